@@ -1,0 +1,197 @@
+package events
+
+import (
+	"math"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/vmihailenco/msgpack/v5"
+)
+
+// binder fills this package's structs from a value, strictly: no unknown key,
+// no value of the wrong type, no number that wraps. A null counts as left out.
+type binder struct {
+	// config forgives what people type in files: the letter case of keys and
+	// choices, - for _, a name that looks like a number, and one name for a list.
+	config bool
+	// trusted is for what Allot itself wrote, where sums pass the limits on inputs.
+	trusted bool
+}
+
+// selfBinding is a type with its own form on the wire.
+type selfBinding interface {
+	bind(binder, value) *Error
+}
+
+// choice is a string type with a fixed set of values.
+type choice interface {
+	choices() []string
+}
+
+func bindJSON(data []byte, target selfBinding) error {
+	v, err := parseJSON(data)
+	return bindTrusted(v, err, target)
+}
+
+func bindMsgpack(dec *msgpack.Decoder, target selfBinding) error {
+	v, err := msgpackParser{dec, maxEncodedConfigBytes}.value(0)
+	return bindTrusted(v, err, target)
+}
+
+func bindTrusted(v value, err *Error, target selfBinding) error {
+	if err == nil && v.kind != nullValue {
+		err = target.bind(binder{trusted: true}, v)
+	}
+	return err.orNil()
+}
+
+func (b binder) bind(v value, target reflect.Value) *Error {
+	if self, ok := target.Addr().Interface().(selfBinding); ok {
+		return self.bind(b, v)
+	}
+	switch target.Kind() {
+	case reflect.Pointer:
+		target.Set(reflect.New(target.Type().Elem()))
+		return b.bind(v, target.Elem())
+	case reflect.Struct:
+		return b.bindStruct(v, target)
+	case reflect.Map:
+		return b.bindMap(v, target)
+	case reflect.Slice:
+		return b.bindList(v, target)
+	case reflect.String:
+		return b.bindString(v, target)
+	case reflect.Bool:
+		if v.kind != boolValue {
+			return v.expected("true or false")
+		}
+		target.SetBool(v.text == "true")
+		return nil
+	default:
+		return bindInteger(v, target)
+	}
+}
+
+func (b binder) bindStruct(v value, target reflect.Value) *Error {
+	if v.kind != mapValue {
+		return v.expected("a map")
+	}
+	keys := keysOf(target.Type())
+	var seen uint64
+	for _, item := range v.items {
+		i := slices.Index(keys, b.spelling(item.key))
+		switch {
+		case i < 0:
+			return failf(CodeUnknownKey, "unknown key; %s", suggest(item.key, keys)).at(item.key)
+		case seen&(1<<i) != 0:
+			return invalidf("%s is given twice", keys[i]).at(item.key)
+		case item.kind != nullValue:
+			if err := b.bind(item, target.Field(i)); err != nil {
+				return err.at(item.key)
+			}
+		}
+		seen |= 1 << i
+	}
+	return nil
+}
+
+func (b binder) spelling(word string) string {
+	if b.config {
+		return strings.ReplaceAll(strings.ToLower(word), "-", "_")
+	}
+	return word
+}
+
+var structKeys sync.Map // reflect.Type to []string
+
+// keysOf returns the wire name of each field of a struct.
+func keysOf(t reflect.Type) []string {
+	if keys, known := structKeys.Load(t); known {
+		return keys.([]string)
+	}
+	keys := make([]string, t.NumField())
+	for i := range keys {
+		keys[i], _, _ = strings.Cut(t.Field(i).Tag.Get(tagName), ",")
+	}
+	structKeys.Store(t, keys)
+	return keys
+}
+
+func (b binder) bindMap(v value, target reflect.Value) *Error {
+	if v.kind != mapValue {
+		return v.expected("a map")
+	}
+	target.Set(reflect.MakeMapWithSize(target.Type(), len(v.items)))
+	for _, item := range v.items {
+		element := reflect.New(target.Type().Elem()).Elem()
+		if err := b.bind(item, element); err != nil {
+			return err.at(item.key)
+		}
+		target.SetMapIndex(reflect.ValueOf(item.key), element)
+	}
+	return nil
+}
+
+func (b binder) bindList(v value, target reflect.Value) *Error {
+	items := v.items
+	if b.config && v.kind == stringValue && target.Type().Elem().Kind() == reflect.String {
+		items = []value{v}
+	} else if v.kind != listValue {
+		return v.expected("a list")
+	}
+	// The list grows as its items prove valid, so that a long run of junk costs nothing.
+	target.Set(reflect.MakeSlice(target.Type(), 0, 0))
+	for i, item := range items {
+		target.Grow(1)
+		target.SetLen(i + 1)
+		if err := b.bind(item, target.Index(i)); err != nil {
+			return err.at(index(i))
+		}
+	}
+	return nil
+}
+
+func (b binder) bindString(v value, target reflect.Value) *Error {
+	if v.kind != stringValue && (!b.config || v.kind != numberValue) {
+		return v.expected("a string")
+	}
+	text := v.text
+	if c, ok := target.Addr().Interface().(choice); ok {
+		if text = b.spelling(text); !slices.Contains(c.choices(), text) {
+			return invalidf("there is no %s; %s", quote(v.text), suggest(v.text, c.choices()))
+		}
+	}
+	target.SetString(text)
+	return nil
+}
+
+// bindInteger takes 2.0 for 2, as other languages send it.
+func bindInteger(v value, target reflect.Value) *Error {
+	if v.kind != numberValue {
+		return v.expected("a whole number")
+	}
+	digits, negative := strings.CutPrefix(v.text, "-")
+	size, notPlain := strconv.ParseInt(digits, 10, 64)
+	if notPlain != nil {
+		exact, _, err := splitDecimal(digits)
+		if err != nil || !exact.IsInt() {
+			return v.expected("a whole number")
+		}
+		if size = exact.Num().Int64(); !exact.Num().IsInt64() {
+			size = math.MaxInt64
+		}
+	}
+	if negative {
+		size = -size
+	}
+	if size < math.MinInt32 || size > math.MaxInt32 {
+		err := v.expected("a whole number that fits in 32 bits")
+		err.Code = CodeTooLarge
+		return err
+	}
+	target.SetInt(size)
+	return nil
+}

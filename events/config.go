@@ -1,0 +1,147 @@
+package events
+
+import (
+	"cmp"
+	"time"
+)
+
+// Config is a cluster's whole configuration. Every key is optional.
+type Config struct {
+	Calculator Calculator `json:"calculator,omitempty"`
+	Placement  Placement  `json:"placement,omitempty"`
+	// NodeTimeout of 0 means that neither nodes nor allocations are ever lost.
+	NodeTimeout  *Duration   `json:"node_timeout,omitempty"`
+	LocalityWait *Duration   `json:"locality_wait,omitempty"`
+	BorrowWait   *Duration   `json:"borrow_wait,omitempty"`
+	ReserveAfter *Duration   `json:"reserve_after,omitempty"`
+	Preemption   *Preemption `json:"preemption,omitempty"`
+	// MinAllocation rounds asks up to multiples of itself.
+	MinAllocation Resources `json:"min_allocation,omitempty"`
+	// SharedPartitions lend idle room to requests for the default partition.
+	SharedPartitions []string      `json:"shared_partitions,omitempty"`
+	Groups           Map[[]string] `json:"groups,omitempty"`
+	// Admins are the users and @groups who may act on anyone's requests.
+	Admins   []string  `json:"admins,omitempty"`
+	Mappings []Mapping `json:"mappings,omitempty"`
+	// Queues are the children of root.
+	Queues []Queue `json:"queues,omitempty"`
+}
+
+// Preemption says whether, and how soon, room is taken back.
+type Preemption struct {
+	Enabled bool      `json:"enabled"`
+	After   *Duration `json:"after,omitempty"`
+	Grace   *Duration `json:"grace,omitempty"`
+}
+
+// Mapping chooses the queue of a request that names none. It has a User, which
+// may be "*", or a Group. In Queue, %user stands for the user's name.
+type Mapping struct {
+	User  string `json:"user,omitempty"`
+	Group string `json:"group,omitempty"`
+	Queue string `json:"queue"`
+}
+
+// Queue configures one queue. A key that is nil or empty is inherited, or has its default.
+type Queue struct {
+	Name     string     `json:"name,omitempty"`
+	Capacity *Share     `json:"capacity,omitempty"`
+	Max      *Share     `json:"max,omitempty"`
+	Priority int        `json:"priority,omitempty"`
+	State    QueueState `json:"state,omitempty"`
+	// Allow lists the users and @groups who may submit. An empty list is nobody.
+	Allow  *[]string `json:"allow,omitempty"`
+	Admins []string  `json:"admins,omitempty"`
+	// Partitions lists those that the queue may name, besides the default one.
+	Partitions       *[]string           `json:"partitions,omitempty"`
+	DefaultPartition string              `json:"default_partition,omitempty"`
+	OnPartition      Map[PartitionShare] `json:"on_partition,omitempty"`
+	MaxAllocation    Resources           `json:"max_allocation,omitempty"`
+	MaxPriority      *int                `json:"max_priority,omitempty"`
+	MaxRun           *Duration           `json:"max_run,omitempty"`
+	MaxRunningApps   *int                `json:"max_running_apps,omitempty"`
+	MaxPending       *int                `json:"max_pending,omitempty"`
+	Preemptible      *bool               `json:"preemptible,omitempty"`
+	Ordering         Ordering            `json:"ordering,omitempty"`
+	Backfill         *bool               `json:"backfill,omitempty"`
+	MinUserPercent   *Number             `json:"min_user_percent,omitempty"`
+	UserLimitFactor  *Number             `json:"user_limit_factor,omitempty"`
+	UserWeights      Map[Number]         `json:"user_weights,omitempty"`
+	// Template configures the leaves that are made under this queue on first use.
+	Template *Queue  `json:"template,omitempty"`
+	Queues   []Queue `json:"queues,omitempty"`
+}
+
+// PartitionShare is a queue's capacity and max on a partition other than the default one.
+type PartitionShare struct {
+	Capacity *Share `json:"capacity,omitempty"`
+	Max      *Share `json:"max,omitempty"`
+}
+
+// Calculator says which resources count.
+type Calculator string
+
+// The calculators.
+const (
+	CalculatorDominant Calculator = "dominant" // every resource must fit
+	CalculatorMemory   Calculator = "memory"   // shares are by memory, and cpu never blocks
+)
+
+func (Calculator) choices() []string { return []string{"dominant", "memory"} }
+
+// Placement chooses among the nodes that fit.
+type Placement string
+
+// The placements.
+const (
+	PlacementSpread Placement = "spread"
+	PlacementPack   Placement = "pack"
+	PlacementDefrag Placement = "defrag"
+)
+
+func (Placement) choices() []string { return []string{"spread", "pack", "defrag"} }
+
+// Ordering is the order of the requests in a leaf.
+type Ordering string
+
+// The orderings.
+const (
+	OrderingFIFO   Ordering = "fifo"
+	OrderingFair   Ordering = "fair"
+	OrderingStrict Ordering = "strict"
+	OrderingShort  Ordering = "short"
+)
+
+func (Ordering) choices() []string { return []string{"fifo", "fair", "strict", "short"} }
+
+// QueueState says whether a queue takes new requests.
+type QueueState string
+
+// The states of a queue.
+const (
+	QueueRunning QueueState = "running"
+	QueueStopped QueueState = "stopped"
+)
+
+func (QueueState) choices() []string { return []string{"running", "stopped"} }
+
+// DefaultQueue is the leaf that takes a request when neither it nor a mapping names one.
+const DefaultQueue = "default"
+
+// WithDefaults returns the config with every cluster-wide value spelled out,
+// and with the default leaf if it has no queues.
+func (c Config) WithDefaults() *Config {
+	seconds := func(n time.Duration) *Duration { return new(Duration(n * time.Second)) }
+	c.Calculator = cmp.Or(c.Calculator, CalculatorDominant)
+	c.Placement = cmp.Or(c.Placement, PlacementSpread)
+	c.NodeTimeout = cmp.Or(c.NodeTimeout, seconds(60))
+	c.LocalityWait = cmp.Or(c.LocalityWait, seconds(3))
+	c.BorrowWait = cmp.Or(c.BorrowWait, seconds(5))
+	c.ReserveAfter = cmp.Or(c.ReserveAfter, seconds(30))
+	given := cmp.Or(c.Preemption, &Preemption{})
+	c.Preemption = &Preemption{given.Enabled, cmp.Or(given.After, seconds(30)), cmp.Or(given.Grace, seconds(15))}
+	if len(c.Queues) == 0 {
+		c.Queues = []Queue{{Name: DefaultQueue}}
+	}
+	return &c
+}

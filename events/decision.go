@@ -1,0 +1,113 @@
+package events
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/vmihailenco/msgpack/v5"
+)
+
+// Headers on each stored decision.
+const (
+	// ChainHeader is a hash, in hex, of this decision and all that came before it.
+	ChainHeader = "Allot-Chain"
+	// RulesHeader is the version of the scheduling rules that made the decision.
+	RulesHeader = "Allot-Rules"
+)
+
+// ErrUnknownKind marks a decision of a kind that only a later release knows.
+var ErrUnknownKind = errors.New("unknown kind of decision")
+
+// Decision is a fact about the cluster, and its place in the log. On the wire
+// the keys of the fact stand beside n, cause, time, kind and last.
+type Decision struct {
+	// N counts decisions from 1, without gaps.
+	N uint64
+	// Cause is the sequence of the input that led to it.
+	Cause uint64
+	Time  Time
+	// Last is true of the final decision of an input.
+	Last bool
+	Fact Fact
+}
+
+type decisionHeader struct {
+	N     uint64 `json:"n"`
+	Cause uint64 `json:"cause"`
+	Time  Time   `json:"time"`
+	Kind  Kind   `json:"kind"`
+	Last  bool   `json:"last,omitempty"`
+}
+
+func (d Decision) header() decisionHeader {
+	return decisionHeader{d.N, d.Cause, d.Time, d.Fact.Kind(), d.Last}
+}
+
+// Encode writes the decision as MessagePack. Equal decisions have equal bytes.
+func (d Decision) Encode() []byte {
+	headerKeys, header := splitMap(encode(d.header()))
+	factKeys, fact := splitMap(encode(d.Fact))
+	out := bytes.NewBuffer(make([]byte, 0, 3+len(header)+len(fact)))
+	_ = msgpack.NewEncoder(out).EncodeMapLen(headerKeys + factKeys) // a buffer cannot fail
+	return append(append(out.Bytes(), header...), fact...)
+}
+
+// splitMap parts an encoded struct into its number of keys and its entries.
+func splitMap(data []byte) (int, []byte) {
+	unread := bytes.NewReader(data)
+	keys, _ := msgpack.NewDecoder(unread).DecodeMapLen()
+	return keys, data[len(data)-unread.Len():]
+}
+
+// DecodeDecision reads a decision from MessagePack. For a kind that it does
+// not know, it returns all but the Fact, and an error that is [ErrUnknownKind].
+func DecodeDecision(data []byte) (Decision, error) {
+	if len(data) == 0 || !isMsgpackMap(data[0]) {
+		return Decision{}, errors.New("not a decision: not a MessagePack map")
+	}
+	// Anyone may have put the bytes there, so lengths are checked before the library believes them.
+	if _, err := parseMsgpackWithin(data, maxNesting+1); err != nil {
+		return Decision{}, fmt.Errorf("not a decision: %w", err)
+	}
+	return decodeDecision(data, decodeLeniently)
+}
+
+func decodeDecision(data []byte, unmarshal func([]byte, any) error) (Decision, error) {
+	var h decisionHeader
+	if err := unmarshal(data, &h); err != nil {
+		return Decision{}, fmt.Errorf("not a decision: %w", err)
+	}
+	if h.N == 0 || h.Kind == "" {
+		return Decision{}, errors.New("not a decision: it lacks n or kind")
+	}
+	d := Decision{N: h.N, Cause: h.Cause, Time: h.Time, Last: h.Last}
+	if newFact[h.Kind] == nil {
+		return d, fmt.Errorf("decision %d: %w %s", h.N, ErrUnknownKind, quote(string(h.Kind)))
+	}
+	d.Fact = newFact[h.Kind]()
+	if err := unmarshal(data, d.Fact); err != nil {
+		return Decision{}, fmt.Errorf("decision %d: %w", h.N, err)
+	}
+	return d, nil
+}
+
+// MarshalJSON implements json.Marshaler.
+func (d Decision) MarshalJSON() ([]byte, error) {
+	header, err := json.Marshal(d.header())
+	if err != nil {
+		return nil, err
+	}
+	fact, err := json.Marshal(d.Fact)
+	if err != nil || string(fact) == "{}" {
+		return header, err
+	}
+	return append(append(header[:len(header)-1], ','), fact[1:]...), nil
+}
+
+// UnmarshalJSON implements json.Unmarshaler. It fails as [DecodeDecision] does.
+func (d *Decision) UnmarshalJSON(data []byte) (err error) {
+	*d, err = decodeDecision(data, json.Unmarshal)
+	return err
+}

@@ -1,0 +1,208 @@
+package events
+
+import "cmp"
+
+// InputKind is the token of an input's subject that says what it is.
+type InputKind string
+
+// The kinds of input.
+const (
+	InputHeartbeat   InputKind = "heartbeat"
+	InputComplete    InputKind = "complete"
+	InputRequest     InputKind = "request"
+	InputUpdate      InputKind = "update"
+	InputRelease     InputKind = "release"
+	InputCancel      InputKind = "cancel"
+	InputMaintenance InputKind = "maintenance"
+	InputConfig      InputKind = "config"
+	InputTick        InputKind = "tick"
+)
+
+var newBody = map[InputKind]func() Body{
+	InputHeartbeat:   func() Body { return new(Heartbeat) },
+	InputComplete:    func() Body { return new(Complete) },
+	InputRequest:     func() Body { return new(Request) },
+	InputUpdate:      func() Body { return new(Update) },
+	InputRelease:     func() Body { return new(Release) },
+	InputCancel:      func() Body { return new(Cancel) },
+	InputMaintenance: func() Body { return new(Maintenance) },
+	InputConfig:      func() Body { return new(Config) },
+	InputTick:        func() Body { return new(Tick) },
+}
+
+var inputKinds = sortedKeys(newBody)
+
+// FromNode reports whether the sender of such an input is a node.
+func (k InputKind) FromNode() bool { return k == InputHeartbeat || k == InputComplete }
+
+func (k InputKind) bodyLimit() int {
+	if k == InputConfig {
+		return MaxConfigBytes
+	}
+	return MaxBodyBytes
+}
+
+// Body is the body of an input: a pointer to a [Heartbeat], [Complete],
+// [Request], [Update], [Release], [Cancel], [Maintenance], [Config] or [Tick],
+// or to an [Error] in place of one that could not be read.
+type Body interface {
+	// Kind says which subject the body is sent on.
+	Kind() InputKind
+	check() *Error
+}
+
+// Heartbeat says that a node is alive and, if it has Resources, describes it afresh.
+type Heartbeat struct {
+	Resources  Resources   `json:"resources,omitempty"`
+	Partition  string      `json:"partition,omitempty"`
+	Attributes Map[Values] `json:"attributes,omitempty"`
+	// Running lists what the node holds. Nil says nothing; empty says that nothing runs.
+	Running []AllocationID `json:"running"`
+}
+
+// Values are the values of one attribute. An input may give a lone one without the list.
+type Values []string
+
+func (values *Values) bind(_ binder, v value) *Error {
+	items := v.items
+	if v.kind != listValue {
+		items = []value{v}
+	}
+	*values = make(Values, len(items))
+	for i, item := range items {
+		if item.kind != stringValue {
+			return item.expected("a string or a list of strings")
+		}
+		(*values)[i] = item.text
+	}
+	return nil
+}
+
+func (h *Heartbeat) check() *Error {
+	if h.Resources == nil && (h.Partition != "" || h.Attributes != nil) {
+		return invalidf("required, when a heartbeat gives a partition or attributes").at("resources")
+	}
+	switch gpus := h.Resources[GPU]; {
+	case gpus%Unit != 0:
+		return invalidf("a node has a whole number of devices, not %v", gpus.Number(GPU)).at("resources", GPU)
+	case gpus > maxNodeGPUs*Unit:
+		return failf(CodeTooLarge, "a node has at most %d devices", maxNodeGPUs).at("resources", GPU)
+	}
+	for _, name := range sortedKeys(h.Attributes) {
+		if err := checkKeyName(name); err != nil {
+			return err.at("attributes", name)
+		}
+		if name == HostAttribute {
+			return invalidf("cannot be set: it is always the node's name").at("attributes", name)
+		}
+	}
+	return cmp.Or(
+		checkOptionalName(h.Partition).at("partition"),
+		checkEach(h.Running, AllocationID.check).at("running"))
+}
+
+// Complete is a node's report that an allocation has ended.
+type Complete struct {
+	Allocation AllocationID `json:"allocation"`
+	ExitCode   int          `json:"exit_code,omitempty"`
+	// Stopped is true if the node ended it because it was told to.
+	Stopped bool `json:"stopped,omitempty"`
+}
+
+func (c *Complete) check() *Error { return c.Allocation.check().at("allocation") }
+
+// Update changes a live request. What is nil stays as it is.
+type Update struct {
+	Request RequestID `json:"request"`
+	// Count includes the allocations that have ended and were not replaced.
+	Count    *int `json:"count,omitempty"`
+	Priority *int `json:"priority,omitempty"`
+}
+
+func (u *Update) check() *Error {
+	if err := u.Request.check(); err != nil || u.Count == nil {
+		return err.at("request")
+	}
+	return checkCount(*u.Count, MaxCount).at("count")
+}
+
+// Release hands an allocation back. It is not replaced.
+type Release struct {
+	Allocation AllocationID `json:"allocation"`
+}
+
+func (r *Release) check() *Error { return r.Allocation.check().at("allocation") }
+
+// Cancel drops what waits of a request, and releases what runs.
+type Cancel struct {
+	Request RequestID `json:"request"`
+}
+
+func (c *Cancel) check() *Error { return c.Request.check().at("request") }
+
+// Mode is a node's state of maintenance.
+type Mode string
+
+// The modes of maintenance.
+const (
+	ModeNone   Mode = "none"
+	ModeCordon Mode = "cordon" // nothing new is placed on it
+	ModeDrain  Mode = "drain"  // and its work is moved off
+	ModeRemove Mode = "remove" // an empty or lost node is forgotten
+)
+
+func (Mode) choices() []string { return []string{"none", "cordon", "drain", "remove"} }
+
+// Maintenance sets a node's mode.
+type Maintenance struct {
+	Node string `json:"node"`
+	Mode Mode   `json:"mode"`
+}
+
+func (m *Maintenance) check() *Error {
+	if m.Mode == "" {
+		return invalidf("required: none, cordon, drain or remove").at("mode")
+	}
+	return checkName(m.Node).at("node")
+}
+
+// Tick lets time pass. The processor sends it.
+type Tick struct {
+	// SpareNodes says that silence may be Allot's own fault, so no node is to be lost for it.
+	SpareNodes bool `json:"spare_nodes,omitempty"`
+	// Mark asks for a [Marked] decision, at which a checkpoint is taken.
+	Mark bool `json:"mark,omitempty"`
+}
+
+func (*Tick) check() *Error    { return nil }
+func (e *Error) check() *Error { return e }
+
+// Kind implements [Body].
+func (*Heartbeat) Kind() InputKind { return InputHeartbeat }
+
+// Kind implements [Body].
+func (*Complete) Kind() InputKind { return InputComplete }
+
+// Kind implements [Body].
+func (*Request) Kind() InputKind { return InputRequest }
+
+// Kind implements [Body].
+func (*Update) Kind() InputKind { return InputUpdate }
+
+// Kind implements [Body].
+func (*Release) Kind() InputKind { return InputRelease }
+
+// Kind implements [Body].
+func (*Cancel) Kind() InputKind { return InputCancel }
+
+// Kind implements [Body].
+func (*Maintenance) Kind() InputKind { return InputMaintenance }
+
+// Kind implements [Body].
+func (*Config) Kind() InputKind { return InputConfig }
+
+// Kind implements [Body].
+func (*Tick) Kind() InputKind { return InputTick }
+
+// Kind implements [Body]. An error has no subject.
+func (*Error) Kind() InputKind { return "" }

@@ -1,0 +1,164 @@
+package events
+
+// Kind says which fact a decision holds. Later releases may add kinds.
+type Kind string
+
+// The kinds of decision.
+const (
+	KindAccepted    Kind = "accepted"
+	KindUpdated     Kind = "updated"
+	KindDropped     Kind = "dropped"
+	KindDuplicate   Kind = "duplicate"
+	KindFinished    Kind = "finished"
+	KindRejected    Kind = "rejected"
+	KindAllocated   Kind = "allocated"
+	KindReleased    Kind = "released"
+	KindVetoed      Kind = "vetoed"
+	KindVetoCleared Kind = "veto_cleared"
+	KindNodeJoined  Kind = "node_joined"
+	KindNodeChanged Kind = "node_changed"
+	KindNodeLost    Kind = "node_lost"
+	KindConfigured  Kind = "configured"
+	KindMarked      Kind = "marked"
+	KindResumed     Kind = "resumed"
+)
+
+// Fact is what a decision says: a pointer to the type that is named after its kind.
+type Fact interface {
+	Kind() Kind
+	// Topic is the decision's subject, less the leading "<cluster>.out.".
+	Topic() string
+}
+
+var newFact = map[Kind]func() Fact{
+	KindAccepted:    func() Fact { return new(Accepted) },
+	KindUpdated:     func() Fact { return new(Updated) },
+	KindDropped:     func() Fact { return new(Dropped) },
+	KindDuplicate:   func() Fact { return new(Duplicate) },
+	KindFinished:    func() Fact { return new(Finished) },
+	KindRejected:    func() Fact { return new(Rejected) },
+	KindAllocated:   func() Fact { return new(Allocated) },
+	KindReleased:    func() Fact { return new(Released) },
+	KindVetoed:      func() Fact { return new(Vetoed) },
+	KindVetoCleared: func() Fact { return new(VetoCleared) },
+	KindNodeJoined:  func() Fact { return new(NodeJoined) },
+	KindNodeChanged: func() Fact { return new(NodeChanged) },
+	KindNodeLost:    func() Fact { return new(NodeLost) },
+	KindConfigured:  func() Fact { return new(Configured) },
+	KindMarked:      func() Fact { return new(Marked) },
+	KindResumed:     func() Fact { return new(Resumed) },
+}
+
+const clusterTopic = "cluster"
+
+func requestTopic(user string) string    { return "request." + Token(user) }
+func vetoTopic(request RequestID) string { return "veto." + Token(request.User()) }
+func nodeTopic(node string) string       { return "node." + Token(node) }
+
+func allocationTopic(request RequestID, node string) string {
+	return "allocation." + Token(request.User()) + "." + Token(node)
+}
+
+// Kind implements [Fact].
+func (*Accepted) Kind() Kind { return KindAccepted }
+
+// Topic implements [Fact].
+func (f *Accepted) Topic() string { return requestTopic(f.Request.User()) }
+
+// Kind implements [Fact].
+func (*Updated) Kind() Kind { return KindUpdated }
+
+// Topic implements [Fact].
+func (f *Updated) Topic() string { return requestTopic(f.Request.User()) }
+
+// Kind implements [Fact].
+func (*Dropped) Kind() Kind { return KindDropped }
+
+// Topic implements [Fact].
+func (f *Dropped) Topic() string { return requestTopic(f.Request.User()) }
+
+// Kind implements [Fact].
+func (*Duplicate) Kind() Kind { return KindDuplicate }
+
+// Topic implements [Fact].
+func (f *Duplicate) Topic() string { return requestTopic(f.User) }
+
+// Kind implements [Fact].
+func (*Finished) Kind() Kind { return KindFinished }
+
+// Topic implements [Fact].
+func (f *Finished) Topic() string { return requestTopic(f.Request.User()) }
+
+// Kind implements [Fact].
+func (*Rejected) Kind() Kind { return KindRejected }
+
+// Topic implements [Fact].
+func (f *Rejected) Topic() string {
+	switch {
+	case f.User != "":
+		return requestTopic(f.User)
+	case f.Node != "":
+		return nodeTopic(f.Node)
+	}
+	return clusterTopic
+}
+
+// Kind implements [Fact].
+func (*Allocated) Kind() Kind { return KindAllocated }
+
+// Topic implements [Fact].
+func (f *Allocated) Topic() string { return allocationTopic(f.Request, f.Node) }
+
+// Kind implements [Fact].
+func (*Released) Kind() Kind { return KindReleased }
+
+// Topic implements [Fact].
+func (f *Released) Topic() string { return allocationTopic(f.Request, f.Node) }
+
+// Kind implements [Fact].
+func (*Vetoed) Kind() Kind { return KindVetoed }
+
+// Topic implements [Fact].
+func (f *Vetoed) Topic() string { return vetoTopic(f.Request) }
+
+// Kind implements [Fact].
+func (*VetoCleared) Kind() Kind { return KindVetoCleared }
+
+// Topic implements [Fact].
+func (f *VetoCleared) Topic() string { return vetoTopic(f.Request) }
+
+// Kind implements [Fact].
+func (*NodeJoined) Kind() Kind { return KindNodeJoined }
+
+// Topic implements [Fact].
+func (f *NodeJoined) Topic() string { return nodeTopic(f.Node) }
+
+// Kind implements [Fact].
+func (*NodeChanged) Kind() Kind { return KindNodeChanged }
+
+// Topic implements [Fact].
+func (f *NodeChanged) Topic() string { return nodeTopic(f.Node) }
+
+// Kind implements [Fact].
+func (*NodeLost) Kind() Kind { return KindNodeLost }
+
+// Topic implements [Fact].
+func (f *NodeLost) Topic() string { return nodeTopic(f.Node) }
+
+// Kind implements [Fact].
+func (*Configured) Kind() Kind { return KindConfigured }
+
+// Topic implements [Fact].
+func (*Configured) Topic() string { return clusterTopic }
+
+// Kind implements [Fact].
+func (*Marked) Kind() Kind { return KindMarked }
+
+// Topic implements [Fact].
+func (*Marked) Topic() string { return clusterTopic }
+
+// Kind implements [Fact].
+func (*Resumed) Kind() Kind { return KindResumed }
+
+// Topic implements [Fact].
+func (*Resumed) Topic() string { return clusterTopic }

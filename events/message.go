@@ -1,0 +1,114 @@
+package events
+
+import "reflect"
+
+// Message is an input as the log stores it.
+type Message struct {
+	Seq     uint64
+	Time    Time
+	Subject string
+	Data    []byte
+}
+
+// Input is a message that has been read and found valid, or else holds an
+// [*Error] for its body.
+type Input struct {
+	Seq  uint64
+	Time Time
+	// Kind and Sender are empty if the subject is not valid.
+	Kind   InputKind
+	Sender string
+	Body   Body
+}
+
+// Header reads only the subject, and leaves Body nil if that is valid.
+func (m Message) Header() Input {
+	in := Input{Seq: m.Seq, Time: m.Time}
+	var err *Error
+	if in.Kind, in.Sender, err = splitInputSubject(m.Subject); err != nil {
+		in.Body = err
+	}
+	return in
+}
+
+// Decode reads the message. It cannot fail: what is wrong with a bad input becomes its body.
+func (m Message) Decode() Input {
+	in := m.Header()
+	if in.Body == nil {
+		in.Body = decodeBody(in.Kind, in.Sender, m.Data)
+	}
+	return in
+}
+
+// Canonical returns the body as JSON in one fixed form, which is decided
+// exactly as the body itself is. It returns false if there is no such form,
+// as when the body is malformed.
+func (m Message) Canonical() ([]byte, bool) {
+	limit := m.Header().Kind.bodyLimit()
+	v, err := parseBody(m.Data, limit)
+	if err != nil {
+		return nil, false
+	}
+	canonical := v.appendJSON(make([]byte, 0, 2*len(m.Data)))
+	return canonical, len(canonical) <= limit
+}
+
+// Encode writes an input's body as MessagePack.
+func Encode(body Body) []byte { return encode(body) }
+
+// DecodeConfig reads and checks the body of a config input. Its error is an [*Error].
+func DecodeConfig(data []byte) (*Config, error) {
+	body := decodeBody(InputConfig, "", data)
+	if config, ok := body.(*Config); ok {
+		return config, nil
+	}
+	return nil, body.(*Error)
+}
+
+func decodeBody(kind InputKind, sender string, data []byte) Body {
+	v, err := parseBody(data, kind.bodyLimit())
+	if err != nil {
+		return err
+	}
+	body := newBody[kind]()
+	if err = (binder{config: kind == InputConfig}).bind(v, reflect.ValueOf(body).Elem()); err == nil {
+		err = body.check()
+	}
+	if err == nil {
+		err = checkGivenZeros(kind, v)
+	}
+	if err != nil {
+		err.Request = requestNamed(kind, sender, v)
+		return err
+	}
+	return body
+}
+
+// checkGivenZeros refuses a zero that a struct cannot tell from a key left out.
+func checkGivenZeros(kind InputKind, body value) *Error {
+	for _, item := range body.items {
+		var n Number
+		if kind == InputRequest && item.key == "count" && n.bind(binder{}, item) == nil && n == (Number{}) {
+			return invalidf("must be at least 1").at("count")
+		}
+	}
+	return nil
+}
+
+// requestNamed finds which request a bad input was about, so that its sender can match the answer.
+func requestNamed(kind InputKind, sender string, body value) RequestID {
+	var id RequestID
+	switch kind {
+	case InputRequest:
+		id = NewRequestID(sender, body.stringAt("id"))
+	case InputUpdate, InputCancel:
+		id = RequestID(body.stringAt("request"))
+	case InputRelease, InputComplete:
+		id, _ = AllocationID(body.stringAt("allocation")).Split()
+	default:
+	}
+	if id.check() != nil {
+		return ""
+	}
+	return id
+}

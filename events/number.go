@@ -1,0 +1,112 @@
+package events
+
+import (
+	"fmt"
+	"math/big"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/vmihailenco/msgpack/v5"
+)
+
+const million = 1_000_000
+
+// Number is a decimal that is not negative, exact to a millionth. On the wire
+// it is a plain number.
+type Number struct {
+	units      int64
+	millionths int32
+}
+
+// Whole returns n as a Number.
+func Whole(n int) Number { return Number{units: int64(n)} }
+
+// ParseNumber reads a decimal such as "1.5". Digits past a millionth are cut off.
+func ParseNumber(text string) (Number, error) {
+	n, err := parseNumber(text)
+	return n, err.orNil()
+}
+
+func parseNumber(text string) (Number, *Error) {
+	exact, suffix, err := splitDecimal(text)
+	if err != nil {
+		return Number{}, err
+	}
+	if suffix != "" {
+		return Number{}, invalidf("expected a plain number, got %s", quote(text))
+	}
+	units, rest := new(big.Int).QuoRem(exact.Num(), exact.Denom(), new(big.Int))
+	if !units.IsInt64() {
+		return Number{}, failf(CodeTooLarge, "%s is too large", quote(text))
+	}
+	rest.Quo(rest.Mul(rest, big.NewInt(million)), exact.Denom())
+	return Number{units.Int64(), int32(rest.Int64())}, nil
+}
+
+// The bounds on digits keep a text such as 1e999999999 from costing anything.
+var decimalPattern = regexp.MustCompile(
+	`^\s*(-?(?:\d{1,40}(?:\.\d{0,40})?|\.\d{1,40})(?:[eE][-+]?\d{1,3})?)\s*([A-Za-z%]*)\s*$`)
+
+// splitDecimal reads a number exactly, and returns the unit that follows it.
+func splitDecimal(text string) (*big.Rat, string, *Error) {
+	match := decimalPattern.FindStringSubmatch(text)
+	if match == nil {
+		return nil, "", invalidf("expected a number such as 2 or 0.5, got %s", quote(text))
+	}
+	exact, _ := new(big.Rat).SetString(match[1])
+	if exact.Sign() < 0 {
+		return nil, "", invalidf("%s is negative", quote(text))
+	}
+	return exact, match[2], nil
+}
+
+// Millionths returns the number times a million. It is for percentages,
+// weights and factors, which are small enough for that.
+func (n Number) Millionths() int64 { return n.units*million + int64(n.millionths) }
+
+// Float64 returns the nearest float.
+func (n Number) Float64() float64 {
+	f, _ := strconv.ParseFloat(n.String(), 64)
+	return f
+}
+
+func (n Number) String() string {
+	if n.millionths == 0 {
+		return strconv.FormatInt(n.units, 10)
+	}
+	return strings.TrimRight(fmt.Sprintf("%d.%06d", n.units, n.millionths), "0")
+}
+
+func (n Number) exceeds(limit int64) bool {
+	return n.units > limit || n.units == limit && n.millionths > 0
+}
+
+// MarshalJSON implements json.Marshaler.
+func (n Number) MarshalJSON() ([]byte, error) { return []byte(n.String()), nil }
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (n *Number) UnmarshalJSON(data []byte) error { return bindJSON(data, n) }
+
+// EncodeMsgpack implements msgpack.CustomEncoder.
+func (n Number) EncodeMsgpack(enc *msgpack.Encoder) error {
+	if n.millionths == 0 {
+		return enc.EncodeInt(n.units)
+	}
+	return enc.EncodeFloat64(n.Float64())
+}
+
+// DecodeMsgpack implements msgpack.CustomDecoder.
+func (n *Number) DecodeMsgpack(dec *msgpack.Decoder) error { return bindMsgpack(dec, n) }
+
+func (n *Number) bind(_ binder, v value) (err *Error) {
+	if v.kind != numberValue {
+		return v.expected("a number")
+	}
+	if units, notWhole := strconv.ParseInt(v.text, 10, 64); notWhole == nil && units >= 0 {
+		*n = Number{units: units}
+		return nil
+	}
+	*n, err = parseNumber(v.text)
+	return err
+}

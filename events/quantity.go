@@ -1,0 +1,134 @@
+package events
+
+import (
+	"math/big"
+	"strings"
+)
+
+// The resources that mean something to the allocator. Any other name may be used too.
+const (
+	CPU    = "cpu"
+	Memory = "memory"
+	GPU    = "gpu"
+	Disk   = "disk"
+)
+
+// Quantity is an amount of one resource: bytes of memory and disk, and
+// thousandths of anything else. Write 2*Unit for two cores, and 4*GiB of memory.
+type Quantity int64
+
+// Units of a [Quantity].
+const (
+	Milli Quantity = 1
+	Unit  Quantity = 1000
+
+	MiB Quantity = 1 << 20
+	GiB Quantity = 1 << 30
+	TiB Quantity = 1 << 40
+)
+
+// CountsBytes reports whether a resource is counted in bytes.
+func CountsBytes(resource string) bool { return resource == Memory || resource == Disk }
+
+// Number returns the quantity in the resource's own unit, as decisions give it.
+func (q Quantity) Number(resource string) Number {
+	if CountsBytes(resource) {
+		return Number{units: int64(q)}
+	}
+	return Number{int64(q / Unit), int32(q % Unit * (million / Unit))}
+}
+
+// Quantity is the inverse of [Quantity.Number].
+func (n Number) Quantity(resource string) Quantity {
+	if CountsBytes(resource) {
+		return Quantity(n.units)
+	}
+	return Quantity(n.units)*Unit + Quantity(n.millionths)/(million/Unit)
+}
+
+// maxQuantity keeps sums far from overflow. That of cpu is the lowest because
+// cpu can be overcommitted, and so is not bounded by what the nodes have.
+func maxQuantity(resource string) Quantity {
+	switch resource {
+	case Memory, Disk:
+		return 1 << 50
+	case CPU:
+		return million * Unit
+	}
+	return million * million * Unit
+}
+
+// ParseQuantity reads an amount of a resource as an input may give it, such as
+// "0.5", "500m", "4Gi" or "4 GB".
+func ParseQuantity(resource, text string) (Quantity, error) {
+	q, err := parseQuantity(resource, text)
+	return q, err.orNil()
+}
+
+func parseQuantity(resource, text string) (Quantity, *Error) {
+	exact, suffix, err := splitDecimal(text)
+	if err != nil {
+		return 0, err
+	}
+	if CountsBytes(resource) {
+		err = scaleBytes(exact, suffix, text)
+	} else {
+		err = scaleThousandths(exact, suffix, text)
+	}
+	if err != nil {
+		return 0, err
+	}
+	if limit := maxQuantity(resource); exact.Cmp(big.NewRat(int64(limit), 1)) > 0 {
+		return 0, failf(CodeTooLarge, "%s is more than the limit of %v", quote(text), limit.Number(resource))
+	}
+	return Quantity(ceiling(exact)), nil
+}
+
+var multiples = map[string]int64{
+	"": 1, "K": 1e3, "M": 1e6, "G": 1e9, "T": 1e12, "P": 1e15,
+	"Ki": 1 << 10, "Mi": 1 << 20, "Gi": 1 << 30, "Ti": 1 << 40, "Pi": 1 << 50,
+}
+
+func scaleBytes(amount *big.Rat, suffix, text string) *Error {
+	digits := strings.TrimSpace(strings.TrimSuffix(strings.TrimSpace(text), suffix))
+	multiple, known := multiples[strings.TrimSuffix(suffix, "B")]
+	if !known {
+		if meant := strings.ToUpper(suffix[:1]) + "i"; multiples[meant] != 0 {
+			return invalidf("%s has no known unit; write %s", quote(text), quote(digits+meant))
+		}
+		return invalidf("%s has no known unit; use Mi, Gi, Ti, MB, GB or TB", quote(text))
+	}
+	meant := "Mi"
+	if amount.Cmp(big.NewRat(128, 1)) < 0 {
+		meant = "Gi"
+	}
+	amount.Mul(amount, big.NewRat(multiple, 1))
+	if amount.Sign() > 0 && amount.Cmp(big.NewRat(int64(MiB), 1)) < 0 {
+		return invalidf("%s is less than 1 MiB, which is surely a slip; write it with its unit, such as %s",
+			quote(text), quote(digits+meant))
+	}
+	return nil
+}
+
+func scaleThousandths(amount *big.Rat, suffix, text string) *Error {
+	if suffix != "m" {
+		multiple, known := multiples[strings.Replace(suffix, "k", "K", 1)]
+		if !known {
+			return invalidf("%s has no known unit; write a plain number, or thousandths such as \"500m\"", quote(text))
+		}
+		amount.Mul(amount, big.NewRat(multiple*int64(Unit), 1))
+	}
+	if !amount.IsInt() {
+		return invalidf("%s is finer than a thousandth", quote(text))
+	}
+	return nil
+}
+
+// ceiling rounds up a ratio that is known to be small and not negative.
+func ceiling(r *big.Rat) int64 {
+	whole := new(big.Int).Quo(r.Num(), r.Denom()).Int64()
+	if !r.IsInt() {
+		whole++
+	}
+	return whole
+}

@@ -1,0 +1,88 @@
+package events
+
+import (
+	"math/big"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/vmihailenco/msgpack/v5"
+)
+
+// Time is a moment, in Unix milliseconds.
+type Time int64
+
+// Add returns the moment that is d later.
+func (t Time) Add(d Duration) Time { return t + Time(time.Duration(d).Milliseconds()) }
+
+// Duration is a span of whole milliseconds. An input gives it as a string such
+// as "90s" or "2d12h", or as a number of seconds; a decision, as a string.
+type Duration time.Duration
+
+const (
+	day         = 24 * time.Hour
+	maxDuration = 36500 * day
+)
+
+var leadingDays = regexp.MustCompile(`^(\d{1,5})d(.*)$`)
+
+// ParseDuration reads a duration as an input may give it, and rounds it up to a millisecond.
+func ParseDuration(text string) (Duration, error) {
+	d, err := parseDuration(text)
+	return d, err.orNil()
+}
+
+func parseDuration(text string) (Duration, *Error) {
+	tooLong := func() *Error { return failf(CodeTooLarge, "%s is longer than the limit of 100 years", quote(text)) }
+	if seconds, suffix, err := splitDecimal(text); err == nil && suffix == "" {
+		if seconds.Cmp(big.NewRat(int64(maxDuration/time.Second), 1)) > 0 {
+			return 0, tooLong()
+		}
+		return Duration(ceiling(seconds.Mul(seconds, big.NewRat(1000, 1)))) * Duration(time.Millisecond), nil
+	}
+	rest, days := strings.ReplaceAll(text, " ", ""), 0
+	if match := leadingDays.FindStringSubmatch(rest); match != nil {
+		days, _ = strconv.Atoi(match[1])
+		rest = "0s" + match[2]
+	}
+	d, err := time.ParseDuration(rest)
+	if err != nil || d < 0 {
+		return 0, invalidf(`expected a duration such as "90s", "5m" or "2h", got %s`, quote(text))
+	}
+	if d > maxDuration-time.Duration(days)*day {
+		return 0, tooLong()
+	}
+	return Duration((d + time.Duration(days)*day + time.Millisecond - 1).Truncate(time.Millisecond)), nil
+}
+
+// String writes the duration without the zero units that end time.Duration's form.
+func (d Duration) String() string {
+	text := time.Duration(d).String()
+	for _, unit := range []string{"m0s", "h0m"} {
+		if strings.HasSuffix(text, unit) {
+			text = text[:len(text)-2]
+		}
+	}
+	return text
+}
+
+// MarshalJSON implements json.Marshaler.
+func (d Duration) MarshalJSON() ([]byte, error) { return []byte(`"` + d.String() + `"`), nil }
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (d *Duration) UnmarshalJSON(data []byte) error { return bindJSON(data, d) }
+
+// EncodeMsgpack implements msgpack.CustomEncoder.
+func (d Duration) EncodeMsgpack(enc *msgpack.Encoder) error { return enc.EncodeString(d.String()) }
+
+// DecodeMsgpack implements msgpack.CustomDecoder.
+func (d *Duration) DecodeMsgpack(dec *msgpack.Decoder) error { return bindMsgpack(dec, d) }
+
+func (d *Duration) bind(_ binder, v value) (err *Error) {
+	if v.kind != numberValue && v.kind != stringValue {
+		return v.expected(`a duration such as "90s"`)
+	}
+	*d, err = parseDuration(v.text)
+	return err
+}

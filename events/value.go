@@ -1,0 +1,83 @@
+package events
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+)
+
+type valueKind uint8
+
+const (
+	nullValue valueKind = iota
+	boolValue
+	numberValue
+	stringValue
+	listValue
+	mapValue
+)
+
+// value is a parsed body, the same whether it came as JSON or as MessagePack.
+// Everything that is decided about an input is decided from it, so the two
+// encodings cannot be treated differently, even in the words of an error.
+type value struct {
+	kind  valueKind
+	key   string  // within a map
+	text  string  // a string; or a number or boolean, as JSON writes it
+	items []value // a list's; or a map's, sorted by key
+}
+
+// parseBody reads an input's body. An empty one is an empty map.
+func parseBody(data []byte, limit int) (value, *Error) {
+	if len(data) > limit {
+		return value{}, failf(CodeTooLarge, "the body is %d bytes, and the limit is %d", len(data), limit)
+	}
+	text := bytes.TrimLeft(data, " \t\r\n")
+	switch {
+	case len(text) == 0:
+		return value{kind: mapValue}, nil
+	case text[0] == '{':
+		return parseJSON(data)
+	case isMsgpackMap(data[0]):
+		return parseMsgpack(data)
+	}
+	return value{}, failf(CodeMalformed, "the body is neither a JSON object nor a MessagePack map")
+}
+
+func newMap(items []value) (value, *Error) {
+	slices.SortFunc(items, func(a, b value) int { return strings.Compare(a.key, b.key) })
+	for i := 1; i < len(items); i++ {
+		if items[i].key == items[i-1].key {
+			return value{}, failf(CodeMalformed, "the key %s is given twice", quote(items[i].key))
+		}
+	}
+	return value{kind: mapValue, items: items}, nil
+}
+
+func tooDeep() *Error { return failf(CodeTooLarge, "the body is nested more than %d deep", maxNesting) }
+
+// stringAt returns the string under a key of a map, or "".
+func (v value) stringAt(key string) string {
+	for _, item := range v.items {
+		if item.key == key && item.kind == stringValue {
+			return item.text
+		}
+	}
+	return ""
+}
+
+func (v value) expected(what string) *Error {
+	got := v.text[:min(len(v.text), maxEchoBytes)]
+	switch v.kind {
+	case nullValue:
+		got = "nothing"
+	case stringValue:
+		got = quote(v.text)
+	case listValue:
+		got = "a list"
+	case mapValue:
+		got = "a map"
+	case boolValue, numberValue:
+	}
+	return invalidf("expected %s, got %s", what, got)
+}

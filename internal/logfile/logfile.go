@@ -1,0 +1,158 @@
+// Package logfile reads and writes an input log as a file of JSON lines.
+//
+// It is no promise to other programs, though the format of the file is.
+package logfile
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"math"
+	"os"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/allot/allot/events"
+)
+
+// maxLineBytes is far above any valid input, so that oversized ones can be logged and replayed too.
+const maxLineBytes = 16 << 20
+
+// line is one input. What JSON cannot hold exactly is in base64, as Raw or RawSubject.
+type line struct {
+	Seq        json.Number     `json:"seq"`
+	Time       json.Number     `json:"time"`
+	Subject    string          `json:"subject"`
+	RawSubject []byte          `json:"raw_subject,omitempty"`
+	Body       json.RawMessage `json:"body,omitempty"`
+	Raw        []byte          `json:"raw,omitempty"`
+}
+
+// Write writes one message as a line, which is decided exactly as the message itself is.
+func Write(w io.Writer, m events.Message) error {
+	l := line{Seq: json.Number(fmt.Sprint(m.Seq)), Time: json.Number(fmt.Sprint(int64(m.Time))), Subject: m.Subject}
+	if !utf8.ValidString(m.Subject) {
+		l.RawSubject = []byte(m.Subject)
+	}
+	if body, ok := m.Canonical(); ok {
+		l.Body = body
+	} else {
+		l.Raw = m.Data
+	}
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false) // escapes could take a body past its limit
+	return encoder.Encode(l)
+}
+
+// Read yields the messages of a file, or of stdin if the path is "-". It ends at the first error.
+func Read(path string, stdin io.Reader) iter.Seq2[events.Message, error] {
+	if path == "-" {
+		return Parse("stdin", stdin)
+	}
+	return func(yield func(events.Message, error) bool) {
+		file, err := os.Open(path)
+		if err != nil {
+			yield(events.Message{}, err)
+			return
+		}
+		defer file.Close()
+		Parse(path, file)(yield)
+	}
+}
+
+// Parse yields the messages of a log file. It ends at the first error, which starts with name:line.
+// Bodies are not checked: a bad one is an input like any other, for the allocator to reject.
+func Parse(name string, r io.Reader) iter.Seq2[events.Message, error] {
+	return func(yield func(events.Message, error) bool) {
+		lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
+		lines.Buffer(nil, maxLineBytes)
+		var m events.Message
+		var err error
+		number := 1
+		for ; lines.Scan(); number++ {
+			text := bytes.TrimSpace(lines.Bytes())
+			if len(text) == 0 {
+				continue
+			}
+			if m, err = parseLine(text, m); err != nil {
+				break
+			}
+			if !yield(m, nil) {
+				return
+			}
+		}
+		if err == nil {
+			err = lines.Err()
+		}
+		if errors.Is(err, bufio.ErrTooLong) {
+			err = fmt.Errorf("the line is longer than the limit of %d MiB", maxLineBytes>>20)
+		}
+		if err != nil {
+			yield(events.Message{}, fmt.Errorf("%s:%d: %w", name, number, err))
+		}
+	}
+}
+
+func parseLine(text []byte, previous events.Message) (events.Message, error) {
+	l, err := decodeLine(text)
+	if err != nil {
+		return previous, err
+	}
+	seq, err := wholeNumber("seq", l.Seq, int64(previous.Seq)+1)
+	if err != nil {
+		return previous, err
+	}
+	if uint64(seq) <= previous.Seq {
+		return previous, fmt.Errorf("seq is %d, and must be more than %d", seq, previous.Seq)
+	}
+	time, err := wholeNumber("time", l.Time, int64(previous.Time))
+	m := events.Message{Seq: uint64(seq), Time: events.Time(time), Subject: l.Subject, Data: l.Body}
+	if l.RawSubject != nil {
+		m.Subject = string(l.RawSubject)
+	}
+	if l.Raw != nil {
+		m.Data = l.Raw
+	}
+	return m, err
+}
+
+func decodeLine(text []byte) (line, error) {
+	const example = `{"time": 1000, "subject": "allot.in.tick", "body": {}}`
+	var l line
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.DisallowUnknownFields()
+	switch err := decoder.Decode(&l); {
+	case text[0] != '{':
+		return l, errors.New("expected one JSON object a line, such as " + example)
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return l, errors.New("the line is cut short; each input must be whole on one line")
+	case err != nil:
+		return l, fmt.Errorf("%.200s; expected a line such as %s", strings.TrimPrefix(err.Error(), "json: "), example)
+	case decoder.InputOffset() < int64(len(text)):
+		return l, errors.New("the line goes on after the end of its JSON object")
+	case l.Subject == "":
+		return l, errors.New("subject is required, as in " + example)
+	case l.Body != nil && l.Raw != nil:
+		return l, errors.New("give just one of body and raw")
+	}
+	return l, nil
+}
+
+// wholeNumber takes 1000.0 and 1e3 for 1000, as other languages write it.
+func wholeNumber(key string, n json.Number, otherwise int64) (int64, error) {
+	if n == "" {
+		return otherwise, nil
+	}
+	value, err := n.Float64()
+	if err != nil || value < 0 || value >= 1<<53 || value != math.Trunc(value) {
+		return 0, fmt.Errorf("%s must be a whole number from 0 to 2^53, not %.40s", key, n)
+	}
+	return int64(value), nil
+}

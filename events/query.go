@@ -1,0 +1,295 @@
+package events
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// QueryName is the token of a query's subject, and the last step of its URL.
+type QueryName string
+
+// The queries.
+const (
+	QueryQueues    QueryName = "queues"
+	QueryNodes     QueryName = "nodes"
+	QueryNode      QueryName = "node"
+	QueryRequests  QueryName = "requests"
+	QueryRequest   QueryName = "request"
+	QueryDecisions QueryName = "decisions"
+	QueryWhy       QueryName = "why"
+	QueryConfig    QueryName = "config"
+)
+
+var newQuery = map[QueryName]func() Query{
+	QueryQueues:    func() Query { return new(QueuesQuery) },
+	QueryNodes:     func() Query { return new(NodesQuery) },
+	QueryNode:      func() Query { return new(NodeQuery) },
+	QueryRequests:  func() Query { return new(RequestsQuery) },
+	QueryRequest:   func() Query { return new(RequestQuery) },
+	QueryDecisions: func() Query { return new(DecisionsQuery) },
+	QueryWhy:       func() Query { return new(WhyQuery) },
+	QueryConfig:    func() Query { return new(ConfigQuery) },
+}
+
+// MaxPageRows is the most rows in one reply, and the limit of a query that gives none.
+const MaxPageRows = 10_000
+
+// Query is the parameters of a query: a pointer to the type that is named
+// after it. A filter that is left empty passes everything.
+//
+// A list comes in pages of at most Limit rows. To go on, ask again with the
+// reply's Next for Page.
+type Query interface {
+	Name() QueryName
+	// NewReply returns an empty reply of the type that answers the query.
+	NewReply() Reply
+	check() *Error
+}
+
+// QueuesQuery lists each queue on each partition in use: parents before
+// children, and siblings in the order that they would be served.
+type QueuesQuery struct {
+	// Queue keeps that queue and those under it.
+	Queue     string `json:"queue,omitempty"`
+	Partition string `json:"partition,omitempty"`
+	Limit     int    `json:"limit,omitempty"`
+	Page      string `json:"page,omitempty"`
+}
+
+// NodesQuery lists nodes by name.
+type NodesQuery struct {
+	Partition string `json:"partition,omitempty"`
+	// All lists lost nodes too.
+	All   bool   `json:"all,omitempty"`
+	Limit int    `json:"limit,omitempty"`
+	Page  string `json:"page,omitempty"`
+}
+
+// NodeQuery asks for one node and its allocations.
+type NodeQuery struct {
+	// Node, left empty, is whoever asks.
+	Node  string `json:"node,omitempty"`
+	Limit int    `json:"limit,omitempty"`
+	Page  string `json:"page,omitempty"`
+}
+
+// RequestsQuery lists the requests that wait or run, oldest first.
+type RequestsQuery struct {
+	User string `json:"user,omitempty"`
+	// Queue keeps the requests in that queue and in those under it.
+	Queue     string  `json:"queue,omitempty"`
+	App       string  `json:"app,omitempty"`
+	Partition string  `json:"partition,omitempty"`
+	State     Phase   `json:"state,omitempty"`
+	Verdict   Verdict `json:"verdict,omitempty"`
+	Limit     int     `json:"limit,omitempty"`
+	Page      string  `json:"page,omitempty"`
+}
+
+// RequestQuery asks for one request and its allocations. A finished request is known for an hour.
+type RequestQuery struct {
+	Request RequestID `json:"request"`
+	Limit   int       `json:"limit,omitempty"`
+	Page    string    `json:"page,omitempty"`
+}
+
+// DecisionsQuery lists stored decisions in order. To go on, ask again with the reply's N for After.
+type DecisionsQuery struct {
+	After uint64 `json:"after,omitempty"`
+	// Topic keeps the decisions on that topic and on those under it, as "veto"
+	// or "allocation.*.n1". It may have the wildcards of a NATS subject.
+	Topic string `json:"topic,omitempty"`
+	// Cause keeps the decisions of the input with that sequence.
+	Cause uint64 `json:"cause,omitempty"`
+	// Await holds the reply back, for two seconds at most, until the input
+	// with that sequence is decided. The reply's Seq tells whether it was.
+	Await uint64 `json:"await,omitempty"`
+	Limit int    `json:"limit,omitempty"`
+}
+
+// WhyQuery asks why a request waits.
+type WhyQuery struct {
+	Request RequestID `json:"request"`
+}
+
+// ConfigQuery asks for the configuration in force.
+type ConfigQuery struct{}
+
+// CheckQuery says what is wrong with a query, as an [*Error], or returns nil if nothing is.
+func CheckQuery(q Query) error { return q.check().orNil() }
+
+func (q *QueuesQuery) check() *Error {
+	return cmp.Or(checkOptionalName(q.Partition).at("partition"), checkLimit(q.Limit))
+}
+
+func (q *NodesQuery) check() *Error {
+	return cmp.Or(checkOptionalName(q.Partition).at("partition"), checkLimit(q.Limit))
+}
+
+func (q *NodeQuery) check() *Error {
+	return cmp.Or(checkOptionalName(q.Node).at("node"), checkLimit(q.Limit))
+}
+
+func (q *RequestsQuery) check() *Error {
+	return cmp.Or(
+		checkOptionalName(q.User).at("user"),
+		checkOptionalName(q.App).at("app"),
+		checkOptionalName(q.Partition).at("partition"),
+		checkOptionalChoice(q.State, PhaseWaiting, PhaseRunning).at("state"),
+		checkOptionalChoice(q.Verdict, VerdictNeverFits, VerdictLimit, VerdictPreempting,
+			VerdictDelayed, VerdictNoRoom, VerdictQueued).at("verdict"),
+		checkLimit(q.Limit))
+}
+
+func (q *RequestQuery) check() *Error {
+	return cmp.Or(q.Request.check().at("request"), checkLimit(q.Limit))
+}
+
+func (q *DecisionsQuery) check() *Error {
+	return cmp.Or(checkTopic(q.Topic).at("topic"), checkLimit(q.Limit))
+}
+
+func (q *WhyQuery) check() *Error  { return q.Request.check().at("request") }
+func (*ConfigQuery) check() *Error { return nil }
+
+func checkLimit(limit int) *Error {
+	if limit < 0 {
+		return invalidf("%d is negative", limit).at("limit")
+	}
+	return nil
+}
+
+func checkOptionalChoice[T ~string](got T, choices ...T) *Error {
+	if got == "" || slices.Contains(choices, got) {
+		return nil
+	}
+	names := make([]string, len(choices))
+	for i, name := range choices {
+		names[i] = string(name)
+	}
+	return invalidf("cannot list by %s; %s", quote(string(got)), suggest(string(got), names))
+}
+
+var topicRoots = []string{"allocation", clusterTopic, "node", "request", "veto"}
+
+const maxTopicTokens = 3 // as in allocation.<user>.<node>
+
+func checkTopic(topic string) *Error {
+	if topic == "" {
+		return nil
+	}
+	tokens := strings.SplitN(topic, ".", maxTopicTokens+1)
+	if len(tokens) > maxTopicTokens {
+		return invalidf("%s has too many parts; write each dot in a name as ~", quote(topic))
+	}
+	for i, token := range tokens {
+		switch {
+		case token == "*" || token == ">" && i == len(tokens)-1:
+		case i == 0 && !slices.Contains(topicRoots, token):
+			return invalidf("there is no topic %s; %s", quote(token), suggest(token, topicRoots))
+		case checkQueueName(token) != nil:
+			return checkQueueName(token)
+		}
+	}
+	return nil
+}
+
+// DecodeQuery reads and checks a query whose parameters are a JSON object, or
+// nothing at all. Its error is an [*Error].
+func DecodeQuery(name QueryName, data []byte) (Query, error) {
+	parameters, err := parseBody(data, MaxBodyBytes)
+	if err != nil {
+		return nil, err
+	}
+	return bindQuery(name, parameters.items)
+}
+
+// DecodeURLQuery is [DecodeQuery] for the parameters of a URL.
+func DecodeURLQuery(name QueryName, values map[string][]string) (Query, error) {
+	var parameters []value
+	for _, key := range sortedKeys(values) {
+		if len(values[key]) != 1 {
+			return nil, invalidf("give it just once").at(key)
+		}
+		parameters = append(parameters, value{kind: stringValue, key: key, text: values[key][0]})
+	}
+	return bindQuery(name, parameters)
+}
+
+func bindQuery(name QueryName, parameters []value) (Query, error) {
+	if newQuery[name] == nil {
+		return nil, failf(CodeNotFound, "there is no query %s; %s", quote(string(name)), suggest(string(name), sortedKeys(newQuery)))
+	}
+	q := newQuery[name]()
+	fields := reflect.ValueOf(q).Elem()
+	keys := keysOf(fields.Type())
+	for _, p := range parameters {
+		var err *Error
+		switch i := slices.Index(keys, p.key); {
+		case len(keys) == 0:
+			err = failf(CodeUnknownKey, "unknown parameter; %s takes none", name)
+		case i < 0:
+			err = failf(CodeUnknownKey, "unknown parameter; %s", suggest(p.key, keys))
+		case p.kind != nullValue:
+			err = bindParameter(p, fields.Field(i))
+		}
+		if err != nil {
+			return nil, err.at(p.key)
+		}
+	}
+	if err := q.check(); err != nil {
+		return nil, err
+	}
+	return q, nil
+}
+
+// bindParameter takes numbers and booleans as text too, since a URL has nothing else.
+func bindParameter(v value, field reflect.Value) *Error {
+	switch field.Kind() {
+	case reflect.String:
+		return binder{}.bindString(v, field)
+	case reflect.Bool:
+		if v.kind == stringValue && v.text == "" { // as in ?all
+			v.text = "true"
+		}
+		set, err := strconv.ParseBool(v.text)
+		if err != nil {
+			return v.expected("true or false")
+		}
+		field.SetBool(set)
+	default:
+		n, err := parseNumber(v.text)
+		if err != nil || n.millionths != 0 {
+			return v.expected("a whole number, 0 or more")
+		}
+		field.Set(reflect.ValueOf(n.units).Convert(field.Type()))
+	}
+	return nil
+}
+
+// Name implements [Query].
+func (*QueuesQuery) Name() QueryName { return QueryQueues }
+
+// Name implements [Query].
+func (*NodesQuery) Name() QueryName { return QueryNodes }
+
+// Name implements [Query].
+func (*NodeQuery) Name() QueryName { return QueryNode }
+
+// Name implements [Query].
+func (*RequestsQuery) Name() QueryName { return QueryRequests }
+
+// Name implements [Query].
+func (*RequestQuery) Name() QueryName { return QueryRequest }
+
+// Name implements [Query].
+func (*DecisionsQuery) Name() QueryName { return QueryDecisions }
+
+// Name implements [Query].
+func (*WhyQuery) Name() QueryName { return QueryWhy }
+
+// Name implements [Query].
+func (*ConfigQuery) Name() QueryName { return QueryConfig }

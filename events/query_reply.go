@@ -1,0 +1,156 @@
+package events
+
+import (
+	"encoding/json"
+	"errors"
+)
+
+// Codes that only an [ErrorReply] has.
+const (
+	CodeUnavailable Code = "unavailable" // the server is starting, busy or cut off from its logs: ask again
+	CodeExpired     Code = "expired"     // the page is of a list that is no longer kept: start again
+)
+
+// EncodingHeader is "gzip" on a NATS reply that is compressed, which it is
+// only when a single row would not otherwise fit in a message.
+const EncodingHeader = "Content-Encoding"
+
+// Reply is the answer to a [Query]: a pointer to the type that is named after it.
+type Reply interface {
+	// At is the moment that the reply shows.
+	At() Moment
+}
+
+// Moment is a place in the two logs, between one step and the next.
+type Moment struct {
+	// N is the last decision that the reply takes in, and so the one to follow on from.
+	N uint64 `json:"n"`
+	// Seq is the last input that was decided.
+	Seq uint64 `json:"seq"`
+	// Time is that input's.
+	Time Time `json:"time"`
+}
+
+// At implements [Reply].
+func (m Moment) At() Moment { return m }
+
+// QueuesReply answers a [QueuesQuery]. All pages of one list show the same moment.
+type QueuesReply struct {
+	Moment
+	Queues []QueueView `json:"queues"`
+	// Next is the page after this one, or empty if this is the last.
+	Next string `json:"next,omitempty"`
+}
+
+// NodesReply answers a [NodesQuery].
+type NodesReply struct {
+	Moment
+	Nodes []NodeView `json:"nodes"`
+	// Next is the page after this one, or empty if this is the last.
+	Next string `json:"next,omitempty"`
+}
+
+// NodeReply answers a [NodeQuery].
+type NodeReply struct {
+	Moment
+	Node NodeView `json:"node"`
+	// NodeTimeout is how long the node may be silent, or 0 if that is for ever.
+	NodeTimeout Duration         `json:"node_timeout"`
+	Allocations []AllocationView `json:"allocations"`
+	// Next is the next page of allocations, or empty if this is the last.
+	Next string `json:"next,omitempty"`
+}
+
+// RequestsReply answers a [RequestsQuery].
+type RequestsReply struct {
+	Moment
+	Requests []RequestView `json:"requests"`
+	// Next is the page after this one, or empty if this is the last. Even an empty page may have one.
+	Next string `json:"next,omitempty"`
+}
+
+// RequestReply answers a [RequestQuery].
+type RequestReply struct {
+	Moment
+	Request     RequestView      `json:"request"`
+	Allocations []AllocationView `json:"allocations"`
+	// Next is the next page of allocations, or empty if this is the last.
+	Next string `json:"next,omitempty"`
+}
+
+// DecisionsReply answers a [DecisionsQuery]. It has every decision up to N that the query asked for.
+type DecisionsReply struct {
+	Moment
+	Decisions Decisions `json:"decisions"`
+	// More is true if decisions after N are stored already. Even an empty page may have more.
+	More bool `json:"more"`
+}
+
+// Decisions is a list that is read without the kinds that only a later release knows.
+type Decisions []Decision
+
+// UnmarshalJSON implements json.Unmarshaler.
+func (list *Decisions) UnmarshalJSON(data []byte) error {
+	var items []json.RawMessage
+	if err := json.Unmarshal(data, &items); err != nil {
+		return err
+	}
+	*list = make(Decisions, 0, len(items))
+	for _, item := range items {
+		var d Decision
+		if err := d.UnmarshalJSON(item); err == nil {
+			*list = append(*list, d)
+		} else if !errors.Is(err, ErrUnknownKind) {
+			return err
+		}
+	}
+	return nil
+}
+
+// WhyReply answers a [WhyQuery].
+type WhyReply struct {
+	Moment
+	Why
+}
+
+// ConfigReply answers a [ConfigQuery].
+type ConfigReply struct {
+	Moment
+	Config *Config `json:"config"`
+}
+
+// ErrorReply takes the place of any other reply when a query is refused.
+type ErrorReply struct {
+	Moment
+	Error Refusal `json:"error"`
+}
+
+// Refusal says why a query was refused.
+type Refusal struct {
+	Code    Code   `json:"code"`
+	Message string `json:"message"`
+}
+
+// NewReply implements [Query].
+func (*QueuesQuery) NewReply() Reply { return new(QueuesReply) }
+
+// NewReply implements [Query].
+func (*NodesQuery) NewReply() Reply { return new(NodesReply) }
+
+// NewReply implements [Query].
+func (*NodeQuery) NewReply() Reply { return new(NodeReply) }
+
+// NewReply implements [Query].
+func (*RequestsQuery) NewReply() Reply { return new(RequestsReply) }
+
+// NewReply implements [Query].
+func (*RequestQuery) NewReply() Reply { return new(RequestReply) }
+
+// NewReply implements [Query].
+func (*DecisionsQuery) NewReply() Reply { return new(DecisionsReply) }
+
+// NewReply implements [Query].
+func (*WhyQuery) NewReply() Reply { return new(WhyReply) }
+
+// NewReply implements [Query].
+func (*ConfigQuery) NewReply() Reply { return new(ConfigReply) }

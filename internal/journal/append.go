@@ -1,0 +1,82 @@
+package journal
+
+import (
+	"context"
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/synadia-io/orbit.go/jetstreamext"
+
+	"github.com/allot/allot/events"
+)
+
+const (
+	// MaxBatch is the most messages that NATS takes in one atomic batch.
+	MaxBatch = 1000
+	// Far larger batches overflow the buffers of those who subscribe.
+	maxBatchBytes = 4 << 20
+	// A batch has a fixed cost of about a dozen synced writes.
+	maxSingly = 8
+)
+
+// ErrFenced means that the decision log does not end where the writer believed.
+var ErrFenced = errors.New("the decision log has moved on")
+
+// Append stores the first of the records, or as many of the first as make one
+// atomic batch, provided that the decision log ends at the sequence fence. It
+// returns how many it stored. After any error but [ErrFenced] that is unknown,
+// and only reading the log can tell.
+//
+// The fence guards position and not content, so a writer must never have two calls under way.
+func (j *Journal) Append(ctx context.Context, fence uint64, records []Record) (int, error) {
+	messages := make([]*nats.Msg, batchLength(records))
+	for i := range messages {
+		messages[i] = j.commitMessage(records[i])
+	}
+	messages[0].Header.Set(jetstream.ExpectedLastSeqHeader, strconv.FormatUint(fence, 10))
+	var err error
+	if len(messages) == 1 {
+		_, err = j.js.PublishMsg(ctx, messages[0])
+	} else {
+		_, err = jetstreamext.PublishMsgBatch(ctx, j.js, messages, jetstreamext.BatchFlowControl{AckTimeout: callTimeout})
+	}
+	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence {
+		return 0, ErrFenced
+	}
+	if err != nil {
+		return 0, err
+	}
+	return len(messages), nil
+}
+
+func batchLength(records []Record) int {
+	if len(records) <= maxSingly {
+		return 1
+	}
+	length, size := 0, 0
+	for ; length < min(len(records), MaxBatch) && size < maxBatchBytes; length++ {
+		size += len(records[length].Data)
+	}
+	return length
+}
+
+func (j *Journal) commitMessage(r Record) *nats.Msg {
+	return &nats.Msg{
+		Subject: j.commitSubject(strings.TrimPrefix(r.Subject, j.cluster.DecisionSubject(""))),
+		Header:  nats.Header{events.ChainHeader: {r.Chain}, events.RulesHeader: {r.Rules}},
+		Data:    r.Data,
+	}
+}
+
+// Send appends an input, and returns its sequence.
+func (j *Journal) Send(ctx context.Context, sender string, body events.Body) (uint64, error) {
+	// A tick that is tried again later would speak of a moment that has passed.
+	ack, err := j.js.Publish(ctx, j.cluster.InputSubject(body.Kind(), sender), events.Encode(body), jetstream.WithRetryAttempts(0))
+	if err != nil {
+		return 0, err
+	}
+	return ack.Sequence, nil
+}

@@ -1,0 +1,129 @@
+// Package journal is a cluster's two logs in JetStream: it makes the streams,
+// reads them without gaps, tells decisions from foreign messages, and appends
+// behind a fence. It is no promise to other programs.
+package journal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/allot/allot/events"
+)
+
+// A write can stall for several seconds while a NATS cluster elects a leader.
+const callTimeout = 15 * time.Second
+
+var (
+	// ErrNoCluster means that the broker lacks the cluster's streams.
+	ErrNoCluster = errors.New("no such cluster")
+	// ErrDamaged means that a log has a gap, or does not agree with the other. Trying again cannot help.
+	ErrDamaged = errors.New("the log is damaged")
+)
+
+// Stream is one of the two logs.
+type Stream uint8
+
+// The logs.
+const (
+	InputLog Stream = iota
+	DecisionLog
+)
+
+// Journal is the logs of one cluster. It is safe for concurrent use.
+type Journal struct {
+	js      jetstream.JetStream
+	cluster events.Cluster
+}
+
+// Open opens the logs of a cluster that has been served, and changes nothing.
+func Open(ctx context.Context, conn *nats.Conn, cluster events.Cluster) (*Journal, error) {
+	j, err := newJournal(conn, cluster)
+	if err != nil {
+		return nil, err
+	}
+	for _, stream := range []Stream{InputLog, DecisionLog} {
+		if _, err := j.stream(ctx, stream); err != nil {
+			return nil, err
+		}
+	}
+	return j, nil
+}
+
+// Create opens a cluster's logs, and first makes those that are missing. It
+// keeps an operator's settings on one that exists, if the log can work with them.
+func Create(ctx context.Context, conn *nats.Conn, cluster events.Cluster) (*Journal, error) {
+	j, err := newJournal(conn, cluster)
+	if err != nil {
+		return nil, err
+	}
+	for _, want := range []jetstream.StreamConfig{j.inputConfig(), j.decisionConfig()} {
+		stream, err := j.js.Stream(ctx, want.Name)
+		if errors.Is(err, jetstream.ErrStreamNotFound) {
+			stream, err = j.js.CreateStream(ctx, want)
+		}
+		if err == nil {
+			err = checkConfig(stream.CachedInfo().Config, want)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("cannot use the JetStream stream %s: %w", want.Name, err)
+		}
+	}
+	return j, nil
+}
+
+func newJournal(conn *nats.Conn, cluster events.Cluster) (*Journal, error) {
+	if err := cluster.Check(); err != nil {
+		return nil, err
+	}
+	js, err := jetstream.New(conn, jetstream.WithDefaultTimeout(callTimeout))
+	return &Journal{js: js, cluster: cluster}, err
+}
+
+// End is the end of a log at some moment.
+type End struct {
+	// Seq is the sequence of the last message, or 0 if there has been none.
+	Seq uint64
+	// Time is what the clock that stamps the log said.
+	Time events.Time
+}
+
+// End asks where a log ends now.
+func (j *Journal) End(ctx context.Context, which Stream) (End, error) {
+	stream, err := j.stream(ctx, which)
+	if err != nil {
+		return End{}, err
+	}
+	info := stream.CachedInfo()
+	return End{Seq: info.State.LastSeq, Time: events.Time(info.TimeStamp.UnixMilli())}, nil
+}
+
+// stream returns a handle with fresh information. Handles are not kept, as refreshing a shared one would race.
+func (j *Journal) stream(ctx context.Context, which Stream) (jetstream.Stream, error) {
+	name := j.cluster.InputStream()
+	if which == DecisionLog {
+		name = j.cluster.DecisionStream()
+	}
+	stream, err := j.js.Stream(ctx, name)
+	switch {
+	case errors.Is(err, jetstream.ErrStreamNotFound):
+		return nil, fmt.Errorf("%w: the broker has no stream %s", ErrNoCluster, name)
+	case err != nil:
+		return nil, fmt.Errorf("cannot reach the stream %s: %w", name, err)
+	}
+	return stream, nil
+}
+
+// Permanent reports whether an error from a log will last, however often the call is tried again.
+func Permanent(err error) bool {
+	for _, cause := range []error{ErrDamaged, ErrNoCluster, events.ErrUnknownKind, nats.ErrConnectionClosed, nats.ErrMaxPayload} {
+		if errors.Is(err, cause) {
+			return true
+		}
+	}
+	return false
+}

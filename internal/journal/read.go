@@ -1,0 +1,183 @@
+package journal
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/allot/allot/events"
+)
+
+// Forever, as the end of a read, waits for new messages until the context is done.
+const Forever uint64 = math.MaxUint64
+
+const (
+	readAheadMessages = 2048
+	readAheadBytes    = 8 << 20
+	// An abandoned consumer counts against the stream's limit for this long.
+	consumerLinger = time.Minute
+)
+
+// Source is what it takes to read the logs. A [Journal] is one.
+type Source interface {
+	End(ctx context.Context, which Stream) (End, error)
+	// Read yields each message after one sequence, through another, or else an error.
+	Read(ctx context.Context, which Stream, after, through uint64) iter.Seq2[Record, error]
+}
+
+// Read yields every message of a log after one sequence, through another. An
+// error is the last thing that it yields, and any gap is [ErrDamaged].
+func (j *Journal) Read(ctx context.Context, which Stream, after, through uint64) iter.Seq2[Record, error] {
+	return func(yield func(Record, error) bool) {
+		if after >= through {
+			return
+		}
+		if err := j.read(ctx, which, after, through, yield); err != nil {
+			yield(Record{}, cmp.Or(ctx.Err(), err))
+		}
+	}
+}
+
+func (j *Journal) read(ctx context.Context, which Stream, last, through uint64, yield func(Record, error) bool) error {
+	stream, err := j.stream(ctx, which)
+	if err != nil {
+		return err
+	}
+	if err := checkTail(ctx, stream, last); err != nil {
+		return err
+	}
+	messages, stop, err := j.subscribe(ctx, stream, last+1)
+	if err != nil {
+		return err
+	}
+	defer stop()
+	for ; last < through; last++ {
+		record, err := nextRecord(messages)
+		if err != nil {
+			return err
+		}
+		// A consumer passes over deleted and corrupt messages without a word.
+		if record.Seq != last+1 {
+			return missing(stream, last+1)
+		}
+		if !yield(record, nil) {
+			break
+		}
+	}
+	return nil
+}
+
+// checkTail finds a gap at the end of a log, which no later message would give away.
+func checkTail(ctx context.Context, stream jetstream.Stream, after uint64) error {
+	end := stream.CachedInfo().State.LastSeq
+	switch {
+	case end < after:
+		return missing(stream, after)
+	case end == after:
+		return nil
+	}
+	_, err := stream.GetMsg(ctx, end)
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return missing(stream, end)
+	}
+	return err
+}
+
+func missing(stream jetstream.Stream, seq uint64) error {
+	return fmt.Errorf("%w: message %d of %s is missing; restore both streams from a backup", ErrDamaged, seq, stream.CachedInfo().Config.Name)
+}
+
+func (j *Journal) subscribe(ctx context.Context, stream jetstream.Stream, from uint64) (jetstream.MessagesContext, func(), error) {
+	consumer, err := stream.OrderedConsumer(ctx, jetstream.OrderedConsumerConfig{
+		DeliverPolicy:     jetstream.DeliverByStartSequencePolicy,
+		OptStartSeq:       from,
+		InactiveThreshold: consumerLinger,
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	// A limit that one message can exceed would stall the read for good.
+	byteLimit := max(readAheadBytes, 2*int(j.js.Conn().MaxPayload()))
+	messages, err := consumer.Messages(jetstream.PullMaxMessagesWithBytesLimit(readAheadMessages, byteLimit))
+	if err != nil {
+		return nil, nil, err
+	}
+	detach := context.AfterFunc(ctx, messages.Stop)
+	return messages, func() {
+		detach()
+		messages.Stop()
+		brief, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+		defer cancel()
+		_ = stream.DeleteConsumer(brief, consumer.CachedInfo().Name) // failing that, it expires
+	}, nil
+}
+
+func nextRecord(messages jetstream.MessagesContext) (Record, error) {
+	msg, err := messages.Next()
+	if err != nil {
+		return Record{}, err
+	}
+	meta, err := msg.Metadata()
+	if err != nil {
+		return Record{}, err
+	}
+	return newRecord(&jetstream.RawStreamMsg{
+		Sequence: meta.Sequence.Stream, Time: meta.Timestamp, Subject: msg.Subject(), Header: msg.Headers(), Data: msg.Data(),
+	}), nil
+}
+
+func newRecord(m *jetstream.RawStreamMsg) Record {
+	// NATS takes any bytes for a subject, but a log file can hold only text.
+	subject := strings.ToValidUTF8(m.Subject, "\uFFFD")
+	return Record{
+		Message: events.Message{Seq: m.Sequence, Time: events.Time(m.Time.UnixMilli()), Subject: subject, Data: m.Data},
+		Chain:   m.Header.Get(events.ChainHeader),
+		Rules:   m.Header.Get(events.RulesHeader),
+	}
+}
+
+// Inputs yields every input from the first to the one that is now the last.
+func (j *Journal) Inputs(ctx context.Context) iter.Seq2[events.Message, error] {
+	return func(yield func(events.Message, error) bool) {
+		end, err := j.End(ctx, InputLog)
+		if err != nil {
+			yield(events.Message{}, err)
+			return
+		}
+		for record, err := range j.Read(ctx, InputLog, 0, end.Seq) {
+			if !yield(record.Message, err) {
+				return
+			}
+		}
+	}
+}
+
+// Decisions yields every decision from the first to the one that is now the last, each checked against the chain.
+func (j *Journal) Decisions(ctx context.Context) iter.Seq2[Stored, error] {
+	return func(yield func(Stored, error) bool) {
+		end, err := j.End(ctx, DecisionLog)
+		if err != nil {
+			yield(Stored{}, err)
+			return
+		}
+		steps := NewStepReader(ctx, j, Position{})
+		defer steps.Close()
+		for steps.Seen() < end.Seq {
+			stored, genuine, err := steps.next(func(Step) {})
+			if err != nil {
+				yield(Stored{}, err)
+				return
+			}
+			if genuine && !yield(stored, nil) {
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,48 @@
+package journal
+
+import (
+	"errors"
+	"strconv"
+
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/chain"
+)
+
+// Record is a message of either log, whoever put it there.
+type Record struct {
+	events.Message
+	// Chain and Rules are the headers of a decision, and empty if there are none.
+	Chain, Rules string
+}
+
+// Stored is a decision as the log holds it.
+type Stored struct {
+	Decision events.Decision
+	Chain    chain.Hash
+	Rules    int
+	// Seq is its sequence in the stream, which foreign messages push past its n.
+	Seq uint64
+}
+
+// Seal makes the record of a decision that follows previous in the chain, and returns its own chain value.
+func Seal(cluster events.Cluster, d events.Decision, rules int, previous, inputs chain.Hash) (Record, chain.Hash) {
+	m := events.Message{Subject: cluster.DecisionSubject(d.Fact.Topic()), Data: d.Encode()}
+	value := chain.Decision(previous, inputs, rules, m.Subject, m.Data)
+	return Record{Message: m, Chain: value.String(), Rules: strconv.Itoa(rules)}, value
+}
+
+// Claim returns the decision that the record says it is, or false if it does not
+// look like one. Only the chain can bear a claim out. A kind that this release
+// does not know has no Fact.
+func (r Record) Claim() (Stored, bool) {
+	value, err := chain.Parse(r.Chain)
+	if err != nil {
+		return Stored{}, false
+	}
+	rules, err := strconv.Atoi(r.Rules)
+	if err != nil {
+		return Stored{}, false
+	}
+	d, err := events.DecodeDecision(r.Data)
+	return Stored{Decision: d, Chain: value, Rules: rules, Seq: r.Seq}, err == nil || errors.Is(err, events.ErrUnknownKind)
+}

@@ -1,0 +1,200 @@
+package journal
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/chain"
+	"github.com/allot/allot/snapshot"
+)
+
+// Position is a place in both logs, between two steps.
+type Position = snapshot.Position
+
+// Step is an input and all its recorded decisions, of which there may be none.
+type Step struct {
+	// Input is only the header, which is all that following a step takes.
+	Input     events.Input
+	Decisions []events.Decision
+	// After is the position once the step is done.
+	After Position
+}
+
+// Marked reports whether a checkpoint may be taken after the step.
+func (s Step) Marked() bool {
+	return slices.ContainsFunc(s.Decisions, func(d events.Decision) bool { return d.Fact.Kind() == events.KindMarked })
+}
+
+// Goal is how far to read.
+type Goal struct {
+	// Stored is a sequence of the decision log.
+	Stored uint64
+	// Decided is an input, all of whose decisions a processor knows to lie at
+	// or before Stored. It may be 0: the logs alone show that an input had no
+	// decision only when a later one has some.
+	Decided uint64
+}
+
+// StepReader reads the two logs side by side, and puts each input together with its decisions.
+//
+// A message in the decision log is a decision only if it extends the chain. Any other is foreign.
+type StepReader struct {
+	ctx               context.Context
+	source            Source
+	inputs, decisions cursor
+
+	// at has Input after the last whole step, and N after the last decision, which may be of the open step.
+	at   Position
+	open []events.Decision
+	// ahead holds the inputs after at.Input that were read to check a claim.
+	ahead    []hashedInput
+	inputEnd uint64 // the input log is at least this long
+	seen     uint64
+	// doubted is the n of the last claim that the chain did not bear out, since the last that it did.
+	doubted uint64
+}
+
+type cursor struct {
+	next func() (Record, error, bool)
+	stop func()
+}
+
+type hashedInput struct {
+	header events.Input
+	hash   chain.Hash
+}
+
+// NewStepReader reads on from a position, until the context is done or the reader is closed.
+func NewStepReader(ctx context.Context, source Source, from Position) *StepReader {
+	from.Shifts = slices.Clip(from.Shifts)
+	r := &StepReader{ctx: ctx, source: source, at: from, seen: from.Sequence(from.N)}
+	r.inputs.next, r.inputs.stop = iter.Pull2(source.Read(ctx, InputLog, from.Input, Forever))
+	r.decisions.next, r.decisions.stop = iter.Pull2(source.Read(ctx, DecisionLog, r.seen, Forever))
+	return r
+}
+
+// Close lets go of the logs.
+func (r *StepReader) Close() {
+	r.inputs.stop()
+	r.decisions.stop()
+}
+
+// Seen is the sequence of the last message that has been read from the decision log.
+func (r *StepReader) Seen() uint64 { return r.seen }
+
+// Foreign counts the foreign messages from the start of the decision log through [StepReader.Seen].
+func (r *StepReader) Foreign() uint64 { return r.seen - r.at.N }
+
+// Unfinished returns the decisions read so far of a step that lacks its last
+// one, if there is such a step. The position has them in its N and Chain, and
+// has the input before their cause.
+func (r *StepReader) Unfinished() ([]events.Decision, Position) { return r.open, r.at }
+
+// Advance reads to a goal, waiting for messages that are yet to come, and calls
+// visit with each whole step in order. After an error the reader is of no more use.
+func (r *StepReader) Advance(goal Goal, visit func(Step)) error {
+	r.inputEnd = max(r.inputEnd, goal.Decided)
+	for r.seen < goal.Stored {
+		if _, _, err := r.next(visit); err != nil {
+			return err
+		}
+	}
+	for r.at.Input < goal.Decided {
+		if _, err := r.hashThrough(r.at.Input + 1); err != nil {
+			return err
+		}
+		visit(r.finishStep())
+	}
+	return nil
+}
+
+// next reads one message of the decision log, and visits the steps that it shows to be whole.
+func (r *StepReader) next(visit func(Step)) (stored Stored, genuine bool, err error) {
+	record, err, _ := r.decisions.next()
+	if err != nil {
+		return Stored{}, false, err
+	}
+	r.seen = record.Seq
+	stored, plausible := record.Claim()
+	if !plausible || stored.Decision.N <= r.at.N {
+		return Stored{}, false, nil
+	}
+	switch genuine, err = r.extendsChain(record, stored); {
+	case err != nil:
+		return Stored{}, false, err
+	case !genuine:
+		return Stored{}, false, r.doubt(stored.Decision.N)
+	case stored.Decision.Fact == nil:
+		return Stored{}, false, fmt.Errorf("decision %d: %w; it takes a later release to read this log", stored.Decision.N, events.ErrUnknownKind)
+	}
+	r.accept(stored, visit)
+	return stored, true, nil
+}
+
+func (r *StepReader) extendsChain(record Record, claim Stored) (bool, error) {
+	d := claim.Decision
+	if d.N != r.at.N+1 || d.Cause <= r.at.Input || len(r.open) > 0 && d.Cause != r.at.Input+1 {
+		return false, nil
+	}
+	if d.Cause > r.inputEnd {
+		end, err := r.source.End(r.ctx, InputLog)
+		if r.inputEnd = end.Seq; err != nil || d.Cause > end.Seq {
+			return false, err
+		}
+	}
+	inputs, err := r.hashThrough(d.Cause)
+	return claim.Chain == chain.Decision(r.at.Chain, inputs, claim.Rules, record.Subject, record.Data), err
+}
+
+// doubt tells a stray message from a log that goes on where the chain does not.
+// To skip all of such a log as foreign would be to decide its past a second time.
+func (r *StepReader) doubt(n uint64) error {
+	if r.doubted != 0 && n == r.doubted+1 {
+		return fmt.Errorf("%w: the decisions after %d do not follow from the inputs after %d; restore both streams from one backup",
+			ErrDamaged, r.at.N, r.at.Input)
+	}
+	r.doubted = n
+	return nil
+}
+
+func (r *StepReader) accept(stored Stored, visit func(Step)) {
+	d := stored.Decision
+	for r.at.Input+1 < d.Cause {
+		visit(r.finishStep())
+	}
+	if stored.Seq != r.at.Sequence(r.at.N)+1 {
+		r.at.Shifts = append(r.at.Shifts, snapshot.Shift{N: d.N, By: stored.Seq - d.N})
+	}
+	r.at.N, r.at.Chain, r.doubted = d.N, stored.Chain, 0
+	r.open = append(r.open, d)
+	if d.Last {
+		visit(r.finishStep())
+	}
+}
+
+// hashThrough returns the running hash at an input that is after the last whole step.
+func (r *StepReader) hashThrough(seq uint64) (chain.Hash, error) {
+	for r.at.Input+uint64(len(r.ahead)) < seq {
+		record, err, _ := r.inputs.next()
+		if err != nil {
+			return chain.Hash{}, err
+		}
+		previous := chain.Hash(r.at.InputHash)
+		if len(r.ahead) > 0 {
+			previous = r.ahead[len(r.ahead)-1].hash
+		}
+		r.ahead = append(r.ahead, hashedInput{record.Header(), chain.Input(previous, record.Message)})
+	}
+	return r.ahead[seq-r.at.Input-1].hash, nil
+}
+
+func (r *StepReader) finishStep() Step {
+	input := r.ahead[0]
+	r.at.Input, r.at.InputHash = input.header.Seq, input.hash
+	step := Step{Input: input.header, Decisions: r.open, After: r.at}
+	r.ahead, r.open = r.ahead[1:], nil
+	return step
+}

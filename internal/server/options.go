@@ -1,0 +1,37 @@
+package server
+
+import (
+	"log/slog"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/allot/allot/events"
+)
+
+// What a server uses for an option that is left empty.
+const (
+	DefaultDataDir = "allot-data"
+	DefaultHTTP    = "127.0.0.1:8080"
+)
+
+// Options configure Start. The zero value of each is its default.
+//
+//	func Start(ctx context.Context, options Options) (*Server, error) // returns once ready; cancelling ctx shuts down cleanly
+//	func (s *Server) ClientURL() string
+//	func (s *Server) HTTPURL() string
+//	func (s *Server) Wait() error  // nil after a clean shutdown
+//	func (s *Server) Close() error // shuts down, then as Wait
+type Options struct {
+	Cluster events.Cluster
+	// DataDir holds the embedded broker's streams and the checkpoints. Only one server may use it at a time.
+	DataDir string
+	// Listen and HTTP are the host:port of the embedded broker and of the HTTP API. Port 0 is any free one.
+	Listen, HTTP string
+	// Config is put in force at start, unless it is the last that a server put in force.
+	Config *events.Config
+	// Connect, if set, reaches an outside broker, and none is embedded. It must
+	// apply the options that it is given after its own. The server closes the connection.
+	Connect func(options ...nats.Option) (*nats.Conn, error)
+	// Logger is nil to log nothing.
+	Logger *slog.Logger
+}

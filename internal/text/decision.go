@@ -1,0 +1,68 @@
+package text
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/allot/allot/events"
+)
+
+// Decision words a decision as one line of a feed, with the time of day in the given zone.
+func Decision(d events.Decision, zone *time.Location) string {
+	return time.UnixMilli(int64(d.Time)).In(zone).Format(time.TimeOnly) + "  " + Fact(d.Fact)
+}
+
+// Fact words what a decision says, as one line that starts with its kind.
+func Fact(fact events.Fact) string {
+	return strings.TrimSpace(Safe(fmt.Sprintf("%-12s  %s", fact.Kind(), describe(fact)))) + "\n"
+}
+
+func describe(fact events.Fact) string {
+	switch f := fact.(type) {
+	case *events.Accepted:
+		return fmt.Sprintf("%s: %s of %s, in %s%s", f.Request, Count(f.Count, "allocation"), Resources(f.Resources), f.Queue, onPartition(f.Partition))
+	case *events.Updated:
+		return fmt.Sprintf("%s: count %d, priority %d", f.Request, f.Count, f.Priority)
+	case *events.Dropped:
+		return fmt.Sprintf("%s: %s still waited at max_wait", f.Request, Count(f.Count, "allocation"))
+	case *events.Duplicate:
+		return about(string(f.Request)) + "nothing changed" + pick(f.Outcome == "", "", "; it has finished ("+words(f.Outcome)+")")
+	case *events.Finished:
+		return fmt.Sprintf("%s: %s", f.Request, words(f.Outcome))
+	case *events.Rejected:
+		return about(pick(f.Request != "", string(f.Request), f.User+f.Node)) + f.Message
+	case *events.Allocated:
+		return fmt.Sprintf("%s on %s: %s%s%s", f.Allocation, f.Node, Resources(f.Resources), devices(f.GPUs), pick(f.Borrowed, ", borrowed", ""))
+	case *events.Released:
+		exit := pick(f.ExitCode == 0, "", fmt.Sprintf(" with exit code %d", f.ExitCode))
+		return fmt.Sprintf("%s on %s: %s%s%s", f.Allocation, f.Node, f.Reason, exit, pick(f.Requeued, ", to be replaced", ""))
+	case *events.Vetoed:
+		return fmt.Sprintf("%s: %s", f.Request, explanation{f.Explanation}.cause())
+	case *events.VetoCleared:
+		return fmt.Sprintf("%s no longer waits", f.Request)
+	case *events.NodeJoined:
+		return describeNode(f.NodeDescription)
+	case *events.NodeChanged:
+		return describeNode(f.NodeDescription) + pick(f.By == "", "", "; maintenance set to "+string(f.Maintenance)+" by "+f.By)
+	case *events.NodeLost:
+		return f.Node + pick(f.Maintenance == events.ModeRemove, ": removed by "+f.By, ": fell silent")
+	case *events.Configured:
+		return "by " + f.By
+	}
+	return ""
+}
+
+func about(subject string) string { return pick(subject == "", "", subject+": ") }
+
+func devices(numbers []int) string {
+	if len(numbers) == 0 {
+		return ""
+	}
+	return " (" + pick(len(numbers) == 1, "device ", "devices ") + strings.Join(mapped(numbers, strconv.Itoa), ", ") + ")"
+}
+
+func describeNode(n events.NodeDescription) string {
+	return n.Node + ": " + Resources(n.Resources) + onPartition(n.Partition)
+}

@@ -1,0 +1,130 @@
+// Package text words views, explanations and decisions for a terminal.
+//
+// Nothing that it returns holds a control code but the newline that ends a
+// line, whatever users have put in names and values. It is no promise to other programs.
+package text
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/allot/allot/events"
+)
+
+// maxListed is how many of a list's values are named before the rest are counted.
+const maxListed = 5
+
+// Safe writes out as escapes the characters that a terminal would act on, or not show.
+func Safe(text string) string {
+	var out strings.Builder
+	for _, c := range text {
+		if strconv.IsPrint(c) {
+			out.WriteRune(c)
+		} else {
+			out.WriteString(strings.Trim(strconv.QuoteRune(c), "'"))
+		}
+	}
+	return out.String()
+}
+
+// Count writes "1 node" or "1,213 nodes".
+func Count(n int, noun string) string { return Number(n) + " " + noun + pick(n == 1, "", "s") }
+
+// Number writes a whole number with its thousands parted.
+func Number(n int) string { return humanize.Comma(int64(n)) }
+
+func pick(condition bool, yes, no string) string {
+	if condition {
+		return yes
+	}
+	return no
+}
+
+// Resources writes "2 cpu, 8 GiB memory".
+func Resources(r events.Resources) string {
+	var parts []string
+	for _, name := range resourceNames(r) {
+		if r[name] != 0 {
+			parts = append(parts, amountOf(name, r[name].Number(name)))
+		}
+	}
+	return Safe(cmp.Or(strings.Join(parts, ", "), "nothing"))
+}
+
+// resourceNames returns those of all the maps, the usual ones first.
+func resourceNames(all ...events.Resources) []string {
+	union := events.Resources{}
+	for _, r := range all {
+		maps.Copy(union, r)
+	}
+	lastFirst := []string{events.Disk, events.GPU, events.Memory, events.CPU}
+	names := union.Names()
+	slices.SortStableFunc(names, func(a, b string) int { return slices.Index(lastFirst, b) - slices.Index(lastFirst, a) })
+	return names
+}
+
+// amountOf writes "8 GiB memory".
+func amountOf(resource string, n events.Number) string { return amount(resource, n) + " " + resource }
+
+// amount writes "8 GiB" or "0.5". Bytes are cut to two decimals.
+func amount(resource string, n events.Number) string {
+	size := n.Float64()
+	if !events.CountsBytes(resource) || size == 0 {
+		return n.String()
+	}
+	units := []string{"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"}
+	for ; size >= 1024; size /= 1024 {
+		units = units[1:]
+	}
+	return humanize.FtoaWithDigits(size, 2) + " " + units[0]
+}
+
+// span writes the time from one moment to another in its two largest units.
+func span(from, to events.Time) string {
+	const day = 24 * time.Hour
+	d := (time.Duration(max(to-from, 0)) * time.Millisecond).Truncate(time.Second)
+	switch {
+	case d >= day:
+		return fmt.Sprintf("%dd%dh", d/day, d%day/time.Hour)
+	case d >= time.Hour:
+		d = d.Truncate(time.Minute)
+	}
+	return events.Duration(d).String()
+}
+
+// series writes "a, b or c", and counts what is past maxListed.
+func series(items []string, conjunction string) string {
+	if len(items) > maxListed+1 {
+		items = append(items[:maxListed:maxListed], fmt.Sprintf("%d more", len(items)-maxListed))
+	}
+	if len(items) < 2 {
+		return strings.Join(items, "")
+	}
+	last := len(items) - 1
+	return strings.Join(items[:last], ", ") + " " + conjunction + " " + items[last]
+}
+
+// words turns a code such as timed_out into words.
+func words[T ~string](code T) string { return strings.ReplaceAll(string(code), "_", " ") }
+
+// page collects lines, and makes each safe.
+type page struct{ strings.Builder }
+
+func (p *page) linef(format string, args ...any) {
+	p.WriteString(Safe(fmt.Sprintf(format, args...)) + "\n")
+}
+
+// field writes a label, and its values below one another.
+func (p *page) field(label string, values ...string) {
+	for _, value := range values {
+		p.linef("  %-8s  %s", label, value)
+		label = ""
+	}
+}

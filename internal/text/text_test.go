@@ -1,0 +1,77 @@
+package text
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/allot/allot/events"
+)
+
+func wantText(t *testing.T, got, want string) {
+	t.Helper()
+	if !strings.Contains(got, want) {
+		t.Errorf("want %q in\n%s", want, got)
+	}
+}
+
+func TestUsersTextStaysText(t *testing.T) {
+	const typed, shown = "\x1b[2J\r\n\t\u009b\u202eé", `\x1b[2J\r\n\t\u009b\u202eé`
+	node := events.NodeDescription{Node: "n1", Attributes: events.Map[events.Values]{"os": {typed}}}
+	for _, got := range []string{
+		Nodes([]events.NodeView{{NodeDescription: node}}),
+		Fact(&events.Rejected{Message: typed}),
+		Why(waiting(events.VerdictNoRoom, events.Findings{}, constrained(events.Constraint{Attribute: "os", In: events.Values{typed}})), now),
+	} {
+		wantText(t, got, shown)
+	}
+}
+
+func TestTables(t *testing.T) {
+	cores := func(n events.Quantity) events.Resources { return events.Resources{events.CPU: n * events.Unit} }
+	both := events.Resources{events.CPU: 4 * events.Unit, events.Memory: 1536 * events.MiB}
+	got := Queues([]events.QueueView{
+		{Queue: "root", Partition: "gpu", Access: true, Used: cores(1), Guarantee: both, Max: both, Running: 1, Pending: 1200},
+		{Queue: "root.a", Partition: "gpu"},
+	}) + Nodes([]events.NodeView{{
+		NodeDescription: events.NodeDescription{Node: "n1", Partition: "default", Resources: cores(4), Maintenance: events.ModeCordon},
+		Used:            cores(8), Overcommitted: cores(4), Running: 8,
+	}}) + Requests([]events.RequestView{
+		{Request: "joe/a", Queue: "root.a", State: events.PhaseWaiting, Verdict: events.VerdictNoRoom, Pending: 2, Resources: both},
+	}, 93_784_000)
+	const want = `QUEUE    PARTITION         RUNNING   PENDING   CPU         MEMORY
+root     gpu               1         1,200     1 / 4 / 4   0 / 1.5 GiB / 1.5 GiB
+root.a   gpu (no access)   0         0         0 / 0 / 0   0 / 0 / 0
+
+amounts are used / guarantee / max
+NODE   PARTITION   STATE                             RUNNING   CPU     ATTRIBUTES
+n1     default     up, cordon, 4 cpu overcommitted   8         8 / 4
+
+amounts are used / total
+REQUEST   QUEUE    STATE               RUNNING   PENDING   PRIORITY   AGE    ASKS
+joe/a     root.a   waiting (no room)   0         2         0          1d2h   4 cpu, 1.5 GiB memory
+`
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestDecisions(t *testing.T) {
+	grant := events.Grant{Allocation: "joe/a/0", Node: "n1", Resources: events.Resources{events.GPU: 2 * events.Unit}}
+	for want, fact := range map[string]events.Fact{
+		"allocated     joe/a/0 on n1: 2 gpu (devices 0, 3)":              &events.Allocated{Grant: grant, GPUs: []int{0, 3}, Payload: "secret"},
+		"released      joe/a/0 on n1: completed with exit code 3":        &events.Released{Grant: grant, Reason: events.ReleaseCompleted, ExitCode: 3},
+		"released      joe/a/0 on n1: lost, to be replaced":              &events.Released{Grant: grant, Reason: events.ReleaseLost, Requeued: true},
+		"vetoed        joe/a: 2 allocations queued":                      &events.Vetoed{Explanation: events.Explanation{Request: "joe/a", Pending: 2}},
+		"rejected      n1: unknown node":                                 &events.Rejected{Node: "n1", Message: "unknown node"},
+		"duplicate     joe/a: nothing changed; it has finished (failed)": &events.Duplicate{Request: "joe/a", Outcome: events.OutcomeFailed},
+		"node_lost     n1: removed by ann":                               &events.NodeLost{NodeDescription: events.NodeDescription{Node: "n1", Maintenance: events.ModeRemove}, By: "ann"},
+		"marked":                                                         &events.Marked{},
+	} {
+		if got := Decision(events.Decision{Time: 61_000, Fact: fact}, time.UTC); got != "00:01:01  "+want+"\n" {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

@@ -1,0 +1,98 @@
+package text
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/allot/allot/events"
+)
+
+// maxAttributeChars keeps one node's attributes from flooding the table.
+const maxAttributeChars = 100
+
+// Queues is the table of queues, in the order given.
+func Queues(queues []events.QueueView) string {
+	var amounts []events.Resources
+	for _, q := range queues {
+		amounts = append(amounts, q.Max, q.Used)
+	}
+	resources := resourceNames(amounts...)
+	rows := [][]string{slices.Concat([]string{"QUEUE", "PARTITION", "RUNNING", "PENDING"}, mapped(resources, strings.ToUpper))}
+	for _, q := range queues {
+		partition := q.Partition + pick(q.Access, "", " (no access)")
+		row := []string{q.Queue, partition, Number(q.Running), Number(q.Pending)}
+		rows = append(rows, append(row, amountCells(resources, q.Used, q.Guarantee, q.Max)...))
+	}
+	return table(rows) + pick(len(resources) == 0, "", "\namounts are used / guarantee / max\n")
+}
+
+// Nodes is the table of nodes.
+func Nodes(nodes []events.NodeView) string {
+	var amounts []events.Resources
+	for _, n := range nodes {
+		amounts = append(amounts, n.Resources, n.Used)
+	}
+	resources := resourceNames(amounts...)
+	rows := [][]string{slices.Concat([]string{"NODE", "PARTITION", "STATE", "RUNNING"}, mapped(resources, strings.ToUpper), []string{"ATTRIBUTES"})}
+	for _, n := range nodes {
+		rows = append(rows, slices.Concat([]string{n.Node, n.Partition, nodeState(n), Number(n.Running)},
+			amountCells(resources, n.Used, n.Resources), []string{attributes(n.Attributes)}))
+	}
+	return table(rows) + pick(len(resources) == 0, "", "\namounts are used / total\n")
+}
+
+func nodeState(n events.NodeView) string {
+	state := pick(n.Lost, "lost", "up")
+	if n.Maintenance != events.ModeNone && n.Maintenance != "" {
+		state += ", " + string(n.Maintenance)
+	}
+	for _, name := range resourceNames(n.Overcommitted) {
+		if over := n.Overcommitted[name]; over > 0 {
+			state += ", " + amountOf(name, over.Number(name)) + " overcommitted"
+		}
+	}
+	return state
+}
+
+func attributes(all events.Map[events.Values]) string {
+	pairs := mapped(slices.Sorted(maps.Keys(all)), func(name string) string { return name + "=" + strings.Join(all[name], ",") })
+	text := []rune(strings.Join(pairs, " "))
+	if len(text) > maxAttributeChars {
+		return string(text[:maxAttributeChars]) + "..."
+	}
+	return string(text)
+}
+
+// Requests is the table of requests, with their ages at the moment now.
+func Requests(requests []events.RequestView, now events.Time) string {
+	rows := [][]string{{"REQUEST", "QUEUE", "STATE", "RUNNING", "PENDING", "PRIORITY", "AGE", "ASKS"}}
+	for _, r := range requests {
+		state := string(r.State) + pick(r.Verdict == "", "", " ("+words(r.Verdict)+")")
+		rows = append(rows, []string{string(r.Request), r.Queue, state, Number(r.Running), Number(r.Pending),
+			strconv.Itoa(r.Priority), span(r.Submitted, now), Resources(r.Resources)})
+	}
+	return table(rows)
+}
+
+// amountCells gives a cell such as "2 / 8" for each resource.
+func amountCells(resources []string, parts ...events.Resources) []string {
+	return mapped(resources, func(name string) string {
+		return strings.Join(mapped(parts, func(r events.Resources) string { return amount(name, r[name].Number(name)) }), " / ")
+	})
+}
+
+func table(rows [][]string) string {
+	var padded, out strings.Builder
+	columns := tabwriter.NewWriter(&padded, 0, 0, 3, ' ', 0)
+	for _, row := range rows {
+		_, _ = columns.Write([]byte(strings.Join(mapped(row, Safe), "\t") + "\n")) // memory cannot fail
+	}
+	_ = columns.Flush()
+	for line := range strings.Lines(padded.String()) {
+		out.WriteString(strings.TrimRight(line, " \n") + "\n")
+	}
+	return out.String()
+}

@@ -1,0 +1,201 @@
+package text
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/allot/allot/events"
+)
+
+// Why explains a request at the moment now: the cause in a line, and then only
+// the details that bear on it.
+func Why(why events.Why, now events.Time) string {
+	var p page
+	switch why.State {
+	case events.PhaseFinished:
+		p.linef("%s is not waiting: it has finished (%s)", why.Request, words(why.Outcome))
+		return p.String()
+	case events.PhaseRunning:
+		p.linef("%s is not waiting: it has %s running, in %s", why.Request, Count(why.Running, "allocation"), why.Queue)
+		return p.String()
+	}
+	e := explanation{why.Explanation}
+	p.linef("%s has waited %s: %s", e.Request, span(why.WaitingSince, now), e.cause())
+	p.field("asks", e.asks())
+	p.field("where", e.constraints()...)
+	if why.Running > 0 {
+		p.field("running", Count(why.Running, "allocation")+" already")
+	}
+	if e.Findings == nil {
+		return p.String()
+	}
+	if e.Nodes > 0 || !e.MoreNodesHelp { // with no nodes, every share is a share of nothing
+		p.field("limit", mapped(e.Limits, e.limit)...)
+	}
+	p.field("nearest", e.nearest()...)
+	p.field("held by", mapped(why.InTheWay, occupant)...)
+	if why.SoftWaitEnds > now {
+		p.field("next", "it may use more nodes in "+span(now, why.SoftWaitEnds+999))
+	}
+	e.writeNodeCounts(&p)
+	if outlook := e.outlook(); outlook != "" {
+		p.linef("  %s", outlook)
+	}
+	return p.String()
+}
+
+func mapped[T any](items []T, word func(T) string) []string {
+	worded := make([]string, len(items))
+	for i, item := range items {
+		worded[i] = word(item)
+	}
+	return worded
+}
+
+// explanation words the parts of an [events.Explanation].
+type explanation struct{ events.Explanation }
+
+// cause is the verdict in plain words.
+func (e explanation) cause() string {
+	allocations := Count(e.Pending, "allocation")
+	switch {
+	case e.Findings == nil:
+		return allocations + " queued"
+	case e.Verdict == events.VerdictNeverFits:
+		return "it can never fit, as " + e.whyNever()
+	case e.Verdict == events.VerdictLimit && len(e.Limits) > 0:
+		return e.limitCause(e.Limits[0])
+	case e.Verdict == events.VerdictPreempting:
+		return "room is being cleared for " + allocations
+	case e.Verdict == events.VerdictDelayed:
+		return "there is room, but " + e.whyDelayed()
+	case e.Verdict == events.VerdictNoRoom && e.Gang:
+		return "there is no room for its gang of " + allocations + e.commonShortage()
+	case e.Verdict == events.VerdictNoRoom:
+		return "no node has room for " + allocations + e.commonShortage()
+	}
+	return words(e.Verdict)
+}
+
+func (e explanation) whyNever() string {
+	tooLarge := slices.IndexFunc(e.Limits, func(l events.Limit) bool {
+		return l.Code == events.LimitQueueMax && l.Need.Float64() > l.Limit.Float64()
+	})
+	switch {
+	case e.Nodes == 0:
+		return "the cluster has no nodes"
+	case e.Eligible == 0:
+		return "no node is eligible"
+	case tooLarge >= 0 && (!e.MoreNodesHelp || e.commonShortage() == ""):
+		return fmt.Sprintf("it asks more %s than the max of %s", e.Limits[tooLarge].Key, e.Limits[tooLarge].Queue)
+	case e.Gang:
+		return "the eligible nodes could not hold its whole gang even when empty"
+	}
+	return "no " + pick(e.Eligible < e.Nodes, "eligible ", "") + "node could hold it even when empty" + e.commonShortage()
+}
+
+func (e explanation) whyDelayed() string {
+	if slices.ContainsFunc(e.Reasons, func(r events.ReasonCount) bool { return r.Code == events.CheckLocality }) {
+		return "it is holding out for the nodes that it prefers"
+	}
+	return "it must wait a little before it borrows from another partition"
+}
+
+// commonShortage names the resources that every eligible node is short of.
+func (e explanation) commonShortage() string {
+	short := events.Resources{}
+	for _, r := range e.Reasons {
+		if r.Code == events.CheckInsufficient && r.Eligible > 0 && r.Eligible == e.Eligible {
+			short[r.Key] = 0
+		}
+	}
+	if len(short) == 0 {
+		return ""
+	}
+	return " (too little " + series(resourceNames(short), "and") + ")"
+}
+
+func (e explanation) asks() string {
+	asks := Resources(e.Resources) + pick(e.Pending > 1, " each", "") + ", in " + e.Queue
+	return asks + onPartition(e.Partition)
+}
+
+func onPartition(name string) string {
+	return pick(name == "" || name == events.DefaultPartition, "", " on partition "+name)
+}
+
+// constraints leaves out limits, which the lines about nodes spell out where they matter.
+func (e explanation) constraints() []string {
+	var rules []string
+	for _, c := range e.Constraints {
+		switch {
+		case c.In != nil:
+			rules = append(rules, c.Attribute+" is "+series(c.In, "or"))
+		case c.NotIn != nil:
+			rules = append(rules, c.Attribute+" is not "+series(c.NotIn, "or"))
+		}
+	}
+	return rules
+}
+
+func (e explanation) limitCause(l events.Limit) string {
+	switch l.Code {
+	case events.LimitQueueMax:
+		return fmt.Sprintf("it would take %s past its max of %s", l.Queue, l.Key)
+	case events.LimitUser:
+		return fmt.Sprintf("it would take %s past the user limit of %s", e.Request.User(), l.Queue)
+	case events.LimitApps:
+		return l.Queue + " runs as many apps as it may"
+	case events.LimitStrictOrder:
+		return l.Queue + " is served in strict order, and others are ahead"
+	case events.LimitGang:
+		return "its whole gang cannot start at once"
+	}
+	return "it has met the " + words(l.Code) + " of " + l.Queue
+}
+
+// limit gives what is used, needed and allowed.
+func (e explanation) limit(l events.Limit) string {
+	place := l.Queue + onPartition(l.Partition)
+	numbers := fmt.Sprintf("uses %s, this needs %s more, and",
+		strings.TrimSpace(amountOf(l.Key, l.Used)), amount(l.Key, l.Need))
+	allowed := amount(l.Key, l.Limit)
+	switch l.Code {
+	case events.LimitQueueMax:
+		return fmt.Sprintf("%s %s its max is %s", place, numbers, allowed)
+	case events.LimitUser:
+		return fmt.Sprintf("%s %s the user limit in %s is %s", e.Request.User(), numbers, place, allowed)
+	case events.LimitApps:
+		return fmt.Sprintf("%s has %v of its apps running, this needs %v more, and it allows %v", place, l.Used, l.Need, l.Limit)
+	case events.LimitStrictOrder:
+		return fmt.Sprintf("nothing in %s may start before %s", place, cmp.Or(string(l.Behind), "the requests ahead of it"))
+	case events.LimitGang:
+		short := l.Used.Float64() + l.Need.Float64() - l.Limit.Float64()
+		return fmt.Sprintf("the gang needs %v at once and there is room for %v, so it is %.0f short", l.Need, l.Limit, short)
+	}
+	return fmt.Sprintf("%s %s its %s is %s", place, numbers, words(l.Code), allowed)
+}
+
+func occupant(o events.Occupant) string {
+	place := pick(o.Node != "", "on "+o.Node, "in "+o.Queue)
+	return fmt.Sprintf("%s: %s %s (%s)", o.User, Resources(o.Used), place, Count(o.Allocations, "allocation"))
+}
+
+// outlook says whether more nodes would help, unless the cause already has.
+func (e explanation) outlook() string {
+	switch {
+	case e.Verdict == events.VerdictDelayed || e.Verdict == events.VerdictPreempting:
+		return ""
+	case !e.MoreNodesHelp:
+		return "more nodes would not help: the limit holds however large the cluster grows"
+	case e.Nodes == 0:
+		return "it stays queued, and starts when a node that can hold it joins"
+	case e.Verdict == events.VerdictNeverFits:
+		return "waiting will not help, but more nodes would, if they can hold it"
+	case e.Verdict == events.VerdictLimit:
+		return "more nodes would help: the limit grows with the cluster"
+	}
+	return ""
+}

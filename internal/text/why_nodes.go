@@ -1,0 +1,144 @@
+package text
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/allot/allot/events"
+)
+
+// nearest gives a line for each check that the nearest node fails.
+func (e explanation) nearest() []string {
+	if e.Nearest == nil {
+		return nil
+	}
+	if len(e.Nearest.Reasons) == 0 {
+		return []string{e.Nearest.Node + " has room for " + pick(e.Pending > 1, "one", "it")}
+	}
+	return mapped(e.Nearest.Reasons, func(r events.Reason) string { return e.Nearest.Node + " " + e.failure(r) })
+}
+
+// failure says what one node fails, to follow its name.
+func (e explanation) failure(r events.Reason) string {
+	switch {
+	case r.Code == events.CheckInsufficient && r.Have != nil && r.Need != nil:
+		return shortage(r.Key, *r.Have, *r.Need)
+	case r.Code == events.CheckInsufficient:
+		return "has " + e.check(r.Code, r.Key)
+	case r.Code == events.CheckConstraint:
+		return "is ruled out: " + e.check(r.Code, r.Key)
+	case r.Code == events.CheckSpread && r.Key != events.HostAttribute:
+		return fmt.Sprintf("is already at the limit of %d for its %s", e.spreadLimit(r.Key), r.Key)
+	}
+	return "is " + e.check(r.Code, r.Key)
+}
+
+func shortage(resource string, have, need events.Number) string {
+	line := fmt.Sprintf("has %s free and needs %s", amountOf(resource, have), amount(resource, need))
+	switch {
+	case resource == events.GPU && need.Float64() < 1:
+		line += " on one device"
+	case amount(resource, have) == amount(resource, need):
+		gap := need.Quantity(resource) - have.Quantity(resource)
+		line += ", " + amount(resource, gap.Number(resource)) + " more"
+	}
+	return line
+}
+
+// check says what is wrong with the nodes that fail a check.
+func (e explanation) check(code events.Check, key string) string {
+	switch code {
+	case events.CheckPartition:
+		return "in another partition"
+	case events.CheckDedicated:
+		return "dedicated to someone else"
+	case events.CheckConstraint:
+		return e.unmet(key)
+	case events.CheckMaintenance:
+		return "in maintenance"
+	case events.CheckSpread:
+		return fmt.Sprintf("already at the limit of %d for %s", e.spreadLimit(key), pick(key == events.HostAttribute, "one host", "their "+key))
+	case events.CheckInsufficient:
+		return "too little " + key
+	case events.CheckReserved:
+		return "reserved for another request"
+	case events.CheckLocality:
+		return "not among those that it prefers"
+	case events.CheckBorrowWait:
+		return "in a shared partition, and not yet open to borrowing"
+	}
+	return strings.TrimSpace(words(code) + " " + key)
+}
+
+// unmet words the failure of the constraints on an attribute.
+func (e explanation) unmet(attribute string) string {
+	on := slices.DeleteFunc(slices.Clone(e.Constraints), func(c events.Constraint) bool { return c.Attribute != attribute })
+	switch {
+	case len(on) != 1:
+		return attribute + " does not meet its constraints"
+	case on[0].In != nil:
+		return attribute + " is not " + series(on[0].In, "or")
+	case on[0].NotIn != nil:
+		return attribute + " is " + series(on[0].NotIn, "or")
+	}
+	return "no " + attribute + " attribute to spread over"
+}
+
+func (e explanation) spreadLimit(attribute string) int {
+	lowest := 0
+	for _, c := range e.Constraints {
+		if c.Attribute == attribute && c.Limit > 0 && (lowest == 0 || c.Limit < lowest) {
+			lowest = c.Limit
+		}
+	}
+	return lowest
+}
+
+func decidesEligibility(code events.Check) bool {
+	return code == events.CheckPartition || code == events.CheckDedicated || code == events.CheckConstraint
+}
+
+// writeNodeCounts counts the eligible nodes by what they fail, and folds all
+// the others into one line: what else those lack does not matter.
+func (e explanation) writeNodeCounts(p *page) {
+	onlyALimit := e.Verdict == events.VerdictLimit && e.Nearest != nil && len(e.Nearest.Reasons) == 0
+	if e.Nodes == 0 || onlyALimit {
+		return
+	}
+	p.linef("  of %s, %s eligible", Count(e.Nodes, "node"), e.howManyEligible())
+	width := len(Number(e.Nodes))
+	reasons := slices.Clone(e.Reasons)
+	slices.SortStableFunc(reasons, func(a, b events.ReasonCount) int { return cmp.Compare(b.Eligible, a.Eligible) })
+	counted := 0
+	for _, r := range reasons {
+		if r.Eligible > 0 {
+			p.linef("    %*s  %s", width, Number(r.Eligible), e.check(r.Code, r.Key))
+			counted += r.Eligible
+		}
+	}
+	if counted > e.Eligible {
+		p.linef("    %*s  (a node counts under each check that it fails)", width, "")
+	}
+	if e.Eligible < e.Nodes {
+		p.linef("    %*s  not eligible: %s", width, Number(e.Nodes-e.Eligible), e.whyNotEligible())
+	}
+}
+
+func (e explanation) howManyEligible() string {
+	switch e.Eligible {
+	case 0:
+		return "none is"
+	case 1:
+		return "1 is"
+	}
+	return Number(e.Eligible) + " are"
+}
+
+func (e explanation) whyNotEligible() string {
+	reasons := slices.DeleteFunc(slices.Clone(e.Reasons), func(r events.ReasonCount) bool { return !decidesEligibility(r.Code) })
+	return strings.Join(mapped(reasons, func(r events.ReasonCount) string {
+		return e.check(r.Code, r.Key) + pick(len(reasons) > 1, " ("+Count(r.Nodes, "node")+")", "")
+	}), "; ")
+}

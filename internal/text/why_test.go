@@ -1,0 +1,209 @@
+package text
+
+import (
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/allot/allot/events"
+)
+
+const (
+	now = events.Time(50_000)
+	gib = int(events.GiB)
+)
+
+// waiting is joe/web, which has waited 42s for one allocation.
+func waiting(verdict events.Verdict, findings events.Findings, changes ...func(*events.Why)) events.Why {
+	why := events.Why{State: events.PhaseWaiting, WaitingSince: now - 42_300, Explanation: events.Explanation{
+		Request: "joe/web", Queue: "root.default", Partition: "default", Pending: 1, Verdict: verdict, Findings: &findings,
+		Resources: events.Resources{events.CPU: 2 * events.Unit, events.Memory: 8 * events.GiB},
+	}}
+	for _, change := range changes {
+		change(&why)
+	}
+	return why
+}
+
+func constrained(constraints ...events.Constraint) func(*events.Why) {
+	return func(w *events.Why) { w.Constraints = constraints }
+}
+
+func lacks(resource string, have, need int) events.Reason {
+	return events.Reason{Code: events.CheckInsufficient, Key: resource, Have: new(events.Whole(have)), Need: new(events.Whole(need))}
+}
+
+func nearest(reasons ...events.Reason) *events.Nearest {
+	return &events.Nearest{Node: "n7", Reasons: reasons}
+}
+
+func failing(code events.Check, key string, nodes, eligible int) events.ReasonCount {
+	return events.ReasonCount{Code: code, Key: key, Nodes: nodes, Eligible: eligible}
+}
+
+func limited(code events.LimitCode, key string, used, need, limit int) []events.Limit {
+	return []events.Limit{{Code: code, Queue: "root.ml", Key: key, Used: events.Whole(used), Need: events.Whole(need), Limit: events.Whole(limit)}}
+}
+
+var whyCases = []struct {
+	name string
+	why  events.Why
+	want string
+}{
+	{"every node is accounted for", waiting(events.VerdictNoRoom, events.Findings{
+		MoreNodesHelp: true, Nodes: 28, Eligible: 20, Nearest: nearest(lacks("memory", 7*gib, 8*gib)),
+		Reasons: []events.ReasonCount{
+			failing("spread", "rack", 10, 10), failing("dedicated", "", 8, 0), failing("insufficient", "cpu", 6, 6),
+			failing("maintenance", "", 3, 3), failing("insufficient", "memory", 1, 1),
+		},
+	}, constrained(events.Constraint{Attribute: "rack", Limit: 1})), `
+joe/web has waited 42s: no node has room for 1 allocation
+  asks      2 cpu, 8 GiB memory, in root.default
+  nearest   n7 has 7 GiB memory free and needs 8 GiB
+  of 28 nodes, 20 are eligible
+    10  already at the limit of 1 for their rack
+     6  too little cpu
+     3  in maintenance
+     1  too little memory
+     8  not eligible: dedicated to someone else
+`},
+	{"AURORA-1148: all shortages, and how few hosts are eligible", waiting(events.VerdictNeverFits, events.Findings{
+		MoreNodesHelp: true, Nodes: 50, Eligible: 2,
+		Nearest: nearest(lacks("cpu", 1, 2), lacks("memory", 4*gib, 8*gib), lacks("disk", gib/2, 100*gib)),
+		Reasons: []events.ReasonCount{
+			failing("constraint", "dedicated", 48, 0), failing("insufficient", "cpu", 9, 2),
+			failing("insufficient", "disk", 2, 2), failing("insufficient", "memory", 2, 2),
+		},
+	}, constrained(events.Constraint{Attribute: "dedicated", In: events.Values{"joe/db"}}),
+		func(w *events.Why) { w.Resources[events.Disk] = 100 * events.GiB }), `
+joe/web has waited 42s: it can never fit, as no eligible node could hold it even when empty (too little cpu, memory and disk)
+  asks      2 cpu, 8 GiB memory, 100 GiB disk, in root.default
+  where     dedicated is joe/db
+  nearest   n7 has 1 cpu free and needs 2
+            n7 has 4 GiB memory free and needs 8 GiB
+            n7 has 512 MiB disk free and needs 100 GiB
+  of 50 nodes, 2 are eligible
+     2  too little cpu
+     2  too little disk
+     2  too little memory
+        (a node counts under each check that it fails)
+    48  not eligible: dedicated is not joe/db
+  waiting will not help, but more nodes would, if they can hold it
+`},
+	{"kubernetes#130427: lead with the GPU and fold the rest", waiting(events.VerdictNoRoom, events.Findings{
+		MoreNodesHelp: true, Nodes: 216, Eligible: 4, Nearest: nearest(lacks("gpu", 1, 2)),
+		Reasons: []events.ReasonCount{
+			failing("insufficient", "gpu", 216, 4), failing("constraint", "model", 200, 0),
+			failing("insufficient", "cpu", 90, 0), failing("partition", "", 12, 0),
+		},
+	}, constrained(events.Constraint{Attribute: "model", In: events.Values{"A100", "H100"}}), func(w *events.Why) {
+		w.Resources = events.Resources{events.GPU: 2 * events.Unit}
+		w.InTheWay = []events.Occupant{{User: "bob", Node: "n7", Used: events.Resources{events.GPU: 7 * events.Unit}, Allocations: 3}}
+	}), `
+joe/web has waited 42s: no node has room for 1 allocation (too little gpu)
+  asks      2 gpu, in root.default
+  where     model is A100 or H100
+  nearest   n7 has 1 gpu free and needs 2
+  held by   bob: 7 gpu on n7 (3 allocations)
+  of 216 nodes, 4 are eligible
+      4  too little gpu
+    212  not eligible: model is not A100 or H100 (200 nodes); in another partition (12 nodes)
+`},
+	{"kubernetes#53465: asked, free and the count are each labelled", waiting(events.VerdictNoRoom, events.Findings{
+		MoreNodesHelp: true, Nodes: 4, Eligible: 4, Nearest: nearest(lacks("cpu", 0, 1)),
+		Reasons: []events.ReasonCount{failing("insufficient", "cpu", 4, 4)},
+	}, func(w *events.Why) {
+		w.Resources, w.Pending, w.Running = events.Resources{events.CPU: events.Unit}, 3, 5
+	}), `
+joe/web has waited 42s: no node has room for 3 allocations (too little cpu)
+  asks      1 cpu each, in root.default
+  running   5 allocations already
+  nearest   n7 has 0 cpu free and needs 1
+  of 4 nodes, 4 are eligible
+    4  too little cpu
+`},
+	{"volcano#3709: queue, resource, used and limit", waiting(events.VerdictLimit, events.Findings{
+		Nodes: 9, Eligible: 9, Nearest: nearest(), Limits: limited("queue_max", "gpu", 4, 1, 4),
+		Reasons: []events.ReasonCount{failing("insufficient", "cpu", 2, 2)},
+	}, func(w *events.Why) {
+		w.Queue, w.Resources = "root.ml.train", events.Resources{events.CPU: 500, events.GPU: events.Unit}
+		w.InTheWay = []events.Occupant{{User: "ann", Queue: "root.ml", Used: events.Resources{events.GPU: 4 * events.Unit}, Allocations: 1}}
+	}), `
+joe/web has waited 42s: it would take root.ml past its max of gpu
+  asks      0.5 cpu, 1 gpu, in root.ml.train
+  limit     root.ml uses 4 gpu, this needs 1 more, and its max is 4
+  nearest   n7 has room for it
+  held by   ann: 4 gpu in root.ml (1 allocation)
+  more nodes would not help: the limit holds however large the cluster grows
+`},
+	{"no nodes", waiting(events.VerdictNeverFits, events.Findings{MoreNodesHelp: true, Limits: limited("queue_max", "cpu", 0, 2, 0)}), `
+joe/web has waited 42s: it can never fit, as the cluster has no nodes
+  asks      2 cpu, 8 GiB memory, in root.default
+  it stays queued, and starts when a node that can hold it joins
+`},
+	{"soft waits", waiting(events.VerdictDelayed, events.Findings{
+		MoreNodesHelp: true, Nodes: 5, Eligible: 5, Nearest: nearest(events.Reason{Code: "locality"}),
+		Reasons: []events.ReasonCount{failing("locality", "", 3, 3), failing("borrow_wait", "", 1, 1), failing("reserved", "", 1, 1)},
+	}, func(w *events.Why) { w.SoftWaitEnds = now + 1500 }), `
+joe/web has waited 42s: there is room, but it is holding out for the nodes that it prefers
+  asks      2 cpu, 8 GiB memory, in root.default
+  nearest   n7 is not among those that it prefers
+  next      it may use more nodes in 2s
+  of 5 nodes, 5 are eligible
+    3  not among those that it prefers
+    1  in a shared partition, and not yet open to borrowing
+    1  reserved for another request
+`},
+	{"running", events.Why{Explanation: events.Explanation{Request: "joe/web", Queue: "root.a"}, State: events.PhaseRunning, Running: 2}, `
+joe/web is not waiting: it has 2 allocations running, in root.a
+`},
+	{"finished", events.Why{Explanation: events.Explanation{Request: "joe/web"}, State: events.PhaseFinished, Outcome: events.OutcomeTimedOut}, `
+joe/web is not waiting: it has finished (timed out)
+`},
+}
+
+func TestWhy(t *testing.T) {
+	for _, c := range whyCases {
+		t.Run(c.name, func(t *testing.T) {
+			if diff := cmp.Diff(c.want, "\n"+Why(c.why, now)); diff != "" {
+				t.Error(diff)
+			}
+		})
+	}
+}
+
+func TestWhyNamesEachCause(t *testing.T) {
+	limit := func(limits []events.Limit) events.Why {
+		return waiting(events.VerdictLimit, events.Findings{MoreNodesHelp: true, Nodes: 1, Eligible: 1, Limits: limits})
+	}
+	near := func(r events.Reason, constraints ...events.Constraint) events.Why {
+		return waiting(events.VerdictNoRoom, events.Findings{Nodes: 1, Nearest: nearest(r)}, constrained(constraints...))
+	}
+	strict := limited("strict_order", "", 0, 0, 0)
+	strict[0].Behind = "ann/big"
+	gang := func(w *events.Why) { w.Gang, w.Pending = true, 5 }
+	fraction := lacks("gpu", 0, 0)
+	*fraction.Need = events.Quantity(500).Number("gpu")
+	for want, why := range map[string]events.Why{
+		"joe uses 6 GiB memory, this needs 8 GiB more, and the user limit in root.ml is 10 GiB": limit(limited("user_limit", "memory", 6*gib, 8*gib, 10*gib)),
+		"root.ml has 3 of its apps running, this needs 1 more, and it allows 3":                 limit(limited("app_limit", "", 3, 1, 3)),
+		"nothing in root.ml may start before ann/big":                                           limit(strict),
+		"needs 5 at once and there is room for 3, so it is 2 short":                             limit(limited("gang", "", 0, 5, 3)),
+		"uses 1, this needs 2 more, and its later code is 2":                                    limit(limited("later_code", "", 1, 2, 2)),
+		"more nodes would help":                          limit(limited("queue_max", "cpu", 1, 2, 2)),
+		"it asks more cpu than the max of root.ml":       waiting(events.VerdictNeverFits, events.Findings{Nodes: 1, Eligible: 1, Limits: limited("queue_max", "cpu", 0, 2, 0)}),
+		"never fit, as no node is eligible":              waiting(events.VerdictNeverFits, events.Findings{Nodes: 1}),
+		"could not hold its whole gang":                  waiting(events.VerdictNeverFits, events.Findings{Nodes: 1, Eligible: 1}, gang),
+		"no room for its gang of 5 allocations":          waiting(events.VerdictNoRoom, events.Findings{}, gang),
+		"room is being cleared for 1 allocation":         waiting(events.VerdictPreempting, events.Findings{}),
+		"before it borrows":                              waiting(events.VerdictDelayed, events.Findings{}),
+		"42s: 1 allocation queued":                       waiting(events.VerdictQueued, events.Findings{}, func(w *events.Why) { w.Findings = nil }),
+		"needs 0.5 on one device":                        near(fraction),
+		"8 GiB memory free and needs 8 GiB, 1 MiB more":  near(lacks("memory", 8*gib, 8*gib+1<<20)),
+		"n7 is already at the limit of 2 for its rack":   near(events.Reason{Code: "spread", Key: "rack"}, events.Constraint{Attribute: "rack", Limit: 2}),
+		"n7 is ruled out: no rack attribute":             near(events.Reason{Code: "constraint", Key: "rack"}, events.Constraint{Attribute: "rack", Limit: 2}),
+		`n7 is ruled out: os is a, b, c, d, e or 2 more`: near(events.Reason{Code: "constraint", Key: "os"}, events.Constraint{Attribute: "os", NotIn: events.Values{"a", "b", "c", "d", "e", "f", "g"}}),
+	} {
+		wantText(t, Why(why, now), want)
+	}
+}

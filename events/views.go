@@ -34,6 +34,8 @@ type NodeView struct {
 type AllocationView struct {
 	Allocated
 	Started Time `json:"started"`
+	// AtMostOnce is true if its request has requeue: false.
+	AtMostOnce bool `json:"at_most_once,omitempty"`
 }
 
 // Phase is how far along a request is.

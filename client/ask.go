@@ -1,0 +1,74 @@
+package client
+
+import (
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/allot/allot/events"
+)
+
+// maxReplyBytes is well over what the largest row unpacks to.
+const maxReplyBytes = 16 << 20
+
+var errBadReply = errors.New("the reply is not an Allot server's")
+
+// Ask sends one query, and returns one page of its answer. The methods of [Views] go through all pages.
+func (c *Client) Ask(ctx context.Context, q events.Query) (events.Reply, error) {
+	if err := cmp.Or(checkSender(c.name), events.CheckQuery(q)); err != nil {
+		return nil, err
+	}
+	parameters, err := json.Marshal(q)
+	if err != nil {
+		return nil, err
+	}
+	subject, reply := c.link.cluster.QuerySubject(string(q.Name()), c.name), q.NewReply()
+	err = c.link.persist(ctx, func(ctx context.Context) error {
+		msg, err := c.link.conn.RequestWithContext(ctx, subject, parameters)
+		if err != nil {
+			return err
+		}
+		c.link.answered.Store(true)
+		return decodeReply(msg, reply)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return reply, nil
+}
+
+func decodeReply(msg *nats.Msg, reply events.Reply) error {
+	var refused events.ErrorReply
+	data, err := unpack(msg)
+	if err == nil {
+		err = json.Unmarshal(data, &refused)
+	}
+	if refused.Error.Code != "" {
+		return &events.Error{Code: refused.Error.Code, Message: refused.Error.Message}
+	}
+	if err == nil {
+		err = json.Unmarshal(data, reply)
+	}
+	if err != nil {
+		return fmt.Errorf("%w: %s", errBadReply, err.Error())
+	}
+	return nil
+}
+
+func unpack(msg *nats.Msg) ([]byte, error) {
+	if msg.Header.Get(events.EncodingHeader) != "gzip" {
+		return msg.Data, nil
+	}
+	unpacked, err := gzip.NewReader(bytes.NewReader(msg.Data))
+	if err != nil {
+		return nil, err
+	}
+	return io.ReadAll(io.LimitReader(unpacked, maxReplyBytes))
+}

@@ -1,0 +1,161 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/allot/allot/events"
+)
+
+// followEvery bounds how late a decision is seen when its hint is lost.
+const followEvery = 5 * time.Second
+
+// Follow yields every decision on a topic after the one numbered after, in
+// order and once each: first those that are stored, then the rest as they are
+// made. A topic is a subject less "<cluster>.out.", or the start of one, such
+// as "veto" or "allocation.*.n1"; "" is all of them.
+//
+// It ends by yielding an error, which is the context's once that is done.
+func (c *Client) Follow(ctx context.Context, topic string, after uint64) iter.Seq2[events.Decision, error] {
+	return func(yield func(events.Decision, error) bool) {
+		if err := c.follow(ctx, events.DecisionsQuery{Topic: topic, After: after}, yield); err != nil {
+			yield(events.Decision{}, err)
+		}
+	}
+}
+
+func (c *Client) follow(ctx context.Context, q events.DecisionsQuery, yield func(events.Decision, error) bool) error {
+	if err := events.CheckQuery(&q); err != nil {
+		return err
+	}
+	news, err := c.link.listen(patternsOf(q.Topic)...)
+	if err != nil {
+		return err
+	}
+	defer news.close()
+	for {
+		var page *events.DecisionsReply
+		err := c.link.outlast(ctx, func() (err error) {
+			page, err = c.nextDecisions(ctx, &q)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+		for _, d := range page.Decisions {
+			if !yield(d, nil) {
+				return nil
+			}
+		}
+		if !page.More {
+			news.wait(ctx, followEvery)
+		}
+	}
+}
+
+// nextDecisions returns a page, and moves q past it.
+func (c *Client) nextDecisions(ctx context.Context, q *events.DecisionsQuery) (*events.DecisionsReply, error) {
+	page, err := ask[*events.DecisionsReply](ctx, c.Views, q)
+	if err != nil {
+		return nil, err
+	}
+	if page.N < q.After {
+		return nil, &events.Error{Code: events.CodeConflict, Message: fmt.Sprintf(
+			"cannot follow on from decision %d: this cluster's log ends at %d", q.After, page.N)}
+	}
+	q.After = page.N
+	return page, nil
+}
+
+// Wait waits until a request has ended, and returns how. It also knows one that ended in the last hour.
+func (c *Client) Wait(ctx context.Context, id events.RequestID) (events.Outcome, error) {
+	var now *events.RequestReply
+	err := c.link.outlast(ctx, func() (err error) {
+		now, err = ask[*events.RequestReply](ctx, c.Views, &events.RequestQuery{Request: id, Limit: 1})
+		return err
+	})
+	if err != nil {
+		return "", err
+	}
+	outcome := now.Request.Outcome
+	if outcome != "" {
+		return outcome, nil
+	}
+	q := events.DecisionsQuery{Topic: (&events.Finished{Request: id}).Topic(), After: now.N}
+	err = c.follow(ctx, q, func(d events.Decision, _ error) bool {
+		if finished, ok := d.Fact.(*events.Finished); ok && finished.Request == id {
+			outcome = finished.Outcome
+		}
+		return outcome == ""
+	})
+	return outcome, err
+}
+
+// patternsOf returns the NATS patterns for a topic and those under it. It
+// gives none that cannot match, since permissions might deny it.
+func patternsOf(topic string) []string {
+	root, rest, _ := strings.Cut(topic, ".")
+	switch {
+	case topic == "":
+		return []string{">"}
+	case strings.HasSuffix(topic, ">") || strings.Contains(rest, ".") || root == "cluster":
+		return []string{topic}
+	case root == "*":
+		return []string{topic, topic + ".>"}
+	case rest == "" || root == "allocation":
+		return []string{topic + ".>"}
+	}
+	return []string{topic}
+}
+
+// hints says when it is worth asking the server again. What the messages hold
+// is never read, so one that is foreign or missed does no harm.
+type hints struct {
+	link          *link
+	session       context.Context
+	arrived       chan struct{}
+	subscriptions []*nats.Subscription
+}
+
+func (l *link) listen(patterns ...string) (*hints, error) {
+	h := &hints{link: l, session: l.session(), arrived: make(chan struct{}, 1)}
+	for _, pattern := range patterns {
+		sub, err := l.conn.Subscribe(l.cluster.DecisionSubject(pattern), func(*nats.Msg) { signal(h.arrived) })
+		if err != nil {
+			h.close()
+			return nil, fmt.Errorf("subscribing to %s: %w", pattern, err)
+		}
+		h.subscriptions = append(h.subscriptions, sub)
+	}
+	return h, nil
+}
+
+// wait returns after a message or a reconnection since it last returned, or else at the timeout.
+func (h *hints) wait(ctx context.Context, timeout time.Duration) {
+	select {
+	case <-h.arrived:
+	case <-h.session.Done():
+		h.session = h.link.session()
+	case <-time.After(timeout):
+	case <-ctx.Done():
+	}
+}
+
+func (h *hints) close() {
+	for _, sub := range h.subscriptions {
+		_ = sub.Unsubscribe() // fails only if the connection is closed, which ends it too
+	}
+}
+
+// signal wakes whoever waits on a channel with room for one, and never blocks.
+func signal(wake chan<- struct{}) {
+	select {
+	case wake <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,214 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/allot/allot/events"
+)
+
+const (
+	reconcileEvery   = 30 * time.Second
+	slowestHeartbeat = 15 * time.Second
+	beatsPerTimeout  = 4
+)
+
+// Node describes a machine, and says how it runs work.
+type Node struct {
+	Resources events.Resources
+	// Partition, left empty, is [events.DefaultPartition].
+	Partition  string
+	Attributes events.Map[events.Values]
+	// Run does the work of one allocation, in a goroutine of its own, and
+	// returns its exit code. When the context ends it must kill the work and
+	// return soon, since nothing new starts until it has.
+	Run func(ctx context.Context, allocation events.Allocated) (exitCode int)
+}
+
+// RunNode acts as the node that the client is named after. It joins the
+// cluster, and joins again if it is ever taken for lost; sends heartbeats;
+// starts what is allocated and kills what is released; and reports what ends.
+//
+// It returns when the context ends or the node's description is rejected, once
+// every call of Run has returned. Work that it stops in this way is not
+// reported, so the next RunNode starts it again, unless its request has
+// requeue: false. Such work is left to be lost.
+func (c *Client) RunNode(ctx context.Context, node Node) error {
+	if err := checkSender(c.name); err != nil {
+		return err
+	}
+	if node.Run == nil || len(node.Resources) == 0 {
+		return errors.New("a node needs its Resources and a Run function")
+	}
+	r := &nodeRunner{Client: c, node: node, newInterval: make(chan struct{}, 1)}
+	r.work = newWork(node.Run, r.complete)
+	news, err := c.link.listen(r.allocationTopic(), "node."+events.Token(c.name))
+	if err != nil {
+		return err
+	}
+	defer news.close()
+
+	ctx, stop := context.WithCancel(ctx)
+	var beating sync.WaitGroup
+	defer r.work.wait()
+	defer beating.Wait()
+	defer stop()
+
+	if err := c.link.outlast(ctx, func() error { return r.start(ctx) }); err != nil {
+		return err
+	}
+	beating.Go(func() { r.beat(ctx) })
+	for {
+		if err := c.link.outlast(ctx, func() error { return r.reconcile(ctx) }); err != nil {
+			return err
+		}
+		news.wait(ctx, reconcileEvery)
+	}
+}
+
+type nodeRunner struct {
+	*Client
+	node        Node
+	work        *work
+	timeout     atomic.Int64 // the cluster's node_timeout
+	newInterval chan struct{}
+}
+
+func (r *nodeRunner) allocationTopic() string { return "allocation.*." + events.Token(r.name) }
+
+// start sets aside what an earlier run of the node may have begun and must not
+// begin twice. It then describes the node, which may have changed since.
+func (r *nodeRunner) start(ctx context.Context) error {
+	view, err := r.Node(ctx, r.name)
+	if err == nil {
+		r.work.ignore(slices.DeleteFunc(view.Allocations, func(a events.AllocationView) bool { return !a.AtMostOnce }))
+	} else if !hasCode(err, events.CodeNotFound) {
+		return err
+	}
+	return r.describe(ctx)
+}
+
+func (r *nodeRunner) describe(ctx context.Context) error {
+	description := &events.Heartbeat{Resources: r.node.Resources, Partition: r.node.Partition, Attributes: r.node.Attributes}
+	_, err := r.call(ctx, description, "")
+	return err
+}
+
+// reconcile makes the work match the server's view of the node.
+func (r *nodeRunner) reconcile(ctx context.Context) error {
+	session := r.link.session()
+	view, err := r.view(ctx)
+	if hasCode(err, events.CodeNotFound) || err == nil && view.Node.Lost {
+		r.work.match(ctx, session, nil)
+		if err = r.describe(ctx); err == nil {
+			view, err = r.view(ctx)
+		}
+	}
+	if hasCode(err, events.CodeNotFound) {
+		return nil // removed again already: its hint brings us back here
+	}
+	if err != nil {
+		return err
+	}
+	r.work.match(ctx, session, view.Allocations)
+	if timeout := int64(view.NodeTimeout); r.timeout.Swap(timeout) != timeout {
+		signal(r.newInterval)
+	}
+	return nil
+}
+
+// view returns the node's allocations. If they took several pages, it leaves
+// out those released meanwhile, whose room a later page may show as taken.
+func (r *nodeRunner) view(ctx context.Context) (*events.NodeReply, error) {
+	view, lastN, err := r.nodePages(ctx, r.name)
+	if err != nil || lastN == view.N {
+		return view, err
+	}
+	gone := map[events.AllocationID]bool{}
+	for d, err := range r.Decisions(ctx, events.DecisionsQuery{After: view.N, Topic: r.allocationTopic()}) {
+		if err != nil {
+			return nil, err
+		}
+		if released, ok := d.Fact.(*events.Released); ok {
+			gone[released.Allocation] = true
+		}
+	}
+	view.Allocations = slices.DeleteFunc(view.Allocations, func(a events.AllocationView) bool { return gone[a.Allocation] })
+	return view, nil
+}
+
+// beat sends heartbeats until the context ends. One that fails is not sent
+// again, since its list would be stale: a new one soon takes its place.
+func (r *nodeRunner) beat(ctx context.Context) {
+	for failed := false; ; {
+		pause := heartbeatInterval(events.Duration(r.timeout.Load()))
+		if failed {
+			pause = min(pause, longestPause)
+		}
+		select {
+		case <-ctx.Done():
+			return
+		case <-r.newInterval:
+		case <-time.After(pause):
+		}
+		failed = r.link.attempt(ctx, r.heartbeat) != nil
+	}
+}
+
+func (r *nodeRunner) heartbeat(ctx context.Context) error {
+	beat := &events.Heartbeat{Running: r.work.running()}
+	if len(events.Encode(beat)) > events.MaxBodyBytes {
+		beat.Running = nil
+	}
+	one, err := r.seal(Input{Body: beat})
+	if err != nil {
+		return err
+	}
+	return r.link.send(ctx, one)
+}
+
+// complete reports the end of an allocation until that is acknowledged, or the context ends.
+func (r *nodeRunner) complete(ctx context.Context, report *events.Complete) {
+	for r.Publish(ctx, Input{Body: report}) != nil && sleep(ctx, longestPause) == nil {
+	}
+}
+
+func heartbeatInterval(timeout events.Duration) time.Duration {
+	if timeout == 0 {
+		return slowestHeartbeat
+	}
+	return min(time.Duration(timeout)/beatsPerTimeout, slowestHeartbeat)
+}
+
+// KeepAlive sends bare heartbeats for nodes that have joined, often enough for
+// the cluster's node_timeout, until the context ends. It is for made-up nodes,
+// which run nothing and so never lose an allocation. [Client.Publish] joins them.
+func (c *Client) KeepAlive(ctx context.Context, nodes []string) error {
+	beats := make([]Input, len(nodes))
+	for i, name := range nodes {
+		beats[i] = Input{Sender: name, Body: &events.Heartbeat{}}
+	}
+	news, err := c.link.listen("cluster") // a new config may shorten the timeout
+	if err != nil {
+		return err
+	}
+	defer news.close()
+	for {
+		began := time.Now()
+		var config *events.Config
+		err := c.link.outlast(ctx, func() (err error) {
+			if config, err = c.Config(ctx); err != nil {
+				return err
+			}
+			return c.Publish(ctx, beats...)
+		})
+		if err != nil {
+			return err
+		}
+		news.wait(ctx, heartbeatInterval(*config.WithDefaults().NodeTimeout)-time.Since(began))
+	}
+}

@@ -1,0 +1,97 @@
+package client
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"slices"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/allot/allot/events"
+)
+
+// maxInFlight bounds the inputs of one call that await their acks. That many
+// of the largest size are still only half of what a stream will queue.
+const maxInFlight = 256
+
+// Input is a body, and the user or node that sends it.
+type Input struct {
+	// Sender, left empty, is the client's name.
+	Sender string
+	Body   events.Body
+}
+
+// Publish stores inputs in the log, pipelined, and returns without waiting for
+// what is decided. It is the cheap way to speak for many nodes at once.
+func (c *Client) Publish(ctx context.Context, inputs ...Input) error {
+	for window := range slices.Chunk(inputs, maxInFlight) {
+		letters := make([]*letter, len(window))
+		for i, in := range window {
+			var err error
+			if letters[i], err = c.seal(in); err != nil {
+				return err
+			}
+		}
+		if err := c.link.deliver(ctx, letters...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// letter is an input on its way to the log.
+type letter struct {
+	msg *nats.Msg
+	seq uint64 // once it is stored
+}
+
+func (c *Client) seal(in Input) (*letter, error) {
+	if in.Sender == "" {
+		in.Sender = c.name
+	}
+	if err := checkSender(in.Sender); err != nil {
+		return nil, err
+	}
+	msg := nats.NewMsg(c.link.cluster.InputSubject(in.Body.Kind(), in.Sender))
+	// Past the largest limit, a body might not reach the allocator to be rejected there.
+	if msg.Data = events.Encode(in.Body); len(msg.Data) > events.MaxConfigBytes {
+		return nil, events.Message{Subject: msg.Subject, Data: msg.Data}.Decode().Body.(*events.Error)
+	}
+	if !in.Body.Kind().FromNode() {
+		// If an ack is lost, the stream then answers the second copy with the
+		// sequence of the first, so the sender gets its real answer and not `duplicate`.
+		msg.Header.Set(jetstream.MsgIDHeader, rand.Text())
+	}
+	return &letter{msg: msg}, nil
+}
+
+// deliver sends letters until each is acknowledged.
+func (l *link) deliver(ctx context.Context, letters ...*letter) error {
+	return l.persist(ctx, func(ctx context.Context) error { return l.send(ctx, letters...) })
+}
+
+// send publishes, once and in order, the letters that are not yet stored, and waits for their acks.
+func (l *link) send(ctx context.Context, letters ...*letter) error {
+	unsent := slices.DeleteFunc(slices.Clone(letters), func(one *letter) bool { return one.seq != 0 })
+	acks := make([]jetstream.PubAckFuture, len(unsent))
+	for i, one := range unsent {
+		var err error
+		// The library's own retries would change the order.
+		if acks[i], err = l.publisher.PublishMsgAsync(one.msg, jetstream.WithRetryAttempts(0)); err != nil {
+			return err
+		}
+	}
+	for i, future := range acks {
+		select {
+		case ack := <-future.Ok():
+			unsent[i].seq = ack.Sequence
+		case err := <-future.Err():
+			return fmt.Errorf("storing an input: %w", err)
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+	return nil
+}

@@ -1,0 +1,142 @@
+// Package api serves a projector's queries over NATS and HTTP, beside the
+// health checks and the metrics. It is no promise to other programs.
+//
+//	metrics := api.NewMetrics() // the processor and the follower report to it
+//	service := api.New(api.Options{...})
+//	stop, err := service.Subscribe(conn)
+//	http.Serve(listener, service.Handler())
+package api
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/projector"
+)
+
+const (
+	// queryTimeout is shorter than a client's, so that it hears why there is no answer.
+	queryTimeout = 8 * time.Second
+	awaitTimeout = 2 * time.Second
+
+	// Of each query, so many are taken in at once, and so many of those worked on.
+	maxAdmitted = 2048
+	maxWorking  = 16
+)
+
+// Options configure a service. All are required.
+type Options struct {
+	Cluster   events.Cluster
+	Projector *projector.Projector
+	// CatchUp returns once the projector has seen every decision that was published before the call.
+	CatchUp func(context.Context) error
+	// Ready says why inputs cannot be decided just now, or returns nil if they can.
+	Ready func() error
+	// Lag counts the inputs that are stored and not yet decided.
+	Lag     func(context.Context) (uint64, error)
+	Metrics *Metrics
+	Logger  *slog.Logger
+}
+
+// Service answers queries. It is safe for concurrent use.
+type Service struct {
+	options Options
+	lanes   sync.Map // events.QueryName to *lane
+}
+
+// New returns a service that has yet to be put on a connection or a listener.
+func New(options Options) *Service { return &Service{options: options} }
+
+// lane bounds one kind of query, so that a flood of slow ones holds up no other kind.
+type lane struct {
+	admitted, working chan struct{}
+}
+
+// admit takes a place for a query, which the caller gives back with leave. It never waits.
+func (s *Service) admit(q events.Query) (*lane, error) {
+	found, known := s.lanes.Load(q.Name())
+	if !known {
+		found, _ = s.lanes.LoadOrStore(q.Name(), &lane{make(chan struct{}, maxAdmitted), make(chan struct{}, maxWorking)})
+	}
+	l := found.(*lane)
+	select {
+	case l.admitted <- struct{}{}:
+		return l, nil
+	default:
+		return nil, unavailable("too many %s queries are under way", q.Name())
+	}
+}
+
+func (l *lane) leave() { <-l.admitted }
+
+// response is a reply as JSON. Its code is empty unless it is a refusal.
+type response struct {
+	body []byte
+	code events.Code
+}
+
+// answer runs a query that has been admitted. The asker is empty on HTTP, where nobody is known.
+func (s *Service) answer(ctx context.Context, l *lane, asker string, q events.Query) response {
+	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
+	defer cancel()
+	defer s.options.Metrics.timeQuery(q.Name(), time.Now())
+
+	if err := s.catchUp(ctx, q); err != nil {
+		return s.refusal(unavailable("the server has not caught up with its logs: %v", err))
+	}
+	select {
+	case l.working <- struct{}{}:
+		defer func() { <-l.working }()
+	case <-ctx.Done():
+		return s.refusal(unavailable("the server is too busy to answer in time"))
+	}
+	reply, err := s.options.Projector.As(asker).Ask(ctx, q)
+	if err != nil {
+		return s.refusal(err)
+	}
+	return response{body: encode(reply)}
+}
+
+func (s *Service) catchUp(ctx context.Context, q events.Query) error {
+	if q, ok := q.(*events.DecisionsQuery); ok && q.Await != 0 {
+		ctx, cancel := context.WithTimeout(ctx, awaitTimeout)
+		defer cancel()
+		_ = s.options.Projector.AwaitInput(ctx, q.Await) // the reply's seq tells whether it came
+	}
+	return s.options.CatchUp(ctx)
+}
+
+func (s *Service) refusal(err error) response {
+	refused, typed := errors.AsType[*events.Error](err)
+	if !typed {
+		s.options.Logger.Warn("cannot answer a query", "error", err)
+		refused = unavailable("%v", err)
+	}
+	s.options.Metrics.refusals.WithLabelValues(string(refused.Code)).Inc()
+	return response{code: refused.Code, body: encode(events.ErrorReply{
+		Moment: s.options.Projector.Moment(),
+		Error:  events.Refusal{Code: refused.Code, Message: refused.Error()},
+	})}
+}
+
+func unavailable(format string, args ...any) *events.Error {
+	return &events.Error{Code: events.CodeUnavailable, Message: fmt.Sprintf(format, args...)}
+}
+
+func encode(reply events.Reply) []byte {
+	var body bytes.Buffer
+	enc := json.NewEncoder(&body)
+	enc.SetEscapeHTML(false) // messages such as "expected <user>/<id>" are read in terminals
+	if err := enc.Encode(reply); err != nil {
+		// Writing to memory fails only for a type that cannot be encoded, whatever its value.
+		panic(fmt.Sprintf("api: encoding %T: %v", reply, err))
+	}
+	return body.Bytes()
+}

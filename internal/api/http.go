@@ -1,0 +1,73 @@
+package api
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+
+	"github.com/allot/allot/events"
+)
+
+// Handler serves /api/v1/<query>, /healthz, /readyz and /metrics. Nothing there changes anything, or shows a payload.
+func (s *Service) Handler() http.Handler {
+	mux := http.NewServeMux()
+	mux.HandleFunc("GET /api/v1/{query}", s.serveQuery)
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	mux.HandleFunc("GET /readyz", s.serveReady)
+	mux.Handle("GET /metrics", s.metricsHandler())
+	return mux
+}
+
+func (s *Service) serveReady(w http.ResponseWriter, _ *http.Request) {
+	if err := s.options.Ready(); err != nil {
+		http.Error(w, "not ready: "+err.Error(), http.StatusServiceUnavailable)
+		return
+	}
+	fmt.Fprintln(w, "ok")
+}
+
+func (s *Service) serveQuery(w http.ResponseWriter, r *http.Request) {
+	q, err := parseURL(r)
+	var l *lane
+	if err == nil {
+		l, err = s.admit(q)
+	}
+	if err != nil {
+		write(w, s.refusal(err))
+		return
+	}
+	reply := s.answer(r.Context(), l, "", q)
+	l.leave() // before the write, so that a slow reader holds no place
+	write(w, reply)
+}
+
+func parseURL(r *http.Request) (events.Query, error) {
+	// URL.Query would drop what it cannot read, and so widen the query in silence.
+	values, err := url.ParseQuery(r.URL.RawQuery)
+	if err != nil {
+		return nil, &events.Error{Code: events.CodeMalformed, Message: "the parameters cannot be read: " + err.Error()}
+	}
+	return events.DecodeURLQuery(events.QueryName(r.PathValue("query")), values)
+}
+
+func write(w http.ResponseWriter, reply response) {
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Cache-Control", "no-store")
+	w.WriteHeader(statusOf(reply.code))
+	_, _ = w.Write(reply.body) // if the asker has gone, there is nobody to tell
+}
+
+func statusOf(code events.Code) int {
+	switch code {
+	case "":
+		return http.StatusOK
+	case events.CodeNotFound:
+		return http.StatusNotFound
+	case events.CodeExpired:
+		return http.StatusGone
+	case events.CodeUnavailable:
+		return http.StatusServiceUnavailable
+	}
+	return http.StatusBadRequest
+}

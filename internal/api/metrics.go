@@ -1,0 +1,77 @@
+package api
+
+import (
+	"cmp"
+	"log/slog"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/allot/allot/events"
+)
+
+const maxScrapes = 4
+
+// Metrics counts what happens in a server. What is true of the state is instead read at each scrape.
+type Metrics struct {
+	inputs, decisions, refusals *prometheus.CounterVec
+	steps                       prometheus.Histogram
+	queries                     *prometheus.HistogramVec
+}
+
+// NewMetrics returns metrics that are all at zero.
+func NewMetrics() *Metrics {
+	counter := func(name, help, label string) *prometheus.CounterVec {
+		return prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, []string{label})
+	}
+	m := &Metrics{
+		inputs:    counter("allot_inputs_total", "Inputs that this server has seen decided.", "kind"),
+		decisions: counter("allot_decisions_total", "Decisions that this server has seen stored.", "kind"),
+		refusals:  counter("allot_query_refusals_total", "Queries that were refused.", "code"),
+		steps: prometheus.NewHistogram(prometheus.HistogramOpts{
+			Name: "allot_step_duration_seconds", Help: "Time that the allocator took over one input.",
+			Buckets: prometheus.ExponentialBuckets(2e-6, 4, 11),
+		}),
+		queries: prometheus.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "allot_query_duration_seconds", Help: "Time taken to answer a query, waiting included.",
+			Buckets: prometheus.ExponentialBuckets(1e-4, 4, 9),
+		}, []string{"query"}),
+	}
+	// A series that first appears at 1 hides that increase from rate().
+	for _, kind := range []events.InputKind{events.InputHeartbeat, events.InputComplete, events.InputRequest, events.InputTick} {
+		m.inputs.WithLabelValues(string(kind))
+	}
+	for _, kind := range []events.Kind{events.KindAllocated, events.KindVetoed, events.KindRejected, events.KindNodeLost} {
+		m.decisions.WithLabelValues(string(kind))
+	}
+	return m
+}
+
+// ObserveStep records how long the allocator took over one input.
+func (m *Metrics) ObserveStep(took time.Duration) { m.steps.Observe(took.Seconds()) }
+
+// CountStep counts an input and its stored decisions.
+func (m *Metrics) CountStep(in events.Input, decisions []events.Decision) {
+	m.inputs.WithLabelValues(string(cmp.Or(in.Kind, "unknown"))).Inc()
+	for _, d := range decisions {
+		m.decisions.WithLabelValues(string(d.Fact.Kind())).Inc()
+	}
+}
+
+func (m *Metrics) timeQuery(name events.QueryName, began time.Time) {
+	m.queries.WithLabelValues(string(name)).Observe(time.Since(began).Seconds())
+}
+
+func (s *Service) metricsHandler() http.Handler {
+	m, registry := s.options.Metrics, prometheus.NewRegistry()
+	registry.MustRegister(m.inputs, m.decisions, m.refusals, m.steps, m.queries,
+		gauges{s.options},
+		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{
+		MaxRequestsInFlight: maxScrapes,
+		ErrorLog:            slog.NewLogLogger(s.options.Logger.Handler(), slog.LevelWarn),
+	})
+}

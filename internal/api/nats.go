@@ -1,0 +1,117 @@
+package api
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/allot/allot/events"
+)
+
+const (
+	// queueGroup has each query answered by just one of a cluster's servers.
+	queueGroup = "allot"
+	// maxReplySubjectBytes keeps a reply's protocol line under the broker's
+	// limit of 4 KiB, past which it would close the connection for good.
+	maxReplySubjectBytes = 1024
+	headerBytes          = 64
+)
+
+// Subscribe answers queries on "<cluster>.api.<query>.<user>" until stop is
+// called, which returns once those under way have ended.
+func (s *Service) Subscribe(conn *nats.Conn) (stop func(), err error) {
+	ctx, cancel := context.WithCancel(context.Background())
+	r := &responder{Service: s, conn: conn}
+	sub, err := conn.QueueSubscribe(string(s.options.Cluster)+".api.>", queueGroup,
+		func(msg *nats.Msg) { r.receive(ctx, msg) })
+	if err == nil {
+		err = conn.Flush()
+	}
+	stop = func() {
+		_ = sub.Unsubscribe() // fails only if the subscription has ended anyway
+		r.starting.Lock()
+		cancel()
+		r.starting.Unlock()
+		r.underWay.Wait()
+	}
+	if err != nil {
+		stop()
+		return nil, fmt.Errorf("cannot subscribe to queries: %w", err)
+	}
+	return stop, nil
+}
+
+type responder struct {
+	*Service
+	conn *nats.Conn
+	// starting keeps a query from being added to underWay once stop waits for it.
+	starting sync.Mutex
+	underWay sync.WaitGroup
+}
+
+// receive is called for one message at a time, so it hands the work off.
+func (r *responder) receive(ctx context.Context, msg *nats.Msg) {
+	r.starting.Lock()
+	defer r.starting.Unlock()
+	if ctx.Err() != nil || !isInbox(msg.Reply) {
+		return
+	}
+	asker, q, err := parse(msg)
+	var l *lane
+	if err == nil {
+		l, err = r.admit(q)
+	}
+	if err != nil {
+		r.send(msg.Reply, r.refusal(err))
+		return
+	}
+	r.underWay.Go(func() {
+		defer l.leave()
+		r.send(msg.Reply, r.answer(ctx, l, asker, q))
+	})
+}
+
+// isInbox keeps the server from publishing, for an asker, on a subject such as
+// an input's. Permissions do not cover reply subjects.
+func isInbox(subject string) bool {
+	return len(subject) <= maxReplySubjectBytes && (strings.HasPrefix(subject, "_INBOX.") || strings.HasPrefix(subject, "_R_."))
+}
+
+func parse(msg *nats.Msg) (asker string, q events.Query, err error) {
+	_, rest, _ := strings.Cut(msg.Subject, ".api.")
+	name, asker, _ := strings.Cut(rest, ".")
+	if err := events.CheckName(asker); err != nil {
+		return "", nil, &events.Error{Code: events.CodeBadSubject,
+			Message: "the subject must be <cluster>.api.<query>.<user>: " + err.Error()}
+	}
+	q, err = events.DecodeQuery(events.QueryName(name), msg.Data)
+	return asker, q, err
+}
+
+func (r *responder) send(subject string, reply response) {
+	msg, room := &nats.Msg{Subject: subject, Data: reply.body}, int(r.conn.MaxPayload())
+	if len(msg.Data) > room {
+		// JSON writes some bytes as six, so one row can outgrow a message that its input fitted.
+		msg.Data, msg.Header = compress(msg.Data), nats.Header{events.EncodingHeader: {"gzip"}}
+		if len(msg.Data)+headerBytes > room {
+			msg.Header, msg.Data = nil, r.refusal(&events.Error{Code: events.CodeTooLarge, Message: fmt.Sprintf(
+				"the reply is more than the broker's max_payload of %d bytes; raise that to 1 MiB, or give a smaller limit", room)}).body
+		}
+	}
+	if err := r.conn.PublishMsg(msg); err != nil {
+		r.options.Logger.Warn("cannot send a reply", "error", err)
+	}
+}
+
+func compress(data []byte) []byte {
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	_, _ = w.Write(data) // a buffer cannot fail
+	_ = w.Close()
+	return packed.Bytes()
+}

@@ -1,0 +1,52 @@
+package projector
+
+import (
+	"github.com/allot/allot/events"
+)
+
+func (p *Projector) nodes(q *events.NodesQuery) (events.Reply, error) {
+	after, err := pageStart[string](q, q.Page)
+	if err != nil {
+		return nil, err
+	}
+	page, at := p.scanNodes(q, after)
+	page.trim()
+	return &events.NodesReply{Moment: at, Nodes: page.rows, Next: page.next(q)}, nil
+}
+
+func (p *Projector) scanNodes(q *events.NodesQuery, after string) (scanned[string, events.NodeView], events.Moment) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	byName := func(yield func(string, events.NodeView) bool) {
+		p.state.Nodes(after)(func(node events.NodeView) bool { return yield(node.Node, node) })
+	}
+	return scan(byName, q.Limit, func(node *events.NodeView) bool {
+		return (q.All || !node.Lost) && passes(q.Partition, node.Partition)
+	}), p.moment()
+}
+
+func (p *Projector) requests(q *events.RequestsQuery) (events.Reply, error) {
+	after, err := pageStart[uint64](q, q.Page)
+	if err != nil {
+		return nil, err
+	}
+	page, at, err := p.scanRequests(q, after)
+	if err != nil {
+		return nil, err
+	}
+	page.trim()
+	return &events.RequestsReply{Moment: at, Requests: page.rows, Next: page.next(q)}, nil
+}
+
+func (p *Projector) scanRequests(q *events.RequestsQuery, after uint64) (page scanned[uint64, events.RequestView], at events.Moment, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	under, err := p.subtree(q.Queue)
+	if err != nil {
+		return page, at, err
+	}
+	return scan(p.state.Requests(after), q.Limit, func(r *events.RequestView) bool {
+		return passes(q.User, r.Request.User()) && under(r.Queue) && passes(q.App, r.App) &&
+			passes(q.Partition, r.Partition) && passes(q.State, r.State) && passes(q.Verdict, r.Verdict)
+	}), p.moment(), nil
+}

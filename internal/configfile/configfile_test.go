@@ -69,6 +69,7 @@ func TestOtherSpellingsMeanTheSame(t *testing.T) {
 		"utf-16":         {utf16, tidyConfig},
 		"bom and crlf":   {"\ufeff" + strings.ReplaceAll(tidyConfig, "\n", "\r\n"), tidyConfig},
 		"latin-1 note":   {"# caf\xe9\nplacement: pack", "placement: pack"},
+		"no-break space": {"placement:\u00a0pack", "placement: pack"},
 		"empty":          {"# nothing yet\n", "{}"},
 		"markers":        {"---\nplacement: pack\n---\n", "placement: pack"},
 		"yes and no":     {"Preemption: {Enabled: Yes}\nqueues: [{name: no, backfill: 'off'}]", "preemption: {enabled: true}\nqueues: [{name: 'no', backfill: false}]"},
@@ -107,6 +108,15 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 		if err == nil || !strings.HasPrefix(err.Error(), c.place) || !strings.Contains(err.Error(), c.cause) {
 			t.Errorf("%.60q: got %v, want %s ... %s", c.text, err, c.place, c.cause)
 		}
+	}
+}
+
+func TestFurtherChecksGetALineToo(t *testing.T) {
+	_, err := Parse("c.yaml", []byte("admins: [a]\nPlacement: pack\n"), func(*events.Config) error {
+		return &events.Error{Path: []string{"placement"}, Message: "not here"}
+	})
+	if want := "c.yaml:2: placement: not here"; err == nil || err.Error() != want {
+		t.Errorf("got %v, want %s", err, want)
 	}
 }
 

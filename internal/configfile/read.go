@@ -6,7 +6,6 @@
 package configfile
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -26,8 +25,11 @@ import (
 // maxFileBytes leaves the largest config room for indentation and comments.
 const maxFileBytes = 4 << 20
 
+// Check is a further check of a config. If it returns an [*events.Error], the path in that gives the line.
+type Check func(*events.Config) error
+
 // Read reads and checks a config file.
-func Read(path string) (*events.Config, error) {
+func Read(path string, checks ...Check) (*events.Config, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
@@ -37,15 +39,15 @@ func Read(path string) (*events.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Parse(path, data)
+	return Parse(path, data, checks...)
 }
 
 // Parse reads and checks the contents of a config file. An error starts with name:line.
-func Parse(name string, data []byte) (*events.Config, error) {
+func Parse(name string, data []byte, checks ...Check) (*events.Config, error) {
 	if len(data) > maxFileBytes {
 		return nil, fmt.Errorf("%s: the file is larger than the limit of %d MiB", name, maxFileBytes>>20)
 	}
-	config, err := parse(data)
+	config, err := parse(data, checks)
 	if err != nil {
 		return nil, fmt.Errorf("%s:%w", name, err)
 	}
@@ -57,7 +59,7 @@ func errorAt(line int, format string, args ...any) error {
 	return fmt.Errorf("%d: %w", line, fmt.Errorf(format, args...))
 }
 
-func parse(data []byte) (*events.Config, error) {
+func parse(data []byte, checks []Check) (*events.Config, error) {
 	root, err := parseDocument(data)
 	if err != nil {
 		return nil, err
@@ -73,15 +75,29 @@ func parse(data []byte) (*events.Config, error) {
 		return nil, err
 	}
 	config, err := events.DecodeConfig(t.json)
-	if fault, ok := errors.AsType[*events.Error](err); ok {
-		return nil, errorAt(lineOf(root, fault.Path), "%w", fault)
+	for _, check := range checks {
+		if err == nil {
+			err = check(config)
+		}
 	}
-	return config, err
+	if err == nil {
+		return config, nil
+	}
+	line := root.Line
+	if fault, ok := errors.AsType[*events.Error](err); ok {
+		line = lineOf(root, fault.Path)
+	}
+	return nil, errorAt(line, "%w", err)
 }
 
 // parseDocument returns the file's only YAML document, or nil if it has none.
 func parseDocument(data []byte) (*yaml.Node, error) {
-	decoder := yaml.NewDecoder(transform.NewReader(bytes.NewReader(data), unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+	text, _, err := transform.String(unicode.BOMOverride(unicode.UTF8.NewDecoder()), string(data))
+	if err != nil {
+		return nil, errorAt(1, "%w", err)
+	}
+	// YAML that is copied from a web page has no-break spaces, which no valid key or value holds.
+	decoder := yaml.NewDecoder(strings.NewReader(strings.ReplaceAll(text, "\u00a0", " ")))
 	var root *yaml.Node
 	for {
 		var document yaml.Node

@@ -9,6 +9,9 @@ import (
 	"github.com/allot/allot/events"
 )
 
+// maxOfAKind is how many decisions of one kind are shown of a step.
+const maxOfAKind = 10
+
 // Decision words a decision as one line of a feed, with the time of day in the given zone.
 func Decision(d events.Decision, zone *time.Location) string {
 	return time.UnixMilli(int64(d.Time)).In(zone).Format(time.TimeOnly) + "  " + Fact(d.Fact)
@@ -17,6 +20,29 @@ func Decision(d events.Decision, zone *time.Location) string {
 // Fact words what a decision says, as one line that starts with its kind.
 func Fact(fact events.Fact) string {
 	return strings.TrimSpace(Safe(fmt.Sprintf("%-12s  %s", fact.Kind(), describe(fact)))) + "\n"
+}
+
+// Step words the decisions that answer one input. It folds a long run of one
+// kind, and explains in full a veto of the request that the input was about.
+func Step(decisions []events.Decision, request events.RequestID) string {
+	var p page
+	total, seen := map[events.Kind]int{}, map[events.Kind]int{}
+	for _, d := range decisions {
+		total[d.Fact.Kind()]++
+	}
+	for _, d := range decisions {
+		kind := d.Fact.Kind()
+		switch seen[kind]++; {
+		case seen[kind] <= maxOfAKind:
+			p.WriteString(Fact(d.Fact))
+		case seen[kind] == maxOfAKind+1:
+			p.linef("%-12s  and %s more", kind, Number(total[kind]-maxOfAKind))
+		}
+		if veto, ok := d.Fact.(*events.Vetoed); ok && veto.Request == request {
+			writeDetails(&p, events.Why{Explanation: veto.Explanation}, d.Time)
+		}
+	}
+	return p.String()
 }
 
 func describe(fact events.Fact) string {

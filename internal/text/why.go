@@ -16,20 +16,24 @@ func Why(why events.Why, now events.Time) string {
 	switch why.State {
 	case events.PhaseFinished:
 		p.linef("%s is not waiting: it has finished (%s)", why.Request, words(why.Outcome))
-		return p.String()
 	case events.PhaseRunning:
 		p.linef("%s is not waiting: it has %s running, in %s", why.Request, Count(why.Running, "allocation"), why.Queue)
-		return p.String()
+	default:
+		p.linef("%s has waited %s: %s", why.Request, span(why.WaitingSince, now), explanation{why.Explanation}.cause())
+		writeDetails(&p, why, now)
 	}
+	return p.String()
+}
+
+func writeDetails(p *page, why events.Why, now events.Time) {
 	e := explanation{why.Explanation}
-	p.linef("%s has waited %s: %s", e.Request, span(why.WaitingSince, now), e.cause())
 	p.field("asks", e.asks())
 	p.field("where", e.constraints()...)
 	if why.Running > 0 {
 		p.field("running", Count(why.Running, "allocation")+" already")
 	}
 	if e.Findings == nil {
-		return p.String()
+		return
 	}
 	if e.Nodes > 0 || !e.MoreNodesHelp { // with no nodes, every share is a share of nothing
 		p.field("limit", mapped(e.Limits, e.limit)...)
@@ -39,11 +43,10 @@ func Why(why events.Why, now events.Time) string {
 	if why.SoftWaitEnds > now {
 		p.field("next", "it may use more nodes in "+span(now, why.SoftWaitEnds+999))
 	}
-	e.writeNodeCounts(&p)
+	e.writeNodeCounts(p)
 	if outlook := e.outlook(); outlook != "" {
 		p.linef("  %s", outlook)
 	}
-	return p.String()
 }
 
 func mapped[T any](items []T, word func(T) string) []string {

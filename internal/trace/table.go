@@ -1,7 +1,6 @@
 package trace
 
 import (
-	"bufio"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -9,15 +8,17 @@ import (
 	"slices"
 	"strings"
 	"unicode"
-
-	"github.com/allot/allot/events"
 )
 
 const (
 	separators = ",;\t|"
 	// The header is looked for in this much of a file, below any title or notes.
 	headerWindow = 64 << 10
+	// A table is held in memory. This is some three million pods.
+	maxTableBytes = 256 << 20
 )
+
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // layout names the columns of one kind of CSV file. The first required one
 // names the row. A file may have them in any order, among others.
@@ -39,42 +40,55 @@ type header struct {
 
 // parseTable converts each row of a CSV file.
 func parseTable[T any](name string, text io.Reader, l layout, convert func(*row) (T, error)) ([]T, error) {
-	buffered := bufio.NewReaderSize(text, headerWindow)
-	start, err := buffered.Peek(headerWindow)
-	if err != nil && !errors.Is(err, io.EOF) {
+	data, err := io.ReadAll(io.LimitReader(text, maxTableBytes+1))
+	if err != nil {
 		return nil, err
 	}
-	h := l.findHeader(string(start))
-	if err := l.checkHeader(h); err != nil {
-		return nil, fmt.Errorf("%s:%d: %w", name, max(h.line, 1), err)
+	if len(data) > maxTableBytes {
+		return nil, fmt.Errorf("%s: the file is larger than the limit of %d MiB", name, maxTableBytes>>20)
 	}
-	_, _ = buffered.Discard(h.end) // it has been peeked at
-
 	var items []T
+	line, err := l.eachRow(lineEnds.Replace(string(data)), func(r *row) error {
+		item, err := convert(r)
+		items = append(items, item)
+		return err
+	})
+	if err == nil && len(items) == 0 {
+		err = errors.New("there are no rows below the header")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s:%d: %w", name, line, err)
+	}
+	return items, nil
+}
+
+// eachRow visits the rows until there is an error, and returns the line that it came to.
+func (l layout) eachRow(text string, visit func(*row) error) (line int, _ error) {
+	h := l.findHeader(text[:min(len(text), headerWindow)])
+	if err := l.checkHeader(h); err != nil {
+		return max(h.line, 1), err
+	}
 	lines := map[string]int{}
-	records := newCSVReader(buffered, h.separator)
+	records := newCSVReader(strings.NewReader(text[h.end:]), h.separator)
 	for {
 		cells, err := records.Read()
-		if errors.Is(err, io.EOF) {
-			return items, nil
-		}
 		if fault, ok := errors.AsType[*csv.ParseError](err); ok {
-			return nil, fmt.Errorf("%s:%d: %w", name, h.line+fault.StartLine, fault.Err)
-		} else if err != nil {
-			return nil, err
+			return h.line + fault.StartLine, fault.Err
+		}
+		if errors.Is(err, io.EOF) {
+			return h.line, nil
 		}
 		r := &row{header: &h, cells: cells}
 		if r.isFiller() {
 			continue
 		}
-		line, _ := records.FieldPos(0)
+		line, _ = records.FieldPos(0)
 		line += h.line
 		r.checkShape(l.required[0], lines)
-		item, err := convert(r)
-		if err != nil {
-			return nil, fmt.Errorf("%s:%d: %w", name, line, err)
+		if err := visit(r); err != nil {
+			return line, err
 		}
-		items, lines[r.text(l.required[0])] = append(items, item), line
+		lines[r.text(l.required[0])] = line
 	}
 }
 
@@ -141,54 +155,4 @@ func letters(name string) string {
 		}
 		return -1
 	}, name)
-}
-
-// row is one record. It keeps the first thing that is found wrong with it.
-type row struct {
-	*header
-	cells []string
-	err   error
-}
-
-func (r *row) failf(format string, args ...any) {
-	if r.err == nil {
-		r.err = fmt.Errorf(format, args...)
-	}
-}
-
-func isBlank(cells []string) bool { return strings.TrimSpace(strings.Join(cells, "")) == "" }
-
-// isFiller is true of an empty row, a comment, and the header again where files were joined.
-func (r *row) isFiller() bool {
-	return isBlank(r.cells) || strings.HasPrefix(r.cells[0], "#") || slices.Equal(r.cells, r.header.cells)
-}
-
-// checkShape checks that the row fits the header, and has a name that is not among those seen.
-func (r *row) checkShape(nameColumn string, seen map[string]int) {
-	if width := len(r.header.cells); len(r.cells) > width && !isBlank(r.cells[width:]) {
-		r.failf("the row has %d cells, and the header only %d", len(r.cells), width)
-	}
-	name := r.text(nameColumn)
-	if err := events.CheckName(name); err != nil {
-		r.failf("%s: %w", nameColumn, err)
-	}
-	if line, again := seen[name]; again {
-		r.failf("%s: %s is already on line %d", nameColumn, name, line)
-	}
-}
-
-// text returns a cell, or "" if the file or the row lacks it.
-func (r *row) text(column string) string {
-	if i, ok := r.columns[column]; ok && i < len(r.cells) {
-		return strings.TrimSpace(r.cells[i])
-	}
-	return ""
-}
-
-func (r *row) number(column string) events.Quantity {
-	n, err := parseWhole(r.text(column), r.separator)
-	if err != nil {
-		r.failf("%s: %w", column, err)
-	}
-	return events.Quantity(n)
 }

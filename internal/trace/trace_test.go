@@ -41,6 +41,7 @@ func TestPodsHoweverTheyWereSaved(t *testing.T) {
 		"utf-16 tabs": utf16,
 		"windows":     "\ufeffsep=;\r\n" + strings.NewReplacer(",", ";", "\n", "\r\n").Replace(pods),
 		"title":       "Pods, by \"name\n\n" + strings.ReplaceAll(pods, "\n", "\n,,,\n\n") + "# the end\n",
+		"old mac":     strings.ReplaceAll(pods, "\n", "\r"),
 		"joined":      podHeader + pods,
 		"spreadsheet": "GPU Spec, qos, Name, CPU Milli, memoryMiB, num-gpu, gpu_milli\nA10 | T4, LS, a, \"6,500\", 2 048, 1.0, 4.6E+02\n, BE, b, 500, 0, 4, \"1,000.00\",\n",
 	} {
@@ -77,6 +78,9 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                     "t.csv:1: no header",
 		"title\nsn,cpu_milli,memory_mib,gpu\n": "t.csv:2: the header lacks name, num_gpu, gpu_milli",
+		pods + "Total,7000,2048,5,1000,\n":     "t.csv:4: name: \"Total\" looks like the sum",
+		pods + "#N/A,1,1,0,0,\n":               "t.csv:4: name: the name",
+		podHeader:                              "t.csv:1: there are no rows",
 		"Name," + pods:                         "t.csv:1: there are two columns named name",
 		"title\n" + pods + "\nc,lots,1,0,0,\n": `t.csv:6: cpu_milli: expected a whole number from 0 to 2147483648, got "lots"`,
 		pods + "c,1.000,1,0,0,\n":              `t.csv:4: cpu_milli: "1.000" could have thousands or decimals`,

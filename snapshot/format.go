@@ -1,0 +1,87 @@
+package snapshot
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/vmihailenco/msgpack/v5"
+
+	"github.com/allot/allot/allocator/state"
+)
+
+// A checkpoint is a series of MessagePack values: the magic string, the version,
+// and then blocks. Joined, the blocks hold a Header, the image's header, and a
+// list each of nodes, requests, allocations and ended requests.
+const (
+	magic   = "allot-checkpoint"
+	version = 1
+)
+
+// Header says where a checkpoint was taken.
+type Header struct {
+	Position Position `json:"position"`
+	Origin   Origin   `json:"origin"`
+}
+
+// Write writes a checkpoint one record at a time, so it needs little memory beyond the image.
+func Write(w io.Writer, header Header, image *state.Image) error {
+	outer := msgpack.NewEncoder(w)
+	if err := outer.EncodeMulti(magic, version); err != nil {
+		return err
+	}
+	content := bufio.NewWriterSize(&blockWriter{enc: outer}, blockBytes)
+	enc := msgpack.NewEncoder(content)
+	enc.SetCustomStructTag("json")
+	enc.UseCompactInts(true)
+	if err := enc.EncodeMulti(header, image.Header, image.Nodes, image.Requests, image.Allocations, image.Ended); err != nil {
+		return err
+	}
+	return content.Flush()
+}
+
+// Reader reads a checkpoint whose header it has already read.
+type Reader struct {
+	Header Header
+	dec    *msgpack.Decoder
+}
+
+// NewReader reads only the header, which is enough to pass a checkpoint over.
+func NewReader(r io.Reader) (*Reader, error) {
+	outer := msgpack.NewDecoder(r)
+	if err := readVersion(outer); err != nil {
+		return nil, err
+	}
+	reader := &Reader{dec: msgpack.NewDecoder(&blockReader{dec: outer})}
+	reader.dec.SetCustomStructTag("json")
+	if err := reader.dec.Decode(&reader.Header); err != nil {
+		return nil, fmt.Errorf("reading a checkpoint's header: %w", err)
+	}
+	return reader, nil
+}
+
+func readVersion(dec *msgpack.Decoder) error {
+	name := make([]byte, len(magic))
+	length, err := dec.DecodeBytesLen()
+	if err != nil || length != len(name) || dec.ReadFull(name) != nil || string(name) != magic {
+		return errors.New("not a checkpoint")
+	}
+	got, err := dec.DecodeInt()
+	if err != nil {
+		return fmt.Errorf("reading a checkpoint's version: %w", err)
+	}
+	if got != version {
+		return fmt.Errorf("the checkpoint is of version %d, and this release reads version %d", got, version)
+	}
+	return nil
+}
+
+// Image reads the rest of the checkpoint.
+func (r *Reader) Image() (*state.Image, error) {
+	var image state.Image
+	if err := r.dec.DecodeMulti(&image.Header, &image.Nodes, &image.Requests, &image.Allocations, &image.Ended); err != nil {
+		return nil, fmt.Errorf("reading a checkpoint: %w", err)
+	}
+	return &image, nil
+}

@@ -1,0 +1,96 @@
+package processor
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/journal"
+)
+
+const (
+	// How often the input log is asked for its end and its time, which writes nothing.
+	probePeriod = 200 * time.Millisecond
+	// Deadlines that lie closer together than this share a tick.
+	minTickGap = events.Duration(50 * time.Millisecond)
+	reviewGap  = events.Duration(time.Second)
+	// Inputs and decisions from one mark to the next, unless there are more live objects.
+	markEvery = 100_000
+)
+
+// keepTime sends a tick whenever one is due.
+func (p *Processor) keepTime(ctx context.Context) error {
+	var w witness
+	for {
+		pause, err := p.tickIfDue(ctx, &w)
+		if ctx.Err() != nil || journal.Permanent(err) {
+			return err
+		}
+		p.noteTrouble(ctx, &p.unreachable, "reaching the input log", err)
+		if err != nil {
+			w, pause = witness{}, retryPause
+		}
+		sleep(ctx, pause)
+	}
+}
+
+// tickIfDue returns how long to wait before looking again. It first lets the
+// processor catch up with the log, so the last tick is done before the next is
+// sent, and no node looks silent whose heartbeat is merely unread.
+func (p *Processor) tickIfDue(ctx context.Context, w *witness) (time.Duration, error) {
+	reached := p.Progress().Decided
+	end, err := p.options.Log.End(ctx, journal.InputLog)
+	if err != nil {
+		return 0, err
+	}
+	if end.Seq < reached {
+		return 0, fmt.Errorf("%w: the input log ends at message %d, and had reached %d", journal.ErrDamaged, end.Seq, reached)
+	}
+	probed := time.Now()
+	progress, err := p.AwaitInput(ctx, end.Seq)
+	if err != nil {
+		return 0, err
+	}
+	now := end.Time.Add(events.Duration(time.Since(probed)))
+	steady := w.observe(time.Now(), now, progress.nodeTimeout)
+	tick, at := progress.nextTick(steady)
+	switch {
+	case at == 0:
+		return probePeriod, nil
+	case at > now:
+		return time.Duration(min(at-now, events.Time(probePeriod.Milliseconds()))) * time.Millisecond, nil
+	}
+	_, err = p.options.Log.Send(ctx, "", &tick)
+	return 0, err
+}
+
+// nextTick returns the next tick and the log time for it, which is 0 if nothing is due.
+func (p Progress) nextTick(steady bool) (tick events.Tick, at events.Time) {
+	tick = events.Tick{SpareNodes: !steady, Mark: p.Unmarked >= uint64(max(markEvery, p.Objects))}
+	dueAt := func(deadline events.Time) {
+		// A deadline that a tick has passed and left due is tried again no faster than a review.
+		when := p.lastTick.Add(reviewGap)
+		if deadline > p.lastTick {
+			when = max(deadline, p.lastTick.Add(minTickGap))
+		}
+		if at == 0 || when < at {
+			at = when
+		}
+	}
+	if p.due.Wait != 0 {
+		dueAt(p.due.Wait)
+	}
+	if p.due.NodeLoss != 0 && steady {
+		dueAt(p.due.NodeLoss)
+	}
+	if p.due.Review || tick.Mark {
+		dueAt(p.lastTick)
+	}
+	return tick, at
+}
+
+// Mark asks for a mark at once, and returns the sequence of its tick.
+func (p *Processor) Mark(ctx context.Context) (uint64, error) {
+	return p.options.Log.Send(ctx, "", &events.Tick{Mark: true, SpareNodes: true})
+}

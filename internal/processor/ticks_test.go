@@ -1,0 +1,126 @@
+package processor
+
+import (
+	"errors"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/journal"
+	"github.com/allot/allot/internal/journal/journaltest"
+	"github.com/allot/allot/internal/latest"
+)
+
+func TestNextTick(t *testing.T) {
+	const last = 10_000
+	for _, c := range []struct {
+		name     string
+		progress Progress
+		steady   bool
+		at       events.Time
+		tick     events.Tick
+	}{
+		{name: "nothing due", steady: true},
+		{"a wait", Progress{due: allocator.Due{Wait: last + 700}}, true, last + 700, events.Tick{}},
+		{"a wait, after an outage", Progress{due: allocator.Due{Wait: last + 700}}, false, last + 700, events.Tick{SpareNodes: true}},
+		{"a wait on the heels of a tick", Progress{due: allocator.Due{Wait: last + 1}}, true, last + 50, events.Tick{}},
+		{"a wait that a tick left due", Progress{due: allocator.Due{Wait: last}}, true, last + 1000, events.Tick{}},
+		{"a review", Progress{due: allocator.Due{Review: true, Wait: last + 5000}}, true, last + 1000, events.Tick{}},
+		{"a node's loss", Progress{due: allocator.Due{NodeLoss: last + 300}}, true, last + 300, events.Tick{}},
+		{name: "a node's loss, after an outage", progress: Progress{due: allocator.Due{NodeLoss: last + 300}}},
+		{"a mark", Progress{Unmarked: markEvery}, true, last + 1000, events.Tick{Mark: true}},
+		{name: "a mark that would cost more than it saves", progress: Progress{Unmarked: markEvery, Objects: markEvery + 1}, steady: true},
+	} {
+		c.progress.lastTick = last
+		if tick, at := c.progress.nextTick(c.steady); at != c.at || at != 0 && tick != c.tick {
+			t.Errorf("%s: got %+v at %d, want %+v at %d", c.name, tick, at, c.tick, c.at)
+		}
+	}
+}
+
+func TestWitnessNeedsAWholeTimeoutAfterEachOutage(t *testing.T) {
+	const timeout = 8 * time.Second
+	var w witness
+	now, logNow := time.Unix(1000, 0), events.Time(5)
+	pass := func(local, log time.Duration) bool {
+		now, logNow = now.Add(local), logNow.Add(events.Duration(log))
+		return w.observe(now, logNow, timeout)
+	}
+	for _, outage := range []struct {
+		name       string
+		local, log time.Duration
+	}{
+		{"the start", 0, 0},
+		{"a pause of the process", timeout / 2, timeout / 2},
+		{"a suspended machine", probePeriod, time.Hour},
+		{"a clock set back", probePeriod, -time.Minute},
+	} {
+		var waited time.Duration
+		for steady := pass(outage.local, outage.log); !steady && waited < 2*timeout; steady = pass(probePeriod, probePeriod) {
+			waited += probePeriod
+		}
+		if waited != timeout {
+			t.Errorf("after %s, steady in %v", outage.name, waited)
+		}
+		if !pass(time.Second, time.Second) {
+			t.Errorf("after %s, a hitch of a second counts as an outage", outage.name)
+		}
+	}
+}
+
+func TestTicksComeOnlyWhenDue(t *testing.T) {
+	r := newRig(t)
+	var probes latest.Value[int]
+	p, _ := r.start(meddled{Journal: r.log, probed: func(*journal.End) error {
+		probes.Update(func(n *int) { *n++ })
+		return nil
+	}})
+	quiet := func() {
+		enough := probes.Load() + int(time.Second/probePeriod) + 2
+		must(probes.Await(r.ctx, func(n int) bool { return n >= enough }))
+	}
+	r.send("n1", journaltest.Node(1))
+	r.send("joe", journaltest.Request("runs", 1))
+	quiet()
+	if ticks := r.ticks(); len(ticks) > 0 {
+		t.Fatalf("%d ticks with nothing due", len(ticks))
+	}
+
+	const maxWait = events.Duration(400 * time.Millisecond)
+	request := journaltest.Request("waits", 1)
+	request.MaxWait = new(maxWait)
+	r.send("joe", request)
+	if vetoed, dropped := r.await(events.KindVetoed), r.await(events.KindDropped); dropped.Time < vetoed.Time.Add(maxWait) {
+		t.Errorf("vetoed at %d, and dropped at %d", vetoed.Time, dropped.Time)
+	}
+	quiet()
+	ticks := r.ticks()
+	if len(ticks) > 3 || !ticks[0].Body.(*events.Tick).SpareNodes {
+		t.Errorf("one deadline, soon after the start, took %d ticks, the first %+v", len(ticks), ticks[0].Body)
+	}
+	r.verify(0, p)
+}
+
+func TestANodeIsLostOnlyAfterAWholeTimeoutWithoutAnOutage(t *testing.T) {
+	r := newRig(t)
+	const timeout = time.Second
+	r.setNodeTimeout(timeout)
+	r.send("n1", journaltest.Node(1))
+	var probes, lastFailure atomic.Int64
+	r.start(meddled{Journal: r.log, probed: func(end *journal.End) error {
+		if n := probes.Add(1); n < 4 || n > 5 {
+			return nil
+		}
+		lastFailure.Store(int64(end.Time))
+		return errors.New("out of reach")
+	}})
+	lost := r.await(events.KindNodeLost)
+	if back := events.Time(lastFailure.Load()); back == 0 || lost.Time < back.Add(events.Duration(timeout)) {
+		t.Errorf("the log was out of reach until %d, and the node was lost at %d", back, lost.Time)
+	}
+	if ticks := r.ticks(); len(ticks) > 2 {
+		t.Errorf("losing one node took %d ticks", len(ticks))
+	}
+}

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"log/slog"
 
 	"github.com/nats-io/nats.go"
@@ -14,13 +15,7 @@ const (
 	DefaultHTTP    = "127.0.0.1:8080"
 )
 
-// Options configure Start. The zero value of each is its default.
-//
-//	func Start(ctx context.Context, options Options) (*Server, error) // returns once ready; cancelling ctx shuts down cleanly
-//	func (s *Server) ClientURL() string
-//	func (s *Server) HTTPURL() string
-//	func (s *Server) Wait() error  // nil after a clean shutdown
-//	func (s *Server) Close() error // shuts down, then as Wait
+// Options configure [Start]. The zero value of each is its default.
 type Options struct {
 	Cluster events.Cluster
 	// DataDir holds the embedded broker's streams and the checkpoints. Only one server may use it at a time.
@@ -34,4 +29,12 @@ type Options struct {
 	Connect func(options ...nats.Option) (*nats.Conn, error)
 	// Logger is nil to log nothing.
 	Logger *slog.Logger
+}
+
+func (o Options) withDefaults() Options {
+	o.Cluster = cmp.Or(o.Cluster, events.DefaultCluster)
+	o.DataDir = cmp.Or(o.DataDir, DefaultDataDir)
+	o.HTTP = cmp.Or(o.HTTP, DefaultHTTP)
+	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
+	return o
 }

@@ -1,0 +1,146 @@
+package server_test
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/journal"
+	"github.com/allot/allot/internal/journal/journaltest"
+	"github.com/allot/allot/internal/server"
+)
+
+// dataEnv makes the test binary a server on the folder that it names.
+const dataEnv = "ALLOT_TEST_SERVE"
+
+func TestMain(m *testing.M) {
+	if dir := os.Getenv(dataEnv); dir != "" {
+		fmt.Println(must(server.Start(context.Background(), optionsFor(dir))).ClientURL())
+		_, _ = io.Copy(io.Discard, os.Stdin) // until the test is gone
+		return
+	}
+	m.Run()
+}
+
+// promises is what clients have been told, and so what no crash may take back.
+type promises struct {
+	sync.Mutex
+	t         *testing.T
+	inputs    map[uint64][]byte // acknowledged, by sequence
+	decisions map[uint64][]byte // published, by n
+}
+
+func (p *promises) note(told map[uint64][]byte, key uint64, data []byte) {
+	p.Lock()
+	defer p.Unlock()
+	if earlier, repeated := told[key]; repeated {
+		p.t.Errorf("number %d was given to %q, and then to %q", key, earlier, data)
+	}
+	told[key] = data
+}
+
+func TestKillAtAnyMoment(t *testing.T) {
+	dir, random := t.TempDir(), rand.New(rand.NewPCG(1, 2))
+	told := &promises{t: t, inputs: map[uint64][]byte{}, decisions: map[uint64][]byte{}}
+	for round := range uint64(12) {
+		url, kill := spawn(t, dir)
+		if round%4 == 3 { // while it recovers
+			time.Sleep(time.Duration(random.IntN(100)) * time.Millisecond)
+			kill()
+			continue
+		}
+		stop := load(t, url(), round, told)
+		time.Sleep(time.Duration(50+random.IntN(300)) * time.Millisecond)
+		kill()
+		stop()
+	}
+
+	s := serve(t, optionsFor(dir))
+	t.Logf("%d inputs were acknowledged, and %d decisions published", len(told.inputs), len(told.decisions))
+	if len(told.inputs) == 0 || len(told.decisions) == 0 {
+		t.Fatal("the servers were never under load")
+	}
+	for m, err := range s.log.Inputs(t.Context()) {
+		if s.last = must(m, err).Seq; bytes.Equal(told.inputs[m.Seq], m.Data) {
+			delete(told.inputs, m.Seq)
+		}
+	}
+	for _, d := range s.verify(0) {
+		if bytes.Equal(told.decisions[d.N], d.Encode()) {
+			delete(told.decisions, d.N)
+		}
+	}
+	if len(told.inputs) > 0 || len(told.decisions) > 0 {
+		t.Errorf("%d inputs and %d decisions were lost or changed", len(told.inputs), len(told.decisions))
+	}
+}
+
+// spawn starts a server process. The url is known once it is ready, and kill is SIGKILL.
+func spawn(t *testing.T, dir string) (url func() string, kill func()) {
+	cmd := exec.CommandContext(t.Context(), must(os.Executable()))
+	cmd.Env, cmd.Stderr = append(os.Environ(), dataEnv+"="+dir), t.Output()
+	must(cmd.StdinPipe())
+	lines := bufio.NewScanner(must(cmd.StdoutPipe()))
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	url = func() string {
+		if !lines.Scan() {
+			t.Fatalf("the server did not start: %v", cmd.Wait())
+		}
+		return lines.Text()
+	}
+	kill = func() {
+		_ = cmd.Process.Kill()
+		if err := cmd.Wait(); cmd.ProcessState.Exited() {
+			t.Errorf("the server ended by itself: %v", err)
+		}
+	}
+	return url, kill
+}
+
+// load sends inputs from several clients until stop is called. Among them are marks, so that kills meet checkpoints too.
+func load(t *testing.T, url string, seed uint64, told *promises) (stop func()) {
+	ctx, cancel := context.WithCancel(t.Context())
+	closed := make(chan struct{})
+	conn := must(nats.Connect(url, nats.NoReconnect(), nats.ClosedHandler(func(*nats.Conn) { close(closed) })))
+	published := make(chan *nats.Msg, 1<<17)
+	must(conn.ChanSubscribe(cluster.DecisionSubject(">"), published))
+	log := must(journal.Open(ctx, conn, cluster))
+	var senders sync.WaitGroup
+	for stream := range uint64(4) {
+		senders.Go(func() {
+			for random := rand.New(rand.NewPCG(seed, stream)); ; {
+				sender, body := journaltest.RandomInput(random)
+				if random.IntN(300) == 0 {
+					body = &events.Tick{Mark: true}
+				}
+				seq, err := log.Send(ctx, sender, body)
+				if err != nil {
+					return
+				}
+				told.note(told.inputs, seq, events.Encode(body))
+			}
+		})
+	}
+	return func() {
+		cancel()
+		senders.Wait()
+		<-closed
+		for range len(published) {
+			msg := <-published
+			told.note(told.decisions, must(events.DecodeDecision(msg.Data)).N, msg.Data)
+		}
+	}
+}

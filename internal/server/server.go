@@ -1,0 +1,127 @@
+// Package server is what `allot serve` runs: a broker, the processor, the
+// projector with its checkpoints, and the API. It is no promise to other programs.
+package server
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/allot/allot/internal/journal"
+	"github.com/allot/allot/internal/latest"
+	"github.com/allot/allot/internal/processor"
+)
+
+const (
+	// A shutdown takes a checkpoint if that spares the next start this many
+	// messages, and at least one for every objectsPerMessage that it has to write.
+	worthSaving       = 1000
+	objectsPerMessage = 10
+	// A shutdown waits no longer for its checkpoint.
+	lastCheckpointTimeout = 20 * time.Second
+)
+
+var errClosed = errors.New("the server was closed")
+
+// Server is a running Allot.
+type Server struct {
+	options            Options
+	clientURL, httpURL string
+
+	conn        *nats.Conn
+	log         *journal.Journal
+	processor   *processor.Processor
+	follower    *follower
+	checkpoints *checkpoints
+	started     latest.Value[bool]
+
+	// stop begins the shutdown, and the first cause is the one that counts.
+	stop context.CancelCauseFunc
+	// working outlasts stop, so that the tasks can take a last checkpoint.
+	working     context.Context
+	stopWorking context.CancelFunc
+	tasks       sync.WaitGroup
+	closers     []func()
+
+	done chan struct{}
+	err  error
+}
+
+// Start returns once the server has recovered, has decided the inputs that were
+// waiting, and has its config in force. It then runs until ctx is done, it is closed, or it fails.
+func Start(ctx context.Context, options Options) (*Server, error) {
+	s := &Server{options: options.withDefaults(), done: make(chan struct{})}
+	s.working, s.stopWorking = context.WithCancel(context.WithoutCancel(ctx))
+	running, stop := context.WithCancelCause(ctx)
+	s.stop = stop
+	if err := s.start(running); err != nil {
+		stop(err)
+		s.release()
+		return nil, context.Cause(running)
+	}
+	go func() {
+		defer close(s.done)
+		<-running.Done()
+		if cause := context.Cause(running); errors.Is(cause, errClosed) || errors.Is(cause, context.Cause(ctx)) {
+			s.lastCheckpoint()
+		} else {
+			s.err = cause
+		}
+		s.release()
+	}()
+	return s, nil
+}
+
+// ClientURL is where NATS clients connect.
+func (s *Server) ClientURL() string { return s.clientURL }
+
+// HTTPURL is the root of the HTTP API, with no slash at its end.
+func (s *Server) HTTPURL() string { return s.httpURL }
+
+// Wait returns once the server has shut down. The error is nil if it was asked to.
+func (s *Server) Wait() error {
+	<-s.done
+	return s.err
+}
+
+// Close shuts the server down, and returns what [Server.Wait] does.
+func (s *Server) Close() error {
+	s.stop(errClosed)
+	return s.Wait()
+}
+
+// run starts a task without which the server cannot go on.
+func (s *Server) run(task func(context.Context) error) {
+	s.tasks.Go(func() { s.stop(task(s.working)) })
+}
+
+// onClose adds something to undo, after the tasks have ended and before all that was added earlier.
+func (s *Server) onClose(undo func()) { s.closers = append(s.closers, undo) }
+
+func (s *Server) release() {
+	s.stopWorking()
+	s.tasks.Wait()
+	for _, undo := range slices.Backward(s.closers) {
+		undo()
+	}
+}
+
+func (s *Server) lastCheckpoint() {
+	progress := s.processor.Progress()
+	if s.processor.Check() != nil || progress.Unmarked < uint64(max(worthSaving, progress.Objects/objectsPerMessage)) {
+		return
+	}
+	ctx, cancel := context.WithTimeout(s.working, lastCheckpointTimeout)
+	defer cancel()
+	mark, err := s.processor.Mark(ctx)
+	if err == nil {
+		err = s.checkpoints.await(ctx, mark)
+	}
+	if err != nil {
+		s.options.Logger.Warn("stopping without a last checkpoint; the next start reads more of the logs", "cause", err)
+	}
+}

@@ -46,6 +46,18 @@ func (n Number) Quantity(resource string) Quantity {
 	return Quantity(n.units)*Unit + Quantity(n.millionths)/(million/Unit)
 }
 
+// Text writes the quantity exactly, as an input might: "0.5" of cpu, or "4Gi" of memory.
+func (q Quantity) Text(resource string) string {
+	if CountsBytes(resource) && q > 0 {
+		for _, unit := range []string{"Pi", "Ti", "Gi", "Mi", "P", "T", "G", "M"} {
+			if size := Quantity(multiples[unit]); q%size == 0 {
+				return (q / size).Number(resource).String() + unit
+			}
+		}
+	}
+	return q.Number(resource).String()
+}
+
 // maxQuantity keeps sums far from overflow. That of cpu is the lowest because
 // cpu can be overcommitted, and so is not bounded by what the nodes have.
 func maxQuantity(resource string) Quantity {

@@ -1,0 +1,169 @@
+package allocator
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+
+	"github.com/allot/allot/allocator/resource"
+	"github.com/allot/allot/allocator/state"
+	"github.com/allot/allot/events"
+)
+
+// mostListed bounds the names that an error lists.
+const mostListed = 8
+
+// admit accepts a new request, with its defaults filled in.
+func (a *Allocator) admit(r *events.Request) *events.Error {
+	id, digest := events.NewRequestID(a.step.sender, r.ID), r.Digest()
+	if earlier, outcome := a.digestOf(id); earlier == digest {
+		a.unchanged(id, outcome)
+		return nil
+	} else if earlier != "" {
+		return refusal(events.CodeConflict, id, "id: %s is already the id of a different request; use a new one", id)
+	}
+	accepted := &events.Accepted{
+		Request: id, App: cmp.Or(r.App, r.ID), Count: max(r.Count, 1), Priority: r.Priority,
+		Constraints: r.Constraints, Gang: r.Gang, Estimate: r.Estimate, MaxWait: r.MaxWait,
+		Requeue: r.Requeue == nil || *r.Requeue, Payload: r.Payload, Digest: digest,
+	}
+	if r.Prefer != nil && len(r.Prefer.Hosts)+len(r.Prefer.Racks) > 0 {
+		accepted.Prefer = r.Prefer
+	}
+	if err := cmp.Or(unsupportedInRequest(r), a.checkDedicated(r), a.assign(r, accepted)); err != nil {
+		err.Request = id
+		return err
+	}
+	a.emit(accepted)
+	return nil
+}
+
+// digestOf returns the digest of the request that has or had an id, and its outcome if it has ended.
+func (a *Allocator) digestOf(id events.RequestID) (string, events.Outcome) {
+	if live := a.s.FindRequest(id); live != 0 {
+		return a.s.Request(live).Digest, ""
+	}
+	if ended := a.s.FindEnded(id); ended != nil {
+		return ended.Digest, ended.Outcome
+	}
+	return "", ""
+}
+
+// assign fills in the queue, the partition and the resources, if the queue will have the request.
+func (a *Allocator) assign(r *events.Request, accepted *events.Accepted) *events.Error {
+	path, leaf, err := a.findLeaf(r.Queue)
+	if err != nil {
+		return err
+	}
+	accepted.Queue, accepted.Partition = path, cmp.Or(r.Partition, leaf.DefaultPartition)
+	accepted.Resources = a.roundUp(r.Resources, leaf)
+	switch {
+	case leaf.State == events.QueueStopped:
+		return refusal(events.CodeQueueLimit, "", "queue: %s is stopped, and takes no new requests", path)
+	case !a.s.Policy.Includes(*leaf.Allow, a.step.sender):
+		return refusal(events.CodeForbidden, "", "queue: %s does not allow %s to submit", path, a.step.sender)
+	case !leaf.MayName(accepted.Partition):
+		return refusal(events.CodeForbidden, "", "partition: %s has no access to %s", path, accepted.Partition)
+	}
+	return cmp.Or(checkSize(r.Resources, path, leaf), checkPriority(r.Priority, path, leaf), a.checkBacklog(leaf, path))
+}
+
+// findLeaf resolves the queue that a request names, or else is mapped to.
+func (a *Allocator) findLeaf(named string) (string, *state.QueuePolicy, *events.Error) {
+	policy, name, how := a.s.Policy, named, ""
+	if named == "" {
+		name, how = policy.QueueFor(a.step.sender), "none was named, and "
+	}
+	paths := policy.Resolve(name)
+	switch {
+	case len(paths) == 0:
+		return "", nil, refusal(events.CodeNotFound, "", "queue: %sthere is no queue %s; the leaves are %s",
+			how, name, listSome(policy.Leaves()))
+	case len(paths) > 1:
+		return "", nil, refusal(events.CodeInvalid, "", "queue: %s%s could be any of %s; give its path", how, name, listSome(paths))
+	}
+	leaf := policy.Lookup(paths[0])
+	if !leaf.IsLeaf() {
+		return "", nil, refusal(events.CodeInvalid, "", "queue: %s%s is a parent, and only leaves take requests", how, paths[0])
+	}
+	return paths[0], leaf, nil
+}
+
+func listSome(names []string) string {
+	if len(names) == 0 {
+		return "all made from templates"
+	}
+	list := strings.Join(names[:min(len(names), mostListed)], ", ")
+	if len(names) > mostListed {
+		list += " and " + strconv.Itoa(len(names)-mostListed) + " more"
+	}
+	return list
+}
+
+// roundUp applies min_allocation, though never so as to pass max_allocation.
+func (a *Allocator) roundUp(ask events.Resources, leaf *state.QueuePolicy) events.Resources {
+	if len(a.s.Policy.MinAllocation) == 0 {
+		return ask
+	}
+	rounded := make(events.Resources, len(ask))
+	for name, amount := range ask {
+		up := events.Quantity(resource.RoundUp(int64(amount), int64(a.s.Policy.MinAllocation[name])))
+		if most, limited := leaf.MaxAllocation[name]; limited {
+			up = min(up, most)
+		}
+		if name == events.GPU && up > events.Unit {
+			up -= up % events.Unit
+		}
+		rounded[name] = up
+	}
+	return rounded
+}
+
+func checkSize(ask events.Resources, path string, leaf *state.QueuePolicy) *events.Error {
+	for _, name := range leaf.MaxAllocation.Names() {
+		if most := leaf.MaxAllocation[name]; ask[name] > most {
+			return refusal(events.CodeQueueLimit, "", "resources.%s: %s is more than the max_allocation of %s, which is %s",
+				name, ask[name].Text(name), path, most.Text(name))
+		}
+	}
+	return nil
+}
+
+func checkPriority(priority int, path string, leaf *state.QueuePolicy) *events.Error {
+	if leaf.MaxPriority != nil && priority > *leaf.MaxPriority {
+		return refusal(events.CodeQueueLimit, "", "priority: %d is more than the max_priority of %s, which is %d",
+			priority, path, *leaf.MaxPriority)
+	}
+	return nil
+}
+
+func (a *Allocator) checkBacklog(leaf *state.QueuePolicy, path string) *events.Error {
+	for q := leaf; q != nil; q = q.Parent {
+		if q != leaf {
+			path = q.Path
+		}
+		if q.MaxWaiting == state.NoLimit {
+			continue
+		}
+		if waiting := int(a.s.Queue(a.s.FindQueue(path)).Waiting); waiting >= q.MaxWaiting {
+			return refusal(events.CodeQueueLimit, "", "queue: %d requests wait in %s, and its max_pending is %d",
+				waiting, path, q.MaxWaiting)
+		}
+	}
+	return nil
+}
+
+// checkDedicated keeps users off the nodes that are dedicated to others.
+func (a *Allocator) checkDedicated(r *events.Request) *events.Error {
+	for i, c := range r.Constraints {
+		for _, value := range c.In {
+			owner, _, _ := strings.Cut(value, "/")
+			if c.Attribute == events.DedicatedAttribute && owner != "*" && owner != a.step.sender {
+				return refusal(events.CodeForbidden, "",
+					"constraints[%d]: %s may not ask for nodes dedicated to %+.80q, only to %[2]s or to *, optionally followed by /anything",
+					i, a.step.sender, value)
+			}
+		}
+	}
+	return nil
+}

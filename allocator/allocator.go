@@ -1,0 +1,106 @@
+package allocator
+
+import (
+	"slices"
+
+	"github.com/allot/allot/allocator/fit"
+	"github.com/allot/allot/allocator/order"
+	"github.com/allot/allot/allocator/state"
+	"github.com/allot/allot/events"
+)
+
+// Rules is the version of the scheduling rules. It rises whenever some log would be decided differently.
+const Rules = 1
+
+// Allocator is a cluster's state, and the indexes that decide from it.
+type Allocator struct {
+	s     *state.State
+	order *order.Index
+	judge *fit.Judge
+
+	// unplaced is true if something has changed since work was last placed.
+	unplaced bool
+	review   review
+	step     step
+}
+
+// New returns an empty cluster with the default config.
+func New() *Allocator { return newFrom(state.New(&events.Config{})) }
+
+// NewWithConfig returns an empty cluster with a config that is in force from the start, by no decision.
+func NewWithConfig(config *events.Config) (*Allocator, error) {
+	if err := CheckConfig(config); err != nil {
+		return nil, err
+	}
+	return newFrom(state.New(config)), nil
+}
+
+// Restore returns the allocator that an image was taken of.
+func Restore(image *state.Image) (*Allocator, error) {
+	s, err := state.Restore(image)
+	if err != nil {
+		return nil, err
+	}
+	return newFrom(s), nil
+}
+
+func newFrom(s *state.State) *Allocator {
+	a := &Allocator{s: s}
+	a.reindex()
+	a.noteChange()
+	return a
+}
+
+func (a *Allocator) reindex() {
+	a.order = order.New(a.s)
+	a.judge = fit.New(a.s, a.order)
+}
+
+func (a *Allocator) noteChange() { a.unplaced, a.review = true, review{} }
+
+// Image returns the state as plain data.
+func (a *Allocator) Image() *state.Image { return a.s.Image() }
+
+// Clone returns an allocator that goes its own way from here. It may be used on another goroutine.
+func (a *Allocator) Clone() *Allocator {
+	c := &Allocator{s: a.s.Clone(), unplaced: a.unplaced, review: a.review}
+	c.review.turnsTaken = slices.Clone(a.review.turnsTaken)
+	c.order = a.order.Clone(c.s)
+	c.judge = a.judge.Clone(c.s, c.order)
+	return c
+}
+
+// Position is how far an allocator has got.
+type Position struct {
+	Seq  uint64 // of the last input
+	N    uint64 // of the last decision
+	Time events.Time
+}
+
+// Position returns how far the allocator has got.
+func (a *Allocator) Position() Position { return Position{a.s.Seq, a.s.N, a.s.Now} }
+
+// Objects counts the nodes, requests and allocations.
+func (a *Allocator) Objects() int { return a.s.Objects() }
+
+// Config returns the config in force, which must not be changed.
+func (a *Allocator) Config() *events.Config { return a.s.Policy.Config }
+
+// Due says when a tick could next decide something. A time of 0 is never.
+type Due struct {
+	// Wait is when a request's wait ends.
+	Wait events.Time
+	// NodeLoss is when a node has been silent for too long. A tick that spares nodes leaves it due.
+	NodeLoss events.Time
+	// Review is true while vetoes may be out of date. A tick is then due in each second.
+	Review bool
+}
+
+// Due returns when a tick is due.
+func (a *Allocator) Due() Due {
+	due := Due{NodeLoss: a.nextNodeLoss()}
+	if a.s.WaitingRequests() > 0 {
+		due.Wait, due.Review = a.order.NextDeadline(), a.unplaced || !a.review.complete
+	}
+	return due
+}

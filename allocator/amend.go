@@ -1,0 +1,99 @@
+package allocator
+
+import (
+	"cmp"
+
+	"github.com/allot/allot/allocator/state"
+	"github.com/allot/allot/events"
+)
+
+// ownRequest finds a request that the sender may act on. For one that has
+// finished, it answers that nothing changes, and returns 0 and no error.
+func (a *Allocator) ownRequest(id events.RequestID) (state.RequestID, *events.Error) {
+	live, ended, queue := a.s.FindRequest(id), a.s.FindEnded(id), ""
+	switch {
+	case live != 0:
+		queue = a.s.Leaf(a.s.Request(live)).Path
+	case ended != nil:
+		queue = ended.Queue
+	default:
+		return 0, refusal(events.CodeNotFound, id, "there is no request %s", id)
+	}
+	if sender := a.step.sender; sender != id.User() && !a.s.Policy.IsAdmin(sender, queue) {
+		return 0, refusal(events.CodeForbidden, id, "%s is neither the owner of %s nor an admin of %s", sender, id, queue)
+	}
+	if live == 0 {
+		a.unchanged(id, ended.Outcome)
+	}
+	return live, nil
+}
+
+func (a *Allocator) update(u *events.Update) *events.Error {
+	id, err := a.ownRequest(u.Request)
+	if id == 0 {
+		return err
+	}
+	r := a.s.Request(id)
+	count, priority := *cmp.Or(u.Count, new(int(r.Count))), *cmp.Or(u.Priority, new(int(r.Priority)))
+	if count == int(r.Count) && priority == int(r.Priority) {
+		a.unchanged(r.ID, "")
+		return nil
+	}
+	if err := events.CheckPayload(r.Payload, count); err != nil {
+		return refusal(events.CodeTooLarge, r.ID, "count: %v", err)
+	}
+	if err := checkPriority(priority, a.s.Leaf(r).Path, a.s.Leaf(r).Policy); err != nil && priority > int(r.Priority) {
+		err.Request = r.ID
+		return err
+	}
+	a.emit(&events.Updated{Request: r.ID, Count: count, Priority: priority})
+	a.wrapUp(id)
+	return nil
+}
+
+// handBack ends an allocation at its owner's wish.
+func (a *Allocator) handBack(release *events.Release) *events.Error {
+	if err := a.checkWasGranted(release.Allocation); err != nil {
+		return err
+	}
+	request, _ := release.Allocation.Split()
+	id, err := a.ownRequest(request)
+	if id == 0 {
+		return err
+	}
+	if allocation := a.s.FindAllocation(release.Allocation); allocation == 0 {
+		a.unchanged(request, "")
+	} else {
+		a.release(allocation, events.ReleaseReleased, 0)
+		a.wrapUp(id)
+	}
+	return nil
+}
+
+func (a *Allocator) checkWasGranted(id events.AllocationID) *events.Error {
+	request, k := id.Split()
+	granted := 0
+	if live := a.s.FindRequest(request); live != 0 {
+		granted = a.s.Request(live).Granted
+	} else if ended := a.s.FindEnded(request); ended != nil {
+		granted = ended.Granted
+	}
+	if k >= granted {
+		return refusal(events.CodeNotFound, request, "there is no allocation %s", id)
+	}
+	return nil
+}
+
+func (a *Allocator) cancel(c *events.Cancel) *events.Error {
+	id, err := a.ownRequest(c.Request)
+	if id == 0 {
+		return err
+	}
+	r := a.s.Request(id)
+	for allocation := range a.s.OfRequest(r) {
+		a.release(allocation, events.ReleaseCancelled, 0)
+	}
+	a.clearVeto(r)
+	a.emit(&events.Finished{Request: r.ID, Outcome: events.OutcomeCancelled})
+	return nil
+}

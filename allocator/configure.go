@@ -1,0 +1,43 @@
+package allocator
+
+import (
+	"bytes"
+
+	"github.com/allot/allot/allocator/state"
+	"github.com/allot/allot/events"
+)
+
+// CheckConfig says why an empty cluster would reject a config that has been
+// decoded, or returns nil if it would not. Its error is an [*events.Error].
+func CheckConfig(config *events.Config) error {
+	if err := unsupportedInConfig(config); err != nil {
+		return err
+	}
+	return nil
+}
+
+// configure puts a config in force, whole or not at all.
+func (a *Allocator) configure(config *events.Config) *events.Error {
+	if err := unsupportedInConfig(config); err != nil {
+		return err
+	}
+	next := state.NewPolicy(config)
+	// A config that opens the log is always recorded, so that readers see what the log starts from.
+	if a.s.N > 0 && bytes.Equal(events.Encode(next.Config), events.Encode(a.s.Policy.Config)) {
+		a.unchanged("", "")
+		return nil
+	}
+	for _, path := range a.s.BusyQueues() {
+		switch q, isLeaf := next.Lookup(path), a.s.Queue(a.s.FindQueue(path)).Policy.IsLeaf(); {
+		case !isLeaf:
+		case q == nil:
+			return refusal(events.CodeConflict, "",
+				"queues: %s would be removed, but it holds work; set its state to stopped, and remove it once it is empty", path)
+		case !q.IsLeaf():
+			return refusal(events.CodeConflict, "",
+				"queues: %s would become a parent, but it holds work; set its state to stopped, and change it once it is empty", path)
+		}
+	}
+	a.emit(&events.Configured{Config: next.Config, By: a.step.sender})
+	return nil
+}

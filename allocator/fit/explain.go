@@ -1,0 +1,90 @@
+package fit
+
+import (
+	"slices"
+
+	"github.com/allot/allot/allocator/state"
+	"github.com/allot/allot/events"
+)
+
+// Outline returns the part of an explanation that costs nothing: what waits, and where.
+func (j *Judge) Outline(r *state.Request) events.Explanation {
+	shape := j.s.Shape(r.Shape)
+	e := events.Explanation{
+		Request: r.ID, Queue: j.s.Leaf(r).Path, Partition: j.s.PartitionOf(r).Name, Pending: r.Pending(),
+		Resources: shape.Resources, Constraints: shape.Constraints, Gang: r.Gang,
+	}
+	if e.Constraints == nil {
+		e.Constraints = []events.Constraint{}
+	}
+	return e
+}
+
+// Explain says why a request waits. It runs every check on every node.
+func (j *Judge) Explain(r *state.Request) events.Explanation {
+	survey := j.survey(r)
+	e := j.Outline(r)
+	e.Verdict, e.Findings = events.VerdictNeverFits, survey.findings()
+	for account := range j.accounts(r) {
+		partition := j.s.Account(account).Partition
+		if account == r.Account || j.hasHolder(r, partition) {
+			e.Limits = appendNew(e.Limits, j.Limits(r, account))
+		}
+		e.MoreNodesHelp = e.MoreNodesHelp || !j.limitLasts(r, account)
+		if verdict := j.verdictOn(r, account, survey.willing[partition]); hope(verdict) > hope(e.Verdict) {
+			e.Verdict = verdict
+		}
+	}
+	return e
+}
+
+// verdictOn gives the verdict on one of the partitions that a request could run on.
+func (j *Judge) verdictOn(r *state.Request, account state.AccountID, hasWillingNode bool) events.Verdict {
+	switch {
+	case !j.everFitsOn(r, account):
+		return events.VerdictNeverFits
+	case len(j.Limits(r, account)) > 0:
+		return events.VerdictLimit
+	case hasWillingNode:
+		return events.VerdictDelayed
+	}
+	return events.VerdictNoRoom
+}
+
+// hope orders verdicts by how near the request is to starting. A request has that of its best partition.
+func hope(verdict events.Verdict) int {
+	return slices.Index([]events.Verdict{
+		events.VerdictNeverFits, events.VerdictLimit, events.VerdictNoRoom, events.VerdictDelayed,
+	}, verdict)
+}
+
+func appendNew(limits, more []events.Limit) []events.Limit {
+	for _, limit := range more {
+		if !slices.Contains(limits, limit) {
+			limits = append(limits, limit)
+		}
+	}
+	return limits
+}
+
+// limitLasts reports whether a limit would stop a request on an account however large the cluster grew.
+func (j *Judge) limitLasts(r *state.Request, account state.AccountID) bool {
+	for a := j.s.Account(account); a.Parent != 0; a = j.s.Account(a.Parent) {
+		for _, need := range j.s.Shape(r.Shape).Needs {
+			ceiling := j.ceilingOf(a, need)
+			if need.Amount > ceiling-a.Used.At(need.Slot) && (ceiling == 0 || j.s.Blocks(need.Slot)) {
+				return true
+			}
+		}
+	}
+	return slices.ContainsFunc(slices.Clone(j.Limits(r, account)), func(limit events.Limit) bool {
+		switch limit.Code {
+		case events.LimitUser:
+			return j.userLimitLasts(r, account)
+		case events.LimitStrictOrder:
+			return j.limitLasts(j.s.Request(j.s.FindRequest(limit.Behind)), account)
+		default:
+			return limit.Code == events.LimitApps
+		}
+	})
+}

@@ -1,0 +1,49 @@
+// Package fit has the one set of checks that says whether a request can be
+// placed, an index that finds the best node by them, and the explanation of a
+// request that waits. Placing and explaining call the same code, so they
+// cannot disagree.
+//
+// The package is no promise to other programs.
+package fit
+
+import (
+	"github.com/allot/allot/allocator/order"
+	"github.com/allot/allot/allocator/state"
+	"github.com/allot/allot/events"
+)
+
+// Judge runs the checks on one state. Its caches never change an answer.
+type Judge struct {
+	s     *state.State
+	order *order.Index
+	nodes nodeIndex
+
+	holders holders
+	crowd   crowd
+	head    strictHead
+	scratch []events.Limit
+}
+
+// New returns the judge of a state, whose waiting requests are in the given order.
+func New(s *state.State, waiting *order.Index) *Judge {
+	j := &Judge{s: s, order: waiting, nodes: newNodeIndex()}
+	for id := range s.LiveNodes() {
+		j.nodes.update(s, id)
+	}
+	return j
+}
+
+// Clone returns a copy of the judge, for clones of its state and its order.
+func (j *Judge) Clone(s *state.State, waiting *order.Index) *Judge {
+	return &Judge{s: s, order: waiting, nodes: j.nodes.clone()}
+}
+
+// Observe follows a decision that did not reshape the state.
+func (j *Judge) Observe(c *state.Changes) {
+	if c.Node != 0 {
+		j.nodes.update(j.s, c.Node)
+	}
+	if c.Described {
+		j.holders.note(c.Node)
+	}
+}

@@ -1,0 +1,140 @@
+package fit
+
+import (
+	"cmp"
+	"iter"
+	"math/bits"
+	"slices"
+
+	"github.com/allot/allot/allocator/resource"
+	"github.com/allot/allot/allocator/state"
+	"github.com/allot/allot/events"
+)
+
+// survey is the result of running every check on every node.
+type survey struct {
+	probe    Probe
+	eligible int
+	counts   [checks][]tally // by key
+	// willing has the partitions with a node that only soft waits keep the request from.
+	willing map[state.PartitionID]bool
+	nearest distance
+}
+
+type tally struct{ nodes, only, eligible int }
+
+// distance is how far a node is from taking a request.
+type distance struct {
+	node     *state.Node
+	failures failures
+	// obstacles has a bit for each, the worst highest: not eligible, too small, in maintenance, crowded.
+	obstacles uint64
+	// shortfall sums, in fixed point, what is lacking of each need, over the need.
+	shortfall int64
+}
+
+func (j *Judge) survey(r *state.Request) *survey {
+	v := &survey{probe: j.Probe(r), willing: map[state.PartitionID]bool{}}
+	keys := max(1, len(v.probe.shape.Rules), len(v.probe.shape.Needs))
+	tallies := make([]tally, int(checks)*keys)
+	for c := range v.counts {
+		v.counts[c] = tallies[c*keys:][:keys]
+	}
+	for id := range j.s.LiveNodes() {
+		n := j.s.Node(id)
+		f := v.probe.check(n)
+		v.count(&f)
+		v.measure(n, &f)
+		if f.onlySoft() {
+			v.willing[n.PartitionID] = true
+		}
+	}
+	return v
+}
+
+// all yields each check that failed, with the index of its key.
+func (f *failures) all() iter.Seq2[check, int] {
+	return func(yield func(check, int) bool) {
+		for c := range checks {
+			for keys := f[c]; keys != 0; keys &= keys - 1 {
+				if !yield(c, bits.TrailingZeros64(keys)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (v *survey) count(f *failures) {
+	only, eligible := int(bit(f.count() == 1)), int(bit(f.eligible()))
+	v.eligible += eligible
+	for c, key := range f.all() {
+		t := &v.counts[c][key]
+		t.nodes, t.only, t.eligible = t.nodes+1, t.only+only, t.eligible+eligible
+	}
+}
+
+// measure keeps the node if it is the nearest so far.
+func (v *survey) measure(n *state.Node, f *failures) {
+	tooSmall := f[insufficient] != 0 && v.probe.lacking(&n.RoomIfEmpty) != 0
+	obstacles := bit(!f.eligible())<<3 | bit(tooSmall)<<2 | f[maintenance]<<1 | bit(f[spread] != 0)
+	best := &v.nearest
+	if best.node != nil && obstacles > best.obstacles {
+		return
+	}
+	var shortfall int64
+	for needs := f[insufficient]; needs != 0; needs &= needs - 1 {
+		need := &v.probe.shape.Needs[bits.TrailingZeros64(needs)]
+		shortfall += resource.Ratio{Num: need.Amount - n.Room.At(need.Slot), Den: need.Amount}.Floor(1 << 56)
+	}
+	if best.node == nil || obstacles < best.obstacles || shortfall < best.shortfall ||
+		shortfall == best.shortfall && n.Node < best.node.Node {
+		*best = distance{n, *f, obstacles, shortfall}
+	}
+}
+
+func (v *survey) key(c check, index int) string {
+	switch c {
+	case constraint, spread:
+		return v.probe.shape.Rules[index].Attribute
+	case insufficient:
+		return v.probe.shape.Needs[index].Name
+	default:
+		return ""
+	}
+}
+
+func (v *survey) findings() *events.Findings {
+	found := &events.Findings{
+		Nodes: v.probe.j.s.NodeCount(), Eligible: v.eligible, Nearest: v.nearestNode(),
+		Reasons: []events.ReasonCount{}, Limits: []events.Limit{},
+	}
+	for c := range checks {
+		for index, t := range v.counts[c] {
+			if t.nodes > 0 {
+				found.Reasons = append(found.Reasons, events.ReasonCount{
+					Code: checkCodes[c], Key: v.key(c, index), Nodes: t.nodes, Only: t.only, Eligible: t.eligible,
+				})
+			}
+		}
+	}
+	slices.SortStableFunc(found.Reasons, func(a, b events.ReasonCount) int { return cmp.Compare(b.Nodes, a.Nodes) })
+	return found
+}
+
+func (v *survey) nearestNode() *events.Nearest {
+	n := v.nearest.node
+	if n == nil {
+		return nil
+	}
+	nearest := &events.Nearest{Node: n.Node, Reasons: []events.Reason{}}
+	for c, index := range v.nearest.failures.all() {
+		reason := events.Reason{Code: checkCodes[c], Key: v.key(c, index)}
+		if c == insufficient {
+			need := v.probe.shape.Needs[index]
+			reason.Need, reason.Have = new(number(need.Name, need.Amount)), new(number(need.Name, n.Room.At(need.Slot)))
+		}
+		nearest.Reasons = append(nearest.Reasons, reason)
+	}
+	return nearest
+}

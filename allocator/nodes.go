@@ -1,0 +1,161 @@
+package allocator
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/allot/allot/allocator/resource"
+	"github.com/allot/allot/allocator/state"
+	"github.com/allot/allot/events"
+)
+
+// mostInCluster bounds what the cluster has and uses of one resource, so that no sum can overflow.
+const mostInCluster = 1 << 62
+
+func (a *Allocator) heartbeat(h *events.Heartbeat) *events.Error {
+	name := a.step.sender
+	if h.Resources != nil {
+		if err := a.describe(name, h); err != nil {
+			return err
+		}
+	}
+	n := a.s.Node(a.s.FindNode(name))
+	if !n.Live {
+		return refusal(events.CodeNotFound, "", "the node %s is unknown, or was lost; send a heartbeat with its resources", name)
+	}
+	a.s.Heard(name)
+	if h.Running != nil {
+		a.loseUnlisted(n, h.Running)
+	}
+	return nil
+}
+
+// describe takes a node's word for what it is, if that is news.
+func (a *Allocator) describe(name string, h *events.Heartbeat) *events.Error {
+	n := a.s.Node(a.s.FindNode(name))
+	described := events.NodeDescription{
+		Node: name, Partition: cmp.Or(h.Partition, events.DefaultPartition),
+		Resources: h.Resources, Attributes: tidyAttributes(h.Attributes), Maintenance: events.ModeNone,
+	}
+	if n.NodeDescription != nil {
+		described.Maintenance = n.Maintenance
+	}
+	if n.Live && n.Partition == described.Partition && maps.Equal(n.Resources, described.Resources) &&
+		maps.EqualFunc(n.Attributes, described.Attributes, slices.Equal) {
+		return nil
+	}
+	if err := a.checkCapacity(n, h.Resources); err != nil {
+		return err
+	}
+	if n.Live {
+		a.emit(&events.NodeChanged{NodeDescription: described})
+	} else {
+		a.emit(&events.NodeJoined{NodeDescription: described})
+	}
+	return nil
+}
+
+// tidyAttributes makes sets of the lists, so that neither their order nor a repeat means anything.
+func tidyAttributes(attributes events.Map[events.Values]) events.Map[events.Values] {
+	tidy := make(events.Map[events.Values], len(attributes))
+	for name, values := range attributes {
+		if len(values) > 0 {
+			tidy[name] = slices.Compact(slices.Sorted(slices.Values(values)))
+		}
+	}
+	if len(tidy) == 0 {
+		return nil
+	}
+	return tidy
+}
+
+// checkCapacity says why the cluster cannot have a node with these resources in place of n.
+func (a *Allocator) checkCapacity(n *state.Node, resources events.Resources) *events.Error {
+	others := a.s.Total.Plus(&n.Capacity, -1).Plus(&a.s.Used, 1)
+	names := len(resources)
+	for slot, name := range a.s.Names {
+		inUse := others.At(resource.Slot(slot))
+		if int64(resources[name]) > mostInCluster-inUse {
+			return refusal(events.CodeTooLarge, "", "resources.%s: the cluster would have too much of it to count", name)
+		}
+		if inUse > 0 && resources[name] == 0 {
+			names++
+		}
+	}
+	if names > events.MaxResourceNames {
+		return refusal(events.CodeTooLarge, "", "resources: the nodes would have %d names of resources among them, and the limit is %d",
+			names, events.MaxResourceNames)
+	}
+	return nil
+}
+
+// loseUnlisted releases the allocations that a node has had time to learn of, and does not list.
+func (a *Allocator) loseUnlisted(n *state.Node, running []events.AllocationID) {
+	timeout := *a.s.Policy.NodeTimeout
+	if timeout == 0 {
+		return
+	}
+	listed := make(map[state.AllocationID]bool, min(len(running), int(n.Allocations.Len)))
+	for _, id := range running {
+		listed[a.s.FindAllocation(id)] = true
+	}
+	for id := range a.s.OnNode(n) {
+		if !listed[id] && a.s.Allocation(id).Started.Add(timeout) < a.s.Now {
+			a.lose(id)
+		}
+	}
+}
+
+func (a *Allocator) nextNodeLoss() events.Time {
+	if timeout := *a.s.Policy.NodeTimeout; timeout > 0 {
+		for id := range a.s.LiveNodes() {
+			return a.s.Node(id).Heard.Add(timeout)
+		}
+	}
+	return 0
+}
+
+func (a *Allocator) loseSilentNodes(tick *events.Tick) {
+	timeout := *a.s.Policy.NodeTimeout
+	if tick.SpareNodes || timeout == 0 {
+		return
+	}
+	var silent []*state.Node
+	for id := range a.s.LiveNodes() {
+		if a.s.Node(id).Heard.Add(timeout) > a.s.Now {
+			break
+		}
+		silent = append(silent, a.s.Node(id))
+	}
+	slices.SortFunc(silent, func(a, b *state.Node) int { return strings.Compare(a.Node, b.Node) })
+	for _, n := range silent {
+		for id := range a.s.OnNode(n) {
+			a.lose(id)
+		}
+		a.emit(&events.NodeLost{NodeDescription: *n.NodeDescription})
+	}
+}
+
+func (a *Allocator) maintain(m *events.Maintenance) *events.Error {
+	n := a.s.Node(a.s.FindNode(m.Node))
+	if n.NodeDescription == nil {
+		return refusal(events.CodeNotFound, "", "node: there is no node %s", m.Node)
+	}
+	described := *n.NodeDescription
+	switch described.Maintenance = m.Mode; {
+	case m.Mode == events.ModeDrain:
+		return unsupported(true, "drain; cordon the node, and let its work end", "mode")
+	case m.Mode == n.Maintenance:
+		a.unchanged("", "")
+	case m.Mode != events.ModeRemove:
+		a.emit(&events.NodeChanged{NodeDescription: described, By: a.step.sender})
+	case n.Allocations.Len > 0:
+		return refusal(events.CodeConflict, "", "node: %s is not empty; cordon it, and remove it when its allocations (%d) have ended",
+			m.Node, n.Allocations.Len)
+	default:
+		a.emit(&events.NodeLost{NodeDescription: described, By: a.step.sender})
+	}
+	return nil
+}

@@ -1,0 +1,126 @@
+// Package order keeps the waiting requests in the order that they are served,
+// at every change, and finds the first that might be placed without looking at
+// the others.
+//
+// Requests that no check can tell apart share a lane, of which only the first
+// matters. Each leaf has a tree of lanes, and each parent a tree of the seats of
+// its children. Every subtree knows the least that anything in it asks for, so a
+// search passes over whatever is too large for the room or for a queue's max.
+//
+// A lane that gets past those bounds and yet fits on no node is put to sleep. It
+// is then compared only with the nodes that gain room, until one could take it.
+//
+// All of this is derived from the state, and none of it changes an answer. The
+// package is no promise to other programs.
+package order
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/allot/allot/allocator/flat"
+	"github.com/allot/allot/allocator/state"
+	"github.com/allot/allot/events"
+)
+
+// Index is the order of one state's waiting requests.
+type Index struct {
+	s *state.State
+
+	places  flat.Column[state.RequestID, place]
+	members flat.Forest[state.RequestID, Rank, struct{}]
+
+	lanes      flat.Table[LaneID, lane]
+	lanesByKey map[laneKey]LaneID
+	laneTrees  flat.Forest[LaneID, Rank, summary]
+	apps       flat.Column[state.AppID, appLanes]
+	appLinks   flat.Links[LaneID]
+
+	seats     flat.Column[seatID, seat]
+	seatTrees flat.Forest[seatID, Standing, summary]
+	passes    seatID   // the tree of root's seats
+	unsettled []seatID // seats whose key or summary may be out of date
+
+	sleepers     flat.List[LaneID]
+	sleeperLinks flat.Links[LaneID]
+	softSleepers int
+	grown        []state.NodeID
+
+	softWaits, maxWaits timers
+}
+
+// New indexes a state.
+func New(s *state.State) *Index {
+	x := &Index{
+		s:          s,
+		members:    flat.NewForest[state.RequestID]((*Rank).Compare, func(_, _ *struct{}) {}),
+		lanesByKey: map[laneKey]LaneID{},
+		laneTrees:  flat.NewForest[LaneID]((*Rank).Compare, (*summary).merge),
+		seatTrees:  flat.NewForest[seatID]((*Standing).Compare, (*summary).merge),
+		softWaits:  newTimers(),
+		maxWaits:   newTimers(),
+	}
+	for id := range s.Requests() {
+		x.refile(id)
+		x.settle()
+	}
+	return x
+}
+
+// Clone returns a copy of the index, for a clone of its state.
+func (x *Index) Clone(s *state.State) *Index {
+	c := *x
+	c.s = s
+	c.places, c.members = x.places.Clone(), x.members.Clone()
+	c.lanes, c.lanesByKey, c.laneTrees = x.lanes.Clone(), maps.Clone(x.lanesByKey), x.laneTrees.Clone()
+	c.apps, c.appLinks = x.apps.Clone(), x.appLinks.Clone()
+	c.seats, c.seatTrees, c.unsettled = x.seats.Clone(), x.seatTrees.Clone(), nil
+	c.sleeperLinks, c.grown = x.sleeperLinks.Clone(), slices.Clone(x.grown)
+	c.softWaits, c.maxWaits = x.softWaits.clone(), x.maxWaits.clone()
+	return &c
+}
+
+// Observe follows a decision that did not reshape the state.
+func (x *Index) Observe(c *state.Changes) {
+	if c.Request != 0 {
+		x.refile(c.Request)
+	}
+	if c.App != 0 {
+		x.recharge(c.App, c.Freed)
+	}
+	if c.Account != 0 {
+		x.touch(seatOf(c.Account, false))
+		x.touch(seatOf(c.Account, true))
+	}
+	if c.Freed || c.Described {
+		x.noteGrowth(c.Node, c.Described)
+	}
+	x.settle()
+	if c.Reshared {
+		x.reseatAll(x.passes)
+	}
+}
+
+// Advance ends the soft waits that are over, and reports whether there were any.
+func (x *Index) Advance() bool {
+	ended := false
+	for t, ok := x.softWaits.Min(); ok && t.at <= x.s.Now; t, ok = x.softWaits.Min() {
+		x.refile(t.request)
+		x.settle()
+		ended = true
+	}
+	return ended
+}
+
+// FirstToGiveUp returns the waiting request whose max_wait ends first, and when. It is 0 if there is none.
+func (x *Index) FirstToGiveUp() (state.RequestID, events.Time) {
+	t, _ := x.maxWaits.Min()
+	return t.request, t.at
+}
+
+// NextDeadline returns when the next soft wait or max_wait ends, or 0.
+func (x *Index) NextDeadline() events.Time {
+	soft, _ := x.softWaits.Min()
+	hard, _ := x.maxWaits.Min()
+	return Earliest(soft.at, hard.at)
+}

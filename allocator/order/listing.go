@@ -1,0 +1,77 @@
+package order
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/allot/allot/allocator/state"
+)
+
+// Leaves returns the accounts of the leaves in which requests wait for the
+// account's own partition, in the order that they are served.
+func (x *Index) Leaves() []state.AccountID { return x.appendLeaves(nil, x.passes) }
+
+func (x *Index) appendLeaves(leaves []state.AccountID, tree seatID) []state.AccountID {
+	for id := x.seatTrees.First(tree, nil); id != 0 && !id.borrowing(); id = x.seatTrees.Next(id, nil) {
+		st := x.seats.At(id)
+		if leaves = x.appendLeaves(leaves, st.seats); st.lanes != 0 {
+			leaves = append(leaves, id.account())
+		}
+	}
+	return leaves
+}
+
+// Firsts yields, in order, one request for each lane of a leaf's account: its
+// own lanes, or those that borrow through it. Every other request that waits
+// there comes after one of these that no check can tell it from.
+func (x *Index) Firsts(account state.AccountID, borrowing bool) iter.Seq[state.RequestID] {
+	return func(yield func(state.RequestID) bool) {
+		id := x.laneTrees.First(x.seats.At(seatOf(account, borrowing)).lanes, nil)
+		for id != 0 && yield(x.lanes.At(id).first) {
+			id = x.laneTrees.Next(id, nil)
+		}
+	}
+}
+
+// Waiting yields, in order, every request that waits in a leaf's account.
+func (x *Index) Waiting(account state.AccountID) iter.Seq[state.RequestID] {
+	type ranked struct {
+		id   state.RequestID
+		rank Rank
+	}
+	later := func(a, b ranked) int { return b.rank.Compare(&a.rank) }
+	return func(yield func(state.RequestID) bool) {
+		var next []ranked // of each lane that has been reached, the soonest last
+		push := func(id state.RequestID) {
+			if id != 0 {
+				r := ranked{id, RankOf(x.s, x.s.Request(id))}
+				at, _ := slices.BinarySearchFunc(next, r, later)
+				next = slices.Insert(next, at, r)
+			}
+		}
+		newest := x.laneTrees.First(x.seats.At(seatOf(account, false)).lanes, nil)
+		for push(x.lanes.At(newest).first); len(next) > 0; {
+			id := next[len(next)-1].id
+			if next = next[:len(next)-1]; !yield(id) {
+				return
+			}
+			if push(x.members.Next(id, nil)); id == x.lanes.At(newest).first {
+				newest = x.laneTrees.Next(newest, nil)
+				push(x.lanes.At(newest).first)
+			}
+		}
+	}
+}
+
+// DecliningAbove returns, in order, one request for each lane of r's app that
+// has a higher priority than r and is still in a soft wait.
+func (x *Index) DecliningAbove(r *state.Request) []state.RequestID {
+	var above []state.RequestID
+	for id := range x.appLinks.All(x.apps.At(r.App).lanes) {
+		if l := x.lanes.At(id); l.patience.Declines() && x.members.Key(l.first).priority > r.Priority {
+			above = append(above, l.first)
+		}
+	}
+	slices.SortFunc(above, func(a, b state.RequestID) int { return x.members.Key(a).Compare(x.members.Key(b)) })
+	return above
+}

@@ -1,0 +1,60 @@
+package resource
+
+import "github.com/allot/allot/events"
+
+// WholeDevice is all of one GPU.
+const WholeDevice = int64(events.Unit)
+
+// Devices gives the thousandths that are in use of each GPU of a node. Those
+// past its end are unused. No method changes one.
+type Devices []int64
+
+// Free returns what is left of a device.
+func (d Devices) Free(device int) int64 {
+	if device >= len(d) {
+		return WholeDevice
+	}
+	return WholeDevice - d[device]
+}
+
+// LargestAsk returns the most that one allocation could take from count devices.
+func (d Devices) LargestAsk(count int) int64 {
+	var whole, part int64
+	for device := range count {
+		if free := d.Free(device); free == WholeDevice {
+			whole += free
+		} else {
+			part = max(part, free)
+		}
+	}
+	return max(whole, part)
+}
+
+// Choose returns the devices for an ask that fits: the tightest for part of
+// one, and otherwise the first that are wholly free.
+func (d Devices) Choose(count int, ask int64) []int {
+	var chosen []int
+	each := min(ask, WholeDevice)
+	for device := 0; device < count && ask > 0; device++ {
+		switch free := d.Free(device); {
+		case free < each:
+		case int64(len(chosen))*each < ask:
+			chosen = append(chosen, device)
+		case free < d.Free(chosen[0]):
+			chosen[0] = device
+		}
+	}
+	return chosen
+}
+
+// Plus returns the devices with an ask spread over those chosen, times times.
+func (d Devices) Plus(chosen []int, ask, times int64) Devices {
+	if len(chosen) == 0 {
+		return d
+	}
+	d = grown(d, chosen[len(chosen)-1]+1)
+	for _, device := range chosen {
+		d[device] += times * min(ask, WholeDevice)
+	}
+	return d
+}

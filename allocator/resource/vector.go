@@ -1,0 +1,109 @@
+// Package resource is the allocator's arithmetic: vectors of resources, and
+// exact ratios. Nothing in it uses floating point, so every machine gets the
+// same answers.
+//
+// The package is no promise to other programs.
+package resource
+
+import (
+	"math"
+	"slices"
+)
+
+// Unlimited stands for no limit on a resource.
+const Unlimited int64 = math.MaxInt64
+
+// Slot is a resource's place in a [Vector]. Slots are given out in the order
+// that names turn up, so no decision may depend on their order.
+type Slot int
+
+// The slots that are always there.
+const (
+	CPU Slot = iota
+	Memory
+	GPU
+	Disk
+	commonSlots
+
+	// NoSlot is that of a resource that no node has. Every vector has 0 of it.
+	NoSlot Slot = -1
+)
+
+// Vector is an amount of each resource. It is a value: no method changes one,
+// and only uncommon resources cost an allocation.
+type Vector struct {
+	common [commonSlots]int64
+	rest   []int64
+}
+
+// Len is a slot from which on the vector has only zeros.
+func (v *Vector) Len() Slot { return commonSlots + Slot(len(v.rest)) }
+
+// At returns the amount in a slot.
+func (v *Vector) At(slot Slot) int64 {
+	switch {
+	case slot < 0 || slot >= v.Len():
+		return 0
+	case slot < commonSlots:
+		return v.common[slot]
+	}
+	return v.rest[slot-commonSlots]
+}
+
+// With returns the vector with another amount in one slot.
+func (v Vector) With(slot Slot, amount int64) Vector {
+	switch {
+	case slot < commonSlots:
+		v.common[slot] = amount
+	case amount != v.At(slot):
+		v.rest = grown(v.rest, int(slot-commonSlots)+1)
+		v.rest[slot-commonSlots] = amount
+	}
+	return v
+}
+
+// grown returns a copy that is at least n long.
+func grown(amounts []int64, n int) []int64 {
+	longer := make([]int64, max(n, len(amounts)))
+	copy(longer, amounts)
+	return longer
+}
+
+// Plus returns v + times*w.
+func (v Vector) Plus(w *Vector, times int64) Vector {
+	for i := range v.common {
+		v.common[i] += times * w.common[i]
+	}
+	if len(w.rest) > 0 {
+		v.rest = grown(v.rest, len(w.rest))
+		for i, amount := range w.rest {
+			v.rest[i] += times * amount
+		}
+	}
+	return v
+}
+
+// Beyond returns what v has more than w, and 0 where it has less.
+func (v Vector) Beyond(w *Vector) Vector {
+	for i := range v.common {
+		v.common[i] = max(0, v.common[i]-w.common[i])
+	}
+	if len(v.rest) > 0 && len(w.rest) > 0 {
+		v.rest = slices.Clone(v.rest)
+		for i := range min(len(v.rest), len(w.rest)) {
+			v.rest[i] = max(0, v.rest[i]-w.rest[i])
+		}
+	}
+	return v
+}
+
+// Largest returns the largest ratio of part to whole, over the resources that whole has.
+func Largest(part, whole *Vector) Ratio {
+	largest := Zero
+	for slot := range whole.Len() {
+		if r := (Ratio{part.At(slot), whole.At(slot)}); r.Num > 0 && r.Den > 0 && r.Compare(largest) > 0 {
+			largest = r
+		}
+	}
+	return largest
+}

@@ -1,0 +1,150 @@
+package state
+
+import (
+	"github.com/allot/allot/allocator/resource"
+	"github.com/allot/allot/events"
+)
+
+// Allocation is an allocation that runs.
+type Allocation struct {
+	Request RequestID
+	Node    NodeID
+	// Tenant is what it is charged to: its user, in its leaf, on its node's partition.
+	Tenant TenantID
+	K      int
+	// Born is the n at which it was granted.
+	Born    uint64
+	Started events.Time
+	GPUs    []int
+}
+
+type allocationKey struct {
+	request int64 // a RequestID, widened so that the key has no padding and hashes as plain memory
+	k       int
+}
+
+// Allocation returns a record.
+func (s *State) Allocation(id AllocationID) *Allocation { return s.allocations.At(id) }
+
+// FindAllocation returns the running allocation with that id, or 0.
+func (s *State) FindAllocation(id events.AllocationID) AllocationID {
+	request, k := id.Split()
+	return s.allocationsByKey[allocationKey{int64(s.FindRequest(request)), k}]
+}
+
+// Grant describes a request's k-th allocation on a node.
+func (s *State) Grant(r *Request, k int, n *Node) events.Grant {
+	return events.Grant{
+		Allocation: r.ID.Allocation(k), Request: r.ID, Queue: s.Leaf(r).Path,
+		Partition: n.Partition, Node: n.Node, Resources: s.Shape(r.Shape).Resources,
+	}
+}
+
+// Borrowed reports whether a request would be a borrower on a node.
+func (s *State) Borrowed(r *Request, n *Node) bool {
+	return s.PartitionOf(r).Name == events.DefaultPartition && s.Policy.IsShared(n.Partition)
+}
+
+func (s *State) allocate(fact *events.Allocated) {
+	s.edit(fact.Request, func(r *Request) {
+		_, k := fact.Allocation.Split()
+		r.Granted = k + 1
+		s.addAllocation(Allocation{
+			Request: s.changes.Request, Node: s.FindNode(fact.Node), K: k, Born: s.N, Started: s.Now, GPUs: fact.GPUs,
+		})
+	})
+}
+
+func (s *State) addAllocation(a Allocation) {
+	r, n := s.Request(a.Request), s.Node(a.Node)
+	a.Tenant = s.holdTenantOn(r, n)
+	id := s.allocations.Add(a)
+	s.allocationsByKey[allocationKey{int64(a.Request), a.K}] = id
+	s.onNodeLinks.Append(&n.Allocations, id)
+	s.ofRequestLinks.Append(&r.Allocations, id)
+	r.Running++
+	s.charge(&a, +1)
+}
+
+func (s *State) holdTenantOn(r *Request, n *Node) TenantID {
+	if n.PartitionID != s.Account(r.Account).Partition {
+		return s.holdTenant(s.Leaf(r).Path, n.Partition, r.ID.User())
+	}
+	s.Tenant(r.Tenant).users++
+	return r.Tenant
+}
+
+func (s *State) release(fact *events.Released) {
+	id := s.FindAllocation(fact.Allocation)
+	a := s.Allocation(id)
+	s.edit(fact.Request, func(r *Request) {
+		if !fact.Requeued && r.Surplus() == 0 {
+			r.Ended++
+			r.worsen(outcomeOf(fact))
+		}
+		r.Running--
+		s.ofRequestLinks.Remove(&r.Allocations, id)
+	})
+	s.charge(a, -1)
+	s.dropTenant(a.Tenant)
+	s.onNodeLinks.Remove(&s.Node(a.Node).Allocations, id)
+	delete(s.allocationsByKey, allocationKey{int64(a.Request), a.K})
+	s.allocations.Remove(id)
+	s.changes.Freed = true
+}
+
+func outcomeOf(fact *events.Released) events.Outcome {
+	switch {
+	case fact.Reason == events.ReleaseCancelled:
+		return events.OutcomeCancelled
+	case fact.Reason == events.ReleaseLost:
+		return events.OutcomeLost
+	case fact.Reason == events.ReleasePreempted:
+		return events.OutcomePreempted
+	case fact.ExitCode != 0:
+		return events.OutcomeFailed
+	}
+	return events.OutcomeCompleted
+}
+
+// charge enters an allocation in every book, or with times at -1 takes it out.
+func (s *State) charge(a *Allocation, times int64) {
+	r, n := s.Request(a.Request), s.Node(a.Node)
+	ask := &s.Shape(r.Shape).Ask
+	s.Used, n.Used = s.Used.Plus(ask, times), n.Used.Plus(ask, times)
+	n.Devices = n.Devices.Plus(a.GPUs, ask.At(resource.GPU), times)
+	s.measure(n)
+	s.chargeApp(s.App(r.App), ask, n, times)
+	s.chargeTenant(s.Tenant(a.Tenant), ask, times)
+	s.Version++
+	s.changes.Node, s.changes.App, s.changes.Account = a.Node, r.App, s.Tenant(a.Tenant).Account
+}
+
+func (s *State) chargeTenant(t *Tenant, ask *resource.Vector, times int64) {
+	t.Used, t.Running = t.Used.Plus(ask, times), t.Running+int32(times)
+	for id := t.Account; id != 0; {
+		account := s.Account(id)
+		account.Used, account.Running = account.Used.Plus(ask, times), account.Running+times
+		id = account.Parent
+	}
+}
+
+// moveCharge charges an allocation on the partition that its node is in now.
+func (s *State) moveCharge(a *Allocation) {
+	r, before := s.Request(a.Request), a.Tenant
+	a.Tenant = s.holdTenantOn(r, s.Node(a.Node))
+	s.chargeTenant(s.Tenant(before), &s.Shape(r.Shape).Ask, -1)
+	s.chargeTenant(s.Tenant(a.Tenant), &s.Shape(r.Shape).Ask, +1)
+	s.dropTenant(before)
+}
+
+// Suppose enters a grant in the books, so that the usual checks can say what
+// would follow from it. Nothing may be applied until it has been undone.
+func (s *State) Suppose(request RequestID, node NodeID, gpus []int) (undo func()) {
+	a := Allocation{Request: request, Node: node, GPUs: gpus, Tenant: s.holdTenantOn(s.Request(request), s.Node(node))}
+	s.charge(&a, +1)
+	return func() {
+		s.charge(&a, -1)
+		s.dropTenant(a.Tenant)
+	}
+}

@@ -1,0 +1,71 @@
+package state
+
+import "github.com/allot/allot/events"
+
+// Changes says what one decision touched, so that indexes can follow. A handle
+// in it may be that of a record that has just gone.
+type Changes struct {
+	Request RequestID
+	// BeganWaiting is true if nothing of the request waited before, and something does now.
+	BeganWaiting bool
+
+	// Node is the one whose room or description changed. Described is true for the latter.
+	Node      NodeID
+	Described bool
+	// Freed is true if the node has lost an allocation.
+	Freed bool
+
+	// App and Account are those that an allocation was charged to, or refunded.
+	App     AppID
+	Account AccountID
+
+	// Reshared is true if guarantees and maxes have been worked out afresh.
+	Reshared bool
+	// Reshaped is true if the config or the slots changed, so that no index holds.
+	Reshaped bool
+}
+
+// Apply makes a decision true.
+func (s *State) Apply(d *events.Decision) Changes {
+	s.N, s.changes = d.N, Changes{}
+	s.Version++
+	switch fact := d.Fact.(type) {
+	case *events.Accepted:
+		s.accept(fact)
+	case *events.Updated:
+		s.edit(fact.Request, func(r *Request) { r.Count, r.Priority = int32(fact.Count), int32(fact.Priority) })
+	case *events.Dropped:
+		s.edit(fact.Request, func(r *Request) { r.drop(fact.Count) })
+	case *events.Finished:
+		s.finish(fact)
+	case *events.Allocated:
+		s.allocate(fact)
+	case *events.Released:
+		s.release(fact)
+	case *events.Vetoed:
+		s.veto(&fact.Explanation)
+	case *events.VetoCleared:
+		s.Request(s.FindRequest(fact.Request)).Veto = Veto{}
+	case *events.NodeJoined:
+		s.describeNode(&fact.NodeDescription, true)
+	case *events.NodeChanged:
+		s.describeNode(&fact.NodeDescription, s.Node(s.FindNode(fact.Node)).Live)
+	case *events.NodeLost:
+		s.describeNode(&fact.NodeDescription, false)
+	case *events.Configured:
+		s.configure(fact.Config)
+	}
+	return s.changes
+}
+
+// configure keeps all work where it is charged, and works out afresh what follows from the config.
+func (s *State) configure(config *events.Config) {
+	s.Policy = NewPolicy(config)
+	s.rebindQueues()
+	s.reopenBorrowing()
+	for node := range s.LiveNodes() {
+		s.measure(s.Node(node))
+	}
+	s.reshareAll()
+	s.changes.Reshaped = true
+}

@@ -1,0 +1,61 @@
+package state
+
+import (
+	"github.com/tidwall/btree"
+
+	"github.com/allot/allot/events"
+)
+
+// How long, and how many, finished requests are remembered.
+const (
+	endedForMillis = 60 * 60 * 1000
+	mostEnded      = 1_000_000
+)
+
+// Ended is what is remembered of a finished request, so that a retry is known for a duplicate.
+type Ended struct {
+	Request events.RequestID `json:"request"`
+	Queue   string           `json:"queue"`
+	Digest  string           `json:"digest"`
+	Granted int              `json:"granted"`
+	Outcome events.Outcome   `json:"outcome"`
+	// N and At are those of its finished decision.
+	N  uint64      `json:"n"`
+	At events.Time `json:"at"`
+}
+
+func (e *Ended) forgottenAt(now events.Time) bool { return now-e.At > endedForMillis }
+
+// endedRequests lets go of old records a few at a time, so that no step pays
+// for a quiet hour. Readers therefore check each record's age themselves.
+type endedRequests struct {
+	byID *btree.Map[events.RequestID, *Ended]
+	byN  *btree.Map[uint64, *Ended]
+}
+
+func newEndedRequests() endedRequests {
+	return endedRequests{new(btree.Map[events.RequestID, *Ended]), new(btree.Map[uint64, *Ended])}
+}
+
+func (m endedRequests) clone() endedRequests { return endedRequests{m.byID.Copy(), m.byN.Copy()} }
+
+func (m endedRequests) add(e Ended) {
+	if earlier, reused := m.byID.Set(e.Request, &e); reused {
+		m.byN.Delete(earlier.N)
+	}
+	m.byN.Load(e.N, &e)
+	for range 2 {
+		if _, oldest, _ := m.byN.Min(); oldest.forgottenAt(e.At) || m.byN.Len() > mostEnded {
+			m.byN.PopMin()
+			m.byID.Delete(oldest.Request)
+		}
+	}
+}
+
+// FindEnded returns what is remembered of a request that is not live, or nil.
+func (s *State) FindEnded(id events.RequestID) *Ended {
+	if e, found := s.ended.byID.Get(id); found && !e.forgottenAt(s.Now) {
+		return e
+	}
+	return nil
+}

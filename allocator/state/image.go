@@ -1,0 +1,148 @@
+package state
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/allot/allot/events"
+)
+
+// Image is a state as plain data, with nothing that can be worked out again.
+// Equal states have equal images. Checkpoints store it, so its keys are fixed.
+type Image struct {
+	Header      ImageHeader       `json:"header"`
+	Nodes       []NodeImage       `json:"nodes"`       // by name
+	Requests    []RequestImage    `json:"requests"`    // the oldest first
+	Allocations []AllocationImage `json:"allocations"` // the oldest first
+	Ended       []Ended           `json:"ended"`       // the oldest first
+}
+
+// ImageHeader is the part of an image that does not grow with the cluster.
+type ImageHeader struct {
+	Seq    uint64         `json:"seq"`
+	N      uint64         `json:"n"`
+	Now    events.Time    `json:"now"`
+	Config *events.Config `json:"config"`
+	Ration Ration         `json:"ration"`
+}
+
+// NodeImage is one node.
+type NodeImage struct {
+	Description *events.NodeDescription `json:"description"`
+	Live        bool                    `json:"live"`
+	Heard       events.Time             `json:"heard"`
+}
+
+// RequestImage is one live request. Accepted has its present count and priority.
+type RequestImage struct {
+	Accepted events.Accepted `json:"accepted"`
+	Progress Progress        `json:"progress"`
+	AppBorn  uint64          `json:"app_born"`
+}
+
+// AllocationImage is one running allocation.
+type AllocationImage struct {
+	Request events.RequestID `json:"request"`
+	K       int              `json:"k"`
+	Node    string           `json:"node"`
+	Born    uint64           `json:"born"`
+	Started events.Time      `json:"started"`
+	GPUs    []int            `json:"gpus,omitempty"`
+}
+
+// Image returns the state as plain data, which shares only what never changes.
+func (s *State) Image() *Image {
+	image := &Image{Header: ImageHeader{s.Seq, s.N, s.Now, s.Policy.Config, s.Ration}}
+	for id := range s.NodesFrom("") {
+		n := s.Node(id)
+		image.Nodes = append(image.Nodes, NodeImage{n.NodeDescription, n.Live, n.Heard})
+	}
+	image.Requests = slices.Grow(image.Requests, s.requests.Len())
+	image.Allocations = slices.Grow(image.Allocations, s.allocations.Len())
+	for id := range s.Requests() {
+		r := s.Request(id)
+		image.Requests = append(image.Requests, RequestImage{s.Accepted(r), r.Progress, s.App(r.App).Born})
+		for id := range s.OfRequest(r) {
+			a := s.Allocation(id)
+			image.Allocations = append(image.Allocations,
+				AllocationImage{r.ID, a.K, s.Node(a.Node).Node, a.Born, a.Started, a.GPUs})
+		}
+	}
+	slices.SortFunc(image.Allocations, func(a, b AllocationImage) int { return cmp.Compare(a.Born, b.Born) })
+	s.ended.byN.Scan(func(_ uint64, e *Ended) bool {
+		if !e.forgottenAt(s.Now) {
+			image.Ended = append(image.Ended, *e)
+		}
+		return true
+	})
+	return image
+}
+
+// Accepted describes a request as it is scheduled now.
+func (s *State) Accepted(r *Request) events.Accepted {
+	shape := s.Shape(r.Shape)
+	return events.Accepted{
+		Request: r.ID, Queue: s.Leaf(r).Path, App: s.App(r.App).Name, Partition: s.PartitionOf(r).Name,
+		Resources: shape.Resources, Constraints: shape.Constraints, Prefer: shape.Prefer,
+		Count: int(r.Count), Priority: int(r.Priority), Gang: r.Gang, Estimate: r.Estimate,
+		MaxWait: r.MaxWait, Requeue: r.Requeue, Payload: r.Payload, Digest: r.Digest,
+	}
+}
+
+// Restore returns the state that an image was taken of.
+func Restore(image *Image) (*State, error) {
+	if image.Header.Config == nil {
+		return nil, errors.New("the image has no config")
+	}
+	s := New(image.Header.Config)
+	if err := cmp.Or(s.restoreNodes(image.Nodes), s.restoreRequests(image.Requests)); err != nil {
+		return nil, err
+	}
+	if err := s.restoreAllocations(image.Allocations); err != nil {
+		return nil, err
+	}
+	for _, e := range image.Ended {
+		s.ended.add(e)
+	}
+	s.Seq, s.N, s.Now, s.Ration = image.Header.Seq, image.Header.N, image.Header.Now, image.Header.Ration
+	return s, nil
+}
+
+func (s *State) restoreNodes(nodes []NodeImage) error {
+	byHeard := func(a, b NodeImage) int { return cmp.Compare(a.Heard, b.Heard) }
+	for _, n := range slices.SortedFunc(slices.Values(nodes), byHeard) {
+		if n.Description == nil {
+			return errors.New("the image has a node with no description")
+		}
+		s.Now = n.Heard
+		s.describeNode(n.Description, n.Live)
+	}
+	return nil
+}
+
+func (s *State) restoreRequests(requests []RequestImage) error {
+	for i := range requests {
+		r := &requests[i]
+		if leaf := s.Policy.Lookup(r.Accepted.Queue); leaf == nil || !leaf.IsLeaf() {
+			return fmt.Errorf("the image has request %s in %s, which is no leaf", r.Accepted.Request, r.Accepted.Queue)
+		}
+		s.addRequest(&r.Accepted, r.Progress, r.AppBorn)
+	}
+	return nil
+}
+
+func (s *State) restoreAllocations(allocations []AllocationImage) error {
+	for _, a := range allocations {
+		request, node := s.FindRequest(a.Request), s.FindNode(a.Node)
+		if request == 0 || !s.Node(node).Live {
+			return fmt.Errorf("the image has allocation %s, and lacks its request or its node", a.Request.Allocation(a.K))
+		}
+		s.makeSlots(s.Shape(s.Request(request).Shape).Resources)
+		s.edit(a.Request, func(*Request) {
+			s.addAllocation(Allocation{Request: request, Node: node, K: a.K, Born: a.Born, Started: a.Started, GPUs: a.GPUs})
+		})
+	}
+	return nil
+}

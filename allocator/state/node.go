@@ -1,0 +1,157 @@
+package state
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/allot/allot/allocator/flat"
+	"github.com/allot/allot/allocator/resource"
+	"github.com/allot/allot/events"
+)
+
+// Node is a node that has joined and has not been removed.
+type Node struct {
+	*events.NodeDescription
+	// Live is false once it is lost. Only its description then remains.
+	Live  bool
+	Heard events.Time
+
+	PartitionID PartitionID
+	Dedicated   bool
+	Tags        Tags
+
+	Capacity, Used resource.Vector
+	Devices        resource.Devices
+	// Room is the largest ask that fits now, and RoomIfEmpty the largest that ever could.
+	Room, RoomIfEmpty resource.Vector
+
+	Allocations flat.List[AllocationID] // the oldest first
+	host        events.Values
+}
+
+// Node returns a record. That of no node is all zeros.
+func (s *State) Node(id NodeID) *Node { return s.nodes.At(id) }
+
+// FindNode returns the node of that name, live or lost, or 0.
+func (s *State) FindNode(name string) NodeID {
+	id, _ := s.nodesByName.Get(name)
+	return id
+}
+
+// LiveNodes yields the live nodes, the longest silent first.
+func (s *State) LiveNodes() iter.Seq[NodeID] { return s.nodeLinks.All(s.liveNodes) }
+
+// NodeCount counts the live nodes.
+func (s *State) NodeCount() int { return int(s.liveNodes.Len) }
+
+// NodesFrom yields the nodes, live or lost, by name from the given one on.
+func (s *State) NodesFrom(name string) iter.Seq[NodeID] {
+	return func(yield func(NodeID) bool) {
+		s.nodesByName.Ascend(name, func(_ string, id NodeID) bool { return yield(id) })
+	}
+}
+
+// OnNode yields a node's allocations, the oldest first.
+func (s *State) OnNode(n *Node) iter.Seq[AllocationID] { return s.onNodeLinks.All(n.Allocations) }
+
+// Values returns the node's values of an attribute.
+func (n *Node) Values(attribute string) events.Values {
+	if attribute == events.HostAttribute {
+		return n.host
+	}
+	return n.Attributes[attribute]
+}
+
+// GPUs counts the node's devices.
+func (n *Node) GPUs() int { return int(n.Capacity.At(resource.GPU) / resource.WholeDevice) }
+
+// Heard notes a heartbeat.
+func (s *State) Heard(name string) {
+	if id := s.FindNode(name); s.Node(id).Live {
+		s.Node(id).Heard = s.Now
+		s.nodeLinks.Remove(&s.liveNodes, id)
+		s.nodeLinks.Append(&s.liveNodes, id)
+	}
+}
+
+// describeNode gives a node a new description. Its work stays, and is charged
+// afresh, since the partition and the attributes that it counts against may differ.
+func (s *State) describeNode(description *events.NodeDescription, live bool) {
+	id := s.FindNode(description.Node)
+	if id == 0 {
+		id = s.nodes.Add(Node{})
+		s.nodesByName.Set(description.Node, id)
+	}
+	n := s.Node(id)
+	for a := range s.OnNode(n) {
+		s.countSpread(s.App(s.Request(s.Allocation(a).Request).App), n, -1)
+	}
+	if n.Live {
+		s.countCapacity(n, -1)
+	}
+	s.setLive(id, live)
+	if n.NodeDescription = description; live {
+		s.enlist(n)
+	}
+	for a := range s.OnNode(n) {
+		s.countSpread(s.App(s.Request(s.Allocation(a).Request).App), n, +1)
+		s.moveCharge(s.Allocation(a))
+	}
+	if description.Maintenance == events.ModeRemove {
+		s.nodesByName.Delete(description.Node)
+		s.nodes.Remove(id)
+	}
+	s.changes.Node, s.changes.Described = id, true
+}
+
+func (s *State) setLive(id NodeID, live bool) {
+	switch n := s.Node(id); {
+	case live && !n.Live:
+		n.Live, n.Heard = true, s.Now
+		s.nodeLinks.Append(&s.liveNodes, id)
+	case !live && n.Live:
+		*n = Node{}
+		s.nodeLinks.Remove(&s.liveNodes, id)
+	}
+}
+
+// enlist works out what follows from a live node's description.
+func (s *State) enlist(n *Node) {
+	s.makeSlots(n.Resources)
+	n.PartitionID = s.ensurePartition(n.Partition)
+	n.Capacity = s.Names.Vector(n.Resources)
+	n.Dedicated = len(n.Attributes[events.DedicatedAttribute]) > 0
+	n.host, n.Tags = events.Values{n.Node}, AnyNode
+	for attribute, values := range n.Attributes {
+		n.Tags |= TagsOf(attribute, values)
+	}
+	s.measure(n)
+	s.countCapacity(n, +1)
+}
+
+// makeSlots gives each resource a slot. Only slots that nothing has any of
+// are reused, so all books stay right.
+func (s *State) makeSlots(resources events.Resources) {
+	names := s.Names.With(resources, new(s.Total.Plus(&s.Used, 1)))
+	if slices.Equal(names, s.Names) {
+		return
+	}
+	s.Names = names
+	for _, id := range s.shapesByKey {
+		s.Shape(id).vectorize(names)
+	}
+	s.reshareAll()
+	s.changes.Reshaped = true
+}
+
+// measure works out a node's room. This is the one rule for what fits.
+func (s *State) measure(n *Node) {
+	n.Room, n.RoomIfEmpty = n.Capacity.Beyond(&n.Used), n.Capacity
+	if gpus := n.GPUs(); gpus > 0 {
+		n.Room = n.Room.With(resource.GPU, min(n.Room.At(resource.GPU), n.Devices.LargestAsk(gpus)))
+	}
+	if !s.Blocks(resource.CPU) {
+		n.Room = n.Room.With(resource.CPU, resource.Unlimited)
+		n.RoomIfEmpty = n.RoomIfEmpty.With(resource.CPU, resource.Unlimited)
+	}
+}

@@ -1,0 +1,57 @@
+package state
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/allot/allot/allocator/resource"
+)
+
+// Partition is a partition that has a live node, or an account.
+type Partition struct {
+	Name  string
+	Total resource.Vector
+	Nodes int32
+	// Root is the root queue's account on it, or 0.
+	Root AccountID
+}
+
+// Partition returns a record. That of no partition is all zeros.
+func (s *State) Partition(id PartitionID) *Partition { return s.partitions.At(id) }
+
+// FindPartition returns the partition of that name, or 0.
+func (s *State) FindPartition(name string) PartitionID { return s.partitionsByName[name] }
+
+// PartitionNames returns the names of all partitions, sorted.
+func (s *State) PartitionNames() []string { return slices.Sorted(maps.Keys(s.partitionsByName)) }
+
+func (s *State) ensurePartition(name string) PartitionID {
+	id := s.partitionsByName[name]
+	if id == 0 {
+		id = s.partitions.Add(Partition{Name: name})
+		s.partitionsByName[name] = id
+	}
+	return id
+}
+
+func (s *State) forgetIfUnused(id PartitionID) {
+	if p := s.Partition(id); p.Nodes == 0 && p.Root == 0 {
+		delete(s.partitionsByName, p.Name)
+		s.partitions.Remove(id)
+	}
+}
+
+// countCapacity adds a node to its partition's total, or takes it out.
+func (s *State) countCapacity(n *Node, times int64) {
+	p := s.Partition(n.PartitionID)
+	p.Total, p.Nodes = p.Total.Plus(&n.Capacity, times), p.Nodes+int32(times)
+	s.Total = s.Total.Plus(&n.Capacity, times)
+	s.reshare(p.Root)
+	s.forgetIfUnused(n.PartitionID)
+}
+
+func (s *State) reshareAll() {
+	for _, id := range s.partitionsByName {
+		s.reshare(s.Partition(id).Root)
+	}
+}

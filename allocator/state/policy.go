@@ -1,0 +1,235 @@
+package state
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/allot/allot/events"
+)
+
+// defaultMaxPending bounds the memory that one leaf can cost.
+const defaultMaxPending = 1_000_000
+
+// NoLimit is the value of a limit on a count that is not set.
+const NoLimit = 1<<31 - 1
+
+// Policy is a config, with its inheritance worked out. It never changes.
+type Policy struct {
+	*events.Config
+	Root *QueuePolicy
+	// Shared lists the shared partitions, sorted.
+	Shared []string
+
+	byPath       map[string]*QueuePolicy
+	leavesByName map[string][]string
+	members      map[membership]bool
+}
+
+type membership struct{ group, user string }
+
+// QueuePolicy is the policy of a configured queue, or of all the leaves that a template makes.
+type QueuePolicy struct {
+	// Queue is the queue's own config, with inherited keys filled in.
+	events.Queue
+	// Path is, for a template, that of the parent.
+	Path       string
+	Parent     *QueuePolicy
+	Children   []*QueuePolicy
+	Made       *QueuePolicy // the policy of the leaves made from this queue's template
+	IsTemplate bool
+	// Index is its place among its siblings. Leaves made from a template come last.
+	Index int
+
+	// MaxApps and MaxWaiting count apps and requests at and under this queue, or are NoLimit.
+	MaxApps, MaxWaiting int
+	// AppsLimited is true if MaxApps is set here or above.
+	AppsLimited bool
+
+	reach  map[string]bool   // the partitions that it, or a queue under it, may name
+	splits map[string]*split // what its configured children claim, by partition
+}
+
+// NewPolicy works out a config that has been checked.
+func NewPolicy(config *events.Config) *Policy {
+	p := &Policy{
+		Config:       config.WithDefaults(),
+		Shared:       slices.Compact(slices.Sorted(slices.Values(config.SharedPartitions))),
+		byPath:       map[string]*QueuePolicy{},
+		leavesByName: map[string][]string{},
+		members:      map[membership]bool{},
+	}
+	for group, users := range p.Groups {
+		for _, user := range users {
+			p.members[membership{group, user}] = true
+		}
+	}
+	everyone := &[]string{"*"}
+	p.Root = &QueuePolicy{Path: events.RootQueue, Queue: events.Queue{
+		Name: events.RootQueue, Queues: p.Queues, Admins: p.Admins,
+		Allow: everyone, Partitions: everyone, DefaultPartition: events.DefaultPartition,
+		State: events.QueueRunning, Ordering: events.OrderingFIFO, Preemptible: new(true), Backfill: new(true),
+	}}
+	p.complete(p.Root)
+	return p
+}
+
+// complete works out a queue whose inherited keys are filled in, and all under it.
+func (p *Policy) complete(q *QueuePolicy) {
+	q.MaxApps, q.MaxWaiting = *cmp.Or(q.MaxRunningApps, new(NoLimit)), *cmp.Or(q.MaxPending, new(NoLimit))
+	if q.IsLeaf() && q.MaxPending == nil {
+		q.MaxWaiting = defaultMaxPending
+	}
+	q.AppsLimited = q.MaxRunningApps != nil || q.Parent != nil && q.Parent.AppsLimited
+	q.reach = map[string]bool{}
+	for _, partition := range *q.Partitions {
+		q.reach[partition] = true
+	}
+	if !q.IsTemplate {
+		p.byPath[q.Path] = q
+		if q.IsLeaf() {
+			p.leavesByName[q.Name] = append(p.leavesByName[q.Name], q.Path)
+		}
+	}
+	for i := range q.Queues {
+		q.Children = append(q.Children, p.child(q, q.Queues[i], i))
+	}
+	if q.Template != nil {
+		q.Made = p.child(q, *q.Template, len(q.Queues))
+	}
+	q.splits = splitAmong(q.Children)
+}
+
+func (p *Policy) child(parent *QueuePolicy, own events.Queue, index int) *QueuePolicy {
+	q := &QueuePolicy{Queue: own, Path: parent.Path, Parent: parent, Index: index, IsTemplate: own.Name == ""}
+	if !q.IsTemplate {
+		q.Path += "." + own.Name
+	}
+	q.inherit(parent)
+	p.complete(q)
+	maps.Copy(parent.reach, q.reach)
+	return q
+}
+
+func (q *QueuePolicy) inherit(parent *QueuePolicy) {
+	if q.State = cmp.Or(q.State, parent.State); parent.State == events.QueueStopped {
+		q.State = events.QueueStopped
+	}
+	q.Allow = cmp.Or(q.Allow, parent.Allow)
+	q.Partitions = cmp.Or(q.Partitions, parent.Partitions)
+	if q.DefaultPartition = cmp.Or(q.DefaultPartition, parent.DefaultPartition); !q.MayName(q.DefaultPartition) {
+		q.DefaultPartition = events.DefaultPartition
+	}
+	q.MaxAllocation = overlay(parent.MaxAllocation, q.MaxAllocation)
+	q.MaxPriority = cmp.Or(q.MaxPriority, parent.MaxPriority)
+	q.MaxRun = cmp.Or(q.MaxRun, parent.MaxRun)
+	q.Preemptible = cmp.Or(q.Preemptible, parent.Preemptible)
+	q.Ordering = cmp.Or(q.Ordering, parent.Ordering)
+	q.Backfill = cmp.Or(q.Backfill, parent.Backfill)
+	q.MinUserPercent = cmp.Or(q.MinUserPercent, parent.MinUserPercent)
+	q.UserLimitFactor = cmp.Or(q.UserLimitFactor, parent.UserLimitFactor)
+	q.UserWeights = overlay(parent.UserWeights, q.UserWeights)
+}
+
+// overlay returns the entries of both maps, with those of the second on top.
+func overlay[M ~map[string]V, V any](under, over M) M {
+	if len(over) == 0 {
+		return under
+	}
+	both := maps.Clone(over)
+	for key, value := range under {
+		if _, set := over[key]; !set {
+			both[key] = value
+		}
+	}
+	return both
+}
+
+// IsLeaf reports whether the queue takes requests itself.
+func (q *QueuePolicy) IsLeaf() bool { return len(q.Queues) == 0 && q.Template == nil }
+
+// LimitsUsers reports whether the leaf has a user limit.
+func (q *QueuePolicy) LimitsUsers() bool { return q.MinUserPercent != nil || q.UserLimitFactor != nil }
+
+// MayName reports whether a request in this queue may name the partition.
+func (q *QueuePolicy) MayName(partition string) bool {
+	return partition == events.DefaultPartition ||
+		slices.Contains(*q.Partitions, "*") || slices.Contains(*q.Partitions, partition)
+}
+
+// HasAccess reports whether this queue, or one under it, may name the partition.
+func (q *QueuePolicy) HasAccess(partition string) bool {
+	return partition == events.DefaultPartition || q.reach["*"] || q.reach[partition]
+}
+
+// IsShared reports whether requests for the default partition may borrow this one.
+func (p *Policy) IsShared(partition string) bool {
+	_, found := slices.BinarySearch(p.Shared, partition)
+	return found
+}
+
+// Lookup returns the policy of the queue with a full path, or nil if there can be no such queue.
+func (p *Policy) Lookup(path string) *QueuePolicy {
+	if q := p.byPath[path]; q != nil {
+		return q
+	}
+	if parent := p.byPath[parentPath(path)]; parent != nil {
+		return parent.Made
+	}
+	return nil
+}
+
+// parentPath is "" for root.
+func parentPath(path string) string { return path[:max(0, strings.LastIndexByte(path, '.'))] }
+
+// Resolve returns the full paths that a queue's name may mean: itself, a path
+// from root, or the configured leaves of that name.
+func (p *Policy) Resolve(name string) []string {
+	if p.Lookup(name) != nil {
+		return []string{name}
+	}
+	path := events.RootQueue + "." + name
+	if q := p.Lookup(path); q != nil && (q.IsLeaf() || p.leavesByName[name] == nil) {
+		return []string{path}
+	}
+	return p.leavesByName[name]
+}
+
+// Leaves returns the paths of the configured leaves, sorted.
+func (p *Policy) Leaves() []string {
+	paths := slices.Concat(slices.Collect(maps.Values(p.leavesByName))...)
+	slices.Sort(paths)
+	return paths
+}
+
+// QueueFor returns the queue of a request that names none.
+func (p *Policy) QueueFor(user string) string {
+	for _, m := range p.Mappings {
+		if m.User == "*" || m.User == user || p.members[membership{m.Group, user}] {
+			return strings.ReplaceAll(m.Queue, "%user", events.Token(user))
+		}
+	}
+	return events.DefaultQueue
+}
+
+// Includes reports whether a list of users and @groups takes in the user.
+func (p *Policy) Includes(list []string, user string) bool {
+	return slices.ContainsFunc(list, func(entry string) bool {
+		if group, isGroup := strings.CutPrefix(entry, "@"); isGroup {
+			return p.members[membership{group, user}]
+		}
+		return entry == "*" || entry == user
+	})
+}
+
+// IsAdmin reports whether the user may act on others' requests in a queue.
+// For a queue that has gone, the admins of the nearest one above it may.
+func (p *Policy) IsAdmin(user, path string) bool {
+	for ; path != ""; path = parentPath(path) {
+		if q := p.Lookup(path); q != nil && p.Includes(q.Admins, user) {
+			return true
+		}
+	}
+	return false
+}

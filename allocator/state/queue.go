@@ -1,0 +1,81 @@
+package state
+
+import (
+	"maps"
+	"slices"
+)
+
+// Queue is a queue that has live requests, in it or under it. An idle queue
+// has no record, which is how a leaf made from a template goes when it is idle.
+type Queue struct {
+	Path   string
+	Parent QueueID
+	Policy *QueuePolicy
+	// Made counts the children that were made from its template.
+	Made int32
+	// RunningApps and Waiting count apps and requests, in it and under it.
+	RunningApps, Waiting int32
+
+	users int32 // accounts, and queues under it
+}
+
+// Queue returns a record. That of no queue is all zeros.
+func (s *State) Queue(id QueueID) *Queue { return s.queues.At(id) }
+
+// FindQueue returns the queue with a full path, or 0 if it is idle.
+func (s *State) FindQueue(path string) QueueID { return s.queuesByPath[path] }
+
+// BusyQueues returns the paths of the queues that have live requests, sorted.
+func (s *State) BusyQueues() []string { return slices.Sorted(maps.Keys(s.queuesByPath)) }
+
+// WaitingRequests counts the requests of which something waits.
+func (s *State) WaitingRequests() int { return int(s.Queue(s.FindQueue(s.Policy.Root.Path)).Waiting) }
+
+func (s *State) holdQueue(path string) QueueID {
+	id := s.queuesByPath[path]
+	if id == 0 {
+		q := Queue{Path: path, Policy: s.Policy.Lookup(path)}
+		if q.Policy.Parent != nil {
+			q.Parent = s.holdQueue(parentPath(path))
+		}
+		id = s.queues.Add(q)
+		s.queuesByPath[path] = id
+		s.countMade(&q, +1)
+	}
+	s.Queue(id).users++
+	return id
+}
+
+func (s *State) dropQueue(id QueueID) {
+	if s.Queue(id).users--; s.Queue(id).users > 0 {
+		return
+	}
+	q := *s.Queue(id)
+	delete(s.queuesByPath, q.Path)
+	s.queues.Remove(id)
+	s.countMade(&q, -1)
+	if q.Parent != 0 {
+		s.dropQueue(q.Parent)
+	}
+}
+
+// countMade notes that a queue came or went. If a template made it, its siblings' shares change.
+func (s *State) countMade(q *Queue, change int32) {
+	if q.Policy.IsTemplate {
+		s.Queue(q.Parent).Made += change
+		s.reshareAll()
+	}
+}
+
+// rebindQueues gives each queue its policy under a new config.
+func (s *State) rebindQueues() {
+	for _, id := range s.queuesByPath {
+		q := s.Queue(id)
+		q.Policy, q.Made = s.Policy.Lookup(q.Path), 0
+	}
+	for _, id := range s.queuesByPath {
+		if q := s.Queue(id); q.Policy.IsTemplate {
+			s.Queue(q.Parent).Made++
+		}
+	}
+}

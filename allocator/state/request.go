@@ -1,0 +1,152 @@
+package state
+
+import (
+	"iter"
+	"slices"
+
+	"github.com/allot/allot/allocator/flat"
+	"github.com/allot/allot/events"
+)
+
+// Request is a request that has been accepted and has not finished.
+type Request struct {
+	ID     events.RequestID
+	Shape  ShapeID
+	App    AppID
+	Tenant TenantID
+	// Account is its leaf's, on the partition that it is for.
+	Account AccountID
+
+	Progress
+	Count, Priority, Running int32
+
+	Digest, Payload string
+	Estimate        events.Duration
+	MaxWait         *events.Duration
+	Gang, Requeue   bool
+
+	Allocations flat.List[AllocationID] // the oldest first
+}
+
+// Progress is what has happened to a request that its allocations do not show.
+type Progress struct {
+	// Born is the n at which it was accepted. It orders requests by age.
+	Born      uint64      `json:"born"`
+	Submitted events.Time `json:"submitted"`
+	// WaitingSince is when it last began to wait.
+	WaitingSince events.Time `json:"waiting_since"`
+	// Granted counts all the allocations that it has had, and so is the next k.
+	Granted int `json:"granted"`
+	// Ended counts those that ended and were not replaced.
+	Ended int32 `json:"ended"`
+	// Outcome is what it would finish as, if nothing worse happened.
+	Outcome events.Outcome `json:"outcome"`
+	Veto    Veto           `json:"veto"`
+}
+
+// Pending counts the allocations that wait.
+func (r *Request) Pending() int { return int(max(0, r.Count-r.Ended-r.Running)) }
+
+// Surplus counts the allocations that run beyond a count that was lowered.
+func (r *Request) Surplus() int { return int(min(r.Running, max(0, r.Ended+r.Running-r.Count))) }
+
+// Request returns a record. That of no request is all zeros.
+func (s *State) Request(id RequestID) *Request { return s.requests.At(id) }
+
+// FindRequest returns the live request with that id, or 0.
+func (s *State) FindRequest(id events.RequestID) RequestID { return s.requestsByID[id] }
+
+// Requests yields the live requests, the oldest first.
+func (s *State) Requests() iter.Seq[RequestID] { return s.requestLinks.All(s.allRequests) }
+
+// OfRequest yields a request's allocations, the oldest first.
+func (s *State) OfRequest(r *Request) iter.Seq[AllocationID] {
+	return s.ofRequestLinks.All(r.Allocations)
+}
+
+// Leaf returns the queue that a request is in.
+func (s *State) Leaf(r *Request) *Queue { return s.Queue(s.Account(r.Account).Queue) }
+
+// PartitionOf returns the partition that a request is for.
+func (s *State) PartitionOf(r *Request) *Partition {
+	return s.Partition(s.Account(r.Account).Partition)
+}
+
+func (s *State) accept(a *events.Accepted) {
+	progress := Progress{Born: s.N, Submitted: s.Now, WaitingSince: s.Now, Outcome: events.OutcomeCompleted}
+	s.changes.Request, s.changes.BeganWaiting = s.addRequest(a, progress, s.N), true
+}
+
+func (s *State) addRequest(a *events.Accepted, progress Progress, appBorn uint64) RequestID {
+	user := a.Request.User()
+	tenant := s.holdTenant(a.Queue, a.Partition, user)
+	id := s.requests.Add(Request{
+		ID: a.Request, Shape: s.holdShape(a), Tenant: tenant, Account: s.Tenant(tenant).Account,
+		Progress: progress, Count: int32(a.Count), Priority: int32(a.Priority),
+		Digest: a.Digest, Payload: a.Payload, Estimate: a.Estimate, MaxWait: a.MaxWait, Gang: a.Gang, Requeue: a.Requeue,
+	})
+	r := s.Request(id)
+	r.App = s.joinApp(appKey{s.Account(r.Account).Queue, user, a.App}, appBorn, id)
+	s.requestsByID[r.ID] = id
+	s.requestLinks.Append(&s.allRequests, id)
+	s.countPending(r, 0, r.Pending())
+	return id
+}
+
+// edit changes a request, and keeps the counts of what waits in step.
+func (s *State) edit(id events.RequestID, change func(*Request)) {
+	s.changes.Request = s.FindRequest(id)
+	r := s.Request(s.changes.Request)
+	before := r.Pending()
+	change(r)
+	s.countPending(r, before, r.Pending())
+	if before == 0 && r.Pending() > 0 {
+		r.WaitingSince, s.changes.BeganWaiting = s.Now, true
+	}
+}
+
+func (s *State) countPending(r *Request, before, after int) {
+	if before == after {
+		return
+	}
+	for id := r.Account; id != 0; {
+		a := s.Account(id)
+		a.Pending += int64(after - before)
+		s.Queue(a.Queue).Waiting += int32(min(after, 1) - min(before, 1))
+		id = a.Parent
+	}
+}
+
+// drop lowers the count, so that a later update means the same as it would have without the drop.
+func (r *Request) drop(count int) {
+	r.Count -= int32(count)
+	r.worsen(events.OutcomeTimedOut)
+}
+
+var worstFirst = []events.Outcome{
+	events.OutcomeCancelled, events.OutcomeTimedOut, events.OutcomeFailed,
+	events.OutcomeLost, events.OutcomePreempted, events.OutcomeCompleted,
+}
+
+func (r *Request) worsen(outcome events.Outcome) {
+	if slices.Index(worstFirst, outcome) < slices.Index(worstFirst, r.Outcome) {
+		r.Outcome = outcome
+	}
+}
+
+func (s *State) finish(f *events.Finished) {
+	id := s.FindRequest(f.Request)
+	r := s.Request(id)
+	s.ended.add(Ended{
+		Request: r.ID, Queue: s.Leaf(r).Path, Digest: r.Digest, Granted: r.Granted,
+		Outcome: f.Outcome, N: s.N, At: s.Now,
+	})
+	s.countPending(r, r.Pending(), 0)
+	s.leaveApp(r.App, id)
+	s.dropShape(r.Shape)
+	s.dropTenant(r.Tenant)
+	delete(s.requestsByID, r.ID)
+	s.requestLinks.Remove(&s.allRequests, id)
+	s.requests.Remove(id)
+	s.changes.Request = id
+}

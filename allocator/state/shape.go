@@ -1,0 +1,150 @@
+package state
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/allot/allot/allocator/resource"
+	"github.com/allot/allot/events"
+)
+
+// Shape is what requests that ask the same of a node have in common.
+type Shape struct {
+	*Terms
+	// Ask has the resources that have a slot, and Needs has them all, by name.
+	Ask   resource.Vector
+	Needs []Need
+	Bound resource.Bound
+
+	users int32
+}
+
+// Need is an ask of one resource.
+type Need struct {
+	Name   string
+	Slot   resource.Slot
+	Amount int64
+}
+
+// Terms is the part of a shape that never changes.
+type Terms struct {
+	Resources   events.Resources
+	Constraints []events.Constraint
+	Prefer      *events.Preference
+
+	// Rules has the constraints, gathered by attribute.
+	Rules []Rule
+	// Spreads is true if a rule has a limit.
+	Spreads bool
+	// Tags are those of which a node must have one.
+	Tags Tags
+	// Hosts, unless it is nil, has every node that could pass the rules.
+	Hosts events.Values
+
+	key string
+}
+
+// Rule is all the constraints on one attribute. Its lists are sorted.
+type Rule struct {
+	Attribute string
+	// In has lists from each of which a node must have a value.
+	In    []events.Values
+	NotIn events.Values
+	// Limit is the smallest one given, or 0.
+	Limit int
+}
+
+// Shape returns a record.
+func (s *State) Shape(id ShapeID) *Shape { return s.shapes.At(id) }
+
+// ShapeCount counts the shapes.
+func (s *State) ShapeCount() int { return s.shapes.Len() }
+
+func (s *State) holdShape(a *events.Accepted) ShapeID {
+	var scratch [128]byte
+	key := appendShapeKey(scratch[:0], a)
+	id := s.shapesByKey[string(key)]
+	if id == 0 {
+		id = s.shapes.Add(Shape{Terms: newTerms(a, string(key))})
+		s.Shape(id).vectorize(s.Names)
+		s.shapesByKey[s.Shape(id).key] = id
+	}
+	s.Shape(id).users++
+	return id
+}
+
+func (s *State) dropShape(id ShapeID) {
+	shape := s.Shape(id)
+	if shape.users--; shape.users == 0 {
+		delete(s.shapesByKey, shape.key)
+		s.shapes.Remove(id)
+	}
+}
+
+func appendShapeKey(key []byte, a *events.Accepted) []byte {
+	names := a.Resources.Names()
+	key = appendTexts(key, names...)
+	for _, name := range names {
+		key = binary.AppendVarint(key, int64(a.Resources[name]))
+	}
+	key = binary.AppendVarint(key, int64(len(a.Constraints)))
+	for _, c := range a.Constraints {
+		key = appendTexts(appendTexts(appendTexts(key, c.Attribute), c.In...), c.NotIn...)
+		key = binary.AppendVarint(key, int64(c.Limit))
+	}
+	if a.Prefer != nil {
+		key = appendTexts(appendTexts(key, a.Prefer.Hosts...), a.Prefer.Racks...)
+	}
+	return key
+}
+
+func appendTexts(key []byte, texts ...string) []byte {
+	key = binary.AppendVarint(key, int64(len(texts)))
+	for _, text := range texts {
+		key = append(binary.AppendVarint(key, int64(len(text))), text...)
+	}
+	return key
+}
+
+func newTerms(a *events.Accepted, key string) *Terms {
+	t := &Terms{Resources: a.Resources, Constraints: a.Constraints, Prefer: a.Prefer, Tags: AnyNode, key: key}
+	for _, c := range a.Constraints {
+		i := slices.IndexFunc(t.Rules, func(r Rule) bool { return r.Attribute == c.Attribute })
+		if i < 0 {
+			i, t.Rules = len(t.Rules), append(t.Rules, Rule{Attribute: c.Attribute})
+		}
+		t.Rules[i].add(c)
+		switch {
+		case c.Limit > 0:
+			t.Spreads = true
+		case len(c.In) > 0 && c.Attribute == events.HostAttribute:
+			t.Hosts = c.In
+		case len(c.In) > 0:
+			t.Tags = TagsOf(c.Attribute, c.In)
+		}
+	}
+	return t
+}
+
+func (r *Rule) add(c events.Constraint) {
+	if len(c.In) > 0 {
+		r.In = append(r.In, slices.Sorted(slices.Values(c.In)))
+	}
+	r.NotIn = append(r.NotIn, c.NotIn...)
+	slices.Sort(r.NotIn)
+	if c.Limit > 0 && (r.Limit == 0 || c.Limit < r.Limit) {
+		r.Limit = c.Limit
+	}
+}
+
+func (shape *Shape) vectorize(names resource.Names) {
+	shape.Ask = names.Vector(shape.Resources)
+	shape.Bound = shape.Ask.Bound()
+	shape.Needs = make([]Need, 0, len(shape.Resources))
+	for _, name := range shape.Resources.Names() {
+		need := Need{name, names.Slot(name), int64(shape.Resources[name])}
+		if shape.Needs = append(shape.Needs, need); need.Slot == resource.NoSlot {
+			shape.Bound[resource.Others] = resource.Unlimited
+		}
+	}
+}

@@ -1,0 +1,152 @@
+// Package state holds the cluster: its nodes, queues, requests and
+// allocations, and the books that sum them up.
+//
+// It changes only through [State.Apply], which takes a decision as a fact and
+// never checks it, and through the two things that are read straight from
+// inputs: [State.Advance] and [State.Heard]. Records refer to each other by
+// handle. Handles are reused and differ between equal states, so no decision
+// may depend on their values. Other packages read records and never write them.
+//
+// The package is no promise to other programs.
+package state
+
+import (
+	"maps"
+
+	"github.com/tidwall/btree"
+
+	"github.com/allot/allot/allocator/flat"
+	"github.com/allot/allot/allocator/resource"
+	"github.com/allot/allot/events"
+)
+
+// The handles of the records.
+type (
+	NodeID       int32
+	PartitionID  int32
+	QueueID      int32
+	AccountID    int32
+	TenantID     int32
+	AppID        int32
+	ShapeID      int32
+	RequestID    int32
+	AllocationID int32
+)
+
+// State is the cluster at one moment.
+type State struct {
+	Seq uint64      // of the last input
+	N   uint64      // of the last decision
+	Now events.Time // never decreases
+
+	// Version rises whenever anything changes, so that answers can be cached against it.
+	Version uint64
+
+	Policy *Policy
+	Names  resource.Names
+	// Total and Used are those of the whole cluster.
+	Total, Used resource.Vector
+	Ration      Ration
+
+	nodes       flat.Table[NodeID, Node]
+	nodesByName *btree.Map[string, NodeID]
+	liveNodes   flat.List[NodeID] // the longest silent first
+	nodeLinks   flat.Links[NodeID]
+
+	partitions       flat.Table[PartitionID, Partition]
+	partitionsByName map[string]PartitionID
+
+	queues       flat.Table[QueueID, Queue]
+	queuesByPath map[string]QueueID
+
+	accounts      flat.Table[AccountID, Account]
+	accountsByKey map[accountKey]AccountID
+	accountLinks  flat.Links[AccountID]
+
+	tenants      flat.Table[TenantID, Tenant]
+	tenantsByKey map[tenantKey]TenantID
+	tenantLinks  flat.Links[TenantID]
+
+	apps      flat.Table[AppID, App]
+	appsByKey map[appKey]AppID
+	spreads   map[spreadKey]int32
+
+	shapes      flat.Table[ShapeID, Shape]
+	shapesByKey map[string]ShapeID
+
+	requests     flat.Table[RequestID, Request]
+	requestsByID map[events.RequestID]RequestID
+	allRequests  flat.List[RequestID] // the oldest first
+	requestLinks flat.Links[RequestID]
+	appLinks     flat.Links[RequestID]
+
+	allocations      flat.Table[AllocationID, Allocation]
+	allocationsByKey map[allocationKey]AllocationID
+	onNodeLinks      flat.Links[AllocationID]
+	ofRequestLinks   flat.Links[AllocationID]
+
+	ended   endedRequests
+	changes Changes
+}
+
+// New returns an empty cluster with the given config.
+func New(config *events.Config) *State {
+	return &State{
+		Policy:           NewPolicy(config),
+		Names:            resource.CommonNames(),
+		nodesByName:      new(btree.Map[string, NodeID]),
+		partitionsByName: map[string]PartitionID{},
+		queuesByPath:     map[string]QueueID{},
+		accountsByKey:    map[accountKey]AccountID{},
+		tenantsByKey:     map[tenantKey]TenantID{},
+		appsByKey:        map[appKey]AppID{},
+		spreads:          map[spreadKey]int32{},
+		shapesByKey:      map[string]ShapeID{},
+		requestsByID:     map[events.RequestID]RequestID{},
+		allocationsByKey: map[allocationKey]AllocationID{},
+		ended:            newEndedRequests(),
+	}
+}
+
+// Clone returns a copy that shares only what never changes.
+func (s *State) Clone() *State {
+	c := *s
+	c.nodes, c.nodesByName, c.nodeLinks = s.nodes.Clone(), s.nodesByName.Copy(), s.nodeLinks.Clone()
+	c.partitions, c.partitionsByName = s.partitions.Clone(), maps.Clone(s.partitionsByName)
+	c.queues, c.queuesByPath = s.queues.Clone(), maps.Clone(s.queuesByPath)
+	c.accounts, c.accountsByKey, c.accountLinks = s.accounts.Clone(), maps.Clone(s.accountsByKey), s.accountLinks.Clone()
+	c.tenants, c.tenantsByKey, c.tenantLinks = s.tenants.Clone(), maps.Clone(s.tenantsByKey), s.tenantLinks.Clone()
+	c.apps, c.appsByKey, c.spreads = s.apps.Clone(), maps.Clone(s.appsByKey), maps.Clone(s.spreads)
+	c.shapes, c.shapesByKey = s.shapes.Clone(), maps.Clone(s.shapesByKey)
+	c.requests, c.requestsByID = s.requests.Clone(), maps.Clone(s.requestsByID)
+	c.requestLinks, c.appLinks = s.requestLinks.Clone(), s.appLinks.Clone()
+	c.allocations, c.allocationsByKey = s.allocations.Clone(), maps.Clone(s.allocationsByKey)
+	c.onNodeLinks, c.ofRequestLinks = s.onNodeLinks.Clone(), s.ofRequestLinks.Clone()
+	c.ended = s.ended.clone()
+	return &c
+}
+
+// Advance moves on to an input. Stored timestamps can go backwards; the clock does not.
+func (s *State) Advance(seq uint64, at events.Time) {
+	s.Seq, s.Now = seq, max(s.Now, at)
+	s.Version++
+}
+
+// Objects counts the nodes, requests and allocations.
+func (s *State) Objects() int { return s.nodes.Len() + s.requests.Len() + s.allocations.Len() }
+
+// Share returns the largest ratio of part to whole, among the resources that the calculator counts.
+func (s *State) Share(part, whole *resource.Vector) resource.Ratio {
+	if s.Policy.Calculator != events.CalculatorMemory {
+		return resource.Largest(part, whole)
+	}
+	if memory := whole.At(resource.Memory); memory > 0 {
+		return resource.Ratio{Num: part.At(resource.Memory), Den: memory}
+	}
+	return resource.Zero
+}
+
+// Blocks reports whether a lack of the resource can keep anything from running.
+func (s *State) Blocks(slot resource.Slot) bool {
+	return slot != resource.CPU || s.Policy.Calculator != events.CalculatorMemory
+}

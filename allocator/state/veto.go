@@ -1,0 +1,62 @@
+package state
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/allot/allot/events"
+)
+
+// Veto is what must change in an explanation for it to be published again. It
+// is the zero value while a request has no veto.
+type Veto struct {
+	Verdict events.Verdict `json:"verdict,omitempty"`
+	Pending int            `json:"pending,omitempty"`
+	// Names has the limits, and the reasons of the nearest node, without their amounts.
+	Names string `json:"names,omitempty"`
+}
+
+// VetoOf sums up an explanation.
+func VetoOf(e *events.Explanation) Veto {
+	v := Veto{Verdict: e.Verdict, Pending: e.Pending}
+	if e.Findings == nil {
+		return v
+	}
+	var names []string
+	for _, limit := range e.Limits {
+		names = append(names, string(limit.Code)+" "+limit.Queue+" "+limit.Partition+" "+limit.Key)
+	}
+	if e.Nearest != nil {
+		for _, reason := range e.Nearest.Reasons {
+			names = append(names, string(reason.Code)+" "+reason.Key)
+		}
+	}
+	slices.Sort(names)
+	v.Names = strings.Join(names, ",")
+	return v
+}
+
+// Ration is what first vetoes have cost in one second of log time.
+type Ration struct {
+	Second     int64 `json:"second"`
+	NodeChecks int   `json:"node_checks"`
+}
+
+// Second is the present second of log time.
+func (s *State) Second() int64 { return int64(s.Now) / 1000 }
+
+// NodeChecksSpent returns what first vetoes have cost in the present second.
+func (s *State) NodeChecksSpent() int {
+	if s.Ration.Second != s.Second() {
+		return 0
+	}
+	return s.Ration.NodeChecks
+}
+
+func (s *State) veto(e *events.Explanation) {
+	r := s.Request(s.FindRequest(e.Request))
+	if r.Veto.Verdict == "" && e.Findings != nil {
+		s.Ration = Ration{s.Second(), s.NodeChecksSpent() + e.Nodes}
+	}
+	r.Veto = VetoOf(e)
+}

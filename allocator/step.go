@@ -1,0 +1,175 @@
+package allocator
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+
+	"github.com/allot/allot/allocator/state"
+	"github.com/allot/allot/events"
+)
+
+// step is what is known only while one input is being decided.
+type step struct {
+	sender    string
+	decisions []events.Decision
+	// beganWaiting has the requests that may need a first veto.
+	beganWaiting []state.RequestID
+	// resuming is true if the input has been answered in part, under other rules.
+	resuming bool
+}
+
+// Step decides an input, applies the decisions, and returns them.
+func (a *Allocator) Step(in events.Input) []events.Decision {
+	a.begin(in)
+	a.decide(in)
+	return a.end()
+}
+
+// Follow applies all the decisions that were recorded for an input, which may be none. It needs no body.
+func (a *Allocator) Follow(in events.Input, recorded []events.Decision) {
+	a.begin(in)
+	rejected := false
+	for i := range recorded {
+		a.apply(&recorded[i])
+		rejected = rejected || recorded[i].Fact.Kind() == events.KindRejected
+	}
+	if in.Kind == events.InputHeartbeat && !rejected {
+		a.s.Heard(in.Sender)
+	}
+}
+
+// Resume finishes a step of which only the first decisions were recorded. It
+// applies those, and returns the rest: under the rules that began the step,
+// just what they would have been.
+func (a *Allocator) Resume(in events.Input, recorded []events.Decision) []events.Decision {
+	trial := a.Clone()
+	whole := trial.Step(in)
+	if len(whole) > len(recorded) && slices.EqualFunc(recorded, whole[:len(recorded)], sameDecision) {
+		*a = *trial
+		return whole[len(recorded):]
+	}
+	// What is on record stands. Handling an input twice does no harm, so the step goes on from there.
+	a.Follow(in, recorded)
+	a.step.resuming = true
+	for id := range a.s.Requests() {
+		a.wrapUp(id)
+	}
+	if a.decide(in); len(a.step.decisions) == 0 {
+		a.emit(&events.Resumed{})
+	}
+	return a.end()
+}
+
+func sameDecision(a, b events.Decision) bool { return bytes.Equal(a.Encode(), b.Encode()) }
+
+func (a *Allocator) begin(in events.Input) {
+	a.step = step{sender: in.Sender, beganWaiting: a.step.beganWaiting[:0]}
+	a.s.Advance(in.Seq, in.Time)
+	if a.order.Advance() {
+		a.noteChange()
+	}
+}
+
+func (a *Allocator) end() []events.Decision {
+	decisions := a.step.decisions
+	if a.step.decisions = nil; len(decisions) > 0 {
+		decisions[len(decisions)-1].Last = true
+	}
+	return decisions
+}
+
+// decide answers the input, and then does all that has become possible or due.
+func (a *Allocator) decide(in events.Input) {
+	if err := a.handle(in.Body); err != nil && !a.step.resuming {
+		a.reject(in, err)
+		return
+	}
+	// A request whose max_wait ends just now has this last chance; one that is overdue has not.
+	a.giveUpThrough(a.s.Now - 1)
+	a.place()
+	for a.giveUpThrough(a.s.Now) {
+		a.place()
+	}
+	tick, _ := in.Body.(*events.Tick)
+	if tick != nil {
+		a.reviewVetoes()
+	}
+	a.publishFirstVetoes()
+	if tick != nil && tick.Mark {
+		a.emit(&events.Marked{})
+	}
+}
+
+// handle does what an input asks or, having changed nothing, says why it cannot.
+func (a *Allocator) handle(body events.Body) *events.Error {
+	switch body := body.(type) {
+	case *events.Heartbeat:
+		return a.heartbeat(body)
+	case *events.Complete:
+		return a.complete(body)
+	case *events.Request:
+		return a.admit(body)
+	case *events.Update:
+		return a.update(body)
+	case *events.Release:
+		return a.handBack(body)
+	case *events.Cancel:
+		return a.cancel(body)
+	case *events.Maintenance:
+		return a.maintain(body)
+	case *events.Config:
+		return a.configure(body)
+	case *events.Tick:
+		a.loseSilentNodes(body)
+		return nil
+	case *events.Error:
+		return body
+	}
+	return refusal(events.CodeMalformed, "", "the input has no body")
+}
+
+func refusal(code events.Code, request events.RequestID, format string, args ...any) *events.Error {
+	return &events.Error{Code: code, Request: request, Message: fmt.Sprintf(format, args...)}
+}
+
+func (a *Allocator) reject(in events.Input, err *events.Error) {
+	rejected := &events.Rejected{User: in.Sender, Request: err.Request, Code: err.Code, Message: err.Error()}
+	if in.Kind.FromNode() {
+		rejected.User, rejected.Node = "", in.Sender
+	}
+	a.emit(rejected)
+}
+
+// unchanged answers a user whose input changes nothing.
+func (a *Allocator) unchanged(request events.RequestID, outcome events.Outcome) {
+	if !a.step.resuming {
+		a.emit(&events.Duplicate{User: a.step.sender, Request: request, Outcome: outcome})
+	}
+}
+
+// emit decides one fact, and applies it at once, so that the next is decided from the state that it leaves.
+func (a *Allocator) emit(fact events.Fact) {
+	if a.step.decisions == nil {
+		a.step.decisions = make([]events.Decision, 0, 4)
+	}
+	a.step.decisions = append(a.step.decisions, events.Decision{N: a.s.N + 1, Cause: a.s.Seq, Time: a.s.Now, Fact: fact})
+	a.apply(&a.step.decisions[len(a.step.decisions)-1])
+}
+
+func (a *Allocator) apply(d *events.Decision) {
+	changes := a.s.Apply(d)
+	if changes == (state.Changes{}) {
+		return
+	}
+	a.noteChange()
+	if changes.BeganWaiting {
+		a.step.beganWaiting = append(a.step.beganWaiting, changes.Request)
+	}
+	if changes.Reshaped {
+		a.reindex()
+		return
+	}
+	a.order.Observe(&changes)
+	a.judge.Observe(&changes)
+}

@@ -1,0 +1,100 @@
+package allocator
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/allot/allot/allocator/state"
+	"github.com/allot/allot/events"
+)
+
+// An explanation costs a pass over the nodes, so floods of them are rationed.
+const (
+	firstVetoChecksPerSecond = 2_000_000
+	reviewChecksPerTick      = 500_000
+	// leastChecks is what a review counts an explanation as, however few nodes there are.
+	leastChecks     = 50
+	reviewedPerLeaf = 16
+)
+
+// publishFirstVetoes explains the requests that this step is the first to leave waiting.
+func (a *Allocator) publishFirstVetoes() {
+	began := a.step.beganWaiting
+	slices.SortFunc(began, func(x, y state.RequestID) int { return cmp.Compare(a.s.Request(x).Born, a.s.Request(y).Born) })
+	for _, id := range began {
+		switch r := a.s.Request(id); {
+		case r.Pending() == 0 || r.Veto.Verdict != "":
+		case a.s.NodeChecksSpent() < firstVetoChecksPerSecond:
+			a.emit(&events.Vetoed{Explanation: a.judge.Explain(r)})
+		default:
+			brief := a.judge.Outline(r)
+			brief.Verdict = events.VerdictQueued
+			a.emit(&events.Vetoed{Explanation: brief})
+			a.review = review{}
+		}
+	}
+}
+
+func (a *Allocator) clearVeto(r *state.Request) {
+	if r.Veto.Verdict != "" {
+		a.emit(&events.VetoCleared{Request: r.ID})
+	}
+}
+
+// review is how much ticks have looked at since the last change. It only says
+// whether another tick is worth sending: no decision depends on it.
+type review struct {
+	turnsTaken []bool
+	complete   bool
+}
+
+func (r *review) note(turn, turns int) {
+	if len(r.turnsTaken) != turns {
+		r.turnsTaken = make([]bool, turns)
+	}
+	r.turnsTaken[turn] = true
+	r.complete = !slices.Contains(r.turnsTaken, false)
+}
+
+// reviewVetoes publishes again the vetoes that have changed. If there are too
+// many to look at, the second of the tick picks whose turn it is.
+func (a *Allocator) reviewVetoes() {
+	front := a.frontOfEachLeaf()
+	perTurn := max(1, reviewChecksPerTick/max(a.s.NodeCount(), leastChecks))
+	turns := max(1, (len(front)+perTurn-1)/perTurn)
+	turn := int(a.s.Second() % int64(turns))
+	for _, id := range front[turn*perTurn : min(len(front), (turn+1)*perTurn)] {
+		if r := a.s.Request(id); r.Veto.Verdict != "" {
+			if e := a.judge.Explain(r); state.VetoOf(&e) != r.Veto {
+				a.emit(&events.Vetoed{Explanation: e})
+			}
+		}
+	}
+	a.review.note(turn, turns)
+}
+
+// frontOfEachLeaf returns each leaf's first waiting requests on each partition, and those ahead of them that never fit.
+func (a *Allocator) frontOfEachLeaf() []state.RequestID {
+	leaves := a.order.Leaves()
+	// By name, since the order of service shifts between ticks, and would upset the taking of turns.
+	slices.SortFunc(leaves, func(x, y state.AccountID) int {
+		ax, ay := a.s.Account(x), a.s.Account(y)
+		return cmp.Or(
+			strings.Compare(a.s.Queue(ax.Queue).Path, a.s.Queue(ay.Queue).Path),
+			strings.Compare(a.s.Partition(ax.Partition).Name, a.s.Partition(ay.Partition).Name))
+	})
+	var front []state.RequestID
+	for _, leaf := range leaves {
+		left := reviewedPerLeaf
+		for id := range a.order.Waiting(leaf) {
+			if front = append(front, id); a.judge.EverFits(a.s.Request(id)) {
+				left--
+			}
+			if left == 0 {
+				break
+			}
+		}
+	}
+	return front
+}

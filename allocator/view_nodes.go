@@ -1,0 +1,55 @@
+package allocator
+
+import (
+	"iter"
+
+	"github.com/allot/allot/allocator/resource"
+	"github.com/allot/allot/allocator/state"
+	"github.com/allot/allot/events"
+)
+
+// Nodes yields the nodes whose names come after the given one, lost ones too.
+func (a *Allocator) Nodes(after string) iter.Seq[events.NodeView] {
+	return func(yield func(events.NodeView) bool) {
+		for id := range a.s.NodesFrom(after) {
+			if n := a.s.Node(id); n.Node != after && !yield(a.nodeView(n)) {
+				return
+			}
+		}
+	}
+}
+
+// Node returns a node and its allocations, the oldest first.
+func (a *Allocator) Node(name string) (events.NodeView, []events.AllocationView, bool) {
+	n := a.s.Node(a.s.FindNode(name))
+	if n.NodeDescription == nil {
+		return events.NodeView{}, nil, false
+	}
+	return a.nodeView(n), a.allocationViews(a.s.OnNode(n)), true
+}
+
+func (a *Allocator) nodeView(n *state.Node) events.NodeView {
+	view := events.NodeView{
+		NodeDescription: *n.NodeDescription, Lost: !n.Live, Running: int(n.Allocations.Len),
+		Used:          a.s.Names.Resources(&n.Used, &n.Capacity),
+		Free:          a.s.Names.Resources(new(n.Capacity.Beyond(&n.Used)), &n.Capacity),
+		Overcommitted: a.s.Names.Resources(new(n.Used.Beyond(&n.Capacity)), &resource.Vector{}),
+	}
+	for device := range n.GPUs() {
+		used := events.Quantity(resource.WholeDevice - n.Devices.Free(device))
+		view.Devices = append(view.Devices, used.Number(events.GPU))
+	}
+	return view
+}
+
+func (a *Allocator) allocationViews(ids iter.Seq[state.AllocationID]) []events.AllocationView {
+	views := []events.AllocationView{}
+	for id := range ids {
+		allocation := a.s.Allocation(id)
+		r, n := a.s.Request(allocation.Request), a.s.Node(allocation.Node)
+		views = append(views, events.AllocationView{Started: allocation.Started, AtMostOnce: !r.Requeue, Allocated: events.Allocated{
+			Grant: a.s.Grant(r, allocation.K, n), GPUs: allocation.GPUs, Payload: r.Payload, Borrowed: a.s.Borrowed(r, n),
+		}})
+	}
+	return views
+}

@@ -1,0 +1,89 @@
+package allocator
+
+import (
+	"slices"
+
+	"github.com/allot/allot/allocator/order"
+	"github.com/allot/allot/allocator/resource"
+	"github.com/allot/allot/allocator/state"
+	"github.com/allot/allot/events"
+)
+
+// ResolveQueue returns the full path of a queue that is given by its path, its path under root, or its unique name.
+func (a *Allocator) ResolveQueue(name string) (path string, ok bool) {
+	if paths := a.s.Policy.Resolve(name); len(paths) == 1 {
+		return paths[0], true
+	}
+	return "", false
+}
+
+// Queues returns a row for each queue on each partition that has nodes or
+// work, and on the default one. Parents come before their children, and
+// siblings are in the order that they would be served.
+func (a *Allocator) Queues() []events.QueueView {
+	listing := queueListing{s: a.s, made: map[*state.QueuePolicy][]string{}}
+	for _, path := range a.s.BusyQueues() {
+		if policy := a.s.Queue(a.s.FindQueue(path)).Policy; policy.IsTemplate {
+			listing.made[policy] = append(listing.made[policy], path)
+		}
+	}
+	listing.addPartition(events.DefaultPartition)
+	for _, name := range a.s.PartitionNames() {
+		p := a.s.Partition(a.s.FindPartition(name))
+		if name != events.DefaultPartition && (p.Nodes > 0 || a.s.Account(p.Root).Pending > 0) {
+			listing.addPartition(name)
+		}
+	}
+	return listing.rows
+}
+
+type queueListing struct {
+	s         *state.State
+	made      map[*state.QueuePolicy][]string // the paths of the leaves of each template
+	partition state.Partition
+	rows      []events.QueueView
+}
+
+// listedQueue is a queue on one partition. An idle one has no records, so its allowance is worked out here.
+type listedQueue struct {
+	state.Queue
+	books     *state.Account
+	allowance state.Allowance
+	standing  order.Standing
+}
+
+func (l *queueListing) addPartition(name string) {
+	l.partition = *l.s.Partition(l.s.FindPartition(name))
+	l.partition.Name = name
+	l.add(l.queue(events.RootQueue, l.s.Policy.Root, l.s.RootAllowance(l.partition.Total)))
+}
+
+func (l *queueListing) queue(path string, policy *state.QueuePolicy, allowance state.Allowance) *listedQueue {
+	q := &listedQueue{Queue: state.Queue{Path: path, Policy: policy}, allowance: allowance}
+	q.books = l.s.Account(l.s.FindAccount(l.s.FindQueue(path), l.s.FindPartition(l.partition.Name)))
+	q.standing = order.StandingOf(l.s, &q.Queue, &l.partition, &allowance.Guarantee, &q.books.Used)
+	return q
+}
+
+func (l *queueListing) add(q *listedQueue) {
+	show := func(v *resource.Vector) events.Resources { return l.s.Names.Resources(v, &l.partition.Total) }
+	l.rows = append(l.rows, events.QueueView{
+		Queue: q.Path, Partition: l.partition.Name, Leaf: q.Policy.IsLeaf(), Access: q.Policy.HasAccess(l.partition.Name),
+		Guarantee: show(&q.allowance.Guarantee), Max: show(&q.allowance.Max), Used: show(&q.books.Used),
+		Running: int(q.books.Running), Pending: int(q.books.Pending),
+	})
+	var children []*listedQueue
+	child := func(path string, policy *state.QueuePolicy) {
+		children = append(children, l.queue(path, policy, l.s.ChildAllowance(policy, l.partition.Name, &q.allowance)))
+	}
+	for _, policy := range q.Policy.Children {
+		child(policy.Path, policy)
+	}
+	for _, path := range l.made[q.Policy.Made] {
+		child(path, q.Policy.Made)
+	}
+	slices.SortFunc(children, func(a, b *listedQueue) int { return a.standing.Compare(&b.standing) })
+	for _, c := range children {
+		l.add(c)
+	}
+}

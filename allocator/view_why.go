@@ -1,0 +1,104 @@
+package allocator
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/allot/allot/allocator/order"
+	"github.com/allot/allot/allocator/resource"
+	"github.com/allot/allot/allocator/state"
+	"github.com/allot/allot/events"
+)
+
+// mostInTheWay is how many users an answer names.
+const mostInTheWay = 3
+
+// Why explains a request afresh, whatever its last veto said.
+func (a *Allocator) Why(id events.RequestID) (events.Why, bool) {
+	live := a.s.FindRequest(id)
+	if live == 0 {
+		view, _, found := a.Request(id)
+		outline := events.Explanation{Request: id, Queue: view.Queue, Constraints: []events.Constraint{}}
+		return events.Why{Explanation: outline, State: view.State, Outcome: view.Outcome}, found
+	}
+	r := a.s.Request(live)
+	if r.Pending() == 0 {
+		return events.Why{Explanation: a.judge.Outline(r), State: events.PhaseRunning, Running: int(r.Running)}, true
+	}
+	why := events.Why{
+		Explanation: a.judge.Explain(r), State: events.PhaseWaiting, Running: int(r.Running), WaitingSince: r.WaitingSince,
+	}
+	_, why.SoftWaitEnds = order.PatienceOf(a.s, r)
+	switch {
+	case why.Verdict == events.VerdictLimit:
+		why.InTheWay = a.usersOfLimit(r, &why.Limits[0])
+	case why.Verdict == events.VerdictNoRoom && why.Nearest != nil:
+		why.InTheWay = a.usersOfNode(a.s.Node(a.s.FindNode(why.Nearest.Node)))
+	}
+	return why, true
+}
+
+// holdings sums what each user holds of something.
+type holdings map[string]holding
+
+type holding struct {
+	used        resource.Vector
+	allocations int
+}
+
+func (h holdings) add(user string, used *resource.Vector, allocations int) {
+	if allocations > 0 {
+		h[user] = holding{h[user].used.Plus(used, 1), h[user].allocations + allocations}
+	}
+}
+
+// largest returns those who hold the largest share of a whole, each as a copy of place.
+func (a *Allocator) largest(h holdings, whole *resource.Vector, place events.Occupant) []events.Occupant {
+	share := func(user string) resource.Ratio { return resource.Largest(new(h[user].used), whole) }
+	users := slices.SortedFunc(maps.Keys(h), func(x, y string) int {
+		return cmp.Or(share(y).Compare(share(x)), strings.Compare(x, y))
+	})
+	var occupants []events.Occupant
+	for _, user := range users[:min(len(users), mostInTheWay)] {
+		place.User, place.Allocations = user, h[user].allocations
+		place.Used = a.s.Names.Resources(new(h[user].used), &resource.Vector{})
+		occupants = append(occupants, place)
+	}
+	return occupants
+}
+
+func (a *Allocator) usersOfNode(n *state.Node) []events.Occupant {
+	h := holdings{}
+	for id := range a.s.OnNode(n) {
+		r := a.s.Request(a.s.Allocation(id).Request)
+		h.add(r.ID.User(), &a.s.Shape(r.Shape).Ask, 1)
+	}
+	return a.largest(h, &n.Capacity, events.Occupant{Node: n.Node})
+}
+
+// usersOfLimit ranks the users of a limit's queue by the resource that is limited.
+func (a *Allocator) usersOfLimit(r *state.Request, limit *events.Limit) []events.Occupant {
+	if limit.Code == events.LimitStrictOrder {
+		return nil // the limit itself names the request that is in the way
+	}
+	partition := a.s.FindPartition(cmp.Or(limit.Partition, a.s.PartitionOf(r).Name))
+	h := holdings{}
+	a.addTenants(h, a.s.Account(a.s.FindAccount(a.s.FindQueue(limit.Queue), partition)))
+	whole := a.s.Partition(partition).Total
+	if slot := a.s.Names.Slot(limit.Key); slot != resource.NoSlot {
+		whole = resource.Vector{}.With(slot, 1)
+	}
+	return a.largest(h, &whole, events.Occupant{Queue: limit.Queue})
+}
+
+func (a *Allocator) addTenants(h holdings, account *state.Account) {
+	for id := range a.s.Tenants(account) {
+		t := a.s.Tenant(id)
+		h.add(t.User, &t.Used, int(t.Running))
+	}
+	for id := range a.s.Children(account) {
+		a.addTenants(h, a.s.Account(id))
+	}
+}

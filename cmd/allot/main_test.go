@@ -1,0 +1,112 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"regexp"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+const patience = time.Minute
+
+func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"allot": main}) }
+
+// TestScripts runs the real command. Besides testscript's own, scripts have these commands:
+//
+//	status N COMMAND...       exec, which must exit with N
+//	start NAME COMMAND...     run in the background, with all output to the file NAME.out
+//	await FILE REGEXP [VAR]   wait for a match, and put its first group in a variable
+//	halt NAME [int]           send SIGTERM or SIGINT, after which it must exit with 0
+//	serve NAME FLAG...        start a server on free ports, and point $NATS_URL at it
+//	same-decisions REPLAYED STORED
+//	check-packing DECISIONS PODS NODES
+func TestScripts(t *testing.T) {
+	testscript.Run(t, testscript.Params{
+		Dir:                 "testdata",
+		RequireExplicitExec: true,
+		Setup: func(env *testscript.Env) error {
+			env.Setenv("NATS_URL", "nats://127.0.0.1:0") // so that no script can reach a server that it did not start
+			env.Setenv("NATS_USER", "joe")
+			env.Setenv("ALLOT_TESTDATA", os.Getenv("ALLOT_TESTDATA"))
+			env.Values[processesKey{}] = map[string]*exec.Cmd{}
+			return nil
+		},
+		Condition: func(name string) (bool, error) {
+			if name != "testdata" {
+				return false, fmt.Errorf("unknown condition %q", name)
+			}
+			return os.Getenv("ALLOT_TESTDATA") != "", nil
+		},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){
+			"status": status, "start": start, "await": await, "halt": halt, "serve": serve,
+			"same-decisions": sameDecisions, "check-packing": checkPacking,
+		},
+	})
+}
+
+type processesKey struct{}
+
+func processes(ts *testscript.TestScript) map[string]*exec.Cmd {
+	return ts.Value(processesKey{}).(map[string]*exec.Cmd)
+}
+
+func status(ts *testscript.TestScript, _ bool, args []string) {
+	if err := ts.Exec(args[1], args[2:]...); fmt.Sprint(err) != "exit status "+args[0] {
+		ts.Fatalf("got %v, want exit status %s", err, args[0])
+	}
+}
+
+// start differs from "exec ... &" in that the output can be read while the command runs.
+func start(ts *testscript.TestScript, _ bool, args []string) {
+	out, err := os.Create(ts.MkAbs(args[0] + ".out"))
+	ts.Check(err)
+	defer out.Close()
+	cmd := exec.Command(args[1], args[2:]...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = ts.MkAbs("."), out, out
+	for _, name := range []string{"NATS_URL", "NATS_USER", "TMPDIR", "GOCOVERDIR"} {
+		cmd.Env = append(cmd.Env, name+"="+ts.Getenv(name))
+	}
+	ts.Check(cmd.Start())
+	processes(ts)[args[0]] = cmd
+	ts.Defer(func() {
+		_ = cmd.Process.Kill() // it may have been halted already
+		_ = cmd.Wait()
+	})
+}
+
+func await(ts *testscript.TestScript, _ bool, args []string) {
+	pattern := regexp.MustCompile("(?m)" + args[1])
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		if match := pattern.FindStringSubmatch(ts.ReadFile(args[0])); match != nil {
+			if len(args) > 2 {
+				ts.Setenv(args[2], match[1])
+			}
+			return
+		}
+	}
+	ts.Fatalf("no match for %s in:\n%s", strconv.Quote(args[1]), ts.ReadFile(args[0]))
+}
+
+func halt(ts *testscript.TestScript, _ bool, args []string) {
+	cmd, signal := processes(ts)[args[0]], syscall.SIGTERM
+	if len(args) > 1 {
+		signal = syscall.SIGINT
+	}
+	ts.Check(cmd.Process.Signal(signal))
+	defer time.AfterFunc(patience, func() { _ = cmd.Process.Kill() }).Stop()
+	if err := cmd.Wait(); err != nil {
+		ts.Fatalf("%v:\n%s", err, ts.ReadFile(args[0]+".out"))
+	}
+}
+
+func serve(ts *testscript.TestScript, _ bool, args []string) {
+	start(ts, false, append(strings.Fields(args[0]+" allot serve --listen 127.0.0.1:0 --http 127.0.0.1:0"), args[1:]...))
+	await(ts, false, []string{args[0] + ".out", `ready.* nats=(\S+) http=http://127.0.0.1:[1-9]`, "NATS_URL"})
+}

@@ -1,0 +1,123 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/spf13/cobra"
+
+	"github.com/allot/allot/client"
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/text"
+)
+
+// cancelsAtOnce lets many cancels share the wait for the disk.
+const cancelsAtOnce = 64
+
+type canceller struct {
+	conn     *connection
+	selector events.RequestsQuery
+	dryRun   bool
+	out      answerPrinter
+}
+
+func cancelCommand(conn *connection) *cobra.Command {
+	c := canceller{conn: conn}
+	cmd := &cobra.Command{
+		Use:   "cancel [REQUEST]...",
+		Short: "Drop what waits of requests, and release what runs",
+		Long: `Drop what waits of requests, and release what runs.
+
+Name the requests, or select them with flags. --app without --owner means your own app.`,
+		Example: "  allot cancel web\n  allot cancel --owner joe --queue ml --dry-run",
+		PreRunE: c.checkSelection,
+		RunE:    conn.action(c.run),
+	}
+	addRequestFilters(cmd, &c.selector)
+	cmd.Flags().BoolVar(&c.dryRun, "dry-run", false, "list what would be cancelled, and change nothing")
+	c.out.addFlags(cmd)
+	cmd.MarkFlagsMutuallyExclusive("dry-run", "json")
+	return cmd
+}
+
+func (c *canceller) checkSelection(cmd *cobra.Command, args []string) error {
+	for _, name := range []string{"owner", "app", "queue"} {
+		// An unset shell variable must not widen what is cancelled.
+		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
+			return fmt.Errorf("--%s is empty", name)
+		}
+	}
+	if selected := c.selector != (events.RequestsQuery{}); selected == (len(args) > 0) {
+		return errors.New("either name the requests, or select them with --owner, --app or --queue")
+	}
+	if c.selector.App != "" && c.selector.User == "" {
+		c.selector.User = c.conn.user
+	}
+	return nil
+}
+
+func (c *canceller) run(cmd *cobra.Command, cluster *client.Client, args []string) error {
+	requests, err := c.choose(cmd.Context(), cluster, args)
+	switch {
+	case err != nil:
+		return err
+	case len(requests) == 0:
+		notef(cmd, "No request matches.")
+		return nil
+	case c.dryRun:
+		notef(cmd, "Would cancel %s:", text.Count(len(requests), "request"))
+		return show(cmd, text.Requests(requests, wallClock()))
+	}
+	// What waits goes first, or it would start in the room that the rest gives up.
+	var waiting, others []events.RequestID
+	for _, r := range requests {
+		if r.State == events.PhaseWaiting && r.Running == 0 {
+			waiting = append(waiting, r.Request)
+		} else {
+			others = append(others, r.Request)
+		}
+	}
+	return errors.Join(c.cancelAll(cmd, cluster, waiting), c.cancelAll(cmd, cluster, others))
+}
+
+// choose looks up the requests. One that is not known is kept, for the allocator to answer.
+func (c *canceller) choose(ctx context.Context, cluster *client.Client, args []string) ([]events.RequestView, error) {
+	if len(args) == 0 {
+		return collect(cluster.Requests(ctx, c.selector))
+	}
+	requests := make([]events.RequestView, len(args))
+	for i, arg := range args {
+		requests[i].Request = c.conn.requestID(arg)
+		reply, err := cluster.Request(ctx, requests[i].Request)
+		if err == nil {
+			requests[i] = reply.Request
+		} else if _, refused := errors.AsType[*events.Error](err); c.dryRun || !refused {
+			return nil, err
+		}
+	}
+	return requests, nil
+}
+
+// cancelAll goes on past a rejection, and stops at any other error.
+func (c *canceller) cancelAll(cmd *cobra.Command, cluster *client.Client, requests []events.RequestID) error {
+	var rejections []error
+	for batch := range slices.Chunk(requests, cancelsAtOnce) {
+		answers, errs := make([]client.Answer, len(batch)), make([]error, len(batch))
+		var calls sync.WaitGroup
+		for i, request := range batch {
+			calls.Go(func() { answers[i], errs[i] = cluster.Cancel(cmd.Context(), request) })
+		}
+		calls.Wait()
+		for i, answer := range answers {
+			if err := c.out.print(cmd, answer, errs[i]); answer.Rejected != nil {
+				rejections = append(rejections, fmt.Errorf("%s: %w", batch[i], err))
+			} else if err != nil {
+				return errors.Join(append(rejections, err)...)
+			}
+		}
+	}
+	return errors.Join(rejections...)
+}

@@ -1,0 +1,135 @@
+// Package cli is the allot command: its flags, its help, and the wiring of the
+// packages that do the work. It is no promise to other programs, though the
+// commands and their flags are.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/allot/allot/internal/text"
+)
+
+// Exit statuses.
+const (
+	exitOK       = 0
+	exitRefused  = 1
+	exitBadUsage = 2
+)
+
+// Main runs the command that the process was started with, and returns its exit status.
+func Main() int {
+	cmd, err := newRoot().ExecuteC()
+	if err == nil {
+		return exitOK
+	}
+	report(cmd, err)
+	if _, ran := errors.AsType[failure](err); ran {
+		return exitRefused
+	}
+	fmt.Fprintf(cmd.ErrOrStderr(), "See '%s --help'.\n", cmd.CommandPath())
+	return exitBadUsage
+}
+
+func newRoot() *cobra.Command {
+	var conn connection
+	root := &cobra.Command{
+		Use:   "allot",
+		Short: "Allot decides which work runs on which machine, and says why anything waits.",
+		Example: `  allot demo                        # a made-up cluster to look around in
+  allot submit --cpu 2 --memory 8Gi --id web
+  allot why web`,
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return conn.resolve(cmd) },
+	}
+	conn.addFlags(root)
+	addGroup(root, "Run a cluster:", serveCommand(&conn), demoCommand(&conn), configCommand(&conn), maintenanceCommand(&conn))
+	addGroup(root, "Ask for room:", submitCommand(&conn), updateCommand(&conn), cancelCommand(&conn))
+	addGroup(root, "Look:", whyCommand(&conn), queuesCommand(&conn), nodesCommand(&conn), requestsCommand(&conn), watchCommand(&conn))
+	addGroup(root, "Logs and traces:", exportCommand(&conn), replayCommand(), loadCommand(&conn))
+	return root
+}
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, cmd := range commands {
+		cmd.GroupID = title
+	}
+	root.AddCommand(commands...)
+}
+
+// failure is an error of a command that was used rightly. Any other, such as
+// those that cobra finds, is bad usage.
+type failure struct{ error }
+
+func (f failure) Unwrap() error { return f.error }
+
+// usageError is bad usage that only shows once a command runs.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// action makes the RunE of a command.
+func action(run func(cmd *cobra.Command, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		err := run(cmd, args)
+		if _, misused := errors.AsType[usageError](err); err == nil || misused {
+			return err
+		}
+		return failure{withAdvice(cmd, err)}
+	}
+}
+
+// arguments checks their number, and shows the form of the command if it is wrong.
+func arguments(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < least || len(args) > most {
+			return fmt.Errorf("got %s; the form is: %s", text.Count(len(args), "argument"), cmd.UseLine())
+		}
+		return nil
+	}
+}
+
+// report prints an error, which may echo what users typed or files held.
+func report(cmd *cobra.Command, err error) {
+	prefix := "allot: "
+	for line := range strings.SplitSeq(strings.TrimSpace(err.Error()), "\n") {
+		fmt.Fprintln(cmd.ErrOrStderr(), prefix+text.Safe(strings.ReplaceAll(line, "\t", "  ")))
+		prefix = ""
+	}
+}
+
+// notef tells the user something that is not a result.
+func notef(cmd *cobra.Command, format string, args ...any) {
+	fmt.Fprintln(cmd.ErrOrStderr(), text.Safe(fmt.Sprintf(format, args...)))
+}
+
+// show prints a result.
+func show(cmd *cobra.Command, result string) error {
+	_, err := io.WriteString(cmd.OutOrStdout(), result)
+	return err
+}
+
+// untilInterrupted returns a context that ends at SIGINT or SIGTERM. A second one kills the process.
+func untilInterrupted(cmd *cobra.Command) (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
+}
+
+// unlessInterrupted drops the error of a command whose normal end is an interrupt.
+func unlessInterrupted(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		err = nil
+	}
+	return err
+}

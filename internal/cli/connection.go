@@ -1,0 +1,177 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/user"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/spf13/cobra"
+
+	"github.com/allot/allot/client"
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/journal"
+)
+
+// patience outlasts a restart of the server, or a broker's change of leader.
+const patience = 15 * time.Second
+
+// connection is the flags that say which cluster to reach, and as whom.
+type connection struct {
+	server, cluster, user        string
+	password, token, creds, nkey string
+	tlsCert, tlsKey, tlsCA       string
+	tlsFirst                     bool
+}
+
+// setting is a flag that the environment may give instead.
+type setting struct {
+	value                         *string
+	flag, variable, preset, usage string
+}
+
+func (c *connection) settings() []setting {
+	return []setting{
+		{&c.server, "server", "NATS_URL", nats.DefaultURL, "`URL` of the NATS server, or several with commas between"},
+		{&c.cluster, "cluster", "ALLOT_CLUSTER", string(events.DefaultCluster), "`NAME` of the cluster, where one broker has several"},
+		{&c.user, "user", "NATS_USER", "", "`NAME` to act as, if not the login name; with a password, the NATS user too"},
+		{&c.password, "password", "NATS_PASSWORD", "", "NATS `PASSWORD`"},
+		{&c.token, "token", "NATS_TOKEN", "", "NATS `TOKEN`"},
+		{&c.creds, "creds", "NATS_CREDS", "", "NATS credentials `FILE`"},
+		{&c.nkey, "nkey", "NATS_NKEY", "", "NATS NKey seed `FILE`"},
+		{&c.tlsCert, "tlscert", "NATS_CERT", "", "TLS client certificate `FILE`"},
+		{&c.tlsKey, "tlskey", "NATS_KEY", "", "TLS client key `FILE`"},
+		{&c.tlsCA, "tlsca", "NATS_CA", "", "TLS certificate authority `FILE`"},
+	}
+}
+
+func (c *connection) addFlags(root *cobra.Command) {
+	flags := root.PersistentFlags()
+	for _, s := range c.settings() {
+		flags.StringVar(s.value, s.flag, s.preset, s.usage+" ($"+s.variable+")")
+	}
+	flags.BoolVar(&c.tlsFirst, "tlsfirst", false, "make the TLS handshake before the server's greeting")
+}
+
+// resolve fills in what the flags left out. The environment is read only now,
+// since as a flag's default a password would show in the help.
+func (c *connection) resolve(cmd *cobra.Command) error {
+	for _, s := range c.settings() {
+		if value := os.Getenv(s.variable); value != "" && !cmd.Flags().Changed(s.flag) {
+			*s.value = value
+		}
+	}
+	if login, err := user.Current(); err == nil && c.user == "" && !cmd.Flags().Changed("user") {
+		c.user = login.Username
+	}
+	if (c.tlsCert == "") != (c.tlsKey == "") {
+		return errors.New("--tlscert and --tlskey go together")
+	}
+	return c.clusterName().Check()
+}
+
+func (c *connection) clusterName() events.Cluster { return events.Cluster(c.cluster) }
+
+// requestID completes a bare id with the user's own name.
+func (c *connection) requestID(arg string) events.RequestID {
+	if strings.Contains(arg, "/") {
+		return events.RequestID(arg)
+	}
+	return events.NewRequestID(c.user, arg)
+}
+
+// secure is a nats.Option that applies the credential and TLS flags.
+func (c *connection) secure(options *nats.Options) error {
+	var errs []error
+	apply := func(given bool, option nats.Option) {
+		if given {
+			errs = append(errs, option(options))
+		}
+	}
+	apply(c.password != "", nats.UserInfo(c.user, c.password))
+	apply(c.token != "", nats.Token(c.token))
+	apply(c.creds != "", nats.UserCredentials(c.creds))
+	apply(c.tlsCert != "", nats.ClientCert(c.tlsCert, c.tlsKey))
+	apply(c.tlsCA != "", nats.RootCAs(c.tlsCA))
+	apply(c.tlsFirst, nats.TLSHandshakeFirst())
+	if c.nkey != "" {
+		option, err := nats.NkeyOptionFromSeed(c.nkey)
+		errs = append(errs, err)
+		apply(err == nil, option)
+	}
+	return errors.Join(errs...)
+}
+
+func (c *connection) checkUser() error {
+	if err := events.CheckName(c.user); err != nil {
+		return usagef("say who you are with --user: %w", err)
+	}
+	return nil
+}
+
+// action makes the RunE of a command that needs a client from start to end.
+func (c *connection) action(run func(*cobra.Command, *client.Client, []string) error) func(*cobra.Command, []string) error {
+	return action(func(cmd *cobra.Command, args []string) error {
+		return c.withClient(func(cluster *client.Client) error { return run(cmd, cluster, args) })
+	})
+}
+
+func (c *connection) withClient(use func(*client.Client) error) error {
+	if err := c.checkUser(); err != nil {
+		return err
+	}
+	cluster, err := client.Connect(client.Options{
+		Name: c.user, Server: c.server, Cluster: c.clusterName(), Patience: patience, NATS: []nats.Option{c.secure},
+	})
+	if err != nil {
+		return err
+	}
+	defer cluster.Close()
+	return use(cluster)
+}
+
+// dial opens a plain connection, for the commands that use JetStream itself.
+func (c *connection) dial(options ...nats.Option) (*nats.Conn, error) {
+	conn, err := nats.Connect(c.server, append([]nats.Option{c.secure}, options...)...)
+	if err != nil {
+		return nil, fmt.Errorf("connecting to %s: %w", withoutSecrets(c.server), err)
+	}
+	return conn, nil
+}
+
+var urlSecret = regexp.MustCompile(`[^/,]*@`)
+
+func withoutSecrets(urls string) string { return urlSecret.ReplaceAllString(urls, "") }
+
+// withAdvice adds how to start a server to an error that comes of having none.
+func withAdvice(cmd *cobra.Command, err error) error {
+	dialing, ok := errors.AsType[*net.OpError](err)
+	unreachable := ok && dialing.Op == "dial" || errors.Is(err, nats.ErrNoServers)
+	unserved := errors.Is(err, client.ErrNoServer) || errors.Is(err, journal.ErrNoCluster)
+	if !unreachable && !unserved || errors.Is(err, nats.ErrPermissionViolation) || cmd.Name() == "serve" {
+		return err
+	}
+	return fmt.Errorf("%w\nNothing serves the cluster %q at %s.\n"+
+		"Start a server with 'allot serve', or a made-up cluster with 'allot demo'; or name another with --server and --cluster",
+		err, cmd.Flag("cluster").Value, withoutSecrets(cmd.Flag("server").Value.String()))
+}
+
+// invocation returns the start of a command that reaches the same cluster from another shell.
+func (c *connection) invocation() string {
+	words := []string{os.Args[0]}
+	if strings.Contains(os.Args[0], "go-build") { // go run's own copy
+		words[0] = "go run ./cmd/allot"
+	}
+	if c.server != nats.DefaultURL || os.Getenv("NATS_URL") != "" {
+		words = append(words, "--server", withoutSecrets(c.server))
+	}
+	if c.clusterName() != events.DefaultCluster {
+		words = append(words, "--cluster", c.cluster)
+	}
+	return strings.Join(words, " ")
+}

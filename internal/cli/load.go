@@ -1,0 +1,186 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/allot/allot/client"
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/text"
+	"github.com/allot/allot/internal/trace"
+)
+
+type loader struct {
+	conn             *connection
+	nodesPath, queue string
+	hold             bool
+
+	nodes    []trace.Node
+	requests []events.Request
+}
+
+func loadCommand(conn *connection) *cobra.Command {
+	l := loader{conn: conn}
+	cmd := &cobra.Command{
+		Use:   "load TRACE",
+		Short: "Send a trace's nodes and requests to a server",
+		Long: `Send a trace's nodes and requests to a server, as fast as it takes them, and print a
+summary once all are answered. The trace is a pod list of Alibaba's 2023 GPU cluster
+trace, as CSV. Its times are ignored, and nothing ends.
+
+The nodes are made up. Without --hold they fall silent, and are lost after node_timeout.`,
+		Example: "  allot load openb_pod_list_gpuspec33.csv --nodes openb_node_list_gpu_node.csv --hold",
+		Args:    arguments(1, 1),
+		RunE: action(func(cmd *cobra.Command, args []string) error {
+			if l.hold && l.nodesPath == "" {
+				return usagef("--hold keeps the nodes of --nodes alive, and none are given")
+			}
+			if err := l.read(args[0]); err != nil {
+				return err
+			}
+			return conn.withClient(func(cluster *client.Client) error { return l.run(cmd, cluster) })
+		}),
+	}
+	cmd.Flags().StringVar(&l.nodesPath, "nodes", "", "CSV `FILE` of nodes to join first")
+	cmd.Flags().StringVar(&l.queue, "queue", "", "`QUEUE` for all the requests")
+	cmd.Flags().BoolVar(&l.hold, "hold", false, "then keep the nodes alive, until Ctrl-C")
+	return cmd
+}
+
+// read takes in both files whole, so that nothing is sent if either has a fault.
+func (l *loader) read(path string) error {
+	jobs, err := trace.ReadJobs(path)
+	for _, job := range jobs {
+		job.Request.Queue = l.queue
+		l.requests = append(l.requests, job.Request)
+	}
+	if err == nil && l.nodesPath != "" {
+		l.nodes, err = trace.ReadNodes(l.nodesPath)
+	}
+	return err
+}
+
+func (l *loader) run(cmd *cobra.Command, cluster *client.Client) error {
+	ctx, stop := untilInterrupted(cmd)
+	defer stop()
+	began := time.Now()
+	names, err := l.join(ctx, cluster)
+	if err != nil {
+		return err
+	}
+	// Even without --hold, a long load must not lose its nodes midway.
+	kept := make(chan error, 1)
+	go func() { kept <- cluster.KeepAlive(ctx, names) }()
+
+	tally, err := l.submit(ctx, cluster)
+	if err != nil {
+		return fmt.Errorf("after %s of %s: %w", text.Count(tally.answered(), "answer"), text.Number(len(l.requests)), err)
+	}
+	joined, err := countJoined(ctx, cluster, names)
+	if err != nil {
+		return err
+	}
+	if err := show(cmd, tally.summary(joined, time.Since(began))); err != nil {
+		return err
+	}
+	if tally.lastVetoed != "" {
+		notef(cmd, "To see why one waits: %s why %s", l.conn.invocation(), tally.lastVetoed)
+	}
+	if joined < len(names) {
+		return fmt.Errorf("%s did not join; 'allot watch node' shows why", text.Count(len(names)-joined, "node"))
+	}
+	if tally.firstRejection != nil || !l.hold {
+		return tally.firstRejection
+	}
+	notef(cmd, "Keeping %s alive. Ctrl-C stops.", text.Count(joined, "node"))
+	return unlessInterrupted(ctx, <-kept)
+}
+
+func (l *loader) join(ctx context.Context, cluster *client.Client) (names []string, _ error) {
+	// Asking first keeps the nodes out of a log that nobody serves.
+	if _, err := cluster.Now(ctx); err != nil {
+		return nil, err
+	}
+	heartbeats := make([]client.Input, len(l.nodes))
+	for i, node := range l.nodes {
+		heartbeats[i] = client.Input{Sender: node.Name, Body: &node.Heartbeat}
+		names = append(names, node.Name)
+	}
+	return names, cluster.Publish(ctx, heartbeats...)
+}
+
+func (l *loader) submit(ctx context.Context, cluster *client.Client) (tally, error) {
+	bar := progressbar.NewOptions(len(l.requests),
+		progressbar.OptionSetWriter(os.Stderr),
+		progressbar.OptionSetVisibility(term.IsTerminal(int(os.Stderr.Fd()))),
+		progressbar.OptionSetDescription("answered"),
+		progressbar.OptionShowCount(),
+		progressbar.OptionThrottle(100*time.Millisecond),
+		progressbar.OptionClearOnFinish())
+	defer func() { _ = bar.Clear() }() // a bar that cannot be drawn harms nothing
+	var t tally
+	for answer, err := range cluster.SubmitAll(ctx, l.requests) {
+		if err != nil {
+			return t, err
+		}
+		t.add(answer)
+		_ = bar.Add(1)
+	}
+	return t, nil
+}
+
+func countJoined(ctx context.Context, cluster *client.Client, names []string) (int, error) {
+	absent := make(map[string]bool, len(names))
+	for _, name := range names {
+		absent[name] = true
+	}
+	for node, err := range cluster.Nodes(ctx, events.NodesQuery{}) {
+		if err != nil {
+			return 0, err
+		}
+		delete(absent, node.Node)
+	}
+	return len(names) - len(absent), nil
+}
+
+// tally counts the answers to a load.
+type tally struct {
+	allocated, vetoed, duplicate, rejected int
+	lastVetoed                             events.RequestID
+	firstRejection                         error
+}
+
+func (t *tally) add(answer client.Answer) {
+	switch {
+	case answer.Rejected != nil:
+		t.rejected++
+		t.firstRejection = cmp.Or(t.firstRejection, fmt.Errorf("the first to be rejected was %s: %w", answer.Request, answer.Err()))
+	case answer.Duplicate:
+		t.duplicate++
+	case answer.Veto != nil:
+		t.vetoed, t.lastVetoed = t.vetoed+1, answer.Request
+	default:
+		t.allocated++
+	}
+}
+
+func (t *tally) answered() int { return t.allocated + t.vetoed + t.duplicate + t.rejected }
+
+func (t *tally) summary(joined int, took time.Duration) string {
+	summary := fmt.Sprintf("%s joined and %s answered in %.1fs: %s allocated, %s vetoed", text.Count(joined, "node"),
+		text.Count(t.answered(), "request"), took.Seconds(), text.Number(t.allocated), text.Number(t.vetoed))
+	if t.duplicate > 0 {
+		summary += ", " + text.Number(t.duplicate) + " sent before"
+	}
+	if t.rejected > 0 {
+		summary += ", " + text.Number(t.rejected) + " rejected"
+	}
+	return summary + "\n"
+}

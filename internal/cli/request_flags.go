@@ -1,0 +1,119 @@
+package cli
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/allot/allot/events"
+)
+
+// madeUpIDLength gives 50 random bits.
+const madeUpIDLength = 10
+
+// requestFlags has a flag for each key of a request.
+type requestFlags struct {
+	given   events.Request
+	prefer  events.Preference
+	requeue bool
+}
+
+func (f *requestFlags) add(cmd *cobra.Command) {
+	r, flags := &f.given, cmd.Flags()
+	r.Resources = events.Resources{}
+	flags.SortFlags = false
+	flags.StringVar(&r.ID, "id", "", "`NAME` of the request, never to be reused (default: a made-up one)")
+	flags.Func("cpu", "`CORES` for each allocation, such as 2, 0.5 or 500m", f.resource(events.CPU))
+	flags.Func("memory", "`SIZE` of memory for each, such as 8Gi", f.resource(events.Memory))
+	flags.Func("gpu", "`DEVICES` for each, or a part of one", f.resource(events.GPU))
+	flags.Func("disk", "`SIZE` of disk for each", f.resource(events.Disk))
+	flags.Func("resource", "`NAME=AMOUNT` of any resource (repeatable)", f.namedResource)
+	flags.IntVar(&r.Count, "count", 1, "`N` allocations")
+	flags.StringVar(&r.Queue, "queue", "", "`QUEUE` to run in, by its path or its unique name")
+	flags.StringVar(&r.App, "app", "", "`NAME` that groups your requests in a queue (default: the id)")
+	flags.IntVar(&r.Priority, "priority", 0, "priority `N` within the queue; larger goes first")
+	flags.StringVar(&r.Partition, "partition", "", "`NAME` of the partition to run on")
+	flags.Func("constraint", "`RULE` for nodes: "+constraintForms+" (repeatable)", f.constraint)
+	flags.StringSliceVar((*[]string)(&f.prefer.Hosts), "prefer-host", nil, "`HOSTS` to wait a little for")
+	flags.StringSliceVar((*[]string)(&f.prefer.Racks), "prefer-rack", nil, "`RACKS` to wait a little for")
+	flags.BoolVar(&r.Gang, "gang", false, "start all the allocations together, or none")
+	flags.Func("estimate", "expected run `TIME`, such as 2h", func(value string) (err error) {
+		r.Estimate, err = events.ParseDuration(value)
+		return err
+	})
+	flags.Func("max-wait", "give up on what has not started after this `TIME`; 0 is now or never", func(value string) error {
+		wait, err := events.ParseDuration(value)
+		r.MaxWait = &wait
+		return err
+	})
+	flags.BoolVar(&f.requeue, "requeue", true, "replace an allocation that is lost or preempted")
+	flags.StringVar(&r.Payload, "payload", "", "`TEXT` that is handed to the node untouched")
+}
+
+// request returns what the flags ask for.
+func (f *requestFlags) request(cmd *cobra.Command) (events.Request, error) {
+	r := f.given
+	switch {
+	case len(r.Resources) == 0:
+		return r, usagef("say what each allocation needs, with --cpu, --memory, --gpu, --disk or --resource")
+	case r.Count < 1:
+		return r, usagef("--count must be at least 1")
+	case !cmd.Flags().Changed("id"):
+		r.ID = strings.ToLower(rand.Text()[:madeUpIDLength])
+	}
+	if len(f.prefer.Hosts)+len(f.prefer.Racks) > 0 {
+		r.Prefer = &f.prefer
+	}
+	if !f.requeue {
+		r.Requeue = &f.requeue
+	}
+	return r, nil
+}
+
+func (f *requestFlags) resource(name string) func(string) error {
+	return func(amount string) (err error) {
+		if _, again := f.given.Resources[name]; again {
+			return fmt.Errorf("%s is given twice", name)
+		}
+		f.given.Resources[name], err = events.ParseQuantity(name, amount)
+		return err
+	}
+}
+
+func (f *requestFlags) namedResource(pair string) error {
+	name, amount, ok := strings.Cut(pair, "=")
+	if !ok {
+		return errors.New("expected NAME=AMOUNT, such as fpga=1")
+	}
+	return f.resource(strings.TrimSpace(name))(amount)
+}
+
+const constraintForms = "ATTRIBUTE=A,B or ATTRIBUTE!=A,B or ATTRIBUTE:limit=N"
+
+func (f *requestFlags) constraint(rule string) error {
+	left, right, _ := strings.Cut(rule, "=")
+	values := strings.Split(strings.TrimPrefix(right, "="), ",")
+	for i := range values {
+		values[i] = strings.TrimSpace(values[i])
+	}
+	if left = strings.TrimSpace(left); left == "" || slices.Contains(values, "") {
+		return errors.New("expected " + constraintForms)
+	}
+	c := events.Constraint{Attribute: left, In: values}
+	if attribute, negated := strings.CutSuffix(left, "!"); negated {
+		c = events.Constraint{Attribute: strings.TrimSpace(attribute), NotIn: values}
+	} else if attribute, limited := strings.CutSuffix(left, ":limit"); limited {
+		limit, err := strconv.Atoi(strings.TrimSpace(right))
+		if err != nil || limit < 1 {
+			return errors.New("a limit is a whole number, 1 or more")
+		}
+		c = events.Constraint{Attribute: attribute, Limit: limit}
+	}
+	f.given.Constraints = append(f.given.Constraints, c)
+	return nil
+}

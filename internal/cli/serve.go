@@ -1,0 +1,73 @@
+package cli
+
+import (
+	"log/slog"
+
+	"github.com/spf13/cobra"
+
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/broker"
+	"github.com/allot/allot/internal/server"
+)
+
+func serveCommand(conn *connection) *cobra.Command {
+	var options server.Options
+	var configPath string
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run the allocator, with a NATS broker of its own",
+		Long: `Run the allocator, its queries and a NATS broker in one process, until SIGINT or SIGTERM.
+
+With --server it uses that broker, and starts none; $NATS_URL alone does not do that.
+The config file is sent only if it differs from the last that a server sent, so a
+restart never undoes 'allot config apply'.`,
+		Example: `  allot serve --config allot.yaml --data /var/lib/allot
+  allot serve --server nats://broker:4222 --creds allot.creds`,
+		Args: arguments(0, 0),
+		RunE: action(func(cmd *cobra.Command, _ []string) (err error) {
+			if options.Config, err = readOptionalConfig(configPath); err != nil {
+				return err
+			}
+			if cmd.Flags().Changed("server") {
+				if cmd.Flags().Changed("listen") {
+					return usagef("--listen is for the embedded broker, and with --server there is none")
+				}
+				options.Connect = conn.dial
+			}
+			options.Cluster = conn.clusterName()
+			return serve(cmd, options)
+		}),
+	}
+	cmd.Flags().StringVar(&configPath, "config", "", "YAML `FILE` of queues and rules")
+	cmd.Flags().StringVar(&options.DataDir, "data", server.DefaultDataDir, "`DIR` for the logs and checkpoints")
+	addListenFlags(cmd, &options)
+	return cmd
+}
+
+func addListenFlags(cmd *cobra.Command, options *server.Options) {
+	cmd.Flags().StringVar(&options.Listen, "listen", broker.DefaultAddress, "`HOST:PORT` of the embedded broker; port 0 is any free one")
+	cmd.Flags().StringVar(&options.HTTP, "http", server.DefaultHTTP, "`HOST:PORT` of the HTTP queries, metrics and health checks")
+}
+
+func readOptionalConfig(path string) (*events.Config, error) {
+	if path == "" {
+		return nil, nil
+	}
+	return readConfig(path)
+}
+
+func serve(cmd *cobra.Command, options server.Options) error {
+	ctx, stop := untilInterrupted(cmd)
+	defer stop()
+	options.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+	running, err := server.Start(ctx, options)
+	if err != nil {
+		return unlessInterrupted(ctx, err)
+	}
+	options.Logger.Info("ready", "cluster", options.Cluster, "nats", withoutSecrets(running.ClientURL()), "http", running.HTTPURL())
+	if err := running.Wait(); err != nil {
+		return err
+	}
+	options.Logger.Info("stopped")
+	return nil
+}

@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/allot/allot/client"
+	"github.com/allot/allot/events"
+)
+
+func submitCommand(conn *connection) *cobra.Command {
+	var flags requestFlags
+	var out answerPrinter
+	cmd := &cobra.Command{
+		Use:   "submit",
+		Short: "Ask for allocations, and print where they run or why they wait",
+		Long: `Ask for allocations, and print where they run or why they wait.
+
+A request that waits stays queued, and the exit status is 0. It is 1 if the request
+is rejected, or if it has --max-wait 0 and none of it can start.`,
+		Example: `  allot submit --id web --cpu 2 --memory 8Gi --count 3 --constraint rack:limit=1
+  allot submit --gpu 0.5 --memory 16Gi --queue ml --constraint model=A100,H100`,
+		Args: arguments(0, 0),
+		RunE: action(func(cmd *cobra.Command, _ []string) error {
+			request, err := flags.request(cmd)
+			if err != nil {
+				return err
+			}
+			return out.send(cmd, conn, func(cluster *client.Client) (client.Answer, error) {
+				answer, err := cluster.Submit(cmd.Context(), request)
+				if answer.Outcome == events.OutcomeTimedOut && !answer.Duplicate {
+					err = fmt.Errorf("%s cannot start now, and may not wait", answer.Request)
+				}
+				return answer, err
+			})
+		}),
+	}
+	flags.add(cmd)
+	out.addFlags(cmd)
+	return cmd
+}
+
+func updateCommand(conn *connection) *cobra.Command {
+	var count, priority int
+	var out answerPrinter
+	cmd := &cobra.Command{
+		Use:   "update REQUEST",
+		Short: "Change the count or the priority of a request",
+		Long: `Change the count or the priority of a request, which keeps its age.
+A smaller count drops what waits first, and then releases the newest allocations.`,
+		Example: "  allot update web --count 5\n  allot update joe/web --priority 10",
+		Args:    arguments(1, 1),
+		RunE: action(func(cmd *cobra.Command, args []string) error {
+			update := events.Update{Request: conn.requestID(args[0])}
+			if cmd.Flags().Changed("count") {
+				update.Count = &count
+			}
+			if cmd.Flags().Changed("priority") {
+				update.Priority = &priority
+			}
+			return out.send(cmd, conn, func(cluster *client.Client) (client.Answer, error) {
+				return cluster.Update(cmd.Context(), update)
+			})
+		}),
+	}
+	cmd.Flags().IntVar(&count, "count", 0, "`N` allocations in all, counting those that have completed")
+	cmd.Flags().IntVar(&priority, "priority", 0, "new priority `N`; larger goes first")
+	cmd.MarkFlagsOneRequired("count", "priority")
+	out.addFlags(cmd)
+	return cmd
+}

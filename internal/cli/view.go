@@ -1,0 +1,74 @@
+package cli
+
+import (
+	"encoding/json"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/allot/allot/client"
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/projector"
+)
+
+// view is what a command needs to look at a cluster, whether live or in a log file.
+type view struct {
+	client.Views
+	cmd    *cobra.Command
+	now    events.Time
+	asJSON bool
+}
+
+// newView gives a command the flags that all views share, and runs look for it.
+func newView(conn *connection, cmd *cobra.Command, look func(v view, args []string) error) *cobra.Command {
+	v := view{cmd: cmd}
+	var log recordedLog
+	cmd.Flags().BoolVar(&v.asJSON, "json", false, "print JSON")
+	cmd.Flags().StringVar(&log.path, "log", "", "look at the end of this log `FILE`, with no server; - is standard input")
+	log.addConfigFlag(cmd)
+	cmd.RunE = action(func(_ *cobra.Command, args []string) error {
+		switch {
+		case cmd.Flags().Changed("log"):
+			if err := v.open(log, conn.user); err != nil {
+				return err
+			}
+			return look(v, args)
+		case log.configPath != "":
+			return usagef("--config goes with --log; to change a live cluster, use 'allot config apply'")
+		}
+		return conn.withClient(func(cluster *client.Client) error {
+			v.Views, v.now = cluster.Views, wallClock()
+			return look(v, args)
+		})
+	})
+	return cmd
+}
+
+// open points the view at the end of a log file, through the code that answers a server's queries.
+func (v *view) open(log recordedLog, user string) error {
+	state, steps, err := log.replay(v.cmd.InOrStdin())
+	if err != nil {
+		return err
+	}
+	for _, err := range steps {
+		if err != nil {
+			return err
+		}
+	}
+	v.now = state.Position().Time
+	v.Views = client.NewViews(projector.Offline(state).As(user))
+	return nil
+}
+
+// show prints a result as JSON if that was asked for, and otherwise in words.
+func (v *view) show(result any, word func() string) error {
+	if !v.asJSON {
+		return show(v.cmd, word())
+	}
+	encoder := json.NewEncoder(v.cmd.OutOrStdout())
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(result)
+}
+
+// wallClock is the present of a live cluster, whose log stands still while nothing happens.
+func wallClock() events.Time { return events.Time(time.Now().UnixMilli()) }

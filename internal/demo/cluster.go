@@ -1,0 +1,111 @@
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/allot/allot/client"
+	"github.com/allot/allot/events"
+)
+
+const config = `
+queues:
+  - {name: web, capacity: 30%}
+  - {name: ml, capacity: 40%}
+  - {name: batch, capacity: 20%, max: 50%}
+  - {name: adhoc, capacity: 5%, max: {cpu: 8}}
+  - {name: default, capacity: 5%}
+`
+
+const (
+	// arriveEvery is slow enough for the feed to be read.
+	arriveEvery = 2 * time.Second
+	// longestWait keeps the backlog from growing for ever.
+	longestWait = events.Duration(time.Minute)
+)
+
+type machine struct {
+	name string
+	client.Node
+}
+
+func size(cores, gibibytes, gpus events.Quantity) events.Resources {
+	return events.Resources{events.CPU: cores * events.Unit, events.Memory: gibibytes * events.GiB, events.GPU: gpus * events.Unit}
+}
+
+func machines() []machine {
+	newMachine := func(name, rack string, resources events.Resources, attributes events.Map[events.Values]) machine {
+		attributes[events.RackAttribute] = events.Values{rack}
+		return machine{name, client.Node{Resources: resources, Attributes: attributes, Run: pretendToWork}}
+	}
+	type attributes = events.Map[events.Values]
+	return []machine{
+		newMachine("n1", "r1", size(16, 64, 0), attributes{}),
+		newMachine("n2", "r1", size(16, 64, 0), attributes{}),
+		newMachine("n3", "r2", size(16, 64, 0), attributes{}),
+		newMachine("n4", "r3", size(8, 7, 0), attributes{}),
+		newMachine("gpu1", "r1", size(32, 256, 4), attributes{"model": {"A100"}}),
+		newMachine("gpu2", "r2", size(16, 128, 2), attributes{"model": {"T4"}}),
+		newMachine("db1", "r3", size(16, 128, 0), attributes{events.DedicatedAttribute: {"dba"}}),
+	}
+}
+
+// pretendToWork takes as long as the payload says or, if it does not, runs until it is stopped.
+func pretendToWork(ctx context.Context, allocation events.Allocated) (exitCode int) {
+	if length, err := time.ParseDuration(allocation.Payload); err == nil {
+		var stop context.CancelFunc
+		ctx, stop = context.WithTimeout(ctx, length)
+		defer stop()
+	}
+	<-ctx.Done()
+	return 0
+}
+
+// populate joins the nodes, and submits three requests that go on waiting, each for another kind of reason.
+func populate(ctx context.Context, cluster *client.Client) error {
+	var inputs []client.Input
+	for _, m := range machines() {
+		inputs = append(inputs, client.Input{Sender: m.name, Body: &events.Heartbeat{Resources: m.Resources, Attributes: m.Attributes}})
+	}
+	if err := cluster.Publish(ctx, inputs...); err != nil {
+		return err
+	}
+	onePerRack := []events.Constraint{{Attribute: events.RackAttribute, Limit: 1}}
+	for _, standing := range []struct {
+		user    string
+		request events.Request
+	}{
+		{"joe", events.Request{ID: "web", Queue: "web", Resources: size(2, 8, 0), Count: 3, Constraints: onePerRack}},
+		{"ann", events.Request{ID: "llm", Queue: "ml", Resources: size(16, 128, 8)}},
+		{"eve", events.Request{ID: "sweep", Queue: "adhoc", Resources: size(4, 8, 0), Count: 3}},
+	} {
+		if _, err := cluster.As(standing.user).Submit(ctx, standing.request); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// churn submits short work, a little more than there are GPUs for.
+func churn(ctx context.Context, cluster *client.Client) error {
+	for i := 1; ; i++ {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(arriveEvery):
+		}
+		user, request := "bob", events.Request{ID: fmt.Sprint("etl-", i), Queue: "batch", Resources: size(2+rand.N[events.Quantity](7), 16, 0)}
+		if i%2 == 1 {
+			user, request = "ann", events.Request{ID: fmt.Sprint("train-", i), Queue: "ml", Resources: size(4, 32, 1+rand.N[events.Quantity](3))}
+		}
+		request.Payload, request.MaxWait = fmt.Sprintf("%ds", 6+rand.N(12)), new(longestWait)
+		// A visitor may have changed the config. The feed then shows the rejection, and the demo goes on.
+		_, err := cluster.As(user).Submit(ctx, request)
+		if _, rejected := errors.AsType[*events.Error](err); err != nil && !rejected {
+			return err
+		}
+	}
+}

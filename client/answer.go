@@ -10,7 +10,8 @@ type Answer struct {
 	Request events.RequestID
 	// Rejected is set if the input was refused.
 	Rejected *events.Rejected
-	// Duplicate is true if the input changed nothing, as when a request is sent twice.
+	// Duplicate is true if the input changed nothing, as when a request is submitted
+	// twice. After an outage, that may be because the client had to send it again.
 	Duplicate bool
 	// Allocations are those granted in this step.
 	Allocations []events.Allocated

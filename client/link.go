@@ -137,16 +137,13 @@ func nobodyListens(err error) bool {
 	return errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrNoStreamResponse)
 }
 
-// errCodeStillStoring is a replicated stream's answer to a message that is sent again before it is stored.
-const errCodeStillStoring jetstream.ErrorCode = 10158
-
 // mayPass reports whether trying again could help.
 func mayPass(err error) bool {
 	if refusal, ok := errors.AsType[*events.Error](err); ok {
 		return refusal.Code == events.CodeUnavailable
 	}
-	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
-		return refusal.ErrorCode == errCodeStillStoring
+	if _, refused := errors.AsType[*jetstream.APIError](err); refused {
+		return false // as when the log is full
 	}
 	return err != nil && !errors.Is(err, nats.ErrConnectionClosed) && !errors.Is(err, nats.ErrMaxPayload) &&
 		!errors.Is(err, errBadReply)

@@ -66,7 +66,8 @@ func (c *Client) RunNode(ctx context.Context, node Node) error {
 		if err := c.link.outlast(ctx, func() error { return r.reconcile(ctx) }); err != nil {
 			return err
 		}
-		news.wait(ctx, reconcileEvery)
+		// With a short node_timeout, an allocation whose hint was missed must be learned of before it is lost.
+		news.wait(ctx, min(reconcileEvery, 2*r.interval()))
 	}
 }
 
@@ -79,6 +80,10 @@ type nodeRunner struct {
 }
 
 func (r *nodeRunner) allocationTopic() string { return "allocation.*." + events.Token(r.name) }
+
+func (r *nodeRunner) interval() time.Duration {
+	return heartbeatInterval(events.Duration(r.timeout.Load()))
+}
 
 // start sets aside what an earlier run of the node may have begun and must not
 // begin twice. It then describes the node, which may have changed since.
@@ -94,7 +99,7 @@ func (r *nodeRunner) start(ctx context.Context) error {
 
 func (r *nodeRunner) describe(ctx context.Context) error {
 	description := &events.Heartbeat{Resources: r.node.Resources, Partition: r.node.Partition, Attributes: r.node.Attributes}
-	_, err := r.call(ctx, description, "")
+	_, err := r.step(ctx, description, "")
 	return err
 }
 
@@ -145,7 +150,7 @@ func (r *nodeRunner) view(ctx context.Context) (*events.NodeReply, error) {
 // again, since its list would be stale: a new one soon takes its place.
 func (r *nodeRunner) beat(ctx context.Context) {
 	for failed := false; ; {
-		pause := heartbeatInterval(events.Duration(r.timeout.Load()))
+		pause := r.interval()
 		if failed {
 			pause = min(pause, longestPause)
 		}

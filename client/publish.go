@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
 	"slices"
 
@@ -24,7 +23,8 @@ type Input struct {
 }
 
 // Publish stores inputs in the log, pipelined, and returns without waiting for
-// what is decided. It is the cheap way to speak for many nodes at once.
+// what is decided. It is the cheap way to speak for many nodes at once. An
+// input whose ack is lost is sent again, and so may be stored twice.
 func (c *Client) Publish(ctx context.Context, inputs ...Input) error {
 	for window := range slices.Chunk(inputs, maxInFlight) {
 		letters := make([]*letter, len(window))
@@ -43,8 +43,11 @@ func (c *Client) Publish(ctx context.Context, inputs ...Input) error {
 
 // letter is an input on its way to the log.
 type letter struct {
-	msg *nats.Msg
-	seq uint64 // once it is stored
+	kind events.InputKind
+	msg  *nats.Msg
+	seq  uint64 // once it is acknowledged
+	// copies counts the times that it was sent. Any of them may have been stored.
+	copies int
 }
 
 func (c *Client) seal(in Input) (*letter, error) {
@@ -54,17 +57,12 @@ func (c *Client) seal(in Input) (*letter, error) {
 	if err := checkSender(in.Sender); err != nil {
 		return nil, err
 	}
-	msg := nats.NewMsg(c.link.cluster.InputSubject(in.Body.Kind(), in.Sender))
+	msg := &nats.Msg{Subject: c.link.cluster.InputSubject(in.Body.Kind(), in.Sender), Data: events.Encode(in.Body)}
 	// Past the largest limit, a body might not reach the allocator to be rejected there.
-	if msg.Data = events.Encode(in.Body); len(msg.Data) > events.MaxConfigBytes {
+	if len(msg.Data) > events.MaxConfigBytes {
 		return nil, events.Message{Subject: msg.Subject, Data: msg.Data}.Decode().Body.(*events.Error)
 	}
-	if !in.Body.Kind().FromNode() {
-		// If an ack is lost, the stream then answers the second copy with the
-		// sequence of the first, so the sender gets its real answer and not `duplicate`.
-		msg.Header.Set(jetstream.MsgIDHeader, rand.Text())
-	}
-	return &letter{msg: msg}, nil
+	return &letter{kind: in.Body.Kind(), msg: msg}, nil
 }
 
 // deliver sends letters until each is acknowledged.
@@ -72,7 +70,7 @@ func (l *link) deliver(ctx context.Context, letters ...*letter) error {
 	return l.persist(ctx, func(ctx context.Context) error { return l.send(ctx, letters...) })
 }
 
-// send publishes, once and in order, the letters that are not yet stored, and waits for their acks.
+// send publishes, once and in order, the letters that are not yet acknowledged, and waits for their acks.
 func (l *link) send(ctx context.Context, letters ...*letter) error {
 	unsent := slices.DeleteFunc(slices.Clone(letters), func(one *letter) bool { return one.seq != 0 })
 	acks := make([]jetstream.PubAckFuture, len(unsent))
@@ -82,6 +80,7 @@ func (l *link) send(ctx context.Context, letters ...*letter) error {
 		if acks[i], err = l.publisher.PublishMsgAsync(one.msg, jetstream.WithRetryAttempts(0)); err != nil {
 			return err
 		}
+		one.copies++
 	}
 	for i, future := range acks {
 		select {

@@ -49,8 +49,7 @@ func (c *Client) submit(ctx context.Context, requests []events.Request) ([]Answe
 		return nil, err
 	}
 	answers := make([]Answer, len(requests))
-	var letters []*letter
-	var awaiting []*Answer
+	var calls []call
 	for i := range requests {
 		answer := &answers[i]
 		answer.Request = events.NewRequestID(c.name, requests[i].ID)
@@ -59,87 +58,47 @@ func (c *Client) submit(ctx context.Context, requests []events.Request) ([]Answe
 			answer.Rejected = &events.Rejected{User: c.name, Request: answer.Request, Code: refusal.Code, Message: refusal.Error()}
 			continue
 		}
-		letters, awaiting = append(letters, one), append(awaiting, answer)
+		calls = append(calls, call{one, answer})
 	}
 	// This one pattern takes in request.<user>, veto.<user> and allocation.<user>.*.
-	return answers, c.exchange(ctx, "*."+events.Token(c.name), letters, awaiting)
+	return answers, c.exchange(ctx, "*."+events.Token(c.name), calls...)
 }
 
 // Update changes the count or the priority of a request.
 func (c *Client) Update(ctx context.Context, update events.Update) (Answer, error) {
-	return c.call(ctx, &update, update.Request)
+	return c.step(ctx, &update, update.Request)
 }
 
 // Release hands an allocation back. It is not replaced.
 func (c *Client) Release(ctx context.Context, allocation events.AllocationID) (Answer, error) {
 	request, _ := allocation.Split()
-	return c.call(ctx, &events.Release{Allocation: allocation}, request)
+	return c.step(ctx, &events.Release{Allocation: allocation}, request)
 }
 
 // Cancel drops what waits of a request, and releases what runs.
 func (c *Client) Cancel(ctx context.Context, request events.RequestID) (Answer, error) {
-	return c.call(ctx, &events.Cancel{Request: request}, request)
+	return c.step(ctx, &events.Cancel{Request: request}, request)
 }
 
 // SetMaintenance puts a node in a mode of maintenance, or takes it out with [events.ModeNone].
 func (c *Client) SetMaintenance(ctx context.Context, node string, mode events.Mode) (Answer, error) {
-	return c.call(ctx, &events.Maintenance{Node: node, Mode: mode}, "")
+	return c.step(ctx, &events.Maintenance{Node: node, Mode: mode}, "")
 }
 
 // Configure replaces the cluster's whole configuration.
 func (c *Client) Configure(ctx context.Context, config *events.Config) (Answer, error) {
-	return c.call(ctx, cmp.Or(config, &events.Config{}), "")
+	return c.step(ctx, cmp.Or(config, &events.Config{}), "")
 }
 
-// call sends one input, and returns its whole step, on whatever topics that was published.
-func (c *Client) call(ctx context.Context, body events.Body, about events.RequestID) (Answer, error) {
+// step sends one input, and returns its whole step, on whatever topics that was published.
+func (c *Client) step(ctx context.Context, body events.Body, about events.RequestID) (Answer, error) {
 	one, err := c.seal(Input{Body: body})
 	if err != nil {
 		return Answer{}, err
 	}
 	answer := Answer{Request: about}
-	if err := c.exchange(ctx, "", []*letter{one}, []*Answer{&answer}); err != nil {
+	if err := c.exchange(ctx, "", call{one, &answer}); err != nil {
 		return Answer{}, err
 	}
 	return answer, answer.Err()
-}
-
-// exchange delivers letters, and fills in the answer to each.
-//
-// It reads the decisions with a query, and has no subscription. A subscription
-// can miss a decision, and cannot tell when a step is over, since the one marked
-// last may be on another user's subject.
-func (c *Client) exchange(ctx context.Context, topic string, letters []*letter, answers []*Answer) error {
-	// Asking first also keeps an input out of a log that nobody serves.
-	before, err := c.Now(ctx)
-	if err != nil {
-		return err
-	}
-	if err := c.link.deliver(ctx, letters...); err != nil {
-		return err
-	}
-	q := events.DecisionsQuery{After: before.N, Topic: topic}
-	byCause := make(map[uint64]*Answer, len(letters))
-	for i, one := range letters {
-		byCause[one.seq], q.Await = answers[i], max(q.Await, one.seq)
-	}
-	if len(letters) == 1 {
-		q.Cause = q.Await
-	}
-	for {
-		page, err := c.nextDecisions(ctx, &q)
-		if err != nil {
-			return err
-		}
-		for _, d := range page.Decisions {
-			if answer := byCause[d.Cause]; answer != nil {
-				answer.add(d)
-			}
-		}
-		// A busy log always has more, but a later input's decision shows that ours are all in.
-		overtaken := len(page.Decisions) > 0 && page.Decisions[len(page.Decisions)-1].Cause > q.Await
-		if overtaken || page.Seq >= q.Await && !page.More {
-			return nil
-		}
-	}
 }

@@ -1,6 +1,8 @@
 package projector
 
 import (
+	"iter"
+
 	"github.com/allot/allot/events"
 )
 
@@ -49,4 +51,20 @@ func (p *Projector) scanRequests(q *events.RequestsQuery, after uint64) (page sc
 		return passes(q.User, r.Request.User()) && under(r.Queue) && passes(q.App, r.App) &&
 			passes(q.Partition, r.Partition) && passes(q.State, r.State) && passes(q.Verdict, r.Verdict)
 	}), p.moment(), nil
+}
+
+// Waiting yields the requests that wait. It lets go of the lock between pages,
+// so steps go on however many there are.
+func (p *Projector) Waiting() iter.Seq[events.RequestView] {
+	return func(yield func(events.RequestView) bool) {
+		page := scanned[uint64, events.RequestView]{more: true}
+		for page.more {
+			page, _, _ = p.scanRequests(&events.RequestsQuery{State: events.PhaseWaiting}, page.last) // only a queue's name can be refused
+			for _, request := range page.rows {
+				if !yield(request) {
+					return
+				}
+			}
+		}
+	}
 }

@@ -40,7 +40,9 @@ type Options struct {
 	// Ready says why inputs cannot be decided just now, or returns nil if they can.
 	Ready func() error
 	// Lag counts the inputs that are stored and not yet decided.
-	Lag     func(context.Context) (uint64, error)
+	Lag func(context.Context) (uint64, error)
+	// Foreign counts the messages in the decision log that are no decisions.
+	Foreign func() uint64
 	Metrics *Metrics
 	Logger  *slog.Logger
 }

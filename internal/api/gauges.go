@@ -2,6 +2,8 @@ package api
 
 import (
 	"context"
+	"iter"
+	"strings"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -20,12 +22,14 @@ var (
 	lagDesc       = prometheus.NewDesc("allot_lag_inputs", "Inputs that are stored and not yet decided.", nil, nil)
 	inputDesc     = prometheus.NewDesc("allot_last_input", "Sequence of the last input that was decided.", nil, nil)
 	decisionDesc  = prometheus.NewDesc("allot_last_decision", "The n of the last decision.", nil, nil)
+	foreignDesc   = prometheus.NewDesc("allot_foreign_messages", "Messages in the decision log that are no decisions.", nil, nil)
 	waitingDesc   = prometheus.NewDesc("allot_waiting_requests", "Waiting requests, by the verdict of their last veto.", []string{"verdict"}, nil)
 	guaranteeDesc = prometheus.NewDesc("allot_queue_guarantee", "What a queue is guaranteed, in the resource's own unit.", byResource, nil)
 	maxDesc       = prometheus.NewDesc("allot_queue_max", "The most that a queue may use, in the resource's own unit.", byResource, nil)
 	usedDesc      = prometheus.NewDesc("allot_queue_used", "What a queue uses, in the resource's own unit.", byResource, nil)
+	backlogDesc   = prometheus.NewDesc("allot_queue_backlog", "What waits in a queue and under it, in the resource's own unit.", byResource, nil)
 	runningDesc   = prometheus.NewDesc("allot_queue_running_allocations", "Allocations that run in a queue and under it.", byQueue, nil)
-	pendingDesc   = prometheus.NewDesc("allot_queue_pending_allocations", "The backlog: allocations that wait in a queue and under it.", byQueue, nil)
+	pendingDesc   = prometheus.NewDesc("allot_queue_pending_allocations", "Allocations that wait in a queue and under it.", byQueue, nil)
 
 	verdicts = []events.Verdict{events.VerdictNeverFits, events.VerdictLimit, events.VerdictPreempting,
 		events.VerdictDelayed, events.VerdictNoRoom, events.VerdictQueued}
@@ -37,8 +41,8 @@ type gauges struct {
 }
 
 func (gauges) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{readyDesc, lagDesc, inputDesc, decisionDesc, waitingDesc,
-		guaranteeDesc, maxDesc, usedDesc, runningDesc, pendingDesc} {
+	for _, desc := range []*prometheus.Desc{readyDesc, lagDesc, inputDesc, decisionDesc, foreignDesc, waitingDesc,
+		guaranteeDesc, maxDesc, usedDesc, backlogDesc, runningDesc, pendingDesc} {
 		out <- desc
 	}
 }
@@ -60,10 +64,11 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	census := g.options.Projector.Census()
 	report.gauge(inputDesc, float64(census.Seq))
 	report.gauge(decisionDesc, float64(census.N))
+	report.gauge(foreignDesc, float64(g.options.Foreign()))
 	for _, verdict := range verdicts {
 		report.gauge(waitingDesc, float64(census.Waiting[verdict]), string(verdict))
 	}
-	report.queues(census.Queues)
+	report.queues(census.Queues, g.options.Projector.Waiting())
 }
 
 type reporter chan<- prometheus.Metric
@@ -73,8 +78,29 @@ func (out reporter) gauge(desc *prometheus.Desc, value float64, labels ...string
 }
 
 // queues gives every queue each resource of its partition, so that a max of 0 shows as 0.
-func (out reporter) queues(rows []events.QueueView) {
-	resources := map[string]map[string]bool{} // by partition
+func (out reporter) queues(rows []events.QueueView, waiting iter.Seq[events.RequestView]) {
+	resources := resourcesOf(rows)
+	backlog := backlogOf(waiting, resources)
+	for _, q := range rows {
+		out.gauge(runningDesc, float64(q.Running), q.Queue, q.Partition)
+		out.gauge(pendingDesc, float64(q.Pending), q.Queue, q.Partition)
+		for name := range resources[q.Partition] {
+			out.gauge(guaranteeDesc, amount(q.Guarantee, name), q.Queue, q.Partition, name)
+			out.gauge(maxDesc, amount(q.Max, name), q.Queue, q.Partition, name)
+			out.gauge(usedDesc, amount(q.Used, name), q.Queue, q.Partition, name)
+			out.gauge(backlogDesc, backlog[series{q.Queue, q.Partition, name}], q.Queue, q.Partition, name)
+		}
+	}
+}
+
+func amount(r events.Resources, name string) float64 { return r[name].Number(name).Float64() }
+
+// partitionResources says which resources each partition has. Only these are
+// labels, since a request may name any other, and as many as it likes.
+type partitionResources map[string]map[string]bool
+
+func resourcesOf(rows []events.QueueView) partitionResources {
+	resources := partitionResources{}
 	for _, q := range rows {
 		if resources[q.Partition] == nil {
 			resources[q.Partition] = map[string]bool{}
@@ -85,13 +111,23 @@ func (out reporter) queues(rows []events.QueueView) {
 			}
 		}
 	}
-	for _, q := range rows {
-		out.gauge(runningDesc, float64(q.Running), q.Queue, q.Partition)
-		out.gauge(pendingDesc, float64(q.Pending), q.Queue, q.Partition)
-		for name := range resources[q.Partition] {
-			out.gauge(guaranteeDesc, q.Guarantee[name].Number(name).Float64(), q.Queue, q.Partition, name)
-			out.gauge(maxDesc, q.Max[name].Number(name).Float64(), q.Queue, q.Partition, name)
-			out.gauge(usedDesc, q.Used[name].Number(name).Float64(), q.Queue, q.Partition, name)
+	return resources
+}
+
+type series struct{ queue, partition, resource string }
+
+func backlogOf(waiting iter.Seq[events.RequestView], resources partitionResources) map[series]float64 {
+	backlog := map[series]float64{}
+	for r := range waiting {
+		for name := range r.Resources {
+			if !resources[r.Partition][name] {
+				continue
+			}
+			asked := amount(r.Resources, name) * float64(r.Pending)
+			for path := r.Queue; path != ""; path = path[:max(0, strings.LastIndexByte(path, '.'))] {
+				backlog[series{path, r.Partition, name}] += asked
+			}
 		}
 	}
+	return backlog
 }

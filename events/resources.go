@@ -40,7 +40,7 @@ func (r *Resources) bind(b binder, v value) *Error {
 	*r = make(Resources, min(len(v.items), MaxResourceNames))
 	return b.eachResource(v, func(name string, amount value) *Error {
 		q, err := b.quantity(name, amount)
-		if q > 0 || b.config {
+		if q > 0 || b.config || b.trusted {
 			(*r)[name] = q
 		}
 		return err

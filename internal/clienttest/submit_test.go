@@ -243,3 +243,15 @@ func BenchmarkLargestRequestView(b *testing.B) {
 		}
 	}
 }
+
+// BenchmarkPublish is the floor under BenchmarkSubmitAll: the same writes, with no answers read.
+func BenchmarkPublish(b *testing.B) {
+	c := start(b, nil)
+	c.join(1_000_000, "n1")
+	joe, inputs := c.connect("joe"), make([]client.Input, b.N)
+	for i, request := range batch(b.N) {
+		inputs[i].Body = &request
+	}
+	b.ResetTimer()
+	check(b, joe.Publish(c.ctx, inputs...))
+}

@@ -16,9 +16,11 @@ import (
 var storedKeys = regexp.MustCompile(`,"chain":"[0-9a-f]{64}","rules":[1-9]\d*}\n`)
 
 // sameDecisions demands the same bytes, but for the chain and rules that each stored decision must have.
+// The inputs are exported second, so they may end in ticks that have since changed a veto.
 func sameDecisions(ts *testscript.TestScript, _ bool, args []string) {
 	replayed, stored := slices.Collect(strings.Lines(ts.ReadFile(args[0]))), slices.Collect(strings.Lines(ts.ReadFile(args[1])))
-	if len(stored) == 0 || len(replayed) != len(stored) {
+	notVeto := func(line string) bool { return !strings.Contains(line, `"kind":"vetoed"`) }
+	if len(stored) == 0 || len(replayed) < len(stored) || slices.ContainsFunc(replayed[len(stored):], notVeto) {
 		ts.Fatalf("%d decisions were replayed, and %d stored", len(replayed), len(stored))
 	}
 	for i, line := range stored {

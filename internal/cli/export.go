@@ -13,6 +13,7 @@ import (
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/journal"
 	"github.com/allot/allot/internal/logfile"
+	"github.com/allot/allot/internal/text"
 )
 
 func exportCommand(conn *connection) *cobra.Command {
@@ -67,6 +68,6 @@ func writeStored(w io.Writer, stored journal.Stored) error {
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(w, `%s,"chain":"%s","rules":%d}`+"\n", object[:len(object)-1], stored.Chain, stored.Rules)
+	_, err = fmt.Fprintf(w, `%s,"chain":"%s","rules":%d}`+"\n", text.SafeJSON(object[:len(object)-1]), stored.Chain, stored.Rules)
 	return err
 }

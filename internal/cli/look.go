@@ -22,8 +22,20 @@ and what every other node lacks. A request is USER/ID, or just the ID of one of 
 		if err != nil {
 			return err
 		}
-		return v.show(reply.Why, func() string { return text.Why(reply.Why, v.now) })
+		return v.show(reply.Why, func() string { return text.Why(reply.Why, v.nearestSize(reply.Why), v.now) })
 	})
+}
+
+// nearestSize returns all that the nearest node has, if the request never fits and the node is still there.
+func (v *view) nearestSize(why events.Why) events.Resources {
+	if why.Verdict != events.VerdictNeverFits || why.Findings == nil || why.Nearest == nil {
+		return nil
+	}
+	reply, err := v.Node(v.cmd.Context(), why.Nearest.Node)
+	if err != nil {
+		return nil
+	}
+	return reply.Node.Resources
 }
 
 func queuesCommand(conn *connection) *cobra.Command {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"io"
 	"iter"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/logfile"
+	"github.com/allot/allot/internal/text"
 )
 
 func replayCommand() *cobra.Command {
@@ -75,7 +77,7 @@ func writeDecisions(w io.Writer, decisions []events.Decision) error {
 		if err != nil {
 			return err
 		}
-		if _, err := w.Write(append(line, '\n')); err != nil {
+		if _, err := fmt.Fprintln(w, text.SafeJSON(line)); err != nil {
 			return err
 		}
 	}

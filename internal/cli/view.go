@@ -8,6 +8,7 @@ import (
 
 	"github.com/allot/allot/client"
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/text"
 	"github.com/allot/allot/projector"
 )
 
@@ -65,9 +66,11 @@ func (v *view) show(result any, word func() string) error {
 	if !v.asJSON {
 		return show(v.cmd, word())
 	}
-	encoder := json.NewEncoder(v.cmd.OutOrStdout())
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(result)
+	data, err := json.MarshalIndent(result, "", "  ")
+	if err != nil {
+		return err
+	}
+	return show(v.cmd, text.SafeJSON(data)+"\n")
 }
 
 // wallClock is the present of a live cluster, whose log stands still while nothing happens.

@@ -46,7 +46,7 @@ func machines() []machine {
 		newMachine("n1", "r1", size(16, 64, 0), attributes{}),
 		newMachine("n2", "r1", size(16, 64, 0), attributes{}),
 		newMachine("n3", "r2", size(16, 64, 0), attributes{}),
-		newMachine("n4", "r3", size(8, 7, 0), attributes{}),
+		newMachine("n4", "r3", size(8, 16, 0), attributes{}),
 		newMachine("gpu1", "r1", size(32, 256, 4), attributes{"model": {"A100"}}),
 		newMachine("gpu2", "r2", size(16, 128, 2), attributes{"model": {"T4"}}),
 		newMachine("db1", "r3", size(16, 128, 0), attributes{events.DedicatedAttribute: {"dba"}}),
@@ -64,7 +64,7 @@ func pretendToWork(ctx context.Context, allocation events.Allocated) (exitCode i
 	return 0
 }
 
-// populate joins the nodes, and submits three requests that go on waiting, each for another kind of reason.
+// populate joins the nodes, and submits lasting work, of which three requests wait for three kinds of reason.
 func populate(ctx context.Context, cluster *client.Client) error {
 	var inputs []client.Input
 	for _, m := range machines() {
@@ -73,11 +73,13 @@ func populate(ctx context.Context, cluster *client.Client) error {
 	if err := cluster.Publish(ctx, inputs...); err != nil {
 		return err
 	}
+	onN4 := []events.Constraint{{Attribute: events.HostAttribute, In: events.Values{"n4"}}}
 	onePerRack := []events.Constraint{{Attribute: events.RackAttribute, Limit: 1}}
 	for _, standing := range []struct {
 		user    string
 		request events.Request
 	}{
+		{"bob", events.Request{ID: "cache", Queue: "batch", Resources: size(1, 9, 0), Constraints: onN4}},
 		{"joe", events.Request{ID: "web", Queue: "web", Resources: size(2, 8, 0), Count: 3, Constraints: onePerRack}},
 		{"ann", events.Request{ID: "llm", Queue: "ml", Resources: size(16, 128, 8)}},
 		{"eve", events.Request{ID: "sweep", Queue: "adhoc", Resources: size(4, 8, 0), Count: 3}},

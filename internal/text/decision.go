@@ -39,7 +39,7 @@ func Step(decisions []events.Decision, request events.RequestID) string {
 			p.linef("%-12s  and %s more", kind, Number(total[kind]-maxOfAKind))
 		}
 		if veto, ok := d.Fact.(*events.Vetoed); ok && veto.Request == request {
-			writeDetails(&p, events.Why{Explanation: veto.Explanation}, d.Time)
+			explainVeto(veto).writeDetails(&p, d.Time)
 		}
 	}
 	return p.String()
@@ -65,7 +65,7 @@ func describe(fact events.Fact) string {
 		exit := pick(f.ExitCode == 0, "", fmt.Sprintf(" with exit code %d", f.ExitCode))
 		return fmt.Sprintf("%s on %s: %s%s%s", f.Allocation, f.Node, f.Reason, exit, pick(f.Requeued, ", to be replaced", ""))
 	case *events.Vetoed:
-		return fmt.Sprintf("%s: %s", f.Request, explanation{f.Explanation}.cause())
+		return fmt.Sprintf("%s: %s", f.Request, explainVeto(f).cause())
 	case *events.VetoCleared:
 		return fmt.Sprintf("%s no longer waits", f.Request)
 	case *events.NodeJoined:

@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/dustin/go-humanize"
 
@@ -33,6 +34,17 @@ func Safe(text string) string {
 	}
 	return out.String()
 }
+
+// SafeJSON escapes the control codes that JSON lets stand in a string. The value stays the same.
+func SafeJSON(data []byte) string { return jsonControls.Replace(string(data)) }
+
+var jsonControls = func() *strings.Replacer {
+	var pairs []string
+	for c := '\x7f'; unicode.IsControl(c); c++ {
+		pairs = append(pairs, string(c), fmt.Sprintf(`\u%04x`, c))
+	}
+	return strings.NewReplacer(pairs...)
+}()
 
 // Count writes "1 node" or "1,213 nodes".
 func Count(n int, noun string) string { return Number(n) + " " + noun + pick(n == 1, "", "s") }

@@ -23,10 +23,11 @@ func TestUsersTextStaysText(t *testing.T) {
 	for _, got := range []string{
 		Nodes([]events.NodeView{{NodeDescription: node}}),
 		Fact(&events.Rejected{Message: typed}),
-		Why(waiting(events.VerdictNoRoom, events.Findings{}, constrained(events.Constraint{Attribute: "os", In: events.Values{typed}})), now),
+		Why(waiting(events.VerdictNoRoom, events.Findings{}, constrained(events.Constraint{Attribute: "os", In: events.Values{typed}})), nil, now),
 	} {
 		wantText(t, got, shown)
 	}
+	wantText(t, SafeJSON([]byte("\"\x7f\u009bé\"\n")), `"\u007f\u009bé"`+"\n")
 }
 
 func TestTables(t *testing.T) {

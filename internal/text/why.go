@@ -10,27 +10,28 @@ import (
 )
 
 // Why explains a request at the moment now: the cause in a line, and then only
-// the details that bear on it.
-func Why(why events.Why, now events.Time) string {
+// the details that bear on it. nearestSize is all that the nearest node has, or
+// nil; it tells what a request that never fits is too large in.
+func Why(why events.Why, nearestSize events.Resources, now events.Time) string {
 	var p page
+	e := explanation{why, nearestSize}
 	switch why.State {
 	case events.PhaseFinished:
 		p.linef("%s is not waiting: it has finished (%s)", why.Request, words(why.Outcome))
 	case events.PhaseRunning:
 		p.linef("%s is not waiting: it has %s running, in %s", why.Request, Count(why.Running, "allocation"), why.Queue)
 	default:
-		p.linef("%s has waited %s: %s", why.Request, span(why.WaitingSince, now), explanation{why.Explanation}.cause())
-		writeDetails(&p, why, now)
+		p.linef("%s has waited %s: %s", why.Request, span(why.WaitingSince, now), e.cause())
+		e.writeDetails(&p, now)
 	}
 	return p.String()
 }
 
-func writeDetails(p *page, why events.Why, now events.Time) {
-	e := explanation{why.Explanation}
+func (e explanation) writeDetails(p *page, now events.Time) {
 	p.field("asks", e.asks())
 	p.field("where", e.constraints()...)
-	if why.Running > 0 {
-		p.field("running", Count(why.Running, "allocation")+" already")
+	if e.Running > 0 {
+		p.field("running", Count(e.Running, "allocation")+" already")
 	}
 	if e.Findings == nil {
 		return
@@ -39,9 +40,11 @@ func writeDetails(p *page, why events.Why, now events.Time) {
 		p.field("limit", mapped(e.Limits, e.limit)...)
 	}
 	p.field("nearest", e.nearest()...)
-	p.field("held by", mapped(why.InTheWay, occupant)...)
-	if why.SoftWaitEnds > now {
-		p.field("next", "it may use more nodes in "+span(now, why.SoftWaitEnds+999))
+	if e.Verdict == events.VerdictLimit || e.nearestLacksRoom() {
+		p.field("held by", mapped(e.InTheWay, occupant)...)
+	}
+	if e.SoftWaitEnds > now {
+		p.field("next", "it may use more nodes in "+span(now, e.SoftWaitEnds+999))
 	}
 	e.writeNodeCounts(p)
 	if outlook := e.outlook(); outlook != "" {
@@ -57,8 +60,15 @@ func mapped[T any](items []T, word func(T) string) []string {
 	return worded
 }
 
-// explanation words the parts of an [events.Explanation].
-type explanation struct{ events.Explanation }
+// explanation words the parts of an answer to why a request waits.
+type explanation struct {
+	events.Why
+	nearestSize events.Resources
+}
+
+func explainVeto(veto *events.Vetoed) explanation {
+	return explanation{Why: events.Why{Explanation: veto.Explanation}}
+}
 
 // cause is the verdict in plain words.
 func (e explanation) cause() string {
@@ -91,12 +101,12 @@ func (e explanation) whyNever() string {
 		return "the cluster has no nodes"
 	case e.Eligible == 0:
 		return "no node is eligible"
-	case tooLarge >= 0 && (!e.MoreNodesHelp || e.commonShortage() == ""):
+	case tooLarge >= 0:
 		return fmt.Sprintf("it asks more %s than the max of %s", e.Limits[tooLarge].Key, e.Limits[tooLarge].Queue)
 	case e.Gang:
 		return "the eligible nodes could not hold its whole gang even when empty"
 	}
-	return "no " + pick(e.Eligible < e.Nodes, "eligible ", "") + "node could hold it even when empty" + e.commonShortage()
+	return "no " + pick(e.Eligible < e.Nodes, "eligible ", "") + "node is big enough" + e.commonShortage()
 }
 
 func (e explanation) whyDelayed() string {
@@ -106,11 +116,13 @@ func (e explanation) whyDelayed() string {
 	return "it must wait a little before it borrows from another partition"
 }
 
-// commonShortage names the resources that every eligible node is short of.
+// commonShortage names the resources that every eligible node is short of. If
+// the request never fits, those that are merely in use are no part of the cause.
 func (e explanation) commonShortage() string {
 	short := events.Resources{}
 	for _, r := range e.Reasons {
-		if r.Code == events.CheckInsufficient && r.Eligible > 0 && r.Eligible == e.Eligible {
+		common := r.Code == events.CheckInsufficient && r.Eligible > 0 && r.Eligible == e.Eligible
+		if common && (e.Verdict != events.VerdictNeverFits || e.outgrowsNearest(r.Key)) {
 			short[r.Key] = 0
 		}
 	}
@@ -198,7 +210,7 @@ func (e explanation) outlook() string {
 	case e.Verdict == events.VerdictNeverFits:
 		return "waiting will not help, but more nodes would, if they can hold it"
 	case e.Verdict == events.VerdictLimit:
-		return "more nodes would help: the limit grows with the cluster"
+		return "more nodes would help"
 	}
 	return ""
 }

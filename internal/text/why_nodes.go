@@ -17,15 +17,33 @@ func (e explanation) nearest() []string {
 	if len(e.Nearest.Reasons) == 0 {
 		return []string{e.Nearest.Node + " has room for " + pick(e.Pending > 1, "one", "it")}
 	}
-	return mapped(e.Nearest.Reasons, func(r events.Reason) string { return e.Nearest.Node + " " + e.failure(r) })
+	reasons := slices.Clone(e.Nearest.Reasons)
+	if slices.ContainsFunc(reasons, func(r events.Reason) bool { return isShortage(r) && e.outgrowsNearest(r.Key) }) {
+		// On a node that is too small, what is only in use is beside the point.
+		reasons = slices.DeleteFunc(reasons, func(r events.Reason) bool { return isShortage(r) && !e.outgrowsNearest(r.Key) })
+	}
+	return mapped(reasons, func(r events.Reason) string { return e.Nearest.Node + " " + e.failure(r) })
+}
+
+func isShortage(r events.Reason) bool { return r.Code == events.CheckInsufficient }
+
+func (e explanation) nearestLacksRoom() bool {
+	return e.Nearest != nil && slices.ContainsFunc(e.Nearest.Reasons, isShortage)
+}
+
+// outgrowsNearest reports whether the nearest node is known to have too little of a resource even when empty.
+func (e explanation) outgrowsNearest(resource string) bool {
+	return e.nearestSize != nil && e.Resources[resource] > e.nearestSize[resource]
 }
 
 // failure says what one node fails, to follow its name.
 func (e explanation) failure(r events.Reason) string {
 	switch {
-	case r.Code == events.CheckInsufficient && r.Have != nil && r.Need != nil:
-		return shortage(r.Key, *r.Have, *r.Need)
-	case r.Code == events.CheckInsufficient:
+	case isShortage(r) && e.outgrowsNearest(r.Key):
+		return shortage(r.Key, e.nearestSize[r.Key].Number(r.Key), "in all", e.Resources[r.Key].Number(r.Key))
+	case isShortage(r) && r.Have != nil && r.Need != nil:
+		return shortage(r.Key, *r.Have, "free", *r.Need)
+	case isShortage(r):
 		return "has " + e.check(r.Code, r.Key)
 	case r.Code == events.CheckConstraint:
 		return "is ruled out: " + e.check(r.Code, r.Key)
@@ -35,8 +53,8 @@ func (e explanation) failure(r events.Reason) string {
 	return "is " + e.check(r.Code, r.Key)
 }
 
-func shortage(resource string, have, need events.Number) string {
-	line := fmt.Sprintf("has %s free and needs %s", amountOf(resource, have), amount(resource, need))
+func shortage(resource string, have events.Number, where string, need events.Number) string {
+	line := fmt.Sprintf("has %s %s and needs %s", amountOf(resource, have), where, amount(resource, need))
 	switch {
 	case resource == events.GPU && need.Float64() < 1:
 		line += " on one device"
@@ -61,7 +79,7 @@ func (e explanation) check(code events.Check, key string) string {
 	case events.CheckSpread:
 		return fmt.Sprintf("already at the limit of %d for %s", e.spreadLimit(key), pick(key == events.HostAttribute, "one host", "their "+key))
 	case events.CheckInsufficient:
-		return "too little " + key
+		return "too little " + key + pick(e.Verdict == events.VerdictNeverFits, " free", "")
 	case events.CheckReserved:
 		return "reserved for another request"
 	case events.CheckLocality:

@@ -67,29 +67,6 @@ joe/web has waited 42s: no node has room for 1 allocation
      1  too little memory
      8  not eligible: dedicated to someone else
 `},
-	{"AURORA-1148: all shortages, and how few hosts are eligible", waiting(events.VerdictNeverFits, events.Findings{
-		MoreNodesHelp: true, Nodes: 50, Eligible: 2,
-		Nearest: nearest(lacks("cpu", 1, 2), lacks("memory", 4*gib, 8*gib), lacks("disk", gib/2, 100*gib)),
-		Reasons: []events.ReasonCount{
-			failing("constraint", "dedicated", 48, 0), failing("insufficient", "cpu", 9, 2),
-			failing("insufficient", "disk", 2, 2), failing("insufficient", "memory", 2, 2),
-		},
-	}, constrained(events.Constraint{Attribute: "dedicated", In: events.Values{"joe/db"}}),
-		func(w *events.Why) { w.Resources[events.Disk] = 100 * events.GiB }), `
-joe/web has waited 42s: it can never fit, as no eligible node could hold it even when empty (too little cpu, memory and disk)
-  asks      2 cpu, 8 GiB memory, 100 GiB disk, in root.default
-  where     dedicated is joe/db
-  nearest   n7 has 1 cpu free and needs 2
-            n7 has 4 GiB memory free and needs 8 GiB
-            n7 has 512 MiB disk free and needs 100 GiB
-  of 50 nodes, 2 are eligible
-     2  too little cpu
-     2  too little disk
-     2  too little memory
-        (a node counts under each check that it fails)
-    48  not eligible: dedicated is not joe/db
-  waiting will not help, but more nodes would, if they can hold it
-`},
 	{"kubernetes#130427: lead with the GPU and fold the rest", waiting(events.VerdictNoRoom, events.Findings{
 		MoreNodesHelp: true, Nodes: 216, Eligible: 4, Nearest: nearest(lacks("gpu", 1, 2)),
 		Reasons: []events.ReasonCount{
@@ -165,7 +142,7 @@ joe/web is not waiting: it has finished (timed out)
 func TestWhy(t *testing.T) {
 	for _, c := range whyCases {
 		t.Run(c.name, func(t *testing.T) {
-			if diff := cmp.Diff(c.want, "\n"+Why(c.why, now)); diff != "" {
+			if diff := cmp.Diff(c.want, "\n"+Why(c.why, nil, now)); diff != "" {
 				t.Error(diff)
 			}
 		})
@@ -204,6 +181,44 @@ func TestWhyNamesEachCause(t *testing.T) {
 		"n7 is ruled out: no rack attribute":             near(events.Reason{Code: "constraint", Key: "rack"}, events.Constraint{Attribute: "rack", Limit: 2}),
 		`n7 is ruled out: os is a, b, c, d, e or 2 more`: near(events.Reason{Code: "constraint", Key: "os"}, events.Constraint{Attribute: "os", NotIn: events.Values{"a", "b", "c", "d", "e", "f", "g"}}),
 	} {
-		wantText(t, Why(why, now), want)
+		wantText(t, Why(why, nil, now), want)
 	}
+}
+
+// AURORA-1148: every shortage is named, and how few hosts are eligible.
+func TestWhyItNeverFits(t *testing.T) {
+	why := waiting(events.VerdictNeverFits, events.Findings{
+		MoreNodesHelp: true, Nodes: 50, Eligible: 2,
+		Nearest: nearest(lacks("cpu", 1, 2), lacks("memory", 4*gib, 8*gib), lacks("disk", gib/2, 100*gib)),
+		Reasons: []events.ReasonCount{
+			failing("constraint", "dedicated", 48, 0), failing("insufficient", "cpu", 9, 2),
+			failing("insufficient", "disk", 2, 2), failing("insufficient", "memory", 2, 2),
+		},
+	}, constrained(events.Constraint{Attribute: "dedicated", In: events.Values{"joe/db"}}))
+	why.Resources[events.Disk] = 100 * events.GiB
+	size := events.Resources{events.CPU: events.Unit, events.Memory: 6 * events.GiB, events.Disk: 512 * events.MiB}
+	const want = `joe/web has waited 42s: it can never fit, as no eligible node is big enough (too little cpu, memory and disk)
+  asks      2 cpu, 8 GiB memory, 100 GiB disk, in root.default
+  where     dedicated is joe/db
+  nearest   n7 has 1 cpu in all and needs 2
+            n7 has 6 GiB memory in all and needs 8 GiB
+            n7 has 512 MiB disk in all and needs 100 GiB
+  of 50 nodes, 2 are eligible
+     2  too little cpu free
+     2  too little disk free
+     2  too little memory free
+        (a node counts under each check that it fails)
+    48  not eligible: dedicated is not joe/db
+  waiting will not help, but more nodes would, if they can hold it
+`
+	if diff := cmp.Diff(want, Why(why, size, now)); diff != "" {
+		t.Error(diff)
+	}
+
+	// What the node has enough of, though in use, is not blamed.
+	size[events.CPU], size[events.Disk] = 2*events.Unit, events.TiB
+	got := Why(why, size, now)
+	wantText(t, got, "is big enough (too little memory)\n")
+	wantText(t, got, "nearest   n7 has 6 GiB memory in all and needs 8 GiB\n  of 50")
+	wantText(t, Why(why, nil, now), "is big enough\n")
 }

@@ -112,6 +112,8 @@ func (j *Journal) stream(ctx context.Context, which Stream) (jetstream.Stream, e
 	switch {
 	case errors.Is(err, jetstream.ErrStreamNotFound):
 		return nil, fmt.Errorf("%w: the broker has no stream %s", ErrNoCluster, name)
+	case errors.Is(err, nats.ErrReconnectBufExceeded):
+		return nil, fmt.Errorf("cannot reach the stream %s: %w", name, nats.ErrDisconnected)
 	case err != nil:
 		return nil, fmt.Errorf("cannot reach the stream %s: %w", name, err)
 	}

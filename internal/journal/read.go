@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
+	"github.com/synadia-io/orbit.go/jetstreamext"
 
 	"github.com/allot/allot/events"
 )
@@ -59,10 +60,16 @@ func (j *Journal) read(ctx context.Context, which Stream, last, through uint64, 
 	}
 	defer stop()
 	for ; last < through; last++ {
-		record, err := nextRecord(messages)
+		message, err := nextMessage(messages)
 		if err != nil {
 			return err
 		}
+		if which == InputLog {
+			if err := awaitSync(ctx, stream, message); err != nil {
+				return err
+			}
+		}
+		record := newRecord(message)
 		// A consumer passes over deleted and corrupt messages without a word.
 		if record.Seq != last+1 {
 			return missing(stream, last+1)
@@ -119,18 +126,28 @@ func (j *Journal) subscribe(ctx context.Context, stream jetstream.Stream, from u
 	}, nil
 }
 
-func nextRecord(messages jetstream.MessagesContext) (Record, error) {
+func nextMessage(messages jetstream.MessagesContext) (*jetstream.RawStreamMsg, error) {
 	msg, err := messages.Next()
 	if err != nil {
-		return Record{}, err
+		return nil, err
 	}
 	meta, err := msg.Metadata()
 	if err != nil {
-		return Record{}, err
+		return nil, err
 	}
-	return newRecord(&jetstream.RawStreamMsg{
+	return &jetstream.RawStreamMsg{
 		Sequence: meta.Sequence.Stream, Time: meta.Timestamp, Subject: msg.Subject(), Header: msg.Headers(), Data: msg.Data(),
-	}), nil
+	}, nil
+}
+
+// awaitSync keeps a decision from reaching the disk before its input. A lone
+// broker delivers an atomic batch before it has synced it, but makes a get wait.
+func awaitSync(ctx context.Context, stream jetstream.Stream, m *jetstream.RawStreamMsg) error {
+	if m.Header.Get(jetstreamext.BatchSeqHeader) != "1" {
+		return nil
+	}
+	_, err := stream.GetMsg(ctx, m.Sequence)
+	return err
 }
 
 func newRecord(m *jetstream.RawStreamMsg) Record {

@@ -86,7 +86,7 @@ func TestDecisionsOfOtherInputsAreDamageAndNotForeign(t *testing.T) {
 func TestANewerKindStopsTheReader(t *testing.T) {
 	l := newLogs(t)
 	record := l.decide("ann")[0]
-	record.Data = bytes.Replace(record.Data, []byte("duplicate"), []byte("futuristc"), 1)
+	record.Data = bytes.Replace(record.Data, []byte("duplicate"), []byte("unplanned"), 1)
 	record.Chain = chain.Decision(chain.Hash{}, l.inputs, 1, record.Subject, record.Data).String()
 	l.store(record)
 	if _, err := l.advance(l.reader(journal.Position{}), 0); !errors.Is(err, events.ErrUnknownKind) {

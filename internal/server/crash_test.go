@@ -18,6 +18,7 @@ import (
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/journal"
 	"github.com/allot/allot/internal/journal/journaltest"
+	"github.com/allot/allot/internal/latest"
 	"github.com/allot/allot/internal/server"
 )
 
@@ -51,25 +52,29 @@ func (p *promises) note(told map[uint64][]byte, key uint64, data []byte) {
 }
 
 func TestKillAtAnyMoment(t *testing.T) {
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	defer cancel()
 	dir, random := t.TempDir(), rand.New(rand.NewPCG(1, 2))
 	told := &promises{t: t, inputs: map[uint64][]byte{}, decisions: map[uint64][]byte{}}
 	for round := range uint64(12) {
 		url, kill := spawn(t, dir)
-		if round%4 == 3 { // while it recovers
+		if round%4 == 0 { // while it starts
 			time.Sleep(time.Duration(random.IntN(100)) * time.Millisecond)
 			kill()
 			continue
 		}
-		stop := load(t, url(), round, told)
-		time.Sleep(time.Duration(50+random.IntN(300)) * time.Millisecond)
+		acknowledged, stop := load(t, url(), round, told)
+		enough := 50 + random.IntN(500)
+		must(acknowledged.Await(ctx, func(count int) bool { return count >= enough }))
+		time.Sleep(time.Duration(random.IntN(5000)) * time.Microsecond)
 		kill()
 		stop()
 	}
 
 	s := serve(t, optionsFor(dir))
 	t.Logf("%d inputs were acknowledged, and %d decisions published", len(told.inputs), len(told.decisions))
-	if len(told.inputs) == 0 || len(told.decisions) == 0 {
-		t.Fatal("the servers were never under load")
+	if len(told.decisions) == 0 {
+		t.Fatal("no decision was published")
 	}
 	for m, err := range s.log.Inputs(t.Context()) {
 		if s.last = must(m, err).Seq; bytes.Equal(told.inputs[m.Seq], m.Data) {
@@ -110,8 +115,9 @@ func spawn(t *testing.T, dir string) (url func() string, kill func()) {
 	return url, kill
 }
 
-// load sends inputs from several clients until stop is called. Among them are marks, so that kills meet checkpoints too.
-func load(t *testing.T, url string, seed uint64, told *promises) (stop func()) {
+// load sends inputs from several clients until stop is called.
+func load(t *testing.T, url string, seed uint64, told *promises) (acknowledged *latest.Value[int], stop func()) {
+	acknowledged = new(latest.Value[int])
 	ctx, cancel := context.WithCancel(t.Context())
 	closed := make(chan struct{})
 	conn := must(nats.Connect(url, nats.NoReconnect(), nats.ClosedHandler(func(*nats.Conn) { close(closed) })))
@@ -122,19 +128,17 @@ func load(t *testing.T, url string, seed uint64, told *promises) (stop func()) {
 	for stream := range uint64(4) {
 		senders.Go(func() {
 			for random := rand.New(rand.NewPCG(seed, stream)); ; {
-				sender, body := journaltest.RandomInput(random)
-				if random.IntN(300) == 0 {
-					body = &events.Tick{Mark: true}
-				}
+				sender, body := crashInput(random)
 				seq, err := log.Send(ctx, sender, body)
 				if err != nil {
 					return
 				}
 				told.note(told.inputs, seq, events.Encode(body))
+				acknowledged.Update(func(count *int) { *count++ })
 			}
 		})
 	}
-	return func() {
+	return acknowledged, func() {
 		cancel()
 		senders.Wait()
 		<-closed
@@ -143,4 +147,18 @@ func load(t *testing.T, url string, seed uint64, told *promises) (stop func()) {
 			told.note(told.decisions, must(events.DecodeDecision(msg.Data)).N, msg.Data)
 		}
 	}
+}
+
+// crashInput adds marks and long steps to the usual inputs, so that kills meet checkpoints and batches too.
+func crashInput(random *rand.Rand) (string, events.Body) {
+	const slot = "slot"
+	switch random.IntN(300) {
+	case 0:
+		return "", &events.Tick{Mark: true}
+	case 1, 2, 3:
+		return "wide", &events.Heartbeat{Resources: events.Resources{slot: 1e6 * events.Unit}}
+	case 4, 5:
+		return "ann", &events.Request{ID: fmt.Sprint(random.Uint64()), Count: 1500, Resources: events.Resources{slot: events.Unit}}
+	}
+	return journaltest.RandomInput(random)
 }

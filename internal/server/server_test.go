@@ -23,6 +23,7 @@ import (
 )
 
 func TestASecondServerOnTheFolderIsRefused(t *testing.T) {
+	t.Parallel()
 	options := optionsFor(t.TempDir())
 	first := serve(t, options)
 	options.Listen, options.HTTP = strings.TrimPrefix(first.ClientURL(), "nats://"), strings.TrimPrefix(first.HTTPURL(), "http://")
@@ -42,6 +43,7 @@ func TestASecondServerOnTheFolderIsRefused(t *testing.T) {
 }
 
 func TestEndingTheContextShutsDown(t *testing.T) {
+	t.Parallel()
 	ctx, cancel := context.WithCancel(t.Context())
 	options := optionsFor(t.TempDir())
 	s := must(server.Start(ctx, options))
@@ -62,6 +64,7 @@ func fill(t *testing.T, options server.Options, seed uint64) (last uint64) {
 }
 
 func TestRestartReadsOnlyTheTail(t *testing.T) {
+	t.Parallel()
 	options := optionsFor(t.TempDir())
 	filled := fill(t, options, 1)
 	s := serve(t, options)
@@ -90,6 +93,7 @@ func TestRestartReadsOnlyTheTail(t *testing.T) {
 }
 
 func TestDeletingCheckpointsLosesNothing(t *testing.T) {
+	t.Parallel()
 	options := optionsFor(t.TempDir())
 	fill(t, options, 1)
 	for round, wantCheckpoint := range []bool{false, true} {
@@ -109,6 +113,7 @@ func TestDeletingCheckpointsLosesNothing(t *testing.T) {
 }
 
 func TestCheckpointsOfOtherLogsAreNotUsed(t *testing.T) {
+	t.Parallel()
 	mine, other := optionsFor(t.TempDir()), optionsFor(t.TempDir())
 	fill(t, mine, 1)
 	fill(t, other, 2)
@@ -126,6 +131,7 @@ func TestCheckpointsOfOtherLogsAreNotUsed(t *testing.T) {
 }
 
 func TestConfigIsSentOnlyWhenItChanges(t *testing.T) {
+	t.Parallel()
 	options := optionsFor(t.TempDir())
 	withLeaf := func(name string) *events.Config { return &events.Config{Queues: []events.Queue{{Name: name}}} }
 	restart := func(config, want string) *served {
@@ -157,6 +163,7 @@ func TestConfigIsSentOnlyWhenItChanges(t *testing.T) {
 }
 
 func TestTwoClustersOnOneBroker(t *testing.T) {
+	t.Parallel()
 	url := brokertest.Start(t).ConnectedUrl()
 	var servers []*served
 	for _, name := range []events.Cluster{"east", "west"} {
@@ -177,6 +184,7 @@ func TestTwoClustersOnOneBroker(t *testing.T) {
 }
 
 func TestForeignMessagesAreCountedAcrossACheckpoint(t *testing.T) {
+	t.Parallel()
 	options := optionsFor(t.TempDir())
 	for foreign := 1; foreign <= 2; foreign++ {
 		s := serve(t, options)
@@ -192,6 +200,7 @@ func TestForeignMessagesAreCountedAcrossACheckpoint(t *testing.T) {
 }
 
 func TestDeletedStreamsStopTheServer(t *testing.T) {
+	t.Parallel()
 	s := serve(t, optionsFor(t.TempDir()))
 	if err := must(jetstream.New(s.conn)).DeleteStream(t.Context(), cluster.InputStream()); err != nil {
 		t.Fatal(err)
@@ -202,6 +211,7 @@ func TestDeletedStreamsStopTheServer(t *testing.T) {
 }
 
 func TestRidesOutARestartOfAnOutsideBroker(t *testing.T) {
+	t.Parallel()
 	dir, quiet := t.TempDir(), slog.New(slog.DiscardHandler)
 	outside := must(broker.Start(dir, freePort, quiet))
 	options := optionsFor(t.TempDir())

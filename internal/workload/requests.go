@@ -1,0 +1,169 @@
+package workload
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/allot/allot/events"
+)
+
+var users = []string{"ann", "bob", "cy.d"}
+
+func seconds(g *generator, choices ...time.Duration) *events.Duration {
+	return new(events.Duration(pick(g, choices...) * time.Second))
+}
+
+func (g *generator) submit() {
+	user := pick(g, users...)
+	r := &events.Request{ID: fmt.Sprint("r", len(g.log)), Resources: g.newAsk(), Queue: g.anyQueue(user), Count: g.newCount()}
+	if g.chance(3) {
+		user, r.ID, _ = strings.Cut(string(g.anyRequest()), "/")
+	}
+	if g.sometimes("apps", 48) {
+		r.App = pick(g, "web", "web", "etl")
+	}
+	if g.sometimes("priorities", 45) {
+		r.Priority = g.IntN(5) - 1
+	}
+	if g.sometimes("partitions", 15) {
+		r.Partition = pick(g, "x", "x", "y", events.DefaultPartition)
+	}
+	if g.sometimes("preferences", 30) {
+		r.Prefer = g.newPreference()
+	}
+	if g.sometimes("max_wait", 15) {
+		r.MaxWait = seconds(g, 0, 1, 3, 10)
+	}
+	if g.chance(20) {
+		r.Requeue = new(g.chance(30))
+	}
+	if g.chance(10) {
+		r.Payload = "run " + r.ID
+	}
+	r.Constraints = g.newConstraints(user)
+	g.send(user, r)
+}
+
+func (g *generator) newCount() int {
+	if len(g.nodes) > 10 && g.chance(25) {
+		return 30 + g.IntN(50)
+	}
+	return pick(g, 0, 1, 1, 2, 3, 6)
+}
+
+func (g *generator) newAsk() events.Resources {
+	ask := events.Resources{events.CPU: units(g, 1, 2), events.Memory: gibs(g, 2)}
+	if g.sometimes("varied sizes", 45) {
+		ask = events.Resources{events.CPU: units(g, 1, 2, 3, 4, 8, 16, 24) / 2, events.Memory: gibs(g, 1, 1, 2, 3, 6, 12)}
+	}
+	if g.sometimes("ask lacks a resource", 10) {
+		delete(ask, pick(g, events.CPU, events.Memory))
+	}
+	if g.sometimes("gpus", 20) {
+		ask[events.GPU] = pick[events.Quantity](g, 250, 300, 500, 700, 1000, 1000, 2000)
+	}
+	if g.sometimes("custom resources", 10) {
+		g.addCustom(ask, 1, 1, 2)
+	}
+	return ask
+}
+
+// anyQueue names a leaf in any of the ways that there are, and now and then something that is no leaf.
+func (g *generator) anyQueue(user string) string {
+	path := strings.ReplaceAll(pick(g, g.leaves...), "%user", events.Token(user))
+	switch roll := g.IntN(100); {
+	case roll < 10:
+		return ""
+	case roll < 12:
+		return pick(g, "nowhere", "root", "a", "people")
+	case roll < 20:
+		return path[strings.LastIndexByte(path, '.')+1:]
+	case roll < 50:
+		return "root." + path
+	}
+	return path
+}
+
+func (g *generator) newPreference() *events.Preference {
+	prefer := &events.Preference{}
+	if g.chance(70) {
+		prefer.Hosts = some(g, g.nodes...)
+	}
+	if g.chance(40) {
+		prefer.Racks = some(g, racks...)
+	}
+	return prefer
+}
+
+func (g *generator) newConstraints(user string) (constraints []events.Constraint) {
+	for len(constraints) < 3 && g.sometimes("constraints", 20) {
+		constraints = append(constraints, pick(g,
+			events.Constraint{Attribute: "zone", In: some(g, zones...)},
+			events.Constraint{Attribute: "zone", NotIn: some(g, zones...)},
+			events.Constraint{Attribute: events.RackAttribute, In: some(g, racks...)},
+			events.Constraint{Attribute: events.HostAttribute, In: some(g, g.nodes...)},
+			events.Constraint{Attribute: events.HostAttribute, NotIn: some(g, g.nodes...)}))
+	}
+	for len(constraints) < 4 && g.sometimes("spread limits", 18) {
+		attribute := pick(g, events.HostAttribute, events.RackAttribute, "zone")
+		constraints = append(constraints, events.Constraint{Attribute: attribute, Limit: 1 + g.IntN(2)})
+	}
+	if g.sometimes("dedicated", 10) {
+		values := some(g, user, user, user+"/db", "*/batch", "ann")
+		constraints = append(constraints, events.Constraint{Attribute: events.DedicatedAttribute, In: values})
+	}
+	return constraints
+}
+
+// anyRequest is usually live, and otherwise finished or unknown.
+func (g *generator) anyRequest() events.RequestID {
+	switch {
+	case len(g.live) > 0 && g.chance(88):
+		return pick(g, g.live...)
+	case len(g.finished) > 0 && g.chance(70):
+		return pick(g, g.finished...)
+	}
+	return "ann/unknown"
+}
+
+// anyAllocation usually runs, and otherwise has ended or was never granted.
+func (g *generator) anyAllocation() events.Grant {
+	switch {
+	case len(g.running) > 0 && g.chance(92):
+		return pick(g, g.running...)
+	case len(g.ended) > 0 && g.chance(70):
+		return pick(g, g.ended...)
+	}
+	request := g.anyRequest()
+	return events.Grant{Allocation: request.Allocation(g.IntN(9)), Request: request, Node: pick(g, g.nodes...)}
+}
+
+// actor is usually a request's owner, and otherwise someone who may be an admin.
+func (g *generator) actor(request events.RequestID) string {
+	if g.chance(85) {
+		return request.User()
+	}
+	return pick(g, "root", pick(g, users...))
+}
+
+func (g *generator) update() {
+	u := &events.Update{Request: g.anyRequest()}
+	if g.chance(65) {
+		u.Count = new(g.IntN(7))
+	}
+	if g.chance(50) {
+		u.Priority = new(g.IntN(5) - 1)
+	}
+	g.send(g.actor(u.Request), u)
+}
+
+func (g *generator) release() {
+	a := g.anyAllocation()
+	g.send(g.actor(a.Request), &events.Release{Allocation: a.Allocation})
+}
+
+func (g *generator) cancel() {
+	request := g.anyRequest()
+	g.send(g.actor(request), &events.Cancel{Request: request})
+}

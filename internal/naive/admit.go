@@ -1,0 +1,134 @@
+package naive
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/allot/allot/events"
+)
+
+func (a *Allocator) admit(sent *events.Request) *events.Rejected {
+	id := events.NewRequestID(a.sender, sent.ID)
+	if earlier, _ := a.find(id); earlier != nil && earlier.Digest == sent.Digest() {
+		a.duplicate(id)
+		return nil
+	} else if earlier != nil {
+		return reject(events.CodeConflict, id)
+	}
+	if a.asksForOthersNodes(sent) {
+		return reject(events.CodeForbidden, id)
+	}
+	found := a.resolve(cmp.Or(sent.Queue, a.mappedQueue()))
+	if len(found) == 0 {
+		return reject(events.CodeNotFound, id)
+	} else if len(found) > 1 || !found[0].isLeaf() {
+		return reject(events.CodeInvalid, id)
+	}
+	leaf := found[0]
+	partition := cmp.Or(sent.Partition, leaf.defaultPartition())
+	if code := a.refusal(sent, leaf, partition); code != "" {
+		return reject(code, id)
+	}
+	accepted := events.Accepted{
+		Request: id, Queue: leaf.path, App: cmp.Or(sent.App, sent.ID), Partition: partition,
+		Resources: a.rounded(sent.Resources, leaf), Count: max(sent.Count, 1), Priority: sent.Priority,
+		Constraints: sent.Constraints, MaxWait: sent.MaxWait, Requeue: *cmp.Or(sent.Requeue, new(true)),
+		Payload: sent.Payload, Digest: sent.Digest(),
+	}
+	if sent.Prefer != nil && len(sent.Prefer.Hosts)+len(sent.Prefer.Racks) > 0 {
+		accepted.Prefer = sent.Prefer
+	}
+	a.accept(accepted)
+	return nil
+}
+
+func (a *Allocator) accept(accepted events.Accepted) {
+	a.emit(&accepted)
+	r := &request{Accepted: accepted, born: a.n, appBorn: a.n, waitingSince: a.now, outcome: events.OutcomeCompleted}
+	for _, other := range a.requests {
+		if other.app() == r.app() {
+			r.appBorn = other.appBorn
+		}
+	}
+	a.requests = append(a.requests, r)
+}
+
+func (a *Allocator) asksForOthersNodes(sent *events.Request) bool {
+	return slices.ContainsFunc(sent.Constraints, func(c events.Constraint) bool {
+		return c.Attribute == events.DedicatedAttribute && slices.ContainsFunc(c.In, func(value string) bool {
+			owner, _, _ := strings.Cut(value, "/")
+			return owner != "*" && owner != a.sender
+		})
+	})
+}
+
+func (a *Allocator) mappedQueue() string {
+	for _, m := range a.config.Mappings {
+		if a.namesSender([]string{m.User, "@" + m.Group}) {
+			return strings.ReplaceAll(m.Queue, "%user", events.Token(a.sender))
+		}
+	}
+	return events.DefaultQueue
+}
+
+// resolve returns the queues that a name may mean.
+func (a *Allocator) resolve(name string) []*queue {
+	if q := a.queue(name); q != nil {
+		return []*queue{q}
+	}
+	named := filter(a.queue(events.RootQueue).leaves(), func(q *queue) bool { return q.Name == name })
+	if q := a.queue(events.RootQueue + "." + name); q != nil && (q.isLeaf() || len(named) == 0) {
+		return []*queue{q}
+	}
+	return named
+}
+
+// refusal returns why a leaf will not have a request, or "".
+func (a *Allocator) refusal(sent *events.Request, leaf *queue, partition string) events.Code {
+	if slices.ContainsFunc(leaf.lineage(), func(q *queue) bool { return q.State == events.QueueStopped }) {
+		return events.CodeQueueLimit
+	}
+	if !a.namesSender(*inherited(leaf, func(q *queue) *[]string { return q.Allow })) || !leaf.mayName(partition) {
+		return events.CodeForbidden
+	}
+	for name, amount := range sent.Resources {
+		if amount > leaf.maxAllocation(name) {
+			return events.CodeQueueLimit
+		}
+	}
+	backlogged := func(q *queue) bool { return q.MaxPending != nil && len(filter(a.waiting(), q.holds)) >= *q.MaxPending }
+	if !leaf.allowsPriority(sent.Priority) || slices.ContainsFunc(leaf.lineage(), backlogged) {
+		return events.CodeQueueLimit
+	}
+	return ""
+}
+
+func (a *Allocator) rounded(ask events.Resources, leaf *queue) events.Resources {
+	rounded := events.Resources{}
+	for name, amount := range ask {
+		amount = min(roundUp(amount, a.config.MinAllocation[name]), leaf.maxAllocation(name))
+		if name == events.GPU && amount > events.Unit {
+			amount = roundDown(amount, events.Unit)
+		}
+		rounded[name] = amount
+	}
+	return rounded
+}
+
+func (a *Allocator) namesSender(list []string) bool {
+	return slices.ContainsFunc(list, func(entry string) bool {
+		group, isGroup := strings.CutPrefix(entry, "@")
+		return entry == "*" || entry == a.sender || isGroup && slices.Contains(a.config.Groups[group], a.sender)
+	})
+}
+
+// isAdmin goes by the path, since the queue of a finished request may be gone.
+func (a *Allocator) isAdmin(path string) bool {
+	for steps := strings.Split(path, "."); len(steps) > 0; steps = steps[:len(steps)-1] {
+		if q := a.queue(strings.Join(steps, ".")); q != nil && a.namesSender(q.Admins) {
+			return true
+		}
+	}
+	return false
+}

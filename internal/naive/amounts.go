@@ -1,0 +1,98 @@
+package naive
+
+import (
+	"math/big"
+
+	"github.com/allot/allot/events"
+)
+
+type amount = events.Quantity
+
+const (
+	endless        amount = 1 << 62
+	million        amount = 1_000_000
+	hundredPercent        = 100 * million
+)
+
+func millionths(n events.Number) amount { return amount(n.Millionths()) }
+
+// floor returns x*num/den rounded down, and at most endless. Dividing by 0 gives 0.
+func floor(x, num, den amount) amount { return scale(x, num, 0, den) }
+
+// ceil is like floor, and rounds up.
+func ceil(x, num, den amount) amount { return scale(x, num, den-1, den) }
+
+func scale(x, num, plus, den amount) amount {
+	if den == 0 {
+		return 0
+	}
+	n := big.NewInt(int64(x))
+	n.Mul(n, big.NewInt(int64(num))).Add(n, big.NewInt(int64(plus))).Quo(n, big.NewInt(int64(den)))
+	if !n.IsInt64() {
+		return endless
+	}
+	return min(amount(n.Int64()), endless)
+}
+
+func roundDown(x, step amount) amount { return x - x%max(step, 1) }
+func roundUp(x, step amount) amount   { return roundDown(x+max(step, 1)-1, step) }
+
+// ratio is a fraction whose den is above 0.
+type ratio struct{ num, den amount }
+
+func (r ratio) compare(other ratio) int {
+	product := func(x, y amount) *big.Int { return new(big.Int).Mul(big.NewInt(int64(x)), big.NewInt(int64(y))) }
+	return product(r.num, other.den).Cmp(product(other.num, r.den))
+}
+
+func used(allocations []*allocation) events.Resources {
+	sum := events.Resources{}
+	for _, x := range allocations {
+		for name, ask := range x.Resources {
+			sum[name] += ask
+		}
+	}
+	return sum
+}
+
+func usedOf(allocations []*allocation, name string) (sum amount) {
+	for _, x := range allocations {
+		sum += x.Resources[name]
+	}
+	return sum
+}
+
+func capacity(nodes []*node) events.Resources {
+	sum := events.Resources{}
+	for _, n := range nodes {
+		for name, has := range n.Resources {
+			sum[name] += has
+		}
+	}
+	return sum
+}
+
+// dominant returns the resource of which part has the largest share of whole, the first by name, and that share.
+func (a *Allocator) dominant(part, whole events.Resources) (found string, largest ratio) {
+	largest = ratio{0, 1}
+	for name, all := range whole {
+		if all == 0 || a.config.Calculator == events.CalculatorMemory && name != events.Memory {
+			continue
+		}
+		share := ratio{part[name], all}
+		if order := share.compare(largest); found == "" || order > 0 || order == 0 && name < found {
+			found, largest = name, share
+		}
+	}
+	return found, largest
+}
+
+func (a *Allocator) share(part, whole events.Resources) ratio {
+	_, share := a.dominant(part, whole)
+	return share
+}
+
+// blocks reports whether a lack of a resource can stop anything.
+func (a *Allocator) blocks(name string) bool {
+	return name != events.CPU || a.config.Calculator != events.CalculatorMemory
+}

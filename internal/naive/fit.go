@@ -1,0 +1,177 @@
+package naive
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/allot/allot/events"
+)
+
+// check is one thing that a request asks of a node.
+type check struct {
+	code  events.Check
+	key   string
+	fails func(*node) bool
+}
+
+func passes(n *node, checks []check) bool {
+	return !slices.ContainsFunc(checks, func(c check) bool { return c.fails(n) })
+}
+
+// eligibility returns the checks that only a node's description decides.
+func (a *Allocator) eligibility(r *request) []check {
+	checks := []check{
+		{events.CheckPartition, "", func(n *node) bool { return n.Partition != r.Partition && !a.borrows(r, n.Partition) }},
+		{events.CheckDedicated, "", func(n *node) bool {
+			owners := n.values(events.DedicatedAttribute)
+			return len(owners) > 0 && !r.anyOn(events.DedicatedAttribute, func(c events.Constraint) bool { return overlap(owners, c.In) })
+		}},
+	}
+	for _, attribute := range r.attributes() {
+		checks = append(checks, check{events.CheckConstraint, attribute, func(n *node) bool {
+			has := n.values(attribute)
+			return r.anyOn(attribute, func(c events.Constraint) bool {
+				return c.In != nil && !overlap(has, c.In) || overlap(has, c.NotIn) || c.Limit > 0 && len(has) == 0
+			})
+		}})
+	}
+	return checks
+}
+
+// hardChecks returns all checks but the soft waits, in the order that reasons are given.
+func (a *Allocator) hardChecks(r *request) []check {
+	checks := append(a.eligibility(r), check{events.CheckMaintenance, "", func(n *node) bool { return n.Maintenance != events.ModeNone }})
+	for _, attribute := range r.attributes() {
+		checks = append(checks, check{events.CheckSpread, attribute, func(n *node) bool {
+			return r.anyOn(attribute, func(c events.Constraint) bool { return c.Limit > 0 && a.mostBeside(r, n, attribute) >= c.Limit })
+		}})
+	}
+	for _, name := range filter(r.Resources.Names(), a.blocks) {
+		checks = append(checks, check{events.CheckInsufficient, name, func(n *node) bool { return r.Resources[name] > n.room(name) }})
+	}
+	return checks
+}
+
+func (a *Allocator) softChecks(r *request) []check {
+	reach, remoteness := a.reach(r), a.remoteness(r)
+	return []check{
+		{events.CheckLocality, "", func(n *node) bool { return remoteness(n) > reach }},
+		{events.CheckBorrowWait, "", func(n *node) bool { return a.borrows(r, n.Partition) && a.waitsToBorrow(r) }},
+	}
+}
+
+func (a *Allocator) allChecks(r *request) []check { return append(a.hardChecks(r), a.softChecks(r)...) }
+
+// attributes returns those that are constrained, each once.
+func (r *request) attributes() (names []string) {
+	for _, c := range r.Constraints {
+		if !slices.Contains(names, c.Attribute) {
+			names = append(names, c.Attribute)
+		}
+	}
+	return names
+}
+
+func (r *request) anyOn(attribute string, holds func(events.Constraint) bool) bool {
+	return slices.ContainsFunc(r.Constraints, func(c events.Constraint) bool { return c.Attribute == attribute && holds(c) })
+}
+
+// mostBeside returns the most allocations that a request's app has for any of a node's values of an attribute.
+func (a *Allocator) mostBeside(r *request, n *node, attribute string) (most int) {
+	for _, value := range n.values(attribute) {
+		beside := filter(a.ofApp(r), func(x *allocation) bool { return slices.Contains(x.node.values(attribute), value) })
+		most = max(most, len(beside))
+	}
+	return most
+}
+
+func (a *Allocator) tooSmall(r *request, n *node) bool {
+	for name, ask := range r.Resources {
+		if a.blocks(name) && ask > n.Resources[name] {
+			return true
+		}
+	}
+	return false
+}
+
+// holders returns those of some nodes that could take a request if they were empty.
+func (a *Allocator) holders(r *request, nodes []*node) []*node {
+	eligibility := a.eligibility(r)
+	return filter(nodes, func(n *node) bool { return passes(n, eligibility) && !a.tooSmall(r, n) })
+}
+
+// How far a node is from the places that a request prefers.
+const (
+	onHost = iota
+	inRack
+	elsewhere
+)
+
+func (a *Allocator) remoteness(r *request) func(*node) int {
+	prefer := cmp.Or(r.Prefer, &events.Preference{})
+	racks := slices.Clone(prefer.Racks)
+	for _, host := range prefer.Hosts {
+		if n := a.findNode(host); n != nil && n.live {
+			racks = append(racks, n.values(events.RackAttribute)...)
+		}
+	}
+	return func(n *node) int {
+		switch {
+		case slices.Contains(prefer.Hosts, n.Node):
+			return onHost
+		case overlap(racks, n.values(events.RackAttribute)):
+			return inRack
+		}
+		return elsewhere
+	}
+}
+
+// reachByTime returns how far a request will go, for how long it has waited.
+func (a *Allocator) reachByTime(r *request) int {
+	if r.Prefer == nil {
+		return elsewhere
+	}
+	wait := *a.config.LocalityWait
+	waitsOver := one(a.now >= r.waitingSince.Add(wait)) + one(a.now >= r.waitingSince.Add(2*wait))
+	return min(one(len(r.Prefer.Hosts) == 0)+waitsOver, elsewhere)
+}
+
+// reach is at least as far as the nearest node that could hold the request.
+func (a *Allocator) reach(r *request) int {
+	nearest, remoteness := elsewhere, a.remoteness(r)
+	for _, n := range a.holders(r, a.liveNodes()) {
+		nearest = min(nearest, remoteness(n))
+	}
+	return max(nearest, a.reachByTime(r))
+}
+
+func (a *Allocator) borrows(r *request, partition string) bool {
+	return r.Partition == events.DefaultPartition && a.isShared(partition)
+}
+
+func (a *Allocator) waitsToBorrow(r *request) bool {
+	return len(a.partitionsFor(r)) > 1 && a.now < r.waitingSince.Add(*a.config.BorrowWait)
+}
+
+// partitionsFor returns a request's own partition, then those that it may borrow.
+func (a *Allocator) partitionsFor(r *request) []string {
+	if r.Partition != events.DefaultPartition {
+		return []string{r.Partition}
+	}
+	return append([]string{r.Partition}, distinct(a.config.SharedPartitions)...)
+}
+
+func (a *Allocator) everFits(r *request) bool {
+	return slices.ContainsFunc(a.partitionsFor(r), func(partition string) bool { return a.everFitsOn(r, partition) })
+}
+
+func (a *Allocator) everFitsOn(r *request, partition string) bool {
+	for _, q := range a.queue(r.Queue).lineage() {
+		for name, ask := range r.Resources {
+			if ask > a.limitOf(q, partition, name) {
+				return false
+			}
+		}
+	}
+	return len(a.holders(r, a.nodesOf(partition))) > 0
+}

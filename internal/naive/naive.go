@@ -1,0 +1,153 @@
+// Package naive is a second allocator, for tests to hold the real one against.
+// It has no index, no cache and no running sum: at every grant it sorts all
+// that waits, and adds up all that runs. It shares no code with the real one.
+//
+// It gives a rejection its code and no message. It leaves out what a small log
+// cannot reach: the bounds on sums, on payloads and on what is remembered.
+//
+// The package is no promise to other programs.
+package naive
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/allot/allot/events"
+)
+
+// Allocator is a cluster.
+type Allocator struct {
+	config   *events.Config
+	nodes    []*node    // by name, lost ones too
+	requests []*request // the live ones, oldest first
+	finished map[events.RequestID]*request
+
+	seq, n     uint64
+	now        events.Time
+	nodeChecks map[events.Time]int // what first vetoes have cost, by second
+
+	sender    string
+	decisions []events.Decision
+}
+
+// New returns an empty cluster with the default config.
+func New() *Allocator {
+	return &Allocator{
+		config: events.Config{}.WithDefaults(), finished: map[events.RequestID]*request{}, nodeChecks: map[events.Time]int{},
+	}
+}
+
+// Step decides an input.
+func (a *Allocator) Step(in events.Input) []events.Decision {
+	a.seq, a.now, a.sender, a.decisions = in.Seq, max(a.now, in.Time), in.Sender, nil
+	switch rejected := a.handle(in.Body); {
+	case rejected == nil:
+		a.settle(in.Body)
+	case in.Kind.FromNode():
+		rejected.Node = in.Sender
+		a.emit(rejected)
+	default:
+		rejected.User = in.Sender
+		a.emit(rejected)
+	}
+	if len(a.decisions) > 0 {
+		a.decisions[len(a.decisions)-1].Last = true
+	}
+	return a.decisions
+}
+
+func (a *Allocator) handle(body events.Body) *events.Rejected {
+	switch body := body.(type) {
+	case *events.Heartbeat:
+		return a.heartbeat(body)
+	case *events.Complete:
+		return a.complete(body)
+	case *events.Request:
+		return a.admit(body)
+	case *events.Update:
+		return a.update(body)
+	case *events.Release:
+		return a.handBack(body)
+	case *events.Cancel:
+		return a.cancel(body)
+	case *events.Maintenance:
+		return a.maintain(body)
+	case *events.Config:
+		return a.configure(body)
+	case *events.Tick:
+		a.loseSilentNodes(body)
+	case *events.Error:
+		return reject(body.Code, body.Request)
+	}
+	return nil
+}
+
+// settle does all that is possible or due after an input.
+func (a *Allocator) settle(body events.Body) {
+	a.giveUpThrough(a.now - 1)
+	for a.place(); a.giveUpThrough(a.now); {
+		a.place()
+	}
+	tick, isTick := body.(*events.Tick)
+	if isTick {
+		a.reviewVetoes()
+	}
+	a.publishFirstVetoes()
+	if isTick && tick.Mark {
+		a.emit(&events.Marked{})
+	}
+}
+
+func (a *Allocator) emit(fact events.Fact) {
+	a.n++
+	a.decisions = append(a.decisions, events.Decision{N: a.n, Cause: a.seq, Time: a.now, Fact: fact})
+}
+
+func reject(code events.Code, request events.RequestID) *events.Rejected {
+	return &events.Rejected{Code: code, Request: request}
+}
+
+func (a *Allocator) configure(config *events.Config) *events.Rejected {
+	config = config.WithDefaults()
+	if a.n > 0 && slices.Equal(events.Encode(config), events.Encode(a.config)) {
+		a.emit(&events.Duplicate{User: a.sender})
+		return nil
+	}
+	for _, r := range a.requests {
+		if q := findQueue(config, r.Queue); q == nil || !q.isLeaf() {
+			return reject(events.CodeConflict, "")
+		}
+	}
+	a.config = config
+	a.emit(&events.Configured{Config: config, By: a.sender})
+	return nil
+}
+
+func filter[T any](all []T, keep func(T) bool) (kept []T) {
+	for _, item := range all {
+		if keep(item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
+}
+
+func without[T comparable](all []T, gone T) []T {
+	return filter(all, func(item T) bool { return item != gone })
+}
+
+func distinct[T cmp.Ordered](all []T) []T { return slices.Compact(slices.Sorted(slices.Values(all))) }
+
+func overlap(x, y []string) bool {
+	return slices.ContainsFunc(x, func(value string) bool { return slices.Contains(y, value) })
+}
+
+// trueFirst orders two things by whether something holds of them.
+func trueFirst(x, y bool) int { return one(y) - one(x) }
+
+func one(holds bool) int {
+	if holds {
+		return 1
+	}
+	return 0
+}

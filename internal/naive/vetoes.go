@@ -1,0 +1,169 @@
+package naive
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/allot/allot/events"
+)
+
+func (a *Allocator) veto(r *request, e events.Explanation) {
+	r.veto = &e
+	a.emit(&events.Vetoed{Explanation: e})
+}
+
+func (a *Allocator) publishFirstVetoes() {
+	for _, r := range a.waiting() {
+		switch second := a.now / 1000; {
+		case r.veto != nil:
+		case a.nodeChecks[second] < 2_000_000:
+			a.nodeChecks[second] += len(a.liveNodes())
+			a.veto(r, a.explain(r))
+		default:
+			a.veto(r, r.brief())
+		}
+	}
+}
+
+func (a *Allocator) reviewVetoes() {
+	perTurn := max(1, 500_000/max(len(a.liveNodes()), 50))
+	turns := slices.Collect(slices.Chunk(a.frontOfEachLeaf(), perTurn))
+	if len(turns) == 0 {
+		return
+	}
+	for _, r := range turns[int(a.now/1000)%len(turns)] {
+		if e := a.explain(r); r.veto != nil && gist(r.veto) != gist(&e) {
+			a.veto(r, e)
+		}
+	}
+}
+
+// frontOfEachLeaf returns the first 16 that wait in each leaf for each partition, and those among them that never fit.
+func (a *Allocator) frontOfEachLeaf() (front []*request) {
+	lines := map[string][]*request{}
+	var names []string
+	for _, r := range a.waiting() {
+		name := r.Queue + " " + r.Partition
+		names, lines[name] = append(names, name), append(lines[name], r)
+	}
+	for _, name := range distinct(names) {
+		left := 16
+		for _, r := range a.inLeafOrder(a.queue(lines[name][0].Queue), lines[name]) {
+			if left > 0 {
+				front, left = append(front, r), left-one(a.everFits(r))
+			}
+		}
+	}
+	return front
+}
+
+// gist is what must change for a veto to be published again.
+func gist(e *events.Explanation) string {
+	var names []string
+	found := cmp.Or(e.Findings, &events.Findings{})
+	for _, limit := range found.Limits {
+		names = append(names, fmt.Sprintln(limit.Code, limit.Queue, limit.Partition, limit.Key))
+	}
+	for _, reason := range cmp.Or(found.Nearest, &events.Nearest{}).Reasons {
+		names = append(names, fmt.Sprintln(reason.Code, reason.Key))
+	}
+	return fmt.Sprintln(e.Verdict, e.Pending, distinct(names))
+}
+
+func (r *request) brief() events.Explanation {
+	return events.Explanation{
+		Request: r.Request, Queue: r.Queue, Partition: r.Partition, Pending: r.pending(), Resources: r.Resources,
+		Constraints: append([]events.Constraint{}, r.Constraints...), Verdict: events.VerdictQueued,
+	}
+}
+
+// Explain says why a request waits, or returns false if it does not.
+func (a *Allocator) Explain(id events.RequestID) (events.Explanation, bool) {
+	if r, live := a.find(id); live && r.waits() {
+		return a.explain(r), true
+	}
+	return events.Explanation{}, false
+}
+
+// explain gives a request the verdict of the partition on which it is nearest to starting.
+func (a *Allocator) explain(r *request) events.Explanation {
+	e := r.brief()
+	e.Findings = a.survey(r)
+	hopes := []events.Verdict{events.VerdictNeverFits, events.VerdictLimit, events.VerdictNoRoom, events.VerdictDelayed}
+	best := 0
+	for _, partition := range a.partitionsFor(r) {
+		matters := partition == r.Partition || len(a.holders(r, a.nodesOf(partition))) > 0
+		for _, limit := range a.limits(r, partition) {
+			if matters && !slices.Contains(e.Limits, limit) {
+				e.Limits = append(e.Limits, limit)
+			}
+		}
+		e.MoreNodesHelp = e.MoreNodesHelp || !a.limitLasts(r, partition)
+		best = max(best, slices.Index(hopes, a.verdictOn(r, partition)))
+	}
+	e.Verdict = hopes[best]
+	return e
+}
+
+func (a *Allocator) verdictOn(r *request, partition string) events.Verdict {
+	switch {
+	case !a.everFitsOn(r, partition):
+		return events.VerdictNeverFits
+	case len(a.limits(r, partition)) > 0:
+		return events.VerdictLimit
+	case a.offer(r, partition, a.hardChecks(r)) != nil:
+		return events.VerdictDelayed
+	}
+	return events.VerdictNoRoom
+}
+
+// survey runs every check on every node.
+func (a *Allocator) survey(r *request) *events.Findings {
+	nodes, checks, eligibility := a.liveNodes(), a.allChecks(r), a.eligibility(r)
+	found := &events.Findings{Nodes: len(nodes), Limits: []events.Limit{}}
+	counts := make([]events.ReasonCount, len(checks))
+	var least []amount
+	for _, n := range nodes {
+		failed, eligible := filter(checks, func(c check) bool { return c.fails(n) }), passes(n, eligibility)
+		found.Eligible += one(eligible)
+		for _, f := range failed {
+			c := &counts[slices.IndexFunc(checks, func(c check) bool { return c.code == f.code && c.key == f.key })]
+			c.Code, c.Key, c.Nodes, c.Only, c.Eligible = f.code, f.key, c.Nodes+1, c.Only+one(len(failed) == 1), c.Eligible+one(eligible)
+		}
+		if distance := a.distance(r, n, eligible, failed); least == nil || slices.Compare(distance, least) < 0 {
+			least, found.Nearest = distance, nearest(r, n, failed)
+		}
+	}
+	found.Reasons = slices.DeleteFunc(counts, func(c events.ReasonCount) bool { return c.Nodes == 0 })
+	slices.SortStableFunc(found.Reasons, func(x, y events.ReasonCount) int { return y.Nodes - x.Nodes })
+	return found
+}
+
+// distance returns what keeps a node from being the nearest, the weightiest first.
+func (a *Allocator) distance(r *request, n *node, eligible bool, failed []check) []amount {
+	var shortfall amount
+	crowded := false
+	for _, f := range failed {
+		if crowded = crowded || f.code == events.CheckSpread; f.code == events.CheckInsufficient {
+			shortfall += floor(1<<56, r.Resources[f.key]-n.room(f.key), r.Resources[f.key])
+		}
+	}
+	var distance []amount
+	for _, obstacle := range []bool{!eligible, a.tooSmall(r, n), n.Maintenance != events.ModeNone, crowded} {
+		distance = append(distance, amount(one(obstacle)))
+	}
+	return append(distance, shortfall)
+}
+
+func nearest(r *request, n *node, failed []check) *events.Nearest {
+	reasons := []events.Reason{}
+	for _, f := range failed {
+		reason := events.Reason{Code: f.code, Key: f.key}
+		if f.code == events.CheckInsufficient {
+			reason.Need, reason.Have = new(r.Resources[f.key].Number(f.key)), new(n.room(f.key).Number(f.key))
+		}
+		reasons = append(reasons, reason)
+	}
+	return &events.Nearest{Node: n.Node, Reasons: reasons}
+}

@@ -1,0 +1,99 @@
+package checker
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/allot/allot/events"
+)
+
+type allocation struct {
+	request *request
+	node    *node
+	gpus    []int
+	started events.Time
+}
+
+func (c *Checker) allocate(r *request, f *events.Allocated) error {
+	n := c.nodes[f.Node]
+	switch {
+	case n == nil:
+		return fmt.Errorf("the node %s is not live", f.Node)
+	case r.pending() == 0:
+		return fmt.Errorf("nothing of %s waits", r.Request)
+	case f.Allocation != r.Request.Allocation(r.granted):
+		return fmt.Errorf("the next allocation is %s, not %s", r.Request.Allocation(r.granted), f.Allocation)
+	case f.Borrowed != (n.Partition != r.Partition):
+		return fmt.Errorf("borrowed is %t of a request for %s that runs on %s", f.Borrowed, r.Partition, n.Partition)
+	}
+	a := &allocation{r, n, f.GPUs, c.now()}
+	if err := cmp.Or(a.checkGrant(f.Grant), c.checkNode(r, n), a.checkDevices(), c.checkMaxes(r, n.Partition), c.checkApps(r)); err != nil {
+		return err
+	}
+	r.granted++
+	c.allocations[f.Allocation], n.allocations[a] = a, true
+	c.charge(a, +1)
+	return nil
+}
+
+func (c *Checker) release(r *request, f *events.Released) error {
+	a := c.allocations[f.Allocation]
+	switch {
+	case a == nil || a.request != r:
+		return fmt.Errorf("%s does not run", f.Allocation)
+	case f.Started != a.started:
+		return fmt.Errorf("%s started at %d, not at %d", f.Allocation, a.started, f.Started)
+	case f.Requeued && !r.Requeue:
+		return fmt.Errorf("%s is to run at most once", f.Allocation)
+	case !f.Requeued && !r.hasSurplus():
+		r.ended++
+	}
+	delete(c.allocations, f.Allocation)
+	delete(a.node.allocations, a)
+	c.charge(a, -1)
+	return a.checkGrant(f.Grant)
+}
+
+// checkGrant compares what a decision says of an allocation with the books.
+func (a *allocation) checkGrant(g events.Grant) error {
+	r, n := a.request, a.node
+	if g.Queue != r.Queue || g.Node != n.Node || g.Partition != n.Partition || !maps.Equal(g.Resources, r.Resources) {
+		return fmt.Errorf("the books have %s in %s, on %s of partition %s, with the resources of its request", g.Allocation, r.Queue, n.Node, n.Partition)
+	}
+	return nil
+}
+
+func (a *allocation) checkDevices() error {
+	ask := a.request.Resources[events.GPU]
+	if wanted := devicesFor(ask); len(a.gpus) != wanted || len(slices.Compact(slices.Sorted(slices.Values(a.gpus)))) != wanted {
+		return fmt.Errorf("an ask of %s gpu takes %d different devices, not %v", ask.Text(events.GPU), wanted, a.gpus)
+	}
+	for _, device := range a.gpus {
+		if !a.node.deviceTakes(device, ask) {
+			return fmt.Errorf("device %d of %s is missing or too full", device, a.node.Node)
+		}
+	}
+	return nil
+}
+
+func devicesFor(ask events.Quantity) int { return int((ask + events.Unit - 1) / events.Unit) }
+
+// charge enters an allocation in the books or, with times at -1, takes it out.
+func (c *Checker) charge(a *allocation, times int) {
+	r, n := a.request, a.node
+	add(n.used, r.Resources, events.Quantity(times))
+	for _, device := range a.gpus {
+		count(n.devices, device, events.Quantity(times)*min(r.Resources[events.GPU], events.Unit))
+	}
+	ranBefore := r.app.running > 0
+	r.running, r.app.running = r.running+times, r.app.running+times
+	count(r.app.nodes, n, times)
+	for _, path := range lineage(r.Queue) {
+		c.used.add(account{path, n.Partition}, r.Resources, events.Quantity(times))
+		if ranBefore != (r.app.running > 0) {
+			count(c.runningApps, path, times)
+		}
+	}
+}

@@ -1,0 +1,128 @@
+package checker
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/allot/allot/events"
+)
+
+type node struct {
+	events.NodeDescription
+	used        events.Resources
+	devices     map[int]events.Quantity
+	allocations map[*allocation]bool
+}
+
+func (c *Checker) join(described events.NodeDescription) error {
+	if c.nodes[described.Node] != nil {
+		return fmt.Errorf("the node %s is live already", described.Node)
+	}
+	c.nodes[described.Node] = &node{described, events.Resources{}, map[int]events.Quantity{}, map[*allocation]bool{}}
+	c.totals.add(described.Partition, described.Resources, +1)
+	return nil
+}
+
+// change takes a node's work along to its new description. That of a lost node is of no interest.
+func (c *Checker) change(described events.NodeDescription) {
+	n := c.nodes[described.Node]
+	if n == nil {
+		return
+	}
+	enter := func(times int) {
+		c.totals.add(n.Partition, n.Resources, events.Quantity(times))
+		for a := range n.allocations {
+			c.charge(a, times)
+		}
+	}
+	enter(-1)
+	n.NodeDescription = described
+	enter(+1)
+}
+
+// lose also hears of the removal of a node that was lost before.
+func (c *Checker) lose(name string) error {
+	n := c.nodes[name]
+	if n == nil {
+		return nil
+	}
+	if len(n.allocations) > 0 {
+		return fmt.Errorf("the node %s still has %d allocations", name, len(n.allocations))
+	}
+	c.totals.add(n.Partition, n.Resources, -1)
+	delete(c.nodes, name)
+	return nil
+}
+
+func (n *node) values(attribute string) []string {
+	if attribute == events.HostAttribute {
+		return []string{n.Node}
+	}
+	return n.Attributes[attribute]
+}
+
+func (n *node) hasAny(attribute string, values []string) bool {
+	return slices.ContainsFunc(n.values(attribute), func(value string) bool { return slices.Contains(values, value) })
+}
+
+func (n *node) deviceTakes(device int, ask events.Quantity) bool {
+	return device >= 0 && device < devicesFor(n.Resources[events.GPU]) && n.devices[device]+min(ask, events.Unit) <= events.Unit
+}
+
+// checkNode says why a node may not take one more allocation of a request, leaving its devices aside.
+func (c *Checker) checkNode(r *request, n *node) error {
+	borrowable := r.Partition == events.DefaultPartition && slices.Contains(c.config.SharedPartitions, n.Partition)
+	switch {
+	case n.Partition != r.Partition && !borrowable:
+		return fmt.Errorf("%s is in the partition %s, and the request is for %s", n.Node, n.Partition, r.Partition)
+	case n.Maintenance != events.ModeNone:
+		return fmt.Errorf("%s is in maintenance", n.Node)
+	}
+	return cmp.Or(c.checkRoom(r, n), checkConstraints(r, n))
+}
+
+func (c *Checker) checkRoom(r *request, n *node) error {
+	for _, name := range r.Resources.Names() {
+		if c.blocks(name) && r.Resources[name] > n.Resources[name]-n.used[name] {
+			return fmt.Errorf("%s has too little %s", n.Node, name)
+		}
+	}
+	return nil
+}
+
+func (c *Checker) blocks(resource string) bool {
+	return resource != events.CPU || c.config.Calculator != events.CalculatorMemory
+}
+
+func checkConstraints(r *request, n *node) error {
+	admitted := len(n.values(events.DedicatedAttribute)) == 0
+	for _, rule := range r.Constraints {
+		matches := n.hasAny(rule.Attribute, rule.In)
+		if len(rule.In) > 0 && !matches || n.hasAny(rule.Attribute, rule.NotIn) || rule.Limit > 0 && !r.app.withinLimit(rule, n) {
+			return fmt.Errorf("%s breaks the constraint on %s", n.Node, rule.Attribute)
+		}
+		admitted = admitted || matches && rule.Attribute == events.DedicatedAttribute
+	}
+	if !admitted {
+		return fmt.Errorf("%s is dedicated to others", n.Node)
+	}
+	return nil
+}
+
+// withinLimit reports whether an app may have one more allocation on a node.
+func (a *app) withinLimit(rule events.Constraint, n *node) bool {
+	if rule.Attribute == events.HostAttribute {
+		return a.nodes[n] < rule.Limit
+	}
+	values := n.values(rule.Attribute)
+	return len(values) > 0 && !slices.ContainsFunc(values, func(value string) bool {
+		held := 0
+		for other, allocations := range a.nodes {
+			if slices.Contains(other.values(rule.Attribute), value) {
+				held += allocations
+			}
+		}
+		return held >= rule.Limit
+	})
+}

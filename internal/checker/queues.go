@@ -1,0 +1,113 @@
+package checker
+
+import (
+	"errors"
+	"fmt"
+	"math/big"
+	"strings"
+
+	"github.com/allot/allot/events"
+)
+
+type account struct{ queue, partition string }
+
+func (c *Checker) configure(config *events.Config) error {
+	if config == nil {
+		return errors.New("it has no config")
+	}
+	c.setConfig(config)
+	for _, r := range c.requests {
+		if !c.isLeaf(r.Queue) {
+			return fmt.Errorf("%s holds work, and is no longer a leaf", r.Queue)
+		}
+	}
+	return nil
+}
+
+func (c *Checker) setConfig(config *events.Config) {
+	c.config, c.queues = config.WithDefaults(), map[string]*events.Queue{}
+	c.index(events.RootQueue, c.config.Queues)
+}
+
+func (c *Checker) index(parent string, queues []events.Queue) {
+	for i := range queues {
+		path := parent + "." + queues[i].Name
+		c.queues[path] = &queues[i]
+		c.index(path, queues[i].Queues)
+	}
+}
+
+// queue returns a queue's own config, or its parent's template, or nil.
+func (c *Checker) queue(path string) *events.Queue {
+	if parent := c.queues[path[:max(0, strings.LastIndexByte(path, '.'))]]; c.queues[path] == nil && parent != nil {
+		return parent.Template
+	}
+	return c.queues[path]
+}
+
+func (c *Checker) isLeaf(path string) bool {
+	q := c.queue(path)
+	return q != nil && len(q.Queues) == 0 && q.Template == nil
+}
+
+// lineage returns the paths from a child of root down to a leaf.
+func lineage(leaf string) (paths []string) {
+	for i := len(events.RootQueue) + 1; i < len(leaf); i++ {
+		if leaf[i] == '.' {
+			paths = append(paths, leaf[:i])
+		}
+	}
+	return append(paths, leaf)
+}
+
+// lowered applies a queue's max of a resource on a partition to its parent's.
+func lowered(parent events.Quantity, q *events.Queue, partition, name string) events.Quantity {
+	share := q.Max
+	if partition != events.DefaultPartition {
+		share = q.OnPartition[partition].Max
+	}
+	if share == nil {
+		return parent
+	}
+	switch portion, given := share.Of(name); {
+	case !given:
+		return parent
+	case portion.Basis == events.Absolute:
+		return min(parent, portion.Number.Quantity(name))
+	default:
+		product := new(big.Int).Mul(big.NewInt(int64(parent)), big.NewInt(portion.Number.Millionths()))
+		return events.Quantity(product.Quo(product, big.NewInt(100_000_000)).Int64())
+	}
+}
+
+// checkMaxes says which max one more allocation of a request would pass. A max of the whole
+// partition is none: a node that has shrunk can leave a queue past it while others have room.
+func (c *Checker) checkMaxes(r *request, partition string) error {
+	for _, name := range r.Resources.Names() {
+		if path, most := c.firstMaxPassed(r, partition, name, c.totals[partition][name]); path != "" && c.blocks(name) {
+			return fmt.Errorf("it takes %s past its max of %s %s on %s", path, most.Text(name), name, partition)
+		}
+	}
+	return nil
+}
+
+// firstMaxPassed returns the highest queue that has no room for an ask under a max that is below spared.
+func (c *Checker) firstMaxPassed(r *request, partition, name string, spared events.Quantity) (string, events.Quantity) {
+	most := c.totals[partition][name]
+	for _, path := range lineage(r.Queue) {
+		most = lowered(most, c.queue(path), partition, name)
+		if most < spared && r.Resources[name] > most-c.used[account{path, partition}][name] {
+			return path, most
+		}
+	}
+	return "", 0
+}
+
+func (c *Checker) checkApps(r *request) error {
+	for _, path := range lineage(r.Queue) {
+		if most := c.queue(path).MaxRunningApps; most != nil && r.app.running == 0 && c.runningApps[path] >= *most {
+			return fmt.Errorf("it takes %s past its max_running_apps of %d", path, *most)
+		}
+	}
+	return nil
+}

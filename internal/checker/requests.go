@@ -1,0 +1,115 @@
+package checker
+
+import (
+	"fmt"
+
+	"github.com/allot/allot/events"
+)
+
+type request struct {
+	events.Accepted // with its present count and priority
+	app             *app
+	born            uint64
+	waitingSince    events.Time
+
+	granted, running, ended int
+	vetoed                  bool
+}
+
+type appKey struct{ queue, user, name string }
+
+type app struct {
+	appKey
+	born              uint64
+	requests, running int
+	nodes             map[*node]int // how many of its allocations each has
+}
+
+func (r *request) pending() int     { return max(0, r.Count-r.ended-r.running) }
+func (r *request) hasSurplus() bool { return r.running > 0 && r.ended+r.running > r.Count }
+
+func (c *Checker) accept(f *events.Accepted) error {
+	if c.requests[f.Request] != nil {
+		return fmt.Errorf("%s is live already", f.Request)
+	}
+	if !c.isLeaf(f.Queue) {
+		return fmt.Errorf("%s is no leaf", f.Queue)
+	}
+	key := appKey{f.Queue, f.Request.User(), f.App}
+	if c.apps[key] == nil {
+		c.apps[key] = &app{appKey: key, born: c.previous.N, nodes: map[*node]int{}}
+	}
+	r := &request{Accepted: *f, app: c.apps[key], born: c.previous.N, waitingSince: c.now()}
+	r.Payload = "" // nothing here needs it, and it may be large
+	r.app.requests++
+	c.requests[f.Request], c.touched = r, append(c.touched, r)
+	return nil
+}
+
+// edit changes a request that must be live, and notes when it begins to wait.
+func (c *Checker) edit(id events.RequestID, change func(*request) error) error {
+	r := c.requests[id]
+	if r == nil {
+		return fmt.Errorf("%s is not live", id)
+	}
+	if r.pending() == 0 {
+		r.waitingSince = c.now()
+	}
+	c.touched = append(c.touched, r)
+	return change(r)
+}
+
+func (r *request) checkPending(claimed int) error {
+	if claimed != r.pending() || claimed == 0 {
+		return fmt.Errorf("it says that %d of %s wait, and %d do", claimed, r.Request, r.pending())
+	}
+	return nil
+}
+
+func (r *request) drop(count int, now events.Time) error {
+	if r.MaxWait == nil || now < r.waitingSince.Add(*r.MaxWait) {
+		return fmt.Errorf("%s has not reached a max_wait", r.Request)
+	}
+	err := r.checkPending(count)
+	r.Count -= count
+	return err
+}
+
+func (r *request) veto(pending int) error {
+	r.vetoed = true
+	return r.checkPending(pending)
+}
+
+func (r *request) clearVeto() error {
+	if !r.vetoed {
+		return fmt.Errorf("%s has no veto", r.Request)
+	}
+	r.vetoed = false
+	return nil
+}
+
+func (c *Checker) finish(r *request, outcome events.Outcome) error {
+	if r.running > 0 || r.vetoed || r.pending() > 0 && outcome != events.OutcomeCancelled {
+		return fmt.Errorf("%s is not done: %d run, %d wait, vetoed is %t", r.Request, r.running, r.pending(), r.vetoed)
+	}
+	delete(c.requests, r.Request)
+	if r.app.requests--; r.app.requests == 0 {
+		delete(c.apps, r.app.appKey)
+	}
+	return nil
+}
+
+// checkSettled says what a step has left undone for a live request.
+func (r *request) checkSettled() error {
+	switch waits := r.pending() > 0; {
+	case r.hasSurplus():
+		return fmt.Errorf("%s runs more than its count of %d", r.Request, r.Count)
+	case !waits && r.running == 0:
+		return fmt.Errorf("%s has not finished, though nothing of it waits or runs", r.Request)
+	case waits && !r.vetoed:
+		return fmt.Errorf("%s waits with no veto", r.Request)
+	case !waits && r.vetoed:
+		return fmt.Errorf("%s keeps its veto, though nothing of it waits", r.Request)
+	}
+	return nil
+}

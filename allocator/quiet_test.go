@@ -1,0 +1,78 @@
+package allocator_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/events"
+)
+
+// changesNothing checks that an input's one decision leaves the state as time alone would have.
+func changesNothing(a *allocator.Allocator, in events.Input) error {
+	answered, spared := a.Clone(), a.Clone()
+	if step := answered.Step(in); len(step) != 1 {
+		return fmt.Errorf("it has %d decisions", len(step))
+	}
+	spared.Follow(events.Input{Seq: in.Seq, Time: in.Time}, nil)
+	want := spared.Image()
+	want.Header.N++
+	return sameJSON("image", answered.Image(), want)
+}
+
+func isRejection(step []events.Decision) bool {
+	return len(step) > 0 && step[0].Fact.Kind() == events.KindRejected
+}
+
+func TestBadInputChangesNothing(t *testing.T) {
+	t.Parallel()
+	forEachSeed(t, func(h *history) error {
+		return h.beforeEachInput(func(a *allocator.Allocator, i int) error {
+			if _, bad := h.inputs[i].Body.(*events.Error); bad || isRejection(h.steps[i]) {
+				return changesNothing(a, h.inputs[i])
+			}
+			return nil
+		})
+	})
+}
+
+func TestEveryUserIsAnswered(t *testing.T) {
+	t.Parallel()
+	forEachSeed(t, func(h *history) error {
+		for i, in := range h.inputs {
+			if len(h.steps[i]) == 0 && !in.Kind.FromNode() && in.Kind != events.InputTick {
+				return fmt.Errorf("input %d passes in silence", in.Seq)
+			}
+		}
+		return nil
+	})
+}
+
+func TestTickDecidesNothingUnlessDue(t *testing.T) {
+	t.Parallel()
+	forEachSeed(t, func(h *history) error {
+		return h.beforeEachInput(func(a *allocator.Allocator, _ int) error {
+			a = a.Clone()
+			tick := func(at events.Time) []events.Decision {
+				return a.Step(events.Input{Seq: a.Position().Seq + 1, Time: at, Kind: events.InputTick, Body: &events.Tick{}})
+			}
+			now := a.Position().Time
+			if a.Due().Review {
+				tick(now)
+			}
+			due, latest := a.Due(), now+86_400_000
+			if due.Review {
+				return fmt.Errorf("a tick leaves a review due")
+			}
+			for _, deadline := range []events.Time{due.Wait, due.NodeLoss} {
+				if deadline != 0 {
+					latest = min(latest, deadline-1)
+				}
+			}
+			if step := tick(latest); latest >= now && len(step) > 0 {
+				return fmt.Errorf("%+v is due, and a tick at %d decides %s", due, latest, asJSON(step))
+			}
+			return nil
+		})
+	})
+}

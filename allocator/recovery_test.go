@@ -1,0 +1,172 @@
+package allocator_test
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"testing"
+
+	"github.com/vmihailenco/msgpack/v5"
+
+	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/allocator/state"
+	"github.com/allot/allot/events"
+)
+
+func asJSON(v any) []byte {
+	data, err := json.Marshal(v)
+	if err != nil {
+		panic(err)
+	}
+	return data
+}
+
+func sameJSON(what string, got, want any) error {
+	if got, want := asJSON(got), asJSON(want); !bytes.Equal(got, want) {
+		return fmt.Errorf("%s:\n got %s\nwant %s", what, got, want)
+	}
+	return nil
+}
+
+// sameState compares all that can be seen of two allocators.
+func sameState(got, want *allocator.Allocator) error {
+	return cmp.Or(
+		sameJSON("image", got.Image(), want.Image()),
+		sameJSON("queues", got.Queues(), want.Queues()),
+		sameJSON("nodes", slices.Collect(got.Nodes("")), slices.Collect(want.Nodes(""))),
+		sameJSON("requests", maps.Collect(got.Requests(0)), maps.Collect(want.Requests(0))))
+}
+
+// stored restores an allocator from an image that has been through MessagePack, as a checkpoint has.
+func stored(a *allocator.Allocator) (*allocator.Allocator, error) {
+	var data bytes.Buffer
+	var image state.Image
+	enc, dec := msgpack.NewEncoder(&data), msgpack.NewDecoder(&data)
+	enc.SetCustomStructTag("json")
+	dec.SetCustomStructTag("json")
+	if err := errors.Join(enc.Encode(a.Image()), dec.Decode(&image)); err != nil {
+		return nil, err
+	}
+	return allocator.Restore(&image)
+}
+
+func TestRestoredDecidesAlike(t *testing.T) {
+	t.Parallel()
+	forEachSeed(t, func(h *history) error {
+		return h.beforeEachInput(func(a *allocator.Allocator, i int) error {
+			restored, err := allocator.Restore(a.Image())
+			if (h.inputs[i].Seq+h.seed)%5 == 0 && err == nil {
+				if restored, err = stored(a); err == nil {
+					err = sameState(restored, a)
+				}
+			}
+			if err != nil {
+				return err
+			}
+			return h.goesOn(restored, i, h.horizon(i))
+		})
+	})
+}
+
+// Each of the two goes its own way in turn, which the other must not notice.
+func TestCloneDecidesAlike(t *testing.T) {
+	t.Parallel()
+	forEachSeed(t, func(h *history) error {
+		a := allocator.New()
+		for i := range h.inputs {
+			astray := a.Clone()
+			if h.inputs[i].Seq%2 == 0 {
+				a, astray = astray, a
+			}
+			for _, in := range slices.Backward(h.inputs[i:min(i+6, len(h.inputs))]) {
+				astray.Step(in)
+			}
+			if err := h.goesOn(a, i, i+1); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+func TestFollowerDecidesAlike(t *testing.T) {
+	t.Parallel()
+	forEachSeed(t, func(h *history) error {
+		follower := allocator.New()
+		return h.beforeEachInput(func(a *allocator.Allocator, i int) (err error) {
+			if h.horizon(i) == len(h.inputs) {
+				err = sameState(follower, a)
+			}
+			err = cmp.Or(err, h.goesOn(follower.Clone(), i, h.horizon(i)))
+			recorded := slices.Clone(h.steps[i])
+			for k := 0; k < len(recorded) && err == nil; k++ {
+				recorded[k], err = events.DecodeDecision(recorded[k].Encode())
+			}
+			follower.Follow(h.log[i].Header(), recorded)
+			return err
+		})
+	})
+}
+
+func TestResumeAfterAnyDecisionEndsAlike(t *testing.T) {
+	t.Parallel()
+	forEachSeed(t, func(h *history) error {
+		return h.beforeEachInput(func(a *allocator.Allocator, i int) error {
+			for cut := 1; cut < len(h.steps[i]); cut++ {
+				resumed := a.Clone()
+				rest := resumed.Resume(h.inputs[i], h.steps[i][:cut])
+				if err := cmp.Or(sameStep(h.inputs[i], rest, h.steps[i][cut:]), h.goesOn(resumed, i+1, min(i+2, len(h.inputs)))); err != nil {
+					return fmt.Errorf("cut after %d: %w", cut, err)
+				}
+			}
+			return nil
+		})
+	})
+}
+
+// underOtherRules returns what a release would decide that places work the other way round.
+func underOtherRules(a *allocator.Allocator, in events.Input) ([]events.Decision, error) {
+	image := a.Image()
+	config := *image.Header.Config
+	if config.Placement = events.PlacementPack; image.Header.Config.Placement == events.PlacementPack {
+		config.Placement = events.PlacementSpread
+	}
+	image.Header.Config = &config
+	other, err := allocator.Restore(image)
+	if err != nil {
+		return nil, err
+	}
+	return other.Step(in), nil
+}
+
+// Every step here is begun under other rules, cut short, and finished under these.
+func TestResumeOfOtherRulesEndsSound(t *testing.T) {
+	t.Parallel()
+	forEachSeed(t, func(h *history) error {
+		a, follower, c := allocator.New(), allocator.New(), newChecker()
+		for _, in := range h.inputs {
+			step, err := underOtherRules(a, in)
+			if err != nil {
+				return err
+			}
+			if len(step) < 2 {
+				step = a.Step(in)
+			} else {
+				step = step[:1+(in.Seq+h.seed)%uint64(len(step))]
+				step[len(step)-1].Last = false
+				if step = append(step, a.Resume(in, step)...); !step[len(step)-1].Last {
+					return fmt.Errorf("the step of input %d does not end", in.Seq)
+				}
+			}
+			if err := check(c, step); err != nil {
+				return err
+			}
+			follower.Follow(in, step)
+		}
+		return sameState(a, follower)
+	})
+}

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -127,6 +128,12 @@ func (v Views) Config(ctx context.Context) (*events.Config, error) {
 		return nil, err
 	}
 	return reply.Config, nil
+}
+
+// DryRun says what [Client.Configure] would do with a config just now, and changes nothing.
+// A config that would be rejected is no error: the reply's Rejected says why.
+func (v Views) DryRun(ctx context.Context, config *events.Config) (*events.DryRunReply, error) {
+	return ask[*events.DryRunReply](ctx, v, &events.DryRunQuery{Config: cmp.Or(config, &events.Config{})})
 }
 
 func ask[R events.Reply](ctx context.Context, v Views, q events.Query) (R, error) {

@@ -21,6 +21,7 @@ const (
 	QueryDecisions QueryName = "decisions"
 	QueryWhy       QueryName = "why"
 	QueryConfig    QueryName = "config"
+	QueryDryRun    QueryName = "dry_run"
 )
 
 var newQuery = map[QueryName]func() Query{
@@ -32,6 +33,7 @@ var newQuery = map[QueryName]func() Query{
 	QueryDecisions: func() Query { return new(DecisionsQuery) },
 	QueryWhy:       func() Query { return new(WhyQuery) },
 	QueryConfig:    func() Query { return new(ConfigQuery) },
+	QueryDryRun:    func() Query { return new(DryRunQuery) },
 }
 
 // MaxPageRows is the most rows in one reply, and the limit of a query that gives none.
@@ -200,7 +202,11 @@ func checkTopic(topic string) *Error {
 // DecodeQuery reads and checks a query whose parameters are a JSON object, or
 // nothing at all. Its error is an [*Error].
 func DecodeQuery(name QueryName, data []byte) (Query, error) {
-	parameters, err := parseBody(data, MaxBodyBytes)
+	limit := MaxBodyBytes
+	if name == QueryDryRun {
+		limit = maxEncodedConfigBytes
+	}
+	parameters, err := parseBody(data, limit)
 	if err != nil {
 		return nil, err
 	}
@@ -246,11 +252,19 @@ func bindQuery(name QueryName, parameters []value) (Query, error) {
 	return q, nil
 }
 
-// bindParameter takes numbers and booleans as text too, since a URL has nothing else.
+// bindParameter takes numbers, booleans and a config as text too, since a URL has nothing else.
 func bindParameter(v value, field reflect.Value) *Error {
 	switch field.Kind() {
 	case reflect.String:
 		return binder{}.bindString(v, field)
+	case reflect.Pointer:
+		if v.kind == stringValue {
+			var err *Error
+			if v, err = parseBody([]byte(v.text), MaxConfigBytes); err != nil {
+				return err
+			}
+		}
+		return binder{config: true}.bind(v, field)
 	case reflect.Bool:
 		if v.kind == stringValue && v.text == "" { // as in ?all
 			v.text = "true"

@@ -42,6 +42,8 @@ func (a Asker) Ask(ctx context.Context, q events.Query) (events.Reply, error) {
 		return p.why(q)
 	case *events.ConfigQuery:
 		return p.config(), nil
+	case *events.DryRunQuery:
+		return p.dryRun(q), nil
 	}
 	return nil, refuse(events.CodeUnsupported, "this release does not answer the query %s", q.Name())
 }

@@ -29,6 +29,9 @@ const (
 	// Of each query, so many are taken in at once, and so many of those worked on.
 	maxAdmitted = 2048
 	maxWorking  = 16
+	// A dry run holds a whole config while it waits, and a copy of the state while it works.
+	maxDryRunsAdmitted = 32
+	maxDryRunsWorking  = 1
 )
 
 // Options configure a service. All are required.
@@ -61,11 +64,18 @@ type lane struct {
 	admitted, working chan struct{}
 }
 
+func newLane(name events.QueryName) *lane {
+	if name == events.QueryDryRun {
+		return &lane{make(chan struct{}, maxDryRunsAdmitted), make(chan struct{}, maxDryRunsWorking)}
+	}
+	return &lane{make(chan struct{}, maxAdmitted), make(chan struct{}, maxWorking)}
+}
+
 // admit takes a place for a query, which the caller gives back with leave. It never waits.
 func (s *Service) admit(q events.Query) (*lane, error) {
 	found, known := s.lanes.Load(q.Name())
 	if !known {
-		found, _ = s.lanes.LoadOrStore(q.Name(), &lane{make(chan struct{}, maxAdmitted), make(chan struct{}, maxWorking)})
+		found, _ = s.lanes.LoadOrStore(q.Name(), newLane(q.Name()))
 	}
 	l := found.(*lane)
 	select {

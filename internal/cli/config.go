@@ -10,44 +10,89 @@ import (
 	"github.com/allot/allot/client"
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/configfile"
+	"github.com/allot/allot/internal/configlint"
 	"github.com/allot/allot/internal/text"
 )
 
 func configCommand(conn *connection) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "config",
-		Short:   "Check, apply or show the queues and rules",
+		Short:   "Check, import, apply or show the queues and rules",
 		Example: "  allot config show > allot.yaml\n  allot config apply allot.yaml",
 		Args:    cobra.NoArgs,
-		RunE:    func(*cobra.Command, []string) error { return errors.New("say what to do: check, apply or show") },
+		RunE: func(*cobra.Command, []string) error {
+			return errors.New("say what to do: check, import, apply or show")
+		},
 	}
-	cmd.AddCommand(configCheckCommand(), configApplyCommand(conn), configShowCommand(conn))
+	cmd.AddCommand(configCheckCommand(), configImportCommand(), configApplyCommand(conn), configShowCommand(conn))
 	return cmd
 }
 
 func configCheckCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "check FILE",
-		Short:   "Check a config file, with no server",
-		Example: "  allot config check allot.yaml",
+		Short:   "Check a config file, and warn of what is surely unmeant, with no server",
+		Example: "  allot config check allot.yaml\n  allot config check capacity-scheduler.xml",
 		Args:    arguments(1, 1),
 		RunE: action(func(cmd *cobra.Command, args []string) error {
-			config, err := readConfig(args[0])
+			file, err := configfile.Read(args[0], allocator.CheckConfig)
 			if err != nil {
 				return err
 			}
-			queues := text.Count(countQueues(config.WithDefaults().Queues), "queue")
+			printNotes(cmd, file)
+			printWarnings(cmd, file)
+			queues := text.Count(countQueues(file.Config.WithDefaults().Queues), "queue")
 			return show(cmd, fmt.Sprintf("%s is valid, with %s\n", text.Safe(args[0]), queues))
 		}),
 	}
 }
 
-// readConfig also holds the file to what the allocator itself would refuse.
-func readConfig(path string) (*events.Config, error) {
-	return configfile.Read(path, func(config *events.Config) error {
-		_, err := allocator.NewWithConfig(config)
-		return err
-	})
+func configImportCommand() *cobra.Command {
+	var sitePath string
+	cmd := &cobra.Command{
+		Use:   "import FILE.xml",
+		Short: "Print YARN's capacity-scheduler.xml as a config, in YAML",
+		Long: `Print YARN's capacity-scheduler.xml as a config, in YAML. Standard error lists what is
+left to add by hand, where Allot differs, and each key that has no effect here.`,
+		Example: "  allot config import capacity-scheduler.xml --site yarn-site.xml > allot.yaml",
+		Args:    arguments(1, 1),
+		RunE: action(func(cmd *cobra.Command, args []string) error {
+			file, err := configfile.Import(args[0], sitePath)
+			if err != nil {
+				return err
+			}
+			yaml, err := configfile.Format(file.Config)
+			if err != nil {
+				return err
+			}
+			printNotes(cmd, file)
+			printWarnings(cmd, file)
+			return show(cmd, string(yaml))
+		}),
+	}
+	cmd.Flags().StringVar(&sitePath, "site", "", "yarn-site.xml `FILE`, for the cluster-wide keys")
+	return cmd
+}
+
+func printNotes(cmd *cobra.Command, file *configfile.File) {
+	for _, line := range file.Notes.Lines() {
+		notef(cmd, "%s", line)
+	}
+}
+
+func printWarnings(cmd *cobra.Command, file *configfile.File) {
+	for _, warning := range configlint.Check(file.Config) {
+		notef(cmd, "%s: warning: %s", file.Locate(warning.Path), warning.Message)
+	}
+}
+
+// readFile reads a config that is to be used, and so holds it to what the allocator itself would refuse.
+func readFile(cmd *cobra.Command, path string) (*configfile.File, error) {
+	file, err := configfile.Read(path, allocator.CheckConfig)
+	if err == nil && len(file.Notes) > 0 {
+		notef(cmd, "%s is read as YARN's; 'allot config import' shows the result, and %s on it", path, text.Count(len(file.Notes), "note"))
+	}
+	return file, err
 }
 
 func countQueues(queues []events.Queue) int {
@@ -59,24 +104,48 @@ func countQueues(queues []events.Queue) int {
 }
 
 func configApplyCommand(conn *connection) *cobra.Command {
-	var out answerPrinter
+	var dryRun bool
 	cmd := &cobra.Command{
-		Use:     "apply FILE",
-		Short:   "Replace the cluster's whole config, in one step or not at all",
-		Example: "  allot config apply allot.yaml",
-		Args:    arguments(1, 1),
-		RunE: action(func(cmd *cobra.Command, args []string) error {
-			config, err := readConfig(args[0])
-			if err != nil {
-				return err
-			}
-			return out.send(cmd, conn, func(cluster *client.Client) (client.Answer, error) {
-				return cluster.Configure(cmd.Context(), config)
-			})
-		}),
+		Use:   "apply FILE",
+		Short: "Replace the cluster's whole config, in one step or not at all",
+		Example: `  allot config apply allot.yaml --dry-run
+  allot config apply allot.yaml`,
+		Args: arguments(1, 1),
 	}
-	out.addFlags(cmd)
+	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "change nothing, and show each queue's guarantee and max before and after, and what would start")
+	v := addViewFlags(cmd)
+	cmd.RunE = action(func(_ *cobra.Command, args []string) error {
+		if !dryRun && (cmd.Flags().Changed("log") || cmd.Flags().Changed("config")) {
+			return usagef("--log and --config go with --dry-run: a log file cannot be changed")
+		}
+		file, err := readFile(cmd, args[0])
+		if err != nil {
+			return err
+		}
+		printWarnings(cmd, file)
+		if dryRun {
+			return v.with(conn, func() error { return v.dryRun(file.Config) })
+		}
+		out := answerPrinter{asJSON: v.asJSON}
+		return out.send(cmd, conn, func(cluster *client.Client) (client.Answer, error) {
+			return cluster.Configure(cmd.Context(), file.Config)
+		})
+	})
 	return cmd
+}
+
+func (v *view) dryRun(config *events.Config) error {
+	reply, err := v.DryRun(v.cmd.Context(), config)
+	if err != nil {
+		return err
+	}
+	if reply.Rejected == nil || v.asJSON {
+		err = v.show(reply, func() string { return text.DryRun(reply) })
+	}
+	if reply.Rejected != nil {
+		return fmt.Errorf("it would be rejected: %s", reply.Rejected.Message)
+	}
+	return err
 }
 
 func configShowCommand(conn *connection) *cobra.Command {

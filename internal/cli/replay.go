@@ -26,7 +26,7 @@ A log file has one input a line, and - is standard input:
 		Args:    arguments(1, 1),
 		RunE: action(func(cmd *cobra.Command, args []string) error {
 			log.path = args[0]
-			_, steps, err := log.replay(cmd.InOrStdin())
+			_, steps, err := log.replay(cmd)
 			if err != nil {
 				return err
 			}
@@ -41,13 +41,13 @@ A log file has one input a line, and - is standard input:
 type recordedLog struct{ path, configPath string }
 
 func (l *recordedLog) addConfigFlag(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&l.configPath, "config", "", "YAML `FILE` that is in force from the start of the log, in place of its own")
+	cmd.Flags().StringVar(&l.configPath, "config", "", "config `FILE` that is in force from the start of the log, in place of its own")
 }
 
 // replay returns an allocator, which moves on as the steps of the log are taken.
-func (l *recordedLog) replay(stdin io.Reader) (*allocator.Allocator, iter.Seq2[[]events.Decision, error], error) {
+func (l *recordedLog) replay(cmd *cobra.Command) (*allocator.Allocator, iter.Seq2[[]events.Decision, error], error) {
 	state := allocator.New()
-	config, err := readOptionalConfig(l.configPath)
+	config, err := readOptionalConfig(cmd, l.configPath)
 	if config != nil {
 		state, err = allocator.NewWithConfig(config)
 	}
@@ -55,7 +55,7 @@ func (l *recordedLog) replay(stdin io.Reader) (*allocator.Allocator, iter.Seq2[[
 		return nil, nil, err
 	}
 	return state, func(yield func([]events.Decision, error) bool) {
-		for m, err := range logfile.Read(l.path, stdin) {
+		for m, err := range logfile.Read(l.path, cmd.InOrStdin()) {
 			if err != nil {
 				yield(nil, err)
 				return

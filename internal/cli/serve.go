@@ -25,7 +25,7 @@ restart never undoes 'allot config apply'.`,
   allot serve --server nats://broker:4222 --creds allot.creds`,
 		Args: arguments(0, 0),
 		RunE: action(func(cmd *cobra.Command, _ []string) (err error) {
-			if options.Config, err = readOptionalConfig(configPath); err != nil {
+			if options.Config, err = readOptionalConfig(cmd, configPath); err != nil {
 				return err
 			}
 			if cmd.Flags().Changed("server") {
@@ -38,7 +38,7 @@ restart never undoes 'allot config apply'.`,
 			return serve(cmd, options)
 		}),
 	}
-	cmd.Flags().StringVar(&configPath, "config", "", "YAML `FILE` of queues and rules")
+	cmd.Flags().StringVar(&configPath, "config", "", "`FILE` of queues and rules: YAML, or YARN's capacity-scheduler.xml")
 	cmd.Flags().StringVar(&options.DataDir, "data", server.DefaultDataDir, "`DIR` for the logs and checkpoints")
 	addListenFlags(cmd, &options)
 	return cmd
@@ -49,11 +49,15 @@ func addListenFlags(cmd *cobra.Command, options *server.Options) {
 	cmd.Flags().StringVar(&options.HTTP, "http", server.DefaultHTTP, "`HOST:PORT` of the HTTP queries, metrics and health checks")
 }
 
-func readOptionalConfig(path string) (*events.Config, error) {
+func readOptionalConfig(cmd *cobra.Command, path string) (*events.Config, error) {
 	if path == "" {
 		return nil, nil
 	}
-	return readConfig(path)
+	file, err := readFile(cmd, path)
+	if err != nil {
+		return nil, err
+	}
+	return file.Config, nil
 }
 
 func serve(cmd *cobra.Command, options server.Options) error {

@@ -16,38 +16,48 @@ import (
 type view struct {
 	client.Views
 	cmd    *cobra.Command
+	log    recordedLog
 	now    events.Time
 	asJSON bool
 }
 
 // newView gives a command the flags that all views share, and runs look for it.
 func newView(conn *connection, cmd *cobra.Command, look func(v view, args []string) error) *cobra.Command {
-	v := view{cmd: cmd}
-	var log recordedLog
-	cmd.Flags().BoolVar(&v.asJSON, "json", false, "print JSON")
-	cmd.Flags().StringVar(&log.path, "log", "", "look at the end of this log `FILE`, with no server; - is standard input")
-	log.addConfigFlag(cmd)
+	v := addViewFlags(cmd)
 	cmd.RunE = action(func(_ *cobra.Command, args []string) error {
-		switch {
-		case cmd.Flags().Changed("log"):
-			if err := v.open(log, conn.user); err != nil {
-				return err
-			}
-			return look(v, args)
-		case log.configPath != "":
-			return usagef("--config goes with --log; to change a live cluster, use 'allot config apply'")
-		}
-		return conn.withClient(func(cluster *client.Client) error {
-			v.Views, v.now = cluster.Views, wallClock()
-			return look(v, args)
-		})
+		return v.with(conn, func() error { return look(*v, args) })
 	})
 	return cmd
 }
 
+func addViewFlags(cmd *cobra.Command) *view {
+	v := &view{cmd: cmd}
+	cmd.Flags().BoolVar(&v.asJSON, "json", false, "print JSON")
+	cmd.Flags().StringVar(&v.log.path, "log", "", "look at the end of this log `FILE`, with no server; - is standard input")
+	v.log.addConfigFlag(cmd)
+	return v
+}
+
+// with points the view at the log file or the server, and looks.
+func (v *view) with(conn *connection, look func() error) error {
+	switch {
+	case v.cmd.Flags().Changed("log"):
+		if err := v.open(conn.user); err != nil {
+			return err
+		}
+		return look()
+	case v.log.configPath != "":
+		return usagef("--config goes with --log; to change a live cluster, use 'allot config apply'")
+	}
+	return conn.withClient(func(cluster *client.Client) error {
+		v.Views, v.now = cluster.Views, wallClock()
+		return look()
+	})
+}
+
 // open points the view at the end of a log file, through the code that answers a server's queries.
-func (v *view) open(log recordedLog, user string) error {
-	state, steps, err := log.replay(v.cmd.InOrStdin())
+func (v *view) open(user string) error {
+	state, steps, err := v.log.replay(v.cmd)
 	if err != nil {
 		return err
 	}

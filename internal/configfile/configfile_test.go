@@ -37,11 +37,11 @@ queues:
 
 func mustParse(t *testing.T, text string) *events.Config {
 	t.Helper()
-	config, err := Parse("c.yaml", []byte(text))
+	file, err := Parse("c.yaml", []byte(text))
 	if err != nil {
 		t.Fatal(err)
 	}
-	return config
+	return file.Config
 }
 
 func TestFormatWritesWhatWasRead(t *testing.T) {
@@ -133,15 +133,15 @@ func FuzzWhatIsReadCanBeWritten(f *testing.F) {
 	f.Add(tidyConfig)
 	f.Add("queues:\n- &a {name: a, max: 5%}\n- {<<: *a, name: b}")
 	f.Fuzz(func(t *testing.T, text string) {
-		config, err := Parse("c.yaml", []byte(text))
+		file, err := Parse("c.yaml", []byte(text))
 		if err != nil {
 			return
 		}
-		written, err := Format(config)
+		written, err := Format(file.Config)
 		if err != nil {
 			t.Fatal(err)
 		}
-		if !bytes.Equal(events.Encode(mustParse(t, string(written))), events.Encode(config)) {
+		if !bytes.Equal(events.Encode(mustParse(t, string(written))), events.Encode(file.Config)) {
 			t.Errorf("another config is read from\n%s", written)
 		}
 	})

@@ -1,4 +1,5 @@
-// Package configfile reads and writes a cluster's configuration as YAML.
+// Package configfile reads and writes a cluster's configuration as YAML, and
+// reads it from YARN's XML.
 //
 // It only translates: [events.DecodeConfig] does the checking, so that a file
 // and a config input are held to the same rules. This package is no promise to
@@ -6,10 +7,10 @@
 package configfile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"reflect"
 	"regexp"
 	"strconv"
@@ -22,36 +23,20 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// maxFileBytes leaves the largest config room for indentation and comments.
-const maxFileBytes = 4 << 20
-
-// Check is a further check of a config. If it returns an [*events.Error], the path in that gives the line.
-type Check func(*events.Config) error
-
-// Read reads and checks a config file.
-func Read(path string, checks ...Check) (*events.Config, error) {
-	file, err := os.Open(path)
-	if err != nil {
+// Parse reads and checks the contents of a YAML config file. An error starts with name:line.
+func Parse(name string, data []byte, checks ...Check) (*File, error) {
+	if err := checkSize(name, data); err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
-	if err != nil {
-		return nil, err
-	}
-	return Parse(path, data, checks...)
-}
-
-// Parse reads and checks the contents of a config file. An error starts with name:line.
-func Parse(name string, data []byte, checks ...Check) (*events.Config, error) {
-	if len(data) > maxFileBytes {
-		return nil, fmt.Errorf("%s: the file is larger than the limit of %d MiB", name, maxFileBytes>>20)
-	}
-	config, err := parse(data, checks)
+	root, json, err := translate(data)
 	if err != nil {
 		return nil, fmt.Errorf("%s:%w", name, err)
 	}
-	return config, nil
+	file := File{Locate: func(path []string) string { return fmt.Sprintf("%s:%d", name, lineOf(root, path)) }}
+	if file.Config, err = events.DecodeConfig(json); err != nil {
+		return nil, file.blame(err)
+	}
+	return file.check(checks)
 }
 
 // errorAt starts an error with its line, for Parse to put the file's name before.
@@ -59,35 +44,19 @@ func errorAt(line int, format string, args ...any) error {
 	return fmt.Errorf("%d: %w", line, fmt.Errorf(format, args...))
 }
 
-func parse(data []byte, checks []Check) (*events.Config, error) {
+// translate returns the file's YAML, and the same as the JSON of a config input.
+func translate(data []byte) (*yaml.Node, []byte, error) {
 	root, err := parseDocument(data)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	if root == nil {
-		return &events.Config{}, nil
-	}
+	root = cmp.Or(root, &yaml.Node{Kind: yaml.MappingNode, Line: 1})
 	if root.Kind != yaml.MappingNode {
-		return nil, errorAt(root.Line, `expected YAML keys and their values, such as "queues:"`)
+		return nil, nil, errorAt(root.Line, `expected YAML keys and their values, such as "queues:"; the name of a file of YARN's must end in .xml`)
 	}
 	var t translator
-	if err := t.value(root, reflect.TypeFor[events.Config](), 0); err != nil {
-		return nil, err
-	}
-	config, err := events.DecodeConfig(t.json)
-	for _, check := range checks {
-		if err == nil {
-			err = check(config)
-		}
-	}
-	if err == nil {
-		return config, nil
-	}
-	line := root.Line
-	if fault, ok := errors.AsType[*events.Error](err); ok {
-		line = lineOf(root, fault.Path)
-	}
-	return nil, errorAt(line, "%w", err)
+	err = t.value(root, reflect.TypeFor[events.Config](), 0)
+	return root, t.json, err
 }
 
 // parseDocument returns the file's only YAML document, or nil if it has none.

@@ -24,9 +24,11 @@ const remindEvery = 30
 // Run serves the cluster and shows what happens in it, until the context ends.
 // invocation gives the start of an allot command that reaches the broker at a URL.
 func Run(ctx context.Context, options server.Options, out io.Writer, invocation func(url string) string) (err error) {
-	if options.Config, err = configfile.Parse("demo", []byte(config)); err != nil {
+	file, err := configfile.Parse("demo", []byte(config))
+	if err != nil {
 		return err
 	}
+	options.Config = file.Config
 	if options.DataDir, err = os.MkdirTemp("", "allot-demo-"); err != nil {
 		return err
 	}

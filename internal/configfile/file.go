@@ -1,0 +1,99 @@
+package configfile
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/yarn"
+)
+
+// maxFileBytes leaves the largest config room for indentation and comments.
+const maxFileBytes = 4 << 20
+
+// File is a config that has been read and checked.
+type File struct {
+	Config *events.Config
+	// Notes say what an import from YARN did not carry over.
+	Notes yarn.Notes
+	// Locate returns "name:line" for a path in the config.
+	Locate func(path []string) string
+}
+
+// Check is a further check of a config. If it returns an [*events.Error], the path in that gives the line.
+type Check func(*events.Config) error
+
+// Read reads and checks a config file: YARN's if its name ends in .xml, and otherwise YAML.
+func Read(path string, checks ...Check) (*File, error) {
+	if strings.EqualFold(filepath.Ext(path), ".xml") {
+		return Import(path, "", checks...)
+	}
+	data, err := readBounded(path)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, data, checks...)
+}
+
+// Import reads a capacity-scheduler.xml and, unless sitePath is empty, a yarn-site.xml.
+func Import(path, sitePath string, checks ...Check) (*File, error) {
+	data, err := readBounded(path)
+	if err != nil {
+		return nil, err
+	}
+	var site *yarn.File
+	if sitePath != "" {
+		site = &yarn.File{Name: sitePath}
+		if site.Data, err = readBounded(sitePath); err != nil {
+			return nil, err
+		}
+	}
+	result, err := yarn.Import(yarn.File{Name: path, Data: data}, site)
+	if err != nil {
+		return nil, err
+	}
+	file := File{result.Config, result.Notes, func(path []string) string { return result.Locate(path).String() }}
+	return file.check(checks)
+}
+
+func readBounded(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	return data, checkSize(path, data)
+}
+
+func checkSize(name string, data []byte) error {
+	if len(data) > maxFileBytes {
+		return fmt.Errorf("%s: the file is larger than the limit of %d MiB", name, maxFileBytes>>20)
+	}
+	return nil
+}
+
+func (f *File) check(checks []Check) (*File, error) {
+	for _, check := range checks {
+		if err := check(f.Config); err != nil {
+			return nil, f.blame(err)
+		}
+	}
+	return f, nil
+}
+
+// blame starts an error with the place that it is about.
+func (f *File) blame(err error) error {
+	var path []string
+	if fault, ok := errors.AsType[*events.Error](err); ok {
+		path = fault.Path
+	}
+	return fmt.Errorf("%s: %w", f.Locate(path), err)
+}

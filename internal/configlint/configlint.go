@@ -1,0 +1,94 @@
+// Package configlint finds what is legal in a config but surely unmeant. It is
+// no promise to other programs.
+package configlint
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/allot/allot/allocator/state"
+	"github.com/allot/allot/events"
+)
+
+// Warning is one thing that is unlikely to do what its author wants.
+type Warning struct {
+	// Path leads to the value, as that of an [events.Error] does.
+	Path    []string
+	Message string
+}
+
+// Check returns the warnings on a valid config.
+func Check(config *events.Config) []Warning {
+	l := linter{policy: state.NewPolicy(config), said: map[string]bool{}}
+	l.groups(nil, "admins", config.Admins)
+	l.mappings()
+	l.children(&queue{QueuePolicy: l.policy.Root, own: &events.Queue{Queues: l.policy.Queues}, name: events.RootQueue})
+	return l.warnings
+}
+
+type linter struct {
+	policy   *state.Policy
+	warnings []Warning
+	said     map[string]bool
+}
+
+// queue is a queue or a template, both as it is written and with what it inherits.
+type queue struct {
+	*state.QueuePolicy
+	own    *events.Queue
+	parent *queue
+	name   string
+	at     []string
+	// portions has its part of the default partition, and of those that it has keys for.
+	portions map[string]portion
+}
+
+func (q *queue) path(keys ...string) []string { return slices.Concat(q.at, keys) }
+
+// setter returns the nearest queue, from this one up, for which sets is true, or nil.
+func (q *queue) setter(sets func(*events.Queue) bool) *queue {
+	for q != nil && !sets(q.own) {
+		q = q.parent
+	}
+	return q
+}
+
+func index(i int) string { return "[" + strconv.Itoa(i) + "]" }
+
+// warnf says a thing once, though every leaf under a queue may find it.
+func (l *linter) warnf(path []string, format string, args ...any) {
+	message := fmt.Sprintf(format, args...)
+	if !l.said[message] {
+		l.said[message], l.warnings = true, append(l.warnings, Warning{path, message})
+	}
+}
+
+func (l *linter) children(parent *queue) {
+	var children []*queue
+	for i, policy := range parent.Children {
+		children = append(children, &queue{
+			QueuePolicy: policy, own: &parent.own.Queues[i], parent: parent, name: policy.Path, at: parent.path("queues", index(i)),
+		})
+	}
+	if parent.Made != nil {
+		children = append(children, &queue{
+			QueuePolicy: parent.Made, own: parent.own.Template, parent: parent, name: "the template of " + parent.Path, at: parent.path("template"),
+		})
+	}
+	claimed := claimsOf(children)
+	for _, q := range children {
+		l.shares(q, claimed)
+		l.groups(q.at, "admins", q.own.Admins)
+		if q.own.Allow != nil {
+			l.groups(q.at, "allow", *q.own.Allow)
+		}
+		if q.own.State == events.QueueRunning && q.State == events.QueueStopped {
+			l.warnf(q.path("state"), "%s is stopped all the same, because a queue above it is", q.name)
+		}
+		if q.IsLeaf() && q.State != events.QueueStopped {
+			l.leaf(q)
+		}
+		l.children(q)
+	}
+}

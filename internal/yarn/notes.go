@@ -1,0 +1,91 @@
+package yarn
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+)
+
+// Kind sorts notes by what they ask of the reader, the most first.
+type Kind int
+
+// The kinds of note.
+const (
+	Missing  Kind = iota // the files do not say, so the reader must
+	Differs              // Allot behaves otherwise, on purpose
+	Lenient              // YARN would refuse or misread it, but the meaning is clear
+	NoEffect             // the key is left out
+)
+
+// Title is the heading of the notes of a kind.
+func (k Kind) Title() string {
+	return [...]string{"To add by hand", "Differs from YARN", "Read leniently", "No effect here"}[k]
+}
+
+// Subject is what a note is about: a key, which has a place, or a queue or group, which has none.
+type Subject struct {
+	Name  string
+	Place Place
+}
+
+func (s Subject) String() string {
+	if s.Place.File == "" {
+		return s.Name
+	}
+	return fmt.Sprintf("%s (%s)", s.Name, s.Place)
+}
+
+// Note is one remark, and all that it applies to.
+type Note struct {
+	Kind     Kind
+	Text     string
+	Subjects []Subject
+}
+
+// Notes are in the order of their kinds.
+type Notes []Note
+
+// Lines lays the notes out under their headings. The lines hold the files' text as it is.
+func (notes Notes) Lines() []string {
+	var lines []string
+	for i, note := range notes {
+		if i == 0 || notes[i-1].Kind != note.Kind {
+			lines = append(lines, note.Kind.Title()+":")
+		}
+		lines = append(lines, "  - "+note.Text)
+		for _, subject := range note.Subjects {
+			lines = append(lines, "      "+subject.String())
+		}
+	}
+	return lines
+}
+
+// notebook gathers the subjects of equal remarks into one note.
+type notebook struct {
+	notes  Notes
+	byText map[string]int
+}
+
+func (b *notebook) note(kind Kind, text string, subjects ...Subject) {
+	i, known := b.byText[text]
+	if !known {
+		if b.byText == nil {
+			b.byText = map[string]int{}
+		}
+		i, b.byText[text] = len(b.notes), len(b.notes)
+		b.notes = append(b.notes, Note{Kind: kind, Text: text})
+	}
+	for _, subject := range subjects {
+		b.notes[i].Subjects = append(b.notes[i].Subjects, Subject{brief(subject.Name), subject.Place})
+	}
+}
+
+func (b *notebook) sorted() Notes {
+	for i := range b.notes {
+		subjects := b.notes[i].Subjects
+		slices.SortStableFunc(subjects, func(a, b Subject) int { return comparePlaces(a.Place, b.Place) })
+		b.notes[i].Subjects = slices.Compact(subjects)
+	}
+	slices.SortStableFunc(b.notes, func(a, b Note) int { return cmp.Compare(a.Kind, b.Kind) })
+	return b.notes
+}

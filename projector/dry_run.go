@@ -1,0 +1,97 @@
+package projector
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/allot/allot/events"
+)
+
+// dryRun decides the config on a copy of the state, so that the lock is held only to make that.
+func (p *Projector) dryRun(q *events.DryRunQuery) events.Reply {
+	trial, _ := p.Clone()
+	at, before := trial.Position(), trial.Queues()
+	reply := &events.DryRunReply{
+		Moment: events.Moment{N: at.N, Seq: at.Seq, Time: at.Time}, Queues: []events.QueueChange{}, Starts: []events.Start{},
+	}
+	// It goes as a message, and so meets the limits that the real one would. Who sends it makes no difference.
+	decisions := trial.Step(events.Message{
+		Seq: at.Seq + 1, Time: at.Time, Data: events.Encode(q.Config),
+		Subject: events.DefaultCluster.InputSubject(events.InputConfig, "dry-run"),
+	}.Decode())
+	for _, d := range decisions {
+		switch fact := d.Fact.(type) {
+		case *events.Rejected:
+			reply.Rejected = &events.Refusal{Code: fact.Code, Message: fact.Message}
+			return reply
+		case *events.Duplicate:
+			reply.Unchanged = true
+		}
+	}
+	changes, starts := compareQueues(before, trial.Queues()), startsOf(decisions)
+	reply.Queues, reply.Starts = fittingChanges(changes, q.Limit), starts[:fitting(starts, q.Limit, pageBytes/2)]
+	reply.QueuesLeftOut, reply.StartsLeftOut = len(changes)-len(reply.Queues), len(starts)-len(reply.Starts)
+	return reply
+}
+
+func compareQueues(before, after []events.QueueView) []events.QueueChange {
+	type place struct{ queue, partition string }
+	rows := map[place]events.QueueChange{}
+	for _, q := range before {
+		rows[place{q.Queue, q.Partition}] = events.QueueChange{Before: &events.QueueShare{Guarantee: q.Guarantee, Max: q.Max}, Used: q.Used}
+	}
+	for _, q := range after {
+		row := rows[place{q.Queue, q.Partition}]
+		row.After = &events.QueueShare{Guarantee: q.Guarantee, Max: q.Max}
+		rows[place{q.Queue, q.Partition}] = row
+	}
+	changes := make([]events.QueueChange, 0, len(rows))
+	for at, row := range rows {
+		row.Queue, row.Partition = at.queue, at.partition
+		row.Changed = row.Before == nil || row.After == nil ||
+			!maps.Equal(row.Before.Guarantee, row.After.Guarantee) || !maps.Equal(row.Before.Max, row.After.Max)
+		changes = append(changes, row)
+	}
+	return changes
+}
+
+// fittingChanges returns as many as fit in half a reply, in order. Those that do not change are the first to go.
+func fittingChanges(changes []events.QueueChange, limit int) []events.QueueChange {
+	slices.SortFunc(changes, func(a, b events.QueueChange) int { return cmp.Or(trueFirst(a.Changed, b.Changed), byPlace(a, b)) })
+	changes = changes[:fitting(changes, limit, pageBytes/2)]
+	slices.SortFunc(changes, byPlace)
+	return changes
+}
+
+// byPlace puts the default partition first, and each queue right before those under it.
+func byPlace(a, b events.QueueChange) int {
+	return cmp.Or(
+		trueFirst(a.Partition == events.DefaultPartition, b.Partition == events.DefaultPartition),
+		cmp.Compare(a.Partition, b.Partition),
+		slices.Compare(strings.Split(a.Queue, "."), strings.Split(b.Queue, ".")))
+}
+
+func trueFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	}
+	return 1
+}
+
+func startsOf(decisions []events.Decision) []events.Start {
+	starts, rows := []events.Start{}, map[events.RequestID]int{}
+	for _, d := range decisions {
+		if grant, ok := d.Fact.(*events.Allocated); ok {
+			if _, listed := rows[grant.Request]; !listed {
+				rows[grant.Request], starts = len(starts), append(starts, events.Start{Request: grant.Request, Queue: grant.Queue})
+			}
+			starts[rows[grant.Request]].Allocations++
+		}
+	}
+	return starts
+}

@@ -13,14 +13,13 @@ import (
 
 // A machine joins the cluster, and a user runs a job on it.
 func Example() {
-	ctx, stop := context.WithCancel(context.Background())
-	defer stop()
-
 	machine, err := client.Connect(client.Options{Name: "n1", Server: os.Getenv("NATS_URL")})
 	if err != nil {
 		log.Fatal(err)
 	}
 	defer machine.Close()
+	ctx, stop := context.WithCancel(context.Background())
+	defer stop()
 	go func() {
 		err := machine.RunNode(ctx, client.Node{
 			Resources: events.Resources{events.CPU: 8 * events.Unit, events.Memory: 32 * events.GiB},

@@ -58,9 +58,12 @@ func hope(verdict events.Verdict) int {
 	}, verdict)
 }
 
+// mostLimits keeps an explanation within one message, however deep the queues and long their names.
+const mostLimits = 32
+
 func appendNew(limits, more []events.Limit) []events.Limit {
 	for _, limit := range more {
-		if !slices.Contains(limits, limit) {
+		if len(limits) < mostLimits && !slices.Contains(limits, limit) {
 			limits = append(limits, limit)
 		}
 	}

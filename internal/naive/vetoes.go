@@ -95,7 +95,7 @@ func (a *Allocator) explain(r *request) events.Explanation {
 	for _, partition := range a.partitionsFor(r) {
 		matters := partition == r.Partition || len(a.holders(r, a.nodesOf(partition))) > 0
 		for _, limit := range a.limits(r, partition) {
-			if matters && !slices.Contains(e.Limits, limit) {
+			if matters && len(e.Limits) < 32 && !slices.Contains(e.Limits, limit) {
 				e.Limits = append(e.Limits, limit)
 			}
 		}

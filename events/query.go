@@ -1,6 +1,7 @@
 package events
 
 import (
+	"bytes"
 	"cmp"
 	"reflect"
 	"slices"
@@ -202,6 +203,9 @@ func checkTopic(topic string) *Error {
 // DecodeQuery reads and checks a query whose parameters are a JSON object, or
 // nothing at all. Its error is an [*Error].
 func DecodeQuery(name QueryName, data []byte) (Query, error) {
+	if len(bytes.TrimSpace(data)) == 0 {
+		return bindQuery(name, nil)
+	}
 	limit := MaxBodyBytes
 	if name == QueryDryRun {
 		limit = maxEncodedConfigBytes

@@ -32,7 +32,7 @@ type line struct {
 	Subject    string          `json:"subject"`
 	RawSubject []byte          `json:"raw_subject,omitempty"`
 	Body       json.RawMessage `json:"body,omitempty"`
-	Raw        []byte          `json:"raw,omitempty"`
+	Raw        []byte          `json:"raw,omitzero"`
 }
 
 // Write writes one message as a line, which is decided exactly as the message itself is.
@@ -44,7 +44,7 @@ func Write(w io.Writer, m events.Message) error {
 	if body, ok := m.Canonical(); ok {
 		l.Body = body
 	} else {
-		l.Raw = m.Data
+		l.Raw = append([]byte{}, m.Data...) // never nil: a line with no body stands for {}
 	}
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false) // escapes could take a body past its limit
@@ -119,6 +119,8 @@ func parseLine(text []byte, previous events.Message) (events.Message, error) {
 	}
 	if l.Raw != nil {
 		m.Data = l.Raw
+	} else if l.Body == nil {
+		m.Data = []byte("{}")
 	}
 	return m, err
 }

@@ -28,7 +28,7 @@ func TestDefaultsAndBodiesAsTheyAre(t *testing.T) {
 {"seq": 7, "subject": "allot.in.tick", "raw": "gA=="}
 {"subject": "allot.in.tick", "body": [1]}`
 	want := []events.Message{
-		{Seq: 1, Time: 0, Subject: "allot.in.tick"},
+		{Seq: 1, Time: 0, Subject: "allot.in.tick", Data: []byte(`{}`)},
 		{Seq: 2, Time: 1000, Subject: "allot.in.tick", Data: []byte(`{"a": 1.50, "a": 2}`)},
 		{Seq: 7, Time: 1000, Subject: "allot.in.tick", Data: []byte{0x80}},
 		{Seq: 8, Time: 1000, Subject: "allot.in.tick", Data: []byte(`[1]`)},

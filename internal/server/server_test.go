@@ -12,7 +12,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"github.com/synadia-io/orbit.go/jetstreamext"
 
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/broker"
@@ -196,6 +198,27 @@ func TestForeignMessagesAreCountedAcrossACheckpoint(t *testing.T) {
 		}
 		s.verify(foreign)
 		s.close()
+	}
+}
+
+// Permissions do not cover reply subjects, and the broker acknowledges the start of an atomic batch with an empty body.
+func TestAnEmptyAcknowledgementIsNoConfig(t *testing.T) {
+	t.Parallel()
+	options := optionsFor(t.TempDir())
+	options.Config = &events.Config{Queues: []events.Queue{{Name: "kept"}}}
+	s := serve(t, options)
+	answers := must(s.conn.SubscribeSync(cluster.DecisionSubject(">")))
+	if err := s.conn.PublishMsg(&nats.Msg{Subject: "allot.in.heartbeat.n1", Reply: "allot.in.config.root", Data: []byte("{}"),
+		Header: nats.Header{jetstreamext.BatchIDHeader: {"b"}, jetstreamext.BatchSeqHeader: {"1"}}}); err != nil {
+		t.Fatal(err)
+	}
+	d := must(events.DecodeDecision(must(answers.NextMsg(time.Minute)).Data))
+	if rejected, ok := d.Fact.(*events.Rejected); !ok || rejected.Code != events.CodeMalformed {
+		t.Errorf("the acknowledgement led to %s", must(d.MarshalJSON()))
+	}
+	// A query, unlike an input, may be empty.
+	if reply := must(s.conn.Request("allot.api.queues.joe", nil, time.Minute)); !strings.Contains(string(reply.Data), "root.kept") {
+		t.Errorf("the queues are now %s", reply.Data)
 	}
 }
 

@@ -5,7 +5,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/allot/allot/events"
@@ -75,6 +77,19 @@ func TestReadsInputsOfAnySizeAndSubject(t *testing.T) {
 	}
 	if read != count {
 		t.Errorf("read %d of %d inputs", read, count)
+	}
+}
+
+func TestASlowReaderOfALongLogDropsNothing(t *testing.T) {
+	l := newLogs(t)
+	l.conn.SetErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { t.Error(err) })
+	const count = 12_000
+	record := journal.Record{Message: events.Message{Subject: "allot.out.cluster", Data: make([]byte, 400)}}
+	l.store(slices.Repeat([]journal.Record{record}, count)...)
+	for record, err := range l.Read(t.Context(), journal.DecisionLog, 0, count) {
+		if must(record, err).Seq%1024 < 4 {
+			time.Sleep(10 * time.Millisecond) // lets the read-ahead fill
+		}
 	}
 }
 

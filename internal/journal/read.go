@@ -20,8 +20,7 @@ import (
 const Forever uint64 = math.MaxUint64
 
 const (
-	readAheadMessages = 2048
-	readAheadBytes    = 8 << 20
+	readAheadBytes = 4 << 20
 	// An abandoned consumer counts against the stream's limit for this long.
 	consumerLinger = time.Minute
 )
@@ -110,9 +109,10 @@ func (j *Journal) subscribe(ctx context.Context, stream jetstream.Stream, from u
 	if err != nil {
 		return nil, nil, err
 	}
-	// A limit that one message can exceed would stall the read for good.
-	byteLimit := max(readAheadBytes, 2*int(j.js.Conn().MaxPayload()))
-	messages, err := consumer.Messages(jetstream.PullMaxMessagesWithBytesLimit(readAheadMessages, byteLimit))
+	// A pull asks for half the limit or more, and one that a message exceeds would stall for good.
+	// The limit is on bytes alone: with one on messages too, the broker's status
+	// messages overflow the library's buffer, and it drops those of the log.
+	messages, err := consumer.Messages(jetstream.PullMaxBytes(max(readAheadBytes, 4*int(j.js.Conn().MaxPayload()))))
 	if err != nil {
 		return nil, nil, err
 	}

@@ -30,14 +30,15 @@ func (c *Client) Ask(ctx context.Context, q events.Query) (events.Reply, error) 
 		return nil, err
 	}
 	subject, reply := c.link.cluster.QuerySubject(string(q.Name()), c.name), q.NewReply()
-	err = c.link.persist(ctx, func(ctx context.Context) error {
+	request := func(ctx context.Context) error {
 		msg, err := c.link.conn.RequestWithContext(ctx, subject, parameters)
 		if err != nil {
 			return err
 		}
 		c.link.answered.Store(true)
 		return decodeReply(msg, reply)
-	})
+	}
+	err = c.link.persist(ctx, func(ctx context.Context) error { return c.link.denials.guard(ctx, []string{subject}, request) })
 	if err != nil {
 		return nil, err
 	}

@@ -60,7 +60,7 @@ func Connect(options Options) (*Client, error) {
 	}
 	var err error
 	l.conn, err = nats.Connect(cmp.Or(options.Server, nats.DefaultURL),
-		slices.Concat(defaults, options.NATS, []nats.Option{l.watchReconnections})...)
+		slices.Concat(defaults, options.NATS, []nats.Option{l.watchReconnections, l.denials.watch})...)
 	if _, unreachable := errors.AsType[net.Error](err); unreachable || errors.Is(err, nats.ErrNoServers) {
 		return nil, fmt.Errorf("%w: %w", ErrNoServer, err)
 	}

@@ -33,6 +33,7 @@ type link struct {
 	cluster   events.Cluster
 	patience  time.Duration
 	answered  atomic.Bool // by an Allot server, ever
+	denials   denials
 
 	mu         sync.Mutex
 	current    context.Context
@@ -124,8 +125,8 @@ func (l *link) patienceWith(err error) time.Duration {
 }
 
 func (l *link) noServer(err error) error {
-	// NATS reports a denied publish only to the connection; the request just times out.
-	if last := l.conn.LastError(); errors.Is(last, nats.ErrPermissionViolation) {
+	// A denied inbox is reported once, and every later call just times out.
+	if last := l.conn.LastError(); denied(last) {
 		err = last
 	} else if !l.conn.IsConnected() {
 		err = nats.ErrDisconnected
@@ -146,7 +147,7 @@ func mayPass(err error) bool {
 		return false // as when the log is full
 	}
 	return err != nil && !errors.Is(err, nats.ErrConnectionClosed) && !errors.Is(err, nats.ErrMaxPayload) &&
-		!errors.Is(err, errBadReply)
+		!errors.Is(err, errBadReply) && !denied(err)
 }
 
 func sleep(ctx context.Context, d time.Duration) error {

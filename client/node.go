@@ -63,7 +63,8 @@ func (c *Client) RunNode(ctx context.Context, node Node) error {
 	}
 	beating.Go(func() { r.beat(ctx) })
 	for {
-		if err := c.link.outlast(ctx, func() error { return r.reconcile(ctx) }); err != nil {
+		// A slip in the broker's permissions is an outage like any other, and must not kill the work.
+		if err := c.link.outlast(ctx, func() error { return r.reconcile(ctx) }); err != nil && !denied(err) {
 			return err
 		}
 		// With a short node_timeout, an allocation whose hint was missed must be learned of before it is lost.

@@ -73,6 +73,14 @@ func (l *link) deliver(ctx context.Context, letters ...*letter) error {
 // send publishes, once and in order, the letters that are not yet acknowledged, and waits for their acks.
 func (l *link) send(ctx context.Context, letters ...*letter) error {
 	unsent := slices.DeleteFunc(slices.Clone(letters), func(one *letter) bool { return one.seq != 0 })
+	subjects := make([]string, len(unsent))
+	for i, one := range unsent {
+		subjects[i] = one.msg.Subject
+	}
+	return l.denials.guard(ctx, subjects, func(ctx context.Context) error { return l.publish(ctx, unsent) })
+}
+
+func (l *link) publish(ctx context.Context, unsent []*letter) error {
 	acks := make([]jetstream.PubAckFuture, len(unsent))
 	for i, one := range unsent {
 		var err error

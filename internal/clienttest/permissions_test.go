@@ -2,6 +2,7 @@ package clienttest
 
 import (
 	"context"
+	"errors"
 	"testing"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 
 	"github.com/allot/allot/client"
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/journal"
 	"github.com/allot/allot/internal/server"
 )
 
@@ -25,14 +27,17 @@ func least(name string, topics ...string) *natsserver.User {
 	}}
 }
 
-func TestAClientNeedsOnlyItsOwnSubjects(t *testing.T) {
-	t.Parallel()
+// guarded serves a cluster on a broker with permissions, and returns the broker's URL.
+func guarded(t *testing.T) string {
 	broker, err := natsserver.NewServer(&natsserver.Options{
 		Host: "127.0.0.1", Port: natsserver.RANDOM_PORT, JetStream: true, StoreDir: t.TempDir(), NoSigs: true,
 		Users: []*natsserver.User{
 			{Username: "allot", Password: "test"},
 			least("jane.doe", "request.jane~doe"),
 			least("n1", "allocation.*.n1", "node.n1"),
+			{Username: "deaf", Password: "test", Permissions: &natsserver.Permissions{
+				Subscribe: &natsserver.SubjectPermission{Deny: []string{">"}},
+			}},
 		},
 	})
 	check(t, err)
@@ -41,18 +46,23 @@ func TestAClientNeedsOnlyItsOwnSubjects(t *testing.T) {
 	if !broker.ReadyForConnections(time.Minute) {
 		t.Fatal("the broker did not start")
 	}
-	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
-	defer stop()
-	s, err := server.Start(ctx, server.Options{DataDir: t.TempDir(), HTTP: "127.0.0.1:0",
+	s, err := server.Start(t.Context(), server.Options{DataDir: t.TempDir(), HTTP: "127.0.0.1:0",
 		Connect: func(options ...nats.Option) (*nats.Conn, error) {
 			return nats.Connect(broker.ClientURL(), append(options, nats.UserInfo("allot", "test"))...)
 		}})
 	check(t, err)
-	defer s.Close()
+	t.Cleanup(func() { _ = s.Close() })
+	return broker.ClientURL()
+}
 
+func TestAClientNeedsOnlyItsOwnSubjects(t *testing.T) {
+	t.Parallel()
+	url := guarded(t)
+	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
+	defer stop()
 	denied := make(chan error, 100)
 	login := func(name string) *client.Client {
-		c, err := client.Connect(client.Options{Name: name, Server: broker.ClientURL(), NATS: []nats.Option{
+		c, err := client.Connect(client.Options{Name: name, Server: url, NATS: []nats.Option{
 			nats.UserInfo(name, "test"),
 			nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) { denied <- err; stop() }),
 		}})
@@ -64,7 +74,7 @@ func TestAClientNeedsOnlyItsOwnSubjects(t *testing.T) {
 	go func() {
 		_ = node.RunNode(ctx, client.Node{Resources: cpu(1), Run: func(context.Context, events.Allocated) int { return 0 }})
 	}()
-	_, err = jane.Submit(ctx, events.Request{ID: "a", Resources: cpu(1)})
+	_, err := jane.Submit(ctx, events.Request{ID: "a", Resources: cpu(1)})
 	outcome, waitErr := jane.Wait(ctx, "jane.doe/a")
 	if len(denied) > 0 {
 		t.Fatal(<-denied)
@@ -72,4 +82,35 @@ func TestAClientNeedsOnlyItsOwnSubjects(t *testing.T) {
 	if err != nil || outcome != events.OutcomeCompleted {
 		t.Errorf("got %q (%v, %v), want completed", outcome, err, waitErr)
 	}
+}
+
+func TestADeniedCallFailsWithoutWaiting(t *testing.T) {
+	t.Parallel()
+	url, ctx := guarded(t), t.Context()
+	login := func(name string) *client.Client {
+		c, err := client.Connect(client.Options{Name: name, Server: url, NATS: []nats.Option{nats.UserInfo(name, "test")}})
+		check(t, err)
+		t.Cleanup(c.Close)
+		return c
+	}
+	wantDenied := func(what string, err error) {
+		t.Helper()
+		if !errors.Is(err, nats.ErrPermissionViolation) || errors.Is(err, client.ErrNoServer) {
+			t.Errorf("%s: %v", what, err)
+		}
+	}
+	jane := login("jane.doe")
+	wantDenied("another's input", jane.Publish(ctx, client.Input{Sender: "n1", Body: &events.Heartbeat{}}))
+	_, err := jane.As("joe").Now(ctx)
+	wantDenied("another's query", err)
+	_, err = jane.Submit(ctx, events.Request{ID: "a", Resources: cpu(1)})
+	check(t, err)
+	_, err = login("deaf").Now(ctx)
+	wantDenied("no inbox", err)
+
+	conn, err := nats.Connect(url, nats.UserInfo("n1", "test"), nats.CustomInboxPrefix(events.InboxPrefix("n1")))
+	check(t, err)
+	defer conn.Close()
+	_, err = journal.Open(ctx, conn, events.DefaultCluster)
+	wantDenied("the logs", err)
 }

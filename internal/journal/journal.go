@@ -42,25 +42,40 @@ type Journal struct {
 
 // Open opens the logs of a cluster that has been served, and changes nothing.
 func Open(ctx context.Context, conn *nats.Conn, cluster events.Cluster) (*Journal, error) {
-	j, err := newJournal(conn, cluster)
-	if err != nil {
-		return nil, err
-	}
-	for _, stream := range []Stream{InputLog, DecisionLog} {
-		if _, err := j.stream(ctx, stream); err != nil {
-			return nil, err
-		}
-	}
-	return j, nil
+	return open(ctx, conn, cluster, (*Journal).findStreams)
 }
 
 // Create opens a cluster's logs, and first makes those that are missing. It
 // keeps an operator's settings on one that exists, if the log can work with them.
 func Create(ctx context.Context, conn *nats.Conn, cluster events.Cluster) (*Journal, error) {
-	j, err := newJournal(conn, cluster)
+	return open(ctx, conn, cluster, (*Journal).makeStreams)
+}
+
+func open(ctx context.Context, conn *nats.Conn, cluster events.Cluster, prepare func(*Journal, context.Context) error) (*Journal, error) {
+	if err := cluster.Check(); err != nil {
+		return nil, err
+	}
+	js, err := jetstream.New(conn, jetstream.WithDefaultTimeout(callTimeout))
 	if err != nil {
 		return nil, err
 	}
+	j := &Journal{js: js, cluster: cluster}
+	if err := unlessDenied(ctx, conn, func(ctx context.Context) error { return prepare(j, ctx) }); err != nil {
+		return nil, err
+	}
+	return j, nil
+}
+
+func (j *Journal) findStreams(ctx context.Context) error {
+	for _, stream := range []Stream{InputLog, DecisionLog} {
+		if _, err := j.stream(ctx, stream); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (j *Journal) makeStreams(ctx context.Context) error {
 	for _, want := range []jetstream.StreamConfig{j.inputConfig(), j.decisionConfig()} {
 		stream, err := j.js.Stream(ctx, want.Name)
 		if errors.Is(err, jetstream.ErrStreamNotFound) {
@@ -70,18 +85,10 @@ func Create(ctx context.Context, conn *nats.Conn, cluster events.Cluster) (*Jour
 			err = checkConfig(stream.CachedInfo().Config, want)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("cannot use the JetStream stream %s: %w", want.Name, err)
+			return fmt.Errorf("cannot use the JetStream stream %s: %w", want.Name, err)
 		}
 	}
-	return j, nil
-}
-
-func newJournal(conn *nats.Conn, cluster events.Cluster) (*Journal, error) {
-	if err := cluster.Check(); err != nil {
-		return nil, err
-	}
-	js, err := jetstream.New(conn, jetstream.WithDefaultTimeout(callTimeout))
-	return &Journal{js: js, cluster: cluster}, err
+	return nil
 }
 
 // End is the end of a log at some moment.

@@ -122,6 +122,9 @@ func configApplyCommand(conn *connection) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if file.Blank { // as a failed "config show > FILE" leaves it
+			return fmt.Errorf("%s is empty, and would reset the whole config; if that is meant, write {} in it", args[0])
+		}
 		printWarnings(cmd, file)
 		if dryRun {
 			return v.with(conn, func() error { return v.dryRun(file.Config) })

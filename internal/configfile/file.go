@@ -18,6 +18,8 @@ const maxFileBytes = 4 << 20
 // File is a config that has been read and checked.
 type File struct {
 	Config *events.Config
+	// Blank is true of a YAML file that holds nothing, or only comments.
+	Blank bool
 	// Notes say what an import from YARN did not carry over.
 	Notes yarn.Notes
 	// Locate returns "name:line" for a path in the config.
@@ -56,7 +58,7 @@ func Import(path, sitePath string, checks ...Check) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	file := File{result.Config, result.Notes, func(path []string) string { return result.Locate(path).String() }}
+	file := File{Config: result.Config, Notes: result.Notes, Locate: func(path []string) string { return result.Locate(path).String() }}
 	return file.check(checks)
 }
 

@@ -32,7 +32,7 @@ func Parse(name string, data []byte, checks ...Check) (*File, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s:%w", name, err)
 	}
-	file := File{Locate: func(path []string) string { return fmt.Sprintf("%s:%d", name, lineOf(root, path)) }}
+	file := File{Blank: root == noDocument, Locate: func(path []string) string { return fmt.Sprintf("%s:%d", name, lineOf(root, path)) }}
 	if file.Config, err = events.DecodeConfig(json); err != nil {
 		return nil, file.blame(err)
 	}
@@ -44,13 +44,16 @@ func errorAt(line int, format string, args ...any) error {
 	return fmt.Errorf("%d: %w", line, fmt.Errorf(format, args...))
 }
 
+// noDocument stands for the YAML of a blank file.
+var noDocument = &yaml.Node{Kind: yaml.MappingNode, Line: 1}
+
 // translate returns the file's YAML, and the same as the JSON of a config input.
 func translate(data []byte) (*yaml.Node, []byte, error) {
 	root, err := parseDocument(data)
 	if err != nil {
 		return nil, nil, err
 	}
-	root = cmp.Or(root, &yaml.Node{Kind: yaml.MappingNode, Line: 1})
+	root = cmp.Or(root, noDocument)
 	if root.Kind != yaml.MappingNode {
 		return nil, nil, errorAt(root.Line, `expected YAML keys and their values, such as "queues:"; the name of a file of YARN's must end in .xml`)
 	}

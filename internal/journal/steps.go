@@ -119,7 +119,8 @@ func (r *StepReader) next(visit func(Step)) (stored Stored, genuine bool, err er
 	}
 	r.seen = record.Seq
 	stored, plausible := record.Claim()
-	if !plausible || stored.Decision.N <= r.at.N {
+	// No decision can have an n that is further on than its message is.
+	if n := stored.Decision.N; !plausible || n <= r.at.N || n-r.at.N > record.Seq-r.at.Sequence(r.at.N) {
 		return Stored{}, false, nil
 	}
 	switch genuine, err = r.extendsChain(record, stored); {

@@ -51,6 +51,7 @@ func TestForeignMessagesAreSkippedAndCounted(t *testing.T) {
 	l.lookalike(3, 3)
 	l.store(second[1])
 	l.lookalike(900, 4)
+	l.lookalike(901, 4)
 
 	reader := l.reader(journal.Position{})
 	steps := must(l.advance(reader, 0))

@@ -23,6 +23,8 @@ const (
 	objectsPerMessage = 10
 	// A shutdown waits no longer for its checkpoint.
 	lastCheckpointTimeout = 20 * time.Second
+	// Nor does it wait longer for a broker that does not answer.
+	brokerGrace = 2 * time.Second
 )
 
 var errClosed = errors.New("the server was closed")
@@ -104,6 +106,10 @@ func (s *Server) onClose(undo func()) { s.closers = append(s.closers, undo) }
 
 func (s *Server) release() {
 	s.stopWorking()
+	if s.conn != nil {
+		// A reader that is replacing its consumer heeds no context.
+		defer time.AfterFunc(brokerGrace, s.conn.Close).Stop()
+	}
 	s.tasks.Wait()
 	for _, undo := range slices.Backward(s.closers) {
 		undo()
@@ -117,7 +123,9 @@ func (s *Server) lastCheckpoint() {
 	}
 	ctx, cancel := context.WithTimeout(s.working, lastCheckpointTimeout)
 	defer cancel()
-	mark, err := s.processor.Mark(ctx)
+	marking, cancelMark := context.WithTimeout(ctx, brokerGrace)
+	defer cancelMark()
+	mark, err := s.processor.Mark(marking)
 	if err == nil {
 		err = s.checkpoints.await(ctx, mark)
 	}

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -257,4 +259,45 @@ func TestRidesOutARestartOfAnOutsideBroker(t *testing.T) {
 	s.sendRandom(2, 100)
 	s.verify(0)
 	s.close()
+}
+
+// mutedConn loses all that is written to it once muted, as a link to a frozen broker does.
+type mutedConn struct {
+	net.Conn
+	muted *atomic.Bool
+}
+
+func (c mutedConn) Dial(network, address string) (_ net.Conn, err error) {
+	c.Conn, err = net.Dial(network, address)
+	return c, err
+}
+
+func (c mutedConn) Write(p []byte) (int, error) {
+	if c.muted.Load() {
+		return len(p), nil
+	}
+	return c.Conn.Write(p)
+}
+
+func TestASilentBrokerDoesNotHoldUpAShutdown(t *testing.T) {
+	t.Parallel()
+	url, link := brokertest.Start(t).ConnectedUrl(), mutedConn{muted: new(atomic.Bool)}
+	options := optionsFor(t.TempDir())
+	options.Connect = func(options ...nats.Option) (*nats.Conn, error) {
+		return nats.Connect(url, append(options, nats.SetCustomDialer(link))...)
+	}
+	s := serve(t, options)
+	s.sendRandom(1, 500) // enough for the shutdown to want a checkpoint
+	s.settle()
+	link.muted.Store(true)
+	stopped := make(chan error, 1)
+	go func() { stopped <- s.Close() }()
+	select {
+	case err := <-stopped:
+		if err != nil {
+			t.Error(err)
+		}
+	case <-time.After(15 * time.Second):
+		t.Error("the server still waits for the broker")
+	}
 }

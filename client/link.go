@@ -29,7 +29,7 @@ const (
 // link is a connection, and what it takes to ride out its failures.
 type link struct {
 	conn      *nats.Conn
-	publisher jetstream.Publisher
+	publisher jetstream.JetStream
 	cluster   events.Cluster
 	patience  time.Duration
 	answered  atomic.Bool // by an Allot server, ever

@@ -2,11 +2,13 @@ package client
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"github.com/synadia-io/orbit.go/jetstreamext"
 
 	"github.com/allot/allot/events"
 )
@@ -80,7 +82,45 @@ func (l *link) send(ctx context.Context, letters ...*letter) error {
 	return l.denials.guard(ctx, subjects, func(ctx context.Context) error { return l.publish(ctx, unsent) })
 }
 
+// A broker syncs each message to disk on its own, and an atomic batch just once, at a fixed cost of a few messages.
+const (
+	leastInBatch   = 16
+	mostBatchBytes = 4 << 20
+)
+
 func (l *link) publish(ctx context.Context, unsent []*letter) error {
+	size := 0
+	for _, one := range unsent {
+		size += len(one.msg.Data)
+	}
+	if len(unsent) >= leastInBatch && size <= mostBatchBytes {
+		// A stream takes only so many batches at once, and stores nothing of one that it refuses.
+		err := l.publishBatch(ctx, unsent)
+		if _, refused := errors.AsType[*jetstream.APIError](err); !refused {
+			return err
+		}
+	}
+	return l.publishEach(ctx, unsent)
+}
+
+func (l *link) publishBatch(ctx context.Context, unsent []*letter) error {
+	messages := make([]*nats.Msg, len(unsent))
+	for i, one := range unsent {
+		messages[i] = one.msg
+		one.copies++
+	}
+	// The library's wait for the first message's ack would not end with the context.
+	ack, err := jetstreamext.PublishMsgBatch(ctx, l.publisher, messages, jetstreamext.BatchFlowControl{AckFirst: false})
+	if err != nil {
+		return fmt.Errorf("storing inputs: %w", err)
+	}
+	for i, one := range unsent {
+		one.seq = ack.Sequence - uint64(len(unsent)-1-i)
+	}
+	return nil
+}
+
+func (l *link) publishEach(ctx context.Context, unsent []*letter) error {
 	acks := make([]jetstream.PubAckFuture, len(unsent))
 	for i, one := range unsent {
 		var err error

@@ -101,6 +101,9 @@ func (g *generator) newQueue(mostPercent int) events.Queue {
 	if g.sometimes("orderings", 45) {
 		q.Ordering = pick(g, events.OrderingFIFO, events.OrderingFair, events.OrderingFair, events.OrderingStrict, events.OrderingStrict)
 	}
+	if g.sometimes("fair", 5) {
+		q.Ordering = events.OrderingFair
+	}
 	if g.sometimes("app limits", 25) {
 		q.MaxRunningApps = new(pick(g, 0, 1, 1, 2, 2, 3, 4))
 	}
@@ -119,7 +122,7 @@ func (g *generator) addPartitions(q *events.Queue, mostPercent int) {
 	}
 	q.OnPartition = events.Map[events.PartitionShare]{}
 	for _, partition := range partitions {
-		if g.chance(45) {
+		if g.sometimes("shares of partitions", 45) {
 			q.OnPartition[partition] = events.PartitionShare{Capacity: g.newCapacityShare(mostPercent), Max: g.newMax()}
 		}
 	}

@@ -16,7 +16,7 @@ var (
 // nameNodes makes one cluster in ten large enough for more nodes to gain room at once than an index tracks singly.
 func (g *generator) nameNodes() {
 	count := 1 + g.IntN(7)
-	if g.chance(10) {
+	if g.chance(10) && g.theme == nil {
 		count = 40 + g.IntN(20)
 	}
 	for i := range count {

@@ -23,6 +23,9 @@ func (g *generator) submit() {
 	if g.sometimes("apps", 48) {
 		r.App = pick(g, "web", "web", "etl")
 	}
+	if g.sometimes("one app", 5) {
+		user, r.App, r.Queue = users[0], "web", strings.ReplaceAll(g.leaves[0], "%user", users[0])
+	}
 	if g.sometimes("priorities", 45) {
 		r.Priority = g.IntN(5) - 1
 	}
@@ -105,7 +108,7 @@ func (g *generator) newConstraints(user string) (constraints []events.Constraint
 			events.Constraint{Attribute: events.HostAttribute, In: some(g, g.nodes...)},
 			events.Constraint{Attribute: events.HostAttribute, NotIn: some(g, g.nodes...)}))
 	}
-	for len(constraints) < 4 && g.sometimes("spread limits", 18) {
+	for most := len(constraints) + 1 + g.IntN(2); len(constraints) < most && g.sometimes("spread limits", 18); {
 		attribute := pick(g, events.HostAttribute, events.RackAttribute, "zone")
 		constraints = append(constraints, events.Constraint{Attribute: attribute, Limit: 1 + g.IntN(2)})
 	}

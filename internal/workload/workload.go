@@ -39,9 +39,19 @@ var moves = []struct {
 	{1, (*generator).keepAllAlive},
 }
 
+// themes are for rules that show only when little else is in the way. A log
+// with a theme has its features most of the time, and no others.
+var themes = [][]string{
+	{"one app", "priorities", "preferences", "varied sizes", "changing nodes"},
+	{"one app", "priorities", "preferences", "partitions"},
+	{"one app", "spread limits", "varied sizes", "changing nodes"},
+	{"apps", "fair", "varied sizes", "gpus", "changing nodes"},
+}
+
 type generator struct {
 	*rand.Rand
 	decide   Decider
+	theme    []string
 	emphasis map[string]int
 	log      []events.Message
 	now      events.Time
@@ -61,7 +71,10 @@ func Generate(seed uint64, decide Decider) []events.Message {
 		Rand: rand.New(rand.NewPCG(seed, 0)), decide: decide, now: 1_700_000_000_000,
 		emphasis: map[string]int{}, described: map[string]events.Heartbeat{}, leaves: []string{events.DefaultQueue},
 	}
-	if g.layout = g.IntN(len(layouts)); g.chance(95) {
+	if g.layout = g.IntN(len(layouts)); g.chance(35) {
+		g.theme, g.layout = pick(g, themes...), g.IntN(2)
+	}
+	if g.chance(95) {
 		g.configure()
 	}
 	g.nameNodes()
@@ -76,7 +89,9 @@ func Generate(seed uint64, decide Decider) []events.Message {
 	}
 	for range 60 + g.IntN(100) {
 		g.passTime()
-		pick(g, deck...)(g)
+		if pick(g, deck...)(g); g.sometimes("changing nodes", 2) {
+			g.describeNode()
+		}
 	}
 	return g.log
 }
@@ -85,6 +100,9 @@ func (g *generator) chance(percent int) bool { return g.IntN(100) < percent }
 
 // sometimes is true about so many times in a hundred, over all logs. Within one, it may be never or twice that.
 func (g *generator) sometimes(feature string, percent int) bool {
+	if g.theme != nil {
+		return slices.Contains(g.theme, feature) && g.chance(70)
+	}
 	if _, drawn := g.emphasis[feature]; !drawn {
 		g.emphasis[feature] = g.IntN(3)
 	}

@@ -30,12 +30,21 @@ func (a *Allocator) admit(r *events.Request) *events.Error {
 	if r.Prefer != nil && len(r.Prefer.Hosts)+len(r.Prefer.Racks) > 0 {
 		accepted.Prefer = r.Prefer
 	}
-	if err := cmp.Or(unsupportedInRequest(r), a.checkDedicated(r), a.assign(r, accepted)); err != nil {
+	if err := cmp.Or(a.checkDedicated(r), a.assign(r, accepted)); err != nil {
 		err.Request = id
 		return err
 	}
-	a.emit(accepted)
+	if a.emit(accepted); a.s.Market.PricesAreDue() {
+		a.reprice()
+	}
 	return nil
+}
+
+// reprice refreshes what defrag takes room to be worth, if it is in use and anything has asked for a GPU.
+func (a *Allocator) reprice() {
+	if market := &a.s.Market; a.s.Policy.Placement == events.PlacementDefrag && len(market.Classes)+len(market.Prices) > 0 {
+		a.emit(a.judge.Prices())
+	}
 }
 
 // digestOf returns the digest of the request that has or had an id, and its outcome if it has ended.

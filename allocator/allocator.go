@@ -20,20 +20,18 @@ type Allocator struct {
 
 	// unplaced is true if something has changed since work was last placed.
 	unplaced bool
-	review   review
-	step     step
+	// reservationsDue is when time alone will be such a change, and tickDue when it will give a tick something to do.
+	reservationsDue, tickDue events.Time
+	review                   review
+	placer                   placer
+	step                     step
 }
 
 // New returns an empty cluster with the default config.
 func New() *Allocator { return newFrom(state.New(&events.Config{})) }
 
 // NewWithConfig returns an empty cluster with a config that is in force from the start, by no decision.
-func NewWithConfig(config *events.Config) (*Allocator, error) {
-	if err := CheckConfig(config); err != nil {
-		return nil, err
-	}
-	return newFrom(state.New(config)), nil
-}
+func NewWithConfig(config *events.Config) (*Allocator, error) { return newFrom(state.New(config)), nil }
 
 // Restore returns the allocator that an image was taken of.
 func Restore(image *state.Image) (*Allocator, error) {
@@ -63,7 +61,7 @@ func (a *Allocator) Image() *state.Image { return a.s.Image() }
 
 // Clone returns an allocator that goes its own way from here. It may be used on another goroutine.
 func (a *Allocator) Clone() *Allocator {
-	c := &Allocator{s: a.s.Clone(), unplaced: a.unplaced, review: a.review}
+	c := &Allocator{s: a.s.Clone(), unplaced: a.unplaced, reservationsDue: a.reservationsDue, tickDue: a.tickDue, review: a.review}
 	c.review.turnsTaken = slices.Clone(a.review.turnsTaken)
 	c.order = a.order.Clone(c.s)
 	c.judge = a.judge.Clone(c.s, c.order)
@@ -88,7 +86,7 @@ func (a *Allocator) Config() *events.Config { return a.s.Policy.Config }
 
 // Due says when a tick could next decide something. A time of 0 is never.
 type Due struct {
-	// Wait is when a request's wait ends.
+	// Wait is when a wait, a grace or a max_run ends.
 	Wait events.Time
 	// NodeLoss is when a node has been silent for too long. A tick that spares nodes leaves it due.
 	NodeLoss events.Time
@@ -98,9 +96,14 @@ type Due struct {
 
 // Due returns when a tick is due.
 func (a *Allocator) Due() Due {
-	due := Due{NodeLoss: a.nextNodeLoss()}
+	_, overrun := a.s.FirstToOverrun()
+	_, stop := a.s.FirstToStop()
+	due := Due{Wait: order.Earliest(overrun, stop), NodeLoss: a.nextNodeLoss()}
 	if a.s.WaitingRequests() > 0 {
-		due.Wait, due.Review = a.order.NextDeadline(), a.unplaced || !a.review.complete
+		for _, at := range []events.Time{a.order.NextDeadline(), a.reservationsDue, a.tickDue} {
+			due.Wait = order.Earliest(due.Wait, at)
+		}
+		due.Review = a.unplaced || !a.review.complete
 	}
 	return due
 }

@@ -39,6 +39,9 @@ func (a *Allocator) update(u *events.Update) *events.Error {
 		a.unchanged(r.ID, "")
 		return nil
 	}
+	if r.Gang && count != int(r.Count) {
+		return refusal(events.CodeConflict, r.ID, "count: that of a gang is fixed; cancel %s and submit another", r.ID)
+	}
 	if err := events.CheckPayload(r.Payload, count); err != nil {
 		return refusal(events.CodeTooLarge, r.ID, "count: %v", err)
 	}
@@ -64,8 +67,7 @@ func (a *Allocator) handBack(release *events.Release) *events.Error {
 	if allocation := a.s.FindAllocation(release.Allocation); allocation == 0 {
 		a.unchanged(request, "")
 	} else {
-		a.release(allocation, events.ReleaseReleased, 0)
-		a.wrapUp(id)
+		a.end(allocation, events.ReleaseReleased, 0)
 	}
 	return nil
 }
@@ -90,9 +92,8 @@ func (a *Allocator) cancel(c *events.Cancel) *events.Error {
 		return err
 	}
 	r := a.s.Request(id)
-	for allocation := range a.s.OfRequest(r) {
-		a.release(allocation, events.ReleaseCancelled, 0)
-	}
+	a.releaseAll(r, events.ReleaseCancelled)
+	a.unreserve(r)
 	a.clearVeto(r)
 	a.emit(&events.Finished{Request: r.ID, Outcome: events.OutcomeCancelled})
 	return nil

@@ -7,20 +7,11 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// CheckConfig says why an empty cluster would reject a config that has been
-// decoded, or returns nil if it would not. Its error is an [*events.Error].
-func CheckConfig(config *events.Config) error {
-	if err := unsupportedInConfig(config); err != nil {
-		return err
-	}
-	return nil
-}
+// CheckConfig is obsolete.
+func CheckConfig(*events.Config) error { return nil }
 
 // configure puts a config in force, whole or not at all.
 func (a *Allocator) configure(config *events.Config) *events.Error {
-	if err := unsupportedInConfig(config); err != nil {
-		return err
-	}
 	next := state.NewPolicy(config)
 	// A config that opens the log is always recorded, so that readers see what the log starts from.
 	if a.s.N > 0 && bytes.Equal(events.Encode(next.Config), events.Encode(a.s.Policy.Config)) {
@@ -39,5 +30,6 @@ func (a *Allocator) configure(config *events.Config) *events.Error {
 		}
 	}
 	a.emit(&events.Configured{Config: next.Config, By: a.step.sender})
+	a.reprice()
 	return nil
 }

@@ -12,32 +12,61 @@ func (a *Allocator) complete(c *events.Complete) *events.Error {
 		return a.checkWasGranted(c.Allocation) // a report that crossed a release needs no answer
 	}
 	allocation := a.s.Allocation(id)
-	request := allocation.Request
 	if node := a.s.Node(allocation.Node).Node; node != a.step.sender {
-		return refusal(events.CodeForbidden, a.s.Request(request).ID, "%s is on %s, not on %s", c.Allocation, node, a.step.sender)
+		return refusal(events.CodeForbidden, a.s.Request(allocation.Request).ID, "%s is on %s, not on %s", c.Allocation, node, a.step.sender)
 	}
-	reason := events.ReleaseCompleted
-	if c.Stopped {
-		reason = events.ReleaseLost // it did not run to its end, and we had not asked for that
+	switch {
+	case !c.Stopped:
+		a.end(id, events.ReleaseCompleted, c.ExitCode)
+	case allocation.Stopping != "":
+		a.end(id, events.ReleasePreempted, c.ExitCode)
+	default:
+		a.end(id, events.ReleaseLost, c.ExitCode) // it did not run to its end, and we had not asked for that
 	}
-	a.release(id, reason, c.ExitCode)
-	a.wrapUp(request)
 	return nil
+}
+
+// end releases an allocation, and the rest of its gang if that cannot go on without it.
+func (a *Allocator) end(id state.AllocationID, reason events.ReleaseReason, exitCode int) {
+	request := a.s.Allocation(id).Request
+	r := a.s.Request(request)
+	a.release(id, reason, exitCode)
+	if r.Gang && (interrupted(reason) || exitCode != 0) {
+		if !interrupted(reason) {
+			reason = events.ReleaseReleased
+		}
+		a.releaseAll(r, reason)
+	}
+	a.wrapUp(request)
+}
+
+func interrupted(reason events.ReleaseReason) bool {
+	return reason == events.ReleaseLost || reason == events.ReleasePreempted
+}
+
+func (a *Allocator) releaseAll(r *state.Request, reason events.ReleaseReason) {
+	for id := range a.s.OfRequest(r) {
+		a.release(id, reason, 0)
+	}
 }
 
 func (a *Allocator) release(id state.AllocationID, reason events.ReleaseReason, exitCode int) {
 	allocation := a.s.Allocation(id)
 	r := a.s.Request(allocation.Request)
+	overran := interrupted(reason) && allocation.Stopping == events.StopMaxRun
 	a.emit(&events.Released{
 		Grant: a.s.Grant(r, allocation.K, a.s.Node(allocation.Node)), Started: allocation.Started,
-		ExitCode: exitCode, Reason: reason, Requeued: r.Requeue && reason == events.ReleaseLost,
+		ExitCode: exitCode, Reason: reason, Requeued: r.Requeue && interrupted(reason) && !overran, Overran: overran,
 	})
 }
 
-func (a *Allocator) lose(id state.AllocationID) {
-	request := a.s.Allocation(id).Request
-	a.release(id, events.ReleaseLost, 0)
-	a.wrapUp(request)
+// loseAll releases some allocations as lost, but for those that have gone with their gang meanwhile.
+func (a *Allocator) loseAll(ids []state.AllocationID) {
+	for _, id := range ids {
+		if a.s.Allocation(id).Request != 0 {
+			a.end(id, events.ReleaseLost, 0)
+		}
+	}
 }
 
 // giveUpThrough drops what still waits of the requests whose max_wait ended by
@@ -61,6 +90,7 @@ func (a *Allocator) wrapUp(id state.RequestID) {
 	if r.Pending() > 0 {
 		return
 	}
+	a.unreserve(r)
 	if a.clearVeto(r); r.Running == 0 {
 		a.emit(&events.Finished{Request: r.ID, Outcome: r.Outcome})
 	}

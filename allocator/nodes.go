@@ -101,11 +101,13 @@ func (a *Allocator) loseUnlisted(n *state.Node, running []events.AllocationID) {
 	for _, id := range running {
 		listed[a.s.FindAllocation(id)] = true
 	}
+	var unlisted []state.AllocationID
 	for id := range a.s.OnNode(n) {
 		if !listed[id] && a.s.Allocation(id).Started.Add(timeout) < a.s.Now {
-			a.lose(id)
+			unlisted = append(unlisted, id)
 		}
 	}
+	a.loseAll(unlisted)
 }
 
 func (a *Allocator) nextNodeLoss() events.Time {
@@ -131,9 +133,8 @@ func (a *Allocator) loseSilentNodes(tick *events.Tick) {
 	}
 	slices.SortFunc(silent, func(a, b *state.Node) int { return strings.Compare(a.Node, b.Node) })
 	for _, n := range silent {
-		for id := range a.s.OnNode(n) {
-			a.lose(id)
-		}
+		a.loseAll(slices.Collect(a.s.OnNode(n)))
+		a.unreserve(a.s.Request(n.Holder))
 		a.emit(&events.NodeLost{NodeDescription: *n.NodeDescription})
 	}
 }
@@ -145,17 +146,21 @@ func (a *Allocator) maintain(m *events.Maintenance) *events.Error {
 	}
 	described := *n.NodeDescription
 	switch described.Maintenance = m.Mode; {
-	case m.Mode == events.ModeDrain:
-		return unsupported(true, "drain; cordon the node, and let its work end", "mode")
 	case m.Mode == n.Maintenance:
 		a.unchanged("", "")
 	case m.Mode != events.ModeRemove:
 		a.emit(&events.NodeChanged{NodeDescription: described, By: a.step.sender})
 	case n.Allocations.Len > 0:
-		return refusal(events.CodeConflict, "", "node: %s is not empty; cordon it, and remove it when its allocations (%d) have ended",
+		return refusal(events.CodeConflict, "", "node: %s is not empty; drain it, and remove it when its allocations (%d) have ended",
 			m.Node, n.Allocations.Len)
 	default:
+		a.unreserve(a.s.Request(n.Holder))
 		a.emit(&events.NodeLost{NodeDescription: described, By: a.step.sender})
+	}
+	if m.Mode == events.ModeDrain {
+		for id := range a.s.OnNode(n) {
+			a.warn(id, events.StopDrain, "")
+		}
 	}
 	return nil
 }

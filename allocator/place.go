@@ -3,34 +3,51 @@ package allocator
 import (
 	"github.com/allot/allot/allocator/fit"
 	"github.com/allot/allot/allocator/order"
-	"github.com/allot/allot/allocator/resource"
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
 )
 
-// placement is a request, and the node that it is about to be granted room on.
+// placement is a request, and the node that it is about to be granted room on or, for a gang, each member's.
 type placement struct {
 	request state.RequestID
-	node    state.NodeID
+	nodes   []state.NodeID
 }
 
-// place grants one allocation at a time, each to the first request in order
-// that can be placed, until none can.
+// place grants allocations, and keeps reservations up, until nothing more changes.
 func (a *Allocator) place() {
 	if !a.unplaced {
 		return
 	}
-	for search := (&placer{Judge: a.judge, a: a}); a.order.Search(search); {
-		a.grant(a.yieldToPriority(search.found))
+	for a.unplaced {
+		a.tendReservations()
+		a.unplaced = false
+		a.grantAll()
+		if !a.unplaced {
+			a.lapseHolds()
+		} else if len(a.s.Holders()) == 0 {
+			a.unplaced = false // the search ended by finding nothing, and there is nothing to tend
+		}
 	}
-	a.unplaced = false
+	a.reservationsDue = a.nextReservationChange()
+}
+
+// grantAll grants one allocation at a time, each to the first request in order
+// that can be placed, unless one that it would pass reserves first.
+func (a *Allocator) grantAll() {
+	search := &a.placer
+	for search.a, search.Judge = a, a.judge; a.order.Search(search); {
+		if !a.reserveAhead(search.found) {
+			a.grant(a.yieldToPriority(placement{search.found.Request, search.nodes}))
+		}
+	}
 }
 
 // placer stops a search at the first candidate that can be placed.
 type placer struct {
 	*fit.Judge
 	a     *Allocator
-	found placement
+	found order.Candidate
+	nodes []state.NodeID
 }
 
 // Try implements [order.Placer].
@@ -41,7 +58,7 @@ func (p *placer) Try(c order.Candidate) order.Step {
 		return order.NextLane
 	}
 	if limits := p.Limits(r, c.Account); len(limits) > 0 {
-		if limits[len(limits)-1].Code == events.LimitStrictOrder {
+		if limits[len(limits)-1].Code == events.LimitStrictOrder && s.Account(r.Account).Holds == 0 {
 			return order.NextLeaf
 		}
 		return order.NextLane
@@ -51,20 +68,22 @@ func (p *placer) Try(c order.Candidate) order.Step {
 		return order.NextLane
 	}
 	probe := p.Probe(r)
-	if p.found = (placement{c.Request, probe.Best(partition)}); p.found.node != 0 {
+	if p.found, p.nodes = c, probe.Find(p.nodes[:0], partition); len(p.nodes) > 0 {
 		return order.Stop
 	}
-	if !strict { // a search leaves a strict leaf early, and so could not wake it
+	// A lane may sleep only if nothing but more room on a node could change the
+	// answer, and if searches will come by to wake it, which in a strict leaf they may not.
+	if !strict && !probe.MetReservation() && (!r.Gang || !s.Shape(r.Shape).Spreads) {
 		p.a.order.SetAsleep(c.Lane, true)
 	}
 	return order.NextLane
 }
 
-// wake wakes a candidate if it fits on a node that has gained room.
+// wake wakes a candidate if it fits on a node that has gained room, reserved or not.
 func (p *placer) wake(c order.Candidate, partition state.PartitionID) bool {
 	probe := p.Probe(p.a.s.Request(c.Request))
 	for _, id := range p.a.order.Grown() {
-		if n := p.a.s.Node(id); n.PartitionID == partition && probe.Fits(n) {
+		if n := p.a.s.Node(id); n.PartitionID == partition && (probe.Fits(n) || probe.MetReservation()) {
 			p.a.order.SetAsleep(c.Lane, false)
 			return true
 		}
@@ -77,46 +96,61 @@ func (p *placer) wake(c order.Candidate, partition state.PartitionID) bool {
 // declining, that request stops waiting and is placed instead.
 func (a *Allocator) yieldToPriority(next placement) placement {
 	for _, id := range a.order.DecliningAbove(a.s.Request(next.request)) {
-		if node := a.lastChance(a.s.Request(id), next); node != 0 {
-			return a.yieldToPriority(placement{id, node})
+		if nodes := a.lastChance(a.s.Request(id), next); len(nodes) > 0 {
+			return a.yieldToPriority(placement{id, nodes})
 		}
 	}
 	return next
 }
 
 // lastChance returns where urgent could go if it stopped waiting, provided that it could go nowhere after next.
-func (a *Allocator) lastChance(urgent *state.Request, next placement) state.NodeID {
-	n := a.s.Node(next.node)
+func (a *Allocator) lastChance(urgent *state.Request, next placement) []state.NodeID {
+	n, lesser := a.s.Node(next.nodes[0]), a.s.Request(next.request)
 	own := a.s.Account(urgent.Account).Partition == n.PartitionID
 	// A borrower gives way to the partition's own requests, whatever its priority.
-	if !own && (!a.s.Borrowed(urgent, n) || !a.s.Borrowed(a.s.Request(next.request), n)) {
-		return 0
+	if !own && (!a.s.Borrowed(urgent, n) || !a.s.Borrowed(lesser, n)) {
+		return nil
+	}
+	if len(a.judge.Limits(urgent, a.s.FindAccount(a.s.Account(urgent.Account).Queue, n.PartitionID))) > 0 {
+		return nil
 	}
 	probe := a.judge.Probe(urgent)
 	probe.StopWaiting()
-	if len(a.judge.Limits(urgent, a.s.FindAccount(a.s.Account(urgent.Account).Queue, n.PartitionID))) > 0 {
-		return 0
+	nodes := probe.Find(nil, n.PartitionID)
+	if len(nodes) == 0 {
+		return nil
 	}
-	node := probe.Best(n.PartitionID)
-	if node == 0 {
-		return 0
+	trial, granted := a.judge.Trial(), a.judge.Probe(lesser)
+	defer trial.Rewind(0)
+	for _, node := range next.nodes {
+		trial.Grant(&granted, node)
 	}
-	defer a.s.Suppose(next.request, next.node, a.devicesFor(next))()
 	if probe.Placeable() {
-		return 0
+		return nil
 	}
-	return node
-}
-
-func (a *Allocator) devicesFor(p placement) []int {
-	n := a.s.Node(p.node)
-	return n.Devices.Choose(n.GPUs(), a.s.Shape(a.s.Request(p.request).Shape).Ask.At(resource.GPU))
+	return nodes
 }
 
 func (a *Allocator) grant(p placement) {
-	r, n := a.s.Request(p.request), a.s.Node(p.node)
-	a.emit(&events.Allocated{
-		Grant: a.s.Grant(r, r.Granted, n), GPUs: a.devicesFor(p), Payload: r.Payload, Borrowed: a.s.Borrowed(r, n),
-	})
+	r := a.s.Request(p.request)
+	if a.usesUpReservation(r, p.nodes[0]) {
+		a.unreserve(r)
+	}
+	probe := a.judge.Probe(r)
+	for rank, node := range p.nodes {
+		n := a.s.Node(node)
+		fact := &events.Allocated{
+			Grant: a.s.Grant(r, r.Granted, n), GPUs: probe.Devices(node), Payload: r.Payload, Borrowed: a.s.Borrowed(r, n),
+		}
+		if r.Gang {
+			fact.Rank, fact.Leader = new(rank), a.s.Node(p.nodes[0]).Node
+		}
+		a.emit(fact)
+	}
 	a.wrapUp(p.request)
+}
+
+// usesUpReservation is false only while room is still held for more of the request's allocations.
+func (a *Allocator) usesUpReservation(r *state.Request, node state.NodeID) bool {
+	return !r.IsHeld() || r.Gang || r.Pending() == 1 || r.Reservation.Members == 1 && r.Reservation.Spots[0].Node == node
 }

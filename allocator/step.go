@@ -17,13 +17,15 @@ type step struct {
 	beganWaiting []state.RequestID
 	// resuming is true if the input has been answered in part, under other rules.
 	resuming bool
+	// tickDue is when the tick that is being decided wants the next.
+	tickDue events.Time
 }
 
 // Step decides an input, applies the decisions, and returns them.
 func (a *Allocator) Step(in events.Input) []events.Decision {
 	a.begin(in)
 	a.decide(in)
-	return a.end()
+	return a.finishStep()
 }
 
 // Follow applies all the decisions that were recorded for an input, which may be none. It needs no body.
@@ -53,12 +55,15 @@ func (a *Allocator) Resume(in events.Input, recorded []events.Decision) []events
 	a.Follow(in, recorded)
 	a.step.resuming = true
 	for id := range a.s.Requests() {
+		if r := a.s.Request(id); r.Gang && r.Pending() > 0 {
+			a.releaseAll(r, events.ReleaseLost) // it was cut off as it started, or as it ended
+		}
 		a.wrapUp(id)
 	}
 	if a.decide(in); len(a.step.decisions) == 0 {
 		a.emit(&events.Resumed{})
 	}
-	return a.end()
+	return a.finishStep()
 }
 
 func sameDecision(a, b events.Decision) bool { return bytes.Equal(a.Encode(), b.Encode()) }
@@ -66,12 +71,13 @@ func sameDecision(a, b events.Decision) bool { return bytes.Equal(a.Encode(), b.
 func (a *Allocator) begin(in events.Input) {
 	a.step = step{sender: in.Sender, beganWaiting: a.step.beganWaiting[:0]}
 	a.s.Advance(in.Seq, in.Time)
-	if a.order.Advance() {
+	if a.order.Advance() || a.reservationsDue != 0 && a.reservationsDue <= a.s.Now {
+		a.reservationsDue = 0
 		a.noteChange()
 	}
 }
 
-func (a *Allocator) end() []events.Decision {
+func (a *Allocator) finishStep() []events.Decision {
 	decisions := a.step.decisions
 	if a.step.decisions = nil; len(decisions) > 0 {
 		decisions[len(decisions)-1].Last = true
@@ -87,17 +93,37 @@ func (a *Allocator) decide(in events.Input) {
 	}
 	// A request whose max_wait ends just now has this last chance; one that is overdue has not.
 	a.giveUpThrough(a.s.Now - 1)
-	a.place()
-	for a.giveUpThrough(a.s.Now) {
-		a.place()
-	}
+	a.settle()
 	tick, _ := in.Body.(*events.Tick)
 	if tick != nil {
-		a.reviewVetoes()
+		a.lookAhead()
 	}
 	a.publishFirstVetoes()
 	if tick != nil && tick.Mark {
 		a.emit(&events.Marked{})
+	}
+}
+
+// settle does all that is possible or due, short of what only a tick does.
+func (a *Allocator) settle() {
+	a.stopOverdue()
+	a.place()
+	for a.giveUpThrough(a.s.Now) {
+		a.place()
+	}
+}
+
+// lookAhead does what costs too much to do at every input.
+func (a *Allocator) lookAhead() {
+	before := a.s.N
+	a.tendStalls()
+	a.settle()
+	a.planPreemption()
+	a.settle()
+	changed := a.s.N != before
+	a.reviewVetoes()
+	if a.tickDue = a.step.tickDue; changed {
+		a.review = review{} // what was just done may open the way to more
 	}
 }
 

@@ -14,8 +14,8 @@ const (
 	firstVetoChecksPerSecond = 2_000_000
 	reviewChecksPerTick      = 500_000
 	// leastChecks is what a review counts an explanation as, however few nodes there are.
-	leastChecks     = 50
-	reviewedPerLeaf = 16
+	leastChecks  = 50
+	frontPerLeaf = 16
 )
 
 // publishFirstVetoes explains the requests that this step is the first to leave waiting.
@@ -60,7 +60,7 @@ func (r *review) note(turn, turns int) {
 // reviewVetoes publishes again the vetoes that have changed. If there are too
 // many to look at, the second of the tick picks whose turn it is.
 func (a *Allocator) reviewVetoes() {
-	front := a.frontOfEachLeaf()
+	front := a.frontOf(a.leavesByName())
 	perTurn := max(1, reviewChecksPerTick/max(a.s.NodeCount(), leastChecks))
 	turns := max(1, (len(front)+perTurn-1)/perTurn)
 	turn := int(a.s.Second() % int64(turns))
@@ -74,19 +74,23 @@ func (a *Allocator) reviewVetoes() {
 	a.review.note(turn, turns)
 }
 
-// frontOfEachLeaf returns each leaf's first waiting requests on each partition, and those ahead of them that never fit.
-func (a *Allocator) frontOfEachLeaf() []state.RequestID {
+// leavesByName is for taking turns, which the order of service would upset, since it shifts between ticks.
+func (a *Allocator) leavesByName() []state.AccountID {
 	leaves := a.order.Leaves()
-	// By name, since the order of service shifts between ticks, and would upset the taking of turns.
 	slices.SortFunc(leaves, func(x, y state.AccountID) int {
 		ax, ay := a.s.Account(x), a.s.Account(y)
 		return cmp.Or(
 			strings.Compare(a.s.Queue(ax.Queue).Path, a.s.Queue(ay.Queue).Path),
 			strings.Compare(a.s.Partition(ax.Partition).Name, a.s.Partition(ay.Partition).Name))
 	})
+	return leaves
+}
+
+// frontOf returns the first waiting requests of some leaves, and those ahead of them that never fit.
+func (a *Allocator) frontOf(leaves []state.AccountID) []state.RequestID {
 	var front []state.RequestID
 	for _, leaf := range leaves {
-		left := reviewedPerLeaf
+		left := frontPerLeaf
 		for id := range a.order.Waiting(leaf) {
 			if front = append(front, id); a.judge.EverFits(a.s.Request(id)) {
 				left--

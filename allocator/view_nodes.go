@@ -30,7 +30,7 @@ func (a *Allocator) Node(name string) (events.NodeView, []events.AllocationView,
 
 func (a *Allocator) nodeView(n *state.Node) events.NodeView {
 	view := events.NodeView{
-		NodeDescription: *n.NodeDescription, Lost: !n.Live, Running: int(n.Allocations.Len),
+		NodeDescription: *n.NodeDescription, Lost: !n.Live, Running: int(n.Allocations.Len), ReservedFor: a.s.Request(n.Holder).ID,
 		Used:          a.s.Names.Resources(&n.Used, &n.Capacity),
 		Free:          a.s.Names.Resources(new(n.Capacity.Beyond(&n.Used)), &n.Capacity),
 		Overcommitted: a.s.Names.Resources(new(n.Used.Beyond(&n.Capacity)), &resource.Vector{}),
@@ -47,9 +47,14 @@ func (a *Allocator) allocationViews(ids iter.Seq[state.AllocationID]) []events.A
 	for id := range ids {
 		allocation := a.s.Allocation(id)
 		r, n := a.s.Request(allocation.Request), a.s.Node(allocation.Node)
-		views = append(views, events.AllocationView{Started: allocation.Started, AtMostOnce: !r.Requeue, Allocated: events.Allocated{
+		view := events.AllocationView{Started: allocation.Started, Stopping: allocation.Stopping, Deadline: allocation.Deadline}
+		view.Allocated = events.Allocated{
 			Grant: a.s.Grant(r, allocation.K, n), GPUs: allocation.GPUs, Payload: r.Payload, Borrowed: a.s.Borrowed(r, n),
-		}})
+		}
+		if r.Gang {
+			view.Rank, view.Leader = new(allocation.Rank), r.Leader
+		}
+		views = append(views, view)
 	}
 	return views
 }

@@ -61,7 +61,7 @@ func (l *queueListing) addPartition(name string) {
 func (l *queueListing) queue(path string, policy *state.QueuePolicy, allowance state.Allowance) *listedQueue {
 	q := &listedQueue{Queue: state.Queue{Path: path, Policy: policy}, allowance: allowance}
 	q.books = l.s.Account(l.s.FindAccount(l.s.FindQueue(path), l.s.FindPartition(l.partition.Name)))
-	q.standing = order.StandingOf(l.s, &q.Queue, &l.partition, &allowance.Guarantee, &q.books.Used)
+	q.standing = order.StandingOf(l.s, &q.Queue, &l.partition, &allowance.Guarantee, new(q.books.Claimed()))
 	return q
 }
 
@@ -70,7 +70,8 @@ func (l *queueListing) add(q *listedQueue) {
 	l.rows = append(l.rows, events.QueueView{
 		Queue: q.Path, Partition: l.partition.Name, Leaf: q.Policy.IsLeaf(), Access: q.Policy.HasAccess(l.partition.Name),
 		Guarantee: show(&q.allowance.Guarantee), Max: show(&q.allowance.Max), Used: show(&q.books.Used),
-		Running: int(q.books.Running), Pending: int(q.books.Pending),
+		Reserved: l.s.Names.Resources(&q.books.Reserved, &resource.Vector{}),
+		Running:  int(q.books.Running), Pending: int(q.books.Pending),
 	})
 	var children []*listedQueue
 	child := func(path string, policy *state.QueuePolicy) {

@@ -12,7 +12,7 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// mostInTheWay is how many users an answer names.
+// mostInTheWay is how many users, and how many reservations, an answer names.
 const mostInTheWay = 3
 
 // Why explains a request afresh, whatever its last veto said.
@@ -31,6 +31,7 @@ func (a *Allocator) Why(id events.RequestID) (events.Why, bool) {
 		Explanation: a.judge.Explain(r), State: events.PhaseWaiting, Running: int(r.Running), WaitingSince: r.WaitingSince,
 	}
 	_, why.SoftWaitEnds = order.PatienceOf(a.s, r)
+	why.Reservation, why.ReservedBy, why.Preemption = a.reservationView(live), a.reservationsInTheWay(r), a.preemptionOutlook(live)
 	switch {
 	case why.Verdict == events.VerdictLimit:
 		why.InTheWay = a.usersOfLimit(r, &why.Limits[0])
@@ -38,6 +39,30 @@ func (a *Allocator) Why(id events.RequestID) (events.Why, bool) {
 		why.InTheWay = a.usersOfNode(a.s.Node(a.s.FindNode(why.Nearest.Node)))
 	}
 	return why, true
+}
+
+func (a *Allocator) reservationView(id state.RequestID) *events.ReservationView {
+	r := a.s.Request(id)
+	if r.Reservation == nil {
+		return nil
+	}
+	shown := *r.Reservation
+	view := &events.ReservationView{NodeCount: len(shown.Spots), Since: shown.Since, Stalled: shown.Stalled}
+	shown.Spots = shown.Spots[:min(len(shown.Spots), mostListed)]
+	view.Reservation = a.s.Describe(r, &shown)
+	if start, known := a.judge.ExpectedStart(id); known {
+		view.ExpectedStart = start
+	}
+	return view
+}
+
+func (a *Allocator) reservationsInTheWay(r *state.Request) (views []events.ReservationView) {
+	for _, id := range a.s.Holders() {
+		if len(views) < mostInTheWay && a.judge.InTheWay(a.s.Request(id), r) {
+			views = append(views, *a.reservationView(id))
+		}
+	}
+	return views
 }
 
 // holdings sums what each user holds of something.

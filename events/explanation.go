@@ -100,7 +100,8 @@ const (
 )
 
 // Limit is a blocker that no node causes. Its numbers are amounts of the
-// resource Key or, if there is no Key, counts.
+// resource Key or, if there is no Key, counts. For a gang, Need is its size and
+// Limit is how many members fit: now or, if it never fits, in an empty cluster.
 type Limit struct {
 	Code      LimitCode `json:"code"`
 	Queue     string    `json:"queue"`
@@ -109,6 +110,8 @@ type Limit struct {
 	Used      Number    `json:"used"`
 	Need      Number    `json:"need"`
 	Limit     Number    `json:"limit"`
+	// Reserved is the part of Used that is kept for other requests that wait.
+	Reserved Number `json:"reserved,omitempty,omitzero"`
 	// Behind is the request that goes first, for strict_order.
 	Behind RequestID `json:"behind,omitempty"`
 }

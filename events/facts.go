@@ -89,6 +89,31 @@ type Allocated struct {
 	Payload string `json:"payload,omitempty"`
 	// Borrowed is true of a request for the default partition that runs on a shared one.
 	Borrowed bool `json:"borrowed"`
+	// Rank counts the members of a gang from 0, and Leader is the node of the first.
+	Rank   *int   `json:"rank,omitempty"`
+	Leader string `json:"leader,omitempty"`
+}
+
+// StopReason is why an allocation is told to stop.
+type StopReason string
+
+// The reasons to stop.
+const (
+	StopPreemption StopReason = "preemption"
+	StopDrain      StopReason = "drain"
+	StopMaxRun     StopReason = "max_run"
+)
+
+// Preempting warns that an allocation will be released at Deadline, or as soon
+// as its node reports that it has stopped. The warning is never taken back.
+type Preempting struct {
+	Allocation AllocationID `json:"allocation"`
+	Request    RequestID    `json:"request"`
+	Node       string       `json:"node"`
+	Deadline   Time         `json:"deadline"`
+	Reason     StopReason   `json:"reason"`
+	// For is the request that the room is cleared for.
+	For RequestID `json:"for,omitempty"`
 }
 
 // ReleaseReason is why an allocation ended.
@@ -111,6 +136,50 @@ type Released struct {
 	Reason   ReleaseReason `json:"reason"`
 	// Requeued is true if the request waits for a replacement.
 	Requeued bool `json:"requeued,omitempty"`
+	// Overran is true if it was stopped at max_run, which makes its request fail.
+	Overran bool `json:"overran,omitempty"`
+}
+
+// Reservation is room that is kept for a request that waits.
+type Reservation struct {
+	Request RequestID `json:"request"`
+	// Nodes is empty if only headroom under a queue's max is kept.
+	Nodes []string `json:"nodes"`
+	// Members gives, for each node, how many allocations it keeps room for.
+	Members []int `json:"members"`
+	// Held is true of room that preemption is clearing.
+	Held bool `json:"held"`
+}
+
+// Reserved begins a reservation. A held one shrinks as its allocations start.
+type Reserved struct {
+	Reservation
+	// Seniority orders reservations, the oldest lowest. One that moves keeps its own.
+	Seniority uint64 `json:"seniority"`
+	// Deadline is when held room will be clear.
+	Deadline Time `json:"deadline,omitempty"`
+}
+
+// Stalled says that a reservation has lasted long with no start in sight or, if false, that one is in sight again.
+type Stalled struct {
+	Request RequestID `json:"request"`
+	Stalled bool      `json:"stalled"`
+}
+
+// Unreserved ends a reservation.
+type Unreserved struct {
+	Reservation
+}
+
+// Priced gives what the placement defrag takes room to be worth, for each class of GPU request seen.
+type Priced struct {
+	Classes []ClassPrice `json:"classes"`
+}
+
+// ClassPrice is the mean request of a class, and the price of room for it.
+type ClassPrice struct {
+	Mean  Resources `json:"mean"`
+	Price int64     `json:"price"`
 }
 
 // Vetoed says why a request waits.

@@ -21,6 +21,11 @@ const (
 	KindConfigured  Kind = "configured"
 	KindMarked      Kind = "marked"
 	KindResumed     Kind = "resumed"
+	KindPreempting  Kind = "preempting"
+	KindReserved    Kind = "reserved"
+	KindStalled     Kind = "stalled"
+	KindUnreserved  Kind = "unreserved"
+	KindPriced      Kind = "priced"
 )
 
 // Fact is what a decision says: a pointer to the type that is named after its kind.
@@ -47,6 +52,11 @@ var newFact = map[Kind]func() Fact{
 	KindConfigured:  func() Fact { return new(Configured) },
 	KindMarked:      func() Fact { return new(Marked) },
 	KindResumed:     func() Fact { return new(Resumed) },
+	KindPreempting:  func() Fact { return new(Preempting) },
+	KindReserved:    func() Fact { return new(Reserved) },
+	KindStalled:     func() Fact { return new(Stalled) },
+	KindUnreserved:  func() Fact { return new(Unreserved) },
+	KindPriced:      func() Fact { return new(Priced) },
 }
 
 const clusterTopic = "cluster"
@@ -162,3 +172,33 @@ func (*Resumed) Kind() Kind { return KindResumed }
 
 // Topic implements [Fact].
 func (*Resumed) Topic() string { return clusterTopic }
+
+// Kind implements [Fact].
+func (*Preempting) Kind() Kind { return KindPreempting }
+
+// Topic implements [Fact].
+func (f *Preempting) Topic() string { return allocationTopic(f.Request, f.Node) }
+
+// Kind implements [Fact].
+func (*Reserved) Kind() Kind { return KindReserved }
+
+// Topic implements [Fact].
+func (*Reserved) Topic() string { return clusterTopic }
+
+// Kind implements [Fact].
+func (*Stalled) Kind() Kind { return KindStalled }
+
+// Topic implements [Fact].
+func (*Stalled) Topic() string { return clusterTopic }
+
+// Kind implements [Fact].
+func (*Unreserved) Kind() Kind { return KindUnreserved }
+
+// Topic implements [Fact].
+func (*Unreserved) Topic() string { return clusterTopic }
+
+// Kind implements [Fact].
+func (*Priced) Kind() Kind { return KindPriced }
+
+// Topic implements [Fact].
+func (*Priced) Topic() string { return clusterTopic }

@@ -11,6 +11,8 @@ type QueueView struct {
 	// Max is what is enforced, and so is 0 where the queue can run nothing.
 	Max  Resources `json:"max"`
 	Used Resources `json:"used"`
+	// Reserved is what is kept for requests that wait.
+	Reserved Resources `json:"reserved,omitempty"`
 	// Running and Pending count allocations.
 	Running int `json:"running"`
 	Pending int `json:"pending"`
@@ -28,12 +30,17 @@ type NodeView struct {
 	Devices []Number `json:"devices,omitempty"`
 	// Running counts its allocations.
 	Running int `json:"running"`
+	// ReservedFor is the request that holds a reservation on it.
+	ReservedFor RequestID `json:"reserved_for,omitempty"`
 }
 
 // AllocationView is an allocation that runs.
 type AllocationView struct {
 	Allocated
 	Started Time `json:"started"`
+	// Stopping and Deadline are set once it has been told to stop.
+	Stopping StopReason `json:"stopping,omitempty"`
+	Deadline Time       `json:"deadline,omitempty"`
 	// AtMostOnce is true if its request has requeue: false.
 	AtMostOnce bool `json:"at_most_once,omitempty"`
 }
@@ -81,6 +88,45 @@ type Why struct {
 	SoftWaitEnds Time `json:"soft_wait_ends,omitempty"`
 	// InTheWay are the largest users of the first limit, or else of the nearest node.
 	InTheWay []Occupant `json:"in_the_way,omitempty"`
+	// Reservation is the request's own.
+	Reservation *ReservationView `json:"reservation,omitempty"`
+	// ReservedBy are the first few reservations of others that keep it from a node or from headroom.
+	ReservedBy []ReservationView `json:"reserved_by,omitempty"`
+	// Preemption is set if preemption is on, and no room is being cleared for the request.
+	Preemption *PreemptionOutlook `json:"preemption,omitempty"`
+}
+
+// ReservationView is a reservation, with at most its first few nodes.
+type ReservationView struct {
+	Reservation
+	NodeCount int  `json:"node_count"`
+	Since     Time `json:"since"`
+	Stalled   bool `json:"stalled,omitempty"`
+	// ExpectedStart is 0 if the estimates do not say.
+	ExpectedStart Time `json:"expected_start,omitempty"`
+}
+
+// Prospect says whether preemption will help a request, or why not.
+type Prospect string
+
+// The prospects.
+const (
+	ProspectPlanned       Prospect = "planned"         // it will, at the first tick from At on
+	ProspectFarBack       Prospect = "far_back"        // it would, but the request is not among its leaf's first
+	ProspectNeverFits     Prospect = "never_fits"      // its own partition could not hold it even if empty
+	ProspectLimit         Prospect = "limit"           // a user or app limit, or strict order, stops it
+	ProspectOverGuarantee Prospect = "over_guarantee"  // its queue would pass its guarantee, and it outranks no work there
+	ProspectNothingToTake Prospect = "nothing_to_take" // other work is within its guarantee, or protected
+	ProspectNotEnough     Prospect = "not_enough"      // it would not fit even with all that it may take
+	ProspectAlreadyEnding Prospect = "already_ending"  // work that has been told to stop will make room
+)
+
+// PreemptionOutlook is what preemption can do for a request.
+type PreemptionOutlook struct {
+	Prospect Prospect `json:"prospect"`
+	At       Time     `json:"at,omitempty"`
+	// Victims counts the allocations that would be stopped.
+	Victims int `json:"victims,omitempty"`
 }
 
 // Occupant is what one user holds of a node or of a queue.

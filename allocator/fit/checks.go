@@ -20,6 +20,7 @@ const (
 	maintenance
 	spread
 	insufficient
+	reserved
 	locality
 	borrowWait
 	checks
@@ -27,7 +28,7 @@ const (
 
 var checkCodes = [checks]events.Check{
 	events.CheckPartition, events.CheckDedicated, events.CheckConstraint, events.CheckMaintenance,
-	events.CheckSpread, events.CheckInsufficient, events.CheckLocality, events.CheckBorrowWait,
+	events.CheckSpread, events.CheckInsufficient, events.CheckReserved, events.CheckLocality, events.CheckBorrowWait,
 }
 
 // failures has, for each check, a bit for each key that fails it: the index of
@@ -39,7 +40,7 @@ func (f *failures) eligible() bool { return f[partition]|f[dedicated]|f[constrai
 
 // onlySoft reports whether the node would do, but for soft waits.
 func (f *failures) onlySoft() bool {
-	return f.eligible() && f[maintenance]|f[spread]|f[insufficient] == 0
+	return f.eligible() && f[maintenance]|f[spread]|f[insufficient]|f[reserved] == 0
 }
 
 func (f *failures) count() int {
@@ -66,6 +67,11 @@ type Probe struct {
 
 	patience     order.Patience
 	hosts, racks events.Values // preferred, and sorted
+
+	// unreserved makes any reservation fail a node, where one is wanted for a reservation of its own.
+	unreserved bool
+	// metReservation is set once a node has failed for a reservation and nothing else.
+	metReservation bool
 }
 
 // Probe gets a request ready to be checked.
@@ -91,15 +97,38 @@ func (p *Probe) StopWaiting() {
 // Fits reports whether a node passes every check.
 func (p *Probe) Fits(n *state.Node) bool {
 	f := p.check(n)
+	if f.none() {
+		return true
+	}
+	f[reserved] = 0
+	p.metReservation = p.metReservation || f.none()
+	return false
+}
+
+// MetReservation reports whether any node that did not fit would have, but for a reservation.
+func (p *Probe) MetReservation() bool { return p.metReservation }
+
+// LacksOnlyRoom reports whether a node of the request's own partition would take it once other work had gone.
+func (p *Probe) LacksOnlyRoom(n *state.Node) bool {
+	if n.PartitionID != p.home || n.Tags&p.shape.Tags == 0 || p.lacking(&n.RoomIfEmpty) != 0 {
+		return false
+	}
+	f := p.checkAllButRoom(n)
 	return f.none()
 }
 
 // check runs every check on a live node.
 func (p *Probe) check(n *state.Node) failures {
+	f := p.checkAllButRoom(n)
+	f[insufficient] = p.lacking(&n.Room)
+	f[reserved] = bit(n.Holder != 0 && (p.unreserved || p.wouldDelayHolder(n)))
+	return f
+}
+
+func (p *Probe) checkAllButRoom(n *state.Node) failures {
 	f := p.eligibility(n)
 	f[maintenance] = bit(n.Maintenance != events.ModeNone)
 	f[spread] = p.crowded(n)
-	f[insufficient] = p.lacking(&n.Room)
 	f[locality] = bit(!p.within(p.patience.Reach, n))
 	f[borrowWait] = bit(p.patience.Borrowing == order.WaitsToBorrow && n.PartitionID != p.home && f[partition] == 0)
 	return f
@@ -111,17 +140,23 @@ func (p *Probe) eligibility(n *state.Node) (f failures) {
 	f[dedicated] = bit(n.Dedicated)
 	for i := range p.shape.Rules {
 		rule := &p.shape.Rules[i]
-		values := n.Values(rule.Attribute)
-		passes := !overlaps(values, rule.NotIn) && (rule.Limit == 0 || len(values) > 0)
-		for _, wanted := range rule.In {
-			matches := overlaps(values, wanted)
-			if passes = passes && matches; matches && rule.Attribute == events.DedicatedAttribute {
-				f[dedicated] = 0
-			}
+		f[constraint] |= bit(!passes(n, rule)) << i
+		if n.Dedicated && rule.Attribute == events.DedicatedAttribute {
+			values := n.Values(rule.Attribute)
+			f[dedicated] = bit(!slices.ContainsFunc(rule.In, func(wanted events.Values) bool { return overlaps(values, wanted) }))
 		}
-		f[constraint] |= bit(!passes) << i
 	}
 	return f
+}
+
+func passes(n *state.Node, rule *state.Rule) bool {
+	values := n.Values(rule.Attribute)
+	for _, wanted := range rule.In {
+		if !overlaps(values, wanted) {
+			return false
+		}
+	}
+	return !overlaps(values, rule.NotIn) && (rule.Limit == 0 || len(values) > 0)
 }
 
 // couldHold reports whether the node could take the request if it were empty.

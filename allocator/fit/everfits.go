@@ -24,23 +24,24 @@ func (j *Judge) accounts(r *state.Request) iter.Seq[state.AccountID] {
 // EverFits reports whether waiting could help a request.
 func (j *Judge) EverFits(r *state.Request) bool {
 	for account := range j.accounts(r) {
-		if j.everFitsOn(r, account) {
+		if j.EverFitsOn(r, account) {
 			return true
 		}
 	}
 	return false
 }
 
-// everFitsOn reports whether a request would fit if the account's partition were empty.
-func (j *Judge) everFitsOn(r *state.Request, account state.AccountID) bool {
+// EverFitsOn reports whether a request would fit if the account's partition were empty.
+func (j *Judge) EverFitsOn(r *state.Request, account state.AccountID) bool {
 	for id := account; id != 0; id = j.s.Account(id).Parent {
 		for _, need := range j.s.Shape(r.Shape).Needs {
-			if need.Amount > j.limitOf(j.s.Account(id), need) {
+			if need.Amount > j.limitOf(j.s.Account(id), need)/int64(r.Unit()) {
 				return false
 			}
 		}
 	}
-	return j.hasHolder(r, j.s.Account(account).Partition)
+	partition := j.s.Account(account).Partition
+	return j.hasHolder(r, partition) && (r.Unit() == 1 || j.seatsIfEmpty(r, partition) >= r.Unit())
 }
 
 // holders remembers, for each shape, a node that could hold it, or that there
@@ -56,12 +57,15 @@ type holderKey struct {
 	terms     *state.Terms
 	partition string
 	borrowing bool
+	gang      int
 }
 
 type holder struct {
 	node state.NodeID
 	// asOf is, with no node, how many nodes had been described when none was found.
 	asOf int
+	// seats is, for a gang, how many members fitted then.
+	seats int
 }
 
 func (h *holders) note(node state.NodeID) {
@@ -73,7 +77,7 @@ func (h *holders) note(node state.NodeID) {
 func (j *Judge) hasHolder(r *state.Request, partition state.PartitionID) bool {
 	h, p := &j.holders, j.bareProbe(r)
 	holds := func(id state.NodeID) bool { return j.s.Node(id).PartitionID == partition && p.couldHold(j.s.Node(id)) }
-	key := holderKey{p.shape.Terms, j.s.Partition(partition).Name, partition != p.home}
+	key := p.holderKey(partition, 0)
 	was, asked := h.known[key]
 	if was.node != 0 && holds(was.node) {
 		return true
@@ -95,6 +99,30 @@ func (j *Judge) hasHolder(r *state.Request, partition state.PartitionID) bool {
 	}
 	h.known[key] = found
 	return found.node != 0
+}
+
+func (p *Probe) holderKey(partition state.PartitionID, gang int) holderKey {
+	return holderKey{p.shape.Terms, p.j.s.Partition(partition).Name, partition != p.home, gang}
+}
+
+// seatsIfEmpty counts the members of a gang that a partition with a holder could take if it were empty.
+func (j *Judge) seatsIfEmpty(r *state.Request, partition state.PartitionID) int {
+	h, p := &j.holders, j.bareProbe(r)
+	key := p.holderKey(partition, r.Unit())
+	if was, asked := h.known[key]; asked && was.asOf == h.described {
+		return was.seats
+	}
+	seats, limits := 0, spreadTally{rules: p.shape.Rules}
+	for id := range j.s.NodesFrom("") {
+		if n := j.s.Node(id); n.PartitionID == partition && p.couldHold(n) {
+			seats += limits.admit(n, min(r.Unit()-seats, j.seats(p.shape, n, &sketch{})))
+		}
+		if seats == r.Unit() {
+			break
+		}
+	}
+	h.known[key] = holder{asOf: h.described, seats: seats}
+	return seats
 }
 
 func (h *holders) describedSince(asOf int) iter.Seq[state.NodeID] {

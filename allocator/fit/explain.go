@@ -35,20 +35,48 @@ func (j *Judge) Explain(r *state.Request) events.Explanation {
 			e.Verdict = verdict
 		}
 	}
+	if r.IsHeld() {
+		e.Verdict = events.VerdictPreempting
+	}
+	if r.Unit() > 1 {
+		e.Limits = j.appendGang(e.Limits, r, e.Verdict)
+	}
 	return e
+}
+
+// appendGang says how many members fit on the gang's best partition, if that is too few.
+func (j *Judge) appendGang(limits []events.Limit, r *state.Request, verdict events.Verdict) []events.Limit {
+	most, p := 0, j.Probe(r)
+	for account := range j.accounts(r) {
+		switch partition := j.s.Account(account).Partition; {
+		case !j.hasHolder(r, partition):
+		case verdict == events.VerdictNeverFits:
+			most = max(most, j.seatsIfEmpty(r, partition))
+		default:
+			most = max(most, len(p.seatMembers(nil, partition)))
+		}
+	}
+	if most == r.Unit() {
+		return limits
+	}
+	return append(limits, events.Limit{Code: events.LimitGang, Queue: j.s.Leaf(r).Path, Need: events.Whole(r.Unit()), Limit: events.Whole(most)})
 }
 
 // verdictOn gives the verdict on one of the partitions that a request could run on.
 func (j *Judge) verdictOn(r *state.Request, account state.AccountID, hasWillingNode bool) events.Verdict {
 	switch {
-	case !j.everFitsOn(r, account):
+	case !j.EverFitsOn(r, account):
 		return events.VerdictNeverFits
 	case len(j.Limits(r, account)) > 0:
 		return events.VerdictLimit
-	case hasWillingNode:
-		return events.VerdictDelayed
+	case !hasWillingNode:
+		return events.VerdictNoRoom
 	}
-	return events.VerdictNoRoom
+	p := j.Probe(r)
+	if p.StopWaiting(); r.Unit() > 1 && len(p.Find(nil, j.s.Account(account).Partition)) == 0 {
+		return events.VerdictNoRoom
+	}
+	return events.VerdictDelayed
 }
 
 // hope orders verdicts by how near the request is to starting. A request has that of its best partition.
@@ -72,7 +100,7 @@ func (j *Judge) limitLasts(r *state.Request, account state.AccountID) bool {
 	for a := j.s.Account(account); a.Parent != 0; a = j.s.Account(a.Parent) {
 		for _, need := range j.s.Shape(r.Shape).Needs {
 			ceiling := j.ceilingOf(a, need)
-			if need.Amount > ceiling-a.Used.At(need.Slot) && (ceiling == 0 || j.s.Blocks(need.Slot)) {
+			if need.Amount*int64(r.Unit()) > ceiling-a.Used.At(need.Slot) && (ceiling == 0 || j.s.Blocks(need.Slot)) {
 				return true
 			}
 		}

@@ -7,6 +7,7 @@
 package fit
 
 import (
+	"github.com/allot/allot/allocator/flat"
 	"github.com/allot/allot/allocator/order"
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
@@ -18,17 +19,20 @@ type Judge struct {
 	order *order.Index
 	nodes nodeIndex
 
-	holders holders
-	crowd   crowd
-	head    strictHead
-	scratch []events.Limit
+	holders  holders
+	crowd    crowd
+	head     strictHead
+	outlooks flat.Column[state.NodeID, outlook]
+	forecast forecast
+	hopeless hopeless
+	scratch  []events.Limit
 }
 
 // New returns the judge of a state, whose waiting requests are in the given order.
 func New(s *state.State, waiting *order.Index) *Judge {
 	j := &Judge{s: s, order: waiting, nodes: newNodeIndex()}
 	for id := range s.LiveNodes() {
-		j.nodes.update(s, id)
+		j.nodes.touch(id)
 	}
 	return j
 }
@@ -41,9 +45,15 @@ func (j *Judge) Clone(s *state.State, waiting *order.Index) *Judge {
 // Observe follows a decision that did not reshape the state.
 func (j *Judge) Observe(c *state.Changes) {
 	if c.Node != 0 {
-		j.nodes.update(j.s, c.Node)
+		j.nodes.touch(c.Node)
 	}
 	if c.Described {
 		j.holders.note(c.Node)
+	}
+	if c.Described || c.Rebooked {
+		j.hopeless = nil
+	}
+	if c.Repriced {
+		j.nodes.groups = nil
 	}
 }

@@ -1,6 +1,8 @@
 package fit
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/allot/allot/allocator/flat"
@@ -15,6 +17,12 @@ type nodeIndex struct {
 	trees flat.Forest[state.NodeID, nodeRank, nodeSummary]
 	roots flat.Column[state.PartitionID, state.NodeID]
 	filed flat.Column[state.NodeID, state.PartitionID]
+
+	// Nodes are filed afresh only when the index is next used, so a follower or a trial pays little.
+	stale   []state.NodeID
+	isStale flat.Column[state.NodeID, bool]
+
+	groups *groups // for defrag, made on first use
 }
 
 type nodeRank struct {
@@ -50,24 +58,43 @@ func newNodeIndex() nodeIndex {
 }
 
 func (x *nodeIndex) clone() nodeIndex {
-	return nodeIndex{x.trees.Clone(), x.roots.Clone(), x.filed.Clone()}
+	return nodeIndex{x.trees.Clone(), x.roots.Clone(), x.filed.Clone(), slices.Clone(x.stale), x.isStale.Clone(), nil}
 }
 
-func (x *nodeIndex) update(s *state.State, id state.NodeID) {
-	filed := x.filed.At(id)
-	if *filed != 0 {
-		x.trees.Remove(x.roots.At(*filed), id)
-		*filed = 0
+func (x *nodeIndex) touch(id state.NodeID) {
+	if stale := x.isStale.At(id); !*stale {
+		*stale, x.stale = true, append(x.stale, id)
 	}
+}
+
+func (x *nodeIndex) refresh(s *state.State) {
+	// All are taken out first, since a handle or a name may have passed from one to another.
+	for _, id := range x.stale {
+		if filed := x.filed.At(id); *filed != 0 {
+			x.trees.Remove(x.roots.At(*filed), id)
+			x.groups.remove(id)
+			*filed = 0
+		}
+	}
+	for _, id := range x.stale {
+		*x.isStale.At(id) = false
+		x.file(s, id)
+	}
+	x.stale = x.stale[:0]
+}
+
+func (x *nodeIndex) file(s *state.State, id state.NodeID) {
 	if n := s.Node(id); n.Live && n.Maintenance == events.ModeNone {
-		*filed = n.PartitionID
+		*x.filed.At(id) = n.PartitionID
 		rank := nodeRank{s.Share(&n.Used, &n.Capacity), s.Policy.Placement == events.PlacementPack, n.Node}
-		x.trees.Insert(x.roots.At(*filed), id, rank, nodeSummary{n.Room.Bound(), n.Tags})
+		x.trees.Insert(x.roots.At(n.PartitionID), id, rank, nodeSummary{n.Room.Bound(), n.Tags})
+		x.groups.add(id)
 	}
 }
 
 // LargestRoom bounds the asks that any node of a partition could take now.
 func (j *Judge) LargestRoom(partition state.PartitionID) resource.Bound {
+	j.nodes.refresh(j.s)
 	root := *j.nodes.roots.At(partition)
 	if root == 0 {
 		return resource.Bound{-1}
@@ -80,6 +107,7 @@ func (j *Judge) LargestRoom(partition state.PartitionID) resource.Bound {
 // Best returns the node of a partition that the request would be placed on, or
 // 0: a preferred host, then a preferred rack, then any, each by the placement.
 func (p *Probe) Best(partition state.PartitionID) state.NodeID {
+	p.j.nodes.refresh(p.j.s)
 	best := p.bestOfHosts(partition, p.hosts, order.Hosts)
 	if best == 0 && len(p.racks) > 0 && p.patience.Reach >= order.Racks {
 		best = p.bestWithin(partition, order.Racks, state.TagsOf(events.RackAttribute, p.racks))
@@ -95,6 +123,9 @@ func (p *Probe) bestWithin(partition state.PartitionID, reach order.Reach, tags 
 	if p.shape.Hosts != nil {
 		return p.bestOfHosts(partition, p.shape.Hosts, reach)
 	}
+	if p.j.s.Policy.Placement == events.PlacementDefrag {
+		return p.cheapest(partition, reach)
+	}
 	x := &p.j.nodes
 	wanted := func(sum *nodeSummary) bool {
 		return p.shape.Bound.Within(&sum.room) && sum.tags&p.shape.Tags != 0 && sum.tags&tags != 0
@@ -108,15 +139,37 @@ func (p *Probe) bestWithin(partition state.PartitionID, reach order.Reach, tags 
 }
 
 func (p *Probe) bestOfHosts(partition state.PartitionID, hosts events.Values, reach order.Reach) (best state.NodeID) {
-	x := &p.j.nodes
 	for _, host := range hosts {
 		id := p.j.s.FindNode(host)
-		if *x.filed.At(id) != partition || best != 0 && x.trees.Key(best).compare(x.trees.Key(id)) <= 0 {
-			continue
-		}
-		if n := p.j.s.Node(id); p.within(reach, n) && p.Fits(n) {
+		n := p.j.s.Node(id)
+		if *p.j.nodes.filed.At(id) == partition && p.within(reach, n) && p.Fits(n) && (best == 0 || p.compare(id, best) < 0) {
 			best = id
 		}
 	}
 	return best
+}
+
+// compare orders two nodes that fit by the placement.
+func (p *Probe) compare(a, b state.NodeID) int {
+	x := &p.j.nodes
+	if p.j.s.Policy.Placement != events.PlacementDefrag {
+		return x.trees.Key(a).compare(x.trees.Key(b))
+	}
+	g := p.j.groups()
+	return cmp.Or(g.cost(g.of(a), p.shape).compare(g.cost(g.of(b), p.shape)), strings.Compare(x.trees.Key(a).name, x.trees.Key(b).name))
+}
+
+// Devices returns the GPUs that the request would be given on a node that fits.
+func (p *Probe) Devices(id state.NodeID) []int {
+	n, ask := p.j.s.Node(id), p.shape.Ask.At(resource.GPU)
+	// On a reserved node it is the tightest device that was found not to delay the holder.
+	if p.j.s.Policy.Placement != events.PlacementDefrag || ask == 0 || ask >= resource.WholeDevice || n.Holder != 0 {
+		return n.Devices.Choose(n.GPUs(), ask)
+	}
+	g := p.j.groups()
+	free, device := g.cost(g.of(id), p.shape).deviceFree, 0
+	for n.Devices.Free(device) != free {
+		device++
+	}
+	return []int{device}
 }

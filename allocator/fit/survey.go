@@ -29,7 +29,6 @@ type distance struct {
 	failures failures
 	// obstacles has a bit for each, the worst highest: not eligible, too small, in maintenance, crowded.
 	obstacles uint64
-	// shortfall sums, in fixed point, what is lacking of each need, over the need.
 	shortfall int64
 }
 
@@ -82,15 +81,22 @@ func (v *survey) measure(n *state.Node, f *failures) {
 	if best.node != nil && obstacles > best.obstacles {
 		return
 	}
-	var shortfall int64
-	for needs := f[insufficient]; needs != 0; needs &= needs - 1 {
-		need := &v.probe.shape.Needs[bits.TrailingZeros64(needs)]
-		shortfall += resource.Ratio{Num: need.Amount - n.Room.At(need.Slot), Den: need.Amount}.Floor(1 << 56)
-	}
+	shortfall := v.probe.shortfall(n, 1)
 	if best.node == nil || obstacles < best.obstacles || shortfall < best.shortfall ||
 		shortfall == best.shortfall && n.Node < best.node.Node {
 		*best = distance{n, *f, obstacles, shortfall}
 	}
+}
+
+// shortfall sums, in fixed point, what a node lacks of each need of so many allocations, over that need.
+func (p *Probe) shortfall(n *state.Node, members int) (sum int64) {
+	for i := range p.shape.Needs {
+		wanted := p.shape.Needs[i].Amount * int64(members)
+		if lacking := wanted - n.Room.At(p.shape.Needs[i].Slot); lacking > 0 {
+			sum += resource.Ratio{Num: lacking, Den: wanted}.Floor(1 << 56)
+		}
+	}
+	return sum
 }
 
 func (v *survey) key(c check, index int) string {

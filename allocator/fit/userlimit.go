@@ -156,7 +156,7 @@ func (j *Judge) appendUserLimit(limits []events.Limit, r *state.Request, account
 	name := j.s.Names[slot]
 	return append(limits, events.Limit{
 		Code: events.LimitUser, Queue: j.s.Leaf(r).Path, Partition: partition.Name, Key: name,
-		Used: number(name, t.Used.At(slot)), Need: number(name, j.s.Shape(r.Shape).Ask.At(slot)),
+		Used: number(name, t.Used.At(slot)), Need: number(name, j.s.Shape(r.Shape).Ask.At(slot)*int64(r.Unit())),
 		Limit: number(name, resource.Ratio{Num: limit, Den: u.one}.Floor(u.total.At(slot))),
 	})
 }

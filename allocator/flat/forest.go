@@ -39,6 +39,9 @@ func (f *Forest[H, K, S]) Key(h H) *K { return &f.members.At(h).key }
 // Summary returns the merged summary of the tree with the given root, which is not empty.
 func (f *Forest[H, K, S]) Summary(root H) *S { return &f.members.At(root).all }
 
+// Own returns the summary of h alone.
+func (f *Forest[H, K, S]) Own(h H) *S { return &f.members.At(h).own }
+
 // Insert puts h into a tree.
 func (f *Forest[H, K, S]) Insert(root *H, h H, key K, summary S) {
 	m := f.members.At(h)

@@ -55,5 +55,8 @@ func (l *Links[H]) All(list List[H]) iter.Seq[H] {
 	}
 }
 
+// Previous returns the member before h, or 0.
+func (l *Links[H]) Previous(h H) H { return l.links.At(h).previous }
+
 // Clone copies the links.
 func (l *Links[H]) Clone() Links[H] { return Links[H]{l.links.Clone()} }

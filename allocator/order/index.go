@@ -28,7 +28,7 @@ type Index struct {
 	s *state.State
 
 	places  flat.Column[state.RequestID, place]
-	members flat.Forest[state.RequestID, Rank, struct{}]
+	members flat.Forest[state.RequestID, Rank, events.Time] // summed up by the longest wait
 
 	lanes      flat.Table[LaneID, lane]
 	lanesByKey map[laneKey]LaneID
@@ -53,7 +53,7 @@ type Index struct {
 func New(s *state.State) *Index {
 	x := &Index{
 		s:          s,
-		members:    flat.NewForest[state.RequestID]((*Rank).Compare, func(_, _ *struct{}) {}),
+		members:    flat.NewForest[state.RequestID]((*Rank).Compare, func(into, from *events.Time) { *into = min(*into, *from) }),
 		lanesByKey: map[laneKey]LaneID{},
 		laneTrees:  flat.NewForest[LaneID]((*Rank).Compare, (*summary).merge),
 		seatTrees:  flat.NewForest[seatID]((*Standing).Compare, (*summary).merge),
@@ -84,6 +84,10 @@ func (x *Index) Clone(s *state.State) *Index {
 func (x *Index) Observe(c *state.Changes) {
 	if c.Request != 0 {
 		x.refile(c.Request)
+	}
+	if c.Rebooked && c.Request != 0 {
+		x.touch(seatOf(x.s.Request(c.Request).Account, false))
+		x.touch(seatOf(x.s.Request(c.Request).Account, true))
 	}
 	if c.App != 0 {
 		x.recharge(c.App, c.Freed)

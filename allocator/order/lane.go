@@ -17,6 +17,9 @@ type laneKey struct {
 	tenant   state.TenantID
 	app      state.AppID
 	patience Patience
+	gang     int32           // its size
+	holder   state.RequestID // a request with a reservation has a lane to itself
+	estimate events.Duration
 }
 
 // lane is the waiting requests of a leaf that can all be placed if one can. A
@@ -28,6 +31,7 @@ type lane struct {
 	twin    LaneID
 	members state.RequestID // the root of their tree
 	first   state.RequestID
+	since   events.Time // when the member that has waited longest began to
 	spreads bool
 	posted  bool // in its seat's tree
 	asleep  bool
@@ -58,7 +62,10 @@ func (x *Index) filing(id state.RequestID) (key laneKey, softWait, maxWait timer
 	if r.MaxWait != nil {
 		maxWait = timer{r.WaitingSince.Add(*r.MaxWait), r.Born, id}
 	}
-	key = laneKey{account: r.Account, shape: r.Shape, patience: patience}
+	key = laneKey{account: r.Account, shape: r.Shape, patience: patience, gang: int32(r.Unit()), estimate: r.Estimate}
+	if r.Reservation != nil {
+		key.holder = id
+	}
 	leaf := x.s.Leaf(r).Policy
 	if leaf.LimitsUsers() {
 		key.tenant = r.Tenant
@@ -89,7 +96,7 @@ func (x *Index) refile(id state.RequestID) {
 	}
 	if key.account != 0 {
 		p.lane = x.laneFor(key)
-		x.members.Insert(&x.lanes.At(p.lane).members, id, rankInApp(x.s, r), struct{}{})
+		x.members.Insert(&x.lanes.At(p.lane).members, id, rankInApp(x.s, r), r.WaitingSince)
 		x.findFirst(p.lane, id)
 	}
 }
@@ -101,7 +108,7 @@ func (x *Index) findFirst(id LaneID, member state.RequestID) {
 	switch {
 	case first == 0:
 		x.closeLane(id)
-	case first == member || l.first == member:
+	case first == member || l.first == member || *x.members.Summary(l.members) != l.since:
 		l.first = first
 		x.post(id)
 	}
@@ -147,7 +154,7 @@ func (x *Index) closeLane(id LaneID) {
 
 // post puts a lane and its twins in their trees, at the rank of the first member.
 func (x *Index) post(id LaneID) {
-	first := x.lanes.At(id).first
+	first, since := x.lanes.At(id).first, *x.members.Summary(x.lanes.At(id).members)
 	rank := RankOf(x.s, x.s.Request(first))
 	for id != 0 {
 		l := x.lanes.At(id)
@@ -155,7 +162,7 @@ func (x *Index) post(id LaneID) {
 		if l.posted {
 			x.laneTrees.Remove(tree, id)
 		}
-		l.first, l.posted = first, true
+		l.first, l.since, l.posted = first, since, true
 		x.laneTrees.Insert(tree, id, rank, x.summarize(l))
 		x.touch(l.seat)
 		id = l.twin
@@ -165,13 +172,13 @@ func (x *Index) post(id LaneID) {
 func (x *Index) summarize(l *lane) summary {
 	shape := x.s.Shape(l.shape)
 	if l.asleep {
-		return summary{awake: resource.Nothing, asleep: shape.Bound, tags: shape.Tags}
+		return summary{awake: resource.Nothing, asleep: shape.Bound, tags: shape.Tags, since: l.since}
 	}
 	ask := shape.Bound
-	if l.app != 0 && x.s.App(l.app).Running == 0 && x.s.Queue(x.s.App(l.app).Queue).Policy.AppsLimited {
+	if l.app != 0 && !x.s.App(l.app).Started() && x.s.Queue(x.s.App(l.app).Queue).Policy.AppsLimited {
 		ask[resource.Apps] = 1
 	}
-	return summary{awake: ask, asleep: resource.Nothing}
+	return summary{awake: ask, asleep: resource.Nothing, since: l.since}
 }
 
 // recharge follows a change in what an app runs.

@@ -35,32 +35,43 @@ func (x *Index) Firsts(account state.AccountID, borrowing bool) iter.Seq[state.R
 
 // Waiting yields, in order, every request that waits in a leaf's account.
 func (x *Index) Waiting(account state.AccountID) iter.Seq[state.RequestID] {
-	type ranked struct {
-		id   state.RequestID
-		rank Rank
-	}
-	later := func(a, b ranked) int { return b.rank.Compare(&a.rank) }
 	return func(yield func(state.RequestID) bool) {
-		var next []ranked // of each lane that has been reached, the soonest last
-		push := func(id state.RequestID) {
-			if id != 0 {
-				r := ranked{id, RankOf(x.s, x.s.Request(id))}
-				at, _ := slices.BinarySearchFunc(next, r, later)
-				next = slices.Insert(next, at, r)
-			}
-		}
+		var next shortlist // of each lane that has been reached
 		newest := x.laneTrees.First(x.seats.At(seatOf(account, false)).lanes, nil)
-		for push(x.lanes.At(newest).first); len(next) > 0; {
-			id := next[len(next)-1].id
-			if next = next[:len(next)-1]; !yield(id) {
+		for next.push(x.s, x.lanes.At(newest).first); len(next) > 0; {
+			id := next.pop()
+			if !yield(id) {
 				return
 			}
-			if push(x.members.Next(id, nil)); id == x.lanes.At(newest).first {
+			if next.push(x.s, x.members.Next(id, nil)); id == x.lanes.At(newest).first {
 				newest = x.laneTrees.Next(newest, nil)
-				push(x.lanes.At(newest).first)
+				next.push(x.s, x.lanes.At(newest).first)
 			}
 		}
 	}
+}
+
+// shortlist is a few requests of one leaf, the first to be served last.
+type shortlist []ranked
+
+type ranked struct {
+	id   state.RequestID
+	rank Rank
+}
+
+func (l *shortlist) push(s *state.State, id state.RequestID) {
+	if id != 0 {
+		r := ranked{id, RankOf(s, s.Request(id))}
+		at, _ := slices.BinarySearchFunc(*l, r, func(a, b ranked) int { return b.rank.Compare(&a.rank) })
+		*l = slices.Insert(*l, at, r)
+	}
+}
+
+func (l *shortlist) pop() state.RequestID {
+	last := len(*l) - 1
+	id := (*l)[last].id
+	*l = (*l)[:last]
+	return id
 }
 
 // DecliningAbove returns, in order, one request for each lane of r's app that

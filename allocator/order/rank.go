@@ -13,7 +13,7 @@ import (
 type Rank struct {
 	appShare resource.Ratio // 0 unless the leaf is fair
 	priority int32
-	appBorn  uint64
+	turn     uint64 // when its app was born or, in a short leaf, when it is due
 	born     uint64
 }
 
@@ -27,8 +27,8 @@ func (r *Rank) Compare(other *Rank) int {
 	switch {
 	case r.priority != other.priority:
 		return cmp.Compare(other.priority, r.priority)
-	case r.appBorn != other.appBorn:
-		return cmp.Compare(r.appBorn, other.appBorn)
+	case r.turn != other.turn:
+		return cmp.Compare(r.turn, other.turn)
 	}
 	return cmp.Compare(r.born, other.born)
 }
@@ -44,7 +44,24 @@ func RankOf(s *state.State, r *state.Request) Rank {
 
 // rankInApp leaves out the app's share, which changes with every grant.
 func rankInApp(s *state.State, r *state.Request) Rank {
-	return Rank{resource.Zero, r.Priority, s.App(r.App).Born, r.Born}
+	rank := Rank{resource.Zero, r.Priority, s.App(r.App).Born, r.Born}
+	if s.Leaf(r).Policy.Ordering == events.OrderingShort {
+		due := r.Submitted + longestDelayMillis
+		if r.Estimate > 0 {
+			due = min(due, r.Submitted.Add(r.Estimate).Add(r.Estimate).Add(r.Estimate))
+		}
+		rank.turn = uint64(due)
+	}
+	return rank
+}
+
+// longestDelayMillis is how long later, shorter work may go ahead of a request in a short leaf.
+const longestDelayMillis = 48 * 60 * 60 * 1000
+
+// Ahead reports whether a is served before b, which is in the same leaf.
+func Ahead(s *state.State, a, b *state.Request) bool {
+	rankA, rankB := RankOf(s, a), RankOf(s, b)
+	return rankA.Compare(&rankB) < 0
 }
 
 // tier sums up the first three rules of the order of siblings.

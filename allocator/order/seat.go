@@ -33,11 +33,13 @@ type seat struct {
 // summary is the least that any of some lanes asks for.
 type summary struct {
 	awake, asleep resource.Bound
-	tags          state.Tags // of those asleep
+	tags          state.Tags  // of those asleep
+	since         events.Time // the start of the longest wait
 }
 
 func (s *summary) merge(other *summary) {
 	s.awake.Lower(&other.awake)
+	s.since = min(s.since, other.since)
 	if other.tags != 0 {
 		s.asleep.Lower(&other.asleep)
 		s.tags |= other.tags
@@ -95,7 +97,7 @@ func (x *Index) standing(id seatID, a *state.Account) Standing {
 	if a.Parent == 0 {
 		return passStanding(partition.Name, id.borrowing())
 	}
-	return StandingOf(x.s, x.s.Queue(a.Queue), partition, &a.Guarantee, &a.Used)
+	return StandingOf(x.s, x.s.Queue(a.Queue), partition, &a.Guarantee, new(a.Claimed()))
 }
 
 // summarizeSeat hides the lanes of a queue that is at its max, or on a

@@ -58,3 +58,12 @@ func (d Devices) Plus(chosen []int, ask, times int64) Devices {
 	}
 	return d
 }
+
+// Seats counts the asks of one size that count devices have room for.
+func (d Devices) Seats(count int, ask int64) int64 {
+	each, shares := min(ask, WholeDevice), int64(0)
+	for device := range count {
+		shares += max(0, d.Free(device)) / each
+	}
+	return shares / (ask / each)
+}

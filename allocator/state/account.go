@@ -20,15 +20,21 @@ type Account struct {
 	// of the whole partition stops nothing, and leaves that to the nodes.
 	Limit resource.Vector
 	Used  resource.Vector
+	// Reserved is what all reservations keep, and Held what preemption's keep.
+	Reserved, Held resource.Vector
+	// Holder is the request that has a leaf's one reservation. Holds counts those that are held, which are besides.
+	Holder RequestID
+	Holds  int32
 	// Running and Pending count allocations.
 	Running, Pending int64
 
 	// Borrows are, for a leaf on the default partition, its accounts on the shared ones.
 	Borrows []AccountID
 
-	children flat.List[AccountID]
-	tenants  flat.List[TenantID]
-	users    int32 // tenants, children, and the account that borrows through it
+	children    flat.List[AccountID]
+	tenants     flat.List[TenantID]
+	allocations flat.List[AllocationID]
+	users       int32 // tenants, children, and the account that borrows through it
 }
 
 type accountKey struct {
@@ -61,6 +67,35 @@ func (s *State) FindAccount(queue QueueID, partition PartitionID) AccountID {
 
 // Children yields the accounts directly under one, in no fixed order.
 func (s *State) Children(a *Account) iter.Seq[AccountID] { return s.accountLinks.All(a.children) }
+
+// Charged yields the allocations in and under an account, in no fixed order.
+func (s *State) Charged(a *Account) iter.Seq[AllocationID] {
+	return func(yield func(AllocationID) bool) {
+		for id := range s.inAccountLinks.All(a.allocations) {
+			if !yield(id) {
+				return
+			}
+		}
+		for child := range s.Children(a) {
+			for id := range s.Charged(s.Account(child)) {
+				if !yield(id) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// IsUnder reports whether an account is another, or is under it.
+func (s *State) IsUnder(id, other AccountID) bool {
+	for id != 0 && id != other {
+		id = s.Account(id).Parent
+	}
+	return id != 0
+}
+
+// Claimed is what counts as used for the order of queues.
+func (a *Account) Claimed() resource.Vector { return a.Used.Plus(&a.Reserved, 1) }
 
 // Tenant returns a record. That of no tenant is all zeros.
 func (s *State) Tenant(id TenantID) *Tenant { return s.tenants.At(id) }

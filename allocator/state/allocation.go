@@ -16,6 +16,15 @@ type Allocation struct {
 	Born    uint64
 	Started events.Time
 	GPUs    []int
+	Rank    int // in a gang
+
+	// Stopping is set once it has been told to stop, by Deadline.
+	Stopping events.StopReason
+	Deadline events.Time
+	// Gone is true while it is supposed to have ended.
+	Gone bool
+
+	alarmed bool
 }
 
 type allocationKey struct {
@@ -48,10 +57,14 @@ func (s *State) Borrowed(r *Request, n *Node) bool {
 func (s *State) allocate(fact *events.Allocated) {
 	s.edit(fact.Request, func(r *Request) {
 		_, k := fact.Allocation.Split()
-		r.Granted = k + 1
-		s.addAllocation(Allocation{
-			Request: s.changes.Request, Node: s.FindNode(fact.Node), K: k, Born: s.N, Started: s.Now, GPUs: fact.GPUs,
-		})
+		a := Allocation{Request: s.changes.Request, Node: s.FindNode(fact.Node), K: k, Born: s.N, Started: s.Now, GPUs: fact.GPUs}
+		if r.Granted = k + 1; fact.Rank != nil {
+			a.Rank, r.Leader = *fact.Rank, fact.Leader
+		}
+		s.addAllocation(a)
+		if s.Node(a.Node).Holder == a.Request {
+			s.useHold(a.Request, a.Node)
+		}
 	})
 }
 
@@ -62,8 +75,18 @@ func (s *State) addAllocation(a Allocation) {
 	s.allocationsByKey[allocationKey{int64(a.Request), a.K}] = id
 	s.onNodeLinks.Append(&n.Allocations, id)
 	s.ofRequestLinks.Append(&r.Allocations, id)
+	s.inAccountLinks.Append(&s.AccountOf(&a).allocations, id)
 	r.Running++
-	s.charge(&a, +1)
+	s.charge(id, +1)
+	s.setAlarm(id)
+}
+
+// AccountOf returns the account that an allocation is charged to.
+func (s *State) AccountOf(a *Allocation) *Account { return s.Account(s.Tenant(a.Tenant).Account) }
+
+// AskOf returns what an allocation uses.
+func (s *State) AskOf(a *Allocation) *resource.Vector {
+	return &s.Shape(s.Request(a.Request).Shape).Ask
 }
 
 func (s *State) holdTenantOn(r *Request, n *Node) TenantID {
@@ -82,10 +105,16 @@ func (s *State) release(fact *events.Released) {
 			r.Ended++
 			r.worsen(outcomeOf(fact))
 		}
+		if fact.Requeued && r.Gang {
+			r.Ended = 0 // the members that were done run again with the rest
+		}
 		r.Running--
 		s.ofRequestLinks.Remove(&r.Allocations, id)
 	})
-	s.charge(a, -1)
+	s.clearAlarm(id)
+	s.charge(id, -1)
+	s.App(s.changes.App).Refunds++
+	s.inAccountLinks.Remove(&s.AccountOf(a).allocations, id)
 	s.dropTenant(a.Tenant)
 	s.onNodeLinks.Remove(&s.Node(a.Node).Allocations, id)
 	delete(s.allocationsByKey, allocationKey{int64(a.Request), a.K})
@@ -97,6 +126,8 @@ func outcomeOf(fact *events.Released) events.Outcome {
 	switch {
 	case fact.Reason == events.ReleaseCancelled:
 		return events.OutcomeCancelled
+	case fact.Overran:
+		return events.OutcomeFailed
 	case fact.Reason == events.ReleaseLost:
 		return events.OutcomeLost
 	case fact.Reason == events.ReleasePreempted:
@@ -108,7 +139,9 @@ func outcomeOf(fact *events.Released) events.Outcome {
 }
 
 // charge enters an allocation in every book, or with times at -1 takes it out.
-func (s *State) charge(a *Allocation, times int64) {
+func (s *State) charge(id AllocationID, times int64) {
+	a := s.Allocation(id)
+	s.countEnding(id, times)
 	r, n := s.Request(a.Request), s.Node(a.Node)
 	ask := &s.Shape(r.Shape).Ask
 	s.Used, n.Used = s.Used.Plus(ask, times), n.Used.Plus(ask, times)
@@ -130,21 +163,13 @@ func (s *State) chargeTenant(t *Tenant, ask *resource.Vector, times int64) {
 }
 
 // moveCharge charges an allocation on the partition that its node is in now.
-func (s *State) moveCharge(a *Allocation) {
-	r, before := s.Request(a.Request), a.Tenant
-	a.Tenant = s.holdTenantOn(r, s.Node(a.Node))
-	s.chargeTenant(s.Tenant(before), &s.Shape(r.Shape).Ask, -1)
-	s.chargeTenant(s.Tenant(a.Tenant), &s.Shape(r.Shape).Ask, +1)
+func (s *State) moveCharge(id AllocationID) {
+	a := s.Allocation(id)
+	before := a.Tenant
+	s.inAccountLinks.Remove(&s.AccountOf(a).allocations, id)
+	a.Tenant = s.holdTenantOn(s.Request(a.Request), s.Node(a.Node))
+	s.inAccountLinks.Append(&s.AccountOf(a).allocations, id)
+	s.chargeTenant(s.Tenant(before), s.AskOf(a), -1)
+	s.chargeTenant(s.Tenant(a.Tenant), s.AskOf(a), +1)
 	s.dropTenant(before)
-}
-
-// Suppose enters a grant in the books, so that the usual checks can say what
-// would follow from it. Nothing may be applied until it has been undone.
-func (s *State) Suppose(request RequestID, node NodeID, gpus []int) (undo func()) {
-	a := Allocation{Request: request, Node: node, GPUs: gpus, Tenant: s.holdTenantOn(s.Request(request), s.Node(node))}
-	s.charge(&a, +1)
-	return func() {
-		s.charge(&a, -1)
-		s.dropTenant(a.Tenant)
-	}
 }

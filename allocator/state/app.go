@@ -15,7 +15,10 @@ type App struct {
 	// Used and Running cover all partitions.
 	Used    resource.Vector
 	Running int32
+	// Refunds counts the allocations that have ended, so that answers can be cached against it.
+	Refunds int32
 
+	holds    int32
 	requests flat.List[RequestID]
 	// spreadOver has the attributes for whose values its allocations are counted.
 	spreadOver []string
@@ -89,14 +92,23 @@ func (s *State) countValues(app *App, n *Node, attribute string, change int32) {
 	}
 }
 
+// Started reports whether the app counts as running. It does while room is
+// being cleared for it, so that no other app takes its place meanwhile.
+func (app *App) Started() bool { return app.Running > 0 || app.holds > 0 }
+
 // chargeApp counts one allocation more, or one fewer.
 func (s *State) chargeApp(app *App, ask *resource.Vector, n *Node, times int64) {
-	ranBefore := app.Running > 0
-	app.Used, app.Running = app.Used.Plus(ask, times), app.Running+int32(times)
+	app.Used = app.Used.Plus(ask, times)
 	s.countSpread(app, n, int32(times))
-	if ranBefore != (app.Running > 0) {
+	s.countInApp(app, &app.Running, int32(times))
+}
+
+// countInApp changes one of the counts that make an app started.
+func (s *State) countInApp(app *App, count *int32, change int32) {
+	before := app.Started()
+	if *count += change; before != app.Started() {
 		for q := app.Queue; q != 0; q = s.Queue(q).Parent {
-			s.Queue(q).RunningApps += int32(times)
+			s.Queue(q).RunningApps += change
 		}
 	}
 }

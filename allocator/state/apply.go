@@ -15,10 +15,14 @@ type Changes struct {
 	// Freed is true if the node has lost an allocation.
 	Freed bool
 
-	// App and Account are those that an allocation was charged to, or refunded.
+	// App and Account are those that an allocation was charged to, or refunded. App is also that of a reservation.
 	App     AppID
 	Account AccountID
 
+	// Rebooked is true if a reservation, or when some work will end, has changed.
+	Rebooked bool
+	// Repriced is true if defrag's prices have.
+	Repriced bool
 	// Reshared is true if guarantees and maxes have been worked out afresh.
 	Reshared bool
 	// Reshaped is true if the config or the slots changed, so that no index holds.
@@ -42,6 +46,17 @@ func (s *State) Apply(d *events.Decision) Changes {
 		s.allocate(fact)
 	case *events.Released:
 		s.release(fact)
+	case *events.Preempting:
+		s.warn(s.FindAllocation(fact.Allocation), fact.Reason, fact.Deadline)
+	case *events.Reserved:
+		s.reserve(fact, s.Now)
+	case *events.Stalled:
+		s.stall(fact)
+	case *events.Unreserved:
+		s.setReservation(s.FindRequest(fact.Request), nil)
+	case *events.Priced:
+		s.Market.price(fact)
+		s.changes.Repriced = true
 	case *events.Vetoed:
 		s.veto(&fact.Explanation)
 	case *events.VetoCleared:
@@ -66,6 +81,7 @@ func (s *State) configure(config *events.Config) {
 	for node := range s.LiveNodes() {
 		s.measure(s.Node(node))
 	}
+	s.resetMaxRuns()
 	s.reshareAll()
 	s.changes.Reshaped = true
 }

@@ -26,6 +26,7 @@ type ImageHeader struct {
 	Now    events.Time    `json:"now"`
 	Config *events.Config `json:"config"`
 	Ration Ration         `json:"ration"`
+	Market Market         `json:"market"`
 }
 
 // NodeImage is one node.
@@ -40,21 +41,33 @@ type RequestImage struct {
 	Accepted events.Accepted `json:"accepted"`
 	Progress Progress        `json:"progress"`
 	AppBorn  uint64          `json:"app_born"`
+
+	Reservation *ReservationImage `json:"reservation,omitempty"`
+}
+
+// ReservationImage is a request's reservation.
+type ReservationImage struct {
+	Reserved events.Reserved `json:"reserved"`
+	Since    events.Time     `json:"since"`
+	Stalled  bool            `json:"stalled"`
 }
 
 // AllocationImage is one running allocation.
 type AllocationImage struct {
-	Request events.RequestID `json:"request"`
-	K       int              `json:"k"`
-	Node    string           `json:"node"`
-	Born    uint64           `json:"born"`
-	Started events.Time      `json:"started"`
-	GPUs    []int            `json:"gpus,omitempty"`
+	Request  events.RequestID  `json:"request"`
+	K        int               `json:"k"`
+	Node     string            `json:"node"`
+	Born     uint64            `json:"born"`
+	Started  events.Time       `json:"started"`
+	GPUs     []int             `json:"gpus,omitempty"`
+	Rank     int               `json:"rank,omitempty"`
+	Stopping events.StopReason `json:"stopping,omitempty"`
+	Deadline events.Time       `json:"deadline,omitempty"`
 }
 
 // Image returns the state as plain data, which shares only what never changes.
 func (s *State) Image() *Image {
-	image := &Image{Header: ImageHeader{s.Seq, s.N, s.Now, s.Policy.Config, s.Ration}}
+	image := &Image{Header: ImageHeader{s.Seq, s.N, s.Now, s.Policy.Config, s.Ration, s.Market.image()}}
 	for id := range s.NodesFrom("") {
 		n := s.Node(id)
 		image.Nodes = append(image.Nodes, NodeImage{n.NodeDescription, n.Live, n.Heard})
@@ -63,11 +76,11 @@ func (s *State) Image() *Image {
 	image.Allocations = slices.Grow(image.Allocations, s.allocations.Len())
 	for id := range s.Requests() {
 		r := s.Request(id)
-		image.Requests = append(image.Requests, RequestImage{s.Accepted(r), r.Progress, s.App(r.App).Born})
+		image.Requests = append(image.Requests, RequestImage{s.Accepted(r), r.Progress, s.App(r.App).Born, s.reservationImage(r)})
 		for id := range s.OfRequest(r) {
 			a := s.Allocation(id)
 			image.Allocations = append(image.Allocations,
-				AllocationImage{r.ID, a.K, s.Node(a.Node).Node, a.Born, a.Started, a.GPUs})
+				AllocationImage{r.ID, a.K, s.Node(a.Node).Node, a.Born, a.Started, a.GPUs, a.Rank, a.Stopping, a.Deadline})
 		}
 	}
 	slices.SortFunc(image.Allocations, func(a, b AllocationImage) int { return cmp.Compare(a.Born, b.Born) })
@@ -78,6 +91,14 @@ func (s *State) Image() *Image {
 		return true
 	})
 	return image
+}
+
+func (s *State) reservationImage(r *Request) *ReservationImage {
+	v := r.Reservation
+	if v == nil {
+		return nil
+	}
+	return &ReservationImage{events.Reserved{Reservation: s.Describe(r, v), Seniority: v.Seniority, Deadline: v.Deadline}, v.Since, v.Stalled}
 }
 
 // Accepted describes a request as it is scheduled now.
@@ -103,6 +124,10 @@ func Restore(image *Image) (*State, error) {
 	if err := s.restoreAllocations(image.Allocations); err != nil {
 		return nil, err
 	}
+	if err := s.restoreReservations(image.Requests); err != nil {
+		return nil, err
+	}
+	s.Market = image.Header.Market.restored()
 	for _, e := range image.Ended {
 		s.ended.add(e)
 	}
@@ -141,8 +166,27 @@ func (s *State) restoreAllocations(allocations []AllocationImage) error {
 		}
 		s.makeSlots(s.Shape(s.Request(request).Shape).Resources)
 		s.edit(a.Request, func(*Request) {
-			s.addAllocation(Allocation{Request: request, Node: node, K: a.K, Born: a.Born, Started: a.Started, GPUs: a.GPUs})
+			s.addAllocation(Allocation{
+				Request: request, Node: node, K: a.K, Born: a.Born, Started: a.Started, GPUs: a.GPUs,
+				Rank: a.Rank, Stopping: a.Stopping, Deadline: a.Deadline,
+			})
 		})
+	}
+	return nil
+}
+
+func (s *State) restoreReservations(requests []RequestImage) error {
+	for i := range requests {
+		v := requests[i].Reservation
+		if v == nil {
+			continue
+		}
+		missing := slices.ContainsFunc(v.Reserved.Nodes, func(name string) bool { return !s.Node(s.FindNode(name)).Live })
+		if missing || len(v.Reserved.Nodes) != len(v.Reserved.Members) || v.Reserved.Request != requests[i].Accepted.Request {
+			return fmt.Errorf("the image has a reservation for %s, and lacks its nodes", requests[i].Accepted.Request)
+		}
+		s.reserve(&v.Reserved, v.Since)
+		s.stall(&events.Stalled{Request: v.Reserved.Request, Stalled: v.Stalled})
 	}
 	return nil
 }

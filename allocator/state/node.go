@@ -26,7 +26,12 @@ type Node struct {
 	Room, RoomIfEmpty resource.Vector
 
 	Allocations flat.List[AllocationID] // the oldest first
-	host        events.Values
+	// Holder is the request that has reserved the node, for Members of its allocations.
+	Holder  RequestID
+	Members int
+
+	endings AllocationID // the root of the tree of its allocations that are expected to end
+	host    events.Values
 }
 
 // Node returns a record. That of no node is all zeros.
@@ -53,6 +58,16 @@ func (s *State) NodesFrom(name string) iter.Seq[NodeID] {
 
 // OnNode yields a node's allocations, the oldest first.
 func (s *State) OnNode(n *Node) iter.Seq[AllocationID] { return s.onNodeLinks.All(n.Allocations) }
+
+// NewerOn yields a node's allocations that started after a given time, the newest first.
+func (s *State) NewerOn(n *Node, than events.Time) iter.Seq[*Allocation] {
+	return func(yield func(*Allocation) bool) {
+		id := n.Allocations.Last
+		for id != 0 && s.Allocation(id).Started > than && yield(s.Allocation(id)) {
+			id = s.onNodeLinks.Previous(id)
+		}
+	}
+}
 
 // Values returns the node's values of an attribute.
 func (n *Node) Values(attribute string) events.Values {
@@ -95,7 +110,7 @@ func (s *State) describeNode(description *events.NodeDescription, live bool) {
 	}
 	for a := range s.OnNode(n) {
 		s.countSpread(s.App(s.Request(s.Allocation(a).Request).App), n, +1)
-		s.moveCharge(s.Allocation(a))
+		s.moveCharge(a)
 	}
 	if description.Maintenance == events.ModeRemove {
 		s.nodesByName.Delete(description.Node)

@@ -26,6 +26,7 @@ type Request struct {
 	Gang, Requeue   bool
 
 	Allocations flat.List[AllocationID] // the oldest first
+	Reservation *Reservation
 }
 
 // Progress is what has happened to a request that its allocations do not show.
@@ -42,10 +43,20 @@ type Progress struct {
 	// Outcome is what it would finish as, if nothing worse happened.
 	Outcome events.Outcome `json:"outcome"`
 	Veto    Veto           `json:"veto"`
+	// Leader is the node of rank 0, when a gang last started.
+	Leader string `json:"leader,omitempty"`
 }
 
 // Pending counts the allocations that wait.
 func (r *Request) Pending() int { return int(max(0, r.Count-r.Ended-r.Running)) }
+
+// Unit is how many allocations start at once.
+func (r *Request) Unit() int {
+	if r.Gang {
+		return int(r.Count)
+	}
+	return 1
+}
 
 // Surplus counts the allocations that run beyond a count that was lowered.
 func (r *Request) Surplus() int { return int(min(r.Running, max(0, r.Ended+r.Running-r.Count))) }
@@ -75,6 +86,7 @@ func (s *State) PartitionOf(r *Request) *Partition {
 func (s *State) accept(a *events.Accepted) {
 	progress := Progress{Born: s.N, Submitted: s.Now, WaitingSince: s.Now, Outcome: events.OutcomeCompleted}
 	s.changes.Request, s.changes.BeganWaiting = s.addRequest(a, progress, s.N), true
+	s.Market.learn(s.Shape(s.Request(s.changes.Request).Shape))
 }
 
 func (s *State) addRequest(a *events.Accepted, progress Progress, appBorn uint64) RequestID {
@@ -102,6 +114,9 @@ func (s *State) edit(id events.RequestID, change func(*Request)) {
 	s.countPending(r, before, r.Pending())
 	if before == 0 && r.Pending() > 0 {
 		r.WaitingSince, s.changes.BeganWaiting = s.Now, true
+	}
+	if r.IsHeld() && r.Pending() > 0 {
+		s.shrinkHold(s.changes.Request)
 	}
 }
 

@@ -12,6 +12,7 @@ package state
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/tidwall/btree"
 
@@ -47,6 +48,7 @@ type State struct {
 	// Total and Used are those of the whole cluster.
 	Total, Used resource.Vector
 	Ration      Ration
+	Market      Market
 
 	nodes       flat.Table[NodeID, Node]
 	nodesByName *btree.Map[string, NodeID]
@@ -84,6 +86,12 @@ type State struct {
 	allocationsByKey map[allocationKey]AllocationID
 	onNodeLinks      flat.Links[AllocationID]
 	ofRequestLinks   flat.Links[AllocationID]
+	inAccountLinks   flat.Links[AllocationID]
+	endings          flat.Forest[AllocationID, moment, struct{}]
+	alarms           flat.Forest[AllocationID, moment, struct{}]
+	firstAlarms      struct{ maxRun, grace AllocationID } // the roots of the two trees of alarms
+
+	holders []RequestID // of reservations, the most senior first
 
 	ended   endedRequests
 	changes Changes
@@ -104,6 +112,8 @@ func New(config *events.Config) *State {
 		shapesByKey:      map[string]ShapeID{},
 		requestsByID:     map[events.RequestID]RequestID{},
 		allocationsByKey: map[allocationKey]AllocationID{},
+		endings:          newTimeline(),
+		alarms:           newTimeline(),
 		ended:            newEndedRequests(),
 	}
 }
@@ -122,7 +132,9 @@ func (s *State) Clone() *State {
 	c.requestLinks, c.appLinks = s.requestLinks.Clone(), s.appLinks.Clone()
 	c.allocations, c.allocationsByKey = s.allocations.Clone(), maps.Clone(s.allocationsByKey)
 	c.onNodeLinks, c.ofRequestLinks = s.onNodeLinks.Clone(), s.ofRequestLinks.Clone()
-	c.ended = s.ended.clone()
+	c.inAccountLinks, c.endings, c.alarms = s.inAccountLinks.Clone(), s.endings.Clone(), s.alarms.Clone()
+	c.holders, c.ended = slices.Clone(s.holders), s.ended.clone()
+	c.Market.Classes = slices.Clone(s.Market.Classes)
 	return &c
 }
 

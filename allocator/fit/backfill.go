@@ -1,0 +1,224 @@
+package fit
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/allot/allot/allocator/order"
+	"github.com/allot/allot/allocator/resource"
+	"github.com/allot/allot/allocator/state"
+	"github.com/allot/allot/events"
+)
+
+// briefMillis is the longest estimate that may run on a node whose holder's start nobody could know.
+const briefMillis = 60 * 60 * 1000
+
+// binds reports whether a holder's reservation can stand in the way of a request at all.
+func (j *Judge) binds(holder, r *state.Request) bool {
+	return holder != r && (holder.IsHeld() || holder.Account != r.Account || !order.Ahead(j.s, r, holder))
+}
+
+// wouldDelayHolder is the check on a reserved node.
+func (p *Probe) wouldDelayHolder(n *state.Node) bool {
+	j, r := p.j, p.request
+	holder := j.s.Request(n.Holder)
+	if !j.binds(holder, r) || holder.Reservation.Stalled && j.yieldsToGuarantee(holder, r) {
+		return false
+	}
+	o := j.outlookOn(n)
+	if r.Estimate > 0 && j.s.Now.Add(r.Estimate) <= o.window && *j.s.Leaf(r).Policy.Backfill {
+		return false
+	}
+	after := o.then
+	after.add(&p.shape.Ask, n.Devices.Choose(n.GPUs(), p.shape.Ask.At(resource.GPU)), +1)
+	needs := j.s.Shape(holder.Shape).Needs
+	for i := range needs {
+		if p.shape.Ask.At(needs[i].Slot) > 0 && j.seatsBy(&needs[i], n, &after) < n.Members {
+			return true
+		}
+	}
+	return false
+}
+
+// yieldsToGuarantee reports whether a reservation is past its leaf's guarantee, and a request of another leaf within its own.
+func (j *Judge) yieldsToGuarantee(holder, r *state.Request) bool {
+	theirs := j.s.Account(holder.Account)
+	id := j.s.FindAccount(j.s.Account(r.Account).Queue, theirs.Partition)
+	if id == 0 || id == holder.Account || j.WithinGuarantee(theirs, new(theirs.Claimed())) {
+		return false
+	}
+	own := j.s.Account(id)
+	if r.Reservation != nil && id == r.Account {
+		return j.WithinGuarantee(own, new(own.Used.Plus(&j.s.Shape(r.Shape).Ask, 1)))
+	}
+	return j.WithinGuarantee(own, new(own.Claimed().Plus(&j.s.Shape(r.Shape).Ask, 1)))
+}
+
+// WithinGuarantee reports whether an account has a guarantee, and would not be over it with the given use.
+func (j *Judge) WithinGuarantee(a *state.Account, used *resource.Vector) bool {
+	share := j.s.Share(used, &a.Guarantee)
+	return share.Num <= share.Den && j.s.Share(&a.Guarantee, &j.s.Partition(a.Partition).Total).Num > 0
+}
+
+// outlook is what others may do with a reserved node.
+type outlook struct {
+	version uint64
+	// Work that will have ended by window may run.
+	window events.Time
+	// Other work must leave the holder its need in then, which is the node as
+	// it will be at the holder's start or, if that is unknown, as it is.
+	then sketch
+}
+
+func (j *Judge) outlookOn(n *state.Node) *outlook {
+	o := j.outlooks.At(j.s.FindNode(n.Node))
+	if o.version == j.s.Version {
+		return o
+	}
+	*o = outlook{version: j.s.Version, then: sketchOf(n)}
+	holder := j.s.Request(n.Holder)
+	if holder.IsHeld() {
+		// Nothing backfills by its estimate here: the victims may stop at any moment.
+		j.removeEndings(&o.then, n, func(a *state.Allocation, _ events.Time) bool { return a.Stopping != "" })
+		return o
+	}
+	switch f := j.forecastFor(n.Holder); {
+	case f.known:
+		o.window = f.start
+		for a, end := range j.s.Endings(n) {
+			if end > f.start {
+				break
+			} else if end >= j.s.Now {
+				o.then.remove(j.s, a)
+			}
+		}
+	case f.unestimated:
+		o.window = j.s.Now + briefMillis
+	}
+	return o
+}
+
+func (j *Judge) removeEndings(k *sketch, n *state.Node, ends func(*state.Allocation, events.Time) bool) {
+	for a, end := range j.s.Endings(n) {
+		if ends(a, end) {
+			k.remove(j.s, a)
+		}
+	}
+}
+
+// forecast is when a holder's nodes will all have room.
+type forecast struct {
+	version uint64
+	holder  state.RequestID
+	start   events.Time
+	known   bool
+	// unestimated is true if work that gave no estimate is why the start is not known.
+	unestimated bool
+}
+
+func (j *Judge) forecastFor(id state.RequestID) forecast {
+	if j.forecast.version == j.s.Version && j.forecast.holder == id {
+		return j.forecast
+	}
+	r := j.s.Request(id)
+	shape := j.s.Shape(r.Shape)
+	f := forecast{version: j.s.Version, holder: id, start: j.s.Now, known: true}
+	for _, spot := range r.Reservation.Spots {
+		n := j.s.Node(spot.Node)
+		if times := j.seatTimes(nil, shape, n, spot.Members); len(times) == spot.Members {
+			f.start = max(f.start, times[spot.Members-1])
+			continue
+		}
+		k := sketchOf(n)
+		j.removeEndings(&k, n, func(*state.Allocation, events.Time) bool { return true })
+		f.known, f.unestimated = false, f.unestimated || j.seats(shape, n, &k) < spot.Members
+	}
+	j.forecast = f
+	return f
+}
+
+// seatTimes appends when a node will have room for one allocation of a shape,
+// for two, and so on up to most, as far as estimates say. Work that is past its
+// estimate is taken never to end.
+func (j *Judge) seatTimes(times []events.Time, shape *state.Shape, n *state.Node, most int) []events.Time {
+	k := sketchOf(n)
+	seated := func(at events.Time) bool {
+		for seats := min(most, j.seats(shape, n, &k)); len(times) < seats; {
+			times = append(times, at)
+		}
+		return len(times) == most
+	}
+	if seated(j.s.Now) {
+		return times
+	}
+	for a, end := range j.s.Endings(n) {
+		if end < j.s.Now {
+			continue
+		}
+		if k.remove(j.s, a); seated(end) {
+			break
+		}
+	}
+	return times
+}
+
+// ExpectedStart returns when a request's reservation will let it start, if estimates say.
+func (j *Judge) ExpectedStart(id state.RequestID) (events.Time, bool) {
+	r := j.s.Request(id)
+	switch v := r.Reservation; {
+	case v.Held:
+		return v.Deadline, true
+	case len(v.Spots) > 0:
+		f := j.forecastFor(id)
+		return f.start, f.known
+	}
+	start := j.s.Now
+	for _, limit := range j.appendMaxes(nil, r, r.Account, r.Unit()) {
+		at, known := j.headroomAt(&limit)
+		if start = max(start, at); !known {
+			return 0, false
+		}
+	}
+	return start, true
+}
+
+// headroomAt returns when enough work will have ended to lift a max, if estimates say.
+func (j *Judge) headroomAt(limit *events.Limit) (events.Time, bool) {
+	type ending struct {
+		at    events.Time
+		frees int64
+	}
+	var endings []ending
+	for id := range j.s.Charged(j.s.Account(j.accountOf(limit))) {
+		a := j.s.Allocation(id)
+		if end, expected := j.s.ExpectedEnd(a); expected && end >= j.s.Now {
+			endings = append(endings, ending{end, j.s.AskOf(a).At(j.s.Names.Slot(limit.Key))})
+		}
+	}
+	slices.SortFunc(endings, func(a, b ending) int { return cmp.Compare(a.at, b.at) })
+	excess := excessOver(limit)
+	for _, e := range endings {
+		if excess -= e.frees; excess <= 0 {
+			return e.at, true
+		}
+	}
+	return 0, false
+}
+
+// excessOver returns how much must end before a max has the headroom that is needed.
+func excessOver(limit *events.Limit) int64 {
+	return int64(limit.Used.Quantity(limit.Key) - limit.Limit.Quantity(limit.Key) + limit.Need.Quantity(limit.Key))
+}
+
+// InTheWay reports whether a holder's reservation keeps a request from a node that it could use, or from headroom.
+func (j *Judge) InTheWay(holder, r *state.Request) bool {
+	maxes := slices.DeleteFunc(j.appendMaxes(nil, r, r.Account, r.Unit()), func(l events.Limit) bool { return l.Reserved.IsZero() })
+	if j.keepsHeadroom(holder, r) && j.CountsAgainst(maxes, holder.Account, &j.s.Shape(holder.Shape).Ask) {
+		return true
+	}
+	p := j.Probe(r)
+	return slices.ContainsFunc(holder.Reservation.Spots, func(spot state.Spot) bool {
+		n := j.s.Node(spot.Node)
+		return p.couldHold(n) && p.wouldDelayHolder(n)
+	})
+}

@@ -1,0 +1,126 @@
+package state
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/allot/allot/events"
+)
+
+// Reservation is room that is kept for a waiting request. It is replaced, never changed.
+type Reservation struct {
+	// Spots is empty if it keeps only headroom under a max.
+	Spots []Spot
+	// Members counts the allocations that it keeps room for.
+	Members   int
+	Seniority uint64
+	Since     events.Time
+	Stalled   bool
+	// Held is true of room that preemption is clearing, by Deadline.
+	Held     bool
+	Deadline events.Time
+}
+
+// Spot is a node, and how many of a request's allocations it is to take.
+type Spot struct {
+	Node    NodeID
+	Members int
+}
+
+// IsHeld reports whether room is being cleared for the request.
+func (r *Request) IsHeld() bool { return r.Reservation != nil && r.Reservation.Held }
+
+// Holders returns the requests that have reservations, the most senior first. It is good until one changes.
+func (s *State) Holders() []RequestID { return s.holders }
+
+// Describe puts a request's reservation as decisions give it.
+func (s *State) Describe(r *Request, v *Reservation) events.Reservation {
+	described := events.Reservation{Request: r.ID, Nodes: []string{}, Members: []int{}, Held: v.Held}
+	for _, spot := range v.Spots {
+		described.Nodes = append(described.Nodes, s.Node(spot.Node).Node)
+		described.Members = append(described.Members, spot.Members)
+	}
+	return described
+}
+
+func (s *State) reserve(fact *events.Reserved, since events.Time) {
+	id := s.FindRequest(fact.Request)
+	v := &Reservation{Seniority: fact.Seniority, Since: since, Held: fact.Held, Deadline: fact.Deadline}
+	for i, name := range fact.Nodes {
+		v.Spots, v.Members = append(v.Spots, Spot{s.FindNode(name), fact.Members[i]}), v.Members+fact.Members[i]
+	}
+	if len(v.Spots) == 0 && !v.Held {
+		v.Members = s.Request(id).Unit()
+	}
+	s.setReservation(id, v)
+}
+
+func (s *State) stall(fact *events.Stalled) {
+	id := s.FindRequest(fact.Request)
+	v := *s.Request(id).Reservation
+	v.Stalled = fact.Stalled
+	s.setReservation(id, &v)
+}
+
+// useHold takes an allocation that has started out of the room that was held for it.
+func (s *State) useHold(id RequestID, node NodeID) {
+	v := *s.Request(id).Reservation
+	v.Spots = slices.Clone(v.Spots)
+	v.drop(slices.IndexFunc(v.Spots, func(spot Spot) bool { return spot.Node == node }))
+	s.setReservation(id, &v)
+}
+
+// shrinkHold holds room for no more allocations than still wait.
+func (s *State) shrinkHold(id RequestID) {
+	r := s.Request(id)
+	if v := *r.Reservation; v.Members > r.Pending() {
+		for v.Spots = slices.Clone(v.Spots); v.Members > r.Pending(); {
+			v.drop(len(v.Spots) - 1)
+		}
+		s.setReservation(id, &v)
+	}
+}
+
+func (v *Reservation) drop(spot int) {
+	v.Members--
+	if v.Spots[spot].Members--; v.Spots[spot].Members == 0 {
+		v.Spots = slices.Delete(v.Spots, spot, spot+1)
+	}
+}
+
+// setReservation gives a request another reservation, or none.
+func (s *State) setReservation(id RequestID, v *Reservation) {
+	r := s.Request(id)
+	if r.Reservation != nil {
+		s.book(id, -1)
+		s.holders = slices.DeleteFunc(s.holders, func(holder RequestID) bool { return holder == id })
+	}
+	if r.Reservation = v; v != nil {
+		s.book(id, +1)
+		at, _ := slices.BinarySearchFunc(s.holders, v.Seniority, func(holder RequestID, seniority uint64) int {
+			return cmp.Compare(s.Request(holder).Reservation.Seniority, seniority)
+		})
+		s.holders = slices.Insert(s.holders, at, id)
+	}
+	s.Version++
+	s.changes.Request, s.changes.App, s.changes.Rebooked = id, r.App, true
+}
+
+// book enters a request's reservation in every book, or with times at -1 takes it out.
+func (s *State) book(id RequestID, times int64) {
+	r := s.Request(id)
+	v, ask, holder := r.Reservation, &s.Shape(r.Shape).Ask, id*RequestID(max(times, 0))
+	for _, spot := range v.Spots {
+		s.Node(spot.Node).Holder, s.Node(spot.Node).Members = holder, spot.Members
+	}
+	for a := s.Account(r.Account); a.Queue != 0; a = s.Account(a.Parent) {
+		if a.Reserved = a.Reserved.Plus(ask, times*int64(v.Members)); v.Held {
+			a.Held, a.Holds = a.Held.Plus(ask, times*int64(v.Members)), a.Holds+int32(times)
+		}
+	}
+	if app := s.App(r.App); v.Held {
+		s.countInApp(app, &app.holds, int32(times))
+	} else {
+		s.Account(r.Account).Holder = holder
+	}
+}

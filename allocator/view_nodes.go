@@ -47,7 +47,7 @@ func (a *Allocator) allocationViews(ids iter.Seq[state.AllocationID]) []events.A
 	for id := range ids {
 		allocation := a.s.Allocation(id)
 		r, n := a.s.Request(allocation.Request), a.s.Node(allocation.Node)
-		view := events.AllocationView{Started: allocation.Started, Stopping: allocation.Stopping, Deadline: allocation.Deadline}
+		view := events.AllocationView{Started: allocation.Started, Stopping: allocation.Stopping, Deadline: allocation.Deadline, AtMostOnce: !r.Requeue}
 		view.Allocated = events.Allocated{
 			Grant: a.s.Grant(r, allocation.K, n), GPUs: allocation.GPUs, Payload: r.Payload, Borrowed: a.s.Borrowed(r, n),
 		}

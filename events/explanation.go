@@ -74,6 +74,8 @@ type Reason struct {
 	// Need and Have are set for insufficient. For gpu, Have is the largest ask that would fit.
 	Need *Number `json:"need,omitempty"`
 	Have *Number `json:"have,omitempty"`
+	// Total is all that the node has, and is set only if even that is too little.
+	Total *Number `json:"total,omitempty"`
 }
 
 // ReasonCount is a check that some nodes fail.

@@ -27,7 +27,7 @@ type value struct {
 	items []value // a list's; or a map's, sorted by key
 }
 
-// parseBody reads an input's body. An empty one is an empty map.
+// parseBody reads an input's body.
 func parseBody(data []byte, limit int) (value, *Error) {
 	if len(data) > limit {
 		return value{}, failf(CodeTooLarge, "the body is %d bytes, and the limit is %d", len(data), limit)
@@ -35,7 +35,8 @@ func parseBody(data []byte, limit int) (value, *Error) {
 	text := bytes.TrimLeft(data, " \t\r\n")
 	switch {
 	case len(text) == 0:
-		return value{kind: mapValue}, nil
+		// The broker's own acknowledgements can be empty, and can be aimed at any subject.
+		return value{}, failf(CodeMalformed, "the body is empty; to send no keys, send {}")
 	case text[0] == '{':
 		return parseJSON(data)
 	case isMsgpackMap(data[0]):

@@ -139,6 +139,9 @@ func (v *survey) nearestNode() *events.Nearest {
 		if c == insufficient {
 			need := v.probe.shape.Needs[index]
 			reason.Need, reason.Have = new(number(need.Name, need.Amount)), new(number(need.Name, n.Room.At(need.Slot)))
+			if total := n.RoomIfEmpty.At(need.Slot); total < need.Amount {
+				reason.Total = new(number(need.Name, total))
+			}
 		}
 		nearest.Reasons = append(nearest.Reasons, reason)
 	}

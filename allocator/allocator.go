@@ -31,7 +31,7 @@ type Allocator struct {
 func New() *Allocator { return newFrom(state.New(&events.Config{})) }
 
 // NewWithConfig returns an empty cluster with a config that is in force from the start, by no decision.
-func NewWithConfig(config *events.Config) (*Allocator, error) { return newFrom(state.New(config)), nil }
+func NewWithConfig(config *events.Config) *Allocator { return newFrom(state.New(config)) }
 
 // Restore returns the allocator that an image was taken of.
 func Restore(image *state.Image) (*Allocator, error) {

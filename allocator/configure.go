@@ -7,9 +7,6 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// CheckConfig is obsolete.
-func CheckConfig(*events.Config) error { return nil }
-
 // configure puts a config in force, whole or not at all.
 func (a *Allocator) configure(config *events.Config) *events.Error {
 	next := state.NewPolicy(config)

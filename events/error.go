@@ -18,7 +18,7 @@ const (
 	CodeInvalid     Code = "invalid"     // a value that is missing or makes no sense
 	CodeTooLarge    Code = "too_large"   // past a stated limit
 	CodeBadSubject  Code = "bad_subject" // no such input, or no valid sender
-	CodeUnsupported Code = "unsupported" // a key that this release does not act on
+	CodeUnsupported Code = "unsupported" // something that this release does not do
 	CodeNotFound    Code = "not_found"   // no such request, allocation, node or queue
 	CodeForbidden   Code = "forbidden"   // the sender may not do that
 	CodeConflict    Code = "conflict"    // at odds with the state of the cluster

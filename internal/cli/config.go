@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/client"
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/configfile"
@@ -35,7 +34,7 @@ func configCheckCommand() *cobra.Command {
 		Example: "  allot config check allot.yaml\n  allot config check capacity-scheduler.xml",
 		Args:    arguments(1, 1),
 		RunE: action(func(cmd *cobra.Command, args []string) error {
-			file, err := configfile.Read(args[0], allocator.CheckConfig)
+			file, err := configfile.Read(args[0])
 			if err != nil {
 				return err
 			}
@@ -88,7 +87,7 @@ func printWarnings(cmd *cobra.Command, file *configfile.File) {
 
 // readFile reads a config that is to be used, and so holds it to what the allocator itself would refuse.
 func readFile(cmd *cobra.Command, path string) (*configfile.File, error) {
-	file, err := configfile.Read(path, allocator.CheckConfig)
+	file, err := configfile.Read(path)
 	if err == nil && len(file.Notes) > 0 {
 		notef(cmd, "%s is read as YARN's; 'allot config import' shows the result, and %s on it", path, text.Count(len(file.Notes), "note"))
 	}

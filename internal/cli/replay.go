@@ -48,11 +48,11 @@ func (l *recordedLog) addConfigFlag(cmd *cobra.Command) {
 func (l *recordedLog) replay(cmd *cobra.Command) (*allocator.Allocator, iter.Seq2[[]events.Decision, error], error) {
 	state := allocator.New()
 	config, err := readOptionalConfig(cmd, l.configPath)
-	if config != nil {
-		state, err = allocator.NewWithConfig(config)
-	}
 	if err != nil {
 		return nil, nil, err
+	}
+	if config != nil {
+		state = allocator.NewWithConfig(config)
 	}
 	return state, func(yield func([]events.Decision, error) bool) {
 		for m, err := range logfile.Read(l.path, cmd.InOrStdin()) {

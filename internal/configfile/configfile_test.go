@@ -111,15 +111,6 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 	}
 }
 
-func TestFurtherChecksGetALineToo(t *testing.T) {
-	_, err := Parse("c.yaml", []byte("admins: [a]\nPlacement: pack\n"), func(*events.Config) error {
-		return &events.Error{Path: []string{"placement"}, Message: "not here"}
-	})
-	if want := "c.yaml:2: placement: not here"; err == nil || err.Error() != want {
-		t.Errorf("got %v, want %s", err, want)
-	}
-}
-
 // aliasBomb doubles at each of its lines.
 func aliasBomb(open, shut string) string {
 	text := "a0: &a0 {k: v}\n"

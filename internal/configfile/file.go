@@ -24,23 +24,20 @@ type File struct {
 	Locate func(path []string) string
 }
 
-// Check is a further check of a config. If it returns an [*events.Error], the path in that gives the line.
-type Check func(*events.Config) error
-
 // Read reads and checks a config file: YARN's if its name ends in .xml, and otherwise YAML.
-func Read(path string, checks ...Check) (*File, error) {
+func Read(path string) (*File, error) {
 	if strings.EqualFold(filepath.Ext(path), ".xml") {
-		return Import(path, "", checks...)
+		return Import(path, "")
 	}
 	data, err := readBounded(path)
 	if err != nil {
 		return nil, err
 	}
-	return Parse(path, data, checks...)
+	return Parse(path, data)
 }
 
 // Import reads a capacity-scheduler.xml and, unless sitePath is empty, a yarn-site.xml.
-func Import(path, sitePath string, checks ...Check) (*File, error) {
+func Import(path, sitePath string) (*File, error) {
 	data, err := readBounded(path)
 	if err != nil {
 		return nil, err
@@ -57,7 +54,7 @@ func Import(path, sitePath string, checks ...Check) (*File, error) {
 		return nil, err
 	}
 	file := File{result.Config, result.Notes, func(path []string) string { return result.Locate(path).String() }}
-	return file.check(checks)
+	return &file, nil
 }
 
 func readBounded(path string) ([]byte, error) {
@@ -78,15 +75,6 @@ func checkSize(name string, data []byte) error {
 		return fmt.Errorf("%s: the file is larger than the limit of %d MiB", name, maxFileBytes>>20)
 	}
 	return nil
-}
-
-func (f *File) check(checks []Check) (*File, error) {
-	for _, check := range checks {
-		if err := check(f.Config); err != nil {
-			return nil, f.blame(err)
-		}
-	}
-	return f, nil
 }
 
 // blame starts an error with the place that it is about.

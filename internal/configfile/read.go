@@ -24,7 +24,7 @@ import (
 )
 
 // Parse reads and checks the contents of a YAML config file. An error starts with name:line.
-func Parse(name string, data []byte, checks ...Check) (*File, error) {
+func Parse(name string, data []byte) (*File, error) {
 	if err := checkSize(name, data); err != nil {
 		return nil, err
 	}
@@ -36,7 +36,7 @@ func Parse(name string, data []byte, checks ...Check) (*File, error) {
 	if file.Config, err = events.DecodeConfig(json); err != nil {
 		return nil, file.blame(err)
 	}
-	return file.check(checks)
+	return &file, nil
 }
 
 // errorAt starts an error with its line, for Parse to put the file's name before.

@@ -75,10 +75,7 @@ func hasNote(notes yarn.Notes, words, name string) bool {
 // GiB for each queue under root, by its path under root and, off the default partition, "@partition".
 func sharesOf(t *testing.T, config *events.Config, size events.Quantity, partitions ...string) map[string]string {
 	t.Helper()
-	cluster, err := allocator.NewWithConfig(parse(t, format(t, config)))
-	if err != nil {
-		t.Fatal(err)
-	}
+	cluster := allocator.NewWithConfig(parse(t, format(t, config)))
 	for i, partition := range append(partitions, events.DefaultPartition) {
 		node := &events.Heartbeat{Partition: partition, Resources: events.Resources{events.CPU: size * events.Unit, events.Memory: size * events.GiB}}
 		cluster.Step(events.Input{Seq: uint64(i + 1), Kind: events.InputHeartbeat, Sender: partition, Body: node})

@@ -172,14 +172,14 @@ func (j *Judge) ExpectedStart(id state.RequestID) (events.Time, bool) {
 		f := j.forecastFor(id)
 		return f.start, f.known
 	}
-	start := j.s.Now
-	for _, limit := range j.appendMaxes(nil, r, r.Account, r.Unit()) {
+	start, maxes := j.s.Now, j.appendMaxes(nil, r, r.Account, r.Unit())
+	for _, limit := range maxes {
 		at, known := j.headroomAt(&limit)
 		if start = max(start, at); !known {
 			return 0, false
 		}
 	}
-	return start, true
+	return start, len(maxes) > 0 // one that has its headroom waits for a node, and has reserved none
 }
 
 // headroomAt returns when enough work will have ended to lift a max, if estimates say.

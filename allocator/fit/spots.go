@@ -66,9 +66,10 @@ func (j *Judge) NewerSpots(r *state.Request, than events.Time) []state.Spot {
 	})
 }
 
-// OnlyNewerOverMax reports whether a request would have headroom if the work that began after a given time had ended.
+// OnlyNewerOverMax reports whether a max stops a request, and would not if the work that began after a given time had ended.
 func (j *Judge) OnlyNewerOverMax(r *state.Request, than events.Time) bool {
-	for _, limit := range j.appendMaxes(nil, r, r.Account, r.Unit()) {
+	maxes := j.appendMaxes(nil, r, r.Account, r.Unit())
+	for _, limit := range maxes {
 		excess := excessOver(&limit)
 		for id := range j.s.Charged(j.s.Account(j.accountOf(&limit))) {
 			if a := j.s.Allocation(id); a.Started > than {
@@ -79,7 +80,7 @@ func (j *Judge) OnlyNewerOverMax(r *state.Request, than events.Time) bool {
 			return false
 		}
 	}
-	return true
+	return len(maxes) > 0
 }
 
 // spots chooses the soonest of the seats that capacity allows on each node.

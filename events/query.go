@@ -1,6 +1,7 @@
 package events
 
 import (
+	"bytes"
 	"cmp"
 	"reflect"
 	"slices"
@@ -205,6 +206,9 @@ func DecodeQuery(name QueryName, data []byte) (Query, error) {
 	limit := MaxBodyBytes
 	if name == QueryDryRun {
 		limit = maxEncodedConfigBytes
+	}
+	if len(bytes.TrimSpace(data)) == 0 {
+		return bindQuery(name, nil)
 	}
 	parameters, err := parseBody(data, limit)
 	if err != nil {

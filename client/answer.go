@@ -19,7 +19,7 @@ type Answer struct {
 	Veto *events.Explanation
 	// Outcome is set if the request has ended.
 	Outcome events.Outcome
-	// Decisions are those of the step, in order. For a submission, they are the ones on the user's own topics.
+	// Decisions are those of the step, in order. Of the client's own submission, those on others' topics may be left out.
 	Decisions []events.Decision
 	// N is that of the last of them, and so the one to follow on from.
 	N uint64

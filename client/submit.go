@@ -28,8 +28,24 @@ func (c *Client) Submit(ctx context.Context, request events.Request) (Answer, er
 // order. A rejection is in its Answer, and does not stop the rest; an error
 // does. Requests are sent a few hundred ahead of the loop that takes the answers.
 func (c *Client) SubmitAll(ctx context.Context, requests []events.Request) iter.Seq2[Answer, error] {
+	submissions := make([]Submission, len(requests))
+	for i := range requests {
+		submissions[i].Request = &requests[i]
+	}
+	return c.SubmitFor(ctx, submissions)
+}
+
+// Submission is a request, and the user whose it is.
+type Submission struct {
+	// User, left empty, is the client's name.
+	User    string
+	Request *events.Request
+}
+
+// SubmitFor is [Client.SubmitAll] for the requests of many users. The connection's permissions must allow that.
+func (c *Client) SubmitFor(ctx context.Context, submissions []Submission) iter.Seq2[Answer, error] {
 	return func(yield func(Answer, error) bool) {
-		for window := range slices.Chunk(requests, maxInFlight) {
+		for window := range slices.Chunk(submissions, maxInFlight) {
 			answers, err := c.submit(ctx, window)
 			if err != nil {
 				yield(Answer{}, err)
@@ -44,24 +60,28 @@ func (c *Client) SubmitAll(ctx context.Context, requests []events.Request) iter.
 	}
 }
 
-func (c *Client) submit(ctx context.Context, requests []events.Request) ([]Answer, error) {
-	if err := checkSender(c.name); err != nil {
-		return nil, err
-	}
-	answers := make([]Answer, len(requests))
+func (c *Client) submit(ctx context.Context, submissions []Submission) ([]Answer, error) {
+	answers := make([]Answer, len(submissions))
 	var calls []call
-	for i := range requests {
-		answer := &answers[i]
-		answer.Request = events.NewRequestID(c.name, requests[i].ID)
-		one, err := c.seal(Input{Body: &requests[i]})
+	// This one pattern takes in request.<user>, veto.<user> and allocation.<user>.*.
+	topic := "*." + events.Token(c.name)
+	for i, s := range submissions {
+		user, answer := cmp.Or(s.User, c.name), &answers[i]
+		if err := checkSender(user); err != nil {
+			return nil, err
+		}
+		if user != c.name {
+			topic = ""
+		}
+		answer.Request = events.NewRequestID(user, s.Request.ID)
+		one, err := c.seal(Input{Sender: user, Body: s.Request})
 		if refusal, ok := errors.AsType[*events.Error](err); ok {
-			answer.Rejected = &events.Rejected{User: c.name, Request: answer.Request, Code: refusal.Code, Message: refusal.Error()}
+			answer.Rejected = &events.Rejected{User: user, Request: answer.Request, Code: refusal.Code, Message: refusal.Error()}
 			continue
 		}
 		calls = append(calls, call{one, answer})
 	}
-	// This one pattern takes in request.<user>, veto.<user> and allocation.<user>.*.
-	return answers, c.exchange(ctx, "*."+events.Token(c.name), calls...)
+	return answers, c.exchange(ctx, topic, calls...)
 }
 
 // Update changes the count or the priority of a request.

@@ -55,7 +55,7 @@ func newRoot() *cobra.Command {
 	addGroup(root, "Run a cluster:", serveCommand(&conn), demoCommand(&conn), configCommand(&conn), maintenanceCommand(&conn))
 	addGroup(root, "Ask for room:", submitCommand(&conn), updateCommand(&conn), cancelCommand(&conn))
 	addGroup(root, "Look:", whyCommand(&conn), queuesCommand(&conn), nodesCommand(&conn), requestsCommand(&conn), watchCommand(&conn))
-	addGroup(root, "Logs and traces:", exportCommand(&conn), replayCommand(), loadCommand(&conn))
+	addGroup(root, "Logs and traces:", exportCommand(&conn), replayCommand(), loadCommand(&conn), simulateCommand(&conn))
 	return root
 }
 

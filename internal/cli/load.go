@@ -4,17 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
+	"slices"
 	"time"
 
-	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/allot/allot/client"
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/text"
-	"github.com/allot/allot/internal/trace"
 )
 
 type loader struct {
@@ -22,8 +19,8 @@ type loader struct {
 	nodesPath, queue string
 	hold             bool
 
-	nodes    []trace.Node
-	requests []events.Request
+	nodes    []client.Input
+	requests []client.Submission
 }
 
 func loadCommand(conn *connection) *cobra.Command {
@@ -32,39 +29,48 @@ func loadCommand(conn *connection) *cobra.Command {
 		Use:   "load TRACE",
 		Short: "Send a trace's nodes and requests to a server",
 		Long: `Send a trace's nodes and requests to a server, as fast as it takes them, and print a
-summary once all are answered. The trace is a pod list of Alibaba's 2023 GPU cluster
-trace, as CSV. Its times are ignored, and nothing ends.
+summary once all are answered. The trace's times are ignored, and nothing ends.
+
+` + traceFormats + `
 
 The nodes are made up. Without --hold they fall silent, and are lost after node_timeout.`,
 		Example: "  allot load openb_pod_list_gpuspec33.csv --nodes openb_node_list_gpu_node.csv --hold",
 		Args:    arguments(1, 1),
 		RunE: action(func(cmd *cobra.Command, args []string) error {
-			if l.hold && l.nodesPath == "" {
-				return usagef("--hold keeps the nodes of --nodes alive, and none are given")
-			}
-			if err := l.read(args[0]); err != nil {
+			if err := l.read(cmd, args[0]); err != nil {
 				return err
+			}
+			if l.hold && len(l.nodes) == 0 {
+				return usagef("--hold keeps the nodes of --nodes alive, and none are given")
 			}
 			return conn.withClient(func(cluster *client.Client) error { return l.run(cmd, cluster) })
 		}),
 	}
-	cmd.Flags().StringVar(&l.nodesPath, "nodes", "", "CSV `FILE` of nodes to join first")
+	addNodesFlag(cmd, &l.nodesPath)
 	cmd.Flags().StringVar(&l.queue, "queue", "", "`QUEUE` for all the requests")
 	cmd.Flags().BoolVar(&l.hold, "hold", false, "then keep the nodes alive, until Ctrl-C")
 	return cmd
 }
 
 // read takes in both files whole, so that nothing is sent if either has a fault.
-func (l *loader) read(path string) error {
-	jobs, err := trace.ReadJobs(path)
-	for _, job := range jobs {
-		job.Request.Queue = l.queue
-		l.requests = append(l.requests, job.Request)
+func (l *loader) read(cmd *cobra.Command, path string) error {
+	t, err := readTrace(cmd, path, l.nodesPath)
+	if err != nil {
+		return err
 	}
-	if err == nil && l.nodesPath != "" {
-		l.nodes, err = trace.ReadNodes(l.nodesPath)
+	for _, e := range t.Entries {
+		switch body := e.Body.(type) {
+		case *events.Heartbeat:
+			l.nodes = append(l.nodes, client.Input{Sender: e.Sender, Body: body})
+		case *events.Request:
+			body.Queue = cmp.Or(l.queue, body.Queue)
+			l.requests = append(l.requests, client.Submission{User: e.Sender, Request: body})
+		}
 	}
-	return err
+	if len(t.Dropped) > 0 {
+		notef(cmd, "Dropped %s.", text.Drops(t.Dropped))
+	}
+	return nil
 }
 
 func (l *loader) run(cmd *cobra.Command, cluster *client.Client) error {
@@ -108,25 +114,17 @@ func (l *loader) join(ctx context.Context, cluster *client.Client) (names []stri
 	if _, err := cluster.Now(ctx); err != nil {
 		return nil, err
 	}
-	heartbeats := make([]client.Input, len(l.nodes))
-	for i, node := range l.nodes {
-		heartbeats[i] = client.Input{Sender: node.Name, Body: &node.Heartbeat}
-		names = append(names, node.Name)
+	for _, node := range l.nodes {
+		names = append(names, node.Sender)
 	}
-	return names, cluster.Publish(ctx, heartbeats...)
+	return slices.Compact(slices.Sorted(slices.Values(names))), cluster.Publish(ctx, l.nodes...)
 }
 
 func (l *loader) submit(ctx context.Context, cluster *client.Client) (tally, error) {
-	bar := progressbar.NewOptions(len(l.requests),
-		progressbar.OptionSetWriter(os.Stderr),
-		progressbar.OptionSetVisibility(term.IsTerminal(int(os.Stderr.Fd()))),
-		progressbar.OptionSetDescription("answered"),
-		progressbar.OptionShowCount(),
-		progressbar.OptionThrottle(100*time.Millisecond),
-		progressbar.OptionClearOnFinish())
+	bar := newProgressBar(len(l.requests), "answered")
 	defer func() { _ = bar.Clear() }() // a bar that cannot be drawn harms nothing
 	var t tally
-	for answer, err := range cluster.SubmitAll(ctx, l.requests) {
+	for answer, err := range cluster.SubmitFor(ctx, l.requests) {
 		if err != nil {
 			return t, err
 		}

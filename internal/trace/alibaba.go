@@ -1,7 +1,9 @@
 package trace
 
 import (
+	"bufio"
 	"cmp"
+	"errors"
 	"io"
 	"maps"
 	"slices"
@@ -13,6 +15,8 @@ import (
 // modelAttribute is the attribute of a node that names its model of GPU.
 const modelAttribute = "model"
 
+const neverRan Reason = "never ran in the trace"
+
 var (
 	alibabaNodes = layout{
 		what:     "node list",
@@ -22,30 +26,70 @@ var (
 	alibabaPods = layout{
 		what:     "pod list",
 		required: []string{"name", "cpu_milli", "memory_mib", "num_gpu", "gpu_milli"},
-		optional: []string{"gpu_spec"},
+		optional: []string{"gpu_spec", "creation_time", "scheduled_time", "deletion_time"},
 	}
 )
 
-func parseAlibabaNodes(name string, text io.Reader) ([]Node, error) {
-	return parseTable(name, text, alibabaNodes, func(r *row) (Node, error) {
-		node := Node{Name: r.text("sn")}
-		node.Heartbeat.Resources = alibabaResources(r, r.number("gpu")*events.Unit)
+func parseAlibabaNodes(name string, text *bufio.Reader) ([]Entry, error) {
+	return parseTable(name, text, alibabaNodes, func(r *row) (Entry, error) {
+		node := &events.Heartbeat{Resources: alibabaResources(r, r.number("gpu")*events.Unit)}
 		if model := r.text("model"); model != "" {
-			node.Heartbeat.Attributes = events.Map[events.Values]{modelAttribute: {model}}
+			node.Attributes = events.Map[events.Values]{modelAttribute: {model}}
 		}
-		return node, cmp.Or(r.err, check(&node.Heartbeat))
+		return Entry{Sender: r.text("sn"), Body: node}, cmp.Or(r.err, check(node))
 	})
 }
 
-func parseAlibabaPods(name string, text io.Reader) ([]Job, error) {
-	return parseTable(name, text, alibabaPods, func(r *row) (Job, error) {
+// parseAlibabaPods keeps the order of the file, and the pods that never ran.
+func parseAlibabaPods(name string, text io.Reader) (*Trace, error) {
+	pods, err := parseTable(name, text, alibabaPods, func(r *row) (Entry, error) {
 		gpus := r.number("num_gpu") * r.number("gpu_milli") * events.Milli
-		request := events.Request{ID: r.text("name"), Resources: alibabaResources(r, gpus)}
+		request := &events.Request{ID: r.text("name"), Resources: alibabaResources(r, gpus)}
 		if models := splitModels(r.text("gpu_spec")); len(models) > 0 {
 			request.Constraints = []events.Constraint{{Attribute: modelAttribute, In: models}}
 		}
-		return Job{Request: request}, cmp.Or(r.err, check(&request))
+		pod := Entry{Body: request}
+		pod.At, pod.Runs = alibabaTimes(r)
+		return pod, cmp.Or(r.err, check(request))
 	})
+	if err != nil {
+		return nil, err
+	}
+	return &Trace{Format: PodList, Entries: pods, Dropped: Drops{}}, nil
+}
+
+// alibabaTimes returns when a pod was made, and its run if it had one.
+func alibabaTimes(r *row) (events.Time, []Run) {
+	began := "scheduled_time"
+	if _, has := r.columns[began]; !has {
+		began = "creation_time"
+	}
+	if r.text("creation_time") == "" || r.text(began) == "" {
+		return 0, nil
+	}
+	run := Run{Lasts: Forever}
+	if r.text("deletion_time") != "" {
+		if run.Lasts = seconds(float64(r.number("deletion_time") - r.number(began))); run.Lasts < 0 {
+			r.failf("deletion_time is before %s", began)
+		}
+	}
+	return events.Time(r.number("creation_time")) * 1000, []Run{run}
+}
+
+// AtRecordedTimes puts a pod list in the order of its times, and leaves out the pods that never ran.
+func (t *Trace) AtRecordedTimes() error {
+	if !slices.ContainsFunc(t.Entries, func(e Entry) bool { return e.Runs != nil }) {
+		return errors.New("no pod has a creation_time and a scheduled_time")
+	}
+	t.Entries = slices.DeleteFunc(t.Entries, func(e Entry) bool {
+		drop := e.Body.Kind() == events.InputRequest && e.Runs == nil
+		if drop {
+			t.Dropped[neverRan]++
+		}
+		return drop
+	})
+	t.sortByTime()
+	return nil
 }
 
 func alibabaResources(r *row, gpus events.Quantity) events.Resources {

@@ -10,15 +10,7 @@ import (
 	"unicode"
 )
 
-const (
-	separators = ",;\t|"
-	// The header is looked for in this much of a file, below any title or notes.
-	headerWindow = 64 << 10
-	// A table is held in memory. This is some three million pods.
-	maxTableBytes = 256 << 20
-)
-
-var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+const separators = ",;\t|"
 
 // layout names the columns of one kind of CSV file. The first required one
 // names the row. A file may have them in any order, among others.
@@ -39,16 +31,13 @@ type header struct {
 }
 
 // parseTable converts each row of a CSV file.
-func parseTable[T any](name string, text io.Reader, l layout, convert func(*row) (T, error)) ([]T, error) {
-	data, err := io.ReadAll(io.LimitReader(text, maxTableBytes+1))
+func parseTable[T any](name string, file io.Reader, l layout, convert func(*row) (T, error)) ([]T, error) {
+	text, err := readAll(name, file)
 	if err != nil {
 		return nil, err
 	}
-	if len(data) > maxTableBytes {
-		return nil, fmt.Errorf("%s: the file is larger than the limit of %d MiB", name, maxTableBytes>>20)
-	}
 	var items []T
-	line, err := l.eachRow(lineEnds.Replace(string(data)), func(r *row) error {
+	line, err := l.eachRow(text, func(r *row) error {
 		item, err := convert(r)
 		items = append(items, item)
 		return err

@@ -1,43 +1,73 @@
 // Package trace reads recorded workloads as the inputs that Allot takes. It
-// knows the node and pod lists of Alibaba's 2023 GPU cluster trace.
+// knows the Standard Workload Format, the node and pod lists of Alibaba's 2023
+// GPU cluster trace, and Allot's own log files.
 //
 // It is no promise to other programs.
 package trace
 
 import (
-	"io"
-	"os"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"cmp"
+	"slices"
 
 	"github.com/allot/allot/events"
 )
 
-// Node is one machine of a trace.
-type Node struct {
-	Name      string
-	Heartbeat events.Heartbeat
+// Format is a kind of trace.
+type Format int
+
+// The formats. Only a pod list comes without its nodes.
+const (
+	SWF Format = iota + 1
+	PodList
+	LogFile
+)
+
+// Trace is a workload. Entries may share parts of their bodies, which must not be changed.
+type Trace struct {
+	Format  Format
+	Entries []Entry
+	// End is when the record stops, if that is known to be after the last entry.
+	End     events.Time
+	Dropped Drops
 }
 
-// Job is one piece of work of a trace.
-type Job struct {
-	Request events.Request
+// Entry is one valid input.
+type Entry struct {
+	At events.Time
+	// Sender is empty for a request in a trace that has no users.
+	Sender string
+	Body   events.Body
+	// Runs has, for a request, how each allocation runs. The last stands for any
+	// more. There are none if the trace does not say.
+	Runs []Run
 }
 
-// ReadNodes reads a list of nodes. Each is valid, and has a name of its own.
-func ReadNodes(path string) ([]Node, error) { return readFile(path, parseAlibabaNodes) }
+// Run is how an allocation goes if nothing stops it.
+type Run struct {
+	Lasts    events.Duration
+	ExitCode int
+}
 
-// ReadJobs reads a list of jobs, in the order of the file. Each is valid, and has an id of its own.
-func ReadJobs(path string) ([]Job, error) { return readFile(path, parseAlibabaPods) }
+// Forever is how long work lasts that does not end by itself.
+const Forever events.Duration = -1
 
-func readFile[T any](path string, parse func(name string, text io.Reader) ([]T, error)) ([]T, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
+// Reason is why a job was left out, in words.
+type Reason string
+
+// Drops counts the jobs that were left out.
+type Drops map[Reason]int
+
+// Total counts those of every reason.
+func (d Drops) Total() (total int) {
+	for _, count := range d {
+		total += count
 	}
-	defer file.Close()
-	return parse(path, transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+	return total
+}
+
+// sortByTime keeps the order of the file among entries of the same time.
+func (t *Trace) sortByTime() {
+	slices.SortStableFunc(t.Entries, func(a, b Entry) int { return cmp.Compare(a.At, b.At) })
 }
 
 // check says why a server would refuse to read the body, so that a bad row

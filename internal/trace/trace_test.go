@@ -26,14 +26,22 @@ func save(t *testing.T, text string) string {
 	return path
 }
 
+func entriesOf(path string) ([]Entry, error) {
+	t, err := Read(path, nil)
+	if err != nil {
+		return nil, err
+	}
+	return t.Entries, nil
+}
+
 func TestPodsHoweverTheyWereSaved(t *testing.T) {
-	want := []Job{
-		{events.Request{
+	want := []Entry{
+		{Body: &events.Request{
 			ID:          "a",
 			Resources:   events.Resources{events.CPU: 6500, events.Memory: 2 * events.GiB, events.GPU: 460},
 			Constraints: []events.Constraint{{Attribute: "model", In: events.Values{"A10", "T4"}}},
 		}},
-		{events.Request{ID: "b", Resources: events.Resources{events.CPU: 500, events.GPU: 4 * events.Unit}}},
+		{Body: &events.Request{ID: "b", Resources: events.Resources{events.CPU: 500, events.GPU: 4 * events.Unit}}},
 	}
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll(pods, ",", "\t"))
 	for name, text := range map[string]string{
@@ -45,7 +53,7 @@ func TestPodsHoweverTheyWereSaved(t *testing.T) {
 		"joined":      podHeader + pods,
 		"spreadsheet": "GPU Spec, qos, Name, CPU Milli, memoryMiB, num-gpu, gpu_milli\nA10 | T4, LS, a, \"6,500\", 2 048, 1.0, 4.6E+02\n, BE, b, 500, 0, 4, \"1,000.00\",\n",
 	} {
-		got, err := ReadJobs(save(t, text))
+		got, err := entriesOf(save(t, text))
 		if diff := cmp.Diff(want, got); err != nil || diff != "" {
 			t.Errorf("%s: %v\n%s", name, err, diff)
 		}
@@ -53,23 +61,24 @@ func TestPodsHoweverTheyWereSaved(t *testing.T) {
 }
 
 func TestPodsWithoutModels(t *testing.T) {
-	got, err := ReadJobs(save(t, "name,cpu_milli,memory_mib,num_gpu,gpu_milli\na,1000,0,0,0\n"))
-	want := []Job{{events.Request{ID: "a", Resources: events.Resources{events.CPU: events.Unit}}}}
+	got, err := entriesOf(save(t, "name,cpu_milli,memory_mib,num_gpu,gpu_milli\na,1000,0,0,0\n"))
+	want := []Entry{{Body: &events.Request{ID: "a", Resources: events.Resources{events.CPU: events.Unit}}}}
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Errorf("%v\n%s", err, diff)
 	}
 }
 
 func TestNodes(t *testing.T) {
-	got, err := ReadNodes(save(t, "sn,cpu_milli,memory_mib,gpu,model\nn1,64000,1024,2,P100\nn2,500,1024,0,\n"))
-	want := []Node{
-		{"n1", events.Heartbeat{
+	var got Trace
+	err := got.AddNodes(save(t, "sn,cpu_milli,memory_mib,gpu,model\nn1,64000,1024,2,P100\nn2,500,1024,0,\n"))
+	want := []Entry{
+		{Sender: "n1", Body: &events.Heartbeat{
 			Resources:  events.Resources{events.CPU: 64 * events.Unit, events.Memory: events.GiB, events.GPU: 2 * events.Unit},
 			Attributes: events.Map[events.Values]{"model": {"P100"}},
 		}},
-		{"n2", events.Heartbeat{Resources: events.Resources{events.CPU: 500, events.Memory: events.GiB}}},
+		{Sender: "n2", Body: &events.Heartbeat{Resources: events.Resources{events.CPU: 500, events.Memory: events.GiB}}},
 	}
-	if diff := cmp.Diff(want, got); err != nil || diff != "" {
+	if diff := cmp.Diff(want, got.Entries); err != nil || diff != "" {
 		t.Errorf("%v\n%s", err, diff)
 	}
 }
@@ -92,7 +101,7 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 		pods + "c,1,1,3,500,\n":                "t.csv:4: resources.gpu: ask for part of one device",
 		pods + "\"c,1,1,0,0,\nd,1,1,0,0,\n":    "t.csv:4: extraneous or missing \"",
 	} {
-		if _, err := ReadJobs(save(t, text)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := entriesOf(save(t, text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}

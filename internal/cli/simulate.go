@@ -1,0 +1,133 @@
+package cli
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/plot"
+	"github.com/allot/allot/internal/simulate"
+	"github.com/allot/allot/internal/text"
+	"github.com/allot/allot/internal/trace"
+)
+
+type simulator struct {
+	conn                *connection
+	nodesPath, plotPath string
+	configPaths         []string
+	fill                float64
+	seed                uint64
+	asJSON              bool
+}
+
+func simulateCommand(conn *connection) *cobra.Command {
+	s := simulator{conn: conn}
+	cmd := &cobra.Command{
+		Use:   "simulate TRACE",
+		Short: "Run a trace in simulated time, and compare configs",
+		Long: `Run a trace through the allocator in simulated time, with no server, once for each config.
+Print the waits, slowdown, utilisation and preemptions, in all and for each queue.
+
+` + traceFormats,
+		Example: `  allot simulate KTH-SP2.swf --config fifo.yaml --config short.yaml --plot kth.svg
+  allot simulate pods.csv --nodes nodes.csv --config defrag.yaml --fill 1.3 --seed 1
+  allot export | allot simulate - --config current.yaml --config proposed.yaml`,
+		Args: arguments(1, 1),
+		RunE: action(func(cmd *cobra.Command, args []string) error { return s.run(cmd, args[0]) }),
+	}
+	flags := cmd.Flags()
+	addNodesFlag(cmd, &s.nodesPath)
+	flags.StringArrayVar(&s.configPaths, "config", nil, "config `FILE` to try (repeatable; default: a log file's own, or the default config)")
+	flags.Float64Var(&s.fill, "fill", 0, "run the packing test: offer pods that ask for `X` times the GPUs, and end none")
+	flags.Uint64Var(&s.seed, "seed", 1, "`N` that picks the pods of --fill, and their order")
+	flags.StringVar(&s.plotPath, "plot", "", "draw use and backlog over time to this SVG `FILE`")
+	flags.BoolVar(&s.asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+func (s *simulator) run(cmd *cobra.Command, path string) error {
+	switch fills := cmd.Flags().Changed("fill"); {
+	case fills && !(s.fill > 0):
+		return usagef("--fill must be above 0, such as 1.3")
+	case !fills && cmd.Flags().Changed("seed"):
+		return usagef("--seed goes with --fill; nothing else is random")
+	}
+	runs, err := s.readConfigs(cmd)
+	if err != nil {
+		return err
+	}
+	t, err := readTrace(cmd, path, s.nodesPath)
+	if err != nil {
+		return err
+	}
+	if err := s.prepare(t, path); err != nil {
+		return err
+	}
+	if len(runs) == 0 {
+		runs = []simulate.Options{{Name: ownConfigName(t)}}
+	}
+	results := make([]*simulate.Result, len(runs))
+	for i, options := range runs {
+		bar := newProgressBar(len(t.Entries), text.Safe(options.Name))
+		options.User, options.Progress = s.conn.user, func(n int) { _ = bar.Set(n) } // a bar that cannot be drawn harms nothing
+		results[i] = simulate.Run(t, options)
+		_ = bar.Finish()
+	}
+	out := view{cmd: cmd, asJSON: s.asJSON}
+	if err := out.show(results, func() string { return text.Simulation(results) }); err != nil {
+		return err
+	}
+	return s.plot(results)
+}
+
+func (s *simulator) readConfigs(cmd *cobra.Command) (runs []simulate.Options, _ error) {
+	for _, path := range s.configPaths {
+		file, err := readFile(cmd, path)
+		if err != nil {
+			return nil, err
+		}
+		runs = append(runs, simulate.Options{Name: path, Config: file.Config})
+	}
+	return runs, nil
+}
+
+func ownConfigName(t *trace.Trace) string {
+	for _, e := range t.Entries {
+		if e.Body.Kind() == events.InputConfig {
+			return "recorded"
+		}
+	}
+	return "default"
+}
+
+// prepare gives a pod list its times: those of the packing test, or its own.
+func (s *simulator) prepare(t *trace.Trace, path string) error {
+	switch {
+	case t.Format != trace.PodList && s.fill > 0:
+		return usagef("--fill goes with a pod list, and %s is not one", path)
+	case t.Format != trace.PodList:
+		return nil
+	case s.nodesPath == "":
+		return usagef("%s is a pod list; give its nodes with --nodes", path)
+	case s.fill > 0:
+		return t.Fill(s.fill, s.seed)
+	}
+	if err := t.AtRecordedTimes(); err != nil {
+		return fmt.Errorf("%s: %w; --fill runs a list without times", path, err)
+	}
+	return nil
+}
+
+func (s *simulator) plot(results []*simulate.Result) error {
+	if s.plotPath == "" {
+		return nil
+	}
+	var svg bytes.Buffer
+	if err := plot.Write(&svg, results); err != nil {
+		return err
+	}
+	return os.WriteFile(s.plotPath, svg.Bytes(), 0o666)
+}

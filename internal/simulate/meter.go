@@ -1,0 +1,165 @@
+package simulate
+
+import (
+	"math"
+
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/trace"
+)
+
+// slowdownFloor, ten seconds, keeps the briefest jobs from swamping the mean slowdown.
+const slowdownFloor = 10_000
+
+// Why a job that was accepted is left out of the figures.
+const (
+	didNotFit    trace.Reason = "no room within its max_wait"
+	withdrawn    trace.Reason = "cancelled before it started"
+	neverStarted trace.Reason = "still waiting at the end"
+)
+
+func unstartedReason(outcome events.Outcome) trace.Reason {
+	if outcome == events.OutcomeTimedOut {
+		return didNotFit
+	}
+	return withdrawn
+}
+
+// tally sums how some jobs fared.
+type tally struct {
+	jobs, dropped, preemptions, overruns int
+	waits, longestWait                   events.Time
+	// slowdowns is in millionths, so that the order of adding cannot matter.
+	slowdowns float64
+	used      gauges
+}
+
+// tallies has a tally for each key that has been asked for.
+type tallies[K comparable] map[K]*tally
+
+func (t tallies[K]) of(key K) *tally {
+	if t[key] == nil {
+		t[key] = &tally{used: gauges{}}
+	}
+	return t[key]
+}
+
+// meter measures a run, from the first request to the last change.
+type meter struct {
+	now    events.Time
+	starts int
+
+	whole   tally
+	byQueue tallies[string]
+	byGPUs  tallies[GPUAsk]
+	dropped trace.Drops
+	// firstRejection shows what a config has against the trace.
+	firstRejection string
+
+	nodes    map[string]events.Resources
+	capacity gauges
+	waiting  gauge
+	readings readings
+}
+
+func newMeter() *meter {
+	return &meter{
+		whole: tally{used: gauges{}}, byQueue: tallies[string]{}, byGPUs: tallies[GPUAsk]{}, dropped: trace.Drops{},
+		nodes: map[string]events.Resources{}, capacity: gauges{},
+	}
+}
+
+// at moves the meter on to a moment, unless it is past that.
+func (m *meter) at(now events.Time) *meter {
+	for len(m.readings.all) > 0 && m.readings.next() <= now {
+		m.readings.add(m.read(m.readings.next()))
+	}
+	m.now = max(m.now, now)
+	return m
+}
+
+func (m *meter) read(at events.Time) reading {
+	return reading{at, m.whole.used.areasAt(at), m.capacity.areasAt(at), m.waiting.areaAt(at)}
+}
+
+func (m *meter) resize(node string, resources events.Resources) {
+	m.capacity.add(m.now, m.nodes[node], -1)
+	m.capacity.add(m.now, resources, 1)
+	m.nodes[node] = resources
+}
+
+func (m *meter) reject(r *events.Request, rejected *events.Rejected) {
+	m.whole.dropped++
+	m.byGPUs.of(gpuAskOf(r.Resources)).dropped++
+	if m.dropped["rejected as "+trace.Reason(rejected.Code)]++; m.firstRejection == "" {
+		m.firstRejection = string(rejected.Request) + ": " + rejected.Message
+	}
+}
+
+func (m *meter) accept(f *events.Accepted, runs []trace.Run) *job {
+	if len(m.readings.all) == 0 {
+		m.readings = readings{all: []reading{m.read(m.now)}, gap: 1}
+	}
+	j := &job{ask: f.Resources, runs: runs, submitted: m.now}
+	j.tallies = [...]*tally{&m.whole, m.byQueue.of(f.Queue), m.byGPUs.of(gpuAskOf(f.Resources))}
+	m.recount(j, f.Count)
+	return j
+}
+
+// recount sets how many allocations a job wants, and notes whether any of them waits.
+func (m *meter) recount(j *job, count int) {
+	j.count = count
+	waits := j.count > j.running+j.ended
+	switch {
+	case waits && !j.waits:
+		j.waitingSince = m.now
+		m.waiting.add(m.now, 1)
+	case j.waits && !waits:
+		j.waited += m.now - j.waitingSince
+		m.waiting.add(m.now, -1)
+	}
+	j.waits = waits
+}
+
+func (m *meter) start(j *job) {
+	m.starts++
+	j.running, j.lastStart = j.running+1, m.now
+	m.recount(j, j.count)
+	for _, t := range j.tallies {
+		t.used.add(m.now, j.ask, 1)
+	}
+}
+
+func (m *meter) stop(j *job, f *events.Released) {
+	if j.running--; !f.Requeued {
+		j.ended, j.longest = j.ended+1, max(j.longest, m.now-f.Started)
+	}
+	m.recount(j, j.count)
+	for _, t := range j.tallies {
+		t.used.add(m.now, j.ask, -1)
+		if f.Overran {
+			t.overruns++
+		} else if f.Reason == events.ReleasePreempted {
+			t.preemptions++
+		}
+	}
+}
+
+// finish counts a job that has ended, or that the run ends on. If none of it started, it is dropped for the reason given.
+func (m *meter) finish(j *job, unstarted trace.Reason) {
+	if m.recount(j, 0); j.taken == 0 {
+		m.dropped[unstarted]++
+		for _, t := range j.tallies {
+			t.dropped++
+		}
+		return
+	}
+	if j.running > 0 {
+		j.longest = max(j.longest, m.now-j.lastStart)
+	}
+	slowdown := max(1, float64(m.now-j.submitted)/float64(max(j.longest, slowdownFloor)))
+	for _, t := range j.tallies {
+		t.jobs++
+		t.waits, t.longestWait = t.waits+j.waited, max(t.longestWait, j.waited)
+		t.slowdowns += math.Round(slowdown * 1e6)
+	}
+}

@@ -1,0 +1,142 @@
+package simulate
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/trace"
+)
+
+// Result is how a trace fared under one config.
+type Result struct {
+	Config string `json:"config"`
+	// Figures has, among the dropped, the rows that the trace itself left out.
+	Figures
+	DroppedByReason trace.Drops `json:"dropped_by_reason"`
+	FirstRejection  string      `json:"first_rejection,omitempty"`
+	// Duration is the seconds from the first request to the last change.
+	Duration float64        `json:"duration"`
+	Queues   []QueueFigures `json:"queues"`
+	// ByGPUs is empty if nothing asks for a GPU.
+	ByGPUs   []GPUFigures `json:"by_gpus,omitempty"`
+	Timeline []Sample     `json:"-"`
+}
+
+// Figures are those of a set of jobs. Times are seconds.
+type Figures struct {
+	// Jobs counts those that started, and Dropped the rest.
+	Jobs                int     `json:"jobs"`
+	Dropped             int     `json:"dropped"`
+	MeanWait            float64 `json:"mean_wait"`
+	MaxWait             float64 `json:"max_wait"`
+	MeanBoundedSlowdown float64 `json:"mean_bounded_slowdown"`
+	// Preemptions counts the allocations stopped for others or by a drain, and Overruns those stopped at max_run.
+	Preemptions int `json:"preemptions"`
+	Overruns    int `json:"overruns"`
+	// Utilisation is the fraction of each of the cluster's resources that they held over the run, and Allocated that at their peak.
+	Utilisation map[string]float64 `json:"utilisation"`
+	Allocated   map[string]float64 `json:"allocated"`
+}
+
+// QueueFigures are those of the jobs of one leaf.
+type QueueFigures struct {
+	Queue string `json:"queue"`
+	Figures
+}
+
+// GPUFigures are those of the jobs that ask for the same number of GPUs.
+type GPUFigures struct {
+	GPUs GPUAsk `json:"gpus"`
+	Figures
+}
+
+// GPUAsk is a number of whole devices, or [PartOfOne].
+type GPUAsk float64
+
+// PartOfOne stands for every ask of less than a device.
+const PartOfOne GPUAsk = 0.5
+
+func gpuAskOf(ask events.Resources) GPUAsk {
+	if ask[events.GPU]%events.Unit != 0 {
+		return PartOfOne
+	}
+	return GPUAsk(ask[events.GPU] / events.Unit)
+}
+
+// Sample is the means over a stretch of a run.
+type Sample struct {
+	// Until is when the stretch ends, in seconds from the first request.
+	Until float64
+	// Use is the fraction of each resource that was allocated.
+	Use map[string]float64
+	// Backlog is the number of jobs that waited.
+	Backlog float64
+}
+
+func seconds(millis events.Time) float64 { return float64(millis) / 1000 }
+
+// ratio is 0 where there is nothing to divide by.
+func ratio(part, whole float64) float64 {
+	if whole == 0 {
+		return 0
+	}
+	return part / whole
+}
+
+func (m *meter) result(name string, unread trace.Drops) *Result {
+	first, last := m.read(m.now), m.read(m.now)
+	if len(m.readings.all) > 0 {
+		first = m.readings.all[0]
+	}
+	figures := func(t *tally) Figures { return m.figures(t, &first, &last) }
+	r := &Result{
+		Config: name, Figures: figures(&m.whole), DroppedByReason: m.dropped, FirstRejection: m.firstRejection,
+		Duration: seconds(last.at - first.at), Queues: []QueueFigures{}, Timeline: timeline(append(m.readings.all, last)),
+	}
+	maps.Copy(r.DroppedByReason, unread)
+	r.Dropped += unread.Total()
+	for _, queue := range slices.Sorted(maps.Keys(m.byQueue)) {
+		r.Queues = append(r.Queues, QueueFigures{queue, figures(m.byQueue[queue])})
+	}
+	if asks := slices.Sorted(maps.Keys(m.byGPUs)); len(asks) > 0 && slices.Max(asks) > 0 {
+		for _, ask := range asks {
+			r.ByGPUs = append(r.ByGPUs, GPUFigures{ask, figures(m.byGPUs[ask])})
+		}
+	}
+	return r
+}
+
+func (m *meter) figures(t *tally, first, last *reading) Figures {
+	f := Figures{
+		Jobs: t.jobs, Dropped: t.dropped, Preemptions: t.preemptions, Overruns: t.overruns,
+		MeanWait: ratio(seconds(t.waits), float64(t.jobs)), MaxWait: seconds(t.longestWait),
+		MeanBoundedSlowdown: ratio(t.slowdowns/1e6, float64(t.jobs)),
+		Utilisation:         map[string]float64{}, Allocated: map[string]float64{},
+	}
+	for name, capacity := range m.capacity {
+		if f.Utilisation[name], f.Allocated[name] = 0, 0; t.used[name] != nil {
+			f.Utilisation[name] = ratio(t.used[name].areaAt(last.at), last.capacity[name]-first.capacity[name])
+			f.Allocated[name] = ratio(float64(t.used[name].peak), float64(capacity.peak))
+		}
+	}
+	return f
+}
+
+func timeline(readings []reading) (samples []Sample) {
+	for i := 1; i < len(readings); i++ {
+		from, to := &readings[i-1], &readings[i]
+		if to.at == from.at {
+			continue
+		}
+		sample := Sample{
+			Until: seconds(to.at - readings[0].at), Use: map[string]float64{},
+			Backlog: (to.waiting - from.waiting) / float64(to.at-from.at),
+		}
+		for name, capacity := range to.capacity {
+			sample.Use[name] = ratio(to.used[name]-from.used[name], capacity-from.capacity[name])
+		}
+		samples = append(samples, sample)
+	}
+	return samples
+}

@@ -1,0 +1,209 @@
+// Package simulate runs a trace through the real allocator in simulated time,
+// and measures how the work fares.
+//
+// It is no promise to other programs.
+package simulate
+
+import (
+	"cmp"
+	"container/heap"
+	"math"
+
+	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/trace"
+)
+
+const (
+	never = events.Time(math.MaxInt64)
+	// reviewGap is how often a server ticks while there is something to review.
+	reviewGap = events.Time(1000)
+	// mostIdleTicks ends a run in which only ticks are left, and they keep deciding nothing.
+	mostIdleTicks = 1000
+	progressEvery = 128
+)
+
+// Options are the settings of one run.
+type Options struct {
+	// Name is that of the config, for the result.
+	Name string
+	// Config replaces any that the trace has. If it is nil those stand, and the default one before them.
+	Config *events.Config
+	// User sends the requests that have no sender.
+	User string
+	// Progress, if it is set, is told now and then how many of the trace's entries are done.
+	Progress func(entries int)
+}
+
+// simulation plays the nodes, the users and the clock.
+type simulation struct {
+	Options
+	cluster *allocator.Allocator
+	meter   *meter
+
+	seq           uint64
+	now, lastTick events.Time
+	idleTicks     int
+	arrived       int
+	preempts      bool
+
+	// arriving is the entry that is being decided.
+	arriving *trace.Entry
+	jobs     map[events.RequestID]*job
+	running  map[events.AllocationID]*task
+	endings  endings
+	stalled  map[events.RequestID]bool
+}
+
+// Run simulates a trace, whose entries are in order of time, until nothing more
+// will happen. It does not change the trace.
+func Run(t *trace.Trace, options Options) *Result {
+	config := cmp.Or(options.Config, &events.Config{})
+	s := &simulation{
+		Options: options, cluster: allocator.NewWithConfig(config), meter: newMeter(), lastTick: -reviewGap, preempts: preempts(config),
+		jobs: map[events.RequestID]*job{}, running: map[events.AllocationID]*task{}, stalled: map[events.RequestID]bool{},
+	}
+	s.play(t.Entries)
+	s.meter.at(t.End)
+	for _, j := range s.jobs {
+		s.meter.finish(j, neverStarted)
+	}
+	return s.meter.result(options.Name, t.Dropped)
+}
+
+func preempts(c *events.Config) bool { return c.Preemption != nil && c.Preemption.Enabled }
+
+// play takes what comes next. Within a moment that is completions, then entries, and then a tick.
+func (s *simulation) play(entries []trace.Entry) {
+	for {
+		ending, arrival, tick := s.endings.next(), never, s.nextTick()
+		if len(entries) > 0 {
+			arrival = entries[0].At
+		}
+		if min(ending, arrival) == never && (tick == never || s.idleTicks >= mostIdleTicks) {
+			return
+		}
+		switch s.now = min(ending, arrival, tick); s.now {
+		case ending:
+			t := s.endings[0]
+			s.send(t.node, &events.Complete{Allocation: t.id, ExitCode: t.job.run(t.run).ExitCode})
+		case arrival:
+			s.arrive(&entries[0])
+			entries = entries[1:]
+		default:
+			s.lastTick, s.idleTicks = s.now, s.idleTicks+1
+			s.send("", &events.Tick{SpareNodes: true})
+		}
+	}
+}
+
+// nextTick is when a server would send one. It leaves out those that could only refresh vetoes.
+func (s *simulation) nextTick() events.Time {
+	due, at := s.cluster.Due(), never
+	switch {
+	case due.Wait == 0:
+	case due.Wait > s.lastTick:
+		at = due.Wait
+	default:
+		at = s.lastTick + reviewGap
+	}
+	if due.Review && (s.preempts || len(s.stalled) > 0) {
+		at = min(at, s.lastTick+reviewGap)
+	}
+	return max(at, s.now)
+}
+
+func (s *simulation) arrive(e *trace.Entry) {
+	if s.arrived++; s.Progress != nil && s.arrived%progressEvery == 0 {
+		s.Progress(s.arrived)
+	}
+	switch body := e.Body.(type) {
+	case *events.Config:
+		if s.Config != nil {
+			return
+		}
+	case *events.Maintenance:
+		if body.Mode == events.ModeRemove {
+			s.evacuate(e.Sender, body.Node)
+		}
+	}
+	s.arriving = e
+	s.send(cmp.Or(e.Sender, s.User), e.Body)
+}
+
+// evacuate loses the work on a node that is about to leave.
+func (s *simulation) evacuate(operator, node string) {
+	s.send(operator, &events.Maintenance{Node: node, Mode: events.ModeCordon})
+	_, allocations, _ := s.cluster.Node(node)
+	for _, a := range allocations {
+		s.send(node, &events.Complete{Allocation: a.Allocation, Stopped: true})
+	}
+}
+
+func (s *simulation) send(sender string, body events.Body) {
+	s.seq++
+	for _, d := range s.cluster.Step(events.Input{Seq: s.seq, Time: s.now, Kind: body.Kind(), Sender: sender, Body: body}) {
+		s.idleTicks = 0
+		if rejected, ok := d.Fact.(*events.Rejected); !ok {
+			s.observe(d.Fact)
+		} else if request, ok := body.(*events.Request); ok {
+			s.meter.reject(request, rejected)
+		}
+	}
+}
+
+func (s *simulation) observe(fact events.Fact) {
+	switch f := fact.(type) {
+	case *events.Configured:
+		s.preempts = preempts(f.Config)
+	case *events.Stalled:
+		if delete(s.stalled, f.Request); f.Stalled {
+			s.stalled[f.Request] = true
+		}
+	case *events.Unreserved:
+		delete(s.stalled, f.Request)
+	case *events.NodeJoined:
+		s.meter.at(s.now).resize(f.Node, f.Resources)
+	case *events.NodeChanged:
+		s.meter.at(s.now).resize(f.Node, f.Resources)
+	case *events.NodeLost:
+		s.meter.at(s.now).resize(f.Node, nil)
+	case *events.Accepted:
+		s.jobs[f.Request] = s.meter.at(s.now).accept(f, s.arriving.Runs)
+	case *events.Updated:
+		s.meter.at(s.now).recount(s.jobs[f.Request], f.Count)
+	case *events.Dropped:
+		j := s.jobs[f.Request]
+		s.meter.at(s.now).recount(j, j.count-f.Count)
+	case *events.Allocated:
+		s.start(f)
+	case *events.Released:
+		s.stop(f)
+	case *events.Finished:
+		s.meter.at(s.now).finish(s.jobs[f.Request], unstartedReason(f.Outcome))
+		delete(s.jobs, f.Request)
+	}
+}
+
+func (s *simulation) start(f *events.Allocated) {
+	j := s.jobs[f.Request]
+	t := &task{id: f.Allocation, node: f.Node, job: j, run: j.takeRun(), index: -1}
+	s.running[t.id] = t
+	s.meter.at(s.now).start(j)
+	if lasts := j.run(t.run).Lasts; lasts != trace.Forever {
+		t.ends, t.order = s.now.Add(lasts), s.meter.starts
+		heap.Push(&s.endings, t)
+	}
+}
+
+// stop forgets how far the work had got: a replacement runs from the start.
+func (s *simulation) stop(f *events.Released) {
+	t := s.running[f.Allocation]
+	if delete(s.running, t.id); t.index >= 0 {
+		heap.Remove(&s.endings, t.index)
+	}
+	if f.Requeued {
+		t.job.again = append(t.job.again, t.run)
+	}
+	s.meter.at(s.now).stop(t.job, f)
+}

@@ -1,0 +1,62 @@
+package trace
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+
+	"github.com/allot/allot/events"
+)
+
+// maxOffers bounds the pods of a packing test.
+const maxOffers = 3_000_000
+
+// Fill makes a packing test of a pod list and its nodes. The pods are shuffled,
+// and more are drawn from them, or some are taken away, so that they ask for
+// just under load times the GPUs that there are. One is offered each second. It
+// starts at once or never, and nothing ends.
+func (t *Trace) Fill(load float64, seed uint64) error {
+	first := slices.IndexFunc(t.Entries, func(e Entry) bool { return e.Body.Kind() == events.InputRequest })
+	nodes, pods := t.Entries[:first:first], t.Entries[first:]
+	supply, demand := gpusOf(nodes...), gpusOf(pods...)
+	if supply == 0 || demand == 0 {
+		return errors.New("the packing test fills GPUs, so it needs nodes that have some and pods that ask for some")
+	}
+	target := load * supply
+	if target/demand*float64(len(pods)) > maxOffers {
+		return fmt.Errorf("it would take more than the limit of %d pods to ask for %g times the GPUs", maxOffers, load)
+	}
+	random, offers := rand.New(rand.NewPCG(seed, 0)), slices.Clone(pods)
+	random.Shuffle(len(offers), func(i, j int) { offers[i], offers[j] = offers[j], offers[i] })
+	for demand <= target {
+		drawn := pods[random.IntN(len(pods))]
+		offers, demand = append(offers, drawn), demand+gpusOf(drawn)
+	}
+	for demand > target {
+		last := len(offers) - 1
+		offers, demand = offers[:last], demand-gpusOf(offers[last])
+	}
+	t.Entries = nodes
+	now, endless := new(events.Duration), []Run{{Lasts: Forever}}
+	for i, pod := range offers {
+		request := *pod.Body.(*events.Request)
+		request.ID, request.MaxWait = strconv.Itoa(i), now
+		t.Entries = append(t.Entries, Entry{At: events.Time(i) * 1000, Body: &request, Runs: endless})
+	}
+	return nil
+}
+
+// gpusOf sums the thousandths of a GPU that nodes have, or that pods ask for.
+func gpusOf(entries ...Entry) (sum float64) {
+	for _, e := range entries {
+		switch body := e.Body.(type) {
+		case *events.Heartbeat:
+			sum += float64(body.Resources[events.GPU])
+		case *events.Request:
+			sum += float64(body.Resources[events.GPU])
+		}
+	}
+	return sum
+}

@@ -28,13 +28,17 @@ func (g *generator) configure() {
 	leaves := layouts[g.layout]
 	c := &events.Config{
 		Calculator:  pick(g, "", events.CalculatorDominant, events.CalculatorDominant, events.CalculatorMemory),
-		Placement:   pick(g, "", events.PlacementSpread, events.PlacementPack),
+		Placement:   pick(g, "", events.PlacementSpread, events.PlacementPack, events.PlacementDefrag),
 		NodeTimeout: pick(g, nil, seconds(g, 0, 10, 30)),
 		Groups:      events.Map[[]string]{"team": some(g, users...)},
 		Admins:      pick(g, nil, []string{"root"}),
 		Queues:      g.newQueues(leaves),
 	}
 	c.LocalityWait, c.BorrowWait = pick(g, nil, seconds(g, 0, 1, 10)), pick(g, nil, seconds(g, 0, 2, 20))
+	c.ReserveAfter, c.Preemption = pick(g, nil, seconds(g, 0), seconds(g, 0, 2, 10)), g.newPreemption()
+	if g.sometimes("gpu cluster", 35) {
+		c.Placement = events.PlacementDefrag
+	}
 	if g.chance(60) {
 		c.SharedPartitions = some(g, partitions...)
 	}
@@ -50,6 +54,17 @@ func (g *generator) configure() {
 		}
 	}
 	g.send("root", c)
+}
+
+func (g *generator) newPreemption() *events.Preemption {
+	if g.chance(15) {
+		return nil
+	}
+	return &events.Preemption{
+		Enabled: g.chance(15) || g.sometimes("preemption", 60),
+		After:   pick(g, nil, seconds(g, 0), seconds(g, 0, 1, 5)),
+		Grace:   pick(g, nil, seconds(g, 0, 0, 2, 5, 600)),
+	}
 }
 
 // leavesOf returns the paths of the leaves among and under some queues.
@@ -99,7 +114,8 @@ func (g *generator) newQueue(mostPercent int) events.Queue {
 		q.Priority = g.IntN(3)
 	}
 	if g.sometimes("orderings", 45) {
-		q.Ordering = pick(g, events.OrderingFIFO, events.OrderingFair, events.OrderingFair, events.OrderingStrict, events.OrderingStrict)
+		q.Ordering = pick(g, events.OrderingFIFO, pick(g, events.OrderingFair, events.OrderingStrict), events.OrderingFair,
+			events.OrderingStrict, events.OrderingShort)
 	}
 	if g.sometimes("app limits", 25) {
 		q.MaxRunningApps = new(pick(g, 0, 1, 1, 2, 2, 3, 4))
@@ -107,7 +123,20 @@ func (g *generator) newQueue(mostPercent int) events.Queue {
 	g.addPartitions(&q, mostPercent)
 	g.addUserLimit(&q)
 	g.addAdmission(&q)
+	g.addContention(&q)
 	return q
+}
+
+func (g *generator) addContention(q *events.Queue) {
+	if g.sometimes("protection", 15) {
+		q.Preemptible = new(g.chance(25))
+	}
+	if g.sometimes("no backfill", 15) {
+		q.Backfill = new(g.chance(25))
+	}
+	if g.sometimes("max_run", 12) {
+		q.MaxRun = seconds(g, 0, 3, 10, 30, 600)
+	}
 }
 
 func (g *generator) addPartitions(q *events.Queue, mostPercent int) {

@@ -41,7 +41,7 @@ func (g *generator) addCustom(resources events.Resources, amounts ...events.Quan
 
 func (g *generator) newCapacity() events.Resources {
 	capacity := events.Resources{events.CPU: units(g, 2, 4, 4, 8, 10), events.Memory: gibs(g, 4, 8, 8, 16)}
-	if g.sometimes("gpus", 40) {
+	if g.sometimes("gpus", 40) || g.sometimes("gpu cluster", 40) {
 		capacity[events.GPU] = units(g, 1, 2, 4)
 	}
 	if g.sometimes("custom resources", 35) {
@@ -138,7 +138,7 @@ func (g *generator) keepAllAlive() {
 }
 
 func (g *generator) maintain() {
-	mode := pick(g, events.ModeCordon, events.ModeCordon, events.ModeNone, events.ModeNone, events.ModeRemove)
+	mode := pick(g, events.ModeCordon, events.ModeDrain, events.ModeNone, events.ModeNone, events.ModeRemove)
 	g.send("root", &events.Maintenance{Node: pick(g, g.nodes...), Mode: mode})
 }
 
@@ -148,4 +148,12 @@ func (g *generator) complete() {
 		a.Node = pick(g, g.nodes...)
 	}
 	g.send(a.Node, &events.Complete{Allocation: a.Allocation, ExitCode: pick(g, 0, 0, 0, 0, 1), Stopped: g.chance(10)})
+}
+
+// obey ends an allocation that has been told to stop, which now and then completes first.
+func (g *generator) obey() {
+	if len(g.warned) > 0 {
+		w := pick(g, g.warned...)
+		g.send(w.Node, &events.Complete{Allocation: w.Allocation, ExitCode: pick(g, 0, 0, 143), Stopped: g.chance(85)})
+	}
 }

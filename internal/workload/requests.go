@@ -41,8 +41,27 @@ func (g *generator) submit() {
 	if g.chance(10) {
 		r.Payload = "run " + r.ID
 	}
+	if g.sometimes("estimates", 48) {
+		r.Estimate = *seconds(g, 1, 2, 5, 10, 30, 60, 400, 3600, 3601, 100_000)
+	}
+	if r.Gang = g.sometimes("gangs", 20); r.Gang {
+		r.Count = min(r.Count, 12)
+	}
 	r.Constraints = g.newConstraints(user)
 	g.send(user, r)
+}
+
+// flood makes a line that is longer than a tick looks at.
+func (g *generator) flood() {
+	if !g.sometimes("floods", 15) {
+		return
+	}
+	user := pick(g, users...)
+	r := events.Request{Resources: g.newAsk(), Queue: g.anyQueue(user), Priority: g.IntN(4)}
+	for range 20 {
+		r.ID = fmt.Sprint("r", len(g.log))
+		g.send(user, &r)
+	}
 }
 
 func (g *generator) newCount() int {
@@ -60,7 +79,7 @@ func (g *generator) newAsk() events.Resources {
 	if g.sometimes("ask lacks a resource", 10) {
 		delete(ask, pick(g, events.CPU, events.Memory))
 	}
-	if g.sometimes("gpus", 20) {
+	if g.sometimes("gpus", 20) || g.sometimes("gpu cluster", 30) {
 		ask[events.GPU] = pick[events.Quantity](g, 250, 300, 500, 700, 1000, 1000, 2000)
 	}
 	if g.sometimes("custom resources", 10) {

@@ -26,7 +26,8 @@ var moves = []struct {
 }{
 	{30, (*generator).submit},
 	{14, (*generator).complete},
-	{14, (*generator).tick},
+	{18, (*generator).tick},
+	{4, (*generator).obey},
 	{7, (*generator).describeNode},
 	{4, (*generator).heartbeat},
 	{5, (*generator).update},
@@ -37,6 +38,7 @@ var moves = []struct {
 	{2, (*generator).repeat},
 	{2, (*generator).garble},
 	{1, (*generator).keepAllAlive},
+	{1, (*generator).flood},
 }
 
 type generator struct {
@@ -53,6 +55,7 @@ type generator struct {
 
 	live, finished []events.RequestID
 	running, ended []events.Grant
+	warned         []*events.Preempting // of those that run
 }
 
 // Generate returns the log of a seed, having given each of its inputs to decide.
@@ -103,6 +106,8 @@ func (g *generator) passTime() {
 	switch {
 	case g.sometimes("long silence", 1):
 		g.now += pick[events.Time](g, 30_000, 60_000, 3_600_000)
+	case g.sometimes("stalls", 4):
+		g.now += pick[events.Time](g, 100_000, 299_000, 300_000, 700_000)
 	case g.sometimes("odd times", 10):
 		g.now += pick[events.Time](g, 1, 499, 999)
 	case g.chance(35):
@@ -141,7 +146,10 @@ func (g *generator) observe(fact events.Fact) {
 		g.finished = append(g.finished, fact.Request)
 	case *events.Allocated:
 		g.running = append(g.running, fact.Grant)
+	case *events.Preempting:
+		g.warned = append(g.warned, fact)
 	case *events.Released:
+		g.warned = slices.DeleteFunc(g.warned, func(w *events.Preempting) bool { return w.Allocation == fact.Allocation })
 		g.running = slices.DeleteFunc(g.running, func(a events.Grant) bool { return a.Allocation == fact.Allocation })
 		g.ended = append(g.ended, fact.Grant)
 	}

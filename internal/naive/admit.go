@@ -2,6 +2,7 @@ package naive
 
 import (
 	"cmp"
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -34,7 +35,7 @@ func (a *Allocator) admit(sent *events.Request) *events.Rejected {
 		Request: id, Queue: leaf.path, App: cmp.Or(sent.App, sent.ID), Partition: partition,
 		Resources: a.rounded(sent.Resources, leaf), Count: max(sent.Count, 1), Priority: sent.Priority,
 		Constraints: sent.Constraints, MaxWait: sent.MaxWait, Requeue: *cmp.Or(sent.Requeue, new(true)),
-		Payload: sent.Payload, Digest: sent.Digest(),
+		Payload: sent.Payload, Digest: sent.Digest(), Gang: sent.Gang, Estimate: sent.Estimate,
 	}
 	if sent.Prefer != nil && len(sent.Prefer.Hosts)+len(sent.Prefer.Racks) > 0 {
 		accepted.Prefer = sent.Prefer
@@ -45,13 +46,16 @@ func (a *Allocator) admit(sent *events.Request) *events.Rejected {
 
 func (a *Allocator) accept(accepted events.Accepted) {
 	a.emit(&accepted)
-	r := &request{Accepted: accepted, born: a.n, appBorn: a.n, waitingSince: a.now, outcome: events.OutcomeCompleted}
+	r := &request{Accepted: accepted, born: a.n, appBorn: a.n, submitted: a.now, waitingSince: a.now, outcome: events.OutcomeCompleted}
 	for _, other := range a.requests {
 		if other.app() == r.app() {
 			r.appBorn = other.appBorn
 		}
 	}
-	a.requests = append(a.requests, r)
+	a.requests, a.seen = append(a.requests, r), append(a.seen, r)
+	if seen := uint(len(a.seen)); bits.OnesCount(seen) == 1 || seen%256 == 0 {
+		a.reprice()
+	}
 }
 
 func (a *Allocator) asksForOthersNodes(sent *events.Request) bool {

@@ -1,6 +1,7 @@
 package naive
 
 import (
+	"maps"
 	"math/big"
 
 	"github.com/allot/allot/events"
@@ -51,6 +52,15 @@ func used(allocations []*allocation) events.Resources {
 		for name, ask := range x.Resources {
 			sum[name] += ask
 		}
+	}
+	return sum
+}
+
+// plus returns a sum with so many times some resources added.
+func plus(sum, more events.Resources, times int) events.Resources {
+	sum = maps.Clone(sum)
+	for name, each := range more {
+		sum[name] += each * amount(times)
 	}
 	return sum
 }

@@ -2,6 +2,7 @@ package naive
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/allot/allot/events"
@@ -29,27 +30,39 @@ func (a *Allocator) eligibility(r *request) []check {
 	}
 	for _, attribute := range r.attributes() {
 		checks = append(checks, check{events.CheckConstraint, attribute, func(n *node) bool {
-			has := n.values(attribute)
-			return r.anyOn(attribute, func(c events.Constraint) bool {
-				return c.In != nil && !overlap(has, c.In) || overlap(has, c.NotIn) || c.Limit > 0 && len(has) == 0
-			})
+			return r.anyOn(attribute, n.breaks)
 		}})
+	}
+	return checks
+}
+
+func (n *node) breaks(c events.Constraint) bool {
+	has := n.values(c.Attribute)
+	return c.In != nil && !overlap(has, c.In) || overlap(has, c.NotIn) || c.Limit > 0 && len(has) == 0
+}
+
+// standingChecks returns the hard checks that do not concern room.
+func (a *Allocator) standingChecks(r *request) []check {
+	checks := append(a.eligibility(r), check{events.CheckMaintenance, "", func(n *node) bool { return n.Maintenance != events.ModeNone }})
+	for _, attribute := range r.attributes() {
+		checks = append(checks, check{events.CheckSpread, attribute, func(n *node) bool {
+			return r.anyOn(attribute, func(c events.Constraint) bool { return c.Limit > 0 && crowds(c, n, nodesUnder(a.ofApp(r))) })
+		}})
+	}
+	return checks
+}
+
+func (a *Allocator) roomChecks(r *request) (checks []check) {
+	for _, name := range filter(r.Resources.Names(), a.blocks) {
+		checks = append(checks, check{events.CheckInsufficient, name, func(n *node) bool { return r.Resources[name] > n.room(name) }})
 	}
 	return checks
 }
 
 // hardChecks returns all checks but the soft waits, in the order that reasons are given.
 func (a *Allocator) hardChecks(r *request) []check {
-	checks := append(a.eligibility(r), check{events.CheckMaintenance, "", func(n *node) bool { return n.Maintenance != events.ModeNone }})
-	for _, attribute := range r.attributes() {
-		checks = append(checks, check{events.CheckSpread, attribute, func(n *node) bool {
-			return r.anyOn(attribute, func(c events.Constraint) bool { return c.Limit > 0 && a.mostBeside(r, n, attribute) >= c.Limit })
-		}})
-	}
-	for _, name := range filter(r.Resources.Names(), a.blocks) {
-		checks = append(checks, check{events.CheckInsufficient, name, func(n *node) bool { return r.Resources[name] > n.room(name) }})
-	}
-	return checks
+	reserved := check{events.CheckReserved, "", func(n *node) bool { return a.delaysHolder(r, n) }}
+	return slices.Concat(a.standingChecks(r), a.roomChecks(r), []check{reserved})
 }
 
 func (a *Allocator) softChecks(r *request) []check {
@@ -76,13 +89,75 @@ func (r *request) anyOn(attribute string, holds func(events.Constraint) bool) bo
 	return slices.ContainsFunc(r.Constraints, func(c events.Constraint) bool { return c.Attribute == attribute && holds(c) })
 }
 
-// mostBeside returns the most allocations that a request's app has for any of a node's values of an attribute.
-func (a *Allocator) mostBeside(r *request, n *node, attribute string) (most int) {
-	for _, value := range n.values(attribute) {
-		beside := filter(a.ofApp(r), func(x *allocation) bool { return slices.Contains(x.node.values(attribute), value) })
-		most = max(most, len(beside))
+// crowds reports whether one more allocation on a node would pass a limit, given the node of each that there is.
+func crowds(c events.Constraint, n *node, taken []*node) bool {
+	return c.Limit > 0 && slices.ContainsFunc(n.values(c.Attribute), func(value string) bool {
+		return len(filter(taken, func(other *node) bool { return slices.Contains(other.values(c.Attribute), value) })) >= c.Limit
+	})
+}
+
+func nodesUnder(allocations []*allocation) (nodes []*node) {
+	for _, x := range allocations {
+		nodes = append(nodes, x.node)
 	}
-	return most
+	return nodes
+}
+
+// spreadOver returns the first seats, as many as start at once, that keep a request within its limit constraints.
+func (r *request) spreadOver(seats, taken []*node) (chosen []*node) {
+	for _, n := range seats {
+		crowded := func(c events.Constraint) bool { return crowds(c, n, slices.Concat(taken, chosen)) }
+		if len(chosen) < r.unit() && !slices.ContainsFunc(r.Constraints, crowded) {
+			chosen = append(chosen, n)
+		}
+	}
+	return chosen
+}
+
+// seats counts the allocations of a request that a node has room for.
+func (a *Allocator) seats(r *request, n *node) int {
+	seats := math.MaxInt
+	for _, name := range filter(r.Resources.Names(), a.blocks) {
+		seats = min(seats, n.seats(name, r.Resources[name]))
+	}
+	return seats
+}
+
+// seats counts the asks of one resource that there is room for.
+func (n *node) seats(name string, ask amount) int {
+	seats := max(0, n.Resources[name]-usedOf(n.running, name)) / ask
+	if name == events.GPU {
+		each, usable := min(ask, events.Unit), amount(0)
+		for _, free := range n.freeOnDevices() {
+			usable += roundDown(max(0, free), each)
+		}
+		seats = min(seats, usable/ask)
+	}
+	return int(seats)
+}
+
+// seatsIfEmpty counts how many of those that start at once an empty partition could take.
+func (a *Allocator) seatsIfEmpty(r *request, partition string) int {
+	var seats []*node
+	for _, n := range a.couldHold(r, a.nodesOf(partition)) {
+		seats = append(seats, slices.Repeat([]*node{n}, min(r.unit(), a.seats(r, n.emptied())))...)
+	}
+	return len(r.spreadOver(seats, nil))
+}
+
+// lackOnlyRoom returns the nodes of a request's own partition that would take it once other work had gone.
+func (a *Allocator) lackOnlyRoom(r *request) []*node {
+	checks := append(a.standingChecks(r), a.softChecks(r)...)
+	return filter(a.nodesOf(r.Partition), func(n *node) bool { return !a.tooSmall(r, n) && passes(n, checks) })
+}
+
+// shortfall sums, in fixed point, what a node lacks of each need of so many allocations, over that need.
+func (a *Allocator) shortfall(r *request, n *node, members int) (sum amount) {
+	for _, name := range filter(r.Resources.Names(), a.blocks) {
+		need := r.Resources[name] * amount(members)
+		sum += floor(1<<56, max(0, need-n.room(name)), need)
+	}
+	return sum
 }
 
 func (a *Allocator) tooSmall(r *request, n *node) bool {
@@ -94,8 +169,8 @@ func (a *Allocator) tooSmall(r *request, n *node) bool {
 	return false
 }
 
-// holders returns those of some nodes that could take a request if they were empty.
-func (a *Allocator) holders(r *request, nodes []*node) []*node {
+// couldHold returns those of some nodes that could take a request if they were empty.
+func (a *Allocator) couldHold(r *request, nodes []*node) []*node {
 	eligibility := a.eligibility(r)
 	return filter(nodes, func(n *node) bool { return passes(n, eligibility) && !a.tooSmall(r, n) })
 }
@@ -139,7 +214,7 @@ func (a *Allocator) reachByTime(r *request) int {
 // reach is at least as far as the nearest node that could hold the request.
 func (a *Allocator) reach(r *request) int {
 	nearest, remoteness := elsewhere, a.remoteness(r)
-	for _, n := range a.holders(r, a.liveNodes()) {
+	for _, n := range a.couldHold(r, a.liveNodes()) {
 		nearest = min(nearest, remoteness(n))
 	}
 	return max(nearest, a.reachByTime(r))
@@ -168,10 +243,10 @@ func (a *Allocator) everFits(r *request) bool {
 func (a *Allocator) everFitsOn(r *request, partition string) bool {
 	for _, q := range a.queue(r.Queue).lineage() {
 		for name, ask := range r.Resources {
-			if ask > a.limitOf(q, partition, name) {
+			if ask*amount(r.unit()) > a.limitOf(q, partition, name) {
 				return false
 			}
 		}
 	}
-	return len(a.holders(r, a.nodesOf(partition))) > 0
+	return a.seatsIfEmpty(r, partition) == r.unit()
 }

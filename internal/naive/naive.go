@@ -3,7 +3,8 @@
 // that waits, and adds up all that runs. It shares no code with the real one.
 //
 // It gives a rejection its code and no message. It leaves out what a small log
-// cannot reach: the bounds on sums, on payloads and on what is remembered.
+// cannot reach: the bounds on sums, on payloads, on messages, on planning and on
+// what is remembered.
 //
 // The package is no promise to other programs.
 package naive
@@ -21,6 +22,8 @@ type Allocator struct {
 	nodes    []*node    // by name, lost ones too
 	requests []*request // the live ones, oldest first
 	finished map[events.RequestID]*request
+	seen     []*request // all that were ever accepted
+	prices   []class    // as they were last published
 
 	seq, n     uint64
 	now        events.Time
@@ -42,7 +45,7 @@ func (a *Allocator) Step(in events.Input) []events.Decision {
 	a.seq, a.now, a.sender, a.decisions = in.Seq, max(a.now, in.Time), in.Sender, nil
 	switch rejected := a.handle(in.Body); {
 	case rejected == nil:
-		a.settle(in.Body)
+		a.followUp(in.Body)
 	case in.Kind.FromNode():
 		rejected.Node = in.Sender
 		a.emit(rejected)
@@ -82,19 +85,47 @@ func (a *Allocator) handle(body events.Body) *events.Rejected {
 	return nil
 }
 
-// settle does all that is possible or due after an input.
-func (a *Allocator) settle(body events.Body) {
+// followUp does all that is possible or due after an input.
+func (a *Allocator) followUp(body events.Body) {
 	a.giveUpThrough(a.now - 1)
-	for a.place(); a.giveUpThrough(a.now); {
-		a.place()
-	}
+	a.settle()
 	tick, isTick := body.(*events.Tick)
 	if isTick {
+		a.tendStalls()
+		a.settle()
+		a.preempt()
+		a.settle()
 		a.reviewVetoes()
 	}
 	a.publishFirstVetoes()
 	if isTick && tick.Mark {
 		a.emit(&events.Marked{})
+	}
+}
+
+func (a *Allocator) settle() {
+	a.stopOverdue()
+	for a.place(); a.giveUpThrough(a.now); {
+		a.place()
+	}
+}
+
+// save returns a function that undoes all that is supposed from here on: what is on the nodes, and who has reserved what.
+func (a *Allocator) save() (restore func()) {
+	running, reservations := make([][]*allocation, len(a.nodes)), make([]*reservation, len(a.requests))
+	for i, n := range a.nodes {
+		running[i] = n.running
+	}
+	for i, r := range a.requests {
+		reservations[i] = r.reservation
+	}
+	return func() {
+		for i, n := range a.nodes {
+			n.running = running[i]
+		}
+		for i, r := range a.requests {
+			r.reservation = reservations[i]
+		}
 	}
 }
 
@@ -120,6 +151,7 @@ func (a *Allocator) configure(config *events.Config) *events.Rejected {
 	}
 	a.config = config
 	a.emit(&events.Configured{Config: config, By: a.sender})
+	a.reprice()
 	return nil
 }
 
@@ -134,6 +166,14 @@ func filter[T any](all []T, keep func(T) bool) (kept []T) {
 
 func without[T comparable](all []T, gone T) []T {
 	return filter(all, func(item T) bool { return item != gone })
+}
+
+func count[T comparable](all []T, wanted T) int {
+	return len(filter(all, func(item T) bool { return item == wanted }))
+}
+
+func sorted[T any](all []T, compare func(x, y T) int) []T {
+	return slices.SortedStableFunc(slices.Values(all), compare)
 }
 
 func distinct[T cmp.Ordered](all []T) []T { return slices.Compact(slices.Sorted(slices.Values(all))) }

@@ -23,6 +23,18 @@ func (n *node) values(attribute string) []string {
 	return n.Attributes[attribute]
 }
 
+// with returns a copy of the node that also runs an allocation.
+func (n *node) with(x *allocation) *node {
+	return &node{NodeDescription: n.NodeDescription, running: append(slices.Clip(n.running), x)}
+}
+
+// lacking returns a copy of the node from which some work has gone.
+func (n *node) lacking(gone func(*allocation) bool) *node {
+	return &node{NodeDescription: n.NodeDescription, running: slices.DeleteFunc(slices.Clone(n.running), gone)}
+}
+
+func (n *node) emptied() *node { return &node{NodeDescription: n.NodeDescription} }
+
 // freeOnDevices returns what is left of each GPU.
 func (n *node) freeOnDevices() []amount {
 	free := slices.Repeat([]amount{events.Unit}, int(n.Resources[events.GPU]/events.Unit))
@@ -47,17 +59,21 @@ func (n *node) room(name string) amount {
 	return min(room, max(amount(len(whole))*events.Unit, slices.Max(free)))
 }
 
-// devicesFor returns the tightest devices for an ask that fits.
-func (n *node) devicesFor(ask amount) []int {
+// devicesFitting returns those that could take an ask or a whole device of it, the tightest first.
+func (n *node) devicesFitting(ask amount) (fitting []int) {
 	free := n.freeOnDevices()
-	var fitting []int
 	for device, left := range free {
 		if left >= min(ask, events.Unit) {
 			fitting = append(fitting, device)
 		}
 	}
-	slices.SortStableFunc(fitting, func(x, y int) int { return cmp.Compare(free[x], free[y]) })
-	return fitting[:roundUp(ask, events.Unit)/events.Unit]
+	return sorted(fitting, func(x, y int) int { return cmp.Compare(free[x], free[y]) })
+}
+
+// tightest returns the devices for an ask, or as many of them as there are.
+func (n *node) tightest(ask amount) []int {
+	fitting := n.devicesFitting(ask)
+	return fitting[:min(len(fitting), int(roundUp(ask, events.Unit)/events.Unit))]
 }
 
 func (a *Allocator) findNode(name string) *node {
@@ -129,11 +145,6 @@ func (a *Allocator) describe(h *events.Heartbeat) {
 	}
 }
 
-func (a *Allocator) lose(x *allocation) {
-	a.release(x, events.ReleaseLost, 0)
-	a.wrapUp(x.request)
-}
-
 func (a *Allocator) loseSilentNodes(tick *events.Tick) {
 	timeout := *a.config.NodeTimeout
 	for _, n := range a.liveNodes() {
@@ -143,13 +154,15 @@ func (a *Allocator) loseSilentNodes(tick *events.Tick) {
 		for _, x := range n.running {
 			a.lose(x)
 		}
+		a.unreserve(a.holderOf(n))
 		n.live = false
 		a.emit(&events.NodeLost{NodeDescription: n.NodeDescription})
 	}
 }
 
 func (a *Allocator) maintain(m *events.Maintenance) *events.Rejected {
-	switch n := a.findNode(m.Node); {
+	n := a.findNode(m.Node)
+	switch {
 	case n == nil:
 		return reject(events.CodeNotFound, "")
 	case m.Mode == n.Maintenance:
@@ -160,8 +173,14 @@ func (a *Allocator) maintain(m *events.Maintenance) *events.Rejected {
 	case len(n.running) > 0:
 		return reject(events.CodeConflict, "")
 	default:
+		a.unreserve(a.holderOf(n))
 		n.Maintenance, a.nodes = m.Mode, without(a.nodes, n)
 		a.emit(&events.NodeLost{NodeDescription: n.NodeDescription, By: a.sender})
+	}
+	if m.Mode == events.ModeDrain {
+		for _, x := range n.running {
+			a.warn(x, events.StopDrain, "")
+		}
 	}
 	return nil
 }

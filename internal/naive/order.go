@@ -3,23 +3,48 @@ package naive
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/allot/allot/events"
 )
 
+// usage says what counts as a queue's on a partition.
+type usage func(q *queue, partition string) events.Resources
+
 // inOrder sorts some requests in or under a queue, as they are served on a partition.
-func (a *Allocator) inOrder(q *queue, partition string, requests []*request) (sorted []*request) {
+func (a *Allocator) inOrder(q *queue, partition string, has usage, requests []*request) (ordered []*request) {
 	if q.isLeaf() {
-		return a.inLeafOrder(q, requests)
+		return sorted(requests, a.leafOrder(q))
 	}
 	busy := filter(a.children(q), func(child *queue) bool { return slices.ContainsFunc(requests, child.holds) })
-	for _, child := range a.inSiblingOrder(busy, partition) {
-		sorted = append(sorted, a.inOrder(child, partition, filter(requests, child.holds))...)
+	for _, child := range a.inSiblingOrder(busy, partition, has) {
+		ordered = append(ordered, a.inOrder(child, partition, has, filter(requests, child.holds))...)
 	}
-	return sorted
+	return ordered
 }
 
-func (a *Allocator) inSiblingOrder(siblings []*queue, partition string) []*queue {
+// served returns, in order, the requests that wait for a partition, or else may borrow it by now.
+func (a *Allocator) served(partition string, borrowing bool) []*request {
+	return a.inOrder(a.queue(events.RootQueue), partition, a.claimed, a.waitingFor(partition, borrowing))
+}
+
+// line returns, in order, the requests that wait in a leaf for a partition.
+func (a *Allocator) line(path, partition string) []*request {
+	leaf := a.queue(path)
+	return sorted(filter(a.waitingFor(partition, false), leaf.holds), a.leafOrder(leaf))
+}
+
+// leavesOf returns those of some requests, in the order that they first occur.
+func leavesOf(requests []*request) (paths []string) {
+	for _, r := range requests {
+		if !slices.Contains(paths, r.Queue) {
+			paths = append(paths, r.Queue)
+		}
+	}
+	return paths
+}
+
+func (a *Allocator) inSiblingOrder(siblings []*queue, partition string, has usage) []*queue {
 	total := capacity(a.nodesOf(partition))
 	size, share := map[*queue]ratio{}, map[*queue]ratio{}
 	guaranteed := func(q *queue) bool { return size[q].num > 0 }
@@ -29,9 +54,9 @@ func (a *Allocator) inSiblingOrder(siblings []*queue, partition string) []*queue
 		if size[q] = a.share(whole, total); !guaranteed(q) {
 			whole = total
 		}
-		share[q] = a.share(used(a.charged(q, partition)), whole)
+		share[q] = a.share(has(q, partition), whole)
 	}
-	return slices.SortedFunc(slices.Values(siblings), func(x, y *queue) int {
+	return sorted(siblings, func(x, y *queue) int {
 		return cmp.Or(
 			trueFirst(x.hasAccess(partition), y.hasAccess(partition)),
 			trueFirst(guaranteed(x), guaranteed(y)),
@@ -44,16 +69,26 @@ func (a *Allocator) inSiblingOrder(siblings []*queue, partition string) []*queue
 	})
 }
 
-func (a *Allocator) inLeafOrder(leaf *queue, requests []*request) []*request {
-	sorted := slices.SortedFunc(slices.Values(requests), fifo)
-	if leaf.ordering() == events.OrderingFair {
-		total, share := capacity(a.liveNodes()), map[*request]ratio{}
-		for _, r := range requests {
-			share[r] = a.share(used(a.ofApp(r)), total)
+func (a *Allocator) leafOrder(leaf *queue) func(x, y *request) int {
+	switch leaf.ordering() {
+	case events.OrderingFair:
+		total := capacity(a.liveNodes())
+		share := func(r *request) ratio { return a.share(used(a.ofApp(r)), total) }
+		return func(x, y *request) int { return cmp.Or(share(x).compare(share(y)), fifo(x, y)) }
+	case events.OrderingShort:
+		return func(x, y *request) int {
+			return cmp.Or(cmp.Compare(y.Priority, x.Priority), cmp.Compare(x.due(), y.due()), cmp.Compare(x.born, y.born))
 		}
-		slices.SortStableFunc(sorted, func(x, y *request) int { return share[x].compare(share[y]) })
 	}
-	return sorted
+	return fifo
+}
+
+// isAhead reports whether x is served before y, which is in the same leaf.
+func (a *Allocator) isAhead(x, y *request) bool { return a.leafOrder(a.queue(x.Queue))(x, y) < 0 }
+
+func (r *request) due() events.Time {
+	const longest = events.Duration(48 * time.Hour)
+	return r.submitted.Add(min(cmp.Or(3*r.Estimate, longest), longest))
 }
 
 func fifo(x, y *request) int {

@@ -7,23 +7,41 @@ import (
 	"github.com/allot/allot/events"
 )
 
+// placement is a request, and the node of each of its allocations that start together.
+type placement struct {
+	*request
+	nodes []*node
+}
+
+func (p *placement) partition() string { return p.nodes[0].Partition }
+
+// place grants allocations, and keeps reservations up, until nothing more changes.
 func (a *Allocator) place() {
-	for x := a.nextGrant(); x != nil; x = a.nextGrant() {
-		x = a.yieldToPriority(x)
-		x.granted++
-		x.add()
-		a.emit(&events.Allocated{Grant: x.grant(), GPUs: x.gpus, Payload: x.Payload, Borrowed: x.node.Partition != x.Partition})
-		a.wrapUp(x.request)
+	for {
+		before := a.n
+		a.tendReservations()
+		tended := a.n
+		for next := a.nextPlacement(); next != nil; next = a.nextPlacement() {
+			if !a.reserveAhead(next) {
+				a.grant(a.yieldToPriority(next))
+			}
+		}
+		if a.n == tended {
+			a.lapseHolds()
+		}
+		if a.n == before {
+			return
+		}
 	}
 }
 
-// nextGrant returns an allocation for the first request in order that can be placed, or nil.
-func (a *Allocator) nextGrant() *allocation {
+// nextPlacement returns that of the first request in order that can be placed, or nil.
+func (a *Allocator) nextPlacement() *placement {
 	for _, borrowing := range []bool{false, true} {
 		for _, partition := range a.partitions() {
-			for _, r := range a.inOrder(a.queue(events.RootQueue), partition, a.waitingFor(partition, borrowing)) {
-				if x := a.offer(r, partition, a.allChecks(r)); x != nil {
-					return x
+			for _, r := range a.served(partition, borrowing) {
+				if p := a.offer(r, partition, a.allChecks(r)); p != nil {
+					return p
 				}
 			}
 		}
@@ -31,32 +49,93 @@ func (a *Allocator) nextGrant() *allocation {
 	return nil
 }
 
-// offer returns the allocation that a request would get on a partition, or nil.
-func (a *Allocator) offer(r *request, partition string, checks []check) *allocation {
-	fitting := filter(a.nodesOf(partition), func(n *node) bool { return passes(n, checks) })
-	if len(fitting) == 0 || len(a.limits(r, partition)) > 0 {
+// offer returns where a request would go on a partition, or nil.
+func (a *Allocator) offer(r *request, partition string, checks []check) *placement {
+	nodes := a.seatMembers(r, partition, checks)
+	if len(nodes) < r.unit() || len(a.limits(r, partition)) > 0 {
+		return nil
+	}
+	return &placement{r, nodes}
+}
+
+// seatMembers returns the node of each allocation that starts at once, for as long as they fit.
+func (a *Allocator) seatMembers(r *request, partition string, checks []check) (nodes []*node) {
+	defer a.save()()
+	for range r.unit() {
+		best := a.best(r, a.nodesOf(partition), checks)
+		if best == nil {
+			break
+		}
+		a.allocationOn(r, best).enter()
+		nodes = append(nodes, best)
+	}
+	return nodes
+}
+
+// best returns the node that a request likes most among those that pass, or nil.
+func (a *Allocator) best(r *request, nodes []*node, checks []check) *node {
+	fitting := filter(nodes, func(n *node) bool { return passes(n, checks) })
+	if len(fitting) == 0 {
 		return nil
 	}
 	remoteness := a.remoteness(r)
-	best := slices.MinFunc(fitting, func(x, y *node) int {
-		placement := a.share(used(x.running), x.Resources).compare(a.share(used(y.running), y.Resources))
-		if a.config.Placement == events.PlacementPack {
-			placement = -placement
-		}
-		return cmp.Or(remoteness(x)-remoteness(y), placement, cmp.Compare(x.Node, y.Node))
+	return slices.MinFunc(fitting, func(x, y *node) int {
+		return cmp.Or(remoteness(x)-remoteness(y), a.byPlacement(r, x, y), cmp.Compare(x.Node, y.Node))
 	})
-	return &allocation{r, r.Request.Allocation(r.granted), best, best.devicesFor(r.Resources[events.GPU]), a.now}
+}
+
+func (a *Allocator) byPlacement(r *request, x, y *node) int {
+	inUse := func(n *node) ratio { return a.share(used(n.running), n.Resources) }
+	switch a.config.Placement {
+	case events.PlacementPack:
+		return inUse(y).compare(inUse(x))
+	case events.PlacementDefrag:
+		return slices.Compare(a.stranding(r, x), a.stranding(r, y))
+	}
+	return inUse(x).compare(inUse(y))
+}
+
+// allocationOn returns the allocation that a request would get on a node.
+func (a *Allocator) allocationOn(r *request, n *node) *allocation {
+	x := &allocation{request: r, node: n, gpus: n.tightest(r.Resources[events.GPU]), started: a.now}
+	if a.config.Placement == events.PlacementDefrag && a.holderOf(n) == nil {
+		x.gpus, _ = a.cheapestDevices(r, n)
+	}
+	return x
+}
+
+func (a *Allocator) grant(p *placement) {
+	r := p.request
+	stillHeld := r.isHeld() && !r.Gang && r.pending() > 1 && !slices.Equal(r.reservation.nodes, p.nodes)
+	if !stillHeld {
+		a.unreserve(r)
+	}
+	for rank, n := range p.nodes {
+		x := a.allocationOn(r, n)
+		x.id, x.born = r.Request.Allocation(r.granted), a.n+1
+		r.granted, r.running = r.granted+1, append(r.running, x)
+		x.enter()
+		fact := &events.Allocated{Grant: x.grant(), GPUs: x.gpus, Payload: r.Payload, Borrowed: n.Partition != r.Partition}
+		if r.Gang {
+			fact.Rank, fact.Leader = &rank, p.nodes[0].Node
+		}
+		a.emit(fact)
+	}
+	if stillHeld {
+		r.reservation.use(p.nodes[0])
+	}
+	a.wrapUp(r)
 }
 
 // yieldToPriority gives the room to a more urgent request of the same app
 // instead, if that one only declines it and would be left with no other.
-func (a *Allocator) yieldToPriority(next *allocation) *allocation {
-	partition := next.node.Partition
+func (a *Allocator) yieldToPriority(next *placement) *placement {
+	partition := next.partition()
 	declining := filter(a.waiting(), func(r *request) bool {
 		mayTake := r.Partition == partition || a.borrows(r, partition) && a.borrows(next.request, partition)
 		return r.app() == next.app() && r.Priority > next.Priority && mayTake && (a.reachByTime(r) < elsewhere || a.waitsToBorrow(r))
 	})
-	for _, urgent := range slices.SortedFunc(slices.Values(declining), fifo) {
+	for _, urgent := range sorted(declining, a.leafOrder(a.queue(next.Queue))) {
 		if instead := a.offer(urgent, partition, a.hardChecks(urgent)); instead != nil && !a.fitsAfter(urgent, next) {
 			return a.yieldToPriority(instead)
 		}
@@ -64,9 +143,11 @@ func (a *Allocator) yieldToPriority(next *allocation) *allocation {
 	return next
 }
 
-func (a *Allocator) fitsAfter(r *request, next *allocation) bool {
-	next.add()
-	defer next.remove()
+func (a *Allocator) fitsAfter(r *request, next *placement) bool {
+	defer a.save()()
+	for _, n := range next.nodes {
+		a.allocationOn(next.request, n).enter()
+	}
 	return slices.ContainsFunc(a.partitionsFor(r), func(partition string) bool {
 		return a.offer(r, partition, a.hardChecks(r)) != nil
 	})

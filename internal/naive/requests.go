@@ -11,20 +11,25 @@ import (
 type request struct {
 	events.Accepted // with its present count and priority
 	born, appBorn   uint64
+	submitted       events.Time
 	waitingSince    events.Time
 	finishedAt      events.Time
 	granted, ended  int
-	running         []*allocation // oldest first
+	running         []*allocation // oldest first, whatever is being supposed
+	reservation     *reservation
 	outcome         events.Outcome
 	veto            *events.Explanation
 }
 
 type allocation struct {
 	*request
-	id      events.AllocationID
-	node    *node
-	gpus    []int
-	started events.Time
+	id       events.AllocationID
+	node     *node
+	gpus     []int
+	born     uint64
+	started  events.Time
+	stopping events.StopReason
+	deadline events.Time
 }
 
 type app struct{ queue, user, name string }
@@ -34,11 +39,15 @@ func (r *request) app() app     { return app{r.Queue, r.user(), r.App} }
 func (r *request) pending() int { return max(0, r.Count-r.ended-len(r.running)) }
 func (r *request) waits() bool  { return r.pending() > 0 }
 
+// unit is how many allocations start at once.
+func (r *request) unit() int { return max(1, r.Count*one(r.Gang)) }
+
 func (r *request) hasSurplus() bool { return len(r.running) > 0 && r.ended+len(r.running) > r.Count }
 
 func (r *request) worsen(outcome events.Outcome) {
 	worstFirst := []events.Outcome{
-		events.OutcomeCancelled, events.OutcomeTimedOut, events.OutcomeFailed, events.OutcomeLost, events.OutcomeCompleted,
+		events.OutcomeCancelled, events.OutcomeTimedOut, events.OutcomeFailed,
+		events.OutcomeLost, events.OutcomePreempted, events.OutcomeCompleted,
 	}
 	r.outcome = worstFirst[min(slices.Index(worstFirst, outcome), slices.Index(worstFirst, r.outcome))]
 }
@@ -49,21 +58,21 @@ func (x *allocation) grant() events.Grant {
 	}
 }
 
-func (x *allocation) add() {
-	x.running, x.node.running = append(x.running, x), append(x.node.running, x)
-}
+// enter and leave change only the node, which is what all sums are taken over.
+func (x *allocation) enter() { x.node.running = x.node.with(x).running }
+func (x *allocation) leave() { x.node.running = without(x.node.running, x) }
 
-func (x *allocation) remove() {
-	x.running, x.node.running = without(x.running, x), without(x.node.running, x)
-}
+func (x *allocation) hasLeft() bool { return !slices.Contains(x.node.running, x) }
 
 func (a *Allocator) waiting() []*request { return filter(a.requests, (*request).waits) }
 
-// allocations returns what runs of the requests that are wanted.
+// allocations returns what is on the nodes, of the requests that are wanted.
 func (a *Allocator) allocations(wanted func(*request) bool) (all []*allocation) {
-	for _, r := range a.requests {
-		if len(r.running) > 0 && wanted(r) {
-			all = append(all, r.running...)
+	for _, n := range a.nodes {
+		for _, x := range n.running {
+			if wanted(x.request) {
+				all = append(all, x)
+			}
 		}
 	}
 	return all
@@ -129,6 +138,8 @@ func (a *Allocator) update(u *events.Update) *events.Rejected {
 	switch {
 	case count == r.Count && priority == r.Priority:
 		a.duplicate(r.Request)
+	case r.Gang && count != r.Count:
+		return reject(events.CodeConflict, r.Request)
 	case priority > r.Priority && !a.queue(r.Queue).allowsPriority(priority):
 		return reject(events.CodeQueueLimit, r.Request)
 	default:
@@ -159,8 +170,7 @@ func (a *Allocator) handBack(release *events.Release) *events.Rejected {
 	case x == nil:
 		a.duplicate(id)
 	default:
-		a.release(x, events.ReleaseReleased, 0)
-		a.wrapUp(r)
+		a.end(x, events.ReleaseReleased, 0)
 	}
 	return nil
 }
@@ -177,63 +187,4 @@ func (a *Allocator) cancel(c *events.Cancel) *events.Rejected {
 	r.worsen(events.OutcomeCancelled)
 	a.wrapUp(r)
 	return nil
-}
-
-func (a *Allocator) complete(c *events.Complete) *events.Rejected {
-	x, rejected := a.findAllocation(c.Allocation)
-	switch {
-	case x == nil:
-		return rejected
-	case x.node.Node != a.sender:
-		return reject(events.CodeForbidden, x.Request)
-	case c.Stopped:
-		a.release(x, events.ReleaseLost, c.ExitCode)
-	default:
-		a.release(x, events.ReleaseCompleted, c.ExitCode)
-	}
-	a.wrapUp(x.request)
-	return nil
-}
-
-func (a *Allocator) release(x *allocation, reason events.ReleaseReason, exitCode int) {
-	requeued := x.Requeue && reason == events.ReleaseLost
-	a.restartWait(x.request)
-	if !requeued && !x.hasSurplus() {
-		if x.ended++; reason == events.ReleaseLost {
-			x.worsen(events.OutcomeLost)
-		} else if exitCode != 0 {
-			x.worsen(events.OutcomeFailed)
-		}
-	}
-	x.remove()
-	a.emit(&events.Released{Grant: x.grant(), Started: x.started, ExitCode: exitCode, Reason: reason, Requeued: requeued})
-}
-
-// giveUpThrough drops what waits of the requests whose max_wait ended by a deadline, and reports whether any did.
-func (a *Allocator) giveUpThrough(deadline events.Time) bool {
-	ends := func(r *request) events.Time { return r.waitingSince.Add(*r.MaxWait) }
-	overdue := filter(a.waiting(), func(r *request) bool { return r.MaxWait != nil && ends(r) <= deadline })
-	slices.SortStableFunc(overdue, func(x, y *request) int { return cmp.Compare(ends(x), ends(y)) })
-	for _, r := range overdue {
-		a.emit(&events.Dropped{Request: r.Request, Count: r.pending()})
-		r.Count -= r.pending()
-		r.worsen(events.OutcomeTimedOut)
-		a.wrapUp(r)
-	}
-	return len(overdue) > 0
-}
-
-// wrapUp follows any change in a request's counts.
-func (a *Allocator) wrapUp(r *request) {
-	for r.hasSurplus() {
-		a.release(r.running[len(r.running)-1], events.ReleaseReleased, 0)
-	}
-	if !r.waits() && r.veto != nil {
-		r.veto = nil
-		a.emit(&events.VetoCleared{Request: r.Request})
-	}
-	if !r.waits() && len(r.running) == 0 {
-		a.requests, a.finished[r.Request], r.finishedAt = without(a.requests, r), r, a.now
-		a.emit(&events.Finished{Request: r.Request, Outcome: r.outcome})
-	}
 }

@@ -101,6 +101,14 @@ func allowance(of func(*queue, string, string, amount) amount, q *queue, partiti
 	return all
 }
 
+// withinGuarantee reports whether a queue has a guarantee, and would not be over it with so much.
+func (a *Allocator) withinGuarantee(q *queue, partition string, has events.Resources) bool {
+	total := capacity(a.nodesOf(partition))
+	guarantee := allowance(a.guaranteeOf, q, partition, total)
+	share := a.share(has, guarantee)
+	return a.share(guarantee, total).num > 0 && share.num <= share.den
+}
+
 // limitOf returns what no grant may take a queue past. A max of the whole partition leaves that to the nodes.
 func (a *Allocator) limitOf(q *queue, partition, name string) amount {
 	if !a.blocks(name) && a.maxOf(q, partition, events.Memory, endless) > 0 {

@@ -102,7 +102,8 @@ func (a *Allocator) userLimit(r *request, partition string) []events.Limit {
 	name, _ := a.dominant(has, f.total)
 	return []events.Limit{{
 		Code: events.LimitUser, Queue: r.Queue, Partition: partition, Key: name,
-		Used: has[name].Number(name), Need: r.Resources[name].Number(name), Limit: floor(f.total[name], limit, f.all).Number(name),
+		Used: has[name].Number(name), Need: (r.Resources[name] * amount(r.unit())).Number(name),
+		Limit: floor(f.total[name], limit, f.all).Number(name),
 	}}
 }
 

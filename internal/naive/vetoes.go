@@ -39,20 +39,23 @@ func (a *Allocator) reviewVetoes() {
 	}
 }
 
-// frontOfEachLeaf returns the first 16 that wait in each leaf for each partition, and those among them that never fit.
+// frontOfEachLeaf goes by the names of the leaves, and then of the partitions.
 func (a *Allocator) frontOfEachLeaf() (front []*request) {
-	lines := map[string][]*request{}
-	var names []string
-	for _, r := range a.waiting() {
-		name := r.Queue + " " + r.Partition
-		names, lines[name] = append(names, name), append(lines[name], r)
+	byLine := func(x, y *request) int {
+		return cmp.Or(cmp.Compare(x.Queue, y.Queue), cmp.Compare(x.Partition, y.Partition))
 	}
-	for _, name := range distinct(names) {
-		left := 16
-		for _, r := range a.inLeafOrder(a.queue(lines[name][0].Queue), lines[name]) {
-			if left > 0 {
-				front, left = append(front, r), left-one(a.everFits(r))
-			}
+	for _, r := range slices.CompactFunc(sorted(a.waiting(), byLine), func(x, y *request) bool { return byLine(x, y) == 0 }) {
+		front = append(front, a.front(r.Queue, r.Partition)...)
+	}
+	return front
+}
+
+// front returns the first 16 that wait in a leaf for a partition, and those among them that never fit.
+func (a *Allocator) front(leaf, partition string) (front []*request) {
+	left := 16
+	for _, r := range a.line(leaf, partition) {
+		if left > 0 {
+			front, left = append(front, r), left-one(a.everFits(r))
 		}
 	}
 	return front
@@ -74,7 +77,7 @@ func gist(e *events.Explanation) string {
 func (r *request) brief() events.Explanation {
 	return events.Explanation{
 		Request: r.Request, Queue: r.Queue, Partition: r.Partition, Pending: r.pending(), Resources: r.Resources,
-		Constraints: append([]events.Constraint{}, r.Constraints...), Verdict: events.VerdictQueued,
+		Constraints: append([]events.Constraint{}, r.Constraints...), Gang: r.Gang, Verdict: events.VerdictQueued,
 	}
 }
 
@@ -93,7 +96,7 @@ func (a *Allocator) explain(r *request) events.Explanation {
 	hopes := []events.Verdict{events.VerdictNeverFits, events.VerdictLimit, events.VerdictNoRoom, events.VerdictDelayed}
 	best := 0
 	for _, partition := range a.partitionsFor(r) {
-		matters := partition == r.Partition || len(a.holders(r, a.nodesOf(partition))) > 0
+		matters := partition == r.Partition || len(a.couldHold(r, a.nodesOf(partition))) > 0
 		for _, limit := range a.limits(r, partition) {
 			if matters && !slices.Contains(e.Limits, limit) {
 				e.Limits = append(e.Limits, limit)
@@ -102,8 +105,30 @@ func (a *Allocator) explain(r *request) events.Explanation {
 		e.MoreNodesHelp = e.MoreNodesHelp || !a.limitLasts(r, partition)
 		best = max(best, slices.Index(hopes, a.verdictOn(r, partition)))
 	}
-	e.Verdict = hopes[best]
+	if e.Verdict = hopes[best]; r.isHeld() {
+		e.Verdict = events.VerdictPreempting
+	}
+	e.Limits = append(e.Limits, a.gangLimit(r, e.Verdict)...)
 	return e
+}
+
+// gangLimit says how many members fit on a gang's best partition, if that is too few.
+func (a *Allocator) gangLimit(r *request, verdict events.Verdict) []events.Limit {
+	if r.unit() == 1 {
+		return nil
+	}
+	most := 0
+	for _, partition := range a.partitionsFor(r) {
+		if verdict == events.VerdictNeverFits {
+			most = max(most, a.seatsIfEmpty(r, partition))
+		} else {
+			most = max(most, len(a.seatMembers(r, partition, a.allChecks(r))))
+		}
+	}
+	if most == r.unit() {
+		return nil
+	}
+	return []events.Limit{{Code: events.LimitGang, Queue: r.Queue, Need: events.Whole(r.unit()), Limit: events.Whole(most)}}
 }
 
 func (a *Allocator) verdictOn(r *request, partition string) events.Verdict {
@@ -142,18 +167,12 @@ func (a *Allocator) survey(r *request) *events.Findings {
 
 // distance returns what keeps a node from being the nearest, the weightiest first.
 func (a *Allocator) distance(r *request, n *node, eligible bool, failed []check) []amount {
-	var shortfall amount
-	crowded := false
-	for _, f := range failed {
-		if crowded = crowded || f.code == events.CheckSpread; f.code == events.CheckInsufficient {
-			shortfall += floor(1<<56, r.Resources[f.key]-n.room(f.key), r.Resources[f.key])
-		}
-	}
+	crowded := slices.ContainsFunc(failed, func(f check) bool { return f.code == events.CheckSpread })
 	var distance []amount
 	for _, obstacle := range []bool{!eligible, a.tooSmall(r, n), n.Maintenance != events.ModeNone, crowded} {
 		distance = append(distance, amount(one(obstacle)))
 	}
-	return append(distance, shortfall)
+	return append(distance, a.shortfall(r, n, 1))
 }
 
 func nearest(r *request, n *node, failed []check) *events.Nearest {
@@ -162,6 +181,9 @@ func nearest(r *request, n *node, failed []check) *events.Nearest {
 		reason := events.Reason{Code: f.code, Key: f.key}
 		if f.code == events.CheckInsufficient {
 			reason.Need, reason.Have = new(r.Resources[f.key].Number(f.key)), new(n.room(f.key).Number(f.key))
+			if total := n.Resources[f.key]; total < r.Resources[f.key] {
+				reason.Total = new(total.Number(f.key))
+			}
 		}
 		reasons = append(reasons, reason)
 	}

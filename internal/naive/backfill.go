@@ -1,0 +1,131 @@
+package naive
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/allot/allot/events"
+)
+
+const never events.Time = math.MaxInt64
+
+// expectedEnd may be in the past.
+func (x *allocation) expectedEnd() events.Time {
+	switch {
+	case x.isStopping():
+		return x.deadline
+	case x.Estimate > 0:
+		return x.started.Add(x.Estimate)
+	}
+	return never
+}
+
+func (x *allocation) hasExpectedEnd() bool { return x.expectedEnd() != never }
+
+// endsBy returns a test for the work that should have gone by some time. Work that has overrun never goes.
+func (a *Allocator) endsBy(at events.Time) func(*allocation) bool {
+	return func(x *allocation) bool { return x.expectedEnd() >= a.now && x.expectedEnd() <= at }
+}
+
+// firstMoment returns the first time, from now on, by which enough of some work should have gone, or never.
+func (a *Allocator) firstMoment(work []*allocation, enough func(gone func(*allocation) bool) bool) events.Time {
+	moments := []events.Time{a.now}
+	for _, x := range filter(work, (*allocation).hasExpectedEnd) {
+		moments = append(moments, max(a.now, x.expectedEnd()))
+	}
+	for _, at := range distinct(moments) {
+		if enough(a.endsBy(at)) {
+			return at
+		}
+	}
+	return never
+}
+
+// roomAt returns when a node should have room for so many of a request's allocations.
+func (a *Allocator) roomAt(r *request, n *node, members int) events.Time {
+	return a.firstMoment(n.running, func(gone func(*allocation) bool) bool { return a.seats(r, n.lacking(gone)) >= members })
+}
+
+func (a *Allocator) hasHeadroomWithout(r *request, gone func(*allocation) bool) bool {
+	return !slices.ContainsFunc(a.maxes(r, r.Partition, r.unit()), func(limit events.Limit) bool { return !a.liftedBy(limit, gone) })
+}
+
+// expectedStart returns when a request's reservation should let it start, or never.
+func (a *Allocator) expectedStart(r *request) (start events.Time) {
+	nodes := r.reservation.nodes
+	if r.isHeld() {
+		return r.reservation.deadline
+	} else if len(nodes) == 0 {
+		return a.firstMoment(a.allRunning(), func(gone func(*allocation) bool) bool { return a.hasHeadroomWithout(r, gone) })
+	}
+	for _, n := range nodes {
+		start = max(start, a.roomAt(r, n, count(nodes, n)))
+	}
+	return start
+}
+
+// ExpectedStart returns when a request's reservation should let it start, or 0 if nothing says.
+func (a *Allocator) ExpectedStart(id events.RequestID) events.Time {
+	if r, live := a.find(id); live && r.reservation != nil && a.expectedStart(r) != never {
+		return a.expectedStart(r)
+	}
+	return 0
+}
+
+// binds reports whether a holder's reservation can stand in a request's way at all.
+func (a *Allocator) binds(holder, r *request) bool {
+	return holder != r && (holder.isHeld() || !sameLine(holder, r) || a.isAhead(holder, r))
+}
+
+// keepsHeadroom reports whether a holder's reservation counts against a request's maxes.
+func (a *Allocator) keepsHeadroom(holder, r *request) bool {
+	theirs, own := holder.reservation, r.reservation
+	goesFirst := own == nil || theirs.held && !own.held || theirs.held == own.held && theirs.seniority < own.seniority
+	return goesFirst && !theirs.stalled && a.binds(holder, r)
+}
+
+// delaysHolder reports whether a request could delay one that has reserved a node.
+func (a *Allocator) delaysHolder(r *request, n *node) bool {
+	holder := a.holderOf(n)
+	if holder == nil || !a.binds(holder, r) || holder.reservation.stalled && a.yieldsToGuarantee(holder, r) {
+		return false
+	}
+	then, window := a.outlook(holder, n)
+	backfill := inherited(a.queue(r.Queue), func(q *queue) *bool { return q.Backfill })
+	if r.Estimate > 0 && a.now.Add(r.Estimate) <= window && (backfill == nil || *backfill) {
+		return false
+	}
+	then = then.with(&allocation{request: r, gpus: n.tightest(r.Resources[events.GPU])})
+	return slices.ContainsFunc(holder.Resources.Names(), func(name string) bool {
+		return a.blocks(name) && r.Resources[name] > 0 && then.seats(name, holder.Resources[name]) < count(holder.reservation.nodes, n)
+	})
+}
+
+// outlook returns a reserved node as its holder can count on finding it, and by when work that backfills must end.
+func (a *Allocator) outlook(holder *request, n *node) (then *node, window events.Time) {
+	nodes := holder.reservation.nodes
+	waitsOnUnestimated := func(n *node) bool { return a.seats(holder, n.lacking((*allocation).hasExpectedEnd)) < count(nodes, n) }
+	switch start := a.expectedStart(holder); {
+	case holder.isHeld():
+		return n.lacking((*allocation).isStopping), 0
+	case start != never:
+		return n.lacking(a.endsBy(start)), start
+	case slices.ContainsFunc(nodes, waitsOnUnestimated):
+		return n, a.now.Add(events.Duration(time.Hour))
+	}
+	return n, 0
+}
+
+// yieldsToGuarantee reports whether a holder is past its leaf's guarantee, and a request of another leaf within its own.
+func (a *Allocator) yieldsToGuarantee(holder, r *request) bool {
+	partition, theirs, own := holder.Partition, a.queue(holder.Queue), a.queue(r.Queue)
+	if holder.Queue == r.Queue || !slices.Contains(a.partitionsFor(r), partition) {
+		return false
+	}
+	has := a.claimed(own, partition)
+	if r.reservation != nil && r.Partition == partition {
+		has = used(a.charged(own, partition))
+	}
+	return !a.withinGuarantee(theirs, partition, a.claimed(theirs, partition)) && a.withinGuarantee(own, partition, plus(has, r.Resources, 1))
+}

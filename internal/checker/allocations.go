@@ -25,14 +25,18 @@ func (c *Checker) allocate(r *request, f *events.Allocated) error {
 		return fmt.Errorf("nothing of %s waits", r.Request)
 	case f.Allocation != r.Request.Allocation(r.granted):
 		return fmt.Errorf("the next allocation is %s, not %s", r.Request.Allocation(r.granted), f.Allocation)
+	case r.reservation != nil && !r.isHeld():
+		return fmt.Errorf("%s starts, and keeps its reservation", r.Request)
 	case f.Borrowed != (n.Partition != r.Partition):
 		return fmt.Errorf("borrowed is %t of a request for %s that runs on %s", f.Borrowed, r.Partition, n.Partition)
 	}
 	a := &allocation{r, n, f.GPUs, c.now()}
-	if err := cmp.Or(a.checkGrant(f.Grant), c.checkNode(r, n), a.checkDevices(), c.checkMaxes(r, n.Partition), c.checkApps(r)); err != nil {
+	if err := cmp.Or(a.checkGrant(f.Grant), c.checkNode(r, n), a.checkDevices(), c.checkMaxes(r, n.Partition), c.checkApps(r), r.seatMember(f)); err != nil {
 		return err
 	}
-	r.granted++
+	if r.granted++; n.holder == r {
+		c.shrink(r.reservation, slices.Index(r.reservation.Nodes, n.Node))
+	}
 	c.allocations[f.Allocation], n.allocations[a] = a, true
 	c.charge(a, +1)
 	return nil
@@ -45,15 +49,16 @@ func (c *Checker) release(r *request, f *events.Released) error {
 		return fmt.Errorf("%s does not run", f.Allocation)
 	case f.Started != a.started:
 		return fmt.Errorf("%s started at %d, not at %d", f.Allocation, a.started, f.Started)
-	case f.Requeued && !r.Requeue:
-		return fmt.Errorf("%s is to run at most once", f.Allocation)
 	case !f.Requeued && !r.hasSurplus():
 		r.ended++
+	}
+	if r.Gang {
+		r.loseMember(f)
 	}
 	delete(c.allocations, f.Allocation)
 	delete(a.node.allocations, a)
 	c.charge(a, -1)
-	return a.checkGrant(f.Grant)
+	return cmp.Or(a.checkGrant(f.Grant), c.forgetWarning(r, f))
 }
 
 // checkGrant compares what a decision says of an allocation with the books.
@@ -87,13 +92,20 @@ func (c *Checker) charge(a *allocation, times int) {
 	for _, device := range a.gpus {
 		count(n.devices, device, events.Quantity(times)*min(r.Resources[events.GPU], events.Unit))
 	}
-	ranBefore := r.app.running > 0
-	r.running, r.app.running = r.running+times, r.app.running+times
+	r.running += times
+	c.countInApp(r.app, &r.app.running, times)
 	count(r.app.nodes, n, times)
 	for _, path := range lineage(r.Queue) {
 		c.used.add(account{path, n.Partition}, r.Resources, events.Quantity(times))
-		if ranBefore != (r.app.running > 0) {
-			count(c.runningApps, path, times)
+	}
+}
+
+// countInApp changes one of the counts that make an app count as running.
+func (c *Checker) countInApp(a *app, counter *int, change int) {
+	before := a.started()
+	if *counter += change; before != a.started() {
+		for _, path := range lineage(a.queue) {
+			count(c.runningApps, path, change)
 		}
 	}
 }

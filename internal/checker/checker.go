@@ -1,6 +1,8 @@
 // Package checker reads a log of decisions and says whether they could be
 // right: that they are in order, that the books balance, and that no grant
-// passes a node, a device or a max, or breaks a constraint.
+// passes a node, a device or a max, or breaks a constraint; that gangs are whole
+// and reservations do not overlap; and that work is stopped only by right, with
+// a warning, and on time.
 //
 // It shares no code with the allocator, and needs no inputs. It keeps only what
 // is live, so its memory follows the size of the cluster and not of the log.
@@ -9,6 +11,7 @@
 package checker
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/allot/allot/events"
@@ -17,7 +20,8 @@ import (
 // Checker follows a log from its first decision.
 type Checker struct {
 	// Thorough also checks, after each step, that nothing waits that could be
-	// placed. That costs a pass over the nodes for each request that waits.
+	// placed, and that nothing runs on that should have been told to stop. That
+	// costs a pass over the work, and one over the nodes for each request that waits.
 	Thorough bool
 
 	previous events.Decision
@@ -30,6 +34,10 @@ type Checker struct {
 	apps        map[appKey]*app
 	touched     []*request // by the step so far
 
+	leafHolders   map[account]*request // who has each leaf's one reservation
+	warnings      map[events.AllocationID]*events.Preempting
+	firstDeadline events.Time // no warning runs out before it
+
 	totals      ledger[string] // by partition
 	used        ledger[account]
 	runningApps map[string]int // in and under each queue
@@ -41,6 +49,7 @@ func New() *Checker {
 		previous: events.Decision{Last: true},
 		nodes:    map[string]*node{}, requests: map[events.RequestID]*request{},
 		allocations: map[events.AllocationID]*allocation{}, apps: map[appKey]*app{},
+		leafHolders: map[account]*request{}, warnings: map[events.AllocationID]*events.Preempting{},
 		totals: ledger[string]{}, used: ledger[account]{}, runningApps: map[string]int{},
 	}
 	c.setConfig(&events.Config{})
@@ -95,6 +104,18 @@ func (c *Checker) apply(fact events.Fact) error {
 		return c.edit(f.Request, func(r *request) error { return c.allocate(r, f) })
 	case *events.Released:
 		return c.edit(f.Request, func(r *request) error { return c.release(r, f) })
+	case *events.Preempting:
+		return c.edit(f.Request, func(r *request) error { return c.warn(r, f) })
+	case *events.Reserved:
+		return c.edit(f.Request, func(r *request) error { return c.reserve(r, f.Reservation) })
+	case *events.Stalled:
+		return c.edit(f.Request, func(r *request) error { return r.stall(f.Stalled) })
+	case *events.Unreserved:
+		return c.edit(f.Request, func(r *request) error { return c.unreserve(r, f.Reservation) })
+	case *events.Priced:
+		if c.config.Placement != events.PlacementDefrag {
+			return fmt.Errorf("the placement is %s", c.config.Placement)
+		}
 	case *events.Vetoed:
 		return c.edit(f.Request, func(r *request) error { return r.veto(f.Pending) })
 	case *events.VetoCleared:
@@ -118,9 +139,9 @@ func (c *Checker) checkEndOfStep() error {
 		}
 	}
 	if c.touched = nil; c.Thorough {
-		return c.checkNothingIdles()
+		return cmp.Or(c.checkDeadlines(), c.checkAllAreWarned(), c.checkNothingIdles())
 	}
-	return nil
+	return c.checkDeadlines()
 }
 
 // ledger sums resources by key, and forgets a key whose sum is nothing.

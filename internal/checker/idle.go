@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/allot/allot/events"
 )
@@ -19,15 +20,12 @@ func (c *Checker) checkNothingIdles() error {
 		if r.MaxWait != nil && r.waitingSince.Add(*r.MaxWait) <= c.now() {
 			return fmt.Errorf("%s waits past its max_wait", r.Request)
 		}
-		line := account{r.Queue, r.Partition}
-		held := waitsAhead[line] && c.isStrict(r.Queue) || c.checkApps(r) != nil
-		if waitsAhead[line] = true; held {
+		stopped := waitsAhead[r.line()] && c.isStrict(r.Queue) || c.checkAppCounts(r) != nil
+		if waitsAhead[r.line()] = true; stopped {
 			continue
 		}
-		for _, n := range nodes {
-			if c.surelyFits(r, n) {
-				return fmt.Errorf("%s is left waiting, and could be placed on %s", r.Request, n.Node)
-			}
+		if places := c.surePlaces(r, nodes); places != nil {
+			return fmt.Errorf("%s is left waiting, and could be placed on %s", r.Request, strings.Join(places, ", "))
 		}
 	}
 	return nil
@@ -43,16 +41,40 @@ func (c *Checker) waiting() []*request {
 }
 
 func (c *Checker) isStrict(leaf string) bool {
-	var ordering events.Ordering
-	for _, path := range lineage(leaf) {
-		ordering = cmp.Or(c.queue(path).Ordering, ordering)
+	return inherited(c, leaf, func(q *events.Queue) events.Ordering { return q.Ordering }) == events.OrderingStrict
+}
+
+// surePlaces returns nodes of one partition that could surely take all of a request that starts at once, or nil.
+// Each member of a gang gets a node to itself, and a gang with a limit constraint gets the benefit of the doubt.
+func (c *Checker) surePlaces(r *request, nodes []*node) []string {
+	if r.unit() > 1 && slices.ContainsFunc(r.Constraints, func(rule events.Constraint) bool { return rule.Limit > 0 }) {
+		return nil
 	}
-	return ordering == events.OrderingStrict
+	places := map[string][]string{}
+	for _, n := range nodes {
+		if !c.surelyFits(r, n) {
+			continue
+		}
+		if places[n.Partition] = append(places[n.Partition], n.Node); len(places[n.Partition]) == r.unit() {
+			return places[n.Partition]
+		}
+	}
+	return nil
+}
+
+// reservedByOthers sums all that other requests keep of a resource on a partition, whether or not it binds this one.
+func (c *Checker) reservedByOthers(r *request, partition, name string) (sum events.Quantity) {
+	for _, other := range c.requests {
+		if other != r && other.reservation != nil && other.Partition == partition {
+			sum += other.Resources[name] * events.Quantity(max(other.unit(), other.reservation.members()))
+		}
+	}
+	return sum
 }
 
 func (c *Checker) surelyFits(r *request, n *node) bool {
-	return c.checkNode(r, n) == nil && n.hasDevicesFor(r.Resources[events.GPU]) && !c.mayDecline(r, n) &&
-		c.hasAccess(r, n.Partition) && c.surelyUnderMaxes(r, n.Partition) && !c.mayMeetUserLimit(r, n.Partition)
+	return (n.holder == nil || n.holder == r) && c.checkNode(r, n) == nil && n.hasDevicesFor(r.Resources[events.GPU]) &&
+		!c.mayDecline(r, n) && c.hasAccess(r, n.Partition) && c.surelyUnderMaxes(r, n.Partition) && !c.mayMeetUserLimit(r, n.Partition)
 }
 
 func (n *node) hasDevicesFor(ask events.Quantity) bool {
@@ -74,10 +96,7 @@ func (c *Checker) mayDecline(r *request, n *node) bool {
 
 // hasAccess is false where a new config has taken away the access that a request had.
 func (c *Checker) hasAccess(r *request, partition string) bool {
-	named := &[]string{"*"}
-	for _, path := range lineage(r.Queue) {
-		named = cmp.Or(c.queue(path).Partitions, named)
-	}
+	named := cmp.Or(inherited(c, r.Queue, func(q *events.Queue) *[]string { return q.Partitions }), &[]string{"*"})
 	return slices.Contains(*named, "*") ||
 		slices.Contains(slices.Concat(*named, c.config.SharedPartitions, []string{events.DefaultPartition}), partition)
 }
@@ -89,7 +108,8 @@ func (c *Checker) surelyUnderMaxes(r *request, partition string) bool {
 		names = slices.DeleteFunc(names, func(name string) bool { return name == events.CPU })
 	}
 	return !slices.ContainsFunc(names, func(name string) bool {
-		path, _ := c.firstMaxPassed(r, partition, name, math.MaxInt64)
+		ask := r.Resources[name]*events.Quantity(r.unit()) + c.reservedByOthers(r, partition, name)
+		path, _ := c.firstMaxPassed(r.Queue, partition, name, ask, math.MaxInt64)
 		return path != ""
 	})
 }

@@ -13,13 +13,14 @@ type node struct {
 	used        events.Resources
 	devices     map[int]events.Quantity
 	allocations map[*allocation]bool
+	holder      *request // who has reserved it
 }
 
 func (c *Checker) join(described events.NodeDescription) error {
 	if c.nodes[described.Node] != nil {
 		return fmt.Errorf("the node %s is live already", described.Node)
 	}
-	c.nodes[described.Node] = &node{described, events.Resources{}, map[int]events.Quantity{}, map[*allocation]bool{}}
+	c.nodes[described.Node] = &node{described, events.Resources{}, map[int]events.Quantity{}, map[*allocation]bool{}, nil}
 	c.totals.add(described.Partition, described.Resources, +1)
 	return nil
 }
@@ -49,6 +50,9 @@ func (c *Checker) lose(name string) error {
 	}
 	if len(n.allocations) > 0 {
 		return fmt.Errorf("the node %s still has %d allocations", name, len(n.allocations))
+	}
+	if n.holder != nil {
+		return fmt.Errorf("the node %s is still reserved for %s", name, n.holder.Request)
 	}
 	c.totals.add(n.Partition, n.Resources, -1)
 	delete(c.nodes, name)

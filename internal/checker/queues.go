@@ -1,6 +1,7 @@
 package checker
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math/big"
@@ -60,6 +61,14 @@ func lineage(leaf string) (paths []string) {
 	return append(paths, leaf)
 }
 
+// inherited returns a key of the nearest queue that sets it, from a leaf upwards.
+func inherited[T comparable](c *Checker, leaf string, key func(*events.Queue) T) (value T) {
+	for _, path := range lineage(leaf) {
+		value = cmp.Or(key(c.queue(path)), value)
+	}
+	return value
+}
+
 // lowered applies a queue's max of a resource on a partition to its parent's.
 func lowered(parent events.Quantity, q *events.Queue, partition, name string) events.Quantity {
 	share := q.Max
@@ -84,7 +93,7 @@ func lowered(parent events.Quantity, q *events.Queue, partition, name string) ev
 // partition is none: a node that has shrunk can leave a queue past it while others have room.
 func (c *Checker) checkMaxes(r *request, partition string) error {
 	for _, name := range r.Resources.Names() {
-		if path, most := c.firstMaxPassed(r, partition, name, c.totals[partition][name]); path != "" && c.blocks(name) {
+		if path, most := c.firstMaxPassed(r.Queue, partition, name, r.Resources[name], c.totals[partition][name]); path != "" && c.blocks(name) {
 			return fmt.Errorf("it takes %s past its max of %s %s on %s", path, most.Text(name), name, partition)
 		}
 	}
@@ -92,20 +101,28 @@ func (c *Checker) checkMaxes(r *request, partition string) error {
 }
 
 // firstMaxPassed returns the highest queue that has no room for an ask under a max that is below spared.
-func (c *Checker) firstMaxPassed(r *request, partition, name string, spared events.Quantity) (string, events.Quantity) {
+func (c *Checker) firstMaxPassed(leaf, partition, name string, ask, spared events.Quantity) (string, events.Quantity) {
 	most := c.totals[partition][name]
-	for _, path := range lineage(r.Queue) {
+	for _, path := range lineage(leaf) {
 		most = lowered(most, c.queue(path), partition, name)
-		if most < spared && r.Resources[name] > most-c.used[account{path, partition}][name] {
+		if most < spared && ask > most-c.used[account{path, partition}][name] {
 			return path, most
 		}
 	}
 	return "", 0
 }
 
+// checkApps passes a request that has just given up held room in order to start.
 func (c *Checker) checkApps(r *request) error {
+	if r.heldIn == c.previous.Cause {
+		return nil
+	}
+	return c.checkAppCounts(r)
+}
+
+func (c *Checker) checkAppCounts(r *request) error {
 	for _, path := range lineage(r.Queue) {
-		if most := c.queue(path).MaxRunningApps; most != nil && r.app.running == 0 && c.runningApps[path] >= *most {
+		if most := c.queue(path).MaxRunningApps; most != nil && !r.app.started() && c.runningApps[path] >= *most {
 			return fmt.Errorf("it takes %s past its max_running_apps of %d", path, *most)
 		}
 	}

@@ -13,17 +13,27 @@ type request struct {
 	waitingSince    events.Time
 
 	granted, running, ended int
+	warned                  int // of those that run
 	vetoed                  bool
+
+	reservation *reservation
+	heldIn      uint64 // the input in whose step its held room was last given up
+
+	leader events.Grant // of a gang, when it last started
+	broken bool         // a member has since failed or been interrupted
 }
 
 type appKey struct{ queue, user, name string }
 
 type app struct {
 	appKey
-	born              uint64
-	requests, running int
-	nodes             map[*node]int // how many of its allocations each has
+	born                     uint64
+	requests, running, holds int
+	nodes                    map[*node]int // how many of its allocations each has
 }
+
+// started is also true while room is held for the app.
+func (a *app) started() bool { return a.running+a.holds > 0 }
 
 func (r *request) pending() int     { return max(0, r.Count-r.ended-r.running) }
 func (r *request) hasSurplus() bool { return r.running > 0 && r.ended+r.running > r.Count }
@@ -56,6 +66,7 @@ func (c *Checker) edit(id events.RequestID, change func(*request) error) error {
 		r.waitingSince = c.now()
 	}
 	c.touched = append(c.touched, r)
+	defer c.trimHold(r)
 	return change(r)
 }
 
@@ -92,6 +103,9 @@ func (c *Checker) finish(r *request, outcome events.Outcome) error {
 	if r.running > 0 || r.vetoed || r.pending() > 0 && outcome != events.OutcomeCancelled {
 		return fmt.Errorf("%s is not done: %d run, %d wait, vetoed is %t", r.Request, r.running, r.pending(), r.vetoed)
 	}
+	if r.reservation != nil {
+		return fmt.Errorf("%s still has a reservation", r.Request)
+	}
 	delete(c.requests, r.Request)
 	if r.app.requests--; r.app.requests == 0 {
 		delete(c.apps, r.app.appKey)
@@ -110,6 +124,8 @@ func (r *request) checkSettled() error {
 		return fmt.Errorf("%s waits with no veto", r.Request)
 	case !waits && r.vetoed:
 		return fmt.Errorf("%s keeps its veto, though nothing of it waits", r.Request)
+	case !waits && r.reservation != nil:
+		return fmt.Errorf("%s keeps its reservation, though nothing of it waits", r.Request)
 	}
-	return nil
+	return r.checkWhole()
 }

@@ -1,0 +1,131 @@
+package checker
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+
+	"github.com/allot/allot/events"
+)
+
+const never events.Time = math.MaxInt64
+
+func (c *Checker) warn(r *request, f *events.Preempting) error {
+	a := c.allocations[f.Allocation]
+	switch deadline := c.now().Add(*c.config.Preemption.Grace); {
+	case a == nil || a.request != r || a.node.Node != f.Node:
+		return fmt.Errorf("%s does not run on %s", f.Allocation, f.Node)
+	case c.warnings[f.Allocation] != nil:
+		return fmt.Errorf("%s has been told to stop already", f.Allocation)
+	case f.Deadline != deadline:
+		return fmt.Errorf("the grace ends at %d, not at %d", deadline, f.Deadline)
+	}
+	// The first member of a gang to be told answers for the rest.
+	if !r.Gang || r.warned == 0 {
+		if err := c.checkRightToStop(a, f); err != nil {
+			return err
+		}
+	}
+	r.warned++
+	c.warnings[f.Allocation], c.firstDeadline = f, min(c.firstDeadline, f.Deadline)
+	return nil
+}
+
+func (c *Checker) checkRightToStop(a *allocation, f *events.Preempting) error {
+	switch f.Reason {
+	case events.StopPreemption:
+		return c.checkPreemption(a.request, f.For)
+	case events.StopDrain:
+		if !c.drains(a) {
+			return fmt.Errorf("%s is not draining", f.Node)
+		}
+	case events.StopMaxRun:
+		if !c.hasOverrun(a) {
+			return fmt.Errorf("%s has not reached a max_run", f.Allocation)
+		}
+	default:
+		return fmt.Errorf("%q is no reason to stop", f.Reason)
+	}
+	return nil
+}
+
+func (c *Checker) checkPreemption(victim *request, beneficiary events.RequestID) error {
+	preemptible := inherited(c, victim.Queue, func(q *events.Queue) *bool { return q.Preemptible })
+	switch r := c.requests[beneficiary]; {
+	case !*cmp.Or(preemptible, new(true)):
+		return fmt.Errorf("%s is not preemptible", victim.Queue)
+	case r == nil || !r.isHeld():
+		return fmt.Errorf("no room is held for %q", beneficiary)
+	case c.now() < r.waitingSince.Add(*c.config.Preemption.After):
+		return fmt.Errorf("%s has not waited long enough to preempt", beneficiary)
+	case r.line() == victim.line() && victim.Priority >= r.Priority:
+		return fmt.Errorf("%s does not outrank %s, in their own leaf", beneficiary, victim.Request)
+	}
+	return nil
+}
+
+// drains reports whether an allocation, or any of its gang, is on a node that is draining.
+func (c *Checker) drains(a *allocation) bool {
+	if !a.request.Gang {
+		return a.node.Maintenance == events.ModeDrain
+	}
+	for n := range a.request.app.nodes {
+		for other := range n.allocations {
+			if n.Maintenance == events.ModeDrain && other.request == a.request {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (c *Checker) hasOverrun(a *allocation) bool {
+	limit := inherited(c, a.request.Queue, func(q *events.Queue) *events.Duration { return q.MaxRun })
+	return limit != nil && *limit > 0 && a.started.Add(*limit) <= c.now()
+}
+
+// forgetWarning follows a release, and says whether it squares with what the allocation was told.
+func (c *Checker) forgetWarning(r *request, f *events.Released) error {
+	warning := c.warnings[f.Allocation]
+	if warning != nil {
+		r.warned--
+		delete(c.warnings, f.Allocation)
+	}
+	switch overran := warning != nil && warning.Reason == events.StopMaxRun && interrupted(f); {
+	case f.Reason == events.ReleasePreempted && warning == nil:
+		return fmt.Errorf("%s was never told to stop", f.Allocation)
+	case f.Overran != overran:
+		return fmt.Errorf("overran should be %t", overran)
+	case f.Requeued != (r.Requeue && interrupted(f) && !overran):
+		return fmt.Errorf("requeued should be %t", !f.Requeued)
+	}
+	return nil
+}
+
+func interrupted(f *events.Released) bool {
+	return f.Reason == events.ReleaseLost || f.Reason == events.ReleasePreempted
+}
+
+// checkDeadlines looks at the warnings only when one may have run out.
+func (c *Checker) checkDeadlines() error {
+	if c.now() < c.firstDeadline {
+		return nil
+	}
+	c.firstDeadline = never
+	for id, warning := range c.warnings {
+		if c.firstDeadline = min(c.firstDeadline, warning.Deadline); warning.Deadline <= c.now() {
+			return fmt.Errorf("%s still runs, and its grace ended at %d", id, warning.Deadline)
+		}
+	}
+	return nil
+}
+
+// checkAllAreWarned looks for work that a drain or a max_run should have told to stop.
+func (c *Checker) checkAllAreWarned() error {
+	for id, a := range c.allocations {
+		if c.warnings[id] == nil && (a.node.Maintenance == events.ModeDrain || c.hasOverrun(a)) {
+			return fmt.Errorf("%s is on a draining node or past its max_run, and has not been told to stop", id)
+		}
+	}
+	return nil
+}

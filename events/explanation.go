@@ -112,8 +112,8 @@ type Limit struct {
 	Used      Number    `json:"used"`
 	Need      Number    `json:"need"`
 	Limit     Number    `json:"limit"`
-	// Reserved is the part of Used that is kept for other requests that wait.
-	Reserved Number `json:"reserved,omitempty,omitzero"`
+	// Reserved is the part of Used that is kept for other requests that wait, if any is.
+	Reserved *Number `json:"reserved,omitempty"`
 	// Behind is the request that goes first, for strict_order.
 	Behind RequestID `json:"behind,omitempty"`
 }

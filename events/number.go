@@ -78,9 +78,6 @@ func (n Number) String() string {
 	return strings.TrimRight(fmt.Sprintf("%d.%06d", n.units, n.millionths), "0")
 }
 
-// IsZero reports whether the number is 0.
-func (n Number) IsZero() bool { return n == Number{} }
-
 func (n Number) exceeds(limit int64) bool {
 	return n.units > limit || n.units == limit && n.millionths > 0
 }

@@ -212,7 +212,7 @@ func excessOver(limit *events.Limit) int64 {
 
 // InTheWay reports whether a holder's reservation keeps a request from a node that it could use, or from headroom.
 func (j *Judge) InTheWay(holder, r *state.Request) bool {
-	maxes := slices.DeleteFunc(j.appendMaxes(nil, r, r.Account, r.Unit()), func(l events.Limit) bool { return l.Reserved.IsZero() })
+	maxes := slices.DeleteFunc(j.appendMaxes(nil, r, r.Account, r.Unit()), func(l events.Limit) bool { return l.Reserved == nil })
 	if j.keepsHeadroom(holder, r) && j.CountsAgainst(maxes, holder.Account, &j.s.Shape(holder.Shape).Ask) {
 		return true
 	}

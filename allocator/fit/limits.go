@@ -75,9 +75,12 @@ func (j *Judge) appendMaxes(limits []events.Limit, r *state.Request, account sta
 			if kept := j.keptFrom(r, id, need.Slot); wanted > limit-used-kept {
 				limits = append(limits, events.Limit{
 					Code: events.LimitQueueMax, Queue: j.s.Queue(a.Queue).Path, Partition: j.s.Partition(a.Partition).Name,
-					Key: need.Name, Used: number(need.Name, used+kept), Reserved: number(need.Name, kept),
+					Key: need.Name, Used: number(need.Name, used+kept),
 					Need: number(need.Name, wanted), Limit: number(need.Name, limit),
 				})
+				if kept > 0 {
+					limits[len(limits)-1].Reserved = new(number(need.Name, kept))
+				}
 			}
 		}
 	}

@@ -30,8 +30,11 @@ func (a *Allocator) maxes(r *request, partition string, members int) (limits []e
 			if used+need > limit && (setsMax || limit != a.limitOf(q.parent, partition, name)) {
 				limits = append(limits, events.Limit{
 					Code: events.LimitQueueMax, Queue: q.path, Partition: partition, Key: name,
-					Used: used.Number(name), Need: need.Number(name), Limit: limit.Number(name), Reserved: reserved[name].Number(name),
+					Used: used.Number(name), Need: need.Number(name), Limit: limit.Number(name),
 				})
+				if reserved[name] > 0 {
+					limits[len(limits)-1].Reserved = new(reserved[name].Number(name))
+				}
 			}
 		}
 	}

@@ -27,11 +27,19 @@ type Node struct {
 	// returns its exit code. When the context ends it must kill the work and
 	// return soon, since nothing new starts until it has.
 	Run func(ctx context.Context, allocation events.Allocated) (exitCode int)
+	// Preempting, if it is set, is called once, beside Run, when an allocation
+	// is told to stop. It has until the allocation's Deadline to wind the work
+	// up, and reports whether it did: if so, the end of Run counts as a stop,
+	// whatever the exit code, and not as completion. Its context ends when Run
+	// returns, and it must then return too. Work that is not wound up may still
+	// complete by the deadline, and is killed then.
+	Preempting func(ctx context.Context, allocation events.AllocationView) (stopped bool)
 }
 
 // RunNode acts as the node that the client is named after. It joins the
 // cluster, and joins again if it is ever taken for lost; sends heartbeats;
-// starts what is allocated and kills what is released; and reports what ends.
+// starts what is allocated, passes on warnings to stop, and kills what is
+// released; and reports what ends.
 //
 // It returns when the context ends or the node's description is rejected, once
 // every call of Run has returned. Work that it stops in this way is not
@@ -45,7 +53,7 @@ func (c *Client) RunNode(ctx context.Context, node Node) error {
 		return errors.New("a node needs its Resources and a Run function")
 	}
 	r := &nodeRunner{Client: c, node: node, newInterval: make(chan struct{}, 1)}
-	r.work = newWork(node.Run, r.complete)
+	r.work = newWork(node, r.complete)
 	news, err := c.link.listen(r.allocationTopic(), "node."+events.Token(c.name))
 	if err != nil {
 		return err

@@ -10,7 +10,7 @@ import (
 
 // work is what a node runs.
 type work struct {
-	run    func(context.Context, events.Allocated) int
+	node   Node
 	report func(context.Context, *events.Complete)
 	active sync.WaitGroup
 
@@ -26,12 +26,15 @@ type work struct {
 type task struct {
 	kill  context.CancelFunc
 	ended chan struct{}
+	// warning carries the one warning to stop, and warned is true once that is sent.
+	warning chan events.AllocationView
+	warned  bool
 	// settled is true once the node has no more to do or say about it.
 	settled bool
 }
 
-func newWork(run func(context.Context, events.Allocated) int, report func(context.Context, *events.Complete)) *work {
-	return &work{run: run, report: report, tasks: map[events.AllocationID]*task{}, cleared: closed()}
+func newWork(node Node, report func(context.Context, *events.Complete)) *work {
+	return &work{node: node, report: report, tasks: map[events.AllocationID]*task{}, cleared: closed()}
 }
 
 func closed() chan struct{} {
@@ -46,7 +49,7 @@ func (w *work) ignore(allocations []events.AllocationView) {
 	defer w.mu.Unlock()
 	clear(w.tasks)
 	for _, a := range allocations {
-		w.tasks[a.Allocation] = &task{kill: func() {}, ended: closed(), settled: true}
+		w.tasks[a.Allocation] = &task{kill: func() {}, ended: closed(), warned: true, settled: true}
 	}
 }
 
@@ -71,9 +74,19 @@ func (w *work) match(ctx, session context.Context, allocations []events.Allocati
 		w.cleared = w.afterAll(append(dying, w.cleared))
 	}
 	for _, a := range allocations {
-		if w.tasks[a.Allocation] == nil {
-			w.tasks[a.Allocation] = w.start(ctx, a.Allocated)
+		if t := w.tasks[a.Allocation]; t != nil {
+			t.warn(a)
+		} else {
+			w.tasks[a.Allocation] = w.start(ctx, a)
 		}
+	}
+}
+
+// warn passes on that the allocation has been told to stop, if that is news.
+func (t *task) warn(a events.AllocationView) {
+	if a.Stopping != "" && !t.warned {
+		t.warned = true
+		t.warning <- a
 	}
 }
 
@@ -88,15 +101,13 @@ func (w *work) afterAll(ends []chan struct{}) chan struct{} {
 	return all
 }
 
-func (w *work) start(ctx context.Context, a events.Allocated) *task {
+func (w *work) start(ctx context.Context, a events.AllocationView) *task {
 	ctx, kill := context.WithCancel(ctx)
-	t, cleared := &task{kill: kill, ended: make(chan struct{})}, w.cleared
+	t, cleared := &task{kill: kill, ended: make(chan struct{}), warning: make(chan events.AllocationView, 1)}, w.cleared
+	t.warn(a)
 	w.active.Go(func() {
 		<-cleared
-		report := &events.Complete{Allocation: a.Allocation}
-		if ctx.Err() == nil {
-			report.ExitCode = w.run(ctx, a)
-		}
+		report := w.perform(ctx, a.Allocated, t.warning)
 		close(t.ended)
 		if ctx.Err() == nil {
 			w.report(ctx, report)
@@ -106,6 +117,27 @@ func (w *work) start(ctx context.Context, a events.Allocated) *task {
 		t.settled = ctx.Err() == nil
 	})
 	return t
+}
+
+// perform runs an allocation, unless it has been killed or warned already, and returns the report of its end.
+func (w *work) perform(ctx context.Context, a events.Allocated, warning <-chan events.AllocationView) *events.Complete {
+	if ctx.Err() != nil || len(warning) > 0 {
+		return &events.Complete{Allocation: a.Allocation, Stopped: true}
+	}
+	report := &events.Complete{Allocation: a.Allocation}
+	running, ended := context.WithCancel(ctx)
+	var windingUp sync.WaitGroup
+	windingUp.Go(func() {
+		select {
+		case view := <-warning:
+			report.Stopped = w.node.Preempting != nil && running.Err() == nil && w.node.Preempting(running, view)
+		case <-running.Done():
+		}
+	})
+	report.ExitCode = w.node.Run(ctx, a)
+	ended()
+	windingUp.Wait()
+	return report
 }
 
 // running returns the list for a heartbeat. After a reconnection it is nil, which

@@ -13,8 +13,9 @@ func whyCommand(conn *connection) *cobra.Command {
 	return newView(conn, &cobra.Command{
 		Use:   "why REQUEST",
 		Short: "Say why a request waits",
-		Long: `Say why a request waits: the cause, the node that comes nearest, who is in the way,
-and what every other node lacks. A request is USER/ID, or just the ID of one of your own.`,
+		Long: `Say why a request waits: the cause, the node that comes nearest, who is in the way, its
+reservation and expected start, what preemption can do, and what every other node lacks.
+A request is USER/ID, or just the ID of one of your own.`,
 		Example: "  allot why joe/web\n  allot why joe/web --log inputs.jsonl --json",
 		Args:    arguments(1, 1),
 	}, func(v view, args []string) error {
@@ -22,20 +23,8 @@ and what every other node lacks. A request is USER/ID, or just the ID of one of 
 		if err != nil {
 			return err
 		}
-		return v.show(reply.Why, func() string { return text.Why(reply.Why, v.nearestSize(reply.Why), v.now) })
+		return v.show(reply.Why, func() string { return text.Why(reply.Why, v.now) })
 	})
-}
-
-// nearestSize returns all that the nearest node has, if the request never fits and the node is still there.
-func (v *view) nearestSize(why events.Why) events.Resources {
-	if why.Verdict != events.VerdictNeverFits || why.Findings == nil || why.Nearest == nil {
-		return nil
-	}
-	reply, err := v.Node(v.cmd.Context(), why.Nearest.Node)
-	if err != nil {
-		return nil
-	}
-	return reply.Node.Resources
 }
 
 func queuesCommand(conn *connection) *cobra.Command {

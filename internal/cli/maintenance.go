@@ -18,10 +18,10 @@ func maintenanceCommand(conn *connection) *cobra.Command {
 		Long: `Set a node's mode of maintenance:
 
   cordon  place nothing new on it
-  drain   also move its work off
+  drain   also tell its work to stop, which is released after preemption.grace and waits again
   remove  forget it, if it is empty or lost
   none    put it back in service`,
-		Example: "  allot maintenance n7 cordon\n  allot maintenance n7 none",
+		Example: "  allot maintenance n7 drain\n  allot maintenance n7 none",
 		Args:    arguments(2, 2),
 		RunE: action(func(cmd *cobra.Command, args []string) error {
 			mode := events.Mode(strings.ToLower(args[1]))

@@ -41,8 +41,8 @@ func (f *requestFlags) add(cmd *cobra.Command) {
 	flags.Func("constraint", "`RULE` for nodes: "+constraintForms+" (repeatable)", f.constraint)
 	flags.StringSliceVar((*[]string)(&f.prefer.Hosts), "prefer-host", nil, "`HOSTS` to wait a little for")
 	flags.StringSliceVar((*[]string)(&f.prefer.Racks), "prefer-rack", nil, "`RACKS` to wait a little for")
-	flags.BoolVar(&r.Gang, "gang", false, "start all the allocations together, or none")
-	flags.Func("estimate", "expected run `TIME`, such as 2h", func(value string) (err error) {
+	flags.BoolVar(&r.Gang, "gang", false, "start all --count allocations together, or none")
+	flags.Func("estimate", "expected run `TIME`, such as 2h, which lets it backfill; it is no limit", func(value string) (err error) {
 		r.Estimate, err = events.ParseDuration(value)
 		return err
 	})

@@ -20,7 +20,8 @@ func submitCommand(conn *connection) *cobra.Command {
 A request that waits stays queued, and the exit status is 0. It is 1 if the request
 is rejected, or if it has --max-wait 0 and none of it can start.`,
 		Example: `  allot submit --id web --cpu 2 --memory 8Gi --count 3 --constraint rack:limit=1
-  allot submit --gpu 0.5 --memory 16Gi --queue ml --constraint model=A100,H100`,
+  allot submit --gpu 0.5 --memory 16Gi --queue ml --constraint model=A100,H100
+  allot submit --gpu 8 --count 4 --gang --estimate 6h`,
 		Args: arguments(0, 0),
 		RunE: action(func(cmd *cobra.Command, _ []string) error {
 			request, err := flags.request(cmd)

@@ -28,7 +28,7 @@ func (c *cluster) boot(name string, cores int) *machine {
 	c.t.Cleanup(m.off)
 	go func() {
 		defer close(done)
-		if err := conn.RunNode(ctx, client.Node{Resources: cpu(cores), Run: m.run}); ctx.Err() == nil {
+		if err := conn.RunNode(ctx, client.Node{Resources: cpu(cores), Run: m.run, Preempting: m.preempting}); ctx.Err() == nil {
 			c.t.Errorf("the node stopped by itself: %v", err)
 		}
 	}()
@@ -46,6 +46,19 @@ func (m *machine) run(ctx context.Context, a events.Allocated) int {
 		m.log <- "kill " + string(a.Allocation)
 		return 137
 	}
+}
+
+// preempting winds up all but stubborn work, with an exit code that would otherwise be a failure.
+func (m *machine) preempting(ctx context.Context, a events.AllocationView) bool {
+	m.log <- string(a.Stopping) + " " + string(a.Allocation)
+	if a.Payload == "stubborn" {
+		return false
+	}
+	select {
+	case m.exit <- 143:
+	case <-ctx.Done():
+	}
+	return true
 }
 
 func (m *machine) expect(lines ...string) {
@@ -166,4 +179,37 @@ func TestKeepAliveSavesOnlyItsNodes(t *testing.T) {
 	if err := receive(c, stopped); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v, want the context's error", err)
 	}
+}
+
+func TestADrainedNodeWindsUpItsWork(t *testing.T) {
+	t.Parallel()
+	c := start(t, &events.Config{Preemption: &events.Preemption{Grace: new(events.Duration(time.Hour))}})
+	m, joe := c.boot("n1", 1), c.connect("joe")
+	set := func(mode events.Mode) {
+		_, err := joe.SetMaintenance(c.ctx, "n1", mode)
+		check(t, err)
+	}
+	c.submit(joe, events.Request{ID: "a", Resources: cpu(1), Requeue: new(false)})
+	m.expect("start joe/a/0")
+	set(events.ModeDrain)
+	m.expect("drain joe/a/0", "exit joe/a/0")
+	c.wantOutcome(joe, "joe/a", events.OutcomePreempted)
+
+	set(events.ModeNone)
+	c.submit(joe, events.Request{ID: "b", Resources: cpu(1), Payload: "stubborn"})
+	m.expect("start joe/b/0")
+	set(events.ModeDrain)
+	m.expect("drain joe/b/0")
+	set(events.ModeNone) // the node reconciles, and does not warn again
+	m.exit <- 0
+	m.expect("exit joe/b/0")
+	c.wantOutcome(joe, "joe/b", events.OutcomeCompleted)
+
+	// A node that was away learns of the warning by reconciling, and does not start the work again.
+	c.submit(joe, events.Request{ID: "c", Resources: cpu(1)})
+	m.expect("start joe/c/0")
+	m.off()
+	set(events.ModeDrain)
+	set(events.ModeNone)
+	c.boot("n1", 1).expect("start joe/c/1")
 }

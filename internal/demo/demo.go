@@ -101,7 +101,7 @@ func narrate(ctx context.Context, cluster *client.Client, out io.Writer, hints s
 		}
 		switch {
 		case d.N == why.N:
-			next, lines = next+"\n"+text.Why(why.Why, nil, why.Time)+hints, 0
+			next, lines = next+"\n"+text.Why(why.Why, why.Time)+hints, 0
 		case d.N > why.N && lines == remindEvery:
 			next, lines = next+hints, 0
 		}

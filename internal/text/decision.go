@@ -14,12 +14,12 @@ const maxOfAKind = 10
 
 // Decision words a decision as one line of a feed, with the time of day in the given zone.
 func Decision(d events.Decision, zone *time.Location) string {
-	return time.UnixMilli(int64(d.Time)).In(zone).Format(time.TimeOnly) + "  " + Fact(d.Fact)
+	return time.UnixMilli(int64(d.Time)).In(zone).Format(time.TimeOnly) + "  " + Fact(d)
 }
 
 // Fact words what a decision says, as one line that starts with its kind.
-func Fact(fact events.Fact) string {
-	return strings.TrimSpace(Safe(fmt.Sprintf("%-12s  %s", fact.Kind(), describe(fact)))) + "\n"
+func Fact(d events.Decision) string {
+	return strings.TrimSpace(Safe(fmt.Sprintf("%-12s  %s", d.Fact.Kind(), describe(d.Fact, d.Time)))) + "\n"
 }
 
 // Step words the decisions that answer one input. It folds a long run of one
@@ -34,7 +34,7 @@ func Step(decisions []events.Decision, request events.RequestID) string {
 		kind := d.Fact.Kind()
 		switch seen[kind]++; {
 		case seen[kind] <= maxOfAKind:
-			p.WriteString(Fact(d.Fact))
+			p.WriteString(Fact(d))
 		case seen[kind] == maxOfAKind+1:
 			p.linef("%-12s  and %s more", kind, Number(total[kind]-maxOfAKind))
 		}
@@ -45,10 +45,11 @@ func Step(decisions []events.Decision, request events.RequestID) string {
 	return p.String()
 }
 
-func describe(fact events.Fact) string {
+func describe(fact events.Fact, now events.Time) string {
 	switch f := fact.(type) {
 	case *events.Accepted:
-		return fmt.Sprintf("%s: %s of %s, in %s%s", f.Request, Count(f.Count, "allocation"), Resources(f.Resources), f.Queue, onPartition(f.Partition))
+		return fmt.Sprintf("%s: %s%s of %s, in %s%s%s", f.Request, pick(f.Gang, "a gang of ", ""), Count(f.Count, "allocation"),
+			Resources(f.Resources), f.Queue, onPartition(f.Partition), pick(f.Estimate == 0, "", ", for about "+f.Estimate.String()))
 	case *events.Updated:
 		return fmt.Sprintf("%s: count %d, priority %d", f.Request, f.Count, f.Priority)
 	case *events.Dropped:
@@ -60,10 +61,20 @@ func describe(fact events.Fact) string {
 	case *events.Rejected:
 		return about(pick(f.Request != "", string(f.Request), f.User+f.Node)) + f.Message
 	case *events.Allocated:
-		return fmt.Sprintf("%s on %s: %s%s%s", f.Allocation, f.Node, Resources(f.Resources), devices(f.GPUs), pick(f.Borrowed, ", borrowed", ""))
+		return fmt.Sprintf("%s on %s: %s%s%s%s", f.Allocation, f.Node, Resources(f.Resources), devices(f.GPUs), pick(f.Borrowed, ", borrowed", ""), rank(f))
 	case *events.Released:
-		exit := pick(f.ExitCode == 0, "", fmt.Sprintf(" with exit code %d", f.ExitCode))
+		exit := pick(f.Overran, " at max_run", "") + pick(f.ExitCode == 0, "", fmt.Sprintf(" with exit code %d", f.ExitCode))
 		return fmt.Sprintf("%s on %s: %s%s%s", f.Allocation, f.Node, f.Reason, exit, pick(f.Requeued, ", to be replaced", ""))
+	case *events.Preempting:
+		return fmt.Sprintf("%s on %s: must stop within %s, %s", f.Allocation, f.Node, until(now, f.Deadline), stopCause(f))
+	case *events.Reserved:
+		return fmt.Sprintf("%s: %s%s", f.Request, reservedRoom(f.Nodes, len(f.Nodes)), pick(f.Held, ", being cleared within "+until(now, f.Deadline), ""))
+	case *events.Stalled:
+		return fmt.Sprintf("%s: its reservation %s", f.Request, pick(f.Stalled, "has no start in sight", "has a start in sight again"))
+	case *events.Unreserved:
+		return fmt.Sprintf("%s: no longer keeps %s", f.Request, reservedRoom(f.Nodes, len(f.Nodes)))
+	case *events.Priced:
+		return "room for " + Count(len(f.Classes), "kind") + " of GPU request"
 	case *events.Vetoed:
 		return fmt.Sprintf("%s: %s", f.Request, explainVeto(f).cause())
 	case *events.VetoCleared:
@@ -81,6 +92,25 @@ func describe(fact events.Fact) string {
 }
 
 func about(subject string) string { return pick(subject == "", "", subject+": ") }
+
+func rank(f *events.Allocated) string {
+	if f.Rank == nil {
+		return ""
+	}
+	return fmt.Sprintf(", rank %d, led from %s", *f.Rank, f.Leader)
+}
+
+func stopCause(f *events.Preempting) string {
+	switch f.Reason {
+	case events.StopPreemption:
+		return "to make room for " + string(f.For)
+	case events.StopDrain:
+		return "for a drain"
+	case events.StopMaxRun:
+		return "as it has reached max_run"
+	}
+	return "for " + words(f.Reason)
+}
 
 func devices(numbers []int) string {
 	if len(numbers) == 0 {

@@ -111,6 +111,9 @@ func span(from, to events.Time) string {
 	return events.Duration(d).String()
 }
 
+// until is a span that is still to come, and so is rounded up to a second.
+func until(now, then events.Time) string { return span(now, then+999) }
+
 // series writes "a, b or c", and counts what is past maxListed.
 func series(items []string, conjunction string) string {
 	if len(items) > maxListed+1 {

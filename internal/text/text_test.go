@@ -22,8 +22,8 @@ func TestUsersTextStaysText(t *testing.T) {
 	node := events.NodeDescription{Node: "n1", Attributes: events.Map[events.Values]{"os": {typed}}}
 	for _, got := range []string{
 		Nodes([]events.NodeView{{NodeDescription: node}}),
-		Fact(&events.Rejected{Message: typed}),
-		Why(waiting(events.VerdictNoRoom, events.Findings{}, constrained(events.Constraint{Attribute: "os", In: events.Values{typed}})), nil, now),
+		Fact(events.Decision{Fact: &events.Rejected{Message: typed}}),
+		Why(waiting(events.VerdictNoRoom, events.Findings{}, constrained(events.Constraint{Attribute: "os", In: events.Values{typed}})), now),
 	} {
 		wantText(t, got, shown)
 	}
@@ -62,14 +62,19 @@ joe/a     root.a   waiting (no room)   0         2         0          1d2h   4 c
 func TestDecisions(t *testing.T) {
 	grant := events.Grant{Allocation: "joe/a/0", Node: "n1", Resources: events.Resources{events.GPU: 2 * events.Unit}}
 	for want, fact := range map[string]events.Fact{
-		"allocated     joe/a/0 on n1: 2 gpu (devices 0, 3)":              &events.Allocated{Grant: grant, GPUs: []int{0, 3}, Payload: "secret"},
-		"released      joe/a/0 on n1: completed with exit code 3":        &events.Released{Grant: grant, Reason: events.ReleaseCompleted, ExitCode: 3},
-		"released      joe/a/0 on n1: lost, to be replaced":              &events.Released{Grant: grant, Reason: events.ReleaseLost, Requeued: true},
-		"vetoed        joe/a: 2 allocations queued":                      &events.Vetoed{Explanation: events.Explanation{Request: "joe/a", Pending: 2}},
-		"rejected      n1: unknown node":                                 &events.Rejected{Node: "n1", Message: "unknown node"},
-		"duplicate     joe/a: nothing changed; it has finished (failed)": &events.Duplicate{Request: "joe/a", Outcome: events.OutcomeFailed},
-		"node_lost     n1: removed by ann":                               &events.NodeLost{NodeDescription: events.NodeDescription{Node: "n1", Maintenance: events.ModeRemove}, By: "ann"},
-		"marked":                                                         &events.Marked{},
+		"allocated     joe/a/0 on n1: 2 gpu (devices 0, 3)":                            &events.Allocated{Grant: grant, GPUs: []int{0, 3}, Payload: "secret"},
+		"released      joe/a/0 on n1: completed with exit code 3":                      &events.Released{Grant: grant, Reason: events.ReleaseCompleted, ExitCode: 3},
+		"released      joe/a/0 on n1: lost, to be replaced":                            &events.Released{Grant: grant, Reason: events.ReleaseLost, Requeued: true},
+		"vetoed        joe/a: 2 allocations queued":                                    &events.Vetoed{Explanation: events.Explanation{Request: "joe/a", Pending: 2}},
+		"rejected      n1: unknown node":                                               &events.Rejected{Node: "n1", Message: "unknown node"},
+		"duplicate     joe/a: nothing changed; it has finished (failed)":               &events.Duplicate{Request: "joe/a", Outcome: events.OutcomeFailed},
+		"node_lost     n1: removed by ann":                                             &events.NodeLost{NodeDescription: events.NodeDescription{Node: "n1", Maintenance: events.ModeRemove}, By: "ann"},
+		"preempting    joe/a/0 on n1: must stop within 15s, as it has reached max_run": &events.Preempting{Allocation: "joe/a/0", Node: "n1", Deadline: 76_000, Reason: events.StopMaxRun},
+		"reserved      joe/a: room on n1 and n2, being cleared within 5s":              &events.Reserved{Reservation: events.Reservation{Request: "joe/a", Nodes: []string{"n1", "n2"}, Held: true}, Deadline: 66_000},
+		"unreserved    joe/a: no longer keeps headroom under a queue's max":            &events.Unreserved{Reservation: events.Reservation{Request: "joe/a"}},
+		"stalled       joe/a: its reservation has no start in sight":                   &events.Stalled{Request: "joe/a", Stalled: true},
+		"priced        room for 2 kinds of GPU request":                                &events.Priced{Classes: make([]events.ClassPrice, 2)},
+		"marked": &events.Marked{},
 	} {
 		if got := Decision(events.Decision{Time: 61_000, Fact: fact}, time.UTC); got != "00:01:01  "+want+"\n" {
 			t.Errorf("got %q, want %q", got, want)

@@ -21,10 +21,14 @@ func Queues(queues []events.QueueView) string {
 	}
 	resources := resourceNames(amounts...)
 	rows := [][]string{slices.Concat([]string{"QUEUE", "PARTITION", "RUNNING", "PENDING"}, mapped(resources, strings.ToUpper))}
+	if slices.ContainsFunc(queues, func(q events.QueueView) bool { return len(q.Reserved) > 0 }) {
+		rows[0] = append(rows[0], "RESERVED")
+	}
 	for _, q := range queues {
 		partition := q.Partition + pick(q.Access, "", " (no access)")
 		row := []string{q.Queue, partition, Number(q.Running), Number(q.Pending)}
-		rows = append(rows, append(row, amountCells(resources, q.Used, q.Guarantee, q.Max)...))
+		row = append(row, amountCells(resources, q.Used, q.Guarantee, q.Max)...)
+		rows = append(rows, append(row, pick(len(q.Reserved) == 0, "", Resources(q.Reserved))))
 	}
 	return table(rows) + pick(len(resources) == 0, "", "\namounts are used / guarantee / max\n")
 }
@@ -48,6 +52,9 @@ func nodeState(n events.NodeView) string {
 	state := pick(n.Lost, "lost", "up")
 	if n.Maintenance != events.ModeNone && n.Maintenance != "" {
 		state += ", " + string(n.Maintenance)
+	}
+	if n.ReservedFor != "" {
+		state += ", reserved for " + string(n.ReservedFor)
 	}
 	for _, name := range resourceNames(n.Overcommitted) {
 		if over := n.Overcommitted[name]; over > 0 {

@@ -10,11 +10,10 @@ import (
 )
 
 // Why explains a request at the moment now: the cause in a line, and then only
-// the details that bear on it. nearestSize is all that the nearest node has, or
-// nil; it tells what a request that never fits is too large in.
-func Why(why events.Why, nearestSize events.Resources, now events.Time) string {
+// the details that bear on it.
+func Why(why events.Why, now events.Time) string {
 	var p page
-	e := explanation{why, nearestSize}
+	e := explanation{why}
 	switch why.State {
 	case events.PhaseFinished:
 		p.linef("%s is not waiting: it has finished (%s)", why.Request, words(why.Outcome))
@@ -37,14 +36,17 @@ func (e explanation) writeDetails(p *page, now events.Time) {
 		return
 	}
 	if e.Nodes > 0 || !e.MoreNodesHelp { // with no nodes, every share is a share of nothing
-		p.field("limit", mapped(e.Limits, e.limit)...)
+		for _, l := range e.Limits {
+			p.field(pick(l.Code == events.LimitGang, "gang", "limit"), e.limit(l))
+		}
 	}
 	p.field("nearest", e.nearest()...)
 	if e.Verdict == events.VerdictLimit || e.nearestLacksRoom() {
 		p.field("held by", mapped(e.InTheWay, occupant)...)
 	}
+	e.writeContention(p, now)
 	if e.SoftWaitEnds > now {
-		p.field("next", "it may use more nodes in "+span(now, e.SoftWaitEnds+999))
+		p.field("next", "it may use more nodes in "+until(now, e.SoftWaitEnds))
 	}
 	e.writeNodeCounts(p)
 	if outlook := e.outlook(); outlook != "" {
@@ -61,10 +63,7 @@ func mapped[T any](items []T, word func(T) string) []string {
 }
 
 // explanation words the parts of an answer to why a request waits.
-type explanation struct {
-	events.Why
-	nearestSize events.Resources
-}
+type explanation struct{ events.Why }
 
 func explainVeto(veto *events.Vetoed) explanation {
 	return explanation{Why: events.Why{Explanation: veto.Explanation}}
@@ -85,7 +84,9 @@ func (e explanation) cause() string {
 	case e.Verdict == events.VerdictDelayed:
 		return "there is room, but " + e.whyDelayed()
 	case e.Verdict == events.VerdictNoRoom && e.Gang:
-		return "there is no room for its gang of " + allocations + e.commonShortage()
+		return "there is no room for its whole gang" + e.commonShortage()
+	case e.Verdict == events.VerdictNoRoom && e.onlyReservedRoom():
+		return "the room for " + allocations + " is reserved for others"
 	case e.Verdict == events.VerdictNoRoom:
 		return "no node has room for " + allocations + e.commonShortage()
 	}
@@ -114,6 +115,11 @@ func (e explanation) whyDelayed() string {
 		return "it is holding out for the nodes that it prefers"
 	}
 	return "it must wait a little before it borrows from another partition"
+}
+
+// onlyReservedRoom reports whether some node would take the request but for a reservation.
+func (e explanation) onlyReservedRoom() bool {
+	return slices.ContainsFunc(e.Reasons, func(r events.ReasonCount) bool { return r.Code == events.CheckReserved && r.Only > 0 })
 }
 
 // commonShortage names the resources that every eligible node is short of. If
@@ -179,7 +185,11 @@ func (e explanation) limit(l events.Limit) string {
 	allowed := amount(l.Key, l.Limit)
 	switch l.Code {
 	case events.LimitQueueMax:
-		return fmt.Sprintf("%s %s its max is %s", place, numbers, allowed)
+		kept := ""
+		if l.Reserved != nil {
+			kept = fmt.Sprintf("; %s of that use is reserved for others", amount(l.Key, *l.Reserved))
+		}
+		return fmt.Sprintf("%s %s its max is %s%s", place, numbers, allowed, kept)
 	case events.LimitUser:
 		return fmt.Sprintf("%s %s the user limit in %s is %s", e.Request.User(), numbers, place, allowed)
 	case events.LimitApps:
@@ -188,7 +198,8 @@ func (e explanation) limit(l events.Limit) string {
 		return fmt.Sprintf("nothing in %s may start before %s", place, cmp.Or(string(l.Behind), "the requests ahead of it"))
 	case events.LimitGang:
 		short := l.Used.Float64() + l.Need.Float64() - l.Limit.Float64()
-		return fmt.Sprintf("the gang needs %v at once and there is room for %v, so it is %.0f short", l.Need, l.Limit, short)
+		room := pick(e.Verdict == events.VerdictNeverFits, "an empty cluster has", "there is")
+		return fmt.Sprintf("it needs %v at once and %s room for %v, so it is %.0f short", l.Need, room, l.Limit, short)
 	}
 	return fmt.Sprintf("%s %s its %s is %s", place, numbers, words(l.Code), allowed)
 }

@@ -15,32 +15,37 @@ func (e explanation) nearest() []string {
 		return nil
 	}
 	if len(e.Nearest.Reasons) == 0 {
+		if e.Gang {
+			return nil // room for one member says nothing, and the gang's own line says how many fit
+		}
 		return []string{e.Nearest.Node + " has room for " + pick(e.Pending > 1, "one", "it")}
 	}
 	reasons := slices.Clone(e.Nearest.Reasons)
-	if slices.ContainsFunc(reasons, func(r events.Reason) bool { return isShortage(r) && e.outgrowsNearest(r.Key) }) {
+	if slices.ContainsFunc(reasons, isTooSmall) {
 		// On a node that is too small, what is only in use is beside the point.
-		reasons = slices.DeleteFunc(reasons, func(r events.Reason) bool { return isShortage(r) && !e.outgrowsNearest(r.Key) })
+		reasons = slices.DeleteFunc(reasons, func(r events.Reason) bool { return isShortage(r) && !isTooSmall(r) })
 	}
 	return mapped(reasons, func(r events.Reason) string { return e.Nearest.Node + " " + e.failure(r) })
 }
 
 func isShortage(r events.Reason) bool { return r.Code == events.CheckInsufficient }
 
+func isTooSmall(r events.Reason) bool { return r.Total != nil && r.Need != nil }
+
 func (e explanation) nearestLacksRoom() bool {
 	return e.Nearest != nil && slices.ContainsFunc(e.Nearest.Reasons, isShortage)
 }
 
-// outgrowsNearest reports whether the nearest node is known to have too little of a resource even when empty.
+// outgrowsNearest reports whether the nearest node has too little of a resource even when empty.
 func (e explanation) outgrowsNearest(resource string) bool {
-	return e.nearestSize != nil && e.Resources[resource] > e.nearestSize[resource]
+	return e.Nearest != nil && slices.ContainsFunc(e.Nearest.Reasons, func(r events.Reason) bool { return r.Key == resource && isTooSmall(r) })
 }
 
 // failure says what one node fails, to follow its name.
 func (e explanation) failure(r events.Reason) string {
 	switch {
-	case isShortage(r) && e.outgrowsNearest(r.Key):
-		return shortage(r.Key, e.nearestSize[r.Key].Number(r.Key), "in all", e.Resources[r.Key].Number(r.Key))
+	case isTooSmall(r):
+		return shortage(r.Key, *r.Total, "in all", *r.Need)
 	case isShortage(r) && r.Have != nil && r.Need != nil:
 		return shortage(r.Key, *r.Have, "free", *r.Need)
 	case isShortage(r):

@@ -142,7 +142,7 @@ joe/web is not waiting: it has finished (timed out)
 func TestWhy(t *testing.T) {
 	for _, c := range whyCases {
 		t.Run(c.name, func(t *testing.T) {
-			if diff := cmp.Diff(c.want, "\n"+Why(c.why, nil, now)); diff != "" {
+			if diff := cmp.Diff(c.want, "\n"+Why(c.why, now)); diff != "" {
 				t.Error(diff)
 			}
 		})
@@ -171,7 +171,7 @@ func TestWhyNamesEachCause(t *testing.T) {
 		"it asks more cpu than the max of root.ml":       waiting(events.VerdictNeverFits, events.Findings{Nodes: 1, Eligible: 1, Limits: limited("queue_max", "cpu", 0, 2, 0)}),
 		"never fit, as no node is eligible":              waiting(events.VerdictNeverFits, events.Findings{Nodes: 1}),
 		"could not hold its whole gang":                  waiting(events.VerdictNeverFits, events.Findings{Nodes: 1, Eligible: 1}, gang),
-		"no room for its gang of 5 allocations":          waiting(events.VerdictNoRoom, events.Findings{}, gang),
+		"no room for its whole gang":                     waiting(events.VerdictNoRoom, events.Findings{}, gang),
 		"room is being cleared for 1 allocation":         waiting(events.VerdictPreempting, events.Findings{}),
 		"before it borrows":                              waiting(events.VerdictDelayed, events.Findings{}),
 		"42s: 1 allocation queued":                       waiting(events.VerdictQueued, events.Findings{}, func(w *events.Why) { w.Findings = nil }),
@@ -181,7 +181,7 @@ func TestWhyNamesEachCause(t *testing.T) {
 		"n7 is ruled out: no rack attribute":             near(events.Reason{Code: "constraint", Key: "rack"}, events.Constraint{Attribute: "rack", Limit: 2}),
 		`n7 is ruled out: os is a, b, c, d, e or 2 more`: near(events.Reason{Code: "constraint", Key: "os"}, events.Constraint{Attribute: "os", NotIn: events.Values{"a", "b", "c", "d", "e", "f", "g"}}),
 	} {
-		wantText(t, Why(why, nil, now), want)
+		wantText(t, Why(why, now), want)
 	}
 }
 
@@ -196,7 +196,10 @@ func TestWhyItNeverFits(t *testing.T) {
 		},
 	}, constrained(events.Constraint{Attribute: "dedicated", In: events.Values{"joe/db"}}))
 	why.Resources[events.Disk] = 100 * events.GiB
-	size := events.Resources{events.CPU: events.Unit, events.Memory: 6 * events.GiB, events.Disk: 512 * events.MiB}
+	reasons := why.Nearest.Reasons
+	for i, total := range []int{1, 6 * gib, gib / 2} {
+		reasons[i].Total = new(events.Whole(total))
+	}
 	const want = `joe/web has waited 42s: it can never fit, as no eligible node is big enough (too little cpu, memory and disk)
   asks      2 cpu, 8 GiB memory, 100 GiB disk, in root.default
   where     dedicated is joe/db
@@ -211,14 +214,37 @@ func TestWhyItNeverFits(t *testing.T) {
     48  not eligible: dedicated is not joe/db
   waiting will not help, but more nodes would, if they can hold it
 `
-	if diff := cmp.Diff(want, Why(why, size, now)); diff != "" {
+	if diff := cmp.Diff(want, Why(why, now)); diff != "" {
 		t.Error(diff)
 	}
 
 	// What the node has enough of, though in use, is not blamed.
-	size[events.CPU], size[events.Disk] = 2*events.Unit, events.TiB
-	got := Why(why, size, now)
+	reasons[0].Total, reasons[2].Total = nil, nil
+	got := Why(why, now)
 	wantText(t, got, "is big enough (too little memory)\n")
 	wantText(t, got, "nearest   n7 has 6 GiB memory in all and needs 8 GiB\n  of 50")
-	wantText(t, Why(why, nil, now), "is big enough\n")
+}
+
+func TestWhyUnderContention(t *testing.T) {
+	with := func(change func(*events.Why)) events.Why {
+		return waiting(events.VerdictNoRoom, events.Findings{MoreNodesHelp: true, Nodes: 1, Eligible: 1}, change)
+	}
+	outlook := func(o events.PreemptionOutlook) events.Why { return with(func(w *events.Why) { w.Preemption = &o }) }
+	own := func(v events.ReservationView) events.Why { return with(func(w *events.Why) { w.Reservation = &v }) }
+	eight := events.Reservation{Nodes: []string{"a", "b", "c", "d", "e", "f", "g", "h"}}
+	for want, why := range map[string]events.Why{
+		"room on a, b, c, d, e and 35 more, for the last 10s": own(events.ReservationView{Reservation: eight, NodeCount: 40, Since: now - 10_000}),
+		"reserved  headroom under a queue's max":              own(events.ReservationView{}),
+		"starts    at no known time (stalled)":                own(events.ReservationView{Stalled: true}),
+		"will stop 2 allocations for it in 3s":                outlook(events.PreemptionOutlook{Prospect: events.ProspectPlanned, At: now + 2500, Victims: 2}),
+		"will take over a reservation for it at the next":     outlook(events.PreemptionOutlook{Prospect: events.ProspectPlanned}),
+		"nearer the front of root.default":                    outlook(events.PreemptionOutlook{Prospect: events.ProspectFarBack}),
+		"cannot help: it would not fit even if":               outlook(events.PreemptionOutlook{Prospect: events.ProspectNotEnough}),
+		"its max is 4; 3 of that use is reserved for others": with(func(w *events.Why) {
+			w.Limits = limited("queue_max", "cpu", 4, 1, 4)
+			w.Limits[0].Reserved = events.Whole(3)
+		}),
+	} {
+		wantText(t, Why(why, now), want)
+	}
 }

@@ -40,6 +40,21 @@ func (a *Allocator) end(id state.AllocationID, reason events.ReleaseReason, exit
 	a.wrapUp(request)
 }
 
+// mendGang makes whole a gang that a step left as it started, was warned, or ended.
+func (a *Allocator) mendGang(r *state.Request) {
+	switch {
+	case r.Pending() > 0:
+		if a.releaseAll(r, events.ReleaseLost); r.Ended > 0 {
+			// Part of it has run and may not run again, so the rest can never start.
+			a.emit(&events.Updated{Request: r.ID, Count: int(r.Ended), Priority: int(r.Priority)})
+		}
+	case r.Outcome != events.OutcomeCompleted && r.Outcome != events.OutcomeCancelled:
+		a.releaseAll(r, events.ReleaseReleased)
+	case a.s.Allocation(r.Allocations.First).Stopping != "":
+		a.warn(r.Allocations.Last, a.s.Allocation(r.Allocations.First).Stopping, "")
+	}
+}
+
 func interrupted(reason events.ReleaseReason) bool {
 	return reason == events.ReleaseLost || reason == events.ReleasePreempted
 }

@@ -55,8 +55,8 @@ func (a *Allocator) Resume(in events.Input, recorded []events.Decision) []events
 	a.Follow(in, recorded)
 	a.step.resuming = true
 	for id := range a.s.Requests() {
-		if r := a.s.Request(id); r.Gang && r.Pending() > 0 {
-			a.releaseAll(r, events.ReleaseLost) // it was cut off as it started, or as it ended
+		if r := a.s.Request(id); r.Gang {
+			a.mendGang(r)
 		}
 		a.wrapUp(id)
 	}

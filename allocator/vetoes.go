@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/allot/allot/allocator/order"
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
 )
@@ -72,6 +73,28 @@ func (a *Allocator) reviewVetoes() {
 		}
 	}
 	a.review.note(turn, turns)
+	a.reservationsDue = order.Earliest(a.reservationsDue, a.nextTooLateToBackfill(front))
+}
+
+// nextTooLateToBackfill returns when the next of some requests would no longer end by a holder's expected start, or 0.
+// Nothing can be placed for that, but a veto may change.
+func (a *Allocator) nextTooLateToBackfill(requests []state.RequestID) (next events.Time) {
+	var starts []events.Time
+	for _, id := range a.s.Holders() {
+		if v := a.s.Request(id).Reservation; !v.Held && len(v.Spots) > 0 {
+			if start, known := a.judge.ExpectedStart(id); known {
+				starts = append(starts, start)
+			}
+		}
+	}
+	slices.Sort(starts)
+	for _, id := range requests {
+		end := a.s.Now.Add(a.s.Request(id).Estimate)
+		if i, _ := slices.BinarySearch(starts, end); end > a.s.Now && i < len(starts) {
+			next = order.Earliest(next, a.s.Now+starts[i]-end+1)
+		}
+	}
+	return next
 }
 
 // leavesByName is for taking turns, which the order of service would upset, since it shifts between ticks.

@@ -16,7 +16,9 @@ var (
 // nameNodes makes one cluster in ten large enough for more nodes to gain room at once than an index tracks singly.
 func (g *generator) nameNodes() {
 	count := 1 + g.IntN(7)
-	if g.chance(10) {
+	if g.crowded {
+		count = 2 + g.IntN(4)
+	} else if g.chance(15) {
 		count = 40 + g.IntN(20)
 	}
 	for i := range count {
@@ -139,6 +141,9 @@ func (g *generator) keepAllAlive() {
 
 func (g *generator) maintain() {
 	mode := pick(g, events.ModeCordon, events.ModeDrain, events.ModeNone, events.ModeNone, events.ModeRemove)
+	if g.crowded && g.chance(50) {
+		mode = events.ModeNone
+	}
 	g.send("root", &events.Maintenance{Node: pick(g, g.nodes...), Mode: mode})
 }
 

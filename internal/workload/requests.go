@@ -45,7 +45,7 @@ func (g *generator) submit() {
 		r.Estimate = *seconds(g, 1, 2, 5, 10, 30, 60, 400, 3600, 3601, 100_000)
 	}
 	if r.Gang = g.sometimes("gangs", 20); r.Gang {
-		r.Count = min(r.Count, 12)
+		r.Count = pick(g, 2, 3, min(r.Count, 12))
 	}
 	r.Constraints = g.newConstraints(user)
 	g.send(user, r)
@@ -53,11 +53,11 @@ func (g *generator) submit() {
 
 // flood makes a line that is longer than a tick looks at.
 func (g *generator) flood() {
-	if !g.sometimes("floods", 15) {
+	if !g.sometimes("floods", 20) {
 		return
 	}
 	user := pick(g, users...)
-	r := events.Request{Resources: g.newAsk(), Queue: g.anyQueue(user), Priority: g.IntN(4)}
+	r := events.Request{Resources: g.newAsk(), Queue: g.anyQueue(user), Priority: g.IntN(5)}
 	for range 20 {
 		r.ID = fmt.Sprint("r", len(g.log))
 		g.send(user, &r)
@@ -75,6 +75,9 @@ func (g *generator) newAsk() events.Resources {
 	ask := events.Resources{events.CPU: units(g, 1, 2), events.Memory: gibs(g, 2)}
 	if g.sometimes("varied sizes", 45) {
 		ask = events.Resources{events.CPU: units(g, 1, 2, 3, 4, 8, 16, 24) / 2, events.Memory: gibs(g, 1, 1, 2, 3, 6, 12)}
+	}
+	if g.crowded && g.chance(50) {
+		ask = events.Resources{events.CPU: units(g, 1, 1, 2, 4), events.Memory: gibs(g, 1, 1, 2, 4)}
 	}
 	if g.sometimes("ask lacks a resource", 10) {
 		delete(ask, pick(g, events.CPU, events.Memory))

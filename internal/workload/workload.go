@@ -45,6 +45,7 @@ type generator struct {
 	*rand.Rand
 	decide   Decider
 	emphasis map[string]int
+	crowded  bool // the log is about a full cluster
 	log      []events.Message
 	now      events.Time
 
@@ -64,6 +65,9 @@ func Generate(seed uint64, decide Decider) []events.Message {
 		Rand: rand.New(rand.NewPCG(seed, 0)), decide: decide, now: 1_700_000_000_000,
 		emphasis: map[string]int{}, described: map[string]events.Heartbeat{}, leaves: []string{events.DefaultQueue},
 	}
+	if g.crowded = g.chance(60); g.crowded {
+		g.favourContention()
+	}
 	if g.layout = g.IntN(len(layouts)); g.chance(95) {
 		g.configure()
 	}
@@ -82,6 +86,20 @@ func Generate(seed uint64, decide Decider) []events.Message {
 		pick(g, deck...)(g)
 	}
 	return g.log
+}
+
+// favourContention leaves out most of what keeps work off idle nodes, so that requests wait for each other.
+func (g *generator) favourContention() {
+	for _, feature := range []string{
+		"admission", "access", "app limits", "user limits", "dedicated", "constraints", "spread limits", "partitions", "preferences",
+		"custom resources", "node lacks a resource", "many resources", "node loss", "max_wait", "max_run", "gpus", "gpu cluster",
+	} {
+		g.emphasis[feature] = pick(g, 0, 0, 0, 0, 1)
+	}
+	for _, feature := range []string{"varied sizes", "gangs", "stalls", "priorities"} {
+		g.emphasis[feature] = pick(g, 1, 2)
+	}
+	g.emphasis["preemption"], g.emphasis["estimates"] = pick(g, 0, 2), pick(g, 0, 1, 1, 2)
 }
 
 func (g *generator) chance(percent int) bool { return g.IntN(100) < percent }
@@ -106,7 +124,7 @@ func (g *generator) passTime() {
 	switch {
 	case g.sometimes("long silence", 1):
 		g.now += pick[events.Time](g, 30_000, 60_000, 3_600_000)
-	case g.sometimes("stalls", 4):
+	case g.sometimes("stalls", 5):
 		g.now += pick[events.Time](g, 100_000, 299_000, 300_000, 700_000)
 	case g.sometimes("odd times", 10):
 		g.now += pick[events.Time](g, 1, 499, 999)

@@ -1,8 +1,9 @@
 package naive
 
 import (
+	"cmp"
 	"maps"
-	"math/big"
+	"math/bits"
 
 	"github.com/allot/allot/events"
 )
@@ -27,12 +28,13 @@ func scale(x, num, plus, den amount) amount {
 	if den == 0 {
 		return 0
 	}
-	n := big.NewInt(int64(x))
-	n.Mul(n, big.NewInt(int64(num))).Add(n, big.NewInt(int64(plus))).Quo(n, big.NewInt(int64(den)))
-	if !n.IsInt64() {
+	high, low := bits.Mul64(uint64(x), uint64(num))
+	low, carry := bits.Add64(low, uint64(plus), 0)
+	if high+carry >= uint64(den) {
 		return endless
 	}
-	return min(amount(n.Int64()), endless)
+	quotient, _ := bits.Div64(high+carry, low, uint64(den))
+	return amount(min(quotient, uint64(endless)))
 }
 
 func roundDown(x, step amount) amount { return x - x%max(step, 1) }
@@ -42,8 +44,9 @@ func roundUp(x, step amount) amount   { return roundDown(x+max(step, 1)-1, step)
 type ratio struct{ num, den amount }
 
 func (r ratio) compare(other ratio) int {
-	product := func(x, y amount) *big.Int { return new(big.Int).Mul(big.NewInt(int64(x)), big.NewInt(int64(y))) }
-	return product(r.num, other.den).Cmp(product(other.num, r.den))
+	high, low := bits.Mul64(uint64(r.num), uint64(other.den))
+	otherHigh, otherLow := bits.Mul64(uint64(other.num), uint64(r.den))
+	return cmp.Or(cmp.Compare(high, otherHigh), cmp.Compare(low, otherLow))
 }
 
 func used(allocations []*allocation) events.Resources {

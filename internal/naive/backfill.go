@@ -47,8 +47,10 @@ func (a *Allocator) roomAt(r *request, n *node, members int) events.Time {
 	return a.firstMoment(n.running, func(gone func(*allocation) bool) bool { return a.seats(r, n.lacking(gone)) >= members })
 }
 
-func (a *Allocator) hasHeadroomWithout(r *request, gone func(*allocation) bool) bool {
-	return !slices.ContainsFunc(a.maxes(r, r.Partition, r.unit()), func(limit events.Limit) bool { return !a.liftedBy(limit, gone) })
+// gainsHeadroom reports whether a max stops a request, and none would if some work had gone.
+func (a *Allocator) gainsHeadroom(r *request, gone func(*allocation) bool) bool {
+	maxes := a.maxes(r, r.Partition, r.unit())
+	return len(maxes) > 0 && !slices.ContainsFunc(maxes, func(limit events.Limit) bool { return !a.liftedBy(limit, gone) })
 }
 
 // expectedStart returns when a request's reservation should let it start, or never.
@@ -57,7 +59,7 @@ func (a *Allocator) expectedStart(r *request) (start events.Time) {
 	if r.isHeld() {
 		return r.reservation.deadline
 	} else if len(nodes) == 0 {
-		return a.firstMoment(a.allRunning(), func(gone func(*allocation) bool) bool { return a.hasHeadroomWithout(r, gone) })
+		return a.firstMoment(a.allRunning(), func(gone func(*allocation) bool) bool { return a.gainsHeadroom(r, gone) })
 	}
 	for _, n := range nodes {
 		start = max(start, a.roomAt(r, n, count(nodes, n)))

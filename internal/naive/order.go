@@ -45,6 +45,9 @@ func leavesOf(requests []*request) (paths []string) {
 }
 
 func (a *Allocator) inSiblingOrder(siblings []*queue, partition string, has usage) []*queue {
+	if len(siblings) < 2 {
+		return siblings
+	}
 	total := capacity(a.nodesOf(partition))
 	size, share := map[*queue]ratio{}, map[*queue]ratio{}
 	guaranteed := func(q *queue) bool { return size[q].num > 0 }

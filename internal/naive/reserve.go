@@ -213,7 +213,7 @@ func (a *Allocator) move(r *request) bool {
 		if nodes = a.soonest(r, newer); nodes == nil {
 			return false
 		}
-	} else if !a.hasHeadroomWithout(r, newer) {
+	} else if !a.gainsHeadroom(r, newer) {
 		return false
 	}
 	a.reserve(r, nodes)

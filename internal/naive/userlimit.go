@@ -95,7 +95,11 @@ func (a *Allocator) userLimit(r *request, partition string) []events.Limit {
 		return nil
 	}
 	f := a.newFormula(r, partition, capacity(a.nodesOf(partition)))
-	has, limit := f.usedBy(r.user()), f.limit(f.consumed(), f.evenShare())
+	has := f.usedBy(r.user())
+	if len(has) == 0 {
+		return nil
+	}
+	limit := f.limit(f.consumed(), f.evenShare())
 	if f.share(has) <= limit {
 		return nil
 	}

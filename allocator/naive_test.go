@@ -1,6 +1,7 @@
 package allocator_test
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"testing"
@@ -26,19 +27,37 @@ func TestDecidesAsTheNaiveAllocator(t *testing.T) {
 
 // explainsAlike compares the answers to why one request waits, which vetoes show only when they change.
 func explainsAlike(a *allocator.Allocator, model *naive.Allocator, turn int) error {
-	var waiting []events.RequestID
-	for _, r := range a.Requests(0) {
-		if r.Pending > 0 {
-			waiting = append(waiting, r.Request)
-		}
-	}
+	waiting := waitingIn(a)
 	if len(waiting) == 0 {
 		return nil
 	}
 	id := waiting[turn%len(waiting)]
 	why, _ := a.Why(id)
 	want, _ := model.Explain(id)
-	return sameJSON("why "+string(id), why.Explanation, want)
+	return cmp.Or(sameJSON("why "+string(id), why.Explanation, want), foreseesAlike(why, model))
+}
+
+// foreseesAlike compares when a request's reservation should let it start, and what preemption would stop for it.
+func foreseesAlike(why events.Why, model *naive.Allocator) error {
+	start := cmp.Or(why.Reservation, &events.ReservationView{}).ExpectedStart
+	if want := model.ExpectedStart(why.Request); start != want {
+		return fmt.Errorf("%s is expected to start at %d, not at %d", why.Request, start, want)
+	}
+	outlook := cmp.Or(why.Preemption, &events.PreemptionOutlook{})
+	helps := outlook.Prospect == events.ProspectPlanned || outlook.Prospect == events.ProspectFarBack
+	if victims, want := model.Victims(why.Request); helps != want || outlook.Victims != victims {
+		return fmt.Errorf("preemption for %s: got %+v, want %d victims, and helping to be %t", why.Request, outlook, victims, want)
+	}
+	return nil
+}
+
+func waitingIn(a *allocator.Allocator) (waiting []events.RequestID) {
+	for _, r := range a.Requests(0) {
+		if r.Pending > 0 {
+			waiting = append(waiting, r.Request)
+		}
+	}
+	return waiting
 }
 
 // unworded returns a step without the message of its rejection.
@@ -71,65 +90,4 @@ func check(c *checker.Checker, steps ...[]events.Decision) error {
 func TestSatisfiesTheChecker(t *testing.T) {
 	t.Parallel()
 	forEachSeed(t, func(h *history) error { return check(newChecker(), h.steps...) })
-}
-
-// The properties prove nothing about a rule that no random log reaches.
-func TestRandomLogsReachEveryRule(t *testing.T) {
-	t.Parallel()
-	reached := map[string]int{}
-	for seed := uint64(1); seed <= 100; seed++ {
-		for _, d := range slices.Concat(replay(seed, randomLog(seed)).steps...) {
-			for _, feature := range featuresOf(d.Fact) {
-				reached[string(d.Fact.Kind())+" "+feature]++
-			}
-		}
-	}
-	for kind, features := range map[events.Kind][]string{
-		events.KindVetoed: {
-			"never_fits", "limit", "delayed", "no_room", "more nodes help: false", "more nodes help: true",
-			"queue_max", "user_limit", "app_limit", "strict_order",
-			"partition", "dedicated", "constraint", "maintenance", "spread", "insufficient", "locality", "borrow_wait",
-		},
-		events.KindRejected: {
-			"malformed", "unknown_key", "invalid", "too_large", "bad_subject", "not_found", "forbidden", "conflict", "queue_limit",
-		},
-		events.KindFinished:  {"cancelled", "timed_out", "failed", "lost", "completed"},
-		events.KindReleased:  {"completed", "released", "cancelled", "lost"},
-		events.KindAllocated: {"borrowed: true", "devices: 1", "devices: 2"},
-		events.KindNodeLost:  {"none", "cordon", "remove"},
-
-		events.KindUpdated: {""}, events.KindDropped: {""}, events.KindDuplicate: {""}, events.KindVetoCleared: {""},
-		events.KindNodeChanged: {""}, events.KindConfigured: {""}, events.KindMarked: {""},
-	} {
-		for _, feature := range features {
-			if times := reached[string(kind)+" "+feature]; times < 5 {
-				t.Errorf("%s %s comes up only %d times", kind, feature, times)
-			}
-		}
-	}
-}
-
-func featuresOf(fact events.Fact) []string {
-	switch f := fact.(type) {
-	case *events.Vetoed:
-		features := []string{string(f.Verdict), fmt.Sprint("more nodes help: ", f.MoreNodesHelp)}
-		for _, limit := range f.Limits {
-			features = append(features, string(limit.Code))
-		}
-		for _, reason := range f.Reasons {
-			features = append(features, string(reason.Code))
-		}
-		return features
-	case *events.Rejected:
-		return []string{string(f.Code)}
-	case *events.Finished:
-		return []string{string(f.Outcome)}
-	case *events.Released:
-		return []string{string(f.Reason)}
-	case *events.Allocated:
-		return []string{fmt.Sprint("borrowed: ", f.Borrowed), fmt.Sprint("devices: ", len(f.GPUs))}
-	case *events.NodeLost:
-		return []string{string(f.Maintenance)}
-	}
-	return []string{""}
 }

@@ -36,6 +36,32 @@ func TestBadInputChangesNothing(t *testing.T) {
 	})
 }
 
+// Answers are worked out by supposing things in the books, all of which must be taken back.
+func TestViewsChangeNothing(t *testing.T) {
+	t.Parallel()
+	forEachSeed(t, func(h *history) error {
+		return h.beforeEachInput(func(a *allocator.Allocator, i int) error {
+			unasked := a.Clone()
+			for _, id := range waitingIn(a) {
+				a.Why(id)
+				a.Request(id)
+			}
+			for n := range a.Nodes("") {
+				a.Node(n.Node)
+			}
+			a.Queues()
+			a.WaitingByVerdict()
+			if a.Due() != unasked.Due() {
+				return fmt.Errorf("%+v is due, and %+v was", a.Due(), unasked.Due())
+			}
+			if h.horizon(i) < len(h.inputs) {
+				return nil
+			}
+			return sameState(a, unasked)
+		})
+	})
+}
+
 func TestEveryUserIsAnswered(t *testing.T) {
 	t.Parallel()
 	forEachSeed(t, func(h *history) error {
@@ -57,12 +83,13 @@ func TestTickDecidesNothingUnlessDue(t *testing.T) {
 				return a.Step(events.Input{Seq: a.Position().Seq + 1, Time: at, Kind: events.InputTick, Body: &events.Tick{}})
 			}
 			now := a.Position().Time
-			if a.Due().Review {
+			// A tick that preempts or moves a reservation may open the way to more, but not for ever.
+			for ticks := 0; a.Due().Review && ticks < 10; ticks++ {
 				tick(now)
 			}
 			due, latest := a.Due(), now+86_400_000
 			if due.Review {
-				return fmt.Errorf("a tick leaves a review due")
+				return fmt.Errorf("ten ticks leave a review due")
 			}
 			for _, deadline := range []events.Time{due.Wait, due.NodeLoss} {
 				if deadline != 0 {

@@ -5,14 +5,18 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"github.com/synadia-io/orbit.go/jetstreamext"
 
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/broker"
@@ -199,6 +203,27 @@ func TestForeignMessagesAreCountedAcrossACheckpoint(t *testing.T) {
 	}
 }
 
+// Permissions do not cover reply subjects, and the broker acknowledges the start of an atomic batch with an empty body.
+func TestAnEmptyAcknowledgementIsNoConfig(t *testing.T) {
+	t.Parallel()
+	options := optionsFor(t.TempDir())
+	options.Config = &events.Config{Queues: []events.Queue{{Name: "kept"}}}
+	s := serve(t, options)
+	answers := must(s.conn.SubscribeSync(cluster.DecisionSubject(">")))
+	if err := s.conn.PublishMsg(&nats.Msg{Subject: "allot.in.heartbeat.n1", Reply: "allot.in.config.root", Data: []byte("{}"),
+		Header: nats.Header{jetstreamext.BatchIDHeader: {"b"}, jetstreamext.BatchSeqHeader: {"1"}}}); err != nil {
+		t.Fatal(err)
+	}
+	d := must(events.DecodeDecision(must(answers.NextMsg(time.Minute)).Data))
+	if rejected, ok := d.Fact.(*events.Rejected); !ok || rejected.Code != events.CodeMalformed {
+		t.Errorf("the acknowledgement led to %s", must(d.MarshalJSON()))
+	}
+	// A query, unlike an input, may be empty.
+	if reply := must(s.conn.Request("allot.api.queues.joe", nil, time.Minute)); !strings.Contains(string(reply.Data), "root.kept") {
+		t.Errorf("the queues are now %s", reply.Data)
+	}
+}
+
 func TestDeletedStreamsStopTheServer(t *testing.T) {
 	t.Parallel()
 	s := serve(t, optionsFor(t.TempDir()))
@@ -234,4 +259,45 @@ func TestRidesOutARestartOfAnOutsideBroker(t *testing.T) {
 	s.sendRandom(2, 100)
 	s.verify(0)
 	s.close()
+}
+
+// mutedConn loses all that is written to it once muted, as a link to a frozen broker does.
+type mutedConn struct {
+	net.Conn
+	muted *atomic.Bool
+}
+
+func (c mutedConn) Dial(network, address string) (_ net.Conn, err error) {
+	c.Conn, err = net.Dial(network, address)
+	return c, err
+}
+
+func (c mutedConn) Write(p []byte) (int, error) {
+	if c.muted.Load() {
+		return len(p), nil
+	}
+	return c.Conn.Write(p)
+}
+
+func TestASilentBrokerDoesNotHoldUpAShutdown(t *testing.T) {
+	t.Parallel()
+	url, link := brokertest.Start(t).ConnectedUrl(), mutedConn{muted: new(atomic.Bool)}
+	options := optionsFor(t.TempDir())
+	options.Connect = func(options ...nats.Option) (*nats.Conn, error) {
+		return nats.Connect(url, append(options, nats.SetCustomDialer(link))...)
+	}
+	s := serve(t, options)
+	s.sendRandom(1, 500) // enough for the shutdown to want a checkpoint
+	s.settle()
+	link.muted.Store(true)
+	stopped := make(chan error, 1)
+	go func() { stopped <- s.Close() }()
+	select {
+	case err := <-stopped:
+		if err != nil {
+			t.Error(err)
+		}
+	case <-time.After(15 * time.Second):
+		t.Error("the server still waits for the broker")
+	}
 }

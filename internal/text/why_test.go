@@ -242,7 +242,7 @@ func TestWhyUnderContention(t *testing.T) {
 		"cannot help: it would not fit even if":               outlook(events.PreemptionOutlook{Prospect: events.ProspectNotEnough}),
 		"its max is 4; 3 of that use is reserved for others": with(func(w *events.Why) {
 			w.Limits = limited("queue_max", "cpu", 4, 1, 4)
-			w.Limits[0].Reserved = events.Whole(3)
+			w.Limits[0].Reserved = new(events.Whole(3))
 		}),
 	} {
 		wantText(t, Why(why, now), want)

@@ -43,7 +43,7 @@ var everyRule = map[events.Kind][]string{
 // The properties prove nothing about a rule that no random log reaches.
 func TestRandomLogsReachEveryRule(t *testing.T) {
 	t.Parallel()
-	reached := tally{}
+	reached := coverage{}
 	for seed := uint64(1); seed <= 100; seed++ {
 		a := allocator.New()
 		workload.Generate(seed, func(in events.Input) []events.Decision { return reached.step(a, in) })
@@ -57,30 +57,30 @@ func TestRandomLogsReachEveryRule(t *testing.T) {
 	}
 }
 
-// tally counts features, by kind.
-type tally map[[2]string]int
+// coverage counts features, by kind.
+type coverage map[[2]string]int
 
-func (t tally) add(kind events.Kind, features ...string) {
+func (c coverage) add(kind events.Kind, features ...string) {
 	for _, feature := range features {
-		t[[2]string{string(kind), feature}]++
+		c[[2]string{string(kind), feature}]++
 	}
 }
 
 // step decides an input, and counts what it reaches.
-func (t tally) step(a *allocator.Allocator, in events.Input) []events.Decision {
+func (c coverage) step(a *allocator.Allocator, in events.Input) []events.Decision {
 	step := a.Step(in)
 	for _, d := range step {
-		t.add(d.Fact.Kind(), featuresOf(d)...)
+		c.add(d.Fact.Kind(), featuresOf(d)...)
 		if f, granted := d.Fact.(*events.Allocated); granted {
 			if n, _, _ := a.Node(f.Node); n.ReservedFor != "" && n.ReservedFor != f.Request {
-				t.add(events.KindAllocated, "on another's reserved node")
+				c.add(events.KindAllocated, "on another's reserved node")
 			}
 		}
 	}
 	if in.Seq%4 == 0 {
 		for _, id := range waitingIn(a) {
 			why, _ := a.Why(id)
-			t.add(kindWhy, featuresOfWhy(why)...)
+			c.add(kindWhy, featuresOfWhy(why)...)
 		}
 	}
 	return step

@@ -44,7 +44,8 @@ func (p *Probe) wouldDelayHolder(n *state.Node) bool {
 func (j *Judge) yieldsToGuarantee(holder, r *state.Request) bool {
 	theirs := j.s.Account(holder.Account)
 	id := j.s.FindAccount(j.s.Account(r.Account).Queue, theirs.Partition)
-	if id == 0 || id == holder.Account || j.WithinGuarantee(theirs, new(theirs.Claimed())) {
+	mayRunThere := id == r.Account || slices.Contains(j.s.Account(r.Account).Borrows, id)
+	if !mayRunThere || id == holder.Account || j.WithinGuarantee(theirs, new(theirs.Claimed())) {
 		return false
 	}
 	own := j.s.Account(id)

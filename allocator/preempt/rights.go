@@ -70,6 +70,9 @@ func (d *draft) mightTakeAnything() bool {
 	for range d.s.Stopping() {
 		return true
 	}
+	if holder := d.s.Account(d.r.Account).Holder; holder != 0 && d.s.Request(holder).Priority < d.r.Priority {
+		return true
+	}
 	own := d.allocationsIn(d.r.Account)
 	return len(own) > 0 && own[0].priority < d.r.Priority
 }

@@ -19,7 +19,10 @@ func (a *Allocator) place() {
 		return
 	}
 	for a.unplaced {
+		a.unplaced = false
 		a.tendReservations()
+		// What tending does to one reservation may end another that it has already looked at.
+		tendAgain := a.unplaced
 		a.unplaced = false
 		a.grantAll()
 		if !a.unplaced {
@@ -27,6 +30,7 @@ func (a *Allocator) place() {
 		} else if len(a.s.Holders()) == 0 {
 			a.unplaced = false // the search ended by finding nothing, and there is nothing to tend
 		}
+		a.unplaced = a.unplaced || tendAgain
 	}
 	a.reservationsDue = a.nextReservationChange()
 }

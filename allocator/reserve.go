@@ -150,11 +150,11 @@ func (a *Allocator) tendStalls() {
 		if r.IsHeld() || a.s.Now < stallsAt(r) {
 			continue
 		}
-		switch start, known := a.judge.ExpectedStart(id); {
+		switch _, known := a.judge.ExpectedStart(id); {
 		case known == r.Reservation.Stalled:
 			a.flipStall(id)
 		case known:
-			a.step.tickDue = order.Earliest(a.step.tickDue, start+1)
+			a.step.tickDue = order.Earliest(a.step.tickDue, a.judge.NextOverrunUnderMaxes(r))
 		default:
 			a.move(id)
 		}

@@ -206,6 +206,18 @@ func (j *Judge) headroomAt(limit *events.Limit) (events.Time, bool) {
 	return 0, false
 }
 
+// NextOverrunUnderMaxes returns when some work under the maxes that stop a request will next be past its expected end, or 0.
+func (j *Judge) NextOverrunUnderMaxes(r *state.Request) (next events.Time) {
+	for _, limit := range j.appendMaxes(nil, r, r.Account, r.Unit()) {
+		for id := range j.s.Charged(j.s.Account(j.accountOf(&limit))) {
+			if end, expected := j.s.ExpectedEnd(j.s.Allocation(id)); expected && end >= j.s.Now {
+				next = order.Earliest(next, end+1)
+			}
+		}
+	}
+	return next
+}
+
 // excessOver returns how much must end before a max has the headroom that is needed.
 func excessOver(limit *events.Limit) int64 {
 	return int64(limit.Used.Quantity(limit.Key) - limit.Limit.Quantity(limit.Key) + limit.Need.Quantity(limit.Key))

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"flag"
 	"fmt"
+	"path/filepath"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -57,15 +58,35 @@ func guarded(run func() error) (err error) {
 	return run()
 }
 
-// forEachSeed tries a property on random logs. It reports the first that fails, shrunk to the inputs that matter.
+// forEachSeed tries a property on the rare logs, and then on random
+// ones. It reports the first of those that fails, shrunk to the inputs that matter.
 func forEachSeed(t *testing.T, property func(*history) error) {
 	t.Helper()
+	forEachRareLog(t, property)
 	for seed := *firstSeed; seed < *firstSeed+*seedCount; seed++ {
 		try := func(log []events.Message) error { return guarded(func() error { return property(replay(seed, log)) }) }
 		if log := randomLog(seed); try(log) != nil {
 			log = shrink(log, try)
 			t.Fatalf("seed %d: %v\n\nRun it again with -run '^%s$' -seed %[1]d -seeds 1. Its log, shrunk, for allot replay:\n%[4]s",
 				seed, try(log), t.Name(), formatLog(log))
+		}
+	}
+}
+
+// forEachRareLog tries a property on situations that random logs seldom reach.
+func forEachRareLog(t *testing.T, property func(*history) error) {
+	t.Helper()
+	paths, _ := filepath.Glob("testdata/rare/*.jsonl") // the pattern is well formed
+	for _, path := range paths {
+		var log []events.Message
+		for m, err := range logfile.Read(path, nil) {
+			if err != nil {
+				t.Fatal(err)
+			}
+			log = append(log, m)
+		}
+		if err := guarded(func() error { return property(replay(0, log)) }); err != nil {
+			t.Errorf("%s: %v", path, err)
 		}
 	}
 }

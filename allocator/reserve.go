@@ -133,10 +133,10 @@ func (a *Allocator) move(id state.RequestID) bool {
 	r := a.s.Request(id)
 	var spots []state.Spot
 	if len(r.Reservation.Spots) > 0 {
-		if spots = a.judge.NewerSpots(r, r.Reservation.Since); spots == nil {
+		if spots = a.judge.NewerSpots(r); spots == nil {
 			return false
 		}
-	} else if !a.judge.OnlyNewerOverMax(r, r.Reservation.Since) {
+	} else if !a.judge.OnlyNewerOverMax(r) {
 		return false
 	}
 	a.reserve(id, spots)

@@ -67,7 +67,7 @@ func (s *script) command(t *testing.T, d *datadriven.TestData) string {
 	case "run":
 		return showSteps(d.HasArg("accepted"), s.run(t, d.Input)...)
 	case "given":
-		return tally(s.run(t, d.Input))
+		return countKinds(s.run(t, d.Input))
 	case "restart":
 		restored, err := stored(s.Allocator)
 		must(t, err)

@@ -161,8 +161,8 @@ func showWhy(why events.Why) string {
 	return strings.Join(lines, "\n")
 }
 
-// tally counts decisions by kind, and vetoes by verdict too.
-func tally(steps [][]events.Decision) string {
+// countKinds counts decisions by kind, and vetoes by verdict too.
+func countKinds(steps [][]events.Decision) string {
 	var kinds []string
 	counts := map[string]int{}
 	for _, d := range slices.Concat(steps...) {

@@ -54,25 +54,25 @@ func (j *Judge) Spots(r *state.Request) []state.Spot {
 	return spots
 }
 
-// NewerSpots is like Spots, among the nodes where all the work in the way began after a given time.
-func (j *Judge) NewerSpots(r *state.Request, than events.Time) []state.Spot {
+// NewerSpots is like Spots, among the nodes where all the work in the way is newer than its reservation.
+func (j *Judge) NewerSpots(r *state.Request) []state.Spot {
 	p := j.Probe(r)
 	return p.spots(func(n *state.Node) int {
 		k := sketchOf(n)
-		for a := range j.s.NewerOn(n, than) {
+		for a := range j.s.NewerOn(n, r.Reservation.Born) {
 			k.remove(j.s, a)
 		}
 		return j.seats(p.shape, n, &k)
 	})
 }
 
-// OnlyNewerOverMax reports whether a max stops a request, and would not if the work that began after a given time had ended.
-func (j *Judge) OnlyNewerOverMax(r *state.Request, than events.Time) bool {
+// OnlyNewerOverMax reports whether a max stops a request, and would not if the work that is newer than its reservation had ended.
+func (j *Judge) OnlyNewerOverMax(r *state.Request) bool {
 	maxes := j.appendMaxes(nil, r, r.Account, r.Unit())
 	for _, limit := range maxes {
 		excess := excessOver(&limit)
 		for id := range j.s.Charged(j.s.Account(j.accountOf(&limit))) {
-			if a := j.s.Allocation(id); a.Started > than {
+			if a := j.s.Allocation(id); a.Born > r.Reservation.Born {
 				excess -= j.s.AskOf(a).At(j.s.Names.Slot(limit.Key))
 			}
 		}

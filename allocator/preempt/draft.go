@@ -142,21 +142,31 @@ func (d *draft) seatOn(node state.NodeID) outcome {
 // thrifty second attempt keeps each queue's last for one that finishes the job.
 func (d *draft) clear(n *state.Node, thrifty bool) outcome {
 	result := noRoom
-	for _, v := range d.victimsOn(n) {
-		if !d.probe.Lacks(n, d.askOf(v)) || d.isGone(v) {
-			continue
-		}
-		rewind := d.mark()
-		if !d.takeIfAllowed(v) {
-			result = usedUpExcess
-		} else if _, more := d.mayTakeFrom(v); thrifty && !more && !d.probe.HasRoom(n) {
-			rewind()
+	// A victim in a sibling queue can bring their parent within its guarantee, and so give it a right to others.
+	for before := -1; before != len(d.taken); {
+		before = len(d.taken)
+		for _, v := range d.victimsOn(n) {
+			if d.probe.Lacks(n, d.askOf(v)) && !d.isGone(v) && !d.takeFor(n, v, thrifty) {
+				result = usedUpExcess
+			}
 		}
 	}
 	if d.probe.HasRoom(n) {
 		return seated
 	}
 	return result
+}
+
+// takeFor takes a victim for room on a node, and reports whether it had the right to.
+func (d *draft) takeFor(n *state.Node, v victim, thrifty bool) bool {
+	rewind := d.mark()
+	if !d.takeIfAllowed(v) {
+		return false
+	}
+	if _, more := d.mayTakeFrom(v); thrifty && !more && !d.probe.HasRoom(n) {
+		rewind()
+	}
+	return true
 }
 
 // clearMaxes takes victims anywhere, in order, until no queue is past its max.

@@ -49,7 +49,7 @@ func (s *State) Apply(d *events.Decision) Changes {
 	case *events.Preempting:
 		s.warn(s.FindAllocation(fact.Allocation), fact.Reason, fact.Deadline)
 	case *events.Reserved:
-		s.reserve(fact, s.Now)
+		s.reserve(fact, s.N, s.Now)
 	case *events.Stalled:
 		s.stall(fact)
 	case *events.Unreserved:

@@ -48,6 +48,7 @@ type RequestImage struct {
 // ReservationImage is a request's reservation.
 type ReservationImage struct {
 	Reserved events.Reserved `json:"reserved"`
+	Born     uint64          `json:"born"`
 	Since    events.Time     `json:"since"`
 	Stalled  bool            `json:"stalled"`
 }
@@ -98,7 +99,7 @@ func (s *State) reservationImage(r *Request) *ReservationImage {
 	if v == nil {
 		return nil
 	}
-	return &ReservationImage{events.Reserved{Reservation: s.Describe(r, v), Seniority: v.Seniority, Deadline: v.Deadline}, v.Since, v.Stalled}
+	return &ReservationImage{events.Reserved{Reservation: s.Describe(r, v), Seniority: v.Seniority, Deadline: v.Deadline}, v.Born, v.Since, v.Stalled}
 }
 
 // Accepted describes a request as it is scheduled now.
@@ -185,7 +186,7 @@ func (s *State) restoreReservations(requests []RequestImage) error {
 		if missing || len(v.Reserved.Nodes) != len(v.Reserved.Members) || v.Reserved.Request != requests[i].Accepted.Request {
 			return fmt.Errorf("the image has a reservation for %s, and lacks its nodes", requests[i].Accepted.Request)
 		}
-		s.reserve(&v.Reserved, v.Since)
+		s.reserve(&v.Reserved, v.Born, v.Since)
 		s.stall(&events.Stalled{Request: v.Reserved.Request, Stalled: v.Stalled})
 	}
 	return nil

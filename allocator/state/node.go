@@ -59,11 +59,11 @@ func (s *State) NodesFrom(name string) iter.Seq[NodeID] {
 // OnNode yields a node's allocations, the oldest first.
 func (s *State) OnNode(n *Node) iter.Seq[AllocationID] { return s.onNodeLinks.All(n.Allocations) }
 
-// NewerOn yields a node's allocations that started after a given time, the newest first.
-func (s *State) NewerOn(n *Node, than events.Time) iter.Seq[*Allocation] {
+// NewerOn yields a node's allocations that were granted after a given decision, the newest first.
+func (s *State) NewerOn(n *Node, than uint64) iter.Seq[*Allocation] {
 	return func(yield func(*Allocation) bool) {
 		id := n.Allocations.Last
-		for id != 0 && s.Allocation(id).Started > than && yield(s.Allocation(id)) {
+		for id != 0 && s.Allocation(id).Born > than && yield(s.Allocation(id)) {
 			id = s.onNodeLinks.Previous(id)
 		}
 	}

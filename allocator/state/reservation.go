@@ -14,8 +14,10 @@ type Reservation struct {
 	// Members counts the allocations that it keeps room for.
 	Members   int
 	Seniority uint64
-	Since     events.Time
-	Stalled   bool
+	// Born and Since are the n and the time at which it was made, or last moved.
+	Born    uint64
+	Since   events.Time
+	Stalled bool
 	// Held is true of room that preemption is clearing, by Deadline.
 	Held     bool
 	Deadline events.Time
@@ -43,9 +45,9 @@ func (s *State) Describe(r *Request, v *Reservation) events.Reservation {
 	return described
 }
 
-func (s *State) reserve(fact *events.Reserved, since events.Time) {
+func (s *State) reserve(fact *events.Reserved, born uint64, since events.Time) {
 	id := s.FindRequest(fact.Request)
-	v := &Reservation{Seniority: fact.Seniority, Since: since, Held: fact.Held, Deadline: fact.Deadline}
+	v := &Reservation{Seniority: fact.Seniority, Born: born, Since: since, Held: fact.Held, Deadline: fact.Deadline}
 	for i, name := range fact.Nodes {
 		v.Spots, v.Members = append(v.Spots, Spot{s.FindNode(name), fact.Members[i]}), v.Members+fact.Members[i]
 	}

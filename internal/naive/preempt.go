@@ -194,11 +194,14 @@ func (p *plan) overdrafts() []events.Limit { return p.a.maxes(p.r, p.r.Partition
 // thrifty, it takes the last that a queue can give only to finish the job.
 func (p *plan) clear(n *node, thrifty bool) bool {
 	restore, room := p.save(), p.a.roomChecks(p.r)
-	for _, v := range filter(p.victims, func(v victim) bool { return v.allocation != nil && v.allocation.node == n && p.mayTake(v) }) {
-		helps := slices.ContainsFunc(room, func(c check) bool { return c.fails(n) && v.owner.Resources[c.key] > 0 })
-		if giveBack := p.save(); helps && p.take(v) && thrifty && !passes(n, room) {
-			if _, more := p.rightTo(v); !more {
-				giveBack()
+	for before := -1; before != len(p.taken); {
+		before = len(p.taken)
+		for _, v := range filter(p.victims, func(v victim) bool { return v.allocation != nil && v.allocation.node == n && p.mayTake(v) }) {
+			helps := slices.ContainsFunc(room, func(c check) bool { return c.fails(n) && v.owner.Resources[c.key] > 0 })
+			if giveBack := p.save(); helps && p.take(v) && thrifty && !passes(n, room) {
+				if _, more := p.rightTo(v); !more {
+					giveBack()
+				}
 			}
 		}
 	}

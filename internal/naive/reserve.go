@@ -10,6 +10,7 @@ import (
 type reservation struct {
 	nodes         []*node // one for each allocation, those on one node together; none if it keeps only headroom
 	seniority     uint64
+	born          uint64
 	since         events.Time
 	stalled, held bool
 	deadline      events.Time
@@ -146,7 +147,7 @@ func (a *Allocator) reserve(r *request, nodes []*node) {
 func (a *Allocator) begin(r *request, v *reservation) {
 	chosen := v.nodes
 	v.nodes = sorted(chosen, func(x, y *node) int { return slices.Index(chosen, x) - slices.Index(chosen, y) })
-	r.reservation, v.since = v, a.now
+	r.reservation, v.born, v.since = v, a.n, a.now
 	a.emit(&events.Reserved{Reservation: r.describeReservation(), Seniority: v.seniority, Deadline: v.deadline})
 }
 
@@ -207,7 +208,7 @@ func (a *Allocator) tendStalls() {
 
 // move begins a reservation afresh where only newer work is in its way. It reports whether it could.
 func (a *Allocator) move(r *request) bool {
-	newer := func(x *allocation) bool { return x.started > r.reservation.since }
+	newer := func(x *allocation) bool { return x.born > r.reservation.born }
 	var nodes []*node
 	if len(r.reservation.nodes) > 0 {
 		if nodes = a.soonest(r, newer); nodes == nil {

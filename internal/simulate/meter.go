@@ -28,7 +28,7 @@ func unstartedReason(outcome events.Outcome) trace.Reason {
 type tally struct {
 	jobs, dropped, preemptions, overruns int
 	waits, longestWait                   events.Time
-	// slowdowns is in millionths, so that the order of adding cannot matter.
+	// slowdowns is in whole millionths, so that the order of adding cannot matter.
 	slowdowns float64
 	used      gauges
 }

@@ -51,20 +51,34 @@ func checkLog(t *testing.T, log string) (*Checker, error) {
 	return c, nil
 }
 
-func TestSoundLogPassesAndLeavesNothingBehind(t *testing.T) {
-	c, err := checkLog(t, soundLog+"\n"+`node_lost "node":"n1"`)
-	if err != nil {
-		t.Fatal(err)
+func TestSoundLogsPassAndLeaveNothingBehind(t *testing.T) {
+	for _, log := range []string{soundLog, contendedLog} {
+		c, err := checkLog(t, log+"\n"+`node_lost "node":"n1"`)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if kept := len(c.nodes) + len(c.requests) + len(c.allocations) + len(c.apps) + len(c.touched) +
+			len(c.totals) + len(c.used) + len(c.runningApps) + len(c.leafHolders) + len(c.warnings); kept > 0 {
+			t.Errorf("it keeps %d records of an empty cluster: %+v", kept, c)
+		}
 	}
-	if kept := len(c.nodes) + len(c.requests) + len(c.allocations) + len(c.apps) + len(c.touched) +
-		len(c.totals) + len(c.used) + len(c.runningApps); kept > 0 {
-		t.Errorf("it keeps %d records of an empty cluster: %+v", kept, c)
+}
+
+// doctoring replaces the first occurrence of some text in a log, after which the checker must say what is wanted.
+type doctoring struct{ old, doctored, want string }
+
+func checkDoctored(t *testing.T, log string, cases []doctoring) {
+	t.Helper()
+	for _, c := range cases {
+		if _, err := checkLog(t, strings.Replace(log, c.old, c.doctored, 1)); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("with %s in place of %s: got %v, want %q", c.doctored, c.old, err, c.want)
+		}
 	}
 }
 
 func TestDoctoredLogsFail(t *testing.T) {
 	const lost, cleared, finished = `node_lost "node":"n2"`, `veto_cleared "request":"ann/a"`, `finished "request":"bob/b","outcome":"completed"`
-	for _, c := range []struct{ old, doctored, want string }{
+	checkDoctored(t, soundLog, []doctoring{
 		{lost, lost + `,"n":99`, "n should be 15"},
 		{`released "allocation":"bob`, `released "time":1,"allocation":"bob`, "time falls"},
 		{`dropped `, `dropped "cause":2,`, "has ended"},
@@ -112,9 +126,5 @@ func TestDoctoredLogsFail(t *testing.T) {
 
 		{`"limit":1`, `"limit":2`, "ann/a is left waiting, and could be placed on n2"},
 		{`dropped `, `marked "time":5000` + "\ndropped ", "waits past its max_wait"},
-	} {
-		if _, err := checkLog(t, strings.Replace(soundLog, c.old, c.doctored, 1)); err == nil || !strings.Contains(err.Error(), c.want) {
-			t.Errorf("with %s in place of %s: got %v, want %q", c.doctored, c.old, err, c.want)
-		}
-	}
+	})
 }

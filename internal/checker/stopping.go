@@ -96,6 +96,8 @@ func (c *Checker) forgetWarning(r *request, f *events.Released) error {
 		return fmt.Errorf("%s was never told to stop", f.Allocation)
 	case f.Overran != overran:
 		return fmt.Errorf("overran should be %t", overran)
+	case f.Requeued && !r.Requeue:
+		return fmt.Errorf("%s is to run at most once", f.Allocation)
 	case f.Requeued != (r.Requeue && interrupted(f) && !overran):
 		return fmt.Errorf("requeued should be %t", !f.Requeued)
 	}

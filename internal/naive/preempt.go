@@ -190,25 +190,31 @@ func (p *plan) seatOn(n *node) attempt {
 
 func (p *plan) overdrafts() []events.Limit { return p.a.maxes(p.r, p.r.Partition, 0) }
 
-// clear takes victims on a node until there is room, or else none. If it is
-// thrifty, it takes the last that a queue can give only to finish the job.
+// clear takes victims on a node until there is room, or else none. It goes
+// round again after taking any, since that can give a right to others.
 func (p *plan) clear(n *node, thrifty bool) bool {
 	restore, room := p.save(), p.a.roomChecks(p.r)
 	for before := -1; before != len(p.taken); {
 		before = len(p.taken)
 		for _, v := range filter(p.victims, func(v victim) bool { return v.allocation != nil && v.allocation.node == n && p.mayTake(v) }) {
-			helps := slices.ContainsFunc(room, func(c check) bool { return c.fails(n) && v.owner.Resources[c.key] > 0 })
-			if giveBack := p.save(); helps && p.take(v) && thrifty && !passes(n, room) {
-				if _, more := p.rightTo(v); !more {
-					giveBack()
-				}
-			}
+			p.takeFor(n, v, thrifty)
 		}
 	}
 	if !passes(n, room) {
 		restore()
 	}
 	return passes(n, room)
+}
+
+// takeFor takes a victim that has what a node lacks. If it is thrifty, it takes the last that a queue can give only to finish the job.
+func (p *plan) takeFor(n *node, v victim, thrifty bool) {
+	giveBack, room := p.save(), p.a.roomChecks(p.r)
+	helps := slices.ContainsFunc(room, func(c check) bool { return c.fails(n) && v.owner.Resources[c.key] > 0 })
+	if helps && p.take(v) && thrifty && !passes(n, room) {
+		if _, more := p.rightTo(v); !more {
+			giveBack()
+		}
+	}
 }
 
 func (p *plan) take(v victim) bool {

@@ -67,7 +67,7 @@ func (s *script) command(t *testing.T, d *datadriven.TestData) string {
 	case "run":
 		return showSteps(d.HasArg("accepted"), s.run(t, d.Input)...)
 	case "given":
-		return tally(s.run(t, d.Input))
+		return countKinds(s.run(t, d.Input))
 	case "restart":
 		restored, err := stored(s.Allocator)
 		must(t, err)
@@ -76,7 +76,7 @@ func (s *script) command(t *testing.T, d *datadriven.TestData) string {
 	case "why":
 		why, _ := s.Why(events.RequestID(arg))
 		if d.HasArg("text") {
-			return text.Why(why, nil, s.now)
+			return text.Why(why, s.now)
 		}
 		return showWhy(why)
 	case "queues":

@@ -80,6 +80,17 @@ func showFact(fact events.Fact) string {
 		rest = words(f.Code+":", f.Message)
 	case *events.Allocated:
 		rest = words(f.Allocation, "on", f.Node, when(len(f.GPUs) > 0, "gpus", f.GPUs), when(f.Borrowed, "borrowed"))
+		if f.Rank != nil {
+			rest = words(rest, "rank", *f.Rank, "of", f.Leader)
+		}
+	case *events.Preempting:
+		rest = words(f.Allocation, f.Reason, when(f.For != "", "for", f.For))
+	case *events.Reserved:
+		rest = showReservation(f.Reservation)
+	case *events.Unreserved:
+		rest = string(f.Request)
+	case *events.Stalled:
+		rest = words(f.Request, f.Stalled)
 	case *events.Released:
 		rest = words(f.Allocation, f.Reason, when(f.ExitCode != 0, "exit", f.ExitCode), when(f.Requeued, "requeued"))
 	case *events.Vetoed:
@@ -94,6 +105,10 @@ func showFact(fact events.Fact) string {
 		rest = showNode(f.NodeDescription)
 	}
 	return words(fact.Kind(), rest)
+}
+
+func showReservation(r events.Reservation) string {
+	return words(r.Request, when(len(r.Nodes) == 0, "headroom"), when(len(r.Nodes) > 0, r.Nodes, r.Members), when(r.Held, "held"))
 }
 
 func showNode(n events.NodeDescription) string {
@@ -134,18 +149,27 @@ func showWhy(why events.Why) string {
 	for _, r := range why.Reasons {
 		lines = append(lines, words(r.Nodes, "fail", r.Code, r.Key, fmt.Sprintf("(%d only)", r.Only)))
 	}
+	if r := why.Reservation; r != nil {
+		lines = append(lines, words("reserves:", showReservation(r.Reservation), when(r.ExpectedStart != 0, "starts at", r.ExpectedStart)))
+	}
+	if why.Preemption != nil {
+		lines = append(lines, words("preemption:", why.Preemption.Prospect))
+	}
 	for _, o := range why.InTheWay {
 		lines = append(lines, words("in the way:", o.User, showResources(o.Used)))
 	}
 	return strings.Join(lines, "\n")
 }
 
-// tally counts decisions by kind, and vetoes by verdict too.
-func tally(steps [][]events.Decision) string {
+// countKinds counts decisions by kind, and vetoes by verdict too.
+func countKinds(steps [][]events.Decision) string {
 	var kinds []string
 	counts := map[string]int{}
 	for _, d := range slices.Concat(steps...) {
 		kind := string(d.Fact.Kind())
+		if warning, ok := d.Fact.(*events.Preempting); ok {
+			kind = words(kind, "of", warning.Request)
+		}
 		if veto, ok := d.Fact.(*events.Vetoed); ok {
 			kind = words(kind, veto.Verdict)
 		}

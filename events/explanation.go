@@ -74,6 +74,8 @@ type Reason struct {
 	// Need and Have are set for insufficient. For gpu, Have is the largest ask that would fit.
 	Need *Number `json:"need,omitempty"`
 	Have *Number `json:"have,omitempty"`
+	// Total is all that the node has, and is set only if even that is too little.
+	Total *Number `json:"total,omitempty"`
 }
 
 // ReasonCount is a check that some nodes fail.
@@ -100,7 +102,8 @@ const (
 )
 
 // Limit is a blocker that no node causes. Its numbers are amounts of the
-// resource Key or, if there is no Key, counts.
+// resource Key or, if there is no Key, counts. For a gang, Need is its size and
+// Limit is how many members fit: now or, if it never fits, in an empty cluster.
 type Limit struct {
 	Code      LimitCode `json:"code"`
 	Queue     string    `json:"queue"`
@@ -109,6 +112,8 @@ type Limit struct {
 	Used      Number    `json:"used"`
 	Need      Number    `json:"need"`
 	Limit     Number    `json:"limit"`
+	// Reserved is the part of Used that is kept for other requests that wait, if any is.
+	Reserved *Number `json:"reserved,omitempty"`
 	// Behind is the request that goes first, for strict_order.
 	Behind RequestID `json:"behind,omitempty"`
 }

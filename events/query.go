@@ -210,6 +210,9 @@ func DecodeQuery(name QueryName, data []byte) (Query, error) {
 	if name == QueryDryRun {
 		limit = maxEncodedConfigBytes
 	}
+	if len(bytes.TrimSpace(data)) == 0 {
+		return bindQuery(name, nil)
+	}
 	parameters, err := parseBody(data, limit)
 	if err != nil {
 		return nil, err

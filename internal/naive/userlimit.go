@@ -95,14 +95,19 @@ func (a *Allocator) userLimit(r *request, partition string) []events.Limit {
 		return nil
 	}
 	f := a.newFormula(r, partition, capacity(a.nodesOf(partition)))
-	has, limit := f.usedBy(r.user()), f.limit(f.consumed(), f.evenShare())
+	has := f.usedBy(r.user())
+	if len(has) == 0 {
+		return nil
+	}
+	limit := f.limit(f.consumed(), f.evenShare())
 	if f.share(has) <= limit {
 		return nil
 	}
 	name, _ := a.dominant(has, f.total)
 	return []events.Limit{{
 		Code: events.LimitUser, Queue: r.Queue, Partition: partition, Key: name,
-		Used: has[name].Number(name), Need: r.Resources[name].Number(name), Limit: floor(f.total[name], limit, f.all).Number(name),
+		Used: has[name].Number(name), Need: (r.Resources[name] * amount(r.unit())).Number(name),
+		Limit: floor(f.total[name], limit, f.all).Number(name),
 	}}
 }
 

@@ -16,7 +16,9 @@ var (
 // nameNodes makes one cluster in ten large enough for more nodes to gain room at once than an index tracks singly.
 func (g *generator) nameNodes() {
 	count := 1 + g.IntN(7)
-	if g.chance(10) && g.theme == nil {
+	if g.crowded {
+		count = 2 + g.IntN(4)
+	} else if g.chance(25) && g.theme == nil {
 		count = 40 + g.IntN(20)
 	}
 	for i := range count {
@@ -41,7 +43,7 @@ func (g *generator) addCustom(resources events.Resources, amounts ...events.Quan
 
 func (g *generator) newCapacity() events.Resources {
 	capacity := events.Resources{events.CPU: units(g, 2, 4, 4, 8, 10), events.Memory: gibs(g, 4, 8, 8, 16)}
-	if g.sometimes("gpus", 40) {
+	if g.sometimes("gpus", 40) || g.sometimes("gpu cluster", 40) {
 		capacity[events.GPU] = units(g, 1, 2, 4)
 	}
 	if g.sometimes("custom resources", 35) {
@@ -138,7 +140,10 @@ func (g *generator) keepAllAlive() {
 }
 
 func (g *generator) maintain() {
-	mode := pick(g, events.ModeCordon, events.ModeCordon, events.ModeNone, events.ModeNone, events.ModeRemove)
+	mode := pick(g, events.ModeCordon, events.ModeDrain, events.ModeNone, events.ModeNone, events.ModeRemove)
+	if g.crowded && g.chance(50) {
+		mode = events.ModeNone
+	}
 	g.send("root", &events.Maintenance{Node: pick(g, g.nodes...), Mode: mode})
 }
 
@@ -148,4 +153,12 @@ func (g *generator) complete() {
 		a.Node = pick(g, g.nodes...)
 	}
 	g.send(a.Node, &events.Complete{Allocation: a.Allocation, ExitCode: pick(g, 0, 0, 0, 0, 1), Stopped: g.chance(10)})
+}
+
+// obey ends an allocation that has been told to stop, which now and then completes first.
+func (g *generator) obey() {
+	if len(g.warned) > 0 {
+		w := pick(g, g.warned...)
+		g.send(w.Node, &events.Complete{Allocation: w.Allocation, ExitCode: pick(g, 0, 0, 143), Stopped: g.chance(85)})
+	}
 }

@@ -26,7 +26,8 @@ var moves = []struct {
 }{
 	{30, (*generator).submit},
 	{14, (*generator).complete},
-	{14, (*generator).tick},
+	{18, (*generator).tick},
+	{4, (*generator).obey},
 	{7, (*generator).describeNode},
 	{4, (*generator).heartbeat},
 	{5, (*generator).update},
@@ -37,6 +38,7 @@ var moves = []struct {
 	{2, (*generator).repeat},
 	{2, (*generator).garble},
 	{1, (*generator).keepAllAlive},
+	{1, (*generator).flood},
 }
 
 // themes are for rules that show only when little else is in the way. A log
@@ -53,6 +55,7 @@ type generator struct {
 	decide   Decider
 	theme    []string
 	emphasis map[string]int
+	crowded  bool // the log is about a full cluster
 	log      []events.Message
 	now      events.Time
 
@@ -63,6 +66,7 @@ type generator struct {
 
 	live, finished []events.RequestID
 	running, ended []events.Grant
+	warned         []*events.Preempting // of those that run
 }
 
 // Generate returns the log of a seed, having given each of its inputs to decide.
@@ -71,7 +75,10 @@ func Generate(seed uint64, decide Decider) []events.Message {
 		Rand: rand.New(rand.NewPCG(seed, 0)), decide: decide, now: 1_700_000_000_000,
 		emphasis: map[string]int{}, described: map[string]events.Heartbeat{}, leaves: []string{events.DefaultQueue},
 	}
-	if g.layout = g.IntN(len(layouts)); g.chance(35) {
+	g.layout = g.IntN(len(layouts))
+	if g.crowded = g.chance(50); g.crowded {
+		g.favourContention()
+	} else if g.chance(45) {
 		g.theme, g.layout = pick(g, themes...), g.IntN(2)
 	}
 	if g.chance(95) {
@@ -94,6 +101,20 @@ func Generate(seed uint64, decide Decider) []events.Message {
 		}
 	}
 	return g.log
+}
+
+// favourContention leaves out most of what keeps work off idle nodes, so that requests wait for each other.
+func (g *generator) favourContention() {
+	for _, feature := range []string{
+		"admission", "access", "app limits", "user limits", "dedicated", "constraints", "spread limits", "partitions", "preferences",
+		"custom resources", "node lacks a resource", "many resources", "node loss", "max_wait", "max_run", "gpus", "gpu cluster",
+	} {
+		g.emphasis[feature] = pick(g, 0, 0, 0, 0, 1)
+	}
+	for _, feature := range []string{"varied sizes", "gangs", "stalls", "priorities"} {
+		g.emphasis[feature] = pick(g, 1, 2)
+	}
+	g.emphasis["preemption"], g.emphasis["estimates"] = pick(g, 0, 2), pick(g, 0, 1, 1, 2)
 }
 
 func (g *generator) chance(percent int) bool { return g.IntN(100) < percent }
@@ -121,6 +142,8 @@ func (g *generator) passTime() {
 	switch {
 	case g.sometimes("long silence", 1):
 		g.now += pick[events.Time](g, 30_000, 60_000, 3_600_000)
+	case g.sometimes("stalls", 5):
+		g.now += pick[events.Time](g, 100_000, 299_000, 300_000, 700_000)
 	case g.sometimes("odd times", 10):
 		g.now += pick[events.Time](g, 1, 499, 999)
 	case g.chance(35):
@@ -159,7 +182,10 @@ func (g *generator) observe(fact events.Fact) {
 		g.finished = append(g.finished, fact.Request)
 	case *events.Allocated:
 		g.running = append(g.running, fact.Grant)
+	case *events.Preempting:
+		g.warned = append(g.warned, fact)
 	case *events.Released:
+		g.warned = slices.DeleteFunc(g.warned, func(w *events.Preempting) bool { return w.Allocation == fact.Allocation })
 		g.running = slices.DeleteFunc(g.running, func(a events.Grant) bool { return a.Allocation == fact.Allocation })
 		g.ended = append(g.ended, fact.Grant)
 	}

@@ -1,0 +1,93 @@
+package trace
+
+import (
+	"bytes"
+	"compress/gzip"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/allot/allot/events"
+)
+
+const (
+	swfHeader = "; MaxNodes: 2\n; MaxProcs: 8\n"
+	swfRows   = "2 20 -1 90.5 4 -1 -1 -1 60 -1 1 7 1 -1 -1 -1 -1 -1\n1 10 5 30 1 2.25 -1 8 45 -1 1 -1 1 -1 -1 -1 -1 -1\n"
+)
+
+func read(t *testing.T, text string) *Trace {
+	t.Helper()
+	got, err := Read("-", strings.NewReader(text))
+	if err != nil {
+		t.Fatalf("%v in\n%s", err, text)
+	}
+	return got
+}
+
+func gzipped(text string) string {
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	_, _ = w.Write([]byte(text)) // memory cannot fail
+	_ = w.Close()
+	return packed.String()
+}
+
+// swfRow gives the fields from submit time to requested time.
+func swfRow(fields string) string { return "1 " + fields + " -1 1 1 1 -1 -1 -1 -1 -1\n" }
+
+func TestSWFHoweverItWasSaved(t *testing.T) {
+	want := []Entry{
+		{Sender: "machine", Body: &events.Heartbeat{Resources: processors(8)}},
+		{10_000, "unknown", &events.Request{ID: "1", Resources: processors(8), Estimate: seconds(45)}, []Run{{Lasts: seconds(30)}}},
+		{20_000, "u7", &events.Request{ID: "2", Resources: processors(4), Estimate: seconds(60)}, []Run{{Lasts: seconds(60)}}},
+	}
+	for name, text := range map[string]string{
+		"clean":       swfHeader + swfRows,
+		"gzipped":     gzipped(swfHeader + swfRows),
+		"windows":     "\ufeff" + strings.ReplaceAll(swfHeader+swfRows, "\n", "\r\n\r\n"),
+		"only nodes":  ";maxnodes : 8\n; MaxProcs: -1\n" + swfRows,
+		"title":       "Jobs of 2024\n" + swfHeader + "job submit wait run\n" + swfRows + "# the end",
+		"tabs":        swfHeader + strings.ReplaceAll(swfRows, " ", "\t"),
+		"spreadsheet": "; MaxProcs: 8,,,\n" + strings.ReplaceAll(swfRows, " ", ",") + strings.Repeat(",", 17),
+		"semicolons":  swfHeader + strings.ReplaceAll(swfRows, " ", ";"),
+		"remarks":     swfHeader + strings.ReplaceAll(swfRows, "\n", " ; checked\n"),
+	} {
+		if diff := cmp.Diff(want, read(t, text).Entries); diff != "" {
+			t.Errorf("%s: %s", name, diff)
+		}
+	}
+}
+
+func TestSWFDropsAreCountedByReason(t *testing.T) {
+	got := read(t, swfHeader+swfRows+swfRow("0 0 5 9 0 0 1 5")+swfRow("0 0 5 1 0 0 9 5")+swfRow("0 0 5 0 0 0 -1 5")+
+		swfRow("0 0 0 1 0 0 1 5")+swfRow("-1 0 5 1 0 0 1 5")+swfRow("0 0 5 1 0 0 1 -1")+swfRow("99 0 5 1 0 0 1 5"))
+	if diff := cmp.Diff(Drops{tooLarge: 2, noSize: 1, noRunTime: 1, noSubmit: 1, noEstimate: 1}, got.Dropped); diff != "" {
+		t.Error(diff)
+	}
+	if id := got.Entries[3].Body.(*events.Request).ID; id != "1@11" {
+		t.Errorf("a job whose number is taken has the id %s", id)
+	}
+	if got := read(t, swfHeader+swfRow("0 0 5 1 0 0 1 -1")); len(got.Entries) != 2 {
+		t.Errorf("a log with no requested times at all loses its jobs: %v", got.Dropped)
+	}
+}
+
+func TestSWFErrorsNameTheLineAndTheCause(t *testing.T) {
+	whole := gzipped(swfHeader + swfRows)
+	for text, want := range map[string]string{
+		swfRows:                                  "stdin: the size of the machine is not given",
+		swfHeader:                                "stdin: there are no jobs",
+		"; MaxProcs: 2000000\n" + swfRows:        "the machine is too large",
+		swfHeader + "1 2 3\n":                    "stdin:3: the row has 3 fields",
+		swfHeader + swfRows + "Total\n":          "stdin:5: the row has 1 field",
+		swfHeader + swfRow("0 0 5m 1 0 0 1 5"):   `stdin:3: field 4: expected a number, or -1 if it is unknown, got "5m"`,
+		swfHeader + swfRow("0 0 NaN 1 0 0 1 5"):  "stdin:3: field 4: expected a number",
+		swfHeader + swfRow("1e30 0 5 1 0 0 1 5"): "stdin:3: field 2: 1e30 is beyond the limit",
+		whole[:len(whole)-10]:                    "unexpected EOF",
+	} {
+		if _, err := Read("-", strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}

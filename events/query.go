@@ -43,6 +43,8 @@ const MaxPageRows = 10_000
 // Query is the parameters of a query: a pointer to the type that is named
 // after it. A filter that is left empty passes everything.
 //
+// Every query has the field At, a [When], to ask about an earlier moment.
+//
 // A list comes in pages of at most Limit rows. To go on, ask again with the
 // reply's Next for Page.
 type Query interface {
@@ -60,6 +62,7 @@ type QueuesQuery struct {
 	Partition string `json:"partition,omitempty"`
 	Limit     int    `json:"limit,omitempty"`
 	Page      string `json:"page,omitempty"`
+	At        When   `json:"at,omitempty"`
 }
 
 // NodesQuery lists nodes by name.
@@ -69,6 +72,7 @@ type NodesQuery struct {
 	All   bool   `json:"all,omitempty"`
 	Limit int    `json:"limit,omitempty"`
 	Page  string `json:"page,omitempty"`
+	At    When   `json:"at,omitempty"`
 }
 
 // NodeQuery asks for one node and its allocations.
@@ -77,6 +81,7 @@ type NodeQuery struct {
 	Node  string `json:"node,omitempty"`
 	Limit int    `json:"limit,omitempty"`
 	Page  string `json:"page,omitempty"`
+	At    When   `json:"at,omitempty"`
 }
 
 // RequestsQuery lists the requests that wait or run, oldest first.
@@ -90,6 +95,7 @@ type RequestsQuery struct {
 	Verdict   Verdict `json:"verdict,omitempty"`
 	Limit     int     `json:"limit,omitempty"`
 	Page      string  `json:"page,omitempty"`
+	At        When    `json:"at,omitempty"`
 }
 
 // RequestQuery asks for one request and its allocations. A finished request is known for an hour.
@@ -97,6 +103,7 @@ type RequestQuery struct {
 	Request RequestID `json:"request"`
 	Limit   int       `json:"limit,omitempty"`
 	Page    string    `json:"page,omitempty"`
+	At      When      `json:"at,omitempty"`
 }
 
 // DecisionsQuery lists stored decisions in order. To go on, ask again with the reply's N for After.
@@ -111,18 +118,22 @@ type DecisionsQuery struct {
 	// with that sequence is decided. The reply's Seq tells whether it was.
 	Await uint64 `json:"await,omitempty"`
 	Limit int    `json:"limit,omitempty"`
+	At    When   `json:"at,omitempty"`
 }
 
 // WhyQuery asks why a request waits.
 type WhyQuery struct {
 	Request RequestID `json:"request"`
+	At      When      `json:"at,omitempty"`
 }
 
 // ConfigQuery asks for the configuration in force.
-type ConfigQuery struct{}
+type ConfigQuery struct {
+	At When `json:"at,omitempty"`
+}
 
 // CheckQuery says what is wrong with a query, as an [*Error], or returns nil if nothing is.
-func CheckQuery(q Query) error { return q.check().orNil() }
+func CheckQuery(q Query) error { return checkQuery(q).orNil() }
 
 func (q *QueuesQuery) check() *Error {
 	return cmp.Or(checkOptionalName(q.Partition).at("partition"), checkLimit(q.Limit))
@@ -239,8 +250,6 @@ func bindQuery(name QueryName, parameters []value) (Query, error) {
 	for _, p := range parameters {
 		var err *Error
 		switch i := slices.Index(keys, p.key); {
-		case len(keys) == 0:
-			err = failf(CodeUnknownKey, "unknown parameter; %s takes none", name)
 		case i < 0:
 			err = failf(CodeUnknownKey, "unknown parameter; %s", suggest(p.key, keys))
 		case p.kind != nullValue:
@@ -250,7 +259,7 @@ func bindQuery(name QueryName, parameters []value) (Query, error) {
 			return nil, err.at(p.key)
 		}
 	}
-	if err := q.check(); err != nil {
+	if err := checkQuery(q); err != nil {
 		return nil, err
 	}
 	return q, nil
@@ -258,6 +267,9 @@ func bindQuery(name QueryName, parameters []value) (Query, error) {
 
 // bindParameter takes numbers, booleans and a config as text too, since a URL has nothing else.
 func bindParameter(v value, field reflect.Value) *Error {
+	if when, ok := field.Addr().Interface().(*When); ok {
+		return when.bind(v)
+	}
 	switch field.Kind() {
 	case reflect.String:
 		return binder{}.bindString(v, field)

@@ -4,7 +4,8 @@ package events
 type DryRunQuery struct {
 	Config *Config `json:"config"`
 	// Limit bounds each of the reply's lists.
-	Limit int `json:"limit,omitempty"`
+	Limit int  `json:"limit,omitempty"`
+	At    When `json:"at,omitempty"`
 }
 
 // DryRunReply answers a [DryRunQuery]. Its lists have no further pages: what does not fit is counted.

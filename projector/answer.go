@@ -24,7 +24,10 @@ func (a Asker) Ask(ctx context.Context, q events.Query) (events.Reply, error) {
 	if err := events.CheckQuery(q); err != nil {
 		return nil, err
 	}
-	p := a.projector
+	p, err := a.projector.At(ctx, events.WhenOf(q))
+	if err != nil {
+		return nil, err
+	}
 	switch q := q.(type) {
 	case *events.QueuesQuery:
 		return p.queues(q)

@@ -21,7 +21,8 @@ type Log interface {
 
 // Projector is the state after some whole step. It is safe for concurrent use.
 type Projector struct {
-	log Log
+	log  Log
+	past Past
 
 	mu       sync.Mutex // even the allocator's reads fill caches
 	state    *allocator.Allocator

@@ -117,6 +117,9 @@ func configApplyCommand(conn *connection) *cobra.Command {
 		if !dryRun && (cmd.Flags().Changed("log") || cmd.Flags().Changed("config")) {
 			return usagef("--log and --config go with --dry-run: a log file cannot be changed")
 		}
+		if !dryRun && cmd.Flags().Changed("at") {
+			return usagef("--at goes with --dry-run: the past cannot be changed")
+		}
 		file, err := readFile(cmd, args[0])
 		if err != nil {
 			return err

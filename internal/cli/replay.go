@@ -10,6 +10,7 @@ import (
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/logfile"
+	"github.com/allot/allot/internal/past"
 	"github.com/allot/allot/internal/text"
 )
 
@@ -38,7 +39,11 @@ A log file has one input a line, and - is standard input:
 }
 
 // recordedLog is a log file, and perhaps another config to decide it under.
-type recordedLog struct{ path, configPath string }
+type recordedLog struct {
+	path, configPath string
+	// at, if it is set, is where the log is cut.
+	at events.When
+}
 
 func (l *recordedLog) addConfigFlag(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&l.configPath, "config", "", "config `FILE` that is in force from the start of the log, in place of its own")
@@ -55,7 +60,7 @@ func (l *recordedLog) replay(cmd *cobra.Command) (*allocator.Allocator, iter.Seq
 		state = allocator.NewWithConfig(config)
 	}
 	return state, func(yield func([]events.Decision, error) bool) {
-		for m, err := range logfile.Read(l.path, cmd.InOrStdin()) {
+		for m, err := range past.Cut(logfile.Read(l.path, cmd.InOrStdin()), l.at, wallClock()) {
 			if err != nil {
 				yield(nil, err)
 				return

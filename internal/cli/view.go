@@ -34,6 +34,7 @@ func addViewFlags(cmd *cobra.Command) *view {
 	v := &view{cmd: cmd}
 	cmd.Flags().BoolVar(&v.asJSON, "json", false, "print JSON")
 	cmd.Flags().StringVar(&v.log.path, "log", "", "look at the end of this log `FILE`, with no server; - is standard input")
+	cmd.Flags().Var((*whenFlag)(&v.log.at), "at", "look at the moment just after the input at this `SEQ|TIME`, such as 1200 or 2026-01-31T23:00:00Z")
 	v.log.addConfigFlag(cmd)
 	return v
 }
@@ -51,6 +52,9 @@ func (v *view) with(conn *connection, look func() error) error {
 	}
 	return conn.withClient(func(cluster *client.Client) error {
 		v.Views, v.now = cluster.Views, wallClock()
+		if err := v.rewind(); err != nil {
+			return err
+		}
 		return look()
 	})
 }

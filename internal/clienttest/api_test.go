@@ -81,7 +81,7 @@ func TestBadQueriesAreRefusedByName(t *testing.T) {
 	}{
 		{"queue", 404, events.CodeNotFound, `did you mean "queues"`},
 		{"requests?usr=joe", 400, events.CodeUnknownKey, `usr: unknown parameter; did you mean "user"`},
-		{"config?all", 400, events.CodeUnknownKey, "takes none"},
+		{"config?all", 400, events.CodeUnknownKey, "unknown parameter"},
 		{"requests?user=a&user=b", 400, events.CodeInvalid, "user: give it just once"},
 		{"requests?user=%zz", 400, events.CodeMalformed, "%zz"},
 		{"requests?verdict=noroom", 400, events.CodeInvalid, `"no_room"`},

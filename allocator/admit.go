@@ -65,14 +65,23 @@ func (a *Allocator) assign(r *events.Request, accepted *events.Accepted) *events
 		return err
 	}
 	accepted.Queue, accepted.Partition = path, cmp.Or(r.Partition, leaf.DefaultPartition)
+	accepted.Resources = r.Resources
+	if err := a.checkQueue(path, leaf, a.step.sender, accepted); err != nil {
+		return err
+	}
 	accepted.Resources = a.roundUp(r.Resources, leaf)
+	return nil
+}
+
+// checkQueue says why a leaf would not have a user's request.
+func (a *Allocator) checkQueue(path string, leaf *state.QueuePolicy, user string, r *events.Accepted) *events.Error {
 	switch {
 	case leaf.State == events.QueueStopped:
 		return refusal(events.CodeQueueLimit, "", "queue: %s is stopped, and takes no new requests", path)
-	case !a.s.Policy.Includes(*leaf.Allow, a.step.sender):
-		return refusal(events.CodeForbidden, "", "queue: %s does not allow %s to submit", path, a.step.sender)
-	case !leaf.MayName(accepted.Partition):
-		return refusal(events.CodeForbidden, "", "partition: %s has no access to %s", path, accepted.Partition)
+	case !a.s.Policy.Includes(*leaf.Allow, user):
+		return refusal(events.CodeForbidden, "", "queue: %s does not allow %s to submit", path, user)
+	case !leaf.MayName(r.Partition):
+		return refusal(events.CodeForbidden, "", "partition: %s has no access to %s", path, r.Partition)
 	}
 	return cmp.Or(checkSize(r.Resources, path, leaf), checkPriority(r.Priority, path, leaf), a.checkBacklog(leaf, path))
 }

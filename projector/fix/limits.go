@@ -1,0 +1,166 @@
+package fix
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/events"
+)
+
+// mostExtra is how many allocations' worth a limit may be raised by.
+const mostExtra = 4096
+
+// setting is a new value for one key of one queue.
+type setting struct {
+	queue, key string
+	// set changes the key in a copy of the queue's config, and returns its new value.
+	set func(*events.Queue) any
+	// text says what that does, from the name of the key on.
+	text string
+}
+
+// raisedLimits has a knob that lifts every limit named, enough for as many
+// more allocations as its level. A user limit has two ways to be lifted, so with one there are two knobs.
+func raisedLimits(state *allocator.Allocator, why *events.Why) []knob {
+	limits := slices.DeleteFunc(slices.Clone(why.Limits), func(l events.Limit) bool {
+		return l.Code == events.LimitGang || l.Partition != "" && l.Partition != why.Partition
+	})
+	if len(limits) == 0 {
+		return nil
+	}
+	config, user := state.Config(), why.Request.User()
+	raise := func(name string, byFactor bool) knob {
+		return knob{name: name, severity: raiseLimit, levels: mostExtra, helps: hasLimits, set: func(d *draft, level int) string {
+			var texts []string
+			for _, l := range limits {
+				s := lift(config, &l, level, user, byFactor)
+				d.settings, texts = append(d.settings, s), append(texts, s.text)
+			}
+			return strings.Join(texts, ", and ")
+		}}
+	}
+	knobs := []knob{raise("limits", false)}
+	if slices.ContainsFunc(limits, func(l events.Limit) bool { return l.Code == events.LimitUser }) && inherited(config, why.Queue, factorOf) != nil {
+		knobs = slices.Insert(knobs, 0, raise("factor", true))
+	}
+	return knobs
+}
+
+func hasLimits(why *events.Why) bool {
+	return why.Verdict == events.VerdictLimit || why.Verdict == events.VerdictNeverFits
+}
+
+func lift(config *events.Config, l *events.Limit, level int, user string, byFactor bool) setting {
+	switch l.Code {
+	case events.LimitQueueMax:
+		return raiseMax(l, level)
+	case events.LimitApps:
+		apps := int(l.Used.Float64()) + level
+		return setting{l.Queue, "max_running_apps", func(q *events.Queue) any { q.MaxRunningApps = &apps; return apps },
+			fmt.Sprintf("raise the max_running_apps of %s from %v to %d", l.Queue, l.Limit, apps)}
+	case events.LimitStrictOrder:
+		return setting{l.Queue, "ordering", func(q *events.Queue) any { q.Ordering = events.OrderingFIFO; return q.Ordering },
+			fmt.Sprintf("change the ordering of %s from strict to fifo", l.Queue)}
+	default:
+		return raiseUserLimit(config, l, level, user, byFactor)
+	}
+}
+
+func raiseMax(l *events.Limit, level int) setting {
+	amount := l.Used.Quantity(l.Key) + min(l.Need.Quantity(l.Key), math.MaxInt64/2/mostExtra)*events.Quantity(level)
+	raised := func(before *events.Share) *events.Share {
+		return withPortion(before, l.Key, events.Portion{Basis: events.Absolute, Number: amount.Number(l.Key)})
+	}
+	text := fmt.Sprintf("from %s to %s %s", l.Limit.Quantity(l.Key).Text(l.Key), amount.Text(l.Key), l.Key)
+	if l.Partition == events.DefaultPartition {
+		return setting{l.Queue, "max", func(q *events.Queue) any { q.Max = raised(q.Max); return q.Max },
+			fmt.Sprintf("raise the max of %s %s", l.Queue, text)}
+	}
+	return setting{l.Queue, "on_partition", func(q *events.Queue) any {
+		share := q.OnPartition[l.Partition]
+		share.Max = raised(share.Max)
+		q.OnPartition = with(q.OnPartition, l.Partition, share)
+		return q.OnPartition
+	}, fmt.Sprintf("raise the max of %s on %s %s", l.Queue, l.Partition, text)}
+}
+
+// withPortion returns a max with another portion of one resource. A percentage of everything goes on holding for the usual others.
+func withPortion(before *events.Share, resource string, portion events.Portion) *events.Share {
+	before = cmp.Or(before, &events.Share{Each: map[string]events.Portion{}})
+	each := before.Each
+	if each == nil {
+		each = map[string]events.Portion{events.CPU: before.All, events.Memory: before.All, events.GPU: before.All, events.Disk: before.All}
+	}
+	return &events.Share{Each: with(each, resource, portion)}
+}
+
+func with[M ~map[string]V, V any](m M, key string, value V) M {
+	changed := M{}
+	maps.Copy(changed, m)
+	changed[key] = value
+	return changed
+}
+
+func factorOf(q *events.Queue) *events.Number { return q.UserLimitFactor }
+
+// raiseUserLimit scales the limit up to what the user holds before the last of the new allocations.
+func raiseUserLimit(config *events.Config, l *events.Limit, level int, user string, byFactor bool) setting {
+	scaled := func(before events.Number) events.Number {
+		wanted := float64(level)
+		if l.Limit.Float64() > 0 {
+			wanted = before.Float64() * (l.Used.Float64() + float64(level-1)*l.Need.Float64()) / l.Limit.Float64()
+		}
+		tenths, _ := events.ParseNumber(strconv.FormatFloat(math.Ceil(wanted*10)/10, 'f', 1, 64))
+		return tenths
+	}
+	if byFactor {
+		before := *inherited(config, l.Queue, factorOf)
+		factor := scaled(before)
+		return setting{l.Queue, "user_limit_factor", func(q *events.Queue) any { q.UserLimitFactor = &factor; return factor },
+			fmt.Sprintf("raise the user_limit_factor of %s from %v to %v", l.Queue, before, factor)}
+	}
+	before := *cmp.Or(inherited(config, l.Queue, func(q *events.Queue) *events.Number {
+		if weight, given := q.UserWeights[user]; given {
+			return &weight
+		}
+		return nil
+	}), new(events.Whole(1)))
+	weight := scaled(before)
+	return setting{l.Queue, "user_weights", func(q *events.Queue) any { q.UserWeights = with(q.UserWeights, user, weight); return q.UserWeights },
+		fmt.Sprintf("raise the weight of %s in %s from %v to %v", user, l.Queue, before, weight)}
+}
+
+// inherited returns a key of a queue or, if it is not set there, of the nearest above that has it.
+func inherited[T any](config *events.Config, path string, key func(*events.Queue) *T) *T {
+	for ; strings.Contains(path, "."); path = path[:strings.LastIndexByte(path, '.')] {
+		var found *T
+		if config.WithQueue(path, func(q *events.Queue) { found = key(q) }); found != nil {
+			return found
+		}
+	}
+	return nil
+}
+
+func withSettings(config *events.Config, settings []setting) *events.Config {
+	config, _ = applySettings(config, settings)
+	return config
+}
+
+// applySettings also returns the JSON of each value as it was set.
+func applySettings(config *events.Config, settings []setting) (*events.Config, []string) {
+	values := make([]string, len(settings))
+	for i, s := range settings {
+		config, _ = config.WithQueue(s.queue, func(q *events.Queue) {
+			value, _ := json.Marshal(s.set(q)) // the types of a config always can be
+			values[i] = string(value)
+		})
+	}
+	return config, values
+}

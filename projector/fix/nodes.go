@@ -1,0 +1,108 @@
+package fix
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/events"
+)
+
+// mostNodes is how many nodes one fix may add, or bring back.
+const mostNodes = 1024
+
+// addedNodes adds nodes like one that could hold the request or, if there is none, just large enough for it.
+func addedNodes(state *allocator.Allocator, why *events.Why, leeway *allocator.Leeway) knob {
+	r, like := &leeway.Request, ""
+	model := events.NodeDescription{Partition: r.Partition, Resources: maps.Clone(r.Resources)}
+	if leeway.Specimen != nil {
+		model, like = *leeway.Specimen, ", like "+leeway.Specimen.Node
+	} else if gpus := r.Resources[events.GPU]; gpus > 0 {
+		model.Resources[events.GPU] = max(gpus, events.Unit)
+	}
+	names := newNames(state, r.Constraints)
+	if !why.MoreNodesHelp {
+		names = nil
+	}
+	return knob{
+		name: "nodes", severity: addNodes, levels: len(names),
+		helps: func(why *events.Why) bool { return why.MoreNodesHelp },
+		set: func(d *draft, level int) string {
+			d.added = make([]input, level)
+			for i, name := range names[:level] {
+				d.added[i] = input{name, &events.Heartbeat{
+					Resources: model.Resources, Partition: model.Partition, Attributes: attributesFor(name, &model, r.Constraints),
+				}}
+			}
+			return "add " + describeNodes(level, &model, r.Constraints) + like
+		},
+	}
+}
+
+// newNames returns names that no node has: those that a constraint calls for, or else made-up ones.
+func newNames(state *allocator.Allocator, constraints []events.Constraint) (names []string) {
+	isNew := func(name string) bool {
+		_, _, known := state.Node(name)
+		return !known && events.CheckName(name) == nil
+	}
+	for _, c := range constraints {
+		if c.Attribute == events.HostAttribute && c.In != nil {
+			hosts := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(c.In))), func(name string) bool { return !isNew(name) })
+			return hosts[:min(len(hosts), mostNodes)]
+		}
+	}
+	for n := 1; len(names) < mostNodes; n++ {
+		if name := "new-" + strconv.Itoa(n); isNew(name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// attributesFor gives a new node the model's attributes, and those that the constraints need.
+// Where there is a limit on an attribute, each node has a value of its own.
+func attributesFor(name string, model *events.NodeDescription, constraints []events.Constraint) events.Map[events.Values] {
+	attributes := events.Map[events.Values]{}
+	maps.Copy(attributes, model.Attributes)
+	for _, c := range constraints {
+		if c.Limit > 0 && !isListed(constraints, c.Attribute) {
+			attributes[c.Attribute] = events.Values{name}
+		}
+		if c.In != nil && model.Node == "" {
+			attributes[c.Attribute] = append(slices.Clip(attributes[c.Attribute]), c.In[0])
+		}
+	}
+	delete(attributes, events.HostAttribute)
+	return attributes
+}
+
+func isListed(constraints []events.Constraint, attribute string) bool {
+	return slices.ContainsFunc(constraints, func(c events.Constraint) bool { return c.Attribute == attribute && c.In != nil })
+}
+
+func describeNodes(count int, model *events.NodeDescription, constraints []events.Constraint) string {
+	var size []string
+	for _, name := range model.Resources.Names() {
+		size = append(size, model.Resources[name].Text(name)+" "+name)
+	}
+	text := fmt.Sprintf("%d nodes of %s", count, strings.Join(size, ", "))
+	if count == 1 {
+		text = "1 node of " + strings.Join(size, ", ")
+	}
+	if model.Partition != events.DefaultPartition {
+		text += ", in the partition " + model.Partition
+	}
+	for _, c := range constraints {
+		switch {
+		case c.Attribute == events.HostAttribute:
+		case c.Limit > 0 && !isListed(constraints, c.Attribute):
+			text += ", each with a new " + c.Attribute
+		case c.In != nil && model.Node == "":
+			text += fmt.Sprintf(", with %s %.80q", c.Attribute, c.In[0])
+		}
+	}
+	return text
+}

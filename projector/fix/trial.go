@@ -1,0 +1,102 @@
+package fix
+
+import (
+	"slices"
+
+	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/events"
+)
+
+// A search is bounded by counting its work, and not by a clock, so that the
+// same state always gives the same fixes. The unit is the copying of one object.
+const (
+	workBudget  = 5_000_000
+	leastTrials = 6 // however large the cluster is
+
+	trialWork    = 2000
+	decisionWork = 60
+	// configWork is for each object, since a new config indexes all afresh.
+	configWork = 4
+	// checkWork is for each node, in an explanation.
+	checkWork = 1
+)
+
+func budgetFor(state *allocator.Allocator) int {
+	return max(workBudget, leastTrials*(1+configWork)*state.Objects())
+}
+
+// result is what came of sending a draft's inputs to a clone.
+type result struct {
+	draft   draft
+	level   int
+	request events.RequestID
+	starts  int
+	// why is set if the request still waits, and state is the clone.
+	why   events.Why
+	state *allocator.Allocator
+}
+
+// try runs a draft, unless the budget is spent.
+func (s *search) try(d draft) (r result, tried bool) {
+	if s.spent >= s.budget {
+		s.cutShort = true
+		return result{}, false
+	}
+	r = result{draft: d, level: 1, request: s.requestOf(&d), state: s.state.Clone()}
+	s.spent += trialWork + s.state.Objects()
+	for _, in := range s.inputs(&d) {
+		at := r.state.Position()
+		message := events.Message{Seq: at.Seq + 1, Time: at.Time, Subject: s.subject(in), Data: events.Encode(in.body)}
+		if rejected := s.count(&r, r.state.Step(message.Decode())); rejected {
+			return result{draft: d, level: 1}, true
+		}
+	}
+	if r.starts < s.why.Pending {
+		r.why, _ = r.state.Why(r.request)
+	}
+	return r, true
+}
+
+// count charges for a step, and notes what it started.
+func (s *search) count(r *result, decisions []events.Decision) (rejected bool) {
+	s.spent += decisionWork * len(decisions)
+	for _, d := range decisions {
+		switch fact := d.Fact.(type) {
+		case *events.Allocated:
+			if fact.Request == r.request {
+				r.starts++
+			}
+		case *events.Vetoed:
+			if fact.Findings != nil {
+				s.spent += checkWork * fact.Nodes
+			}
+		case *events.Configured:
+			s.spent += configWork * s.state.Objects()
+		case *events.Rejected:
+			return true
+		}
+	}
+	return false
+}
+
+// closerThan reports whether a request that has not started has less in its way than before.
+func (r *result) closerThan(before *events.Why) bool {
+	if r.starts > 0 || r.why.Findings == nil {
+		return false
+	}
+	return obstacles(&r.why) < obstacles(before) || r.why.Eligible > before.Eligible ||
+		before.Verdict == events.VerdictNeverFits && r.why.Verdict != events.VerdictNeverFits
+}
+
+func obstacles(why *events.Why) int {
+	if why.Nearest == nil {
+		return len(why.Limits) + 1
+	}
+	return len(why.Limits) + len(why.Nearest.Reasons)
+}
+
+// sameChanges reports whether two results come of the same changes, in whatever order.
+func (r *result) sameChanges(other result) bool {
+	return len(r.draft.changes) == len(other.draft.changes) &&
+		!slices.ContainsFunc(r.draft.changes, func(c change) bool { return !other.draft.has(c.knob) })
+}

@@ -1,0 +1,162 @@
+package fix
+
+import (
+	"encoding/json"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/allot/allot/events"
+)
+
+// mostReplyBytes leaves room in one message for the explanation that the fixes come with.
+const mostReplyBytes = 600 << 10
+
+func size(fix *events.Fix) int {
+	data, _ := json.Marshal(fix) // a fix always can be
+	return len(data)
+}
+
+func (s *search) word(r *result) events.Fix {
+	changes := slices.Clone(r.draft.changes)
+	slices.SortStableFunc(changes, func(a, b change) int { return int(a.severity - b.severity) })
+	texts := make([]string, len(changes))
+	for i, c := range changes {
+		texts[i] = c.text
+	}
+	fix := events.Fix{Text: strings.Join(texts, ", and "), Request: r.request, Starts: r.starts, Commands: []string{}}
+	if r.starts < s.why.Pending {
+		fix.Text += fmt.Sprintf(" (starts %d of %d)", r.starts, s.why.Pending)
+	}
+	fix.PayloadWithheld = len(r.draft.edits) > 0 && s.original.Payload != "" && s.asker.Name != r.request.User()
+	typeable := true
+	for _, in := range s.inputs(&r.draft) {
+		body, _ := json.Marshal(in.body) // an input always can be
+		fix.Inputs = append(fix.Inputs, events.FixInput{Subject: s.subject(in), Body: body})
+		commands := s.commands(in, &r.draft)
+		if commands == nil {
+			commands = []string{shell("nats", "pub", s.subject(in), string(body))}
+		}
+		fix.Commands, typeable = append(fix.Commands, commands...), typeable && !slices.ContainsFunc(commands, hasControlCode)
+	}
+	if !typeable {
+		fix.Commands = []string{}
+	}
+	return fix
+}
+
+// commands returns the allot commands that send an input, or nil if none can.
+func (s *search) commands(in input, d *draft) []string {
+	switch body := in.body.(type) {
+	case *events.Cancel:
+		return s.allot(in, []string{"cancel"}, string(body.Request))
+	case *events.Update:
+		if body.Count != nil {
+			return s.allot(in, []string{"update", "--count", strconv.Itoa(*body.Count)}, string(body.Request))
+		}
+		return s.allot(in, []string{"update", "--priority", strconv.Itoa(*body.Priority)}, string(body.Request))
+	case *events.Request:
+		if flags, ok := submitFlags(body); ok {
+			return s.allot(in, append([]string{"submit"}, flags...))
+		}
+	case *events.Maintenance:
+		return s.allot(in, []string{"maintenance"}, body.Node, string(body.Mode))
+	case *events.Config:
+		// One command sets all the keys, so that they take effect in one step, as they did in the trial.
+		_, values := applySettings(s.state.Config(), d.settings)
+		var operands []string
+		for i, setting := range d.settings {
+			operands = append(operands, setting.queue+"."+setting.key+"="+values[i])
+		}
+		return s.allot(in, []string{"config", "set"}, operands...)
+	}
+	return nil
+}
+
+func (s *search) allot(in input, command []string, operands ...string) []string {
+	var context []string
+	if in.sender != s.asker.Name {
+		context = append(context, "--user", in.sender)
+	}
+	if s.asker.Cluster != events.DefaultCluster {
+		context = append(context, "--cluster", string(s.asker.Cluster))
+	}
+	if slices.ContainsFunc(operands, func(operand string) bool { return strings.HasPrefix(operand, "-") }) {
+		return []string{shell(slices.Concat([]string{"allot"}, command, context, []string{"--"}, operands)...)}
+	}
+	verbs := len(command)
+	if flag := slices.IndexFunc(command, func(word string) bool { return strings.HasPrefix(word, "--") }); flag >= 0 {
+		verbs = flag
+	}
+	return []string{shell(slices.Concat([]string{"allot"}, command[:verbs], operands, command[verbs:], context)...)}
+}
+
+// submitFlags returns false if a value is one that the flags have no way to write.
+func submitFlags(r *events.Request) (flags []string, ok bool) {
+	ok = true
+	flag := func(name, value string, given bool) {
+		if given {
+			flags = append(flags, "--"+name, value)
+		}
+	}
+	list := func(values events.Values) string {
+		ok = ok && !slices.ContainsFunc(values, func(value string) bool { return !plainValue.MatchString(value) })
+		return strings.Join(values, ",")
+	}
+	flag("id", r.ID, true)
+	for _, name := range r.Resources.Names() {
+		common := slices.Contains([]string{events.CPU, events.Memory, events.GPU, events.Disk}, name)
+		flag(name, r.Resources[name].Text(name), common)
+		flag("resource", name+"="+r.Resources[name].Text(name), !common)
+	}
+	flag("count", strconv.Itoa(r.Count), r.Count > 1)
+	flag("queue", r.Queue, true)
+	flag("app", r.App, true)
+	flag("priority", strconv.Itoa(r.Priority), r.Priority != 0)
+	flag("partition", r.Partition, true)
+	for _, c := range r.Constraints {
+		ok = ok && !strings.HasSuffix(c.Attribute, ":limit")
+		flag("constraint", c.Attribute+"="+list(c.In), c.In != nil)
+		flag("constraint", c.Attribute+"!="+list(c.NotIn), c.NotIn != nil)
+		flag("constraint", c.Attribute+":limit="+strconv.Itoa(c.Limit), c.Limit > 0)
+	}
+	if r.Prefer != nil {
+		flag("prefer-host", list(r.Prefer.Hosts), len(r.Prefer.Hosts) > 0)
+		flag("prefer-rack", list(r.Prefer.Racks), len(r.Prefer.Racks) > 0)
+	}
+	flag("estimate", r.Estimate.String(), r.Estimate > 0)
+	if r.MaxWait != nil {
+		flag("max-wait", r.MaxWait.String(), true)
+	}
+	flag("payload", r.Payload, r.Payload != "")
+	if r.Gang {
+		flags = append(flags, "--gang")
+	}
+	if r.Requeue != nil {
+		flags = append(flags, "--requeue=false")
+	}
+	return flags, ok && !hasControlCode(r.Payload)
+}
+
+var (
+	// plainValue is one that a list in a flag keeps as it is.
+	plainValue = regexp.MustCompile(`^[\w./@:*+-]+$`)
+	plainWord  = regexp.MustCompile(`^[\w./@:=,%+-]+$`)
+)
+
+func hasControlCode(text string) bool {
+	return strings.ContainsFunc(text, func(c rune) bool { return !strconv.IsPrint(c) })
+}
+
+// shell writes a command line that a POSIX shell splits into just these words.
+func shell(words ...string) string {
+	quoted := slices.Clone(words)
+	for i, word := range words {
+		if !plainWord.MatchString(word) {
+			quoted[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(quoted, " ")
+}

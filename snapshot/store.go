@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 
 	"github.com/cockroachdb/pebble/v2"
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/allocator/state"
+	"github.com/allot/allot/internal/kv"
 )
 
 // Store keeps checkpoints along a log, by their last input. It is safe for concurrent use.
@@ -22,13 +22,7 @@ type Store struct {
 
 // Open opens the store in a folder that the caller has to itself, since one that cannot be opened is emptied.
 func Open(dir string, logger *slog.Logger) (*Store, error) {
-	db, err := pebble.Open(dir, pebbleOptions(logger))
-	if err != nil {
-		logger.Warn("discarding checkpoints that cannot be opened", "folder", dir, "cause", err)
-		if err = os.RemoveAll(dir); err == nil {
-			db, err = pebble.Open(dir, pebbleOptions(logger))
-		}
-	}
+	db, err := kv.Open(dir, kv.Options("checkpoints", logger), logger)
 	if err != nil {
 		return nil, fmt.Errorf("cannot keep checkpoints in %s: %w", dir, err)
 	}
@@ -91,7 +85,7 @@ func (s *Store) lastBefore(bound []byte) (uint64, bool) {
 }
 
 func (s *Store) load(input uint64, belongs func(Header) bool) (*allocator.Allocator, Position, error) {
-	chunks, err := s.db.NewIter(&pebble.IterOptions{LowerBound: chunkKey(input, 0), UpperBound: chunkKey(input, chunkLimit)})
+	chunks, err := s.chunksOf(input)
 	if err != nil {
 		return nil, Position{}, err
 	}

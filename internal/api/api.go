@@ -65,6 +65,9 @@ type lane struct {
 }
 
 func newLane(name events.QueryName) *lane {
+	if name == pastLane {
+		return &lane{make(chan struct{}, maxPastAdmitted), make(chan struct{}, maxPastWorking)}
+	}
 	if name == events.QueryDryRun {
 		return &lane{make(chan struct{}, maxDryRunsAdmitted), make(chan struct{}, maxDryRunsWorking)}
 	}
@@ -73,16 +76,16 @@ func newLane(name events.QueryName) *lane {
 
 // admit takes a place for a query, which the caller gives back with leave. It never waits.
 func (s *Service) admit(q events.Query) (*lane, error) {
-	found, known := s.lanes.Load(q.Name())
+	found, known := s.lanes.Load(laneOf(q))
 	if !known {
-		found, _ = s.lanes.LoadOrStore(q.Name(), newLane(q.Name()))
+		found, _ = s.lanes.LoadOrStore(laneOf(q), newLane(laneOf(q)))
 	}
 	l := found.(*lane)
 	select {
 	case l.admitted <- struct{}{}:
 		return l, nil
 	default:
-		return nil, unavailable("too many %s queries are under way", q.Name())
+		return nil, unavailable("too many %s queries are under way", laneOf(q))
 	}
 }
 
@@ -109,7 +112,7 @@ func (s *Service) answer(ctx context.Context, l *lane, asker string, q events.Qu
 	case <-ctx.Done():
 		return s.refusal(unavailable("the server is too busy to answer in time"))
 	}
-	reply, err := s.options.Projector.As(asker).Ask(ctx, q)
+	reply, err := s.options.Projector.As(asker).On(s.options.Cluster).Ask(ctx, q)
 	if err != nil {
 		return s.refusal(err)
 	}

@@ -64,7 +64,7 @@ func statusOf(code events.Code) int {
 		return http.StatusOK
 	case events.CodeNotFound:
 		return http.StatusNotFound
-	case events.CodeExpired:
+	case events.CodeExpired, events.CodeNotKept:
 		return http.StatusGone
 	case events.CodeUnavailable:
 		return http.StatusServiceUnavailable

@@ -13,22 +13,22 @@ func Cut(log iter.Seq2[events.Message, error], when events.When, now events.Time
 	if when == "" {
 		return log
 	}
-	target := NewTarget(when)
+	t := newTarget(when)
 	return func(yield func(events.Message, error) bool) {
 		last, clock := uint64(0), now
 		for m, err := range log {
-			if err == nil && !target.Takes(m.Seq, m.Time) {
+			if err == nil && !t.takes(m.Seq, m.Time) {
 				if last == 0 {
-					yield(events.Message{}, target.NotKept(m.Seq, m.Time))
+					yield(events.Message{}, t.notKept(m.Seq, m.Time))
 				}
 				return
 			}
-			if !yield(m, err) || err != nil || target.EndsAt(m.Seq) {
+			if !yield(m, err) || err != nil || t.endsAt(m.Seq) {
 				return
 			}
 			last, clock = m.Seq, max(clock, m.Time)
 		}
-		if err := target.CheckPassed(last, clock); err != nil {
+		if err := t.checkPassed(last, clock); err != nil {
 			yield(events.Message{}, err)
 		}
 	}

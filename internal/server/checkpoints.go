@@ -8,6 +8,7 @@ import (
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/internal/journal"
 	"github.com/allot/allot/internal/latest"
+	"github.com/allot/allot/internal/processor"
 	"github.com/allot/allot/snapshot"
 )
 
@@ -21,6 +22,8 @@ type checkpoints struct {
 	offered latest.Value[stateAt]
 	// tried is the last input of the newest copy that was saved, or failed to be.
 	tried latest.Value[uint64]
+	// overdue is the count of inputs and decisions at which the follower waits for a mark no longer.
+	overdue uint64
 }
 
 type stateAt struct {
@@ -29,18 +32,31 @@ type stateAt struct {
 }
 
 func (c *checkpoints) restore(ctx context.Context) (*allocator.Allocator, journal.Position, error) {
-	return c.store.Restore(journal.Forever, func(h snapshot.Header) (bool, error) {
-		origin, err := c.log.Origin(ctx, h.Position)
-		if errors.Is(err, journal.ErrElsewhere) {
-			return false, nil
-		}
-		return err == nil && origin == h.Origin, err
-	})
+	return c.store.Restore(journal.Forever, func(h snapshot.Header) (bool, error) { return c.belongs(ctx, h) })
 }
 
-// offer hands over a copy of the state at a mark, and does not wait.
+func (c *checkpoints) belongs(ctx context.Context, h snapshot.Header) (bool, error) {
+	origin, err := c.log.Origin(ctx, h.Position)
+	if errors.Is(err, journal.ErrElsewhere) {
+		return false, nil
+	}
+	return err == nil && origin == h.Origin, err
+}
+
+// offer hands over a copy of the state, and does not wait.
 func (c *checkpoints) offer(state *allocator.Allocator, at journal.Position) {
+	c.countFrom(state, at)
 	c.offered.Store(stateAt{state, at})
+}
+
+func (c *checkpoints) countFrom(state *allocator.Allocator, at journal.Position) {
+	c.overdue = at.Input + at.N + processor.MarkEvery(state.Objects())*3/2
+}
+
+// wanted reports whether a checkpoint is to be taken after a step. A mark waits
+// behind a backlog, and a question about the past must not have to read all of one.
+func (c *checkpoints) wanted(step journal.Step) bool {
+	return step.Marked() || step.After.Input+step.After.N >= c.overdue
 }
 
 // run saves what is offered until the context is done. A failure costs only time at the next start.

@@ -121,12 +121,15 @@ func (s *Server) startPipeline(ctx context.Context, config sentConfig, metrics *
 		Cluster: s.options.Cluster, Log: s.log, Logger: logger, OnStep: metrics.ObserveStep,
 		Restore: s.restoreFirstFrom(stateAt{state.Clone(), at}),
 	})
+	s.checkpoints.countFrom(state, at)
 	view := projector.New(state, at, s.log)
+	s.startPast(view)
+	s.startLedger(view)
 	s.follower = &follower{log: s.log, logger: logger, at: at, apply: func(step journal.Step) {
 		metrics.CountStep(step.Input, step.Decisions)
 		view.Apply(step.Input, step.Decisions, step.After)
 		config.watch(step)
-		if step.Marked() {
+		if s.checkpoints.wanted(step) {
 			s.checkpoints.offer(view.Clone())
 		}
 	}}

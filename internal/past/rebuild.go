@@ -1,0 +1,123 @@
+package past
+
+import (
+	"context"
+
+	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/journal"
+	"github.com/allot/allot/projector"
+	"github.com/allot/allot/snapshot"
+)
+
+// draft is a state on its way to a target.
+type draft struct {
+	state *allocator.Allocator
+	at    journal.Position
+	// next is the input after it, once that has been read and the target does not take it.
+	next *events.Input
+}
+
+func (d *draft) within(t target) bool {
+	at := d.state.Position()
+	return t.takes(at.Seq, at.Time)
+}
+
+// rebuild starts from whichever is nearest of the present, a checkpoint, and a moment that is kept.
+func (r *Rewinder) rebuild(ctx context.Context, t target, kept moment) (*projector.Projector, error) {
+	if now := r.options.Present.Moment(); t.takes(now.Seq, now.Time) {
+		var d draft
+		if d.state, d.at = r.options.Present.Clone(); d.within(t) {
+			return r.keep(d), nil
+		}
+	}
+	if err := r.checkKept(ctx, t); err != nil {
+		return nil, err
+	}
+	d, err := r.start(ctx, t, kept)
+	if err != nil {
+		return nil, err
+	}
+	err = r.follow(ctx, t, &d)
+	if err != nil && (ctx.Err() == nil || d.at.Input == 0) {
+		return nil, err
+	}
+	// When time runs out, what has been done is kept for the next try.
+	return r.keep(d), err
+}
+
+func (r *Rewinder) keep(d draft) *projector.Projector {
+	view := r.options.Present.Frozen(d.state, d.at)
+	r.kept.put(moment{view: view, at: view.Moment(), next: d.next})
+	return view
+}
+
+func (r *Rewinder) start(ctx context.Context, t target, kept moment) (d draft, err error) {
+	store := r.options.Checkpoints
+	last := r.options.Present.Moment().Seq
+	bound := store.Nearest(func(s snapshot.Summary) bool {
+		return s.Position.Input <= last && t.takes(s.Position.Input, s.Time)
+	})
+	// A checkpoint of other logs can mislead the search, so what is restored is checked.
+	for ; kept.view == nil || bound > kept.at.Seq; bound = d.at.Input - 1 {
+		d.state, d.at, err = store.Restore(bound, func(h snapshot.Header) (bool, error) { return r.options.Belongs(ctx, h) })
+		if err == nil && d.at.Input < kept.at.Seq {
+			break
+		}
+		if err != nil || d.at.Input == 0 || d.within(t) {
+			return d, err
+		}
+	}
+	d.state, d.at = kept.view.Clone()
+	return d, nil
+}
+
+// follow applies the recorded steps that the target takes.
+func (r *Rewinder) follow(ctx context.Context, t target, d *draft) error {
+	if d.at.Input > 0 && t.endsAt(d.at.Input) {
+		return nil
+	}
+	for step, err := range r.options.Log.Reread(ctx, d.at, r.options.Present.Position()) {
+		switch in := step.Input; {
+		case err != nil:
+			return err
+		case t.takes(in.Seq, in.Time):
+			d.state.Follow(in, step.Decisions)
+			if d.at = step.After; t.endsAt(in.Seq) {
+				return nil
+			}
+		case d.at.Input == 0:
+			return t.notKept(in.Seq, in.Time)
+		default:
+			d.next = new(step.Input)
+			return nil
+		}
+	}
+	return nil
+}
+
+// checkKept refuses a target whose steps have been purged from the logs. The
+// earliest moment is then the first checkpoint that they still bear out, or else the present.
+func (r *Rewinder) checkKept(ctx context.Context, t target) error {
+	firstInput, err := r.options.Log.First(ctx, journal.InputLog)
+	if err != nil {
+		return err
+	}
+	firstDecision, err := r.options.Log.First(ctx, journal.DecisionLog)
+	if err != nil || firstInput <= 1 && firstDecision <= 1 {
+		return err
+	}
+	for s := range r.options.Checkpoints.From(firstInput) {
+		if s.Position.Sequence(s.Position.N) < firstDecision {
+			continue
+		}
+		switch ours, err := r.options.Belongs(ctx, s.Header); {
+		case err != nil || ours && t.takes(s.Position.Input, s.Time):
+			return err
+		case ours:
+			return t.notKept(s.Position.Input, s.Time)
+		}
+	}
+	now := r.options.Present.Moment()
+	return t.notKept(now.Seq, now.Time)
+}

@@ -1,0 +1,13 @@
+package server
+
+import (
+	"github.com/allot/allot/internal/past"
+	"github.com/allot/allot/projector"
+)
+
+// startPast lets the projector answer about earlier moments.
+func (s *Server) startPast(view *projector.Projector) {
+	rewinder := past.NewRewinder(past.Options{Present: view, Log: s.log, Checkpoints: s.checkpoints.store, Belongs: s.checkpoints.belongs})
+	view.SetPast(rewinder)
+	s.onClose(rewinder.Close)
+}

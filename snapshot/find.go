@@ -1,0 +1,90 @@
+package snapshot
+
+import (
+	"iter"
+	"math"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/allot/allot/allocator/state"
+	"github.com/allot/allot/events"
+)
+
+// Summary is what the first bytes of a checkpoint say.
+type Summary struct {
+	Header
+	// Time is the log's clock, which never goes back from one checkpoint to the next.
+	Time events.Time
+}
+
+// Nearest returns the input of the last checkpoint that is at or before a
+// moment, or 0 if there is none. Reached is true of the checkpoints up to that
+// moment, and of no later one. It is asked about few of them, however many there are.
+func (s *Store) Nearest(reached func(Summary) bool) uint64 {
+	var nearest uint64
+	for low, high := uint64(1), uint64(math.MaxInt64); low <= high; {
+		middle := low + (high-low)/2
+		switch found, ok := s.lastWithin(low, middle); {
+		case !ok:
+			low = middle + 1
+		case reached(found):
+			nearest, low = found.Position.Input, middle+1
+		default:
+			high = found.Position.Input - 1
+		}
+	}
+	return nearest
+}
+
+// lastWithin returns the last checkpoint that can be read, from one input through another.
+func (s *Store) lastWithin(low, high uint64) (Summary, bool) {
+	for bound := chunkKey(high, chunkLimit); ; {
+		input, ok := s.lastBefore(bound)
+		if !ok || input < low {
+			return Summary{}, false
+		}
+		if found, ok := s.summary(input); ok {
+			return found, true
+		}
+		bound = chunkKey(input, 0)
+	}
+}
+
+// From yields the checkpoints at or after an input, oldest first, but for those that cannot be read.
+func (s *Store) From(input uint64) iter.Seq[Summary] {
+	return func(yield func(Summary) bool) {
+		keys, err := s.db.NewIter(nil)
+		if err != nil {
+			return
+		}
+		defer keys.Close()
+		for bound := chunkKey(input, 0); keys.SeekGE(bound); {
+			input, ok := inputOf(keys.Key())
+			if !ok {
+				return
+			}
+			if found, ok := s.summary(input); ok && !yield(found) {
+				return
+			}
+			bound = chunkKey(input, chunkLimit)
+		}
+	}
+}
+
+func (s *Store) summary(input uint64) (Summary, bool) {
+	chunks, err := s.chunksOf(input)
+	if err != nil {
+		return Summary{}, false
+	}
+	defer chunks.Close()
+	reader, err := NewReader(&chunkReader{chunks: chunks, advance: chunks.First})
+	var image state.ImageHeader
+	if err != nil || reader.dec.Decode(&image) != nil {
+		return Summary{}, false
+	}
+	return Summary{reader.Header, image.Now}, true
+}
+
+func (s *Store) chunksOf(input uint64) (*pebble.Iterator, error) {
+	return s.db.NewIter(&pebble.IterOptions{LowerBound: chunkKey(input, 0), UpperBound: chunkKey(input, chunkLimit)})
+}

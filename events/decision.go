@@ -54,6 +54,23 @@ func (d Decision) Encode() []byte {
 	return append(append(out.Bytes(), header...), fact...)
 }
 
+// WithoutPayload returns the decision less any payload. Facts are shared, so one that must change is copied.
+func (d Decision) WithoutPayload() Decision {
+	switch fact := d.Fact.(type) {
+	case *Accepted:
+		if fact.Payload != "" {
+			bare := *fact
+			bare.Payload, d.Fact = "", &bare
+		}
+	case *Allocated:
+		if fact.Payload != "" {
+			bare := *fact
+			bare.Payload, d.Fact = "", &bare
+		}
+	}
+	return d
+}
+
 // splitMap parts an encoded struct into its number of keys and its entries.
 func splitMap(data []byte) (int, []byte) {
 	unread := bytes.NewReader(data)

@@ -23,6 +23,10 @@ const (
 	QueryWhy       QueryName = "why"
 	QueryConfig    QueryName = "config"
 	QueryDryRun    QueryName = "dry_run"
+	QueryHistory   QueryName = "history"
+	QueryUsage     QueryName = "usage"
+	QueryPlan      QueryName = "plan"
+	QueryDemand    QueryName = "demand"
 )
 
 var newQuery = map[QueryName]func() Query{
@@ -35,6 +39,10 @@ var newQuery = map[QueryName]func() Query{
 	QueryWhy:       func() Query { return new(WhyQuery) },
 	QueryConfig:    func() Query { return new(ConfigQuery) },
 	QueryDryRun:    func() Query { return new(DryRunQuery) },
+	QueryHistory:   func() Query { return new(HistoryQuery) },
+	QueryUsage:     func() Query { return new(UsageQuery) },
+	QueryPlan:      func() Query { return new(PlanQuery) },
+	QueryDemand:    func() Query { return new(DemandQuery) },
 }
 
 // MaxPageRows is the most rows in one reply, and the limit of a query that gives none.
@@ -124,7 +132,9 @@ type DecisionsQuery struct {
 // WhyQuery asks why a request waits.
 type WhyQuery struct {
 	Request RequestID `json:"request"`
-	At      When      `json:"at,omitempty"`
+	// Fix also asks for the changes that would start it.
+	Fix bool `json:"fix,omitempty"`
+	At  When `json:"at,omitempty"`
 }
 
 // ConfigQuery asks for the configuration in force.
@@ -245,6 +255,12 @@ func bindQuery(name QueryName, parameters []value) (Query, error) {
 		return nil, failf(CodeNotFound, "there is no query %s; %s", quote(string(name)), suggest(string(name), sortedKeys(newQuery)))
 	}
 	q := newQuery[name]()
+	if plan, ok := q.(*PlanQuery); ok {
+		var err *Error
+		if parameters, err = plan.bindRequest(parameters); err != nil {
+			return nil, err
+		}
+	}
 	fields := reflect.ValueOf(q).Elem()
 	keys := keysOf(fields.Type())
 	for _, p := range parameters {
@@ -267,8 +283,13 @@ func bindQuery(name QueryName, parameters []value) (Query, error) {
 
 // bindParameter takes numbers, booleans and a config as text too, since a URL has nothing else.
 func bindParameter(v value, field reflect.Value) *Error {
-	if when, ok := field.Addr().Interface().(*When); ok {
-		return when.bind(v)
+	switch field := field.Addr().Interface().(type) {
+	case *When:
+		return field.bind(v)
+	case *Time:
+		return bindTime(v, field)
+	case *Duration:
+		return field.bind(binder{}, v)
 	}
 	switch field.Kind() {
 	case reflect.String:

@@ -6,17 +6,22 @@ import (
 	"strings"
 
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/projector/fix"
 )
 
 // Asker is the projector as one user or node sees it.
 type Asker struct {
 	projector *Projector
 	name      string
+	cluster   events.Cluster
 }
 
 // As returns the projector as seen by a user or a node, who is shown only
 // their own payloads. With no name, it shows none.
-func (p *Projector) As(name string) Asker { return Asker{p, name} }
+func (p *Projector) As(name string) Asker { return Asker{p, name, events.DefaultCluster} }
+
+// On returns the asker for a cluster of another name, which the subjects in fixes begin with.
+func (a Asker) On(cluster events.Cluster) Asker { return Asker{a.projector, a.name, cluster} }
 
 // Ask answers a query with one page, from the state as it is: waiting for
 // anything is the caller's job. A refusal is an [*events.Error].
@@ -42,11 +47,22 @@ func (a Asker) Ask(ctx context.Context, q events.Query) (events.Reply, error) {
 	case *events.DecisionsQuery:
 		return p.decisions(ctx, q, a.name)
 	case *events.WhyQuery:
+		if q.Fix {
+			return p.whyWithFixes(q, fix.Asker{Cluster: a.cluster, Name: a.name})
+		}
 		return p.why(q)
+	case *events.PlanQuery:
+		return p.plan(q, a.name)
 	case *events.ConfigQuery:
 		return p.config(), nil
 	case *events.DryRunQuery:
 		return p.dryRun(q), nil
+	case *events.HistoryQuery:
+		return p.history(ctx, q)
+	case *events.UsageQuery:
+		return p.usage(ctx, q)
+	case *events.DemandQuery:
+		return p.demand(q)
 	}
 	return nil, refuse(events.CodeUnsupported, "this release does not answer the query %s", q.Name())
 }

@@ -32,7 +32,9 @@ func (p *Projector) At(ctx context.Context, when events.When) (*Projector, error
 
 // Frozen takes over the state at an earlier position, and answers from that and from what p has stored.
 func (p *Projector) Frozen(state *allocator.Allocator, at snapshot.Position) *Projector {
-	return New(state, at, p.log)
+	frozen := New(state, at, p.log)
+	frozen.ledger = p.ledger
+	return frozen
 }
 
 // Position returns the projector's place in the logs.

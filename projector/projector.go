@@ -9,6 +9,7 @@ import (
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/ledger"
 	"github.com/allot/allot/snapshot"
 )
 
@@ -21,8 +22,9 @@ type Log interface {
 
 // Projector is the state after some whole step. It is safe for concurrent use.
 type Projector struct {
-	log  Log
-	past Past
+	log    Log
+	past   Past
+	ledger *ledger.Ledger
 
 	mu       sync.Mutex // even the allocator's reads fill caches
 	state    *allocator.Allocator
@@ -65,10 +67,7 @@ func (p *Projector) Moment() events.Moment {
 	return p.moment()
 }
 
-func (p *Projector) moment() events.Moment {
-	at := p.state.Position()
-	return events.Moment{N: at.N, Seq: at.Seq, Time: at.Time}
-}
+func (p *Projector) moment() events.Moment { return momentOf(p.state) }
 
 // Await returns once the projector has seen decision n, and so the whole of its step.
 func (p *Projector) Await(ctx context.Context, n uint64) error {

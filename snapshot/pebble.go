@@ -2,9 +2,7 @@ package snapshot
 
 import (
 	"encoding/binary"
-	"fmt"
 	"io"
-	"log/slog"
 	"math"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -59,25 +57,4 @@ func (r *chunkReader) Read(p []byte) (int, error) {
 	n := copy(p, r.unread)
 	r.unread = r.unread[n:]
 	return n, nil
-}
-
-func pebbleOptions(logger *slog.Logger) *pebble.Options {
-	return &pebble.Options{
-		Logger: pebbleLog{logger},
-		// By default Pebble ends the process. Here the read fails, and that is a cache miss.
-		EventListener: &pebble.EventListener{DataCorruption: func(pebble.DataCorruptionInfo) {}},
-	}
-}
-
-type pebbleLog struct{ logger *slog.Logger }
-
-func (pebbleLog) Infof(string, ...any) {}
-
-func (l pebbleLog) Errorf(format string, args ...any) {
-	l.logger.Error("checkpoints: " + fmt.Sprintf(format, args...))
-}
-
-// Fatalf must not return.
-func (pebbleLog) Fatalf(format string, args ...any) {
-	panic("checkpoints: " + fmt.Sprintf(format, args...))
 }

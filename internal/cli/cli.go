@@ -53,9 +53,10 @@ func newRoot() *cobra.Command {
 	}
 	conn.addFlags(root)
 	addGroup(root, "Run a cluster:", serveCommand(&conn), demoCommand(&conn), configCommand(&conn), maintenanceCommand(&conn))
-	addGroup(root, "Ask for room:", submitCommand(&conn), updateCommand(&conn), cancelCommand(&conn))
+	addGroup(root, "Ask for room:", submitCommand(&conn), planCommand(&conn), updateCommand(&conn), cancelCommand(&conn))
 	addGroup(root, "Look:", whyCommand(&conn), queuesCommand(&conn), nodesCommand(&conn), requestsCommand(&conn), watchCommand(&conn))
-	addGroup(root, "Logs and traces:", exportCommand(&conn), replayCommand(), loadCommand(&conn))
+	addGroup(root, "Sum up:", historyCommand(&conn), usageCommand(&conn), demandCommand(&conn))
+	addGroup(root, "Logs and traces:", exportCommand(&conn), auditCommand(&conn), replayCommand(), loadCommand(&conn))
 	return root
 }
 

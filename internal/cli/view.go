@@ -8,6 +8,7 @@ import (
 
 	"github.com/allot/allot/client"
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/ledger"
 	"github.com/allot/allot/internal/text"
 	"github.com/allot/allot/projector"
 )
@@ -19,6 +20,8 @@ type view struct {
 	log    recordedLog
 	now    events.Time
 	asJSON bool
+	// newLedger is set by a view that, offline, needs more of a log than the state at its end.
+	newLedger func() (*ledger.Ledger, error)
 }
 
 // newView gives a command the flags that all views share, and runs look for it.
@@ -65,13 +68,12 @@ func (v *view) open(user string) error {
 	if err != nil {
 		return err
 	}
-	for _, err := range steps {
-		if err != nil {
-			return err
-		}
+	offline := projector.Offline(state)
+	if err := v.takeSteps(steps, offline); err != nil {
+		return err
 	}
 	v.now = state.Position().Time
-	v.Views = client.NewViews(projector.Offline(state).As(user))
+	v.Views = client.NewViews(offline.As(user))
 	return nil
 }
 

@@ -1,0 +1,75 @@
+package events
+
+import (
+	"cmp"
+	"encoding/json"
+)
+
+// UsageQuery asks what was allocated over a period, by queue and user. All
+// pages of one list show the same moment and the same period.
+type UsageQuery struct {
+	// From, left at 0, is the start of the log. To, left at 0, is the time of the last input.
+	From Time `json:"from,omitempty"`
+	To   Time `json:"to,omitempty"`
+	// Since, in place of From, is how long before its end the period starts.
+	Since Duration `json:"since,omitempty"`
+	// Queue keeps that queue and those under it. One that is gone needs its path.
+	Queue string `json:"queue,omitempty"`
+	User  string `json:"user,omitempty"`
+	Limit int    `json:"limit,omitempty"`
+	Page  string `json:"page,omitempty"`
+	At    When   `json:"at,omitempty"`
+}
+
+// UsageReply answers a [UsageQuery].
+type UsageReply struct {
+	Moment
+	// From and To are the period that was counted, which ends no later than the moment.
+	From Time `json:"from"`
+	To   Time `json:"to"`
+	// Usage is by queue and then by user, and leaves out those who held nothing.
+	Usage []Usage `json:"usage"`
+	// Next is the page after this one, or empty if this is the last. Even an empty page may have one.
+	Next string `json:"next,omitempty"`
+}
+
+// Usage is what one user held in one leaf.
+type Usage struct {
+	Queue string `json:"queue"`
+	User  string `json:"user"`
+	// ResourceSeconds are core-seconds of cpu, byte-seconds of memory, and so
+	// on. They are exact decimals, and may be too large for 64 bits.
+	ResourceSeconds map[string]json.Number `json:"resource_seconds"`
+}
+
+// Name implements [Query].
+func (*UsageQuery) Name() QueryName { return QueryUsage }
+
+// NewReply implements [Query].
+func (*UsageQuery) NewReply() Reply { return new(UsageReply) }
+
+func (q *UsageQuery) check() *Error {
+	switch {
+	case q.From < 0 || q.To < 0 || q.Since < 0:
+		return invalidf("none of from, to and since may be negative")
+	case q.From != 0 && q.Since != 0:
+		return invalidf("give from or since, not both")
+	case q.To != 0 && q.To < q.From:
+		return invalidf("the period ends before it starts").at("to")
+	}
+	return cmp.Or(checkOptionalName(q.User).at("user"), checkLimit(q.Limit))
+}
+
+// bindTime reads a parameter that is in Unix milliseconds or in RFC 3339.
+func bindTime(v value, t *Time) *Error {
+	if at, isTime := When(v.text).Time(); isTime {
+		*t = at
+		return nil
+	}
+	n, err := parseNumber(v.text)
+	if err != nil || n.millionths != 0 {
+		return v.expected(`Unix milliseconds, or a time such as "2026-03-01T00:00:00Z"`)
+	}
+	*t = Time(n.units)
+	return nil
+}

@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/ledger"
+	"github.com/allot/allot/internal/text"
+)
+
+func historyCommand(conn *connection) *cobra.Command {
+	var query events.HistoryQuery
+	var all bool
+	cmd := &cobra.Command{
+		Use:   "history REQUEST",
+		Short: "Tell a request's story, and how long it waited for what",
+		Long: `Tell a request's story, however long ago it finished: every decision about it, and the
+time that it spent under each verdict. A request is USER/ID, or just the ID of one of your own.`,
+		Example: "  allot history joe/web\n  allot history joe/web --log inputs.jsonl --json",
+		Args:    arguments(1, 1),
+	}
+	v := addViewFlags(cmd)
+	cmd.RunE = action(func(_ *cobra.Command, args []string) error {
+		query.Request = conn.requestID(args[0])
+		v.newLedger = func() (*ledger.Ledger, error) { return ledger.OfRequest(query.Request) }
+		return v.with(conn, func() error {
+			reply, err := v.History(cmd.Context(), query)
+			if err != nil {
+				return err
+			}
+			return v.show(reply, func() string { return text.History(reply, all, time.Local) })
+		})
+	})
+	cmd.Flags().Uint64Var(&query.Accepted, "accepted", 0, "if the id has been used again, the request that decision `N` accepted, and not the latest")
+	cmd.Flags().BoolVar(&all, "all", false, "list every decision, however many there are of one kind")
+	return cmd
+}
+
+func demandCommand(conn *connection) *cobra.Command {
+	var query events.DemandQuery
+	cmd := newView(conn, &cobra.Command{
+		Use:     "demand",
+		Short:   "Sum up what waits, by shape, and say whether more nodes would help",
+		Example: "  allot demand\n  allot demand --partition gpu --json",
+		Args:    arguments(0, 0),
+	}, func(v view, _ []string) error {
+		reply, err := v.Demand(v.cmd.Context(), query)
+		if err != nil {
+			return err
+		}
+		return v.show(reply.Demand, func() string { return text.Demand(reply.Demand, v.now) })
+	})
+	cmd.Flags().StringVar(&query.Queue, "queue", "", "only what waits in this `QUEUE`, or under it")
+	addPartitionFilter(cmd, &query.Partition)
+	return cmd
+}

@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/ledger"
+	"github.com/allot/allot/internal/text"
+)
+
+func usageCommand(conn *connection) *cobra.Command {
+	var query events.UsageQuery
+	var asCSV bool
+	cmd := &cobra.Command{
+		Use:   "usage",
+		Short: "Count resource-seconds by queue and user",
+		Long: `Count the resource-seconds that were allocated over a period, by queue and user. Work counts for the
+part of it that lies in the period, whether or not it has ended. The period ends no later than the log's last input.
+A TIME is in RFC 3339 or in Unix milliseconds, or is a date, which stands for its first moment in the local zone.`,
+		Example: "  allot usage --since 7d\n  allot usage --from 2026-03-01 --to 2026-04-01 --csv > march.csv",
+		Args:    arguments(0, 0),
+		PreRunE: func(*cobra.Command, []string) error { return events.CheckQuery(&query) },
+	}
+	v := addViewFlags(cmd)
+	v.newLedger = ledger.OfUsage
+	cmd.RunE = action(func(*cobra.Command, []string) error {
+		return v.with(conn, func() error {
+			reply, err := v.Usage(cmd.Context(), query)
+			switch {
+			case err != nil:
+				return err
+			case asCSV:
+				return show(cmd, text.UsageCSV(reply.Usage))
+			}
+			return v.show(reply, func() string { return text.Usage(reply, time.Local) })
+		})
+	})
+	addPeriodFlags(cmd, &query)
+	cmd.Flags().StringVar(&query.Queue, "queue", "", "only this `QUEUE`, and those under it")
+	cmd.Flags().StringVar(&query.User, "owner", "", "only this `USER`")
+	cmd.Flags().BoolVar(&asCSV, "csv", false, "print CSV, with exact amounts")
+	cmd.MarkFlagsMutuallyExclusive("csv", "json")
+	return cmd
+}
+
+func addPeriodFlags(cmd *cobra.Command, query *events.UsageQuery) {
+	cmd.Flags().Func("from", "count from this `TIME`, and not from the start of the log", func(text string) (err error) {
+		query.From, err = parseTime(text)
+		query.From = max(query.From, 0) // no log starts earlier
+		return err
+	})
+	// To a query, a 0 in either of these would mean the whole log.
+	cmd.Flags().Func("to", "count up to this `TIME`", func(text string) (err error) {
+		if query.To, err = parseTime(text); err == nil && query.To <= 0 {
+			err = errors.New("no log starts before that")
+		}
+		return err
+	})
+	cmd.Flags().Func("since", "count the last `DURATION` before the period's end, such as 90m or 7d", func(text string) (err error) {
+		if query.Since, err = events.ParseDuration(text); err == nil && query.Since == 0 {
+			err = errors.New("it must be more than 0")
+		}
+		return err
+	})
+	cmd.MarkFlagsMutuallyExclusive("from", "since")
+}
+
+func parseTime(text string) (events.Time, error) {
+	text = strings.TrimSpace(text)
+	if t, isTime := events.When(text).Time(); isTime {
+		return t, nil
+	}
+	if day, err := time.ParseInLocation(time.DateOnly, text, time.Local); err == nil {
+		return events.Time(day.UnixMilli()), nil
+	}
+	if millis, err := strconv.ParseInt(text, 10, 64); err == nil {
+		return events.Time(millis), nil
+	}
+	return 0, errors.New("expected a date such as 2026-03-01, a time with its zone such as 2026-03-01T09:00:00Z, or Unix milliseconds")
+}

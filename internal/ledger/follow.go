@@ -1,0 +1,168 @@
+package ledger
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/kv"
+)
+
+const (
+	// gatherFor lets decisions pile up into one batch, unless a reader waits for them.
+	gatherFor = 250 * time.Millisecond
+	// After a failure the pause doubles, so that a full disk does not cost a core.
+	firstPause, longestPause = 100 * time.Millisecond, time.Minute
+)
+
+// errUnusable marks a failure of the store, as against one of the log.
+var errUnusable = errors.New("the store is of no use")
+
+// Log is the decision log.
+type Log interface {
+	// After returns the next few decisions after n, or none if there are none
+	// yet, and the chain value of the last. If more is true, others follow.
+	After(ctx context.Context, n uint64) (decisions []events.Decision, chain string, more bool, err error)
+	// Chain returns the chain value of decision n, or "" if the log ends before it.
+	Chain(ctx context.Context, n uint64) (string, error)
+}
+
+// Follow keeps the ledger up with a log until the context is done, and then
+// closes it. It goes on from where the store stopped, and starts over if that
+// is missing, damaged, or of another log or version. Other failures are tried again.
+func (l *Ledger) Follow(ctx context.Context, log Log) error {
+	defer l.Close()
+	for pause := firstPause; ctx.Err() == nil; pause = min(2*pause, longestPause) {
+		began := time.Now()
+		err := l.follow(ctx, log)
+		if ctx.Err() != nil {
+			break
+		}
+		l.logger.Warn("history and usage have stopped, and will start again", "cause", err)
+		if errors.Is(err, errUnusable) {
+			l.discard()
+		}
+		if time.Since(began) > longestPause {
+			pause = firstPause
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err()
+}
+
+func (l *Ledger) follow(ctx context.Context, log Log) error {
+	if err := l.open(); err != nil {
+		return err
+	}
+	if err := l.resume(ctx, log); err != nil {
+		return err
+	}
+	for {
+		decisions, chain, more, err := log.After(ctx, l.reached.Load())
+		if err != nil {
+			return err
+		}
+		if err := l.check(); err != nil {
+			return unusable(err)
+		}
+		if err := l.record(decisions, chain); err != nil {
+			return unusable(err)
+		}
+		if !more {
+			select {
+			case <-l.hurry:
+			case <-time.After(gatherFor):
+			case <-ctx.Done():
+			}
+		}
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+	}
+}
+
+func unusable(cause error) error { return fmt.Errorf("%w: %w", errUnusable, cause) }
+
+func (l *Ledger) open() error {
+	if l.db != nil {
+		return nil
+	}
+	options := kv.Options(name, l.logger)
+	options.EventListener.DataCorruption = func(found pebble.DataCorruptionInfo) { offer(l.damage, found.Details) }
+	db, err := kv.Open(l.dir, options, l.logger)
+	if err != nil {
+		return err
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.db = db
+	return nil
+}
+
+// resume lets readers at what the store has, if the log bears it out.
+func (l *Ledger) resume(ctx context.Context, log Log) error {
+	at, err := l.cursor()
+	if err != nil {
+		return unusable(err)
+	}
+	if at.N == 0 {
+		return nil
+	}
+	chain, err := log.Chain(ctx, at.N)
+	if err != nil {
+		return err
+	}
+	if chain != at.Chain {
+		return unusable(fmt.Errorf("its decision %d is not in this log", at.N))
+	}
+	l.reached.Store(at.N)
+	return nil
+}
+
+// cursor reads the first key, which is the cursor's unless the store is empty.
+func (l *Ledger) cursor() (at cursor, err error) {
+	keys, err := l.db.NewIter(nil)
+	if err != nil {
+		return at, err
+	}
+	defer keys.Close()
+	if !keys.First() {
+		return at, keys.Error()
+	}
+	if !bytes.Equal(keys.Key(), cursorKey) {
+		return at, errors.New("it is of another version")
+	}
+	err = reader{keys}.decode(&at)
+	return at, err
+}
+
+// check says whether damage has been found, or the folder has been deleted, in which Pebble could not go on.
+func (l *Ledger) check() error {
+	select {
+	case err := <-l.damage:
+		return err
+	default:
+		_, err := os.Stat(l.dir)
+		return err
+	}
+}
+
+func (l *Ledger) discard() {
+	l.Close()
+	select {
+	case <-l.damage: // it was of the store that is gone
+	default:
+	}
+	if err := os.RemoveAll(l.dir); err != nil {
+		l.logger.Warn("cannot discard history and usage", "cause", err)
+	}
+}

@@ -1,0 +1,63 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/chain"
+	"github.com/allot/allot/internal/journal"
+	"github.com/allot/allot/internal/ledger"
+	"github.com/allot/allot/projector"
+)
+
+// historyDir has a folder for each cluster's ledger.
+const historyDir = "history"
+
+// startLedger keeps history and usage behind the projector, which never waits for them.
+func (s *Server) startLedger(view *projector.Projector) {
+	l := ledger.New(filepath.Join(s.options.DataDir, historyDir, string(s.options.Cluster)), s.options.Logger)
+	view.SetLedger(l)
+	s.run(func(ctx context.Context) error {
+		// Until then the projector may be behind the ledger, which would pass for that of another log.
+		if _, err := s.started.Await(ctx, func(started bool) bool { return started }); err != nil {
+			return err
+		}
+		return l.Follow(ctx, projectedLog{view, s.log})
+	})
+}
+
+// projectedLog is the decision log as far as the projector has checked it against the chain.
+type projectedLog struct {
+	view *projector.Projector
+	log  *journal.Journal
+}
+
+func (p projectedLog) After(ctx context.Context, n uint64) (decisions []events.Decision, last string, more bool, err error) {
+	through := p.view.Moment().N
+	if through <= n {
+		return nil, "", false, nil
+	}
+	if decisions, err = p.view.After(ctx, n); err != nil {
+		return nil, "", false, err
+	}
+	// The broker passes over a message that it has lost.
+	end := n + uint64(len(decisions))
+	if end == n || decisions[len(decisions)-1].N != end {
+		return nil, "", false, fmt.Errorf("%w: a decision after %d is missing; restore both streams from a backup", journal.ErrDamaged, n)
+	}
+	last, err = p.Chain(ctx, end)
+	return decisions, last, end < through, err
+}
+
+func (p projectedLog) Chain(ctx context.Context, n uint64) (string, error) {
+	switch at := p.view.Position(); {
+	case n > at.N:
+		return "", nil
+	case n == at.N:
+		return chain.Hash(at.Chain).String(), nil
+	default:
+		return p.log.Chain(ctx, at, n)
+	}
+}

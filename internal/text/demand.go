@@ -1,0 +1,32 @@
+package text
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/allot/allot/events"
+)
+
+// Demand is the table of what waits, with the longest waits at the moment now.
+func Demand(demand []events.Demand, now events.Time) string {
+	rows := [][]string{{"PARTITION", "PENDING", "REQUESTS", "WAITED", "MORE NODES HELP", "ASKS", "CONSTRAINTS"}}
+	for _, d := range demand {
+		help := pick(d.MoreNodesHelp, "yes", "no")
+		if d.MoreNodesHelp && d.Helped < d.Pending {
+			help = Number(d.Helped) + " of them"
+		}
+		asks := Resources(d.Resources) + pick(d.LargestGang > 1, ", in gangs of up to "+Number(d.LargestGang), "")
+		rows = append(rows, []string{d.Partition, Number(d.Pending), Number(d.Requests), span(d.WaitingSince, now), help, asks, demandRules(d)})
+	}
+	return table(rows)
+}
+
+func demandRules(d events.Demand) string {
+	rules := explanation{Why: events.Why{Explanation: events.Explanation{Constraints: d.Constraints}}}.constraints()
+	for _, c := range d.Constraints {
+		if c.Limit > 0 {
+			rules = append(rules, fmt.Sprintf("at most %d for each %s", c.Limit, c.Attribute))
+		}
+	}
+	return strings.Join(rules, "; ")
+}

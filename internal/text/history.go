@@ -1,0 +1,62 @@
+package text
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/allot/allot/events"
+)
+
+// maxOfAKindInStory is how many decisions of one kind a story shows, unless all are asked for.
+const maxOfAKindInStory = 20
+
+// History words a request's story, with times in the given zone.
+func History(h *events.HistoryReply, all bool, zone *time.Location) string {
+	var p page
+	p.linef("%s %s", h.Request, standing(h))
+	if h.Submitted != nil {
+		p.field("accepted", dateTime(*h.Submitted, zone)+", in "+h.Queue)
+	}
+	if h.Started != nil {
+		p.field("started", dateTime(*h.Started, zone)+", after "+span(*h.Submitted, *h.Started))
+	}
+	p.field("waited", mapped(h.Waits, func(w events.Wait) string {
+		return fmt.Sprintf("%s: %s", exactSpan(w.Millis), words(w.Verdict))
+	})...)
+	if h.Earlier != 0 {
+		p.field("earlier", fmt.Sprintf("another request had this id; see it with --accepted %d", h.Earlier))
+	}
+	p.WriteString("\n")
+	seen, leftOut := map[events.Kind]int{}, 0
+	for _, d := range h.Decisions {
+		if seen[d.Fact.Kind()]++; all || seen[d.Fact.Kind()] <= maxOfAKindInStory {
+			p.WriteString(dateTime(d.Time, zone) + "  " + Fact(d.Fact))
+		} else {
+			leftOut++
+		}
+	}
+	if leftOut > 0 {
+		p.linef("and %s past the first %d of each kind; --all shows them", Count(leftOut, "decision"), maxOfAKindInStory)
+	}
+	return p.String()
+}
+
+func standing(h *events.HistoryReply) string {
+	switch h.State {
+	case events.PhaseRejected:
+		return "was never accepted"
+	case events.PhaseFinished:
+		return "finished after " + span(*h.Submitted, *h.Finished) + ": " + words(h.Outcome)
+	case events.PhaseWaiting:
+		return "is waiting: " + words(h.Verdict)
+	}
+	return "is " + words(h.State)
+}
+
+func exactSpan(millis int64) string {
+	return events.Duration(time.Duration(millis) * time.Millisecond).String()
+}
+
+func dateTime(t events.Time, zone *time.Location) string {
+	return time.UnixMilli(int64(t)).In(zone).Format(time.DateTime)
+}

@@ -1,0 +1,72 @@
+package text
+
+import (
+	"cmp"
+	"encoding/csv"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/allot/allot/events"
+)
+
+// Usage is the table of resource-seconds, rounded, with its period in the given zone.
+func Usage(u *events.UsageReply, zone *time.Location) string {
+	resources := usedResources(u.Usage)
+	rows := [][]string{append([]string{"QUEUE", "USER"}, mapped(resources, func(name string) string {
+		return strings.ToUpper(name) + pick(events.CountsBytes(name), " (GiB)", "")
+	})...)}
+	totals := map[string]float64{}
+	for _, row := range u.Usage {
+		rows = append(rows, append([]string{row.Queue, row.User}, mapped(resources, func(name string) string {
+			seconds, _ := row.ResourceSeconds[name].Float64() // one that is left out is 0
+			totals[name] += seconds
+			return roundedSeconds(name, seconds)
+		})...))
+	}
+	if len(u.Usage) > 1 {
+		rows = append(rows, append([]string{"total", ""}, mapped(resources, func(name string) string { return roundedSeconds(name, totals[name]) })...))
+	}
+	stamp := func(t events.Time) string { return time.UnixMilli(int64(t)).In(zone).Format(time.RFC3339) }
+	return table(rows) + "\namounts are resource-seconds, from " + pick(u.From == 0, "the start of the log", stamp(u.From)) + " to " + stamp(u.To) + "\n"
+}
+
+func roundedSeconds(resource string, seconds float64) string {
+	if events.CountsBytes(resource) {
+		seconds /= float64(events.GiB)
+	}
+	return humanize.Commaf(math.Round(seconds*1000) / 1000)
+}
+
+func usedResources(usage []events.Usage) []string {
+	used := events.Resources{}
+	for _, row := range usage {
+		for name := range row.ResourceSeconds {
+			used[name] = 0
+		}
+	}
+	return resourceNames(used)
+}
+
+// UsageCSV has a row for each queue and user, and a column of exact resource-seconds for each resource.
+func UsageCSV(usage []events.Usage) string {
+	resources := usedResources(usage)
+	rows := [][]string{append([]string{"queue", "user"}, mapped(resources, func(name string) string { return textCell(name + "_seconds") })...)}
+	for _, row := range usage {
+		rows = append(rows, slices.Concat([]string{textCell(row.Queue), textCell(row.User)},
+			mapped(resources, func(name string) string { return cmp.Or(row.ResourceSeconds[name].String(), "0") })))
+	}
+	var out strings.Builder
+	_ = csv.NewWriter(&out).WriteAll(rows) // memory cannot fail
+	return out.String()
+}
+
+// notPlainText matches what a spreadsheet may take for a formula, a number, a truth value or a date such as mar-1.
+var notPlainText = regexp.MustCompile(`(?i)^([^a-z_]|(true|false)$|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-.\d]*\d$)`)
+
+// textCell puts an apostrophe, which no name has, before a name that would not stay text.
+func textCell(name string) string { return pick(notPlainText.MatchString(name), "'", "") + Safe(name) }

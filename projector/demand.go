@@ -1,0 +1,35 @@
+package projector
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"maps"
+	"slices"
+
+	"github.com/allot/allot/events"
+)
+
+// demand works on a copy of the state, so that the lock is held only to make that.
+func (p *Projector) demand(q *events.DemandQuery) (events.Reply, error) {
+	after, err := pageStart[[]byte](q, q.Page)
+	if err != nil {
+		return nil, err
+	}
+	state, _ := p.Clone()
+	own := Offline(state)
+	under, err := own.subtree(q.Queue)
+	if err != nil {
+		return nil, err
+	}
+	groups := state.Demand(func(queue, partition string) bool { return under(queue) && passes(q.Partition, partition) })
+	keys := slices.SortedFunc(maps.Keys(groups), func(a, b [sha256.Size]byte) int { return bytes.Compare(a[:], b[:]) })
+	page := scan(func(yield func([]byte, events.Demand) bool) {
+		for i := range keys {
+			if key := keys[i][:]; bytes.Compare(key, after) > 0 && !yield(key, *groups[keys[i]]) {
+				return
+			}
+		}
+	}, q.Limit, func(*events.Demand) bool { return true })
+	page.trim()
+	return &events.DemandReply{Moment: own.moment(), Demand: page.rows, Next: page.next(q)}, nil
+}

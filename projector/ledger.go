@@ -1,0 +1,121 @@
+package projector
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/ledger"
+)
+
+// SetLedger lets the projector answer history and usage. It is called before any query is asked.
+func (p *Projector) SetLedger(l *ledger.Ledger) { p.ledger = l }
+
+// After returns the next few decisions after n, from memory if they are there.
+func (p *Projector) After(ctx context.Context, n uint64) (decisions []events.Decision, err error) {
+	run, err := p.read(ctx, &events.DecisionsQuery{After: n}, nil)
+	if err != nil {
+		return nil, err
+	}
+	for d := range run.decisions {
+		if decisions = append(decisions, d); len(decisions) == events.MaxPageRows {
+			break
+		}
+	}
+	return decisions, nil
+}
+
+// pinned is where a page of the ledger starts. The ledger can be read as of
+// any moment, so later pages keep that of the first.
+type pinned[Key any] struct {
+	At    events.Moment `json:"at"`
+	After Key           `json:"after"`
+}
+
+func ledgerStart[Key any](p *Projector, q events.Query, token string) (pinned[Key], error) {
+	start, err := pageStart[pinned[Key]](q, token)
+	switch now := p.Moment(); {
+	case p.ledger == nil:
+		return start, refuse(events.CodeUnsupported, "%s is not kept here", q.Name())
+	case token == "":
+		start.At = now
+	case err == nil && (start.At.N > now.N || start.At.Time > now.Time || start.At.Time < 0):
+		return start, refuse(events.CodeExpired, "page: it is of a moment that this log has not reached; start again")
+	}
+	return start, err
+}
+
+func (p *Projector) history(ctx context.Context, q *events.HistoryQuery) (events.Reply, error) {
+	start, err := ledgerStart[uint64](p, q, q.Page)
+	if err != nil {
+		return nil, err
+	}
+	reply, spent := &events.HistoryReply{Moment: start.At, Decisions: events.Decisions{}}, 0
+	part := ledger.StoryPart{Request: q.Request, Accepted: q.Accepted, After: start.After}
+	reply.Story, err = p.ledger.Story(ctx, start.At, part, func(d events.Decision) bool {
+		spent += jsonSize(d) + len(",")
+		if taken := len(reply.Decisions); taken == rowLimit(q.Limit) || taken > 0 && spent > pageBytes {
+			reply.Next = pageToken(q, start)
+			return false
+		}
+		reply.Decisions, start.After = append(reply.Decisions, d), d.N
+		return true
+	})
+	switch {
+	case err != nil:
+		return nil, err
+	case reply.Request == "" && q.Accepted != 0:
+		return nil, refuse(events.CodeNotFound, "decision %d did not accept a request %s", q.Accepted, q.Request)
+	case reply.Request == "":
+		return nil, refuse(events.CodeNotFound, "there has been no request %s", q.Request)
+	}
+	return reply, nil
+}
+
+func (p *Projector) usage(ctx context.Context, q *events.UsageQuery) (events.Reply, error) {
+	start, err := ledgerStart[ledger.Account](p, q, q.Page)
+	if err != nil {
+		return nil, err
+	}
+	part, exists := ledger.UsagePart{User: q.User, After: start.After}, false
+	part.From, part.To = period(q, start.At.Time)
+	part.Queue, exists = p.pathOf(q.Queue)
+	page := scan(func(yield func(pinned[ledger.Account], events.Usage) bool) {
+		err = p.ledger.Usage(ctx, start.At, part, func(u events.Usage) bool {
+			exists, start.After = true, ledger.Account{Queue: u.Queue, User: u.User}
+			return yield(start, u)
+		})
+	}, q.Limit, func(u *events.Usage) bool { return len(u.ResourceSeconds) > 0 })
+	switch {
+	case err != nil:
+		return nil, err
+	case !exists && q.Page == "":
+		return nil, refuse(events.CodeNotFound, "there is no queue %.300q; one that is gone, or that shares its name, needs its path", q.Queue)
+	}
+	page.trim()
+	return &events.UsageReply{Moment: start.At, From: part.From, To: part.To, Usage: page.rows, Next: page.next(q)}, nil
+}
+
+// period returns the part of a query's period that has passed.
+func period(q *events.UsageQuery, now events.Time) (from, to events.Time) {
+	from, to = q.From, cmp.Or(q.To, now)
+	if q.Since != 0 {
+		from = max(0, to-events.Time(time.Duration(q.Since).Milliseconds()))
+	}
+	return min(from, now), min(to, now)
+}
+
+// pathOf takes the name of a queue that does not exist for the path of one that once did.
+func (p *Projector) pathOf(queue string) (path string, exists bool) {
+	if queue == "" {
+		return events.RootQueue, true
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if path, exists = p.state.ResolveQueue(queue); !exists {
+		path = events.RootQueue + "." + strings.TrimPrefix(queue, events.RootQueue+".")
+	}
+	return path, exists
+}

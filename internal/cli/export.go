@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -26,26 +27,33 @@ It holds every user's payloads, and reading it takes access to the JetStream API
 		Example: "  allot export > inputs.jsonl\n  allot export --decisions > decisions.jsonl",
 		Args:    arguments(0, 0),
 		RunE: action(func(cmd *cobra.Command, _ []string) error {
-			if err := conn.checkUser(); err != nil {
-				return err
-			}
-			broker, err := conn.dial(nats.CustomInboxPrefix(events.InboxPrefix(conn.user)))
-			if err != nil {
-				return err
-			}
-			defer broker.Close()
-			logs, err := journal.Open(cmd.Context(), broker, conn.clusterName())
-			if err != nil {
-				return err
-			}
-			if decisions {
-				return writeEach(cmd, logs.Decisions(cmd.Context()), writeStored)
-			}
-			return writeEach(cmd, logs.Inputs(cmd.Context()), logfile.Write)
+			return conn.withJournal(cmd.Context(), func(logs *journal.Journal) error {
+				if decisions {
+					return writeEach(cmd, logs.Decisions(cmd.Context()), writeStored)
+				}
+				return writeEach(cmd, logs.Inputs(cmd.Context()), logfile.Write)
+			})
 		}),
 	}
 	cmd.Flags().BoolVar(&decisions, "decisions", false, "print the decisions as replay does, each with its chain and rules")
 	return cmd
+}
+
+// withJournal opens the stored logs, which takes a broker but no server.
+func (c *connection) withJournal(ctx context.Context, use func(*journal.Journal) error) error {
+	if err := c.checkUser(); err != nil {
+		return err
+	}
+	broker, err := c.dial(nats.CustomInboxPrefix(events.InboxPrefix(c.user)))
+	if err != nil {
+		return err
+	}
+	defer broker.Close()
+	logs, err := journal.Open(ctx, broker, c.clusterName())
+	if err != nil {
+		return err
+	}
+	return use(logs)
 }
 
 // writeEach streams results. Those before an error are printed all the same.
@@ -64,10 +72,10 @@ func writeEach[T any](cmd *cobra.Command, items iter.Seq2[T, error], write func(
 
 // writeStored writes a decision as replay does, with two more keys at its end.
 func writeStored(w io.Writer, stored journal.Stored) error {
-	object, err := stored.Decision.MarshalJSON()
+	object, err := stored.MarshalJSON()
 	if err != nil {
 		return err
 	}
-	_, err = fmt.Fprintf(w, `%s,"chain":"%s","rules":%d}`+"\n", text.SafeJSON(object[:len(object)-1]), stored.Chain, stored.Rules)
+	_, err = fmt.Fprintln(w, text.SafeJSON(object))
 	return err
 }

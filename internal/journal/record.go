@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"encoding/hex"
 	"errors"
 	"strconv"
 
@@ -22,6 +23,16 @@ type Stored struct {
 	Rules    int
 	// Seq is its sequence in the stream, which foreign messages push past its n.
 	Seq uint64
+}
+
+// MarshalJSON writes the decision with two more keys at its end, chain and rules.
+func (s Stored) MarshalJSON() ([]byte, error) {
+	object, err := s.Decision.MarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	object = hex.AppendEncode(append(object[:len(object)-1], `,"chain":"`...), s.Chain[:])
+	return append(strconv.AppendInt(append(object, `","rules":`...), int64(s.Rules), 10), '}'), nil
 }
 
 // Seal makes the record of a decision that follows previous in the chain, and returns its own chain value.

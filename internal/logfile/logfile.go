@@ -4,7 +4,6 @@
 package logfile
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
@@ -12,18 +11,11 @@ import (
 	"io"
 	"iter"
 	"math"
-	"os"
 	"strings"
 	"unicode/utf8"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"github.com/allot/allot/events"
 )
-
-// maxLineBytes is far above any valid input, so that oversized ones can be logged and replayed too.
-const maxLineBytes = 16 << 20
 
 // line is one input. What JSON cannot hold exactly is in base64, as Raw or RawSubject.
 type line struct {
@@ -33,6 +25,8 @@ type line struct {
 	RawSubject []byte          `json:"raw_subject,omitempty"`
 	Body       json.RawMessage `json:"body,omitempty"`
 	Raw        []byte          `json:"raw,omitempty"`
+	// Exact repeats a body with a number such as 2.0, whose spelling the chain covers and JSON tools do not keep.
+	Exact string `json:"exact,omitempty"`
 }
 
 // Write writes one message as a line, which is decided exactly as the message itself is.
@@ -42,7 +36,9 @@ func Write(w io.Writer, m events.Message) error {
 		l.RawSubject = []byte(m.Subject)
 	}
 	if body, ok := m.Canonical(); ok {
-		l.Body = body
+		if l.Body = body; !bytes.Equal(body, plainNumbers(body)) {
+			l.Exact = string(body)
+		}
 	} else {
 		l.Raw = m.Data
 	}
@@ -53,58 +49,47 @@ func Write(w io.Writer, m events.Message) error {
 
 // Read yields the messages of a file, or of stdin if the path is "-". It ends at the first error.
 func Read(path string, stdin io.Reader) iter.Seq2[events.Message, error] {
-	if path == "-" {
-		return Parse("stdin", stdin)
-	}
-	return func(yield func(events.Message, error) bool) {
-		file, err := os.Open(path)
-		if err != nil {
-			yield(events.Message{}, err)
-			return
-		}
-		defer file.Close()
-		Parse(path, file)(yield)
-	}
+	return Lines(path, stdin, messageParser(line.written))
+}
+
+// ReadExported is [Read] for a file that [Write] wrote. It gives the bodies
+// that were stored, however another tool has spelled their JSON since.
+func ReadExported(path string, stdin io.Reader) iter.Seq2[events.Message, error] {
+	return Lines(path, stdin, messageParser(line.stored))
 }
 
 // Parse yields the messages of a log file. It ends at the first error, which starts with name:line.
 // Bodies are not checked: a bad one is an input like any other, for the allocator to reject.
 func Parse(name string, r io.Reader) iter.Seq2[events.Message, error] {
-	return func(yield func(events.Message, error) bool) {
-		lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
-		lines.Buffer(nil, maxLineBytes)
-		var m events.Message
-		var err error
-		number := 1
-		for ; lines.Scan(); number++ {
-			text := bytes.TrimSpace(lines.Bytes())
-			if len(text) == 0 {
-				continue
-			}
-			if m, err = parseLine(text, m); err != nil {
-				break
-			}
-			if !yield(m, nil) {
-				return
-			}
-		}
-		if err == nil {
-			err = lines.Err()
-		}
-		if errors.Is(err, bufio.ErrTooLong) {
-			err = fmt.Errorf("the line is longer than the limit of %d MiB", maxLineBytes>>20)
-		}
+	return scanLines(name, r, messageParser(line.written))
+}
+
+func messageParser(body func(line) []byte) LineParser[events.Message] {
+	return func(text []byte, _ int, previous events.Message) (events.Message, error) {
+		l, err := decodeLine(text)
 		if err != nil {
-			yield(events.Message{}, fmt.Errorf("%s:%d: %w", name, number, err))
+			return previous, err
 		}
+		l.Body = body(l)
+		return l.message(previous)
 	}
 }
 
-func parseLine(text []byte, previous events.Message) (events.Message, error) {
-	l, err := decodeLine(text)
-	if err != nil {
-		return previous, err
+func (l line) written() []byte { return l.Body }
+
+func (l line) stored() []byte {
+	if l.Exact == "" && len(l.Body) <= events.MaxBodyBytes {
+		return plainNumbers(l.Body)
 	}
+	// Spaces and escapes may have taken the body past its limit.
+	body, _ := Normal(l.Body)
+	if exact, err := Normal([]byte(l.Exact)); err == nil && bytes.Equal(exact, body) {
+		return []byte(l.Exact)
+	}
+	return body
+}
+
+func (l line) message(previous events.Message) (events.Message, error) {
 	seq, err := wholeNumber("seq", l.Seq, int64(previous.Seq)+1)
 	if err != nil {
 		return previous, err

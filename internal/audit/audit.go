@@ -1,0 +1,221 @@
+// Package audit checks that a log of decisions is what its log of inputs calls
+// for: it verifies the chain, decides each input again, and runs the
+// independent checker. It reads each log once, and keeps only what is live.
+//
+// The package is no promise to other programs.
+package audit
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/chain"
+	"github.com/allot/allot/internal/checker"
+)
+
+// Logs are the two logs of a cluster, from [Files] or [Streams].
+type Logs struct {
+	inputs    iter.Seq2[events.Message, error]
+	decisions iter.Seq2[entry, error]
+	// live is true of streams, which may hold foreign messages, and inputs that are yet to be decided.
+	live bool
+}
+
+// input is a message, read and hashed.
+type input struct {
+	events.Message
+	decoded events.Input
+	hash    chain.Hash
+}
+
+func (in *input) cluster() events.Cluster {
+	name, _, _ := strings.Cut(in.Subject, ".")
+	return events.Cluster(name)
+}
+
+type auditor struct {
+	Report
+	expect    *Head
+	log       *recording
+	allocator *allocator.Allocator
+	checker   *checker.Checker
+	// in is the input at hand, and covered the last one that the chain has borne out.
+	in      input
+	covered uint64
+	// rules is the version that made the last decision.
+	rules int
+}
+
+// Run audits the logs, which must pass through the expected head if there is
+// one. What is wrong with logs that can be read is a [*Difference].
+func Run(ctx context.Context, logs Logs, expect *Head) (Report, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	a := &auditor{expect: expect, allocator: allocator.New(), checker: checker.New(), rules: allocator.Rules}
+	a.log = &recording{live: logs.live, source: readAhead(ctx, logs.decisions, func(e *entry) int { return len(e.data) })}
+	inputs := readAhead(ctx, hashed(logs.inputs), func(in *input) int { return len(in.Data) })
+	for in := inputs.next(); in != nil; in = inputs.next() {
+		if err := a.take(in); err != nil {
+			return Report{}, err
+		}
+	}
+	if inputs.err != nil {
+		return Report{}, inputs.err
+	}
+	if err := a.finish(); err != nil {
+		return Report{}, err
+	}
+	return a.Report, nil
+}
+
+func hashed(messages iter.Seq2[events.Message, error]) iter.Seq2[input, error] {
+	return func(yield func(input, error) bool) {
+		var hash chain.Hash
+		for m, err := range messages {
+			hash = chain.Input(hash, m)
+			if !yield(input{m, m.Decode(), hash}, err) {
+				return
+			}
+		}
+	}
+}
+
+// take audits one step.
+func (a *auditor) take(in *input) error {
+	if a.Undecided > 0 {
+		a.Undecided++
+		return nil
+	}
+	previous := a.in.Seq
+	if a.in = *in; in.Seq != previous+1 {
+		return a.differ(nil, nil, "input %d is missing: input %d comes in its place", previous+1, in.Seq)
+	}
+	recorded, err := a.log.step(in, a.Head)
+	if err != nil {
+		return err
+	}
+	if a.isOurs(recorded) {
+		return a.decideAgain(recorded)
+	}
+	return a.follow(recorded)
+}
+
+// isOurs reports whether this release's rules decided the input. Nothing records
+// which rules passed over one in silence, so the decisions on both sides must be ours.
+func (a *auditor) isOurs(recorded []*entry) bool {
+	if len(recorded) > 0 {
+		return !slices.ContainsFunc(recorded, func(e *entry) bool { return e.rules != allocator.Rules })
+	}
+	next := a.log.peek()
+	return a.rules == allocator.Rules && (next == nil || next.rules == allocator.Rules)
+}
+
+func (a *auditor) decideAgain(recorded []*entry) error {
+	due := a.allocator.Step(a.in.decoded)
+	for i := range due {
+		if i == len(recorded) {
+			return a.lack(&due[i])
+		}
+		if err := a.compare(recorded[i], &due[i]); err != nil {
+			return err
+		}
+	}
+	if len(recorded) > len(due) {
+		return a.uncalledFor(recorded[len(due)])
+	}
+	a.Decided++
+	return nil
+}
+
+func (a *auditor) compare(e *entry, due *events.Decision) error {
+	subject, body := a.in.cluster().DecisionSubject(due.Fact.Topic()), due.Encode()
+	switch {
+	case e.n != due.N:
+		return a.differ(e, due, "decision %d stands where decision %d is due: one is missing, added or out of order", e.n, due.N)
+	case !e.says(due, subject, body):
+		return a.differ(e, due, "decision %d is not what input %d calls for: one of the two was changed", due.N, a.in.Seq)
+	case e.chain != chain.Decision(a.Head.Chain, a.in.hash, e.rules, subject, body):
+		return a.differ(e, due, "decision %d does not extend the chain: %s was changed, or the decision's chain value", due.N, a.uncovered())
+	}
+	return a.accept(e, due)
+}
+
+// follow applies a step that other rules decided.
+func (a *auditor) follow(recorded []*entry) error {
+	decisions := make([]events.Decision, len(recorded))
+	for i, e := range recorded {
+		var err error
+		if decisions[i], err = a.verify(e); err != nil {
+			return err
+		}
+	}
+	// Under any rules a user's input is answered, and a step has an end.
+	kind := a.in.decoded.Kind
+	if last := len(decisions) - 1; last >= 0 && !decisions[last].Last || last < 0 && kind != events.InputTick && !kind.FromNode() {
+		return a.lack(nil)
+	}
+	a.Followed++
+	return a.apply(decisions)
+}
+
+// verify holds a decision of other rules to the chain.
+func (a *auditor) verify(e *entry) (events.Decision, error) {
+	d, subject, body, err := e.stored(a.in.cluster())
+	switch {
+	case err != nil:
+		return d, a.differ(e, nil, "decision %d, of rules version %d, cannot be read by this release: %v", e.n, e.rules, err)
+	case e.chain != chain.Decision(a.Head.Chain, a.in.hash, e.rules, subject, body) || !e.says(&d, subject, body):
+		return d, a.differ(e, nil, "decision %d does not extend the chain after decision %d: it or %s was changed, or a decision is missing or out of order",
+			e.n, a.Head.N, a.uncovered())
+	case d.Cause != a.in.Seq || subject != a.in.cluster().DecisionSubject(d.Fact.Topic()):
+		return d, a.differ(e, nil, "decision %d has the wrong cause or subject", e.n)
+	}
+	return d, a.accept(e, &d)
+}
+
+// apply guards the allocator, which trusts what it follows, against a forgery that the checker lets through.
+func (a *auditor) apply(decisions []events.Decision) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = a.differ(nil, nil, "the decisions of input %d cannot be applied to the cluster as it stood: %v", a.in.Seq, cause)
+		}
+	}()
+	a.allocator.Follow(a.in.decoded, decisions)
+	return nil
+}
+
+// accept takes a decision that extends the chain.
+func (a *auditor) accept(e *entry, d *events.Decision) error {
+	if err := a.check(e, d); err != nil {
+		return err
+	}
+	a.Head, a.rules, a.covered = Head{d.N, e.chain}, e.rules, a.in.Seq
+	if a.expect != nil && a.expect.N == d.N && *a.expect != a.Head {
+		return &Difference{Problem: fmt.Sprintf("the log was rewritten at or before decision %d: it has %s, and %s was expected", d.N, a.Head, a.expect)}
+	}
+	return nil
+}
+
+func (a *auditor) check(e *entry, d *events.Decision) error {
+	if err := a.checker.Check(*d); err != nil {
+		return a.differ(e, nil, "an invariant is broken by %v", err)
+	}
+	return nil
+}
+
+// uncovered names the inputs that the next decision is the first to vouch for.
+func (a *auditor) uncovered() string {
+	if a.covered+1 >= a.in.Seq {
+		return fmt.Sprint("input ", a.in.Seq)
+	}
+	return fmt.Sprintf("one of inputs %d to %d", a.covered+1, a.in.Seq)
+}
+
+func (a *auditor) uncalledFor(e *entry) error {
+	return a.differ(e, nil, "no input calls for decision %d as it stands: it was added, changed or moved, or input %d was changed", e.n, e.cause)
+}

@@ -1,0 +1,68 @@
+package audit
+
+import (
+	"fmt"
+
+	"github.com/allot/allot/events"
+)
+
+// lack deals with a decision that is due and not recorded. Under other rules it is not known which.
+func (a *auditor) lack(due *events.Decision) error {
+	n := a.Head.N + 1
+	if next := a.log.peek(); next != nil {
+		return a.differ(next, due, "input %d lacks decision %d: it is missing, changed or out of order, or an input was changed", a.in.Seq, n)
+	}
+	if suspect := a.log.suspect; suspect != nil && (suspect.labelled || suspect.n == n) {
+		return a.differ(suspect, due, "decision %d is due, and the message in its place is a damaged one", n)
+	}
+	if !a.log.live {
+		difference := a.differ(nil, due, "the decisions end at %d, and input %d calls for more", a.Head.N, a.in.Seq)
+		difference.Advice = "The file was cut, or exported before the server had decided that input. Export the inputs first, and then the decisions."
+		return difference
+	}
+	a.Undecided = 1
+	return nil
+}
+
+// finish deals with what is left of the decisions once the inputs have ended.
+func (a *auditor) finish() error {
+	previous := a.Head.Chain
+	for e := a.log.rest(a.Head); e != nil; e = a.log.rest(a.Head) {
+		if a.log.live || e.cause <= a.in.Seq || e.chain == previous {
+			return a.uncalledFor(e)
+		}
+		if err := a.checkUnverified(e); err != nil {
+			return err
+		}
+		previous = e.chain
+	}
+	if err := a.log.source.err; err != nil {
+		return err
+	}
+	a.Uncovered = a.Decided + a.Followed - min(a.covered, a.Decided+a.Followed)
+	a.Foreign, a.Lookalikes, a.FirstLookalike = a.log.foreign, a.log.lookalikes, a.log.firstLookalike
+	return a.checkReach()
+}
+
+// checkUnverified does what can be done for a decision whose input came after the inputs were exported.
+func (a *auditor) checkUnverified(e *entry) error {
+	a.in.Message = events.Message{Seq: a.in.Seq} // the last input has nothing to do with it
+	d, _, _, err := e.stored(a.in.cluster())
+	if err != nil {
+		return a.differ(e, nil, "decision %d cannot be read: %v", e.n, err)
+	}
+	a.Unverified++
+	return a.check(e, &d)
+}
+
+func (a *auditor) checkReach() error {
+	switch {
+	case a.Unverified > 0 && a.Head.N == 0:
+		return &Difference{Problem: "the inputs end before the cause of the first decision, so nothing can be verified"}
+	case a.expect == nil || a.expect.N <= a.Head.N:
+		return nil
+	case a.expect.N <= a.Head.N+a.Unverified:
+		return &Difference{Problem: fmt.Sprintf("the inputs were cut: they bear out decisions up to %d, and %d was expected", a.Head.N, a.expect.N)}
+	}
+	return &Difference{Problem: fmt.Sprintf("the log was cut: it ends at decision %d, and %d was expected", a.Head.N+a.Unverified, a.expect.N)}
+}

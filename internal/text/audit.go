@@ -1,0 +1,42 @@
+package text
+
+import (
+	"github.com/allot/allot/internal/audit"
+)
+
+// Audit words what an audit has covered and what it has not. The last line is the head.
+func Audit(r audit.Report) string {
+	var p page
+	count := func(n uint64, noun string) string { return Count(int(n), noun) }
+	note := func(label string, n uint64, noun, rest string, args ...any) {
+		if n > 0 {
+			p.linef("  %-12s%s"+rest, append([]any{label, count(n, noun)}, args...)...)
+		}
+	}
+	p.linef("No difference in %s and %s.", count(r.Decided+r.Followed, "input"), count(r.Head.N, "decision"))
+	note("decided", r.Decided, "input", " again, with the same result")
+	note("followed", r.Followed, "input", " of another rules version, checked for chain and invariants only")
+	note("foreign", r.Foreign, "message", " in the decision stream, skipped")
+	note("WARNING", r.Lookalikes, "foreign message", " with the form of a decision, first at sequence %d: see who may write to the stream", r.FirstLookalike)
+	note("uncovered", r.Uncovered, "silent input", " after the last decision, which no chain value covers yet")
+	note("NOT DECIDED", r.Undecided, "input", " at the end, from input %d: the server is behind or down, or the decisions were cut", r.Decided+r.Followed+1)
+	note("UNVERIFIED", r.Unverified, "decision", " after number %d: the inputs were exported earlier, or cut", r.Head.N)
+	p.linef("%s", r.Head)
+	return p.String()
+}
+
+// Difference words what made an audit fail.
+func Difference(d *audit.Difference) string {
+	var p page
+	p.linef("First difference: %s", d.Problem)
+	recorded := pick(d.Recorded == "" && d.Expected != "", "nothing", d.Recorded)
+	for _, row := range [][2]string{{"input", d.Input}, {"recorded", recorded}, {"expected", d.Expected}, {"at", d.Place}} {
+		if row[1] != "" {
+			p.linef("  %-10s%s", row[0], row[1])
+		}
+	}
+	if d.Advice != "" {
+		p.linef("%s", d.Advice)
+	}
+	return p.String()
+}

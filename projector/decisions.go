@@ -4,14 +4,14 @@ import (
 	"context"
 	"iter"
 	"slices"
-	"strings"
 
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/topic"
 )
 
 func (p *Projector) decisions(ctx context.Context, q *events.DecisionsQuery, asker string) (events.Reply, error) {
-	topic := parseTopic(q.Topic)
-	run, err := p.read(ctx, q, topic)
+	pattern := topic.Parse(q.Topic)
+	run, err := p.read(ctx, q, pattern)
 	if err != nil {
 		return nil, err
 	}
@@ -27,7 +27,7 @@ func (p *Projector) decisions(ctx context.Context, q *events.DecisionsQuery, ask
 		}
 	}
 	page := scan(wanted, q.Limit, func(d *events.Decision) bool {
-		return (q.Cause == 0 || d.Cause == q.Cause) && d.Fact != nil && topic.covers(d.Fact.Topic())
+		return (q.Cause == 0 || d.Cause == q.Cause) && d.Fact != nil && pattern.Covers(d.Fact.Topic())
 	})
 	page.trim()
 	reply := &events.DecisionsReply{Moment: run.at, Decisions: page.rows, More: page.more || run.more}
@@ -45,7 +45,7 @@ type run struct {
 }
 
 // read returns the decisions that follow a query's After, from memory if they are there.
-func (p *Projector) read(ctx context.Context, q *events.DecisionsQuery, topic topic) (run, error) {
+func (p *Projector) read(ctx context.Context, q *events.DecisionsQuery, pattern topic.Pattern) (run, error) {
 	p.mu.Lock()
 	at, position := p.moment(), p.at
 	entries, held := []entry(nil), true
@@ -63,46 +63,6 @@ func (p *Projector) read(ctx context.Context, q *events.DecisionsQuery, topic to
 	if p.log == nil {
 		return run{}, refuse(events.CodeUnsupported, "past decisions are stored only by a server")
 	}
-	stored, more, err := p.log.Page(ctx, position, q.After, topic.filter(), rowLimit(q.Limit))
+	stored, more, err := p.log.Page(ctx, position, q.After, pattern.Filter(), rowLimit(q.Limit))
 	return run{slices.Values(stored), more, at}, err
-}
-
-// topic is the leading tokens of the topics that a query asks for. Any may be "*".
-type topic []string
-
-func parseTopic(text string) topic {
-	if text == "" {
-		return nil
-	}
-	// Whatever lies under a topic is taken in anyway, so a final > need only match one token.
-	return strings.Split(strings.ReplaceAll(text, ">", "*"), ".")
-}
-
-func (t topic) covers(name string) bool {
-	for _, want := range t {
-		token, rest, _ := strings.Cut(name, ".")
-		if token == "" || want != "*" && want != token {
-			return false
-		}
-		name = rest
-	}
-	return true
-}
-
-// filter returns one NATS filter that passes all that the topic covers, and as little else as one can.
-func (t topic) filter() string {
-	if len(t) == 0 || t[0] == "*" {
-		return ">"
-	}
-	whole := 2
-	switch t[0] {
-	case "cluster":
-		whole = 1
-	case "allocation":
-		whole = 3
-	}
-	if len(t) < whole {
-		return strings.Join(t, ".") + ".>"
-	}
-	return strings.Join(t, ".")
 }

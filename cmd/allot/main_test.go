@@ -25,8 +25,10 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"allot": main
 //	await FILE REGEXP [VAR]   wait for a match, and put its first group in a variable
 //	halt NAME [int]           send SIGTERM or SIGINT, after which it must exit with 0
 //	serve NAME FLAG...        start a server on free ports, and point $NATS_URL at it
+//	rewrite FROM TO REGEXP REPLACEMENT
 //	same-decisions REPLAYED STORED
 //	check-packing DECISIONS PODS NODES
+//	type-fix REQUEST WORDS
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir:                 "testdata",
@@ -45,8 +47,8 @@ func TestScripts(t *testing.T) {
 			return os.Getenv("ALLOT_TESTDATA") != "", nil
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
-			"status": status, "start": start, "await": await, "halt": halt, "serve": serve,
-			"same-decisions": sameDecisions, "check-packing": checkPacking,
+			"status": status, "start": start, "await": await, "halt": halt, "serve": serve, "rewrite": rewrite,
+			"same-decisions": sameDecisions, "check-packing": checkPacking, "type-fix": typeFix,
 		},
 	})
 }
@@ -109,4 +111,13 @@ func halt(ts *testscript.TestScript, _ bool, args []string) {
 func serve(ts *testscript.TestScript, _ bool, args []string) {
 	start(ts, false, append(strings.Fields(args[0]+" allot serve --listen 127.0.0.1:0 --http 127.0.0.1:0"), args[1:]...))
 	await(ts, false, []string{args[0] + ".out", `ready.* nats=(\S+) http=http://127.0.0.1:[1-9]`, "NATS_URL"})
+}
+
+// rewrite copies a file, with every match replaced. There must be one.
+func rewrite(ts *testscript.TestScript, _ bool, args []string) {
+	text, pattern := ts.ReadFile(args[0]), regexp.MustCompile(args[2])
+	if !pattern.MatchString(text) {
+		ts.Fatalf("no match for %s in:\n%s", strconv.Quote(args[2]), text)
+	}
+	ts.Check(os.WriteFile(ts.MkAbs(args[1]), []byte(pattern.ReplaceAllString(text, args[3])), 0o600))
 }

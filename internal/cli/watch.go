@@ -1,7 +1,10 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"strings"
 	"time"
 
@@ -10,45 +13,82 @@ import (
 	"github.com/allot/allot/client"
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/text"
+	"github.com/allot/allot/internal/watch"
 )
 
+type watchOptions struct {
+	watch.Filter
+	from   uint64
+	asJSON bool
+}
+
 func watchCommand(conn *connection) *cobra.Command {
-	var asJSON bool
-	var topic string
+	var options watchOptions
 	cmd := &cobra.Command{
 		Use:   "watch [TOPIC]",
 		Short: "Follow decisions as they are made",
-		Long: `Follow decisions as they are made, until Ctrl-C. None is missed, even across a restart of the server.
+		Long: `Follow decisions as they are made, until Ctrl-C. None is missed or repeated, even across a restart of the server.
 
 A topic is one of these, or the start of one. * stands for any name, and a dot in a name is written ~.
 
-  request.USER   allocation.USER.NODE   veto.USER   node.NODE   cluster`,
-		Example: "  allot watch veto\n  allot watch 'allocation.*.n7' --json",
-		Args:    arguments(0, 1),
-		PreRunE: func(_ *cobra.Command, args []string) error {
-			topic = strings.TrimPrefix(strings.Join(args, ""), conn.clusterName().DecisionSubject(""))
-			return events.CheckQuery(&events.DecisionsQuery{Topic: topic})
+  request.USER   allocation.USER.NODE   veto.USER   node.NODE   cluster
+
+--user keeps the decisions about that user, unless it is the name to log in with: beside
+a password, --creds or --nkey. --owner always does. A decision must pass every filter.`,
+		Example: `  allot watch veto
+  allot watch --user joe --queue ml
+  allot watch allocation --node n7 --from 1200 --json`,
+		Args: arguments(0, 1),
+		PreRunE: func(cmd *cobra.Command, args []string) error {
+			options.Topic = strings.TrimPrefix(strings.Join(args, ""), conn.clusterName().DecisionSubject(""))
+			if flags := cmd.Flags(); flags.Changed("user") && !flags.Changed("owner") && conn.password+conn.creds+conn.nkey == "" {
+				options.User = conn.user
+			}
+			return options.check()
 		},
 		RunE: conn.action(func(cmd *cobra.Command, cluster *client.Client, _ []string) error {
 			ctx, stop := untilInterrupted(cmd)
 			defer stop()
-			return unlessInterrupted(ctx, watch(ctx, cmd, cluster, topic, asJSON))
+			return unlessInterrupted(ctx, options.run(ctx, cmd, cluster))
 		}),
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON lines")
+	flags := cmd.Flags()
+	flags.StringVar(&options.User, "owner", "", "only decisions about this `USER`, as with --user")
+	flags.StringVar(&options.Queue, "queue", "", "only those about requests in this `QUEUE`, or under it")
+	flags.StringVar(&options.Node, "node", "", "only those about this `NODE`, or about what runs or is reserved on it")
+	flags.StringVar((*string)(&options.Verdict), "verdict", "", "only vetoes with this `VERDICT`, such as no_room or never_fits")
+	flags.Uint64Var(&options.from, "from", 0, "start with the stored decision numbered `N`, and not with the next to be made")
+	flags.BoolVar(&options.asJSON, "json", false, "print JSON lines")
 	return cmd
 }
 
-func watch(ctx context.Context, cmd *cobra.Command, cluster *client.Client, topic string, asJSON bool) error {
-	now, err := cluster.Now(ctx)
+func (o *watchOptions) check() error {
+	if o.Node != "" && o.Verdict != "" {
+		return errors.New("--node and --verdict leave nothing to show, since a veto is about no one node")
+	}
+	return cmp.Or(
+		events.CheckQuery(&events.DecisionsQuery{Topic: o.Topic}),
+		events.CheckQuery(&events.RequestsQuery{User: o.User, Verdict: o.Verdict}),
+		events.CheckQuery(&events.NodeQuery{Node: o.Node}))
+}
+
+func (o *watchOptions) start(ctx context.Context, cmd *cobra.Command, cluster *client.Client) (*watch.Watch, error) {
+	if cmd.Flags().Changed("from") {
+		return watch.From(ctx, cluster, o.Filter, o.from)
+	}
+	return watch.FromNow(ctx, cluster, o.Filter)
+}
+
+func (o *watchOptions) run(ctx context.Context, cmd *cobra.Command, cluster *client.Client) error {
+	w, err := o.start(ctx, cmd, cluster)
 	if err != nil {
 		return err
 	}
-	notef(cmd, "Watching for decisions after number %d. Ctrl-C stops.", now.N)
-	for d, err := range cluster.Follow(ctx, topic, now.N) {
+	notef(cmd, "Watching for decisions after number %d%s. Ctrl-C stops.", w.After, describeFilter(w.Filter))
+	for d, err := range w.Decisions(ctx) {
 		switch {
 		case err != nil:
-		case asJSON:
+		case o.asJSON:
 			err = writeDecisions(cmd.OutOrStdout(), []events.Decision{d})
 		default:
 			err = show(cmd, text.Decision(d, time.Local))
@@ -58,4 +98,14 @@ func watch(ctx context.Context, cmd *cobra.Command, cluster *client.Client, topi
 		}
 	}
 	return nil
+}
+
+func describeFilter(f watch.Filter) string {
+	var words strings.Builder
+	for _, part := range [][2]string{{"of", f.User}, {"in", f.Queue}, {"on", f.Node}, {"with the verdict", string(f.Verdict)}} {
+		if part[1] != "" {
+			fmt.Fprintf(&words, ", %s %s", part[0], part[1])
+		}
+	}
+	return words.String()
 }

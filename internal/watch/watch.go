@@ -1,0 +1,131 @@
+package watch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"strings"
+
+	"github.com/allot/allot/client"
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/topic"
+)
+
+// Watch is a place in a cluster's decisions, and a filter for those that follow.
+type Watch struct {
+	Filter
+	// After is the number of the last decision that is not shown.
+	After uint64
+
+	cluster *client.Client
+	members members
+	// known is the decision up to which members has been kept. Those from there to After only bring it up to date.
+	known uint64
+}
+
+// FromNow watches what is decided from now on. The filter's queue may be any name that a request could give, or a parent.
+func FromNow(ctx context.Context, cluster *client.Client, filter Filter) (*Watch, error) {
+	w, err := start(ctx, cluster, filter)
+	if err != nil || filter.Queue == "" {
+		return w, err
+	}
+	if err := w.resolveQueue(ctx); err != nil {
+		return nil, err
+	}
+	// A request may end while the list is read, and so the watch begins after that.
+	for r, err := range cluster.Requests(ctx, events.RequestsQuery{Queue: filter.Queue}) {
+		if err != nil {
+			return nil, err
+		}
+		w.members.place(r.Request, r.Queue)
+	}
+	now, err := cluster.Now(ctx)
+	w.After = now.N
+	return w, err
+}
+
+// From watches the decision numbered first, and all that follow it. The filter's queue may also be the path of one that is gone.
+func From(ctx context.Context, cluster *client.Client, filter Filter, first uint64) (*Watch, error) {
+	w, err := start(ctx, cluster, filter)
+	if err != nil {
+		return nil, err
+	}
+	after := max(first, 1) - 1
+	if after > w.After {
+		return nil, fmt.Errorf("cannot watch from decision %d: this cluster's log ends at %d", first, w.After)
+	}
+	if w.After, w.known = after, after; filter.Queue == "" {
+		return w, nil
+	}
+	err = w.resolveQueue(ctx)
+	if refusal, ok := errors.AsType[*events.Error](err); ok && refusal.Code == events.CodeNotFound && isPath(filter.Queue) {
+		err = nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return w, w.recallMembers(ctx)
+}
+
+func start(ctx context.Context, cluster *client.Client, filter Filter) (*Watch, error) {
+	now, err := cluster.Now(ctx)
+	return &Watch{
+		Filter: filter, After: now.N, cluster: cluster, known: now.N,
+		members: members{filter.Queue, map[events.RequestID]bool{}},
+	}, err
+}
+
+func isPath(queue string) bool { return strings.HasPrefix(queue, events.RootQueue+".") }
+
+func (w *Watch) resolveQueue(ctx context.Context) error {
+	rows, err := w.cluster.Queues(ctx, events.QueuesQuery{Queue: w.Queue})
+	switch {
+	case len(rows) > 0:
+		w.Queue = rows[0].Queue
+	case err == nil && !isPath(w.Queue): // a leaf that a template has yet to make
+		w.Queue = events.RootQueue + "." + w.Queue
+	}
+	w.members.queue = w.Queue
+	return err
+}
+
+// recallMembers finds the requests that were live where the watch begins.
+func (w *Watch) recallMembers(ctx context.Context) error {
+	for d, err := range w.cluster.Decisions(ctx, events.DecisionsQuery{Topic: "request"}) {
+		if err != nil || d.N > w.known {
+			return err
+		}
+		w.members.observe(d.Fact)
+	}
+	return nil
+}
+
+// Decisions yields those that pass the filter, in order and once each. It ends by
+// yielding an error, which is the context's once that is done.
+func (w *Watch) Decisions(ctx context.Context) iter.Seq2[events.Decision, error] {
+	return func(yield func(events.Decision, error) bool) {
+		wanted := topic.Parse(w.Topic)
+		for d, err := range w.cluster.Follow(ctx, w.topicToFollow(), w.known) {
+			if err != nil {
+				yield(d, err)
+				return
+			}
+			inQueue := w.Queue == "" || w.members.observe(d.Fact)
+			if inQueue && d.N > w.After && wanted.Covers(d.Fact.Topic()) && w.passes(subjectOf(d.Fact)) && !yield(d, nil) {
+				return
+			}
+		}
+	}
+}
+
+// topicToFollow is as narrow as the filter allows. A queue's members are known only from other topics than may be shown.
+func (w *Watch) topicToFollow() string {
+	switch {
+	case w.Queue != "":
+		return ""
+	case w.Topic == "" && w.Verdict != "":
+		return "veto"
+	}
+	return w.Topic
+}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/projector/fix"
 )
 
 // The workloads share one cluster: 5,000 nodes of 64 cores and 256 GiB, and 1,000 apps in 100 leaves.
@@ -168,4 +169,30 @@ func BenchmarkRagged(b *testing.B) {
 		}
 		return c
 	})
+}
+
+// crowdedCluster is that of churn, with a request at the front that is too large for any room there is.
+func crowdedCluster(b *testing.B) (*benchCluster, events.RequestID) {
+	c := newBenchCluster(b, events.Config{})
+	c.submit(16*benchNodes-8, shape(4, 16))
+	in := c.request(0, events.Request{Resources: shape(8, 32), Priority: 1})
+	c.step(in)
+	c.submit(benchWaiting, shape(8, 32))
+	return c, events.NewRequestID(in.Sender, in.Body.(*events.Request).ID)
+}
+
+func BenchmarkWhy(b *testing.B) {
+	c, id := crowdedCluster(b)
+	for b.Loop() {
+		c.Why(id)
+	}
+}
+
+func BenchmarkWhyWithFixes(b *testing.B) {
+	c, id := crowdedCluster(b)
+	var found events.Fixes
+	for b.Loop() {
+		found = fix.Find(c.Clone(), id, fix.Asker{Cluster: events.DefaultCluster})
+	}
+	b.ReportMetric(float64(len(found.Fixes)), "fixes")
 }

@@ -111,6 +111,8 @@ func (list *Decisions) UnmarshalJSON(data []byte) error {
 type WhyReply struct {
 	Moment
 	Why
+	// Fixes is nil unless the query asked for them.
+	*Fixes
 }
 
 // ConfigReply answers a [ConfigQuery].

@@ -12,15 +12,9 @@ import (
 // dryRun decides the config on a copy of the state, so that the lock is held only to make that.
 func (p *Projector) dryRun(q *events.DryRunQuery) events.Reply {
 	trial, _ := p.Clone()
-	at, before := trial.Position(), trial.Queues()
-	reply := &events.DryRunReply{
-		Moment: events.Moment{N: at.N, Seq: at.Seq, Time: at.Time}, Queues: []events.QueueChange{}, Starts: []events.Start{},
-	}
-	// It goes as a message, and so meets the limits that the real one would. Who sends it makes no difference.
-	decisions := trial.Step(events.Message{
-		Seq: at.Seq + 1, Time: at.Time, Data: events.Encode(q.Config),
-		Subject: events.DefaultCluster.InputSubject(events.InputConfig, "dry-run"),
-	}.Decode())
+	before := trial.Queues()
+	reply := &events.DryRunReply{Moment: momentOf(trial), Queues: []events.QueueChange{}, Starts: []events.Start{}}
+	decisions := decide(trial, reply.Time, "dry-run", q.Config) // who sends it makes no difference
 	for _, d := range decisions {
 		switch fact := d.Fact.(type) {
 		case *events.Rejected:

@@ -29,9 +29,11 @@ const (
 	// Of each query, so many are taken in at once, and so many of those worked on.
 	maxAdmitted = 2048
 	maxWorking  = 16
-	// A dry run holds a whole config while it waits, and a copy of the state while it works.
-	maxDryRunsAdmitted = 32
-	maxDryRunsWorking  = 1
+	// Dry runs, plans and searches for fixes share a lane. Each holds copies of the
+	// state while it works, and one at a time leaves a core for scheduling.
+	trialLane         events.QueryName = "trial"
+	maxTrialsAdmitted                  = 64
+	maxTrialsWorking                   = 1
 )
 
 // Options configure a service. All are required.
@@ -68,8 +70,8 @@ func newLane(name events.QueryName) *lane {
 	if name == pastLane {
 		return &lane{make(chan struct{}, maxPastAdmitted), make(chan struct{}, maxPastWorking)}
 	}
-	if name == events.QueryDryRun {
-		return &lane{make(chan struct{}, maxDryRunsAdmitted), make(chan struct{}, maxDryRunsWorking)}
+	if name == trialLane {
+		return &lane{make(chan struct{}, maxTrialsAdmitted), make(chan struct{}, maxTrialsWorking)}
 	}
 	return &lane{make(chan struct{}, maxAdmitted), make(chan struct{}, maxWorking)}
 }

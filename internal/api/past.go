@@ -14,5 +14,8 @@ func laneOf(q events.Query) events.QueryName {
 	if events.WhenOf(q) != "" {
 		return pastLane
 	}
+	if why, ok := q.(*events.WhyQuery); ok && why.Fix || q.Name() == events.QueryPlan || q.Name() == events.QueryDryRun {
+		return trialLane
+	}
 	return q.Name()
 }

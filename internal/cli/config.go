@@ -16,14 +16,14 @@ import (
 func configCommand(conn *connection) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "config",
-		Short:   "Check, import, apply or show the queues and rules",
+		Short:   "Check, import, apply, change or show the queues and rules",
 		Example: "  allot config show > allot.yaml\n  allot config apply allot.yaml",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			return errors.New("say what to do: check, import, apply or show")
+			return errors.New("say what to do: check, import, apply, set or show")
 		},
 	}
-	cmd.AddCommand(configCheckCommand(), configImportCommand(), configApplyCommand(conn), configShowCommand(conn))
+	cmd.AddCommand(configCheckCommand(), configImportCommand(), configApplyCommand(conn), configSetCommand(conn), configShowCommand(conn))
 	return cmd
 }
 

@@ -10,20 +10,26 @@ import (
 )
 
 func whyCommand(conn *connection) *cobra.Command {
-	return newView(conn, &cobra.Command{
+	var fix bool
+	cmd := newView(conn, &cobra.Command{
 		Use:   "why REQUEST",
 		Short: "Say why a request waits",
 		Long: `Say why a request waits: the cause, the node that comes nearest, who is in the way,
 and what every other node lacks. A request is USER/ID, or just the ID of one of your own.`,
-		Example: "  allot why joe/web\n  allot why joe/web --log inputs.jsonl --json",
+		Example: "  allot why joe/web --fix\n  allot why joe/web --log inputs.jsonl --json",
 		Args:    arguments(1, 1),
 	}, func(v view, args []string) error {
+		if fix {
+			return v.showFixes(conn.requestID(args[0]), func(why events.Why) string { return text.Why(why, nil, v.now) })
+		}
 		reply, err := v.Why(v.cmd.Context(), conn.requestID(args[0]))
 		if err != nil {
 			return err
 		}
 		return v.show(reply.Why, func() string { return text.Why(reply.Why, v.nearestSize(reply.Why), v.now) })
 	})
+	cmd.Flags().BoolVar(&fix, "fix", false, "also find the smallest changes that would start it now, each tried on a copy of the cluster")
+	return cmd
 }
 
 // nearestSize returns all that the nearest node has, if the request never fits and the node is still there.

@@ -46,7 +46,7 @@ func addViewFlags(cmd *cobra.Command) *view {
 func (v *view) with(conn *connection, look func() error) error {
 	switch {
 	case v.cmd.Flags().Changed("log"):
-		if err := v.open(conn.user); err != nil {
+		if err := v.open(conn); err != nil {
 			return err
 		}
 		return look()
@@ -63,7 +63,7 @@ func (v *view) with(conn *connection, look func() error) error {
 }
 
 // open points the view at the end of a log file, through the code that answers a server's queries.
-func (v *view) open(user string) error {
+func (v *view) open(conn *connection) error {
 	state, steps, err := v.log.replay(v.cmd)
 	if err != nil {
 		return err
@@ -73,7 +73,7 @@ func (v *view) open(user string) error {
 		return err
 	}
 	v.now = state.Position().Time
-	v.Views = client.NewViews(offline.As(user))
+	v.Views = client.NewViews(offline.As(conn.user).On(conn.clusterName()))
 	return nil
 }
 

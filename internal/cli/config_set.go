@@ -1,0 +1,39 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/allot/allot/client"
+	"github.com/allot/allot/internal/configfile"
+)
+
+func configSetCommand(conn *connection) *cobra.Command {
+	var out answerPrinter
+	cmd := &cobra.Command{
+		Use:   "set QUEUE.KEY=VALUE...",
+		Short: "Change some keys of queues in the config in force, in one step",
+		Long: `Change some keys of queues in the config in force, in one step. QUEUE is a path, and VALUE
+is YAML; an empty one removes the key. For a leaf that a template made, it changes the template.
+
+It reads the config and sends it back whole, so it undoes any change that another makes in between.`,
+		Example: "  allot config set root.ml.max=80%\n  allot config set 'root.ml.max={gpu: 16}' root.ml.max_running_apps=20",
+		Args:    cobra.MinimumNArgs(1),
+		RunE: action(func(cmd *cobra.Command, args []string) error {
+			return conn.withClient(func(cluster *client.Client) error {
+				config, err := cluster.Config(cmd.Context())
+				for _, setting := range args {
+					if err == nil {
+						config, err = configfile.Set(config, setting)
+					}
+				}
+				if err != nil {
+					return err
+				}
+				answer, err := cluster.Configure(cmd.Context(), config)
+				return out.print(cmd, answer, err)
+			})
+		}),
+	}
+	out.addFlags(cmd)
+	return cmd
+}

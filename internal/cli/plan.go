@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/text"
+)
+
+func planCommand(conn *connection) *cobra.Command {
+	var flags requestFlags
+	cmd := newView(conn, &cobra.Command{
+		Use:   "plan",
+		Short: "Say what submit would do, and change nothing",
+		Long: `Say where a request would run, what it would preempt, or why it would wait, and change nothing.
+It takes the flags of submit. The exit status is 1 if the request would be rejected.`,
+		Example: "  allot plan --gpu 8 --memory 200Gi --count 4 --gang --queue train",
+		Args:    arguments(0, 0),
+	}, func(v view, _ []string) error {
+		request, err := flags.request(v.cmd)
+		if err != nil {
+			return err
+		}
+		plan, err := v.Plan(v.cmd.Context(), request)
+		if err != nil {
+			return err
+		}
+		if plan.Rejected == nil || v.asJSON {
+			err = v.show(plan, func() string { return text.Plan(plan) })
+		}
+		if plan.Rejected != nil {
+			return fmt.Errorf("it would be rejected: %s", plan.Rejected.Message)
+		}
+		return err
+	})
+	flags.add(cmd)
+	return cmd
+}
+
+// showFixes prints an explanation, and then what would start the request.
+func (v *view) showFixes(id events.RequestID, explain func(events.Why) string) error {
+	reply, err := v.Fixes(v.cmd.Context(), id)
+	if err != nil {
+		return err
+	}
+	result := struct {
+		events.Why
+		*events.Fixes
+	}{reply.Why, reply.Fixes}
+	return v.show(result, func() string {
+		if reply.State != events.PhaseWaiting {
+			return explain(reply.Why)
+		}
+		return explain(reply.Why) + "\n" + text.Fixes(reply.Fixes)
+	})
+}

@@ -1,0 +1,43 @@
+package configfile
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+
+	"github.com/allot/allot/events"
+)
+
+// Set returns a config with one key of one queue changed, as a setting such as root.ml.max=80% says.
+func Set(config *events.Config, setting string) (*events.Config, error) {
+	place, value, hasValue := strings.Cut(setting, "=")
+	dot := strings.LastIndexByte(place, '.')
+	if !hasValue || dot < 0 {
+		return nil, fmt.Errorf("%q is not of the form QUEUE.KEY=VALUE, such as root.ml.max=80%%", setting)
+	}
+	path, key := place[:dot], place[dot+1:]
+	// The value is read as it would be in a file, so it is held to the same rules.
+	parsed, err := Parse(place, fmt.Appendf(nil, "queues:\n- name: q\n  %q: %s\n", key, value))
+	if fault, ok := errors.AsType[*events.Error](err); ok {
+		return nil, fmt.Errorf("%s: %s", place, fault.Message)
+	} else if err != nil {
+		return nil, fmt.Errorf("%s: %q is not a YAML value", place, value)
+	}
+	edit := func(q *events.Queue) { copyKey(q, &parsed.Config.Queues[0], key) }
+	for _, full := range []string{path, events.RootQueue + "." + path} {
+		if changed, found := config.WithQueue(full, edit); found {
+			return changed, nil
+		}
+	}
+	return nil, fmt.Errorf("%s: there is no queue with the path %s", place, path)
+}
+
+func copyKey(to, from *events.Queue, key string) {
+	key = strings.ReplaceAll(strings.ToLower(key), "-", "_")
+	for field, value := range reflect.ValueOf(from).Elem().Fields() {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name == key {
+			reflect.ValueOf(to).Elem().FieldByIndex(field.Index).Set(value)
+		}
+	}
+}

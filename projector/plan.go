@@ -1,0 +1,93 @@
+package projector
+
+import (
+	"cmp"
+
+	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/projector/fix"
+)
+
+// whyWithFixes searches a copy of the state, so that the lock is held only to make that.
+func (p *Projector) whyWithFixes(q *events.WhyQuery, asker fix.Asker) (events.Reply, error) {
+	trial, _ := p.Clone()
+	why, known := trial.Why(q.Request)
+	if !known {
+		return nil, noSuchRequest(q.Request)
+	}
+	return &events.WhyReply{Moment: momentOf(trial), Why: why, Fixes: new(fix.Find(trial, q.Request, asker))}, nil
+}
+
+// plan submits the request to a copy of the state.
+func (p *Projector) plan(q *events.PlanQuery, asker string) (events.Reply, error) {
+	user, request := cmp.Or(q.User, asker), q.Planned()
+	if user == "" {
+		return nil, refuse(events.CodeInvalid, "user: required, where it is not known who asks")
+	}
+	trial, _ := p.Clone()
+	reply := &events.PlanReply{Moment: momentOf(trial), Request: events.NewRequestID(user, request.ID), Preempts: []events.Preempting{}}
+	var patient *allocator.Allocator
+	if request.MaxWait != nil && *request.MaxWait == 0 {
+		patient = trial.Clone()
+	}
+	decisions := decide(trial, trial.Position().Time, user, request)
+	if dropped := summarize(reply, decisions, asker); dropped && patient != nil {
+		// What is dropped at once leaves nothing to explain, so this is why it would have had to wait.
+		request.MaxWait = nil
+		decide(patient, patient.Position().Time, user, request)
+		why, _ := patient.Why(reply.Request)
+		why.Preemption, reply.Why = nil, &why
+	} else if why, _ := trial.Why(reply.Request); reply.Rejected == nil && why.State == events.PhaseWaiting {
+		victims := victimsOf(trial, &why)
+		reply.Why, reply.Preempts = &why, victims[:fitting(victims, 0, pageBytes*3/4)]
+		reply.PreemptsLeftOut = len(victims) - len(reply.Preempts)
+	}
+	return reply, nil
+}
+
+// summarize puts a step into a reply, and reports whether it dropped any of the request.
+func summarize(reply *events.PlanReply, decisions []events.Decision, asker string) (dropped bool) {
+	for i, d := range decisions {
+		switch fact := d.Fact.(type) {
+		case *events.Rejected:
+			reply.Rejected = &events.Refusal{Code: fact.Code, Message: fact.Message}
+		case *events.Dropped:
+			dropped = dropped || fact.Request == reply.Request
+		case *events.Allocated:
+			if fact.Request == reply.Request {
+				reply.Starts++
+			}
+		}
+		decisions[i] = shownTo(asker, d)
+	}
+	reply.Decisions = decisions[:fitting(decisions, 0, pageBytes/2)]
+	reply.DecisionsLeftOut = len(decisions) - len(reply.Decisions)
+	return dropped
+}
+
+// victimsOf moves a trial on to when a request may preempt, and returns the work that is then stopped for it.
+func victimsOf(trial *allocator.Allocator, why *events.Why) []events.Preempting {
+	victims := []events.Preempting{}
+	if why.Preemption == nil || why.Preemption.Prospect != events.ProspectPlanned {
+		return victims
+	}
+	for _, d := range decide(trial, why.Preemption.At, "", &events.Tick{SpareNodes: true}) {
+		if warning, ok := d.Fact.(*events.Preempting); ok && warning.For == why.Request {
+			victims = append(victims, *warning)
+		}
+	}
+	return victims
+}
+
+// decide sends an input to a trial. It goes as a message, and so meets the limits that the real one would.
+func decide(trial *allocator.Allocator, at events.Time, sender string, body events.Body) []events.Decision {
+	return trial.Step(events.Message{
+		Seq: trial.Position().Seq + 1, Time: at, Data: events.Encode(body),
+		Subject: events.DefaultCluster.InputSubject(body.Kind(), sender),
+	}.Decode())
+}
+
+func momentOf(state *allocator.Allocator) events.Moment {
+	at := state.Position()
+	return events.Moment{N: at.N, Seq: at.Seq, Time: at.Time}
+}

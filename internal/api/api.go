@@ -29,6 +29,8 @@ const (
 	// Of each query, so many are taken in at once, and so many of those worked on.
 	maxAdmitted = 2048
 	maxWorking  = 16
+	// Demand holds a copy of the state while it works.
+	maxDemandsWorking = 1
 	// Dry runs, plans and searches for fixes share a lane. Each holds copies of the
 	// state while it works, and one at a time leaves a core for scheduling.
 	trialLane         events.QueryName = "trial"
@@ -72,6 +74,9 @@ func newLane(name events.QueryName) *lane {
 	}
 	if name == trialLane {
 		return &lane{make(chan struct{}, maxTrialsAdmitted), make(chan struct{}, maxTrialsWorking)}
+	}
+	if name == events.QueryDemand {
+		return &lane{make(chan struct{}, maxAdmitted), make(chan struct{}, maxDemandsWorking)}
 	}
 	return &lane{make(chan struct{}, maxAdmitted), make(chan struct{}, maxWorking)}
 }

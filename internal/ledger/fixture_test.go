@@ -1,0 +1,83 @@
+package ledger_test
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"log/slog"
+	"sync"
+	"testing"
+
+	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/client"
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/journal/journaltest"
+	"github.com/allot/allot/internal/ledger"
+	"github.com/allot/allot/internal/workload"
+	"github.com/allot/allot/projector"
+)
+
+func must[T any](value T, err error) T { return journaltest.Must(value, err) }
+
+// run is a log as it is decided, with the state after each input.
+type run struct {
+	state     *allocator.Allocator
+	states    []*allocator.Allocator
+	decisions []events.Decision
+	// batch is how many decisions a reader is given at once.
+	batch int
+	// starts are the n that readers have gone on from. It may be read once they have stopped.
+	starts []uint64
+}
+
+func newRun() *run { return &run{state: allocator.New(), batch: 1000} }
+
+func randomRun(seed uint64) *run {
+	r := newRun()
+	r.batch = 1 + int(seed%50)
+	workload.Generate(seed, r.decide)
+	return r
+}
+
+func (r *run) decide(in events.Input) []events.Decision {
+	step := r.state.Step(in)
+	r.states, r.decisions = append(r.states, r.state.Clone()), append(r.decisions, step...)
+	return step
+}
+
+func (r *run) send(at events.Time, sender string, body events.Body) {
+	subject := events.DefaultCluster.InputSubject(body.Kind(), sender)
+	r.decide(events.Message{Seq: uint64(len(r.states) + 1), Time: at, Subject: subject, Data: events.Encode(body)}.Decode())
+}
+
+func (r *run) After(ctx context.Context, n uint64) ([]events.Decision, string, bool, error) {
+	r.starts = append(r.starts, n)
+	end := min(int(n)+r.batch, len(r.decisions))
+	chain, err := r.Chain(ctx, uint64(end))
+	return r.decisions[n:end], chain, end < len(r.decisions), err
+}
+
+func (r *run) Chain(_ context.Context, n uint64) (string, error) {
+	if n == 0 || n > uint64(len(r.decisions)) {
+		return "", nil
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(r.decisions[n-1].Encode())), nil
+}
+
+// follow keeps a ledger of the run in a folder, until stop is called or the test ends.
+func (r *run) follow(t testing.TB, dir string) (l *ledger.Ledger, stop func()) {
+	l = ledger.New(dir, slog.New(slog.NewTextHandler(t.Output(), nil)))
+	ctx, cancel := context.WithCancel(t.Context())
+	var following sync.WaitGroup
+	following.Go(func() { _ = l.Follow(ctx, r) })
+	stop = func() { cancel(); following.Wait() }
+	t.Cleanup(stop)
+	return l, stop
+}
+
+// views looks at a ledger as of a state.
+func views(l *ledger.Ledger, state *allocator.Allocator) client.Views {
+	p := projector.Offline(state)
+	p.SetLedger(l)
+	return client.NewViews(p.As("joe"))
+}

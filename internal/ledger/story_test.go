@@ -1,0 +1,150 @@
+package ledger_test
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/journal/journaltest"
+	"github.com/allot/allot/projector"
+)
+
+// timeUnderVerdicts watches the state between inputs, and so does not read vetoes as the ledger does.
+func timeUnderVerdicts(states []*allocator.Allocator, accepted uint64) map[events.Verdict]int64 {
+	waits := map[events.Verdict]int64{}
+	for i, state := range states[:len(states)-1] {
+		for born, request := range state.Requests(accepted - 1) {
+			if elapsed := states[i+1].Position().Time - state.Position().Time; born == accepted && request.Pending > 0 && elapsed > 0 {
+				waits[request.Verdict] += int64(elapsed)
+			}
+		}
+	}
+	return waits
+}
+
+// naming finds a story by searching the decisions' text.
+func naming(id events.RequestID, accepted uint64, decisions []events.Decision, texts [][]byte) (ns []uint64) {
+	lives := 0
+	for i, d := range decisions {
+		if !bytes.Contains(texts[i], []byte(`"request":"`+id+`"`)) && !bytes.Contains(texts[i], []byte(`"for":"`+id+`"`)) {
+			continue
+		}
+		if d.Fact.Kind() == events.KindAccepted {
+			if d.N > accepted {
+				break
+			}
+			if lives++; lives > 1 {
+				ns = nil
+			}
+		}
+		ns = append(ns, d.N)
+	}
+	return ns
+}
+
+func TestStoriesAgreeWithTheStates(t *testing.T) {
+	waited := 0
+	for seed := range uint64(20) {
+		r := randomRun(seed)
+		l, stop := r.follow(t, t.TempDir())
+		var texts [][]byte
+		for _, d := range r.decisions {
+			texts = append(texts, must(json.Marshal(d)))
+		}
+		for _, states := range [][]*allocator.Allocator{r.states[:len(r.states)/2], r.states} {
+			state := states[len(states)-1]
+			decisions := r.decisions[:state.Position().N]
+			for _, d := range decisions {
+				accepted, ok := d.Fact.(*events.Accepted)
+				if !ok {
+					continue
+				}
+				got := must(views(l, state).History(t.Context(), events.HistoryQuery{Request: accepted.Request, Accepted: d.N, Limit: int(seed % 4)}))
+				waits, ns := map[events.Verdict]int64{}, []uint64{}
+				for _, w := range got.Waits {
+					waits[w.Verdict] += w.Millis
+				}
+				for _, told := range got.Decisions {
+					ns = append(ns, told.N)
+				}
+				diff := cmp.Diff(naming(accepted.Request, d.N, decisions, texts), ns) + cmp.Diff(timeUnderVerdicts(states, d.N), waits,
+					cmpopts.IgnoreMapEntries(func(_ events.Verdict, millis int64) bool { return millis == 0 }))
+				if view, _, known := state.Request(accepted.Request); known && view.Submitted == d.Time {
+					diff += cmp.Diff([]any{view.State, view.Verdict}, []any{got.State, got.Verdict})
+				}
+				if waited += len(waits); diff != "" {
+					t.Fatalf("seed %d, %s after input %d (-want +got):\n%s", seed, accepted.Request, len(states), diff)
+				}
+			}
+		}
+		stop()
+	}
+	if waited < 100 {
+		t.Errorf("only %d waits were compared", waited)
+	}
+}
+
+func TestAnIDThatIsUsedAgainHasAStoryForEachUse(t *testing.T) {
+	const hour = 3_600_000
+	r := newRun()
+	r.send(1, "joe", &events.Request{ID: "a", Queue: "nowhere", Resources: events.Resources{events.CPU: events.Unit}})
+	for life := range events.Time(3) {
+		r.send(2*hour*life+1000, "joe", journaltest.Request("a", 1))
+		r.send(2*hour*life+1000*(2+life), "joe", &events.Cancel{Request: "joe/a"})
+	}
+	l, _ := r.follow(t, t.TempDir())
+	var waits []int64
+	var first events.Kind
+	for q, more := (events.HistoryQuery{Request: "joe/a"}), true; more; {
+		story := must(views(l, r.state).History(t.Context(), q))
+		waits, first = append(waits, story.Waits[0].Millis), story.Decisions[0].Fact.Kind()
+		q.Accepted, more = story.Earlier, story.Earlier != 0
+	}
+	if !slices.Equal(waits, []int64{3000, 2000, 1000}) || first != events.KindRejected {
+		t.Errorf("going back, they waited %v, and the oldest story starts with %s", waits, first)
+	}
+	if story := must(views(l, r.states[0]).History(t.Context(), events.HistoryQuery{Request: "joe/a"})); story.State != events.PhaseRejected {
+		t.Errorf("before it was accepted, its state is %q", story.State)
+	}
+	for _, q := range []events.HistoryQuery{{Request: "joe/b"}, {Request: "joe/a", Accepted: 1}, {Request: "joe/a", Accepted: 3}} {
+		_, err := views(l, r.state).History(t.Context(), q)
+		if refusal, ok := errors.AsType[*events.Error](err); !ok || refusal.Code != events.CodeNotFound {
+			t.Errorf("%+v: got %v", q, err)
+		}
+	}
+}
+
+func TestALongStoryComesInPagesOfOneMomentAndWithoutPayloads(t *testing.T) {
+	const count = 12_000
+	r, request := newRun(), journaltest.Request("wide", count)
+	request.Payload = "s3cret"
+	r.send(1, "n1", journaltest.Node(count))
+	r.send(1, "joe", request)
+	first := projector.Offline(r.state.Clone())
+	r.send(2, "joe", &events.Cancel{Request: "joe/wide"})
+	l, _ := r.follow(t, t.TempDir())
+	later := projector.Offline(r.state)
+	first.SetLedger(l)
+	later.SetLedger(l)
+
+	told, q := 0, events.HistoryQuery{Request: "joe/wide"}
+	for p := first; p == first || q.Page != ""; p = later {
+		page := must(p.As("joe").Ask(t.Context(), &q)).(*events.HistoryReply)
+		text := string(must(json.Marshal(page)))
+		if len(text) > 1<<20 || strings.Contains(text, request.Payload) || page.State != events.PhaseRunning {
+			t.Fatalf("after %d decisions, a page of %d bytes: %.500s", told, len(text), text)
+		}
+		told, q.Page = told+len(page.Decisions), page.Next
+	}
+	if told != 1+count {
+		t.Errorf("got %d decisions, want %d", told, 1+count)
+	}
+}

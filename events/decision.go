@@ -74,7 +74,10 @@ func (d Decision) WithoutPayload() Decision {
 // splitMap parts an encoded struct into its number of keys and its entries.
 func splitMap(data []byte) (int, []byte) {
 	unread := bytes.NewReader(data)
-	keys, _ := msgpack.NewDecoder(unread).DecodeMapLen()
+	dec := msgpack.GetDecoder()
+	defer msgpack.PutDecoder(dec)
+	dec.Reset(unread)
+	keys, _ := dec.DecodeMapLen()
 	return keys, data[len(data)-unread.Len():]
 }
 

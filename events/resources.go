@@ -1,7 +1,6 @@
 package events
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
 
@@ -14,16 +13,17 @@ type Resources map[string]Quantity
 // Names returns the names of the resources, sorted.
 func (r Resources) Names() []string { return sortedKeys(r) }
 
-func (r Resources) numbers() Map[Number] {
-	numbers := make(Map[Number], len(r))
-	for name, q := range r {
-		numbers[name] = q.Number(name)
-	}
-	return numbers
-}
-
 // MarshalJSON implements json.Marshaler.
-func (r Resources) MarshalJSON() ([]byte, error) { return json.Marshal(r.numbers()) }
+func (r Resources) MarshalJSON() ([]byte, error) {
+	out := append(make([]byte, 0, 64), '{')
+	for i, name := range r.Names() {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		out = append(append(appendJSONString(out, name), ':'), r[name].Number(name).String()...)
+	}
+	return append(out, '}'), nil
+}
 
 // UnmarshalJSON implements json.Unmarshaler.
 func (r *Resources) UnmarshalJSON(data []byte) error { return bindJSON(data, r) }

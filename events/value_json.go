@@ -13,6 +13,13 @@ func parseJSON(data []byte) (value, *Error) {
 	if !utf8.Valid(data) {
 		return value{}, failf(CodeMalformed, "the JSON is not UTF-8")
 	}
+	if v, ok := parsePlainJSON(data); ok {
+		return v, nil
+	}
+	return parseJSONTokens(data)
+}
+
+func parseJSONTokens(data []byte) (value, *Error) {
 	p := jsonParser{json.NewDecoder(bytes.NewReader(data))}
 	p.UseNumber()
 	v, err := p.value(0)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
 
 	"github.com/allot/allot/internal/chain"
 	"github.com/allot/allot/internal/logfile"
@@ -43,6 +44,9 @@ func readLineHeader(text []byte) (h lineHeader, err error) {
 	if text[0] != '{' {
 		return h, errors.New("the line is no JSON object")
 	}
+	if h, ok := exportedHeader(text); ok {
+		return h, nil
+	}
 	if json.Unmarshal(text, &h) == nil {
 		return h, nil
 	}
@@ -50,4 +54,32 @@ func readLineHeader(text []byte) (h lineHeader, err error) {
 		return h, err
 	}
 	return h, json.Unmarshal(text, &h)
+}
+
+// exportedHeader reads just the two ends of a line that is still as export wrote it. The rest is compared later.
+func exportedHeader(text []byte) (lineHeader, bool) {
+	tail := bytes.LastIndex(text, []byte(`,"chain":"`))
+	if tail < 0 {
+		return lineHeader{}, false
+	}
+	n, rest := between(text, `{"n":`, ',')
+	cause, _ := between(rest, `"cause":`, ',')
+	value, rest := between(text[tail:], `,"chain":"`, '"')
+	rules, rest := between(rest, `,"rules":`, '}')
+	h := lineHeader{Chain: value, Rules: new(0)}
+	var errs [3]error
+	h.N, errs[0] = strconv.ParseUint(n, 10, 64)
+	h.Cause, errs[1] = strconv.ParseUint(cause, 10, 64)
+	*h.Rules, errs[2] = strconv.Atoi(rules)
+	return h, errs == [3]error{} && len(rest) == 0
+}
+
+// between returns what follows a prefix up to an end, and what follows that. Without either, it returns nothing.
+func between(text []byte, prefix string, end byte) (string, []byte) {
+	text, begins := bytes.CutPrefix(text, []byte(prefix))
+	inner, rest, ends := bytes.Cut(text, []byte{end})
+	if !begins || !ends {
+		return "", nil
+	}
+	return string(inner), rest
 }

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/allot/allot/internal/chain"
@@ -20,6 +21,8 @@ type recording struct {
 	taken []*entry
 	// suspect is the last foreign message with some mark of a decision, if no decision has followed it.
 	suspect *entry
+	// early is the last lookalike that came before the turn of its n, as a decision out of order does.
+	early *entry
 
 	foreign, lookalikes, firstLookalike uint64
 }
@@ -44,7 +47,7 @@ func (r *recording) next(in *input, at Head) *entry {
 	if r.live {
 		if i := slices.IndexFunc(r.ahead, func(e *entry) bool { return extends(e, in, at) }); i >= 0 {
 			for range i {
-				r.skipLookalike()
+				r.skipLookalike(at)
 			}
 			return r.pop()
 		}
@@ -60,6 +63,17 @@ func (r *recording) next(in *input, at Head) *entry {
 
 func extends(e *entry, in *input, at Head) bool {
 	return e.n == at.N+1 && e.cause == in.Seq && e.chain == chain.Decision(at.Chain, in.hash, e.rules, e.subject, e.data)
+}
+
+// standIn returns the foreign message that may be the decision n, tampered with or moved, if there is one.
+func (r *recording) standIn(n uint64) *entry {
+	switch {
+	case r.early != nil && r.early.n == n:
+		return r.early
+	case r.suspect != nil && (r.suspect.labelled || r.suspect.n == n):
+		return r.suspect
+	}
+	return nil
 }
 
 // rest takes the next entry, whatever its cause.
@@ -90,7 +104,7 @@ func (r *recording) pop() *entry {
 func (r *recording) fill(at Head) {
 	for {
 		for r.live && len(r.ahead) > 0 && r.ahead[0].n <= at.N {
-			r.skipLookalike()
+			r.skipLookalike(at)
 		}
 		if len(r.ahead) >= window {
 			return
@@ -108,11 +122,15 @@ func (r *recording) fill(at Head) {
 	}
 }
 
-func (r *recording) skipLookalike() {
+func (r *recording) skipLookalike(at Head) {
+	e := r.pop()
+	if e.n > at.N+1 {
+		r.early = e
+	}
 	if r.lookalikes == 0 {
-		r.firstLookalike = r.ahead[0].place
+		r.firstLookalike = e.place
 	}
 	r.foreign++
 	r.lookalikes++
-	r.ahead = r.ahead[1:]
+	r.suspect = cmp.Or(r.suspect, e)
 }

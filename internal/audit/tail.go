@@ -12,8 +12,8 @@ func (a *auditor) lack(due *events.Decision) error {
 	if next := a.log.peek(); next != nil {
 		return a.differ(next, due, "input %d lacks decision %d: it is missing, changed or out of order, or an input was changed", a.in.Seq, n)
 	}
-	if suspect := a.log.suspect; suspect != nil && (suspect.labelled || suspect.n == n) {
-		return a.differ(suspect, due, "decision %d is due, and the message in its place is a damaged one", n)
+	if e := a.log.standIn(n); e != nil {
+		return a.differ(e, due, "decision %d is due, and the message that stands for it was changed or moved", n)
 	}
 	if !a.log.live {
 		difference := a.differ(nil, due, "the decisions end at %d, and input %d calls for more", a.Head.N, a.in.Seq)

@@ -1,0 +1,129 @@
+package audit_test
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/audit"
+	"github.com/allot/allot/internal/chain"
+	"github.com/allot/allot/internal/journal"
+	"github.com/allot/allot/internal/journal/journaltest"
+	"github.com/allot/allot/internal/logfile"
+	"github.com/allot/allot/internal/workload"
+)
+
+const (
+	cluster    = events.DefaultCluster
+	otherRules = allocator.Rules + 1
+)
+
+func must[T any](value T, err error) T { return journaltest.Must(value, err) }
+
+// history is both logs, for a test to tamper with.
+type history struct {
+	inputs    []events.Message
+	decisions []journal.Stored
+}
+
+func decide(inputs []events.Message) history {
+	h, a := history{inputs: inputs}, allocator.New()
+	for _, m := range inputs {
+		for _, d := range a.Step(m.Decode()) {
+			h.decisions = append(h.decisions, journal.Stored{Decision: d, Rules: allocator.Rules})
+		}
+	}
+	return h.sealed()
+}
+
+func randomHistory(seed uint64) history {
+	return decide(workload.Generate(seed, allocator.New().Step))
+}
+
+func (h history) clone() history { return history{slices.Clone(h.inputs), slices.Clone(h.decisions)} }
+
+// sealed works out the chain afresh, as a server or a thorough forger does.
+func (h history) sealed() history {
+	h = h.clone()
+	var inputs, value chain.Hash
+	hashed := 0
+	for i, s := range h.decisions {
+		for ; hashed < min(int(s.Decision.Cause), len(h.inputs)); hashed++ {
+			inputs = chain.Input(inputs, h.inputs[hashed])
+		}
+		_, value = journal.Seal(cluster, s.Decision, s.Rules, value, inputs)
+		h.decisions[i].Chain = value
+	}
+	return h
+}
+
+func (h history) renumbered() history {
+	for i := range h.decisions {
+		h.decisions[i].Decision.N = uint64(i + 1)
+	}
+	return h.sealed()
+}
+
+// underOtherRules gives the first so many decisions to another release.
+func (h history) underOtherRules(count int) history {
+	h = h.clone()
+	for i := range count {
+		h.decisions[i].Rules = otherRules
+	}
+	return h.sealed()
+}
+
+func (h history) head() audit.Head {
+	last := h.decisions[len(h.decisions)-1]
+	return audit.Head{N: last.Decision.N, Chain: last.Chain}
+}
+
+func (h history) exported() (inputs, decisions []byte) {
+	var lines bytes.Buffer
+	for _, m := range h.inputs {
+		must(0, logfile.Write(&lines, m))
+	}
+	for _, s := range h.decisions {
+		decisions = append(append(decisions, must(s.MarshalJSON())...), '\n')
+	}
+	return lines.Bytes(), decisions
+}
+
+func (h history) files(t testing.TB) audit.Logs {
+	inputs, decisions := h.exported()
+	return files(t, inputs, decisions)
+}
+
+func files(t testing.TB, inputs, decisions []byte) audit.Logs {
+	folder := t.TempDir()
+	save := func(name string, content []byte) string {
+		path := filepath.Join(folder, name)
+		return must(path, os.WriteFile(path, content, 0o600))
+	}
+	return audit.Files(save("inputs.jsonl", inputs), save("decisions.jsonl", decisions), nil)
+}
+
+func pass(t testing.TB, logs audit.Logs, expect *audit.Head) audit.Report {
+	t.Helper()
+	report, err := audit.Run(t.Context(), logs, expect)
+	if difference, ok := errors.AsType[*audit.Difference](err); ok {
+		t.Fatalf("the audit found %+v", *difference)
+	}
+	return must(report, err)
+}
+
+func fail(t *testing.T, logs audit.Logs, expect *audit.Head, problem string) *audit.Difference {
+	t.Helper()
+	report, err := audit.Run(t.Context(), logs, expect)
+	difference, ok := errors.AsType[*audit.Difference](err)
+	if !ok || !strings.Contains(difference.Problem, problem) {
+		t.Fatalf("got %+v and the error %v, want a difference with %q", report, err, problem)
+	}
+	return difference
+}

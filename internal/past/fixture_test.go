@@ -74,7 +74,7 @@ func newWorld(t *testing.T, seed uint64) *world {
 	return w
 }
 
-func newStore(t *testing.T) *snapshot.Store {
+func newStore(t testing.TB) *snapshot.Store {
 	store := must(snapshot.Open(t.TempDir(), slog.New(slog.DiscardHandler)))
 	t.Cleanup(func() { _ = store.Close() })
 	return store

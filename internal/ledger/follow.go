@@ -19,6 +19,8 @@ const (
 	gatherFor = 250 * time.Millisecond
 	// After a failure the pause doubles, so that a full disk does not cost a core.
 	firstPause, longestPause = 100 * time.Millisecond, time.Minute
+	// Pebble takes its memtables out of its cache, and by default would have none left for blocks.
+	memTableBytes, cacheBytes = 16 << 20, 64 << 20
 )
 
 // errUnusable marks a failure of the store, as against one of the log.
@@ -97,6 +99,7 @@ func (l *Ledger) open() error {
 		return nil
 	}
 	options := kv.Options(name, l.logger)
+	options.MemTableSize, options.CacheSize = memTableBytes, cacheBytes
 	options.EventListener.DataCorruption = func(found pebble.DataCorruptionInfo) { offer(l.damage, found.Details) }
 	db, err := kv.Open(l.dir, options, l.logger)
 	if err != nil {

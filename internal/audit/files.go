@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 
 	"github.com/allot/allot/internal/chain"
 	"github.com/allot/allot/internal/logfile"
@@ -30,7 +31,7 @@ func parseLine(text []byte, number int, _ entry) (entry, error) {
 	h, err := readLineHeader(text)
 	switch {
 	case err != nil:
-		return entry{}, fmt.Errorf("%.200s; %s", err, expected)
+		return entry{}, fmt.Errorf("%.200s; %s", strings.TrimPrefix(err.Error(), "json: "), expected)
 	case h.N == 0:
 		return entry{}, errors.New("the line has no n; " + expected)
 	case h.Chain == "" || h.Rules == nil:

@@ -67,7 +67,7 @@ func TestTamperedDecisionsFail(t *testing.T) {
 				for _, logs := range []audit.Logs{h.files(t), h.renumbered().files(t)} {
 					d := fail(t, logs, nil, "")
 					if d.Input == "" || d.Place != lineAt(i) && d.Place != lineAt(i+1) {
-						t.Errorf("seed %d, at line %d: got %+v", seed, i+1, *d)
+						t.Errorf("seed %d, at line %d: got %+v", seed, i+1, d)
 					}
 				}
 			}
@@ -142,7 +142,7 @@ func TestTheEndsOfFiles(t *testing.T) {
 	for count := len(whole.decisions) - 20; count < len(whole.decisions); count++ {
 		cut := history{whole.inputs, whole.decisions[:count]}
 		if d := fail(t, cut.files(t), nil, fmt.Sprint("the decisions end at ", count)); !strings.HasPrefix(d.Expected, fmt.Sprintf(`{"n":%d,`, count+1)) {
-			t.Errorf("cut to %d: got %+v", count, *d)
+			t.Errorf("cut to %d: got %+v", count, d)
 		}
 		// Exported after the inputs, the decisions may end anywhere, even within a step.
 		early := decide(whole.inputs[:len(whole.inputs)/2])

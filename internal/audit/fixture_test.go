@@ -118,12 +118,12 @@ func pass(t testing.TB, logs audit.Logs, expect *audit.Head) audit.Report {
 	return must(report, err)
 }
 
-func fail(t *testing.T, logs audit.Logs, expect *audit.Head, problem string) *audit.Difference {
+func fail(t *testing.T, logs audit.Logs, expect *audit.Head, problem string) audit.Difference {
 	t.Helper()
 	report, err := audit.Run(t.Context(), logs, expect)
 	difference, ok := errors.AsType[*audit.Difference](err)
 	if !ok || !strings.Contains(difference.Problem, problem) {
 		t.Fatalf("got %+v and the error %v, want a difference with %q", report, err, problem)
 	}
-	return difference
+	return *difference
 }

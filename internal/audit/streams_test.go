@@ -133,7 +133,7 @@ func TestTamperedLastDecisionIsNotForeign(t *testing.T) {
 		tamper(&messages[len(messages)-1])
 		t.Log(name)
 		if d := fail(t, s.holding(messages), nil, ""); d.Recorded == "" {
-			t.Errorf("%s: got %+v", name, *d)
+			t.Errorf("%s: got %+v", name, d)
 		}
 	}
 	added := s.honest.decisions[len(s.honest.decisions)-1]

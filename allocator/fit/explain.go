@@ -3,6 +3,7 @@ package fit
 import (
 	"slices"
 
+	"github.com/allot/allot/allocator/resource"
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
 )
@@ -102,8 +103,8 @@ func appendNew(limits, more []events.Limit) []events.Limit {
 func (j *Judge) limitLasts(r *state.Request, account state.AccountID) bool {
 	for a := j.s.Account(account); a.Parent != 0; a = j.s.Account(a.Parent) {
 		for _, need := range j.s.Shape(r.Shape).Needs {
-			ceiling := j.ceilingOf(a, need)
-			if need.Amount*int64(r.Unit()) > ceiling-a.Used.At(need.Slot) && (ceiling == 0 || j.s.Blocks(need.Slot)) {
+			enforced := j.s.Blocks(need.Slot) || a.Ceiling.At(resource.Memory) == 0
+			if enforced && need.Amount*int64(r.Unit()) > j.ceilingOf(a, need)-a.Used.At(need.Slot) {
 				return true
 			}
 		}

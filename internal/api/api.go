@@ -29,9 +29,13 @@ const (
 	// Of each query, so many are taken in at once, and so many of those worked on.
 	maxAdmitted = 2048
 	maxWorking  = 16
-	// A dry run holds a whole config while it waits, and a copy of the state while it works.
-	maxDryRunsAdmitted = 32
-	maxDryRunsWorking  = 1
+	// Demand holds a copy of the state while it works.
+	maxDemandsWorking = 1
+	// Dry runs, plans and searches for fixes share a lane. Each holds copies of the
+	// state while it works, and one at a time leaves a core for scheduling.
+	trialLane         events.QueryName = "trial"
+	maxTrialsAdmitted                  = 64
+	maxTrialsWorking                   = 1
 )
 
 // Options configure a service. All are required.
@@ -65,24 +69,30 @@ type lane struct {
 }
 
 func newLane(name events.QueryName) *lane {
-	if name == events.QueryDryRun {
-		return &lane{make(chan struct{}, maxDryRunsAdmitted), make(chan struct{}, maxDryRunsWorking)}
+	if name == pastLane {
+		return &lane{make(chan struct{}, maxPastAdmitted), make(chan struct{}, maxPastWorking)}
+	}
+	if name == trialLane {
+		return &lane{make(chan struct{}, maxTrialsAdmitted), make(chan struct{}, maxTrialsWorking)}
+	}
+	if name == events.QueryDemand {
+		return &lane{make(chan struct{}, maxAdmitted), make(chan struct{}, maxDemandsWorking)}
 	}
 	return &lane{make(chan struct{}, maxAdmitted), make(chan struct{}, maxWorking)}
 }
 
 // admit takes a place for a query, which the caller gives back with leave. It never waits.
 func (s *Service) admit(q events.Query) (*lane, error) {
-	found, known := s.lanes.Load(q.Name())
+	found, known := s.lanes.Load(laneOf(q))
 	if !known {
-		found, _ = s.lanes.LoadOrStore(q.Name(), newLane(q.Name()))
+		found, _ = s.lanes.LoadOrStore(laneOf(q), newLane(laneOf(q)))
 	}
 	l := found.(*lane)
 	select {
 	case l.admitted <- struct{}{}:
 		return l, nil
 	default:
-		return nil, unavailable("too many %s queries are under way", q.Name())
+		return nil, unavailable("too many %s queries are under way", laneOf(q))
 	}
 }
 
@@ -109,7 +119,7 @@ func (s *Service) answer(ctx context.Context, l *lane, asker string, q events.Qu
 	case <-ctx.Done():
 		return s.refusal(unavailable("the server is too busy to answer in time"))
 	}
-	reply, err := s.options.Projector.As(asker).Ask(ctx, q)
+	reply, err := s.options.Projector.As(asker).On(s.options.Cluster).Ask(ctx, q)
 	if err != nil {
 		return s.refusal(err)
 	}

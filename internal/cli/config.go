@@ -16,14 +16,14 @@ import (
 func configCommand(conn *connection) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "config",
-		Short:   "Check, import, apply or show the queues and rules",
+		Short:   "Check, import, apply, change or show the queues and rules",
 		Example: "  allot config show > allot.yaml\n  allot config apply allot.yaml",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			return errors.New("say what to do: check, import, apply or show")
+			return errors.New("say what to do: check, import, apply, set or show")
 		},
 	}
-	cmd.AddCommand(configCheckCommand(), configImportCommand(), configApplyCommand(conn), configShowCommand(conn))
+	cmd.AddCommand(configCheckCommand(), configImportCommand(), configApplyCommand(conn), configSetCommand(conn), configShowCommand(conn))
 	return cmd
 }
 
@@ -116,6 +116,9 @@ func configApplyCommand(conn *connection) *cobra.Command {
 	cmd.RunE = action(func(_ *cobra.Command, args []string) error {
 		if !dryRun && (cmd.Flags().Changed("log") || cmd.Flags().Changed("config")) {
 			return usagef("--log and --config go with --dry-run: a log file cannot be changed")
+		}
+		if !dryRun && cmd.Flags().Changed("at") {
+			return usagef("--at goes with --dry-run: the past cannot be changed")
 		}
 		file, err := readFile(cmd, args[0])
 		if err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/allot/allot/client"
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/ledger"
 	"github.com/allot/allot/internal/text"
 	"github.com/allot/allot/projector"
 )
@@ -19,6 +20,8 @@ type view struct {
 	log    recordedLog
 	now    events.Time
 	asJSON bool
+	// newLedger is set by a view that, offline, needs more of a log than the state at its end.
+	newLedger func() (*ledger.Ledger, error)
 }
 
 // newView gives a command the flags that all views share, and runs look for it.
@@ -34,6 +37,7 @@ func addViewFlags(cmd *cobra.Command) *view {
 	v := &view{cmd: cmd}
 	cmd.Flags().BoolVar(&v.asJSON, "json", false, "print JSON")
 	cmd.Flags().StringVar(&v.log.path, "log", "", "look at the end of this log `FILE`, with no server; - is standard input")
+	cmd.Flags().Var((*whenFlag)(&v.log.at), "at", "look at the moment just after the input at this `SEQ|TIME`, such as 1200 or 2026-01-31T23:00:00Z")
 	v.log.addConfigFlag(cmd)
 	return v
 }
@@ -42,7 +46,7 @@ func addViewFlags(cmd *cobra.Command) *view {
 func (v *view) with(conn *connection, look func() error) error {
 	switch {
 	case v.cmd.Flags().Changed("log"):
-		if err := v.open(conn.user); err != nil {
+		if err := v.open(conn); err != nil {
 			return err
 		}
 		return look()
@@ -51,23 +55,25 @@ func (v *view) with(conn *connection, look func() error) error {
 	}
 	return conn.withClient(func(cluster *client.Client) error {
 		v.Views, v.now = cluster.Views, wallClock()
+		if err := v.rewind(); err != nil {
+			return err
+		}
 		return look()
 	})
 }
 
 // open points the view at the end of a log file, through the code that answers a server's queries.
-func (v *view) open(user string) error {
+func (v *view) open(conn *connection) error {
 	state, steps, err := v.log.replay(v.cmd)
 	if err != nil {
 		return err
 	}
-	for _, err := range steps {
-		if err != nil {
-			return err
-		}
+	offline := projector.Offline(state)
+	if err := v.takeSteps(steps, offline); err != nil {
+		return err
 	}
 	v.now = state.Position().Time
-	v.Views = client.NewViews(projector.Offline(state).As(user))
+	v.Views = client.NewViews(offline.As(conn.user).On(conn.clusterName()))
 	return nil
 }
 

@@ -48,7 +48,7 @@ func under(path string, folders ...string) bool {
 }
 
 // layers are the allocator's packages, each of which may import only those before it.
-var layers = []string{"allocator/flat", "allocator/resource", "allocator/state", "allocator/order", "allocator/fit", "allocator"}
+var layers = []string{"allocator/flat", "allocator/resource", "allocator/state", "allocator/order", "allocator/fit", "allocator/preempt", "allocator"}
 
 // mayImport returns the folders of this module that a package may import from, or false if it has no place in the layout.
 func mayImport(name string) ([]string, bool) {
@@ -59,8 +59,8 @@ func mayImport(name string) ([]string, bool) {
 		return append([]string{"events"}, layers[:layer]...), true
 	case name == "snapshot":
 		return []string{"events", "allocator"}, true
-	case name == "projector":
-		return []string{"events", "allocator", "snapshot"}, true
+	case under(name, "projector"):
+		return []string{"events", "allocator", "snapshot", "projector"}, true
 	// What the allocator is held against must share no code with it.
 	case under(name, "client", "internal/naive", "internal/checker", "internal/workload"):
 		return []string{"events"}, true

@@ -97,7 +97,7 @@ func (a *Allocator) limitLasts(r *request, partition string) bool {
 	for _, q := range a.queue(r.Queue).lineage() {
 		for name, need := range r.Resources {
 			most := a.maxOf(q, partition, name, endless)
-			if usedOf(a.charged(q, partition), name)+need*amount(r.unit()) > most && (most == 0 || a.blocks(name)) {
+			if usedOf(a.charged(q, partition), name)+need*amount(r.unit()) > most && (a.blocks(name) || a.maxOf(q, partition, events.Memory, endless) == 0) {
 				return true
 			}
 		}

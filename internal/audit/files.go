@@ -1,0 +1,86 @@
+package audit
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"github.com/allot/allot/internal/chain"
+	"github.com/allot/allot/internal/logfile"
+)
+
+// Files are the logs as 'allot export' and 'allot export --decisions' wrote them. A path of "-" is stdin.
+func Files(inputs, decisions string, stdin io.Reader) Logs {
+	return Logs{inputs: logfile.ReadExported(inputs, stdin), decisions: logfile.Lines(decisions, stdin, parseLine)}
+}
+
+// lineHeader is what places a line in the log.
+type lineHeader struct {
+	N     uint64 `json:"n"`
+	Cause uint64 `json:"cause"`
+	Chain string `json:"chain"`
+	Rules *int   `json:"rules"`
+}
+
+func parseLine(text []byte, number int, _ entry) (entry, error) {
+	const expected = "expected a decision on each line, as 'allot export --decisions' writes them"
+	h, err := readLineHeader(text)
+	switch {
+	case err != nil:
+		return entry{}, fmt.Errorf("%.200s; %s", strings.TrimPrefix(err.Error(), "json: "), expected)
+	case h.N == 0:
+		return entry{}, errors.New("the line has no n; " + expected)
+	case h.Chain == "" || h.Rules == nil:
+		return entry{}, fmt.Errorf("decision %d lacks chain or rules; %s", h.N, expected)
+	}
+	value, err := chain.Parse(h.Chain)
+	return entry{n: h.N, cause: h.Cause, rules: *h.Rules, chain: value, place: uint64(number), data: bytes.Clone(text)}, err
+}
+
+func readLineHeader(text []byte) (h lineHeader, err error) {
+	if text[0] != '{' {
+		return h, errors.New("the line is no JSON object")
+	}
+	if h, ok := exportedHeader(text); ok {
+		return h, nil
+	}
+	if json.Unmarshal(text, &h) == nil {
+		return h, nil
+	}
+	if text, err = logfile.Normal(text); err != nil { // it may have 2.0 for 2
+		return h, err
+	}
+	return h, json.Unmarshal(text, &h)
+}
+
+// exportedHeader reads just the two ends of a line that is still as export wrote it. The rest is compared later.
+func exportedHeader(text []byte) (lineHeader, bool) {
+	tail := bytes.LastIndex(text, []byte(`,"chain":"`))
+	if tail < 0 {
+		return lineHeader{}, false
+	}
+	n, rest := between(text, `{"n":`, ',')
+	cause, _ := between(rest, `"cause":`, ',')
+	value, rest := between(text[tail:], `,"chain":"`, '"')
+	rules, rest := between(rest, `,"rules":`, '}')
+	h := lineHeader{Chain: value, Rules: new(0)}
+	var errs [3]error
+	h.N, errs[0] = strconv.ParseUint(n, 10, 64)
+	h.Cause, errs[1] = strconv.ParseUint(cause, 10, 64)
+	*h.Rules, errs[2] = strconv.Atoi(rules)
+	return h, errs == [3]error{} && len(rest) == 0
+}
+
+// between returns what follows a prefix up to an end, and what follows that. Without either, it returns nothing.
+func between(text []byte, prefix string, end byte) (string, []byte) {
+	text, begins := bytes.CutPrefix(text, []byte(prefix))
+	inner, rest, ends := bytes.Cut(text, []byte{end})
+	if !begins || !ends {
+		return "", nil
+	}
+	return string(inner), rest
+}

@@ -88,8 +88,8 @@ func DecodeDecision(data []byte) (Decision, error) {
 		return Decision{}, errors.New("not a decision: not a MessagePack map")
 	}
 	// Anyone may have put the bytes there, so lengths are checked before the library believes them.
-	if _, err := parseMsgpackWithin(data, maxNesting+1); err != nil {
-		return Decision{}, fmt.Errorf("not a decision: %w", err)
+	if !soundMsgpack(data, maxNesting+1) {
+		return Decision{}, errors.New("not a decision: the MessagePack is malformed")
 	}
 	return decodeDecision(data, decodeLeniently)
 }

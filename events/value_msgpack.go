@@ -25,14 +25,12 @@ type msgpackParser struct {
 	limit int // no length can be more than this
 }
 
-func parseMsgpack(data []byte) (value, *Error) { return parseMsgpackWithin(data, maxNesting) }
-
-func parseMsgpackWithin(data []byte, nesting int) (value, *Error) {
+func parseMsgpack(data []byte) (value, *Error) {
 	unread := bytes.NewReader(data)
 	dec := msgpack.GetDecoder()
 	defer msgpack.PutDecoder(dec)
 	dec.Reset(unread)
-	v, err := msgpackParser{dec, len(data)}.value(maxNesting - nesting)
+	v, err := msgpackParser{dec, len(data)}.value(0)
 	if err == nil && unread.Len() > 0 {
 		err = failf(CodeMalformed, "the MessagePack goes on after its end, at byte %d", len(data)-unread.Len())
 	}

@@ -2,7 +2,6 @@ package snapshot
 
 import (
 	"iter"
-	"math"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -17,13 +16,12 @@ type Summary struct {
 	Time events.Time
 }
 
-// Nearest returns the input of the last checkpoint that is at or before a
-// moment, or 0 if there is none. Reached is true of the checkpoints up to that
-// moment, and of no later one. It is asked about few of them, however many there are.
-func (s *Store) Nearest(reached func(Summary) bool) uint64 {
+// Nearest returns the input of the last checkpoint at or before an input that
+// has been reached, or 0 if there is none. Reached is true of the checkpoints up
+// to some moment, and of no later one. It is asked about few of them, however many there are.
+func (s *Store) Nearest(input uint64, reached func(Summary) bool) uint64 {
 	var nearest uint64
-	for low, high := uint64(1), uint64(math.MaxInt64); low <= high; {
-		middle := low + (high-low)/2
+	for low, middle, high := uint64(1), input, input; low <= high; middle = low + (high-low)/2 {
 		switch found, ok := s.lastWithin(low, middle); {
 		case !ok:
 			low = middle + 1

@@ -21,7 +21,6 @@ import (
 	"github.com/allot/allot/internal/journal"
 	"github.com/allot/allot/internal/journal/journaltest"
 	"github.com/allot/allot/internal/past"
-	"github.com/allot/allot/internal/processor"
 	"github.com/allot/allot/projector"
 	"github.com/allot/allot/snapshot"
 )
@@ -77,7 +76,7 @@ func longLog(ctx context.Context, inputs int, js jetstream.JetStream, log *journ
 			stored := must(log.Append(ctx, at.N, records))
 			at.N, records = at.N+uint64(stored), records[stored:]
 		}
-		if at.Input+at.N-saved.Input-saved.N >= processor.MarkEvery(state.Objects())*3/2 {
+		if at.Input+at.N-saved.Input-saved.N >= past.CheckpointGap(state.Objects()) {
 			must(0, store.Save(snapshot.Header{Position: at}, state.Image()))
 			saved, checkpoints = at, append(checkpoints, at.Input)
 		}

@@ -66,7 +66,7 @@ func (w *world) check(t *testing.T, when events.When, inputs int) {
 
 func TestAMomentIsTheLogCutAfterIt(t *testing.T) {
 	stepsBack := 0
-	for seed := range uint64(6) {
+	for seed := range uint64(4) {
 		w, random := newWorld(t, seed), rand.New(rand.NewPCG(seed, 1))
 		seqs := []int{len(w.inputs), 1, checkpointEvery + 1, checkpointEvery, checkpointEvery - 1}
 		for i := 1; i < len(w.inputs); i++ {

@@ -10,6 +10,11 @@ import (
 	"github.com/allot/allot/snapshot"
 )
 
+// CheckpointGap returns the most inputs and decisions that may lie between two
+// checkpoints, so that any moment takes about a second. In a larger cluster,
+// restoring one costs more than that anyway, and marks come first unless they are held up.
+func CheckpointGap(objects int) uint64 { return uint64(max(60_000, objects+objects/4)) }
+
 // draft is a state on its way to a target.
 type draft struct {
 	state *allocator.Allocator
@@ -55,9 +60,10 @@ func (r *Rewinder) keep(d draft) *projector.Projector {
 func (r *Rewinder) start(ctx context.Context, t target, kept moment) (d draft, err error) {
 	store := r.options.Checkpoints
 	last := r.options.Present.Moment().Seq
-	bound := store.Nearest(func(s snapshot.Summary) bool {
-		return s.Position.Input <= last && t.takes(s.Position.Input, s.Time)
-	})
+	if !t.byTime {
+		last = t.seq
+	}
+	bound := store.Nearest(last, func(s snapshot.Summary) bool { return t.takes(s.Position.Input, s.Time) })
 	// A checkpoint of other logs can mislead the search, so what is restored is checked.
 	for ; kept.view == nil || bound > kept.at.Seq; bound = d.at.Input - 1 {
 		d.state, d.at, err = store.Restore(bound, func(h snapshot.Header) (bool, error) { return r.options.Belongs(ctx, h) })

@@ -19,9 +19,6 @@ const (
 	markEvery = 100_000
 )
 
-// MarkEvery returns how many inputs and decisions lie between marks, in a cluster of so many live objects.
-func MarkEvery(objects int) uint64 { return uint64(max(markEvery, objects)) }
-
 // keepTime sends a tick whenever one is due.
 func (p *Processor) keepTime(ctx context.Context) error {
 	var w witness
@@ -70,7 +67,7 @@ func (p *Processor) tickIfDue(ctx context.Context, w *witness) (time.Duration, e
 
 // nextTick returns the next tick and the log time for it, which is 0 if nothing is due.
 func (p Progress) nextTick(steady bool) (tick events.Tick, at events.Time) {
-	tick = events.Tick{SpareNodes: !steady, Mark: p.Unmarked >= MarkEvery(p.Objects)}
+	tick = events.Tick{SpareNodes: !steady, Mark: p.Unmarked >= uint64(max(markEvery, p.Objects))}
 	dueAt := func(deadline events.Time) {
 		// A deadline that a tick has passed and left due is tried again no faster than a review.
 		when := p.lastTick.Add(reviewGap)

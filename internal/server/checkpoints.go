@@ -8,7 +8,7 @@ import (
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/internal/journal"
 	"github.com/allot/allot/internal/latest"
-	"github.com/allot/allot/internal/processor"
+	"github.com/allot/allot/internal/past"
 	"github.com/allot/allot/snapshot"
 )
 
@@ -50,7 +50,7 @@ func (c *checkpoints) offer(state *allocator.Allocator, at journal.Position) {
 }
 
 func (c *checkpoints) countFrom(state *allocator.Allocator, at journal.Position) {
-	c.overdue = at.Input + at.N + processor.MarkEvery(state.Objects())*3/2
+	c.overdue = at.Input + at.N + past.CheckpointGap(state.Objects())
 }
 
 // wanted reports whether a checkpoint is to be taken after a step. A mark waits

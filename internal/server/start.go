@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"path/filepath"
@@ -91,7 +92,11 @@ func (s *Server) openLogs(ctx context.Context) (err error) {
 		// A tick that waited out an outage in a buffer would find every node silent.
 		nats.ReconnectBufSize(-1),
 		// A publish that permissions deny only times out, and this is where the reason comes.
-		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+		nats.ErrorHandler(func(_ *nats.Conn, sub *nats.Subscription, err error) {
+			// A log's reader has no room for a status message once it is a whole read-ahead behind. It loses nothing by that.
+			if errors.Is(err, nats.ErrSlowConsumer) && sub.Type() == nats.ChanSubscription {
+				return
+			}
 			s.options.Logger.Warn("the connection to the broker reports an error", "cause", err)
 		}),
 	)

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/topic"
+	"github.com/allot/allot/projector/topic"
 )
 
 func (p *Projector) decisions(ctx context.Context, q *events.DecisionsQuery, asker string) (events.Reply, error) {

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/ledger"
+	"github.com/allot/allot/projector/ledger"
 )
 
 // SetLedger lets the projector answer history and usage. It is called before any query is asked.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/allocator/state"
-	"github.com/allot/allot/internal/kv"
+	"github.com/allot/allot/snapshot/kv"
 )
 
 // Store keeps checkpoints along a log, by their last input. It is safe for concurrent use.

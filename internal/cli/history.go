@@ -6,8 +6,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/ledger"
 	"github.com/allot/allot/internal/text"
+	"github.com/allot/allot/projector/ledger"
 )
 
 func historyCommand(conn *connection) *cobra.Command {

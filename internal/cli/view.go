@@ -8,9 +8,9 @@ import (
 
 	"github.com/allot/allot/client"
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/ledger"
 	"github.com/allot/allot/internal/text"
 	"github.com/allot/allot/projector"
+	"github.com/allot/allot/projector/ledger"
 )
 
 // view is what a command needs to look at a cluster, whether live or in a log file.

@@ -57,8 +57,8 @@ func mayImport(name string) ([]string, bool) {
 		return nil, true
 	case layer >= 0:
 		return append([]string{"events"}, layers[:layer]...), true
-	case name == "snapshot":
-		return []string{"events", "allocator"}, true
+	case under(name, "snapshot"):
+		return []string{"events", "allocator", "snapshot"}, true
 	case under(name, "projector"):
 		return []string{"events", "allocator", "snapshot", "projector"}, true
 	// What the allocator is held against must share no code with it.

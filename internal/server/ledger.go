@@ -8,8 +8,8 @@ import (
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/chain"
 	"github.com/allot/allot/internal/journal"
-	"github.com/allot/allot/internal/ledger"
 	"github.com/allot/allot/projector"
+	"github.com/allot/allot/projector/ledger"
 )
 
 // historyDir has a folder for each cluster's ledger.

@@ -11,8 +11,8 @@ import (
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/journal/journaltest"
-	"github.com/allot/allot/internal/ledger"
 	"github.com/allot/allot/projector"
+	"github.com/allot/allot/projector/ledger"
 )
 
 // verifyLedger compares what is served, on NATS and HTTP, with a ledger of the inputs decided afresh.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/allot/allot/client"
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/topic"
+	"github.com/allot/allot/projector/topic"
 )
 
 // Watch is a place in a cluster's decisions, and a filter for those that follow.

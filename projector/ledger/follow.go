@@ -11,7 +11,7 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/kv"
+	"github.com/allot/allot/snapshot/kv"
 )
 
 const (

@@ -14,8 +14,8 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/kv"
 	"github.com/allot/allot/internal/latest"
+	"github.com/allot/allot/snapshot/kv"
 )
 
 // name is what messages call the store.

@@ -19,8 +19,8 @@ import (
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/journal/journaltest"
-	"github.com/allot/allot/internal/kv"
-	"github.com/allot/allot/internal/ledger"
+	"github.com/allot/allot/projector/ledger"
+	"github.com/allot/allot/snapshot/kv"
 )
 
 var quiet = slog.New(slog.DiscardHandler)

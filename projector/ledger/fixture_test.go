@@ -12,9 +12,9 @@ import (
 	"github.com/allot/allot/client"
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/journal/journaltest"
-	"github.com/allot/allot/internal/ledger"
 	"github.com/allot/allot/internal/workload"
 	"github.com/allot/allot/projector"
+	"github.com/allot/allot/projector/ledger"
 )
 
 func must[T any](value T, err error) T { return journaltest.Must(value, err) }

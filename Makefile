@@ -16,3 +16,8 @@ lint:
 
 bench:
 	go test ./allocator -run '^$$' -bench . -benchtime 3x
+
+# soak tries the properties on far more random logs than test does.
+soak:
+	go test ./allocator -timeout 0 -seeds 2000
+	go test ./projector -timeout 0 -trial-seeds 1000

@@ -242,6 +242,7 @@ func (s *storm) calmDown() {
 }
 
 func TestStormEndsInCalm(t *testing.T) {
+	t.Parallel()
 	preemptions := 0
 	for seed := *firstSeed; seed < *firstSeed+5**seedCount; seed++ {
 		s := &storm{

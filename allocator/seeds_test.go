@@ -17,7 +17,7 @@ import (
 )
 
 var (
-	seedCount = flag.Uint64("seeds", 30, "how many random logs each property is tried on")
+	seedCount = flag.Uint64("seeds", 16, "how many random logs each property is tried on")
 	firstSeed = flag.Uint64("seed", 1, "the seed of the first random log")
 )
 

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/json"
-	"slices"
-	"strings"
 
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
@@ -40,26 +38,10 @@ func (a *Allocator) emptyDemand(r *state.Request) ([sha256.Size]byte, *events.De
 	shape := a.s.Shape(r.Shape)
 	d := &events.Demand{
 		Partition: a.s.PartitionOf(r).Name, Resources: shape.Resources,
-		Constraints: sortedConstraints(shape.Constraints), Verdicts: map[events.Verdict]int{},
+		Constraints: state.TidyConstraints(shape.Constraints), Verdicts: map[events.Verdict]int{},
 	}
 	identity, _ := json.Marshal([]any{d.Partition, d.Resources, d.Constraints}) // these types always encode
 	return sha256.Sum256(identity), d
-}
-
-// sortedConstraints gives one form to lists that differ only in order or in what they repeat.
-func sortedConstraints(constraints []events.Constraint) []events.Constraint {
-	set := func(values events.Values) events.Values { return slices.Compact(slices.Sorted(slices.Values(values))) }
-	compare := func(x, y events.Constraint) int {
-		return cmp.Or(strings.Compare(x.Attribute, y.Attribute), cmp.Compare(x.Limit, y.Limit),
-			slices.Compare(x.NotIn, y.NotIn), slices.Compare(x.In, y.In))
-	}
-	sorted := make([]events.Constraint, len(constraints))
-	for i, c := range constraints {
-		c.In, c.NotIn = set(c.In), set(c.NotIn)
-		sorted[i] = c
-	}
-	slices.SortFunc(sorted, compare)
-	return slices.CompactFunc(sorted, func(x, y events.Constraint) bool { return compare(x, y) == 0 })
 }
 
 func addDemand(d *events.Demand, r *state.Request, helped bool) {

@@ -18,7 +18,7 @@ import (
 	"github.com/allot/allot/projector"
 )
 
-var trialSeeds = flag.Uint64("trial-seeds", 12, "how many random logs fixes and plans are tried on")
+var trialSeeds = flag.Uint64("trial-seeds", 30, "how many random logs fixes and plans are tried on")
 
 // duringRandomLogs calls visit before each input of each log.
 func duringRandomLogs(t *testing.T, visit func(a *allocator.Allocator, next events.Input) error) {
@@ -55,9 +55,10 @@ func sendFix(a *allocator.Allocator, fix events.Fix) (starts int, err error) {
 }
 
 func TestEveryFixStartsItsRequest(t *testing.T) {
+	t.Parallel()
 	kinds := map[string]int{
 		"ask for ": 0, "drop the constraint": 0, "use the queue": 0, "use the partition": 0, "end the maintenance": 0,
-		"raise the max of": 0, "add ": 0, ", and ": 0,
+		"raise the max of": 0, "raise its priority": 0, "add ": 0, ", and ": 0,
 	}
 	duringRandomLogs(t, func(a *allocator.Allocator, next events.Input) error {
 		var waiting []events.RequestID

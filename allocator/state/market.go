@@ -1,9 +1,7 @@
 package state
 
 import (
-	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/allot/allot/allocator/resource"
 	"github.com/allot/allot/events"
@@ -86,19 +84,14 @@ func (m *Market) count(kind Kind, ask *resource.Vector) {
 	c.Count, c.CPU, c.MemoryMiB = c.Count+1, c.CPU+ask.At(resource.CPU), c.MemoryMiB+ask.At(resource.Memory)/int64(events.MiB)
 }
 
-// newKind writes the constraints in one way, so that neither their order nor a
-// repeat makes a new class. Limits are left out: they are about apps, not nodes.
+// newKind leaves out limit constraints: they are about apps, not nodes.
 func newKind(gpu int64, constraints []events.Constraint) Kind {
-	set := func(values events.Values) events.Values { return slices.Compact(slices.Sorted(slices.Values(values))) }
 	kind := Kind{GPU: gpu}
-	for _, c := range constraints {
+	for _, c := range TidyConstraints(constraints) {
 		if c.Limit == 0 {
-			kind.Constraints = append(kind.Constraints, events.Constraint{Attribute: c.Attribute, In: set(c.In), NotIn: set(c.NotIn)})
+			kind.Constraints = append(kind.Constraints, c)
 		}
 	}
-	slices.SortFunc(kind.Constraints, func(a, b events.Constraint) int {
-		return cmp.Or(strings.Compare(a.Attribute, b.Attribute), slices.Compare(a.In, b.In), slices.Compare(a.NotIn, b.NotIn))
-	})
 	asked := &events.Accepted{Constraints: kind.Constraints}
 	kind.terms = newTerms(asked, string(appendShapeKey(nil, asked)))
 	return kind

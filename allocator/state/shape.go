@@ -1,8 +1,10 @@
 package state
 
 import (
+	"cmp"
 	"encoding/binary"
 	"slices"
+	"strings"
 
 	"github.com/allot/allot/allocator/resource"
 	"github.com/allot/allot/events"
@@ -147,4 +149,20 @@ func (shape *Shape) vectorize(names resource.Names) {
 			shape.Bound[resource.Others] = resource.Unlimited
 		}
 	}
+}
+
+// TidyConstraints gives one form to lists that differ only in order or in what they repeat.
+func TidyConstraints(constraints []events.Constraint) []events.Constraint {
+	set := func(values events.Values) events.Values { return slices.Compact(slices.Sorted(slices.Values(values))) }
+	compare := func(x, y events.Constraint) int {
+		return cmp.Or(strings.Compare(x.Attribute, y.Attribute), cmp.Compare(x.Limit, y.Limit),
+			slices.Compare(x.NotIn, y.NotIn), slices.Compare(x.In, y.In))
+	}
+	tidy := make([]events.Constraint, len(constraints))
+	for i, c := range constraints {
+		c.In, c.NotIn = set(c.In), set(c.NotIn)
+		tidy[i] = c
+	}
+	slices.SortFunc(tidy, compare)
+	return slices.CompactFunc(tidy, func(x, y events.Constraint) bool { return compare(x, y) == 0 })
 }

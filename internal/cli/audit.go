@@ -24,7 +24,7 @@ Export them in that order. One of the two may be -, for standard input.
 It names the first difference and exits 1, or else prints the head of the log, N:HASH, as its last line.
 Keep that where the cluster's operators cannot change it, and give it to the next audit.`,
 		Example: `  allot audit | tail -1 > head.txt
-  allot audit --expect "$(cat head.txt)"
+  allot audit --expect 1200:9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c
   allot audit inputs.jsonl decisions.jsonl`,
 		Args: auditArguments,
 		RunE: action(func(cmd *cobra.Command, args []string) error {

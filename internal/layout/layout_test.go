@@ -94,7 +94,7 @@ func TestClientPullsInNeitherServerNorPebble(t *testing.T) {
 
 // purePackages do no I/O of their own accord, and have no clock, randomness or goroutine.
 var purePackages = []string{
-	"bytes", "cmp", "container/heap", "encoding/binary", "errors", "fmt", "hash/fnv", "iter", "maps", "math", "math/big", "math/bits",
+	"bytes", "cmp", "container/heap", "crypto/sha256", "encoding/binary", "encoding/json", "errors", "fmt", "hash/fnv", "iter", "maps", "math", "math/big", "math/bits",
 	"slices", "sort", "strconv", "strings", "github.com/tidwall/btree",
 }
 

@@ -18,7 +18,7 @@ import (
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/journal"
-	"github.com/allot/allot/internal/latest"
+	"github.com/allot/allot/projector/latest"
 )
 
 const retryPause = 500 * time.Millisecond

@@ -10,7 +10,7 @@ import (
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/journal"
 	"github.com/allot/allot/internal/journal/journaltest"
-	"github.com/allot/allot/internal/latest"
+	"github.com/allot/allot/projector/latest"
 )
 
 func TestNextTick(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/internal/journal"
-	"github.com/allot/allot/internal/latest"
 	"github.com/allot/allot/internal/past"
+	"github.com/allot/allot/projector/latest"
 	"github.com/allot/allot/snapshot"
 )
 

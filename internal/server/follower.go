@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/allot/allot/internal/journal"
-	"github.com/allot/allot/internal/latest"
 	"github.com/allot/allot/internal/processor"
+	"github.com/allot/allot/projector/latest"
 )
 
 const rereadPause = 500 * time.Millisecond

@@ -12,8 +12,8 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/allot/allot/internal/journal"
-	"github.com/allot/allot/internal/latest"
 	"github.com/allot/allot/internal/processor"
+	"github.com/allot/allot/projector/latest"
 )
 
 const (

@@ -14,7 +14,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/latest"
+	"github.com/allot/allot/projector/latest"
 	"github.com/allot/allot/snapshot/kv"
 )
 

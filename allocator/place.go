@@ -18,6 +18,7 @@ func (a *Allocator) place() {
 	if !a.unplaced {
 		return
 	}
+	a.grantAlone()
 	for a.unplaced {
 		a.unplaced = false
 		a.tendReservations()
@@ -33,6 +34,17 @@ func (a *Allocator) place() {
 		a.unplaced = a.unplaced || tendAgain
 	}
 	a.reservationsDue = a.nextReservationChange()
+}
+
+// grantAlone needs no search to make the first grant to a request that waits alone.
+func (a *Allocator) grantAlone() {
+	if r := a.s.Request(a.step.alone); a.step.alone != 0 && len(a.judge.Limits(r, r.Account)) == 0 {
+		probe := a.judge.Probe(r)
+		if a.placer.nodes = probe.Find(a.placer.nodes[:0], a.s.Account(r.Account).Partition); len(a.placer.nodes) > 0 {
+			a.grant(placement{a.step.alone, a.placer.nodes})
+		}
+	}
+	a.fileAlone()
 }
 
 // grantAll grants one allocation at a time, each to the first request in order

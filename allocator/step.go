@@ -17,6 +17,9 @@ type step struct {
 	beganWaiting []state.RequestID
 	// resuming is true if the input has been answered in part, under other rules.
 	resuming bool
+	// alone is a new request that is the only one to wait. It has no order to be
+	// kept in, so it is filed only if it cannot start at once, or gets company.
+	alone state.RequestID
 	// tickDue is when the tick that is being decided wants the next.
 	tickDue events.Time
 }
@@ -36,7 +39,7 @@ func (a *Allocator) Follow(in events.Input, recorded []events.Decision) {
 		a.apply(&recorded[i])
 		rejected = rejected || recorded[i].Fact.Kind() == events.KindRejected
 	}
-	if in.Kind == events.InputHeartbeat && !rejected {
+	if a.fileAlone(); in.Kind == events.InputHeartbeat && !rejected {
 		a.s.Heard(in.Sender)
 	}
 }
@@ -177,7 +180,7 @@ func (a *Allocator) unchanged(request events.RequestID, outcome events.Outcome) 
 // emit decides one fact, and applies it at once, so that the next is decided from the state that it leaves.
 func (a *Allocator) emit(fact events.Fact) {
 	if a.step.decisions == nil {
-		a.step.decisions = make([]events.Decision, 0, 4)
+		a.step.decisions = make([]events.Decision, 0, 2)
 	}
 	a.step.decisions = append(a.step.decisions, events.Decision{N: a.s.N + 1, Cause: a.s.Seq, Time: a.s.Now, Fact: fact})
 	a.apply(&a.step.decisions[len(a.step.decisions)-1])
@@ -194,8 +197,24 @@ func (a *Allocator) apply(d *events.Decision) {
 	}
 	if changes.Reshaped {
 		a.reindex()
+		a.step.alone = 0
 		return
 	}
-	a.order.Observe(&changes)
 	a.judge.Observe(&changes)
+	if changes.Request == a.step.alone {
+		a.step.alone = 0
+	}
+	a.fileAlone()
+	if _, isNew := d.Fact.(*events.Accepted); isNew && a.s.WaitingRequests() == 1 {
+		a.step.alone = changes.Request
+	} else {
+		a.order.Observe(&changes)
+	}
+}
+
+func (a *Allocator) fileAlone() {
+	if a.step.alone != 0 {
+		a.order.Observe(&state.Changes{Request: a.step.alone})
+		a.step.alone = 0
+	}
 }

@@ -11,7 +11,19 @@ import (
 type Resources map[string]Quantity
 
 // Names returns the names of the resources, sorted.
-func (r Resources) Names() []string { return sortedKeys(r) }
+func (r Resources) Names() []string {
+	// Looking up the usual names is quicker than going through a map and sorting.
+	names := make([]string, 0, len(r))
+	for _, name := range [...]string{CPU, Disk, GPU, Memory} {
+		if _, has := r[name]; has {
+			names = append(names, name)
+		}
+	}
+	if len(names) < len(r) {
+		return sortedKeys(r)
+	}
+	return names
+}
 
 // MarshalJSON implements json.Marshaler.
 func (r Resources) MarshalJSON() ([]byte, error) {

@@ -92,7 +92,7 @@ func (x *Index) Observe(c *state.Changes) {
 	if c.App != 0 {
 		x.recharge(c.App, c.Freed)
 	}
-	if c.Account != 0 {
+	if c.Account != 0 && x.passes != 0 {
 		x.touch(seatOf(c.Account, false))
 		x.touch(seatOf(c.Account, true))
 	}

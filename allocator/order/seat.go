@@ -117,10 +117,12 @@ func (x *Index) summarizeSeat(st *seat, a *state.Account) summary {
 
 // headroom bounds the asks that an account's own limit lets through.
 func headroom(a *state.Account) resource.Bound {
-	left := a.Limit.Beyond(&a.Used)
-	bound := left.Bound()
-	bound[resource.Apps] = 1
-	return bound
+	left := func(slot resource.Slot) int64 { return max(0, a.Limit.At(slot)-a.Used.At(slot)) }
+	others := int64(0)
+	for slot := resource.Disk; slot < a.Limit.Len(); slot++ {
+		others = resource.Sum(others, left(slot))
+	}
+	return resource.Bound{left(resource.CPU), left(resource.Memory), left(resource.GPU), others, 1}
 }
 
 // reseatAll follows a change of totals, which moves every share.

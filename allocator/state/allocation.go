@@ -27,6 +27,7 @@ type Allocation struct {
 	alarmed bool
 }
 
+// allocationKey is for all but a request's allocation 0. Most requests have no other, and it needs no index.
 type allocationKey struct {
 	request int64 // a RequestID, widened so that the key has no padding and hashes as plain memory
 	k       int
@@ -38,7 +39,11 @@ func (s *State) Allocation(id AllocationID) *Allocation { return s.allocations.A
 // FindAllocation returns the running allocation with that id, or 0.
 func (s *State) FindAllocation(id events.AllocationID) AllocationID {
 	request, k := id.Split()
-	return s.allocationsByKey[allocationKey{int64(s.FindRequest(request)), k}]
+	r := s.FindRequest(request)
+	if oldest := s.Request(r).Allocations.First; s.Allocation(oldest).K == k {
+		return oldest
+	}
+	return s.allocationsByKey[allocationKey{int64(r), k}]
 }
 
 // Grant describes a request's k-th allocation on a node.
@@ -72,7 +77,9 @@ func (s *State) addAllocation(a Allocation) {
 	r, n := s.Request(a.Request), s.Node(a.Node)
 	a.Tenant = s.holdTenantOn(r, n)
 	id := s.allocations.Add(a)
-	s.allocationsByKey[allocationKey{int64(a.Request), a.K}] = id
+	if a.K > 0 {
+		s.allocationsByKey[allocationKey{int64(a.Request), a.K}] = id
+	}
 	s.onNodeLinks.Append(&n.Allocations, id)
 	s.ofRequestLinks.Append(&r.Allocations, id)
 	s.inAccountLinks.Append(&s.AccountOf(&a).allocations, id)

@@ -38,10 +38,7 @@ type Node struct {
 func (s *State) Node(id NodeID) *Node { return s.nodes.At(id) }
 
 // FindNode returns the node of that name, live or lost, or 0.
-func (s *State) FindNode(name string) NodeID {
-	id, _ := s.nodesByName.Get(name)
-	return id
-}
+func (s *State) FindNode(name string) NodeID { return s.nodesByName[name] }
 
 // LiveNodes yields the live nodes, the longest silent first.
 func (s *State) LiveNodes() iter.Seq[NodeID] { return s.nodeLinks.All(s.liveNodes) }
@@ -52,7 +49,7 @@ func (s *State) NodeCount() int { return int(s.liveNodes.Len) }
 // NodesFrom yields the nodes, live or lost, by name from the given one on.
 func (s *State) NodesFrom(name string) iter.Seq[NodeID] {
 	return func(yield func(NodeID) bool) {
-		s.nodesByName.Ascend(name, func(_ string, id NodeID) bool { return yield(id) })
+		s.nodesInOrder.Ascend(name, func(_ string, id NodeID) bool { return yield(id) })
 	}
 }
 
@@ -95,7 +92,8 @@ func (s *State) describeNode(description *events.NodeDescription, live bool) {
 	id := s.FindNode(description.Node)
 	if id == 0 {
 		id = s.nodes.Add(Node{})
-		s.nodesByName.Set(description.Node, id)
+		s.nodesByName[description.Node] = id
+		s.nodesInOrder.Set(description.Node, id)
 	}
 	n := s.Node(id)
 	for a := range s.OnNode(n) {
@@ -113,7 +111,8 @@ func (s *State) describeNode(description *events.NodeDescription, live bool) {
 		s.moveCharge(a)
 	}
 	if description.Maintenance == events.ModeRemove {
-		s.nodesByName.Delete(description.Node)
+		delete(s.nodesByName, description.Node)
+		s.nodesInOrder.Delete(description.Node)
 		s.nodes.Remove(id)
 	}
 	s.changes.Node, s.changes.Described = id, true

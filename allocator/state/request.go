@@ -65,7 +65,13 @@ func (r *Request) Surplus() int { return int(min(r.Running, max(0, r.Ended+r.Run
 func (s *State) Request(id RequestID) *Request { return s.requests.At(id) }
 
 // FindRequest returns the live request with that id, or 0.
-func (s *State) FindRequest(id events.RequestID) RequestID { return s.requestsByID[id] }
+func (s *State) FindRequest(id events.RequestID) RequestID {
+	// The decisions of a step are mostly about one request.
+	if s.Request(s.lastFound).ID != id {
+		s.lastFound = s.requestsByID[id]
+	}
+	return s.lastFound
+}
 
 // Requests yields the live requests, the oldest first.
 func (s *State) Requests() iter.Seq[RequestID] { return s.requestLinks.All(s.allRequests) }
@@ -99,7 +105,7 @@ func (s *State) addRequest(a *events.Accepted, progress Progress, appBorn uint64
 	})
 	r := s.Request(id)
 	r.App = s.joinApp(appKey{s.Account(r.Account).Queue, user, a.App}, appBorn, id)
-	s.requestsByID[r.ID] = id
+	s.requestsByID[r.ID], s.lastFound = id, id
 	s.requestLinks.Append(&s.allRequests, id)
 	s.countPending(r, 0, r.Pending())
 	return id
@@ -163,5 +169,6 @@ func (s *State) finish(f *events.Finished) {
 	delete(s.requestsByID, r.ID)
 	s.requestLinks.Remove(&s.allRequests, id)
 	s.requests.Remove(id)
+	s.lastFound = 0
 	s.changes.Request = id
 }

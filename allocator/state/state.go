@@ -50,10 +50,11 @@ type State struct {
 	Ration      Ration
 	Market      Market
 
-	nodes       flat.Table[NodeID, Node]
-	nodesByName *btree.Map[string, NodeID]
-	liveNodes   flat.List[NodeID] // the longest silent first
-	nodeLinks   flat.Links[NodeID]
+	nodes        flat.Table[NodeID, Node]
+	nodesByName  map[string]NodeID
+	nodesInOrder *btree.Map[string, NodeID]
+	liveNodes    flat.List[NodeID] // the longest silent first
+	nodeLinks    flat.Links[NodeID]
 
 	partitions       flat.Table[PartitionID, Partition]
 	partitionsByName map[string]PartitionID
@@ -78,6 +79,7 @@ type State struct {
 
 	requests     flat.Table[RequestID, Request]
 	requestsByID map[events.RequestID]RequestID
+	lastFound    RequestID
 	allRequests  flat.List[RequestID] // the oldest first
 	requestLinks flat.Links[RequestID]
 	appLinks     flat.Links[RequestID]
@@ -102,7 +104,8 @@ func New(config *events.Config) *State {
 	return &State{
 		Policy:           NewPolicy(config),
 		Names:            resource.CommonNames(),
-		nodesByName:      new(btree.Map[string, NodeID]),
+		nodesByName:      map[string]NodeID{},
+		nodesInOrder:     new(btree.Map[string, NodeID]),
 		partitionsByName: map[string]PartitionID{},
 		queuesByPath:     map[string]QueueID{},
 		accountsByKey:    map[accountKey]AccountID{},
@@ -121,7 +124,8 @@ func New(config *events.Config) *State {
 // Clone returns a copy that shares only what never changes.
 func (s *State) Clone() *State {
 	c := *s
-	c.nodes, c.nodesByName, c.nodeLinks = s.nodes.Clone(), s.nodesByName.Copy(), s.nodeLinks.Clone()
+	c.nodes, c.nodeLinks = s.nodes.Clone(), s.nodeLinks.Clone()
+	c.nodesByName, c.nodesInOrder = maps.Clone(s.nodesByName), s.nodesInOrder.Copy()
 	c.partitions, c.partitionsByName = s.partitions.Clone(), maps.Clone(s.partitionsByName)
 	c.queues, c.queuesByPath = s.queues.Clone(), maps.Clone(s.queuesByPath)
 	c.accounts, c.accountsByKey, c.accountLinks = s.accounts.Clone(), maps.Clone(s.accountsByKey), s.accountLinks.Clone()

@@ -25,8 +25,7 @@ func (r *request) className() string {
 	for _, c := range r.nodeConstraints() {
 		rules = append(rules, fmt.Sprint(c.Attribute, distinct(c.In), distinct(c.NotIn)))
 	}
-	slices.Sort(rules)
-	return fmt.Sprint(r.Resources[events.GPU], rules)
+	return fmt.Sprint(r.Resources[events.GPU], distinct(rules))
 }
 
 // classes sorts all GPU requests so far into the first 64 classes to come up.

@@ -24,6 +24,8 @@ type knob struct {
 	set func(d *draft, level int) string
 	// helps, if it is set, says from the explanation after one level whether a higher is worth trying.
 	helps func(*events.Why) bool
+	// learn, if it is set, takes in what else a trial ran into, and reports whether the knob now does more.
+	learn func(*result) bool
 }
 
 func (k *knob) mayHelp(last *result) bool {
@@ -35,7 +37,7 @@ func knobsFor(state *allocator.Allocator, why *events.Why, leeway *allocator.Lee
 	knobs := slices.Concat(
 		[]knob{smallerAsk(leeway), smallerGang(why)},
 		droppedConstraints(why, leeway),
-		[]knob{droppedPreference(why), higherPriority(state, why, leeway), otherQueue(why, leeway), otherPartition(leeway), reopenedNodes(leeway)},
+		[]knob{droppedPreference(why), higherPriority(state, why, leeway), otherQueue(why, leeway), otherPartition(leeway), reopenedNodes(state, why, leeway)},
 		raisedLimits(state, why),
 		[]knob{addedNodes(state, why, leeway)})
 	return slices.DeleteFunc(knobs, func(k knob) bool { return k.levels == 0 })
@@ -153,14 +155,4 @@ func otherPartition(leeway *allocator.Leeway) knob {
 		d.edit(func(r *events.Request) { r.Partition = partition })
 		return "use the partition " + partition
 	})
-}
-
-func reopenedNodes(leeway *allocator.Leeway) knob {
-	nodes := leeway.InMaintenance
-	return knob{name: "maintenance", severity: endMaintenance, levels: min(len(nodes), mostNodes), set: func(d *draft, level int) string {
-		if d.reopened = nodes[:level]; level > 3 {
-			return fmt.Sprintf("end the maintenance of %s and %d other nodes", nodes[0], level-1)
-		}
-		return "end the maintenance of " + strings.Join(d.reopened, ", ")
-	}}
 }

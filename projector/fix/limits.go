@@ -37,9 +37,18 @@ func raisedLimits(state *allocator.Allocator, why *events.Why) []knob {
 	}
 	config, user := state.Config(), why.Request.User()
 	raise := func(name string, byFactor bool) knob {
-		return knob{name: name, severity: raiseLimit, levels: mostExtra, helps: hasLimits, set: func(d *draft, level int) string {
+		limits := slices.Clip(limits)
+		learn := func(r *result) bool {
+			further := furtherMaxes(r, limits)
+			limits = append(limits, further...)
+			return len(further) > 0
+		}
+		return knob{name: name, severity: raiseLimit, levels: mostExtra, helps: hasLimits, learn: learn, set: func(d *draft, level int) string {
 			var texts []string
 			for _, l := range limits {
+				if l.Code == events.LimitQueueMax && maxFor(&l, level) <= l.Limit.Quantity(l.Key) {
+					continue
+				}
 				s := lift(config, &l, level, user, byFactor)
 				d.settings, texts = append(d.settings, s), append(texts, s.text)
 			}
@@ -51,6 +60,21 @@ func raisedLimits(state *allocator.Allocator, why *events.Why) []knob {
 		knobs = slices.Insert(knobs, 0, raise("factor", true))
 	}
 	return knobs
+}
+
+// furtherMaxes returns the maxes that a trial ran into beyond those known, each as it stood before the request's allocations started.
+func furtherMaxes(r *result, known []events.Limit) (further []events.Limit) {
+	if r.why.Findings == nil {
+		return nil
+	}
+	for _, l := range r.why.Limits {
+		same := func(k events.Limit) bool { return k.Code == l.Code && k.Queue == l.Queue && k.Key == l.Key }
+		if l.Code == events.LimitQueueMax && l.Partition == r.why.Partition && !slices.ContainsFunc(known, same) {
+			l.Used = max(0, l.Used.Quantity(l.Key)-l.Need.Quantity(l.Key)*events.Quantity(r.starts)).Number(l.Key)
+			further = append(further, l)
+		}
+	}
+	return further
 }
 
 func hasLimits(why *events.Why) bool {
@@ -73,8 +97,13 @@ func lift(config *events.Config, l *events.Limit, level int, user string, byFact
 	}
 }
 
+// maxFor returns the max that leaves room for so many more allocations.
+func maxFor(l *events.Limit, allocations int) events.Quantity {
+	return l.Used.Quantity(l.Key) + min(l.Need.Quantity(l.Key), math.MaxInt64/2/mostExtra)*events.Quantity(allocations)
+}
+
 func raiseMax(l *events.Limit, level int) setting {
-	amount := l.Used.Quantity(l.Key) + min(l.Need.Quantity(l.Key), math.MaxInt64/2/mostExtra)*events.Quantity(level)
+	amount := maxFor(l, level)
 	raised := func(before *events.Share) *events.Share {
 		return withPortion(before, l.Key, events.Portion{Basis: events.Absolute, Number: amount.Number(l.Key)})
 	}

@@ -88,9 +88,9 @@ func describeNodes(count int, model *events.NodeDescription, constraints []event
 	for _, name := range model.Resources.Names() {
 		size = append(size, model.Resources[name].Text(name)+" "+name)
 	}
-	text := fmt.Sprintf("%d nodes of %s", count, strings.Join(size, ", "))
+	text, each := fmt.Sprintf("%d nodes of %s", count, strings.Join(size, ", ")), "each "
 	if count == 1 {
-		text = "1 node of " + strings.Join(size, ", ")
+		text, each = "1 node of "+strings.Join(size, ", "), ""
 	}
 	if model.Partition != events.DefaultPartition {
 		text += ", in the partition " + model.Partition
@@ -99,10 +99,40 @@ func describeNodes(count int, model *events.NodeDescription, constraints []event
 		switch {
 		case c.Attribute == events.HostAttribute:
 		case c.Limit > 0 && !isListed(constraints, c.Attribute):
-			text += ", each with a new " + c.Attribute
+			text += ", " + each + "with a new " + c.Attribute
 		case c.In != nil && model.Node == "":
 			text += fmt.Sprintf(", with %s %.80q", c.Attribute, c.In[0])
 		}
 	}
 	return text
+}
+
+func reopenedNodes(state *allocator.Allocator, why *events.Why, leeway *allocator.Leeway) knob {
+	nodes := roomiestFirst(state, leeway.InMaintenance, why)
+	if len(nodes) == 0 && why.Nearest != nil && slices.ContainsFunc(why.Nearest.Reasons, isMaintenance) {
+		nodes = []string{why.Nearest.Node} // not enough alone, but it may be with another change
+	}
+	return knob{name: "maintenance", severity: endMaintenance, levels: min(len(nodes), mostNodes), set: func(d *draft, level int) string {
+		if d.reopened = nodes[:level]; level > 3 {
+			return fmt.Sprintf("end the maintenance of %s and %d other nodes", nodes[0], level-1)
+		}
+		return "end the maintenance of " + strings.Join(d.reopened, ", ")
+	}}
+}
+
+func isMaintenance(r events.Reason) bool { return r.Code == events.CheckMaintenance }
+
+// roomiestFirst orders nodes by how many of the waiting allocations they have room for, so that the fewest will do.
+func roomiestFirst(state *allocator.Allocator, nodes []string, why *events.Why) []string {
+	holds := make(map[string]int, len(nodes))
+	for _, name := range nodes {
+		node, _, _ := state.Node(name)
+		holds[name] = why.Pending
+		for resource, need := range why.Resources {
+			if need > 0 {
+				holds[name] = min(holds[name], int((node.Resources[resource]-node.Used[resource])/need))
+			}
+		}
+	}
+	return slices.SortedStableFunc(slices.Values(nodes), func(a, b string) int { return holds[b] - holds[a] })
 }

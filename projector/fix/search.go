@@ -124,6 +124,9 @@ func (s *search) turn(base *draft, k *knob, first result) result {
 
 func (s *search) tryLevel(base *draft, k *knob, level int) (result, bool) {
 	r, tried := s.try(base.with(k, level))
+	for tried && k.learn != nil && r.starts < level && k.learn(&r) {
+		r, tried = s.try(base.with(k, level))
+	}
 	r.level, r.state = level, nil
 	return r, tried
 }

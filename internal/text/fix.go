@@ -45,11 +45,16 @@ func Fixes(found *events.Fixes) string {
 func Plan(plan *events.PlanReply) string {
 	var p page
 	var starts []string
+	fate := "wait"
 	for _, d := range plan.Decisions {
 		switch fact := d.Fact.(type) {
 		case *events.Duplicate:
 			p.linef("%s has been submitted already, so nothing would change", plan.Request)
 			return p.String()
+		case *events.Dropped:
+			if fact.Request == plan.Request {
+				fate = "be dropped, since it may not wait"
+			}
 		case *events.Allocated:
 			if fact.Request == plan.Request {
 				starts = append(starts, fact.Node+devices(fact.GPUs)+pick(fact.Borrowed, ", borrowed", ""))
@@ -62,7 +67,7 @@ func Plan(plan *events.PlanReply) string {
 	}
 	if plan.Why != nil {
 		e := explanation{Why: *plan.Why}
-		p.linef("%s would wait: %s", pick(plan.Starts > 0, "the rest", string(plan.Request)), e.cause())
+		p.linef("%s would %s: %s", pick(plan.Starts > 0, "the rest", string(plan.Request)), fate, e.cause())
 		e.writeDetails(&p, plan.Time)
 	}
 	victims := mapped(plan.Preempts, func(v events.Preempting) string { return fmt.Sprintf("%s on %s", v.Allocation, v.Node) })

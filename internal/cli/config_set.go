@@ -12,8 +12,9 @@ func configSetCommand(conn *connection) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "set QUEUE.KEY=VALUE...",
 		Short: "Change some keys of queues in the config in force, in one step",
-		Long: `Change some keys of queues in the config in force, in one step. QUEUE is a path, and VALUE
-is YAML; an empty one removes the key. For a leaf that a template made, it changes the template.
+		Long: `Change some keys of queues in the config in force, in one step. QUEUE is a path or a unique leaf
+name. VALUE is YAML; an empty one removes the key.
+For a leaf that a template made, give its path: it changes the template.
 
 It reads the config and sends it back whole, so it undoes any change that another makes in between.`,
 		Example: "  allot config set root.ml.max=80%\n  allot config set 'root.ml.max={gpu: 16}' root.ml.max_running_apps=20",

@@ -17,6 +17,9 @@ func Set(config *events.Config, setting string) (*events.Config, error) {
 		return nil, fmt.Errorf("%q is not of the form QUEUE.KEY=VALUE, such as root.ml.max=80%%", setting)
 	}
 	path, key := place[:dot], place[dot+1:]
+	if strings.EqualFold(key, "name") {
+		return nil, fmt.Errorf("%s: a queue's name cannot be set; apply a whole config to replace the queue", place)
+	}
 	// The value is read as it would be in a file, so it is held to the same rules.
 	parsed, err := Parse(place, fmt.Appendf(nil, "queues:\n- name: q\n  %q: %s\n", key, value))
 	if fault, ok := errors.AsType[*events.Error](err); ok {
@@ -25,12 +28,32 @@ func Set(config *events.Config, setting string) (*events.Config, error) {
 		return nil, fmt.Errorf("%s: %q is not a YAML value", place, value)
 	}
 	edit := func(q *events.Queue) { copyKey(q, &parsed.Config.Queues[0], key) }
-	for _, full := range []string{path, events.RootQueue + "." + path} {
+	paths, leaves := []string{path, events.RootQueue + "." + path}, leavesNamed(path, events.RootQueue, config.Queues)
+	if len(leaves) == 1 {
+		paths = append(paths, leaves[0])
+	}
+	for _, full := range paths {
 		if changed, found := config.WithQueue(full, edit); found {
 			return changed, nil
 		}
 	}
-	return nil, fmt.Errorf("%s: there is no queue with the path %s", place, path)
+	if len(leaves) > 1 {
+		return nil, fmt.Errorf("%s: %d leaves are named %s, so give its path, such as %s", place, len(leaves), path, leaves[0])
+	}
+	return nil, fmt.Errorf("%s: there is no queue under root with the path or name %s", place, path)
+}
+
+// leavesNamed returns the paths of the leaves with a name, among some queues and those under them.
+func leavesNamed(name, parent string, queues []events.Queue) (paths []string) {
+	for i := range queues {
+		q := &queues[i]
+		path := parent + "." + q.Name
+		if q.Name == name && len(q.Queues) == 0 && q.Template == nil {
+			paths = append(paths, path)
+		}
+		paths = append(paths, leavesNamed(name, path, q.Queues)...)
+	}
+	return paths
 }
 
 func copyKey(to, from *events.Queue, key string) {

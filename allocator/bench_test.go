@@ -28,10 +28,14 @@ type benchCluster struct {
 }
 
 func newBenchCluster(b *testing.B, config events.Config) *benchCluster {
+	var minUserPercent *events.Number
+	if config.Preemption != nil { // the workload with all the rules on
+		minUserPercent = new(events.Whole(25))
+	}
 	for p := range 10 {
 		parent := events.Queue{Name: fmt.Sprint("p", p)}
 		for q := range 10 {
-			parent.Queues = append(parent.Queues, events.Queue{Name: fmt.Sprint("q", q)})
+			parent.Queues = append(parent.Queues, events.Queue{Name: fmt.Sprint("q", q), MinUserPercent: minUserPercent})
 		}
 		config.Queues = append(config.Queues, parent)
 	}
@@ -138,6 +142,26 @@ func BenchmarkChurn(b *testing.B) {
 		c.submit(16*benchNodes+benchWaiting, shape(4, 16))
 		return c
 	})
+}
+
+func allRulesCluster(b *testing.B) *benchCluster {
+	atOnce := new(events.Duration(0))
+	c := newBenchCluster(b, events.Config{ReserveAfter: atOnce, Preemption: &events.Preemption{Enabled: true, After: atOnce}})
+	c.submit(16*benchNodes+benchWaiting, shape(4, 16))
+	return c
+}
+
+// BenchmarkChurnWithAllRules is churn with user limits, reservations and preemption on.
+func BenchmarkChurnWithAllRules(b *testing.B) {
+	benchmarkReleases(b, 20_000, func() *benchCluster { return allRulesCluster(b) })
+}
+
+// BenchmarkTick reviews vetoes and plans preemption in that cluster.
+func BenchmarkTick(b *testing.B) {
+	c := allRulesCluster(b)
+	for b.Loop() {
+		c.step(c.input("", &events.Tick{}))
+	}
 }
 
 // BenchmarkNeedle is churn in which only 200 requests, behind the 51,000, can use a freed slot.

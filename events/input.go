@@ -57,7 +57,7 @@ type Heartbeat struct {
 	Partition  string      `json:"partition,omitempty"`
 	Attributes Map[Values] `json:"attributes,omitempty"`
 	// Running lists what the node holds. Nil says nothing; empty says that nothing runs.
-	Running []AllocationID `json:"running"`
+	Running []AllocationID `json:"running,omitzero"`
 }
 
 // Values are the values of one attribute. An input may give a lone one without the list.

@@ -118,6 +118,7 @@ const (
 	ProspectOverGuarantee Prospect = "over_guarantee"  // its queue would pass its guarantee, and it outranks no work there
 	ProspectNothingToTake Prospect = "nothing_to_take" // other work is within its guarantee, or protected
 	ProspectNotEnough     Prospect = "not_enough"      // it would not fit even with all that it may take
+	ProspectAfterAnother  Prospect = "after_another"   // a node that would do is being cleared for another request first
 	ProspectAlreadyEnding Prospect = "already_ending"  // work that has been told to stop will make room
 )
 

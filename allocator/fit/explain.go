@@ -101,10 +101,11 @@ func appendNew(limits, more []events.Limit) []events.Limit {
 
 // limitLasts reports whether a limit would stop a request on an account however large the cluster grew.
 func (j *Judge) limitLasts(r *state.Request, account state.AccountID) bool {
-	for a := j.s.Account(account); a.Parent != 0; a = j.s.Account(a.Parent) {
+	for id, a := account, j.s.Account(account); a.Parent != 0; id, a = a.Parent, j.s.Account(a.Parent) {
 		for _, need := range j.s.Shape(r.Shape).Needs {
+			used := a.Used.At(need.Slot) + j.keptFrom(r, id, need.Slot) // with more nodes, the holders would be running
 			enforced := j.s.Blocks(need.Slot) || a.Ceiling.At(resource.Memory) == 0
-			if enforced && need.Amount*int64(r.Unit()) > j.ceilingOf(a, need)-a.Used.At(need.Slot) {
+			if enforced && need.Amount*int64(r.Unit()) > j.ceilingOf(a, need)-used {
 				return true
 			}
 		}

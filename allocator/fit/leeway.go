@@ -94,13 +94,15 @@ func (j *Judge) InMaintenance(r *state.Request) []string {
 	return names
 }
 
-// Specimen returns the first node by name, of a request's own partition, that could hold it if empty, or nil.
-func (j *Judge) Specimen(r *state.Request) *events.NodeDescription {
-	p := j.bareProbe(r)
+// Specimen returns the smallest node of a request's own partition that could hold it if empty, or nil.
+func (j *Judge) Specimen(r *state.Request) (smallest *events.NodeDescription) {
+	p, least := j.bareProbe(r), resource.Zero
 	for id := range j.s.NodesFrom("") {
 		if n := j.s.Node(id); n.PartitionID == p.home && p.couldHold(n) {
-			return n.NodeDescription
+			if size := resource.Largest(&n.Capacity, &j.s.Total); smallest == nil || size.Compare(least) < 0 {
+				smallest, least = n.NodeDescription, size
+			}
 		}
 	}
-	return nil
+	return smallest
 }

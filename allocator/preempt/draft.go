@@ -23,6 +23,8 @@ type draft struct {
 	// leaves has those with work on the partition, the last to be served first.
 	leaves   []state.AccountID
 	leafRank map[state.AccountID]int
+	// metHold is set once a node was passed over because it is being cleared for another request.
+	metHold bool
 
 	progress
 }
@@ -114,7 +116,11 @@ func (d *draft) price(node state.NodeID, least victim) (victim, outcome) {
 func (d *draft) seatOn(node state.NodeID) outcome {
 	d.Work++
 	n, from := d.s.Node(node), len(d.taken)
-	if !d.probe.LacksOnlyRoom(n) || n.Holder != 0 && !d.takeIfAllowed(d.reservationOf(n.Holder)) {
+	if !d.probe.LacksOnlyRoom(n) {
+		return noRoom
+	}
+	if n.Holder != 0 && !d.takeIfAllowed(d.reservationOf(n.Holder)) {
+		d.metHold = d.metHold || d.s.Request(n.Holder).IsHeld()
 		return noRoom
 	}
 	rewind := d.mark()

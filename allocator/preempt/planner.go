@@ -84,6 +84,8 @@ func (d *draft) plan(budget int) (Plan, events.Prospect) {
 		d.unseated = 0
 		d.spare(0)
 		return d.result(), events.ProspectPlanned
+	case anyVictim && d.metHold:
+		return Plan{}, events.ProspectAfterAnother
 	case anyVictim:
 		return Plan{}, events.ProspectNotEnough
 	}

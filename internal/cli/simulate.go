@@ -71,6 +71,9 @@ func (s *simulator) run(cmd *cobra.Command, path string) error {
 	}
 	results := make([]*simulate.Result, len(runs))
 	for i, options := range runs {
+		if t.Format == trace.SWF && options.Config != nil && options.Config.Calculator == events.CalculatorMemory {
+			notef(cmd, "warning: %s has calculator: memory, under which cpu never blocks, and these jobs ask only for cpu: nothing will wait", options.Name)
+		}
 		bar := newProgressBar(len(t.Entries), text.Safe(options.Name))
 		options.User, options.Progress = s.conn.user, func(n int) { _ = bar.Set(n) } // a bar that cannot be drawn harms nothing
 		results[i] = simulate.Run(t, options)

@@ -211,13 +211,19 @@ func (a *Allocator) reachByTime(r *request) int {
 	return min(one(len(r.Prefer.Hosts) == 0)+waitsOver, elsewhere)
 }
 
-// reach is at least as far as the nearest node that could hold the request.
+// reach is at least as far as it takes to find nodes that could hold the request, and all of a gang.
 func (a *Allocator) reach(r *request) int {
-	nearest, remoteness := elsewhere, a.remoteness(r)
-	for _, n := range a.couldHold(r, a.liveNodes()) {
-		nearest = min(nearest, remoteness(n))
+	reach, remoteness := a.reachByTime(r), a.remoteness(r)
+	for ; reach < elsewhere; reach++ {
+		seats := 0
+		for _, n := range a.couldHold(r, a.liveNodes()) {
+			seats += one(remoteness(n) <= reach) * min(r.unit(), a.seats(r, n.emptied()))
+		}
+		if seats >= r.unit() {
+			break
+		}
 	}
-	return max(nearest, a.reachByTime(r))
+	return reach
 }
 
 func (a *Allocator) borrows(r *request, partition string) bool {

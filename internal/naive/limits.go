@@ -95,9 +95,10 @@ func (a *Allocator) strictOrder(r *request) []events.Limit {
 // limitLasts reports whether a limit would stop a request on a partition however large the cluster grew.
 func (a *Allocator) limitLasts(r *request, partition string) bool {
 	for _, q := range a.queue(r.Queue).lineage() {
+		reserved := a.reservedIn(q, partition, func(holder *request) bool { return a.keepsHeadroom(holder, r) })
 		for name, need := range r.Resources {
 			most := a.maxOf(q, partition, name, endless)
-			if usedOf(a.charged(q, partition), name)+need*amount(r.unit()) > most && (a.blocks(name) || a.maxOf(q, partition, events.Memory, endless) == 0) {
+			if usedOf(a.charged(q, partition), name)+reserved[name]+need*amount(r.unit()) > most && (a.blocks(name) || a.maxOf(q, partition, events.Memory, endless) == 0) {
 				return true
 			}
 		}

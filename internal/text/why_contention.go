@@ -54,6 +54,8 @@ func (e explanation) prospect(now events.Time) string {
 		return "could " + act + ", once it is nearer the front of " + e.Queue
 	case events.ProspectAlreadyEnding:
 		return "is not needed: work that is already stopping will make room"
+	case events.ProspectAfterAnother:
+		return "must wait: a node that could take it is being cleared for another request first"
 	case events.ProspectNeverFits:
 		return "cannot help: its own partition could not hold it even when empty"
 	case events.ProspectLimit:

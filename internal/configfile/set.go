@@ -40,7 +40,7 @@ func Set(config *events.Config, setting string) (*events.Config, error) {
 	if len(leaves) > 1 {
 		return nil, fmt.Errorf("%s: %d leaves are named %s, so give its path, such as %s", place, len(leaves), path, leaves[0])
 	}
-	return nil, fmt.Errorf("%s: there is no queue under root with the path or name %s", place, path)
+	return nil, fmt.Errorf("%s: there is no queue with the path %s", place, path)
 }
 
 // leavesNamed returns the paths of the leaves with a name, among some queues and those under them.

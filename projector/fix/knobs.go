@@ -33,11 +33,12 @@ func (k *knob) mayHelp(last *result) bool {
 }
 
 // knobsFor returns the changes that bear on why a request waits, the least drastic first.
-func knobsFor(state *allocator.Allocator, why *events.Why, leeway *allocator.Leeway) []knob {
+// A rival, if there is one, took the room that earlier changes made.
+func knobsFor(state *allocator.Allocator, why *events.Why, leeway *allocator.Leeway, rival events.RequestID) []knob {
 	knobs := slices.Concat(
 		[]knob{smallerAsk(leeway), smallerGang(why)},
 		droppedConstraints(why, leeway),
-		[]knob{droppedPreference(why), higherPriority(state, why, leeway), otherQueue(why, leeway), otherPartition(leeway), reopenedNodes(state, why, leeway)},
+		[]knob{droppedPreference(why), higherPriority(state, why, leeway, rival), otherQueue(why, leeway), otherPartition(leeway), reopenedNodes(state, why, leeway)},
 		raisedLimits(state, why),
 		[]knob{addedNodes(state, why, leeway)})
 	return slices.DeleteFunc(knobs, func(k knob) bool { return k.levels == 0 })
@@ -117,8 +118,8 @@ func droppedPreference(why *events.Why) knob {
 }
 
 // higherPriority goes ahead of the requests of its own leaf that hold it back: by age if it can, and else by one more.
-func higherPriority(state *allocator.Allocator, why *events.Why, leeway *allocator.Leeway) knob {
-	var blockers []events.RequestID
+func higherPriority(state *allocator.Allocator, why *events.Why, leeway *allocator.Leeway, rival events.RequestID) knob {
+	blockers := []events.RequestID{rival}
 	for _, l := range why.Limits {
 		blockers = append(blockers, l.Behind)
 	}

@@ -49,7 +49,7 @@ func Find(state *allocator.Allocator, id events.RequestID, asker Asker) events.F
 	leeway := state.Leeway(id)
 	s := &search{state: state, asker: asker, why: why, original: leeway.Request, replacement: unusedID(state, id), budget: budgetFor(state)}
 	var found []result
-	for fronts, depth := []front{{knobs: knobsFor(state, &why, &leeway), why: why}}, 1; len(found) == 0 && len(fronts) > 0; depth++ {
+	for fronts, depth := []front{{knobs: knobsFor(state, &why, &leeway, ""), why: why}}, 1; len(found) == 0 && len(fronts) > 0; depth++ {
 		found, fronts = s.widen(fronts, depth < mostCombined)
 	}
 	return s.offer(found)
@@ -76,7 +76,7 @@ func (s *search) widen(fronts []front, goOn bool) (found []result, next []front)
 			// The first trial's state is needed only here, so that no more than two are ever kept.
 			if goOn && len(found) == 0 && first.closerThan(&f.why) {
 				leeway := first.state.Leeway(first.request)
-				next = append(next, front{first.draft, first.why, knobsFor(first.state, &first.why, &leeway)})
+				next = append(next, front{first.draft, first.why, knobsFor(first.state, &first.why, &leeway, first.rival)})
 			}
 			first.state = nil
 			if best := s.turn(&f.draft, &k, first); best.starts > 0 && !slices.ContainsFunc(found, best.sameChanges) {

@@ -33,6 +33,11 @@ func TestTheSmallestFixIsOffered(t *testing.T) {
 			maintenance.ann {"node": "a", "mode": "cordon"}
 			request.joe {"id": "x", "resources": {"cpu": 6}, "constraints": [{"attribute": "host", "in": ["a"]}]}`,
 
+		"raise its priority from 0 to 1, and end the maintenance of a": `heartbeat.a {"resources": {"cpu": 4}}
+			maintenance.ann {"node": "a", "mode": "cordon"}
+			request.bob {"id": "b", "resources": {"cpu": 4}}
+			request.joe {"id": "x", "resources": {"cpu": 4}, "constraints": [{"attribute": "host", "in": ["a"]}]}`,
+
 		"raise the max of root.q from 2 to 7 cpu, and raise the max of root.q from 3Gi to 5Gi memory": `config.ann {"queues": [{"name": "q", "max": {"cpu": 2, "memory": "3Gi"}}]}
 			heartbeat.a {"resources": {"cpu": 16, "memory": "16Gi"}}
 			request.bob {"id": "b", "queue": "q", "resources": {"cpu": 2}}

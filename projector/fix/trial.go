@@ -31,6 +31,8 @@ type result struct {
 	level   int
 	request events.RequestID
 	starts  int
+	// rival is the first other request of its leaf that started, if any did.
+	rival events.RequestID
 	// why is set if the request still waits, and state is the clone.
 	why   events.Why
 	state *allocator.Allocator
@@ -65,6 +67,8 @@ func (s *search) count(r *result, decisions []events.Decision) (rejected bool) {
 		case *events.Allocated:
 			if fact.Request == r.request {
 				r.starts++
+			} else if r.rival == "" && fact.Queue == s.why.Queue {
+				r.rival = fact.Request
 			}
 		case *events.Vetoed:
 			if fact.Findings != nil {
@@ -79,12 +83,12 @@ func (s *search) count(r *result, decisions []events.Decision) (rejected bool) {
 	return false
 }
 
-// closerThan reports whether a request that has not started has less in its way than before.
+// closerThan reports whether a request that has not started has less in its way than before, or lost the new room to a rival.
 func (r *result) closerThan(before *events.Why) bool {
 	if r.starts > 0 || r.why.Findings == nil {
 		return false
 	}
-	return obstacles(&r.why) < obstacles(before) || r.why.Eligible > before.Eligible ||
+	return r.rival != "" || obstacles(&r.why) < obstacles(before) || r.why.Eligible > before.Eligible ||
 		before.Verdict == events.VerdictNeverFits && r.why.Verdict != events.VerdictNeverFits
 }
 

@@ -33,9 +33,9 @@ const (
 	maxDemandsWorking = 1
 	// Dry runs, plans and searches for fixes share a lane. Each holds copies of the
 	// state while it works, and one at a time leaves a core for scheduling.
-	trialLane         events.QueryName = "trial"
-	maxTrialsAdmitted                  = 64
-	maxTrialsWorking                   = 1
+	trialLane         = events.QueryName("trial")
+	maxTrialsAdmitted = 64
+	maxTrialsWorking  = 1
 )
 
 // Options configure a service. All are required.

@@ -35,7 +35,7 @@ func raisedLimits(state *allocator.Allocator, why *events.Why) []knob {
 	if len(limits) == 0 {
 		return nil
 	}
-	config, user := state.Config(), why.Request.User()
+	config, user, inCluster := state.Config(), why.Request.User(), resourcesOf(state)
 	raise := func(name string, byFactor bool) knob {
 		limits := slices.Clip(limits)
 		learn := func(r *result) bool {
@@ -49,7 +49,7 @@ func raisedLimits(state *allocator.Allocator, why *events.Why) []knob {
 				if l.Code == events.LimitQueueMax && maxFor(&l, level) <= l.Limit.Quantity(l.Key) {
 					continue
 				}
-				s := lift(config, &l, level, user, byFactor)
+				s := lift(config, &l, level, user, byFactor, inCluster)
 				d.settings, texts = append(d.settings, s), append(texts, s.text)
 			}
 			return strings.Join(texts, ", and ")
@@ -81,10 +81,10 @@ func hasLimits(why *events.Why) bool {
 	return why.Verdict == events.VerdictLimit || why.Verdict == events.VerdictNeverFits
 }
 
-func lift(config *events.Config, l *events.Limit, level int, user string, byFactor bool) setting {
+func lift(config *events.Config, l *events.Limit, level int, user string, byFactor bool, resources []string) setting {
 	switch l.Code {
 	case events.LimitQueueMax:
-		return raiseMax(l, level)
+		return raiseMax(l, level, resources)
 	case events.LimitApps:
 		apps := int(l.Used.Float64()) + level
 		return setting{l.Queue, "max_running_apps", func(q *events.Queue) any { q.MaxRunningApps = &apps; return apps },
@@ -102,10 +102,10 @@ func maxFor(l *events.Limit, allocations int) events.Quantity {
 	return l.Used.Quantity(l.Key) + min(l.Need.Quantity(l.Key), math.MaxInt64/2/mostExtra)*events.Quantity(allocations)
 }
 
-func raiseMax(l *events.Limit, level int) setting {
+func raiseMax(l *events.Limit, level int, resources []string) setting {
 	amount := maxFor(l, level)
 	raised := func(before *events.Share) *events.Share {
-		return withPortion(before, l.Key, events.Portion{Basis: events.Absolute, Number: amount.Number(l.Key)})
+		return withPortion(before, resources, l.Key, events.Portion{Basis: events.Absolute, Number: amount.Number(l.Key)})
 	}
 	text := fmt.Sprintf("from %s to %s %s", l.Limit.Quantity(l.Key).Text(l.Key), amount.Text(l.Key), l.Key)
 	if l.Partition == events.DefaultPartition {
@@ -120,14 +120,28 @@ func raiseMax(l *events.Limit, level int) setting {
 	}, fmt.Sprintf("raise the max of %s on %s %s", l.Queue, l.Partition, text)}
 }
 
-// withPortion returns a max with another portion of one resource. A percentage of everything goes on holding for the usual others.
-func withPortion(before *events.Share, resource string, portion events.Portion) *events.Share {
-	before = cmp.Or(before, &events.Share{Each: map[string]events.Portion{}})
-	each := before.Each
-	if each == nil {
-		each = map[string]events.Portion{events.CPU: before.All, events.Memory: before.All, events.GPU: before.All, events.Disk: before.All}
+// resourcesOf returns the usual resources, and all others that the nodes have.
+func resourcesOf(state *allocator.Allocator) []string {
+	all := events.Resources{events.CPU: 0, events.Memory: 0, events.GPU: 0, events.Disk: 0}
+	for _, row := range state.Queues() {
+		maps.Copy(all, row.Max)
 	}
-	return &events.Share{Each: with(each, resource, portion)}
+	return all.Names()
+}
+
+// withPortion returns a max with another portion of one resource. A percentage of everything goes on holding for the others.
+func withPortion(before *events.Share, resources []string, resource string, portion events.Portion) *events.Share {
+	each := map[string]events.Portion{}
+	if before != nil {
+		maps.Copy(each, before.Each)
+		for _, name := range resources {
+			if kept, given := before.Of(name); given {
+				each[name] = kept
+			}
+		}
+	}
+	each[resource] = portion
+	return &events.Share{Each: each}
 }
 
 func with[M ~map[string]V, V any](m M, key string, value V) M {

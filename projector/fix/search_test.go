@@ -52,3 +52,15 @@ func TestTheSmallestFixIsOffered(t *testing.T) {
 		}
 	}
 }
+
+func TestRaisingOneMaxKeepsTheOthers(t *testing.T) {
+	t.Parallel()
+	a := stateAfter(`config.ann {"queues": [{"name": "q", "max": "25%"}]}
+		heartbeat.a {"resources": {"cpu": 8, "fpga": 4}}
+		request.joe {"id": "x", "queue": "q", "resources": {"cpu": 3}}`)
+	fixes := fix.Find(a, "joe/x", fix.Asker{Cluster: events.DefaultCluster, Name: "joe"}).Fixes
+	want := `allot config set 'root.q.max={"cpu":3,"disk":"25%","fpga":"25%","gpu":"25%","memory":"25%"}'`
+	if !slices.ContainsFunc(fixes, func(f events.Fix) bool { return slices.Contains(f.Commands, want) }) {
+		t.Errorf("no fix has the command %s: %+v", want, fixes)
+	}
+}

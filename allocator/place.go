@@ -1,6 +1,8 @@
 package allocator
 
 import (
+	"slices"
+
 	"github.com/allot/allot/allocator/fit"
 	"github.com/allot/allot/allocator/order"
 	"github.com/allot/allot/allocator/state"
@@ -111,12 +113,27 @@ func (p *placer) wake(c order.Candidate, partition state.PartitionID) bool {
 // would take the last room that a more urgent request of the same app is only
 // declining, that request stops waiting and is placed instead.
 func (a *Allocator) yieldToPriority(next placement) placement {
+	var unharmed *state.Request
 	for _, id := range a.order.DecliningAbove(a.s.Request(next.request)) {
-		if nodes := a.lastChance(a.s.Request(id), next); len(nodes) > 0 {
+		urgent := a.s.Request(id)
+		if unharmed != nil && a.differOnlyInPreference(urgent, unharmed) {
+			continue
+		}
+		if nodes := a.lastChance(urgent, next); len(nodes) > 0 {
 			return a.yieldToPriority(placement{id, nodes})
 		}
+		unharmed = urgent
 	}
 	return next
+}
+
+// differOnlyInPreference is true of the many tasks of a job that each want to be near their own data. It is never wrongly so.
+func (a *Allocator) differOnlyInPreference(x, y *state.Request) bool {
+	plain := func(r *state.Request) bool {
+		return !r.Gang && len(a.s.Shape(r.Shape).Rules) == 0 && a.s.Leaf(r).Policy.Ordering != events.OrderingStrict
+	}
+	return len(a.s.Holders()) == 0 && plain(x) && plain(y) && x.Account == y.Account &&
+		slices.Equal(a.s.Shape(x.Shape).Needs, a.s.Shape(y.Shape).Needs)
 }
 
 // lastChance returns where urgent could go if it stopped waiting, provided that it could go nowhere after next.

@@ -19,6 +19,13 @@ type seat struct {
 	shortfall int64
 }
 
+func (a seat) compare(b seat) int {
+	if a.at != b.at || a.shortfall != b.shortfall {
+		return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.shortfall, b.shortfall))
+	}
+	return strings.Compare(a.name, b.name)
+}
+
 const never events.Time = math.MaxInt64
 
 // hopeless has the requests that found nothing to reserve, each with what else
@@ -87,12 +94,7 @@ func (j *Judge) OnlyNewerOverMax(r *state.Request) bool {
 func (p *Probe) spots(capacity func(*state.Node) int) []state.Spot {
 	s, app := p.j.s, p.j.s.App(p.request.App)
 	seats := p.seatsInSight(capacity)
-	slices.SortFunc(seats, func(a, b seat) int {
-		if a.at != b.at || a.shortfall != b.shortfall {
-			return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.shortfall, b.shortfall))
-		}
-		return strings.Compare(a.name, b.name)
-	})
+	slices.SortFunc(seats, seat.compare)
 	limits := spreadTally{rules: p.shape.Rules, before: func(attribute, value string) int { return s.Spread(app, attribute, value) }}
 	var chosen []state.NodeID
 	for _, seat := range seats {
@@ -106,22 +108,32 @@ func (p *Probe) spots(capacity func(*state.Node) int) []state.Spot {
 	return nil
 }
 
+// seatsInSight returns the seats that might be chosen. A large gang of small
+// members has millions, so those that can no longer be among the soonest are dropped on the way.
 func (p *Probe) seatsInSight(capacity func(*state.Node) int) (seats []seat) {
-	s, leafHolder := p.j.s, p.j.s.Account(p.request.Account).Holder
+	s, leafHolder, unit := p.j.s, p.j.s.Account(p.request.Account).Holder, p.request.Unit()
 	var times []events.Time
+	var lastChosen *seat
 	for id := range s.LiveNodes() {
 		n := s.Node(id)
 		if n.Holder != 0 && n.Holder != leafHolder || !p.LacksOnlyRoom(n) {
 			continue
 		}
-		most := min(capacity(n), p.request.Unit())
+		most := min(capacity(n), unit, p.shape.MostOnANode())
 		times = p.j.seatTimes(times[:0], p.shape, n, most)
 		for i := range most {
 			next := seat{id, n.Node, never, p.shortfall(n, i+1)}
 			if i < len(times) {
 				next.at = times[i]
 			}
+			if lastChosen != nil && next.compare(*lastChosen) > 0 {
+				break
+			}
 			seats = append(seats, next)
+		}
+		if len(seats) >= 2*unit && !p.shape.Spreads {
+			slices.SortFunc(seats, seat.compare)
+			seats, lastChosen = seats[:unit], new(seats[unit-1])
 		}
 	}
 	return seats

@@ -56,6 +56,15 @@ type Rule struct {
 	Limit int
 }
 
+// MostOnANode is how many of an app's allocations the limit constraints allow on one node, or NoLimit.
+func (t *Terms) MostOnANode() int {
+	most := NoLimit
+	for _, rule := range t.Rules {
+		most = min(most, cmp.Or(rule.Limit, NoLimit))
+	}
+	return most
+}
+
 // Shape returns a record.
 func (s *State) Shape(id ShapeID) *Shape { return s.shapes.At(id) }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"slices"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -21,15 +22,26 @@ const startTimeout = 30 * time.Second
 // Broker is a running NATS server.
 type Broker struct {
 	server *server.Server
+	// login lets the connections from Connect in.
+	login []nats.Option
 }
 
 // Start runs a broker that keeps its streams in dir and syncs each write before
 // acknowledging it. The address is host:port, where port 0 is any free one.
 func Start(dir, address string, logger *slog.Logger) (*Broker, error) {
+	return StartWith(nil, dir, address, logger)
+}
+
+// StartWith is [Start] for a broker that has logins or TLS.
+func StartWith(access *Access, dir, address string, logger *slog.Logger) (*Broker, error) {
 	address = cmp.Or(address, DefaultAddress)
 	options, err := optionsFor(dir, address)
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen for NATS on %s: %w", address, err)
+	}
+	login, err := access.apply(options)
+	if err != nil {
+		return nil, fmt.Errorf("cannot make Allot's own login: %w", err)
 	}
 	s, err := server.NewServer(options)
 	if err != nil {
@@ -37,7 +49,7 @@ func Start(dir, address string, logger *slog.Logger) (*Broker, error) {
 	}
 	log := &serverLog{logger: logger, fatal: make(chan error, 1)}
 	s.SetLogger(log, false, false)
-	b := &Broker{server: s}
+	b := &Broker{server: s, login: login}
 	s.Start()
 	select {
 	case err = <-log.fatal:
@@ -80,9 +92,10 @@ func explain(err error, address string) error {
 // URL is where clients connect.
 func (b *Broker) URL() string { return b.server.ClientURL() }
 
-// Connect opens a connection that does not cross the network.
+// Connect opens a connection that does not cross the network, and that may do anything.
 func (b *Broker) Connect(options ...nats.Option) (*nats.Conn, error) {
-	return nats.Connect(b.URL(), append([]nats.Option{nats.InProcessServer(b.server)}, options...)...)
+	// With no scheme in the address, the connection does without TLS.
+	return nats.Connect(b.server.Addr().String(), slices.Concat([]nats.Option{nats.InProcessServer(b.server)}, b.login, options)...)
 }
 
 // Close stops the broker, and returns once its files are closed.

@@ -1,0 +1,65 @@
+package broker
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// token is a value that NATS has parsed, with its place.
+type token interface {
+	Value() any
+	SourceFile() string
+	Line() int
+	IsUsedVariable() bool
+}
+
+// setting is a key of a NATS config file, in lower case, or an item of a list, which has none.
+type setting struct {
+	key string
+	token
+}
+
+// settingsOf returns what a map or a list holds, by line.
+func settingsOf(value any) (settings []setting) {
+	switch value := value.(type) {
+	case map[string]any:
+		for key, v := range value {
+			settings = append(settings, setting{strings.ToLower(key), v.(token)})
+		}
+	case []any:
+		for _, v := range value {
+			settings = append(settings, setting{token: v.(token)})
+		}
+	}
+	slices.SortStableFunc(settings, func(a, b setting) int {
+		return cmp.Or(cmp.Compare(a.Line(), b.Line()), cmp.Compare(a.key, b.key))
+	})
+	return settings
+}
+
+// named returns those of the settings that have one of the keys.
+func named(settings []setting, keys ...string) []setting {
+	return slices.DeleteFunc(slices.Clone(settings), func(s setting) bool { return !slices.Contains(keys, s.key) })
+}
+
+// inside returns what the settings hold.
+func inside(settings ...setting) (held []setting) {
+	for _, s := range settings {
+		held = append(held, settingsOf(s.Value())...)
+	}
+	return held
+}
+
+// within returns what the settings hold, at any depth.
+func within(settings ...setting) (held []setting) {
+	for _, s := range inside(settings...) {
+		held = append(append(held, s), within(s)...)
+	}
+	return held
+}
+
+func (s setting) errorf(format string, args ...any) error {
+	return fmt.Errorf("%s:%d: %s", s.SourceFile(), s.Line(), fmt.Sprintf(format, args...))
+}

@@ -12,7 +12,7 @@ import (
 
 func serveCommand(conn *connection) *cobra.Command {
 	var options server.Options
-	var configPath string
+	var configPath, accessPath string
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the allocator, with a NATS broker of its own",
@@ -22,6 +22,7 @@ With --server it uses that broker, and starts none; $NATS_URL alone does not do 
 The config file is sent only if it differs from the last that a server sent, so a
 restart never undoes 'allot config apply'.`,
 		Example: `  allot serve --config allot.yaml --data /var/lib/allot
+  allot serve --nats-config nats.conf --listen 0.0.0.0:4222
   allot serve --server nats://broker:4222 --creds allot.creds`,
 		Args: arguments(0, 0),
 		RunE: action(func(cmd *cobra.Command, _ []string) (err error) {
@@ -29,10 +30,15 @@ restart never undoes 'allot config apply'.`,
 				return err
 			}
 			if cmd.Flags().Changed("server") {
-				if cmd.Flags().Changed("listen") {
-					return usagef("--listen is for the embedded broker, and with --server there is none")
+				for _, flag := range []string{"listen", "nats-config", "insecure-nats"} {
+					if cmd.Flags().Changed(flag) {
+						return usagef("--%s is for the embedded broker, and with --server there is none", flag)
+					}
 				}
 				options.Connect = conn.dial
+			}
+			if options.Access, err = readOptionalAccess(cmd, accessPath); err != nil {
+				return err
 			}
 			options.Cluster = conn.clusterName()
 			return serve(cmd, options)
@@ -40,6 +46,7 @@ restart never undoes 'allot config apply'.`,
 	}
 	cmd.Flags().StringVar(&configPath, "config", "", "`FILE` of queues and rules: YAML, or YARN's capacity-scheduler.xml")
 	cmd.Flags().StringVar(&options.DataDir, "data", server.DefaultDataDir, "`DIR` for the logs and checkpoints")
+	cmd.Flags().StringVar(&accessPath, "nats-config", "", "NATS config `FILE` with the embedded broker's users and TLS; see 'allot permissions'")
 	addListenFlags(cmd, &options)
 	return cmd
 }
@@ -47,6 +54,19 @@ restart never undoes 'allot config apply'.`,
 func addListenFlags(cmd *cobra.Command, options *server.Options) {
 	cmd.Flags().StringVar(&options.Listen, "listen", broker.DefaultAddress, "`HOST:PORT` of the embedded broker; port 0 is any free one")
 	cmd.Flags().StringVar(&options.HTTP, "http", server.DefaultHTTP, "`HOST:PORT` of the HTTP queries, metrics and health checks")
+	cmd.Flags().BoolVar(&options.InsecureNATS, "insecure-nats", false, "let --listen go beyond loopback with no authentication: whoever reaches it controls the cluster")
+	cmd.Flags().BoolVar(&options.InsecureHTTP, "insecure-http", false, "let --http go beyond loopback: whoever reaches it reads everything but payloads")
+}
+
+func readOptionalAccess(cmd *cobra.Command, path string) (*broker.Access, error) {
+	if !cmd.Flags().Changed("nats-config") {
+		return nil, nil
+	}
+	// An unset shell variable must not turn authentication off.
+	if path == "" {
+		return nil, usagef("--nats-config is empty")
+	}
+	return broker.ReadAccess(path)
 }
 
 func readOptionalConfig(cmd *cobra.Command, path string) (*events.Config, error) {

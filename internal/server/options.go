@@ -7,6 +7,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/broker"
 )
 
 // What a server uses for an option that is left empty.
@@ -22,6 +23,10 @@ type Options struct {
 	DataDir string
 	// Listen and HTTP are the host:port of the embedded broker and of the HTTP API. Port 0 is any free one.
 	Listen, HTTP string
+	// Access is the logins and TLS of the embedded broker.
+	Access *broker.Access
+	// InsecureNATS and InsecureHTTP allow listening beyond loopback with no authentication.
+	InsecureNATS, InsecureHTTP bool
 	// Config is put in force at start, unless it is the last that a server put in force.
 	Config *events.Config
 	// Connect, if set, reaches an outside broker, and none is embedded. It must
@@ -34,6 +39,7 @@ type Options struct {
 func (o Options) withDefaults() Options {
 	o.Cluster = cmp.Or(o.Cluster, events.DefaultCluster)
 	o.DataDir = cmp.Or(o.DataDir, DefaultDataDir)
+	o.Listen = cmp.Or(o.Listen, broker.DefaultAddress)
 	o.HTTP = cmp.Or(o.HTTP, DefaultHTTP)
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 	return o

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -59,7 +60,7 @@ func (s *Server) start(ctx context.Context) error {
 // claim takes the data folder and the HTTP port. The folder comes first: a
 // second server wants the first one's ports too, but they are not its trouble.
 func (s *Server) claim() (net.Listener, error) {
-	if err := s.options.Cluster.Check(); err != nil {
+	if err := cmp.Or(s.options.Cluster.Check(), s.options.checkExposure()); err != nil {
 		return nil, err
 	}
 	lock, err := lockFolder(s.options.DataDir)
@@ -79,12 +80,12 @@ func (s *Server) claim() (net.Listener, error) {
 func (s *Server) openLogs(ctx context.Context) (err error) {
 	connect := s.options.Connect
 	if connect == nil {
-		embedded, err := broker.Start(s.options.DataDir, s.options.Listen, s.options.Logger)
+		embedded, err := broker.StartWith(s.options.Access, s.options.DataDir, s.options.Listen, s.options.Logger)
 		if err != nil {
 			return err
 		}
 		s.onClose(embedded.Close)
-		connect = embedded.Connect
+		connect, s.clientURL = embedded.Connect, embedded.URL()
 	}
 	s.conn, err = connect(
 		nats.Name("allot serve"),
@@ -104,7 +105,7 @@ func (s *Server) openLogs(ctx context.Context) (err error) {
 		return err
 	}
 	s.onClose(s.conn.Close)
-	s.clientURL = s.conn.ConnectedUrlRedacted()
+	s.clientURL = cmp.Or(s.clientURL, s.conn.ConnectedUrlRedacted())
 	s.log, err = journal.Create(ctx, s.conn, s.options.Cluster)
 	return err
 }

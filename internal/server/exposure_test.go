@@ -1,0 +1,53 @@
+package server
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/allot/allot/internal/broker"
+)
+
+func TestListeningBeyondLoopbackTakesALoginOrAFlag(t *testing.T) {
+	access := func(text string) *broker.Access {
+		path := filepath.Join(t.TempDir(), "nats.conf")
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		read, err := broker.ReadAccess(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return read
+	}
+	const users = "authorization {users: [{user: joe, password: secret}]}\n"
+	logins, guests := access(users), access(users+"no_auth_user: joe")
+	outside := func(...nats.Option) (*nats.Conn, error) { return nil, nats.ErrNoServers }
+	for name, c := range map[string]struct {
+		options Options
+		refusal string
+	}{
+		"the defaults":          {Options{}, ""},
+		"other loopbacks":       {Options{Listen: "[::1]:1", HTTP: "127.8.9.1:1"}, ""},
+		"localhost":             {Options{Listen: "localhost:1", HTTP: "localhost:2"}, ""},
+		"no host":               {Options{Listen: ":1"}, "--insecure-nats"},
+		"all of IPv4":           {Options{Listen: "0.0.0.0:1"}, "--insecure-nats"},
+		"all of IPv6":           {Options{HTTP: "[::]:1"}, "--insecure-http"},
+		"one address":           {Options{HTTP: "192.0.2.1:1"}, "--insecure-http"},
+		"both flags":            {Options{Listen: ":1", HTTP: ":2", InsecureNATS: true, InsecureHTTP: true}, ""},
+		"only the HTTP flag":    {Options{Listen: ":1", InsecureHTTP: true}, "--insecure-nats"},
+		"only the NATS flag":    {Options{HTTP: ":1", InsecureNATS: true}, "--insecure-http"},
+		"logins":                {Options{Listen: ":1", Access: logins}, ""},
+		"logins are not HTTP's": {Options{HTTP: ":1", Access: logins}, "--insecure-http"},
+		"a login for guests":    {Options{Listen: ":1", Access: guests}, "--insecure-nats"},
+		"an outside broker":     {Options{Listen: ":1", HTTP: ":2", Connect: outside}, "--insecure-http"},
+	} {
+		err := c.options.withDefaults().checkExposure()
+		if (err == nil) != (c.refusal == "") || err != nil && !strings.Contains(err.Error(), c.refusal) {
+			t.Errorf("%s: got %v, want %q", name, err, c.refusal)
+		}
+	}
+}

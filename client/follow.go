@@ -12,8 +12,12 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// followEvery bounds how late a decision is seen when its hint is lost.
-const followEvery = 5 * time.Second
+const (
+	// followEvery bounds how late a decision is seen when its hint is lost.
+	followEvery = 5 * time.Second
+	// pollEvery does so when permissions deny the hints, as they do for topics with others' payloads.
+	pollEvery = 500 * time.Millisecond
+)
 
 // Follow yields every decision on a topic after the one numbered after, in
 // order and once each: first those that are stored, then the rest as they are
@@ -53,9 +57,16 @@ func (c *Client) follow(ctx context.Context, q events.DecisionsQuery, yield func
 			}
 		}
 		if !page.More {
-			news.wait(ctx, followEvery)
+			news.wait(ctx, c.link.followInterval())
 		}
 	}
+}
+
+func (l *link) followInterval() time.Duration {
+	if denied(l.conn.LastError()) {
+		return pollEvery
+	}
+	return followEvery
 }
 
 // nextDecisions returns a page, and moves q past it.

@@ -1,0 +1,35 @@
+package cli
+
+import (
+	"crypto/rand"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/allot/allot/internal/access"
+)
+
+func permissionsCommand(conn *connection) *cobra.Command {
+	return &cobra.Command{
+		Use:   "permissions user|node|watcher|admin NAME",
+		Short: "Print a NATS login with the least permissions that a role needs",
+		Long: `Print a NATS login with the least permissions that a role needs, and a new random password.
+Paste it into authorization { users: [ ... ] }, in the file of 'serve --nats-config' or of your own broker.
+
+  user     submits and changes its own requests, and sees everything but others' payloads
+  node     sends its own heartbeats and completions, and sees the payloads of its own work
+  watcher  sees everything but payloads, and changes nothing
+  admin    is a user who also sets the config and maintenance, and reads the logs with every payload
+
+A name has one role: never give a node's name to a user or a watcher.`,
+		Example: "  allot permissions user joe\n  allot permissions node n1 --cluster lab",
+		Args:    arguments(2, 2),
+		RunE: action(func(cmd *cobra.Command, args []string) error {
+			permissions, err := access.For(conn.clusterName(), access.Role(strings.ToLower(args[0])), args[1])
+			if err != nil {
+				return usageError{err}
+			}
+			return show(cmd, permissions.Entry(args[1], rand.Text()))
+		}),
+	}
+}

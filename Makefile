@@ -21,3 +21,4 @@ bench:
 soak:
 	go test ./allocator -timeout 0 -seeds 2000
 	go test ./projector -timeout 0 -trial-seeds 1000
+	go test ./internal/processor -timeout 0 -run Faults -fault-seeds 10000

@@ -50,11 +50,12 @@ func RandomInput(random *rand.Rand) (string, events.Body) {
 }
 
 // Replay decides a cluster's inputs afresh, and returns the decisions with their records.
-func Replay(t testing.TB, log *journal.Journal, cluster events.Cluster) (decisions []events.Decision, records []journal.Record) {
+func Replay(t testing.TB, log journal.Source, cluster events.Cluster) (decisions []events.Decision, records []journal.Record) {
 	a := allocator.New()
 	var inputs, value chain.Hash
-	for m, err := range log.Inputs(t.Context()) {
-		inputs = chain.Input(inputs, Must(m, err))
+	end := Must(log.End(t.Context(), journal.InputLog))
+	for m, err := range log.Read(t.Context(), journal.InputLog, 0, end.Seq) {
+		inputs = chain.Input(inputs, Must(m, err).Message)
 		for _, d := range a.Step(m.Decode()) {
 			var record journal.Record
 			record, value = journal.Seal(cluster, d, allocator.Rules, value, inputs)

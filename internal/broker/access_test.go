@@ -128,7 +128,7 @@ func TestLoginsAndTLSKeepStrangersOutAndAllotIn(t *testing.T) {
 			if access.Authenticates() != c.authenticates {
 				t.Errorf("Authenticates is %v", !c.authenticates)
 			}
-			b, err := StartWith(access, t.TempDir(), "127.0.0.1:0", quiet)
+			b, err := Start(access, t.TempDir(), "127.0.0.1:0", quiet)
 			check(t, err)
 			defer b.Close()
 			wantOwnConnectionWorks(t, b)

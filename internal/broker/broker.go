@@ -28,12 +28,8 @@ type Broker struct {
 
 // Start runs a broker that keeps its streams in dir and syncs each write before
 // acknowledging it. The address is host:port, where port 0 is any free one.
-func Start(dir, address string, logger *slog.Logger) (*Broker, error) {
-	return StartWith(nil, dir, address, logger)
-}
-
-// StartWith is [Start] for a broker that has logins or TLS.
-func StartWith(access *Access, dir, address string, logger *slog.Logger) (*Broker, error) {
+// With no access, it has neither logins nor TLS.
+func Start(access *Access, dir, address string, logger *slog.Logger) (*Broker, error) {
 	address = cmp.Or(address, DefaultAddress)
 	options, err := optionsFor(dir, address)
 	if err != nil {

@@ -10,7 +10,7 @@ import (
 var quiet = slog.New(slog.DiscardHandler)
 
 func TestSyncsEveryWriteToFiles(t *testing.T) {
-	b, err := Start(t.TempDir(), "127.0.0.1:0", quiet)
+	b, err := Start(nil, t.TempDir(), "127.0.0.1:0", quiet)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -34,7 +34,7 @@ func TestBadAddressIsNamed(t *testing.T) {
 		"127.0.0.1":           "missing port",
 		"127.0.0.1:70000":     "invalid port",
 	} {
-		_, err := Start(t.TempDir(), address, quiet)
+		_, err := Start(nil, t.TempDir(), address, quiet)
 		if err == nil || !strings.Contains(err.Error(), address) || !strings.Contains(err.Error(), cause) {
 			t.Errorf("on %s: got %v, want the address and %q", address, err, cause)
 		}

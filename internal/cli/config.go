@@ -85,7 +85,7 @@ func printWarnings(cmd *cobra.Command, file *configfile.File) {
 	}
 }
 
-// readFile reads a config that is to be used, and so holds it to what the allocator itself would refuse.
+// readFile reads a config that is to be used, and says so if it is read as YARN's.
 func readFile(cmd *cobra.Command, path string) (*configfile.File, error) {
 	file, err := configfile.Read(path)
 	if err == nil && len(file.Notes) > 0 {

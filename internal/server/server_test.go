@@ -238,7 +238,7 @@ func TestDeletedStreamsStopTheServer(t *testing.T) {
 func TestRidesOutARestartOfAnOutsideBroker(t *testing.T) {
 	t.Parallel()
 	dir, quiet := t.TempDir(), slog.New(slog.DiscardHandler)
-	outside := must(broker.Start(dir, freePort, quiet))
+	outside := must(broker.Start(nil, dir, freePort, quiet))
 	options := optionsFor(t.TempDir())
 	options.Connect = connectTo(outside.URL())
 	s := serve(t, options)
@@ -253,7 +253,7 @@ func TestRidesOutARestartOfAnOutsideBroker(t *testing.T) {
 		t.Fatalf("/readyz never gave %d", want)
 	}
 	awaitStatus(http.StatusServiceUnavailable)
-	outside = must(broker.Start(dir, strings.TrimPrefix(s.ClientURL(), "nats://"), quiet))
+	outside = must(broker.Start(nil, dir, strings.TrimPrefix(s.ClientURL(), "nats://"), quiet))
 	defer outside.Close()
 	awaitStatus(http.StatusOK)
 	s.sendRandom(2, 100)

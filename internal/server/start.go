@@ -80,7 +80,7 @@ func (s *Server) claim() (net.Listener, error) {
 func (s *Server) openLogs(ctx context.Context) (err error) {
 	connect := s.options.Connect
 	if connect == nil {
-		embedded, err := broker.StartWith(s.options.Access, s.options.DataDir, s.options.Listen, s.options.Logger)
+		embedded, err := broker.Start(s.options.Access, s.options.DataDir, s.options.Listen, s.options.Logger)
 		if err != nil {
 			return err
 		}

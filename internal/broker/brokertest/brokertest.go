@@ -13,7 +13,7 @@ import (
 // Start runs a broker on a free loopback port until the test ends, and connects to it.
 func Start(t testing.TB) *nats.Conn {
 	t.Helper()
-	b, err := broker.Start(t.TempDir(), "127.0.0.1:0", slog.New(slog.DiscardHandler))
+	b, err := broker.Start(nil, t.TempDir(), "127.0.0.1:0", slog.New(slog.DiscardHandler))
 	if err != nil {
 		t.Fatal(err)
 	}

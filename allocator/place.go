@@ -21,21 +21,18 @@ func (a *Allocator) place() {
 		return
 	}
 	a.grantAlone()
-	for a.unplaced {
-		a.unplaced = false
+	// A round that decides anything calls for another: a grant, or the end of one reservation, may end the next.
+	for again := true; again; {
+		before := a.s.N
 		a.tendReservations()
-		// What tending does to one reservation may end another that it has already looked at.
-		tendAgain := a.unplaced
-		a.unplaced = false
-		a.grantAll()
-		if !a.unplaced {
+		if !a.grantAll() {
 			a.lapseHolds()
 		} else if len(a.s.Holders()) == 0 {
-			a.unplaced = false // the search ended by finding nothing, and there is nothing to tend
+			break // the search ended by finding nothing, and there is nothing to tend
 		}
-		a.unplaced = a.unplaced || tendAgain
+		again = a.s.N != before
 	}
-	a.reservationsDue = a.nextReservationChange()
+	a.unplaced, a.reservationsDue = false, a.nextReservationChange()
 }
 
 // grantAlone needs no search to make the first grant to a request that waits alone.
@@ -50,14 +47,15 @@ func (a *Allocator) grantAlone() {
 }
 
 // grantAll grants one allocation at a time, each to the first request in order
-// that can be placed, unless one that it would pass reserves first.
-func (a *Allocator) grantAll() {
-	search := &a.placer
+// that can be placed, unless one that it would pass reserves first. It reports whether it decided anything.
+func (a *Allocator) grantAll() bool {
+	search, before := &a.placer, a.s.N
 	for search.a, search.Judge = a, a.judge; a.order.Search(search); {
 		if !a.reserveAhead(search.found) {
 			a.grant(a.yieldToPriority(placement{search.found.Request, search.nodes}))
 		}
 	}
+	return a.s.N != before
 }
 
 // placer stops a search at the first candidate that can be placed.

@@ -31,6 +31,15 @@ func (a *Allocator) Step(in events.Input) []events.Decision {
 	return a.finishStep()
 }
 
+// Try decides an input that is in no log, as the next one, on a clone. It goes
+// as a message, and so meets the limits that the real one would.
+func (a *Allocator) Try(at events.Time, sender string, body events.Body) []events.Decision {
+	return a.Step(events.Message{
+		Seq: a.s.Seq + 1, Time: at, Data: events.Encode(body),
+		Subject: events.DefaultCluster.InputSubject(body.Kind(), sender),
+	}.Decode())
+}
+
 // Follow applies all the decisions that were recorded for an input, which may be none. It needs no body.
 func (a *Allocator) Follow(in events.Input, recorded []events.Decision) {
 	a.begin(in)

@@ -14,7 +14,7 @@ func (p *Projector) dryRun(q *events.DryRunQuery) events.Reply {
 	trial, _ := p.Clone()
 	before := trial.Queues()
 	reply := &events.DryRunReply{Moment: momentOf(trial), Queues: []events.QueueChange{}, Starts: []events.Start{}}
-	decisions := decide(trial, reply.Time, "dry-run", q.Config) // who sends it makes no difference
+	decisions := trial.Try(reply.Time, "dry-run", q.Config) // who sends it makes no difference
 	for _, d := range decisions {
 		switch fact := d.Fact.(type) {
 		case *events.Rejected:

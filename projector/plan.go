@@ -30,11 +30,11 @@ func (p *Projector) plan(q *events.PlanQuery, asker string) (events.Reply, error
 	if request.MaxWait != nil && *request.MaxWait == 0 {
 		patient = trial.Clone()
 	}
-	decisions := decide(trial, trial.Position().Time, user, request)
+	decisions := trial.Try(reply.Time, user, request)
 	if dropped := summarize(reply, decisions, asker); dropped && patient != nil {
 		// What is dropped at once leaves nothing to explain, so this is why it would have had to wait.
 		request.MaxWait = nil
-		decide(patient, patient.Position().Time, user, request)
+		patient.Try(reply.Time, user, request)
 		why, _ := patient.Why(reply.Request)
 		why.Preemption, reply.Why = nil, &why
 	} else if why, _ := trial.Why(reply.Request); reply.Rejected == nil && why.State == events.PhaseWaiting {
@@ -71,20 +71,12 @@ func victimsOf(trial *allocator.Allocator, why *events.Why) []events.Preempting 
 	if why.Preemption == nil || why.Preemption.Prospect != events.ProspectPlanned {
 		return victims
 	}
-	for _, d := range decide(trial, why.Preemption.At, "", &events.Tick{SpareNodes: true}) {
+	for _, d := range trial.Try(why.Preemption.At, "", &events.Tick{SpareNodes: true}) {
 		if warning, ok := d.Fact.(*events.Preempting); ok && warning.For == why.Request {
 			victims = append(victims, *warning)
 		}
 	}
 	return victims
-}
-
-// decide sends an input to a trial. It goes as a message, and so meets the limits that the real one would.
-func decide(trial *allocator.Allocator, at events.Time, sender string, body events.Body) []events.Decision {
-	return trial.Step(events.Message{
-		Seq: trial.Position().Seq + 1, Time: at, Data: events.Encode(body),
-		Subject: events.DefaultCluster.InputSubject(body.Kind(), sender),
-	}.Decode())
 }
 
 func momentOf(state *allocator.Allocator) events.Moment {

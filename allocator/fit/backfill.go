@@ -80,7 +80,7 @@ func (j *Judge) outlookOn(n *state.Node) *outlook {
 	holder := j.s.Request(n.Holder)
 	if holder.IsHeld() {
 		// Nothing backfills by its estimate here: the victims may stop at any moment.
-		j.removeEndings(&o.then, n, func(a *state.Allocation, _ events.Time) bool { return a.Stopping != "" })
+		j.removeEndings(&o.then, n, func(a *state.Allocation) bool { return a.Stopping != "" })
 		return o
 	}
 	switch f := j.forecastFor(n.Holder); {
@@ -99,9 +99,9 @@ func (j *Judge) outlookOn(n *state.Node) *outlook {
 	return o
 }
 
-func (j *Judge) removeEndings(k *sketch, n *state.Node, ends func(*state.Allocation, events.Time) bool) {
-	for a, end := range j.s.Endings(n) {
-		if ends(a, end) {
+func (j *Judge) removeEndings(k *sketch, n *state.Node, ends func(*state.Allocation) bool) {
+	for a := range j.s.Endings(n) {
+		if ends(a) {
 			k.remove(j.s, a)
 		}
 	}
@@ -131,7 +131,7 @@ func (j *Judge) forecastFor(id state.RequestID) forecast {
 			continue
 		}
 		k := sketchOf(n)
-		j.removeEndings(&k, n, func(*state.Allocation, events.Time) bool { return true })
+		j.removeEndings(&k, n, func(*state.Allocation) bool { return true })
 		f.known, f.unestimated = false, f.unestimated || j.seats(shape, n, &k) < spot.Members
 	}
 	j.forecast = f
@@ -183,19 +183,26 @@ func (j *Judge) ExpectedStart(id state.RequestID) (events.Time, bool) {
 	return start, len(maxes) > 0 // one that has its headroom waits for a node, and has reserved none
 }
 
-// headroomAt returns when enough work will have ended to lift a max, if estimates say.
-func (j *Judge) headroomAt(limit *events.Limit) (events.Time, bool) {
-	type ending struct {
-		at    events.Time
-		frees int64
-	}
-	var endings []ending
+// ending is when some work is expected to end, and how much of a limited resource that frees.
+type ending struct {
+	at    events.Time
+	frees int64
+}
+
+// endingsUnder returns, in no fixed order, those of the work under a max that is not yet past its estimate.
+func (j *Judge) endingsUnder(limit *events.Limit) (endings []ending) {
 	for id := range j.s.Charged(j.s.Account(j.accountOf(limit))) {
 		a := j.s.Allocation(id)
 		if end, expected := j.s.ExpectedEnd(a); expected && end >= j.s.Now {
 			endings = append(endings, ending{end, j.s.AskOf(a).At(j.s.Names.Slot(limit.Key))})
 		}
 	}
+	return endings
+}
+
+// headroomAt returns when enough work will have ended to lift a max, if estimates say.
+func (j *Judge) headroomAt(limit *events.Limit) (events.Time, bool) {
+	endings := j.endingsUnder(limit)
 	slices.SortFunc(endings, func(a, b ending) int { return cmp.Compare(a.at, b.at) })
 	excess := excessOver(limit)
 	for _, e := range endings {
@@ -209,10 +216,8 @@ func (j *Judge) headroomAt(limit *events.Limit) (events.Time, bool) {
 // NextOverrunUnderMaxes returns when some work under the maxes that stop a request will next be past its expected end, or 0.
 func (j *Judge) NextOverrunUnderMaxes(r *state.Request) (next events.Time) {
 	for _, limit := range j.appendMaxes(nil, r, r.Account, r.Unit()) {
-		for id := range j.s.Charged(j.s.Account(j.accountOf(&limit))) {
-			if end, expected := j.s.ExpectedEnd(j.s.Allocation(id)); expected && end >= j.s.Now {
-				next = order.Earliest(next, end+1)
-			}
+		for _, e := range j.endingsUnder(&limit) {
+			next = order.Earliest(next, e.at+1)
 		}
 	}
 	return next

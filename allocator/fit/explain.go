@@ -72,9 +72,11 @@ func (j *Judge) verdictOn(r *state.Request, account state.AccountID, hasWillingN
 		return events.VerdictLimit
 	case !hasWillingNode:
 		return events.VerdictNoRoom
+	case r.Unit() == 1:
+		return events.VerdictDelayed
 	}
 	p := j.Probe(r)
-	if p.StopWaiting(); r.Unit() > 1 && len(p.Find(nil, j.s.Account(account).Partition)) == 0 {
+	if p.StopWaiting(); len(p.Find(nil, j.s.Account(account).Partition)) == 0 {
 		return events.VerdictNoRoom
 	}
 	return events.VerdictDelayed

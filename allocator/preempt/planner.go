@@ -123,15 +123,15 @@ func (d *draft) result() Plan {
 // startsAtOnce reports whether a plan that stops nothing lets the request start now.
 // Otherwise it only waits for work that is already stopping, and no reservation need give way.
 func (d *draft) startsAtOnce(plan *Plan) bool {
+	if len(plan.Displaced) == 0 {
+		return false
+	}
 	defer d.trial.Rewind(0)
 	for _, id := range plan.Displaced {
 		d.trial.SetReservation(id, nil)
 	}
 	if d.r.Reservation != nil {
 		d.trial.SetReservation(d.id, nil)
-	}
-	if len(plan.Displaced) == 0 {
-		return false
 	}
 	for i, node := range plan.Nodes {
 		if n := d.s.Node(node); d.probe.Fits(n) {

@@ -144,13 +144,7 @@ func (v *view) dryRun(config *events.Config) error {
 	if err != nil {
 		return err
 	}
-	if reply.Rejected == nil || v.asJSON {
-		err = v.show(reply, func() string { return text.DryRun(reply) })
-	}
-	if reply.Rejected != nil {
-		return fmt.Errorf("it would be rejected: %s", reply.Rejected.Message)
-	}
-	return err
+	return v.showTrial(reply, reply.Rejected, func() string { return text.DryRun(reply) })
 }
 
 func configShowCommand(conn *connection) *cobra.Command {

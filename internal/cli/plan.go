@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"fmt"
-
 	"github.com/spf13/cobra"
 
 	"github.com/allot/allot/events"
@@ -27,13 +25,7 @@ It takes the flags of submit. The exit status is 1 if the request would be rejec
 		if err != nil {
 			return err
 		}
-		if plan.Rejected == nil || v.asJSON {
-			err = v.show(plan, func() string { return text.Plan(plan) })
-		}
-		if plan.Rejected != nil {
-			return fmt.Errorf("it would be rejected: %s", plan.Rejected.Message)
-		}
-		return err
+		return v.showTrial(plan, plan.Rejected, func() string { return text.Plan(plan) })
 	})
 	flags.add(cmd)
 	return cmd

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"fmt"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -91,3 +92,14 @@ func (v *view) show(result any, word func() string) error {
 
 // wallClock is the present of a live cluster, whose log stands still while nothing happens.
 func wallClock() events.Time { return events.Time(time.Now().UnixMilli()) }
+
+// showTrial shows what an input would do. If it would be rejected, that is the error, and only JSON is printed.
+func (v *view) showTrial(result any, rejected *events.Refusal, word func() string) (err error) {
+	if rejected == nil || v.asJSON {
+		err = v.show(result, word)
+	}
+	if rejected != nil {
+		return fmt.Errorf("it would be rejected: %s", rejected.Message)
+	}
+	return err
+}

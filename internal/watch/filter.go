@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/projector/topic"
 )
 
 // Filter keeps the decisions that pass all its parts. A part that is empty passes everything.
@@ -17,62 +18,11 @@ type Filter struct {
 	Verdict events.Verdict
 }
 
-// subject is whom and what a decision names.
-type subject struct {
-	request events.RequestID
-	// sender is the user whose input it answers, where it says so.
-	sender  string
-	nodes   []string
-	verdict events.Verdict
-}
-
-func subjectOf(fact events.Fact) subject {
-	switch f := fact.(type) {
-	case *events.Accepted:
-		return subject{request: f.Request}
-	case *events.Updated:
-		return subject{request: f.Request}
-	case *events.Dropped:
-		return subject{request: f.Request}
-	case *events.Finished:
-		return subject{request: f.Request}
-	case *events.Stalled:
-		return subject{request: f.Request}
-	case *events.VetoCleared:
-		return subject{request: f.Request}
-	case *events.Vetoed:
-		return subject{request: f.Request, verdict: f.Verdict}
-	case *events.Duplicate:
-		return subject{request: f.Request, sender: f.User}
-	case *events.Rejected:
-		return subject{request: f.Request, sender: f.User, nodes: []string{f.Node}}
-	case *events.Allocated:
-		return subject{request: f.Request, nodes: []string{f.Node}}
-	case *events.Preempting:
-		return subject{request: f.Request, nodes: []string{f.Node}}
-	case *events.Released:
-		return subject{request: f.Request, nodes: []string{f.Node}}
-	case *events.Reserved:
-		return subject{request: f.Request, nodes: f.Nodes}
-	case *events.Unreserved:
-		return subject{request: f.Request, nodes: f.Nodes}
-	case *events.NodeJoined:
-		return subject{nodes: []string{f.Node}}
-	case *events.NodeChanged:
-		return subject{sender: f.By, nodes: []string{f.Node}}
-	case *events.NodeLost:
-		return subject{sender: f.By, nodes: []string{f.Node}}
-	case *events.Configured:
-		return subject{sender: f.By}
-	}
-	return subject{}
-}
-
 // passes leaves the topic and the queue aside.
-func (f Filter) passes(s subject) bool {
-	return (f.User == "" || f.User == s.request.User() || f.User == s.sender) &&
-		(f.Node == "" || slices.Contains(s.nodes, f.Node)) &&
-		(f.Verdict == "" || f.Verdict == s.verdict)
+func (f Filter) passes(s topic.Names) bool {
+	return (f.User == "" || f.User == s.Request.User() || f.User == s.Sender) &&
+		(f.Node == "" || slices.Contains(s.Nodes, f.Node)) &&
+		(f.Verdict == "" || f.Verdict == s.Verdict)
 }
 
 // members are the live requests in and under a queue. Most decisions name only
@@ -84,7 +34,7 @@ type members struct {
 
 // observe takes the next decision, and reports whether it is about a member.
 func (m members) observe(fact events.Fact) bool {
-	id := subjectOf(fact).request
+	id := topic.NamesOf(fact).Request
 	if accepted, ok := fact.(*events.Accepted); ok {
 		m.place(id, accepted.Queue)
 	}

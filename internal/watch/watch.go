@@ -112,7 +112,7 @@ func (w *Watch) Decisions(ctx context.Context) iter.Seq2[events.Decision, error]
 				return
 			}
 			inQueue := w.Queue == "" || w.members.observe(d.Fact)
-			if inQueue && d.N > w.After && wanted.Covers(d.Fact.Topic()) && w.passes(subjectOf(d.Fact)) && !yield(d, nil) {
+			if inQueue && d.N > w.After && wanted.Covers(d.Fact.Topic()) && w.passes(topic.NamesOf(d.Fact)) && !yield(d, nil) {
 				return
 			}
 		}

@@ -47,9 +47,7 @@ func (s *search) try(d draft) (r result, tried bool) {
 	r = result{draft: d, level: 1, request: s.requestOf(&d), state: s.state.Clone()}
 	s.spent += trialWork + s.state.Objects()
 	for _, in := range s.inputs(&d) {
-		at := r.state.Position()
-		message := events.Message{Seq: at.Seq + 1, Time: at.Time, Subject: s.subject(in), Data: events.Encode(in.body)}
-		if rejected := s.count(&r, r.state.Step(message.Decode())); rejected {
+		if rejected := s.count(&r, r.state.Try(r.state.Position().Time, in.sender, in.body)); rejected {
 			return result{draft: d, level: 1}, true
 		}
 	}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/projector/latest"
+	"github.com/allot/allot/projector/topic"
 	"github.com/allot/allot/snapshot/kv"
 )
 
@@ -118,7 +119,8 @@ type writer struct {
 }
 
 func (w *writer) add(d events.Decision, s scope) error {
-	for _, id := range requestsOf(d.Fact) {
+	names := topic.NamesOf(d.Fact)
+	for _, id := range [...]events.RequestID{names.Request, names.For} {
 		if id != "" && (s.only == nil || *s.only == id) {
 			if err := w.tell(id, d); err != nil {
 				return err

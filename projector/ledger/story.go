@@ -21,41 +21,6 @@ type summary struct {
 	Millis    []int64          `msgpack:"millis,omitempty"` // for each of Verdicts
 }
 
-// requestsOf returns the requests that a fact names. Either may be empty.
-func requestsOf(fact events.Fact) (ids [2]events.RequestID) {
-	switch f := fact.(type) {
-	case *events.Accepted:
-		ids[0] = f.Request
-	case *events.Updated:
-		ids[0] = f.Request
-	case *events.Dropped:
-		ids[0] = f.Request
-	case *events.Duplicate:
-		ids[0] = f.Request
-	case *events.Finished:
-		ids[0] = f.Request
-	case *events.Rejected:
-		ids[0] = f.Request
-	case *events.Allocated:
-		ids[0] = f.Request
-	case *events.Preempting:
-		ids[0], ids[1] = f.Request, f.For
-	case *events.Released:
-		ids[0] = f.Request
-	case *events.Reserved:
-		ids[0] = f.Request
-	case *events.Stalled:
-		ids[0] = f.Request
-	case *events.Unreserved:
-		ids[0] = f.Request
-	case *events.Vetoed:
-		ids[0] = f.Request
-	case *events.VetoCleared:
-		ids[0] = f.Request
-	}
-	return ids
-}
-
 // tell adds a decision to a request's story.
 func (w *writer) tell(id events.RequestID, d events.Decision) error {
 	w.set(decisionsOf(id).key(d.N), d.WithoutPayload().Encode())

@@ -1,0 +1,57 @@
+package topic
+
+import "github.com/allot/allot/events"
+
+// Names are whom and what a decision names.
+type Names struct {
+	Request events.RequestID
+	// Sender is the user whose input it answers, where it says so.
+	Sender  string
+	Nodes   []string
+	Verdict events.Verdict
+	// For is the request that a preemption is for.
+	For events.RequestID
+}
+
+// NamesOf returns what a fact names. Any part may be empty.
+func NamesOf(fact events.Fact) Names {
+	switch f := fact.(type) {
+	case *events.Accepted:
+		return Names{Request: f.Request}
+	case *events.Updated:
+		return Names{Request: f.Request}
+	case *events.Dropped:
+		return Names{Request: f.Request}
+	case *events.Finished:
+		return Names{Request: f.Request}
+	case *events.Stalled:
+		return Names{Request: f.Request}
+	case *events.VetoCleared:
+		return Names{Request: f.Request}
+	case *events.Vetoed:
+		return Names{Request: f.Request, Verdict: f.Verdict}
+	case *events.Duplicate:
+		return Names{Request: f.Request, Sender: f.User}
+	case *events.Rejected:
+		return Names{Request: f.Request, Sender: f.User, Nodes: []string{f.Node}}
+	case *events.Allocated:
+		return Names{Request: f.Request, Nodes: []string{f.Node}}
+	case *events.Preempting:
+		return Names{Request: f.Request, For: f.For, Nodes: []string{f.Node}}
+	case *events.Released:
+		return Names{Request: f.Request, Nodes: []string{f.Node}}
+	case *events.Reserved:
+		return Names{Request: f.Request, Nodes: f.Nodes}
+	case *events.Unreserved:
+		return Names{Request: f.Request, Nodes: f.Nodes}
+	case *events.NodeJoined:
+		return Names{Nodes: []string{f.Node}}
+	case *events.NodeChanged:
+		return Names{Sender: f.By, Nodes: []string{f.Node}}
+	case *events.NodeLost:
+		return Names{Sender: f.By, Nodes: []string{f.Node}}
+	case *events.Configured:
+		return Names{Sender: f.By}
+	}
+	return Names{}
+}

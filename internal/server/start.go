@@ -3,16 +3,12 @@ package server
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"path/filepath"
 
-	"github.com/nats-io/nats.go"
-
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/internal/api"
-	"github.com/allot/allot/internal/broker"
 	"github.com/allot/allot/internal/journal"
 	"github.com/allot/allot/internal/processor"
 	"github.com/allot/allot/projector"
@@ -24,7 +20,10 @@ func (s *Server) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := s.openLogs(ctx); err != nil {
+	if err := s.connect(); err != nil {
+		return err
+	}
+	if s.log, err = journal.Create(ctx, s.conn, s.options.Cluster); err != nil {
 		return err
 	}
 	// The config goes first, ahead of the clients that are waiting for the broker.
@@ -75,39 +74,6 @@ func (s *Server) claim() (net.Listener, error) {
 	s.onClose(func() { _ = listener.Close() })
 	s.httpURL = "http://" + listener.Addr().String()
 	return listener, nil
-}
-
-func (s *Server) openLogs(ctx context.Context) (err error) {
-	connect := s.options.Connect
-	if connect == nil {
-		embedded, err := broker.Start(s.options.Access, s.options.DataDir, s.options.Listen, s.options.Logger)
-		if err != nil {
-			return err
-		}
-		s.onClose(embedded.Close)
-		connect, s.clientURL = embedded.Connect, embedded.URL()
-	}
-	s.conn, err = connect(
-		nats.Name("allot serve"),
-		nats.MaxReconnects(-1),
-		// A tick that waited out an outage in a buffer would find every node silent.
-		nats.ReconnectBufSize(-1),
-		// A publish that permissions deny only times out, and this is where the reason comes.
-		nats.ErrorHandler(func(_ *nats.Conn, sub *nats.Subscription, err error) {
-			// A log's reader has no room for a status message once it is a whole read-ahead behind. It loses nothing by that.
-			if errors.Is(err, nats.ErrSlowConsumer) && sub.Type() == nats.ChanSubscription {
-				return
-			}
-			s.options.Logger.Warn("the connection to the broker reports an error", "cause", err)
-		}),
-	)
-	if err != nil {
-		return err
-	}
-	s.onClose(s.conn.Close)
-	s.clientURL = cmp.Or(s.clientURL, s.conn.ConnectedUrlRedacted())
-	s.log, err = journal.Create(ctx, s.conn, s.options.Cluster)
-	return err
 }
 
 // startPipeline starts the processor and the projector, both from the newest checkpoint.

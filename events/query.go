@@ -116,6 +116,8 @@ type RequestQuery struct {
 
 // DecisionsQuery lists stored decisions in order. To go on, ask again with the reply's N for After.
 type DecisionsQuery struct {
+	// After, left at 0, starts at the earliest decision that is kept. Any other
+	// is refused with [CodeNotKept] if decisions that follow it are gone.
 	After uint64 `json:"after,omitempty"`
 	// Topic keeps the decisions on that topic and on those under it, as "veto"
 	// or "allocation.*.n1". It may have the wildcards of a NATS subject.

@@ -5,7 +5,7 @@ import "cmp"
 // PhaseRejected is the state, in a history, of an id that was never accepted.
 const PhaseRejected Phase = "rejected"
 
-// HistoryQuery asks for the story of a request, however long ago it finished.
+// HistoryQuery asks for the story of a request, for as long as the log keeps it.
 // All pages of one story show the same moment.
 type HistoryQuery struct {
 	Request RequestID `json:"request"`
@@ -45,6 +45,9 @@ type Story struct {
 	// Waits are in the order that the verdicts first came. A verdict holds
 	// from its veto until one with another verdict, or until nothing waits.
 	Waits []Wait `json:"waits"`
+	// Trimmed is set if the story began, or may have, in a part of the log that was trimmed, and is where
+	// that part ends. Waits and decisions are then those since, and Started is nil if it came before.
+	Trimmed *Moment `json:"trimmed,omitempty"`
 }
 
 // Wait is all the time that a request has spent under one verdict.

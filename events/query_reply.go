@@ -84,6 +84,9 @@ type DecisionsReply struct {
 	Decisions Decisions `json:"decisions"`
 	// More is true if decisions after N are stored already. Even an empty page may have more.
 	More bool `json:"more"`
+	// Trimmed is set if After was 0 and the page starts later than the first
+	// decision. It is the moment through which the log was trimmed.
+	Trimmed *Moment `json:"trimmed,omitempty"`
 }
 
 // Decisions is a list that is read without the kinds that only a later release knows.

@@ -8,7 +8,7 @@ import (
 // UsageQuery asks what was allocated over a period, by queue and user. All
 // pages of one list show the same moment and the same period.
 type UsageQuery struct {
-	// From, left at 0, is the start of the log. To, left at 0, is the time of the last input.
+	// From, left at 0, is the start of what the log keeps. To, left at 0, is the time of the last input.
 	From Time `json:"from,omitempty"`
 	To   Time `json:"to,omitempty"`
 	// Since, in place of From, is how long before its end the period starts.
@@ -27,6 +27,8 @@ type UsageReply struct {
 	// From and To are the period that was counted, which ends no later than the moment.
 	From Time `json:"from"`
 	To   Time `json:"to"`
+	// Trimmed is set if From is later than was asked for, and is the moment through which the log was trimmed.
+	Trimmed *Moment `json:"trimmed,omitempty"`
 	// Usage is by queue and then by user, and leaves out those who held nothing.
 	Usage []Usage `json:"usage"`
 	// Next is the page after this one, or empty if this is the last. Even an empty page may have one.

@@ -3,6 +3,7 @@ package projector
 import (
 	"cmp"
 	"context"
+	"errors"
 	"strings"
 	"time"
 
@@ -32,6 +33,8 @@ func (p *Projector) After(ctx context.Context, n uint64) (decisions []events.Dec
 type pinned[Key any] struct {
 	At    events.Moment `json:"at"`
 	After Key           `json:"after"`
+	// Trimmed is the first page's. A page that a trim has made differ from it is refused.
+	Trimmed *events.Moment `json:"trimmed,omitempty"`
 }
 
 func ledgerStart[Key any](p *Projector, q events.Query, token string) (pinned[Key], error) {
@@ -47,29 +50,47 @@ func ledgerStart[Key any](p *Projector, q events.Query, token string) (pinned[Ke
 	return start, err
 }
 
+// agree takes in how a page was read: what it found trimmed, or why it failed.
+func (start *pinned[Key]) agree(token string, trimmed *events.Moment, err error) error {
+	var whole events.Moment
+	moved := err == nil && *cmp.Or(trimmed, &whole) != *cmp.Or(start.Trimmed, &whole)
+	if token != "" && (moved || isNotKept(err)) {
+		return refuse(events.CodeExpired, "page: the log has been trimmed since the first page; start again")
+	}
+	start.Trimmed = trimmed
+	return err
+}
+
+func isNotKept(err error) bool {
+	refusal, ok := errors.AsType[*events.Error](err)
+	return ok && refusal.Code == events.CodeNotKept
+}
+
 func (p *Projector) history(ctx context.Context, q *events.HistoryQuery) (events.Reply, error) {
 	start, err := ledgerStart[uint64](p, q, q.Page)
 	if err != nil {
 		return nil, err
 	}
-	reply, spent := &events.HistoryReply{Moment: start.At, Decisions: events.Decisions{}}, 0
+	reply, spent, more := &events.HistoryReply{Moment: start.At, Decisions: events.Decisions{}}, 0, false
 	part := ledger.StoryPart{Request: q.Request, Accepted: q.Accepted, After: start.After}
 	reply.Story, err = p.ledger.Story(ctx, start.At, part, func(d events.Decision) bool {
 		spent += jsonSize(d) + len(",")
 		if taken := len(reply.Decisions); taken == rowLimit(q.Limit) || taken > 0 && spent > pageBytes {
-			reply.Next = pageToken(q, start)
+			more = true
 			return false
 		}
 		reply.Decisions, start.After = append(reply.Decisions, d), d.N
 		return true
 	})
-	switch {
+	switch err = start.agree(q.Page, reply.Trimmed, err); {
 	case err != nil:
 		return nil, err
 	case reply.Request == "" && q.Accepted != 0:
 		return nil, refuse(events.CodeNotFound, "decision %d did not accept a request %s", q.Accepted, q.Request)
 	case reply.Request == "":
 		return nil, refuse(events.CodeNotFound, "there has been no request %s", q.Request)
+	case more:
+		reply.Next = pageToken(q, start)
 	}
 	return reply, nil
 }
@@ -82,20 +103,31 @@ func (p *Projector) usage(ctx context.Context, q *events.UsageQuery) (events.Rep
 	part, exists := ledger.UsagePart{User: q.User, After: start.After}, false
 	part.From, part.To = period(q, start.At.Time)
 	part.Queue, exists = p.pathOf(q.Queue)
-	page := scan(func(yield func(pinned[ledger.Account], events.Usage) bool) {
-		err = p.ledger.Usage(ctx, start.At, part, func(u events.Usage) bool {
-			exists, start.After = true, ledger.Account{Queue: u.Queue, User: u.User}
-			return yield(start, u)
+	var trimmed *events.Moment
+	if start.Trimmed != nil { // another server may not have seen that trim yet
+		part.From = max(part.From, min(start.Trimmed.Time, part.To))
+	}
+	page := scan(func(yield func(ledger.Account, events.Usage) bool) {
+		trimmed, err = p.ledger.Usage(ctx, start.At, part, func(u events.Usage) bool {
+			exists = true
+			return yield(ledger.Account{Queue: u.Queue, User: u.User}, u)
 		})
 	}, q.Limit, func(u *events.Usage) bool { return len(u.ResourceSeconds) > 0 })
-	switch {
+	switch err = start.agree(q.Page, cmp.Or(trimmed, start.Trimmed), err); {
 	case err != nil:
 		return nil, err
 	case !exists && q.Page == "":
 		return nil, refuse(events.CodeNotFound, "there is no queue %.300q; one that is gone, or that shares its name, needs its path", q.Queue)
 	}
 	page.trim()
-	return &events.UsageReply{Moment: start.At, From: part.From, To: part.To, Usage: page.rows, Next: page.next(q)}, nil
+	reply := &events.UsageReply{Moment: start.At, From: part.From, To: part.To, Trimmed: start.Trimmed, Usage: page.rows}
+	if trimmed != nil {
+		reply.From = trimmed.Time
+	}
+	if start.After = page.last; page.more {
+		reply.Next = pageToken(q, start)
+	}
+	return reply, nil
 }
 
 // period returns the part of a query's period that has passed.

@@ -1,7 +1,6 @@
 package ledger
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -131,20 +130,11 @@ func (l *Ledger) resume(ctx context.Context, log Log) error {
 	return nil
 }
 
-// cursor reads the first key, which is the cursor's unless the store is empty.
 func (l *Ledger) cursor() (at cursor, err error) {
-	keys, err := l.db.NewIter(nil)
-	if err != nil {
-		return at, err
-	}
-	defer keys.Close()
-	if !keys.First() {
-		return at, keys.Error()
-	}
-	if !bytes.Equal(keys.Key(), cursorKey) {
-		return at, errors.New("it is of another version")
-	}
-	err = reader{keys}.decode(&at)
+	err = l.reading(func(r reader) error {
+		at = r.cursor
+		return nil
+	})
 	return at, err
 }
 

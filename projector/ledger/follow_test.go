@@ -88,7 +88,7 @@ func TestFollowingResumesOrStartsOver(t *testing.T) {
 		"a longer log": {busyRun(600, 1), func(string) error { return nil }, false},
 		"another version": {busyRun(200, 1), func(dir string) error {
 			return edit(dir, func(db *pebble.DB) error {
-				return errors.Join(db.DeleteRange([]byte{0}, []byte{2}, nil), db.Set([]byte{2, 'c'}, nil, nil))
+				return errors.Join(db.DeleteRange([]byte{0}, []byte{255}, nil), db.Set([]byte{1, 'c'}, nil, nil))
 			})
 		}, false},
 		"no manifest": {busyRun(200, 1), func(dir string) error {

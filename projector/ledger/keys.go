@@ -2,8 +2,11 @@ package ledger
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
+	"errors"
 	"fmt"
+	"iter"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/vmihailenco/msgpack/v5"
@@ -12,7 +15,7 @@ import (
 )
 
 // version starts every key. A store with keys of another version is built anew.
-const version = 1
+const version = 2
 
 // After the version comes a table's letter, then names that each end in a zero
 // byte, and then a number of 8 bytes, big-endian. Values are MessagePack.
@@ -21,6 +24,7 @@ const (
 	decisionTable = 'd' // request, n: a decision that names the request
 	summaryTable  = 's' // request, n: its summary after a decision that changed it
 	meterTable    = 'u' // queue, user, time: their meter after the last decision of that millisecond
+	wasteTable    = 'w' // n: the keys that are of no more use once the log is trimmed through n
 )
 
 var cursorKey = []byte{version, cursorTable}
@@ -29,6 +33,8 @@ var cursorKey = []byte{version, cursorTable}
 type cursor struct {
 	N     uint64 `msgpack:"n"`
 	Chain string `msgpack:"chain"`
+	// Opening is the moment through which the log is trimmed, and zero if it is whole.
+	Opening events.Moment `msgpack:"opening"`
 }
 
 // series is the start of keys that differ only in their number.
@@ -55,17 +61,53 @@ func (s series) past(number uint64) []byte { return append(s.key(number), 0) }
 
 func (s series) has(key []byte) bool { return len(key) == len(s)+8 && bytes.HasPrefix(key, s) }
 
+func seriesOf(key []byte) series { return key[:len(key)-8] }
 func numberOf(key []byte) uint64 { return binary.BigEndian.Uint64(key[len(key)-8:]) }
 
 // reader reads the store as it was when the reader was made.
-type reader struct{ keys *pebble.Iterator }
+type reader struct {
+	keys *pebble.Iterator
+	cursor
+}
 
-// last fills in the value with the largest number up to the given one, or leaves it alone if there is none.
-func (r reader) last(s series, through uint64, value any) error {
-	if r.keys.SeekLT(s.past(through)) && s.has(r.keys.Key()) {
-		return r.decode(value)
+// reading lends a reader of the store as it is now.
+func (l *Ledger) reading(use func(reader) error) error {
+	keys, err := l.db.NewIter(nil)
+	if err != nil {
+		return err
 	}
-	return r.keys.Error()
+	r := reader{keys: keys}
+	switch {
+	case !keys.First(): // the first key is the cursor's, unless the store is empty
+	case bytes.Equal(keys.Key(), cursorKey):
+		err = r.decode(&r.cursor)
+	default:
+		err = errors.New("it is of another version")
+	}
+	if err = cmp.Or(err, keys.Error()); err == nil {
+		err = use(r)
+	}
+	return cmp.Or(err, keys.Close())
+}
+
+// last fills in the value with the largest number up to the given one, and
+// returns its key. If there is none, it leaves the value alone and returns nil.
+func (r reader) last(s series, through uint64, value any) ([]byte, error) {
+	if r.keys.SeekLT(s.past(through)) && s.has(r.keys.Key()) {
+		return bytes.Clone(r.keys.Key()), r.decode(value)
+	}
+	return nil, r.keys.Error()
+}
+
+// between stops the reader at each key with a number in a range, and yields the number.
+func (r reader) between(s series, after, through uint64) iter.Seq[uint64] {
+	return func(yield func(uint64) bool) {
+		for ok := r.keys.SeekGE(s.past(after)); ok && s.has(r.keys.Key()); ok = r.keys.Next() {
+			if number := numberOf(r.keys.Key()); number > through || !yield(number) {
+				return
+			}
+		}
+	}
 }
 
 func (r reader) decode(value any) error {
@@ -87,4 +129,8 @@ func (w *writer) put(key []byte, value any) {
 
 func (w *writer) set(key, data []byte) {
 	_ = w.batch.Set(key, data, nil) // only a batch with an index can fail
+}
+
+func (w *writer) delete(key []byte) {
+	_ = w.batch.Delete(key, nil) // as in set
 }

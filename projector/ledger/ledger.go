@@ -1,6 +1,7 @@
 // Package ledger projects the decision log into Pebble, as each request's story
 // and each user's usage. Nothing in it is ever changed by a later decision, so
-// it can be read as of any moment that it has passed. It is no promise to other programs.
+// it can be read as of any moment that it has passed and that the log still keeps.
+// It is no promise to other programs.
 package ledger
 
 import (
@@ -45,6 +46,8 @@ type scope struct {
 	noUsage bool
 }
 
+func (s scope) tells(id events.RequestID) bool { return id != "" && (s.only == nil || *s.only == id) }
+
 // New returns the ledger in a folder, which [Ledger.Follow] opens and keeps up to date.
 func New(dir string, logger *slog.Logger) *Ledger {
 	return &Ledger{dir: dir, logger: logger, hurry: make(chan struct{}, 1), damage: make(chan error, 1)}
@@ -85,29 +88,37 @@ func (l *Ledger) record(decisions []events.Decision, chain string) error {
 	if len(decisions) == 0 {
 		return nil
 	}
-	before, err := l.db.NewIter(nil)
-	if err != nil {
-		return err
-	}
-	defer before.Close()
-	w := writer{reader: reader{before}, batch: l.db.NewBatch(), summaries: map[events.RequestID]*summary{}, meters: map[Account]*meter{}}
-	defer w.batch.Close()
-	for _, d := range decisions {
-		if err := w.add(d, l.scope); err != nil {
+	return l.write(func(w *writer) error {
+		for _, d := range decisions {
+			if err := w.add(d, l.scope); err != nil {
+				return err
+			}
+		}
+		w.putMeters()
+		w.N, w.Chain = decisions[len(decisions)-1].N, chain
+		if l.scope == (scope{}) { // the others are never trimmed
+			w.put(wastes.key(w.N), w.waste)
+		}
+		return nil
+	})
+}
+
+// write commits all of a change or nothing, with the cursor as the change leaves it.
+func (l *Ledger) write(change func(*writer) error) error {
+	return l.reading(func(before reader) error {
+		w := writer{reader: before, batch: l.db.NewBatch(), summaries: map[events.RequestID]*summary{}, meters: map[Account]*meter{}}
+		defer w.batch.Close()
+		if err := change(&w); err != nil {
 			return err
 		}
-	}
-	for a, m := range w.meters {
-		w.putMeter(a, m)
-	}
-	last := decisions[len(decisions)-1].N
-	w.put(cursorKey, cursor{N: last, Chain: chain})
-	// The log has all that a crash could lose.
-	if err := w.batch.Commit(pebble.NoSync); err != nil {
-		return err
-	}
-	l.reached.Store(last)
-	return nil
+		w.put(cursorKey, w.cursor)
+		// The log has all that a crash could lose.
+		if err := w.batch.Commit(pebble.NoSync); err != nil {
+			return err
+		}
+		l.reached.Store(w.N)
+		return nil
+	})
 }
 
 // writer gathers a batch. It reads the store as it was before, and so keeps what it has changed in maps.
@@ -116,12 +127,13 @@ type writer struct {
 	batch     *pebble.Batch
 	summaries map[events.RequestID]*summary
 	meters    map[Account]*meter
+	waste     waste
 }
 
 func (w *writer) add(d events.Decision, s scope) error {
 	names := topic.NamesOf(d.Fact)
 	for _, id := range [...]events.RequestID{names.Request, names.For} {
-		if id != "" && (s.only == nil || *s.only == id) {
+		if s.tells(id) {
 			if err := w.tell(id, d); err != nil {
 				return err
 			}
@@ -136,18 +148,25 @@ func (w *writer) add(d events.Decision, s scope) error {
 // errReplaced means that the store was closed between a wait and a read.
 var errReplaced = errors.New("the store was replaced")
 
-// read waits until the ledger has decision n, and then looks. A look that fails has the store made anew.
-func (l *Ledger) read(ctx context.Context, n uint64, look func(reader) error) error {
-	for {
+// read waits until the ledger has come to a moment, and then looks. A look
+// that fails, but for a refusal, has the store made anew.
+func (l *Ledger) read(ctx context.Context, at events.Moment, look func(reader) error) error {
+	lookIfKept := func(r reader) error {
+		if at.N < r.Opening.N || at.Time < r.Opening.Time {
+			return r.notKept("the moment of input %d is no longer kept", at.Seq)
+		}
+		return look(r)
+	}
+	for n := at.N; ; {
 		if l.reached.Load() < n {
 			offer(l.hurry, struct{}{})
 		}
 		if reached, err := l.reached.Await(ctx, func(reached uint64) bool { return reached >= n }); err != nil {
 			return unavailable("history and usage are being built, and have reached decision %d of %d", reached, n)
 		}
-		switch err := l.look(n, look); {
-		case err == nil:
-			return nil
+		switch err := l.look(n, lookIfKept); {
+		case err == nil || isRefusal(err):
+			return err
 		case !errors.Is(err, errReplaced):
 			return unavailable("history and usage are damaged, and will be built anew: %v", err)
 		}
@@ -163,14 +182,16 @@ func (l *Ledger) look(n uint64, look func(reader) error) error {
 	case l.reached.Load() < n:
 		return errReplaced
 	}
-	keys, err := l.db.NewIter(nil)
-	if err == nil {
-		err = errors.Join(look(reader{keys}), keys.Close())
-	}
-	if err != nil {
+	err := l.reading(look)
+	if err != nil && !isRefusal(err) {
 		offer(l.damage, err)
 	}
 	return err
+}
+
+func isRefusal(err error) bool {
+	refusal, ok := errors.AsType[*events.Error](err)
+	return ok && refusal.Code == events.CodeNotKept
 }
 
 func unavailable(format string, args ...any) error {

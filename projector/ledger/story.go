@@ -19,25 +19,38 @@ type summary struct {
 	Since     events.Time      `msgpack:"since,omitempty"`
 	Verdicts  []events.Verdict `msgpack:"verdicts,omitempty"`
 	Millis    []int64          `msgpack:"millis,omitempty"` // for each of Verdicts
+
+	key []byte // where it was last stored
 }
 
 // tell adds a decision to a request's story.
-func (w *writer) tell(id events.RequestID, d events.Decision) error {
-	w.set(decisionsOf(id).key(d.N), d.WithoutPayload().Encode())
+func (w *writer) tell(id events.RequestID, d events.Decision) (err error) {
+	key := decisionsOf(id).key(d.N)
+	w.set(key, d.WithoutPayload().Encode())
+	w.waste.add(key)
 	s := w.summaries[id]
 	if s == nil {
 		s = new(summary)
 		w.summaries[id] = s
 		if d.Fact.Kind() != events.KindAccepted {
-			if err := w.last(summariesOf(id), d.N, s); err != nil {
+			if s.key, err = w.last(summariesOf(id), d.N, s); err != nil {
 				return err
 			}
 		}
 	}
 	if s.apply(d) {
-		w.put(summariesOf(id).key(d.N), s)
+		w.putSummary(id, d.N, s)
 	}
 	return nil
+}
+
+func (w *writer) putSummary(id events.RequestID, n uint64, s *summary) {
+	w.waste.add(s.key)
+	s.key = summariesOf(id).key(n)
+	w.put(s.key, s)
+	if s.Finished != nil {
+		w.waste.add(s.key)
+	}
 }
 
 func (s *summary) apply(d events.Decision) (changed bool) {
@@ -105,37 +118,107 @@ type StoryPart struct {
 }
 
 // Story sums up a request as of a moment, and gives its decisions to take until
-// that returns false. Its Request is empty if the log has no such request.
+// that returns false. Its Request is empty if the log has never had such a
+// request. If the log may have had one before a trim, it is refused as not kept.
 //
 // A story runs until its id is accepted again. The first with an id also has what was rejected before it.
 func (l *Ledger) Story(ctx context.Context, at events.Moment, part StoryPart, take func(events.Decision) bool) (story events.Story, err error) {
-	err = l.read(ctx, at.N, func(r reader) error {
-		s, through, err := r.findSummary(part, at.N)
-		if err != nil || part.Accepted != 0 && s.Accepted != part.Accepted {
-			return err
-		}
-		var earlier summary
-		if err := r.last(summariesOf(part.Request), max(s.Accepted, 1)-1, &earlier); err != nil {
-			return err
-		}
-		if earlier.Accepted != 0 {
-			part.After = max(part.After, s.Accepted-1)
-		}
-		found, err := r.decisions(decisionsOf(part.Request), part.After, through, take)
-		if found || s.Accepted != 0 {
-			story = s.story(part.Request, at.Time)
-			story.Earlier = earlier.Accepted
+	err = l.read(ctx, at, func(r reader) error {
+		story, err = r.story(at, part, take)
+		if err == nil && story.Request == "" && r.Opening.N > 0 && part.Accepted <= r.Opening.N {
+			return r.notKept("nothing is kept of such a request %s, if there was one", part.Request)
 		}
 		return err
 	})
 	return story, err
 }
 
+func (r reader) story(at events.Moment, part StoryPart, take func(events.Decision) bool) (none events.Story, err error) {
+	s, through, err := r.findSummary(part, at.N)
+	if err != nil || part.Accepted != 0 && s.Accepted != part.Accepted {
+		return none, err
+	}
+	earlier, err := r.summary(part.Request, max(s.Accepted, 1)-1)
+	if err != nil {
+		return none, err
+	}
+	if earlier.Accepted != 0 {
+		part.After = max(part.After, s.Accepted-1)
+	}
+	found, err := r.decisions(part.Request, part.After, through, take)
+	if err != nil || !found && s.Accepted == 0 {
+		return none, err
+	}
+	if r.Opening.N > 0 && s.Accepted <= r.Opening.N {
+		return r.restOfStory(part.Request, s, through, at.Time)
+	}
+	story := s.story(part.Request, at.Time)
+	story.Earlier = earlier.Accepted
+	return story, nil
+}
+
+// restOfStory sums up what is kept of a story whose start was trimmed. It uses
+// no more of that start than a checkpoint has, so that all servers tell the same.
+func (r reader) restOfStory(id events.RequestID, s summary, through uint64, now events.Time) (story events.Story, err error) {
+	if s.Accepted == 0 {
+		story, err = r.aftermath(id, through)
+	} else {
+		err = r.recount(id, &s, through)
+		story = s.story(id, now)
+	}
+	story.Trimmed = &r.Opening
+	return story, err
+}
+
+// aftermath is the story of an id that no kept request has had. Only one that had finished can have had a duplicate.
+func (r reader) aftermath(id events.RequestID, through uint64) (events.Story, error) {
+	story := new(summary).story(id, 0)
+	_, err := r.decisions(id, 0, through, func(d events.Decision) bool {
+		if d.Fact.Kind() == events.KindDuplicate {
+			story.State = events.PhaseFinished
+		}
+		return story.State == events.PhaseRejected
+	})
+	return story, err
+}
+
+// recount makes the summary of a request that was live at the opening count from there.
+func (r reader) recount(id events.RequestID, s *summary, through uint64) error {
+	first, err := r.summary(id, r.Opening.N)
+	if err != nil {
+		return err
+	}
+	if first.Started != nil {
+		s.Started = nil
+	}
+	s.Verdict, s.Verdicts, s.Millis = "", nil, nil
+	s.turnTo(first.Verdict, r.Opening.Time)
+	for range r.between(summariesOf(id), r.Opening.N, through) {
+		var next summary
+		if err := r.decode(&next); err != nil {
+			return err
+		}
+		s.turnTo(next.Verdict, max(next.Since, r.Opening.Time))
+	}
+	return r.keys.Error()
+}
+
+// summary returns a request's summary as of decision n, which is empty if it had finished by the opening.
+func (r reader) summary(id events.RequestID, n uint64) (s summary, err error) {
+	if n < r.Opening.N {
+		return s, nil
+	}
+	key, err := r.last(summariesOf(id), n, &s)
+	if s.Finished != nil && numberOf(key) <= r.Opening.N {
+		s = summary{}
+	}
+	return s, err
+}
+
 // findSummary goes back through the requests that have had an id, and also returns the n at which the story ends.
 func (r reader) findSummary(part StoryPart, through uint64) (summary, uint64, error) {
 	for {
-		var s summary
-		err := r.last(summariesOf(part.Request), through, &s)
+		s, err := r.summary(part.Request, through)
 		if err != nil || part.Accepted == 0 || s.Accepted <= part.Accepted {
 			return s, through, err
 		}
@@ -143,8 +226,8 @@ func (r reader) findSummary(part StoryPart, through uint64) (summary, uint64, er
 	}
 }
 
-func (r reader) decisions(of series, after, through uint64, take func(events.Decision) bool) (found bool, err error) {
-	for ok := r.keys.SeekGE(of.past(after)); ok && of.has(r.keys.Key()) && numberOf(r.keys.Key()) <= through; ok = r.keys.Next() {
+func (r reader) decisions(id events.RequestID, after, through uint64, take func(events.Decision) bool) (found bool, err error) {
+	for range r.between(decisionsOf(id), max(after, r.Opening.N), through) {
 		data, err := r.keys.ValueAndErr()
 		if err != nil {
 			return found, err

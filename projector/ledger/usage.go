@@ -23,6 +23,8 @@ type Account struct {
 type meter struct {
 	Time  events.Time     `msgpack:"time"`
 	Dials map[string]dial `msgpack:"dials"`
+
+	key []byte // where it was last stored
 }
 
 // dial is one resource: Held is a sum of quantities, and Used of quantities times milliseconds.
@@ -39,9 +41,18 @@ func (m *meter) advance(to events.Time) {
 	m.Time = to
 }
 
-func (r reader) meterAt(a Account, at events.Time) (*meter, error) {
-	m := &meter{Dials: map[string]dial{}}
-	err := r.last(metersOf(a), uint64(at), m)
+func (m *meter) idle() bool {
+	for _, d := range m.Dials {
+		if d.Held.Sign() != 0 {
+			return false
+		}
+	}
+	return true
+}
+
+func (r reader) meterAt(a Account, at events.Time) (m *meter, err error) {
+	m = &meter{Dials: map[string]dial{}}
+	m.key, err = r.last(metersOf(a), uint64(at), m)
 	m.advance(at)
 	return m, err
 }
@@ -81,7 +92,21 @@ func (w *writer) hold(grant *events.Grant, now events.Time, times int64) (err er
 	return nil
 }
 
-func (w *writer) putMeter(a Account, m *meter) { w.put(metersOf(a).key(uint64(m.Time)), m) }
+func (w *writer) putMeter(a Account, m *meter) {
+	if key := metersOf(a).key(uint64(m.Time)); !bytes.Equal(key, m.key) {
+		w.waste.add(m.key)
+		m.key = key
+	}
+	w.put(m.key, m)
+}
+
+func (w *writer) putMeters() {
+	for a, m := range w.meters {
+		if w.putMeter(a, m); m.idle() {
+			w.waste.Idle = append(w.waste.Idle, m.key)
+		}
+	}
+}
 
 // UsagePart picks accounts and a period.
 type UsagePart struct {
@@ -95,30 +120,62 @@ type UsagePart struct {
 
 // Usage gives take each account under a queue, in order, until it returns
 // false. One that is another user's, or held nothing, has no resource-seconds.
-func (l *Ledger) Usage(ctx context.Context, at events.Moment, part UsagePart, take func(events.Usage) bool) error {
-	prefix := append([]byte{version, meterTable}, part.Queue...)
-	return l.read(ctx, at.N, func(r reader) error {
-		for a := part.After; ; {
-			start := metersOf(a).past(math.MaxUint64)
-			if bytes.Compare(start, prefix) < 0 {
-				start = prefix
-			}
-			if !r.keys.SeekGE(start) || !bytes.HasPrefix(r.keys.Key(), prefix) {
-				return r.keys.Error()
-			}
-			names := strings.SplitN(string(r.keys.Key()[len(newSeries(meterTable)):]), "\x00", 3)
-			if len(names) < 3 {
-				return errors.New("a meter's key lacks its names")
-			}
-			if a = (Account{names[0], names[1]}); !strings.HasPrefix(a.Queue+".", part.Queue+".") {
-				continue
-			}
-			usage, err := r.usage(a, part)
-			if err != nil || !take(usage) {
-				return err
-			}
+//
+// If the period starts in a part of the log that was trimmed, it counts from the end of that part, and returns that moment.
+func (l *Ledger) Usage(ctx context.Context, at events.Moment, part UsagePart, take func(events.Usage) bool) (trimmed *events.Moment, err error) {
+	err = l.read(ctx, at, func(r reader) error {
+		if part.To < r.Opening.Time {
+			return r.notKept("usage up to %s is no longer kept", events.AtTime(part.To))
 		}
+		if part.From < r.Opening.Time {
+			part.From, trimmed = r.Opening.Time, &r.Opening
+		}
+		return r.usages(part, take)
 	})
+	return trimmed, err
+}
+
+func (r reader) usages(part UsagePart, take func(events.Usage) bool) error {
+	prefix := append([]byte{version, meterTable}, part.Queue...)
+	for a := part.After; ; {
+		start := metersOf(a).past(math.MaxUint64)
+		if bytes.Compare(start, prefix) < 0 {
+			start = prefix
+		}
+		if !r.keys.SeekGE(start) || !bytes.HasPrefix(r.keys.Key(), prefix) {
+			return r.keys.Error()
+		}
+		names := strings.SplitN(string(r.keys.Key()[len(newSeries(meterTable)):]), "\x00", 3)
+		if len(names) < 3 {
+			return errors.New("a meter's key lacks its names")
+		}
+		if a = (Account{names[0], names[1]}); !strings.HasPrefix(a.Queue+".", part.Queue+".") {
+			continue
+		}
+		switch key, err := r.closed(metersOf(a)); {
+		case err != nil:
+			return err
+		case key != nil:
+			continue
+		}
+		usage, err := r.usage(a, part)
+		if err != nil || !take(usage) {
+			return err
+		}
+	}
+}
+
+// closed returns the key of an account's last meter if it has held nothing since the opening, and otherwise nil.
+func (r reader) closed(meters series) ([]byte, error) {
+	if r.Opening.N == 0 {
+		return nil, nil
+	}
+	var m meter
+	key, err := r.last(meters, math.MaxUint64, &m)
+	if m.Time > r.Opening.Time || !m.idle() {
+		key = nil
+	}
+	return key, err
 }
 
 func (r reader) usage(a Account, part UsagePart) (events.Usage, error) {

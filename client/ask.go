@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/nats-io/nats.go"
 
@@ -31,7 +32,7 @@ func (c *Client) Ask(ctx context.Context, q events.Query) (events.Reply, error) 
 	}
 	subject, reply := c.link.cluster.QuerySubject(string(q.Name()), c.name), q.NewReply()
 	request := func(ctx context.Context) error {
-		msg, err := c.link.conn.RequestWithContext(ctx, subject, parameters)
+		msg, err := c.link.request(ctx, subject, parameters, usualWait(q))
 		if err != nil {
 			return err
 		}
@@ -43,6 +44,44 @@ func (c *Client) Ask(ctx context.Context, q events.Query) (events.Reply, error) 
 		return nil, err
 	}
 	return reply, nil
+}
+
+// usualWait is how long a query may take before its silence is suspect. It is
+// longer for those that a server works hard on, so that few are done twice.
+func usualWait(q events.Query) time.Duration {
+	why, isWhy := q.(*events.WhyQuery)
+	name := q.Name()
+	if isWhy && why.Fix || name == events.QueryPlan || name == events.QueryDryRun || name == events.QueryDemand ||
+		events.WhenOf(q) != "" {
+		return attemptTimeout / 2
+	}
+	return time.Second
+}
+
+// request returns the first reply to a query. NATS gives each query to one
+// server, which may hang, so it sends another copy after ever longer waits.
+func (l *link) request(ctx context.Context, subject string, parameters []byte, wait time.Duration) (*nats.Msg, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	type outcome struct {
+		msg *nats.Msg
+		err error
+	}
+	first := make(chan outcome, 1)
+	for ; ; wait *= 2 {
+		go func() {
+			msg, err := l.conn.RequestWithContext(ctx, subject, parameters)
+			select {
+			case first <- outcome{msg, err}:
+			default:
+			}
+		}()
+		select {
+		case got := <-first:
+			return got.msg, got.err
+		case <-time.After(wait):
+		}
+	}
 }
 
 func decodeReply(msg *nats.Msg, reply events.Reply) error {

@@ -55,6 +55,9 @@ func Connect(options Options) (*Client, error) {
 		nats.CustomInboxPrefix(events.InboxPrefix(options.Name)),
 		nats.MaxReconnects(-1),
 		nats.ReconnectWait(reconnectWait),
+		// A NATS server that hangs keeps its connections open, and must be left long before a node is missed.
+		nats.PingInterval(time.Second),
+		nats.MaxPingsOutstanding(2),
 		// A buffered input would be sent long after its caller had given up.
 		nats.ReconnectBufSize(-1),
 	}

@@ -11,11 +11,7 @@ import (
 	"github.com/allot/allot/events"
 )
 
-const (
-	reconcileEvery   = 30 * time.Second
-	slowestHeartbeat = 15 * time.Second
-	beatsPerTimeout  = 4
-)
+const reconcileEvery = 30 * time.Second
 
 // Node describes a machine, and says how it runs work.
 type Node struct {
@@ -84,6 +80,7 @@ type nodeRunner struct {
 	*Client
 	node        Node
 	work        *work
+	receipts    receipts
 	timeout     atomic.Int64 // the cluster's node_timeout
 	newInterval chan struct{}
 }
@@ -114,10 +111,9 @@ func (r *nodeRunner) describe(ctx context.Context) error {
 
 // reconcile makes the work match the server's view of the node.
 func (r *nodeRunner) reconcile(ctx context.Context) error {
-	session := r.link.session()
 	view, err := r.view(ctx)
 	if hasCode(err, events.CodeNotFound) || err == nil && view.Node.Lost {
-		r.work.match(ctx, session, nil)
+		r.work.match(ctx, time.Time{}, nil)
 		if err = r.describe(ctx); err == nil {
 			view, err = r.view(ctx)
 		}
@@ -128,7 +124,7 @@ func (r *nodeRunner) reconcile(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r.work.match(ctx, session, view.Allocations)
+	r.work.match(ctx, r.receipts.covered(view.Seq), view.Allocations)
 	if timeout := int64(view.NodeTimeout); r.timeout.Swap(timeout) != timeout {
 		signal(r.newInterval)
 	}
@@ -155,47 +151,10 @@ func (r *nodeRunner) view(ctx context.Context) (*events.NodeReply, error) {
 	return view, nil
 }
 
-// beat sends heartbeats until the context ends. One that fails is not sent
-// again, since its list would be stale: a new one soon takes its place.
-func (r *nodeRunner) beat(ctx context.Context) {
-	for failed := false; ; {
-		pause := r.interval()
-		if failed {
-			pause = min(pause, longestPause)
-		}
-		select {
-		case <-ctx.Done():
-			return
-		case <-r.newInterval:
-		case <-time.After(pause):
-		}
-		failed = r.link.attempt(ctx, r.heartbeat) != nil
-	}
-}
-
-func (r *nodeRunner) heartbeat(ctx context.Context) error {
-	beat := &events.Heartbeat{Running: r.work.running()}
-	if len(events.Encode(beat)) > events.MaxBodyBytes {
-		beat.Running = nil
-	}
-	one, err := r.seal(Input{Body: beat})
-	if err != nil {
-		return err
-	}
-	return r.link.send(ctx, one)
-}
-
 // complete reports the end of an allocation until that is acknowledged, or the context ends.
 func (r *nodeRunner) complete(ctx context.Context, report *events.Complete) {
 	for r.Publish(ctx, Input{Body: report}) != nil && sleep(ctx, longestPause) == nil {
 	}
-}
-
-func heartbeatInterval(timeout events.Duration) time.Duration {
-	if timeout == 0 {
-		return slowestHeartbeat
-	}
-	return min(time.Duration(timeout)/beatsPerTimeout, slowestHeartbeat)
 }
 
 // KeepAlive sends bare heartbeats for nodes that have joined, often enough for

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/allot/allot/events"
 )
@@ -18,8 +19,8 @@ type work struct {
 	tasks map[events.AllocationID]*task
 	// cleared is closed once all that has been killed so far has ended.
 	cleared chan struct{}
-	// session is the one in which the tasks last matched the server's view.
-	session context.Context
+	// covered is a time before which the view that the tasks last matched takes in every input.
+	covered time.Time
 }
 
 // task is an allocation that the server lists, whether or not it still runs.
@@ -29,8 +30,8 @@ type task struct {
 	// warning carries the one warning to stop, and warned is true once that is sent.
 	warning chan events.AllocationView
 	warned  bool
-	// settled is true once the node has no more to do or say about it.
-	settled bool
+	// settled is when the node had no more to do or say about it, and is zero until then.
+	settled time.Time
 }
 
 func newWork(node Node, report func(context.Context, *events.Complete)) *work {
@@ -49,15 +50,15 @@ func (w *work) ignore(allocations []events.AllocationView) {
 	defer w.mu.Unlock()
 	clear(w.tasks)
 	for _, a := range allocations {
-		w.tasks[a.Allocation] = &task{kill: func() {}, ended: closed(), warned: true, settled: true}
+		w.tasks[a.Allocation] = &task{kill: func() {}, ended: closed(), warned: true, settled: time.Now()}
 	}
 }
 
 // match kills what is not among the allocations, and starts those that are new once the killed have ended.
-func (w *work) match(ctx, session context.Context, allocations []events.AllocationView) {
+func (w *work) match(ctx context.Context, covered time.Time, allocations []events.AllocationView) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.session = session
+	w.covered = covered
 	wanted := make(map[events.AllocationID]bool, len(allocations))
 	for _, a := range allocations {
 		wanted[a.Allocation] = true
@@ -114,7 +115,9 @@ func (w *work) start(ctx context.Context, a events.AllocationView) *task {
 		}
 		w.mu.Lock()
 		defer w.mu.Unlock()
-		t.settled = ctx.Err() == nil
+		if ctx.Err() == nil {
+			t.settled = time.Now()
+		}
 	})
 	return t
 }
@@ -140,19 +143,25 @@ func (w *work) perform(ctx context.Context, a events.Allocated, warning <-chan e
 	return report
 }
 
-// running returns the list for a heartbeat. After a reconnection it is nil, which
-// says nothing, until the node has learned what was allocated while it was away.
-func (w *work) running() []events.AllocationID {
+// running returns the list for a heartbeat, or nil, which says nothing.
+//
+// A list loses whatever old allocation it lacks, and the node may not have
+// heard of one yet: the processor may be behind, or a broker that hangs may
+// store the heartbeat long after it was sent. So there is a list only if the
+// view is younger than maxAge, and shows something that the node will not run.
+func (w *work) running(maxAge time.Duration) []events.AllocationID {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.session == nil || w.session.Err() != nil {
-		return nil
-	}
-	ids := make([]events.AllocationID, 0, len(w.tasks))
+	ids, disowns := make([]events.AllocationID, 0, len(w.tasks)), false
 	for id, t := range w.tasks {
-		if !t.settled {
+		if t.settled.IsZero() {
 			ids = append(ids, id)
+		} else if t.settled.Before(w.covered) {
+			disowns = true
 		}
+	}
+	if !disowns || time.Since(w.covered) >= maxAge {
+		return nil
 	}
 	slices.Sort(ids)
 	return ids

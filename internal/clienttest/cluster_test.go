@@ -23,14 +23,24 @@ type cluster struct {
 
 func start(t testing.TB, config *events.Config) *cluster {
 	t.Helper()
+	c := prepare(t, config)
+	c.resume()
+	c.options.Listen = strings.TrimPrefix(c.ClientURL(), "nats://")
+	return c
+}
+
+// prepare returns a cluster whose server has yet to be started, by resume.
+func prepare(t testing.TB, config *events.Config) *cluster {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	c := &cluster{t: t, ctx: ctx, options: server.Options{
 		DataDir: t.TempDir(), Listen: "127.0.0.1:0", HTTP: "127.0.0.1:0", Config: config,
 	}}
 	t.Cleanup(cancel)
-	c.resume()
-	t.Cleanup(func() { _ = c.Close() })
-	c.options.Listen = strings.TrimPrefix(c.ClientURL(), "nats://")
+	t.Cleanup(func() {
+		if c.Server != nil {
+			_ = c.Close()
+		}
+	})
 	return c
 }
 

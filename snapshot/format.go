@@ -25,6 +25,25 @@ type Header struct {
 	Origin   Origin   `json:"origin"`
 }
 
+// Checkpoint is the state at a place in the logs.
+type Checkpoint struct {
+	Header
+	Image *state.Image
+}
+
+// Read reads a whole checkpoint.
+func Read(r io.Reader) (*Checkpoint, error) {
+	reader, err := NewReader(r)
+	if err != nil {
+		return nil, err
+	}
+	image, err := reader.Image()
+	if err != nil {
+		return nil, err
+	}
+	return &Checkpoint{reader.Header, image}, nil
+}
+
 // Write writes a checkpoint one record at a time, so it needs little memory beyond the image.
 func Write(w io.Writer, header Header, image *state.Image) error {
 	outer := msgpack.NewEncoder(w)

@@ -33,7 +33,8 @@ func (p Position) Sequence(n uint64) uint64 {
 // Origin identifies the logs that a checkpoint was taken from. Sequences alone
 // do not: a stream that is made anew, or loses its tail, uses them again.
 type Origin struct {
-	// InputsCreated and DecisionsCreated are when the streams were made, in Unix nanoseconds.
+	// InputsCreated and DecisionsCreated are when the streams were made, in Unix nanoseconds. A restore
+	// from a backup changes that, so they are only a record: the hashes say whether the logs are the same.
 	InputsCreated    int64 `json:"inputs_created"`
 	DecisionsCreated int64 `json:"decisions_created"`
 	// LastInput is the hash of the checkpoint's last input, taken alone.

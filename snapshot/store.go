@@ -49,6 +49,18 @@ func (s *Store) Save(header Header, image *state.Image) error {
 	return s.db.LogData(nil, pebble.Sync)
 }
 
+// Drop deletes the checkpoints before an input.
+func (s *Store) Drop(input uint64) error {
+	if _, found := s.lastBefore(chunkKey(input, 0)); !found {
+		return nil
+	}
+	if err := s.db.DeleteRange(chunkKey(0, 0), chunkKey(input, 0), pebble.NoSync); err != nil {
+		return err
+	}
+	// A deletion frees no room until it has left memory.
+	return s.db.Flush()
+}
+
 // Restore returns the allocator and position of the newest checkpoint at or
 // before an input. It passes over those that are damaged, and those that belongs
 // says are of other logs. With none left, it returns the start of the logs.

@@ -23,7 +23,14 @@ var (
 	ErrNoCluster = errors.New("no such cluster")
 	// ErrDamaged means that a log has a gap, or does not agree with the other. Trying again cannot help.
 	ErrDamaged = errors.New("the log is damaged")
+	// ErrTrimmed means that a log no longer holds what was asked for. To a reader with no checkpoint to go on from, it is [ErrDamaged].
+	ErrTrimmed error = trimmedError{}
 )
+
+type trimmedError struct{}
+
+func (trimmedError) Error() string { return "the log has been trimmed" }
+func (trimmedError) Unwrap() error { return ErrDamaged }
 
 // Stream is one of the two logs.
 type Stream uint8
@@ -38,6 +45,8 @@ const (
 type Journal struct {
 	js      jetstream.JetStream
 	cluster events.Cluster
+	ends    [2]highWater // for each Stream
+	catalog catalog
 }
 
 // Open opens the logs of a cluster that has been served, and changes nothing.
@@ -45,10 +54,15 @@ func Open(ctx context.Context, conn *nats.Conn, cluster events.Cluster) (*Journa
 	return open(ctx, conn, cluster, (*Journal).findStreams)
 }
 
-// Create opens a cluster's logs, and first makes those that are missing. It
-// keeps an operator's settings on one that exists, if the log can work with them.
+// Create opens a cluster's logs, and first makes those that are missing. It keeps
+// an operator's settings on one that exists, unless they could lose data.
 func Create(ctx context.Context, conn *nats.Conn, cluster events.Cluster) (*Journal, error) {
-	return open(ctx, conn, cluster, (*Journal).makeStreams)
+	return CreateReplicated(ctx, conn, cluster, 0)
+}
+
+// CreateReplicated is [Create], and gives each stream at least so many replicas.
+func CreateReplicated(ctx context.Context, conn *nats.Conn, cluster events.Cluster, replicas int) (*Journal, error) {
+	return open(ctx, conn, cluster, func(j *Journal, ctx context.Context) error { return j.makeStreams(ctx, replicas) })
 }
 
 func open(ctx context.Context, conn *nats.Conn, cluster events.Cluster, prepare func(*Journal, context.Context) error) (*Journal, error) {
@@ -75,28 +89,16 @@ func (j *Journal) findStreams(ctx context.Context) error {
 	return nil
 }
 
-func (j *Journal) makeStreams(ctx context.Context) error {
-	for _, want := range []jetstream.StreamConfig{j.inputConfig(), j.decisionConfig()} {
-		stream, err := j.js.Stream(ctx, want.Name)
-		if errors.Is(err, jetstream.ErrStreamNotFound) {
-			stream, err = j.js.CreateStream(ctx, want)
-		}
-		if err == nil {
-			err = checkConfig(stream.CachedInfo().Config, want)
-		}
-		if err != nil {
-			return fmt.Errorf("cannot use the JetStream stream %s: %w", want.Name, err)
-		}
-	}
-	return nil
-}
-
 // End is the end of a log at some moment.
 type End struct {
 	// Seq is the sequence of the last message, or 0 if there has been none.
 	Seq uint64
 	// Time is what the clock that stamps the log said.
 	Time events.Time
+	// Full says that the log's limit may be refusing messages.
+	Full bool
+	// Absent counts the log's replicas that have fallen silent.
+	Absent int
 }
 
 // End asks where a log ends now.
@@ -106,7 +108,7 @@ func (j *Journal) End(ctx context.Context, which Stream) (End, error) {
 		return End{}, err
 	}
 	info := stream.CachedInfo()
-	return End{Seq: info.State.LastSeq, Time: events.Time(info.TimeStamp.UnixMilli())}, nil
+	return End{Seq: info.State.LastSeq, Time: events.Time(info.TimeStamp.UnixMilli()), Full: isFull(info), Absent: absentReplicas(info)}, nil
 }
 
 // stream returns a handle with fresh information. Handles are not kept, as refreshing a shared one would race.
@@ -115,6 +117,15 @@ func (j *Journal) stream(ctx context.Context, which Stream) (jetstream.Stream, e
 	if which == DecisionLog {
 		name = j.cluster.DecisionStream()
 	}
+	known := j.ends[which].load()
+	stream, err := j.named(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return stream, j.ends[which].check(stream.CachedInfo(), known)
+}
+
+func (j *Journal) named(ctx context.Context, name string) (jetstream.Stream, error) {
 	stream, err := j.js.Stream(ctx, name)
 	switch {
 	case errors.Is(err, jetstream.ErrStreamNotFound):

@@ -70,7 +70,7 @@ func TestReadsInputsOfAnySizeAndSubject(t *testing.T) {
 		must(l.js.Publish(t.Context(), "allot.in.request.\xffjoe", make([]byte, l.conn.MaxPayload())))
 	}
 	read := 0
-	for m, err := range l.Inputs(t.Context()) {
+	for m, err := range l.Inputs(t.Context(), journal.Position{}) {
 		if read++; err != nil || m.Subject != "allot.in.request.\uFFFDjoe" || int64(len(m.Data)) != l.conn.MaxPayload() {
 			t.Fatalf("input %d: %d bytes on %q: %v", read, len(m.Data), m.Subject, err)
 		}
@@ -101,7 +101,7 @@ func TestAGapStopsARead(t *testing.T) {
 		}
 		l.remove(cluster.InputStream(), seq)
 		var last error
-		for m, err := range l.Inputs(t.Context()) {
+		for m, err := range l.Inputs(t.Context(), journal.Position{}) {
 			if last = err; m.Seq > seq {
 				t.Errorf("read input %d past a gap at %d", m.Seq, seq)
 			}

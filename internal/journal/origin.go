@@ -14,7 +14,7 @@ import (
 // ErrElsewhere means that a position is not one of these logs.
 var ErrElsewhere = errors.New("the position is not in these logs")
 
-// Origin identifies the logs as they are at a position that is just after a decision.
+// Origin identifies the logs as they are at a position that is after some decision.
 func (j *Journal) Origin(ctx context.Context, at Position) (snapshot.Origin, error) {
 	input, inputsCreated, err := j.get(ctx, InputLog, at.Input)
 	if err != nil {
@@ -34,19 +34,33 @@ func (j *Journal) Origin(ctx context.Context, at Position) (snapshot.Origin, err
 	}, nil
 }
 
+// Belongs reports whether a checkpoint was taken from these logs, at a place that they still hold.
+func (j *Journal) Belongs(ctx context.Context, h snapshot.Header) (bool, error) {
+	origin, err := j.Origin(ctx, h.Position)
+	if errors.Is(err, ErrElsewhere) {
+		return false, nil
+	}
+	return err == nil && origin.LastInput == h.Origin.LastInput, err
+}
+
+// Chain returns the chain value of decision n, which is not after the position.
+func (j *Journal) Chain(ctx context.Context, at Position, n uint64) (string, error) {
+	record, _, err := j.get(ctx, DecisionLog, at.Sequence(n))
+	return record.Chain, err
+}
+
 // get returns one message, and when its stream was made.
 func (j *Journal) get(ctx context.Context, which Stream, seq uint64) (record Record, created int64, err error) {
 	stream, err := j.stream(ctx, which)
 	if err != nil {
 		return Record{}, 0, err
 	}
-	info := stream.CachedInfo()
-	message, err := stream.GetMsg(ctx, seq)
+	message, err := fromLeader(stream).GetMsg(ctx, seq)
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
-		err = fmt.Errorf("%w: %s has no message %d", ErrElsewhere, info.Config.Name, seq)
+		err = fmt.Errorf("%w: %s has no message %d", ErrElsewhere, stream.CachedInfo().Config.Name, seq)
 	}
 	if err != nil {
 		return Record{}, 0, err
 	}
-	return newRecord(message), info.Created.UnixNano(), nil
+	return newRecord(message), stream.CachedInfo().Created.UnixNano(), nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/nats-io/nats.go/jetstream"
 	"github.com/synadia-io/orbit.go/jetstreamext"
 
 	"github.com/allot/allot/events"
@@ -23,9 +24,27 @@ func (j *Journal) Page(ctx context.Context, at Position, after uint64, topic str
 	if after >= at.N {
 		return nil, false, nil
 	}
+	if page, more, err = j.page(ctx, at, after, topic, limit); err != nil {
+		return nil, false, err
+	}
+	// The broker passes over what has been trimmed, before the reading or during it.
+	stream, err := j.stream(ctx, DecisionLog)
+	if err != nil {
+		return nil, false, err
+	}
+	if first := at.Sequence(after + 1); first < stream.CachedInfo().State.FirstSeq {
+		return nil, false, missing(stream, first)
+	}
+	return page, more, nil
+}
+
+func (j *Journal) page(ctx context.Context, at Position, after uint64, topic string, limit int) (page []events.Decision, more bool, err error) {
 	size, end := 0, at.Sequence(at.N)
 	for seen := at.Sequence(after+1) - 1; seen < end; {
 		records, err := j.matching(ctx, topic, seen+1, max(limit-len(page), 1))
+		if err == nil && len(records) == 0 {
+			records, err = j.nextOnLeader(ctx, topic, seen+1)
+		}
 		if err != nil || len(records) == 0 {
 			return page, false, err
 		}
@@ -66,4 +85,20 @@ func (j *Journal) matching(ctx context.Context, topic string, from uint64, count
 	}
 	// The iterator ends in silence when time runs out.
 	return records, ctx.Err()
+}
+
+// nextOnLeader returns the next message on a topic, if there is one. The replica that said there was none may be behind.
+func (j *Journal) nextOnLeader(ctx context.Context, topic string, from uint64) ([]Record, error) {
+	stream, err := j.stream(ctx, DecisionLog)
+	if err != nil {
+		return nil, err
+	}
+	switch message, err := fromLeader(stream).GetMsg(ctx, from, jetstream.WithGetMsgSubject(j.cluster.DecisionSubject(topic))); {
+	case errors.Is(err, jetstream.ErrMsgNotFound):
+		return nil, nil
+	case err != nil:
+		return nil, fmt.Errorf("cannot read decisions: %w", err)
+	default:
+		return []Record{newRecord(message)}, nil
+	}
 }

@@ -50,7 +50,7 @@ func (j *Journal) read(ctx context.Context, which Stream, last, through uint64, 
 	if err != nil {
 		return err
 	}
-	if err := checkTail(ctx, stream, last); err != nil {
+	if err := checkEnds(ctx, stream, last); err != nil {
 		return err
 	}
 	messages, stop, err := j.subscribe(ctx, stream, last+1)
@@ -59,7 +59,7 @@ func (j *Journal) read(ctx context.Context, which Stream, last, through uint64, 
 	}
 	defer stop()
 	for ; last < through; last++ {
-		message, err := nextMessage(messages)
+		message, err := nextMessage(messages, last)
 		if err != nil {
 			return err
 		}
@@ -71,8 +71,9 @@ func (j *Journal) read(ctx context.Context, which Stream, last, through uint64, 
 		record := newRecord(message)
 		// A consumer passes over deleted and corrupt messages without a word.
 		if record.Seq != last+1 {
-			return missing(stream, last+1)
+			return j.explainGap(ctx, which, last+1)
 		}
+		j.ends[which].raise(record.Seq)
 		if !yield(record, nil) {
 			break
 		}
@@ -80,24 +81,41 @@ func (j *Journal) read(ctx context.Context, which Stream, last, through uint64, 
 	return nil
 }
 
-// checkTail finds a gap at the end of a log, which no later message would give away.
-func checkTail(ctx context.Context, stream jetstream.Stream, after uint64) error {
-	end := stream.CachedInfo().State.LastSeq
-	switch {
-	case end < after:
+// checkEnds finds a gap at the end of a log, which no later message would give away, and one at its start.
+func checkEnds(ctx context.Context, stream jetstream.Stream, after uint64) error {
+	switch state := stream.CachedInfo().State; {
+	case state.LastSeq < after:
 		return missing(stream, after)
-	case end == after:
+	case state.LastSeq == after:
 		return nil
+	case state.FirstSeq > after+1:
+		return missing(stream, after+1)
+	case state.NumDeleted == 0:
+		return nil
+	default:
+		_, err := stream.GetMsg(ctx, state.LastSeq)
+		if errors.Is(err, jetstream.ErrMsgNotFound) {
+			return missing(stream, state.LastSeq)
+		}
+		return err
 	}
-	_, err := stream.GetMsg(ctx, end)
-	if errors.Is(err, jetstream.ErrMsgNotFound) {
-		return missing(stream, end)
+}
+
+// explainGap looks again at a log, which may have been trimmed under its reader.
+func (j *Journal) explainGap(ctx context.Context, which Stream, seq uint64) error {
+	stream, err := j.stream(ctx, which)
+	if err != nil {
+		return err
 	}
-	return err
+	return missing(stream, seq)
 }
 
 func missing(stream jetstream.Stream, seq uint64) error {
-	return fmt.Errorf("%w: message %d of %s is missing; restore both streams from a backup", ErrDamaged, seq, stream.CachedInfo().Config.Name)
+	info := stream.CachedInfo()
+	if seq < info.State.FirstSeq {
+		return fmt.Errorf("%w: message %d of %s is missing, as the stream starts at %d", ErrTrimmed, seq, info.Config.Name, info.State.FirstSeq)
+	}
+	return fmt.Errorf("%w: message %d of %s is missing; restore both streams from a backup", ErrDamaged, seq, info.Config.Name)
 }
 
 func (j *Journal) subscribe(ctx context.Context, stream jetstream.Stream, from uint64) (jetstream.MessagesContext, func(), error) {
@@ -126,18 +144,21 @@ func (j *Journal) subscribe(ctx context.Context, stream jetstream.Stream, from u
 	}, nil
 }
 
-func nextMessage(messages jetstream.MessagesContext) (*jetstream.RawStreamMsg, error) {
-	msg, err := messages.Next()
-	if err != nil {
-		return nil, err
+// nextMessage returns the first message after a sequence. A replica that is behind starts a consumer earlier than it was asked to.
+func nextMessage(messages jetstream.MessagesContext, after uint64) (*jetstream.RawStreamMsg, error) {
+	for {
+		msg, err := messages.Next()
+		if err != nil {
+			return nil, err
+		}
+		meta, err := msg.Metadata()
+		if err != nil {
+			return nil, err
+		}
+		if seq := meta.Sequence.Stream; seq > after {
+			return &jetstream.RawStreamMsg{Sequence: seq, Time: meta.Timestamp, Subject: msg.Subject(), Header: msg.Headers(), Data: msg.Data()}, nil
+		}
 	}
-	meta, err := msg.Metadata()
-	if err != nil {
-		return nil, err
-	}
-	return &jetstream.RawStreamMsg{
-		Sequence: meta.Sequence.Stream, Time: meta.Timestamp, Subject: msg.Subject(), Header: msg.Headers(), Data: msg.Data(),
-	}, nil
 }
 
 // awaitSync keeps a decision from reaching the disk before its input. A lone
@@ -160,15 +181,15 @@ func newRecord(m *jetstream.RawStreamMsg) Record {
 	}
 }
 
-// Inputs yields every input from the first to the one that is now the last.
-func (j *Journal) Inputs(ctx context.Context) iter.Seq2[events.Message, error] {
+// Inputs yields every input after a position, through the one that is now the last.
+func (j *Journal) Inputs(ctx context.Context, from Position) iter.Seq2[events.Message, error] {
 	return func(yield func(events.Message, error) bool) {
 		end, err := j.End(ctx, InputLog)
 		if err != nil {
 			yield(events.Message{}, err)
 			return
 		}
-		for record, err := range j.Read(ctx, InputLog, 0, end.Seq) {
+		for record, err := range j.Read(ctx, InputLog, from.Input, end.Seq) {
 			if !yield(record.Message, err) {
 				return
 			}
@@ -176,15 +197,15 @@ func (j *Journal) Inputs(ctx context.Context) iter.Seq2[events.Message, error] {
 	}
 }
 
-// Decisions yields every decision from the first to the one that is now the last, each checked against the chain.
-func (j *Journal) Decisions(ctx context.Context) iter.Seq2[Stored, error] {
+// Decisions yields every decision after a position, through the one that is now the last, each checked against the chain.
+func (j *Journal) Decisions(ctx context.Context, from Position) iter.Seq2[Stored, error] {
 	return func(yield func(Stored, error) bool) {
 		end, err := j.End(ctx, DecisionLog)
 		if err != nil {
 			yield(Stored{}, err)
 			return
 		}
-		steps := NewStepReader(ctx, j, Position{})
+		steps := NewStepReader(ctx, j, from)
 		defer steps.Close()
 		for steps.Seen() < end.Seq {
 			stored, genuine, err := steps.next(func(Step) {})

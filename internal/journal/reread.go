@@ -62,12 +62,3 @@ func (j *Journal) knownDecisions(ctx context.Context, n uint64, known Position) 
 		}
 	}
 }
-
-// First returns the sequence of the first message that a log still holds. It is more than 1 once someone has purged the log's head.
-func (j *Journal) First(ctx context.Context, which Stream) (uint64, error) {
-	stream, err := j.stream(ctx, which)
-	if err != nil {
-		return 0, err
-	}
-	return stream.CachedInfo().State.FirstSeq, nil
-}

@@ -65,7 +65,7 @@ func TestForeignMessagesAreSkippedAndCounted(t *testing.T) {
 		t.Errorf("reading on from the first step: %s", diff)
 	}
 	var chains []string
-	for stored, err := range l.Decisions(t.Context()) {
+	for stored, err := range l.Decisions(t.Context(), journal.Position{}) {
 		chains = append(chains, must(stored, err).Chain.String())
 	}
 	if diff := cmp.Diff([]string{first[0].Chain, second[0].Chain, second[1].Chain}, chains); diff != "" {

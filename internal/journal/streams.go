@@ -1,10 +1,11 @@
 package journal
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -41,19 +42,59 @@ func (j *Journal) decisionConfig() jetstream.StreamConfig {
 
 func (j *Journal) commitSubject(topic string) string { return string(j.cluster) + ".commit." + topic }
 
-// checkConfig compares the settings that the logs cannot work without.
-func checkConfig(have, want jetstream.StreamConfig) error {
+func (j *Journal) makeStreams(ctx context.Context, replicas int) error {
+	for _, want := range []jetstream.StreamConfig{j.inputConfig(), j.decisionConfig()} {
+		want.Replicas = replicas
+		err := j.ensure(ctx, want.Name, replicas,
+			func() error { _, err := j.js.CreateStream(ctx, want); return err },
+			func(have jetstream.StreamConfig) []string { return slices.Concat(logRisks(have), faults(have, want)) })
+		if err != nil {
+			return err
+		}
+	}
+	store := jetstream.ObjectStoreConfig{Bucket: j.checkpointBucket(), Description: "Allot's checkpoints", Replicas: replicas}
+	return j.ensure(ctx, j.checkpointStream(), replicas, func() error { _, err := j.js.CreateObjectStore(ctx, store); return err }, risks)
+}
+
+// Bucket opens one of the cluster's key-value buckets, and first makes it if it is
+// missing. Its name is the cluster's and then the one given. It has as many replicas as the input log.
+func (j *Journal) Bucket(ctx context.Context, config jetstream.KeyValueConfig) (jetstream.KeyValue, error) {
+	inputs, err := j.stream(ctx, InputLog)
+	if err != nil {
+		return nil, err
+	}
+	config.Bucket, config.Replicas = j.bucketName(config.Bucket), inputs.CachedInfo().Config.Replicas
+	err = j.ensure(ctx, "KV_"+config.Bucket, config.Replicas,
+		func() error { _, err := j.js.CreateKeyValue(ctx, config); return err },
+		func(jetstream.StreamConfig) []string { return nil })
+	if err != nil {
+		return nil, err
+	}
+	return j.js.KeyValue(ctx, config.Bucket)
+}
+
+func (j *Journal) bucketName(suffix string) string {
+	return strings.ToUpper(string(j.cluster)) + "_" + suffix
+}
+
+// ensure makes a stream that is missing. One that exists must raise no objection, and gains replicas if it has too few.
+func (j *Journal) ensure(ctx context.Context, name string, replicas int, create func() error, objections func(jetstream.StreamConfig) []string) error {
+	stream, err := j.js.Stream(ctx, name)
 	switch {
-	case !slices.Equal(have.Subjects, want.Subjects):
-		return fmt.Errorf("its subjects are %v, and must be %v", have.Subjects, want.Subjects)
-	case !reflect.DeepEqual(have.SubjectTransform, want.SubjectTransform):
-		return errors.New("its subject_transform is not the one that Allot sets")
-	case want.RePublish != nil && !reflect.DeepEqual(have.RePublish, want.RePublish):
-		return errors.New("its republish is not the one that Allot sets")
-	case !have.AllowAtomicPublish:
-		return errors.New("it must have allow_atomic, which takes nats-server 2.12 or later")
-	case want.AllowDirect && !have.AllowDirect:
-		return errors.New("it must have allow_direct")
+	case errors.Is(err, jetstream.ErrStreamNotFound):
+		err = create()
+	case err == nil:
+		have := stream.CachedInfo().Config
+		if found := objections(have); len(found) > 0 {
+			return fmt.Errorf("%w of the JetStream stream %s: %s", ErrSettings, name, strings.Join(found, "; "))
+		}
+		if have.Replicas < replicas {
+			have.Replicas = replicas
+			_, err = j.js.UpdateStream(ctx, have)
+		}
+	}
+	if err != nil {
+		return fmt.Errorf("cannot use the JetStream stream %s: %w", name, err)
 	}
 	return nil
 }

@@ -88,7 +88,7 @@ func (w *world) write(t *testing.T, js jetstream.JetStream) {
 	}
 	must(jetstreamext.PublishMsgBatch(t.Context(), js, messages))
 	hashes := []chain.Hash{{}}
-	for m, err := range w.Inputs(t.Context()) {
+	for m, err := range w.Inputs(t.Context(), journal.Position{}) {
 		hashes = append(hashes, chain.Input(hashes[len(hashes)-1], must(m, err)))
 	}
 	var records []journal.Record

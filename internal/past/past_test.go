@@ -110,7 +110,7 @@ func TestAMomentIsRebuiltOnceFromTheNearestCheckpoint(t *testing.T) {
 func TestCheckpointsOfOtherLogsDoNotMislead(t *testing.T) {
 	w := newWorld(t, 2)
 	// Its clock is before that of the log's own checkpoints, which come earlier.
-	other := snapshot.Header{Position: snapshot.Position{Input: uint64(len(w.inputs) - 1)}, Origin: snapshot.Origin{InputsCreated: 1}}
+	other := snapshot.Header{Position: snapshot.Position{Input: uint64(len(w.inputs) - 1)}, Origin: snapshot.Origin{LastInput: [32]byte{1}}}
 	must(0, w.store.Save(other, allocator.New().Image()))
 	for seq := len(w.inputs); seq > 0; seq -= 10 {
 		at := w.inputs[seq-1].Time

@@ -98,7 +98,7 @@ func (r *rig) await(kind events.Kind) events.Decision {
 }
 
 func (r *rig) ticks() (ticks []events.Input) {
-	for m, err := range r.log.Inputs(r.ctx) {
+	for m, err := range r.log.Inputs(r.ctx, journal.Position{}) {
 		if in := must(m, err).Decode(); in.Kind == events.InputTick {
 			ticks = append(ticks, in)
 		}

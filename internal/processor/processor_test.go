@@ -123,7 +123,7 @@ func TestARecordedDecisionStands(t *testing.T) {
 	r.send("joe", journaltest.Request("web", 1))
 	must(p.AwaitInput(r.ctx, r.last))
 	var kinds []events.Kind
-	for stored, err := range r.log.Decisions(r.ctx) {
+	for stored, err := range r.log.Decisions(r.ctx, journal.Position{}) {
 		kinds = append(kinds, must(stored, err).Decision.Fact.Kind())
 	}
 	if got := fmt.Sprint(kinds); got != "[rejected accepted vetoed]" {

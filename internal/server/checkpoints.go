@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"errors"
 	"log/slog"
 
 	"github.com/allot/allot/allocator"
@@ -32,15 +31,7 @@ type stateAt struct {
 }
 
 func (c *checkpoints) restore(ctx context.Context) (*allocator.Allocator, journal.Position, error) {
-	return c.store.Restore(journal.Forever, func(h snapshot.Header) (bool, error) { return c.belongs(ctx, h) })
-}
-
-func (c *checkpoints) belongs(ctx context.Context, h snapshot.Header) (bool, error) {
-	origin, err := c.log.Origin(ctx, h.Position)
-	if errors.Is(err, journal.ErrElsewhere) {
-		return false, nil
-	}
-	return err == nil && origin == h.Origin, err
+	return c.store.Restore(journal.Forever, func(h snapshot.Header) (bool, error) { return c.log.Belongs(ctx, h) })
 }
 
 // offer hands over a copy of the state, and does not wait.

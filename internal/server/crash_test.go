@@ -76,7 +76,7 @@ func TestKillAtAnyMoment(t *testing.T) {
 	if len(told.decisions) == 0 {
 		t.Fatal("no decision was published")
 	}
-	for m, err := range s.log.Inputs(t.Context()) {
+	for m, err := range s.log.Inputs(t.Context(), journal.Position{}) {
 		if s.last = must(m, err).Seq; bytes.Equal(told.inputs[m.Seq], m.Data) {
 			delete(told.inputs, m.Seq)
 		}

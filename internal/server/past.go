@@ -7,7 +7,7 @@ import (
 
 // startPast lets the projector answer about earlier moments.
 func (s *Server) startPast(view *projector.Projector) {
-	rewinder := past.NewRewinder(past.Options{Present: view, Log: s.log, Checkpoints: s.checkpoints.store, Belongs: s.checkpoints.belongs})
+	rewinder := past.NewRewinder(past.Options{Present: view, Log: s.log, Checkpoints: s.checkpoints.store, Belongs: s.log.Belongs})
 	view.SetPast(rewinder)
 	s.onClose(rewinder.Close)
 }

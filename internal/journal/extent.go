@@ -1,0 +1,77 @@
+package journal
+
+import (
+	"context"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/allot/allot/events"
+)
+
+// Extent is what a stream holds.
+type Extent struct {
+	// First and Last are sequences, and both 0 if there has been no message.
+	First, Last uint64
+	Bytes       uint64
+	// Limit is the most bytes that it takes, or 0 for any number.
+	Limit uint64
+	Full  bool
+	// Current counts those of its Replicas that are up to date.
+	Replicas, Current int
+	// Now is what the clock that stamps it said.
+	Now events.Time
+}
+
+func (e Extent) holds(seq uint64) bool { return e.First <= seq && seq <= e.Last }
+
+// Extents are those of the two logs.
+type Extents struct{ Inputs, Decisions Extent }
+
+// Trimmed reports whether either log has lost its start.
+func (e Extents) Trimmed() bool { return e.Inputs.First > 1 || e.Decisions.First > 1 }
+
+// Extents asks what the logs hold now.
+func (j *Journal) Extents(ctx context.Context) (Extents, error) {
+	// In this order, each decision that is counted has its input.
+	decisions, err := j.stream(ctx, DecisionLog)
+	if err != nil {
+		return Extents{}, err
+	}
+	inputs, err := j.stream(ctx, InputLog)
+	if err != nil {
+		return Extents{}, err
+	}
+	return Extents{extentOf(inputs.CachedInfo()), extentOf(decisions.CachedInfo())}, nil
+}
+
+// CheckpointExtent asks what the object store holds now.
+func (j *Journal) CheckpointExtent(ctx context.Context) (Extent, error) {
+	stream, err := j.named(ctx, j.checkpointStream())
+	if err != nil {
+		return Extent{}, err
+	}
+	return extentOf(stream.CachedInfo()), nil
+}
+
+// First returns the sequence of the first message that a log still holds.
+func (j *Journal) First(ctx context.Context, which Stream) (uint64, error) {
+	stream, err := j.stream(ctx, which)
+	if err != nil {
+		return 0, err
+	}
+	return stream.CachedInfo().State.FirstSeq, nil
+}
+
+func extentOf(info *jetstream.StreamInfo) Extent {
+	return Extent{
+		First: info.State.FirstSeq, Last: info.State.LastSeq, Bytes: info.State.Bytes, Limit: uint64(max(info.Config.MaxBytes, 0)),
+		Full: isFull(info), Replicas: max(info.Config.Replicas, 1), Current: currentReplicas(info), Now: events.Time(info.TimeStamp.UnixMilli()),
+	}
+}
+
+// isFull errs on the side of yes: a log with room for a tick may have none for a heartbeat.
+func isFull(info *jetstream.StreamInfo) bool {
+	limits, state := info.Config, info.State
+	margin := min(limits.MaxBytes/8, 2*events.MaxBodyBytes)
+	return limits.MaxBytes > 0 && int64(state.Bytes) >= limits.MaxBytes-margin || limits.MaxMsgs > 0 && int64(state.Msgs) >= limits.MaxMsgs
+}

@@ -1,0 +1,83 @@
+package journal
+
+import (
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	// staleFor is how long a replicated log may seem to have lost its tail before that is believed.
+	staleFor = 30 * time.Second
+	// A leader hears from each of its followers every second.
+	silentAfter = 2500 * time.Millisecond
+)
+
+func isSilent(peer *jetstream.PeerInfo) bool {
+	return peer.Offline || peer.Active > silentAfter || peer.Active == 0 && !peer.Current
+}
+
+func absentReplicas(info *jetstream.StreamInfo) int { return countFollowers(info, isSilent) }
+
+// currentReplicas counts the leader too. Under load, a sound follower is often a little behind.
+func currentReplicas(info *jetstream.StreamInfo) int {
+	return 1 + countFollowers(info, func(peer *jetstream.PeerInfo) bool { return !isSilent(peer) && peer.Lag <= MaxBatch })
+}
+
+func countFollowers(info *jetstream.StreamInfo, counts func(*jetstream.PeerInfo) bool) (count int) {
+	if info.Cluster == nil {
+		return 0
+	}
+	for _, peer := range info.Cluster.Replicas {
+		if counts(peer) {
+			count++
+		}
+	}
+	return count
+}
+
+// highWater is the furthest that a log has been seen to reach. A NATS server that
+// wakes from a pause answers as the leader for a moment, and must not pass for a log that has shrunk.
+type highWater struct {
+	mu          sync.Mutex
+	seq         uint64
+	shrunkSince time.Time
+}
+
+func (h *highWater) load() uint64 {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.seq
+}
+
+func (h *highWater) raise(seq uint64) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.seq = max(h.seq, seq)
+}
+
+// check judges an answer by what was known before the question.
+func (h *highWater) check(info *jetstream.StreamInfo, known uint64) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	last := info.State.LastSeq
+	if last >= known || info.Config.Replicas <= 1 {
+		h.seq, h.shrunkSince = max(h.seq, last), time.Time{}
+		return nil
+	}
+	if h.shrunkSince.IsZero() {
+		h.shrunkSince = time.Now()
+	}
+	if time.Since(h.shrunkSince) > staleFor {
+		return nil
+	}
+	return fmt.Errorf("a NATS server that is behind says that %s ends at message %d, and it had reached %d", info.Config.Name, last, known)
+}
+
+// fromLeader has a handle's gets answered by the stream's leader. Any replica answers a direct get, even one that is behind.
+func fromLeader(stream jetstream.Stream) jetstream.Stream {
+	stream.CachedInfo().Config.AllowDirect = false
+	return stream
+}

@@ -1,0 +1,133 @@
+package journal
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"maps"
+	"strconv"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// limitKey is where the input stream's metadata repeats a limit that Allot set, as against an operator.
+const limitKey = "allot.max_bytes"
+
+// Trim deletes what both logs hold before a position. Its own last input and decision stay, to tie its checkpoint to the logs.
+func (j *Journal) Trim(ctx context.Context, to Position) error {
+	for which, first := range [...]uint64{InputLog: to.Input, DecisionLog: to.Sequence(to.N)} {
+		stream, err := j.stream(ctx, Stream(which))
+		if err != nil {
+			return err
+		}
+		if err := purgeBefore(ctx, stream, first); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func purgeBefore(ctx context.Context, stream jetstream.Stream, seq uint64) error {
+	// To NATS, a sequence of 0 means all, and so does one past the end.
+	if state := stream.CachedInfo().State; seq <= max(state.FirstSeq, 1) || seq > state.LastSeq {
+		return nil
+	}
+	if err := stream.Purge(ctx, jetstream.WithPurgeSequence(seq)); err != nil {
+		return fmt.Errorf("cannot trim the stream %s: %w", stream.CachedInfo().Config.Name, err)
+	}
+	return nil
+}
+
+// CheckTrimmable says why the logs could not be trimmed, or returns nil if they can.
+func (j *Journal) CheckTrimmable(ctx context.Context) error {
+	for _, which := range []Stream{InputLog, DecisionLog} {
+		stream, err := j.stream(ctx, which)
+		if err != nil {
+			return err
+		}
+		if config := stream.CachedInfo().Config; config.DenyPurge {
+			return fmt.Errorf("%w of the JetStream stream %s: it has deny_purge, so --retain could never trim it", ErrSettings, config.Name)
+		}
+	}
+	return nil
+}
+
+// DropCheckpoints deletes those that are older than the one that the logs now open
+// with, and whatever else was stored before both that and its spare, such as half an upload.
+func (j *Journal) DropCheckpoints(ctx context.Context, opening, spare Shared) error {
+	all, err := j.Checkpoints(ctx)
+	if err != nil {
+		return err
+	}
+	store, err := j.js.ObjectStore(ctx, j.checkpointBucket())
+	if err != nil {
+		return err
+	}
+	stream, err := j.named(ctx, j.checkpointStream())
+	if err != nil {
+		return err
+	}
+	for _, s := range all {
+		if s.Input < opening.Input {
+			if err := j.drop(ctx, store, stream, s); err != nil {
+				return fmt.Errorf("cannot delete the checkpoint at input %d: %w", s.Input, err)
+			}
+		}
+	}
+	first, err := j.firstChunk(ctx, store, stream, opening)
+	if err != nil {
+		return err
+	}
+	firstOfSpare, err := j.firstChunk(ctx, store, stream, spare)
+	if err != nil {
+		return err
+	}
+	return purgeBefore(ctx, stream, min(first, firstOfSpare))
+}
+
+// drop also removes the marker that a deletion leaves, which would stay for ever.
+func (j *Journal) drop(ctx context.Context, store jetstream.ObjectStore, stream jetstream.Stream, s Shared) error {
+	if err := store.Delete(ctx, s.Name); err != nil && !errors.Is(err, jetstream.ErrObjectNotFound) {
+		return err
+	}
+	return stream.Purge(ctx, jetstream.WithPurgeSubject(j.descriptionPrefix()+base64.URLEncoding.EncodeToString([]byte(s.Name))))
+}
+
+func (j *Journal) firstChunk(ctx context.Context, store jetstream.ObjectStore, stream jetstream.Stream, s Shared) (uint64, error) {
+	object, err := store.GetInfo(ctx, s.Name)
+	if err != nil {
+		return 0, err
+	}
+	chunk, err := fromLeader(stream).GetMsg(ctx, 1, jetstream.WithGetMsgSubject(j.chunkSubject(object)))
+	if err != nil {
+		return 0, err
+	}
+	return chunk.Sequence, nil
+}
+
+// LimitInputs has the input log refuse messages past a size, or lifts that limit if
+// the size is 0. It leaves alone a limit that an operator has set.
+//
+// NATS deletes the oldest messages of a stream whose limit is lowered below its size,
+// whatever its discard policy. So a lower limit waits until the log is well under it.
+func (j *Journal) LimitInputs(ctx context.Context, size uint64) error {
+	stream, err := j.stream(ctx, InputLog)
+	if err != nil {
+		return err
+	}
+	config, now := stream.CachedInfo().Config, extentOf(stream.CachedInfo())
+	operators := now.Limit != 0 && config.Metadata[limitKey] != strconv.FormatUint(now.Limit, 10)
+	lower := size != 0 && (now.Limit == 0 || size < now.Limit)
+	if size == now.Limit || operators || lower && now.Bytes > size/4*3 {
+		return nil
+	}
+	metadata := map[string]string{}
+	maps.Copy(metadata, config.Metadata)
+	metadata[limitKey] = strconv.FormatUint(size, 10)
+	config.MaxBytes, config.Discard, config.Metadata = int64(size), jetstream.DiscardNew, metadata
+	if _, err := j.js.UpdateStream(ctx, config); err != nil {
+		return fmt.Errorf("cannot set max_bytes of the stream %s to %d: %w", config.Name, size, err)
+	}
+	return nil
+}

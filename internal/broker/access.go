@@ -84,6 +84,15 @@ func (a *Access) apply(o *server.Options) ([]nats.Option, error) {
 	if !a.hasLogins() {
 		return nil, nil
 	}
+	o.Users, o.Nkeys = slices.Clone(o.Users), slices.Clone(o.Nkeys)
+	for i, user := range o.Users {
+		o.Users[i] = new(*user)
+		o.Users[i].Permissions = refusable(user.Permissions)
+	}
+	for i, user := range o.Nkeys {
+		o.Nkeys[i] = new(*user)
+		o.Nkeys[i].Permissions = refusable(user.Permissions)
+	}
 	return addOwnLogin(o)
 }
 
@@ -98,6 +107,6 @@ func addOwnLogin(o *server.Options) ([]nats.Option, error) {
 	if err != nil {
 		return nil, err
 	}
-	o.Nkeys = append(slices.Clone(o.Nkeys), &server.NkeyUser{Nkey: public})
+	o.Nkeys = append(o.Nkeys, &server.NkeyUser{Nkey: public})
 	return []nats.Option{nats.Nkey(public, key.Sign)}, nil
 }

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats-server/v2/server"
@@ -17,46 +18,86 @@ import (
 // DefaultAddress is where a broker listens unless it is told otherwise.
 const DefaultAddress = "127.0.0.1:4222"
 
-const startTimeout = 30 * time.Second
+const (
+	startTimeout = 30 * time.Second
+	noLimit      = 1 << 60
+)
 
-// Broker is a running NATS server.
+// Broker is a running NATS server. It is safe for concurrent use.
 type Broker struct {
-	server *server.Server
+	address, url string
+	logger       *slog.Logger
 	// login lets the connections from Connect in.
 	login []nats.Option
+	pipes pipes
+
+	mu      sync.Mutex
+	options *server.Options
+	server  *server.Server
+	gate    gate
 }
 
 // Start runs a broker that keeps its streams in dir and syncs each write before
 // acknowledging it. The address is host:port, where port 0 is any free one.
 // With no access, it has neither logins nor TLS.
 func Start(access *Access, dir, address string, logger *slog.Logger) (*Broker, error) {
-	address = cmp.Or(address, DefaultAddress)
-	options, err := optionsFor(dir, address)
-	if err != nil {
-		return nil, fmt.Errorf("cannot listen for NATS on %s: %w", address, err)
+	b := &Broker{address: cmp.Or(address, DefaultAddress), logger: logger}
+	var err error
+	if b.options, err = optionsFor(dir, b.address); err != nil {
+		return nil, fmt.Errorf("cannot listen for NATS on %s: %w", b.address, err)
 	}
-	login, err := access.apply(options)
-	if err != nil {
+	if b.login, err = access.apply(b.options); err != nil {
 		return nil, fmt.Errorf("cannot make Allot's own login: %w", err)
 	}
-	s, err := server.NewServer(options)
-	if err != nil {
-		return nil, fmt.Errorf("cannot start the broker: %w", err)
+	if err := b.launch(); err != nil {
+		return nil, err
 	}
-	log := &serverLog{logger: logger, fatal: make(chan error, 1)}
+	// A restart must come back on the same port.
+	bound := b.server.Addr().(*net.TCPAddr)
+	b.address, b.url, b.options.Port = bound.String(), b.server.ClientURL(), bound.Port
+	return b, nil
+}
+
+func (b *Broker) launch() error {
+	s, err := server.NewServer(b.options.Clone())
+	if err != nil {
+		return fmt.Errorf("cannot start the broker: %w", err)
+	}
+	b.server = s
+	if err := b.gate.divert(s); err != nil {
+		return err
+	}
+	log := &serverLog{logger: b.logger, fatal: make(chan error, 1), onWriteError: b.pipes.cut}
 	s.SetLogger(log, false, false)
-	b := &Broker{server: s, login: login}
+	b.pipes.forget()
 	s.Start()
 	select {
 	case err = <-log.fatal:
 	default:
 		if s.ReadyForConnections(startTimeout) {
-			return b, nil
+			b.pipes.open(s)
+			return b.gate.answer(s, b.login)
 		}
 		err = errors.New("it did not become ready")
 	}
-	b.Close()
-	return nil, explain(err, address)
+	b.shutDown()
+	return explain(err, b.address)
+}
+
+// Failure returns the write error that has stopped the broker, or nil. NATS takes no more
+// writes on a stream after one. The connections from Connect are then down until Restart.
+func (b *Broker) Failure() error { return b.pipes.failure() }
+
+// Restart reads the streams from the disk again. Connections come back by themselves.
+func (b *Broker) Restart() error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.shutDown()
+	err := b.launch()
+	if err != nil {
+		b.pipes.cut(err)
+	}
+	return err
 }
 
 func optionsFor(dir, address string) (*server.Options, error) {
@@ -71,6 +112,10 @@ func optionsFor(dir, address string) (*server.Options, error) {
 		StoreDir:   dir,
 		SyncAlways: true,
 		NoSigs:     true,
+		// By default the limit is fixed at start, from the room then free, and stops decisions along with inputs.
+		JetStreamMaxStore: noLimit,
+		// A subscriber that has stopped reading loses messages, in place of slowing those who publish them.
+		NoFastProducerStall: true,
 	}
 	if addr.IP != nil {
 		options.Host = addr.IP.String()
@@ -86,16 +131,24 @@ func explain(err error, address string) error {
 }
 
 // URL is where clients connect.
-func (b *Broker) URL() string { return b.server.ClientURL() }
+func (b *Broker) URL() string { return b.url }
 
 // Connect opens a connection that does not cross the network, and that may do anything.
 func (b *Broker) Connect(options ...nats.Option) (*nats.Conn, error) {
 	// With no scheme in the address, the connection does without TLS.
-	return nats.Connect(b.server.Addr().String(), slices.Concat([]nats.Option{nats.InProcessServer(b.server)}, b.login, options)...)
+	return nats.Connect(b.address, slices.Concat([]nats.Option{nats.InProcessServer(&b.pipes)}, b.login, options)...)
 }
 
 // Close stops the broker, and returns once its files are closed.
 func (b *Broker) Close() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.shutDown()
+}
+
+func (b *Broker) shutDown() {
+	b.pipes.open(nil)
+	b.gate.hangUp()
 	b.server.Shutdown()
 	b.server.WaitForShutdown()
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"strings"
 )
 
 // serverLog passes on what an operator has to know of the NATS server's log.
@@ -11,17 +12,27 @@ type serverLog struct {
 	logger *slog.Logger
 	// fatal holds why the server could not start, which it tells only its logger.
 	fatal chan error
+	// onWriteError is called before the stream that failed answers anyone again.
+	onWriteError func(error)
 }
 
-func (*serverLog) Noticef(string, ...any) {}
-func (*serverLog) Debugf(string, ...any)  {}
-func (*serverLog) Tracef(string, ...any)  {}
+func (l *serverLog) Noticef(format string, args ...any) {
+	if strings.Contains(format, "Slow Consumer") {
+		l.Warnf(format, args...)
+	}
+}
+
+func (*serverLog) Debugf(string, ...any) {}
+func (*serverLog) Tracef(string, ...any) {}
 
 func (l *serverLog) Warnf(format string, args ...any) {
 	l.logger.Warn("broker: " + fmt.Sprintf(format, args...))
 }
 
 func (l *serverLog) Errorf(format string, args ...any) {
+	if strings.Contains(strings.ToLower(format), "critical write error") {
+		l.onWriteError(fmt.Errorf(format, args...))
+	}
 	l.logger.Error("broker: " + fmt.Sprintf(format, args...))
 }
 

@@ -3,11 +3,13 @@
 package kv
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
 
 	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
 // Options returns those of a store, which its messages call by a name such as "checkpoints".
@@ -19,17 +21,36 @@ func Options(name string, logger *slog.Logger) *pebble.Options {
 	}
 }
 
+// ErrDiskFull means that there is no room to open a store. What it holds is kept.
+var ErrDiskFull = errors.New("the disk is full")
+
 // Open opens a store in a folder that the caller has to itself, since one that cannot be opened is emptied.
+// While the disk is full, writes to the store wait for room, or for [StopWaiting], and reads go on.
 func Open(dir string, options *pebble.Options, logger *slog.Logger) (*pebble.DB, error) {
-	db, err := pebble.Open(dir, options)
-	if err == nil {
-		return db, nil
+	db, err := open(dir, options, logger)
+	if err == nil || errors.Is(err, ErrDiskFull) {
+		return db, err
 	}
 	logger.Warn("discarding a store that cannot be opened", "folder", dir, "cause", err)
 	if err := os.RemoveAll(dir); err != nil {
 		return nil, err
 	}
-	return pebble.Open(dir, options)
+	return open(dir, options, logger)
+}
+
+func open(dir string, options *pebble.Options, logger *slog.Logger) (*pebble.DB, error) {
+	disk := &patientFS{FS: vfs.Default, dir: dir, logger: logger}
+	options = options.Clone()
+	options.FS = disk
+	db, err := pebble.Open(dir, options)
+	disk.opened.Store(true)
+	if !disk.frozen.Load() && !vfs.IsNoSpaceError(err) {
+		return db, err
+	}
+	if err == nil {
+		_ = db.Close() // it has nothing to save
+	}
+	return nil, ErrDiskFull
 }
 
 type pebbleLog struct {

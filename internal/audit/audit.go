@@ -1,6 +1,7 @@
 // Package audit checks that a log of decisions is what its log of inputs calls
 // for: it verifies the chain, decides each input again, and runs the
 // independent checker. It reads each log once, and keeps only what is live.
+// A log that opens with a checkpoint is audited from there.
 //
 // The package is no promise to other programs.
 package audit
@@ -16,19 +17,20 @@ import (
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/chain"
 	"github.com/allot/allot/internal/checker"
+	"github.com/allot/allot/internal/logfile"
 )
 
 // Logs are the two logs of a cluster, from [Files] or [Streams].
 type Logs struct {
-	inputs    iter.Seq2[events.Message, error]
+	inputs    iter.Seq2[logfile.Entry, error]
 	decisions iter.Seq2[entry, error]
 	// live is true of streams, which may hold foreign messages, and inputs that are yet to be decided.
 	live bool
 }
 
-// input is a message, read and hashed.
+// input is a message, read and hashed, or else a checkpoint.
 type input struct {
-	events.Message
+	logfile.Entry
 	decoded events.Input
 	hash    chain.Hash
 }
@@ -73,12 +75,17 @@ func Run(ctx context.Context, logs Logs, expect *Head) (Report, error) {
 	return a.Report, nil
 }
 
-func hashed(messages iter.Seq2[events.Message, error]) iter.Seq2[input, error] {
+func hashed(entries iter.Seq2[logfile.Entry, error]) iter.Seq2[input, error] {
 	return func(yield func(input, error) bool) {
 		var hash chain.Hash
-		for m, err := range messages {
-			hash = chain.Input(hash, m)
-			if !yield(input{m, m.Decode(), hash}, err) {
+		for e, err := range entries {
+			in := input{Entry: e}
+			if e.Checkpoint != nil {
+				in.hash = e.Checkpoint.Position.InputHash
+			} else {
+				in.decoded, in.hash = e.Decode(), chain.Input(hash, e.Message)
+			}
+			if hash = in.hash; !yield(in, err) {
 				return
 			}
 		}
@@ -87,7 +94,12 @@ func hashed(messages iter.Seq2[events.Message, error]) iter.Seq2[input, error] {
 
 // take audits one step.
 func (a *auditor) take(in *input) error {
-	if a.Undecided > 0 {
+	switch {
+	case in.Checkpoint != nil && a.in.Seq == 0:
+		return a.open(in)
+	case in.Checkpoint != nil:
+		return a.confirm(in)
+	case a.Undecided > 0:
 		a.Undecided++
 		return nil
 	}
@@ -195,8 +207,12 @@ func (a *auditor) accept(e *entry, d *events.Decision) error {
 		return err
 	}
 	a.Head, a.rules, a.covered = Head{d.N, e.chain}, e.rules, a.in.Seq
-	if a.expect != nil && a.expect.N == d.N && *a.expect != a.Head {
-		return &Difference{Problem: fmt.Sprintf("the log was rewritten at or before decision %d: it has %s, and %s was expected", d.N, a.Head, a.expect)}
+	return a.checkExpected()
+}
+
+func (a *auditor) checkExpected() error {
+	if a.expect != nil && a.expect.N == a.Head.N && *a.expect != a.Head {
+		return &Difference{Problem: fmt.Sprintf("the log was rewritten at or before decision %d: it has %s, and %s was expected", a.Head.N, a.Head, a.expect)}
 	}
 	return nil
 }

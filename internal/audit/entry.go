@@ -2,6 +2,7 @@ package audit
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 
 	"github.com/allot/allot/events"
@@ -18,6 +19,8 @@ type entry struct {
 	chain    chain.Hash
 	// place is the number of the line, or the sequence of the message.
 	place uint64
+	// file is set if there are several.
+	file string
 	// data is the whole line, or the message's body.
 	data []byte
 
@@ -68,7 +71,7 @@ func (e *entry) stored(cluster events.Cluster) (d events.Decision, subject strin
 // describe says where the entry is, and what it holds.
 func (e *entry) describe() (place, content string) {
 	if e.isLine() {
-		return fmt.Sprintf("line %d of the decisions", e.place), string(e.data)
+		return fmt.Sprintf("line %d of %s", e.place, cmp.Or(e.file, "the decisions")), string(e.data)
 	}
 	place = fmt.Sprintf("message %d of the decision stream, on %s", e.place, e.subject)
 	d, err := events.DecodeDecision(e.data)

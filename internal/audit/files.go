@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"strconv"
 	"strings"
 
@@ -13,9 +12,15 @@ import (
 	"github.com/allot/allot/internal/logfile"
 )
 
-// Files are the logs as 'allot export' and 'allot export --decisions' wrote them. A path of "-" is stdin.
-func Files(inputs, decisions string, stdin io.Reader) Logs {
-	return Logs{inputs: logfile.ReadExported(inputs, stdin), decisions: logfile.Lines(decisions, stdin, parseLine)}
+// Files are the logs as 'allot export' and 'allot export --decisions' wrote them, or as an archive holds them.
+func Files(inputs, decisions logfile.Files) Logs {
+	parse := parseLine
+	if len(decisions.Paths) == 1 {
+		parse = func(text []byte, at logfile.Place) (entry, error) {
+			return parseLine(text, logfile.Place{Line: at.Line})
+		}
+	}
+	return Logs{inputs: inputs.Exported(), decisions: logfile.Lines(decisions, parse)}
 }
 
 // lineHeader is what places a line in the log.
@@ -26,7 +31,7 @@ type lineHeader struct {
 	Rules *int   `json:"rules"`
 }
 
-func parseLine(text []byte, number int, _ entry) (entry, error) {
+func parseLine(text []byte, at logfile.Place) (entry, error) {
 	const expected = "expected a decision on each line, as 'allot export --decisions' writes them"
 	h, err := readLineHeader(text)
 	switch {
@@ -38,7 +43,7 @@ func parseLine(text []byte, number int, _ entry) (entry, error) {
 		return entry{}, fmt.Errorf("decision %d lacks chain or rules; %s", h.N, expected)
 	}
 	value, err := chain.Parse(h.Chain)
-	return entry{n: h.N, cause: h.Cause, rules: *h.Rules, chain: value, place: uint64(number), data: bytes.Clone(text)}, err
+	return entry{n: h.N, cause: h.Cause, rules: *h.Rules, chain: value, place: uint64(at.Line), file: at.Name, data: bytes.Clone(text)}, err
 }
 
 func readLineHeader(text []byte) (h lineHeader, err error) {

@@ -106,7 +106,7 @@ func files(t testing.TB, inputs, decisions []byte) audit.Logs {
 		path := filepath.Join(folder, name)
 		return must(path, os.WriteFile(path, content, 0o600))
 	}
-	return audit.Files(save("inputs.jsonl", inputs), save("decisions.jsonl", decisions), nil)
+	return audit.Files(logfile.File(save("inputs.jsonl", inputs), nil), logfile.File(save("decisions.jsonl", decisions), nil))
 }
 
 func pass(t testing.TB, logs audit.Logs, expect *audit.Head) audit.Report {

@@ -76,6 +76,14 @@ func (r *recording) standIn(n uint64) *entry {
 	return nil
 }
 
+// skipThrough passes over the lines of a file up to a decision, and returns the last of them, or nil.
+func (r *recording) skipThrough(n uint64) (last *entry) {
+	for r.fill(Head{}); r.peek() != nil && r.peek().n <= n; r.fill(Head{}) {
+		last = r.pop()
+	}
+	return last
+}
+
 // rest takes the next entry, whatever its cause.
 func (r *recording) rest(at Head) *entry {
 	if r.fill(at); r.peek() == nil {

@@ -34,8 +34,18 @@ func ParseHead(text string) (Head, error) {
 	return Head{n, value}, err
 }
 
+// Opening is the place of the checkpoint that a log opens with, or zero.
+type Opening struct {
+	Input uint64
+	Head  Head
+}
+
 // Report is what an audit that found no difference has covered, and what it has not.
 type Report struct {
+	// Opening is where the audit started. Unless that is the start of the log, what came before is taken on trust.
+	Opening Opening
+	// Confirmed counts the later checkpoints, each of which is just what the log before it leads to.
+	Confirmed uint64
 	// Head is the last decision that was verified.
 	Head Head
 	// Decided counts the inputs that were decided again, and Followed those of other rules.

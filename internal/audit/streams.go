@@ -10,10 +10,26 @@ import (
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/chain"
 	"github.com/allot/allot/internal/journal"
+	"github.com/allot/allot/internal/logfile"
+	"github.com/allot/allot/snapshot"
 )
 
-// Streams are the stored logs, as far as they go now. A server may go on writing them.
-func Streams(ctx context.Context, source journal.Source) (Logs, error) {
+// Source is logs that may have been trimmed. A [journal.Journal] is one.
+type Source interface {
+	journal.Source
+	Opening(context.Context) (*snapshot.Checkpoint, error)
+}
+
+// Streams are the stored logs, from their opening and as far as they go now. A server may go on writing them.
+func Streams(ctx context.Context, source Source) (Logs, error) {
+	opening, err := source.Opening(ctx)
+	if err != nil {
+		return Logs{}, err
+	}
+	var from journal.Position
+	if opening != nil {
+		from = opening.Position
+	}
 	// In this order, every decision that is read has its input.
 	decisionEnd, err := source.End(ctx, journal.DecisionLog)
 	if err != nil {
@@ -22,11 +38,18 @@ func Streams(ctx context.Context, source journal.Source) (Logs, error) {
 	inputEnd, err := source.End(ctx, journal.InputLog)
 	return Logs{
 		live: true,
-		inputs: func(yield func(events.Message, error) bool) {
-			source.Read(ctx, journal.InputLog, 0, inputEnd.Seq)(func(r journal.Record, err error) bool { return yield(r.Message, err) })
+		inputs: func(yield func(logfile.Entry, error) bool) {
+			if opening != nil && !yield(logfile.Entry{Message: events.Message{Seq: from.Input}, Checkpoint: opening}, nil) {
+				return
+			}
+			source.Read(ctx, journal.InputLog, from.Input, inputEnd.Seq)(func(r journal.Record, err error) bool {
+				return yield(logfile.Entry{Message: r.Message}, err)
+			})
 		},
 		decisions: func(yield func(entry, error) bool) {
-			source.Read(ctx, journal.DecisionLog, 0, decisionEnd.Seq)(func(r journal.Record, err error) bool { return yield(newEntry(r), err) })
+			source.Read(ctx, journal.DecisionLog, from.Sequence(from.N), decisionEnd.Seq)(func(r journal.Record, err error) bool {
+				return yield(newEntry(r), err)
+			})
 		},
 	}, err
 }

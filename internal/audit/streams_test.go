@@ -44,7 +44,7 @@ func newStreams(t testing.TB, inputs []events.Message) *streams {
 // decided decides the inputs as the broker stamped them.
 func (s *streams) decided() history {
 	var stored []events.Message
-	for m, err := range s.Inputs(s.t.Context()) {
+	for m, err := range s.Inputs(s.t.Context(), journal.Position{}) {
 		stored = append(stored, must(m, err))
 	}
 	return decide(stored)

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/allot/allot/events"
 )
@@ -10,6 +11,12 @@ import (
 func (a *auditor) lack(due *events.Decision) error {
 	n := a.Head.N + 1
 	if next := a.log.peek(); next != nil {
+		if a.startsLate(next) {
+			difference := a.differ(nil, nil, "the decisions start at %d, and the inputs call for those from %d: "+
+				"the log was trimmed between the two exports, or the first decisions are missing from the file", next.n, n)
+			difference.Advice = "Export both again, or put the archive's decisions before these."
+			return difference
+		}
 		return a.differ(next, due, "input %d lacks decision %d: it is missing, changed or out of order, or an input was changed", a.in.Seq, n)
 	}
 	if e := a.log.standIn(n); e != nil {
@@ -18,10 +25,19 @@ func (a *auditor) lack(due *events.Decision) error {
 	if !a.log.live {
 		difference := a.differ(nil, due, "the decisions end at %d, and input %d calls for more", a.Head.N, a.in.Seq)
 		difference.Advice = "The file was cut, or exported before the server had decided that input. Export the inputs first, and then the decisions."
+		if a.Head == a.Opening.Head {
+			difference.Advice += " If the log was trimmed in between, export both again."
+		}
 		return difference
 	}
 	a.Undecided = 1
 	return nil
+}
+
+// startsLate reports whether the next line is the first after the opening, and the one that is due is not just out of order.
+func (a *auditor) startsLate(next *entry) bool {
+	n := a.Head.N + 1
+	return !a.log.live && a.Head == a.Opening.Head && next.n > n && !slices.ContainsFunc(a.log.ahead, func(e *entry) bool { return e.n <= n })
 }
 
 // finish deals with what is left of the decisions once the inputs have ended.
@@ -39,7 +55,7 @@ func (a *auditor) finish() error {
 	if err := a.log.source.err; err != nil {
 		return err
 	}
-	a.Uncovered = a.Decided + a.Followed - min(a.covered, a.Decided+a.Followed)
+	a.Uncovered = a.Opening.Input + a.Decided + a.Followed - min(a.covered, a.Opening.Input+a.Decided+a.Followed)
 	a.Foreign, a.Lookalikes, a.FirstLookalike = a.log.foreign, a.log.lookalikes, a.log.firstLookalike
 	return a.checkReach()
 }
@@ -47,6 +63,9 @@ func (a *auditor) finish() error {
 // checkUnverified does what can be done for a decision whose input came after the inputs were exported.
 func (a *auditor) checkUnverified(e *entry) error {
 	a.in.Message = events.Message{Seq: a.in.Seq} // the last input has nothing to do with it
+	if a.Unverified == 0 && a.startsLate(e) {
+		return &Difference{Problem: fmt.Sprintf("the decisions start at %d, after the inputs end: the log was trimmed between the two exports, or the files are of different spans", e.n)}
+	}
 	d, _, _, err := e.stored(a.in.cluster())
 	if err != nil {
 		return a.differ(e, nil, "decision %d cannot be read: %v", e.n, err)
@@ -57,7 +76,7 @@ func (a *auditor) checkUnverified(e *entry) error {
 
 func (a *auditor) checkReach() error {
 	switch {
-	case a.Unverified > 0 && a.Head.N == 0:
+	case a.Unverified > 0 && a.Head == a.Opening.Head:
 		return &Difference{Problem: "the inputs end before the cause of the first decision, so nothing can be verified"}
 	case a.expect == nil || a.expect.N <= a.Head.N:
 		return nil

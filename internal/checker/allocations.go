@@ -37,9 +37,13 @@ func (c *Checker) allocate(r *request, f *events.Allocated) error {
 	if r.granted++; n.holder == r {
 		c.shrink(r.reservation, slices.Index(r.reservation.Nodes, n.Node))
 	}
-	c.allocations[f.Allocation], n.allocations[a] = a, true
-	c.charge(a, +1)
+	c.run(f.Allocation, a)
 	return nil
+}
+
+func (c *Checker) run(id events.AllocationID, a *allocation) {
+	c.allocations[id], a.node.allocations[a] = a, true
+	c.charge(a, +1)
 }
 
 func (c *Checker) release(r *request, f *events.Released) error {

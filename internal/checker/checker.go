@@ -17,7 +17,7 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// Checker follows a log from its first decision.
+// Checker follows a log from its first decision, or from a [State].
 type Checker struct {
 	// Thorough also checks, after each step, that nothing waits that could be
 	// placed, and that nothing runs on that should have been told to stop. That

@@ -24,13 +24,19 @@ func (v *reservation) members() (sum int) {
 	return sum
 }
 
-func (c *Checker) reserve(r *request, f events.Reservation) error {
+func newReservation(f events.Reservation) (*reservation, error) {
 	if len(f.Nodes) != len(f.Members) || slices.ContainsFunc(f.Members, func(members int) bool { return members < 1 }) {
-		return fmt.Errorf("it has the nodes %v, and for them the members %v", f.Nodes, f.Members)
+		return nil, fmt.Errorf("it has the nodes %v, and for them the members %v", f.Nodes, f.Members)
 	}
 	f.Nodes, f.Members = slices.Clone(f.Nodes), slices.Clone(f.Members)
-	v := &reservation{Reservation: f}
+	return &reservation{Reservation: f}, nil
+}
+
+func (c *Checker) reserve(r *request, f events.Reservation) error {
+	v, err := newReservation(f)
 	switch {
+	case err != nil:
+		return err
 	case r.reservation != nil:
 		return fmt.Errorf("%s has a reservation already", r.Request)
 	case r.pending() == 0 || v.members() > r.pending() || !f.Held && v.members() > r.unit():

@@ -26,9 +26,13 @@ func (c *Checker) warn(r *request, f *events.Preempting) error {
 			return err
 		}
 	}
+	c.noteWarning(r, f)
+	return nil
+}
+
+func (c *Checker) noteWarning(r *request, f *events.Preempting) {
 	r.warned++
 	c.warnings[f.Allocation], c.firstDeadline = f, min(c.firstDeadline, f.Deadline)
-	return nil
 }
 
 func (c *Checker) checkRightToStop(a *allocation, f *events.Preempting) error {

@@ -7,31 +7,43 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/allot/allot/internal/archive"
 	"github.com/allot/allot/internal/audit"
 	"github.com/allot/allot/internal/journal"
+	"github.com/allot/allot/internal/logfile"
 	"github.com/allot/allot/internal/text"
 )
 
 func auditCommand(conn *connection) *cobra.Command {
 	var expect *audit.Head
 	cmd := &cobra.Command{
-		Use:   "audit [INPUTS DECISIONS]",
+		Use:   "audit [INPUTS DECISIONS | ARCHIVE]",
 		Short: "Check that the decisions are the ones that the inputs call for",
 		Long: `Verify the chain, decide every input again and compare, and check the invariants.
 It reads the stored logs or, with no server, the files from 'allot export' and 'allot export --decisions'.
 Export them in that order. One of the two may be -, for standard input.
+Given the folder of 'allot serve --archive', it reads all the spans there, in order.
+A log that has been trimmed is audited from the checkpoint that it opens with, which is taken on trust.
 
 It names the first difference and exits 1, or else prints the head of the log, N:HASH, as its last line.
 Keep that where the cluster's operators cannot change it, and give it to the next audit.`,
 		Example: `  allot audit | tail -1 > head.txt
   allot audit --expect 1200:9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c
-  allot audit inputs.jsonl decisions.jsonl`,
+  allot audit inputs.jsonl decisions.jsonl
+  allot audit /srv/allot-archive`,
 		Args: auditArguments,
 		RunE: action(func(cmd *cobra.Command, args []string) error {
-			if len(args) > 0 {
-				return runAudit(cmd, audit.Files(args[0], args[1], cmd.InOrStdin()), expect)
+			switch len(args) {
+			case 2:
+				return runAudit(cmd, audit.Files(logfile.File(args[0], cmd.InOrStdin()), logfile.File(args[1], cmd.InOrStdin())), expect)
+			case 1:
+				inputs, decisions, err := archive.Files(args[0])
+				if err != nil {
+					return err
+				}
+				return runAudit(cmd, audit.Files(inputs, decisions), expect)
 			}
-			return conn.withJournal(cmd.Context(), func(stored *journal.Journal) error {
+			return conn.withKeptLogs(cmd.Context(), func(stored *journal.Journal) error {
 				logs, err := audit.Streams(cmd.Context(), stored)
 				if err != nil {
 					return err
@@ -53,8 +65,10 @@ Keep that where the cluster's operators cannot change it, and give it to the nex
 
 func auditArguments(cmd *cobra.Command, args []string) error {
 	switch {
-	case len(args) == 0:
+	case len(args) == 0 || len(args) == 1 && isFolder(args[0]):
 		return nil
+	case len(args) == 1:
+		return fmt.Errorf("%q is no folder: give an archive's folder, or the two files INPUTS and DECISIONS", args[0])
 	case len(args) == 2 && args[0] == "-" && args[1] == "-":
 		return errors.New("only one of the two files can be standard input")
 	}

@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/archive"
 	"github.com/allot/allot/internal/journal"
 	"github.com/allot/allot/internal/logfile"
-	"github.com/allot/allot/internal/text"
 )
 
 func exportCommand(conn *connection) *cobra.Command {
@@ -23,20 +23,47 @@ func exportCommand(conn *connection) *cobra.Command {
 		Use:   "export",
 		Short: "Print the input log as a log file, or the stored decisions",
 		Long: `Print the input log as a log file, which 'allot replay' and the --log flag of views take.
-It holds every user's payloads, and reading it takes access to the JetStream API.`,
+It holds every user's payloads, and reading it takes access to the JetStream API.
+A log that has been trimmed opens with a checkpoint, and its decisions are those after that.`,
 		Example: "  allot export > inputs.jsonl\n  allot export --decisions > decisions.jsonl",
 		Args:    arguments(0, 0),
 		RunE: action(func(cmd *cobra.Command, _ []string) error {
-			return conn.withJournal(cmd.Context(), func(logs *journal.Journal) error {
-				if decisions {
-					return writeEach(cmd, logs.Decisions(cmd.Context()), writeStored)
-				}
-				return writeEach(cmd, logs.Inputs(cmd.Context()), logfile.Write)
-			})
+			return conn.withKeptLogs(cmd.Context(), func(logs *journal.Journal) error { return export(cmd, logs, decisions) })
 		}),
 	}
 	cmd.Flags().BoolVar(&decisions, "decisions", false, "print the decisions as replay does, each with its chain and rules")
 	return cmd
+}
+
+func export(cmd *cobra.Command, logs *journal.Journal, decisions bool) error {
+	opening, err := logs.Opening(cmd.Context())
+	if err != nil {
+		return err
+	}
+	if decisions {
+		return writeEach(cmd, logs.Decisions(cmd.Context(), archive.Start(opening)), archive.WriteDecision)
+	}
+	if err := logfile.WriteOpening(cmd.OutOrStdout(), opening); err != nil {
+		return err
+	}
+	return writeEach(cmd, logs.Inputs(cmd.Context(), archive.Start(opening)), logfile.Write)
+}
+
+// withKeptLogs is withJournal for reading all that the logs keep. A trim that overtakes the reader looks like damage, and is named for what it is.
+func (c *connection) withKeptLogs(ctx context.Context, read func(*journal.Journal) error) error {
+	return c.withJournal(ctx, func(logs *journal.Journal) error {
+		before, err := logs.Earliest(ctx)
+		if err != nil {
+			return err
+		}
+		if err = read(logs); !errors.Is(err, journal.ErrDamaged) {
+			return err
+		}
+		if after, unknown := logs.Earliest(ctx); unknown == nil && after.Input > before.Input {
+			return fmt.Errorf("the logs were trimmed through input %d while they were being read; run the command again", after.Input)
+		}
+		return err
+	})
 }
 
 // withJournal opens the stored logs, which takes a broker but no server.
@@ -68,14 +95,4 @@ func writeEach[T any](cmd *cobra.Command, items iter.Seq2[T, error], write func(
 		}
 	}
 	return out.Flush()
-}
-
-// writeStored writes a decision as replay does, with two more keys at its end.
-func writeStored(w io.Writer, stored journal.Stored) error {
-	object, err := stored.MarshalJSON()
-	if err != nil {
-		return err
-	}
-	_, err = fmt.Fprintln(w, text.SafeJSON(object))
-	return err
 }

@@ -10,17 +10,30 @@ import (
 // ledgerBatch is how many decisions of a log file are recorded at once.
 const ledgerBatch = 10_000
 
-// takeSteps runs through a log file, and gives the projector the ledger of it if the view needs one.
-func (v *view) takeSteps(steps iter.Seq2[[]events.Decision, error], p *projector.Projector) error {
-	record := func([]events.Decision) error { return nil }
-	if v.newLedger != nil {
-		l, err := v.newLedger() // it is in memory, and ends with the process
-		if err != nil {
-			return err
+// project runs through a log file, and returns its projector, with a ledger of it if the view needs one.
+func (v *view) project(run *logRun) (*projector.Projector, error) {
+	if v.newLedger == nil {
+		for _, err := range run.steps {
+			if err != nil {
+				return nil, err
+			}
 		}
-		p.SetLedger(l)
-		record = l.Record
+		return projector.Offline(run.state), nil
 	}
+	l, err := v.newLedger() // it is in memory, and ends with the process
+	if err != nil {
+		return nil, err
+	}
+	run.opened = l.Begin
+	if err := recordSteps(run.steps, l.Record); err != nil {
+		return nil, err
+	}
+	p := projector.Offline(run.state)
+	p.SetLedger(l)
+	return p, nil
+}
+
+func recordSteps(steps iter.Seq2[[]events.Decision, error], record func([]events.Decision) error) error {
 	var batch []events.Decision
 	for decisions, err := range steps {
 		if batch = append(batch, decisions...); err == nil && len(batch) >= ledgerBatch {

@@ -4,11 +4,14 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"os"
 
 	"github.com/spf13/cobra"
 
 	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/archive"
 	"github.com/allot/allot/internal/logfile"
 	"github.com/allot/allot/internal/past"
 	"github.com/allot/allot/internal/text"
@@ -22,16 +25,18 @@ func replayCommand() *cobra.Command {
 		Long: `Run a log file through the allocator, with no server, and print its decisions as JSON lines.
 A log file has one input a line, and - is standard input:
 
-  {"time": 1000, "subject": "allot.in.heartbeat.n1", "body": {"resources": {"cpu": 8}}}`,
+  {"time": 1000, "subject": "allot.in.heartbeat.n1", "body": {"resources": {"cpu": 8}}}
+
+The export of a trimmed log opens with a checkpoint, and is run from there. FILE may also be an archive's folder.`,
 		Example: "  allot export | allot replay -\n  allot replay inputs.jsonl --config other.yaml",
 		Args:    arguments(1, 1),
 		RunE: action(func(cmd *cobra.Command, args []string) error {
 			log.path = args[0]
-			_, steps, err := log.replay(cmd)
+			run, err := log.open(cmd)
 			if err != nil {
 				return err
 			}
-			return writeEach(cmd, steps, writeDecisions)
+			return writeEach(cmd, run.steps, writeDecisions)
 		}),
 	}
 	log.addConfigFlag(cmd)
@@ -49,31 +54,72 @@ func (l *recordedLog) addConfigFlag(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&l.configPath, "config", "", "config `FILE` that is in force from the start of the log, in place of its own")
 }
 
-// replay returns an allocator, which moves on as the steps of the log are taken.
-func (l *recordedLog) replay(cmd *cobra.Command) (*allocator.Allocator, iter.Seq2[[]events.Decision, error], error) {
-	state := allocator.New()
+// logRun is a log file on its way through the allocator.
+type logRun struct {
+	entries iter.Seq2[logfile.Entry, error]
+	config  *events.Config
+	// state moves on as the steps are taken.
+	state *allocator.Allocator
+	// opened, if it is set, is told of the checkpoint that the log opens with, before any step.
+	opened func(*state.Image) error
+}
+
+func (l *recordedLog) open(cmd *cobra.Command) (*logRun, error) {
 	config, err := readOptionalConfig(cmd, l.configPath)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
+	files := logfile.File(l.path, cmd.InOrStdin())
+	if isFolder(l.path) {
+		files, _, err = archive.Files(l.path)
+	}
+	run := &logRun{entries: past.Cut(files.Entries(), l.at, wallClock()), config: config, state: allocator.New()}
 	if config != nil {
-		state = allocator.NewWithConfig(config)
+		run.state = allocator.NewWithConfig(config)
 	}
-	return state, func(yield func([]events.Decision, error) bool) {
-		for m, err := range past.Cut(logfile.Read(l.path, cmd.InOrStdin()), l.at, wallClock()) {
-			if err != nil {
-				yield(nil, err)
-				return
-			}
-			in := m.Decode()
-			if config != nil && in.Kind == events.InputConfig {
-				in.Body = config
-			}
-			if !yield(state.Step(in), nil) {
-				return
-			}
+	return run, err
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return path != "-" && err == nil && info.IsDir()
+}
+
+// steps yields the decisions of each input.
+func (r *logRun) steps(yield func([]events.Decision, error) bool) {
+	for e, err := range r.entries {
+		if err == nil && e.Checkpoint != nil && r.state.Position().Seq == 0 {
+			err = r.startFrom(e)
 		}
-	}, nil
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		if e.Checkpoint == nil && !yield(r.decide(e.Decode()), nil) {
+			return
+		}
+	}
+}
+
+func (r *logRun) decide(in events.Input) []events.Decision {
+	if r.config != nil && in.Kind == events.InputConfig {
+		in.Body = r.config
+	}
+	return r.state.Step(in)
+}
+
+func (r *logRun) startFrom(opening logfile.Entry) (err error) {
+	image, problem := opening.Checkpoint.Image, "the checkpoint cannot be used"
+	if r.config != nil {
+		image.Header.Config, problem = r.config, "the config must keep each queue that holds work at the log's opening checkpoint"
+	}
+	if r.state, err = allocator.Restore(image); err != nil {
+		return fmt.Errorf("%s: %s: %w", opening.Place, problem, err)
+	}
+	if r.opened == nil {
+		return nil
+	}
+	return r.opened(image)
 }
 
 func writeDecisions(w io.Writer, decisions []events.Decision) error {

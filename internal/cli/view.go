@@ -10,7 +10,6 @@ import (
 	"github.com/allot/allot/client"
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/text"
-	"github.com/allot/allot/projector"
 	"github.com/allot/allot/projector/ledger"
 )
 
@@ -37,7 +36,7 @@ func newView(conn *connection, cmd *cobra.Command, look func(v view, args []stri
 func addViewFlags(cmd *cobra.Command) *view {
 	v := &view{cmd: cmd}
 	cmd.Flags().BoolVar(&v.asJSON, "json", false, "print JSON")
-	cmd.Flags().StringVar(&v.log.path, "log", "", "look at the end of this log `FILE`, with no server; - is standard input")
+	cmd.Flags().StringVar(&v.log.path, "log", "", "look at the end of this log `FILE` or archive folder, with no server; - is standard input")
 	cmd.Flags().Var((*whenFlag)(&v.log.at), "at", "look at the moment just after the input at this `SEQ|TIME`, such as 1200 or 2026-01-31T23:00:00Z")
 	v.log.addConfigFlag(cmd)
 	return v
@@ -65,15 +64,15 @@ func (v *view) with(conn *connection, look func() error) error {
 
 // open points the view at the end of a log file, through the code that answers a server's queries.
 func (v *view) open(conn *connection) error {
-	state, steps, err := v.log.replay(v.cmd)
+	run, err := v.log.open(v.cmd)
 	if err != nil {
 		return err
 	}
-	offline := projector.Offline(state)
-	if err := v.takeSteps(steps, offline); err != nil {
+	offline, err := v.project(run)
+	if err != nil {
 		return err
 	}
-	v.now = state.Position().Time
+	v.now = run.state.Position().Time
 	v.Views = client.NewViews(offline.As(conn.user).On(conn.clusterName()))
 	return nil
 }

@@ -3,6 +3,7 @@ package logfile
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -16,54 +17,104 @@ import (
 // maxLineBytes is far above any valid input, so that oversized ones can be logged and replayed too.
 const maxLineBytes = 16 << 20
 
-// LineParser reads a line that is not blank, given its number and the item before it. It must not keep the text.
-type LineParser[T any] func(text []byte, number int, previous T) (T, error)
+// Files are read one after another, as if they were one.
+type Files struct {
+	// Paths may have "-", for Stdin.
+	Paths []string
+	Stdin io.Reader
+	// Through, if it is set, is the input that they are known to end with.
+	Through uint64
+}
 
-// Lines yields an item for each line of a file, or of stdin if the path is "-".
-// It ends at the first error, which starts with path:line.
-func Lines[T any](path string, stdin io.Reader, parse LineParser[T]) iter.Seq2[T, error] {
-	if path == "-" {
-		return scanLines("stdin", stdin, parse)
-	}
+// File is one file, or stdin if the path is "-".
+func File(path string, stdin io.Reader) Files { return Files{Paths: []string{path}, Stdin: stdin} }
+
+// Lines yields an item for each line that is not blank. Parse is given the line's place, and must not keep its text.
+// The lines end at the first error, which starts with path:line.
+func Lines[T any](files Files, parse func(text []byte, at Place) (T, error)) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
-		file, err := os.Open(path)
-		if err != nil {
-			var none T
-			yield(none, err)
-			return
-		}
-		defer file.Close()
-		scanLines(path, file, parse)(yield)
+		scan(files, func(s *scanner) (T, error) { return parse(s.text, s.place()) }, yield)
 	}
 }
 
-func scanLines[T any](name string, r io.Reader, parse LineParser[T]) iter.Seq2[T, error] {
-	return func(yield func(T, error) bool) {
-		lines := bufio.NewScanner(transform.NewReader(bufio.NewReaderSize(r, 64<<10), unicode.BOMOverride(transform.Nop)))
-		lines.Buffer(nil, maxLineBytes)
-		var item, none T
-		var err error
-		number := 1
-		for ; lines.Scan(); number++ {
-			text := bytes.TrimSpace(lines.Bytes())
-			if len(text) == 0 {
-				continue
+// Place is a line of a file.
+type Place struct {
+	Name string
+	Line int
+}
+
+func (p Place) String() string { return fmt.Sprintf("%s:%d", p.Name, p.Line) }
+
+// scan yields what parse makes of each line, and reports whether it came to the end of the files.
+func scan[T any](files Files, parse func(*scanner) (T, error), yield func(T, error) bool) bool {
+	for _, path := range files.Paths {
+		if path == "-" {
+			if !scanLines("stdin", files.Stdin, parse, yield) {
+				return false
 			}
-			if item, err = parse(text, number, item); err != nil {
-				break
-			}
-			if !yield(item, nil) {
-				return
-			}
-		}
-		if err == nil {
-			err = lines.Err()
-		}
-		if errors.Is(err, bufio.ErrTooLong) {
-			err = fmt.Errorf("the line is longer than the limit of %d MiB", maxLineBytes>>20)
-		}
-		if err != nil {
-			yield(none, fmt.Errorf("%s:%d: %w", name, number, err))
+		} else if !scanFile(path, parse, yield) {
+			return false
 		}
 	}
+	return true
+}
+
+func scanFile[T any](path string, parse func(*scanner) (T, error), yield func(T, error) bool) bool {
+	file, err := os.Open(path)
+	if err != nil {
+		var none T
+		yield(none, err)
+		return false
+	}
+	defer file.Close()
+	return scanLines(path, file, parse, yield)
+}
+
+func scanLines[T any](name string, r io.Reader, parse func(*scanner) (T, error), yield func(T, error) bool) bool {
+	s := &scanner{name: name, lines: bufio.NewScanner(transform.NewReader(bufio.NewReaderSize(r, 64<<10), unicode.BOMOverride(transform.Nop)))}
+	s.lines.Buffer(nil, maxLineBytes)
+	var item, none T
+	var err error
+	for s.next() {
+		if item, err = parse(s); err != nil {
+			break
+		}
+		if !yield(item, nil) {
+			return false
+		}
+	}
+	if err = cmp.Or(s.err(), err); err != nil {
+		yield(none, fmt.Errorf("%s: %w", s.place(), err))
+	}
+	return err == nil
+}
+
+// scanner steps through the lines that are not blank.
+type scanner struct {
+	name   string
+	lines  *bufio.Scanner
+	text   []byte
+	number int
+	// blamed, if it is set, is the first line of an item of several that ends with this one.
+	blamed int
+}
+
+func (s *scanner) next() bool {
+	s.blamed = 0
+	for s.number++; s.lines.Scan(); s.number++ {
+		// Files that were joined may each have had a byte order mark.
+		if s.text = bytes.TrimSpace(bytes.TrimPrefix(s.lines.Bytes(), []byte("\ufeff"))); len(s.text) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *scanner) place() Place { return Place{s.name, cmp.Or(s.blamed, s.number)} }
+
+func (s *scanner) err() error {
+	if errors.Is(s.lines.Err(), bufio.ErrTooLong) {
+		return fmt.Errorf("the line is longer than the limit of %d MiB", maxLineBytes>>20)
+	}
+	return s.lines.Err()
 }

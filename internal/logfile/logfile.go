@@ -1,4 +1,5 @@
-// Package logfile reads and writes an input log as a file of JSON lines.
+// Package logfile reads and writes an input log as a file of JSON lines. A log
+// whose start has been trimmed opens with a checkpoint.
 //
 // It is no promise to other programs, though the format of the file is.
 package logfile
@@ -9,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 	"math"
 	"strings"
 	"unicode/utf8"
@@ -17,8 +17,9 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// line is one input. What JSON cannot hold exactly is in base64, as Raw or RawSubject.
+// line is one input, or else a line of a checkpoint. What JSON cannot hold exactly is in base64, as Raw or RawSubject.
 type line struct {
+	checkpointLine
 	Seq        json.Number     `json:"seq"`
 	Time       json.Number     `json:"time"`
 	Subject    string          `json:"subject"`
@@ -31,7 +32,7 @@ type line struct {
 
 // Write writes one message as a line, which is decided exactly as the message itself is.
 func Write(w io.Writer, m events.Message) error {
-	l := line{Seq: json.Number(fmt.Sprint(m.Seq)), Time: json.Number(fmt.Sprint(int64(m.Time))), Subject: m.Subject}
+	l := line{Seq: number(m.Seq), Time: number(m.Time), Subject: m.Subject}
 	if !utf8.ValidString(m.Subject) {
 		l.RawSubject = []byte(m.Subject)
 	}
@@ -45,34 +46,6 @@ func Write(w io.Writer, m events.Message) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetEscapeHTML(false) // escapes could take a body past its limit
 	return encoder.Encode(l)
-}
-
-// Read yields the messages of a file, or of stdin if the path is "-". It ends at the first error.
-func Read(path string, stdin io.Reader) iter.Seq2[events.Message, error] {
-	return Lines(path, stdin, messageParser(line.written))
-}
-
-// ReadExported is [Read] for a file that [Write] wrote. It gives the bodies
-// that were stored, however another tool has spelled their JSON since.
-func ReadExported(path string, stdin io.Reader) iter.Seq2[events.Message, error] {
-	return Lines(path, stdin, messageParser(line.stored))
-}
-
-// Parse yields the messages of a log file. It ends at the first error, which starts with name:line.
-// Bodies are not checked: a bad one is an input like any other, for the allocator to reject.
-func Parse(name string, r io.Reader) iter.Seq2[events.Message, error] {
-	return scanLines(name, r, messageParser(line.written))
-}
-
-func messageParser(body func(line) []byte) LineParser[events.Message] {
-	return func(text []byte, _ int, previous events.Message) (events.Message, error) {
-		l, err := decodeLine(text)
-		if err != nil {
-			return previous, err
-		}
-		l.Body = body(l)
-		return l.message(previous)
-	}
 }
 
 func (l line) written() []byte { return l.Body }
@@ -124,6 +97,10 @@ func decodeLine(text []byte) (line, error) {
 		return l, fmt.Errorf("%.200s; expected a line such as %s", strings.TrimPrefix(err.Error(), "json: "), example)
 	case decoder.InputOffset() < int64(len(text)):
 		return l, errors.New("the line goes on after the end of its JSON object")
+	case l.Caption != nil || l.Part != nil:
+		if l.Subject != "" {
+			return l, errors.New("an input has no key checkpoint or state; expected a line such as " + example)
+		}
 	case l.Subject == "":
 		return l, errors.New("subject is required, as in " + example)
 	case l.Body != nil && l.Raw != nil:

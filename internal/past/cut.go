@@ -6,30 +6,32 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// Cut yields the inputs of a log file as far as a moment, and reads no more of
+// Cut yields the entries of a log file as far as a moment, and reads no more of
 // it than it must. A moment that the file lacks ends it with the refusal that a
 // server would give at the time now.
-func Cut(log iter.Seq2[events.Message, error], when events.When, now events.Time) iter.Seq2[events.Message, error] {
+func Cut[T interface{ Header() events.Input }](log iter.Seq2[T, error], when events.When, now events.Time) iter.Seq2[T, error] {
 	if when == "" {
 		return log
 	}
 	t := newTarget(when)
-	return func(yield func(events.Message, error) bool) {
+	return func(yield func(T, error) bool) {
+		var none T
 		last, clock := uint64(0), now
-		for m, err := range log {
-			if err == nil && !t.takes(m.Seq, m.Time) {
+		for entry, err := range log {
+			in := entry.Header()
+			if err == nil && !t.takes(in.Seq, in.Time) {
 				if last == 0 {
-					yield(events.Message{}, t.notKept(m.Seq, m.Time))
+					yield(none, t.notKept(in.Seq, in.Time))
 				}
 				return
 			}
-			if !yield(m, err) || err != nil || t.endsAt(m.Seq) {
+			if !yield(entry, err) || err != nil || t.endsAt(in.Seq) {
 				return
 			}
-			last, clock = m.Seq, max(clock, m.Time)
+			last, clock = in.Seq, max(clock, in.Time)
 		}
 		if err := t.checkPassed(last, clock); err != nil {
-			yield(events.Message{}, err)
+			yield(none, err)
 		}
 	}
 }

@@ -13,13 +13,16 @@ func Audit(r audit.Report) string {
 			p.linef("  %-12s%s"+rest, append([]any{label, count(n, noun)}, args...)...)
 		}
 	}
-	p.linef("No difference in %s and %s.", count(r.Decided+r.Followed, "input"), count(r.Head.N, "decision"))
+	p.linef("No difference in %s and %s.", count(r.Decided+r.Followed, "input"), count(r.Head.N-r.Opening.Head.N, "decision"))
+	note("ON TRUST", r.Opening.Input, "input", " and %s before those: the log opens with a checkpoint of them, which only an audit of the archive can confirm",
+		count(r.Opening.Head.N, "decision"))
 	note("decided", r.Decided, "input", " again, with the same result")
 	note("followed", r.Followed, "input", " of another rules version, checked for chain and invariants only")
+	note("confirmed", r.Confirmed, "checkpoint", " on the way, in state, chain and input hash")
 	note("foreign", r.Foreign, "message", " in the decision stream, skipped")
 	note("WARNING", r.Lookalikes, "foreign message", " with the form of a decision, first at sequence %d: see who may write to the stream", r.FirstLookalike)
 	note("uncovered", r.Uncovered, "silent input", " after the last decision, which no chain value covers yet")
-	note("NOT DECIDED", r.Undecided, "input", " at the end, from input %d: the server is behind or down, or the decisions were cut", r.Decided+r.Followed+1)
+	note("NOT DECIDED", r.Undecided, "input", " at the end, from input %d: the server is behind or down, or the decisions were cut", r.Opening.Input+r.Decided+r.Followed+1)
 	note("UNVERIFIED", r.Unverified, "decision", " after number %d: the inputs were exported earlier, or cut", r.Head.N)
 	p.linef("%s", r.Head)
 	return p.String()

@@ -1,0 +1,75 @@
+package archive
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// partialPrefix starts the name of a file that is being written. The dot keeps it out of a shell's *.
+func partialPrefix(cluster string) string { return "." + cluster + ".partial." }
+
+// prepareFolder makes the folder, and clears it of what a crash left half written.
+func prepareFolder(dir, cluster string) error {
+	if err := makeFolder(dir); err != nil {
+		return err
+	}
+	files, err := os.ReadDir(dir)
+	for _, file := range files {
+		if strings.HasPrefix(file.Name(), partialPrefix(cluster)) {
+			err = cmp.Or(err, os.Remove(filepath.Join(dir, file.Name())))
+		}
+	}
+	return err
+}
+
+// makeFolder is [os.MkdirAll], with each new folder synced into its parent.
+func makeFolder(dir string) error {
+	parent := filepath.Dir(filepath.Clean(dir))
+	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) || parent == dir {
+		return err
+	}
+	if err := makeFolder(parent); err != nil {
+		return err
+	}
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return err
+	}
+	return syncFolder(parent)
+}
+
+// stage fills and syncs a file that only its owner can read, as it holds payloads, and returns its path.
+func stage(dir, cluster string, fill func(io.Writer) error) (string, error) {
+	file, err := os.CreateTemp(dir, partialPrefix(cluster))
+	if err != nil {
+		return "", err
+	}
+	out := bufio.NewWriterSize(file, 256<<10)
+	if err = fill(out); err == nil {
+		err = cmp.Or(out.Flush(), file.Sync())
+	}
+	if err = cmp.Or(err, file.Close()); err != nil {
+		return "", errors.Join(err, os.Remove(file.Name()))
+	}
+	return file.Name(), nil
+}
+
+func publish(staged, path string) error {
+	if err := os.Rename(staged, path); err != nil {
+		return err
+	}
+	return syncFolder(filepath.Dir(path))
+}
+
+func syncFolder(dir string) error {
+	folder, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	return cmp.Or(folder.Sync(), folder.Close())
+}

@@ -1,0 +1,113 @@
+package audit
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"fmt"
+
+	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/allocator/state"
+	"github.com/allot/allot/internal/checker"
+)
+
+// open starts the audit from a checkpoint.
+func (a *auditor) open(in *input) (err error) {
+	at, image := in.Checkpoint.Position, in.Checkpoint.Image
+	a.Head, a.covered = Head{at.N, at.Chain}, at.Input
+	a.Opening, a.in = Opening{at.Input, a.Head}, input{hash: in.hash}
+	a.in.Seq = at.Input
+	if a.expect != nil && a.expect.N != 0 && a.expect.N < at.N {
+		return fmt.Errorf("the expected head cannot be confirmed: it is decision %d, and the log has been trimmed through decision %d; "+
+			"audit the archive with it, and give that audit's head to this one", a.expect.N, at.N)
+	}
+	if a.checker, err = checker.Resume(checkerState(image)); err == nil {
+		a.allocator, err = allocator.Restore(image)
+	}
+	if err != nil {
+		return blame(in, fmt.Sprint("holds a state that cannot be: ", err))
+	}
+	if !a.log.live {
+		// Decisions that were exported before a trim start earlier than inputs that were exported after it.
+		if last := a.log.skipThrough(at.N); last != nil && last.n == at.N && last.chain != at.Chain {
+			return blame(in, fmt.Sprintf("has another chain value than decision %d has: the files are of different logs, or one was changed", at.N))
+		}
+	}
+	return a.checkExpected()
+}
+
+// confirm holds a later checkpoint to all that the audit has found on its way there.
+func (a *auditor) confirm(in *input) error {
+	switch at := in.Checkpoint.Position; {
+	case a.Head != Head{at.N, at.Chain}:
+		return blame(in, fmt.Sprintf("has the head %s, and the log before it has %s", Head{at.N, at.Chain}, a.Head))
+	case in.hash != a.in.hash:
+		return blame(in, "has another input hash than the log before it: it was changed, or an input since the last decision was")
+	}
+	if recorded, expected := firstDifference(in.Checkpoint.Image, a.allocator.Image()); recorded != expected {
+		d := blame(in, "does not hold the state that the log before it leads to")
+		d.Recorded, d.Expected = recorded, cmp.Or(expected, "nothing")
+		return d
+	}
+	a.Confirmed++
+	return nil
+}
+
+func blame(checkpoint *input, problem string) *Difference {
+	d := &Difference{Problem: fmt.Sprintf("the checkpoint after input %d %s", checkpoint.Seq, problem)}
+	if checkpoint.Place.Name != "" {
+		d.Place = checkpoint.Place.String()
+	}
+	return d
+}
+
+// firstDifference returns, as JSON, the first record in which two images differ. One that an image lacks is empty.
+func firstDifference(x, y *state.Image) (string, string) {
+	d := cmp.Or(
+		firstUnequal([]state.ImageHeader{x.Header}, []state.ImageHeader{y.Header}),
+		firstUnequal(x.Nodes, y.Nodes), firstUnequal(x.Requests, y.Requests),
+		firstUnequal(x.Allocations, y.Allocations), firstUnequal(x.Ended, y.Ended))
+	return d[0], d[1]
+}
+
+func firstUnequal[T any](xs, ys []T) [2]string {
+	record := func(records []T, i int) (text []byte) {
+		if i < len(records) {
+			text, _ = json.Marshal(records[i]) // no record can fail
+		}
+		return text
+	}
+	for i := range max(len(xs), len(ys)) {
+		if x, y := record(xs, i), record(ys, i); !bytes.Equal(x, y) {
+			return [2]string{string(x), string(y)}
+		}
+	}
+	return [2]string{}
+}
+
+// checkerState says what an image holds in the terms of the checker, which knows nothing of the allocator.
+func checkerState(image *state.Image) checker.State {
+	s := checker.State{Input: image.Header.Seq, N: image.Header.N, Time: image.Header.Now, Config: image.Header.Config}
+	for _, n := range image.Nodes {
+		if n.Live && n.Description != nil {
+			s.Nodes = append(s.Nodes, *n.Description)
+		}
+	}
+	for _, r := range image.Requests {
+		p := r.Progress
+		request := checker.Request{
+			Accepted: r.Accepted, Born: p.Born, AppBorn: r.AppBorn, WaitingSince: p.WaitingSince,
+			Granted: p.Granted, Ended: int(p.Ended), Vetoed: p.Veto != state.Veto{},
+		}
+		if v := r.Reservation; v != nil {
+			request.Reservation, request.Stalled = &v.Reserved.Reservation, v.Stalled
+		}
+		s.Requests = append(s.Requests, request)
+	}
+	for _, a := range image.Allocations {
+		s.Allocations = append(s.Allocations, checker.Allocation{
+			ID: a.Request.Allocation(a.K), Request: a.Request, Node: a.Node, GPUs: a.GPUs, Started: a.Started, Stopping: a.Stopping, Deadline: a.Deadline,
+		})
+	}
+	return s
+}

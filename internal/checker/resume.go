@@ -1,0 +1,107 @@
+package checker
+
+import (
+	"fmt"
+
+	"github.com/allot/allot/events"
+)
+
+// State is a cluster between two steps.
+type State struct {
+	// Input and N are those of the last input and the last decision.
+	Input, N uint64
+	Time     events.Time
+	Config   *events.Config
+	// Nodes are the live ones.
+	Nodes       []events.NodeDescription
+	Requests    []Request
+	Allocations []Allocation
+}
+
+// Request is a live request, with its present count and priority.
+type Request struct {
+	events.Accepted
+	// Born and AppBorn are the decisions that accepted it, and the first request of its app.
+	Born, AppBorn  uint64
+	WaitingSince   events.Time
+	Granted, Ended int
+	Vetoed         bool
+	Reservation    *events.Reservation
+	Stalled        bool
+}
+
+// Allocation is one that runs. Stopping and Deadline are set if it has been told to stop.
+type Allocation struct {
+	ID       events.AllocationID
+	Request  events.RequestID
+	Node     string
+	GPUs     []int
+	Started  events.Time
+	Stopping events.StopReason
+	Deadline events.Time
+}
+
+// Resume returns the checker of what follows a state. It checks only that the state hangs together: how it came
+// about cannot be known, and a node that has shrunk or a config that has changed can leave work past any limit.
+func Resume(s State) (*Checker, error) {
+	c := New()
+	c.previous = events.Decision{N: s.N, Cause: s.Input, Time: s.Time, Last: true}
+	if err := c.configure(s.Config); err != nil {
+		return nil, err
+	}
+	for _, n := range s.Nodes {
+		if err := c.join(n); err != nil {
+			return nil, err
+		}
+	}
+	for i := range s.Requests {
+		if err := c.resumeRequest(&s.Requests[i]); err != nil {
+			return nil, err
+		}
+	}
+	for _, a := range s.Allocations {
+		if err := c.resumeAllocation(a); err != nil {
+			return nil, err
+		}
+	}
+	c.touched = nil
+	return c, nil
+}
+
+func (c *Checker) resumeRequest(s *Request) error {
+	if err := c.accept(&s.Accepted); err != nil {
+		return err
+	}
+	r := c.requests[s.Request]
+	r.born, r.app.born, r.waitingSince = s.Born, s.AppBorn, s.WaitingSince
+	r.granted, r.ended, r.vetoed = s.Granted, s.Ended, s.Vetoed
+	if s.Reservation == nil {
+		return nil
+	}
+	v, err := newReservation(*s.Reservation)
+	if err != nil {
+		return err
+	}
+	for _, name := range v.Nodes {
+		n := c.nodes[name]
+		if n == nil || n.holder != nil {
+			return fmt.Errorf("%s has reserved %s, which is not live or is reserved already", r.Request, name)
+		}
+		n.holder = r
+	}
+	v.stalled, r.reservation = s.Stalled, v
+	c.book(r, +1)
+	return nil
+}
+
+func (c *Checker) resumeAllocation(s Allocation) error {
+	r, n := c.requests[s.Request], c.nodes[s.Node]
+	if r == nil || n == nil || c.allocations[s.ID] != nil {
+		return fmt.Errorf("%s lacks its request or its node, or runs twice", s.ID)
+	}
+	c.run(s.ID, &allocation{r, n, s.GPUs, s.Started})
+	if s.Stopping != "" {
+		c.noteWarning(r, &events.Preempting{Allocation: s.ID, Request: s.Request, Node: s.Node, Deadline: s.Deadline, Reason: s.Stopping})
+	}
+	return nil
+}

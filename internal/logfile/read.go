@@ -1,0 +1,108 @@
+package logfile
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/snapshot"
+)
+
+// Entry is an input or a checkpoint. A checkpoint that comes first is the state
+// that the log opens with. A later one, as in spans that were joined, only
+// repeats where the log has got to.
+type Entry struct {
+	// Message has, for a checkpoint, just the sequence and the time of its moment.
+	events.Message
+	Checkpoint *snapshot.Checkpoint
+	// Place is where a checkpoint starts.
+	Place Place
+}
+
+// Entries yields what the files hold. It ends at the first error, which starts with path:line.
+// Bodies are not checked: a bad one is an input like any other, for the allocator to reject.
+func (f Files) Entries() iter.Seq2[Entry, error] { return f.entries(line.written) }
+
+// Exported is [Files.Entries] for files that [Write] wrote. It gives the bodies
+// that were stored, however another tool has spelled their JSON since.
+func (f Files) Exported() iter.Seq2[Entry, error] { return f.entries(line.stored) }
+
+func (f Files) entries(body func(line) []byte) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) {
+		p := &parser{body: body}
+		if scan(f, p.entry, yield) && p.previous.Seq < f.Through {
+			yield(Entry{}, fmt.Errorf("%s was cut: it ends at input %d, and should go on to input %d", f.Paths[len(f.Paths)-1], p.previous.Seq, f.Through))
+		}
+	}
+}
+
+// Read yields the inputs of a whole log: a file, or stdin if the path is "-". It refuses one that opens with a checkpoint.
+func Read(path string, stdin io.Reader) iter.Seq2[events.Message, error] {
+	return fromStart(File(path, stdin).Entries())
+}
+
+// Parse is [Read] for a file that is open.
+func Parse(name string, r io.Reader) iter.Seq2[events.Message, error] {
+	return fromStart(func(yield func(Entry, error) bool) { scanLines(name, r, (&parser{body: line.written}).entry, yield) })
+}
+
+func fromStart(entries iter.Seq2[Entry, error]) iter.Seq2[events.Message, error] {
+	return func(yield func(events.Message, error) bool) {
+		begun := false
+		for e, err := range entries {
+			if e.Checkpoint != nil && !begun {
+				yield(events.Message{}, fmt.Errorf("%s: the log opens with a checkpoint, and this takes a log from its first input; put the archive's spans before it", e.Place))
+				return
+			}
+			if begun = true; e.Checkpoint == nil && !yield(e.Message, err) {
+				return
+			}
+		}
+	}
+}
+
+type parser struct {
+	body     func(line) []byte
+	previous events.Message
+	// clock is the latest time so far.
+	clock events.Time
+}
+
+func (p *parser) entry(lines *scanner) (e Entry, err error) {
+	l, err := decodeLine(lines.text)
+	switch {
+	case err != nil:
+	case l.Caption != nil:
+		e, err = p.checkpoint(lines, *l.Caption)
+	case l.Part != nil:
+		err = errors.New("the line is part of a checkpoint whose first line is missing, or that has ended already")
+	default:
+		l.Body = p.body(l)
+		e.Message, err = l.message(p.previous)
+	}
+	if err != nil {
+		return Entry{}, err
+	}
+	p.previous, p.clock = e.Message, max(p.clock, e.Time)
+	return e, nil
+}
+
+func (p *parser) checkpoint(lines *scanner, said caption) (Entry, error) {
+	c, err := readCheckpoint(lines, said)
+	if err != nil {
+		return Entry{}, err
+	}
+	at := events.Message{Seq: c.Position.Input, Time: c.Image.Header.Now}
+	switch last := p.previous.Seq; {
+	case last == 0:
+	case at.Seq > last:
+		err = fmt.Errorf("inputs %d to %d are missing before this checkpoint: a span is missing, cut short or out of order", last+1, at.Seq)
+	case at.Seq < last:
+		err = fmt.Errorf("this span starts after input %d, and the log has come to input %d: spans overlap, or are out of order", at.Seq, last)
+	case at.Time != p.clock:
+		err = fmt.Errorf("this checkpoint is of the time %d, and the log has come to %d: the spans are of different logs, or one was changed", at.Time, p.clock)
+	}
+	return Entry{at, c, lines.place()}, err
+}

@@ -2,6 +2,9 @@ package client
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"math"
 	"slices"
 
 	"github.com/allot/allot/events"
@@ -34,32 +37,43 @@ func (c *Client) exchange(ctx context.Context, topic string, calls ...call) erro
 		return err
 	}
 	q := events.DecisionsQuery{After: before.N, Topic: topic}
+	first := uint64(math.MaxUint64)
 	for _, one := range letters {
-		q.Await = max(q.Await, one.seq)
+		first, q.Await = min(first, one.seq), max(q.Await, one.seq)
 	}
 	if len(calls) == 1 && !calls[0].resent() {
 		q.Cause = q.Await
 	}
 	sorter := newSorter(calls)
-	if err := c.readThrough(ctx, q, sorter.add); err != nil {
+	if err := c.readThrough(ctx, q, first, sorter.add); errors.Is(err, ErrTrimmed) {
+		return fmt.Errorf("the input was stored and decided, but its answer is gone: %w", err)
+	} else if err != nil {
 		return err
 	}
 	sorter.preferFirstCopies()
 	return nil
 }
 
-// readThrough visits decisions until it has seen all those of the input that the query awaits.
-func (c *Client) readThrough(ctx context.Context, q events.DecisionsQuery, visit func(events.Decision)) error {
-	for {
+// readThrough visits decisions until it has seen all those of the inputs from first to the one that the query awaits.
+func (c *Client) readThrough(ctx context.Context, q events.DecisionsQuery, first uint64, visit func(events.Decision)) error {
+	for seen := q.After; ; seen = max(seen, q.After) {
 		page, err := c.nextDecisions(ctx, &q)
-		if err != nil {
+		switch {
+		case errors.Is(err, ErrTrimmed) && q.After != 0:
+			q.After = 0 // what is gone may all be of earlier inputs
+			continue
+		case err != nil:
 			return err
+		case page.Trimmed != nil && page.Trimmed.Seq >= first:
+			return trimmedThrough(page.Trimmed)
 		}
 		for _, d := range page.Decisions {
 			if d.Cause > q.Await {
 				return nil
 			}
-			visit(d)
+			if d.N > seen {
+				visit(d)
+			}
 		}
 		if page.Seq >= q.Await && !page.More {
 			return nil

@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"strings"
@@ -19,12 +20,25 @@ const (
 	pollEvery = 500 * time.Millisecond
 )
 
+// ErrTrimmed marks an error that means decisions were trimmed from the log before they
+// could be read, so that asking again cannot help. The error is also an
+// [*events.Error] with [events.CodeNotKept], which names the earliest that is kept.
+//
+// A service should then read the present from the views, as with [Views.Demand] or
+// [Views.Requests], and follow on from there. One that can do without what is
+// gone follows after 0.
+var ErrTrimmed = errors.New("decisions were missed")
+
 // Follow yields every decision on a topic after the one numbered after, in
 // order and once each: first those that are stored, then the rest as they are
 // made. A topic is a subject less "<cluster>.out.", or the start of one, such
 // as "veto" or "allocation.*.n1"; "" is all of them.
 //
-// It ends by yielding an error, which is the context's once that is done.
+// After 0 it starts at the earliest decision that the log keeps. It keeps its
+// place in the whole log, so a topic may stay quiet for any length of time.
+//
+// It ends by yielding an error, which is the context's once that is done, and
+// [ErrTrimmed] if the log was trimmed past its place.
 func (c *Client) Follow(ctx context.Context, topic string, after uint64) iter.Seq2[events.Decision, error] {
 	return func(yield func(events.Decision, error) bool) {
 		if err := c.follow(ctx, events.DecisionsQuery{Topic: topic, After: after}, yield); err != nil {
@@ -42,7 +56,7 @@ func (c *Client) follow(ctx context.Context, q events.DecisionsQuery, yield func
 		return err
 	}
 	defer news.close()
-	for {
+	for first := true; ; first = false {
 		var page *events.DecisionsReply
 		err := c.link.outlast(ctx, func() (err error) {
 			page, err = c.nextDecisions(ctx, &q)
@@ -50,6 +64,9 @@ func (c *Client) follow(ctx context.Context, q events.DecisionsQuery, yield func
 		})
 		if err != nil {
 			return err
+		}
+		if page.Trimmed != nil && !first { // its place was the start of an empty log
+			return trimmedThrough(page.Trimmed)
 		}
 		for _, d := range page.Decisions {
 			if !yield(d, nil) {
@@ -72,6 +89,9 @@ func (l *link) followInterval() time.Duration {
 // nextDecisions returns a page, and moves q past it.
 func (c *Client) nextDecisions(ctx context.Context, q *events.DecisionsQuery) (*events.DecisionsReply, error) {
 	page, err := ask[*events.DecisionsReply](ctx, c.Views, q)
+	if hasCode(err, events.CodeNotKept) {
+		return nil, fmt.Errorf("%w: %w", ErrTrimmed, err)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -83,8 +103,22 @@ func (c *Client) nextDecisions(ctx context.Context, q *events.DecisionsQuery) (*
 	return page, nil
 }
 
+func trimmedThrough(opening *events.Moment) error {
+	return fmt.Errorf("%w: %w", ErrTrimmed, &events.Error{Code: events.CodeNotKept, Message: fmt.Sprintf(
+		"the log is trimmed through decision %d, and is kept from decision %d on", opening.N, opening.N+1)})
+}
+
 // Wait waits until a request has ended, and returns how. It also knows one that ended in the last hour.
 func (c *Client) Wait(ctx context.Context, id events.RequestID) (events.Outcome, error) {
+	for {
+		// After a trim, the present says whether it ended meanwhile.
+		if outcome, err := c.waitFromNow(ctx, id); !errors.Is(err, ErrTrimmed) {
+			return outcome, err
+		}
+	}
+}
+
+func (c *Client) waitFromNow(ctx context.Context, id events.RequestID) (events.Outcome, error) {
 	var now *events.RequestReply
 	err := c.link.outlast(ctx, func() (err error) {
 		now, err = ask[*events.RequestReply](ctx, c.Views, &events.RequestQuery{Request: id, Limit: 1})

@@ -10,30 +10,23 @@ import (
 
 // History returns a request's story and all its decisions, as of one moment.
 func (v Views) History(ctx context.Context, q events.HistoryQuery) (*events.HistoryReply, error) {
-	for decisions := (events.Decisions{}); ; {
-		reply, err := ask[*events.HistoryReply](ctx, v, &q)
-		if err != nil {
-			return nil, err
-		}
-		if decisions, q.Page = append(decisions, reply.Decisions...), reply.Next; q.Page == "" {
-			reply.Decisions = decisions
-			return reply, nil
-		}
+	reply, decisions, err := allPages(ctx, v, &q, &q.Page, func(r *events.HistoryReply) ([]events.Decision, string) { return r.Decisions, r.Next })
+	if err != nil {
+		return nil, err
 	}
+	reply.Decisions = decisions
+	return reply, nil
 }
 
 // Usage returns the resource-seconds of every queue and user over a period, as of one moment.
+// On a trimmed log the period may start later than was asked for, as the reply's From and Trimmed tell.
 func (v Views) Usage(ctx context.Context, q events.UsageQuery) (*events.UsageReply, error) {
-	for usage := []events.Usage{}; ; {
-		reply, err := ask[*events.UsageReply](ctx, v, &q)
-		if err != nil {
-			return nil, err
-		}
-		if usage, q.Page = append(usage, reply.Usage...), reply.Next; q.Page == "" {
-			reply.Usage = usage
-			return reply, nil
-		}
+	reply, usage, err := allPages(ctx, v, &q, &q.Page, func(r *events.UsageReply) ([]events.Usage, string) { return r.Usage, r.Next })
+	if err != nil {
+		return nil, err
 	}
+	reply.Usage = usage
+	return reply, nil
 }
 
 // Demand returns all that waits, the groups with the most allocations first.

@@ -39,20 +39,8 @@ func (v Views) Now(ctx context.Context) (events.Moment, error) {
 
 // Queues returns the queues as they are at one moment, in the order that they would be served.
 func (v Views) Queues(ctx context.Context, q events.QueuesQuery) ([]events.QueueView, error) {
-	queues := []events.QueueView{}
-	for {
-		reply, err := ask[*events.QueuesReply](ctx, v, &q)
-		if hasCode(err, events.CodeExpired) && q.Page != "" {
-			queues, q.Page = queues[:0], ""
-			continue
-		}
-		if err != nil {
-			return nil, err
-		}
-		if queues, q.Page = append(queues, reply.Queues...), reply.Next; q.Page == "" {
-			return queues, nil
-		}
-	}
+	_, queues, err := allPages(ctx, v, &q, &q.Page, func(r *events.QueuesReply) ([]events.QueueView, string) { return r.Queues, r.Next })
+	return queues, err
 }
 
 // Nodes lists nodes by name.
@@ -72,6 +60,8 @@ func (v Views) Requests(ctx context.Context, q events.RequestsQuery) iter.Seq2[e
 }
 
 // Decisions lists stored decisions, and ends at the last. [Client.Follow] goes on from there.
+// After 0 it starts at the earliest that the log keeps. If it would skip any that were
+// trimmed, it ends with an [*events.Error] with [events.CodeNotKept].
 func (v Views) Decisions(ctx context.Context, q events.DecisionsQuery) iter.Seq2[events.Decision, error] {
 	return rows(ctx, v, q, func(q *events.DecisionsQuery, reply *events.DecisionsReply) ([]events.Decision, bool) {
 		q.After = reply.N
@@ -143,6 +133,30 @@ func ask[R events.Reply](ctx context.Context, v Views, q events.Query) (R, error
 		return none, err
 	}
 	return reply.(R), nil
+}
+
+// pageTries is how often an expired page is asked for, since it may be only one of several servers that has it.
+const pageTries = 8
+
+// allPages returns the rows of a list that shows one moment, and the last
+// reply. It starts again if that moment expires. token is the query's Page.
+func allPages[R events.Reply, Row any](ctx context.Context, v Views, q events.Query, token *string, split func(R) (page []Row, next string)) (R, []Row, error) {
+	for all, tries := []Row{}, 0; ; {
+		reply, err := ask[R](ctx, v, q)
+		if hasCode(err, events.CodeExpired) && *token != "" {
+			if tries++; tries == pageTries {
+				all, *token, tries = all[:0], "", 0
+			}
+			continue
+		}
+		if err != nil {
+			return reply, nil, err
+		}
+		page, next := split(reply)
+		if all, *token, tries = append(all, page...), next, 0; next == "" {
+			return reply, all, nil
+		}
+	}
 }
 
 // rows yields the rows of every page. turn takes them from a reply, and makes the query ask for the next page.

@@ -44,7 +44,8 @@ func ledgerStart[Key any](p *Projector, q events.Query, token string) (pinned[Ke
 		return start, refuse(events.CodeUnsupported, "%s is not kept here", q.Name())
 	case token == "":
 		start.At = now
-	case err == nil && (start.At.N > now.N || start.At.Time > now.Time || start.At.Time < 0):
+	// The first page may have come from a server that had seen later inputs, which had no decisions.
+	case err == nil && (start.At.N > now.N || start.At.Time < 0):
 		return start, refuse(events.CodeExpired, "page: it is of a moment that this log has not reached; start again")
 	}
 	return start, err

@@ -16,7 +16,7 @@ func historyCommand(conn *connection) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "history REQUEST",
 		Short: "Tell a request's story, and how long it waited for what",
-		Long: `Tell a request's story, however long ago it finished: every decision about it, and the
+		Long: `Tell a request's story, as far back as the log is kept: every decision about it, and the
 time that it spent under each verdict. A request is USER/ID, or just the ID of one of your own.`,
 		Example: "  allot history joe/web\n  allot history joe/web --log inputs.jsonl --json",
 		Args:    arguments(1, 1),

@@ -21,6 +21,7 @@ func usageCommand(conn *connection) *cobra.Command {
 		Short: "Count resource-seconds by queue and user",
 		Long: `Count the resource-seconds that were allocated over a period, by queue and user. Work counts for the
 part of it that lies in the period, whether or not it has ended. The period ends no later than the log's last input.
+On a trimmed log it starts no earlier than what is kept, and the output says so.
 A TIME is in RFC 3339 or in Unix milliseconds, or is a date, which stands for its first moment in the local zone.`,
 		Example: "  allot usage --since 7d\n  allot usage --from 2026-03-01 --to 2026-04-01 --csv > march.csv",
 		Args:    arguments(0, 0),
@@ -35,6 +36,7 @@ A TIME is in RFC 3339 or in Unix milliseconds, or is a date, which stands for it
 			case err != nil:
 				return err
 			case asCSV:
+				cmd.PrintErr(text.UsageTrimmed(reply, time.Local))
 				return show(cmd, text.UsageCSV(reply.Usage))
 			}
 			return v.show(reply, func() string { return text.Usage(reply, time.Local) })

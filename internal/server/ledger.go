@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/chain"
 	"github.com/allot/allot/internal/journal"
@@ -49,6 +50,23 @@ func (p projectedLog) After(ctx context.Context, n uint64) (decisions []events.D
 	}
 	last, err = p.Chain(ctx, end)
 	return decisions, last, end < through, err
+}
+
+// Earliest and Opening wait for the projector, or the ledger would refuse the present as trimmed.
+func (p projectedLog) Earliest(ctx context.Context) (events.Moment, error) {
+	earliest, err := earliestOf(ctx, p.log)
+	if err != nil {
+		return earliest, err
+	}
+	return earliest, p.view.AwaitInput(ctx, earliest.Seq)
+}
+
+func (p projectedLog) Opening(ctx context.Context) (*state.Image, string, error) {
+	opening, err := p.log.Opening(ctx)
+	if err != nil || opening == nil {
+		return nil, "", err
+	}
+	return opening.Image, chain.Hash(opening.Position.Chain).String(), p.view.AwaitInput(ctx, opening.Position.Input)
 }
 
 func (p projectedLog) Chain(ctx context.Context, n uint64) (string, error) {

@@ -23,6 +23,10 @@ func History(h *events.HistoryReply, all bool, zone *time.Location) string {
 	p.field("waited", mapped(h.Waits, func(w events.Wait) string {
 		return fmt.Sprintf("%s: %s", exactSpan(w.Millis), words(w.Verdict))
 	})...)
+	if h.Trimmed != nil {
+		p.field("trimmed", fmt.Sprintf("the start of its story %s trimmed from the log; waits and decisions are those since %s",
+			pick(h.State == events.PhaseRejected, "may have been", "was"), dateTime(h.Trimmed.Time, zone)))
+	}
 	if h.Earlier != 0 {
 		p.field("earlier", fmt.Sprintf("another request had this id; see it with --accepted %d", h.Earlier))
 	}
@@ -44,8 +48,11 @@ func History(h *events.HistoryReply, all bool, zone *time.Location) string {
 func standing(h *events.HistoryReply) string {
 	switch h.State {
 	case events.PhaseRejected:
-		return "was never accepted"
+		return pick(h.Trimmed == nil, "was never accepted", "was not accepted in what the log keeps")
 	case events.PhaseFinished:
+		if h.Finished == nil {
+			return "finished before what the log keeps"
+		}
 		return "finished after " + span(*h.Submitted, *h.Finished) + ": " + words(h.Outcome)
 	case events.PhaseWaiting:
 		return "is waiting: " + words(h.Verdict)

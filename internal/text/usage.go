@@ -31,8 +31,17 @@ func Usage(u *events.UsageReply, zone *time.Location) string {
 	if len(u.Usage) > 1 {
 		rows = append(rows, append([]string{"total", ""}, mapped(resources, func(name string) string { return roundedSeconds(name, totals[name]) })...))
 	}
-	stamp := func(t events.Time) string { return time.UnixMilli(int64(t)).In(zone).Format(time.RFC3339) }
-	return table(rows) + "\namounts are resource-seconds, from " + pick(u.From == 0, "the start of the log", stamp(u.From)) + " to " + stamp(u.To) + "\n"
+	from := pick(u.From == 0, "the start of the log", zonedTime(u.From, zone))
+	return table(rows) + "\namounts are resource-seconds, from " + from + " to " + zonedTime(u.To, zone) + "\n" + UsageTrimmed(u, zone)
+}
+
+// UsageTrimmed is a line that says that the period starts later than was asked for, or "" if it does not.
+func UsageTrimmed(u *events.UsageReply, zone *time.Location) string {
+	return pick(u.Trimmed == nil, "", "the log is trimmed, so nothing before "+zonedTime(u.From, zone)+" is counted\n")
+}
+
+func zonedTime(t events.Time, zone *time.Location) string {
+	return time.UnixMilli(int64(t)).In(zone).Format(time.RFC3339)
 }
 
 func roundedSeconds(resource string, seconds float64) string {

@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/client"
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/journal/journaltest"
@@ -28,6 +30,8 @@ type run struct {
 	batch int
 	// starts are the n that readers have gone on from. It may be read once they have stopped.
 	starts []uint64
+	// opening is the state through which the log is trimmed.
+	opening atomic.Pointer[allocator.Allocator]
 }
 
 func newRun() *run { return &run{state: allocator.New(), batch: 1000} }
@@ -52,6 +56,9 @@ func (r *run) send(at events.Time, sender string, body events.Body) {
 
 func (r *run) After(ctx context.Context, n uint64) ([]events.Decision, string, bool, error) {
 	r.starts = append(r.starts, n)
+	if opening := must(r.Earliest(ctx)); n < opening.N {
+		return nil, "", false, &projector.TrimmedError{Opening: opening}
+	}
 	end := min(int(n)+r.batch, len(r.decisions))
 	chain, err := r.Chain(ctx, uint64(end))
 	return r.decisions[n:end], chain, end < len(r.decisions), err
@@ -62,6 +69,22 @@ func (r *run) Chain(_ context.Context, n uint64) (string, error) {
 		return "", nil
 	}
 	return fmt.Sprintf("%x", sha256.Sum256(r.decisions[n-1].Encode())), nil
+}
+
+func (r *run) Earliest(context.Context) (events.Moment, error) {
+	if opening := r.opening.Load(); opening != nil {
+		at := opening.Position()
+		return events.Moment{N: at.N, Seq: at.Seq, Time: at.Time}, nil
+	}
+	return events.Moment{}, nil
+}
+
+func (r *run) Opening(ctx context.Context) (*state.Image, string, error) {
+	opening := r.opening.Load()
+	if opening == nil {
+		return nil, "", nil
+	}
+	return opening.Image(), must(r.Chain(ctx, opening.Position().N)), nil
 }
 
 // follow keeps a ledger of the run in a folder, until stop is called or the test ends.

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 
+	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/snapshot/kv"
 )
@@ -16,6 +18,8 @@ import (
 const (
 	// gatherFor lets decisions pile up into one batch, unless a reader waits for them.
 	gatherFor = 250 * time.Millisecond
+	// trimCheckEvery is how often the log is asked whether it has been trimmed.
+	trimCheckEvery = 2 * time.Second
 	// After a failure the pause doubles, so that a full disk does not cost a core.
 	firstPause, longestPause = 100 * time.Millisecond, time.Minute
 	// Pebble takes its memtables out of its cache, and by default would have none left for blocks.
@@ -32,13 +36,21 @@ type Log interface {
 	After(ctx context.Context, n uint64) (decisions []events.Decision, chain string, more bool, err error)
 	// Chain returns the chain value of decision n, or "" if the log ends before it.
 	Chain(ctx context.Context, n uint64) (string, error)
+	// Earliest returns the moment through which the log is trimmed, which is zero if it is whole.
+	Earliest(ctx context.Context) (events.Moment, error)
+	// Opening returns the state at that moment and the chain value of its last decision, or nil if the log is whole.
+	Opening(ctx context.Context) (image *state.Image, chain string, err error)
 }
 
 // Follow keeps the ledger up with a log until the context is done, and then
 // closes it. It goes on from where the store stopped, and starts over if that
-// is missing, damaged, or of another log or version. Other failures are tried again.
+// is missing, damaged, behind a trim, or of another log or version. Other
+// failures are tried again. What the log no longer keeps, it deletes.
 func (l *Ledger) Follow(ctx context.Context, log Log) error {
 	defer l.Close()
+	var watching sync.WaitGroup
+	defer watching.Wait()
+	watching.Go(func() { l.watchTrims(ctx, log) })
 	for pause := firstPause; ctx.Err() == nil; pause = min(2*pause, longestPause) {
 		began := time.Now()
 		err := l.follow(ctx, log)
@@ -60,6 +72,21 @@ func (l *Ledger) Follow(ctx context.Context, log Log) error {
 	return ctx.Err()
 }
 
+// watchTrims runs beside the writer, so that a log that is slow to answer does not hold that up.
+func (l *Ledger) watchTrims(ctx context.Context, log Log) {
+	for {
+		select {
+		case <-time.After(trimCheckEvery):
+		case <-ctx.Done():
+			return
+		}
+		// A failure only puts off the trim, and those who need the log report it.
+		if earliest, err := log.Earliest(ctx); err == nil {
+			l.earliest.Store(earliest)
+		}
+	}
+}
+
 func (l *Ledger) follow(ctx context.Context, log Log) error {
 	if err := l.open(); err != nil {
 		return err
@@ -67,7 +94,8 @@ func (l *Ledger) follow(ctx context.Context, log Log) error {
 	if err := l.resume(ctx, log); err != nil {
 		return err
 	}
-	for {
+	// Sweeping may have been cut short by a restart.
+	for sweeping := l.Opening().N > 0; ; {
 		decisions, chain, more, err := log.After(ctx, l.reached.Load())
 		if err != nil {
 			return err
@@ -78,7 +106,10 @@ func (l *Ledger) follow(ctx context.Context, log Log) error {
 		if err := l.record(decisions, chain); err != nil {
 			return unusable(err)
 		}
-		if !more {
+		if sweeping, err = l.keepTrimmed(sweeping); err != nil {
+			return unusable(err)
+		}
+		if !more && !sweeping {
 			select {
 			case <-l.hurry:
 			case <-time.After(gatherFor):
@@ -89,6 +120,17 @@ func (l *Ledger) follow(ctx context.Context, log Log) error {
 			return ctx.Err()
 		}
 	}
+}
+
+// keepTrimmed starts or goes on with a trim, and says whether there is more to delete.
+func (l *Ledger) keepTrimmed(sweeping bool) (bool, error) {
+	switch earliest := l.earliest.Load(); {
+	case earliest.Seq > l.Opening().Seq && earliest.N <= l.reached.Load():
+		return l.trim(earliest)
+	case sweeping:
+		return l.trim(l.Opening())
+	}
+	return false, nil
 }
 
 func unusable(cause error) error { return fmt.Errorf("%w: %w", errUnusable, cause) }
@@ -117,7 +159,16 @@ func (l *Ledger) resume(ctx context.Context, log Log) error {
 		return unusable(err)
 	}
 	if at.N == 0 {
-		return nil
+		return l.beginAtOpening(ctx, log)
+	}
+	earliest, err := log.Earliest(ctx)
+	switch {
+	case err != nil:
+		return err
+	case at.N < earliest.N:
+		return unusable(fmt.Errorf("it ends at decision %d, and the log is trimmed through %d", at.N, earliest.N))
+	case at.Opening.N > 0 && earliest.N == 0:
+		return unusable(errors.New("it is trimmed, and the log is whole"))
 	}
 	chain, err := log.Chain(ctx, at.N)
 	if err != nil {
@@ -126,7 +177,22 @@ func (l *Ledger) resume(ctx context.Context, log Log) error {
 	if chain != at.Chain {
 		return unusable(fmt.Errorf("its decision %d is not in this log", at.N))
 	}
-	l.reached.Store(at.N)
+	if earliest.N == 0 {
+		l.reached.Store(at.N)
+	} else if _, err := l.trim(earliest); err != nil {
+		return unusable(err)
+	}
+	return nil
+}
+
+func (l *Ledger) beginAtOpening(ctx context.Context, log Log) error {
+	image, chain, err := log.Opening(ctx)
+	if err != nil || image == nil {
+		return err
+	}
+	if err := l.begin(image, chain); err != nil {
+		return unusable(err)
+	}
 	return nil
 }
 

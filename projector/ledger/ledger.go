@@ -34,6 +34,8 @@ type Ledger struct {
 	db *pebble.DB
 	// reached is the last decision that db has.
 	reached latest.Value[uint64]
+	// opening is the moment through which db is trimmed, and earliest that through which the log was last found to be.
+	opening, earliest latest.Value[events.Moment]
 	// hurry tells the writer that a reader waits, and damage that the store cannot be trusted.
 	hurry  chan struct{}
 	damage chan error
@@ -78,7 +80,12 @@ func (l *Ledger) Close() {
 	}
 	l.db = nil
 	l.reached.Store(0)
+	l.opening.Store(events.Moment{})
+	l.earliest.Store(events.Moment{})
 }
+
+// Opening returns the moment through which the ledger is trimmed, which is zero if it is whole.
+func (l *Ledger) Opening() events.Moment { return l.opening.Load() }
 
 // Record takes in the decisions that follow the last that it was given.
 func (l *Ledger) Record(decisions []events.Decision) error { return l.record(decisions, "") }
@@ -116,6 +123,7 @@ func (l *Ledger) write(change func(*writer) error) error {
 		if err := w.batch.Commit(pebble.NoSync); err != nil {
 			return err
 		}
+		l.opening.Store(w.Opening)
 		l.reached.Store(w.N)
 		return nil
 	})

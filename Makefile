@@ -5,8 +5,9 @@ export CGO_ENABLED := 0
 build:
 	go build -o allot ./cmd/allot
 
+# Several packages mostly wait, so more run at once than there are cores.
 test:
-	go test $(TESTFLAGS) ./...
+	go test -p 4 $(TESTFLAGS) ./...
 
 lint:
 	go build ./...
@@ -17,8 +18,9 @@ lint:
 bench:
 	go test ./allocator -run '^$$' -bench . -benchtime 3x
 
-# soak tries the properties on far more random logs than test does.
+# soak tries the properties on far more random logs and faults than test does.
 soak:
 	go test ./allocator -timeout 0 -seeds 2000
 	go test ./projector -timeout 0 -trial-seeds 1000
 	go test ./internal/processor -timeout 0 -run Faults -fault-seeds 10000
+	go test ./internal/chaos -timeout 0 -run Chaos -faults 100

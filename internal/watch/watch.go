@@ -34,18 +34,16 @@ func FromNow(ctx context.Context, cluster *client.Client, filter Filter) (*Watch
 		return nil, err
 	}
 	// A request may end while the list is read, and so the watch begins after that.
-	for r, err := range cluster.Requests(ctx, events.RequestsQuery{Queue: filter.Queue}) {
-		if err != nil {
-			return nil, err
-		}
-		w.members.place(r.Request, r.Queue)
+	if err := w.listMembers(ctx, events.RequestsQuery{Queue: filter.Queue}); err != nil {
+		return nil, err
 	}
 	now, err := cluster.Now(ctx)
 	w.After = now.N
 	return w, err
 }
 
-// From watches the decision numbered first, and all that follow it. The filter's queue may also be the path of one that is gone.
+// From watches the decision numbered first, or with 0 the earliest that is kept, and all that follow it.
+// The filter's queue may also be the path of one that is gone.
 func From(ctx context.Context, cluster *client.Client, filter Filter, first uint64) (*Watch, error) {
 	w, err := start(ctx, cluster, filter)
 	if err != nil {
@@ -54,6 +52,17 @@ func From(ctx context.Context, cluster *client.Client, filter Filter, first uint
 	after := max(first, 1) - 1
 	if after > w.After {
 		return nil, fmt.Errorf("cannot watch from decision %d: this cluster's log ends at %d", first, w.After)
+	}
+	page, err := cluster.Ask(ctx, &events.DecisionsQuery{Limit: 1})
+	if err != nil {
+		return nil, err
+	}
+	opening := page.(*events.DecisionsReply).Trimmed
+	if opening != nil && after < opening.N {
+		if first != 0 {
+			return nil, fmt.Errorf("cannot watch from decision %d: the log is trimmed, and is kept from decision %d on; 0 starts there", first, opening.N+1)
+		}
+		after = opening.N
 	}
 	if w.After, w.known = after, after; filter.Queue == "" {
 		return w, nil
@@ -65,7 +74,7 @@ func From(ctx context.Context, cluster *client.Client, filter Filter, first uint
 	if err != nil {
 		return nil, err
 	}
-	return w, w.recallMembers(ctx)
+	return w, w.recallMembers(ctx, opening)
 }
 
 func start(ctx context.Context, cluster *client.Client, filter Filter) (*Watch, error) {
@@ -90,9 +99,26 @@ func (w *Watch) resolveQueue(ctx context.Context) error {
 	return err
 }
 
-// recallMembers finds the requests that were live where the watch begins.
-func (w *Watch) recallMembers(ctx context.Context) error {
-	for d, err := range w.cluster.Decisions(ctx, events.DecisionsQuery{Topic: "request"}) {
+func (w *Watch) listMembers(ctx context.Context, q events.RequestsQuery) error {
+	for r, err := range w.cluster.Requests(ctx, q) {
+		if err != nil {
+			return err
+		}
+		w.members.place(r.Request, r.Queue)
+	}
+	return nil
+}
+
+// recallMembers finds the requests that were live where the watch begins. The opening is nil unless the log is trimmed.
+func (w *Watch) recallMembers(ctx context.Context, opening *events.Moment) error {
+	q := events.DecisionsQuery{Topic: "request"}
+	if opening != nil {
+		q.After = opening.N
+		if err := w.listMembers(ctx, events.RequestsQuery{At: events.AfterInput(opening.Seq)}); err != nil {
+			return err
+		}
+	}
+	for d, err := range w.cluster.Decisions(ctx, q) {
 		if err != nil || d.N > w.known {
 			return err
 		}

@@ -88,7 +88,7 @@ func (l *link) persist(ctx context.Context, try func(context.Context) error) err
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	start := time.Now()
+	start, reported := time.Now(), false
 	for pause := shortestPause; ; pause = min(2*pause, longestPause) {
 		err := l.attempt(ctx, try)
 		switch {
@@ -97,21 +97,26 @@ func (l *link) persist(ctx context.Context, try func(context.Context) error) err
 		case ctx.Err() != nil:
 			return ctx.Err()
 		case time.Since(start) >= l.patienceWith(err):
-			return l.noServer(err)
+			return l.giveUp(err)
+		case errors.Is(err, ErrOverloaded) && !reported:
+			reported = true
+			l.conn.ErrorHandler()(l.conn, nil, err)
 		}
 		// The jitter keeps a cluster's nodes from all coming back at once.
 		if stopped := sleep(ctx, pause/2+rand.N(pause/2)); errors.Is(stopped, context.DeadlineExceeded) {
-			return fmt.Errorf("%w: %w", l.noServer(err), stopped)
+			return fmt.Errorf("%w: %w", l.giveUp(err), stopped)
 		} else if stopped != nil {
 			return stopped
 		}
 	}
 }
 
-// outlast repeats a call for as long as an outage lasts, unless no server has ever answered.
+// outlast repeats a call for as long as an outage or an overload lasts, unless no server has ever answered.
 func (l *link) outlast(ctx context.Context, call func() error) error {
 	for {
-		if err := call(); !errors.Is(err, ErrNoServer) || !l.answered.Load() || ctx.Err() != nil {
+		err := call()
+		outage := errors.Is(err, ErrNoServer) && l.answered.Load() || errors.Is(err, ErrOverloaded)
+		if !outage || ctx.Err() != nil {
 			return err
 		}
 	}
@@ -124,7 +129,11 @@ func (l *link) patienceWith(err error) time.Duration {
 	return l.patience
 }
 
-func (l *link) noServer(err error) error {
+// giveUp returns the error of a call whose last attempt failed with err.
+func (l *link) giveUp(err error) error {
+	if errors.Is(err, ErrOverloaded) {
+		return err
+	}
 	// A denied inbox is reported once, and every later call just times out.
 	if last := l.conn.LastError(); denied(last) {
 		err = last
@@ -144,7 +153,7 @@ func mayPass(err error) bool {
 		return refusal.Code == events.CodeUnavailable
 	}
 	if _, refused := errors.AsType[*jetstream.APIError](err); refused {
-		return false // as when the log is full
+		return errors.Is(err, ErrOverloaded)
 	}
 	return err != nil && !errors.Is(err, nats.ErrConnectionClosed) && !errors.Is(err, nats.ErrMaxPayload) &&
 		!errors.Is(err, errBadReply) && !denied(err)

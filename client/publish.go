@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -48,7 +49,7 @@ type letter struct {
 	kind events.InputKind
 	msg  *nats.Msg
 	seq  uint64 // once it is acknowledged
-	// copies counts the times that it was sent. Any of them may have been stored.
+	// copies counts the times that it was sent and not refused. Any of them may have been stored.
 	copies int
 }
 
@@ -79,7 +80,8 @@ func (l *link) send(ctx context.Context, letters ...*letter) error {
 	for i, one := range unsent {
 		subjects[i] = one.msg.Subject
 	}
-	return l.denials.guard(ctx, subjects, func(ctx context.Context) error { return l.publish(ctx, unsent) })
+	err := l.denials.guard(ctx, subjects, func(ctx context.Context) error { return l.publish(ctx, unsent) })
+	return explainOverload(err, letters)
 }
 
 // A broker syncs each message to disk on its own, and an atomic batch just once, at a fixed cost of a few messages.
@@ -96,8 +98,11 @@ func (l *link) publish(ctx context.Context, unsent []*letter) error {
 	if len(unsent) >= leastInBatch && size <= mostBatchBytes {
 		// A stream takes only so many batches at once, and stores nothing of one that it refuses.
 		err := l.publishBatch(ctx, unsent)
-		if _, refused := errors.AsType[*jetstream.APIError](err); !refused {
+		if !refused(err) {
 			return err
+		}
+		for _, one := range unsent {
+			one.copies--
 		}
 	}
 	return l.publishEach(ctx, unsent)
@@ -130,15 +135,26 @@ func (l *link) publishEach(ctx context.Context, unsent []*letter) error {
 		}
 		one.copies++
 	}
+	// Those behind one that is refused may be stored, and must then not be sent again.
+	var first error
 	for i, future := range acks {
 		select {
 		case ack := <-future.Ok():
 			unsent[i].seq = ack.Sequence
 		case err := <-future.Err():
-			return fmt.Errorf("storing an input: %w", err)
+			if refused(err) {
+				unsent[i].copies--
+			}
+			first = cmp.Or(first, fmt.Errorf("storing an input: %w", err))
 		case <-ctx.Done():
-			return ctx.Err()
+			return cmp.Or(first, ctx.Err())
 		}
 	}
-	return nil
+	return first
+}
+
+// refused reports whether the broker has said that it did not store a message.
+func refused(err error) bool {
+	_, ok := errors.AsType[*jetstream.APIError](err)
+	return ok
 }

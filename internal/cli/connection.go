@@ -8,6 +8,7 @@ import (
 	"os/user"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -126,13 +127,24 @@ func (c *connection) withClient(use func(*client.Client) error) error {
 		return err
 	}
 	cluster, err := client.Connect(client.Options{
-		Name: c.user, Server: c.server, Cluster: c.clusterName(), Patience: patience, NATS: []nats.Option{c.secure},
+		Name: c.user, Server: c.server, Cluster: c.clusterName(), Patience: patience,
+		NATS: []nats.Option{c.secure, tellOfOverload()},
 	})
 	if err != nil {
 		return err
 	}
 	defer cluster.Close()
 	return use(cluster)
+}
+
+// tellOfOverload says, once, why a command has begun to wait.
+func tellOfOverload() nats.Option {
+	var once sync.Once
+	return nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+		if errors.Is(err, client.ErrOverloaded) {
+			once.Do(func() { fmt.Fprintf(os.Stderr, "allot: %v; trying again\n", err) })
+		}
+	})
 }
 
 // dial opens a plain connection, for the commands that use JetStream itself.
@@ -153,7 +165,8 @@ func withAdvice(cmd *cobra.Command, err error) error {
 	dialing, ok := errors.AsType[*net.OpError](err)
 	unreachable := ok && dialing.Op == "dial" || errors.Is(err, nats.ErrNoServers)
 	unserved := errors.Is(err, client.ErrNoServer) || errors.Is(err, journal.ErrNoCluster)
-	if !unreachable && !unserved || errors.Is(err, nats.ErrPermissionViolation) || cmd.Name() == "serve" {
+	_, answered := errors.AsType[*events.Error](err)
+	if !unreachable && !unserved || answered || errors.Is(err, nats.ErrPermissionViolation) || cmd.Name() == "serve" {
 		return err
 	}
 	return fmt.Errorf("%w\nNothing serves the cluster %q at %s.\n"+

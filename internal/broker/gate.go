@@ -15,15 +15,19 @@ const (
 	divertedPrefix = "$ALLOT.refused."
 	// A longer reply subject could pass the limit on a protocol line, which closes the connection.
 	maxReplySubjectBytes = 1024
+	// Past these, what is refused gets no answer.
+	mostUnanswered, mostUnansweredBytes = 1 << 15, 64 << 20
 )
 
 // Refusal turns messages away before any stream or subscriber gets them.
 type Refusal struct {
-	// Subjects is a pattern that ends in ">", and Except are patterns within it that are let through.
+	// Subjects is a pattern, and Except are patterns within it that are let through.
 	Subjects string
 	Except   []string
 	// Reply is sent to those who asked for one.
 	Reply []byte
+	// Seen, if it is set, is told the subject of each.
+	Seen func(subject string)
 }
 
 // Refuse replaces the refusals in force. They are held in memory and change
@@ -46,6 +50,16 @@ func (b *Broker) Refuse(refusals ...Refusal) error {
 		}
 	}
 	return err
+}
+
+// Queued counts the messages that have come for a stream, and are yet to be stored.
+func (b *Broker) Queued(stream string) (count int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, queue := range *b.server.Ipqueuesz(&server.IpqueueszOptions{Filter: "stream '" + stream + "' messages"}) {
+		count += queue.Pending + queue.InProgress
+	}
+	return count
 }
 
 // gate maps what is refused to other subjects, and answers it there.
@@ -76,12 +90,18 @@ func (g *gate) answer(s *server.Server, login []nats.Option) (err error) {
 		return fmt.Errorf("cannot answer what is refused: %w", err)
 	}
 	for _, r := range g.refusals {
-		_, err := g.conn.QueueSubscribe(divertedPrefix+r.Subjects, "gate", func(msg *nats.Msg) {
+		sub, err := g.conn.QueueSubscribe(divertedPrefix+r.Subjects, "gate", func(msg *nats.Msg) {
+			if r.Seen != nil {
+				r.Seen(strings.TrimPrefix(msg.Subject, divertedPrefix))
+			}
 			// Permissions do not cover reply subjects, and this connection may publish anywhere.
 			if strings.HasPrefix(msg.Reply, nats.InboxPrefix) && len(msg.Reply) <= maxReplySubjectBytes {
 				_ = msg.Respond(r.Reply) // a sender that hears nothing tries again
 			}
 		})
+		if err == nil {
+			err = sub.SetPendingLimits(mostUnanswered, mostUnansweredBytes)
+		}
 		if err != nil {
 			return err
 		}

@@ -2,25 +2,34 @@ package server
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"time"
 
 	"github.com/nats-io/nats.go"
+	"golang.org/x/time/rate"
 
 	"github.com/allot/allot/internal/broker"
+	"github.com/allot/allot/snapshot/kv"
 )
 
 // connect reaches the outside broker, or starts one.
-func (s *Server) connect() (err error) {
+func (s *Server) connect() error {
+	disk, err := openDisk(s.options.DataDir)
+	if err != nil {
+		return err
+	}
+	g := &guard{disk: disk, cluster: s.options.Cluster, logger: s.options.Logger, interrupt: s.interrupt}
 	connect := s.options.Connect
 	if connect == nil {
-		embedded, err := broker.Start(s.options.Access, s.options.DataDir, s.options.Listen, s.options.Logger)
-		if err != nil {
+		if g.broker, err = s.embed(disk); err != nil {
 			return err
 		}
-		s.onClose(embedded.Close)
-		connect, s.clientURL = embedded.Connect, embedded.URL()
+		connect, s.clientURL = g.broker.Connect, g.broker.URL()
 	}
+	s.startGuard(g)
+	// A flood of queries overflows their subscription hundreds of times a second.
+	seldom := rate.Sometimes{Interval: time.Second}
 	s.conn, err = connect(
 		nats.Name("allot serve"),
 		nats.MaxReconnects(-1),
@@ -34,7 +43,12 @@ func (s *Server) connect() (err error) {
 			if errors.Is(err, nats.ErrSlowConsumer) && sub.Type() == nats.ChanSubscription {
 				return
 			}
-			s.options.Logger.Warn("the connection to the broker reports an error", "cause", err)
+			warn := func() { s.options.Logger.Warn("the connection to the broker reports an error", "cause", err) }
+			if errors.Is(err, nats.ErrSlowConsumer) {
+				seldom.Do(warn)
+			} else {
+				warn()
+			}
 		}),
 	)
 	if err != nil {
@@ -43,4 +57,32 @@ func (s *Server) connect() (err error) {
 	s.onClose(s.conn.Close)
 	s.clientURL = cmp.Or(s.clientURL, s.conn.ConnectedUrlRedacted())
 	return nil
+}
+
+func (s *Server) embed(disk *disk) (*broker.Broker, error) {
+	if err := disk.makeRoom(); err != nil {
+		return nil, err
+	}
+	embedded, err := broker.Start(s.options.Access, s.options.DataDir, s.options.Listen, s.options.Logger)
+	if err == nil {
+		s.onClose(embedded.Close)
+	}
+	return embedded, err
+}
+
+func (s *Server) startGuard(g *guard) {
+	g.look()
+	s.addCheck(g.check)
+	for _, collector := range g.collectors() {
+		s.metrics.Register(collector)
+	}
+	s.run(g.run)
+	var undo func()
+	// A task that waits for room to write a cache must not hold up the shutdown.
+	s.run(func(ctx context.Context) error {
+		<-ctx.Done()
+		undo = kv.StopWaiting(s.options.DataDir)
+		return ctx.Err()
+	})
+	s.onClose(func() { undo() })
 }

@@ -1,0 +1,206 @@
+package server
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	natsserver "github.com/nats-io/nats-server/v2/server"
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/broker"
+)
+
+const (
+	guardPeriod = 50 * time.Millisecond
+	// restartPause is the least time from one restart of the broker to the next.
+	restartPause = time.Second
+)
+
+// guard watches the room in the data folder. For an embedded broker, it refuses inputs
+// while room is short or they flood in, and restarts the broker after a write has failed.
+type guard struct {
+	disk    *disk
+	cluster events.Cluster
+	logger  *slog.Logger
+	// broker is nil if it is an outside one, whose logs are not on this disk.
+	broker *broker.Broker
+	// interrupt tells the processor that nodes cannot be heard.
+	interrupt func()
+
+	free      atomic.Uint64
+	full      atomic.Bool
+	congested atomic.Bool
+	floods    floodWatch
+	inForce   trouble
+	restarted time.Time
+}
+
+// trouble is what decides the refusals.
+type trouble struct {
+	full, brokerFailed, congested bool
+	flooded                       string // a subject
+}
+
+func (g *guard) run(ctx context.Context) error {
+	ticker := time.NewTicker(guardPeriod)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-ticker.C:
+		}
+		g.look()
+		if g.check() != nil {
+			g.interrupt()
+			g.restartIfFailed()
+		} else if g.broker != nil {
+			g.disk.fillReserve(g.free.Load())
+		}
+	}
+}
+
+// look measures the disk, and has the broker refuse what it must.
+func (g *guard) look() {
+	if free, err := g.disk.free(); err == nil { // a folder that is gone shows as a failed write
+		g.free.Store(free)
+		g.setFull(free < g.disk.floor || g.full.Load() && free < g.disk.enough())
+	}
+	if g.broker == nil {
+		return
+	}
+	queued := g.broker.Queued(g.cluster.InputStream())
+	g.congested.Store(queued >= longestQueue || g.congested.Load() && queued > shortQueue)
+	state := trouble{g.full.Load(), g.broker.Failure() != nil, g.congested.Load(), g.floods.subject()}
+	if state == g.inForce {
+		return
+	}
+	if state.congested != g.inForce.congested || state.flooded != g.inForce.flooded {
+		g.logFlood(state)
+	}
+	if err := g.broker.Refuse(g.refusals(state)...); err != nil {
+		g.logger.Warn("cannot change what the broker refuses", "cause", err)
+		return
+	}
+	g.inForce = state
+}
+
+func (g *guard) setFull(full bool) {
+	free := humanize.IBytes(g.free.Load())
+	switch {
+	case g.full.Swap(full) == full:
+	case !full:
+		g.logger.Info("the disk has room again", "folder", g.disk.dir, "free", free)
+	case g.broker == nil:
+		g.logger.Warn("the disk is nearly full; local checkpoints and history stop if it fills", "folder", g.disk.dir, "free", free)
+	default:
+		g.logger.Error("the disk is nearly full, and inputs are refused until it has room",
+			"folder", g.disk.dir, "free", free, "needed", humanize.IBytes(g.disk.enough()))
+	}
+}
+
+func (g *guard) logFlood(state trouble) {
+	switch {
+	case state.congested:
+		g.logger.Warn("inputs come faster than they can be stored, and are refused until the broker catches up", "flood", state.flooded)
+	case state.flooded != "":
+		g.logger.Warn("refusing one subject until its flood ends", "flood", state.flooded)
+	default:
+		g.logger.Info("the flood of inputs has ended")
+	}
+}
+
+// check says why inputs are refused, or returns nil if they are not.
+func (g *guard) check() error {
+	if g.broker == nil {
+		return nil
+	}
+	if err := g.broker.Failure(); err != nil {
+		return fmt.Errorf("the broker cannot write to its disk, and restarts once it can: %w", err)
+	}
+	if g.full.Load() {
+		return fmt.Errorf("the disk is nearly full: it has %s free, and inputs are refused until it has %s",
+			humanize.IBytes(g.free.Load()), humanize.IBytes(g.disk.enough()))
+	}
+	if g.congested.Load() {
+		return errors.New("inputs come faster than they can be stored, and are refused until the broker catches up")
+	}
+	return nil
+}
+
+func (g *guard) refusals(state trouble) []broker.Refusal {
+	const failed = "the server cannot write to its disk"
+	switch {
+	case state.brokerFailed:
+		return []broker.Refusal{
+			g.refuseInputs(natsserver.NewJSStreamStoreFailedError(errors.New(failed))),
+			{Subjects: string(g.cluster) + ".api.>", Reply: refusedQuery(failed + ", and goes on once that has room")},
+		}
+	case state.full:
+		return []broker.Refusal{g.refuseInputs(natsserver.NewJSStreamStoreFailedError(errors.New("the server's disk is nearly full")))}
+	case !state.congested && state.flooded == "":
+		return nil
+	}
+	refusal := g.refuseInputs(natsserver.NewJSStreamTooManyRequestsError())
+	refusal.Seen = g.floods.count
+	if !state.congested {
+		refusal.Subjects, refusal.Except = state.flooded, nil
+	}
+	return []broker.Refusal{refusal}
+}
+
+// refuseInputs answers as JetStream itself would, so that any client knows a refusal.
+// It lets Allot's own inputs through, so that deadlines pass and a server can start.
+func (g *guard) refuseInputs(cause *natsserver.ApiError) broker.Refusal {
+	ack := natsserver.JSPubAckResponse{PubAck: &natsserver.PubAck{Stream: g.cluster.InputStream()}, Error: cause}
+	reply, _ := json.Marshal(ack) // plain structs cannot fail
+	return broker.Refusal{
+		Subjects: string(g.cluster) + ".in.>",
+		Except:   []string{g.cluster.InputSubject(events.InputTick, ""), g.cluster.InputSubject(events.InputConfig, ">")},
+		Reply:    reply,
+	}
+}
+
+func refusedQuery(cause string) []byte {
+	reply, _ := json.Marshal(events.ErrorReply{Error: events.Refusal{Code: events.CodeUnavailable, Message: cause}})
+	return reply
+}
+
+func (g *guard) restartIfFailed() {
+	if g.broker.Failure() == nil || time.Since(g.restarted) < restartPause {
+		return
+	}
+	g.restarted = time.Now()
+	if g.disk.makeRoom() != nil {
+		return
+	}
+	if err := g.broker.Restart(); err != nil {
+		g.logger.Error("cannot restart the broker, and will try again", "cause", err)
+		return
+	}
+	g.interrupt()
+	g.logger.Info("restarted the broker after a failed write")
+}
+
+func (g *guard) collectors() []prometheus.Collector {
+	return []prometheus.Collector{
+		prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+			Name: "allot_disk_free_bytes", Help: "Room left on the disk of the data folder.",
+		}, func() float64 { return float64(g.free.Load()) }),
+		prometheus.NewGaugeFunc(prometheus.GaugeOpts{
+			Name: "allot_disk_full", Help: "1 while the disk of the data folder is nearly full, when an embedded broker refuses inputs.",
+		}, func() float64 {
+			if g.full.Load() || g.broker != nil && g.broker.Failure() != nil {
+				return 1
+			}
+			return 0
+		}),
+	}
+}

@@ -1,0 +1,212 @@
+//go:build unix
+
+package chaos
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/allot/allot/client"
+	"github.com/allot/allot/events"
+)
+
+const (
+	// patience bounds every wait. It is there to end a test that hangs, and is no measure of speed.
+	patience = 2 * time.Minute
+	// nodeTimeout leaves a node the time to give up on a paused NATS server, and little more.
+	nodeTimeout = 6 * time.Second
+	replicas    = 3
+)
+
+const brokerConfig = `server_name: %s
+listen: %s
+http: %s
+jetstream { store_dir: %q, sync_interval: always }
+cluster { name: chaos, listen: %s, routes: [nats://%s] }
+`
+
+// cluster is three NATS servers and two Allot servers.
+type cluster struct {
+	t       testing.TB
+	dir     string
+	urls    string
+	monitor string // the URL of one NATS server's HTTP
+	brokers []*process
+	servers []*process
+	// conn and js are the test's own way in, with no Allot code between.
+	conn *nats.Conn
+	js   jetstream.JetStream
+}
+
+// startCluster returns once both servers are ready, the first of them active.
+func startCluster(t testing.TB, serveFlags ...string) *cluster {
+	c := &cluster{t: t, dir: t.TempDir()}
+	build := exec.Command("go", "build", "-o", c.dir, "github.com/allot/allot/cmd/allot", "github.com/nats-io/nats-server/v2")
+	if out, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("building the servers: %v\n%s", err, out)
+	}
+	c.startBrokers()
+	config := c.write("allot.yaml", fmt.Sprintf("node_timeout: %s\n", nodeTimeout))
+	for _, name := range []string{"allot-a", "allot-b"} {
+		p := newProcess(t, c.dir, name)
+		p.args = append([]string{filepath.Join(c.dir, "allot"), "serve", "--server", c.urls, "--replicas", fmt.Sprint(replicas),
+			"--name", name, "--data", p.dir, "--config", config, "--http", "127.0.0.1:0"}, serveFlags...)
+		p.start()
+		c.servers = append(c.servers, p)
+		c.awaitHealth()
+	}
+	return c
+}
+
+func (c *cluster) startBrokers() {
+	addresses := freeAddresses(c.t, 3*replicas)
+	listen, routes, monitors := addresses[:replicas], addresses[replicas:2*replicas], addresses[2*replicas:]
+	c.urls, c.monitor = "nats://"+strings.Join(listen, ",nats://"), "http://"+monitors[0]
+	for i := range replicas {
+		p := newProcess(c.t, c.dir, fmt.Sprintf("nats-%d", i+1))
+		config := fmt.Sprintf(brokerConfig, p.name, listen[i], monitors[i], p.dir, routes[i], strings.Join(routes, ", nats://"))
+		p.args = []string{filepath.Join(c.dir, "nats-server"), "--config", c.write(p.name+".conf", config)}
+		p.start()
+		c.brokers = append(c.brokers, p)
+	}
+	c.conn, c.js = c.dial()
+	c.await("JetStream is up", func(ctx context.Context) bool {
+		_, err := c.js.AccountInfo(ctx)
+		return err == nil
+	})
+}
+
+// freeAddresses picks the ports beforehand, since routes name them and a restarted server needs its old ones.
+func freeAddresses(t testing.TB, count int) (addresses []string) {
+	for range count {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		check(t, err)
+		defer listener.Close()
+		addresses = append(addresses, listener.Addr().String())
+	}
+	return addresses
+}
+
+func (c *cluster) write(name, text string) string {
+	path := filepath.Join(c.dir, name)
+	check(c.t, os.WriteFile(path, []byte(text), 0o600))
+	return path
+}
+
+func (c *cluster) all() []*process { return slices.Concat(c.brokers, c.servers) }
+
+func (c *cluster) named(name string) *process {
+	if i := slices.IndexFunc(c.all(), func(p *process) bool { return p.name == name }); i >= 0 {
+		return c.all()[i]
+	}
+	return nil
+}
+
+// dial connects as a program in any language might.
+func (c *cluster) dial() (*nats.Conn, jetstream.JetStream) {
+	conn, err := nats.Connect(c.urls, nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1), nats.ReconnectWait(100*time.Millisecond),
+		nats.PingInterval(time.Second), nats.ReconnectBufSize(-1))
+	check(c.t, err)
+	c.t.Cleanup(conn.Close)
+	js, err := jetstream.New(conn)
+	check(c.t, err)
+	return conn, js
+}
+
+func (c *cluster) connect(name string) *client.Client {
+	conn, err := client.Connect(client.Options{Name: name, Server: c.urls, Patience: patience})
+	check(c.t, err)
+	c.t.Cleanup(conn.Close)
+	return conn
+}
+
+// allot runs a command that must succeed, and returns what it printed.
+func (c *cluster) allot(args ...string) []byte {
+	c.t.Helper()
+	ctx, cancel := context.WithTimeout(c.t.Context(), patience)
+	defer cancel()
+	var complaints bytes.Buffer
+	cmd := exec.CommandContext(ctx, filepath.Join(c.dir, "allot"), append(args, "--server", c.urls)...)
+	cmd.Stderr = &complaints
+	out, err := cmd.Output()
+	if err != nil {
+		c.t.Fatalf("allot %s: %v\n%s%s", strings.Join(args, " "), err, out, &complaints)
+	}
+	return out
+}
+
+// await tries a condition, for a second at a time, until it holds. No process may exit unasked meanwhile.
+func (c *cluster) await(what string, holds func(context.Context) bool) {
+	c.t.Helper()
+	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		for _, p := range c.all() {
+			if p.crashed() {
+				c.t.Fatalf("%s ended by itself: %s", p.name, p.cmd.ProcessState)
+			}
+		}
+		ctx, cancel := context.WithTimeout(c.t.Context(), time.Second)
+		held := holds(ctx)
+		cancel()
+		if held {
+			return
+		}
+	}
+	c.t.Fatalf("timed out waiting until %s", what)
+}
+
+// awaitHealth returns once the cluster could again lose any one process.
+func (c *cluster) awaitHealth() {
+	c.t.Helper()
+	for _, p := range c.servers {
+		c.await(p.name+" is ready", func(context.Context) bool { return p.logged("msg=ready") })
+	}
+	c.await("every replica of every stream is current", func(ctx context.Context) bool {
+		names := c.js.StreamNames(ctx)
+		healthy := true
+		for name := range names.Name() {
+			healthy = healthy && c.leaderOfWhole(ctx, name) != nil
+		}
+		return healthy && names.Err() == nil
+	})
+}
+
+// leaderOfWhole returns a stream's leader, or nil unless it has one and all its other replicas are current.
+func (c *cluster) leaderOfWhole(ctx context.Context, name string) *process {
+	stream, err := c.js.Stream(ctx, name)
+	if err != nil {
+		return nil
+	}
+	group := stream.CachedInfo().Cluster
+	if group == nil || len(group.Replicas) != replicas-1 ||
+		slices.ContainsFunc(group.Replicas, func(peer *jetstream.PeerInfo) bool { return !peer.Current }) {
+		return nil
+	}
+	return c.named(group.Leader)
+}
+
+// active returns the server that holds the lease.
+func (c *cluster) active() (holder *process) {
+	c.await("a server is active", func(ctx context.Context) bool {
+		var status struct{ Active struct{ Name string } }
+		reply, err := c.conn.RequestWithContext(ctx, events.DefaultCluster.QuerySubject("status", "chaos"), nil)
+		if err != nil || json.Unmarshal(reply.Data, &status) != nil {
+			return false
+		}
+		holder = c.named(status.Active.Name)
+		return holder != nil
+	})
+	return holder
+}

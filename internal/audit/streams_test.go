@@ -158,7 +158,11 @@ func TestDeletedMessagesFail(t *testing.T) {
 	remove := func(stream string, seq int) {
 		s.holding(records(s.honest.decisions))
 		must(0, must(s.js.Stream(t.Context(), stream)).DeleteMsg(t.Context(), uint64(seq)))
-		if _, err := audit.Run(t.Context(), s.logs(), nil); !errors.Is(err, journal.ErrDamaged) {
+		logs, err := audit.Streams(t.Context(), s)
+		if err == nil {
+			_, err = audit.Run(t.Context(), logs, nil)
+		}
+		if !errors.Is(err, journal.ErrDamaged) {
 			t.Errorf("without message %d of %s: got %v", seq, stream, err)
 		}
 	}

@@ -12,7 +12,7 @@ func (a *auditor) lack(due *events.Decision) error {
 	n := a.Head.N + 1
 	if next := a.log.peek(); next != nil {
 		if a.startsLate(next) {
-			difference := a.differ(nil, nil, "the decisions start at %d, and the inputs call for those from %d: "+
+			difference := a.differ(next, due, "the decisions start at %d, and the inputs call for those from %d: "+
 				"the log was trimmed between the two exports, or the first decisions are missing from the file", next.n, n)
 			difference.Advice = "Export both again, or put the archive's decisions before these."
 			return difference

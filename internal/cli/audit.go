@@ -37,11 +37,7 @@ Keep that where the cluster's operators cannot change it, and give it to the nex
 			case 2:
 				return runAudit(cmd, audit.Files(logfile.File(args[0], cmd.InOrStdin()), logfile.File(args[1], cmd.InOrStdin())), expect)
 			case 1:
-				inputs, decisions, err := archive.Files(args[0])
-				if err != nil {
-					return err
-				}
-				return runAudit(cmd, audit.Files(inputs, decisions), expect)
+				return auditArchive(cmd, args[0], expect)
 			}
 			return conn.withKeptLogs(cmd.Context(), func(stored *journal.Journal) error {
 				logs, err := audit.Streams(cmd.Context(), stored)
@@ -64,15 +60,21 @@ Keep that where the cluster's operators cannot change it, and give it to the nex
 }
 
 func auditArguments(cmd *cobra.Command, args []string) error {
-	switch {
-	case len(args) == 0 || len(args) == 1 && isFolder(args[0]):
-		return nil
-	case len(args) == 1:
-		return fmt.Errorf("%q is no folder: give an archive's folder, or the two files INPUTS and DECISIONS", args[0])
-	case len(args) == 2 && args[0] == "-" && args[1] == "-":
+	if len(args) == 2 && args[0] == "-" && args[1] == "-" {
 		return errors.New("only one of the two files can be standard input")
 	}
-	return arguments(2, 2)(cmd, args)
+	return arguments(0, 2)(cmd, args)
+}
+
+func auditArchive(cmd *cobra.Command, dir string, expect *audit.Head) error {
+	if !isFolder(dir) {
+		return usagef("%q is no folder: give an archive's folder, or the two files INPUTS and DECISIONS", dir)
+	}
+	inputs, decisions, err := archive.Files(dir)
+	if err != nil {
+		return err
+	}
+	return runAudit(cmd, audit.Files(inputs, decisions), expect)
 }
 
 func runAudit(cmd *cobra.Command, logs audit.Logs, expect *audit.Head) error {

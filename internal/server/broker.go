@@ -80,8 +80,12 @@ func (s *Server) startGuard(g *guard) {
 	var undo func()
 	// A task that waits for room to write a cache must not hold up the shutdown.
 	s.run(func(ctx context.Context) error {
-		<-ctx.Done()
+		// The turns end as the shutdown begins, ahead of its last checkpoint.
+		if _, err := s.started.Await(ctx, func(started bool) bool { return started }); err == nil {
+			s.turns.Wait()
+		}
 		undo = kv.StopWaiting(s.options.DataDir)
+		<-ctx.Done()
 		return ctx.Err()
 	})
 	s.onClose(func() { undo() })

@@ -19,8 +19,8 @@ import (
 
 const (
 	guardPeriod = 50 * time.Millisecond
-	// restartPause is the least time from one restart of the broker to the next.
-	restartPause = time.Second
+	// rescuePause is the least time from one rescue of the broker to the next.
+	rescuePause = time.Second
 )
 
 // guard watches the room in the data folder. For an embedded broker, it refuses inputs
@@ -39,7 +39,7 @@ type guard struct {
 	congested atomic.Bool
 	floods    floodWatch
 	inForce   trouble
-	restarted time.Time
+	rescued   time.Time
 }
 
 // trouble is what decides the refusals.
@@ -60,7 +60,7 @@ func (g *guard) run(ctx context.Context) error {
 		g.look()
 		if g.check() != nil {
 			g.interrupt()
-			g.restartIfFailed()
+			g.rescue()
 		} else if g.broker != nil {
 			g.disk.fillReserve(g.free.Load())
 		}
@@ -173,12 +173,14 @@ func refusedQuery(cause string) []byte {
 	return reply
 }
 
-func (g *guard) restartIfFailed() {
-	if g.broker.Failure() == nil || time.Since(g.restarted) < restartPause {
+// rescue gives a broker that cannot write some of the reserve, and restarts it if a write has failed.
+func (g *guard) rescue() {
+	failed := g.broker.Failure() != nil
+	if !failed && g.free.Load() >= leastRoom || time.Since(g.rescued) < rescuePause {
 		return
 	}
-	g.restarted = time.Now()
-	if g.disk.makeRoom() != nil {
+	g.rescued = time.Now()
+	if g.disk.makeRoom() != nil || !failed {
 		return
 	}
 	if err := g.broker.Restart(); err != nil {

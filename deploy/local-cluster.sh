@@ -66,13 +66,17 @@ await() {
 }
 
 # stop ends the newest first, so that the servers still have brokers to give up their lease on.
+# One that hangs is killed.
 stop() {
 	trap '' INT TERM HUP
 	for pid in ${started[@]+"${started[@]}"}; do
 		running "$pid" || continue
 		kill -TERM "$pid" || true
 		kill -CONT "$pid" 2>/dev/null || true
-		wait "$pid" || true
+		local deadline=$((SECONDS + 30))
+		while running "$pid" && ((SECONDS < deadline)); do sleep 0.1; done
+		! running "$pid" || kill -KILL "$pid" || true
+		wait "$pid" 2>/dev/null || true
 	done
 }
 

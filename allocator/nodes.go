@@ -121,7 +121,7 @@ func (a *Allocator) nextNodeLoss() events.Time {
 
 func (a *Allocator) loseSilentNodes(tick *events.Tick) {
 	timeout := *a.s.Policy.NodeTimeout
-	if tick.SpareNodes || timeout == 0 {
+	if late := tick.SpareAfter != 0 && a.s.Now > tick.SpareAfter; late || tick.SpareNodes || timeout == 0 {
 		return
 	}
 	var silent []*state.Node

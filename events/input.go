@@ -170,6 +170,8 @@ func (m *Maintenance) check() *Error {
 type Tick struct {
 	// SpareNodes says that silence may be Allot's own fault, so no node is to be lost for it.
 	SpareNodes bool `json:"spare_nodes,omitempty"`
+	// SpareAfter spares them too, if the tick is stored later than that. An outage can hold a tick up on its way.
+	SpareAfter Time `json:"spare_after,omitempty"`
 	// Mark asks for a [Marked] decision, at which a checkpoint is taken.
 	Mark bool `json:"mark,omitempty"`
 }

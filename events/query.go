@@ -27,6 +27,7 @@ const (
 	QueryUsage     QueryName = "usage"
 	QueryPlan      QueryName = "plan"
 	QueryDemand    QueryName = "demand"
+	QueryStatus    QueryName = "status"
 )
 
 var newQuery = map[QueryName]func() Query{
@@ -43,6 +44,7 @@ var newQuery = map[QueryName]func() Query{
 	QueryUsage:     func() Query { return new(UsageQuery) },
 	QueryPlan:      func() Query { return new(PlanQuery) },
 	QueryDemand:    func() Query { return new(DemandQuery) },
+	QueryStatus:    func() Query { return new(StatusQuery) },
 }
 
 // MaxPageRows is the most rows in one reply, and the limit of a query that gives none.

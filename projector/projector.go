@@ -54,6 +54,18 @@ func (p *Projector) Apply(in events.Input, decisions []events.Decision, after sn
 	p.state.Follow(in, decisions)
 	p.at = after
 	p.recent.add(entries)
+	p.announce()
+}
+
+// Leap takes over the state at a later position, when the steps in between have been trimmed away.
+func (p *Projector) Leap(state *allocator.Allocator, at snapshot.Position) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.state, p.at, p.recent = state, at, recent{}
+	p.announce()
+}
+
+func (p *Projector) announce() {
 	if p.advanced != nil {
 		close(p.advanced)
 		p.advanced = nil

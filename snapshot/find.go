@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"iter"
+	"math"
 
 	"github.com/cockroachdb/pebble/v2"
 
@@ -32,6 +33,12 @@ func (s *Store) Nearest(input uint64, reached func(Summary) bool) uint64 {
 		}
 	}
 	return nearest
+}
+
+// Newest returns the input of the last checkpoint that can be read, or 0 if there is none.
+func (s *Store) Newest() uint64 {
+	found, _ := s.lastWithin(1, math.MaxUint64)
+	return found.Position.Input
 }
 
 // lastWithin returns the last checkpoint that can be read, from one input through another.

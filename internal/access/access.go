@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/journal"
 )
 
 // Role is what a login is for.
@@ -29,7 +30,7 @@ var (
 	userInputs = []events.InputKind{events.InputRequest, events.InputUpdate, events.InputRelease, events.InputCancel}
 	views      = []events.QueryName{
 		events.QueryQueues, events.QueryNodes, events.QueryNode, events.QueryRequests, events.QueryRequest, events.QueryDecisions,
-		events.QueryWhy, events.QueryConfig, events.QueryHistory, events.QueryUsage, events.QueryDemand,
+		events.QueryWhy, events.QueryConfig, events.QueryHistory, events.QueryUsage, events.QueryDemand, events.QueryStatus,
 	}
 )
 
@@ -64,8 +65,10 @@ func For(cluster events.Cluster, role Role, name string) (Permissions, error) {
 		g.ask(views...)
 		g.ask(events.QueryPlan, events.QueryDryRun)
 		g.hear(">")
-		g.read(cluster.InputStream(), "STREAM.MSG.GET")
-		g.read(cluster.DecisionStream(), "DIRECT.GET")
+		g.read(cluster.InputStream())
+		g.read(cluster.DecisionStream(), "API.DIRECT.GET.%s")
+		// An object is fetched by its subject, and sent with flow control.
+		g.read(journal.CheckpointStream(cluster), "API.DIRECT.GET.%s.>", "FC.%s.>")
 	default:
 		return Permissions{}, fmt.Errorf("there is no role %q; give user, node, watcher or admin, and then the name", role)
 	}
@@ -96,10 +99,11 @@ func (g *grant) hear(topics ...string) {
 	}
 }
 
-// read leaves out every call that changes a stream. get is the one that fetches a single message of this one.
-func (g *grant) read(stream, get string) {
-	for _, call := range []string{"STREAM.INFO.%s", get + ".%s", "CONSUMER.CREATE.%s.>", "CONSUMER.MSG.NEXT.%s.*", "CONSUMER.DELETE.%s.*"} {
-		g.Publish = append(g.Publish, "$JS.API."+fmt.Sprintf(call, stream))
+// read leaves out every call that changes a stream. The extra ones are those that only this stream takes.
+func (g *grant) read(stream string, extra ...string) {
+	calls := []string{"API.STREAM.INFO.%s", "API.STREAM.MSG.GET.%s", "API.CONSUMER.CREATE.%s.>", "API.CONSUMER.MSG.NEXT.%s.*", "API.CONSUMER.DELETE.%s.*"}
+	for _, call := range append(calls, extra...) {
+		g.Publish = append(g.Publish, "$JS."+fmt.Sprintf(call, stream))
 	}
 }
 

@@ -23,8 +23,9 @@ import (
 
 const (
 	// queryTimeout is shorter than a client's, so that it hears why there is no answer.
-	queryTimeout = 8 * time.Second
-	awaitTimeout = 2 * time.Second
+	queryTimeout   = 8 * time.Second
+	awaitTimeout   = 2 * time.Second
+	statusPatience = 250 * time.Millisecond
 
 	// Of each query, so many are taken in at once, and so many of those worked on.
 	maxAdmitted = 2048
@@ -44,10 +45,11 @@ type Options struct {
 	Projector *projector.Projector
 	// CatchUp returns once the projector has seen every decision that was published before the call.
 	CatchUp func(context.Context) error
-	// Ready says why inputs cannot be decided just now, or returns nil if they can.
+	// Ready says why the server cannot play its part just now, or returns nil if it can.
 	Ready func() error
-	// Lag counts the inputs that are stored and not yet decided.
-	Lag func(context.Context) (uint64, error)
+	// Status answers its query, and Health adds what only this server knows.
+	Status func(context.Context) (*events.StatusReply, error)
+	Health func() Health
 	// Foreign counts the messages in the decision log that are no decisions.
 	Foreign func() uint64
 	Metrics *Metrics
@@ -119,14 +121,28 @@ func (s *Service) answer(ctx context.Context, l *lane, asker string, q events.Qu
 	case <-ctx.Done():
 		return s.refusal(unavailable("the server is too busy to answer in time"))
 	}
-	reply, err := s.options.Projector.As(asker).On(s.options.Cluster).Ask(ctx, q)
+	reply, err := s.ask(ctx, asker, q)
 	if err != nil {
 		return s.refusal(err)
 	}
 	return response{body: encode(reply)}
 }
 
+func (s *Service) ask(ctx context.Context, asker string, q events.Query) (events.Reply, error) {
+	if q.Name() == events.QueryStatus {
+		return s.options.Status(ctx)
+	}
+	return s.options.Projector.As(asker).On(s.options.Cluster).Ask(ctx, q)
+}
+
 func (s *Service) catchUp(ctx context.Context, q events.Query) error {
+	if q.Name() == events.QueryStatus {
+		// It matters most when the server cannot catch up.
+		ctx, cancel := context.WithTimeout(ctx, statusPatience)
+		defer cancel()
+		_ = s.options.CatchUp(ctx)
+		return nil
+	}
 	if q, ok := q.(*events.DecisionsQuery); ok && q.Await != 0 {
 		ctx, cancel := context.WithTimeout(ctx, awaitTimeout)
 		defer cancel()

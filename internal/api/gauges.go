@@ -18,8 +18,6 @@ var (
 	byQueue    = []string{"queue", "partition"}
 	byResource = []string{"queue", "partition", "resource"}
 
-	readyDesc     = prometheus.NewDesc("allot_ready", "1 if inputs can be decided, as /readyz says.", nil, nil)
-	lagDesc       = prometheus.NewDesc("allot_lag_inputs", "Inputs that are stored and not yet decided.", nil, nil)
 	inputDesc     = prometheus.NewDesc("allot_last_input", "Sequence of the last input that was decided.", nil, nil)
 	decisionDesc  = prometheus.NewDesc("allot_last_decision", "The n of the last decision.", nil, nil)
 	foreignDesc   = prometheus.NewDesc("allot_foreign_messages", "Messages in the decision log that are no decisions.", nil, nil)
@@ -41,8 +39,8 @@ type gauges struct {
 }
 
 func (gauges) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{readyDesc, lagDesc, inputDesc, decisionDesc, foreignDesc, waitingDesc,
-		guaranteeDesc, maxDesc, usedDesc, backlogDesc, runningDesc, pendingDesc} {
+	for _, desc := range append([]*prometheus.Desc{inputDesc, decisionDesc, foreignDesc, waitingDesc,
+		guaranteeDesc, maxDesc, usedDesc, backlogDesc, runningDesc, pendingDesc}, statusDescs...) {
 		out <- desc
 	}
 }
@@ -51,14 +49,10 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)
 	defer cancel()
 	report := reporter(out)
-	if lag, err := g.options.Lag(ctx); err == nil {
-		report.gauge(lagDesc, float64(lag))
+	report.health(g.options.Health())
+	if status, err := g.options.Status(ctx); err == nil {
+		report.status(status)
 	}
-	ready := 0.0
-	if g.options.Ready() == nil {
-		ready = 1
-	}
-	report.gauge(readyDesc, ready)
 
 	_ = g.options.CatchUp(ctx) // figures that are a little old are better than none
 	census := g.options.Projector.Census()

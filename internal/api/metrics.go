@@ -20,6 +20,8 @@ type Metrics struct {
 	inputs, decisions, refusals *prometheus.CounterVec
 	steps                       prometheus.Histogram
 	queries                     *prometheus.HistogramVec
+	takeovers                   prometheus.Counter
+	registry                    *prometheus.Registry
 }
 
 // NewMetrics returns metrics that are all at zero.
@@ -39,6 +41,8 @@ func NewMetrics() *Metrics {
 			Name: "allot_query_duration_seconds", Help: "Time taken to answer a query, waiting included.",
 			Buckets: prometheus.ExponentialBuckets(1e-4, 4, 9),
 		}, []string{"query"}),
+		takeovers: prometheus.NewCounter(prometheus.CounterOpts{Name: "allot_takeovers_total", Help: "Times that this server has become active."}),
+		registry:  prometheus.NewRegistry(),
 	}
 	// A series that first appears at 1 hides that increase from rate().
 	for _, kind := range []events.InputKind{events.InputHeartbeat, events.InputComplete, events.InputRequest, events.InputTick} {
@@ -47,8 +51,16 @@ func NewMetrics() *Metrics {
 	for _, kind := range []events.Kind{events.KindAllocated, events.KindVetoed, events.KindRejected, events.KindNodeLost} {
 		m.decisions.WithLabelValues(string(kind))
 	}
+	m.Register(m.inputs, m.decisions, m.refusals, m.steps, m.queries, m.takeovers,
+		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return m
 }
+
+// Register adds metrics that are kept elsewhere.
+func (m *Metrics) Register(more ...prometheus.Collector) { m.registry.MustRegister(more...) }
+
+// CountTakeover counts a start of this server's turn as the active one.
+func (m *Metrics) CountTakeover() { m.takeovers.Inc() }
 
 // ObserveStep records how long the allocator took over one input.
 func (m *Metrics) ObserveStep(took time.Duration) { m.steps.Observe(took.Seconds()) }
@@ -66,11 +78,9 @@ func (m *Metrics) timeQuery(name events.QueryName, began time.Time) {
 }
 
 func (s *Service) metricsHandler() http.Handler {
-	m, registry := s.options.Metrics, prometheus.NewRegistry()
-	registry.MustRegister(m.inputs, m.decisions, m.refusals, m.steps, m.queries,
-		gauges{s.options},
-		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	return promhttp.HandlerFor(registry, promhttp.HandlerOpts{
+	state := prometheus.NewRegistry()
+	state.MustRegister(gauges{s.options})
+	return promhttp.HandlerFor(prometheus.Gatherers{s.options.Metrics.registry, state}, promhttp.HandlerOpts{
 		MaxRequestsInFlight: maxScrapes,
 		ErrorLog:            slog.NewLogLogger(s.options.Logger.Handler(), slog.LevelWarn),
 	})

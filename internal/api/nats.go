@@ -20,15 +20,22 @@ const (
 	// limit of 4 KiB, past which it would close the connection for good.
 	maxReplySubjectBytes = 1024
 	headerBytes          = 64
+	maxQueued            = 1 << 15
+	// maxPerSubject is one asker's share of the places for one kind of query.
+	maxPerSubject = maxAdmitted / 4
 )
 
 // Subscribe answers queries on "<cluster>.api.<query>.<user>" until stop is
 // called, which returns once those under way have ended.
 func (s *Service) Subscribe(conn *nats.Conn) (stop func(), err error) {
 	ctx, cancel := context.WithCancel(context.Background())
-	r := &responder{Service: s, conn: conn}
+	r := &responder{Service: s, conn: conn, taken: map[string]int{}}
 	sub, err := conn.QueueSubscribe(string(s.options.Cluster)+".api.>", queueGroup,
 		func(msg *nats.Msg) { r.receive(ctx, msg) })
+	if err == nil {
+		// A longer queue would only hold queries whose askers have given up.
+		err = sub.SetPendingLimits(maxQueued, nats.DefaultSubPendingBytesLimit)
+	}
 	if err == nil {
 		err = conn.Flush()
 	}
@@ -52,6 +59,10 @@ type responder struct {
 	// starting keeps a query from being added to underWay once stop waits for it.
 	starting sync.Mutex
 	underWay sync.WaitGroup
+	// taken counts the queries under way by subject, under starting.
+	taken map[string]int
+	// tooMany is encoded once, so that refusing keeps up with a flood.
+	tooMany response
 }
 
 // receive is called for one message at a time, so it hands the work off.
@@ -59,6 +70,13 @@ func (r *responder) receive(ctx context.Context, msg *nats.Msg) {
 	r.starting.Lock()
 	defer r.starting.Unlock()
 	if ctx.Err() != nil || !isInbox(msg.Reply) {
+		return
+	}
+	if r.taken[msg.Subject] >= maxPerSubject {
+		if r.tooMany.body == nil {
+			r.tooMany = r.refusal(unavailable("you have too many of these queries under way"))
+		}
+		r.send(msg.Reply, r.tooMany)
 		return
 	}
 	asker, q, err := parse(msg)
@@ -70,10 +88,20 @@ func (r *responder) receive(ctx context.Context, msg *nats.Msg) {
 		r.send(msg.Reply, r.refusal(err))
 		return
 	}
+	r.taken[msg.Subject]++
 	r.underWay.Go(func() {
+		defer r.giveBack(msg.Subject)
 		defer l.leave()
 		r.send(msg.Reply, r.answer(ctx, l, asker, q))
 	})
+}
+
+func (r *responder) giveBack(subject string) {
+	r.starting.Lock()
+	defer r.starting.Unlock()
+	if r.taken[subject]--; r.taken[subject] == 0 {
+		delete(r.taken, subject)
+	}
 }
 
 // isInbox keeps the server from publishing, for an asker, on a subject such as

@@ -52,7 +52,7 @@ func newRoot() *cobra.Command {
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return conn.resolve(cmd) },
 	}
 	conn.addFlags(root)
-	addGroup(root, "Run a cluster:", serveCommand(&conn), demoCommand(&conn), configCommand(&conn), maintenanceCommand(&conn), permissionsCommand(&conn))
+	addGroup(root, "Run a cluster:", serveCommand(&conn), demoCommand(&conn), statusCommand(&conn), configCommand(&conn), maintenanceCommand(&conn), permissionsCommand(&conn))
 	addGroup(root, "Ask for room:", submitCommand(&conn), planCommand(&conn), updateCommand(&conn), cancelCommand(&conn))
 	addGroup(root, "Look:", whyCommand(&conn), queuesCommand(&conn), nodesCommand(&conn), requestsCommand(&conn), watchCommand(&conn))
 	addGroup(root, "Sum up:", historyCommand(&conn), usageCommand(&conn), demandCommand(&conn))

@@ -7,6 +7,8 @@ import (
 
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/broker"
+	"github.com/allot/allot/internal/lease"
+	"github.com/allot/allot/internal/retention"
 	"github.com/allot/allot/internal/server"
 )
 
@@ -20,10 +22,14 @@ func serveCommand(conn *connection) *cobra.Command {
 
 With --server it uses that broker, and starts none; $NATS_URL alone does not do that.
 The config file is sent only if it differs from the last that a server sent, so a
-restart never undoes 'allot config apply'.`,
+restart never undoes 'allot config apply'.
+
+Several servers may use one outside broker. One is active, and the others answer
+queries and stand by; see 'allot status'.`,
 		Example: `  allot serve --config allot.yaml --data /var/lib/allot
   allot serve --nats-config nats.conf --listen 0.0.0.0:4222
-  allot serve --server nats://broker:4222 --creds allot.creds`,
+  allot serve --retain 30d,50GiB --archive /mnt/archive/allot
+  allot serve --server nats://a:4222,nats://b:4222,nats://c:4222 --replicas 3 --creds allot.creds`,
 		Args: arguments(0, 0),
 		RunE: action(func(cmd *cobra.Command, _ []string) (err error) {
 			if options.Config, err = readOptionalConfig(cmd, configPath); err != nil {
@@ -37,6 +43,9 @@ restart never undoes 'allot config apply'.`,
 				}
 				options.Connect = conn.dial
 			}
+			if err := checkServeOptions(cmd, options); err != nil {
+				return err
+			}
 			if options.Access, err = readOptionalAccess(cmd, accessPath); err != nil {
 				return err
 			}
@@ -48,7 +57,35 @@ restart never undoes 'allot config apply'.`,
 	cmd.Flags().StringVar(&options.DataDir, "data", server.DefaultDataDir, "`DIR` for the logs and checkpoints")
 	cmd.Flags().StringVar(&accessPath, "nats-config", "", "NATS config `FILE` with the embedded broker's users and TLS; see 'allot permissions'")
 	addListenFlags(cmd, &options)
+	cmd.Flags().IntVar(&options.Replicas, "replicas", 1, "keep the logs on at least `N` servers of the NATS cluster at --server")
+	cmd.Flags().StringVar(&options.Name, "name", "", "this server's `NAME` in 'allot status' (default: the machine's)")
+	cmd.Flags().DurationVar(&options.Lease, "lease", lease.DefaultTerm, "how long the active server may be silent before a standby takes over")
+	cmd.Flags().Var(&options.Retain, "retain", "trim the logs to an `AGE,SIZE`, such as 30d, 50GiB or 30d,50GiB (default: keep all)")
+	cmd.Flags().StringVar(&options.Archive, "archive", "", "first write what --retain trims to this `DIR`, as log files")
 	return cmd
+}
+
+// maxReplicas is the most that NATS allows.
+const maxReplicas = 5
+
+func checkServeOptions(cmd *cobra.Command, options server.Options) error {
+	switch {
+	case options.Replicas < 1 || options.Replicas > maxReplicas:
+		return usagef("--replicas is %d, and must be from 1 to %d", options.Replicas, maxReplicas)
+	case options.Replicas > 1 && options.Connect == nil:
+		return usagef("--replicas %d takes a NATS cluster, given with --server; the embedded broker is one server", options.Replicas)
+	case options.Lease < lease.MinTerm:
+		return usagef("--lease is %v, and must be %v or more", options.Lease, lease.MinTerm)
+	case cmd.Flags().Changed("archive") && options.Archive == "": // an unset shell variable must not have the logs trimmed for good
+		return usagef("--archive is empty")
+	case options.Archive != "" && options.Retain == retention.Policy{}:
+		return usagef("--archive takes what --retain trims, so it needs that too; 'allot export' writes out all of a log")
+	case options.Name != "":
+		if err := events.CheckName(options.Name); err != nil {
+			return usagef("--name: %v", err)
+		}
+	}
+	return nil
 }
 
 func addListenFlags(cmd *cobra.Command, options *server.Options) {

@@ -37,8 +37,13 @@ func parseName(name string) (Shared, bool) {
 	return s, err == nil
 }
 
-func (j *Journal) checkpointBucket() string { return j.bucketName("CHECKPOINTS") }
-func (j *Journal) checkpointStream() string { return "OBJ_" + j.checkpointBucket() }
+// CheckpointStream names the stream behind a cluster's object store.
+func CheckpointStream(cluster events.Cluster) string {
+	return "OBJ_" + bucketName(cluster, "CHECKPOINTS")
+}
+
+func (j *Journal) checkpointStream() string { return CheckpointStream(j.cluster) }
+func (j *Journal) checkpointBucket() string { return strings.TrimPrefix(j.checkpointStream(), "OBJ_") }
 
 // An object store has a subject for each object's description, and one for its chunks.
 func (j *Journal) descriptionPrefix() string { return "$O." + j.checkpointBucket() + ".M." }
@@ -84,44 +89,41 @@ func (j *Journal) Checkpoints(ctx context.Context) ([]Shared, error) {
 	return c.list, nil
 }
 
-// Usable lists the checkpoints that lie within what the logs hold, oldest first, and says whether the logs have been trimmed.
-func (j *Journal) Usable(ctx context.Context) (usable []Shared, trimmed bool, err error) {
+// Usable lists the checkpoints that lie within what the logs hold now, oldest first.
+func (j *Journal) Usable(ctx context.Context) ([]Shared, error) {
 	extents, err := j.Extents(ctx)
 	if err != nil {
-		return nil, false, err
+		return nil, err
 	}
-	// A checkpoint is there before the trim that needs it, so the list comes second.
-	all, err := j.Checkpoints(ctx)
-	return slices.DeleteFunc(slices.Clone(all), func(s Shared) bool {
-		return !extents.Inputs.holds(s.Input) || !extents.Decisions.holds(s.stored)
-	}), extents.Trimmed(), err
+	return j.Within(ctx, extents)
 }
 
-// Latest returns the newest checkpoint of these logs that passes a test, or the zero Shared.
-func (j *Journal) Latest(ctx context.Context, wanted func(Shared) bool) (Shared, error) {
-	usable, _, err := j.Usable(ctx)
-	if err != nil {
-		return Shared{}, err
-	}
-	slices.Reverse(usable)
-	return j.firstOfOurs(ctx, slices.DeleteFunc(usable, func(s Shared) bool { return !wanted(s) }))
+// Within lists the checkpoints that lie within what the logs held a moment ago, oldest first.
+func (j *Journal) Within(ctx context.Context, logs Extents) ([]Shared, error) {
+	all, err := j.Checkpoints(ctx)
+	return slices.DeleteFunc(slices.Clone(all), func(s Shared) bool { return !logs.Inputs.holds(s.Input) || !logs.Decisions.holds(s.stored) }), err
 }
 
 // Earliest returns the checkpoint that the logs open with, or the zero Shared if they were never trimmed.
 func (j *Journal) Earliest(ctx context.Context) (Shared, error) {
 	// Logs that are whole take no access to the checkpoints.
-	if extents, err := j.Extents(ctx); err != nil || !extents.Trimmed() {
-		return Shared{}, err
+	for tried := uint64(0); ; {
+		logs, err := j.Extents(ctx)
+		switch {
+		case err != nil || !logs.Trimmed():
+			return Shared{}, err
+		case logs.Inputs.First+logs.Decisions.First == tried: // or else a trim has overtaken the last attempt
+			return Shared{}, j.errNoOpening()
+		}
+		usable, err := j.Within(ctx, logs)
+		if err != nil {
+			return Shared{}, err
+		}
+		if earliest, err := j.firstOfOurs(ctx, usable); err != nil || earliest.Name != "" {
+			return earliest, err
+		}
+		tried = logs.Inputs.First + logs.Decisions.First
 	}
-	usable, _, err := j.Usable(ctx)
-	if err != nil {
-		return Shared{}, err
-	}
-	earliest, err := j.firstOfOurs(ctx, usable)
-	if err == nil && earliest.Name == "" {
-		err = j.errNoOpening()
-	}
-	return earliest, err
 }
 
 func (j *Journal) errNoOpening() error {

@@ -109,7 +109,7 @@ func (j *Journal) Opening(ctx context.Context) (*snapshot.Checkpoint, error) {
 		case earliest == tried: // or else a trim has overtaken the last attempt
 			return nil, j.errNoOpening()
 		}
-		usable, _, err := j.Usable(ctx)
+		usable, err := j.Usable(ctx)
 		if err != nil {
 			return nil, err
 		}

@@ -10,14 +10,7 @@ import (
 
 // Extent is what a stream holds.
 type Extent struct {
-	// First and Last are sequences, and both 0 if there has been no message.
-	First, Last uint64
-	Bytes       uint64
-	// Limit is the most bytes that it takes, or 0 for any number.
-	Limit uint64
-	Full  bool
-	// Current counts those of its Replicas that are up to date.
-	Replicas, Current int
+	events.LogStatus
 	// Now is what the clock that stamps it said.
 	Now events.Time
 }
@@ -63,10 +56,10 @@ func (j *Journal) First(ctx context.Context, which Stream) (uint64, error) {
 }
 
 func extentOf(info *jetstream.StreamInfo) Extent {
-	return Extent{
+	return Extent{Now: events.Time(info.TimeStamp.UnixMilli()), LogStatus: events.LogStatus{
 		First: info.State.FirstSeq, Last: info.State.LastSeq, Bytes: info.State.Bytes, Limit: uint64(max(info.Config.MaxBytes, 0)),
-		Full: isFull(info), Replicas: max(info.Config.Replicas, 1), Current: currentReplicas(info), Now: events.Time(info.TimeStamp.UnixMilli()),
-	}
+		Full: isFull(info), Replicas: max(info.Config.Replicas, 1), Current: currentReplicas(info),
+	}}
 }
 
 // isFull errs on the side of yes: a log with room for a tick may have none for a heartbeat.

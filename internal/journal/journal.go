@@ -147,3 +147,24 @@ func Permanent(err error) bool {
 	}
 	return false
 }
+
+// Passing reports whether an error is of the kind that a NATS cluster gives while it elects a leader, or lacks a server.
+func Passing(err error) bool {
+	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
+		return refusal.ErrorCode == temporarilyUnavailable || refusal.ErrorCode == noSuitablePeers || refusal.ErrorCode == streamOffline
+	}
+	for _, cause := range []error{context.DeadlineExceeded, nats.ErrTimeout, nats.ErrNoResponders, jetstream.ErrNoStreamResponse,
+		nats.ErrDisconnected, nats.ErrReconnectBufExceeded, errBehind} {
+		if errors.Is(err, cause) {
+			return true
+		}
+	}
+	return false
+}
+
+// The broker's codes that the library has no names for.
+const (
+	noSuitablePeers        jetstream.ErrorCode = 10005
+	temporarilyUnavailable jetstream.ErrorCode = 10008
+	streamOffline          jetstream.ErrorCode = 10118
+)

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -14,6 +15,8 @@ const (
 	// A leader hears from each of its followers every second.
 	silentAfter = 2500 * time.Millisecond
 )
+
+var errBehind = errors.New("a NATS server is behind")
 
 func isSilent(peer *jetstream.PeerInfo) bool {
 	return peer.Offline || peer.Active > silentAfter || peer.Active == 0 && !peer.Current
@@ -73,7 +76,7 @@ func (h *highWater) check(info *jetstream.StreamInfo, known uint64) error {
 	if time.Since(h.shrunkSince) > staleFor {
 		return nil
 	}
-	return fmt.Errorf("a NATS server that is behind says that %s ends at message %d, and it had reached %d", info.Config.Name, last, known)
+	return fmt.Errorf("%w: it says that %s ends at message %d, which had reached %d", errBehind, info.Config.Name, last, known)
 }
 
 // fromLeader has a handle's gets answered by the stream's leader. Any replica answers a direct get, even one that is behind.

@@ -56,27 +56,6 @@ func (j *Journal) makeStreams(ctx context.Context, replicas int) error {
 	return j.ensure(ctx, j.checkpointStream(), replicas, func() error { _, err := j.js.CreateObjectStore(ctx, store); return err }, risks)
 }
 
-// Bucket opens one of the cluster's key-value buckets, and first makes it if it is
-// missing. Its name is the cluster's and then the one given. It has as many replicas as the input log.
-func (j *Journal) Bucket(ctx context.Context, config jetstream.KeyValueConfig) (jetstream.KeyValue, error) {
-	inputs, err := j.stream(ctx, InputLog)
-	if err != nil {
-		return nil, err
-	}
-	config.Bucket, config.Replicas = j.bucketName(config.Bucket), inputs.CachedInfo().Config.Replicas
-	err = j.ensure(ctx, "KV_"+config.Bucket, config.Replicas,
-		func() error { _, err := j.js.CreateKeyValue(ctx, config); return err },
-		func(jetstream.StreamConfig) []string { return nil })
-	if err != nil {
-		return nil, err
-	}
-	return j.js.KeyValue(ctx, config.Bucket)
-}
-
-func (j *Journal) bucketName(suffix string) string {
-	return strings.ToUpper(string(j.cluster)) + "_" + suffix
-}
-
 // ensure makes a stream that is missing. One that exists must raise no objection, and gains replicas if it has too few.
 func (j *Journal) ensure(ctx context.Context, name string, replicas int, create func() error, objections func(jetstream.StreamConfig) []string) error {
 	stream, err := j.js.Stream(ctx, name)

@@ -148,7 +148,7 @@ func (a *Allocator) describe(h *events.Heartbeat) {
 func (a *Allocator) loseSilentNodes(tick *events.Tick) {
 	timeout := *a.config.NodeTimeout
 	for _, n := range a.liveNodes() {
-		if tick.SpareNodes || timeout == 0 || a.now < n.heard.Add(timeout) {
+		if tick.SpareNodes || tick.SpareAfter != 0 && tick.SpareAfter < a.now || timeout == 0 || a.now < n.heard.Add(timeout) {
 			continue
 		}
 		for _, x := range n.running {

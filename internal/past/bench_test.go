@@ -34,6 +34,7 @@ func BenchmarkAt(b *testing.B) {
 	present, checkpoints := longLog(b.Context(), 1_000_000, must(jetstream.New(conn)), log, store)
 	present.SetPast(past.NewRewinder(past.Options{
 		Present: present, Log: log, Checkpoints: store,
+		Fetch: func(context.Context, func(uint64, events.Time) bool) error { return nil },
 		Belongs: func(ctx context.Context, h snapshot.Header) (bool, error) {
 			_, err := log.Origin(ctx, h.Position)
 			return err == nil, err

@@ -109,6 +109,7 @@ func (w *world) write(t *testing.T, js jetstream.JetStream) {
 func (w *world) rewindFrom(t *testing.T, store *snapshot.Store) {
 	rewinder := past.NewRewinder(past.Options{
 		Present: w.present, Log: w, Checkpoints: store,
+		Fetch:   func(context.Context, func(uint64, events.Time) bool) error { return nil },
 		Belongs: func(_ context.Context, h snapshot.Header) (bool, error) { return h.Origin == snapshot.Origin{}, nil },
 	})
 	t.Cleanup(rewinder.Close)

@@ -1,7 +1,9 @@
 package past
 
 import (
+	"cmp"
 	"context"
+	"errors"
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
@@ -36,6 +38,9 @@ func (r *Rewinder) rebuild(ctx context.Context, t target, kept moment) (*project
 			return r.keep(d), nil
 		}
 	}
+	if err := r.options.Fetch(ctx, t.takes); err != nil {
+		return nil, err
+	}
 	if err := r.checkKept(ctx, t); err != nil {
 		return nil, err
 	}
@@ -44,6 +49,9 @@ func (r *Rewinder) rebuild(ctx context.Context, t target, kept moment) (*project
 		return nil, err
 	}
 	err = r.follow(ctx, t, &d)
+	if errors.Is(err, journal.ErrTrimmed) { // since it was checked
+		return nil, cmp.Or(r.checkKept(ctx, t), err)
+	}
 	if err != nil && (ctx.Err() == nil || d.at.Input == 0) {
 		return nil, err
 	}

@@ -24,6 +24,8 @@ type Options struct {
 	Checkpoints *snapshot.Store
 	// Belongs reports whether a checkpoint was taken from the log.
 	Belongs func(context.Context, snapshot.Header) (bool, error)
+	// Fetch adds to the checkpoints the nearest that another server has shared, for a moment that takes those up to some input and time.
+	Fetch func(ctx context.Context, takes func(input uint64, at events.Time) bool) error
 }
 
 // Rewinder rebuilds a server's earlier moments, one at a time, and keeps the

@@ -50,7 +50,7 @@ type Progress struct {
 	N uint64
 	// Objects counts the live nodes, requests and allocations.
 	Objects int
-	// Unmarked counts the inputs and decisions since the last mark.
+	// Unmarked counts the inputs and decisions since the last mark, or since the processor recovered.
 	Unmarked uint64
 
 	due         allocator.Due
@@ -63,6 +63,7 @@ type Processor struct {
 	options                 Options
 	progress                latest.Value[Progress]
 	unreachable, unwritable atomic.Bool
+	full, interrupted       atomic.Bool
 }
 
 // New returns a processor that has yet to run.
@@ -112,6 +113,8 @@ func (p *Processor) AwaitInput(ctx context.Context, seq uint64) (Progress, error
 // Check says why the processor cannot decide inputs just now, or returns nil if it can.
 func (p *Processor) Check() error {
 	switch {
+	case p.full.Load():
+		return errors.New("the input log is full, and refuses inputs until it is trimmed or its limit is raised")
 	case p.unreachable.Load():
 		return errors.New("the input log cannot be reached")
 	case !p.Progress().Running:

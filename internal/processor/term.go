@@ -69,7 +69,7 @@ func (p *Processor) runTerm(ctx context.Context) error {
 	}
 }
 
-// recover applies the recorded decisions that follow a checkpoint. It decides none of them again.
+// recover applies the recorded decisions that follow the state that it is given. It decides none of them again.
 func (t *term) recover(ctx context.Context) (journal.Position, error) {
 	a, from, err := t.options.Restore(ctx)
 	if err != nil {
@@ -91,7 +91,7 @@ func (t *term) recover(ctx context.Context) (journal.Position, error) {
 	}
 	unfinished, at := steps.Unfinished()
 	t.unfinished, t.chain, t.fence = unfinished, at.Chain, steps.Seen()
-	t.options.Logger.Info("recovered", "checkpoint", from.Input, "input", at.Input, "n", at.N)
+	t.options.Logger.Info("recovered", "input", at.Input, "n", at.N)
 	return at, nil
 }
 

@@ -29,7 +29,7 @@ func (p *Processor) keepTime(ctx context.Context) error {
 		}
 		p.noteTrouble(ctx, &p.unreachable, "reaching the input log", err)
 		if err != nil {
-			w, pause = witness{}, retryPause
+			w.last, pause = time.Time{}, retryPause
 		}
 		sleep(ctx, pause)
 	}
@@ -53,17 +53,26 @@ func (p *Processor) tickIfDue(ctx context.Context, w *witness) (time.Duration, e
 		return 0, err
 	}
 	now := end.Time.Add(events.Duration(time.Since(probed)))
-	steady := w.observe(time.Now(), now, progress.nodeTimeout)
-	tick, at := progress.nextTick(steady)
+	if p.full.Store(end.Full); p.interrupted.Swap(false) || end.Full {
+		w.restart(time.Now())
+	}
+	w.countAbsent(time.Now(), end.Absent, progress.nodeTimeout)
+	tick, at := progress.nextTick(w.observe(time.Now(), now, progress.nodeTimeout))
 	switch {
 	case at == 0:
 		return probePeriod, nil
 	case at > now:
 		return time.Duration(min(at-now, events.Time(probePeriod.Milliseconds()))) * time.Millisecond, nil
 	}
+	if !tick.SpareNodes {
+		tick.SpareAfter = now.Add(events.Duration(tolerance(progress.nodeTimeout)))
+	}
 	_, err = p.options.Log.Send(ctx, "", &tick)
 	return 0, err
 }
+
+// Interrupt says that heartbeats may not be getting stored, for a reason that the processor cannot see.
+func (p *Processor) Interrupt() { p.interrupted.Store(true) }
 
 // nextTick returns the next tick and the log time for it, which is 0 if nothing is due.
 func (p Progress) nextTick(steady bool) (tick events.Tick, at events.Time) {
@@ -88,9 +97,4 @@ func (p Progress) nextTick(steady bool) (tick events.Tick, at events.Time) {
 		dueAt(p.lastTick)
 	}
 	return tick, at
-}
-
-// Mark asks for a mark at once, and returns the sequence of its tick.
-func (p *Processor) Mark(ctx context.Context) (uint64, error) {
-	return p.options.Log.Send(ctx, "", &events.Tick{Mark: true, SpareNodes: true})
 }

@@ -2,7 +2,6 @@ package server
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net"
@@ -10,8 +9,6 @@ import (
 	"time"
 
 	"github.com/allot/allot/internal/api"
-	"github.com/allot/allot/internal/journal"
-	"github.com/allot/allot/projector"
 )
 
 const (
@@ -20,18 +17,29 @@ const (
 	httpIdleTimeout   = 2 * time.Minute
 )
 
-// startAPI answers from the start, so that a long recovery looks like one and not like a server that is down.
-func (s *Server) startAPI(listener net.Listener, view *projector.Projector, metrics *api.Metrics) error {
+// startAPI answers over HTTP from the start, so that a long recovery looks like one and not like a server that is down.
+func (s *Server) startAPI(ctx context.Context, listener net.Listener) error {
 	service := api.New(api.Options{
-		Cluster: s.options.Cluster, Projector: view, Metrics: metrics, Logger: s.options.Logger,
-		CatchUp: s.catchUp, Ready: s.ready, Lag: s.lag,
+		Cluster: s.options.Cluster, Projector: s.view, Metrics: s.metrics, Logger: s.options.Logger,
+		CatchUp: s.catchUp, Ready: s.ready, Status: s.status, Health: s.health,
 		Foreign: func() uint64 { return s.follower.reached.Load().foreign },
 	})
-	unsubscribe, err := service.Subscribe(s.conn)
-	if err != nil {
+	s.serveHTTP(service, listener)
+	// A standby that has yet to catch up would take queries away from a server that can answer them.
+	if r, err := s.role.Await(ctx, func(r role) bool { return r.settled }); err != nil {
 		return err
+	} else if r.processor == nil {
+		if err := s.insist(ctx, s.awaitBacklog); err != nil {
+			return err
+		}
 	}
-	s.onClose(unsubscribe)
+	return s.insist(ctx, func(context.Context) (err error) {
+		s.unsubscribe, err = service.Subscribe(s.conn)
+		return err
+	})
+}
+
+func (s *Server) serveHTTP(service *api.Service, listener net.Listener) {
 	web := &http.Server{
 		Handler:           service.Handler(),
 		BaseContext:       func(net.Listener) context.Context { return s.working },
@@ -44,7 +52,6 @@ func (s *Server) startAPI(listener net.Listener, view *projector.Projector, metr
 		context.AfterFunc(ctx, func() { _ = web.Close() })
 		return fmt.Errorf("serving HTTP: %w", web.Serve(listener))
 	})
-	return nil
 }
 
 // catchUp holds a query back until the server has started, as no answer should come from before its config.
@@ -55,16 +62,9 @@ func (s *Server) catchUp(ctx context.Context) error {
 	return s.follower.catchUp(ctx)
 }
 
-var errStarting = errors.New("still starting")
-
-func (s *Server) ready() error {
-	if !s.started.Load() {
-		return errStarting
-	}
-	return s.processor.Check()
-}
-
-func (s *Server) lag(ctx context.Context) (uint64, error) {
-	end, err := s.log.End(ctx, journal.InputLog)
-	return end.Seq - min(end.Seq, s.processor.Progress().Decided), err
+func (s *Server) health() api.Health {
+	return api.Health{Ready: s.ready() == nil, Active: s.active(), Failing: map[api.Chore]bool{
+		api.Checkpoints: s.checkpoints.saving.check() != nil,
+		api.Retention:   s.trimming.check() != nil,
+	}}
 }

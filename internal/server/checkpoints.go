@@ -2,27 +2,41 @@ package server
 
 import (
 	"context"
+	"errors"
 	"log/slog"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/journal"
 	"github.com/allot/allot/internal/past"
+	"github.com/allot/allot/projector"
 	"github.com/allot/allot/projector/latest"
 	"github.com/allot/allot/snapshot"
 )
 
-// checkpoints saves copies of the state in the background, and restores the newest.
+// tidyPeriod is how often the local copies of checkpoints that have been trimmed away are looked for.
+const tidyPeriod = 5 * time.Second
+
+// checkpoints saves copies of the state, in the local store and, on the active server, in the cluster's. It restores from both.
 type checkpoints struct {
 	store  *snapshot.Store
 	log    *journal.Journal
+	active func() bool
 	logger *slog.Logger
+	saving chore
 
-	// offered is the copy to save next. When marks come faster than they can be saved, some are left out.
+	// offered is the copy to save next. When they come faster than they can be saved, some are left out.
 	offered latest.Value[stateAt]
-	// tried is the last input of the newest copy that was saved, or failed to be.
-	tried latest.Value[uint64]
 	// overdue is the count of inputs and decisions at which the follower waits for a mark no longer.
 	overdue uint64
+	// saved is that count at the newest checkpoint that this server has.
+	saved atomic.Uint64
+	// writing keeps two copies at one input from being mixed up in the local store.
+	writing sync.Mutex
 }
 
 type stateAt struct {
@@ -30,24 +44,104 @@ type stateAt struct {
 	at    journal.Position
 }
 
-func (c *checkpoints) restore(ctx context.Context) (*allocator.Allocator, journal.Position, error) {
-	return c.store.Restore(journal.Forever, func(h snapshot.Header) (bool, error) { return c.log.Belongs(ctx, h) })
+func stateOf(view *projector.Projector) stateAt {
+	state, at := view.Clone()
+	return stateAt{state, at}
+}
+
+func (s stateAt) messages() uint64 { return s.at.Input + s.at.N }
+
+// restore returns the newest sound checkpoint of either store, or else the start of the logs.
+func (c *checkpoints) restore(ctx context.Context) (s stateAt, err error) {
+	// The local one is tried first unless it is older, and the object store again if it was no good.
+	newestLocal := c.store.Newest()
+	if s, err = c.restoreShared(ctx, newestLocal+1, journal.Forever); err == nil && s.state == nil {
+		s.state, s.at, err = c.store.Restore(journal.Forever, func(h snapshot.Header) (bool, error) { return c.log.Belongs(ctx, h) })
+		if err == nil && s.at.Input < newestLocal {
+			var shared stateAt
+			if shared, err = c.restoreShared(ctx, s.at.Input+1, newestLocal); shared.state != nil {
+				s = shared
+			}
+		}
+	}
+	if err == nil {
+		c.countFrom(s)
+		c.saved.Store(s.messages())
+	}
+	return s, err
+}
+
+// restoreShared returns the newest sound checkpoint from one input through another. If there is none, it has no state.
+func (c *checkpoints) restoreShared(ctx context.Context, from, through uint64) (stateAt, error) {
+	usable, err := c.log.Usable(ctx)
+	if err != nil {
+		return stateAt{}, err
+	}
+	for _, shared := range slices.Backward(usable) {
+		if shared.Input < from || shared.Input > through {
+			continue
+		}
+		found, err := c.log.Fetch(ctx, shared)
+		if err != nil && !errors.Is(err, journal.ErrUnsound) {
+			return stateAt{}, err
+		}
+		if err == nil {
+			var state *allocator.Allocator
+			if state, err = allocator.Restore(found.Image); err == nil {
+				return stateAt{state, found.Position}, nil
+			}
+		}
+		c.logger.Warn("passing over a checkpoint in the object store", "input", shared.Input, "cause", err)
+	}
+	return stateAt{}, nil
+}
+
+// fetchNearest gives the local store the last shared checkpoint that a moment takes, or else the first of all.
+func (c *checkpoints) fetchNearest(ctx context.Context, takes func(input uint64, at events.Time) bool) error {
+	usable, err := c.log.Usable(ctx)
+	if err != nil || len(usable) == 0 {
+		return err
+	}
+	candidates := slices.DeleteFunc(slices.Clone(usable), func(s journal.Shared) bool { return !takes(s.Input, s.Time) })
+	slices.Reverse(candidates)
+	for _, shared := range append(candidates, usable[0]) {
+		if has, err := c.hasLocally(ctx, shared.Input); has || err != nil {
+			return err
+		}
+		switch found, err := c.log.Fetch(ctx, shared); {
+		case err == nil:
+			return c.keep(found)
+		case !errors.Is(err, journal.ErrUnsound):
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *checkpoints) hasLocally(ctx context.Context, input uint64) (bool, error) {
+	for local := range c.store.From(input) {
+		if local.Position.Input == input {
+			return c.log.Belongs(ctx, local.Header)
+		}
+		break
+	}
+	return false, nil
 }
 
 // offer hands over a copy of the state, and does not wait.
-func (c *checkpoints) offer(state *allocator.Allocator, at journal.Position) {
-	c.countFrom(state, at)
-	c.offered.Store(stateAt{state, at})
+func (c *checkpoints) offer(s stateAt) {
+	c.countFrom(s)
+	c.offered.Store(s)
 }
 
-func (c *checkpoints) countFrom(state *allocator.Allocator, at journal.Position) {
-	c.overdue = at.Input + at.N + past.CheckpointGap(state.Objects())
+func (c *checkpoints) countFrom(s stateAt) {
+	c.overdue = s.messages() + past.CheckpointGap(s.state.Objects())
 }
 
 // wanted reports whether a checkpoint is to be taken after a step. A mark waits
 // behind a backlog, and a question about the past must not have to read all of one.
 func (c *checkpoints) wanted(step journal.Step) bool {
-	return step.Marked() || step.After.Input+step.After.N >= c.overdue
+	return step.Marked() || step.After.N > 0 && step.After.Input+step.After.N >= c.overdue
 }
 
 // run saves what is offered until the context is done. A failure costs only time at the next start.
@@ -58,25 +152,63 @@ func (c *checkpoints) run(ctx context.Context) error {
 		}
 		var next stateAt
 		c.offered.Update(func(s *stateAt) { next, *s = *s, stateAt{} })
-		if err := c.save(ctx, next); err == nil {
-			c.logger.Info("saved a checkpoint", "input", next.at.Input, "n", next.at.N)
-		} else if ctx.Err() == nil {
-			c.logger.Warn("cannot save a checkpoint", "input", next.at.Input, "cause", err)
+		if err := c.save(ctx, next, c.active()); ctx.Err() == nil {
+			c.saving.note(err)
 		}
-		c.tried.Store(next.at.Input)
 	}
 }
 
-func (c *checkpoints) save(ctx context.Context, s stateAt) error {
-	origin, err := c.log.Origin(ctx, s.at)
+// save keeps a checkpoint locally, and shares it if it is told to. The failure of one does not stop the other.
+func (c *checkpoints) save(ctx context.Context, s stateAt, shared bool) error {
+	taken, err := c.take(ctx, s)
 	if err != nil {
 		return err
 	}
-	return c.store.Save(snapshot.Header{Position: s.at, Origin: origin}, s.state.Image())
+	if err = c.keep(taken); shared {
+		err = errors.Join(err, c.log.Share(ctx, taken))
+	}
+	if err == nil {
+		c.saved.Store(s.messages())
+		c.logger.Info("saved a checkpoint", "input", s.at.Input, "n", s.at.N)
+	}
+	return err
 }
 
-// await returns once the mark of an input, or a later one, has been dealt with.
-func (c *checkpoints) await(ctx context.Context, input uint64) error {
-	_, err := c.tried.Await(ctx, func(tried uint64) bool { return tried >= input })
-	return err
+// share needs no room on the local disk, which it may be about to make.
+func (c *checkpoints) share(ctx context.Context, s stateAt) error {
+	taken, err := c.take(ctx, s)
+	if err != nil {
+		return err
+	}
+	return c.log.Share(ctx, taken)
+}
+
+func (c *checkpoints) take(ctx context.Context, s stateAt) (*snapshot.Checkpoint, error) {
+	origin, err := c.log.Origin(ctx, s.at)
+	if err != nil {
+		return nil, err
+	}
+	return &snapshot.Checkpoint{Header: snapshot.Header{Position: s.at, Origin: origin}, Image: s.state.Image()}, nil
+}
+
+func (c *checkpoints) keep(checkpoint *snapshot.Checkpoint) error {
+	c.writing.Lock()
+	defer c.writing.Unlock()
+	return c.store.Save(checkpoint.Header, checkpoint.Image)
+}
+
+// tidy deletes the local checkpoints that the logs have been trimmed past, until the context is done.
+func (c *checkpoints) tidy(ctx context.Context) error {
+	for ticker := time.Tick(tidyPeriod); ; {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-ticker:
+		}
+		if first, err := c.log.First(ctx, journal.InputLog); err == nil {
+			if err := c.store.Drop(first); err != nil {
+				c.saving.note(err)
+			}
+		}
+	}
 }

@@ -11,15 +11,15 @@ import (
 func TestCheckpointsGoOnWhileMarksAreHeldUp(t *testing.T) {
 	var c checkpoints
 	state, gap := allocator.New(), past.CheckpointGap(0)
-	c.countFrom(state, journal.Position{})
+	c.countFrom(stateAt{state, journal.Position{}})
 	var last uint64
-	for seq := uint64(1); seq < 10*gap; seq++ {
-		step := journal.Step{After: journal.Position{Input: seq}}
+	for seq := uint64(2); seq < 10*gap; seq++ {
+		step := journal.Step{After: journal.Position{Input: seq - 1, N: 1}}
 		switch wanted := c.wanted(step); {
 		case wanted != (seq-last == gap):
 			t.Fatalf("%d inputs after the last checkpoint, wanted is %t", seq-last, wanted)
 		case wanted:
-			c.offer(state, step.After)
+			c.offer(stateAt{state, step.After})
 			last = seq
 		}
 	}

@@ -6,9 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"strings"
 
-	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/allot/allot/events"
@@ -26,63 +24,57 @@ type sentConfig struct {
 	seq    uint64
 	digest []byte
 	memory jetstream.KeyValue
-	answer chan []events.Decision
+	// rejected is set before the projector has the step.
+	rejected *events.Rejected
 }
 
 // sendConfig sends a config unless it is the last that a server put in force,
 // so that a restart never undoes a config that an operator has applied since.
-func sendConfig(ctx context.Context, conn *nats.Conn, log *journal.Journal, cluster events.Cluster, config *events.Config) (sentConfig, error) {
-	if config == nil {
-		return sentConfig{}, nil
+func (s *Server) sendConfig(ctx context.Context) error {
+	if s.options.Config == nil {
+		return nil
 	}
-	memory, err := openMemory(ctx, conn, cluster)
+	memory, err := s.log.Bucket(ctx, jetstream.KeyValueConfig{Bucket: "SERVE", Description: "What Allot's servers remember"})
 	if err != nil {
-		return sentConfig{}, err
+		return err
 	}
-	digest := sha256.Sum256(events.Encode(config))
+	digest := sha256.Sum256(events.Encode(s.options.Config))
 	switch last, err := memory.Get(ctx, configKey); {
 	case errors.Is(err, jetstream.ErrKeyNotFound):
 	case err != nil || bytes.Equal(last.Value(), digest[:]):
-		return sentConfig{}, err
+		return err
 	}
-	seq, err := log.Send(ctx, configSender, config)
-	return sentConfig{seq: seq, digest: digest[:], memory: memory, answer: make(chan []events.Decision, 1)}, err
-}
-
-func openMemory(ctx context.Context, conn *nats.Conn, cluster events.Cluster) (jetstream.KeyValue, error) {
-	js, err := jetstream.New(conn)
+	seq, err := s.log.Send(ctx, configSender, s.options.Config)
 	if err != nil {
-		return nil, err
+		return fmt.Errorf("cannot send the config: %w", err)
 	}
-	bucket := strings.ToUpper(string(cluster)) + "_SERVE"
-	memory, err := js.KeyValue(ctx, bucket)
-	if errors.Is(err, jetstream.ErrBucketNotFound) {
-		return js.CreateKeyValue(ctx, jetstream.KeyValueConfig{Bucket: bucket, Description: "What Allot's servers remember"})
-	}
-	return memory, err
+	s.config = sentConfig{seq: seq, digest: digest[:], memory: memory}
+	return nil
 }
 
 // watch looks out for the config's step.
-func (c sentConfig) watch(step journal.Step) {
-	if step.Input.Seq == c.seq {
-		c.answer <- step.Decisions
+func (c *sentConfig) watch(step journal.Step) {
+	if step.Input.Seq != c.seq {
+		return
+	}
+	for _, d := range step.Decisions {
+		if rejected, ok := d.Fact.(*events.Rejected); ok {
+			c.rejected = rejected
+		}
 	}
 }
 
-// confirm waits until the config is in force, and only then remembers it: one that is rejected is sent again at the next start.
-func (c sentConfig) confirm(ctx context.Context) error {
+// confirmConfig waits until the config is in force, and only then remembers it: one that is rejected is sent again at the next start.
+func (s *Server) confirmConfig(ctx context.Context) error {
+	c := &s.config
 	if c.seq == 0 {
 		return nil
 	}
-	select {
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case decisions := <-c.answer:
-		for _, d := range decisions {
-			if rejected, ok := d.Fact.(*events.Rejected); ok {
-				return fmt.Errorf("the config was rejected: %s; start without --config to keep the one in force", rejected.Message)
-			}
-		}
+	if err := s.view.AwaitInput(ctx, c.seq); err != nil {
+		return err
+	}
+	if c.rejected != nil {
+		return fmt.Errorf("the config was rejected: %s; start without --config to keep the one in force", c.rejected.Message)
 	}
 	if _, err := c.memory.Put(ctx, configKey, c.digest); err != nil {
 		return fmt.Errorf("cannot remember the config: %w", err)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/journal"
 	"github.com/allot/allot/internal/journal/journaltest"
 	"github.com/allot/allot/projector"
 	"github.com/allot/allot/projector/ledger"
@@ -29,7 +30,7 @@ func (s *served) verifyLedger(through uint64) {
 		"demand?limit=5":            {&events.DemandQuery{Limit: 5}, must(ledger.OfUsage())},
 	} {
 		state := allocator.New()
-		for m, err := range s.log.Inputs(s.t.Context()) {
+		for m, err := range s.log.Inputs(s.t.Context(), journal.Position{}) {
 			if must(m, err).Seq <= through {
 				must(0, c.ledger.Record(state.Step(m.Decode())))
 			}

@@ -3,11 +3,15 @@ package server
 import (
 	"cmp"
 	"log/slog"
+	"os"
+	"time"
 
 	"github.com/nats-io/nats.go"
 
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/broker"
+	"github.com/allot/allot/internal/lease"
+	"github.com/allot/allot/internal/retention"
 )
 
 // What a server uses for an option that is left empty.
@@ -32,6 +36,15 @@ type Options struct {
 	// Connect, if set, reaches an outside broker, and none is embedded. It must
 	// apply the options that it is given after its own. The server closes the connection.
 	Connect func(options ...nats.Option) (*nats.Conn, error)
+	// Replicas is the least that each stream is to have.
+	Replicas int
+	// Name tells the server from the cluster's others. It is the machine's by default.
+	Name string
+	// Lease is how long a standby waits for an active server that has fallen silent.
+	Lease time.Duration
+	// Retain bounds the logs, and Archive is a folder for what is trimmed from them.
+	Retain  retention.Policy
+	Archive string
 	// Logger is nil to log nothing.
 	Logger *slog.Logger
 }
@@ -41,6 +54,9 @@ func (o Options) withDefaults() Options {
 	o.DataDir = cmp.Or(o.DataDir, DefaultDataDir)
 	o.Listen = cmp.Or(o.Listen, broker.DefaultAddress)
 	o.HTTP = cmp.Or(o.HTTP, DefaultHTTP)
+	o.Lease = cmp.Or(o.Lease, lease.DefaultTerm)
+	host, _ := os.Hostname()
+	o.Name = cmp.Or(o.Name, host, "allot")
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
 	return o
 }

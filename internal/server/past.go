@@ -7,7 +7,10 @@ import (
 
 // startPast lets the projector answer about earlier moments.
 func (s *Server) startPast(view *projector.Projector) {
-	rewinder := past.NewRewinder(past.Options{Present: view, Log: s.log, Checkpoints: s.checkpoints.store, Belongs: s.log.Belongs})
+	rewinder := past.NewRewinder(past.Options{
+		Present: view, Log: s.log, Checkpoints: s.checkpoints.store,
+		Belongs: s.log.Belongs, Fetch: s.checkpoints.fetchNearest,
+	})
 	view.SetPast(rewinder)
 	s.onClose(rewinder.Close)
 }

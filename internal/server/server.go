@@ -1,5 +1,5 @@
-// Package server is what `allot serve` runs: a broker, the processor, the
-// projector with its checkpoints, and the API. It is no promise to other programs.
+// Package server is what `allot serve` runs: a broker, the projector with its checkpoints,
+// the API and, while it holds the lease, the processor and retention. It is no promise to other programs.
 package server
 
 import (
@@ -11,8 +11,10 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/allot/allot/internal/api"
 	"github.com/allot/allot/internal/journal"
-	"github.com/allot/allot/internal/processor"
+	"github.com/allot/allot/internal/lease"
+	"github.com/allot/allot/projector"
 	"github.com/allot/allot/projector/latest"
 )
 
@@ -34,12 +36,25 @@ type Server struct {
 	options            Options
 	clientURL, httpURL string
 
-	conn        *nats.Conn
+	conn *nats.Conn
+	// clustered says that the broker is one of several.
+	clustered   bool
 	log         *journal.Journal
-	processor   *processor.Processor
+	config      sentConfig
+	view        *projector.Projector
 	follower    *follower
 	checkpoints *checkpoints
+	metrics     *api.Metrics
+	checks      []func() error
+	unsubscribe func()
 	started     latest.Value[bool]
+
+	lease    *lease.Lease
+	role     latest.Value[role]
+	trimming chore
+	// turns ends with stop, ahead of the tasks. Then ledLast says whether the server was active.
+	turns   sync.WaitGroup
+	ledLast bool
 
 	// stop begins the shutdown, and the first cause is the one that counts.
 	stop context.CancelCauseFunc
@@ -56,18 +71,21 @@ type Server struct {
 // Start returns once the server has recovered, has decided the inputs that were
 // waiting, and has its config in force. It then runs until ctx is done, it is closed, or it fails.
 func Start(ctx context.Context, options Options) (*Server, error) {
-	s := &Server{options: options.withDefaults(), done: make(chan struct{})}
+	s := &Server{options: options.withDefaults(), metrics: api.NewMetrics(), done: make(chan struct{})}
+	s.trimming = chore{doing: "trimming the logs", logger: s.options.Logger}
 	s.working, s.stopWorking = context.WithCancel(context.WithoutCancel(ctx))
 	running, stop := context.WithCancelCause(ctx)
 	s.stop = stop
 	if err := s.start(running); err != nil {
 		stop(err)
+		s.withdraw()
 		s.release()
 		return nil, context.Cause(running)
 	}
 	go func() {
 		defer close(s.done)
 		<-running.Done()
+		s.withdraw()
 		if cause := context.Cause(running); errors.Is(cause, errClosed) || errors.Is(cause, context.Cause(ctx)) {
 			s.lastCheckpoint()
 		} else {
@@ -104,11 +122,26 @@ func (s *Server) run(task func(context.Context) error) {
 // onClose adds something to undo, after the tasks have ended and before all that was added earlier.
 func (s *Server) onClose(undo func()) { s.closers = append(s.closers, undo) }
 
+// withdraw leaves the deciding and the queries to the other servers.
+func (s *Server) withdraw() {
+	if s.conn != nil {
+		defer s.cutOffAfter(2 * brokerGrace)()
+	}
+	s.turns.Wait()
+	if s.unsubscribe != nil {
+		s.unsubscribe()
+	}
+}
+
+// cutOffAfter closes the connection unless it is told to stop in time. A reader that is replacing its consumer heeds no context.
+func (s *Server) cutOffAfter(wait time.Duration) (stop func() bool) {
+	return time.AfterFunc(wait, s.conn.Close).Stop
+}
+
 func (s *Server) release() {
 	s.stopWorking()
 	if s.conn != nil {
-		// A reader that is replacing its consumer heeds no context.
-		defer time.AfterFunc(brokerGrace, s.conn.Close).Stop()
+		defer s.cutOffAfter(brokerGrace)()
 	}
 	s.tasks.Wait()
 	for _, undo := range slices.Backward(s.closers) {
@@ -117,19 +150,18 @@ func (s *Server) release() {
 }
 
 func (s *Server) lastCheckpoint() {
-	progress := s.processor.Progress()
-	if s.processor.Check() != nil || progress.Unmarked < uint64(max(worthSaving, progress.Objects/objectsPerMessage)) {
-		return
-	}
 	ctx, cancel := context.WithTimeout(s.working, lastCheckpointTimeout)
 	defer cancel()
-	marking, cancelMark := context.WithTimeout(ctx, brokerGrace)
-	defer cancelMark()
-	mark, err := s.processor.Mark(marking)
-	if err == nil {
-		err = s.checkpoints.await(ctx, mark)
+	brief, cancelBrief := context.WithTimeout(ctx, brokerGrace)
+	defer cancelBrief()
+	if !s.conn.IsConnected() || s.follower.settle(brief) != nil {
+		return
 	}
-	if err != nil {
+	last := stateOf(s.view)
+	if last.at.N == 0 || last.messages() < s.checkpoints.saved.Load()+uint64(max(worthSaving, last.state.Objects()/objectsPerMessage)) {
+		return
+	}
+	if err := s.checkpoints.save(ctx, last, s.ledLast); err != nil {
 		s.options.Logger.Warn("stopping without a last checkpoint; the next start reads more of the logs", "cause", err)
 	}
 }

@@ -5,15 +5,18 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"os"
 	"path/filepath"
+	"time"
 
-	"github.com/allot/allot/allocator"
-	"github.com/allot/allot/internal/api"
 	"github.com/allot/allot/internal/journal"
-	"github.com/allot/allot/internal/processor"
+	"github.com/allot/allot/internal/retention"
 	"github.com/allot/allot/projector"
 	"github.com/allot/allot/snapshot"
 )
+
+// A NATS cluster that starts with this server has this long to elect its leaders.
+const clusterPatience = time.Minute
 
 func (s *Server) start(ctx context.Context) error {
 	listener, err := s.claim()
@@ -23,33 +26,18 @@ func (s *Server) start(ctx context.Context) error {
 	if err := s.connect(); err != nil {
 		return err
 	}
-	if s.log, err = journal.Create(ctx, s.conn, s.options.Cluster); err != nil {
-		return err
-	}
 	// The config goes first, ahead of the clients that are waiting for the broker.
-	config, err := sendConfig(ctx, s.conn, s.log, s.options.Cluster, s.options.Config)
-	if err != nil {
-		return fmt.Errorf("cannot send the config: %w", err)
-	}
-	metrics := api.NewMetrics()
-	view, err := s.startPipeline(ctx, config, metrics)
-	if err != nil {
+	if err := s.insist(ctx, s.openLogs, s.sendConfig, s.openLease); err != nil {
 		return err
 	}
-	if err := s.startAPI(listener, view, metrics); err != nil {
+	if err := s.startFollowing(ctx); err != nil {
 		return err
 	}
-	if err := config.confirm(ctx); err != nil {
+	s.turns.Go(func() { s.stop(s.takeTurns(ctx)) })
+	if err := s.startAPI(ctx, listener); err != nil {
 		return err
 	}
-	end, err := s.log.End(ctx, journal.InputLog)
-	if err != nil {
-		return err
-	}
-	if _, err := s.processor.AwaitInput(ctx, end.Seq); err != nil {
-		return err
-	}
-	if err := view.AwaitInput(ctx, end.Seq); err != nil {
+	if err := s.insist(ctx, s.confirmConfig, s.awaitBacklog); err != nil {
 		return err
 	}
 	s.started.Store(true)
@@ -67,6 +55,11 @@ func (s *Server) claim() (net.Listener, error) {
 		return nil, err
 	}
 	s.onClose(func() { _ = lock.Unlock() })
+	if s.options.Archive != "" {
+		if err := os.MkdirAll(s.options.Archive, 0o700); err != nil {
+			return nil, fmt.Errorf("cannot use the archive folder: %w", err)
+		}
+	}
 	listener, err := net.Listen("tcp", s.options.HTTP)
 	if err != nil {
 		return nil, fmt.Errorf("cannot serve HTTP on %s: %w; choose another address with --http", s.options.HTTP, err)
@@ -76,49 +69,96 @@ func (s *Server) claim() (net.Listener, error) {
 	return listener, nil
 }
 
-// startPipeline starts the processor and the projector, both from the newest checkpoint.
-func (s *Server) startPipeline(ctx context.Context, config sentConfig, metrics *api.Metrics) (*projector.Projector, error) {
+// insist takes steps in order, and tries one again if it may have failed for an election in the NATS cluster.
+func (s *Server) insist(ctx context.Context, steps ...func(context.Context) error) error {
+	for _, step := range steps {
+		err := step(ctx)
+		for began := time.Now(); s.clustered && journal.Passing(err) && ctx.Err() == nil && time.Since(began) < clusterPatience; err = step(ctx) {
+			s.options.Logger.Warn("waiting for the NATS cluster", "cause", err)
+			pause(ctx)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Server) openLogs(ctx context.Context) (err error) {
+	s.clustered = s.clustered || s.conn.ConnectedClusterName() != ""
+	log, err := journal.CreateReplicated(ctx, s.conn, s.options.Cluster, s.options.Replicas)
+	if err != nil {
+		return err
+	}
+	s.log = log
+	extents, err := log.Extents(ctx)
+	if err != nil {
+		return err
+	}
+	if s.clustered && min(extents.Inputs.Replicas, extents.Decisions.Replicas) == 1 {
+		s.options.Logger.Warn("the logs are on just one server of the NATS cluster, and are lost with its disk; use --replicas 3")
+	}
+	if s.options.Retain == (retention.Policy{}) {
+		return nil
+	}
+	s.options.Logger.Info("the logs will be trimmed", "retain", s.options.Retain.String(), "archive", s.options.Archive)
+	return log.CheckTrimmable(ctx)
+}
+
+// startFollowing starts the projector from the newest checkpoint, and all that trails it.
+func (s *Server) startFollowing(ctx context.Context) error {
 	logger := s.options.Logger
 	store, err := snapshot.Open(filepath.Join(s.options.DataDir, checkpointsDir, string(s.options.Cluster)), logger)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	s.onClose(func() { _ = store.Close() }) // each checkpoint was synced as it was saved
-	s.checkpoints = &checkpoints{store: store, log: s.log, logger: logger}
-	state, at, err := s.checkpoints.restore(ctx)
-	if err != nil {
-		return nil, err
-	}
-	s.processor = processor.New(processor.Options{
-		Cluster: s.options.Cluster, Log: s.log, Logger: logger, OnStep: metrics.ObserveStep,
-		Restore: s.restoreFirstFrom(stateAt{state.Clone(), at}),
+	s.checkpoints = &checkpoints{store: store, log: s.log, active: s.active, logger: logger, saving: chore{doing: "saving checkpoints", logger: logger}}
+	var from stateAt
+	err = s.insist(ctx, func(ctx context.Context) (err error) {
+		from, err = s.checkpoints.restore(ctx)
+		return err
 	})
-	s.checkpoints.countFrom(state, at)
-	view := projector.New(state, at, s.log)
-	s.startPast(view)
-	s.startLedger(view)
-	s.follower = &follower{log: s.log, logger: logger, at: at, apply: func(step journal.Step) {
-		metrics.CountStep(step.Input, step.Decisions)
-		view.Apply(step.Input, step.Decisions, step.After)
-		config.watch(step)
-		if s.checkpoints.wanted(step) {
-			s.checkpoints.offer(view.Clone())
-		}
-	}}
-	s.run(s.processor.Run)
+	if err != nil {
+		return err
+	}
+	logger.Info("restored", "checkpoint", from.at.Input)
+	s.view = projector.New(from.state, from.at, pagedLog{s.log})
+	s.startPast(s.view)
+	s.startLedger(s.view)
+	s.follower = &follower{log: s.log, view: s.view, logger: logger, restore: s.checkpoints.restore, apply: s.apply}
 	s.run(s.follower.run)
 	s.run(s.checkpoints.run)
-	s.run(func(ctx context.Context) error { return s.follower.trail(ctx, s.processor) })
-	return view, nil
+	s.run(s.checkpoints.tidy)
+	return nil
 }
 
-// restoreFirstFrom saves the processor from decoding, at start, the checkpoint that is already in memory.
-func (s *Server) restoreFirstFrom(first stateAt) func(context.Context) (*allocator.Allocator, journal.Position, error) {
-	return func(ctx context.Context) (*allocator.Allocator, journal.Position, error) {
-		if state := first.state; state != nil {
-			first.state = nil
-			return state, first.at, nil
-		}
-		return s.checkpoints.restore(ctx)
+// apply takes in a whole step. It is counted first, so that a scrape that sees the state sees the count.
+func (s *Server) apply(step journal.Step) {
+	s.metrics.CountStep(step.Input, step.Decisions)
+	s.config.watch(step)
+	s.view.Apply(step.Input, step.Decisions, step.After)
+	if s.checkpoints.wanted(step) {
+		s.checkpoints.offer(stateOf(s.view))
 	}
+}
+
+// awaitBacklog returns once some server is at work, and this one has seen the inputs that were waiting decided.
+func (s *Server) awaitBacklog(ctx context.Context) error {
+	end, err := s.log.End(ctx, journal.InputLog)
+	if err != nil {
+		return err
+	}
+	r, err := s.role.Await(ctx, func(r role) bool { return r.settled })
+	if err != nil {
+		return err
+	}
+	if err := s.view.AwaitInput(ctx, end.Seq); err != nil || r.processor == nil {
+		return err
+	}
+	// The processor may have stopped since, and then this is a standby.
+	ctx, cancel := context.WithTimeout(ctx, brokerGrace)
+	defer cancel()
+	_, _ = r.processor.AwaitInput(ctx, 0)
+	return nil
 }

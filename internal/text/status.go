@@ -1,0 +1,55 @@
+package text
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/allot/allot/events"
+)
+
+// Status says which server is active, and how far the logs and their checkpoints have come.
+func Status(s *events.StatusReply, now events.Time) string {
+	var out strings.Builder
+	line := func(label, content string) { fmt.Fprintf(&out, "%-11s %s\n", label, Safe(content)) }
+	server := func(label string, v events.Server) {
+		line(label, fmt.Sprintf("%s (pid %d, %s) for %s", v.Name, v.PID, v.HTTP, span(v.Since, now)))
+		for _, problem := range v.Problems {
+			line("", "! "+problem)
+		}
+	}
+	if s.Active == nil {
+		line("active", "none: nothing is being decided")
+	} else {
+		server("active", *s.Active)
+	}
+	if len(s.Standbys) == 0 {
+		line("standby", "none")
+	}
+	for _, standby := range s.Standbys {
+		server("standby", standby)
+	}
+	line("inputs", logStatus(s.Inputs))
+	line("decisions", logStatus(s.Decisions))
+	line("decided", fmt.Sprintf("through input %d and decision %d", s.Decided, s.N))
+	line("lag", Count(int(s.Lag), "input"))
+	line("checkpoint", checkpointStatus(s, now))
+	return out.String()
+}
+
+func logStatus(log events.LogStatus) string {
+	held := pick(log.Last == 0, "none yet", fmt.Sprintf("%d to %d", log.First, log.Last))
+	size := humanize.IBytes(log.Bytes) + pick(log.Limit == 0, "", " of "+humanize.IBytes(log.Limit)) + pick(log.Full, " (FULL)", "")
+	replicas := pick(log.Current >= log.Replicas, "", fmt.Sprintf("only %d of ", log.Current)) + Count(log.Replicas, "replica")
+	return fmt.Sprintf("%s, %s, on %s", held, size, replicas)
+}
+
+func checkpointStatus(s *events.StatusReply, now events.Time) string {
+	c := s.Checkpoint
+	if c == nil {
+		return "none yet"
+	}
+	return fmt.Sprintf("at input %d and decision %d, %s ago; %d kept, %s",
+		c.Input, c.N, span(c.Time, now), s.Checkpoints, humanize.IBytes(s.CheckpointBytes))
+}

@@ -9,8 +9,8 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// checkAnswers demands that each acknowledged input has one answer, and that
-// its request was accepted once and completed once, however often it was sent.
+// checkAnswers demands that no input was rejected, that each acknowledged one has one
+// answer, and that its request was accepted once and completed once, however often it was sent.
 func (l *load) checkAnswers(log decisionLog) {
 	answers := map[uint64][]events.RequestID{}
 	accepted, completed := map[events.RequestID]int{}, map[events.RequestID]int{}
@@ -21,6 +21,8 @@ func (l *load) checkAnswers(log decisionLog) {
 			accepted[fact.Request]++
 		case *events.Duplicate:
 			answers[d.Cause] = append(answers[d.Cause], fact.Request)
+		case *events.Rejected:
+			l.t.Errorf("input %d was rejected: %s", d.Cause, fact.Message)
 		case *events.Finished:
 			if fact.Outcome == events.OutcomeCompleted {
 				completed[fact.Request]++

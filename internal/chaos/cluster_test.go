@@ -118,7 +118,7 @@ func (c *cluster) named(name string) *process {
 // dial connects as a program in any language might.
 func (c *cluster) dial() (*nats.Conn, jetstream.JetStream) {
 	conn, err := nats.Connect(c.urls, nats.RetryOnFailedConnect(true), nats.MaxReconnects(-1), nats.ReconnectWait(100*time.Millisecond),
-		nats.PingInterval(time.Second), nats.ReconnectBufSize(-1))
+		nats.PingInterval(time.Second), nats.ReconnectBufSize(-1), nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
 	check(c.t, err)
 	c.t.Cleanup(conn.Close)
 	js, err := jetstream.New(conn)

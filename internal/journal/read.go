@@ -23,6 +23,8 @@ const (
 	readAheadBytes = 4 << 20
 	// An abandoned consumer counts against the stream's limit for this long.
 	consumerLinger = time.Minute
+	// A consumer lives on one NATS server, and is made anew after two of these in silence.
+	consumerHeartbeat = time.Second
 )
 
 // Source is what it takes to read the logs. A [Journal] is one.
@@ -130,7 +132,8 @@ func (j *Journal) subscribe(ctx context.Context, stream jetstream.Stream, from u
 	// A pull asks for half the limit or more, and one that a message exceeds would stall for good.
 	// The limit is on bytes alone: with one on messages too, the broker's status
 	// messages overflow the library's buffer, and it drops those of the log.
-	messages, err := consumer.Messages(jetstream.PullMaxBytes(max(readAheadBytes, 4*int(j.js.Conn().MaxPayload()))))
+	messages, err := consumer.Messages(jetstream.PullMaxBytes(max(readAheadBytes, 4*int(j.js.Conn().MaxPayload()))),
+		jetstream.PullHeartbeat(consumerHeartbeat))
 	if err != nil {
 		return nil, nil, err
 	}

@@ -5,9 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/allot/allot/internal/journal"
 )
+
+// answerTimeout is short, since a NATS leader that dies takes the calls under
+// way with it, and one that was merely slow is found out by reading the log.
+const answerTimeout = 3 * time.Second
 
 // errContested means that the log holds what may be another writer's decision
 // in place of ours. A recorded decision stands, and recovery tells if it is one.
@@ -35,7 +40,9 @@ func (t *term) commit(ctx context.Context) error {
 // appendSome makes one attempt. An append that timed out may yet be stored, but
 // it has the same fence as the next attempt, so only one of them can be.
 func (t *term) appendSome(ctx context.Context) error {
-	stored, err := t.options.Log.Append(ctx, t.fence, t.pending)
+	brief, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	stored, err := t.options.Log.Append(brief, t.fence, t.pending)
 	if err == nil {
 		t.fence, t.pending = t.fence+uint64(stored), t.pending[stored:]
 		return nil
@@ -50,7 +57,9 @@ func (t *term) appendSome(ctx context.Context) error {
 // readTail learns what lies past the fence: our own decisions, the same ones
 // from another processor, or foreign messages.
 func (t *term) readTail(ctx context.Context) error {
-	end, err := t.options.Log.End(ctx, journal.DecisionLog)
+	brief, cancel := context.WithTimeout(ctx, answerTimeout)
+	defer cancel()
+	end, err := t.options.Log.End(brief, journal.DecisionLog)
 	if err != nil {
 		return err
 	}

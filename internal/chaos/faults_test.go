@@ -126,4 +126,8 @@ func (c *cluster) mend(h harm, p *process) {
 	}
 	c.await(p.name+" has ended", func(context.Context) bool { return p.hasExited() })
 	p.start()
+	// An Allot server exits if no NATS server listens when it starts.
+	if slices.Contains(c.brokers, p) {
+		c.await(p.name+" listens", func(context.Context) bool { return p.logged("Server is ready") })
+	}
 }

@@ -187,8 +187,12 @@ func bindInteger(v value, target reflect.Value) *Error {
 	if negative {
 		size = -size
 	}
-	if size < math.MinInt32 || size > math.MaxInt32 {
-		err := v.expected("a whole number that fits in 32 bits")
+	bits := 32
+	if target.Type() == reflect.TypeFor[Time]() {
+		bits = 53
+	}
+	if limit := int64(1) << (bits - 1); size < -limit || size >= limit {
+		err := v.expected("a whole number that fits in " + strconv.Itoa(bits) + " bits")
 		err.Code = CodeTooLarge
 		return err
 	}

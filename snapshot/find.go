@@ -22,6 +22,7 @@ type Summary struct {
 // to some moment, and of no later one. It is asked about few of them, however many there are.
 func (s *Store) Nearest(input uint64, reached func(Summary) bool) uint64 {
 	var nearest uint64
+	input = min(input, math.MaxUint64-1) // or the search could not pass it
 	for low, middle, high := uint64(1), input, input; low <= high; middle = low + (high-low)/2 {
 		switch found, ok := s.lastWithin(low, middle); {
 		case !ok:

@@ -154,7 +154,7 @@ func Passing(err error) bool {
 		return refusal.ErrorCode == temporarilyUnavailable || refusal.ErrorCode == noSuitablePeers || refusal.ErrorCode == streamOffline
 	}
 	for _, cause := range []error{context.DeadlineExceeded, nats.ErrTimeout, nats.ErrNoResponders, jetstream.ErrNoStreamResponse,
-		nats.ErrDisconnected, nats.ErrReconnectBufExceeded, errBehind} {
+		nats.ErrNoServers, nats.ErrDisconnected, nats.ErrReconnectBufExceeded, errBehind} {
 		if errors.Is(err, cause) {
 			return true
 		}

@@ -2,6 +2,7 @@ package processor
 
 import (
 	"errors"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -122,5 +123,53 @@ func TestANodeIsLostOnlyAfterAWholeTimeoutWithoutAnOutage(t *testing.T) {
 	}
 	if ticks := r.ticks(); len(ticks) > 2 {
 		t.Errorf("losing one node took %d ticks", len(ticks))
+	}
+}
+
+func TestNodesGetTimeToLeaveANATSServerThatFallsSilent(t *testing.T) {
+	const timeout = 8 * time.Second
+	var w witness
+	now := time.Unix(1000, 0)
+	unsteadyFor := func(absent int) (waited time.Duration) {
+		for ; ; waited += probePeriod {
+			now = now.Add(probePeriod)
+			if w.countAbsent(now, absent, timeout); w.observe(now, events.Time(now.UnixMilli()), timeout) {
+				return waited
+			}
+		}
+	}
+	got := []time.Duration{unsteadyFor(0), unsteadyFor(1), unsteadyFor(1), unsteadyFor(0), unsteadyFor(1)}
+	if want := []time.Duration{timeout, 2 * timeout, 0, 0, 2 * timeout}; !slices.Equal(got, want) {
+		t.Errorf("unsteady for %v, want %v", got, want)
+	}
+}
+
+func TestRefusedInputsAreAnOutage(t *testing.T) {
+	for name, refuse := range map[string]func(*Processor, *journal.End){
+		"a full log":   func(_ *Processor, end *journal.End) { end.Full = true },
+		"an interrupt": func(p *Processor, _ *journal.End) { p.Interrupt() },
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRig(t)
+			const timeout = time.Second
+			r.setNodeTimeout(timeout)
+			r.send("n1", journaltest.Node(1))
+			var running latest.Value[*Processor]
+			var probes, lastRefusal atomic.Int64
+			p, _ := r.start(meddled{Journal: r.log, probed: func(end *journal.End) error {
+				if probes.Add(1) <= 8 {
+					refuse(must(running.Await(r.ctx, func(p *Processor) bool { return p != nil })), end)
+					lastRefusal.Store(int64(end.Time))
+				}
+				return nil
+			}})
+			running.Store(p)
+			if lost, back := r.await(events.KindNodeLost), events.Time(lastRefusal.Load()); lost.Time < back.Add(events.Duration(timeout)) {
+				t.Errorf("inputs were refused until %d, and the node was lost at %d", back, lost.Time)
+			}
+			if ticks := r.ticks(); ticks[len(ticks)-1].Body.(*events.Tick).SpareAfter == 0 {
+				t.Error("the tick that lost the node could have been held up for any time")
+			}
+		})
 	}
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // connect reaches the outside broker, or starts one.
-func (s *Server) connect() error {
+func (s *Server) connect(ctx context.Context) error {
 	disk, err := openDisk(s.options.DataDir)
 	if err != nil {
 		return err
@@ -28,13 +28,28 @@ func (s *Server) connect() error {
 		connect, s.clientURL = g.broker.Connect, g.broker.URL()
 	}
 	s.startGuard(g)
+	s.clustered = s.options.Replicas > 1
+	err = s.insist(ctx, func(context.Context) (err error) {
+		s.conn, err = connect(s.connectionOptions()...)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	s.clustered = s.clustered || s.conn.ConnectedClusterName() != ""
+	s.onClose(s.conn.Close)
+	s.clientURL = cmp.Or(s.clientURL, s.conn.ConnectedUrlRedacted())
+	return nil
+}
+
+func (s *Server) connectionOptions() []nats.Option {
 	// A flood of queries overflows their subscription hundreds of times a second.
 	seldom := rate.Sometimes{Interval: time.Second}
-	s.conn, err = connect(
+	return []nats.Option{
 		nats.Name("allot serve"),
 		nats.MaxReconnects(-1),
 		// A NATS server that hangs must be left for another well within a lease.
-		nats.PingInterval(time.Second), nats.MaxPingsOutstanding(4), nats.ReconnectWait(250*time.Millisecond),
+		nats.PingInterval(time.Second), nats.MaxPingsOutstanding(4), nats.ReconnectWait(250 * time.Millisecond),
 		// A tick that waited out an outage in a buffer would find every node silent.
 		nats.ReconnectBufSize(-1),
 		// A publish that permissions deny only times out, and this is where the reason comes.
@@ -50,13 +65,7 @@ func (s *Server) connect() error {
 				warn()
 			}
 		}),
-	)
-	if err != nil {
-		return err
 	}
-	s.onClose(s.conn.Close)
-	s.clientURL = cmp.Or(s.clientURL, s.conn.ConnectedUrlRedacted())
-	return nil
 }
 
 func (s *Server) embed(disk *disk) (*broker.Broker, error) {
@@ -72,10 +81,8 @@ func (s *Server) embed(disk *disk) (*broker.Broker, error) {
 
 func (s *Server) startGuard(g *guard) {
 	g.look()
-	s.addCheck(g.check)
-	for _, collector := range g.collectors() {
-		s.metrics.Register(collector)
-	}
+	s.guard = g
+	s.metrics.Register(g.collectors()...)
 	s.run(g.run)
 	var undo func()
 	// A task that waits for room to write a cache must not hold up the shutdown.

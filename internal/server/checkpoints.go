@@ -16,6 +16,7 @@ import (
 	"github.com/allot/allot/projector"
 	"github.com/allot/allot/projector/latest"
 	"github.com/allot/allot/snapshot"
+	"github.com/allot/allot/snapshot/kv"
 )
 
 // tidyPeriod is how often the local copies of checkpoints that have been trimmed away are looked for.
@@ -23,11 +24,11 @@ const tidyPeriod = 5 * time.Second
 
 // checkpoints saves copies of the state, in the local store and, on the active server, in the cluster's. It restores from both.
 type checkpoints struct {
-	store  *snapshot.Store
-	log    *journal.Journal
-	active func() bool
-	logger *slog.Logger
-	saving chore
+	store            *snapshot.Store
+	log              *journal.Journal
+	active, diskFull func() bool
+	logger           *slog.Logger
+	saving           chore
 
 	// offered is the copy to save next. When they come faster than they can be saved, some are left out.
 	offered latest.Value[stateAt]
@@ -164,10 +165,10 @@ func (c *checkpoints) save(ctx context.Context, s stateAt, shared bool) error {
 	if err != nil {
 		return err
 	}
-	if err = c.keep(taken); shared {
-		err = errors.Join(err, c.log.Share(ctx, taken))
+	if shared {
+		err = c.log.Share(ctx, taken)
 	}
-	if err == nil {
+	if err = errors.Join(err, c.keep(taken)); err == nil {
 		c.saved.Store(s.messages())
 		c.logger.Info("saved a checkpoint", "input", s.at.Input, "n", s.at.N)
 	}
@@ -192,6 +193,9 @@ func (c *checkpoints) take(ctx context.Context, s stateAt) (*snapshot.Checkpoint
 }
 
 func (c *checkpoints) keep(checkpoint *snapshot.Checkpoint) error {
+	if c.diskFull() { // the write would wait for room
+		return kv.ErrDiskFull
+	}
 	c.writing.Lock()
 	defer c.writing.Unlock()
 	return c.store.Save(checkpoint.Header, checkpoint.Image)

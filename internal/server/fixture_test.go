@@ -109,6 +109,22 @@ func (s *served) verify(foreign int) []events.Decision {
 	return journaltest.Verify(s.t, s.log, s.cluster, s.last, foreign)
 }
 
+func (s *served) status() (status events.StatusReply) {
+	_, body := s.get("/api/v1/status")
+	must(0, json.Unmarshal([]byte(body), &status))
+	return status
+}
+
+// eventually waits for a condition that nothing announces.
+func eventually(t testing.TB, what string, holds func() bool) {
+	t.Helper()
+	for began, polls := time.Now(), time.Tick(20*time.Millisecond); !holds(); <-polls {
+		if time.Since(began) > time.Minute {
+			t.Fatal("gave up waiting until " + what)
+		}
+	}
+}
+
 func (s *served) get(path string) (status int, body string) {
 	response, err := http.Get(s.HTTPURL() + path)
 	if err != nil {

@@ -13,18 +13,13 @@ import (
 
 var errStarting = errors.New("still starting")
 
-// addCheck adds a reason for which the server may not be ready. It is called before the server has started.
-func (s *Server) addCheck(check func() error) { s.checks = append(s.checks, check) }
-
 // ready says why the server cannot play its part just now. A standby's is to answer queries, and to be able to take over.
 func (s *Server) ready() error {
 	if !s.started.Load() {
 		return errStarting
 	}
-	for _, check := range s.checks {
-		if err := check(); err != nil {
-			return err
-		}
+	if err := s.guard.check(); err != nil {
+		return err
 	}
 	if p := s.role.Load().processor; p != nil {
 		return p.Check()

@@ -104,6 +104,7 @@ func (s *Server) interrupt() {
 // together runs tasks until one of them returns, and returns what that did once all have.
 func together(ctx context.Context, tasks ...func(context.Context) error) error {
 	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
 	var running sync.WaitGroup
 	for _, task := range tasks {
 		running.Go(func() { stop(task(ctx)) })

@@ -45,7 +45,7 @@ type Server struct {
 	follower    *follower
 	checkpoints *checkpoints
 	metrics     *api.Metrics
-	checks      []func() error
+	guard       *guard
 	unsubscribe func()
 	started     latest.Value[bool]
 
@@ -154,14 +154,18 @@ func (s *Server) lastCheckpoint() {
 	defer cancel()
 	brief, cancelBrief := context.WithTimeout(ctx, brokerGrace)
 	defer cancelBrief()
-	if !s.conn.IsConnected() || s.follower.settle(brief) != nil {
+	if s.follower.settle(brief) != nil {
 		return
 	}
 	last := stateOf(s.view)
 	if last.at.N == 0 || last.messages() < s.checkpoints.saved.Load()+uint64(max(worthSaving, last.state.Objects()/objectsPerMessage)) {
 		return
 	}
-	if err := s.checkpoints.save(ctx, last, s.ledLast); err != nil {
+	_, err := s.log.End(brief, journal.InputLog)
+	if err == nil {
+		err = s.checkpoints.save(ctx, last, s.ledLast)
+	}
+	if err != nil {
 		s.options.Logger.Warn("stopping without a last checkpoint; the next start reads more of the logs", "cause", err)
 	}
 }

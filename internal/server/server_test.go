@@ -67,6 +67,13 @@ func fill(t *testing.T, options server.Options, seed uint64) (last uint64) {
 	return s.last
 }
 
+// forgetCheckpoints deletes both the local and the shared ones of a server that is not running.
+func forgetCheckpoints(t *testing.T, dir string) {
+	shared := filepath.Join(dir, "jetstream", "$G", "streams", journal.CheckpointStream(cluster))
+	must(os.Stat(shared))
+	must(0, errors.Join(os.RemoveAll(filepath.Join(dir, "checkpoints")), os.RemoveAll(shared)))
+}
+
 func TestRestartReadsOnlyTheTail(t *testing.T) {
 	t.Parallel()
 	options := optionsFor(t.TempDir())
@@ -88,10 +95,8 @@ func TestRestartReadsOnlyTheTail(t *testing.T) {
 	s.settle()
 	s.close()
 
-	if err := os.RemoveAll(filepath.Join(options.DataDir, "checkpoints")); err != nil {
-		t.Fatal(err)
-	}
-	if _, err := server.Start(t.Context(), options); !errors.Is(err, journal.ErrDamaged) {
+	forgetCheckpoints(t, options.DataDir)
+	if _, err := server.Start(t.Context(), options); !errors.Is(err, journal.ErrDamaged) || !strings.Contains(err.Error(), "backup") {
 		t.Errorf("with neither the head of the logs nor a checkpoint: %v", err)
 	}
 }
@@ -102,9 +107,7 @@ func TestDeletingCheckpointsLosesNothing(t *testing.T) {
 	fill(t, options, 1)
 	for round, wantCheckpoint := range []bool{false, true} {
 		if !wantCheckpoint {
-			if err := os.RemoveAll(filepath.Join(options.DataDir, "checkpoints")); err != nil {
-				t.Fatal(err)
-			}
+			forgetCheckpoints(t, options.DataDir)
 		}
 		s := serve(t, options)
 		if got := s.checkpoint.Load(); (got > 0) != wantCheckpoint {
@@ -122,9 +125,9 @@ func TestCheckpointsOfOtherLogsAreNotUsed(t *testing.T) {
 	fill(t, mine, 1)
 	fill(t, other, 2)
 	fill(t, other, 3)
-	checkpoints := filepath.Join(other.DataDir, "checkpoints")
-	if err := errors.Join(os.RemoveAll(checkpoints), os.Rename(filepath.Join(mine.DataDir, "checkpoints"), checkpoints)); err != nil {
-		t.Fatal(err)
+	forgetCheckpoints(t, other.DataDir)
+	for _, store := range []string{"checkpoints", filepath.Join("jetstream", "$G", "streams", journal.CheckpointStream(cluster))} {
+		must(0, os.Rename(filepath.Join(mine.DataDir, store), filepath.Join(other.DataDir, store)))
 	}
 	s := serve(t, other)
 	if got := s.checkpoint.Load(); got != 0 {

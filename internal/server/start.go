@@ -23,7 +23,7 @@ func (s *Server) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := s.connect(); err != nil {
+	if err := s.connect(ctx); err != nil {
 		return err
 	}
 	// The config goes first, ahead of the clients that are waiting for the broker.
@@ -85,7 +85,9 @@ func (s *Server) insist(ctx context.Context, steps ...func(context.Context) erro
 }
 
 func (s *Server) openLogs(ctx context.Context) (err error) {
-	s.clustered = s.clustered || s.conn.ConnectedClusterName() != ""
+	if s.options.Replicas > 1 && s.conn.IsConnected() && s.conn.ConnectedClusterName() == "" {
+		return fmt.Errorf("--replicas %d takes a NATS cluster, and %s is a server on its own", s.options.Replicas, s.conn.ConnectedAddr())
+	}
 	log, err := journal.CreateReplicated(ctx, s.conn, s.options.Cluster, s.options.Replicas)
 	if err != nil {
 		return err
@@ -113,7 +115,10 @@ func (s *Server) startFollowing(ctx context.Context) error {
 		return err
 	}
 	s.onClose(func() { _ = store.Close() }) // each checkpoint was synced as it was saved
-	s.checkpoints = &checkpoints{store: store, log: s.log, active: s.active, logger: logger, saving: chore{doing: "saving checkpoints", logger: logger}}
+	s.checkpoints = &checkpoints{
+		store: store, log: s.log, active: s.active, diskFull: s.guard.full.Load, logger: logger,
+		saving: chore{doing: "saving checkpoints", logger: logger},
+	}
 	var from stateAt
 	err = s.insist(ctx, func(ctx context.Context) (err error) {
 		from, err = s.checkpoints.restore(ctx)

@@ -1,0 +1,60 @@
+package journal_test
+
+import (
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/allot/allot/internal/journal"
+)
+
+func TestSettingsThatLoseDataAreRefused(t *testing.T) {
+	l := newLogs(t)
+	for _, name := range []string{cluster.InputStream(), cluster.DecisionStream()} {
+		sound := must(l.js.Stream(t.Context(), name)).CachedInfo().Config
+		remake := func(change func(*jetstream.StreamConfig)) error {
+			config := sound
+			change(&config)
+			must(0, l.js.DeleteStream(t.Context(), name))
+			must(l.js.CreateStream(t.Context(), config))
+			_, err := journal.Create(t.Context(), l.conn, cluster)
+			return err
+		}
+		for reason, change := range map[string]func(*jetstream.StreamConfig){
+			"storage is memory":    func(c *jetstream.StreamConfig) { c.Storage = jetstream.MemoryStorage },
+			"persist_mode":         func(c *jetstream.StreamConfig) { c.PersistMode, c.AllowAtomicPublish = jetstream.AsyncPersistMode, false },
+			"retention is":         func(c *jetstream.StreamConfig) { c.Retention = jetstream.InterestPolicy },
+			"max_age is 1h":        func(c *jetstream.StreamConfig) { c.MaxAge = time.Hour },
+			"at max_bytes":         func(c *jetstream.StreamConfig) { c.Discard, c.MaxBytes = jetstream.DiscardOld, 1<<20 },
+			"at max_msgs":          func(c *jetstream.StreamConfig) { c.Discard, c.MaxMsgs = jetstream.DiscardOld, 1000 },
+			"max_msgs_per_subject": func(c *jetstream.StreamConfig) { c.MaxMsgsPerSubject = 10 },
+			"allow_msg_ttl":        func(c *jetstream.StreamConfig) { c.AllowMsgTTL = true },
+			"allow_rollup_hdrs":    func(c *jetstream.StreamConfig) { c.AllowRollup = true },
+			"no_ack":               func(c *jetstream.StreamConfig) { c.NoAck = true },
+		} {
+			if err := remake(change); !errors.Is(err, journal.ErrSettings) || !strings.Contains(err.Error(), name) || !strings.Contains(err.Error(), reason) {
+				t.Errorf("%s, %s: got %v", name, reason, err)
+			}
+		}
+		if err := remake(func(c *jetstream.StreamConfig) { c.MaxBytes, c.Compression = 1<<20, jetstream.S2Compression }); err != nil {
+			t.Errorf("%s, with a limit that refuses new messages: %v", name, err)
+		}
+	}
+}
+
+func TestALimitIsNeverSetBelowWhatTheLogHolds(t *testing.T) {
+	l := newLogs(t)
+	for range 100 {
+		must(l.js.Publish(t.Context(), "allot.in.tick", nil))
+	}
+	held := must(l.Extents(t.Context())).Inputs.Bytes
+	for _, c := range []struct{ asked, want uint64 }{{held / 2, 0}, {4 * held, 4 * held}, {held, 4 * held}, {2 * held, 2 * held}, {0, 0}} {
+		must(0, l.LimitInputs(t.Context(), c.asked))
+		if got := must(l.Extents(t.Context())).Inputs; got.Limit != c.want || got.First != 1 {
+			t.Errorf("holding %d bytes, and asked for a limit of %d: %+v", held, c.asked, got)
+		}
+	}
+}

@@ -50,8 +50,16 @@ func newFrom(s *state.State) *Allocator {
 }
 
 func (a *Allocator) reindex() {
+	a.s.Reshare()
 	a.order = order.New(a.s)
 	a.judge = fit.New(a.s, a.order)
+}
+
+// reshare follows a change of totals. It comes before anything that reads a share or the order of queues.
+func (a *Allocator) reshare() {
+	if a.s.Reshare() {
+		a.order.Reshare()
+	}
 }
 
 func (a *Allocator) noteChange() { a.unplaced, a.review = true, review{} }

@@ -3,175 +3,101 @@ package allocator_test
 import (
 	"fmt"
 	"runtime"
-	"slices"
 	"testing"
 	"time"
 
-	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/projector/fix"
 )
 
-// The workloads share one cluster: 5,000 nodes of 64 cores and 256 GiB, and 1,000 apps in 100 leaves.
-const (
-	benchNodes   = 5000
-	benchApps    = 1000
-	benchWaiting = 51_000
-)
-
-type benchCluster struct {
-	*allocator.Allocator
-	b        *testing.B
-	seq      uint64
-	requests int
-	running  []*events.Allocated
+// eightShapes returns the requests of fill, which all fit.
+func (c *benchCluster) eightShapes() []events.Input {
+	shapes := [][2]events.Quantity{{1, 2}, {1, 4}, {2, 4}, {2, 8}, {3, 6}, {3, 12}, {4, 8}, {4, 16}}
+	inputs := make([]events.Input, c.scaled(100_000))
+	for i := range inputs {
+		s := shapes[(i/1000+i%1000)%len(shapes)]
+		inputs[i] = c.request(i%benchApps, events.Request{Resources: shape(s[0], s[1])})
+	}
+	return inputs
 }
 
-func newBenchCluster(b *testing.B, config events.Config) *benchCluster {
-	var minUserPercent *events.Number
-	if config.Preemption != nil { // the workload with all the rules on
-		minUserPercent = new(events.Whole(25))
-	}
-	for p := range 10 {
-		parent := events.Queue{Name: fmt.Sprint("p", p)}
-		for q := range 10 {
-			parent.Queues = append(parent.Queues, events.Queue{Name: fmt.Sprint("q", q), MinUserPercent: minUserPercent})
+// timeGrants reports the rate at which some inputs lead to allocations, and the longest tick after them.
+func timeGrants(b *testing.B, prepare func(nodes int) (*benchCluster, []events.Input)) {
+	atEachSize(b, func(b *testing.B, nodes int) {
+		var took, tick time.Duration
+		granted := 0
+		for b.Loop() {
+			c, inputs := prepare(nodes)
+			runtime.GC()
+			start := time.Now()
+			granted += c.steps(inputs)
+			took += time.Since(start)
+			if tick = max(tick, c.longestTick()); len(c.running) != c.requests {
+				b.Fatalf("%d of %d requests were placed", len(c.running), c.requests)
+			}
 		}
-		config.Queues = append(config.Queues, parent)
-	}
-	c := &benchCluster{Allocator: allocator.New(), b: b}
-	c.step(c.input("admin", &config))
-	for n := range benchNodes {
-		c.step(c.input(fmt.Sprintf("node-%04d", n), &events.Heartbeat{
-			Resources:  shape(64, 256),
-			Attributes: events.Map[events.Values]{"rack": {fmt.Sprint("r", n%50)}},
-		}))
-	}
-	return c
-}
-
-func shape(cores, gib events.Quantity) events.Resources {
-	return events.Resources{events.CPU: cores * events.Unit, events.Memory: gib * events.GiB}
-}
-
-func (c *benchCluster) input(sender string, body events.Body) events.Input {
-	c.seq++
-	return events.Input{Seq: c.seq, Time: 1000, Kind: body.Kind(), Sender: sender, Body: body}
-}
-
-func (c *benchCluster) request(app int, r events.Request) events.Input {
-	leaf := app % 100
-	r.ID, r.App, r.Queue = fmt.Sprint("r", c.requests), fmt.Sprint("app", app), fmt.Sprintf("root.p%d.q%d", leaf/10, leaf%10)
-	c.requests++
-	return c.input(fmt.Sprint("user", leaf), &r)
-}
-
-// step returns how many allocations an input led to.
-func (c *benchCluster) step(in events.Input) (granted int) {
-	for _, d := range c.Step(in) {
-		switch fact := d.Fact.(type) {
-		case *events.Allocated:
-			c.running, granted = append(c.running, fact), granted+1
-		case *events.Rejected:
-			c.b.Fatal(fact.Message)
-		}
-	}
-	return granted
-}
-
-func (c *benchCluster) submit(count int, resources events.Resources) {
-	for i := range count {
-		c.step(c.request(i%benchApps, events.Request{Resources: resources}))
-	}
-}
-
-// timeReleases completes allocations one by one, and reports how long each took to be replaced.
-func (c *benchCluster) timeReleases(count int) []time.Duration {
-	runtime.GC()
-	took := make([]time.Duration, count)
-	for j := range took {
-		ended := c.running[7919*j%75_000]
-		in := c.input(ended.Node, &events.Complete{Allocation: ended.Allocation})
-		start := time.Now()
-		granted := c.step(in)
-		if took[j] = time.Since(start); granted == 0 {
-			c.b.Fatalf("release %d was not replaced", j)
-		}
-	}
-	return took
-}
-
-func benchmarkReleases(b *testing.B, releases int, prepare func() *benchCluster) {
-	var took []time.Duration
-	for b.Loop() {
-		took = append(took, prepare().timeReleases(releases)...)
-	}
-	slices.Sort(took)
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(float64(took[len(took)/2].Nanoseconds())/1000, "p50-µs")
-	b.ReportMetric(float64(took[len(took)*99/100].Nanoseconds())/1000, "p99-µs")
+		b.ReportMetric(0, "ns/op")
+		b.ReportMetric(float64(granted)/took.Seconds(), "allocations/s")
+		b.ReportMetric(float64(tick.Microseconds()), "tick-µs")
+	})
 }
 
 // BenchmarkFill places 100,000 requests of eight shapes on an empty cluster.
 func BenchmarkFill(b *testing.B) {
-	shapes := [][2]events.Quantity{{1, 2}, {1, 4}, {2, 4}, {2, 8}, {3, 6}, {3, 12}, {4, 8}, {4, 16}}
-	var took time.Duration
-	granted := 0
-	for b.Loop() {
-		c := newBenchCluster(b, events.Config{})
-		inputs := make([]events.Input, 100_000)
-		for i := range inputs {
-			s := shapes[(i/1000+i%1000)%len(shapes)]
-			inputs[i] = c.request(i%benchApps, events.Request{Resources: shape(s[0], s[1])})
-		}
-		runtime.GC()
-		start := time.Now()
-		for _, in := range inputs {
-			granted += c.step(in)
-		}
-		took += time.Since(start)
-	}
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(float64(granted)/took.Seconds(), "allocations/s")
-}
-
-// BenchmarkChurn frees one slot at a time in a full cluster where 51,000 requests wait.
-func BenchmarkChurn(b *testing.B) {
-	benchmarkReleases(b, 20_000, func() *benchCluster {
-		c := newBenchCluster(b, events.Config{})
-		c.submit(16*benchNodes+benchWaiting, shape(4, 16))
-		return c
+	timeGrants(b, func(nodes int) (*benchCluster, []events.Input) {
+		c := newBenchCluster(b, nodes, usualConfig())
+		return c, c.eightShapes()
 	})
 }
 
-func allRulesCluster(b *testing.B) *benchCluster {
-	atOnce := new(events.Duration(0))
-	c := newBenchCluster(b, events.Config{ReserveAfter: atOnce, Preemption: &events.Preemption{Enabled: true, After: atOnce}})
-	c.submit(16*benchNodes+benchWaiting, shape(4, 16))
+// BenchmarkJoin has the same requests wait first, and times the nodes as they join.
+func BenchmarkJoin(b *testing.B) {
+	timeGrants(b, func(nodes int) (*benchCluster, []events.Input) {
+		c := newEmptyCluster(b, nodes, usualConfig())
+		c.steps(c.eightShapes())
+		return c, c.joins(0, nodes)
+	})
+}
+
+// timeChurn frees one slot at a time, and times each release to its replacement.
+func timeChurn(b *testing.B, releases int, prepare func(nodes int) *benchCluster) {
+	atEachSize(b, func(b *testing.B, nodes int) {
+		timeSteps(b, func() *benchCluster { return prepare(nodes) }, func(c *benchCluster) {
+			if count := c.scaled(releases); c.timeReleases(count) < count {
+				b.Fatal("not every release was replaced")
+			}
+		})
+	})
+}
+
+// crowd has 51,000 requests of one shape wait.
+func (c *benchCluster) crowd(resources events.Resources) *benchCluster {
+	c.submit(c.scaled(51_000), resources)
 	return c
 }
 
-// BenchmarkChurnWithAllRules is churn with user limits, reservations and preemption on.
-func BenchmarkChurnWithAllRules(b *testing.B) {
-	benchmarkReleases(b, 20_000, func() *benchCluster { return allRulesCluster(b) })
+func BenchmarkChurn(b *testing.B) {
+	timeChurn(b, 20_000, func(nodes int) *benchCluster {
+		return newBenchCluster(b, nodes, usualConfig()).fillUp().crowd(shape(4, 16))
+	})
 }
 
-// BenchmarkTick reviews vetoes and plans preemption in that cluster.
-func BenchmarkTick(b *testing.B) {
-	c := allRulesCluster(b)
-	for b.Loop() {
-		c.step(c.input("", &events.Tick{}))
-	}
+func BenchmarkChurnWithAllRules(b *testing.B) {
+	timeChurn(b, 20_000, func(nodes int) *benchCluster {
+		return newBenchCluster(b, nodes, withAllRules()).fillUp().crowd(shape(4, 16))
+	})
 }
 
 // BenchmarkNeedle is churn in which only 200 requests, behind the 51,000, can use a freed slot.
 func BenchmarkNeedle(b *testing.B) {
-	benchmarkReleases(b, 200, func() *benchCluster {
-		c := newBenchCluster(b, events.Config{ReserveAfter: new(events.Duration(1000 * time.Hour))})
-		c.submit(15*benchNodes, shape(4, 16))
-		c.submit(benchNodes, shape(1, 2))
-		c.submit(benchWaiting, shape(8, 32))
-		for k := range 200 {
+	timeChurn(b, 200, func(nodes int) *benchCluster {
+		config := usualConfig()
+		config.ReserveAfter = new(events.Duration(1000 * time.Hour))
+		c := newBenchCluster(b, nodes, config)
+		c.submit(15*nodes, shape(4, 16))
+		c.submit(nodes, shape(1, 2))
+		c.crowd(shape(8, 32))
+		for k := range c.scaled(200) {
 			c.step(c.request(37*k%benchApps, events.Request{Resources: shape(4, 16)}))
 		}
 		return c
@@ -180,12 +106,11 @@ func BenchmarkNeedle(b *testing.B) {
 
 // BenchmarkRagged is churn in which no two waiting requests have the same shape, and one in ten names a rack.
 func BenchmarkRagged(b *testing.B) {
-	benchmarkReleases(b, 5000, func() *benchCluster {
-		c := newBenchCluster(b, events.Config{})
-		c.submit(16*benchNodes, shape(4, 16))
-		for i := range benchWaiting {
+	timeChurn(b, 5000, func(nodes int) *benchCluster {
+		c := newBenchCluster(b, nodes, usualConfig()).fillUp()
+		for i := range c.scaled(51_000) {
 			r := events.Request{Resources: shape(4, 1)}
-			r.Resources[events.Memory] += events.Quantity(i) * events.MiB
+			r.Resources[events.Memory] += events.Quantity(i) * events.MiB * benchNodes / events.Quantity(nodes)
 			if i%10 == 0 {
 				r.Constraints = []events.Constraint{{Attribute: "rack", In: events.Values{fmt.Sprint("r", i/10%50)}}}
 			}
@@ -195,20 +120,43 @@ func BenchmarkRagged(b *testing.B) {
 	})
 }
 
+// BenchmarkHeap holds 50,000 nodes, 800,000 running requests and 1,000,000 that wait.
+func BenchmarkHeap(b *testing.B) {
+	liveHeap := func() float64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return float64(stats.HeapAlloc) / (1 << 20)
+	}
+	for b.Loop() {
+		before := liveHeap()
+		c := newBenchCluster(b, 10*benchNodes, usualConfig()).fillUp()
+		c.submit(1_000_000, shape(4, 16))
+		c.running = nil
+		b.ReportMetric(liveHeap()-before, "heap-MiB")
+		start := time.Now()
+		runtime.KeepAlive(c.Clone())
+		b.ReportMetric(float64(time.Since(start).Microseconds()), "clone-µs")
+	}
+	b.ReportMetric(0, "ns/op")
+}
+
 // crowdedCluster is that of churn, with a request at the front that is too large for any room there is.
 func crowdedCluster(b *testing.B) (*benchCluster, events.RequestID) {
-	c := newBenchCluster(b, events.Config{})
+	c := newBenchCluster(b, benchNodes, usualConfig())
 	c.submit(16*benchNodes-8, shape(4, 16))
 	in := c.request(0, events.Request{Resources: shape(8, 32), Priority: 1})
 	c.step(in)
-	c.submit(benchWaiting, shape(8, 32))
-	return c, events.NewRequestID(in.Sender, in.Body.(*events.Request).ID)
+	return c.crowd(shape(8, 32)), events.NewRequestID(in.Sender, in.Body.(*events.Request).ID)
 }
 
 func BenchmarkWhy(b *testing.B) {
 	c, id := crowdedCluster(b)
 	for b.Loop() {
-		c.Why(id)
+		b.StopTimer()
+		fresh := c.Clone() // with no answer cached
+		b.StartTimer()
+		fresh.Why(id)
 	}
 }
 

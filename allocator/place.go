@@ -17,7 +17,7 @@ type placement struct {
 
 // place grants allocations, and keeps reservations up, until nothing more changes.
 func (a *Allocator) place() {
-	if !a.unplaced {
+	if a.reshare(); !a.unplaced {
 		return
 	}
 	a.grantAlone()

@@ -48,7 +48,8 @@ func (a *Allocator) Follow(in events.Input, recorded []events.Decision) {
 		a.apply(&recorded[i])
 		rejected = rejected || recorded[i].Fact.Kind() == events.KindRejected
 	}
-	if a.fileAlone(); in.Kind == events.InputHeartbeat && !rejected {
+	a.fileAlone()
+	if a.reshare(); in.Kind == events.InputHeartbeat && !rejected {
 		a.s.Heard(in.Sender)
 	}
 }

@@ -96,8 +96,8 @@ func (p *Probe) StopWaiting() {
 
 // Fits reports whether a node passes every check.
 func (p *Probe) Fits(n *state.Node) bool {
-	f := p.check(n)
-	if f.none() {
+	var f failures
+	if p.check(n, &f); f.none() {
 		return true
 	}
 	f[reserved] = 0
@@ -113,31 +113,34 @@ func (p *Probe) LacksOnlyRoom(n *state.Node) bool {
 	if n.PartitionID != p.home || n.Tags&p.shape.Tags == 0 || p.lacking(&n.RoomIfEmpty) != 0 {
 		return false
 	}
-	f := p.checkAllButRoom(n)
+	return p.passesAllButRoom(n)
+}
+
+func (p *Probe) passesAllButRoom(n *state.Node) bool {
+	var f failures
+	p.checkAllButRoom(n, &f)
 	return f.none()
 }
 
-// check runs every check on a live node.
-func (p *Probe) check(n *state.Node) failures {
-	f := p.checkAllButRoom(n)
+// check runs every check on a live node. It and its parts fill in failures, which cost more to return than to find.
+func (p *Probe) check(n *state.Node, f *failures) {
+	p.checkAllButRoom(n, f)
 	f[insufficient] = p.lacking(&n.Room)
 	f[reserved] = bit(n.Holder != 0 && (p.unreserved || p.wouldDelayHolder(n)))
-	return f
 }
 
-func (p *Probe) checkAllButRoom(n *state.Node) failures {
-	f := p.eligibility(n)
-	f[maintenance] = bit(n.Maintenance != events.ModeNone)
+func (p *Probe) checkAllButRoom(n *state.Node, f *failures) {
+	p.checkEligibility(n, f)
+	f[maintenance] = bit(n.Closed)
 	f[spread] = p.crowded(n)
-	f[locality] = bit(!p.within(p.patience.Reach, n))
+	f[locality] = bit(p.patience.Reach != order.Anywhere && !p.within(p.patience.Reach, n))
 	f[borrowWait] = bit(p.patience.Borrowing == order.WaitsToBorrow && n.PartitionID != p.home && f[partition] == 0)
-	return f
 }
 
-// eligibility runs the checks that only a new description of the node can change.
-func (p *Probe) eligibility(n *state.Node) (f failures) {
+// checkEligibility runs the checks that only a new description of the node can change.
+func (p *Probe) checkEligibility(n *state.Node, f *failures) {
 	f[partition] = bit(n.PartitionID != p.home && !p.j.s.Borrowed(p.request, n))
-	f[dedicated] = bit(n.Dedicated)
+	f[dedicated], f[constraint] = bit(n.Dedicated), 0
 	for i := range p.shape.Rules {
 		rule := &p.shape.Rules[i]
 		f[constraint] |= bit(!passes(n, rule)) << i
@@ -146,10 +149,12 @@ func (p *Probe) eligibility(n *state.Node) (f failures) {
 			f[dedicated] = bit(!slices.ContainsFunc(rule.In, func(wanted events.Values) bool { return overlaps(values, wanted) }))
 		}
 	}
-	return f
 }
 
 func passes(n *state.Node, rule *state.Rule) bool {
+	if n.Tags&rule.Tags == 0 {
+		return false
+	}
 	values := n.Values(rule.Attribute)
 	for _, wanted := range rule.In {
 		if !overlaps(values, wanted) {
@@ -164,7 +169,8 @@ func (p *Probe) couldHold(n *state.Node) bool {
 	if !n.Live || p.lacking(&n.RoomIfEmpty) != 0 {
 		return false
 	}
-	f := p.eligibility(n)
+	var f failures
+	p.checkEligibility(n, &f)
 	return f.eligible()
 }
 
@@ -180,9 +186,11 @@ func (p *Probe) crowded(n *state.Node) (rules uint64) {
 		return 0
 	}
 	app := p.j.s.App(p.request.App)
-	for i, rule := range p.shape.Rules {
-		for _, value := range n.Values(rule.Attribute) {
-			rules |= bit(rule.Limit > 0 && p.j.s.Spread(app, rule.Attribute, value) >= rule.Limit) << i
+	for i := range p.shape.Rules {
+		if rule := &p.shape.Rules[i]; rule.Limit > 0 {
+			for _, value := range n.Values(rule.Attribute) {
+				rules |= bit(p.j.s.Spread(app, rule.Attribute, value) >= rule.Limit) << i
+			}
 		}
 	}
 	return rules

@@ -119,7 +119,7 @@ func (j *Judge) Prices() *events.Priced {
 		means[i] = classes[i].Mean()
 	}
 	for id := range j.s.LiveNodes() {
-		if n := j.s.Node(id); n.Maintenance == events.ModeNone && n.GPUs() > 0 {
+		if n := j.s.Node(id); !n.Closed && n.GPUs() > 0 {
 			v := vacancyOf(n, means)
 			for i := range means {
 				rooms[i] += v.room(i, &means[i])

@@ -32,7 +32,7 @@ func (j *Judge) Explain(r *state.Request) events.Explanation {
 			e.Limits = appendNew(e.Limits, j.Limits(r, account))
 		}
 		e.MoreNodesHelp = e.MoreNodesHelp || !j.limitLasts(r, account)
-		if verdict := j.verdictOn(r, account, survey.willing[partition]); hope(verdict) > hope(e.Verdict) {
+		if verdict := j.verdictOn(r, account, slices.Contains(survey.willing, partition)); hope(verdict) > hope(e.Verdict) {
 			e.Verdict = verdict
 		}
 	}

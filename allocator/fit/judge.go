@@ -19,6 +19,8 @@ type Judge struct {
 	order *order.Index
 	nodes nodeIndex
 
+	// byName has the live nodes, or is empty if that must be worked out again.
+	byName   []*state.Node
 	holders  holders
 	crowd    crowd
 	head     strictHead
@@ -49,6 +51,7 @@ func (j *Judge) Observe(c *state.Changes) {
 	}
 	if c.Described {
 		j.holders.note(c.Node)
+		j.byName, j.nodes.bookmark = j.byName[:0], bookmark{}
 	}
 	if c.Described || c.Rebooked {
 		j.hopeless = nil

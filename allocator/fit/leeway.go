@@ -23,7 +23,7 @@ func (j *Judge) SmallerAsks(r *state.Request, most int) []events.Resources {
 	var options []option
 	for id := range j.s.LiveNodes() {
 		n := j.s.Node(id)
-		if f := p.checkAllButRoom(n); !f.none() || n.PartitionID != p.home || n.Holder != 0 && j.s.Request(n.Holder) != r {
+		if !p.passesAllButRoom(n) || n.PartitionID != p.home || n.Holder != 0 && j.s.Request(n.Holder) != r {
 			continue
 		}
 		if ask, loss := p.cutTo(&n.Room, &limit); loss > 0 {

@@ -22,7 +22,9 @@ type nodeIndex struct {
 	stale   []state.NodeID
 	isStale flat.Column[state.NodeID, bool]
 
-	groups *groups // for defrag, made on first use
+	bookmark bookmark
+	frontier frontier
+	groups   *groups // for defrag, made on first use
 }
 
 type nodeRank struct {
@@ -58,7 +60,7 @@ func newNodeIndex() nodeIndex {
 }
 
 func (x *nodeIndex) clone() nodeIndex {
-	return nodeIndex{x.trees.Clone(), x.roots.Clone(), x.filed.Clone(), slices.Clone(x.stale), x.isStale.Clone(), nil}
+	return nodeIndex{trees: x.trees.Clone(), roots: x.roots.Clone(), filed: x.filed.Clone(), stale: slices.Clone(x.stale), isStale: x.isStale.Clone()}
 }
 
 func (x *nodeIndex) touch(id state.NodeID) {
@@ -84,11 +86,13 @@ func (x *nodeIndex) refresh(s *state.State) {
 }
 
 func (x *nodeIndex) file(s *state.State, id state.NodeID) {
-	if n := s.Node(id); n.Live && n.Maintenance == events.ModeNone {
+	if n := s.Node(id); n.Live && !n.Closed {
 		*x.filed.At(id) = n.PartitionID
 		rank := nodeRank{s.Share(&n.Used, &n.Capacity), s.Policy.Placement == events.PlacementPack, n.Node}
 		x.trees.Insert(x.roots.At(n.PartitionID), id, rank, nodeSummary{n.Room.Bound(), n.Tags})
 		x.groups.add(id)
+		x.bookmark.goBackTo(x.trees.Key(id))
+		x.frontier.admit(&x.trees.Own(id).room)
 	}
 }
 
@@ -126,16 +130,7 @@ func (p *Probe) bestWithin(partition state.PartitionID, reach order.Reach, tags 
 	if p.j.s.Policy.Placement == events.PlacementDefrag {
 		return p.cheapest(partition, reach)
 	}
-	x := &p.j.nodes
-	wanted := func(sum *nodeSummary) bool {
-		return p.shape.Bound.Within(&sum.room) && sum.tags&p.shape.Tags != 0 && sum.tags&tags != 0
-	}
-	for id := x.trees.First(*x.roots.At(partition), wanted); id != 0; id = x.trees.Next(id, wanted) {
-		if n := p.j.s.Node(id); p.within(reach, n) && p.Fits(n) {
-			return id
-		}
-	}
-	return 0
+	return p.firstThatFits(partition, reach, tags)
 }
 
 func (p *Probe) bestOfHosts(partition state.PartitionID, hosts events.Values, reach order.Reach) (best state.NodeID) {

@@ -17,7 +17,7 @@ type survey struct {
 	eligible int
 	counts   [checks][]tally // by key
 	// willing has the partitions with a node that only soft waits keep the request from.
-	willing map[state.PartitionID]bool
+	willing []state.PartitionID
 	nearest distance
 }
 
@@ -33,22 +33,39 @@ type distance struct {
 }
 
 func (j *Judge) survey(r *state.Request) *survey {
-	v := &survey{probe: j.Probe(r), willing: map[state.PartitionID]bool{}}
+	v := &survey{probe: j.Probe(r)}
 	keys := max(1, len(v.probe.shape.Rules), len(v.probe.shape.Needs))
 	tallies := make([]tally, int(checks)*keys)
 	for c := range v.counts {
 		v.counts[c] = tallies[c*keys:][:keys]
 	}
-	for id := range j.s.LiveNodes() {
-		n := j.s.Node(id)
-		f := v.probe.check(n)
-		v.count(&f)
+	// Neighbours mostly fail alike, and so are counted in runs.
+	var f, run failures
+	length := 0
+	for _, n := range j.liveByName() {
+		if v.probe.check(n, &f); f != run {
+			v.count(&run, length)
+			run, length = f, 0
+		}
+		length++
 		v.measure(n, &f)
-		if f.onlySoft() {
-			v.willing[n.PartitionID] = true
+		if f.onlySoft() && !slices.Contains(v.willing, n.PartitionID) {
+			v.willing = append(v.willing, n.PartitionID)
 		}
 	}
+	v.count(&run, length)
 	return v
+}
+
+func (j *Judge) liveByName() []*state.Node {
+	if len(j.byName) == 0 {
+		for id := range j.s.NodesFrom("") {
+			if n := j.s.Node(id); n.Live {
+				j.byName = append(j.byName, n)
+			}
+		}
+	}
+	return j.byName
 }
 
 // all yields each check that failed, with the index of its key.
@@ -64,28 +81,37 @@ func (f *failures) all() iter.Seq2[check, int] {
 	}
 }
 
-func (v *survey) count(f *failures) {
-	only, eligible := int(bit(f.count() == 1)), int(bit(f.eligible()))
+// count enters some nodes that fail alike.
+func (v *survey) count(f *failures, nodes int) {
+	only, eligible := nodes*int(bit(f.count() == 1)), nodes*int(bit(f.eligible()))
 	v.eligible += eligible
 	for c, key := range f.all() {
 		t := &v.counts[c][key]
-		t.nodes, t.only, t.eligible = t.nodes+1, t.only+only, t.eligible+eligible
+		t.nodes, t.only, t.eligible = t.nodes+nodes, t.only+only, t.eligible+eligible
 	}
 }
 
-// measure keeps the node if it is the nearest so far.
+// measure keeps the node if it is the nearest so far. Nodes come by name, so the first wins a tie.
 func (v *survey) measure(n *state.Node, f *failures) {
 	tooSmall := f[insufficient] != 0 && v.probe.lacking(&n.RoomIfEmpty) != 0
 	obstacles := bit(!f.eligible())<<3 | bit(tooSmall)<<2 | f[maintenance]<<1 | bit(f[spread] != 0)
 	best := &v.nearest
-	if best.node != nil && obstacles > best.obstacles {
+	if best.node != nil && (obstacles > best.obstacles || obstacles == best.obstacles && !v.lacksLess(n)) {
 		return
 	}
-	shortfall := v.probe.shortfall(n, 1)
-	if best.node == nil || obstacles < best.obstacles || shortfall < best.shortfall ||
-		shortfall == best.shortfall && n.Node < best.node.Node {
+	if shortfall := v.probe.shortfall(n, 1); best.node == nil || obstacles < best.obstacles || shortfall < best.shortfall {
 		*best = distance{n, *f, obstacles, shortfall}
 	}
+}
+
+// lacksLess reports whether a node has more than the nearest of anything that the nearest lacks.
+func (v *survey) lacksLess(n *state.Node) bool {
+	for needs := v.nearest.failures[insufficient]; needs != 0; needs &= needs - 1 {
+		if slot := v.probe.shape.Needs[bits.TrailingZeros64(needs)].Slot; n.Room.At(slot) > v.nearest.node.Room.At(slot) {
+			return true
+		}
+	}
+	return false
 }
 
 // shortfall sums, in fixed point, what a node lacks of each need of so many allocations, over that need.

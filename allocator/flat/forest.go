@@ -1,5 +1,7 @@
 package flat
 
+import "slices"
+
 // Forest holds any number of ordered trees, each known by the handle of its
 // root. A handle is in at most one of them.
 //
@@ -11,6 +13,8 @@ type Forest[H Handle, K any, S comparable] struct {
 	members Column[H, member[H, K, S]]
 	compare func(a, b *K) int
 	merge   func(into, from *S)
+	// before is the key that a member is moved from. A local one would cost an allocation, as compare could keep it.
+	before K
 }
 
 type member[H Handle, K any, S comparable] struct {
@@ -30,7 +34,7 @@ func NewForest[H Handle, K any, S comparable](compare func(a, b *K) int, merge f
 
 // Clone copies the forest.
 func (f *Forest[H, K, S]) Clone() Forest[H, K, S] {
-	return Forest[H, K, S]{f.members.Clone(), f.compare, f.merge}
+	return Forest[H, K, S]{members: f.members.Clone(), compare: f.compare, merge: f.merge}
 }
 
 // Key returns the key that h was inserted with.
@@ -77,6 +81,75 @@ func (f *Forest[H, K, S]) Remove(root *H, h H) {
 		f.members.At(child).parent = m.parent
 	}
 	f.resummarize(m.parent)
+}
+
+// Move gives h, which is in a tree, another key and summary. That costs little if it keeps its place.
+func (f *Forest[H, K, S]) Move(root *H, h H, key K, summary S) {
+	m := f.members.At(h)
+	f.before, m.key = m.key, key
+	if f.passesNeighbour(h, f.compare(&m.key, &f.before)) {
+		f.Remove(root, h)
+		f.Insert(root, h, key, summary)
+	} else if summary != m.own {
+		f.SetSummary(h, summary)
+	}
+}
+
+// passesNeighbour reports whether the key of h has gone past the next member's, in the direction that it has moved.
+func (f *Forest[H, K, S]) passesNeighbour(h H, direction int) bool {
+	if direction == 0 {
+		return false
+	}
+	side := right
+	if direction < 0 {
+		side = left
+	}
+	next := f.neighbour(h, side)
+	return next != 0 && f.compare(f.Key(h), f.Key(next))*direction > 0
+}
+
+// neighbour returns the member just before or just after h, or 0.
+func (f *Forest[H, K, S]) neighbour(h H, side int) H {
+	m := f.members.At(h)
+	if next := m.children[side]; next != 0 {
+		for f.members.At(next).children[1-side] != 0 {
+			next = f.members.At(next).children[1-side]
+		}
+		return next
+	}
+	for m.parent != 0 && f.members.At(m.parent).children[side] == h {
+		h, m = m.parent, f.members.At(m.parent)
+	}
+	return m.parent
+}
+
+// Revise lets the key and the summary of every member of a tree be changed, and then builds the tree anew.
+func (f *Forest[H, K, S]) Revise(root *H, change func(H, *K, *S)) {
+	members := make([]H, 0, 16)
+	for h := f.First(*root, nil); h != 0; h = f.neighbour(h, right) {
+		members = append(members, h)
+		change(h, f.Key(h), f.Own(h))
+	}
+	slices.SortFunc(members, func(a, b H) int { return f.compare(f.Key(a), f.Key(b)) })
+	*root = f.build(members, 0)
+}
+
+// build makes a subtree of members that are in order, and returns its root.
+func (f *Forest[H, K, S]) build(members []H, parent H) H {
+	if len(members) == 0 {
+		return 0
+	}
+	top, highest := 0, uint32(0)
+	for i, h := range members {
+		if order := heapOrder(h); order >= highest {
+			top, highest = i, order
+		}
+	}
+	h := members[top]
+	m := f.members.At(h)
+	m.parent, m.children = parent, [2]H{f.build(members[:top], h), f.build(members[top+1:], h)}
+	f.summarize(m)
+	return h
 }
 
 // SetSummary changes the summary of h. It moves nothing, so a search may go on.
@@ -183,4 +256,19 @@ func (f *Forest[H, K, S]) Next(h H, wanted func(*S) bool) H {
 			return h
 		}
 	}
+}
+
+// Seek is like First, among the members whose keys are not before the given one.
+func (f *Forest[H, K, S]) Seek(root H, key *K, wanted func(*S) bool) (found H) {
+	for root != 0 {
+		if m := f.members.At(root); f.compare(&m.key, key) < 0 {
+			root = m.children[right]
+		} else {
+			found, root = root, m.children[left]
+		}
+	}
+	if found == 0 || wanted == nil || wanted(f.Own(found)) {
+		return found
+	}
+	return f.Next(found, wanted)
 }

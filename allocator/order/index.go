@@ -62,8 +62,8 @@ func New(s *state.State) *Index {
 	}
 	for id := range s.Requests() {
 		x.refile(id)
-		x.settle()
 	}
+	x.settle()
 	return x
 }
 
@@ -100,9 +100,6 @@ func (x *Index) Observe(c *state.Changes) {
 		x.noteGrowth(c.Node, c.Described)
 	}
 	x.settle()
-	if c.Reshared {
-		x.reseatAll(x.passes)
-	}
 }
 
 // Advance ends the soft waits that are over, and reports whether there were any.

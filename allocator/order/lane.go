@@ -159,11 +159,12 @@ func (x *Index) post(id LaneID) {
 	for id != 0 {
 		l := x.lanes.At(id)
 		tree := &x.seats.At(l.seat).lanes
-		if l.posted {
-			x.laneTrees.Remove(tree, id)
+		if l.first, l.since = first, since; l.posted {
+			x.laneTrees.Move(tree, id, rank, x.summarize(l))
+		} else {
+			x.laneTrees.Insert(tree, id, rank, x.summarize(l))
 		}
-		l.first, l.since, l.posted = first, since, true
-		x.laneTrees.Insert(tree, id, rank, x.summarize(l))
+		l.posted = true
 		x.touch(l.seat)
 		id = l.twin
 	}

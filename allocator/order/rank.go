@@ -2,6 +2,7 @@ package order
 
 import (
 	"cmp"
+	"math"
 	"strings"
 
 	"github.com/allot/allot/allocator/resource"
@@ -16,6 +17,9 @@ type Rank struct {
 	turn     uint64 // when its app was born or, in a short leaf, when it is due
 	born     uint64
 }
+
+// afterIdleApps is the last rank that an app with no share could have.
+var afterIdleApps = Rank{resource.Zero, math.MinInt32, math.MaxUint64, math.MaxUint64}
 
 // Compare is negative if r is served before other.
 func (r *Rank) Compare(other *Rank) int {

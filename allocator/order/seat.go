@@ -81,14 +81,11 @@ func (x *Index) reseat(id seatID) seatID {
 		return st.parent
 	}
 	standing, sum := x.standing(id, account), x.summarizeSeat(st, account)
-	if wasTaken && standing == *x.seatTrees.Key(id) {
-		x.seatTrees.SetSummary(id, sum)
-		return st.parent
-	}
 	if wasTaken {
-		x.seatTrees.Remove(siblings, id)
+		x.seatTrees.Move(siblings, id, standing, sum)
+	} else {
+		x.seatTrees.Insert(siblings, id, standing, sum)
 	}
-	x.seatTrees.Insert(siblings, id, standing, sum)
 	return st.parent
 }
 
@@ -123,37 +120,4 @@ func headroom(a *state.Account) resource.Bound {
 		others = resource.Sum(others, left(slot))
 	}
 	return resource.Bound{left(resource.CPU), left(resource.Memory), left(resource.GPU), others, 1}
-}
-
-// reseatAll follows a change of totals, which moves every share.
-func (x *Index) reseatAll(tree seatID) {
-	var seats []seatID
-	for id := x.seatTrees.First(tree, nil); id != 0; id = x.seatTrees.Next(id, nil) {
-		seats = append(seats, id)
-	}
-	for _, id := range seats {
-		st := x.seats.At(id)
-		x.reseatAll(st.seats)
-		if st.lanes != 0 && !id.borrowing() {
-			x.rerank(st)
-		}
-		x.reseat(id)
-	}
-}
-
-// rerank follows a change of totals in a leaf. It changes no summary.
-func (x *Index) rerank(st *seat) {
-	if x.s.Queue(x.s.Account(x.lanes.At(st.lanes).account).Queue).Policy.Ordering != events.OrderingFair {
-		return
-	}
-	var moved []LaneID
-	for id := x.laneTrees.First(st.lanes, nil); id != 0; id = x.laneTrees.Next(id, nil) {
-		if RankOf(x.s, x.s.Request(x.lanes.At(id).first)) != *x.laneTrees.Key(id) {
-			moved = append(moved, id)
-		}
-	}
-	for _, id := range moved {
-		x.post(id)
-	}
-	x.unsettled = x.unsettled[:0]
 }

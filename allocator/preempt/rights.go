@@ -73,6 +73,9 @@ func (d *draft) mightTakeAnything() bool {
 	if holder := d.s.Account(d.r.Account).Holder; holder != 0 && d.s.Request(holder).Priority < d.r.Priority {
 		return true
 	}
+	if d.s.Leaf(d.r).LeastPriority >= d.r.Priority {
+		return false
+	}
 	own := d.allocationsIn(d.r.Account)
 	return len(own) > 0 && own[0].priority < d.r.Priority
 }

@@ -42,12 +42,12 @@ func (v *Vector) Len() Slot { return commonSlots + Slot(len(v.rest)) }
 // At returns the amount in a slot.
 func (v *Vector) At(slot Slot) int64 {
 	switch {
-	case slot < 0 || slot >= v.Len():
-		return 0
-	case slot < commonSlots:
+	case uint(slot) < uint(commonSlots):
 		return v.common[slot]
+	case uint(slot-commonSlots) < uint(len(v.rest)):
+		return v.rest[slot-commonSlots]
 	}
-	return v.rest[slot-commonSlots]
+	return 0
 }
 
 // With returns the vector with another amount in one slot.

@@ -180,7 +180,6 @@ func (s *State) reopenBorrowing() {
 
 // reshare works out the allowance of an account, and of all under it.
 func (s *State) reshare(id AccountID) {
-	s.changes.Reshared = true
 	if id == 0 {
 		return
 	}

@@ -120,7 +120,6 @@ func (s *State) release(fact *events.Released) {
 	})
 	s.clearAlarm(id)
 	s.charge(id, -1)
-	s.App(s.changes.App).Refunds++
 	s.inAccountLinks.Remove(&s.AccountOf(a).allocations, id)
 	s.dropTenant(a.Tenant)
 	s.onNodeLinks.Remove(&s.Node(a.Node).Allocations, id)

@@ -15,7 +15,7 @@ type App struct {
 	// Used and Running cover all partitions.
 	Used    resource.Vector
 	Running int32
-	// Refunds counts the allocations that have ended, so that answers can be cached against it.
+	// Refunds counts the allocations that have ended, or were supposed to, so that answers can be cached against it.
 	Refunds int32
 
 	holds    int32
@@ -99,7 +99,9 @@ func (app *App) Started() bool { return app.Running > 0 || app.holds > 0 }
 // chargeApp counts one allocation more, or one fewer.
 func (s *State) chargeApp(app *App, ask *resource.Vector, n *Node, times int64) {
 	app.Used = app.Used.Plus(ask, times)
-	s.countSpread(app, n, int32(times))
+	if s.countSpread(app, n, int32(times)); times < 0 {
+		app.Refunds++
+	}
 	s.countInApp(app, &app.Running, int32(times))
 }
 

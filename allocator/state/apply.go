@@ -23,9 +23,7 @@ type Changes struct {
 	Rebooked bool
 	// Repriced is true if defrag's prices have.
 	Repriced bool
-	// Reshared is true if guarantees and maxes have been worked out afresh.
-	Reshared bool
-	// Reshaped is true if the config or the slots changed, so that no index holds.
+	// Reshaped is true if the config changed, or which resources there are, so that no index holds.
 	Reshaped bool
 }
 
@@ -37,7 +35,10 @@ func (s *State) Apply(d *events.Decision) Changes {
 	case *events.Accepted:
 		s.accept(fact)
 	case *events.Updated:
-		s.edit(fact.Request, func(r *Request) { r.Count, r.Priority = int32(fact.Count), int32(fact.Priority) })
+		s.edit(fact.Request, func(r *Request) {
+			r.Count = int32(fact.Count)
+			s.setPriority(r, fact.Priority)
+		})
 	case *events.Dropped:
 		s.edit(fact.Request, func(r *Request) { r.drop(fact.Count) })
 	case *events.Finished:
@@ -82,6 +83,6 @@ func (s *State) configure(config *events.Config) {
 		s.measure(s.Node(node))
 	}
 	s.resetMaxRuns()
-	s.reshareAll()
+	s.outdateShares()
 	s.changes.Reshaped = true
 }

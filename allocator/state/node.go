@@ -17,18 +17,19 @@ type Node struct {
 	Heard events.Time
 
 	PartitionID PartitionID
-	Dedicated   bool
-	Tags        Tags
-
-	Capacity, Used resource.Vector
-	Devices        resource.Devices
-	// Room is the largest ask that fits now, and RoomIfEmpty the largest that ever could.
-	Room, RoomIfEmpty resource.Vector
-
-	Allocations flat.List[AllocationID] // the oldest first
+	// Closed is true while it is in maintenance.
+	Dedicated, Closed bool
+	Tags              Tags
 	// Holder is the request that has reserved the node, for Members of its allocations.
 	Holder  RequestID
 	Members int
+
+	// Room is the largest ask that fits now, and RoomIfEmpty the largest that ever could.
+	Room, RoomIfEmpty resource.Vector
+	Capacity, Used    resource.Vector
+	Devices           resource.Devices
+
+	Allocations flat.List[AllocationID] // the oldest first
 
 	endings AllocationID // the root of the tree of its allocations that are expected to end
 	host    events.Values
@@ -134,7 +135,7 @@ func (s *State) enlist(n *Node) {
 	s.makeSlots(n.Resources)
 	n.PartitionID = s.ensurePartition(n.Partition)
 	n.Capacity = s.Names.Vector(n.Resources)
-	n.Dedicated = len(n.Attributes[events.DedicatedAttribute]) > 0
+	n.Dedicated, n.Closed = len(n.Attributes[events.DedicatedAttribute]) > 0, n.Maintenance != events.ModeNone
 	n.host, n.Tags = events.Values{n.Node}, AnyNode
 	for attribute, values := range n.Attributes {
 		n.Tags |= TagsOf(attribute, values)
@@ -154,7 +155,7 @@ func (s *State) makeSlots(resources events.Resources) {
 	for _, id := range s.shapesByKey {
 		s.Shape(id).vectorize(names)
 	}
-	s.reshareAll()
+	s.outdateShares()
 	s.changes.Reshaped = true
 }
 

@@ -14,6 +14,8 @@ type Partition struct {
 	Nodes int32
 	// Root is the root queue's account on it, or 0.
 	Root AccountID
+
+	outdated bool
 }
 
 // Partition returns a record. That of no partition is all zeros.
@@ -43,15 +45,38 @@ func (s *State) forgetIfUnused(id PartitionID) {
 
 // countCapacity adds a node to its partition's total, or takes it out.
 func (s *State) countCapacity(n *Node, times int64) {
+	for slot := range n.Capacity.Len() {
+		// Work that outlasted all of a resource has had no share of it, and is about to.
+		if s.Total.At(slot) == 0 && s.Used.At(slot) > 0 && n.Capacity.At(slot) > 0 {
+			s.changes.Reshaped = true
+		}
+	}
 	p := s.Partition(n.PartitionID)
 	p.Total, p.Nodes = p.Total.Plus(&n.Capacity, times), p.Nodes+int32(times)
 	s.Total = s.Total.Plus(&n.Capacity, times)
-	s.reshare(p.Root)
+	p.outdated, s.sharesOutdated = true, true
 	s.forgetIfUnused(n.PartitionID)
 }
 
-func (s *State) reshareAll() {
+func (s *State) outdateShares() {
 	for _, id := range s.partitionsByName {
-		s.reshare(s.Partition(id).Root)
+		s.Partition(id).outdated, s.sharesOutdated = true, true
 	}
+}
+
+// Reshare works out afresh the guarantees and maxes that decisions have put out of date, and reports
+// whether there were any. It costs a pass over the queues, which a thousand lost nodes must not each pay.
+func (s *State) Reshare() bool {
+	if !s.sharesOutdated {
+		return false
+	}
+	for _, id := range s.partitionsByName {
+		if p := s.Partition(id); p.outdated {
+			s.reshare(p.Root)
+			p.outdated = false
+		}
+	}
+	s.sharesOutdated = false
+	s.Version++
+	return true
 }

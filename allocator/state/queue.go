@@ -2,6 +2,7 @@ package state
 
 import (
 	"maps"
+	"math"
 	"slices"
 )
 
@@ -15,6 +16,8 @@ type Queue struct {
 	Made int32
 	// RunningApps and Waiting count apps and requests, in it and under it.
 	RunningApps, Waiting int32
+	// LeastPriority is, for a leaf, no more than that of any request in it.
+	LeastPriority int32
 
 	users int32 // accounts, and queues under it
 }
@@ -34,7 +37,7 @@ func (s *State) WaitingRequests() int { return int(s.Queue(s.FindQueue(s.Policy.
 func (s *State) holdQueue(path string) QueueID {
 	id := s.queuesByPath[path]
 	if id == 0 {
-		q := Queue{Path: path, Policy: s.Policy.Lookup(path)}
+		q := Queue{Path: path, Policy: s.Policy.Lookup(path), LeastPriority: math.MaxInt32}
 		if q.Policy.Parent != nil {
 			q.Parent = s.holdQueue(parentPath(path))
 		}
@@ -63,7 +66,7 @@ func (s *State) dropQueue(id QueueID) {
 func (s *State) countMade(q *Queue, change int32) {
 	if q.Policy.IsTemplate {
 		s.Queue(q.Parent).Made += change
-		s.reshareAll()
+		s.outdateShares()
 	}
 }
 

@@ -100,15 +100,21 @@ func (s *State) addRequest(a *events.Accepted, progress Progress, appBorn uint64
 	tenant := s.holdTenant(a.Queue, a.Partition, user)
 	id := s.requests.Add(Request{
 		ID: a.Request, Shape: s.holdShape(a), Tenant: tenant, Account: s.Tenant(tenant).Account,
-		Progress: progress, Count: int32(a.Count), Priority: int32(a.Priority),
+		Progress: progress, Count: int32(a.Count),
 		Digest: a.Digest, Payload: a.Payload, Estimate: a.Estimate, MaxWait: a.MaxWait, Gang: a.Gang, Requeue: a.Requeue,
 	})
 	r := s.Request(id)
+	s.setPriority(r, a.Priority)
 	r.App = s.joinApp(appKey{s.Account(r.Account).Queue, user, a.App}, appBorn, id)
 	s.requestsByID[r.ID], s.lastFound = id, id
 	s.requestLinks.Append(&s.allRequests, id)
 	s.countPending(r, 0, r.Pending())
 	return id
+}
+
+func (s *State) setPriority(r *Request, priority int) {
+	leaf := s.Leaf(r)
+	r.Priority, leaf.LeastPriority = int32(priority), min(leaf.LeastPriority, int32(priority))
 }
 
 // edit changes a request, and keeps the counts of what waits in step.

@@ -54,6 +54,8 @@ type Rule struct {
 	NotIn events.Values
 	// Limit is the smallest one given, or 0.
 	Limit int
+	// Tags are those of which a node must have one.
+	Tags Tags
 }
 
 // MostOnANode is how many of an app's allocations the limit constraints allow on one node, or NoLimit.
@@ -122,7 +124,7 @@ func newTerms(a *events.Accepted, key string) *Terms {
 	for _, c := range a.Constraints {
 		i := slices.IndexFunc(t.Rules, func(r Rule) bool { return r.Attribute == c.Attribute })
 		if i < 0 {
-			i, t.Rules = len(t.Rules), append(t.Rules, Rule{Attribute: c.Attribute})
+			i, t.Rules = len(t.Rules), append(t.Rules, Rule{Attribute: c.Attribute, Tags: AnyNode})
 		}
 		t.Rules[i].add(c)
 		switch {
@@ -132,6 +134,7 @@ func newTerms(a *events.Accepted, key string) *Terms {
 			t.Hosts = c.In
 		case len(c.In) > 0:
 			t.Tags = TagsOf(c.Attribute, c.In)
+			t.Rules[i].Tags = t.Tags
 		}
 	}
 	return t

@@ -3,7 +3,8 @@
 //
 // It changes only through [State.Apply], which takes a decision as a fact and
 // never checks it, and through the two things that are read straight from
-// inputs: [State.Advance] and [State.Heard]. Records refer to each other by
+// inputs: [State.Advance] and [State.Heard]. Guarantees and maxes follow at the
+// next [State.Reshare]. Records refer to each other by
 // handle. Handles are reused and differ between equal states, so no decision
 // may depend on their values. Other packages read records and never write them.
 //
@@ -58,6 +59,7 @@ type State struct {
 
 	partitions       flat.Table[PartitionID, Partition]
 	partitionsByName map[string]PartitionID
+	sharesOutdated   bool
 
 	queues       flat.Table[QueueID, Queue]
 	queuesByPath map[string]QueueID

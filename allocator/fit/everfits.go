@@ -23,12 +23,24 @@ func (j *Judge) accounts(r *state.Request) iter.Seq[state.AccountID] {
 
 // EverFits reports whether waiting could help a request.
 func (j *Judge) EverFits(r *state.Request) bool {
-	for account := range j.accounts(r) {
-		if j.EverFitsOn(r, account) {
-			return true
-		}
+	last := &j.everFit
+	if last.version == j.s.Version && last.shape == r.Shape && last.account == r.Account && last.unit == r.Unit() {
+		return last.fits
 	}
-	return false
+	*last = everFit{version: j.s.Version, shape: r.Shape, account: r.Account, unit: r.Unit()}
+	for account := range j.accounts(r) {
+		last.fits = last.fits || j.EverFitsOn(r, account)
+	}
+	return last.fits
+}
+
+// everFit is the last answer of EverFits, since the requests of a leaf mostly come in runs that ask the same.
+type everFit struct {
+	version uint64
+	shape   state.ShapeID
+	account state.AccountID
+	unit    int
+	fits    bool
 }
 
 // EverFitsOn reports whether a request would fit if the account's partition were empty.

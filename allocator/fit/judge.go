@@ -20,14 +20,16 @@ type Judge struct {
 	nodes nodeIndex
 
 	// byName has the live nodes, or is empty if that must be worked out again.
-	byName   []*state.Node
-	holders  holders
-	crowd    crowd
-	head     strictHead
-	outlooks flat.Column[state.NodeID, outlook]
-	forecast forecast
-	hopeless hopeless
-	scratch  []events.Limit
+	byName    []*state.Node
+	holders   holders
+	crowd     crowd
+	headcount headcount
+	everFit   everFit
+	head      strictHead
+	outlooks  flat.Column[state.NodeID, outlook]
+	forecast  forecast
+	hopeless  hopeless
+	scratch   []events.Limit
 }
 
 // New returns the judge of a state, whose waiting requests are in the given order.

@@ -3,6 +3,7 @@ package fit
 import (
 	"math/bits"
 
+	"github.com/allot/allot/allocator/flat"
 	"github.com/allot/allot/allocator/resource"
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
@@ -65,8 +66,8 @@ func (u *userLimit) weight(user string) int64 {
 	return million
 }
 
-// of returns a user's limit, given what all users have consumed and an active user's even share.
-func (u *userLimit) of(user string, consumed, even int64) int64 {
+// base returns the limit for the usual weight, given what all users have consumed and an active user's even share.
+func (u *userLimit) base(consumed, even int64) int64 {
 	current := u.guarantee
 	if consumed = resource.RoundUp(consumed, u.step); consumed >= u.guarantee {
 		current = resource.Sum(consumed, u.step)
@@ -75,55 +76,81 @@ func (u *userLimit) of(user string, consumed, even int64) int64 {
 	if percent := u.leaf.MinUserPercent; percent != nil {
 		floor = resource.Ratio{Num: percent.Millionths(), Den: 100 * million}.Ceil(current)
 	}
-	base := resource.RoundUp(min(max(even, floor), u.most), u.step)
+	return resource.RoundUp(min(max(even, floor), u.most), u.step)
+}
+
+// of returns a user's limit.
+func (u *userLimit) of(user string, base int64) int64 {
 	return resource.RoundDown(resource.Ratio{Num: u.weight(user), Den: million}.Floor(base), u.step)
 }
 
-// crowd remembers the sums over the users of one leaf's account.
+// crowd remembers the formula for one leaf's account, and the sums over its users.
 type crowd struct {
 	version   uint64
 	account   state.AccountID
 	borrowing bool
+	userLimit
+	// least is what the limit is at least, for a user of the usual weight.
+	least int64
 
-	active                             map[string]bool
+	// The rest is counted only if some user is past the least.
+	counted                            bool
 	consumed, activeUsed, activeWeight int64
 }
 
-func (j *Judge) crowdOf(u *userLimit, account state.AccountID, borrowing bool) *crowd {
+func (j *Judge) crowdOf(account state.AccountID, borrowing bool) *crowd {
 	c := &j.crowd
-	if c.version == j.s.Version && c.account == account && c.borrowing == borrowing {
-		return c
-	}
-	*c = crowd{version: j.s.Version, account: account, borrowing: borrowing, active: map[string]bool{}}
-	// In a strict leaf all wait on the order but one, who is counted when it asks.
-	if u.leaf.Ordering != events.OrderingStrict {
-		for id := range j.order.Firsts(account, borrowing) {
-			r := j.s.Request(id)
-			if user := j.s.Tenant(r.Tenant).User; !c.active[user] && j.contends(r) {
-				c.active[user], c.activeWeight = true, resource.Sum(c.activeWeight, u.weight(user))
-			}
-		}
-	}
-	for id := range j.s.Tenants(j.s.Account(account)) {
-		t := j.s.Tenant(id)
-		used := u.shareOf(&t.Used)
-		if c.consumed = resource.Sum(c.consumed, used); c.active[t.User] {
-			c.activeUsed = resource.Sum(c.activeUsed, used)
-		}
+	if c.version != j.s.Version || c.account != account || c.borrowing != borrowing {
+		a := j.s.Account(account)
+		*c = crowd{version: j.s.Version, account: account, borrowing: borrowing}
+		c.userLimit = j.newUserLimit(a, &a.Allowance, j.s.Partition(a.Partition).Total, borrowing)
+		c.least = c.base(c.shareOf(&a.Used), 0)
 	}
 	return c
 }
 
+// headcount marks the tenants that are active in a crowd, by the number of its count.
+type headcount struct {
+	number uint64
+	active flat.Column[state.TenantID, uint64]
+}
+
+func (h *headcount) has(id state.TenantID) bool { return *h.active.At(id) == h.number }
+
+func (j *Judge) count(c *crowd) {
+	c.counted = true
+	j.headcount.number++
+	// In a strict leaf all wait on the order but one, who is counted when it asks.
+	if c.leaf.Ordering != events.OrderingStrict {
+		j.countActive(c)
+	}
+	for id := range j.s.Tenants(j.s.Account(c.account)) {
+		c.consumed = resource.Sum(c.consumed, c.shareOf(&j.s.Tenant(id).Used))
+	}
+}
+
+func (j *Judge) countActive(c *crowd) {
+	for id := range j.order.Firsts(c.account, c.borrowing) {
+		r := j.s.Request(id)
+		if j.headcount.has(r.Tenant) || !j.contends(r) {
+			continue
+		}
+		*j.headcount.active.At(r.Tenant) = j.headcount.number
+		c.activeWeight = resource.Sum(c.activeWeight, c.weight(j.s.Tenant(r.Tenant).User))
+		c.activeUsed = resource.Sum(c.activeUsed, c.shareOf(&j.tenantOn(r, c.account).Used))
+	}
+}
+
 // evenShare splits what the active users have by their weights. The user who asks counts as one of them.
-func (c *crowd) evenShare(u *userLimit, user string, used int64) int64 {
+func (c *crowd) evenShare(active bool, user string, used int64) int64 {
 	activeUsed, activeWeight := c.activeUsed, c.activeWeight
-	if !c.active[user] {
-		activeUsed, activeWeight = resource.Sum(activeUsed, used), resource.Sum(activeWeight, u.weight(user))
+	if !active {
+		activeUsed, activeWeight = resource.Sum(activeUsed, used), resource.Sum(activeWeight, c.weight(user))
 	}
 	if activeWeight == 0 {
 		return 0
 	}
-	return resource.Ratio{Num: million, Den: activeWeight}.Ceil(resource.Sum(activeUsed, u.step))
+	return resource.Ratio{Num: million, Den: activeWeight}.Ceil(resource.Sum(activeUsed, c.step))
 }
 
 // tenantOn returns the books of a request's user in an account.
@@ -137,25 +164,26 @@ func (j *Judge) tenantOn(r *state.Request, account state.AccountID) *state.Tenan
 // appendUserLimit stops a user who is past the limit. As in YARN, the grant
 // that takes a user past it is allowed, whatever its size.
 func (j *Judge) appendUserLimit(limits []events.Limit, r *state.Request, account state.AccountID) []events.Limit {
-	a, t := j.s.Account(account), j.tenantOn(r, account)
+	t := j.tenantOn(r, account)
 	if t.Running == 0 || !j.s.Leaf(r).Policy.LimitsUsers() {
 		return limits
 	}
-	partition, borrowing := j.s.Partition(a.Partition), account != r.Account
-	u := j.newUserLimit(a, &a.Allowance, partition.Total, borrowing)
+	u := j.crowdOf(account, account != r.Account)
 	used := u.shareOf(&t.Used)
-	if used <= u.of(t.User, u.shareOf(&a.Used), 0) {
-		return limits // within the least that the limit can be, so the other users need no counting
+	if used <= u.of(t.User, u.least) {
+		return limits // so the other users need no counting
 	}
-	c := j.crowdOf(&u, account, borrowing)
-	limit := u.of(t.User, c.consumed, c.evenShare(&u, t.User, used))
+	if !u.counted {
+		j.count(u)
+	}
+	limit := u.of(t.User, u.base(u.consumed, u.evenShare(j.headcount.has(r.Tenant), t.User, used)))
 	if used <= limit {
 		return limits
 	}
 	slot := j.dominant(&t.Used, &u.total)
 	name := j.s.Names[slot]
 	return append(limits, events.Limit{
-		Code: events.LimitUser, Queue: j.s.Leaf(r).Path, Partition: partition.Name, Key: name,
+		Code: events.LimitUser, Queue: j.s.Leaf(r).Path, Partition: j.s.Partition(j.s.Account(account).Partition).Name, Key: name,
 		Used: number(name, t.Used.At(slot)), Need: number(name, j.s.Shape(r.Shape).Ask.At(slot)*int64(r.Unit())),
 		Limit: number(name, resource.Ratio{Num: limit, Den: u.one}.Floor(u.total.At(slot))),
 	})
@@ -172,5 +200,5 @@ func (j *Judge) userLimitLasts(r *state.Request, account state.AccountID) bool {
 	vast := resource.Vector{}.Plus(&partition.Total, max(1, 1<<60/largest))
 	allowance := j.s.AllowanceIf(j.s.Leaf(r).Policy, partition.Name, vast)
 	u := j.newUserLimit(a, &allowance, vast, account != r.Account)
-	return u.shareOf(&t.Used) > u.of(t.User, 0, resource.Unlimited)
+	return u.shareOf(&t.Used) > u.of(t.User, u.base(0, resource.Unlimited))
 }

@@ -173,7 +173,7 @@ func (x *Index) post(id LaneID) {
 func (x *Index) summarize(l *lane) summary {
 	shape := x.s.Shape(l.shape)
 	if l.asleep {
-		return summary{awake: resource.Nothing, asleep: shape.Bound, tags: shape.Tags, since: l.since}
+		return summary{awake: resource.Nothing, asleep: shape.Bound, tags: shape.OwnTags, since: l.since}
 	}
 	ask := shape.Bound
 	if l.app != 0 && !x.s.App(l.app).Started() && x.s.Queue(x.s.App(l.app).Queue).Policy.AppsLimited {

@@ -39,7 +39,7 @@ func (x *Index) Search(placer Placer) bool {
 	for _, id := range x.grown {
 		if n := x.s.Node(id); n.Live {
 			w.grownRoom.Raise(new(n.Room.Bound()))
-			w.grownTags |= n.Tags
+			w.grownTags |= n.OwnTags()
 		}
 	}
 	anyAsk := resource.Nothing

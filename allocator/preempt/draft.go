@@ -25,6 +25,9 @@ type draft struct {
 	leafRank map[state.AccountID]int
 	// metHold is set once a node was passed over because it is being cleared for another request.
 	metHold bool
+	// firstOn has, for each node that has had a member, its index in nodes. A rewind may have made that stale.
+	firstOn map[state.NodeID]int
+	right   right
 
 	progress
 }
@@ -133,6 +136,9 @@ func (d *draft) seatOn(node state.NodeID) outcome {
 		return result
 	}
 	d.trial.Grant(&d.probe, node)
+	if !d.uses(node) {
+		d.firstOn[node] = len(d.nodes)
+	}
 	d.nodes, d.unseated = append(d.nodes, node), d.unseated-1
 	if !d.clearMaxes() {
 		return overMax
@@ -141,6 +147,12 @@ func (d *draft) seatOn(node state.NodeID) outcome {
 		return noRoom
 	}
 	return seated
+}
+
+// uses reports whether a member is seated on a node.
+func (d *draft) uses(node state.NodeID) bool {
+	i, ever := d.firstOn[node]
+	return ever && i < len(d.nodes) && d.nodes[i] == node
 }
 
 // clear takes victims on a node, in order, until there is room. Only a queue's
@@ -202,20 +214,13 @@ func (d *draft) takeIfAllowed(v victim) bool {
 
 // spare gives back, the most valued first, each victim from an index on that the plan can do without.
 func (d *draft) spare(from int) {
-	if len(d.taken) == from {
-		return
-	}
-	used := map[state.NodeID]bool{}
-	for _, node := range d.nodes {
-		used[node] = true
-	}
 	for i := len(d.taken) - 1; i >= from; i-- {
 		v, length := d.taken[i], d.trial.Len()
-		if v.reservation != nil && slices.ContainsFunc(d.nodesOf(v), func(node state.NodeID) bool { return used[node] }) {
+		if v.reservation != nil && slices.ContainsFunc(d.nodesOf(v), d.uses) {
 			continue
 		}
 		d.setGone(v, false)
-		overdrawn := slices.ContainsFunc(d.nodesOf(v), func(node state.NodeID) bool { return used[node] && d.probe.Overdrawn(d.s.Node(node)) })
+		overdrawn := slices.ContainsFunc(d.nodesOf(v), func(node state.NodeID) bool { return d.uses(node) && d.probe.Overdrawn(d.s.Node(node)) })
 		if overdrawn || len(d.judge.Overdrafts(d.r)) > 0 || !d.staysWithin(d.levels) {
 			d.trial.Rewind(length)
 		} else {

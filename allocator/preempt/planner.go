@@ -71,6 +71,7 @@ func (d *draft) plan(budget int) (Plan, events.Prospect) {
 	for id := range d.s.Stopping() {
 		d.trial.SetGone(id, true)
 	}
+	d.firstOn = map[state.NodeID]int{}
 	d.rankLeaves()
 	anyVictim := d.hasVictims()
 	for d.seatOne() && d.wantsMore(budget) {

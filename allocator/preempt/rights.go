@@ -23,10 +23,27 @@ func (d *draft) mayTakeFrom(v victim) (levels int, allowed bool) {
 	case v.account == d.r.Account:
 		return 0, v.priority < d.r.Priority || v.reservation != nil && order.Ahead(d.s, d.r, d.s.Request(v.request))
 	}
-	for own := d.r.Account; !d.s.IsUnder(v.account, own); own = d.s.Account(own).Parent {
-		levels++
+	if asked := (question{d.s.Version, d.unseated, v.account, v.reservation}); asked != d.right.question {
+		for own := d.r.Account; !d.s.IsUnder(v.account, own); own = d.s.Account(own).Parent {
+			levels++
+		}
+		d.right = right{asked, levels, d.isOver(v) && d.staysWithin(levels)}
 	}
-	return levels, d.isOver(v) && d.staysWithin(levels)
+	return d.right.levels, d.right.allowed
+}
+
+// right is the last answer about another leaf, which holds for all its allocations alike.
+type right struct {
+	question
+	levels  int
+	allowed bool
+}
+
+type question struct {
+	version     uint64
+	unseated    int
+	account     state.AccountID
+	reservation *state.Reservation
 }
 
 // isOver reports whether a victim's queues are over their guarantees, all the way up to where they meet the request's.

@@ -54,7 +54,10 @@ func (d *draft) compare(a, b victim) int {
 }
 
 func compareInLeaf(a, b victim) int {
-	return cmp.Or(cmp.Compare(a.class, b.class), cmp.Compare(a.priority, b.priority), cmp.Compare(b.born, a.born))
+	if a.class != b.class || a.priority != b.priority {
+		return cmp.Or(cmp.Compare(a.class, b.class), cmp.Compare(a.priority, b.priority))
+	}
+	return cmp.Compare(b.born, a.born)
 }
 
 // allocationsIn returns all that are charged to a leaf's account, in the order that they are taken.
@@ -164,6 +167,7 @@ func (d *draft) victimsOn(n *state.Node) (victims []victim) {
 	if d.probe.HasRoom(n) {
 		return nil
 	}
+	victims = make([]victim, 0, n.Allocations.Len)
 	for id := range d.s.OnNode(n) {
 		if v := d.victimOf(id); !d.isGone(v) && !d.isKin(v) {
 			if _, allowed := d.mayTakeFrom(v); allowed {

@@ -33,6 +33,7 @@ type Node struct {
 
 	endings AllocationID // the root of the tree of its allocations that are expected to end
 	host    events.Values
+	hostTag Tags
 }
 
 // Node returns a record. That of no node is all zeros.
@@ -74,6 +75,9 @@ func (n *Node) Values(attribute string) events.Values {
 	}
 	return n.Attributes[attribute]
 }
+
+// OwnTags adds the tag of the node's name, which would only blur those of many nodes together.
+func (n *Node) OwnTags() Tags { return n.Tags | n.hostTag }
 
 // GPUs counts the node's devices.
 func (n *Node) GPUs() int { return int(n.Capacity.At(resource.GPU) / resource.WholeDevice) }
@@ -137,6 +141,7 @@ func (s *State) enlist(n *Node) {
 	n.Capacity = s.Names.Vector(n.Resources)
 	n.Dedicated, n.Closed = len(n.Attributes[events.DedicatedAttribute]) > 0, n.Maintenance != events.ModeNone
 	n.host, n.Tags = events.Values{n.Node}, AnyNode
+	n.hostTag = TagsOf(events.HostAttribute, n.host)
 	for attribute, values := range n.Attributes {
 		n.Tags |= TagsOf(attribute, values)
 	}

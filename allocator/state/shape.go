@@ -42,6 +42,8 @@ type Terms struct {
 	Tags Tags
 	// Hosts, unless it is nil, has every node that could pass the rules.
 	Hosts events.Values
+	// OwnTags is like Tags, for the [Node.OwnTags] of one node at a time.
+	OwnTags Tags
 
 	key string
 }
@@ -136,6 +138,9 @@ func newTerms(a *events.Accepted, key string) *Terms {
 			t.Tags = TagsOf(c.Attribute, c.In)
 			t.Rules[i].Tags = t.Tags
 		}
+	}
+	if t.OwnTags = t.Tags; t.Hosts != nil {
+		t.OwnTags = TagsOf(events.HostAttribute, t.Hosts)
 	}
 	return t
 }

@@ -66,9 +66,8 @@ func For(cluster events.Cluster, role Role, name string) (Permissions, error) {
 		g.ask(events.QueryPlan, events.QueryDryRun)
 		g.hear(">")
 		g.read(cluster.InputStream())
-		g.read(cluster.DecisionStream(), "API.DIRECT.GET.%s")
-		// An object is fetched by its subject, and sent with flow control.
-		g.read(journal.CheckpointStream(cluster), "API.DIRECT.GET.%s.>", "FC.%s.>")
+		g.read(cluster.DecisionStream(), "DIRECT.GET.%s")
+		g.get(journal.CheckpointStream(cluster), "DIRECT.GET.%s.>")
 	default:
 		return Permissions{}, fmt.Errorf("there is no role %q; give user, node, watcher or admin, and then the name", role)
 	}
@@ -99,11 +98,15 @@ func (g *grant) hear(topics ...string) {
 	}
 }
 
-// read leaves out every call that changes a stream. The extra ones are those that only this stream takes.
+// read is get, and allows consumers too.
 func (g *grant) read(stream string, extra ...string) {
-	calls := []string{"API.STREAM.INFO.%s", "API.STREAM.MSG.GET.%s", "API.CONSUMER.CREATE.%s.>", "API.CONSUMER.MSG.NEXT.%s.*", "API.CONSUMER.DELETE.%s.*"}
-	for _, call := range append(calls, extra...) {
-		g.Publish = append(g.Publish, "$JS."+fmt.Sprintf(call, stream))
+	g.get(stream, append(extra, "CONSUMER.CREATE.%s.>", "CONSUMER.MSG.NEXT.%s.*", "CONSUMER.DELETE.%s.*")...)
+}
+
+// get allows single messages to be fetched, and no call that changes a stream. The extra ones are those that only this stream takes.
+func (g *grant) get(stream string, extra ...string) {
+	for _, call := range append([]string{"STREAM.INFO.%s", "STREAM.MSG.GET.%s"}, extra...) {
+		g.Publish = append(g.Publish, "$JS.API."+fmt.Sprintf(call, stream))
 	}
 }
 

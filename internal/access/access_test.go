@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -18,12 +19,16 @@ import (
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/access"
 	"github.com/allot/allot/internal/broker"
+	"github.com/allot/allot/internal/journal"
+	"github.com/allot/allot/internal/retention"
 	"github.com/allot/allot/internal/server"
 )
 
 const (
 	owner   = "jane.doe"
 	payload = "only-for-jane-and-her-node"
+	// olderAdmin has a login as the first release printed it.
+	olderAdmin = "elder"
 )
 
 // The user jane is there because her name begins the owner's.
@@ -45,7 +50,9 @@ type cluster struct {
 }
 
 // serve runs the cluster "lab" with the printed permissions.
-func serve(t *testing.T) cluster {
+func serve(t *testing.T) cluster { return serveWith(t, retention.Policy{}) }
+
+func serveWith(t *testing.T, retain retention.Policy) cluster {
 	t.Parallel()
 	file := "authorization {users: [\n"
 	for name, role := range roles {
@@ -53,11 +60,19 @@ func serve(t *testing.T) cluster {
 		check(t, err)
 		file += permissions.Entry(name, "password of "+name)
 	}
+	older, err := access.For("lab", access.Admin, olderAdmin)
+	check(t, err)
+	older.Publish = slices.DeleteFunc(older.Publish, func(subject string) bool {
+		return strings.Contains(subject, journal.CheckpointStream("lab")) || subject == "$JS.API.STREAM.MSG.GET.LAB_OUT"
+	})
+	file += older.Entry(olderAdmin, "password of "+olderAdmin)
 	path := filepath.Join(t.TempDir(), "nats.conf")
 	check(t, os.WriteFile(path, []byte(file+"]}"), 0o600))
 	logins, err := broker.ReadAccess(path)
 	check(t, err)
-	s, err := server.Start(t.Context(), server.Options{Cluster: "lab", DataDir: t.TempDir(), Listen: "127.0.0.1:0", HTTP: "127.0.0.1:0", Access: logins})
+	s, err := server.Start(t.Context(), server.Options{
+		Cluster: "lab", DataDir: t.TempDir(), Listen: "127.0.0.1:0", HTTP: "127.0.0.1:0", Access: logins, Retain: retain,
+	})
 	check(t, err)
 	t.Cleanup(func() { _ = s.Close() })
 	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
@@ -137,7 +152,8 @@ func TestForbiddenSubjectsAreDenied(t *testing.T) {
 		publish := []string{
 			"lab.in.tick", "lab.commit.cluster", "lab.out.allocation.jane.n2", "allot.in.request." + name, "_INBOX.jane~doe.x", "$SRV.PING",
 			"$JS.API.STREAM.DELETE.LAB_IN", "$JS.API.STREAM.PURGE.LAB_OUT", "$JS.API.STREAM.UPDATE.LAB_IN", "$JS.API.STREAM.MSG.DELETE.LAB_IN",
-			"$JS.API.STREAM.CREATE.COPY", "$KV.LAB_SERVE.config",
+			"$JS.API.STREAM.CREATE.COPY", "$KV.LAB_SERVE.config", "$KV.LAB_LEASE.lease", "$O.LAB_CHECKPOINTS.M.x", "$O.LAB_CHECKPOINTS.C.x",
+			"$JS.API.STREAM.PURGE.OBJ_LAB_CHECKPOINTS",
 		}
 		subscribe := []string{">", "_INBOX.>", "_INBOX.*.>", "lab.in.>", "lab.api.>", "lab.commit.>"}
 		for other := range roles {
@@ -153,7 +169,7 @@ func TestForbiddenSubjectsAreDenied(t *testing.T) {
 		}
 		if role != access.Admin {
 			publish = append(publish, "lab.in.config."+name, "lab.in.maintenance."+name, "$JS.API.STREAM.MSG.GET.LAB_IN",
-				"$JS.API.DIRECT.GET.LAB_OUT", "$JS.API.CONSUMER.CREATE.LAB_IN.c")
+				"$JS.API.DIRECT.GET.LAB_OUT", "$JS.API.CONSUMER.CREATE.LAB_IN.c", "$JS.API.STREAM.MSG.GET.OBJ_LAB_CHECKPOINTS")
 			subscribe = append(subscribe, "lab.out.>", "lab.out.*.*", "lab.out.request.*", "lab.out.allocation.>", "lab.out.allocation.*.*")
 		}
 		if role != access.Node {

@@ -15,7 +15,7 @@ import (
 	"github.com/allot/allot/snapshot"
 )
 
-// A checkpoint of a million objects takes a few seconds to send or to fetch.
+// A checkpoint of a million objects takes a few seconds to send.
 const transferTimeout = 2 * time.Minute
 
 // ErrUnsound means that a shared checkpoint is damaged, gone, or of other logs. Another may do.
@@ -45,7 +45,7 @@ func (j *Journal) Share(ctx context.Context, c *snapshot.Checkpoint) error {
 // Fetch reads a checkpoint back, and checks it against its sums and against the logs.
 func (j *Journal) Fetch(ctx context.Context, s Shared) (*snapshot.Checkpoint, error) {
 	data, err := j.download(ctx, s.Name)
-	if errors.Is(err, jetstream.ErrObjectNotFound) || errors.Is(err, jetstream.ErrDigestMismatch) || errors.Is(err, jetstream.ErrBadObjectMeta) {
+	if errors.Is(err, jetstream.ErrObjectNotFound) || errors.Is(err, jetstream.ErrBadObjectMeta) {
 		err = fmt.Errorf("%w: %w", ErrUnsound, err)
 	}
 	if err != nil {
@@ -64,23 +64,12 @@ func (j *Journal) Fetch(ctx context.Context, s Shared) (*snapshot.Checkpoint, er
 	return c, nil
 }
 
+// download asks for one chunk after another. The library's reader would wait in vain for one that is gone or corrupt.
 func (j *Journal) download(ctx context.Context, name string) ([]byte, error) {
 	store, err := j.js.ObjectStore(ctx, j.checkpointBucket())
 	if err != nil {
 		return nil, err
 	}
-	object, err := j.describe(ctx, store, name)
-	if err != nil {
-		return nil, err
-	}
-	// Past a generous time, the server that was sending has gone away.
-	ctx, cancel := context.WithTimeout(ctx, min(transferTimeout, callTimeout+time.Duration(object.Size>>20)*time.Second/4))
-	defer cancel()
-	return store.GetBytes(ctx, name)
-}
-
-// describe makes sure that an object has all its chunks, since the library would wait for those that are gone.
-func (j *Journal) describe(ctx context.Context, store jetstream.ObjectStore, name string) (*jetstream.ObjectInfo, error) {
 	object, err := store.GetInfo(ctx, name)
 	if err != nil {
 		return nil, err
@@ -89,14 +78,24 @@ func (j *Journal) describe(ctx context.Context, store jetstream.ObjectStore, nam
 	if err != nil {
 		return nil, err
 	}
-	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(j.chunkSubject(object)))
-	if err != nil {
-		return nil, err
+	var data bytes.Buffer
+	var last uint64
+	for have := range object.Chunks {
+		chunk, err := j.nextChunk(ctx, stream, object, last)
+		if errors.Is(err, jetstream.ErrMsgNotFound) {
+			return nil, fmt.Errorf("%w: it has %d of its %d chunks", ErrUnsound, have, object.Chunks)
+		}
+		if err != nil {
+			return nil, err
+		}
+		data.Write(chunk.Data)
+		last = chunk.Sequence
 	}
-	if have := info.State.Subjects[j.chunkSubject(object)]; have != uint64(object.Chunks) {
-		return nil, fmt.Errorf("%w: it has %d of its %d chunks", ErrUnsound, have, object.Chunks)
-	}
-	return object, nil
+	return data.Bytes(), nil
+}
+
+func (j *Journal) nextChunk(ctx context.Context, stream jetstream.Stream, object *jetstream.ObjectInfo, after uint64) (*jetstream.RawStreamMsg, error) {
+	return fromLeader(stream).GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(j.chunkSubject(object)))
 }
 
 // Opening returns the oldest sound checkpoint of logs that have been trimmed, and nil for logs that are whole.

@@ -47,6 +47,8 @@ type Journal struct {
 	cluster events.Cluster
 	ends    [2]highWater // for each Stream
 	catalog catalog
+	// serving says that it was opened by a server, which may make any call to the broker.
+	serving bool
 }
 
 // Open opens the logs of a cluster that has been served, and changes nothing.
@@ -62,7 +64,10 @@ func Create(ctx context.Context, conn *nats.Conn, cluster events.Cluster) (*Jour
 
 // CreateReplicated is [Create], and gives each stream at least so many replicas.
 func CreateReplicated(ctx context.Context, conn *nats.Conn, cluster events.Cluster, replicas int) (*Journal, error) {
-	return open(ctx, conn, cluster, func(j *Journal, ctx context.Context) error { return j.makeStreams(ctx, replicas) })
+	return open(ctx, conn, cluster, func(j *Journal, ctx context.Context) error {
+		j.serving = true
+		return j.makeStreams(ctx, replicas)
+	})
 }
 
 func open(ctx context.Context, conn *nats.Conn, cluster events.Cluster, prepare func(*Journal, context.Context) error) (*Journal, error) {
@@ -81,12 +86,20 @@ func open(ctx context.Context, conn *nats.Conn, cluster events.Cluster, prepare 
 }
 
 func (j *Journal) findStreams(ctx context.Context) error {
-	for _, stream := range []Stream{InputLog, DecisionLog} {
-		if _, err := j.stream(ctx, stream); err != nil {
+	trimmed := false
+	for _, which := range []Stream{InputLog, DecisionLog} {
+		first, err := j.First(ctx, which)
+		if err != nil {
 			return err
 		}
+		trimmed = trimmed || first > 1
 	}
-	return nil
+	if !trimmed {
+		return nil
+	}
+	// Trimmed logs take their checkpoints too, and a login that may not read those is best told now.
+	_, err := j.Checkpoints(ctx)
+	return err
 }
 
 // End is the end of a log at some moment.
@@ -166,5 +179,6 @@ func Passing(err error) bool {
 const (
 	noSuitablePeers        jetstream.ErrorCode = 10005
 	temporarilyUnavailable jetstream.ErrorCode = 10008
+	insufficientStorage    jetstream.ErrorCode = 10047
 	streamOffline          jetstream.ErrorCode = 10118
 )

@@ -52,7 +52,7 @@ func (j *Journal) read(ctx context.Context, which Stream, last, through uint64, 
 	if err != nil {
 		return err
 	}
-	if err := checkEnds(ctx, stream, last); err != nil {
+	if err := j.checkEnds(ctx, which, stream, last); err != nil {
 		return err
 	}
 	messages, stop, err := j.subscribe(ctx, stream, last+1)
@@ -84,7 +84,7 @@ func (j *Journal) read(ctx context.Context, which Stream, last, through uint64, 
 }
 
 // checkEnds finds a gap at the end of a log, which no later message would give away, and one at its start.
-func checkEnds(ctx context.Context, stream jetstream.Stream, after uint64) error {
+func (j *Journal) checkEnds(ctx context.Context, which Stream, stream jetstream.Stream, after uint64) error {
 	switch state := stream.CachedInfo().State; {
 	case state.LastSeq < after:
 		return missing(stream, after)
@@ -92,15 +92,25 @@ func checkEnds(ctx context.Context, stream jetstream.Stream, after uint64) error
 		return nil
 	case state.FirstSeq > after+1:
 		return missing(stream, after+1)
-	case state.NumDeleted == 0:
-		return nil
 	default:
-		_, err := stream.GetMsg(ctx, state.LastSeq)
-		if errors.Is(err, jetstream.ErrMsgNotFound) {
-			return missing(stream, state.LastSeq)
-		}
-		return err
+		return j.checkHolds(ctx, which, stream, state.LastSeq)
 	}
+}
+
+// checkHolds fetches a message, since a stream goes on counting one that is corrupt.
+func (j *Journal) checkHolds(ctx context.Context, which Stream, stream jetstream.Stream, seq uint64) error {
+	// A server must not wait for a replica that hangs. A reader's login may be too old to ask the leader.
+	if j.serving {
+		stream = fromLeader(stream)
+	}
+	_, err := stream.GetMsg(ctx, seq)
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		// Whoever said so may be behind.
+		if _, _, err = j.get(ctx, which, seq); errors.Is(err, ErrElsewhere) {
+			return j.explainGap(ctx, which, seq)
+		}
+	}
+	return err
 }
 
 // explainGap looks again at a log, which may have been trimmed under its reader.

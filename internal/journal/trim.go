@@ -99,7 +99,7 @@ func (j *Journal) firstChunk(ctx context.Context, store jetstream.ObjectStore, s
 	if err != nil {
 		return 0, err
 	}
-	chunk, err := fromLeader(stream).GetMsg(ctx, 1, jetstream.WithGetMsgSubject(j.chunkSubject(object)))
+	chunk, err := j.nextChunk(ctx, stream, object, 0)
 	if err != nil {
 		return 0, err
 	}
@@ -126,7 +126,11 @@ func (j *Journal) LimitInputs(ctx context.Context, size uint64) error {
 	maps.Copy(metadata, config.Metadata)
 	metadata[limitKey] = strconv.FormatUint(size, 10)
 	config.MaxBytes, config.Discard, config.Metadata = int64(size), jetstream.DiscardNew, metadata
-	if _, err := j.js.UpdateStream(ctx, config); err != nil {
+	_, err = j.js.UpdateStream(ctx, config)
+	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && refusal.ErrorCode == insufficientStorage {
+		err = fmt.Errorf("%w; lower the size in --retain, or raise the brokers' max_file_store", err)
+	}
+	if err != nil {
 		return fmt.Errorf("cannot set max_bytes of the stream %s to %d: %w", config.Name, size, err)
 	}
 	return nil

@@ -62,13 +62,13 @@ func (c *Client) RunNode(ctx context.Context, node Node) error {
 	defer beating.Wait()
 	defer stop()
 
-	if err := c.link.outlast(ctx, func() error { return r.start(ctx) }); err != nil {
+	if err := r.persist(ctx, r.start); err != nil {
 		return err
 	}
 	beating.Go(func() { r.beat(ctx) })
 	for {
 		// A slip in the broker's permissions is an outage like any other, and must not kill the work.
-		if err := c.link.outlast(ctx, func() error { return r.reconcile(ctx) }); err != nil && !denied(err) {
+		if err := r.persist(ctx, r.reconcile); err != nil && !denied(err) {
 			return err
 		}
 		// With a short node_timeout, an allocation whose hint was missed must be learned of before it is lost.
@@ -89,6 +89,15 @@ func (r *nodeRunner) allocationTopic() string { return "allocation.*." + events.
 
 func (r *nodeRunner) interval() time.Duration {
 	return heartbeatInterval(events.Duration(r.timeout.Load()))
+}
+
+// persist takes a step through outages, and takes it afresh if a trim overtakes the decisions that it was reading.
+func (r *nodeRunner) persist(ctx context.Context, step func(context.Context) error) error {
+	for {
+		if err := r.link.outlast(ctx, func() error { return step(ctx) }); !hasCode(err, events.CodeNotKept) {
+			return err
+		}
+	}
 }
 
 // start sets aside what an earlier run of the node may have begun and must not

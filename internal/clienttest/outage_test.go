@@ -1,6 +1,7 @@
 package clienttest
 
 import (
+	"encoding/json"
 	"testing"
 	"time"
 
@@ -85,6 +86,33 @@ func TestAHeartbeatThatIsStoredLateLosesNothing(t *testing.T) {
 	check(t, err)
 	m.exit <- 0
 	c.wantOutcome(joe, "joe/a", events.OutcomeCompleted)
+}
+
+func TestATrimBetweenTheQueriesOfANodeKillsNothing(t *testing.T) {
+	t.Parallel()
+	c, conn := startApart(t, nil)
+	m, joe := c.boot("n1", 1), c.connect("joe")
+	c.submit(joe, events.Request{ID: "a", Resources: cpu(1)})
+	m.expect("start joe/a/0")
+
+	// No trim can be timed to fall there, so the test gives the server's answers for a moment.
+	c.stop()
+	asked := c.subscribe(conn, "allot.api.*.n1")
+	check(t, conn.Publish("allot.out.node.n1", nil))
+	for _, reply := range []any{
+		events.NodeReply{Moment: events.Moment{N: 1}, Next: "more"},
+		events.NodeReply{Moment: events.Moment{N: 2}},
+		events.ErrorReply{Error: events.Refusal{Code: events.CodeNotKept, Message: "trimmed"}},
+	} {
+		check(t, c.next(asked).Respond(must(json.Marshal(reply))))
+	}
+	if again := c.next(asked).Subject; again != "allot.api.node.n1" {
+		t.Errorf("the node went on with %s", again)
+	}
+	check(t, asked.Unsubscribe())
+	c.resume()
+	m.exit <- 0
+	m.expect("exit joe/a/0")
 }
 
 func TestASwallowedQueryIsAskedAgainWithinOneAttempt(t *testing.T) {

@@ -48,8 +48,9 @@ func (t *term) appendSome(ctx context.Context) error {
 		return nil
 	}
 	before := t.fence
-	if err := t.readTail(ctx); err != nil || t.fence > before {
-		return err
+	// If the log has moved, that explains the failure, and the next attempt need not wait.
+	if readErr := t.readTail(ctx); readErr != nil || t.fence > before {
+		return readErr
 	}
 	return err
 }

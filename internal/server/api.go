@@ -25,18 +25,18 @@ func (s *Server) startAPI(ctx context.Context, listener net.Listener) error {
 		Foreign: func() uint64 { return s.follower.reached.Load().foreign },
 	})
 	s.serveHTTP(service, listener)
-	// A standby that has yet to catch up would take queries away from a server that can answer them.
-	if r, err := s.role.Await(ctx, func(r role) bool { return r.settled }); err != nil {
-		return err
-	} else if r.processor == nil {
-		if err := s.insist(ctx, s.awaitBacklog); err != nil {
-			return err
-		}
-	}
-	return s.insist(ctx, func(context.Context) (err error) {
+	return s.insist(ctx, s.catchUpIfStandby, func(context.Context) (err error) {
 		s.unsubscribe, err = service.Subscribe(s.conn)
 		return err
 	})
+}
+
+// catchUpIfStandby keeps a standby that is behind from taking queries away from a server that can answer them.
+func (s *Server) catchUpIfStandby(ctx context.Context) error {
+	if r, err := s.settledRole(ctx); err != nil || r.processor != nil {
+		return err
+	}
+	return s.awaitBacklog(ctx)
 }
 
 func (s *Server) serveHTTP(service *api.Service, listener net.Listener) {

@@ -52,24 +52,32 @@ func stateOf(view *projector.Projector) stateAt {
 
 func (s stateAt) messages() uint64 { return s.at.Input + s.at.N }
 
-// restore returns the newest sound checkpoint of either store, or else the start of the logs.
-func (c *checkpoints) restore(ctx context.Context) (s stateAt, err error) {
-	// The local one is tried first unless it is older, and the object store again if it was no good.
+// restore returns the newest sound checkpoint, or else the start of the logs, and counts towards the next from there.
+func (c *checkpoints) restore(ctx context.Context) (stateAt, error) {
+	s, err := c.newestSound(ctx)
+	if err != nil {
+		return stateAt{}, err
+	}
+	c.countFrom(s)
+	c.saved.Store(s.messages())
+	return s, nil
+}
+
+// newestSound looks in both stores, and fetches a checkpoint only if it is newer than the local one.
+func (c *checkpoints) newestSound(ctx context.Context) (stateAt, error) {
 	newestLocal := c.store.Newest()
-	if s, err = c.restoreShared(ctx, newestLocal+1, journal.Forever); err == nil && s.state == nil {
-		s.state, s.at, err = c.store.Restore(journal.Forever, func(h snapshot.Header) (bool, error) { return c.log.Belongs(ctx, h) })
-		if err == nil && s.at.Input < newestLocal {
-			var shared stateAt
-			if shared, err = c.restoreShared(ctx, s.at.Input+1, newestLocal); shared.state != nil {
-				s = shared
-			}
-		}
+	if shared, err := c.restoreShared(ctx, newestLocal+1, journal.Forever); err != nil || shared.state != nil {
+		return shared, err
 	}
-	if err == nil {
-		c.countFrom(s)
-		c.saved.Store(s.messages())
+	state, at, err := c.store.Restore(journal.Forever, func(h snapshot.Header) (bool, error) { return c.log.Belongs(ctx, h) })
+	if err != nil {
+		return stateAt{}, err
 	}
-	return s, err
+	// The object store may have sound copies of local ones that were passed over.
+	if shared, err := c.restoreShared(ctx, at.Input+1, newestLocal); err != nil || shared.state != nil {
+		return shared, err
+	}
+	return stateAt{state, at}, nil
 }
 
 // restoreShared returns the newest sound checkpoint from one input through another. If there is none, it has no state.

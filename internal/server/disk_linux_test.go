@@ -27,7 +27,7 @@ import (
 const smallDisk = 64 << 20
 
 func (s *served) waitForReserve(dir string) {
-	s.waitUntil("the reserve is whole", func() bool {
+	eventually(s.t, "the reserve is whole", func() bool {
 		parts, _ := os.ReadDir(filepath.Join(dir, "reserve"))
 		return len(parts) == 4
 	})
@@ -35,7 +35,7 @@ func (s *served) waitForReserve(dir string) {
 
 func (s *served) waitUntilReady() {
 	s.t.Helper()
-	s.waitUntil("the server is ready", func() bool { status, _ := s.get("/readyz"); return status == http.StatusOK })
+	eventually(s.t, "the server is ready", func() bool { status, _ := s.get("/readyz"); return status == http.StatusOK })
 }
 
 // verifyAll checks the decisions against a replay of all the inputs.
@@ -63,7 +63,7 @@ func TestANearlyFullDiskRefusesInputsAndCostsNoNode(t *testing.T) {
 			}})
 		}()
 		must(user.Submit(t.Context(), *journaltest.Request("work", 1)))
-		s.waitUntil("the work runs", func() bool { return started.Load() == 1 })
+		eventually(s.t, "the work runs", func() bool { return started.Load() == 1 })
 
 		disk.Fill(smallDisk / 16)
 		s.waitForText("/readyz", "the disk is nearly full")
@@ -80,7 +80,7 @@ func TestANearlyFullDiskRefusesInputsAndCostsNoNode(t *testing.T) {
 		}
 		s.waitUntilReady()
 		s.waitForText("/metrics", "allot_disk_full 0")
-		s.waitUntil("the late work runs", func() bool { return started.Load() == 2 })
+		eventually(s.t, "the late work runs", func() bool { return started.Load() == 2 })
 		if killed.Load() > 0 {
 			t.Error("work was killed")
 		}
@@ -122,7 +122,7 @@ func TestADiskThatFillsAtAStrokeLosesNothing(t *testing.T) {
 		}
 		flows := func() {
 			goal := count.Load() + 20
-			s.waitUntil("inputs are taken", func() bool { return count.Load() >= goal })
+			eventually(s.t, "inputs are taken", func() bool { return count.Load() >= goal })
 		}
 		asker := s.clientWith("joe", 200*time.Millisecond)
 
@@ -131,7 +131,7 @@ func TestADiskThatFillsAtAStrokeLosesNothing(t *testing.T) {
 		flows()
 		disk.Fill(0)
 		s.waitForText("/metrics", "allot_disk_full 1")
-		s.waitUntil("what is stored is decided", func() bool {
+		eventually(s.t, "what is stored is decided", func() bool {
 			brief, cancel := context.WithTimeout(ctx, time.Second)
 			defer cancel()
 			end, reading := s.log.End(brief, journal.InputLog)
@@ -146,14 +146,14 @@ func TestADiskThatFillsAtAStrokeLosesNothing(t *testing.T) {
 		if err := os.RemoveAll(filepath.Join(disk.Dir, "reserve")); err != nil {
 			t.Fatal(err)
 		}
-		s.waitUntil("a write has failed", func() bool {
+		eventually(s.t, "a write has failed", func() bool {
 			disk.Fill(0)
 			// A config is not refused, and so is sure to meet the full disk.
 			_ = s.conn.Publish(cluster.InputSubject(events.InputConfig, "admin"), make([]byte, 64<<10))
 			_, body := s.get("/readyz")
 			return strings.Contains(body, "cannot write")
 		})
-		s.waitUntil("queries are told why", func() bool {
+		eventually(s.t, "queries are told why", func() bool {
 			disk.Fill(0)
 			_, err := asker.Now(ctx)
 			return err != nil && strings.Contains(err.Error(), "cannot write to its disk")

@@ -25,18 +25,9 @@ func (s *served) clientWith(name string, patience time.Duration) *client.Client 
 	return c
 }
 
-func (s *served) waitUntil(what string, holds func() bool) {
-	s.t.Helper()
-	for began := time.Now(); !holds(); time.Sleep(10 * time.Millisecond) {
-		if time.Since(began) > 30*time.Second {
-			s.t.Fatalf("it never came true that %s", what)
-		}
-	}
-}
-
 func (s *served) waitForText(path, text string) {
 	s.t.Helper()
-	s.waitUntil(fmt.Sprintf("%s has %q", path, text), func() bool {
+	eventually(s.t, fmt.Sprintf("%s has %q", path, text), func() bool {
 		_, body := s.get(path)
 		return strings.Contains(body, text)
 	})
@@ -91,7 +82,7 @@ func TestAFullInputLogRefusesUntilItHasRoom(t *testing.T) {
 	if err := <-waiting; err != nil {
 		t.Error(err)
 	}
-	s.waitUntil("the node has joined", func() bool { _, err := hasty.Node(ctx, "n2"); return err == nil })
+	eventually(s.t, "the node has joined", func() bool { _, err := hasty.Node(ctx, "n2"); return err == nil })
 	if len(stopped) > 0 {
 		t.Errorf("RunNode ended with %v", <-stopped)
 	}

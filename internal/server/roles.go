@@ -81,6 +81,8 @@ func (s *Server) lead(ctx context.Context) error {
 	s.role.Store(role{processor: p, settled: true})
 	defer s.role.Store(role{settled: true})
 	defer s.trimming.forget()
+	// The last append may end after the trailing does, and the next holder is to hear of it.
+	defer func() { s.follower.aim(p.Progress().Goal) }()
 	return together(ctx, s.lease.Hold, p.Run, trimmer.Run, func(ctx context.Context) error { return s.follower.trail(ctx, p) })
 }
 
@@ -90,6 +92,10 @@ func (s *Server) handOver() {
 	if err := s.lease.Release(ctx); err != nil {
 		s.options.Logger.Warn("cannot hand over the lease; a standby takes it once it has run out", "cause", err)
 	}
+}
+
+func (s *Server) settledRole(ctx context.Context) (role, error) {
+	return s.role.Await(ctx, func(r role) bool { return r.settled })
 }
 
 func (s *Server) active() bool { return s.role.Load().processor != nil }

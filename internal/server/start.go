@@ -154,7 +154,7 @@ func (s *Server) awaitBacklog(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	r, err := s.role.Await(ctx, func(r role) bool { return r.settled })
+	r, err := s.settledRole(ctx)
 	if err != nil {
 		return err
 	}

@@ -1,0 +1,115 @@
+package lease
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"testing"
+	"time"
+
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/broker/brokertest"
+	"github.com/allot/allot/internal/journal"
+	"github.com/allot/allot/internal/journal/journaltest"
+)
+
+func must[T any](value T, err error) T { return journaltest.Must(value, err) }
+
+// servers returns a way to start servers of one cluster. Each says that it has decided as many inputs as its name has letters.
+func servers(t *testing.T) func(name string, term time.Duration) *Lease {
+	t.Parallel()
+	log := must(journal.Create(t.Context(), brokertest.Start(t), events.DefaultCluster))
+	return func(name string, term time.Duration) *Lease {
+		return must(Open(t.Context(), Options{
+			Log: log, Term: term, Home: name, Logger: slog.New(slog.DiscardHandler), OnProgress: func(journal.Goal) {}, OnTrouble: func() {},
+			Describe: func() (events.Server, journal.Goal) {
+				return events.Server{Name: name}, journal.Goal{Decided: uint64(len(name))}
+			},
+		}))
+	}
+}
+
+func wantTaken(t *testing.T, l *Lease, v *vigil, want bool) {
+	t.Helper()
+	if got := must(l.try(t.Context(), v)); got != want {
+		t.Fatalf("%s took the lease: %t, want %t", l.options.Home, got, want)
+	}
+}
+
+func TestAReleasedLeaseGoesAtOnceWithItsProgress(t *testing.T) {
+	start := servers(t)
+	first, second := start("first", time.Hour), start("b", time.Hour)
+	var heard journal.Goal
+	second.options.OnProgress = func(goal journal.Goal) { heard = goal }
+	var v vigil
+	wantTaken(t, first, &vigil{}, true)
+	if wantTaken(t, second, &v, false); heard.Decided != 0 {
+		t.Error("a note that may be of other logs was believed")
+	}
+	must(0, first.Release(t.Context()))
+	if wantTaken(t, second, &v, true); heard.Decided != uint64(len("first")) {
+		t.Errorf("the new holder heard %+v", heard)
+	}
+	must(0, first.Release(t.Context()))
+	wantTaken(t, start("c", time.Hour), &vigil{}, false)
+}
+
+func TestASilentHolderIsReplacedAndFindsOut(t *testing.T) {
+	start := servers(t)
+	a, b := start("a", MinTerm), start("b", MinTerm)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	began := time.Now()
+	must(0, errors.Join(a.Acquire(ctx), b.Acquire(ctx)))
+	if waited := time.Since(began); waited < MinTerm {
+		t.Errorf("the lease was taken after %v", waited)
+	}
+	if err := a.Hold(ctx); !errors.Is(err, ErrLost) {
+		t.Errorf("the old holder got %v", err)
+	}
+}
+
+func TestTheLongerOfTwoTermsCounts(t *testing.T) {
+	start := servers(t)
+	wantTaken(t, start("a", time.Hour), &vigil{}, true)
+	hasty, v := start("b", MinTerm), &vigil{}
+	wantTaken(t, hasty, v, false)
+	v.still = time.Minute
+	wantTaken(t, hasty, v, false)
+	v.still = time.Hour
+	wantTaken(t, hasty, v, true)
+}
+
+func TestOnlyANewProcessReclaimsTheLeaseOfItsHome(t *testing.T) {
+	start := servers(t)
+	old := start("a", time.Hour)
+	wantTaken(t, old, &vigil{}, true)
+	wantTaken(t, start("a", time.Hour), &vigil{}, true)
+	wantTaken(t, old, &vigil{}, false)
+}
+
+func TestARenewalThatWasNotAcknowledgedCostsNothing(t *testing.T) {
+	a := servers(t)("a", time.Hour)
+	wantTaken(t, a, &vigil{}, true)
+	known := a.revision
+	must(0, a.renew(t.Context(), false))
+	a.revision = known
+	if err := a.renew(t.Context(), false); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestOnlyTimeSpentLookingCounts(t *testing.T) {
+	var v vigil
+	at := time.Now()
+	v.observe(5, at)
+	if v.observe(5, at.Add(time.Hour)); v.still > time.Second {
+		t.Errorf("an hour without a look counts for %v", v.still)
+	}
+	if v.observe(4, at.Add(time.Hour+pollPeriod)) || v.still == 0 {
+		t.Error("a replica that is behind passes for a renewal")
+	}
+	if !v.observe(6, at.Add(2*time.Hour)) || v.still != 0 {
+		t.Error("a renewal went unnoticed")
+	}
+}

@@ -67,7 +67,7 @@ func For(cluster events.Cluster, role Role, name string) (Permissions, error) {
 		g.hear(">")
 		g.read(cluster.InputStream())
 		g.read(cluster.DecisionStream(), "DIRECT.GET.%s")
-		g.get(journal.CheckpointStream(cluster), "DIRECT.GET.%s.>")
+		g.get(journal.CheckpointStream(cluster), "DIRECT.GET.%s", "DIRECT.GET.%s.>")
 	default:
 		return Permissions{}, fmt.Errorf("there is no role %q; give user, node, watcher or admin, and then the name", role)
 	}

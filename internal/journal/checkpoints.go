@@ -15,8 +15,11 @@ import (
 	"github.com/allot/allot/snapshot"
 )
 
-// A checkpoint of a million objects takes a few seconds to send.
-const transferTimeout = 2 * time.Minute
+const (
+	// A checkpoint of a million objects takes a few seconds to send.
+	transferTimeout = 2 * time.Minute
+	replicaTimeout  = time.Second
+)
 
 // ErrUnsound means that a shared checkpoint is damaged, gone, or of other logs. Another may do.
 var ErrUnsound = errors.New("the checkpoint cannot be used")
@@ -94,8 +97,16 @@ func (j *Journal) download(ctx context.Context, name string) ([]byte, error) {
 	return data.Bytes(), nil
 }
 
+// nextChunk asks any replica, whose raw bytes come several times faster than the leader's JSON.
+// Once one is behind or hangs, the handle stays with the leader.
 func (j *Journal) nextChunk(ctx context.Context, stream jetstream.Stream, object *jetstream.ObjectInfo, after uint64) (*jetstream.RawStreamMsg, error) {
-	return fromLeader(stream).GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(j.chunkSubject(object)))
+	ofObject := jetstream.WithGetMsgSubject(j.chunkSubject(object))
+	brief, cancel := context.WithTimeout(ctx, replicaTimeout)
+	defer cancel()
+	if chunk, err := stream.GetMsg(brief, after+1, ofObject); err == nil {
+		return chunk, nil
+	}
+	return fromLeader(stream).GetMsg(ctx, after+1, ofObject)
 }
 
 // Opening returns the oldest sound checkpoint of logs that have been trimmed, and nil for logs that are whole.

@@ -99,7 +99,7 @@ func (j *Journal) firstChunk(ctx context.Context, store jetstream.ObjectStore, s
 	if err != nil {
 		return 0, err
 	}
-	chunk, err := j.nextChunk(ctx, stream, object, 0)
+	chunk, err := j.nextChunk(ctx, fromLeader(stream), object, 0)
 	if err != nil {
 		return 0, err
 	}

@@ -33,8 +33,8 @@ func (s *served) sendUntilTrimmed(past uint64) {
 	})
 }
 
-func (s *served) audit() audit.Report {
-	return must(audit.Run(s.t.Context(), must(audit.Streams(s.t.Context(), s.log)), nil))
+func (s *served) audit() {
+	must(audit.Run(s.t.Context(), must(audit.Streams(s.t.Context(), s.log)), nil))
 }
 
 func (s *served) changeInputLog(change func(*jetstream.StreamConfig)) {

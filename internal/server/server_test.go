@@ -68,7 +68,7 @@ func fill(t *testing.T, options server.Options, seed uint64) (last uint64) {
 }
 
 // forgetCheckpoints deletes both the local and the shared ones of a server that is not running.
-func forgetCheckpoints(t *testing.T, dir string) {
+func forgetCheckpoints(dir string) {
 	shared := filepath.Join(dir, "jetstream", "$G", "streams", journal.CheckpointStream(cluster))
 	must(os.Stat(shared))
 	must(0, errors.Join(os.RemoveAll(filepath.Join(dir, "checkpoints")), os.RemoveAll(shared)))
@@ -95,7 +95,7 @@ func TestRestartReadsOnlyTheTail(t *testing.T) {
 	s.settle()
 	s.close()
 
-	forgetCheckpoints(t, options.DataDir)
+	forgetCheckpoints(options.DataDir)
 	if _, err := server.Start(t.Context(), options); !errors.Is(err, journal.ErrDamaged) || !strings.Contains(err.Error(), "backup") {
 		t.Errorf("with neither the head of the logs nor a checkpoint: %v", err)
 	}
@@ -107,7 +107,7 @@ func TestDeletingCheckpointsLosesNothing(t *testing.T) {
 	fill(t, options, 1)
 	for round, wantCheckpoint := range []bool{false, true} {
 		if !wantCheckpoint {
-			forgetCheckpoints(t, options.DataDir)
+			forgetCheckpoints(options.DataDir)
 		}
 		s := serve(t, options)
 		if got := s.checkpoint.Load(); (got > 0) != wantCheckpoint {
@@ -125,7 +125,7 @@ func TestCheckpointsOfOtherLogsAreNotUsed(t *testing.T) {
 	fill(t, mine, 1)
 	fill(t, other, 2)
 	fill(t, other, 3)
-	forgetCheckpoints(t, other.DataDir)
+	forgetCheckpoints(other.DataDir)
 	for _, store := range []string{"checkpoints", filepath.Join("jetstream", "$G", "streams", journal.CheckpointStream(cluster))} {
 		must(0, os.Rename(filepath.Join(mine.DataDir, store), filepath.Join(other.DataDir, store)))
 	}

@@ -25,6 +25,8 @@ type Allocator struct {
 	review                   review
 	placer                   placer
 	step                     step
+	// listed is the last request that a view has taken.
+	listed state.RequestID
 }
 
 // New returns an empty cluster with the default config.

@@ -10,9 +10,17 @@ import (
 // Requests yields the live requests that were accepted after a decision, each with the n at which it was.
 func (a *Allocator) Requests(after uint64) iter.Seq2[uint64, events.RequestView] {
 	return func(yield func(uint64, events.RequestView) bool) {
-		for id := range a.s.Requests() {
-			if r := a.s.Request(id); r.Born > after && !yield(r.Born, a.requestView(r)) {
-				return
+		// A page goes on from where the last one ended, if that request still lives, and need not pass all before it again.
+		from := a.listed
+		if born := a.s.Request(from).Born; born == 0 || born > after {
+			from = 0
+		}
+		for id := range a.s.RequestsFrom(from) {
+			if r := a.s.Request(id); r.Born > after {
+				if !yield(r.Born, a.requestView(r)) {
+					return
+				}
+				a.listed = id
 			}
 		}
 	}

@@ -31,24 +31,40 @@ var checkCodes = [checks]events.Check{
 	events.CheckSpread, events.CheckInsufficient, events.CheckReserved, events.CheckLocality, events.CheckBorrowWait,
 }
 
-// failures has, for each check, a bit for each key that fails it: the index of
-// a rule or of a need, or bit 0 for a check that has no key.
-type failures [checks]uint64
-
-func (f *failures) none() bool     { return *f == failures{} }
-func (f *failures) eligible() bool { return f[partition]|f[dedicated]|f[constraint] == 0 }
-
-// onlySoft reports whether the node would do, but for soft waits.
-func (f *failures) onlySoft() bool {
-	return f.eligible() && f[maintenance]|f[spread]|f[insufficient]|f[reserved] == 0
+// failures are the checks that a node fails. It is small enough to be passed in registers.
+type failures struct {
+	// plain has a bit for each check that has no key.
+	plain uint64
+	// These have a bit for each key that fails: the index of a rule, or of a need.
+	constraint, spread, insufficient uint64
 }
 
-func (f *failures) count() int {
-	total := 0
-	for _, keys := range f {
-		total += bits.OnesCount64(keys)
+// keys returns a bit for each key that fails a check, or bit 0 for a check that has no key.
+func (f failures) keys(c check) uint64 {
+	switch c {
+	case constraint:
+		return f.constraint
+	case spread:
+		return f.spread
+	case insufficient:
+		return f.insufficient
+	default:
+		return f.plain >> c & 1
 	}
-	return total
+}
+
+func (f failures) none() bool     { return f.noneBut(0) }
+func (f failures) eligible() bool { return f.plain&(1<<partition|1<<dedicated)|f.constraint == 0 }
+
+// onlySoft reports whether the node would do, but for soft waits.
+func (f failures) onlySoft() bool { return f.noneBut(1<<locality | 1<<borrowWait) }
+
+func (f failures) noneBut(plain uint64) bool {
+	return f.plain&^plain|f.constraint|f.spread|f.insufficient == 0
+}
+
+func (f failures) count() int {
+	return bits.OnesCount64(f.plain) + bits.OnesCount64(f.constraint) + bits.OnesCount64(f.spread) + bits.OnesCount64(f.insufficient)
 }
 
 func bit(set bool) uint64 {
@@ -96,12 +112,11 @@ func (p *Probe) StopWaiting() {
 
 // Fits reports whether a node passes every check.
 func (p *Probe) Fits(n *state.Node) bool {
-	var f failures
-	if p.check(n, &f); f.none() {
+	f := p.check(n)
+	if f.none() {
 		return true
 	}
-	f[reserved] = 0
-	p.metReservation = p.metReservation || f.none()
+	p.metReservation = p.metReservation || f.noneBut(1<<reserved)
 	return false
 }
 
@@ -113,42 +128,41 @@ func (p *Probe) LacksOnlyRoom(n *state.Node) bool {
 	if n.PartitionID != p.home || n.Tags&p.shape.Tags == 0 || p.lacking(&n.RoomIfEmpty) != 0 {
 		return false
 	}
-	return p.passesAllButRoom(n)
+	return p.checkAllButRoom(n).none()
 }
 
-func (p *Probe) passesAllButRoom(n *state.Node) bool {
-	var f failures
-	p.checkAllButRoom(n, &f)
-	return f.none()
+// check runs every check on a live node.
+func (p *Probe) check(n *state.Node) failures {
+	f := p.checkAllButRoom(n)
+	f.insufficient = p.lacking(&n.Room)
+	f.plain |= bit(n.Holder != 0 && (p.unreserved || p.wouldDelayHolder(n))) << reserved
+	return f
 }
 
-// check runs every check on a live node. It and its parts fill in failures, which cost more to return than to find.
-func (p *Probe) check(n *state.Node, f *failures) {
-	p.checkAllButRoom(n, f)
-	f[insufficient] = p.lacking(&n.Room)
-	f[reserved] = bit(n.Holder != 0 && (p.unreserved || p.wouldDelayHolder(n)))
+func (p *Probe) checkAllButRoom(n *state.Node) failures {
+	f := p.eligibility(n)
+	if p.shape.Spreads {
+		f.spread = p.crowded(n)
+	}
+	f.plain |= bit(n.Closed) << maintenance
+	f.plain |= bit(p.patience.Reach != order.Anywhere && !p.within(p.patience.Reach, n)) << locality
+	f.plain |= bit(p.patience.Borrowing == order.WaitsToBorrow && n.PartitionID != p.home && f.keys(partition) == 0) << borrowWait
+	return f
 }
 
-func (p *Probe) checkAllButRoom(n *state.Node, f *failures) {
-	p.checkEligibility(n, f)
-	f[maintenance] = bit(n.Closed)
-	f[spread] = p.crowded(n)
-	f[locality] = bit(p.patience.Reach != order.Anywhere && !p.within(p.patience.Reach, n))
-	f[borrowWait] = bit(p.patience.Borrowing == order.WaitsToBorrow && n.PartitionID != p.home && f[partition] == 0)
-}
-
-// checkEligibility runs the checks that only a new description of the node can change.
-func (p *Probe) checkEligibility(n *state.Node, f *failures) {
-	f[partition] = bit(n.PartitionID != p.home && !p.j.s.Borrowed(p.request, n))
-	f[dedicated], f[constraint] = bit(n.Dedicated), 0
+// eligibility runs the checks that only a new description of the node can change.
+func (p *Probe) eligibility(n *state.Node) (f failures) {
+	othersOnly := n.Dedicated
 	for i := range p.shape.Rules {
 		rule := &p.shape.Rules[i]
-		f[constraint] |= bit(!passes(n, rule)) << i
+		f.constraint |= bit(!passes(n, rule)) << i
 		if n.Dedicated && rule.Attribute == events.DedicatedAttribute {
 			values := n.Values(rule.Attribute)
-			f[dedicated] = bit(!slices.ContainsFunc(rule.In, func(wanted events.Values) bool { return overlaps(values, wanted) }))
+			othersOnly = !slices.ContainsFunc(rule.In, func(wanted events.Values) bool { return overlaps(values, wanted) })
 		}
 	}
+	f.plain = bit(n.PartitionID != p.home && !p.j.s.Borrowed(p.request, n))<<partition | bit(othersOnly)<<dedicated
+	return f
 }
 
 func passes(n *state.Node, rule *state.Rule) bool {
@@ -166,25 +180,18 @@ func passes(n *state.Node, rule *state.Rule) bool {
 
 // couldHold reports whether the node could take the request if it were empty.
 func (p *Probe) couldHold(n *state.Node) bool {
-	if !n.Live || p.lacking(&n.RoomIfEmpty) != 0 {
-		return false
-	}
-	var f failures
-	p.checkEligibility(n, &f)
-	return f.eligible()
+	return n.Live && p.lacking(&n.RoomIfEmpty) == 0 && p.eligibility(n).eligible()
 }
 
-func (p *Probe) lacking(room *resource.Vector) (needs uint64) {
-	for i := range p.shape.Needs {
-		needs |= bit(p.shape.Needs[i].Amount > room.At(p.shape.Needs[i].Slot)) << i
+func (p *Probe) lacking(room *resource.Vector) (lacked uint64) {
+	needs := p.shape.Needs
+	for i := range needs {
+		lacked |= bit(needs[i].Amount > room.At(needs[i].Slot)) << i
 	}
-	return needs
+	return lacked
 }
 
 func (p *Probe) crowded(n *state.Node) (rules uint64) {
-	if !p.shape.Spreads {
-		return 0
-	}
 	app := p.j.s.App(p.request.App)
 	for i := range p.shape.Rules {
 		if rule := &p.shape.Rules[i]; rule.Limit > 0 {

@@ -20,7 +20,9 @@ type Judge struct {
 	nodes nodeIndex
 
 	// byName has the live nodes, or is empty if that must be worked out again.
-	byName    []*state.Node
+	byName []*state.Node
+	// surveyed is the last survey, until a node or a reservation changes.
+	surveyed  *survey
 	holders   holders
 	crowd     crowd
 	headcount headcount
@@ -50,6 +52,9 @@ func (j *Judge) Clone(s *state.State, waiting *order.Index) *Judge {
 func (j *Judge) Observe(c *state.Changes) {
 	if c.Node != 0 {
 		j.nodes.touch(c.Node)
+	}
+	if c.Node != 0 || c.Rebooked {
+		j.surveyed = nil
 	}
 	if c.Described {
 		j.holders.note(c.Node)

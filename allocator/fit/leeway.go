@@ -23,7 +23,7 @@ func (j *Judge) SmallerAsks(r *state.Request, most int) []events.Resources {
 	var options []option
 	for id := range j.s.LiveNodes() {
 		n := j.s.Node(id)
-		if !p.passesAllButRoom(n) || n.PartitionID != p.home || n.Holder != 0 && j.s.Request(n.Holder) != r {
+		if !p.checkAllButRoom(n).none() || n.PartitionID != p.home || n.Holder != 0 && j.s.Request(n.Holder) != r {
 			continue
 		}
 		if ask, loss := p.cutTo(&n.Room, &limit); loss > 0 {
@@ -48,7 +48,7 @@ func (j *Judge) largestUnderMaxes(r *state.Request) resource.Vector {
 	for _, limit := range j.appendMaxes(nil, r, r.Account, r.Unit()) {
 		if slot := j.s.Names.Slot(limit.Key); slot != resource.NoSlot {
 			left := max(0, int64(limit.Limit.Quantity(limit.Key)-limit.Used.Quantity(limit.Key))) / int64(r.Unit())
-			largest = largest.With(slot, min(left, largest.At(slot)))
+			largest.Set(slot, min(left, largest.At(slot)))
 		}
 	}
 	return largest

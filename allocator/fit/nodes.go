@@ -2,6 +2,7 @@ package fit
 
 import (
 	"cmp"
+	"encoding/binary"
 	"slices"
 	"strings"
 
@@ -30,13 +31,33 @@ type nodeIndex struct {
 type nodeRank struct {
 	inUse resource.Ratio
 	pack  bool
+	// start has the name's first bytes, which mostly settle a tie without a look at other memory.
+	start [2]uint64
 	name  string
+}
+
+func rankOf(s *state.State, n *state.Node) nodeRank {
+	var start [16]byte
+	copy(start[:], n.Node)
+	return nodeRank{
+		inUse: s.Share(&n.Used, &n.Capacity), pack: s.Policy.Placement == events.PlacementPack,
+		start: [2]uint64{binary.BigEndian.Uint64(start[:]), binary.BigEndian.Uint64(start[8:])}, name: n.Node,
+	}
+}
+
+func (r *nodeRank) compareNames(other *nodeRank) int {
+	for i := range r.start {
+		if r.start[i] != other.start[i] {
+			return cmp.Compare(r.start[i], other.start[i])
+		}
+	}
+	return strings.Compare(r.name, other.name)
 }
 
 func (r *nodeRank) compare(other *nodeRank) int {
 	switch emptier := r.inUse.Compare(other.inUse); {
 	case emptier == 0:
-		return strings.Compare(r.name, other.name)
+		return r.compareNames(other)
 	case r.pack:
 		return -emptier
 	default:
@@ -88,8 +109,7 @@ func (x *nodeIndex) refresh(s *state.State) {
 func (x *nodeIndex) file(s *state.State, id state.NodeID) {
 	if n := s.Node(id); n.Live && !n.Closed {
 		*x.filed.At(id) = n.PartitionID
-		rank := nodeRank{s.Share(&n.Used, &n.Capacity), s.Policy.Placement == events.PlacementPack, n.Node}
-		x.trees.Insert(x.roots.At(n.PartitionID), id, rank, nodeSummary{n.Room.Bound(), n.Tags})
+		x.trees.Insert(x.roots.At(n.PartitionID), id, rankOf(s, n), nodeSummary{n.Room.Bound(), n.Tags})
 		x.groups.add(id)
 		x.bookmark.goBackTo(x.trees.Key(id))
 		x.frontier.admit(&x.trees.Own(id).room)

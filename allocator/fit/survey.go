@@ -14,6 +14,7 @@ import (
 // survey is the result of running every check on every node.
 type survey struct {
 	probe    Probe
+	walk     walk
 	eligible int
 	counts   [checks][]tally // by key
 	// willing has the partitions with a node that only soft waits keep the request from.
@@ -32,28 +33,38 @@ type distance struct {
 	shortfall int64
 }
 
+// survey reuses the last one where it can, since the requests of a job mostly differ in nothing that a node is checked for.
 func (j *Judge) survey(r *state.Request) *survey {
-	v := &survey{probe: j.Probe(r)}
+	p := j.Probe(r)
+	if last := j.surveyed; last == nil || last.walk != p.walkOn(0) || len(j.s.Holders()) > 0 {
+		j.surveyed = j.surveyAfresh(p)
+	}
+	return j.surveyed
+}
+
+func (j *Judge) surveyAfresh(p Probe) *survey {
+	v := &survey{probe: p, walk: p.walkOn(0)}
 	keys := max(1, len(v.probe.shape.Rules), len(v.probe.shape.Needs))
 	tallies := make([]tally, int(checks)*keys)
 	for c := range v.counts {
 		v.counts[c] = tallies[c*keys:][:keys]
 	}
 	// Neighbours mostly fail alike, and so are counted in runs.
-	var f, run failures
+	var run failures
 	length := 0
 	for _, n := range j.liveByName() {
-		if v.probe.check(n, &f); f != run {
-			v.count(&run, length)
+		f := v.probe.check(n)
+		if f != run {
+			v.count(run, length)
 			run, length = f, 0
 		}
 		length++
-		v.measure(n, &f)
+		v.measure(n, f)
 		if f.onlySoft() && !slices.Contains(v.willing, n.PartitionID) {
 			v.willing = append(v.willing, n.PartitionID)
 		}
 	}
-	v.count(&run, length)
+	v.count(run, length)
 	return v
 }
 
@@ -69,10 +80,10 @@ func (j *Judge) liveByName() []*state.Node {
 }
 
 // all yields each check that failed, with the index of its key.
-func (f *failures) all() iter.Seq2[check, int] {
+func (f failures) all() iter.Seq2[check, int] {
 	return func(yield func(check, int) bool) {
 		for c := range checks {
-			for keys := f[c]; keys != 0; keys &= keys - 1 {
+			for keys := f.keys(c); keys != 0; keys &= keys - 1 {
 				if !yield(c, bits.TrailingZeros64(keys)) {
 					return
 				}
@@ -82,7 +93,7 @@ func (f *failures) all() iter.Seq2[check, int] {
 }
 
 // count enters some nodes that fail alike.
-func (v *survey) count(f *failures, nodes int) {
+func (v *survey) count(f failures, nodes int) {
 	only, eligible := nodes*int(bit(f.count() == 1)), nodes*int(bit(f.eligible()))
 	v.eligible += eligible
 	for c, key := range f.all() {
@@ -92,21 +103,21 @@ func (v *survey) count(f *failures, nodes int) {
 }
 
 // measure keeps the node if it is the nearest so far. Nodes come by name, so the first wins a tie.
-func (v *survey) measure(n *state.Node, f *failures) {
-	tooSmall := f[insufficient] != 0 && v.probe.lacking(&n.RoomIfEmpty) != 0
-	obstacles := bit(!f.eligible())<<3 | bit(tooSmall)<<2 | f[maintenance]<<1 | bit(f[spread] != 0)
+func (v *survey) measure(n *state.Node, f failures) {
+	tooSmall := f.insufficient != 0 && v.probe.lacking(&n.RoomIfEmpty) != 0
+	obstacles := bit(!f.eligible())<<3 | bit(tooSmall)<<2 | f.keys(maintenance)<<1 | bit(f.spread != 0)
 	best := &v.nearest
 	if best.node != nil && (obstacles > best.obstacles || obstacles == best.obstacles && !v.lacksLess(n)) {
 		return
 	}
 	if shortfall := v.probe.shortfall(n, 1); best.node == nil || obstacles < best.obstacles || shortfall < best.shortfall {
-		*best = distance{n, *f, obstacles, shortfall}
+		*best = distance{n, f, obstacles, shortfall}
 	}
 }
 
 // lacksLess reports whether a node has more than the nearest of anything that the nearest lacks.
 func (v *survey) lacksLess(n *state.Node) bool {
-	for needs := v.nearest.failures[insufficient]; needs != 0; needs &= needs - 1 {
+	for needs := v.nearest.failures.insufficient; needs != 0; needs &= needs - 1 {
 		if slot := v.probe.shape.Needs[bits.TrailingZeros64(needs)].Slot; n.Room.At(slot) > v.nearest.node.Room.At(slot) {
 			return true
 		}

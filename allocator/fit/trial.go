@@ -76,7 +76,7 @@ func (p *Probe) mightSeatAll(partition state.PartitionID) bool {
 	wanted := func(sum *nodeSummary) bool { return p.shape.Bound.Within(&sum.room) && sum.tags&p.shape.Tags != 0 }
 	for id := x.trees.First(*x.roots.At(partition), wanted); id != 0 && left > 0; id = x.trees.Next(id, wanted) {
 		n := p.j.s.Node(id)
-		if p.passesAllButRoom(n) {
+		if p.checkAllButRoom(n).none() {
 			left -= p.j.seats(p.shape, n, new(sketchOf(n)))
 		}
 	}

@@ -24,6 +24,8 @@ func (x *Index) rerank(tree *LaneID) {
 		moved = append(moved, id)
 	}
 	for _, id := range moved {
-		x.laneTrees.Move(tree, id, RankOf(x.s, x.s.Request(x.lanes.At(id).first)), *x.laneTrees.Own(id))
+		rank := *x.laneTrees.Key(id)
+		rank.appShare = x.s.Share(&x.s.App(x.lanes.At(id).app).Used, &x.s.Total)
+		x.laneTrees.Move(tree, id, rank, *x.laneTrees.Own(id))
 	}
 }

@@ -35,7 +35,7 @@ func (n Names) With(resources events.Resources, inUse *Vector) Names {
 func (n Names) Vector(resources events.Resources) Vector {
 	var v Vector
 	for slot, name := range n {
-		v = v.With(Slot(slot), int64(resources[name]))
+		v.Set(Slot(slot), int64(resources[name]))
 	}
 	return v
 }

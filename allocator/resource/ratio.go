@@ -37,9 +37,6 @@ func (r Ratio) Ceil(amount int64) int64 {
 }
 
 func (r Ratio) times(amount int64) (product int64, exact bool) {
-	if r.Num == r.Den { // as for every queue with no max
-		return amount, true
-	}
 	high, low := bits.Mul64(uint64(amount), uint64(r.Num))
 	if high >= uint64(r.Den) {
 		return Unlimited, true

@@ -29,8 +29,8 @@ const (
 	NoSlot Slot = -1
 )
 
-// Vector is an amount of each resource. It is a value: no method changes one,
-// and only uncommon resources cost an allocation.
+// Vector is an amount of each resource. It is a value: no method changes a copy
+// of one, and only uncommon resources cost an allocation.
 type Vector struct {
 	common [commonSlots]int64
 	rest   []int64
@@ -52,14 +52,24 @@ func (v *Vector) At(slot Slot) int64 {
 
 // With returns the vector with another amount in one slot.
 func (v Vector) With(slot Slot, amount int64) Vector {
-	switch {
-	case slot < commonSlots:
+	v.Set(slot, amount)
+	return v
+}
+
+// Set changes the amount in one slot.
+func (v *Vector) Set(slot Slot, amount int64) {
+	if slot < commonSlots {
 		v.common[slot] = amount
-	case amount != v.At(slot):
+	} else {
+		v.setUncommon(slot, amount)
+	}
+}
+
+func (v *Vector) setUncommon(slot Slot, amount int64) {
+	if amount != v.At(slot) {
 		v.rest = grown(v.rest, int(slot-commonSlots)+1)
 		v.rest[slot-commonSlots] = amount
 	}
-	return v
 }
 
 // grown returns a copy that is at least n long.
@@ -71,6 +81,12 @@ func grown(amounts []int64, n int) []int64 {
 
 // Plus returns v + times*w.
 func (v Vector) Plus(w *Vector, times int64) Vector {
+	v.Add(w, times)
+	return v
+}
+
+// Add adds times*w to the vector.
+func (v *Vector) Add(w *Vector, times int64) {
 	for i := range v.common {
 		v.common[i] += times * w.common[i]
 	}
@@ -80,7 +96,6 @@ func (v Vector) Plus(w *Vector, times int64) Vector {
 			v.rest[i] += times * amount
 		}
 	}
-	return v
 }
 
 // Beyond returns what v has more than w, and 0 where it has less.

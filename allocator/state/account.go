@@ -199,12 +199,12 @@ func (s *State) share(a *Account) {
 	a.Limit = a.Ceiling
 	for slot := range p.Total.Len() {
 		if most := a.Max.At(slot); most < p.Total.At(slot) {
-			a.Limit = a.Limit.With(slot, most)
+			a.Limit.Set(slot, most)
 		}
 	}
 	// A max of 0 stays 0 even for a resource that does not block, or a cpu-only ask would slip past it.
 	if !s.Blocks(resource.CPU) && a.Ceiling.At(resource.Memory) > 0 {
-		a.Limit = a.Limit.With(resource.CPU, resource.Unlimited)
+		a.Limit.Set(resource.CPU, resource.Unlimited)
 	}
 }
 

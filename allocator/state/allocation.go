@@ -150,7 +150,8 @@ func (s *State) charge(id AllocationID, times int64) {
 	s.countEnding(id, times)
 	r, n := s.Request(a.Request), s.Node(a.Node)
 	ask := &s.Shape(r.Shape).Ask
-	s.Used, n.Used = s.Used.Plus(ask, times), n.Used.Plus(ask, times)
+	s.Used.Add(ask, times)
+	n.Used.Add(ask, times)
 	n.Devices = n.Devices.Plus(a.GPUs, ask.At(resource.GPU), times)
 	s.measure(n)
 	s.chargeApp(s.App(r.App), ask, n, times)
@@ -160,10 +161,12 @@ func (s *State) charge(id AllocationID, times int64) {
 }
 
 func (s *State) chargeTenant(t *Tenant, ask *resource.Vector, times int64) {
-	t.Used, t.Running = t.Used.Plus(ask, times), t.Running+int32(times)
+	t.Used.Add(ask, times)
+	t.Running += int32(times)
 	for id := t.Account; id != 0; {
 		account := s.Account(id)
-		account.Used, account.Running = account.Used.Plus(ask, times), account.Running+times
+		account.Used.Add(ask, times)
+		account.Running += times
 		id = account.Parent
 	}
 }

@@ -98,7 +98,7 @@ func (app *App) Started() bool { return app.Running > 0 || app.holds > 0 }
 
 // chargeApp counts one allocation more, or one fewer.
 func (s *State) chargeApp(app *App, ask *resource.Vector, n *Node, times int64) {
-	app.Used = app.Used.Plus(ask, times)
+	app.Used.Add(ask, times)
 	if s.countSpread(app, n, int32(times)); times < 0 {
 		app.Refunds++
 	}

@@ -168,10 +168,10 @@ func (s *State) makeSlots(resources events.Resources) {
 func (s *State) measure(n *Node) {
 	n.Room, n.RoomIfEmpty = n.Capacity.Beyond(&n.Used), n.Capacity
 	if gpus := n.GPUs(); gpus > 0 {
-		n.Room = n.Room.With(resource.GPU, min(n.Room.At(resource.GPU), n.Devices.LargestAsk(gpus)))
+		n.Room.Set(resource.GPU, min(n.Room.At(resource.GPU), n.Devices.LargestAsk(gpus)))
 	}
 	if !s.Blocks(resource.CPU) {
-		n.Room = n.Room.With(resource.CPU, resource.Unlimited)
-		n.RoomIfEmpty = n.RoomIfEmpty.With(resource.CPU, resource.Unlimited)
+		n.Room.Set(resource.CPU, resource.Unlimited)
+		n.RoomIfEmpty.Set(resource.CPU, resource.Unlimited)
 	}
 }

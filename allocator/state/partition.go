@@ -53,7 +53,7 @@ func (s *State) countCapacity(n *Node, times int64) {
 	}
 	p := s.Partition(n.PartitionID)
 	p.Total, p.Nodes = p.Total.Plus(&n.Capacity, times), p.Nodes+int32(times)
-	s.Total = s.Total.Plus(&n.Capacity, times)
+	s.Total.Add(&n.Capacity, times)
 	p.outdated, s.sharesOutdated = true, true
 	s.forgetIfUnused(n.PartitionID)
 }

@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 
@@ -75,6 +76,11 @@ func (s *State) FindRequest(id events.RequestID) RequestID {
 
 // Requests yields the live requests, the oldest first.
 func (s *State) Requests() iter.Seq[RequestID] { return s.requestLinks.All(s.allRequests) }
+
+// RequestsFrom is like Requests, from a live one on. From 0 it yields them all.
+func (s *State) RequestsFrom(first RequestID) iter.Seq[RequestID] {
+	return s.requestLinks.All(flat.List[RequestID]{First: cmp.Or(first, s.allRequests.First)})
+}
 
 // OfRequest yields a request's allocations, the oldest first.
 func (s *State) OfRequest(r *Request) iter.Seq[AllocationID] {

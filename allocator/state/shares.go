@@ -124,7 +124,7 @@ func (s *split) of(name string) claims {
 func (s *State) RootAllowance(total resource.Vector) Allowance {
 	a := Allowance{Guarantee: total, Max: total}
 	for slot := range resource.Slot(len(s.Names)) {
-		a.Ceiling = a.Ceiling.With(slot, resource.Unlimited)
+		a.Ceiling.Set(slot, resource.Unlimited)
 	}
 	return a
 }
@@ -144,14 +144,17 @@ func (s *State) ChildAllowance(q *QueuePolicy, partition string, parent *Allowan
 	for i, name := range s.Names {
 		slot := resource.Slot(i)
 		most := lowered(parent.Max.At(slot), limit, name)
-		a.Max = a.Max.With(slot, most)
-		a.Ceiling = a.Ceiling.With(slot, lowered(parent.Ceiling.At(slot), limit, name))
-		if portion, given := capacity.Of(name); given && most > 0 {
+		a.Max.Set(slot, most)
+		a.Ceiling.Set(slot, lowered(parent.Ceiling.At(slot), limit, name))
+		if most == 0 {
+			continue
+		}
+		if portion, given := capacity.Of(name); given {
 			all := siblings.of(name)
 			if each, given := template.Of(name); given && made > 0 {
 				all = all.plus(name, each, made)
 			}
-			a.Guarantee = a.Guarantee.With(slot, min(most, all.take(name, portion, parent.Guarantee.At(slot))))
+			a.Guarantee.Set(slot, min(most, all.take(name, portion, parent.Guarantee.At(slot))))
 		}
 	}
 	return a
@@ -184,6 +187,9 @@ func (p *Policy) Ceiling(q *QueuePolicy, partition, name string) int64 {
 
 // lowered applies a queue's max to its parent's.
 func lowered(parent int64, limit *events.Share, name string) int64 {
+	if limit == noMax {
+		return parent
+	}
 	portion, given := limit.Of(name)
 	switch {
 	case !given:

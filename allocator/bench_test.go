@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/projector/fix"
 )
@@ -134,9 +136,20 @@ func BenchmarkHeap(b *testing.B) {
 		c.submit(1_000_000, shape(4, 16))
 		c.running = nil
 		b.ReportMetric(liveHeap()-before, "heap-MiB")
-		start := time.Now()
-		runtime.KeepAlive(c.Clone())
-		b.ReportMetric(float64(time.Since(start).Microseconds()), "clone-µs")
+		var image *state.Image
+		for _, step := range []struct {
+			unit string
+			run  func()
+		}{
+			{"clone-s", func() { c.Clone() }},
+			{"image-s", func() { image = c.Image() }},
+			{"restore-s", func() { _, _ = allocator.Restore(image) }},
+		} {
+			runtime.GC()
+			start := time.Now()
+			step.run()
+			b.ReportMetric(time.Since(start).Seconds(), step.unit)
+		}
 	}
 	b.ReportMetric(0, "ns/op")
 }

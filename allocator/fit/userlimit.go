@@ -3,7 +3,6 @@ package fit
 import (
 	"math/bits"
 
-	"github.com/allot/allot/allocator/flat"
 	"github.com/allot/allot/allocator/resource"
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
@@ -84,75 +83,6 @@ func (u *userLimit) of(user string, base int64) int64 {
 	return resource.RoundDown(resource.Ratio{Num: u.weight(user), Den: million}.Floor(base), u.step)
 }
 
-// crowd remembers the formula for one leaf's account, and the sums over its users.
-type crowd struct {
-	version   uint64
-	account   state.AccountID
-	borrowing bool
-	userLimit
-	// least is what the limit is at least, for a user of the usual weight.
-	least int64
-
-	// The rest is counted only if some user is past the least.
-	counted                            bool
-	consumed, activeUsed, activeWeight int64
-}
-
-func (j *Judge) crowdOf(account state.AccountID, borrowing bool) *crowd {
-	c := &j.crowd
-	if c.version != j.s.Version || c.account != account || c.borrowing != borrowing {
-		a := j.s.Account(account)
-		*c = crowd{version: j.s.Version, account: account, borrowing: borrowing}
-		c.userLimit = j.newUserLimit(a, &a.Allowance, j.s.Partition(a.Partition).Total, borrowing)
-		c.least = c.base(c.shareOf(&a.Used), 0)
-	}
-	return c
-}
-
-// headcount marks the tenants that are active in a crowd, by the number of its count.
-type headcount struct {
-	number uint64
-	active flat.Column[state.TenantID, uint64]
-}
-
-func (h *headcount) has(id state.TenantID) bool { return *h.active.At(id) == h.number }
-
-func (j *Judge) count(c *crowd) {
-	c.counted = true
-	j.headcount.number++
-	// In a strict leaf all wait on the order but one, who is counted when it asks.
-	if c.leaf.Ordering != events.OrderingStrict {
-		j.countActive(c)
-	}
-	for id := range j.s.Tenants(j.s.Account(c.account)) {
-		c.consumed = resource.Sum(c.consumed, c.shareOf(&j.s.Tenant(id).Used))
-	}
-}
-
-func (j *Judge) countActive(c *crowd) {
-	for id := range j.order.Firsts(c.account, c.borrowing) {
-		r := j.s.Request(id)
-		if j.headcount.has(r.Tenant) || !j.contends(r) {
-			continue
-		}
-		*j.headcount.active.At(r.Tenant) = j.headcount.number
-		c.activeWeight = resource.Sum(c.activeWeight, c.weight(j.s.Tenant(r.Tenant).User))
-		c.activeUsed = resource.Sum(c.activeUsed, c.shareOf(&j.tenantOn(r, c.account).Used))
-	}
-}
-
-// evenShare splits what the active users have by their weights. The user who asks counts as one of them.
-func (c *crowd) evenShare(active bool, user string, used int64) int64 {
-	activeUsed, activeWeight := c.activeUsed, c.activeWeight
-	if !active {
-		activeUsed, activeWeight = resource.Sum(activeUsed, used), resource.Sum(activeWeight, c.weight(user))
-	}
-	if activeWeight == 0 {
-		return 0
-	}
-	return resource.Ratio{Num: million, Den: activeWeight}.Ceil(resource.Sum(activeUsed, c.step))
-}
-
 // tenantOn returns the books of a request's user in an account.
 func (j *Judge) tenantOn(r *state.Request, account state.AccountID) *state.Tenant {
 	if account == r.Account {
@@ -170,13 +100,15 @@ func (j *Judge) appendUserLimit(limits []events.Limit, r *state.Request, account
 	}
 	u := j.crowdOf(account, account != r.Account)
 	used := u.shareOf(&t.Used)
-	if used <= u.of(t.User, u.least) {
-		return limits // so the other users need no counting
+	// Each count can only raise the limit, so a user who is within it spares the rest.
+	if used <= u.of(t.User, u.base(u.leafUsed, 0)) {
+		return limits
 	}
-	if !u.counted {
-		j.count(u)
+	even := j.evenShare(u, r, used)
+	if used <= u.of(t.User, u.base(u.leafUsed, even)) {
+		return limits
 	}
-	limit := u.of(t.User, u.base(u.consumed, u.evenShare(j.headcount.has(r.Tenant), t.User, used)))
+	limit := u.of(t.User, u.base(j.consumed(u), even))
 	if used <= limit {
 		return limits
 	}

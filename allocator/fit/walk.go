@@ -45,16 +45,17 @@ type bookmark struct {
 
 // walk has all that the checks depend on, but for reservations and the node itself.
 type walk struct {
-	terms           *state.Terms
-	home, partition state.PartitionID
-	patience        order.Patience
+	terms     *state.Terms
+	home      string // not its handle, which may pass to another partition
+	partition state.PartitionID
+	patience  order.Patience
 	// app and its refunds are set for limit constraints.
 	refunds int32
 	app     uint64
 }
 
 func (p *Probe) walkOn(partition state.PartitionID) walk {
-	w := walk{terms: p.shape.Terms, home: p.home, partition: partition, patience: p.patience}
+	w := walk{terms: p.shape.Terms, home: p.j.s.Partition(p.home).Name, partition: partition, patience: p.patience}
 	if p.shape.Spreads {
 		app := p.j.s.App(p.request.App)
 		w.app, w.refunds = app.Born, app.Refunds

@@ -126,7 +126,7 @@ func (f *Forest[H, K, S]) neighbour(h H, side int) H {
 // Revise lets the key and the summary of every member of a tree be changed, and then builds the tree anew.
 func (f *Forest[H, K, S]) Revise(root *H, change func(H, *K, *S)) {
 	members := make([]H, 0, 16)
-	for h := f.First(*root, nil); h != 0; h = f.neighbour(h, right) {
+	for h := f.First(*root, nil); h != 0; h = f.Next(h, nil) {
 		members = append(members, h)
 		change(h, f.Key(h), f.Own(h))
 	}
@@ -240,6 +240,9 @@ func (f *Forest[H, K, S]) First(root H, wanted func(*S) bool) H {
 
 // Next is like First, among the members that come after h.
 func (f *Forest[H, K, S]) Next(h H, wanted func(*S) bool) H {
+	if wanted == nil {
+		return f.neighbour(h, right)
+	}
 	m := f.members.At(h)
 	for {
 		if found := f.First(m.children[right], wanted); found != 0 {
@@ -252,7 +255,7 @@ func (f *Forest[H, K, S]) Next(h H, wanted func(*S) bool) H {
 			return 0
 		}
 		h, m = m.parent, f.members.At(m.parent)
-		if wanted == nil || wanted(&m.own) {
+		if wanted(&m.own) {
 			return h
 		}
 	}

@@ -21,7 +21,10 @@ type Column[H Handle, T any] struct {
 func (c *Column[H, T]) At(h H) *T {
 	page := uint32(h) / pageSize
 	for int(page) >= len(c.pages) {
-		c.pages = append(c.pages, new([pageSize]T))
+		c.pages = append(c.pages, nil)
+	}
+	if c.pages[page] == nil {
+		c.pages[page] = new([pageSize]T)
 	}
 	return &c.pages[page][uint32(h)%pageSize]
 }
@@ -30,7 +33,9 @@ func (c *Column[H, T]) At(h H) *T {
 func (c *Column[H, T]) Clone() Column[H, T] {
 	pages := make([]*[pageSize]T, len(c.pages))
 	for i, page := range c.pages {
-		pages[i] = new(*page)
+		if page != nil {
+			pages[i] = new(*page)
+		}
 	}
 	return Column[H, T]{pages}
 }

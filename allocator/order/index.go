@@ -61,7 +61,9 @@ func New(s *state.State) *Index {
 		maxWaits:   newTimers(),
 	}
 	for id := range s.Requests() {
-		x.refile(id)
+		if s.Request(id).Pending() > 0 {
+			x.refile(id)
+		}
 	}
 	x.settle()
 	return x

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/allot/allot/allocator/resource"
 	"github.com/allot/allot/events"
 )
 
@@ -119,6 +120,7 @@ func Restore(image *Image) (*State, error) {
 		return nil, errors.New("the image has no config")
 	}
 	s := New(image.Header.Config)
+	s.requestsByID = make(map[events.RequestID]RequestID, len(image.Requests))
 	if err := cmp.Or(s.restoreNodes(image.Nodes), s.restoreRequests(image.Requests)); err != nil {
 		return nil, err
 	}
@@ -165,7 +167,10 @@ func (s *State) restoreAllocations(allocations []AllocationImage) error {
 		if request == 0 || !s.Node(node).Live {
 			return fmt.Errorf("the image has allocation %s, and lacks its request or its node", a.Request.Allocation(a.K))
 		}
-		s.makeSlots(s.Shape(s.Request(request).Shape).Resources)
+		// Work may run on with a resource that no node has any more.
+		if shape := s.Shape(s.Request(request).Shape); slices.ContainsFunc(shape.Needs, func(n Need) bool { return n.Slot == resource.NoSlot }) {
+			s.makeSlots(shape.Resources)
+		}
 		s.edit(a.Request, func(*Request) {
 			s.addAllocation(Allocation{
 				Request: request, Node: node, K: a.K, Born: a.Born, Started: a.Started, GPUs: a.GPUs,

@@ -15,8 +15,12 @@ lint:
 	@unformatted="$$(gofmt -l .)"; test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
 	golangci-lint run ./...
 
+# bench takes about ten minutes, 8 GiB of memory, and a machine with nothing else to do. It takes the median of three runs at the usual size.
+BENCH := go test -timeout 0 -run '^$$' -benchtime 1x
 bench:
-	go test ./allocator -run '^$$' -bench . -benchtime 3x
+	{ $(BENCH) ./allocator -bench .; \
+	  $(BENCH) ./allocator -bench '^Benchmark(Fill|Join|Churn.*|Needle|Ragged)$$/^nodes=5000$$' -count 2; \
+	  $(BENCH) ./internal/livebench -bench .; } | go run ./internal/benchtable
 
 # soak tries the properties on far more random logs and faults than test does.
 soak:

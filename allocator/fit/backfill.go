@@ -132,7 +132,9 @@ func (j *Judge) forecastFor(id state.RequestID) forecast {
 		}
 		k := sketchOf(n)
 		j.removeEndings(&k, n, func(*state.Allocation) bool { return true })
-		f.known, f.unestimated = false, f.unestimated || j.seats(shape, n, &k) < spot.Members
+		if f.known, f.unestimated = false, j.seats(shape, n, &k) < spot.Members; f.unestimated {
+			break
+		}
 	}
 	j.forecast = f
 	return f

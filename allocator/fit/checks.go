@@ -193,7 +193,7 @@ func (p *Probe) lacking(room *resource.Vector) (lacked uint64) {
 
 func (p *Probe) crowded(n *state.Node) (rules uint64) {
 	app := p.j.s.App(p.request.App)
-	for i := range p.shape.Rules {
+	for i := 0; i < len(p.shape.Rules) && app.Running > 0; i++ {
 		if rule := &p.shape.Rules[i]; rule.Limit > 0 {
 			for _, value := range n.Values(rule.Attribute) {
 				rules |= bit(p.j.s.Spread(app, rule.Attribute, value) >= rule.Limit) << i

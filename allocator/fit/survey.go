@@ -104,10 +104,13 @@ func (v *survey) count(f failures, nodes int) {
 
 // measure keeps the node if it is the nearest so far. Nodes come by name, so the first wins a tie.
 func (v *survey) measure(n *state.Node, f failures) {
+	best := &v.nearest
+	if best.node != nil && best.obstacles == 0 && !v.lacksLess(n) {
+		return // which spares most nodes the rest
+	}
 	tooSmall := f.insufficient != 0 && v.probe.lacking(&n.RoomIfEmpty) != 0
 	obstacles := bit(!f.eligible())<<3 | bit(tooSmall)<<2 | f.keys(maintenance)<<1 | bit(f.spread != 0)
-	best := &v.nearest
-	if best.node != nil && (obstacles > best.obstacles || obstacles == best.obstacles && !v.lacksLess(n)) {
+	if best.node != nil && obstacles > best.obstacles {
 		return
 	}
 	if shortfall := v.probe.shortfall(n, 1); best.node == nil || obstacles < best.obstacles || shortfall < best.shortfall {

@@ -12,8 +12,11 @@ type Resources map[string]Quantity
 
 // Names returns the names of the resources, sorted.
 func (r Resources) Names() []string {
+	return r.names(make([]string, 0, 4)) // inlined, this list can stay on its caller's stack
+}
+
+func (r Resources) names(names []string) []string {
 	// Looking up the usual names is quicker than going through a map and sorting.
-	names := make([]string, 0, len(r))
 	for _, name := range [...]string{CPU, Disk, GPU, Memory} {
 		if _, has := r[name]; has {
 			names = append(names, name)

@@ -72,7 +72,7 @@ type outlook struct {
 }
 
 func (j *Judge) outlookOn(n *state.Node) *outlook {
-	o := j.outlooks.At(j.s.FindNode(n.Node))
+	o := j.outlooks.At(n.ID)
 	if o.version == j.s.Version {
 		return o
 	}

@@ -30,7 +30,9 @@ type Changes struct {
 // Apply makes a decision true.
 func (s *State) Apply(d *events.Decision) Changes {
 	s.N, s.changes = d.N, Changes{}
-	s.Version++
+	if _, isVeto := d.Fact.(*events.Vetoed); !isVeto { // which no check depends on
+		s.Version++
+	}
 	switch fact := d.Fact.(type) {
 	case *events.Accepted:
 		s.accept(fact)

@@ -12,6 +12,7 @@ import (
 // Node is a node that has joined and has not been removed.
 type Node struct {
 	*events.NodeDescription
+	ID NodeID
 	// Live is false once it is lost. Only its description then remains.
 	Live  bool
 	Heard events.Time
@@ -126,7 +127,7 @@ func (s *State) describeNode(description *events.NodeDescription, live bool) {
 func (s *State) setLive(id NodeID, live bool) {
 	switch n := s.Node(id); {
 	case live && !n.Live:
-		n.Live, n.Heard = true, s.Now
+		n.ID, n.Live, n.Heard = id, true, s.Now
 		s.nodeLinks.Append(&s.liveNodes, id)
 	case !live && n.Live:
 		*n = Node{}

@@ -57,6 +57,7 @@ queries and stand by; see 'allot status'.`,
 	cmd.Flags().StringVar(&options.DataDir, "data", server.DefaultDataDir, "`DIR` for the logs and checkpoints")
 	cmd.Flags().StringVar(&accessPath, "nats-config", "", "NATS config `FILE` with the embedded broker's users and TLS; see 'allot permissions'")
 	addListenFlags(cmd, &options)
+	cmd.Flags().BoolVar(&options.Pprof, "pprof", false, "serve Go's profiles at --http, under /debug/pprof/")
 	cmd.Flags().IntVar(&options.Replicas, "replicas", 1, "keep the logs on at least `N` servers of the NATS cluster at --server")
 	cmd.Flags().StringVar(&options.Name, "name", "", "this server's `NAME` in 'allot status' (default: the machine's)")
 	cmd.Flags().DurationVar(&options.Lease, "lease", lease.DefaultTerm, "how long the active server may be silent before a standby takes over")

@@ -48,6 +48,9 @@ func (s *Server) serveHTTP(service *api.Service, listener net.Listener) {
 		IdleTimeout:       httpIdleTimeout,
 		ErrorLog:          slog.NewLogLogger(s.options.Logger.Handler(), slog.LevelWarn),
 	}
+	if s.options.Pprof {
+		web.Handler = withProfiles(web.Handler)
+	}
 	s.run(func(ctx context.Context) error {
 		context.AfterFunc(ctx, func() { _ = web.Close() })
 		return fmt.Errorf("serving HTTP: %w", web.Serve(listener))

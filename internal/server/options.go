@@ -31,6 +31,8 @@ type Options struct {
 	Access *broker.Access
 	// InsecureNATS and InsecureHTTP allow listening beyond loopback with no authentication.
 	InsecureNATS, InsecureHTTP bool
+	// Pprof serves Go's profiles over HTTP, under /debug/pprof/.
+	Pprof bool
 	// Config is put in force at start, unless it is the last that a server put in force.
 	Config *events.Config
 	// Connect, if set, reaches an outside broker, and none is embedded. It must

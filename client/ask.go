@@ -87,7 +87,8 @@ func (l *link) request(ctx context.Context, subject string, parameters []byte, w
 func decodeReply(msg *nats.Msg, reply events.Reply) error {
 	var refused events.ErrorReply
 	data, err := unpack(msg)
-	if err == nil {
+	// Most replies are thus read only once.
+	if err == nil && bytes.Contains(data, []byte(`"error"`)) {
 		err = json.Unmarshal(data, &refused)
 	}
 	if refused.Error.Code != "" {

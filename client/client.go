@@ -38,6 +38,7 @@ type Client struct {
 	Views
 	name string
 	link *link
+	pool *pool
 }
 
 // Connect opens a connection. If nothing listens at the address, its error is [ErrNoServer].
@@ -78,7 +79,7 @@ func Connect(options Options) (*Client, error) {
 }
 
 func newClient(name string, l *link) *Client {
-	c := &Client{name: name, link: l}
+	c := &Client{name: name, link: l, pool: &pool{places: make(chan struct{}, places)}}
 	c.Views = NewViews(c)
 	return c
 }

@@ -29,56 +29,87 @@ func (c *Client) exchange(ctx context.Context, topic string, calls ...call) erro
 	if err != nil {
 		return err
 	}
+	return c.exchangeAfter(ctx, before.N, topic, calls...)
+}
+
+// exchangeAfter is given a decision from before any of the inputs was first sent.
+func (c *Client) exchangeAfter(ctx context.Context, after uint64, topic string, calls ...call) error {
+	if err := c.link.deliver(ctx, lettersOf(calls)...); err != nil {
+		return err
+	}
+	return c.collect(ctx, after, topic, calls)
+}
+
+func lettersOf(calls []call) []*letter {
 	letters := make([]*letter, len(calls))
 	for i := range calls {
 		letters[i] = calls[i].letter
 	}
-	if err := c.link.deliver(ctx, letters...); err != nil {
-		return err
-	}
-	q := events.DecisionsQuery{After: before.N, Topic: topic}
-	first := uint64(math.MaxUint64)
-	for _, one := range letters {
-		first, q.Await = min(first, one.seq), max(q.Await, one.seq)
-	}
-	if len(calls) == 1 && !calls[0].resent() {
-		q.Cause = q.Await
-	}
-	sorter := newSorter(calls)
-	if err := c.readThrough(ctx, q, first, sorter.add); errors.Is(err, ErrTrimmed) {
-		return fmt.Errorf("the input was stored and decided, but its answer is gone: %w", err)
-	} else if err != nil {
-		return err
-	}
-	sorter.preferFirstCopies()
-	return nil
+	return letters
 }
 
-// readThrough visits decisions until it has seen all those of the inputs from first to the one that the query awaits.
-func (c *Client) readThrough(ctx context.Context, q events.DecisionsQuery, first uint64, visit func(events.Decision)) error {
-	for seen := q.After; ; seen = max(seen, q.After) {
-		page, err := c.nextDecisions(ctx, &q)
-		switch {
-		case errors.Is(err, ErrTrimmed) && q.After != 0:
-			q.After = 0 // what is gone may all be of earlier inputs
-			continue
-		case err != nil:
-			return err
-		case page.Trimmed != nil && page.Trimmed.Seq >= first:
-			return trimmedThrough(page.Trimmed)
+// collect fills in the answers to inputs that are stored.
+func (c *Client) collect(ctx context.Context, after uint64, topic string, calls []call) error {
+	r := c.newReader(after, topic)
+	if len(calls) == 1 && !calls[0].resent() {
+		r.q.Cause = calls[0].seq
+	}
+	return r.collect(ctx, calls)
+}
+
+// reader goes through the decisions on a topic once, for one set of calls after another.
+type reader struct {
+	client *Client
+	q      events.DecisionsQuery
+	unread []events.Decision
+	// seen is the last decision that has been fetched, and whole the last input all of whose decisions have.
+	seen, whole uint64
+}
+
+func (c *Client) newReader(after uint64, topic string) *reader {
+	return &reader{client: c, q: events.DecisionsQuery{After: after, Topic: topic}, seen: after}
+}
+
+// collect fills in the answers to inputs that were stored after those of any earlier call.
+func (r *reader) collect(ctx context.Context, calls []call) error {
+	first := uint64(math.MaxUint64)
+	for _, one := range calls {
+		first, r.q.Await = min(first, one.seq), max(r.q.Await, one.seq)
+	}
+	sorter := newSorter(calls)
+	for {
+		for ; len(r.unread) > 0 && r.unread[0].Cause <= r.q.Await; r.unread = r.unread[1:] {
+			sorter.add(r.unread[0])
 		}
-		for _, d := range page.Decisions {
-			if d.Cause > q.Await {
-				return nil
-			}
-			if d.N > seen {
-				visit(d)
-			}
-		}
-		if page.Seq >= q.Await && !page.More {
+		if len(r.unread) > 0 || r.whole >= r.q.Await {
+			sorter.preferFirstCopies()
 			return nil
 		}
+		if err := r.fetch(ctx, first); errors.Is(err, ErrTrimmed) {
+			return fmt.Errorf("the input was stored and decided, but its answer is gone: %w", err)
+		} else if err != nil {
+			return err
+		}
 	}
+}
+
+// fetch reads a page. The decisions of inputs before first may have been trimmed away.
+func (r *reader) fetch(ctx context.Context, first uint64) error {
+	page, err := r.client.nextDecisions(ctx, &r.q)
+	switch {
+	case errors.Is(err, ErrTrimmed) && r.q.After != 0:
+		r.q.After = 0 // what is gone may all be of earlier inputs
+		return nil
+	case err != nil:
+		return err
+	case page.Trimmed != nil && page.Trimmed.Seq >= first:
+		return trimmedThrough(page.Trimmed)
+	case !page.More:
+		r.whole = page.Seq
+	}
+	r.unread = slices.DeleteFunc(page.Decisions, func(d events.Decision) bool { return d.N <= r.seen })
+	r.seen = max(r.seen, r.q.After)
+	return nil
 }
 
 // sorter gives each decision to the call that caused it.

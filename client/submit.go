@@ -12,16 +12,16 @@ import (
 
 // Submit sends a request, and returns as soon as it is placed, vetoed or
 // rejected. Like every call that returns one Answer, it reports a rejection as
-// its error too.
+// its error too. Concurrent calls are sent together, so that they share the broker's syncs.
 func (c *Client) Submit(ctx context.Context, request events.Request) (Answer, error) {
-	var only Answer
-	for answer, err := range c.SubmitAll(ctx, []events.Request{request}) {
-		if err != nil {
-			return Answer{}, err
-		}
-		only = answer
+	answers, calls, err := c.prepare([]Submission{{Request: &request}})
+	if err == nil && len(calls) > 0 {
+		err = c.exchangePooled(ctx, calls[0])
 	}
-	return only, only.Err()
+	if err != nil {
+		return Answer{}, err
+	}
+	return answers[0], answers[0].Err()
 }
 
 // SubmitAll sends requests, pipelined, and yields their answers in the same
@@ -45,33 +45,76 @@ type Submission struct {
 // SubmitFor is [Client.SubmitAll] for the requests of many users. The connection's permissions must allow that.
 func (c *Client) SubmitFor(ctx context.Context, submissions []Submission) iter.Seq2[Answer, error] {
 	return func(yield func(Answer, error) bool) {
-		for window := range slices.Chunk(submissions, maxInFlight) {
-			answers, err := c.submit(ctx, window)
-			if err != nil {
-				yield(Answer{}, err)
-				return
-			}
-			for _, answer := range answers {
-				if !yield(answer, nil) {
-					return
-				}
-			}
+		if err := c.submitFor(ctx, submissions, yield); err != nil {
+			yield(Answer{}, err)
 		}
 	}
 }
 
-func (c *Client) submit(ctx context.Context, submissions []Submission) ([]Answer, error) {
-	answers := make([]Answer, len(submissions))
-	var calls []call
-	// This one pattern takes in request.<user>, veto.<user> and allocation.<user>.*.
-	topic := "*." + events.Token(c.name)
+// submitFor has each window stored while the one before it is decided and read.
+func (c *Client) submitFor(ctx context.Context, submissions []Submission, yield func(Answer, error) bool) error {
+	if len(submissions) == 0 {
+		return nil
+	}
+	before, err := c.Now(ctx)
+	if err != nil {
+		return err
+	}
+	r := c.newReader(before.N, c.topicOf(submissions))
+	ctx, cancel := context.WithCancel(ctx)
+	next := c.dispatch(ctx, submissions)
+	defer func() {
+		cancel()
+		<-next.stored
+	}()
+	for len(submissions) > 0 {
+		w := next
+		if <-w.stored; w.err != nil {
+			return w.err
+		}
+		if submissions = submissions[len(w.answers):]; len(submissions) > 0 {
+			next = c.dispatch(ctx, submissions)
+		}
+		if err := r.collect(ctx, w.calls); err != nil {
+			return err
+		}
+		for _, answer := range w.answers {
+			if !yield(answer, nil) {
+				return nil
+			}
+		}
+	}
+	return nil
+}
+
+// window is some submissions on their way to the log. It may be read once stored is closed.
+type window struct {
+	answers []Answer
+	calls   []call
+	err     error
+	stored  chan struct{}
+}
+
+// dispatch starts to send the first few submissions.
+func (c *Client) dispatch(ctx context.Context, submissions []Submission) *window {
+	w := &window{stored: make(chan struct{})}
+	w.answers, w.calls, w.err = c.prepare(submissions[:min(len(submissions), maxInFlight)])
+	go func() {
+		defer close(w.stored)
+		if w.err == nil {
+			w.err = c.link.deliver(ctx, lettersOf(w.calls)...)
+		}
+	}()
+	return w
+}
+
+// prepare returns an answer for each submission, and the calls for those that are not rejected out of hand.
+func (c *Client) prepare(submissions []Submission) (answers []Answer, calls []call, err error) {
+	answers = make([]Answer, len(submissions))
 	for i, s := range submissions {
 		user, answer := cmp.Or(s.User, c.name), &answers[i]
 		if err := checkSender(user); err != nil {
-			return nil, err
-		}
-		if user != c.name {
-			topic = ""
+			return nil, nil, err
 		}
 		answer.Request = events.NewRequestID(user, s.Request.ID)
 		one, err := c.seal(Input{Sender: user, Body: s.Request})
@@ -81,8 +124,19 @@ func (c *Client) submit(ctx context.Context, submissions []Submission) ([]Answer
 		}
 		calls = append(calls, call{one, answer})
 	}
-	return answers, c.exchange(ctx, topic, calls...)
+	return answers, calls, nil
 }
+
+// topicOf returns a topic that has the answers to the submissions.
+func (c *Client) topicOf(submissions []Submission) string {
+	if slices.ContainsFunc(submissions, func(s Submission) bool { return cmp.Or(s.User, c.name) != c.name }) {
+		return ""
+	}
+	return c.ownTopic()
+}
+
+// ownTopic is one pattern that takes in request.<user>, veto.<user> and allocation.<user>.*.
+func (c *Client) ownTopic() string { return "*." + events.Token(c.name) }
 
 // Update changes the count or the priority of a request.
 func (c *Client) Update(ctx context.Context, update events.Update) (Answer, error) {

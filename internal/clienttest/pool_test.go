@@ -1,0 +1,72 @@
+package clienttest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"testing"
+
+	"github.com/allot/allot/client"
+	"github.com/allot/allot/events"
+)
+
+const poolCallers, perCaller = 64, 8
+
+// submitConcurrently has every third request rejected. It demands that each caller gets the answer to its own.
+func submitConcurrently(c *cluster, joe *client.Client, meanwhile func()) {
+	var calling sync.WaitGroup
+	for caller := range poolCallers {
+		calling.Go(func() {
+			for i := range perCaller {
+				request, bad := events.Request{ID: fmt.Sprint("r", caller, "-", i), Resources: cpu(1)}, (caller+i)%3 == 0
+				if bad {
+					request.Queue = "nowhere"
+				}
+				answer, err := joe.Submit(c.ctx, request)
+				granted := len(answer.Allocations) == 1 && answer.Allocations[0].Request == events.NewRequestID("joe", request.ID)
+				if (err != nil) != bad || (answer.Rejected != nil) != bad || granted == bad || answer.Duplicate {
+					c.t.Errorf("%s: got %+v and %v", request.ID, answer, err)
+				}
+			}
+		})
+	}
+	meanwhile()
+	calling.Wait()
+}
+
+func TestConcurrentSubmitsGetTheirOwnAnswersThoughOthersGiveUp(t *testing.T) {
+	t.Parallel()
+	c := start(t, nil)
+	c.join(10_000, "n1")
+	joe := c.connect("joe")
+	submitConcurrently(c, joe, func() {
+		for i := range poolCallers {
+			ctx, cancel := context.WithCancel(c.ctx)
+			go cancel()
+			if _, err := joe.Submit(ctx, events.Request{ID: fmt.Sprint("brief", i), Resources: cpu(1)}); err != nil && !errors.Is(err, context.Canceled) {
+				t.Error(err)
+			}
+		}
+	})
+	for _, d := range collect(t, joe.Decisions(c.ctx, events.DecisionsQuery{})) {
+		if d.Fact.Kind() == events.KindDuplicate {
+			t.Errorf("a request was sent twice: %+v", d.Fact)
+		}
+	}
+}
+
+func TestConcurrentSubmitsRideOutARestart(t *testing.T) {
+	t.Parallel()
+	c := start(t, nil)
+	c.join(10_000, "n1")
+	joe := c.connect("joe")
+	submitConcurrently(c, joe, func() {
+		c.eventually("some are answered", func() bool {
+			now, err := joe.Now(c.ctx)
+			return err == nil && now.N > poolCallers
+		})
+		c.stop()
+		c.resume()
+	})
+}

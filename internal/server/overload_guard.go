@@ -19,6 +19,8 @@ import (
 
 const (
 	guardPeriod = 50 * time.Millisecond
+	// The guard looks less often while no input waits and the disk has calmRoom to spare.
+	calmPeriod, calmRoom = 250 * time.Millisecond, 1 << 30
 	// rescuePause is the least time from one rescue of the broker to the next.
 	rescuePause = time.Second
 )
@@ -38,6 +40,7 @@ type guard struct {
 	full      atomic.Bool
 	congested atomic.Bool
 	floods    floodWatch
+	queued    int
 	inForce   trouble
 	rescued   time.Time
 }
@@ -49,13 +52,11 @@ type trouble struct {
 }
 
 func (g *guard) run(ctx context.Context) error {
-	ticker := time.NewTicker(guardPeriod)
-	defer ticker.Stop()
 	for {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-ticker.C:
+		case <-time.After(g.period()):
 		}
 		g.look()
 		if g.check() != nil {
@@ -67,6 +68,13 @@ func (g *guard) run(ctx context.Context) error {
 	}
 }
 
+func (g *guard) period() time.Duration {
+	if g.inForce == (trouble{}) && g.queued == 0 && g.free.Load() >= g.disk.enough()+calmRoom {
+		return calmPeriod
+	}
+	return guardPeriod
+}
+
 // look measures the disk, and has the broker refuse what it must.
 func (g *guard) look() {
 	if free, err := g.disk.free(); err == nil { // a folder that is gone shows as a failed write
@@ -76,8 +84,8 @@ func (g *guard) look() {
 	if g.broker == nil {
 		return
 	}
-	queued := g.broker.Queued(g.cluster.InputStream())
-	g.congested.Store(queued >= longestQueue || g.congested.Load() && queued > shortQueue)
+	g.queued = g.broker.Queued(g.cluster.InputStream())
+	g.congested.Store(g.queued >= longestQueue || g.congested.Load() && g.queued > shortQueue)
 	state := trouble{g.full.Load(), g.broker.Failure() != nil, g.congested.Load(), g.floods.subject()}
 	if state == g.inForce {
 		return

@@ -181,6 +181,8 @@ func newRecord(m *jetstream.RawStreamMsg) Record {
 		Message: events.Message{Seq: m.Sequence, Time: events.Time(m.Time.UnixMilli()), Subject: subject, Data: m.Data},
 		Chain:   m.Header.Get(events.ChainHeader),
 		Rules:   m.Header.Get(events.RulesHeader),
+
+		MidBatch: m.Header.Get(jetstreamext.BatchIDHeader) != "" && m.Header.Get(jetstreamext.BatchCommitHeader) == "",
 	}
 }
 

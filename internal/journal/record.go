@@ -14,6 +14,8 @@ type Record struct {
 	events.Message
 	// Chain and Rules are the headers of a decision, and empty if there are none.
 	Chain, Rules string
+	// MidBatch says that the next message was stored along with this one.
+	MidBatch bool
 }
 
 // Stored is a decision as the log holds it.

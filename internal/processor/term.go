@@ -38,7 +38,9 @@ type term struct {
 type input struct {
 	events.Input
 	hash chain.Hash
-	err  error
+	// midBatch says that another input is on its way.
+	midBatch bool
+	err      error
 }
 
 // runTerm recovers, and then decides until something stops it.
@@ -102,7 +104,7 @@ func (t *term) readInputs(ctx context.Context, after journal.Position, inputs ch
 		next := input{err: err}
 		if err == nil {
 			hash = chain.Input(hash, record.Message)
-			next = input{Input: record.Decode(), hash: hash}
+			next = input{Input: record.Decode(), hash: hash, midBatch: record.MidBatch}
 		}
 		select {
 		case inputs <- next:
@@ -120,9 +122,14 @@ func (t *term) gather(ctx context.Context, inputs <-chan input) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	for began := time.Now(); in.err == nil; in = <-inputs {
+	for deadline := time.Now().Add(gatherTime); in.err == nil; {
 		t.decide(in)
-		if len(t.pending) >= journal.MaxBatch || time.Since(began) >= gatherTime || len(inputs) == 0 {
+		if len(t.pending) >= journal.MaxBatch || time.Now().After(deadline) || len(inputs) == 0 && !in.midBatch {
+			return nil
+		}
+		select {
+		case in = <-inputs:
+		case <-time.After(time.Until(deadline)):
 			return nil
 		}
 	}

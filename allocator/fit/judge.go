@@ -19,13 +19,17 @@ type Judge struct {
 	order *order.Index
 	nodes nodeIndex
 
-	holders  holders
-	crowd    crowd
-	head     strictHead
-	outlooks flat.Column[state.NodeID, outlook]
-	forecast forecast
-	hopeless hopeless
-	scratch  []events.Limit
+	// byName has the live nodes, or is empty if that must be worked out again.
+	byName    []*state.Node
+	holders   holders
+	crowd     crowd
+	headcount headcount
+	everFit   everFit
+	head      strictHead
+	outlooks  flat.Column[state.NodeID, outlook]
+	forecast  forecast
+	hopeless  hopeless
+	scratch   []events.Limit
 }
 
 // New returns the judge of a state, whose waiting requests are in the given order.
@@ -49,6 +53,7 @@ func (j *Judge) Observe(c *state.Changes) {
 	}
 	if c.Described {
 		j.holders.note(c.Node)
+		j.byName, j.nodes.bookmark = j.byName[:0], bookmark{}
 	}
 	if c.Described || c.Rebooked {
 		j.hopeless = nil

@@ -17,14 +17,14 @@ type Map[V any] map[string]V
 
 // EncodeMsgpack implements msgpack.CustomEncoder.
 func (m Map[V]) EncodeMsgpack(enc *msgpack.Encoder) error {
-	return encodeSorted(enc, m, func(key string) error { return enc.Encode(m[key]) })
+	return encodeEntries(enc, sortedKeys(m), func(key string) error { return enc.Encode(m[key]) })
 }
 
-func encodeSorted[M ~map[string]V, V any](enc *msgpack.Encoder, m M, encodeValue func(key string) error) error {
-	if err := enc.EncodeMapLen(len(m)); err != nil {
+func encodeEntries(enc *msgpack.Encoder, keys []string, encodeValue func(key string) error) error {
+	if err := enc.EncodeMapLen(len(keys)); err != nil {
 		return err
 	}
-	for _, key := range sortedKeys(m) {
+	for _, key := range keys {
 		if err := enc.EncodeString(key); err != nil {
 			return err
 		}

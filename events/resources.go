@@ -42,7 +42,7 @@ func (r *Resources) UnmarshalJSON(data []byte) error { return bindJSON(data, r) 
 
 // EncodeMsgpack implements msgpack.CustomEncoder.
 func (r Resources) EncodeMsgpack(enc *msgpack.Encoder) error {
-	return encodeSorted(enc, r, func(name string) error { return r[name].Number(name).EncodeMsgpack(enc) })
+	return encodeEntries(enc, r.Names(), func(name string) error { return r[name].Number(name).EncodeMsgpack(enc) })
 }
 
 // DecodeMsgpack implements msgpack.CustomDecoder.

@@ -1,7 +1,7 @@
 package snapshot
 
 import (
-	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -50,20 +50,16 @@ func Write(w io.Writer, header Header, image *state.Image) error {
 	if err := outer.EncodeMulti(magic, version); err != nil {
 		return err
 	}
-	content := bufio.NewWriterSize(&blockWriter{enc: outer}, blockBytes)
-	enc := msgpack.NewEncoder(content)
-	enc.SetCustomStructTag("json")
-	enc.UseCompactInts(true)
-	if err := enc.EncodeMulti(header, image.Header, image.Nodes, image.Requests, image.Allocations, image.Ended); err != nil {
-		return err
-	}
-	return content.Flush()
+	e := newEncoder(&blockWriter{enc: outer})
+	// After a failure, each later part ends at its first write.
+	return cmp.Or(e.EncodeMulti(header, image.Header, image.Nodes),
+		encodeRecords(e, image.Requests), encodeRecords(e, image.Allocations), encodeRecords(e, image.Ended), e.out.Flush())
 }
 
 // Reader reads a checkpoint whose header it has already read.
 type Reader struct {
 	Header Header
-	dec    *msgpack.Decoder
+	dec    *decoder
 }
 
 // NewReader reads only the header, which is enough to pass a checkpoint over.
@@ -72,8 +68,7 @@ func NewReader(r io.Reader) (*Reader, error) {
 	if err := readVersion(outer); err != nil {
 		return nil, err
 	}
-	reader := &Reader{dec: msgpack.NewDecoder(&blockReader{dec: outer})}
-	reader.dec.SetCustomStructTag("json")
+	reader := &Reader{dec: newDecoder(&blockReader{dec: outer})}
 	if err := reader.dec.Decode(&reader.Header); err != nil {
 		return nil, fmt.Errorf("reading a checkpoint's header: %w", err)
 	}
@@ -99,8 +94,15 @@ func readVersion(dec *msgpack.Decoder) error {
 // Image reads the rest of the checkpoint.
 func (r *Reader) Image() (*state.Image, error) {
 	var image state.Image
-	if err := r.dec.DecodeMulti(&image.Header, &image.Nodes, &image.Requests, &image.Allocations, &image.Ended); err != nil {
-		return nil, fmt.Errorf("reading a checkpoint: %w", err)
+	for _, readPart := range []func() error{
+		func() error { return r.dec.DecodeMulti(&image.Header, &image.Nodes) },
+		func() error { return decodeRecords(r.dec, &image.Requests) },
+		func() error { return decodeRecords(r.dec, &image.Allocations) },
+		func() error { return decodeRecords(r.dec, &image.Ended) },
+	} {
+		if err := readPart(); err != nil {
+			return nil, fmt.Errorf("reading a checkpoint: %w", err)
+		}
 	}
 	return &image, nil
 }

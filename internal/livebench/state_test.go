@@ -64,7 +64,7 @@ func hundredLeaves() *events.Config {
 	return config
 }
 
-// fill returns a cluster that was filled an hour ago, and has since had the time to explain every wait.
+// fill returns a cluster that was filled an hour ago, and has since had a tick a second to explain its waits.
 func fill(of size) *allocator.Allocator {
 	a, now := allocator.New(), events.Time(time.Now().Add(-time.Hour).UnixMilli())
 	step := func(sender string, body events.Body) {

@@ -1,0 +1,40 @@
+package snapshot
+
+import (
+	"reflect"
+	"strings"
+
+	"github.com/vmihailenco/msgpack/v5"
+)
+
+// field is one key of a record. For each of a million records the library would look up the
+// struct's fields, and each key among them. These are worked out once, and give the same bytes.
+type field struct {
+	key       []byte // as it is encoded
+	name      string
+	omitEmpty bool
+	// kind is Invalid for a type with an encoding of its own.
+	kind   reflect.Kind
+	fields []field // a struct's
+}
+
+// fieldsOf describes a struct whose fields are all tagged, and none of them embedded.
+func fieldsOf(t reflect.Type) (fields []field) {
+	for declared := range t.Fields() {
+		name, options, _ := strings.Cut(declared.Tag.Get(tagName), ",")
+		key, _ := msgpack.Marshal(name) // a string cannot fail
+		f := field{key: key, name: name, omitEmpty: options == "omitempty"}
+		if !declared.Type.Implements(reflect.TypeFor[msgpack.CustomEncoder]()) {
+			f.kind = declared.Type.Kind()
+		}
+		if f.kind == reflect.Struct {
+			f.fields = fieldsOf(declared.Type)
+		}
+		fields = append(fields, f)
+	}
+	return fields
+}
+
+func (f *field) omits(v reflect.Value) bool {
+	return f.omitEmpty && (v.IsZero() || v.Kind() == reflect.Slice && v.Len() == 0)
+}

@@ -14,7 +14,7 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// maxInFlight bounds the inputs of one call that await their acks. That many
+// maxInFlight bounds the inputs, of any size, of one call that await their acks. That many
 // of the largest size are still only half of what a stream will queue.
 const maxInFlight = 256
 

@@ -10,6 +10,9 @@ import (
 	"github.com/allot/allot/events"
 )
 
+// A window has at most so many requests, whose usual two decisions each then make one atomic batch.
+const windowRequests = 500
+
 // Submit sends a request, and returns as soon as it is placed, vetoed or
 // rejected. Like every call that returns one Answer, it reports a rejection as
 // its error too. Concurrent calls are sent together, so that they share the broker's syncs.
@@ -26,7 +29,7 @@ func (c *Client) Submit(ctx context.Context, request events.Request) (Answer, er
 
 // SubmitAll sends requests, pipelined, and yields their answers in the same
 // order. A rejection is in its Answer, and does not stop the rest; an error
-// does. Requests are sent a few hundred ahead of the loop that takes the answers.
+// does. Requests are sent up to a thousand ahead of the loop that takes the answers.
 func (c *Client) SubmitAll(ctx context.Context, requests []events.Request) iter.Seq2[Answer, error] {
 	submissions := make([]Submission, len(requests))
 	for i := range requests {
@@ -98,7 +101,7 @@ type window struct {
 // dispatch starts to send the first few submissions.
 func (c *Client) dispatch(ctx context.Context, submissions []Submission) *window {
 	w := &window{stored: make(chan struct{})}
-	w.answers, w.calls, w.err = c.prepare(submissions[:min(len(submissions), maxInFlight)])
+	w.answers, w.calls, w.err = c.prepare(submissions[:min(len(submissions), windowRequests)])
 	go func() {
 		defer close(w.stored)
 		if w.err == nil {
@@ -109,9 +112,13 @@ func (c *Client) dispatch(ctx context.Context, submissions []Submission) *window
 }
 
 // prepare returns an answer for each submission, and the calls for those that are not rejected out of hand.
+// It stops early once they fill a batch.
 func (c *Client) prepare(submissions []Submission) (answers []Answer, calls []call, err error) {
-	answers = make([]Answer, len(submissions))
+	answers, size := make([]Answer, len(submissions)), 0
 	for i, s := range submissions {
+		if size+events.MaxConfigBytes > mostBatchBytes {
+			return answers[:i], calls, nil
+		}
 		user, answer := cmp.Or(s.User, c.name), &answers[i]
 		if err := checkSender(user); err != nil {
 			return nil, nil, err
@@ -122,7 +129,7 @@ func (c *Client) prepare(submissions []Submission) (answers []Answer, calls []ca
 			answer.Rejected = &events.Rejected{User: user, Request: answer.Request, Code: refusal.Code, Message: refusal.Error()}
 			continue
 		}
-		calls = append(calls, call{one, answer})
+		calls, size = append(calls, call{one, answer}), size+len(one.msg.Data)
 	}
 	return answers, calls, nil
 }

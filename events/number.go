@@ -67,6 +67,9 @@ func (n Number) Millionths() int64 { return n.units*million + int64(n.millionths
 
 // Float64 returns the nearest float.
 func (n Number) Float64() float64 {
+	if n.millionths == 0 {
+		return float64(n.units)
+	}
 	f, _ := strconv.ParseFloat(n.String(), 64)
 	return f
 }

@@ -30,8 +30,13 @@ func fitting[Row any](rows []Row, limit, spent int) int {
 	return len(rows)
 }
 
+// jsonSize leaves what cannot be encoded to be reported when the reply is.
 func jsonSize(v any) int {
-	data, _ := json.Marshal(v) // what cannot be encoded is reported when the reply is
+	if d, ok := v.(*events.Decision); ok {
+		data, _ := d.MarshalJSON() // the library would check all of it again
+		return len(data)
+	}
+	data, _ := json.Marshal(v)
 	return len(data)
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"testing"
 
@@ -69,4 +70,26 @@ func TestConcurrentSubmitsRideOutARestart(t *testing.T) {
 		c.stop()
 		c.resume()
 	})
+}
+
+func TestLargeRequestsOfABatchAreAllAnsweredInOrder(t *testing.T) {
+	t.Parallel()
+	c := start(t, nil)
+	c.join(10_000, "n1")
+	requests := make([]events.Request, 1200)
+	for i := range requests {
+		requests[i] = events.Request{ID: fmt.Sprint("r", i), Resources: cpu(1)}
+		if i < 400 { // more bytes than one batch holds
+			requests[i].Payload = strings.Repeat("x", 12_000)
+		}
+	}
+	answers := collect(t, c.connect("joe").SubmitAll(c.ctx, requests))
+	if len(answers) != len(requests) {
+		t.Fatalf("got %d answers to %d requests", len(answers), len(requests))
+	}
+	for i, answer := range answers {
+		if len(answer.Decisions) != 2 || len(answer.Allocations) != 1 || answer.Allocations[0].Request != events.NewRequestID("joe", requests[i].ID) {
+			t.Fatalf("%s: got %d decisions about %s, and %v", requests[i].ID, len(answer.Decisions), answer.Request, answer.Err())
+		}
+	}
 }

@@ -24,7 +24,7 @@ func BenchmarkIdle(b *testing.B) {
 		metrics := map[string]float64{"idle-cpu-%": s.cpuPercent(func() { time.Sleep(watched) }), "rss-MiB": s.residentMiB()}
 		metrics["beating-cpu-%"] = s.cpuPercent(func() { s.pace(beats, watched/2) })
 		metrics["heartbeats/s"], metrics["stored-B/heartbeat"] = s.flood(beats, floodRounds)
-		_, metrics["stored-B/bare-heartbeat"] = s.flood([]*nats.Msg{message(cluster, nodeName(0), &events.Heartbeat{})}, 1)
+		_, metrics["stored-B/bare-heartbeat"] = s.flood([]*nats.Msg{message(nodeName(0), &events.Heartbeat{})}, 1)
 		report(b, metrics)
 	}
 }
@@ -35,7 +35,7 @@ func (s *served) heartbeats(nodes int) (beats []*nats.Msg) {
 		for _, a := range must(s.client.Node(s.b.Context(), nodeName(i))).Allocations {
 			beat.Running = append(beat.Running, a.Allocation)
 		}
-		beats = append(beats, message(cluster, nodeName(i), beat))
+		beats = append(beats, message(nodeName(i), beat))
 	}
 	return beats
 }

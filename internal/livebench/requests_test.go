@@ -113,7 +113,7 @@ func (l *live) measureLatency() {
 		before := l.extents()
 		for _, r := range l.newRequests(count) {
 			began := time.Now()
-			must(l.js.PublishMsg(l.b.Context(), message(cluster, user, &r)))
+			must(l.js.PublishMsg(l.b.Context(), message(user, &r)))
 			heard = append(heard, l.next(grants).Sub(began))
 		}
 		inputs, decisions := l.writesSince(before)
@@ -153,7 +153,7 @@ func (l *live) submitAll(requests []events.Request) {
 func (l *live) pipelineRequests(requests []events.Request) {
 	grants, messages := l.grants(len(requests)), make([]*nats.Msg, len(requests))
 	for i := range requests {
-		messages[i] = message(cluster, user, &requests[i])
+		messages[i] = message(user, &requests[i])
 	}
 	l.pipeline(messages)
 	for range requests {

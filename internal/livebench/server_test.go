@@ -145,8 +145,8 @@ func (s *served) next(grants <-chan time.Time) (at time.Time) {
 	return at
 }
 
-func message(to events.Cluster, sender string, body events.Body) *nats.Msg {
-	return &nats.Msg{Subject: to.InputSubject(body.Kind(), sender), Data: events.Encode(body)}
+func message(sender string, body events.Body) *nats.Msg {
+	return &nats.Msg{Subject: cluster.InputSubject(body.Kind(), sender), Data: events.Encode(body)}
 }
 
 func report(b *testing.B, metrics map[string]float64) {

@@ -74,7 +74,8 @@ func (s *served) checkpoint() {
 }
 
 func (s *served) scrape() {
-	reply := must(http.Get(s.httpURL + "/metrics"))
+	reply, err := http.Get(s.httpURL + "/metrics")
+	must(0, err)
 	defer reply.Body.Close()
 	if must(io.Copy(io.Discard, reply.Body)); reply.StatusCode != http.StatusOK {
 		s.b.Errorf("the scrape got %s", reply.Status)

@@ -12,6 +12,8 @@ import (
 const (
 	// How often the input log is asked for its end and its time, which writes nothing.
 	probePeriod = 200 * time.Millisecond
+	// While no input comes, it is asked just so many times in what counts as a hitch.
+	calmProbes = 5
 	// Deadlines that lie closer together than this share a tick.
 	minTickGap = events.Duration(50 * time.Millisecond)
 	reviewGap  = events.Duration(time.Second)
@@ -23,16 +25,26 @@ const (
 func (p *Processor) keepTime(ctx context.Context) error {
 	var w witness
 	for {
+		decided := p.Progress().Decided
 		pause, err := p.tickIfDue(ctx, &w)
 		if ctx.Err() != nil || journal.Permanent(err) {
 			return err
 		}
 		p.noteTrouble(ctx, &p.unreachable, "reaching the input log", err)
 		if err != nil {
-			w.last, pause = time.Time{}, retryPause
+			w.last = time.Time{}
+			sleep(ctx, retryPause)
 		}
-		sleep(ctx, pause)
+		p.rest(ctx, pause, decided)
 	}
+}
+
+// rest waits for a time, or for less if an input may have brought a deadline nearer.
+func (p *Processor) rest(ctx context.Context, pause time.Duration, decided uint64) {
+	sleep(ctx, min(pause, probePeriod))
+	ctx, cancel := context.WithTimeout(ctx, pause-probePeriod)
+	defer cancel()
+	_, _ = p.AwaitInput(ctx, decided+1)
 }
 
 // tickIfDue returns how long to wait before looking again. It first lets the
@@ -58,11 +70,11 @@ func (p *Processor) tickIfDue(ctx context.Context, w *witness) (time.Duration, e
 	}
 	w.countAbsent(time.Now(), end.Absent, progress.nodeTimeout)
 	tick, at := progress.nextTick(w.observe(time.Now(), now, progress.nodeTimeout))
-	switch {
+	switch calm := max(probePeriod, tolerance(progress.nodeTimeout)/calmProbes); {
 	case at == 0:
-		return probePeriod, nil
+		return calm, nil
 	case at > now:
-		return time.Duration(min(at-now, events.Time(probePeriod.Milliseconds()))) * time.Millisecond, nil
+		return time.Duration(min(at-now, events.Time(calm.Milliseconds()))) * time.Millisecond, nil
 	}
 	if !tick.SpareNodes {
 		tick.SpareAfter = now.Add(events.Duration(tolerance(progress.nodeTimeout)))

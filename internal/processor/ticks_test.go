@@ -79,7 +79,7 @@ func TestTicksComeOnlyWhenDue(t *testing.T) {
 		return nil
 	}})
 	quiet := func() {
-		enough := probes.Load() + int(time.Second/probePeriod) + 2
+		enough := probes.Load() + 4 // after the first two, they come a second apart
 		must(probes.Await(r.ctx, func(n int) bool { return n >= enough }))
 	}
 	r.send("n1", journaltest.Node(1))

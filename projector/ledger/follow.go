@@ -110,9 +110,13 @@ func (l *Ledger) follow(ctx context.Context, log Log) error {
 			return unusable(err)
 		}
 		if !more && !sweeping {
+			pause := gatherFor
+			if len(decisions) == 0 {
+				pause = trimCheckEvery
+			}
 			select {
 			case <-l.hurry:
-			case <-time.After(gatherFor):
+			case <-time.After(pause):
 			case <-ctx.Done():
 			}
 		}

@@ -35,6 +35,7 @@ func TestPromisesHoldThroughFaults(t *testing.T) {
 	if *faultCount > 0 {
 		faults = c.randomFaults(*faultCount, *chaosSeed)
 	}
+	defer c.autopsy()
 	l := startLoad(c)
 	for i, f := range faults {
 		t.Logf("%s fault %d of %d: %s", time.Now().Format(time.TimeOnly), i+1, len(faults), f)

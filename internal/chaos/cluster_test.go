@@ -40,12 +40,12 @@ cluster { name: chaos, listen: %s, routes: [nats://%s] }
 
 // cluster is three NATS servers and two Allot servers.
 type cluster struct {
-	t       testing.TB
-	dir     string
-	urls    string
-	monitor string // the URL of one NATS server's HTTP
-	brokers []*process
-	servers []*process
+	t        testing.TB
+	dir      string
+	urls     string
+	monitors []string // the URL of each NATS server's HTTP
+	brokers  []*process
+	servers  []*process
 	// conn and js are the test's own way in, with no Allot code between.
 	conn *nats.Conn
 	js   jetstream.JetStream
@@ -74,13 +74,13 @@ func startCluster(t testing.TB, serveFlags ...string) *cluster {
 func (c *cluster) startBrokers() {
 	addresses := freeAddresses(c.t, 3*replicas)
 	listen, routes, monitors := addresses[:replicas], addresses[replicas:2*replicas], addresses[2*replicas:]
-	c.urls, c.monitor = "nats://"+strings.Join(listen, ",nats://"), "http://"+monitors[0]
+	c.urls = "nats://" + strings.Join(listen, ",nats://")
 	for i := range replicas {
 		p := newProcess(c.t, c.dir, fmt.Sprintf("nats-%d", i+1))
 		config := fmt.Sprintf(brokerConfig, p.name, listen[i], monitors[i], p.dir, routes[i], strings.Join(routes, ", nats://"))
 		p.args = []string{filepath.Join(c.dir, "nats-server"), "--config", c.write(p.name+".conf", config)}
 		p.start()
-		c.brokers = append(c.brokers, p)
+		c.brokers, c.monitors = append(c.brokers, p), append(c.monitors, "http://"+monitors[i])
 	}
 	c.conn, c.js = c.dial()
 	c.await("JetStream is up", func(ctx context.Context) bool {
@@ -133,13 +133,17 @@ func (c *cluster) connect(name string) *client.Client {
 	return conn
 }
 
+func (c *cluster) command(limit time.Duration, args ...string) *exec.Cmd {
+	ctx, cancel := context.WithTimeout(context.Background(), limit)
+	c.t.Cleanup(cancel)
+	return exec.CommandContext(ctx, filepath.Join(c.dir, "allot"), append(args, "--server", c.urls)...)
+}
+
 // allot runs a command that must succeed, and returns what it printed.
 func (c *cluster) allot(args ...string) []byte {
 	c.t.Helper()
-	ctx, cancel := context.WithTimeout(c.t.Context(), patience)
-	defer cancel()
 	var complaints bytes.Buffer
-	cmd := exec.CommandContext(ctx, filepath.Join(c.dir, "allot"), append(args, "--server", c.urls)...)
+	cmd := c.command(patience, args...)
 	cmd.Stderr = &complaints
 	out, err := cmd.Output()
 	if err != nil {

@@ -6,12 +6,17 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
 )
 
 const tailLines = 40
+
+// routine matches what a NATS server says of its routes, many times a second while a peer is away, and the indented lines of its banner.
+var routine = regexp.MustCompile(`(?i)route|rid:|\[INF\]  `)
 
 // process is a server that can be ended and started again. All its lives share one log file.
 type process struct {
@@ -37,8 +42,7 @@ func newProcess(t testing.TB, parent, name string) *process {
 		}
 		p.kill()
 		if t.Failed() {
-			lines := strings.SplitAfter(p.log(), "\n")
-			t.Logf("the end of the log of %s:\n%s", name, strings.Join(lines[max(0, len(lines)-tailLines):], ""))
+			t.Logf("the end of the log of %s:\n%s", name, p.tail())
 		}
 	})
 	return p
@@ -65,6 +69,13 @@ func (p *process) log() string {
 	return string(text)
 }
 
+// tail returns the last lines that the process logged of its own accord, but for the routine ones.
+func (p *process) tail() string {
+	log, _, _ := strings.Cut(p.log(), "SIGQUIT")
+	lines := slices.DeleteFunc(strings.SplitAfter(log, "\n"), routine.MatchString)
+	return strings.Join(lines[max(0, len(lines)-tailLines):], "")
+}
+
 // logged reports whether the present life has written the text.
 func (p *process) logged(text string) bool { return strings.Contains(p.log()[p.logFrom:], text) }
 
@@ -75,9 +86,11 @@ func (p *process) signal(sig syscall.Signal) {
 func (p *process) pause()  { p.signal(syscall.SIGSTOP) }
 func (p *process) resume() { p.signal(syscall.SIGCONT) }
 
-func (p *process) kill() {
+func (p *process) kill() { p.end(syscall.SIGKILL) }
+
+func (p *process) end(sig syscall.Signal) {
 	p.meant = true
-	p.signal(syscall.SIGKILL)
+	p.signal(sig)
 	<-p.exited
 }
 

@@ -25,6 +25,7 @@ func BenchmarkTakeover(b *testing.B) {
 
 func timeTakeover(b *testing.B, h harm, choose func(*cluster) []*process) {
 	l := startLoad(startCluster(b))
+	defer l.autopsy()
 	var took []float64
 	for b.Loop() {
 		b.StopTimer()
@@ -70,7 +71,7 @@ func (c *cluster) gatherLeaders() *process {
 
 func (c *cluster) metaLeader() (leader *process) {
 	c.await("JetStream has a leader", func(context.Context) bool {
-		response, err := http.Get(c.monitor + server.JszPath)
+		response, err := http.Get(c.monitors[0] + server.JszPath)
 		check(c.t, err)
 		defer response.Body.Close()
 		var info server.JSInfo

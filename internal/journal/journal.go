@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -15,8 +16,12 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// A write can stall for several seconds while a NATS cluster elects a leader.
-const callTimeout = 15 * time.Second
+const (
+	// A write can stall for several seconds while a NATS cluster elects a leader.
+	callTimeout = 15 * time.Second
+	// A call that went to a NATS server as it died is never answered, so one that is safe to repeat is repeated after this long.
+	firstWait = time.Second
+)
 
 var (
 	// ErrNoCluster means that the broker lacks the cluster's streams.
@@ -47,7 +52,11 @@ type Journal struct {
 	cluster events.Cluster
 	ends    [2]highWater // for each Stream
 	catalog catalog
+	logger  *slog.Logger
 }
+
+// SetLogger says where readers report the trouble that they ride out. It must come before any other use.
+func (j *Journal) SetLogger(logger *slog.Logger) { j.logger = logger }
 
 // Open opens the logs of a cluster that has been served, and changes nothing.
 func Open(ctx context.Context, conn *nats.Conn, cluster events.Cluster) (*Journal, error) {
@@ -73,7 +82,7 @@ func open(ctx context.Context, conn *nats.Conn, cluster events.Cluster, prepare 
 	if err != nil {
 		return nil, err
 	}
-	j := &Journal{js: js, cluster: cluster}
+	j := &Journal{js: js, cluster: cluster, logger: slog.New(slog.DiscardHandler)}
 	if err := unlessDenied(ctx, conn, func(ctx context.Context) error { return prepare(j, ctx) }); err != nil {
 		return nil, err
 	}
@@ -113,20 +122,36 @@ func (j *Journal) End(ctx context.Context, which Stream) (End, error) {
 
 // stream returns a handle with fresh information. Handles are not kept, as refreshing a shared one would race.
 func (j *Journal) stream(ctx context.Context, which Stream) (jetstream.Stream, error) {
-	name := j.cluster.InputStream()
-	if which == DecisionLog {
-		name = j.cluster.DecisionStream()
-	}
 	known := j.ends[which].load()
-	stream, err := j.named(ctx, name)
+	stream, err := j.named(ctx, j.name(which))
 	if err != nil {
 		return nil, err
 	}
 	return stream, j.ends[which].check(stream.CachedInfo(), known)
 }
 
+func (j *Journal) name(which Stream) string {
+	if which == DecisionLog {
+		return j.cluster.DecisionStream()
+	}
+	return j.cluster.InputStream()
+}
+
+// lookUp asks for a stream, and again after ever longer silences.
+func (j *Journal) lookUp(ctx context.Context, name string) (jetstream.Stream, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	for wait := firstWait; ; wait += firstWait {
+		brief, cancel := context.WithTimeout(ctx, wait)
+		stream, err := j.js.Stream(brief, name)
+		if cancel(); !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil {
+			return stream, err
+		}
+	}
+}
+
 func (j *Journal) named(ctx context.Context, name string) (jetstream.Stream, error) {
-	stream, err := j.js.Stream(ctx, name)
+	stream, err := j.lookUp(ctx, name)
 	switch {
 	case errors.Is(err, jetstream.ErrStreamNotFound):
 		return nil, fmt.Errorf("%w: the broker has no stream %s", ErrNoCluster, name)

@@ -19,13 +19,8 @@ import (
 // Forever, as the end of a read, waits for new messages until the context is done.
 const Forever uint64 = math.MaxUint64
 
-const (
-	readAheadBytes = 4 << 20
-	// An abandoned consumer counts against the stream's limit for this long.
-	consumerLinger = time.Minute
-	// A consumer lives on one NATS server, and is made anew after two of these in silence.
-	consumerHeartbeat = time.Second
-)
+// reopenPause keeps a reader from spinning while the broker is away.
+const reopenPause = 100 * time.Millisecond
 
 // Source is what it takes to read the logs. A [Journal] is one.
 type Source interface {
@@ -47,40 +42,74 @@ func (j *Journal) Read(ctx context.Context, which Stream, after, through uint64)
 	}
 }
 
+// read goes from one feed to the next, until they have been failing for as long as any call may take.
 func (j *Journal) read(ctx context.Context, which Stream, last, through uint64, yield func(Record, error) bool) error {
-	stream, err := j.stream(ctx, which)
-	if err != nil {
-		return err
-	}
-	if err := checkEnds(ctx, stream, last); err != nil {
-		return err
-	}
-	messages, stop, err := j.subscribe(ctx, stream, last+1)
-	if err != nil {
-		return err
-	}
-	defer stop()
-	for ; last < through; last++ {
-		message, err := nextMessage(messages, last)
-		if err != nil {
-			return err
+	var failingSince time.Time
+	for {
+		// NATS may put a consumer on a server that has died, and then never answers. A slow broker is given longer.
+		wait := firstWait
+		if !failingSince.IsZero() {
+			wait = max(wait, time.Since(failingSince)/3)
 		}
-		if which == InputLog {
-			if err := awaitSync(ctx, stream, message); err != nil {
-				return err
+		from := last
+		f, err := j.openFeed(ctx, which, last, wait)
+		if err == nil {
+			if last, err = j.drain(ctx, f, which, last, through, yield); err == nil {
+				return nil
 			}
 		}
-		record := newRecord(message)
-		// A consumer passes over deleted and corrupt messages without a word.
-		if record.Seq != last+1 {
-			return j.explainGap(ctx, which, last+1)
+		if ctx.Err() != nil || Permanent(err) {
+			return err
 		}
-		j.ends[which].raise(record.Seq)
-		if !yield(record, nil) {
+		if last > from || f != nil && time.Since(f.opened) > callTimeout {
+			failingSince = time.Time{}
+		}
+		switch {
+		case errors.Is(err, errUnread):
+			continue
+		case failingSince.IsZero():
+			failingSince = time.Now()
+			j.logger.Warn("reading a log starts again", "stream", j.name(which), "after", last, "cause", err)
+		case time.Since(failingSince) > callTimeout:
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(reopenPause):
+		}
+	}
+}
+
+// drain yields what a feed gives, closes it, and returns the last sequence that it yielded.
+func (j *Journal) drain(ctx context.Context, f *feed, which Stream, last, through uint64, yield func(Record, error) bool) (_ uint64, err error) {
+	defer func() {
+		if f.stop(nil); err != nil && ctx.Err() == nil {
+			go f.deleteConsumer() // its server may be dead, and the next feed must not wait for that
+		} else {
+			f.deleteConsumer()
+		}
+	}()
+	for ; last < through; last++ {
+		message, err := f.next(last)
+		if err != nil {
+			return last, err
+		}
+		j.ends[which].raise(message.Sequence)
+		// A consumer passes over deleted and corrupt messages without a word.
+		if message.Sequence != last+1 {
+			return last, j.explainGap(ctx, which, last+1)
+		}
+		if which == InputLog {
+			if err := awaitSync(ctx, f.stream, message); err != nil {
+				return last, err
+			}
+		}
+		if !yield(newRecord(message), nil) {
 			break
 		}
 	}
-	return nil
+	return last, nil
 }
 
 // checkEnds finds a gap at the end of a log, which no later message would give away, and one at its start.
@@ -95,7 +124,7 @@ func checkEnds(ctx context.Context, stream jetstream.Stream, after uint64) error
 	case state.NumDeleted == 0:
 		return nil
 	default:
-		_, err := stream.GetMsg(ctx, state.LastSeq)
+		_, err := fromLeader(stream).GetMsg(ctx, state.LastSeq)
 		if errors.Is(err, jetstream.ErrMsgNotFound) {
 			return missing(stream, state.LastSeq)
 		}
@@ -103,10 +132,18 @@ func checkEnds(ctx context.Context, stream jetstream.Stream, after uint64) error
 	}
 }
 
-// explainGap looks again at a log, which may have been trimmed under its reader.
+// explainGap asks the leader for a message that a consumer passed over. The log may have been
+// trimmed under its reader, or the gap be in one replica alone.
 func (j *Journal) explainGap(ctx context.Context, which Stream, seq uint64) error {
 	stream, err := j.stream(ctx, which)
 	if err != nil {
+		return err
+	}
+	if _, err := fromLeader(stream).GetMsg(ctx, seq); !errors.Is(err, jetstream.ErrMsgNotFound) {
+		return cmp.Or(err, fmt.Errorf("a replica lacks message %d, which the leader has", seq))
+	}
+	// A trim may have come since the first look.
+	if stream, err = j.stream(ctx, which); err != nil {
 		return err
 	}
 	return missing(stream, seq)
@@ -118,50 +155,6 @@ func missing(stream jetstream.Stream, seq uint64) error {
 		return fmt.Errorf("%w: message %d of %s is missing, as the stream starts at %d", ErrTrimmed, seq, info.Config.Name, info.State.FirstSeq)
 	}
 	return fmt.Errorf("%w: message %d of %s is missing; restore both streams from a backup", ErrDamaged, seq, info.Config.Name)
-}
-
-func (j *Journal) subscribe(ctx context.Context, stream jetstream.Stream, from uint64) (jetstream.MessagesContext, func(), error) {
-	consumer, err := stream.OrderedConsumer(ctx, jetstream.OrderedConsumerConfig{
-		DeliverPolicy:     jetstream.DeliverByStartSequencePolicy,
-		OptStartSeq:       from,
-		InactiveThreshold: consumerLinger,
-	})
-	if err != nil {
-		return nil, nil, err
-	}
-	// A pull asks for half the limit or more, and one that a message exceeds would stall for good.
-	// The limit is on bytes alone: with one on messages too, the broker's status
-	// messages overflow the library's buffer, and it drops those of the log.
-	messages, err := consumer.Messages(jetstream.PullMaxBytes(max(readAheadBytes, 4*int(j.js.Conn().MaxPayload()))),
-		jetstream.PullHeartbeat(consumerHeartbeat))
-	if err != nil {
-		return nil, nil, err
-	}
-	detach := context.AfterFunc(ctx, messages.Stop)
-	return messages, func() {
-		detach()
-		messages.Stop()
-		brief, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
-		defer cancel()
-		_ = stream.DeleteConsumer(brief, consumer.CachedInfo().Name) // failing that, it expires
-	}, nil
-}
-
-// nextMessage returns the first message after a sequence. A replica that is behind starts a consumer earlier than it was asked to.
-func nextMessage(messages jetstream.MessagesContext, after uint64) (*jetstream.RawStreamMsg, error) {
-	for {
-		msg, err := messages.Next()
-		if err != nil {
-			return nil, err
-		}
-		meta, err := msg.Metadata()
-		if err != nil {
-			return nil, err
-		}
-		if seq := meta.Sequence.Stream; seq > after {
-			return &jetstream.RawStreamMsg{Sequence: seq, Time: meta.Timestamp, Subject: msg.Subject(), Header: msg.Headers(), Data: msg.Data()}, nil
-		}
-	}
 }
 
 // awaitSync keeps a decision from reaching the disk before its input. A lone

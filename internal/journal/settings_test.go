@@ -24,8 +24,10 @@ func TestSettingsThatLoseDataAreRefused(t *testing.T) {
 			return err
 		}
 		for reason, change := range map[string]func(*jetstream.StreamConfig){
-			"storage is memory":    func(c *jetstream.StreamConfig) { c.Storage = jetstream.MemoryStorage },
-			"persist_mode":         func(c *jetstream.StreamConfig) { c.PersistMode, c.AllowAtomicPublish = jetstream.AsyncPersistMode, false },
+			"storage is memory": func(c *jetstream.StreamConfig) { c.Storage = jetstream.MemoryStorage },
+			"persist_mode": func(c *jetstream.StreamConfig) {
+				c.PersistMode, c.AllowAtomicPublish = jetstream.AsyncPersistMode, false
+			},
 			"retention is":         func(c *jetstream.StreamConfig) { c.Retention = jetstream.InterestPolicy },
 			"max_age is 1h":        func(c *jetstream.StreamConfig) { c.MaxAge = time.Hour },
 			"at max_bytes":         func(c *jetstream.StreamConfig) { c.Discard, c.MaxBytes = jetstream.DiscardOld, 1<<20 },

@@ -58,7 +58,7 @@ func (j *Journal) makeStreams(ctx context.Context, replicas int) error {
 
 // ensure makes a stream that is missing. One that exists must raise no objection, and gains replicas if it has too few.
 func (j *Journal) ensure(ctx context.Context, name string, replicas int, create func() error, objections func(jetstream.StreamConfig) []string) error {
-	stream, err := j.js.Stream(ctx, name)
+	stream, err := j.lookUp(ctx, name)
 	switch {
 	case errors.Is(err, jetstream.ErrStreamNotFound):
 		err = create()

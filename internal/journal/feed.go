@@ -1,0 +1,140 @@
+package journal
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	readAheadBytes = 4 << 20
+	// An abandoned consumer counts against the stream's limit for this long.
+	consumerLinger = time.Minute
+	// A consumer lives on one NATS server, and is given up after two of these in silence.
+	consumerHeartbeat = time.Second
+	// A reader that waits is looked at this often, and may wait for stallAfter for a message that its log holds.
+	watchPeriod = 500 * time.Millisecond
+	stallAfter  = 2 * time.Second
+)
+
+var (
+	errStalled      = errors.New("the log holds the next message, and it does not arrive")
+	errLostDelivery = errors.New("a message was lost on its way")
+	errUnread       = errors.New("the consumer has gone unread for so long that it may expire")
+)
+
+// feed is one consumer of a log, which fails instead of mending itself.
+//
+// The library's ordered consumer will not do. It asks for its replacement under one name
+// for ever, in silence, and NATS keeps a name on the server that it first chose, even a dead one.
+type feed struct {
+	ctx      context.Context
+	stop     context.CancelCauseFunc
+	stream   jetstream.Stream
+	name     string
+	opened   time.Time
+	messages jetstream.MessagesContext
+	// delivered counts the consumer's messages, and wanted is the sequence that the reader waits for, or 0.
+	delivered, wanted atomic.Uint64
+}
+
+// openFeed makes a consumer that starts after a sequence, and waits for so long for the broker to answer.
+func (j *Journal) openFeed(ctx context.Context, which Stream, after uint64, wait time.Duration) (*feed, error) {
+	stream, err := j.stream(ctx, which)
+	if err != nil {
+		return nil, err
+	}
+	brief, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	if err := checkEnds(brief, stream, after); err != nil {
+		return nil, err
+	}
+	f := &feed{stream: stream, name: rand.Text(), opened: time.Now()}
+	consumer, err := stream.CreateConsumer(brief, jetstream.ConsumerConfig{
+		Name: f.name, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: after + 1,
+		AckPolicy: jetstream.AckNonePolicy, InactiveThreshold: consumerLinger, Replicas: 1, MemoryStorage: true,
+	})
+	if err == nil {
+		// A pull asks for half the limit or more, and one that a message exceeds would stall for good.
+		// The limit is on bytes alone: with one on messages too, the broker's status
+		// messages overflow the library's buffer, and it drops those of the log.
+		f.messages, err = consumer.Messages(jetstream.PullMaxBytes(max(readAheadBytes, 4*int(j.js.Conn().MaxPayload()))),
+			jetstream.PullHeartbeat(consumerHeartbeat))
+	}
+	if err != nil {
+		go f.deleteConsumer()
+		return nil, fmt.Errorf("cannot read the stream %s: %w", j.name(which), err)
+	}
+	f.ctx, f.stop = context.WithCancelCause(ctx)
+	go func() {
+		f.stop(f.watch(func(ctx context.Context) (End, error) { return j.End(ctx, which) }))
+		f.messages.Stop()
+	}()
+	return f, nil
+}
+
+// deleteConsumer makes one try, failing which the consumer expires.
+func (f *feed) deleteConsumer() {
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	_ = f.stream.DeleteConsumer(ctx, f.name)
+}
+
+// next returns the first message after a sequence. A replica that is behind starts a consumer earlier than it was asked to.
+func (f *feed) next(after uint64) (*jetstream.RawStreamMsg, error) {
+	f.wanted.Store(after + 1)
+	defer f.wanted.Store(0)
+	for {
+		msg, err := f.messages.Next()
+		if err != nil {
+			return nil, cmp.Or(context.Cause(f.ctx), err)
+		}
+		meta, err := msg.Metadata()
+		if err != nil {
+			return nil, err
+		}
+		if meta.Sequence.Consumer != f.delivered.Add(1) {
+			return nil, errLostDelivery
+		}
+		if seq := meta.Sequence.Stream; seq > after {
+			return &jetstream.RawStreamMsg{Sequence: seq, Time: meta.Timestamp, Subject: msg.Subject(), Header: msg.Headers(), Data: msg.Data()}, nil
+		}
+	}
+}
+
+// watch returns why the feed is of no more use. Heartbeats do not tell: a replica
+// that has stopped advancing sends them, and so does one whose last delivery was lost.
+// It counts looks and not time, so that a pause of this process is no stall.
+func (f *feed) watch(end func(context.Context) (End, error)) error {
+	var delivered uint64
+	var unread, overdue time.Duration
+	for looks := time.Tick(watchPeriod); ; {
+		select {
+		case <-f.ctx.Done():
+			return f.ctx.Err()
+		case <-looks:
+		}
+		switch now, wanted := f.delivered.Load(), f.wanted.Load(); {
+		case now != delivered:
+			delivered, unread, overdue = now, 0, 0
+		case wanted == 0:
+			if unread += watchPeriod; unread >= consumerLinger/2 {
+				return errUnread
+			}
+		case overdue > 0:
+			if overdue += watchPeriod; overdue >= stallAfter {
+				return errStalled
+			}
+		default:
+			if at, err := end(f.ctx); err == nil && at.Seq >= wanted {
+				overdue = watchPeriod
+			}
+		}
+	}
+}

@@ -72,6 +72,10 @@ func (l *Lease) try(ctx context.Context, v *vigil) (taken bool, err error) {
 }
 
 func (l *Lease) mayTake(current note, still time.Duration) bool {
+	// One that has given the lease up leaves the others a term to take it.
+	if current.Session == l.session && current.Released {
+		return still >= l.options.Term
+	}
 	vacant := current.Session == "" || current.Released
 	ours := current.Session == l.session || l.fresh && (l.options.Seize || current.Home == l.options.Home)
 	// A holder renews as often as its own term calls for.

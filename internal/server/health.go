@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,9 +23,9 @@ func (s *Server) ready() error {
 		return err
 	}
 	if p := s.role.Load().processor; p != nil {
-		return p.Check()
+		return cmp.Or(p.Check(), s.stall.Load().check())
 	}
-	return s.lease.Check()
+	return cmp.Or(s.lease.Check(), s.stall.Load().check())
 }
 
 func (s *Server) problems() (problems []string) {

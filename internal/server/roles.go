@@ -55,6 +55,9 @@ func (s *Server) takeTurns(ctx context.Context) error {
 		switch err := s.lead(ctx); {
 		case errors.Is(err, lease.ErrLost):
 			s.options.Logger.Warn("standing by", "cause", err)
+		case errors.Is(err, errStalled):
+			s.options.Logger.Warn("giving up the lease, so that a standby can try", "cause", err)
+			s.handOver()
 		case errors.Is(err, journal.ErrTrimmed) && ctx.Err() == nil:
 			// It has slept through another's turn, and the follower finds a checkpoint to go on from.
 			s.options.Logger.Warn("the processor has fallen behind the logs", "cause", err)
@@ -81,7 +84,7 @@ func (s *Server) lead(ctx context.Context) error {
 	s.role.Store(role{processor: p, settled: true})
 	defer s.role.Store(role{settled: true})
 	defer s.trimming.forget()
-	return together(ctx, s.lease.Hold, p.Run, trimmer.Run, func(ctx context.Context) error { return s.follower.trail(ctx, p) })
+	return together(ctx, s.lease.Hold, p.Run, trimmer.Run, s.resignIfStalled, func(ctx context.Context) error { return s.follower.trail(ctx, p) })
 }
 
 func (s *Server) handOver() {

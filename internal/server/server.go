@@ -52,6 +52,9 @@ type Server struct {
 	lease    *lease.Lease
 	role     latest.Value[role]
 	trimming chore
+	stall    latest.Value[stall]
+	// resigned is the stall for which the server last gave up the lease.
+	resigned stall
 	// turns ends with stop, ahead of the tasks. Then ledLast says whether the server was active.
 	turns   sync.WaitGroup
 	ledLast bool
@@ -133,7 +136,7 @@ func (s *Server) withdraw() {
 	}
 }
 
-// cutOffAfter closes the connection unless it is told to stop in time. A reader that is replacing its consumer heeds no context.
+// cutOffAfter closes the connection unless it is told to stop in time. Some calls to a broker that does not answer heed no context.
 func (s *Server) cutOffAfter(wait time.Duration) (stop func() bool) {
 	return time.AfterFunc(wait, s.conn.Close).Stop
 }

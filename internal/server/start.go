@@ -33,6 +33,7 @@ func (s *Server) start(ctx context.Context) error {
 	if err := s.startFollowing(ctx); err != nil {
 		return err
 	}
+	s.run(s.watchProgress)
 	s.turns.Go(func() { s.stop(s.takeTurns(ctx)) })
 	if err := s.startAPI(ctx, listener); err != nil {
 		return err
@@ -92,6 +93,7 @@ func (s *Server) openLogs(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	log.SetLogger(s.options.Logger)
 	s.log = log
 	extents, err := log.Extents(ctx)
 	if err != nil {

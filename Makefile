@@ -23,4 +23,4 @@ soak:
 	go test ./allocator -timeout 0 -seeds 2000
 	go test ./projector -timeout 0 -trial-seeds 1000
 	go test ./internal/processor -timeout 0 -run Faults -fault-seeds 10000
-	go test ./internal/chaos -timeout 0 -run Chaos -faults 100
+	go test ./internal/chaos -timeout 0 -run PromisesHold -faults 100

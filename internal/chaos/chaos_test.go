@@ -43,6 +43,7 @@ func TestPromisesHoldThroughFaults(t *testing.T) {
 			return
 		}
 	}
+	l.users.stop()
 	l.loseMortal()
 	l.drain()
 
@@ -73,9 +74,8 @@ func (l *load) loseMortal() {
 	})
 }
 
-// drain ends the load, once all that was asked for has run.
+// drain returns once all that was asked for has run.
 func (l *load) drain() {
-	l.users.stop()
 	close(l.finish)
 	last := l.connect("last")
 	// Its answer comes after those of all earlier inputs.

@@ -7,8 +7,9 @@
 //	go test ./internal/chaos -v -timeout 0 -faults 100 -chaos-seed 7
 //
 // The seed fixes the faults and their lengths, though not how the processes
-// interleave. A failure prints it and the end of each process's log, and
-// -artifacts keeps the whole logs.
+// interleave. A failure prints it, allot status, the streams and their
+// consumers, where each Allot server waited, and the end of each process's log.
+// -artifacts keeps the whole logs, and the goroutines of every process.
 //
 // The benchmarks measure takeover with the default lease:
 //

@@ -120,7 +120,7 @@ func (l *load) startNode(ctx context.Context, name string) {
 
 func (l *load) work(ctx context.Context, a events.Allocated) {
 	if a.Request != lasting {
-		rest(ctx, rand.N(2*pace))
+		rest(ctx, rand.N(pace))
 		return
 	}
 	select {

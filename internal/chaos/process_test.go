@@ -15,8 +15,8 @@ import (
 
 const tailLines = 40
 
-// routine matches what a NATS server says of its routes, many times a second while a peer is away, and the indented lines of its banner.
-var routine = regexp.MustCompile(`(?i)route|rid:|\[INF\]  `)
+// routine matches what a NATS server says of its routes, many times a second while a peer is away, and at each start.
+var routine = regexp.MustCompile(`(?i)route|rid:|\[INF\] ( |\||-|\n)|state outdated|prior state file`)
 
 // process is a server that can be ended and started again. All its lives share one log file.
 type process struct {

@@ -19,13 +19,19 @@ type Judge struct {
 	order *order.Index
 	nodes nodeIndex
 
-	holders  holders
-	crowd    crowd
-	head     strictHead
-	outlooks flat.Column[state.NodeID, outlook]
-	forecast forecast
-	hopeless hopeless
-	scratch  []events.Limit
+	// byName has the live nodes, or is empty if that must be worked out again.
+	byName []*state.Node
+	// surveyed is the last survey, until a node or a reservation changes.
+	surveyed  *survey
+	holders   holders
+	crowd     crowd
+	headcount headcount
+	everFit   everFit
+	head      strictHead
+	outlooks  flat.Column[state.NodeID, outlook]
+	forecast  forecast
+	hopeless  hopeless
+	scratch   []events.Limit
 }
 
 // New returns the judge of a state, whose waiting requests are in the given order.
@@ -47,8 +53,12 @@ func (j *Judge) Observe(c *state.Changes) {
 	if c.Node != 0 {
 		j.nodes.touch(c.Node)
 	}
+	if c.Node != 0 || c.Rebooked {
+		j.surveyed = nil
+	}
 	if c.Described {
 		j.holders.note(c.Node)
+		j.byName, j.nodes.bookmark = j.byName[:0], bookmark{}
 	}
 	if c.Described || c.Rebooked {
 		j.hopeless = nil

@@ -2,6 +2,7 @@ package fit
 
 import (
 	"cmp"
+	"encoding/binary"
 	"slices"
 	"strings"
 
@@ -22,19 +23,41 @@ type nodeIndex struct {
 	stale   []state.NodeID
 	isStale flat.Column[state.NodeID, bool]
 
-	groups *groups // for defrag, made on first use
+	bookmark bookmark
+	frontier frontier
+	groups   *groups // for defrag, made on first use
 }
 
 type nodeRank struct {
 	inUse resource.Ratio
 	pack  bool
+	// start has the name's first bytes, which mostly settle a tie without a look at other memory.
+	start [2]uint64
 	name  string
+}
+
+func rankOf(s *state.State, n *state.Node) nodeRank {
+	var start [16]byte
+	copy(start[:], n.Node)
+	return nodeRank{
+		inUse: s.Share(&n.Used, &n.Capacity), pack: s.Policy.Placement == events.PlacementPack,
+		start: [2]uint64{binary.BigEndian.Uint64(start[:]), binary.BigEndian.Uint64(start[8:])}, name: n.Node,
+	}
+}
+
+func (r *nodeRank) compareNames(other *nodeRank) int {
+	for i := range r.start {
+		if r.start[i] != other.start[i] {
+			return cmp.Compare(r.start[i], other.start[i])
+		}
+	}
+	return strings.Compare(r.name, other.name)
 }
 
 func (r *nodeRank) compare(other *nodeRank) int {
 	switch emptier := r.inUse.Compare(other.inUse); {
 	case emptier == 0:
-		return strings.Compare(r.name, other.name)
+		return r.compareNames(other)
 	case r.pack:
 		return -emptier
 	default:
@@ -58,7 +81,7 @@ func newNodeIndex() nodeIndex {
 }
 
 func (x *nodeIndex) clone() nodeIndex {
-	return nodeIndex{x.trees.Clone(), x.roots.Clone(), x.filed.Clone(), slices.Clone(x.stale), x.isStale.Clone(), nil}
+	return nodeIndex{trees: x.trees.Clone(), roots: x.roots.Clone(), filed: x.filed.Clone(), stale: slices.Clone(x.stale), isStale: x.isStale.Clone()}
 }
 
 func (x *nodeIndex) touch(id state.NodeID) {
@@ -84,11 +107,12 @@ func (x *nodeIndex) refresh(s *state.State) {
 }
 
 func (x *nodeIndex) file(s *state.State, id state.NodeID) {
-	if n := s.Node(id); n.Live && n.Maintenance == events.ModeNone {
+	if n := s.Node(id); n.Live && !n.Closed {
 		*x.filed.At(id) = n.PartitionID
-		rank := nodeRank{s.Share(&n.Used, &n.Capacity), s.Policy.Placement == events.PlacementPack, n.Node}
-		x.trees.Insert(x.roots.At(n.PartitionID), id, rank, nodeSummary{n.Room.Bound(), n.Tags})
+		x.trees.Insert(x.roots.At(n.PartitionID), id, rankOf(s, n), nodeSummary{n.Room.Bound(), n.Tags})
 		x.groups.add(id)
+		x.bookmark.goBackTo(x.trees.Key(id))
+		x.frontier.admit(&x.trees.Own(id).room)
 	}
 }
 
@@ -126,16 +150,7 @@ func (p *Probe) bestWithin(partition state.PartitionID, reach order.Reach, tags 
 	if p.j.s.Policy.Placement == events.PlacementDefrag {
 		return p.cheapest(partition, reach)
 	}
-	x := &p.j.nodes
-	wanted := func(sum *nodeSummary) bool {
-		return p.shape.Bound.Within(&sum.room) && sum.tags&p.shape.Tags != 0 && sum.tags&tags != 0
-	}
-	for id := x.trees.First(*x.roots.At(partition), wanted); id != 0; id = x.trees.Next(id, wanted) {
-		if n := p.j.s.Node(id); p.within(reach, n) && p.Fits(n) {
-			return id
-		}
-	}
-	return 0
+	return p.firstThatFits(partition, reach, tags)
 }
 
 func (p *Probe) bestOfHosts(partition state.PartitionID, hosts events.Values, reach order.Reach) (best state.NodeID) {

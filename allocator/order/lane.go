@@ -159,11 +159,12 @@ func (x *Index) post(id LaneID) {
 	for id != 0 {
 		l := x.lanes.At(id)
 		tree := &x.seats.At(l.seat).lanes
-		if l.posted {
-			x.laneTrees.Remove(tree, id)
+		if l.first, l.since = first, since; l.posted {
+			x.laneTrees.Move(tree, id, rank, x.summarize(l))
+		} else {
+			x.laneTrees.Insert(tree, id, rank, x.summarize(l))
 		}
-		l.first, l.since, l.posted = first, since, true
-		x.laneTrees.Insert(tree, id, rank, x.summarize(l))
+		l.posted = true
 		x.touch(l.seat)
 		id = l.twin
 	}
@@ -172,7 +173,7 @@ func (x *Index) post(id LaneID) {
 func (x *Index) summarize(l *lane) summary {
 	shape := x.s.Shape(l.shape)
 	if l.asleep {
-		return summary{awake: resource.Nothing, asleep: shape.Bound, tags: shape.Tags, since: l.since}
+		return summary{awake: resource.Nothing, asleep: shape.Bound, tags: shape.OwnTags, since: l.since}
 	}
 	ask := shape.Bound
 	if l.app != 0 && !x.s.App(l.app).Started() && x.s.Queue(x.s.App(l.app).Queue).Policy.AppsLimited {

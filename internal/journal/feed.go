@@ -52,7 +52,7 @@ func (j *Journal) openFeed(ctx context.Context, which Stream, after uint64, wait
 	}
 	brief, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
-	if err := checkEnds(brief, stream, after); err != nil {
+	if err := j.checkEnds(brief, which, stream, after); err != nil {
 		return nil, err
 	}
 	f := &feed{stream: stream, name: rand.Text(), opened: time.Now()}

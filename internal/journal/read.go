@@ -113,7 +113,7 @@ func (j *Journal) drain(ctx context.Context, f *feed, which Stream, last, throug
 }
 
 // checkEnds finds a gap at the end of a log, which no later message would give away, and one at its start.
-func checkEnds(ctx context.Context, stream jetstream.Stream, after uint64) error {
+func (j *Journal) checkEnds(ctx context.Context, which Stream, stream jetstream.Stream, after uint64) error {
 	switch state := stream.CachedInfo().State; {
 	case state.LastSeq < after:
 		return missing(stream, after)
@@ -121,15 +121,25 @@ func checkEnds(ctx context.Context, stream jetstream.Stream, after uint64) error
 		return nil
 	case state.FirstSeq > after+1:
 		return missing(stream, after+1)
-	case state.NumDeleted == 0:
-		return nil
 	default:
-		_, err := fromLeader(stream).GetMsg(ctx, state.LastSeq)
-		if errors.Is(err, jetstream.ErrMsgNotFound) {
-			return missing(stream, state.LastSeq)
-		}
-		return err
+		return j.checkHolds(ctx, which, stream, state.LastSeq)
 	}
+}
+
+// checkHolds fetches a message, since a stream goes on counting one that is corrupt.
+func (j *Journal) checkHolds(ctx context.Context, which Stream, stream jetstream.Stream, seq uint64) error {
+	// A server must not wait for a replica that hangs. A reader's login may be too old to ask the leader.
+	if j.serving {
+		stream = fromLeader(stream)
+	}
+	_, err := stream.GetMsg(ctx, seq)
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		// Whoever said so may be behind.
+		if _, _, err = j.get(ctx, which, seq); errors.Is(err, ErrElsewhere) {
+			return j.explainGap(ctx, which, seq)
+		}
+	}
+	return err
 }
 
 // explainGap asks the leader for a message that a consumer passed over. The log may have been

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -32,8 +33,8 @@ func (s *served) sendUntilTrimmed(past uint64) {
 	})
 }
 
-func (s *served) audit() audit.Report {
-	return must(audit.Run(s.t.Context(), must(audit.Streams(s.t.Context(), s.log)), nil))
+func (s *served) audit() {
+	must(audit.Run(s.t.Context(), must(audit.Streams(s.t.Context(), s.log)), nil))
 }
 
 func (s *served) changeInputLog(change func(*jetstream.StreamConfig)) {
@@ -199,7 +200,8 @@ func TestDamagedCheckpointsAreNeverReliedOn(t *testing.T) {
 	s.close()
 	options.Retain = retention.Policy{}
 	s = serve(t, options)
-	kept := must(s.log.Checkpoints(t.Context()))
+	// A damaged one stays if it is at the very input that the logs open with.
+	kept := slices.DeleteFunc(slices.Clone(must(s.log.Checkpoints(t.Context()))), func(c journal.Shared) bool { return slices.Contains(damaged, c) })
 	if len(damaged) != 2 || len(kept) < 2 {
 		t.Fatalf("%d checkpoints were damaged, and %d are kept", len(damaged), len(kept))
 	}

@@ -46,14 +46,14 @@ func Offline(state *allocator.Allocator) *Projector {
 }
 
 // Apply follows one whole step: an input, of which the header is enough, and
-// all its recorded decisions. It is called for every input, in order, with the position after it.
-func (p *Projector) Apply(in events.Input, decisions []events.Decision, after snapshot.Position) {
-	entries := weigh(decisions)
+// all its recorded decisions. It is called for every input, in order, with the position after it
+// and the size that the decisions are stored in.
+func (p *Projector) Apply(in events.Input, decisions []events.Decision, after snapshot.Position, bytes int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.state.Follow(in, decisions)
 	p.at = after
-	p.recent.add(entries)
+	p.recent.add(decisions, bytes)
 	p.announce()
 }
 

@@ -55,7 +55,11 @@ func (w *world) send(sender string, body events.Body) {
 		w.t.Fatal(rejected.Message)
 	}
 	w.decided = append(w.decided, decisions...)
-	w.Apply(msg.Header(), decisions, snapshot.Position{})
+	bytes := 0
+	for _, d := range decisions {
+		bytes += len(d.Encode())
+	}
+	w.Apply(msg.Header(), decisions, snapshot.Position{}, bytes)
 }
 
 func cpu(cores int) events.Resources {

@@ -18,19 +18,12 @@ type entry struct {
 	bytes int
 }
 
-func weigh(decisions []events.Decision) []entry {
-	entries := make([]entry, len(decisions))
-	for i, d := range decisions {
-		entries[i] = entry{d, len(d.Encode())}
+// add takes the decisions of one step, and counts an equal part of their size against each.
+func (r *recent) add(decisions []events.Decision, bytes int) {
+	for _, d := range decisions {
+		r.entries = append(r.entries, entry{d, bytes / len(decisions)})
+		r.bytes += bytes / len(decisions)
 	}
-	return entries
-}
-
-func (r *recent) add(entries []entry) {
-	for _, e := range entries {
-		r.bytes += e.bytes
-	}
-	r.entries = append(r.entries, entries...)
 	for r.bytes > recentBytes {
 		r.bytes, r.entries = r.bytes-r.entries[0].bytes, r.entries[1:]
 	}

@@ -19,6 +19,8 @@ type Step struct {
 	// Input is only the header, which is all that following a step takes.
 	Input     events.Input
 	Decisions []events.Decision
+	// Bytes is the size that a [StepReader] found the decisions stored in.
+	Bytes int
 	// After is the position once the step is done.
 	After Position
 }
@@ -47,8 +49,9 @@ type StepReader struct {
 	inputs, decisions cursor
 
 	// at has Input after the last whole step, and N after the last decision, which may be of the open step.
-	at   Position
-	open []events.Decision
+	at        Position
+	open      []events.Decision
+	openBytes int
 	// ahead holds the inputs after at.Input that were read to check a claim.
 	ahead    []hashedInput
 	inputEnd uint64 // the input log is at least this long
@@ -131,7 +134,7 @@ func (r *StepReader) next(visit func(Step)) (stored Stored, genuine bool, err er
 	case stored.Decision.Fact == nil:
 		return Stored{}, false, fmt.Errorf("decision %d: %w; it takes a later release to read this log", stored.Decision.N, events.ErrUnknownKind)
 	}
-	r.accept(stored, visit)
+	r.accept(stored, len(record.Data), visit)
 	return stored, true, nil
 }
 
@@ -161,7 +164,7 @@ func (r *StepReader) doubt(n uint64) error {
 	return nil
 }
 
-func (r *StepReader) accept(stored Stored, visit func(Step)) {
+func (r *StepReader) accept(stored Stored, bytes int, visit func(Step)) {
 	d := stored.Decision
 	for r.at.Input+1 < d.Cause {
 		visit(r.finishStep())
@@ -170,7 +173,7 @@ func (r *StepReader) accept(stored Stored, visit func(Step)) {
 		r.at.Shifts = append(r.at.Shifts, snapshot.Shift{N: d.N, By: stored.Seq - d.N})
 	}
 	r.at.N, r.at.Chain, r.doubted = d.N, stored.Chain, 0
-	r.open = append(r.open, d)
+	r.open, r.openBytes = append(r.open, d), r.openBytes+bytes
 	if d.Last {
 		visit(r.finishStep())
 	}
@@ -195,7 +198,7 @@ func (r *StepReader) hashThrough(seq uint64) (chain.Hash, error) {
 func (r *StepReader) finishStep() Step {
 	input := r.ahead[0]
 	r.at.Input, r.at.InputHash = input.header.Seq, input.hash
-	step := Step{Input: input.header, Decisions: r.open, After: r.at}
-	r.ahead, r.open = r.ahead[1:], nil
+	step := Step{Input: input.header, Decisions: r.open, Bytes: r.openBytes, After: r.at}
+	r.ahead, r.open, r.openBytes = r.ahead[1:], nil, 0
 	return step
 }

@@ -144,7 +144,7 @@ func (s *Server) startFollowing(ctx context.Context) error {
 func (s *Server) apply(step journal.Step) {
 	s.metrics.CountStep(step.Input, step.Decisions)
 	s.config.watch(step)
-	s.view.Apply(step.Input, step.Decisions, step.After)
+	s.view.Apply(step.Input, step.Decisions, step.After, step.Bytes)
 	if s.checkpoints.wanted(step) {
 		s.checkpoints.offer(stateOf(s.view))
 	}

@@ -73,7 +73,7 @@ func (j *Journal) openFeed(ctx context.Context, which Stream, after uint64, wait
 	}
 	f.ctx, f.stop = context.WithCancelCause(ctx)
 	go func() {
-		f.stop(f.watch(func(ctx context.Context) (End, error) { return j.End(ctx, which) }))
+		f.stop(f.watch(func(ctx context.Context) (uint64, error) { return j.RecentEnd(ctx, which) }))
 		f.messages.Stop()
 	}()
 	return f, nil
@@ -111,7 +111,7 @@ func (f *feed) next(after uint64) (*jetstream.RawStreamMsg, error) {
 // watch returns why the feed is of no more use. Heartbeats do not tell: a replica
 // that has stopped advancing sends them, and so does one whose last delivery was lost.
 // It counts looks and not time, so that a pause of this process is no stall.
-func (f *feed) watch(end func(context.Context) (End, error)) error {
+func (f *feed) watch(end func(context.Context) (uint64, error)) error {
 	var delivered uint64
 	var unread, overdue time.Duration
 	for looks := time.Tick(watchPeriod); ; {
@@ -132,7 +132,7 @@ func (f *feed) watch(end func(context.Context) (End, error)) error {
 				return errStalled
 			}
 		default:
-			if at, err := end(f.ctx); err == nil && at.Seq >= wanted {
+			if last, err := end(f.ctx); err == nil && last >= wanted {
 				overdue = watchPeriod
 			}
 		}

@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"sync"
@@ -11,7 +12,8 @@ import (
 
 const (
 	// staleFor is how long a replicated log may seem to have lost its tail before that is believed.
-	staleFor = 30 * time.Second
+	staleFor  = 30 * time.Second
+	recentFor = 1500 * time.Millisecond
 	// A leader hears from each of its followers every second.
 	silentAfter = 2500 * time.Millisecond
 )
@@ -44,15 +46,31 @@ func countFollowers(info *jetstream.StreamInfo, counts func(*jetstream.PeerInfo)
 // highWater is the furthest that a log has been seen to reach. A NATS server that
 // wakes from a pause answers as the leader for a moment, and must not pass for a log that has shrunk.
 type highWater struct {
-	mu          sync.Mutex
-	seq         uint64
-	shrunkSince time.Time
+	mu                    sync.Mutex
+	seq                   uint64
+	answered, shrunkSince time.Time
 }
 
 func (h *highWater) load() uint64 {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return h.seq
+}
+
+// recent returns the mark, and whether the broker has confirmed it lately.
+func (h *highWater) recent() (uint64, bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.seq, time.Since(h.answered) < recentFor
+}
+
+// RecentEnd returns the last sequence of a log as of a second or two ago. So those who only keep watch cost an idle broker nothing.
+func (j *Journal) RecentEnd(ctx context.Context, which Stream) (uint64, error) {
+	if seq, recent := j.ends[which].recent(); recent {
+		return seq, nil
+	}
+	end, err := j.End(ctx, which)
+	return end.Seq, err
 }
 
 func (h *highWater) raise(seq uint64) {
@@ -67,7 +85,7 @@ func (h *highWater) check(info *jetstream.StreamInfo, known uint64) error {
 	defer h.mu.Unlock()
 	last := info.State.LastSeq
 	if last >= known || info.Config.Replicas <= 1 {
-		h.seq, h.shrunkSince = max(h.seq, last), time.Time{}
+		h.seq, h.answered, h.shrunkSince = max(h.seq, last), time.Now(), time.Time{}
 		return nil
 	}
 	if h.shrunkSince.IsZero() {

@@ -62,8 +62,8 @@ func (s *Server) hasWorkAfter(ctx context.Context, input uint64) bool {
 	}
 	ctx, cancel := context.WithTimeout(ctx, stallPeriod)
 	defer cancel()
-	end, err := s.log.End(ctx, journal.InputLog)
-	return err != nil || end.Seq > input
+	last, err := s.log.RecentEnd(ctx, journal.InputLog)
+	return err != nil || last > input
 }
 
 // resignIfStalled returns once the active server has been stalled for a lease, and a standby is there to try.

@@ -125,7 +125,7 @@ func (p *Probe) MetReservation() bool { return p.metReservation }
 
 // LacksOnlyRoom reports whether a node of the request's own partition would take it once other work had gone.
 func (p *Probe) LacksOnlyRoom(n *state.Node) bool {
-	if n.PartitionID != p.home || n.Tags&p.shape.Tags == 0 || p.lacking(&n.RoomIfEmpty) != 0 {
+	if n.PartitionID != p.home || !n.Tags.Meet(p.shape.Tags) || p.lacking(&n.RoomIfEmpty) != 0 {
 		return false
 	}
 	return p.checkAllButRoom(n).none()
@@ -166,7 +166,7 @@ func (p *Probe) eligibility(n *state.Node) (f failures) {
 }
 
 func passes(n *state.Node, rule *state.Rule) bool {
-	if n.Tags&rule.Tags == 0 {
+	if !n.Tags.Meet(rule.Tags) {
 		return false
 	}
 	values := n.Values(rule.Attribute)

@@ -104,7 +104,7 @@ func (p *Probe) cheapest(partition state.PartitionID, reach order.Reach) (best s
 	x := p.j.groups()
 	var least cost
 	for _, g := range x.all {
-		if g.partition != partition || g.tags&p.shape.Tags == 0 || !p.shape.Bound.Within(&g.largest) {
+		if g.partition != partition || !g.tags.Meet(p.shape.Tags) || !p.shape.Bound.Within(&g.largest) {
 			continue
 		}
 		c := x.cost(g, p.shape)

@@ -73,7 +73,7 @@ func (p *Probe) Find(nodes []state.NodeID, partition state.PartitionID) []state.
 func (p *Probe) mightSeatAll(partition state.PartitionID) bool {
 	p.j.nodes.refresh(p.j.s)
 	x, left := &p.j.nodes, p.request.Unit()
-	wanted := func(sum *nodeSummary) bool { return p.shape.Bound.Within(&sum.room) && sum.tags&p.shape.Tags != 0 }
+	wanted := func(sum *nodeSummary) bool { return p.shape.Bound.Within(&sum.room) && sum.tags.Meet(p.shape.Tags) }
 	for id := x.trees.First(*x.roots.At(partition), wanted); id != 0 && left > 0; id = x.trees.Next(id, wanted) {
 		n := p.j.s.Node(id)
 		if p.checkAllButRoom(n).none() {

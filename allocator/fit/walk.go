@@ -16,7 +16,7 @@ func (p *Probe) firstThatFits(partition state.PartitionID, reach order.Reach, ta
 		return 0
 	}
 	wanted := func(sum *nodeSummary) bool {
-		return ask.Within(&sum.room) && sum.tags&p.shape.Tags != 0 && sum.tags&tags != 0
+		return ask.Within(&sum.room) && sum.tags.Meet(p.shape.Tags) && sum.tags.Meet(tags)
 	}
 	root, walk := *x.roots.At(partition), p.walkOn(partition)
 	var id state.NodeID

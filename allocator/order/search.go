@@ -60,7 +60,7 @@ type walk struct {
 
 // worthALook ignores limits for those asleep, which must be woken whether or not a limit holds them.
 func (w *walk) worthALook(sum *summary, room *resource.Bound) bool {
-	return sum.awake.Within(room) || sum.tags&w.grownTags != 0 && sum.asleep.Within(&w.grownRoom)
+	return sum.awake.Within(room) || sum.tags.Meet(w.grownTags) && sum.asleep.Within(&w.grownRoom)
 }
 
 func (w *walk) amongSeats(tree seatID, room resource.Bound) (stopped bool) {

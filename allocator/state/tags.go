@@ -6,13 +6,19 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// Tags is a one-word Bloom filter of the values of attributes. A node whose
-// tags share no bit with a request's cannot pass its constraints, and nor can
-// any node of a subtree whose merged tags share none.
+// Tags is a one-word Bloom filter of the values of attributes, each of which sets a bit in
+// both halves. A node whose tags do not meet a request's cannot pass its constraints, and nor
+// can any node of a subtree whose merged tags do not.
 type Tags uint64
 
 // AnyNode is the tag that every node has.
-const AnyNode Tags = 1
+const AnyNode Tags = 1<<32 | 1
+
+// Meet reports whether two sets of tags may have one in common.
+func (t Tags) Meet(other Tags) bool {
+	both := t & other
+	return uint32(both) != 0 && both>>32 != 0
+}
 
 // TagsOf returns the tags of some values of an attribute.
 func TagsOf(attribute string, values events.Values) Tags {
@@ -20,7 +26,8 @@ func TagsOf(attribute string, values events.Values) Tags {
 	for _, value := range values {
 		hash := fnv.New32a()
 		hash.Write([]byte(attribute + "=" + value))
-		tags |= 2 << (hash.Sum32() % 63)
+		sum := hash.Sum32()
+		tags |= 2<<(sum%31) | 2<<(32+sum/31%31)
 	}
 	return tags
 }

@@ -23,7 +23,7 @@ var (
 	milliseconds = quantity{format: func(v float64) string { return duration(v * 1e3) }}
 	seconds      = quantity{format: func(v float64) string { return duration(v * 1e6) }}
 	percent      = quantity{format: withUnit("%")}
-	mebibytes    = quantity{format: withUnit(" MiB")}
+	mebibytes    = quantity{format: func(v float64) string { return humanize.IBytes(uint64(v * (1 << 20))) }}
 	ratio        = quantity{format: withUnit("")}
 )
 

@@ -14,6 +14,8 @@ type vigil struct {
 	looked   time.Time
 	// still is how long it has watched the revision stand. Time in which it could not look does not count, as the holder may not have been able to write.
 	still time.Duration
+	// longestGap between two looks that still counts lets a few of them go to a NATS server that hangs.
+	longestGap time.Duration
 }
 
 // observe reports whether the lease has been written since the last look.
@@ -23,7 +25,7 @@ func (v *vigil) observe(revision uint64, at time.Time) (renewed bool) {
 	if renewed = revision > v.revision; renewed || revision == 0 {
 		v.revision, v.still = revision, 0
 	} else {
-		v.still += min(at.Sub(v.looked), 2*pollPeriod)
+		v.still += min(at.Sub(v.looked), v.longestGap)
 	}
 	v.looked = at
 	return renewed && !first
@@ -33,7 +35,7 @@ func (v *vigil) observe(revision uint64, at time.Time) (renewed bool) {
 func (l *Lease) Acquire(ctx context.Context) error {
 	polls := time.NewTicker(pollPeriod)
 	defer polls.Stop()
-	var v vigil
+	v := vigil{longestGap: min(callTimeout+2*pollPeriod, l.options.Term/4)}
 	var standingBy func()
 	for {
 		taken, err := l.try(ctx, &v)

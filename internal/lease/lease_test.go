@@ -100,7 +100,7 @@ func TestARenewalThatWasNotAcknowledgedCostsNothing(t *testing.T) {
 }
 
 func TestOnlyTimeSpentLookingCounts(t *testing.T) {
-	var v vigil
+	v := vigil{longestGap: time.Second}
 	at := time.Now()
 	v.observe(5, at)
 	if v.observe(5, at.Add(time.Hour)); v.still > time.Second {

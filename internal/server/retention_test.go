@@ -201,7 +201,7 @@ func TestDamagedCheckpointsAreNeverReliedOn(t *testing.T) {
 	options.Retain = retention.Policy{}
 	s = serve(t, options)
 	// A damaged one stays if it is at the very input that the logs open with.
-	kept := slices.DeleteFunc(slices.Clone(must(s.log.Checkpoints(t.Context()))), func(c journal.Shared) bool { return slices.Contains(damaged, c) })
+	kept := slices.DeleteFunc(must(s.log.Usable(t.Context())), func(c journal.Shared) bool { return slices.Contains(damaged, c) })
 	if len(damaged) != 2 || len(kept) < 2 {
 		t.Fatalf("%d checkpoints were damaged, and %d are kept", len(damaged), len(kept))
 	}

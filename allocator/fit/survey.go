@@ -20,9 +20,14 @@ type survey struct {
 	// willing has the partitions with a node that only soft waits keep the request from.
 	willing []state.PartitionID
 	nearest distance
+	leftOut []*state.Node
 }
 
 type tally struct{ nodes, only, eligible int }
+
+func (t *tally) add(more tally) {
+	t.nodes, t.only, t.eligible = t.nodes+more.nodes, t.only+more.only, t.eligible+more.eligible
+}
 
 // distance is how far a node is from taking a request.
 type distance struct {
@@ -33,16 +38,23 @@ type distance struct {
 	shortfall int64
 }
 
-// survey reuses the last one where it can, since the requests of a job mostly differ in nothing that a node is checked for.
+// survey reuses the last one of the nodes that nobody has reserved, since the requests
+// of a job mostly differ in nothing that those are checked for.
 func (j *Judge) survey(r *state.Request) *survey {
 	p := j.Probe(r)
-	if last := j.surveyed; last == nil || last.walk != p.walkOn(0) || len(j.s.Holders()) > 0 {
-		j.surveyed = j.surveyAfresh(p)
+	if last := j.surveyed; last == nil || last.walk != p.walkOn(0) {
+		j.surveyed = surveyOf(p, j.liveByName(), false)
 	}
-	return j.surveyed
+	if len(j.surveyed.leftOut) == 0 {
+		return j.surveyed
+	}
+	v := surveyOf(p, j.surveyed.leftOut, true)
+	v.merge(j.surveyed)
+	return v
 }
 
-func (j *Judge) surveyAfresh(p Probe) *survey {
+// surveyOf checks some nodes, which are in order of name.
+func surveyOf(p Probe, nodes []*state.Node, reservedToo bool) *survey {
 	v := &survey{probe: p, walk: p.walkOn(0)}
 	keys := max(1, len(v.probe.shape.Rules), len(v.probe.shape.Needs))
 	tallies := make([]tally, int(checks)*keys)
@@ -52,7 +64,11 @@ func (j *Judge) surveyAfresh(p Probe) *survey {
 	// Neighbours mostly fail alike, and so are counted in runs.
 	var run failures
 	length := 0
-	for _, n := range j.liveByName() {
+	for _, n := range nodes {
+		if n.Holder != 0 && !reservedToo {
+			v.leftOut = append(v.leftOut, n)
+			continue
+		}
 		f := v.probe.check(n)
 		if f != run {
 			v.count(run, length)
@@ -66,6 +82,21 @@ func (j *Judge) surveyAfresh(p Probe) *survey {
 	}
 	v.count(run, length)
 	return v
+}
+
+// merge takes in a survey of other nodes.
+func (v *survey) merge(other *survey) {
+	v.eligible, v.willing = v.eligible+other.eligible, append(v.willing, other.willing...)
+	for c := range checks {
+		for key, t := range other.counts[c] {
+			v.counts[c][key].add(t)
+		}
+	}
+	ours, theirs := &v.nearest, &other.nearest
+	if theirs.node != nil && cmp.Or(cmp.Compare(theirs.obstacles, ours.obstacles), cmp.Compare(theirs.shortfall, ours.shortfall),
+		cmp.Compare(theirs.node.Node, ours.node.Node)) < 0 {
+		*ours = *theirs
+	}
 }
 
 func (j *Judge) liveByName() []*state.Node {
@@ -97,8 +128,7 @@ func (v *survey) count(f failures, nodes int) {
 	only, eligible := nodes*int(bit(f.count() == 1)), nodes*int(bit(f.eligible()))
 	v.eligible += eligible
 	for c, key := range f.all() {
-		t := &v.counts[c][key]
-		t.nodes, t.only, t.eligible = t.nodes+nodes, t.only+only, t.eligible+eligible
+		v.counts[c][key].add(tally{nodes, only, eligible})
 	}
 }
 

@@ -92,6 +92,7 @@ func (r results) targets() []target {
 	for _, chore := range []string{"checkpoint", "scrape", "queries"} {
 		stall = max(stall, r.of("Stall/"+chore, "worst-ms"))
 	}
+	during := "live, the longest wait during a checkpoint, a scrape or long queries (with none, " + milliseconds.show(r.of("Stall/nothing", "worst-ms")) + ")"
 	return []target{
 		{"fill, allocations", "2,800 to 3,400/s", rate, r.of("Fill"+usual, "allocations/s"), 150_000, 300_000},
 		{"the same requests waiting, and the nodes then joining", "", rate, r.of("Join"+usual, "allocations/s"), 100_000, 300_000},
@@ -104,7 +105,7 @@ func (r results) targets() []target {
 		{"live, requests published singly", "", rate, r.of(one+"pipelined", "requests/s"), 2000, 0},
 		{"live, with the client's batch call", "", rate, r.of(one+"batch", "requests/s"), 10_000, 0},
 		{"live, unloaded: p50 from submit to `allocated`", "", milliseconds, r.of(one+"latency", "p50-ms"), 5, 2},
-		{"live, the longest wait during a checkpoint, a scrape or long queries", "", milliseconds, stall, 50, 0},
+		{during, "", milliseconds, stall, 50, 0},
 		{"50,000 nodes, 800,000 running and 1,000,000 waiting: heap", "", mebibytes, r.of("Heap", "heap-MiB"), 2048, 1024},
 		{"the same: from start to ready", "", seconds, r.of("Start", "ready-s"), 20, 5},
 	}

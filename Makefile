@@ -1,9 +1,13 @@
 export CGO_ENABLED := 0
 
-.PHONY: build test lint bench soak
+.PHONY: build dist test lint bench soak
 
 build:
 	go build -o allot ./cmd/allot
+
+# dist builds an archive and a Debian package; see docs/install.md.
+dist:
+	deploy/package/build.sh
 
 # Several packages mostly wait, so more run at once than there are cores.
 test:

@@ -57,6 +57,8 @@ func newRoot() *cobra.Command {
 	addGroup(root, "Look:", whyCommand(&conn), queuesCommand(&conn), nodesCommand(&conn), requestsCommand(&conn), watchCommand(&conn))
 	addGroup(root, "Sum up:", historyCommand(&conn), usageCommand(&conn), demandCommand(&conn))
 	addGroup(root, "Logs and traces:", exportCommand(&conn), auditCommand(&conn), replayCommand(), loadCommand(&conn), simulateCommand(&conn))
+	addVersion(root)
+	addCompletion(root, &conn)
 	return root
 }
 

@@ -17,12 +17,12 @@ const heartbeatPeriod = 15 * time.Second
 // BenchmarkIdle has the usual cluster full, and 51,000 requests waiting. It measures the server's CPU with no input
 // and with the nodes' heartbeats, and then how many heartbeats it can take. Each of those lists the node's 16 allocations.
 func BenchmarkIdle(b *testing.B) {
-	const watched, floodRounds = 10 * time.Second, 2
+	const watched, floodRounds = 20 * time.Second, 2
 	s := serveFull(b, build(b), usual)
 	beats := s.heartbeats(usual.nodes)
 	for b.Loop() {
 		metrics := map[string]float64{"idle-cpu-%": s.cpuPercent(func() { time.Sleep(watched) }), "rss-MiB": s.residentMiB()}
-		metrics["beating-cpu-%"] = s.cpuPercent(func() { s.pace(beats, watched/2) })
+		metrics["beating-cpu-%"] = s.cpuPercent(func() { s.pace(beats, watched/4) })
 		metrics["heartbeats/s"], metrics["stored-B/heartbeat"] = s.flood(beats, floodRounds)
 		_, metrics["stored-B/bare-heartbeat"] = s.flood([]*nats.Msg{message(nodeName(0), &events.Heartbeat{})}, 1)
 		report(b, metrics)

@@ -18,7 +18,7 @@ import (
 var stallLarge = flag.Bool("stall-large", false, "run BenchmarkStall with 50,000 nodes and 1,000,000 waiting, which takes minutes")
 
 // BenchmarkStall submits a request every few milliseconds to the usual full cluster, while the server does a chore again
-// and again. It reports the longest time until `allocated` was published, and the longest until Submit returned.
+// and again. It reports the longest time from a publish until `allocated` was heard, and the longest that Submit took.
 func BenchmarkStall(b *testing.B) {
 	of := usual
 	if *stallLarge {
@@ -26,6 +26,7 @@ func BenchmarkStall(b *testing.B) {
 	}
 	s := serveFull(b, build(b), of)
 	grants := s.grants(1)
+	s.publishProbe(grants) // every leaf that the first one passes reserves a node, which is no chore's doing
 	for _, chore := range []struct {
 		name string
 		do   func()
@@ -44,9 +45,9 @@ func BenchmarkStall(b *testing.B) {
 					took = repeat(chore.do, 3*time.Second)
 				}()
 				for ; !done.Load(); time.Sleep(5 * time.Millisecond) {
-					began := time.Now()
-					submitted = max(submitted, timed(s.probe))
-					heard = max(heard, s.next(grants).Sub(began))
+					heard = max(heard, s.publishProbe(grants))
+					submitted = max(submitted, timed(func() { s.expectGrant(s.client.Submit(b.Context(), newProbe())) }))
+					s.next(grants)
 				}
 			}
 			report(b, map[string]float64{"worst-ms": milliseconds(heard), "submit-worst-ms": milliseconds(submitted), "chore-ms": milliseconds(took)})
@@ -63,9 +64,15 @@ func repeat(call func(), while time.Duration) time.Duration {
 	return time.Since(began) / calls
 }
 
-func (s *served) probe() {
-	r := events.Request{ID: rand.Text(), Queue: "root.p0.q0", Resources: events.Resources{probeResource: events.Unit}}
-	s.expectGrant(s.client.Submit(s.b.Context(), r))
+func newProbe() events.Request {
+	return events.Request{ID: rand.Text(), Queue: "root.p0.q0", Resources: events.Resources{probeResource: events.Unit}}
+}
+
+// publishProbe times scheduling alone. Submit also asks queries, before its request and after.
+func (s *served) publishProbe(grants <-chan time.Time) time.Duration {
+	began := time.Now()
+	must(s.js.PublishMsg(s.b.Context(), message(cluster, user, new(newProbe()))))
+	return s.next(grants).Sub(began)
 }
 
 func (s *served) checkpoint() {

@@ -52,6 +52,10 @@ func (m *member) hasGone() bool {
 
 // exchangePooled is exchange for one of the client's own requests. Unless it returns nil, the call must not be read again.
 func (c *Client) exchangePooled(ctx context.Context, one call) error {
+	// One that the broker cannot take would stop its group midway, and those ahead of it would be sent twice.
+	if int64(len(one.msg.Data)) > c.link.conn.MaxPayload() {
+		return c.exchange(ctx, c.ownTopic(), one)
+	}
 	select {
 	case c.pool.places <- struct{}{}:
 		defer func() { <-c.pool.places }()

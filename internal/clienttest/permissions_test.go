@@ -29,8 +29,7 @@ func least(name string, topics ...string) *natsserver.User {
 
 // guarded serves a cluster on a broker with permissions, and returns the broker's URL.
 func guarded(t *testing.T) string {
-	broker, err := natsserver.NewServer(&natsserver.Options{
-		Host: "127.0.0.1", Port: natsserver.RANDOM_PORT, JetStream: true, StoreDir: t.TempDir(), NoSigs: true,
+	return serveOnBroker(t, &natsserver.Options{
 		Users: []*natsserver.User{
 			{Username: "allot", Password: "test"},
 			least("jane.doe", "request.jane~doe"),
@@ -40,6 +39,13 @@ func guarded(t *testing.T) string {
 			}},
 		},
 	})
+}
+
+// serveOnBroker serves a cluster on a broker of its own, and returns the broker's URL.
+func serveOnBroker(t *testing.T, options *natsserver.Options) string {
+	options.Host, options.Port, options.NoSigs = "127.0.0.1", natsserver.RANDOM_PORT, true
+	options.JetStream, options.StoreDir = true, t.TempDir()
+	broker, err := natsserver.NewServer(options)
 	check(t, err)
 	broker.Start()
 	t.Cleanup(func() { broker.Shutdown(); broker.WaitForShutdown() })

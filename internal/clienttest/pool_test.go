@@ -8,6 +8,9 @@ import (
 	"sync"
 	"testing"
 
+	natsserver "github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+
 	"github.com/allot/allot/client"
 	"github.com/allot/allot/events"
 )
@@ -50,11 +53,39 @@ func TestConcurrentSubmitsGetTheirOwnAnswersThoughOthersGiveUp(t *testing.T) {
 			}
 		}
 	})
-	for _, d := range collect(t, joe.Decisions(c.ctx, events.DecisionsQuery{})) {
+	wantNoDuplicate(t, joe)
+}
+
+func wantNoDuplicate(t *testing.T, user *client.Client) {
+	t.Helper()
+	for _, d := range collect(t, user.Decisions(t.Context(), events.DecisionsQuery{})) {
 		if d.Fact.Kind() == events.KindDuplicate {
 			t.Errorf("a request was sent twice: %+v", d.Fact)
 		}
 	}
+}
+
+func TestARequestTooLargeForTheBrokerHasNoOtherSentTwice(t *testing.T) {
+	t.Parallel()
+	const maxPayload, callers = 256 << 10, 12 // too few for an atomic batch
+	joe, err := client.Connect(client.Options{Name: "joe", Server: serveOnBroker(t, &natsserver.Options{MaxPayload: maxPayload})})
+	check(t, err)
+	t.Cleanup(joe.Close)
+	payloads := []string{"", "", strings.Repeat("x", maxPayload)}
+	var calling sync.WaitGroup
+	for caller := range callers {
+		calling.Go(func() {
+			for i := range perCaller {
+				request := events.Request{ID: fmt.Sprint("r", caller, "-", i), Resources: cpu(1), Payload: payloads[(caller+i)%len(payloads)]}
+				_, err := joe.Submit(t.Context(), request)
+				if large := request.Payload != ""; large && !errors.Is(err, nats.ErrMaxPayload) || !large && err != nil {
+					t.Errorf("%s, of %d bytes: got %v", request.ID, len(request.Payload), err)
+				}
+			}
+		})
+	}
+	calling.Wait()
+	wantNoDuplicate(t, joe)
 }
 
 func TestConcurrentSubmitsRideOutARestart(t *testing.T) {

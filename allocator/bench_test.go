@@ -143,7 +143,11 @@ func BenchmarkHeap(b *testing.B) {
 		}{
 			{"clone-s", func() { c.Clone() }},
 			{"image-s", func() { image = c.Image() }},
-			{"restore-s", func() { _, _ = allocator.Restore(image) }},
+			{"restore-s", func() {
+				if _, err := allocator.Restore(image); err != nil {
+					b.Fatal(err)
+				}
+			}},
 		} {
 			runtime.GC()
 			start := time.Now()

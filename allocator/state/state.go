@@ -41,7 +41,7 @@ type State struct {
 	N   uint64      // of the last decision
 	Now events.Time // never decreases
 
-	// Version rises whenever anything changes, so that answers can be cached against it.
+	// Version rises whenever anything that a check reads changes, so that answers can be cached against it.
 	Version uint64
 
 	Policy *Policy

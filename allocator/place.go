@@ -17,7 +17,8 @@ type placement struct {
 
 // place grants allocations, and keeps reservations up, until nothing more changes.
 func (a *Allocator) place() {
-	if a.reshare(); !a.unplaced {
+	a.reshare()
+	if !a.unplaced {
 		return
 	}
 	a.grantAlone()

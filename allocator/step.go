@@ -49,7 +49,8 @@ func (a *Allocator) Follow(in events.Input, recorded []events.Decision) {
 		rejected = rejected || recorded[i].Fact.Kind() == events.KindRejected
 	}
 	a.fileAlone()
-	if a.reshare(); in.Kind == events.InputHeartbeat && !rejected {
+	a.reshare()
+	if in.Kind == events.InputHeartbeat && !rejected {
 		a.s.Heard(in.Sender)
 	}
 }

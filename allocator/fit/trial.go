@@ -6,7 +6,7 @@ import (
 )
 
 // Trial supposes decisions, so that the checks that place work can also say
-// what would fit after them. It must be rewound to 0 before any is applied.
+// what would fit after them. It must be rewound to 0 before any is applied, or anything is explained.
 type Trial struct {
 	j     *Judge
 	steps []supposition

@@ -99,7 +99,8 @@ func (app *App) Started() bool { return app.Running > 0 || app.holds > 0 }
 // chargeApp counts one allocation more, or one fewer.
 func (s *State) chargeApp(app *App, ask *resource.Vector, n *Node, times int64) {
 	app.Used.Add(ask, times)
-	if s.countSpread(app, n, int32(times)); times < 0 {
+	s.countSpread(app, n, int32(times))
+	if times < 0 {
 		app.Refunds++
 	}
 	s.countInApp(app, &app.Running, int32(times))

@@ -31,6 +31,9 @@ func Main() int {
 	if err == nil {
 		return exitOK
 	}
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
+	}
 	report(cmd, err)
 	if _, ran := errors.AsType[failure](err); ran {
 		return exitRefused
@@ -53,10 +56,11 @@ func newRoot() *cobra.Command {
 	}
 	conn.addFlags(root)
 	addGroup(root, "Run a cluster:", serveCommand(&conn), demoCommand(&conn), statusCommand(&conn), configCommand(&conn), maintenanceCommand(&conn), permissionsCommand(&conn))
-	addGroup(root, "Ask for room:", submitCommand(&conn), planCommand(&conn), updateCommand(&conn), cancelCommand(&conn))
+	addGroup(root, "Ask for room:", runCommand(&conn), logsCommand(&conn), submitCommand(&conn), planCommand(&conn), updateCommand(&conn), cancelCommand(&conn))
 	addGroup(root, "Look:", whyCommand(&conn), queuesCommand(&conn), nodesCommand(&conn), requestsCommand(&conn), watchCommand(&conn))
 	addGroup(root, "Sum up:", historyCommand(&conn), usageCommand(&conn), demandCommand(&conn))
 	addGroup(root, "Logs and traces:", exportCommand(&conn), auditCommand(&conn), replayCommand(), loadCommand(&conn), simulateCommand(&conn))
+	root.AddCommand(schemaCommand())
 	addVersion(root)
 	addCompletion(root, &conn)
 	return root

@@ -1,0 +1,27 @@
+package cli
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/allot/allot/internal/schema"
+)
+
+func schemaCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:               "schema NAME",
+		Short:             "Print the JSON Schema of the config, an input, a decision or a command",
+		Long:              "Print a JSON Schema. NAME is one of: " + strings.Join(schema.Names(), ", ") + ".",
+		Example:           "  allot schema config > config.schema.json",
+		Args:              arguments(1, 1),
+		ValidArgsFunction: oneOf(schema.Names()...),
+		RunE: action(func(cmd *cobra.Command, args []string) error {
+			document, err := schema.JSON(args[0])
+			if err != nil {
+				return usageError{err}
+			}
+			return show(cmd, string(document))
+		}),
+	}
+}

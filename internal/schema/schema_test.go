@@ -1,0 +1,206 @@
+package schema
+
+import (
+	"bytes"
+	"encoding/json"
+	"flag"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/txtar"
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/configfile"
+	"github.com/allot/allot/internal/logfile"
+	"github.com/allot/allot/internal/workload"
+)
+
+var update = flag.Bool("update", false, "rewrite the files in schemas/")
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func fileOf(name string) string { return "../../schemas/" + name + ".json" }
+
+func TestFilesMatchTheTypes(t *testing.T) {
+	for _, name := range Names() {
+		want := must(JSON(name))
+		if *update {
+			if err := os.WriteFile(fileOf(name), want, 0o644); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if !bytes.Equal(must(os.ReadFile(fileOf(name))), want) {
+			t.Errorf("the %s schema is stale: run go test ./internal/schema -update", name)
+		}
+		var root node
+		if err := json.Unmarshal(want, &root); err != nil {
+			t.Fatal(err)
+		}
+		checkDescribed(t, name, &root)
+	}
+}
+
+func checkDescribed(t *testing.T, name string, n *node) {
+	for key, property := range n.Properties {
+		if property.Description == "" {
+			t.Errorf("%s.%s has no description", name, key)
+		}
+	}
+	for name, def := range n.Defs {
+		checkDescribed(t, name, def)
+	}
+}
+
+func TestEveryConstantIsKnown(t *testing.T) {
+	constant := regexp.MustCompile(`(?m)^\s*\w+\s+(\w+) = "(\w+)"`)
+	for _, path := range must(filepath.Glob("../../events/*.go")) {
+		for _, match := range constant.FindAllStringSubmatch(string(must(os.ReadFile(path))), -1) {
+			of, value := match[1], match[2]
+			if of == "Kind" && !slices.ContainsFunc(facts, func(f events.Fact) bool { return string(f.Kind()) == value }) ||
+				of == "InputKind" && !slices.Contains(Names(), value) ||
+				choices[of] != nil && !slices.Contains(choices[of], any(value)) {
+				t.Errorf("the schemas lack the %s %q", of, value)
+			}
+		}
+	}
+}
+
+type validators map[string]*jsonschema.Schema
+
+func compile() validators {
+	all := validators{}
+	for _, name := range Names() {
+		all[name] = jsonschema.NewCompiler().MustCompile(fileOf(name))
+	}
+	return all
+}
+
+func (v validators) check(name string, data []byte) error {
+	return v[name].Validate(must(jsonschema.UnmarshalJSON(bytes.NewReader(data))))
+}
+
+func (v validators) accept(t *testing.T, name string, value any) {
+	t.Helper()
+	data := must(json.Marshal(value))
+	if err := v.check(name, data); err != nil {
+		t.Fatalf("%s: %v", data, err)
+	}
+}
+
+func TestRandomInputsAndTheirDecisions(t *testing.T) {
+	t.Parallel()
+	v := compile()
+	for seed := range uint64(8) {
+		a := allocator.New()
+		workload.Generate(seed, func(in events.Input) []events.Decision {
+			decisions := a.Step(in)
+			for _, d := range decisions {
+				v.accept(t, decision, d)
+			}
+			if !slices.ContainsFunc(decisions, func(d events.Decision) bool { return d.Fact.Kind() == events.KindRejected }) {
+				v.accept(t, string(in.Kind), in.Body)
+			}
+			return decisions
+		})
+	}
+}
+
+func TestTheProjectsOwnFiles(t *testing.T) {
+	t.Parallel()
+	var files []txtar.File
+	for _, path := range must(filepath.Glob("../../cmd/allot/testdata/*.txtar")) {
+		files = append(files, must(txtar.ParseFile(path)).Files...)
+	}
+	for _, pattern := range []string{"deploy/package/*.yaml", "examples/*.yaml", "examples/*/*.yaml", "allocator/testdata/rare/*.jsonl"} {
+		for _, path := range must(filepath.Glob("../../" + pattern)) {
+			files = append(files, txtar.File{Name: path, Data: must(os.ReadFile(path))})
+		}
+	}
+	v, configs, inputs := compile(), 0, 0
+	for _, file := range files {
+		switch filepath.Ext(file.Name) {
+		case ".yaml":
+			var config any
+			if _, err := configfile.Parse(file.Name, file.Data); err == nil && yaml.Unmarshal(file.Data, &config) == nil && config != nil {
+				v.accept(t, "config", config)
+				configs++
+			}
+		case ".jsonl":
+			inputs += v.acceptLog(t, file)
+		}
+	}
+	if configs == 0 || inputs == 0 {
+		t.Errorf("found %d configs and %d inputs", configs, inputs)
+	}
+}
+
+// acceptLog validates, as they were written, the JSON inputs that Allot can read.
+func (v validators) acceptLog(t *testing.T, file txtar.File) (inputs int) {
+	for m, err := range logfile.Parse(file.Name, bytes.NewReader(file.Data)) {
+		if err != nil {
+			break
+		}
+		if json.Valid(m.Data) && !refuses(m) {
+			v.accept(t, string(m.Decode().Kind), json.RawMessage(m.Data))
+			inputs++
+		}
+	}
+	return inputs
+}
+
+func refuses(m events.Message) bool {
+	_, refused := m.Decode().Body.(*events.Error)
+	return refused
+}
+
+func TestSchemaAndAllotAgree(t *testing.T) {
+	t.Parallel()
+	v := compile()
+	for line := range strings.Lines(`ok request {"id":"a","resources":{"cpu":"500m","memory":"4 GB"},"max_wait":"1d12h","queue":null}
+ok request {"id":"a","resources":{"cpu":1},"count":2.0,"constraints":[{"attribute":"rack","in":"r1"}]}
+ok config {"admins":"ann","preemption":{"after":5},"queues":[{"name":2024,"capacity":"3w","max":{"cpu":"50%"}}]}
+ok command {"argv":["env"],"cwd":"/","env":{"A":"b"}}
+bad request {"id":"a"}
+bad request {"id":"a b","resources":{"cpu":1}}
+bad request {"id":"a","resources":{}}
+bad request {"id":"a","resources":{"cpu":-1}}
+bad request {"id":"a","resources":{"cpu":"lots"}}
+bad request {"id":"a","resources":{"cpu":1},"count":100001}
+bad request {"id":"a","resources":{"cpu":1},"estimate":"soon"}
+bad request {"id":"a","resources":{"cpu":1},"constraints":[{"attribute":"rack"}]}
+bad heartbeat {"resource":{"cpu":1}}
+bad complete {"allocation":"joe/a"}
+bad update {"request":"joe/a","count":1.5}
+bad release {}
+bad cancel {"request":"a"}
+bad maintenance {"node":"n1","mode":"off"}
+bad tick {"mark":"yes"}
+bad config {"placement":"tight"}
+bad config {"queues":[{"name":"a","capacity":60}]}
+bad config {"queues":[{"name":"a","queues":[{"nmae":"b"}]}]}
+bad command {"argv":[]}
+bad command {"argv":"ls"}`) {
+		words := strings.SplitN(line, " ", 3)
+		bad, name, body := words[0] == "bad", words[1], words[2]
+		refused := refuses(events.Message{Seq: 1, Subject: strings.Replace("allot.in."+name+".joe", "tick.joe", "tick", 1), Data: []byte(body)})
+		if name == "command" {
+			_, err := events.ParseCommand(body)
+			refused = err != nil
+		}
+		if err := v.check(name, []byte(body)); refused != bad || (err != nil) != bad {
+			t.Errorf("%sAllot refuses it: %v; the schema says: %v", line, refused, err)
+		}
+	}
+}

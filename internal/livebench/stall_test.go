@@ -71,7 +71,7 @@ func newProbe() events.Request {
 // publishProbe times scheduling alone. Submit also asks queries, before its request and after.
 func (s *served) publishProbe(grants <-chan time.Time) time.Duration {
 	began := time.Now()
-	must(s.js.PublishMsg(s.b.Context(), message(cluster, user, new(newProbe()))))
+	must(s.js.PublishMsg(s.b.Context(), message(user, new(newProbe()))))
 	return s.next(grants).Sub(began)
 }
 

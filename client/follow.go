@@ -48,10 +48,15 @@ func (c *Client) Follow(ctx context.Context, topic string, after uint64) iter.Se
 }
 
 func (c *Client) follow(ctx context.Context, q events.DecisionsQuery, yield func(events.Decision, error) bool) error {
+	return c.followOn(ctx, patternsOf(q.Topic), q, yield)
+}
+
+// followOn takes its hints from the patterns.
+func (c *Client) followOn(ctx context.Context, patterns []string, q events.DecisionsQuery, yield func(events.Decision, error) bool) error {
 	if err := events.CheckQuery(&q); err != nil {
 		return err
 	}
-	news, err := c.link.listen(patternsOf(q.Topic)...)
+	news, err := c.link.listen(patterns...)
 	if err != nil {
 		return err
 	}

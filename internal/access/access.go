@@ -50,11 +50,13 @@ func For(cluster events.Cluster, role Role, name string) (Permissions, error) {
 		g.send(userInputs...)
 		g.ask(views...)
 		g.ask(events.QueryPlan)
+		g.readOutput()
 		g.hear("request."+token, "allocation."+token+".>", "veto."+token)
 	case Node:
 		g.send(events.InputHeartbeat, events.InputComplete)
 		g.ask(events.QueryNode, events.QueryDecisions)
 		g.hear("allocation.*."+token, "node."+token)
+		g.serveOutput()
 	case Watcher:
 		// The other topics carry payloads. The decisions query has them all, less those.
 		g.ask(views...)
@@ -64,6 +66,7 @@ func For(cluster events.Cluster, role Role, name string) (Permissions, error) {
 		g.send(events.InputConfig, events.InputMaintenance)
 		g.ask(views...)
 		g.ask(events.QueryPlan, events.QueryDryRun)
+		g.readOutput()
 		g.hear(">")
 		g.read(cluster.InputStream())
 		g.read(cluster.DecisionStream(), "DIRECT.GET.%s")
@@ -96,6 +99,18 @@ func (g *grant) hear(topics ...string) {
 	for _, topic := range topics {
 		g.Subscribe = append(g.Subscribe, g.cluster.DecisionSubject(topic))
 	}
+}
+
+// readOutput allows asking any node, under the login's own name.
+func (g *grant) readOutput() {
+	g.Publish = append(g.Publish, g.cluster.OutputSubject("*", g.name))
+}
+
+// serveOutput allows replies only in the part of each inbox that is set aside for this node.
+// NATS's allow_responses would let an asker aim the node at any subject.
+func (g *grant) serveOutput() {
+	g.Subscribe = append(g.Subscribe, g.cluster.OutputSubject(g.name, ">"))
+	g.Publish = append(g.Publish, events.OutputInbox("*", g.name)+".>")
 }
 
 // read is get, and allows consumers too.

@@ -1,0 +1,94 @@
+package client
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"iter"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/allot/allot/events"
+)
+
+// outputTimeout is well over the time for which an agent holds a reply.
+const outputTimeout = 5 * time.Second
+
+// ErrNoAgent marks an error that means nothing answered for a node: it is down, or is no agent.
+var ErrNoAgent = errors.New("no agent answers")
+
+// Output asks a node for a page of what one of the client's own allocations wrote.
+// It waits out an outage of the broker, for as long as the context allows.
+// A node's refusal is an [*events.Error], and its silence is [ErrNoAgent].
+func (c *Client) Output(ctx context.Context, node string, q events.OutputQuery) (*events.OutputReply, error) {
+	if err := events.CheckName(node); err != nil {
+		return nil, fmt.Errorf("the node: %w", err)
+	}
+	for {
+		session := c.link.session()
+		reply, err := c.askOutput(ctx, node, q)
+		switch {
+		case err == nil:
+			return reply, nil
+		case denied(err):
+			return nil, fmt.Errorf("this login may not read output; replace it with one that 'allot permissions' prints: %w", err)
+		case !mayPass(err):
+			return nil, err
+		}
+		if ctx.Err() == nil && session.Err() == nil && c.link.conn.IsConnected() {
+			return nil, fmt.Errorf("%w on %s", ErrNoAgent, node)
+		}
+		if err := sleep(ctx, reconnectWait); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// askOutput has an inbox of its own, since a node may not publish to the connection's.
+func (c *Client) askOutput(ctx context.Context, node string, q events.OutputQuery) (*events.OutputReply, error) {
+	body, err := json.Marshal(q)
+	if err != nil {
+		return nil, err
+	}
+	inbox, err := c.link.conn.SubscribeSync(events.OutputInbox(c.name, node) + "." + rand.Text())
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = inbox.Unsubscribe() }() // fails only if the connection is closed
+	ctx, cancel := context.WithTimeout(ctx, outputTimeout)
+	defer cancel()
+	defer context.AfterFunc(c.link.session(), cancel)()
+	var msg *nats.Msg
+	subject := c.link.cluster.OutputSubject(node, c.name)
+	err = c.link.denials.guard(ctx, []string{subject}, func(ctx context.Context) (err error) {
+		if err = c.link.conn.PublishRequest(subject, inbox.Subject, body); err == nil {
+			msg, err = inbox.NextMsgWithContext(ctx)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	var reply events.OutputReply
+	if err := json.Unmarshal(msg.Data, &reply); err != nil {
+		return nil, fmt.Errorf("%w: %w", errBadReply, err)
+	}
+	if reply.Error != nil {
+		return nil, &events.Error{Code: reply.Error.Code, Message: reply.Error.Message}
+	}
+	return &reply, nil
+}
+
+// FollowOwn is [Client.Follow] for the request, allocation and veto topics of the client's own name, in one order.
+func (c *Client) FollowOwn(ctx context.Context, after uint64) iter.Seq2[events.Decision, error] {
+	token := events.Token(c.name)
+	patterns := []string{"request." + token, "allocation." + token + ".>", "veto." + token}
+	return func(yield func(events.Decision, error) bool) {
+		if err := c.followOn(ctx, patterns, events.DecisionsQuery{Topic: c.ownTopic(), After: after}, yield); err != nil {
+			yield(events.Decision{}, err)
+		}
+	}
+}

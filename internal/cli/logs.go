@@ -1,0 +1,36 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/allot/allot/client"
+)
+
+func logsCommand(conn *connection) *cobra.Command {
+	var follow bool
+	cmd := &cobra.Command{
+		Use:   "logs REQUEST",
+		Short: "Print the output of a command that runs, or has run",
+		Long: `Print the output of a command that runs, or has run. Its node keeps it, for its owner only.
+
+The exit status is 1 if some of it cannot be read. Ctrl-C leaves the command running.`,
+		Example: "  allot logs -f $(allot run --detach -- ./train.sh)",
+		Args:    arguments(1, 1),
+		RunE: conn.action(func(cmd *cobra.Command, cluster *client.Client, args []string) error {
+			id := conn.requestID(args[0])
+			if id.User() != cluster.Name() {
+				return fmt.Errorf("only its owner may read the output of %s, and you are %s", id, cluster.Name())
+			}
+			j := newJob(cmd, cluster, id)
+			j.live = follow
+			if err := j.followHistory(cmd.Context()); err != nil || !j.missed.Load() {
+				return err
+			}
+			return exitStatus(exitRefused)
+		}),
+	}
+	cmd.Flags().BoolVarP(&follow, "follow", "f", false, "go on until the request has finished")
+	return cmd
+}

@@ -1,0 +1,185 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/allot/allot/client"
+	"github.com/allot/allot/events"
+)
+
+const (
+	// lastWords is how long a cancelled command's remaining output is waited for.
+	lastWords = 2 * time.Second
+	// exitSignalled plus a signal's number is the status that shells give for it.
+	exitSignalled = 128
+)
+
+// exitStatus ends the process with a status of its own. What there was to say has been said.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+type runFlags struct {
+	requestFlags
+	env            map[string]string
+	detach, asJSON bool
+}
+
+func runCommand(conn *connection) *cobra.Command {
+	flags := runFlags{env: map[string]string{}}
+	cmd := &cobra.Command{
+		Use:   "run [flags] -- COMMAND [ARGUMENT...]",
+		Short: "Run a command on the cluster, with its output and its exit status",
+		Long: `Run a command on the cluster, with its output and its exit status.
+
+It asks for 1 cpu unless told otherwise, and says why it waits. The command runs with no
+shell and no input, in this folder if the node has it. Ctrl-C cancels it.`,
+		Example: `  allot run -- hostname
+  allot run --gpu 1 --memory 16Gi --env HF_TOKEN -- python train.py
+  allot run --gpu 8 --count 4 --gang --detach -- ./train.sh`,
+		RunE: action(func(cmd *cobra.Command, argv []string) error {
+			request, err := flags.commandRequest(cmd, argv)
+			if err != nil {
+				return err
+			}
+			return conn.withClient(func(cluster *client.Client) error { return flags.run(cmd, cluster, request) })
+		}),
+	}
+	flags.add(cmd)
+	cmd.Flag("payload").Usage = "not with run, whose payload is the command: see submit for other `TEXT`"
+	cmd.Flags().Func("env", "`NAME=VALUE` for the command, or NAME to pass on your own (repeatable)", flags.variable)
+	cmd.Flags().BoolVarP(&flags.detach, "detach", "d", false, "print the request's id and return; see 'allot logs'")
+	cmd.Flags().BoolVar(&flags.asJSON, "json", false, "tell of progress as JSON lines of decisions")
+	cmd.Flags().SetInterspersed(false)
+	return cmd
+}
+
+func (f *runFlags) variable(pair string) error {
+	name, value, known := strings.Cut(pair, "=")
+	if !known {
+		if value, known = os.LookupEnv(name); !known {
+			return errors.New("it is not set here; give NAME=VALUE")
+		}
+	}
+	f.env[name] = value
+	return nil
+}
+
+func (f *runFlags) commandRequest(cmd *cobra.Command, argv []string) (request events.Request, err error) {
+	if len(argv) == 0 {
+		return request, usagef("say what to run; the form is: %s", cmd.UseLine())
+	}
+	if cmd.Flags().Changed("payload") {
+		return request, usagef("the command is the payload; to send another, use 'allot submit --payload'")
+	}
+	cwd, _ := os.Getwd() // with none, the node picks the folder
+	if f.given.Payload, err = (events.Command{Argv: argv, Cwd: cwd, Env: f.env}).Payload(); err != nil {
+		return request, usagef("the command cannot be sent: %w", err)
+	}
+	if len(f.given.Resources) == 0 {
+		if err := f.resource(events.CPU)("1"); err != nil {
+			return request, err
+		}
+	}
+	return f.request(cmd)
+}
+
+func (f *runFlags) run(cmd *cobra.Command, cluster *client.Client, request events.Request) error {
+	signals := catchStops()
+	defer signal.Stop(signals)
+	// A signal does not cut this short: a cancel could then overtake the request.
+	answer, err := cluster.Submit(cmd.Context(), request)
+	if answer.Rejected != nil {
+		return fmt.Errorf("rejected: %w", err)
+	}
+	j := newJob(cmd, cluster, events.NewRequestID(cluster.Name(), request.ID))
+	j.live, j.attending, j.asJSON = true, true, f.asJSON
+	switch {
+	case len(signals) > 0:
+		return j.cancel(signals, signalStatus(<-signals))
+	case err != nil:
+		return err
+	case f.detach:
+		return f.printDetached(cmd, answer)
+	}
+	return j.attend(answer, signals)
+}
+
+func (f *runFlags) printDetached(cmd *cobra.Command, answer client.Answer) (err error) {
+	if f.asJSON {
+		err = writeDecisions(cmd.OutOrStdout(), answer.Decisions)
+	} else {
+		err = show(cmd, string(answer.Request)+"\n")
+	}
+	if answer.Outcome == events.OutcomeTimedOut {
+		return fmt.Errorf("%s could not start in the time that it may wait", answer.Request)
+	}
+	return err
+}
+
+// catchStops relays the signals that cancel a run, and makes a closed stdout an error to write to.
+func catchStops() chan os.Signal {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	signal.Ignore(syscall.SIGPIPE)
+	return signals
+}
+
+func signalStatus(s os.Signal) exitStatus {
+	number, _ := s.(syscall.Signal)
+	return exitStatus(exitSignalled + int(number))
+}
+
+// attend follows a request that was just submitted, and cancels it if it must leave before the end.
+func (j *job) attend(answer client.Answer, signals chan os.Signal) error {
+	done := make(chan error, 1)
+	go func() {
+		if answer.Duplicate {
+			j.out.notef("%s was submitted before, and is not started again", j.id)
+			done <- j.followHistory(j.cmd.Context())
+		} else {
+			done <- j.follow(j.cmd.Context(), answer.Decisions, answer.N)
+		}
+	}()
+	select {
+	case err := <-done:
+		if errors.Is(err, syscall.EPIPE) {
+			return j.cancel(signals, signalStatus(syscall.SIGPIPE))
+		} else if err != nil {
+			return j.cancel(signals, err)
+		}
+		return j.result()
+	case s := <-signals:
+		err := j.cancel(signals, signalStatus(s))
+		select {
+		case <-done:
+		case <-time.After(lastWords):
+		}
+		return err
+	}
+}
+
+// cancel returns why, once the request is cancelled. Meanwhile, another signal kills the process.
+func (j *job) cancel(signals chan os.Signal, why error) error {
+	signal.Stop(signals)
+	answer, err := j.cluster.Cancel(context.WithoutCancel(j.cmd.Context()), j.id)
+	if err != nil {
+		return fmt.Errorf("%s may still run; try 'allot cancel %[1]s': %w", j.id, err)
+	}
+	if !answer.Duplicate {
+		notef(j.cmd, "allot: %s is cancelled", j.id)
+	}
+	return why
+}

@@ -1,0 +1,201 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/spf13/cobra"
+
+	"github.com/allot/allot/client"
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/text"
+)
+
+// job follows one request through its decisions, and copies the output of its allocations.
+type job struct {
+	cmd     *cobra.Command
+	cluster *client.Client
+	id      events.RequestID
+	out     *console
+	// live waits for more output. attending also tells of progress, and outlasts output that cannot be read.
+	live, attending, asJSON bool
+
+	several  atomic.Bool // allocations, so that lines take labels
+	missed   atomic.Bool // some output could not be read
+	tasks    map[events.AllocationID]*task
+	copying  sync.WaitGroup
+	abort    context.CancelCauseFunc
+	lastVeto string
+
+	outcome  events.Outcome
+	exitCode int    // the first that was not 0
+	cutShort string // how an allocation ended that was neither finished nor replaced
+}
+
+func newJob(cmd *cobra.Command, cluster *client.Client, id events.RequestID) *job {
+	return &job{cmd: cmd, cluster: cluster, id: id, out: &console{cmd: cmd}, tasks: map[events.AllocationID]*task{}}
+}
+
+func (j *job) followHistory(ctx context.Context) error {
+	history, err := j.cluster.History(ctx, events.HistoryQuery{Request: j.id})
+	if err != nil {
+		return err
+	}
+	if history.State == events.PhaseRejected {
+		return fmt.Errorf("%s was rejected, and never ran", j.id)
+	}
+	if history.Trimmed != nil {
+		j.out.notef("the start of %s is trimmed from the log, so some allocations may be left out", j.id)
+		j.several.Store(true)
+	} else if history.Started == nil && !j.attending {
+		j.out.notef("%s has not started, and so has no output; it is %s", j.id, history.State)
+	}
+	return j.follow(ctx, history.Decisions, history.N)
+}
+
+// follow takes the decisions so far and, if the job is live, those after n. It returns once all output is copied.
+func (j *job) follow(ctx context.Context, past []events.Decision, n uint64) error {
+	ctx, j.abort = context.WithCancelCause(ctx)
+	defer j.abort(nil)
+	for _, d := range past {
+		j.take(ctx, d)
+	}
+	if j.live && j.outcome == "" {
+		for d, err := range j.cluster.FollowOwn(ctx, n) {
+			if err != nil {
+				j.abort(err)
+			} else if j.take(ctx, d); j.outcome != "" {
+				break
+			}
+		}
+	}
+	j.copying.Wait()
+	return context.Cause(ctx)
+}
+
+// requestOf returns the request of a fact that a job heeds.
+func requestOf(fact events.Fact) events.RequestID {
+	switch f := fact.(type) {
+	case *events.Accepted:
+		return f.Request
+	case *events.Updated:
+		return f.Request
+	case *events.Vetoed:
+		return f.Request
+	case *events.Allocated:
+		return f.Request
+	case *events.Preempting:
+		return f.Request
+	case *events.Released:
+		return f.Request
+	case *events.Dropped:
+		return f.Request
+	case *events.Finished:
+		return f.Request
+	}
+	return ""
+}
+
+func (j *job) take(ctx context.Context, d events.Decision) {
+	if requestOf(d.Fact) != j.id {
+		return
+	}
+	if j.asJSON {
+		var line strings.Builder
+		_ = writeDecisions(&line, []events.Decision{d}) // a builder cannot fail
+		j.out.note(line.String())
+	}
+	switch f := d.Fact.(type) {
+	case *events.Accepted:
+		j.several.Store(f.Count > 1)
+	case *events.Updated:
+		j.several.CompareAndSwap(false, f.Count > 1)
+	case *events.Vetoed:
+		if why := text.Step([]events.Decision{d}, j.id); why != j.lastVeto {
+			j.lastVeto = why
+			j.tell("waiting: " + afterKind(why, f))
+		}
+	case *events.Allocated:
+		j.lastVeto = ""
+		j.start(ctx, *f)
+	case *events.Preempting, *events.Dropped:
+		j.tell(string(f.Kind()) + " " + afterKind(text.Fact(d), f))
+	case *events.Released:
+		j.release(ctx, f)
+	case *events.Finished:
+		j.outcome = f.Outcome
+	}
+}
+
+// afterKind drops the column that a decision's wording starts with.
+func afterKind(wording string, fact events.Fact) string {
+	return strings.TrimSpace(strings.TrimPrefix(wording, string(fact.Kind())))
+}
+
+// tell reports progress, in words that are safe for a terminal.
+func (j *job) tell(words string) {
+	if j.attending && !j.asJSON {
+		j.out.note("allot: " + words + "\n")
+	}
+}
+
+func (j *job) start(ctx context.Context, allocated events.Allocated) {
+	t := newTask(j, allocated)
+	j.tasks[t.Allocation] = t
+	if j.attending {
+		j.tell(text.Safe(fmt.Sprintf("%s runs on %s%s", t.Allocation, t.Node, j.addressOf(ctx, t.Node))))
+	}
+	if j.live {
+		j.copying.Go(func() { t.copy(ctx) })
+	} else {
+		t.copy(ctx)
+	}
+}
+
+func (j *job) addressOf(ctx context.Context, node string) string {
+	reply, err := j.cluster.Node(ctx, node)
+	if err != nil || len(reply.Node.Attributes[events.AddressAttribute]) == 0 {
+		return ""
+	}
+	return " (" + strings.Join(reply.Node.Attributes[events.AddressAttribute], ", ") + ")"
+}
+
+func (j *job) release(ctx context.Context, r *events.Released) {
+	if j.tasks[r.Allocation] == nil { // its start was trimmed from the log
+		j.start(ctx, events.Allocated{Grant: r.Grant})
+	}
+	j.tasks[r.Allocation].released.Store(true)
+	delete(j.tasks, r.Allocation)
+	switch {
+	case r.Requeued:
+		j.tell(fmt.Sprintf("%s on %s was %s, and will start again", r.Allocation, r.Node, r.Reason))
+	case r.Overran:
+		j.cutShort = fmt.Sprintf("%s overran its queue's max_run, and was stopped", r.Allocation)
+	case r.Reason == events.ReleaseCompleted:
+		j.exitCode = cmp.Or(j.exitCode, r.ExitCode)
+	case r.Reason != events.ReleaseCancelled:
+		j.cutShort = cmp.Or(j.cutShort, fmt.Sprintf("%s on %s was %s, and is not replaced", r.Allocation, r.Node, r.Reason))
+	}
+}
+
+// result says what kept the finished request from running to its end, and returns its exit status.
+func (j *job) result() error {
+	switch j.outcome {
+	case events.OutcomeCancelled:
+		j.out.notef("%s was cancelled", j.id)
+	case events.OutcomeTimedOut:
+		j.out.notef("%s timed out: not all of it started within --max-wait", j.id)
+	default:
+		if j.cutShort != "" {
+			j.out.notef("%s", j.cutShort)
+		} else if j.outcome == events.OutcomeCompleted {
+			return nil
+		}
+	}
+	// A process can only report one byte, and 256 would read as success.
+	return exitStatus(cmp.Or(j.exitCode&0xff, exitRefused))
+}

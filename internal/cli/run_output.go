@@ -1,0 +1,180 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/allot/allot/client"
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/text"
+)
+
+const (
+	// agentGrace is how long an agent may take to hear of an allocation, or to reconnect.
+	agentGrace = 3 * time.Second
+	// longestLine bounds what is held back for the end of a labelled line.
+	longestLine = 1 << 20
+	firstRetry  = 10 * time.Millisecond
+)
+
+// console keeps the writes of several allocations, and notes about them, from mixing.
+type console struct {
+	mu  sync.Mutex
+	cmd *cobra.Command
+}
+
+func (c *console) write(to io.Writer, data []byte) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	_, err := to.Write(data)
+	return err
+}
+
+func (c *console) note(lines string) {
+	_ = c.write(c.cmd.ErrOrStderr(), []byte(lines)) // there is nowhere else to say so
+}
+
+func (c *console) notef(format string, args ...any) {
+	c.note("allot: " + text.Safe(fmt.Sprintf(format, args...)) + "\n")
+}
+
+// task copies the output of one allocation.
+type task struct {
+	events.Allocated
+	job            *job
+	stdout, stderr stream
+	released       atomic.Bool
+}
+
+func newTask(j *job, allocated events.Allocated) *task {
+	_, rank := allocated.Allocation.Split()
+	if allocated.Rank != nil {
+		rank = *allocated.Rank
+	}
+	label := fmt.Sprintf("%d: ", rank)
+	return &task{
+		Allocated: allocated, job: j,
+		stdout: stream{job: j, to: j.cmd.OutOrStdout(), label: label},
+		stderr: stream{job: j, to: j.cmd.ErrOrStderr(), label: label},
+	}
+}
+
+func (t *task) copy(ctx context.Context) {
+	if err := errors.Join(t.copyPages(ctx), t.stdout.flush(), t.stderr.flush()); err != nil {
+		t.job.abort(err)
+	}
+}
+
+func (t *task) copyPages(ctx context.Context) error {
+	q := events.OutputQuery{Allocation: t.Allocation, Wait: t.job.live}
+	for {
+		page, err := t.nextPage(ctx, q)
+		if err != nil {
+			return t.unreadable(ctx, err)
+		}
+		if page.Dropped > 0 {
+			t.job.out.notef("%s of the output of %s dropped: %s keeps only the latest", text.Count(int(page.Dropped), "byte"), t.Allocation, t.Node)
+		}
+		for _, chunk := range page.Chunks {
+			to := &t.stdout
+			if chunk.Stderr {
+				to = &t.stderr
+			}
+			if err := to.write(chunk.Data); err != nil {
+				return err
+			}
+		}
+		if page.Ended || !t.job.live && page.Next == q.Offset {
+			return nil
+		}
+		q.Offset = page.Next
+	}
+}
+
+// nextPage keeps asking a node that is silent, or has not heard of the allocation, until that has ended.
+func (t *task) nextPage(ctx context.Context, q events.OutputQuery) (*events.OutputReply, error) {
+	since, told := time.Now(), false
+	for pause := firstRetry; ; pause = min(2*pause, time.Second) {
+		over := t.released.Load()
+		page, err := t.job.cluster.Output(ctx, t.Node, q)
+		silent, late := errors.Is(err, client.ErrNoAgent), time.Since(since) > agentGrace
+		if !silent && !unknownToNode(err) || !t.job.live || over && (late || !silent) {
+			return page, err
+		}
+		if late && !told && !t.released.Load() {
+			told = true
+			t.job.out.notef("no output from %s so far: %v; waiting for it to end", t.Allocation, err)
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(pause):
+		}
+	}
+}
+
+func unknownToNode(err error) bool {
+	refusal, ok := errors.AsType[*events.Error](err)
+	return ok && refusal.Code == events.CodeNotFound
+}
+
+// unreadable says why there is no more output, and returns an error if the other allocations' is not worth trying.
+func (t *task) unreadable(ctx context.Context, err error) error {
+	t.job.missed.Store(true)
+	switch {
+	case ctx.Err() != nil:
+	case unknownToNode(err):
+		t.job.out.notef("%s has no output of %s: it is no longer kept, or the command has not started", t.Node, t.Allocation)
+	case errors.Is(err, client.ErrNoAgent):
+		t.job.out.notef("cannot read the output of %s: %v; it is down, is no agent, or has a login that may not serve output", t.Allocation, err)
+	case t.job.attending:
+		t.job.out.notef("cannot read the output of %s: %v", t.Allocation, err)
+	default:
+		return fmt.Errorf("reading the output of %s: %w", t.Allocation, err)
+	}
+	return nil
+}
+
+// stream passes bytes through or, in a job of several allocations, whole lines with a label.
+type stream struct {
+	job     *job
+	to      io.Writer
+	label   string
+	partial []byte
+}
+
+func (s *stream) write(data []byte) error {
+	if !s.job.several.Load() {
+		return s.job.out.write(s.to, data)
+	}
+	var whole []byte
+	for piece := range bytes.Lines(data) {
+		s.partial = append(s.partial, piece...)
+		if piece[len(piece)-1] == '\n' || len(s.partial) >= longestLine {
+			whole = s.endLine(whole)
+		}
+	}
+	return s.job.out.write(s.to, whole)
+}
+
+// endLine appends what is held back to whole, as one line.
+func (s *stream) endLine(whole []byte) []byte {
+	whole = fmt.Appendf(whole, "%s%s\n", s.label, bytes.TrimSuffix(s.partial, []byte("\n")))
+	s.partial = s.partial[:0]
+	return whole
+}
+
+func (s *stream) flush() error {
+	if len(s.partial) == 0 {
+		return nil
+	}
+	return s.job.out.write(s.to, s.endLine(nil))
+}

@@ -6,15 +6,17 @@ import (
 	"net/url"
 
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/web"
 )
 
-// Handler serves /api/v1/<query>, /healthz, /readyz and /metrics. Nothing there changes anything, or shows a payload.
+// Handler serves the dashboard, /api/v1/<query>, /healthz, /readyz and /metrics. Nothing there changes anything, or shows a payload.
 func (s *Service) Handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /api/v1/{query}", s.serveQuery)
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", s.serveReady)
 	mux.Handle("GET /metrics", s.metricsHandler())
+	web.Register(mux, s.askURL)
 	return mux
 }
 
@@ -27,18 +29,27 @@ func (s *Service) serveReady(w http.ResponseWriter, _ *http.Request) {
 }
 
 func (s *Service) serveQuery(w http.ResponseWriter, r *http.Request) {
+	status, body := s.askURL(r)
+	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	w.Header().Set("Cache-Control", "no-store")
+	w.WriteHeader(status)
+	_, _ = w.Write(body) // if the asker has gone, there is nobody to tell
+}
+
+func (s *Service) askURL(r *http.Request) (status int, body []byte) {
 	q, err := parseURL(r)
 	var l *lane
 	if err == nil {
 		l, err = s.admit(q)
 	}
 	if err != nil {
-		write(w, s.refusal(err))
-		return
+		refusal := s.refusal(err)
+		return statusOf(refusal.code), refusal.body
 	}
+	defer l.leave() // before the reply is written, so that a slow reader holds no place
 	reply := s.answer(r.Context(), l, "", q)
-	l.leave() // before the write, so that a slow reader holds no place
-	write(w, reply)
+	return statusOf(reply.code), reply.body
 }
 
 func parseURL(r *http.Request) (events.Query, error) {
@@ -48,14 +59,6 @@ func parseURL(r *http.Request) (events.Query, error) {
 		return nil, &events.Error{Code: events.CodeMalformed, Message: "the parameters cannot be read: " + err.Error()}
 	}
 	return events.DecodeURLQuery(events.QueryName(r.PathValue("query")), values)
-}
-
-func write(w http.ResponseWriter, reply response) {
-	w.Header().Set("Content-Type", "application/json")
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	w.Header().Set("Cache-Control", "no-store")
-	w.WriteHeader(statusOf(reply.code))
-	_, _ = w.Write(reply.body) // if the asker has gone, there is nobody to tell
 }
 
 func statusOf(code events.Code) int {

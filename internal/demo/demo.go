@@ -59,6 +59,8 @@ func Run(ctx context.Context, options server.Options, out io.Writer, invocation 
 }
 
 const hintsFormat = `
+The dashboard is at %[2]s/
+
 Try these in another terminal. Ctrl-C here stops the demo, and removes its data.
 
   %[1]s why joe/web

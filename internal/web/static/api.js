@@ -1,0 +1,43 @@
+// @ts-check
+// Asks the server's queries. docs/events.md gives the keys of the replies.
+import { encode, route } from "./route.js";
+
+/** @typedef {import("./route.js").Params} Params */
+
+export class Refusal extends Error {
+  /** @param {{code: string, message: string}} error */
+  constructor({ code, message }) {
+    super(message);
+    this.code = code;
+  }
+}
+
+/** Asks about the moment in the URL. @param {string} query @param {Params} params @returns {Promise<any>} */
+export async function ask(query, params = {}) {
+  const url = `dashboard/query/${query}${encode({ at: route().params.at, ...params })}`;
+  const { reply, lines } = await fetch(url, { signal: AbortSignal.timeout(15000) })
+    .then((response) => response.json())
+    .catch(() => ({ reply: { error: { code: "unavailable", message: "no answer" } } }));
+  if (reply.error) throw new Refusal(reply.error);
+  return { ...reply, lines };
+}
+
+/**
+ * Follows the pages of the list that is named after its query, to the end or until there are enough rows.
+ * @param {string} query @param {Params} params
+ * @returns {Promise<{rows: any[], time: number, next?: string}>}
+ */
+export async function list(query, params = {}, enough = Infinity) {
+  let rows = /** @type {any[]} */ ([]), page = params.page;
+  for (;;) {
+    const reply = await ask(query, { ...params, page, limit: String(Math.min(enough - rows.length, 10000)) });
+    rows = rows.concat(reply[query] ?? []);
+    page = reply.next;
+    if (!page || rows.length >= enough) return { rows, time: reply.time, next: page };
+  }
+}
+
+/** Catches not_found, for a part of a page that may be missing. @param {unknown} error */
+export function unlessMissing(error) {
+  if (!(error instanceof Refusal && error.code === "not_found")) throw error;
+}

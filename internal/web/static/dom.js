@@ -1,0 +1,75 @@
+// @ts-check
+// Builds elements, and brings the page in line with them. A string only ever becomes text.
+
+/** @typedef {Node | string | false | undefined | Child[]} Child */
+
+/**
+ * @param {string} name a tag, with any classes after dots
+ * @param {Record<string, string | number | boolean | undefined>} attributes
+ * @param {Child[]} children
+ */
+export function h(name, attributes = {}, ...children) {
+  const [tag, ...classes] = name.split(".");
+  const element = document.createElement(tag);
+  element.classList.add(...classes);
+  for (const [key, value] of Object.entries(attributes)) {
+    if (value !== false && value !== undefined) set(element, key, String(value));
+  }
+  const add = (/** @type {Child} */ child) => {
+    if (Array.isArray(child)) child.forEach(add);
+    else if (child) element.append(child);
+  };
+  add(children);
+  return element;
+}
+
+/** @param {HTMLElement} element @param {string} key @param {string} value */
+function set(element, key, value) {
+  if (key === "style") element.style.cssText = value; // the policy forbids the attribute
+  else element.setAttribute(key, value);
+}
+
+/** Changes only what differs, which keeps focus, scroll and typing. @param {Element} parent @param {Child} content */
+export function render(parent, content) {
+  const focused = document.activeElement;
+  patchChildren(parent, h("div", {}, content));
+  if (focused instanceof HTMLElement && focused !== document.activeElement) focused.focus({ preventScroll: true });
+}
+
+/** Children are matched by data-key, and otherwise by their order among those of a tag. @param {Node} parent */
+function keyed(parent) {
+  /** @type {Map<string, number>} */
+  const seen = new Map();
+  return new Map([...parent.childNodes].map((node) => {
+    const key = node.nodeName + (node instanceof HTMLElement ? node.dataset.key ?? "" : "");
+    seen.set(key, (seen.get(key) ?? 0) + 1);
+    return [`${key} ${seen.get(key)}`, node];
+  }));
+}
+
+/** @param {Node} parent @param {Node} model */
+function patchChildren(parent, model) {
+  const have = keyed(parent), want = keyed(model);
+  for (const [key, node] of have) if (!want.has(key)) node.remove();
+  let place = parent.firstChild;
+  for (const [key, wanted] of want) {
+    const node = have.get(key) ?? wanted;
+    if (node === place) place = node.nextSibling;
+    else parent.insertBefore(node, place);
+    if (node !== wanted) patch(node, wanted);
+  }
+}
+
+/** @param {Node} node @param {Node} model */
+function patch(node, model) {
+  if (!(node instanceof HTMLElement && model instanceof HTMLElement)) {
+    if (node.textContent !== model.textContent) node.textContent = model.textContent;
+    return;
+  }
+  if (node.isEqualNode(model)) return;
+  for (const key of node.getAttributeNames()) if (!model.hasAttribute(key)) node.removeAttribute(key);
+  for (const { name, value } of model.attributes) if (node.getAttribute(name) !== value) set(node, name, value);
+  const value = "value" in model ? model.value : undefined;
+  patchChildren(node, model);
+  if (node.matches("input, select") && node !== document.activeElement) Object.assign(node, { value });
+}

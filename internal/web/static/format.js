@@ -1,0 +1,40 @@
+// @ts-check
+// Words numbers, amounts and times.
+
+/** @typedef {Record<string, number>} Resources */
+
+const decimal = new Intl.NumberFormat("en", { maximumFractionDigits: 3 });
+const usual = ["disk", "gpu", "memory", "cpu"];
+
+/** @param {number} n @param {string} noun */
+export const count = (n, noun) => `${decimal.format(n)} ${noun}${n === 1 ? "" : "s"}`;
+
+/** @param {string} resource */
+export function amount(resource, n = 0) {
+  if (n < 1 || (resource !== "memory" && resource !== "disk")) return decimal.format(n);
+  const power = Math.min(Math.floor(Math.log2(n) / 10), 6);
+  return `${Number((n / 1024 ** power).toFixed(2))} ${["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"][power]}`;
+}
+
+/** The resources that any of them has, the usual ones first. @param {Resources[]} all */
+export function resourceNames(all) {
+  const names = new Set(all.flatMap((r) => Object.keys(r ?? {}).filter((name) => r[name] > 0)));
+  return [...names].sort().sort((a, b) => usual.indexOf(b) - usual.indexOf(a));
+}
+
+/** @param {Resources} r */
+export const resources = (r) => resourceNames([r]).map((name) => `${amount(name, r[name])} ${name}`).join(", ") || "nothing";
+
+/** @param {number} millis */
+export function span(millis) {
+  const s = Math.floor(Math.max(millis, 0) / 1000), m = Math.floor(s / 60), hours = Math.floor(m / 60);
+  if (hours >= 24) return `${Math.floor(hours / 24)}d ${hours % 24}h`;
+  if (hours) return `${hours}h ${m % 60}m`;
+  return m ? `${m}m ${s % 60}s` : `${s}s`;
+}
+
+/** @param {number} time */
+export const dateTime = (time) => new Date(time).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
+
+/** @param {string} code */
+export const words = (code) => code.replaceAll("_", " ");

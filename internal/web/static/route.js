@@ -1,0 +1,22 @@
+// @ts-check
+// The URL holds all that a page shows: #/page?parameters.
+
+/** @typedef {Record<string, string | undefined>} Params */
+
+/** @returns {{page: string, params: Params}} */
+export function route() {
+  const [page, ...query] = location.hash.slice(2).split("?");
+  return { page: page || "queues", params: Object.fromEntries(new URLSearchParams(query.join("?"))) };
+}
+
+/** Leaves out what is empty. @param {Params} params */
+export function encode(params) {
+  const given = Object.entries(params).flatMap(([key, value]) => (value ? [[key, value]] : []));
+  return given.length ? `?${new URLSearchParams(given)}` : "";
+}
+
+/** Another page, at the same moment. @param {string} page @param {Params} params */
+export const to = (page, params = {}) => `#/${page}${encode({ at: route().params.at, ...params })}`;
+
+/** This page, with some parameters changed. @param {Params} changes */
+export const changed = (changes) => to(route().page, { ...route().params, page: "", ...changes });

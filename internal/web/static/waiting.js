@@ -1,0 +1,39 @@
+// @ts-check
+// What waits, by reason. Only the oldest few of each are fetched, however many there are.
+import { list } from "./api.js";
+import { h } from "./dom.js";
+import { amount, count, resources, span } from "./format.js";
+import { card, empty, heading, link, nextPage, note, table } from "./parts.js";
+import { changed, to } from "./route.js";
+
+const mostShapes = 2000;
+/** @type {Record<string, [title: string, meaning: string]>} */
+export const verdicts = {
+  never_fits: ["Can never fit", "Waiting cannot help."],
+  limit: ["Held by a limit", "A limit stops these, whatever room there is."],
+  no_room: ["No room", "No eligible node has room now."],
+  preempting: ["Room is being cleared", "Other work has been told to stop."],
+  delayed: ["Delayed", "There is room, but these hold out for a better place."],
+  queued: ["Queued", "These came in a flood. Open one for its full explanation."],
+};
+
+/** @param {import("./route.js").Params} params */
+export async function waitingPage({ queue, verdict, page }) {
+  const demand = await list("demand", { queue }, mostShapes);
+  const groups = [];
+  for (const [code, [title, meaning]] of Object.entries(verdicts)) {
+    const pending = demand.rows.reduce((sum, d) => sum + (d.verdicts[code] ?? 0), 0);
+    if ((verdict && verdict !== code) || (!pending && !demand.next)) continue;
+    const { rows, time, next } = await list("requests", { queue, verdict: code, page }, verdict ? 100 : 10);
+    if (!rows.length) continue;
+    const total = demand.next ? `At least ${count(Math.max(pending, rows.length), "allocation")}` : count(pending, "allocation");
+    groups.push(card(title, note(`${total}. ${meaning}`),
+      table(["Request", "Queue", "Each asks", "Waiting", "Waited"], rows.map((r) => [r.request, link("request", r.request), r.queue,
+        resources(r.resources), `${amount("", r.pending)} of ${amount("", r.count)}`, span(time - r.waiting_since)])),
+      verdict ? nextPage(next) : next && note(h("a", { href: changed({ verdict: code }) }, "Show more →"))));
+  }
+  return [
+    heading(queue ? `Waiting in ${queue}` : "Waiting", (queue || verdict) && h("a", { href: to("waiting") }, "All that waits")),
+    groups.length ? groups : empty("Nothing waits", "A request that cannot start at once shows here, with the reason."),
+  ];
+}

@@ -1,0 +1,2 @@
+// Package deb tests what `make dist` builds. It is no promise to other programs.
+package deb

@@ -53,8 +53,17 @@ func (a *Allocator) allocationViews(ids iter.Seq[state.AllocationID]) []events.A
 		}
 		if r.Gang {
 			view.Rank, view.Leader = new(allocation.Rank), r.Leader
+			view.GangSize, view.LeaderAddress = int(r.Count), a.addressOf(r.Leader)
 		}
 		views = append(views, view)
 	}
 	return views
+}
+
+func (a *Allocator) addressOf(node string) string {
+	n := a.s.Node(a.s.FindNode(node))
+	if n.NodeDescription == nil || len(n.Attributes[events.AddressAttribute]) == 0 {
+		return ""
+	}
+	return n.Attributes[events.AddressAttribute][0]
 }

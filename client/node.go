@@ -11,7 +11,10 @@ import (
 	"github.com/allot/allot/events"
 )
 
-const reconcileEvery = 30 * time.Second
+const (
+	reconcileEvery = 30 * time.Second
+	leaveTimeout   = 3 * time.Second
+)
 
 // Node describes a machine, and says how it runs work.
 type Node struct {
@@ -23,6 +26,8 @@ type Node struct {
 	// returns its exit code. When the context ends it must kill the work and
 	// return soon, since nothing new starts until it has.
 	Run func(ctx context.Context, allocation events.Allocated) (exitCode int)
+	// RunView stands in for Run, in a node that needs all that the server shows of an allocation.
+	RunView func(ctx context.Context, allocation events.AllocationView) (exitCode int)
 	// Preempting, if it is set, is called once, beside Run, when an allocation
 	// is told to stop. It has until the allocation's Deadline to wind the work
 	// up, and reports whether it did: if so, the end of Run counts as a stop,
@@ -30,6 +35,14 @@ type Node struct {
 	// returns, and it must then return too. Work that is not wound up may still
 	// complete by the deadline, and is killed then.
 	Preempting func(ctx context.Context, allocation events.AllocationView) (stopped bool)
+	// Abandoned, if it is set, keeps any allocation from running twice. It is asked
+	// about each that the node holds as RunNode begins, and each that it holds as
+	// RunNode ends. One that did not complete is reported as stopped, and so is
+	// lost at once. Such a node also gives up its resources as RunNode ends.
+	Abandoned func(allocation events.AllocationView) (exitCode int, completed bool)
+	// Output, if it is set, serves [Client.Output] to an allocation's owner. It must
+	// not block. A query with Wait that finds nothing is asked again once more is closed.
+	Output func(query events.OutputQuery) (reply events.OutputReply, more <-chan struct{})
 }
 
 // RunNode acts as the node that the client is named after. It joins the
@@ -38,14 +51,17 @@ type Node struct {
 // released; and reports what ends.
 //
 // It returns when the context ends or the node's description is rejected, once
-// every call of Run has returned. Work that it stops in this way is not
-// reported, so the next RunNode starts it again, unless its request has
-// requeue: false. Such work is left to be lost.
+// every call of Run has returned. Without [Node.Abandoned], work that it stops
+// in this way is not reported, so the next RunNode starts it again, unless its
+// request has requeue: false. Such work is left to be lost.
 func (c *Client) RunNode(ctx context.Context, node Node) error {
 	if err := checkSender(c.name); err != nil {
 		return err
 	}
-	if node.Run == nil || len(node.Resources) == 0 {
+	if node.Run != nil {
+		node.RunView = func(ctx context.Context, a events.AllocationView) int { return node.Run(ctx, a.Allocated) }
+	}
+	if node.RunView == nil || len(node.Resources) == 0 {
 		return errors.New("a node needs its Resources and a Run function")
 	}
 	r := &nodeRunner{Client: c, node: node, newInterval: make(chan struct{}, 1)}
@@ -55,16 +71,25 @@ func (c *Client) RunNode(ctx context.Context, node Node) error {
 		return err
 	}
 	defer news.close()
+	stopServing, err := c.serveOutput(node.Output)
+	if err != nil {
+		return err
+	}
+	defer stopServing()
+	return r.run(ctx, news)
+}
 
+func (r *nodeRunner) run(ctx context.Context, news *hints) error {
 	ctx, stop := context.WithCancel(ctx)
-	var beating sync.WaitGroup
-	defer r.work.wait()
-	defer beating.Wait()
 	defer stop()
-
 	if err := r.persist(ctx, r.start); err != nil {
 		return err
 	}
+	var beating sync.WaitGroup
+	defer r.leave(ctx)
+	defer r.work.wait()
+	defer beating.Wait()
+	defer stop()
 	beating.Go(func() { r.beat(ctx) })
 	for {
 		// A slip in the broker's permissions is an outage like any other, and must not kill the work.
@@ -100,21 +125,46 @@ func (r *nodeRunner) persist(ctx context.Context, step func(context.Context) err
 	}
 }
 
-// start sets aside what an earlier run of the node may have begun and must not
-// begin twice. It then describes the node, which may have changed since.
+// start describes the node, which may have changed since an earlier run, and
+// sets aside what that run may have begun and this one must not begin again.
 func (r *nodeRunner) start(ctx context.Context) error {
-	view, err := r.Node(ctx, r.name)
-	if err == nil {
-		r.work.ignore(slices.DeleteFunc(view.Allocations, func(a events.AllocationView) bool { return !a.AtMostOnce }))
+	var held []events.AllocationView
+	if view, err := r.Node(ctx, r.name); err == nil {
+		held = view.Allocations
 	} else if !hasCode(err, events.CodeNotFound) {
 		return err
 	}
-	return r.describe(ctx)
+	if err := r.describe(ctx, r.node.Resources); err != nil {
+		return err
+	}
+	r.work.inherit(ctx, held)
+	return nil
 }
 
-func (r *nodeRunner) describe(ctx context.Context) error {
-	description := &events.Heartbeat{Resources: r.node.Resources, Partition: r.node.Partition, Attributes: r.node.Attributes}
-	_, err := r.step(ctx, description, "")
+// leave hands back the node's work, once no more can be placed there. If that
+// fails, the next run or node_timeout does the same.
+func (r *nodeRunner) leave(ctx context.Context) {
+	if r.node.Abandoned == nil {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaveTimeout)
+	defer cancel()
+	if r.describe(ctx, events.Resources{events.CPU: 0}) != nil {
+		return
+	}
+	view, err := r.Node(ctx, r.name)
+	if err != nil {
+		return
+	}
+	reports := make([]Input, len(view.Allocations))
+	for i, a := range view.Allocations {
+		reports[i].Body = r.work.abandon(a)
+	}
+	_ = r.Publish(ctx, reports...)
+}
+
+func (r *nodeRunner) describe(ctx context.Context, resources events.Resources) error {
+	_, err := r.step(ctx, &events.Heartbeat{Resources: resources, Partition: r.node.Partition, Attributes: r.node.Attributes}, "")
 	return err
 }
 
@@ -123,7 +173,7 @@ func (r *nodeRunner) reconcile(ctx context.Context) error {
 	view, err := r.view(ctx)
 	if hasCode(err, events.CodeNotFound) || err == nil && view.Node.Lost {
 		r.work.match(ctx, time.Time{}, nil)
-		if err = r.describe(ctx); err == nil {
+		if err = r.describe(ctx, r.node.Resources); err == nil {
 			view, err = r.view(ctx)
 		}
 	}

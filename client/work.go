@@ -44,14 +44,25 @@ func closed() chan struct{} {
 	return c
 }
 
-// ignore keeps allocations from being started, or listed as running.
-func (w *work) ignore(allocations []events.AllocationView) {
+// inherit takes over the allocations of an earlier run. Those that it leaves alone are started again.
+func (w *work) inherit(ctx context.Context, allocations []events.AllocationView) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	clear(w.tasks)
 	for _, a := range allocations {
-		w.tasks[a.Allocation] = &task{kill: func() {}, ended: closed(), warned: true, settled: time.Now()}
+		if w.node.Abandoned != nil {
+			w.tasks[a.Allocation] = w.launch(ctx, func(context.Context, *task) *events.Complete { return w.abandon(a) })
+		} else if a.AtMostOnce {
+			w.tasks[a.Allocation] = &task{kill: func() {}, ended: closed(), warned: true, settled: time.Now()}
+		}
 	}
+}
+
+// abandon returns the report of an allocation that this run will not carry on.
+func (w *work) abandon(a events.AllocationView) *events.Complete {
+	if exitCode, completed := w.node.Abandoned(a); completed {
+		return &events.Complete{Allocation: a.Allocation, ExitCode: exitCode}
+	}
+	return &events.Complete{Allocation: a.Allocation, Stopped: true}
 }
 
 // match kills what is not among the allocations, and starts those that are new once the killed have ended.
@@ -103,12 +114,18 @@ func (w *work) afterAll(ends []chan struct{}) chan struct{} {
 }
 
 func (w *work) start(ctx context.Context, a events.AllocationView) *task {
+	t := w.launch(ctx, func(ctx context.Context, t *task) *events.Complete { return w.perform(ctx, a, t.warning) })
+	t.warn(a)
+	return t
+}
+
+// launch does a task's work once the killed have ended, and reports its end.
+func (w *work) launch(ctx context.Context, do func(context.Context, *task) *events.Complete) *task {
 	ctx, kill := context.WithCancel(ctx)
 	t, cleared := &task{kill: kill, ended: make(chan struct{}), warning: make(chan events.AllocationView, 1)}, w.cleared
-	t.warn(a)
 	w.active.Go(func() {
 		<-cleared
-		report := w.perform(ctx, a.Allocated, t.warning)
+		report := do(ctx, t)
 		close(t.ended)
 		if ctx.Err() == nil {
 			w.report(ctx, report)
@@ -123,8 +140,8 @@ func (w *work) start(ctx context.Context, a events.AllocationView) *task {
 }
 
 // perform runs an allocation, unless it has been killed or warned already, and returns the report of its end.
-func (w *work) perform(ctx context.Context, a events.Allocated, warning <-chan events.AllocationView) *events.Complete {
-	if ctx.Err() != nil || len(warning) > 0 {
+func (w *work) perform(ctx context.Context, a events.AllocationView, warning <-chan events.AllocationView) *events.Complete {
+	if ctx.Err() != nil || a.Stopping != "" || len(warning) > 0 {
 		return &events.Complete{Allocation: a.Allocation, Stopped: true}
 	}
 	report := &events.Complete{Allocation: a.Allocation}
@@ -137,7 +154,7 @@ func (w *work) perform(ctx context.Context, a events.Allocated, warning <-chan e
 		case <-running.Done():
 		}
 	})
-	report.ExitCode = w.node.Run(ctx, a)
+	report.ExitCode = w.node.RunView(ctx, a)
 	ended()
 	windingUp.Wait()
 	return report

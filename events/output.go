@@ -12,6 +12,8 @@ func OutputInbox(user, node string) string { return InboxPrefix(user) + ".output
 // OutputQuery asks, as JSON, for what an allocation wrote from an offset on.
 type OutputQuery struct {
 	Allocation AllocationID `json:"allocation"`
+	// Started, if it is set, is when the allocation was granted, and tells it from an older one with the same id.
+	Started Time `json:"started,omitempty"`
 	// Offset is 0, or the Next of an earlier reply.
 	Offset int64 `json:"offset,omitempty"`
 	// Wait holds the reply for up to 2 seconds, until there is more or the end.

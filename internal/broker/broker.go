@@ -135,8 +135,14 @@ func (b *Broker) URL() string { return b.url }
 
 // Connect opens a connection that does not cross the network, and that may do anything.
 func (b *Broker) Connect(options ...nats.Option) (*nats.Conn, error) {
+	address, own := b.InProcess()
+	return nats.Connect(address, append(own, options...)...)
+}
+
+// InProcess returns what it takes to make a connection like those of [Broker.Connect].
+func (b *Broker) InProcess() (address string, options []nats.Option) {
 	// With no scheme in the address, the connection does without TLS.
-	return nats.Connect(b.address, slices.Concat([]nats.Option{nats.InProcessServer(&b.pipes)}, b.login, options)...)
+	return b.address, slices.Concat([]nats.Option{nats.InProcessServer(&b.pipes)}, b.login)
 }
 
 // Close stops the broker, and returns once its files are closed.

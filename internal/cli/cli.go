@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"os/signal"
 	"strings"
@@ -48,14 +49,14 @@ func newRoot() *cobra.Command {
 		Use:   "allot",
 		Short: "Allot decides which work runs on which machine, and says why anything waits.",
 		Example: `  allot demo                        # a made-up cluster to look around in
-  allot submit --cpu 2 --memory 8Gi --id web
-  allot why web`,
+  allot serve --agent               # a real one, of this machine
+  allot run --cpu 2 -- hostname`,
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return conn.resolve(cmd) },
 	}
 	conn.addFlags(root)
-	addGroup(root, "Run a cluster:", serveCommand(&conn), demoCommand(&conn), statusCommand(&conn), configCommand(&conn), maintenanceCommand(&conn), permissionsCommand(&conn))
+	addGroup(root, "Run a cluster:", serveCommand(&conn), agentCommand(&conn), demoCommand(&conn), statusCommand(&conn), configCommand(&conn), maintenanceCommand(&conn), permissionsCommand(&conn))
 	addGroup(root, "Ask for room:", runCommand(&conn), logsCommand(&conn), submitCommand(&conn), planCommand(&conn), updateCommand(&conn), cancelCommand(&conn))
 	addGroup(root, "Look:", whyCommand(&conn), queuesCommand(&conn), nodesCommand(&conn), requestsCommand(&conn), watchCommand(&conn))
 	addGroup(root, "Sum up:", historyCommand(&conn), usageCommand(&conn), demandCommand(&conn))
@@ -118,6 +119,10 @@ func report(cmd *cobra.Command, err error) {
 // notef tells the user something that is not a result.
 func notef(cmd *cobra.Command, format string, args ...any) {
 	fmt.Fprintln(cmd.ErrOrStderr(), text.Safe(fmt.Sprintf(format, args...)))
+}
+
+func newLogger(cmd *cobra.Command) *slog.Logger {
+	return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
 }
 
 // show prints a result.

@@ -28,6 +28,8 @@ type connection struct {
 	password, token, creds, nkey string
 	tlsCert, tlsKey, tlsCA       string
 	tlsFirst                     bool
+	// userGiven is false if user is only the login name.
+	userGiven bool
 }
 
 // setting is a flag that the environment may give instead.
@@ -67,7 +69,8 @@ func (c *connection) resolve(cmd *cobra.Command) error {
 			*s.value = value
 		}
 	}
-	if login, err := user.Current(); err == nil && c.user == "" && !cmd.Flags().Changed("user") {
+	c.userGiven = c.user != "" || cmd.Flags().Changed("user")
+	if login, err := user.Current(); err == nil && !c.userGiven {
 		c.user = login.Username
 	}
 	if (c.tlsCert == "") != (c.tlsKey == "") {

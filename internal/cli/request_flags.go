@@ -26,13 +26,14 @@ type requestFlags struct {
 func (f *requestFlags) add(cmd *cobra.Command) {
 	r, flags := &f.given, cmd.Flags()
 	r.Resources = events.Resources{}
+	resources := resourceFlags(r.Resources)
 	flags.SortFlags = false
 	flags.StringVar(&r.ID, "id", "", "`NAME` of the request, never to be reused (default: a made-up one)")
-	flags.Func("cpu", "`CORES` for each allocation, such as 2, 0.5 or 500m", f.resource(events.CPU))
-	flags.Func("memory", "`SIZE` of memory for each, such as 8Gi", f.resource(events.Memory))
-	flags.Func("gpu", "`DEVICES` for each, or a part of one", f.resource(events.GPU))
-	flags.Func("disk", "`SIZE` of disk for each", f.resource(events.Disk))
-	flags.Func("resource", "`NAME=AMOUNT` of any resource (repeatable)", f.namedResource)
+	flags.Func("cpu", "`CORES` for each allocation, such as 2, 0.5 or 500m", resources.named(events.CPU))
+	flags.Func("memory", "`SIZE` of memory for each, such as 8Gi", resources.named(events.Memory))
+	flags.Func("gpu", "`DEVICES` for each, or a part of one", resources.named(events.GPU))
+	flags.Func("disk", "`SIZE` of disk for each", resources.named(events.Disk))
+	flags.Func("resource", "`NAME=AMOUNT` of any resource (repeatable)", resources.pair)
 	flags.IntVar(&r.Count, "count", 1, "`N` allocations")
 	flags.StringVar(&r.Queue, "queue", "", "`QUEUE` to run in, by its path or its unique name")
 	flags.StringVar(&r.App, "app", "", "`NAME` that groups your requests in a queue (default: the id)")
@@ -75,32 +76,40 @@ func (f *requestFlags) request(cmd *cobra.Command) (events.Request, error) {
 	return r, nil
 }
 
-func (f *requestFlags) resource(name string) func(string) error {
+// resourceFlags fills in resources from flags.
+type resourceFlags events.Resources
+
+func (r resourceFlags) named(name string) func(string) error {
 	return func(amount string) (err error) {
-		if _, again := f.given.Resources[name]; again {
+		if _, again := r[name]; again {
 			return fmt.Errorf("%s is given twice", name)
 		}
-		f.given.Resources[name], err = events.ParseQuantity(name, amount)
+		r[name], err = events.ParseQuantity(name, amount)
 		return err
 	}
 }
 
-func (f *requestFlags) namedResource(pair string) error {
+func (r resourceFlags) pair(pair string) error {
 	name, amount, ok := strings.Cut(pair, "=")
 	if !ok {
 		return errors.New("expected NAME=AMOUNT, such as fpga=1")
 	}
-	return f.resource(strings.TrimSpace(name))(amount)
+	return r.named(strings.TrimSpace(name))(amount)
+}
+
+func splitValues(list string) []string {
+	values := strings.Split(list, ",")
+	for i := range values {
+		values[i] = strings.TrimSpace(values[i])
+	}
+	return values
 }
 
 const constraintForms = "ATTRIBUTE=A,B or ATTRIBUTE!=A,B or ATTRIBUTE:limit=N"
 
 func (f *requestFlags) constraint(rule string) error {
 	left, right, _ := strings.Cut(rule, "=")
-	values := strings.Split(strings.TrimPrefix(right, "="), ",")
-	for i := range values {
-		values[i] = strings.TrimSpace(values[i])
-	}
+	values := splitValues(strings.TrimPrefix(right, "="))
 	if left = strings.TrimSpace(left); left == "" || slices.Contains(values, "") {
 		return errors.New("expected " + constraintForms)
 	}

@@ -86,9 +86,7 @@ func (f *runFlags) commandRequest(cmd *cobra.Command, argv []string) (request ev
 		return request, usagef("the command cannot be sent: %w", err)
 	}
 	if len(f.given.Resources) == 0 {
-		if err := f.resource(events.CPU)("1"); err != nil {
-			return request, err
-		}
+		f.given.Resources[events.CPU] = events.Unit
 	}
 	return f.request(cmd)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/allot/allot/client"
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/text"
+	"github.com/allot/allot/projector/topic"
 )
 
 // job follows one request through its decisions, and copies the output of its allocations.
@@ -77,31 +78,8 @@ func (j *job) follow(ctx context.Context, past []events.Decision, n uint64) erro
 	return context.Cause(ctx)
 }
 
-// requestOf returns the request of a fact that a job heeds.
-func requestOf(fact events.Fact) events.RequestID {
-	switch f := fact.(type) {
-	case *events.Accepted:
-		return f.Request
-	case *events.Updated:
-		return f.Request
-	case *events.Vetoed:
-		return f.Request
-	case *events.Allocated:
-		return f.Request
-	case *events.Preempting:
-		return f.Request
-	case *events.Released:
-		return f.Request
-	case *events.Dropped:
-		return f.Request
-	case *events.Finished:
-		return f.Request
-	}
-	return ""
-}
-
 func (j *job) take(ctx context.Context, d events.Decision) {
-	if requestOf(d.Fact) != j.id {
+	if topic.NamesOf(d.Fact).Request != j.id {
 		return
 	}
 	if j.asJSON {
@@ -121,7 +99,7 @@ func (j *job) take(ctx context.Context, d events.Decision) {
 		}
 	case *events.Allocated:
 		j.lastVeto = ""
-		j.start(ctx, *f)
+		j.start(ctx, *f, d.Time)
 	case *events.Preempting, *events.Dropped:
 		j.tell(string(f.Kind()) + " " + afterKind(text.Fact(d), f))
 	case *events.Released:
@@ -143,8 +121,8 @@ func (j *job) tell(words string) {
 	}
 }
 
-func (j *job) start(ctx context.Context, allocated events.Allocated) {
-	t := newTask(j, allocated)
+func (j *job) start(ctx context.Context, allocated events.Allocated, started events.Time) {
+	t := newTask(j, allocated, started)
 	j.tasks[t.Allocation] = t
 	if j.attending {
 		j.tell(text.Safe(fmt.Sprintf("%s runs on %s%s", t.Allocation, t.Node, j.addressOf(ctx, t.Node))))
@@ -166,7 +144,7 @@ func (j *job) addressOf(ctx context.Context, node string) string {
 
 func (j *job) release(ctx context.Context, r *events.Released) {
 	if j.tasks[r.Allocation] == nil { // its start was trimmed from the log
-		j.start(ctx, events.Allocated{Grant: r.Grant})
+		j.start(ctx, events.Allocated{Grant: r.Grant}, r.Started)
 	}
 	j.tasks[r.Allocation].released.Store(true)
 	delete(j.tasks, r.Allocation)

@@ -49,19 +49,20 @@ func (c *console) notef(format string, args ...any) {
 // task copies the output of one allocation.
 type task struct {
 	events.Allocated
+	started        events.Time
 	job            *job
 	stdout, stderr stream
 	released       atomic.Bool
 }
 
-func newTask(j *job, allocated events.Allocated) *task {
+func newTask(j *job, allocated events.Allocated, started events.Time) *task {
 	_, rank := allocated.Allocation.Split()
 	if allocated.Rank != nil {
 		rank = *allocated.Rank
 	}
 	label := fmt.Sprintf("%d: ", rank)
 	return &task{
-		Allocated: allocated, job: j,
+		Allocated: allocated, started: started, job: j,
 		stdout: stream{job: j, to: j.cmd.OutOrStdout(), label: label},
 		stderr: stream{job: j, to: j.cmd.ErrOrStderr(), label: label},
 	}
@@ -74,7 +75,7 @@ func (t *task) copy(ctx context.Context) {
 }
 
 func (t *task) copyPages(ctx context.Context) error {
-	q := events.OutputQuery{Allocation: t.Allocation, Wait: t.job.live}
+	q := events.OutputQuery{Allocation: t.Allocation, Started: t.started, Wait: t.job.live}
 	for {
 		page, err := t.nextPage(ctx, q)
 		if err != nil {

@@ -1,11 +1,16 @@
 package cli
 
 import (
-	"log/slog"
+	"cmp"
+	"context"
+	"path/filepath"
 
+	"github.com/nats-io/nats.go"
 	"github.com/spf13/cobra"
 
+	"github.com/allot/allot/client"
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/agent"
 	"github.com/allot/allot/internal/broker"
 	"github.com/allot/allot/internal/lease"
 	"github.com/allot/allot/internal/retention"
@@ -15,6 +20,8 @@ import (
 func serveCommand(conn *connection) *cobra.Command {
 	var options server.Options
 	var configPath, accessPath string
+	var node agentFlags
+	var withAgent bool
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the allocator, with a NATS broker of its own",
@@ -24,9 +31,13 @@ With --server it uses that broker, and starts none; $NATS_URL alone does not do 
 The config file is sent only if it differs from the last that a server sent, so a
 restart never undoes 'allot config apply'.
 
+With --agent the machine is also a node, on which whoever may submit can run commands;
+it then takes the flags of 'allot agent', and its commands end with the server.
+
 Several servers may use one outside broker. One is active, and the others answer
 queries and stand by; see 'allot status'.`,
-		Example: `  allot serve --config allot.yaml --data /var/lib/allot
+		Example: `  allot serve --agent
+  allot serve --config allot.yaml --data /var/lib/allot
   allot serve --nats-config nats.conf --listen 0.0.0.0:4222
   allot serve --retain 30d,50GiB --archive /mnt/archive/allot
   allot serve --server nats://a:4222,nats://b:4222,nats://c:4222 --replicas 3 --creds allot.creds`,
@@ -49,8 +60,16 @@ queries and stand by; see 'allot status'.`,
 			if options.Access, err = readOptionalAccess(cmd, accessPath); err != nil {
 				return err
 			}
-			options.Cluster = conn.clusterName()
-			return serve(cmd, options)
+			options.Cluster, options.Logger = conn.clusterName(), newLogger(cmd)
+			if withAgent {
+				return serve(cmd, options, func(ctx context.Context, running *server.Server) error {
+					return node.runBeside(ctx, running, options, conn)
+				})
+			}
+			if flag := node.firstGiven(); flag != "" {
+				return usagef("--%s describes this machine as a node, so it needs --agent", flag)
+			}
+			return serve(cmd, options, nil)
 		}),
 	}
 	cmd.Flags().StringVar(&configPath, "config", "", "`FILE` of queues and rules: YAML, or YARN's capacity-scheduler.xml")
@@ -63,6 +82,8 @@ queries and stand by; see 'allot status'.`,
 	cmd.Flags().DurationVar(&options.Lease, "lease", lease.DefaultTerm, "how long the active server may be silent before a standby takes over")
 	cmd.Flags().Var(&options.Retain, "retain", "trim the logs to an `AGE,SIZE`, such as 30d, 50GiB or 30d,50GiB (default: keep all)")
 	cmd.Flags().StringVar(&options.Archive, "archive", "", "first write what --retain trims to this `DIR`, as log files")
+	cmd.Flags().BoolVar(&withAgent, "agent", false, "also run an agent, with this --name: whoever may submit can run commands here")
+	node.add(cmd)
 	return cmd
 }
 
@@ -118,18 +139,41 @@ func readOptionalConfig(cmd *cobra.Command, path string) (*events.Config, error)
 	return file.Config, nil
 }
 
-func serve(cmd *cobra.Command, options server.Options) error {
+// serve runs a server and, if there is one, an agent. The agent stops first, so that it can hand back its work.
+func serve(cmd *cobra.Command, options server.Options, runAgent func(context.Context, *server.Server) error) error {
 	ctx, stop := untilInterrupted(cmd)
 	defer stop()
-	options.Logger = slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
-	running, err := server.Start(ctx, options)
+	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopServing()
+	holdStop := context.AfterFunc(ctx, stopServing)
+	running, err := server.Start(serving, options)
 	if err != nil {
 		return unlessInterrupted(ctx, err)
 	}
 	options.Logger.Info("ready", "cluster", options.Cluster, "nats", withoutSecrets(running.ClientURL()), "http", running.HTTPURL())
-	if err := running.Wait(); err != nil {
+	if runAgent != nil && holdStop() {
+		go func() {
+			_ = running.Wait() // its error is taken below
+			stop()
+		}()
+		err = unlessInterrupted(ctx, runAgent(ctx, running))
+		stopServing()
+	}
+	if err := cmp.Or(running.Wait(), err); err != nil {
 		return err
 	}
 	options.Logger.Info("stopped")
 	return nil
+}
+
+// runBeside runs an agent that reaches the broker as the server does.
+func (f *agentFlags) runBeside(ctx context.Context, running *server.Server, options server.Options, conn *connection) (err error) {
+	link := client.Options{Server: conn.server, Cluster: options.Cluster, NATS: []nats.Option{conn.secure}}
+	if link.Name, err = nodeName(options.Name); err != nil {
+		return err
+	}
+	if embedded := running.Embedded(); embedded != nil {
+		link.Server, link.NATS = embedded.InProcess()
+	}
+	return agent.Run(ctx, f.with(link, filepath.Join(options.DataDir, "agent", string(options.Cluster)), options.Logger))
 }

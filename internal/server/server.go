@@ -12,6 +12,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/allot/allot/internal/api"
+	"github.com/allot/allot/internal/broker"
 	"github.com/allot/allot/internal/journal"
 	"github.com/allot/allot/internal/lease"
 	"github.com/allot/allot/projector"
@@ -104,6 +105,9 @@ func (s *Server) ClientURL() string { return s.clientURL }
 
 // HTTPURL is the root of the HTTP API, with no slash at its end.
 func (s *Server) HTTPURL() string { return s.httpURL }
+
+// Embedded returns the server's own broker, or nil if it uses an outside one.
+func (s *Server) Embedded() *broker.Broker { return s.guard.broker }
 
 // Wait returns once the server has shut down. The error is nil if it was asked to.
 func (s *Server) Wait() error {

@@ -1,0 +1,103 @@
+//go:build linux
+
+package agent
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"golang.org/x/sys/unix"
+	"golang.org/x/time/rate"
+
+	"github.com/allot/allot/client"
+	"github.com/allot/allot/internal/agent/spool"
+	"github.com/allot/allot/internal/text"
+)
+
+const connectPause = 250 * time.Millisecond
+
+// agent is what all of a node's commands have in common.
+type agent struct {
+	logger   *slog.Logger
+	account  account
+	machine  machine
+	cgroups  *cgroups // nil where nothing is enforced
+	spool    *spool.Spool
+	warnings warnings
+}
+
+// Run acts as a node until the context ends, and then kills its commands and hands their allocations back.
+func Run(ctx context.Context, options Options) (err error) {
+	a := &agent{logger: options.Logger}
+	if a.account, err = findAccount(options.RunAs); err != nil {
+		return err
+	}
+	a.logger.Warn(fmt.Sprintf("whoever may submit to this cluster can run commands on this machine as the user %s; --run-as picks another", a.account.Username))
+	// Commands of the same user could otherwise read the agent's login from its memory and environment.
+	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
+		return fmt.Errorf("cannot hide the agent's login from its commands: %w", err)
+	}
+	a.spool, err = spool.Open(options.DataDir, options.Output, a.logger, a.killOrphans)
+	if errors.Is(err, spool.ErrInUse) {
+		return fmt.Errorf("another agent is using %s; each on a machine needs its own --name, and its own --data if that is given", options.DataDir)
+	} else if err != nil {
+		return fmt.Errorf("cannot use the agent's folder: %w; choose another with --data", err)
+	}
+	defer a.spool.Close()
+	if a.machine, err = inspect(ctx, options); err != nil {
+		return err
+	}
+	if a.cgroups, err = claimCgroup(cgroupRoot); err != nil {
+		a.logger.Warn("enforcing nothing: a command can use more cpu and memory than it asked for", "cause", err)
+	} else {
+		a.logger.Info("enforcing cpu and memory", "cgroup", a.cgroups.dir)
+	}
+	a.logger.Info("joining", "node", options.Client.Name, "resources", text.Resources(a.machine.resources), "address", a.machine.address(), "data", options.DataDir)
+	return a.serve(ctx, options)
+}
+
+// serve waits for a server that is not up yet, since machines start in any order.
+func (a *agent) serve(ctx context.Context, options Options) error {
+	node := client.Node{
+		Resources: a.machine.resources, Attributes: a.machine.attributes, Partition: options.Partition,
+		RunView: a.run, Preempting: a.preempt, Abandoned: a.spool.ExitCode, Output: a.spool.Read,
+	}
+	options.Client.NATS = append(a.connectionLogs(), options.Client.NATS...)
+	seldom := rate.Sometimes{Interval: time.Minute}
+	for {
+		cluster, err := client.Connect(options.Client)
+		if err == nil {
+			err = cluster.RunNode(ctx, node)
+			cluster.Close()
+		}
+		if ctx.Err() != nil || !errors.Is(err, client.ErrNoServer) || errors.Is(err, nats.ErrPermissionViolation) {
+			return err
+		}
+		seldom.Do(func() { a.logger.Warn("waiting for a server; --server and --cluster say which", "cause", err) })
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(connectPause):
+		}
+	}
+}
+
+func (a *agent) connectionLogs() []nats.Option {
+	return []nats.Option{
+		// A login that is refused for a while, as after a slip in the broker's config, must not end the work.
+		nats.IgnoreAuthErrorAbort(),
+		nats.DisconnectErrHandler(func(conn *nats.Conn, err error) {
+			if !conn.IsClosed() {
+				a.logger.Warn("cut off from the broker; commands go on", "cause", err)
+			}
+		}),
+		nats.ReconnectHandler(func(*nats.Conn) { a.logger.Info("reconnected") }),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+			a.logger.Warn("the connection to the broker reports an error", "cause", err)
+		}),
+	}
+}

@@ -1,0 +1,11 @@
+//go:build !linux
+
+package agent
+
+import (
+	"context"
+	"errors"
+)
+
+// Run refuses: the agent leans on Linux to leave no process behind.
+func Run(context.Context, Options) error { return errors.New("the agent runs only on Linux") }

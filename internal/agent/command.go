@@ -1,0 +1,147 @@
+//go:build linux
+
+package agent
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/agent/spool"
+	"github.com/allot/allot/internal/text"
+)
+
+// Exit codes, as a shell gives them.
+const (
+	exitCannotRun = 126
+	exitNotFound  = 127
+	exitSignalled = 128
+)
+
+// command is one allocation's, from its payload to its exit code.
+type command struct {
+	*agent
+	events.AllocationView
+	marker string
+	output *spool.Entry
+	// warned is closed when the allocation is told to stop.
+	warned <-chan struct{}
+}
+
+func (a *agent) run(ctx context.Context, allocation events.AllocationView) int {
+	c := &command{agent: a, AllocationView: allocation, marker: rand.Text(), warned: a.warnings.of(ctx, allocation.Allocation)}
+	c.output = a.spool.Begin(c.Allocation, c.Started, c.marker)
+	a.logger.Info("starting", "allocation", c.Allocation, "resources", text.Resources(c.Resources))
+	exitCode, err := c.execute(ctx)
+	if err != nil {
+		c.notef("cannot start the command: %v", err)
+		if exitCode = exitCannotRun; errors.Is(err, fs.ErrNotExist) || errors.Is(err, exec.ErrNotFound) {
+			exitCode = exitNotFound
+		}
+	}
+	if ctx.Err() != nil || isClosed(c.warned) {
+		a.logger.Info("stopped", "allocation", c.Allocation)
+		c.output.End(nil)
+	} else {
+		a.logger.Info("ended", "allocation", c.Allocation, "exit_code", exitCode)
+		c.output.End(&exitCode)
+	}
+	return exitCode
+}
+
+func (a *agent) preempt(ctx context.Context, allocation events.AllocationView) bool {
+	a.logger.Info("told to stop", "allocation", allocation.Allocation, "reason", allocation.Stopping)
+	close(a.warnings.of(ctx, allocation.Allocation))
+	return true
+}
+
+// notef tells the owner something, among the command's own errors.
+func (c *command) notef(format string, args ...any) {
+	c.output.Write(true, fmt.Appendf(nil, "allot: %s: %s\n", c.Node, text.Safe(fmt.Sprintf(format, args...))))
+}
+
+// execute returns an error only if the command could not start.
+func (c *command) execute(ctx context.Context) (exitCode int, err error) {
+	spec, err := events.ParseCommand(c.Payload)
+	if err != nil {
+		return 0, err
+	}
+	dir, tidy, err := c.folder(ctx, spec.Cwd)
+	if err != nil {
+		return 0, err
+	}
+	defer tidy()
+	env := c.environment(c.AllocationView, spec.Env, c.marker)
+	env["PWD"] = dir
+	program, err := findProgram(spec.Argv[0], dir, env.path())
+	if err != nil {
+		return 0, err
+	}
+	return c.supervise(ctx, &exec.Cmd{Path: program, Args: spec.Argv, Dir: dir, Env: env.list()})
+}
+
+// folder returns the one that is wanted or else a new one, where a command that
+// was meant for another can do no harm. That one is deleted if it stays empty.
+func (c *command) folder(ctx context.Context, wanted string) (dir string, tidy func(), err error) {
+	if filepath.IsAbs(wanted) && c.canEnter(ctx, wanted) {
+		return wanted, func() {}, nil
+	}
+	if dir, err = os.MkdirTemp("", "allot-"); err != nil {
+		return "", nil, err
+	}
+	if wanted != "" {
+		c.notef("%s has no way into %s, so the command runs in %s", c.account.Username, wanted, dir)
+	}
+	return dir, func() { _ = os.Remove(dir) }, c.account.own(func(uid, gid int) error { return os.Chown(dir, uid, gid) })
+}
+
+// canEnter tries it, since only the system knows what another user may do.
+func (c *command) canEnter(ctx context.Context, dir string) bool {
+	probe := exec.CommandContext(ctx, shell, "-c", ":")
+	probe.Dir, probe.Env, probe.SysProcAttr = dir, []string{}, &syscall.SysProcAttr{Credential: c.account.credential}
+	return probe.Run() == nil
+}
+
+// findProgram is exec.LookPath with the command's folder and PATH, in place of the agent's.
+func findProgram(name, dir string, path []string) (string, error) {
+	if strings.Contains(name, "/") {
+		return name, nil
+	}
+	for _, folder := range path {
+		if !filepath.IsAbs(folder) {
+			folder = filepath.Join(dir, folder)
+		}
+		if program, err := exec.LookPath(filepath.Join(folder, name)); err == nil {
+			return program, nil
+		}
+	}
+	return "", &exec.Error{Name: name, Err: exec.ErrNotFound}
+}
+
+// warnings joins the two calls about one allocation, which come in either order.
+type warnings struct{ channels sync.Map }
+
+// of returns an allocation's channel, which lasts until the context ends.
+func (w *warnings) of(ctx context.Context, id events.AllocationID) chan struct{} {
+	channel, _ := w.channels.LoadOrStore(id, make(chan struct{}))
+	context.AfterFunc(ctx, func() { w.channels.CompareAndDelete(id, channel) })
+	return channel.(chan struct{})
+}
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}

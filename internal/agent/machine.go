@@ -1,0 +1,146 @@
+//go:build linux
+
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"net/url"
+	"os"
+	"os/exec"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/prometheus/procfs"
+
+	"github.com/allot/allot/events"
+)
+
+const (
+	visibleDevices = "CUDA_VISIBLE_DEVICES"
+	gpuModel       = "gpu_model"
+	// A driver that is not loaded yet takes seconds for each device.
+	gpuListTimeout = time.Minute
+)
+
+// machine is what the node has.
+type machine struct {
+	resources  events.Resources
+	attributes events.Map[events.Values]
+	// devices are CUDA's names for the allocator's device numbers, if the agent is confined to some.
+	devices []string
+}
+
+// inspect finds what the options do not give.
+func inspect(ctx context.Context, options Options) (machine, error) {
+	m := machine{
+		resources:  events.Resources{events.CPU: events.Quantity(runtime.NumCPU()) * events.Unit},
+		attributes: events.Map[events.Values]{"arch": {runtime.GOARCH}},
+	}
+	if _, given := options.Resources[events.Memory]; !given {
+		memory, err := totalMemory()
+		if err != nil {
+			return m, fmt.Errorf("cannot find the machine's memory: %w; give --memory", err)
+		}
+		m.resources[events.Memory] = memory
+	}
+	if _, given := options.Attributes[events.AddressAttribute]; !given {
+		m.attributes[events.AddressAttribute] = events.Values{addressToward(options.Client.Server)}
+	}
+	if err := m.findGPUs(ctx); err != nil {
+		options.Logger.Warn("cannot list the GPUs; --gpu gives their number", "cause", err)
+	}
+	maps.Copy(m.resources, options.Resources)
+	maps.Copy(m.attributes, options.Attributes)
+	if m.devices != nil && m.resources[events.GPU] > events.Quantity(len(m.devices))*events.Unit {
+		return m, fmt.Errorf("--gpu is more than the %d that the agent's own %s names", len(m.devices), visibleDevices)
+	}
+	return m, nil
+}
+
+func (m machine) address() string { return strings.Join(m.attributes[events.AddressAttribute], ",") }
+
+func totalMemory() (events.Quantity, error) {
+	proc, err := procfs.NewDefaultFS()
+	if err != nil {
+		return 0, err
+	}
+	info, err := proc.Meminfo()
+	if err != nil || info.MemTotalBytes == nil {
+		return 0, cmp.Or(err, errors.New("/proc/meminfo has no total"))
+	}
+	return events.Quantity(*info.MemTotalBytes) / events.MiB * events.MiB, nil
+}
+
+// findGPUs asks NVIDIA's driver, and keeps to those that the agent's own environment lets it see.
+func (m *machine) findGPUs(ctx context.Context) error {
+	visible, confined := os.LookupEnv(visibleDevices)
+	names := strings.Fields(strings.ReplaceAll(visible, ",", " "))
+	if len(names) > 0 {
+		m.devices = names
+	}
+	ctx, cancel := context.WithTimeout(ctx, gpuListTimeout)
+	defer cancel()
+	listing, err := exec.CommandContext(ctx, "nvidia-smi", "--query-gpu=index,uuid,name", "--format=csv,noheader").Output()
+	if errors.Is(err, exec.ErrNotFound) {
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("nvidia-smi: %w: %.200s", err, strings.TrimSpace(string(listing)))
+	}
+	for line := range strings.Lines(string(listing)) {
+		index, rest, _ := strings.Cut(strings.TrimSpace(line), ", ")
+		uuid, model, _ := strings.Cut(rest, ", ")
+		named := func(name string) bool { return name == index || strings.HasPrefix(uuid, name) }
+		if index == "" || confined && !slices.ContainsFunc(names, named) {
+			continue
+		}
+		m.resources[events.GPU] += events.Unit
+		if model != "" && !slices.Contains(m.attributes[gpuModel], model) {
+			m.attributes[gpuModel] = append(m.attributes[gpuModel], model)
+		}
+	}
+	return nil
+}
+
+// deviceList returns the value of CUDA_VISIBLE_DEVICES for some of the allocator's devices.
+func (m machine) deviceList(numbers []int) string {
+	names := make([]string, len(numbers))
+	for i, number := range numbers {
+		if names[i] = strconv.Itoa(number); number < len(m.devices) {
+			names[i] = m.devices[number]
+		}
+	}
+	return strings.Join(names, ",")
+}
+
+// addressToward returns the address from which the machine reaches the first of some
+// servers. If that is loopback, which no other node could use, it looks for another.
+func addressToward(servers string) string {
+	first, _, _ := strings.Cut(servers, ",")
+	if !strings.Contains(first, "://") {
+		first = "nats://" + first
+	}
+	if server, err := url.Parse(first); err == nil {
+		// Dialling UDP picks a route, and sends nothing.
+		if conn, err := net.Dial("udp", net.JoinHostPort(server.Hostname(), "4222")); err == nil {
+			defer conn.Close()
+			if ip := conn.LocalAddr().(*net.UDPAddr).IP; !ip.IsLoopback() {
+				return ip.String()
+			}
+		}
+	}
+	addresses, _ := net.InterfaceAddrs()
+	for _, address := range addresses {
+		if network, ok := address.(*net.IPNet); ok && network.IP.IsGlobalUnicast() {
+			return network.IP.String()
+		}
+	}
+	return "127.0.0.1"
+}

@@ -1,0 +1,176 @@
+// Package spool keeps the output and the exit codes of a node's commands on its
+// disk, within a size. Nothing in it is synced: a loss costs output, or has work
+// run again. It is no promise to other programs.
+package spool
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/gofrs/flock"
+
+	"github.com/allot/allot/events"
+)
+
+const (
+	// leastCharge is what an entry counts for however little it holds, which bounds their number.
+	leastCharge = 64 << 10
+	nameBytes   = 16
+)
+
+// ErrInUse means that another process has the folder.
+var ErrInUse = errors.New("it is in use")
+
+// Limits are sizes in bytes.
+type Limits struct {
+	// Each bounds the output of one allocation, whose latest is kept.
+	Each int64
+	// Ended bounds that of all that have ended, of which the oldest go first.
+	Ended int64
+}
+
+// Spool is a folder of entries. It is safe for concurrent use.
+type Spool struct {
+	dir    string
+	limits Limits
+	logger *slog.Logger
+	lock   *flock.Flock
+
+	mu      sync.Mutex
+	entries map[events.AllocationID]*Entry
+	// ended is in the order of ending, and charged is the sum of its charges.
+	ended   []*Entry
+	charged int64
+}
+
+// Open takes a folder for this process, and reads what earlier ones left there.
+// It calls interrupted with the marker of each command whose end was never recorded.
+func Open(dir string, limits Limits, logger *slog.Logger, interrupted func(markers []string)) (*Spool, error) {
+	s := &Spool{
+		dir: filepath.Join(dir, "allocations"), limits: limits, logger: logger,
+		lock: flock.New(filepath.Join(dir, "agent.lock")), entries: map[events.AllocationID]*Entry{},
+	}
+	if err := os.MkdirAll(s.dir, 0o700); err != nil {
+		return nil, err
+	}
+	if locked, err := s.lock.TryLock(); !locked {
+		return nil, cmp.Or(err, ErrInUse)
+	}
+	found, err := s.load()
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	s.adopt(found, interrupted)
+	return s, nil
+}
+
+// Close lets go of the folder.
+func (s *Spool) Close() { _ = s.lock.Unlock() }
+
+func (s *Spool) load() (found []*Entry, err error) {
+	folders, err := os.ReadDir(s.dir)
+	for _, folder := range folders {
+		if name, err := hex.DecodeString(folder.Name()); err != nil || len(name) != nameBytes {
+			continue // not ours to delete
+		}
+		e := s.newEntry(folder.Name())
+		if err := e.load(); err != nil {
+			s.logger.Warn("deleting output that cannot be read", "folder", e.dir, "cause", err)
+			e.remove()
+		} else {
+			found = append(found, e)
+		}
+	}
+	return found, err
+}
+
+func (s *Spool) adopt(found []*Entry, interrupted func(markers []string)) {
+	slices.SortFunc(found, func(a, b *Entry) int { return cmp.Compare(a.record.Started, b.record.Started) })
+	var markers []string
+	for _, e := range found {
+		if !e.record.Ended {
+			markers = append(markers, e.record.Marker)
+		}
+	}
+	interrupted(markers)
+	for _, e := range found {
+		s.entries[e.record.Allocation] = e
+		if e.record.Ended {
+			s.retire(e)
+		} else {
+			e.End(nil)
+		}
+	}
+}
+
+// Begin makes the entry of an allocation, in place of any older one with its id. The marker is one by which
+// its processes can be found. If the disk fails, the entry drops its output, and the work can still run.
+func (s *Spool) Begin(id events.AllocationID, started events.Time, marker string) *Entry {
+	name := sha256.Sum256(fmt.Appendf(nil, "%s %d %s", id, started, marker))
+	e := s.newEntry(hex.EncodeToString(name[:nameBytes]))
+	e.record = record{Allocation: id, Started: started, Marker: marker}
+	e.awaitFollower(0) // whoever submitted it may be about to ask
+	e.warn(cmp.Or(os.Mkdir(e.dir, 0o700), e.save()))
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.entries[id] = e
+	return e
+}
+
+// retire counts an entry among the ended, and deletes the oldest others that are past the limit.
+func (s *Spool) retire(e *Entry) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.ended = append(s.ended, e)
+	s.charged += e.charge()
+	for s.charged > s.limits.Ended && len(s.ended) > 1 {
+		oldest := s.ended[0]
+		s.ended, s.charged = s.ended[1:], s.charged-oldest.charge()
+		if s.entries[oldest.record.Allocation] == oldest {
+			delete(s.entries, oldest.record.Allocation)
+		}
+		oldest.remove()
+	}
+}
+
+// find takes any entry with the id if started is 0.
+func (s *Spool) find(id events.AllocationID, started events.Time) *Entry {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if e := s.entries[id]; e != nil && (started == 0 || started == e.record.Started) {
+		return e
+	}
+	return nil
+}
+
+// ExitCode returns that of an allocation, if its command ran to its own end.
+func (s *Spool) ExitCode(a events.AllocationView) (exitCode int, completed bool) {
+	e := s.find(a.Allocation, a.Started)
+	if e == nil {
+		return 0, false
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.record.ExitCode == nil {
+		return 0, false
+	}
+	return *e.record.ExitCode, true
+}
+
+// Read returns a page of output, and a channel that is closed once there is more.
+func (s *Spool) Read(q events.OutputQuery) (events.OutputReply, <-chan struct{}) {
+	e := s.find(q.Allocation, q.Started)
+	if e == nil {
+		return events.OutputReply{Error: &events.Refusal{Code: events.CodeNotFound, Message: "the node has no output of that allocation"}}, nil
+	}
+	return e.read(q)
+}

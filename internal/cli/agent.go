@@ -1,0 +1,150 @@
+package cli
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/nats-io/nats.go"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/allot/allot/client"
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/agent"
+)
+
+// agentFlags are those that agent and serve --agent share.
+type agentFlags struct {
+	options agent.Options
+	set     *pflag.FlagSet
+}
+
+func agentCommand(conn *connection) *cobra.Command {
+	var flags agentFlags
+	var name, dataDir string
+	cmd := &cobra.Command{
+		Use:   "agent",
+		Short: "Make this machine a node that runs commands",
+		Long: `Make this machine a node that runs commands, until SIGINT or SIGTERM kills them and stops it.
+
+Whoever may submit to the cluster can run commands here as the agent's user, or as --run-as.
+It finds the machine's cpu, memory, GPUs and address; flags override them.`,
+		Example: `  allot agent
+  allot agent --server nats://head:4222 --name gpu1 --memory 200Gi --attribute rack=r2
+  sudo allot agent --run-as nobody`,
+		Args: arguments(0, 0),
+		RunE: action(func(cmd *cobra.Command, _ []string) (err error) {
+			// A node's login has the node's name.
+			if conn.password != "" && conn.userGiven {
+				name = cmp.Or(name, conn.user)
+			} else if conn.user, err = nodeName(name); err != nil {
+				return err
+			} else {
+				name = conn.user
+			}
+			if dataDir == "" {
+				dataDir = defaultAgentDir(conn, name)
+			}
+			ctx, stop := untilInterrupted(cmd)
+			defer stop()
+			link := client.Options{Name: name, Server: conn.server, Cluster: conn.clusterName(), NATS: []nats.Option{conn.secure}}
+			return unlessInterrupted(ctx, agent.Run(ctx, flags.with(link, dataDir, newLogger(cmd))))
+		}),
+	}
+	cmd.Flags().SortFlags = false
+	cmd.Flags().Func("name", "the node's `NAME`, which no other may have (default: the login's, with a password; else the machine's)", func(given string) error {
+		name = given
+		return events.CheckName(name)
+	})
+	cmd.Flags().StringVar(&dataDir, "data", "", "`DIR` for the commands' output (default: one under ~/.local/state/allot)")
+	flags.add(cmd)
+	return cmd
+}
+
+func (f *agentFlags) add(cmd *cobra.Command) {
+	o := &f.options
+	o.Resources, o.Attributes, o.Output = events.Resources{}, events.Map[events.Values]{}, agent.DefaultOutput
+	f.set = pflag.NewFlagSet("agent", pflag.ContinueOnError)
+	f.set.SortFlags = false
+	resources := resourceFlags(o.Resources)
+	f.set.Func("cpu", "`CORES` that the node offers (default: all)", resources.named(events.CPU))
+	f.set.Func("memory", "`SIZE` of memory that it offers, such as 60Gi (default: all)", resources.named(events.Memory))
+	f.set.Func("gpu", "`DEVICES` that it offers (default: those that nvidia-smi lists)", resources.named(events.GPU))
+	f.set.Func("resource", "`NAME=AMOUNT` of any resource that it offers (repeatable)", resources.pair)
+	f.set.Func("attribute", "`NAME=A,B` for constraints to match, such as rack=r2 (repeatable)", f.attribute)
+	f.set.Func("address", "`HOST` at which the rest of a gang reaches the node (default: found)", func(host string) error {
+		return f.attribute(events.AddressAttribute + "=" + host)
+	})
+	f.set.StringVar(&o.Partition, "partition", "", "`NAME` of the node's partition")
+	f.set.Func("run-as", "`USER` that commands run as, under an agent that runs as root (default: the agent's)", func(user string) error {
+		if o.RunAs = user; user == "" { // an unset shell variable must not leave them running as root
+			return errors.New("it is empty")
+		}
+		return nil
+	})
+	f.set.Func("max-output", "`SIZE` of the latest output that is kept of each allocation (default 64Mi)", sizeFlag(&o.Output.Each))
+	f.set.Func("keep-output", "`SIZE` of the output that is kept of all those that have ended (default 1Gi)", sizeFlag(&o.Output.Ended))
+	cmd.Flags().AddFlagSet(f.set)
+}
+
+func (f *agentFlags) attribute(pair string) error {
+	name, list, _ := strings.Cut(pair, "=")
+	name, values := strings.TrimSpace(name), splitValues(list)
+	if name == "" || slices.Contains(values, "") {
+		return errors.New("expected NAME=VALUE, such as rack=r2")
+	}
+	f.options.Attributes[name] = append(f.options.Attributes[name], values...)
+	return nil
+}
+
+func sizeFlag(size *int64) func(string) error {
+	return func(amount string) error {
+		bytes, err := events.ParseQuantity(events.Disk, amount)
+		if *size = int64(bytes); err == nil && bytes < events.MiB {
+			return errors.New("it must be 1Mi or more")
+		}
+		return err
+	}
+}
+
+// firstGiven returns the name of one of the flags that was given, if any was.
+func (f *agentFlags) firstGiven() (name string) {
+	f.set.VisitAll(func(flag *pflag.Flag) {
+		if flag.Changed {
+			name = cmp.Or(name, flag.Name)
+		}
+	})
+	return name
+}
+
+func (f *agentFlags) with(link client.Options, dataDir string, logger *slog.Logger) agent.Options {
+	options := f.options
+	options.Client, options.DataDir, options.Logger = link, dataDir, logger
+	return options
+}
+
+func nodeName(given string) (string, error) {
+	host, _ := os.Hostname()
+	name := cmp.Or(given, host)
+	if err := events.CheckName(name); err != nil {
+		return "", usagef("the machine's name cannot be a node's; give one with --name: %w", err)
+	}
+	return name, nil
+}
+
+// defaultAgentDir differs for each node of each cluster, since a machine may be several.
+func defaultAgentDir(conn *connection, name string) string {
+	state := os.Getenv("XDG_STATE_HOME")
+	if home, err := os.UserHomeDir(); state == "" && err == nil {
+		state = filepath.Join(home, ".local", "state")
+	}
+	server := sha256.Sum256([]byte(withoutSecrets(conn.server)))
+	return filepath.Join(state, "allot", fmt.Sprintf("%s-%x", conn.cluster, server[:4]), name)
+}

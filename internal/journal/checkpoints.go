@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	// A checkpoint of a million objects takes a few seconds to send.
-	transferTimeout = 2 * time.Minute
+	// A checkpoint of a million objects takes a few seconds to send, or a minute to a slow disk.
+	transferTimeout = 10 * time.Minute
 	replicaTimeout  = time.Second
 )
 
@@ -30,6 +30,10 @@ func (j *Journal) Share(ctx context.Context, c *snapshot.Checkpoint) error {
 	if err != nil {
 		return fmt.Errorf("cannot reach the object store %s: %w", j.checkpointBucket(), err)
 	}
+	stream, err := j.named(ctx, j.checkpointStream())
+	if err != nil {
+		return err
+	}
 	at := c.Position
 	name := fmt.Sprintf(nameFormat, at.Input, at.N, at.Sequence(at.N), c.Image.Header.Now, chain.Hash(at.Chain).String()[:16], rand.Text()[:8])
 	encoded, encoder := io.Pipe()
@@ -39,7 +43,7 @@ func (j *Journal) Share(ctx context.Context, c *snapshot.Checkpoint) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer time.AfterFunc(transferTimeout, cancel).Stop()
-	if _, err := store.Put(ctx, jetstream.ObjectMeta{Name: name}, encoded); err != nil {
+	if _, err := store.Put(ctx, jetstream.ObjectMeta{Name: name}, pace(ctx, encoded, stream)); err != nil {
 		return fmt.Errorf("cannot write to the object store %s: %w", j.checkpointBucket(), err)
 	}
 	return nil

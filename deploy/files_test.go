@@ -12,20 +12,25 @@ import (
 
 var (
 	// serveFlags finds the files' ways to give flags to `allot serve`. Each runs on over lines that start with a flag.
-	serveFlags = regexp.MustCompile(`(?:\bserve"?,? "?|ALLOT_FLAGS="|add: )(--.*(?:\n\s+--.*)*)`)
+	givenFlags = regexp.MustCompile(`(?:\b(?:serve|agent)"?,? "?|ALLOT_FLAGS="|add: )(--.*(?:\n\s+--.*)*)`)
 	flagName   = regexp.MustCompile(`--[a-z-]+`)
 )
 
 func TestFlagsExist(t *testing.T) {
-	help := run(t, allot, "serve", "--help")
-	for _, path := range []string{"local-cluster.sh", "systemd/allot.service", "systemd/allot.env", "docker/Dockerfile", "docker/compose.yaml"} {
-		used := flagName.FindAllString(strings.Join(serveFlags.FindAllString(read(t, path), -1), " "), -1)
+	checkFlags(t, "serve", "local-cluster.sh", "systemd/allot.service", "systemd/allot.env", "docker/Dockerfile", "docker/compose.yaml")
+	checkFlags(t, "agent", "systemd/allot-agent.service", "systemd/allot-agent.env")
+}
+
+func checkFlags(t *testing.T, command string, paths ...string) {
+	help := run(t, allot, command, "--help")
+	for _, path := range paths {
+		used := flagName.FindAllString(strings.Join(givenFlags.FindAllString(read(t, path), -1), " "), -1)
 		if len(used) == 0 {
 			t.Errorf("found no flags in %s", path)
 		}
 		for _, flag := range used {
 			if !regexp.MustCompile(`(?m)^ +` + flag + ` `).MatchString(help) {
-				t.Errorf("%s uses %s, which serve lacks", path, flag)
+				t.Errorf("%s uses %s, which %s lacks", path, flag, command)
 			}
 		}
 	}
@@ -35,7 +40,7 @@ func TestScriptsPassShellcheck(t *testing.T) {
 	need(t, "shellcheck")
 	scripts, err := filepath.Glob("*.sh")
 	check(t, err)
-	run(t, append([]string{"shellcheck"}, scripts...)...)
+	run(t, append([]string{"shellcheck", "package/build.sh", "package/postinst", "package/prerm", "package/postrm"}, scripts...)...)
 }
 
 func TestSystemdAcceptsTheUnits(t *testing.T) {

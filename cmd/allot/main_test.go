@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
@@ -24,6 +25,10 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"allot": main
 //	start NAME COMMAND...     run in the background, with all output to the file NAME.out
 //	await FILE REGEXP [VAR]   wait for a match, and put its first group in a variable
 //	halt NAME [int]           send SIGTERM or SIGINT, after which it must exit with 0
+//	signal NAME int|kill      send SIGINT or SIGKILL
+//	exits NAME N              wait for it to exit with N, or with -1 if it was killed
+//	gone FILE                 wait for the end of each process whose id is in the file
+//	agent NAME FLAG...        start an agent, and wait until it has joined
 //	serve NAME FLAG...        start a server on free ports, and point $NATS_URL at it
 //	rewrite FROM TO REGEXP REPLACEMENT
 //	same-decisions REPLAYED STORED
@@ -36,18 +41,23 @@ func TestScripts(t *testing.T) {
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("NATS_URL", "nats://127.0.0.1:0") // so that no script can reach a server that it did not start
 			env.Setenv("NATS_USER", "joe")
+			env.Setenv("XDG_STATE_HOME", filepath.Join(env.WorkDir, "state"))
 			env.Setenv("ALLOT_TESTDATA", os.Getenv("ALLOT_TESTDATA"))
 			env.Values[processesKey{}] = map[string]*exec.Cmd{}
 			return nil
 		},
 		Condition: func(name string) (bool, error) {
-			if name != "testdata" {
-				return false, fmt.Errorf("unknown condition %q", name)
+			switch name {
+			case "testdata":
+				return os.Getenv("ALLOT_TESTDATA") != "", nil
+			case "root":
+				return os.Geteuid() == 0, nil
 			}
-			return os.Getenv("ALLOT_TESTDATA") != "", nil
+			return false, fmt.Errorf("unknown condition %q", name)
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"status": status, "start": start, "await": await, "halt": halt, "serve": serve, "rewrite": rewrite,
+			"signal": signal, "exits": exits, "gone": gone, "agent": agent,
 			"same-decisions": sameDecisions, "check-packing": checkPacking, "type-fix": typeFix,
 		},
 	})
@@ -72,7 +82,7 @@ func start(ts *testscript.TestScript, _ bool, args []string) {
 	defer out.Close()
 	cmd := exec.Command(args[1], args[2:]...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = ts.MkAbs("."), out, out
-	for _, name := range []string{"NATS_URL", "NATS_USER", "TMPDIR", "GOCOVERDIR"} {
+	for _, name := range []string{"NATS_URL", "NATS_USER", "NATS_PASSWORD", "PATH", "TMPDIR", "XDG_STATE_HOME", "GOCOVERDIR"} {
 		cmd.Env = append(cmd.Env, name+"="+ts.Getenv(name))
 	}
 	ts.Check(cmd.Start())
@@ -86,7 +96,8 @@ func start(ts *testscript.TestScript, _ bool, args []string) {
 func await(ts *testscript.TestScript, _ bool, args []string) {
 	pattern := regexp.MustCompile("(?m)" + args[1])
 	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
-		if match := pattern.FindStringSubmatch(ts.ReadFile(args[0])); match != nil {
+		text, _ := os.ReadFile(ts.MkAbs(args[0])) // it may not be there yet
+		if match := pattern.FindStringSubmatch(string(text)); match != nil {
 			if len(args) > 2 {
 				ts.Setenv(args[2], match[1])
 			}
@@ -97,14 +108,43 @@ func await(ts *testscript.TestScript, _ bool, args []string) {
 }
 
 func halt(ts *testscript.TestScript, _ bool, args []string) {
-	cmd, signal := processes(ts)[args[0]], syscall.SIGTERM
-	if len(args) > 1 {
-		signal = syscall.SIGINT
-	}
-	ts.Check(cmd.Process.Signal(signal))
+	signal(ts, false, append(args, "term"))
+	exits(ts, false, []string{args[0], "0"})
+}
+
+func signal(ts *testscript.TestScript, _ bool, args []string) {
+	signals := map[string]syscall.Signal{"term": syscall.SIGTERM, "int": syscall.SIGINT, "kill": syscall.SIGKILL}
+	ts.Check(processes(ts)[args[0]].Process.Signal(signals[args[1]]))
+}
+
+func exits(ts *testscript.TestScript, _ bool, args []string) {
+	cmd := processes(ts)[args[0]]
 	defer time.AfterFunc(patience, func() { _ = cmd.Process.Kill() }).Stop()
-	if err := cmd.Wait(); err != nil {
-		ts.Fatalf("%v:\n%s", err, ts.ReadFile(args[0]+".out"))
+	if err := cmd.Wait(); strconv.Itoa(cmd.ProcessState.ExitCode()) != args[1] {
+		ts.Fatalf("got %v, want exit status %s:\n%s", err, args[1], ts.ReadFile(args[0]+".out"))
+	}
+}
+
+func gone(ts *testscript.TestScript, _ bool, args []string) {
+	for pid := range strings.FieldsSeq(ts.ReadFile(args[0])) {
+		eventually(ts, "the end of process "+pid, func() bool {
+			stat, err := os.ReadFile("/proc/" + pid + "/stat")
+			return err != nil || strings.Contains(string(stat), ") Z ")
+		})
+	}
+}
+
+func agent(ts *testscript.TestScript, _ bool, args []string) {
+	start(ts, false, append([]string{args[0], "allot", "agent", "--name", args[0]}, args[1:]...))
+	joined := regexp.MustCompile(`(?m)^` + args[0] + ` .*iB`)
+	eventually(ts, "the node "+args[0], func() bool { return ts.Exec("allot", "nodes") == nil && joined.MatchString(ts.ReadFile("stdout")) })
+}
+
+func eventually(ts *testscript.TestScript, what string, holds func() bool) {
+	for deadline := time.Now().Add(patience); !holds(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			ts.Fatalf("waited in vain for %s", what)
+		}
 	}
 }
 

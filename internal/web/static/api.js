@@ -1,5 +1,5 @@
 // @ts-check
-// Asks the server's queries. docs/events.md gives the keys of the replies.
+// Asks the server's queries. types.d.ts has the types of the replies.
 import { encode, route } from "./route.js";
 
 /** @typedef {import("./route.js").Params} Params */
@@ -12,7 +12,12 @@ export class Refusal extends Error {
   }
 }
 
-/** Asks about the moment in the URL. @param {string} query @param {Params} params @returns {Promise<any>} */
+/**
+ * Asks about the moment in the URL.
+ * @template {keyof Replies} Query
+ * @param {Query} query @param {Params} params
+ * @returns {Promise<Replies[Query] & Reply>}
+ */
 export async function ask(query, params = {}) {
   const url = `dashboard/query/${query}${encode({ at: route().params.at, ...params })}`;
   const { reply, lines } = await fetch(url, { signal: AbortSignal.timeout(15000) })
@@ -24,20 +29,21 @@ export async function ask(query, params = {}) {
 
 /**
  * Follows the pages of the list that is named after its query, to the end or until there are enough rows.
- * @param {string} query @param {Params} params
- * @returns {Promise<{rows: any[], time: number, next?: string}>}
+ * @template {keyof Rows} Query
+ * @param {Query} query @param {Params} params
+ * @returns {Promise<{rows: Rows[Query][], time: number, next?: string}>}
  */
 export async function list(query, params = {}, enough = Infinity) {
-  let rows = /** @type {any[]} */ ([]), page = params.page;
+  let rows = /** @type {Rows[Query][]} */ ([]), page = params.page;
   for (;;) {
     const reply = await ask(query, { ...params, page, limit: String(Math.min(enough - rows.length, 10000)) });
-    rows = rows.concat(reply[query] ?? []);
+    rows = rows.concat(/** @type {Record<Query, Rows[Query][]>} */ (/** @type {unknown} */ (reply))[query] ?? []);
     page = reply.next;
     if (!page || rows.length >= enough) return { rows, time: reply.time, next: page };
   }
 }
 
-/** Catches not_found, for a part of a page that may be missing. @param {unknown} error */
+/** Catches not_found, for a part of a page that may be missing. @param {unknown} error @returns {undefined} */
 export function unlessMissing(error) {
   if (!(error instanceof Refusal && error.code === "not_found")) throw error;
 }

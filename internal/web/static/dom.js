@@ -1,8 +1,6 @@
 // @ts-check
 // Builds elements, and brings the page in line with them. A string only ever becomes text.
 
-/** @typedef {Node | string | false | undefined | Child[]} Child */
-
 /**
  * @param {string} name a tag, with any classes after dots
  * @param {Record<string, string | number | boolean | undefined>} attributes

@@ -4,16 +4,24 @@ import { h } from "./dom.js";
 import { amount, count, words } from "./format.js";
 import { bar, card, link, note, table } from "./parts.js";
 
-/** @param {any} why */
+/** @type {Record<string, string>} */
+const checks = {
+  partition: "in another partition", dedicated: "dedicated to others", constraint: "the wrong KEY", maintenance: "in maintenance",
+  spread: "at the limit for their KEY", insufficient: "too little KEY", reserved: "reserved for others", locality: "not preferred",
+  borrow_wait: "not yet open to borrowing",
+};
+
+/** @param {Why} why */
 export function explanationCharts(why) {
-  const short = (why.nearest?.reasons ?? []).filter((/** @type {any} */ r) => r.need !== undefined);
+  const short = (why.nearest?.reasons ?? []).filter((r) => r.need !== undefined);
+  const limits = (why.limits ?? []).filter((l) => l.key);
   return [
-    why.limits?.some((/** @type {any} */ l) => l.key) && card("Limits", why.limits.filter((/** @type {any} */ l) => l.key).map(limit)),
-    short.length > 0 && card("The nearest node", note(link("node", why.nearest.node), " comes closest."), short.map(shortage)),
+    limits.length > 0 && card("Limits", limits.map(limit)),
+    why.nearest && short.length > 0 && card("The nearest node", note(link("node", why.nearest.node), " comes closest."), short.map(shortage)),
     why.reasons?.length > 0 && card("Nodes that fail each check",
       note(`Eligible: ${amount("", why.eligible)} of ${count(why.nodes, "node")}. A node counts under each check that it fails.`),
-      table(["Check", "Nodes that fail it", "Fail nothing else"], why.reasons.map((/** @type {any} */ r) => [r.code + r.key,
-        `${words(r.code)} ${r.key ?? ""}`,
+      table(["Check", "Nodes that fail it", "Fail nothing else"], why.reasons.map((r) => [r.code + r.key,
+        checks[r.code]?.replace("KEY", () => r.key) ?? words(r.code),
         [bar(why.nodes, { max: why.nodes, over: r.nodes }), h("small", {}, `${amount("", r.nodes)} of ${count(why.nodes, "node")}`)],
         count(r.only, "node")]))),
   ];
@@ -26,10 +34,10 @@ function comparison(title, resource, rows) {
     [h("span", {}, label), bar(whole, { [kind]: n }), h("b", {}, amount(resource, n))]))];
 }
 
-/** @param {any} r */
-const shortage = (r) => comparison(r.key, r.key, [["One allocation asks", r.need, "over"],
-  r.total === undefined ? ["Free on the node", r.have, "used"] : ["The node has in all", r.total, "used"]]);
+/** @param {Shortage} r */
+const shortage = (r) => comparison(r.key, r.key, [["One allocation asks", r.need ?? 0, "over"],
+  r.total === undefined ? ["Free on the node", r.have ?? 0, "used"] : ["The node has in all", r.total, "used"]]);
 
-/** @param {any} l */
+/** @param {Limit} l */
 const limit = (l) => comparison(`${words(l.code)} of ${l.key} in ${l.queue}`, l.key,
   [["Used now", l.used, "used"], ["With this request", l.used + l.need, "over"], ["Allowed", l.limit, "max"]]);

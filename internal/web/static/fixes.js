@@ -5,7 +5,7 @@ import { h } from "./dom.js";
 import { dateTime } from "./format.js";
 import { card, note } from "./parts.js";
 
-/** @type {{url: string, reply?: any, error?: Error}} */
+/** @type {{url: string, reply?: Why & Reply, error?: Error}} */
 let search = { url: "" };
 
 export function forgetFixes() {
@@ -30,7 +30,7 @@ function summary() {
   return `${found} on a copy of the cluster as of ${dateTime(reply.time)}.${reply.fixes_unfinished ? " The search had to stop, so there may be others." : ""}`;
 }
 
-/** @param {any} f */
+/** @param {Fix} f */
 const fix = (f) => h("li", {}, f.text,
   f.commands?.length ? h("pre", {}, f.commands.join("\n")) : note("It cannot be typed; allot why --fix --json has the inputs to send."),
   f.payload_withheld && note("This leaves out the payload, which only its owner is shown."));

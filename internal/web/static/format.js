@@ -1,8 +1,6 @@
 // @ts-check
 // Words numbers, amounts and times.
 
-/** @typedef {Record<string, number>} Resources */
-
 const decimal = new Intl.NumberFormat("en", { maximumFractionDigits: 3 });
 const usual = ["disk", "gpu", "memory", "cpu"];
 
@@ -16,9 +14,9 @@ export function amount(resource, n = 0) {
   return `${Number((n / 1024 ** power).toFixed(2))} ${["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"][power]}`;
 }
 
-/** The resources that any of them has, the usual ones first. @param {Resources[]} all */
+/** The resources that any of them has, the usual ones first. @param {(Resources | undefined)[]} all */
 export function resourceNames(all) {
-  const names = new Set(all.flatMap((r) => Object.keys(r ?? {}).filter((name) => r[name] > 0)));
+  const names = new Set(all.flatMap((r) => Object.keys(r ?? {}).filter((name) => (r?.[name] ?? 0) > 0)));
   return [...names].sort().sort((a, b) => usual.indexOf(b) - usual.indexOf(a));
 }
 

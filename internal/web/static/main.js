@@ -47,7 +47,7 @@ async function refresh() {
   if (problem || !route().params.at) timer = setTimeout(refresh, pollMillis + Math.min(3 * (performance.now() - began), 10000));
 }
 
-/** @param {import("./dom.js").Child} content */
+/** @param {Child} content */
 function show(content) {
   const { page, params } = route(), subject = `${page} ${params.id ?? ""}`;
   render(main, h("div", { "data-key": subject }, content));

@@ -13,7 +13,7 @@ export async function nodePage({ id, page }) {
   return [
     heading(node.node, h("span.chip", {}, stateOf(node))),
     note(`In partition ${node.partition}`, node.reserved_for && [", and reserved for ", link("request", node.reserved_for)], "."),
-    card("Resources", table(names, [["", ...names.map((name) => usedOf(name, node.used?.[name], node.resources[name]))]])),
+    card("Resources", table(names, [["", ...names.map((name) => usedOf(name, node.used?.[name], node.resources?.[name]))]])),
     card("Attributes", attributesOf(node).map((text) => h("span.chip", {}, text))),
     card("Allocations", allocations?.length ? allocationTable(allocations, time) : note("Nothing runs here."), nextPage(next)),
   ];

@@ -10,15 +10,15 @@ const mostNamed = 120;
 /** @type {Record<string, string>} */
 const marks = { "in service": "", reserved: "R", cordon: "C", drain: "D", lost: "×" };
 
-/** @param {any} n @returns {string} */
+/** @param {Machine} n @returns {string} */
 export function stateOf(n) {
   if (n.lost) return "lost";
   if (n.maintenance && n.maintenance !== "none") return n.maintenance;
   return n.reserved_for ? "reserved" : "in service";
 }
 
-/** @param {any} n @returns {string[]} */
-export const attributesOf = (n) => Object.entries(n.attributes ?? {}).flatMap(([key, values]) => [values].flat().map((v) => `${key}=${v}`));
+/** @param {Machine} n @returns {string[]} */
+export const attributesOf = (n) => Object.entries(n.attributes ?? {}).flatMap(([key, values]) => values.map((v) => `${key}=${v}`));
 
 /** @param {import("./route.js").Params} params */
 export async function nodesPage({ filter = "" }) {
@@ -34,10 +34,11 @@ export async function nodesPage({ filter = "" }) {
   const groups = [...Map.groupBy(shown, (n) => groupOf(n, key))].sort(([a], [b]) => a.localeCompare(b, "en", { numeric: true }));
   const stop = shown.find((n) => n.node === document.activeElement?.getAttribute("data-key")) ?? groups[0]?.[1][0];
   return [
-    heading("Nodes", h("label", {}, "Filter", h("input", { type: "search", name: "filter", value: filter, placeholder: "name, state or rack=r1" })),
+    heading("Nodes", h("label", {}, "Filter", h("input", { type: "search", name: "filter", value: filter, placeholder: "name or rack=r1" })),
       choice("Group by", "group", keys), choice("Fill by", "resource", names)),
     legend([["used", `share of ${resource} in use`], ["max", "free"]]),
-    note(`${shown.length.toLocaleString("en")} of ${count(rows.length, "node")}. R reserved, C cordoned, D draining, × lost. Arrow keys move, and Enter opens.`),
+    note(`${shown.length.toLocaleString("en")} of ${count(rows.length, "node")}. `,
+      shown.length > mostNamed && "R reserved, C cordoned, D draining, × lost. ", "Arrow keys move, and Enter opens."),
     !shown.length && empty("No node matches", "Each word must be part of a node's name, partition, state or attributes."),
     h(shown.length > mostNamed ? "div.map" : "div.map.named", {}, groups.map(([name, nodes]) =>
       h("section", { "data-key": name }, h("h2", {}, `${key} ${name}`, h("small", {}, count(nodes.length, "node"))),
@@ -45,16 +46,16 @@ export async function nodesPage({ filter = "" }) {
   ];
 }
 
-/** @param {any} n @param {string} key @returns {string} */
+/** @param {Machine} n @param {string} key @returns {string} */
 const groupOf = (n, key) => (key === "state" ? stateOf(n) : String((key === "partition" ? n.partition : n.attributes?.[key]) ?? "(none)"));
 
-/** @param {any} n @param {string} resource @param {boolean} tabStop @param {boolean} named */
+/** @param {Machine} n @param {string} resource @param {boolean} tabStop @param {boolean} named */
 function tile(n, resource, tabStop, named) {
-  const state = stateOf(n), fill = percent(n.used?.[resource] ?? 0, n.resources[resource]);
-  const use = n.resources[resource] ? `${Math.round(parseFloat(fill))}% of ${resource}` : `no ${resource}`;
+  const state = stateOf(n), fill = percent(n.used?.[resource] ?? 0, n.resources?.[resource] ?? 0);
+  const use = n.resources?.[resource] ? `${Math.round(parseFloat(fill))}% of ${resource}` : `no ${resource}`;
   const title = `${n.node}: ${state}, ${use}`;
   return h("a.tile", { href: to("node", { id: n.node }), "data-key": n.node, tabindex: tabStop ? 0 : -1, title, "aria-label": title, style: `--fill:${fill}` },
-    named ? [h("b", {}, `${n.node} ${marks[state]}`), h("small", {}, use), h("small", {}, resources(n.resources))] : marks[state]);
+    named ? [h("b", {}, n.node), h("small", {}, marks[state] && h("b", {}, `${state} · `), use), h("small", {}, resources(n.resources ?? {}))] : marks[state]);
 }
 
 /** @param {KeyboardEvent} event */

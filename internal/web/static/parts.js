@@ -4,8 +4,6 @@ import { h } from "./dom.js";
 import { amount, resources, span, words } from "./format.js";
 import { changed, route, to } from "./route.js";
 
-/** @typedef {import("./dom.js").Child} Child */
-
 /** @param {string} title @param {Child[]} content */
 export const card = (title, ...content) => h("section", { "data-key": title }, h("h2", {}, title), content);
 
@@ -55,7 +53,7 @@ export const usedOf = (resource, used = 0, total = 0) =>
 /** @param {[swatch: string, meaning: string][]} entries */
 export const legend = (entries) => h("p.legend", {}, entries.map(([swatch, meaning]) => h("span", {}, h(`i.${swatch}`), meaning)));
 
-/** @param {any[]} allocations @param {number} now */
+/** @param {Allocation[]} allocations @param {number} now */
 export const allocationTable = (allocations, now) => table(["Allocation", "Node", "Holds", "Running for"], allocations.map((a) => [
   a.allocation, h("a", { href: to("request", { id: a.request }) }, a.allocation), link("node", a.node), resources(a.resources),
   span(now - a.started) + (a.stopping ? `, stopping for ${words(a.stopping)}` : ""),

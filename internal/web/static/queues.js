@@ -18,17 +18,17 @@ export async function queuesPage() {
   ];
 }
 
-/** @param {string} partition @param {any[]} queues */
+/** @param {string} partition @param {Queue[]} queues */
 function tree(partition, queues) {
   const names = resourceNames(queues.map((q) => q.max));
   // By name, since the order of service would make the rows jump.
-  const path = (/** @type {any} */ q) => q.queue.replaceAll(".", " ");
+  const path = (/** @type {Queue} */ q) => q.queue.replaceAll(".", " ");
   const shown = queues.filter((q) => q.access || q.running).sort((a, b) => (path(a) < path(b) ? -1 : 1));
   return card(`Partition ${partition}`, table(["Queue", ...names], shown.map((q) =>
     [q.queue, label(q), ...names.map((name) => share(q, name, queues[0].max[name]))])));
 }
 
-/** @param {any} q */
+/** @param {Queue} q */
 function label(q) {
   const steps = q.queue.split(".");
   const waiting = h("a", { href: to("waiting", { queue: q.queue }) }, `${amount("", q.pending)} waiting`);
@@ -36,7 +36,7 @@ function label(q) {
     h("small", {}, `${count(q.running, "allocation")} running`, q.pending > 0 && [" · ", waiting]));
 }
 
-/** @param {any} q @param {string} name @param {number} whole */
+/** @param {Queue} q @param {string} name @param {number} whole */
 function share(q, name, whole) {
   const [used, guarantee, max] = [q.used, q.guarantee, q.max].map((r) => r?.[name] ?? 0);
   return [bar(whole, { max, over: used, used: Math.min(used, guarantee), guarantee }),

@@ -20,20 +20,26 @@ export async function requestPage({ id = "", page }) {
   return [
     heading(id, h("span.chip", {}, words(story.outcome ?? story.state))),
     why?.verdict ? [
-      card(verdicts[why.verdict]?.[0] ?? "Waiting", h("p", {}, why.lines[0]), h("pre", {}, why.lines.slice(1).join("\n"))),
-      explanationCharts(why), fixesCard(id),
+      card(verdicts[why.verdict]?.[0] ?? "Waiting", h("p", {}, why.lines[0]), details(why.lines.slice(1))),
+      h("div.side-by-side", {}, explanationCharts(why)), fixesCard(id),
     ] : why && note(why.lines[0]),
-    live?.allocations?.length > 0 && card("Allocations", allocationTable(live.allocations, live.time), live.next && note("Only the first 50 are shown.")),
+    live && live.allocations?.length > 0 && card("Allocations", allocationTable(live.allocations, live.time), live.next && note("Only the first 50 are shown.")),
     timeline(story),
   ];
 }
 
-/** @param {any} story */
+/** Sets out the command line's columns so that they can wrap. @param {string[]} lines */
+const details = (lines) => h("dl", {}, lines.map((line) => {
+  const [, term, detail] = line.match(/^ *(\S.*?)  +(.*)$/) ?? line.match(/^  (preemption) (.*)$/) ?? [];
+  return term ? [h("dt", {}, term), h("dd", {}, detail)] : h(/^ {5}/.test(line) ? "dd" : "dd.whole", {}, line.trim());
+}));
+
+/** @param {Story & Reply} story */
 function timeline(story) {
   return card("Timeline",
-    (story.waits ?? []).map((/** @type {any} */ w) => h("span.chip", {}, `waited ${span(w.millis)}: ${words(w.verdict)}`)),
+    (story.waits ?? []).map((w) => h("span.chip", {}, `waited ${span(w.millis)}: ${words(w.verdict)}`)),
     story.trimmed && note(`What came before ${dateTime(story.trimmed.time)} is trimmed from the log.`),
-    table(["Time", "Decision", "Detail"], (story.decisions ?? []).map((/** @type {any} */ d, /** @type {number} */ i) => [String(d.n),
-      h("a", { href: changed({ at: String(d.cause) }), title: "Show this moment" }, dateTime(d.time)), words(d.kind), story.lines[i]])),
+    h("div.timeline", {}, table(["Time", "Decision", "Detail"], (story.decisions ?? []).map((d, i) => [String(d.n),
+      h("a", { href: changed({ at: String(d.cause) }), title: "Show this moment" }, dateTime(d.time)), words(d.kind), story.lines[i]]))),
     nextPage(story.next));
 }

@@ -9,7 +9,7 @@ const columns = 30, mostQueues = 12;
 /** @type {Record<string, number>} */
 const periods = { "5 minutes": 3e5, "1 minute": 6e4, "1 hour": 36e5, "1 day": 864e5, "30 days": 2592e6 };
 
-/** @typedef {{from: number, to: number, rows: any[]}} Slice */
+/** @typedef {{from: number, to: number, rows: Usage[]}} Slice */
 /** A slice that has ended never changes, so it is asked for once. @type {Slice[]} */
 let known = [];
 
@@ -39,7 +39,7 @@ export async function usageCard(names, now) {
     h("div.charts", {}, shown.sort((a, b) => a.queue.localeCompare(b.queue)).map(({ queue, means, peak }) => h("figure", {},
       h("div.columns", { "aria-hidden": "true" }, means.map((mean, i) =>
         h("i", { style: `height:${percent(mean, top)}`, title: `${dateTime(start + i * step)}: ${amount(resource, mean)}` }))),
-      h("figcaption", {}, h("b", {}, queue), h("small", {}, `highest mean: ${amount(resource, peak)} ${resource}`))))),
+      h("figcaption", {}, h("b", {}, queue), h("small", {}, `highest mean: ${amount(resource, Number(peak.toPrecision(3)))} ${resource}`))))),
     series.length > mostQueues && note(`These are the ${mostQueues} busiest of ${series.length} queues.`));
 }
 

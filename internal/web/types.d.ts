@@ -1,0 +1,54 @@
+// What a page is built of, and the parts of the server's replies that it reads. docs/events.md has them all.
+
+type Child = Node | string | false | undefined | Child[];
+
+type Resources = Record<string, number>;
+
+interface Reply { time: number; next?: string; lines: string[] }
+
+interface Queue {
+  queue: string; partition: string; access: boolean; running: number; pending: number;
+  guarantee: Resources; max: Resources; used: Resources;
+}
+
+interface Machine {
+  node: string; partition: string; lost?: boolean; maintenance?: string; reserved_for?: string;
+  attributes?: Record<string, string[]>; resources?: Resources; used?: Resources;
+}
+
+interface Allocation { allocation: string; request: string; node: string; resources: Resources; started: number; stopping?: string }
+
+interface Waiter { request: string; queue: string; resources: Resources; pending: number; count: number; waiting_since: number }
+
+interface Demand { verdicts: Record<string, number> }
+
+interface Usage { queue: string; resource_seconds: Resources }
+
+interface Shortage { key: string; need?: number; have?: number; total?: number }
+
+interface Limit { code: string; queue: string; key: string; used: number; need: number; limit: number }
+
+interface Fix { text: string; commands?: string[]; payload_withheld?: boolean }
+
+interface Why {
+  verdict?: string; nodes: number; eligible: number; limits?: Limit[];
+  nearest?: { node: string; reasons: Shortage[] };
+  reasons: { code: string; key: string; nodes: number; only: number }[];
+  fixes?: Fix[]; fixes_unfinished?: boolean;
+}
+
+interface Story {
+  state: string; outcome?: string; trimmed?: { time: number };
+  waits?: { verdict: string; millis: number }[];
+  decisions?: { n: number; cause: number; time: number; kind: string }[];
+}
+
+/** The row of each query whose reply is a list under the query's own name. */
+interface Rows { queues: Queue; nodes: Machine; requests: Waiter; demand: Demand; usage: Usage }
+
+type Replies = { [Query in keyof Rows]: Record<Query, Rows[Query][]> } & {
+  node: { node: Machine; allocations?: Allocation[] };
+  request: { allocations: Allocation[] };
+  why: Why;
+  history: Story;
+};

@@ -77,6 +77,7 @@ func (f *agentFlags) add(cmd *cobra.Command) {
 	f.set.Func("cpu", "`CORES` that the node offers (default: all)", resources.named(events.CPU))
 	f.set.Func("memory", "`SIZE` of memory that it offers, such as 60Gi (default: all)", resources.named(events.Memory))
 	f.set.Func("gpu", "`DEVICES` that it offers (default: those that nvidia-smi lists)", resources.named(events.GPU))
+	f.set.Func("disk", "`SIZE` of disk that it offers (default: none)", resources.named(events.Disk))
 	f.set.Func("resource", "`NAME=AMOUNT` of any resource that it offers (repeatable)", resources.pair)
 	f.set.Func("attribute", "`NAME=A,B` for constraints to match, such as rack=r2 (repeatable)", f.attribute)
 	f.set.Func("address", "`HOST` at which the rest of a gang reaches the node (default: found)", func(host string) error {

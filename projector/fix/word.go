@@ -3,6 +3,7 @@ package fix
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -61,6 +62,11 @@ func (s *search) commands(in input, d *draft) []string {
 		if flags, ok := submitFlags(body); ok {
 			return s.allot(in, append([]string{"submit"}, flags...))
 		}
+	case *events.Heartbeat:
+		if flags, ok := agentFlags(in.sender, body); ok {
+			in.sender = s.asker.Name // the node's name is among the flags
+			return []string{s.allot(in, append([]string{"agent"}, flags...))[0] + "   # on the new machine"}
+		}
 	case *events.Maintenance:
 		return s.allot(in, []string{"maintenance"}, body.Node, string(body.Mode))
 	case *events.Config:
@@ -106,11 +112,7 @@ func submitFlags(r *events.Request) (flags []string, ok bool) {
 		return strings.Join(values, ",")
 	}
 	flag("id", r.ID, true)
-	for _, name := range r.Resources.Names() {
-		common := slices.Contains([]string{events.CPU, events.Memory, events.GPU, events.Disk}, name)
-		flag(name, r.Resources[name].Text(name), common)
-		flag("resource", name+"="+r.Resources[name].Text(name), !common)
-	}
+	flags = append(flags, resourceFlags(r.Resources)...)
 	flag("count", strconv.Itoa(r.Count), r.Count > 1)
 	flag("queue", r.Queue, true)
 	flag("app", r.App, true)
@@ -138,6 +140,34 @@ func submitFlags(r *events.Request) (flags []string, ok bool) {
 		flags = append(flags, "--requeue=false")
 	}
 	return flags, ok && !hasControlCode(r.Payload)
+}
+
+// agentFlags is like submitFlags, for a node.
+func agentFlags(name string, node *events.Heartbeat) (flags []string, ok bool) {
+	flags = append([]string{"--name", name}, resourceFlags(node.Resources)...)
+	if node.Partition != events.DefaultPartition {
+		flags = append(flags, "--partition", node.Partition)
+	}
+	for _, attribute := range slices.Sorted(maps.Keys(node.Attributes)) {
+		for _, value := range node.Attributes[attribute] {
+			if value == "" || value != strings.TrimSpace(value) || strings.Contains(value, ",") || hasControlCode(value) {
+				return nil, false
+			}
+			flags = append(flags, "--attribute", attribute+"="+value)
+		}
+	}
+	return flags, true
+}
+
+func resourceFlags(resources events.Resources) (flags []string) {
+	for _, name := range resources.Names() {
+		if amount := resources[name].Text(name); slices.Contains([]string{events.CPU, events.Memory, events.GPU, events.Disk}, name) {
+			flags = append(flags, "--"+name, amount)
+		} else {
+			flags = append(flags, "--resource", name+"="+amount)
+		}
+	}
+	return flags
 }
 
 var (

@@ -1,0 +1,1 @@
+queues: [{name: default}, {name: ml}]

@@ -1,0 +1,59 @@
+# Sets the scene for the commands of the page $1.
+set -euxo pipefail
+started=()
+
+# lasting starts a command that goes on until it is stopped, and waits until it is at work.
+lasting() {
+	local log=lasting-${#started[@]}.log ready='msg=joining|Watching|Ctrl-C'
+	if [ "$2" = serve ]; then
+		set -- "$@" --listen "$LISTEN" --http "$HTTP"
+		ready=msg=ready
+	fi
+	env "$@" >"$log" 2>&1 &
+	started=("$!" "${started[@]}")
+	until grep -qsE "$ready" "$log"; do
+		kill -0 "$!" || { cat "$log"; return 1; }
+		sleep 0.02
+	done
+}
+
+finish() {
+	for pid in "${started[@]}"; do
+		kill "$pid"
+		wait "$pid"
+	done
+	started=()
+}
+
+password() { grep -A1 "user: \"$1\"" nats.conf | sed -n 's/.*password: "\(.*\)"/\1/p'; }
+
+for name in wider proposed current; do cp allot.yaml $name.yaml; done
+for name in strict short; do echo "queues: [{name: default, ordering: $name}]" >$name.yaml; done
+echo 'reserve_after: 0' >easy.yaml
+for name in defrag pack spread; do echo "placement: $name" >$name.yaml; done
+# Made-up traces stand for the public ones.
+cp made-up.swf KTH-SP2.swf
+cp nodes.csv openb_node_list_gpu_node.csv
+for name in default gpuspec33; do cp pods.csv openb_pod_list_$name.csv; done
+
+case $1 in
+docs/access.md)
+	openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1 -keyout server-key.pem -out server.pem
+	cp server.pem ca.pem
+	;;
+docs/agent.md | examples/README.md) ;;
+README.md)
+	# Its transcript is of the demo, whose own test checks it.
+	allot() { [ "$*" = 'why joe/web' ] || command allot "$@"; }
+	;;
+docs/run.md) lasting allot serve --agent --cpu 2 --memory 1Gi ;;
+docs/config.md | docs/yarn.md | docs/events.md) lasting allot serve ;;
+*)
+	lasting allot serve --config allot.yaml
+	lasting allot agent --name n7 --cpu 2
+	allot submit --id web --cpu 4
+	allot submit --id w --cpu 4 --queue ml
+	allot run --user ann --id b -- true
+	allot audit | tail -1 >head.txt
+	;;
+esac

@@ -85,7 +85,7 @@ func (f *runFlags) commandRequest(cmd *cobra.Command, argv []string) (request ev
 	if f.given.Payload, err = (events.Command{Argv: argv, Cwd: cwd, Env: f.env}).Payload(); err != nil {
 		return request, usagef("the command cannot be sent: %w", err)
 	}
-	if len(f.given.Resources) == 0 {
+	if _, given := f.given.Resources[events.CPU]; !given {
 		f.given.Resources[events.CPU] = events.Unit
 	}
 	return f.request(cmd)

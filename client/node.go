@@ -58,11 +58,11 @@ func (c *Client) RunNode(ctx context.Context, node Node) error {
 	if err := checkSender(c.name); err != nil {
 		return err
 	}
+	if (node.Run == nil) == (node.RunView == nil) || len(node.Resources) == 0 {
+		return errors.New("a node needs its Resources, and either a Run function or RunView")
+	}
 	if node.Run != nil {
 		node.RunView = func(ctx context.Context, a events.AllocationView) int { return node.Run(ctx, a.Allocated) }
-	}
-	if node.RunView == nil || len(node.Resources) == 0 {
-		return errors.New("a node needs its Resources and a Run function")
 	}
 	r := &nodeRunner{Client: c, node: node, newInterval: make(chan struct{}, 1)}
 	r.work = newWork(node, r.complete)
@@ -182,6 +182,11 @@ func (r *nodeRunner) reconcile(ctx context.Context) error {
 	}
 	if err != nil {
 		return err
+	}
+	if len(view.Node.Resources) == 0 { // an earlier run's farewell came late
+		if err := r.describe(ctx, r.node.Resources); err != nil {
+			return err
+		}
 	}
 	r.work.match(ctx, r.receipts.covered(view.Seq), view.Allocations)
 	if timeout := int64(view.NodeTimeout); r.timeout.Swap(timeout) != timeout {

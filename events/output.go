@@ -18,6 +18,8 @@ type OutputQuery struct {
 	Offset int64 `json:"offset,omitempty"`
 	// Wait holds the reply for up to 2 seconds, until there is more or the end.
 	Wait bool `json:"wait,omitempty"`
+	// Follower tells one reader that waits from another, so that a command is held back for the slowest.
+	Follower uint32 `json:"follower,omitempty"`
 }
 
 // OutputChunk is a run of bytes from one of a command's two streams.

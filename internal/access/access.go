@@ -111,6 +111,7 @@ func (g *grant) readOutput() {
 func (g *grant) serveOutput() {
 	g.Subscribe = append(g.Subscribe, g.cluster.OutputSubject(g.name, ">"))
 	g.Publish = append(g.Publish, events.OutputInbox("*", g.name)+".>")
+	g.Publish = append(g.Publish, g.cluster.OutputSubject(g.name, g.name)) // to learn whether another has its name
 }
 
 // read is get, and allows consumers too.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"runtime/debug"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -14,11 +15,16 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/allot/allot/client"
+	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/agent/spool"
 	"github.com/allot/allot/internal/text"
 )
 
-const connectPause = 250 * time.Millisecond
+const (
+	connectPause = 250 * time.Millisecond
+	// Each command holds two threads, and past its own limit of 10,000 Go would end the agent.
+	mostThreads = 1 << 20
+)
 
 // agent is what all of a node's commands have in common.
 type agent struct {
@@ -41,6 +47,7 @@ func Run(ctx context.Context, options Options) (err error) {
 	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
 		return fmt.Errorf("cannot hide the agent's login from its commands: %w", err)
 	}
+	debug.SetMaxThreads(mostThreads)
 	a.spool, err = spool.Open(options.DataDir, options.Output, a.logger, a.killOrphans)
 	if errors.Is(err, spool.ErrInUse) {
 		return fmt.Errorf("another agent is using %s; each on a machine needs its own --name, and its own --data if that is given", options.DataDir)
@@ -71,7 +78,7 @@ func (a *agent) serve(ctx context.Context, options Options) error {
 	for {
 		cluster, err := client.Connect(options.Client)
 		if err == nil {
-			err = cluster.RunNode(ctx, node)
+			err = runAlone(ctx, cluster, node)
 			cluster.Close()
 		}
 		if ctx.Err() != nil || !errors.Is(err, client.ErrNoServer) || errors.Is(err, nats.ErrPermissionViolation) {
@@ -84,6 +91,15 @@ func (a *agent) serve(ctx context.Context, options Options) error {
 		case <-time.After(connectPause):
 		}
 	}
+}
+
+// runAlone first asks for its own output: an answer is from another agent of that name, and both would run every command.
+func runAlone(ctx context.Context, cluster *client.Client, node client.Node) error {
+	_, err := cluster.Output(ctx, cluster.Name(), events.OutputQuery{})
+	if _, answered := errors.AsType[*events.Error](err); answered {
+		return fmt.Errorf("another agent is running as the node %s; give this one its own --name", cluster.Name())
+	}
+	return cluster.RunNode(ctx, node)
 }
 
 func (a *agent) connectionLogs() []nats.Option {

@@ -41,7 +41,7 @@ func (c *command) capture(cmd *exec.Cmd) (captured *capture, err error) {
 }
 
 // finish takes what has been written so far. It does not wait for the pipes
-// to close, since a process that has left the group may hold them for ever.
+// to close, since a process that has left the session may hold them for ever.
 func (c *capture) finish() {
 	for i, reader := range c.readers {
 		c.writers[i].Close()

@@ -120,7 +120,7 @@ func (g *cgroup) ranOutOfMemory() bool {
 	return at >= 0 && counts[at+1] != "0"
 }
 
-// remove first kills the processes that have left the command's group.
+// remove first kills the processes that have left the command's session.
 func (g *cgroup) remove() (err error) {
 	g.handle.Close()
 	killing := g.set("cgroup.kill", "1")

@@ -92,8 +92,11 @@ func (c *command) execute(ctx context.Context) (exitCode int, err error) {
 // folder returns the one that is wanted or else a new one, where a command that
 // was meant for another can do no harm. That one is deleted if it stays empty.
 func (c *command) folder(ctx context.Context, wanted string) (dir string, tidy func(), err error) {
-	if filepath.IsAbs(wanted) && c.canEnter(ctx, wanted) {
-		return wanted, func() {}, nil
+	if filepath.IsAbs(wanted) {
+		// Any other error, such as a want of descriptors, is no reason to run elsewhere.
+		if err := c.enter(ctx, wanted); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, syscall.ENOTDIR) {
+			return wanted, func() {}, err
+		}
 	}
 	if dir, err = os.MkdirTemp("", "allot-"); err != nil {
 		return "", nil, err
@@ -104,11 +107,11 @@ func (c *command) folder(ctx context.Context, wanted string) (dir string, tidy f
 	return dir, func() { _ = os.Remove(dir) }, c.account.own(func(uid, gid int) error { return os.Chown(dir, uid, gid) })
 }
 
-// canEnter tries it, since only the system knows what another user may do.
-func (c *command) canEnter(ctx context.Context, dir string) bool {
+// enter tries a folder, since only the system knows what another user may do.
+func (c *command) enter(ctx context.Context, dir string) error {
 	probe := exec.CommandContext(ctx, shell, "-c", ":")
 	probe.Dir, probe.Env, probe.SysProcAttr = dir, []string{}, &syscall.SysProcAttr{Credential: c.account.credential}
-	return probe.Run() == nil
+	return probe.Run()
 }
 
 // findProgram is exec.LookPath with the command's folder and PATH, in place of the agent's.
@@ -117,14 +120,18 @@ func findProgram(name, dir string, path []string) (string, error) {
 		return name, nil
 	}
 	for _, folder := range path {
-		if !filepath.IsAbs(folder) {
-			folder = filepath.Join(dir, folder)
-		}
-		if program, err := exec.LookPath(filepath.Join(folder, name)); err == nil {
+		if program, err := exec.LookPath(within(dir, filepath.Join(folder, name))); err == nil {
 			return program, nil
 		}
 	}
 	return "", &exec.Error{Name: name, Err: exec.ErrNotFound}
+}
+
+func within(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
 }
 
 // warnings joins the two calls about one allocation, which come in either order.

@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
 )
 
 const (
@@ -19,15 +20,15 @@ const (
 	markerVariable = "ALLOT_MARKER"
 )
 
-// keeper is a process that kills a command's group if the agent dies, which
-// it learns from the end of a pipe. The system would kill only the leader.
+// keeper is a process that kills a command's session if the agent dies, which it
+// learns from the end of a pipe. The system would kill only the first process.
 type keeper struct {
 	cmd  *exec.Cmd
 	pipe io.Writer
 }
 
 func startKeeper() (keeper, error) {
-	cmd := exec.Command(shell, "-c", `read group && { read never; kill -s KILL -- "-$group"; }`, "allot-keeper")
+	cmd := exec.Command(shell, "-c", `read id && { read never; kill -s KILL -- "-$id"; pkill -KILL -s "$id"; }`, "allot-keeper")
 	cmd.Dir, cmd.Env, cmd.SysProcAttr = "/", []string{}, &syscall.SysProcAttr{Setsid: true}
 	pipe, err := cmd.StdinPipe()
 	if err == nil {
@@ -36,7 +37,7 @@ func startKeeper() (keeper, error) {
 	return keeper{cmd, pipe}, err
 }
 
-func (k keeper) watch(g group) { fmt.Fprintln(k.pipe, int(g)) }
+func (k keeper) watch(s session) { fmt.Fprintln(k.pipe, int(s)) }
 
 func (k keeper) dismiss() {
 	_ = k.cmd.Process.Kill()
@@ -44,7 +45,7 @@ func (k keeper) dismiss() {
 }
 
 // killOrphans ends what is left of an earlier agent's commands: their keepers
-// may have died with it, and a process may have left its group.
+// may have died with it, and a process may have left its session.
 func (a *agent) killOrphans(markers []string) {
 	if len(markers) == 0 {
 		return
@@ -55,7 +56,7 @@ func (a *agent) killOrphans(markers []string) {
 	}
 }
 
-// killMarked also kills the groups of the marked, for the members that have cleared their environment.
+// killMarked also kills the sessions of the marked, for the members that have cleared their environment.
 func killMarked(markers []string) (found int) {
 	marked := func(variable string) bool {
 		marker, ok := strings.CutPrefix(variable, markerVariable+"=")
@@ -67,9 +68,9 @@ func killMarked(markers []string) (found int) {
 		if !slices.ContainsFunc(env, marked) {
 			continue
 		}
-		if leader, err := syscall.Getpgid(p.PID); err == nil && leader > 1 {
+		if leader, err := unix.Getsid(p.PID); err == nil && leader > 1 {
 			found++
-			group(leader).signal(syscall.SIGKILL)
+			session(leader).signal(syscall.SIGKILL)
 		}
 	}
 	return found

@@ -5,6 +5,7 @@ package agent
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"runtime"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
 
 	"github.com/allot/allot/events"
 )
@@ -23,7 +25,7 @@ const (
 	longestPoll   = 200 * time.Millisecond
 )
 
-// supervise starts a process, and returns its exit code once nothing of its group is left.
+// supervise starts a process, and returns its exit code once nothing of its session is left.
 func (c *command) supervise(ctx context.Context, cmd *exec.Cmd) (exitCode int, err error) {
 	// Pdeathsig goes by the thread that started the process.
 	runtime.LockOSThread()
@@ -51,14 +53,26 @@ func (c *command) supervise(ctx context.Context, cmd *exec.Cmd) (exitCode int, e
 		return 0, err
 	}
 	if err := cmd.Start(); err != nil {
-		return 0, err
+		return 0, explainStart(err, cmd)
 	}
-	keeper.watch(group(cmd.Process.Pid))
+	keeper.watch(session(cmd.Process.Pid))
 	return c.await(ctx, cmd), nil
 }
 
+// explainStart adds what the system's error leaves out.
+func explainStart(err error, cmd *exec.Cmd) error {
+	_, missing := os.Stat(within(cmd.Dir, cmd.Path))
+	switch {
+	case errors.Is(err, syscall.ENOENT) && missing == nil:
+		return fmt.Errorf("%w: the program is there, but its interpreter is not; look at its #! line and its line ends", err)
+	case errors.Is(err, syscall.ENOEXEC):
+		return fmt.Errorf("%w: it is a script with no #! line, or a program for another kind of machine", err)
+	}
+	return err
+}
+
 func (c *command) await(ctx context.Context, cmd *exec.Cmd) int {
-	g, exited := group(cmd.Process.Pid), make(chan struct{})
+	all, exited := session(cmd.Process.Pid), make(chan struct{})
 	go func() {
 		_ = cmd.Wait() // its state says all
 		close(exited)
@@ -67,17 +81,16 @@ func (c *command) await(ctx context.Context, cmd *exec.Cmd) int {
 	case <-exited:
 	case <-ctx.Done():
 	case <-c.warned:
-		g.signal(syscall.SIGTERM)
+		all.signal(syscall.SIGTERM)
 		// A script dies at once, while the program that it started is still saving its work.
 		select {
 		case <-exited:
-			poll(ctx, g.gone)
+			poll(ctx, all.gone)
 		case <-ctx.Done():
 		}
 	}
-	g.signal(syscall.SIGKILL)
-	if !pollBriefly(func() bool { return isClosed(exited) && g.gone() }) {
-		c.logger.Warn("some processes outlast SIGKILL, and keep what they hold", "allocation", c.Allocation, "group", int(g))
+	if !pollBriefly(func() bool { return !all.signal(syscall.SIGKILL) && isClosed(exited) }) {
+		c.logger.Warn("some processes outlast SIGKILL, and keep what they hold", "allocation", c.Allocation, "session", int(all))
 	}
 	if !isClosed(exited) {
 		return exitSignalled + int(syscall.SIGKILL)
@@ -101,21 +114,36 @@ func exitCodeOf(state *os.ProcessState) int {
 	return state.ExitCode()
 }
 
-// group is a process group, by the id of its leader.
-type group int
+// session is all that a command has started, by the id of its first process. It takes
+// in the process groups that a shell or timeout(1) makes, and only setsid leaves it.
+type session int
 
-func (g group) signal(s syscall.Signal) { _ = syscall.Kill(-int(g), s) } // it may be gone
-
-// gone takes no account of zombies, which a container's first process may never reap.
-func (g group) gone() bool {
-	if errors.Is(syscall.Kill(-int(g), 0), syscall.ESRCH) {
-		return true
-	}
+// members takes no account of zombies, which a container's first process may never reap.
+func (s session) members() procfs.Procs {
 	all, _ := procfs.AllProcs()
-	return !slices.ContainsFunc(all, func(p procfs.Proc) bool {
+	return slices.DeleteFunc(all, func(p procfs.Proc) bool {
+		if id, _ := unix.Getsid(p.PID); id != int(s) {
+			return true
+		}
 		stat, err := p.Stat()
-		return err == nil && stat.PGRP == int(g) && stat.State != "Z"
+		return err != nil || stat.State == "Z" && stat.NumThreads == 1
 	})
+}
+
+func (s session) gone() bool { return len(s.members()) == 0 }
+
+// signal reaches each of the session's groups once, and reports whether it found any member.
+func (s session) signal(signal syscall.Signal) (found bool) {
+	members, groups := s.members(), map[int]bool{int(s): true}
+	for _, p := range members {
+		if group, err := syscall.Getpgid(p.PID); err == nil && group > 1 {
+			groups[group] = true
+		}
+	}
+	for group := range groups {
+		_ = syscall.Kill(-group, signal) // it may be gone
+	}
+	return len(members) > 0
 }
 
 // poll reports whether a condition came to hold before the context ended.

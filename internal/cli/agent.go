@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -38,7 +39,7 @@ Whoever may submit to the cluster can run commands here as the agent's user, or 
 It finds the machine's cpu, memory, GPUs and address; flags override them.`,
 		Example: `  allot agent
   allot agent --server nats://head:4222 --name gpu1 --memory 200Gi --attribute rack=r2
-  sudo allot agent --run-as nobody`,
+  allot agent --run-as nobody   # as root`,
 		Args: arguments(0, 0),
 		RunE: action(func(cmd *cobra.Command, _ []string) (err error) {
 			// A node's login has the node's name.
@@ -48,6 +49,9 @@ It finds the machine's cpu, memory, GPUs and address; flags override them.`,
 				return err
 			} else {
 				name = conn.user
+			}
+			if err := flags.check(name); err != nil {
+				return err
 			}
 			if dataDir == "" {
 				dataDir = defaultAgentDir(conn, name)
@@ -113,6 +117,20 @@ func sizeFlag(size *int64) func(string) error {
 		}
 		return err
 	}
+}
+
+// check refuses, as bad usage, a node that the allocator would reject.
+func (f *agentFlags) check(name string) error {
+	o := f.options
+	description := &events.Heartbeat{Resources: events.Resources{events.CPU: events.Unit}, Partition: o.Partition, Attributes: o.Attributes}
+	maps.Copy(description.Resources, o.Resources)
+	heartbeat := events.Message{Subject: events.DefaultCluster.InputSubject(events.InputHeartbeat, name), Data: events.Encode(description)}
+	if refusal, bad := heartbeat.Decode().Body.(*events.Error); bad {
+		return usagef("the node: %w", refusal)
+	} else if slices.Contains(strings.Split(name, "."), "") {
+		return usagef("the node's name %q cannot end a NATS subject: a dot must stand between two other characters", name)
+	}
+	return nil
 }
 
 // firstGiven returns the name of one of the flags that was given, if any was.

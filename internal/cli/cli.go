@@ -131,9 +131,17 @@ func show(cmd *cobra.Command, result string) error {
 	return err
 }
 
-// untilInterrupted returns a context that ends at SIGINT or SIGTERM. A second one kills the process.
+// stopSignals has that of a terminal that closes, unless it is ignored, as under nohup.
+func stopSignals() []os.Signal {
+	if signal.Ignored(syscall.SIGHUP) {
+		return []os.Signal{os.Interrupt, syscall.SIGTERM}
+	}
+	return []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP}
+}
+
+// untilInterrupted returns a context that ends at one of stopSignals. A second one kills the process.
 func untilInterrupted(cmd *cobra.Command) (context.Context, context.CancelFunc) {
-	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(cmd.Context(), stopSignals()...)
 	context.AfterFunc(ctx, stop)
 	return ctx, stop
 }

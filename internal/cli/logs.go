@@ -2,16 +2,18 @@ package cli
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/allot/allot/client"
+	"github.com/allot/allot/events"
 )
 
 func logsCommand(conn *connection) *cobra.Command {
 	var follow bool
 	cmd := &cobra.Command{
-		Use:   "logs REQUEST",
+		Use:   "logs REQUEST|ALLOCATION",
 		Short: "Print the output of a command that runs, or has run",
 		Long: `Print the output of a command that runs, or has run. Its node keeps it, for its owner only.
 
@@ -19,12 +21,18 @@ The exit status is 1 if some of it cannot be read. Ctrl-C leaves the command run
 		Example: "  allot logs -f $(allot run --detach -- ./train.sh)",
 		Args:    arguments(1, 1),
 		RunE: conn.action(func(cmd *cobra.Command, cluster *client.Client, args []string) error {
-			id := conn.requestID(args[0])
+			id, only := conn.requestID(args[0]), events.AllocationID("")
+			if strings.Count(args[0], "/") == 2 {
+				only = events.AllocationID(args[0])
+				if id, _ = only.Split(); id == "" {
+					return usagef("%q is neither USER/ID nor USER/ID/NUMBER", args[0])
+				}
+			}
 			if id.User() != cluster.Name() {
 				return fmt.Errorf("only its owner may read the output of %s, and you are %s", id, cluster.Name())
 			}
 			j := newJob(cmd, cluster, id)
-			j.live = follow
+			j.live, j.only = follow, only
 			if err := j.followHistory(cmd.Context()); err != nil || !j.missed.Load() {
 				return err
 			}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/signal"
 	"strings"
@@ -101,6 +102,9 @@ func (f *runFlags) run(cmd *cobra.Command, cluster *client.Client, request event
 	}
 	j := newJob(cmd, cluster, events.NewRequestID(cluster.Name(), request.ID))
 	j.live, j.attending, j.asJSON = true, true, f.asJSON
+	if answer.Duplicate {
+		j.out.notef("%s was submitted before, and is not started again", j.id)
+	}
 	switch {
 	case len(signals) > 0:
 		return j.cancel(signals, signalStatus(<-signals))
@@ -127,10 +131,7 @@ func (f *runFlags) printDetached(cmd *cobra.Command, answer client.Answer) (err 
 // catchStops relays the signals that cancel a run, and makes a closed stdout an error to write to.
 func catchStops() chan os.Signal {
 	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
-	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
-		signal.Notify(signals, syscall.SIGHUP)
-	}
+	signal.Notify(signals, stopSignals()...)
 	signal.Ignore(syscall.SIGPIPE)
 	return signals
 }
@@ -140,12 +141,11 @@ func signalStatus(s os.Signal) exitStatus {
 	return exitStatus(exitSignalled + int(number))
 }
 
-// attend follows a request that was just submitted, and cancels it if it must leave before the end.
+// attend follows a request that was just submitted, and cancels it at a signal, or if its output has nowhere to go.
 func (j *job) attend(answer client.Answer, signals chan os.Signal) error {
 	done := make(chan error, 1)
 	go func() {
 		if answer.Duplicate {
-			j.out.notef("%s was submitted before, and is not started again", j.id)
 			done <- j.followHistory(j.cmd.Context())
 		} else {
 			done <- j.follow(j.cmd.Context(), answer.Decisions, answer.N)
@@ -155,8 +155,10 @@ func (j *job) attend(answer client.Answer, signals chan os.Signal) error {
 	case err := <-done:
 		if errors.Is(err, syscall.EPIPE) {
 			return j.cancel(signals, signalStatus(syscall.SIGPIPE))
-		} else if err != nil {
+		} else if _, cannotWrite := errors.AsType[*fs.PathError](err); cannotWrite {
 			return j.cancel(signals, err)
+		} else if err != nil {
+			return fmt.Errorf("lost track of %s, which may still run: %w", j.id, err)
 		}
 		return j.result()
 	case s := <-signals:
@@ -172,7 +174,11 @@ func (j *job) attend(answer client.Answer, signals chan os.Signal) error {
 // cancel returns why, once the request is cancelled. Meanwhile, another signal kills the process.
 func (j *job) cancel(signals chan os.Signal, why error) error {
 	signal.Stop(signals)
+	slow := time.AfterFunc(time.Second, func() {
+		notef(j.cmd, "allot: cancelling %s, but the server does not answer; Ctrl-C again leaves it running", j.id)
+	})
 	answer, err := j.cluster.Cancel(context.WithoutCancel(j.cmd.Context()), j.id)
+	slow.Stop()
 	if err != nil {
 		return fmt.Errorf("%s may still run; try 'allot cancel %[1]s': %w", j.id, err)
 	}

@@ -22,6 +22,8 @@ type job struct {
 	cluster *client.Client
 	id      events.RequestID
 	out     *console
+	// only, if it is set, is the one allocation whose output is wanted.
+	only events.AllocationID
 	// live waits for more output. attending also tells of progress, and outlasts output that cannot be read.
 	live, attending, asJSON bool
 
@@ -31,14 +33,17 @@ type job struct {
 	copying  sync.WaitGroup
 	abort    context.CancelCauseFunc
 	lastVeto string
+	// addresses has the words for each node's, once they are looked up.
+	addresses map[string]string
 
+	gang     bool
 	outcome  events.Outcome
 	exitCode int    // the first that was not 0
 	cutShort string // how an allocation ended that was neither finished nor replaced
 }
 
 func newJob(cmd *cobra.Command, cluster *client.Client, id events.RequestID) *job {
-	return &job{cmd: cmd, cluster: cluster, id: id, out: &console{cmd: cmd}, tasks: map[events.AllocationID]*task{}}
+	return &job{cmd: cmd, cluster: cluster, id: id, out: &console{cmd: cmd}, tasks: map[events.AllocationID]*task{}, addresses: map[string]string{}}
 }
 
 func (j *job) followHistory(ctx context.Context) error {
@@ -51,7 +56,7 @@ func (j *job) followHistory(ctx context.Context) error {
 	}
 	if history.Trimmed != nil {
 		j.out.notef("the start of %s is trimmed from the log, so some allocations may be left out", j.id)
-		j.several.Store(true)
+		j.several.Store(j.only == "")
 	} else if history.Started == nil && !j.attending {
 		j.out.notef("%s has not started, and so has no output; it is %s", j.id, history.State)
 	}
@@ -89,16 +94,13 @@ func (j *job) take(ctx context.Context, d events.Decision) {
 	}
 	switch f := d.Fact.(type) {
 	case *events.Accepted:
-		j.several.Store(f.Count > 1)
+		j.gang = f.Gang
+		j.several.Store(f.Count > 1 && j.only == "")
 	case *events.Updated:
-		j.several.CompareAndSwap(false, f.Count > 1)
+		j.several.CompareAndSwap(false, f.Count > 1 && j.only == "")
 	case *events.Vetoed:
-		if why := text.Step([]events.Decision{d}, j.id); why != j.lastVeto {
-			j.lastVeto = why
-			j.tell("waiting: " + afterKind(why, f))
-		}
+		j.wait(d, f)
 	case *events.Allocated:
-		j.lastVeto = ""
 		j.start(ctx, *f, d.Time)
 	case *events.Preempting, *events.Dropped:
 		j.tell(string(f.Kind()) + " " + afterKind(text.Fact(d), f))
@@ -106,6 +108,16 @@ func (j *job) take(ctx context.Context, d events.Decision) {
 		j.release(ctx, f)
 	case *events.Finished:
 		j.outcome = f.Outcome
+	}
+}
+
+// wait tells why, if that is news. The count of what waits is none.
+func (j *job) wait(d events.Decision, veto *events.Vetoed) {
+	uncounted := *veto
+	uncounted.Pending = 1
+	if why := text.Fact(events.Decision{Fact: &uncounted}); why != j.lastVeto {
+		j.lastVeto = why
+		j.tell("waiting: " + afterKind(text.Step([]events.Decision{d}, j.id), veto))
 	}
 }
 
@@ -127,7 +139,9 @@ func (j *job) start(ctx context.Context, allocated events.Allocated, started eve
 	if j.attending {
 		j.tell(text.Safe(fmt.Sprintf("%s runs on %s%s", t.Allocation, t.Node, j.addressOf(ctx, t.Node))))
 	}
-	if j.live {
+	if j.only != "" && j.only != t.Allocation {
+		return
+	} else if j.live {
 		j.copying.Go(func() { t.copy(ctx) })
 	} else {
 		t.copy(ctx)
@@ -135,11 +149,13 @@ func (j *job) start(ctx context.Context, allocated events.Allocated, started eve
 }
 
 func (j *job) addressOf(ctx context.Context, node string) string {
-	reply, err := j.cluster.Node(ctx, node)
-	if err != nil || len(reply.Node.Attributes[events.AddressAttribute]) == 0 {
-		return ""
+	if _, known := j.addresses[node]; !known {
+		j.addresses[node] = ""
+		if reply, err := j.cluster.Node(ctx, node); err == nil && len(reply.Node.Attributes[events.AddressAttribute]) > 0 {
+			j.addresses[node] = " (" + strings.Join(reply.Node.Attributes[events.AddressAttribute], ", ") + ")"
+		}
 	}
-	return " (" + strings.Join(reply.Node.Attributes[events.AddressAttribute], ", ") + ")"
+	return j.addresses[node]
 }
 
 func (j *job) release(ctx context.Context, r *events.Released) {
@@ -150,11 +166,17 @@ func (j *job) release(ctx context.Context, r *events.Released) {
 	delete(j.tasks, r.Allocation)
 	switch {
 	case r.Requeued:
+		j.lastVeto = ""
 		j.tell(fmt.Sprintf("%s on %s was %s, and will start again", r.Allocation, r.Node, r.Reason))
 	case r.Overran:
 		j.cutShort = fmt.Sprintf("%s overran its queue's max_run, and was stopped", r.Allocation)
 	case r.Reason == events.ReleaseCompleted:
 		j.exitCode = cmp.Or(j.exitCode, r.ExitCode)
+		if r.ExitCode > exitSignalled || r.ExitCode != 0 && j.several.Load() {
+			j.tell(fmt.Sprintf("%s on %s exited with %d", r.Allocation, r.Node, r.ExitCode))
+		}
+	case r.Reason == events.ReleaseReleased && j.gang && j.exitCode != 0:
+		j.cutShort = "the rest of the gang was stopped"
 	case r.Reason != events.ReleaseCancelled:
 		j.cutShort = cmp.Or(j.cutShort, fmt.Sprintf("%s on %s was %s, and is not replaced", r.Allocation, r.Node, r.Reason))
 	}
@@ -170,6 +192,8 @@ func (j *job) result() error {
 	default:
 		if j.cutShort != "" {
 			j.out.notef("%s", j.cutShort)
+		} else if j.outcome == events.OutcomeCompleted && j.missed.Load() {
+			j.out.notef("%s completed, but some of its output was lost", j.id)
 		} else if j.outcome == events.OutcomeCompleted {
 			return nil
 		}

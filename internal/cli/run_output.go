@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -75,35 +76,60 @@ func (t *task) copy(ctx context.Context) {
 }
 
 func (t *task) copyPages(ctx context.Context) error {
-	q := events.OutputQuery{Allocation: t.Allocation, Started: t.started, Wait: t.job.live}
+	q := events.OutputQuery{Allocation: t.Allocation, Started: t.started, Wait: t.job.live, Follower: rand.Uint32()}
 	for {
 		page, err := t.nextPage(ctx, q)
 		if err != nil {
 			return t.unreadable(ctx, err)
 		}
-		if page.Dropped > 0 {
-			t.job.out.notef("%s of the output of %s dropped: %s keeps only the latest", text.Count(int(page.Dropped), "byte"), t.Allocation, t.Node)
-		}
-		for _, chunk := range page.Chunks {
-			to := &t.stdout
-			if chunk.Stderr {
-				to = &t.stderr
-			}
-			if err := to.write(chunk.Data); err != nil {
-				return err
-			}
-		}
-		if page.Ended || !t.job.live && page.Next == q.Offset {
-			return nil
-		}
+		caughtUp := page.Next == q.Offset
 		q.Offset = page.Next
+		if err := t.print(ctx, page, q); err != nil || page.Ended || caughtUp && !t.job.live {
+			return err
+		}
+	}
+}
+
+// print writes a page. For as long as that blocks, run goes on asking for the next, so that the node holds the command back as a pipe would.
+func (t *task) print(ctx context.Context, page *events.OutputReply, next events.OutputQuery) error {
+	if t.job.attending {
+		ctx, printed := context.WithCancel(ctx)
+		defer printed()
+		go func() {
+			for pause(ctx, time.Second) == nil {
+				_, _ = t.job.cluster.Output(ctx, t.Node, next)
+			}
+		}()
+	}
+	if page.Dropped > 0 {
+		t.job.missed.Store(true)
+		t.job.out.notef("%s of the output of %s dropped: %s keeps only the latest, or could not write it", text.Count(int(page.Dropped), "byte"), t.Allocation, t.Node)
+	}
+	for _, chunk := range page.Chunks {
+		to := &t.stdout
+		if chunk.Stderr {
+			to = &t.stderr
+		}
+		if err := to.write(chunk.Data); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func pause(ctx context.Context, length time.Duration) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-time.After(length):
+		return nil
 	}
 }
 
 // nextPage keeps asking a node that is silent, or has not heard of the allocation, until that has ended.
 func (t *task) nextPage(ctx context.Context, q events.OutputQuery) (*events.OutputReply, error) {
 	since, told := time.Now(), false
-	for pause := firstRetry; ; pause = min(2*pause, time.Second) {
+	for wait := firstRetry; ; wait = min(2*wait, time.Second) {
 		over := t.released.Load()
 		page, err := t.job.cluster.Output(ctx, t.Node, q)
 		silent, late := errors.Is(err, client.ErrNoAgent), time.Since(since) > agentGrace
@@ -114,10 +140,8 @@ func (t *task) nextPage(ctx context.Context, q events.OutputQuery) (*events.Outp
 			told = true
 			t.job.out.notef("no output from %s so far: %v; waiting for it to end", t.Allocation, err)
 		}
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-time.After(pause):
+		if err := pause(ctx, wait); err != nil {
+			return nil, err
 		}
 	}
 }
@@ -132,6 +156,7 @@ func (t *task) unreadable(ctx context.Context, err error) error {
 	t.job.missed.Store(true)
 	switch {
 	case ctx.Err() != nil:
+		return ctx.Err()
 	case unknownToNode(err):
 		t.job.out.notef("%s has no output of %s: it is no longer kept, or the command has not started", t.Node, t.Allocation)
 	case errors.Is(err, client.ErrNoAgent):
@@ -157,9 +182,12 @@ func (s *stream) write(data []byte) error {
 		return s.job.out.write(s.to, data)
 	}
 	var whole []byte
-	for piece := range bytes.Lines(data) {
-		s.partial = append(s.partial, piece...)
-		if piece[len(piece)-1] == '\n' || len(s.partial) >= longestLine {
+	for _, b := range data {
+		// A carriage return of its own ends a line of a progress bar.
+		if b != '\n' && bytes.HasSuffix(s.partial, []byte("\r")) || len(s.partial) >= longestLine {
+			whole = s.endLine(whole)
+		}
+		if s.partial = append(s.partial, b); b == '\n' {
 			whole = s.endLine(whole)
 		}
 	}

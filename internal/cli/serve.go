@@ -62,6 +62,12 @@ queries and stand by; see 'allot status'.`,
 			}
 			options.Cluster, options.Logger = conn.clusterName(), newLogger(cmd)
 			if withAgent {
+				if options.Name, err = nodeName(options.Name); err != nil {
+					return err
+				}
+				if err := node.check(options.Name); err != nil {
+					return err
+				}
 				return serve(cmd, options, func(ctx context.Context, running *server.Server) error {
 					return node.runBeside(ctx, running, options, conn)
 				})
@@ -112,7 +118,7 @@ func checkServeOptions(cmd *cobra.Command, options server.Options) error {
 
 func addListenFlags(cmd *cobra.Command, options *server.Options) {
 	cmd.Flags().StringVar(&options.Listen, "listen", broker.DefaultAddress, "`HOST:PORT` of the embedded broker; port 0 is any free one")
-	cmd.Flags().StringVar(&options.HTTP, "http", server.DefaultHTTP, "`HOST:PORT` of the HTTP queries, metrics and health checks")
+	cmd.Flags().StringVar(&options.HTTP, "http", server.DefaultHTTP, "`HOST:PORT` of the dashboard, HTTP queries, metrics and health checks")
 	cmd.Flags().BoolVar(&options.InsecureNATS, "insecure-nats", false, "let --listen go beyond loopback with no authentication: whoever reaches it controls the cluster")
 	cmd.Flags().BoolVar(&options.InsecureHTTP, "insecure-http", false, "let --http go beyond loopback: whoever reaches it reads everything but payloads")
 }
@@ -167,11 +173,8 @@ func serve(cmd *cobra.Command, options server.Options, runAgent func(context.Con
 }
 
 // runBeside runs an agent that reaches the broker as the server does.
-func (f *agentFlags) runBeside(ctx context.Context, running *server.Server, options server.Options, conn *connection) (err error) {
-	link := client.Options{Server: conn.server, Cluster: options.Cluster, NATS: []nats.Option{conn.secure}}
-	if link.Name, err = nodeName(options.Name); err != nil {
-		return err
-	}
+func (f *agentFlags) runBeside(ctx context.Context, running *server.Server, options server.Options, conn *connection) error {
+	link := client.Options{Name: options.Name, Server: conn.server, Cluster: options.Cluster, NATS: []nats.Option{conn.secure}}
 	if embedded := running.Embedded(); embedded != nil {
 		link.Server, link.NATS = embedded.InProcess()
 	}

@@ -189,7 +189,7 @@ bad maintenance {"node":"n1","mode":"off"}
 bad tick {"mark":"yes"}
 bad config {"placement":"tight"}
 bad config {"queues":[{"name":"a","capacity":60}]}
-bad config {"queues":[{"name":"a","queues":[{"nmae":"b"}]}]}
+bad config {"queues":[{"name":"a","queues":[{"title":"b"}]}]}
 bad command {"argv":[]}
 bad command {"argv":"ls"}`) {
 		words := strings.SplitN(line, " ", 3)

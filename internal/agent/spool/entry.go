@@ -10,11 +10,7 @@ import (
 	"github.com/allot/allot/events"
 )
 
-const (
-	recordFile = "record.json"
-	// followerPatience is how long after a follower's last query a command is held back for it.
-	followerPatience = 3 * time.Second
-)
+const recordFile = "record.json"
 
 // record is what outlasts the agent, besides the output.
 type record struct {
@@ -39,10 +35,7 @@ type Entry struct {
 	warned        bool
 	// more is closed at the next write, and asked at the next query of a follower.
 	more, asked chan struct{}
-	follower    struct {
-		offset int64
-		until  time.Time
-	}
+	followers   followers
 }
 
 func (s *Spool) newEntry(name string) *Entry {
@@ -111,7 +104,7 @@ func (e *Entry) Write(stderr bool, data []byte) {
 func (e *Entry) makeRoom(room int64) {
 	for e.size+room > e.spool.limits.Each && len(e.segments) > 1 {
 		oldest := e.segments[0]
-		if wait := time.Until(e.follower.until); wait > 0 && e.follower.offset < oldest.end {
+		if wait := e.followers.waitFor(oldest.end); wait > 0 {
 			asked := e.asked
 			e.mu.Unlock()
 			select {
@@ -165,16 +158,18 @@ func (e *Entry) End(exitCode *int) {
 	e.spool.retire(e)
 }
 
-func (e *Entry) awaitFollower(offset int64) {
-	e.follower.offset, e.follower.until = offset, time.Now().Add(followerPatience)
-	broadcast(&e.asked)
+func (e *Entry) isBeingRead() bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.followers.waitFor(e.written) > 0
 }
 
 func (e *Entry) read(q events.OutputQuery) (events.OutputReply, <-chan struct{}) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if q.Wait {
-		e.awaitFollower(q.Offset)
+		e.followers.note(q.Follower, q.Offset)
+		broadcast(&e.asked)
 	}
 	reply := e.page(q.Offset)
 	reply.Ended = e.record.Ended && reply.Next >= e.written

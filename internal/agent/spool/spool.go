@@ -118,7 +118,7 @@ func (s *Spool) Begin(id events.AllocationID, started events.Time, marker string
 	name := sha256.Sum256(fmt.Appendf(nil, "%s %d %s", id, started, marker))
 	e := s.newEntry(hex.EncodeToString(name[:nameBytes]))
 	e.record = record{Allocation: id, Started: started, Marker: marker}
-	e.awaitFollower(0) // whoever submitted it may be about to ask
+	e.followers.note(0, 0) // whoever submitted it may be about to ask
 	e.warn(cmp.Or(os.Mkdir(e.dir, 0o700), e.save()))
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -126,20 +126,23 @@ func (s *Spool) Begin(id events.AllocationID, started events.Time, marker string
 	return e
 }
 
-// retire counts an entry among the ended, and deletes the oldest others that are past the limit.
+// retire counts an entry among the ended, and deletes the oldest others that are past the limit and are not being read.
 func (s *Spool) retire(e *Entry) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.ended = append(s.ended, e)
 	s.charged += e.charge()
-	for s.charged > s.limits.Ended && len(s.ended) > 1 {
-		oldest := s.ended[0]
-		s.ended, s.charged = s.ended[1:], s.charged-oldest.charge()
-		if s.entries[oldest.record.Allocation] == oldest {
-			delete(s.entries, oldest.record.Allocation)
+	s.ended = slices.DeleteFunc(s.ended, func(old *Entry) bool {
+		if s.charged <= s.limits.Ended || old.isBeingRead() {
+			return false
 		}
-		oldest.remove()
-	}
+		s.charged -= old.charge()
+		if s.entries[old.record.Allocation] == old {
+			delete(s.entries, old.record.Allocation)
+		}
+		old.remove()
+		return true
+	})
+	s.ended = append(s.ended, e)
 }
 
 // find takes any entry with the id if started is 0.

@@ -130,6 +130,33 @@ func TestAFollowerThatHasGoneHoldsNothingUp(t *testing.T) {
 	})
 }
 
+func TestTheSlowestFollowerCounts(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, _ := open(t, t.TempDir())
+		e := s.Begin(id, 1, "marker")
+		slow := events.OutputQuery{Allocation: id, Wait: true, Follower: 1}
+		s.Read(slow)
+		go func() {
+			scribble(e, 0)
+			e.End(nil)
+			for i := range 100 {
+				s.Begin(events.AllocationID(fmt.Sprint("joe/later/", i)), 2, "").End(nil)
+			}
+		}()
+		for {
+			s.Read(events.OutputQuery{Allocation: id, Wait: true, Follower: 2, Offset: 1 << 40})
+			synctest.Wait()
+			reply, _ := s.Read(slow)
+			if reply.Dropped > 0 || reply.Error != nil {
+				t.Errorf("at %d, it missed %d (%v)", slow.Offset, reply.Dropped, reply.Error)
+			}
+			if slow.Offset = reply.Next; reply.Ended || reply.Error != nil {
+				return
+			}
+		}
+	})
+}
+
 func TestTheOldestEndedGoFirst(t *testing.T) {
 	dir := t.TempDir()
 	s, _ := open(t, dir)

@@ -1,11 +1,8 @@
 package events
 
 import (
-	"bytes"
 	"cmp"
-	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -149,6 +146,8 @@ type ConfigQuery struct {
 // CheckQuery says what is wrong with a query, as an [*Error], or returns nil if nothing is.
 func CheckQuery(q Query) error { return checkQuery(q).orNil() }
 
+func checkQuery(q Query) *Error { return cmp.Or(q.check(), WhenOf(q).check().at("at")) }
+
 func (q *QueuesQuery) check() *Error {
 	return cmp.Or(checkOptionalName(q.Partition).at("partition"), checkLimit(q.Limit))
 }
@@ -221,109 +220,6 @@ func checkTopic(topic string) *Error {
 		case checkQueueName(token) != nil:
 			return checkQueueName(token)
 		}
-	}
-	return nil
-}
-
-// DecodeQuery reads and checks a query whose parameters are a JSON object, or
-// nothing at all. Its error is an [*Error].
-func DecodeQuery(name QueryName, data []byte) (Query, error) {
-	if len(bytes.TrimSpace(data)) == 0 {
-		return bindQuery(name, nil)
-	}
-	limit := MaxBodyBytes
-	if name == QueryDryRun {
-		limit = maxEncodedConfigBytes
-	}
-	if len(bytes.TrimSpace(data)) == 0 {
-		return bindQuery(name, nil)
-	}
-	parameters, err := parseBody(data, limit)
-	if err != nil {
-		return nil, err
-	}
-	return bindQuery(name, parameters.items)
-}
-
-// DecodeURLQuery is [DecodeQuery] for the parameters of a URL.
-func DecodeURLQuery(name QueryName, values map[string][]string) (Query, error) {
-	var parameters []value
-	for _, key := range sortedKeys(values) {
-		if len(values[key]) != 1 {
-			return nil, invalidf("give it just once").at(key)
-		}
-		parameters = append(parameters, value{kind: stringValue, key: key, text: values[key][0]})
-	}
-	return bindQuery(name, parameters)
-}
-
-func bindQuery(name QueryName, parameters []value) (Query, error) {
-	if newQuery[name] == nil {
-		return nil, failf(CodeNotFound, "there is no query %s; %s", quote(string(name)), suggest(string(name), sortedKeys(newQuery)))
-	}
-	q := newQuery[name]()
-	if plan, ok := q.(*PlanQuery); ok {
-		var err *Error
-		if parameters, err = plan.bindRequest(parameters); err != nil {
-			return nil, err
-		}
-	}
-	fields := reflect.ValueOf(q).Elem()
-	keys := keysOf(fields.Type())
-	for _, p := range parameters {
-		var err *Error
-		switch i := slices.Index(keys, p.key); {
-		case i < 0:
-			err = failf(CodeUnknownKey, "unknown parameter; %s", suggest(p.key, keys))
-		case p.kind != nullValue:
-			err = bindParameter(p, fields.Field(i))
-		}
-		if err != nil {
-			return nil, err.at(p.key)
-		}
-	}
-	if err := checkQuery(q); err != nil {
-		return nil, err
-	}
-	return q, nil
-}
-
-// bindParameter takes numbers, booleans and a config as text too, since a URL has nothing else.
-func bindParameter(v value, field reflect.Value) *Error {
-	switch field := field.Addr().Interface().(type) {
-	case *When:
-		return field.bind(v)
-	case *Time:
-		return bindTime(v, field)
-	case *Duration:
-		return field.bind(binder{}, v)
-	}
-	switch field.Kind() {
-	case reflect.String:
-		return binder{}.bindString(v, field)
-	case reflect.Pointer:
-		if v.kind == stringValue {
-			var err *Error
-			if v, err = parseBody([]byte(v.text), MaxConfigBytes); err != nil {
-				return err
-			}
-		}
-		return binder{config: true}.bind(v, field)
-	case reflect.Bool:
-		if v.kind == stringValue && v.text == "" { // as in ?all
-			v.text = "true"
-		}
-		set, err := strconv.ParseBool(v.text)
-		if err != nil {
-			return v.expected("true or false")
-		}
-		field.SetBool(set)
-	default:
-		n, err := parseNumber(v.text)
-		if err != nil || n.millionths != 0 {
-			return v.expected("a whole number, 0 or more")
-		}
-		field.Set(reflect.ValueOf(n.units).Convert(field.Type()))
 	}
 	return nil
 }

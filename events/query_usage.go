@@ -61,17 +61,3 @@ func (q *UsageQuery) check() *Error {
 	}
 	return cmp.Or(checkOptionalName(q.User).at("user"), checkLimit(q.Limit))
 }
-
-// bindTime reads a parameter that is in Unix milliseconds or in RFC 3339.
-func bindTime(v value, t *Time) *Error {
-	if at, isTime := When(v.text).Time(); isTime {
-		*t = at
-		return nil
-	}
-	n, err := parseNumber(v.text)
-	if err != nil || n.millionths != 0 {
-		return v.expected(`Unix milliseconds, or a time such as "2026-03-01T00:00:00Z"`)
-	}
-	*t = Time(n.units)
-	return nil
-}

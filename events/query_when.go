@@ -1,7 +1,6 @@
 package events
 
 import (
-	"cmp"
 	"reflect"
 	"strconv"
 	"strings"
@@ -79,5 +78,3 @@ func WithWhen(q Query, w When) Query {
 	changed.Elem().FieldByName(whenField).SetString(string(w))
 	return changed.Interface().(Query)
 }
-
-func checkQuery(q Query) *Error { return cmp.Or(q.check(), WhenOf(q).check().at("at")) }

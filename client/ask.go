@@ -113,3 +113,8 @@ func unpack(msg *nats.Msg) ([]byte, error) {
 	}
 	return io.ReadAll(io.LimitReader(unpacked, maxReplyBytes))
 }
+
+func hasCode(err error, code events.Code) bool {
+	refusal, ok := errors.AsType[*events.Error](err)
+	return ok && refusal.Code == code
+}

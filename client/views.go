@@ -3,9 +3,9 @@ package client
 import (
 	"cmp"
 	"context"
-	"errors"
 	"iter"
 	"math"
+	"slices"
 
 	"github.com/allot/allot/events"
 )
@@ -126,65 +126,55 @@ func (v Views) DryRun(ctx context.Context, config *events.Config) (*events.DryRu
 	return ask[*events.DryRunReply](ctx, v, &events.DryRunQuery{Config: cmp.Or(config, &events.Config{})})
 }
 
-func ask[R events.Reply](ctx context.Context, v Views, q events.Query) (R, error) {
-	reply, err := v.source.Ask(ctx, q)
+// History returns a request's story and all its decisions, as of one moment.
+func (v Views) History(ctx context.Context, q events.HistoryQuery) (*events.HistoryReply, error) {
+	reply, decisions, err := allPages(ctx, v, &q, &q.Page, func(r *events.HistoryReply) ([]events.Decision, string) { return r.Decisions, r.Next })
 	if err != nil {
-		var none R
-		return none, err
+		return nil, err
 	}
-	return reply.(R), nil
+	reply.Decisions = decisions
+	return reply, nil
 }
 
-// pageTries is how often an expired page is asked for, since it may be only one of several servers that has it.
-const pageTries = 8
+// Usage returns the resource-seconds of every queue and user over a period, as of one moment.
+// On a trimmed log the period may start later than was asked for, as the reply's From and Trimmed tell.
+func (v Views) Usage(ctx context.Context, q events.UsageQuery) (*events.UsageReply, error) {
+	reply, usage, err := allPages(ctx, v, &q, &q.Page, func(r *events.UsageReply) ([]events.Usage, string) { return r.Usage, r.Next })
+	if err != nil {
+		return nil, err
+	}
+	reply.Usage = usage
+	return reply, nil
+}
 
-// allPages returns the rows of a list that shows one moment, and the last
-// reply. It starts again if that moment expires. token is the query's Page.
-func allPages[R events.Reply, Row any](ctx context.Context, v Views, q events.Query, token *string, split func(R) (page []Row, next string)) (R, []Row, error) {
-	for all, tries := []Row{}, 0; ; {
-		reply, err := ask[R](ctx, v, q)
-		if hasCode(err, events.CodeExpired) && *token != "" {
-			if tries++; tries == pageTries {
-				all, *token, tries = all[:0], "", 0
-			}
-			continue
-		}
+// Demand returns all that waits, the groups with the most allocations first.
+// The moment is that of the first page, so following vetoes from its N misses nothing.
+func (v Views) Demand(ctx context.Context, q events.DemandQuery) (*events.DemandReply, error) {
+	whole, err := ask[*events.DemandReply](ctx, v, &q)
+	if err != nil {
+		return nil, err
+	}
+	for whole.Next != "" {
+		q.Page = whole.Next
+		page, err := ask[*events.DemandReply](ctx, v, &q)
 		if err != nil {
-			return reply, nil, err
+			return nil, err
 		}
-		page, next := split(reply)
-		if all, *token, tries = append(all, page...), next, 0; next == "" {
-			return reply, all, nil
-		}
+		whole.Demand, whole.Next = append(whole.Demand, page.Demand...), page.Next
 	}
+	slices.SortStableFunc(whole.Demand, func(a, b events.Demand) int {
+		return cmp.Or(cmp.Compare(b.Pending, a.Pending), cmp.Compare(a.WaitingSince, b.WaitingSince))
+	})
+	return whole, nil
 }
 
-// rows yields the rows of every page. turn takes them from a reply, and makes the query ask for the next page.
-func rows[Row, Q any, R events.Reply, P interface {
-	*Q
-	events.Query
-}](ctx context.Context, v Views, first Q, turn func(P, R) (page []Row, more bool)) iter.Seq2[Row, error] {
-	return func(yield func(Row, error) bool) {
-		q := first
-		for more := true; more; {
-			reply, err := ask[R](ctx, v, P(&q))
-			if err != nil {
-				var none Row
-				yield(none, err)
-				return
-			}
-			var page []Row
-			page, more = turn(&q, reply)
-			for _, row := range page {
-				if !yield(row, nil) {
-					return
-				}
-			}
-		}
-	}
+// Fixes is like [Views.Why], and also searches for the smallest changes that would start the request.
+func (v Views) Fixes(ctx context.Context, id events.RequestID) (*events.WhyReply, error) {
+	return ask[*events.WhyReply](ctx, v, &events.WhyQuery{Request: id, Fix: true})
 }
 
-func hasCode(err error, code events.Code) bool {
-	refusal, ok := errors.AsType[*events.Error](err)
-	return ok && refusal.Code == code
+// Plan says what [Client.Submit] would do with a request just now, and changes nothing.
+// A request that would be rejected is no error: the reply's Rejected says why.
+func (v Views) Plan(ctx context.Context, request events.Request) (*events.PlanReply, error) {
+	return ask[*events.PlanReply](ctx, v, &events.PlanQuery{Request: request})
 }

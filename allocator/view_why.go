@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/allot/allot/allocator/order"
+	"github.com/allot/allot/allocator/preempt"
 	"github.com/allot/allot/allocator/resource"
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
@@ -126,4 +127,20 @@ func (a *Allocator) addTenants(h holdings, account *state.Account) {
 	for id := range a.s.Children(account) {
 		a.addTenants(h, a.s.Account(id))
 	}
+}
+
+// preemptionOutlook says what preemption would do for a request, or why nothing.
+func (a *Allocator) preemptionOutlook(id state.RequestID) *events.PreemptionOutlook {
+	r := a.s.Request(id)
+	if !a.s.Policy.Preemption.Enabled || r.IsHeld() {
+		return nil
+	}
+	plan, prospect := preempt.NewPlanner(a.s, a.judge).Plan(id, planningBudget)
+	switch {
+	case prospect != events.ProspectPlanned:
+		return &events.PreemptionOutlook{Prospect: prospect}
+	case !slices.Contains(a.frontOf([]state.AccountID{r.Account}), id):
+		return &events.PreemptionOutlook{Prospect: events.ProspectFarBack, Victims: len(plan.Victims)}
+	}
+	return &events.PreemptionOutlook{Prospect: prospect, At: a.mayPreemptAt(r), Victims: len(plan.Victims)}
 }

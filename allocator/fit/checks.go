@@ -211,3 +211,31 @@ func overlaps(values, sorted events.Values) bool {
 	}
 	return false
 }
+
+// HasRoom reports whether a node has enough of every resource.
+func (p *Probe) HasRoom(n *state.Node) bool { return p.lacking(&n.Room) == 0 }
+
+// Lacks reports whether a node is short of any resource of which freed has some.
+func (p *Probe) Lacks(n *state.Node, freed *resource.Vector) bool {
+	for _, need := range p.shape.Needs {
+		if need.Amount > n.Room.At(need.Slot) && freed.At(need.Slot) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// Overdrawn reports whether a trial has put more on a node than it has, of what the request needs.
+func (p *Probe) Overdrawn(n *state.Node) bool {
+	for _, need := range p.shape.Needs {
+		if p.j.s.Blocks(need.Slot) && n.Used.At(need.Slot) > n.Capacity.At(need.Slot) {
+			return true
+		}
+	}
+	for device := range n.Devices {
+		if n.Devices.Free(device) < 0 {
+			return true
+		}
+	}
+	return false
+}

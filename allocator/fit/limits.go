@@ -42,16 +42,6 @@ func (j *Judge) accountOf(limit *events.Limit) state.AccountID {
 	return j.s.FindAccount(j.s.FindQueue(limit.Queue), j.s.FindPartition(limit.Partition))
 }
 
-// Placeable reports whether a request could be placed now, on any partition.
-func (p *Probe) Placeable() bool {
-	for account := range p.j.accounts(p.request) {
-		if len(p.j.Limits(p.request, account)) == 0 && len(p.Find(nil, p.j.s.Account(account).Partition)) > 0 {
-			return true
-		}
-	}
-	return false
-}
-
 func (j *Judge) limitOf(a *state.Account, need state.Need) int64 {
 	if need.Slot == resource.NoSlot {
 		return j.ceilingOf(a, need)

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/allot/allot/allocator/flat"
-	"github.com/allot/allot/allocator/order"
 	"github.com/allot/allot/allocator/resource"
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
@@ -126,65 +125,4 @@ func (j *Judge) LargestRoom(partition state.PartitionID) resource.Bound {
 	room := j.nodes.trees.Summary(root).room
 	room[resource.Apps] = 1
 	return room
-}
-
-// Best returns the node of a partition that the request would be placed on, or
-// 0: a preferred host, then a preferred rack, then any, each by the placement.
-func (p *Probe) Best(partition state.PartitionID) state.NodeID {
-	p.j.nodes.refresh(p.j.s)
-	best := p.bestOfHosts(partition, p.hosts, order.Hosts)
-	if best == 0 && len(p.racks) > 0 && p.patience.Reach >= order.Racks {
-		best = p.bestWithin(partition, order.Racks, state.TagsOf(events.RackAttribute, p.racks))
-	}
-	if best == 0 && p.patience.Reach == order.Anywhere {
-		best = p.bestWithin(partition, order.Anywhere, state.AnyNode)
-	}
-	return best
-}
-
-// bestWithin looks among the nodes within a reach, all of which have one of the given tags.
-func (p *Probe) bestWithin(partition state.PartitionID, reach order.Reach, tags state.Tags) state.NodeID {
-	if p.shape.Hosts != nil {
-		return p.bestOfHosts(partition, p.shape.Hosts, reach)
-	}
-	if p.j.s.Policy.Placement == events.PlacementDefrag {
-		return p.cheapest(partition, reach)
-	}
-	return p.firstThatFits(partition, reach, tags)
-}
-
-func (p *Probe) bestOfHosts(partition state.PartitionID, hosts events.Values, reach order.Reach) (best state.NodeID) {
-	for _, host := range hosts {
-		id := p.j.s.FindNode(host)
-		n := p.j.s.Node(id)
-		if *p.j.nodes.filed.At(id) == partition && p.within(reach, n) && p.Fits(n) && (best == 0 || p.compare(id, best) < 0) {
-			best = id
-		}
-	}
-	return best
-}
-
-// compare orders two nodes that fit by the placement.
-func (p *Probe) compare(a, b state.NodeID) int {
-	x := &p.j.nodes
-	if p.j.s.Policy.Placement != events.PlacementDefrag {
-		return x.trees.Key(a).compare(x.trees.Key(b))
-	}
-	g := p.j.groups()
-	return cmp.Or(g.cost(g.of(a), p.shape).compare(g.cost(g.of(b), p.shape)), strings.Compare(x.trees.Key(a).name, x.trees.Key(b).name))
-}
-
-// Devices returns the GPUs that the request would be given on a node that fits.
-func (p *Probe) Devices(id state.NodeID) []int {
-	n, ask := p.j.s.Node(id), p.shape.Ask.At(resource.GPU)
-	// On a reserved node it is the tightest device that was found not to delay the holder.
-	if p.j.s.Policy.Placement != events.PlacementDefrag || ask == 0 || ask >= resource.WholeDevice || n.Holder != 0 {
-		return n.Devices.Choose(n.GPUs(), ask)
-	}
-	g := p.j.groups()
-	free, device := g.cost(g.of(id), p.shape).deviceFree, 0
-	for n.Devices.Free(device) != free {
-		device++
-	}
-	return []int{device}
 }

@@ -14,7 +14,7 @@ import (
 // of each member. It appends nothing unless all fit.
 func (p *Probe) Find(nodes []state.NodeID, partition state.PartitionID) []state.NodeID {
 	if p.request.Unit() == 1 {
-		if best := p.Best(partition); best != 0 {
+		if best := p.best(partition); best != 0 {
 			return append(nodes, best)
 		}
 		return nodes
@@ -46,7 +46,7 @@ func (p *Probe) seatMembers(nodes []state.NodeID, partition state.PartitionID) [
 	trial := p.j.Trial()
 	defer trial.Rewind(0)
 	for range p.request.Unit() {
-		best := p.Best(partition)
+		best := p.best(partition)
 		if best == 0 {
 			break
 		}
@@ -56,16 +56,16 @@ func (p *Probe) seatMembers(nodes []state.NodeID, partition state.PartitionID) [
 	return nodes
 }
 
-// BestUnreserved is like Best on the request's own partition, among the nodes that nobody has reserved.
+// BestUnreserved is like best on the request's own partition, among the nodes that nobody has reserved.
 func (p *Probe) BestUnreserved() state.NodeID {
 	p.unreserved = true
 	defer func() { p.unreserved = false }()
-	return p.Best(p.home)
+	return p.best(p.home)
 }
 
-// Best returns the node of a partition that the request would be placed on, or
+// best returns the node of a partition that the request would be placed on, or
 // 0: a preferred host, then a preferred rack, then any, each by the placement.
-func (p *Probe) Best(partition state.PartitionID) state.NodeID {
+func (p *Probe) best(partition state.PartitionID) state.NodeID {
 	p.j.nodes.refresh(p.j.s)
 	best := p.bestOfHosts(partition, p.hosts, order.Hosts)
 	if best == 0 && len(p.racks) > 0 && p.patience.Reach >= order.Racks {

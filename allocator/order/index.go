@@ -28,11 +28,11 @@ type Index struct {
 	s *state.State
 
 	places  flat.Column[state.RequestID, place]
-	members flat.Forest[state.RequestID, Rank, events.Time] // summed up by the longest wait
+	members flat.Forest[state.RequestID, requestRank, events.Time] // summed up by the longest wait
 
 	lanes      flat.Table[LaneID, lane]
 	lanesByKey map[laneKey]LaneID
-	laneTrees  flat.Forest[LaneID, Rank, summary]
+	laneTrees  flat.Forest[LaneID, requestRank, summary]
 	apps       flat.Column[state.AppID, appLanes]
 	appLinks   flat.Links[LaneID]
 
@@ -53,9 +53,9 @@ type Index struct {
 func New(s *state.State) *Index {
 	x := &Index{
 		s:          s,
-		members:    flat.NewForest[state.RequestID]((*Rank).Compare, func(into, from *events.Time) { *into = min(*into, *from) }),
+		members:    flat.NewForest[state.RequestID]((*requestRank).compare, func(into, from *events.Time) { *into = min(*into, *from) }),
 		lanesByKey: map[laneKey]LaneID{},
-		laneTrees:  flat.NewForest[LaneID]((*Rank).Compare, (*summary).merge),
+		laneTrees:  flat.NewForest[LaneID]((*requestRank).compare, (*summary).merge),
 		seatTrees:  flat.NewForest[seatID]((*Standing).Compare, (*summary).merge),
 		softWaits:  newTimers(),
 		maxWaits:   newTimers(),

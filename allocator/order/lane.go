@@ -70,7 +70,7 @@ func (x *Index) filing(id state.RequestID) (key laneKey, softWait, maxWait timer
 	if leaf.LimitsUsers() {
 		key.tenant = r.Tenant
 	}
-	if leaf.Ordering == events.OrderingFair || leaf.AppsLimited || patience.Declines() || x.s.Shape(r.Shape).Spreads {
+	if leaf.Ordering == events.OrderingFair || leaf.AppsLimited || patience.declines() || x.s.Shape(r.Shape).Spreads {
 		key.app = r.App
 	}
 	return key, softWait, maxWait
@@ -155,7 +155,7 @@ func (x *Index) closeLane(id LaneID) {
 // post puts a lane and its twins in their trees, at the rank of the first member.
 func (x *Index) post(id LaneID) {
 	first, since := x.lanes.At(id).first, *x.members.Summary(x.lanes.At(id).members)
-	rank := RankOf(x.s, x.s.Request(first))
+	rank := rankOf(x.s, x.s.Request(first))
 	for id != 0 {
 		l := x.lanes.At(id)
 		tree := &x.seats.At(l.seat).lanes

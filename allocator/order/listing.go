@@ -56,13 +56,13 @@ type shortlist []ranked
 
 type ranked struct {
 	id   state.RequestID
-	rank Rank
+	rank requestRank
 }
 
 func (l *shortlist) push(s *state.State, id state.RequestID) {
 	if id != 0 {
-		r := ranked{id, RankOf(s, s.Request(id))}
-		at, _ := slices.BinarySearchFunc(*l, r, func(a, b ranked) int { return b.rank.Compare(&a.rank) })
+		r := ranked{id, rankOf(s, s.Request(id))}
+		at, _ := slices.BinarySearchFunc(*l, r, func(a, b ranked) int { return b.rank.compare(&a.rank) })
 		*l = slices.Insert(*l, at, r)
 	}
 }
@@ -79,10 +79,10 @@ func (l *shortlist) pop() state.RequestID {
 func (x *Index) DecliningAbove(r *state.Request) []state.RequestID {
 	var above []state.RequestID
 	for id := range x.appLinks.All(x.apps.At(r.App).lanes) {
-		if l := x.lanes.At(id); l.patience.Declines() && x.members.Key(l.first).priority > r.Priority {
+		if l := x.lanes.At(id); l.patience.declines() && x.members.Key(l.first).priority > r.Priority {
 			above = append(above, l.first)
 		}
 	}
-	slices.SortFunc(above, func(a, b state.RequestID) int { return x.members.Key(a).Compare(x.members.Key(b)) })
+	slices.SortFunc(above, func(a, b state.RequestID) int { return x.members.Key(a).compare(x.members.Key(b)) })
 	return above
 }

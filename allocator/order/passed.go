@@ -56,7 +56,7 @@ func (x *Index) FirstsSince(account state.AccountID, since events.Time) iter.Seq
 	return func(yield func(state.RequestID) bool) {
 		var next shortlist
 		for id := x.laneTrees.First(x.seats.At(seatOf(account, false)).lanes, oldLane); id != 0 || len(next) > 0; {
-			if id != 0 && (len(next) == 0 || x.laneTrees.Key(id).Compare(&next[len(next)-1].rank) < 0) {
+			if id != 0 && (len(next) == 0 || x.laneTrees.Key(id).compare(&next[len(next)-1].rank) < 0) {
 				next.push(x.s, x.members.First(x.lanes.At(id).members, oldMember))
 				id = x.laneTrees.Next(id, oldLane)
 			} else if !yield(next.pop()) {

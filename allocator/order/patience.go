@@ -31,8 +31,8 @@ type Patience struct {
 	Borrowing Borrowing
 }
 
-// Declines reports whether a soft wait still keeps the request from some nodes.
-func (p Patience) Declines() bool { return p.Reach < Anywhere || p.Borrowing == WaitsToBorrow }
+// declines reports whether a soft wait still keeps the request from some nodes.
+func (p Patience) declines() bool { return p.Reach < Anywhere || p.Borrowing == WaitsToBorrow }
 
 // PatienceOf returns a waiting request's patience now, and when that next changes, or 0.
 func PatienceOf(s *state.State, r *state.Request) (Patience, events.Time) {

@@ -10,8 +10,8 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// Rank is a request's place in its leaf.
-type Rank struct {
+// requestRank is a request's place in its leaf.
+type requestRank struct {
 	appShare resource.Ratio // 0 unless the leaf is fair
 	priority int32
 	turn     uint64 // when its app was born or, in a short leaf, when it is due
@@ -19,10 +19,10 @@ type Rank struct {
 }
 
 // afterIdleApps is the last rank that an app with no share could have.
-var afterIdleApps = Rank{resource.Zero, math.MinInt32, math.MaxUint64, math.MaxUint64}
+var afterIdleApps = requestRank{resource.Zero, math.MinInt32, math.MaxUint64, math.MaxUint64}
 
-// Compare is negative if r is served before other.
-func (r *Rank) Compare(other *Rank) int {
+// compare is negative if r is served before other.
+func (r *requestRank) compare(other *requestRank) int {
 	if r.appShare != other.appShare {
 		if order := r.appShare.Compare(other.appShare); order != 0 {
 			return order
@@ -37,8 +37,8 @@ func (r *Rank) Compare(other *Rank) int {
 	return cmp.Compare(r.born, other.born)
 }
 
-// RankOf returns a request's rank.
-func RankOf(s *state.State, r *state.Request) Rank {
+// rankOf returns a request's rank.
+func rankOf(s *state.State, r *state.Request) requestRank {
 	rank := rankInApp(s, r)
 	if s.Leaf(r).Policy.Ordering == events.OrderingFair {
 		rank.appShare = s.Share(&s.App(r.App).Used, &s.Total)
@@ -47,8 +47,8 @@ func RankOf(s *state.State, r *state.Request) Rank {
 }
 
 // rankInApp leaves out the app's share, which changes with every grant.
-func rankInApp(s *state.State, r *state.Request) Rank {
-	rank := Rank{resource.Zero, r.Priority, s.App(r.App).Born, r.Born}
+func rankInApp(s *state.State, r *state.Request) requestRank {
+	rank := requestRank{resource.Zero, r.Priority, s.App(r.App).Born, r.Born}
 	if s.Leaf(r).Policy.Ordering == events.OrderingShort {
 		due := r.Submitted + longestDelayMillis
 		if r.Estimate > 0 {
@@ -64,8 +64,8 @@ const longestDelayMillis = 48 * 60 * 60 * 1000
 
 // Ahead reports whether a is served before b, which is in the same leaf.
 func Ahead(s *state.State, a, b *state.Request) bool {
-	rankA, rankB := RankOf(s, a), RankOf(s, b)
-	return rankA.Compare(&rankB) < 0
+	rankA, rankB := rankOf(s, a), rankOf(s, b)
+	return rankA.compare(&rankB) < 0
 }
 
 // tier sums up the first three rules of the order of siblings.

@@ -82,14 +82,14 @@ func (s *State) addAllocation(a Allocation) {
 	}
 	s.onNodeLinks.Append(&n.Allocations, id)
 	s.ofRequestLinks.Append(&r.Allocations, id)
-	s.inAccountLinks.Append(&s.AccountOf(&a).allocations, id)
+	s.inAccountLinks.Append(&s.accountOf(&a).allocations, id)
 	r.Running++
 	s.charge(id, +1)
 	s.setAlarm(id)
 }
 
-// AccountOf returns the account that an allocation is charged to.
-func (s *State) AccountOf(a *Allocation) *Account { return s.Account(s.Tenant(a.Tenant).Account) }
+// accountOf returns the account that an allocation is charged to.
+func (s *State) accountOf(a *Allocation) *Account { return s.Account(s.Tenant(a.Tenant).Account) }
 
 // AskOf returns what an allocation uses.
 func (s *State) AskOf(a *Allocation) *resource.Vector {
@@ -120,7 +120,7 @@ func (s *State) release(fact *events.Released) {
 	})
 	s.clearAlarm(id)
 	s.charge(id, -1)
-	s.inAccountLinks.Remove(&s.AccountOf(a).allocations, id)
+	s.inAccountLinks.Remove(&s.accountOf(a).allocations, id)
 	s.dropTenant(a.Tenant)
 	s.onNodeLinks.Remove(&s.Node(a.Node).Allocations, id)
 	delete(s.allocationsByKey, allocationKey{int64(a.Request), a.K})
@@ -175,9 +175,9 @@ func (s *State) chargeTenant(t *Tenant, ask *resource.Vector, times int64) {
 func (s *State) moveCharge(id AllocationID) {
 	a := s.Allocation(id)
 	before := a.Tenant
-	s.inAccountLinks.Remove(&s.AccountOf(a).allocations, id)
+	s.inAccountLinks.Remove(&s.accountOf(a).allocations, id)
 	a.Tenant = s.holdTenantOn(s.Request(a.Request), s.Node(a.Node))
-	s.inAccountLinks.Append(&s.AccountOf(a).allocations, id)
+	s.inAccountLinks.Append(&s.accountOf(a).allocations, id)
 	s.chargeTenant(s.Tenant(before), s.AskOf(a), -1)
 	s.chargeTenant(s.Tenant(a.Tenant), s.AskOf(a), +1)
 	s.dropTenant(before)

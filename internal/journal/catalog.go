@@ -134,7 +134,7 @@ func (j *Journal) errNoOpening() error {
 func (j *Journal) firstOfOurs(ctx context.Context, list []Shared) (Shared, error) {
 	for _, s := range list {
 		switch decision, _, err := j.get(ctx, DecisionLog, s.stored); {
-		case errors.Is(err, ErrElsewhere):
+		case errors.Is(err, errElsewhere):
 		case err != nil:
 			return Shared{}, err
 		case strings.HasPrefix(decision.Chain, s.chain):

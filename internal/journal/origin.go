@@ -11,8 +11,8 @@ import (
 	"github.com/allot/allot/snapshot"
 )
 
-// ErrElsewhere means that a position is not one of these logs.
-var ErrElsewhere = errors.New("the position is not in these logs")
+// errElsewhere means that a position is not one of these logs.
+var errElsewhere = errors.New("the position is not in these logs")
 
 // Origin identifies the logs as they are at a position that is after some decision.
 func (j *Journal) Origin(ctx context.Context, at Position) (snapshot.Origin, error) {
@@ -25,7 +25,7 @@ func (j *Journal) Origin(ctx context.Context, at Position) (snapshot.Origin, err
 		return snapshot.Origin{}, err
 	}
 	if decision.Chain != chain.Hash(at.Chain).String() {
-		return snapshot.Origin{}, fmt.Errorf("%w: decision %d differs", ErrElsewhere, at.N)
+		return snapshot.Origin{}, fmt.Errorf("%w: decision %d differs", errElsewhere, at.N)
 	}
 	return snapshot.Origin{
 		InputsCreated:    inputsCreated,
@@ -37,7 +37,7 @@ func (j *Journal) Origin(ctx context.Context, at Position) (snapshot.Origin, err
 // Belongs reports whether a checkpoint was taken from these logs, at a place that they still hold.
 func (j *Journal) Belongs(ctx context.Context, h snapshot.Header) (bool, error) {
 	origin, err := j.Origin(ctx, h.Position)
-	if errors.Is(err, ErrElsewhere) {
+	if errors.Is(err, errElsewhere) {
 		return false, nil
 	}
 	return err == nil && origin.LastInput == h.Origin.LastInput, err
@@ -57,7 +57,7 @@ func (j *Journal) get(ctx context.Context, which Stream, seq uint64) (record Rec
 	}
 	message, err := fromLeader(stream).GetMsg(ctx, seq)
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
-		err = fmt.Errorf("%w: %s has no message %d", ErrElsewhere, stream.CachedInfo().Config.Name, seq)
+		err = fmt.Errorf("%w: %s has no message %d", errElsewhere, stream.CachedInfo().Config.Name, seq)
 	}
 	if err != nil {
 		return Record{}, 0, err

@@ -135,7 +135,7 @@ func (j *Journal) checkHolds(ctx context.Context, which Stream, stream jetstream
 	_, err := stream.GetMsg(ctx, seq)
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
 		// Whoever said so may be behind.
-		if _, _, err = j.get(ctx, which, seq); errors.Is(err, ErrElsewhere) {
+		if _, _, err = j.get(ctx, which, seq); errors.Is(err, errElsewhere) {
 			return j.explainGap(ctx, which, seq)
 		}
 	}

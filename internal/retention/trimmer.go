@@ -49,7 +49,7 @@ func New(options Options) *Trimmer { return &Trimmer{options: options, unsound: 
 // Run trims until the context is done. A failure loses nothing, and is tried again.
 func (t *Trimmer) Run(ctx context.Context) error {
 	for pause := passPeriod; ; {
-		err := t.Pass(ctx)
+		err := t.pass(ctx)
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
@@ -70,8 +70,8 @@ func (t *Trimmer) Run(ctx context.Context) error {
 	}
 }
 
-// Pass trims all that the policy calls for and that it can.
-func (t *Trimmer) Pass(ctx context.Context) error {
+// pass trims all that the policy calls for and that it can.
+func (t *Trimmer) pass(ctx context.Context) error {
 	err := t.options.Log.LimitInputs(ctx, t.options.Policy.inputLimit())
 	if t.options.Policy == (Policy{}) {
 		return err

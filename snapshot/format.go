@@ -14,10 +14,10 @@ import (
 // A checkpoint is a series of MessagePack values: the magic string, the version,
 // and then blocks. Joined, the blocks hold a Header, the image's header, and a
 // list each of nodes, requests, allocations and ended requests.
-const (
-	magic   = "allot-checkpoint"
-	version = 1
-)
+const magic = "allot-checkpoint"
+
+// Version is that of the checkpoints that this release writes and reads.
+const Version = 1
 
 // Header says where a checkpoint was taken.
 type Header struct {
@@ -47,7 +47,7 @@ func Read(r io.Reader) (*Checkpoint, error) {
 // Write writes a checkpoint one record at a time, so it needs little memory beyond the image.
 func Write(w io.Writer, header Header, image *state.Image) error {
 	outer := msgpack.NewEncoder(w)
-	if err := outer.EncodeMulti(magic, version); err != nil {
+	if err := outer.EncodeMulti(magic, Version); err != nil {
 		return err
 	}
 	e := newEncoder(&blockWriter{enc: outer})
@@ -85,8 +85,8 @@ func readVersion(dec *msgpack.Decoder) error {
 	if err != nil {
 		return fmt.Errorf("reading a checkpoint's version: %w", err)
 	}
-	if got != version {
-		return fmt.Errorf("the checkpoint is of version %d, and this release reads version %d", got, version)
+	if got != Version {
+		return fmt.Errorf("the checkpoint is of version %d, and this release reads version %d", got, Version)
 	}
 	return nil
 }

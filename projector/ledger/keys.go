@@ -14,8 +14,8 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// version starts every key. A store with keys of another version is built anew.
-const version = 2
+// Version starts every key. A store with keys of another version is built anew.
+const Version = 2
 
 // After the version comes a table's letter, then names that each end in a zero
 // byte, and then a number of 8 bytes, big-endian. Values are MessagePack.
@@ -27,7 +27,7 @@ const (
 	wasteTable    = 'w' // n: the keys that are of no more use once the log is trimmed through n
 )
 
-var cursorKey = []byte{version, cursorTable}
+var cursorKey = []byte{Version, cursorTable}
 
 // cursor is the last decision in the store. Its chain value stands for all that came before it.
 type cursor struct {
@@ -45,7 +45,7 @@ func summariesOf(id events.RequestID) series { return newSeries(summaryTable, st
 func metersOf(a Account) series              { return newSeries(meterTable, a.Queue, a.User) }
 
 func newSeries(table byte, names ...string) series {
-	s := series{version, table}
+	s := series{Version, table}
 	for _, name := range names {
 		s = append(append(s, name...), 0)
 	}

@@ -136,7 +136,7 @@ func (l *Ledger) Usage(ctx context.Context, at events.Moment, part UsagePart, ta
 }
 
 func (r reader) usages(part UsagePart, take func(events.Usage) bool) error {
-	prefix := append([]byte{version, meterTable}, part.Queue...)
+	prefix := append([]byte{Version, meterTable}, part.Queue...)
 	for a := part.After; ; {
 		start := metersOf(a).past(math.MaxUint64)
 		if bytes.Compare(start, prefix) < 0 {

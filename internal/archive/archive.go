@@ -41,7 +41,7 @@ func write(ctx context.Context, dir string, log *journal.Journal, from *snapshot
 		return err
 	}
 	defer os.Remove(inputs)
-	decisions, err := stage(dir, s.cluster, func(w io.Writer) error { return writeDecisions(ctx, w, log, Start(from), to) })
+	decisions, err := stage(dir, s.cluster, func(w io.Writer) error { return writeDecisions(ctx, w, log, journal.Start(from), to) })
 	if err != nil {
 		return err
 	}
@@ -53,16 +53,8 @@ func write(ctx context.Context, dir string, log *journal.Journal, from *snapshot
 	return publish(inputs, s.path(dir, inputsSuffix))
 }
 
-// Start is where logs that open with a checkpoint, or with none, start.
-func Start(opening *snapshot.Checkpoint) journal.Position {
-	if opening == nil {
-		return journal.Position{}
-	}
-	return opening.Position
-}
-
 func describe(ctx context.Context, log *journal.Journal, from *snapshot.Checkpoint, to journal.Position) (span, error) {
-	start := Start(from)
+	start := journal.Start(from)
 	for first, err := range log.Read(ctx, journal.InputLog, start.Input, to.Input) {
 		if from != nil {
 			first.Time = max(first.Time, from.Image.Header.Now) // as the log's clock, it never goes back
@@ -76,7 +68,7 @@ func writeInputs(ctx context.Context, w io.Writer, log *journal.Journal, from *s
 	if err := logfile.WriteOpening(w, from); err != nil {
 		return err
 	}
-	start := Start(from)
+	start := journal.Start(from)
 	hash := chain.Hash(start.InputHash)
 	for record, err := range log.Read(ctx, journal.InputLog, start.Input, to.Input) {
 		if err == nil {

@@ -26,10 +26,7 @@ func Streams(ctx context.Context, source Source) (Logs, error) {
 	if err != nil {
 		return Logs{}, err
 	}
-	var from journal.Position
-	if opening != nil {
-		from = opening.Position
-	}
+	from := journal.Start(opening)
 	// In this order, every decision that is read has its input.
 	decisionEnd, err := source.End(ctx, journal.DecisionLog)
 	if err != nil {

@@ -41,12 +41,12 @@ func export(cmd *cobra.Command, logs *journal.Journal, decisions bool) error {
 		return err
 	}
 	if decisions {
-		return writeEach(cmd, logs.Decisions(cmd.Context(), archive.Start(opening)), archive.WriteDecision)
+		return writeEach(cmd, logs.Decisions(cmd.Context(), journal.Start(opening)), archive.WriteDecision)
 	}
 	if err := logfile.WriteOpening(cmd.OutOrStdout(), opening); err != nil {
 		return err
 	}
-	return writeEach(cmd, logs.Inputs(cmd.Context(), archive.Start(opening)), logfile.Write)
+	return writeEach(cmd, logs.Inputs(cmd.Context(), journal.Start(opening)), logfile.Write)
 }
 
 // withKeptLogs is withJournal for reading all that the logs keep. A trim that overtakes the reader looks like damage, and is named for what it is.

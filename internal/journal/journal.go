@@ -23,20 +23,6 @@ const (
 	firstWait = time.Second
 )
 
-var (
-	// ErrNoCluster means that the broker lacks the cluster's streams.
-	ErrNoCluster = errors.New("no such cluster")
-	// ErrDamaged means that a log has a gap, or does not agree with the other. Trying again cannot help.
-	ErrDamaged = errors.New("the log is damaged")
-	// ErrTrimmed means that a log no longer holds what was asked for. To a reader with no checkpoint to go on from, it is [ErrDamaged].
-	ErrTrimmed error = trimmedError{}
-)
-
-type trimmedError struct{}
-
-func (trimmedError) Error() string { return "the log has been trimmed" }
-func (trimmedError) Unwrap() error { return ErrDamaged }
-
 // Stream is one of the two logs.
 type Stream uint8
 
@@ -65,14 +51,9 @@ func Open(ctx context.Context, conn *nats.Conn, cluster events.Cluster) (*Journa
 	return open(ctx, conn, cluster, (*Journal).findStreams)
 }
 
-// Create opens a cluster's logs, and first makes those that are missing. It keeps
-// an operator's settings on one that exists, unless they could lose data.
-func Create(ctx context.Context, conn *nats.Conn, cluster events.Cluster) (*Journal, error) {
-	return CreateReplicated(ctx, conn, cluster, 0)
-}
-
-// CreateReplicated is [Create], and gives each stream at least so many replicas.
-func CreateReplicated(ctx context.Context, conn *nats.Conn, cluster events.Cluster, replicas int) (*Journal, error) {
+// Create opens a cluster's logs, and first makes those that are missing. Each stream gets at least so
+// many replicas. It keeps an operator's settings on one that exists, unless they could lose data.
+func Create(ctx context.Context, conn *nats.Conn, cluster events.Cluster, replicas int) (*Journal, error) {
 	return open(ctx, conn, cluster, func(j *Journal, ctx context.Context) error {
 		j.serving = true
 		return j.makeStreams(ctx, replicas)
@@ -175,35 +156,3 @@ func (j *Journal) named(ctx context.Context, name string) (jetstream.Stream, err
 	}
 	return stream, nil
 }
-
-// Permanent reports whether an error from a log will last, however often the call is tried again.
-func Permanent(err error) bool {
-	for _, cause := range []error{ErrDamaged, ErrNoCluster, events.ErrUnknownKind, nats.ErrConnectionClosed, nats.ErrMaxPayload} {
-		if errors.Is(err, cause) {
-			return true
-		}
-	}
-	return false
-}
-
-// Passing reports whether an error is of the kind that a NATS cluster gives while it elects a leader, or lacks a server.
-func Passing(err error) bool {
-	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
-		return refusal.ErrorCode == temporarilyUnavailable || refusal.ErrorCode == noSuitablePeers || refusal.ErrorCode == streamOffline
-	}
-	for _, cause := range []error{context.DeadlineExceeded, nats.ErrTimeout, nats.ErrNoResponders, jetstream.ErrNoStreamResponse,
-		nats.ErrNoServers, nats.ErrDisconnected, nats.ErrReconnectBufExceeded, errBehind} {
-		if errors.Is(err, cause) {
-			return true
-		}
-	}
-	return false
-}
-
-// The broker's codes that the library has no names for.
-const (
-	noSuitablePeers        jetstream.ErrorCode = 10005
-	temporarilyUnavailable jetstream.ErrorCode = 10008
-	insufficientStorage    jetstream.ErrorCode = 10047
-	streamOffline          jetstream.ErrorCode = 10118
-)

@@ -20,7 +20,7 @@ func TestSettingsThatLoseDataAreRefused(t *testing.T) {
 			change(&config)
 			must(0, l.js.DeleteStream(t.Context(), name))
 			must(l.js.CreateStream(t.Context(), config))
-			_, err := journal.Create(t.Context(), l.conn, cluster)
+			_, err := journal.Create(t.Context(), l.conn, cluster, 0)
 			return err
 		}
 		for reason, change := range map[string]func(*jetstream.StreamConfig){

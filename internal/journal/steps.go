@@ -14,6 +14,14 @@ import (
 // Position is a place in both logs, between two steps.
 type Position = snapshot.Position
 
+// Start is where logs that open with a checkpoint, or with none, start.
+func Start(opening *snapshot.Checkpoint) Position {
+	if opening == nil {
+		return Position{}
+	}
+	return opening.Position
+}
+
 // Step is an input and all its recorded decisions, of which there may be none.
 type Step struct {
 	// Input is only the header, which is all that following a step takes.

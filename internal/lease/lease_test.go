@@ -18,7 +18,7 @@ func must[T any](value T, err error) T { return journaltest.Must(value, err) }
 // servers returns a way to start servers of one cluster. Each says that it has decided as many inputs as its name has letters.
 func servers(t *testing.T) func(name string, term time.Duration) *Lease {
 	t.Parallel()
-	log := must(journal.Create(t.Context(), brokertest.Start(t), events.DefaultCluster))
+	log := must(journal.Create(t.Context(), brokertest.Start(t), events.DefaultCluster, 0))
 	return func(name string, term time.Duration) *Lease {
 		return must(Open(t.Context(), Options{
 			Log: log, Term: term, Home: name, Logger: slog.New(slog.DiscardHandler), OnProgress: func(journal.Goal) {}, OnTrouble: func() {},

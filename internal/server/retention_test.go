@@ -228,7 +228,7 @@ func TestDamagedCheckpointsAreNeverReliedOn(t *testing.T) {
 func TestLogsThatCannotBeTrimmedAreRefused(t *testing.T) {
 	t.Parallel()
 	conn := brokertest.Start(t)
-	must(journal.Create(t.Context(), conn, cluster))
+	must(journal.Create(t.Context(), conn, cluster, 0))
 	js := must(jetstream.New(conn))
 	config := must(js.Stream(t.Context(), cluster.InputStream())).CachedInfo().Config
 	config.DenyPurge = true

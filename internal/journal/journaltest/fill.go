@@ -17,7 +17,7 @@ import (
 // foreign message. It returns a checkpoint after every so many inputs, none of them shared.
 func Fill(t testing.TB, conn *nats.Conn, inputs []events.Message, every uint64) (*journal.Journal, []*snapshot.Checkpoint) {
 	ctx := t.Context()
-	log, js := Must(journal.Create(ctx, conn, events.DefaultCluster)), Must(jetstream.New(conn))
+	log, js := Must(journal.Create(ctx, conn, events.DefaultCluster, 0)), Must(jetstream.New(conn))
 	for _, m := range inputs {
 		Must(js.Publish(ctx, m.Subject, m.Data))
 	}

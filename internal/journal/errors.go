@@ -1,0 +1,58 @@
+package journal
+
+import (
+	"context"
+	"errors"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/allot/allot/events"
+)
+
+var (
+	// ErrNoCluster means that the broker lacks the cluster's streams.
+	ErrNoCluster = errors.New("no such cluster")
+	// ErrDamaged means that a log has a gap, or does not agree with the other. Trying again cannot help.
+	ErrDamaged = errors.New("the log is damaged")
+	// ErrTrimmed means that a log no longer holds what was asked for. To a reader with no checkpoint to go on from, it is [ErrDamaged].
+	ErrTrimmed error = trimmedError{}
+)
+
+type trimmedError struct{}
+
+func (trimmedError) Error() string { return "the log has been trimmed" }
+
+func (trimmedError) Unwrap() error { return ErrDamaged }
+
+// Permanent reports whether an error from a log will last, however often the call is tried again.
+func Permanent(err error) bool {
+	for _, cause := range []error{ErrDamaged, ErrNoCluster, events.ErrUnknownKind, nats.ErrConnectionClosed, nats.ErrMaxPayload} {
+		if errors.Is(err, cause) {
+			return true
+		}
+	}
+	return false
+}
+
+// Passing reports whether an error is of the kind that a NATS cluster gives while it elects a leader, or lacks a server.
+func Passing(err error) bool {
+	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
+		return refusal.ErrorCode == temporarilyUnavailable || refusal.ErrorCode == noSuitablePeers || refusal.ErrorCode == streamOffline
+	}
+	for _, cause := range []error{context.DeadlineExceeded, nats.ErrTimeout, nats.ErrNoResponders, jetstream.ErrNoStreamResponse,
+		nats.ErrNoServers, nats.ErrDisconnected, nats.ErrReconnectBufExceeded, errBehind} {
+		if errors.Is(err, cause) {
+			return true
+		}
+	}
+	return false
+}
+
+// The broker's codes that the library has no names for.
+const (
+	noSuitablePeers        jetstream.ErrorCode = 10005
+	temporarilyUnavailable jetstream.ErrorCode = 10008
+	insufficientStorage    jetstream.ErrorCode = 10047
+	streamOffline          jetstream.ErrorCode = 10118
+)

@@ -26,17 +26,6 @@ const (
 	queryTimeout   = 8 * time.Second
 	awaitTimeout   = 2 * time.Second
 	statusPatience = 250 * time.Millisecond
-
-	// Of each query, so many are taken in at once, and so many of those worked on.
-	maxAdmitted = 2048
-	maxWorking  = 16
-	// Demand holds a copy of the state while it works.
-	maxDemandsWorking = 1
-	// Dry runs, plans and searches for fixes share a lane. Each holds copies of the
-	// state while it works, and one at a time leaves a core for scheduling.
-	trialLane         = events.QueryName("trial")
-	maxTrialsAdmitted = 64
-	maxTrialsWorking  = 1
 )
 
 // Options configure a service. All are required.
@@ -64,41 +53,6 @@ type Service struct {
 
 // New returns a service that has yet to be put on a connection or a listener.
 func New(options Options) *Service { return &Service{options: options} }
-
-// lane bounds one kind of query, so that a flood of slow ones holds up no other kind.
-type lane struct {
-	admitted, working chan struct{}
-}
-
-func newLane(name events.QueryName) *lane {
-	if name == pastLane {
-		return &lane{make(chan struct{}, maxPastAdmitted), make(chan struct{}, maxPastWorking)}
-	}
-	if name == trialLane {
-		return &lane{make(chan struct{}, maxTrialsAdmitted), make(chan struct{}, maxTrialsWorking)}
-	}
-	if name == events.QueryDemand {
-		return &lane{make(chan struct{}, maxAdmitted), make(chan struct{}, maxDemandsWorking)}
-	}
-	return &lane{make(chan struct{}, maxAdmitted), make(chan struct{}, maxWorking)}
-}
-
-// admit takes a place for a query, which the caller gives back with leave. It never waits.
-func (s *Service) admit(q events.Query) (*lane, error) {
-	found, known := s.lanes.Load(laneOf(q))
-	if !known {
-		found, _ = s.lanes.LoadOrStore(laneOf(q), newLane(laneOf(q)))
-	}
-	l := found.(*lane)
-	select {
-	case l.admitted <- struct{}{}:
-		return l, nil
-	default:
-		return nil, unavailable("too many %s queries are under way", laneOf(q))
-	}
-}
-
-func (l *lane) leave() { <-l.admitted }
 
 // response is a reply as JSON. Its code is empty unless it is a refusal.
 type response struct {

@@ -59,15 +59,8 @@ func (s *Server) serveHTTP(service *api.Service, listener net.Listener) {
 
 // catchUp holds a query back until the server has started, as no answer should come from before its config.
 func (s *Server) catchUp(ctx context.Context) error {
-	if _, err := s.started.Await(ctx, func(started bool) bool { return started }); err != nil {
+	if err := s.awaitStart(ctx); err != nil {
 		return errStarting
 	}
 	return s.follower.catchUp(ctx)
-}
-
-func (s *Server) health() api.Health {
-	return api.Health{Ready: s.ready() == nil, Active: s.active(), Failing: map[api.Chore]bool{
-		api.Checkpoints: s.checkpoints.saving.check() != nil,
-		api.Retention:   s.trimming.check() != nil,
-	}}
 }

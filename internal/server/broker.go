@@ -88,7 +88,7 @@ func (s *Server) startGuard(g *guard) {
 	// A task that waits for room to write a cache must not hold up the shutdown.
 	s.run(func(ctx context.Context) error {
 		// The turns end as the shutdown begins, ahead of its last checkpoint.
-		if _, err := s.started.Await(ctx, func(started bool) bool { return started }); err == nil {
+		if s.awaitStart(ctx) == nil {
 			s.turns.Wait()
 		}
 		undo = kv.StopWaiting(s.options.DataDir)

@@ -22,7 +22,7 @@ func (s *Server) startLedger(view *projector.Projector) {
 	view.SetLedger(l)
 	s.run(func(ctx context.Context) error {
 		// Until then the projector may be behind the ledger, which would pass for that of another log.
-		if _, err := s.started.Await(ctx, func(started bool) bool { return started }); err != nil {
+		if err := s.awaitStart(ctx); err != nil {
 			return err
 		}
 		return l.Follow(ctx, projectedLog{view, s.log})

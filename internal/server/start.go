@@ -45,6 +45,11 @@ func (s *Server) start(ctx context.Context) error {
 	return nil
 }
 
+func (s *Server) awaitStart(ctx context.Context) error {
+	_, err := s.started.Await(ctx, func(started bool) bool { return started })
+	return err
+}
+
 // claim takes the data folder and the HTTP port. The folder comes first: a
 // second server wants the first one's ports too, but they are not its trouble.
 func (s *Server) claim() (net.Listener, error) {

@@ -67,16 +67,6 @@ func (a Asker) Ask(ctx context.Context, q events.Query) (events.Reply, error) {
 	return nil, refuse(events.CodeUnsupported, "this release does not answer the query %s", q.Name())
 }
 
-func (p *Projector) why(q *events.WhyQuery) (events.Reply, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	why, known := p.state.Why(q.Request)
-	if !known {
-		return nil, noSuchRequest(q.Request)
-	}
-	return &events.WhyReply{Moment: p.moment(), Why: why}, nil
-}
-
 func (p *Projector) config() events.Reply {
 	p.mu.Lock()
 	defer p.mu.Unlock()

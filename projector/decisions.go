@@ -113,3 +113,17 @@ func (p *Projector) read(ctx context.Context, q *events.DecisionsQuery, pattern 
 	stored, more, err := p.log.Page(ctx, position, q.After, pattern.Filter(), rowLimit(q.Limit))
 	return run{slices.Values(stored), more, at}, err
 }
+
+// After returns the next few decisions after n, from memory if they are there.
+func (p *Projector) After(ctx context.Context, n uint64) (decisions []events.Decision, err error) {
+	run, err := p.read(ctx, &events.DecisionsQuery{After: n}, nil)
+	if err != nil {
+		return nil, err
+	}
+	for d := range run.decisions {
+		if decisions = append(decisions, d); len(decisions) == events.MaxPageRows {
+			break
+		}
+	}
+	return decisions, nil
+}

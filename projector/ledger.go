@@ -3,7 +3,6 @@ package projector
 import (
 	"cmp"
 	"context"
-	"errors"
 	"strings"
 	"time"
 
@@ -13,20 +12,6 @@ import (
 
 // SetLedger lets the projector answer history and usage. It is called before any query is asked.
 func (p *Projector) SetLedger(l *ledger.Ledger) { p.ledger = l }
-
-// After returns the next few decisions after n, from memory if they are there.
-func (p *Projector) After(ctx context.Context, n uint64) (decisions []events.Decision, err error) {
-	run, err := p.read(ctx, &events.DecisionsQuery{After: n}, nil)
-	if err != nil {
-		return nil, err
-	}
-	for d := range run.decisions {
-		if decisions = append(decisions, d); len(decisions) == events.MaxPageRows {
-			break
-		}
-	}
-	return decisions, nil
-}
 
 // pinned is where a page of the ledger starts. The ledger can be read as of
 // any moment, so later pages keep that of the first.
@@ -55,16 +40,11 @@ func ledgerStart[Key any](p *Projector, q events.Query, token string) (pinned[Ke
 func (start *pinned[Key]) agree(token string, trimmed *events.Moment, err error) error {
 	var whole events.Moment
 	moved := err == nil && *cmp.Or(trimmed, &whole) != *cmp.Or(start.Trimmed, &whole)
-	if token != "" && (moved || isNotKept(err)) {
+	if token != "" && (moved || ledger.IsNotKept(err)) {
 		return refuse(events.CodeExpired, "page: the log has been trimmed since the first page; start again")
 	}
 	start.Trimmed = trimmed
 	return err
-}
-
-func isNotKept(err error) bool {
-	refusal, ok := errors.AsType[*events.Error](err)
-	return ok && refusal.Code == events.CodeNotKept
 }
 
 func (p *Projector) history(ctx context.Context, q *events.HistoryQuery) (events.Reply, error) {

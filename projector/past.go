@@ -36,10 +36,3 @@ func (p *Projector) Frozen(state *allocator.Allocator, at snapshot.Position) *Pr
 	frozen.ledger = p.ledger
 	return frozen
 }
-
-// Position returns the projector's place in the logs.
-func (p *Projector) Position() snapshot.Position {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.at
-}

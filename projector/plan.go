@@ -5,18 +5,7 @@ import (
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/projector/fix"
 )
-
-// whyWithFixes searches a copy of the state, so that the lock is held only to make that.
-func (p *Projector) whyWithFixes(q *events.WhyQuery, asker fix.Asker) (events.Reply, error) {
-	trial, _ := p.Clone()
-	why, known := trial.Why(q.Request)
-	if !known {
-		return nil, noSuchRequest(q.Request)
-	}
-	return &events.WhyReply{Moment: momentOf(trial), Why: why, Fixes: new(fix.Find(trial, q.Request, asker))}, nil
-}
 
 // plan submits the request to a copy of the state.
 func (p *Projector) plan(q *events.PlanQuery, asker string) (events.Reply, error) {
@@ -77,9 +66,4 @@ func victimsOf(trial *allocator.Allocator, why *events.Why) []events.Preempting 
 		}
 	}
 	return victims
-}
-
-func momentOf(state *allocator.Allocator) events.Moment {
-	at := state.Position()
-	return events.Moment{N: at.N, Seq: at.Seq, Time: at.Time}
 }

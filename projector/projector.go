@@ -135,3 +135,15 @@ func (p *Projector) Census() Census {
 	defer p.mu.Unlock()
 	return Census{p.moment(), p.state.Queues(), p.state.WaitingByVerdict()}
 }
+
+// Position returns the projector's place in the logs.
+func (p *Projector) Position() snapshot.Position {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.at
+}
+
+func momentOf(state *allocator.Allocator) events.Moment {
+	at := state.Position()
+	return events.Moment{N: at.N, Seq: at.Seq, Time: at.Time}
+}

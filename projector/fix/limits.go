@@ -22,7 +22,7 @@ type setting struct {
 	queue, key string
 	// set changes the key in a copy of the queue's config, and returns its new value.
 	set func(*events.Queue) any
-	// text says what that does, from the name of the key on.
+	// text says what that does.
 	text string
 }
 

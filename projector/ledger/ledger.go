@@ -173,7 +173,7 @@ func (l *Ledger) read(ctx context.Context, at events.Moment, look func(reader) e
 			return unavailable("history and usage are being built, and have reached decision %d of %d", reached, n)
 		}
 		switch err := l.look(n, lookIfKept); {
-		case err == nil || isRefusal(err):
+		case err == nil || IsNotKept(err):
 			return err
 		case !errors.Is(err, errReplaced):
 			return unavailable("history and usage are damaged, and will be built anew: %v", err)
@@ -191,15 +191,10 @@ func (l *Ledger) look(n uint64, look func(reader) error) error {
 		return errReplaced
 	}
 	err := l.reading(look)
-	if err != nil && !isRefusal(err) {
+	if err != nil && !IsNotKept(err) {
 		offer(l.damage, err)
 	}
 	return err
-}
-
-func isRefusal(err error) bool {
-	refusal, ok := errors.AsType[*events.Error](err)
-	return ok && refusal.Code == events.CodeNotKept
 }
 
 func unavailable(format string, args ...any) error {

@@ -131,3 +131,9 @@ func NotKept(opening events.Moment, format string, args ...any) error {
 	return &events.Error{Code: events.CodeNotKept, Message: fmt.Sprintf(format, args...) + fmt.Sprintf(
 		": the log is trimmed through decision %d, and is kept from decision %d and %s on", opening.N, opening.N+1, events.AtTime(opening.Time))}
 }
+
+// IsNotKept reports whether an error is such a refusal as [NotKept] makes.
+func IsNotKept(err error) bool {
+	refusal, ok := errors.AsType[*events.Error](err)
+	return ok && refusal.Code == events.CodeNotKept
+}

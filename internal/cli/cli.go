@@ -7,11 +7,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"log/slog"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -105,30 +102,6 @@ func arguments(least, most int) cobra.PositionalArgs {
 		}
 		return nil
 	}
-}
-
-// report prints an error, which may echo what users typed or files held.
-func report(cmd *cobra.Command, err error) {
-	prefix := "allot: "
-	for line := range strings.SplitSeq(strings.TrimSpace(err.Error()), "\n") {
-		fmt.Fprintln(cmd.ErrOrStderr(), prefix+text.Safe(strings.ReplaceAll(line, "\t", "  ")))
-		prefix = ""
-	}
-}
-
-// notef tells the user something that is not a result.
-func notef(cmd *cobra.Command, format string, args ...any) {
-	fmt.Fprintln(cmd.ErrOrStderr(), text.Safe(fmt.Sprintf(format, args...)))
-}
-
-func newLogger(cmd *cobra.Command) *slog.Logger {
-	return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
-}
-
-// show prints a result.
-func show(cmd *cobra.Command, result string) error {
-	_, err := io.WriteString(cmd.OutOrStdout(), result)
-	return err
 }
 
 // untilInterrupted returns a context that ends at SIGINT or SIGTERM. A second one kills the process.

@@ -19,20 +19,18 @@ For a leaf that a template made, give its path: it changes the template.
 It reads the config and sends it back whole, so it undoes any change that another makes in between.`,
 		Example: "  allot config set root.ml.max=80%\n  allot config set 'root.ml.max={gpu: 16}' root.ml.max_running_apps=20",
 		Args:    cobra.MinimumNArgs(1),
-		RunE: action(func(cmd *cobra.Command, args []string) error {
-			return conn.withClient(func(cluster *client.Client) error {
-				config, err := cluster.Config(cmd.Context())
-				for _, setting := range args {
-					if err == nil {
-						config, err = configfile.Set(config, setting)
-					}
+		RunE: conn.action(func(cmd *cobra.Command, cluster *client.Client, args []string) error {
+			config, err := cluster.Config(cmd.Context())
+			for _, setting := range args {
+				if err == nil {
+					config, err = configfile.Set(config, setting)
 				}
-				if err != nil {
-					return err
-				}
-				answer, err := cluster.Configure(cmd.Context(), config)
-				return out.print(cmd, answer, err)
-			})
+			}
+			if err != nil {
+				return err
+			}
+			answer, err := cluster.Configure(cmd.Context(), config)
+			return out.print(cmd, answer, err)
 		}),
 	}
 	out.addFlags(cmd)

@@ -9,30 +9,6 @@ import (
 	"github.com/allot/allot/internal/text"
 )
 
-func whyCommand(conn *connection) *cobra.Command {
-	var fix bool
-	cmd := newView(conn, &cobra.Command{
-		Use:   "why REQUEST",
-		Short: "Say why a request waits",
-		Long: `Say why a request waits: the cause, the node that comes nearest, who is in the way, its
-reservation and expected start, what preemption can do, and what every other node lacks.
-A request is USER/ID, or just the ID of one of your own.`,
-		Example: "  allot why joe/web --fix\n  allot why joe/web --log inputs.jsonl --json",
-		Args:    arguments(1, 1),
-	}, func(v view, args []string) error {
-		if fix {
-			return v.showFixes(conn.requestID(args[0]))
-		}
-		reply, err := v.Why(v.cmd.Context(), conn.requestID(args[0]))
-		if err != nil {
-			return err
-		}
-		return v.show(reply.Why, func() string { return text.Why(reply.Why, v.now) })
-	})
-	cmd.Flags().BoolVar(&fix, "fix", false, "also find the smallest changes that would start it now, each tried on a copy of the cluster")
-	return cmd
-}
-
 func queuesCommand(conn *connection) *cobra.Command {
 	var query events.QueuesQuery
 	cmd := newView(conn, &cobra.Command{

@@ -3,7 +3,6 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/text"
 )
 
@@ -29,22 +28,4 @@ It takes the flags of submit. The exit status is 1 if the request would be rejec
 	})
 	flags.add(cmd)
 	return cmd
-}
-
-// showFixes prints an explanation, and then what would start the request.
-func (v *view) showFixes(id events.RequestID) error {
-	reply, err := v.Fixes(v.cmd.Context(), id)
-	if err != nil {
-		return err
-	}
-	result := struct {
-		events.Why
-		*events.Fixes
-	}{reply.Why, reply.Fixes}
-	return v.show(result, func() string {
-		if reply.State != events.PhaseWaiting {
-			return text.Why(reply.Why, v.now)
-		}
-		return text.Why(reply.Why, v.now) + "\n" + text.Fixes(reply.Fixes)
-	})
 }

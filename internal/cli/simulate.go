@@ -79,8 +79,7 @@ func (s *simulator) run(cmd *cobra.Command, path string) error {
 		results[i] = simulate.Run(t, options)
 		_ = bar.Finish()
 	}
-	out := view{cmd: cmd, asJSON: s.asJSON}
-	if err := out.show(results, func() string { return text.Simulation(results) }); err != nil {
+	if err := showResult(cmd, s.asJSON, results, func() string { return text.Simulation(results) }); err != nil {
 		return err
 	}
 	return s.plot(results)

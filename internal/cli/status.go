@@ -10,7 +10,7 @@ import (
 )
 
 func statusCommand(conn *connection) *cobra.Command {
-	var v view
+	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show which server is active, how far the logs have come, and the last checkpoint",
@@ -18,20 +18,17 @@ func statusCommand(conn *connection) *cobra.Command {
 wait to be decided, and the last checkpoint. It exits 1 if no server is active.`,
 		Example: "  allot status\n  allot status --json",
 		Args:    arguments(0, 0),
-		RunE: action(func(cmd *cobra.Command, _ []string) error {
-			return conn.withClient(func(cluster *client.Client) error {
-				status, err := cluster.Status(cmd.Context())
-				if err != nil {
-					return err
-				}
-				if err := v.show(status, func() string { return text.Status(status, wallClock()) }); err != nil || status.Active != nil {
-					return err
-				}
-				return errors.New("no server is active")
-			})
+		RunE: conn.action(func(cmd *cobra.Command, cluster *client.Client, _ []string) error {
+			status, err := cluster.Status(cmd.Context())
+			if err != nil {
+				return err
+			}
+			if err := showResult(cmd, asJSON, status, func() string { return text.Status(status, wallClock()) }); err != nil || status.Active != nil {
+				return err
+			}
+			return errors.New("no server is active")
 		}),
 	}
-	v.cmd = cmd
-	cmd.Flags().BoolVar(&v.asJSON, "json", false, "print JSON")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
 }

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
 	"time"
 
@@ -9,7 +8,6 @@ import (
 
 	"github.com/allot/allot/client"
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/text"
 	"github.com/allot/allot/projector/ledger"
 )
 
@@ -77,16 +75,8 @@ func (v *view) open(conn *connection) error {
 	return nil
 }
 
-// show prints a result as JSON if that was asked for, and otherwise in words.
 func (v *view) show(result any, word func() string) error {
-	if !v.asJSON {
-		return show(v.cmd, word())
-	}
-	data, err := json.MarshalIndent(result, "", "  ")
-	if err != nil {
-		return err
-	}
-	return show(v.cmd, text.SafeJSON(data)+"\n")
+	return showResult(v.cmd, v.asJSON, result, word)
 }
 
 // wallClock is the present of a live cluster, whose log stands still while nothing happens.

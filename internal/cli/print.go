@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"bufio"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"log/slog"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/text"
+)
+
+// report prints an error, which may echo what users typed or files held.
+func report(cmd *cobra.Command, err error) {
+	prefix := "allot: "
+	for line := range strings.SplitSeq(strings.TrimSpace(err.Error()), "\n") {
+		fmt.Fprintln(cmd.ErrOrStderr(), prefix+text.Safe(strings.ReplaceAll(line, "\t", "  ")))
+		prefix = ""
+	}
+}
+
+// notef tells the user something that is not a result.
+func notef(cmd *cobra.Command, format string, args ...any) {
+	fmt.Fprintln(cmd.ErrOrStderr(), text.Safe(fmt.Sprintf(format, args...)))
+}
+
+func newLogger(cmd *cobra.Command) *slog.Logger {
+	return slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), nil))
+}
+
+// show prints a result.
+func show(cmd *cobra.Command, result string) error {
+	_, err := io.WriteString(cmd.OutOrStdout(), result)
+	return err
+}
+
+// showResult prints a result as JSON if that was asked for, and otherwise in words.
+func showResult(cmd *cobra.Command, asJSON bool, result any, word func() string) error {
+	if !asJSON {
+		return show(cmd, word())
+	}
+	data, err := json.MarshalIndent(result, "", "  ")
+	if err != nil {
+		return err
+	}
+	return show(cmd, text.SafeJSON(data)+"\n")
+}
+
+// writeEach streams results. Those before an error are printed all the same.
+func writeEach[T any](cmd *cobra.Command, items iter.Seq2[T, error], write func(io.Writer, T) error) error {
+	out := bufio.NewWriterSize(cmd.OutOrStdout(), 64<<10)
+	for item, err := range items {
+		if err != nil {
+			return errors.Join(err, out.Flush())
+		}
+		if err := write(out, item); err != nil {
+			return err
+		}
+	}
+	return out.Flush()
+}
+
+func writeDecisions(w io.Writer, decisions []events.Decision) error {
+	for _, d := range decisions {
+		line, err := d.MarshalJSON()
+		if err != nil {
+			return err
+		}
+		if _, err := fmt.Fprintln(w, text.SafeJSON(line)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

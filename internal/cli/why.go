@@ -1,0 +1,50 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/text"
+)
+
+func whyCommand(conn *connection) *cobra.Command {
+	var fix bool
+	cmd := newView(conn, &cobra.Command{
+		Use:   "why REQUEST",
+		Short: "Say why a request waits",
+		Long: `Say why a request waits: the cause, the node that comes nearest, who is in the way, its
+reservation and expected start, what preemption can do, and what every other node lacks.
+A request is USER/ID, or just the ID of one of your own.`,
+		Example: "  allot why joe/web --fix\n  allot why joe/web --log inputs.jsonl --json",
+		Args:    arguments(1, 1),
+	}, func(v view, args []string) error {
+		if fix {
+			return v.showFixes(conn.requestID(args[0]))
+		}
+		reply, err := v.Why(v.cmd.Context(), conn.requestID(args[0]))
+		if err != nil {
+			return err
+		}
+		return v.show(reply.Why, func() string { return text.Why(reply.Why, v.now) })
+	})
+	cmd.Flags().BoolVar(&fix, "fix", false, "also find the smallest changes that would start it now, each tried on a copy of the cluster")
+	return cmd
+}
+
+// showFixes prints an explanation, and then what would start the request.
+func (v *view) showFixes(id events.RequestID) error {
+	reply, err := v.Fixes(v.cmd.Context(), id)
+	if err != nil {
+		return err
+	}
+	result := struct {
+		events.Why
+		*events.Fixes
+	}{reply.Why, reply.Fixes}
+	return v.show(result, func() string {
+		if reply.State != events.PhaseWaiting {
+			return text.Why(reply.Why, v.now)
+		}
+		return text.Why(reply.Why, v.now) + "\n" + text.Fixes(reply.Fixes)
+	})
+}

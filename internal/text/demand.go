@@ -22,7 +22,7 @@ func Demand(demand []events.Demand, now events.Time) string {
 }
 
 func demandRules(d events.Demand) string {
-	rules := explanation{Why: events.Why{Explanation: events.Explanation{Constraints: d.Constraints}}}.constraints()
+	rules := constraintRules(d.Constraints)
 	for _, c := range d.Constraints {
 		if c.Limit > 0 {
 			rules = append(rules, fmt.Sprintf("at most %d for each %s", c.Limit, c.Attribute))

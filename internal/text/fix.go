@@ -1,10 +1,6 @@
 package text
 
-import (
-	"fmt"
-
-	"github.com/allot/allot/events"
-)
+import "github.com/allot/allot/events"
 
 // maxCommands is how many of a fix's commands are shown before the rest are counted.
 const maxCommands = 4
@@ -39,45 +35,4 @@ func Fixes(found *events.Fixes) string {
 		p.linef("  the search had to stop, so there may be others")
 	}
 	return p.String()
-}
-
-// Plan says where a request would run, what it would preempt, and why the rest would wait.
-func Plan(plan *events.PlanReply) string {
-	var p page
-	var starts []string
-	fate := "wait"
-	for _, d := range plan.Decisions {
-		switch fact := d.Fact.(type) {
-		case *events.Duplicate:
-			p.linef("%s has been submitted already, so nothing would change", plan.Request)
-			return p.String()
-		case *events.Dropped:
-			if fact.Request == plan.Request {
-				fate = "be dropped, since it may not wait"
-			}
-		case *events.Allocated:
-			if fact.Request == plan.Request {
-				starts = append(starts, fact.Node+devices(fact.GPUs)+pick(fact.Borrowed, ", borrowed", ""))
-			}
-		}
-	}
-	if plan.Starts > 0 {
-		p.linef("%s would start %s at once", plan.Request, Count(plan.Starts, "allocation"))
-		p.field("on", firstFew(starts, plan.Starts)...)
-	}
-	if plan.Why != nil {
-		e := explanation{Why: *plan.Why}
-		p.linef("%s would %s: %s", pick(plan.Starts > 0, "the rest", string(plan.Request)), fate, e.cause())
-		e.writeDetails(&p, plan.Time)
-	}
-	victims := mapped(plan.Preempts, func(v events.Preempting) string { return fmt.Sprintf("%s on %s", v.Allocation, v.Node) })
-	p.field("preempts", firstFew(victims, len(victims)+plan.PreemptsLeftOut)...)
-	return p.String()
-}
-
-func firstFew(lines []string, total int) []string {
-	if lines = lines[:min(len(lines), maxListed)]; total > len(lines) {
-		return append(lines, "and "+Number(total-len(lines))+" more")
-	}
-	return lines
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"text/tabwriter"
 	"time"
 	"unicode"
 
@@ -142,4 +143,25 @@ func (p *page) field(label string, values ...string) {
 		p.linef("  %-8s  %s", label, value)
 		label = ""
 	}
+}
+
+func mapped[T any](items []T, word func(T) string) []string {
+	worded := make([]string, len(items))
+	for i, item := range items {
+		worded[i] = word(item)
+	}
+	return worded
+}
+
+func table(rows [][]string) string {
+	var padded, out strings.Builder
+	columns := tabwriter.NewWriter(&padded, 0, 0, 3, ' ', 0)
+	for _, row := range rows {
+		_, _ = columns.Write([]byte(strings.Join(mapped(row, Safe), "\t") + "\n")) // memory cannot fail
+	}
+	_ = columns.Flush()
+	for line := range strings.Lines(padded.String()) {
+		out.WriteString(strings.TrimRight(line, " \n") + "\n")
+	}
+	return out.String()
 }

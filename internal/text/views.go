@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/allot/allot/events"
 )
@@ -89,17 +88,4 @@ func amountCells(resources []string, parts ...events.Resources) []string {
 	return mapped(resources, func(name string) string {
 		return strings.Join(mapped(parts, func(r events.Resources) string { return amount(name, r[name].Number(name)) }), " / ")
 	})
-}
-
-func table(rows [][]string) string {
-	var padded, out strings.Builder
-	columns := tabwriter.NewWriter(&padded, 0, 0, 3, ' ', 0)
-	for _, row := range rows {
-		_, _ = columns.Write([]byte(strings.Join(mapped(row, Safe), "\t") + "\n")) // memory cannot fail
-	}
-	_ = columns.Flush()
-	for line := range strings.Lines(padded.String()) {
-		out.WriteString(strings.TrimRight(line, " \n") + "\n")
-	}
-	return out.String()
 }

@@ -28,7 +28,7 @@ func Why(why events.Why, now events.Time) string {
 
 func (e explanation) writeDetails(p *page, now events.Time) {
 	p.field("asks", e.asks())
-	p.field("where", e.constraints()...)
+	p.field("where", constraintRules(e.Constraints)...)
 	if e.Running > 0 {
 		p.field("running", Count(e.Running, "allocation")+" already")
 	}
@@ -52,14 +52,6 @@ func (e explanation) writeDetails(p *page, now events.Time) {
 	if outlook := e.outlook(); outlook != "" {
 		p.linef("  %s", outlook)
 	}
-}
-
-func mapped[T any](items []T, word func(T) string) []string {
-	worded := make([]string, len(items))
-	for i, item := range items {
-		worded[i] = word(item)
-	}
-	return worded
 }
 
 // explanation words the parts of an answer to why a request waits.
@@ -147,10 +139,10 @@ func onPartition(name string) string {
 	return pick(name == "" || name == events.DefaultPartition, "", " on partition "+name)
 }
 
-// constraints leaves out limits, which the lines about nodes spell out where they matter.
-func (e explanation) constraints() []string {
+// constraintRules leaves out limits, which the lines about nodes spell out where they matter.
+func constraintRules(constraints []events.Constraint) []string {
 	var rules []string
-	for _, c := range e.Constraints {
+	for _, c := range constraints {
 		switch {
 		case c.In != nil:
 			rules = append(rules, c.Attribute+" is "+series(c.In, "or"))

@@ -1,3 +1,9 @@
+// Package configfile reads and writes a cluster's configuration as YAML, and
+// reads it from YARN's XML.
+//
+// It only translates: [events.DecodeConfig] does the checking, so that a file
+// and a config input are held to the same rules. This package is no promise to
+// other programs.
 package configfile
 
 import (

@@ -57,9 +57,8 @@ func leavesNamed(name, parent string, queues []events.Queue) (paths []string) {
 }
 
 func copyKey(to, from *events.Queue, key string) {
-	key = strings.ReplaceAll(strings.ToLower(key), "-", "_")
 	for field, value := range reflect.ValueOf(from).Elem().Fields() {
-		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name == key {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name == spelling(key) {
 			reflect.ValueOf(to).Elem().FieldByIndex(field.Index).Set(value)
 		}
 	}

@@ -65,9 +65,9 @@ func goldenLogs(t testing.TB) []string {
 }
 
 func readLog(t testing.TB, path string) (log []events.Message) {
-	for m, err := range logfile.Read(path, nil) {
+	for e, err := range logfile.File(path, nil).Entries() {
 		must(t, err)
-		log = append(log, m)
+		log = append(log, e.Message)
 	}
 	return log
 }

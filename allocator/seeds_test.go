@@ -78,13 +78,7 @@ func forEachRareLog(t *testing.T, property func(*history) error) {
 	t.Helper()
 	paths, _ := filepath.Glob("testdata/rare/*.jsonl") // the pattern is well formed
 	for _, path := range paths {
-		var log []events.Message
-		for m, err := range logfile.Read(path, nil) {
-			if err != nil {
-				t.Fatal(err)
-			}
-			log = append(log, m)
-		}
+		log := readLog(t, path)
 		if err := guarded(func() error { return property(replay(0, log)) }); err != nil {
 			t.Errorf("%s: %v", path, err)
 		}

@@ -81,20 +81,11 @@ func (p *Projector) Moment() events.Moment {
 
 func (p *Projector) moment() events.Moment { return momentOf(p.state) }
 
-// Await returns once the projector has seen decision n, and so the whole of its step.
-func (p *Projector) Await(ctx context.Context, n uint64) error {
-	return p.await(ctx, func(at events.Moment) bool { return at.N >= n })
-}
-
 // AwaitInput returns once the projector has seen the step of the input with a sequence.
 func (p *Projector) AwaitInput(ctx context.Context, seq uint64) error {
-	return p.await(ctx, func(at events.Moment) bool { return at.Seq >= seq })
-}
-
-func (p *Projector) await(ctx context.Context, reached func(events.Moment) bool) error {
 	for {
 		at, advanced := p.watch()
-		if reached(at) {
+		if at.Seq >= seq {
 			return nil
 		}
 		select {

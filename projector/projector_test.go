@@ -197,12 +197,12 @@ func TestAwaitAndClone(t *testing.T) {
 	clone, _ := w.Clone()
 	gone, cancel := context.WithCancel(t.Context())
 	cancel()
-	if err := w.Await(gone, 1); !errors.Is(err, context.Canceled) {
-		t.Errorf("got %v before decision 1 was made", err)
+	if err := w.AwaitInput(gone, 1); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v before input 1 was decided", err)
 	}
 	seen := make(chan uint64)
 	go func() {
-		_ = w.Await(t.Context(), 2)
+		_ = w.AwaitInput(t.Context(), 2)
 		seen <- w.Moment().N
 	}()
 	w.send("n1", &events.Heartbeat{Resources: cpu(1)})

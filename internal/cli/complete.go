@@ -48,7 +48,7 @@ func (c *connection) flagCompleter(flag *pflag.Flag) cobra.CompletionFunc {
 
 func (c *connection) completeArgument(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 	form := slices.DeleteFunc(strings.Fields(cmd.Use)[1:], func(word string) bool {
-		return slices.Contains([]string{"[flags]", "--", "[--]", "|"}, word)
+		return slices.Contains([]string{"[flags]", "--", "|"}, word)
 	})
 	at := len(args)
 	if at >= len(form) && strings.Contains(cmd.Use, "...") {
@@ -85,7 +85,7 @@ func (c *connection) completer(placeholder string) cobra.CompletionFunc {
 		return c.live(nodeNames)
 	case "HOSTS":
 		return commaList(c.live(nodeNames))
-	case "REQUEST", "REQUEST|ALLOCATION":
+	case "REQUEST":
 		return c.live(requestNames)
 	case "MODE":
 		return oneOf(events.ModeNone, events.ModeCordon, events.ModeDrain, events.ModeRemove)

@@ -12,7 +12,7 @@ import (
 )
 
 func readAll(text string) (messages []events.Message, _ error) {
-	for m, err := range Read("-", strings.NewReader(text)) {
+	for m, err := range Parse("stdin", strings.NewReader(text)) {
 		if err != nil {
 			return messages, err
 		}

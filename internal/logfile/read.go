@@ -38,17 +38,9 @@ func (f Files) entries(body func(line) []byte) iter.Seq2[Entry, error] {
 	}
 }
 
-// Read yields the inputs of a whole log: a file, or stdin if the path is "-". It refuses one that opens with a checkpoint.
-func Read(path string, stdin io.Reader) iter.Seq2[events.Message, error] {
-	return fromStart(File(path, stdin).Entries())
-}
-
-// Parse is [Read] for a file that is open.
+// Parse yields the inputs of a whole log. It refuses one that opens with a checkpoint.
 func Parse(name string, r io.Reader) iter.Seq2[events.Message, error] {
-	return fromStart(func(yield func(Entry, error) bool) { scanLines(name, r, (&parser{body: line.written}).entry, yield) })
-}
-
-func fromStart(entries iter.Seq2[Entry, error]) iter.Seq2[events.Message, error] {
+	entries := func(yield func(Entry, error) bool) { scanLines(name, r, (&parser{body: line.written}).entry, yield) }
 	return func(yield func(events.Message, error) bool) {
 		begun := false
 		for e, err := range entries {

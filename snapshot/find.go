@@ -83,7 +83,7 @@ func (s *Store) summary(input uint64) (Summary, bool) {
 		return Summary{}, false
 	}
 	defer chunks.Close()
-	reader, err := NewReader(&chunkReader{chunks: chunks, advance: chunks.First})
+	reader, err := newReader(&chunkReader{chunks: chunks, advance: chunks.First})
 	var image state.ImageHeader
 	if err != nil || reader.dec.Decode(&image) != nil {
 		return Summary{}, false

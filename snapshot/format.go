@@ -33,11 +33,11 @@ type Checkpoint struct {
 
 // Read reads a whole checkpoint.
 func Read(r io.Reader) (*Checkpoint, error) {
-	reader, err := NewReader(r)
+	reader, err := newReader(r)
 	if err != nil {
 		return nil, err
 	}
-	image, err := reader.Image()
+	image, err := reader.image()
 	if err != nil {
 		return nil, err
 	}
@@ -56,19 +56,19 @@ func Write(w io.Writer, header Header, image *state.Image) error {
 		encodeRecords(e, image.Requests), encodeRecords(e, image.Allocations), encodeRecords(e, image.Ended), e.out.Flush())
 }
 
-// Reader reads a checkpoint whose header it has already read.
-type Reader struct {
+// checkpointReader reads a checkpoint whose header it has already read.
+type checkpointReader struct {
 	Header Header
 	dec    *decoder
 }
 
-// NewReader reads only the header, which is enough to pass a checkpoint over.
-func NewReader(r io.Reader) (*Reader, error) {
+// newReader reads only the header, which is enough to pass a checkpoint over.
+func newReader(r io.Reader) (*checkpointReader, error) {
 	outer := msgpack.NewDecoder(r)
 	if err := readVersion(outer); err != nil {
 		return nil, err
 	}
-	reader := &Reader{dec: newDecoder(&blockReader{dec: outer})}
+	reader := &checkpointReader{dec: newDecoder(&blockReader{dec: outer})}
 	if err := reader.dec.Decode(&reader.Header); err != nil {
 		return nil, fmt.Errorf("reading a checkpoint's header: %w", err)
 	}
@@ -91,8 +91,8 @@ func readVersion(dec *msgpack.Decoder) error {
 	return nil
 }
 
-// Image reads the rest of the checkpoint.
-func (r *Reader) Image() (*state.Image, error) {
+// image reads the rest of the checkpoint.
+func (r *checkpointReader) image() (*state.Image, error) {
 	var image state.Image
 	for _, readPart := range []func() error{
 		func() error { return r.dec.DecodeMulti(&image.Header, &image.Nodes) },

@@ -61,12 +61,11 @@ func encode(header snapshot.Header, image *state.Image) []byte {
 }
 
 func decode(data []byte) (snapshot.Header, *state.Image, error) {
-	reader, err := snapshot.NewReader(bytes.NewReader(data))
+	c, err := snapshot.Read(bytes.NewReader(data))
 	if err != nil {
 		return snapshot.Header{}, nil, err
 	}
-	image, err := reader.Image()
-	return reader.Header, image, err
+	return c.Header, c.Image, nil
 }
 
 func asJSON(header snapshot.Header, a *allocator.Allocator) string {

@@ -102,14 +102,14 @@ func (s *Store) load(input uint64, belongs func(Header) bool) (*allocator.Alloca
 		return nil, Position{}, err
 	}
 	defer chunks.Close()
-	reader, err := NewReader(&chunkReader{chunks: chunks, advance: chunks.First})
+	reader, err := newReader(&chunkReader{chunks: chunks, advance: chunks.First})
 	if err != nil {
 		return nil, Position{}, cmp.Or(chunks.Error(), err)
 	}
 	if !belongs(reader.Header) {
 		return nil, Position{}, errors.New("it was taken from other logs")
 	}
-	image, err := reader.Image()
+	image, err := reader.image()
 	if err != nil {
 		return nil, Position{}, cmp.Or(chunks.Error(), err)
 	}

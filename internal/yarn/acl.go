@@ -19,7 +19,7 @@ func (im *importer) acls(q *queue, out *events.Queue) {
 	if !im.enforcesACLs {
 		for _, p := range []*property{submit, administer} {
 			if p != nil {
-				im.note(NoEffect, "YARN enforces no ACL unless yarn.acl.enable is true", p.Subject)
+				im.note(noEffect, "YARN enforces no ACL unless yarn.acl.enable is true", p.Subject)
 			}
 		}
 		return
@@ -31,7 +31,7 @@ func (im *importer) acls(q *queue, out *events.Queue) {
 	if q.isRoot() {
 		admins = union(admins, im.principals(im.get("yarn.admin.acl")))
 		if administer == nil && !isOpen(admins) {
-			im.note(Differs, "only a request's owner and the admins named may act on it, where YARN lets everyone while root.acl_administer_queue is unset")
+			im.note(differs, "only a request's owner and the admins named may act on it, where YARN lets everyone while root.acl_administer_queue is unset")
 		}
 	}
 	if len(admins) > 0 && im.spend(len(q.admins)) {
@@ -47,7 +47,7 @@ func (im *importer) allow(q *queue, out *events.Queue, submit *property, admins 
 	case q.isRoot() && submit == nil:
 		own = []string{everyone}
 	case isOpen(q.submitters) && submit != nil && !isOpen(own):
-		im.note(NoEffect, "in YARN too, a queue above lets everyone submit (root does unless it is given an ACL, such as one space)", submit.Subject)
+		im.note(noEffect, "in YARN too, a queue above lets everyone submit (root does unless it is given an ACL, such as one space)", submit.Subject)
 	}
 	if !isOpen(admins) {
 		own = union(own, admins)
@@ -65,7 +65,7 @@ func (im *importer) allow(q *queue, out *events.Queue, submit *property, admins 
 	}
 	everyoneAdministers := isOpen(admins) || q.isRoot() && im.key(q, "acl_administer_queue") == nil
 	if everyoneAdministers && !isOpen(q.submitters) {
-		im.note(Differs, "only those named may submit, where YARN lets everyone in because its acl_administer_queue is *", q.subject())
+		im.note(differs, "only those named may submit, where YARN lets everyone in because its acl_administer_queue is *", q.subject())
 	}
 }
 
@@ -92,7 +92,7 @@ func (im *importer) usable(name string, p *property) bool {
 	if events.CheckName(name) == nil && name[0] != '@' {
 		return true
 	}
-	im.note(NoEffect, "a user or group is left out, since a name here has only letters, digits and ._-@:",
+	im.note(noEffect, "a user or group is left out, since a name here has only letters, digits and ._-@:",
 		Subject{brief(name) + " in " + p.Name, p.Place})
 	return false
 }
@@ -134,6 +134,6 @@ func (im *importer) noteGroups(config *events.Config) {
 	}
 	delete(groups, "")
 	for _, group := range slices.Sorted(maps.Keys(groups)) {
-		im.note(Missing, "YARN asks the operating system who is in a group; list the members of these under groups", Subject{Name: group})
+		im.note(missing, "YARN asks the operating system who is in a group; list the members of these under groups", Subject{Name: group})
 	}
 }

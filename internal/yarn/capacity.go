@@ -40,7 +40,7 @@ func (im *importer) shares(q *queue, out *events.Queue) {
 	}
 	guaranteed := out.Capacity == nil || !isNothing(out.Capacity) || len(out.OnPartition) > 0
 	if q.isLeaf() && !guaranteed && (out.Max == nil || !isNothing(out.Max)) {
-		im.note(Differs, "a leaf with no capacity runs work on idle room, where YARN's default limits let it take no app", q.subject())
+		im.note(differs, "a leaf with no capacity runs work on idle room, where YARN's default limits let it take no app", q.subject())
 	}
 }
 
@@ -50,7 +50,7 @@ func (im *importer) shareOn(q *queue, stem string, at []string) events.Partition
 	if q.isRoot() {
 		for _, p := range []*property{capacity, limit} {
 			if n, _ := events.ParseNumber(p.text()); p != nil && n != hundred {
-				im.note(NoEffect, "root always has all of every partition", p.Subject)
+				im.note(noEffect, "root always has all of every partition", p.Subject)
 			}
 		}
 		return events.PartitionShare{}
@@ -58,12 +58,12 @@ func (im *importer) shareOn(q *queue, stem string, at []string) events.Partition
 	im.sources.add(capacity, at, "capacity")
 	im.sources.add(limit, at, "max")
 	if capacity.isOff() {
-		im.note(Lenient, "YARN refuses a capacity of -1; it is read as none", capacity.Subject)
+		im.note(lenient, "YARN refuses a capacity of -1; it is read as none", capacity.Subject)
 	}
 	share := events.PartitionShare{Capacity: im.share(capacity), Max: im.share(limit)}
 	if most := share.Max; most != nil && most.Each == nil && most.All.Basis == events.Percent && most.All.Number.Float64() >= 100 {
 		if share.Max = nil; most.All.Number != hundred {
-			im.note(Lenient, overHundred, limit.Subject)
+			im.note(lenient, overHundred, limit.Subject)
 		}
 	}
 	return share
@@ -90,7 +90,7 @@ func (im *importer) share(p *property) *events.Share {
 		each[name] = portion
 	}
 	if len(each) == 0 || im.legacyMode && each[events.Memory] == (events.Portion{}) {
-		im.note(NoEffect, "in YARN too, amounts with no memory count as unset", p.Subject)
+		im.note(noEffect, "in YARN too, amounts with no memory count as unset", p.Subject)
 		return nil
 	}
 	return &events.Share{Each: each}
@@ -171,7 +171,7 @@ func (im *importer) noteSums(q *queue, out *events.Queue) {
 	mayBeZero := im.flag(im.key(q, "allow-zero-capacity-sum"), false) || !q.isRoot() && isNothing(out.Capacity)
 	for _, partition := range slices.Sorted(maps.Keys(sums)) {
 		if sum := sums[partition]; sum < 99.95 && (sum > 0 || partition == events.DefaultPartition && !mayBeZero) {
-			im.note(Lenient, "YARN refuses children whose capacities add up to less than 100%; the rest is guaranteed to nobody",
+			im.note(lenient, "YARN refuses children whose capacities add up to less than 100%; the rest is guaranteed to nobody",
 				Subject{Name: q.path + ", on the partition " + partition})
 		}
 	}

@@ -25,10 +25,10 @@ func (im *importer) cluster(config *events.Config) {
 	}
 	im.locality(config)
 	if p := im.get("yarn.resourcemanager.scheduler.class"); p != nil && !strings.HasSuffix(p.text(), "CapacityScheduler") {
-		im.note(Differs, "this cluster runs another scheduler, so YARN does not use these queues", p.Subject)
+		im.note(differs, "this cluster runs another scheduler, so YARN does not use these queues", p.Subject)
 	}
 	if !im.hasSite {
-		im.note(Missing, "the sizes of containers, preemption and whether ACLs count are set in yarn-site.xml; give it to 'config import' with --site")
+		im.note(missing, "the sizes of containers, preemption and whether ACLs count are set in yarn-site.xml; give it to 'config import' with --site")
 	}
 }
 
@@ -68,11 +68,11 @@ func (im *importer) preemption() *events.Preemption {
 	}
 	policies := im.get("yarn.resourcemanager.scheduler.monitor.policies")
 	if policies != nil && !strings.Contains(policies.value, "PreemptionPolicy") || im.flag(im.get(preemptionPrefix+"observe_only"), false) {
-		im.note(NoEffect, "the monitor only observes, or has no preemption policy, so preemption stays off", enable.Subject)
+		im.note(noEffect, "the monitor only observes, or has no preemption policy, so preemption stays off", enable.Subject)
 		return nil
 	}
 	if !im.flag(im.get(preemptionPrefix+"intra-queue-preemption.enabled"), false) {
-		im.note(Differs, "a request may also preempt work of lower priority in its own leaf", enable.Subject)
+		im.note(differs, "a request may also preempt work of lower priority in its own leaf", enable.Subject)
 	}
 	return &events.Preemption{
 		Enabled: true,
@@ -93,9 +93,9 @@ func (im *importer) locality(config *events.Config) {
 	switch p := im.get(prefix + "node-locality-delay"); {
 	case p == nil:
 	case im.integer(p, 1) > 0:
-		im.note(NoEffect, localityByTime, p.Subject)
+		im.note(noEffect, localityByTime, p.Subject)
 	default:
 		config.LocalityWait = new(events.Duration)
-		im.note(Differs, "locality_wait: 0 waits for neither host nor rack, where YARN still waits a little for the rack", p.Subject)
+		im.note(differs, "locality_wait: 0 waits for neither host nor rack, where YARN still waits a little for the rack", p.Subject)
 	}
 }

@@ -26,12 +26,12 @@ func (im *importer) access(q *queue, out *events.Queue) {
 		switch labels := im.labelList(p); {
 		case slices.Equal(labels, inherited):
 		case q.isRoot():
-			im.note(NoEffect, "root always has access to every label", p.Subject)
+			im.note(noEffect, "root always has access to every label", p.Subject)
 		default:
 			q.access, out.Partitions = labels, &labels
 			im.sources.add(p, q.at, "partitions")
 			if slices.ContainsFunc(labels, func(label string) bool { return !q.parent.mayName(label) }) {
-				im.note(Lenient, "YARN refuses labels that the parent has no access to; the queue gets them all the same", p.Subject)
+				im.note(lenient, "YARN refuses labels that the parent has no access to; the queue gets them all the same", p.Subject)
 			}
 		}
 	}
@@ -61,7 +61,7 @@ func (im *importer) labelList(p *property) []string {
 
 func (im *importer) addLabel(label string, p *property) bool {
 	if label == events.DefaultPartition {
-		im.note(NoEffect, defaultTaken, p.Subject)
+		im.note(noEffect, defaultTaken, p.Subject)
 		return false
 	}
 	im.labels[label] = true
@@ -88,7 +88,7 @@ func (im *importer) defaultLabel(q *queue, out *events.Queue) {
 	case q.isLeaf():
 		im.refuse(p.Subject, "the queue has no access to %q; add it to its %s", brief(q.defaultLabel), labelsKey)
 	default:
-		im.note(NoEffect, "the queue has no access to its own default label", p.Subject)
+		im.note(noEffect, "the queue has no access to its own default label", p.Subject)
 	}
 }
 
@@ -127,12 +127,12 @@ func (im *importer) noteLabels() {
 		return
 	}
 	for _, label := range labels {
-		im.note(Missing, "the files do not say which labels are non-exclusive; list those under shared_partitions", Subject{Name: label})
+		im.note(missing, "the files do not say which labels are non-exclusive; list those under shared_partitions", Subject{Name: label})
 		capped := fmt.Sprintf("these queues have access to the label %s but no key for it, so YARN caps them at 0 there (YARN-4415); "+
 			"here they may use all of it, with no guarantee", brief(label))
 		for _, q := range im.queues {
 			if !q.isRoot() && q.mayName(label) && !q.labelKeys[label] {
-				im.note(Differs, capped, q.subject())
+				im.note(differs, capped, q.subject())
 			}
 		}
 	}

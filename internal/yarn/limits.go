@@ -38,7 +38,7 @@ func (im *importer) state(q *queue, out *events.Queue) {
 		q.stopped, out.State = true, events.QueueStopped
 	case "RUNNING":
 		if q.stopped {
-			im.note(Lenient, "YARN refuses a running queue under a stopped one; it is stopped too", p.Subject)
+			im.note(lenient, "YARN refuses a running queue under a stopped one; it is stopped too", p.Subject)
 		}
 	default:
 		im.refuse(p.Subject, "expected RUNNING or STOPPED, got %q", brief(p.text()))
@@ -51,7 +51,7 @@ func (im *importer) ordering(q *queue, out *events.Queue) {
 		if !q.isRoot() && q.parent.byPriority {
 			out.Priority = im.integer(p, 0)
 		} else {
-			im.note(NoEffect, "in YARN too, a queue's priority counts only if its parent's ordering-policy is priority-utilization", p.Subject)
+			im.note(noEffect, "in YARN too, a queue's priority counts only if its parent's ordering-policy is priority-utilization", p.Subject)
 		}
 	}
 	p := im.key(q, "ordering-policy")
@@ -62,16 +62,16 @@ func (im *importer) ordering(q *queue, out *events.Queue) {
 	case !q.isLeaf() && forParents:
 		q.byPriority = policy == "priority-utilization"
 	case !q.isLeaf():
-		im.note(NoEffect, "a parent is ordered by utilization or priority-utilization, and hands no order of apps down; YARN 3.4 refuses this", p.Subject)
+		im.note(noEffect, "a parent is ordered by utilization or priority-utilization, and hands no order of apps down; YARN 3.4 refuses this", p.Subject)
 	case forParents:
-		im.note(NoEffect, "this order is for parents, so the leaf stays fifo; YARN 3.4 refuses this", p.Subject)
+		im.note(noEffect, "this order is for parents, so the leaf stays fifo; YARN 3.4 refuses this", p.Subject)
 	case policy == "fair" || strings.HasSuffix(policy, ".fairorderingpolicy"):
 		out.Ordering = events.OrderingFair
 		if im.calculator == events.CalculatorDominant {
-			im.note(Differs, "fair order goes by dominant share, where YARN's goes by memory alone", p.Subject)
+			im.note(differs, "fair order goes by dominant share, where YARN's goes by memory alone", p.Subject)
 		}
 	case policy != "fifo" && !strings.HasSuffix(policy, ".fifoorderingpolicy"):
-		im.note(Differs, "Allot has no such order, so the leaf is fifo", p.Subject)
+		im.note(differs, "Allot has no such order, so the leaf is fifo", p.Subject)
 	}
 }
 
@@ -93,7 +93,7 @@ func (im *importer) userLimit(q *queue, out *events.Queue) {
 	percent := im.number(p, 100)
 	if percent.Float64() > 100 {
 		percent = hundred
-		im.note(Lenient, overHundred, p.Subject)
+		im.note(lenient, overHundred, p.Subject)
 	}
 	// 100 is the default, but weights need one of the two keys to act on.
 	if percent != hundred || q.weighsUsers && out.UserLimitFactor == nil {
@@ -118,7 +118,7 @@ func (im *importer) appLimits(q *queue, out *events.Queue) {
 		out.MaxRunningApps = &n
 		im.sources.add(parallel, q.at, "max_running_apps")
 		if q.isRoot() && len(q.children) > 1 {
-			im.note(Differs, "root has no limit of its own, so this limits each of its children and not their sum", parallel.Subject)
+			im.note(differs, "root has no limit of its own, so this limits each of its children and not their sum", parallel.Subject)
 		}
 	}
 	// A negative lifetime is the parent's, and 0 is none.
@@ -131,12 +131,12 @@ func (im *importer) appLimits(q *queue, out *events.Queue) {
 	if seconds := im.integer(q.lifetime, 0); seconds > 0 {
 		out.MaxRun = new(events.Duration(time.Duration(seconds) * time.Second))
 		im.sources.add(q.lifetime, q.at, "max_run")
-		im.note(Differs, "max_run times each allocation from its start, where YARN times the app from its submission", q.lifetime.Subject)
+		im.note(differs, "max_run times each allocation from its start, where YARN times the app from its submission", q.lifetime.Subject)
 	}
 	if p := im.key(q, "maximum-applications"); im.integer(p, -1) >= 0 {
 		out.MaxPending = new(im.integer(p, 0))
 		im.sources.add(p, q.at, "max_pending")
-		im.note(Differs, "max_pending counts the requests that wait, where YARN counts the apps that wait or run", p.Subject)
+		im.note(differs, "max_pending counts the requests that wait, where YARN counts the apps that wait or run", p.Subject)
 	}
 }
 
@@ -146,9 +146,9 @@ func (im *importer) sizeLimits(q *queue, out *events.Queue) {
 		out.MaxAllocation = im.clusterAllocation("maximum", 8192, 4)
 		if p := im.get("yarn.cluster.max-application-priority"); p != nil {
 			out.MaxPriority = new(im.integer(p, 0))
-			im.note(Differs, "a priority above max_priority is rejected, where YARN lowers it", p.Subject)
+			im.note(differs, "a priority above max_priority is rejected, where YARN lowers it", p.Subject)
 		} else if im.hasSite {
-			im.note(Differs, "priorities count, where YARN lowers them all to 0 while yarn.cluster.max-application-priority is unset")
+			im.note(differs, "priorities count, where YARN lowers them all to 0 while yarn.cluster.max-application-priority is unset")
 		}
 	}
 	p := im.key(q, "maximum-allocation")
@@ -170,7 +170,7 @@ func (im *importer) preemptible(q *queue, out *events.Queue) {
 	if protected := im.flag(p, q.protected); protected != q.protected {
 		q.protected, out.Preemptible = protected, new(!protected)
 		if !im.preempts {
-			im.note(Missing, "preemption is off, so this is kept for when you set preemption: {enabled: true}", p.Subject)
+			im.note(missing, "preemption is off, so this is kept for when you set preemption: {enabled: true}", p.Subject)
 		}
 	}
 }

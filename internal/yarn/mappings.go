@@ -45,11 +45,11 @@ func (im *importer) mappings(config *events.Config) {
 	}
 	switch override := im.get(prefix + "queue-mappings-override.enable"); {
 	case len(config.Mappings) == 0 && override != nil:
-		im.note(NoEffect, "there are no mappings", override.Subject)
+		im.note(noEffect, "there are no mappings", override.Subject)
 	case im.flag(override, false):
-		im.note(Differs, "a mapping never overrides the queue that a request names; keep users out of a queue with allow", override.Subject)
+		im.note(differs, "a mapping never overrides the queue that a request names; keep users out of a queue with allow", override.Subject)
 	case len(config.Mappings) > 0:
-		im.note(Differs, `mappings apply to a request that names no queue, where YARN also maps one that names "default"`)
+		im.note(differs, `mappings apply to a request that names no queue, where YARN also maps one that names "default"`)
 	}
 }
 
@@ -97,24 +97,24 @@ func (im *importer) translate(r rule) (mappings []events.Mapping, whole bool) {
 	path := im.leafPath(target)
 	switch {
 	case strings.Contains(strings.NewReplacer(primaryVariable, "", userVariable, "").Replace(target), "%"):
-		im.note(NoEffect, "a mapping's queue can depend on the user's name, and on nothing else", r.source)
+		im.note(noEffect, "a mapping's queue can depend on the user's name, and on nothing else", r.source)
 		return nil, true
 	case byGroup && r.User == everyone:
-		im.note(Differs, "groups here are neither primary nor secondary, so each group that has a queue gets a mapping, and the first wins", r.source)
+		im.note(differs, "groups here are neither primary nor secondary, so each group that has a queue gets a mapping, and the first wins", r.source)
 		return im.forEachName(target, primaryVariable), r.Queue != target
 	case byGroup:
-		im.note(NoEffect, "the files do not say which group is the user's; map to the queue by its name", r.source)
+		im.note(noEffect, "the files do not say which group is the user's; map to the queue by its name", r.source)
 		return nil, true
 	case path != "":
 		return []events.Mapping{{User: r.User, Group: r.Group, Queue: path}}, true
 	case byUser && r.User == everyone:
-		im.note(Differs, "the queue is not made on first use, so each user who has one gets a mapping; add one with each new queue", r.source)
+		im.note(differs, "the queue is not made on first use, so each user who has one gets a mapping; add one with each new queue", r.source)
 		return im.forEachName(target, userVariable), false
 	case byUser:
-		im.note(Differs, "a member of the group who has no such queue is rejected, where YARN falls back to another", r.source)
+		im.note(differs, "a member of the group who has no such queue is rejected, where YARN falls back to another", r.source)
 		return []events.Mapping{{Group: r.Group, Queue: target}}, true
 	}
-	im.note(NoEffect, "the mapping's queue is missing, ambiguous or a parent, so it is not used", r.source)
+	im.note(noEffect, "the mapping's queue is missing, ambiguous or a parent, so it is not used", r.source)
 	return nil, false
 }
 

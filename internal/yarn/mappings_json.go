@@ -26,7 +26,7 @@ func (im *importer) jsonRules() []rule {
 	p := im.get(prefix + "mapping-rule-json")
 	if p.text() == "" {
 		if file := im.get(prefix + "mapping-rule-json-file"); file != nil {
-			im.note(Missing, "no other file is read; paste its rules into mapping-rule-json, and import again", file.Subject)
+			im.note(missing, "no other file is read; paste its rules into mapping-rule-json, and import again", file.Subject)
 		}
 		return nil
 	}
@@ -39,20 +39,20 @@ func (im *importer) jsonRules() []rule {
 		r := rule{source: Subject{fmt.Sprintf("rule %d in %s", i+1, p.Name), p.Place}, orDefault: given.FallbackResult == "placeDefault"}
 		switch r.Queue = given.target(); {
 		case given.Policy == "specified" || r.Queue == "%specified":
-			im.note(NoEffect, "a request that names its queue always goes there", r.source)
+			im.note(noEffect, "a request that names its queue always goes there", r.source)
 		case r.Queue == "" || given.Type != "user" && given.Type != "group":
-			im.note(NoEffect, "a mapping goes by user or group, and cannot reject or look at an app's name", r.source)
+			im.note(noEffect, "a mapping goes by user or group, and cannot reject or look at an app's name", r.source)
 		case !im.match(&r, given.Type == "group", given.Matches, p):
 		case given.Policy == "setDefaultQueue":
 			defaults = append([]rule{r}, defaults...) // the last one set wins
 		default:
 			rules = append(rules, r)
 			if given.FallbackResult == "reject" {
-				im.note(Differs, "a user who has no such queue goes on to the next mapping, where YARN rejects", r.source)
+				im.note(differs, "a user who has no such queue goes on to the next mapping, where YARN rejects", r.source)
 			}
 		}
 		if r.Queue == events.DefaultQueue && len(defaults) > 0 && given.Policy == "defaultQueue" {
-			im.note(Differs, "this goes to the queue named default, whatever setDefaultQueue has set", r.source)
+			im.note(differs, "this goes to the queue named default, whatever setDefaultQueue has set", r.source)
 		}
 	}
 	return append(rules, defaults...)

@@ -6,19 +6,19 @@ import (
 	"slices"
 )
 
-// Kind sorts notes by what they ask of the reader, the most first.
-type Kind int
+// noteKind sorts notes by what they ask of the reader, the most first.
+type noteKind int
 
 // The kinds of note.
 const (
-	Missing  Kind = iota // the files do not say, so the reader must
-	Differs              // Allot behaves otherwise, on purpose
-	Lenient              // YARN would refuse or misread it, but the meaning is clear
-	NoEffect             // the key is left out
+	missing  noteKind = iota // the files do not say, so the reader must
+	differs                  // Allot behaves otherwise, on purpose
+	lenient                  // YARN would refuse or misread it, but the meaning is clear
+	noEffect                 // the key is left out
 )
 
-// Title is the heading of the notes of a kind.
-func (k Kind) Title() string {
+// title is the heading of the notes of a kind.
+func (k noteKind) title() string {
 	return [...]string{"To add by hand", "Differs from YARN", "Read leniently", "No effect here"}[k]
 }
 
@@ -37,7 +37,7 @@ func (s Subject) String() string {
 
 // Note is one remark, and all that it applies to.
 type Note struct {
-	Kind     Kind
+	kind     noteKind
 	Text     string
 	Subjects []Subject
 }
@@ -49,8 +49,8 @@ type Notes []Note
 func (notes Notes) Lines() []string {
 	var lines []string
 	for i, note := range notes {
-		if i == 0 || notes[i-1].Kind != note.Kind {
-			lines = append(lines, note.Kind.Title()+":")
+		if i == 0 || notes[i-1].kind != note.kind {
+			lines = append(lines, note.kind.title()+":")
 		}
 		lines = append(lines, "  - "+note.Text)
 		for _, subject := range note.Subjects {
@@ -66,14 +66,14 @@ type notebook struct {
 	byText map[string]int
 }
 
-func (b *notebook) note(kind Kind, text string, subjects ...Subject) {
+func (b *notebook) note(kind noteKind, text string, subjects ...Subject) {
 	i, known := b.byText[text]
 	if !known {
 		if b.byText == nil {
 			b.byText = map[string]int{}
 		}
 		i, b.byText[text] = len(b.notes), len(b.notes)
-		b.notes = append(b.notes, Note{Kind: kind, Text: text})
+		b.notes = append(b.notes, Note{kind: kind, Text: text})
 	}
 	for _, subject := range subjects {
 		b.notes[i].Subjects = append(b.notes[i].Subjects, Subject{brief(subject.Name), subject.Place})
@@ -86,6 +86,6 @@ func (b *notebook) sorted() Notes {
 		slices.SortStableFunc(subjects, func(a, b Subject) int { return comparePlaces(a.Place, b.Place) })
 		b.notes[i].Subjects = slices.Compact(subjects)
 	}
-	slices.SortStableFunc(b.notes, func(a, b Note) int { return cmp.Compare(a.Kind, b.Kind) })
+	slices.SortStableFunc(b.notes, func(a, b Note) int { return cmp.Compare(a.kind, b.kind) })
 	return b.notes
 }

@@ -36,14 +36,14 @@ type properties struct {
 func (im *importer) define(p *property) {
 	switch earlier := im.byName[p.Name]; {
 	case p.Name == "":
-		im.note(NoEffect, "a property with no name is ignored", Subject{"<property>", p.Place})
+		im.note(noEffect, "a property with no name is ignored", Subject{"<property>", p.Place})
 	case im.finals[p.Name]:
-		im.note(NoEffect, "an earlier definition is final", p.Subject)
+		im.note(noEffect, "an earlier definition is final", p.Subject)
 	case p.value == "" && p.element == "":
-		im.note(NoEffect, "an empty value sets nothing", p.Subject)
+		im.note(noEffect, "an empty value sets nothing", p.Subject)
 	default:
 		if earlier != nil {
-			im.note(NoEffect, "the key is given again later, and the last wins", earlier.Subject)
+			im.note(noEffect, "the key is given again later, and the last wins", earlier.Subject)
 		}
 		im.byName[p.Name], im.inOrder = p, append(im.inOrder, p)
 	}
@@ -169,7 +169,7 @@ func (im *importer) flag(p *property, otherwise bool) bool {
 		return false
 	case "":
 	default:
-		im.note(NoEffect, "it is neither true nor false, so Hadoop ignores it too", p.Subject)
+		im.note(noEffect, "it is neither true nor false, so Hadoop ignores it too", p.Subject)
 	}
 	return otherwise
 }

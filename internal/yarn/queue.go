@@ -127,7 +127,7 @@ func (im *importer) readChildren(q *queue) *property {
 		case strings.Count(q.path, ".") > maxDepth:
 			im.refuse(list.Subject, "the queues are more than %d levels deep", maxDepth)
 		case seen[name]:
-			im.note(Lenient, "a queue that is listed twice is made once", list.Subject)
+			im.note(lenient, "a queue that is listed twice is made once", list.Subject)
 		default:
 			seen[name], q.children = true, append(q.children, name)
 		}
@@ -146,7 +146,7 @@ func (im *importer) readTemplate(q *queue) {
 		}
 	}
 	if q.isRoot() {
-		im.note(Differs, "no queue is made on first use right under root; add a parent that has a template", enable.Subject)
+		im.note(differs, "no queue is made on first use right under root; add a parent that has a template", enable.Subject)
 		return
 	}
 	prefixes := []string{q.prefixes[0] + "leaf-queue-template."}
@@ -155,9 +155,9 @@ func (im *importer) readTemplate(q *queue) {
 		for _, path := range wildcarded(q.path) {
 			prefixes = append(prefixes, prefix+path+"."+v2+"leaf-template.", prefix+path+"."+v2+"template.")
 		}
-		im.note(Differs, "only leaves are made on first use, right under their parent, and they go as soon as they are idle", enable.Subject)
+		im.note(differs, "only leaves are made on first use, right under their parent, and they go as soon as they are idle", enable.Subject)
 	} else {
-		im.note(Differs, "automatic leaves are made by naming them too, and share what there is when their capacities pass the parent's, "+
+		im.note(differs, "automatic leaves are made by naming them too, and share what there is when their capacities pass the parent's, "+
 			"where YARN gives the latest none", enable.Subject)
 	}
 	q.template = q.child("*", prefixes, "template")

@@ -44,7 +44,7 @@ var queueKey = regexp.MustCompile(`^(.+?)\.(?:` + labelsKey + `|user-settings|au
 func (im *importer) noteUnread() {
 	for _, p := range im.inOrder {
 		if !p.read {
-			im.note(NoEffect, im.whyUnread(p.Name), p.Subject)
+			im.note(noEffect, im.whyUnread(p.Name), p.Subject)
 		}
 	}
 }

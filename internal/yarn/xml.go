@@ -106,7 +106,7 @@ func (p *parser) start(element xml.StartElement) error {
 	case name == "description" || name == "source" || name == "tag":
 		return p.decoder.Skip()
 	case name != "configuration":
-		p.note(NoEffect, "Hadoop ignores this element here too", p.here("<"+name+">"))
+		p.note(noEffect, "Hadoop ignores this element here too", p.here("<"+name+">"))
 	}
 	return nil
 }
@@ -152,7 +152,7 @@ func (p *parser) endField(text string) {
 	case text == "":
 	case p.field == "name":
 		if p.open.Name != "" {
-			p.note(NoEffect, "one <property> has several names, and the last wins", p.open.Subject)
+			p.note(noEffect, "one <property> has several names, and the last wins", p.open.Subject)
 		}
 		p.open.Subject = p.here(strings.TrimSpace(text))
 		p.open.Place.Line -= strings.Count(strings.TrimLeft(text, " \t\n"), "\n")

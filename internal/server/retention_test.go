@@ -216,7 +216,7 @@ func TestDamagedCheckpointsAreNeverReliedOn(t *testing.T) {
 	s.close()
 	s.conn = brokertest.Connect(t, url)
 	s.log = must(journal.Open(t.Context(), s.conn, cluster))
-	for _, c := range must(s.log.Checkpoints(t.Context())) {
+	for _, c := range must(s.log.Usable(t.Context())) {
 		s.damage(c)
 	}
 	fresh, _ = peer(t, url, "c", never)

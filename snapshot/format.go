@@ -14,10 +14,10 @@ import (
 // A checkpoint is a series of MessagePack values: the magic string, the version,
 // and then blocks. Joined, the blocks hold a Header, the image's header, and a
 // list each of nodes, requests, allocations and ended requests.
-const (
-	magic   = "allot-checkpoint"
-	version = 1
-)
+const magic = "allot-checkpoint"
+
+// Version is that of the checkpoints that this release writes and reads.
+const Version = 1
 
 // Header says where a checkpoint was taken.
 type Header struct {
@@ -33,11 +33,11 @@ type Checkpoint struct {
 
 // Read reads a whole checkpoint.
 func Read(r io.Reader) (*Checkpoint, error) {
-	reader, err := NewReader(r)
+	reader, err := newReader(r)
 	if err != nil {
 		return nil, err
 	}
-	image, err := reader.Image()
+	image, err := reader.image()
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +47,7 @@ func Read(r io.Reader) (*Checkpoint, error) {
 // Write writes a checkpoint one record at a time, so it needs little memory beyond the image.
 func Write(w io.Writer, header Header, image *state.Image) error {
 	outer := msgpack.NewEncoder(w)
-	if err := outer.EncodeMulti(magic, version); err != nil {
+	if err := outer.EncodeMulti(magic, Version); err != nil {
 		return err
 	}
 	e := newEncoder(&blockWriter{enc: outer})
@@ -56,19 +56,19 @@ func Write(w io.Writer, header Header, image *state.Image) error {
 		encodeRecords(e, image.Requests), encodeRecords(e, image.Allocations), encodeRecords(e, image.Ended), e.out.Flush())
 }
 
-// Reader reads a checkpoint whose header it has already read.
-type Reader struct {
+// checkpointReader reads a checkpoint whose header it has already read.
+type checkpointReader struct {
 	Header Header
 	dec    *decoder
 }
 
-// NewReader reads only the header, which is enough to pass a checkpoint over.
-func NewReader(r io.Reader) (*Reader, error) {
+// newReader reads only the header, which is enough to pass a checkpoint over.
+func newReader(r io.Reader) (*checkpointReader, error) {
 	outer := msgpack.NewDecoder(r)
 	if err := readVersion(outer); err != nil {
 		return nil, err
 	}
-	reader := &Reader{dec: newDecoder(&blockReader{dec: outer})}
+	reader := &checkpointReader{dec: newDecoder(&blockReader{dec: outer})}
 	if err := reader.dec.Decode(&reader.Header); err != nil {
 		return nil, fmt.Errorf("reading a checkpoint's header: %w", err)
 	}
@@ -85,14 +85,14 @@ func readVersion(dec *msgpack.Decoder) error {
 	if err != nil {
 		return fmt.Errorf("reading a checkpoint's version: %w", err)
 	}
-	if got != version {
-		return fmt.Errorf("the checkpoint is of version %d, and this release reads version %d", got, version)
+	if got != Version {
+		return fmt.Errorf("the checkpoint is of version %d, and this release reads version %d", got, Version)
 	}
 	return nil
 }
 
-// Image reads the rest of the checkpoint.
-func (r *Reader) Image() (*state.Image, error) {
+// image reads the rest of the checkpoint.
+func (r *checkpointReader) image() (*state.Image, error) {
 	var image state.Image
 	for _, readPart := range []func() error{
 		func() error { return r.dec.DecodeMulti(&image.Header, &image.Nodes) },

@@ -216,7 +216,7 @@ func TestDamagedCheckpointsAreNeverReliedOn(t *testing.T) {
 	s.close()
 	s.conn = brokertest.Connect(t, url)
 	s.log = must(journal.Open(t.Context(), s.conn, cluster))
-	for _, c := range must(s.log.Checkpoints(t.Context())) {
+	for _, c := range must(s.log.Usable(t.Context())) {
 		s.damage(c)
 	}
 	fresh, _ = peer(t, url, "c", never)
@@ -228,7 +228,7 @@ func TestDamagedCheckpointsAreNeverReliedOn(t *testing.T) {
 func TestLogsThatCannotBeTrimmedAreRefused(t *testing.T) {
 	t.Parallel()
 	conn := brokertest.Start(t)
-	must(journal.Create(t.Context(), conn, cluster))
+	must(journal.Create(t.Context(), conn, cluster, 0))
 	js := must(jetstream.New(conn))
 	config := must(js.Stream(t.Context(), cluster.InputStream())).CachedInfo().Config
 	config.DenyPurge = true

@@ -45,6 +45,11 @@ func (s *Server) start(ctx context.Context) error {
 	return nil
 }
 
+func (s *Server) awaitStart(ctx context.Context) error {
+	_, err := s.started.Await(ctx, func(started bool) bool { return started })
+	return err
+}
+
 // claim takes the data folder and the HTTP port. The folder comes first: a
 // second server wants the first one's ports too, but they are not its trouble.
 func (s *Server) claim() (net.Listener, error) {
@@ -89,7 +94,7 @@ func (s *Server) openLogs(ctx context.Context) (err error) {
 	if s.options.Replicas > 1 && s.conn.IsConnected() && s.conn.ConnectedClusterName() == "" {
 		return fmt.Errorf("--replicas %d takes a NATS cluster, and %s is a server on its own", s.options.Replicas, s.conn.ConnectedAddr())
 	}
-	log, err := journal.CreateReplicated(ctx, s.conn, s.options.Cluster, s.options.Replicas)
+	log, err := journal.Create(ctx, s.conn, s.options.Cluster, s.options.Replicas)
 	if err != nil {
 		return err
 	}

@@ -142,3 +142,14 @@ func (c *Client) waitFromNow(ctx context.Context, id events.RequestID) (events.O
 	})
 	return outcome, err
 }
+
+// FollowOwn is [Client.Follow] for the request, allocation and veto topics of the client's own name, in one order.
+func (c *Client) FollowOwn(ctx context.Context, after uint64) iter.Seq2[events.Decision, error] {
+	token := events.Token(c.name)
+	patterns := []string{"request." + token, "allocation." + token + ".>", "veto." + token}
+	return func(yield func(events.Decision, error) bool) {
+		if err := c.followOn(ctx, patterns, events.DecisionsQuery{Topic: c.ownTopic(), After: after}, yield); err != nil {
+			yield(events.Decision{}, err)
+		}
+	}
+}

@@ -91,3 +91,32 @@ func (r *receipts) covered(seq uint64) time.Time {
 	}
 	return time.Time{}
 }
+
+// KeepAlive sends bare heartbeats for nodes that have joined, often enough for
+// the cluster's node_timeout, until the context ends. It is for made-up nodes,
+// which run nothing and so never lose an allocation. [Client.Publish] joins them.
+func (c *Client) KeepAlive(ctx context.Context, nodes []string) error {
+	beats := make([]Input, len(nodes))
+	for i, name := range nodes {
+		beats[i] = Input{Sender: name, Body: &events.Heartbeat{}}
+	}
+	news, err := c.link.listen("cluster") // a new config may shorten the timeout
+	if err != nil {
+		return err
+	}
+	defer news.close()
+	for {
+		began := time.Now()
+		var config *events.Config
+		err := c.link.outlast(ctx, func() (err error) {
+			if config, err = c.Config(ctx); err != nil {
+				return err
+			}
+			return c.Publish(ctx, beats...)
+		})
+		if err != nil {
+			return err
+		}
+		news.wait(ctx, heartbeatInterval(*config.WithDefaults().NodeTimeout)-time.Since(began))
+	}
+}

@@ -149,7 +149,8 @@ func (r *nodeRunner) leave(ctx context.Context) {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaveTimeout)
 	defer cancel()
-	if r.describe(ctx, events.Resources{events.CPU: 0}) != nil {
+	// Describing a node that is lost or unknown would have it join.
+	if view, err := r.Node(ctx, r.name); err != nil || view.Node.Lost || r.describe(ctx, events.Resources{events.CPU: 0}) != nil {
 		return
 	}
 	view, err := r.Node(ctx, r.name)
@@ -218,34 +219,5 @@ func (r *nodeRunner) view(ctx context.Context) (*events.NodeReply, error) {
 // complete reports the end of an allocation until that is acknowledged, or the context ends.
 func (r *nodeRunner) complete(ctx context.Context, report *events.Complete) {
 	for r.Publish(ctx, Input{Body: report}) != nil && sleep(ctx, longestPause) == nil {
-	}
-}
-
-// KeepAlive sends bare heartbeats for nodes that have joined, often enough for
-// the cluster's node_timeout, until the context ends. It is for made-up nodes,
-// which run nothing and so never lose an allocation. [Client.Publish] joins them.
-func (c *Client) KeepAlive(ctx context.Context, nodes []string) error {
-	beats := make([]Input, len(nodes))
-	for i, name := range nodes {
-		beats[i] = Input{Sender: name, Body: &events.Heartbeat{}}
-	}
-	news, err := c.link.listen("cluster") // a new config may shorten the timeout
-	if err != nil {
-		return err
-	}
-	defer news.close()
-	for {
-		began := time.Now()
-		var config *events.Config
-		err := c.link.outlast(ctx, func() (err error) {
-			if config, err = c.Config(ctx); err != nil {
-				return err
-			}
-			return c.Publish(ctx, beats...)
-		})
-		if err != nil {
-			return err
-		}
-		news.wait(ctx, heartbeatInterval(*config.WithDefaults().NodeTimeout)-time.Since(began))
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"iter"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -80,15 +79,4 @@ func (c *Client) askOutput(ctx context.Context, node string, q events.OutputQuer
 		return nil, &events.Error{Code: reply.Error.Code, Message: reply.Error.Message}
 	}
 	return &reply, nil
-}
-
-// FollowOwn is [Client.Follow] for the request, allocation and veto topics of the client's own name, in one order.
-func (c *Client) FollowOwn(ctx context.Context, after uint64) iter.Seq2[events.Decision, error] {
-	token := events.Token(c.name)
-	patterns := []string{"request." + token, "allocation." + token + ".>", "veto." + token}
-	return func(yield func(events.Decision, error) bool) {
-		if err := c.followOn(ctx, patterns, events.DecisionsQuery{Topic: c.ownTopic(), After: after}, yield); err != nil {
-			yield(events.Decision{}, err)
-		}
-	}
 }

@@ -78,6 +78,11 @@ type failure struct{ error }
 
 func (f failure) Unwrap() error { return f.error }
 
+// exitStatus ends the process with a status of its own. What there was to say has been said.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
 // usageError is bad usage that only shows once a command runs.
 type usageError struct{ error }
 

@@ -18,7 +18,7 @@ func logsCommand(conn *connection) *cobra.Command {
 		Long: `Print the output of a command that runs, or has run. Its node keeps it, for its owner only.
 
 The exit status is 1 if some of it cannot be read. Ctrl-C leaves the command running.`,
-		Example: "  allot logs -f $(allot run --detach -- ./train.sh)",
+		Example: "  allot logs -f train\n  allot logs joe/train/1",
 		Args:    arguments(1, 1),
 		RunE: conn.action(func(cmd *cobra.Command, cluster *client.Client, args []string) error {
 			id, only := conn.requestID(args[0]), events.AllocationID("")

@@ -20,14 +20,11 @@ import (
 const (
 	// lastWords is how long a cancelled command's remaining output is waited for.
 	lastWords = 2 * time.Second
+	// serverGrace is for a server that the line before has just started.
+	serverGrace = 3 * time.Second
 	// exitSignalled plus a signal's number is the status that shells give for it.
 	exitSignalled = 128
 )
-
-// exitStatus ends the process with a status of its own. What there was to say has been said.
-type exitStatus int
-
-func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
 type runFlags struct {
 	requestFlags
@@ -38,21 +35,29 @@ type runFlags struct {
 func runCommand(conn *connection) *cobra.Command {
 	flags := runFlags{env: map[string]string{}}
 	cmd := &cobra.Command{
-		Use:   "run [flags] -- COMMAND [ARGUMENT...]",
+		Use:   "run [flags] -- COMMAND [ARG...]",
 		Short: "Run a command on the cluster, with its output and its exit status",
 		Long: `Run a command on the cluster, with its output and its exit status.
 
 It asks for 1 cpu unless told otherwise, and says why it waits. The command runs with no
 shell and no input, in this folder if the node has it. Ctrl-C cancels it.`,
 		Example: `  allot run -- hostname
-  allot run --gpu 1 --memory 16Gi --env HF_TOKEN -- python train.py
+  allot run --gpu 1 --memory 16Gi --env EPOCHS=3 -- python train.py
   allot run --gpu 8 --count 4 --gang --detach -- ./train.sh`,
 		RunE: action(func(cmd *cobra.Command, argv []string) error {
 			request, err := flags.commandRequest(cmd, argv)
 			if err != nil {
 				return err
 			}
-			return conn.withClient(func(cluster *client.Client) error { return flags.run(cmd, cluster, request) })
+			for began, reached := time.Now(), false; ; time.Sleep(serverGrace / 30) {
+				err := conn.withClient(func(cluster *client.Client) error {
+					reached = true
+					return flags.run(cmd, cluster, request)
+				})
+				if reached || !errors.Is(err, client.ErrNoServer) || time.Since(began) > serverGrace {
+					return err
+				}
+			}
 		}),
 	}
 	flags.add(cmd)
@@ -124,6 +129,8 @@ func (f *runFlags) printDetached(cmd *cobra.Command, answer client.Answer) (err 
 	}
 	if answer.Outcome == events.OutcomeTimedOut {
 		return fmt.Errorf("%s could not start in the time that it may wait", answer.Request)
+	} else if answer.Duplicate && answer.Outcome != "" {
+		return fmt.Errorf("%s has ended (%s); to run it again, give another --id", answer.Request, answer.Outcome)
 	}
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -29,6 +30,7 @@ type job struct {
 
 	several  atomic.Bool // allocations, so that lines take labels
 	missed   atomic.Bool // some output could not be read
+	dropped  atomic.Bool // from the middle of what could
 	tasks    map[events.AllocationID]*task
 	copying  sync.WaitGroup
 	abort    context.CancelCauseFunc
@@ -58,7 +60,10 @@ func (j *job) followHistory(ctx context.Context) error {
 		j.out.notef("the start of %s is trimmed from the log, so some allocations may be left out", j.id)
 		j.several.Store(j.only == "")
 	} else if history.Started == nil && !j.attending {
-		j.out.notef("%s has not started, and so has no output; it is %s", j.id, history.State)
+		j.out.notef("%s has no output, since it has not started: it is %s", j.id, cmp.Or(string(history.Outcome), string(history.State)))
+	}
+	if history.State != events.PhaseWaiting {
+		history.Decisions = slices.DeleteFunc(history.Decisions, func(d events.Decision) bool { return d.Fact.Kind() == events.KindVetoed })
 	}
 	return j.follow(ctx, history.Decisions, history.N)
 }
@@ -103,7 +108,7 @@ func (j *job) take(ctx context.Context, d events.Decision) {
 	case *events.Allocated:
 		j.start(ctx, *f, d.Time)
 	case *events.Preempting, *events.Dropped:
-		j.tell(string(f.Kind()) + " " + afterKind(text.Fact(d), f))
+		j.tell(string(f.Kind()) + " " + text.Detail(d))
 	case *events.Released:
 		j.release(ctx, f)
 	case *events.Finished:
@@ -115,15 +120,10 @@ func (j *job) take(ctx context.Context, d events.Decision) {
 func (j *job) wait(d events.Decision, veto *events.Vetoed) {
 	uncounted := *veto
 	uncounted.Pending = 1
-	if why := text.Fact(events.Decision{Fact: &uncounted}); why != j.lastVeto {
+	if why := text.Detail(events.Decision{Fact: &uncounted}); why != j.lastVeto {
 		j.lastVeto = why
-		j.tell("waiting: " + afterKind(text.Step([]events.Decision{d}, j.id), veto))
+		j.tell("waiting: " + strings.TrimSpace(strings.TrimPrefix(text.Step([]events.Decision{d}, j.id), string(veto.Kind()))))
 	}
-}
-
-// afterKind drops the column that a decision's wording starts with.
-func afterKind(wording string, fact events.Fact) string {
-	return strings.TrimSpace(strings.TrimPrefix(wording, string(fact.Kind())))
 }
 
 // tell reports progress, in words that are safe for a terminal.
@@ -192,7 +192,7 @@ func (j *job) result() error {
 	default:
 		if j.cutShort != "" {
 			j.out.notef("%s", j.cutShort)
-		} else if j.outcome == events.OutcomeCompleted && j.missed.Load() {
+		} else if j.outcome == events.OutcomeCompleted && j.dropped.Load() {
 			j.out.notef("%s completed, but some of its output was lost", j.id)
 		} else if j.outcome == events.OutcomeCompleted {
 			return nil

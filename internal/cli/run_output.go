@@ -103,6 +103,7 @@ func (t *task) print(ctx context.Context, page *events.OutputReply, next events.
 	}
 	if page.Dropped > 0 {
 		t.job.missed.Store(true)
+		t.job.dropped.Store(true)
 		t.job.out.notef("%s of the output of %s dropped: %s keeps only the latest, or could not write it", text.Count(int(page.Dropped), "byte"), t.Allocation, t.Node)
 	}
 	for _, chunk := range page.Chunks {

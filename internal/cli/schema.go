@@ -14,9 +14,12 @@ func schemaCommand() *cobra.Command {
 		Short:             "Print the JSON Schema of the config, an input, a decision or a command",
 		Long:              "Print a JSON Schema. NAME is one of: " + strings.Join(schema.Names(), ", ") + ".",
 		Example:           "  allot schema config > config.schema.json",
-		Args:              arguments(1, 1),
+		Args:              arguments(0, 1),
 		ValidArgsFunction: oneOf(schema.Names()...),
 		RunE: action(func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return usagef("say which: %s", strings.Join(schema.Names(), ", "))
+			}
 			document, err := schema.JSON(args[0])
 			if err != nil {
 				return usageError{err}

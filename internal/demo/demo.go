@@ -62,6 +62,7 @@ const hintsFormat = `
 The dashboard is at %[2]s/
 
 Try these in another terminal. Ctrl-C here stops the demo, and removes its data.
+Its nodes are made up and run no commands: for those, use 'serve --agent'.
 
   %[1]s why joe/web
   %[1]s why ann/llm

@@ -41,8 +41,11 @@ func (s *Server) sendConfig(ctx context.Context) error {
 	digest := sha256.Sum256(events.Encode(s.options.Config))
 	switch last, err := memory.Get(ctx, configKey); {
 	case errors.Is(err, jetstream.ErrKeyNotFound):
-	case err != nil || bytes.Equal(last.Value(), digest[:]):
+	case err != nil:
 		return err
+	case bytes.Equal(last.Value(), digest[:]):
+		s.options.Logger.Info("the config file is as at the last start, so any config applied since stays in force")
+		return nil
 	}
 	seq, err := s.log.Send(ctx, configSender, s.options.Config)
 	if err != nil {

@@ -22,6 +22,9 @@ func Fact(d events.Decision) string {
 	return strings.TrimSpace(Safe(fmt.Sprintf("%-12s  %s", d.Fact.Kind(), describe(d.Fact, d.Time)))) + "\n"
 }
 
+// Detail is [Fact] without the kind, or the line's end.
+func Detail(d events.Decision) string { return strings.TrimSpace(Safe(describe(d.Fact, d.Time))) }
+
 // Step words the decisions that answer one input. It folds a long run of one
 // kind, and explains in full a veto of the request that the input was about.
 func Step(decisions []events.Decision, request events.RequestID) string {

@@ -28,7 +28,7 @@ func Fixes(found *events.Fixes) string {
 			p.linef("       (it cannot be typed; --json has the inputs to send)")
 		}
 		if fix.PayloadWithheld {
-			p.linef("       (without its payload, which only its owner is shown)")
+			p.linef("       (only its owner is shown the commands, which hold its payload)")
 		}
 	}
 	if found.Unfinished {

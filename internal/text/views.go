@@ -48,7 +48,7 @@ func Nodes(nodes []events.NodeView) string {
 }
 
 func nodeState(n events.NodeView) string {
-	state := pick(n.Lost, "lost", "up")
+	state := pick(n.Lost, "lost", pick(len(n.Resources) == 0, "stopped", "up"))
 	if n.Maintenance != events.ModeNone && n.Maintenance != "" {
 		state += ", " + string(n.Maintenance)
 	}

@@ -18,7 +18,10 @@ interface Machine {
 
 interface Allocation { allocation: string; request: string; node: string; resources: Resources; started: number; stopping?: string }
 
-interface Waiter { request: string; queue: string; resources: Resources; pending: number; count: number; waiting_since: number }
+interface LiveRequest {
+  request: string; queue: string; resources: Resources;
+  count: number; running: number; pending: number; submitted: number; waiting_since: number;
+}
 
 interface Demand { verdicts: Record<string, number> }
 
@@ -44,7 +47,7 @@ interface Story {
 }
 
 /** The row of each query whose reply is a list under the query's own name. */
-interface Rows { queues: Queue; nodes: Machine; requests: Waiter; demand: Demand; usage: Usage }
+interface Rows { queues: Queue; nodes: Machine; requests: LiveRequest; demand: Demand; usage: Usage }
 
 type Replies = { [Query in keyof Rows]: Record<Query, Rows[Query][]> } & {
   node: { node: Machine; allocations?: Allocation[] };

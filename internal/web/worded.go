@@ -43,7 +43,7 @@ func word(query events.QueryName, reply []byte) (lines []string, err error) {
 		var history events.HistoryReply
 		err = json.Unmarshal(reply, &history)
 		for _, d := range history.Decisions {
-			lines = append(lines, strings.TrimSpace(strings.TrimPrefix(text.Fact(d), string(d.Fact.Kind()))))
+			lines = append(lines, text.Detail(d))
 		}
 	}
 	return lines, err

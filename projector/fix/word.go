@@ -42,7 +42,9 @@ func (s *search) word(r *result) events.Fix {
 		}
 		fix.Commands, typeable = append(fix.Commands, commands...), typeable && !slices.ContainsFunc(commands, hasControlCode)
 	}
-	if !typeable {
+	if fix.PayloadWithheld { // these would replace the request with one that has nothing to run
+		fix.Commands = s.allot(input{sender: r.request.User()}, []string{"why", "--fix"}, string(s.why.Request))
+	} else if !typeable {
 		fix.Commands = []string{}
 	}
 	return fix

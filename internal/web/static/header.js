@@ -4,9 +4,9 @@ import { h } from "./dom.js";
 import { dateTime } from "./format.js";
 import { changed, route, to } from "./route.js";
 
-const tabs = [["Queues", "queues"], ["Nodes", "nodes", "node"], ["Waiting", "waiting", "request"]];
+const tabs = [["Queues", "queues"], ["Nodes", "nodes", "node"], ["Waiting", "waiting"], ["Requests", "requests", "request"]];
 /** @type {Record<string, number>} */
-const steps = { "−1h": -36e5, "−1m": -6e4, "−10s": -1e4, "+10s": 1e4, "+1m": 6e4 };
+const steps = { "−1h": -36e5, "−1m": -6e4, "−10s": -1e4, "+10s": 1e4, "+1m": 6e4, "+1h": 36e5 };
 
 /** The time of the moment that was last shown. */
 let shown = Date.now();
@@ -27,7 +27,7 @@ export function header() {
     h("nav", { "aria-label": "Pages" }, tabs.map(([title, ...pages]) => h("a", { href: to(pages[0]), "aria-current": pages.includes(page) && "page" }, title))),
     h("div.time", { role: "group", "aria-label": "Moment shown" },
       Object.entries(steps).filter(([, step]) => at || step < 0).map(([label, step]) =>
-        h("a.button", { "data-key": label, href: changed({ at: new Date(time + step).toISOString() }) }, label)),
+        h("a.button", { "data-key": label, href: changed({ at: step > 0 && time + step >= Date.now() ? "" : new Date(time + step).toISOString() }) }, label)),
       h("input", { type: "datetime-local", name: "at", step: 1, value: at && local, "aria-label": "Show a past moment" }),
       h("a.button", { id: "live", href: changed({ at: "" }), "aria-current": !at && "time" }, at ? "Back to live" : "● Live")),
   ];

@@ -9,10 +9,11 @@ import { moveOnMap, nodesPage } from "./nodes.js";
 import { empty } from "./parts.js";
 import { queuesPage } from "./queues.js";
 import { requestPage } from "./request.js";
+import { requestsPage } from "./requests.js";
 import { changed, route, to } from "./route.js";
 import { waitingPage } from "./waiting.js";
 
-const pages = new Map(Object.entries({ queues: queuesPage, nodes: nodesPage, node: nodePage, waiting: waitingPage, request: requestPage }));
+const pages = new Map(Object.entries({ queues: queuesPage, nodes: nodesPage, node: nodePage, waiting: waitingPage, requests: requestsPage, request: requestPage }));
 /** @type {Record<string, string>} */
 const refusals = { not_kept: "That moment is not kept", future: "That moment has not come yet", not_found: "Not found" };
 const [top, notice, main] = ["header", "#notice", "main"].map((s) => /** @type {HTMLElement} */ (document.querySelector(s)));

@@ -8,11 +8,12 @@ import { to } from "./route.js";
 
 const mostNamed = 120;
 /** @type {Record<string, string>} */
-const marks = { "in service": "", reserved: "R", cordon: "C", drain: "D", lost: "×" };
+const marks = { "in service": "", reserved: "R", cordon: "C", drain: "D", stopped: "×", lost: "×" };
 
 /** @param {Machine} n @returns {string} */
 export function stateOf(n) {
   if (n.lost) return "lost";
+  if (!resourceNames([n.resources]).length) return "stopped";
   if (n.maintenance && n.maintenance !== "none") return n.maintenance;
   return n.reserved_for ? "reserved" : "in service";
 }
@@ -38,7 +39,7 @@ export async function nodesPage({ filter = "" }) {
       choice("Group by", "group", keys), choice("Fill by", "resource", names)),
     legend([["used", `share of ${resource} in use`], ["max", "free"]]),
     note(`${shown.length.toLocaleString("en")} of ${count(rows.length, "node")}. `,
-      shown.length > mostNamed && "R reserved, C cordoned, D draining, × lost. ", "Arrow keys move, and Enter opens."),
+      shown.length > mostNamed && "R reserved, C cordoned, D draining, × lost or stopped. ", "Arrow keys move, and Enter opens."),
     !shown.length && empty("No node matches", "Each word must be part of a node's name, partition, state or attributes."),
     h(shown.length > mostNamed ? "div.map" : "div.map.named", {}, groups.map(([name, nodes]) =>
       h("section", { "data-key": name }, h("h2", {}, `${key} ${name}`, h("small", {}, count(nodes.length, "node"))),
@@ -47,7 +48,7 @@ export async function nodesPage({ filter = "" }) {
 }
 
 /** @param {Machine} n @param {string} key @returns {string} */
-const groupOf = (n, key) => (key === "state" ? stateOf(n) : String((key === "partition" ? n.partition : n.attributes?.[key]) ?? "(none)"));
+const groupOf = (n, key) => (key === "state" ? stateOf(n) : String((key === "partition" ? n.partition : new Map(Object.entries(n.attributes ?? {})).get(key)) ?? "(none)"));
 
 /** @param {Machine} n @param {string} resource @param {boolean} tabStop @param {boolean} named */
 function tile(n, resource, tabStop, named) {

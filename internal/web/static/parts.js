@@ -53,8 +53,11 @@ export const usedOf = (resource, used = 0, total = 0) =>
 /** @param {[swatch: string, meaning: string][]} entries */
 export const legend = (entries) => h("p.legend", {}, entries.map(([swatch, meaning]) => h("span", {}, h(`i.${swatch}`), meaning)));
 
+/** The log's clock stands still between inputs, and a live page's should not. @param {number} then @param {number} now */
+export const age = (then, now) => span((route().params.at ? now : Math.max(now, Date.now())) - then);
+
 /** @param {Allocation[]} allocations @param {number} now */
 export const allocationTable = (allocations, now) => table(["Allocation", "Node", "Holds", "Running for"], allocations.map((a) => [
   a.allocation, h("a", { href: to("request", { id: a.request }) }, a.allocation), link("node", a.node), resources(a.resources),
-  span(now - a.started) + (a.stopping ? `, stopping for ${words(a.stopping)}` : ""),
+  age(a.started, now) + (a.stopping ? `, stopping for ${words(a.stopping)}` : ""),
 ]));

@@ -32,7 +32,7 @@ function tree(partition, queues) {
 function label(q) {
   const steps = q.queue.split(".");
   const waiting = h("a", { href: to("waiting", { queue: q.queue }) }, `${amount("", q.pending)} waiting`);
-  return h("div", { style: `padding-left:${steps.length - 1}rem`, title: q.queue }, h("b", {}, steps.at(-1)),
+  return h("div", { style: `padding-left:${steps.length - 1}rem`, title: q.queue }, h("a", { href: to("requests", { queue: q.queue }) }, h("b", {}, steps.at(-1))),
     h("small", {}, `${count(q.running, "allocation")} running`, q.pending > 0 && [" · ", waiting]));
 }
 

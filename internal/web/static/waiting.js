@@ -2,8 +2,8 @@
 // What waits, by reason. Only the oldest few of each are fetched, however many there are.
 import { list } from "./api.js";
 import { h } from "./dom.js";
-import { amount, count, resources, span } from "./format.js";
-import { card, empty, heading, link, nextPage, note, table } from "./parts.js";
+import { amount, count, resources } from "./format.js";
+import { age, card, empty, heading, link, nextPage, note, table } from "./parts.js";
 import { changed, to } from "./route.js";
 
 const mostShapes = 2000;
@@ -29,7 +29,7 @@ export async function waitingPage({ queue, verdict, page }) {
     const total = demand.next ? `At least ${count(Math.max(pending, rows.length), "allocation")}` : count(pending, "allocation");
     groups.push(card(title, note(`${total}. ${meaning}`),
       table(["Request", "Queue", "Each asks", "Waiting", "Waited"], rows.map((r) => [r.request, link("request", r.request), r.queue,
-        resources(r.resources), `${amount("", r.pending)} of ${amount("", r.count)}`, span(time - r.waiting_since)])),
+        resources(r.resources), `${amount("", r.pending)} of ${amount("", r.count)}`, age(r.waiting_since, time)])),
       verdict ? nextPage(next) : next && note(h("a", { href: changed({ verdict: code }) }, "Show more →"))));
   }
   return [

@@ -52,6 +52,7 @@ docs/config.md | docs/yarn.md | docs/events.md) lasting allot serve ;;
 	lasting allot serve --config allot.yaml
 	lasting allot agent --name n7 --cpu 2
 	allot submit --id web --cpu 4
+	allot submit --id sweep --cpu 4 --user eve
 	allot submit --id w --cpu 4 --queue ml
 	allot run --user ann --id b -- true
 	allot audit | tail -1 >head.txt

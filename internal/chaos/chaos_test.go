@@ -25,6 +25,7 @@ func TestPromisesHoldThroughFaults(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it waits out many elections")
 	}
+	t.Parallel()
 	archive, flags := t.TempDir(), []string{"--lease", "3s"}
 	if *faultCount > 0 {
 		flags = append(flags, "--retain", "1m", "--archive", archive)

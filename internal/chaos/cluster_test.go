@@ -51,14 +51,20 @@ type cluster struct {
 	js   jetstream.JetStream
 }
 
-// startCluster returns once both servers are ready, the first of them active.
-func startCluster(t testing.TB, serveFlags ...string) *cluster {
+// startNATS returns a cluster with no Allot servers.
+func startNATS(t testing.TB) *cluster {
 	c := &cluster{t: t, dir: t.TempDir()}
 	build := exec.Command("go", "build", "-o", c.dir, "github.com/allot/allot/cmd/allot", "github.com/nats-io/nats-server/v2")
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("building the servers: %v\n%s", err, out)
 	}
 	c.startBrokers()
+	return c
+}
+
+// startCluster returns once both servers are ready, the first of them active.
+func startCluster(t testing.TB, serveFlags ...string) *cluster {
+	c := startNATS(t)
 	config := c.write("allot.yaml", fmt.Sprintf("node_timeout: %s\n", nodeTimeout))
 	for _, name := range []string{"allot-a", "allot-b"} {
 		p := newProcess(t, c.dir, name)

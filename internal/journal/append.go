@@ -49,6 +49,7 @@ func (j *Journal) Append(ctx context.Context, fence uint64, records []Record) (i
 	if err != nil {
 		return 0, err
 	}
+	j.ends[DecisionLog].raise(fence + uint64(len(messages)))
 	return len(messages), nil
 }
 
@@ -78,5 +79,6 @@ func (j *Journal) Send(ctx context.Context, sender string, body events.Body) (ui
 	if err != nil {
 		return 0, err
 	}
+	j.ends[InputLog].raise(ack.Sequence)
 	return ack.Sequence, nil
 }

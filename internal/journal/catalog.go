@@ -91,11 +91,11 @@ func (j *Journal) Checkpoints(ctx context.Context) ([]Shared, error) {
 
 // Usable lists the checkpoints that lie within what the logs hold now, oldest first.
 func (j *Journal) Usable(ctx context.Context) ([]Shared, error) {
-	extents, err := j.Extents(ctx)
+	logs, err := j.Extents(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return j.Within(ctx, extents)
+	return j.Within(ctx, logs)
 }
 
 // Within lists the checkpoints that lie within what the logs held a moment ago, oldest first.

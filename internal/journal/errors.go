@@ -41,7 +41,7 @@ func Passing(err error) bool {
 		return refusal.ErrorCode == temporarilyUnavailable || refusal.ErrorCode == noSuitablePeers || refusal.ErrorCode == streamOffline
 	}
 	for _, cause := range []error{context.DeadlineExceeded, nats.ErrTimeout, nats.ErrNoResponders, jetstream.ErrNoStreamResponse,
-		nats.ErrNoServers, nats.ErrDisconnected, nats.ErrReconnectBufExceeded, errBehind} {
+		nats.ErrNoServers, nats.ErrDisconnected, nats.ErrReconnectBufExceeded, errBehind, errNoLeader} {
 		if errors.Is(err, cause) {
 			return true
 		}

@@ -24,13 +24,20 @@ type Extents struct{ Inputs, Decisions Extent }
 func (e Extents) Trimmed() bool { return e.Inputs.First > 1 || e.Decisions.First > 1 }
 
 // Extents asks what the logs hold now.
-func (j *Journal) Extents(ctx context.Context) (Extents, error) {
+func (j *Journal) Extents(ctx context.Context) (Extents, error) { return extents(ctx, j.stream) }
+
+// ReportedExtents takes the word of any replica, even one that is behind. It is for showing, and not for acting on.
+func (j *Journal) ReportedExtents(ctx context.Context) (Extents, error) {
+	return extents(ctx, func(ctx context.Context, which Stream) (jetstream.Stream, error) { return j.named(ctx, j.name(which)) })
+}
+
+func extents(ctx context.Context, ask func(context.Context, Stream) (jetstream.Stream, error)) (Extents, error) {
 	// In this order, each decision that is counted has its input.
-	decisions, err := j.stream(ctx, DecisionLog)
+	decisions, err := ask(ctx, DecisionLog)
 	if err != nil {
 		return Extents{}, err
 	}
-	inputs, err := j.stream(ctx, InputLog)
+	inputs, err := ask(ctx, InputLog)
 	if err != nil {
 		return Extents{}, err
 	}

@@ -121,6 +121,11 @@ func (j *Journal) stream(ctx context.Context, which Stream) (jetstream.Stream, e
 	if err != nil {
 		return nil, err
 	}
+	// A server acts on the answer. Those who only read may make do with what a surviving replica has.
+	if j.serving && isLeaderless(stream.CachedInfo()) {
+		j.ends[which].forgetShrinking()
+		return nil, fmt.Errorf("%s has %w", j.name(which), errNoLeader)
+	}
 	return stream, j.ends[which].check(stream.CachedInfo(), known)
 }
 

@@ -62,5 +62,6 @@ func (j *Journal) get(ctx context.Context, which Stream, seq uint64) (record Rec
 	if err != nil {
 		return Record{}, 0, err
 	}
+	j.ends[which].raise(seq)
 	return newRecord(message), stream.CachedInfo().Created.UnixNano(), nil
 }

@@ -18,7 +18,15 @@ const (
 	silentAfter = 2500 * time.Millisecond
 )
 
-var errBehind = errors.New("a NATS server is behind")
+var (
+	errBehind   = errors.New("a NATS server is behind")
+	errNoLeader = errors.New("no leader among the NATS servers")
+)
+
+// isLeaderless tells an answer that any replica may give. It may lack messages that the last leader acknowledged.
+func isLeaderless(info *jetstream.StreamInfo) bool {
+	return info.Config.Replicas > 1 && info.Cluster != nil && info.Cluster.Leader == ""
+}
 
 func isSilent(peer *jetstream.PeerInfo) bool {
 	return peer.Offline || peer.Active > silentAfter || peer.Active == 0 && !peer.Current
@@ -43,7 +51,7 @@ func countFollowers(info *jetstream.StreamInfo, counts func(*jetstream.PeerInfo)
 	return count
 }
 
-// highWater is the furthest that a log has been seen to reach. A NATS server that
+// highWater is the furthest that a log has been read, written or said to reach. A NATS server that
 // wakes from a pause answers as the leader for a moment, and must not pass for a log that has shrunk.
 type highWater struct {
 	mu                    sync.Mutex
@@ -77,6 +85,13 @@ func (h *highWater) raise(seq uint64) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.seq = max(h.seq, seq)
+}
+
+// forgetShrinking gives the next leader the whole of staleFor.
+func (h *highWater) forgetShrinking() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.shrunkSince = time.Time{}
 }
 
 // check judges an answer by what was known before the question.

@@ -13,7 +13,7 @@ func (s *Server) decided() uint64 { return max(s.follower.goal.Load().Decided, s
 // status asks the broker all that it says, but for how far this server has come.
 func (s *Server) status(ctx context.Context) (*events.StatusReply, error) {
 	status := &events.StatusReply{Moment: s.view.Moment(), AnsweredBy: s.options.Name, Decided: s.decided()}
-	logs, err := s.log.Extents(ctx)
+	logs, err := s.log.ReportedExtents(ctx)
 	if err != nil {
 		return nil, err
 	}

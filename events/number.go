@@ -22,7 +22,8 @@ type Number struct {
 // Whole returns n as a Number.
 func Whole(n int) Number { return Number{units: int64(n)} }
 
-// ParseNumber reads a decimal such as "1.5". Digits past a millionth are cut off.
+// ParseNumber reads a decimal such as "1.5". Digits past a millionth are cut off,
+// unless they are the noise of a float, as in 0.7999999999999999.
 func ParseNumber(text string) (Number, error) {
 	n, err := parseNumber(text)
 	return n, err.orNil()
@@ -36,28 +37,37 @@ func parseNumber(text string) (Number, *Error) {
 	if suffix != "" {
 		return Number{}, invalidf("expected a plain number, got %s", quote(text))
 	}
-	units, rest := new(big.Int).QuoRem(exact.Num(), exact.Denom(), new(big.Int))
+	removeNoise(exact.Mul(exact, big.NewRat(million, 1)), float32Noise)
+	millionths := new(big.Int).Quo(exact.Num(), exact.Denom())
+	units, rest := new(big.Int).QuoRem(millionths, big.NewInt(million), new(big.Int))
 	if !units.IsInt64() {
 		return Number{}, failf(CodeTooLarge, "%s is too large", quote(text))
 	}
-	rest.Quo(rest.Mul(rest, big.NewInt(million)), exact.Denom())
 	return Number{units.Int64(), int32(rest.Int64())}, nil
 }
 
 // The bounds on digits keep a text such as 1e999999999 from costing anything.
 var decimalPattern = regexp.MustCompile(
-	`^\s*(-?(?:\d{1,40}(?:\.\d{0,40})?|\.\d{1,40})(?:[eE][-+]?\d{1,3})?)\s*([A-Za-z%]*)\s*$`)
+	`^\s*([-+]?(?:\d{1,40}(?:\.\d{0,80})?|\.\d{1,80})(?:[eE][-+]?\d{1,3})?)\s*([A-Za-z%]*)\s*$`)
 
-// splitDecimal reads a number exactly, and returns the unit that follows it.
+// splitDecimal is splitSigned for a number that must not be negative.
 func splitDecimal(text string) (*big.Rat, string, *Error) {
+	exact, suffix, err := splitSigned(text)
+	if err == nil && exact.Sign() < 0 {
+		return nil, "", negative(text)
+	}
+	return exact, suffix, err
+}
+
+func negative(text string) *Error { return invalidf("%s is negative", quote(text)) }
+
+// splitSigned reads a number exactly, and returns the unit that follows it.
+func splitSigned(text string) (*big.Rat, string, *Error) {
 	match := decimalPattern.FindStringSubmatch(text)
 	if match == nil {
 		return nil, "", invalidf("expected a number such as 2 or 0.5, got %s", quote(text))
 	}
 	exact, _ := new(big.Rat).SetString(match[1])
-	if exact.Sign() < 0 {
-		return nil, "", invalidf("%s is negative", quote(text))
-	}
 	return exact, match[2], nil
 }
 

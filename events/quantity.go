@@ -70,21 +70,24 @@ func maxQuantity(resource string) Quantity {
 	return million * million * Unit
 }
 
-// ParseQuantity reads an amount of a resource as an input may give it, such as
-// "0.5", "500m", "4Gi" or "4 GB".
+// ParseQuantity reads an amount of a resource as an input may give it, such as "0.5", "500m",
+// "4Gi" or "4 GB". It takes the forms of Kubernetes, and passes over the noise of floats.
 func ParseQuantity(resource, text string) (Quantity, error) {
 	q, err := parseQuantity(resource, text)
 	return q, err.orNil()
 }
 
 func parseQuantity(resource, text string) (Quantity, *Error) {
-	exact, suffix, err := splitDecimal(text)
-	if err != nil {
-		return 0, err
-	}
-	if CountsBytes(resource) {
+	exact, suffix, err := splitSigned(text)
+	switch {
+	case err != nil:
+	case suffix == "" && new(big.Rat).Abs(exact).Cmp(zeroNoise) < 0:
+		return 0, nil
+	case exact.Sign() < 0:
+		err = negative(text)
+	case CountsBytes(resource):
 		err = scaleBytes(exact, suffix, text)
-	} else {
+	default:
 		err = scaleThousandths(exact, suffix, text)
 	}
 	if err != nil {
@@ -96,40 +99,62 @@ func parseQuantity(resource, text string) (Quantity, *Error) {
 	return Quantity(ceiling(exact)), nil
 }
 
-var multiples = map[string]int64{
-	"": 1, "K": 1e3, "M": 1e6, "G": 1e9, "T": 1e12, "P": 1e15,
-	"Ki": 1 << 10, "Mi": 1 << 20, "Gi": 1 << 30, "Ti": 1 << 40, "Pi": 1 << 50,
-}
+var (
+	multiples = map[string]int64{
+		"": 1, "k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "T": 1e12, "P": 1e15, "E": 1e18,
+		"Ki": 1 << 10, "Mi": 1 << 20, "Gi": 1 << 30, "Ti": 1 << 40, "Pi": 1 << 50, "Ei": 1 << 60,
+	}
+	fractions = map[string]int64{"m": 1e3, "u": 1e6, "n": 1e9}
+)
 
-func scaleBytes(amount *big.Rat, suffix, text string) *Error {
-	digits := strings.TrimSpace(strings.TrimSuffix(strings.TrimSpace(text), suffix))
-	multiple, known := multiples[strings.TrimSuffix(suffix, "B")]
-	if !known {
-		if meant := strings.ToUpper(suffix[:1]) + "i"; multiples[meant] != 0 {
-			return invalidf("%s has no known unit; write %s", quote(text), quote(digits+meant))
-		}
-		return invalidf("%s has no known unit; use Mi, Gi, Ti, MB, GB or TB", quote(text))
+// unitOf returns what a suffix multiplies by, or nil if it is no unit.
+func unitOf(suffix string) *big.Rat {
+	if parts, known := fractions[suffix]; known {
+		return big.NewRat(1, parts)
 	}
-	meant := "Mi"
-	if amount.Cmp(big.NewRat(128, 1)) < 0 {
-		meant = "Gi"
-	}
-	amount.Mul(amount, big.NewRat(multiple, 1))
-	if amount.Sign() > 0 && amount.Cmp(big.NewRat(int64(MiB), 1)) < 0 {
-		return invalidf("%s is less than 1 MiB, which is surely a slip; write it with its unit, such as %s",
-			quote(text), quote(digits+meant))
+	if multiple, known := multiples[suffix]; known {
+		return big.NewRat(multiple, 1)
 	}
 	return nil
 }
 
-func scaleThousandths(amount *big.Rat, suffix, text string) *Error {
-	if suffix != "m" {
-		multiple, known := multiples[strings.Replace(suffix, "k", "K", 1)]
-		if !known {
-			return invalidf("%s has no known unit; write a plain number, or thousandths such as \"500m\"", quote(text))
-		}
-		amount.Mul(amount, big.NewRat(multiple*int64(Unit), 1))
+func scaleBytes(amount *big.Rat, suffix, text string) *Error {
+	digits := strings.TrimSpace(strings.TrimSuffix(strings.TrimSpace(text), suffix))
+	unit := unitOf(suffix)
+	if multiple, known := multiples[strings.TrimSuffix(suffix, "B")]; known {
+		unit = big.NewRat(multiple, 1)
 	}
+	if unit == nil {
+		if initial := strings.ToUpper(suffix[:1]); strings.Contains("KMGTP", initial) {
+			return invalidf("%s has no known unit; write %s", quote(text), quote(digits+initial+"i"))
+		}
+		return invalidf("%s has no known unit; use Mi, Gi, Ti, MB, GB or TB", quote(text))
+	}
+	meant := "Mi"
+	if amount.Cmp(big.NewRat(128, 1)) < 0 && suffix != "m" {
+		meant = "Gi"
+	}
+	amount.Mul(amount, unit)
+	// Any other fraction of a byte was meant, and is rounded up.
+	if whole, fraction, _ := strings.Cut(digits, "."); fraction != "" && len(whole)+len(fraction) > float64Digits {
+		removeNoise(amount, float64Noise)
+	}
+	switch {
+	case amount.Sign() == 0 || amount.Cmp(big.NewRat(int64(MiB), 1)) >= 0:
+		return nil
+	case suffix == "m":
+		return invalidf("%s is less than 1 MiB, since m is a thousandth of a byte; write %s", quote(text), quote(digits+meant))
+	}
+	return invalidf("%s is less than 1 MiB, which is surely a slip; write it with its unit, such as %s", quote(text), quote(digits+meant))
+}
+
+func scaleThousandths(amount *big.Rat, suffix, text string) *Error {
+	unit := unitOf(suffix)
+	if unit == nil {
+		return invalidf("%s has no known unit; write a plain number, or thousandths such as \"500m\"", quote(text))
+	}
+	amount.Mul(amount, unit).Mul(amount, big.NewRat(int64(Unit), 1))
+	removeNoise(amount, float32Noise)
 	if !amount.IsInt() {
 		return invalidf("%s is finer than a thousandth", quote(text))
 	}

@@ -39,7 +39,9 @@ func parseDuration(text string) (Duration, *Error) {
 		if seconds.Cmp(big.NewRat(int64(maxDuration/time.Second), 1)) > 0 {
 			return 0, tooLong()
 		}
-		return Duration(ceiling(seconds.Mul(seconds, big.NewRat(1000, 1)))) * Duration(time.Millisecond), nil
+		millis := seconds.Mul(seconds, big.NewRat(1000, 1))
+		removeNoise(millis, float32Noise)
+		return Duration(ceiling(millis)) * Duration(time.Millisecond), nil
 	}
 	rest, days := strings.ReplaceAll(text, " ", ""), 0
 	if match := leadingDays.FindStringSubmatch(rest); match != nil {

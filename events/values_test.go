@@ -2,6 +2,8 @@ package events
 
 import (
 	"errors"
+	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -31,7 +33,25 @@ func TestParseQuantity(t *testing.T) {
 		{Disk, 3 * TiB / 2, []string{"1.5Ti"}},
 		{Memory, MiB, []string{"1Mi", "1024Ki"}},
 		{Memory, 107374183, []string{"0.1Gi"}}, // rounded up to a byte
-		{Memory, 0, []string{"0", "0Gi"}},
+		{Memory, 0, []string{"0", "0Gi", "0m"}},
+
+		// As Kubernetes writes them.
+		{Memory, 1_288_490_189, []string{"1288490188800m", "1.2Gi", "1288490188001m", "1288490188800000u", "1288490188800000000n", "12884901888e-1"}},
+		{Memory, 2_000_000_000, []string{"2000000k", "2000000kB", "2E9", "2e+9", "+2G", "0.000000002E"}},
+		{Disk, 100*TiB + 1, []string{"109951162777600001m"}},
+		{CPU, 250, []string{"250000u", "250000000n", "25e-2", "+250m"}},
+
+		// As floats leave them.
+		{CPU, 300, []string{"0.30000000000000004", "0.29999999999999993", "0.30000001192092896", "0.29999998", "300.00000000000006m",
+			"0.3000000000000000444089209850062616169452667236328125"}},
+		{CPU, 100 * Unit, []string{"99.9999999999986"}},
+		{CPU, million * Unit, []string{"1000000.0000000001"}},
+		{CPU, 0, []string{"5.551115123125783e-17", "-2.7755575615628914e-17"}},
+		{GPU, Unit, []string{"0.9999999999999999", "1.0000001"}},
+		{Memory, 1_100_000_000, []string{"1100000000.0000002", "1099999999.9999998", "1.1000000000000001G"}},
+		{Disk, 11_000_000_000_000, []string{"11000000000000.002"}},
+		{Memory, MiB, []string{"1048575.9999999999"}},
+		{Memory, 182_536_111, []string{"0.17Gi", "182536110.08"}},
 	} {
 		for _, text := range c.texts {
 			if got, err := ParseQuantity(c.resource, text); got != c.want || err != nil {
@@ -50,6 +70,15 @@ func TestParseQuantityNamesTheMistake(t *testing.T) {
 		{Memory, "4096", CodeInvalid, `"4096Mi"`},
 		{Memory, "4", CodeInvalid, `"4Gi"`},
 		{Memory, "512m", CodeInvalid, `"512Mi"`},
+		{Memory, "64m", CodeInvalid, `"64Mi"`},
+		{Memory, "65536m", CodeInvalid, `"65536Mi"`},
+		{Memory, "512mB", CodeInvalid, `"512Mi"`},
+		{Memory, "512k", CodeInvalid, "less than 1 MiB"},
+		{Memory, "1Ei", CodeTooLarge, "limit"},
+		{CPU, "1n", CodeInvalid, "finer than a thousandth"},
+		{CPU, "0.300001", CodeInvalid, "finer than a thousandth"},
+		{CPU, "5000.0001", CodeInvalid, "finer than a thousandth"},
+		{GPU, "0.3333333333333333", CodeInvalid, "finer than a thousandth"},
 		{Disk, "4gb", CodeInvalid, `"4Gi"`},
 		{Memory, "4 bananas", CodeInvalid, "no known unit"},
 		{CPU, "2 cores", CodeInvalid, "no known unit"},
@@ -83,6 +112,28 @@ func TestQuantitySurvivesEveryForm(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestTheNoiseOfFloatsIsPassedOver(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		name := rapid.SampledFrom([]string{CPU, "fpga"}).Draw(t, "name")
+		a, b := rapid.Int64Range(1, 128_000).Draw(t, "a"), rapid.Int64Range(0, 128_000).Draw(t, "b")
+		double, single := float64(a)/1000+float64(b)/1000, float32(a)/1000+float32(b)/1000
+		for _, amount := range []any{double, single, float64(single), fmt.Sprint(double), fmt.Sprint(double*1000, "m")} {
+			sent := Map[any]{"id": "a", "resources": Map[any]{name: amount}}
+			for _, data := range [][]byte{encode(sent), toJSON(t, sent)} {
+				if got, _ := decode("request.ann", data).(*Request); got == nil || got.Resources[name] != Quantity(a+b) {
+					t.Errorf("%q reads as %+v", data, got)
+				}
+			}
+		}
+	})
+	noisy, err := DecodeConfig([]byte(`{"borrow_wait": 0.30000000000000004, "queues": [{"name": "a", "capacity": "28.999999999999996%",
+		"max": {"gpu": 2.9999999999999996}, "user_limit_factor": 0.7999999999999999}]}`))
+	meant, _ := DecodeConfig([]byte(`{"borrow_wait": 0.3, "queues": [{"name": "a", "capacity": "29%", "max": {"gpu": 3}, "user_limit_factor": 0.8}]}`))
+	if !reflect.DeepEqual(noisy, meant) {
+		t.Errorf("got %s, %v", toJSON(t, noisy), err)
+	}
 }
 
 func TestParseDuration(t *testing.T) {

@@ -92,7 +92,7 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 		{"queues:\n  - name: a\n  - max: 5%\n", "c.yaml:3:", "name is required"},
 		{"queues:\n- &a\n  name: a\n  capacity: 60%\n- <<: *a\n  name: b\n", "c.yaml:4:", "120%"},
 		{"min_allocation:\n  cpu: 1\n  memory: 4096\n", "c.yaml:3:", "4096Mi"},
-		{"min_allocation:\n  cpu: 0.10000000000000000001\n", "c.yaml:2:", "finer than a thousandth"},
+		{"min_allocation:\n  cpu: 0.10001\n", "c.yaml:2:", "finer than a thousandth"},
 		{"placement: pack\n\nplacement: spread\n", "c.yaml:3:", "first on line 1"},
 		{"queues:\n\t- name: a\n", "c.yaml:2:", "not tabs"},
 		{"admins: [*]\n", "c.yaml:1:", `quotes around "*"`},

@@ -23,7 +23,7 @@ var choices = map[string][]any{
 
 const (
 	name    = `[A-Za-z0-9._@:-]{1,253}`
-	decimal = `\s*(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*`
+	decimal = `\s*\+?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*`
 )
 
 // special describes the types that have a form of their own on the wire, and returns nil for the rest.

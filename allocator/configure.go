@@ -15,6 +15,9 @@ func (a *Allocator) configure(config *events.Config) *events.Error {
 		a.unchanged("", "")
 		return nil
 	}
+	if config.Replaces != "" && config.Replaces != a.Config().Version() {
+		return refusal(events.CodeStale, "", "replaces: that is not the version in force; read the config again, and make the change to that")
+	}
 	for _, path := range a.s.BusyQueues() {
 		switch q, isLeaf := next.Lookup(path), a.s.Queue(a.s.FindQueue(path)).Policy.IsLeaf(); {
 		case !isLeaf:

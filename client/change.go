@@ -3,6 +3,8 @@ package client
 import (
 	"cmp"
 	"context"
+	"math/rand/v2"
+	"time"
 
 	"github.com/allot/allot/events"
 )
@@ -28,9 +30,49 @@ func (c *Client) SetMaintenance(ctx context.Context, node string, mode events.Mo
 	return c.step(ctx, &events.Maintenance{Node: node, Mode: mode}, "")
 }
 
-// Configure replaces the cluster's whole configuration.
+// Configure replaces the cluster's whole configuration. To change a part of it, use [Client.EditConfig].
+// It refuses a config that was read from a later release's server, and lacks keys of that.
 func (c *Client) Configure(ctx context.Context, config *events.Config) (Answer, error) {
-	return c.step(ctx, cmp.Or(config, &events.Config{}), "")
+	config = cmp.Or(config, &events.Config{})
+	if err := config.CheckWhole(); err != nil {
+		return Answer{}, err
+	}
+	return c.step(ctx, config, "")
+}
+
+// editPatience is how long EditConfig goes on while others keep getting in first.
+const editPatience = time.Minute
+
+// EditConfig replaces the config in force with what edit makes of it, and undoes no other change.
+// If one comes in between, or the cluster's answer is lost, edit is called again with the config then in force.
+func (c *Client) EditConfig(ctx context.Context, edit func(*events.Config) (*events.Config, error)) (Answer, error) {
+	began := time.Now()
+	for pause := shortestPause; ; pause = min(2*pause, longestPause) {
+		answer, err := c.editConfigOnce(ctx, edit)
+		if !hasCode(err, events.CodeStale) || time.Since(began) > editPatience {
+			return answer, err
+		}
+		if err := sleep(ctx, rand.N(pause)); err != nil {
+			return Answer{}, err
+		}
+	}
+}
+
+func (c *Client) editConfigOnce(ctx context.Context, edit func(*events.Config) (*events.Config, error)) (Answer, error) {
+	inForce, err := ask[*events.ConfigReply](ctx, c.Views, &events.ConfigQuery{})
+	if err != nil {
+		return Answer{}, err
+	}
+	if err := inForce.Config.CheckWhole(); err != nil {
+		return Answer{}, err
+	}
+	edited, err := edit(inForce.Config)
+	if err != nil {
+		return Answer{}, err
+	}
+	config := *cmp.Or(edited, &events.Config{})
+	config.Replaces = inForce.Version
+	return c.Configure(ctx, &config)
 }
 
 // step sends one input, and returns its whole step, on whatever topics that was published.

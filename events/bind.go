@@ -107,14 +107,16 @@ func (b binder) spelling(word string) string {
 
 var structKeys sync.Map // reflect.Type to []string
 
-// keysOf returns the wire name of each field of a struct.
+// keysOf returns the wire name of each field of a struct. Fields that are never sent must come last.
 func keysOf(t reflect.Type) []string {
 	if keys, known := structKeys.Load(t); known {
 		return keys.([]string)
 	}
-	keys := make([]string, t.NumField())
-	for i := range keys {
-		keys[i], _, _ = strings.Cut(t.Field(i).Tag.Get(tagName), ",")
+	var keys []string
+	for field := range t.Fields() {
+		if key, _, _ := strings.Cut(field.Tag.Get(tagName), ","); key != "-" {
+			keys = append(keys, key)
+		}
 	}
 	structKeys.Store(t, keys)
 	return keys

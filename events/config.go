@@ -25,6 +25,13 @@ type Config struct {
 	Mappings []Mapping `json:"mappings,omitempty"`
 	// Queues are the children of root.
 	Queues []Queue `json:"queues,omitempty"`
+
+	// Replaces, if it is set, is the [Config.Version] that must be in force, or the input
+	// is rejected with [CodeStale]. It is a condition of the input, and no part of what is put in force.
+	Replaces string `json:"replaces,omitempty"`
+
+	// Unread says what was passed over in the JSON that the config was read from. It is never sent.
+	Unread string `json:"-"`
 }
 
 // Preemption says whether, and how soon, room is taken back.
@@ -132,6 +139,7 @@ const DefaultQueue = "default"
 // and with the default leaf if it has no queues.
 func (c Config) WithDefaults() *Config {
 	seconds := func(n time.Duration) *Duration { return new(Duration(n * time.Second)) }
+	c.Replaces = ""
 	c.Calculator = cmp.Or(c.Calculator, CalculatorDominant)
 	c.Placement = cmp.Or(c.Placement, PlacementSpread)
 	c.NodeTimeout = cmp.Or(c.NodeTimeout, seconds(60))

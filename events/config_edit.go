@@ -1,9 +1,40 @@
 package events
 
 import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
 	"slices"
 	"strings"
 )
+
+// Version identifies a config by its content. A later release may work it out
+// in another way, so a client takes it from a [ConfigReply].
+func (c *Config) Version() string {
+	sum := sha256.Sum256(encode(c.WithDefaults()))
+	return hex.EncodeToString(sum[:16])
+}
+
+// UnmarshalJSON implements json.Unmarshaler. It passes over the keys of later releases, and [Config.CheckWhole] then says so.
+func (c *Config) UnmarshalJSON(data []byte) error {
+	type plain Config
+	strict := json.NewDecoder(bytes.NewReader(data))
+	strict.DisallowUnknownFields()
+	if err := strict.Decode((*plain)(c)); err != nil {
+		c.Unread = strings.TrimPrefix(err.Error(), "json: ")
+		return json.Unmarshal(data, (*plain)(c))
+	}
+	return nil
+}
+
+// CheckWhole returns an [*Error] if the config was read from JSON with a key that this release does not know.
+func (c *Config) CheckWhole() error {
+	if c.Unread == "" {
+		return nil
+	}
+	return failf(CodeUnsupported, "the config has a key that this program does not know, and would lose (%s); upgrade it to the server's release", c.Unread)
+}
 
 // WithQueue returns a config in which edit has been called on a copy of one
 // queue, given by its full path. For a leaf that a template makes, that is the

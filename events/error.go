@@ -23,6 +23,7 @@ const (
 	CodeForbidden   Code = "forbidden"   // the sender may not do that
 	CodeConflict    Code = "conflict"    // at odds with the state of the cluster
 	CodeQueueLimit  Code = "queue_limit" // a queue's rules refuse it
+	CodeStale       Code = "stale"       // the config that it replaces is no longer in force
 )
 
 // Error is what is wrong with an input, and where.

@@ -122,6 +122,8 @@ type WhyReply struct {
 type ConfigReply struct {
 	Moment
 	Config *Config `json:"config"`
+	// Version is for [Config.Replaces].
+	Version string `json:"version"`
 }
 
 // ErrorReply takes the place of any other reply when a query is refused.

@@ -69,8 +69,10 @@ func (a Asker) Ask(ctx context.Context, q events.Query) (events.Reply, error) {
 
 func (p *Projector) config() events.Reply {
 	p.mu.Lock()
-	defer p.mu.Unlock()
-	return &events.ConfigReply{Moment: p.moment(), Config: p.state.Config()}
+	reply := &events.ConfigReply{Moment: p.moment(), Config: p.state.Config()}
+	p.mu.Unlock()
+	reply.Version = reply.Config.Version()
+	return reply
 }
 
 // subtree returns a test for a queue and those under it. With no name, every queue passes.

@@ -158,6 +158,9 @@ func configShowCommand(conn *connection) *cobra.Command {
 		if err != nil {
 			return err
 		}
+		if err := config.CheckWhole(); err != nil { // what is shown is often applied again
+			return err
+		}
 		yaml, err := configfile.Format(config)
 		if err != nil {
 			return err

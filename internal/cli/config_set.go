@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/allot/allot/client"
+	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/configfile"
 )
 
@@ -16,20 +17,18 @@ func configSetCommand(conn *connection) *cobra.Command {
 name. VALUE is YAML; an empty one removes the key.
 For a leaf that a template made, give its path: it changes the template.
 
-It reads the config and sends it back whole, so it undoes any change that another makes in between.`,
+It undoes no change that another makes at the same time.`,
 		Example: "  allot config set root.ml.max=80%\n  allot config set 'root.ml.max={gpu: 16}' root.ml.max_running_apps=20",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: conn.action(func(cmd *cobra.Command, cluster *client.Client, args []string) error {
-			config, err := cluster.Config(cmd.Context())
-			for _, setting := range args {
-				if err == nil {
-					config, err = configfile.Set(config, setting)
+			answer, err := cluster.EditConfig(cmd.Context(), func(config *events.Config) (_ *events.Config, err error) {
+				for _, setting := range args {
+					if config, err = configfile.Set(config, setting); err != nil {
+						return nil, err
+					}
 				}
-			}
-			if err != nil {
-				return err
-			}
-			answer, err := cluster.Configure(cmd.Context(), config)
+				return config, nil
+			})
 			return out.print(cmd, answer, err)
 		}),
 	}

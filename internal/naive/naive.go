@@ -139,10 +139,14 @@ func reject(code events.Code, request events.RequestID) *events.Rejected {
 }
 
 func (a *Allocator) configure(config *events.Config) *events.Rejected {
+	replaces := config.Replaces
 	config = config.WithDefaults()
 	if a.n > 0 && slices.Equal(events.Encode(config), events.Encode(a.config)) {
 		a.emit(&events.Duplicate{User: a.sender})
 		return nil
+	}
+	if replaces != "" && replaces != a.config.Version() {
+		return reject(events.CodeStale, "")
 	}
 	for _, r := range a.requests {
 		if q := findQueue(config, r.Queue); q == nil || !q.isLeaf() {

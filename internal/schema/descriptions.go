@@ -107,6 +107,7 @@ var descriptions = map[string]string{
 	"rank":                 "Its place in the gang, from 0.",
 	"reason":               "Why it ends.",
 	"reasons":              "The checks that fail.",
+	"replaces":             "The version of the config that must be in force, from the config query. Only an input has it.",
 	"request":              "A request: <user>/<id>.",
 	"requeue":              "Whether an allocation that is lost or preempted is replaced. Default: true.",
 	"requeued":             "Whether the request waits for a replacement.",

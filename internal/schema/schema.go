@@ -130,6 +130,7 @@ func (b builder) addFields(n *node, t reflect.Type, allOptional bool) {
 	for field := range t.Fields() {
 		key, options, _ := strings.Cut(field.Tag.Get("json"), ",")
 		switch {
+		case key == "-":
 		case field.Anonymous && field.Type.Kind() == reflect.Pointer:
 			b.addFields(n, field.Type.Elem(), true)
 		case field.Anonymous:

@@ -53,6 +53,9 @@ func (g *generator) configure() {
 			{User: pick(g, "*", "*", "bob"), Queue: "root." + pick(g, leaves...)},
 		}
 	}
+	if turn := len(g.log) % 8; turn < len(g.versions) && turn < 2 {
+		c.Replaces = g.versions[len(g.versions)-1-turn] // the one in force, or the one before it
+	}
 	g.send("root", c)
 }
 

@@ -63,6 +63,7 @@ type generator struct {
 	described map[string]events.Heartbeat
 	layout    int
 	leaves    []string
+	versions  []string // of each config that has been in force
 
 	live, finished []events.RequestID
 	running, ended []events.Grant
@@ -175,6 +176,7 @@ func (g *generator) observe(fact events.Fact) {
 	switch fact := fact.(type) {
 	case *events.Configured:
 		g.leaves = leavesOf(fact.Config.Queues)
+		g.versions = append(g.versions, fact.Config.Version())
 	case *events.Accepted:
 		g.live = append(g.live, fact.Request)
 	case *events.Finished:

@@ -81,7 +81,9 @@ func (s *search) inputs(d *draft) []input {
 		inputs = []input{{owner, &events.Update{Request: s.original.Request, Priority: d.priority}}}
 	}
 	if len(d.settings) > 0 {
-		inputs = append(inputs, input{operator, withSettings(s.state.Config(), d.settings)})
+		config := *withSettings(s.state.Config(), d.settings)
+		config.Replaces = s.state.Config().Version() // so that it undoes no change made since
+		inputs = append(inputs, input{operator, &config})
 	}
 	for _, node := range d.reopened {
 		inputs = append(inputs, input{operator, &events.Maintenance{Node: node, Mode: events.ModeNone}})

@@ -25,7 +25,7 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"allot": main
 //	start NAME COMMAND...     run in the background, with all output to the file NAME.out
 //	await FILE REGEXP [VAR]   wait for a match, and put its first group in a variable
 //	halt NAME [int]           send SIGTERM or SIGINT, after which it must exit with 0
-//	signal NAME int|kill      send SIGINT or SIGKILL
+//	signal NAME int|kill|segv send that signal
 //	exits NAME N              wait for it to exit with N, or with -1 if it was killed
 //	gone FILE                 wait for the end of each process whose id is in the file
 //	agent NAME FLAG...        start an agent, and wait until it has joined
@@ -113,7 +113,7 @@ func halt(ts *testscript.TestScript, _ bool, args []string) {
 }
 
 func signal(ts *testscript.TestScript, _ bool, args []string) {
-	signals := map[string]syscall.Signal{"term": syscall.SIGTERM, "int": syscall.SIGINT, "kill": syscall.SIGKILL}
+	signals := map[string]syscall.Signal{"term": syscall.SIGTERM, "int": syscall.SIGINT, "kill": syscall.SIGKILL, "segv": syscall.SIGSEGV}
 	ts.Check(processes(ts)[args[0]].Process.Signal(signals[args[1]]))
 }
 

@@ -18,7 +18,10 @@ groups:
           runbook: docs/operations.md#allotserverdown
 
       - alert: AllotTakeoversRepeat
-        expr: sum by (cluster) (increase(allot_takeovers_total[30m])) > 4
+        # A server that crashes in a loop shows 1 takeover at every scrape, so its restarts are counted too.
+        expr: >-
+          sum by (cluster) (increase(allot_takeovers_total[30m])) > 4
+          or max by (cluster) (changes(process_start_time_seconds{job="allot"}[30m])) > 4
         labels: {severity: warning}
         annotations:
           summary: "The lease keeps changing hands."

@@ -47,6 +47,23 @@ tests:
               summary: The lease keeps changing hands.
               runbook: docs/operations.md#allottakeoversrepeat
 
+  # Each server restarts once. Later one crashes in a loop, and some scrapes find it down.
+  - interval: 1m
+    input_series:
+      - {series: 'allot_takeovers_total{cluster="c", job="allot", instance="a"}', values: 1x50}
+      - {series: 'process_start_time_seconds{cluster="c", job="allot", instance="a"}', values: 0x10 600x29 2400 stale 2520 2580 stale 2700+60x4}
+      - {series: 'process_start_time_seconds{cluster="c", job="allot", instance="b"}', values: 0x12 720x38}
+      - {series: 'process_start_time_seconds{cluster="c", job="other", instance="c"}', values: 0+60x50}
+    alert_rule_test:
+      - {alertname: AllotTakeoversRepeat, eval_time: 30m}
+      - alertname: AllotTakeoversRepeat
+        eval_time: 50m
+        exp_alerts:
+          - exp_labels: {cluster: c, severity: warning}
+            exp_annotations:
+              summary: The lease keeps changing hands.
+              runbook: docs/operations.md#allottakeoversrepeat
+
   # A burst that drains, and one that does not.
   - interval: 1m
     input_series:

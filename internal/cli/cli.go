@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -25,6 +26,8 @@ const (
 
 // Main runs the command that the process was started with, and returns its exit status.
 func Main() int {
+	// Go ends a panic or a fatal error with status 2, which a service manager takes for bad usage. This ends them with SIGABRT.
+	debug.SetTraceback("crash")
 	cmd, err := newRoot().ExecuteC()
 	if err == nil {
 		return exitOK

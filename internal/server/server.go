@@ -49,6 +49,8 @@ type Server struct {
 	guard       *guard
 	unsubscribe func()
 	started     latest.Value[bool]
+	// storedAtStart is what the logs held before this server wrote to them.
+	storedAtStart journal.Extents
 
 	lease    *lease.Lease
 	role     latest.Value[role]

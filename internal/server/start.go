@@ -104,6 +104,7 @@ func (s *Server) openLogs(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	s.storedAtStart = extents
 	if s.clustered && min(extents.Inputs.Replicas, extents.Decisions.Replicas) == 1 {
 		s.options.Logger.Warn("the logs are on just one server of the NATS cluster, and are lost with its disk; use --replicas 3")
 	}
@@ -147,12 +148,20 @@ func (s *Server) startFollowing(ctx context.Context) error {
 
 // apply takes in a whole step. It is counted first, so that a scrape that sees the state sees the count.
 func (s *Server) apply(step journal.Step) {
-	s.metrics.CountStep(step.Input, step.Decisions)
+	if !s.isReplayed(step) {
+		s.metrics.CountStep(step.Input, step.Decisions)
+	}
 	s.config.watch(step)
 	s.view.Apply(step.Input, step.Decisions, step.After, step.Bytes)
 	if s.checkpoints.wanted(step) {
 		s.checkpoints.offer(stateOf(s.view))
 	}
+}
+
+// isReplayed reports whether the logs held a whole step when the server started, so that an earlier process has counted it.
+func (s *Server) isReplayed(step journal.Step) bool {
+	return step.Input.Seq <= s.storedAtStart.Inputs.Last &&
+		(len(step.Decisions) == 0 || step.After.Sequence(step.After.N) <= s.storedAtStart.Decisions.Last)
 }
 
 // awaitBacklog returns once some server is at work, and this one has seen the inputs that were waiting decided.

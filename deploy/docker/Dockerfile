@@ -26,5 +26,5 @@ FROM base AS allot
 COPY --from=build /out/allot /usr/bin/
 EXPOSE 4222 8080
 ENTRYPOINT ["/usr/bin/allot"]
-# This listens on the container's own loopback. To be reached it needs --listen, with --nats-config.
+# This listens on the container's own loopback, for 'docker exec NAME allot status'. From outside it needs --listen, with --nats-config.
 CMD ["serve", "--data", "/data"]

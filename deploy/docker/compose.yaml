@@ -35,10 +35,11 @@ x-allot: &allot
   environment:
     NATS_USER: serve
     NATS_PASSWORD: ${NATS_SERVE_PASSWORD}
-  # HTTP has no logins, so it is published on the host's loopback alone.
+  # HTTP has no logins, so it is published on the host's loopback alone, and answers to no other names than these.
   command: >-
     serve --server nats://n1:4222,nats://n2:4222,nats://n3:4222 --replicas 3
     --data /data --retain 30d,5GiB --http 0.0.0.0:8080 --insecure-http
+    --http-host allot1,allot2
 
 services:
   n1:

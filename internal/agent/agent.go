@@ -17,6 +17,7 @@ import (
 	"github.com/allot/allot/client"
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/agent/spool"
+	"github.com/allot/allot/internal/peer"
 	"github.com/allot/allot/internal/text"
 )
 
@@ -103,6 +104,7 @@ func runAlone(ctx context.Context, cluster *client.Client, node client.Node) err
 }
 
 func (a *agent) connectionLogs() []nats.Option {
+	seldom := rate.Sometimes{Interval: time.Minute}
 	return []nats.Option{
 		// A login that is refused for a while, as after a slip in the broker's config, must not end the work.
 		nats.IgnoreAuthErrorAbort(),
@@ -113,6 +115,12 @@ func (a *agent) connectionLogs() []nats.Option {
 		}),
 		nats.ReconnectHandler(func(*nats.Conn) { a.logger.Info("reconnected") }),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+			if errors.Is(err, nats.ErrAuthorization) {
+				seldom.Do(func() {
+					a.logger.Error("the broker refuses this agent, which goes on trying. "+peer.Advice, "cause", err)
+				})
+				return
+			}
 			a.logger.Warn("the connection to the broker reports an error", "cause", err)
 		}),
 	}

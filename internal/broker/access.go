@@ -15,10 +15,26 @@ import (
 	"github.com/nats-io/nkeys"
 )
 
-// Access is who may connect to a broker, and what each may do. A nil one lets anyone do anything.
+// Access is who may connect to a broker, and what each may do. With no logins, as with
+// a nil one, only the process's own Unix user and root may connect, and they may do anything.
 type Access struct {
 	file *server.Options
+	// anyUser lifts that limit.
+	anyUser bool
 }
+
+// ForAnyUser returns the same access, but one that admits anyone if it has no logins.
+func (a *Access) ForAnyUser() *Access {
+	if a == nil {
+		return &Access{file: &server.Options{}, anyUser: true}
+	}
+	return &Access{file: a.file, anyUser: true}
+}
+
+// NamesUsers reports whether there are logins or client certificates, even if guests need none.
+func (a *Access) NamesUsers() bool { return a != nil && (a.hasLogins() || a.Authenticates()) }
+
+func (a *Access) checksPeers() bool { return a == nil || !a.anyUser && !a.NamesUsers() }
 
 // ReadAccess reads a NATS config file of logins and TLS, and refuses one that has anything else.
 func ReadAccess(path string) (*Access, error) {
@@ -48,7 +64,7 @@ func ReadAccess(path string) (*Access, error) {
 		}
 		return nil, err
 	}
-	a := &Access{file}
+	a := &Access{file: file}
 	if err := errors.Join(a.checkLogins(top), checkPermissions(top)); err != nil {
 		return nil, err
 	}

@@ -30,6 +30,8 @@ type Broker struct {
 	// login lets the connections from Connect in.
 	login []nats.Option
 	pipes pipes
+	// peers is nil unless connections are admitted by their Unix user.
+	peers *peerCheck
 
 	mu      sync.Mutex
 	options *server.Options
@@ -49,6 +51,11 @@ func Start(access *Access, dir, address string, logger *slog.Logger) (*Broker, e
 	if b.login, err = access.apply(b.options); err != nil {
 		return nil, fmt.Errorf("cannot make Allot's own login: %w", err)
 	}
+	if access.checksPeers() {
+		if b.peers, err = newPeerCheck(b.options.Host, logger); err != nil {
+			return nil, explain(err, b.address)
+		}
+	}
 	if err := b.launch(); err != nil {
 		return nil, err
 	}
@@ -59,15 +66,22 @@ func Start(access *Access, dir, address string, logger *slog.Logger) (*Broker, e
 }
 
 func (b *Broker) launch() error {
-	s, err := server.NewServer(b.options.Clone())
+	options := b.options.Clone()
+	if b.peers != nil {
+		options.CustomClientAuthentication, options.AuthTimeout = b.peers, greetingTimeout.Seconds()
+	}
+	s, err := server.NewServer(options)
 	if err != nil {
 		return fmt.Errorf("cannot start the broker: %w", err)
 	}
 	b.server = s
+	if b.peers != nil {
+		b.peers.server = s
+	}
 	if err := b.gate.divert(s); err != nil {
 		return err
 	}
-	log := &serverLog{logger: b.logger, fatal: make(chan error, 1), onWriteError: b.pipes.cut}
+	log := &serverLog{logger: b.logger, fatal: make(chan error, 1), onWriteError: b.pipes.cut, checksPeers: b.peers != nil}
 	s.SetLogger(log, false, false)
 	b.pipes.forget()
 	s.Start()

@@ -5,6 +5,8 @@ import (
 	"log/slog"
 	"net"
 	"strings"
+
+	"github.com/nats-io/nats-server/v2/server"
 )
 
 // serverLog passes on what an operator has to know of the NATS server's log.
@@ -14,6 +16,8 @@ type serverLog struct {
 	fatal chan error
 	// onWriteError is called before the stream that failed answers anyone again.
 	onWriteError func(error)
+	// checksPeers says that a [peerCheck] logs the refusals, less often and with their cause.
+	checksPeers bool
 }
 
 func (l *serverLog) Noticef(format string, args ...any) {
@@ -30,6 +34,9 @@ func (l *serverLog) Warnf(format string, args ...any) {
 }
 
 func (l *serverLog) Errorf(format string, args ...any) {
+	if l.checksPeers && strings.Contains(format+fmt.Sprint(args...), server.ErrAuthentication.Error()) {
+		return
+	}
 	if strings.Contains(strings.ToLower(format), "critical write error") {
 		l.onWriteError(fmt.Errorf(format, args...))
 	}

@@ -36,6 +36,7 @@ func agentCommand(conn *connection) *cobra.Command {
 		Long: `Make this machine a node that runs commands, until SIGINT or SIGTERM kills them and stops it.
 
 Whoever may submit to the cluster can run commands here as the agent's user, or as --run-as.
+An agent that is root and has a login does not start without --run-as.
 It finds the machine's cpu, memory, GPUs and address; flags override them.`,
 		Example: `  allot agent
   allot agent --server nats://head:4222 --name gpu1 --memory 200Gi --attribute rack=r2
@@ -51,6 +52,9 @@ It finds the machine's cpu, memory, GPUs and address; flags override them.`,
 				name = conn.user
 			}
 			if err := flags.check(name); err != nil {
+				return err
+			}
+			if err := flags.checkRunAs(conn.hasLogin()); err != nil {
 				return err
 			}
 			if dataDir == "" {
@@ -88,7 +92,7 @@ func (f *agentFlags) add(cmd *cobra.Command) {
 		return f.attribute(events.AddressAttribute + "=" + host)
 	})
 	f.set.StringVar(&o.Partition, "partition", "", "`NAME` of the node's partition")
-	f.set.Func("run-as", "`USER` that commands run as, under an agent that runs as root (default: the agent's)", func(user string) error {
+	f.set.Func("run-as", "`USER` that commands run as, under an agent that runs as root; with logins, root must give it (default: the agent's)", func(user string) error {
 		if o.RunAs = user; user == "" { // an unset shell variable must not leave them running as root
 			return errors.New("it is empty")
 		}
@@ -129,6 +133,15 @@ func (f *agentFlags) check(name string) error {
 		return usagef("the node: %w", refusal)
 	} else if slices.Contains(strings.Split(name, "."), "") {
 		return usagef("the node's name %q cannot end a NATS subject: a dot must stand between two other characters", name)
+	}
+	return nil
+}
+
+// checkRunAs keeps an agent from giving root to all who have a login, unless it is told to.
+func (f *agentFlags) checkRunAs(logins bool) error {
+	if logins && f.options.RunAs == "" && os.Geteuid() == 0 {
+		return usagef("this agent is root and the cluster has logins, so everyone who has one could run commands here as root; " +
+			"say whom to run them as, such as --run-as nobody, or accept that with --run-as root")
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -17,6 +18,7 @@ import (
 	"github.com/allot/allot/client"
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/journal"
+	"github.com/allot/allot/internal/peer"
 )
 
 // patience outlasts a restart of the server, or a broker's change of leader.
@@ -111,6 +113,11 @@ func (c *connection) secure(options *nats.Options) error {
 	return errors.Join(errs...)
 }
 
+// hasLogin reports whether the connection proves who it is in any way.
+func (c *connection) hasLogin() bool {
+	return cmp.Or(c.password, c.token, c.creds, c.nkey, c.tlsCert) != "" || urlSecret.MatchString(c.server)
+}
+
 func (c *connection) checkUser() error {
 	if err := events.CheckName(c.user); err != nil {
 		return usagef("say who you are with --user: %w", err)
@@ -163,8 +170,12 @@ var urlSecret = regexp.MustCompile(`[^/,]*@`)
 
 func withoutSecrets(urls string) string { return urlSecret.ReplaceAllString(urls, "") }
 
-// withAdvice adds how to start a server to an error that comes of having none.
+// withAdvice adds how to start a server to an error that comes of having none, and how to get a login to one that comes of lacking it.
 func withAdvice(cmd *cobra.Command, err error) error {
+	if errors.Is(err, nats.ErrAuthorization) {
+		return fmt.Errorf("%w\nThe broker at %s wants a login, or does not know the one that it was given.\n%s",
+			err, withoutSecrets(cmd.Flag("server").Value.String()), peer.Advice)
+	}
 	dialing, ok := errors.AsType[*net.OpError](err)
 	unreachable := ok && dialing.Op == "dial" || errors.Is(err, nats.ErrNoServers)
 	unserved := errors.Is(err, client.ErrNoServer) || errors.Is(err, journal.ErrNoCluster)

@@ -3,7 +3,9 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"path/filepath"
+	"regexp"
 
 	"github.com/nats-io/nats.go"
 	"github.com/spf13/cobra"
@@ -27,7 +29,8 @@ func serveCommand(conn *connection) *cobra.Command {
 		Short: "Run the allocator, with a NATS broker of its own",
 		Long: `Run the allocator, its queries and a NATS broker in one process, until SIGINT or SIGTERM.
 
-With --server it uses that broker, and starts none; $NATS_URL alone does not do that.
+Without the logins of --nats-config, that broker admits only this Unix user and root.
+With --server it uses an outside broker, and starts none; $NATS_URL alone does not do that.
 The config file is sent only if it differs from the last that a server sent, so a
 restart never undoes 'allot config apply'.
 
@@ -66,6 +69,9 @@ queries and stand by; see 'allot status'.`,
 					return err
 				}
 				if err := node.check(options.Name); err != nil {
+					return err
+				}
+				if err := node.checkRunAs(options.Access.NamesUsers() || options.Connect != nil && conn.hasLogin()); err != nil {
 					return err
 				}
 				return serve(cmd, options, func(ctx context.Context, running *server.Server) error {
@@ -116,11 +122,23 @@ func checkServeOptions(cmd *cobra.Command, options server.Options) error {
 	return nil
 }
 
+// hostName may have a port, as in a Host header.
+var hostName = regexp.MustCompile(`^[\w.-]+(:\d+)?$`)
+
 func addListenFlags(cmd *cobra.Command, options *server.Options) {
 	cmd.Flags().StringVar(&options.Listen, "listen", broker.DefaultAddress, "`HOST:PORT` of the embedded broker; port 0 is any free one")
 	cmd.Flags().StringVar(&options.HTTP, "http", server.DefaultHTTP, "`HOST:PORT` of the dashboard, HTTP queries, metrics and health checks")
-	cmd.Flags().BoolVar(&options.InsecureNATS, "insecure-nats", false, "let --listen go beyond loopback with no authentication: whoever reaches it controls the cluster")
+	cmd.Flags().BoolVar(&options.InsecureNATS, "insecure-nats", false, "with no logins, admit anyone, and let --listen go beyond loopback: whoever reaches it controls the cluster")
 	cmd.Flags().BoolVar(&options.InsecureHTTP, "insecure-http", false, "let --http go beyond loopback: whoever reaches it reads everything but payloads")
+	cmd.Flags().Func("http-host", "`NAME,...` that HTTP answers to besides localhost and addresses, such as a proxy's (repeatable)", func(list string) error {
+		for _, name := range splitValues(list) {
+			if !hostName.MatchString(name) {
+				return errors.New("expected a host's name, such as allot.example.com")
+			}
+			options.HTTPHosts = append(options.HTTPHosts, name)
+		}
+		return nil
+	})
 }
 
 func readOptionalAccess(cmd *cobra.Command, path string) (*broker.Access, error) {
@@ -178,5 +196,5 @@ func (f *agentFlags) runBeside(ctx context.Context, running *server.Server, opti
 	if embedded := running.Embedded(); embedded != nil {
 		link.Server, link.NATS = embedded.InProcess()
 	}
-	return agent.Run(ctx, f.with(link, filepath.Join(options.DataDir, "agent", string(options.Cluster)), options.Logger))
+	return agent.Run(ctx, f.with(link, filepath.Join(options.DataDir, server.AgentDir, string(options.Cluster)), options.Logger))
 }

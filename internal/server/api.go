@@ -51,6 +51,7 @@ func (s *Server) serveHTTP(service *api.Service, listener net.Listener) {
 	if s.options.Pprof {
 		web.Handler = withProfiles(web.Handler)
 	}
+	web.Handler = s.options.onlyOwnHosts(web.Handler)
 	s.run(func(ctx context.Context) error {
 		context.AfterFunc(ctx, func() { _ = web.Close() })
 		return fmt.Errorf("serving HTTP: %w", web.Serve(listener))

@@ -72,7 +72,11 @@ func (s *Server) embed(disk *disk) (*broker.Broker, error) {
 	if err := disk.makeRoom(); err != nil {
 		return nil, err
 	}
-	embedded, err := broker.Start(s.options.Access, s.options.DataDir, s.options.Listen, s.options.Logger)
+	access := s.options.Access
+	if s.options.InsecureNATS {
+		access = access.ForAnyUser()
+	}
+	embedded, err := broker.Start(access, s.options.DataDir, s.options.Listen, s.options.Logger)
 	if err == nil {
 		s.onClose(embedded.Close)
 	}

@@ -9,6 +9,8 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/dustin/go-humanize"
+
+	"github.com/allot/allot/snapshot/kv"
 )
 
 const (
@@ -66,7 +68,7 @@ func allocate(path string, size int64) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	f, err := vfs.Default.OpenReadWrite(path, vfs.WriteCategoryUnspecified)
+	f, err := kv.PrivateFS.OpenReadWrite(path, vfs.WriteCategoryUnspecified)
 	if err != nil {
 		return err
 	}

@@ -1,18 +1,37 @@
 package server
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 
 	"github.com/gofrs/flock"
+
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/private"
 )
 
 // What a data folder holds.
 const (
 	lockFile       = "lock"
-	checkpointsDir = "checkpoints" // a folder for each cluster; the broker adds jetstream/ beside it
+	checkpointsDir = "checkpoints" // a folder for each cluster
+	brokerDir      = "jetstream"
+	// AgentDir has a folder for each cluster, for the agent that runs beside a server.
+	AgentDir = "agent"
 )
+
+// hideContents closes what Allot keeps in a data folder to other users. The folder itself keeps its mode, as it may hold more than Allot's files.
+func hideContents(dir string, cluster events.Cluster) error {
+	errs := []error{private.Path(filepath.Join(dir, lockFile))}
+	for _, name := range []string{brokerDir, reserveDir} {
+		errs = append(errs, private.Tree(filepath.Join(dir, name)))
+	}
+	for _, name := range []string{checkpointsDir, historyDir, AgentDir} {
+		errs = append(errs, private.Path(filepath.Join(dir, name)), private.Tree(filepath.Join(dir, name, string(cluster))))
+	}
+	return errors.Join(errs...)
+}
 
 // lockFolder makes the data folder if need be, and keeps other servers out of
 // it. The system lets go of the lock when the process ends, however it ends.

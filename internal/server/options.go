@@ -29,8 +29,10 @@ type Options struct {
 	Listen, HTTP string
 	// Access is the logins and TLS of the embedded broker.
 	Access *broker.Access
-	// InsecureNATS and InsecureHTTP allow listening beyond loopback with no authentication.
+	// InsecureNATS and InsecureHTTP admit anyone, and allow listening beyond loopback with no authentication.
 	InsecureNATS, InsecureHTTP bool
+	// HTTPHosts are the names that HTTP answers to, besides addresses, localhost and the host in HTTP.
+	HTTPHosts []string
 	// Pprof serves Go's profiles over HTTP, under /debug/pprof/.
 	Pprof bool
 	// Config is put in force at start, unless it is the last that a server put in force.

@@ -61,6 +61,9 @@ func (s *Server) claim() (net.Listener, error) {
 		return nil, err
 	}
 	s.onClose(func() { _ = lock.Unlock() })
+	if err := hideContents(s.options.DataDir, s.options.Cluster); err != nil {
+		s.options.Logger.Warn("other users of this machine may be able to read payloads in the data folder", "cause", err)
+	}
 	if s.options.Archive != "" {
 		if err := os.MkdirAll(s.options.Archive, 0o700); err != nil {
 			return nil, fmt.Errorf("cannot use the archive folder: %w", err)

@@ -39,7 +39,7 @@ func Open(dir string, options *pebble.Options, logger *slog.Logger) (*pebble.DB,
 }
 
 func open(dir string, options *pebble.Options, logger *slog.Logger) (*pebble.DB, error) {
-	disk := &patientFS{FS: vfs.Default, dir: dir, logger: logger}
+	disk := &patientFS{FS: PrivateFS, dir: dir, logger: logger}
 	options = options.Clone()
 	options.FS = disk
 	db, err := pebble.Open(dir, options)

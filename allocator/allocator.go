@@ -27,6 +27,8 @@ type Allocator struct {
 	step                     step
 	// listed is the last request that a view has taken.
 	listed state.RequestID
+	// unwanted is set only during an Attempt.
+	unwanted func() bool
 }
 
 // New returns an empty cluster with the default config.
@@ -73,6 +75,7 @@ func (a *Allocator) Image() *state.Image { return a.s.Image() }
 func (a *Allocator) Clone() *Allocator {
 	c := &Allocator{s: a.s.Clone(), unplaced: a.unplaced, reservationsDue: a.reservationsDue, tickDue: a.tickDue, review: a.review}
 	c.review.turnsTaken = slices.Clone(a.review.turnsTaken)
+	c.unwanted = a.unwanted
 	c.order = a.order.Clone(c.s)
 	c.judge = a.judge.Clone(c.s, c.order)
 	return c

@@ -190,6 +190,7 @@ func (a *Allocator) unchanged(request events.RequestID, outcome events.Outcome) 
 
 // emit decides one fact, and applies it at once, so that the next is decided from the state that it leaves.
 func (a *Allocator) emit(fact events.Fact) {
+	a.abandonIfUnwanted()
 	if a.step.decisions == nil {
 		a.step.decisions = make([]events.Decision, 0, 2)
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/projector/fix"
 )
@@ -48,15 +49,17 @@ func (a Asker) Ask(ctx context.Context, q events.Query) (events.Reply, error) {
 		return p.decisions(ctx, q, a.name)
 	case *events.WhyQuery:
 		if q.Fix {
-			return p.whyWithFixes(q, fix.Asker{Cluster: a.cluster, Name: a.name})
+			return p.onTrial(ctx, func(trial *allocator.Allocator) (events.Reply, error) {
+				return whyWithFixes(trial, q, fix.Asker{Cluster: a.cluster, Name: a.name})
+			})
 		}
 		return p.why(q)
 	case *events.PlanQuery:
-		return p.plan(q, a.name)
+		return p.onTrial(ctx, func(trial *allocator.Allocator) (events.Reply, error) { return plan(trial, q, a.name) })
 	case *events.ConfigQuery:
 		return p.config(), nil
 	case *events.DryRunQuery:
-		return p.dryRun(q), nil
+		return p.onTrial(ctx, func(trial *allocator.Allocator) (events.Reply, error) { return dryRun(trial, q), nil })
 	case *events.HistoryQuery:
 		return p.history(ctx, q)
 	case *events.UsageQuery:

@@ -6,12 +6,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
 )
 
-// dryRun decides the config on a copy of the state, so that the lock is held only to make that.
-func (p *Projector) dryRun(q *events.DryRunQuery) events.Reply {
-	trial, _ := p.Clone()
+// dryRun decides the config on a copy of the state.
+func dryRun(trial *allocator.Allocator, q *events.DryRunQuery) events.Reply {
 	before := trial.Queues()
 	reply := &events.DryRunReply{Moment: momentOf(trial), Queues: []events.QueueChange{}, Starts: []events.Start{}}
 	decisions := trial.Try(reply.Time, "dry-run", q.Config) // who sends it makes no difference

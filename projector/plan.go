@@ -8,12 +8,11 @@ import (
 )
 
 // plan submits the request to a copy of the state.
-func (p *Projector) plan(q *events.PlanQuery, asker string) (events.Reply, error) {
+func plan(trial *allocator.Allocator, q *events.PlanQuery, asker string) (events.Reply, error) {
 	user, request := cmp.Or(q.User, asker), q.Planned()
 	if user == "" {
 		return nil, refuse(events.CodeInvalid, "user: required, where it is not known who asks")
 	}
-	trial, _ := p.Clone()
 	reply := &events.PlanReply{Moment: momentOf(trial), Request: events.NewRequestID(user, request.ID), Preempts: []events.Preempting{}}
 	var patient *allocator.Allocator
 	if request.MaxWait != nil && *request.MaxWait == 0 {

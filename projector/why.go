@@ -1,6 +1,7 @@
 package projector
 
 import (
+	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/projector/fix"
 )
@@ -15,9 +16,7 @@ func (p *Projector) why(q *events.WhyQuery) (events.Reply, error) {
 	return &events.WhyReply{Moment: p.moment(), Why: why}, nil
 }
 
-// whyWithFixes searches a copy of the state, so that the lock is held only to make that.
-func (p *Projector) whyWithFixes(q *events.WhyQuery, asker fix.Asker) (events.Reply, error) {
-	trial, _ := p.Clone()
+func whyWithFixes(trial *allocator.Allocator, q *events.WhyQuery, asker fix.Asker) (events.Reply, error) {
 	why, known := trial.Why(q.Request)
 	if !known {
 		return nil, noSuchRequest(q.Request)

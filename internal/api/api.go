@@ -9,6 +9,7 @@ package api
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -41,8 +42,10 @@ type Options struct {
 	Health func() Health
 	// Foreign counts the messages in the decision log that are no decisions.
 	Foreign func() uint64
-	Metrics *Metrics
-	Logger  *slog.Logger
+	// Listening reports whether a NATS reply on a subject may still reach anyone.
+	Listening func(subject string) bool
+	Metrics   *Metrics
+	Logger    *slog.Logger
 }
 
 // Service answers queries. It is safe for concurrent use.
@@ -60,22 +63,43 @@ type response struct {
 	code events.Code
 }
 
-// answer runs a query that has been admitted. The asker is empty on HTTP, where nobody is known.
-func (s *Service) answer(ctx context.Context, l *lane, asker string, q events.Query) response {
-	ctx, cancel := context.WithTimeout(ctx, queryTimeout)
-	defer cancel()
-	defer s.options.Metrics.timeQuery(q.Name(), time.Now())
+// call is a query that has a place in its lane.
+type call struct {
+	*place
+	query events.Query
+	// name is empty on HTTP, where nobody is known.
+	name string
+	// gone, if it is set, reports whether the asker is known to wait no longer.
+	gone func() bool
+}
 
-	if err := s.catchUp(ctx, q); err != nil {
-		return s.refusal(unavailable("the server has not caught up with its logs: %v", err))
+var (
+	errTooBusy = unavailable("the server is too busy to answer in time")
+	errGone    = unavailable("nobody waits for the answer")
+)
+
+// admit takes a place for a query. Those of one party share that party's turns.
+func (s *Service) admit(ctx context.Context, party string, q events.Query) (*place, error) {
+	return s.lane(laneOf(q)).admit(ctx, party, sizeOf(q))
+}
+
+// answer runs a query, and leaves its place before the reply is sent, so that a slow reader holds none.
+func (s *Service) answer(c call) response {
+	defer c.leave()
+	defer s.options.Metrics.timeQuery(c.query.Name(), time.Now())
+	ctx, cancel := context.WithTimeoutCause(c.ctx, queryTimeout, errTooBusy)
+	defer cancel()
+
+	if err := s.catchUp(ctx, c.query); err != nil {
+		return s.refusal(cmp.Or[error](context.Cause(c.ctx), unavailable("the server has not caught up with its logs: %v", err)))
 	}
-	select {
-	case l.working <- struct{}{}:
-		defer func() { <-l.working }()
-	case <-ctx.Done():
-		return s.refusal(unavailable("the server is too busy to answer in time"))
+	if err := c.awaitTurn(ctx); err != nil {
+		return s.refusal(err)
 	}
-	reply, err := s.ask(ctx, asker, q)
+	if c.gone != nil && c.gone() {
+		return s.refusal(errGone)
+	}
+	reply, err := s.ask(ctx, c.name, c.query)
 	if err != nil {
 		return s.refusal(err)
 	}
@@ -108,7 +132,9 @@ func (s *Service) catchUp(ctx context.Context, q events.Query) error {
 func (s *Service) refusal(err error) response {
 	refused, typed := errors.AsType[*events.Error](err)
 	if !typed {
-		s.options.Logger.Warn("cannot answer a query", "error", err)
+		if !errors.Is(err, context.Canceled) { // the asker has gone, or the server is stopping
+			s.options.Logger.Warn("cannot answer a query", "error", err)
+		}
 		refused = unavailable("%v", err)
 	}
 	s.options.Metrics.refusals.WithLabelValues(string(refused.Code)).Inc()

@@ -2,6 +2,7 @@ package api
 
 import (
 	"fmt"
+	"net"
 	"net/http"
 	"net/url"
 
@@ -39,17 +40,30 @@ func (s *Service) serveQuery(w http.ResponseWriter, r *http.Request) {
 
 func (s *Service) askURL(r *http.Request) (status int, body []byte) {
 	q, err := parseURL(r)
-	var l *lane
+	var p *place
 	if err == nil {
-		l, err = s.admit(q)
+		p, err = s.admit(r.Context(), partyOf(r, q), q)
 	}
 	if err != nil {
 		refusal := s.refusal(err)
 		return statusOf(refusal.code), refusal.body
 	}
-	defer l.leave() // before the reply is written, so that a slow reader holds no place
-	reply := s.answer(r.Context(), l, "", q)
+	reply := s.answer(call{place: p, query: q})
 	return statusOf(reply.code), reply.body
+}
+
+// partyOf stands in for the name that HTTP lacks. Behind a proxy, or on loopback, all have
+// one address, so the kind of query and the user that it is about tell them apart too.
+func partyOf(r *http.Request, q events.Query) string {
+	host, _, _ := net.SplitHostPort(r.RemoteAddr)
+	var user string
+	switch q := q.(type) {
+	case *events.PlanQuery:
+		user = q.User
+	case *events.WhyQuery:
+		user = q.Request.User()
+	}
+	return host + " " + string(q.Name()) + " " + user
 }
 
 func parseURL(r *http.Request) (events.Query, error) {

@@ -2,41 +2,32 @@ package api
 
 import "github.com/allot/allot/events"
 
+// Each kind of query has a lane, so that a flood of slow ones holds up no other kind. These lanes are for several kinds.
 const (
-	// Of each query, so many are taken in at once, and so many of those worked on.
-	maxAdmitted = 2048
-	maxWorking  = 16
-	// Demand holds a copy of the state while it works.
-	maxDemandsWorking = 1
-	// Dry runs, plans and searches for fixes share a lane. Each holds copies of the
-	// state while it works, and one at a time leaves a core for scheduling.
-	trialLane         = events.QueryName("trial")
-	maxTrialsAdmitted = 64
-	maxTrialsWorking  = 1
-
-	// Queries about the past share one lane, whatever their kind. So they take no
-	// place from a query about the present, and few rebuilt states are in use at once.
-	pastLane        = events.QueryName("past")
-	maxPastAdmitted = 64
-	maxPastWorking  = 4
+	// trialLane has dry runs, plans and searches for fixes.
+	trialLane = events.QueryName("trial")
+	// pastLane has all queries about the past. So they take no place from
+	// a query about the present, and few rebuilt states are in use at once.
+	pastLane = events.QueryName("past")
+	// largeLane has the queries whose parameters are slow to decode, until they are decoded.
+	largeLane = events.QueryName("large")
 )
 
-// lane bounds one kind of query, so that a flood of slow ones holds up no other kind.
-type lane struct {
-	admitted, working chan struct{}
-}
+const maxAdmitted = 2048
 
-func newLane(name events.QueryName) *lane {
-	admitted, working := maxAdmitted, maxWorking
+// capacityOf never lets one asker have all of a lane's workers.
+func capacityOf(name events.QueryName) capacity {
 	switch name {
+	case trialLane, largeLane: // a trial holds copies of the state, and takes a core
+		return capacity{admitted: 64, working: 2, workingForOne: 1}
 	case pastLane:
-		admitted, working = maxPastAdmitted, maxPastWorking
-	case trialLane:
-		admitted, working = maxTrialsAdmitted, maxTrialsWorking
-	case events.QueryDemand:
-		working = maxDemandsWorking
+		return capacity{admitted: 64, working: 4, workingForOne: 1}
+	case events.QueryDemand: // it too holds a copy
+		return capacity{admitted: maxAdmitted, working: 2, workingForOne: 1}
+	case events.QueryHistory, events.QueryUsage:
+		return capacity{admitted: maxAdmitted, working: 8, workingForOne: 2}
 	}
-	return &lane{make(chan struct{}, admitted), make(chan struct{}, working)}
+	return capacity{admitted: maxAdmitted, working: 16, workingForOne: 8}
 }
 
 func laneOf(q events.Query) events.QueryName {
@@ -49,19 +40,18 @@ func laneOf(q events.Query) events.QueryName {
 	return q.Name()
 }
 
-// admit takes a place for a query, which the caller gives back with leave. It never waits.
-func (s *Service) admit(q events.Query) (*lane, error) {
-	found, known := s.lanes.Load(laneOf(q))
-	if !known {
-		found, _ = s.lanes.LoadOrStore(laneOf(q), newLane(laneOf(q)))
+// sizeOf ranks the queries of a lane by how much work they look like.
+func sizeOf(q events.Query) int {
+	if plan, ok := q.(*events.PlanQuery); ok {
+		return max(plan.Count, 1)
 	}
-	l := found.(*lane)
-	select {
-	case l.admitted <- struct{}{}:
-		return l, nil
-	default:
-		return nil, unavailable("too many %s queries are under way", laneOf(q))
-	}
+	return 1
 }
 
-func (l *lane) leave() { <-l.admitted }
+func (s *Service) lane(name events.QueryName) *lane {
+	found, known := s.lanes.Load(name)
+	if !known {
+		found, _ = s.lanes.LoadOrStore(name, newLane(string(name), capacityOf(name)))
+	}
+	return found.(*lane)
+}

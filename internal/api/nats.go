@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/nats-io/nats.go"
 
@@ -23,6 +24,10 @@ const (
 	maxQueued            = 1 << 15
 	// maxPerSubject is one asker's share of the places for one kind of query.
 	maxPerSubject = maxAdmitted / 4
+	// Parameters of this many bytes are not decoded as they arrive, since every later query would wait for that.
+	largeParameters = 8 << 10
+	// decodeTimeout is how long they wait to be decoded.
+	decodeTimeout = time.Second
 )
 
 // Subscribe answers queries on "<cluster>.api.<query>.<user>" until stop is
@@ -79,11 +84,7 @@ func (r *responder) receive(ctx context.Context, msg *nats.Msg) {
 		r.send(msg.Reply, r.tooMany)
 		return
 	}
-	asker, q, err := parse(msg)
-	var l *lane
-	if err == nil {
-		l, err = r.admit(q)
-	}
+	answer, err := r.accept(ctx, msg)
 	if err != nil {
 		r.send(msg.Reply, r.refusal(err))
 		return
@@ -91,9 +92,48 @@ func (r *responder) receive(ctx context.Context, msg *nats.Msg) {
 	r.taken[msg.Subject]++
 	r.underWay.Go(func() {
 		defer r.giveBack(msg.Subject)
-		defer l.leave()
-		r.send(msg.Reply, r.answer(ctx, l, asker, q))
+		r.send(msg.Reply, answer())
 	})
+}
+
+// accept takes a place for a query, and returns the rest of the work on it.
+func (r *responder) accept(ctx context.Context, msg *nats.Msg) (answer func() response, err error) {
+	name, asker, err := splitSubject(msg.Subject)
+	if err != nil {
+		return nil, err
+	}
+	if len(msg.Data) < largeParameters {
+		c, err := r.decode(ctx, name, asker, msg)
+		return func() response { return r.answer(c) }, err
+	}
+	p, err := r.lane(largeLane).admit(ctx, asker, len(msg.Data))
+	return func() response {
+		c, err := r.decodeInTurn(ctx, p, name, msg)
+		if err != nil {
+			return r.refusal(err)
+		}
+		return r.answer(c)
+	}, err
+}
+
+func (r *responder) decodeInTurn(ctx context.Context, p *place, name events.QueryName, msg *nats.Msg) (call, error) {
+	defer p.leave()
+	waiting, cancel := context.WithTimeoutCause(p.ctx, decodeTimeout, errTooBusy)
+	defer cancel()
+	if err := p.awaitTurn(waiting); err != nil {
+		return call{}, err
+	}
+	return r.decode(ctx, name, p.asker.name, msg)
+}
+
+// decode reads a query, and takes a place for it.
+func (r *responder) decode(ctx context.Context, name events.QueryName, asker string, msg *nats.Msg) (call, error) {
+	q, err := events.DecodeQuery(name, msg.Data)
+	if err != nil {
+		return call{}, err
+	}
+	p, err := r.admit(ctx, asker, q)
+	return call{place: p, query: q, name: asker, gone: func() bool { return !r.options.Listening(msg.Reply) }}, err
 }
 
 func (r *responder) giveBack(subject string) {
@@ -110,15 +150,14 @@ func isInbox(subject string) bool {
 	return len(subject) <= maxReplySubjectBytes && (strings.HasPrefix(subject, "_INBOX.") || strings.HasPrefix(subject, "_R_."))
 }
 
-func parse(msg *nats.Msg) (asker string, q events.Query, err error) {
-	_, rest, _ := strings.Cut(msg.Subject, ".api.")
+func splitSubject(subject string) (query events.QueryName, asker string, err error) {
+	_, rest, _ := strings.Cut(subject, ".api.")
 	name, asker, _ := strings.Cut(rest, ".")
 	if err := events.CheckName(asker); err != nil {
-		return "", nil, &events.Error{Code: events.CodeBadSubject,
+		return "", "", &events.Error{Code: events.CodeBadSubject,
 			Message: "the subject must be <cluster>.api.<query>.<user>: " + err.Error()}
 	}
-	q, err = events.DecodeQuery(events.QueryName(name), msg.Data)
-	return asker, q, err
+	return events.QueryName(name), asker, nil
 }
 
 func (r *responder) send(subject string, reply response) {

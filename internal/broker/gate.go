@@ -62,6 +62,13 @@ func (b *Broker) Queued(stream string) (count int) {
 	return count
 }
 
+// HasSubscriber reports whether a message on a subject would reach anyone.
+func (b *Broker) HasSubscriber(subject string) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.server.GlobalAccount().SubscriptionInterest(subject)
+}
+
 // gate maps what is refused to other subjects, and answers it there.
 type gate struct {
 	refusals []Refusal

@@ -21,7 +21,7 @@ const (
 func (s *Server) startAPI(ctx context.Context, listener net.Listener) error {
 	service := api.New(api.Options{
 		Cluster: s.options.Cluster, Projector: s.view, Metrics: s.metrics, Logger: s.options.Logger,
-		CatchUp: s.catchUp, Ready: s.ready, Status: s.status, Health: s.health,
+		CatchUp: s.catchUp, Ready: s.ready, Status: s.status, Health: s.health, Listening: s.listening,
 		Foreign: func() uint64 { return s.follower.reached.Load().foreign },
 	})
 	s.serveHTTP(service, listener)
@@ -64,4 +64,10 @@ func (s *Server) catchUp(ctx context.Context) error {
 		return errStarting
 	}
 	return s.follower.catchUp(ctx)
+}
+
+// listening knows of no subscription on an outside broker, and so takes it that there is one.
+func (s *Server) listening(subject string) bool {
+	embedded := s.Embedded()
+	return embedded == nil || embedded.HasSubscriber(subject)
 }

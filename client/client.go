@@ -55,6 +55,8 @@ func Connect(options Options) (*Client, error) {
 		nats.Name(options.Name),
 		nats.CustomInboxPrefix(events.InboxPrefix(options.Name)),
 		nats.MaxReconnects(-1),
+		// A login that is refused for a while, as after a slip in the broker's config, is an outage like any other.
+		nats.IgnoreAuthErrorAbort(),
 		nats.ReconnectWait(reconnectWait),
 		// A NATS server that hangs keeps its connections open, and must be left long before a node is missed.
 		nats.PingInterval(time.Second),

@@ -137,6 +137,8 @@ func (l *link) giveUp(err error) error {
 	// A denied inbox is reported once, and every later call just times out.
 	if last := l.conn.LastError(); denied(last) {
 		err = last
+	} else if errors.Is(last, nats.ErrAuthorization) && !l.conn.IsConnected() {
+		err = fmt.Errorf("%w: %w", nats.ErrDisconnected, last)
 	} else if !l.conn.IsConnected() {
 		err = nats.ErrDisconnected
 	}

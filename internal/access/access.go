@@ -34,15 +34,15 @@ var (
 	}
 )
 
-// For returns what it takes to have a role under a name.
-func For(cluster events.Cluster, role Role, name string) (Permissions, error) {
+// For returns what it takes to have a role under a name, when the logs are in a domain.
+func For(cluster events.Cluster, domain journal.Domain, role Role, name string) (Permissions, error) {
 	if err := events.CheckName(name); err != nil {
 		return Permissions{}, fmt.Errorf("the name: %w", err)
 	}
 	if slices.Contains(strings.Split(name, "."), "") {
 		return Permissions{}, fmt.Errorf("the name %q cannot end a NATS subject: a dot must stand between two other characters", name)
 	}
-	g := grant{cluster: cluster, name: name}
+	g := grant{cluster: cluster, domain: domain, name: name}
 	g.Subscribe = []string{events.InboxPrefix(name) + ".>"}
 	token := events.Token(name)
 	switch role {
@@ -80,6 +80,7 @@ func For(cluster events.Cluster, role Role, name string) (Permissions, error) {
 type grant struct {
 	Permissions
 	cluster events.Cluster
+	domain  journal.Domain
 	name    string
 }
 
@@ -122,7 +123,10 @@ func (g *grant) read(stream string, extra ...string) {
 // get allows single messages to be fetched, and no call that changes a stream. The extra ones are those that only this stream takes.
 func (g *grant) get(stream string, extra ...string) {
 	for _, call := range append([]string{"STREAM.INFO.%s", "STREAM.MSG.GET.%s"}, extra...) {
-		g.Publish = append(g.Publish, "$JS.API."+fmt.Sprintf(call, stream))
+		// A server of the domain itself takes the domain out of the subject before it checks permissions.
+		for _, domain := range slices.Compact([]journal.Domain{"", g.domain}) {
+			g.Publish = append(g.Publish, domain.APIPrefix()+fmt.Sprintf(call, stream))
+		}
 	}
 }
 

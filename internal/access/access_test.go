@@ -56,11 +56,11 @@ func serveWith(t *testing.T, retain retention.Policy) cluster {
 	t.Parallel()
 	file := "authorization {users: [\n"
 	for name, role := range roles {
-		permissions, err := access.For("lab", role, name)
+		permissions, err := access.For("lab", "", role, name)
 		check(t, err)
 		file += permissions.Entry(name, "password of "+name)
 	}
-	older, err := access.For("lab", access.Admin, olderAdmin)
+	older, err := access.For("lab", "", access.Admin, olderAdmin)
 	check(t, err)
 	older.Publish = slices.DeleteFunc(older.Publish, func(subject string) bool {
 		return strings.Contains(subject, journal.CheckpointStream("lab")) || subject == "$JS.API.STREAM.MSG.GET.LAB_OUT"

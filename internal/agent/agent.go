@@ -106,8 +106,6 @@ func runAlone(ctx context.Context, cluster *client.Client, node client.Node) err
 func (a *agent) connectionLogs() []nats.Option {
 	seldom := rate.Sometimes{Interval: time.Minute}
 	return []nats.Option{
-		// A login that is refused for a while, as after a slip in the broker's config, must not end the work.
-		nats.IgnoreAuthErrorAbort(),
 		nats.DisconnectErrHandler(func(conn *nats.Conn, err error) {
 			if !conn.IsClosed() {
 				a.logger.Warn("cut off from the broker; commands go on", "cause", err)

@@ -29,6 +29,7 @@ type connection struct {
 	server, cluster, user        string
 	password, token, creds, nkey string
 	tlsCert, tlsKey, tlsCA       string
+	domain                       string
 	tlsFirst                     bool
 	// userGiven is false if user is only the login name.
 	userGiven bool
@@ -44,6 +45,7 @@ func (c *connection) settings() []setting {
 	return []setting{
 		{&c.server, "server", "NATS_URL", nats.DefaultURL, "`URL` of the NATS server, or several with commas between"},
 		{&c.cluster, "cluster", "ALLOT_CLUSTER", string(events.DefaultCluster), "`NAME` of the cluster, where one broker has several"},
+		{&c.domain, "js-domain", "NATS_JS_DOMAIN", "", "JetStream `DOMAIN` that holds the logs, when --server is a leaf node"},
 		{&c.user, "user", "NATS_USER", "", "`NAME` to act as, if not the login name; with a password, the NATS user too"},
 		{&c.password, "password", "NATS_PASSWORD", "", "NATS `PASSWORD`"},
 		{&c.token, "token", "NATS_TOKEN", "", "NATS `TOKEN`"},
@@ -78,8 +80,10 @@ func (c *connection) resolve(cmd *cobra.Command) error {
 	if (c.tlsCert == "") != (c.tlsKey == "") {
 		return errors.New("--tlscert and --tlskey go together")
 	}
-	return c.clusterName().Check()
+	return cmp.Or(c.clusterName().Check(), c.jsDomain().Check())
 }
+
+func (c *connection) jsDomain() journal.Domain { return journal.Domain(c.domain) }
 
 func (c *connection) clusterName() events.Cluster { return events.Cluster(c.cluster) }
 

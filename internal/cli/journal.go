@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/nats-io/nats.go"
 
@@ -33,14 +34,21 @@ func (c *connection) withJournal(ctx context.Context, use func(*journal.Journal)
 	if err := c.checkUser(); err != nil {
 		return err
 	}
-	broker, err := c.dial(nats.CustomInboxPrefix(events.InboxPrefix(c.user)))
+	broker, err := c.dial(nats.CustomInboxPrefix(events.InboxPrefix(c.user)), nats.IgnoreAuthErrorAbort(), nats.ErrorHandler(tellOfError))
 	if err != nil {
 		return err
 	}
 	defer broker.Close()
-	logs, err := journal.Open(ctx, broker, c.clusterName())
+	logs, err := journal.Open(ctx, broker, c.clusterName(), journal.InDomain(c.jsDomain()))
 	if err != nil {
 		return err
 	}
 	return use(logs)
+}
+
+// tellOfError prints what the connection reports, but for a sender's malformed headers, which mean nothing to Allot.
+func tellOfError(_ *nats.Conn, _ *nats.Subscription, err error) {
+	if !errors.Is(err, nats.ErrBadHeaderMsg) {
+		fmt.Fprintf(os.Stderr, "allot: %v\n", err)
+	}
 }

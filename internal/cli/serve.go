@@ -55,7 +55,9 @@ queries and stand by; see 'allot status'.`,
 						return usagef("--%s is for the embedded broker, and with --server there is none", flag)
 					}
 				}
-				options.Connect = conn.dial
+				options.Connect, options.Domain = conn.dial, conn.jsDomain()
+			} else if cmd.Flags().Changed("js-domain") {
+				return usagef("--js-domain is for a broker given with --server; the embedded one has no domain")
 			}
 			if err := checkServeOptions(cmd, options); err != nil {
 				return err

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -25,9 +27,12 @@ type Shared struct {
 	// stored is the sequence of decision N, and chain the start of its chain value.
 	stored uint64
 	chain  string
+	// upload names the subject of its chunks.
+	upload string
+	chunks uint32
 }
 
-// A name holds all that it takes to choose a checkpoint, so one call lists them. Its
+// A name holds all that it takes to choose a checkpoint, so none is fetched for that. Its
 // last part is random, so that no server ever writes over another's, nor over a first copy.
 const nameFormat = "input-%020d.n-%d.at-%d.time-%d.chain-%16s.%s"
 
@@ -47,8 +52,13 @@ func (j *Journal) checkpointBucket() string { return strings.TrimPrefix(j.checkp
 
 // An object store has a subject for each object's description, and one for its chunks.
 func (j *Journal) descriptionPrefix() string { return "$O." + j.checkpointBucket() + ".M." }
-func (j *Journal) chunkSubject(object *jetstream.ObjectInfo) string {
-	return "$O." + j.checkpointBucket() + ".C." + object.NUID
+
+func (j *Journal) descriptionSubject(name string) string {
+	return j.descriptionPrefix() + base64.URLEncoding.EncodeToString([]byte(name))
+}
+
+func (j *Journal) chunkSubject(s Shared) string {
+	return "$O." + j.checkpointBucket() + ".C." + s.upload
 }
 
 // catalog remembers the list of checkpoints for as long as their stream is unchanged.
@@ -56,6 +66,8 @@ type catalog struct {
 	mu             sync.Mutex
 	last, messages uint64
 	list           []Shared
+	// described has what each description's subject was found to hold. The zero Shared is no checkpoint.
+	described map[string]Shared
 }
 
 // Checkpoints lists the object store, oldest first. Some may be damaged, or of other logs. The caller must not change the list.
@@ -78,15 +90,45 @@ func (j *Journal) Checkpoints(ctx context.Context) ([]Shared, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot list the checkpoints: %w", err)
 	}
-	c.last, c.messages, c.list = info.State.LastSeq, info.State.Msgs, nil
+	maps.DeleteFunc(c.described, func(subject string, _ Shared) bool { return info.State.Subjects[subject] == 0 })
+	var list []Shared
 	for subject := range info.State.Subjects {
-		name, _ := base64.URLEncoding.DecodeString(strings.TrimPrefix(subject, j.descriptionPrefix()))
-		if s, ok := parseName(string(name)); ok {
-			c.list = append(c.list, s)
+		s, known := c.described[subject]
+		if !known {
+			if s, err = j.describe(ctx, stream, subject); err != nil {
+				return nil, fmt.Errorf("cannot list the checkpoints: %w", err)
+			}
+		}
+		if c.described[subject] = s; s.Name != "" {
+			list = append(list, s)
 		}
 	}
-	slices.SortFunc(c.list, func(a, b Shared) int { return cmp.Compare(a.Name, b.Name) })
-	return c.list, nil
+	slices.SortFunc(list, func(a, b Shared) int { return cmp.Compare(a.Name, b.Name) })
+	c.last, c.messages, c.list = info.State.LastSeq, info.State.Msgs, list
+	return list, nil
+}
+
+// describe returns the checkpoint that a subject describes, or else the zero Shared. Any sender can have the broker's ack
+// stored under any name, by its reply subject. So only a subject's first message counts: nobody knew the name before that.
+func (j *Journal) describe(ctx context.Context, stream jetstream.Stream, subject string) (Shared, error) {
+	name, _ := base64.URLEncoding.DecodeString(strings.TrimPrefix(subject, j.descriptionPrefix()))
+	s, ok := parseName(string(name))
+	if !ok {
+		return Shared{}, nil
+	}
+	message, err := j.nextInStore(ctx, stream, subject, 0)
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return Shared{}, nil
+	}
+	if err != nil {
+		return Shared{}, err
+	}
+	var object jetstream.ObjectInfo
+	if described := json.Unmarshal(message.Data, &object) == nil && object.Name == s.Name; !described || object.Deleted {
+		return Shared{}, nil
+	}
+	s.upload, s.chunks = object.NUID, object.Chunks
+	return s, nil
 }
 
 // Usable lists the checkpoints that lie within what the logs hold now, oldest first.

@@ -51,10 +51,7 @@ func (j *Journal) Share(ctx context.Context, c *snapshot.Checkpoint) error {
 
 // Fetch reads a checkpoint back, and checks it against its sums and against the logs.
 func (j *Journal) Fetch(ctx context.Context, s Shared) (*snapshot.Checkpoint, error) {
-	data, err := j.download(ctx, s.Name)
-	if errors.Is(err, jetstream.ErrObjectNotFound) || errors.Is(err, jetstream.ErrBadObjectMeta) {
-		err = fmt.Errorf("%w: %w", ErrUnsound, err)
-	}
+	data, err := j.download(ctx, s)
 	if err != nil {
 		return nil, fmt.Errorf("fetching the checkpoint at input %d: %w", s.Input, err)
 	}
@@ -72,25 +69,17 @@ func (j *Journal) Fetch(ctx context.Context, s Shared) (*snapshot.Checkpoint, er
 }
 
 // download asks for one chunk after another. The library's reader would wait in vain for one that is gone or corrupt.
-func (j *Journal) download(ctx context.Context, name string) ([]byte, error) {
-	store, err := j.js.ObjectStore(ctx, j.checkpointBucket())
-	if err != nil {
-		return nil, err
-	}
-	object, err := store.GetInfo(ctx, name)
-	if err != nil {
-		return nil, err
-	}
+func (j *Journal) download(ctx context.Context, s Shared) ([]byte, error) {
 	stream, err := j.named(ctx, j.checkpointStream())
 	if err != nil {
 		return nil, err
 	}
 	var data bytes.Buffer
 	var last uint64
-	for have := range object.Chunks {
-		chunk, err := j.nextChunk(ctx, stream, object, last)
+	for have := range s.chunks {
+		chunk, err := j.nextInStore(ctx, stream, j.chunkSubject(s), last)
 		if errors.Is(err, jetstream.ErrMsgNotFound) {
-			return nil, fmt.Errorf("%w: it has %d of its %d chunks", ErrUnsound, have, object.Chunks)
+			return nil, fmt.Errorf("%w: it has %d of its %d chunks", ErrUnsound, have, s.chunks)
 		}
 		if err != nil {
 			return nil, err
@@ -101,16 +90,18 @@ func (j *Journal) download(ctx context.Context, name string) ([]byte, error) {
 	return data.Bytes(), nil
 }
 
-// nextChunk asks any replica, whose raw bytes come several times faster than the leader's JSON.
+// nextInStore asks any replica, whose raw bytes come several times faster than the leader's JSON.
 // Once one is behind or hangs, the handle stays with the leader.
-func (j *Journal) nextChunk(ctx context.Context, stream jetstream.Stream, object *jetstream.ObjectInfo, after uint64) (*jetstream.RawStreamMsg, error) {
-	ofObject := jetstream.WithGetMsgSubject(j.chunkSubject(object))
-	brief, cancel := context.WithTimeout(ctx, replicaTimeout)
-	defer cancel()
-	if chunk, err := stream.GetMsg(brief, after+1, ofObject); err == nil {
-		return chunk, nil
+func (j *Journal) nextInStore(ctx context.Context, stream jetstream.Stream, subject string, after uint64) (*jetstream.RawStreamMsg, error) {
+	if config := &stream.CachedInfo().Config; config.AllowDirect {
+		brief, cancel := context.WithTimeout(ctx, replicaTimeout)
+		defer cancel()
+		if message, err := stream.GetMsg(brief, after+1, jetstream.WithGetMsgSubject(subject)); err == nil {
+			return message, nil
+		}
+		config.AllowDirect = false
 	}
-	return fromLeader(stream).GetMsg(ctx, after+1, ofObject)
+	return j.getFromLeader(ctx, j.checkpointStream(), getRequest{Seq: after + 1, Subject: subject})
 }
 
 // Opening returns the oldest sound checkpoint of logs that have been trimmed, and nil for logs that are whole.

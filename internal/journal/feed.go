@@ -9,22 +9,23 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
 const (
-	readAheadBytes = 4 << 20
 	// An abandoned consumer counts against the stream's limit for this long.
 	consumerLinger = time.Minute
-	// A consumer lives on one NATS server, and is given up after two of these in silence.
-	consumerHeartbeat = time.Second
-	// A reader that waits is looked at this often, and may wait for stallAfter for a message that its log holds.
+	// A reader that waits is looked at this often. It may wait for stallAfter for
+	// a message that its log holds, or for a heartbeat, since a consumer lives on one NATS server.
 	watchPeriod = 500 * time.Millisecond
 	stallAfter  = 2 * time.Second
 )
 
 var (
 	errStalled      = errors.New("the log holds the next message, and it does not arrive")
+	errSilent       = errors.New("the consumer sends no heartbeat")
+	errReconnected  = errors.New("the connection to the broker was made again")
 	errLostDelivery = errors.New("a message was lost on its way")
 	errUnread       = errors.New("the consumer has gone unread for so long that it may expire")
 )
@@ -39,7 +40,7 @@ type feed struct {
 	stream   jetstream.Stream
 	name     string
 	opened   time.Time
-	messages jetstream.MessagesContext
+	messages *puller
 	// delivered counts the consumer's messages, and wanted is the sequence that the reader waits for, or 0.
 	delivered, wanted atomic.Uint64
 }
@@ -58,14 +59,11 @@ func (j *Journal) openFeed(ctx context.Context, which Stream, after uint64, wait
 	f := &feed{stream: stream, name: rand.Text(), opened: time.Now()}
 	consumer, err := stream.CreateConsumer(brief, jetstream.ConsumerConfig{
 		Name: f.name, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: after + 1,
-		AckPolicy: jetstream.AckNonePolicy, InactiveThreshold: consumerLinger, Replicas: 1, MemoryStorage: true,
+		AckPolicy: jetstream.AckNonePolicy, Replicas: 1, MemoryStorage: true,
+		InactiveThreshold: min(consumerLinger, cmp.Or(stream.CachedInfo().Config.ConsumerLimits.InactiveThreshold, consumerLinger)),
 	})
 	if err == nil {
-		// A pull asks for half the limit or more, and one that a message exceeds would stall for good.
-		// The limit is on bytes alone: with one on messages too, the broker's status
-		// messages overflow the library's buffer, and it drops those of the log.
-		f.messages, err = consumer.Messages(jetstream.PullMaxBytes(max(readAheadBytes, 4*int(j.js.Conn().MaxPayload()))),
-			jetstream.PullHeartbeat(consumerHeartbeat))
+		f.messages, err = j.newPuller(consumer.CachedInfo())
 	}
 	if err != nil {
 		go f.deleteConsumer()
@@ -74,7 +72,7 @@ func (j *Journal) openFeed(ctx context.Context, which Stream, after uint64, wait
 	f.ctx, f.stop = context.WithCancelCause(ctx)
 	go func() {
 		f.stop(f.watch(func(ctx context.Context) (uint64, error) { return j.RecentEnd(ctx, which) }))
-		f.messages.Stop()
+		f.messages.close()
 	}()
 	return f, nil
 }
@@ -91,9 +89,9 @@ func (f *feed) next(after uint64) (*jetstream.RawStreamMsg, error) {
 	f.wanted.Store(after + 1)
 	defer f.wanted.Store(0)
 	for {
-		msg, err := f.messages.Next()
+		msg, err := f.messages.next(f.ctx)
 		if err != nil {
-			return nil, cmp.Or(context.Cause(f.ctx), err)
+			return nil, err
 		}
 		meta, err := msg.Metadata()
 		if err != nil {
@@ -103,22 +101,35 @@ func (f *feed) next(after uint64) (*jetstream.RawStreamMsg, error) {
 			return nil, errLostDelivery
 		}
 		if seq := meta.Sequence.Stream; seq > after {
-			return &jetstream.RawStreamMsg{Sequence: seq, Time: meta.Timestamp, Subject: msg.Subject(), Header: msg.Headers(), Data: msg.Data()}, nil
+			return &jetstream.RawStreamMsg{Sequence: seq, Time: meta.Timestamp, Subject: msg.Subject, Header: msg.Header, Data: msg.Data}, nil
 		}
 	}
 }
 
-// watch returns why the feed is of no more use. Heartbeats do not tell: a replica
+// watch returns why the feed is of no more use. Heartbeats are not enough to tell: a replica
 // that has stopped advancing sends them, and so does one whose last delivery was lost.
 // It counts looks and not time, so that a pause of this process is no stall.
 func (f *feed) watch(end func(context.Context) (uint64, error)) error {
-	var delivered uint64
-	var unread, overdue time.Duration
-	for looks := time.Tick(watchPeriod); ; {
+	conn := f.messages.conn
+	changes := conn.StatusChanged(nats.CONNECTED, nats.CLOSED)
+	defer conn.RemoveStatusListener(changes)
+	var delivered, heard uint64
+	var unread, overdue, silent time.Duration
+	for looks := time.Tick(watchPeriod); !conn.IsClosed(); {
 		select {
 		case <-f.ctx.Done():
 			return f.ctx.Err()
+		case status := <-changes:
+			if status == nats.CONNECTED {
+				return errReconnected
+			}
+			continue
 		case <-looks:
+		}
+		if now := f.messages.heard.Load(); now != heard || f.wanted.Load() == 0 || !conn.IsConnected() {
+			heard, silent = now, 0
+		} else if silent += watchPeriod; silent >= stallAfter {
+			return errSilent
 		}
 		switch now, wanted := f.delivered.Load(), f.wanted.Load(); {
 		case now != delivered:
@@ -137,4 +148,5 @@ func (f *feed) watch(end func(context.Context) (uint64, error)) error {
 			}
 		}
 	}
+	return nats.ErrConnectionClosed
 }

@@ -4,6 +4,7 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,6 +37,7 @@ const (
 type Journal struct {
 	js      jetstream.JetStream
 	cluster events.Cluster
+	domain  Domain
 	ends    [2]highWater // for each Stream
 	catalog catalog
 	logger  *slog.Logger
@@ -46,29 +48,38 @@ type Journal struct {
 // SetLogger says where readers report the trouble that they ride out. It must come before any other use.
 func (j *Journal) SetLogger(logger *slog.Logger) { j.logger = logger }
 
+// Option changes how the logs are opened.
+type Option func(*Journal)
+
+// InDomain has the logs looked for, and made, in a JetStream domain.
+func InDomain(domain Domain) Option { return func(j *Journal) { j.domain = domain } }
+
 // Open opens the logs of a cluster that has been served, and changes nothing.
-func Open(ctx context.Context, conn *nats.Conn, cluster events.Cluster) (*Journal, error) {
-	return open(ctx, conn, cluster, (*Journal).findStreams)
+func Open(ctx context.Context, conn *nats.Conn, cluster events.Cluster, options ...Option) (*Journal, error) {
+	return open(ctx, conn, cluster, options, (*Journal).findStreams)
 }
 
 // Create opens a cluster's logs, and first makes those that are missing. Each stream gets at least so
 // many replicas. It keeps an operator's settings on one that exists, unless they could lose data.
-func Create(ctx context.Context, conn *nats.Conn, cluster events.Cluster, replicas int) (*Journal, error) {
-	return open(ctx, conn, cluster, func(j *Journal, ctx context.Context) error {
+func Create(ctx context.Context, conn *nats.Conn, cluster events.Cluster, replicas int, options ...Option) (*Journal, error) {
+	return open(ctx, conn, cluster, options, func(j *Journal, ctx context.Context) error {
 		j.serving = true
 		return j.makeStreams(ctx, replicas)
 	})
 }
 
-func open(ctx context.Context, conn *nats.Conn, cluster events.Cluster, prepare func(*Journal, context.Context) error) (*Journal, error) {
-	if err := cluster.Check(); err != nil {
+func open(ctx context.Context, conn *nats.Conn, cluster events.Cluster, options []Option, prepare func(*Journal, context.Context) error) (*Journal, error) {
+	j := &Journal{cluster: cluster, catalog: catalog{described: map[string]Shared{}}, logger: slog.New(slog.DiscardHandler)}
+	for _, apply := range options {
+		apply(j)
+	}
+	if err := cmp.Or(cluster.Check(), j.domain.Check()); err != nil {
 		return nil, err
 	}
-	js, err := jetstream.New(conn, jetstream.WithDefaultTimeout(callTimeout))
-	if err != nil {
+	var err error
+	if j.js, err = jetstream.NewWithAPIPrefix(conn, j.domain.APIPrefix(), jetstream.WithDefaultTimeout(callTimeout)); err != nil {
 		return nil, err
 	}
-	j := &Journal{js: js, cluster: cluster, logger: slog.New(slog.DiscardHandler)}
 	if err := unlessDenied(ctx, conn, func(ctx context.Context) error { return prepare(j, ctx) }); err != nil {
 		return nil, err
 	}
@@ -154,6 +165,8 @@ func (j *Journal) named(ctx context.Context, name string) (jetstream.Stream, err
 	switch {
 	case errors.Is(err, jetstream.ErrStreamNotFound):
 		return nil, fmt.Errorf("%w: the broker has no stream %s", ErrNoCluster, name)
+	case errors.Is(err, nats.ErrNoResponders):
+		return nil, fmt.Errorf("cannot reach the stream %s: %w", name, j.domain.unanswered())
 	case errors.Is(err, nats.ErrReconnectBufExceeded):
 		return nil, fmt.Errorf("cannot reach the stream %s: %w", name, nats.ErrDisconnected)
 	case err != nil:

@@ -55,7 +55,7 @@ func (j *Journal) get(ctx context.Context, which Stream, seq uint64) (record Rec
 	if err != nil {
 		return Record{}, 0, err
 	}
-	message, err := fromLeader(stream).GetMsg(ctx, seq)
+	message, err := j.fetch(ctx, which, extentOf(stream.CachedInfo()), seq)
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
 		err = fmt.Errorf("%w: %s has no message %d", errElsewhere, stream.CachedInfo().Config.Name, seq)
 	}

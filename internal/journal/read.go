@@ -19,8 +19,12 @@ import (
 // Forever, as the end of a read, waits for new messages until the context is done.
 const Forever uint64 = math.MaxUint64
 
-// reopenPause keeps a reader from spinning while the broker is away.
-const reopenPause = 100 * time.Millisecond
+const (
+	// reopenPause keeps a reader from spinning while the broker is away.
+	reopenPause = 100 * time.Millisecond
+	// After a message that no consumer delivers, so many are fetched singly, which takes about as long as noticing another.
+	mostFetched = 10_000
+)
 
 // Source is what it takes to read the logs. A [Journal] is one.
 type Source interface {
@@ -54,9 +58,13 @@ func (j *Journal) read(ctx context.Context, which Stream, last, through uint64, 
 		from := last
 		f, err := j.openFeed(ctx, which, last, wait)
 		if err == nil {
-			if last, err = j.drain(ctx, f, which, last, through, yield); err == nil {
-				return nil
-			}
+			last, err = j.drain(ctx, f, which, last, through, yield)
+		}
+		if last == from && undelivered(err) {
+			last, err = j.fetchSingly(ctx, which, last, through, yield, err)
+		}
+		if err == nil {
+			return nil
 		}
 		if ctx.Err() != nil || Permanent(err) {
 			return err
@@ -101,7 +109,7 @@ func (j *Journal) drain(ctx context.Context, f *feed, which Stream, last, throug
 			return last, j.explainGap(ctx, which, last+1)
 		}
 		if which == InputLog {
-			if err := awaitSync(ctx, f.stream, message); err != nil {
+			if err := j.awaitSync(ctx, message); err != nil {
 				return last, err
 			}
 		}
@@ -110,6 +118,30 @@ func (j *Journal) drain(ctx context.Context, f *feed, which Stream, last, throug
 		}
 	}
 	return last, nil
+}
+
+func undelivered(err error) bool {
+	return errors.Is(err, errStalled) || errors.Is(err, errSilent) || errors.Is(err, errLostDelivery)
+}
+
+// fetchSingly gets past messages that a feed has failed on. One with trace headers may be dropped by each NATS server that it passes.
+// It returns the last sequence that it yielded and, unless the read is over, the feed's failure.
+func (j *Journal) fetchSingly(ctx context.Context, which Stream, last, through uint64, yield func(Record, error) bool, failure error) (uint64, error) {
+	for end := min(through, last+mostFetched, j.ends[which].load()); last < end; last++ {
+		brief, cancel := context.WithTimeout(ctx, stallAfter)
+		message, err := j.getFromLeader(brief, j.name(which), getRequest{Seq: last + 1})
+		cancel()
+		if errors.Is(err, jetstream.ErrMsgNotFound) {
+			return last, j.explainGap(ctx, which, last+1)
+		}
+		if err != nil {
+			break
+		}
+		if !yield(newRecord(message), nil) || message.Sequence == through {
+			return last, nil
+		}
+	}
+	return last, failure
 }
 
 // checkEnds finds a gap at the end of a log, which no later message would give away, and one at its start.
@@ -121,6 +153,8 @@ func (j *Journal) checkEnds(ctx context.Context, which Stream, stream jetstream.
 		return nil
 	case state.FirstSeq > after+1:
 		return missing(stream, after+1)
+	case j.acrossLink(): // a gap at the end shows later, as a stall
+		return nil
 	default:
 		return j.checkHolds(ctx, which, stream, state.LastSeq)
 	}
@@ -128,16 +162,15 @@ func (j *Journal) checkEnds(ctx context.Context, which Stream, stream jetstream.
 
 // checkHolds fetches a message, since a stream goes on counting one that is corrupt.
 func (j *Journal) checkHolds(ctx context.Context, which Stream, stream jetstream.Stream, seq uint64) error {
-	// A server must not wait for a replica that hangs. A reader's login may be too old to ask the leader.
-	if j.serving {
-		stream = fromLeader(stream)
-	}
-	_, err := stream.GetMsg(ctx, seq)
-	if errors.Is(err, jetstream.ErrMsgNotFound) {
-		// Whoever said so may be behind.
-		if _, _, err = j.get(ctx, which, seq); errors.Is(err, errElsewhere) {
-			return j.explainGap(ctx, which, seq)
+	// Those who only read may make do with any replica that has it. A server must not wait for one that hangs.
+	if !j.serving {
+		if _, err := stream.GetMsg(ctx, seq); err == nil {
+			return nil
 		}
+	}
+	_, err := j.getFromLeader(ctx, j.name(which), getRequest{Seq: seq})
+	if errors.Is(err, jetstream.ErrMsgNotFound) {
+		return j.explainGap(ctx, which, seq)
 	}
 	return err
 }
@@ -145,15 +178,12 @@ func (j *Journal) checkHolds(ctx context.Context, which Stream, stream jetstream
 // explainGap asks the leader for a message that a consumer passed over. The log may have been
 // trimmed under its reader, or the gap be in one replica alone.
 func (j *Journal) explainGap(ctx context.Context, which Stream, seq uint64) error {
-	stream, err := j.stream(ctx, which)
-	if err != nil {
-		return err
-	}
-	if _, err := fromLeader(stream).GetMsg(ctx, seq); !errors.Is(err, jetstream.ErrMsgNotFound) {
+	if _, _, err := j.get(ctx, which, seq); !errors.Is(err, errElsewhere) {
 		return cmp.Or(err, fmt.Errorf("a replica lacks message %d, which the leader has", seq))
 	}
 	// A trim may have come since the first look.
-	if stream, err = j.stream(ctx, which); err != nil {
+	stream, err := j.stream(ctx, which)
+	if err != nil {
 		return err
 	}
 	return missing(stream, seq)
@@ -169,12 +199,15 @@ func missing(stream jetstream.Stream, seq uint64) error {
 
 // awaitSync keeps a decision from reaching the disk before its input. A lone
 // broker delivers an atomic batch before it has synced it, but makes a get wait.
-func awaitSync(ctx context.Context, stream jetstream.Stream, m *jetstream.RawStreamMsg) error {
+func (j *Journal) awaitSync(ctx context.Context, m *jetstream.RawStreamMsg) error {
 	if m.Header.Get(jetstreamext.BatchSeqHeader) != "1" {
 		return nil
 	}
-	_, err := stream.GetMsg(ctx, m.Sequence)
-	return err
+	// Any get waits, and this one brings nothing back.
+	if _, err := j.getFromLeader(ctx, j.name(InputLog), getRequest{Seq: Forever}); !errors.Is(err, jetstream.ErrMsgNotFound) {
+		return err
+	}
+	return nil
 }
 
 func newRecord(m *jetstream.RawStreamMsg) Record {

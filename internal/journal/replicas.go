@@ -111,9 +111,3 @@ func (h *highWater) check(info *jetstream.StreamInfo, known uint64) error {
 	}
 	return fmt.Errorf("%w: it says that %s ends at message %d, which had reached %d", errBehind, info.Config.Name, last, known)
 }
-
-// fromLeader has a handle's gets answered by the stream's leader. Any replica answers a direct get, even one that is behind.
-func fromLeader(stream jetstream.Stream) jetstream.Stream {
-	stream.CachedInfo().Config.AllowDirect = false
-	return stream
-}

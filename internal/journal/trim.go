@@ -2,7 +2,6 @@ package journal
 
 import (
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"maps"
@@ -60,50 +59,38 @@ func (j *Journal) DropCheckpoints(ctx context.Context, opening, spare Shared) er
 	if err != nil {
 		return err
 	}
-	store, err := j.js.ObjectStore(ctx, j.checkpointBucket())
-	if err != nil {
-		return err
-	}
 	stream, err := j.named(ctx, j.checkpointStream())
 	if err != nil {
 		return err
 	}
 	for _, s := range all {
 		if s.Input < opening.Input {
-			if err := j.drop(ctx, store, stream, s); err != nil {
+			if err := j.drop(ctx, stream, s); err != nil {
 				return fmt.Errorf("cannot delete the checkpoint at input %d: %w", s.Input, err)
 			}
 		}
 	}
-	first, err := j.firstChunk(ctx, store, stream, opening)
+	first, err := j.firstChunk(ctx, opening)
 	if err != nil {
 		return err
 	}
-	firstOfSpare, err := j.firstChunk(ctx, store, stream, spare)
+	firstOfSpare, err := j.firstChunk(ctx, spare)
 	if err != nil {
 		return err
 	}
-	return purgeBefore(ctx, stream, min(first, firstOfSpare))
+	return purgeBefore(ctx, stream, min(first.Sequence, firstOfSpare.Sequence))
 }
 
-// drop also removes the marker that a deletion leaves, which would stay for ever.
-func (j *Journal) drop(ctx context.Context, store jetstream.ObjectStore, stream jetstream.Stream, s Shared) error {
-	if err := store.Delete(ctx, s.Name); err != nil && !errors.Is(err, jetstream.ErrObjectNotFound) {
-		return err
-	}
-	return stream.Purge(ctx, jetstream.WithPurgeSubject(j.descriptionPrefix()+base64.URLEncoding.EncodeToString([]byte(s.Name))))
+func (j *Journal) firstChunk(ctx context.Context, s Shared) (*jetstream.RawStreamMsg, error) {
+	return j.getFromLeader(ctx, j.checkpointStream(), getRequest{Seq: 1, Subject: j.chunkSubject(s)})
 }
 
-func (j *Journal) firstChunk(ctx context.Context, store jetstream.ObjectStore, stream jetstream.Stream, s Shared) (uint64, error) {
-	object, err := store.GetInfo(ctx, s.Name)
-	if err != nil {
-		return 0, err
+// drop leaves no marker, as the library's deletion would for ever.
+func (j *Journal) drop(ctx context.Context, stream jetstream.Stream, s Shared) error {
+	if err := stream.Purge(ctx, jetstream.WithPurgeSubject(j.descriptionSubject(s.Name))); err != nil {
+		return err
 	}
-	chunk, err := j.nextChunk(ctx, fromLeader(stream), object, 0)
-	if err != nil {
-		return 0, err
-	}
-	return chunk.Sequence, nil
+	return stream.Purge(ctx, jetstream.WithPurgeSubject(j.chunkSubject(s)))
 }
 
 // LimitInputs has the input log refuse messages past a size, or lifts that limit if

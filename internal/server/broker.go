@@ -43,25 +43,24 @@ func (s *Server) connect(ctx context.Context) error {
 }
 
 func (s *Server) connectionOptions() []nats.Option {
-	// A flood of queries overflows their subscription hundreds of times a second.
+	// A flood of queries overflows their subscription hundreds of times a second, and a login is tried four times a second.
 	seldom := rate.Sometimes{Interval: time.Second}
 	return []nats.Option{
 		nats.Name("allot serve"),
-		nats.MaxReconnects(-1),
+		// A login that is refused may be back in a moment, as when a broker's config is being changed.
+		nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort(),
 		// A NATS server that hangs must be left for another well within a lease.
 		nats.PingInterval(time.Second), nats.MaxPingsOutstanding(4), nats.ReconnectWait(250 * time.Millisecond),
 		// A tick that waited out an outage in a buffer would find every node silent.
 		nats.ReconnectBufSize(-1),
 		// A publish that permissions deny only times out, and this is where the reason comes.
-		nats.ErrorHandler(func(_ *nats.Conn, sub *nats.Subscription, err error) {
-			// A log's reader has no room for a status message once it is a whole read-ahead behind. It loses nothing by that.
-			if errors.Is(err, nats.ErrSlowConsumer) && sub.Type() == nats.ChanSubscription {
-				return
-			}
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
 			warn := func() { s.options.Logger.Warn("the connection to the broker reports an error", "cause", err) }
-			if errors.Is(err, nats.ErrSlowConsumer) {
+			switch {
+			case errors.Is(err, nats.ErrBadHeaderMsg): // a sender's headers mean nothing to Allot
+			case errors.Is(err, nats.ErrSlowConsumer) || errors.Is(err, nats.ErrAuthorization):
 				seldom.Do(warn)
-			} else {
+			default:
 				warn()
 			}
 		}),

@@ -10,6 +10,7 @@ import (
 
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/broker"
+	"github.com/allot/allot/internal/journal"
 	"github.com/allot/allot/internal/lease"
 	"github.com/allot/allot/internal/retention"
 )
@@ -40,6 +41,8 @@ type Options struct {
 	// Connect, if set, reaches an outside broker, and none is embedded. It must
 	// apply the options that it is given after its own. The server closes the connection.
 	Connect func(options ...nats.Option) (*nats.Conn, error)
+	// Domain is the outside broker's JetStream domain that holds the logs.
+	Domain journal.Domain
 	// Replicas is the least that each stream is to have.
 	Replicas int
 	// Name tells the server from the cluster's others. It is the machine's by default.

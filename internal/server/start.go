@@ -94,10 +94,10 @@ func (s *Server) insist(ctx context.Context, steps ...func(context.Context) erro
 }
 
 func (s *Server) openLogs(ctx context.Context) (err error) {
-	if s.options.Replicas > 1 && s.conn.IsConnected() && s.conn.ConnectedClusterName() == "" {
+	if s.options.Replicas > 1 && s.options.Domain == "" && s.conn.IsConnected() && s.conn.ConnectedClusterName() == "" {
 		return fmt.Errorf("--replicas %d takes a NATS cluster, and %s is a server on its own", s.options.Replicas, s.conn.ConnectedAddr())
 	}
-	log, err := journal.Create(ctx, s.conn, s.options.Cluster, s.options.Replicas)
+	log, err := journal.Create(ctx, s.conn, s.options.Cluster, s.options.Replicas, journal.InDomain(s.options.Domain))
 	if err != nil {
 		return err
 	}

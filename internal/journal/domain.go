@@ -1,0 +1,43 @@
+package journal
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// Domain names one JetStream among those that leaf nodes join. The empty Domain is that of the server connected to.
+type Domain string
+
+// Check says why the name cannot be a domain's, or returns nil if it can.
+func (d Domain) Check() error {
+	if strings.ContainsAny(string(d), ".*> \t\r\n") {
+		return fmt.Errorf("the JetStream domain %q must have no dot, *, > or space", string(d))
+	}
+	return nil
+}
+
+// APIPrefix is the start of the subjects of the domain's JetStream API.
+func (d Domain) APIPrefix() string {
+	if d == "" {
+		return jetstream.DefaultAPIPrefix
+	}
+	return "$JS." + string(d) + ".API."
+}
+
+// unanswered is the error for a call that nothing listens to.
+func (d Domain) unanswered() error {
+	if d == "" {
+		return fmt.Errorf("no JetStream answers (%w); turn on the broker's jetstream or, on a leaf node, give --js-domain", nats.ErrNoResponders)
+	}
+	return fmt.Errorf("no JetStream answers in the domain %q (%w); check --js-domain, and the leaf node's link", string(d), nats.ErrNoResponders)
+}
+
+func (j *Journal) apiSubject(call string) string { return j.domain.APIPrefix() + call }
+
+// acrossLink reports whether the logs are beyond a leaf node's link.
+func (j *Journal) acrossLink() bool {
+	return j.domain != "" && string(j.domain) != j.js.Conn().ConnectedDomain()
+}

@@ -1,0 +1,69 @@
+package journal
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// getRequest names a sequence or, with a subject, the first message on that subject from there on.
+type getRequest struct {
+	Seq     uint64 `json:"seq"`
+	Subject string `json:"next_by_subj,omitempty"`
+}
+
+type getReply struct {
+	Error   *jetstream.APIError `json:"error"`
+	Message struct {
+		Subject string    `json:"subject"`
+		Seq     uint64    `json:"seq"`
+		Header  []byte    `json:"hdrs"`
+		Data    []byte    `json:"data"`
+		Time    time.Time `json:"time"`
+	} `json:"message"`
+}
+
+// fetch returns one message of a log. A leaf node drops its link at a reply over max_payload, and the
+// leader's JSON is a third larger than the message. So across a link, a consumer is tried first.
+func (j *Journal) fetch(ctx context.Context, which Stream, log Extent, seq uint64) (*jetstream.RawStreamMsg, error) {
+	if j.acrossLink() && seq > 0 && log.holds(seq) {
+		if f, err := j.openFeed(ctx, which, seq-1, firstWait); err == nil {
+			f.messages.limits.Messages = 1
+			message, err := f.next(seq - 1)
+			f.stop(nil)
+			f.deleteConsumer()
+			if err == nil && message.Sequence == seq {
+				return message, nil
+			}
+		}
+	}
+	return j.getFromLeader(ctx, j.name(which), getRequest{Seq: seq})
+}
+
+// getFromLeader fetches one message, or returns [jetstream.ErrMsgNotFound]. Only a stream's leader answers, so that can be believed.
+// The library's call fails on a message whose headers are malformed. Here it has none, as when a consumer delivers it.
+func (j *Journal) getFromLeader(ctx context.Context, stream string, request getRequest) (*jetstream.RawStreamMsg, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	body, _ := json.Marshal(request) // a number and a string cannot fail
+	answer, err := j.js.Conn().RequestWithContext(ctx, j.apiSubject("STREAM.MSG.GET."+stream), body)
+	if err != nil {
+		return nil, err
+	}
+	var reply getReply
+	switch err := json.Unmarshal(answer.Data, &reply); {
+	case err != nil:
+		return nil, fmt.Errorf("the broker's answer about %s: %w", stream, err)
+	case reply.Error != nil && reply.Error.ErrorCode == jetstream.JSErrCodeMessageNotFound:
+		return nil, jetstream.ErrMsgNotFound
+	case reply.Error != nil:
+		return nil, reply.Error
+	}
+	m := reply.Message
+	header, _ := nats.DecodeHeadersMsg(m.Header)
+	return &jetstream.RawStreamMsg{Subject: m.Subject, Sequence: m.Seq, Header: header, Data: m.Data, Time: m.Time}, nil
+}

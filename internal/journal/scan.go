@@ -1,0 +1,132 @@
+package journal
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"iter"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+const (
+	// One request of a scan brings about this much at most.
+	scanMessages, scanBytes = 1024, 512 << 10
+	// Allot and the broker together put fewer headers than this on a message.
+	mostHeaders = 16
+)
+
+// search is the messages on a subject, which may have wildcards, in a stretch of a stream.
+type search struct {
+	stream, subject string
+	after, through  uint64
+	// expected is how many the caller is likely to read, or 0 for all.
+	expected int
+}
+
+// scan yields what a search finds, in order, and perhaps some messages past its end. An error is the last thing that it yields.
+// It may leave out a message with headers that Allot never writes. Unlike a consumer, it leaves nothing behind on the broker.
+func (j *Journal) scan(ctx context.Context, s search) iter.Seq2[*jetstream.RawStreamMsg, error] {
+	return func(yield func(*jetstream.RawStreamMsg, error) bool) {
+		for count := cmp.Or(s.expected, scanMessages); s.after < s.through; count = min(2*count, scanMessages) {
+			found, reached, err := j.batchFromReplica(ctx, s, count)
+			if err == nil && reached == s.after {
+				found, reached, err = j.nextFromLeader(ctx, s)
+			}
+			if err != nil {
+				yield(nil, fmt.Errorf("cannot read the stream %s: %w", s.stream, err))
+				return
+			}
+			for _, message := range found {
+				if !yield(message, nil) {
+					return
+				}
+			}
+			s.after = reached
+		}
+	}
+}
+
+// nextFromLeader returns the next message, if there is one. The replica that said there was none may be behind.
+func (j *Journal) nextFromLeader(ctx context.Context, s search) (found []*jetstream.RawStreamMsg, reached uint64, err error) {
+	if s.stream == j.name(DecisionLog) {
+		// A server that wakes from a pause answers as the leader for a moment.
+		if _, err := j.stream(ctx, DecisionLog); err != nil {
+			return nil, 0, err
+		}
+	}
+	switch message, err := j.getFromLeader(ctx, s.stream, getRequest{Seq: s.after + 1, Subject: s.subject}); {
+	case errors.Is(err, jetstream.ErrMsgNotFound):
+		return nil, s.through, nil
+	case err != nil:
+		return nil, 0, err
+	default:
+		return []*jetstream.RawStreamMsg{message}, message.Sequence, nil
+	}
+}
+
+type batchRequest struct {
+	getRequest
+	Messages int `json:"batch"`
+	Bytes    int `json:"max_bytes"`
+}
+
+// batchFromReplica makes a direct get, and returns the last sequence that it covered.
+//
+// The broker gives a message's place in headers that it adds to the sender's own, and ends the batch with a status.
+// The library's reader takes a sender's word for either.
+func (j *Journal) batchFromReplica(ctx context.Context, s search, count int) (found []*jetstream.RawStreamMsg, reached uint64, err error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	conn, arrived := j.js.Conn(), make(chan *nats.Msg, count+1)
+	sub, err := conn.ChanSubscribe(conn.NewInbox(), arrived)
+	if err != nil {
+		return nil, 0, err
+	}
+	defer func() { _ = sub.Unsubscribe() }() // fails only if the connection is closed
+
+	request, _ := json.Marshal(batchRequest{getRequest{s.after + 1, s.subject}, count, scanBytes}) // numbers and a string cannot fail
+	if err := conn.PublishRequest(j.apiSubject("DIRECT.GET."+s.stream), sub.Subject, request); err != nil {
+		return nil, 0, err
+	}
+	for {
+		select {
+		case <-ctx.Done():
+			return nil, 0, ctx.Err()
+		case msg := <-arrived:
+			switch {
+			case !hasPlainHeaders(msg):
+			case msg.Header.Get(jetstream.SequenceHeader) != "":
+				found = append(found, directMessage(msg))
+			default:
+				last, _ := strconv.ParseUint(msg.Header.Get(jetstream.LastSequenceHeader), 10, 64)
+				return found, max(s.after, last), nil
+			}
+		}
+	}
+}
+
+// hasPlainHeaders reports whether the headers that the broker added can be told from the sender's. They cannot if a
+// name is there twice, or if the library stopped reading before the end, as it does at a blank or malformed line.
+func hasPlainHeaders(msg *nats.Msg) bool {
+	read := len("NATS/1.0\r\n\r\n")
+	for name, values := range msg.Header {
+		if len(values) != 1 {
+			return false
+		}
+		read += len(name) + len(": ") + len(values[0]) + len("\r\n")
+	}
+	return len(msg.Header) <= mostHeaders && msg.Size() <= len(msg.Subject)+read+len(msg.Data)
+}
+
+func directMessage(msg *nats.Msg) *jetstream.RawStreamMsg {
+	// The broker wrote both.
+	seq, _ := strconv.ParseUint(msg.Header.Get(jetstream.SequenceHeader), 10, 64)
+	stored, _ := time.Parse(time.RFC3339Nano, msg.Header.Get(jetstream.TimeStampHeaer))
+	return &jetstream.RawStreamMsg{Subject: msg.Header.Get(jetstream.SubjectHeader), Sequence: seq, Header: msg.Header, Data: msg.Data, Time: stored}
+}

@@ -90,7 +90,7 @@ func (p *placer) Try(c order.Candidate) order.Step {
 	}
 	// A lane may sleep only if nothing but more room on a node could change the
 	// answer, and if searches will come by to wake it, which in a strict leaf they may not.
-	if !strict && !probe.MetReservation() && (!r.Gang || !s.Shape(r.Shape).Spreads) {
+	if !strict && probe.NeedsMoreRoom() {
 		p.a.order.SetAsleep(c.Lane, true)
 	}
 	return order.NextLane

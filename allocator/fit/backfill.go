@@ -3,6 +3,7 @@ package fit
 import (
 	"cmp"
 	"slices"
+	"sort"
 
 	"github.com/allot/allot/allocator/order"
 	"github.com/allot/allot/allocator/resource"
@@ -18,26 +19,68 @@ func (j *Judge) binds(holder, r *state.Request) bool {
 	return holder != r && (holder.IsHeld() || holder.Account != r.Account || !order.Ahead(j.s, r, holder))
 }
 
+// isBoundBy is like binds, and also lets a request past a stalled reservation that must yield to it.
+func (p *Probe) isBoundBy(holder *state.Request) bool {
+	return p.j.binds(holder, p.request) && (!holder.Reservation.Stalled || !p.j.yieldsToGuarantee(holder, p.request))
+}
+
+// backfills reports whether the request may run on the strength of its estimate.
+func (p *Probe) backfills(window events.Time) bool {
+	r := p.request
+	return r.Estimate > 0 && p.j.s.Now.Add(r.Estimate) <= window && *p.j.s.Leaf(r).Policy.Backfill
+}
+
 // wouldDelayHolder is the check on a reserved node.
 func (p *Probe) wouldDelayHolder(n *state.Node) bool {
-	j, r := p.j, p.request
-	holder := j.s.Request(n.Holder)
-	if !j.binds(holder, r) || holder.Reservation.Stalled && j.yieldsToGuarantee(holder, r) {
-		return false
-	}
-	o := j.outlookOn(n)
-	if r.Estimate > 0 && j.s.Now.Add(r.Estimate) <= o.window && *j.s.Leaf(r).Policy.Backfill {
-		return false
-	}
-	after := o.then
-	after.add(&p.shape.Ask, n.Devices.Choose(n.GPUs(), p.shape.Ask.At(resource.GPU)), +1)
-	needs := j.s.Shape(holder.Shape).Needs
+	return p.isBoundBy(p.j.s.Request(n.Holder)) && !p.backfills(p.j.outlookOn(n).window) && p.leavesTooLittle(n, 1)
+}
+
+// leavesTooLittle reports whether some allocations would leave a node's holder less than it needs.
+// For more than one, the request must ask for no GPU.
+func (p *Probe) leavesTooLittle(n *state.Node, allocations int) bool {
+	j := p.j
+	after := j.outlookOn(n).then
+	after.add(&p.shape.Ask, n.Devices.Choose(n.GPUs(), p.shape.Ask.At(resource.GPU)), int64(allocations))
+	needs := j.s.Shape(j.s.Request(n.Holder).Shape).Needs
 	for i := range needs {
 		if p.shape.Ask.At(needs[i].Slot) > 0 && j.seatsBy(&needs[i], n, &after) < n.Members {
 			return true
 		}
 	}
 	return false
+}
+
+// stance is all that decides how a holder's nodes treat a request, but for the nodes themselves.
+type stance struct {
+	bound, backfills bool
+	forecast         uint64
+}
+
+func (p *Probe) stanceTo(id state.RequestID) (st stance) {
+	p.j.s.Effort++
+	holder := p.j.s.Request(id)
+	if st.bound = !p.unreserved && p.isBoundBy(holder); st.bound && !holder.IsHeld() {
+		f := p.j.forecastFor(id)
+		st.backfills, st.forecast = p.backfills(f.window(p.j.s.Now)), f.number
+	}
+	return st
+}
+
+// seatsBesideHolder returns how many of some seats on a reserved node a gang may take. A guess may be too high.
+func (p *Probe) seatsBesideHolder(n *state.Node, seats int, st stance) (allowed int, guess bool) {
+	holder := p.j.s.Request(n.Holder)
+	switch {
+	case !st.bound:
+		// As members are seated, the gang may pass its guarantee, or fall behind the holder in a fair leaf.
+		return seats, holder != p.request && (holder.Reservation.Stalled || p.j.s.Leaf(holder).Policy.Ordering == events.OrderingFair)
+	case st.backfills:
+		return seats, false
+	case p.leavesTooLittle(n, 1):
+		return 0, false
+	case p.shape.Ask.At(resource.GPU) > 0:
+		return seats, seats > 1
+	}
+	return sort.Search(seats, func(taken int) bool { return p.leavesTooLittle(n, taken+1) }), false
 }
 
 // yieldsToGuarantee reports whether a reservation is past its leaf's guarantee, and a request of another leaf within its own.
@@ -83,18 +126,15 @@ func (j *Judge) outlookOn(n *state.Node) *outlook {
 		j.removeEndings(&o.then, n, func(a *state.Allocation) bool { return a.Stopping != "" })
 		return o
 	}
-	switch f := j.forecastFor(n.Holder); {
-	case f.known:
-		o.window = f.start
+	f := j.forecastFor(n.Holder)
+	if o.window = f.window(j.s.Now); f.known {
 		for a, end := range j.s.Endings(n) {
-			if end > f.start {
+			if end > o.window {
 				break
 			} else if end >= j.s.Now {
 				o.then.remove(j.s, a)
 			}
 		}
-	case f.unestimated:
-		o.window = j.s.Now + briefMillis
 	}
 	return o
 }
@@ -105,39 +145,6 @@ func (j *Judge) removeEndings(k *sketch, n *state.Node, ends func(*state.Allocat
 			k.remove(j.s, a)
 		}
 	}
-}
-
-// forecast is when a holder's nodes will all have room.
-type forecast struct {
-	version uint64
-	holder  state.RequestID
-	start   events.Time
-	known   bool
-	// unestimated is true if work that gave no estimate is why the start is not known.
-	unestimated bool
-}
-
-func (j *Judge) forecastFor(id state.RequestID) forecast {
-	if j.forecast.version == j.s.Version && j.forecast.holder == id {
-		return j.forecast
-	}
-	r := j.s.Request(id)
-	shape := j.s.Shape(r.Shape)
-	f := forecast{version: j.s.Version, holder: id, start: j.s.Now, known: true}
-	for _, spot := range r.Reservation.Spots {
-		n := j.s.Node(spot.Node)
-		if times := j.seatTimes(nil, shape, n, spot.Members); len(times) == spot.Members {
-			f.start = max(f.start, times[spot.Members-1])
-			continue
-		}
-		k := sketchOf(n)
-		j.removeEndings(&k, n, func(*state.Allocation) bool { return true })
-		if f.known, f.unestimated = false, j.seats(shape, n, &k) < spot.Members; f.unestimated {
-			break
-		}
-	}
-	j.forecast = f
-	return f
 }
 
 // seatTimes appends when a node will have room for one allocation of a shape,
@@ -173,7 +180,7 @@ func (j *Judge) ExpectedStart(id state.RequestID) (events.Time, bool) {
 		return v.Deadline, true
 	case len(v.Spots) > 0:
 		f := j.forecastFor(id)
-		return f.start, f.known
+		return f.start(j.s.Now), f.known
 	}
 	start, maxes := j.s.Now, j.appendMaxes(nil, r, r.Account, r.Unit())
 	for _, limit := range maxes {

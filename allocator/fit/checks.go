@@ -2,7 +2,6 @@ package fit
 
 import (
 	"math/bits"
-	"slices"
 
 	"github.com/allot/allot/allocator/order"
 	"github.com/allot/allot/allocator/resource"
@@ -81,13 +80,16 @@ type Probe struct {
 	shape   *state.Shape
 	home    state.PartitionID
 
-	patience     order.Patience
-	hosts, racks events.Values // preferred, and sorted
+	patience order.Patience
+	places   *places  // nil with no preference
+	matches  *matches // may be nil
 
 	// unreserved makes any reservation fail a node, where one is wanted for a reservation of its own.
 	unreserved bool
 	// metReservation is set once a node has failed for a reservation and nothing else.
 	metReservation bool
+	// unlucky is set once a gang has failed that some other arrangement might have seated.
+	unlucky bool
 }
 
 // Probe gets a request ready to be checked.
@@ -102,7 +104,7 @@ func (j *Judge) Probe(r *state.Request) Probe {
 
 // bareProbe is enough for the checks that do not depend on time.
 func (j *Judge) bareProbe(r *state.Request) Probe {
-	return Probe{j: j, request: r, shape: j.s.Shape(r.Shape), home: j.s.Account(r.Account).Partition}
+	return Probe{j: j, request: r, shape: j.s.Shape(r.Shape), home: j.s.Account(r.Account).Partition, matches: j.matchesOf(r.Shape)}
 }
 
 // StopWaiting ends the probe's soft waits. It still likes its preferred places best.
@@ -123,6 +125,9 @@ func (p *Probe) Fits(n *state.Node) bool {
 // MetReservation reports whether any node that did not fit would have, but for a reservation.
 func (p *Probe) MetReservation() bool { return p.metReservation }
 
+// NeedsMoreRoom reports whether a Find that failed will go on failing until a node gains room, or the app's work ends.
+func (p *Probe) NeedsMoreRoom() bool { return !p.metReservation && !p.unlucky }
+
 // LacksOnlyRoom reports whether a node of the request's own partition would take it once other work had gone.
 func (p *Probe) LacksOnlyRoom(n *state.Node) bool {
 	if n.PartitionID != p.home || !n.Tags.Meet(p.shape.Tags) || p.lacking(&n.RoomIfEmpty) != 0 {
@@ -140,10 +145,15 @@ func (p *Probe) check(n *state.Node) failures {
 }
 
 func (p *Probe) checkAllButRoom(n *state.Node) failures {
-	f := p.eligibility(n)
+	f := p.checkAllButSpreadAndRoom(n)
 	if p.shape.Spreads {
 		f.spread = p.crowded(n)
 	}
+	return f
+}
+
+func (p *Probe) checkAllButSpreadAndRoom(n *state.Node) failures {
+	f := p.eligibility(n)
 	f.plain |= bit(n.Closed) << maintenance
 	f.plain |= bit(p.patience.Reach != order.Anywhere && !p.within(p.patience.Reach, n)) << locality
 	f.plain |= bit(p.patience.Borrowing == order.WaitsToBorrow && n.PartitionID != p.home && f.keys(partition) == 0) << borrowWait
@@ -152,30 +162,14 @@ func (p *Probe) checkAllButRoom(n *state.Node) failures {
 
 // eligibility runs the checks that only a new description of the node can change.
 func (p *Probe) eligibility(n *state.Node) (f failures) {
-	othersOnly := n.Dedicated
-	for i := range p.shape.Rules {
-		rule := &p.shape.Rules[i]
-		f.constraint |= bit(!passes(n, rule)) << i
-		if n.Dedicated && rule.Attribute == events.DedicatedAttribute {
-			values := n.Values(rule.Attribute)
-			othersOnly = !slices.ContainsFunc(rule.In, func(wanted events.Values) bool { return overlaps(values, wanted) })
-		}
+	p.j.s.Effort += state.CheckEffort
+	m := match{othersOnly: n.Dedicated}
+	if len(p.shape.Rules) > 0 {
+		m = p.match(n)
 	}
-	f.plain = bit(n.PartitionID != p.home && !p.j.s.Borrowed(p.request, n))<<partition | bit(othersOnly)<<dedicated
+	f.constraint = m.broken
+	f.plain = bit(n.PartitionID != p.home && !p.j.s.Borrowed(p.request, n))<<partition | bit(m.othersOnly)<<dedicated
 	return f
-}
-
-func passes(n *state.Node, rule *state.Rule) bool {
-	if !n.Tags.Meet(rule.Tags) {
-		return false
-	}
-	values := n.Values(rule.Attribute)
-	for _, wanted := range rule.In {
-		if !overlaps(values, wanted) {
-			return false
-		}
-	}
-	return !overlaps(values, rule.NotIn) && (rule.Limit == 0 || len(values) > 0)
 }
 
 // couldHold reports whether the node could take the request if it were empty.
@@ -201,15 +195,6 @@ func (p *Probe) crowded(n *state.Node) (rules uint64) {
 		}
 	}
 	return rules
-}
-
-func overlaps(values, sorted events.Values) bool {
-	for _, value := range values {
-		if _, found := slices.BinarySearch(sorted, value); found {
-			return true
-		}
-	}
-	return false
 }
 
 // HasRoom reports whether a node has enough of every resource.

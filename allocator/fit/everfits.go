@@ -105,13 +105,15 @@ func (j *Judge) hasHolder(r *state.Request, partition state.PartitionID) bool {
 			break
 		}
 	}
-	// Entries outlive their shapes, so all are dropped when there are too many to be in use.
-	if h.known == nil || len(h.known) > 4*j.s.ShapeCount()+1024 {
+	if h.known == nil || j.outnumbersShapes(len(h.known)) {
 		h.known = map[holderKey]holder{}
 	}
 	h.known[key] = found
 	return found.node != 0
 }
+
+// outnumbersShapes reports whether a cache has too many entries for most to be in use. They outlive their shapes.
+func (j *Judge) outnumbersShapes(entries int) bool { return entries > 4*j.s.ShapeCount()+1024 }
 
 func (p *Probe) holderKey(partition state.PartitionID, gang int) holderKey {
 	return holderKey{p.shape.Terms, p.j.s.Partition(partition).Name, partition != p.home, gang}

@@ -53,7 +53,7 @@ func (j *Judge) appendGang(limits []events.Limit, r *state.Request, verdict even
 		case verdict == events.VerdictNeverFits:
 			most = max(most, j.seatsIfEmpty(r, partition))
 		default:
-			most = max(most, len(p.seatMembers(nil, partition)))
+			most = max(most, p.countSeated(partition))
 		}
 	}
 	if most == r.Unit() {
@@ -75,7 +75,7 @@ func (j *Judge) verdictOn(r *state.Request, account state.AccountID, hasWillingN
 		return events.VerdictDelayed
 	}
 	p := j.Probe(r)
-	if p.StopWaiting(); len(p.Find(nil, j.s.Account(account).Partition)) == 0 {
+	if p.StopWaiting(); p.countSeated(j.s.Account(account).Partition) < r.Unit() {
 		return events.VerdictNoRoom
 	}
 	return events.VerdictDelayed

@@ -1,9 +1,6 @@
 package fit
 
 import (
-	"cmp"
-	"strings"
-
 	"github.com/allot/allot/allocator/order"
 	"github.com/allot/allot/allocator/resource"
 	"github.com/allot/allot/allocator/state"
@@ -19,26 +16,44 @@ func (p *Probe) Find(nodes []state.NodeID, partition state.PartitionID) []state.
 		}
 		return nodes
 	}
-	if p.mightSeatAll(partition) {
+	c := p.knownCensus(partition)
+	if c == nil && p.mightSeatAll(partition) || c != nil && p.admitsAll(c) {
 		if seated := p.seatMembers(nodes, partition); len(seated)-len(nodes) == p.request.Unit() {
 			return seated
 		}
 	}
+	if c == nil {
+		p.j.refresh()
+		c = p.takeCensus(partition)
+	}
+	p.unlucky = p.shape.Spreads && p.admitsAll(c)
+	p.metReservation = p.metReservation || len(c.stances) > 0
 	return nodes
 }
 
-// mightSeatAll is a count that spares most gangs that do not fit the cost of a trial.
+func (p *Probe) admitsAll(c *census) bool {
+	most, _ := c.members(p)
+	return most == p.request.Unit()
+}
+
+// mightSeatAll is a quick count for a gang that has not yet failed. It stops as soon as it has enough.
 func (p *Probe) mightSeatAll(partition state.PartitionID) bool {
-	p.j.nodes.refresh(p.j.s)
-	x, left := &p.j.nodes, p.request.Unit()
-	wanted := func(sum *nodeSummary) bool { return p.shape.Bound.Within(&sum.room) && sum.tags.Meet(p.shape.Tags) }
-	for id := x.trees.First(*x.roots.At(partition), wanted); id != 0 && left > 0; id = x.trees.Next(id, wanted) {
-		n := p.j.s.Node(id)
-		if p.checkAllButRoom(n).none() {
-			left -= p.j.seats(p.shape, n, new(sketchOf(n)))
+	left, most := p.request.Unit(), p.shape.MostOnANode()
+	p.eachWithRoom(partition, func(id state.NodeID) bool {
+		if n := p.j.s.Node(id); p.checkAllButRoom(n).none() {
+			left -= min(most, p.j.seats(p.shape, n, new(sketchOf(n))))
 		}
-	}
+		return left > 0
+	})
 	return left <= 0
+}
+
+// countSeated returns how many members seatMembers would seat.
+func (p *Probe) countSeated(partition state.PartitionID) int {
+	if most, exact := p.census(partition).members(p); exact {
+		return most
+	}
+	return len(p.seatMembers(nil, partition))
 }
 
 // seatMembers places a gang's members one by one, for as long as they fit, and appends their nodes.
@@ -63,50 +78,45 @@ func (p *Probe) BestUnreserved() state.NodeID {
 	return p.best(p.home)
 }
 
-// best returns the node of a partition that the request would be placed on, or
-// 0: a preferred host, then a preferred rack, then any, each by the placement.
-func (p *Probe) best(partition state.PartitionID) state.NodeID {
-	p.j.nodes.refresh(p.j.s)
-	best := p.bestOfHosts(partition, p.hosts, order.Hosts)
-	if best == 0 && len(p.racks) > 0 && p.patience.Reach >= order.Racks {
-		best = p.bestWithin(partition, order.Racks, state.TagsOf(events.RackAttribute, p.racks))
+// search is like best, and remembers nothing. It takes a preferred host, then a preferred rack, then any node, each by the placement.
+func (p *Probe) search(partition state.PartitionID) (best state.NodeID) {
+	if len(p.shape.PreferredHosts) > 0 {
+		best = p.bestWithin(partition, order.Hosts, p.shape.PreferredHosts, state.AnyNode)
+	}
+	if best == 0 && p.places != nil && len(p.places.racks) > 0 && p.patience.Reach >= order.Racks {
+		best = p.bestWithin(partition, order.Racks, p.shape.Hosts, p.places.tags)
 	}
 	if best == 0 && p.patience.Reach == order.Anywhere {
-		best = p.bestWithin(partition, order.Anywhere, state.AnyNode)
+		best = p.bestWithin(partition, order.Anywhere, p.shape.Hosts, state.AnyNode)
 	}
 	return best
 }
 
-// bestWithin looks among the nodes within a reach, all of which have one of the given tags.
-func (p *Probe) bestWithin(partition state.PartitionID, reach order.Reach, tags state.Tags) state.NodeID {
-	if p.shape.Hosts != nil {
-		return p.bestOfHosts(partition, p.shape.Hosts, reach)
-	}
-	if p.j.s.Policy.Placement == events.PlacementDefrag {
+// bestWithin looks among the nodes within a reach. Any that fits has one of the tags, and is among the hosts unless that is nil.
+func (p *Probe) bestWithin(partition state.PartitionID, reach order.Reach, hosts events.Values, tags state.Tags) state.NodeID {
+	switch {
+	// The index soon comes to a node of a list that names much of the cluster.
+	case hosts != nil && len(hosts) <= max(shortList, p.j.s.NodeCount()/8):
+		return p.bestOfHosts(partition, hosts, reach)
+	case p.j.s.Policy.Placement == events.PlacementDefrag:
 		return p.cheapest(partition, reach)
 	}
 	return p.firstThatFits(partition, reach, tags)
 }
 
 func (p *Probe) bestOfHosts(partition state.PartitionID, hosts events.Values, reach order.Reach) (best state.NodeID) {
+	var least merit
+	p.j.s.Effort += int64(len(hosts))
 	for _, host := range hosts {
 		id := p.j.s.FindNode(host)
-		n := p.j.s.Node(id)
-		if *p.j.nodes.filed.At(id) == partition && p.within(reach, n) && p.Fits(n) && (best == 0 || p.compare(id, best) < 0) {
-			best = id
+		if n := p.j.s.Node(id); *p.j.nodes.filed.At(id) != partition || !p.within(reach, n) || !p.Fits(n) {
+			continue
+		}
+		if m := p.meritOf(id, reach); best == 0 || m.compare(&least) < 0 {
+			best, least = id, m
 		}
 	}
 	return best
-}
-
-// compare orders two nodes that fit by the placement.
-func (p *Probe) compare(a, b state.NodeID) int {
-	x := &p.j.nodes
-	if p.j.s.Policy.Placement != events.PlacementDefrag {
-		return x.trees.Key(a).compare(x.trees.Key(b))
-	}
-	g := p.j.groups()
-	return cmp.Or(g.cost(g.of(a), p.shape).compare(g.cost(g.of(b), p.shape)), strings.Compare(x.trees.Key(a).name, x.trees.Key(b).name))
 }
 
 // Devices returns the GPUs that the request would be given on a node that fits.

@@ -38,7 +38,7 @@ type group struct {
 }
 
 func (j *Judge) groups() *groups {
-	if j.nodes.refresh(j.s); j.nodes.groups == nil {
+	if j.refresh(); j.nodes.groups == nil {
 		byName := func(a, b *string) int { return strings.Compare(*a, *b) }
 		j.nodes.groups = &groups{s: j.s, byKey: map[string]*group{}, members: flat.NewForest[state.NodeID](byName, func(_, _ *struct{}) {})}
 		for id := range j.s.LiveNodes() {
@@ -103,6 +103,7 @@ func (x *groups) cost(g *group, shape *state.Shape) cost {
 func (p *Probe) cheapest(partition state.PartitionID, reach order.Reach) (best state.NodeID) {
 	x := p.j.groups()
 	var least cost
+	p.j.s.Effort += int64(len(x.all))
 	for _, g := range x.all {
 		if g.partition != partition || !g.tags.Meet(p.shape.Tags) || !p.shape.Bound.Within(&g.largest) {
 			continue

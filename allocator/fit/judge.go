@@ -29,9 +29,18 @@ type Judge struct {
 	everFit   everFit
 	head      strictHead
 	outlooks  flat.Column[state.NodeID, outlook]
-	forecast  forecast
 	hopeless  hopeless
+	places    map[holderKey]*places
+	memory    memory
 	scratch   []events.Limit
+
+	// describedAt has, for each node, the count of descriptions at its last.
+	describedAt flat.Column[state.NodeID, uint32]
+	// bookings counts the changes to reservations, and to when work will end.
+	bookings      uint64
+	readiness     flat.Column[state.NodeID, readiness]
+	forecasts     flat.Column[state.NodeID, forecast]
+	forecastsMade uint64
 }
 
 // New returns the judge of a state, whose waiting requests are in the given order.
@@ -50,20 +59,47 @@ func (j *Judge) Clone(s *state.State, waiting *order.Index) *Judge {
 
 // Observe follows a decision that did not reshape the state.
 func (j *Judge) Observe(c *state.Changes) {
+	if c.Rebooked {
+		j.bookings++
+	}
 	if c.Node != 0 {
-		j.nodes.touch(c.Node)
+		j.touch(c.Node)
 	}
 	if c.Node != 0 || c.Rebooked {
 		j.surveyed = nil
 	}
 	if c.Described {
-		j.holders.note(c.Node)
-		j.byName, j.nodes.bookmark = j.byName[:0], bookmark{}
+		j.noteDescription(c.Node)
 	}
 	if c.Described || c.Rebooked {
 		j.hopeless = nil
 	}
 	if c.Repriced {
-		j.nodes.groups = nil
+		j.nodes.groups, j.memory.rankings = nil, nil
+	}
+}
+
+func (j *Judge) noteDescription(id state.NodeID) {
+	j.holders.note(id)
+	j.byName, *j.describedAt.At(id) = j.byName[:0], uint32(j.holders.described)
+	// Its work may now count against other values, which lifts limits on other nodes.
+	if j.s.Node(id).Allocations.Len > 0 {
+		j.memory.rankings = nil
+	}
+}
+
+// touch notes that a node has changed.
+func (j *Judge) touch(id state.NodeID) {
+	j.nodes.touch(id)
+	if n := j.s.Node(id); n.Holder != 0 {
+		j.outdateForecast(n)
+	}
+}
+
+// refresh brings the index of nodes up to date.
+func (j *Judge) refresh() {
+	if len(j.nodes.stale) > 0 {
+		j.memory.note(j.nodes.stale, j.s.NodeCount())
+		j.nodes.refresh(j.s)
 	}
 }

@@ -1,6 +1,7 @@
 package fit
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/allot/allot/allocator/order"
@@ -8,26 +9,64 @@ import (
 	"github.com/allot/allot/events"
 )
 
+// places is what a request's preference comes to among the present nodes. It is replaced if its racks change.
+type places struct {
+	// racks are those named, and those of the hosts named, sorted.
+	racks events.Values
+	tags  state.Tags
+
+	// asOf is how many nodes had been described when the rest was worked out.
+	asOf int
+	// nearest is the least reach within which the request could be held, or unknownReach.
+	nearest order.Reach
+	// inRacks has answers for the nodes that are in many racks.
+	inRacks map[state.NodeID]bool
+}
+
+const unknownReach order.Reach = -1
+
 // findPlaces works out the preferred places, and waits for none that could never hold the request.
 func (p *Probe) findPlaces() {
-	s := p.j.s
-	p.hosts, p.racks = slices.Compact(slices.Sorted(slices.Values(p.shape.Prefer.Hosts))), slices.Clone(p.shape.Prefer.Racks)
-	for _, host := range p.hosts {
-		if n := s.Node(s.FindNode(host)); n.Live {
-			p.racks = append(p.racks, n.Values(events.RackAttribute)...)
+	j, key := p.j, p.holderKey(p.home, p.request.Unit())
+	if p.places = j.places[key]; p.places == nil || p.places.asOf != j.holders.described {
+		if racks := p.preferredRacks(); p.places == nil || !slices.Equal(racks, p.places.racks) {
+			p.places = &places{racks: racks, tags: state.TagsOf(events.RackAttribute, racks)}
+		}
+		p.places.asOf, p.places.nearest, p.places.inRacks = j.holders.described, unknownReach, nil
+		if j.places == nil || j.outnumbersShapes(len(j.places)) {
+			j.places = map[holderKey]*places{}
+		}
+		j.places[key] = p.places
+	}
+	if nearest := &p.places.nearest; *nearest == unknownReach && p.patience.Reach < order.Anywhere {
+		for *nearest = order.Hosts; *nearest < order.Anywhere && !p.couldBeHeldWithin(*nearest); {
+			*nearest++
 		}
 	}
-	slices.Sort(p.racks)
-	p.racks = slices.Compact(p.racks)
-	for p.patience.Reach < order.Anywhere && !p.couldBeHeldWithin(p.patience.Reach) {
-		p.patience.Reach++
+	p.patience.Reach = max(p.patience.Reach, p.places.nearest)
+}
+
+func (p *Probe) preferredRacks() events.Values {
+	s, racks := p.j.s, map[string]bool{}
+	add := func(values events.Values) {
+		s.Effort += int64(1 + len(values))
+		for _, rack := range values {
+			racks[rack] = true
+		}
 	}
+	add(p.shape.Prefer.Racks)
+	for _, host := range p.shape.PreferredHosts {
+		if n := s.Node(s.FindNode(host)); n.Live {
+			add(n.Values(events.RackAttribute))
+		}
+	}
+	return slices.Sorted(maps.Keys(racks))
 }
 
 // couldBeHeldWithin reports whether the nodes within a reach, if empty, would have room for the request, and for all of a gang.
 func (p *Probe) couldBeHeldWithin(reach order.Reach) bool {
-	hosts, left := p.hosts, p.request.Unit()
-	if reach == order.Racks && len(p.racks) > 0 {
+	hosts, left := p.shape.PreferredHosts, p.request.Unit()
+	if reach == order.Racks && len(p.places.racks) > 0 {
 		hosts = nil // any node may be in one of the racks
 	} else if len(hosts) == 0 {
 		return false
@@ -44,6 +83,39 @@ func (p *Probe) couldBeHeldWithin(reach order.Reach) bool {
 
 // within reports whether a node is within some reach of the preferred places.
 func (p *Probe) within(reach order.Reach, n *state.Node) bool {
-	return reach == order.Anywhere || overlaps(n.Values(events.HostAttribute), p.hosts) ||
-		reach == order.Racks && overlaps(n.Values(events.RackAttribute), p.racks)
+	return reach == order.Anywhere || p.onPreferredHost(n) || reach == order.Racks && p.inPreferredRack(n)
+}
+
+// reachOf returns the least reach that a node is within.
+func (p *Probe) reachOf(n *state.Node) order.Reach {
+	switch {
+	case p.places == nil:
+	case p.onPreferredHost(n):
+		return order.Hosts
+	case p.inPreferredRack(n):
+		return order.Racks
+	}
+	return order.Anywhere
+}
+
+func (p *Probe) onPreferredHost(n *state.Node) bool {
+	p.j.s.Effort += state.CheckEffort
+	_, found := slices.BinarySearch(p.shape.PreferredHosts, n.Node)
+	return found
+}
+
+func (p *Probe) inPreferredRack(n *state.Node) bool {
+	racks := n.Values(events.RackAttribute)
+	if min(len(racks), len(p.places.racks)) <= shortList {
+		return overlaps(racks, p.places.racks)
+	}
+	in, known := p.places.inRacks[n.ID]
+	if !known {
+		if p.places.inRacks == nil {
+			p.places.inRacks = map[state.NodeID]bool{}
+		}
+		in = overlaps(racks, p.places.racks)
+		p.places.inRacks[n.ID] = in
+	}
+	return in
 }

@@ -22,7 +22,6 @@ type nodeIndex struct {
 	stale   []state.NodeID
 	isStale flat.Column[state.NodeID, bool]
 
-	bookmark bookmark
 	frontier frontier
 	groups   *groups // for defrag, made on first use
 }
@@ -110,14 +109,13 @@ func (x *nodeIndex) file(s *state.State, id state.NodeID) {
 		*x.filed.At(id) = n.PartitionID
 		x.trees.Insert(x.roots.At(n.PartitionID), id, rankOf(s, n), nodeSummary{n.Room.Bound(), n.Tags})
 		x.groups.add(id)
-		x.bookmark.goBackTo(x.trees.Key(id))
 		x.frontier.admit(&x.trees.Own(id).room)
 	}
 }
 
 // LargestRoom bounds the asks that any node of a partition could take now.
 func (j *Judge) LargestRoom(partition state.PartitionID) resource.Bound {
-	j.nodes.refresh(j.s)
+	j.refresh()
 	root := *j.nodes.roots.At(partition)
 	if root == 0 {
 		return resource.Bound{-1}

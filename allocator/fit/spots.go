@@ -2,28 +2,45 @@ package fit
 
 import (
 	"cmp"
+	"container/heap"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/allot/allot/allocator/order"
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
 )
 
-// seat is room for one more of a request's allocations on a node.
+// seat is room for the nth of a request's allocations on a node.
 type seat struct {
-	node      state.NodeID
-	name      string
+	node      *state.Node
 	at        events.Time // never, if estimates do not say
 	shortfall int64
+	// nth counts from 1, up to most.
+	nth, most int
+	// times has those of the node's first seats, as far as they have been asked for.
+	times []events.Time
 }
 
-func (a seat) compare(b seat) int {
+// seatHeap has the next seat of each node, the soonest on top.
+type seatHeap []*seat
+
+func (h seatHeap) Len() int      { return len(h) }
+func (h seatHeap) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
+func (h *seatHeap) Push(s any)   { *h = append(*h, s.(*seat)) }
+
+func (h *seatHeap) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return last
+}
+
+func (h seatHeap) Less(i, j int) bool {
+	a, b := h[i], h[j]
 	if a.at != b.at || a.shortfall != b.shortfall {
-		return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.shortfall, b.shortfall))
+		return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.shortfall, b.shortfall)) < 0
 	}
-	return strings.Compare(a.name, b.name)
+	return a.node.Node < b.node.Node
 }
 
 const never events.Time = math.MaxInt64
@@ -50,9 +67,8 @@ func (j *Judge) Spots(r *state.Request) []state.Spot {
 	if then, failed := j.hopeless[r.Born]; failed && then == now {
 		return nil
 	}
-	spots := p.spots(func(n *state.Node) int { return j.seats(p.shape, n, &sketch{}) })
-	// A gang's limits are met greedily, so with them a failure may hang on the order of the nodes.
-	if spots == nil && (!p.shape.Spreads || r.Unit() == 1) {
+	spots, possible := p.spots(func(n *state.Node) int { return j.seats(p.shape, n, &sketch{}) })
+	if !possible {
 		if j.hopeless == nil {
 			j.hopeless = hopeless{}
 		}
@@ -64,13 +80,14 @@ func (j *Judge) Spots(r *state.Request) []state.Spot {
 // NewerSpots is like Spots, among the nodes where all the work in the way is newer than its reservation.
 func (j *Judge) NewerSpots(r *state.Request) []state.Spot {
 	p := j.Probe(r)
-	return p.spots(func(n *state.Node) int {
+	spots, _ := p.spots(func(n *state.Node) int {
 		k := sketchOf(n)
 		for a := range j.s.NewerOn(n, r.Reservation.Born) {
 			k.remove(j.s, a)
 		}
 		return j.seats(p.shape, n, &k)
 	})
+	return spots
 }
 
 // OnlyNewerOverMax reports whether a max stops a request, and would not if the work that is newer than its reservation had ended.
@@ -90,53 +107,79 @@ func (j *Judge) OnlyNewerOverMax(r *state.Request) bool {
 	return len(maxes) > 0
 }
 
-// spots chooses the soonest of the seats that capacity allows on each node.
-func (p *Probe) spots(capacity func(*state.Node) int) []state.Spot {
+// spots chooses the soonest of the seats that capacity allows on each node. A gang's
+// limits are met greedily, so it may find none although some arrangement is possible.
+func (p *Probe) spots(capacity func(*state.Node) int) (spots []state.Spot, possible bool) {
 	s, app := p.j.s, p.j.s.App(p.request.App)
-	seats := p.seatsInSight(capacity)
-	slices.SortFunc(seats, seat.compare)
+	seats := p.firstSeats(capacity)
+	if !p.areEnough(seats) {
+		return nil, false
+	}
+	for _, first := range seats {
+		p.moveOn(first)
+	}
+	heap.Init(&seats)
 	limits := spreadTally{rules: p.shape.Rules, before: func(attribute, value string) int { return s.Spread(app, attribute, value) }}
 	var chosen []state.NodeID
-	for _, seat := range seats {
-		if limits.admit(s.Node(seat.node), 1) == 0 {
-			continue
+	for len(seats) > 0 {
+		next := seats[0]
+		admitted := limits.admit(next.node, 1) > 0
+		if admitted {
+			chosen = append(chosen, next.node.ID)
 		}
-		if chosen = append(chosen, seat.node); len(chosen) == p.request.Unit() {
-			return SpotsOf(chosen)
+		switch {
+		case len(chosen) == p.request.Unit():
+			return SpotsOf(chosen), true
+		case admitted && next.nth < next.most:
+			p.moveOn(next)
+			heap.Fix(&seats, 0)
+		default:
+			heap.Pop(&seats)
 		}
 	}
-	return nil
+	return nil, true
 }
 
-// seatsInSight returns the seats that might be chosen. A large gang of small
-// members has millions, so those that can no longer be among the soonest are dropped on the way.
-func (p *Probe) seatsInSight(capacity func(*state.Node) int) (seats []seat) {
-	s, leafHolder, unit := p.j.s, p.j.s.Account(p.request.Account).Holder, p.request.Unit()
-	var times []events.Time
-	var lastChosen *seat
+// firstSeats returns an entry for each node that could be reserved, not yet moved on to its first seat.
+func (p *Probe) firstSeats(capacity func(*state.Node) int) (seats seatHeap) {
+	s, leafHolder := p.j.s, p.j.s.Account(p.request.Account).Holder
 	for id := range s.LiveNodes() {
 		n := s.Node(id)
 		if n.Holder != 0 && n.Holder != leafHolder || !p.LacksOnlyRoom(n) {
 			continue
 		}
-		most := min(capacity(n), unit, p.shape.MostOnANode())
-		times = p.j.seatTimes(times[:0], p.shape, n, most)
-		for i := range most {
-			next := seat{id, n.Node, never, p.shortfall(n, i+1)}
-			if i < len(times) {
-				next.at = times[i]
-			}
-			if lastChosen != nil && next.compare(*lastChosen) > 0 {
-				break
-			}
-			seats = append(seats, next)
-		}
-		if len(seats) >= 2*unit && !p.shape.Spreads {
-			slices.SortFunc(seats, seat.compare)
-			seats, lastChosen = seats[:unit], new(seats[unit-1])
+		if most := min(capacity(n), p.request.Unit(), p.leftOnHost(n)); most > 0 {
+			seats = append(seats, &seat{node: n, most: most})
 		}
 	}
 	return seats
+}
+
+// areEnough is false only if no arrangement on some nodes could seat the whole request.
+func (p *Probe) areEnough(seats seatHeap) bool {
+	if p.request.Unit() == 1 {
+		return len(seats) > 0
+	}
+	c := pools{rules: p.shape.Rules}
+	for _, s := range seats {
+		pool := c.of(s.node)
+		c.pools[pool].seats += s.most
+	}
+	most, _ := c.most(p.j.s, p.j.s.App(p.request.App))
+	return most >= p.request.Unit()
+}
+
+// moveOn makes a seat the next one on its node.
+func (p *Probe) moveOn(s *seat) {
+	p.j.s.Effort++
+	s.nth++
+	// A large gang of small members has millions of seats, so times are worked out only a little ahead.
+	if s.nth > len(s.times) && s.at != never {
+		s.times = p.j.seatTimes(s.times[:0], p.shape, s.node, min(s.most, 2*s.nth-1))
+	}
+	if s.at, s.shortfall = never, p.shortfall(s.node, s.nth); s.nth <= len(s.times) {
+		s.at = s.times[s.nth-1]
+	}
 }
 
 // SpotsOf counts how often each node occurs, in the order that they first do.

@@ -19,7 +19,16 @@ func (j *Judge) Trial() *Trial { return &Trial{j: j} }
 
 func (t *Trial) note(node state.NodeID, undo func()) {
 	t.steps = append(t.steps, supposition{node, undo})
-	t.j.nodes.touch(node)
+	t.follow(node)
+}
+
+// follow tells the judge of a change to a node or, with no node, to a reservation.
+func (t *Trial) follow(node state.NodeID) {
+	if node == 0 {
+		t.j.bookings++
+	} else {
+		t.j.touch(node)
+	}
 }
 
 // Grant supposes that a request has been granted room on a node that has it.
@@ -44,7 +53,7 @@ func (t *Trial) Len() int { return len(t.steps) }
 func (t *Trial) Rewind(n int) {
 	for i := len(t.steps) - 1; i >= n; i-- {
 		t.steps[i].undo()
-		t.j.nodes.touch(t.steps[i].node)
+		t.follow(t.steps[i].node)
 	}
 	t.steps = t.steps[:n]
 }

@@ -38,6 +38,12 @@ type Terms struct {
 	Rules []Rule
 	// Spreads is true if a rule has a limit.
 	Spreads bool
+	// HostLimit is the limit on host, or 0.
+	HostLimit int
+	// Listed counts the values that the constraints list.
+	Listed int
+	// PreferredHosts are sorted.
+	PreferredHosts events.Values
 	// Tags are those of which a node must have one.
 	Tags Tags
 	// Hosts, unless it is nil, has every node that could pass the rules.
@@ -129,6 +135,7 @@ func newTerms(a *events.Accepted, key string) *Terms {
 			i, t.Rules = len(t.Rules), append(t.Rules, Rule{Attribute: c.Attribute, Tags: AnyNode})
 		}
 		t.Rules[i].add(c)
+		t.Listed += len(c.In) + len(c.NotIn)
 		switch {
 		case c.Limit > 0:
 			t.Spreads = true
@@ -138,6 +145,15 @@ func newTerms(a *events.Accepted, key string) *Terms {
 			t.Tags = TagsOf(c.Attribute, c.In)
 			t.Rules[i].Tags = t.Tags
 		}
+	}
+	for _, rule := range t.Rules {
+		slices.Sort(rule.NotIn)
+		if rule.Attribute == events.HostAttribute {
+			t.HostLimit = rule.Limit
+		}
+	}
+	if a.Prefer != nil {
+		t.PreferredHosts = slices.Compact(slices.Sorted(slices.Values(a.Prefer.Hosts)))
 	}
 	if t.OwnTags = t.Tags; t.Hosts != nil {
 		t.OwnTags = TagsOf(events.HostAttribute, t.Hosts)
@@ -150,7 +166,6 @@ func (r *Rule) add(c events.Constraint) {
 		r.In = append(r.In, slices.Sorted(slices.Values(c.In)))
 	}
 	r.NotIn = append(r.NotIn, c.NotIn...)
-	slices.Sort(r.NotIn)
 	if c.Limit > 0 && (r.Limit == 0 || c.Limit < r.Limit) {
 		r.Limit = c.Limit
 	}

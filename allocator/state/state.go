@@ -35,6 +35,9 @@ type (
 	AllocationID int32
 )
 
+// CheckEffort is the effort of checking one node, or of sharing out or ranking one queue.
+const CheckEffort = 4
+
 // State is the cluster at one moment.
 type State struct {
 	Seq uint64      // of the last input
@@ -43,6 +46,9 @@ type State struct {
 
 	// Version rises whenever anything that a check reads changes, so that answers can be cached against it.
 	Version uint64
+	// Effort counts the work that deciding has taken, in units of about one look at an index. It tells
+	// when a cache would pay, and tests bound it. It differs between equal states, so no decision may depend on it.
+	Effort int64
 
 	Policy *Policy
 	Names  resource.Names

@@ -61,8 +61,8 @@ func (a *Allocator) reindex() {
 
 // reshare follows a change of totals. It comes before anything that reads a share or the order of queues.
 func (a *Allocator) reshare() {
-	if a.s.Reshare() {
-		a.order.Reshare()
+	if done := a.s.Reshare(); done != nil {
+		a.order.Reshare(done)
 	}
 }
 

@@ -100,8 +100,9 @@ func (j *Judge) yieldsToGuarantee(holder, r *state.Request) bool {
 
 // WithinGuarantee reports whether an account has a guarantee, and would not be over it with the given use.
 func (j *Judge) WithinGuarantee(a *state.Account, used *resource.Vector) bool {
-	share := j.s.Share(used, &a.Guarantee)
-	return share.Num <= share.Den && j.s.Share(&a.Guarantee, &j.s.Partition(a.Partition).Total).Num > 0
+	guarantee := &j.s.Entitlement(a).Guarantee
+	share := j.s.Share(used, guarantee)
+	return share.Num <= share.Den && j.s.Share(guarantee, &j.s.Partition(a.Partition).Total).Num > 0
 }
 
 // outlook is what others may do with a reserved node.

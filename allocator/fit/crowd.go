@@ -25,7 +25,7 @@ func (j *Judge) crowdOf(account state.AccountID, borrowing bool) *crowd {
 	if c.version != j.s.Version || c.account != account || c.borrowing != borrowing {
 		a := j.s.Account(account)
 		*c = crowd{version: j.s.Version, account: account, borrowing: borrowing}
-		c.userLimit = j.newUserLimit(a, &a.Allowance, j.s.Partition(a.Partition).Total, borrowing)
+		c.userLimit = j.newUserLimit(a, &j.s.Entitlement(a).Allowance, j.s.Partition(a.Partition).Total, borrowing)
 		c.leafUsed = c.shareOf(&a.Used)
 	}
 	return c

@@ -26,7 +26,7 @@ func (j *Judge) limitLasts(r *state.Request, account state.AccountID) bool {
 	for id, a := account, j.s.Account(account); a.Parent != 0; id, a = a.Parent, j.s.Account(a.Parent) {
 		for _, need := range j.s.Shape(r.Shape).Needs {
 			used := a.Used.At(need.Slot) + j.keptFrom(r, id, need.Slot) // with more nodes, the holders would be running
-			enforced := j.s.Blocks(need.Slot) || a.Ceiling.At(resource.Memory) == 0
+			enforced := j.s.Blocks(need.Slot) || j.s.Entitlement(a).Ceiling.At(resource.Memory) == 0
 			if enforced && need.Amount*int64(r.Unit()) > j.ceilingOf(a, need)-used {
 				return true
 			}

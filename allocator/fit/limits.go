@@ -46,7 +46,7 @@ func (j *Judge) limitOf(a *state.Account, need state.Need) int64 {
 	if need.Slot == resource.NoSlot {
 		return j.ceilingOf(a, need)
 	}
-	return a.Limit.At(need.Slot)
+	return j.s.Entitlement(a).Limit.At(need.Slot)
 }
 
 func (j *Judge) ceilingOf(a *state.Account, need state.Need) int64 {

@@ -38,8 +38,12 @@ type Index struct {
 
 	seats     flat.Column[seatID, seat]
 	seatTrees flat.Forest[seatID, Standing, summary]
-	passes    seatID   // the tree of root's seats
-	unsettled []seatID // seats whose key or summary may be out of date
+	passes    seatID                // the tree of root's seats
+	unsettled []seatID              // seats whose key or summary may be out of date
+	made      map[seatID]*madeSeats // by parent
+	madeTrees flat.Forest[seatID, madeRank, madeSummary]
+	fair      flat.List[seatID]
+	fairLinks flat.Links[seatID]
 
 	sleepers     flat.List[LaneID]
 	sleeperLinks flat.Links[LaneID]
@@ -57,6 +61,8 @@ func New(s *state.State) *Index {
 		lanesByKey: map[laneKey]LaneID{},
 		laneTrees:  flat.NewForest[LaneID]((*requestRank).compare, (*summary).merge),
 		seatTrees:  flat.NewForest[seatID]((*Standing).Compare, (*summary).merge),
+		made:       map[seatID]*madeSeats{},
+		madeTrees:  flat.NewForest[seatID]((*madeRank).compare, (*madeSummary).merge),
 		softWaits:  newTimers(),
 		maxWaits:   newTimers(),
 	}
@@ -77,6 +83,10 @@ func (x *Index) Clone(s *state.State) *Index {
 	c.lanes, c.lanesByKey, c.laneTrees = x.lanes.Clone(), maps.Clone(x.lanesByKey), x.laneTrees.Clone()
 	c.apps, c.appLinks = x.apps.Clone(), x.appLinks.Clone()
 	c.seats, c.seatTrees, c.unsettled = x.seats.Clone(), x.seatTrees.Clone(), nil
+	c.made, c.madeTrees, c.fairLinks = make(map[seatID]*madeSeats, len(x.made)), x.madeTrees.Clone(), x.fairLinks.Clone()
+	for parent, m := range x.made {
+		c.made[parent] = &madeSeats{slices.Clone(m.trees), m.limit}
+	}
 	c.sleeperLinks, c.grown = x.sleeperLinks.Clone(), slices.Clone(x.grown)
 	c.softWaits, c.maxWaits = x.softWaits.clone(), x.maxWaits.clone()
 	return &c

@@ -9,15 +9,19 @@ import (
 
 // Leaves returns the accounts of the leaves in which requests wait for the
 // account's own partition, in the order that they are served.
-func (x *Index) Leaves() []state.AccountID { return x.appendLeaves(nil, x.passes) }
+func (x *Index) Leaves() []state.AccountID { return x.appendLeaves(nil, 0, nil) }
 
-func (x *Index) appendLeaves(leaves []state.AccountID, tree seatID) []state.AccountID {
-	for id := x.seatTrees.First(tree, nil); id != 0 && !id.borrowing(); id = x.seatTrees.Next(id, nil) {
-		st := x.seats.At(id)
-		if leaves = x.appendLeaves(leaves, st.seats); st.lanes != 0 {
-			leaves = append(leaves, id.account())
-		}
+// appendLeaves appends the wanted leaves at or under a seat that is itself wanted.
+func (x *Index) appendLeaves(leaves []state.AccountID, id seatID, wanted func(*summary) bool) []state.AccountID {
+	if x.seats.At(id).lanes != 0 {
+		return append(leaves, id.account())
 	}
+	x.eachChild(id, wanted, func(child seatID) bool {
+		if !child.borrowing() {
+			leaves = x.appendLeaves(leaves, child, wanted)
+		}
+		return true
+	})
 	return leaves
 }
 

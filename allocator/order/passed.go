@@ -15,38 +15,37 @@ func (x *Index) LeavesPassed(c Candidate, since events.Time) []state.AccountID {
 	if !x.seats.At(root).taken || x.seatTrees.Own(root).since > since {
 		return nil
 	}
+	old := func(sum *summary) bool { return sum.since <= since }
 	if x.lanes.At(c.Lane).seat.borrowing() {
-		return x.appendOld(nil, root, since)
+		return x.appendLeaves(nil, root, old)
 	}
-	return append(x.appendOldBefore(nil, seatOf(c.Account, false), since), c.Account)
+	return append(x.appendLeavesBefore(nil, seatOf(c.Account, false), old), c.Account)
 }
 
-// appendOldBefore appends the old leaves that are served before a seat.
-func (x *Index) appendOldBefore(leaves []state.AccountID, id seatID, since events.Time) []state.AccountID {
+// appendLeavesBefore appends the wanted leaves that are served before a seat.
+func (x *Index) appendLeavesBefore(leaves []state.AccountID, id seatID, wanted func(*summary) bool) []state.AccountID {
 	parent := x.seats.At(id).parent
 	if parent == 0 {
 		return leaves
 	}
-	leaves = x.appendOldBefore(leaves, parent, since)
-	old := func(sum *summary) bool { return sum.since <= since }
-	sibling := x.seatTrees.First(x.seats.At(parent).seats, old)
-	for ; sibling != 0 && x.seatTrees.Key(sibling).Compare(x.seatTrees.Key(id)) < 0; sibling = x.seatTrees.Next(sibling, old) {
-		leaves = x.appendOld(leaves, sibling, since)
-	}
+	leaves = x.appendLeavesBefore(leaves, parent, wanted)
+	own := x.standingOf(id)
+	x.eachChild(parent, wanted, func(sibling seatID) bool {
+		if sibling == id || new(x.standingOf(sibling)).Compare(&own) > 0 {
+			return false
+		}
+		leaves = x.appendLeaves(leaves, sibling, wanted)
+		return true
+	})
 	return leaves
 }
 
-// appendOld appends the old leaves at or under a seat that is itself old.
-func (x *Index) appendOld(leaves []state.AccountID, id seatID, since events.Time) []state.AccountID {
-	st := x.seats.At(id)
-	if st.lanes != 0 {
-		return append(leaves, id.account())
+// standingOf returns that of a seat that is taken.
+func (x *Index) standingOf(id seatID) Standing {
+	if x.seats.At(id).made {
+		return x.standing(id, x.s.Account(id.account()))
 	}
-	old := func(sum *summary) bool { return sum.since <= since }
-	for child := x.seatTrees.First(st.seats, old); child != 0; child = x.seatTrees.Next(child, old) {
-		leaves = x.appendOld(leaves, child, since)
-	}
-	return leaves
+	return *x.seatTrees.Key(id)
 }
 
 // FirstsSince is like Firsts for a leaf's own lanes, among the requests that have waited since the given time or longer.

@@ -44,7 +44,7 @@ func (x *Index) Search(placer Placer) bool {
 	}
 	anyAsk := resource.Nothing
 	anyAsk[resource.Apps] = 1
-	if w.amongSeats(x.passes, anyAsk) {
+	if w.amongSeats(0, anyAsk) {
 		return true
 	}
 	x.grown = x.grown[:0]
@@ -60,18 +60,19 @@ type walk struct {
 
 // worthALook ignores limits for those asleep, which must be woken whether or not a limit holds them.
 func (w *walk) worthALook(sum *summary, room *resource.Bound) bool {
+	w.x.s.Effort++
 	return sum.awake.Within(room) || sum.tags.Meet(w.grownTags) && sum.asleep.Within(&w.grownRoom)
 }
 
-func (w *walk) amongSeats(tree seatID, room resource.Bound) (stopped bool) {
+func (w *walk) amongSeats(parent seatID, room resource.Bound) (stopped bool) {
 	wanted := func(sum *summary) bool { return w.worthALook(sum, &room) }
-	for id := w.x.seatTrees.First(tree, wanted); id != 0; id = w.x.seatTrees.Next(id, wanted) {
-		st, left := w.x.seats.At(id), w.narrow(room, w.x.s.Account(id.account()))
-		if st.lanes != 0 && w.amongLanes(st.lanes, left) || w.amongSeats(st.seats, left) {
-			return true
+	return !w.x.eachChild(parent, wanted, func(id seatID) bool {
+		left := w.narrow(room, w.x.s.Account(id.account()))
+		if lanes := w.x.seats.At(id).lanes; lanes != 0 {
+			return !w.amongLanes(lanes, left)
 		}
-	}
-	return false
+		return !w.amongSeats(id, left)
+	})
 }
 
 // narrow returns what is left of some room for asks that are charged to an account.
@@ -79,7 +80,7 @@ func (w *walk) narrow(room resource.Bound, a *state.Account) resource.Bound {
 	if a.Parent == 0 {
 		room = w.placer.LargestRoom(a.Partition)
 	}
-	room.Lower(new(headroom(a)))
+	room.Lower(new(w.x.headroom(a)))
 	if q := w.x.s.Queue(a.Queue); int(q.RunningApps) >= q.Policy.MaxApps {
 		room[resource.Apps] = 0
 	}

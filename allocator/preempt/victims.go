@@ -94,7 +94,8 @@ func (d *draft) appendLeaves(leaves []state.AccountID, id state.AccountID) []sta
 	var children []child
 	for id := range d.s.Children(d.s.Account(id)) {
 		a := d.s.Account(id)
-		children = append(children, child{id, order.StandingOf(d.s, d.s.Queue(a.Queue), d.s.PartitionOf(d.r), &a.Guarantee, new(owed(a)))})
+		standing := order.StandingOf(d.s, d.s.Queue(a.Queue), d.s.PartitionOf(d.r), &d.s.Entitlement(a).Guarantee, new(owed(a)))
+		children = append(children, child{id, standing})
 	}
 	slices.SortFunc(children, func(a, b child) int { return b.standing.Compare(&a.standing) })
 	for _, c := range children {

@@ -15,11 +15,14 @@ type Account struct {
 	Partition PartitionID
 	Parent    AccountID
 
-	Allowance
-	// Limit is what no grant may take Used past. It is Max, except that a max
-	// of the whole partition stops nothing, and leaves that to the nodes.
-	Limit resource.Vector
-	Used  resource.Vector
+	// Made is true for a leaf that was made from a template.
+	Made bool
+
+	// own is not set for a made leaf, and ofMade only for a parent with a template. That is replaced, never changed.
+	own    Entitlement
+	ofMade *Entitlement
+
+	Used resource.Vector
 	// Reserved is what all reservations keep, and Held what preemption's keep.
 	Reserved, Held resource.Vector
 	// Holder is the request that has a leaf's one reservation. Holds counts those that are held, which are besides.
@@ -31,7 +34,9 @@ type Account struct {
 	// Borrows are, for a leaf on the default partition, its accounts on the shared ones.
 	Borrows []AccountID
 
-	children    flat.List[AccountID]
+	// Its children are in one of these.
+	configured, made flat.List[AccountID]
+
 	tenants     flat.List[TenantID]
 	allocations flat.List[AllocationID]
 	users       int32 // tenants, children, and the account that borrows through it
@@ -66,7 +71,36 @@ func (s *State) FindAccount(queue QueueID, partition PartitionID) AccountID {
 }
 
 // Children yields the accounts directly under one, in no fixed order.
-func (s *State) Children(a *Account) iter.Seq[AccountID] { return s.accountLinks.All(a.children) }
+func (s *State) Children(a *Account) iter.Seq[AccountID] {
+	return func(yield func(AccountID) bool) {
+		for _, list := range []flat.List[AccountID]{a.configured, a.made} {
+			for id := range s.accountLinks.All(list) {
+				if !yield(id) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// siblingsOf returns the list that an account with a parent belongs in.
+func (s *State) siblingsOf(a *Account) *flat.List[AccountID] {
+	if a.Made {
+		return &s.Account(a.Parent).made
+	}
+	return &s.Account(a.Parent).configured
+}
+
+// rebindAccounts follows a config under which a made leaf is now a configured one, or the reverse.
+func (s *State) rebindAccounts() {
+	for _, id := range s.accountsByKey {
+		if a := s.Account(id); a.Made != s.Queue(a.Queue).Policy.IsTemplate {
+			s.accountLinks.Remove(s.siblingsOf(a), id)
+			a.Made = !a.Made
+			s.accountLinks.Append(s.siblingsOf(a), id)
+		}
+	}
+}
 
 // Charged yields the allocations in and under an account, in no fixed order.
 func (s *State) Charged(a *Account) iter.Seq[AllocationID] {
@@ -119,6 +153,7 @@ func (s *State) holdAccount(path, partition string) AccountID {
 
 func (s *State) openAccount(path, partition string) AccountID {
 	opened := Account{Queue: s.holdQueue(path), Partition: s.ensurePartition(partition)}
+	opened.Made = s.Queue(opened.Queue).Policy.IsTemplate
 	if above := parentPath(path); above != "" {
 		opened.Parent = s.holdAccount(above, partition)
 	}
@@ -127,7 +162,7 @@ func (s *State) openAccount(path, partition string) AccountID {
 	if opened.Parent == 0 {
 		s.Partition(opened.Partition).Root = id
 	} else {
-		s.accountLinks.Append(&s.Account(opened.Parent).children, id)
+		s.accountLinks.Append(s.siblingsOf(&opened), id)
 	}
 	s.share(s.Account(id))
 	s.openBorrowing(s.Account(id))
@@ -148,7 +183,7 @@ func (s *State) dropAccount(id AccountID) {
 		s.Partition(closed.Partition).Root = 0
 		s.forgetIfUnused(closed.Partition)
 	} else {
-		s.accountLinks.Remove(&s.Account(closed.Parent).children, id)
+		s.accountLinks.Remove(s.siblingsOf(&closed), id)
 		s.dropAccount(closed.Parent)
 	}
 	for _, borrowed := range closed.Borrows {
@@ -175,36 +210,6 @@ func (s *State) reopenBorrowing() {
 		if id := s.FindAccount(s.FindQueue(path), s.FindPartition(events.DefaultPartition)); id != 0 {
 			s.openBorrowing(s.Account(id))
 		}
-	}
-}
-
-// reshare works out the allowance of an account, and of all under it.
-func (s *State) reshare(id AccountID) {
-	if id == 0 {
-		return
-	}
-	s.share(s.Account(id))
-	for child := range s.Children(s.Account(id)) {
-		s.reshare(child)
-	}
-}
-
-func (s *State) share(a *Account) {
-	p := s.Partition(a.Partition)
-	if a.Parent == 0 {
-		a.Allowance = s.RootAllowance(p.Total)
-	} else {
-		a.Allowance = s.ChildAllowance(s.Queue(a.Queue).Policy, p.Name, &s.Account(a.Parent).Allowance)
-	}
-	a.Limit = a.Ceiling
-	for slot := range p.Total.Len() {
-		if most := a.Max.At(slot); most < p.Total.At(slot) {
-			a.Limit.Set(slot, most)
-		}
-	}
-	// A max of 0 stays 0 even for a resource that does not block, or a cpu-only ask would slip past it.
-	if !s.Blocks(resource.CPU) && a.Ceiling.At(resource.Memory) > 0 {
-		a.Limit.Set(resource.CPU, resource.Unlimited)
 	}
 }
 

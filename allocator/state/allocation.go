@@ -180,5 +180,6 @@ func (s *State) moveCharge(id AllocationID) {
 	s.inAccountLinks.Append(&s.accountOf(a).allocations, id)
 	s.chargeTenant(s.Tenant(before), s.AskOf(a), -1)
 	s.chargeTenant(s.Tenant(a.Tenant), s.AskOf(a), +1)
+	s.outdated.moved = s.outdated.moved || a.Tenant != before
 	s.dropTenant(before)
 }

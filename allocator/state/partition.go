@@ -54,29 +54,11 @@ func (s *State) countCapacity(n *Node, times int64) {
 	p := s.Partition(n.PartitionID)
 	p.Total, p.Nodes = p.Total.Plus(&n.Capacity, times), p.Nodes+int32(times)
 	s.Total.Add(&n.Capacity, times)
-	p.outdated, s.sharesOutdated = true, true
+	if p.Nodes == 0 {
+		s.partitionLinks.Remove(&s.withNodes, n.PartitionID)
+	} else if p.Nodes == 1 && times > 0 {
+		s.partitionLinks.Append(&s.withNodes, n.PartitionID)
+	}
+	s.outdatePartition(n.PartitionID)
 	s.forgetIfUnused(n.PartitionID)
-}
-
-func (s *State) outdateShares() {
-	for _, id := range s.partitionsByName {
-		s.Partition(id).outdated, s.sharesOutdated = true, true
-	}
-}
-
-// Reshare works out afresh the guarantees and maxes that decisions have put out of date, and reports
-// whether there were any. It costs a pass over the queues, which a thousand lost nodes must not each pay.
-func (s *State) Reshare() bool {
-	if !s.sharesOutdated {
-		return false
-	}
-	for _, id := range s.partitionsByName {
-		if p := s.Partition(id); p.outdated {
-			s.reshare(p.Root)
-			p.outdated = false
-		}
-	}
-	s.sharesOutdated = false
-	s.Version++
-	return true
 }

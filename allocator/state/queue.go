@@ -19,7 +19,8 @@ type Queue struct {
 	// LeastPriority is, for a leaf, no more than that of any request in it.
 	LeastPriority int32
 
-	users int32 // accounts, and queues under it
+	users    int32 // accounts, and queues under it
+	outdated bool
 }
 
 // Queue returns a record. That of no queue is all zeros.
@@ -66,7 +67,7 @@ func (s *State) dropQueue(id QueueID) {
 func (s *State) countMade(q *Queue, change int32) {
 	if q.Policy.IsTemplate {
 		s.Queue(q.Parent).Made += change
-		s.outdateShares()
+		s.outdateParent(q.Parent)
 	}
 }
 
@@ -81,4 +82,5 @@ func (s *State) rebindQueues() {
 			s.Queue(q.Parent).Made++
 		}
 	}
+	s.rebindAccounts()
 }

@@ -65,7 +65,9 @@ type State struct {
 
 	partitions       flat.Table[PartitionID, Partition]
 	partitionsByName map[string]PartitionID
-	sharesOutdated   bool
+	withNodes        flat.List[PartitionID]
+	partitionLinks   flat.Links[PartitionID]
+	outdated         outdated
 
 	queues       flat.Table[QueueID, Queue]
 	queuesByPath map[string]QueueID
@@ -135,6 +137,8 @@ func (s *State) Clone() *State {
 	c.nodes, c.nodeLinks = s.nodes.Clone(), s.nodeLinks.Clone()
 	c.nodesByName, c.nodesInOrder = maps.Clone(s.nodesByName), s.nodesInOrder.Copy()
 	c.partitions, c.partitionsByName = s.partitions.Clone(), maps.Clone(s.partitionsByName)
+	c.partitionLinks = s.partitionLinks.Clone()
+	c.outdated.partitions, c.outdated.parents = slices.Clone(s.outdated.partitions), slices.Clone(s.outdated.parents)
 	c.queues, c.queuesByPath = s.queues.Clone(), maps.Clone(s.queuesByPath)
 	c.accounts, c.accountsByKey, c.accountLinks = s.accounts.Clone(), maps.Clone(s.accountsByKey), s.accountLinks.Clone()
 	c.tenants, c.tenantsByKey, c.tenantLinks = s.tenants.Clone(), maps.Clone(s.tenantsByKey), s.tenantLinks.Clone()

@@ -1,0 +1,128 @@
+package state
+
+import "github.com/allot/allot/allocator/resource"
+
+// Entitlement is what an account may have.
+type Entitlement struct {
+	Allowance
+	// Limit is what no grant may take Used past. It is Max, except that a max
+	// of the whole partition stops nothing, and leaves that to the nodes.
+	Limit resource.Vector
+}
+
+// Entitlement returns an account's. The leaves made from one template have the same,
+// which their parent keeps, so that it costs no more to change for thousands than for one.
+func (s *State) Entitlement(a *Account) *Entitlement {
+	if a.Made {
+		return s.Account(a.Parent).ofMade
+	}
+	return &a.own
+}
+
+// EntitlementOfMade returns that of each leaf that the account's template makes.
+func (a *Account) EntitlementOfMade() *Entitlement { return a.ofMade }
+
+// Resharing says what a [State.Reshare] did.
+type Resharing struct {
+	// Accounts are those at and under which entitlements may have changed.
+	Accounts []AccountID
+	// Totals is true if the cluster's have changed, and Moved if work has passed to another partition with its node.
+	Totals, Moved bool
+}
+
+// outdated is what decisions have left for the next Reshare.
+type outdated struct {
+	partitions []PartitionID
+	// parents are the queues under which a leaf was made, or has gone.
+	parents []QueueID
+	moved   bool
+}
+
+func (s *State) outdatePartition(id PartitionID) {
+	if p := s.Partition(id); !p.outdated {
+		p.outdated, s.outdated.partitions = true, append(s.outdated.partitions, id)
+	}
+}
+
+func (s *State) outdateParent(id QueueID) {
+	if q := s.Queue(id); !q.outdated {
+		q.outdated, s.outdated.parents = true, append(s.outdated.parents, id)
+	}
+}
+
+func (s *State) outdateShares() {
+	for _, id := range s.partitionsByName {
+		s.outdatePartition(id)
+	}
+}
+
+// Reshare works out afresh the guarantees and maxes that decisions have put out of date, and returns nil if
+// there were none. It costs a pass over the configured queues, which a thousand lost nodes must not each pay.
+func (s *State) Reshare() *Resharing {
+	if len(s.outdated.partitions)+len(s.outdated.parents) == 0 {
+		return nil
+	}
+	done := &Resharing{Totals: len(s.outdated.partitions) > 0, Moved: s.outdated.moved}
+	reshare := func(id AccountID) {
+		if id != 0 {
+			s.reshare(id)
+			done.Accounts = append(done.Accounts, id)
+		}
+	}
+	for _, id := range s.outdated.partitions {
+		if p := s.Partition(id); p.outdated {
+			p.outdated = false
+			reshare(p.Root)
+		}
+	}
+	for _, id := range s.outdated.parents {
+		if q := s.Queue(id); q.outdated {
+			q.outdated = false
+			// Only guarantees depend on how many leaves there are, and with no nodes all are 0.
+			for partition := range s.partitionLinks.All(s.withNodes) {
+				reshare(s.FindAccount(id, partition))
+			}
+		}
+	}
+	s.outdated = outdated{}
+	s.Version++
+	return done
+}
+
+// reshare works out the entitlement of an account, and of all under it.
+func (s *State) reshare(id AccountID) {
+	s.share(s.Account(id))
+	for child := range s.accountLinks.All(s.Account(id).configured) {
+		s.reshare(child)
+	}
+}
+
+func (s *State) share(a *Account) {
+	if a.Made {
+		return
+	}
+	p, policy := s.Partition(a.Partition), s.Queue(a.Queue).Policy
+	if a.Parent == 0 {
+		a.own = s.entitle(s.RootAllowance(p.Total), p)
+	} else {
+		a.own = s.entitle(s.ChildAllowance(policy, p.Name, &s.Account(a.Parent).own.Allowance), p)
+	}
+	if policy.Made != nil {
+		a.ofMade = new(s.entitle(s.ChildAllowance(policy.Made, p.Name, &a.own.Allowance), p))
+	}
+}
+
+func (s *State) entitle(allowance Allowance, p *Partition) Entitlement {
+	s.Effort += CheckEffort
+	e := Entitlement{Allowance: allowance, Limit: allowance.Ceiling}
+	for slot := range p.Total.Len() {
+		if most := e.Max.At(slot); most < p.Total.At(slot) {
+			e.Limit.Set(slot, most)
+		}
+	}
+	// A max of 0 stays 0 even for a resource that does not block, or a cpu-only ask would slip past it.
+	if !s.Blocks(resource.CPU) && e.Ceiling.At(resource.Memory) > 0 {
+		e.Limit.Set(resource.CPU, resource.Unlimited)
+	}
+	return e
+}

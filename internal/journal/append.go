@@ -5,6 +5,8 @@ import (
 	"errors"
 	"strconv"
 	"strings"
+	"sync"
+	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -14,12 +16,14 @@ import (
 )
 
 const (
-	// MaxBatch is the most messages that NATS takes in one atomic batch.
+	// MaxBatch is the most messages that NATS takes in one atomic batch, by default.
 	MaxBatch = 1000
 	// Far larger batches overflow the buffers of those who subscribe.
 	maxBatchBytes = 4 << 20
 	// A batch has a fixed cost of about a dozen synced writes.
 	maxSingly = 8
+	// After the broker has refused a batch, they are kept shorter for this long.
+	shortBatchesFor = time.Minute
 )
 
 // ErrFenced means that the decision log does not end where the writer believed.
@@ -32,7 +36,19 @@ var ErrFenced = errors.New("the decision log has moved on")
 //
 // The fence guards position and not content, so a writer must never have two calls under way.
 func (j *Journal) Append(ctx context.Context, fence uint64, records []Record) (int, error) {
-	messages := make([]*nats.Msg, batchLength(records))
+	for {
+		length := batchLength(records[:min(len(records), j.batchLimit.load())])
+		stored, err := j.appendAll(ctx, fence, records[:length])
+		// The broker has stored none of such a batch. Its limits on batches are the operator's, and cannot be asked for.
+		if length == 1 || !refusedWith(err, batchTooLarge, batchIncomplete, tooManyBatches) {
+			return stored, err
+		}
+		j.batchLimit.lower(length / 2)
+	}
+}
+
+func (j *Journal) appendAll(ctx context.Context, fence uint64, records []Record) (int, error) {
+	messages := make([]*nats.Msg, len(records))
 	for i := range messages {
 		messages[i] = j.commitMessage(records[i])
 	}
@@ -43,7 +59,7 @@ func (j *Journal) Append(ctx context.Context, fence uint64, records []Record) (i
 	} else {
 		_, err = jetstreamext.PublishMsgBatch(ctx, j.js, messages, jetstreamext.BatchFlowControl{AckTimeout: callTimeout})
 	}
-	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence {
+	if refusedWith(err, jetstream.JSErrCodeStreamWrongLastSequence) {
 		return 0, ErrFenced
 	}
 	if err != nil {
@@ -58,10 +74,32 @@ func batchLength(records []Record) int {
 		return 1
 	}
 	length, size := 0, 0
-	for ; length < min(len(records), MaxBatch) && size < maxBatchBytes; length++ {
+	for ; length < len(records) && size < maxBatchBytes; length++ {
 		size += len(records[length].Data)
 	}
 	return length
+}
+
+// batchLimit is the length of batch that the broker is taken to allow.
+type batchLimit struct {
+	mu     sync.Mutex
+	length int
+	until  time.Time
+}
+
+func (b *batchLimit) load() int {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if time.Now().Before(b.until) {
+		return b.length
+	}
+	return MaxBatch
+}
+
+func (b *batchLimit) lower(length int) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.length, b.until = length, time.Now().Add(shortBatchesFor)
 }
 
 func (j *Journal) commitMessage(r Record) *nats.Msg {

@@ -2,54 +2,105 @@ package journal
 
 import (
 	"context"
-	"errors"
+	"crypto/sha256"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/nats-io/nats.go/jetstream"
-	"github.com/synadia-io/orbit.go/jetstreamext"
 
 	"github.com/allot/allot/events"
 )
 
-// Bucket opens one of the cluster's key-value buckets, and first makes it if it is
-// missing. Its name is the cluster's and then the one given. It has as many replicas as the input log.
+// Bucket opens one of the cluster's key-value buckets, and first makes it if it is missing. Its name is the cluster's
+// and then the one given, and of the rest it takes the description and the TTL. It has as many replicas as the input log.
+//
+// Permissions do not cover reply subjects, so any sender can have the broker's ack stored under any key that it can name.
 func (j *Journal) Bucket(ctx context.Context, config jetstream.KeyValueConfig) (jetstream.KeyValue, error) {
 	inputs, err := j.stream(ctx, InputLog)
 	if err != nil {
 		return nil, err
 	}
-	config.Bucket, config.Replicas = bucketName(j.cluster, config.Bucket), inputs.CachedInfo().Config.Replicas
-	err = j.ensure(ctx, "KV_"+config.Bucket, config.Replicas,
-		func() error { _, err := j.js.CreateKeyValue(ctx, config); return err },
+	name := bucketName(j.cluster, config.Bucket)
+	// The library's own bucket has a duplicate window that a broker may forbid.
+	want := jetstream.StreamConfig{
+		Name: bucketStream(name), Description: config.Description, Subjects: []string{keySubject(name, ">")},
+		MaxAge: config.TTL, Replicas: inputs.CachedInfo().Config.Replicas, Duplicates: leastDuplicateWindow,
+		MaxMsgsPerSubject: 1, Discard: jetstream.DiscardNew, AllowRollup: true, DenyDelete: true, AllowDirect: true,
+	}
+	err = j.ensure(ctx, want.Name, want.Replicas,
+		func() error { _, err := j.js.CreateStream(ctx, want); return err },
 		func(jetstream.StreamConfig) []string { return nil })
 	if err != nil {
 		return nil, err
 	}
-	return j.js.KeyValue(ctx, config.Bucket)
+	return j.js.KeyValue(ctx, name)
 }
 
 func bucketName(cluster events.Cluster, suffix string) string {
 	return strings.ToUpper(string(cluster)) + "_" + suffix
 }
 
-// Entries returns the last message of each key in a small bucket. Unlike a watcher, it leaves nothing behind on the broker.
-func (j *Journal) Entries(ctx context.Context, bucket jetstream.KeyValue) (entries []events.Message, err error) {
-	ctx, cancel := context.WithTimeout(ctx, callTimeout)
-	defer cancel()
-	messages, err := jetstreamext.GetLastMsgsFor(ctx, j.js, "KV_"+bucket.Bucket(), []string{"$KV." + bucket.Bucket() + ".>"})
+func bucketStream(bucket string) string    { return "KV_" + bucket }
+func keySubject(bucket, key string) string { return "$KV." + bucket + "." + key }
+
+// Entries returns the last message of each key in a bucket. Unlike a watcher, it leaves nothing behind on the broker.
+func (j *Journal) Entries(ctx context.Context, bucket jetstream.KeyValue) (map[string]events.Message, error) {
+	name := bucket.Bucket()
+	stream, err := j.named(ctx, bucketStream(name))
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the bucket %s: %w", bucket.Bucket(), err)
+		return nil, err
 	}
-	for message, err := range messages {
-		if errors.Is(err, jetstreamext.ErrNoMessages) {
-			break
-		}
+	entries := map[string]events.Message{}
+	for message, err := range j.scan(ctx, search{stream: bucketStream(name), subject: keySubject(name, ">"), through: stream.CachedInfo().State.LastSeq}) {
 		if err != nil {
-			return nil, fmt.Errorf("cannot read the bucket %s: %w", bucket.Bucket(), err)
+			return nil, err
 		}
-		entries = append(entries, newRecord(message).Message)
+		entries[strings.TrimPrefix(message.Subject, keySubject(name, ""))] = newRecord(message).Message
 	}
-	// The iterator ends in silence when time runs out.
-	return entries, ctx.Err()
+	return entries, nil
+}
+
+// SecretKey returns a key that all of a cluster's servers know, and that no sender can name without the JetStream API.
+func (j *Journal) SecretKey(ctx context.Context) (string, error) {
+	hash := sha256.New()
+	for _, which := range []Stream{InputLog, DecisionLog} {
+		stream, err := j.named(ctx, j.name(which))
+		if err != nil {
+			return "", err
+		}
+		fmt.Fprintln(hash, stream.CachedInfo().Created.UnixNano())
+	}
+	return fmt.Sprintf("%.12x", hash.Sum(nil)), nil
+}
+
+// pinPrefix goes before a key in the metadata of its bucket's stream.
+const pinPrefix = "allot."
+
+// Pin records the value of a bucket's only key in the bucket's settings, which no message can change. The bucket then takes no other key.
+func (j *Journal) Pin(ctx context.Context, bucket jetstream.KeyValue, key, value string) error {
+	stream, err := j.named(ctx, bucketStream(bucket.Bucket()))
+	if err != nil {
+		return err
+	}
+	config, only := stream.CachedInfo().Config, []string{keySubject(bucket.Bucket(), key)}
+	if config.Metadata[pinPrefix+key] == value && slices.Equal(config.Subjects, only) {
+		return nil
+	}
+	metadata := map[string]string{}
+	maps.Copy(metadata, config.Metadata)
+	metadata[pinPrefix+key] = value
+	config.Subjects, config.Metadata = only, metadata
+	_, err = j.js.UpdateStream(ctx, config)
+	return err
+}
+
+// Pinned returns what [Journal.Pin] last recorded, or "".
+func (j *Journal) Pinned(ctx context.Context, bucket jetstream.KeyValue, key string) (string, error) {
+	stream, err := j.named(ctx, bucketStream(bucket.Bucket()))
+	if err != nil {
+		return "", err
+	}
+	return stream.CachedInfo().Config.Metadata[pinPrefix+key], nil
 }

@@ -3,6 +3,7 @@ package journal
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
@@ -27,7 +28,7 @@ func (trimmedError) Unwrap() error { return ErrDamaged }
 
 // Permanent reports whether an error from a log will last, however often the call is tried again.
 func Permanent(err error) bool {
-	for _, cause := range []error{ErrDamaged, ErrNoCluster, events.ErrUnknownKind, nats.ErrConnectionClosed, nats.ErrMaxPayload} {
+	for _, cause := range []error{ErrDamaged, ErrNoCluster, ErrSettings, events.ErrUnknownKind, nats.ErrConnectionClosed, nats.ErrMaxPayload} {
 		if errors.Is(err, cause) {
 			return true
 		}
@@ -51,8 +52,21 @@ func Passing(err error) bool {
 
 // The broker's codes that the library has no names for.
 const (
+	accountExhausted       jetstream.ErrorCode = 10002
 	noSuitablePeers        jetstream.ErrorCode = 10005
 	temporarilyUnavailable jetstream.ErrorCode = 10008
+	tooManyConsumers       jetstream.ErrorCode = 10026
+	tooManyStreams         jetstream.ErrorCode = 10027
 	insufficientStorage    jetstream.ErrorCode = 10047
+	maxBytesRequired       jetstream.ErrorCode = 10113
 	streamOffline          jetstream.ErrorCode = 10118
+	batchIncomplete        jetstream.ErrorCode = 10176
+	batchTooLarge          jetstream.ErrorCode = 10199
+	tooManyBatches         jetstream.ErrorCode = 10210
 )
+
+// refusedWith reports whether the broker gave one of the codes.
+func refusedWith(err error, codes ...jetstream.ErrorCode) bool {
+	refusal, ok := errors.AsType[*jetstream.APIError](err)
+	return ok && slices.Contains(codes, refusal.ErrorCode)
+}

@@ -67,7 +67,11 @@ func (j *Journal) openFeed(ctx context.Context, which Stream, after uint64, wait
 	}
 	if err != nil {
 		go f.deleteConsumer()
-		return nil, fmt.Errorf("cannot read the stream %s: %w", j.name(which), err)
+		// A broker's default_max_consumers shows in no other way.
+		if refusedWith(err, tooManyConsumers) && j.hasFewConsumers(ctx, which) {
+			err = fmt.Errorf("%w: each log must allow %d consumers: %w", ErrSettings, leastConsumers, err)
+		}
+		return nil, fmt.Errorf("cannot read the stream %s: %w", j.name(which), nameSetting(err))
 	}
 	f.ctx, f.stop = context.WithCancelCause(ctx)
 	go func() {
@@ -75,6 +79,12 @@ func (j *Journal) openFeed(ctx context.Context, which Stream, after uint64, wait
 		f.messages.close()
 	}()
 	return f, nil
+}
+
+// hasFewConsumers tells a limit that is too low from a crowd of readers, which will pass.
+func (j *Journal) hasFewConsumers(ctx context.Context, which Stream) bool {
+	stream, err := j.stream(ctx, which)
+	return err == nil && stream.CachedInfo().State.Consumers < leastConsumers/2
 }
 
 // deleteConsumer makes one try, failing which the consumer expires.

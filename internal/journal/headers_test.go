@@ -18,7 +18,6 @@ func TestAnInputIsReadWhateverItsHeaders(t *testing.T) {
 	t.Parallel()
 	l, logged := newLogs(t), &strings.Builder{}
 	l.SetLogger(slog.New(slog.NewTextHandler(logged, nil)))
-	l.conn.SetErrorHandler(func(*nats.Conn, *nats.Subscription, error) {})
 	// With this, any replica answers a get, and puts its own headers among the sender's.
 	config := must(l.js.Stream(t.Context(), cluster.InputStream())).CachedInfo().Config
 	config.AllowDirect = true
@@ -65,7 +64,6 @@ func TestALongRunOfStatusesCostsNoRestart(t *testing.T) {
 func TestAPageHasEveryDecisionWhateverLiesBetween(t *testing.T) {
 	t.Parallel()
 	l := newLogs(t)
-	l.conn.SetErrorHandler(func(*nats.Conn, *nats.Subscription, error) {})
 	raw := brokertest.Dial(t, l.conn.ConnectedAddr())
 	var want []uint64
 	for _, header := range brokertest.OddHeaders {

@@ -35,12 +35,13 @@ const (
 
 // Journal is the logs of one cluster. It is safe for concurrent use.
 type Journal struct {
-	js      jetstream.JetStream
-	cluster events.Cluster
-	domain  Domain
-	ends    [2]highWater // for each Stream
-	catalog catalog
-	logger  *slog.Logger
+	js         jetstream.JetStream
+	cluster    events.Cluster
+	domain     Domain
+	ends       [2]highWater // for each Stream
+	catalog    catalog
+	batchLimit batchLimit
+	logger     *slog.Logger
 	// serving says that it was opened by a server, which may make any call to the broker.
 	serving bool
 }

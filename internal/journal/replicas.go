@@ -81,6 +81,21 @@ func (j *Journal) RecentEnd(ctx context.Context, which Stream) (uint64, error) {
 	return end.Seq, err
 }
 
+// FallsShortOf reports whether a log is known to end before a goal, for which a reader would then wait in vain.
+func (j *Journal) FallsShortOf(ctx context.Context, goal Goal) bool {
+	ctx, cancel := context.WithTimeout(ctx, firstWait/2)
+	defer cancel()
+	for which, seq := range [...]uint64{InputLog: goal.Decided, DecisionLog: goal.Stored} {
+		if seq <= j.ends[which].load() {
+			continue
+		}
+		if end, err := j.End(ctx, Stream(which)); err == nil && end.Seq < seq {
+			return true
+		}
+	}
+	return false
+}
+
 func (h *highWater) raise(seq uint64) {
 	h.mu.Lock()
 	defer h.mu.Unlock()

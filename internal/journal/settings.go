@@ -9,7 +9,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// ErrSettings means that a stream exists with settings that could lose data, or that a log cannot work with.
+// ErrSettings means that a broker or a stream has settings that could lose data, or that a log cannot work with.
 var ErrSettings = errors.New("refusing the settings")
 
 // objections gathers what is wrong with a stream, so that an operator learns all of it at once.
@@ -53,5 +53,20 @@ func faults(have, want jetstream.StreamConfig) []string {
 	o.add(want.AllowDirect && !have.AllowDirect, "it must have allow_direct")
 	o.add(have.NoAck, "it has no_ack, so no sender could tell what is stored")
 	o.add(have.Sealed, "it is sealed")
+	o.add(have.AllowMsgCounter, "it has allow_msg_counter, which refuses any other message")
+	o.add(have.MaxConsumers > 0 && have.MaxConsumers < leastConsumers, "its max_consumers is %d, and must be %d or more", have.MaxConsumers, leastConsumers)
+	// An input that is refused for its size is only that sender's trouble.
+	o.add(want.RePublish != nil && limitsSize(have), "its max_msg_size is %d bytes, which not every decision fits, and must be 1MB or more", have.MaxMsgSize)
 	return o
+}
+
+// storeFaults lists what is wrong with the object store.
+func storeFaults(have jetstream.StreamConfig) []string {
+	o := objections(risks(have))
+	o.add(limitsSize(have), "its max_msg_size is %d bytes, and must be 1MB or more", have.MaxMsgSize)
+	return o
+}
+
+func limitsSize(have jetstream.StreamConfig) bool {
+	return have.MaxMsgSize > 0 && have.MaxMsgSize < leastPayload
 }

@@ -35,6 +35,7 @@ func TestSettingsThatLoseDataAreRefused(t *testing.T) {
 			"max_msgs_per_subject": func(c *jetstream.StreamConfig) { c.MaxMsgsPerSubject = 10 },
 			"allow_msg_ttl":        func(c *jetstream.StreamConfig) { c.AllowMsgTTL = true },
 			"allow_rollup_hdrs":    func(c *jetstream.StreamConfig) { c.AllowRollup = true },
+			"max_consumers is 2":   func(c *jetstream.StreamConfig) { c.MaxConsumers = 2 },
 			"no_ack":               func(c *jetstream.StreamConfig) { c.NoAck = true },
 		} {
 			if err := remake(change); !errors.Is(err, journal.ErrSettings) || !strings.Contains(err.Error(), name) || !strings.Contains(err.Error(), reason) {

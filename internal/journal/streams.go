@@ -11,6 +11,9 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
+// leastDuplicateWindow is the least that NATS allows.
+const leastDuplicateWindow = 100 * time.Millisecond
+
 // logConfig keeps every message: a stream that an operator limits refuses new ones when it is full.
 func logConfig(name, description, subjects string) jetstream.StreamConfig {
 	return jetstream.StreamConfig{
@@ -20,8 +23,8 @@ func logConfig(name, description, subjects string) jetstream.StreamConfig {
 		Storage:            jetstream.FileStorage,
 		Discard:            jetstream.DiscardNew,
 		AllowAtomicPublish: true,
-		// The least allowed. Message ids are stream-wide, so one sender's could suppress another's input.
-		Duplicates: 100 * time.Millisecond,
+		// Message ids are stream-wide, so one sender's could suppress another's input.
+		Duplicates: leastDuplicateWindow,
 	}
 }
 
@@ -53,7 +56,7 @@ func (j *Journal) makeStreams(ctx context.Context, replicas int) error {
 		}
 	}
 	store := jetstream.ObjectStoreConfig{Bucket: j.checkpointBucket(), Description: "Allot's checkpoints", Replicas: replicas}
-	return j.ensure(ctx, j.checkpointStream(), replicas, func() error { _, err := j.js.CreateObjectStore(ctx, store); return err }, risks)
+	return j.ensure(ctx, j.checkpointStream(), replicas, func() error { _, err := j.js.CreateObjectStore(ctx, store); return err }, storeFaults)
 }
 
 // ensure makes a stream that is missing. One that exists must raise no objection, and gains replicas if it has too few.
@@ -73,7 +76,7 @@ func (j *Journal) ensure(ctx context.Context, name string, replicas int, create 
 		}
 	}
 	if err != nil {
-		return fmt.Errorf("cannot use the JetStream stream %s: %w", name, err)
+		return fmt.Errorf("cannot use the JetStream stream %s: %w", name, nameSetting(err))
 	}
 	return nil
 }

@@ -2,7 +2,6 @@ package journal
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"strconv"
@@ -114,7 +113,7 @@ func (j *Journal) LimitInputs(ctx context.Context, size uint64) error {
 	metadata[limitKey] = strconv.FormatUint(size, 10)
 	config.MaxBytes, config.Discard, config.Metadata = int64(size), jetstream.DiscardNew, metadata
 	_, err = j.js.UpdateStream(ctx, config)
-	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && refusal.ErrorCode == insufficientStorage {
+	if refusedWith(err, insufficientStorage) {
 		err = fmt.Errorf("%w; lower the size in --retain, or raise the brokers' max_file_store", err)
 	}
 	if err != nil {

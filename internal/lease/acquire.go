@@ -61,7 +61,9 @@ func (l *Lease) try(ctx context.Context, v *vigil) (taken bool, err error) {
 	}
 	// What was there before the first look may speak of logs that have since been restored or made anew.
 	if v.observe(current.revision, time.Now()) && current.Session != "" {
-		l.options.OnProgress(journal.Goal{Stored: current.Stored, Decided: current.Decided})
+		if goal := (journal.Goal{Stored: current.Stored, Decided: current.Decided}); !l.options.Log.FallsShortOf(ctx, goal) {
+			l.options.OnProgress(goal)
+		}
 	}
 	if !l.mayTake(current, v.still) {
 		if l.fresh {
@@ -78,7 +80,7 @@ func (l *Lease) mayTake(current note, still time.Duration) bool {
 	if current.Session == l.session && current.Released {
 		return still >= l.options.Term
 	}
-	vacant := current.Session == "" || current.Released
+	vacant := current.Session == "" && !current.overwritten || current.Released
 	ours := current.Session == l.session || l.fresh && (l.options.Seize || current.Home == l.options.Home)
 	// A holder renews as often as its own term calls for.
 	return vacant || ours || still >= max(l.options.Term, time.Duration(current.TermMs)*time.Millisecond)
@@ -86,7 +88,7 @@ func (l *Lease) mayTake(current note, still time.Duration) bool {
 
 func (l *Lease) take(ctx context.Context, current note) (taken bool, err error) {
 	l.since = now()
-	switch err := l.write(ctx, current.revision, false); {
+	switch err := l.write(ctx, current, false); {
 	case overtaken(err):
 		return false, nil
 	case err != nil:
@@ -103,7 +105,7 @@ func (l *Lease) announce(ctx context.Context) (stop func()) {
 	announcing.Go(func() {
 		for since, ticker := now(), time.Tick(l.renewPeriod()); ctx.Err() == nil; {
 			brief, cancel := context.WithTimeout(ctx, callTimeout)
-			_, _ = l.bucket.Put(brief, l.standbyKey(), l.ownNote(since, false))
+			_, _ = l.bucket.Put(brief, l.standbyKey(), l.ownNote(since, false).encode())
 			cancel()
 			select {
 			case <-ctx.Done():

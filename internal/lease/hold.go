@@ -35,17 +35,17 @@ func (l *Lease) Release(ctx context.Context) error {
 }
 
 func (l *Lease) renew(ctx context.Context, release bool) error {
-	err := l.write(ctx, l.revision, release)
+	err := l.write(ctx, note{revision: l.revision}, release)
 	if !overtaken(err) {
 		return err
 	}
-	// An earlier write of ours may have been stored and not acknowledged.
+	// An earlier write of ours may have been stored and not acknowledged, or the key been overwritten.
 	switch current, readErr := l.read(ctx); {
 	case readErr != nil:
 		return readErr
 	case current.Session != "" && current.Session != l.session:
 		return ErrLost
 	default:
-		return l.write(ctx, current.revision, release)
+		return l.write(ctx, current, release)
 	}
 }

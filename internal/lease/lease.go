@@ -39,6 +39,8 @@ const (
 
 	leaseKey      = "lease"
 	standbyPrefix = "standby."
+	// Any sender can have the broker's ack stored over the lease, by its reply subject. So the holder keeps a copy under a secret key.
+	copyPrefix = "copy."
 )
 
 // ErrLost means that another server holds the lease now.
@@ -73,8 +75,12 @@ type note struct {
 	Decided uint64        `json:"decided"`
 	// Released says that the holder has stopped, and that the lease is anyone's.
 	Released bool `json:"released,omitempty"`
+	// CopyOf is set in the holder's copy, to the revision of the lease that it repeats.
+	CopyOf uint64 `json:"copy_of,omitempty"`
 
 	revision uint64
+	// overwritten says that the lease's own key holds no note, and that this is its copy, if there is one.
+	overwritten bool
 }
 
 // Lease is one server's part in the lease. Only [Lease.Roster] and [Lease.Check] may be called beside another method.
@@ -82,6 +88,7 @@ type Lease struct {
 	options Options
 	session string
 	bucket  jetstream.KeyValue
+	copyKey string
 	// revision is that of the key as this server last wrote it.
 	revision uint64
 	// fresh is true until the first look at the key, the only one at which a lease is reclaimed or seized.
@@ -97,7 +104,11 @@ func Open(ctx context.Context, options Options) (*Lease, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Lease{options: options, session: rand.Text(), bucket: bucket, fresh: true}, nil
+	secret, err := options.Log.SecretKey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &Lease{options: options, session: rand.Text(), bucket: bucket, copyKey: copyPrefix + secret, fresh: true}, nil
 }
 
 func openBucket(ctx context.Context, log *journal.Journal) (jetstream.KeyValue, error) {
@@ -136,21 +147,43 @@ func (l *Lease) standbyKey() string {
 	return fmt.Sprintf("%s%.12x", standbyPrefix, sha256.Sum256([]byte(l.options.Home)))
 }
 
-func (l *Lease) ownNote(since events.Time, released bool) []byte {
+func (l *Lease) ownNote(since events.Time, released bool) note {
 	server, progress := l.options.Describe()
 	server.Since = since
-	data, _ := json.Marshal(note{ // numbers and strings cannot fail
+	return note{
 		Session: l.session, Home: l.options.Home, Server: server, TermMs: l.options.Term.Milliseconds(),
 		Stored: progress.Stored, Decided: progress.Decided, Released: released,
-	})
+	}
+}
+
+func (n note) encode() []byte {
+	data, _ := json.Marshal(n) // numbers and strings cannot fail
 	return data
 }
 
-// read returns the lease. One that is missing or cannot be made out has no Session.
+// parseNote returns one with no Session for anything that a server did not write.
+func parseNote(data []byte) (n note) {
+	if json.Unmarshal(data, &n) != nil {
+		return note{}
+	}
+	return n
+}
+
+// read returns the lease as a server last wrote it. One that is missing, or was overwritten and has no copy, has no Session.
 func (l *Lease) read(ctx context.Context) (note, error) {
+	n, err := l.readKey(ctx, leaseKey)
+	if err != nil || n.revision == 0 || n.Session != "" {
+		return n, err
+	}
+	n, err = l.readKey(ctx, l.copyKey)
+	n.revision, n.overwritten = max(n.CopyOf, 1), true
+	return n, err
+}
+
+func (l *Lease) readKey(ctx context.Context, key string) (note, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	entry, err := l.bucket.Get(ctx, leaseKey)
+	entry, err := l.bucket.Get(ctx, key)
 	if errors.Is(err, jetstream.ErrKeyNotFound) {
 		return note{}, nil
 	}
@@ -162,27 +195,26 @@ func (l *Lease) read(ctx context.Context) (note, error) {
 	return n, nil
 }
 
-func parseNote(data []byte) (n note) {
-	if json.Unmarshal(data, &n) != nil {
-		return note{}
-	}
-	return n
-}
-
-// write replaces a revision of the lease, or makes the lease if that is 0.
-func (l *Lease) write(ctx context.Context, over uint64, released bool) (err error) {
+// write replaces the lease, provided that it is still as it was read, and then its copy.
+func (l *Lease) write(ctx context.Context, over note, released bool) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
+	own := l.ownNote(l.since, released)
 	var revision uint64
-	if over == 0 {
-		revision, err = l.bucket.Create(ctx, leaseKey, l.ownNote(l.since, released))
-	} else {
-		revision, err = l.bucket.Update(ctx, leaseKey, l.ownNote(l.since, released), over)
+	switch {
+	case over.overwritten: // under a stream of acks, no revision would last long enough
+		revision, err = l.bucket.Put(ctx, leaseKey, own.encode())
+	case over.revision == 0:
+		revision, err = l.bucket.Create(ctx, leaseKey, own.encode())
+	default:
+		revision, err = l.bucket.Update(ctx, leaseKey, own.encode(), over.revision)
 	}
-	if err == nil {
-		l.revision = revision
+	if err != nil {
+		return err
 	}
-	return err
+	l.revision, own.CopyOf = revision, revision
+	_, _ = l.bucket.Put(ctx, l.copyKey, own.encode()) // failing that, the next renewal writes it
+	return nil
 }
 
 // overtaken reports whether a write was refused because the key had changed.

@@ -3,6 +3,7 @@ package lease
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"testing"
 	"time"
@@ -19,6 +20,9 @@ func must[T any](value T, err error) T { return journaltest.Must(value, err) }
 func servers(t *testing.T) func(name string, term time.Duration) *Lease {
 	t.Parallel()
 	log := must(journal.Create(t.Context(), brokertest.Start(t), events.DefaultCluster, 0))
+	for range 10 {
+		must(log.Send(t.Context(), "", &events.Tick{}))
+	}
 	return func(name string, term time.Duration) *Lease {
 		return must(Open(t.Context(), Options{
 			Log: log, Term: term, Home: name, Logger: slog.New(slog.DiscardHandler), OnProgress: func(journal.Goal) {}, OnTrouble: func() {},
@@ -112,4 +116,51 @@ func TestOnlyTimeSpentLookingCounts(t *testing.T) {
 	if !v.observe(6, at.Add(2*time.Hour)) || v.still != 0 {
 		t.Error("a renewal went unnoticed")
 	}
+}
+
+func TestAcksOverTheLeaseNeitherFreeItNorKeepIt(t *testing.T) {
+	start := servers(t)
+	a, b, v := start("a", time.Hour), start("b", time.Hour), &vigil{}
+	var heard journal.Goal
+	b.options.OnProgress = func(goal journal.Goal) { heard = goal }
+	overwrite := func() { must(a.bucket.Put(t.Context(), leaseKey, []byte(`{"stream":"ALLOT_IN","seq":1}`))) }
+	wantTaken(t, a, &vigil{}, true)
+	overwrite()
+	wantTaken(t, b, v, false)
+	must(0, a.renew(t.Context(), false))
+	overwrite()
+	if wantTaken(t, b, v, false); heard.Decided == 0 {
+		t.Error("a renewal went unnoticed")
+	}
+	if roster := must(b.Roster(t.Context(), now())); roster.Active == nil || roster.Active.Name != "a" {
+		t.Errorf("the roster is %+v", roster)
+	}
+	v.still = time.Hour
+	overwrite()
+	wantTaken(t, b, v, true)
+	overwrite()
+	if err := a.renew(t.Context(), false); !errors.Is(err, ErrLost) {
+		t.Errorf("the old holder got %v", err)
+	}
+}
+
+func TestTheRosterIsFoundAmongAnyNumberOfKeys(t *testing.T) {
+	a := servers(t)("a", time.Hour)
+	for i := range 1100 {
+		must(a.bucket.Put(t.Context(), fmt.Sprint(standbyPrefix, i), nil))
+	}
+	wantTaken(t, a, &vigil{}, true)
+	if roster := must(a.Roster(t.Context(), now())); roster.Active == nil || len(roster.Standbys) > 0 {
+		t.Errorf("the roster is %+v", roster)
+	}
+}
+
+func TestProgressPastTheLogsIsNotBelieved(t *testing.T) {
+	start := servers(t)
+	a, b, v := start("further than the log goes", time.Hour), start("b", time.Hour), &vigil{}
+	b.options.OnProgress = func(goal journal.Goal) { t.Errorf("it believed %+v", goal) }
+	wantTaken(t, a, &vigil{}, true)
+	wantTaken(t, b, v, false)
+	must(0, a.renew(t.Context(), false))
+	wantTaken(t, b, v, false)
 }

@@ -23,23 +23,26 @@ func (l *Lease) Roster(ctx context.Context, now events.Time) (Roster, error) {
 	if err != nil {
 		return Roster{}, err
 	}
-	roster, holder := Roster{Standbys: []events.Server{}}, ""
-	var standbys []note
-	for _, entry := range entries {
-		n := parseNote(entry.Data)
-		switch n.Server.Heard = entry.Time; {
-		case n.Session == "" || n.Released || entry.Time.Add(events.Duration(time.Duration(n.TermMs)*time.Millisecond)) < now:
-		case strings.HasSuffix(entry.Subject, "."+leaseKey):
-			roster.Active, holder = &n.Server, n.Home
-		default:
-			standbys = append(standbys, n)
-		}
+	roster := Roster{Standbys: []events.Server{}}
+	holder, live := heard(entries[leaseKey], now)
+	if holder.Session == "" {
+		holder, live = heard(entries[l.copyKey], now)
 	}
-	for _, n := range standbys {
-		if n.Home != holder {
+	if live {
+		roster.Active = &holder.Server
+	}
+	for key, entry := range entries {
+		if n, waiting := heard(entry, now); strings.HasPrefix(key, standbyPrefix) && waiting && (!live || n.Home != holder.Home) {
 			roster.Standbys = append(roster.Standbys, n.Server)
 		}
 	}
 	slices.SortFunc(roster.Standbys, func(a, b events.Server) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.PID, b.PID)) })
 	return roster, nil
+}
+
+// heard reads a server's note, and reports whether it still counts.
+func heard(entry events.Message, now events.Time) (n note, live bool) {
+	n = parseNote(entry.Data)
+	n.Server.Heard = entry.Time
+	return n, n.Session != "" && !n.Released && entry.Time.Add(events.Duration(time.Duration(n.TermMs)*time.Millisecond)) >= now
 }

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -15,48 +17,86 @@ import (
 
 const (
 	configSender = "serve"
-	// configKey holds the SHA-256 of the last config that a server put in force.
+	// configKey holds the SHA-256 of the last config that a server put in force, for when the logs no longer do.
 	configKey = "config"
 )
 
-// sentConfig is a config that a server has sent at its start. The zero sentConfig is none.
-type sentConfig struct {
-	seq    uint64
+var errConfigForgotten = errors.New("the record of the last config file was overwritten, and the logs are trimmed past it")
+
+// configFile is the config that a server was started with. The zero configFile is none.
+type configFile struct {
 	digest []byte
 	memory jetstream.KeyValue
+	// seq is 0 unless it was sent.
+	seq uint64
 	// rejected is set before the projector has the step.
 	rejected *events.Rejected
 }
 
+func digestOf(body []byte) []byte {
+	digest := sha256.Sum256(body)
+	return digest[:]
+}
+
 // sendConfig sends a config unless it is the last that a server put in force,
 // so that a restart never undoes a config that an operator has applied since.
-func (s *Server) sendConfig(ctx context.Context) error {
+func (s *Server) sendConfig(ctx context.Context) (err error) {
 	if s.options.Config == nil {
 		return nil
 	}
-	memory, err := s.log.Bucket(ctx, jetstream.KeyValueConfig{Bucket: "SERVE", Description: "What Allot's servers remember"})
-	if err != nil {
+	c := configFile{digest: digestOf(events.Encode(s.options.Config))}
+	if c.memory, err = s.log.Bucket(ctx, jetstream.KeyValueConfig{Bucket: "SERVE", Description: "What Allot's servers remember"}); err != nil {
 		return err
 	}
-	digest := sha256.Sum256(events.Encode(s.options.Config))
-	switch last, err := memory.Get(ctx, configKey); {
-	case errors.Is(err, jetstream.ErrKeyNotFound):
+	switch last, err := s.lastConfigDigest(ctx, c.memory); {
+	case errors.Is(err, errConfigForgotten):
+		s.options.Logger.Warn("the config in force stays; if the file has changed, use 'allot config apply'", "cause", err)
 	case err != nil:
 		return err
-	case bytes.Equal(last.Value(), digest[:]):
+	case bytes.Equal(last, c.digest):
 		s.options.Logger.Info("the config file is as at the last start, so any config applied since stays in force")
-		return nil
+	default:
+		if c.seq, err = s.log.Send(ctx, configSender, s.options.Config); err != nil {
+			return fmt.Errorf("cannot send the config: %w", err)
+		}
 	}
-	seq, err := s.log.Send(ctx, configSender, s.options.Config)
-	if err != nil {
-		return fmt.Errorf("cannot send the config: %w", err)
-	}
-	s.config = sentConfig{seq: seq, digest: digest[:], memory: memory}
+	s.config = c
 	return nil
 }
 
+// lastConfigDigest returns that of the last config that a server put in force, or nil if none has. The logs know best.
+func (s *Server) lastConfigDigest(ctx context.Context, memory jetstream.KeyValue) ([]byte, error) {
+	if body, err := s.log.LastConfig(ctx, configSender); err != nil || body != nil {
+		return digestOf(body), err
+	}
+	if logs, err := s.log.Extents(ctx); err != nil || !logs.Trimmed() {
+		return nil, err
+	}
+	switch pinned, err := s.log.Pinned(ctx, memory, configKey); {
+	case err != nil:
+		return nil, err
+	case pinned != "":
+		return hex.DecodeString(pinned)
+	}
+	return storedConfigDigest(ctx, memory)
+}
+
+// storedConfigDigest reads the key itself, over which any sender can have the broker's ack stored.
+func storedConfigDigest(ctx context.Context, memory jetstream.KeyValue) ([]byte, error) {
+	switch entry, err := memory.Get(ctx, configKey); {
+	case errors.Is(err, jetstream.ErrKeyNotFound):
+		return nil, nil
+	case err != nil:
+		return nil, err
+	case len(entry.Value()) != sha256.Size || json.Valid(entry.Value()):
+		return nil, errConfigForgotten
+	default:
+		return entry.Value(), nil
+	}
+}
+
 // watch looks out for the config's step.
-func (c *sentConfig) watch(step journal.Step) {
+func (c *configFile) watch(step journal.Step) {
 	if step.Input.Seq != c.seq {
 		return
 	}
@@ -70,7 +110,7 @@ func (c *sentConfig) watch(step journal.Step) {
 // confirmConfig waits until the config is in force, and only then remembers it: one that is rejected is sent again at the next start.
 func (s *Server) confirmConfig(ctx context.Context) error {
 	c := &s.config
-	if c.seq == 0 {
+	if c.memory == nil {
 		return nil
 	}
 	if err := s.view.AwaitInput(ctx, c.seq); err != nil {
@@ -79,7 +119,11 @@ func (s *Server) confirmConfig(ctx context.Context) error {
 	if c.rejected != nil {
 		return fmt.Errorf("the config was rejected: %s; start without --config to keep the one in force", c.rejected.Message)
 	}
-	if _, err := c.memory.Put(ctx, configKey, c.digest); err != nil {
+	_, err := c.memory.Put(ctx, configKey, c.digest)
+	if err == nil {
+		err = s.log.Pin(ctx, c.memory, configKey, hex.EncodeToString(c.digest))
+	}
+	if err != nil {
 		return fmt.Errorf("cannot remember the config: %w", err)
 	}
 	return nil

@@ -41,7 +41,7 @@ type Server struct {
 	// clustered says that the broker is one of several.
 	clustered   bool
 	log         *journal.Journal
-	config      sentConfig
+	config      configFile
 	view        *projector.Projector
 	follower    *follower
 	checkpoints *checkpoints
@@ -95,7 +95,7 @@ func Start(ctx context.Context, options Options) (*Server, error) {
 		if cause := context.Cause(running); errors.Is(cause, errClosed) || errors.Is(cause, context.Cause(ctx)) {
 			s.lastCheckpoint()
 		} else {
-			s.err = cause
+			s.err = s.explainCutOff(cause)
 		}
 		s.release()
 	}()

@@ -27,13 +27,16 @@ func (s *Server) start(ctx context.Context) error {
 		return err
 	}
 	// The config goes first, ahead of the clients that are waiting for the broker.
-	if err := s.insist(ctx, s.openLogs, s.sendConfig, s.openLease); err != nil {
+	if err := s.insist(ctx, s.checkBroker, s.openLogs, s.sendConfig, s.openLease); err != nil {
 		return err
 	}
 	if err := s.startFollowing(ctx); err != nil {
 		return err
 	}
 	s.run(s.watchProgress)
+	if s.options.Connect != nil {
+		s.run(s.watchForTwin)
+	}
 	s.turns.Go(func() { s.stop(s.takeTurns(ctx)) })
 	if err := s.startAPI(ctx, listener); err != nil {
 		return err

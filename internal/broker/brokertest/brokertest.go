@@ -21,10 +21,10 @@ func Start(t testing.TB) *nats.Conn {
 	return Connect(t, b.URL())
 }
 
-// Connect opens a connection that is closed when the test ends.
+// Connect opens a connection that is closed when the test ends, and that prints nothing.
 func Connect(t testing.TB, url string) *nats.Conn {
 	t.Helper()
-	conn, err := nats.Connect(url)
+	conn, err := nats.Connect(url, nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
 	if err != nil {
 		t.Fatal(err)
 	}

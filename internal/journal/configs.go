@@ -1,0 +1,36 @@
+package journal
+
+import (
+	"context"
+	"errors"
+
+	"github.com/allot/allot/events"
+)
+
+// LastConfig returns the body of a sender's last config that was put in force, or nil if the logs hold none.
+func (j *Journal) LastConfig(ctx context.Context, sender string) ([]byte, error) {
+	end, err := j.End(ctx, DecisionLog)
+	if err != nil {
+		return nil, err
+	}
+	var cause uint64
+	topic := j.cluster.DecisionSubject(new(events.Configured).Topic())
+	for message, err := range j.scan(ctx, search{stream: j.name(DecisionLog), subject: topic, through: end.Seq}) {
+		if err != nil {
+			return nil, err
+		}
+		// No reply subject can give a message a decision's headers.
+		claim, plausible := newRecord(message).Claim()
+		if configured, ok := claim.Decision.Fact.(*events.Configured); plausible && ok && configured.By == sender {
+			cause = max(cause, claim.Decision.Cause)
+		}
+	}
+	if cause == 0 {
+		return nil, nil
+	}
+	input, _, err := j.get(ctx, InputLog, cause)
+	if errors.Is(err, errElsewhere) {
+		return nil, nil
+	}
+	return input.Data, err
+}

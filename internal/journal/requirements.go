@@ -1,0 +1,137 @@
+package journal
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/mod/semver"
+
+	"github.com/allot/allot/events"
+)
+
+// The least that a server needs of a broker.
+const (
+	// Atomic batches came with this version, and this level of the JetStream API.
+	leastVersion, leastAPILevel = "2.12", 2
+	// The largest decision holds a config of 960 KiB.
+	leastPayload = 1_000_000
+	// A decision's subject may hold the names of a cluster, a user and a node.
+	leastControlLine = 1024
+	// Each reader and each query of the decisions has a subscription, and each reader a consumer.
+	leastSubscriptions, leastConsumers = 64, 8
+	// The two logs, the object store and two buckets.
+	streamCount = 5
+)
+
+// CheckBroker refuses a broker that a server could not work with, by the names of its settings, and changes nothing.
+// It may cost the connection, if it fails.
+func CheckBroker(ctx context.Context, conn *nats.Conn, cluster events.Cluster, replicas int, options ...Option) error {
+	_, err := open(ctx, conn, cluster, options, func(j *Journal, ctx context.Context) error {
+		found := j.serverFaults()
+		account, err := j.accountFaults(ctx, replicas)
+		if err == nil {
+			found = append(found, account...)
+			err = j.probeLimits(ctx, &found)
+		}
+		if len(found) > 0 {
+			return fmt.Errorf("%w of the broker: %s", ErrSettings, strings.Join(found, "; "))
+		}
+		if err != nil {
+			return err
+		}
+		return j.CheckTwin(ctx)
+	})
+	return err
+}
+
+// serverFaults goes by what the server said of itself as the connection was made.
+func (j *Journal) serverFaults() (o objections) {
+	conn := j.js.Conn()
+	version := conn.ConnectedServerVersion()
+	o.add(version != "" && !j.acrossLink() && semver.Compare(semver.MajorMinor("v"+version), "v"+leastVersion) < 0,
+		"its version is %s, and must be %s or later", version, leastVersion)
+	o.add(!conn.HeadersSupported(), "it has no_header_support, and decisions have headers")
+	o.add(conn.MaxPayload() < leastPayload, "its max_payload is %d bytes, which not every decision fits, and must be 1MB or more", conn.MaxPayload())
+	return o
+}
+
+func (j *Journal) accountFaults(ctx context.Context, replicas int) (o objections, err error) {
+	// This comes first since it is asked again, should a NATS server die with it.
+	_, err = j.named(ctx, j.name(InputLog))
+	fresh := errors.Is(err, ErrNoCluster)
+	if err != nil && !fresh {
+		return nil, nameSetting(err)
+	}
+	account, err := j.js.AccountInfo(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("cannot ask for the account's limits: %w", err)
+	}
+	tier, tiered := account.Tiers[fmt.Sprint("R", max(replicas, 1))]
+	if !tiered {
+		tier = account.Tier
+	}
+	limits := tier.Limits
+	o.add(account.API.Level < leastAPILevel, "its JetStream has API level %d, and its version must be %s or later", account.API.Level, leastVersion)
+	o.add(limits.MaxConsumers > 0 && limits.MaxConsumers < leastConsumers,
+		"the account's max_consumers is %d, and must be %d or more", limits.MaxConsumers, leastConsumers)
+	o.add(fresh && limits.MaxBytesRequired, "the account has max_bytes_required, and a decision log that is full would stop the cluster")
+	o.add(fresh && limits.MaxStreams > 0 && limits.MaxStreams < tier.Streams+streamCount && !j.partlyMade(ctx),
+		"the account's max_streams is %d, and must be %d or more", limits.MaxStreams, tier.Streams+streamCount)
+	return o, nil
+}
+
+// partlyMade reports whether another server has begun to make the streams, which the account then counts already.
+func (j *Journal) partlyMade(ctx context.Context) bool {
+	_, err := j.lookUp(ctx, j.name(InputLog))
+	return err == nil
+}
+
+// probeLimits tries the limits that a broker tells of only once they are passed.
+func (j *Journal) probeLimits(ctx context.Context, o *objections) error {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	conn := j.js.Conn()
+	for range leastSubscriptions {
+		sub, err := conn.SubscribeSync(conn.NewInbox())
+		if err != nil {
+			return err
+		}
+		defer func() { _ = sub.Unsubscribe() }() // fails only if the connection is closed
+	}
+	err := conn.FlushWithContext(ctx)
+	o.add(errors.Is(conn.LastError(), nats.ErrMaxSubscriptionsExceeded), "its max_subscriptions must be %d or more", leastSubscriptions)
+	if err != nil {
+		return err
+	}
+	subject := string(j.cluster) + ".probe."
+	if err := conn.Publish(subject+strings.Repeat("x", leastControlLine-len(subject+" 0\r\n")), nil); err != nil {
+		return err
+	}
+	err = conn.FlushWithContext(ctx)
+	o.add(strings.Contains(fmt.Sprint(conn.LastError()), "control line"), "its max_control_line must be %d or more", leastControlLine)
+	return err
+}
+
+// refusingSettings names the setting behind each of the broker's refusals whose own words do not.
+var refusingSettings = map[jetstream.ErrorCode]string{
+	jetstream.JSErrCodeJetStreamNotEnabled:           "the broker's jetstream or, on a leaf node, --js-domain",
+	jetstream.JSErrCodeJetStreamNotEnabledForAccount: "the account's jetstream",
+
+	accountExhausted:    "the account's max_file",
+	tooManyConsumers:    "max_consumers of the stream and the account, and the broker's default_max_consumers",
+	tooManyStreams:      "the account's max_streams",
+	insufficientStorage: "the broker's max_file_store and the account's max_file",
+	maxBytesRequired:    "the account's max_bytes_required",
+}
+
+// nameSetting adds to a refusal where to look for its cause.
+func nameSetting(err error) error {
+	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && refusingSettings[refusal.ErrorCode] != "" {
+		return fmt.Errorf("%w; see %s", err, refusingSettings[refusal.ErrorCode])
+	}
+	return err
+}

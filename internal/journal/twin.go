@@ -1,0 +1,92 @@
+package journal
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// How long a probe waits for a second answer, and for a first when there is no log here to give one.
+const secondAnswerWait, firstAnswerWait = 250 * time.Millisecond, 2 * time.Second
+
+// ErrTwin means that another JetStream, beyond a leaf node's link, has the cluster's logs.
+var ErrTwin = errors.New("the cluster's logs are in another JetStream domain")
+
+// CheckTwin returns [ErrTwin] if another input log takes the same subjects, unless this one is the longer.
+// Both store each input from the moment that they are made, so the longer was there first.
+func (j *Journal) CheckTwin(ctx context.Context) error {
+	// It looks twice, as another server may be making the log, or its leader be changing.
+	if twin, _, err := j.findTwin(ctx); err != nil || !twin {
+		return err
+	}
+	switch twin, shorter, err := j.findTwin(ctx); {
+	case err != nil || !twin:
+		return err
+	case shorter:
+		j.logger.Warn("another JetStream domain has a second copy of the cluster's streams, whose acks mislead senders; delete those", "stream", j.name(InputLog))
+		return nil
+	}
+	return fmt.Errorf("%w: a stream %s beyond a leaf node's link takes the inputs; give that domain with --js-domain, "+
+		"and delete any of the cluster's streams in this one, or else choose another --cluster", ErrTwin, j.name(InputLog))
+}
+
+// findTwin reports whether there is another input log, and whether that is shorter than this one.
+func (j *Journal) findTwin(ctx context.Context) (twin, shorter bool, err error) {
+	stream, err := j.named(ctx, j.name(InputLog))
+	if errors.Is(err, ErrNoCluster) {
+		ends, err := j.probeEnds(ctx, 1, firstAnswerWait)
+		return len(ends) > 0, false, err
+	}
+	if err != nil {
+		return false, false, err
+	}
+	ends, err := j.probeEnds(ctx, 2, secondAnswerWait)
+	return len(ends) > 1, len(ends) > 1 && slices.Min(ends) < stream.CachedInfo().State.LastSeq, err
+}
+
+// probeEnds sends an input that every log must refuse, and returns where those that answer in time say that they end.
+func (j *Journal) probeEnds(ctx context.Context, most int, wait time.Duration) (ends []uint64, err error) {
+	conn := j.js.Conn()
+	sub, err := conn.SubscribeSync(conn.NewInbox())
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = sub.Unsubscribe() }() // fails only if the connection is closed
+
+	beyondAnyEnd := nats.Header{jetstream.ExpectedLastSeqHeader: {strconv.FormatUint(1<<53, 10)}}
+	if err := conn.PublishMsg(&nats.Msg{Subject: string(j.cluster) + ".in.probe", Reply: sub.Subject, Header: beyondAnyEnd}); err != nil {
+		return nil, err
+	}
+	brief, cancel := context.WithTimeout(ctx, wait)
+	defer cancel()
+	for len(ends) < most {
+		answer, err := sub.NextMsgWithContext(brief)
+		if err != nil {
+			break
+		}
+		if end, ok := j.refusedAt(answer.Data); ok {
+			ends = append(ends, end)
+		}
+	}
+	return ends, ctx.Err()
+}
+
+// refusedAt reads where an input log ends from its refusal of a probe. One that refuses for another cause counts as empty.
+func (j *Journal) refusedAt(answer []byte) (end uint64, isInputLog bool) {
+	var ack struct {
+		Stream string             `json:"stream"`
+		Error  jetstream.APIError `json:"error"`
+	}
+	if json.Unmarshal(answer, &ack) != nil || ack.Stream != j.name(InputLog) {
+		return 0, false
+	}
+	_, _ = fmt.Sscanf(ack.Error.Description, "wrong last sequence: %d", &end)
+	return end, true
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -19,12 +20,26 @@ type getRequest struct {
 type getReply struct {
 	Error   *jetstream.APIError `json:"error"`
 	Message struct {
-		Subject string    `json:"subject"`
-		Seq     uint64    `json:"seq"`
-		Header  []byte    `json:"hdrs"`
-		Data    []byte    `json:"data"`
-		Time    time.Time `json:"time"`
+		Subject jsonSubject `json:"subject"`
+		Seq     uint64      `json:"seq"`
+		Header  []byte      `json:"hdrs"`
+		Data    []byte      `json:"data"`
+		Time    time.Time   `json:"time"`
 	} `json:"message"`
+}
+
+// jsonSubject is a subject that has 0xFF for each byte that was not UTF-8, so that it is hashed as a consumer's copy is.
+// The broker's JSON has an escape for each such byte, and none for a true U+FFFD.
+type jsonSubject string
+
+// No subject has a space.
+var escapesToSpaces = strings.NewReplacer(`\\`, `\\`, `\ufffd`, " ")
+
+func (s *jsonSubject) UnmarshalJSON(data []byte) error {
+	var spaced string
+	err := json.Unmarshal([]byte(escapesToSpaces.Replace(string(data))), &spaced)
+	*s = jsonSubject(strings.ReplaceAll(spaced, " ", "\xff"))
+	return err
 }
 
 // fetch returns one message of a log. A leaf node drops its link at a reply over max_payload, and the
@@ -65,5 +80,5 @@ func (j *Journal) getFromLeader(ctx context.Context, stream string, request getR
 	}
 	m := reply.Message
 	header, _ := nats.DecodeHeadersMsg(m.Header)
-	return &jetstream.RawStreamMsg{Subject: m.Subject, Sequence: m.Seq, Header: header, Data: m.Data, Time: m.Time}, nil
+	return &jetstream.RawStreamMsg{Subject: string(m.Subject), Sequence: m.Seq, Header: header, Data: m.Data, Time: m.Time}, nil
 }

@@ -12,15 +12,16 @@ import (
 
 func TestInputsThatCannotCrossALinkWholeAreStillRead(t *testing.T) {
 	t.Parallel()
+	const oddSubject, asRead = "allot.in.\xff\xfe.\uFFFD\xff.\\ufffd", "allot.in.\uFFFD.\uFFFD\uFFFD.\\ufffd"
 	for name, store := range map[string]func(*brokertest.Raw) uint64{
 		// The stream takes the status off, and so the next server obeys headers that the first did not look at.
 		"traced and never delivered": func(raw *brokertest.Raw) (last uint64) {
 			for range 2000 {
-				last = raw.Store("allot.in.tick", "NATS/1.0 200\r\nNats-Trace-Dest: nowhere\r\nNats-Trace-Only: true\r\n\r\n", nil)
+				last = raw.Store(oddSubject, "NATS/1.0 200\r\nNats-Trace-Dest: nowhere\r\nNats-Trace-Only: true\r\n\r\n", nil)
 			}
 			return last
 		},
-		"over max_payload as JSON": func(raw *brokertest.Raw) uint64 { return raw.Store("allot.in.tick", "", make([]byte, 1<<20)) },
+		"over max_payload as JSON": func(raw *brokertest.Raw) uint64 { return raw.Store(oddSubject, "", make([]byte, 1<<20)) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -30,8 +31,8 @@ func TestInputsThatCannotCrossALinkWholeAreStillRead(t *testing.T) {
 			log := must(journal.Create(ctx, brokertest.Connect(t, leaf.ClientURL()), cluster, 0, journal.InDomain("hub")))
 			last, read := store(brokertest.Dial(t, hub.Addr().String())), uint64(0)
 			for record, err := range log.Read(ctx, journal.InputLog, 0, last) {
-				if read++; err != nil || record.Seq != read {
-					t.Fatalf("in place of input %d came %d, %v", read, record.Seq, err)
+				if read++; err != nil || record.Seq != read || record.Subject != asRead {
+					t.Fatalf("in place of input %d came %d on %q, %v", read, record.Seq, record.Subject, err)
 				}
 			}
 			// The place has no decision, but its input is fetched first.

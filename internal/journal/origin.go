@@ -63,5 +63,7 @@ func (j *Journal) get(ctx context.Context, which Stream, seq uint64) (record Rec
 		return Record{}, 0, err
 	}
 	j.ends[which].raise(seq)
+	// A checkpoint's origin counts each byte that is not UTF-8 as U+FFFD, where the chain counts each run.
+	message.Subject = string([]rune(message.Subject))
 	return newRecord(message), stream.CachedInfo().Created.UnixNano(), nil
 }

@@ -127,14 +127,16 @@ func undelivered(err error) bool {
 // fetchSingly gets past messages that a feed has failed on. One with trace headers may be dropped by each NATS server that it passes.
 // It returns the last sequence that it yielded and, unless the read is over, the feed's failure.
 func (j *Journal) fetchSingly(ctx context.Context, which Stream, last, through uint64, yield func(Record, error) bool, failure error) (uint64, error) {
-	for end := min(through, last+mostFetched, j.ends[which].load()); last < end; last++ {
+	from, end := last, min(through, last+mostFetched, j.ends[which].load())
+	for ; last < end; last++ {
 		brief, cancel := context.WithTimeout(ctx, stallAfter)
 		message, err := j.getFromLeader(brief, j.name(which), getRequest{Seq: last + 1})
 		cancel()
 		if errors.Is(err, jetstream.ErrMsgNotFound) {
 			return last, j.explainGap(ctx, which, last+1)
 		}
-		if err != nil {
+		// Not every broker's JSON may tell such a subject from bytes that are not UTF-8, so a feed is tried first.
+		if err != nil || last > from && strings.Contains(message.Subject, "\uFFFD\uFFFD") {
 			break
 		}
 		if !yield(newRecord(message), nil) || message.Sequence == through {

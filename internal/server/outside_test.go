@@ -71,12 +71,15 @@ func TestAServerWorksWithinABrokersLimits(t *testing.T) {
 	} {
 		t.Run(config, func(t *testing.T) {
 			t.Parallel()
-			options, _ := peer(t, brokertest.Outside(t, config).ClientURL(), "a", never)
-			options.Config, options.Retain, options.Archive = &events.Config{}, retention.Policy{Bytes: 256 << 10}, t.TempDir()
-			s := serve(t, options)
-			s.changeInputLog(func(c *jetstream.StreamConfig) {
+			url := brokertest.Outside(t, config).ClientURL()
+			unserved := &served{t: t, conn: brokertest.Connect(t, url)}
+			must(journal.Create(t.Context(), unserved.conn, cluster, 1))
+			unserved.changeInputLog(func(c *jetstream.StreamConfig) {
 				c.ConsumerLimits = jetstream.StreamConsumerLimits{InactiveThreshold: 5 * time.Second, MaxAckPending: 1}
 			})
+			options, _ := peer(t, url, "a", never)
+			options.Config, options.Retain, options.Archive = &events.Config{}, retention.Policy{Bytes: 256 << 10}, t.TempDir()
+			s := serve(t, options)
 			s.send("big", journaltest.Node(300))
 			s.send("joe", journaltest.Request("many", 300))
 			s.settle()

@@ -59,7 +59,7 @@ func (s *Store) lastWithin(low, high uint64) (Summary, bool) {
 // From yields the checkpoints at or after an input, oldest first, but for those that cannot be read.
 func (s *Store) From(input uint64) iter.Seq[Summary] {
 	return func(yield func(Summary) bool) {
-		keys, err := s.db.NewIter(nil)
+		keys, err := s.db.Load().NewIter(nil)
 		if err != nil {
 			return
 		}
@@ -92,5 +92,5 @@ func (s *Store) summary(input uint64) (Summary, bool) {
 }
 
 func (s *Store) chunksOf(input uint64) (*pebble.Iterator, error) {
-	return s.db.NewIter(&pebble.IterOptions{LowerBound: chunkKey(input, 0), UpperBound: chunkKey(input, chunkLimit)})
+	return s.db.Load().NewIter(&pebble.IterOptions{LowerBound: chunkKey(input, 0), UpperBound: chunkKey(input, chunkLimit)})
 }

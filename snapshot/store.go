@@ -6,8 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync"
+	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/allocator/state"
@@ -16,29 +19,66 @@ import (
 
 // Store keeps checkpoints along a log, by their last input. It is safe for concurrent use.
 type Store struct {
-	db     *pebble.DB
+	db     atomic.Pointer[pebble.DB]
+	dir    string
 	logger *slog.Logger
+	// standIn is an empty store in memory, if the disk had no room to open the real one.
+	standIn *pebble.DB
+	opening sync.Mutex
 }
 
 // Open opens the store in a folder that the caller has to itself, since one that cannot be opened is emptied.
+// On a full disk the store seems empty, until a Save finds room to open it.
 func Open(dir string, logger *slog.Logger) (*Store, error) {
-	db, err := kv.Open(dir, kv.Options("checkpoints", logger), logger)
-	if err != nil {
-		return nil, fmt.Errorf("cannot keep checkpoints in %s: %w", dir, err)
+	s := &Store{dir: dir, logger: logger}
+	err := s.openOnDisk()
+	if errors.Is(err, kv.ErrDiskFull) {
+		options := kv.Options(storeName, logger)
+		options.FS = vfs.NewMem()
+		s.standIn, err = pebble.Open("", options)
+		s.db.Store(s.standIn)
 	}
-	return &Store{db: db, logger: logger}, nil
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+const storeName = "checkpoints"
+
+func (s *Store) openOnDisk() error {
+	s.opening.Lock()
+	defer s.opening.Unlock()
+	if s.db.Load() != s.standIn {
+		return nil
+	}
+	db, err := kv.Open(s.dir, kv.Options(storeName, s.logger), s.logger)
+	if err != nil {
+		return fmt.Errorf("cannot keep checkpoints in %s: %w", s.dir, err)
+	}
+	s.db.Store(db)
+	return nil
 }
 
 // Close closes the store.
-func (s *Store) Close() error { return s.db.Close() }
+func (s *Store) Close() error {
+	db := s.db.Load()
+	if s.standIn != nil && s.standIn != db {
+		_ = s.standIn.Close() // it holds nothing
+	}
+	return db.Close()
+}
 
 // Save keeps a checkpoint, in place of any other at the same input.
 func (s *Store) Save(header Header, image *state.Image) error {
-	input := header.Position.Input
-	if err := s.db.DeleteRange(chunkKey(input, 0), chunkKey(input, chunkLimit), pebble.NoSync); err != nil {
+	if err := s.openOnDisk(); err != nil {
 		return err
 	}
-	chunks := bufio.NewWriterSize(&chunkWriter{db: s.db, input: input}, chunkBytes)
+	input := header.Position.Input
+	if err := s.db.Load().DeleteRange(chunkKey(input, 0), chunkKey(input, chunkLimit), pebble.NoSync); err != nil {
+		return err
+	}
+	chunks := bufio.NewWriterSize(&chunkWriter{db: s.db.Load(), input: input}, chunkBytes)
 	if err := Write(chunks, header, image); err != nil {
 		return err
 	}
@@ -46,7 +86,7 @@ func (s *Store) Save(header Header, image *state.Image) error {
 		return err
 	}
 	// An empty synced write syncs all those before it.
-	return s.db.LogData(nil, pebble.Sync)
+	return s.db.Load().LogData(nil, pebble.Sync)
 }
 
 // Drop deletes the checkpoints before an input.
@@ -54,11 +94,11 @@ func (s *Store) Drop(input uint64) error {
 	if _, found := s.lastBefore(chunkKey(input, 0)); !found {
 		return nil
 	}
-	if err := s.db.DeleteRange(chunkKey(0, 0), chunkKey(input, 0), pebble.NoSync); err != nil {
+	if err := s.db.Load().DeleteRange(chunkKey(0, 0), chunkKey(input, 0), pebble.NoSync); err != nil {
 		return err
 	}
 	// A deletion frees no room until it has left memory.
-	return s.db.Flush()
+	return s.db.Load().Flush()
 }
 
 // Restore returns the allocator and position of the newest checkpoint at or
@@ -85,7 +125,7 @@ func (s *Store) Restore(input uint64, belongs func(Header) (bool, error)) (*allo
 
 // lastBefore returns the input of the checkpoint that holds the last key below bound.
 func (s *Store) lastBefore(bound []byte) (uint64, bool) {
-	keys, err := s.db.NewIter(&pebble.IterOptions{UpperBound: bound})
+	keys, err := s.db.Load().NewIter(&pebble.IterOptions{UpperBound: bound})
 	if err != nil {
 		return 0, false
 	}

@@ -9,6 +9,9 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
 // partialPrefix starts the name of a file that is being written. The dot keeps it out of a shell's *.
@@ -49,7 +52,7 @@ func stage(dir, cluster string, fill func(io.Writer) error) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	out := bufio.NewWriterSize(file, 256<<10)
+	out := bufio.NewWriterSize(sparingFile{file}, 256<<10)
 	if err = fill(out); err == nil {
 		err = cmp.Or(out.Flush(), file.Sync())
 	}
@@ -57,6 +60,21 @@ func stage(dir, cluster string, fill func(io.Writer) error) (string, error) {
 		return "", errors.Join(err, os.Remove(file.Name()))
 	}
 	return file.Name(), nil
+}
+
+// mostSpared is the most room that an archive leaves on its disk.
+const mostSpared = 64 << 20
+
+// sparingFile leaves a sixteenth of its disk free, since the logs may be on the same one.
+type sparingFile struct{ file *os.File }
+
+func (f sparingFile) Write(data []byte) (int, error) {
+	usage, err := vfs.Default.GetDiskUsage(filepath.Dir(f.file.Name()))
+	// Some network file systems report no size.
+	if err == nil && usage.TotalBytes > 0 && usage.AvailBytes < uint64(len(data))+min(usage.TotalBytes/16, mostSpared) {
+		return 0, syscall.ENOSPC
+	}
+	return f.file.Write(data)
 }
 
 func publish(staged, path string) error {

@@ -20,6 +20,14 @@ var errContested = errors.New("the decision log holds a decision that this proce
 
 // commit returns once every pending decision is in the log, whoever stored it.
 func (t *term) commit(ctx context.Context) error {
+	// Room is found for whole steps, since queries and trims cannot pass one that is stored in part.
+	if t.options.AwaitRoom != nil && len(t.pending) > 0 {
+		release, err := t.options.AwaitRoom(ctx, t.pendingBytes)
+		if err != nil {
+			return err
+		}
+		defer release()
+	}
 	for len(t.pending) > 0 {
 		err := t.appendSome(ctx)
 		if ctx.Err() != nil {
@@ -33,7 +41,7 @@ func (t *term) commit(ctx context.Context) error {
 			sleep(ctx, retryPause)
 		}
 	}
-	t.pending = nil
+	t.pending, t.pendingBytes = nil, 0
 	return nil
 }
 

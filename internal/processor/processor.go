@@ -30,7 +30,7 @@ type Log interface {
 	Send(ctx context.Context, sender string, body events.Body) (uint64, error)
 }
 
-// Options configure a processor. All are required.
+// Options configure a processor. All but AwaitRoom are required.
 type Options struct {
 	Cluster events.Cluster
 	Log     Log
@@ -38,7 +38,9 @@ type Options struct {
 	Restore func(context.Context) (*allocator.Allocator, journal.Position, error)
 	// OnStep is told how long the allocator took over each input.
 	OnStep func(time.Duration)
-	Logger *slog.Logger
+	// AwaitRoom returns once the log has room for decisions of some size. Release is called when they are stored.
+	AwaitRoom func(ctx context.Context, bytes uint64) (release func(), err error)
+	Logger    *slog.Logger
 }
 
 // Progress is what a processor has done and seen stored.

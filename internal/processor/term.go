@@ -16,6 +16,10 @@ const (
 	decodeAhead = 256
 	// How long a decision may wait for others to share its batch, while more inputs are at hand.
 	gatherTime = 20 * time.Millisecond
+	// No further step joins decisions of this size, so that a short disk need hold only one large step.
+	gatherBytes = 4 << 20
+	// recordOverhead is what the broker stores beside a decision's subject and body, headers included.
+	recordOverhead = 256
 )
 
 // term is a processor's state from one recovery until it has to recover again.
@@ -28,6 +32,8 @@ type term struct {
 	fence uint64
 	// pending holds the decisions that are not known to be stored.
 	pending []journal.Record
+	// pendingBytes is the room that they take in the log, all of them until all are stored.
+	pendingBytes uint64
 	// unfinished holds what was stored of a step that a crash cut short.
 	unfinished []events.Decision
 	lastTick   events.Time
@@ -124,7 +130,7 @@ func (t *term) gather(ctx context.Context, inputs <-chan input) error {
 	}
 	for deadline := time.Now().Add(gatherTime); in.err == nil; {
 		t.decide(in)
-		if len(t.pending) >= journal.MaxBatch || time.Now().After(deadline) || len(inputs) == 0 && !in.midBatch {
+		if len(t.pending) >= journal.MaxBatch || t.pendingBytes >= gatherBytes || time.Now().After(deadline) || len(inputs) == 0 && !in.midBatch {
 			return nil
 		}
 		select {
@@ -149,6 +155,7 @@ func (t *term) decide(in input) {
 		var record journal.Record
 		record, t.chain = journal.Seal(t.options.Cluster, d, allocator.Rules, t.chain, in.hash)
 		t.pending = append(t.pending, record)
+		t.pendingBytes += uint64(len(record.Subject) + len(record.Data) + recordOverhead)
 	}
 	t.note(in.Input, decisions)
 }

@@ -19,7 +19,9 @@ func (s *Server) connect(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	g := &guard{disk: disk, cluster: s.options.Cluster, logger: s.options.Logger, interrupt: s.interrupt}
+	s.room = &room{disk: disk, holdsLogs: s.options.Connect == nil}
+	s.onClose(kv.Ration(s.options.DataDir, s.room.allowsCache))
+	g := &guard{disk: disk, room: s.room, cluster: s.options.Cluster, logger: s.options.Logger, interrupt: s.interrupt}
 	connect := s.options.Connect
 	if connect == nil {
 		if g.broker, err = s.embed(disk); err != nil {
@@ -68,9 +70,11 @@ func (s *Server) connectionOptions() []nats.Option {
 }
 
 func (s *Server) embed(disk *disk) (*broker.Broker, error) {
-	if err := disk.makeRoom(); err != nil {
+	done, err := disk.makeRoomToStart(s.options.Logger)
+	if err != nil {
 		return nil, err
 	}
+	defer done()
 	access := s.options.Access
 	if s.options.InsecureNATS {
 		access = access.ForAnyUser()

@@ -16,7 +16,6 @@ import (
 	"github.com/allot/allot/projector"
 	"github.com/allot/allot/projector/latest"
 	"github.com/allot/allot/snapshot"
-	"github.com/allot/allot/snapshot/kv"
 )
 
 // tidyPeriod is how often the local copies of checkpoints that have been trimmed away are looked for.
@@ -24,11 +23,12 @@ const tidyPeriod = 5 * time.Second
 
 // checkpoints saves copies of the state, in the local store and, on the active server, in the cluster's. It restores from both.
 type checkpoints struct {
-	store            *snapshot.Store
-	log              *journal.Journal
-	active, diskFull func() bool
-	logger           *slog.Logger
-	saving           chore
+	store  *snapshot.Store
+	log    *journal.Journal
+	active func() bool
+	room   *room
+	logger *slog.Logger
+	saving chore
 
 	// offered is the copy to save next. When they come faster than they can be saved, some are left out.
 	offered latest.Value[stateAt]
@@ -174,7 +174,7 @@ func (c *checkpoints) save(ctx context.Context, s stateAt, shared bool) error {
 		return err
 	}
 	if shared {
-		err = c.log.Share(ctx, taken)
+		err = c.shareWithin(ctx, taken, c.room.claimForCheckpoint)
 	}
 	if err = errors.Join(err, c.keep(taken)); err == nil {
 		c.saved.Store(s.messages())
@@ -183,11 +183,22 @@ func (c *checkpoints) save(ctx context.Context, s stateAt, shared bool) error {
 	return err
 }
 
-// share needs no room on the local disk, which it may be about to make.
+// share is for a trim. It keeps no local copy, since room may be short.
 func (c *checkpoints) share(ctx context.Context, s stateAt) error {
 	taken, err := c.take(ctx, s)
 	if err != nil {
 		return err
+	}
+	return c.shareWithin(ctx, taken, c.room.claimForTrim)
+}
+
+func (c *checkpoints) shareWithin(ctx context.Context, taken *snapshot.Checkpoint, claim func(bytes uint64) (release func(), err error)) error {
+	if c.room.holdsLogs {
+		release, err := claim(c.room.sizeOf(taken))
+		if err != nil {
+			return err
+		}
+		defer release()
 	}
 	return c.log.Share(ctx, taken)
 }
@@ -201,9 +212,12 @@ func (c *checkpoints) take(ctx context.Context, s stateAt) (*snapshot.Checkpoint
 }
 
 func (c *checkpoints) keep(checkpoint *snapshot.Checkpoint) error {
-	if c.diskFull() { // the write would wait for room
-		return kv.ErrDiskFull
+	// Pebble writes it to its log, and again to a table.
+	release, err := c.room.claimForCheckpoint(2 * c.room.sizeOf(checkpoint))
+	if err != nil {
+		return err
 	}
+	defer release()
 	c.writing.Lock()
 	defer c.writing.Unlock()
 	return c.store.Save(checkpoint.Header, checkpoint.Image)

@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"sync"
+	"syscall"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/dustin/go-humanize"
@@ -28,8 +30,10 @@ const (
 // disk is the file system of the data folder.
 type disk struct {
 	dir string
-	// floor is the room that is kept for the decisions of inputs already stored, and for trimming.
+	// floor is the room that inputs leave for the decisions of those already stored.
 	floor uint64
+
+	reserving sync.Mutex
 	// parts counts those of the reserve that have been set aside since one was last given up.
 	parts int
 }
@@ -54,6 +58,8 @@ func (d *disk) part(i int) string { return filepath.Join(d.dir, reserveDir, strc
 
 // fillReserve sets aside one more part, if the disk can spare it.
 func (d *disk) fillReserve(free uint64) {
+	d.reserving.Lock()
+	defer d.reserving.Unlock()
 	size := min(max(d.floor/reserveParts, 2*leastRoom), largestPart)
 	if d.parts == reserveParts || free < d.enough()+size {
 		return
@@ -75,26 +81,55 @@ func allocate(path string, size int64) error {
 	return errors.Join(f.Preallocate(0, size), f.Close())
 }
 
-// makeRoom sees that a broker can open its streams, at the cost of a part of the reserve if need be.
-func (d *disk) makeRoom() error {
-	if d.probe() == nil {
-		return nil
+// drawOnReserve gives up parts of the reserve until so many bytes are free.
+func (d *disk) drawOnReserve(bytes uint64) {
+	for d.lacks(bytes) && d.giveUpPart() {
 	}
+}
+
+func (d *disk) lacks(bytes uint64) bool {
+	free, err := d.free()
+	return err == nil && free < bytes
+}
+
+func (d *disk) giveUpPart() bool {
+	d.reserving.Lock()
+	defer d.reserving.Unlock()
 	d.parts = 0
 	for i := range reserveParts {
 		if os.Remove(d.part(i)) == nil {
-			break
+			return true
 		}
 	}
-	if err := d.probe(); err != nil {
-		return fmt.Errorf("cannot write %s in %s: %w; make room on its disk", humanize.IBytes(leastRoom), d.dir, errors.Unwrap(err))
+	return false
+}
+
+// makeRoom sees that a broker can open its streams, at the cost of parts of the reserve if need be.
+func (d *disk) makeRoom() error {
+	staged := d.stagedBytes()
+	err := d.check(staged, leastRoom)
+	for err != nil && d.giveUpPart() {
+		err = d.check(staged, leastRoom)
+	}
+	return err
+}
+
+// check says why the broker could not finish its staged batches, and then write some more.
+func (d *disk) check(staged, more uint64) error {
+	err := errors.Unwrap(d.probe(more))
+	if err == nil && d.lacks(staged+more) {
+		err = syscall.ENOSPC
+	}
+	if err != nil {
+		return fmt.Errorf("cannot write %s in %s: %w; make room on its disk, but delete nothing under %s/",
+			humanize.IBytes(staged+more), d.dir, err, brokerDir)
 	}
 	return nil
 }
 
 // probe tries a write, since the free bytes tell nothing of quotas or inodes.
-func (d *disk) probe() error {
+func (d *disk) probe(bytes uint64) error {
 	path := filepath.Join(d.dir, "probe")
 	defer func() { _ = os.Remove(path) }()
-	return os.WriteFile(path, make([]byte, leastRoom), 0o600)
+	return os.WriteFile(path, make([]byte, bytes), 0o600)
 }

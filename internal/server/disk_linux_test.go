@@ -192,10 +192,17 @@ func TestStartingOnAFullDisk(t *testing.T) {
 		wantOverload(t, err, "disk")
 		s.close()
 
-		err = os.RemoveAll(filepath.Join(disk.Dir, "reserve"))
+		// With no reserve it gives up its caches, and with none of those it says what to do.
+		must(0, os.RemoveAll(filepath.Join(disk.Dir, "reserve")))
+		must(0, os.WriteFile(filepath.Join(disk.Dir, "history", "more"), make([]byte, 256<<10), 0o600))
 		disk.Fill(0)
-		if _, starting := server.Start(t.Context(), optionsFor(disk.Dir)); err != nil || !errors.Is(starting, syscall.ENOSPC) {
-			t.Fatalf("starting with no room gave %v", errors.Join(err, starting))
+		s = serve(t, optionsFor(disk.Dir))
+		s.waitForText("/readyz", "the disk is nearly full")
+		must(s.clientWith("joe", time.Minute).Now(t.Context()))
+		s.close()
+		disk.Fill(0)
+		if _, err := server.Start(t.Context(), optionsFor(disk.Dir)); !errors.Is(err, syscall.ENOSPC) || !strings.Contains(err.Error(), "make room") {
+			t.Fatalf("starting with no room gave %v", err)
 		}
 
 		disk.Free()
@@ -220,6 +227,17 @@ func TestWithAnOutsideBrokerAFullDiskCostsOnlyCaches(t *testing.T) {
 		}
 		s.waitUntilReady()
 		s.verify(0)
+		s.close()
+
+		disk.Fill(0)
+		s = serve(t, options)
+		s.send("n1", journaltest.Node(1))
+		s.verify(0)
+		disk.Free()
+		s.waitForText("/metrics", "allot_disk_full 0")
+		s.send("", &events.Tick{Mark: true})
+		s.settle()
+		s.waitForText("/metrics", `allot_chore_failing{chore="checkpoints"} 0`)
 		s.close()
 	})
 }

@@ -25,6 +25,8 @@ type follower struct {
 	apply func(journal.Step)
 	// restore returns the newest checkpoint.
 	restore func(context.Context) (stateAt, error)
+	// heldUp reports whether deciding waits for room, so that a step which was cut short stays so.
+	heldUp func() bool
 
 	goal    latest.Value[journal.Goal]
 	reached latest.Value[reach]
@@ -122,7 +124,7 @@ func (f *follower) catchUp(ctx context.Context) error {
 		return err
 	}
 	f.aim(journal.Goal{Stored: end.Seq})
-	_, err = f.reached.Await(ctx, func(r reach) bool { return r.seq >= end.Seq })
+	_, err = f.reached.Await(ctx, func(r reach) bool { return r.seq >= end.Seq || r.goal.Stored >= end.Seq && f.heldUp() })
 	return err
 }
 

@@ -29,6 +29,7 @@ const (
 // while room is short or they flood in, and restarts the broker after a write has failed.
 type guard struct {
 	disk    *disk
+	room    *room
 	cluster events.Cluster
 	logger  *slog.Logger
 	// broker is nil if it is an outside one, whose logs are not on this disk.
@@ -36,8 +37,10 @@ type guard struct {
 	// interrupt tells the processor that nodes cannot be heard.
 	interrupt func()
 
-	free      atomic.Uint64
-	full      atomic.Bool
+	free atomic.Uint64
+	full atomic.Bool
+	// missing is how much has to be freed for inputs to be taken again.
+	missing   atomic.Uint64
 	congested atomic.Bool
 	floods    floodWatch
 	queued    int
@@ -69,7 +72,7 @@ func (g *guard) run(ctx context.Context) error {
 }
 
 func (g *guard) period() time.Duration {
-	if g.inForce == (trouble{}) && g.queued == 0 && g.free.Load() >= g.disk.enough()+calmRoom {
+	if g.inForce == (trouble{}) && g.queued == 0 && g.room.missing(calmRoom, g.disk.enough()) == 0 {
 		return calmPeriod
 	}
 	return guardPeriod
@@ -79,7 +82,8 @@ func (g *guard) period() time.Duration {
 func (g *guard) look() {
 	if free, err := g.disk.free(); err == nil { // a folder that is gone shows as a failed write
 		g.free.Store(free)
-		g.setFull(free < g.disk.floor || g.full.Load() && free < g.disk.enough())
+		g.missing.Store(max(g.room.missing(0, g.disk.enough()), g.room.shortfall.Load()))
+		g.setFull(g.room.holdsUpDeciding() || g.missing.Load() > 0 && (g.full.Load() || g.room.missing(0, g.disk.floor) > 0))
 	}
 	if g.broker == nil {
 		return
@@ -110,8 +114,12 @@ func (g *guard) setFull(full bool) {
 		g.logger.Warn("the disk is nearly full; local checkpoints and history stop if it fills", "folder", g.disk.dir, "free", free)
 	default:
 		g.logger.Error("the disk is nearly full, and inputs are refused until it has room",
-			"folder", g.disk.dir, "free", free, "needed", humanize.IBytes(g.disk.enough()))
+			"folder", g.disk.dir, "free", free, "advice", g.advice())
 	}
+}
+
+func (g *guard) advice() string {
+	return fmt.Sprintf("free %s more, or start with a smaller --retain", humanize.IBytes(max(g.missing.Load(), g.room.shortfall.Load())))
 }
 
 func (g *guard) logFlood(state trouble) {
@@ -133,9 +141,10 @@ func (g *guard) check() error {
 	if err := g.broker.Failure(); err != nil {
 		return fmt.Errorf("the broker cannot write to its disk, and restarts once it can: %w", err)
 	}
-	if g.full.Load() {
-		return fmt.Errorf("the disk is nearly full: it has %s free, and inputs are refused until it has %s",
-			humanize.IBytes(g.free.Load()), humanize.IBytes(g.disk.enough()))
+	if free := humanize.IBytes(g.free.Load()); g.room.holdsUpDeciding() {
+		return fmt.Errorf("the disk is nearly full: it has %s free, so deciding waits for room and inputs are refused; %s", free, g.advice())
+	} else if g.full.Load() {
+		return fmt.Errorf("the disk is nearly full: it has %s free, so inputs are refused; %s", free, g.advice())
 	}
 	if g.congested.Load() {
 		return errors.New("inputs come faster than they can be stored, and are refused until the broker catches up")

@@ -73,6 +73,7 @@ func (s *Server) takeTurns(ctx context.Context) error {
 func (s *Server) lead(ctx context.Context) error {
 	p := processor.New(processor.Options{
 		Cluster: s.options.Cluster, Log: s.log, Logger: s.options.Logger, OnStep: s.metrics.ObserveStep, Restore: s.follower.present,
+		AwaitRoom: s.room.awaitForDecisions,
 	})
 	trimmer := retention.New(retention.Options{
 		Policy: s.options.Retain, Archive: s.options.Archive, Log: s.log, Logger: s.options.Logger,

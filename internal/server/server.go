@@ -46,6 +46,7 @@ type Server struct {
 	follower    *follower
 	checkpoints *checkpoints
 	metrics     *api.Metrics
+	room        *room
 	guard       *guard
 	unsubscribe func()
 	started     latest.Value[bool]

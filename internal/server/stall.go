@@ -33,7 +33,7 @@ func (s stall) check() error {
 	return fmt.Errorf("%w: it has stood at input %d for %s", errStalled, s.at, s.length)
 }
 
-// watchProgress counts looks and not time, so that a pause of the process is no stall. Nor is an outage that takes the lease with it.
+// watchProgress counts looks and not time, so that a pause of the process is no stall. Nor is an outage that takes the lease with it, or a wait for room on the disk.
 func (s *Server) watchProgress(ctx context.Context) error {
 	for looks := time.Tick(stallPeriod); ; {
 		select {
@@ -42,7 +42,7 @@ func (s *Server) watchProgress(ctx context.Context) error {
 		case <-looks:
 		}
 		before, now := s.stall.Load(), stall{at: s.view.Position().Input}
-		if now.at == before.at && s.lease.Check() == nil && s.hasWorkAfter(ctx, now.at) {
+		if now.at == before.at && s.lease.Check() == nil && !s.room.holdsUpDeciding() && s.hasWorkAfter(ctx, now.at) {
 			now.length = before.length + stallPeriod
 		}
 		s.stall.Store(now)

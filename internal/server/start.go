@@ -41,10 +41,30 @@ func (s *Server) start(ctx context.Context) error {
 	if err := s.startAPI(ctx, listener); err != nil {
 		return err
 	}
-	if err := s.insist(ctx, s.confirmConfig, s.awaitBacklog); err != nil {
+	if err := s.awaitDecisions(ctx); err != nil {
 		return err
 	}
 	s.started.Store(true)
+	return nil
+}
+
+// awaitDecisions waits for the config and the backlog to be decided, unless the disk has no room for that.
+// The server then starts without them, so that it can answer and trim.
+func (s *Server) awaitDecisions(ctx context.Context) error {
+	whileRoom, stop := context.WithCancel(ctx)
+	defer stop()
+	go func() {
+		_, _ = s.room.shortfall.Await(whileRoom, func(missing uint64) bool { return missing > 0 })
+		stop()
+	}()
+	if err := s.insist(whileRoom, s.confirmConfig, s.awaitBacklog); err == nil || whileRoom.Err() == nil || ctx.Err() != nil {
+		return err
+	}
+	s.tasks.Go(func() {
+		if err := s.confirmConfig(s.working); err != nil {
+			s.stop(err)
+		}
+	})
 	return nil
 }
 
@@ -130,7 +150,7 @@ func (s *Server) startFollowing(ctx context.Context) error {
 	}
 	s.onClose(func() { _ = store.Close() }) // each checkpoint was synced as it was saved
 	s.checkpoints = &checkpoints{
-		store: store, log: s.log, active: s.active, diskFull: s.guard.full.Load, logger: logger,
+		store: store, log: s.log, active: s.active, room: s.room, logger: logger,
 		saving: chore{doing: "saving checkpoints", logger: logger},
 	}
 	var from stateAt
@@ -145,10 +165,11 @@ func (s *Server) startFollowing(ctx context.Context) error {
 	s.view = projector.New(from.state, from.at, pagedLog{s.log})
 	s.startPast(s.view)
 	s.startLedger(s.view)
-	s.follower = &follower{log: s.log, view: s.view, logger: logger, restore: s.checkpoints.restore, apply: s.apply}
+	s.follower = &follower{log: s.log, view: s.view, logger: logger, restore: s.checkpoints.restore, apply: s.apply, heldUp: s.room.holdsUpDeciding}
 	s.run(s.follower.run)
 	s.run(s.checkpoints.run)
 	s.run(s.checkpoints.tidy)
+	s.run(s.keepRoomForTrim)
 	return nil
 }
 
@@ -159,6 +180,7 @@ func (s *Server) apply(step journal.Step) {
 	}
 	s.config.watch(step)
 	s.view.Apply(step.Input, step.Decisions, step.After, step.Bytes)
+	s.room.grow(step.Bytes)
 	if s.checkpoints.wanted(step) {
 		s.checkpoints.offer(stateOf(s.view))
 	}

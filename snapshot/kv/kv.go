@@ -39,6 +39,9 @@ func Open(dir string, options *pebble.Options, logger *slog.Logger) (*pebble.DB,
 }
 
 func open(dir string, options *pebble.Options, logger *slog.Logger) (*pebble.DB, error) {
+	if !isAllowed(dir, 0) {
+		return nil, ErrDiskFull
+	}
 	disk := &patientFS{FS: PrivateFS, dir: dir, logger: logger}
 	options = options.Clone()
 	options.FS = disk

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -24,9 +25,32 @@ func StopWaiting(folder string) (undo func()) {
 	return func() { closing.Delete(folder) }
 }
 
+// rations has the folders whose stores must leave room for others.
+var rations sync.Map
+
+// Ration has the stores under a folder take the disk for full whenever allows refuses them some bytes, until undo is called.
+func Ration(folder string, allows func(bytes int) bool) (undo func()) {
+	folder = filepath.Clean(folder)
+	rations.Store(folder, allows)
+	return func() { rations.Delete(folder) }
+}
+
+// enclosing returns the entry of a folder, or of the nearest above it that has one.
+func enclosing(folders *sync.Map, dir string) (entry any, found bool) {
+	if entry, found = folders.Load(filepath.Clean(dir)); found || filepath.Dir(dir) == dir {
+		return entry, found
+	}
+	return enclosing(folders, filepath.Dir(dir))
+}
+
 func isClosing(dir string) bool {
-	_, found := closing.Load(filepath.Clean(dir))
-	return found || filepath.Dir(dir) != dir && isClosing(filepath.Dir(dir))
+	_, found := enclosing(&closing, dir)
+	return found
+}
+
+func isAllowed(dir string, bytes int) bool {
+	allows, rationed := enclosing(&rations, dir)
+	return !rationed || allows.(func(int) bool)(bytes)
 }
 
 // patientFS makes a full disk look like a slow one, since Pebble panics when it cannot write its log or its manifest.
@@ -114,6 +138,9 @@ type patientFile struct {
 func (f *patientFile) Write(data []byte) (int, error) {
 	done := 0
 	err := f.disk.change(func() error {
+		if !isAllowed(f.disk.dir, len(data)-done) {
+			return syscall.ENOSPC
+		}
 		n, err := f.File.Write(data[done:])
 		done += n
 		return err

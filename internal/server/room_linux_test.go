@@ -1,0 +1,124 @@
+package server_test
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/allot/allot/client"
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/broker/disktest"
+	"github.com/allot/allot/internal/journal/journaltest"
+	"github.com/allot/allot/internal/retention"
+)
+
+// A backlog is so many users' requests, each of which calls for 8 MiB of decisions.
+const backlogUsers, backlogCount = 12, 128
+
+func (s *served) sendBacklog() {
+	inputs := []client.Input{{Sender: "n1", Body: journaltest.Node(backlogUsers * backlogCount)}}
+	for i := range backlogUsers {
+		request := journaltest.Request("large", backlogCount)
+		request.Payload = strings.Repeat("x", 64<<10)
+		inputs = append(inputs, client.Input{Sender: fmt.Sprint("u", i), Body: request})
+	}
+	for len(inputs) < 16 { // which go as one batch, and so are all accepted
+		inputs = append(inputs, client.Input{Sender: "n1", Body: &events.Heartbeat{}})
+	}
+	must(0, s.clientWith("sender", time.Minute).Publish(s.t.Context(), inputs...))
+}
+
+func (s *served) running() int {
+	return s.ask(&events.QueuesQuery{}).(*events.QueuesReply).Queues[0].Running
+}
+
+func (s *served) wantWaitingForRoom() {
+	s.t.Helper()
+	s.waitForText("/readyz", "deciding waits for room")
+	s.waitForText("/api/v1/status", "deciding waits for room")
+	if err := s.Embedded().Failure(); err != nil {
+		s.t.Fatal(err)
+	}
+	if running := s.running(); running == 0 || running%backlogCount != 0 || running == backlogUsers*backlogCount {
+		s.t.Fatalf("%d allocations run", running)
+	}
+	_, err := s.clientWith("joe", 100*time.Millisecond).Submit(s.t.Context(), *journaltest.Request("refused", 1))
+	wantOverload(s.t.(*testing.T), err, "disk is nearly full")
+}
+
+func TestABacklogLargerThanTheDiskWaitsForATrim(t *testing.T) {
+	disktest.Run(t, smallDisk, func(disk *disktest.Disk) {
+		options := optionsFor(disk.Dir)
+		s := serve(t, options)
+		s.sendBacklog()
+		s.wantWaitingForRoom()
+		s.close()
+
+		options.Config = &events.Config{Placement: events.PlacementPack} // which has to wait too
+		s = serve(t, options)
+		s.wantWaitingForRoom()
+		if status, body := s.get("/api/v1/history?request=u0/large"); status != http.StatusOK {
+			t.Errorf("history gives %s", body)
+		}
+		s.close()
+
+		options.Retain = retention.Policy{Bytes: 8 << 20}
+		s = serve(t, options)
+		eventually(t, "all runs", func() bool { return s.running() == backlogUsers*backlogCount })
+		s.waitUntilReady()
+	})
+}
+
+func TestDecidingGoesOnWhenThereIsRoomAndCostsNoNode(t *testing.T) {
+	disktest.Run(t, 3*smallDisk, func(disk *disktest.Disk) {
+		const nodeTimeout = time.Second
+		options := optionsFor(disk.Dir)
+		options.Config = &events.Config{NodeTimeout: new(events.Duration(nodeTimeout))}
+		s := serve(t, options)
+		s.waitForReserve(disk.Dir)
+		disk.Fill(smallDisk)
+		s.send("n1", journaltest.Node(1))
+		ctx, stop := context.WithCancel(t.Context())
+		defer stop()
+		node := s.clientWith("n1", 0)
+		go func() { _ = node.KeepAlive(ctx, []string{"n1"}) }()
+		s.sendBacklog()
+		for began := time.Now(); time.Since(began) < 2*nodeTimeout; {
+			s.wantWaitingForRoom()
+		}
+		disk.Free()
+		eventually(t, "all runs", func() bool { return s.running() == backlogUsers*backlogCount })
+		s.waitUntilReady()
+		for _, d := range s.verifyAll() {
+			if d.Fact.Kind() == events.KindNodeLost {
+				t.Error("a node was lost")
+			}
+		}
+	})
+}
+
+func TestRoomIsKeptToTrimALargeState(t *testing.T) {
+	disktest.Run(t, smallDisk, func(disk *disktest.Disk) {
+		options := optionsFor(disk.Dir)
+		s := serve(t, options)
+		must(0, os.RemoveAll(filepath.Join(disk.Dir, "reserve")))
+		user := s.clientWith("joe", 100*time.Millisecond)
+		for i := 0; ; i++ {
+			request := journaltest.Request(fmt.Sprint("r", i), 1)
+			request.Payload = strings.Repeat("x", 200<<10)
+			if _, err := user.Submit(t.Context(), *request); err != nil {
+				wantOverload(t, err, "disk is nearly full")
+				break
+			}
+		}
+		s.close()
+		options.Retain = retention.Policy{Bytes: 8 << 20}
+		s = serve(t, options)
+		eventually(t, "the logs are trimmed", func() bool { return s.status().Inputs.First > 1 })
+	})
+}

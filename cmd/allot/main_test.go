@@ -34,8 +34,10 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"allot": main
 //	same-decisions REPLAYED STORED
 //	check-packing DECISIONS PODS NODES
 //	type-fix REQUEST WORDS
-func TestScripts(t *testing.T) {
-	testscript.Run(t, testscript.Params{
+func TestScripts(t *testing.T) { testscript.Run(t, scriptParams()) }
+
+func scriptParams() testscript.Params {
+	return testscript.Params{
 		Dir:                 "testdata",
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
@@ -60,7 +62,7 @@ func TestScripts(t *testing.T) {
 			"signal": signal, "exits": exits, "gone": gone, "agent": agent,
 			"same-decisions": sameDecisions, "check-packing": checkPacking, "type-fix": typeFix,
 		},
-	})
+	}
 }
 
 type processesKey struct{}

@@ -1,0 +1,82 @@
+package main
+
+import (
+	"archive/zip"
+	"context"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+	"github.com/rogpeppe/go-internal/testscript"
+)
+
+// releasedDir has a zip file for each release, of what that release stored.
+const releasedDir = "testdata/released"
+
+// releaseParams runs one script of releasedDir, with some variables and these commands too:
+//
+//	publish SUBJECT BODY   store an input
+//	unzip FILE             unpack into the script's folder
+//	same-views FILE        each recorded view must print all that it did, and may have gained keys
+func releaseParams(script string, variables ...string) testscript.Params {
+	params := scriptParams()
+	params.Dir, params.Files = "", []string{filepath.Join(releasedDir, script+".txtar")}
+	setup := params.Setup
+	params.Setup = func(env *testscript.Env) error {
+		env.Vars = append(env.Vars, variables...)
+		return setup(env)
+	}
+	params.Cmds["publish"], params.Cmds["unzip"], params.Cmds["same-views"] = publishInput, unzip, sameViews
+	return params
+}
+
+func publishInput(ts *testscript.TestScript, _ bool, args []string) {
+	conn, err := nats.Connect(ts.Getenv("NATS_URL"))
+	ts.Check(err)
+	defer conn.Close()
+	js, err := jetstream.New(conn)
+	ts.Check(err)
+	_, err = js.Publish(context.Background(), "allot.in."+args[0], []byte(args[1]))
+	ts.Check(err)
+}
+
+func unzip(ts *testscript.TestScript, _ bool, args []string) {
+	archive, err := zip.OpenReader(args[0])
+	ts.Check(err)
+	defer archive.Close()
+	ts.Check(os.CopyFS(ts.MkAbs("."), archive))
+}
+
+type recordedView struct {
+	Command string
+	Printed json.RawMessage
+}
+
+func sameViews(ts *testscript.TestScript, _ bool, args []string) {
+	var views []recordedView
+	ts.Check(json.Unmarshal([]byte(ts.ReadFile(args[0])), &views))
+	if len(views) == 0 {
+		ts.Fatalf("%s has no view", args[0])
+	}
+	addedKeys := cmp.FilterPath(func(path cmp.Path) bool {
+		key, isKey := path.Last().(cmp.MapIndex)
+		if !isKey {
+			return false
+		}
+		recorded, _ := key.Values()
+		return !recorded.IsValid()
+	}, cmp.Ignore())
+	for _, view := range views {
+		var want, got any
+		ts.Check(ts.Exec("allot", strings.Fields(view.Command)...))
+		ts.Check(json.Unmarshal([]byte(ts.ReadFile("stdout")), &got))
+		ts.Check(json.Unmarshal(view.Printed, &want))
+		if diff := cmp.Diff(want, got, addedKeys); diff != "" {
+			ts.Fatalf("allot %s prints something else than it did:\n%s", view.Command, diff)
+		}
+	}
+}

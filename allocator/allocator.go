@@ -9,9 +9,6 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// Rules is the version of the scheduling rules. It rises whenever some log would be decided differently.
-const Rules = 1
-
 // Allocator is a cluster's state, and the indexes that decide from it.
 type Allocator struct {
 	s     *state.State
@@ -32,10 +29,12 @@ type Allocator struct {
 }
 
 // New returns an empty cluster with the default config.
-func New() *Allocator { return newFrom(state.New(&events.Config{})) }
+func New() *Allocator { return NewWithConfig(&events.Config{}) }
 
 // NewWithConfig returns an empty cluster with a config that is in force from the start, by no decision.
-func NewWithConfig(config *events.Config) *Allocator { return newFrom(state.New(config)) }
+func NewWithConfig(config *events.Config) *Allocator {
+	return newFrom(state.New(config.WithDefaults()))
+}
 
 // Restore returns the allocator that an image was taken of.
 func Restore(image *state.Image) (*Allocator, error) {
@@ -105,13 +104,15 @@ type Due struct {
 	NodeLoss events.Time
 	// Review is true while vetoes may be out of date. A tick is then due in each second.
 	Review bool
+	// Open is true until the log has a decision at which a server with older rules stops. A tick can ask for one.
+	Open bool
 }
 
 // Due returns when a tick is due.
 func (a *Allocator) Due() Due {
 	_, overrun := a.s.FirstToOverrun()
 	_, stop := a.s.FirstToStop()
-	due := Due{Wait: order.Earliest(overrun, stop), NodeLoss: a.nextNodeLoss()}
+	due := Due{Wait: order.Earliest(overrun, stop), NodeLoss: a.nextNodeLoss(), Open: a.s.N > 0 && !a.s.Opened || a.Outdated()}
 	if a.s.WaitingRequests() > 0 {
 		for _, at := range []events.Time{a.order.NextDeadline(), a.reservationsDue, a.tickDue} {
 			due.Wait = order.Earliest(due.Wait, at)

@@ -14,9 +14,9 @@ func changesNothing(a *allocator.Allocator, in events.Input) error {
 	if step := answered.Step(in); len(step) != 1 {
 		return fmt.Errorf("it has %d decisions", len(step))
 	}
-	spared.Follow(events.Input{Seq: in.Seq, Time: in.Time}, nil)
+	spared.Follow(events.Input{Seq: in.Seq, Time: in.Time}, nil, 0)
 	want := spared.Image()
-	want.Header.N++
+	want.Header.N, want.Header.Rules = want.Header.N+1, allocator.Rules
 	return sameJSON("image", answered.Image(), want)
 }
 

@@ -106,7 +106,7 @@ func TestFollowerDecidesAlike(t *testing.T) {
 			for k := 0; k < len(recorded) && err == nil; k++ {
 				recorded[k], err = events.DecodeDecision(recorded[k].Encode())
 			}
-			follower.Follow(h.log[i].Header(), recorded)
+			follower.Follow(h.log[i].Header(), recorded, allocator.Rules)
 			return err
 		})
 	})
@@ -118,7 +118,7 @@ func TestResumeAfterAnyDecisionEndsAlike(t *testing.T) {
 		return h.beforeEachInput(func(a *allocator.Allocator, i int) error {
 			for cut := 1; cut < len(h.steps[i]); cut++ {
 				resumed := a.Clone()
-				rest := resumed.Resume(h.inputs[i], h.steps[i][:cut])
+				rest := resumed.Resume(h.inputs[i], h.steps[i][:cut], allocator.Rules)
 				if err := cmp.Or(sameStep(h.inputs[i], rest, h.steps[i][cut:]), h.goesOn(resumed, i+1, min(i+2, len(h.inputs)))); err != nil {
 					return fmt.Errorf("cut after %d: %w", cut, err)
 				}
@@ -126,6 +126,48 @@ func TestResumeAfterAnyDecisionEndsAlike(t *testing.T) {
 			return nil
 		})
 	})
+}
+
+// The release before this one is stood in for by these rules, with their version changed.
+func TestAnUpgradeAtAnyDecisionLosesNothing(t *testing.T) {
+	t.Parallel()
+	forEachSeed(t, func(h *history) error {
+		older := allocator.New()
+		for i, in := range h.inputs {
+			if cut := int(in.Seq+h.seed) % (len(h.steps[i]) + 1); cut < len(h.steps[i]) && older.Position().N+uint64(cut) > 0 {
+				if err := h.crossesWithin(older.Clone(), i, cut); err != nil {
+					return fmt.Errorf("input %d, cut after %d: %w", in.Seq, cut, err)
+				}
+			}
+			older.Follow(in, h.steps[i], allocator.Rules-1)
+		}
+		return nil
+	})
+}
+
+// crossesWithin upgrades an allocator after some of the decisions for an input.
+func (h *history) crossesWithin(a *allocator.Allocator, i, cut int) error {
+	follower, recorded, rules := a.Clone(), h.steps[i][:cut], allocator.Rules-1
+	var rest []events.Decision
+	if cut == 0 {
+		rest, rules = a.Step(h.inputs[i]), allocator.Rules
+	} else {
+		rest = a.Resume(h.inputs[i], recorded, rules)
+	}
+	follower.Follow(h.inputs[i], slices.Concat(recorded, rest), rules)
+	// The upgrade takes the place of an opened decision.
+	kinds := func(decisions []events.Decision) (kinds []events.Kind) {
+		for _, d := range decisions {
+			if d.Fact.Kind() != events.KindOpened {
+				kinds = append(kinds, d.Fact.Kind())
+			}
+		}
+		return kinds
+	}
+	return cmp.Or(
+		sameJSON("kinds", kinds(rest), append([]events.Kind{events.KindUpgraded}, kinds(h.steps[i][cut:])...)),
+		sameState(follower, a),
+		check(newChecker(), append(slices.Clone(h.steps[:i]), recorded, rest)...))
 }
 
 // underOtherRules returns what a release would decide that places work the other way round.
@@ -158,14 +200,14 @@ func TestResumeOfOtherRulesEndsSound(t *testing.T) {
 			} else {
 				step = step[:1+(in.Seq+h.seed)%uint64(len(step))]
 				step[len(step)-1].Last = false
-				if step = append(step, a.Resume(in, step)...); !step[len(step)-1].Last {
+				if step = append(step, a.Resume(in, step, allocator.Rules)...); !step[len(step)-1].Last {
 					return fmt.Errorf("the step of input %d does not end", in.Seq)
 				}
 			}
 			if err := check(c, step); err != nil {
 				return err
 			}
-			follower.Follow(in, step)
+			follower.Follow(in, step, allocator.Rules)
 		}
 		return sameState(a, follower)
 	})

@@ -1,9 +1,7 @@
 package allocator
 
 import (
-	"bytes"
 	"fmt"
-	"slices"
 
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
@@ -27,6 +25,7 @@ type step struct {
 // Step decides an input, applies the decisions, and returns them.
 func (a *Allocator) Step(in events.Input) []events.Decision {
 	a.begin(in)
+	a.upgrade()
 	a.decide(in)
 	return a.finishStep()
 }
@@ -40,8 +39,13 @@ func (a *Allocator) Try(at events.Time, sender string, body events.Body) []event
 	}.Decode())
 }
 
-// Follow applies all the decisions that were recorded for an input, which may be none. It needs no body.
-func (a *Allocator) Follow(in events.Input, recorded []events.Decision) {
+// Follow applies all the decisions that were recorded for an input, which may be none.
+// It needs no body. Rules is the version that made the first of them.
+func (a *Allocator) Follow(in events.Input, recorded []events.Decision, rules int) {
+	if a.s.N == 0 && len(recorded) > 0 {
+		a.s.Begin(rules)
+		a.reindex()
+	}
 	a.begin(in)
 	rejected := false
 	for i := range recorded {
@@ -54,33 +58,6 @@ func (a *Allocator) Follow(in events.Input, recorded []events.Decision) {
 		a.s.Heard(in.Sender)
 	}
 }
-
-// Resume finishes a step of which only the first decisions were recorded. It
-// applies those, and returns the rest: under the rules that began the step,
-// just what they would have been.
-func (a *Allocator) Resume(in events.Input, recorded []events.Decision) []events.Decision {
-	trial := a.Clone()
-	whole := trial.Step(in)
-	if len(whole) > len(recorded) && slices.EqualFunc(recorded, whole[:len(recorded)], sameDecision) {
-		*a = *trial
-		return whole[len(recorded):]
-	}
-	// What is on record stands. Handling an input twice does no harm, so the step goes on from there.
-	a.Follow(in, recorded)
-	a.step.resuming = true
-	for id := range a.s.Requests() {
-		if r := a.s.Request(id); r.Gang {
-			a.mendGang(r)
-		}
-		a.wrapUp(id)
-	}
-	if a.decide(in); len(a.step.decisions) == 0 {
-		a.emit(&events.Resumed{})
-	}
-	return a.finishStep()
-}
-
-func sameDecision(a, b events.Decision) bool { return bytes.Equal(a.Encode(), b.Encode()) }
 
 func (a *Allocator) begin(in events.Input) {
 	a.step = step{sender: in.Sender, beganWaiting: a.step.beganWaiting[:0]}
@@ -161,6 +138,7 @@ func (a *Allocator) handle(body events.Body) *events.Error {
 	case *events.Config:
 		return a.configure(body)
 	case *events.Tick:
+		a.open(body)
 		a.loseSilentNodes(body)
 		return nil
 	case *events.Error:
@@ -193,6 +171,9 @@ func (a *Allocator) emit(fact events.Fact) {
 	a.abandonIfUnwanted()
 	if a.step.decisions == nil {
 		a.step.decisions = make([]events.Decision, 0, 2)
+	}
+	if a.s.N == 0 {
+		a.s.Rules = Rules
 	}
 	a.step.decisions = append(a.step.decisions, events.Decision{N: a.s.N + 1, Cause: a.s.Seq, Time: a.s.Now, Fact: fact})
 	a.apply(&a.step.decisions[len(a.step.decisions)-1])

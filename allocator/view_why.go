@@ -18,6 +18,14 @@ const mostInTheWay = 3
 
 // Why explains a request afresh, whatever its last veto said.
 func (a *Allocator) Why(id events.RequestID) (events.Why, bool) {
+	why, known := a.explain(id)
+	if a.Outdated() {
+		why.OlderRules = a.s.Rules
+	}
+	return why, known
+}
+
+func (a *Allocator) explain(id events.RequestID) (events.Why, bool) {
 	live := a.s.FindRequest(id)
 	if live == 0 {
 		view, _, found := a.Request(id)

@@ -233,3 +233,11 @@ type Marked struct{}
 // Resumed ends a step that a crash cut short under other rules, when the
 // present rules have nothing to add to it.
 type Resumed struct{}
+
+// Opened is stored once in a new log, so that a release with rules 1, which does not look at [RulesHeader], stops there.
+type Opened struct{}
+
+// Upgraded is the first decision of newer rules, in a log that older ones have written.
+type Upgraded struct {
+	Rules int `json:"rules,omitempty"`
+}

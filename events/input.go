@@ -174,6 +174,8 @@ type Tick struct {
 	SpareAfter Time `json:"spare_after,omitempty"`
 	// Mark asks for a [Marked] decision, at which a checkpoint is taken.
 	Mark bool `json:"mark,omitempty"`
+	// Open asks for [Opened], if the log has neither that nor [Upgraded].
+	Open bool `json:"open,omitempty"`
 }
 
 func (*Tick) check() *Error    { return nil }

@@ -21,6 +21,8 @@ const (
 	KindConfigured  Kind = "configured"
 	KindMarked      Kind = "marked"
 	KindResumed     Kind = "resumed"
+	KindOpened      Kind = "opened"
+	KindUpgraded    Kind = "upgraded"
 	KindPreempting  Kind = "preempting"
 	KindReserved    Kind = "reserved"
 	KindStalled     Kind = "stalled"
@@ -52,6 +54,8 @@ var newFact = map[Kind]func() Fact{
 	KindConfigured:  func() Fact { return new(Configured) },
 	KindMarked:      func() Fact { return new(Marked) },
 	KindResumed:     func() Fact { return new(Resumed) },
+	KindOpened:      func() Fact { return new(Opened) },
+	KindUpgraded:    func() Fact { return new(Upgraded) },
 	KindPreempting:  func() Fact { return new(Preempting) },
 	KindReserved:    func() Fact { return new(Reserved) },
 	KindStalled:     func() Fact { return new(Stalled) },
@@ -202,3 +206,15 @@ func (*Priced) Kind() Kind { return KindPriced }
 
 // Topic implements [Fact].
 func (*Priced) Topic() string { return clusterTopic }
+
+// Kind implements [Fact].
+func (*Opened) Kind() Kind { return KindOpened }
+
+// Topic implements [Fact].
+func (*Opened) Topic() string { return clusterTopic }
+
+// Kind implements [Fact].
+func (*Upgraded) Kind() Kind { return KindUpgraded }
+
+// Topic implements [Fact].
+func (*Upgraded) Topic() string { return clusterTopic }

@@ -8,7 +8,6 @@ const (
 	MaxResourceNames = 32
 
 	maxNameBytes    = 253
-	maxNesting      = 64
 	maxGangCount    = 4096
 	maxPayloadBytes = 64 << 20 // payload times count
 	maxConstraints  = 64

@@ -40,19 +40,6 @@ func (m Message) Decode() Input {
 	return in
 }
 
-// Canonical returns the body as JSON in one fixed form, which is decided
-// exactly as the body itself is. It returns false if there is no such form,
-// as when the body is malformed.
-func (m Message) Canonical() ([]byte, bool) {
-	limit := m.Header().Kind.bodyLimit()
-	v, err := parseBody(m.Data, limit)
-	if err != nil {
-		return nil, false
-	}
-	canonical := v.appendJSON(make([]byte, 0, 2*len(m.Data)))
-	return canonical, len(canonical) <= limit
-}
-
 // Encode writes an input's body as MessagePack.
 func Encode(body Body) []byte { return encode(body) }
 

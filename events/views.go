@@ -97,6 +97,8 @@ type Why struct {
 	ReservedBy []ReservationView `json:"reserved_by,omitempty"`
 	// Preemption is set if preemption is on, and no room is being cleared for the request.
 	Preemption *PreemptionOutlook `json:"preemption,omitempty"`
+	// OlderRules is set at a moment that an older version of the rules decided. The explanation is by today's.
+	OlderRules int `json:"older_rules,omitempty"`
 }
 
 // ReservationView is a reservation, with at most its first few nodes.

@@ -46,12 +46,12 @@ func Offline(state *allocator.Allocator) *Projector {
 }
 
 // Apply follows one whole step: an input, of which the header is enough, and
-// all its recorded decisions. It is called for every input, in order, with the position after it
-// and the size that the decisions are stored in.
-func (p *Projector) Apply(in events.Input, decisions []events.Decision, after snapshot.Position, bytes int) {
+// all its recorded decisions. It is called for every input, in order, with the version of the rules that
+// began the step, the position after it, and the size that the decisions are stored in.
+func (p *Projector) Apply(in events.Input, decisions []events.Decision, rules int, after snapshot.Position, bytes int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.state.Follow(in, decisions)
+	p.state.Follow(in, decisions, rules)
 	p.at = after
 	p.recent.add(decisions, bytes)
 	p.announce()

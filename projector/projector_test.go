@@ -59,7 +59,7 @@ func (w *world) send(sender string, body events.Body) {
 	for _, d := range decisions {
 		bytes += len(d.Encode())
 	}
-	w.Apply(msg.Header(), decisions, snapshot.Position{}, bytes)
+	w.Apply(msg.Header(), decisions, allocator.Rules, snapshot.Position{}, bytes)
 }
 
 func cpu(cores int) events.Resources {

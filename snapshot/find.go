@@ -6,7 +6,6 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 
-	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
 )
 
@@ -84,7 +83,9 @@ func (s *Store) summary(input uint64) (Summary, bool) {
 	}
 	defer chunks.Close()
 	reader, err := newReader(&chunkReader{chunks: chunks, advance: chunks.First})
-	var image state.ImageHeader
+	var image struct {
+		Now events.Time `json:"now"` // as in every version
+	}
 	if err != nil || reader.dec.Decode(&image) != nil {
 		return Summary{}, false
 	}

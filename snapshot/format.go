@@ -16,8 +16,56 @@ import (
 // list each of nodes, requests, allocations and ended requests.
 const magic = "allot-checkpoint"
 
-// Version is that of the checkpoints that this release writes and reads.
-const Version = 1
+// Version is the newest that this release reads. A state is stored in the version of the release whose rules
+// made its last decision, so that release can still read it, and a checkpoint that is exported or archived stays as it was.
+const Version = 2
+
+// ErrLaterVersion means that a later release wrote a checkpoint.
+var ErrLaterVersion = errors.New("it takes a later release to read it")
+
+func versionOf(image *state.Image) int {
+	if image.Header.Rules == 1 {
+		return 1
+	}
+	return Version
+}
+
+// AsStored returns an image as a checkpoint of it would read back: without what its version has no place for.
+func AsStored(image *state.Image) *state.Image {
+	if versionOf(image) == 1 {
+		return fromV1(toV1(image))
+	}
+	return image
+}
+
+// records is an image in the types of some version.
+type records[H, N, R, A, E any] struct {
+	Header      H   `json:"header"`
+	Nodes       []N `json:"nodes"`
+	Requests    []R `json:"requests"`
+	Allocations []A `json:"allocations"`
+	Ended       []E `json:"ended"`
+}
+
+type newestImage = records[state.ImageHeader, state.NodeImage, state.RequestImage, state.AllocationImage, state.Ended]
+
+func (r *records[H, N, R, A, E]) write(e encoder) error {
+	return cmp.Or(e.EncodeMulti(r.Header, r.Nodes), encodeRecords(e, r.Requests), encodeRecords(e, r.Allocations), encodeRecords(e, r.Ended))
+}
+
+func (r *records[H, N, R, A, E]) read(d *decoder) error {
+	for _, readPart := range []func() error{
+		func() error { return d.DecodeMulti(&r.Header, &r.Nodes) },
+		func() error { return decodeRecords(d, &r.Requests) },
+		func() error { return decodeRecords(d, &r.Allocations) },
+		func() error { return decodeRecords(d, &r.Ended) },
+	} {
+		if err := readPart(); err != nil {
+			return fmt.Errorf("reading a checkpoint: %w", err)
+		}
+	}
+	return nil
+}
 
 // Header says where a checkpoint was taken.
 type Header struct {
@@ -46,63 +94,66 @@ func Read(r io.Reader) (*Checkpoint, error) {
 
 // Write writes a checkpoint one record at a time, so it needs little memory beyond the image.
 func Write(w io.Writer, header Header, image *state.Image) error {
-	outer := msgpack.NewEncoder(w)
-	if err := outer.EncodeMulti(magic, Version); err != nil {
+	outer, version := msgpack.NewEncoder(w), versionOf(image)
+	if err := outer.EncodeMulti(magic, version); err != nil {
 		return err
+	}
+	write := (*newestImage)(image).write
+	if version == 1 {
+		write = toV1(image).write
 	}
 	e := newEncoder(&blockWriter{enc: outer})
 	// After a failure, each later part ends at its first write.
-	return cmp.Or(e.EncodeMulti(header, image.Header, image.Nodes),
-		encodeRecords(e, image.Requests), encodeRecords(e, image.Allocations), encodeRecords(e, image.Ended), e.out.Flush())
+	return cmp.Or(e.Encode(header), write(e), e.out.Flush())
 }
 
 // checkpointReader reads a checkpoint whose header it has already read.
 type checkpointReader struct {
-	Header Header
-	dec    *decoder
+	Header  Header
+	version int
+	dec     *decoder
 }
 
 // newReader reads only the header, which is enough to pass a checkpoint over.
 func newReader(r io.Reader) (*checkpointReader, error) {
 	outer := msgpack.NewDecoder(r)
-	if err := readVersion(outer); err != nil {
+	version, err := readVersion(outer)
+	if err != nil {
 		return nil, err
 	}
-	reader := &checkpointReader{dec: newDecoder(&blockReader{dec: outer})}
+	reader := &checkpointReader{version: version, dec: newDecoder(&blockReader{dec: outer})}
 	if err := reader.dec.Decode(&reader.Header); err != nil {
 		return nil, fmt.Errorf("reading a checkpoint's header: %w", err)
 	}
 	return reader, nil
 }
 
-func readVersion(dec *msgpack.Decoder) error {
+func readVersion(dec *msgpack.Decoder) (int, error) {
 	name := make([]byte, len(magic))
 	length, err := dec.DecodeBytesLen()
 	if err != nil || length != len(name) || dec.ReadFull(name) != nil || string(name) != magic {
-		return errors.New("not a checkpoint")
+		return 0, errors.New("not a checkpoint")
 	}
-	got, err := dec.DecodeInt()
-	if err != nil {
-		return fmt.Errorf("reading a checkpoint's version: %w", err)
+	switch version, err := dec.DecodeInt(); {
+	case err != nil:
+		return 0, fmt.Errorf("reading a checkpoint's version: %w", err)
+	case version > Version:
+		return 0, fmt.Errorf("the checkpoint is of version %d, and this release reads up to version %d: %w", version, Version, ErrLaterVersion)
+	case version < 1:
+		return 0, fmt.Errorf("no checkpoint has version %d", version)
+	default:
+		return version, nil
 	}
-	if got != Version {
-		return fmt.Errorf("the checkpoint is of version %d, and this release reads version %d", got, Version)
-	}
-	return nil
 }
 
 // image reads the rest of the checkpoint.
 func (r *checkpointReader) image() (*state.Image, error) {
-	var image state.Image
-	for _, readPart := range []func() error{
-		func() error { return r.dec.DecodeMulti(&image.Header, &image.Nodes) },
-		func() error { return decodeRecords(r.dec, &image.Requests) },
-		func() error { return decodeRecords(r.dec, &image.Allocations) },
-		func() error { return decodeRecords(r.dec, &image.Ended) },
-	} {
-		if err := readPart(); err != nil {
-			return nil, fmt.Errorf("reading a checkpoint: %w", err)
-		}
+	if r.version == 1 {
+		var old v1Image
+		err := old.read(r.dec)
+		return fromV1(&old), err
 	}
-	return &image, nil
+	var image state.Image
+	err := (*newestImage)(&image).read(r.dec)
+	return &image, err
 }

@@ -110,6 +110,14 @@ func TestVersion1StillOpens(t *testing.T) {
 	}
 }
 
+func TestVersion1IsWrittenBackAsItWas(t *testing.T) {
+	stored := must(os.ReadFile("testdata/v1.checkpoint"))
+	header, image, err := decode(stored)
+	if err != nil || !bytes.Equal(encode(header, must(allocator.Restore(image)).Image()), stored) {
+		t.Errorf("it has other bytes: %v", err)
+	}
+}
+
 func TestAnyDamageIsNoticed(t *testing.T) {
 	header, a := cluster(4)
 	data := encode(header, a.Image())
@@ -127,8 +135,8 @@ func TestAnyDamageIsNoticed(t *testing.T) {
 
 func TestALaterVersionIsNamed(t *testing.T) {
 	header, a := cluster(1)
-	data := bytes.Replace(encode(header, a.Image()), []byte("checkpoint\x01"), []byte("checkpoint\x07"), 1)
-	if _, _, err := decode(data); err == nil || !strings.Contains(err.Error(), "version 7") {
+	data := bytes.Replace(encode(header, a.Image()), []byte{'t', snapshot.Version}, []byte{'t', 7}, 1)
+	if _, _, err := decode(data); !errors.Is(err, snapshot.ErrLaterVersion) || !strings.Contains(err.Error(), "version 7") {
 		t.Errorf("got %v", err)
 	}
 }

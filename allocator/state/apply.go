@@ -72,13 +72,17 @@ func (s *State) Apply(d *events.Decision) Changes {
 		s.describeNode(&fact.NodeDescription, false)
 	case *events.Configured:
 		s.configure(fact.Config)
+	case *events.Opened:
+		s.Opened = true
+	case *events.Upgraded:
+		s.Upgrade(fact.Rules)
 	}
 	return s.changes
 }
 
 // configure keeps all work where it is charged, and works out afresh what follows from the config.
 func (s *State) configure(config *events.Config) {
-	s.Policy = NewPolicy(config)
+	s.config, s.Policy = config, NewPolicy(config)
 	s.rebindQueues()
 	s.reopenBorrowing()
 	for node := range s.LiveNodes() {

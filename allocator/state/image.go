@@ -11,7 +11,7 @@ import (
 )
 
 // Image is a state as plain data, with nothing that can be worked out again.
-// Equal states have equal images. Checkpoints store it, so its keys are fixed.
+// Equal states have equal images. The newest version of checkpoint stores it as it is.
 type Image struct {
 	Header      ImageHeader       `json:"header"`
 	Nodes       []NodeImage       `json:"nodes"`       // by name
@@ -28,6 +28,8 @@ type ImageHeader struct {
 	Config *events.Config `json:"config"`
 	Ration Ration         `json:"ration"`
 	Market Market         `json:"market"`
+	Rules  int            `json:"rules"`
+	Opened bool           `json:"opened"`
 }
 
 // NodeImage is one node.
@@ -69,7 +71,9 @@ type AllocationImage struct {
 
 // Image returns the state as plain data, which shares only what never changes.
 func (s *State) Image() *Image {
-	image := &Image{Header: ImageHeader{s.Seq, s.N, s.Now, s.Policy.Config, s.Ration, s.Market.image()}}
+	image := &Image{Header: ImageHeader{
+		Seq: s.Seq, N: s.N, Now: s.Now, Config: s.config, Ration: s.Ration, Market: s.Market.image(), Rules: s.Rules, Opened: s.Opened,
+	}}
 	for id := range s.NodesFrom("") {
 		n := s.Node(id)
 		image.Nodes = append(image.Nodes, NodeImage{n.NodeDescription, n.Live, n.Heard})
@@ -135,6 +139,7 @@ func Restore(image *Image) (*State, error) {
 		s.ended.add(e)
 	}
 	s.Seq, s.N, s.Now, s.Ration = image.Header.Seq, image.Header.N, image.Header.Now, image.Header.Ration
+	s.Rules, s.Opened = image.Header.Rules, image.Header.Opened
 	return s, nil
 }
 

@@ -50,6 +50,13 @@ type State struct {
 	// when a cache would pay, and tests bound it. It differs between equal states, so no decision may depend on it.
 	Effort int64
 
+	// Rules is the version that made the last decision, or 0 before the first.
+	Rules int
+	// Opened is true once the log has an opened or an upgraded decision.
+	Opened bool
+
+	// config is as it was recorded. Policy adds the defaults of keys that its rules did not have.
+	config *events.Config
 	Policy *Policy
 	Names  resource.Names
 	// Total and Used are those of the whole cluster.
@@ -112,6 +119,7 @@ type State struct {
 // New returns an empty cluster with the given config.
 func New(config *events.Config) *State {
 	return &State{
+		config:           config,
 		Policy:           NewPolicy(config),
 		Names:            resource.CommonNames(),
 		nodesByName:      map[string]NodeID{},

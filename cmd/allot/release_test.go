@@ -7,15 +7,37 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"testing"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/allot/allot/internal/releasetest"
 )
 
 // releasedDir has a zip file for each release, of what that release stored.
 const releasedDir = "testdata/released"
+
+func TestWhatAReleaseStoredOpens(t *testing.T) {
+	t.Parallel()
+	paths, _ := filepath.Glob(filepath.Join(releasedDir, "*.zip")) // the pattern is well formed
+	for _, path := range paths {
+		t.Run(filepath.Base(path), func(t *testing.T) {
+			fixtures, err := filepath.Abs(path)
+			if err != nil {
+				t.Fatal(err)
+			}
+			testscript.Run(t, releaseParams("open", "FIXTURES="+fixtures))
+		})
+	}
+}
+
+func TestBesideTheLastRelease(t *testing.T) {
+	t.Parallel()
+	testscript.Run(t, releaseParams("beside", "RELEASED="+releasetest.Program(t)))
+}
 
 // releaseParams runs one script of releasedDir, with some variables and these commands too:
 //

@@ -7,6 +7,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -49,7 +50,7 @@ type auditor struct {
 	// in is the input at hand, and covered the last one that the chain has borne out.
 	in      input
 	covered uint64
-	// rules is the version that made the last decision.
+	// rules is the version that made the last decision, or 0 before the first.
 	rules int
 }
 
@@ -58,7 +59,7 @@ type auditor struct {
 func Run(ctx context.Context, logs Logs, expect *Head) (Report, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	a := &auditor{expect: expect, allocator: allocator.New(), checker: checker.New(), rules: allocator.Rules}
+	a := &auditor{expect: expect, allocator: allocator.New(), checker: checker.New()}
 	a.log = &recording{live: logs.live, source: readAhead(ctx, logs.decisions, func(e *entry) int { return len(e.data) })}
 	inputs := readAhead(ctx, hashed(logs.inputs), func(in *input) int { return len(in.Data) })
 	for in := inputs.next(); in != nil; in = inputs.next() {
@@ -124,7 +125,7 @@ func (a *auditor) isOurs(recorded []*entry) bool {
 		return !slices.ContainsFunc(recorded, func(e *entry) bool { return e.rules != allocator.Rules })
 	}
 	next := a.log.peek()
-	return a.rules == allocator.Rules && (next == nil || next.rules == allocator.Rules)
+	return cmp.Or(a.rules, allocator.Rules) == allocator.Rules && (next == nil || next.rules == allocator.Rules)
 }
 
 func (a *auditor) decideAgain(recorded []*entry) error {
@@ -159,9 +160,10 @@ func (a *auditor) compare(e *entry, due *events.Decision) error {
 
 // follow applies a step that other rules decided.
 func (a *auditor) follow(recorded []*entry) error {
-	decisions := make([]events.Decision, len(recorded))
+	decisions, rules := make([]events.Decision, len(recorded)), 0
 	for i, e := range recorded {
 		var err error
+		rules = cmp.Or(rules, e.rules)
 		if decisions[i], err = a.verify(e); err != nil {
 			return err
 		}
@@ -171,8 +173,8 @@ func (a *auditor) follow(recorded []*entry) error {
 	if last := len(decisions) - 1; last >= 0 && !decisions[last].Last || last < 0 && kind != events.InputTick && !kind.FromNode() {
 		return a.lack(nil)
 	}
-	a.Followed++
-	return a.apply(decisions)
+	a.noteFollowed(rules)
+	return a.apply(decisions, rules)
 }
 
 // verify holds a decision of other rules to the chain.
@@ -191,13 +193,13 @@ func (a *auditor) verify(e *entry) (events.Decision, error) {
 }
 
 // apply guards the allocator, which trusts what it follows, against a forgery that the checker lets through.
-func (a *auditor) apply(decisions []events.Decision) (err error) {
+func (a *auditor) apply(decisions []events.Decision, rules int) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = a.differ(nil, nil, "the decisions of input %d cannot be applied to the cluster as it stood: %v", a.in.Seq, cause)
 		}
 	}()
-	a.allocator.Follow(a.in.decoded, decisions)
+	a.allocator.Follow(a.in.decoded, decisions, rules)
 	return nil
 }
 
@@ -206,7 +208,7 @@ func (a *auditor) accept(e *entry, d *events.Decision) error {
 	if err := a.check(e, d); err != nil {
 		return err
 	}
-	a.Head, a.rules, a.covered = Head{d.N, e.chain}, e.rules, a.in.Seq
+	a.Head, a.covered = Head{d.N, e.chain}, a.in.Seq
 	return a.checkExpected()
 }
 
@@ -218,6 +220,9 @@ func (a *auditor) checkExpected() error {
 }
 
 func (a *auditor) check(e *entry, d *events.Decision) error {
+	if err := a.checkRules(e, d); err != nil {
+		return err
+	}
 	if err := a.checker.Check(*d); err != nil {
 		return a.differ(e, nil, "an invariant is broken by %v", err)
 	}

@@ -9,12 +9,13 @@ import (
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/internal/checker"
+	"github.com/allot/allot/snapshot"
 )
 
 // open starts the audit from a checkpoint.
 func (a *auditor) open(in *input) (err error) {
 	at, image := in.Checkpoint.Position, in.Checkpoint.Image
-	a.Head, a.covered = Head{at.N, at.Chain}, at.Input
+	a.Head, a.covered, a.rules = Head{at.N, at.Chain}, at.Input, image.Header.Rules
 	a.Opening, a.in = Opening{at.Input, a.Head}, input{hash: in.hash}
 	a.in.Seq = at.Input
 	if a.expect != nil && a.expect.N != 0 && a.expect.N < at.N {
@@ -44,7 +45,7 @@ func (a *auditor) confirm(in *input) error {
 	case in.hash != a.in.hash:
 		return blame(in, "has another input hash than the log before it: it was changed, or an input since the last decision was")
 	}
-	if recorded, expected := firstDifference(in.Checkpoint.Image, a.allocator.Image()); recorded != expected {
+	if recorded, expected := firstDifference(in.Checkpoint.Image, snapshot.AsStored(a.allocator.Image())); recorded != expected {
 		d := blame(in, "does not hold the state that the log before it leads to")
 		d.Recorded, d.Expected = recorded, cmp.Or(expected, "nothing")
 		return d

@@ -31,7 +31,7 @@ func (h history) checkpoint(inputs int) *snapshot.Checkpoint {
 			step = append(step, must(events.DecodeDecision(rest[0].Decision.Encode())))
 			at.N, at.Chain = rest[0].Decision.N, rest[0].Chain
 		}
-		a.Follow(m.Header(), step)
+		a.Follow(m.Header(), step, allocator.Rules)
 		at.Input, at.InputHash = m.Seq, chain.Input(at.InputHash, m)
 	}
 	return &snapshot.Checkpoint{Header: snapshot.Header{Position: at}, Image: a.Image()}

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/audit"
 	"github.com/allot/allot/internal/journal"
@@ -135,6 +136,20 @@ func TestOtherRulesMustKeepInvariants(t *testing.T) {
 	h = smallHistory().underOtherRules(4)
 	h.decisions = slices.Delete(h.decisions, 1, 3)
 	fail(t, h.renumbered().files(t), nil, "input 4 lacks decision 2")
+}
+
+func TestRulesChangeOnlyAtAnUpgrade(t *testing.T) {
+	relabelled := func(h history, i, rules int) audit.Logs {
+		h.decisions[i].Rules = rules
+		return h.sealed().files(t)
+	}
+	fail(t, relabelled(smallHistory(), 3, otherRules), nil, "with no upgrade between them")
+	fail(t, relabelled(smallHistory(), 3, allocator.Rules+1), nil, "with no upgrade between them")
+	fail(t, relabelled(smallHistory().underOtherRules(4), 3, allocator.Rules), nil, "decision 4 is not what input 5 calls for")
+
+	twice := smallHistory().underOtherRules(1)
+	twice.decisions = slices.Insert(twice.decisions, 2, twice.decisions[1])
+	fail(t, twice.renumbered().files(t), nil, "")
 }
 
 func TestTheEndsOfFiles(t *testing.T) {

@@ -21,7 +21,7 @@ import (
 
 const (
 	cluster    = events.DefaultCluster
-	otherRules = allocator.Rules + 1
+	otherRules = allocator.Rules - 1
 )
 
 func must[T any](value T, err error) T { return journaltest.Must(value, err) }
@@ -70,13 +70,32 @@ func (h history) renumbered() history {
 	return h.sealed()
 }
 
-// underOtherRules gives the first so many decisions to another release.
+// underOtherRules gives the first so many decisions to an older release, and has this one go on from there.
 func (h history) underOtherRules(count int) history {
-	h = h.clone()
-	for i := range count {
-		h.decisions[i].Rules = otherRules
+	older, a := h.decisions[:count], allocator.New()
+	upgraded := history{inputs: h.inputs}
+	keep := func(decisions []events.Decision, rules int) {
+		for _, d := range decisions {
+			upgraded.decisions = append(upgraded.decisions, journal.Stored{Decision: d, Rules: rules})
+		}
 	}
-	return h.sealed()
+	for _, m := range h.inputs {
+		if len(older) == 0 {
+			keep(a.Step(m.Decode()), allocator.Rules)
+			continue
+		}
+		var step []events.Decision
+		for ; len(older) > 0 && older[0].Decision.Cause == m.Seq; older = older[1:] {
+			step = append(step, older[0].Decision)
+		}
+		keep(step, otherRules)
+		if len(step) == 0 || step[len(step)-1].Last {
+			a.Follow(m.Header(), step, otherRules)
+		} else {
+			keep(a.Resume(m.Decode(), step, otherRules), allocator.Rules)
+		}
+	}
+	return upgraded.sealed()
 }
 
 func (h history) head() audit.Head {

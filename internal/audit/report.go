@@ -50,6 +50,7 @@ type Report struct {
 	Head Head
 	// Decided counts the inputs that were decided again, and Followed those of other rules.
 	Decided, Followed uint64
+	OtherRules        OtherRules
 	// Uncovered counts those of them that come after the last decision, so that no chain value covers them.
 	Uncovered uint64
 	// Undecided counts the inputs at the end of a stream, from the first whose decisions are not all stored yet.

@@ -59,3 +59,23 @@ func TestParse(t *testing.T) {
 		}
 	}
 }
+
+// Stored logs hold inputs that were rejected as too large, and a later release may take larger ones.
+func TestTheFormsLimitsAreFrozen(t *testing.T) {
+	padded := func(size int) string { return `{"a":"` + strings.Repeat("x", size-len(`{"a":""}`)) + `"}` }
+	nested := func(depth int) string { return `{"a":` + strings.Repeat("[", depth-1) + strings.Repeat("]", depth-1) + `}` }
+	for _, c := range []struct {
+		subject, within, past string
+	}{
+		{"allot.in.request.joe", padded(262_144), padded(262_145)},
+		{"allot.in.config.root", padded(786_432), padded(786_433)},
+		{"allot.in.config", padded(262_144), padded(262_145)},
+		{"allot.in.request.joe", nested(64), nested(65)},
+	} {
+		_, within := events.Message{Subject: c.subject, Data: []byte(c.within)}.Canonical()
+		_, past := events.Message{Subject: c.subject, Data: []byte(c.past)}.Canonical()
+		if !within || past {
+			t.Errorf("on %s, a body of %d bytes has a canonical form: %t, and one of %d: %t", c.subject, len(c.within), within, len(c.past), past)
+		}
+	}
+}

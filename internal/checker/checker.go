@@ -25,6 +25,8 @@ type Checker struct {
 	Thorough bool
 
 	previous events.Decision
+	// answered is true once the step has a decision that its input called for.
+	answered bool
 	config   *events.Config
 	queues   map[string]*events.Queue // the configured ones, by path
 
@@ -59,6 +61,7 @@ func New() *Checker {
 // Check takes the next decision, and says what is wrong with it. After an error the checker is of no more use.
 func (c *Checker) Check(d events.Decision) error {
 	err := c.checkSequence(d)
+	c.answered = !d.Last && (c.answered || !prefaces(d.Fact))
 	if c.previous = d; err == nil {
 		err = c.apply(d.Fact)
 	}
@@ -84,11 +87,14 @@ func (c *Checker) checkSequence(d events.Decision) error {
 		return fmt.Errorf("its cause is input %d, but the step of input %d has ended", d.Cause, before.Cause)
 	case !before.Last && (d.Cause != before.Cause || d.Time != before.Time):
 		return fmt.Errorf("the step of input %d has no last decision", before.Cause)
-	case d.Fact.Kind() == events.KindRejected && (!before.Last || !d.Last):
+	case d.Fact.Kind() == events.KindRejected && (c.answered || !d.Last):
 		return fmt.Errorf("input %d is rejected, and yet has other decisions", d.Cause)
 	}
 	return nil
 }
+
+// prefaces reports whether a fact is one that any input may cause, ahead of its answer.
+func prefaces(fact events.Fact) bool { return fact.Kind() == events.KindUpgraded }
 
 func (c *Checker) apply(fact events.Fact) error {
 	switch f := fact.(type) {

@@ -12,6 +12,7 @@ import (
 	"github.com/allot/allot/internal/journal"
 	"github.com/allot/allot/internal/logfile"
 	"github.com/allot/allot/internal/text"
+	"github.com/allot/allot/projector/fix"
 )
 
 func auditCommand(conn *connection) *cobra.Command {
@@ -85,5 +86,21 @@ func runAudit(cmd *cobra.Command, logs audit.Logs, expect *audit.Head) error {
 	if err != nil {
 		return err
 	}
-	return show(cmd, text.Audit(report))
+	return show(cmd, text.Audit(report, otherReleaseCommands(report.OtherRules, cmd.Flags().Args())))
+}
+
+// otherReleaseCommands cut the logs where another release's last step ends, since it cannot read past an upgrade.
+func otherReleaseCommands(other audit.OtherRules, args []string) []string {
+	inputs, decisions := "allot export", "allot export --decisions"
+	switch len(args) {
+	case 1:
+		inputs, decisions = fix.Shell("cat", "--", args[0])+"/*.inputs.jsonl", fix.Shell("cat", "--", args[0])+"/*.decisions.jsonl"
+	case 2:
+		inputs, decisions = fix.Shell("cat", "--", args[0]), fix.Shell("cat", "--", args[1])
+	}
+	return []string{
+		fmt.Sprintf(`%s | sed '/^{"seq":%d,/q' > inputs.to-%[2]d.jsonl`, inputs, other.Input),
+		fmt.Sprintf(`%s | sed '/^{"n":%d,/q' > decisions.to-%d.jsonl`, decisions, other.Head.N, other.Input),
+		fmt.Sprintf(`"$ALLOT" audit --expect %s inputs.to-%d.jsonl decisions.to-%[2]d.jsonl`, other.Head, other.Input),
+	}
 }

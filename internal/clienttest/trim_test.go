@@ -35,7 +35,7 @@ func (c *cluster) trim(user *client.Client) events.Moment {
 	steps := journal.NewStepReader(c.ctx, log, at)
 	defer steps.Close()
 	check(c.t, steps.Advance(journal.Goal{Stored: now.N}, func(step journal.Step) {
-		state.Follow(step.Input, step.Decisions)
+		state.Follow(step.Input, step.Decisions, step.Rules)
 		at = step.After
 	}))
 	header := snapshot.Header{Position: at, Origin: must(log.Origin(c.ctx, at))}

@@ -7,8 +7,6 @@ import (
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
-
-	"github.com/allot/allot/events"
 )
 
 var (
@@ -16,6 +14,8 @@ var (
 	ErrNoCluster = errors.New("no such cluster")
 	// ErrDamaged means that a log has a gap, or does not agree with the other. Trying again cannot help.
 	ErrDamaged = errors.New("the log is damaged")
+	// ErrLaterRelease means that a log has decisions that this release could misread.
+	ErrLaterRelease = errors.New("it takes a later release to read this log")
 	// ErrTrimmed means that a log no longer holds what was asked for. To a reader with no checkpoint to go on from, it is [ErrDamaged].
 	ErrTrimmed error = trimmedError{}
 )
@@ -28,7 +28,7 @@ func (trimmedError) Unwrap() error { return ErrDamaged }
 
 // Permanent reports whether an error from a log will last, however often the call is tried again.
 func Permanent(err error) bool {
-	for _, cause := range []error{ErrDamaged, ErrNoCluster, ErrSettings, events.ErrUnknownKind, nats.ErrConnectionClosed, nats.ErrMaxPayload} {
+	for _, cause := range []error{ErrDamaged, ErrNoCluster, ErrSettings, ErrLaterRelease, nats.ErrConnectionClosed, nats.ErrMaxPayload} {
 		if errors.Is(err, cause) {
 			return true
 		}

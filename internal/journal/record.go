@@ -29,6 +29,9 @@ type Stored struct {
 
 // MarshalJSON writes the decision with two more keys at its end, chain and rules.
 func (s Stored) MarshalJSON() ([]byte, error) {
+	if upgraded, ok := s.Decision.Fact.(*events.Upgraded); ok && upgraded.Rules == s.Rules {
+		s.Decision.Fact = &events.Upgraded{} // its own key is the same, and JSON must not have it twice
+	}
 	object, err := s.Decision.MarshalJSON()
 	if err != nil {
 		return nil, err

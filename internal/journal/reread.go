@@ -1,11 +1,10 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
-
-	"github.com/allot/allot/events"
 )
 
 // Reread yields the steps after one position, through a later one that a
@@ -17,15 +16,16 @@ func (j *Journal) Reread(ctx context.Context, from, known Position) iter.Seq2[St
 		next, stop := iter.Pull2(j.knownDecisions(ctx, from.N, known))
 		defer stop()
 		at := Position{N: from.N, Shifts: known.Shifts}
-		d, decisionErr, _ := next()
+		stored, decisionErr, _ := next()
 		for record, err := range j.Read(ctx, InputLog, from.Input, known.Input) {
 			if err != nil {
 				yield(Step{}, err)
 				return
 			}
 			step := Step{Input: record.Header()}
-			for ; d.Cause == record.Seq; d, decisionErr, _ = next() {
-				step.Decisions, at.N = append(step.Decisions, d), d.N
+			for ; stored.Decision.Cause == record.Seq; stored, decisionErr, _ = next() {
+				step.Decisions, at.N = append(step.Decisions, stored.Decision), stored.Decision.N
+				step.Rules = cmp.Or(step.Rules, stored.Rules)
 			}
 			if decisionErr != nil {
 				yield(Step{}, decisionErr)
@@ -40,23 +40,23 @@ func (j *Journal) Reread(ctx context.Context, from, known Position) iter.Seq2[St
 }
 
 // knownDecisions yields the decisions after n, through a position.
-func (j *Journal) knownDecisions(ctx context.Context, n uint64, known Position) iter.Seq2[events.Decision, error] {
-	return func(yield func(events.Decision, error) bool) {
+func (j *Journal) knownDecisions(ctx context.Context, n uint64, known Position) iter.Seq2[Stored, error] {
+	return func(yield func(Stored, error) bool) {
 		for record, err := range j.Read(ctx, DecisionLog, known.Sequence(n), known.Sequence(known.N)) {
 			if err != nil {
-				yield(events.Decision{}, err)
+				yield(Stored{}, err)
 				return
 			}
 			if record.Seq != known.Sequence(n+1) {
 				continue
 			}
 			n++
-			d, err := events.DecodeDecision(record.Data)
-			if err != nil || d.N != n {
-				yield(events.Decision{}, fmt.Errorf("%w: decision %d is no longer where it was", ErrDamaged, n))
+			stored, plausible := record.Claim()
+			if !plausible || stored.Decision.Fact == nil || stored.Decision.N != n {
+				yield(Stored{}, fmt.Errorf("%w: decision %d is no longer where it was", ErrDamaged, n))
 				return
 			}
-			if !yield(d, nil) {
+			if !yield(stored, nil) {
 				return
 			}
 		}

@@ -1,11 +1,13 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
 	"slices"
 
+	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/chain"
 	"github.com/allot/allot/snapshot"
@@ -27,6 +29,8 @@ type Step struct {
 	// Input is only the header, which is all that following a step takes.
 	Input     events.Input
 	Decisions []events.Decision
+	// Rules is the version that made the first of them.
+	Rules int
 	// Bytes is the size that a [StepReader] found the decisions stored in.
 	Bytes int
 	// After is the position once the step is done.
@@ -57,9 +61,8 @@ type StepReader struct {
 	inputs, decisions cursor
 
 	// at has Input after the last whole step, and N after the last decision, which may be of the open step.
-	at        Position
-	open      []events.Decision
-	openBytes int
+	at   Position
+	open Step
 	// ahead holds the inputs after at.Input that were read to check a claim.
 	ahead    []hashedInput
 	inputEnd uint64 // the input log is at least this long
@@ -99,10 +102,10 @@ func (r *StepReader) Seen() uint64 { return r.seen }
 // Foreign counts the foreign messages from the start of the decision log through [StepReader.Seen].
 func (r *StepReader) Foreign() uint64 { return r.seen - r.at.N }
 
-// Unfinished returns the decisions read so far of a step that lacks its last
-// one, if there is such a step. The position has them in its N and Chain, and
+// Unfinished returns what has been read of a step that lacks its last decision. It has no
+// decisions if there is no such step. The position has them in its N and Chain, and
 // has the input before their cause.
-func (r *StepReader) Unfinished() ([]events.Decision, Position) { return r.open, r.at }
+func (r *StepReader) Unfinished() (Step, Position) { return r.open, r.at }
 
 // Advance reads to a goal, waiting for messages that are yet to come, and calls
 // visit with each whole step in order. After an error the reader is of no more use.
@@ -139,8 +142,11 @@ func (r *StepReader) next(visit func(Step)) (stored Stored, genuine bool, err er
 		return Stored{}, false, err
 	case !genuine:
 		return Stored{}, false, r.doubt(stored.Decision.N)
+	case stored.Rules > allocator.Rules:
+		return Stored{}, false, fmt.Errorf("decision %d is of rules version %d, and this release has version %d: %w",
+			stored.Decision.N, stored.Rules, allocator.Rules, ErrLaterRelease)
 	case stored.Decision.Fact == nil:
-		return Stored{}, false, fmt.Errorf("decision %d: %w; it takes a later release to read this log", stored.Decision.N, events.ErrUnknownKind)
+		return Stored{}, false, fmt.Errorf("decision %d is of an %w: %w", stored.Decision.N, events.ErrUnknownKind, ErrLaterRelease)
 	}
 	r.accept(stored, len(record.Data), visit)
 	return stored, true, nil
@@ -148,7 +154,7 @@ func (r *StepReader) next(visit func(Step)) (stored Stored, genuine bool, err er
 
 func (r *StepReader) extendsChain(record Record, claim Stored) (bool, error) {
 	d := claim.Decision
-	if d.N != r.at.N+1 || d.Cause <= r.at.Input || len(r.open) > 0 && d.Cause != r.at.Input+1 {
+	if d.N != r.at.N+1 || d.Cause <= r.at.Input || len(r.open.Decisions) > 0 && d.Cause != r.at.Input+1 {
 		return false, nil
 	}
 	if d.Cause > r.inputEnd {
@@ -181,7 +187,8 @@ func (r *StepReader) accept(stored Stored, bytes int, visit func(Step)) {
 		r.at.Shifts = append(r.at.Shifts, snapshot.Shift{N: d.N, By: stored.Seq - d.N})
 	}
 	r.at.N, r.at.Chain, r.doubted = d.N, stored.Chain, 0
-	r.open, r.openBytes = append(r.open, d), r.openBytes+bytes
+	r.open.Decisions, r.open.Bytes = append(r.open.Decisions, d), r.open.Bytes+bytes
+	r.open.Rules = cmp.Or(r.open.Rules, stored.Rules)
 	if d.Last {
 		visit(r.finishStep())
 	}
@@ -206,7 +213,8 @@ func (r *StepReader) hashThrough(seq uint64) (chain.Hash, error) {
 func (r *StepReader) finishStep() Step {
 	input := r.ahead[0]
 	r.at.Input, r.at.InputHash = input.header.Seq, input.hash
-	step := Step{Input: input.header, Decisions: r.open, Bytes: r.openBytes, After: r.at}
-	r.ahead, r.open, r.openBytes = r.ahead[1:], nil, 0
+	step := r.open
+	step.Input, step.After = input.header, r.at
+	r.ahead, r.open = r.ahead[1:], Step{}
 	return step
 }

@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"errors"
 	"slices"
+	"strconv"
 	"testing"
 
+	"github.com/allot/allot/allocator"
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/allot/allot/events"
@@ -27,8 +29,8 @@ func TestOnlyWholeStepsAreRead(t *testing.T) {
 	cut := l.decide("ann", "ann", "bob")
 	l.store(cut[:2]...)
 	expect(0, map[uint64][]uint64{1: {1, 2}, 2: nil})
-	if open, at := reader.Unfinished(); !slices.Equal(numbers(open), []uint64{3, 4}) || at.Input != 2 || at.N != 4 {
-		t.Errorf("unfinished: %v at %+v", numbers(open), at)
+	if open, at := reader.Unfinished(); !slices.Equal(numbers(open.Decisions), []uint64{3, 4}) || at.Input != 2 || at.N != 4 {
+		t.Errorf("unfinished: %v at %+v", numbers(open.Decisions), at)
 	}
 	l.store(cut[2])
 	l.step()
@@ -92,5 +94,16 @@ func TestANewerKindStopsTheReader(t *testing.T) {
 	l.store(record)
 	if _, err := l.advance(l.reader(journal.Position{}), 0); !errors.Is(err, events.ErrUnknownKind) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestLaterRulesStopTheReader(t *testing.T) {
+	l := newLogs(t)
+	record := l.decide("ann")[0]
+	record.Rules = strconv.Itoa(allocator.Rules + 1)
+	record.Chain = chain.Decision(chain.Hash{}, l.inputs, allocator.Rules+1, record.Subject, record.Data).String()
+	l.store(record)
+	if steps, err := l.advance(l.reader(journal.Position{}), 0); len(steps) > 0 || !errors.Is(err, journal.ErrLaterRelease) || !journal.Permanent(err) {
+		t.Errorf("read %d steps, and then %v", len(steps), err)
 	}
 }

@@ -51,7 +51,7 @@ func Write(w io.Writer, m events.Message) error {
 func (l line) written() []byte { return l.Body }
 
 func (l line) stored() []byte {
-	if l.Exact == "" && len(l.Body) <= events.MaxBodyBytes {
+	if l.Exact == "" && len(l.Body) <= events.MaxCanonicalBytes {
 		return plainNumbers(l.Body)
 	}
 	// Spaces and escapes may have taken the body past its limit.

@@ -100,6 +100,9 @@ func (r *partReader) Read(p []byte) (int, error) {
 func readCheckpoint(lines *scanner, said caption) (*snapshot.Checkpoint, error) {
 	start := lines.number
 	c, err := snapshot.Read(&partReader{lines: lines})
+	if errors.Is(err, snapshot.ErrLaterVersion) {
+		return nil, err
+	}
 	if err != nil {
 		return nil, fmt.Errorf("the checkpoint that starts on line %d is cut short or damaged: %w", start, err)
 	}

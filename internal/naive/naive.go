@@ -25,6 +25,7 @@ type Allocator struct {
 	seen     []*request // all that were ever accepted
 	prices   []class    // as they were last published
 
+	opened     bool
 	seq, n     uint64
 	now        events.Time
 	nodeChecks map[events.Time]int // what first vetoes have cost, by second
@@ -78,6 +79,10 @@ func (a *Allocator) handle(body events.Body) *events.Rejected {
 	case *events.Config:
 		return a.configure(body)
 	case *events.Tick:
+		if body.Open && !a.opened {
+			a.opened = true
+			a.emit(&events.Opened{})
+		}
 		a.loseSilentNodes(body)
 	case *events.Error:
 		return reject(body.Code, body.Request)

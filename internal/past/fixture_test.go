@@ -64,7 +64,7 @@ func newWorld(t *testing.T, seed uint64) *world {
 	defer steps.Close()
 	goal := journal.Goal{Stored: must(w.End(t.Context(), journal.DecisionLog)).Seq, Decided: uint64(len(w.inputs))}
 	must(0, steps.Advance(goal, func(step journal.Step) {
-		w.present.Apply(w.restamp(step.Input), step.Decisions, step.After, step.Bytes)
+		w.present.Apply(w.restamp(step.Input), step.Decisions, step.Rules, step.After, step.Bytes)
 		if step.Input.Seq%checkpointEvery == 0 {
 			state, at := w.present.Clone()
 			must(0, w.store.Save(snapshot.Header{Position: at}, state.Image()))

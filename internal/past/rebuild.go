@@ -96,7 +96,7 @@ func (r *Rewinder) follow(ctx context.Context, t target, d *draft) error {
 		case err != nil:
 			return err
 		case t.takes(in.Seq, in.Time):
-			d.state.Follow(in, step.Decisions)
+			d.state.Follow(in, step.Decisions, step.Rules)
 			if d.at = step.After; t.endsAt(in.Seq) {
 				return nil
 			}

@@ -210,7 +210,7 @@ func (l link) restore(ctx context.Context) (*allocator.Allocator, journal.Positi
 	steps := journal.NewStepReader(ctx, &l.log, at)
 	defer steps.Close()
 	err := steps.Advance(journal.Goal{Stored: dice.Uint64N(c.end(journal.DecisionLog) + 1)}, func(step journal.Step) {
-		a.Follow(step.Input, step.Decisions)
+		a.Follow(step.Input, step.Decisions, step.Rules)
 		at = step.After
 	})
 	if err != nil {

@@ -54,8 +54,11 @@ type Progress struct {
 	Objects int
 	// Unmarked counts the inputs and decisions since the last mark, or since the processor recovered.
 	Unmarked uint64
+	// Outdated is true while older rules have made the last decision.
+	Outdated bool
 
 	due         allocator.Due
+	firstInput  events.Time
 	lastTick    events.Time
 	nodeTimeout time.Duration
 }

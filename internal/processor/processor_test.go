@@ -113,7 +113,7 @@ func TestARecordedDecisionStands(t *testing.T) {
 			rival = events.Decision{N: 1, Cause: 1, Last: true, Fact: &events.Rejected{Node: "n1", Code: events.CodeInvalid}}
 			for m, err := range r.log.Read(ctx, journal.InputLog, 0, 1) {
 				rival.Time = must(m, err).Time
-				record, _ := journal.Seal(cluster, rival, allocator.Rules+1, chain.Hash{}, chain.Input(chain.Hash{}, m.Message))
+				record, _ := journal.Seal(cluster, rival, allocator.Rules-1, chain.Hash{}, chain.Input(chain.Hash{}, m.Message))
 				must(r.log.Append(ctx, 0, []journal.Record{record}))
 			}
 		}
@@ -126,7 +126,7 @@ func TestARecordedDecisionStands(t *testing.T) {
 	for stored, err := range r.log.Decisions(r.ctx, journal.Position{}) {
 		kinds = append(kinds, must(stored, err).Decision.Fact.Kind())
 	}
-	if got := fmt.Sprint(kinds); got != "[rejected accepted vetoed]" {
+	if got := fmt.Sprint(kinds); got != "[rejected upgraded accepted vetoed]" {
 		t.Errorf("once the node's heartbeat had been rejected, the log went %s", got)
 	}
 }

@@ -1,7 +1,9 @@
 package processor
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -35,8 +37,12 @@ type term struct {
 	// pendingBytes is the room that they take in the log, all of them until all are stored.
 	pendingBytes uint64
 	// unfinished holds what was stored of a step that a crash cut short.
-	unfinished []events.Decision
-	lastTick   events.Time
+	unfinished journal.Step
+	// upgraded is a copy of a state that older rules left, on which inputs are tried until the upgrade is stored.
+	upgraded *allocator.Allocator
+	lastTick events.Time
+	// firstInput is the log's time at the first input of the term, or 0.
+	firstInput events.Time
 	lastMark   uint64 // inputs plus decisions, at the last mark
 }
 
@@ -91,7 +97,7 @@ func (t *term) recover(ctx context.Context) (journal.Position, error) {
 	steps := journal.NewStepReader(ctx, t.options.Log, from)
 	defer steps.Close()
 	err = steps.Advance(journal.Goal{Stored: end.Seq}, func(step journal.Step) {
-		t.allocator.Follow(step.Input, step.Decisions)
+		t.allocator.Follow(step.Input, step.Decisions, step.Rules)
 		t.note(step.Input, step.Decisions)
 	})
 	if err != nil {
@@ -144,13 +150,9 @@ func (t *term) gather(ctx context.Context, inputs <-chan input) error {
 
 func (t *term) decide(in input) {
 	began := time.Now()
-	var decisions []events.Decision
-	if t.unfinished != nil {
-		decisions, t.unfinished = t.allocator.Resume(in.Input, t.unfinished), nil
-	} else {
-		decisions = t.allocator.Step(in.Input)
-	}
+	decisions := t.step(in.Input)
 	t.options.OnStep(time.Since(began))
+	t.firstInput = cmp.Or(t.firstInput, t.allocator.Position().Time)
 	for _, d := range decisions {
 		var record journal.Record
 		record, t.chain = journal.Seal(t.options.Cluster, d, allocator.Rules, t.chain, in.hash)
@@ -158,6 +160,31 @@ func (t *term) decide(in input) {
 		t.pendingBytes += uint64(len(record.Subject) + len(record.Data) + recordOverhead)
 	}
 	t.note(in.Input, decisions)
+}
+
+func (t *term) step(in events.Input) []events.Decision {
+	switch cut := t.unfinished; {
+	case cut.Decisions != nil:
+		t.unfinished = journal.Step{}
+		return t.allocator.Resume(in, cut.Decisions, cut.Rules)
+	case t.allocator.Outdated() && t.needsNoUpgrade(in):
+		t.allocator.Follow(in, nil, 0)
+		return nil
+	}
+	t.upgraded = nil
+	return t.allocator.Step(in)
+}
+
+// needsNoUpgrade reports whether an input calls for nothing but the upgrade itself. The older release
+// may have passed over it in silence, and a moment that it has shown must not gain a decision.
+func (t *term) needsNoUpgrade(in events.Input) bool {
+	if tick, ok := in.Body.(*events.Tick); ok && tick.Open {
+		return false
+	}
+	if t.upgraded == nil {
+		t.upgraded = t.allocator.Clone()
+	}
+	return !slices.ContainsFunc(t.upgraded.Step(in), func(d events.Decision) bool { return d.Fact.Kind() != events.KindUpgraded })
 }
 
 // note remembers ticks and marks, whoever sent them, so that the next come no sooner than they should.
@@ -181,6 +208,8 @@ func (t *term) report() {
 		N:           at.N,
 		Objects:     t.allocator.Objects(),
 		Unmarked:    at.Seq + at.N - t.lastMark,
+		Outdated:    t.allocator.Outdated(),
+		firstInput:  t.firstInput,
 		due:         t.allocator.Due(),
 		lastTick:    t.lastTick,
 		nodeTimeout: time.Duration(*t.allocator.Config().WithDefaults().NodeTimeout),

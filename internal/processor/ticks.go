@@ -19,6 +19,8 @@ const (
 	reviewGap  = events.Duration(time.Second)
 	// Inputs and decisions from one mark to the next, unless there are more live objects.
 	markEvery = 100_000
+	// A new log gets its opened decision this late, so that its first sequences are its users' own.
+	openAfter = events.Duration(time.Minute)
 )
 
 // keepTime sends a tick whenever one is due.
@@ -69,7 +71,7 @@ func (p *Processor) tickIfDue(ctx context.Context, w *witness) (time.Duration, e
 		w.restart(time.Now())
 	}
 	w.countAbsent(time.Now(), end.Absent, progress.nodeTimeout)
-	tick, at := progress.nextTick(w.observe(time.Now(), now, progress.nodeTimeout))
+	tick, at := progress.nextTick(now, w.observe(time.Now(), now, progress.nodeTimeout))
 	switch calm := max(probePeriod, tolerance(progress.nodeTimeout)/calmProbes); {
 	case at == 0:
 		return calm, nil
@@ -87,7 +89,7 @@ func (p *Processor) tickIfDue(ctx context.Context, w *witness) (time.Duration, e
 func (p *Processor) Interrupt() { p.interrupted.Store(true) }
 
 // nextTick returns the next tick and the log time for it, which is 0 if nothing is due.
-func (p Progress) nextTick(steady bool) (tick events.Tick, at events.Time) {
+func (p Progress) nextTick(now events.Time, steady bool) (tick events.Tick, at events.Time) {
 	tick = events.Tick{SpareNodes: !steady, Mark: p.Unmarked >= uint64(max(markEvery, p.Objects))}
 	dueAt := func(deadline events.Time) {
 		// A deadline that a tick has passed and left due is tried again no faster than a review.
@@ -107,6 +109,14 @@ func (p Progress) nextTick(steady bool) (tick events.Tick, at events.Time) {
 	}
 	if p.due.Review || tick.Mark {
 		dueAt(p.lastTick)
+	}
+	switch opens := p.firstInput.Add(openAfter); {
+	case p.Outdated:
+		tick.Open = true
+		dueAt(p.lastTick + 1)
+	case p.due.Open && p.firstInput != 0:
+		tick.Open = now >= opens
+		dueAt(opens)
 	}
 	return tick, at
 }

@@ -35,7 +35,7 @@ func TestNextTick(t *testing.T) {
 		{name: "a mark that would cost more than it saves", progress: Progress{Unmarked: markEvery, Objects: markEvery + 1}, steady: true},
 	} {
 		c.progress.lastTick = last
-		if tick, at := c.progress.nextTick(c.steady); at != c.at || at != 0 && tick != c.tick {
+		if tick, at := c.progress.nextTick(0, c.steady); at != c.at || at != 0 && tick != c.tick {
 			t.Errorf("%s: got %+v at %d, want %+v at %d", c.name, tick, at, c.tick, c.at)
 		}
 	}
@@ -171,5 +171,20 @@ func TestRefusedInputsAreAnOutage(t *testing.T) {
 				t.Error("the tick that lost the node could have been held up for any time")
 			}
 		})
+	}
+}
+
+func TestANewLogIsOpenedAfterAMinute(t *testing.T) {
+	r := newRig(t)
+	var later atomic.Int64
+	p, _ := r.start(meddled{Journal: r.log, probed: func(end *journal.End) error {
+		end.Time += events.Time(later.Load())
+		return nil
+	}})
+	r.send("n1", journaltest.Node(1))
+	r.verify(0, p)
+	later.Store(60_000)
+	if opened := r.await(events.KindOpened); opened.N != 2 {
+		t.Errorf("it is decision %d", opened.N)
 	}
 }

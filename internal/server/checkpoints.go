@@ -3,6 +3,7 @@ package server
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"slices"
 	"sync"
@@ -36,6 +37,8 @@ type checkpoints struct {
 	overdue uint64
 	// saved is that count at the newest checkpoint that this server has.
 	saved atomic.Uint64
+	// later is the error from a checkpoint of a later release, if one has been passed over.
+	later atomic.Pointer[error]
 	// writing keeps two copies at one input from being mixed up in the local store.
 	writing sync.Mutex
 }
@@ -61,6 +64,18 @@ func (c *checkpoints) restore(ctx context.Context) (stateAt, error) {
 	c.countFrom(s)
 	c.saved.Store(s.messages())
 	return s, nil
+}
+
+// restoreAfter is for logs that have been trimmed past an input. It fails if no checkpoint comes after that.
+func (c *checkpoints) restoreAfter(ctx context.Context, input uint64, trimmed error) (stateAt, error) {
+	newest, err := c.restore(ctx)
+	switch later := c.later.Load(); {
+	case err != nil || newest.at.Input > input:
+		return newest, err
+	case later != nil:
+		return stateAt{}, fmt.Errorf("%w: it has been trimmed, and %w", journal.ErrLaterRelease, *later)
+	}
+	return stateAt{}, fmt.Errorf("%w, and no sound checkpoint covers it; restore both streams and the checkpoints' object store from one backup", trimmed)
 }
 
 // newestSound looks in both stores, and fetches a checkpoint only if it is newer than the local one.
@@ -93,6 +108,9 @@ func (c *checkpoints) restoreShared(ctx context.Context, from, through uint64) (
 		found, err := c.log.Fetch(ctx, shared)
 		if err != nil && !errors.Is(err, journal.ErrUnsound) {
 			return stateAt{}, err
+		}
+		if errors.Is(err, snapshot.ErrLaterVersion) {
+			c.later.Store(&err)
 		}
 		if err == nil {
 			var state *allocator.Allocator

@@ -3,7 +3,6 @@ package server
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"time"
 
@@ -23,8 +22,8 @@ type follower struct {
 	logger *slog.Logger
 	// apply is called once with each step, in order, and gives it to the view.
 	apply func(journal.Step)
-	// restore returns the newest checkpoint.
-	restore func(context.Context) (stateAt, error)
+	// restore is [checkpoints.restoreAfter].
+	restore func(ctx context.Context, input uint64, trimmed error) (stateAt, error)
 	// heldUp reports whether deciding waits for room, so that a step which was cut short stays so.
 	heldUp func() bool
 
@@ -66,12 +65,9 @@ func pause(ctx context.Context) {
 
 // leap goes on from a checkpoint, when the logs have been trimmed past the view.
 func (f *follower) leap(ctx context.Context, cause error) error {
-	newest, err := f.restore(ctx)
+	newest, err := f.restore(ctx, f.view.Position().Input, cause)
 	if err != nil {
 		return err
-	}
-	if newest.at.Input <= f.view.Position().Input {
-		return fmt.Errorf("%w, and no sound checkpoint covers it; restore both streams and the checkpoints' object store from one backup", cause)
 	}
 	f.logger.Warn("the logs were trimmed past this server, which goes on from a checkpoint", "checkpoint", newest.at.Input)
 	f.view.Leap(newest.state, newest.at)
@@ -90,7 +86,7 @@ func (f *follower) follow(ctx context.Context) error {
 			return err
 		}
 		reached := reach{goal: goal, seq: steps.Seen(), foreign: steps.Foreign()}
-		if open, _ := steps.Unfinished(); len(open) > 0 {
+		if open, _ := steps.Unfinished(); len(open.Decisions) > 0 {
 			at := f.view.Position()
 			reached.seq = at.Sequence(at.N)
 		}

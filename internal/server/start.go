@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/allot/allot/internal/journal"
+	"github.com/allot/allot/internal/processor"
 	"github.com/allot/allot/internal/retention"
 	"github.com/allot/allot/projector"
 	"github.com/allot/allot/snapshot"
@@ -165,7 +166,7 @@ func (s *Server) startFollowing(ctx context.Context) error {
 	s.view = projector.New(from.state, from.at, pagedLog{s.log})
 	s.startPast(s.view)
 	s.startLedger(s.view)
-	s.follower = &follower{log: s.log, view: s.view, logger: logger, restore: s.checkpoints.restore, apply: s.apply, heldUp: s.room.holdsUpDeciding}
+	s.follower = &follower{log: s.log, view: s.view, logger: logger, restore: s.checkpoints.restoreAfter, apply: s.apply, heldUp: s.room.holdsUpDeciding}
 	s.run(s.follower.run)
 	s.run(s.checkpoints.run)
 	s.run(s.checkpoints.tidy)
@@ -179,7 +180,7 @@ func (s *Server) apply(step journal.Step) {
 		s.metrics.CountStep(step.Input, step.Decisions)
 	}
 	s.config.watch(step)
-	s.view.Apply(step.Input, step.Decisions, step.After, step.Bytes)
+	s.view.Apply(step.Input, step.Decisions, step.Rules, step.After, step.Bytes)
 	s.room.grow(step.Bytes)
 	if s.checkpoints.wanted(step) {
 		s.checkpoints.offer(stateOf(s.view))
@@ -205,9 +206,9 @@ func (s *Server) awaitBacklog(ctx context.Context) error {
 	if err := s.view.AwaitInput(ctx, end.Seq); err != nil || r.processor == nil {
 		return err
 	}
-	// The processor may have stopped since, and then this is a standby.
+	// The processor may have stopped since, and then this is a standby. Otherwise an upgrade is stored before "ready" is logged.
 	ctx, cancel := context.WithTimeout(ctx, brokerGrace)
 	defer cancel()
-	_, _ = r.processor.AwaitInput(ctx, 0)
+	_, _ = r.processor.Await(ctx, func(p processor.Progress) bool { return !p.Outdated })
 	return nil
 }

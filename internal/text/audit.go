@@ -5,7 +5,8 @@ import (
 )
 
 // Audit words what an audit has covered and what it has not. The last line is the head.
-func Audit(r audit.Report) string {
+// Commands are those by which another release can decide its own steps again.
+func Audit(r audit.Report, commands []string) string {
 	var p page
 	count := func(n uint64, noun string) string { return Count(int(n), noun) }
 	note := func(label string, n uint64, noun, rest string, args ...any) {
@@ -17,7 +18,14 @@ func Audit(r audit.Report) string {
 	note("ON TRUST", r.Opening.Input, "input", " and %s before those: the log opens with a checkpoint of them, which only an audit of the archive can confirm",
 		count(r.Opening.Head.N, "decision"))
 	note("decided", r.Decided, "input", " again, with the same result")
-	note("followed", r.Followed, "input", " of another rules version, checked for chain and invariants only")
+	note("followed", r.Followed, "input", " of another rules version, from input %d to %d: not decided again, and checked for chain and invariants only",
+		r.OtherRules.First, r.OtherRules.Last)
+	if r.OtherRules.Input != 0 {
+		p.linef("%14sTo decide them again, with the release that has rules version %d as $ALLOT:", "", r.OtherRules.Rules)
+		for _, command := range commands {
+			p.linef("%16s%s", "", command)
+		}
+	}
 	note("confirmed", r.Confirmed, "checkpoint", " on the way, in state, chain and input hash")
 	note("foreign", r.Foreign, "message", " in the decision stream, skipped")
 	note("WARNING", r.Lookalikes, "foreign message", " with the form of a decision, first at sequence %d: see who may write to the stream", r.FirstLookalike)

@@ -90,6 +90,8 @@ func describe(fact events.Fact, now events.Time) string {
 		return f.Node + pick(f.Maintenance == events.ModeRemove, ": removed by "+f.By, ": fell silent")
 	case *events.Configured:
 		return "by " + f.By
+	case *events.Upgraded:
+		return fmt.Sprint("to rules version ", f.Rules)
 	}
 	return ""
 }

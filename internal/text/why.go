@@ -23,6 +23,9 @@ func Why(why events.Why, now events.Time) string {
 		p.linef("%s has waited %s: %s", why.Request, span(why.WaitingSince, now), e.cause())
 		e.writeDetails(&p, now)
 	}
+	if why.OlderRules != 0 {
+		p.linef("  this explains by today's rules; rules version %d decided at that moment", why.OlderRules)
+	}
 	return p.String()
 }
 

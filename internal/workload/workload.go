@@ -194,7 +194,7 @@ func (g *generator) observe(fact events.Fact) {
 }
 
 func (g *generator) tick() {
-	g.send("", &events.Tick{SpareNodes: !g.sometimes("node loss", 25), Mark: g.chance(5)})
+	g.send("", &events.Tick{SpareNodes: !g.sometimes("node loss", 25), Mark: g.chance(5), Open: len(g.log)%8 == 0})
 }
 
 // repeat sends an earlier input again, as a client does that saw no answer.

@@ -38,7 +38,7 @@ func (s *search) word(r *result) events.Fix {
 		fix.Inputs = append(fix.Inputs, events.FixInput{Subject: s.subject(in), Body: body})
 		commands := s.commands(in, &r.draft)
 		if commands == nil {
-			commands = []string{shell("nats", "pub", s.subject(in), string(body))}
+			commands = []string{Shell("nats", "pub", s.subject(in), string(body))}
 		}
 		fix.Commands, typeable = append(fix.Commands, commands...), typeable && !slices.ContainsFunc(commands, hasControlCode)
 	}
@@ -92,13 +92,13 @@ func (s *search) allot(in input, command []string, operands ...string) []string 
 		context = append(context, "--cluster", string(s.asker.Cluster))
 	}
 	if slices.ContainsFunc(operands, func(operand string) bool { return strings.HasPrefix(operand, "-") }) {
-		return []string{shell(slices.Concat([]string{"allot"}, command, context, []string{"--"}, operands)...)}
+		return []string{Shell(slices.Concat([]string{"allot"}, command, context, []string{"--"}, operands)...)}
 	}
 	verbs := len(command)
 	if flag := slices.IndexFunc(command, func(word string) bool { return strings.HasPrefix(word, "--") }); flag >= 0 {
 		verbs = flag
 	}
-	return []string{shell(slices.Concat([]string{"allot"}, command[:verbs], operands, command[verbs:], context)...)}
+	return []string{Shell(slices.Concat([]string{"allot"}, command[:verbs], operands, command[verbs:], context)...)}
 }
 
 // submitFlags returns false if a value is one that the flags have no way to write.
@@ -182,8 +182,8 @@ func hasControlCode(text string) bool {
 	return strings.ContainsFunc(text, func(c rune) bool { return !strconv.IsPrint(c) })
 }
 
-// shell writes a command line that a POSIX shell splits into just these words.
-func shell(words ...string) string {
+// Shell writes a command line that a POSIX shell splits into just these words.
+func Shell(words ...string) string {
 	quoted := slices.Clone(words)
 	for i, word := range words {
 		if !plainWord.MatchString(word) {

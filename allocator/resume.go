@@ -1,0 +1,57 @@
+package allocator
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/allot/allot/events"
+)
+
+// Resume finishes a step of which only the first decisions were recorded. It applies those, and
+// returns the rest. If these rules would have begun the step alike, the rest is just what it would have been.
+// Rules is the version that began it.
+func (a *Allocator) Resume(in events.Input, recorded []events.Decision, rules int) []events.Decision {
+	trial := a.Clone()
+	if rules < Rules {
+		trial.s.Upgrade(Rules) // with no decision, so that the two steps can be compared
+	}
+	whole := trial.Step(in)
+	agrees := len(whole) > len(recorded) && slices.EqualFunc(recorded, whole[:len(recorded)], sameDecision)
+	if agrees && rules == Rules {
+		*a = *trial
+		return whole[len(recorded):]
+	}
+	a.Follow(in, recorded, rules)
+	a.upgrade()
+	if agrees {
+		a.repeat(whole[len(recorded):])
+	} else {
+		a.mend(in)
+	}
+	return a.finishStep()
+}
+
+func sameDecision(a, b events.Decision) bool { return bytes.Equal(a.Encode(), b.Encode()) }
+
+// repeat decides the facts of some decisions, under new numbers.
+func (a *Allocator) repeat(decisions []events.Decision) {
+	for _, d := range decisions {
+		a.emit(d.Fact)
+	}
+	a.fileAlone()
+	a.reshare()
+}
+
+// mend goes on from a part of a step that these rules would not have decided. Handling its input twice does no harm.
+func (a *Allocator) mend(in events.Input) {
+	a.step.resuming = true
+	for id := range a.s.Requests() {
+		if r := a.s.Request(id); r.Gang {
+			a.mendGang(r)
+		}
+		a.wrapUp(id)
+	}
+	if a.decide(in); len(a.step.decisions) == 0 {
+		a.emit(&events.Resumed{})
+	}
+}

@@ -1,0 +1,34 @@
+package state
+
+import (
+	"time"
+
+	"github.com/allot/allot/events"
+)
+
+// FirstConfig returns the config that a log starts with, under the rules that made its first decision.
+// No decision records it, so each released version's is spelled out here.
+func FirstConfig(rules int) *events.Config {
+	if rules != 1 {
+		return events.Config{}.WithDefaults()
+	}
+	seconds := func(n time.Duration) *events.Duration { return new(events.Duration(n * time.Second)) }
+	return &events.Config{
+		Calculator: events.CalculatorDominant, Placement: events.PlacementSpread,
+		NodeTimeout: seconds(60), LocalityWait: seconds(3), BorrowWait: seconds(5), ReserveAfter: seconds(30),
+		Preemption: &events.Preemption{After: seconds(30), Grace: seconds(15)},
+		Queues:     []events.Queue{{Name: events.DefaultQueue}},
+	}
+}
+
+// Begin prepares an empty state for the first decision of a recorded log. No index of it holds afterwards.
+func (s *State) Begin(rules int) {
+	s.Rules = rules
+	s.configure(FirstConfig(rules))
+}
+
+// Upgrade crosses into newer rules. Whatever an older checkpoint lacks starts
+// afresh here, so that a state that was restored equals one that followed the whole log.
+func (s *State) Upgrade(rules int) {
+	s.Rules, s.Opened = rules, true
+}

@@ -41,15 +41,14 @@ func (b *Broker) Refuse(refusals ...Refusal) error {
 		defer func() { _ = old.conn.Drain() }()
 	}
 	b.gate = gate{refusals: refusals}
-	err := errors.Join(b.gate.answer(b.server, b.login), b.gate.divert(b.server))
+	err := b.gate.answer(b.server, b.login)
+	// The order of the mappings matters, and removing one changes it. So all go before the new ones come.
 	for _, r := range old.refusals {
-		if !slices.ContainsFunc(refusals, func(kept Refusal) bool { return kept.Subjects == r.Subjects }) {
-			for _, pattern := range append([]string{r.Subjects}, r.Except...) {
-				b.server.GlobalAccount().RemoveMapping(pattern)
-			}
+		for _, pattern := range append([]string{r.Subjects}, r.Except...) {
+			b.server.GlobalAccount().RemoveMapping(pattern)
 		}
 	}
-	return err
+	return errors.Join(err, b.gate.divert(b.server))
 }
 
 // Queued counts the messages that have come for a stream, and are yet to be stored.

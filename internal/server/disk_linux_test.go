@@ -148,8 +148,8 @@ func TestADiskThatFillsAtAStrokeLosesNothing(t *testing.T) {
 		}
 		eventually(s.t, "a write has failed", func() bool {
 			disk.Fill(0)
-			// A config is not refused, and so is sure to meet the full disk.
-			_ = s.conn.Publish(cluster.InputSubject(events.InputConfig, "admin"), make([]byte, 64<<10))
+			// The server's config is not refused, and so is sure to meet the full disk.
+			_ = s.conn.Publish(cluster.InputSubject(events.InputConfig, "serve"), make([]byte, 64<<10))
 			_, body := s.get("/readyz")
 			return strings.Contains(body, "cannot write")
 		})

@@ -50,7 +50,7 @@ type guard struct {
 
 // trouble is what decides the refusals.
 type trouble struct {
-	full, brokerFailed, congested bool
+	full, heldUp, brokerFailed, congested bool
 	flooded                       string // a subject
 }
 
@@ -90,7 +90,7 @@ func (g *guard) look() {
 	}
 	g.queued = g.broker.Queued(g.cluster.InputStream())
 	g.congested.Store(g.queued >= longestQueue || g.congested.Load() && g.queued > shortQueue)
-	state := trouble{g.full.Load(), g.broker.Failure() != nil, g.congested.Load(), g.floods.subject()}
+	state := trouble{g.full.Load(), g.room.holdsUpDeciding(), g.broker.Failure() != nil, g.congested.Load(), g.floods.subject()}
 	if state == g.inForce {
 		return
 	}
@@ -161,7 +161,11 @@ func (g *guard) refusals(state trouble) []broker.Refusal {
 			{Subjects: string(g.cluster) + ".api.>", Reply: refusedQuery(failed + ", and goes on once that has room")},
 		}
 	case state.full:
-		return []broker.Refusal{g.refuseInputs(natsserver.NewJSStreamStoreFailedError(errors.New("the server's disk is nearly full")))}
+		refusal := g.refuseInputs(natsserver.NewJSStreamStoreFailedError(errors.New("the server's disk is nearly full")))
+		if state.heldUp { // an admin's config could get no answer, and would take the room that is kept
+			refusal.Except = []string{g.cluster.InputSubject(events.InputTick, ""), g.cluster.InputSubject(events.InputConfig, configSender)}
+		}
+		return []broker.Refusal{refusal}
 	case !state.congested && state.flooded == "":
 		return nil
 	}

@@ -37,18 +37,21 @@ func (s *served) running() int {
 	return s.ask(&events.QueuesQuery{}).(*events.QueuesReply).Queues[0].Running
 }
 
-func (s *served) wantWaitingForRoom() {
-	s.t.Helper()
+func (s *served) wantWaitingForRoom(t *testing.T) {
+	t.Helper()
 	s.waitForText("/readyz", "deciding waits for room")
 	s.waitForText("/api/v1/status", "deciding waits for room")
+	s.waitForText("/metrics", "allot_disk_full 1")
 	if err := s.Embedded().Failure(); err != nil {
-		s.t.Fatal(err)
+		t.Fatal(err)
 	}
 	if running := s.running(); running == 0 || running%backlogCount != 0 || running == backlogUsers*backlogCount {
-		s.t.Fatalf("%d allocations run", running)
+		t.Fatalf("%d allocations run", running)
 	}
-	_, err := s.clientWith("joe", 100*time.Millisecond).Submit(s.t.Context(), *journaltest.Request("refused", 1))
-	wantOverload(s.t.(*testing.T), err, "disk is nearly full")
+	_, err := s.clientWith("joe", 100*time.Millisecond).Submit(t.Context(), *journaltest.Request("refused", 1))
+	wantOverload(t, err, "disk is nearly full")
+	_, err = s.clientWith("admin", 100*time.Millisecond).Configure(t.Context(), nil)
+	wantOverload(t, err, "disk is nearly full")
 }
 
 func TestABacklogLargerThanTheDiskWaitsForATrim(t *testing.T) {
@@ -56,12 +59,12 @@ func TestABacklogLargerThanTheDiskWaitsForATrim(t *testing.T) {
 		options := optionsFor(disk.Dir)
 		s := serve(t, options)
 		s.sendBacklog()
-		s.wantWaitingForRoom()
+		s.wantWaitingForRoom(t)
 		s.close()
 
 		options.Config = &events.Config{Placement: events.PlacementPack} // which has to wait too
 		s = serve(t, options)
-		s.wantWaitingForRoom()
+		s.wantWaitingForRoom(t)
 		if status, body := s.get("/api/v1/history?request=u0/large"); status != http.StatusOK {
 			t.Errorf("history gives %s", body)
 		}
@@ -89,7 +92,7 @@ func TestDecidingGoesOnWhenThereIsRoomAndCostsNoNode(t *testing.T) {
 		go func() { _ = node.KeepAlive(ctx, []string{"n1"}) }()
 		s.sendBacklog()
 		for began := time.Now(); time.Since(began) < 2*nodeTimeout; {
-			s.wantWaitingForRoom()
+			s.wantWaitingForRoom(t)
 		}
 		disk.Free()
 		eventually(t, "all runs", func() bool { return s.running() == backlogUsers*backlogCount })

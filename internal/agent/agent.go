@@ -119,7 +119,9 @@ func (a *agent) connectionLogs() []nats.Option {
 				})
 				return
 			}
-			a.logger.Warn("the connection to the broker reports an error", "cause", err)
+			if !errors.Is(err, nats.ErrBadHeaderMsg) { // an asker's headers mean nothing to Allot
+				a.logger.Warn("the connection to the broker reports an error", "cause", err)
+			}
 		}),
 	}
 }

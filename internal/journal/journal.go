@@ -164,6 +164,8 @@ func (j *Journal) lookUp(ctx context.Context, name string) (jetstream.Stream, er
 func (j *Journal) named(ctx context.Context, name string) (jetstream.Stream, error) {
 	stream, err := j.lookUp(ctx, name)
 	switch {
+	case errors.Is(err, jetstream.ErrStreamNotFound) && j.domain == "" && j.js.Conn().ConnectedDomain() != "":
+		return nil, fmt.Errorf("%w: the JetStream domain %q has no stream %s; --js-domain names another", ErrNoCluster, j.js.Conn().ConnectedDomain(), name)
 	case errors.Is(err, jetstream.ErrStreamNotFound):
 		return nil, fmt.Errorf("%w: the broker has no stream %s", ErrNoCluster, name)
 	case errors.Is(err, nats.ErrNoResponders):

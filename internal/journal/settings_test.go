@@ -2,12 +2,16 @@ package journal_test
 
 import (
 	"errors"
+	"net"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
+	"github.com/allot/allot/internal/broker/brokertest"
 	"github.com/allot/allot/internal/journal"
 )
 
@@ -45,6 +49,38 @@ func TestSettingsThatLoseDataAreRefused(t *testing.T) {
 		if err := remake(func(c *jetstream.StreamConfig) { c.MaxBytes, c.Compression = 1<<20, jetstream.S2Compression }); err != nil {
 			t.Errorf("%s, with a limit that refuses new messages: %v", name, err)
 		}
+	}
+}
+
+func TestALimitOnTheSizeOfDecisionsIsRefused(t *testing.T) {
+	l := newLogs(t)
+	config := must(l.js.Stream(t.Context(), cluster.DecisionStream())).CachedInfo().Config
+	config.MaxMsgSize = 64 << 10
+	must(l.js.UpdateStream(t.Context(), config))
+	if _, err := journal.Create(t.Context(), l.conn, cluster, 0); !errors.Is(err, journal.ErrSettings) || !strings.Contains(err.Error(), "max_msg_size") {
+		t.Errorf("got %v", err)
+	}
+}
+
+// olderConn has a broker give another version, of as many letters, in its greeting.
+type olderConn struct{ net.Conn }
+
+func (olderConn) Dial(network, address string) (net.Conn, error) {
+	conn, err := net.Dial(network, address)
+	return olderConn{conn}, err
+}
+
+func (c olderConn) Read(data []byte) (int, error) {
+	n, err := c.Conn.Read(data)
+	copy(data, regexp.MustCompile(`"version":"2\.\d\d`).ReplaceAll(data[:n], []byte(`"version":"2.11`)))
+	return n, err
+}
+
+func TestAnOldBrokerIsRefused(t *testing.T) {
+	conn := must(nats.Connect(brokertest.Outside(t, "jetstream {}").ClientURL(), nats.SetCustomDialer(olderConn{})))
+	defer conn.Close()
+	if err := journal.CheckBroker(t.Context(), conn, cluster, 1); !errors.Is(err, journal.ErrSettings) || !strings.Contains(err.Error(), "version is 2.11") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -78,7 +78,7 @@ func (a *Allocator) checkQueue(path string, leaf *state.QueuePolicy, user string
 	switch {
 	case leaf.State == events.QueueStopped:
 		return refusal(events.CodeQueueLimit, "", "queue: %s is stopped, and takes no new requests", path)
-	case !a.s.Policy.Includes(*leaf.Allow, user):
+	case !a.s.Policy.Allows(leaf, user):
 		return refusal(events.CodeForbidden, "", "queue: %s does not allow %s to submit", path, user)
 	case !leaf.MayName(r.Partition):
 		return refusal(events.CodeForbidden, "", "partition: %s has no access to %s", path, r.Partition)

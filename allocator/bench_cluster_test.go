@@ -20,7 +20,7 @@ const (
 // benchCluster is an allocator that times each step.
 type benchCluster struct {
 	*allocator.Allocator
-	b *testing.B
+	b testing.TB
 	// nodes is the size of the workload, which all its counts follow.
 	nodes int
 	// place gives the queue and the user of an app.
@@ -69,14 +69,14 @@ func withAllRules() events.Config {
 }
 
 // newEmptyCluster has yet to be joined by its nodes.
-func newEmptyCluster(b *testing.B, nodes int, config events.Config) *benchCluster {
+func newEmptyCluster(b testing.TB, nodes int, config events.Config) *benchCluster {
 	c := &benchCluster{Allocator: allocator.New(), b: b, nodes: nodes, now: 1000}
 	c.place = func(app int) (queue, user string) { return benchLeaves[app%100][0], benchLeaves[app%100][1] }
 	c.step(c.input("admin", &config))
 	return c
 }
 
-func newBenchCluster(b *testing.B, nodes int, config events.Config) *benchCluster {
+func newBenchCluster(b testing.TB, nodes int, config events.Config) *benchCluster {
 	c := newEmptyCluster(b, nodes, config)
 	c.steps(c.joins(0, nodes))
 	return c

@@ -74,6 +74,7 @@ func (p *placer) Try(c order.Candidate) order.Step {
 	if c.Asleep && !p.wake(c, partition) {
 		return order.NextLane
 	}
+	p.SetAsideNeverFitting(r)
 	if limits := p.Limits(r, c.Account); len(limits) > 0 {
 		if limits[len(limits)-1].Code == events.LimitStrictOrder && s.Account(r.Account).Holds == 0 {
 			return order.NextLeaf

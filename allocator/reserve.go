@@ -37,8 +37,12 @@ func (a *Allocator) reserveIn(leaf state.AccountID, c order.Candidate, since eve
 			holder.Reservation != nil && (order.Ahead(a.s, holder, r) || holder == r && len(r.Reservation.Spots) > 0) {
 			break
 		}
+		if !a.judge.EverFitsOn(r, leaf) {
+			a.order.SetAside(id, order.CannotReserve)
+			continue
+		}
 		limits := a.judge.Limits(r, leaf)
-		if r.IsHeld() || !fit.OnlyMaxes(limits) || !a.judge.EverFitsOn(r, leaf) {
+		if r.IsHeld() || !fit.OnlyMaxes(limits) {
 			continue
 		}
 		if len(limits) > 0 {
@@ -52,6 +56,9 @@ func (a *Allocator) reserveIn(leaf state.AccountID, c order.Candidate, since eve
 		if spots := a.judge.Spots(r); spots != nil {
 			a.reserve(id, spots)
 			return true
+		}
+		if a.judge.OnlySpotsMatter(r) {
+			a.order.SetAside(id, order.CannotReserve)
 		}
 	}
 	return false

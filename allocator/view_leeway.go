@@ -31,7 +31,7 @@ func (a *Allocator) Leeway(id events.RequestID) Leeway {
 		Request: a.s.Accepted(r), SmallerAsks: a.judge.SmallerAsks(r, mostSmallerAsks),
 		InMaintenance: a.judge.InMaintenance(r), Specimen: a.judge.Specimen(r),
 	}
-	leeway.Queues = slices.DeleteFunc(a.s.Policy.Leaves(), func(path string) bool { return !a.wouldAccept(path, &leeway.Request) })
+	leeway.Queues = slices.DeleteFunc(slices.Clone(a.s.Policy.Leaves()), func(path string) bool { return !a.wouldAccept(path, &leeway.Request) })
 	leeway.Partitions = slices.DeleteFunc(a.s.PartitionNames(), func(name string) bool {
 		return name == leeway.Request.Partition || !a.s.Leaf(r).Policy.MayName(name) || a.s.Partition(a.s.FindPartition(name)).Nodes == 0
 	})

@@ -45,6 +45,7 @@ type everFit struct {
 
 // EverFitsOn reports whether a request would fit if the account's partition were empty.
 func (j *Judge) EverFitsOn(r *state.Request, account state.AccountID) bool {
+	j.s.Effort++
 	for id := account; id != 0; id = j.s.Account(id).Parent {
 		for _, need := range j.s.Shape(r.Shape).Needs {
 			if need.Amount > j.limitOf(j.s.Account(id), need)/int64(r.Unit()) {

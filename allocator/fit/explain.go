@@ -22,6 +22,7 @@ func (j *Judge) Outline(r *state.Request) events.Explanation {
 
 // Explain says why a request waits. It runs every check on every node.
 func (j *Judge) Explain(r *state.Request) events.Explanation {
+	j.SetAsideNeverFitting(r)
 	survey := j.survey(r)
 	e := j.Outline(r)
 	e.Verdict, e.Findings = events.VerdictNeverFits, survey.findings()

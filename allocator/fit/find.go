@@ -7,6 +7,9 @@ import (
 	"github.com/allot/allot/events"
 )
 
+// nodesPerMember is how many nodes can be counted for what it costs to try one member of a gang.
+const nodesPerMember = 16
+
 // Find appends the node that a request would be placed on or, for a gang, that
 // of each member. It appends nothing unless all fit.
 func (p *Probe) Find(nodes []state.NodeID, partition state.PartitionID) []state.NodeID {
@@ -17,6 +20,9 @@ func (p *Probe) Find(nodes []state.NodeID, partition state.PartitionID) []state.
 		return nodes
 	}
 	c := p.knownCensus(partition)
+	if c == nil && p.request.Unit()*nodesPerMember >= p.j.s.NodeCount() {
+		c = p.takeCensus(partition)
+	}
 	if c == nil && p.mightSeatAll(partition) || c != nil && p.admitsAll(c) {
 		if seated := p.seatMembers(nodes, partition); len(seated)-len(nodes) == p.request.Unit() {
 			return seated
@@ -36,7 +42,7 @@ func (p *Probe) admitsAll(c *census) bool {
 	return most == p.request.Unit()
 }
 
-// mightSeatAll is a quick count for a gang that has not yet failed. It stops as soon as it has enough.
+// mightSeatAll is a quick count for a small gang that has not yet failed. It stops as soon as it has enough.
 func (p *Probe) mightSeatAll(partition state.PartitionID) bool {
 	left, most := p.request.Unit(), p.shape.MostOnANode()
 	p.eachWithRoom(partition, func(id state.NodeID) bool {

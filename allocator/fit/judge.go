@@ -41,6 +41,8 @@ type Judge struct {
 	readiness     flat.Column[state.NodeID, readiness]
 	forecasts     flat.Column[state.NodeID, forecast]
 	forecastsMade uint64
+	// spotChecks has the last check that a reservation passed, under the first of its nodes.
+	spotChecks flat.Column[state.NodeID, spotCheck]
 }
 
 // New returns the judge of a state, whose waiting requests are in the given order.
@@ -71,7 +73,7 @@ func (j *Judge) Observe(c *state.Changes) {
 	if c.Described {
 		j.noteDescription(c.Node)
 	}
-	if c.Described || c.Rebooked {
+	if c.Described || c.Unreserved {
 		j.hopeless = nil
 	}
 	if c.Repriced {

@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/allot/allot/allocator/order"
+	"github.com/allot/allot/allocator/resource"
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
 )
@@ -45,14 +45,15 @@ func (h seatHeap) Less(i, j int) bool {
 
 const never events.Time = math.MaxInt64
 
-// hopeless has the requests that found nothing to reserve, each with what else
-// would have to change for it to be worth another look. It is emptied when a
-// node or a reservation changes.
-type hopeless map[uint64]circumstances
+// hopeless has the searches that found nothing to reserve, each with the refunds of its app, of which
+// one more may lift a limit. It is emptied when a node is described, or a reservation gives one up.
+type hopeless map[spotSearch]int32
 
-type circumstances struct {
-	reach   order.Reach
-	refunds int32
+type spotSearch struct {
+	walk
+	unit int
+	// leafHolder is set if the leaf has a reservation.
+	leafHolder state.RequestID
 }
 
 // Spots returns the nodes that a request would reserve: those that will have
@@ -60,21 +61,32 @@ type circumstances struct {
 // The nodes of its leaf's present reservation count as free. It returns nil if there are too few.
 func (j *Judge) Spots(r *state.Request) []state.Spot {
 	p := j.Probe(r)
-	now := circumstances{reach: p.patience.Reach}
-	if p.shape.Spreads {
-		now.refunds = j.s.App(r.App).Refunds
-	}
-	if then, failed := j.hopeless[r.Born]; failed && then == now {
+	search := spotSearch{p.walkOn(p.home), r.Unit(), j.s.Account(r.Account).Holder}
+	refunds := search.refunds
+	search.refunds = 0
+	if then, failed := j.hopeless[search]; failed && then == refunds {
 		return nil
 	}
 	spots, possible := p.spots(func(n *state.Node) int { return j.seats(p.shape, n, &sketch{}) })
 	if !possible {
-		if j.hopeless == nil {
+		if j.hopeless == nil || len(j.hopeless) > 2*j.s.WaitingRequests()+1024 {
 			j.hopeless = hopeless{}
 		}
-		j.hopeless[r.Born] = now
+		j.hopeless[search] = refunds
 	}
 	return spots
+}
+
+// OnlySpotsMatter reports whether a request that has found no spots can reserve nothing until a
+// node is described or a reservation ends. No max may come to stop it, and no limit to be lifted.
+func (j *Judge) OnlySpotsMatter(r *state.Request) bool {
+	shape := j.s.Shape(r.Shape)
+	for a := j.s.Account(r.Account); a.Parent != 0; a = j.s.Account(a.Parent) {
+		if slices.ContainsFunc(shape.Needs, func(need state.Need) bool { return j.limitOf(a, need) != resource.Unlimited }) {
+			return false
+		}
+	}
+	return !shape.Spreads
 }
 
 // NewerSpots is like Spots, among the nodes where all the work in the way is newer than its reservation.
@@ -194,11 +206,34 @@ func SpotsOf(nodes []state.NodeID) (spots []state.Spot) {
 	return spots
 }
 
+// spotCheck has all that [Judge.SpotsHold] depends on.
+type spotCheck struct {
+	walk
+	reservation *state.Reservation
+	described   int
+	// running is set for limit constraints. With the refunds in walk, it changes whenever the app's work does.
+	running int32
+}
+
 // SpotsHold reports whether each node of a request's reservation could still take its share.
 func (j *Judge) SpotsHold(r *state.Request) bool {
+	spots := r.Reservation.Spots
+	if len(spots) == 0 {
+		return true
+	}
 	p := j.Probe(r)
-	return !slices.ContainsFunc(r.Reservation.Spots, func(spot state.Spot) bool {
-		n := j.s.Node(spot.Node)
-		return !p.LacksOnlyRoom(n) || j.seats(p.shape, n, &sketch{}) < spot.Members
-	})
+	now, passed := spotCheck{walk: p.walkOn(p.home), reservation: r.Reservation, described: j.holders.described}, j.spotChecks.At(spots[0].Node)
+	if p.shape.Spreads {
+		now.running = j.s.App(r.App).Running
+	}
+	if now != *passed && slices.ContainsFunc(spots, p.cannotTake) {
+		return false
+	}
+	*passed = now
+	return true
+}
+
+func (p *Probe) cannotTake(spot state.Spot) bool {
+	n := p.j.s.Node(spot.Node)
+	return !p.LacksOnlyRoom(n) || p.j.seats(p.shape, n, &sketch{}) < spot.Members
 }

@@ -59,7 +59,7 @@ func (j *Judge) dominant(used, total *resource.Vector) resource.Slot {
 func (u *userLimit) shareOf(v *resource.Vector) int64 { return u.s.Share(v, &u.total).Ceil(u.one) }
 
 func (u *userLimit) weight(user string) int64 {
-	if weight, given := u.leaf.UserWeights[user]; given {
+	if weight, given := u.leaf.WeightOf(user); given {
 		return weight.Millionths()
 	}
 	return million

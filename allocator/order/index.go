@@ -35,6 +35,9 @@ type Index struct {
 	laneTrees  flat.Forest[LaneID, requestRank, summary]
 	apps       flat.Column[state.AppID, appLanes]
 	appLinks   flat.Links[LaneID]
+	bundles    map[bundleKey]LaneID
+	aside      [obstacles]flat.List[LaneID]
+	asideLinks flat.Links[LaneID]
 
 	seats     flat.Column[seatID, seat]
 	seatTrees flat.Forest[seatID, Standing, summary]
@@ -59,6 +62,7 @@ func New(s *state.State) *Index {
 		s:          s,
 		members:    flat.NewForest[state.RequestID]((*requestRank).compare, func(into, from *events.Time) { *into = min(*into, *from) }),
 		lanesByKey: map[laneKey]LaneID{},
+		bundles:    map[bundleKey]LaneID{},
 		laneTrees:  flat.NewForest[LaneID]((*requestRank).compare, (*summary).merge),
 		seatTrees:  flat.NewForest[seatID]((*Standing).Compare, (*summary).merge),
 		made:       map[seatID]*madeSeats{},
@@ -82,6 +86,7 @@ func (x *Index) Clone(s *state.State) *Index {
 	c.places, c.members = x.places.Clone(), x.members.Clone()
 	c.lanes, c.lanesByKey, c.laneTrees = x.lanes.Clone(), maps.Clone(x.lanesByKey), x.laneTrees.Clone()
 	c.apps, c.appLinks = x.apps.Clone(), x.appLinks.Clone()
+	c.bundles, c.asideLinks = maps.Clone(x.bundles), x.asideLinks.Clone()
 	c.seats, c.seatTrees, c.unsettled = x.seats.Clone(), x.seatTrees.Clone(), nil
 	c.made, c.madeTrees, c.fairLinks = make(map[seatID]*madeSeats, len(x.made)), x.madeTrees.Clone(), x.fairLinks.Clone()
 	for parent, m := range x.made {
@@ -107,6 +112,12 @@ func (x *Index) Observe(c *state.Changes) {
 	if c.Account != 0 && x.passes != 0 {
 		x.touch(seatOf(c.Account, false))
 		x.touch(seatOf(c.Account, true))
+	}
+	if c.Described || c.Unreserved {
+		x.bringBack(CannotReserve)
+	}
+	if c.Described {
+		x.bringBack(NeverFits)
 	}
 	if c.Freed || c.Described {
 		x.noteGrowth(c.Node, c.Described)

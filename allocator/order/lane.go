@@ -1,6 +1,8 @@
 package order
 
 import (
+	"math"
+
 	"github.com/allot/allot/allocator/flat"
 	"github.com/allot/allot/allocator/resource"
 	"github.com/allot/allot/allocator/state"
@@ -35,12 +37,21 @@ type lane struct {
 	spreads bool
 	posted  bool // in its seat's tree
 	asleep  bool
+	// bundle is the one that it is in. Only a bundle has an inner tree.
+	bundle, inner LaneID
+
+	obstacle Obstacle
+	visits   int8
 }
 
 // appLanes is the lanes that belong to one app alone.
 type appLanes struct {
 	lanes     flat.List[LaneID]
 	spreading int32
+	bundled   bool
+	bundles   flat.List[LaneID]
+	// declining counts those in a soft wait. None of them has a priority above urgent.
+	declining, urgent int32
 }
 
 // place is where a waiting request is filed.
@@ -130,6 +141,10 @@ func (x *Index) laneFor(key laneKey) LaneID {
 	if app := x.apps.At(key.app); key.app != 0 {
 		x.appLinks.Append(&app.lanes, id)
 		app.spreading += count(x.lanes.At(id).spreads)
+		if app.declining == 0 {
+			app.urgent = math.MinInt32
+		}
+		app.declining += count(key.patience.declines())
 	}
 	return id
 }
@@ -140,11 +155,14 @@ func (x *Index) closeLane(id LaneID) {
 	if app := x.apps.At(l.app); l.app != 0 {
 		x.appLinks.Remove(&app.lanes, id)
 		app.spreading -= count(l.spreads)
+		app.declining -= count(l.patience.declines())
+		app.bundled = app.bundled && app.lanes.Len > 0
 	}
+	x.setObstacle(id, noObstacle)
 	for id != 0 {
 		l = x.lanes.At(id)
 		x.setAsleep(id, false)
-		x.laneTrees.Remove(&x.seats.At(l.seat).lanes, id)
+		x.takeFromTree(id)
 		x.touch(l.seat)
 		twin := l.twin
 		x.lanes.Remove(id)
@@ -156,30 +174,27 @@ func (x *Index) closeLane(id LaneID) {
 func (x *Index) post(id LaneID) {
 	first, since := x.lanes.At(id).first, *x.members.Summary(x.lanes.At(id).members)
 	rank := rankOf(x.s, x.s.Request(first))
-	for id != 0 {
-		l := x.lanes.At(id)
-		tree := &x.seats.At(l.seat).lanes
-		if l.first, l.since = first, since; l.posted {
-			x.laneTrees.Move(tree, id, rank, x.summarize(l))
-		} else {
-			x.laneTrees.Insert(tree, id, rank, x.summarize(l))
-		}
-		l.posted = true
-		x.touch(l.seat)
-		id = l.twin
+	if l := x.lanes.At(id); l.patience.declines() {
+		app := x.apps.At(l.app)
+		app.urgent = max(app.urgent, rank.priority)
+	}
+	for ; id != 0; id = x.lanes.At(id).twin {
+		x.s.Effort++
+		x.lanes.At(id).first, x.lanes.At(id).since = first, since
+		x.putInTree(id, rank)
 	}
 }
 
 func (x *Index) summarize(l *lane) summary {
 	shape := x.s.Shape(l.shape)
+	sum := summary{awake: shape.Bound, asleep: resource.Nothing, since: l.since}
 	if l.asleep {
-		return summary{awake: resource.Nothing, asleep: shape.Bound, tags: shape.OwnTags, since: l.since}
+		sum.awake, sum.asleep, sum.tags = resource.Nothing, shape.Bound, shape.OwnTags
+	} else if l.app != 0 && !x.s.App(l.app).Started() && x.s.Queue(x.s.App(l.app).Queue).Policy.AppsLimited {
+		sum.awake[resource.Apps] = 1
 	}
-	ask := shape.Bound
-	if l.app != 0 && !x.s.App(l.app).Started() && x.s.Queue(x.s.App(l.app).Queue).Policy.AppsLimited {
-		ask[resource.Apps] = 1
-	}
-	return summary{awake: ask, asleep: resource.Nothing, since: l.since}
+	x.leaveOut(l, &sum)
+	return sum
 }
 
 // recharge follows a change in what an app runs.
@@ -190,17 +205,25 @@ func (x *Index) recharge(id state.AppID, freed bool) {
 	}
 	app := x.s.App(id)
 	leaf := x.s.Queue(app.Queue).Policy
-	reranked := leaf.Ordering == events.OrderingFair || leaf.AppsLimited && app.Running <= 1
-	unspread := freed && own.spreading > 0
-	if !reranked && !unspread {
+	fair := leaf.Ordering == events.OrderingFair
+	all := leaf.AppsLimited && app.Running <= 1 || fair && !own.bundled
+	own.bundled = own.bundled || fair && own.lanes.Len > mostUnbundled
+	for bundle := range x.appLinks.All(own.bundles) {
+		x.moveToShare(bundle)
+		x.touch(x.lanes.At(bundle).seat)
+	}
+	if !all && (!freed || own.spreading == 0) {
 		return
 	}
 	for laneID := range x.appLinks.All(own.lanes) {
 		// A release can make way on other nodes than its own: any in the same rack, say.
-		for l := laneID; freed && l != 0 && x.lanes.At(laneID).spreads; l = x.lanes.At(l).twin {
+		unspread := freed && x.lanes.At(laneID).spreads
+		for l := laneID; unspread && l != 0; l = x.lanes.At(l).twin {
 			x.setAsleep(l, false)
 		}
-		x.post(laneID)
+		if all || unspread {
+			x.post(laneID)
+		}
 	}
 }
 

@@ -2,6 +2,7 @@ package order
 
 import (
 	"iter"
+	"math"
 	"slices"
 
 	"github.com/allot/allot/allocator/state"
@@ -27,12 +28,13 @@ func (x *Index) appendLeaves(leaves []state.AccountID, id seatID, wanted func(*s
 
 // Firsts yields, in order, one request for each lane of a leaf's account: its
 // own lanes, or those that borrow through it. Every other request that waits
-// there comes after one of these that no check can tell it from.
+// there comes after one of these that no check can tell it from, or never fits.
 func (x *Index) Firsts(account state.AccountID, borrowing bool) iter.Seq[state.RequestID] {
 	return func(yield func(state.RequestID) bool) {
-		id := x.laneTrees.First(x.seats.At(seatOf(account, borrowing)).lanes, nil)
+		mayFit := func(sum *summary) bool { return sum.mayFit }
+		id := x.firstLane(seatOf(account, borrowing), mayFit)
 		for id != 0 && yield(x.lanes.At(id).first) {
-			id = x.laneTrees.Next(id, nil)
+			id = x.nextLane(id, mayFit)
 		}
 	}
 }
@@ -41,14 +43,14 @@ func (x *Index) Firsts(account state.AccountID, borrowing bool) iter.Seq[state.R
 func (x *Index) Waiting(account state.AccountID) iter.Seq[state.RequestID] {
 	return func(yield func(state.RequestID) bool) {
 		var next shortlist // of each lane that has been reached
-		newest := x.laneTrees.First(x.seats.At(seatOf(account, false)).lanes, nil)
+		newest := x.firstLane(seatOf(account, false), nil)
 		for next.push(x.s, x.lanes.At(newest).first); len(next) > 0; {
 			id := next.pop()
 			if !yield(id) {
 				return
 			}
 			if next.push(x.s, x.members.Next(id, nil)); id == x.lanes.At(newest).first {
-				newest = x.laneTrees.Next(newest, nil)
+				newest = x.nextLane(newest, nil)
 				next.push(x.s, x.lanes.At(newest).first)
 			}
 		}
@@ -82,9 +84,17 @@ func (l *shortlist) pop() state.RequestID {
 // has a higher priority than r and is still in a soft wait.
 func (x *Index) DecliningAbove(r *state.Request) []state.RequestID {
 	var above []state.RequestID
-	for id := range x.appLinks.All(x.apps.At(r.App).lanes) {
-		if l := x.lanes.At(id); l.patience.declines() && x.members.Key(l.first).priority > r.Priority {
-			above = append(above, l.first)
+	app := x.apps.At(r.App)
+	if app.declining == 0 || app.urgent <= r.Priority {
+		return nil
+	}
+	app.urgent = math.MinInt32
+	for id := range x.appLinks.All(app.lanes) {
+		if l := x.lanes.At(id); l.patience.declines() {
+			priority := x.members.Key(l.first).priority
+			if app.urgent = max(app.urgent, priority); priority > r.Priority {
+				above = append(above, l.first)
+			}
 		}
 	}
 	slices.SortFunc(above, func(a, b state.RequestID) int { return x.members.Key(a).compare(x.members.Key(b)) })

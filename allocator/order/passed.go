@@ -49,15 +49,16 @@ func (x *Index) standingOf(id seatID) Standing {
 }
 
 // FirstsSince is like Firsts for a leaf's own lanes, among the requests that have waited since the given time or longer.
+// It leaves out some that are known to have nothing to reserve.
 func (x *Index) FirstsSince(account state.AccountID, since events.Time) iter.Seq[state.RequestID] {
 	oldLane := func(sum *summary) bool { return sum.since <= since }
 	oldMember := func(began *events.Time) bool { return *began <= since }
 	return func(yield func(state.RequestID) bool) {
 		var next shortlist
-		for id := x.laneTrees.First(x.seats.At(seatOf(account, false)).lanes, oldLane); id != 0 || len(next) > 0; {
-			if id != 0 && (len(next) == 0 || x.laneTrees.Key(id).compare(&next[len(next)-1].rank) < 0) {
+		for id := x.firstLane(seatOf(account, false), oldLane); id != 0 || len(next) > 0; {
+			if id != 0 && (len(next) == 0 || new(x.rankOfLane(id)).compare(&next[len(next)-1].rank) < 0) {
 				next.push(x.s, x.members.First(x.lanes.At(id).members, oldMember))
-				id = x.laneTrees.Next(id, oldLane)
+				id = x.nextLane(id, oldLane)
 			} else if !yield(next.pop()) {
 				return
 			}

@@ -39,10 +39,7 @@ func (x *Index) rerank(tree *LaneID) {
 	for id := x.laneTrees.Seek(*tree, &afterIdleApps, nil); id != 0; id = x.laneTrees.Next(id, nil) {
 		moved = append(moved, id)
 	}
-	x.s.Effort += int64(len(moved))
 	for _, id := range moved {
-		rank := *x.laneTrees.Key(id)
-		rank.appShare = x.s.Share(&x.s.App(x.lanes.At(id).app).Used, &x.s.Total)
-		x.laneTrees.Move(tree, id, rank, *x.laneTrees.Own(id))
+		x.moveToShare(id)
 	}
 }

@@ -68,8 +68,8 @@ func (w *walk) amongSeats(parent seatID, room resource.Bound) (stopped bool) {
 	wanted := func(sum *summary) bool { return w.worthALook(sum, &room) }
 	return !w.x.eachChild(parent, wanted, func(id seatID) bool {
 		left := w.narrow(room, w.x.s.Account(id.account()))
-		if lanes := w.x.seats.At(id).lanes; lanes != 0 {
-			return !w.amongLanes(lanes, left)
+		if w.x.seats.At(id).lanes != 0 {
+			return !w.amongLanes(id, left)
 		}
 		return !w.amongSeats(id, left)
 	})
@@ -87,9 +87,9 @@ func (w *walk) narrow(room resource.Bound, a *state.Account) resource.Bound {
 	return room
 }
 
-func (w *walk) amongLanes(tree LaneID, room resource.Bound) (stopped bool) {
+func (w *walk) amongLanes(seat seatID, room resource.Bound) (stopped bool) {
 	wanted := func(sum *summary) bool { return w.worthALook(sum, &room) }
-	for id := w.x.laneTrees.First(tree, wanted); id != 0; id = w.x.laneTrees.Next(id, wanted) {
+	for id := w.x.firstLane(seat, wanted); id != 0; id = w.x.nextLane(id, wanted) {
 		l := w.x.lanes.At(id)
 		if step := w.placer.Try(Candidate{id, l.first, l.seat.account(), l.asleep}); step != NextLane {
 			return step == Stop

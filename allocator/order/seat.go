@@ -43,7 +43,8 @@ type seat struct {
 type summary struct {
 	awake, asleep resource.Bound
 	tags          state.Tags  // of those asleep
-	since         events.Time // the start of the longest wait
+	since         events.Time // the start of the longest wait, among those that might reserve
+	mayFit        bool        // false if all are known never to fit
 }
 
 // noLanes is the summary of none.
@@ -51,7 +52,7 @@ var noLanes = summary{awake: resource.Nothing, asleep: resource.Nothing, since: 
 
 func (s *summary) merge(other *summary) {
 	s.awake.Lower(&other.awake)
-	s.since = min(s.since, other.since)
+	s.since, s.mayFit = min(s.since, other.since), s.mayFit || other.mayFit
 	if other.tags != 0 {
 		s.asleep.Lower(&other.asleep)
 		s.tags |= other.tags

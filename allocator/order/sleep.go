@@ -23,9 +23,7 @@ func (x *Index) SetAsleep(id LaneID, asleep bool) {
 
 func (x *Index) rouse(id LaneID, asleep bool) {
 	x.setAsleep(id, asleep)
-	l := x.lanes.At(id)
-	x.laneTrees.SetSummary(id, x.summarize(l))
-	x.touch(l.seat)
+	x.resummarize(id)
 }
 
 // setAsleep keeps the list of sleepers, and leaves the summaries to its caller.

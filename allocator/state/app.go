@@ -5,6 +5,7 @@ import (
 
 	"github.com/allot/allot/allocator/flat"
 	"github.com/allot/allot/allocator/resource"
+	"github.com/allot/allot/events"
 )
 
 // App is the live requests that one user has under one name in one queue.
@@ -20,7 +21,7 @@ type App struct {
 
 	holds    int32
 	requests flat.List[RequestID]
-	// spreadOver has the attributes for whose values its allocations are counted.
+	// spreadOver has the attributes for whose values its allocations are counted, sorted. It is replaced, never changed.
 	spreadOver []string
 }
 
@@ -51,10 +52,14 @@ func (s *State) joinApp(key appKey, born uint64, request RequestID) AppID {
 		s.appsByKey[key] = id
 	}
 	app := s.App(id)
+	var added []string
 	for _, rule := range s.Shape(s.Request(request).Shape).Rules {
-		if rule.Limit > 0 && !slices.Contains(app.spreadOver, rule.Attribute) {
-			s.beginSpreading(app, rule.Attribute)
+		if rule.Limit > 0 && !has(app.spreadOver, rule.Attribute) {
+			added = append(added, rule.Attribute)
 		}
+	}
+	if added != nil {
+		s.beginSpreading(app, added)
 	}
 	s.appLinks.Append(&app.requests, request)
 	return id
@@ -68,22 +73,45 @@ func (s *State) leaveApp(id AppID, request RequestID) {
 	}
 }
 
-func (s *State) beginSpreading(app *App, attribute string) {
-	app.spreadOver = append(slices.Clip(app.spreadOver), attribute)
+func (s *State) beginSpreading(app *App, attributes []string) {
+	slices.Sort(attributes)
+	app.spreadOver = slices.Concat(app.spreadOver, attributes)
+	slices.Sort(app.spreadOver)
+	onNode := map[NodeID]int32{}
 	for request := range s.appLinks.All(app.requests) {
 		for a := range s.OfRequest(s.Request(request)) {
-			s.countValues(app, s.Node(s.Allocation(a).Node), attribute, +1)
+			onNode[s.Allocation(a).Node]++
 		}
+	}
+	for node, count := range onNode {
+		s.countAttributes(app, s.Node(node), attributes, count)
 	}
 }
 
 func (s *State) countSpread(app *App, n *Node, change int32) {
-	for _, attribute := range app.spreadOver {
-		s.countValues(app, n, attribute, change)
+	s.countAttributes(app, n, app.spreadOver, change)
+}
+
+// countAttributes goes through the sorted attributes, or the node's own if those are fewer.
+func (s *State) countAttributes(app *App, n *Node, attributes []string, change int32) {
+	if len(attributes) <= len(n.Attributes)+1 {
+		for _, attribute := range attributes {
+			s.countValues(app, n, attribute, change)
+		}
+		return
+	}
+	if has(attributes, events.HostAttribute) {
+		s.countValues(app, n, events.HostAttribute, change)
+	}
+	for attribute := range n.Attributes {
+		if attribute != events.HostAttribute && has(attributes, attribute) {
+			s.countValues(app, n, attribute, change)
+		}
 	}
 }
 
 func (s *State) countValues(app *App, n *Node, attribute string, change int32) {
+	s.Effort++
 	for _, value := range n.Values(attribute) {
 		key := spreadKey{app.Born, attribute, value}
 		if s.spreads[key] += change; s.spreads[key] == 0 {

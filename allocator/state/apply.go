@@ -21,6 +21,8 @@ type Changes struct {
 
 	// Rebooked is true if a reservation, or when some work will end, has changed.
 	Rebooked bool
+	// Unreserved is true if a reservation has given up a node.
+	Unreserved bool
 	// Repriced is true if defrag's prices have.
 	Repriced bool
 	// Reshaped is true if the config changed, or which resources there are, so that no index holds.

@@ -24,14 +24,13 @@ type Policy struct {
 
 	byPath       map[string]*QueuePolicy
 	leavesByName map[string][]string
-	members      map[membership]bool
+	leaves       []string
+	people       people
 }
-
-type membership struct{ group, user string }
 
 // QueuePolicy is the policy of a configured queue, or of all the leaves that a template makes.
 type QueuePolicy struct {
-	// Queue is the queue's own config, with inherited keys filled in.
+	// Queue is the queue's own config, with inherited keys filled in, but for UserWeights.
 	events.Queue
 	// Path is, for a template, that of the parent.
 	Path       string
@@ -47,8 +46,10 @@ type QueuePolicy struct {
 	// AppsLimited is true if MaxApps is set here or above.
 	AppsLimited bool
 
-	reach  map[string]bool   // the partitions that it, or a queue under it, may name
-	splits map[string]*split // what its configured children claim, by partition
+	allowed, admins roster
+	// named has the partitions that it may name, and below those of the queues under it that have lists of their own.
+	named, below map[string]bool
+	splits       map[string]*split // what its configured children claim, by partition
 }
 
 // NewPolicy works out a config that has been checked.
@@ -58,13 +59,8 @@ func NewPolicy(config *events.Config) *Policy {
 		Shared:       slices.Compact(slices.Sorted(slices.Values(config.SharedPartitions))),
 		byPath:       map[string]*QueuePolicy{},
 		leavesByName: map[string][]string{},
-		members:      map[membership]bool{},
 	}
-	for group, users := range p.Groups {
-		for _, user := range users {
-			p.members[membership{group, user}] = true
-		}
-	}
+	p.people = newPeople(p.Config)
 	everyone := &[]string{"*"}
 	p.Root = &QueuePolicy{Path: events.RootQueue, Queue: events.Queue{
 		Name: events.RootQueue, Queues: p.Queues, Admins: p.Admins,
@@ -72,6 +68,7 @@ func NewPolicy(config *events.Config) *Policy {
 		State: events.QueueRunning, Ordering: events.OrderingFIFO, Preemptible: new(true), Backfill: new(true),
 	}}
 	p.complete(p.Root)
+	slices.Sort(p.leaves)
 	return p
 }
 
@@ -82,14 +79,15 @@ func (p *Policy) complete(q *QueuePolicy) {
 		q.MaxWaiting = defaultMaxPending
 	}
 	q.AppsLimited = q.MaxRunningApps != nil || q.Parent != nil && q.Parent.AppsLimited
-	q.reach = map[string]bool{}
-	for _, partition := range *q.Partitions {
-		q.reach[partition] = true
+	q.indexLists()
+	if !q.MayName(q.DefaultPartition) {
+		q.DefaultPartition = events.DefaultPartition
 	}
 	if !q.IsTemplate {
 		p.byPath[q.Path] = q
 		if q.IsLeaf() {
 			p.leavesByName[q.Name] = append(p.leavesByName[q.Name], q.Path)
+			p.leaves = append(p.leaves, q.Path)
 		}
 	}
 	for i := range q.Queues {
@@ -108,8 +106,29 @@ func (p *Policy) child(parent *QueuePolicy, own events.Queue, index int) *QueueP
 	}
 	q.inherit(parent)
 	p.complete(q)
-	maps.Copy(parent.reach, q.reach)
+	maps.Copy(parent.below, q.below)
+	if q.Partitions != parent.Partitions {
+		maps.Copy(parent.below, q.named)
+	}
 	return q
+}
+
+// indexLists shares what is inherited, since a long list may have thousands of queues under it.
+func (q *QueuePolicy) indexLists() {
+	q.admins, q.below = rosterOf(q.Admins), map[string]bool{}
+	if q.Parent != nil && q.Allow == q.Parent.Allow {
+		q.allowed = q.Parent.allowed
+	} else {
+		q.allowed = rosterOf(*q.Allow)
+	}
+	if q.Parent != nil && q.Partitions == q.Parent.Partitions {
+		q.named = q.Parent.named
+		return
+	}
+	q.named = map[string]bool{}
+	for _, partition := range *q.Partitions {
+		q.named[partition] = true
+	}
 }
 
 func (q *QueuePolicy) inherit(parent *QueuePolicy) {
@@ -118,9 +137,7 @@ func (q *QueuePolicy) inherit(parent *QueuePolicy) {
 	}
 	q.Allow = cmp.Or(q.Allow, parent.Allow)
 	q.Partitions = cmp.Or(q.Partitions, parent.Partitions)
-	if q.DefaultPartition = cmp.Or(q.DefaultPartition, parent.DefaultPartition); !q.MayName(q.DefaultPartition) {
-		q.DefaultPartition = events.DefaultPartition
-	}
+	q.DefaultPartition = cmp.Or(q.DefaultPartition, parent.DefaultPartition)
 	q.MaxAllocation = overlay(parent.MaxAllocation, q.MaxAllocation)
 	q.MaxPriority = cmp.Or(q.MaxPriority, parent.MaxPriority)
 	q.MaxRun = cmp.Or(q.MaxRun, parent.MaxRun)
@@ -129,7 +146,6 @@ func (q *QueuePolicy) inherit(parent *QueuePolicy) {
 	q.Backfill = cmp.Or(q.Backfill, parent.Backfill)
 	q.MinUserPercent = cmp.Or(q.MinUserPercent, parent.MinUserPercent)
 	q.UserLimitFactor = cmp.Or(q.UserLimitFactor, parent.UserLimitFactor)
-	q.UserWeights = overlay(parent.UserWeights, q.UserWeights)
 }
 
 // overlay returns the entries of both maps, with those of the second on top.
@@ -154,13 +170,12 @@ func (q *QueuePolicy) LimitsUsers() bool { return q.MinUserPercent != nil || q.U
 
 // MayName reports whether a request in this queue may name the partition.
 func (q *QueuePolicy) MayName(partition string) bool {
-	return partition == events.DefaultPartition ||
-		slices.Contains(*q.Partitions, "*") || slices.Contains(*q.Partitions, partition)
+	return partition == events.DefaultPartition || q.named["*"] || q.named[partition]
 }
 
 // HasAccess reports whether this queue, or one under it, may name the partition.
 func (q *QueuePolicy) HasAccess(partition string) bool {
-	return partition == events.DefaultPartition || q.reach["*"] || q.reach[partition]
+	return q.MayName(partition) || q.below["*"] || q.below[partition]
 }
 
 // IsShared reports whether requests for the default partition may borrow this one.
@@ -196,40 +211,5 @@ func (p *Policy) Resolve(name string) []string {
 	return p.leavesByName[name]
 }
 
-// Leaves returns the paths of the configured leaves, sorted.
-func (p *Policy) Leaves() []string {
-	paths := slices.Concat(slices.Collect(maps.Values(p.leavesByName))...)
-	slices.Sort(paths)
-	return paths
-}
-
-// QueueFor returns the queue of a request that names none.
-func (p *Policy) QueueFor(user string) string {
-	for _, m := range p.Mappings {
-		if m.User == "*" || m.User == user || p.members[membership{m.Group, user}] {
-			return strings.ReplaceAll(m.Queue, "%user", events.Token(user))
-		}
-	}
-	return events.DefaultQueue
-}
-
-// Includes reports whether a list of users and @groups takes in the user.
-func (p *Policy) Includes(list []string, user string) bool {
-	return slices.ContainsFunc(list, func(entry string) bool {
-		if group, isGroup := strings.CutPrefix(entry, "@"); isGroup {
-			return p.members[membership{group, user}]
-		}
-		return entry == "*" || entry == user
-	})
-}
-
-// IsAdmin reports whether the user may act on others' requests in a queue.
-// For a queue that has gone, the admins of the nearest one above it may.
-func (p *Policy) IsAdmin(user, path string) bool {
-	for ; path != ""; path = parentPath(path) {
-		if q := p.Lookup(path); q != nil && p.Includes(q.Admins, user) {
-			return true
-		}
-	}
-	return false
-}
+// Leaves returns the paths of the configured leaves, sorted. They must not be changed.
+func (p *Policy) Leaves() []string { return p.leaves }

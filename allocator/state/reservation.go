@@ -94,6 +94,7 @@ func (v *Reservation) drop(spot int) {
 func (s *State) setReservation(id RequestID, v *Reservation) {
 	r := s.Request(id)
 	if r.Reservation != nil {
+		s.changes.Unreserved = s.changes.Unreserved || v == nil || !slices.EqualFunc(v.Spots, r.Reservation.Spots, sameNode)
 		s.book(id, -1)
 		s.holders = slices.DeleteFunc(s.holders, func(holder RequestID) bool { return holder == id })
 	}
@@ -107,6 +108,8 @@ func (s *State) setReservation(id RequestID, v *Reservation) {
 	s.Version++
 	s.changes.Request, s.changes.App, s.changes.Rebooked = id, r.App, true
 }
+
+func sameNode(a, b Spot) bool { return a.Node == b.Node }
 
 // book enters a request's reservation in every book, or with times at -1 takes it out.
 func (s *State) book(id RequestID, times int64) {

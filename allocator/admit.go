@@ -75,15 +75,24 @@ func (a *Allocator) assign(r *events.Request, accepted *events.Accepted) *events
 
 // checkQueue says why a leaf would not have a user's request.
 func (a *Allocator) checkQueue(path string, leaf *state.QueuePolicy, user string, r *events.Accepted) *events.Error {
+	return cmp.Or(a.checkWelcome(path, leaf, user, r), a.checkBacklog(leaf, path))
+}
+
+// checkWelcome says why a leaf would not have a user's work, however little waited there.
+func (a *Allocator) checkWelcome(path string, leaf *state.QueuePolicy, user string, r *events.Accepted) *events.Error {
 	switch {
 	case leaf.State == events.QueueStopped:
 		return refusal(events.CodeQueueLimit, "", "queue: %s is stopped, and takes no new requests", path)
 	case !a.s.Policy.Allows(leaf, user):
-		return refusal(events.CodeForbidden, "", "queue: %s does not allow %s to submit", path, user)
+		return notAllowed(path, user)
 	case !leaf.MayName(r.Partition):
 		return refusal(events.CodeForbidden, "", "partition: %s has no access to %s", path, r.Partition)
 	}
-	return cmp.Or(checkSize(r.Resources, path, leaf), checkPriority(r.Priority, path, leaf), a.checkBacklog(leaf, path))
+	return cmp.Or(checkSize(r.Resources, path, leaf), checkPriority(r.Priority, path, leaf))
+}
+
+func notAllowed(path, user string) *events.Error {
+	return refusal(events.CodeForbidden, "", "queue: %s does not allow %s to submit", path, user)
 }
 
 // findLeaf resolves the queue that a request names, or else is mapped to.

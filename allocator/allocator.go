@@ -98,7 +98,7 @@ func (a *Allocator) Config() *events.Config { return a.s.Policy.Config }
 
 // Due says when a tick could next decide something. A time of 0 is never.
 type Due struct {
-	// Wait is when a wait, a grace or a max_run ends.
+	// Wait is when a wait, a grace or a max_run ends, or a lost node is to be forgotten.
 	Wait events.Time
 	// NodeLoss is when a node has been silent for too long. A tick that spares nodes leaves it due.
 	NodeLoss events.Time
@@ -113,6 +113,7 @@ func (a *Allocator) Due() Due {
 	_, overrun := a.s.FirstToOverrun()
 	_, stop := a.s.FirstToStop()
 	due := Due{Wait: order.Earliest(overrun, stop), NodeLoss: a.nextNodeLoss(), Open: a.s.N > 0 && !a.s.Opened || a.Outdated()}
+	due.Wait = order.Earliest(due.Wait, a.nextForgetting())
 	if a.s.WaitingRequests() > 0 {
 		for _, at := range []events.Time{a.order.NextDeadline(), a.reservationsDue, a.tickDue} {
 			due.Wait = order.Earliest(due.Wait, at)

@@ -45,13 +45,37 @@ func (a *Allocator) update(u *events.Update) *events.Error {
 	if err := events.CheckPayload(r.Payload, count); err != nil {
 		return refusal(events.CodeTooLarge, r.ID, "count: %v", err)
 	}
-	if err := checkPriority(priority, a.s.Leaf(r).Path, a.s.Leaf(r).Policy); err != nil && priority > int(r.Priority) {
+	if err := a.checkRaise(r, count, priority); err != nil {
 		err.Request = r.ID
 		return err
 	}
 	a.emit(&events.Updated{Request: r.ID, Count: count, Priority: priority})
 	a.wrapUp(id)
 	return nil
+}
+
+// checkRaise says why a request's queue would not let it ask for more. Asking for less is always allowed.
+func (a *Allocator) checkRaise(r *state.Request, count, priority int) *events.Error {
+	path, leaf := a.s.Leaf(r).Path, a.s.Leaf(r).Policy
+	if count > int(r.Count) {
+		// More allocations are new work of the owner's, whoever asks for them.
+		raised := a.s.Accepted(r)
+		raised.Priority = priority
+		err := a.checkWelcome(path, leaf, r.ID.User(), &raised)
+		if beginsToWait := r.Pending() == 0 && count > int(r.Ended+r.Running); err == nil && beginsToWait {
+			err = a.checkBacklog(leaf, path)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if priority <= int(r.Priority) {
+		return nil
+	}
+	if sender := a.step.sender; !a.s.Policy.IsAdmin(sender, path) && !a.s.Policy.Allows(leaf, sender) {
+		return notAllowed(path, sender)
+	}
+	return checkPriority(priority, path, leaf)
 }
 
 // handBack ends an allocation at its owner's wish.

@@ -74,19 +74,23 @@ func tidyAttributes(attributes events.Map[events.Values]) events.Map[events.Valu
 // checkCapacity says why the cluster cannot have a node with these resources in place of n.
 func (a *Allocator) checkCapacity(n *state.Node, resources events.Resources) *events.Error {
 	others := a.s.Total.Plus(&n.Capacity, -1).Plus(&a.s.Used, 1)
-	names := len(resources)
+	uncommon := len(resources)
 	for slot, name := range a.s.Names {
 		inUse := others.At(resource.Slot(slot))
 		if int64(resources[name]) > mostInCluster-inUse {
 			return refusal(events.CodeTooLarge, "", "resources.%s: the cluster would have too much of it to count", name)
 		}
-		if inUse > 0 && resources[name] == 0 {
-			names++
+		switch common, offered := resource.Slot(slot).IsCommon(), resources[name] > 0; {
+		case common && offered:
+			uncommon--
+		case !common && !offered && inUse > 0:
+			uncommon++
 		}
 	}
-	if names > events.MaxResourceNames {
-		return refusal(events.CodeTooLarge, "", "resources: the nodes would have %d names of resources among them, and the limit is %d",
-			names, events.MaxResourceNames)
+	if uncommon > events.MaxUncommonResources {
+		return refusal(events.CodeTooLarge, "",
+			"resources: the nodes would have %d resources among them beside cpu, memory, gpu and disk, and the limit is %d",
+			uncommon, events.MaxUncommonResources)
 	}
 	return nil
 }

@@ -103,6 +103,8 @@ func showFact(fact events.Fact) string {
 		rest = showNode(f.NodeDescription)
 	case *events.NodeLost:
 		rest = showNode(f.NodeDescription)
+	case *events.NodeForgotten:
+		rest = f.Node
 	}
 	return words(fact.Kind(), rest)
 }

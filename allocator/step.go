@@ -140,6 +140,7 @@ func (a *Allocator) handle(body events.Body) *events.Error {
 	case *events.Tick:
 		a.open(body)
 		a.loseSilentNodes(body)
+		a.forgetLostNodes()
 		return nil
 	case *events.Error:
 		return body

@@ -221,6 +221,11 @@ type NodeLost struct {
 	By string `json:"by,omitempty"`
 }
 
+// NodeForgotten says that a node that was lost is no longer listed. It may still join again.
+type NodeForgotten struct {
+	Node string `json:"node"`
+}
+
 // Configured gives the configuration that is now in force.
 type Configured struct {
 	Config *Config `json:"config"`

@@ -5,29 +5,30 @@ type Kind string
 
 // The kinds of decision.
 const (
-	KindAccepted    Kind = "accepted"
-	KindUpdated     Kind = "updated"
-	KindDropped     Kind = "dropped"
-	KindDuplicate   Kind = "duplicate"
-	KindFinished    Kind = "finished"
-	KindRejected    Kind = "rejected"
-	KindAllocated   Kind = "allocated"
-	KindReleased    Kind = "released"
-	KindVetoed      Kind = "vetoed"
-	KindVetoCleared Kind = "veto_cleared"
-	KindNodeJoined  Kind = "node_joined"
-	KindNodeChanged Kind = "node_changed"
-	KindNodeLost    Kind = "node_lost"
-	KindConfigured  Kind = "configured"
-	KindMarked      Kind = "marked"
-	KindResumed     Kind = "resumed"
-	KindOpened      Kind = "opened"
-	KindUpgraded    Kind = "upgraded"
-	KindPreempting  Kind = "preempting"
-	KindReserved    Kind = "reserved"
-	KindStalled     Kind = "stalled"
-	KindUnreserved  Kind = "unreserved"
-	KindPriced      Kind = "priced"
+	KindAccepted      Kind = "accepted"
+	KindUpdated       Kind = "updated"
+	KindDropped       Kind = "dropped"
+	KindDuplicate     Kind = "duplicate"
+	KindFinished      Kind = "finished"
+	KindRejected      Kind = "rejected"
+	KindAllocated     Kind = "allocated"
+	KindReleased      Kind = "released"
+	KindVetoed        Kind = "vetoed"
+	KindVetoCleared   Kind = "veto_cleared"
+	KindNodeJoined    Kind = "node_joined"
+	KindNodeChanged   Kind = "node_changed"
+	KindNodeLost      Kind = "node_lost"
+	KindNodeForgotten Kind = "node_forgotten"
+	KindConfigured    Kind = "configured"
+	KindMarked        Kind = "marked"
+	KindResumed       Kind = "resumed"
+	KindOpened        Kind = "opened"
+	KindUpgraded      Kind = "upgraded"
+	KindPreempting    Kind = "preempting"
+	KindReserved      Kind = "reserved"
+	KindStalled       Kind = "stalled"
+	KindUnreserved    Kind = "unreserved"
+	KindPriced        Kind = "priced"
 )
 
 // Fact is what a decision says: a pointer to the type that is named after its kind.
@@ -38,29 +39,30 @@ type Fact interface {
 }
 
 var newFact = map[Kind]func() Fact{
-	KindAccepted:    func() Fact { return new(Accepted) },
-	KindUpdated:     func() Fact { return new(Updated) },
-	KindDropped:     func() Fact { return new(Dropped) },
-	KindDuplicate:   func() Fact { return new(Duplicate) },
-	KindFinished:    func() Fact { return new(Finished) },
-	KindRejected:    func() Fact { return new(Rejected) },
-	KindAllocated:   func() Fact { return new(Allocated) },
-	KindReleased:    func() Fact { return new(Released) },
-	KindVetoed:      func() Fact { return new(Vetoed) },
-	KindVetoCleared: func() Fact { return new(VetoCleared) },
-	KindNodeJoined:  func() Fact { return new(NodeJoined) },
-	KindNodeChanged: func() Fact { return new(NodeChanged) },
-	KindNodeLost:    func() Fact { return new(NodeLost) },
-	KindConfigured:  func() Fact { return new(Configured) },
-	KindMarked:      func() Fact { return new(Marked) },
-	KindResumed:     func() Fact { return new(Resumed) },
-	KindOpened:      func() Fact { return new(Opened) },
-	KindUpgraded:    func() Fact { return new(Upgraded) },
-	KindPreempting:  func() Fact { return new(Preempting) },
-	KindReserved:    func() Fact { return new(Reserved) },
-	KindStalled:     func() Fact { return new(Stalled) },
-	KindUnreserved:  func() Fact { return new(Unreserved) },
-	KindPriced:      func() Fact { return new(Priced) },
+	KindAccepted:      func() Fact { return new(Accepted) },
+	KindUpdated:       func() Fact { return new(Updated) },
+	KindDropped:       func() Fact { return new(Dropped) },
+	KindDuplicate:     func() Fact { return new(Duplicate) },
+	KindFinished:      func() Fact { return new(Finished) },
+	KindRejected:      func() Fact { return new(Rejected) },
+	KindAllocated:     func() Fact { return new(Allocated) },
+	KindReleased:      func() Fact { return new(Released) },
+	KindVetoed:        func() Fact { return new(Vetoed) },
+	KindVetoCleared:   func() Fact { return new(VetoCleared) },
+	KindNodeJoined:    func() Fact { return new(NodeJoined) },
+	KindNodeChanged:   func() Fact { return new(NodeChanged) },
+	KindNodeLost:      func() Fact { return new(NodeLost) },
+	KindNodeForgotten: func() Fact { return new(NodeForgotten) },
+	KindConfigured:    func() Fact { return new(Configured) },
+	KindMarked:        func() Fact { return new(Marked) },
+	KindResumed:       func() Fact { return new(Resumed) },
+	KindOpened:        func() Fact { return new(Opened) },
+	KindUpgraded:      func() Fact { return new(Upgraded) },
+	KindPreempting:    func() Fact { return new(Preempting) },
+	KindReserved:      func() Fact { return new(Reserved) },
+	KindStalled:       func() Fact { return new(Stalled) },
+	KindUnreserved:    func() Fact { return new(Unreserved) },
+	KindPriced:        func() Fact { return new(Priced) },
 }
 
 const clusterTopic = "cluster"
@@ -158,6 +160,12 @@ func (*NodeLost) Kind() Kind { return KindNodeLost }
 
 // Topic implements [Fact].
 func (f *NodeLost) Topic() string { return nodeTopic(f.Node) }
+
+// Kind implements [Fact].
+func (*NodeForgotten) Kind() Kind { return KindNodeForgotten }
+
+// Topic implements [Fact].
+func (f *NodeForgotten) Topic() string { return nodeTopic(f.Node) }
 
 // Kind implements [Fact].
 func (*Configured) Kind() Kind { return KindConfigured }

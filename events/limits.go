@@ -1,5 +1,8 @@
 package events
 
+// MaxUncommonResources is how many resources a cluster's nodes may have among them, beside cpu, memory, gpu and disk.
+const MaxUncommonResources = 256
+
 // Limits on one input. Past any of them, the input is rejected.
 const (
 	MaxBodyBytes     = 256 << 10

@@ -29,6 +29,9 @@ const (
 	NoSlot Slot = -1
 )
 
+// IsCommon reports whether the slot is one of those that are always there.
+func (s Slot) IsCommon() bool { return uint(s) < uint(commonSlots) }
+
 // Vector is an amount of each resource. It is a value: no method changes a copy
 // of one, and only uncommon resources cost an allocation.
 type Vector struct {

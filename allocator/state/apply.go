@@ -72,6 +72,8 @@ func (s *State) Apply(d *events.Decision) Changes {
 		s.describeNode(&fact.NodeDescription, s.Node(s.FindNode(fact.Node)).Live)
 	case *events.NodeLost:
 		s.describeNode(&fact.NodeDescription, false)
+	case *events.NodeForgotten:
+		s.forget(fact.Node)
 	case *events.Configured:
 		s.configure(fact.Config)
 	case *events.Opened:

@@ -37,6 +37,7 @@ type NodeImage struct {
 	Description *events.NodeDescription `json:"description"`
 	Live        bool                    `json:"live"`
 	Heard       events.Time             `json:"heard"`
+	LostAt      events.Time             `json:"lost_at,omitempty"`
 }
 
 // RequestImage is one live request. Accepted has its present count and priority.
@@ -76,7 +77,7 @@ func (s *State) Image() *Image {
 	}}
 	for id := range s.NodesFrom("") {
 		n := s.Node(id)
-		image.Nodes = append(image.Nodes, NodeImage{n.NodeDescription, n.Live, n.Heard})
+		image.Nodes = append(image.Nodes, NodeImage{n.NodeDescription, n.Live, n.Heard, n.LostAt})
 	}
 	image.Requests = slices.Grow(image.Requests, s.requests.Len())
 	image.Allocations = slices.Grow(image.Allocations, s.allocations.Len())
@@ -149,7 +150,7 @@ func (s *State) restoreNodes(nodes []NodeImage) error {
 		if n.Description == nil {
 			return errors.New("the image has a node with no description")
 		}
-		s.Now = n.Heard
+		s.Now = max(n.Heard, n.LostAt)
 		s.describeNode(n.Description, n.Live)
 	}
 	return nil

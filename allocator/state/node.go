@@ -13,9 +13,9 @@ import (
 type Node struct {
 	*events.NodeDescription
 	ID NodeID
-	// Live is false once it is lost. Only its description then remains.
-	Live  bool
-	Heard events.Time
+	// Live is false once it is lost. Only its description and LostAt then remain.
+	Live          bool
+	Heard, LostAt events.Time
 
 	PartitionID PartitionID
 	// Closed is true while it is in maintenance.
@@ -97,11 +97,12 @@ func (s *State) Heard(name string) {
 func (s *State) describeNode(description *events.NodeDescription, live bool) {
 	id := s.FindNode(description.Node)
 	if id == 0 {
-		id = s.nodes.Add(Node{})
+		id = s.nodes.Add(Node{LostAt: s.Now})
 		s.nodesByName[description.Node] = id
 		s.nodesInOrder.Set(description.Node, id)
 	}
 	n := s.Node(id)
+	s.lostNodes.Delete(lostNode{n.LostAt, description.Node})
 	for a := range s.OnNode(n) {
 		s.countSpread(s.App(s.Request(s.Allocation(a).Request).App), n, -1)
 	}
@@ -116,10 +117,9 @@ func (s *State) describeNode(description *events.NodeDescription, live bool) {
 		s.countSpread(s.App(s.Request(s.Allocation(a).Request).App), n, +1)
 		s.moveCharge(a)
 	}
+	s.listIfLost(n)
 	if description.Maintenance == events.ModeRemove {
-		delete(s.nodesByName, description.Node)
-		s.nodesInOrder.Delete(description.Node)
-		s.nodes.Remove(id)
+		s.forget(description.Node)
 	}
 	s.changes.Node, s.changes.Described = id, true
 }
@@ -127,10 +127,10 @@ func (s *State) describeNode(description *events.NodeDescription, live bool) {
 func (s *State) setLive(id NodeID, live bool) {
 	switch n := s.Node(id); {
 	case live && !n.Live:
-		n.ID, n.Live, n.Heard = id, true, s.Now
+		n.ID, n.Live, n.Heard, n.LostAt = id, true, s.Now, 0
 		s.nodeLinks.Append(&s.liveNodes, id)
 	case !live && n.Live:
-		*n = Node{}
+		*n = Node{LostAt: s.Now}
 		s.nodeLinks.Remove(&s.liveNodes, id)
 	}
 }

@@ -44,6 +44,8 @@ type Progress struct {
 	// Outcome is what it would finish as, if nothing worse happened.
 	Outcome events.Outcome `json:"outcome"`
 	Veto    Veto           `json:"veto"`
+	// VetoChanged is when a veto last took the place of another, or 0.
+	VetoChanged events.Time `json:"veto_changed,omitempty"`
 	// Leader is the node of rank 0, when a gang last started.
 	Leader string `json:"leader,omitempty"`
 }

@@ -69,6 +69,7 @@ type State struct {
 	nodesInOrder *btree.Map[string, NodeID]
 	liveNodes    flat.List[NodeID] // the longest silent first
 	nodeLinks    flat.Links[NodeID]
+	lostNodes    *btree.BTreeG[lostNode]
 
 	partitions       flat.Table[PartitionID, Partition]
 	partitionsByName map[string]PartitionID
@@ -124,6 +125,7 @@ func New(config *events.Config) *State {
 		Names:            resource.CommonNames(),
 		nodesByName:      map[string]NodeID{},
 		nodesInOrder:     new(btree.Map[string, NodeID]),
+		lostNodes:        newLostNodes(),
 		partitionsByName: map[string]PartitionID{},
 		queuesByPath:     map[string]QueueID{},
 		accountsByKey:    map[accountKey]AccountID{},
@@ -143,7 +145,7 @@ func New(config *events.Config) *State {
 func (s *State) Clone() *State {
 	c := *s
 	c.nodes, c.nodeLinks = s.nodes.Clone(), s.nodeLinks.Clone()
-	c.nodesByName, c.nodesInOrder = maps.Clone(s.nodesByName), s.nodesInOrder.Copy()
+	c.nodesByName, c.nodesInOrder, c.lostNodes = maps.Clone(s.nodesByName), s.nodesInOrder.Copy(), s.lostNodes.Copy()
 	c.partitions, c.partitionsByName = s.partitions.Clone(), maps.Clone(s.partitionsByName)
 	c.partitionLinks = s.partitionLinks.Clone()
 	c.outdated.partitions, c.outdated.parents = slices.Clone(s.outdated.partitions), slices.Clone(s.outdated.parents)

@@ -55,7 +55,9 @@ func (s *State) NodeChecksSpent() int {
 
 func (s *State) veto(e *events.Explanation) {
 	r := s.Request(s.FindRequest(e.Request))
-	if r.Veto.Verdict == "" && e.Findings != nil {
+	if r.Veto.Verdict != "" {
+		r.VetoChanged = s.Now
+	} else if e.Findings != nil {
 		s.Ration = Ration{s.Second(), s.NodeChecksSpent() + e.Nodes}
 	}
 	r.Veto = VetoOf(e)

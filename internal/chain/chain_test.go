@@ -63,7 +63,9 @@ func TestParse(t *testing.T) {
 // Stored logs hold inputs that were rejected as too large, and a later release may take larger ones.
 func TestTheFormsLimitsAreFrozen(t *testing.T) {
 	padded := func(size int) string { return `{"a":"` + strings.Repeat("x", size-len(`{"a":""}`)) + `"}` }
-	nested := func(depth int) string { return `{"a":` + strings.Repeat("[", depth-1) + strings.Repeat("]", depth-1) + `}` }
+	nested := func(depth int) string {
+		return `{"a":` + strings.Repeat("[", depth-1) + strings.Repeat("]", depth-1) + `}`
+	}
 	for _, c := range []struct {
 		subject, within, past string
 	}{

@@ -132,6 +132,10 @@ func (c *Checker) apply(fact events.Fact) error {
 		c.change(f.NodeDescription)
 	case *events.NodeLost:
 		return c.lose(f.Node)
+	case *events.NodeForgotten:
+		if c.nodes[f.Node] != nil {
+			return fmt.Errorf("the node %s is live", f.Node)
+		}
 	case *events.Configured:
 		return c.configure(f.Config)
 	}

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/allot/allot/allocator"
 	"github.com/google/go-cmp/cmp"
+	"github.com/allot/allot/allocator"
 
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/chain"

@@ -28,7 +28,7 @@ func (a *Allocator) admit(sent *events.Request) *events.Rejected {
 	}
 	leaf := found[0]
 	partition := cmp.Or(sent.Partition, leaf.defaultPartition())
-	if code := a.refusal(sent, leaf, partition); code != "" {
+	if code := a.refusal(a.sender, sent, leaf, partition, true); code != "" {
 		return reject(code, id)
 	}
 	accepted := events.Accepted{
@@ -88,12 +88,12 @@ func (a *Allocator) resolve(name string) []*queue {
 	return named
 }
 
-// refusal returns why a leaf will not have a request, or "".
-func (a *Allocator) refusal(sent *events.Request, leaf *queue, partition string) events.Code {
+// refusal returns why a leaf will not have a user's request, or "".
+func (a *Allocator) refusal(user string, sent *events.Request, leaf *queue, partition string, addsToBacklog bool) events.Code {
 	if slices.ContainsFunc(leaf.lineage(), func(q *queue) bool { return q.State == events.QueueStopped }) {
 		return events.CodeQueueLimit
 	}
-	if !a.namesSender(*inherited(leaf, func(q *queue) *[]string { return q.Allow })) || !leaf.mayName(partition) {
+	if !a.allows(leaf, user) || !leaf.mayName(partition) {
 		return events.CodeForbidden
 	}
 	for name, amount := range sent.Resources {
@@ -102,7 +102,7 @@ func (a *Allocator) refusal(sent *events.Request, leaf *queue, partition string)
 		}
 	}
 	backlogged := func(q *queue) bool { return q.MaxPending != nil && len(filter(a.waiting(), q.holds)) >= *q.MaxPending }
-	if !leaf.allowsPriority(sent.Priority) || slices.ContainsFunc(leaf.lineage(), backlogged) {
+	if !leaf.allowsPriority(sent.Priority) || addsToBacklog && slices.ContainsFunc(leaf.lineage(), backlogged) {
 		return events.CodeQueueLimit
 	}
 	return ""
@@ -120,10 +120,16 @@ func (a *Allocator) rounded(ask events.Resources, leaf *queue) events.Resources 
 	return rounded
 }
 
-func (a *Allocator) namesSender(list []string) bool {
+func (a *Allocator) allows(leaf *queue, user string) bool {
+	return a.names(*inherited(leaf, func(q *queue) *[]string { return q.Allow }), user)
+}
+
+func (a *Allocator) namesSender(list []string) bool { return a.names(list, a.sender) }
+
+func (a *Allocator) names(list []string, user string) bool {
 	return slices.ContainsFunc(list, func(entry string) bool {
 		group, isGroup := strings.CutPrefix(entry, "@")
-		return entry == "*" || entry == a.sender || isGroup && slices.Contains(a.config.Groups[group], a.sender)
+		return entry == "*" || entry == user || isGroup && slices.Contains(a.config.Groups[group], user)
 	})
 }
 

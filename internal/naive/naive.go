@@ -84,6 +84,7 @@ func (a *Allocator) handle(body events.Body) *events.Rejected {
 			a.emit(&events.Opened{})
 		}
 		a.loseSilentNodes(body)
+		a.forgetLostNodes()
 	case *events.Error:
 		return reject(body.Code, body.Request)
 	}

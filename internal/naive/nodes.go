@@ -5,6 +5,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"time"
 
 	"github.com/allot/allot/events"
 )
@@ -13,6 +14,7 @@ type node struct {
 	events.NodeDescription
 	live    bool
 	heard   events.Time
+	lostAt  events.Time
 	running []*allocation // oldest first
 }
 
@@ -91,7 +93,7 @@ func (a *Allocator) nodesOf(partition string) []*node {
 
 func (a *Allocator) heartbeat(h *events.Heartbeat) *events.Rejected {
 	if h.Resources != nil {
-		if a.resourceNamesWith(h.Resources) > events.MaxResourceNames {
+		if a.uncommonResourcesWith(h.Resources) > events.MaxUncommonResources {
 			return reject(events.CodeTooLarge, "")
 		}
 		a.describe(h)
@@ -110,14 +112,17 @@ func (a *Allocator) heartbeat(h *events.Heartbeat) *events.Rejected {
 	return nil
 }
 
-// resourceNamesWith counts the resources that the cluster would have or use, if the sender had these.
-func (a *Allocator) resourceNamesWith(resources events.Resources) int {
+// uncommonResourcesWith counts those that the cluster would have or use, if the sender had these.
+func (a *Allocator) uncommonResourcesWith(resources events.Resources) int {
 	all := maps.Clone(resources)
 	for _, n := range a.liveNodes() {
 		if n.Node != a.sender {
 			maps.Copy(all, n.Resources)
 		}
 		maps.Copy(all, used(n.running))
+	}
+	for _, common := range []string{events.CPU, events.Memory, events.GPU, events.Disk} {
+		delete(all, common)
 	}
 	return len(all)
 }
@@ -155,8 +160,17 @@ func (a *Allocator) loseSilentNodes(tick *events.Tick) {
 			a.lose(x)
 		}
 		a.unreserve(a.holderOf(n))
-		n.live = false
+		n.live, n.lostAt = false, a.now
 		a.emit(&events.NodeLost{NodeDescription: n.NodeDescription})
+	}
+}
+
+func (a *Allocator) forgetLostNodes() {
+	for _, n := range sorted(a.nodes, func(x, y *node) int { return cmp.Compare(x.lostAt, y.lostAt) }) {
+		if !n.live && n.Maintenance == events.ModeNone && n.lostAt.Add(events.Duration(7*24*time.Hour)) <= a.now {
+			a.nodes = without(a.nodes, n)
+			a.emit(&events.NodeForgotten{Node: n.Node})
+		}
 	}
 }
 

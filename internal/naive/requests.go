@@ -14,6 +14,7 @@ type request struct {
 	submitted       events.Time
 	waitingSince    events.Time
 	finishedAt      events.Time
+	vetoChanged     events.Time
 	granted, ended  int
 	running         []*allocation // oldest first, whatever is being supposed
 	reservation     *reservation
@@ -140,8 +141,8 @@ func (a *Allocator) update(u *events.Update) *events.Rejected {
 		a.duplicate(r.Request)
 	case r.Gang && count != r.Count:
 		return reject(events.CodeConflict, r.Request)
-	case priority > r.Priority && !a.queue(r.Queue).allowsPriority(priority):
-		return reject(events.CodeQueueLimit, r.Request)
+	case a.refusalOfRaise(r, count, priority) != "":
+		return reject(a.refusalOfRaise(r, count, priority), r.Request)
 	default:
 		a.restartWait(r)
 		r.Count, r.Priority = count, priority
@@ -149,6 +150,20 @@ func (a *Allocator) update(u *events.Update) *events.Rejected {
 		a.wrapUp(r)
 	}
 	return nil
+}
+
+func (a *Allocator) refusalOfRaise(r *request, count, priority int) events.Code {
+	leaf, beginsToWait := a.queue(r.Queue), !r.waits() && count > r.ended+len(r.running)
+	code := a.refusal(r.user(), &events.Request{Resources: r.Resources, Priority: priority}, leaf, r.Partition, beginsToWait)
+	switch {
+	case count > r.Count && code != "":
+		return code
+	case priority > r.Priority && !a.isAdmin(r.Queue) && !a.allows(leaf, a.sender):
+		return events.CodeForbidden
+	case priority > r.Priority && !leaf.allowsPriority(priority):
+		return events.CodeQueueLimit
+	}
+	return ""
 }
 
 // restartWait comes before a change that may leave a request waiting.

@@ -33,10 +33,16 @@ func (a *Allocator) reviewVetoes() {
 		return
 	}
 	for _, r := range turns[int(a.now/1000)%len(turns)] {
-		if e := a.explain(r); r.veto != nil && gist(r.veto) != gist(&e) {
+		if e := a.explain(r); r.veto != nil && gist(r.veto) != gist(&e) && a.mayChangeVeto(r, e) {
 			a.veto(r, e)
+			r.vetoChanged = a.now
 		}
 	}
+}
+
+func (a *Allocator) mayChangeVeto(r *request, e events.Explanation) bool {
+	size := events.Time(len(events.Decision{Fact: &events.Vetoed{Explanation: e}}.Encode()))
+	return r.vetoChanged == 0 || size <= 4096 || a.now-r.vetoChanged >= size*1000/1024
 }
 
 // frontOfEachLeaf goes by the names of the leaves, and then of the partitions.

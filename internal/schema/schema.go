@@ -58,7 +58,8 @@ var documents = map[string]struct {
 var facts = []events.Fact{
 	&events.Accepted{}, &events.Updated{}, &events.Dropped{}, &events.Duplicate{}, &events.Finished{}, &events.Rejected{},
 	&events.Allocated{}, &events.Preempting{}, &events.Released{}, &events.Vetoed{}, &events.VetoCleared{},
-	&events.NodeJoined{}, &events.NodeChanged{}, &events.NodeLost{}, &events.Configured{}, &events.Marked{}, &events.Resumed{},
+	&events.NodeJoined{}, &events.NodeChanged{}, &events.NodeLost{}, &events.NodeForgotten{},
+	&events.Configured{}, &events.Marked{}, &events.Resumed{},
 	&events.Reserved{}, &events.Stalled{}, &events.Unreserved{}, &events.Priced{}, &events.Opened{}, &events.Upgraded{},
 }
 

@@ -51,7 +51,7 @@ type guard struct {
 // trouble is what decides the refusals.
 type trouble struct {
 	full, heldUp, brokerFailed, congested bool
-	flooded                       string // a subject
+	flooded                               string // a subject
 }
 
 func (g *guard) run(ctx context.Context) error {

@@ -88,6 +88,8 @@ func describe(fact events.Fact, now events.Time) string {
 		return describeNode(f.NodeDescription) + pick(f.By == "", "", "; maintenance set to "+string(f.Maintenance)+" by "+f.By)
 	case *events.NodeLost:
 		return f.Node + pick(f.Maintenance == events.ModeRemove, ": removed by "+f.By, ": fell silent")
+	case *events.NodeForgotten:
+		return f.Node + ": lost, and no longer listed"
 	case *events.Configured:
 		return "by " + f.By
 	case *events.Upgraded:

@@ -50,6 +50,8 @@ func NamesOf(fact events.Fact) Names {
 		return Names{Sender: f.By, Nodes: []string{f.Node}}
 	case *events.NodeLost:
 		return Names{Sender: f.By, Nodes: []string{f.Node}}
+	case *events.NodeForgotten:
+		return Names{Nodes: []string{f.Node}}
 	case *events.Configured:
 		return Names{Sender: f.By}
 	}

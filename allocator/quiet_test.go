@@ -11,16 +11,26 @@ import (
 // changesNothing checks that an input's one decision leaves the state as time alone would have.
 func changesNothing(a *allocator.Allocator, in events.Input) error {
 	answered, spared := a.Clone(), a.Clone()
-	if step := answered.Step(in); len(step) != 1 {
+	step := answered.Step(in)
+	if len(answerOf(step)) != 1 {
 		return fmt.Errorf("it has %d decisions", len(step))
 	}
-	spared.Follow(events.Input{Seq: in.Seq, Time: in.Time}, nil, 0)
+	spared.Follow(events.Input{Seq: in.Seq, Time: in.Time}, step[:len(step)-1], allocator.Rules)
 	want := spared.Image()
 	want.Header.N, want.Header.Rules = want.Header.N+1, allocator.Rules
 	return sameJSON("image", answered.Image(), want)
 }
 
+// answerOf leaves out a shift of the clock, which any input may cause.
+func answerOf(step []events.Decision) []events.Decision {
+	if len(step) > 0 && step[0].Fact.Kind() == events.KindClockShifted {
+		return step[1:]
+	}
+	return step
+}
+
 func isRejection(step []events.Decision) bool {
+	step = answerOf(step)
 	return len(step) > 0 && step[0].Fact.Kind() == events.KindRejected
 }
 
@@ -66,7 +76,7 @@ func TestEveryUserIsAnswered(t *testing.T) {
 	t.Parallel()
 	forEachSeed(t, func(h *history) error {
 		for i, in := range h.inputs {
-			if len(h.steps[i]) == 0 && !in.Kind.FromNode() && in.Kind != events.InputTick {
+			if len(answerOf(h.steps[i])) == 0 && !in.Kind.FromNode() && in.Kind != events.InputTick {
 				return fmt.Errorf("input %d passes in silence", in.Seq)
 			}
 		}
@@ -80,7 +90,7 @@ func TestTickDecidesNothingUnlessDue(t *testing.T) {
 		return h.beforeEachInput(func(a *allocator.Allocator, _ int) error {
 			a = a.Clone()
 			tick := func(at events.Time) []events.Decision {
-				return a.Step(events.Input{Seq: a.Position().Seq + 1, Time: at, Kind: events.InputTick, Body: &events.Tick{}})
+				return a.Try(at, "", &events.Tick{})
 			}
 			now := a.Position().Time
 			// A tick that preempts or moves a reservation may open the way to more, but not for ever.

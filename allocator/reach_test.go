@@ -37,7 +37,7 @@ var everyRule = map[events.Kind][]string{
 
 	events.KindUpdated: {""}, events.KindDropped: {""}, events.KindDuplicate: {""}, events.KindVetoCleared: {""},
 	events.KindNodeChanged: {""}, events.KindConfigured: {""}, events.KindMarked: {""},
-	events.KindUnreserved: {""}, events.KindPriced: {""}, events.KindOpened: {""},
+	events.KindUnreserved: {""}, events.KindPriced: {""}, events.KindOpened: {""}, events.KindClockShifted: {""},
 }
 
 // The properties prove nothing about a rule that no random log reaches.

@@ -195,7 +195,7 @@ func TestResumeOfOtherRulesEndsSound(t *testing.T) {
 			if err != nil {
 				return err
 			}
-			if len(step) < 2 {
+			if len(answerOf(step)) < 2 {
 				step = a.Step(in)
 			} else {
 				step = step[:1+(in.Seq+h.seed)%uint64(len(step))]

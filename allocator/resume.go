@@ -26,6 +26,7 @@ func (a *Allocator) Resume(in events.Input, recorded []events.Decision, rules in
 	if agrees {
 		a.repeat(whole[len(recorded):])
 	} else {
+		a.step.resuming = !recorded[len(recorded)-1].Fact.Kind().IsPreface()
 		a.mend(in)
 	}
 	return a.finishStep()
@@ -44,7 +45,6 @@ func (a *Allocator) repeat(decisions []events.Decision) {
 
 // mend goes on from a part of a step that these rules would not have decided. Handling its input twice does no harm.
 func (a *Allocator) mend(in events.Input) {
-	a.step.resuming = true
 	for id := range a.s.Requests() {
 		if r := a.s.Request(id); r.Gang {
 			a.mendGang(r)

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/cockroachdb/datadriven"
 	"go.yaml.in/yaml/v3"
@@ -28,7 +29,7 @@ import (
 //	restart           goes on from a checkpoint
 //	why ID [text], queues [PARTITION], nodes, requests
 //
-// An input is "[+DELAY] KIND SENDER KEYS", with the keys of its body in YAML.
+// An input is "[+DELAY|-DELAY] KIND SENDER KEYS", with the keys of its body in YAML.
 // The common resources may stand among them, and {1..9} repeats the line.
 func TestScripts(t *testing.T) {
 	datadriven.Walk(t, "testdata/scripts", func(t *testing.T, path string) {
@@ -117,7 +118,7 @@ func (s *script) run(t *testing.T, lines string) (steps [][]events.Decision) {
 
 var (
 	rangePattern = regexp.MustCompile(`\{(\d+)\.\.(\d+)\}`)
-	inputPattern = regexp.MustCompile(`^(?:\+(\S+) )?(?:(tick)|(\w+) (\S+)) ?(.*)$`)
+	inputPattern = regexp.MustCompile(`^(?:([+-]\S+) )?(?:(tick)|(\w+) (\S+)) ?(.*)$`)
 )
 
 func expand(line string) (lines []string) {
@@ -139,9 +140,9 @@ func (s *script) sendLine(t *testing.T, line string) []events.Decision {
 		t.Fatalf("%q is no input", line)
 	}
 	if match[1] != "" {
-		delay, err := events.ParseDuration(match[1])
+		delay, err := time.ParseDuration(match[1])
 		must(t, err)
-		s.now = s.now.Add(delay)
+		s.now += events.Time(delay.Milliseconds())
 	}
 	body, resources := map[string]any{}, map[string]any{}
 	must(t, yaml.Unmarshal([]byte("{"+match[5]+"}"), &body))

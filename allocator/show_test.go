@@ -5,6 +5,7 @@ import (
 	"iter"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/allot/allot/events"
 )
@@ -103,6 +104,8 @@ func showFact(fact events.Fact) string {
 		rest = showNode(f.NodeDescription)
 	case *events.NodeLost:
 		rest = showNode(f.NodeDescription)
+	case *events.ClockShifted:
+		rest = fmt.Sprint(time.Duration(f.AheadMillis) * time.Millisecond)
 	case *events.NodeForgotten:
 		rest = f.Node
 	}

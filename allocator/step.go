@@ -24,17 +24,25 @@ type step struct {
 
 // Step decides an input, applies the decisions, and returns them.
 func (a *Allocator) Step(in events.Input) []events.Decision {
-	a.begin(in)
+	now, ahead := a.Clock().Read(in.Time)
+	return a.stepAt(now, ahead, in)
+}
+
+func (a *Allocator) stepAt(now, ahead events.Time, in events.Input) []events.Decision {
+	a.begin(now, in)
 	a.upgrade()
+	if ahead != a.s.Shift.Ahead {
+		a.emit(&events.ClockShifted{AheadMillis: int64(ahead)})
+	}
 	a.decide(in)
 	return a.finishStep()
 }
 
-// Try decides an input that is in no log, as the next one, on a clone. It goes
-// as a message, and so meets the limits that the real one would.
+// Try decides an input that is in no log, as the next one, on a clone and at a time
+// of the log's. It goes as a message, and so meets the limits that the real one would.
 func (a *Allocator) Try(at events.Time, sender string, body events.Body) []events.Decision {
-	return a.Step(events.Message{
-		Seq: a.s.Seq + 1, Time: at, Data: events.Encode(body),
+	return a.stepAt(at, a.s.Shift.Ahead, events.Message{
+		Seq: a.s.Seq + 1, Data: events.Encode(body),
 		Subject: events.DefaultCluster.InputSubject(body.Kind(), sender),
 	}.Decode())
 }
@@ -46,7 +54,7 @@ func (a *Allocator) Follow(in events.Input, recorded []events.Decision, rules in
 		a.s.Begin(rules)
 		a.reindex()
 	}
-	a.begin(in)
+	a.begin(a.Clock().TimeOf(in, recorded), in)
 	rejected := false
 	for i := range recorded {
 		a.apply(&recorded[i])
@@ -59,9 +67,9 @@ func (a *Allocator) Follow(in events.Input, recorded []events.Decision, rules in
 	}
 }
 
-func (a *Allocator) begin(in events.Input) {
+func (a *Allocator) begin(now events.Time, in events.Input) {
 	a.step = step{sender: in.Sender, beganWaiting: a.step.beganWaiting[:0]}
-	a.s.Advance(in.Seq, in.Time)
+	a.s.Advance(in.Seq, now)
 	if a.order.Advance() || a.reservationsDue != 0 && a.reservationsDue <= a.s.Now {
 		a.reservationsDue = 0
 		a.noteChange()

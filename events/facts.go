@@ -246,3 +246,9 @@ type Opened struct{}
 type Upgraded struct {
 	Rules int `json:"rules,omitempty"`
 }
+
+// ClockShifted says how far the log's clock is ahead of the broker's from here on.
+// The log's never goes back, so this is how timers run on when the broker's does.
+type ClockShifted struct {
+	AheadMillis int64 `json:"ahead_ms"`
+}

@@ -24,12 +24,16 @@ const (
 	KindResumed       Kind = "resumed"
 	KindOpened        Kind = "opened"
 	KindUpgraded      Kind = "upgraded"
+	KindClockShifted  Kind = "clock_shifted"
 	KindPreempting    Kind = "preempting"
 	KindReserved      Kind = "reserved"
 	KindStalled       Kind = "stalled"
 	KindUnreserved    Kind = "unreserved"
 	KindPriced        Kind = "priced"
 )
+
+// IsPreface reports whether any input may cause a decision of this kind, ahead of its own answer.
+func (k Kind) IsPreface() bool { return k == KindUpgraded || k == KindClockShifted }
 
 // Fact is what a decision says: a pointer to the type that is named after its kind.
 type Fact interface {
@@ -58,6 +62,7 @@ var newFact = map[Kind]func() Fact{
 	KindResumed:       func() Fact { return new(Resumed) },
 	KindOpened:        func() Fact { return new(Opened) },
 	KindUpgraded:      func() Fact { return new(Upgraded) },
+	KindClockShifted:  func() Fact { return new(ClockShifted) },
 	KindPreempting:    func() Fact { return new(Preempting) },
 	KindReserved:      func() Fact { return new(Reserved) },
 	KindStalled:       func() Fact { return new(Stalled) },
@@ -226,3 +231,9 @@ func (*Upgraded) Kind() Kind { return KindUpgraded }
 
 // Topic implements [Fact].
 func (*Upgraded) Topic() string { return clusterTopic }
+
+// Kind implements [Fact].
+func (*ClockShifted) Kind() Kind { return KindClockShifted }
+
+// Topic implements [Fact].
+func (*ClockShifted) Topic() string { return clusterTopic }

@@ -25,6 +25,16 @@ type StatusReply struct {
 	// Checkpoints counts them all, and CheckpointBytes is their size.
 	Checkpoints     int    `json:"checkpoints"`
 	CheckpointBytes uint64 `json:"checkpoint_bytes"`
+
+	// Clock is nil unless the log's clock is ahead of the broker's.
+	Clock *ClockStatus `json:"clock,omitempty"`
+}
+
+// ClockStatus says that the broker's clock went back, and that the log's ran on.
+type ClockStatus struct {
+	AheadMillis int64 `json:"ahead_ms"`
+	// Input is the first that showed it.
+	Input uint64 `json:"input"`
 }
 
 // Server is one `allot serve`, as it last described itself.

@@ -17,8 +17,7 @@ const (
 // names the moment just after that input, or just after the last input at or
 // before that time. The empty When is the present.
 //
-// Times are those of the log's clock, which never goes back: an input that is
-// stamped earlier than the one before it happens at the same time as that one.
+// Times are those of the log's clock, which never goes back. See [ClockShifted].
 type When string
 
 // AfterInput names the moment just after the input with a sequence.

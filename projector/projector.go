@@ -79,6 +79,13 @@ func (p *Projector) Moment() events.Moment {
 	return p.moment()
 }
 
+// Clock returns the log's clock.
+func (p *Projector) Clock() allocator.Clock {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.state.Clock()
+}
+
 func (p *Projector) moment() events.Moment { return momentOf(p.state) }
 
 // AwaitInput returns once the projector has seen the step of the input with a sequence.

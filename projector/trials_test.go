@@ -42,7 +42,7 @@ func viewsOf(a *allocator.Allocator, user string) client.Views {
 func sendFix(a *allocator.Allocator, fix events.Fix) (starts int, err error) {
 	for _, in := range fix.Inputs {
 		at := a.Position()
-		for _, d := range a.Step(events.Message{Seq: at.Seq + 1, Time: at.Time, Subject: in.Subject, Data: in.Body}.Decode()) {
+		for _, d := range a.Step(events.Message{Seq: at.Seq + 1, Time: at.Time - a.Clock().Ahead, Subject: in.Subject, Data: in.Body}.Decode()) {
 			if rejected, ok := d.Fact.(*events.Rejected); ok {
 				return 0, fmt.Errorf("%s is rejected: %s", in.Subject, rejected.Message)
 			}
@@ -103,7 +103,7 @@ func TestPlanAgreesWithSubmit(t *testing.T) {
 		if err != nil {
 			return err
 		}
-		next.Seq, next.Time = plan.Seq+1, plan.Time
+		next.Seq, next.Time = plan.Seq+1, plan.Time-a.Clock().Ahead
 		submitted := a.Clone()
 		want, _ := json.Marshal(submitted.Step(next))
 		got, _ := json.Marshal(plan.Decisions)

@@ -76,6 +76,8 @@ func (s *State) Apply(d *events.Decision) Changes {
 		s.forget(fact.Node)
 	case *events.Configured:
 		s.configure(fact.Config)
+	case *events.ClockShifted:
+		s.shift(events.Time(fact.AheadMillis))
 	case *events.Opened:
 		s.Opened = true
 	case *events.Upgraded:

@@ -30,6 +30,7 @@ type ImageHeader struct {
 	Market Market         `json:"market"`
 	Rules  int            `json:"rules"`
 	Opened bool           `json:"opened"`
+	Shift  Shift          `json:"shift"`
 }
 
 // NodeImage is one node.
@@ -73,7 +74,8 @@ type AllocationImage struct {
 // Image returns the state as plain data, which shares only what never changes.
 func (s *State) Image() *Image {
 	image := &Image{Header: ImageHeader{
-		Seq: s.Seq, N: s.N, Now: s.Now, Config: s.config, Ration: s.Ration, Market: s.Market.image(), Rules: s.Rules, Opened: s.Opened,
+		Seq: s.Seq, N: s.N, Now: s.Now, Config: s.config, Ration: s.Ration, Market: s.Market.image(),
+		Rules: s.Rules, Opened: s.Opened, Shift: s.Shift,
 	}}
 	for id := range s.NodesFrom("") {
 		n := s.Node(id)
@@ -140,7 +142,7 @@ func Restore(image *Image) (*State, error) {
 		s.ended.add(e)
 	}
 	s.Seq, s.N, s.Now, s.Ration = image.Header.Seq, image.Header.N, image.Header.Now, image.Header.Ration
-	s.Rules, s.Opened = image.Header.Rules, image.Header.Opened
+	s.Rules, s.Opened, s.Shift = image.Header.Rules, image.Header.Opened, image.Header.Shift
 	return s, nil
 }
 

@@ -44,6 +44,8 @@ type State struct {
 	N   uint64      // of the last decision
 	Now events.Time // never decreases
 
+	Shift Shift
+
 	// Version rises whenever anything that a check reads changes, so that answers can be cached against it.
 	Version uint64
 	// Effort counts the work that deciding has taken, in units of about one look at an index. It tells
@@ -164,7 +166,7 @@ func (s *State) Clone() *State {
 	return &c
 }
 
-// Advance moves on to an input. Stored timestamps can go backwards; the clock does not.
+// Advance moves on to an input, at a time of the log's.
 func (s *State) Advance(seq uint64, at events.Time) {
 	s.Seq, s.Now = seq, max(s.Now, at)
 	s.Version++

@@ -61,7 +61,7 @@ func New() *Checker {
 // Check takes the next decision, and says what is wrong with it. After an error the checker is of no more use.
 func (c *Checker) Check(d events.Decision) error {
 	err := c.checkSequence(d)
-	c.answered = !d.Last && (c.answered || !prefaces(d.Fact))
+	c.answered = !d.Last && (c.answered || !d.Fact.Kind().IsPreface())
 	if c.previous = d; err == nil {
 		err = c.apply(d.Fact)
 	}
@@ -92,9 +92,6 @@ func (c *Checker) checkSequence(d events.Decision) error {
 	}
 	return nil
 }
-
-// prefaces reports whether a fact is one that any input may cause, ahead of its answer.
-func prefaces(fact events.Fact) bool { return fact.Kind() == events.KindUpgraded }
 
 func (c *Checker) apply(fact events.Fact) error {
 	switch f := fact.(type) {

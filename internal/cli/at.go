@@ -29,6 +29,6 @@ func (v *view) rewind() error {
 	if err != nil {
 		return err
 	}
-	v.Views, v.now = v.At(events.AfterInput(moment.Seq)), moment.Time
+	v.Views, v.now = v.At(events.AfterInput(moment.Seq)), &moment.Time
 	return nil
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -68,8 +69,9 @@ func (c *canceller) run(cmd *cobra.Command, cluster *client.Client, args []strin
 		notef(cmd, "No request matches.")
 		return nil
 	case c.dryRun:
+		now, err := cluster.Now(cmd.Context())
 		notef(cmd, "Would cancel %s:", text.Count(len(requests), "request"))
-		return show(cmd, text.Requests(requests, wallClock()))
+		return cmp.Or(err, show(cmd, text.Requests(requests, max(now.Time, wallClock()))))
 	}
 	// What waits goes first, or it would start in the room that the rest gives up.
 	var waiting, others []events.RequestID

@@ -19,7 +19,7 @@ func demandCommand(conn *connection) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return v.show(reply.Demand, func() string { return text.Demand(reply.Demand, v.now) })
+		return v.show(reply.Demand, func() string { return text.Demand(reply.Demand, *v.now) })
 	})
 	cmd.Flags().StringVar(&query.Queue, "queue", "", "only what waits in this `QUEUE`, or under it")
 	addPartitionFilter(cmd, &query.Partition)

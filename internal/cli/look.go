@@ -60,7 +60,7 @@ func requestsCommand(conn *connection) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return v.show(requests, func() string { return text.Requests(requests, v.now) })
+		return v.show(requests, func() string { return text.Requests(requests, *v.now) })
 	})
 	addRequestFilters(cmd, &query)
 	addPartitionFilter(cmd, &query.Partition)

@@ -45,7 +45,8 @@ func (l *recordedLog) open(cmd *cobra.Command) (*logRun, error) {
 	if isFolder(l.path) {
 		files, _, err = archive.Files(l.path)
 	}
-	run := &logRun{entries: past.Cut(files.Entries(), l.at, wallClock()), config: config, state: allocator.New()}
+	run := &logRun{config: config, state: allocator.New()}
+	run.entries = past.Cut(files.Entries(), l.at, wallClock(), func() allocator.Clock { return run.state.Clock() })
 	if config != nil {
 		run.state = allocator.NewWithConfig(config)
 	}

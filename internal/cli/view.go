@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"time"
 
@@ -14,9 +15,10 @@ import (
 // view is what a command needs to look at a cluster, whether live or in a log file.
 type view struct {
 	client.Views
-	cmd    *cobra.Command
-	log    recordedLog
-	now    events.Time
+	cmd *cobra.Command
+	log recordedLog
+	// now is what ages are counted up to.
+	now    *events.Time
 	asJSON bool
 	// newLedger is set by a view that, offline, needs more of a log than the state at its end.
 	newLedger func() (*ledger.Ledger, error)
@@ -52,7 +54,8 @@ func (v *view) with(conn *connection, look func() error) error {
 		return usagef("--config goes with --log; to change a live cluster, use 'allot config apply'")
 	}
 	return conn.withClient(func(cluster *client.Client) error {
-		v.Views, v.now = cluster.Views, wallClock()
+		v.now = new(wallClock())
+		v.Views = client.NewViews(clockWatcher{cluster, v.now})
 		if err := v.rewind(); err != nil {
 			return err
 		}
@@ -70,7 +73,7 @@ func (v *view) open(conn *connection) error {
 	if err != nil {
 		return err
 	}
-	v.now = run.state.Position().Time
+	v.now = new(run.state.Position().Time)
 	v.Views = client.NewViews(offline.As(conn.user).On(conn.clusterName()))
 	return nil
 }
@@ -81,6 +84,20 @@ func (v *view) show(result any, word func() string) error {
 
 // wallClock is the present of a live cluster, whose log stands still while nothing happens.
 func wallClock() events.Time { return events.Time(time.Now().UnixMilli()) }
+
+// clockWatcher keeps a present from lying before the time of any reply, as it would while the log's clock is ahead.
+type clockWatcher struct {
+	client.Source
+	now *events.Time
+}
+
+func (w clockWatcher) Ask(ctx context.Context, q events.Query) (events.Reply, error) {
+	reply, err := w.Source.Ask(ctx, q)
+	if err == nil {
+		*w.now = max(*w.now, reply.At().Time)
+	}
+	return reply, err
+}
 
 // showTrial shows what an input would do. If it would be rejected, that is the error, and only JSON is printed.
 func (v *view) showTrial(result any, rejected *events.Refusal, word func() string) (err error) {

@@ -25,7 +25,7 @@ A request is USER/ID, or just the ID of one of your own.`,
 		if err != nil {
 			return err
 		}
-		return v.show(reply.Why, func() string { return text.Why(reply.Why, v.now) })
+		return v.show(reply.Why, func() string { return text.Why(reply.Why, *v.now) })
 	})
 	cmd.Flags().BoolVar(&fix, "fix", false, "also find the smallest changes that would start it now, each tried on a copy of the cluster")
 	return cmd
@@ -43,8 +43,8 @@ func (v *view) showFixes(id events.RequestID) error {
 	}{reply.Why, reply.Fixes}
 	return v.show(result, func() string {
 		if reply.State != events.PhaseWaiting {
-			return text.Why(reply.Why, v.now)
+			return text.Why(reply.Why, *v.now)
 		}
-		return text.Why(reply.Why, v.now) + "\n" + text.Fixes(reply.Fixes)
+		return text.Why(reply.Why, *v.now) + "\n" + text.Fixes(reply.Fixes)
 	})
 }

@@ -58,8 +58,9 @@ func Parse(name string, r io.Reader) iter.Seq2[events.Message, error] {
 type parser struct {
 	body     func(line) []byte
 	previous events.Message
-	// clock is the latest time so far.
-	clock events.Time
+	// clock is the latest time so far. Once a time has gone back, the log's own may be ahead of it.
+	clock    events.Time
+	wentBack bool
 }
 
 func (p *parser) entry(lines *scanner) (e Entry, err error) {
@@ -77,7 +78,7 @@ func (p *parser) entry(lines *scanner) (e Entry, err error) {
 	if err != nil {
 		return Entry{}, err
 	}
-	p.previous, p.clock = e.Message, max(p.clock, e.Time)
+	p.previous, p.clock, p.wentBack = e.Message, max(p.clock, e.Time), p.wentBack || e.Time < p.clock
 	return e, nil
 }
 
@@ -93,7 +94,7 @@ func (p *parser) checkpoint(lines *scanner, said caption) (Entry, error) {
 		err = fmt.Errorf("inputs %d to %d are missing before this checkpoint: a span is missing, cut short or out of order", last+1, at.Seq)
 	case at.Seq < last:
 		err = fmt.Errorf("this span starts after input %d, and the log has come to input %d: spans overlap, or are out of order", at.Seq, last)
-	case at.Time != p.clock:
+	case at.Time < p.clock || at.Time > p.clock && !p.wentBack:
 		err = fmt.Errorf("this checkpoint is of the time %d, and the log has come to %d: the spans are of different logs, or one was changed", at.Time, p.clock)
 	}
 	return Entry{at, c, lines.place()}, err

@@ -28,6 +28,8 @@ type Allocator struct {
 	opened     bool
 	seq, n     uint64
 	now        events.Time
+	ahead      events.Time // of the broker's clock
+	shifted    events.Time
 	nodeChecks map[events.Time]int // what first vetoes have cost, by second
 
 	sender    string
@@ -43,7 +45,8 @@ func New() *Allocator {
 
 // Step decides an input.
 func (a *Allocator) Step(in events.Input) []events.Decision {
-	a.seq, a.now, a.sender, a.decisions = in.Seq, max(a.now, in.Time), in.Sender, nil
+	a.seq, a.sender, a.decisions = in.Seq, in.Sender, nil
+	a.setClock(in.Time)
 	switch rejected := a.handle(in.Body); {
 	case rejected == nil:
 		a.followUp(in.Body)
@@ -58,6 +61,25 @@ func (a *Allocator) Step(in events.Input) []events.Decision {
 		a.decisions[len(a.decisions)-1].Last = true
 	}
 	return a.decisions
+}
+
+func (a *Allocator) setClock(stamp events.Time) {
+	const second, minute, day = 1000, 60_000, 86_400_000
+	before := a.ahead
+	if a.now-stamp <= minute {
+		a.ahead = 0
+	} else if a.now-stamp-a.ahead > minute {
+		a.ahead = a.now - stamp
+		for _, n := range a.liveNodes() {
+			n.heard = a.now
+		}
+	} else if a.ahead <= day && stamp+a.ahead-a.shifted >= 10*minute {
+		a.ahead = max(0, a.ahead-10*second)
+	}
+	if a.now = max(a.now, stamp+a.ahead); a.ahead != before {
+		a.shifted = a.now
+		a.emit(&events.ClockShifted{AheadMillis: int64(a.ahead)})
+	}
 }
 
 func (a *Allocator) handle(body events.Body) *events.Rejected {

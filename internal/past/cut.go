@@ -3,22 +3,26 @@ package past
 import (
 	"iter"
 
+	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
 )
 
 // Cut yields the entries of a log file as far as a moment, and reads no more of
 // it than it must. A moment that the file lacks ends it with the refusal that a
-// server would give at the time now.
-func Cut[T interface{ Header() events.Input }](log iter.Seq2[T, error], when events.When, now events.Time) iter.Seq2[T, error] {
+// server would give at the time now. Clock gives that of the state which takes in the entries.
+func Cut[T interface{ Header() events.Input }](
+	log iter.Seq2[T, error], when events.When, now events.Time, clock func() allocator.Clock,
+) iter.Seq2[T, error] {
 	if when == "" {
 		return log
 	}
 	t := newTarget(when)
 	return func(yield func(T, error) bool) {
 		var none T
-		last, clock := uint64(0), now
+		last, latest := uint64(0), now
 		for entry, err := range log {
 			in := entry.Header()
+			in.Time, _ = clock().Read(in.Time)
 			if err == nil && !t.takes(in.Seq, in.Time) {
 				if last == 0 {
 					yield(none, t.notKept(in.Seq, in.Time))
@@ -28,9 +32,9 @@ func Cut[T interface{ Header() events.Input }](log iter.Seq2[T, error], when eve
 			if !yield(entry, err) || err != nil || t.endsAt(in.Seq) {
 				return
 			}
-			last, clock = in.Seq, max(clock, in.Time)
+			last, latest = in.Seq, max(latest, in.Time)
 		}
-		if err := t.checkPassed(last, clock); err != nil {
+		if err := t.checkPassed(last, latest); err != nil {
 			yield(none, err)
 		}
 	}

@@ -23,10 +23,12 @@ func cut(inputs []events.Message, when events.When) (kept []events.Message, err 
 		for i := 0; i < len(inputs) && yield(inputs[i], nil); i++ {
 		}
 	}
-	for m, err := range past.Cut(all, when, events.Time(time.Now().UnixMilli())) {
+	state := allocator.New()
+	for m, err := range past.Cut(all, when, events.Time(time.Now().UnixMilli()), state.Clock) {
 		if err != nil {
 			return nil, err
 		}
+		state.Step(m.Decode())
 		kept = append(kept, m)
 	}
 	return kept, nil

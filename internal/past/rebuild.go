@@ -21,7 +21,7 @@ func CheckpointGap(objects int) uint64 { return uint64(max(60_000, objects+objec
 type draft struct {
 	state *allocator.Allocator
 	at    journal.Position
-	// next is the input after it, once that has been read and the target does not take it.
+	// next is the input after it, with the log's time, once that has been read and the target does not take it.
 	next *events.Input
 }
 
@@ -92,18 +92,19 @@ func (r *Rewinder) follow(ctx context.Context, t target, d *draft) error {
 		return nil
 	}
 	for step, err := range r.options.Log.Reread(ctx, d.at, r.options.Present.Position()) {
-		switch in := step.Input; {
+		in := step.Input
+		switch in.Time = d.state.Clock().TimeOf(in, step.Decisions); {
 		case err != nil:
 			return err
 		case t.takes(in.Seq, in.Time):
-			d.state.Follow(in, step.Decisions, step.Rules)
+			d.state.Follow(step.Input, step.Decisions, step.Rules)
 			if d.at = step.After; t.endsAt(in.Seq) {
 				return nil
 			}
 		case d.at.Input == 0:
 			return t.notKept(in.Seq, in.Time)
 		default:
-			d.next = new(step.Input)
+			d.next = &in
 			return nil
 		}
 	}

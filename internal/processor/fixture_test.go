@@ -2,6 +2,7 @@ package processor
 
 import (
 	"context"
+	"iter"
 	"log/slog"
 	"math/rand/v2"
 	"testing"
@@ -112,6 +113,21 @@ type meddled struct {
 	append func(ctx context.Context, fence uint64, records []journal.Record) (int, error)
 	// probed is told of each answer about the end of the input log, and may change it.
 	probed func(*journal.End) error
+	// read is told of each input, and may change it.
+	read func(*journal.Record)
+}
+
+func (m meddled) Read(ctx context.Context, which journal.Stream, after, through uint64) iter.Seq2[journal.Record, error] {
+	return func(yield func(journal.Record, error) bool) {
+		for record, err := range m.Journal.Read(ctx, which, after, through) {
+			if err == nil && which == journal.InputLog && m.read != nil {
+				m.read(&record)
+			}
+			if !yield(record, err) {
+				return
+			}
+		}
+	}
 }
 
 func (m meddled) Append(ctx context.Context, fence uint64, records []journal.Record) (int, error) {

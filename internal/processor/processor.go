@@ -57,6 +57,7 @@ type Progress struct {
 	// Outdated is true while older rules have made the last decision.
 	Outdated bool
 
+	clock       allocator.Clock
 	due         allocator.Due
 	firstInput  events.Time
 	lastTick    events.Time

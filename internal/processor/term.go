@@ -184,6 +184,7 @@ func (t *term) needsNoUpgrade(in events.Input) bool {
 	if t.upgraded == nil {
 		t.upgraded = t.allocator.Clone()
 	}
+	in.Time = max(in.Time, t.upgraded.Position().Time) // a shift of the clock can wait for the upgrade too
 	return !slices.ContainsFunc(t.upgraded.Step(in), func(d events.Decision) bool { return d.Fact.Kind() != events.KindUpgraded })
 }
 
@@ -192,9 +193,9 @@ func (t *term) note(in events.Input, decisions []events.Decision) {
 	if in.Kind != events.InputTick {
 		return
 	}
-	t.lastTick = in.Time
+	at := t.allocator.Position()
+	t.lastTick = at.Time
 	if (journal.Step{Decisions: decisions}).Marked() {
-		at := t.allocator.Position()
 		t.lastMark = at.Seq + at.N
 	}
 }
@@ -210,6 +211,7 @@ func (t *term) report() {
 		Unmarked:    at.Seq + at.N - t.lastMark,
 		Outdated:    t.allocator.Outdated(),
 		firstInput:  t.firstInput,
+		clock:       t.allocator.Clock(),
 		due:         t.allocator.Due(),
 		lastTick:    t.lastTick,
 		nodeTimeout: time.Duration(*t.allocator.Config().WithDefaults().NodeTimeout),

@@ -66,13 +66,16 @@ func (p *Processor) tickIfDue(ctx context.Context, w *witness) (time.Duration, e
 	if err != nil {
 		return 0, err
 	}
-	now := end.Time.Add(events.Duration(time.Since(probed)))
+	now, ahead := progress.clock.Read(end.Time.Add(events.Duration(time.Since(probed))))
 	if p.full.Store(end.Full); p.interrupted.Swap(false) || end.Full {
 		w.restart(time.Now())
 	}
 	w.countAbsent(time.Now(), end.Absent, progress.nodeTimeout)
 	tick, at := progress.nextTick(now, w.observe(time.Now(), now, progress.nodeTimeout))
 	switch calm := max(probePeriod, tolerance(progress.nodeTimeout)/calmProbes); {
+	case ahead != progress.clock.Ahead: // only an input can shift the log's clock
+		_, err = p.options.Log.Send(ctx, "", &events.Tick{SpareNodes: true, Open: tick.Open})
+		return calm, err
 	case at == 0:
 		return calm, nil
 	case at > now:

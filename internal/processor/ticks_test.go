@@ -104,6 +104,31 @@ func TestTicksComeOnlyWhenDue(t *testing.T) {
 	r.verify(0, p)
 }
 
+func TestTimersRunAfterAnInputThatIsStampedAYearAhead(t *testing.T) {
+	r := newRig(t)
+	const year, maxWait = events.Duration(365 * 24 * time.Hour), events.Duration(400 * time.Millisecond)
+	r.setNodeTimeout(time.Second)
+	r.send("n1", journaltest.Node(1))
+	request := journaltest.Request("waits", 2)
+	request.MaxWait = new(maxWait)
+	r.send("joe", request)
+	r.start(meddled{Journal: r.log, read: func(input *journal.Record) {
+		if input.Seq == r.last {
+			input.Time = input.Time.Add(year)
+		}
+	}})
+	vetoed, shifted := r.await(events.KindVetoed), r.await(events.KindClockShifted)
+	if ahead := time.Duration(shifted.Fact.(*events.ClockShifted).AheadMillis) * time.Millisecond; (time.Duration(year) - ahead).Abs() > time.Minute {
+		t.Errorf("the log's clock is %v ahead", ahead)
+	}
+	if dropped := r.await(events.KindDropped); dropped.Time < vetoed.Time.Add(maxWait) {
+		t.Errorf("vetoed at %d, and dropped at %d", vetoed.Time, dropped.Time)
+	}
+	if lost := r.await(events.KindNodeLost); lost.Time < shifted.Time+1000 {
+		t.Errorf("the clock shifted at %d, and the node was lost at %d", shifted.Time, lost.Time)
+	}
+}
+
 func TestANodeIsLostOnlyAfterAWholeTimeoutWithoutAnOutage(t *testing.T) {
 	r := newRig(t)
 	const timeout = time.Second

@@ -94,7 +94,16 @@ type survey struct {
 	journal.Extents
 	checkpointBytes uint64
 	// ahead lists the checkpoints that the logs could be trimmed to, oldest first.
-	ahead []journal.Shared
+	ahead      []journal.Shared
+	clockAhead events.Time
+}
+
+// isOlder goes by the broker's clock, so that a log whose clock has jumped ahead loses no earlier history for it.
+func (s survey) isOlder(c journal.Shared, age events.Duration) bool {
+	if c.Time > s.Inputs.Now {
+		c.Time -= s.clockAhead
+	}
+	return c.Time.Add(age) < s.Inputs.Now
 }
 
 // tooLarge leaves the logs a quarter of the size, however large their checkpoints are.
@@ -106,7 +115,7 @@ func (p *Policy) tooLarge(s survey) bool {
 
 // wantsTrim reports whether the oldest span is to go.
 func (p *Policy) wantsTrim(s survey) bool {
-	return len(s.ahead) > 0 && (p.tooLarge(s) || p.Age != 0 && s.ahead[0].Time.Add(p.Age) < s.Inputs.Now)
+	return len(s.ahead) > 0 && (p.tooLarge(s) || p.Age != 0 && s.isOlder(s.ahead[0], p.Age))
 }
 
 // wantsCheckpoint reports whether the newest span, which runs up to the present, is long enough to be closed.
@@ -122,7 +131,7 @@ func (p *Policy) wantsCheckpoint(s survey, present events.Moment) bool {
 		return false
 	}
 	bytes := bytesOf(s.Inputs, present.Seq-newest.Input) + bytesOf(s.Decisions, present.N-min(present.N, newest.N))
-	return p.Bytes != 0 && bytes > p.Bytes/spansKept || p.Age != 0 && newest.Time.Add(p.Age/spansKept) < s.Inputs.Now
+	return p.Bytes != 0 && bytes > p.Bytes/spansKept || p.Age != 0 && s.isOlder(newest, p.Age/spansKept)
 }
 
 // bytesOf estimates the size of some of a log's messages.

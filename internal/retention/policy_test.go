@@ -44,6 +44,11 @@ func TestOnlyWhatIsPastABoundIsTrimmed(t *testing.T) {
 	}
 	full := logs(10, 10, 10, day)
 	full.Inputs.Full = true
+	shifted := func(oldestSpanEnded events.Duration) survey {
+		s := logs(1, 1, 1, oldestSpanEnded)
+		s.clockAhead = events.Time(0).Add(365 * day)
+		return s
+	}
 	for name, c := range map[string]struct {
 		policy Policy
 		logs   survey
@@ -54,6 +59,9 @@ func TestOnlyWhatIsPastABoundIsTrimmed(t *testing.T) {
 		"too old":                        {Policy{2 * day, 100}, logs(1, 1, 1, 3*day), true},
 		"too large with its checkpoints": {Policy{2 * day, 100}, logs(40, 40, 21, day), true},
 		"checkpoints alone too large":    {Policy{Bytes: 100}, logs(10, 10, 500, day), false},
+		"young, before the clock jumped": {Policy{Age: 2 * day}, shifted(day), false},
+		"young, after it":                {Policy{Age: 2 * day}, shifted(-364 * day), false},
+		"too old, after it":              {Policy{Age: 2 * day}, shifted(-362 * day), true},
 		"full, with a size":              {Policy{Bytes: 100}, full, true},
 		"full, with only an age":         {Policy{Age: 2 * day}, full, false},
 	} {

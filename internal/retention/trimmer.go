@@ -31,6 +31,8 @@ type Options struct {
 	// Present says how far the server's state has come, and Checkpoint shares that state.
 	Present    func() events.Moment
 	Checkpoint func(context.Context) error
+	// Ahead says how far the log's clock is ahead of the broker's.
+	Ahead func() events.Time
 	// OnPass is told how each pass ended.
 	OnPass func(error)
 	Logger *slog.Logger
@@ -111,7 +113,7 @@ func (t *Trimmer) survey(ctx context.Context) (s survey, err error) {
 		return s, err
 	}
 	usable, err := t.options.Log.Within(ctx, s.Extents)
-	s.checkpointBytes = store.Bytes
+	s.checkpointBytes, s.clockAhead = store.Bytes, t.options.Ahead()
 	s.ahead = slices.DeleteFunc(usable, func(c journal.Shared) bool { return c.Input <= s.Inputs.First || t.unsound[c.Name] })
 	return s, err
 }

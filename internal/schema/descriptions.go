@@ -88,6 +88,7 @@ var descriptions = map[string]string{
 	"not_in":               "A node passes if it has none of these values.",
 	"on_partition":         "The queue's capacity and max on other partitions.",
 	"only":                 "How many nodes fail this check and no other.",
+	"ahead_ms":             "How many milliseconds the log's clock is ahead of the broker's, which has gone back.",
 	"open":                 "Asks for an opened decision, if the log has neither that nor an upgraded one.",
 	"ordering":             "The order in which a leaf serves its requests.",
 	"outcome":              "How the request ended.",

@@ -60,7 +60,7 @@ var facts = []events.Fact{
 	&events.Allocated{}, &events.Preempting{}, &events.Released{}, &events.Vetoed{}, &events.VetoCleared{},
 	&events.NodeJoined{}, &events.NodeChanged{}, &events.NodeLost{}, &events.NodeForgotten{},
 	&events.Configured{}, &events.Marked{}, &events.Resumed{},
-	&events.Reserved{}, &events.Stalled{}, &events.Unreserved{}, &events.Priced{}, &events.Opened{}, &events.Upgraded{},
+	&events.Reserved{}, &events.Stalled{}, &events.Unreserved{}, &events.Priced{}, &events.Opened{}, &events.Upgraded{}, &events.ClockShifted{},
 }
 
 // header is the keys that every kind of decision has.

@@ -77,7 +77,7 @@ func (s *Server) lead(ctx context.Context) error {
 	})
 	trimmer := retention.New(retention.Options{
 		Policy: s.options.Retain, Archive: s.options.Archive, Log: s.log, Logger: s.options.Logger,
-		Present: s.view.Moment, OnPass: s.trimming.note,
+		Present: s.view.Moment, Ahead: func() events.Time { return s.view.Clock().Ahead }, OnPass: s.trimming.note,
 		Checkpoint: func(ctx context.Context) error { return s.checkpoints.share(ctx, stateOf(s.view)) },
 	})
 	s.options.Logger.Info("now active")

@@ -13,6 +13,9 @@ func (s *Server) decided() uint64 { return max(s.follower.goal.Load().Decided, s
 // status asks the broker all that it says, but for how far this server has come.
 func (s *Server) status(ctx context.Context) (*events.StatusReply, error) {
 	status := &events.StatusReply{Moment: s.view.Moment(), AnsweredBy: s.options.Name, Decided: s.decided()}
+	if clock := s.view.Clock(); clock.Ahead > 0 {
+		status.Clock = &events.ClockStatus{AheadMillis: int64(clock.Ahead), Input: clock.Cause}
+	}
 	logs, err := s.log.ReportedExtents(ctx)
 	if err != nil {
 		return nil, err

@@ -92,6 +92,8 @@ func describe(fact events.Fact, now events.Time) string {
 		return f.Node + ": lost, and no longer listed"
 	case *events.Configured:
 		return "by " + f.By
+	case *events.ClockShifted:
+		return pick(f.AheadMillis == 0, "the log's clock is the broker's again", "the log's clock is "+span(0, events.Time(f.AheadMillis))+" ahead of the broker's")
 	case *events.Upgraded:
 		return fmt.Sprint("to rules version ", f.Rules)
 	}

@@ -58,6 +58,8 @@ type generator struct {
 	crowded  bool // the log is about a full cluster
 	log      []events.Message
 	now      events.Time
+	// clockDice set the clock back. They are apart from the others, so that a seed's inputs do not depend on them.
+	clockDice *rand.Rand
 
 	nodes     []string
 	described map[string]events.Heartbeat
@@ -73,7 +75,7 @@ type generator struct {
 // Generate returns the log of a seed, having given each of its inputs to decide.
 func Generate(seed uint64, decide Decider) []events.Message {
 	g := &generator{
-		Rand: rand.New(rand.NewPCG(seed, 0)), decide: decide, now: 1_700_000_000_000,
+		Rand: rand.New(rand.NewPCG(seed, 0)), clockDice: rand.New(rand.NewPCG(seed, 1)), decide: decide, now: 1_700_000_000_000,
 		emphasis: map[string]int{}, described: map[string]events.Heartbeat{}, leaves: []string{events.DefaultQueue},
 	}
 	g.layout = g.IntN(len(layouts))
@@ -165,6 +167,9 @@ func (g *generator) sendRaw(subject string, data []byte) {
 	m := events.Message{Seq: uint64(len(g.log) + 1), Time: g.now, Subject: subject, Data: data}
 	if g.sometimes("clock steps back", 3) {
 		m.Time -= 5000
+	}
+	if setBack := []events.Time{61_000, 100_000, 7_200_000, 200_000_000}; g.clockDice.IntN(250) == 0 {
+		g.now -= setBack[g.clockDice.IntN(len(setBack))]
 	}
 	g.log = append(g.log, m)
 	for _, d := range g.decide(m.Decode()) {

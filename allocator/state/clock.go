@@ -1,0 +1,22 @@
+package state
+
+import "github.com/allot/allot/events"
+
+// Shift is how far the log's clock is ahead of the broker's, which stamps the inputs.
+type Shift struct {
+	Ahead events.Time `json:"ahead"` // in milliseconds
+	// Changed is when Ahead last did, and Cause the input that last showed the broker's clock to have gone back.
+	Changed events.Time `json:"changed"`
+	Cause   uint64      `json:"cause"`
+}
+
+func (s *State) shift(ahead events.Time) {
+	if ahead > s.Shift.Ahead {
+		s.Shift.Cause = s.Seq
+		// The clock was wrong, and so is any silence that was measured by it.
+		for id := range s.LiveNodes() {
+			s.Node(id).Heard = s.Now
+		}
+	}
+	s.Shift.Ahead, s.Shift.Changed = ahead, s.Now
+}

@@ -17,11 +17,11 @@ type Allocator struct {
 
 	// unplaced is true if something has changed since work was last placed.
 	unplaced bool
-	// reservationsDue is when time alone will be such a change, and tickDue when it will give a tick something to do.
-	reservationsDue, tickDue events.Time
-	review                   review
-	placer                   placer
-	step                     step
+	// changeDue is when time alone will be such a change, and tickDue when it will give a tick something to do.
+	changeDue, tickDue events.Time
+	review             review
+	placer             placer
+	step               step
 	// listed is the last request that a view has taken.
 	listed state.RequestID
 	// unwanted is set only during an Attempt.
@@ -72,7 +72,7 @@ func (a *Allocator) Image() *state.Image { return a.s.Image() }
 
 // Clone returns an allocator that goes its own way from here. It may be used on another goroutine.
 func (a *Allocator) Clone() *Allocator {
-	c := &Allocator{s: a.s.Clone(), unplaced: a.unplaced, reservationsDue: a.reservationsDue, tickDue: a.tickDue, review: a.review}
+	c := &Allocator{s: a.s.Clone(), unplaced: a.unplaced, changeDue: a.changeDue, tickDue: a.tickDue, review: a.review}
 	c.review.turnsTaken = slices.Clone(a.review.turnsTaken)
 	c.unwanted = a.unwanted
 	c.order = a.order.Clone(c.s)
@@ -115,7 +115,7 @@ func (a *Allocator) Due() Due {
 	due := Due{Wait: order.Earliest(overrun, stop), NodeLoss: a.nextNodeLoss(), Open: a.s.N > 0 && !a.s.Opened || a.Outdated()}
 	due.Wait = order.Earliest(due.Wait, a.nextForgetting())
 	if a.s.WaitingRequests() > 0 {
-		for _, at := range []events.Time{a.order.NextDeadline(), a.reservationsDue, a.tickDue} {
+		for _, at := range []events.Time{a.order.NextDeadline(), a.changeDue, a.tickDue} {
 			due.Wait = order.Earliest(due.Wait, at)
 		}
 		due.Review = a.unplaced || !a.review.complete

@@ -49,7 +49,7 @@ func (a *Allocator) update(u *events.Update) *events.Error {
 		err.Request = r.ID
 		return err
 	}
-	a.emit(&events.Updated{Request: r.ID, Count: count, Priority: priority})
+	a.emit(&events.Updated{Request: r.ID, Count: count, Priority: priority, PacedTo: a.s.PaceAfterUpdate(r, count)})
 	a.wrapUp(id)
 	return nil
 }

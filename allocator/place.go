@@ -33,7 +33,7 @@ func (a *Allocator) place() {
 		}
 		again = a.s.N != before
 	}
-	a.unplaced, a.reservationsDue = false, a.nextReservationChange()
+	a.unplaced, a.changeDue = false, order.Earliest(a.nextReservationChange(), a.s.NextRefill())
 }
 
 // grantAlone needs no search to make the first grant to a request that waits alone.
@@ -78,6 +78,9 @@ func (p *placer) Try(c order.Candidate) order.Step {
 	if limits := p.Limits(r, c.Account); len(limits) > 0 {
 		if limits[len(limits)-1].Code == events.LimitStrictOrder && s.Account(r.Account).Holds == 0 {
 			return order.NextLeaf
+		}
+		if slices.ContainsFunc(limits, fit.IsGrantRate) {
+			p.a.order.SetAside(c.Request, order.Paced)
 		}
 		return order.NextLane
 	}
@@ -130,7 +133,7 @@ func (a *Allocator) yieldToPriority(next placement) placement {
 // differOnlyInPreference is true of the many tasks of a job that each want to be near their own data. It is never wrongly so.
 func (a *Allocator) differOnlyInPreference(x, y *state.Request) bool {
 	plain := func(r *state.Request) bool {
-		return !r.Gang && len(a.s.Shape(r.Shape).Rules) == 0 && a.s.Leaf(r).Policy.Ordering != events.OrderingStrict
+		return !r.Gang && !r.IsBulk() && len(a.s.Shape(r.Shape).Rules) == 0 && a.s.Leaf(r).Policy.Ordering != events.OrderingStrict
 	}
 	return len(a.s.Holders()) == 0 && plain(x) && plain(y) && x.Account == y.Account &&
 		slices.Equal(a.s.Shape(x.Shape).Needs, a.s.Shape(y.Shape).Needs)
@@ -174,6 +177,7 @@ func (a *Allocator) grant(p placement) {
 		n := a.s.Node(node)
 		fact := &events.Allocated{
 			Grant: a.s.Grant(r, r.Granted, n), GPUs: probe.Devices(node), Payload: r.Payload, Borrowed: a.s.Borrowed(r, n),
+			PacedTo: a.s.PaceAfterGrant(r),
 		}
 		if r.Gang {
 			fact.Rank, fact.Leader = new(rank), a.s.Node(p.nodes[0]).Node

@@ -70,8 +70,8 @@ func (a *Allocator) Follow(in events.Input, recorded []events.Decision, rules in
 func (a *Allocator) begin(now events.Time, in events.Input) {
 	a.step = step{sender: in.Sender, beganWaiting: a.step.beganWaiting[:0]}
 	a.s.Advance(in.Seq, now)
-	if a.order.Advance() || a.reservationsDue != 0 && a.reservationsDue <= a.s.Now {
-		a.reservationsDue = 0
+	if a.order.Advance() || a.changeDue != 0 && a.changeDue <= a.s.Now {
+		a.changeDue = 0
 		a.noteChange()
 	}
 }

@@ -78,7 +78,7 @@ func (a *Allocator) reviewVetoes() {
 		}
 	}
 	a.review.note(turn, turns, done)
-	a.reservationsDue = order.Earliest(a.reservationsDue, a.nextTooLateToBackfill(front))
+	a.changeDue = order.Earliest(a.changeDue, a.nextTooLateToBackfill(front))
 }
 
 // refreshVeto publishes a request's veto again if it has changed. It returns false if that has to wait.

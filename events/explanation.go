@@ -8,7 +8,7 @@ const (
 	VerdictNeverFits  Verdict = "never_fits" // waiting cannot help
 	VerdictLimit      Verdict = "limit"      // a limit stops it, whatever room there is
 	VerdictPreempting Verdict = "preempting" // room is being cleared for it
-	VerdictDelayed    Verdict = "delayed"    // only a soft wait stops it
+	VerdictDelayed    Verdict = "delayed"    // only a soft wait, or the grant rate, stops it
 	VerdictNoRoom     Verdict = "no_room"
 
 	// VerdictQueued is that of a brief veto, published in a flood without a look at the nodes.
@@ -98,12 +98,14 @@ const (
 	LimitUser        LimitCode = "user_limit"
 	LimitApps        LimitCode = "app_limit"
 	LimitStrictOrder LimitCode = "strict_order"
+	LimitGrantRate   LimitCode = "grant_rate"
 	LimitGang        LimitCode = "gang"
 )
 
 // Limit is a blocker that no node causes. Its numbers are amounts of the
 // resource Key or, if there is no Key, counts. For a gang, Need is its size and
 // Limit is how many members fit: now or, if it never fits, in an empty cluster.
+// For the grant rate, Need is in units of the allowance, and Limit is how many come each second.
 type Limit struct {
 	Code      LimitCode `json:"code"`
 	Queue     string    `json:"queue"`

@@ -25,6 +25,8 @@ type Updated struct {
 	Request  RequestID `json:"request"`
 	Count    int       `json:"count"`
 	Priority int       `json:"priority"`
+	// PacedTo is as in [Allocated].
+	PacedTo Time `json:"paced_to,omitempty"`
 }
 
 // Dropped says that Count allocations still waited at max_wait, and were given up.
@@ -92,6 +94,8 @@ type Allocated struct {
 	// Rank counts the members of a gang from 0, and Leader is the node of the first.
 	Rank   *int   `json:"rank,omitempty"`
 	Leader string `json:"leader,omitempty"`
+	// PacedTo is set if the grant rate charges the user: it is when their allowance will be full again.
+	PacedTo Time `json:"paced_to,omitempty"`
 }
 
 // StopReason is why an allocation is told to stop.

@@ -36,6 +36,9 @@ func (j *Judge) Explain(r *state.Request) events.Explanation {
 			e.Verdict = verdict
 		}
 	}
+	if at := slices.IndexFunc(e.Limits, IsGrantRate); at >= 0 { // the first limit is given as the cause, and this one soon passes
+		e.Limits = slices.Concat(e.Limits[:at], e.Limits[at+1:], e.Limits[at:at+1])
+	}
 	if r.IsHeld() {
 		e.Verdict = events.VerdictPreempting
 	}
@@ -68,7 +71,7 @@ func (j *Judge) verdictOn(r *state.Request, account state.AccountID, hasWillingN
 	switch {
 	case !j.EverFitsOn(r, account):
 		return events.VerdictNeverFits
-	case len(j.Limits(r, account)) > 0:
+	case slices.ContainsFunc(j.Limits(r, account), func(limit events.Limit) bool { return !IsGrantRate(limit) }):
 		return events.VerdictLimit
 	case !hasWillingNode:
 		return events.VerdictNoRoom

@@ -14,6 +14,11 @@ import (
 func (j *Judge) Limits(r *state.Request, account state.AccountID) []events.Limit {
 	limits := j.appendMaxes(j.scratch[:0], r, account, r.Unit())
 	// Work has been stopped for a request with held room, so nothing that has changed since may turn it away.
+	if j.s.IsPaced(r) && !r.IsHeld() {
+		limits = append(limits, events.Limit{
+			Code: events.LimitGrantRate, Queue: j.s.Leaf(r).Path, Need: events.Whole(r.Units(r.Unit())), Limit: events.Whole(state.GrantsPerSecond),
+		})
+	}
 	if leaf := j.s.Leaf(r).Policy; !r.IsHeld() && (leaf.LimitsUsers() || leaf.AppsLimited || leaf.Ordering == events.OrderingStrict) {
 		limits = j.appendStrictOrder(j.appendAppLimits(j.appendUserLimit(limits, r, account), r), r)
 	}
@@ -25,6 +30,9 @@ func (j *Judge) Limits(r *state.Request, account state.AccountID) []events.Limit
 func OnlyMaxes(limits []events.Limit) bool {
 	return len(limits) == 0 || limits[len(limits)-1].Code == events.LimitQueueMax
 }
+
+// IsGrantRate is true of the one limit that passes by itself.
+func IsGrantRate(limit events.Limit) bool { return limit.Code == events.LimitGrantRate }
 
 // Overdrafts returns the maxes that a request's account is past, in a trial that has granted it.
 func (j *Judge) Overdrafts(r *state.Request) []events.Limit {

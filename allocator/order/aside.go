@@ -16,6 +16,8 @@ const (
 	CannotReserve
 	// NeverFits holds until a node is described.
 	NeverFits
+	// Paced holds until the next second.
+	Paced
 	obstacles
 )
 
@@ -58,7 +60,7 @@ func (x *Index) leaveOut(l *lane, sum *summary) {
 	if l.obstacle != noObstacle || l.holder != 0 && hasItsNodes(x.s.Request(l.holder).Reservation) {
 		sum.since = math.MaxInt64
 	}
-	if !sum.mayFit {
+	if !sum.mayFit || l.obstacle == Paced {
 		sum.awake = noLanes.awake
 	}
 }

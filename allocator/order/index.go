@@ -38,6 +38,7 @@ type Index struct {
 	bundles    map[bundleKey]LaneID
 	aside      [obstacles]flat.List[LaneID]
 	asideLinks flat.Links[LaneID]
+	second     int64 // of the last input
 
 	seats     flat.Column[seatID, seat]
 	seatTrees flat.Forest[seatID, Standing, summary]
@@ -127,6 +128,11 @@ func (x *Index) Observe(c *state.Changes) {
 
 // Advance ends the soft waits that are over, and reports whether there were any.
 func (x *Index) Advance() bool {
+	if second := x.s.Second(); second != x.second {
+		x.second = second
+		x.bringBack(Paced)
+		x.settle()
+	}
 	ended := false
 	for t, ok := x.softWaits.Min(); ok && t.at <= x.s.Now; t, ok = x.softWaits.Min() {
 		x.refile(t.request)

@@ -19,6 +19,7 @@ type laneKey struct {
 	tenant   state.TenantID
 	app      state.AppID
 	patience Patience
+	bulk     bool
 	gang     int32           // its size
 	holder   state.RequestID // a request with a reservation has a lane to itself
 	estimate events.Duration
@@ -78,7 +79,7 @@ func (x *Index) filing(id state.RequestID) (key laneKey, softWait, maxWait timer
 		key.holder = id
 	}
 	leaf := x.s.Leaf(r).Policy
-	if leaf.LimitsUsers() {
+	if key.bulk = r.IsBulk(); key.bulk || leaf.LimitsUsers() {
 		key.tenant = r.Tenant
 	}
 	if leaf.Ordering == events.OrderingFair || leaf.AppsLimited || patience.declines() || x.s.Shape(r.Shape).Spreads {

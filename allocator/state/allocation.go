@@ -60,6 +60,7 @@ func (s *State) Borrowed(r *Request, n *Node) bool {
 }
 
 func (s *State) allocate(fact *events.Allocated) {
+	s.pace(fact.Request.User(), fact.PacedTo)
 	s.edit(fact.Request, func(r *Request) {
 		_, k := fact.Allocation.Split()
 		a := Allocation{Request: s.changes.Request, Node: s.FindNode(fact.Node), K: k, Born: s.N, Started: s.Now, GPUs: fact.GPUs}

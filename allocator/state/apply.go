@@ -43,6 +43,7 @@ func (s *State) Apply(d *events.Decision) Changes {
 			r.Count = int32(fact.Count)
 			s.setPriority(r, fact.Priority)
 		})
+		s.pace(fact.Request.User(), fact.PacedTo)
 	case *events.Dropped:
 		s.edit(fact.Request, func(r *Request) { r.drop(fact.Count) })
 	case *events.Finished:

@@ -31,6 +31,7 @@ type ImageHeader struct {
 	Rules  int            `json:"rules"`
 	Opened bool           `json:"opened"`
 	Shift  Shift          `json:"shift"`
+	Paces  []Pace         `json:"paces,omitempty"` // by user
 }
 
 // NodeImage is one node.
@@ -75,7 +76,7 @@ type AllocationImage struct {
 func (s *State) Image() *Image {
 	image := &Image{Header: ImageHeader{
 		Seq: s.Seq, N: s.N, Now: s.Now, Config: s.config, Ration: s.Ration, Market: s.Market.image(),
-		Rules: s.Rules, Opened: s.Opened, Shift: s.Shift,
+		Rules: s.Rules, Opened: s.Opened, Shift: s.Shift, Paces: s.paceImages(),
 	}}
 	for id := range s.NodesFrom("") {
 		n := s.Node(id)
@@ -138,6 +139,9 @@ func Restore(image *Image) (*State, error) {
 		return nil, err
 	}
 	s.Market = image.Header.Market.restored()
+	for _, p := range image.Header.Paces {
+		s.pace(p.User, p.To)
+	}
 	for _, e := range image.Ended {
 		s.ended.add(e)
 	}

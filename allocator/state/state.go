@@ -115,6 +115,9 @@ type State struct {
 
 	holders []RequestID // of reservations, the most senior first
 
+	paces        map[string]events.Time // by user
+	furthestPace events.Time
+
 	ended   endedRequests
 	changes Changes
 }
@@ -139,6 +142,7 @@ func New(config *events.Config) *State {
 		allocationsByKey: map[allocationKey]AllocationID{},
 		endings:          newTimeline(),
 		alarms:           newTimeline(),
+		paces:            map[string]events.Time{},
 		ended:            newEndedRequests(),
 	}
 }
@@ -161,13 +165,16 @@ func (s *State) Clone() *State {
 	c.allocations, c.allocationsByKey = s.allocations.Clone(), maps.Clone(s.allocationsByKey)
 	c.onNodeLinks, c.ofRequestLinks = s.onNodeLinks.Clone(), s.ofRequestLinks.Clone()
 	c.inAccountLinks, c.endings, c.alarms = s.inAccountLinks.Clone(), s.endings.Clone(), s.alarms.Clone()
-	c.holders, c.ended = slices.Clone(s.holders), s.ended.clone()
+	c.holders, c.paces, c.ended = slices.Clone(s.holders), maps.Clone(s.paces), s.ended.clone()
 	c.Market.Classes = slices.Clone(s.Market.Classes)
 	return &c
 }
 
 // Advance moves on to an input, at a time of the log's.
 func (s *State) Advance(seq uint64, at events.Time) {
+	if len(s.paces) > 0 && at >= s.nextSecond() {
+		s.dropFullPaces()
+	}
 	s.Seq, s.Now = seq, max(s.Now, at)
 	s.Version++
 }

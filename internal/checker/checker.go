@@ -40,6 +40,8 @@ type Checker struct {
 	warnings      map[events.AllocationID]*events.Preempting
 	firstDeadline events.Time // no warning runs out before it
 
+	pacedTo events.Time // the furthest of any user
+
 	totals      ledger[string] // by partition
 	used        ledger[account]
 	runningApps map[string]int // in and under each queue
@@ -98,12 +100,14 @@ func (c *Checker) apply(fact events.Fact) error {
 	case *events.Accepted:
 		return c.accept(f)
 	case *events.Updated:
+		c.pacedTo = max(c.pacedTo, f.PacedTo)
 		return c.edit(f.Request, func(r *request) error { r.Count, r.Priority = f.Count, f.Priority; return nil })
 	case *events.Dropped:
 		return c.edit(f.Request, func(r *request) error { return r.drop(f.Count, c.now()) })
 	case *events.Finished:
 		return c.edit(f.Request, func(r *request) error { return c.finish(r, f.Outcome) })
 	case *events.Allocated:
+		c.pacedTo = max(c.pacedTo, f.PacedTo)
 		return c.edit(f.Request, func(r *request) error { return c.allocate(r, f) })
 	case *events.Released:
 		return c.edit(f.Request, func(r *request) error { return c.release(r, f) })

@@ -20,7 +20,7 @@ func (c *Checker) checkNothingIdles() error {
 		if r.MaxWait != nil && r.waitingSince.Add(*r.MaxWait) <= c.now() {
 			return fmt.Errorf("%s waits past its max_wait", r.Request)
 		}
-		stopped := waitsAhead[r.line()] && c.isStrict(r.Queue) || c.checkAppCounts(r) != nil
+		stopped := waitsAhead[r.line()] && c.isStrict(r.Queue) || c.checkAppCounts(r) != nil || r.Count > 1 && c.mayBePaced()
 		if waitsAhead[r.line()] = true; stopped {
 			continue
 		}
@@ -30,6 +30,9 @@ func (c *Checker) checkNothingIdles() error {
 	}
 	return nil
 }
+
+// mayBePaced is true while some user has spent the 20 seconds of grants that one may have at once.
+func (c *Checker) mayBePaced() bool { return c.pacedTo > c.now()+20_000 }
 
 // waiting returns the requests that wait, in the order of a strict leaf.
 func (c *Checker) waiting() []*request {

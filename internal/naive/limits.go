@@ -16,7 +16,7 @@ func (a *Allocator) otherLimits(r *request, partition string) []events.Limit {
 	if r.isHeld() {
 		return nil
 	}
-	return slices.Concat(a.userLimit(r, partition), a.appLimits(r), a.strictOrder(r))
+	return slices.Concat(a.grantRate(r), a.userLimit(r, partition), a.appLimits(r), a.strictOrder(r))
 }
 
 // maxes returns those with no headroom for so many allocations. It leaves out a queue that merely has its parent's.
@@ -108,6 +108,6 @@ func (a *Allocator) limitLasts(r *request, partition string) bool {
 			ahead, _ := a.find(limit.Behind)
 			return a.limitLasts(ahead, partition)
 		}
-		return limit.Code == events.LimitApps || a.userLimitLasts(r, partition)
+		return limit.Code == events.LimitApps || limit.Code == events.LimitUser && a.userLimitLasts(r, partition)
 	})
 }

@@ -30,6 +30,7 @@ type Allocator struct {
 	now        events.Time
 	ahead      events.Time // of the broker's clock
 	shifted    events.Time
+	pacedTo    map[string]events.Time
 	nodeChecks map[events.Time]int // what first vetoes have cost, by second
 
 	sender    string
@@ -40,6 +41,7 @@ type Allocator struct {
 func New() *Allocator {
 	return &Allocator{
 		config: events.Config{}.WithDefaults(), finished: map[events.RequestID]*request{}, nodeChecks: map[events.Time]int{},
+		pacedTo: map[string]events.Time{},
 	}
 }
 

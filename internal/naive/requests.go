@@ -145,8 +145,9 @@ func (a *Allocator) update(u *events.Update) *events.Rejected {
 		return reject(a.refusalOfRaise(r, count, priority), r.Request)
 	default:
 		a.restartWait(r)
+		lots := r.units(count-r.Count) / 100
 		r.Count, r.Priority = count, priority
-		a.emit(&events.Updated{Request: r.Request, Count: count, Priority: priority})
+		a.emit(&events.Updated{Request: r.Request, Count: count, Priority: priority, PacedTo: a.charge(r, lots, a.now+20_000)})
 		a.wrapUp(r)
 	}
 	return nil

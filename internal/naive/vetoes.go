@@ -111,6 +111,7 @@ func (a *Allocator) explain(r *request) events.Explanation {
 		e.MoreNodesHelp = e.MoreNodesHelp || !a.limitLasts(r, partition)
 		best = max(best, slices.Index(hopes, a.verdictOn(r, partition)))
 	}
+	slices.SortStableFunc(e.Limits, func(x, y events.Limit) int { return trueFirst(!isGrantRate(x), !isGrantRate(y)) })
 	if e.Verdict = hopes[best]; r.isHeld() {
 		e.Verdict = events.VerdictPreempting
 	}
@@ -141,9 +142,9 @@ func (a *Allocator) verdictOn(r *request, partition string) events.Verdict {
 	switch {
 	case !a.everFitsOn(r, partition):
 		return events.VerdictNeverFits
-	case len(a.limits(r, partition)) > 0:
+	case len(a.limits(r, partition)) > one(slices.ContainsFunc(a.limits(r, partition), isGrantRate)):
 		return events.VerdictLimit
-	case a.offer(r, partition, a.hardChecks(r)) != nil:
+	case len(a.seatMembers(r, partition, a.hardChecks(r))) == r.unit():
 		return events.VerdictDelayed
 	}
 	return events.VerdictNoRoom

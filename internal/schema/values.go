@@ -15,7 +15,7 @@ var choices = map[string][]any{
 	"Mode":          {"none", "cordon", "drain", "remove"},
 	"Verdict":       {"never_fits", "limit", "preempting", "delayed", "no_room", "queued"},
 	"Check":         {"partition", "dedicated", "constraint", "maintenance", "spread", "insufficient", "reserved", "locality", "borrow_wait"},
-	"LimitCode":     {"queue_max", "user_limit", "app_limit", "strict_order", "gang"},
+	"LimitCode":     {"queue_max", "user_limit", "app_limit", "strict_order", "grant_rate", "gang"},
 	"Outcome":       {"cancelled", "timed_out", "failed", "lost", "preempted", "completed"},
 	"StopReason":    {"preemption", "drain", "max_run"},
 	"ReleaseReason": {"completed", "released", "cancelled", "preempted", "lost"},

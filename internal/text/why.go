@@ -106,6 +106,9 @@ func (e explanation) whyNever() string {
 }
 
 func (e explanation) whyDelayed() string {
+	if slices.ContainsFunc(e.Limits, func(l events.Limit) bool { return l.Code == events.LimitGrantRate }) {
+		return e.Request.User() + " has been granted so much at once that the rest comes a second at a time"
+	}
 	if slices.ContainsFunc(e.Reasons, func(r events.ReasonCount) bool { return r.Code == events.CheckLocality }) {
 		return "it is holding out for the nodes that it prefers"
 	}
@@ -191,6 +194,8 @@ func (e explanation) limit(l events.Limit) string {
 		return fmt.Sprintf("%s has %v of its apps running, this needs %v more, and it allows %v", place, l.Used, l.Need, l.Limit)
 	case events.LimitStrictOrder:
 		return fmt.Sprintf("nothing in %s may start before %s", place, cmp.Or(string(l.Behind), "the requests ahead of it"))
+	case events.LimitGrantRate:
+		return fmt.Sprintf("%s's large requests are granted %v units a second, and this takes %v at a time", e.Request.User(), l.Limit, l.Need)
 	case events.LimitGang:
 		short := l.Used.Float64() + l.Need.Float64() - l.Limit.Float64()
 		room := pick(e.Verdict == events.VerdictNeverFits, "an empty cluster has", "there is")

@@ -30,7 +30,7 @@ type setting struct {
 // more allocations as its level. A user limit has two ways to be lifted, so with one there are two knobs.
 func raisedLimits(state *allocator.Allocator, why *events.Why) []knob {
 	limits := slices.DeleteFunc(slices.Clone(why.Limits), func(l events.Limit) bool {
-		return l.Code == events.LimitGang || l.Partition != "" && l.Partition != why.Partition
+		return l.Code == events.LimitGang || l.Code == events.LimitGrantRate || l.Partition != "" && l.Partition != why.Partition
 	})
 	if len(limits) == 0 {
 		return nil

@@ -31,6 +31,7 @@ func TestMain(m *testing.M) { testscript.Main(m, map[string]func(){"allot": main
 //	agent NAME FLAG...        start an agent, and wait until it has joined
 //	serve NAME FLAG...        start a server on free ports, and point $NATS_URL at it
 //	rewrite FROM TO REGEXP REPLACEMENT
+//	flip FILE TEXT MASK       change the first byte of TEXT in the file by the bits of a number
 //	same-decisions REPLAYED STORED
 //	check-packing DECISIONS PODS NODES
 //	type-fix REQUEST WORDS
@@ -59,7 +60,7 @@ func scriptParams() testscript.Params {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"status": status, "start": start, "await": await, "halt": halt, "serve": serve, "rewrite": rewrite,
-			"signal": signal, "exits": exits, "gone": gone, "agent": agent,
+			"signal": signal, "exits": exits, "gone": gone, "agent": agent, "flip": flip,
 			"same-decisions": sameDecisions, "check-packing": checkPacking, "type-fix": typeFix,
 		},
 	}
@@ -153,6 +154,14 @@ func eventually(ts *testscript.TestScript, what string, holds func() bool) {
 func serve(ts *testscript.TestScript, _ bool, args []string) {
 	start(ts, false, append(strings.Fields(args[0]+" allot serve --listen 127.0.0.1:0 --http 127.0.0.1:0"), args[1:]...))
 	await(ts, false, []string{args[0] + ".out", `ready.* nats=(\S+) http=http://127.0.0.1:[1-9]`, "NATS_URL"})
+}
+
+func flip(ts *testscript.TestScript, _ bool, args []string) {
+	data := []byte(ts.ReadFile(args[0]))
+	mask, err := strconv.Atoi(args[2])
+	ts.Check(err)
+	data[strings.Index(string(data), args[1])] ^= byte(mask)
+	ts.Check(os.WriteFile(ts.MkAbs(args[0]), data, 0o600))
 }
 
 // rewrite copies a file, with every match replaced. There must be one.

@@ -31,7 +31,8 @@ type Broker struct {
 	login []nats.Option
 	pipes pipes
 	// peers is nil unless connections are admitted by their Unix user.
-	peers *peerCheck
+	peers  *peerCheck
+	keeper Keeper
 
 	mu      sync.Mutex
 	options *server.Options
@@ -43,7 +44,12 @@ type Broker struct {
 // acknowledging it. The address is host:port, where port 0 is any free one.
 // With no access, it has neither logins nor TLS.
 func Start(access *Access, dir, address string, logger *slog.Logger) (*Broker, error) {
-	b := &Broker{address: cmp.Or(address, DefaultAddress), logger: logger}
+	return StartKept(noKeeper{}, access, dir, address, logger)
+}
+
+// StartKept is [Start] for a broker whose files a keeper looks after.
+func StartKept(keeper Keeper, access *Access, dir, address string, logger *slog.Logger) (*Broker, error) {
+	b := &Broker{address: cmp.Or(address, DefaultAddress), logger: logger, keeper: keeper}
 	var err error
 	if b.options, err = optionsFor(dir, b.address); err != nil {
 		return nil, fmt.Errorf("cannot listen for NATS on %s: %w", b.address, err)
@@ -66,6 +72,9 @@ func Start(access *Access, dir, address string, logger *slog.Logger) (*Broker, e
 }
 
 func (b *Broker) launch() error {
+	if err := b.keeper.BeforeStart(); err != nil {
+		return err
+	}
 	options := b.options.Clone()
 	if b.peers != nil {
 		options.CustomClientAuthentication, options.AuthTimeout = b.peers, greetingTimeout.Seconds()
@@ -81,7 +90,7 @@ func (b *Broker) launch() error {
 	if err := b.gate.divert(s); err != nil {
 		return err
 	}
-	log := &serverLog{logger: b.logger, fatal: make(chan error, 1), onWriteError: b.pipes.cut, checksPeers: b.peers != nil}
+	log := &serverLog{logger: b.logger, fatal: make(chan error, 1), onWriteError: b.pipes.cut, onDamage: b.keeper.BeforeCut, checksPeers: b.peers != nil}
 	s.SetLogger(log, false, false)
 	b.pipes.forget()
 	s.Start()

@@ -16,6 +16,8 @@ type serverLog struct {
 	fatal chan error
 	// onWriteError is called before the stream that failed answers anyone again.
 	onWriteError func(error)
+	// onDamage is called with the path of a block file that NATS is about to read again, and to cut.
+	onDamage func(path string)
 	// checksPeers says that a [peerCheck] logs the refusals, less often and with their cause.
 	checksPeers bool
 }
@@ -30,7 +32,14 @@ func (*serverLog) Debugf(string, ...any) {}
 func (*serverLog) Tracef(string, ...any) {}
 
 func (l *serverLog) Warnf(format string, args ...any) {
-	l.logger.Warn("broker: " + fmt.Sprintf(format, args...))
+	if strings.Contains(format, "corrupt record state in %s") {
+		l.onDamage(fmt.Sprint(args[0]))
+	}
+	// A stream's index is behind its blocks after any unclean stop, and NATS makes another.
+	message := fmt.Sprintf(format, args...)
+	if !strings.Contains(message, "Stream state outdated") && !strings.HasSuffix(message, "index errored: prior state file") {
+		l.logger.Warn("broker: " + message)
+	}
 }
 
 func (l *serverLog) Errorf(format string, args ...any) {

@@ -60,7 +60,7 @@ func newRoot() *cobra.Command {
 	addGroup(root, "Ask for room:", runCommand(&conn), logsCommand(&conn), submitCommand(&conn), planCommand(&conn), updateCommand(&conn), cancelCommand(&conn))
 	addGroup(root, "Look:", whyCommand(&conn), queuesCommand(&conn), nodesCommand(&conn), requestsCommand(&conn), watchCommand(&conn))
 	addGroup(root, "Sum up:", historyCommand(&conn), usageCommand(&conn), demandCommand(&conn))
-	addGroup(root, "Logs and traces:", exportCommand(&conn), auditCommand(&conn), replayCommand(), loadCommand(&conn), simulateCommand(&conn))
+	addGroup(root, "Logs and traces:", exportCommand(&conn), auditCommand(&conn), repairCommand(), replayCommand(), loadCommand(&conn), simulateCommand(&conn))
 	root.AddCommand(schemaCommand())
 	addVersion(root)
 	addCompletion(root, &conn)

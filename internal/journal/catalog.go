@@ -42,6 +42,17 @@ func parseName(name string) (Shared, bool) {
 	return s, err == nil
 }
 
+// Stored is the sequence of the checkpoint's last decision in the decision log.
+func (s Shared) Stored() uint64 { return s.stored }
+
+// DescribedBy returns the checkpoint whose description has a subject, if one has.
+func DescribedBy(cluster events.Cluster, subject string) (Shared, bool) {
+	encoded, describes := strings.CutPrefix(subject, (&Journal{cluster: cluster}).descriptionPrefix())
+	name, _ := base64.URLEncoding.DecodeString(encoded)
+	s, ok := parseName(string(name))
+	return s, describes && ok
+}
+
 // CheckpointStream names the stream behind a cluster's object store.
 func CheckpointStream(cluster events.Cluster) string {
 	return "OBJ_" + bucketName(cluster, "CHECKPOINTS")

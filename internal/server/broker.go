@@ -10,6 +10,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"github.com/allot/allot/internal/broker"
+	"github.com/allot/allot/internal/repair"
 	"github.com/allot/allot/snapshot/kv"
 )
 
@@ -79,7 +80,8 @@ func (s *Server) embed(disk *disk) (*broker.Broker, error) {
 	if s.options.InsecureNATS {
 		access = access.ForAnyUser()
 	}
-	embedded, err := broker.Start(access, s.options.DataDir, s.options.Listen, s.options.Logger)
+	keeper := repair.New(s.options.DataDir, s.options.Logger, s.stop)
+	embedded, err := broker.StartKept(keeper, access, s.options.DataDir, s.options.Listen, s.options.Logger)
 	if err == nil {
 		s.onClose(embedded.Close)
 	}

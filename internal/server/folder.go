@@ -10,6 +10,7 @@ import (
 
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/private"
+	"github.com/allot/allot/internal/repair"
 )
 
 // What a data folder holds.
@@ -24,7 +25,7 @@ const (
 // hideContents closes what Allot keeps in a data folder to other users. The folder itself keeps its mode, as it may hold more than Allot's files.
 func hideContents(dir string, cluster events.Cluster) error {
 	errs := []error{private.Path(filepath.Join(dir, lockFile))}
-	for _, name := range []string{brokerDir, reserveDir} {
+	for _, name := range []string{brokerDir, reserveDir, repair.CopiesDir} {
 		errs = append(errs, private.Tree(filepath.Join(dir, name)))
 	}
 	for _, name := range []string{checkpointsDir, historyDir, AgentDir} {

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/allot/allot/internal/api"
+	"github.com/allot/allot/internal/repair"
 )
 
 var errStarting = errors.New("still starting")
@@ -24,7 +25,7 @@ func (s *Server) ready() error {
 }
 
 func (s *Server) problems() (problems []string) {
-	for _, err := range []error{s.ready(), s.checkpoints.saving.check(), s.trimming.check()} {
+	for _, err := range []error{s.ready(), s.checkpoints.saving.check(), s.trimming.check(), repair.Reminder(s.options.DataDir)} {
 		if err != nil {
 			problems = append(problems, err.Error())
 		}

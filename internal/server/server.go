@@ -87,7 +87,7 @@ func Start(ctx context.Context, options Options) (*Server, error) {
 		stop(err)
 		s.withdraw()
 		s.release()
-		return nil, context.Cause(running)
+		return nil, s.withWayForward(context.Cause(running))
 	}
 	go func() {
 		defer close(s.done)
@@ -96,7 +96,7 @@ func Start(ctx context.Context, options Options) (*Server, error) {
 		if cause := context.Cause(running); errors.Is(cause, errClosed) || errors.Is(cause, context.Cause(ctx)) {
 			s.lastCheckpoint()
 		} else {
-			s.err = s.explainCutOff(cause)
+			s.err = s.withWayForward(s.explainCutOff(cause))
 		}
 		s.release()
 	}()

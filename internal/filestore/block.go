@@ -1,0 +1,190 @@
+package filestore
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"os"
+	"path/filepath"
+	"strconv"
+)
+
+// ErrCompressed means that an operator has had NATS compress a block, which this package cannot read.
+var ErrCompressed = errors.New("the block is compressed")
+
+// Block is a file of records, of up to about 8 MiB. NATS appends only to a stream's last one.
+type Block struct {
+	Stream Stream
+	Index  int
+}
+
+// Path is that of the file.
+func (b Block) Path() string {
+	return filepath.Join(b.Stream.Dir, "msgs", strconv.Itoa(b.Index)+".blk")
+}
+
+// Contents are a block's bytes as they were read. They are not safe for concurrent use.
+type Contents struct {
+	Block
+	Data []byte
+	// file tells the one that was read from any that a trim has since put in its place.
+	file   os.FileInfo
+	sealer sealer
+}
+
+// Read reads the block. It uses the buffer, which may be nil, if that is large enough.
+func (b Block) Read(buffer []byte) (*Contents, error) {
+	file, err := os.Open(b.Path())
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	size := int(info.Size())
+	if cap(buffer) < size {
+		buffer = make([]byte, size)
+	}
+	n, err := file.ReadAt(buffer[:size], 0)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	if bytes.HasPrefix(buffer[:n], []byte("cmp\x01")) {
+		return nil, fmt.Errorf("%s: %w", b.Path(), ErrCompressed)
+	}
+	return &Contents{b, buffer[:n], info, sealer{digest: newDigest(fmt.Sprint(b.Stream.Name, "-", b.Index))}}, nil
+}
+
+// Part is a sound record or, if Record is nil, damaged bytes.
+type Part struct {
+	Offset, Size int
+	Record       Record
+}
+
+// Parts goes through all of the contents. Unlike NATS, it finds the sound records after damaged ones.
+func (c *Contents) Parts() iter.Seq[Part] {
+	return func(yield func(Part) bool) {
+		for part := (Part{}); part.Offset < len(c.Data); part.Offset += part.Size {
+			part.Record = c.sealer.first(c.Data[part.Offset:])
+			if part.Size = len(part.Record); part.Record == nil {
+				part.Size = c.damagedSize(c.Data[part.Offset:])
+			}
+			if !yield(part) {
+				return
+			}
+		}
+	}
+}
+
+// damagedSize finds where the damage that rest starts with ends.
+func (c *Contents) damagedSize(rest Record) int {
+	if len(rest) < SmallestRecord {
+		return len(rest)
+	}
+	declared := rest.length()
+	for bit := range 31 {
+		if size := declared ^ 1<<bit; size <= len(rest) && c.sealer.isSound(rest[:size]) {
+			return size
+		}
+	}
+	if SmallestRecord <= declared && declared <= len(rest) && (declared == len(rest) || mayStartRecord(rest[declared:])) {
+		return declared
+	}
+	for size := SmallestRecord; size < len(rest); size++ {
+		if mayStartRecord(rest[size:]) && c.sealer.first(rest[size:]) != nil {
+			return size
+		}
+	}
+	return len(rest)
+}
+
+// IsTorn reports whether a damaged part ends the contents as a write that never finished leaves them.
+func (c *Contents) IsTorn(damaged Part) bool {
+	rest := Record(c.Data[damaged.Offset:])
+	switch {
+	case len(rest) < SmallestRecord:
+		return true
+	case damaged.Size < len(rest), c.sealer.isSound(rest): // records follow it, or only its length is wrong
+		return false
+	}
+	// After a loss of power, a file may have its new size before it has all of its new bytes.
+	return rest.length() != len(rest) || order.Uint64(rest[len(rest)-checksumBytes:]) == 0
+}
+
+// Restore returns the record that a damaged part was, if no more than its length or one bit has changed, or else nil.
+// The checksum bears it out. The time that it takes grows with the square of the size: a second for 40 KB.
+func (c *Contents) Restore(damaged Part) Record {
+	if damaged.Size < SmallestRecord {
+		return nil
+	}
+	r := Record(bytes.Clone(c.Data[damaged.Offset:][:damaged.Size]))
+	if r.length() != len(r) {
+		order.PutUint32(r, order.Uint32(r)&hasHeadersBit|uint32(len(r)))
+		return c.sealer.first(r)
+	}
+	// The checksum would bear out any length of the headers that fits, so that is not left to the search.
+	if reframed := r.Reframed(); reframed != nil && c.sealer.isSound(reframed) {
+		return reframed
+	}
+	for bit := range 8 * len(r) {
+		r[bit/8] ^= 1 << (bit % 8)
+		if r.length() == len(r) && c.sealer.isSound(r) {
+			return r
+		}
+		r[bit/8] ^= 1 << (bit % 8)
+	}
+	return nil
+}
+
+// Message makes a record for the block.
+func (c *Contents) Message(seq uint64, time int64, subject string, body []byte) Record {
+	return c.sealer.seal(seq, time, subject, body)
+}
+
+// Patch writes a record over a damaged part. It moves nothing, so NATS may have the file open.
+func (c *Contents) Patch(damaged Part, r Record) error {
+	return c.change(func(file *os.File) error {
+		_, err := file.WriteAt(r, int64(damaged.Offset))
+		return err
+	})
+}
+
+// Erase replaces a damaged part with a record that NATS passes over.
+func (c *Contents) Erase(damaged Part) error {
+	if damaged.Size < SmallestRecord { // it is the stump at the end of a file that was cut short
+		return c.change(func(file *os.File) error { return file.Truncate(int64(damaged.Offset)) })
+	}
+	return c.Patch(damaged, c.sealer.seal(0, 0, "", make([]byte, damaged.Size-SmallestRecord)))
+}
+
+// Replace gives the block other contents, all at once. NATS must not be running.
+func (c *Contents) Replace(data []byte) error {
+	next := c.Path() + ".new"
+	if err := WriteSynced(next, data); err != nil {
+		return err
+	}
+	if err := os.Rename(next, c.Path()); err != nil {
+		return err
+	}
+	return syncPath(filepath.Dir(next))
+}
+
+func (c *Contents) change(apply func(*os.File) error) error {
+	file, err := os.OpenFile(c.Path(), os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if now, err := file.Stat(); err != nil || !os.SameFile(now, c.file) {
+		return cmp.Or(err, fmt.Errorf("%s has been replaced since it was read", c.Path()))
+	}
+	if err := apply(file); err != nil {
+		return err
+	}
+	return file.Sync()
+}

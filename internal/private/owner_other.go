@@ -1,0 +1,8 @@
+//go:build !unix
+
+package private
+
+import "io/fs"
+
+// IsOwn reports true: this system has no Unix users.
+func IsOwn(fs.FileInfo) bool { return true }

@@ -168,13 +168,22 @@ func (a *auditor) follow(recorded []*entry) error {
 			return err
 		}
 	}
-	// Under any rules a user's input is answered, and a step has an end.
-	kind := a.in.decoded.Kind
-	if last := len(decisions) - 1; last >= 0 && !decisions[last].Last || last < 0 && kind != events.InputTick && !kind.FromNode() {
+	if !isWhole(a.in.decoded, decisions) {
 		return a.lack(nil)
 	}
 	a.noteFollowed(rules)
-	return a.apply(decisions, rules)
+	if err := follow(a.allocator, a.in.decoded, decisions, rules); err != nil {
+		return a.differ(nil, nil, "the decisions of input %d: %v", a.in.Seq, err)
+	}
+	return nil
+}
+
+// isWhole knows that under any rules a user's input is answered, and a step has an end.
+func isWhole(in events.Input, step []events.Decision) bool {
+	if len(step) == 0 {
+		return in.Kind == events.InputTick || in.Kind.FromNode()
+	}
+	return step[len(step)-1].Last
 }
 
 // verify holds a decision of other rules to the chain.
@@ -192,14 +201,14 @@ func (a *auditor) verify(e *entry) (events.Decision, error) {
 	return d, a.accept(e, &d)
 }
 
-// apply guards the allocator, which trusts what it follows, against a forgery that the checker lets through.
-func (a *auditor) apply(decisions []events.Decision, rules int) (err error) {
+// follow guards an allocator, which trusts what it follows, against decisions that have been changed.
+func follow(a *allocator.Allocator, in events.Input, decisions []events.Decision, rules int) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = a.differ(nil, nil, "the decisions of input %d cannot be applied to the cluster as it stood: %v", a.in.Seq, cause)
+			err = fmt.Errorf("they cannot be applied to the cluster as it stood: %v", cause)
 		}
 	}()
-	a.allocator.Follow(a.in.decoded, decisions, rules)
+	a.Follow(in, decisions, rules)
 	return nil
 }
 

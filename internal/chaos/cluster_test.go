@@ -65,16 +65,19 @@ func startNATS(t testing.TB) *cluster {
 // startCluster returns once both servers are ready, the first of them active.
 func startCluster(t testing.TB, serveFlags ...string) *cluster {
 	c := startNATS(t)
-	config := c.write("allot.yaml", fmt.Sprintf("node_timeout: %s\n", nodeTimeout))
 	for _, name := range []string{"allot-a", "allot-b"} {
-		p := newProcess(t, c.dir, name)
-		p.args = append([]string{filepath.Join(c.dir, "allot"), "serve", "--server", c.urls, "--replicas", fmt.Sprint(replicas),
-			"--name", name, "--data", p.dir, "--config", config, "--http", "127.0.0.1:0"}, serveFlags...)
-		p.start()
-		c.servers = append(c.servers, p)
-		c.awaitHealth()
+		c.startServer(filepath.Join(c.dir, "allot"), name, serveFlags...)
 	}
 	return c
+}
+
+func (c *cluster) startServer(program, name string, flags ...string) {
+	p, config := newProcess(c.t, c.dir, name), c.write("allot.yaml", fmt.Sprintf("node_timeout: %s\n", nodeTimeout))
+	p.args = append([]string{program, "serve", "--server", c.urls, "--replicas", fmt.Sprint(replicas),
+		"--name", name, "--data", p.dir, "--config", config, "--http", "127.0.0.1:0"}, flags...)
+	p.start()
+	c.servers = append(c.servers, p)
+	c.awaitHealth()
 }
 
 func (c *cluster) startBrokers() {
@@ -148,9 +151,14 @@ func (c *cluster) command(limit time.Duration, args ...string) *exec.Cmd {
 // allot runs a command that must succeed, and returns what it printed.
 func (c *cluster) allot(args ...string) []byte {
 	c.t.Helper()
+	return c.run(filepath.Join(c.dir, "allot"), args...)
+}
+
+func (c *cluster) run(program string, args ...string) []byte {
+	c.t.Helper()
 	var complaints bytes.Buffer
 	cmd := c.command(patience, args...)
-	cmd.Stderr = &complaints
+	cmd.Path, cmd.Stderr = program, &complaints
 	out, err := cmd.Output()
 	if err != nil {
 		c.t.Fatalf("allot %s: %v\n%s%s", strings.Join(args, " "), err, out, &complaints)

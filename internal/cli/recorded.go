@@ -11,6 +11,7 @@ import (
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/archive"
+	"github.com/allot/allot/internal/audit"
 	"github.com/allot/allot/internal/logfile"
 	"github.com/allot/allot/internal/past"
 )
@@ -30,6 +31,8 @@ func (l *recordedLog) addConfigFlag(cmd *cobra.Command) {
 type logRun struct {
 	entries iter.Seq2[logfile.Entry, error]
 	config  *events.Config
+	// older is set for an archive, unless there is another config to decide it under.
+	older *audit.Older
 	// state moves on as the steps are taken.
 	state *allocator.Allocator
 	// opened, if it is set, is told of the checkpoint that the log opens with, before any step.
@@ -42,10 +45,13 @@ func (l *recordedLog) open(cmd *cobra.Command) (*logRun, error) {
 		return nil, err
 	}
 	files := logfile.File(l.path, cmd.InOrStdin())
-	if isFolder(l.path) {
-		files, _, err = archive.Files(l.path)
-	}
 	run := &logRun{config: config, state: allocator.New()}
+	if isFolder(l.path) {
+		var decisions logfile.Files
+		if files, decisions, err = archive.Files(l.path); config == nil {
+			run.older = audit.NewOlder(decisions)
+		}
+	}
 	run.entries = past.Cut(files.Entries(), l.at, wallClock(), func() allocator.Clock { return run.state.Clock() })
 	if config != nil {
 		run.state = allocator.NewWithConfig(config)
@@ -60,6 +66,9 @@ func isFolder(path string) bool {
 
 // steps yields the decisions of each input.
 func (r *logRun) steps(yield func([]events.Decision, error) bool) {
+	if r.older != nil {
+		defer r.older.Close()
+	}
 	for e, err := range r.entries {
 		if err == nil && e.Checkpoint != nil && r.state.Position().Seq == 0 {
 			err = r.startFrom(e)
@@ -68,17 +77,25 @@ func (r *logRun) steps(yield func([]events.Decision, error) bool) {
 			yield(nil, err)
 			return
 		}
-		if e.Checkpoint == nil && !yield(r.decide(e.Decode()), nil) {
+		if e.Checkpoint != nil {
+			continue
+		}
+		if decisions, err := r.decide(e.Decode()); !yield(decisions, err) || err != nil {
 			return
 		}
 	}
 }
 
-func (r *logRun) decide(in events.Input) []events.Decision {
+func (r *logRun) decide(in events.Input) ([]events.Decision, error) {
+	if r.older != nil {
+		if recorded, followed, err := r.older.Follow(r.state, in); followed || err != nil {
+			return recorded, err
+		}
+	}
 	if r.config != nil && in.Kind == events.InputConfig {
 		in.Body = r.config
 	}
-	return r.state.Step(in)
+	return r.state.Step(in), nil
 }
 
 func (r *logRun) startFrom(opening logfile.Entry) (err error) {

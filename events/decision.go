@@ -71,6 +71,16 @@ func (d Decision) WithoutPayload() Decision {
 	return d
 }
 
+// ForOthers is like WithoutPayload, and also leaves out the digest of a request
+// that has a payload, since a guess at the payload could be checked against that.
+func (d Decision) ForOthers() Decision {
+	bare := d.WithoutPayload()
+	if fact, ok := d.Fact.(*Accepted); ok && fact.Payload != "" {
+		bare.Fact.(*Accepted).Digest = ""
+	}
+	return bare
+}
+
 // splitMap parts an encoded struct into its number of keys and its entries.
 func splitMap(data []byte) (int, []byte) {
 	unread := bytes.NewReader(data)

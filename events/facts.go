@@ -16,7 +16,7 @@ type Accepted struct {
 	MaxWait     *Duration    `json:"max_wait,omitempty"`
 	Requeue     bool         `json:"requeue"`
 	Payload     string       `json:"payload,omitempty"`
-	// Digest is that of the request as it was sent.
+	// Digest is that of the request as it was sent. With a payload, a query shows it only to the owner.
 	Digest string `json:"digest"`
 }
 

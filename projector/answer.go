@@ -61,7 +61,7 @@ func (a Asker) Ask(ctx context.Context, q events.Query) (events.Reply, error) {
 	case *events.DryRunQuery:
 		return p.onTrial(ctx, func(trial *allocator.Allocator) (events.Reply, error) { return dryRun(trial, q), nil })
 	case *events.HistoryQuery:
-		return p.history(ctx, q)
+		return p.history(ctx, q, a.name)
 	case *events.UsageQuery:
 		return p.usage(ctx, q)
 	case *events.DemandQuery:

@@ -65,3 +65,15 @@ func TestATrimDuringAReadIsNeverPassedOverInSilence(t *testing.T) {
 		}
 	}
 }
+
+func TestOthersSeeNeitherAPayloadNorItsDigest(t *testing.T) {
+	w, request := newWorld(t), &events.Request{ID: "secret", Resources: cpu(1), Payload: "s3cret"}
+	w.send("joe", request)
+	w.send("ann", request)
+	for _, d := range collect(t, w.Decisions(t.Context(), events.DecisionsQuery{Topic: "request"})) {
+		got := d.Fact.(*events.Accepted)
+		if own := got.Request.User() == "joe"; (got.Payload != "") != own || (got.Digest != "") != own {
+			t.Errorf("joe sees %+v", got)
+		}
+	}
+}

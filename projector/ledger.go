@@ -47,13 +47,13 @@ func (start *pinned[Key]) agree(token string, trimmed *events.Moment, err error)
 	return err
 }
 
-func (p *Projector) history(ctx context.Context, q *events.HistoryQuery) (events.Reply, error) {
+func (p *Projector) history(ctx context.Context, q *events.HistoryQuery, asker string) (events.Reply, error) {
 	start, err := ledgerStart[uint64](p, q, q.Page)
 	if err != nil {
 		return nil, err
 	}
 	reply, spent, more := &events.HistoryReply{Moment: start.At, Decisions: events.Decisions{}}, 0, false
-	part := ledger.StoryPart{Request: q.Request, Accepted: q.Accepted, After: start.After}
+	part := ledger.StoryPart{Asker: asker, Request: q.Request, Accepted: q.Accepted, After: start.After}
 	reply.Story, err = p.ledger.Story(ctx, start.At, part, func(d events.Decision) bool {
 		spent += jsonSize(d) + len(",")
 		if taken := len(reply.Decisions); taken == rowLimit(q.Limit) || taken > 0 && spent > pageBytes {

@@ -19,5 +19,5 @@ func shownTo(asker string, d events.Decision) events.Decision {
 			return d
 		}
 	}
-	return d.WithoutPayload()
+	return d.ForOthers()
 }

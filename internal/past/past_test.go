@@ -54,11 +54,11 @@ func (w *world) check(t *testing.T, when events.When, inputs int) {
 	}
 	var got, want bytes.Buffer
 	for d, err := range w.at(when).Decisions(t.Context(), events.DecisionsQuery{}) {
-		got.Write(must(d, err).WithoutPayload().Encode())
+		got.Write(must(d, err).ForOthers().Encode())
 	}
 	for _, d := range w.decisions {
 		if d.Cause <= uint64(inputs) {
-			want.Write(d.WithoutPayload().Encode())
+			want.Write(d.ForOthers().Encode())
 		}
 	}
 	if !bytes.Equal(got.Bytes(), want.Bytes()) {

@@ -33,7 +33,7 @@ var descriptions = map[string]string{
 	"cwd":                  "The folder to run in.",
 	"deadline":             "When the room is to be clear, in Unix milliseconds.",
 	"default_partition":    "Where a request runs if it names no partition.",
-	"digest":               "Identifies the request as it was sent.",
+	"digest":               "Identifies the request as it was sent. If that has a payload, a query shows it only to the owner.",
 	"eligible":             "How many nodes pass the partition, dedicated and constraint checks.",
 	"ReasonCount.eligible": "How many eligible nodes fail the check.",
 	"enabled":              "Whether work is stopped to give a queue its guarantee.",

@@ -15,7 +15,7 @@ import (
 )
 
 // Version starts every key. A store with keys of another version is built anew.
-const Version = 2
+const Version = 3
 
 // After the version comes a table's letter, then names that each end in a zero
 // byte, and then a number of 8 bytes, big-endian. Values are MessagePack.

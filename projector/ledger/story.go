@@ -26,7 +26,7 @@ type summary struct {
 // tell adds a decision to a request's story.
 func (w *writer) tell(id events.RequestID, d events.Decision) (err error) {
 	key := decisionsOf(id).key(d.N)
-	w.set(key, d.WithoutPayload().Encode())
+	w.set(key, withStandIn(d).Encode())
 	w.waste.add(key)
 	s := w.summaries[id]
 	if s == nil {
@@ -42,6 +42,15 @@ func (w *writer) tell(id events.RequestID, d events.Decision) (err error) {
 		w.putSummary(id, d.N, s)
 	}
 	return nil
+}
+
+// withStandIn drops a payload. Of a request it keeps that there was one, which makes the digest its owner's alone.
+func withStandIn(d events.Decision) events.Decision {
+	bare := d.WithoutPayload()
+	if fact, ok := d.Fact.(*events.Accepted); ok && fact.Payload != "" {
+		bare.Fact.(*events.Accepted).Payload = "-"
+	}
+	return bare
 }
 
 func (w *writer) putSummary(id events.RequestID, n uint64, s *summary) {
@@ -110,6 +119,7 @@ func (s *summary) story(id events.RequestID, now events.Time) events.Story {
 
 // StoryPart picks a part of a story.
 type StoryPart struct {
+	Asker   string
 	Request events.RequestID
 	// Accepted is the n at which the request was accepted, or 0 for the latest with the id.
 	Accepted uint64
@@ -123,8 +133,12 @@ type StoryPart struct {
 //
 // A story runs until its id is accepted again. The first with an id also has what was rejected before it.
 func (l *Ledger) Story(ctx context.Context, at events.Moment, part StoryPart, take func(events.Decision) bool) (story events.Story, err error) {
+	shown := events.Decision.ForOthers
+	if part.Asker == part.Request.User() {
+		shown = events.Decision.WithoutPayload
+	}
 	err = l.read(ctx, at, func(r reader) error {
-		story, err = r.story(at, part, take)
+		story, err = r.story(at, part, func(d events.Decision) bool { return take(shown(d)) })
 		if err == nil && story.Request == "" && r.Opening.N > 0 && part.Accepted <= r.Opening.N {
 			return r.notKept("nothing is kept of such a request %s, if there was one", part.Request)
 		}

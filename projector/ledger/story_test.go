@@ -148,3 +148,23 @@ func TestALongStoryComesInPagesOfOneMomentAndWithoutPayloads(t *testing.T) {
 		t.Errorf("got %d decisions, want %d", told, 1+count)
 	}
 }
+
+// A guess at a payload could be checked against the digest.
+func TestOnlyItsOwnerSeesTheDigestOfARequestWithAPayload(t *testing.T) {
+	r, secret, plain := newRun(), journaltest.Request("secret", 1), journaltest.Request("plain", 1)
+	secret.Payload = "s3cret"
+	r.send(1, "joe", secret)
+	r.send(1, "joe", plain)
+	l, _ := r.follow(t, t.TempDir())
+	p := projector.Offline(r.state)
+	p.SetLedger(l)
+	for _, request := range []*events.Request{secret, plain} {
+		for _, asker := range []string{"joe", "ann", ""} {
+			q := &events.HistoryQuery{Request: events.NewRequestID("joe", request.ID)}
+			text := string(must(json.Marshal(must(p.As(asker).Ask(t.Context(), q)))))
+			if shown := strings.Contains(text, request.Digest()); shown != (asker == "joe" || request == plain) {
+				t.Errorf("%q asks about %s, and gets %s", asker, request.ID, text)
+			}
+		}
+	}
+}

@@ -52,8 +52,8 @@ func (a *agent) run(ctx context.Context, allocation events.AllocationView) int {
 		a.logger.Info("stopped", "allocation", c.Allocation)
 		c.output.End(nil)
 	} else {
+		c.output.End(&exitCode) // first, so that an end that is logged outlasts a crash
 		a.logger.Info("ended", "allocation", c.Allocation, "exit_code", exitCode)
-		c.output.End(&exitCode)
 	}
 	return exitCode
 }

@@ -7,10 +7,13 @@ RUN go mod download
 COPY . .
 RUN go build -trimpath -o /out/allot ./cmd/allot \
  && go build -trimpath -o /out/nats-server github.com/nats-io/nats-server/v2 \
- && mkdir -p /folders/data /folders/tmp
+ && mkdir -p /folders/data /folders/tmp \
+ && echo 'allot:x:65532:65532::/data:/sbin/nologin' > /out/passwd
 
 FROM scratch AS base
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
+# A command acts under its user's login name.
+COPY --from=build /out/passwd /etc/
 COPY --from=build --chown=65532:65532 /folders/ /
 USER 65532:65532
 VOLUME /data

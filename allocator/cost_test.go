@@ -3,6 +3,7 @@ package allocator_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -17,8 +18,8 @@ const (
 	effortPerUnit = 60 * state.CheckEffort
 	// effortPerCheck is what an explanation may cost for each node. It makes a few passes.
 	effortPerCheck = 4 * state.CheckEffort
-	// effortPerGang is what an input may cost for each gang that has been asked for, since each is offered the room that comes free.
-	effortPerGang = 4 * state.CheckEffort
+	// effortPerGang is what an input that brings room may cost for each gang, since each is offered that room.
+	effortPerGang = 16 * state.CheckEffort
 	reviewChecks  = 500_000
 )
 
@@ -35,6 +36,21 @@ func TestCostFollowsInputsAndDecisions(t *testing.T) {
 					t.Errorf("seed %d: the %s took an effort of %d, and may take %d", *firstSeed, kind, a.spent, a.allowed)
 				}
 			}
+		})
+	}
+}
+
+// BenchmarkStrain runs the same workloads at full size.
+func BenchmarkStrain(b *testing.B) {
+	for _, w := range strains() {
+		b.Run(w.name, func(b *testing.B) {
+			var worst time.Duration
+			for b.Loop() {
+				s := newStrained(b, 1, 1)
+				w.run(s)
+				worst = max(worst, slices.Max(s.took))
+			}
+			b.ReportMetric(float64(worst.Microseconds()), "worst-µs")
 		})
 	}
 }
@@ -84,7 +100,9 @@ func (s *strained) decide(sender string, body events.Body, books *account) (gran
 	s.took = append(s.took, time.Since(start))
 	books.spent += s.Effort() - before
 	books.allowed += effortPerUnit * int64(1+len(m.Data)/64+len(decisions))
-	books.allowed += effortPerGang * int64(s.gangs)
+	if body.Kind().FromNode() {
+		books.allowed += effortPerGang * int64(s.gangs)
+	}
 	if body.Kind() == events.InputTick {
 		books.allowed += effortPerCheck * int64(min(reviewChecks, s.requests*s.nodes)+s.Objects())
 	}

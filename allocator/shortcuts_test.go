@@ -55,6 +55,9 @@ func (s *strained) mixedLog(inputs int) {
 func (s *strained) smallNode(n int, h *events.Heartbeat) {
 	h.Resources = shape(anyOf[events.Quantity](s, 4, 6, 7), anyOf[events.Quantity](s, 8, 12, 13))
 	h.Attributes = events.Map[events.Values]{"rack": {fmt.Sprint("r", n%6)}, "zone": {fmt.Sprint("z", n%6/4)}, "model": {fmt.Sprint("m", s.IntN(3))}}
+	if s.IntN(8) == 0 {
+		h.Attributes["rack"] = events.Values{fmt.Sprint("r", s.IntN(8))}
+	}
 	if s.IntN(30) == 0 {
 		h.Partition = "other"
 	}

@@ -68,6 +68,7 @@ func largeRequests() (all []strain) {
 	}
 	return append(all,
 		strain{"100,000, hosts then join", hostsThenJoin},
+		strain{"100,000, replaced one by one", replacedAtTheHostLimit},
 		strain{"100,000, eight take turns", takingTurns},
 		strain{"100,000, past a reservation", pastReservation(0)},
 		strain{"100,000, backfilling", pastReservation(time.Minute)},
@@ -92,10 +93,24 @@ func manyConstraints(variant int) []events.Constraint {
 }
 
 func hostsThenJoin(s *strained) {
-	count := s.many(events.MaxCount / 2)
-	s.ask("ann", events.Request{Resources: shape(4, 16), Count: count, Prefer: &events.Preference{Hosts: s.someHosts()}})
-	s.ask("bob", events.Request{Resources: shape(4, 16), Count: count, Priority: 1, Constraints: hostIn(s.someHosts())})
+	count, hosts := s.many(events.MaxCount/2), make([]string, benchNodes)
+	for n := range hosts {
+		hosts[n] = nodeName(n)
+	}
+	s.ask("ann", events.Request{Resources: shape(16, 16), Count: count, Prefer: &events.Preference{Hosts: hosts}})
+	s.ask("bob", events.Request{Resources: shape(16, 16), Count: count, Priority: 1, Constraints: hostIn(s.someHosts())})
 	s.join(s.many(benchNodes), nil)
+}
+
+func replacedAtTheHostLimit(s *strained) {
+	s.join(s.many(benchNodes), nil)
+	s.mustPlace("ann", events.Request{
+		Resources: shape(1, 1), Count: s.many(events.MaxCount), Constraints: []events.Constraint{limitOn(events.HostAttribute, 2)},
+	}, 2*s.nodes)
+	for range s.many(20_000) {
+		s.running = s.running[1:]
+		s.send(s.running[0].node, &events.Complete{Allocation: s.running[0].id})
+	}
 }
 
 func takingTurns(s *strained) {
@@ -179,7 +194,18 @@ func waitingGangs() (all []strain) {
 			}})
 		}
 	}
-	return append(all, strain{"gang of small members reserves", smallMembersReserve})
+	return append(all, strain{"50 gangs, nodes join", gangsWhileNodesJoin}, strain{"gang of small members reserves", smallMembersReserve})
+}
+
+// gangsWhileNodesJoin has each new node go to a request that passes the gangs.
+func gangsWhileNodesJoin(s *strained) {
+	s.configure("reserve_after: 0s")
+	members := s.many(gangSize)
+	for g := range 50 {
+		s.ask("ann", events.Request{Resources: shape(1, 1+events.Quantity(g)), Gang: true, Count: members, Constraints: []events.Constraint{limitOn(events.HostAttribute, 1)}})
+	}
+	s.ask("bob", events.Request{Resources: shape(60, 1), Count: members})
+	s.join(members-1, nil)
 }
 
 func smallRequests(s *strained) {
@@ -265,6 +291,7 @@ func otherLimits() []strain {
 		{"20,000 shapes, strict", strictShapes},
 		{"20,000 priorities", priorities},
 		{"20,000 attributes limited", limitedAttributes},
+		{"100,000 on a reserved node", onOneReservedNode},
 		{"100,000 preempted", preemptedInBulk},
 		{"10,000 reservations", manyReservations},
 	}
@@ -404,6 +431,15 @@ func limitedAttributes(s *strained) {
 		s.ask("ann", r)
 	}
 	s.mustPlace("ann", events.Request{App: "job", Resources: shape(1, 1), Count: count}, count)
+}
+
+func onOneReservedNode(s *strained) {
+	s.configure("reserve_after: 0s")
+	s.join(1, nil)
+	s.ask("hog", events.Request{Resources: shape(1, 1), Estimate: events.Duration(time.Hour)})
+	s.ask("ann", events.Request{Resources: shape(64, 1)})
+	count := s.many(events.MaxCount)
+	s.mustPlace("bob", events.Request{Resources: events.Resources{events.Memory: events.MiB}, Count: count, Estimate: events.Duration(time.Minute)}, count)
 }
 
 func preemptedInBulk(s *strained) {

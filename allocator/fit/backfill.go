@@ -124,26 +124,26 @@ func (j *Judge) outlookOn(n *state.Node) *outlook {
 	holder := j.s.Request(n.Holder)
 	if holder.IsHeld() {
 		// Nothing backfills by its estimate here: the victims may stop at any moment.
-		j.removeEndings(&o.then, n, func(a *state.Allocation) bool { return a.Stopping != "" })
+		j.removeEndings(&o.then, n, func(e *state.Ending) bool { return e.Stopping })
 		return o
 	}
 	f := j.forecastFor(n.Holder)
 	if o.window = f.window(j.s.Now); f.known {
-		for a, end := range j.s.Endings(n) {
+		for e, end := range j.s.Endings(n) {
 			if end > o.window {
 				break
 			} else if end >= j.s.Now {
-				o.then.remove(j.s, a)
+				o.then.end(j.s, e)
 			}
 		}
 	}
 	return o
 }
 
-func (j *Judge) removeEndings(k *sketch, n *state.Node, ends func(*state.Allocation) bool) {
-	for a := range j.s.Endings(n) {
-		if ends(a) {
-			k.remove(j.s, a)
+func (j *Judge) removeEndings(k *sketch, n *state.Node, ends func(*state.Ending) bool) {
+	for e := range j.s.Endings(n) {
+		if ends(e) {
+			k.end(j.s, e)
 		}
 	}
 }
@@ -162,11 +162,11 @@ func (j *Judge) seatTimes(times []events.Time, shape *state.Shape, n *state.Node
 	if seated(j.s.Now) {
 		return times
 	}
-	for a, end := range j.s.Endings(n) {
+	for e, end := range j.s.Endings(n) {
 		if end < j.s.Now {
 			continue
 		}
-		if k.remove(j.s, a); seated(end) {
+		if k.end(j.s, e); seated(end) {
 			break
 		}
 	}

@@ -54,7 +54,7 @@ func (j *Judge) EverFitsOn(r *state.Request, account state.AccountID) bool {
 		}
 	}
 	partition := j.s.Account(account).Partition
-	return j.hasHolder(r, partition) && (r.Unit() == 1 || j.seatsIfEmpty(r, partition) >= r.Unit())
+	return j.hasHolder(r, partition) && (r.Unit() == 1 || !j.staysShort(r, partition) && j.seatsIfEmpty(r, partition) >= r.Unit())
 }
 
 // holders remembers, for each shape, a node that could hold it, or that there
@@ -79,6 +79,8 @@ type holder struct {
 	asOf int
 	// seats is, for a gang, how many members fitted then.
 	seats int
+	// most bounds the members of a gang that did not fit, as of mostAsOf descriptions.
+	most, mostAsOf int
 }
 
 func (h *holders) note(node state.NodeID) {
@@ -96,7 +98,7 @@ func (j *Judge) hasHolder(r *state.Request, partition state.PartitionID) bool {
 		return true
 	}
 	candidates := j.candidates(p.shape.Hosts)
-	if asked && was.node == 0 && h.described-was.asOf <= len(h.recent) {
+	if asked && was.node == 0 && h.recalls(was.asOf) {
 		candidates = h.describedSince(was.asOf)
 	}
 	found := holder{asOf: h.described}
@@ -127,18 +129,46 @@ func (j *Judge) seatsIfEmpty(r *state.Request, partition state.PartitionID) int 
 	if was, asked := h.known[key]; asked && was.asOf == h.described {
 		return was.seats
 	}
-	seats, limits := 0, spreadTally{rules: p.shape.Rules}
+	seats, most, limits := 0, 0, spreadTally{rules: p.shape.Rules}
 	for id := range j.s.NodesFrom("") {
-		if n := j.s.Node(id); n.PartitionID == partition && p.couldHold(n) {
-			seats += limits.admit(n, min(r.Unit()-seats, j.seats(p.shape, n, &sketch{})))
+		alone := p.seatsAloneOn(j.s.Node(id), partition)
+		if most += alone; alone > 0 && p.shape.SpreadsWidely {
+			alone = limits.admit(j.s.Node(id), alone)
 		}
-		if seats == r.Unit() {
+		if seats = min(seats+alone, r.Unit()); seats == r.Unit() {
 			break
 		}
 	}
-	h.known[key] = holder{asOf: h.described, seats: seats}
+	h.known[key] = holder{asOf: h.described, seats: seats, most: most, mostAsOf: h.described}
 	return seats
 }
+
+// seatsAloneOn counts the members of a gang that an empty node could take, if no other node took any.
+func (p *Probe) seatsAloneOn(n *state.Node, partition state.PartitionID) int {
+	if n.PartitionID != partition || !p.couldHold(n) {
+		return 0
+	}
+	return min(p.request.Unit(), p.shape.MostOnANode(), p.j.seats(p.shape, n, &sketch{}))
+}
+
+// staysShort reports whether a gang had too few seats, and the nodes described since cannot have made up for that.
+func (j *Judge) staysShort(r *state.Request, partition state.PartitionID) bool {
+	h, p := &j.holders, j.bareProbe(r)
+	key := p.holderKey(partition, r.Unit())
+	was, asked := h.known[key]
+	if !asked || was.most >= r.Unit() || !h.recalls(was.mostAsOf) {
+		return false
+	}
+	for id := range h.describedSince(was.mostAsOf) {
+		was.most += p.seatsAloneOn(j.s.Node(id), partition)
+	}
+	was.mostAsOf = h.described
+	h.known[key] = was
+	return was.most < r.Unit()
+}
+
+// recalls reports whether recent has all the nodes that were described after so many.
+func (h *holders) recalls(asOf int) bool { return h.described-asOf <= len(h.recent) }
 
 func (h *holders) describedSince(asOf int) iter.Seq[state.NodeID] {
 	return func(yield func(state.NodeID) bool) {
@@ -152,6 +182,11 @@ func (j *Judge) candidates(hosts events.Values) iter.Seq[state.NodeID] {
 	if hosts == nil {
 		return j.s.LiveNodes()
 	}
+	return j.named(hosts)
+}
+
+// named yields the nodes with some names, and 0 for a name that none has.
+func (j *Judge) named(hosts events.Values) iter.Seq[state.NodeID] {
 	return func(yield func(state.NodeID) bool) {
 		for _, host := range hosts {
 			if !yield(j.s.FindNode(host)) {

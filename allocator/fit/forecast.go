@@ -97,7 +97,7 @@ func (j *Judge) readinessOf(shape *state.Shape, n *state.Node) readiness {
 	j.s.Effort += state.CheckEffort
 	if times := j.seatTimes(nil, shape, n, n.Members); len(times) < n.Members {
 		k := sketchOf(n)
-		j.removeEndings(&k, n, func(*state.Allocation) bool { return true })
+		j.removeEndings(&k, n, func(*state.Ending) bool { return true })
 		return readiness{unestimated: j.seats(shape, n, &k) < n.Members}
 	} else if at := times[n.Members-1]; at > j.s.Now {
 		return readiness{at: at, known: true}

@@ -36,6 +36,10 @@ type Judge struct {
 
 	// describedAt has, for each node, the count of descriptions at its last.
 	describedAt flat.Column[state.NodeID, uint32]
+	// racksCounted has the racks that a node has added to preferred places, and rackLeftAt
+	// the count of descriptions when such a node last changed them.
+	racksCounted flat.Column[state.NodeID, events.Values]
+	rackLeftAt   int
 	// bookings counts the changes to reservations, and to when work will end.
 	bookings      uint64
 	readiness     flat.Column[state.NodeID, readiness]
@@ -83,6 +87,7 @@ func (j *Judge) Observe(c *state.Changes) {
 
 func (j *Judge) noteDescription(id state.NodeID) {
 	j.holders.note(id)
+	j.noteRacks(id)
 	j.byName, *j.describedAt.At(id) = j.byName[:0], uint32(j.holders.described)
 	// Its work may now count against other values, which lifts limits on other nodes.
 	if j.s.Node(id).Allocations.Len > 0 {

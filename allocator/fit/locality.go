@@ -1,6 +1,7 @@
 package fit
 
 import (
+	"iter"
 	"maps"
 	"slices"
 
@@ -46,21 +47,48 @@ func (p *Probe) findPlaces() {
 	p.patience.Reach = max(p.patience.Reach, p.places.nearest)
 }
 
+// preferredRacks goes through all the preferred hosts, unless it can add to the racks that it found before.
 func (p *Probe) preferredRacks() events.Values {
-	s, racks := p.j.s, map[string]bool{}
-	add := func(values events.Values) {
-		s.Effort += int64(1 + len(values))
-		for _, rack := range values {
-			racks[rack] = true
+	j, h := p.j, &p.j.holders
+	if p.places == nil || p.places.asOf < j.rackLeftAt || !h.recalls(p.places.asOf) {
+		return j.withRacksOf(slices.Compact(slices.Sorted(slices.Values(p.shape.Prefer.Racks))), j.named(p.shape.PreferredHosts))
+	}
+	elsewhere := func(id state.NodeID) bool { return !j.s.Node(id).Live || !p.onPreferredHost(j.s.Node(id)) }
+	return j.withRacksOf(p.places.racks, slices.Values(slices.DeleteFunc(slices.Collect(h.describedSince(p.places.asOf)), elsewhere)))
+}
+
+// withRacksOf returns some sorted racks together with those of some nodes.
+func (j *Judge) withRacksOf(racks events.Values, nodes iter.Seq[state.NodeID]) events.Values {
+	added := map[string]bool{}
+	for id := range nodes {
+		own := j.racksOf(id)
+		*j.racksCounted.At(id) = own
+		j.s.Effort += int64(1 + len(own))
+		for _, rack := range own {
+			if _, known := slices.BinarySearch(racks, rack); !known {
+				added[rack] = true
+			}
 		}
 	}
-	add(p.shape.Prefer.Racks)
-	for _, host := range p.shape.PreferredHosts {
-		if n := s.Node(s.FindNode(host)); n.Live {
-			add(n.Values(events.RackAttribute))
-		}
+	if len(added) > 0 {
+		racks = slices.AppendSeq(slices.Clone(racks), maps.Keys(added))
+		slices.Sort(racks)
 	}
-	return slices.Sorted(maps.Keys(racks))
+	return racks
+}
+
+func (j *Judge) racksOf(id state.NodeID) events.Values {
+	if n := j.s.Node(id); n.Live {
+		return n.Values(events.RackAttribute)
+	}
+	return nil
+}
+
+// noteRacks follows a description, which may take a node out of a rack that was preferred only for its sake.
+func (j *Judge) noteRacks(id state.NodeID) {
+	if counted := j.racksCounted.At(id); len(*counted) > 0 && !slices.Equal(*counted, j.racksOf(id)) {
+		*counted, j.rackLeftAt = nil, j.holders.described
+	}
 }
 
 // couldBeHeldWithin reports whether the nodes within a reach, if empty, would have room for the request, and for all of a gang.

@@ -83,12 +83,20 @@ func (p *Probe) rankingOn(partition state.PartitionID) *ranking {
 	if r == nil {
 		return nil
 	}
-	if refunds := p.walkOn(partition).refunds; r.refunds != refunds || !r.holds(p) {
+	if refunds := p.farRefunds(); r.refunds != refunds || !r.holds(p) {
 		*r = ranking{pass: p.j.newPass(), refunds: refunds}
 	} else if !r.built {
 		r.at = m.end()
 	}
 	return r
+}
+
+// farRefunds returns the app's refunds, if one may lift a limit on another node than its own. Otherwise it returns 0.
+func (p *Probe) farRefunds() int32 {
+	if !p.shape.SpreadsWidely {
+		return 0
+	}
+	return p.j.s.App(p.request.App).Refunds
 }
 
 // spend counts a costly search towards a ranking, which may be nil.
@@ -99,7 +107,7 @@ func (p *Probe) spend(partition state.PartitionID, r *ranking, effort int64) {
 		if m.rankings == nil {
 			m.rankings = map[question]*ranking{}
 		}
-		r = &ranking{pass: p.j.newPass(), refunds: p.walkOn(partition).refunds}
+		r = &ranking{pass: p.j.newPass(), refunds: p.farRefunds()}
 		m.rankings[p.questionOn(partition)] = r
 	}
 	// One search alone is no sign that more will follow.

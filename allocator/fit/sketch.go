@@ -19,6 +19,8 @@ func (k *sketch) add(ask *resource.Vector, gpus []int, times int64) {
 
 func (k *sketch) remove(s *state.State, a *state.Allocation) { k.add(s.AskOf(a), a.GPUs, -1) }
 
+func (k *sketch) end(s *state.State, e *state.Ending) { k.add(&s.Shape(e.Shape).Ask, e.GPUs, -e.Count) }
+
 // seats counts the allocations of a shape that a sketch of a node has room for.
 func (j *Judge) seats(shape *state.Shape, n *state.Node, k *sketch) int {
 	seats := state.NoLimit

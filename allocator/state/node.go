@@ -32,7 +32,7 @@ type Node struct {
 
 	Allocations flat.List[AllocationID] // the oldest first
 
-	endings AllocationID // the root of the tree of its allocations that are expected to end
+	endings endingID // the root of the tree of its work that is expected to end
 	host    events.Values
 	hostTag Tags
 }

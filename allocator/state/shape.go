@@ -36,8 +36,8 @@ type Terms struct {
 
 	// Rules has the constraints, gathered by attribute.
 	Rules []Rule
-	// Spreads is true if a rule has a limit.
-	Spreads bool
+	// Spreads is true if a rule has a limit, and SpreadsWidely if one is on another attribute than host.
+	Spreads, SpreadsWidely bool
 	// HostLimit is the limit on host, or 0.
 	HostLimit int
 	// Listed counts the values that the constraints list.
@@ -138,7 +138,7 @@ func newTerms(a *events.Accepted, key string) *Terms {
 		t.Listed += len(c.In) + len(c.NotIn)
 		switch {
 		case c.Limit > 0:
-			t.Spreads = true
+			t.Spreads, t.SpreadsWidely = true, t.SpreadsWidely || c.Attribute != events.HostAttribute
 		case len(c.In) > 0 && c.Attribute == events.HostAttribute:
 			t.Hosts = c.In
 		case len(c.In) > 0:

@@ -109,7 +109,7 @@ type State struct {
 	onNodeLinks      flat.Links[AllocationID]
 	ofRequestLinks   flat.Links[AllocationID]
 	inAccountLinks   flat.Links[AllocationID]
-	endings          flat.Forest[AllocationID, moment, struct{}]
+	endings          endings
 	alarms           flat.Forest[AllocationID, moment, struct{}]
 	firstAlarms      struct{ maxRun, grace AllocationID } // the roots of the two trees of alarms
 
@@ -140,7 +140,7 @@ func New(config *events.Config) *State {
 		shapesByKey:      map[string]ShapeID{},
 		requestsByID:     map[events.RequestID]RequestID{},
 		allocationsByKey: map[allocationKey]AllocationID{},
-		endings:          newTimeline(),
+		endings:          newEndings(),
 		alarms:           newTimeline(),
 		paces:            map[string]events.Time{},
 		ended:            newEndedRequests(),
@@ -164,7 +164,7 @@ func (s *State) Clone() *State {
 	c.requestLinks, c.appLinks = s.requestLinks.Clone(), s.appLinks.Clone()
 	c.allocations, c.allocationsByKey = s.allocations.Clone(), maps.Clone(s.allocationsByKey)
 	c.onNodeLinks, c.ofRequestLinks = s.onNodeLinks.Clone(), s.ofRequestLinks.Clone()
-	c.inAccountLinks, c.endings, c.alarms = s.inAccountLinks.Clone(), s.endings.Clone(), s.alarms.Clone()
+	c.inAccountLinks, c.endings, c.alarms = s.inAccountLinks.Clone(), s.endings.clone(), s.alarms.Clone()
 	c.holders, c.paces, c.ended = slices.Clone(s.holders), maps.Clone(s.paces), s.ended.clone()
 	c.Market.Classes = slices.Clone(s.Market.Classes)
 	return &c

@@ -19,36 +19,6 @@ func newTimeline() flat.Forest[AllocationID, moment, struct{}] {
 	return flat.NewForest[AllocationID](sooner, func(_, _ *struct{}) {})
 }
 
-// ExpectedEnd returns when an allocation should be over, if anything says. That may be in the past.
-func (s *State) ExpectedEnd(a *Allocation) (events.Time, bool) {
-	if a.Stopping != "" {
-		return a.Deadline, true
-	}
-	estimate := s.Request(a.Request).Estimate
-	return a.Started.Add(estimate), estimate > 0
-}
-
-// Endings yields a node's allocations that have an expected end, with it, the earliest first.
-func (s *State) Endings(n *Node) iter.Seq2[*Allocation, events.Time] {
-	return func(yield func(*Allocation, events.Time) bool) {
-		id := s.endings.First(n.endings, nil)
-		for id != 0 && yield(s.Allocation(id), s.endings.Key(id).at) {
-			id = s.endings.Next(id, nil)
-		}
-	}
-}
-
-func (s *State) countEnding(id AllocationID, times int64) {
-	a := s.Allocation(id)
-	switch at, expected := s.ExpectedEnd(a); {
-	case !expected:
-	case times > 0:
-		s.endings.Insert(&s.Node(a.Node).endings, id, moment{at, a.Born}, struct{}{})
-	default:
-		s.endings.Remove(&s.Node(a.Node).endings, id)
-	}
-}
-
 // FirstToOverrun returns the allocation that will be the next to reach its max_run, and when. It is 0 if there is none.
 func (s *State) FirstToOverrun() (AllocationID, events.Time) {
 	return s.firstAlarm(s.firstAlarms.maxRun)

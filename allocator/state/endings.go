@@ -1,0 +1,99 @@
+package state
+
+import (
+	"cmp"
+	"iter"
+
+	"github.com/allot/allot/allocator/flat"
+	"github.com/allot/allot/events"
+)
+
+// Ending is the allocations of a node that are alike and are expected to end together.
+// One request may have put thousands there, and a forecast takes them in at once.
+type Ending struct {
+	Shape    ShapeID
+	GPUs     []int
+	Stopping bool
+	Count    int64
+}
+
+type endingID int32
+
+type endingKey struct {
+	at       events.Time
+	shape    ShapeID
+	stopping int8
+	// device is set for an allocation on one GPU. One on several has an ending to itself, by its birth.
+	device int
+	born   uint64
+}
+
+func (k *endingKey) compare(other *endingKey) int {
+	if k.at != other.at {
+		return cmp.Compare(k.at, other.at)
+	}
+	return cmp.Or(cmp.Compare(k.shape, other.shape), cmp.Compare(k.stopping, other.stopping),
+		cmp.Compare(k.device, other.device), cmp.Compare(k.born, other.born))
+}
+
+// endings has a tree for each node.
+type endings struct {
+	table flat.Table[endingID, Ending]
+	trees flat.Forest[endingID, endingKey, struct{}]
+}
+
+func newEndings() endings {
+	return endings{trees: flat.NewForest[endingID]((*endingKey).compare, func(_, _ *struct{}) {})}
+}
+
+func (e *endings) clone() endings { return endings{e.table.Clone(), e.trees.Clone()} }
+
+// ExpectedEnd returns when an allocation should be over, if anything says. That may be in the past.
+func (s *State) ExpectedEnd(a *Allocation) (events.Time, bool) {
+	if a.Stopping != "" {
+		return a.Deadline, true
+	}
+	estimate := s.Request(a.Request).Estimate
+	return a.Started.Add(estimate), estimate > 0
+}
+
+// Endings yields a node's work that has an expected end, with it, the earliest first.
+func (s *State) Endings(n *Node) iter.Seq2[*Ending, events.Time] {
+	return func(yield func(*Ending, events.Time) bool) {
+		e := &s.endings
+		for id := e.trees.First(n.endings, nil); id != 0 && yield(e.table.At(id), e.trees.Key(id).at); id = e.trees.Next(id, nil) {
+			s.Effort++
+		}
+	}
+}
+
+func (s *State) countEnding(allocation AllocationID, times int64) {
+	a, e := s.Allocation(allocation), &s.endings
+	at, expected := s.ExpectedEnd(a)
+	if !expected {
+		return
+	}
+	key, tree := s.endingKeyOf(a, at), &s.Node(a.Node).endings
+	id := e.trees.Seek(*tree, &key, nil)
+	if id == 0 || *e.trees.Key(id) != key {
+		id = e.table.Add(Ending{Shape: key.shape, GPUs: a.GPUs, Stopping: a.Stopping != ""})
+		e.trees.Insert(tree, id, key, struct{}{})
+	}
+	if e.table.At(id).Count += times; e.table.At(id).Count == 0 {
+		e.trees.Remove(tree, id)
+		e.table.Remove(id)
+	}
+}
+
+func (s *State) endingKeyOf(a *Allocation, at events.Time) endingKey {
+	key := endingKey{at: at, shape: s.Request(a.Request).Shape}
+	if a.Stopping != "" {
+		key.stopping = 1
+	}
+	if len(a.GPUs) == 1 {
+		key.device = a.GPUs[0]
+	} else if len(a.GPUs) > 1 {
+		key.born = a.Born
+	}
+	return key
+}

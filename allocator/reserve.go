@@ -19,12 +19,7 @@ const (
 // reserveAhead lets a request that a candidate is about to pass reserve first. It reports whether one did.
 func (a *Allocator) reserveAhead(c order.Candidate) bool {
 	since := a.s.Now.Add(-*a.s.Policy.ReserveAfter)
-	for _, leaf := range a.order.LeavesPassed(c, since) {
-		if a.reserveIn(leaf, c, since) {
-			return true
-		}
-	}
-	return false
+	return !a.order.EachLeafPassed(c, since, func(leaf state.AccountID) bool { return !a.reserveIn(leaf, c, since) })
 }
 
 // reserveIn gives a leaf's reservation to its first request that has waited

@@ -10,20 +10,16 @@ import (
 
 // Leaves returns the accounts of the leaves in which requests wait for the
 // account's own partition, in the order that they are served.
-func (x *Index) Leaves() []state.AccountID { return x.appendLeaves(nil, 0, nil) }
+func (x *Index) Leaves() []state.AccountID {
+	return slices.Collect(func(yield func(state.AccountID) bool) { x.eachLeaf(0, nil, yield) })
+}
 
-// appendLeaves appends the wanted leaves at or under a seat that is itself wanted.
-func (x *Index) appendLeaves(leaves []state.AccountID, id seatID, wanted func(*summary) bool) []state.AccountID {
+// eachLeaf yields the wanted leaves at or under a seat that is itself wanted. It reports whether it came to the end.
+func (x *Index) eachLeaf(id seatID, wanted func(*summary) bool, yield func(state.AccountID) bool) bool {
 	if x.seats.At(id).lanes != 0 {
-		return append(leaves, id.account())
+		return yield(id.account())
 	}
-	x.eachChild(id, wanted, func(child seatID) bool {
-		if !child.borrowing() {
-			leaves = x.appendLeaves(leaves, child, wanted)
-		}
-		return true
-	})
-	return leaves
+	return x.eachChild(id, wanted, func(child seatID) bool { return child.borrowing() || x.eachLeaf(child, wanted, yield) })
 }
 
 // Firsts yields, in order, one request for each lane of a leaf's account: its

@@ -7,37 +7,39 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// LeavesPassed returns, in order, the leaves that placing a candidate would go
-// past or through, in which a request has waited since the given time or longer.
-// A borrower goes past all of its partition's own.
-func (x *Index) LeavesPassed(c Candidate, since events.Time) []state.AccountID {
+// EachLeafPassed yields, in order, the leaves that placing a candidate would go past or through, in which
+// a request has waited since the given time or longer. A borrower goes past all of its partition's own.
+// It reports whether it came to the end. Lanes of the leaf just yielded may be set aside.
+func (x *Index) EachLeafPassed(c Candidate, since events.Time, yield func(state.AccountID) bool) bool {
 	root := seatOf(x.s.Partition(x.s.Account(c.Account).Partition).Root, false)
 	if !x.seats.At(root).taken || x.seatTrees.Own(root).since > since {
-		return nil
+		return true
 	}
 	old := func(sum *summary) bool { return sum.since <= since }
 	if x.lanes.At(c.Lane).seat.borrowing() {
-		return x.appendLeaves(nil, root, old)
+		return x.eachLeaf(root, old, yield)
 	}
-	return append(x.appendLeavesBefore(nil, seatOf(c.Account, false), old), c.Account)
+	return x.eachLeafBefore(seatOf(c.Account, false), old, yield) && yield(c.Account)
 }
 
-// appendLeavesBefore appends the wanted leaves that are served before a seat.
-func (x *Index) appendLeavesBefore(leaves []state.AccountID, id seatID, wanted func(*summary) bool) []state.AccountID {
+// eachLeafBefore is like eachLeaf, for those that are served before a seat.
+func (x *Index) eachLeafBefore(id seatID, wanted func(*summary) bool, yield func(state.AccountID) bool) bool {
 	parent := x.seats.At(id).parent
 	if parent == 0 {
-		return leaves
+		return true
 	}
-	leaves = x.appendLeavesBefore(leaves, parent, wanted)
-	own := x.standingOf(id)
+	if !x.eachLeafBefore(parent, wanted, yield) {
+		return false
+	}
+	own, more := x.standingOf(id), true
 	x.eachChild(parent, wanted, func(sibling seatID) bool {
 		if sibling == id || new(x.standingOf(sibling)).Compare(&own) > 0 {
 			return false
 		}
-		leaves = x.appendLeaves(leaves, sibling, wanted)
-		return true
+		more = x.eachLeaf(sibling, wanted, yield)
+		return more
 	})
-	return leaves
+	return more
 }
 
 // standingOf returns that of a seat that is taken.

@@ -1,15 +1,11 @@
 package allocator
 
-import (
-	"time"
-
-	"github.com/allot/allot/events"
-)
+import "github.com/allot/allot/events"
 
 // How long, and how many, lost nodes are listed. A cloud gives every machine a new name, so there is no end to them.
 const (
-	lostNodesKeptFor = events.Duration(7 * 24 * time.Hour)
-	mostLostNodes    = 10_000
+	lostNodeMillis = 7 * 24 * 3_600_000
+	mostLostNodes  = 10_000
 )
 
 // nextForgetting returns when the node that was lost first is to be forgotten, or 0.
@@ -20,7 +16,7 @@ func (a *Allocator) nextForgetting() events.Time {
 	case lost > mostLostNodes:
 		return a.s.Now
 	default:
-		return n.LostAt.Add(lostNodesKeptFor)
+		return n.LostAt + lostNodeMillis
 	}
 }
 

@@ -1,10 +1,6 @@
 package state
 
-import (
-	"time"
-
-	"github.com/allot/allot/events"
-)
+import "github.com/allot/allot/events"
 
 // FirstConfig returns the config that a log starts with, under the rules that made its first decision.
 // No decision records it, so each released version's is spelled out here.
@@ -12,7 +8,7 @@ func FirstConfig(rules int) *events.Config {
 	if rules != 1 {
 		return events.Config{}.WithDefaults()
 	}
-	seconds := func(n time.Duration) *events.Duration { return new(events.Duration(n * time.Second)) }
+	seconds := func(n events.Duration) *events.Duration { return new(n * 1_000_000_000) }
 	return &events.Config{
 		Calculator: events.CalculatorDominant, Placement: events.PlacementSpread,
 		NodeTimeout: seconds(60), LocalityWait: seconds(3), BorrowWait: seconds(5), ReserveAfter: seconds(30),

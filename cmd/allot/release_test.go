@@ -14,6 +14,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 	"github.com/rogpeppe/go-internal/testscript"
 
+	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/releasetest"
 )
 
@@ -94,7 +95,11 @@ func sameViews(ts *testscript.TestScript, _ bool, args []string) {
 	}, cmp.Ignore())
 	for _, view := range views {
 		var want, got any
-		ts.Check(ts.Exec("allot", strings.Fields(view.Command)...))
+		command := strings.Fields(view.Command)
+		if command[0] == "history" { // only the owner is shown all of it
+			command = append(command, "--user", events.RequestID(command[1]).User())
+		}
+		ts.Check(ts.Exec("allot", command...))
 		ts.Check(json.Unmarshal([]byte(ts.ReadFile("stdout")), &got))
 		ts.Check(json.Unmarshal(view.Printed, &want))
 		if diff := cmp.Diff(want, got, addedKeys); diff != "" {

@@ -14,13 +14,11 @@ import (
 func (j *Judge) Limits(r *state.Request, account state.AccountID) []events.Limit {
 	limits := j.appendMaxes(j.scratch[:0], r, account, r.Unit())
 	// Work has been stopped for a request with held room, so nothing that has changed since may turn it away.
-	if j.s.IsPaced(r) && !r.IsHeld() {
-		limits = append(limits, events.Limit{
-			Code: events.LimitGrantRate, Queue: j.s.Leaf(r).Path, Need: events.Whole(r.Units(r.Unit())), Limit: events.Whole(state.GrantsPerSecond),
-		})
-	}
-	if leaf := j.s.Leaf(r).Policy; !r.IsHeld() && (leaf.LimitsUsers() || leaf.AppsLimited || leaf.Ordering == events.OrderingStrict) {
-		limits = j.appendStrictOrder(j.appendAppLimits(j.appendUserLimit(limits, r, account), r), r)
+	if !r.IsHeld() {
+		limits = j.appendGrantRate(limits, r)
+		if leaf := j.s.Leaf(r).Policy; leaf.LimitsUsers() || leaf.AppsLimited || leaf.Ordering == events.OrderingStrict {
+			limits = j.appendStrictOrder(j.appendAppLimits(j.appendUserLimit(limits, r, account), r), r)
+		}
 	}
 	j.scratch = limits
 	return limits
@@ -29,6 +27,15 @@ func (j *Judge) Limits(r *state.Request, account state.AccountID) []events.Limit
 // OnlyMaxes reports whether every limit is a queue's max, which work that ends can lift.
 func OnlyMaxes(limits []events.Limit) bool {
 	return len(limits) == 0 || limits[len(limits)-1].Code == events.LimitQueueMax
+}
+
+func (j *Judge) appendGrantRate(limits []events.Limit, r *state.Request) []events.Limit {
+	if !j.s.IsPaced(r) {
+		return limits
+	}
+	return append(limits, events.Limit{
+		Code: events.LimitGrantRate, Queue: j.s.Leaf(r).Path, Need: events.Whole(r.Units(r.Unit())), Limit: events.Whole(state.GrantsPerSecond),
+	})
 }
 
 // IsGrantRate is true of the one limit that passes by itself.

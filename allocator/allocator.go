@@ -113,7 +113,8 @@ func (a *Allocator) Due() Due {
 	_, overrun := a.s.FirstToOverrun()
 	_, stop := a.s.FirstToStop()
 	due := Due{Wait: order.Earliest(overrun, stop), NodeLoss: a.nextNodeLoss(), Open: a.s.N > 0 && !a.s.Opened || a.Outdated()}
-	due.Wait = order.Earliest(due.Wait, a.nextForgetting())
+	_, forgetting := a.nextForgotten()
+	due.Wait = order.Earliest(due.Wait, forgetting)
 	if a.s.WaitingRequests() > 0 {
 		for _, at := range []events.Time{a.order.NextDeadline(), a.changeDue, a.tickDue} {
 			due.Wait = order.Earliest(due.Wait, at)

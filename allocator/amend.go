@@ -45,11 +45,12 @@ func (a *Allocator) update(u *events.Update) *events.Error {
 	if err := events.CheckPayload(r.Payload, count); err != nil {
 		return refusal(events.CodeTooLarge, r.ID, "count: %v", err)
 	}
-	if err := a.checkRaise(r, count, priority); err != nil {
+	pacedTo, tooFast := a.chargeReleases(r, min(int(r.Running), int(r.Ended+r.Running)-count))
+	if err := cmp.Or(a.checkRaise(r, count, priority), tooFast); err != nil {
 		err.Request = r.ID
 		return err
 	}
-	a.emit(&events.Updated{Request: r.ID, Count: count, Priority: priority, PacedTo: a.s.PaceAfterUpdate(r, count)})
+	a.emit(&events.Updated{Request: r.ID, Count: count, Priority: priority, PacedTo: cmp.Or(pacedTo, a.s.PaceAfterRaise(r, count))})
 	a.wrapUp(id)
 	return nil
 }
@@ -76,6 +77,16 @@ func (a *Allocator) checkRaise(r *state.Request, count, priority int) *events.Er
 		return notAllowed(path, sender)
 	}
 	return checkPriority(priority, path, leaf)
+}
+
+// chargeReleases returns the owner's pace after so many of a request's allocations are released, or why that has to wait.
+func (a *Allocator) chargeReleases(r *state.Request, releases int) (events.Time, *events.Error) {
+	pacedTo, wait := a.s.PaceAfterReleases(r, releases)
+	if wait == 0 {
+		return pacedTo, nil
+	}
+	return 0, refusal(events.CodeTooFast, r.ID, "so many of %s's allocations have just started or ended that %d more would hold up others; send it again in %d s",
+		r.ID.User(), releases, (wait+999)/1000)
 }
 
 // handBack ends an allocation at its owner's wish.
@@ -116,9 +127,13 @@ func (a *Allocator) cancel(c *events.Cancel) *events.Error {
 		return err
 	}
 	r := a.s.Request(id)
+	pacedTo, err := a.chargeReleases(r, int(r.Running))
+	if err != nil {
+		return err
+	}
 	a.releaseAll(r, events.ReleaseCancelled)
 	a.unreserve(r)
 	a.clearVeto(r)
-	a.emit(&events.Finished{Request: r.ID, Outcome: events.OutcomeCancelled})
+	a.emit(&events.Finished{Request: r.ID, Outcome: events.OutcomeCancelled, PacedTo: pacedTo})
 	return nil
 }

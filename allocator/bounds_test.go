@@ -40,19 +40,27 @@ func TestRareResourcesKeepNoOrdinaryNodeOut(t *testing.T) {
 }
 
 // A job that comes and goes changes why the others wait, every second.
-func TestLargeVetoesChangeNoFasterThanTheirRate(t *testing.T) {
+func TestRepeatedVetoesKeepToEachUsersBudget(t *testing.T) {
 	t.Parallel()
-	const seconds, kibibyte = 120, 1 << 10
+	const seconds, budget = 12, 64 << 10
 	s := newScript(false)
-	s.configure(t, "reserve_after: 1h\nnode_timeout: 0s")
-	s.run(t, "heartbeat n1 cpu: 2, memory: 2Gi\nrequest bob id: stays, cpu: 1")
-	hosts := strings.Join(expand("host-{1000..3000}"), ", ")
-	s.run(t, "request ann id: long, cpu: 2, memory: 2Gi, constraints: [{attribute: host, not_in: ["+hosts+"]}]\nrequest ann id: short, cpu: 2, memory: 2Gi")
-	sizes, last := map[events.RequestID][]int{}, map[events.RequestID]*events.Vetoed{}
+	s.configure(t, "node_timeout: 0s")
+	s.run(t, "+1s heartbeat n1 cpu: 2, memory: 2Gi")
+	ask := func(user string, requests, hosts int) {
+		names := strings.Join(expand(fmt.Sprintf("host-{10000..%d}", 10_000+hosts)), ", ")
+		s.run(t, fmt.Sprintf("request %s id: r{1..%d}, cpu: 3, memory: 2Gi, constraints: [{attribute: host, not_in: [%s]}]", user, requests, names))
+	}
+	ask("long", 2, 7000)
+	ask("many", 40, 300)
+	ask("plain", 3, 0)
+	bytes, changes, last := map[string]int{}, map[events.RequestID]int{}, map[events.RequestID]*events.Vetoed{}
 	tick := func() {
 		for _, d := range s.sendLine(t, "+1s tick") {
 			if veto, ok := d.Fact.(*events.Vetoed); ok {
-				sizes[veto.Request], last[veto.Request] = append(sizes[veto.Request], len(d.Encode())), veto
+				if changes[veto.Request]++; changes[veto.Request] > 1 {
+					bytes[veto.Request.User()] += len(d.Encode())
+				}
+				last[veto.Request] = veto
 			}
 		}
 	}
@@ -62,16 +70,15 @@ func TestLargeVetoesChangeNoFasterThanTheirRate(t *testing.T) {
 		s.run(t, fmt.Sprintf("complete n1 allocation: bob/j%d/0", job))
 		tick()
 	}
-	if short := len(sizes["ann/short"]); short != seconds {
-		t.Errorf("the small veto changed %d times in %d seconds", short, seconds)
+	if changes["plain/r3"] != seconds || changes["many/r40"] < 2 || bytes["many"] > seconds*budget || bytes["long"] > 2*budget {
+		t.Errorf("in %d seconds the vetoes changed so often: %v\nand their repeats took these bytes: %v", seconds, changes, bytes)
 	}
-	if long := sizes["ann/long"]; len(long) < 2 || (len(long)-1)*long[0] > seconds*kibibyte {
-		t.Errorf("the large veto changed with these sizes in %d seconds: %v", seconds, long)
-	}
-	for waited := 0; s.Due().Review && waited < seconds; waited++ {
+	for waited := 0; s.Due().Review && waited < 60; waited++ {
 		tick()
 	}
-	if long, short := last["ann/long"].Nearest, last["ann/short"].Nearest; s.Due().Review || !reflect.DeepEqual(long, short) {
-		t.Errorf("in the end the large veto says %s, and the small one %s", asJSON(long), asJSON(short))
+	for id, veto := range last {
+		if want := last["plain/r1"].Nearest; s.Due().Review || !reflect.DeepEqual(veto.Nearest, want) {
+			t.Errorf("in the end the veto of %s says %s, and not %s", id, asJSON(veto.Nearest), asJSON(want))
+		}
 	}
 }

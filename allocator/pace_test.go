@@ -8,18 +8,18 @@ import (
 	"testing"
 
 	"github.com/allot/allot/allocator"
-	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
 )
 
 // pacedRun sends bodies as they are, since large payloads would be slow to encode and compare.
 type pacedRun struct {
 	*script
-	granted map[string]int // by user
+	granted  map[string]int // by user
+	rejected int
 }
 
 func newPacedRun(t *testing.T, large bool, config string) *pacedRun {
-	p := &pacedRun{newScript(large), map[string]int{}}
+	p := &pacedRun{script: newScript(large), granted: map[string]int{}}
 	p.now = 1_700_000_000_000
 	p.configure(t, "node_timeout: 0s\n"+config)
 	return p
@@ -39,6 +39,9 @@ func (p *pacedRun) step(t *testing.T, sender string, body events.Body) []events.
 	if p.model != nil {
 		must(t, sameStep(in, bare(slices.Clone(decisions)), bare(p.model.Step(in))))
 	}
+	if isRejection(decisions) {
+		p.rejected++
+	}
 	for _, d := range decisions {
 		if grant, ok := d.Fact.(*events.Allocated); ok {
 			p.granted[grant.Request.User()]++
@@ -49,6 +52,16 @@ func (p *pacedRun) step(t *testing.T, sender string, body events.Body) []events.
 
 func cpus(count int) events.Resources {
 	return events.Resources{events.CPU: events.Quantity(count) * events.Unit}
+}
+
+func (p *pacedRun) tickUntilNothingWaits(t *testing.T) (ticks int) {
+	for ; len(waitingIn(p.Allocator)) > 0; ticks++ {
+		if p.now = p.Due().Wait; p.now == 0 {
+			t.Fatalf("%v waits, and no tick is due", waitingIn(p.Allocator))
+		}
+		p.step(t, "", &events.Tick{})
+	}
+	return ticks
 }
 
 func TestChurnIsPacedAndHoldsUpNobodyElse(t *testing.T) {
@@ -65,8 +78,8 @@ func TestChurnIsPacedAndHoldsUpNobodyElse(t *testing.T) {
 		p.step(t, "ann", &events.Request{ID: fmt.Sprint("b", round), Resources: cpus(1), Count: events.MaxCount})
 		p.step(t, "ann", &events.Cancel{Request: events.NewRequestID("ann", fmt.Sprint("b", round))})
 	}
-	if more := p.granted["ann"] - events.MaxCount; more > state.GrantsPerSecond {
-		t.Errorf("churn within one second was granted %d more allocations", more)
+	if more := p.granted["ann"] - events.MaxCount; more > 0 || p.rejected > 0 {
+		t.Errorf("churn within one second was granted %d more allocations, and %d inputs were rejected", more, p.rejected)
 	}
 	restored, err := stored(p.Allocator)
 	must(t, err)
@@ -75,23 +88,58 @@ func TestChurnIsPacedAndHoldsUpNobodyElse(t *testing.T) {
 	if why.Verdict != events.VerdictDelayed || len(why.Limits) != 1 || why.Limits[0].Code != events.LimitGrantRate {
 		t.Errorf("it waits as %s", showVerdict(why.Explanation))
 	}
-	before := p.granted["ann"]
-	p.step(t, "ann", &events.Request{ID: "small", Resources: cpus(1), Count: 100})
-	p.step(t, "bob", &events.Request{ID: "large", Resources: cpus(1), Count: 1000})
-	if p.granted["ann"]-before != 100 || p.granted["bob"] != 1000 {
-		t.Errorf("ann's small request got %d allocations, and bob's large one %d", p.granted["ann"]-before, p.granted["bob"])
+	p.step(t, "ann", &events.Request{ID: "small", Resources: cpus(1), Count: 1000, MaxWait: new(events.Duration(0))})
+	p.step(t, "bob", &events.Request{ID: "large", Resources: cpus(1), Count: 2000})
+	if small := p.granted["ann"] - events.MaxCount; small != 1000 || p.granted["bob"] != 2000 {
+		t.Errorf("ann's small request got %d allocations, and bob's large one %d", small, p.granted["bob"])
 	}
-	ticks := 0
-	for ; len(waitingIn(p.Allocator)) > 0 && p.Due().Wait != 0; ticks++ {
-		p.now = p.Due().Wait
-		p.step(t, "", &events.Tick{})
-	}
-	if want := events.MaxCount / state.GrantsPerSecond; ticks != want || len(waitingIn(p.Allocator)) > 0 {
-		t.Errorf("after %d ticks %v still waits; the rest should take %d", ticks, waitingIn(p.Allocator), want)
+	p.step(t, "ann", &events.Update{Request: "ann/a", Count: new(10_000)})
+	// She owes for 201,000, may owe for 100,000, and has 9,999 to come, at 5,000 a second.
+	if ticks := p.tickUntilNothingWaits(t); ticks != 22 {
+		t.Errorf("the rest took %d ticks", ticks)
 	}
 }
 
-// Large payloads spend an allowance in few allocations, which the naive allocator can keep up with.
+func TestReleasesPastTheGrantRateWait(t *testing.T) {
+	t.Parallel()
+	p := newPacedRun(t, true, "")
+	p.step(t, "n1", &events.Heartbeat{Resources: cpus(2 * events.MaxCount)})
+	for _, id := range []string{"a", "b"} {
+		p.now += 20_000
+		p.step(t, "ann", &events.Request{ID: id, Resources: cpus(1), Count: 80_000})
+	}
+	if p.step(t, "ann", &events.Cancel{Request: "ann/a"}); p.rejected > 0 {
+		t.Fatal("the first cancellation was rejected")
+	}
+	for _, body := range []events.Body{&events.Cancel{Request: "ann/b"}, &events.Update{Request: "ann/b", Count: new(1)}} {
+		if got := showSteps(true, p.step(t, "ann", body)); !strings.HasPrefix(got, "rejected too_fast") || !strings.HasSuffix(got, "again in 5 s\n") {
+			t.Fatalf("got %.300s", got)
+		}
+	}
+	p.now += 5000
+	if step := p.step(t, "ann", &events.Cancel{Request: "ann/b"}); len(step) != 80_001 {
+		t.Errorf("five seconds later it has %d decisions", len(step))
+	}
+}
+
+func TestPacingEndsNoReservation(t *testing.T) {
+	t.Parallel()
+	p := newPacedRun(t, true, "reserve_after: 0s")
+	p.step(t, "gpus", &events.Heartbeat{Resources: events.Resources{"fpga": 2000 * events.Unit}})
+	p.step(t, "cpus", &events.Heartbeat{Resources: cpus(10_000)})
+	fpga := events.Resources{"fpga": events.Unit}
+	p.step(t, "bob", &events.Request{ID: "old", Resources: fpga})
+	p.step(t, "ann", &events.Request{ID: "gang", Resources: fpga, Count: 2000, Gang: true})
+	p.step(t, "bob", &events.Request{ID: "long", Resources: fpga})
+	p.step(t, "ann", &events.Request{ID: "sweep", Resources: cpus(1)})
+	p.step(t, "ann", &events.Update{Request: "ann/sweep", Count: new(events.MaxCount)})
+	sweep, _ := p.Why("ann/sweep")
+	if gang, _ := p.Why("ann/gang"); sweep.Verdict != events.VerdictDelayed || gang.Reservation == nil || p.granted["bob"] != 1 {
+		t.Errorf("the sweep waits as %s, the gang has the reservation %v, and bob has %d allocations", sweep.Verdict, gang.Reservation, p.granted["bob"])
+	}
+}
+
+// Large payloads run up a debt in few allocations, which the naive allocator can keep up with.
 func TestPacingAgreesWithTheNaiveAllocator(t *testing.T) {
 	t.Parallel()
 	payload, paced := strings.Repeat("x", 250_000), 0

@@ -133,7 +133,7 @@ func (a *Allocator) yieldToPriority(next placement) placement {
 // differOnlyInPreference is true of the many tasks of a job that each want to be near their own data. It is never wrongly so.
 func (a *Allocator) differOnlyInPreference(x, y *state.Request) bool {
 	plain := func(r *state.Request) bool {
-		return !r.Gang && !r.IsBulk() && len(a.s.Shape(r.Shape).Rules) == 0 && a.s.Leaf(r).Policy.Ordering != events.OrderingStrict
+		return !r.Gang && r.DebtLimit() == 0 && len(a.s.Shape(r.Shape).Rules) == 0 && a.s.Leaf(r).Policy.Ordering != events.OrderingStrict
 	}
 	return len(a.s.Holders()) == 0 && plain(x) && plain(y) && x.Account == y.Account &&
 		slices.Equal(a.s.Shape(x.Shape).Needs, a.s.Shape(y.Shape).Needs)

@@ -26,7 +26,7 @@ func (a *Allocator) Resume(in events.Input, recorded []events.Decision, rules in
 	if agrees {
 		a.repeat(whole[len(recorded):])
 	} else {
-		a.step.resuming = !recorded[len(recorded)-1].Fact.Kind().IsPreface()
+		a.step.resuming = slices.ContainsFunc(recorded, func(d events.Decision) bool { return !d.Fact.Kind().IsPreface() })
 		a.mend(in)
 	}
 	return a.finishStep()

@@ -19,12 +19,6 @@ const (
 	frontPerLeaf = 16
 )
 
-// A veto repeats its request's constraints, which may be long. One that is not small changes no faster than this.
-const (
-	smallVetoBytes     = 4 << 10
-	vetoBytesPerSecond = 1 << 10
-)
-
 // publishFirstVetoes explains the requests that this step is the first to leave waiting.
 func (a *Allocator) publishFirstVetoes() {
 	began := a.step.beganWaiting
@@ -71,30 +65,8 @@ func (a *Allocator) reviewVetoes() {
 	perTurn := max(1, reviewChecksPerTick/max(a.s.NodeCount(), leastChecks))
 	turns := max(1, (len(front)+perTurn-1)/perTurn)
 	turn := int(a.s.Second() % int64(turns))
-	done := true
-	for _, id := range front[turn*perTurn : min(len(front), (turn+1)*perTurn)] {
-		if r := a.s.Request(id); r.Veto.Verdict != "" && !a.refreshVeto(r) {
-			done = false
-		}
-	}
-	a.review.note(turn, turns, done)
+	a.review.note(turn, turns, a.refreshVetoes(front[turn*perTurn:min(len(front), (turn+1)*perTurn)]))
 	a.changeDue = order.Earliest(a.changeDue, a.nextTooLateToBackfill(front))
-}
-
-// refreshVeto publishes a request's veto again if it has changed. It returns false if that has to wait.
-func (a *Allocator) refreshVeto(r *state.Request) bool {
-	veto := &events.Vetoed{Explanation: a.judge.Explain(r)}
-	if state.VetoOf(&veto.Explanation) == r.Veto {
-		return true
-	}
-	if r.VetoChanged != 0 {
-		size := len(events.Decision{Fact: veto}.Encode())
-		if size > smallVetoBytes && a.s.Now < r.VetoChanged+events.Time(size*1000/vetoBytesPerSecond) {
-			return false
-		}
-	}
-	a.emit(veto)
-	return true
 }
 
 // nextTooLateToBackfill returns when the next of some requests would no longer end by a holder's expected start, or 0.

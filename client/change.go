@@ -9,9 +9,9 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// Update changes the count or the priority of a request.
+// Update changes the count or the priority of a request. Like Cancel, it waits while the cluster answers [events.CodeTooFast].
 func (c *Client) Update(ctx context.Context, update events.Update) (Answer, error) {
-	return c.step(ctx, &update, update.Request)
+	return c.pacedStep(ctx, &update, update.Request)
 }
 
 // Release hands an allocation back. It is not replaced.
@@ -22,7 +22,7 @@ func (c *Client) Release(ctx context.Context, allocation events.AllocationID) (A
 
 // Cancel drops what waits of a request, and releases what runs.
 func (c *Client) Cancel(ctx context.Context, request events.RequestID) (Answer, error) {
-	return c.step(ctx, &events.Cancel{Request: request}, request)
+	return c.pacedStep(ctx, &events.Cancel{Request: request}, request)
 }
 
 // SetMaintenance puts a node in a mode of maintenance, or takes it out with [events.ModeNone].

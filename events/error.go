@@ -24,6 +24,7 @@ const (
 	CodeConflict    Code = "conflict"    // at odds with the state of the cluster
 	CodeQueueLimit  Code = "queue_limit" // a queue's rules refuse it
 	CodeStale       Code = "stale"       // the config that it replaces is no longer in force
+	CodeTooFast     Code = "too_fast"    // it would release more than the grant rate allows just now
 )
 
 // Error is what is wrong with an input, and where.

@@ -105,7 +105,7 @@ const (
 // Limit is a blocker that no node causes. Its numbers are amounts of the
 // resource Key or, if there is no Key, counts. For a gang, Need is its size and
 // Limit is how many members fit: now or, if it never fits, in an empty cluster.
-// For the grant rate, Need is in units of the allowance, and Limit is how many come each second.
+// For the grant rate, Need is in its units, and Limit is how many come each second.
 type Limit struct {
 	Code      LimitCode `json:"code"`
 	Queue     string    `json:"queue"`

@@ -61,6 +61,8 @@ const (
 type Finished struct {
 	Request RequestID `json:"request"`
 	Outcome Outcome   `json:"outcome"`
+	// PacedTo is as in [Allocated].
+	PacedTo Time `json:"paced_to,omitempty"`
 }
 
 // Rejected answers a bad input, which changed nothing.
@@ -94,7 +96,7 @@ type Allocated struct {
 	// Rank counts the members of a gang from 0, and Leader is the node of the first.
 	Rank   *int   `json:"rank,omitempty"`
 	Leader string `json:"leader,omitempty"`
-	// PacedTo is set if the grant rate charges the user: it is when their allowance will be full again.
+	// PacedTo is set if the grant rate charges the user: it is when their debt will be paid.
 	PacedTo Time `json:"paced_to,omitempty"`
 }
 

@@ -14,15 +14,15 @@ type LaneID int32
 
 // laneKey has all that a check may depend on. Tenant and app are 0 where no check asks for them.
 type laneKey struct {
-	account  state.AccountID
-	shape    state.ShapeID
-	tenant   state.TenantID
-	app      state.AppID
-	patience Patience
-	bulk     bool
-	gang     int32           // its size
-	holder   state.RequestID // a request with a reservation has a lane to itself
-	estimate events.Duration
+	account   state.AccountID
+	shape     state.ShapeID
+	tenant    state.TenantID
+	app       state.AppID
+	patience  Patience
+	debtLimit state.DebtLimit
+	gang      int32           // its size
+	holder    state.RequestID // a request with a reservation has a lane to itself
+	estimate  events.Duration
 }
 
 // lane is the waiting requests of a leaf that can all be placed if one can. A
@@ -79,7 +79,7 @@ func (x *Index) filing(id state.RequestID) (key laneKey, softWait, maxWait timer
 		key.holder = id
 	}
 	leaf := x.s.Leaf(r).Policy
-	if key.bulk = r.IsBulk(); key.bulk || leaf.LimitsUsers() {
+	if key.debtLimit = r.DebtLimit(); key.debtLimit != 0 || leaf.LimitsUsers() {
 		key.tenant = r.Tenant
 	}
 	if leaf.Ordering == events.OrderingFair || leaf.AppsLimited || patience.declines() || x.s.Shape(r.Shape).Spreads {

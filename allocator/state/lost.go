@@ -8,8 +8,7 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// lostNode is an entry in the list of the nodes that may be forgotten: those
-// that are lost and not in maintenance, which must outlast any absence.
+// lostNode is an entry in a list of lost nodes, the longest lost first.
 type lostNode struct {
 	since events.Time
 	name  string
@@ -22,25 +21,38 @@ func newLostNodes() *btree.BTreeG[lostNode] {
 	return btree.NewBTreeGOptions(older, btree.Options{NoLocks: true})
 }
 
-// LongestLost returns the first of the nodes that may be forgotten, or nil, and how many there are.
-func (s *State) LongestLost() (*Node, int) {
-	first, found := s.lostNodes.Min()
+func (s *State) lostList(inMaintenance bool) *btree.BTreeG[lostNode] {
+	if inMaintenance {
+		return s.lostInMaintenance
+	}
+	return s.lostNodes
+}
+
+// LongestLost returns the first of the lost nodes that are in maintenance, or of the others, and how many those are.
+func (s *State) LongestLost(inMaintenance bool) (*Node, int) {
+	first, found := s.lostList(inMaintenance).Min()
 	if !found {
 		return nil, 0
 	}
-	return s.Node(s.FindNode(first.name)), s.lostNodes.Len()
+	return s.Node(s.FindNode(first.name)), s.lostList(inMaintenance).Len()
 }
 
 func (s *State) listIfLost(n *Node) {
-	if !n.Live && n.Maintenance == events.ModeNone {
-		s.lostNodes.Set(lostNode{n.LostAt, n.Node})
+	if !n.Live {
+		s.lostList(n.Maintenance != events.ModeNone).Set(lostNode{n.LostAt, n.Node})
+	}
+}
+
+func (s *State) unlistLost(n *Node) {
+	if n.NodeDescription != nil {
+		s.lostList(n.Maintenance != events.ModeNone).Delete(lostNode{n.LostAt, n.Node})
 	}
 }
 
 // forget drops all record of a node that is not live.
 func (s *State) forget(name string) {
 	id := s.FindNode(name)
-	s.lostNodes.Delete(lostNode{s.Node(id).LostAt, name})
+	s.unlistLost(s.Node(id))
 	delete(s.nodesByName, name)
 	s.nodesInOrder.Delete(name)
 	s.nodes.Remove(id)
@@ -48,9 +60,9 @@ func (s *State) forget(name string) {
 
 // restartAbsences counts every lost node as lost just now.
 func (s *State) restartAbsences() {
-	s.lostNodes.Clear()
 	for id := range s.NodesFrom("") {
 		if n := s.Node(id); !n.Live {
+			s.unlistLost(n)
 			n.LostAt = s.Now
 			s.listIfLost(n)
 		}

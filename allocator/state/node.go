@@ -102,7 +102,7 @@ func (s *State) describeNode(description *events.NodeDescription, live bool) {
 		s.nodesInOrder.Set(description.Node, id)
 	}
 	n := s.Node(id)
-	s.lostNodes.Delete(lostNode{n.LostAt, description.Node})
+	s.unlistLost(n)
 	for a := range s.OnNode(n) {
 		s.countSpread(s.App(s.Request(s.Allocation(a).Request).App), n, -1)
 	}

@@ -170,6 +170,7 @@ func (r *Request) worsen(outcome events.Outcome) {
 }
 
 func (s *State) finish(f *events.Finished) {
+	s.pace(f.Request.User(), f.PacedTo)
 	id := s.FindRequest(f.Request)
 	r := s.Request(id)
 	s.ended.add(Ended{

@@ -71,7 +71,8 @@ type State struct {
 	nodesInOrder *btree.Map[string, NodeID]
 	liveNodes    flat.List[NodeID] // the longest silent first
 	nodeLinks    flat.Links[NodeID]
-	lostNodes    *btree.BTreeG[lostNode]
+
+	lostNodes, lostInMaintenance *btree.BTreeG[lostNode]
 
 	partitions       flat.Table[PartitionID, Partition]
 	partitionsByName map[string]PartitionID
@@ -125,25 +126,26 @@ type State struct {
 // New returns an empty cluster with the given config.
 func New(config *events.Config) *State {
 	return &State{
-		config:           config,
-		Policy:           NewPolicy(config),
-		Names:            resource.CommonNames(),
-		nodesByName:      map[string]NodeID{},
-		nodesInOrder:     new(btree.Map[string, NodeID]),
-		lostNodes:        newLostNodes(),
-		partitionsByName: map[string]PartitionID{},
-		queuesByPath:     map[string]QueueID{},
-		accountsByKey:    map[accountKey]AccountID{},
-		tenantsByKey:     map[tenantKey]TenantID{},
-		appsByKey:        map[appKey]AppID{},
-		spreads:          map[spreadKey]int32{},
-		shapesByKey:      map[string]ShapeID{},
-		requestsByID:     map[events.RequestID]RequestID{},
-		allocationsByKey: map[allocationKey]AllocationID{},
-		endings:          newEndings(),
-		alarms:           newTimeline(),
-		paces:            map[string]events.Time{},
-		ended:            newEndedRequests(),
+		config:            config,
+		Policy:            NewPolicy(config),
+		Names:             resource.CommonNames(),
+		nodesByName:       map[string]NodeID{},
+		nodesInOrder:      new(btree.Map[string, NodeID]),
+		lostNodes:         newLostNodes(),
+		lostInMaintenance: newLostNodes(),
+		partitionsByName:  map[string]PartitionID{},
+		queuesByPath:      map[string]QueueID{},
+		accountsByKey:     map[accountKey]AccountID{},
+		tenantsByKey:      map[tenantKey]TenantID{},
+		appsByKey:         map[appKey]AppID{},
+		spreads:           map[spreadKey]int32{},
+		shapesByKey:       map[string]ShapeID{},
+		requestsByID:      map[events.RequestID]RequestID{},
+		allocationsByKey:  map[allocationKey]AllocationID{},
+		endings:           newEndings(),
+		alarms:            newTimeline(),
+		paces:             map[string]events.Time{},
+		ended:             newEndedRequests(),
 	}
 }
 
@@ -151,7 +153,8 @@ func New(config *events.Config) *State {
 func (s *State) Clone() *State {
 	c := *s
 	c.nodes, c.nodeLinks = s.nodes.Clone(), s.nodeLinks.Clone()
-	c.nodesByName, c.nodesInOrder, c.lostNodes = maps.Clone(s.nodesByName), s.nodesInOrder.Copy(), s.lostNodes.Copy()
+	c.nodesByName, c.nodesInOrder = maps.Clone(s.nodesByName), s.nodesInOrder.Copy()
+	c.lostNodes, c.lostInMaintenance = s.lostNodes.Copy(), s.lostInMaintenance.Copy()
 	c.partitions, c.partitionsByName = s.partitions.Clone(), maps.Clone(s.partitionsByName)
 	c.partitionLinks = s.partitionLinks.Clone()
 	c.outdated.partitions, c.outdated.parents = slices.Clone(s.outdated.partitions), slices.Clone(s.outdated.parents)
@@ -173,7 +176,7 @@ func (s *State) Clone() *State {
 // Advance moves on to an input, at a time of the log's.
 func (s *State) Advance(seq uint64, at events.Time) {
 	if len(s.paces) > 0 && at >= s.nextSecond() {
-		s.dropFullPaces()
+		s.dropPaidDebts()
 	}
 	s.Seq, s.Now = seq, max(s.Now, at)
 	s.Version++

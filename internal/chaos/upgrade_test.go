@@ -66,6 +66,23 @@ func TestARollingUpgradeLosesNothing(t *testing.T) {
 	checkLosses(t, log)
 }
 
+func TestAReleasedStandbyStopsAtANewLog(t *testing.T) {
+	t.Parallel()
+	released, c := releasetest.Program(t), startNATS(t)
+	c.startServer(filepath.Join(c.dir, "allot"), "allot-a")
+	old := newProcess(t, c.dir, "allot-b")
+	old.args = []string{released, "serve", "--server", c.urls, "--name", old.name, "--data", old.dir, "--http", "127.0.0.1:0"}
+	old.start()
+	c.await("the released standby has stopped", func(context.Context) bool { return old.hasExited() })
+	if !old.logged("it takes a later release to read this log") {
+		t.Errorf("it ended with %s", old.cmd.ProcessState)
+	}
+	// A minute after the first input, the log would have been opened anyway.
+	if log := c.wholeLog(t.TempDir()); log[len(log)-1].Time-log[0].Time >= 60_000 {
+		t.Errorf("the log is %v", log)
+	}
+}
+
 func (c *cluster) upgrade(p *process) {
 	p.end(syscall.SIGTERM)
 	p.args[0] = filepath.Join(c.dir, "allot")

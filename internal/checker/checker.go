@@ -105,6 +105,7 @@ func (c *Checker) apply(fact events.Fact) error {
 	case *events.Dropped:
 		return c.edit(f.Request, func(r *request) error { return r.drop(f.Count, c.now()) })
 	case *events.Finished:
+		c.pacedTo = max(c.pacedTo, f.PacedTo)
 		return c.edit(f.Request, func(r *request) error { return c.finish(r, f.Outcome) })
 	case *events.Allocated:
 		c.pacedTo = max(c.pacedTo, f.PacedTo)

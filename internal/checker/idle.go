@@ -31,7 +31,7 @@ func (c *Checker) checkNothingIdles() error {
 	return nil
 }
 
-// mayBePaced is true while some user has spent the 20 seconds of grants that one may have at once.
+// mayBePaced is true while some user is in debt for more than the 20 seconds of grants that any may have at once.
 func (c *Checker) mayBePaced() bool { return c.pacedTo > c.now()+20_000 }
 
 // waiting returns the requests that wait, in the order of a strict leaf.

@@ -117,7 +117,7 @@ func (a *Allocator) grant(p *placement) {
 		r.granted, r.running = r.granted+1, append(r.running, x)
 		x.enter()
 		fact := &events.Allocated{Grant: x.grant(), GPUs: x.gpus, Payload: r.Payload, Borrowed: n.Partition != r.Partition}
-		fact.PacedTo = a.charge(r, r.units(r.granted)/100-r.units(r.granted-1)/100, math.MaxInt64)
+		fact.PacedTo = a.charge(r, one(r.isBulk())*(r.units(r.granted)/100-r.units(r.granted-1)/100), math.MaxInt64)
 		if r.Gang {
 			fact.Rank, fact.Leader = &rank, p.nodes[0].Node
 		}

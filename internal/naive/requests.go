@@ -2,6 +2,7 @@ package naive
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -136,6 +137,7 @@ func (a *Allocator) update(u *events.Update) *events.Rejected {
 		return rejected
 	}
 	count, priority := *cmp.Or(u.Count, &r.Count), *cmp.Or(u.Priority, &r.Priority)
+	releases := min(len(r.running), r.ended+len(r.running)-count)
 	switch {
 	case count == r.Count && priority == r.Priority:
 		a.duplicate(r.Request)
@@ -143,11 +145,14 @@ func (a *Allocator) update(u *events.Update) *events.Rejected {
 		return reject(events.CodeConflict, r.Request)
 	case a.refusalOfRaise(r, count, priority) != "":
 		return reject(a.refusalOfRaise(r, count, priority), r.Request)
+	case a.isTooFast(r, releases):
+		return reject(events.CodeTooFast, r.Request)
 	default:
 		a.restartWait(r)
 		lots := r.units(count-r.Count) / 100
 		r.Count, r.Priority = count, priority
-		a.emit(&events.Updated{Request: r.Request, Count: count, Priority: priority, PacedTo: a.charge(r, lots, a.now+20_000)})
+		pacedTo := max(a.charge(r, one(r.isBulk())*lots, a.now+20_000), a.charge(r, lotsOfReleases(releases), math.MaxInt64))
+		a.emit(&events.Updated{Request: r.Request, Count: count, Priority: priority, PacedTo: pacedTo})
 		a.wrapUp(r)
 	}
 	return nil
@@ -196,11 +201,16 @@ func (a *Allocator) cancel(c *events.Cancel) *events.Rejected {
 	if r == nil {
 		return rejected
 	}
+	if a.isTooFast(r, len(r.running)) {
+		return reject(events.CodeTooFast, r.Request)
+	}
+	pacedTo := a.charge(r, lotsOfReleases(len(r.running)), math.MaxInt64)
 	for _, x := range r.running {
 		a.release(x, events.ReleaseCancelled, 0)
 	}
 	r.Count = 0
 	r.worsen(events.OutcomeCancelled)
 	a.wrapUp(r)
+	a.decisions[len(a.decisions)-1].Fact.(*events.Finished).PacedTo = pacedTo
 	return nil
 }

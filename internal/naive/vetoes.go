@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/allot/allot/events"
 )
@@ -32,17 +33,34 @@ func (a *Allocator) reviewVetoes() {
 	if len(turns) == 0 {
 		return
 	}
-	for _, r := range turns[int(a.now/1000)%len(turns)] {
-		if e := a.explain(r); r.veto != nil && gist(r.veto) != gist(&e) && a.mayChangeVeto(r, e) {
-			a.veto(r, e)
-			r.vetoChanged = a.now
+	turn := filter(turns[int(a.now/1000)%len(turns)], func(r *request) bool { return r.veto != nil })
+	changed := filter(turn, func(r *request) bool { return gist(r.veto) != gist(new(a.explain(r))) })
+	charged := filter(turn, func(r *request) bool {
+		return r.vetoChanged != 0 && a.now-r.vetoChanged < events.Time(max(1000, r.vetoSize()*1000/8192))
+	})
+	var chosen []*request
+	for _, r := range sorted(changed, func(x, y *request) int { return cmp.Compare(x.vetoChanged, y.vetoChanged) }) {
+		spent := 0
+		for _, other := range slices.Concat(charged, chosen) {
+			spent += other.vetoSize() * one(other.user() == r.user())
 		}
+		if r.vetoChanged == 0 || spent < 65536 {
+			chosen = append(chosen, r)
+		}
+	}
+	for _, r := range filter(changed, func(r *request) bool { return slices.Contains(chosen, r) }) {
+		a.veto(r, a.explain(r))
+		r.vetoChanged = a.now
 	}
 }
 
-func (a *Allocator) mayChangeVeto(r *request, e events.Explanation) bool {
-	size := events.Time(len(events.Decision{Fact: &events.Vetoed{Explanation: e}}.Encode()))
-	return r.vetoChanged == 0 || size <= 4096 || a.now-r.vetoChanged >= size*1000/1024
+func (r *request) vetoSize() int {
+	size := 512
+	for _, c := range r.Constraints {
+		values := slices.Concat(c.In, c.NotIn)
+		size += len(c.Attribute) + len(values) + len(strings.Join(values, ""))
+	}
+	return size
 }
 
 // frontOfEachLeaf goes by the names of the leaves, and then of the partitions.

@@ -64,6 +64,9 @@ type Progress struct {
 	nodeTimeout time.Duration
 }
 
+// NeedsOpening is true while a new log has no decision at which a server with older rules stops.
+func (p Progress) NeedsOpening() bool { return p.due.Open && !p.Outdated }
+
 // Processor decides a cluster's inputs. It is safe for concurrent use.
 type Processor struct {
 	options                 Options

@@ -89,7 +89,7 @@ var descriptions = map[string]string{
 	"on_partition":         "The queue's capacity and max on other partitions.",
 	"only":                 "How many nodes fail this check and no other.",
 	"ahead_ms":             "How many milliseconds the log's clock is ahead of the broker's, which has gone back.",
-	"paced_to":             "When the user's allowance of bulk grants will be full again. Only on a decision that moves that time.",
+	"paced_to":             "When the user's debt under the grant rate will be paid. Only on a decision that moves that time.",
 	"open":                 "Asks for an opened decision, if the log has neither that nor an upgraded one.",
 	"ordering":             "The order in which a leaf serves its requests.",
 	"outcome":              "How the request ended.",

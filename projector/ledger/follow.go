@@ -57,7 +57,11 @@ func (l *Ledger) Follow(ctx context.Context, log Log) error {
 		if ctx.Err() != nil {
 			break
 		}
-		l.logger.Warn("history and usage have stopped, and will start again", "cause", err)
+		if errors.Is(err, errOtherVersion) {
+			l.logger.Info("history and usage are built anew, for this release")
+		} else {
+			l.logger.Warn("history and usage have stopped, and will start again", "cause", err)
+		}
 		if errors.Is(err, errUnusable) {
 			l.discard()
 		}

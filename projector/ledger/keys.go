@@ -27,6 +27,8 @@ const (
 	wasteTable    = 'w' // n: the keys that are of no more use once the log is trimmed through n
 )
 
+var errOtherVersion = errors.New("it is of another version")
+
 var cursorKey = []byte{Version, cursorTable}
 
 // cursor is the last decision in the store. Its chain value stands for all that came before it.
@@ -82,7 +84,7 @@ func (l *Ledger) reading(use func(reader) error) error {
 	case bytes.Equal(keys.Key(), cursorKey):
 		err = r.decode(&r.cursor)
 	default:
-		err = errors.New("it is of another version")
+		err = errOtherVersion
 	}
 	if err = cmp.Or(err, keys.Error()); err == nil {
 		err = use(r)

@@ -13,12 +13,13 @@ import (
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/logfile"
+	"github.com/allot/allot/internal/releasetest"
 )
 
-var recordGolden = flag.Bool("golden", false, "record what the golden logs decide, where these rules have no record yet")
+var recordGolden = flag.Bool("golden", false, "record what the golden logs decide, unless these rules have been released")
 
-// An audit decides again what its own version of the rules decided, so one
-// version must always decide alike. Each log in testdata/golden has a record
+// An audit decides again what its own version of the rules decided, so a
+// released version must always decide alike. Each log in testdata/golden has a record
 // beside it: the version, and a hash of the decisions for each input.
 func TestGoldenLogs(t *testing.T) {
 	for _, path := range goldenLogs(t) {
@@ -27,7 +28,7 @@ func TestGoldenLogs(t *testing.T) {
 		data, err := os.ReadFile(recordPath)
 		want := strings.Split(string(data), "\n")
 		switch recorded := err == nil && want[0] == got[0]; {
-		case !recorded && *recordGolden:
+		case *recordGolden && (!recorded || allocator.Rules > releasetest.Rules):
 			must(t, os.WriteFile(recordPath, []byte(strings.Join(got, "\n")), 0o644))
 		case !recorded:
 			t.Errorf("%s has no record for %s; make one with go test ./allocator -run Golden -golden", path, got[0])
@@ -38,7 +39,7 @@ func TestGoldenLogs(t *testing.T) {
 			for got[i+1] == want[i+1] {
 				i++
 			}
-			t.Errorf("%s: input %d is decided differently, and allocator.Rules has not risen. It now gives:\n%s",
+			t.Errorf("%s: input %d is decided differently. If that is meant, see \"Changing a rule or a format\" in docs/development.md. It now gives:\n%s",
 				path, h.inputs[i].Seq, showSteps(true, h.steps[i]))
 		}
 	}

@@ -8,8 +8,11 @@ import (
 	"testing"
 )
 
-// Commit is the last release.
-const Commit = "78b7076"
+// The last release, and the version of its rules.
+const (
+	Commit = "78b7076"
+	Rules  = 1
+)
 
 // Program returns the path of the released allot, which it builds once for each user of the machine.
 // It skips the test in a copy of the source that has no history.

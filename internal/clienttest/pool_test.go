@@ -1,14 +1,15 @@
 package clienttest
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"strings"
 	"sync"
 	"testing"
 
-	natsserver "github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nats.go"
 
 	"github.com/allot/allot/client"
@@ -65,13 +66,29 @@ func wantNoDuplicate(t *testing.T, user *client.Client) {
 	}
 }
 
+const narrowPayload = 256 << 10
+
+// narrowConn has a broker announce a max_payload that serve would refuse, as a client's own leaf node may.
+type narrowConn struct{ net.Conn }
+
+func (narrowConn) Dial(network, address string) (net.Conn, error) {
+	conn, err := net.Dial(network, address)
+	return narrowConn{conn}, err
+}
+
+func (c narrowConn) Read(data []byte) (int, error) {
+	n, err := c.Conn.Read(data)
+	copy(data, bytes.ReplaceAll(data[:n], []byte(`"max_payload":1048576`), fmt.Appendf(nil, `"max_payload":%7d`, narrowPayload)))
+	return n, err
+}
+
 func TestARequestTooLargeForTheBrokerHasNoOtherSentTwice(t *testing.T) {
 	t.Parallel()
-	const maxPayload, callers = 256 << 10, 12 // too few for an atomic batch
-	joe, err := client.Connect(client.Options{Name: "joe", Server: serveOnBroker(t, &natsserver.Options{MaxPayload: maxPayload})})
+	const callers = 12 // too few for an atomic batch
+	joe, err := client.Connect(client.Options{Name: "joe", Server: start(t, nil).ClientURL(), NATS: []nats.Option{nats.SetCustomDialer(narrowConn{})}})
 	check(t, err)
 	t.Cleanup(joe.Close)
-	payloads := []string{"", "", strings.Repeat("x", maxPayload)}
+	payloads := []string{"", "", strings.Repeat("x", narrowPayload)}
 	var calling sync.WaitGroup
 	for caller := range callers {
 		calling.Go(func() {

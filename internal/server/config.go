@@ -17,7 +17,7 @@ import (
 
 const (
 	configSender = "serve"
-	// configKey holds the SHA-256 of the last config that a server put in force, for when the logs no longer do.
+	// configKey holds the SHA-256 of the last config that a server put in force.
 	configKey = "config"
 )
 
@@ -48,12 +48,12 @@ func (s *Server) sendConfig(ctx context.Context) (err error) {
 	if c.memory, err = s.log.Bucket(ctx, jetstream.KeyValueConfig{Bucket: "SERVE", Description: "What Allot's servers remember"}); err != nil {
 		return err
 	}
-	switch last, err := s.lastConfigDigest(ctx, c.memory); {
+	switch unchanged, err := s.isLastConfig(ctx, c); {
 	case errors.Is(err, errConfigForgotten):
 		s.options.Logger.Warn("the config in force stays; if the file has changed, use 'allot config apply'", "cause", err)
 	case err != nil:
 		return err
-	case bytes.Equal(last, c.digest):
+	case unchanged:
 		s.options.Logger.Info("the config file is as at the last start, so any config applied since stays in force")
 	default:
 		if c.seq, err = s.log.Send(ctx, configSender, s.options.Config); err != nil {
@@ -64,14 +64,25 @@ func (s *Server) sendConfig(ctx context.Context) (err error) {
 	return nil
 }
 
-// lastConfigDigest returns that of the last config that a server put in force, or nil if none has. The logs know best.
-func (s *Server) lastConfigDigest(ctx context.Context, memory jetstream.KeyValue) ([]byte, error) {
-	if body, err := s.log.LastConfig(ctx, configSender); err != nil || body != nil {
-		return digestOf(body), err
+// isLastConfig reports whether a file is the last that a server put in force. The logs alone cannot say that it is not:
+// they may be trimmed, or an operator may have applied a config under the servers' name, which is often that of their login.
+func (s *Server) isLastConfig(ctx context.Context, c configFile) (bool, error) {
+	logged, err := s.log.LastConfig(ctx, configSender)
+	if err != nil || logged != nil && bytes.Equal(digestOf(logged), c.digest) {
+		return err == nil, err
 	}
-	if logs, err := s.log.Extents(ctx); err != nil || !logs.Trimmed() {
-		return nil, err
+	if logs, err := s.log.Extents(ctx); err != nil || logged == nil && !logs.Trimmed() {
+		return false, err
 	}
+	remembered, err := s.rememberedConfigDigest(ctx, c.memory)
+	if logged != nil && errors.Is(err, errConfigForgotten) {
+		return false, nil
+	}
+	return bytes.Equal(remembered, c.digest), err
+}
+
+// rememberedConfigDigest returns nil if the bucket has none.
+func (s *Server) rememberedConfigDigest(ctx context.Context, memory jetstream.KeyValue) ([]byte, error) {
 	switch pinned, err := s.log.Pinned(ctx, memory, configKey); {
 	case err != nil:
 		return nil, err

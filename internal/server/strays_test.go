@@ -125,6 +125,17 @@ func TestEveryEmptyInputIsRejectedWhateverItsHeaders(t *testing.T) {
 	s.audit()
 }
 
+func TestARestartKeepsAConfigAppliedUnderTheServersName(t *testing.T) {
+	t.Parallel()
+	options := optionsFor(t.TempDir())
+	options.Config = withQueue("file")
+	s := serve(t, options)
+	s.send("serve", withQueue("applied"))
+	s.settle()
+	s.close()
+	serve(t, options).wantQueue("applied")
+}
+
 // The bucket here has only its key, as when no server has pinned the value.
 func TestARestartKeepsAnAppliedConfigWhateverTheBucketHolds(t *testing.T) {
 	t.Parallel()

@@ -42,7 +42,7 @@ func TestRareResourcesKeepNoOrdinaryNodeOut(t *testing.T) {
 // A job that comes and goes changes why the others wait, every second.
 func TestRepeatedVetoesKeepToEachUsersBudget(t *testing.T) {
 	t.Parallel()
-	const seconds, budget = 12, 64 << 10
+	const seconds, budget = 12, 68 << 10 // the last veto of a second may pass 64 KiB
 	s := newScript(false)
 	s.configure(t, "node_timeout: 0s")
 	s.run(t, "+1s heartbeat n1 cpu: 2, memory: 2Gi")
@@ -57,9 +57,8 @@ func TestRepeatedVetoesKeepToEachUsersBudget(t *testing.T) {
 	tick := func() {
 		for _, d := range s.sendLine(t, "+1s tick") {
 			if veto, ok := d.Fact.(*events.Vetoed); ok {
-				if changes[veto.Request]++; changes[veto.Request] > 1 {
-					bytes[veto.Request.User()] += len(d.Encode())
-				}
+				changes[veto.Request]++
+				bytes[veto.Request.User()] += len(d.Encode())
 				last[veto.Request] = veto
 			}
 		}
@@ -70,8 +69,8 @@ func TestRepeatedVetoesKeepToEachUsersBudget(t *testing.T) {
 		s.run(t, fmt.Sprintf("complete n1 allocation: bob/j%d/0", job))
 		tick()
 	}
-	if changes["plain/r3"] != seconds || changes["many/r40"] < 2 || bytes["many"] > seconds*budget || bytes["long"] > 2*budget {
-		t.Errorf("in %d seconds the vetoes changed so often: %v\nand their repeats took these bytes: %v", seconds, changes, bytes)
+	if changes["plain/r3"] != seconds || changes["many/r40"] < 2 || bytes["many"] > seconds*budget || bytes["long"] > 3*budget {
+		t.Errorf("in %d seconds the vetoes changed so often: %v\nand they took these bytes: %v", seconds, changes, bytes)
 	}
 	for waited := 0; s.Due().Review && waited < 60; waited++ {
 		tick()

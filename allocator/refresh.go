@@ -9,7 +9,7 @@ import (
 )
 
 // One job that comes and goes can change why thousands of requests wait, and each veto repeats its
-// request's constraints. So a user's vetoes that have changed before share a budget of bytes.
+// request's constraints. So a user's changed vetoes share a budget of bytes.
 const (
 	vetoBudgetBytes = 64 << 10
 	// A change takes up its size for a second or, if that is longer, for as long as it takes at this rate.
@@ -38,10 +38,10 @@ func (a *Allocator) refreshVetoes(requests []state.RequestID) bool {
 	}
 	// The budget goes to those that have stood longest, so that each has its turn.
 	for _, r := range slices.SortedStableFunc(slices.Values(changed), byVetoAge) {
-		if user := r.ID.User(); r.VetoChanged != 0 && spent[user] >= vetoBudgetBytes {
-			delete(fresh, r)
-		} else {
+		if user := r.ID.User(); spent[user] < vetoBudgetBytes || a.neverWaits(r) {
 			spent[user] += a.vetoSize(r)
+		} else {
+			delete(fresh, r)
 		}
 	}
 	for _, r := range changed {
@@ -50,6 +50,11 @@ func (a *Allocator) refreshVetoes(requests []state.RequestID) bool {
 		}
 	}
 	return len(fresh) == len(changed)
+}
+
+// neverWaits is true of a small veto's first change, such as from brief to full after a flood.
+func (a *Allocator) neverWaits(r *state.Request) bool {
+	return r.VetoChanged == 0 && a.vetoSize(r) <= 2*plainVetoBytes
 }
 
 func byVetoAge(x, y *state.Request) int { return cmp.Compare(x.VetoChanged, y.VetoChanged) }

@@ -44,7 +44,7 @@ func (a *Allocator) reviewVetoes() {
 		for _, other := range slices.Concat(charged, chosen) {
 			spent += other.vetoSize() * one(other.user() == r.user())
 		}
-		if r.vetoChanged == 0 || spent < 65536 {
+		if r.vetoChanged == 0 && r.vetoSize() <= 1024 || spent < 65536 {
 			chosen = append(chosen, r)
 		}
 	}

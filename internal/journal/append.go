@@ -60,11 +60,13 @@ func (j *Journal) appendAll(ctx context.Context, fence uint64, records []Record)
 		_, err = jetstreamext.PublishMsgBatch(ctx, j.js, messages, jetstreamext.BatchFlowControl{AckTimeout: callTimeout})
 	}
 	if refusedWith(err, jetstream.JSErrCodeStreamWrongLastSequence) {
+		j.noteRefusal(ctx)
 		return 0, ErrFenced
 	}
 	if err != nil {
 		return 0, err
 	}
+	j.entrance.refusals.Store(0)
 	j.ends[DecisionLog].raise(fence + uint64(len(messages)))
 	return len(messages), nil
 }

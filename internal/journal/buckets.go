@@ -45,19 +45,25 @@ func bucketName(cluster events.Cluster, suffix string) string {
 func bucketStream(bucket string) string    { return "KV_" + bucket }
 func keySubject(bucket, key string) string { return "$KV." + bucket + "." + key }
 
-// Entries returns the last message of each key in a bucket. Unlike a watcher, it leaves nothing behind on the broker.
-func (j *Journal) Entries(ctx context.Context, bucket jetstream.KeyValue) (map[string]events.Message, error) {
+// Entries returns the last message of each key that matches one of the patterns, and of no more
+// than limit keys for each pattern. Unlike a watcher, it leaves nothing behind on the broker.
+func (j *Journal) Entries(ctx context.Context, bucket jetstream.KeyValue, limit int, patterns ...string) (map[string]events.Message, error) {
 	name := bucket.Bucket()
 	stream, err := j.named(ctx, bucketStream(name))
 	if err != nil {
 		return nil, err
 	}
 	entries := map[string]events.Message{}
-	for message, err := range j.scan(ctx, search{stream: bucketStream(name), subject: keySubject(name, ">"), through: stream.CachedInfo().State.LastSeq}) {
-		if err != nil {
-			return nil, err
+	for _, pattern := range patterns {
+		full := len(entries) + limit
+		for message, err := range j.each(ctx, stream, keySubject(name, pattern), 0) {
+			if err != nil {
+				return nil, fmt.Errorf("cannot read the bucket %s: %w", name, err)
+			}
+			if entries[strings.TrimPrefix(message.Subject, keySubject(name, ""))] = newRecord(message).Message; len(entries) == full {
+				break
+			}
 		}
-		entries[strings.TrimPrefix(message.Subject, keySubject(name, ""))] = newRecord(message).Message
 	}
 	return entries, nil
 }

@@ -7,10 +7,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
 
@@ -30,6 +30,8 @@ type Shared struct {
 	// upload names the subject of its chunks.
 	upload string
 	chunks uint32
+	// described is the sequence of its description in the object store.
+	described uint64
 }
 
 // A name holds all that it takes to choose a checkpoint, so none is fetched for that. Its
@@ -72,17 +74,20 @@ func (j *Journal) chunkSubject(s Shared) string {
 	return "$O." + j.checkpointBucket() + ".C." + s.upload
 }
 
-// catalog remembers the list of checkpoints for as long as their stream is unchanged.
+// catalog is the list of checkpoints as of some state of their stream.
 type catalog struct {
-	mu             sync.Mutex
-	last, messages uint64
-	list           []Shared
-	// described has what each description's subject was found to hold. The zero Shared is no checkpoint.
-	described map[string]Shared
+	mu      sync.Mutex
+	created time.Time
+	// last is how far it has been read, and deleted how many messages were then gone from it.
+	last, deleted uint64
+	list          []Shared
 }
 
 // Checkpoints lists the object store, oldest first. Some may be damaged, or of other logs. The caller must not change the list.
 func (j *Journal) Checkpoints(ctx context.Context) ([]Shared, error) {
+	c := &j.catalog
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	stream, err := j.named(ctx, j.checkpointStream())
 	if errors.Is(err, ErrNoCluster) {
 		return nil, nil
@@ -90,56 +95,65 @@ func (j *Journal) Checkpoints(ctx context.Context) ([]Shared, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &j.catalog
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if state := stream.CachedInfo().State; state.LastSeq == c.last && state.Msgs == c.messages {
-		return c.list, nil
+	if isLeaderless(stream.CachedInfo()) {
+		c = &catalog{} // what a replica says is not remembered, as it may be behind
 	}
-	// The library's own listing may be served by a replica that is behind.
-	info, err := stream.Info(ctx, jetstream.WithSubjectFilter(j.descriptionPrefix()+">"))
-	if err != nil {
+	if err := j.catchUp(ctx, c, stream); err != nil {
 		return nil, fmt.Errorf("cannot list the checkpoints: %w", err)
 	}
-	maps.DeleteFunc(c.described, func(subject string, _ Shared) bool { return info.State.Subjects[subject] == 0 })
-	var list []Shared
-	for subject := range info.State.Subjects {
-		s, known := c.described[subject]
-		if !known {
-			if s, err = j.describe(ctx, stream, subject); err != nil {
-				return nil, fmt.Errorf("cannot list the checkpoints: %w", err)
-			}
-		}
-		if c.described[subject] = s; s.Name != "" {
-			list = append(list, s)
-		}
-	}
-	slices.SortFunc(list, func(a, b Shared) int { return cmp.Compare(a.Name, b.Name) })
-	c.last, c.messages, c.list = info.State.LastSeq, info.State.Msgs, list
-	return list, nil
+	return c.list, nil
 }
 
-// describe returns the checkpoint that a subject describes, or else the zero Shared. Any sender can have the broker's ack
-// stored under any name, by its reply subject. So only a subject's first message counts: nobody knew the name before that.
-func (j *Journal) describe(ctx context.Context, stream jetstream.Stream, subject string) (Shared, error) {
-	name, _ := base64.URLEncoding.DecodeString(strings.TrimPrefix(subject, j.descriptionPrefix()))
-	s, ok := parseName(string(name))
-	if !ok {
-		return Shared{}, nil
+// catchUp reads each description once, and keeps its place if it fails. Senders can add any number
+// of subjects to the store, by their reply subjects, so the broker is never asked for a list of them.
+func (j *Journal) catchUp(ctx context.Context, c *catalog, stream jetstream.Stream) error {
+	info := stream.CachedInfo()
+	if !info.Created.Equal(c.created) || info.State.LastSeq < c.last {
+		c.created, c.last, c.list = info.Created, 0, nil
 	}
-	message, err := j.nextInStore(ctx, stream, subject, 0)
-	if errors.Is(err, jetstream.ErrMsgNotFound) {
-		return Shared{}, nil
+	if deleted := info.State.LastSeq - info.State.Msgs; deleted != c.deleted {
+		kept, err := j.stillStored(ctx, c.list)
+		if err != nil {
+			return err
+		}
+		c.list, c.deleted = kept, deleted
 	}
-	if err != nil {
-		return Shared{}, err
+	for message, err := range j.each(ctx, stream, j.descriptionPrefix()+">", c.last) {
+		if err != nil {
+			return err
+		}
+		if s, ok := j.describe(message); ok {
+			at, _ := slices.BinarySearchFunc(c.list, s, func(a, b Shared) int { return cmp.Compare(a.Name, b.Name) })
+			c.list = slices.Insert(slices.Clip(c.list), at, s) // a copy, since callers have the old list
+		}
+		c.last = message.Sequence
 	}
+	c.last = max(c.last, info.State.LastSeq)
+	return nil
+}
+
+// stillStored returns those of the checkpoints whose descriptions the stream's leader has.
+func (j *Journal) stillStored(ctx context.Context, list []Shared) (kept []Shared, err error) {
+	for _, s := range list {
+		switch _, err := j.getFromLeader(ctx, j.checkpointStream(), getRequest{Seq: s.described}); {
+		case err == nil:
+			kept = append(kept, s)
+		case !errors.Is(err, jetstream.ErrMsgNotFound):
+			return nil, err
+		}
+	}
+	return kept, nil
+}
+
+// describe returns the checkpoint that a message describes. No ack passes for a description, since none has a name.
+func (j *Journal) describe(message *jetstream.RawStreamMsg) (Shared, bool) {
 	var object jetstream.ObjectInfo
-	if described := json.Unmarshal(message.Data, &object) == nil && object.Name == s.Name; !described || object.Deleted {
-		return Shared{}, nil
+	if json.Unmarshal(message.Data, &object) != nil || object.Deleted {
+		return Shared{}, false
 	}
-	s.upload, s.chunks = object.NUID, object.Chunks
-	return s, nil
+	s, ok := parseName(object.Name)
+	s.upload, s.chunks, s.described = object.NUID, object.Chunks, message.Sequence
+	return s, ok && message.Subject == j.descriptionSubject(s.Name)
 }
 
 // Usable lists the checkpoints that lie within what the logs hold now, oldest first.

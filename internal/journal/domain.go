@@ -1,6 +1,7 @@
 package journal
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
@@ -40,4 +41,25 @@ func (j *Journal) apiSubject(call string) string { return j.domain.APIPrefix() +
 // acrossLink reports whether the logs are beyond a leaf node's link.
 func (j *Journal) acrossLink() bool {
 	return j.domain != "" && string(j.domain) != j.js.Conn().ConnectedDomain()
+}
+
+// fitInputsToLink has the input log refuse what a leaf node would drop its link for, each time that it was read.
+// The hub may allow more, and may lengthen a header of an input before it measures and stores it.
+func (j *Journal) fitInputsToLink(ctx context.Context) error {
+	if !j.acrossLink() {
+		return nil
+	}
+	stream, err := j.named(ctx, j.name(InputLog))
+	if err != nil {
+		return err
+	}
+	config, most := stream.CachedInfo().Config, int32(j.js.Conn().MaxPayload())
+	if config.MaxMsgSize > 0 && config.MaxMsgSize <= most {
+		return nil
+	}
+	config.MaxMsgSize = most
+	if _, err := j.js.UpdateStream(ctx, config); err != nil {
+		return fmt.Errorf("cannot set max_msg_size of the stream %s to the leaf node's max_payload: %w", config.Name, err)
+	}
+	return nil
 }

@@ -3,7 +3,9 @@ package journal
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"iter"
 	"strings"
 	"time"
 
@@ -81,4 +83,26 @@ func (j *Journal) getFromLeader(ctx context.Context, stream string, request getR
 	m := reply.Message
 	header, _ := nats.DecodeHeadersMsg(m.Header)
 	return &jetstream.RawStreamMsg{Subject: string(m.Subject), Sequence: m.Seq, Header: header, Data: m.Data, Time: m.Time}, nil
+}
+
+// each yields the messages on a subject, which may have wildcards, from after a sequence to where the stream ended or just past that.
+// An error is the last thing that it yields. It asks the leader, if there is one, for each in turn.
+// A scan would wait behind all that the stream has yet to store, and have the broker match every subject for each batch.
+func (j *Journal) each(ctx context.Context, stream jetstream.Stream, subject string, after uint64) iter.Seq2[*jetstream.RawStreamMsg, error] {
+	info := stream.CachedInfo()
+	next := func(after uint64) (*jetstream.RawStreamMsg, error) {
+		if isLeaderless(info) {
+			return stream.GetMsg(ctx, after+1, jetstream.WithGetMsgSubject(subject))
+		}
+		return j.getFromLeader(ctx, info.Config.Name, getRequest{Seq: after + 1, Subject: subject})
+	}
+	return func(yield func(*jetstream.RawStreamMsg, error) bool) {
+		for after < info.State.LastSeq {
+			message, err := next(after)
+			if errors.Is(err, jetstream.ErrMsgNotFound) || !yield(message, err) || err != nil {
+				return
+			}
+			after = message.Sequence
+		}
+	}
 }

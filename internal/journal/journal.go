@@ -41,6 +41,7 @@ type Journal struct {
 	ends       [2]highWater // for each Stream
 	catalog    catalog
 	batchLimit batchLimit
+	entrance   entrance
 	logger     *slog.Logger
 	// serving says that it was opened by a server, which may make any call to the broker.
 	serving bool
@@ -70,7 +71,7 @@ func Create(ctx context.Context, conn *nats.Conn, cluster events.Cluster, replic
 }
 
 func open(ctx context.Context, conn *nats.Conn, cluster events.Cluster, options []Option, prepare func(*Journal, context.Context) error) (*Journal, error) {
-	j := &Journal{cluster: cluster, catalog: catalog{described: map[string]Shared{}}, logger: slog.New(slog.DiscardHandler)}
+	j := &Journal{cluster: cluster, logger: slog.New(slog.DiscardHandler)}
 	for _, apply := range options {
 		apply(j)
 	}
@@ -137,6 +138,9 @@ func (j *Journal) stream(ctx context.Context, which Stream) (jetstream.Stream, e
 	if j.serving && isLeaderless(stream.CachedInfo()) {
 		j.ends[which].forgetShrinking()
 		return nil, fmt.Errorf("%s has %w", j.name(which), errNoLeader)
+	}
+	if which == DecisionLog {
+		j.entrance.learn(stream.CachedInfo().Config)
 	}
 	return stream, j.ends[which].check(stream.CachedInfo(), known)
 }

@@ -42,3 +42,13 @@ func TestInputsThatCannotCrossALinkWholeAreStillRead(t *testing.T) {
 		})
 	}
 }
+
+func TestAnInputThatWouldDropTheLinkIsNotStored(t *testing.T) {
+	t.Parallel()
+	hub, leaf := brokertest.HubAndLeaf(t)
+	must(journal.Create(t.Context(), brokertest.Connect(t, leaf.ClientURL()), cluster, 0, journal.InDomain("hub")))
+	traced := brokertest.Header("Nats-Trace-Dest: foo") // which the hub lengthens
+	if seq := brokertest.Dial(t, hub.Addr().String()).Store("allot.in.request.joe", traced, make([]byte, 1<<20-len(traced))); seq != 0 {
+		t.Errorf("it was stored as input %d", seq)
+	}
+}

@@ -130,7 +130,11 @@ var refusingSettings = map[jetstream.ErrorCode]string{
 
 // nameSetting adds to a refusal where to look for its cause.
 func nameSetting(err error) error {
-	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok && refusingSettings[refusal.ErrorCode] != "" {
+	switch refusal, ok := errors.AsType[*jetstream.APIError](err); {
+	case !ok:
+	case strings.Contains(refusal.Description, "duplicates window"): // its code is that of any bad config
+		return fmt.Errorf("%w of the broker: its duplicate_window must be %v or more, or NATS can make no stream", ErrSettings, leastDuplicateWindow)
+	case refusingSettings[refusal.ErrorCode] != "":
 		return fmt.Errorf("%w; see %s", err, refusingSettings[refusal.ErrorCode])
 	}
 	return err

@@ -97,3 +97,10 @@ func TestALimitIsNeverSetBelowWhatTheLogHolds(t *testing.T) {
 		}
 	}
 }
+
+func TestADuplicateWindowThatAllowsNoStreamIsRefused(t *testing.T) {
+	conn := brokertest.Connect(t, brokertest.Outside(t, `jetstream {limits {duplicate_window: "50ms"}}`).ClientURL())
+	if _, err := journal.Create(t.Context(), conn, cluster, 0); !errors.Is(err, journal.ErrSettings) || !strings.Contains(err.Error(), "duplicate_window") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -35,7 +35,7 @@ func (j *Journal) inputConfig() jetstream.StreamConfig {
 // decisionConfig takes decisions on one set of subjects and republishes them on
 // another once they are stored, so that no subscriber sees what the fence refused.
 func (j *Journal) decisionConfig() jetstream.StreamConfig {
-	commit, out := j.commitSubject(">"), j.cluster.DecisionSubject(">")
+	commit, out := j.usualEntrance(), j.cluster.DecisionSubject(">")
 	config := logConfig(j.cluster.DecisionStream(), "Allot's decisions", commit)
 	config.SubjectTransform = &jetstream.SubjectTransformConfig{Source: commit, Destination: out}
 	config.RePublish = &jetstream.RePublish{Source: out, Destination: out}
@@ -43,17 +43,26 @@ func (j *Journal) decisionConfig() jetstream.StreamConfig {
 	return config
 }
 
-func (j *Journal) commitSubject(topic string) string { return string(j.cluster) + ".commit." + topic }
+// logFaults lists what is wrong with a log that exists.
+func (j *Journal) logFaults(have, want jetstream.StreamConfig) []string {
+	if secret := j.secretIn(have); secret != "" && want.Name == j.name(DecisionLog) {
+		want = j.withSecret(want, secret)
+	}
+	return slices.Concat(logRisks(have), faults(have, want))
+}
 
 func (j *Journal) makeStreams(ctx context.Context, replicas int) error {
 	for _, want := range []jetstream.StreamConfig{j.inputConfig(), j.decisionConfig()} {
 		want.Replicas = replicas
 		err := j.ensure(ctx, want.Name, replicas,
 			func() error { _, err := j.js.CreateStream(ctx, want); return err },
-			func(have jetstream.StreamConfig) []string { return slices.Concat(logRisks(have), faults(have, want)) })
+			func(have jetstream.StreamConfig) []string { return j.logFaults(have, want) })
 		if err != nil {
 			return err
 		}
+	}
+	if err := j.fitInputsToLink(ctx); err != nil {
+		return err
 	}
 	store := jetstream.ObjectStoreConfig{Bucket: j.checkpointBucket(), Description: "Allot's checkpoints", Replicas: replicas}
 	return j.ensure(ctx, j.checkpointStream(), replicas, func() error { _, err := j.js.CreateObjectStore(ctx, store); return err }, storeFaults)

@@ -88,7 +88,8 @@ type Lease struct {
 	options Options
 	session string
 	bucket  jetstream.KeyValue
-	copyKey string
+	// secret is part of the keys that no sender must be able to name.
+	secret string
 	// revision is that of the key as this server last wrote it.
 	revision uint64
 	// fresh is true until the first look at the key, the only one at which a lease is reclaimed or seized.
@@ -108,7 +109,7 @@ func Open(ctx context.Context, options Options) (*Lease, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Lease{options: options, session: rand.Text(), bucket: bucket, copyKey: copyPrefix + secret, fresh: true}, nil
+	return &Lease{options: options, session: rand.Text(), bucket: bucket, secret: secret, fresh: true}, nil
 }
 
 func openBucket(ctx context.Context, log *journal.Journal) (jetstream.KeyValue, error) {
@@ -143,8 +144,10 @@ func (l *Lease) noteOutcome(ctx context.Context, err error) {
 
 func (l *Lease) renewPeriod() time.Duration { return min(time.Second, l.options.Term/5) }
 
+func (l *Lease) copyKey() string { return copyPrefix + l.secret }
+
 func (l *Lease) standbyKey() string {
-	return fmt.Sprintf("%s%.12x", standbyPrefix, sha256.Sum256([]byte(l.options.Home)))
+	return fmt.Sprintf("%s%s.%.12x", standbyPrefix, l.secret, sha256.Sum256([]byte(l.options.Home)))
 }
 
 func (l *Lease) ownNote(since events.Time, released bool) note {
@@ -175,7 +178,7 @@ func (l *Lease) read(ctx context.Context) (note, error) {
 	if err != nil || n.revision == 0 || n.Session != "" {
 		return n, err
 	}
-	n, err = l.readKey(ctx, l.copyKey)
+	n, err = l.readKey(ctx, l.copyKey())
 	n.revision, n.overwritten = max(n.CopyOf, 1), true
 	return n, err
 }
@@ -213,7 +216,7 @@ func (l *Lease) write(ctx context.Context, over note, released bool) (err error)
 		return err
 	}
 	l.revision, own.CopyOf = revision, revision
-	_, _ = l.bucket.Put(ctx, l.copyKey, own.encode()) // failing that, the next renewal writes it
+	_, _ = l.bucket.Put(ctx, l.copyKey(), own.encode()) // failing that, the next renewal writes it
 	return nil
 }
 

@@ -145,13 +145,18 @@ func TestAcksOverTheLeaseNeitherFreeItNorKeepIt(t *testing.T) {
 }
 
 func TestTheRosterIsFoundAmongAnyNumberOfKeys(t *testing.T) {
-	a := servers(t)("a", time.Hour)
-	for i := range 1100 {
+	start := servers(t)
+	a, b := start("a", time.Hour), start("b", time.Hour)
+	for i := range 2 * mostStandbys {
 		must(a.bucket.Put(t.Context(), fmt.Sprint(standbyPrefix, i), nil))
 	}
 	wantTaken(t, a, &vigil{}, true)
-	if roster := must(a.Roster(t.Context(), now())); roster.Active == nil || len(roster.Standbys) > 0 {
+	must(b.bucket.Put(t.Context(), b.standbyKey(), b.ownNote(now(), false).encode()))
+	if roster := must(a.Roster(t.Context(), now())); roster.Active == nil || len(roster.Standbys) != 1 {
 		t.Errorf("the roster is %+v", roster)
+	}
+	if entries := must(a.options.Log.Entries(t.Context(), a.bucket, mostStandbys, ">")); len(entries) != mostStandbys {
+		t.Errorf("%d keys were read", len(entries))
 	}
 }
 

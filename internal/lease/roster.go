@@ -10,6 +10,9 @@ import (
 	"github.com/allot/allot/events"
 )
 
+// mostStandbys bounds the keys that are read, since senders can add any number by their reply subjects.
+const mostStandbys = 256
+
 // Roster is the servers that have been heard from within their term.
 type Roster struct {
 	// Active is nil if none holds the lease.
@@ -19,14 +22,15 @@ type Roster struct {
 
 // Roster reads what the servers last said of themselves. The time is the broker's.
 func (l *Lease) Roster(ctx context.Context, now events.Time) (Roster, error) {
-	entries, err := l.options.Log.Entries(ctx, l.bucket)
+	// The last pattern is for standbys of the first release, whose keys a sender can crowd out.
+	entries, err := l.options.Log.Entries(ctx, l.bucket, mostStandbys, leaseKey, l.copyKey(), standbyPrefix+l.secret+".*", standbyPrefix+"*")
 	if err != nil {
 		return Roster{}, err
 	}
 	roster := Roster{Standbys: []events.Server{}}
 	holder, live := heard(entries[leaseKey], now)
 	if holder.Session == "" {
-		holder, live = heard(entries[l.copyKey], now)
+		holder, live = heard(entries[l.copyKey()], now)
 	}
 	if live {
 		roster.Active = &holder.Server

@@ -22,6 +22,9 @@ import (
 // tidyPeriod is how often the local copies of checkpoints that have been trimmed away are looked for.
 const tidyPeriod = 5 * time.Second
 
+// sweepPeriod is how often the object store is searched for stray acks.
+const sweepPeriod = 2 * time.Second
+
 // checkpoints saves copies of the state, in the local store and, on the active server, in the cluster's. It restores from both.
 type checkpoints struct {
 	store  *snapshot.Store
@@ -252,6 +255,24 @@ func (c *checkpoints) tidy(ctx context.Context) error {
 		if first, err := c.log.First(ctx, journal.InputLog); err == nil {
 			if err := c.store.Drop(first); err != nil {
 				c.saving.note(err)
+			}
+		}
+	}
+}
+
+// sweep has the active server clear the object store of stray acks, until the context is done.
+func (c *checkpoints) sweep(ctx context.Context) error {
+	sweeping := chore{doing: "deleting stray acks from the object store", logger: c.logger}
+	for swept, ticker := uint64(0), time.Tick(sweepPeriod); ; {
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-ticker:
+		}
+		if c.active() {
+			var err error
+			if swept, err = c.log.SweepCheckpoints(ctx, swept); ctx.Err() == nil && !journal.Passing(err) {
+				sweeping.note(err)
 			}
 		}
 	}

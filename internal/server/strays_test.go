@@ -169,3 +169,34 @@ func TestARestartKeepsAnAppliedConfigWhateverTheBucketHolds(t *testing.T) {
 	restartWith(sound)
 	s.wantQueue("edited")
 }
+
+// refusedHeader has the input log refuse a message, so that only the ack is stored.
+var refusedHeader = brokertest.Header("Nats-Expected-Last-Sequence: 99999999")
+
+func TestAcksInTheObjectStoreStopNoStartAndAreDeleted(t *testing.T) {
+	t.Parallel()
+	// All their subjects would not fit in what the broker holds for a connection.
+	broker := brokertest.Outside(t, "jetstream {}, max_pending: 1MB")
+	options, _ := peer(t, broker.ClientURL(), "a", never)
+	s := serve(t, options)
+	s.send("", &events.Tick{Mark: true})
+	eventually(t, "there is a checkpoint", func() bool { return s.status().Checkpoints == 1 })
+	store := must(must(jetstream.New(brokertest.Connect(t, broker.ClientURL()))).Stream(t.Context(), "OBJ_ALLOT_CHECKPOINTS"))
+	stored := func() uint64 { return must(store.Info(t.Context())).State.Msgs }
+	sound := stored()
+	s.close()
+
+	const acks = 600
+	raw := brokertest.Dial(t, broker.Addr().String())
+	for i := range acks {
+		raw.Send("allot.in.request.joe", fmt.Sprintf("$O.ALLOT_CHECKPOINTS.%c.%03500d", "MMC"[i%3], i), refusedHeader, nil)
+		raw.Store("allot.in.request.joe", refusedHeader, nil)
+	}
+	eventually(t, "the acks are stored", func() bool { return stored() == sound+acks })
+	options.DataDir = t.TempDir()
+	s = serve(t, options)
+	eventually(t, "the acks are deleted", func() bool { return stored() == sound })
+	if s.checkpoint.Load() == 0 || s.status().Checkpoints != 1 {
+		t.Error("the checkpoint is lost")
+	}
+}

@@ -3,7 +3,9 @@ package client
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math/rand/v2"
+	"strings"
 	"time"
 
 	"github.com/allot/allot/events"
@@ -72,7 +74,13 @@ func (c *Client) editConfigOnce(ctx context.Context, edit func(*events.Config) (
 	}
 	config := *cmp.Or(edited, &events.Config{})
 	config.Replaces = inForce.Version
-	return c.Configure(ctx, &config)
+	answer, err := c.Configure(ctx, &config)
+	// A standby of a later release may have answered the query, beside an active server that knows no versions.
+	if refusal, ok := errors.AsType[*events.Error](err); ok && refusal.Code == events.CodeUnknownKey && strings.HasPrefix(refusal.Error(), "replaces:") {
+		config.Replaces = ""
+		return c.Configure(ctx, &config)
+	}
+	return answer, err
 }
 
 // step sends one input, and returns its whole step, on whatever topics that was published.

@@ -171,3 +171,20 @@ func TestNothingInTheDataFolderIsOpenToOthers(t *testing.T) {
 		})
 	}
 }
+
+func TestRootAsAGuestMustSayWhomCommandsRunAs(t *testing.T) {
+	m := newMachine(t)
+	server := m.serve(root, "")
+	early := m.start(root, "agent --name n1")
+	m.run(root, "run -- id -u", 0, `(?m)^0$`)
+	for _, permissions := range []string{"", `, permissions: {publish: "allot.>"}`} {
+		config := "no_auth_user: guest, authorization {users: [{user: joe, password: x}, {user: guest" + permissions + "}]}"
+		m.check(os.WriteFile(filepath.Join(m.dir, "nats.conf"), []byte(config), 0o600))
+		server.stop()
+		server = m.serve(root, "--nats-config nats.conf --listen "+strings.TrimPrefix(m.url, "nats://"))
+		m.run(root, "agent --name n2", 2, `--run-as root`)
+		if permissions == "" {
+			early.await(`--run-as root`)
+		}
+	}
+}

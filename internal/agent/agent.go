@@ -74,13 +74,27 @@ func (a *agent) serve(ctx context.Context, options Options) error {
 		Resources: a.machine.resources, Attributes: a.machine.attributes, Partition: options.Partition,
 		RunView: a.run, Preempting: a.preempt, Abandoned: a.spool.ExitCode, Output: a.spool.Read,
 	}
-	options.Client.NATS = append(a.connectionLogs(), options.Client.NATS...)
+	ctx, stop := context.WithCancelCause(ctx)
+	defer stop(nil)
+	// A broker may have gained logins each time that it is reached.
+	check := func() {
+		if err := checkRoot(ctx, options); err != nil {
+			stop(err)
+		}
+	}
+	link := options.Client
+	link.NATS = append(a.connectionHandlers(check), link.NATS...)
 	seldom := rate.Sometimes{Interval: time.Minute}
 	for {
-		cluster, err := client.Connect(options.Client)
+		cluster, err := client.Connect(link)
 		if err == nil {
-			err = runAlone(ctx, cluster, node)
+			if check(); ctx.Err() == nil {
+				err = runAlone(ctx, cluster, node)
+			}
 			cluster.Close()
+		}
+		if cause := context.Cause(ctx); errors.Is(cause, ErrRootWithLogins) {
+			return cause
 		}
 		if ctx.Err() != nil || !errors.Is(err, client.ErrNoServer) || errors.Is(err, nats.ErrPermissionViolation) {
 			return err
@@ -103,7 +117,7 @@ func runAlone(ctx context.Context, cluster *client.Client, node client.Node) err
 	return cluster.RunNode(ctx, node)
 }
 
-func (a *agent) connectionLogs() []nats.Option {
+func (a *agent) connectionHandlers(reconnected func()) []nats.Option {
 	seldom := rate.Sometimes{Interval: time.Minute}
 	return []nats.Option{
 		nats.DisconnectErrHandler(func(conn *nats.Conn, err error) {
@@ -111,7 +125,10 @@ func (a *agent) connectionLogs() []nats.Option {
 				a.logger.Warn("cut off from the broker; commands go on", "cause", err)
 			}
 		}),
-		nats.ReconnectHandler(func(*nats.Conn) { a.logger.Info("reconnected") }),
+		nats.ReconnectHandler(func(*nats.Conn) {
+			a.logger.Info("reconnected")
+			reconnected()
+		}),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
 			if errors.Is(err, nats.ErrAuthorization) {
 				seldom.Do(func() {

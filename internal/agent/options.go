@@ -4,6 +4,7 @@
 package agent
 
 import (
+	"errors"
 	"log/slog"
 
 	"github.com/allot/allot/client"
@@ -13,6 +14,10 @@ import (
 
 // DefaultOutput is how much output is kept, unless the options say otherwise.
 var DefaultOutput = spool.Limits{Each: 64 << 20, Ended: 1 << 30}
+
+// ErrRootWithLogins keeps an agent from giving root to all who have a login, unless it is told to.
+var ErrRootWithLogins = errors.New("this agent is root and the cluster has logins, so everyone who has one could run commands here as root; " +
+	"say whom to run them as, such as --run-as nobody, or accept that with --run-as root")
 
 // Options configure [Run].
 type Options struct {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -36,7 +37,7 @@ func agentCommand(conn *connection) *cobra.Command {
 		Long: `Make this machine a node that runs commands, until SIGINT or SIGTERM kills them and stops it.
 
 Whoever may submit to the cluster can run commands here as the agent's user, or as --run-as.
-An agent that is root and has a login does not start without --run-as.
+An agent that is root, on a cluster with logins, does not start without --run-as.
 It finds the machine's cpu, memory, GPUs and address; flags override them.`,
 		Example: `  allot agent
   allot agent --server nats://head:4222 --name gpu1 --memory 200Gi --attribute rack=r2
@@ -63,7 +64,7 @@ It finds the machine's cpu, memory, GPUs and address; flags override them.`,
 			ctx, stop := untilInterrupted(cmd)
 			defer stop()
 			link := client.Options{Name: name, Server: conn.server, Cluster: conn.clusterName(), NATS: []nats.Option{conn.secure}}
-			return unlessInterrupted(ctx, agent.Run(ctx, flags.with(link, dataDir, newLogger(cmd))))
+			return unlessInterrupted(ctx, flags.run(ctx, link, dataDir, newLogger(cmd)))
 		}),
 	}
 	cmd.Flags().SortFlags = false
@@ -140,8 +141,7 @@ func (f *agentFlags) check(name string) error {
 // checkRunAs keeps an agent from giving root to all who have a login, unless it is told to.
 func (f *agentFlags) checkRunAs(logins bool) error {
 	if logins && f.options.RunAs == "" && os.Geteuid() == 0 {
-		return usagef("this agent is root and the cluster has logins, so everyone who has one could run commands here as root; " +
-			"say whom to run them as, such as --run-as nobody, or accept that with --run-as root")
+		return usagef("%w", agent.ErrRootWithLogins)
 	}
 	return nil
 }
@@ -156,10 +156,14 @@ func (f *agentFlags) firstGiven() (name string) {
 	return name
 }
 
-func (f *agentFlags) with(link client.Options, dataDir string, logger *slog.Logger) agent.Options {
+func (f *agentFlags) run(ctx context.Context, link client.Options, dataDir string, logger *slog.Logger) error {
 	options := f.options
 	options.Client, options.DataDir, options.Logger = link, dataDir, logger
-	return options
+	err := agent.Run(ctx, options)
+	if errors.Is(err, agent.ErrRootWithLogins) {
+		return usagef("%w", err)
+	}
+	return err
 }
 
 func nodeName(given string) (string, error) {

@@ -12,7 +12,6 @@ import (
 
 	"github.com/allot/allot/client"
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/agent"
 	"github.com/allot/allot/internal/broker"
 	"github.com/allot/allot/internal/lease"
 	"github.com/allot/allot/internal/retention"
@@ -198,5 +197,5 @@ func (f *agentFlags) runBeside(ctx context.Context, running *server.Server, opti
 	if embedded := running.Embedded(); embedded != nil {
 		link.Server, link.NATS = embedded.InProcess()
 	}
-	return agent.Run(ctx, f.with(link, filepath.Join(options.DataDir, server.AgentDir, string(options.Cluster)), options.Logger))
+	return f.run(ctx, link, filepath.Join(options.DataDir, server.AgentDir, string(options.Cluster)), options.Logger)
 }

@@ -125,7 +125,7 @@ func scaleBytes(amount *big.Rat, suffix, text string) *Error {
 		unit = big.NewRat(multiple, 1)
 	}
 	if unit == nil {
-		if initial := strings.ToUpper(suffix[:1]); strings.Contains("KMGTP", initial) {
+		if initial := strings.ToUpper(suffix[:1]); strings.Contains("KMGTP", initial) && isSize(amount, initial+"i") {
 			return invalidf("%s has no known unit; write %s", quote(text), quote(digits+initial+"i"))
 		}
 		return invalidf("%s has no known unit; use Mi, Gi, Ti, MB, GB or TB", quote(text))
@@ -134,6 +134,7 @@ func scaleBytes(amount *big.Rat, suffix, text string) *Error {
 	if amount.Cmp(big.NewRat(128, 1)) < 0 && suffix != "m" {
 		meant = "Gi"
 	}
+	plausible := isSize(amount, meant)
 	amount.Mul(amount, unit)
 	// Any other fraction of a byte was meant, and is rounded up.
 	if whole, fraction, _ := strings.Cut(digits, "."); fraction != "" && len(whole)+len(fraction) > float64Digits {
@@ -142,10 +143,18 @@ func scaleBytes(amount *big.Rat, suffix, text string) *Error {
 	switch {
 	case amount.Sign() == 0 || amount.Cmp(big.NewRat(int64(MiB), 1)) >= 0:
 		return nil
+	case suffix != "" && suffix != "m" || !plausible:
+		return invalidf("%s is less than 1 MiB, which is surely a slip; write \"1Mi\" or more", quote(text))
 	case suffix == "m":
 		return invalidf("%s is less than 1 MiB, since m is a thousandth of a byte; write %s", quote(text), quote(digits+meant))
 	}
 	return invalidf("%s is less than 1 MiB, which is surely a slip; write it with its unit, such as %s", quote(text), quote(digits+meant))
+}
+
+// isSize reports whether an amount of a unit would be taken as memory, and so is fit for advice.
+func isSize(amount *big.Rat, unit string) bool {
+	size := new(big.Rat).Mul(amount, unitOf(unit))
+	return size.Cmp(big.NewRat(int64(MiB), 1)) >= 0 && size.Cmp(big.NewRat(int64(maxQuantity(Memory)), 1)) <= 0
 }
 
 func scaleThousandths(amount *big.Rat, suffix, text string) *Error {

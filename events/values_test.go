@@ -74,6 +74,8 @@ func TestParseQuantityNamesTheMistake(t *testing.T) {
 		{Memory, "65536m", CodeInvalid, `"65536Mi"`},
 		{Memory, "512mB", CodeInvalid, `"512Mi"`},
 		{Memory, "512k", CodeInvalid, "less than 1 MiB"},
+		{Memory, "100Ki", CodeInvalid, `"1Mi" or more`},
+		{Memory, "1288490188800mB", CodeInvalid, "use Mi, Gi"},
 		{Memory, "1Ei", CodeTooLarge, "limit"},
 		{CPU, "1n", CodeInvalid, "finer than a thousandth"},
 		{CPU, "0.300001", CodeInvalid, "finer than a thousandth"},

@@ -23,6 +23,18 @@ func (k *Keeper) keep(block *filestore.Contents) (string, error) {
 	return path, filestore.WriteSynced(path, block.Data)
 }
 
+// keepDoubtful copies a block with inputs that may be misframed. A sender can make those, so no failure stops the start.
+func (k *Keeper) keepDoubtful(inputs []flaw) {
+	first := inputs[0]
+	kept, err := k.keep(first.in)
+	if err != nil {
+		kept = "none: " + err.Error()
+	}
+	k.logger.Error("an input will be rejected as malformed, but would be sound with one bit of a length changed. Unless it was sent so, "+
+		"check the disk, and have it sent again", "input", first.Record.Seq(), "subject", first.Record.Reframed().Subject(),
+		"others", len(inputs)-1, "place", first.place(), "copy", kept)
+}
+
 // keepTorn saves the end of a block that NATS is about to drop, in case it only looks like a write that never finished.
 // A full disk tears writes, and must not stop the start.
 func keepTorn(block *filestore.Contents, torn filestore.Part) {

@@ -39,14 +39,26 @@ func (k *Keeper) inspect(blocks []filestore.Block, n int) (flaws []flaw, err err
 		if j == nil {
 			j = k.newJudge(blocks[i].Stream)
 		}
-		for _, f := range found {
-			if f.Record == nil || j.isMisframed(f.Record) {
-				f.needed = j.isNeeded(f)
-				flaws = append(flaws, f)
-			}
-		}
+		flaws = append(flaws, k.sift(j, found)...)
 	}
 	return flaws, nil
+}
+
+// sift returns those of a block's flaws that are surely damage, and reports those that may be.
+func (k *Keeper) sift(j *judge, found []flaw) (flaws []flaw) {
+	var doubtful []flaw
+	for _, f := range found {
+		if f.Record == nil || j.isMisframed(f.Record) {
+			f.needed = j.isNeeded(f)
+			flaws = append(flaws, f)
+		} else if j.mayBeMisframed(f.Record) {
+			doubtful = append(doubtful, f)
+		}
+	}
+	if len(doubtful) > 0 {
+		k.keepDoubtful(doubtful)
+	}
+	return flaws
 }
 
 // suspects says of each block whether it needs a closer look. It reads several at once.

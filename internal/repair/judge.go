@@ -35,10 +35,18 @@ func (j *judge) isMisframed(r filestore.Record) bool {
 	case decisionLog: // a user can have an ack stored there, but not headers of their own
 		return r.HasHeaders() && decisionIn(r).N == 0 && decisionIn(r.Reframed()).N != 0
 	case inputLog:
-		return !isReadable(r) && isReadable(r.Reframed()) &&
-			r.Seq() > j.covered() && r.Seq() <= j.answers().decided && !j.answers().rejected[r.Seq()]
+		return j.readsOnlyReframed(r) && r.Seq() <= j.answers().decided && !j.answers().rejected[r.Seq()]
 	}
 	return false
+}
+
+// mayBeMisframed holds for an input that no decision speaks of yet. To restore one could let a sender pass for another.
+func (j *judge) mayBeMisframed(r filestore.Record) bool {
+	return j.log == inputLog && j.readsOnlyReframed(r) && r.Seq() > j.answers().decided
+}
+
+func (j *judge) readsOnlyReframed(input filestore.Record) bool {
+	return !isReadable(input) && isReadable(input.Reframed()) && input.Seq() > j.covered()
 }
 
 func isReadable(input filestore.Record) bool {

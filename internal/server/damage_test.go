@@ -15,6 +15,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/broker"
 	"github.com/allot/allot/internal/filestore"
 	"github.com/allot/allot/internal/journal"
 	"github.com/allot/allot/internal/journal/journaltest"
@@ -230,4 +231,19 @@ func TestNeitherATornWriteNorAnOddInputIsDamage(t *testing.T) {
 	if err := repair.Reminder(options.DataDir); err != nil {
 		t.Error(err)
 	}
+}
+
+func TestAnUndecidedInputThatMayBeMisframedIsCopied(t *testing.T) {
+	t.Parallel()
+	options := write(t).clone(t, false)
+	embedded := must(broker.Start(nil, options.DataDir, freePort, noLog))
+	conn := must(embedded.Connect())
+	must(must(journal.Open(t.Context(), conn, cluster)).Send(t.Context(), "joe", journaltest.Request("undecided", 1)))
+	conn.Close()
+	embedded.Close()
+	block := damage(options.DataDir, cluster.InputStream(), -1, func(r []byte) { r[20] ^= 2 })
+	if problems := serve(t, options).status().Active.Problems; !strings.Contains(fmt.Sprint(problems), repair.CopiesDir) {
+		t.Errorf("the problems are %q", problems)
+	}
+	wantCopy(t, options.DataDir, block)
 }

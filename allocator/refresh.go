@@ -21,21 +21,18 @@ const (
 // refreshVetoes publishes again those vetoes of some requests that have changed. It returns false if any has to wait.
 func (a *Allocator) refreshVetoes(requests []state.RequestID) bool {
 	var changed []*state.Request
-	fresh, spent := map[*state.Request]*events.Vetoed{}, map[string]int{}
+	fresh := map[*state.Request]*events.Vetoed{}
 	for _, id := range requests {
-		r := a.s.Request(id)
-		if r.Veto.Verdict == "" {
-			continue
-		}
-		if e := a.judge.Explain(r); state.VetoOf(&e) != r.Veto {
-			changed, fresh[r] = append(changed, r), &events.Vetoed{Explanation: e}
-		}
-		if r.VetoChanged != 0 {
-			if size := a.vetoSize(r); a.s.Now < r.VetoChanged+events.Time(max(size, vetoBytesPerSecond)*1000/vetoBytesPerSecond) {
-				spent[r.ID.User()] += size
+		if r := a.s.Request(id); r.Veto.Verdict != "" {
+			if e := a.judge.Explain(r); state.VetoOf(&e) != r.Veto {
+				changed, fresh[r] = append(changed, r), &events.Vetoed{Explanation: e}
 			}
 		}
 	}
+	if len(changed) == 0 {
+		return true
+	}
+	spent := a.vetoBytesSpent(requests)
 	// The budget goes to those that have stood longest, so that each has its turn.
 	for _, r := range slices.SortedStableFunc(slices.Values(changed), byVetoAge) {
 		if user := r.ID.User(); spent[user] < vetoBudgetBytes || a.neverWaits(r) {
@@ -50,6 +47,22 @@ func (a *Allocator) refreshVetoes(requests []state.RequestID) bool {
 		}
 	}
 	return len(fresh) == len(changed)
+}
+
+// vetoBytesSpent returns how much of each user's budget the last changes of some vetoes still take up.
+func (a *Allocator) vetoBytesSpent(requests []state.RequestID) map[string]int {
+	spent := map[string]int{}
+	for _, id := range requests {
+		r := a.s.Request(id)
+		if r.Veto.Verdict == "" || r.VetoChanged == 0 {
+			continue
+		}
+		size := a.vetoSize(r)
+		if a.s.Now < r.VetoChanged+events.Time(max(size, vetoBytesPerSecond)*1000/vetoBytesPerSecond) {
+			spent[r.ID.User()] += size
+		}
+	}
+	return spent
 }
 
 // neverWaits is true of a small veto's first change, such as from brief to full after a flood.

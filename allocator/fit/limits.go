@@ -12,13 +12,10 @@ import (
 // Limits returns all that would stop a request from being charged to an
 // account, whatever room there is. The slice is good until the next call.
 func (j *Judge) Limits(r *state.Request, account state.AccountID) []events.Limit {
-	limits := j.appendMaxes(j.scratch[:0], r, account, r.Unit())
+	limits := j.appendGrantRate(j.appendMaxes(j.scratch[:0], r, account, r.Unit()), r)
 	// Work has been stopped for a request with held room, so nothing that has changed since may turn it away.
-	if !r.IsHeld() {
-		limits = j.appendGrantRate(limits, r)
-		if leaf := j.s.Leaf(r).Policy; leaf.LimitsUsers() || leaf.AppsLimited || leaf.Ordering == events.OrderingStrict {
-			limits = j.appendStrictOrder(j.appendAppLimits(j.appendUserLimit(limits, r, account), r), r)
-		}
+	if leaf := j.s.Leaf(r).Policy; !r.IsHeld() && (leaf.LimitsUsers() || leaf.AppsLimited || leaf.Ordering == events.OrderingStrict) {
+		limits = j.appendStrictOrder(j.appendAppLimits(j.appendUserLimit(limits, r, account), r), r)
 	}
 	j.scratch = limits
 	return limits

@@ -32,13 +32,13 @@ func NewOlder(decisions logfile.Files) *Older {
 // Follow applies the recorded step of the next input, unless that is for this release to decide.
 func (o *Older) Follow(a *allocator.Allocator, in events.Input) (step []events.Decision, followed bool, err error) {
 	if !o.begun {
-		o.begun, err = true, o.advance()
-		if o.over = errors.Is(err, fs.ErrNotExist) || o.next != nil && o.next.rules == allocator.Rules && !a.Outdated(); o.over {
-			return nil, false, nil
+		if err := o.begin(a); err != nil {
+			return nil, false, err
 		}
 	}
-	if o.over = o.over || o.next != nil && o.next.cause == in.Seq && o.next.rules == allocator.Rules; o.over || err != nil {
-		return nil, false, err
+	o.over = o.over || o.nextIsOurs() && o.next.cause == in.Seq
+	if o.over {
+		return nil, false, nil
 	}
 	step, rules, err := o.take(in, a.Position().N)
 	if err == nil {
@@ -49,6 +49,18 @@ func (o *Older) Follow(a *allocator.Allocator, in events.Input) (step []events.D
 	}
 	return step, true, err
 }
+
+// begin finds nothing to follow in an archive that has only inputs, or that opens under this release's rules.
+func (o *Older) begin(a *allocator.Allocator) error {
+	err := o.advance()
+	o.begun, o.over = true, errors.Is(err, fs.ErrNotExist) || o.nextIsOurs() && !a.Outdated()
+	if o.over {
+		return nil
+	}
+	return err
+}
+
+func (o *Older) nextIsOurs() bool { return o.next != nil && o.next.rules == allocator.Rules }
 
 func (o *Older) advance() error {
 	e, err, more := o.pull()

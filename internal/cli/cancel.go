@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -61,7 +60,8 @@ func (c *canceller) checkSelection(cmd *cobra.Command, args []string) error {
 }
 
 func (c *canceller) run(cmd *cobra.Command, cluster *client.Client, args []string) error {
-	requests, err := c.choose(cmd.Context(), cluster, args)
+	now := wallClock()
+	requests, err := c.choose(cmd.Context(), client.NewViews(clockWatcher{cluster, &now}), args)
 	switch {
 	case err != nil:
 		return err
@@ -69,9 +69,8 @@ func (c *canceller) run(cmd *cobra.Command, cluster *client.Client, args []strin
 		notef(cmd, "No request matches.")
 		return nil
 	case c.dryRun:
-		now, err := cluster.Now(cmd.Context())
 		notef(cmd, "Would cancel %s:", text.Count(len(requests), "request"))
-		return cmp.Or(err, show(cmd, text.Requests(requests, max(now.Time, wallClock()))))
+		return show(cmd, text.Requests(requests, now))
 	}
 	// What waits goes first, or it would start in the room that the rest gives up.
 	var waiting, others []events.RequestID
@@ -86,7 +85,7 @@ func (c *canceller) run(cmd *cobra.Command, cluster *client.Client, args []strin
 }
 
 // choose looks up the requests. One that is not known is kept, for the allocator to answer.
-func (c *canceller) choose(ctx context.Context, cluster *client.Client, args []string) ([]events.RequestView, error) {
+func (c *canceller) choose(ctx context.Context, cluster client.Views, args []string) ([]events.RequestView, error) {
 	if len(args) == 0 {
 		return collect(cluster.Requests(ctx, c.selector))
 	}

@@ -33,11 +33,11 @@ func (j *Journal) secretEntrance(secret string) string {
 }
 
 func (j *Journal) commitSubject(topic string) string {
-	pattern := j.usualEntrance()
-	if seen := j.entrance.subjects.Load(); seen != nil {
-		pattern = *seen
+	pattern := j.entrance.subjects.Load()
+	if pattern == nil {
+		pattern = new(j.usualEntrance())
 	}
-	return strings.TrimSuffix(pattern, ">") + topic
+	return strings.TrimSuffix(*pattern, ">") + topic
 }
 
 // secretIn returns the secret of a decision log whose entrance has been moved, and otherwise "".

@@ -260,7 +260,7 @@ func (c *checkpoints) tidy(ctx context.Context) error {
 	}
 }
 
-// sweep has the active server clear the object store of stray acks, until the context is done.
+// sweep clears the object store of stray acks, until the context is done.
 func (c *checkpoints) sweep(ctx context.Context) error {
 	sweeping := chore{doing: "deleting stray acks from the object store", logger: c.logger}
 	for swept, ticker := uint64(0), time.Tick(sweepPeriod); ; {
@@ -269,11 +269,9 @@ func (c *checkpoints) sweep(ctx context.Context) error {
 			return ctx.Err()
 		case <-ticker:
 		}
-		if c.active() {
-			var err error
-			if swept, err = c.log.SweepCheckpoints(ctx, swept); ctx.Err() == nil && !journal.Passing(err) {
-				sweeping.note(err)
-			}
+		var err error
+		if swept, err = c.log.SweepCheckpoints(ctx, swept); ctx.Err() == nil && !journal.Passing(err) {
+			sweeping.note(err)
 		}
 	}
 }

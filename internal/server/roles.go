@@ -87,7 +87,7 @@ func (s *Server) lead(ctx context.Context) error {
 	defer s.trimming.forget()
 	// The last append may end after the trailing does, and the next holder is to hear of it.
 	defer func() { s.follower.aim(p.Progress().Goal) }()
-	return together(ctx, s.lease.Hold, p.Run, trimmer.Run, s.resignIfStalled,
+	return together(ctx, s.lease.Hold, p.Run, trimmer.Run, s.checkpoints.sweep, s.resignIfStalled,
 		func(ctx context.Context) error { return s.stopOlderStandbys(ctx, p) },
 		func(ctx context.Context) error { return s.follower.trail(ctx, p) })
 }

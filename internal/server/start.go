@@ -170,7 +170,6 @@ func (s *Server) startFollowing(ctx context.Context) error {
 	s.run(s.follower.run)
 	s.run(s.checkpoints.run)
 	s.run(s.checkpoints.tidy)
-	s.run(s.checkpoints.sweep)
 	s.run(s.keepRoomForTrim)
 	return nil
 }

@@ -1,6 +1,7 @@
 package text
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -34,14 +35,12 @@ func Status(s *events.StatusReply, now events.Time) string {
 	line("decisions", logStatus(s.Decisions))
 	line("decided", fmt.Sprintf("through input %d and decision %d", s.Decided, s.N))
 	line("lag", Count(int(s.Lag), "input"))
-	if s.Clock == nil {
-		line("checkpoint", checkpointStatus(s, now))
-		return out.String()
-	}
-	ahead := events.Time(s.Clock.AheadMillis)
+	ahead := events.Time(cmp.Or(s.Clock, &events.ClockStatus{}).AheadMillis)
 	line("checkpoint", checkpointStatus(s, now+ahead))
-	line("clock", fmt.Sprintf("the broker's clock went back at input %d: an earlier input was stamped in its future", s.Clock.Input))
-	line("", "timers run on, and the log's times are "+span(0, ahead)+" ahead of the broker's")
+	if s.Clock != nil {
+		line("clock", fmt.Sprintf("the broker's clock went back at input %d: an earlier input was stamped in its future", s.Clock.Input))
+		line("", "timers run on, and the log's times are "+span(0, ahead)+" ahead of the broker's")
+	}
 	return out.String()
 }
 

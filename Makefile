@@ -24,11 +24,11 @@ BENCH := go test -timeout 0 -run '^$$' -benchtime 1x
 bench:
 	{ $(BENCH) ./allocator -bench .; \
 	  $(BENCH) ./allocator -bench '^Benchmark(Fill|Join|Churn.*|Needle|Ragged)$$/^nodes=5000$$' -count 2; \
-	  $(BENCH) ./internal/livebench -bench .; } | go run ./internal/benchtable
+	  $(BENCH) ./test/bench -bench .; } | go run ./test/bench/table
 
 # soak tries the properties on far more random logs and faults than test does.
 soak:
 	go test ./allocator -timeout 0 -seeds 2000
 	go test ./projector -timeout 0 -trial-seeds 1000
-	go test ./internal/processor -timeout 0 -run Faults -fault-seeds 10000
-	go test ./internal/chaos -timeout 0 -run PromisesHold -faults 100
+	go test ./internal/server/processor -timeout 0 -run Faults -fault-seeds 10000
+	go test ./test/chaos -timeout 0 -run PromisesHold -faults 100

@@ -10,7 +10,7 @@ import (
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/configfile"
+	"github.com/allot/allot/internal/config/configfile"
 )
 
 const (

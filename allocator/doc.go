@@ -15,6 +15,4 @@
 //   - Append a tick to the log when [Allocator.Due] says so.
 //
 // An allocator is not safe for concurrent use, even by readers. Clone it instead.
-//
-// The package is no promise to other programs.
 package allocator

@@ -12,8 +12,8 @@ import (
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/logfile"
-	"github.com/allot/allot/internal/releasetest"
+	"github.com/allot/allot/internal/journal/logfile"
+	"github.com/allot/allot/test/releasetest"
 )
 
 var recordGolden = flag.Bool("golden", false, "record what the golden logs decide, unless these rules have been released")

@@ -7,7 +7,7 @@ import (
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/naive"
+	"github.com/allot/allot/test/naive"
 )
 
 // The random logs have few nodes and users. Here there are many nodes, of which none has more

@@ -8,8 +8,8 @@ import (
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/checker"
-	"github.com/allot/allot/internal/naive"
+	"github.com/allot/allot/internal/audit/checker"
+	"github.com/allot/allot/test/naive"
 )
 
 func TestDecidesAsTheNaiveAllocator(t *testing.T) {

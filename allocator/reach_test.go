@@ -6,7 +6,7 @@ import (
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/workload"
+	"github.com/allot/allot/test/workload"
 )
 
 // kindWhy stands for the answers to why, among the kinds of decision.

@@ -13,10 +13,10 @@ import (
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/checker"
-	"github.com/allot/allot/internal/configfile"
-	"github.com/allot/allot/internal/naive"
+	"github.com/allot/allot/internal/audit/checker"
+	"github.com/allot/allot/internal/config/configfile"
 	"github.com/allot/allot/internal/text"
+	"github.com/allot/allot/test/naive"
 )
 
 // TestScripts runs the scripts in testdata/scripts, and holds the naive

@@ -12,8 +12,8 @@ import (
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/logfile"
-	"github.com/allot/allot/internal/workload"
+	"github.com/allot/allot/internal/journal/logfile"
+	"github.com/allot/allot/test/workload"
 )
 
 var (

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/naive"
+	"github.com/allot/allot/test/naive"
 )
 
 // The random logs are too small for most of what makes large inputs cheap: rankings, bundles,

@@ -7,7 +7,7 @@ import (
 )
 
 // The examples need a server, which this package must not import even in its
-// tests. internal/clienttest starts a fresh one and runs them against it.
+// tests. test/client starts a fresh one and runs them against it.
 func TestMain(m *testing.M) {
 	server := os.Getenv("ALLOT_EXAMPLE_SERVER")
 	if server == "" {

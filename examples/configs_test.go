@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/configfile"
-	"github.com/allot/allot/internal/configlint"
+	"github.com/allot/allot/internal/config/configfile"
+	"github.com/allot/allot/internal/config/configlint"
 )
 
 func readConfig(t *testing.T, name string) *events.Config {

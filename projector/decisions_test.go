@@ -7,9 +7,9 @@ import (
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/workload"
 	"github.com/allot/allot/projector"
 	"github.com/allot/allot/snapshot"
+	"github.com/allot/allot/test/workload"
 )
 
 // shrinkingLog is trimmed to the next of its openings during each read, until it has come to the last.

@@ -10,8 +10,8 @@ import (
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/client"
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/workload"
 	"github.com/allot/allot/projector"
+	"github.com/allot/allot/test/workload"
 )
 
 func demandOf(t testing.TB, state *allocator.Allocator, q events.DemandQuery) []events.Demand {

@@ -1,6 +1,6 @@
 // Package projector keeps a copy of the cluster's state by following recorded
 // decisions, and answers queries from it, so that scheduling never waits for a
-// reader. It is no promise to other programs.
+// reader.
 package projector
 
 import (

@@ -14,8 +14,8 @@ import (
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/client"
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/workload"
 	"github.com/allot/allot/projector"
+	"github.com/allot/allot/test/workload"
 )
 
 var trialSeeds = flag.Uint64("trial-seeds", 30, "how many random logs fixes and plans are tried on")

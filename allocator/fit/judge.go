@@ -2,8 +2,6 @@
 // placed, an index that finds the best node by them, and the explanation of a
 // request that waits. Placing and explaining call the same code, so they
 // cannot disagree.
-//
-// The package is no promise to other programs.
 package fit
 
 import (

@@ -1,8 +1,6 @@
 // Package flat has containers whose members refer to each other by small
 // handles, not by pointers. A copy of their memory is therefore a complete and
 // independent clone, which is what makes trials on the allocator cheap.
-//
-// The package is no promise to other programs.
 package flat
 
 import "slices"

@@ -2,8 +2,6 @@
 //
 // It plans in a trial, with the checks that place work, so a plan that it
 // returns is one that fits. It decides nothing itself.
-//
-// The package is no promise to other programs.
 package preempt
 
 import (

@@ -1,8 +1,6 @@
 // Package resource is the allocator's arithmetic: vectors of resources, and
 // exact ratios. Nothing in it uses floating point, so every machine gets the
 // same answers.
-//
-// The package is no promise to other programs.
 package resource
 
 import (

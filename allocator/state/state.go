@@ -7,8 +7,6 @@
 // next [State.Reshare]. Records refer to each other by
 // handle. Handles are reused and differ between equal states, so no decision
 // may depend on their values. Other packages read records and never write them.
-//
-// The package is no promise to other programs.
 package state
 
 import (

@@ -19,7 +19,7 @@ var (
 	comment    = regexp.MustCompile(`(?m) +# .*$`)
 	lasting    = regexp.MustCompile(`(?m)^(allot (?:serve|agent|watch|load .*--hold)\b.*?)(?: 2> \S+ &)?$`)
 	invocation = regexp.MustCompile(`\ballot (\w[^|<>]*)`)
-	// notRun takes root, several machines, an archive or the Go tools. The tests of deploy/ and internal/archive cover some.
+	// notRun takes root, several machines, an archive or the Go tools. The tests of deploy/ and internal/journal/archive cover some.
 	notRun = regexp.MustCompile(`(?m)^(sudo |make |go |git |GOPRIVATE=|deploy/|allot serve --server |allot audit .*archive).*$`)
 	// placeholders stand for what only a reader's own cluster has.
 	placeholders = strings.NewReplacer(

@@ -18,7 +18,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/releasetest"
+	"github.com/allot/allot/test/releasetest"
 )
 
 var recordFixtures = flag.Bool("record", false, "have the last release write its fixtures, if there are none yet")

@@ -15,7 +15,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/releasetest"
+	"github.com/allot/allot/test/releasetest"
 )
 
 // releasedDir has a zip file for each release, of what that release stored.

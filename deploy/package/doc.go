@@ -1,2 +1,2 @@
-// Package deb tests what `make dist` builds. It is no promise to other programs.
+// Package deb tests what `make dist` builds.
 package deb

@@ -1,6 +1,6 @@
 // Package agent makes a Linux machine a node that runs commands: it finds what the
 // machine has, starts and kills processes, and serves their output. The duties
-// of any node are the client's. It is no promise to other programs.
+// of any node are the client's.
 package agent
 
 import (

@@ -2,8 +2,6 @@
 // for: it verifies the chain, decides each input again, and runs the
 // independent checker. It reads each log once, and keeps only what is live.
 // A log that opens with a checkpoint is audited from there.
-//
-// The package is no promise to other programs.
 package audit
 
 import (
@@ -16,9 +14,9 @@ import (
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/chain"
-	"github.com/allot/allot/internal/checker"
-	"github.com/allot/allot/internal/logfile"
+	"github.com/allot/allot/internal/audit/checker"
+	"github.com/allot/allot/internal/journal/chain"
+	"github.com/allot/allot/internal/journal/logfile"
 )
 
 // Logs are the two logs of a cluster, from [Files] or [Streams].

@@ -8,7 +8,7 @@ import (
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/allocator/state"
-	"github.com/allot/allot/internal/checker"
+	"github.com/allot/allot/internal/audit/checker"
 	"github.com/allot/allot/snapshot"
 )
 

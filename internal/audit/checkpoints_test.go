@@ -13,8 +13,8 @@ import (
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/audit"
-	"github.com/allot/allot/internal/chain"
-	"github.com/allot/allot/internal/logfile"
+	"github.com/allot/allot/internal/journal/chain"
+	"github.com/allot/allot/internal/journal/logfile"
 	"github.com/allot/allot/snapshot"
 )
 

@@ -6,9 +6,9 @@ import (
 	"fmt"
 
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/chain"
 	"github.com/allot/allot/internal/journal"
-	"github.com/allot/allot/internal/logfile"
+	"github.com/allot/allot/internal/journal/chain"
+	"github.com/allot/allot/internal/journal/logfile"
 )
 
 // entry is a line of a file of decisions, or a message of their stream. Its

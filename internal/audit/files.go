@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/allot/allot/internal/chain"
-	"github.com/allot/allot/internal/logfile"
+	"github.com/allot/allot/internal/journal/chain"
+	"github.com/allot/allot/internal/journal/logfile"
 )
 
 // Files are the logs as 'allot export' and 'allot export --decisions' wrote them, or as an archive holds them.

@@ -12,11 +12,11 @@ import (
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/audit"
-	"github.com/allot/allot/internal/chain"
 	"github.com/allot/allot/internal/journal"
-	"github.com/allot/allot/internal/journal/journaltest"
-	"github.com/allot/allot/internal/logfile"
-	"github.com/allot/allot/internal/workload"
+	"github.com/allot/allot/internal/journal/chain"
+	"github.com/allot/allot/internal/journal/logfile"
+	"github.com/allot/allot/test/journaltest"
+	"github.com/allot/allot/test/workload"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/logfile"
+	"github.com/allot/allot/internal/journal/logfile"
 )
 
 // Older gives a view of an archive the steps that other rules decided, which this release cannot decide again.

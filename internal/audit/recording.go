@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/allot/allot/internal/chain"
+	"github.com/allot/allot/internal/journal/chain"
 )
 
 // window is how many messages that pose as decisions are searched for the one that extends the chain.

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/chain"
-	"github.com/allot/allot/internal/logfile"
+	"github.com/allot/allot/internal/journal/chain"
+	"github.com/allot/allot/internal/journal/logfile"
 )
 
 // Head is a decision's number and its chain value, which stands for both logs up to there.

@@ -3,7 +3,7 @@ package audit
 import (
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/checker"
+	"github.com/allot/allot/internal/audit/checker"
 )
 
 // OtherRules is what another release can decide again.

@@ -8,9 +8,9 @@ import (
 	"github.com/vmihailenco/msgpack/v5"
 
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/chain"
 	"github.com/allot/allot/internal/journal"
-	"github.com/allot/allot/internal/logfile"
+	"github.com/allot/allot/internal/journal/chain"
+	"github.com/allot/allot/internal/journal/logfile"
 	"github.com/allot/allot/snapshot"
 )
 

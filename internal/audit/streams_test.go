@@ -14,10 +14,10 @@ import (
 
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/audit"
-	"github.com/allot/allot/internal/broker/brokertest"
 	"github.com/allot/allot/internal/journal"
-	"github.com/allot/allot/internal/journal/journaltest"
 	"github.com/allot/allot/internal/server"
+	"github.com/allot/allot/test/brokertest"
+	"github.com/allot/allot/test/journaltest"
 )
 
 const acknowledgement = `{"stream":"ALLOT_IN","seq":1}`

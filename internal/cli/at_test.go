@@ -18,11 +18,11 @@ import (
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/broker/brokertest"
-	"github.com/allot/allot/internal/journal/journaltest"
-	"github.com/allot/allot/internal/logfile"
+	"github.com/allot/allot/internal/journal/logfile"
 	"github.com/allot/allot/internal/server"
-	"github.com/allot/allot/internal/workload"
+	"github.com/allot/allot/test/brokertest"
+	"github.com/allot/allot/test/journaltest"
+	"github.com/allot/allot/test/workload"
 )
 
 // printed runs a command, and returns its standard output and its error.

@@ -7,11 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/allot/allot/internal/archive"
 	"github.com/allot/allot/internal/audit"
 	"github.com/allot/allot/internal/journal"
-	"github.com/allot/allot/internal/logfile"
-	"github.com/allot/allot/internal/text"
+	"github.com/allot/allot/internal/journal/archive"
+	"github.com/allot/allot/internal/journal/logfile"
 	"github.com/allot/allot/projector/fix"
 )
 
@@ -81,12 +80,12 @@ func auditArchive(cmd *cobra.Command, dir string, expect *audit.Head) error {
 func runAudit(cmd *cobra.Command, logs audit.Logs, expect *audit.Head) error {
 	report, err := audit.Run(cmd.Context(), logs, expect)
 	if difference, found := errors.AsType[*audit.Difference](err); found {
-		return cmp.Or(show(cmd, text.Difference(difference)), fmt.Errorf("the audit failed: %w", err))
+		return cmp.Or(show(cmd, differenceReport(difference)), fmt.Errorf("the audit failed: %w", err))
 	}
 	if err != nil {
 		return err
 	}
-	return show(cmd, text.Audit(report, otherReleaseCommands(report.OtherRules, cmd.Flags().Args())))
+	return show(cmd, auditReport(report, otherReleaseCommands(report.OtherRules, cmd.Flags().Args())))
 }
 
 // otherReleaseCommands cut the logs where another release's last step ends, since it cannot read past an upgrade.

@@ -8,8 +8,8 @@ import (
 
 	"github.com/allot/allot/client"
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/configfile"
-	"github.com/allot/allot/internal/configlint"
+	"github.com/allot/allot/internal/config/configfile"
+	"github.com/allot/allot/internal/config/configlint"
 	"github.com/allot/allot/internal/text"
 )
 

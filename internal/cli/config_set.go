@@ -5,7 +5,7 @@ import (
 
 	"github.com/allot/allot/client"
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/configfile"
+	"github.com/allot/allot/internal/config/configfile"
 )
 
 func configSetCommand(conn *connection) *cobra.Command {

@@ -3,9 +3,9 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/allot/allot/internal/archive"
 	"github.com/allot/allot/internal/journal"
-	"github.com/allot/allot/internal/logfile"
+	"github.com/allot/allot/internal/journal/archive"
+	"github.com/allot/allot/internal/journal/logfile"
 )
 
 func exportCommand(conn *connection) *cobra.Command {

@@ -68,7 +68,7 @@ func (l *loader) read(cmd *cobra.Command, path string) error {
 		}
 	}
 	if len(t.Dropped) > 0 {
-		notef(cmd, "Dropped %s.", text.Drops(t.Dropped))
+		notef(cmd, "Dropped %s.", dropSummary(t.Dropped))
 	}
 	return nil
 }

@@ -13,10 +13,10 @@ import (
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/archive"
-	"github.com/allot/allot/internal/broker/brokertest"
-	"github.com/allot/allot/internal/journal/journaltest"
-	"github.com/allot/allot/internal/workload"
+	"github.com/allot/allot/internal/journal/archive"
+	"github.com/allot/allot/test/brokertest"
+	"github.com/allot/allot/test/journaltest"
+	"github.com/allot/allot/test/workload"
 )
 
 func TestTrimmedExportShowsWhatTheWholeOneDoes(t *testing.T) {

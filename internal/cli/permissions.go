@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/allot/allot/internal/access"
+	"github.com/allot/allot/internal/server/access"
 )
 
 func permissionsCommand(conn *connection) *cobra.Command {

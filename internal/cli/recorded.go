@@ -10,10 +10,10 @@ import (
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/archive"
 	"github.com/allot/allot/internal/audit"
-	"github.com/allot/allot/internal/logfile"
-	"github.com/allot/allot/internal/past"
+	"github.com/allot/allot/internal/journal/archive"
+	"github.com/allot/allot/internal/journal/logfile"
+	"github.com/allot/allot/projector/past"
 )
 
 // recordedLog is a log file, and perhaps another config to decide it under.

@@ -6,8 +6,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/allot/allot/internal/repair"
 	"github.com/allot/allot/internal/server"
+	"github.com/allot/allot/internal/server/repair"
 	"github.com/allot/allot/internal/text"
 )
 

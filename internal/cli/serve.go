@@ -12,10 +12,10 @@ import (
 
 	"github.com/allot/allot/client"
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/broker"
-	"github.com/allot/allot/internal/lease"
-	"github.com/allot/allot/internal/retention"
+	"github.com/allot/allot/internal/journal/lease"
+	"github.com/allot/allot/internal/journal/retention"
 	"github.com/allot/allot/internal/server"
+	"github.com/allot/allot/internal/server/broker"
 )
 
 func serveCommand(conn *connection) *cobra.Command {

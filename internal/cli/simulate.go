@@ -8,10 +8,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/plot"
 	"github.com/allot/allot/internal/simulate"
+	"github.com/allot/allot/internal/simulate/plot"
+	"github.com/allot/allot/internal/simulate/trace"
 	"github.com/allot/allot/internal/text"
-	"github.com/allot/allot/internal/trace"
 )
 
 type simulator struct {
@@ -79,7 +79,7 @@ func (s *simulator) run(cmd *cobra.Command, path string) error {
 		results[i] = simulate.Run(t, options)
 		_ = bar.Finish()
 	}
-	if err := showResult(cmd, s.asJSON, results, func() string { return text.Simulation(results) }); err != nil {
+	if err := showResult(cmd, s.asJSON, results, func() string { return simulationReport(results) }); err != nil {
 		return err
 	}
 	return s.plot(results)

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/allot/allot/internal/trace"
+	"github.com/allot/allot/internal/simulate/trace"
 )
 
 const traceFormats = `A trace is a log in the Standard Workload Format, a pod list of Alibaba's 2023 GPU cluster

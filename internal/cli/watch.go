@@ -12,8 +12,8 @@ import (
 
 	"github.com/allot/allot/client"
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/cli/watch"
 	"github.com/allot/allot/internal/text"
-	"github.com/allot/allot/internal/watch"
 )
 
 type watchOptions struct {

@@ -7,10 +7,10 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/broker/brokertest"
-	"github.com/allot/allot/internal/chain"
 	"github.com/allot/allot/internal/journal"
-	"github.com/allot/allot/internal/journal/journaltest"
+	"github.com/allot/allot/internal/journal/chain"
+	"github.com/allot/allot/test/brokertest"
+	"github.com/allot/allot/test/journaltest"
 )
 
 const cluster = events.DefaultCluster

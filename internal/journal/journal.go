@@ -1,6 +1,6 @@
 // Package journal is a cluster's two logs in JetStream: it makes the streams,
 // reads them without gaps, tells decisions from foreign messages, and appends
-// behind a fence. It is no promise to other programs.
+// behind a fence.
 package journal
 
 import (

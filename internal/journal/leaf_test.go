@@ -5,9 +5,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/allot/allot/internal/broker/brokertest"
 	"github.com/allot/allot/internal/journal"
 	"github.com/allot/allot/snapshot"
+	"github.com/allot/allot/test/brokertest"
 )
 
 func TestInputsThatCannotCrossALinkWholeAreStillRead(t *testing.T) {

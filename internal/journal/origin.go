@@ -7,7 +7,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/allot/allot/internal/chain"
+	"github.com/allot/allot/internal/journal/chain"
 	"github.com/allot/allot/snapshot"
 )
 

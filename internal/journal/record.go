@@ -6,7 +6,7 @@ import (
 	"strconv"
 
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/chain"
+	"github.com/allot/allot/internal/journal/chain"
 )
 
 // Record is a message of either log, whoever put it there.

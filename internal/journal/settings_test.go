@@ -11,8 +11,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/allot/allot/internal/broker/brokertest"
 	"github.com/allot/allot/internal/journal"
+	"github.com/allot/allot/test/brokertest"
 )
 
 func TestSettingsThatLoseDataAreRefused(t *testing.T) {

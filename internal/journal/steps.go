@@ -9,7 +9,7 @@ import (
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/chain"
+	"github.com/allot/allot/internal/journal/chain"
 	"github.com/allot/allot/snapshot"
 )
 

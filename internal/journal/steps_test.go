@@ -11,8 +11,8 @@ import (
 	"github.com/allot/allot/allocator"
 
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/chain"
 	"github.com/allot/allot/internal/journal"
+	"github.com/allot/allot/internal/journal/chain"
 )
 
 func TestOnlyWholeStepsAreRead(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/allot/allot/internal/broker/brokertest"
+	"github.com/allot/allot/test/brokertest"
 )
 
 func TestAnUploadSendsWholeChunksAndWaitsForThem(t *testing.T) {

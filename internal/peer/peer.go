@@ -1,4 +1,4 @@
-// Package peer names the Unix user at the other end of a TCP connection within this machine. It is no promise to other programs.
+// Package peer names the Unix user at the other end of a TCP connection within this machine.
 package peer
 
 import (

@@ -1,4 +1,4 @@
-// Package private closes files that already exist to all but their owner. It is no promise to other programs.
+// Package private closes files that already exist to all but their owner.
 package private
 
 import (

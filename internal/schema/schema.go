@@ -1,5 +1,5 @@
 // Package schema derives JSON Schemas from the types in events. The files in
-// schemas/ are its output. It is no promise to other programs.
+// schemas/ are its output.
 package schema
 
 import (

@@ -17,9 +17,9 @@ import (
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/configfile"
-	"github.com/allot/allot/internal/logfile"
-	"github.com/allot/allot/internal/workload"
+	"github.com/allot/allot/internal/config/configfile"
+	"github.com/allot/allot/internal/journal/logfile"
+	"github.com/allot/allot/test/workload"
 )
 
 var update = flag.Bool("update", false, "rewrite the files in schemas/")

@@ -8,7 +8,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/allot/allot/internal/api"
+	"github.com/allot/allot/internal/server/api"
 )
 
 const (

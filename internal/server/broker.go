@@ -9,8 +9,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"golang.org/x/time/rate"
 
-	"github.com/allot/allot/internal/broker"
-	"github.com/allot/allot/internal/repair"
+	"github.com/allot/allot/internal/server/broker"
+	"github.com/allot/allot/internal/server/repair"
 	"github.com/allot/allot/snapshot/kv"
 )
 

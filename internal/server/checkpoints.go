@@ -13,9 +13,9 @@ import (
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/journal"
-	"github.com/allot/allot/internal/past"
 	"github.com/allot/allot/projector"
 	"github.com/allot/allot/projector/latest"
+	"github.com/allot/allot/projector/past"
 	"github.com/allot/allot/snapshot"
 )
 

@@ -5,7 +5,7 @@ import (
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/internal/journal"
-	"github.com/allot/allot/internal/past"
+	"github.com/allot/allot/projector/past"
 )
 
 func TestCheckpointsGoOnWhileMarksAreHeldUp(t *testing.T) {

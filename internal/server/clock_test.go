@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/filestore"
-	"github.com/allot/allot/internal/journal/journaltest"
+	"github.com/allot/allot/internal/server/filestore"
 	"github.com/allot/allot/internal/text"
+	"github.com/allot/allot/test/journaltest"
 )
 
 // storeAt adds an input to the files of a broker that has stopped, as if its clock had been wrong.

@@ -17,9 +17,9 @@ import (
 
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/journal"
-	"github.com/allot/allot/internal/journal/journaltest"
 	"github.com/allot/allot/internal/server"
 	"github.com/allot/allot/projector/latest"
+	"github.com/allot/allot/test/journaltest"
 )
 
 // dataEnv makes the test binary a server on the folder that it names.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/allot/allot/internal/journal"
 	"github.com/allot/allot/internal/private"
-	"github.com/allot/allot/internal/repair"
+	"github.com/allot/allot/internal/server/repair"
 )
 
 // Repair mends the embedded broker's files in a data folder that no server is using.

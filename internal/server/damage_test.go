@@ -15,12 +15,12 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/broker"
-	"github.com/allot/allot/internal/filestore"
 	"github.com/allot/allot/internal/journal"
-	"github.com/allot/allot/internal/journal/journaltest"
-	"github.com/allot/allot/internal/repair"
 	"github.com/allot/allot/internal/server"
+	"github.com/allot/allot/internal/server/broker"
+	"github.com/allot/allot/internal/server/filestore"
+	"github.com/allot/allot/internal/server/repair"
+	"github.com/allot/allot/test/journaltest"
 )
 
 // flipBit damages the first file of one of the embedded broker's streams.

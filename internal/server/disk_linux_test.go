@@ -17,11 +17,11 @@ import (
 
 	"github.com/allot/allot/client"
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/broker/brokertest"
-	"github.com/allot/allot/internal/broker/disktest"
 	"github.com/allot/allot/internal/journal"
-	"github.com/allot/allot/internal/journal/journaltest"
 	"github.com/allot/allot/internal/server"
+	"github.com/allot/allot/test/brokertest"
+	"github.com/allot/allot/test/disktest"
+	"github.com/allot/allot/test/journaltest"
 )
 
 const smallDisk = 64 << 20

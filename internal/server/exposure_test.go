@@ -8,7 +8,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/allot/allot/internal/broker"
+	"github.com/allot/allot/internal/server/broker"
 )
 
 func TestListeningBeyondLoopbackTakesALoginOrAFlag(t *testing.T) {

@@ -14,10 +14,10 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/broker/brokertest"
 	"github.com/allot/allot/internal/journal"
-	"github.com/allot/allot/internal/journal/journaltest"
 	"github.com/allot/allot/internal/server"
+	"github.com/allot/allot/test/brokertest"
+	"github.com/allot/allot/test/journaltest"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/private"
-	"github.com/allot/allot/internal/repair"
+	"github.com/allot/allot/internal/server/repair"
 )
 
 // What a data folder holds.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/internal/journal"
-	"github.com/allot/allot/internal/processor"
+	"github.com/allot/allot/internal/server/processor"
 	"github.com/allot/allot/projector"
 	"github.com/allot/allot/projector/latest"
 )

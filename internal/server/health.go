@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"errors"
 
-	"github.com/allot/allot/internal/api"
-	"github.com/allot/allot/internal/repair"
+	"github.com/allot/allot/internal/server/api"
+	"github.com/allot/allot/internal/server/repair"
 )
 
 var errStarting = errors.New("still starting")

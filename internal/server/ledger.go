@@ -7,8 +7,8 @@ import (
 
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/chain"
 	"github.com/allot/allot/internal/journal"
+	"github.com/allot/allot/internal/journal/chain"
 	"github.com/allot/allot/projector"
 	"github.com/allot/allot/projector/ledger"
 )

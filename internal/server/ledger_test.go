@@ -11,9 +11,9 @@ import (
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/journal"
-	"github.com/allot/allot/internal/journal/journaltest"
 	"github.com/allot/allot/projector"
 	"github.com/allot/allot/projector/ledger"
+	"github.com/allot/allot/test/journaltest"
 )
 
 // verifyLedger compares what is served, on NATS and HTTP, with a ledger of the inputs decided afresh.

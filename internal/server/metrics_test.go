@@ -5,9 +5,9 @@ import (
 	"testing"
 
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/broker/brokertest"
 	"github.com/allot/allot/internal/journal"
-	"github.com/allot/allot/internal/journal/journaltest"
+	"github.com/allot/allot/test/brokertest"
+	"github.com/allot/allot/test/journaltest"
 )
 
 func TestARestartCountsOnlyWhatIsNew(t *testing.T) {

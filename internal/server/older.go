@@ -6,7 +6,7 @@ import (
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/processor"
+	"github.com/allot/allot/internal/server/processor"
 )
 
 // stopOlderStandbys gives a new log its opened decision as soon as a server with older rules stands by, which stops there.

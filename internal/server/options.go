@@ -9,10 +9,10 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/broker"
 	"github.com/allot/allot/internal/journal"
-	"github.com/allot/allot/internal/lease"
-	"github.com/allot/allot/internal/retention"
+	"github.com/allot/allot/internal/journal/lease"
+	"github.com/allot/allot/internal/journal/retention"
+	"github.com/allot/allot/internal/server/broker"
 )
 
 // What a server uses for an option that is left empty.

@@ -10,11 +10,11 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/broker/brokertest"
 	"github.com/allot/allot/internal/journal"
-	"github.com/allot/allot/internal/journal/journaltest"
-	"github.com/allot/allot/internal/retention"
+	"github.com/allot/allot/internal/journal/retention"
 	"github.com/allot/allot/internal/server"
+	"github.com/allot/allot/test/brokertest"
+	"github.com/allot/allot/test/journaltest"
 )
 
 // inAccount is the config of a broker that puts everyone in an account with some limits.

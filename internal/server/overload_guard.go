@@ -14,7 +14,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/broker"
+	"github.com/allot/allot/internal/server/broker"
 )
 
 const (

@@ -16,7 +16,7 @@ import (
 
 	"github.com/allot/allot/client"
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/journal/journaltest"
+	"github.com/allot/allot/test/journaltest"
 )
 
 func (s *served) clientWith(name string, patience time.Duration) *client.Client {

@@ -8,10 +8,10 @@ import (
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/client"
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/broker/brokertest"
-	"github.com/allot/allot/internal/chain"
 	"github.com/allot/allot/internal/journal"
-	"github.com/allot/allot/internal/journal/journaltest"
+	"github.com/allot/allot/internal/journal/chain"
+	"github.com/allot/allot/test/brokertest"
+	"github.com/allot/allot/test/journaltest"
 )
 
 // decideWithDebt stores the decisions of a log's inputs, with a debt that it would take 200,000 decisions to run up.

@@ -1,8 +1,8 @@
 package server
 
 import (
-	"github.com/allot/allot/internal/past"
 	"github.com/allot/allot/projector"
+	"github.com/allot/allot/projector/past"
 )
 
 // startPast lets the projector answer about earlier moments.

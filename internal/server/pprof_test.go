@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/allot/allot/internal/journal/journaltest"
+	"github.com/allot/allot/test/journaltest"
 )
 
 func TestProfilesAreOffUnlessAskedFor(t *testing.T) {

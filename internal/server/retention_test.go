@@ -14,13 +14,13 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/archive"
 	"github.com/allot/allot/internal/audit"
-	"github.com/allot/allot/internal/broker/brokertest"
 	"github.com/allot/allot/internal/journal"
-	"github.com/allot/allot/internal/journal/journaltest"
-	"github.com/allot/allot/internal/retention"
+	"github.com/allot/allot/internal/journal/archive"
+	"github.com/allot/allot/internal/journal/retention"
 	"github.com/allot/allot/internal/server"
+	"github.com/allot/allot/test/brokertest"
+	"github.com/allot/allot/test/journaltest"
 )
 
 // sendUntilTrimmed sends inputs until the logs have been trimmed past one.

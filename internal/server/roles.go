@@ -10,9 +10,9 @@ import (
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/journal"
-	"github.com/allot/allot/internal/lease"
-	"github.com/allot/allot/internal/processor"
-	"github.com/allot/allot/internal/retention"
+	"github.com/allot/allot/internal/journal/lease"
+	"github.com/allot/allot/internal/journal/retention"
+	"github.com/allot/allot/internal/server/processor"
 )
 
 // role is what a server does besides following the logs and answering queries.

@@ -12,9 +12,9 @@ import (
 
 	"github.com/allot/allot/client"
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/broker/disktest"
-	"github.com/allot/allot/internal/journal/journaltest"
-	"github.com/allot/allot/internal/retention"
+	"github.com/allot/allot/internal/journal/retention"
+	"github.com/allot/allot/test/disktest"
+	"github.com/allot/allot/test/journaltest"
 )
 
 // A backlog is so many users' requests, each of which calls for 8 MiB of decisions.

@@ -1,5 +1,5 @@
 // Package server is what `allot serve` runs: a broker, the projector with its checkpoints,
-// the API and, while it holds the lease, the processor and retention. It is no promise to other programs.
+// the API and, while it holds the lease, the processor and retention.
 package server
 
 import (
@@ -11,10 +11,10 @@ import (
 
 	"github.com/nats-io/nats.go"
 
-	"github.com/allot/allot/internal/api"
-	"github.com/allot/allot/internal/broker"
 	"github.com/allot/allot/internal/journal"
-	"github.com/allot/allot/internal/lease"
+	"github.com/allot/allot/internal/journal/lease"
+	"github.com/allot/allot/internal/server/api"
+	"github.com/allot/allot/internal/server/broker"
 	"github.com/allot/allot/projector"
 	"github.com/allot/allot/projector/latest"
 )

@@ -19,11 +19,11 @@ import (
 	"github.com/synadia-io/orbit.go/jetstreamext"
 
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/broker"
-	"github.com/allot/allot/internal/broker/brokertest"
 	"github.com/allot/allot/internal/journal"
-	"github.com/allot/allot/internal/journal/journaltest"
 	"github.com/allot/allot/internal/server"
+	"github.com/allot/allot/internal/server/broker"
+	"github.com/allot/allot/test/brokertest"
+	"github.com/allot/allot/test/journaltest"
 )
 
 func TestASecondServerOnTheFolderIsRefused(t *testing.T) {

@@ -12,8 +12,8 @@ import (
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/allot/allot/internal/broker/brokertest"
-	"github.com/allot/allot/internal/journal/journaltest"
+	"github.com/allot/allot/test/brokertest"
+	"github.com/allot/allot/test/journaltest"
 )
 
 // deafConn, once it is deaf, misspells its calls to consumers. So it can do anything but read a log.

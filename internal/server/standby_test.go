@@ -11,9 +11,9 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/broker/brokertest"
-	"github.com/allot/allot/internal/journal/journaltest"
 	"github.com/allot/allot/internal/server"
+	"github.com/allot/allot/test/brokertest"
+	"github.com/allot/allot/test/journaltest"
 )
 
 // never is a lease that no test waits out, so a takeover shows that it did not have to.

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/allot/allot/internal/journal"
-	"github.com/allot/allot/internal/processor"
-	"github.com/allot/allot/internal/retention"
+	"github.com/allot/allot/internal/journal/retention"
+	"github.com/allot/allot/internal/server/processor"
 	"github.com/allot/allot/projector"
 	"github.com/allot/allot/snapshot"
 )

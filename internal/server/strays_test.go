@@ -11,9 +11,9 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/broker/brokertest"
-	"github.com/allot/allot/internal/journal/journaltest"
-	"github.com/allot/allot/internal/retention"
+	"github.com/allot/allot/internal/journal/retention"
+	"github.com/allot/allot/test/brokertest"
+	"github.com/allot/allot/test/journaltest"
 )
 
 func withQueue(name string) *events.Config {

@@ -2,7 +2,7 @@ package simulate
 
 import (
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/trace"
+	"github.com/allot/allot/internal/simulate/trace"
 )
 
 // job is a live request.

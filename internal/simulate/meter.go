@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/trace"
+	"github.com/allot/allot/internal/simulate/trace"
 )
 
 // slowdownFloor, ten seconds, keeps the briefest jobs from swamping the mean slowdown.

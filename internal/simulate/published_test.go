@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/trace"
+	"github.com/allot/allot/internal/simulate/trace"
 )
 
 func publicFile(t testing.TB, name string) string {

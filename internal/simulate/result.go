@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/trace"
+	"github.com/allot/allot/internal/simulate/trace"
 )
 
 // Result is how a trace fared under one config.

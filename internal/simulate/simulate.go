@@ -1,7 +1,5 @@
 // Package simulate runs a trace through the real allocator in simulated time,
 // and measures how the work fares.
-//
-// It is no promise to other programs.
 package simulate
 
 import (
@@ -11,7 +9,7 @@ import (
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/trace"
+	"github.com/allot/allot/internal/simulate/trace"
 )
 
 const (

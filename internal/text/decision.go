@@ -28,7 +28,7 @@ func Detail(d events.Decision) string { return strings.TrimSpace(Safe(describe(d
 // Step words the decisions that answer one input. It folds a long run of one
 // kind, and explains in full a veto of the request that the input was about.
 func Step(decisions []events.Decision, request events.RequestID) string {
-	var p page
+	var p Page
 	total, seen := map[events.Kind]int{}, map[events.Kind]int{}
 	for _, d := range decisions {
 		total[d.Fact.Kind()]++
@@ -39,7 +39,7 @@ func Step(decisions []events.Decision, request events.RequestID) string {
 		case seen[kind] <= maxOfAKind:
 			p.WriteString(Fact(d))
 		case seen[kind] == maxOfAKind+1:
-			p.linef("%-12s  and %s more", kind, Number(total[kind]-maxOfAKind))
+			p.Linef("%-12s  and %s more", kind, Number(total[kind]-maxOfAKind))
 		}
 		if veto, ok := d.Fact.(*events.Vetoed); ok && veto.Request == request {
 			explainVeto(veto).writeDetails(&p, d.Time)
@@ -51,29 +51,29 @@ func Step(decisions []events.Decision, request events.RequestID) string {
 func describe(fact events.Fact, now events.Time) string {
 	switch f := fact.(type) {
 	case *events.Accepted:
-		return fmt.Sprintf("%s: %s%s of %s, in %s%s%s", f.Request, pick(f.Gang, "a gang of ", ""), Count(f.Count, "allocation"),
-			Resources(f.Resources), f.Queue, onPartition(f.Partition), pick(f.Estimate == 0, "", ", for about "+f.Estimate.String()))
+		return fmt.Sprintf("%s: %s%s of %s, in %s%s%s", f.Request, Pick(f.Gang, "a gang of ", ""), Count(f.Count, "allocation"),
+			Resources(f.Resources), f.Queue, onPartition(f.Partition), Pick(f.Estimate == 0, "", ", for about "+f.Estimate.String()))
 	case *events.Updated:
 		return fmt.Sprintf("%s: count %d, priority %d", f.Request, f.Count, f.Priority)
 	case *events.Dropped:
 		return fmt.Sprintf("%s: %s still waited at max_wait", f.Request, Count(f.Count, "allocation"))
 	case *events.Duplicate:
-		return about(string(f.Request)) + "nothing changed" + pick(f.Outcome == "", "", "; it has finished ("+words(f.Outcome)+")")
+		return about(string(f.Request)) + "nothing changed" + Pick(f.Outcome == "", "", "; it has finished ("+words(f.Outcome)+")")
 	case *events.Finished:
 		return fmt.Sprintf("%s: %s", f.Request, words(f.Outcome))
 	case *events.Rejected:
-		return about(pick(f.Request != "", string(f.Request), f.User+f.Node)) + f.Message
+		return about(Pick(f.Request != "", string(f.Request), f.User+f.Node)) + f.Message
 	case *events.Allocated:
-		return fmt.Sprintf("%s on %s: %s%s%s%s", f.Allocation, f.Node, Resources(f.Resources), devices(f.GPUs), pick(f.Borrowed, ", borrowed", ""), rank(f))
+		return fmt.Sprintf("%s on %s: %s%s%s%s", f.Allocation, f.Node, Resources(f.Resources), devices(f.GPUs), Pick(f.Borrowed, ", borrowed", ""), rank(f))
 	case *events.Released:
-		exit := pick(f.Overran, " at max_run", "") + pick(f.ExitCode == 0, "", fmt.Sprintf(" with exit code %d", f.ExitCode))
-		return fmt.Sprintf("%s on %s: %s%s%s", f.Allocation, f.Node, f.Reason, exit, pick(f.Requeued, ", to be replaced", ""))
+		exit := Pick(f.Overran, " at max_run", "") + Pick(f.ExitCode == 0, "", fmt.Sprintf(" with exit code %d", f.ExitCode))
+		return fmt.Sprintf("%s on %s: %s%s%s", f.Allocation, f.Node, f.Reason, exit, Pick(f.Requeued, ", to be replaced", ""))
 	case *events.Preempting:
 		return fmt.Sprintf("%s on %s: must stop within %s, %s", f.Allocation, f.Node, until(now, f.Deadline), stopCause(f))
 	case *events.Reserved:
-		return fmt.Sprintf("%s: %s%s", f.Request, reservedRoom(f.Nodes, len(f.Nodes)), pick(f.Held, ", being cleared within "+until(now, f.Deadline), ""))
+		return fmt.Sprintf("%s: %s%s", f.Request, reservedRoom(f.Nodes, len(f.Nodes)), Pick(f.Held, ", being cleared within "+until(now, f.Deadline), ""))
 	case *events.Stalled:
-		return fmt.Sprintf("%s: its reservation %s", f.Request, pick(f.Stalled, "has no start in sight", "has a start in sight again"))
+		return fmt.Sprintf("%s: its reservation %s", f.Request, Pick(f.Stalled, "has no start in sight", "has a start in sight again"))
 	case *events.Unreserved:
 		return fmt.Sprintf("%s: no longer keeps %s", f.Request, reservedRoom(f.Nodes, len(f.Nodes)))
 	case *events.Priced:
@@ -85,22 +85,22 @@ func describe(fact events.Fact, now events.Time) string {
 	case *events.NodeJoined:
 		return describeNode(f.NodeDescription)
 	case *events.NodeChanged:
-		return describeNode(f.NodeDescription) + pick(f.By == "", "", "; maintenance set to "+string(f.Maintenance)+" by "+f.By)
+		return describeNode(f.NodeDescription) + Pick(f.By == "", "", "; maintenance set to "+string(f.Maintenance)+" by "+f.By)
 	case *events.NodeLost:
-		return f.Node + pick(f.Maintenance == events.ModeRemove, ": removed by "+f.By, ": fell silent")
+		return f.Node + Pick(f.Maintenance == events.ModeRemove, ": removed by "+f.By, ": fell silent")
 	case *events.NodeForgotten:
 		return f.Node + ": lost, and no longer listed"
 	case *events.Configured:
 		return "by " + f.By
 	case *events.ClockShifted:
-		return pick(f.AheadMillis == 0, "the log's clock is the broker's again", "the log's clock is "+span(0, events.Time(f.AheadMillis))+" ahead of the broker's")
+		return Pick(f.AheadMillis == 0, "the log's clock is the broker's again", "the log's clock is "+span(0, events.Time(f.AheadMillis))+" ahead of the broker's")
 	case *events.Upgraded:
 		return fmt.Sprint("to rules version ", f.Rules)
 	}
 	return ""
 }
 
-func about(subject string) string { return pick(subject == "", "", subject+": ") }
+func about(subject string) string { return Pick(subject == "", "", subject+": ") }
 
 func rank(f *events.Allocated) string {
 	if f.Rank == nil {
@@ -125,7 +125,7 @@ func devices(numbers []int) string {
 	if len(numbers) == 0 {
 		return ""
 	}
-	return " (" + pick(len(numbers) == 1, "device ", "devices ") + strings.Join(mapped(numbers, strconv.Itoa), ", ") + ")"
+	return " (" + Pick(len(numbers) == 1, "device ", "devices ") + strings.Join(Mapped(numbers, strconv.Itoa), ", ") + ")"
 }
 
 func describeNode(n events.NodeDescription) string {

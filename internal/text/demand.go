@@ -11,14 +11,14 @@ import (
 func Demand(demand []events.Demand, now events.Time) string {
 	rows := [][]string{{"PARTITION", "PENDING", "REQUESTS", "WAITED", "MORE NODES HELP", "ASKS", "CONSTRAINTS"}}
 	for _, d := range demand {
-		help := pick(d.MoreNodesHelp, "yes", "no")
+		help := Pick(d.MoreNodesHelp, "yes", "no")
 		if d.MoreNodesHelp && d.Helped < d.Pending {
 			help = Number(d.Helped) + " of them"
 		}
-		asks := Resources(d.Resources) + pick(d.LargestGang > 1, ", in gangs of up to "+Number(d.LargestGang), "")
+		asks := Resources(d.Resources) + Pick(d.LargestGang > 1, ", in gangs of up to "+Number(d.LargestGang), "")
 		rows = append(rows, []string{d.Partition, Number(d.Pending), Number(d.Requests), span(d.WaitingSince, now), help, asks, demandRules(d)})
 	}
-	return table(rows)
+	return Table(rows)
 }
 
 func demandRules(d events.Demand) string {

@@ -9,28 +9,28 @@ import (
 
 // DryRun says what a config that would be accepted would do.
 func DryRun(reply *events.DryRunReply) string {
-	var p page
+	var p Page
 	if reply.Unchanged {
-		p.linef("this config is the one in force")
-		p.linef("")
+		p.Linef("this config is the one in force")
+		p.Linef("")
 	}
 	p.WriteString(queueChanges(reply.Queues))
 	if reply.QueuesLeftOut > 0 {
-		p.linef("and %s more, which did not fit in the reply", Count(reply.QueuesLeftOut, "row"))
+		p.Linef("and %s more, which did not fit in the reply", Count(reply.QueuesLeftOut, "row"))
 	}
-	p.linef("")
+	p.Linef("")
 	if len(reply.Starts) == 0 {
-		p.linef("no waiting request would start")
+		p.Linef("no waiting request would start")
 	} else {
-		p.linef("%s would start:", Count(len(reply.Starts)+reply.StartsLeftOut, "waiting request"))
+		p.Linef("%s would start:", Count(len(reply.Starts)+reply.StartsLeftOut, "waiting request"))
 		rows := [][]string{{"REQUEST", "QUEUE", "ALLOCATIONS"}}
 		for _, start := range reply.Starts {
 			rows = append(rows, []string{string(start.Request), start.Queue, Number(start.Allocations)})
 		}
-		p.WriteString(table(rows))
+		p.WriteString(Table(rows))
 	}
 	if reply.StartsLeftOut > 0 {
-		p.linef("and %s more", Number(reply.StartsLeftOut))
+		p.Linef("and %s more", Number(reply.StartsLeftOut))
 	}
 	return p.String()
 }
@@ -44,16 +44,16 @@ func queueChanges(changes []events.QueueChange) string {
 			}
 		}
 	}
-	resources := resourceNames(amounts...)
-	rows := [][]string{slices.Concat([]string{"QUEUE", "PARTITION"}, mapped(resources, strings.ToUpper), []string{"CHANGE"})}
+	resources := ResourceNames(amounts...)
+	rows := [][]string{slices.Concat([]string{"QUEUE", "PARTITION"}, Mapped(resources, strings.ToUpper), []string{"CHANGE"})}
 	for _, c := range changes {
 		before, after := shareCells(resources, c.Before), shareCells(resources, c.After)
 		for i := range after {
-			after[i] = pick(before[i] == after[i], "", before[i]+" -> ") + after[i]
+			after[i] = Pick(before[i] == after[i], "", before[i]+" -> ") + after[i]
 		}
 		rows = append(rows, slices.Concat([]string{c.Queue, c.Partition}, after, []string{changeOf(c)}))
 	}
-	return table(rows) + pick(len(resources) == 0, "\nthere are no nodes, so every guarantee and max is 0\n", "\namounts are guarantee / max\n")
+	return Table(rows) + Pick(len(resources) == 0, "\nthere are no nodes, so every guarantee and max is 0\n", "\namounts are guarantee / max\n")
 }
 
 func shareCells(resources []string, share *events.QueueShare) []string {
@@ -72,6 +72,6 @@ func changeOf(c events.QueueChange) string {
 	case !c.Changed:
 		return ""
 	}
-	over := slices.DeleteFunc(resourceNames(c.Used), func(name string) bool { return c.Used[name] <= c.After.Max[name] })
-	return "changed" + pick(len(over) == 0, "", "; holds more "+series(over, "and")+" than its new max, and keeps it")
+	over := slices.DeleteFunc(ResourceNames(c.Used), func(name string) bool { return c.Used[name] <= c.After.Max[name] })
+	return "changed" + Pick(len(over) == 0, "", "; holds more "+series(over, "and")+" than its new max, and keeps it")
 }

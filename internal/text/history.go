@@ -12,20 +12,20 @@ const maxOfAKindInStory = 20
 
 // History words a request's story, with times in the given zone.
 func History(h *events.HistoryReply, all bool, zone *time.Location) string {
-	var p page
-	p.linef("%s %s", h.Request, standing(h))
+	var p Page
+	p.Linef("%s %s", h.Request, standing(h))
 	if h.Submitted != nil {
 		p.field("accepted", dateTime(*h.Submitted, zone)+", in "+h.Queue)
 	}
 	if h.Started != nil {
 		p.field("started", dateTime(*h.Started, zone)+", after "+span(*h.Submitted, *h.Started))
 	}
-	p.field("waited", mapped(h.Waits, func(w events.Wait) string {
+	p.field("waited", Mapped(h.Waits, func(w events.Wait) string {
 		return fmt.Sprintf("%s: %s", exactSpan(w.Millis), words(w.Verdict))
 	})...)
 	if h.Trimmed != nil {
 		p.field("trimmed", fmt.Sprintf("the start of its story %s trimmed from the log; waits and decisions are those since %s",
-			pick(h.State == events.PhaseRejected, "may have been", "was"), dateTime(h.Trimmed.Time, zone)))
+			Pick(h.State == events.PhaseRejected, "may have been", "was"), dateTime(h.Trimmed.Time, zone)))
 	}
 	if h.Earlier != 0 {
 		p.field("earlier", fmt.Sprintf("another request had this id; see it with --accepted %d", h.Earlier))
@@ -40,7 +40,7 @@ func History(h *events.HistoryReply, all bool, zone *time.Location) string {
 		}
 	}
 	if leftOut > 0 {
-		p.linef("and %s past the first %d of each kind; --all shows them", Count(leftOut, "decision"), maxOfAKindInStory)
+		p.Linef("and %s past the first %d of each kind; --all shows them", Count(leftOut, "decision"), maxOfAKindInStory)
 	}
 	return p.String()
 }
@@ -48,7 +48,7 @@ func History(h *events.HistoryReply, all bool, zone *time.Location) string {
 func standing(h *events.HistoryReply) string {
 	switch h.State {
 	case events.PhaseRejected:
-		return pick(h.Trimmed == nil, "was never accepted", "was not accepted in what the log keeps")
+		return Pick(h.Trimmed == nil, "was never accepted", "was not accepted in what the log keeps")
 	case events.PhaseFinished:
 		if h.Finished == nil {
 			return "finished before what the log keeps"

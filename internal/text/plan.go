@@ -8,13 +8,13 @@ import (
 
 // Plan says where a request would run, what it would preempt, and why the rest would wait.
 func Plan(plan *events.PlanReply) string {
-	var p page
+	var p Page
 	var starts []string
 	fate := "wait"
 	for _, d := range plan.Decisions {
 		switch fact := d.Fact.(type) {
 		case *events.Duplicate:
-			p.linef("%s has been submitted already, so nothing would change", plan.Request)
+			p.Linef("%s has been submitted already, so nothing would change", plan.Request)
 			return p.String()
 		case *events.Dropped:
 			if fact.Request == plan.Request {
@@ -22,20 +22,20 @@ func Plan(plan *events.PlanReply) string {
 			}
 		case *events.Allocated:
 			if fact.Request == plan.Request {
-				starts = append(starts, fact.Node+devices(fact.GPUs)+pick(fact.Borrowed, ", borrowed", ""))
+				starts = append(starts, fact.Node+devices(fact.GPUs)+Pick(fact.Borrowed, ", borrowed", ""))
 			}
 		}
 	}
 	if plan.Starts > 0 {
-		p.linef("%s would start %s at once", plan.Request, Count(plan.Starts, "allocation"))
+		p.Linef("%s would start %s at once", plan.Request, Count(plan.Starts, "allocation"))
 		p.field("on", firstFew(starts, plan.Starts)...)
 	}
 	if plan.Why != nil {
 		e := explanation{Why: *plan.Why}
-		p.linef("%s would %s: %s", pick(plan.Starts > 0, "the rest", string(plan.Request)), fate, e.cause())
+		p.Linef("%s would %s: %s", Pick(plan.Starts > 0, "the rest", string(plan.Request)), fate, e.cause())
 		e.writeDetails(&p, plan.Time)
 	}
-	victims := mapped(plan.Preempts, func(v events.Preempting) string { return fmt.Sprintf("%s on %s", v.Allocation, v.Node) })
+	victims := Mapped(plan.Preempts, func(v events.Preempting) string { return fmt.Sprintf("%s on %s", v.Allocation, v.Node) })
 	p.field("preempts", firstFew(victims, len(victims)+plan.PreemptsLeftOut)...)
 	return p.String()
 }

@@ -1,7 +1,7 @@
 // Package text words views, explanations and decisions for a terminal.
 //
 // Nothing that it returns holds a control code but the newline that ends a
-// line, whatever users have put in names and values. It is no promise to other programs.
+// line, whatever users have put in names and values.
 package text
 
 import (
@@ -48,12 +48,13 @@ var jsonControls = func() *strings.Replacer {
 }()
 
 // Count writes "1 node" or "1,213 nodes".
-func Count(n int, noun string) string { return Number(n) + " " + noun + pick(n == 1, "", "s") }
+func Count(n int, noun string) string { return Number(n) + " " + noun + Pick(n == 1, "", "s") }
 
 // Number writes a whole number with its thousands parted.
 func Number(n int) string { return humanize.Comma(int64(n)) }
 
-func pick(condition bool, yes, no string) string {
+// Pick returns yes if the condition holds, and no otherwise.
+func Pick(condition bool, yes, no string) string {
 	if condition {
 		return yes
 	}
@@ -63,7 +64,7 @@ func pick(condition bool, yes, no string) string {
 // Resources writes "2 cpu, 8 GiB memory".
 func Resources(r events.Resources) string {
 	var parts []string
-	for _, name := range resourceNames(r) {
+	for _, name := range ResourceNames(r) {
 		if r[name] != 0 {
 			parts = append(parts, amountOf(name, r[name].Number(name)))
 		}
@@ -71,8 +72,8 @@ func Resources(r events.Resources) string {
 	return Safe(cmp.Or(strings.Join(parts, ", "), "nothing"))
 }
 
-// resourceNames returns those of all the maps, the usual ones first.
-func resourceNames(all ...events.Resources) []string {
+// ResourceNames returns those of all the maps, the usual ones first.
+func ResourceNames(all ...events.Resources) []string {
 	union := events.Resources{}
 	for _, r := range all {
 		maps.Copy(union, r)
@@ -130,22 +131,24 @@ func series(items []string, conjunction string) string {
 // words turns a code such as timed_out into words.
 func words[T ~string](code T) string { return strings.ReplaceAll(string(code), "_", " ") }
 
-// page collects lines, and makes each safe.
-type page struct{ strings.Builder }
+// Page collects lines, and makes each safe.
+type Page struct{ strings.Builder }
 
-func (p *page) linef(format string, args ...any) {
+// Linef adds one formatted line.
+func (p *Page) Linef(format string, args ...any) {
 	p.WriteString(Safe(fmt.Sprintf(format, args...)) + "\n")
 }
 
 // field writes a label, and its values below one another.
-func (p *page) field(label string, values ...string) {
+func (p *Page) field(label string, values ...string) {
 	for _, value := range values {
-		p.linef("  %-8s  %s", label, value)
+		p.Linef("  %-8s  %s", label, value)
 		label = ""
 	}
 }
 
-func mapped[T any](items []T, word func(T) string) []string {
+// Mapped returns the text of each item.
+func Mapped[T any](items []T, word func(T) string) []string {
 	worded := make([]string, len(items))
 	for i, item := range items {
 		worded[i] = word(item)
@@ -153,11 +156,12 @@ func mapped[T any](items []T, word func(T) string) []string {
 	return worded
 }
 
-func table(rows [][]string) string {
+// Table aligns rows in columns, and makes each cell safe.
+func Table(rows [][]string) string {
 	var padded, out strings.Builder
 	columns := tabwriter.NewWriter(&padded, 0, 0, 3, ' ', 0)
 	for _, row := range rows {
-		_, _ = columns.Write([]byte(strings.Join(mapped(row, Safe), "\t") + "\n")) // memory cannot fail
+		_, _ = columns.Write([]byte(strings.Join(Mapped(row, Safe), "\t") + "\n")) // memory cannot fail
 	}
 	_ = columns.Flush()
 	for line := range strings.Lines(padded.String()) {

@@ -17,27 +17,27 @@ import (
 // Usage is the table of resource-seconds, rounded, with its period in the given zone.
 func Usage(u *events.UsageReply, zone *time.Location) string {
 	resources := usedResources(u.Usage)
-	rows := [][]string{append([]string{"QUEUE", "USER"}, mapped(resources, func(name string) string {
-		return strings.ToUpper(name) + pick(events.CountsBytes(name), " (GiB)", "")
+	rows := [][]string{append([]string{"QUEUE", "USER"}, Mapped(resources, func(name string) string {
+		return strings.ToUpper(name) + Pick(events.CountsBytes(name), " (GiB)", "")
 	})...)}
 	totals := map[string]float64{}
 	for _, row := range u.Usage {
-		rows = append(rows, append([]string{row.Queue, row.User}, mapped(resources, func(name string) string {
+		rows = append(rows, append([]string{row.Queue, row.User}, Mapped(resources, func(name string) string {
 			seconds, _ := row.ResourceSeconds[name].Float64() // one that is left out is 0
 			totals[name] += seconds
 			return roundedSeconds(name, seconds)
 		})...))
 	}
 	if len(u.Usage) > 1 {
-		rows = append(rows, append([]string{"total", ""}, mapped(resources, func(name string) string { return roundedSeconds(name, totals[name]) })...))
+		rows = append(rows, append([]string{"total", ""}, Mapped(resources, func(name string) string { return roundedSeconds(name, totals[name]) })...))
 	}
-	from := pick(u.From == 0, "the start of the log", zonedTime(u.From, zone))
-	return table(rows) + "\namounts are resource-seconds, from " + from + " to " + zonedTime(u.To, zone) + "\n" + UsageTrimmed(u, zone)
+	from := Pick(u.From == 0, "the start of the log", zonedTime(u.From, zone))
+	return Table(rows) + "\namounts are resource-seconds, from " + from + " to " + zonedTime(u.To, zone) + "\n" + UsageTrimmed(u, zone)
 }
 
 // UsageTrimmed is a line that says that the period starts later than was asked for, or "" if it does not.
 func UsageTrimmed(u *events.UsageReply, zone *time.Location) string {
-	return pick(u.Trimmed == nil, "", "the log is trimmed, so nothing before "+zonedTime(u.From, zone)+" is counted\n")
+	return Pick(u.Trimmed == nil, "", "the log is trimmed, so nothing before "+zonedTime(u.From, zone)+" is counted\n")
 }
 
 func zonedTime(t events.Time, zone *time.Location) string {
@@ -58,16 +58,16 @@ func usedResources(usage []events.Usage) []string {
 			used[name] = 0
 		}
 	}
-	return resourceNames(used)
+	return ResourceNames(used)
 }
 
 // UsageCSV has a row for each queue and user, and a column of exact resource-seconds for each resource.
 func UsageCSV(usage []events.Usage) string {
 	resources := usedResources(usage)
-	rows := [][]string{append([]string{"queue", "user"}, mapped(resources, func(name string) string { return textCell(name + "_seconds") })...)}
+	rows := [][]string{append([]string{"queue", "user"}, Mapped(resources, func(name string) string { return textCell(name + "_seconds") })...)}
 	for _, row := range usage {
 		rows = append(rows, slices.Concat([]string{textCell(row.Queue), textCell(row.User)},
-			mapped(resources, func(name string) string { return cmp.Or(row.ResourceSeconds[name].String(), "0") })))
+			Mapped(resources, func(name string) string { return cmp.Or(row.ResourceSeconds[name].String(), "0") })))
 	}
 	var out strings.Builder
 	_ = csv.NewWriter(&out).WriteAll(rows) // memory cannot fail
@@ -78,4 +78,4 @@ func UsageCSV(usage []events.Usage) string {
 var notPlainText = regexp.MustCompile(`(?i)^([^a-z_]|(true|false)$|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-.\d]*\d$)`)
 
 // textCell puts an apostrophe, which no name has, before a name that would not stay text.
-func textCell(name string) string { return pick(notPlainText.MatchString(name), "'", "") + Safe(name) }
+func textCell(name string) string { return Pick(notPlainText.MatchString(name), "'", "") + Safe(name) }

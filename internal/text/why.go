@@ -12,24 +12,24 @@ import (
 // Why explains a request at the moment now: the cause in a line, and then only
 // the details that bear on it.
 func Why(why events.Why, now events.Time) string {
-	var p page
+	var p Page
 	e := explanation{why}
 	switch why.State {
 	case events.PhaseFinished:
-		p.linef("%s is not waiting: it has finished (%s)", why.Request, words(why.Outcome))
+		p.Linef("%s is not waiting: it has finished (%s)", why.Request, words(why.Outcome))
 	case events.PhaseRunning:
-		p.linef("%s is not waiting: it has %s running, in %s", why.Request, Count(why.Running, "allocation"), why.Queue)
+		p.Linef("%s is not waiting: it has %s running, in %s", why.Request, Count(why.Running, "allocation"), why.Queue)
 	default:
-		p.linef("%s has waited %s: %s", why.Request, span(why.WaitingSince, now), e.cause())
+		p.Linef("%s has waited %s: %s", why.Request, span(why.WaitingSince, now), e.cause())
 		e.writeDetails(&p, now)
 	}
 	if why.OlderRules != 0 {
-		p.linef("  this explains by today's rules; rules version %d decided at that moment", why.OlderRules)
+		p.Linef("  this explains by today's rules; rules version %d decided at that moment", why.OlderRules)
 	}
 	return p.String()
 }
 
-func (e explanation) writeDetails(p *page, now events.Time) {
+func (e explanation) writeDetails(p *Page, now events.Time) {
 	p.field("asks", e.asks())
 	p.field("where", constraintRules(e.Constraints)...)
 	if e.Running > 0 {
@@ -40,12 +40,12 @@ func (e explanation) writeDetails(p *page, now events.Time) {
 	}
 	if e.Nodes > 0 || !e.MoreNodesHelp { // with no nodes, every share is a share of nothing
 		for _, l := range e.Limits {
-			p.field(pick(l.Code == events.LimitGang, "gang", "limit"), e.limit(l))
+			p.field(Pick(l.Code == events.LimitGang, "gang", "limit"), e.limit(l))
 		}
 	}
 	p.field("nearest", e.nearest()...)
 	if e.Verdict == events.VerdictLimit || e.nearestLacksRoom() {
-		p.field("held by", mapped(e.InTheWay, occupant)...)
+		p.field("held by", Mapped(e.InTheWay, occupant)...)
 	}
 	e.writeContention(p, now)
 	if e.SoftWaitEnds > now {
@@ -53,7 +53,7 @@ func (e explanation) writeDetails(p *page, now events.Time) {
 	}
 	e.writeNodeCounts(p)
 	if outlook := e.outlook(); outlook != "" {
-		p.linef("  %s", outlook)
+		p.Linef("  %s", outlook)
 	}
 }
 
@@ -102,7 +102,7 @@ func (e explanation) whyNever() string {
 	case e.Gang:
 		return "the eligible nodes could not hold its whole gang even when empty"
 	}
-	return "no " + pick(e.Eligible < e.Nodes, "eligible ", "") + "node is big enough" + e.commonShortage()
+	return "no " + Pick(e.Eligible < e.Nodes, "eligible ", "") + "node is big enough" + e.commonShortage()
 }
 
 func (e explanation) whyDelayed() string {
@@ -133,16 +133,16 @@ func (e explanation) commonShortage() string {
 	if len(short) == 0 {
 		return ""
 	}
-	return " (too little " + series(resourceNames(short), "and") + ")"
+	return " (too little " + series(ResourceNames(short), "and") + ")"
 }
 
 func (e explanation) asks() string {
-	asks := Resources(e.Resources) + pick(e.Pending > 1, " each", "") + ", in " + e.Queue
+	asks := Resources(e.Resources) + Pick(e.Pending > 1, " each", "") + ", in " + e.Queue
 	return asks + onPartition(e.Partition)
 }
 
 func onPartition(name string) string {
-	return pick(name == "" || name == events.DefaultPartition, "", " on partition "+name)
+	return Pick(name == "" || name == events.DefaultPartition, "", " on partition "+name)
 }
 
 // constraintRules leaves out limits, which the lines about nodes spell out where they matter.
@@ -198,14 +198,14 @@ func (e explanation) limit(l events.Limit) string {
 		return fmt.Sprintf("%s's large requests are granted %v units a second, and this takes %v at a time", e.Request.User(), l.Limit, l.Need)
 	case events.LimitGang:
 		short := l.Used.Float64() + l.Need.Float64() - l.Limit.Float64()
-		room := pick(e.Verdict == events.VerdictNeverFits, "an empty cluster has", "there is")
+		room := Pick(e.Verdict == events.VerdictNeverFits, "an empty cluster has", "there is")
 		return fmt.Sprintf("it needs %v at once and %s room for %v, so it is %.0f short", l.Need, room, l.Limit, short)
 	}
 	return fmt.Sprintf("%s %s its %s is %s", place, numbers, words(l.Code), allowed)
 }
 
 func occupant(o events.Occupant) string {
-	place := pick(o.Node != "", "on "+o.Node, "in "+o.Queue)
+	place := Pick(o.Node != "", "on "+o.Node, "in "+o.Queue)
 	return fmt.Sprintf("%s: %s %s (%s)", o.User, Resources(o.Used), place, Count(o.Allocations, "allocation"))
 }
 

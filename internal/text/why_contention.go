@@ -8,16 +8,16 @@ import (
 )
 
 // writeContention tells of the request's reservation, of those in its way, and of what preemption can do.
-func (e explanation) writeContention(p *page, now events.Time) {
+func (e explanation) writeContention(p *Page, now events.Time) {
 	if own := e.Reservation; own != nil {
 		p.field("reserved", fmt.Sprintf("%s, for the last %s", reservedRoom(own.Nodes, own.NodeCount), span(own.Since, now)))
 		p.field("starts", expectedStart(own, now))
 	}
-	p.field("kept for", mapped(e.ReservedBy, func(v events.ReservationView) string {
+	p.field("kept for", Mapped(e.ReservedBy, func(v events.ReservationView) string {
 		return fmt.Sprintf("%s: %s; it starts %s", v.Request, reservedRoom(v.Nodes, v.NodeCount), expectedStart(&v, now))
 	})...)
 	if e.Preemption != nil && e.Verdict != events.VerdictNeverFits && e.Verdict != events.VerdictDelayed {
-		p.linef("  preemption %s", e.prospect(now))
+		p.Linef("  preemption %s", e.prospect(now))
 	}
 }
 
@@ -40,16 +40,16 @@ func expectedStart(v *events.ReservationView, now events.Time) string {
 	case v.ExpectedStart != 0:
 		return "in " + until(now, v.ExpectedStart) + ", by the estimates of what runs"
 	}
-	return "at no known time" + pick(v.Stalled, " (stalled)", "") + ": work in its way has no estimate, or is past it"
+	return "at no known time" + Pick(v.Stalled, " (stalled)", "") + ": work in its way has no estimate, or is past it"
 }
 
 // prospect follows the word "preemption".
 func (e explanation) prospect(now events.Time) string {
 	outlook := e.Preemption
-	act := pick(outlook.Victims == 0, "take over a reservation", "stop "+Count(outlook.Victims, "allocation")) + " for it"
+	act := Pick(outlook.Victims == 0, "take over a reservation", "stop "+Count(outlook.Victims, "allocation")) + " for it"
 	switch outlook.Prospect {
 	case events.ProspectPlanned:
-		return "will " + act + pick(outlook.At > now, " in "+until(now, outlook.At), " at the next tick")
+		return "will " + act + Pick(outlook.At > now, " in "+until(now, outlook.At), " at the next tick")
 	case events.ProspectFarBack:
 		return "could " + act + ", once it is nearer the front of " + e.Queue
 	case events.ProspectAlreadyEnding:

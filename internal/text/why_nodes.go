@@ -18,14 +18,14 @@ func (e explanation) nearest() []string {
 		if e.Gang {
 			return nil // room for one member says nothing, and the gang's own line says how many fit
 		}
-		return []string{e.Nearest.Node + " has room for " + pick(e.Pending > 1, "one", "it")}
+		return []string{e.Nearest.Node + " has room for " + Pick(e.Pending > 1, "one", "it")}
 	}
 	reasons := slices.Clone(e.Nearest.Reasons)
 	if slices.ContainsFunc(reasons, isTooSmall) {
 		// On a node that is too small, what is only in use is beside the point.
 		reasons = slices.DeleteFunc(reasons, func(r events.Reason) bool { return isShortage(r) && !isTooSmall(r) })
 	}
-	return mapped(reasons, func(r events.Reason) string { return e.Nearest.Node + " " + e.failure(r) })
+	return Mapped(reasons, func(r events.Reason) string { return e.Nearest.Node + " " + e.failure(r) })
 }
 
 func isShortage(r events.Reason) bool { return r.Code == events.CheckInsufficient }
@@ -82,9 +82,9 @@ func (e explanation) check(code events.Check, key string) string {
 	case events.CheckMaintenance:
 		return "in maintenance"
 	case events.CheckSpread:
-		return fmt.Sprintf("already at the limit of %d for %s", e.spreadLimit(key), pick(key == events.HostAttribute, "one host", "their "+key))
+		return fmt.Sprintf("already at the limit of %d for %s", e.spreadLimit(key), Pick(key == events.HostAttribute, "one host", "their "+key))
 	case events.CheckInsufficient:
-		return "too little " + key + pick(e.Verdict == events.VerdictNeverFits, " free", "")
+		return "too little " + key + Pick(e.Verdict == events.VerdictNeverFits, " free", "")
 	case events.CheckReserved:
 		return "reserved for another request"
 	case events.CheckLocality:
@@ -125,27 +125,27 @@ func decidesEligibility(code events.Check) bool {
 
 // writeNodeCounts counts the eligible nodes by what they fail, and folds all
 // the others into one line: what else those lack does not matter.
-func (e explanation) writeNodeCounts(p *page) {
+func (e explanation) writeNodeCounts(p *Page) {
 	onlyALimit := e.Verdict == events.VerdictLimit && e.Nearest != nil && len(e.Nearest.Reasons) == 0
 	if e.Nodes == 0 || onlyALimit {
 		return
 	}
-	p.linef("  of %s, %s eligible", Count(e.Nodes, "node"), e.howManyEligible())
+	p.Linef("  of %s, %s eligible", Count(e.Nodes, "node"), e.howManyEligible())
 	width := len(Number(e.Nodes))
 	reasons := slices.Clone(e.Reasons)
 	slices.SortStableFunc(reasons, func(a, b events.ReasonCount) int { return cmp.Compare(b.Eligible, a.Eligible) })
 	counted := 0
 	for _, r := range reasons {
 		if r.Eligible > 0 {
-			p.linef("    %*s  %s", width, Number(r.Eligible), e.check(r.Code, r.Key))
+			p.Linef("    %*s  %s", width, Number(r.Eligible), e.check(r.Code, r.Key))
 			counted += r.Eligible
 		}
 	}
 	if counted > e.Eligible {
-		p.linef("    %*s  (a node counts under each check that it fails)", width, "")
+		p.Linef("    %*s  (a node counts under each check that it fails)", width, "")
 	}
 	if e.Eligible < e.Nodes {
-		p.linef("    %*s  not eligible: %s", width, Number(e.Nodes-e.Eligible), e.whyNotEligible())
+		p.Linef("    %*s  not eligible: %s", width, Number(e.Nodes-e.Eligible), e.whyNotEligible())
 	}
 }
 
@@ -161,7 +161,7 @@ func (e explanation) howManyEligible() string {
 
 func (e explanation) whyNotEligible() string {
 	reasons := slices.DeleteFunc(slices.Clone(e.Reasons), func(r events.ReasonCount) bool { return !decidesEligibility(r.Code) })
-	return strings.Join(mapped(reasons, func(r events.ReasonCount) string {
-		return e.check(r.Code, r.Key) + pick(len(reasons) > 1, " ("+Count(r.Nodes, "node")+")", "")
+	return strings.Join(Mapped(reasons, func(r events.ReasonCount) string {
+		return e.check(r.Code, r.Key) + Pick(len(reasons) > 1, " ("+Count(r.Nodes, "node")+")", "")
 	}), "; ")
 }

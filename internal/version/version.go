@@ -1,4 +1,4 @@
-// Package version says which build of Allot this is. It is no promise to other programs.
+// Package version says which build of Allot this is.
 package version
 
 import (

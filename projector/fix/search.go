@@ -2,8 +2,6 @@
 //
 // It offers nothing on theory. Each change is sent, as real inputs, to a clone
 // of the allocator, and is offered only if the request started there.
-//
-// The package is no promise to other programs.
 package fix
 
 import (

@@ -1,4 +1,4 @@
-// Package latest holds a value that one goroutine updates and others wait on. It is no promise to other programs.
+// Package latest holds a value that one goroutine updates and others wait on.
 package latest
 
 import (

@@ -13,10 +13,10 @@ import (
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/client"
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/journal/journaltest"
-	"github.com/allot/allot/internal/workload"
 	"github.com/allot/allot/projector"
 	"github.com/allot/allot/projector/ledger"
+	"github.com/allot/allot/test/journaltest"
+	"github.com/allot/allot/test/workload"
 )
 
 func must[T any](value T, err error) T { return journaltest.Must(value, err) }

@@ -18,9 +18,9 @@ import (
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/journal/journaltest"
 	"github.com/allot/allot/projector/ledger"
 	"github.com/allot/allot/snapshot/kv"
+	"github.com/allot/allot/test/journaltest"
 )
 
 var quiet = slog.New(slog.DiscardHandler)

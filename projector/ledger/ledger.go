@@ -1,7 +1,6 @@
 // Package ledger projects the decision log into Pebble, as each request's story
 // and each user's usage. Nothing in it is ever changed by a later decision, so
 // it can be read as of any moment that it has passed and that the log still keeps.
-// It is no promise to other programs.
 package ledger
 
 import (

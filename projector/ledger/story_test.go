@@ -13,8 +13,8 @@ import (
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/journal/journaltest"
 	"github.com/allot/allot/projector"
+	"github.com/allot/allot/test/journaltest"
 )
 
 // timeUnderVerdicts watches the state between inputs, and so does not read vetoes as the ledger does.

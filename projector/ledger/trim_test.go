@@ -16,10 +16,10 @@ import (
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/journal/journaltest"
 	"github.com/allot/allot/projector"
 	"github.com/allot/allot/projector/ledger"
 	"github.com/allot/allot/projector/topic"
+	"github.com/allot/allot/test/journaltest"
 )
 
 func codeOf(err error) events.Code {

@@ -10,7 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/journal/journaltest"
+	"github.com/allot/allot/test/journaltest"
 )
 
 // sums has exact resource-seconds by "queue user resource".

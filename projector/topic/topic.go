@@ -1,4 +1,4 @@
-// Package topic matches the topics of decisions, and says what each one names. It is no promise to other programs.
+// Package topic matches the topics of decisions, and says what each one names.
 package topic
 
 import "strings"

@@ -1,5 +1,5 @@
 // Package kv opens the Pebble stores that hold only what the logs can give
-// again. It is no promise to other programs.
+// again.
 package kv
 
 import (

@@ -10,8 +10,8 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 
-	"github.com/allot/allot/internal/broker/disktest"
 	"github.com/allot/allot/snapshot/kv"
+	"github.com/allot/allot/test/disktest"
 )
 
 // values come to more than a memtable, so that they take new logs, tables and manifest entries.

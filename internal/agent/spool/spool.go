@@ -1,6 +1,6 @@
 // Package spool keeps the output and the exit codes of a node's commands on its
 // disk, within a size. Nothing in it is synced: a loss costs output, or has work
-// run again. It is no promise to other programs.
+// run again.
 package spool
 
 import (

@@ -1,2 +1,0 @@
-// Package disktest gives tests on Linux a small disk that they can really fill. It is no promise to other programs.
-package disktest

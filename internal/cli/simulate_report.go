@@ -1,0 +1,114 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/simulate"
+	"github.com/allot/allot/internal/simulate/trace"
+	"github.com/allot/allot/internal/text"
+)
+
+// simulationReport compares the results of some configs: in all, for each queue, and for each size of GPU ask.
+func simulationReport(results []*simulate.Result) string {
+	c := comparison{}
+	seen := events.Resources{}
+	for _, r := range results {
+		c.overruns = c.overruns || r.Overruns > 0
+		for name := range r.Allocated {
+			seen[name] = 0
+		}
+	}
+	c.resources = text.ResourceNames(seen)
+	rows := [][]string{c.header("CONFIG")}
+	for _, r := range results {
+		rows = append(rows, c.row(&r.Figures, r.Config))
+	}
+	var notes text.Page
+	notes.Linef("slowdown is the mean bounded slowdown; resources are utilisation / peak, of the whole cluster")
+	for _, r := range results {
+		if r.Dropped > 0 {
+			notes.Linef("%s dropped %s", r.Config, dropSummary(r.DroppedByReason))
+		}
+		if r.FirstRejection != "" {
+			notes.Linef("  the first to be rejected was %s", r.FirstRejection)
+		}
+	}
+	return text.Table(rows) + c.byQueue(results) + c.byGPUs(results) + "\n" + notes.String()
+}
+
+// dropSummary writes "9 jobs: no run time (8), no processors (1)".
+func dropSummary(drops trace.Drops) string {
+	reasons := slices.SortedFunc(maps.Keys(drops), func(a, b trace.Reason) int {
+		return cmp.Or(cmp.Compare(drops[b], drops[a]), cmp.Compare(a, b))
+	})
+	return text.Count(drops.Total(), "job") + ": " + strings.Join(text.Mapped(reasons, func(reason trace.Reason) string {
+		return fmt.Sprintf("%s (%s)", reason, text.Number(drops[reason]))
+	}), ", ")
+}
+
+// comparison is the columns that all the tables share.
+type comparison struct {
+	resources []string
+	overruns  bool
+}
+
+func (c comparison) header(labels ...string) []string {
+	labels = append(labels, "JOBS", "DROPPED", "MEAN WAIT", "MAX WAIT", "SLOWDOWN", "PREEMPTED")
+	if c.overruns {
+		labels = append(labels, "OVERRAN")
+	}
+	return append(labels, text.Mapped(c.resources, strings.ToUpper)...)
+}
+
+func (c comparison) row(f *simulate.Figures, labels ...string) []string {
+	wait := func(seconds float64) string {
+		return text.Pick(f.Jobs == 0, "-", text.Number(int(math.Round(seconds)))+"s")
+	}
+	labels = append(labels, text.Number(f.Jobs), text.Number(f.Dropped), wait(f.MeanWait), wait(f.MaxWait),
+		text.Pick(f.Jobs == 0, "-", fmt.Sprintf("%.2f", f.MeanBoundedSlowdown)), text.Number(f.Preemptions))
+	if c.overruns {
+		labels = append(labels, text.Number(f.Overruns))
+	}
+	return append(labels, text.Mapped(c.resources, func(name string) string {
+		return fmt.Sprintf("%.1f%% / %.1f%%", 100*f.Utilisation[name], 100*f.Allocated[name])
+	})...)
+}
+
+// byQueue is empty if it would only repeat the totals.
+func (c comparison) byQueue(results []*simulate.Result) string {
+	groups := map[string][][]string{}
+	for _, r := range results {
+		for _, q := range r.Queues {
+			groups[q.Queue] = append(groups[q.Queue], c.row(&q.Figures, q.Queue, r.Config))
+		}
+	}
+	return breakdown(c.header("QUEUE", "CONFIG"), groups)
+}
+
+func (c comparison) byGPUs(results []*simulate.Result) string {
+	groups := map[simulate.GPUAsk][][]string{}
+	for _, r := range results {
+		for _, g := range r.ByGPUs {
+			label := text.Pick(g.GPUs == simulate.PartOfOne, "part of 1", text.Number(int(g.GPUs)))
+			groups[g.GPUs] = append(groups[g.GPUs], c.row(&g.Figures, label, r.Config))
+		}
+	}
+	return breakdown(c.header("GPUS ASKED", "CONFIG"), groups)
+}
+
+func breakdown[K cmp.Ordered](header []string, groups map[K][][]string) string {
+	if len(groups) < 2 {
+		return ""
+	}
+	rows := [][]string{header}
+	for _, key := range slices.Sorted(maps.Keys(groups)) {
+		rows = append(rows, groups[key]...)
+	}
+	return "\n" + text.Table(rows)
+}

@@ -1,0 +1,52 @@
+// Package watch follows a cluster's decisions, and keeps those about a user, a
+// queue, a node or a verdict.
+package watch
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/projector/topic"
+)
+
+// Filter keeps the decisions that pass all its parts. A part that is empty passes everything.
+type Filter struct {
+	Topic, User, Node string
+	// Queue is a full path, and takes in the queues under it.
+	Queue   string
+	Verdict events.Verdict
+}
+
+// passes leaves the topic and the queue aside.
+func (f Filter) passes(s topic.Names) bool {
+	return (f.User == "" || f.User == s.Request.User() || f.User == s.Sender) &&
+		(f.Node == "" || slices.Contains(s.Nodes, f.Node)) &&
+		(f.Verdict == "" || f.Verdict == s.Verdict)
+}
+
+// members are the live requests in and under a queue. Most decisions name only
+// their request, which keeps its queue from its acceptance to its end.
+type members struct {
+	queue    string
+	requests map[events.RequestID]bool
+}
+
+// observe takes the next decision, and reports whether it is about a member.
+func (m members) observe(fact events.Fact) bool {
+	id := topic.NamesOf(fact).Request
+	if accepted, ok := fact.(*events.Accepted); ok {
+		m.place(id, accepted.Queue)
+	}
+	member := m.requests[id]
+	if fact.Kind() == events.KindFinished {
+		delete(m.requests, id)
+	}
+	return member
+}
+
+func (m members) place(id events.RequestID, queue string) {
+	if delete(m.requests, id); queue == m.queue || strings.HasPrefix(queue, m.queue+".") {
+		m.requests[id] = true
+	}
+}

@@ -1,0 +1,30 @@
+package configfile_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/allot/allot/internal/config/configfile"
+)
+
+func TestSetFindsItsQueue(t *testing.T) {
+	t.Parallel()
+	file, err := configfile.Parse("c.yaml", []byte("queues: [{name: a, queues: [{name: etl}, {name: dev}]}, {name: b, queues: [{name: dev}]}]"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, queue := range []string{"root.a.etl", "a.etl", "etl"} {
+		config, err := configfile.Set(file.Config, queue+".max_running_apps=3")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := config.Queues[0].Queues[0].MaxRunningApps; got == nil || *got != 3 {
+			t.Errorf("by the name %s, the key was not set", queue)
+		}
+	}
+	for setting, want := range map[string]string{"dev.max=1%": "2 leaves", "web.max=1%": "no queue", "etl.name=x": "name cannot be set"} {
+		if _, err := configfile.Set(file.Config, setting); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s gives %v, which does not say %q", setting, err, want)
+		}
+	}
+}

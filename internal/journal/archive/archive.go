@@ -1,0 +1,117 @@
+// Package archive keeps, in a folder, the spans of the logs that retention trims.
+// A span is two files, as 'allot export' and 'allot export --decisions' write them.
+//
+// The package is no promise to other programs, though the files and their names are.
+package archive
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+
+	"github.com/allot/allot/internal/journal"
+	"github.com/allot/allot/internal/journal/chain"
+	"github.com/allot/allot/internal/journal/logfile"
+	"github.com/allot/allot/internal/text"
+	"github.com/allot/allot/snapshot"
+)
+
+// Write stores the span of the logs after a checkpoint, or from their start if that is nil, through a position.
+// Once it returns nil the span is whole, borne out by the position's hashes, and synced.
+//
+// A span's name follows from its content, so writing one again does no harm, and none takes the place of another.
+func Write(ctx context.Context, dir string, log *journal.Journal, from *snapshot.Checkpoint, to journal.Position) error {
+	if err := write(ctx, dir, log, from, to); err != nil {
+		return fmt.Errorf("cannot archive the logs through input %d in %s: %w", to.Input, dir, err)
+	}
+	return nil
+}
+
+func write(ctx context.Context, dir string, log *journal.Journal, from *snapshot.Checkpoint, to journal.Position) error {
+	s, err := describe(ctx, log, from, to)
+	if err != nil {
+		return err
+	}
+	if err := prepareFolder(dir, s.cluster); err != nil {
+		return err
+	}
+	inputs, err := stage(dir, s.cluster, func(w io.Writer) error { return writeInputs(ctx, w, log, from, to) })
+	if err != nil {
+		return err
+	}
+	defer os.Remove(inputs)
+	decisions, err := stage(dir, s.cluster, func(w io.Writer) error { return writeDecisions(ctx, w, log, journal.Start(from), to) })
+	if err != nil {
+		return err
+	}
+	defer os.Remove(decisions)
+	// A span counts once its inputs are there.
+	if err := publish(decisions, s.path(dir, decisionsSuffix)); err != nil {
+		return err
+	}
+	return publish(inputs, s.path(dir, inputsSuffix))
+}
+
+func describe(ctx context.Context, log *journal.Journal, from *snapshot.Checkpoint, to journal.Position) (span, error) {
+	start := journal.Start(from)
+	for first, err := range log.Read(ctx, journal.InputLog, start.Input, to.Input) {
+		if from != nil {
+			first.Time = max(first.Time, from.Image.Header.Now) // as the log's clock, it never goes back
+		}
+		return newSpan(first.Message, start, to), err
+	}
+	return span{}, fmt.Errorf("the span starts after input %d, and so is empty", start.Input)
+}
+
+func writeInputs(ctx context.Context, w io.Writer, log *journal.Journal, from *snapshot.Checkpoint, to journal.Position) error {
+	if err := logfile.WriteOpening(w, from); err != nil {
+		return err
+	}
+	start := journal.Start(from)
+	hash := chain.Hash(start.InputHash)
+	for record, err := range log.Read(ctx, journal.InputLog, start.Input, to.Input) {
+		if err == nil {
+			err = logfile.Write(w, record.Message)
+		}
+		if err != nil {
+			return err
+		}
+		hash = chain.Input(hash, record.Message)
+	}
+	if hash != to.InputHash {
+		return fmt.Errorf("%w: inputs %d to %d do not have the hash that the checkpoint after them has", journal.ErrDamaged, start.Input+1, to.Input)
+	}
+	return nil
+}
+
+func writeDecisions(ctx context.Context, w io.Writer, log *journal.Journal, from, to journal.Position) error {
+	n, value := from.N, chain.Hash(from.Chain)
+	if n < to.N {
+		for stored, err := range log.Decisions(ctx, from) {
+			if err == nil {
+				err = WriteDecision(w, stored)
+			}
+			if err != nil {
+				return err
+			}
+			if n, value = stored.Decision.N, stored.Chain; n == to.N {
+				break
+			}
+		}
+	}
+	if n != to.N || value != to.Chain {
+		return fmt.Errorf("%w: the decisions after %d do not lead to the chain value that the checkpoint has for decision %d", journal.ErrDamaged, from.N, to.N)
+	}
+	return nil
+}
+
+// WriteDecision writes a decision as replay does, with two more keys at its end.
+func WriteDecision(w io.Writer, stored journal.Stored) error {
+	object, err := stored.MarshalJSON()
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintln(w, text.SafeJSON(object))
+	return err
+}

@@ -1,0 +1,132 @@
+package archive
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/journal"
+	"github.com/allot/allot/internal/journal/logfile"
+)
+
+const (
+	inputsSuffix    = ".inputs.jsonl"
+	decisionsSuffix = ".decisions.jsonl"
+)
+
+// span is what the name of a span's files says: CLUSTER.TIME.FIRST-LAST.FROM-TO, with the time and
+// sequence of its first input, the sequence of its last, and the marks of its two ends. Names sort in log order.
+type span struct {
+	name, cluster string
+	from, to      end
+}
+
+// end is a place in the logs. Its mark tells it from the same input of a cluster that was made anew.
+type end struct {
+	input uint64
+	mark  string
+}
+
+func endAt(at journal.Position) end {
+	sum := sha256.Sum256(slices.Concat(at.InputHash[:], at.Chain[:]))
+	return end{at.Input, fmt.Sprintf("%x", sum[:4])}
+}
+
+func newSpan(first events.Message, from, to journal.Position) span {
+	s := span{from: endAt(from), to: endAt(to)}
+	s.cluster, _, _ = strings.Cut(first.Subject, ".")
+	stamp := time.UnixMilli(int64(first.Time)).UTC().Format("20060102T150405Z")
+	s.name = fmt.Sprintf("%s.%s.%016d-%016d.%s-%s", s.cluster, stamp, from.Input+1, to.Input, s.from.mark, s.to.mark)
+	return s
+}
+
+var inputsName = regexp.MustCompile(`^(([a-z0-9_-]+)\.\d{8}T\d{6}Z\.(\d{16})-(\d{16})\.([0-9a-f]{8})-([0-9a-f]{8}))` + regexp.QuoteMeta(inputsSuffix) + `$`)
+
+func parseSpan(file string) (span, bool) {
+	parts := inputsName.FindStringSubmatch(file)
+	if parts == nil {
+		return span{}, false
+	}
+	first, _ := strconv.ParseUint(parts[3], 10, 64) // 16 digits fit
+	last, _ := strconv.ParseUint(parts[4], 10, 64)
+	return span{parts[1], parts[2], end{first - 1, parts[5]}, end{last, parts[6]}}, 0 < first && first <= last
+}
+
+func (s span) path(dir, suffix string) string { return filepath.Join(dir, s.name+suffix) }
+
+// Files returns the files that make up the log in a folder, in order. Where a crash
+// has left two spans with one start, it takes the one that the log goes on from.
+func Files(dir string) (inputs, decisions logfile.Files, err error) {
+	spans, err := list(dir)
+	if err == nil {
+		spans, err = link(spans)
+	}
+	if err != nil {
+		return inputs, decisions, fmt.Errorf("%s: %w", dir, err)
+	}
+	for _, s := range spans {
+		inputs.Paths, inputs.Through = append(inputs.Paths, s.path(dir, inputsSuffix)), s.to.input
+		decisions.Paths = append(decisions.Paths, s.path(dir, decisionsSuffix))
+	}
+	return inputs, decisions, nil
+}
+
+// list returns a folder's spans, by their start.
+func list(dir string) (spans []span, _ error) {
+	files, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, err
+	}
+	for _, file := range files {
+		if s, ok := parseSpan(file.Name()); ok {
+			spans = append(spans, s)
+		}
+	}
+	if len(spans) == 0 {
+		return nil, fmt.Errorf("the folder has no span: no file *%s that is named as 'allot serve --archive' names them", inputsSuffix)
+	}
+	slices.SortStableFunc(spans, func(x, y span) int { return cmp.Compare(x.from.input, y.from.input) })
+	return spans, nil
+}
+
+// link returns the spans that lead from the first start to the last end, each starting where the one before it ends.
+func link(spans []span) ([]span, error) {
+	first, last := spans[0], spans[0]
+	leadsTo := map[end]span{}
+	for _, s := range spans {
+		_, linked := leadsTo[s.from]
+		switch linked = linked || s.from == first.from; {
+		case s.cluster != first.cluster || s.from.input == first.from.input && s.stamp() != first.stamp():
+			return nil, ofTwoLogs(first, s)
+		case !linked && s.from.input > last.to.input:
+			return nil, fmt.Errorf("inputs %d to %d are missing, before %s; each server archives only while it is active, so copy in the spans of the others",
+				last.to.input+1, s.from.input, s.name)
+		case !linked:
+			return nil, fmt.Errorf("no span ends where %s starts: one is missing, or the folder has spans of two logs, as when a cluster is made anew", s.name)
+		}
+		if leadsTo[s.to] = s; s.to.input > last.to.input {
+			last = s
+		}
+	}
+	var path []span
+	for s, ok := last, true; ok; s, ok = leadsTo[s.from] {
+		path = append(path, s)
+	}
+	slices.Reverse(path)
+	return path, nil
+}
+
+// stamp is the time in the name. All logs start at the same place, and only this tells their first spans apart.
+func (s span) stamp() string { return strings.Split(s.name, ".")[1] }
+
+func ofTwoLogs(x, y span) error {
+	return fmt.Errorf("%s and %s are of different logs; give each log a folder of its own", x.name, y.name)
+}

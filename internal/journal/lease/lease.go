@@ -1,0 +1,230 @@
+// Package lease picks the one of a cluster's servers that decides, by a key in
+// JetStream that its holder keeps writing.
+//
+// It compares no clocks: a standby takes the key once it has watched it stand still
+// for a term. Nor does safety rest on it. A holder goes on until it learns that
+// another has the key, and until then the fence on the decision log keeps the two in step.
+package lease
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
+
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/journal"
+)
+
+const (
+	// DefaultTerm outlasts the seconds for which writes stall while a NATS cluster elects a leader.
+	DefaultTerm = 12 * time.Second
+	// MinTerm is the shortest that leaves time for a few renewals.
+	MinTerm = time.Second
+
+	pollPeriod = 200 * time.Millisecond
+	// A call that takes longer has gone to a NATS server that is no more.
+	callTimeout = 2 * time.Second
+	// The keys of servers that never came back go after this long.
+	forgetAfter = 10 * time.Minute
+
+	leaseKey      = "lease"
+	standbyPrefix = "standby."
+	// Any sender can have the broker's ack stored over the lease, by its reply subject. So the holder keeps a copy under a secret key.
+	copyPrefix = "copy."
+)
+
+// ErrLost means that another server holds the lease now.
+var ErrLost = errors.New("another server has taken the lease")
+
+// Options configure a [Lease]. All are required.
+type Options struct {
+	Log  *journal.Journal
+	Term time.Duration
+	// Home is the same each time that a server starts, and no two that run at once have the same.
+	// So a lease from its own home is that of a process that has ended.
+	Home string
+	// Seize takes the lease at the start from whoever has it. It is for a server whose broker starts with it.
+	Seize bool
+	// Describe returns the server as it is now, and how far it knows the logs to be decided.
+	Describe func() (events.Server, journal.Goal)
+	// OnProgress is told how far a live holder has come, by each renewal that a standby sees.
+	OnProgress func(journal.Goal)
+	// OnTrouble is called for each renewal that fails.
+	OnTrouble func()
+	Logger    *slog.Logger
+}
+
+// note is the value of a server's key. Releases of different ages read one another's, so keys are only ever added.
+type note struct {
+	// Session is new for each process.
+	Session string        `json:"session"`
+	Home    string        `json:"home"`
+	Server  events.Server `json:"server"`
+	TermMs  int64         `json:"term_ms"`
+	Stored  uint64        `json:"stored"`
+	Decided uint64        `json:"decided"`
+	// Released says that the holder has stopped, and that the lease is anyone's.
+	Released bool `json:"released,omitempty"`
+	// CopyOf is set in the holder's copy, to the revision of the lease that it repeats.
+	CopyOf uint64 `json:"copy_of,omitempty"`
+
+	revision uint64
+	// overwritten says that the lease's own key holds no note, and that this is its copy, if there is one.
+	overwritten bool
+}
+
+// Lease is one server's part in the lease. Only [Lease.Roster] and [Lease.Check] may be called beside another method.
+type Lease struct {
+	options Options
+	session string
+	bucket  jetstream.KeyValue
+	// secret is part of the keys that no sender must be able to name.
+	secret string
+	// revision is that of the key as this server last wrote it.
+	revision uint64
+	// fresh is true until the first look at the key, the only one at which a lease is reclaimed or seized.
+	fresh bool
+	// since is when this server took the lease.
+	since   events.Time
+	failure atomic.Pointer[error]
+}
+
+// Open makes the lease's bucket if it is missing.
+func Open(ctx context.Context, options Options) (*Lease, error) {
+	bucket, err := openBucket(ctx, options.Log)
+	if err != nil {
+		return nil, err
+	}
+	secret, err := options.Log.SecretKey(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &Lease{options: options, session: rand.Text(), bucket: bucket, secret: secret, fresh: true}, nil
+}
+
+func openBucket(ctx context.Context, log *journal.Journal) (jetstream.KeyValue, error) {
+	return log.Bucket(ctx, jetstream.KeyValueConfig{Bucket: "LEASE", Description: "Which of Allot's servers decides", TTL: forgetAfter})
+}
+
+// Check says why the lease cannot be reached, or returns nil if it can.
+func (l *Lease) Check() error {
+	if failure := l.failure.Load(); failure != nil {
+		return *failure
+	}
+	return nil
+}
+
+// noteOutcome logs the start and the end of an outage, and makes the bucket again if someone has deleted it.
+func (l *Lease) noteOutcome(ctx context.Context, err error) {
+	switch {
+	case ctx.Err() != nil:
+	case err == nil:
+		if l.failure.Swap(nil) != nil {
+			l.options.Logger.Info("the lease can be reached again")
+		}
+	default:
+		if l.failure.Swap(new(fmt.Errorf("the lease cannot be reached: %w", err))) == nil {
+			l.options.Logger.Warn("the lease cannot be reached, and will be tried again", "cause", err)
+		}
+		brief, cancel := context.WithTimeout(ctx, pollPeriod)
+		defer cancel()
+		_, _ = openBucket(brief, l.options.Log) // the next attempt shows whether that helped
+	}
+}
+
+func (l *Lease) renewPeriod() time.Duration { return min(time.Second, l.options.Term/5) }
+
+func (l *Lease) copyKey() string { return copyPrefix + l.secret }
+
+func (l *Lease) standbyKey() string {
+	return fmt.Sprintf("%s%s.%.12x", standbyPrefix, l.secret, sha256.Sum256([]byte(l.options.Home)))
+}
+
+func (l *Lease) ownNote(since events.Time, released bool) note {
+	server, progress := l.options.Describe()
+	server.Since = since
+	return note{
+		Session: l.session, Home: l.options.Home, Server: server, TermMs: l.options.Term.Milliseconds(),
+		Stored: progress.Stored, Decided: progress.Decided, Released: released,
+	}
+}
+
+func (n note) encode() []byte {
+	data, _ := json.Marshal(n) // numbers and strings cannot fail
+	return data
+}
+
+// parseNote returns one with no Session for anything that a server did not write.
+func parseNote(data []byte) (n note) {
+	if json.Unmarshal(data, &n) != nil {
+		return note{}
+	}
+	return n
+}
+
+// read returns the lease as a server last wrote it. One that is missing, or was overwritten and has no copy, has no Session.
+func (l *Lease) read(ctx context.Context) (note, error) {
+	n, err := l.readKey(ctx, leaseKey)
+	if err != nil || n.revision == 0 || n.Session != "" {
+		return n, err
+	}
+	n, err = l.readKey(ctx, l.copyKey())
+	n.revision, n.overwritten = max(n.CopyOf, 1), true
+	return n, err
+}
+
+func (l *Lease) readKey(ctx context.Context, key string) (note, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	entry, err := l.bucket.Get(ctx, key)
+	if errors.Is(err, jetstream.ErrKeyNotFound) {
+		return note{}, nil
+	}
+	if err != nil {
+		return note{}, err
+	}
+	n := parseNote(entry.Value())
+	n.revision = entry.Revision()
+	return n, nil
+}
+
+// write replaces the lease, provided that it is still as it was read, and then its copy.
+func (l *Lease) write(ctx context.Context, over note, released bool) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	own := l.ownNote(l.since, released)
+	var revision uint64
+	switch {
+	case over.overwritten: // under a stream of acks, no revision would last long enough
+		revision, err = l.bucket.Put(ctx, leaseKey, own.encode())
+	case over.revision == 0:
+		revision, err = l.bucket.Create(ctx, leaseKey, own.encode())
+	default:
+		revision, err = l.bucket.Update(ctx, leaseKey, own.encode(), over.revision)
+	}
+	if err != nil {
+		return err
+	}
+	l.revision, own.CopyOf = revision, revision
+	_, _ = l.bucket.Put(ctx, l.copyKey(), own.encode()) // failing that, the next renewal writes it
+	return nil
+}
+
+// overtaken reports whether a write was refused because the key had changed.
+func overtaken(err error) bool {
+	refusal, ok := errors.AsType[*jetstream.APIError](err)
+	return ok && (refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence || refusal.ErrorCode == wrongLastSequenceInFlight)
+}
+
+// wrongLastSequenceInFlight is how a replicated stream refuses a write while another to the key is under way.
+const wrongLastSequenceInFlight jetstream.ErrorCode = 10164
+
+func now() events.Time { return events.Time(time.Now().UnixMilli()) }

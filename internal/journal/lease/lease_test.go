@@ -1,0 +1,171 @@
+package lease
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"testing"
+	"time"
+
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/journal"
+	"github.com/allot/allot/test/brokertest"
+	"github.com/allot/allot/test/journaltest"
+)
+
+func must[T any](value T, err error) T { return journaltest.Must(value, err) }
+
+// servers returns a way to start servers of one cluster. Each says that it has decided as many inputs as its name has letters.
+func servers(t *testing.T) func(name string, term time.Duration) *Lease {
+	t.Parallel()
+	log := must(journal.Create(t.Context(), brokertest.Start(t), events.DefaultCluster, 0))
+	for range 10 {
+		must(log.Send(t.Context(), "", &events.Tick{}))
+	}
+	return func(name string, term time.Duration) *Lease {
+		return must(Open(t.Context(), Options{
+			Log: log, Term: term, Home: name, Logger: slog.New(slog.DiscardHandler), OnProgress: func(journal.Goal) {}, OnTrouble: func() {},
+			Describe: func() (events.Server, journal.Goal) {
+				return events.Server{Name: name}, journal.Goal{Decided: uint64(len(name))}
+			},
+		}))
+	}
+}
+
+func wantTaken(t *testing.T, l *Lease, v *vigil, want bool) {
+	t.Helper()
+	if got := must(l.try(t.Context(), v)); got != want {
+		t.Fatalf("%s took the lease: %t, want %t", l.options.Home, got, want)
+	}
+}
+
+func TestAReleasedLeaseGoesAtOnceWithItsProgress(t *testing.T) {
+	start := servers(t)
+	first, second := start("first", time.Hour), start("b", time.Hour)
+	var heard journal.Goal
+	second.options.OnProgress = func(goal journal.Goal) { heard = goal }
+	var v vigil
+	wantTaken(t, first, &vigil{}, true)
+	if wantTaken(t, second, &v, false); heard.Decided != 0 {
+		t.Error("a note that may be of other logs was believed")
+	}
+	must(0, first.Release(t.Context()))
+	if wantTaken(t, second, &v, true); heard.Decided != uint64(len("first")) {
+		t.Errorf("the new holder heard %+v", heard)
+	}
+	must(0, first.Release(t.Context()))
+	wantTaken(t, start("c", time.Hour), &vigil{}, false)
+}
+
+func TestASilentHolderIsReplacedAndFindsOut(t *testing.T) {
+	start := servers(t)
+	a, b := start("a", MinTerm), start("b", MinTerm)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	began := time.Now()
+	must(0, errors.Join(a.Acquire(ctx), b.Acquire(ctx)))
+	if waited := time.Since(began); waited < MinTerm {
+		t.Errorf("the lease was taken after %v", waited)
+	}
+	if err := a.Hold(ctx); !errors.Is(err, ErrLost) {
+		t.Errorf("the old holder got %v", err)
+	}
+}
+
+func TestTheLongerOfTwoTermsCounts(t *testing.T) {
+	start := servers(t)
+	wantTaken(t, start("a", time.Hour), &vigil{}, true)
+	hasty, v := start("b", MinTerm), &vigil{}
+	wantTaken(t, hasty, v, false)
+	v.still = time.Minute
+	wantTaken(t, hasty, v, false)
+	v.still = time.Hour
+	wantTaken(t, hasty, v, true)
+}
+
+func TestOnlyANewProcessReclaimsTheLeaseOfItsHome(t *testing.T) {
+	start := servers(t)
+	old := start("a", time.Hour)
+	wantTaken(t, old, &vigil{}, true)
+	wantTaken(t, start("a", time.Hour), &vigil{}, true)
+	wantTaken(t, old, &vigil{}, false)
+}
+
+func TestARenewalThatWasNotAcknowledgedCostsNothing(t *testing.T) {
+	a := servers(t)("a", time.Hour)
+	wantTaken(t, a, &vigil{}, true)
+	known := a.revision
+	must(0, a.renew(t.Context(), false))
+	a.revision = known
+	if err := a.renew(t.Context(), false); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestOnlyTimeSpentLookingCounts(t *testing.T) {
+	v := vigil{longestGap: time.Second}
+	at := time.Now()
+	v.observe(5, at)
+	if v.observe(5, at.Add(time.Hour)); v.still > time.Second {
+		t.Errorf("an hour without a look counts for %v", v.still)
+	}
+	if v.observe(4, at.Add(time.Hour+pollPeriod)) || v.still == 0 {
+		t.Error("a replica that is behind passes for a renewal")
+	}
+	if !v.observe(6, at.Add(2*time.Hour)) || v.still != 0 {
+		t.Error("a renewal went unnoticed")
+	}
+}
+
+func TestAcksOverTheLeaseNeitherFreeItNorKeepIt(t *testing.T) {
+	start := servers(t)
+	a, b, v := start("a", time.Hour), start("b", time.Hour), &vigil{}
+	var heard journal.Goal
+	b.options.OnProgress = func(goal journal.Goal) { heard = goal }
+	overwrite := func() { must(a.bucket.Put(t.Context(), leaseKey, []byte(`{"stream":"ALLOT_IN","seq":1}`))) }
+	wantTaken(t, a, &vigil{}, true)
+	overwrite()
+	wantTaken(t, b, v, false)
+	must(0, a.renew(t.Context(), false))
+	overwrite()
+	if wantTaken(t, b, v, false); heard.Decided == 0 {
+		t.Error("a renewal went unnoticed")
+	}
+	if roster := must(b.Roster(t.Context(), now())); roster.Active == nil || roster.Active.Name != "a" {
+		t.Errorf("the roster is %+v", roster)
+	}
+	v.still = time.Hour
+	overwrite()
+	wantTaken(t, b, v, true)
+	overwrite()
+	if err := a.renew(t.Context(), false); !errors.Is(err, ErrLost) {
+		t.Errorf("the old holder got %v", err)
+	}
+}
+
+func TestTheRosterIsFoundAmongAnyNumberOfKeys(t *testing.T) {
+	start := servers(t)
+	a, b := start("a", time.Hour), start("b", time.Hour)
+	for i := range 2 * mostStandbys {
+		must(a.bucket.Put(t.Context(), fmt.Sprint(standbyPrefix, i), nil))
+	}
+	wantTaken(t, a, &vigil{}, true)
+	must(b.bucket.Put(t.Context(), b.standbyKey(), b.ownNote(now(), false).encode()))
+	if roster := must(a.Roster(t.Context(), now())); roster.Active == nil || len(roster.Standbys) != 1 {
+		t.Errorf("the roster is %+v", roster)
+	}
+	if entries := must(a.options.Log.Entries(t.Context(), a.bucket, mostStandbys, ">")); len(entries) != mostStandbys {
+		t.Errorf("%d keys were read", len(entries))
+	}
+}
+
+func TestProgressPastTheLogsIsNotBelieved(t *testing.T) {
+	start := servers(t)
+	a, b, v := start("further than the log goes", time.Hour), start("b", time.Hour), &vigil{}
+	b.options.OnProgress = func(goal journal.Goal) { t.Errorf("it believed %+v", goal) }
+	wantTaken(t, a, &vigil{}, true)
+	wantTaken(t, b, v, false)
+	must(0, a.renew(t.Context(), false))
+	wantTaken(t, b, v, false)
+}

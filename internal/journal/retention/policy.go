@@ -1,0 +1,140 @@
+// Package retention trims the logs by age and size, a span at a time from one
+// checkpoint to the next.
+package retention
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"unicode"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/journal"
+)
+
+const (
+	// Checkpoints lie so close that this many spans make up what is kept.
+	spansKept = 8
+	// leastInputLimit lets a burst through, however little is kept once it is decided.
+	leastInputLimit = 64 << 20
+)
+
+// Policy says how much of the logs to keep. Whichever of its bounds is passed first counts. The zero Policy keeps all.
+type Policy struct {
+	Age events.Duration
+	// Bytes bounds both logs and their checkpoints together, on each replica.
+	Bytes uint64
+}
+
+// Set adds an age, a size, or both with a comma between them. With String and Type, it makes a Policy a flag.
+func (p *Policy) Set(text string) error {
+	for part := range strings.SplitSeq(text, ",") {
+		if err := p.setBound(strings.TrimSpace(part)); err != nil {
+			return fmt.Errorf("%w; give an age such as 30d or 12h, a size such as 50GiB, or both, as in 30d,50GiB", err)
+		}
+	}
+	return nil
+}
+
+// setBound takes no guess, since what is trimmed is gone: 30 has no unit, and 30M could be months.
+func (p *Policy) setBound(text string) error {
+	unit := strings.ToLower(text[strings.LastIndexFunc(text, func(r rune) bool { return !unicode.IsLetter(r) })+1:])
+	if unit == "" || unit == "m" && strings.HasSuffix(text, "M") {
+		return fmt.Errorf("%.40q has no clear unit", text)
+	}
+	if strings.HasSuffix(unit, "b") || strings.HasSuffix(unit, "i") || unit == "g" || unit == "t" {
+		bytes, err := humanize.ParseBytes(text)
+		if err != nil || bytes == 0 || bytes > 1<<60 {
+			return fmt.Errorf("%.40q is no size", text)
+		}
+		return setOnce(&p.Bytes, bytes)
+	}
+	age, err := events.ParseDuration(strings.ToLower(text))
+	if err != nil || age == 0 {
+		return fmt.Errorf("%.40q is no age", text)
+	}
+	return setOnce(&p.Age, age)
+}
+
+func setOnce[T events.Duration | uint64](bound *T, value T) error {
+	if *bound != 0 {
+		return errors.New("there can be just one age and one size")
+	}
+	*bound = value
+	return nil
+}
+
+func (p *Policy) String() string {
+	var bounds []string
+	if p.Age != 0 {
+		bounds = append(bounds, p.Age.String())
+	}
+	if p.Bytes != 0 {
+		bounds = append(bounds, humanize.IBytes(p.Bytes))
+	}
+	return strings.Join(bounds, ",")
+}
+
+// Type names the flag's value in help.
+func (*Policy) Type() string { return "bounds" }
+
+// inputLimit is where the input log refuses inputs, or 0 for nowhere. Only those that
+// have been decided can be trimmed, so this is what bounds a backlog.
+func (p *Policy) inputLimit() uint64 {
+	if p.Bytes == 0 {
+		return 0
+	}
+	return max(p.Bytes+p.Bytes/2, leastInputLimit)
+}
+
+// survey is what the logs and their object store hold.
+type survey struct {
+	journal.Extents
+	checkpointBytes uint64
+	// ahead lists the checkpoints that the logs could be trimmed to, oldest first.
+	ahead      []journal.Shared
+	clockAhead events.Time
+}
+
+// isOlder goes by the broker's clock, so that a log whose clock has jumped ahead loses no earlier history for it.
+func (s survey) isOlder(c journal.Shared, age events.Duration) bool {
+	if c.Time > s.Inputs.Now {
+		c.Time -= s.clockAhead
+	}
+	return c.Time.Add(age) < s.Inputs.Now
+}
+
+// tooLarge leaves the logs a quarter of the size, however large their checkpoints are.
+func (p *Policy) tooLarge(s survey) bool {
+	logs := s.Inputs.Bytes + s.Decisions.Bytes
+	nearlyFull := s.Inputs.Full || s.Inputs.Limit != 0 && s.Inputs.Bytes > s.Inputs.Limit/4*3
+	return p.Bytes != 0 && (nearlyFull || logs+s.checkpointBytes > p.Bytes && logs > p.Bytes/4)
+}
+
+// wantsTrim reports whether the oldest span is to go.
+func (p *Policy) wantsTrim(s survey) bool {
+	return len(s.ahead) > 0 && (p.tooLarge(s) || p.Age != 0 && s.isOlder(s.ahead[0], p.Age))
+}
+
+// wantsCheckpoint reports whether the newest span, which runs up to the present, is long enough to be closed.
+func (p *Policy) wantsCheckpoint(s survey, present events.Moment) bool {
+	if present.N == 0 || present.Seq <= s.Inputs.First {
+		return false
+	}
+	if len(s.ahead) == 0 {
+		return true
+	}
+	newest := s.ahead[len(s.ahead)-1]
+	if present.Seq <= newest.Input {
+		return false
+	}
+	bytes := bytesOf(s.Inputs, present.Seq-newest.Input) + bytesOf(s.Decisions, present.N-min(present.N, newest.N))
+	return p.Bytes != 0 && bytes > p.Bytes/spansKept || p.Age != 0 && s.isOlder(newest, p.Age/spansKept)
+}
+
+// bytesOf estimates the size of some of a log's messages.
+func bytesOf(log journal.Extent, messages uint64) uint64 {
+	return log.Bytes / max(log.Last+1-log.First, 1) * messages
+}

@@ -1,0 +1,178 @@
+package retention
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/journal"
+	"github.com/allot/allot/internal/journal/archive"
+	"github.com/allot/allot/snapshot"
+)
+
+const (
+	// A pass that finds nothing to do costs four small calls to the broker.
+	passPeriod = time.Second
+	// After a failure the pause doubles up to this, since an attempt may write out a whole span.
+	longestPause = 30 * time.Second
+)
+
+// Options configure a [Trimmer]. All but Archive are required.
+type Options struct {
+	Policy Policy
+	// Archive is the folder that each span is written to before it is trimmed.
+	Archive string
+	Log     *journal.Journal
+	// Present says how far the server's state has come, and Checkpoint shares that state.
+	Present    func() events.Moment
+	Checkpoint func(context.Context) error
+	// Ahead says how far the log's clock is ahead of the broker's.
+	Ahead func() events.Time
+	// OnPass is told how each pass ended.
+	OnPass func(error)
+	Logger *slog.Logger
+}
+
+// Trimmer keeps the logs within a policy. Only the active server runs one.
+type Trimmer struct {
+	options Options
+	// unsound has the names of the checkpoints that failed to be read back. They go once the logs are trimmed past them.
+	unsound map[string]bool
+}
+
+// New returns a trimmer that has yet to run.
+func New(options Options) *Trimmer { return &Trimmer{options: options, unsound: map[string]bool{}} }
+
+// Run trims until the context is done. A failure loses nothing, and is tried again.
+func (t *Trimmer) Run(ctx context.Context) error {
+	for pause := passPeriod; ; {
+		err := t.pass(ctx)
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		t.options.OnPass(err)
+		wait := time.After(pause)
+		switch {
+		case err != nil:
+			pause = min(2*pause, longestPause)
+		case t.options.Policy == Policy{}:
+			wait = nil // all there was to do was to lift an earlier policy's limit
+		default:
+			pause, wait = passPeriod, time.After(passPeriod)
+		}
+		select {
+		case <-ctx.Done():
+		case <-wait:
+		}
+	}
+}
+
+// pass trims all that the policy calls for and that it can.
+func (t *Trimmer) pass(ctx context.Context) error {
+	err := t.options.Log.LimitInputs(ctx, t.options.Policy.inputLimit())
+	if t.options.Policy == (Policy{}) {
+		return err
+	}
+	return errors.Join(err, t.trim(ctx))
+}
+
+func (t *Trimmer) trim(ctx context.Context) error {
+	policy := t.options.Policy
+	// One checkpoint to trim to, and its spare. More would chase a log that grows meanwhile.
+	for mayTake := 2; ; {
+		present := t.options.Present()
+		s, err := t.survey(ctx)
+		switch {
+		case err != nil:
+			return err
+		case policy.wantsTrim(s) && len(s.ahead) > 1:
+			err = t.trimTo(ctx, s.Extents, s.ahead[0], s.ahead[1])
+		case mayTake > 0 && (policy.wantsTrim(s) || policy.wantsCheckpoint(s, present)):
+			mayTake--
+			err = t.options.Checkpoint(ctx)
+		default:
+			return nil
+		}
+		if err != nil && !errors.Is(err, errPassedOver) {
+			return err
+		}
+	}
+}
+
+func (t *Trimmer) survey(ctx context.Context) (s survey, err error) {
+	if s.Extents, err = t.options.Log.Extents(ctx); err != nil {
+		return s, err
+	}
+	store, err := t.options.Log.CheckpointExtent(ctx)
+	if err != nil {
+		return s, err
+	}
+	usable, err := t.options.Log.Within(ctx, s.Extents)
+	s.checkpointBytes, s.clockAhead = store.Bytes, t.options.Ahead()
+	s.ahead = slices.DeleteFunc(usable, func(c journal.Shared) bool { return c.Input <= s.Inputs.First || t.unsound[c.Name] })
+	return s, err
+}
+
+// trimTo removes the oldest span. The logs then rest on the checkpoint that ends it, so a later one must be sound too.
+func (t *Trimmer) trimTo(ctx context.Context, logs journal.Extents, opening, spare journal.Shared) error {
+	to, err := t.verify(ctx, opening)
+	if err != nil {
+		return err
+	}
+	if _, err := t.verify(ctx, spare); err != nil {
+		return err
+	}
+	if t.options.Archive != "" {
+		if err := t.archive(ctx, logs, to); err != nil {
+			return fmt.Errorf("nothing is trimmed until it is in the archive: %w", err)
+		}
+	}
+	if err := t.options.Log.Trim(ctx, to); err != nil {
+		return err
+	}
+	t.options.Logger.Info("trimmed the logs", "input", to.Input, "n", to.N)
+	return t.options.Log.DropCheckpoints(ctx, opening, spare)
+}
+
+var errPassedOver = errors.New("a checkpoint was passed over")
+
+// verify reads a checkpoint back as a new machine would.
+func (t *Trimmer) verify(ctx context.Context, s journal.Shared) (journal.Position, error) {
+	c, err := t.options.Log.Fetch(ctx, s)
+	if err != nil && !errors.Is(err, journal.ErrUnsound) {
+		return journal.Position{}, err
+	}
+	if err == nil {
+		if _, err = allocator.Restore(c.Image); err == nil {
+			return c.Position, nil
+		}
+	}
+	t.options.Logger.Warn("passing over a checkpoint", "input", s.Input, "cause", err)
+	t.unsound[s.Name] = true
+	return journal.Position{}, errPassedOver
+}
+
+func (t *Trimmer) archive(ctx context.Context, logs journal.Extents, to journal.Position) error {
+	from, err := t.options.Log.Opening(ctx)
+	if err != nil {
+		return err
+	}
+	if err := checkOpens(from, logs); err != nil {
+		return err
+	}
+	return archive.Write(ctx, t.options.Archive, t.options.Log, from, to)
+}
+
+// checkOpens refuses to leave a hole in the archive.
+func checkOpens(from *snapshot.Checkpoint, logs journal.Extents) error {
+	if from == nil || from.Position.Input <= logs.Inputs.First {
+		return nil
+	}
+	return fmt.Errorf("inputs %d to %d have no sound checkpoint before them, and cannot be archived; "+
+		"to give them up, run once without --archive", logs.Inputs.First, from.Position.Input)
+}

@@ -1,0 +1,145 @@
+// Package access knows the least NATS permissions that each role needs.
+package access
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/journal"
+)
+
+// Role is what a login is for.
+type Role string
+
+// The roles.
+const (
+	User    Role = "user"
+	Node    Role = "node"
+	Watcher Role = "watcher"
+	Admin   Role = "admin"
+)
+
+// Permissions are the only subjects that a login may use. Neither list is ever empty, which NATS takes for everything.
+type Permissions struct {
+	Publish, Subscribe []string
+}
+
+var (
+	userInputs = []events.InputKind{events.InputRequest, events.InputUpdate, events.InputRelease, events.InputCancel}
+	views      = []events.QueryName{
+		events.QueryQueues, events.QueryNodes, events.QueryNode, events.QueryRequests, events.QueryRequest, events.QueryDecisions,
+		events.QueryWhy, events.QueryConfig, events.QueryHistory, events.QueryUsage, events.QueryDemand, events.QueryStatus,
+	}
+)
+
+// For returns what it takes to have a role under a name, when the logs are in a domain.
+func For(cluster events.Cluster, domain journal.Domain, role Role, name string) (Permissions, error) {
+	if err := events.CheckName(name); err != nil {
+		return Permissions{}, fmt.Errorf("the name: %w", err)
+	}
+	if slices.Contains(strings.Split(name, "."), "") {
+		return Permissions{}, fmt.Errorf("the name %q cannot end a NATS subject: a dot must stand between two other characters", name)
+	}
+	g := grant{cluster: cluster, domain: domain, name: name}
+	g.Subscribe = []string{events.InboxPrefix(name) + ".>"}
+	token := events.Token(name)
+	switch role {
+	case User:
+		g.send(userInputs...)
+		g.ask(views...)
+		g.ask(events.QueryPlan)
+		g.readOutput()
+		g.hear("request."+token, "allocation."+token+".>", "veto."+token)
+	case Node:
+		g.send(events.InputHeartbeat, events.InputComplete)
+		g.ask(events.QueryNode, events.QueryDecisions)
+		g.hear("allocation.*."+token, "node."+token)
+		g.serveOutput()
+	case Watcher:
+		// The other topics carry payloads. The decisions query has them all, less those.
+		g.ask(views...)
+		g.hear("veto.>", "node.>", "cluster")
+	case Admin:
+		g.send(userInputs...)
+		g.send(events.InputConfig, events.InputMaintenance)
+		g.ask(views...)
+		g.ask(events.QueryPlan, events.QueryDryRun)
+		g.readOutput()
+		g.hear(">")
+		g.read(cluster.InputStream())
+		g.read(cluster.DecisionStream(), "DIRECT.GET.%s")
+		g.get(journal.CheckpointStream(cluster), "DIRECT.GET.%s", "DIRECT.GET.%s.>")
+	default:
+		return Permissions{}, fmt.Errorf("there is no role %q; give user, node, watcher or admin, and then the name", role)
+	}
+	return g.Permissions, nil
+}
+
+type grant struct {
+	Permissions
+	cluster events.Cluster
+	domain  journal.Domain
+	name    string
+}
+
+func (g *grant) send(kinds ...events.InputKind) {
+	for _, kind := range kinds {
+		g.Publish = append(g.Publish, g.cluster.InputSubject(kind, g.name))
+	}
+}
+
+func (g *grant) ask(queries ...events.QueryName) {
+	for _, query := range queries {
+		g.Publish = append(g.Publish, g.cluster.QuerySubject(string(query), g.name))
+	}
+}
+
+func (g *grant) hear(topics ...string) {
+	for _, topic := range topics {
+		g.Subscribe = append(g.Subscribe, g.cluster.DecisionSubject(topic))
+	}
+}
+
+// readOutput allows asking any node, under the login's own name.
+func (g *grant) readOutput() {
+	g.Publish = append(g.Publish, g.cluster.OutputSubject("*", g.name))
+}
+
+// serveOutput allows replies only in the part of each inbox that is set aside for this node.
+// NATS's allow_responses would let an asker aim the node at any subject.
+func (g *grant) serveOutput() {
+	g.Subscribe = append(g.Subscribe, g.cluster.OutputSubject(g.name, ">"))
+	g.Publish = append(g.Publish, events.OutputInbox("*", g.name)+".>")
+	g.Publish = append(g.Publish, g.cluster.OutputSubject(g.name, g.name)) // to learn whether another has its name
+}
+
+// read is get, and allows consumers too.
+func (g *grant) read(stream string, extra ...string) {
+	g.get(stream, append(extra, "CONSUMER.CREATE.%s.>", "CONSUMER.MSG.NEXT.%s.*", "CONSUMER.DELETE.%s.*")...)
+}
+
+// get allows single messages to be fetched, and no call that changes a stream. The extra ones are those that only this stream takes.
+func (g *grant) get(stream string, extra ...string) {
+	for _, call := range append([]string{"STREAM.INFO.%s", "STREAM.MSG.GET.%s"}, extra...) {
+		// A server of the domain itself takes the domain out of the subject before it checks permissions.
+		for _, domain := range slices.Compact([]journal.Domain{"", g.domain}) {
+			g.Publish = append(g.Publish, domain.APIPrefix()+fmt.Sprintf(call, stream))
+		}
+	}
+}
+
+// Entry writes a login as an item of the users list of a NATS config file.
+func (p Permissions) Entry(user, password string) string {
+	return fmt.Sprintf("{\n  user: %q\n  password: %q\n  permissions: {\n%s%s  }\n}\n",
+		user, password, allowList("publish", p.Publish), allowList("subscribe", p.Subscribe))
+}
+
+func allowList(verb string, subjects []string) string {
+	var list strings.Builder
+	for _, subject := range subjects {
+		fmt.Fprintf(&list, "      %q\n", subject)
+	}
+	return fmt.Sprintf("    %s: {allow: [\n%s    ]}\n", verb, &list)
+}

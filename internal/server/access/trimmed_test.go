@@ -1,0 +1,62 @@
+package access_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go"
+
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/audit"
+	"github.com/allot/allot/internal/journal"
+	"github.com/allot/allot/internal/journal/retention"
+)
+
+func (c cluster) audit(name string) error {
+	conn := c.conn(name)
+	logs, err := journal.Open(c.ctx, conn, "lab")
+	if err != nil {
+		return err
+	}
+	streams, err := audit.Streams(c.ctx, logs)
+	if err == nil {
+		_, err = audit.Run(c.ctx, streams, nil)
+	}
+	return errors.Join(err, conn.LastError())
+}
+
+func TestAnOlderAdminAuditsAWholeLog(t *testing.T) {
+	c := serve(t)
+	c.runSecret()()
+	check(t, c.audit(olderAdmin))
+}
+
+func TestAnAdminAuditsATrimmedLog(t *testing.T) {
+	c := serveWith(t, retention.Policy{Age: events.Duration(time.Second)})
+	// A checkpoint of several megabytes has many chunks.
+	user := c.client(owner)
+	for i := range 30 {
+		_, err := user.Submit(c.ctx, events.Request{ID: fmt.Sprint("r", i), Resources: oneCPU, Payload: strings.Repeat(fmt.Sprintf("%04d", i), 50<<10)})
+		check(t, err)
+	}
+	now, err := user.Now(c.ctx)
+	check(t, err)
+	logs, err := journal.Open(c.ctx, c.conn("root"), "lab")
+	check(t, err)
+	// The log comes to rest once all of it is trimmed, so no trim overtakes the audit.
+	for polls := time.Tick(50 * time.Millisecond); ; <-polls {
+		held, err := logs.Extents(c.ctx)
+		check(t, err)
+		if held.Inputs.First == held.Inputs.Last && held.Decisions.First >= now.N {
+			break
+		}
+	}
+	check(t, c.audit("root"))
+	if err := c.audit(olderAdmin); errors.Is(err, context.DeadlineExceeded) || !errors.Is(err, nats.ErrPermissionViolation) {
+		t.Errorf("an admin that may not read checkpoints: %v", err)
+	}
+}

@@ -1,0 +1,160 @@
+// Package api serves a projector's queries over NATS and HTTP, beside the
+// health checks and the metrics.
+//
+//	metrics := api.NewMetrics() // the processor and the follower report to it
+//	service := api.New(api.Options{...})
+//	stop, err := service.Subscribe(conn)
+//	http.Serve(listener, service.Handler())
+package api
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/projector"
+)
+
+const (
+	// queryTimeout is shorter than a client's, so that it hears why there is no answer.
+	queryTimeout   = 8 * time.Second
+	awaitTimeout   = 2 * time.Second
+	statusPatience = 250 * time.Millisecond
+)
+
+// Options configure a service. All are required.
+type Options struct {
+	Cluster   events.Cluster
+	Projector *projector.Projector
+	// CatchUp returns once the projector has seen every decision that was published before the call.
+	CatchUp func(context.Context) error
+	// Ready says why the server cannot play its part just now, or returns nil if it can.
+	Ready func() error
+	// Status answers its query, and Health adds what only this server knows.
+	Status func(context.Context) (*events.StatusReply, error)
+	Health func() Health
+	// Foreign counts the messages in the decision log that are no decisions.
+	Foreign func() uint64
+	// Listening reports whether a NATS reply on a subject may still reach anyone.
+	Listening func(subject string) bool
+	Metrics   *Metrics
+	Logger    *slog.Logger
+}
+
+// Service answers queries. It is safe for concurrent use.
+type Service struct {
+	options Options
+	lanes   sync.Map // events.QueryName to *lane
+}
+
+// New returns a service that has yet to be put on a connection or a listener.
+func New(options Options) *Service { return &Service{options: options} }
+
+// response is a reply as JSON. Its code is empty unless it is a refusal.
+type response struct {
+	body []byte
+	code events.Code
+}
+
+// call is a query that has a place in its lane.
+type call struct {
+	*place
+	query events.Query
+	// name is empty on HTTP, where nobody is known.
+	name string
+	// gone, if it is set, reports whether the asker is known to wait no longer.
+	gone func() bool
+}
+
+var (
+	errTooBusy = unavailable("the server is too busy to answer in time")
+	errGone    = unavailable("nobody waits for the answer")
+)
+
+// admit takes a place for a query. Those of one party share that party's turns.
+func (s *Service) admit(ctx context.Context, party string, q events.Query) (*place, error) {
+	return s.lane(laneOf(q)).admit(ctx, party, sizeOf(q))
+}
+
+// answer runs a query, and leaves its place before the reply is sent, so that a slow reader holds none.
+func (s *Service) answer(c call) response {
+	defer c.leave()
+	defer s.options.Metrics.timeQuery(c.query.Name(), time.Now())
+	ctx, cancel := context.WithTimeoutCause(c.ctx, queryTimeout, errTooBusy)
+	defer cancel()
+
+	if err := s.catchUp(ctx, c.query); err != nil {
+		return s.refusal(cmp.Or[error](context.Cause(c.ctx), unavailable("the server has not caught up with its logs: %v", err)))
+	}
+	if err := c.awaitTurn(ctx); err != nil {
+		return s.refusal(err)
+	}
+	if c.gone != nil && c.gone() {
+		return s.refusal(errGone)
+	}
+	reply, err := s.ask(ctx, c.name, c.query)
+	if err != nil {
+		return s.refusal(err)
+	}
+	return response{body: encode(reply)}
+}
+
+func (s *Service) ask(ctx context.Context, asker string, q events.Query) (events.Reply, error) {
+	if q.Name() == events.QueryStatus {
+		return s.options.Status(ctx)
+	}
+	return s.options.Projector.As(asker).On(s.options.Cluster).Ask(ctx, q)
+}
+
+func (s *Service) catchUp(ctx context.Context, q events.Query) error {
+	if q.Name() == events.QueryStatus {
+		// It matters most when the server cannot catch up.
+		ctx, cancel := context.WithTimeout(ctx, statusPatience)
+		defer cancel()
+		_ = s.options.CatchUp(ctx)
+		return nil
+	}
+	if q, ok := q.(*events.DecisionsQuery); ok && q.Await != 0 {
+		ctx, cancel := context.WithTimeout(ctx, awaitTimeout)
+		defer cancel()
+		_ = s.options.Projector.AwaitInput(ctx, q.Await) // the reply's seq tells whether it came
+	}
+	return s.options.CatchUp(ctx)
+}
+
+func (s *Service) refusal(err error) response {
+	refused, typed := errors.AsType[*events.Error](err)
+	if !typed {
+		if !errors.Is(err, context.Canceled) { // the asker has gone, or the server is stopping
+			s.options.Logger.Warn("cannot answer a query", "error", err)
+		}
+		refused = unavailable("%v", err)
+	}
+	s.options.Metrics.refusals.WithLabelValues(string(refused.Code)).Inc()
+	return response{code: refused.Code, body: encode(events.ErrorReply{
+		Moment: s.options.Projector.Moment(),
+		Error:  events.Refusal{Code: refused.Code, Message: refused.Error()},
+	})}
+}
+
+func unavailable(format string, args ...any) *events.Error {
+	return &events.Error{Code: events.CodeUnavailable, Message: fmt.Sprintf(format, args...)}
+}
+
+func encode(reply events.Reply) []byte {
+	var body bytes.Buffer
+	enc := json.NewEncoder(&body)
+	enc.SetEscapeHTML(false) // messages such as "expected <user>/<id>" are read in terminals
+	if err := enc.Encode(reply); err != nil {
+		// Writing to memory fails only for a type that cannot be encoded, whatever its value.
+		panic(fmt.Sprintf("api: encoding %T: %v", reply, err))
+	}
+	return body.Bytes()
+}

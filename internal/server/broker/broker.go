@@ -1,0 +1,183 @@
+// Package broker runs a NATS server with JetStream inside the process.
+package broker
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/nats-io/nats-server/v2/server"
+	"github.com/nats-io/nats.go"
+)
+
+// DefaultAddress is where a broker listens unless it is told otherwise.
+const DefaultAddress = "127.0.0.1:4222"
+
+const (
+	startTimeout = 30 * time.Second
+	noLimit      = 1 << 60
+)
+
+// Broker is a running NATS server. It is safe for concurrent use.
+type Broker struct {
+	address, url string
+	logger       *slog.Logger
+	// login lets the connections from Connect in.
+	login []nats.Option
+	pipes pipes
+	// peers is nil unless connections are admitted by their Unix user.
+	peers  *peerCheck
+	keeper Keeper
+
+	mu      sync.Mutex
+	options *server.Options
+	server  *server.Server
+	gate    gate
+}
+
+// Start runs a broker that keeps its streams in dir and syncs each write before
+// acknowledging it. The address is host:port, where port 0 is any free one.
+// With no access, it has neither logins nor TLS.
+func Start(access *Access, dir, address string, logger *slog.Logger) (*Broker, error) {
+	return StartKept(noKeeper{}, access, dir, address, logger)
+}
+
+// StartKept is [Start] for a broker whose files a keeper looks after.
+func StartKept(keeper Keeper, access *Access, dir, address string, logger *slog.Logger) (*Broker, error) {
+	b := &Broker{address: cmp.Or(address, DefaultAddress), logger: logger, keeper: keeper}
+	var err error
+	if b.options, err = optionsFor(dir, b.address); err != nil {
+		return nil, fmt.Errorf("cannot listen for NATS on %s: %w", b.address, err)
+	}
+	if b.login, err = access.apply(b.options); err != nil {
+		return nil, fmt.Errorf("cannot make Allot's own login: %w", err)
+	}
+	if access.checksPeers() {
+		if b.peers, err = newPeerCheck(b.options.Host, logger); err != nil {
+			return nil, explain(err, b.address)
+		}
+	}
+	if err := b.launch(); err != nil {
+		return nil, err
+	}
+	// A restart must come back on the same port.
+	bound := b.server.Addr().(*net.TCPAddr)
+	b.address, b.url, b.options.Port = bound.String(), b.server.ClientURL(), bound.Port
+	return b, nil
+}
+
+func (b *Broker) launch() error {
+	if err := b.keeper.BeforeStart(); err != nil {
+		return err
+	}
+	options := b.options.Clone()
+	if b.peers != nil {
+		options.CustomClientAuthentication, options.AuthTimeout = b.peers, greetingTimeout.Seconds()
+	}
+	s, err := server.NewServer(options)
+	if err != nil {
+		return fmt.Errorf("cannot start the broker: %w", err)
+	}
+	b.server = s
+	if b.peers != nil {
+		b.peers.server = s
+	}
+	if err := b.gate.divert(s); err != nil {
+		return err
+	}
+	log := &serverLog{logger: b.logger, fatal: make(chan error, 1), onWriteError: b.pipes.cut, onDamage: b.keeper.BeforeCut, checksPeers: b.peers != nil}
+	s.SetLogger(log, false, false)
+	b.pipes.forget()
+	s.Start()
+	select {
+	case err = <-log.fatal:
+	default:
+		if s.ReadyForConnections(startTimeout) {
+			b.pipes.open(s)
+			return b.gate.answer(s, b.login)
+		}
+		err = errors.New("it did not become ready")
+	}
+	b.shutDown()
+	return explain(err, b.address)
+}
+
+// Failure returns the write error that has stopped the broker, or nil. NATS takes no more
+// writes on a stream after one. The connections from Connect are then down until Restart.
+func (b *Broker) Failure() error { return b.pipes.failure() }
+
+// Restart reads the streams from the disk again. Connections come back by themselves.
+func (b *Broker) Restart() error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.shutDown()
+	err := b.launch()
+	if err != nil {
+		b.pipes.cut(err)
+	}
+	return err
+}
+
+func optionsFor(dir, address string) (*server.Options, error) {
+	addr, err := net.ResolveTCPAddr("tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	options := &server.Options{
+		ServerName: "allot",
+		Port:       cmp.Or(addr.Port, server.RANDOM_PORT),
+		JetStream:  true,
+		StoreDir:   dir,
+		SyncAlways: true,
+		NoSigs:     true,
+		// By default the limit is fixed at start, from the room then free, and stops decisions along with inputs.
+		JetStreamMaxStore: noLimit,
+		// A subscriber that has stopped reading loses messages, in place of slowing those who publish them.
+		NoFastProducerStall: true,
+	}
+	if addr.IP != nil {
+		options.Host = addr.IP.String()
+	}
+	return options, nil
+}
+
+func explain(err error, address string) error {
+	if listen, ok := errors.AsType[*net.OpError](err); ok {
+		return fmt.Errorf("cannot listen for NATS on %s: %w; choose another address with --listen, or use a running broker with --server", address, listen.Err)
+	}
+	return fmt.Errorf("cannot start the broker: %w", err)
+}
+
+// URL is where clients connect.
+func (b *Broker) URL() string { return b.url }
+
+// Connect opens a connection that does not cross the network, and that may do anything.
+func (b *Broker) Connect(options ...nats.Option) (*nats.Conn, error) {
+	address, own := b.InProcess()
+	return nats.Connect(address, append(own, options...)...)
+}
+
+// InProcess returns what it takes to make a connection like those of [Broker.Connect].
+func (b *Broker) InProcess() (address string, options []nats.Option) {
+	// With no scheme in the address, the connection does without TLS.
+	return b.address, slices.Concat([]nats.Option{nats.InProcessServer(&b.pipes)}, b.login)
+}
+
+// Close stops the broker, and returns once its files are closed.
+func (b *Broker) Close() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.shutDown()
+}
+
+func (b *Broker) shutDown() {
+	b.pipes.open(nil)
+	b.gate.hangUp()
+	b.server.Shutdown()
+	b.server.WaitForShutdown()
+}

@@ -1,0 +1,151 @@
+// Package processor runs the allocator between the two logs. It reads inputs,
+// appends the decisions behind a fence, and sends the ticks that let time pass.
+//
+// Any number of processors may run on the same logs: each decision is stored once,
+// and a processor whose own differs from the stored one starts again from the logs.
+package processor
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/journal"
+	"github.com/allot/allot/projector/latest"
+)
+
+const retryPause = 500 * time.Millisecond
+
+// Log is all that a processor needs of the logs. [journal.Journal] describes its methods.
+type Log interface {
+	journal.Source
+	Append(ctx context.Context, fence uint64, records []journal.Record) (int, error)
+	Send(ctx context.Context, sender string, body events.Body) (uint64, error)
+}
+
+// Options configure a processor. All but AwaitRoom are required.
+type Options struct {
+	Cluster events.Cluster
+	Log     Log
+	// Restore returns a state to recover from, which becomes the processor's own, and its place in the logs.
+	Restore func(context.Context) (*allocator.Allocator, journal.Position, error)
+	// OnStep is told how long the allocator took over each input.
+	OnStep func(time.Duration)
+	// AwaitRoom returns once the log has room for decisions of some size. Release is called when they are stored.
+	AwaitRoom func(ctx context.Context, bytes uint64) (release func(), err error)
+	Logger    *slog.Logger
+}
+
+// Progress is what a processor has done and seen stored.
+type Progress struct {
+	// Running is false until the processor has recovered, and the rest is then out of date.
+	Running bool
+	journal.Goal
+	// N is the number of the last decision.
+	N uint64
+	// Objects counts the live nodes, requests and allocations.
+	Objects int
+	// Unmarked counts the inputs and decisions since the last mark, or since the processor recovered.
+	Unmarked uint64
+	// Outdated is true while older rules have made the last decision.
+	Outdated bool
+
+	clock       allocator.Clock
+	due         allocator.Due
+	firstInput  events.Time
+	lastTick    events.Time
+	nodeTimeout time.Duration
+}
+
+// NeedsOpening is true while a new log has no decision at which a server with older rules stops.
+func (p Progress) NeedsOpening() bool { return p.due.Open && !p.Outdated }
+
+// Processor decides a cluster's inputs. It is safe for concurrent use.
+type Processor struct {
+	options                 Options
+	progress                latest.Value[Progress]
+	unreachable, unwritable atomic.Bool
+	full, interrupted       atomic.Bool
+}
+
+// New returns a processor that has yet to run.
+func New(options Options) *Processor { return &Processor{options: options} }
+
+// Run processes inputs, riding out outages, until the context is done or the
+// logs can never be used. It returns nil in the first case.
+func (p *Processor) Run(ctx context.Context) error {
+	running, stop := context.WithCancelCause(ctx)
+	var wg sync.WaitGroup
+	wg.Go(func() { stop(p.keepDeciding(running)) })
+	wg.Go(func() { stop(p.keepTime(running)) })
+	wg.Wait()
+	if err := context.Cause(running); !errors.Is(err, context.Cause(ctx)) {
+		return err
+	}
+	return nil
+}
+
+func (p *Processor) keepDeciding(ctx context.Context) error {
+	for {
+		err := p.runTerm(ctx)
+		p.progress.Update(func(progress *Progress) { progress.Running = false })
+		if ctx.Err() != nil || journal.Permanent(err) {
+			return err
+		}
+		p.options.Logger.Warn("recovering from the logs", "cause", err)
+		if !errors.Is(err, errContested) {
+			sleep(ctx, retryPause)
+		}
+	}
+}
+
+// Progress returns how far the processor has come.
+func (p *Processor) Progress() Progress { return p.progress.Load() }
+
+// Await waits until the processor is running and its progress meets a condition.
+func (p *Processor) Await(ctx context.Context, met func(Progress) bool) (Progress, error) {
+	return p.progress.Await(ctx, func(progress Progress) bool { return progress.Running && met(progress) })
+}
+
+// AwaitInput waits until an input has been decided, and its decisions stored.
+func (p *Processor) AwaitInput(ctx context.Context, seq uint64) (Progress, error) {
+	return p.Await(ctx, func(progress Progress) bool { return progress.Decided >= seq })
+}
+
+// Check says why the processor cannot decide inputs just now, or returns nil if it can.
+func (p *Processor) Check() error {
+	switch {
+	case p.full.Load():
+		return errors.New("the input log is full, and refuses inputs until it is trimmed or its limit is raised")
+	case p.unreachable.Load():
+		return errors.New("the input log cannot be reached")
+	case !p.Progress().Running:
+		return errors.New("recovering from the logs")
+	case p.unwritable.Load():
+		return errors.New("decisions cannot be stored")
+	}
+	return nil
+}
+
+// noteTrouble logs the start and the end of an outage, and not every attempt in between.
+func (p *Processor) noteTrouble(ctx context.Context, failing *atomic.Bool, doing string, err error) {
+	switch {
+	case ctx.Err() != nil || failing.Swap(err != nil) == (err != nil):
+	case err != nil:
+		p.options.Logger.Warn(doing+" fails, and will be tried again", "cause", err)
+	default:
+		p.options.Logger.Info(doing + " works again")
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+}

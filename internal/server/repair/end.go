@@ -1,0 +1,75 @@
+package repair
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/allot/allot/internal/journal"
+	"github.com/allot/allot/internal/server/filestore"
+)
+
+// checkEnds finds an input log that has lost its end, which looks whole or torn, by the decisions that were made for that end.
+// Once the broker has started, new inputs would take the lost ones' sequences.
+func (k *Keeper) checkEnds() error {
+	streams, err := filestore.Streams(k.dir)
+	for _, inputs := range streams {
+		cluster, which := logOf(inputs)
+		// NATS finishes a staged batch as it starts.
+		if staged, _ := os.ReadDir(filepath.Join(inputs.Dir, "batches")); which != inputLog || len(staged) > 0 {
+			continue
+		}
+		last, torn, err := lastInput(inputs)
+		if err != nil { // it is compressed, or the inspection has reported it
+			continue
+		}
+		// As for a reader, one such decision alone may be a foreign message.
+		if ahead := decisionsPast(filestore.Open(k.dir, cluster.DecisionStream()), last); ahead > 1 || ahead == 1 && torn {
+			return fmt.Errorf("%w: the files of %s, in %s, end at message %d, and later inputs have been decided", journal.ErrDamaged, inputs.Name, inputs.Dir, last)
+		}
+	}
+	return err
+}
+
+// lastInput returns the highest sequence that a sound record speaks of, and whether any bytes near it are unsound.
+func lastInput(inputs filestore.Stream) (last uint64, torn bool, err error) {
+	blocks, err := inputs.Blocks()
+	for i := range slices.Backward(blocks) {
+		found := false
+		for part, err := range walk(blocks[i : i+1]) {
+			if err != nil {
+				return 0, false, err
+			}
+			if torn = torn || part.Record == nil; part.Record != nil {
+				last, found = max(last, part.Record.Seq()), found || part.isMessage()
+			}
+		}
+		if found {
+			break
+		}
+	}
+	return last, torn, err
+}
+
+// decisionsPast counts, up to two, the decisions that a log ends with whose causes come after an input.
+func decisionsPast(decisions filestore.Stream, input uint64) (count int) {
+	blocks, _ := decisions.Blocks()
+	for i := range slices.Backward(blocks) {
+		var messages []filestore.Record
+		for part := range walk(blocks[i : i+1]) {
+			if part.isMessage() {
+				messages = append(messages, part.Record)
+			}
+		}
+		for _, r := range slices.Backward(messages) {
+			if !r.HasHeaders() || decisionIn(r).Cause <= input {
+				return count
+			}
+			if count++; count == 2 {
+				return count
+			}
+		}
+	}
+	return count
+}

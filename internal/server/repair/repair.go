@@ -1,0 +1,64 @@
+package repair
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+
+	"github.com/allot/allot/internal/server/filestore"
+)
+
+// ErrLoss means that the logs cannot be made whole.
+var ErrLoss = errors.New("not all of the damage can be undone")
+
+// Outcome is what [Repair] did.
+type Outcome struct {
+	// Restored and Erased count records.
+	Restored, Erased int
+	// Losses are what was given up or, with [ErrLoss], what would be.
+	Losses []Loss
+	// Copies is the folder that has the changed files as they were.
+	Copies string
+}
+
+// Repair checks every block in a locked data folder, and restores the damaged records that it can.
+// If a log still lacks a message that the state rests on, it gives that up only if it is told to accept the loss.
+func Repair(dir string, acceptLoss bool, logger *slog.Logger) (Outcome, error) {
+	k := New(dir, logger, nil)
+	outcome := Outcome{Copies: filepath.Join(dir, CopiesDir)}
+	streams, err := filestore.Streams(dir)
+	if err == nil && len(streams) == 0 {
+		err = fmt.Errorf("%s holds no streams of an embedded broker; name the server's folder with --data", dir)
+	}
+	if err != nil {
+		return outcome, err
+	}
+	flaws, err := k.inspectAll(filestore.Stream.Blocks)
+	if err != nil {
+		return outcome, err
+	}
+	lost, err := k.mend(flaws, leaveTheRest)
+	if err != nil {
+		return outcome, err
+	}
+	outcome.Restored = len(flaws) - len(lost)
+	if outcome.Losses, err = k.losses(streams, lost); err != nil {
+		return outcome, err
+	}
+	if len(outcome.Losses) > 0 && !acceptLoss {
+		return outcome, ErrLoss
+	}
+	for _, f := range lost {
+		if err := k.patch(f, nil); err != nil {
+			return outcome, err
+		}
+		outcome.Erased++
+	}
+	for _, loss := range outcome.Losses {
+		if err := k.giveUp(loss); err != nil {
+			return outcome, err
+		}
+	}
+	return outcome, nil
+}

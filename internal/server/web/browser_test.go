@@ -1,0 +1,157 @@
+package web_test
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/chromedp"
+
+	"github.com/allot/allot/client"
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/config/configfile"
+	"github.com/allot/allot/internal/server"
+)
+
+var screenshots = flag.String("screenshots", "", "save the pages that are looked at in this `folder`")
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// browser is a Chromium tab on the dashboard of a real server.
+type browser struct {
+	*testing.T
+	ctx     context.Context
+	server  *server.Server
+	cluster *client.Client
+}
+
+func newBrowser(t *testing.T, config string) browser {
+	path, err := exec.LookPath("chromium")
+	if err != nil {
+		t.Skip("needs chromium")
+	}
+	file, err := configfile.Parse("config", []byte(config))
+	check(t, err)
+	b := browser{T: t}
+	b.server, err = server.Start(t.Context(), server.Options{DataDir: t.TempDir(), Listen: "127.0.0.1:0", HTTP: "127.0.0.1:0", Config: file.Config})
+	check(t, err)
+	t.Cleanup(func() { _ = b.server.Close() })
+	b.cluster, err = client.Connect(client.Options{Name: "joe", Server: b.server.ClientURL()})
+	check(t, err)
+	t.Cleanup(b.cluster.Close)
+
+	ctx, stop := context.WithTimeout(context.Background(), 3*time.Minute)
+	t.Cleanup(stop)
+	ctx, stop = chromedp.NewExecAllocator(ctx, append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.Flag("no-sandbox", os.Geteuid() == 0),
+		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true))...)
+	t.Cleanup(stop)
+	b.ctx, stop = chromedp.NewContext(ctx)
+	t.Cleanup(stop)
+	b.resize(1280)
+	return b
+}
+
+// forbidErrors fails the test on anything in the console, where a load from elsewhere or HTML made from a string would show.
+func (b browser) forbidErrors() {
+	ctx, stop := context.WithCancel(b.ctx)
+	messages, done := chromedp.Console(ctx), make(chan struct{})
+	go func() {
+		defer close(done)
+		for message, err := range messages {
+			if err != nil {
+				return
+			}
+			b.Errorf("the console says: %s", message.Text)
+		}
+	}()
+	b.Cleanup(func() { stop(); <-done })
+}
+
+func (b browser) do(steps ...chromedp.Action[chromedp.Void]) {
+	b.Helper()
+	check(b.T, chromedp.Do(b.ctx, steps...))
+}
+
+func evaluate[T any](b browser, expression string) T {
+	b.Helper()
+	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](expression))
+	check(b.T, err)
+	return value
+}
+
+func (b browser) open(page string) {
+	b.Helper()
+	b.do(chromedp.Navigate("about:blank"), chromedp.Navigate(b.server.HTTPURL()+"/#/"+page))
+}
+
+func (b browser) resize(width int64) { b.do(chromedp.EmulateViewport(width, 800)) }
+
+func (b browser) prefer(scheme string) {
+	_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
+	})
+	check(b.T, err)
+}
+
+func (b browser) until(condition string) {
+	b.Helper()
+	for deadline := time.Now().Add(30 * time.Second); !evaluate[bool](b, "Boolean("+condition+")"); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			b.Fatalf("waited in vain for %s on %s", condition, evaluate[string](b, "location.hash + '\\n' + document.body.innerText.slice(0, 3000)"))
+		}
+	}
+}
+
+func (b browser) sees(texts ...string) {
+	b.Helper()
+	for _, text := range texts {
+		b.until("document.body.innerText.includes(" + strconv.Quote(text) + ")")
+	}
+}
+
+// tabTo presses Tab until the focus is on an element for which a condition on e holds.
+func (b browser) tabTo(condition string) {
+	b.Helper()
+	for range 40 {
+		if b.do(chromedp.KeyEvent("\t")); evaluate[bool](b, "(e => "+condition+")(document.activeElement)") {
+			return
+		}
+	}
+	b.Fatalf("Tab never reaches %s", condition)
+}
+
+func (b browser) screenshot(name string) {
+	if *screenshots != "" {
+		image, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
+		check(b.T, err)
+		check(b.T, os.WriteFile(filepath.Join(*screenshots, name+".png"), image, 0o600))
+	}
+}
+
+func cores(n events.Quantity) events.Resources { return events.Resources{events.CPU: n * events.Unit} }
+
+func (b browser) join(count int, attributes func(i int) events.Map[events.Values]) {
+	inputs := make([]client.Input, count)
+	for i := range inputs {
+		inputs[i] = client.Input{Sender: fmt.Sprintf("n%04d", i), Body: &events.Heartbeat{Resources: cores(8), Attributes: attributes(i)}}
+	}
+	check(b.T, b.cluster.Publish(b.ctx, inputs...))
+}
+
+func (b browser) submit(request events.Request) {
+	_, err := b.cluster.Submit(b.ctx, request)
+	check(b.T, err)
+}

@@ -1,0 +1,79 @@
+// Package trace reads recorded workloads as the inputs that Allot takes. It
+// knows the Standard Workload Format, the node and pod lists of Alibaba's 2023
+// GPU cluster trace, and Allot's own log files.
+package trace
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/allot/allot/events"
+)
+
+// Format is a kind of trace.
+type Format int
+
+// The formats. Only a pod list comes without its nodes.
+const (
+	SWF Format = iota + 1
+	PodList
+	LogFile
+)
+
+// Trace is a workload. Entries may share parts of their bodies, which must not be changed.
+type Trace struct {
+	Format  Format
+	Entries []Entry
+	// End is when the record stops, if that is known to be after the last entry.
+	End     events.Time
+	Dropped Drops
+}
+
+// Entry is one valid input.
+type Entry struct {
+	At events.Time
+	// Sender is empty for a request in a trace that has no users.
+	Sender string
+	Body   events.Body
+	// Runs has, for a request, how each allocation runs. The last stands for any
+	// more. There are none if the trace does not say.
+	Runs []Run
+}
+
+// Run is how an allocation goes if nothing stops it.
+type Run struct {
+	Lasts    events.Duration
+	ExitCode int
+}
+
+// Forever is how long work lasts that does not end by itself.
+const Forever events.Duration = -1
+
+// Reason is why a job was left out, in words.
+type Reason string
+
+// Drops counts the jobs that were left out.
+type Drops map[Reason]int
+
+// Total counts those of every reason.
+func (d Drops) Total() (total int) {
+	for _, count := range d {
+		total += count
+	}
+	return total
+}
+
+// sortByTime keeps the order of the file among entries of the same time.
+func (t *Trace) sortByTime() {
+	slices.SortStableFunc(t.Entries, func(a, b Entry) int { return cmp.Compare(a.At, b.At) })
+}
+
+// check says why a server would refuse to read the body, so that a bad row
+// is found by its line and before anything is sent.
+func check(body events.Body) error {
+	m := events.Message{Subject: events.DefaultCluster.InputSubject(body.Kind(), "trace"), Data: events.Encode(body)}
+	if err, bad := m.Decode().Body.(*events.Error); bad {
+		return err
+	}
+	return nil
+}

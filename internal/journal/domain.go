@@ -43,8 +43,9 @@ func (j *Journal) acrossLink() bool {
 	return j.domain != "" && string(j.domain) != j.js.Conn().ConnectedDomain()
 }
 
-// fitInputsToLink has the input log refuse what a leaf node would drop its link for, each time that it was read.
-// The hub may allow more, and may lengthen a header of an input before it measures and stores it.
+// fitInputsToLink lowers the input log's max_msg_size to the leaf node's max_payload. The leaf node drops its link at any
+// larger message, and the hub could store one: it may allow more, and may lengthen an input's headers. An oversized
+// input that is already stored blocks this server until the leaf node's max_payload is raised.
 func (j *Journal) fitInputsToLink(ctx context.Context) error {
 	if !j.acrossLink() {
 		return nil

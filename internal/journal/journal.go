@@ -1,6 +1,3 @@
-// Package journal is a cluster's two logs in JetStream: it makes the streams,
-// reads them without gaps, tells decisions from foreign messages, and appends
-// behind a fence.
 package journal
 
 import (

@@ -1,5 +1,3 @@
-// Package server is what `allot serve` runs: a broker, the projector with its checkpoints,
-// the API and, while it holds the lease, the processor and retention.
 package server
 
 import (

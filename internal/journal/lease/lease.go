@@ -1,9 +1,3 @@
-// Package lease picks the one of a cluster's servers that decides, by a key in
-// JetStream that its holder keeps writing.
-//
-// It compares no clocks: a standby takes the key once it has watched it stand still
-// for a term. Nor does safety rest on it. A holder goes on until it learns that
-// another has the key, and until then the fence on the decision log keeps the two in step.
 package lease
 
 import (

@@ -1,8 +1,3 @@
-// Package processor runs the allocator between the two logs. It reads inputs,
-// appends the decisions behind a fence, and sends the ticks that let time pass.
-//
-// Any number of processors may run on the same logs: each decision is stored once,
-// and a processor whose own differs from the stored one starts again from the logs.
 package processor
 
 import (

@@ -5,7 +5,7 @@ export CGO_ENABLED := 0
 build:
 	go build -o allot ./cmd/allot
 
-# dist builds an archive and a Debian package; see docs/install.md.
+# dist builds an archive and a Debian package; see docs/guides/install.md.
 dist:
 	deploy/package/build.sh
 

@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -50,6 +51,13 @@ func commandsOf(page string) (script string) {
 	return placeholders.Replace(lasting.ReplaceAllString(script, "lasting $1"))
 }
 
+// manualPages returns the paths of the README, of every page under docs/, and of the others that are given.
+func manualPages(others ...string) []string {
+	top, _ := filepath.Glob("../../docs/*.md")
+	nested, _ := filepath.Glob("../../docs/*/*.md")
+	return slices.Concat([]string{"../../README.md"}, top, nested, others)
+}
+
 func freeAddress(t *testing.T) string {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -61,8 +69,7 @@ func freeAddress(t *testing.T) string {
 
 // TestManual runs the commands of each page in a folder of its own, after testdata/manual/setup.bash has set the scene.
 func TestManual(t *testing.T) {
-	pages, _ := filepath.Glob("../../docs/*.md")
-	for _, path := range append(pages, "../../README.md", "../../examples/README.md") {
+	for _, path := range manualPages("../../examples/README.md") {
 		text, err := os.ReadFile(path)
 		if err != nil {
 			t.Fatal(err)
@@ -105,14 +112,13 @@ func runPage(t *testing.T, page, script string) {
 
 // promised is what a page's prose says will be seen.
 var promised = map[string][]string{
-	"README.md":   {`^1: rank 1 of 2 on n`, `^my turn$`, `preempting +joe/sweep/`, `allot agent --name new-1 --cpu 3 `, `^room at last$`},
-	"docs/run.md": {`^debug$`, `^1: rank 1 meets at \S+:2\d{4}$`},
+	"README.md":          {`^1: rank 1 of 2 on n`, `^my turn$`, `preempting +joe/sweep/`, `allot agent --name new-1 --cpu 3 `, `^room at last$`},
+	"docs/guides/run.md": {`^debug$`, `^1: rank 1 meets at \S+:2\d{4}$`},
 }
 
 func TestLinksInTheManual(t *testing.T) {
-	pages, _ := filepath.Glob("../../docs/*.md")
 	link, punctuation := regexp.MustCompile(`\]\(([^)#:]*)(?:#([^)]*))?\)`), regexp.MustCompile(`[^\w\n #-]`)
-	for _, page := range append(pages, "../../README.md", "../../examples/README.md", "../../deploy/README.md") {
+	for _, page := range manualPages("../../examples/README.md", "../../deploy/README.md", "../../CHANGELOG.md") {
 		text, _ := os.ReadFile(page)
 		for _, match := range link.FindAllStringSubmatch(string(text), -1) {
 			target := page

@@ -59,7 +59,7 @@ done
 put 644 deploy/systemd/allot.sysusers usr/lib/sysusers.d/allot.conf
 put 644 deploy/package/allot.yaml etc/allot/allot.yaml
 for file in schemas/*.json; do put 644 "$file" "usr/share/allot/$file"; done
-for file in README.md CHANGELOG.md docs/* deploy/README.md examples/README.md examples/configs/*; do put 644 "$file" "usr/share/doc/allot/$file"; done
+for file in README.md CHANGELOG.md docs/*.* docs/*/*.md deploy/README.md examples/README.md examples/configs/*; do put 644 "$file" "usr/share/doc/allot/$file"; done
 
 # The archive has the binary on top, and the rest laid out as under a prefix.
 name=allot_${version}_linux_$arch

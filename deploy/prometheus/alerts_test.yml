@@ -16,7 +16,7 @@ tests:
           - exp_labels: {cluster: c, severity: critical}
             exp_annotations:
               summary: No server is active and ready, so nothing new starts.
-              runbook: docs/operations.md#allotnotdeciding
+              runbook: docs/reference/operations.md#allotnotdeciding
 
   # A restart passes, and a server that stays away does not.
   - interval: 1m
@@ -30,7 +30,7 @@ tests:
           - exp_labels: {cluster: c, job: allot, instance: a, severity: warning}
             exp_annotations:
               summary: a is down or not ready, and cannot take over.
-              runbook: docs/operations.md#allotserverdown
+              runbook: docs/reference/operations.md#allotserverdown
 
   # A rolling upgrade hands over twice.
   - interval: 1m
@@ -45,7 +45,7 @@ tests:
           - exp_labels: {cluster: c, severity: warning}
             exp_annotations:
               summary: The lease keeps changing hands.
-              runbook: docs/operations.md#allottakeoversrepeat
+              runbook: docs/reference/operations.md#allottakeoversrepeat
 
   # Each server restarts once. Later one crashes in a loop, and some scrapes find it down.
   - interval: 1m
@@ -62,7 +62,7 @@ tests:
           - exp_labels: {cluster: c, severity: warning}
             exp_annotations:
               summary: The lease keeps changing hands.
-              runbook: docs/operations.md#allottakeoversrepeat
+              runbook: docs/reference/operations.md#allottakeoversrepeat
 
   # A burst that drains, and one that does not.
   - interval: 1m
@@ -76,7 +76,7 @@ tests:
           - exp_labels: {cluster: c, severity: warning}
             exp_annotations:
               summary: Inputs arrive faster than they are decided.
-              runbook: docs/operations.md#allotfallingbehind
+              runbook: docs/reference/operations.md#allotfallingbehind
 
   # A broker that restarts, and one that stays away.
   - interval: 1m
@@ -91,7 +91,7 @@ tests:
           - exp_labels: {cluster: c, log: inputs, severity: warning}
             exp_annotations:
               summary: A replica of the inputs is away or behind.
-              runbook: docs/operations.md#allotreplicabehind
+              runbook: docs/reference/operations.md#allotreplicabehind
 
   # Full once, and then again after each trim.
   - interval: 1m
@@ -105,7 +105,7 @@ tests:
           - exp_labels: {cluster: c, severity: critical}
             exp_annotations:
               summary: The input log is full, and refuses requests and heartbeats.
-              runbook: docs/operations.md#allotinputlogfull
+              runbook: docs/reference/operations.md#allotinputlogfull
 
   # Steady for six hours, and then a byte less each minute.
   - interval: 1m
@@ -119,7 +119,7 @@ tests:
           - exp_labels: {cluster: c, job: allot, instance: a, severity: warning}
             exp_annotations:
               summary: The disk of a fills within a day at this rate.
-              runbook: docs/operations.md#allotdiskfilling
+              runbook: docs/reference/operations.md#allotdiskfilling
 
   # Room, and then none.
   - interval: 1m
@@ -133,7 +133,7 @@ tests:
           - exp_labels: {cluster: c, job: allot, instance: a, severity: critical}
             exp_annotations:
               summary: The disk of a is full.
-              runbook: docs/operations.md#allotdiskfull
+              runbook: docs/reference/operations.md#allotdiskfull
 
   # A failure that passes, and one that lasts.
   - interval: 1m
@@ -147,7 +147,7 @@ tests:
           - exp_labels: {cluster: c, chore: retention, severity: warning}
             exp_annotations:
               summary: The retention chore keeps failing, so the logs grow.
-              runbook: docs/operations.md#allotchorefailing
+              runbook: docs/reference/operations.md#allotchorefailing
 
   # Both servers count each loss: two nodes, and then a rack.
   - interval: 1m
@@ -162,4 +162,4 @@ tests:
           - exp_labels: {cluster: c, severity: warning}
             exp_annotations:
               summary: Several nodes were lost within ten minutes, with their work.
-              runbook: docs/operations.md#allotnodeslost
+              runbook: docs/reference/operations.md#allotnodeslost

@@ -35,5 +35,5 @@ func (s *Server) withWayForward(err error) error {
 		return err
 	}
 	return fmt.Errorf("%w\nCheck the disk, and run 'allot repair --data %s'. It keeps a copy of each file that it changes, undoes a flipped bit, "+
-		"and gives nothing up unless you tell it to. Or restore a backup; see docs/damage.md", err, s.options.DataDir)
+		"and gives nothing up unless you tell it to. Or restore a backup; see docs/guides/damage.md", err, s.options.DataDir)
 }

@@ -37,17 +37,17 @@ cp nodes.csv openb_node_list_gpu_node.csv
 for name in default gpuspec33; do cp pods.csv openb_pod_list_$name.csv; done
 
 case $1 in
-docs/access.md)
+docs/reference/access.md)
 	openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1 -keyout server-key.pem -out server.pem
 	cp server.pem ca.pem
 	;;
-docs/agent.md | examples/README.md) ;;
+docs/reference/agent.md | examples/README.md) ;;
 README.md)
 	# Its transcript is of the demo, whose own test checks it.
 	allot() { [ "$*" = 'why joe/web' ] || command allot "$@"; }
 	;;
-docs/run.md) lasting allot serve --agent --cpu 2 --memory 1Gi ;;
-docs/config.md | docs/yarn.md | docs/events.md) lasting allot serve ;;
+docs/guides/run.md) lasting allot serve --agent --cpu 2 --memory 1Gi ;;
+docs/reference/config.md | docs/guides/yarn.md | docs/reference/events.md) lasting allot serve ;;
 *)
 	lasting allot serve --config allot.yaml
 	lasting allot agent --name n7 --cpu 2

@@ -14,6 +14,7 @@ import (
 	"github.com/synadia-io/orbit.go/jetstreamext"
 
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/ctxutil"
 )
 
 // Forever, as the end of a read, waits for new messages until the context is done.
@@ -81,10 +82,8 @@ func (j *Journal) read(ctx context.Context, which Stream, last, through uint64, 
 		case time.Since(failingSince) > callTimeout:
 			return err
 		}
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(reopenPause):
+		if err := ctxutil.Sleep(ctx, reopenPause); err != nil {
+			return err
 		}
 	}
 }

@@ -80,8 +80,8 @@ func (s *Server) embed(disk *disk) (*broker.Broker, error) {
 	if s.options.InsecureNATS {
 		access = access.ForAnyUser()
 	}
-	keeper := repair.New(s.options.DataDir, s.options.Logger, s.stop)
-	embedded, err := broker.StartKept(keeper, access, s.options.DataDir, s.options.Listen, s.options.Logger)
+	repairer := repair.New(s.options.DataDir, s.options.Logger, s.stop)
+	embedded, err := broker.Start(access, s.options.DataDir, s.options.Listen, s.options.Logger, repairer)
 	if err == nil {
 		s.onClose(embedded.Close)
 	}

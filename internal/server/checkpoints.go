@@ -12,6 +12,7 @@ import (
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/ctxutil"
 	"github.com/allot/allot/internal/journal"
 	"github.com/allot/allot/projector"
 	"github.com/allot/allot/projector/latest"
@@ -246,32 +247,26 @@ func (c *checkpoints) keep(checkpoint *snapshot.Checkpoint) error {
 
 // tidy deletes the local checkpoints that the logs have been trimmed past, until the context is done.
 func (c *checkpoints) tidy(ctx context.Context) error {
-	for ticker := time.Tick(tidyPeriod); ; {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-ticker:
-		}
+	return ctxutil.Every(ctx, tidyPeriod, func() error {
 		if first, err := c.log.First(ctx, journal.InputLog); err == nil {
 			if err := c.store.Drop(first); err != nil {
 				c.saving.note(err)
 			}
 		}
-	}
+		return nil
+	})
 }
 
 // sweep clears the object store of stray acks, until the context is done.
 func (c *checkpoints) sweep(ctx context.Context) error {
 	sweeping := chore{doing: "deleting stray acks from the object store", logger: c.logger}
-	for swept, ticker := uint64(0), time.Tick(sweepPeriod); ; {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-ticker:
-		}
+	var searched uint64
+	return ctxutil.Every(ctx, sweepPeriod, func() error {
 		var err error
-		if swept, err = c.log.SweepCheckpoints(ctx, swept); ctx.Err() == nil && !journal.Passing(err) {
+		searched, err = c.log.SweepCheckpoints(ctx, searched)
+		if ctx.Err() == nil && !journal.Passing(err) {
 			sweeping.note(err)
 		}
-	}
+		return nil
+	})
 }

@@ -7,8 +7,8 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/allot/allot/internal/fsutil"
 	"github.com/allot/allot/internal/journal"
-	"github.com/allot/allot/internal/private"
 	"github.com/allot/allot/internal/server/repair"
 )
 
@@ -18,7 +18,7 @@ func Repair(dir string, acceptLoss bool, logger *slog.Logger) (repair.Outcome, e
 	if err != nil {
 		return repair.Outcome{}, fmt.Errorf("no embedded broker's files are in %s; name the server's folder with --data: %w", dir, err)
 	}
-	if !private.IsOwn(store) {
+	if !fsutil.IsOwn(store) {
 		return repair.Outcome{}, fmt.Errorf("%s is another Unix user's, who could not read what this one writes there; run this as that user, such as with 'sudo -u allot'", dir)
 	}
 	lock, err := lockFolder(dir)

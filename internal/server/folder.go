@@ -9,7 +9,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/private"
+	"github.com/allot/allot/internal/fsutil"
 	"github.com/allot/allot/internal/server/repair"
 )
 
@@ -24,12 +24,12 @@ const (
 
 // hideContents closes what Allot keeps in a data folder to other users. The folder itself keeps its mode, as it may hold more than Allot's files.
 func hideContents(dir string, cluster events.Cluster) error {
-	errs := []error{private.Path(filepath.Join(dir, lockFile))}
+	errs := []error{fsutil.MakePrivate(filepath.Join(dir, lockFile))}
 	for _, name := range []string{brokerDir, reserveDir, repair.CopiesDir} {
-		errs = append(errs, private.Tree(filepath.Join(dir, name)))
+		errs = append(errs, fsutil.MakeTreePrivate(filepath.Join(dir, name)))
 	}
 	for _, name := range []string{checkpointsDir, historyDir, AgentDir} {
-		errs = append(errs, private.Path(filepath.Join(dir, name)), private.Tree(filepath.Join(dir, name, string(cluster))))
+		errs = append(errs, fsutil.MakePrivate(filepath.Join(dir, name)), fsutil.MakeTreePrivate(filepath.Join(dir, name, string(cluster))))
 	}
 	return errors.Join(errs...)
 }

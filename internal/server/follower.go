@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/internal/ctxutil"
 	"github.com/allot/allot/internal/journal"
 	"github.com/allot/allot/internal/server/processor"
 	"github.com/allot/allot/projector"
@@ -52,14 +53,7 @@ func (f *follower) run(ctx context.Context) error {
 			return err
 		}
 		f.logger.Warn("reading the logs failed, and will be tried again", "cause", err)
-		pause(ctx)
-	}
-}
-
-func pause(ctx context.Context) {
-	select {
-	case <-time.After(retryPause):
-	case <-ctx.Done():
+		_ = ctxutil.Sleep(ctx, retryPause)
 	}
 }
 

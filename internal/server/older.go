@@ -6,6 +6,7 @@ import (
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/ctxutil"
 	"github.com/allot/allot/internal/server/processor"
 )
 
@@ -20,7 +21,7 @@ func (s *Server) stopOlderStandbys(ctx context.Context, p *processor.Processor) 
 		if roster, err := s.lease.Roster(ctx, 0); err == nil && slices.ContainsFunc(roster.Standbys, isOlder) {
 			_, _ = s.log.Send(ctx, "", &events.Tick{Open: true, SpareNodes: true})
 		}
-		pause(ctx)
+		_ = ctxutil.Sleep(ctx, retryPause)
 	}
 	return ctx.Err()
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/nats-io/nats.go"
 
+	"github.com/allot/allot/internal/ctxutil"
 	"github.com/allot/allot/internal/journal"
 )
 
@@ -23,16 +24,12 @@ func (s *Server) checkBroker(ctx context.Context) error {
 
 // watchForTwin stops a server that was started while a leaf node's link was down, and so made logs of its own.
 func (s *Server) watchForTwin(ctx context.Context) error {
-	for looks := time.Tick(twinPeriod); ; {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-looks:
-		}
+	return ctxutil.Every(ctx, twinPeriod, func() error {
 		if err := s.log.CheckTwin(ctx); errors.Is(err, journal.ErrTwin) {
 			return err
 		}
-	}
+		return nil
+	})
 }
 
 // explainCutOff names the broker's setting behind an error that has stopped the server, as when one is lowered while it runs.

@@ -14,6 +14,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/ctxutil"
 	"github.com/allot/allot/internal/server/broker"
 )
 
@@ -55,12 +56,7 @@ type trouble struct {
 }
 
 func (g *guard) run(ctx context.Context) error {
-	for {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(g.period()):
-		}
+	for ctxutil.Sleep(ctx, g.period()) == nil {
 		g.look()
 		if g.check() != nil {
 			g.interrupt()
@@ -69,6 +65,7 @@ func (g *guard) run(ctx context.Context) error {
 			g.disk.fillReserve(g.free.Load())
 		}
 	}
+	return ctx.Err()
 }
 
 func (g *guard) period() time.Duration {

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"sync"
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/ctxutil"
 	"github.com/allot/allot/internal/journal"
 	"github.com/allot/allot/internal/journal/lease"
 	"github.com/allot/allot/internal/journal/retention"
@@ -87,7 +87,7 @@ func (s *Server) lead(ctx context.Context) error {
 	defer s.trimming.forget()
 	// The last append may end after the trailing does, and the next holder is to hear of it.
 	defer func() { s.follower.aim(p.Progress().Goal) }()
-	return together(ctx, s.lease.Hold, p.Run, trimmer.Run, s.checkpoints.sweep, s.resignIfStalled,
+	return ctxutil.RunTogether(ctx, s.lease.Hold, p.Run, trimmer.Run, s.checkpoints.sweep, s.resignIfStalled,
 		func(ctx context.Context) error { return s.stopOlderStandbys(ctx, p) },
 		func(ctx context.Context) error { return s.follower.trail(ctx, p) })
 }
@@ -111,16 +111,4 @@ func (s *Server) interrupt() {
 	if p := s.role.Load().processor; p != nil {
 		p.Interrupt()
 	}
-}
-
-// together runs tasks until one of them returns, and returns what that did once all have.
-func together(ctx context.Context, tasks ...func(context.Context) error) error {
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	var running sync.WaitGroup
-	for _, task := range tasks {
-		running.Go(func() { stop(task(ctx)) })
-	}
-	running.Wait()
-	return context.Cause(ctx)
 }

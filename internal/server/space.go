@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 	"sync"
-	"time"
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/allot/allot/internal/ctxutil"
 	"github.com/allot/allot/projector/latest"
 	"github.com/allot/allot/snapshot/kv"
 )
@@ -96,11 +96,9 @@ func (r *room) awaitForDecisions(ctx context.Context, bytes uint64) (release fun
 		if missing == 0 {
 			return release, nil
 		}
-		select {
-		case <-time.After(guardPeriod):
-		case <-ctx.Done():
+		if err := ctxutil.Sleep(ctx, guardPeriod); err != nil {
 			r.shortfall.Store(0)
-			return nil, ctx.Err()
+			return nil, err
 		}
 	}
 }

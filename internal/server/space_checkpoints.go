@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/allot/allot/internal/ctxutil"
 	"github.com/allot/allot/snapshot"
 )
 
@@ -38,10 +39,8 @@ func (s *Server) keepRoomForTrim(ctx context.Context) error {
 		if s.room.holdsLogs && s.room.wantsMeasure() {
 			s.room.measure(func() uint64 { return encodedSize(&snapshot.Checkpoint{Image: stateOf(s.view).state.Image()}) })
 		}
-		select {
-		case <-time.After(max(measurePeriod, 4*time.Since(began))):
-		case <-ctx.Done():
-			return ctx.Err()
+		if err := ctxutil.Sleep(ctx, max(measurePeriod, 4*time.Since(began))); err != nil {
+			return err
 		}
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/ctxutil"
 	"github.com/allot/allot/internal/journal"
 )
 
@@ -35,12 +36,7 @@ func (s stall) check() error {
 
 // watchProgress counts looks and not time, so that a pause of the process is no stall. Nor is an outage that takes the lease with it, or a wait for room on the disk.
 func (s *Server) watchProgress(ctx context.Context) error {
-	for looks := time.Tick(stallPeriod); ; {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-looks:
-		}
+	return ctxutil.Every(ctx, stallPeriod, func() error {
 		before, now := s.stall.Load(), stall{at: s.view.Position().Input}
 		if now.at == before.at && s.lease.Check() == nil && !s.room.holdsUpDeciding() && s.hasWorkAfter(ctx, now.at) {
 			now.length = before.length + stallPeriod
@@ -52,7 +48,8 @@ func (s *Server) watchProgress(ctx context.Context) error {
 		case was != nil && now.at != before.at:
 			s.options.Logger.Info("making progress again")
 		}
-	}
+		return nil
+	})
 }
 
 // hasWorkAfter errs on the side of yes: an active server that cannot see the input log cannot decide it either.

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/allot/allot/internal/ctxutil"
 	"github.com/allot/allot/internal/journal"
 	"github.com/allot/allot/internal/journal/retention"
 	"github.com/allot/allot/internal/server/processor"
@@ -108,7 +109,7 @@ func (s *Server) insist(ctx context.Context, steps ...func(context.Context) erro
 		err := step(ctx)
 		for began := time.Now(); s.clustered && journal.Passing(err) && ctx.Err() == nil && time.Since(began) < clusterPatience; err = step(ctx) {
 			s.options.Logger.Warn("waiting for the NATS cluster", "cause", err)
-			pause(ctx)
+			_ = ctxutil.Sleep(ctx, retryPause)
 		}
 		if err != nil {
 			return err

@@ -18,7 +18,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/private"
+	"github.com/allot/allot/internal/fsutil"
 )
 
 const (
@@ -62,7 +62,7 @@ func Open(dir string, limits Limits, logger *slog.Logger, interrupted func(marke
 	if err := os.MkdirAll(s.dir, 0o700); err != nil {
 		return nil, err
 	}
-	if err := private.Path(s.dir); err != nil {
+	if err := fsutil.MakePrivate(s.dir); err != nil {
 		logger.Warn("other users of this machine may be able to read the commands' output", "cause", err)
 	}
 	if locked, err := s.lock.TryLock(); !locked {

@@ -10,6 +10,7 @@ import (
 	"io"
 	"os"
 
+	"github.com/allot/allot/internal/fsutil"
 	"github.com/allot/allot/internal/journal"
 	"github.com/allot/allot/internal/journal/chain"
 	"github.com/allot/allot/internal/journal/logfile"
@@ -47,10 +48,10 @@ func write(ctx context.Context, dir string, log *journal.Journal, from *snapshot
 	}
 	defer os.Remove(decisions)
 	// A span counts once its inputs are there.
-	if err := publish(decisions, s.path(dir, decisionsSuffix)); err != nil {
+	if err := fsutil.RenameSynced(decisions, s.path(dir, decisionsSuffix)); err != nil {
 		return err
 	}
-	return publish(inputs, s.path(dir, inputsSuffix))
+	return fsutil.RenameSynced(inputs, s.path(dir, inputsSuffix))
 }
 
 func describe(ctx context.Context, log *journal.Journal, from *snapshot.Checkpoint, to journal.Position) (span, error) {

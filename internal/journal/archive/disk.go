@@ -5,13 +5,14 @@ import (
 	"cmp"
 	"errors"
 	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/allot/allot/internal/fsutil"
 )
 
 // partialPrefix starts the name of a file that is being written. The dot keeps it out of a shell's *.
@@ -19,7 +20,7 @@ func partialPrefix(cluster string) string { return "." + cluster + ".partial." }
 
 // prepareFolder makes the folder, and clears it of what a crash left half written.
 func prepareFolder(dir, cluster string) error {
-	if err := makeFolder(dir); err != nil {
+	if err := fsutil.MkdirSynced(dir); err != nil {
 		return err
 	}
 	files, err := os.ReadDir(dir)
@@ -29,21 +30,6 @@ func prepareFolder(dir, cluster string) error {
 		}
 	}
 	return err
-}
-
-// makeFolder is [os.MkdirAll], with each new folder synced into its parent.
-func makeFolder(dir string) error {
-	parent := filepath.Dir(filepath.Clean(dir))
-	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) || parent == dir {
-		return err
-	}
-	if err := makeFolder(parent); err != nil {
-		return err
-	}
-	if err := os.Mkdir(dir, 0o700); err != nil {
-		return err
-	}
-	return syncFolder(parent)
 }
 
 // stage fills and syncs a file that only its owner can read, as it holds payloads, and returns its path.
@@ -75,19 +61,4 @@ func (f sparingFile) Write(data []byte) (int, error) {
 		return 0, syscall.ENOSPC
 	}
 	return f.file.Write(data)
-}
-
-func publish(staged, path string) error {
-	if err := os.Rename(staged, path); err != nil {
-		return err
-	}
-	return syncFolder(filepath.Dir(path))
-}
-
-func syncFolder(dir string) error {
-	folder, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	return cmp.Or(folder.Sync(), folder.Close())
 }

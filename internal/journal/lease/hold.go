@@ -3,19 +3,13 @@ package lease
 import (
 	"context"
 	"errors"
-	"time"
+
+	"github.com/allot/allot/internal/ctxutil"
 )
 
 // Hold renews a lease that has been acquired, until the context is done or it is lost.
 func (l *Lease) Hold(ctx context.Context) error {
-	renewals := time.NewTicker(l.renewPeriod())
-	defer renewals.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-renewals.C:
-		}
+	return ctxutil.Every(ctx, l.renewPeriod(), func() error {
 		err := l.renew(ctx, false)
 		if errors.Is(err, ErrLost) {
 			return err
@@ -23,7 +17,8 @@ func (l *Lease) Hold(ctx context.Context) error {
 		if l.noteOutcome(ctx, err); err != nil {
 			l.options.OnTrouble()
 		}
-	}
+		return nil
+	})
 }
 
 // Release lets a standby take over at once. It does no harm if the lease is another's.

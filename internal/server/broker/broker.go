@@ -31,8 +31,8 @@ type Broker struct {
 	login []nats.Option
 	pipes pipes
 	// peers is nil unless connections are admitted by their Unix user.
-	peers  *peerCheck
-	keeper Keeper
+	peers     *peerCheck
+	repairers []Repairer
 
 	mu      sync.Mutex
 	options *server.Options
@@ -40,16 +40,18 @@ type Broker struct {
 	gate    gate
 }
 
-// Start runs a broker that keeps its streams in dir and syncs each write before
-// acknowledging it. The address is host:port, where port 0 is any free one.
-// With no access, it has neither logins nor TLS.
-func Start(access *Access, dir, address string, logger *slog.Logger) (*Broker, error) {
-	return StartKept(noKeeper{}, access, dir, address, logger)
+// Repairer protects a broker's files. Left alone, NATS truncates a file at the first damaged record.
+type Repairer interface {
+	// BeforeStart is called before each start and restart. An error stops the start.
+	BeforeStart() error
+	// BeforeTruncate is given a block file in which NATS has found damage. NATS keeps the block locked until it returns.
+	BeforeTruncate(path string)
 }
 
-// StartKept is [Start] for a broker whose files a keeper looks after.
-func StartKept(keeper Keeper, access *Access, dir, address string, logger *slog.Logger) (*Broker, error) {
-	b := &Broker{address: cmp.Or(address, DefaultAddress), logger: logger, keeper: keeper}
+// Start runs a broker that keeps its streams in dir, and syncs each write before acknowledging it.
+// The address is host:port, where port 0 picks a free port. A nil access means no logins and no TLS.
+func Start(access *Access, dir, address string, logger *slog.Logger, repairers ...Repairer) (*Broker, error) {
+	b := &Broker{address: cmp.Or(address, DefaultAddress), logger: logger, repairers: repairers}
 	var err error
 	if b.options, err = optionsFor(dir, b.address); err != nil {
 		return nil, fmt.Errorf("cannot listen for NATS on %s: %w", b.address, err)
@@ -72,8 +74,10 @@ func StartKept(keeper Keeper, access *Access, dir, address string, logger *slog.
 }
 
 func (b *Broker) launch() error {
-	if err := b.keeper.BeforeStart(); err != nil {
-		return err
+	for _, r := range b.repairers {
+		if err := r.BeforeStart(); err != nil {
+			return err
+		}
 	}
 	options := b.options.Clone()
 	if b.peers != nil {
@@ -90,7 +94,7 @@ func (b *Broker) launch() error {
 	if err := b.gate.divert(s); err != nil {
 		return err
 	}
-	log := &serverLog{logger: b.logger, fatal: make(chan error, 1), onWriteError: b.pipes.cut, onDamage: b.keeper.BeforeCut, checksPeers: b.peers != nil}
+	log := &serverLog{logger: b.logger, fatal: make(chan error, 1), onWriteError: b.pipes.cut, repairers: b.repairers, checksPeers: b.peers != nil}
 	s.SetLogger(log, false, false)
 	b.pipes.forget()
 	s.Start()

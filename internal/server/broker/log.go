@@ -16,8 +16,7 @@ type serverLog struct {
 	fatal chan error
 	// onWriteError is called before the stream that failed answers anyone again.
 	onWriteError func(error)
-	// onDamage is called with the path of a block file that NATS is about to read again, and to cut.
-	onDamage func(path string)
+	repairers    []Repairer
 	// checksPeers says that a [peerCheck] logs the refusals, less often and with their cause.
 	checksPeers bool
 }
@@ -33,7 +32,9 @@ func (*serverLog) Tracef(string, ...any) {}
 
 func (l *serverLog) Warnf(format string, args ...any) {
 	if strings.Contains(format, "corrupt record state in %s") {
-		l.onDamage(fmt.Sprint(args[0]))
+		for _, r := range l.repairers {
+			r.BeforeTruncate(fmt.Sprint(args[0]))
+		}
 	}
 	// A stream's index is behind its blocks after any unclean stop, and NATS makes another.
 	message := fmt.Sprintf(format, args...)

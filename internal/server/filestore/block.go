@@ -10,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+
+	"github.com/allot/allot/internal/fsutil"
 )
 
 // ErrCompressed means that an operator has had NATS compress a block, which this package cannot read.
@@ -165,13 +167,10 @@ func (c *Contents) Erase(damaged Part) error {
 // Replace gives the block other contents, all at once. NATS must not be running.
 func (c *Contents) Replace(data []byte) error {
 	next := c.Path() + ".new"
-	if err := WriteSynced(next, data); err != nil {
+	if err := fsutil.WriteSynced(next, data); err != nil {
 		return err
 	}
-	if err := os.Rename(next, c.Path()); err != nil {
-		return err
-	}
-	return syncPath(filepath.Dir(next))
+	return fsutil.RenameSynced(next, c.Path())
 }
 
 func (c *Contents) change(apply func(*os.File) error) error {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/allot/allot/internal/ctxutil"
 	"github.com/allot/allot/internal/journal"
 )
 
@@ -38,7 +39,7 @@ func (t *term) commit(ctx context.Context) error {
 		}
 		t.noteTrouble(ctx, &t.unwritable, "storing decisions", err)
 		if err != nil {
-			sleep(ctx, retryPause)
+			_ = ctxutil.Sleep(ctx, retryPause)
 		}
 	}
 	t.pending, t.pendingBytes = nil, 0

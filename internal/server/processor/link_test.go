@@ -10,6 +10,7 @@ import (
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/ctxutil"
 	"github.com/allot/allot/internal/journal"
 )
 
@@ -58,7 +59,7 @@ func (l link) span(on lane, limit time.Duration) time.Duration {
 
 // wait lets some time pass, up to a limit.
 func (l link) wait(ctx context.Context, on lane, limit time.Duration) error {
-	sleep(ctx, (l.firstLane + on).after(l.span(on, limit)))
+	_ = ctxutil.Sleep(ctx, (l.firstLane + on).after(l.span(on, limit)))
 	return ctx.Err()
 }
 

@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/ctxutil"
 	"github.com/allot/allot/internal/journal"
 	"github.com/allot/allot/projector/latest"
 )
@@ -74,12 +74,7 @@ func New(options Options) *Processor { return &Processor{options: options} }
 // Run processes inputs, riding out outages, until the context is done or the
 // logs can never be used. It returns nil in the first case.
 func (p *Processor) Run(ctx context.Context) error {
-	running, stop := context.WithCancelCause(ctx)
-	var wg sync.WaitGroup
-	wg.Go(func() { stop(p.keepDeciding(running)) })
-	wg.Go(func() { stop(p.keepTime(running)) })
-	wg.Wait()
-	if err := context.Cause(running); !errors.Is(err, context.Cause(ctx)) {
+	if err := ctxutil.RunTogether(ctx, p.keepDeciding, p.keepTime); !errors.Is(err, context.Cause(ctx)) {
 		return err
 	}
 	return nil
@@ -94,7 +89,7 @@ func (p *Processor) keepDeciding(ctx context.Context) error {
 		}
 		p.options.Logger.Warn("recovering from the logs", "cause", err)
 		if !errors.Is(err, errContested) {
-			sleep(ctx, retryPause)
+			_ = ctxutil.Sleep(ctx, retryPause)
 		}
 	}
 }
@@ -135,12 +130,5 @@ func (p *Processor) noteTrouble(ctx context.Context, failing *atomic.Bool, doing
 		p.options.Logger.Warn(doing+" fails, and will be tried again", "cause", err)
 	default:
 		p.options.Logger.Info(doing + " works again")
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/ctxutil"
 	"github.com/allot/allot/internal/journal"
 )
 
@@ -35,7 +36,7 @@ func (p *Processor) keepTime(ctx context.Context) error {
 		p.noteTrouble(ctx, &p.unreachable, "reaching the input log", err)
 		if err != nil {
 			w.last = time.Time{}
-			sleep(ctx, retryPause)
+			_ = ctxutil.Sleep(ctx, retryPause)
 		}
 		p.rest(ctx, pause, decided)
 	}
@@ -43,7 +44,7 @@ func (p *Processor) keepTime(ctx context.Context) error {
 
 // rest waits for a time, or for less if an input may have brought a deadline nearer.
 func (p *Processor) rest(ctx context.Context, pause time.Duration, decided uint64) {
-	sleep(ctx, min(pause, probePeriod))
+	_ = ctxutil.Sleep(ctx, min(pause, probePeriod))
 	ctx, cancel := context.WithTimeout(ctx, pause-probePeriod)
 	defer cancel()
 	_, _ = p.AwaitInput(ctx, decided+1)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/allot/allot/internal/fsutil"
 	"github.com/allot/allot/internal/server/filestore"
 )
 
@@ -20,7 +21,7 @@ func (k *Keeper) keep(block *filestore.Contents) (string, error) {
 	if kept, err := os.ReadFile(path); err == nil && bytes.Equal(kept, block.Data) {
 		return path, nil
 	}
-	return path, filestore.WriteSynced(path, block.Data)
+	return path, fsutil.WriteSynced(path, block.Data)
 }
 
 // keepDoubtful copies a block with inputs that may be misframed. A sender can make those, so no failure stops the start.

@@ -64,9 +64,9 @@ func blocksAtRisk(stream filestore.Stream) ([]filestore.Block, error) {
 	return blocks, err
 }
 
-// BeforeCut is called as NATS finds a block damaged. NATS then reads the file again, and so finds it mended.
+// BeforeTruncate is called as NATS finds a block damaged. NATS then reads the file again, and so finds it mended.
 // Only the loss of a message that the state rests on stops the server.
-func (k *Keeper) BeforeCut(path string) {
+func (k *Keeper) BeforeTruncate(path string) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
 	blocks, _ := filestore.Open(k.dir, filepath.Base(filepath.Dir(filepath.Dir(path)))).Blocks() // NATS reports a folder that cannot be read

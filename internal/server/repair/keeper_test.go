@@ -22,7 +22,7 @@ const inputLog, messages = "ALLOT_IN", 60
 
 func start(t *testing.T, dir string) (js jetstream.JetStream, stop func(), err error) {
 	logger := slog.New(slog.NewTextHandler(t.Output(), nil))
-	b, err := broker.StartKept(repair.New(dir, logger, func(error) {}), nil, dir, "127.0.0.1:0", logger)
+	b, err := broker.Start(nil, dir, "127.0.0.1:0", logger, repair.New(dir, logger, func(error) {}))
 	if err != nil {
 		return nil, nil, err
 	}

@@ -23,3 +23,50 @@ func (m Message) Canonical() ([]byte, bool) {
 	canonical := v.appendJSON(make([]byte, 0, 2*len(m.Data)))
 	return canonical, len(canonical) <= limit
 }
+
+// appendJSON writes the value in its one canonical form: compact, with sorted keys.
+func (v value) appendJSON(out []byte) []byte {
+	switch v.kind {
+	case nullValue:
+		return append(out, "null"...)
+	case stringValue:
+		return appendJSONString(out, v.text)
+	case listValue:
+		return append(v.appendItems(append(out, '[')), ']')
+	case mapValue:
+		return append(v.appendItems(append(out, '{')), '}')
+	default:
+		return append(out, v.text...)
+	}
+}
+
+func (v value) appendItems(out []byte) []byte {
+	for i, item := range v.items {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		if v.kind == mapValue {
+			out = append(appendJSONString(out, item.key), ':')
+		}
+		out = item.appendJSON(out)
+	}
+	return out
+}
+
+// appendJSONString escapes by a rule of our own, because stored hashes depend
+// on it, and encoding/json has changed its rule between Go versions.
+func appendJSONString(out []byte, text string) []byte {
+	const hex = "0123456789abcdef"
+	out = append(out, '"')
+	for _, c := range []byte(text) {
+		switch {
+		case c == '"' || c == '\\':
+			out = append(out, '\\', c)
+		case c < ' ' || c == 0x7f:
+			out = append(out, '\\', 'u', '0', '0', hex[c>>4], hex[c&0xf])
+		default:
+			out = append(out, c)
+		}
+	}
+	return append(out, '"')
+}

@@ -32,7 +32,7 @@ func parseBody(data []byte, limit int) (value, *Error) {
 	if len(data) > limit {
 		return value{}, failf(CodeTooLarge, "the body is %d bytes, and the limit is %d", len(data), limit)
 	}
-	text := bytes.TrimLeft(data, " \t\r\n")
+	text := bytes.TrimLeft(data, jsonSpace)
 	switch {
 	case len(text) == 0:
 		// The broker's own acknowledgements can be empty, and can be aimed at any subject.

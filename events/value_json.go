@@ -2,76 +2,74 @@ package events
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"io"
-	"strconv"
+	"sync"
 	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
+
+const jsonSpace = " \t\r\n"
+
+// jsonParser builds a value from the tokens of a JSON text.
+type jsonParser struct {
+	data   []byte
+	unread bytes.Buffer
+	dec    jsontext.Decoder
+}
+
+var jsonParsers = sync.Pool{New: func() any { return new(jsonParser) }}
 
 func parseJSON(data []byte) (value, *Error) {
 	if !utf8.Valid(data) {
 		return value{}, failf(CodeMalformed, "the JSON is not UTF-8")
 	}
-	if v, ok := parsePlainJSON(data); ok {
-		return v, nil
-	}
-	return parseJSONTokens(data)
-}
-
-func parseJSONTokens(data []byte) (value, *Error) {
-	p := jsonParser{json.NewDecoder(bytes.NewReader(data))}
-	p.UseNumber()
+	p := jsonParsers.Get().(*jsonParser)
+	defer jsonParsers.Put(p)
+	p.data, p.unread = data, *bytes.NewBuffer(data)
+	// newMap reports duplicate keys. The only invalid UTF-8 that is left is an escaped lone surrogate, which reads as U+FFFD.
+	p.dec.Reset(&p.unread, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	v, err := p.value(0)
+	if err == nil && len(p.rest()) > 0 {
+		return value{}, failf(CodeMalformed, "the JSON goes on after its end, at byte %d", p.dec.InputOffset())
+	}
+	return v, err
+}
+
+// rest returns what follows the last good token, without leading white space.
+func (p *jsonParser) rest() []byte { return bytes.TrimLeft(p.data[p.dec.InputOffset():], jsonSpace) }
+
+func (p *jsonParser) value(depth int) (value, *Error) {
+	token, err := p.dec.ReadToken()
 	if err != nil {
-		return value{}, err
+		return value{}, p.syntaxError(err)
 	}
-	end := p.InputOffset()
-	if _, err := p.Token(); !errors.Is(err, io.EOF) {
-		return value{}, failf(CodeMalformed, "the JSON goes on after its end, at byte %d", end)
-	}
-	return v, nil
-}
-
-type jsonParser struct{ *json.Decoder }
-
-func (p jsonParser) token() (json.Token, *Error) {
-	token, err := p.Token()
-	switch {
-	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):
-		return nil, failf(CodeMalformed, "the JSON is cut short")
-	case err != nil:
-		// The decoder's own words are left out: a decision must not change with the Go version.
-		return nil, failf(CodeMalformed, "the JSON is not valid after byte %d", p.InputOffset())
-	}
-	return token, nil
-}
-
-func (p jsonParser) value(depth int) (value, *Error) {
-	token, err := p.token()
-	switch token := token.(type) {
-	case bool:
-		return value{kind: boolValue, text: strconv.FormatBool(token)}, nil
-	case json.Number:
+	switch kind := token.Kind(); kind {
+	case '{', '[':
+		return p.container(kind == '{', depth+1)
+	case '"':
+		return value{kind: stringValue, text: token.String()}, nil
+	case '0':
 		return value{kind: numberValue, text: token.String()}, nil
-	case string:
-		return value{kind: stringValue, text: token}, nil
-	case json.Delim:
-		return p.container(token == '{', depth+1)
+	case 't', 'f':
+		return value{kind: boolValue, text: token.String()}, nil
+	default:
+		return value{}, nil
 	}
-	return value{}, err
 }
 
-func (p jsonParser) container(isMap bool, depth int) (value, *Error) {
+func (p *jsonParser) container(isMap bool, depth int) (value, *Error) {
 	if depth > maxNesting {
 		return value{}, tooDeep()
 	}
 	var items []value
-	for p.More() {
-		var key json.Token
+	for next := p.dec.PeekKind(); next != '}' && next != ']'; next = p.dec.PeekKind() {
+		var key value
 		var err *Error
 		if isMap {
-			if key, err = p.token(); err != nil {
+			key, err = p.value(depth) // the tokenizer allows only a string here
+			if err != nil {
 				return value{}, err
 			}
 		}
@@ -79,11 +77,11 @@ func (p jsonParser) container(isMap bool, depth int) (value, *Error) {
 		if err != nil {
 			return value{}, err
 		}
-		item.key, _ = key.(string)
+		item.key = key.text
 		items = append(items, item)
 	}
-	if _, err := p.token(); err != nil {
-		return value{}, err
+	if _, err := p.dec.ReadToken(); err != nil {
+		return value{}, p.syntaxError(err)
 	}
 	if isMap {
 		return newMap(items)
@@ -91,49 +89,21 @@ func (p jsonParser) container(isMap bool, depth int) (value, *Error) {
 	return value{kind: listValue, items: items}, nil
 }
 
-// appendJSON writes the value in its one canonical form: compact, with sorted keys.
-func (v value) appendJSON(out []byte) []byte {
-	switch v.kind {
-	case nullValue:
-		return append(out, "null"...)
-	case stringValue:
-		return appendJSONString(out, v.text)
-	case listValue:
-		return append(v.appendItems(append(out, '[')), ']')
-	case mapValue:
-		return append(v.appendItems(append(out, '{')), '}')
-	default:
-		return append(out, v.text...)
-	}
-}
-
-func (v value) appendItems(out []byte) []byte {
-	for i, item := range v.items {
-		if i > 0 {
-			out = append(out, ',')
+// syntaxError says where the first bad token starts, or that the text ends too soon. The message is
+// hashed into the chain, so it uses neither the words nor the offset of the tokenizer's error.
+func (p *jsonParser) syntaxError(err error) *Error {
+	within, tokens := p.dec.StackIndex(p.dec.StackDepth())
+	rest, keyIsDue := p.rest(), within == '{' && tokens%2 == 0
+	if tokens > 0 {
+		separator := ","
+		if within == '{' && !keyIsDue {
+			separator = ":"
 		}
-		if v.kind == mapValue {
-			out = append(appendJSONString(out, item.key), ':')
-		}
-		out = item.appendJSON(out)
+		rest = bytes.TrimLeft(bytes.TrimPrefix(rest, []byte(separator)), jsonSpace)
 	}
-	return out
-}
-
-// appendJSONString escapes by a rule of our own, because stored hashes depend
-// on it, and encoding/json has changed its rule between Go versions.
-func appendJSONString(out []byte, text string) []byte {
-	const hex = "0123456789abcdef"
-	out = append(out, '"')
-	for _, c := range []byte(text) {
-		switch {
-		case c == '"' || c == '\\':
-			out = append(out, '\\', c)
-		case c < ' ' || c == 0x7f:
-			out = append(out, '\\', 'u', '0', '0', hex[c>>4], hex[c&0xf])
-		default:
-			out = append(out, c)
-		}
+	// A partial token counts as cut short only if the whole token would be allowed there.
+	if len(rest) == 0 || errors.Is(err, io.ErrUnexpectedEOF) && (!keyIsDue || rest[0] == '"') {
+		return failf(CodeMalformed, "the JSON is cut short")
 	}
-	return append(out, '"')
+	return failf(CodeMalformed, "the JSON is not valid after byte %d", len(p.data)-len(rest))
 }

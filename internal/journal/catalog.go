@@ -173,7 +173,6 @@ func (j *Journal) Within(ctx context.Context, logs Extents) ([]Shared, error) {
 
 // Earliest returns the checkpoint that the logs open with, or the zero Shared if they were never trimmed.
 func (j *Journal) Earliest(ctx context.Context) (Shared, error) {
-	// Logs that are whole take no access to the checkpoints.
 	for tried := uint64(0); ; {
 		logs, err := j.Extents(ctx)
 		switch {

@@ -86,20 +86,12 @@ func open(ctx context.Context, conn *nats.Conn, cluster events.Cluster, options 
 }
 
 func (j *Journal) findStreams(ctx context.Context) error {
-	trimmed := false
 	for _, which := range []Stream{InputLog, DecisionLog} {
-		first, err := j.First(ctx, which)
-		if err != nil {
+		if _, err := j.stream(ctx, which); err != nil {
 			return err
 		}
-		trimmed = trimmed || first > 1
 	}
-	if !trimmed {
-		return nil
-	}
-	// Trimmed logs take their checkpoints too, and a login that may not read those is best told now.
-	_, err := j.Checkpoints(ctx)
-	return err
+	return nil
 }
 
 // End is the end of a log at some moment.

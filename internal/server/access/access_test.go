@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -17,7 +16,6 @@ import (
 
 	"github.com/allot/allot/client"
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/journal"
 	"github.com/allot/allot/internal/journal/retention"
 	"github.com/allot/allot/internal/server"
 	"github.com/allot/allot/internal/server/access"
@@ -27,8 +25,6 @@ import (
 const (
 	owner   = "jane.doe"
 	payload = "only-for-jane-and-her-node"
-	// olderAdmin has a login as the first release printed it.
-	olderAdmin = "elder"
 )
 
 // The user jane is there because her name begins the owner's.
@@ -60,12 +56,6 @@ func serveWith(t *testing.T, retain retention.Policy) cluster {
 		check(t, err)
 		file += permissions.Entry(name, "password of "+name)
 	}
-	older, err := access.For("lab", "", access.Admin, olderAdmin)
-	check(t, err)
-	older.Publish = slices.DeleteFunc(older.Publish, func(subject string) bool {
-		return strings.Contains(subject, journal.CheckpointStream("lab")) || subject == "$JS.API.STREAM.MSG.GET.LAB_OUT"
-	})
-	file += older.Entry(olderAdmin, "password of "+olderAdmin)
 	path := filepath.Join(t.TempDir(), "nats.conf")
 	check(t, os.WriteFile(path, []byte(file+"]}"), 0o600))
 	logins, err := broker.ReadAccess(path)

@@ -1,14 +1,11 @@
 package access_test
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/nats-io/nats.go"
 
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/audit"
@@ -29,12 +26,6 @@ func (c cluster) audit(name string) error {
 	return errors.Join(err, conn.LastError())
 }
 
-func TestAnOlderAdminAuditsAWholeLog(t *testing.T) {
-	c := serve(t)
-	c.runSecret()()
-	check(t, c.audit(olderAdmin))
-}
-
 func TestAnAdminAuditsATrimmedLog(t *testing.T) {
 	c := serveWith(t, retention.Policy{Age: events.Duration(time.Second)})
 	// A checkpoint of several megabytes has many chunks.
@@ -49,14 +40,11 @@ func TestAnAdminAuditsATrimmedLog(t *testing.T) {
 	check(t, err)
 	// The log comes to rest once all of it is trimmed, so no trim overtakes the audit.
 	for polls := time.Tick(50 * time.Millisecond); ; <-polls {
-		held, err := logs.Extents(c.ctx)
+		extents, err := logs.Extents(c.ctx)
 		check(t, err)
-		if held.Inputs.First == held.Inputs.Last && held.Decisions.First >= now.N {
+		if extents.Inputs.First == extents.Inputs.Last && extents.Decisions.First >= now.N {
 			break
 		}
 	}
 	check(t, c.audit("root"))
-	if err := c.audit(olderAdmin); errors.Is(err, context.DeadlineExceeded) || !errors.Is(err, nats.ErrPermissionViolation) {
-		t.Errorf("an admin that may not read checkpoints: %v", err)
-	}
 }

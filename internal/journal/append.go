@@ -21,7 +21,7 @@ const (
 	// Far larger batches overflow the buffers of those who subscribe.
 	maxBatchBytes = 4 << 20
 	// A batch has a fixed cost of about a dozen synced writes.
-	maxSingly = 8
+	maxUnbatched = 8
 	// After the broker has refused a batch, they are kept shorter for this long.
 	shortBatchesFor = time.Minute
 )
@@ -60,19 +60,19 @@ func (j *Journal) appendAll(ctx context.Context, fence uint64, records []Record)
 		_, err = jetstreamext.PublishMsgBatch(ctx, j.js, messages, jetstreamext.BatchFlowControl{AckTimeout: callTimeout})
 	}
 	if refusedWith(err, jetstream.JSErrCodeStreamWrongLastSequence) {
-		j.noteRefusal(ctx)
+		j.countFenceRefusal(ctx)
 		return 0, ErrFenced
 	}
 	if err != nil {
 		return 0, err
 	}
-	j.entrance.refusals.Store(0)
+	j.commitSubjects.refusals.Store(0)
 	j.ends[DecisionLog].raise(fence + uint64(len(messages)))
 	return len(messages), nil
 }
 
 func batchLength(records []Record) int {
-	if len(records) <= maxSingly {
+	if len(records) <= maxUnbatched {
 		return 1
 	}
 	length, size := 0, 0

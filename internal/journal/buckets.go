@@ -18,7 +18,7 @@ import (
 //
 // Permissions do not cover reply subjects, so any sender can have the broker's ack stored under any key that it can name.
 func (j *Journal) Bucket(ctx context.Context, config jetstream.KeyValueConfig) (jetstream.KeyValue, error) {
-	inputs, err := j.stream(ctx, InputLog)
+	inputs, err := j.logStream(ctx, InputLog)
 	if err != nil {
 		return nil, err
 	}
@@ -26,7 +26,7 @@ func (j *Journal) Bucket(ctx context.Context, config jetstream.KeyValueConfig) (
 	// The library's own bucket has a duplicate window that a broker may forbid.
 	want := jetstream.StreamConfig{
 		Name: bucketStream(name), Description: config.Description, Subjects: []string{keySubject(name, ">")},
-		MaxAge: config.TTL, Replicas: inputs.CachedInfo().Config.Replicas, Duplicates: leastDuplicateWindow,
+		MaxAge: config.TTL, Replicas: inputs.CachedInfo().Config.Replicas, Duplicates: minDuplicateWindow,
 		MaxMsgsPerSubject: 1, Discard: jetstream.DiscardNew, AllowRollup: true, DenyDelete: true, AllowDirect: true,
 	}
 	err = j.ensure(ctx, want.Name, want.Replicas,
@@ -49,18 +49,19 @@ func keySubject(bucket, key string) string { return "$KV." + bucket + "." + key 
 // than limit keys for each pattern. Unlike a watcher, it leaves nothing behind on the broker.
 func (j *Journal) Entries(ctx context.Context, bucket jetstream.KeyValue, limit int, patterns ...string) (map[string]events.Message, error) {
 	name := bucket.Bucket()
-	stream, err := j.named(ctx, bucketStream(name))
+	stream, err := j.streamByName(ctx, bucketStream(name))
 	if err != nil {
 		return nil, err
 	}
 	entries := map[string]events.Message{}
 	for _, pattern := range patterns {
 		full := len(entries) + limit
-		for message, err := range j.each(ctx, stream, keySubject(name, pattern), 0) {
+		for message, err := range j.eachOnSubject(ctx, stream, keySubject(name, pattern), 0) {
 			if err != nil {
 				return nil, fmt.Errorf("cannot read the bucket %s: %w", name, err)
 			}
-			if entries[strings.TrimPrefix(message.Subject, keySubject(name, ""))] = newRecord(message).Message; len(entries) == full {
+			entries[strings.TrimPrefix(message.Subject, keySubject(name, ""))] = newRecord(message).Message
+			if len(entries) == full {
 				break
 			}
 		}
@@ -72,7 +73,7 @@ func (j *Journal) Entries(ctx context.Context, bucket jetstream.KeyValue, limit 
 func (j *Journal) SecretKey(ctx context.Context) (string, error) {
 	hash := sha256.New()
 	for _, which := range []Stream{InputLog, DecisionLog} {
-		stream, err := j.named(ctx, j.name(which))
+		stream, err := j.streamByName(ctx, j.name(which))
 		if err != nil {
 			return "", err
 		}
@@ -86,7 +87,7 @@ const pinPrefix = "allot."
 
 // Pin records the value of a bucket's only key in the bucket's settings, which no message can change. The bucket then takes no other key.
 func (j *Journal) Pin(ctx context.Context, bucket jetstream.KeyValue, key, value string) error {
-	stream, err := j.named(ctx, bucketStream(bucket.Bucket()))
+	stream, err := j.streamByName(ctx, bucketStream(bucket.Bucket()))
 	if err != nil {
 		return err
 	}
@@ -104,7 +105,7 @@ func (j *Journal) Pin(ctx context.Context, bucket jetstream.KeyValue, key, value
 
 // Pinned returns what [Journal.Pin] last recorded, or "".
 func (j *Journal) Pinned(ctx context.Context, bucket jetstream.KeyValue, key string) (string, error) {
-	stream, err := j.named(ctx, bucketStream(bucket.Bucket()))
+	stream, err := j.streamByName(ctx, bucketStream(bucket.Bucket()))
 	if err != nil {
 		return "", err
 	}

@@ -17,8 +17,8 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// Shared is a checkpoint in the cluster's object store. The zero Shared stands for the start of the logs.
-type Shared struct {
+// SharedCheckpoint is a checkpoint in the cluster's object store. The zero Shared stands for the start of the logs.
+type SharedCheckpoint struct {
 	Name string
 	// Input and N are its last input and decision, and Time the log's clock.
 	Input, N uint64
@@ -30,25 +30,25 @@ type Shared struct {
 	// upload names the subject of its chunks.
 	upload string
 	chunks uint32
-	// described is the sequence of its description in the object store.
-	described uint64
+	// descriptionSeq is the sequence of its description in the object store.
+	descriptionSeq uint64
 }
 
 // A name holds all that it takes to choose a checkpoint, so none is fetched for that. Its
 // last part is random, so that no server ever writes over another's, nor over a first copy.
 const nameFormat = "input-%020d.n-%d.at-%d.time-%d.chain-%16s.%s"
 
-func parseName(name string) (Shared, bool) {
-	s := Shared{Name: name}
+func parseName(name string) (SharedCheckpoint, bool) {
+	s := SharedCheckpoint{Name: name}
 	_, err := fmt.Sscanf(name, nameFormat, &s.Input, &s.N, &s.stored, &s.Time, &s.chain, new(string))
 	return s, err == nil
 }
 
 // Stored is the sequence of the checkpoint's last decision in the decision log.
-func (s Shared) Stored() uint64 { return s.stored }
+func (s SharedCheckpoint) Stored() uint64 { return s.stored }
 
 // DescribedBy returns the checkpoint whose description has a subject, if one has.
-func DescribedBy(cluster events.Cluster, subject string) (Shared, bool) {
+func DescribedBy(cluster events.Cluster, subject string) (SharedCheckpoint, bool) {
 	encoded, describes := strings.CutPrefix(subject, (&Journal{cluster: cluster}).descriptionPrefix())
 	name, _ := base64.URLEncoding.DecodeString(encoded)
 	s, ok := parseName(string(name))
@@ -70,7 +70,7 @@ func (j *Journal) descriptionSubject(name string) string {
 	return j.descriptionPrefix() + base64.URLEncoding.EncodeToString([]byte(name))
 }
 
-func (j *Journal) chunkSubject(s Shared) string {
+func (j *Journal) chunkSubject(s SharedCheckpoint) string {
 	return "$O." + j.checkpointBucket() + ".C." + s.upload
 }
 
@@ -80,15 +80,15 @@ type catalog struct {
 	created time.Time
 	// last is how far it has been read, and deleted how many messages were then gone from it.
 	last, deleted uint64
-	list          []Shared
+	list          []SharedCheckpoint
 }
 
 // Checkpoints lists the object store, oldest first. Some may be damaged, or of other logs. The caller must not change the list.
-func (j *Journal) Checkpoints(ctx context.Context) ([]Shared, error) {
+func (j *Journal) Checkpoints(ctx context.Context) ([]SharedCheckpoint, error) {
 	c := &j.catalog
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	stream, err := j.named(ctx, j.checkpointStream())
+	stream, err := j.streamByName(ctx, j.checkpointStream())
 	if errors.Is(err, ErrNoCluster) {
 		return nil, nil
 	}
@@ -98,15 +98,15 @@ func (j *Journal) Checkpoints(ctx context.Context) ([]Shared, error) {
 	if isLeaderless(stream.CachedInfo()) {
 		c = &catalog{} // what a replica says is not remembered, as it may be behind
 	}
-	if err := j.catchUp(ctx, c, stream); err != nil {
+	if err := j.refreshCatalog(ctx, c, stream); err != nil {
 		return nil, fmt.Errorf("cannot list the checkpoints: %w", err)
 	}
 	return c.list, nil
 }
 
-// catchUp reads each description once, and keeps its place if it fails. Senders can add any number
+// refreshCatalog reads each description once, and keeps its place if it fails. Senders can add any number
 // of subjects to the store, by their reply subjects, so the broker is never asked for a list of them.
-func (j *Journal) catchUp(ctx context.Context, c *catalog, stream jetstream.Stream) error {
+func (j *Journal) refreshCatalog(ctx context.Context, c *catalog, stream jetstream.Stream) error {
 	info := stream.CachedInfo()
 	if !info.Created.Equal(c.created) || info.State.LastSeq < c.last {
 		c.created, c.last, c.list = info.Created, 0, nil
@@ -118,12 +118,12 @@ func (j *Journal) catchUp(ctx context.Context, c *catalog, stream jetstream.Stre
 		}
 		c.list, c.deleted = kept, deleted
 	}
-	for message, err := range j.each(ctx, stream, j.descriptionPrefix()+">", c.last) {
+	for message, err := range j.eachOnSubject(ctx, stream, j.descriptionPrefix()+">", c.last) {
 		if err != nil {
 			return err
 		}
 		if s, ok := j.describe(message); ok {
-			at, _ := slices.BinarySearchFunc(c.list, s, func(a, b Shared) int { return cmp.Compare(a.Name, b.Name) })
+			at, _ := slices.BinarySearchFunc(c.list, s, func(a, b SharedCheckpoint) int { return cmp.Compare(a.Name, b.Name) })
 			c.list = slices.Insert(slices.Clip(c.list), at, s) // a copy, since callers have the old list
 		}
 		c.last = message.Sequence
@@ -133,9 +133,9 @@ func (j *Journal) catchUp(ctx context.Context, c *catalog, stream jetstream.Stre
 }
 
 // stillStored returns those of the checkpoints whose descriptions the stream's leader has.
-func (j *Journal) stillStored(ctx context.Context, list []Shared) (kept []Shared, err error) {
+func (j *Journal) stillStored(ctx context.Context, list []SharedCheckpoint) (kept []SharedCheckpoint, err error) {
 	for _, s := range list {
-		switch _, err := j.getFromLeader(ctx, j.checkpointStream(), getRequest{Seq: s.described}); {
+		switch _, err := j.getFromLeader(ctx, j.checkpointStream(), getRequest{Seq: s.descriptionSeq}); {
 		case err == nil:
 			kept = append(kept, s)
 		case !errors.Is(err, jetstream.ErrMsgNotFound):
@@ -146,18 +146,18 @@ func (j *Journal) stillStored(ctx context.Context, list []Shared) (kept []Shared
 }
 
 // describe returns the checkpoint that a message describes. No ack passes for a description, since none has a name.
-func (j *Journal) describe(message *jetstream.RawStreamMsg) (Shared, bool) {
+func (j *Journal) describe(message *jetstream.RawStreamMsg) (SharedCheckpoint, bool) {
 	var object jetstream.ObjectInfo
 	if json.Unmarshal(message.Data, &object) != nil || object.Deleted {
-		return Shared{}, false
+		return SharedCheckpoint{}, false
 	}
 	s, ok := parseName(object.Name)
-	s.upload, s.chunks, s.described = object.NUID, object.Chunks, message.Sequence
+	s.upload, s.chunks, s.descriptionSeq = object.NUID, object.Chunks, message.Sequence
 	return s, ok && message.Subject == j.descriptionSubject(s.Name)
 }
 
 // Usable lists the checkpoints that lie within what the logs hold now, oldest first.
-func (j *Journal) Usable(ctx context.Context) ([]Shared, error) {
+func (j *Journal) Usable(ctx context.Context) ([]SharedCheckpoint, error) {
 	logs, err := j.Extents(ctx)
 	if err != nil {
 		return nil, err
@@ -166,26 +166,28 @@ func (j *Journal) Usable(ctx context.Context) ([]Shared, error) {
 }
 
 // Within lists the checkpoints that lie within what the logs held a moment ago, oldest first.
-func (j *Journal) Within(ctx context.Context, logs Extents) ([]Shared, error) {
+func (j *Journal) Within(ctx context.Context, logs Extents) ([]SharedCheckpoint, error) {
 	all, err := j.Checkpoints(ctx)
-	return slices.DeleteFunc(slices.Clone(all), func(s Shared) bool { return !logs.Inputs.holds(s.Input) || !logs.Decisions.holds(s.stored) }), err
+	return slices.DeleteFunc(slices.Clone(all), func(s SharedCheckpoint) bool {
+		return !logs.Inputs.contains(s.Input) || !logs.Decisions.contains(s.stored)
+	}), err
 }
 
 // Earliest returns the checkpoint that the logs open with, or the zero Shared if they were never trimmed.
-func (j *Journal) Earliest(ctx context.Context) (Shared, error) {
+func (j *Journal) Earliest(ctx context.Context) (SharedCheckpoint, error) {
 	for tried := uint64(0); ; {
 		logs, err := j.Extents(ctx)
 		switch {
 		case err != nil || !logs.Trimmed():
-			return Shared{}, err
+			return SharedCheckpoint{}, err
 		case logs.Inputs.First+logs.Decisions.First == tried: // or else a trim has overtaken the last attempt
-			return Shared{}, j.errNoOpening()
+			return SharedCheckpoint{}, j.errNoOpening()
 		}
 		usable, err := j.Within(ctx, logs)
 		if err != nil {
-			return Shared{}, err
+			return SharedCheckpoint{}, err
 		}
-		if earliest, err := j.firstOfOurs(ctx, usable); err != nil || earliest.Name != "" {
+		if earliest, err := j.firstOnChain(ctx, usable); err != nil || earliest.Name != "" {
 			return earliest, err
 		}
 		tried = logs.Inputs.First + logs.Decisions.First
@@ -197,15 +199,15 @@ func (j *Journal) errNoOpening() error {
 		"restore both streams and that store from one backup", ErrDamaged, j.checkpointBucket())
 }
 
-func (j *Journal) firstOfOurs(ctx context.Context, list []Shared) (Shared, error) {
+func (j *Journal) firstOnChain(ctx context.Context, list []SharedCheckpoint) (SharedCheckpoint, error) {
 	for _, s := range list {
 		switch decision, _, err := j.get(ctx, DecisionLog, s.stored); {
-		case errors.Is(err, errElsewhere):
+		case errors.Is(err, errNotInLogs):
 		case err != nil:
-			return Shared{}, err
+			return SharedCheckpoint{}, err
 		case strings.HasPrefix(decision.Chain, s.chain):
 			return s, nil
 		}
 	}
-	return Shared{}, nil
+	return SharedCheckpoint{}, nil
 }

@@ -21,8 +21,8 @@ const (
 	replicaTimeout  = time.Second
 )
 
-// ErrUnsound means that a shared checkpoint is damaged, gone, or of other logs. Another may do.
-var ErrUnsound = errors.New("the checkpoint cannot be used")
+// ErrBadCheckpoint means that a shared checkpoint is damaged, gone, or of other logs. Another may do.
+var ErrBadCheckpoint = errors.New("the checkpoint cannot be used")
 
 // Share puts a checkpoint in the object store.
 func (j *Journal) Share(ctx context.Context, c *snapshot.Checkpoint) error {
@@ -30,7 +30,7 @@ func (j *Journal) Share(ctx context.Context, c *snapshot.Checkpoint) error {
 	if err != nil {
 		return fmt.Errorf("cannot reach the object store %s: %w", j.checkpointBucket(), err)
 	}
-	stream, err := j.named(ctx, j.checkpointStream())
+	stream, err := j.streamByName(ctx, j.checkpointStream())
 	if err != nil {
 		return err
 	}
@@ -43,34 +43,34 @@ func (j *Journal) Share(ctx context.Context, c *snapshot.Checkpoint) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer time.AfterFunc(transferTimeout, cancel).Stop()
-	if _, err := store.Put(ctx, jetstream.ObjectMeta{Name: name}, pace(ctx, encoded, stream)); err != nil {
+	if _, err := store.Put(ctx, jetstream.ObjectMeta{Name: name}, throttle(ctx, encoded, stream)); err != nil {
 		return fmt.Errorf("cannot write to the object store %s: %w", j.checkpointBucket(), err)
 	}
 	return nil
 }
 
 // Fetch reads a checkpoint back, and checks it against its sums and against the logs.
-func (j *Journal) Fetch(ctx context.Context, s Shared) (*snapshot.Checkpoint, error) {
+func (j *Journal) Fetch(ctx context.Context, s SharedCheckpoint) (*snapshot.Checkpoint, error) {
 	data, err := j.download(ctx, s)
 	if err != nil {
 		return nil, fmt.Errorf("fetching the checkpoint at input %d: %w", s.Input, err)
 	}
 	c, err := snapshot.Read(bytes.NewReader(data))
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrUnsound, err)
+		return nil, fmt.Errorf("%w: %w", ErrBadCheckpoint, err)
 	}
 	switch ours, err := j.Belongs(ctx, c.Header); {
 	case err != nil:
 		return nil, err
 	case !ours || c.Position.Input != s.Input:
-		return nil, fmt.Errorf("%w: these logs do not hold its place", ErrUnsound)
+		return nil, fmt.Errorf("%w: these logs do not hold its place", ErrBadCheckpoint)
 	}
 	return c, nil
 }
 
 // download asks for one chunk after another. The library's reader would wait in vain for one that is gone or corrupt.
-func (j *Journal) download(ctx context.Context, s Shared) ([]byte, error) {
-	stream, err := j.named(ctx, j.checkpointStream())
+func (j *Journal) download(ctx context.Context, s SharedCheckpoint) ([]byte, error) {
+	stream, err := j.streamByName(ctx, j.checkpointStream())
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +79,7 @@ func (j *Journal) download(ctx context.Context, s Shared) ([]byte, error) {
 	for have := range s.chunks {
 		chunk, err := j.nextInStore(ctx, stream, j.chunkSubject(s), last)
 		if errors.Is(err, jetstream.ErrMsgNotFound) {
-			return nil, fmt.Errorf("%w: it has %d of its %d chunks", ErrUnsound, have, s.chunks)
+			return nil, fmt.Errorf("%w: it has %d of its %d chunks", ErrBadCheckpoint, have, s.chunks)
 		}
 		if err != nil {
 			return nil, err
@@ -106,7 +106,7 @@ func (j *Journal) nextInStore(ctx context.Context, stream jetstream.Stream, subj
 
 // Opening returns the oldest sound checkpoint of logs that have been trimmed, and nil for logs that are whole.
 func (j *Journal) Opening(ctx context.Context) (*snapshot.Checkpoint, error) {
-	for tried := (Shared{}); ; {
+	for tried := (SharedCheckpoint{}); ; {
 		earliest, err := j.Earliest(ctx)
 		switch {
 		case err != nil || earliest.Name == "":
@@ -119,7 +119,7 @@ func (j *Journal) Opening(ctx context.Context) (*snapshot.Checkpoint, error) {
 			return nil, err
 		}
 		for _, s := range usable {
-			if c, err := j.Fetch(ctx, s); !errors.Is(err, ErrUnsound) {
+			if c, err := j.Fetch(ctx, s); !errors.Is(err, ErrBadCheckpoint) {
 				return c, err
 			}
 		}

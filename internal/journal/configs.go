@@ -20,16 +20,16 @@ func (j *Journal) LastConfig(ctx context.Context, sender string) ([]byte, error)
 			return nil, err
 		}
 		// No reply subject can give a message a decision's headers.
-		claim, plausible := newRecord(message).Claim()
-		if configured, ok := claim.Decision.Fact.(*events.Configured); plausible && ok && configured.By == sender {
-			cause = max(cause, claim.Decision.Cause)
+		candidate, plausible := newRecord(message).AsDecision()
+		if configured, ok := candidate.Decision.Fact.(*events.Configured); plausible && ok && configured.By == sender {
+			cause = max(cause, candidate.Decision.Cause)
 		}
 	}
 	if cause == 0 {
 		return nil, nil
 	}
 	input, _, err := j.get(ctx, InputLog, cause)
-	if errors.Is(err, errElsewhere) {
+	if errors.Is(err, errNotInLogs) {
 		return nil, nil
 	}
 	return input.Data, err

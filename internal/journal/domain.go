@@ -28,8 +28,8 @@ func (d Domain) APIPrefix() string {
 	return "$JS." + string(d) + ".API."
 }
 
-// unanswered is the error for a call that nothing listens to.
-func (d Domain) unanswered() error {
+// noResponderError is the error for a call that nothing listens to.
+func (d Domain) noResponderError() error {
 	if d == "" {
 		return fmt.Errorf("no JetStream answers (%w); turn on the broker's jetstream or, on a leaf node, give --js-domain", nats.ErrNoResponders)
 	}
@@ -38,27 +38,27 @@ func (d Domain) unanswered() error {
 
 func (j *Journal) apiSubject(call string) string { return j.domain.APIPrefix() + call }
 
-// acrossLink reports whether the logs are beyond a leaf node's link.
-func (j *Journal) acrossLink() bool {
+// viaLeafNode reports whether the logs are beyond a leaf node's link.
+func (j *Journal) viaLeafNode() bool {
 	return j.domain != "" && string(j.domain) != j.js.Conn().ConnectedDomain()
 }
 
-// fitInputsToLink lowers the input log's max_msg_size to the leaf node's max_payload. The leaf node drops its link at any
+// limitInputsToLeafNode lowers the input log's max_msg_size to the leaf node's max_payload. The leaf node drops its link at any
 // larger message, and the hub could store one: it may allow more, and may lengthen an input's headers. An oversized
 // input that is already stored blocks this server until the leaf node's max_payload is raised.
-func (j *Journal) fitInputsToLink(ctx context.Context) error {
-	if !j.acrossLink() {
+func (j *Journal) limitInputsToLeafNode(ctx context.Context) error {
+	if !j.viaLeafNode() {
 		return nil
 	}
-	stream, err := j.named(ctx, j.name(InputLog))
+	stream, err := j.streamByName(ctx, j.name(InputLog))
 	if err != nil {
 		return err
 	}
-	config, most := stream.CachedInfo().Config, int32(j.js.Conn().MaxPayload())
-	if config.MaxMsgSize > 0 && config.MaxMsgSize <= most {
+	config, limit := stream.CachedInfo().Config, int32(j.js.Conn().MaxPayload())
+	if config.MaxMsgSize > 0 && config.MaxMsgSize <= limit {
 		return nil
 	}
-	config.MaxMsgSize = most
+	config.MaxMsgSize = limit
 	if _, err := j.js.UpdateStream(ctx, config); err != nil {
 		return fmt.Errorf("cannot set max_msg_size of the stream %s to the leaf node's max_payload: %w", config.Name, err)
 	}

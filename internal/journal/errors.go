@@ -36,8 +36,8 @@ func Permanent(err error) bool {
 	return false
 }
 
-// Passing reports whether an error is of the kind that a NATS cluster gives while it elects a leader, or lacks a server.
-func Passing(err error) bool {
+// Transient reports whether an error is of the kind that a NATS cluster gives while it elects a leader, or lacks a server.
+func Transient(err error) bool {
 	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
 		return refusal.ErrorCode == temporarilyUnavailable || refusal.ErrorCode == noSuitablePeers || refusal.ErrorCode == streamOffline
 	}

@@ -15,7 +15,7 @@ type Extent struct {
 	Now events.Time
 }
 
-func (e Extent) holds(seq uint64) bool { return e.First <= seq && seq <= e.Last }
+func (e Extent) contains(seq uint64) bool { return e.First <= seq && seq <= e.Last }
 
 // Extents are those of the two logs.
 type Extents struct{ Inputs, Decisions Extent }
@@ -24,11 +24,13 @@ type Extents struct{ Inputs, Decisions Extent }
 func (e Extents) Trimmed() bool { return e.Inputs.First > 1 || e.Decisions.First > 1 }
 
 // Extents asks what the logs hold now.
-func (j *Journal) Extents(ctx context.Context) (Extents, error) { return extents(ctx, j.stream) }
+func (j *Journal) Extents(ctx context.Context) (Extents, error) { return extents(ctx, j.logStream) }
 
 // ReportedExtents takes the word of any replica, even one that is behind. It is for showing, and not for acting on.
 func (j *Journal) ReportedExtents(ctx context.Context) (Extents, error) {
-	return extents(ctx, func(ctx context.Context, which Stream) (jetstream.Stream, error) { return j.named(ctx, j.name(which)) })
+	return extents(ctx, func(ctx context.Context, which Stream) (jetstream.Stream, error) {
+		return j.streamByName(ctx, j.name(which))
+	})
 }
 
 func extents(ctx context.Context, ask func(context.Context, Stream) (jetstream.Stream, error)) (Extents, error) {
@@ -46,7 +48,7 @@ func extents(ctx context.Context, ask func(context.Context, Stream) (jetstream.S
 
 // CheckpointExtent asks what the object store holds now.
 func (j *Journal) CheckpointExtent(ctx context.Context) (Extent, error) {
-	stream, err := j.named(ctx, j.checkpointStream())
+	stream, err := j.streamByName(ctx, j.checkpointStream())
 	if err != nil {
 		return Extent{}, err
 	}
@@ -55,7 +57,7 @@ func (j *Journal) CheckpointExtent(ctx context.Context) (Extent, error) {
 
 // First returns the sequence of the first message that a log still holds.
 func (j *Journal) First(ctx context.Context, which Stream) (uint64, error) {
-	stream, err := j.stream(ctx, which)
+	stream, err := j.logStream(ctx, which)
 	if err != nil {
 		return 0, err
 	}

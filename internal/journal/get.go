@@ -44,15 +44,15 @@ func (s *jsonSubject) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-// fetch returns one message of a log. A leaf node drops its link at a reply over max_payload, and the
+// getMessage returns one message of a log. A leaf node drops its link at a reply over max_payload, and the
 // leader's JSON is a third larger than the message. So across a link, a consumer is tried first.
-func (j *Journal) fetch(ctx context.Context, which Stream, log Extent, seq uint64) (*jetstream.RawStreamMsg, error) {
-	if j.acrossLink() && seq > 0 && log.holds(seq) {
-		if f, err := j.openFeed(ctx, which, seq-1, firstWait); err == nil {
-			f.messages.limits.Messages = 1
-			message, err := f.next(seq - 1)
-			f.stop(nil)
-			f.deleteConsumer()
+func (j *Journal) getMessage(ctx context.Context, which Stream, log Extent, seq uint64) (*jetstream.RawStreamMsg, error) {
+	if j.viaLeafNode() && seq > 0 && log.contains(seq) {
+		if c, err := j.openConsumer(ctx, which, seq-1, firstWait); err == nil {
+			c.messages.limits.Messages = 1
+			message, err := c.next(seq - 1)
+			c.stop(nil)
+			c.delete()
 			if err == nil && message.Sequence == seq {
 				return message, nil
 			}
@@ -85,10 +85,10 @@ func (j *Journal) getFromLeader(ctx context.Context, stream string, request getR
 	return &jetstream.RawStreamMsg{Subject: string(m.Subject), Sequence: m.Seq, Header: header, Data: m.Data, Time: m.Time}, nil
 }
 
-// each yields the messages on a subject, which may have wildcards, from after a sequence to where the stream ended or just past that.
+// eachOnSubject yields the messages on a subject, which may have wildcards, from after a sequence to where the stream ended or just past that.
 // An error is the last thing that it yields. It asks the leader, if there is one, for each in turn.
 // A scan would wait behind all that the stream has yet to store, and have the broker match every subject for each batch.
-func (j *Journal) each(ctx context.Context, stream jetstream.Stream, subject string, after uint64) iter.Seq2[*jetstream.RawStreamMsg, error] {
+func (j *Journal) eachOnSubject(ctx context.Context, stream jetstream.Stream, subject string, after uint64) iter.Seq2[*jetstream.RawStreamMsg, error] {
 	info := stream.CachedInfo()
 	next := func(after uint64) (*jetstream.RawStreamMsg, error) {
 		if isLeaderless(info) {

@@ -32,16 +32,16 @@ const (
 
 // Journal is the logs of one cluster. It is safe for concurrent use.
 type Journal struct {
-	js         jetstream.JetStream
-	cluster    events.Cluster
-	domain     Domain
-	ends       [2]highWater // for each Stream
-	catalog    catalog
-	batchLimit batchLimit
-	entrance   entrance
-	logger     *slog.Logger
-	// serving says that it was opened by a server, which may make any call to the broker.
-	serving bool
+	js             jetstream.JetStream
+	cluster        events.Cluster
+	domain         Domain
+	ends           [2]highWater // for each Stream
+	catalog        catalog
+	batchLimit     batchLimit
+	commitSubjects commitSubjects
+	logger         *slog.Logger
+	// forServer says that it was opened by a server, which may make any call to the broker.
+	forServer bool
 }
 
 // SetLogger says where readers report the trouble that they ride out. It must come before any other use.
@@ -62,7 +62,7 @@ func Open(ctx context.Context, conn *nats.Conn, cluster events.Cluster, options 
 // many replicas. It keeps an operator's settings on one that exists, unless they could lose data.
 func Create(ctx context.Context, conn *nats.Conn, cluster events.Cluster, replicas int, options ...Option) (*Journal, error) {
 	return open(ctx, conn, cluster, options, func(j *Journal, ctx context.Context) error {
-		j.serving = true
+		j.forServer = true
 		return j.makeStreams(ctx, replicas)
 	})
 }
@@ -76,10 +76,11 @@ func open(ctx context.Context, conn *nats.Conn, cluster events.Cluster, options 
 		return nil, err
 	}
 	var err error
-	if j.js, err = jetstream.NewWithAPIPrefix(conn, j.domain.APIPrefix(), jetstream.WithDefaultTimeout(callTimeout)); err != nil {
+	j.js, err = jetstream.NewWithAPIPrefix(conn, j.domain.APIPrefix(), jetstream.WithDefaultTimeout(callTimeout))
+	if err != nil {
 		return nil, err
 	}
-	if err := unlessDenied(ctx, conn, func(ctx context.Context) error { return prepare(j, ctx) }); err != nil {
+	if err := failFastIfDenied(ctx, conn, func(ctx context.Context) error { return prepare(j, ctx) }); err != nil {
 		return nil, err
 	}
 	return j, nil
@@ -87,7 +88,7 @@ func open(ctx context.Context, conn *nats.Conn, cluster events.Cluster, options 
 
 func (j *Journal) findStreams(ctx context.Context) error {
 	for _, which := range []Stream{InputLog, DecisionLog} {
-		if _, err := j.stream(ctx, which); err != nil {
+		if _, err := j.logStream(ctx, which); err != nil {
 			return err
 		}
 	}
@@ -108,7 +109,7 @@ type End struct {
 
 // End asks where a log ends now.
 func (j *Journal) End(ctx context.Context, which Stream) (End, error) {
-	stream, err := j.stream(ctx, which)
+	stream, err := j.logStream(ctx, which)
 	if err != nil {
 		return End{}, err
 	}
@@ -116,20 +117,20 @@ func (j *Journal) End(ctx context.Context, which Stream) (End, error) {
 	return End{Seq: info.State.LastSeq, Time: events.Time(info.TimeStamp.UnixMilli()), Full: isFull(info), Absent: absentReplicas(info)}, nil
 }
 
-// stream returns a handle with fresh information. Handles are not kept, as refreshing a shared one would race.
-func (j *Journal) stream(ctx context.Context, which Stream) (jetstream.Stream, error) {
+// logStream returns a handle with fresh information. Handles are not kept, as refreshing a shared one would race.
+func (j *Journal) logStream(ctx context.Context, which Stream) (jetstream.Stream, error) {
 	known := j.ends[which].load()
-	stream, err := j.named(ctx, j.name(which))
+	stream, err := j.streamByName(ctx, j.name(which))
 	if err != nil {
 		return nil, err
 	}
 	// A server acts on the answer. Those who only read may make do with what a surviving replica has.
-	if j.serving && isLeaderless(stream.CachedInfo()) {
-		j.ends[which].forgetShrinking()
+	if j.forServer && isLeaderless(stream.CachedInfo()) {
+		j.ends[which].resetShrinkTimer()
 		return nil, fmt.Errorf("%s has %w", j.name(which), errNoLeader)
 	}
 	if which == DecisionLog {
-		j.entrance.learn(stream.CachedInfo().Config)
+		j.commitSubjects.update(stream.CachedInfo().Config)
 	}
 	return stream, j.ends[which].check(stream.CachedInfo(), known)
 }
@@ -141,32 +142,51 @@ func (j *Journal) name(which Stream) string {
 	return j.cluster.InputStream()
 }
 
-// lookUp asks for a stream, and again after ever longer silences.
-func (j *Journal) lookUp(ctx context.Context, name string) (jetstream.Stream, error) {
+// lookUpStream asks for a stream, and again after ever longer silences.
+func (j *Journal) lookUpStream(ctx context.Context, name string) (jetstream.Stream, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	for wait := firstWait; ; wait += firstWait {
 		brief, cancel := context.WithTimeout(ctx, wait)
 		stream, err := j.js.Stream(brief, name)
-		if cancel(); !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil {
+		cancel()
+		if !errors.Is(err, context.DeadlineExceeded) || ctx.Err() != nil {
 			return stream, err
 		}
 	}
 }
 
-func (j *Journal) named(ctx context.Context, name string) (jetstream.Stream, error) {
-	stream, err := j.lookUp(ctx, name)
+func (j *Journal) streamByName(ctx context.Context, name string) (jetstream.Stream, error) {
+	stream, err := j.lookUpStream(ctx, name)
 	switch {
 	case errors.Is(err, jetstream.ErrStreamNotFound) && j.domain == "" && j.js.Conn().ConnectedDomain() != "":
 		return nil, fmt.Errorf("%w: the JetStream domain %q has no stream %s; --js-domain names another", ErrNoCluster, j.js.Conn().ConnectedDomain(), name)
 	case errors.Is(err, jetstream.ErrStreamNotFound):
 		return nil, fmt.Errorf("%w: the broker has no stream %s", ErrNoCluster, name)
 	case errors.Is(err, nats.ErrNoResponders):
-		return nil, fmt.Errorf("cannot reach the stream %s: %w", name, j.domain.unanswered())
+		return nil, fmt.Errorf("cannot reach the stream %s: %w", name, j.domain.noResponderError())
 	case errors.Is(err, nats.ErrReconnectBufExceeded):
 		return nil, fmt.Errorf("cannot reach the stream %s: %w", name, nats.ErrDisconnected)
 	case err != nil:
 		return nil, fmt.Errorf("cannot reach the stream %s: %w", name, err)
 	}
 	return stream, nil
+}
+
+// failFastIfDenied calls open, and cuts it short if permissions refuse it anything.
+// NATS tells only the connection, so the call itself would just time out.
+func failFastIfDenied(ctx context.Context, conn *nats.Conn, open func(context.Context) error) error {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer conn.SetErrorHandler(conn.ErrorHandler())
+	conn.SetErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+		if errors.Is(err, nats.ErrPermissionViolation) {
+			cancel(err)
+		}
+	})
+	err := open(ctx)
+	if cause := context.Cause(ctx); err != nil && errors.Is(cause, nats.ErrPermissionViolation) {
+		return fmt.Errorf("the logs take access to the JetStream API: %w", cause)
+	}
+	return err
 }

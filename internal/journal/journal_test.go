@@ -35,7 +35,7 @@ func TestOpenAndCreate(t *testing.T) {
 func TestSubscribersNeverSeeWhatTheFenceRefused(t *testing.T) {
 	l := newLogs(t)
 	seen := must(l.conn.SubscribeSync(cluster.DecisionSubject(">")))
-	l.stray("cluster")
+	l.addForeign("cluster")
 	for _, count := range []int{1, 50} {
 		records := l.decide(slices.Repeat([]string{"ann"}, count)...)
 		if _, err := l.Append(t.Context(), l.end()-1, records); !errors.Is(err, journal.ErrFenced) {
@@ -71,7 +71,8 @@ func TestReadsInputsOfAnySizeAndSubject(t *testing.T) {
 	}
 	read := 0
 	for m, err := range l.Inputs(t.Context(), journal.Position{}) {
-		if read++; err != nil || m.Subject != "allot.in.request.\uFFFDjoe" || int64(len(m.Data)) != l.conn.MaxPayload() {
+		read++
+		if err != nil || m.Subject != "allot.in.request.\uFFFDjoe" || int64(len(m.Data)) != l.conn.MaxPayload() {
 			t.Fatalf("input %d: %d bytes on %q: %v", read, len(m.Data), m.Subject, err)
 		}
 	}
@@ -102,7 +103,8 @@ func TestAGapStopsARead(t *testing.T) {
 		l.remove(cluster.InputStream(), seq)
 		var last error
 		for m, err := range l.Inputs(t.Context(), journal.Position{}) {
-			if last = err; m.Seq > seq {
+			last = err
+			if m.Seq > seq {
 				t.Errorf("read input %d past a gap at %d", m.Seq, seq)
 			}
 		}
@@ -119,7 +121,7 @@ func TestPagesSkipForeignMessagesAndStopAtThePosition(t *testing.T) {
 		l.step("bob", "ann", "bob")
 		anns = append(anns, l.n-1)
 		if i%3 == 0 {
-			l.stray("request.ann")
+			l.addForeign("request.ann")
 			l.lookalike(l.n+2, l.input)
 		}
 	}
@@ -134,7 +136,8 @@ func TestPagesSkipForeignMessagesAndStopAtThePosition(t *testing.T) {
 			if err != nil || len(page) > 5 {
 				t.Fatalf("a page of %d: %v", len(page), err)
 			}
-			if got, more = append(got, numbers(page)...), goesOn; more {
+			got, more = append(got, numbers(page)...), goesOn
+			if more {
 				after = got[len(got)-1]
 			}
 		}

@@ -31,7 +31,8 @@ func TestInputsThatCannotCrossALinkWholeAreStillRead(t *testing.T) {
 			log := must(journal.Create(ctx, brokertest.Connect(t, leaf.ClientURL()), cluster, 0, journal.InDomain("hub")))
 			last, read := store(brokertest.Dial(t, hub.Addr().String())), uint64(0)
 			for record, err := range log.Read(ctx, journal.InputLog, 0, last) {
-				if read++; err != nil || record.Seq != read || record.Subject != asRead {
+				read++
+				if err != nil || record.Seq != read || record.Subject != asRead {
 					t.Fatalf("in place of input %d came %d on %q, %v", read, record.Seq, record.Subject, err)
 				}
 			}

@@ -11,8 +11,8 @@ import (
 	"github.com/allot/allot/snapshot"
 )
 
-// errElsewhere means that a position is not one of these logs.
-var errElsewhere = errors.New("the position is not in these logs")
+// errNotInLogs means that a position is not one of these logs.
+var errNotInLogs = errors.New("the position is not in these logs")
 
 // Origin identifies the logs as they are at a position that is after some decision.
 func (j *Journal) Origin(ctx context.Context, at Position) (snapshot.Origin, error) {
@@ -25,7 +25,7 @@ func (j *Journal) Origin(ctx context.Context, at Position) (snapshot.Origin, err
 		return snapshot.Origin{}, err
 	}
 	if decision.Chain != chain.Hash(at.Chain).String() {
-		return snapshot.Origin{}, fmt.Errorf("%w: decision %d differs", errElsewhere, at.N)
+		return snapshot.Origin{}, fmt.Errorf("%w: decision %d differs", errNotInLogs, at.N)
 	}
 	return snapshot.Origin{
 		InputsCreated:    inputsCreated,
@@ -37,7 +37,7 @@ func (j *Journal) Origin(ctx context.Context, at Position) (snapshot.Origin, err
 // Belongs reports whether a checkpoint was taken from these logs, at a place that they still hold.
 func (j *Journal) Belongs(ctx context.Context, h snapshot.Header) (bool, error) {
 	origin, err := j.Origin(ctx, h.Position)
-	if errors.Is(err, errElsewhere) {
+	if errors.Is(err, errNotInLogs) {
 		return false, nil
 	}
 	return err == nil && origin.LastInput == h.Origin.LastInput, err
@@ -51,13 +51,13 @@ func (j *Journal) Chain(ctx context.Context, at Position, n uint64) (string, err
 
 // get returns one message, and when its stream was made.
 func (j *Journal) get(ctx context.Context, which Stream, seq uint64) (record Record, created int64, err error) {
-	stream, err := j.stream(ctx, which)
+	stream, err := j.logStream(ctx, which)
 	if err != nil {
 		return Record{}, 0, err
 	}
-	message, err := j.fetch(ctx, which, extentOf(stream.CachedInfo()), seq)
+	message, err := j.getMessage(ctx, which, extentOf(stream.CachedInfo()), seq)
 	if errors.Is(err, jetstream.ErrMsgNotFound) {
-		err = fmt.Errorf("%w: %s has no message %d", errElsewhere, stream.CachedInfo().Config.Name, seq)
+		err = fmt.Errorf("%w: %s has no message %d", errNotInLogs, stream.CachedInfo().Config.Name, seq)
 	}
 	if err != nil {
 		return Record{}, 0, err

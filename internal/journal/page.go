@@ -19,16 +19,17 @@ func (j *Journal) Page(ctx context.Context, at Position, after uint64, topic str
 	if after >= at.N {
 		return nil, false, nil
 	}
-	if page, more, err = j.page(ctx, at, after, topic, limit); err != nil {
+	page, more, err = j.page(ctx, at, after, topic, limit)
+	if err != nil {
 		return nil, false, err
 	}
 	// The broker passes over what has been trimmed, before the reading or during it.
-	stream, err := j.stream(ctx, DecisionLog)
+	stream, err := j.logStream(ctx, DecisionLog)
 	if err != nil {
 		return nil, false, err
 	}
 	if first := at.Sequence(after + 1); first < stream.CachedInfo().State.FirstSeq {
-		return nil, false, missing(stream, first)
+		return nil, false, missingError(stream, first)
 	}
 	return page, more, nil
 }
@@ -42,8 +43,8 @@ func (j *Journal) page(ctx context.Context, at Position, after uint64, topic str
 		if err != nil {
 			return nil, false, err
 		}
-		claim, ok := newRecord(message).Claim()
-		d := claim.Decision
+		candidate, ok := newRecord(message).AsDecision()
+		d := candidate.Decision
 		if !ok || d.N > at.N || at.Sequence(d.N) != message.Sequence {
 			continue
 		}

@@ -19,7 +19,7 @@ const (
 	pullExpiry        = 30 * time.Second
 	consumerHeartbeat = time.Second
 	// Besides its messages, a pull brings a heartbeat each second and a last status.
-	statusRoom = 2 * int(pullExpiry/consumerHeartbeat)
+	statusSlots = 2 * int(pullExpiry/consumerHeartbeat)
 )
 
 // The headers of a status message, and the statuses that a reader expects.
@@ -67,7 +67,7 @@ func (j *Journal) newPuller(consumer *jetstream.ConsumerInfo) (*puller, error) {
 	}
 	p := &puller{
 		conn: conn, subject: j.apiSubject("CONSUMER.MSG.NEXT." + consumer.Stream + "." + consumer.Name), inbox: conn.NewInbox(),
-		arrived: make(chan *nats.Msg, limits.Messages+statusRoom), limits: limits,
+		arrived: make(chan *nats.Msg, limits.Messages+statusSlots), limits: limits,
 	}
 	var err error
 	p.sub, err = conn.ChanSubscribe(p.inbox+".*", p.arrived)

@@ -24,7 +24,7 @@ const (
 	// reopenPause keeps a reader from spinning while the broker is away.
 	reopenPause = 100 * time.Millisecond
 	// After a message that no consumer delivers, so many are fetched singly, which takes about as long as noticing another.
-	mostFetched = 10_000
+	maxFetched = 10_000
 )
 
 // Source is what it takes to read the logs. A [Journal] is one.
@@ -57,9 +57,9 @@ func (j *Journal) read(ctx context.Context, which Stream, last, through uint64, 
 			wait = max(wait, time.Since(failingSince)/3)
 		}
 		from := last
-		f, err := j.openFeed(ctx, which, last, wait)
+		c, err := j.openConsumer(ctx, which, last, wait)
 		if err == nil {
-			last, err = j.drain(ctx, f, which, last, through, yield)
+			last, err = j.drain(ctx, c, which, last, through, yield)
 		}
 		if last == from && undelivered(err) {
 			last, err = j.fetchSingly(ctx, which, last, through, yield, err)
@@ -70,7 +70,7 @@ func (j *Journal) read(ctx context.Context, which Stream, last, through uint64, 
 		if ctx.Err() != nil || Permanent(err) {
 			return err
 		}
-		if last > from || f != nil && time.Since(f.opened) > callTimeout {
+		if last > from || c != nil && time.Since(c.opened) > callTimeout {
 			failingSince = time.Time{}
 		}
 		switch {
@@ -89,16 +89,17 @@ func (j *Journal) read(ctx context.Context, which Stream, last, through uint64, 
 }
 
 // drain yields what a feed gives, closes it, and returns the last sequence that it yielded.
-func (j *Journal) drain(ctx context.Context, f *feed, which Stream, last, through uint64, yield func(Record, error) bool) (_ uint64, err error) {
+func (j *Journal) drain(ctx context.Context, c *logConsumer, which Stream, last, through uint64, yield func(Record, error) bool) (_ uint64, err error) {
 	defer func() {
-		if f.stop(nil); err != nil && ctx.Err() == nil {
-			go f.deleteConsumer() // its server may be dead, and the next feed must not wait for that
+		c.stop(nil)
+		if err != nil && ctx.Err() == nil {
+			go c.delete() // its server may be dead, and the next feed must not wait for that
 		} else {
-			f.deleteConsumer()
+			c.delete()
 		}
 	}()
 	for ; last < through; last++ {
-		message, err := f.next(last)
+		message, err := c.next(last)
 		if err != nil {
 			return last, err
 		}
@@ -126,7 +127,7 @@ func undelivered(err error) bool {
 // fetchSingly gets past messages that a feed has failed on. One with trace headers may be dropped by each NATS server that it passes.
 // It returns the last sequence that it yielded and, unless the read is over, the feed's failure.
 func (j *Journal) fetchSingly(ctx context.Context, which Stream, last, through uint64, yield func(Record, error) bool, failure error) (uint64, error) {
-	from, end := last, min(through, last+mostFetched, j.ends[which].load())
+	from, end := last, min(through, last+maxFetched, j.ends[which].load())
 	for ; last < end; last++ {
 		brief, cancel := context.WithTimeout(ctx, stallAfter)
 		message, err := j.getFromLeader(brief, j.name(which), getRequest{Seq: last + 1})
@@ -149,22 +150,22 @@ func (j *Journal) fetchSingly(ctx context.Context, which Stream, last, through u
 func (j *Journal) checkEnds(ctx context.Context, which Stream, stream jetstream.Stream, after uint64) error {
 	switch state := stream.CachedInfo().State; {
 	case state.LastSeq < after:
-		return missing(stream, after)
+		return missingError(stream, after)
 	case state.LastSeq == after:
 		return nil
 	case state.FirstSeq > after+1:
-		return missing(stream, after+1)
-	case j.acrossLink(): // a gap at the end shows later, as a stall
+		return missingError(stream, after+1)
+	case j.viaLeafNode(): // a gap at the end shows later, as a stall
 		return nil
 	default:
-		return j.checkHolds(ctx, which, stream, state.LastSeq)
+		return j.checkReadable(ctx, which, stream, state.LastSeq)
 	}
 }
 
-// checkHolds fetches a message, since a stream goes on counting one that is corrupt.
-func (j *Journal) checkHolds(ctx context.Context, which Stream, stream jetstream.Stream, seq uint64) error {
+// checkReadable fetches a message, since a stream goes on counting one that is corrupt.
+func (j *Journal) checkReadable(ctx context.Context, which Stream, stream jetstream.Stream, seq uint64) error {
 	// Those who only read may make do with any replica that has it. A server must not wait for one that hangs.
-	if !j.serving {
+	if !j.forServer {
 		if _, err := stream.GetMsg(ctx, seq); err == nil {
 			return nil
 		}
@@ -179,18 +180,18 @@ func (j *Journal) checkHolds(ctx context.Context, which Stream, stream jetstream
 // explainGap asks the leader for a message that a consumer passed over. The log may have been
 // trimmed under its reader, or the gap be in one replica alone.
 func (j *Journal) explainGap(ctx context.Context, which Stream, seq uint64) error {
-	if _, _, err := j.get(ctx, which, seq); !errors.Is(err, errElsewhere) {
+	if _, _, err := j.get(ctx, which, seq); !errors.Is(err, errNotInLogs) {
 		return cmp.Or(err, fmt.Errorf("a replica lacks message %d, which the leader has", seq))
 	}
 	// A trim may have come since the first look.
-	stream, err := j.stream(ctx, which)
+	stream, err := j.logStream(ctx, which)
 	if err != nil {
 		return err
 	}
-	return missing(stream, seq)
+	return missingError(stream, seq)
 }
 
-func missing(stream jetstream.Stream, seq uint64) error {
+func missingError(stream jetstream.Stream, seq uint64) error {
 	info := stream.CachedInfo()
 	if seq < info.State.FirstSeq {
 		return fmt.Errorf("%w: message %d of %s is missing, as the stream starts at %d", ErrTrimmed, seq, info.Config.Name, info.State.FirstSeq)

@@ -47,10 +47,10 @@ func Seal(cluster events.Cluster, d events.Decision, rules int, previous, inputs
 	return Record{Message: m, Chain: value.String(), Rules: strconv.Itoa(rules)}, value
 }
 
-// Claim returns the decision that the record says it is, or false if it does not
+// AsDecision returns the decision that the record says it is, or false if it does not
 // look like one. Only the chain can bear a claim out. A kind that this release
 // does not know has no Fact.
-func (r Record) Claim() (Stored, bool) {
+func (r Record) AsDecision() (Stored, bool) {
 	value, err := chain.Parse(r.Chain)
 	if err != nil {
 		return Stored{}, false

@@ -102,8 +102,8 @@ func (h *highWater) raise(seq uint64) {
 	h.seq = max(h.seq, seq)
 }
 
-// forgetShrinking gives the next leader the whole of staleFor.
-func (h *highWater) forgetShrinking() {
+// resetShrinkTimer gives the next leader the whole of staleFor.
+func (h *highWater) resetShrinkTimer() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.shrunkSince = time.Time{}

@@ -16,13 +16,13 @@ import (
 // The least that a server needs of a broker.
 const (
 	// Atomic batches came with this version, and this level of the JetStream API.
-	leastVersion, leastAPILevel = "2.12", 2
+	minVersion, minAPILevel = "2.12", 2
 	// The largest decision holds a config of 960 KiB.
-	leastPayload = 1_000_000
+	minPayload = 1_000_000
 	// A decision's subject may hold the names of a cluster, a user and a node.
-	leastControlLine = 1024
+	minControlLine = 1024
 	// Each reader and each query of the decisions has a subscription, and each reader a consumer.
-	leastSubscriptions, leastConsumers = 64, 8
+	minSubscriptions, minConsumers = 64, 8
 	// The two logs, the object store and two buckets.
 	streamCount = 5
 )
@@ -31,8 +31,8 @@ const (
 // It may cost the connection, if it fails.
 func CheckBroker(ctx context.Context, conn *nats.Conn, cluster events.Cluster, replicas int, options ...Option) error {
 	_, err := open(ctx, conn, cluster, options, func(j *Journal, ctx context.Context) error {
-		found := j.serverFaults()
-		account, err := j.accountFaults(ctx, replicas)
+		found := j.serverProblems()
+		account, err := j.accountProblems(ctx, replicas)
 		if err == nil {
 			found = append(found, account...)
 			err = j.probeLimits(ctx, &found)
@@ -43,28 +43,28 @@ func CheckBroker(ctx context.Context, conn *nats.Conn, cluster events.Cluster, r
 		if err != nil {
 			return err
 		}
-		return j.CheckTwin(ctx)
+		return j.CheckDuplicateLog(ctx)
 	})
 	return err
 }
 
-// serverFaults goes by what the server said of itself as the connection was made.
-func (j *Journal) serverFaults() (o objections) {
+// serverProblems goes by what the server said of itself as the connection was made.
+func (j *Journal) serverProblems() (p problems) {
 	conn := j.js.Conn()
 	version := conn.ConnectedServerVersion()
-	o.add(version != "" && !j.acrossLink() && semver.Compare(semver.MajorMinor("v"+version), "v"+leastVersion) < 0,
-		"its version is %s, and must be %s or later", version, leastVersion)
-	o.add(!conn.HeadersSupported(), "it has no_header_support, and decisions have headers")
-	o.add(conn.MaxPayload() < leastPayload, "its max_payload is %d bytes, which not every decision fits, and must be 1MB or more", conn.MaxPayload())
-	return o
+	p.add(version != "" && !j.viaLeafNode() && semver.Compare(semver.MajorMinor("v"+version), "v"+minVersion) < 0,
+		"its version is %s, and must be %s or later", version, minVersion)
+	p.add(!conn.HeadersSupported(), "it has no_header_support, and decisions have headers")
+	p.add(conn.MaxPayload() < minPayload, "its max_payload is %d bytes, which not every decision fits, and must be 1MB or more", conn.MaxPayload())
+	return p
 }
 
-func (j *Journal) accountFaults(ctx context.Context, replicas int) (o objections, err error) {
+func (j *Journal) accountProblems(ctx context.Context, replicas int) (p problems, err error) {
 	// This comes first since it is asked again, should a NATS server die with it.
-	_, err = j.named(ctx, j.name(InputLog))
+	_, err = j.streamByName(ctx, j.name(InputLog))
 	fresh := errors.Is(err, ErrNoCluster)
 	if err != nil && !fresh {
-		return nil, nameSetting(err)
+		return nil, withSettingHint(err)
 	}
 	account, err := j.js.AccountInfo(ctx)
 	if err != nil {
@@ -75,27 +75,27 @@ func (j *Journal) accountFaults(ctx context.Context, replicas int) (o objections
 		tier = account.Tier
 	}
 	limits := tier.Limits
-	o.add(account.API.Level < leastAPILevel, "its JetStream has API level %d, and its version must be %s or later", account.API.Level, leastVersion)
-	o.add(limits.MaxConsumers > 0 && limits.MaxConsumers < leastConsumers,
-		"the account's max_consumers is %d, and must be %d or more", limits.MaxConsumers, leastConsumers)
-	o.add(fresh && limits.MaxBytesRequired, "the account has max_bytes_required, and a decision log that is full would stop the cluster")
-	o.add(fresh && limits.MaxStreams > 0 && limits.MaxStreams < tier.Streams+streamCount && !j.partlyMade(ctx),
+	p.add(account.API.Level < minAPILevel, "its JetStream has API level %d, and its version must be %s or later", account.API.Level, minVersion)
+	p.add(limits.MaxConsumers > 0 && limits.MaxConsumers < minConsumers,
+		"the account's max_consumers is %d, and must be %d or more", limits.MaxConsumers, minConsumers)
+	p.add(fresh && limits.MaxBytesRequired, "the account has max_bytes_required, and a decision log that is full would stop the cluster")
+	p.add(fresh && limits.MaxStreams > 0 && limits.MaxStreams < tier.Streams+streamCount && !j.partlyMade(ctx),
 		"the account's max_streams is %d, and must be %d or more", limits.MaxStreams, tier.Streams+streamCount)
-	return o, nil
+	return p, nil
 }
 
 // partlyMade reports whether another server has begun to make the streams, which the account then counts already.
 func (j *Journal) partlyMade(ctx context.Context) bool {
-	_, err := j.lookUp(ctx, j.name(InputLog))
+	_, err := j.lookUpStream(ctx, j.name(InputLog))
 	return err == nil
 }
 
 // probeLimits tries the limits that a broker tells of only once they are passed.
-func (j *Journal) probeLimits(ctx context.Context, o *objections) error {
+func (j *Journal) probeLimits(ctx context.Context, p *problems) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	conn := j.js.Conn()
-	for range leastSubscriptions {
+	for range minSubscriptions {
 		sub, err := conn.SubscribeSync(conn.NewInbox())
 		if err != nil {
 			return err
@@ -103,16 +103,16 @@ func (j *Journal) probeLimits(ctx context.Context, o *objections) error {
 		defer func() { _ = sub.Unsubscribe() }() // fails only if the connection is closed
 	}
 	err := conn.FlushWithContext(ctx)
-	o.add(errors.Is(conn.LastError(), nats.ErrMaxSubscriptionsExceeded), "its max_subscriptions must be %d or more", leastSubscriptions)
+	p.add(errors.Is(conn.LastError(), nats.ErrMaxSubscriptionsExceeded), "its max_subscriptions must be %d or more", minSubscriptions)
 	if err != nil {
 		return err
 	}
 	subject := string(j.cluster) + ".probe."
-	if err := conn.Publish(subject+strings.Repeat("x", leastControlLine-len(subject+" 0\r\n")), nil); err != nil {
+	if err := conn.Publish(subject+strings.Repeat("x", minControlLine-len(subject+" 0\r\n")), nil); err != nil {
 		return err
 	}
 	err = conn.FlushWithContext(ctx)
-	o.add(strings.Contains(fmt.Sprint(conn.LastError()), "control line"), "its max_control_line must be %d or more", leastControlLine)
+	p.add(strings.Contains(fmt.Sprint(conn.LastError()), "control line"), "its max_control_line must be %d or more", minControlLine)
 	return err
 }
 
@@ -128,12 +128,12 @@ var refusingSettings = map[jetstream.ErrorCode]string{
 	maxBytesRequired:    "the account's max_bytes_required",
 }
 
-// nameSetting adds to a refusal where to look for its cause.
-func nameSetting(err error) error {
+// withSettingHint adds to a refusal where to look for its cause.
+func withSettingHint(err error) error {
 	switch refusal, ok := errors.AsType[*jetstream.APIError](err); {
 	case !ok:
 	case strings.Contains(refusal.Description, "duplicates window"): // its code is that of any bad config
-		return fmt.Errorf("%w of the broker: its duplicate_window must be %v or more, or NATS can make no stream", ErrSettings, leastDuplicateWindow)
+		return fmt.Errorf("%w of the broker: its duplicate_window must be %v or more, or NATS can make no stream", ErrSettings, minDuplicateWindow)
 	case refusingSettings[refusal.ErrorCode] != "":
 		return fmt.Errorf("%w; see %s", err, refusingSettings[refusal.ErrorCode])
 	}

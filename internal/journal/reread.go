@@ -32,7 +32,8 @@ func (j *Journal) Reread(ctx context.Context, from, known Position) iter.Seq2[St
 				return
 			}
 			at.Input = record.Seq
-			if step.After = at; !yield(step, nil) {
+			step.After = at
+			if !yield(step, nil) {
 				return
 			}
 		}
@@ -51,7 +52,7 @@ func (j *Journal) knownDecisions(ctx context.Context, n uint64, known Position) 
 				continue
 			}
 			n++
-			stored, plausible := record.Claim()
+			stored, plausible := record.AsDecision()
 			if !plausible || stored.Decision.Fact == nil || stored.Decision.N != n {
 				yield(Stored{}, fmt.Errorf("%w: decision %d is no longer where it was", ErrDamaged, n))
 				return

@@ -18,7 +18,7 @@ const (
 	// One request of a scan brings about this much at most.
 	scanMessages, scanBytes = 1024, 512 << 10
 	// Allot and the broker together put fewer headers than this on a message.
-	mostHeaders = 16
+	maxHeaders = 16
 )
 
 // search is the messages on a subject, which may have wildcards, in a stretch of a stream.
@@ -56,7 +56,7 @@ func (j *Journal) scan(ctx context.Context, s search) iter.Seq2[*jetstream.RawSt
 func (j *Journal) nextFromLeader(ctx context.Context, s search) (found []*jetstream.RawStreamMsg, reached uint64, err error) {
 	if s.stream == j.name(DecisionLog) {
 		// A server that wakes from a pause answers as the leader for a moment.
-		if _, err := j.stream(ctx, DecisionLog); err != nil {
+		if _, err := j.logStream(ctx, DecisionLog); err != nil {
 			return nil, 0, err
 		}
 	}
@@ -121,7 +121,7 @@ func hasPlainHeaders(msg *nats.Msg) bool {
 		}
 		read += len(name) + len(": ") + len(values[0]) + len("\r\n")
 	}
-	return len(msg.Header) <= mostHeaders && msg.Size() <= len(msg.Subject)+read+len(msg.Data)
+	return len(msg.Header) <= maxHeaders && msg.Size() <= len(msg.Subject)+read+len(msg.Data)
 }
 
 func directMessage(msg *nats.Msg) *jetstream.RawStreamMsg {

@@ -89,11 +89,11 @@ func TestALimitIsNeverSetBelowWhatTheLogHolds(t *testing.T) {
 	for range 100 {
 		must(l.js.Publish(t.Context(), "allot.in.tick", nil))
 	}
-	held := must(l.Extents(t.Context())).Inputs.Bytes
-	for _, c := range []struct{ asked, want uint64 }{{held / 2, 0}, {4 * held, 4 * held}, {held, 4 * held}, {2 * held, 2 * held}, {0, 0}} {
+	size := must(l.Extents(t.Context())).Inputs.Bytes
+	for _, c := range []struct{ asked, want uint64 }{{size / 2, 0}, {4 * size, 4 * size}, {size, 4 * size}, {2 * size, 2 * size}, {0, 0}} {
 		must(0, l.LimitInputs(t.Context(), c.asked))
 		if got := must(l.Extents(t.Context())).Inputs; got.Limit != c.want || got.First != 1 {
-			t.Errorf("holding %d bytes, and asked for a limit of %d: %+v", held, c.asked, got)
+			t.Errorf("holding %d bytes, and asked for a limit of %d: %+v", size, c.asked, got)
 		}
 	}
 }

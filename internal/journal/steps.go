@@ -67,8 +67,8 @@ type StepReader struct {
 	ahead    []hashedInput
 	inputEnd uint64 // the input log is at least this long
 	seen     uint64
-	// doubted is the n of the last claim that the chain did not bear out, since the last that it did.
-	doubted uint64
+	// lastOffChain is the n of the last claim that the chain did not bear out, since the last that it did.
+	lastOffChain uint64
 }
 
 type cursor struct {
@@ -132,16 +132,17 @@ func (r *StepReader) next(visit func(Step)) (stored Stored, genuine bool, err er
 		return Stored{}, false, err
 	}
 	r.seen = record.Seq
-	stored, plausible := record.Claim()
+	stored, plausible := record.AsDecision()
 	// No decision can have an n that is further on than its message is.
 	if n := stored.Decision.N; !plausible || n <= r.at.N || n-r.at.N > record.Seq-r.at.Sequence(r.at.N) {
 		return Stored{}, false, nil
 	}
-	switch genuine, err = r.extendsChain(record, stored); {
+	genuine, err = r.extendsChain(record, stored)
+	switch {
 	case err != nil:
 		return Stored{}, false, err
 	case !genuine:
-		return Stored{}, false, r.doubt(stored.Decision.N)
+		return Stored{}, false, r.noteOffChain(stored.Decision.N)
 	case stored.Rules > allocator.Rules:
 		return Stored{}, false, fmt.Errorf("decision %d is of rules version %d, and this release has version %d: %w",
 			stored.Decision.N, stored.Rules, allocator.Rules, ErrLaterRelease)
@@ -152,29 +153,30 @@ func (r *StepReader) next(visit func(Step)) (stored Stored, genuine bool, err er
 	return stored, true, nil
 }
 
-func (r *StepReader) extendsChain(record Record, claim Stored) (bool, error) {
-	d := claim.Decision
+func (r *StepReader) extendsChain(record Record, candidate Stored) (bool, error) {
+	d := candidate.Decision
 	if d.N != r.at.N+1 || d.Cause <= r.at.Input || len(r.open.Decisions) > 0 && d.Cause != r.at.Input+1 {
 		return false, nil
 	}
 	if d.Cause > r.inputEnd {
 		end, err := r.source.End(r.ctx, InputLog)
-		if r.inputEnd = end.Seq; err != nil || d.Cause > end.Seq {
+		r.inputEnd = end.Seq
+		if err != nil || d.Cause > end.Seq {
 			return false, err
 		}
 	}
 	inputs, err := r.hashThrough(d.Cause)
-	return claim.Chain == chain.Decision(r.at.Chain, inputs, claim.Rules, record.Subject, record.Data), err
+	return candidate.Chain == chain.Decision(r.at.Chain, inputs, candidate.Rules, record.Subject, record.Data), err
 }
 
-// doubt tells a stray message from a log that goes on where the chain does not.
+// noteOffChain tells a stray message from a log that goes on where the chain does not.
 // To skip all of such a log as foreign would be to decide its past a second time.
-func (r *StepReader) doubt(n uint64) error {
-	if r.doubted != 0 && n == r.doubted+1 {
+func (r *StepReader) noteOffChain(n uint64) error {
+	if r.lastOffChain != 0 && n == r.lastOffChain+1 {
 		return fmt.Errorf("%w: the decisions after %d do not follow from the inputs after %d; restore both streams from one backup",
 			ErrDamaged, r.at.N, r.at.Input)
 	}
-	r.doubted = n
+	r.lastOffChain = n
 	return nil
 }
 
@@ -186,7 +188,7 @@ func (r *StepReader) accept(stored Stored, bytes int, visit func(Step)) {
 	if stored.Seq != r.at.Sequence(r.at.N)+1 {
 		r.at.Shifts = append(r.at.Shifts, snapshot.Shift{N: d.N, By: stored.Seq - d.N})
 	}
-	r.at.N, r.at.Chain, r.doubted = d.N, stored.Chain, 0
+	r.at.N, r.at.Chain, r.lastOffChain = d.N, stored.Chain, 0
 	r.open.Decisions, r.open.Bytes = append(r.open.Decisions, d), r.open.Bytes+bytes
 	r.open.Rules = cmp.Or(r.open.Rules, stored.Rules)
 	if d.Last {

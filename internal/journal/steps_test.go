@@ -40,7 +40,7 @@ func TestOnlyWholeStepsAreRead(t *testing.T) {
 
 func TestForeignMessagesAreSkippedAndCounted(t *testing.T) {
 	l := newLogs(t)
-	l.stray("cluster")
+	l.addForeign("cluster")
 	first := l.decide("ann")
 	l.store(first...)
 	l.store(first...)

@@ -11,8 +11,8 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// leastDuplicateWindow is the least that NATS allows.
-const leastDuplicateWindow = 100 * time.Millisecond
+// minDuplicateWindow is the least that NATS allows.
+const minDuplicateWindow = 100 * time.Millisecond
 
 // logConfig keeps every message: a stream that an operator limits refuses new ones when it is full.
 func logConfig(name, description, subjects string) jetstream.StreamConfig {
@@ -24,7 +24,7 @@ func logConfig(name, description, subjects string) jetstream.StreamConfig {
 		Discard:            jetstream.DiscardNew,
 		AllowAtomicPublish: true,
 		// Message ids are stream-wide, so one sender's could suppress another's input.
-		Duplicates: leastDuplicateWindow,
+		Duplicates: minDuplicateWindow,
 	}
 }
 
@@ -35,7 +35,7 @@ func (j *Journal) inputConfig() jetstream.StreamConfig {
 // decisionConfig takes decisions on one set of subjects and republishes them on
 // another once they are stored, so that no subscriber sees what the fence refused.
 func (j *Journal) decisionConfig() jetstream.StreamConfig {
-	commit, out := j.usualEntrance(), j.cluster.DecisionSubject(">")
+	commit, out := j.defaultCommitPattern(), j.cluster.DecisionSubject(">")
 	config := logConfig(j.cluster.DecisionStream(), "Allot's decisions", commit)
 	config.SubjectTransform = &jetstream.SubjectTransformConfig{Source: commit, Destination: out}
 	config.RePublish = &jetstream.RePublish{Source: out, Destination: out}
@@ -43,12 +43,12 @@ func (j *Journal) decisionConfig() jetstream.StreamConfig {
 	return config
 }
 
-// logFaults lists what is wrong with a log that exists.
-func (j *Journal) logFaults(have, want jetstream.StreamConfig) []string {
+// logProblems lists what is wrong with a log that exists.
+func (j *Journal) logProblems(have, want jetstream.StreamConfig) []string {
 	if secret := j.secretIn(have); secret != "" && want.Name == j.name(DecisionLog) {
 		want = j.withSecret(want, secret)
 	}
-	return slices.Concat(logRisks(have), faults(have, want))
+	return slices.Concat(logDataLossRisks(have), incompatibilities(have, want))
 }
 
 func (j *Journal) makeStreams(ctx context.Context, replicas int) error {
@@ -56,27 +56,27 @@ func (j *Journal) makeStreams(ctx context.Context, replicas int) error {
 		want.Replicas = replicas
 		err := j.ensure(ctx, want.Name, replicas,
 			func() error { _, err := j.js.CreateStream(ctx, want); return err },
-			func(have jetstream.StreamConfig) []string { return j.logFaults(have, want) })
+			func(have jetstream.StreamConfig) []string { return j.logProblems(have, want) })
 		if err != nil {
 			return err
 		}
 	}
-	if err := j.fitInputsToLink(ctx); err != nil {
+	if err := j.limitInputsToLeafNode(ctx); err != nil {
 		return err
 	}
 	store := jetstream.ObjectStoreConfig{Bucket: j.checkpointBucket(), Description: "Allot's checkpoints", Replicas: replicas}
-	return j.ensure(ctx, j.checkpointStream(), replicas, func() error { _, err := j.js.CreateObjectStore(ctx, store); return err }, storeFaults)
+	return j.ensure(ctx, j.checkpointStream(), replicas, func() error { _, err := j.js.CreateObjectStore(ctx, store); return err }, storeProblems)
 }
 
 // ensure makes a stream that is missing. One that exists must raise no objection, and gains replicas if it has too few.
-func (j *Journal) ensure(ctx context.Context, name string, replicas int, create func() error, objections func(jetstream.StreamConfig) []string) error {
-	stream, err := j.lookUp(ctx, name)
+func (j *Journal) ensure(ctx context.Context, name string, replicas int, create func() error, problemsOf func(jetstream.StreamConfig) []string) error {
+	stream, err := j.lookUpStream(ctx, name)
 	switch {
 	case errors.Is(err, jetstream.ErrStreamNotFound):
 		err = create()
 	case err == nil:
 		have := stream.CachedInfo().Config
-		if found := objections(have); len(found) > 0 {
+		if found := problemsOf(have); len(found) > 0 {
 			return fmt.Errorf("%w of the JetStream stream %s: %s", ErrSettings, name, strings.Join(found, "; "))
 		}
 		if have.Replicas < replicas {
@@ -85,7 +85,7 @@ func (j *Journal) ensure(ctx context.Context, name string, replicas int, create 
 		}
 	}
 	if err != nil {
-		return fmt.Errorf("cannot use the JetStream stream %s: %w", name, nameSetting(err))
+		return fmt.Errorf("cannot use the JetStream stream %s: %w", name, withSettingHint(err))
 	}
 	return nil
 }

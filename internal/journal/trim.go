@@ -15,7 +15,7 @@ const limitKey = "allot.max_bytes"
 // Trim deletes what both logs hold before a position. Its own last input and decision stay, to tie its checkpoint to the logs.
 func (j *Journal) Trim(ctx context.Context, to Position) error {
 	for which, first := range [...]uint64{InputLog: to.Input, DecisionLog: to.Sequence(to.N)} {
-		stream, err := j.stream(ctx, Stream(which))
+		stream, err := j.logStream(ctx, Stream(which))
 		if err != nil {
 			return err
 		}
@@ -40,7 +40,7 @@ func purgeBefore(ctx context.Context, stream jetstream.Stream, seq uint64) error
 // CheckTrimmable says why the logs could not be trimmed, or returns nil if they can.
 func (j *Journal) CheckTrimmable(ctx context.Context) error {
 	for _, which := range []Stream{InputLog, DecisionLog} {
-		stream, err := j.stream(ctx, which)
+		stream, err := j.logStream(ctx, which)
 		if err != nil {
 			return err
 		}
@@ -53,12 +53,12 @@ func (j *Journal) CheckTrimmable(ctx context.Context) error {
 
 // DropCheckpoints deletes those that are older than the one that the logs now open
 // with, and whatever else was stored before both that and its spare, such as half an upload.
-func (j *Journal) DropCheckpoints(ctx context.Context, opening, spare Shared) error {
+func (j *Journal) DropCheckpoints(ctx context.Context, opening, fallback SharedCheckpoint) error {
 	all, err := j.Checkpoints(ctx)
 	if err != nil {
 		return err
 	}
-	stream, err := j.named(ctx, j.checkpointStream())
+	stream, err := j.streamByName(ctx, j.checkpointStream())
 	if err != nil {
 		return err
 	}
@@ -73,19 +73,19 @@ func (j *Journal) DropCheckpoints(ctx context.Context, opening, spare Shared) er
 	if err != nil {
 		return err
 	}
-	firstOfSpare, err := j.firstChunk(ctx, spare)
+	firstOfFallback, err := j.firstChunk(ctx, fallback)
 	if err != nil {
 		return err
 	}
-	return purgeBefore(ctx, stream, min(first.Sequence, firstOfSpare.Sequence))
+	return purgeBefore(ctx, stream, min(first.Sequence, firstOfFallback.Sequence))
 }
 
-func (j *Journal) firstChunk(ctx context.Context, s Shared) (*jetstream.RawStreamMsg, error) {
+func (j *Journal) firstChunk(ctx context.Context, s SharedCheckpoint) (*jetstream.RawStreamMsg, error) {
 	return j.getFromLeader(ctx, j.checkpointStream(), getRequest{Seq: 1, Subject: j.chunkSubject(s)})
 }
 
 // drop leaves no marker, as the library's deletion would for ever.
-func (j *Journal) drop(ctx context.Context, stream jetstream.Stream, s Shared) error {
+func (j *Journal) drop(ctx context.Context, stream jetstream.Stream, s SharedCheckpoint) error {
 	if err := stream.Purge(ctx, jetstream.WithPurgeSubject(j.descriptionSubject(s.Name))); err != nil {
 		return err
 	}
@@ -98,14 +98,14 @@ func (j *Journal) drop(ctx context.Context, stream jetstream.Stream, s Shared) e
 // NATS deletes the oldest messages of a stream whose limit is lowered below its size,
 // whatever its discard policy. So a lower limit waits until the log is well under it.
 func (j *Journal) LimitInputs(ctx context.Context, size uint64) error {
-	stream, err := j.stream(ctx, InputLog)
+	stream, err := j.logStream(ctx, InputLog)
 	if err != nil {
 		return err
 	}
 	config, now := stream.CachedInfo().Config, extentOf(stream.CachedInfo())
-	operators := now.Limit != 0 && config.Metadata[limitKey] != strconv.FormatUint(now.Limit, 10)
+	setByOperator := now.Limit != 0 && config.Metadata[limitKey] != strconv.FormatUint(now.Limit, 10)
 	lower := size != 0 && (now.Limit == 0 || size < now.Limit)
-	if size == now.Limit || operators || lower && now.Bytes > size/4*3 {
+	if size == now.Limit || setByOperator || lower && now.Bytes > size/4*3 {
 		return nil
 	}
 	metadata := map[string]string{}

@@ -10,16 +10,16 @@ import (
 )
 
 const (
-	// chunksAhead at most are on their way to the object store, which is 8 MiB.
-	chunksAhead = 64
+	// maxChunksInFlight at most are on their way to the object store, which is 8 MiB.
+	maxChunksInFlight = 64
 	// The library gives up on a chunk after this long, but says so only between reads.
-	chunkPatience = 5 * time.Second
-	chunkPoll     = 5 * time.Millisecond
+	chunkTimeout = 5 * time.Second
+	chunkPoll    = 5 * time.Millisecond
 )
 
-// pacedReader feeds the object store's Put, which makes a chunk of each read and
+// throttledReader feeds the object store's Put, which makes a chunk of each read and
 // sends them without waiting. A disk that syncs each one would fall hopelessly behind.
-type pacedReader struct {
+type throttledReader struct {
 	ctx    context.Context
 	source io.Reader
 	stream jetstream.Stream
@@ -27,23 +27,24 @@ type pacedReader struct {
 	stored, sent uint64
 }
 
-func pace(ctx context.Context, source io.Reader, stream jetstream.Stream) *pacedReader {
+func throttle(ctx context.Context, source io.Reader, stream jetstream.Stream) *throttledReader {
 	last := stream.CachedInfo().State.LastSeq
-	return &pacedReader{ctx: ctx, source: source, stream: stream, stored: last, sent: last}
+	return &throttledReader{ctx: ctx, source: source, stream: stream, stored: last, sent: last}
 }
 
-func (p *pacedReader) Read(chunk []byte) (int, error) {
-	for began := time.Now(); p.sent >= p.stored+chunksAhead; time.Sleep(chunkPoll) {
-		info, err := p.stream.Info(p.ctx)
+func (r *throttledReader) Read(chunk []byte) (int, error) {
+	for began := time.Now(); r.sent >= r.stored+maxChunksInFlight; time.Sleep(chunkPoll) {
+		info, err := r.stream.Info(r.ctx)
 		if err != nil {
 			return 0, err
 		}
-		if p.stored = info.State.LastSeq; p.sent >= p.stored+chunksAhead && time.Since(began) > chunkPatience {
+		r.stored = info.State.LastSeq
+		if r.sent >= r.stored+maxChunksInFlight && time.Since(began) > chunkTimeout {
 			return 0, errors.New("it has stopped storing chunks")
 		}
 	}
-	p.sent++
-	n, err := io.ReadFull(p.source, chunk)
+	r.sent++
+	n, err := io.ReadFull(r.source, chunk)
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		err = io.EOF
 	}

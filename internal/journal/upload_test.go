@@ -23,8 +23,8 @@ func TestAnUploadSendsWholeChunksAndWaitsForThem(t *testing.T) {
 		t.Fatal(err)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
-	reader, chunk := pace(ctx, iotest.OneByteReader(strings.NewReader(strings.Repeat("x", 1000))), stream), make([]byte, 10)
-	for range chunksAhead {
+	reader, chunk := throttle(ctx, iotest.OneByteReader(strings.NewReader(strings.Repeat("x", 1000))), stream), make([]byte, 10)
+	for range maxChunksInFlight {
 		if n, err := reader.Read(chunk); n != len(chunk) || err != nil {
 			t.Fatalf("a chunk of %d bytes: %v", n, err)
 		}
@@ -39,7 +39,7 @@ func TestAnUploadSendsWholeChunksAndWaitsForThem(t *testing.T) {
 	if n, err := reader.Read(chunk); n != 0 || !errors.Is(err, context.Canceled) {
 		t.Errorf("it ran ahead by %d bytes: %v", n, err)
 	}
-	if n, err := pace(ctx, strings.NewReader("end"), stream).Read(chunk); n != 3 || !errors.Is(err, io.EOF) {
+	if n, err := throttle(ctx, strings.NewReader("end"), stream).Read(chunk); n != 3 || !errors.Is(err, io.EOF) {
 		t.Errorf("the last chunk has %d bytes: %v", n, err)
 	}
 }

@@ -2,19 +2,9 @@ package server
 
 import (
 	"context"
-	"fmt"
-	"log/slog"
 	"net"
-	"net/http"
-	"time"
 
 	"github.com/allot/allot/internal/server/api"
-)
-
-const (
-	httpHeaderTimeout = 10 * time.Second
-	httpWriteTimeout  = time.Minute
-	httpIdleTimeout   = 2 * time.Minute
 )
 
 // startAPI answers over HTTP from the start, so that a long recovery looks like one and not like a server that is down.
@@ -25,7 +15,7 @@ func (s *Server) startAPI(ctx context.Context, listener net.Listener) error {
 		Foreign: func() uint64 { return s.follower.reached.Load().foreign },
 	})
 	s.serveHTTP(service, listener)
-	return s.insist(ctx, s.catchUpIfStandby, func(context.Context) (err error) {
+	return s.retryDuringElections(ctx, s.catchUpIfStandby, func(context.Context) (err error) {
 		s.unsubscribe, err = service.Subscribe(s.conn)
 		return err
 	})
@@ -33,29 +23,10 @@ func (s *Server) startAPI(ctx context.Context, listener net.Listener) error {
 
 // catchUpIfStandby keeps a standby that is behind from taking queries away from a server that can answer them.
 func (s *Server) catchUpIfStandby(ctx context.Context) error {
-	if r, err := s.settledRole(ctx); err != nil || r.processor != nil {
+	if r, err := s.awaitRole(ctx); err != nil || r.processor != nil {
 		return err
 	}
 	return s.awaitBacklog(ctx)
-}
-
-func (s *Server) serveHTTP(service *api.Service, listener net.Listener) {
-	web := &http.Server{
-		Handler:           service.Handler(),
-		BaseContext:       func(net.Listener) context.Context { return s.working },
-		ReadHeaderTimeout: httpHeaderTimeout,
-		WriteTimeout:      httpWriteTimeout,
-		IdleTimeout:       httpIdleTimeout,
-		ErrorLog:          slog.NewLogLogger(s.options.Logger.Handler(), slog.LevelWarn),
-	}
-	if s.options.Pprof {
-		web.Handler = withProfiles(web.Handler)
-	}
-	web.Handler = s.options.onlyOwnHosts(web.Handler)
-	s.run(func(ctx context.Context) error {
-		context.AfterFunc(ctx, func() { _ = web.Close() })
-		return fmt.Errorf("serving HTTP: %w", web.Serve(listener))
-	})
 }
 
 // catchUp holds a query back until the server has started, as no answer should come from before its config.

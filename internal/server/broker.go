@@ -20,19 +20,20 @@ func (s *Server) connect(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.room = &room{disk: disk, holdsLogs: s.options.Connect == nil}
-	s.onClose(kv.Ration(s.options.DataDir, s.room.allowsCache))
-	g := &guard{disk: disk, room: s.room, cluster: s.options.Cluster, logger: s.options.Logger, interrupt: s.interrupt}
+	s.space = &diskSpace{disk: disk, hasLogs: s.options.Connect == nil}
+	s.onClose(kv.Ration(s.options.DataDir, s.space.allowsCache))
+	g := &guard{disk: disk, space: s.space, cluster: s.options.Cluster, logger: s.options.Logger, reportOutage: s.reportOutage}
 	connect := s.options.Connect
 	if connect == nil {
-		if g.broker, err = s.embed(disk); err != nil {
+		g.broker, err = s.startEmbedded(disk)
+		if err != nil {
 			return err
 		}
 		connect, s.clientURL = g.broker.Connect, g.broker.URL()
 	}
 	s.startGuard(g)
 	s.clustered = s.options.Replicas > 1
-	err = s.insist(ctx, func(context.Context) (err error) {
+	err = s.retryDuringElections(ctx, func(context.Context) (err error) {
 		s.conn, err = connect(s.connectionOptions()...)
 		return err
 	})
@@ -47,7 +48,7 @@ func (s *Server) connect(ctx context.Context) error {
 
 func (s *Server) connectionOptions() []nats.Option {
 	// A flood of queries overflows their subscription hundreds of times a second, and a login is tried four times a second.
-	seldom := rate.Sometimes{Interval: time.Second}
+	logLimit := rate.Sometimes{Interval: time.Second}
 	return []nats.Option{
 		nats.Name("allot serve"),
 		// A login that is refused may be back in a moment, as when a broker's config is being changed.
@@ -62,7 +63,7 @@ func (s *Server) connectionOptions() []nats.Option {
 			switch {
 			case errors.Is(err, nats.ErrBadHeaderMsg): // a sender's headers mean nothing to Allot
 			case errors.Is(err, nats.ErrSlowConsumer) || errors.Is(err, nats.ErrAuthorization):
-				seldom.Do(warn)
+				logLimit.Do(warn)
 			default:
 				warn()
 			}
@@ -70,8 +71,8 @@ func (s *Server) connectionOptions() []nats.Option {
 	}
 }
 
-func (s *Server) embed(disk *disk) (*broker.Broker, error) {
-	done, err := disk.makeRoomToStart(s.options.Logger)
+func (s *Server) startEmbedded(disk *disk) (*broker.Broker, error) {
+	done, err := disk.makeSpaceToStart(s.options.Logger)
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +90,7 @@ func (s *Server) embed(disk *disk) (*broker.Broker, error) {
 }
 
 func (s *Server) startGuard(g *guard) {
-	g.look()
+	g.refresh()
 	s.guard = g
 	s.metrics.Register(g.collectors()...)
 	s.run(g.run)
@@ -98,7 +99,7 @@ func (s *Server) startGuard(g *guard) {
 	s.run(func(ctx context.Context) error {
 		// The turns end as the shutdown begins, ahead of its last checkpoint.
 		if s.awaitStart(ctx) == nil {
-			s.turns.Wait()
+			s.leaseLoop.Wait()
 		}
 		undo = kv.StopWaiting(s.options.DataDir)
 		<-ctx.Done()

@@ -20,29 +20,29 @@ import (
 	"github.com/allot/allot/snapshot"
 )
 
-// tidyPeriod is how often the local copies of checkpoints that have been trimmed away are looked for.
-const tidyPeriod = 5 * time.Second
+// dropTrimmedPeriod is how often the local copies of checkpoints that have been trimmed away are looked for.
+const dropTrimmedPeriod = 5 * time.Second
 
-// sweepPeriod is how often the object store is searched for stray acks.
-const sweepPeriod = 2 * time.Second
+// deleteAcksPeriod is how often the object store is searched for stray acks.
+const deleteAcksPeriod = 2 * time.Second
 
 // checkpoints saves copies of the state, in the local store and, on the active server, in the cluster's. It restores from both.
 type checkpoints struct {
 	store  *snapshot.Store
 	log    *journal.Journal
 	active func() bool
-	room   *room
+	space  *diskSpace
 	logger *slog.Logger
-	saving chore
+	saving taskHealth
 
 	// offered is the copy to save next. When they come faster than they can be saved, some are left out.
 	offered latest.Value[stateAt]
-	// overdue is the count of inputs and decisions at which the follower waits for a mark no longer.
-	overdue uint64
+	// nextDue is the count of inputs and decisions at which the follower waits for a mark no longer.
+	nextDue uint64
 	// saved is that count at the newest checkpoint that this server has.
 	saved atomic.Uint64
-	// later is the error from a checkpoint of a later release, if one has been passed over.
-	later atomic.Pointer[error]
+	// laterVersion is the error from a checkpoint of a later release, if one has been passed over.
+	laterVersion atomic.Pointer[error]
 	// writing keeps two copies at one input from being mixed up in the local store.
 	writing sync.Mutex
 }
@@ -61,7 +61,7 @@ func (s stateAt) messages() uint64 { return s.at.Input + s.at.N }
 
 // restore returns the newest sound checkpoint, or else the start of the logs, and counts towards the next from there.
 func (c *checkpoints) restore(ctx context.Context) (stateAt, error) {
-	s, err := c.newestSound(ctx)
+	s, err := c.newestValid(ctx)
 	if err != nil {
 		return stateAt{}, err
 	}
@@ -73,7 +73,7 @@ func (c *checkpoints) restore(ctx context.Context) (stateAt, error) {
 // restoreAfter is for logs that have been trimmed past an input. It fails if no checkpoint comes after that.
 func (c *checkpoints) restoreAfter(ctx context.Context, input uint64, trimmed error) (stateAt, error) {
 	newest, err := c.restore(ctx)
-	switch later := c.later.Load(); {
+	switch later := c.laterVersion.Load(); {
 	case err != nil || newest.at.Input > input:
 		return newest, err
 	case later != nil:
@@ -82,8 +82,8 @@ func (c *checkpoints) restoreAfter(ctx context.Context, input uint64, trimmed er
 	return stateAt{}, fmt.Errorf("%w, and no sound checkpoint covers it; restore both streams and the checkpoints' object store from one backup", trimmed)
 }
 
-// newestSound looks in both stores, and fetches a checkpoint only if it is newer than the local one.
-func (c *checkpoints) newestSound(ctx context.Context) (stateAt, error) {
+// newestValid looks in both stores, and fetches a checkpoint only if it is newer than the local one.
+func (c *checkpoints) newestValid(ctx context.Context) (stateAt, error) {
 	newestLocal := c.store.Newest()
 	if shared, err := c.restoreShared(ctx, newestLocal+1, journal.Forever); err != nil || shared.state != nil {
 		return shared, err
@@ -110,15 +110,16 @@ func (c *checkpoints) restoreShared(ctx context.Context, from, through uint64) (
 			continue
 		}
 		found, err := c.log.Fetch(ctx, shared)
-		if err != nil && !errors.Is(err, journal.ErrUnsound) {
+		if err != nil && !errors.Is(err, journal.ErrBadCheckpoint) {
 			return stateAt{}, err
 		}
 		if errors.Is(err, snapshot.ErrLaterVersion) {
-			c.later.Store(&err)
+			c.laterVersion.Store(&err)
 		}
 		if err == nil {
 			var state *allocator.Allocator
-			if state, err = allocator.Restore(found.Image); err == nil {
+			state, err = allocator.Restore(found.Image)
+			if err == nil {
 				return stateAt{state, found.Position}, nil
 			}
 		}
@@ -133,7 +134,7 @@ func (c *checkpoints) fetchNearest(ctx context.Context, takes func(input uint64,
 	if err != nil || len(usable) == 0 {
 		return err
 	}
-	candidates := slices.DeleteFunc(slices.Clone(usable), func(s journal.Shared) bool { return !takes(s.Input, s.Time) })
+	candidates := slices.DeleteFunc(slices.Clone(usable), func(s journal.SharedCheckpoint) bool { return !takes(s.Input, s.Time) })
 	slices.Reverse(candidates)
 	for _, shared := range append(candidates, usable[0]) {
 		if has, err := c.hasLocally(ctx, shared.Input); has || err != nil {
@@ -141,8 +142,8 @@ func (c *checkpoints) fetchNearest(ctx context.Context, takes func(input uint64,
 		}
 		switch found, err := c.log.Fetch(ctx, shared); {
 		case err == nil:
-			return c.keep(found)
-		case !errors.Is(err, journal.ErrUnsound):
+			return c.saveLocally(found)
+		case !errors.Is(err, journal.ErrBadCheckpoint):
 			return err
 		}
 	}
@@ -166,13 +167,13 @@ func (c *checkpoints) offer(s stateAt) {
 }
 
 func (c *checkpoints) countFrom(s stateAt) {
-	c.overdue = s.messages() + past.CheckpointGap(s.state.Objects())
+	c.nextDue = s.messages() + past.CheckpointGap(s.state.Objects())
 }
 
 // wanted reports whether a checkpoint is to be taken after a step. A mark waits
 // behind a backlog, and a question about the past must not have to read all of one.
 func (c *checkpoints) wanted(step journal.Step) bool {
-	return step.Marked() || step.After.N > 0 && step.After.Input+step.After.N >= c.overdue
+	return step.Marked() || step.After.N > 0 && step.After.Input+step.After.N >= c.nextDue
 }
 
 // run saves what is offered until the context is done. A failure costs only time at the next start.
@@ -184,7 +185,7 @@ func (c *checkpoints) run(ctx context.Context) error {
 		var next stateAt
 		c.offered.Update(func(s *stateAt) { next, *s = *s, stateAt{} })
 		if err := c.save(ctx, next, c.active()); ctx.Err() == nil {
-			c.saving.note(err)
+			c.saving.record(err)
 		}
 	}
 }
@@ -196,9 +197,10 @@ func (c *checkpoints) save(ctx context.Context, s stateAt, shared bool) error {
 		return err
 	}
 	if shared {
-		err = c.shareWithin(ctx, taken, c.room.claimForCheckpoint)
+		err = c.shareIfSpace(ctx, taken, c.space.acquireForCheckpoint)
 	}
-	if err = errors.Join(err, c.keep(taken)); err == nil {
+	err = errors.Join(err, c.saveLocally(taken))
+	if err == nil {
 		c.saved.Store(s.messages())
 		c.logger.Info("saved a checkpoint", "input", s.at.Input, "n", s.at.N)
 	}
@@ -211,12 +213,12 @@ func (c *checkpoints) share(ctx context.Context, s stateAt) error {
 	if err != nil {
 		return err
 	}
-	return c.shareWithin(ctx, taken, c.room.claimForTrim)
+	return c.shareIfSpace(ctx, taken, c.space.acquireForTrim)
 }
 
-func (c *checkpoints) shareWithin(ctx context.Context, taken *snapshot.Checkpoint, claim func(bytes uint64) (release func(), err error)) error {
-	if c.room.holdsLogs {
-		release, err := claim(c.room.sizeOf(taken))
+func (c *checkpoints) shareIfSpace(ctx context.Context, taken *snapshot.Checkpoint, claim func(bytes uint64) (release func(), err error)) error {
+	if c.space.hasLogs {
+		release, err := claim(c.space.sizeOf(taken))
 		if err != nil {
 			return err
 		}
@@ -233,9 +235,9 @@ func (c *checkpoints) take(ctx context.Context, s stateAt) (*snapshot.Checkpoint
 	return &snapshot.Checkpoint{Header: snapshot.Header{Position: s.at, Origin: origin}, Image: s.state.Image()}, nil
 }
 
-func (c *checkpoints) keep(checkpoint *snapshot.Checkpoint) error {
+func (c *checkpoints) saveLocally(checkpoint *snapshot.Checkpoint) error {
 	// Pebble writes it to its log, and again to a table.
-	release, err := c.room.claimForCheckpoint(2 * c.room.sizeOf(checkpoint))
+	release, err := c.space.acquireForCheckpoint(2 * c.space.sizeOf(checkpoint))
 	if err != nil {
 		return err
 	}
@@ -245,27 +247,27 @@ func (c *checkpoints) keep(checkpoint *snapshot.Checkpoint) error {
 	return c.store.Save(checkpoint.Header, checkpoint.Image)
 }
 
-// tidy deletes the local checkpoints that the logs have been trimmed past, until the context is done.
-func (c *checkpoints) tidy(ctx context.Context) error {
-	return ctxutil.Every(ctx, tidyPeriod, func() error {
+// dropTrimmed deletes the local checkpoints that the logs have been trimmed past, until the context is done.
+func (c *checkpoints) dropTrimmed(ctx context.Context) error {
+	return ctxutil.Every(ctx, dropTrimmedPeriod, func() error {
 		if first, err := c.log.First(ctx, journal.InputLog); err == nil {
 			if err := c.store.Drop(first); err != nil {
-				c.saving.note(err)
+				c.saving.record(err)
 			}
 		}
 		return nil
 	})
 }
 
-// sweep clears the object store of stray acks, until the context is done.
-func (c *checkpoints) sweep(ctx context.Context) error {
-	sweeping := chore{doing: "deleting stray acks from the object store", logger: c.logger}
+// deleteStoredAcks clears the object store of stray acks, until the context is done.
+func (c *checkpoints) deleteStoredAcks(ctx context.Context) error {
+	deleting := taskHealth{doing: "deleting stray acks from the object store", logger: c.logger}
 	var searched uint64
-	return ctxutil.Every(ctx, sweepPeriod, func() error {
+	return ctxutil.Every(ctx, deleteAcksPeriod, func() error {
 		var err error
-		searched, err = c.log.SweepCheckpoints(ctx, searched)
-		if ctx.Err() == nil && !journal.Passing(err) {
-			sweeping.note(err)
+		searched, err = c.log.DeleteStoredAcks(ctx, searched)
+		if ctx.Err() == nil && !journal.Transient(err) {
+			deleting.record(err)
 		}
 		return nil
 	})

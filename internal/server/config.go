@@ -26,7 +26,7 @@ var errConfigForgotten = errors.New("the record of the last config file was over
 // configFile is the config that a server was started with. The zero configFile is none.
 type configFile struct {
 	digest []byte
-	memory jetstream.KeyValue
+	bucket jetstream.KeyValue
 	// seq is 0 unless it was sent.
 	seq uint64
 	// rejected is set before the projector has the step.
@@ -45,7 +45,8 @@ func (s *Server) sendConfig(ctx context.Context) (err error) {
 		return nil
 	}
 	c := configFile{digest: digestOf(events.Encode(s.options.Config))}
-	if c.memory, err = s.log.Bucket(ctx, jetstream.KeyValueConfig{Bucket: "SERVE", Description: "What Allot's servers remember"}); err != nil {
+	c.bucket, err = s.log.Bucket(ctx, jetstream.KeyValueConfig{Bucket: "SERVE", Description: "What Allot's servers remember"})
+	if err != nil {
 		return err
 	}
 	switch unchanged, err := s.isLastConfig(ctx, c); {
@@ -56,7 +57,8 @@ func (s *Server) sendConfig(ctx context.Context) (err error) {
 	case unchanged:
 		s.options.Logger.Info("the config file is as at the last start, so any config applied since stays in force")
 	default:
-		if c.seq, err = s.log.Send(ctx, configSender, s.options.Config); err != nil {
+		c.seq, err = s.log.Send(ctx, configSender, s.options.Config)
+		if err != nil {
 			return fmt.Errorf("cannot send the config: %w", err)
 		}
 	}
@@ -74,7 +76,7 @@ func (s *Server) isLastConfig(ctx context.Context, c configFile) (bool, error) {
 	if logs, err := s.log.Extents(ctx); err != nil || logged == nil && !logs.Trimmed() {
 		return false, err
 	}
-	remembered, err := s.rememberedConfigDigest(ctx, c.memory)
+	remembered, err := s.rememberedConfigDigest(ctx, c.bucket)
 	if logged != nil && errors.Is(err, errConfigForgotten) {
 		return false, nil
 	}
@@ -82,19 +84,19 @@ func (s *Server) isLastConfig(ctx context.Context, c configFile) (bool, error) {
 }
 
 // rememberedConfigDigest returns nil if the bucket has none.
-func (s *Server) rememberedConfigDigest(ctx context.Context, memory jetstream.KeyValue) ([]byte, error) {
-	switch pinned, err := s.log.Pinned(ctx, memory, configKey); {
+func (s *Server) rememberedConfigDigest(ctx context.Context, bucket jetstream.KeyValue) ([]byte, error) {
+	switch pinned, err := s.log.Pinned(ctx, bucket, configKey); {
 	case err != nil:
 		return nil, err
 	case pinned != "":
 		return hex.DecodeString(pinned)
 	}
-	return storedConfigDigest(ctx, memory)
+	return storedConfigDigest(ctx, bucket)
 }
 
 // storedConfigDigest reads the key itself, over which any sender can have the broker's ack stored.
-func storedConfigDigest(ctx context.Context, memory jetstream.KeyValue) ([]byte, error) {
-	switch entry, err := memory.Get(ctx, configKey); {
+func storedConfigDigest(ctx context.Context, bucket jetstream.KeyValue) ([]byte, error) {
+	switch entry, err := bucket.Get(ctx, configKey); {
 	case errors.Is(err, jetstream.ErrKeyNotFound):
 		return nil, nil
 	case err != nil:
@@ -121,7 +123,7 @@ func (c *configFile) watch(step journal.Step) {
 // confirmConfig waits until the config is in force, and only then remembers it: one that is rejected is sent again at the next start.
 func (s *Server) confirmConfig(ctx context.Context) error {
 	c := &s.config
-	if c.memory == nil {
+	if c.bucket == nil {
 		return nil
 	}
 	if err := s.view.AwaitInput(ctx, c.seq); err != nil {
@@ -130,9 +132,9 @@ func (s *Server) confirmConfig(ctx context.Context) error {
 	if c.rejected != nil {
 		return fmt.Errorf("the config was rejected: %s; start without --config to keep the one in force", c.rejected.Message)
 	}
-	_, err := c.memory.Put(ctx, configKey, c.digest)
+	_, err := c.bucket.Put(ctx, configKey, c.digest)
 	if err == nil {
-		err = s.log.Pin(ctx, c.memory, configKey, hex.EncodeToString(c.digest))
+		err = s.log.Pin(ctx, c.bucket, configKey, hex.EncodeToString(c.digest))
 	}
 	if err != nil {
 		return fmt.Errorf("cannot remember the config: %w", err)

@@ -77,7 +77,8 @@ func TestKillAtAnyMoment(t *testing.T) {
 		t.Fatal("no decision was published")
 	}
 	for m, err := range s.log.Inputs(t.Context(), journal.Position{}) {
-		if s.last = must(m, err).Seq; bytes.Equal(told.inputs[m.Seq], m.Data) {
+		s.last = must(m, err).Seq
+		if bytes.Equal(told.inputs[m.Seq], m.Data) {
 			delete(told.inputs, m.Seq)
 		}
 	}

@@ -29,8 +29,8 @@ func Repair(dir string, acceptLoss bool, logger *slog.Logger) (repair.Outcome, e
 	return repair.Repair(dir, acceptLoss, logger)
 }
 
-// withWayForward adds what to do to an error that comes of damage to the embedded broker's logs.
-func (s *Server) withWayForward(err error) error {
+// withRepairAdvice adds what to do to an error that comes of damage to the embedded broker's logs.
+func (s *Server) withRepairAdvice(err error) error {
 	if s.options.Connect != nil || !errors.Is(err, journal.ErrDamaged) {
 		return err
 	}

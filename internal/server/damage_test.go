@@ -38,7 +38,8 @@ func TestACorruptSharedCheckpointIsPassedOver(t *testing.T) {
 	flipBit(options.DataDir, journal.CheckpointStream(cluster), func(size int) int { return size / 2 })
 	must(0, os.RemoveAll(filepath.Join(options.DataDir, "checkpoints")))
 	s := serve(t, options)
-	if s.audit(); s.checkpoint.Load() != 0 {
+	s.audit()
+	if s.checkpoint.Load() != 0 {
 		t.Errorf("it started from the checkpoint at input %d", s.checkpoint.Load())
 	}
 }

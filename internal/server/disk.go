@@ -17,9 +17,9 @@ import (
 
 const (
 	// The floor is an eighth of the disk, within these bounds.
-	lowestFloor, highestFloor = 2 << 20, 1 << 30
-	// leastRoom is what the broker needs to open its streams.
-	leastRoom = 512 << 10
+	minFloor, maxFloor = 2 << 20, 1 << 30
+	// minSpace is what the broker needs to open its streams.
+	minSpace = 512 << 10
 
 	reserveDir = "reserve"
 	// The reserve is given up a part at a time, since whatever filled the disk may take that too.
@@ -43,7 +43,7 @@ func openDisk(dir string) (*disk, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot measure the disk of %s: %w", dir, err)
 	}
-	return &disk{dir: dir, floor: min(max(usage.TotalBytes/8, lowestFloor), highestFloor)}, nil
+	return &disk{dir: dir, floor: min(max(usage.TotalBytes/8, minFloor), maxFloor)}, nil
 }
 
 func (d *disk) free() (uint64, error) {
@@ -51,8 +51,8 @@ func (d *disk) free() (uint64, error) {
 	return usage.AvailBytes, err
 }
 
-// enough is the room at which a full disk no longer counts as one. It is above the floor, so that service does not flap.
-func (d *disk) enough() uint64 { return d.floor + d.floor/4 }
+// resumeLevel is the room at which a full disk no longer counts as one. It is above the floor, so that service does not flap.
+func (d *disk) resumeLevel() uint64 { return d.floor + d.floor/4 }
 
 func (d *disk) part(i int) string { return filepath.Join(d.dir, reserveDir, strconv.Itoa(i)) }
 
@@ -60,8 +60,8 @@ func (d *disk) part(i int) string { return filepath.Join(d.dir, reserveDir, strc
 func (d *disk) fillReserve(free uint64) {
 	d.reserving.Lock()
 	defer d.reserving.Unlock()
-	size := min(max(d.floor/reserveParts, 2*leastRoom), largestPart)
-	if d.parts == reserveParts || free < d.enough()+size {
+	size := min(max(d.floor/reserveParts, 2*minSpace), largestPart)
+	if d.parts == reserveParts || free < d.resumeLevel()+size {
 		return
 	}
 	// With no reserve, a broker whose write has failed just waits for room.
@@ -83,7 +83,7 @@ func allocate(path string, size int64) error {
 
 // drawOnReserve gives up parts of the reserve until so many bytes are free.
 func (d *disk) drawOnReserve(bytes uint64) {
-	for d.lacks(bytes) && d.giveUpPart() {
+	for d.lacks(bytes) && d.deleteReservePart() {
 	}
 }
 
@@ -92,7 +92,7 @@ func (d *disk) lacks(bytes uint64) bool {
 	return err == nil && free < bytes
 }
 
-func (d *disk) giveUpPart() bool {
+func (d *disk) deleteReservePart() bool {
 	d.reserving.Lock()
 	defer d.reserving.Unlock()
 	d.parts = 0
@@ -104,12 +104,12 @@ func (d *disk) giveUpPart() bool {
 	return false
 }
 
-// makeRoom sees that a broker can open its streams, at the cost of parts of the reserve if need be.
-func (d *disk) makeRoom() error {
+// makeSpace sees that a broker can open its streams, at the cost of parts of the reserve if need be.
+func (d *disk) makeSpace() error {
 	staged := d.stagedBytes()
-	err := d.check(staged, leastRoom)
-	for err != nil && d.giveUpPart() {
-		err = d.check(staged, leastRoom)
+	err := d.check(staged, minSpace)
+	for err != nil && d.deleteReservePart() {
+		err = d.check(staged, minSpace)
 	}
 	return err
 }

@@ -207,7 +207,8 @@ func TestStartingOnAFullDisk(t *testing.T) {
 
 		disk.Free()
 		s = serve(t, optionsFor(disk.Dir))
-		if s.verifyAll(); s.last <= 100 {
+		s.verifyAll()
+		if s.last <= 100 {
 			t.Errorf("the log ends at input %d", s.last)
 		}
 	})

@@ -8,24 +8,24 @@ import (
 	"path/filepath"
 )
 
-// barestRoom lets the broker start and answer for some minutes, when leastRoom cannot be had.
-const barestRoom = 64 << 10
+// lastResortSpace lets the broker start and answer for some minutes, when leastRoom cannot be had.
+const lastResortSpace = 64 << 10
 
-// makeRoomToStart gives up what it must for the broker to start: the reserve, and then the caches, which
+// makeSpaceToStart gives up what it must for the broker to start: the reserve, and then the caches, which
 // are not yet open. The caller calls done once the broker has started, or has failed to.
-func (d *disk) makeRoomToStart(logger *slog.Logger) (done func(), err error) {
+func (d *disk) makeSpaceToStart(logger *slog.Logger) (done func(), err error) {
 	staged := d.stagedBytes()
-	if d.makeRoom() == nil {
+	if d.makeSpace() == nil {
 		return func() {}, nil
 	}
-	done = d.parkBatches()
+	done = d.moveBatchesOut()
 	for _, cache := range []string{historyDir, checkpointsDir} {
-		if folder := filepath.Join(d.dir, cache); d.check(staged, leastRoom) != nil && treeBytes(folder) > 0 {
+		if folder := filepath.Join(d.dir, cache); d.check(staged, minSpace) != nil && treeBytes(folder) > 0 {
 			logger.Warn("the disk is full, so a cache is deleted to make room; it is built again once there is some", "folder", folder)
 			_ = os.RemoveAll(folder) // the check says whether that was enough
 		}
 	}
-	if err := d.check(staged, barestRoom); err != nil {
+	if err := d.check(staged, lastResortSpace); err != nil {
 		done()
 		return nil, err
 	}
@@ -61,39 +61,39 @@ func treeBytes(dir string) (bytes uint64) {
 	return bytes
 }
 
-// parkBatches moves the staged batches to the temporary folder and leaves links to them, so that the broker
+// moveBatchesOut moves the staged batches to the temporary folder and leaves links to them, so that the broker
 // can finish them in the room that they took. Whatever it has not finished, done brings back.
-func (d *disk) parkBatches() (done func()) {
-	parked := map[string]string{}
+func (d *disk) moveBatchesOut() (done func()) {
+	moved := map[string]string{}
 	for _, folder := range d.batchFolders() {
-		if away, err := os.MkdirTemp("", "allot-batches"); err == nil && park(folder, away) {
-			parked[folder] = away
+		if temp, err := os.MkdirTemp("", "allot-batches"); err == nil && moveOut(folder, temp) {
+			moved[folder] = temp
 		}
 	}
 	return func() {
-		for folder, away := range parked {
-			if _, err := os.Readlink(folder); err != nil || bringBack(folder, away) == nil {
-				_ = os.RemoveAll(away)
+		for folder, temp := range moved {
+			if _, err := os.Readlink(folder); err != nil || moveBack(folder, temp) == nil {
+				_ = os.RemoveAll(temp)
 			}
 		}
 	}
 }
 
-func park(folder, away string) bool {
-	if os.CopyFS(away, os.DirFS(folder)) != nil {
-		_ = os.RemoveAll(away)
+func moveOut(folder, temp string) bool {
+	if os.CopyFS(temp, os.DirFS(folder)) != nil {
+		_ = os.RemoveAll(temp)
 		return false
 	}
-	return os.RemoveAll(folder) == nil && os.Symlink(away, folder) == nil
+	return os.RemoveAll(folder) == nil && os.Symlink(temp, folder) == nil
 }
 
-func bringBack(folder, away string) error {
+func moveBack(folder, temp string) error {
 	if err := os.Remove(folder); err != nil {
 		return err
 	}
-	err := os.CopyFS(folder, os.DirFS(away))
+	err := os.CopyFS(folder, os.DirFS(temp))
 	if err != nil { // the link is better than a part of the batch
-		return errors.Join(err, os.RemoveAll(folder), os.Symlink(away, folder))
+		return errors.Join(err, os.RemoveAll(folder), os.Symlink(temp, folder))
 	}
 	return nil
 }

@@ -57,7 +57,8 @@ func serve(t testing.TB, options server.Options) *served {
 		return a
 	}}))
 	var err error
-	if s.Server, err = server.Start(context.Background(), options); err != nil {
+	s.Server, err = server.Start(context.Background(), options)
+	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = s.Close() })

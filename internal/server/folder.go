@@ -22,8 +22,8 @@ const (
 	AgentDir = "agent"
 )
 
-// hideContents closes what Allot keeps in a data folder to other users. The folder itself keeps its mode, as it may hold more than Allot's files.
-func hideContents(dir string, cluster events.Cluster) error {
+// makeContentsPrivate closes what Allot keeps in a data folder to other users. The folder itself keeps its mode, as it may hold more than Allot's files.
+func makeContentsPrivate(dir string, cluster events.Cluster) error {
 	errs := []error{fsutil.MakePrivate(filepath.Join(dir, lockFile))}
 	for _, name := range []string{brokerDir, reserveDir, repair.CopiesDir} {
 		errs = append(errs, fsutil.MakeTreePrivate(filepath.Join(dir, name)))

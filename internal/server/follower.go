@@ -25,15 +25,15 @@ type follower struct {
 	apply func(journal.Step)
 	// restore is [checkpoints.restoreAfter].
 	restore func(ctx context.Context, input uint64, trimmed error) (stateAt, error)
-	// heldUp reports whether deciding waits for room, so that a step which was cut short stays so.
-	heldUp func() bool
+	// decidingBlocked reports whether deciding waits for room, so that a step which was cut short stays so.
+	decidingBlocked func() bool
 
 	goal    latest.Value[journal.Goal]
-	reached latest.Value[reach]
+	reached latest.Value[followerProgress]
 }
 
-// reach is how far the follower has come.
-type reach struct {
+// followerProgress is how far the follower has come.
+type followerProgress struct {
 	// goal is the last that it has read to, which may lie within a step.
 	goal journal.Goal
 	// seq is a sequence of the decision log, through which every decision has been applied.
@@ -45,7 +45,8 @@ func (f *follower) run(ctx context.Context) error {
 	for {
 		err := f.follow(ctx)
 		if errors.Is(err, journal.ErrTrimmed) {
-			if err = f.leap(ctx, err); err == nil {
+			err = f.skipToCheckpoint(ctx, err)
+			if err == nil {
 				continue
 			}
 		}
@@ -57,8 +58,8 @@ func (f *follower) run(ctx context.Context) error {
 	}
 }
 
-// leap goes on from a checkpoint, when the logs have been trimmed past the view.
-func (f *follower) leap(ctx context.Context, cause error) error {
+// skipToCheckpoint goes on from a checkpoint, when the logs have been trimmed past the view.
+func (f *follower) skipToCheckpoint(ctx context.Context, cause error) error {
 	newest, err := f.restore(ctx, f.view.Position().Input, cause)
 	if err != nil {
 		return err
@@ -79,7 +80,7 @@ func (f *follower) follow(ctx context.Context) error {
 		if err := steps.Advance(goal, f.apply); err != nil {
 			return err
 		}
-		reached := reach{goal: goal, seq: steps.Seen(), foreign: steps.Foreign()}
+		reached := followerProgress{goal: goal, seq: steps.Seen(), foreign: steps.Foreign()}
 		if open, _ := steps.Unfinished(); len(open.Decisions) > 0 {
 			at := f.view.Position()
 			reached.seq = at.Sequence(at.N)
@@ -89,19 +90,19 @@ func (f *follower) follow(ctx context.Context) error {
 	}
 }
 
-// trail keeps the goal at the processor's progress.
-func (f *follower) trail(ctx context.Context, p *processor.Processor) error {
+// trackProcessor keeps the goal at the processor's progress.
+func (f *follower) trackProcessor(ctx context.Context, p *processor.Processor) error {
 	for last := (journal.Goal{}); ; {
 		progress, err := p.Await(ctx, func(progress processor.Progress) bool { return progress.Goal != last })
 		if err != nil {
 			return err
 		}
 		last = progress.Goal
-		f.aim(last)
+		f.raiseGoal(last)
 	}
 }
 
-func (f *follower) aim(at journal.Goal) {
+func (f *follower) raiseGoal(at journal.Goal) {
 	f.goal.Update(func(goal *journal.Goal) {
 		goal.Stored, goal.Decided = max(goal.Stored, at.Stored), max(goal.Decided, at.Decided)
 	})
@@ -113,30 +114,32 @@ func (f *follower) catchUp(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	f.aim(journal.Goal{Stored: end.Seq})
-	_, err = f.reached.Await(ctx, func(r reach) bool { return r.seq >= end.Seq || r.goal.Stored >= end.Seq && f.heldUp() })
+	f.raiseGoal(journal.Goal{Stored: end.Seq})
+	_, err = f.reached.Await(ctx, func(r followerProgress) bool {
+		return r.seq >= end.Seq || r.goal.Stored >= end.Seq && f.decidingBlocked()
+	})
 	return err
 }
 
-// present returns a copy of the state for a processor to recover from. It has all the
+// stateForRecovery returns a copy of the state for a processor to recover from. It has all the
 // whole steps that are stored, and the inputs that the last holder of the lease is known to have passed over.
-func (f *follower) present(ctx context.Context) (*allocator.Allocator, journal.Position, error) {
+func (f *follower) stateForRecovery(ctx context.Context) (*allocator.Allocator, journal.Position, error) {
 	logs, err := f.log.Extents(ctx)
 	if err != nil {
 		return nil, journal.Position{}, err
 	}
 	// What has been trimmed was decided, though no decision may show it.
-	f.aim(journal.Goal{Stored: logs.Decisions.Last, Decided: max(logs.Inputs.First, 1) - 1})
-	if err := f.settle(ctx); err != nil {
+	f.raiseGoal(journal.Goal{Stored: logs.Decisions.Last, Decided: max(logs.Inputs.First, 1) - 1})
+	if err := f.awaitGoal(ctx); err != nil {
 		return nil, journal.Position{}, err
 	}
 	state, at := f.view.Clone()
 	return state, at, nil
 }
 
-// settle returns once the follower has read to its goal.
-func (f *follower) settle(ctx context.Context) error {
+// awaitGoal returns once the follower has read to its goal.
+func (f *follower) awaitGoal(ctx context.Context) error {
 	goal := f.goal.Load()
-	_, err := f.reached.Await(ctx, func(r reach) bool { return r.goal.Stored >= goal.Stored && r.goal.Decided >= goal.Decided })
+	_, err := f.reached.Await(ctx, func(r followerProgress) bool { return r.goal.Stored >= goal.Stored && r.goal.Decided >= goal.Decided })
 	return err
 }

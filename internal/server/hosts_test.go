@@ -23,7 +23,8 @@ func TestHTTPAnswersOnlyToItsOwnNames(t *testing.T) {
 		for want, hosts := range map[int][]string{http.StatusNotFound: c.answered, http.StatusForbidden: c.refused} {
 			for _, host := range hosts {
 				reply := httptest.NewRecorder()
-				if handler.ServeHTTP(reply, &http.Request{Host: host}); reply.Code != want {
+				handler.ServeHTTP(reply, &http.Request{Host: host})
+				if reply.Code != want {
 					t.Errorf("%s: the Host %q got %d, want %d", name, host, reply.Code, want)
 				}
 			}

@@ -40,7 +40,8 @@ func (p projectedLog) After(ctx context.Context, n uint64) (decisions []events.D
 	if through <= n {
 		return nil, "", false, nil
 	}
-	if decisions, err = p.view.After(ctx, n); err != nil {
+	decisions, err = p.view.After(ctx, n)
+	if err != nil {
 		return nil, "", false, err
 	}
 	// The broker passes over a message that it has lost.

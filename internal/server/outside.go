@@ -12,7 +12,7 @@ import (
 	"github.com/allot/allot/internal/journal"
 )
 
-const twinPeriod = 5 * time.Second
+const duplicateCheckPeriod = 5 * time.Second
 
 // checkBroker refuses an outside broker that will not do, before anything is made there.
 func (s *Server) checkBroker(ctx context.Context) error {
@@ -22,18 +22,18 @@ func (s *Server) checkBroker(ctx context.Context) error {
 	return journal.CheckBroker(ctx, s.conn, s.options.Cluster, s.options.Replicas, journal.InDomain(s.options.Domain))
 }
 
-// watchForTwin stops a server that was started while a leaf node's link was down, and so made logs of its own.
-func (s *Server) watchForTwin(ctx context.Context) error {
-	return ctxutil.Every(ctx, twinPeriod, func() error {
-		if err := s.log.CheckTwin(ctx); errors.Is(err, journal.ErrTwin) {
+// watchForDuplicateLog stops a server that was started while a leaf node's link was down, and so made logs of its own.
+func (s *Server) watchForDuplicateLog(ctx context.Context) error {
+	return ctxutil.Every(ctx, duplicateCheckPeriod, func() error {
+		if err := s.log.CheckDuplicateLog(ctx); errors.Is(err, journal.ErrDuplicateLog) {
 			return err
 		}
 		return nil
 	})
 }
 
-// explainCutOff names the broker's setting behind an error that has stopped the server, as when one is lowered while it runs.
-func (s *Server) explainCutOff(err error) error {
+// explainDisconnect names the broker's setting behind an error that has stopped the server, as when one is lowered while it runs.
+func (s *Server) explainDisconnect(err error) error {
 	if !errors.Is(err, nats.ErrConnectionClosed) && !errors.Is(err, nats.ErrMaxPayload) {
 		return err
 	}

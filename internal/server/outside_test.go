@@ -138,7 +138,7 @@ func TestAServerOnALeafNodeUsesTheHubsLogsOrNone(t *testing.T) {
 	a.sendRandom(1, 50)
 
 	second, _ := peer(t, leaf.ClientURL(), "b", never)
-	if _, err := server.Start(t.Context(), second); !errors.Is(err, journal.ErrTwin) || streamsOn(t, leaf) > 0 {
+	if _, err := server.Start(t.Context(), second); !errors.Is(err, journal.ErrDuplicateLog) || streamsOn(t, leaf) > 0 {
 		t.Fatalf("with no domain it made %d streams, and got %v", streamsOn(t, leaf), err)
 	}
 	second.Domain, second.Config, second.Retain = "hub", &events.Config{}, retention.Policy{Bytes: 256 << 10}
@@ -150,7 +150,8 @@ func TestAServerOnALeafNodeUsesTheHubsLogsOrNone(t *testing.T) {
 	b.close()
 
 	second.DataDir, second.Retain = t.TempDir(), retention.Policy{}
-	if serve(t, second).audit(); streamsOn(t, leaf) > 0 {
+	serve(t, second).audit()
+	if streamsOn(t, leaf) > 0 {
 		t.Error("it made streams on the leaf node")
 	}
 }
@@ -166,10 +167,10 @@ func TestOfTwoSetsOfLogsOnlyTheLongerIsServed(t *testing.T) {
 	longer := must(must(jetstream.New(b.conn)).Stream(t.Context(), cluster.InputStream())).CachedInfo().Config
 	longer.FirstSeq = 1000
 	must(js.CreateStream(t.Context(), longer))
-	if err := b.Wait(); !errors.Is(err, journal.ErrTwin) {
+	if err := b.Wait(); !errors.Is(err, journal.ErrDuplicateLog) {
 		t.Errorf("the leaf's server stopped with %v", err)
 	}
-	if _, err := server.Start(t.Context(), onLeaf); !errors.Is(err, journal.ErrTwin) {
+	if _, err := server.Start(t.Context(), onLeaf); !errors.Is(err, journal.ErrDuplicateLog) {
 		t.Errorf("starting it again gave %v", err)
 	}
 	if err := journal.CheckBroker(t.Context(), js.Conn(), cluster, 1); err != nil {

@@ -22,7 +22,7 @@ func TestOnlyOneSubjectThatOutdoesAllOthersFloods(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				var w floodWatch
+				var w floodDetector
 				for i := range c.count {
 					if i < c.others {
 						w.count(fmt.Sprint("allot.in.heartbeat.n", i))

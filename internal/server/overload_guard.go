@@ -21,7 +21,7 @@ import (
 const (
 	guardPeriod = 50 * time.Millisecond
 	// The guard looks less often while no input waits and the disk has calmRoom to spare.
-	calmPeriod, calmRoom = 250 * time.Millisecond, 1 << 30
+	idlePeriod, ampleSpace = 250 * time.Millisecond, 1 << 30
 	// rescuePause is the least time from one rescue of the broker to the next.
 	rescuePause = time.Second
 )
@@ -30,36 +30,36 @@ const (
 // while room is short or they flood in, and restarts the broker after a write has failed.
 type guard struct {
 	disk    *disk
-	room    *room
+	space   *diskSpace
 	cluster events.Cluster
 	logger  *slog.Logger
 	// broker is nil if it is an outside one, whose logs are not on this disk.
 	broker *broker.Broker
-	// interrupt tells the processor that nodes cannot be heard.
-	interrupt func()
+	// reportOutage tells the processor that nodes cannot be heard.
+	reportOutage func()
 
 	free atomic.Uint64
 	full atomic.Bool
 	// missing is how much has to be freed for inputs to be taken again.
 	missing   atomic.Uint64
 	congested atomic.Bool
-	floods    floodWatch
+	floods    floodDetector
 	queued    int
-	inForce   trouble
+	inForce   overload
 	rescued   time.Time
 }
 
-// trouble is what decides the refusals.
-type trouble struct {
-	full, heldUp, brokerFailed, congested bool
-	flooded                               string // a subject
+// overload is what decides the refusals.
+type overload struct {
+	full, decidingBlocked, brokerFailed, congested bool
+	flooded                                        string // a subject
 }
 
 func (g *guard) run(ctx context.Context) error {
 	for ctxutil.Sleep(ctx, g.period()) == nil {
-		g.look()
+		g.refresh()
 		if g.check() != nil {
-			g.interrupt()
+			g.reportOutage()
 			g.rescue()
 		} else if g.broker != nil {
 			g.disk.fillReserve(g.free.Load())
@@ -69,25 +69,25 @@ func (g *guard) run(ctx context.Context) error {
 }
 
 func (g *guard) period() time.Duration {
-	if g.inForce == (trouble{}) && g.queued == 0 && g.room.missing(calmRoom, g.disk.enough()) == 0 {
-		return calmPeriod
+	if g.inForce == (overload{}) && g.queued == 0 && g.space.missing(ampleSpace, g.disk.resumeLevel()) == 0 {
+		return idlePeriod
 	}
 	return guardPeriod
 }
 
-// look measures the disk, and has the broker refuse what it must.
-func (g *guard) look() {
+// refresh measures the disk, and has the broker refuse what it must.
+func (g *guard) refresh() {
 	if free, err := g.disk.free(); err == nil { // a folder that is gone shows as a failed write
 		g.free.Store(free)
-		g.missing.Store(max(g.room.missing(0, g.disk.enough()), g.room.shortfall.Load()))
-		g.setFull(g.room.holdsUpDeciding() || g.missing.Load() > 0 && (g.full.Load() || g.room.missing(0, g.disk.floor) > 0))
+		g.missing.Store(max(g.space.missing(0, g.disk.resumeLevel()), g.space.shortfall.Load()))
+		g.setFull(g.space.blocksDeciding() || g.missing.Load() > 0 && (g.full.Load() || g.space.missing(0, g.disk.floor) > 0))
 	}
 	if g.broker == nil {
 		return
 	}
 	g.queued = g.broker.Queued(g.cluster.InputStream())
-	g.congested.Store(g.queued >= longestQueue || g.congested.Load() && g.queued > shortQueue)
-	state := trouble{g.full.Load(), g.room.holdsUpDeciding(), g.broker.Failure() != nil, g.congested.Load(), g.floods.subject()}
+	g.congested.Store(g.queued >= congestionStart || g.congested.Load() && g.queued > congestionEnd)
+	state := overload{g.full.Load(), g.space.blocksDeciding(), g.broker.Failure() != nil, g.congested.Load(), g.floods.subject()}
 	if state == g.inForce {
 		return
 	}
@@ -116,10 +116,10 @@ func (g *guard) setFull(full bool) {
 }
 
 func (g *guard) advice() string {
-	return fmt.Sprintf("free %s more, or start with a smaller --retain", humanize.IBytes(max(g.missing.Load(), g.room.shortfall.Load())))
+	return fmt.Sprintf("free %s more, or start with a smaller --retain", humanize.IBytes(max(g.missing.Load(), g.space.shortfall.Load())))
 }
 
-func (g *guard) logFlood(state trouble) {
+func (g *guard) logFlood(state overload) {
 	switch {
 	case state.congested:
 		g.logger.Warn("inputs come faster than they can be stored, and are refused until the broker catches up", "flood", state.flooded)
@@ -138,7 +138,7 @@ func (g *guard) check() error {
 	if err := g.broker.Failure(); err != nil {
 		return fmt.Errorf("the broker cannot write to its disk, and restarts once it can: %w", err)
 	}
-	if free := humanize.IBytes(g.free.Load()); g.room.holdsUpDeciding() {
+	if free := humanize.IBytes(g.free.Load()); g.space.blocksDeciding() {
 		return fmt.Errorf("the disk is nearly full: it has %s free, so deciding waits for room and inputs are refused; %s", free, g.advice())
 	} else if g.full.Load() {
 		return fmt.Errorf("the disk is nearly full: it has %s free, so inputs are refused; %s", free, g.advice())
@@ -149,7 +149,7 @@ func (g *guard) check() error {
 	return nil
 }
 
-func (g *guard) refusals(state trouble) []broker.Refusal {
+func (g *guard) refusals(state overload) []broker.Refusal {
 	const failed = "the server cannot write to its disk"
 	switch {
 	case state.brokerFailed:
@@ -159,7 +159,7 @@ func (g *guard) refusals(state trouble) []broker.Refusal {
 		}
 	case state.full:
 		refusal := g.refuseInputs(natsserver.NewJSStreamStoreFailedError(errors.New("the server's disk is nearly full")))
-		if state.heldUp { // an admin's config could get no answer, and would take the room that is kept
+		if state.decidingBlocked { // an admin's config could get no answer, and would take the room that is kept
 			refusal.Except = []string{g.cluster.InputSubject(events.InputTick, ""), g.cluster.InputSubject(events.InputConfig, configSender)}
 		}
 		return []broker.Refusal{refusal}
@@ -194,18 +194,18 @@ func refusedQuery(cause string) []byte {
 // rescue gives a broker that cannot write some of the reserve, and restarts it if a write has failed.
 func (g *guard) rescue() {
 	failed := g.broker.Failure() != nil
-	if !failed && g.free.Load() >= leastRoom || time.Since(g.rescued) < rescuePause {
+	if !failed && g.free.Load() >= minSpace || time.Since(g.rescued) < rescuePause {
 		return
 	}
 	g.rescued = time.Now()
-	if g.disk.makeRoom() != nil || !failed {
+	if g.disk.makeSpace() != nil || !failed {
 		return
 	}
 	if err := g.broker.Restart(); err != nil {
 		g.logger.Error("cannot restart the broker, and will try again", "cause", err)
 		return
 	}
-	g.interrupt()
+	g.reportOutage()
 	g.logger.Info("restarted the broker after a failed write")
 }
 

@@ -54,7 +54,7 @@ func (s *served) submitLater(id string) <-chan error {
 	return done
 }
 
-func TestAFullInputLogRefusesUntilItHasRoom(t *testing.T) {
+func TestAFullInputLogRefusesUntilItHasSpace(t *testing.T) {
 	s := serve(t, optionsFor(t.TempDir()))
 	s.send("n1", journaltest.Node(4))
 	js := must(jetstream.New(s.conn))

@@ -138,7 +138,8 @@ func TestAStandbyLeapsWhatWasTrimmedWhileItWasCutOff(t *testing.T) {
 	b.awaitRoster("b []")
 	b.sendRandom(1, 50)
 	b.settle()
-	if b.audit(); b.checkpoint.Load() == 0 {
+	b.audit()
+	if b.checkpoint.Load() == 0 {
 		t.Error("the standby did not need a checkpoint")
 	}
 }
@@ -169,13 +170,14 @@ func TestAFullInputLogRefusesUntilItIsTrimmed(t *testing.T) {
 	eventually(t, "there is room again", func() bool { return beat() == nil })
 	s.sendRandom(1, 20)
 	s.settle()
-	if s.audit(); s.status().Inputs.Limit != 32<<10 {
+	s.audit()
+	if s.status().Inputs.Limit != 32<<10 {
 		t.Errorf("the operator's limit is now %d", s.status().Inputs.Limit)
 	}
 }
 
 // damage removes the chunks of a shared checkpoint.
-func (s *served) damage(c journal.Shared) {
+func (s *served) damage(c journal.SharedCheckpoint) {
 	ctx, js := s.t.Context(), must(jetstream.New(s.conn))
 	object := must(must(js.ObjectStore(ctx, "ALLOT_CHECKPOINTS")).GetInfo(ctx, c.Name))
 	must(0, must(js.Stream(ctx, journal.CheckpointStream(cluster))).Purge(ctx, jetstream.WithPurgeSubject("$O.ALLOT_CHECKPOINTS.C."+object.NUID)))
@@ -201,7 +203,7 @@ func TestDamagedCheckpointsAreNeverReliedOn(t *testing.T) {
 	options.Retain = retention.Policy{}
 	s = serve(t, options)
 	// A damaged one stays if it is at the very input that the logs open with.
-	kept := slices.DeleteFunc(must(s.log.Usable(t.Context())), func(c journal.Shared) bool { return slices.Contains(damaged, c) })
+	kept := slices.DeleteFunc(must(s.log.Usable(t.Context())), func(c journal.SharedCheckpoint) bool { return slices.Contains(damaged, c) })
 	if len(damaged) != 2 || len(kept) < 2 {
 		t.Fatalf("%d checkpoints were damaged, and %d are kept", len(damaged), len(kept))
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
@@ -19,8 +20,8 @@ import (
 type role struct {
 	// processor is nil unless the server is active.
 	processor *processor.Processor
-	// settled says that it has been active, or has seen another server at work.
-	settled bool
+	// known says that it has been active, or has seen another server at work.
+	known bool
 }
 
 func (s *Server) openLease(ctx context.Context) (err error) {
@@ -29,13 +30,13 @@ func (s *Server) openLease(ctx context.Context) (err error) {
 		return err
 	}
 	s.lease, err = lease.Open(ctx, lease.Options{
-		Log: s.log, Term: s.options.Lease, Logger: s.options.Logger,
+		Log: s.log, Duration: s.options.Lease, Logger: s.options.Logger,
 		// The folder's lock keeps out any other server of this machine.
-		Home: s.options.Name + ":" + folder, Seize: s.options.Connect == nil,
-		Describe: s.describe, OnTrouble: s.interrupt,
+		Identity: s.options.Name + ":" + folder, TakeAtStart: s.options.Connect == nil,
+		Describe: s.describe, OnRenewFailure: s.reportOutage,
 		OnProgress: func(goal journal.Goal) {
-			s.follower.aim(goal)
-			s.role.Update(func(r *role) { r.settled = true })
+			s.follower.raiseGoal(goal)
+			s.role.Update(func(r *role) { r.known = true })
 		},
 	})
 	return err
@@ -46,8 +47,8 @@ func (s *Server) describe() (events.Server, journal.Goal) {
 	return self, s.follower.goal.Load()
 }
 
-// takeTurns stands by and leads in turn, until the context is done or the logs can never be used.
-func (s *Server) takeTurns(ctx context.Context) error {
+// competeForLease stands by and leads in turn, until the context is done or the logs can never be used.
+func (s *Server) competeForLease(ctx context.Context) error {
 	for {
 		if err := s.lease.Acquire(ctx); err != nil {
 			return err
@@ -57,13 +58,13 @@ func (s *Server) takeTurns(ctx context.Context) error {
 			s.options.Logger.Warn("standing by", "cause", err)
 		case errors.Is(err, errStalled):
 			s.options.Logger.Warn("giving up the lease, so that a standby can try", "cause", err)
-			s.handOver()
+			s.releaseLease()
 		case errors.Is(err, journal.ErrTrimmed) && ctx.Err() == nil:
 			// It has slept through another's turn, and the follower finds a checkpoint to go on from.
 			s.options.Logger.Warn("the processor has fallen behind the logs", "cause", err)
 		default:
-			s.ledLast = true
-			s.handOver()
+			s.wasActive = true
+			s.releaseLease()
 			return err
 		}
 	}
@@ -72,27 +73,27 @@ func (s *Server) takeTurns(ctx context.Context) error {
 // lead does all that only the holder of the lease does, until one part of it stops.
 func (s *Server) lead(ctx context.Context) error {
 	p := processor.New(processor.Options{
-		Cluster: s.options.Cluster, Log: s.log, Logger: s.options.Logger, OnStep: s.metrics.ObserveStep, Restore: s.follower.present,
-		AwaitRoom: s.room.awaitForDecisions,
+		Cluster: s.options.Cluster, Log: s.log, Logger: s.options.Logger, OnStep: s.metrics.ObserveStep, Restore: s.follower.stateForRecovery,
+		AwaitSpace: s.space.awaitForDecisions,
 	})
 	trimmer := retention.New(retention.Options{
 		Policy: s.options.Retain, Archive: s.options.Archive, Log: s.log, Logger: s.options.Logger,
-		Present: s.view.Moment, Ahead: func() events.Time { return s.view.Clock().Ahead }, OnPass: s.trimming.note,
+		Current: s.view.Moment, ClockAhead: func() events.Time { return s.view.Clock().Ahead }, OnPass: s.trimming.record,
 		Checkpoint: func(ctx context.Context) error { return s.checkpoints.share(ctx, stateOf(s.view)) },
 	})
 	s.options.Logger.Info("now active")
 	s.metrics.CountTakeover()
-	s.role.Store(role{processor: p, settled: true})
-	defer s.role.Store(role{settled: true})
-	defer s.trimming.forget()
+	s.role.Store(role{processor: p, known: true})
+	defer s.role.Store(role{known: true})
+	defer s.trimming.reset()
 	// The last append may end after the trailing does, and the next holder is to hear of it.
-	defer func() { s.follower.aim(p.Progress().Goal) }()
-	return ctxutil.RunTogether(ctx, s.lease.Hold, p.Run, trimmer.Run, s.checkpoints.sweep, s.resignIfStalled,
+	defer func() { s.follower.raiseGoal(p.Progress().Goal) }()
+	return ctxutil.RunTogether(ctx, s.lease.Hold, p.Run, trimmer.Run, s.checkpoints.deleteStoredAcks, s.resignIfStalled,
 		func(ctx context.Context) error { return s.stopOlderStandbys(ctx, p) },
-		func(ctx context.Context) error { return s.follower.trail(ctx, p) })
+		func(ctx context.Context) error { return s.follower.trackProcessor(ctx, p) })
 }
 
-func (s *Server) handOver() {
+func (s *Server) releaseLease() {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(s.working), brokerGrace)
 	defer cancel()
 	if err := s.lease.Release(ctx); err != nil {
@@ -100,15 +101,31 @@ func (s *Server) handOver() {
 	}
 }
 
-func (s *Server) settledRole(ctx context.Context) (role, error) {
-	return s.role.Await(ctx, func(r role) bool { return r.settled })
+func (s *Server) awaitRole(ctx context.Context) (role, error) {
+	return s.role.Await(ctx, func(r role) bool { return r.known })
 }
 
 func (s *Server) active() bool { return s.role.Load().processor != nil }
 
-// interrupt says that inputs may be getting refused, so that no node is lost for its silence.
-func (s *Server) interrupt() {
+// reportOutage says that inputs may be getting refused, so that no node is lost for its silence.
+func (s *Server) reportOutage() {
 	if p := s.role.Load().processor; p != nil {
-		p.Interrupt()
+		p.ReportOutage()
 	}
+}
+
+// stopOlderStandbys gives a new log its opened decision as soon as a server with older rules stands by, which stops there.
+func (s *Server) stopOlderStandbys(ctx context.Context, p *processor.Processor) error {
+	isOlder := func(standby events.Server) bool { return standby.Rules < allocator.Rules }
+	for ctx.Err() == nil {
+		if _, err := p.Await(ctx, processor.Progress.NeedsOpening); err != nil {
+			break
+		}
+		// What fails is tried again, and the processor reports the outage.
+		if roster, err := s.lease.Roster(ctx, 0); err == nil && slices.ContainsFunc(roster.Standbys, isOlder) {
+			_, _ = s.log.Send(ctx, "", &events.Tick{Open: true, SpareNodes: true})
+		}
+		_ = ctxutil.Sleep(ctx, retryPause)
+	}
+	return ctx.Err()
 }

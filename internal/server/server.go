@@ -44,7 +44,7 @@ type Server struct {
 	follower    *follower
 	checkpoints *checkpoints
 	metrics     *api.Metrics
-	room        *room
+	space       *diskSpace
 	guard       *guard
 	unsubscribe func()
 	started     latest.Value[bool]
@@ -53,13 +53,13 @@ type Server struct {
 
 	lease    *lease.Lease
 	role     latest.Value[role]
-	trimming chore
+	trimming taskHealth
 	stall    latest.Value[stall]
 	// resigned is the stall for which the server last gave up the lease.
 	resigned stall
-	// turns ends with stop, ahead of the tasks. Then ledLast says whether the server was active.
-	turns   sync.WaitGroup
-	ledLast bool
+	// leaseLoop ends with stop, ahead of the tasks. Then ledLast says whether the server was active.
+	leaseLoop sync.WaitGroup
+	wasActive bool
 
 	// stop begins the shutdown, and the first cause is the one that counts.
 	stop context.CancelCauseFunc
@@ -77,26 +77,26 @@ type Server struct {
 // waiting, and has its config in force. It then runs until ctx is done, it is closed, or it fails.
 func Start(ctx context.Context, options Options) (*Server, error) {
 	s := &Server{options: options.withDefaults(), metrics: api.NewMetrics(), done: make(chan struct{})}
-	s.trimming = chore{doing: "trimming the logs", logger: s.options.Logger}
+	s.trimming = taskHealth{doing: "trimming the logs", logger: s.options.Logger}
 	s.working, s.stopWorking = context.WithCancel(context.WithoutCancel(ctx))
 	running, stop := context.WithCancelCause(ctx)
 	s.stop = stop
 	if err := s.start(running); err != nil {
 		stop(err)
-		s.withdraw()
-		s.release()
-		return nil, s.withWayForward(context.Cause(running))
+		s.stopServing()
+		s.cleanUp()
+		return nil, s.withRepairAdvice(context.Cause(running))
 	}
 	go func() {
 		defer close(s.done)
 		<-running.Done()
-		s.withdraw()
+		s.stopServing()
 		if cause := context.Cause(running); errors.Is(cause, errClosed) || errors.Is(cause, context.Cause(ctx)) {
 			s.lastCheckpoint()
 		} else {
-			s.err = s.withWayForward(s.explainCutOff(cause))
+			s.err = s.withRepairAdvice(s.explainDisconnect(cause))
 		}
-		s.release()
+		s.cleanUp()
 	}()
 	return s, nil
 }
@@ -130,26 +130,26 @@ func (s *Server) run(task func(context.Context) error) {
 // onClose adds something to undo, after the tasks have ended and before all that was added earlier.
 func (s *Server) onClose(undo func()) { s.closers = append(s.closers, undo) }
 
-// withdraw leaves the deciding and the queries to the other servers.
-func (s *Server) withdraw() {
+// stopServing leaves the deciding and the queries to the other servers.
+func (s *Server) stopServing() {
 	if s.conn != nil {
-		defer s.cutOffAfter(2 * brokerGrace)()
+		defer s.disconnectAfter(2 * brokerGrace)()
 	}
-	s.turns.Wait()
+	s.leaseLoop.Wait()
 	if s.unsubscribe != nil {
 		s.unsubscribe()
 	}
 }
 
-// cutOffAfter closes the connection unless it is told to stop in time. Some calls to a broker that does not answer heed no context.
-func (s *Server) cutOffAfter(wait time.Duration) (stop func() bool) {
+// disconnectAfter closes the connection unless it is told to stop in time. Some calls to a broker that does not answer heed no context.
+func (s *Server) disconnectAfter(wait time.Duration) (stop func() bool) {
 	return time.AfterFunc(wait, s.conn.Close).Stop
 }
 
-func (s *Server) release() {
+func (s *Server) cleanUp() {
 	s.stopWorking()
 	if s.conn != nil {
-		defer s.cutOffAfter(brokerGrace)()
+		defer s.disconnectAfter(brokerGrace)()
 	}
 	s.tasks.Wait()
 	for _, undo := range slices.Backward(s.closers) {
@@ -162,7 +162,7 @@ func (s *Server) lastCheckpoint() {
 	defer cancel()
 	brief, cancelBrief := context.WithTimeout(ctx, brokerGrace)
 	defer cancelBrief()
-	if s.follower.settle(brief) != nil {
+	if s.follower.awaitGoal(brief) != nil {
 		return
 	}
 	last := stateOf(s.view)
@@ -171,7 +171,7 @@ func (s *Server) lastCheckpoint() {
 	}
 	_, err := s.log.End(brief, journal.InputLog)
 	if err == nil {
-		err = s.checkpoints.save(ctx, last, s.ledLast)
+		err = s.checkpoints.save(ctx, last, s.wasActive)
 	}
 	if err != nil {
 		s.options.Logger.Warn("stopping without a last checkpoint; the next start reads more of the logs", "cause", err)

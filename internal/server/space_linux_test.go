@@ -37,7 +37,7 @@ func (s *served) running() int {
 	return s.ask(&events.QueuesQuery{}).(*events.QueuesReply).Queues[0].Running
 }
 
-func (s *served) wantWaitingForRoom(t *testing.T) {
+func (s *served) wantWaitingForSpace(t *testing.T) {
 	t.Helper()
 	s.waitForText("/readyz", "deciding waits for room")
 	s.waitForText("/api/v1/status", "deciding waits for room")
@@ -59,12 +59,12 @@ func TestABacklogLargerThanTheDiskWaitsForATrim(t *testing.T) {
 		options := optionsFor(disk.Dir)
 		s := serve(t, options)
 		s.sendBacklog()
-		s.wantWaitingForRoom(t)
+		s.wantWaitingForSpace(t)
 		s.close()
 
 		options.Config = &events.Config{Placement: events.PlacementPack} // which has to wait too
 		s = serve(t, options)
-		s.wantWaitingForRoom(t)
+		s.wantWaitingForSpace(t)
 		if status, body := s.get("/api/v1/history?request=u0/large"); status != http.StatusOK {
 			t.Errorf("history gives %s", body)
 		}
@@ -77,7 +77,7 @@ func TestABacklogLargerThanTheDiskWaitsForATrim(t *testing.T) {
 	})
 }
 
-func TestDecidingGoesOnWhenThereIsRoomAndCostsNoNode(t *testing.T) {
+func TestDecidingResumesWhenThereIsSpaceAndLosesNoNode(t *testing.T) {
 	disktest.Run(t, 3*smallDisk, func(disk *disktest.Disk) {
 		const nodeTimeout = time.Second
 		options := optionsFor(disk.Dir)
@@ -92,7 +92,7 @@ func TestDecidingGoesOnWhenThereIsRoomAndCostsNoNode(t *testing.T) {
 		go func() { _ = node.KeepAlive(ctx, []string{"n1"}) }()
 		s.sendBacklog()
 		for began := time.Now(); time.Since(began) < 2*nodeTimeout; {
-			s.wantWaitingForRoom(t)
+			s.wantWaitingForSpace(t)
 		}
 		disk.Free()
 		eventually(t, "all runs", func() bool { return s.running() == backlogUsers*backlogCount })
@@ -105,7 +105,7 @@ func TestDecidingGoesOnWhenThereIsRoomAndCostsNoNode(t *testing.T) {
 	})
 }
 
-func TestRoomIsKeptToTrimALargeState(t *testing.T) {
+func TestSpaceIsKeptToTrimALargeState(t *testing.T) {
 	disktest.Run(t, smallDisk, func(disk *disktest.Disk) {
 		options := optionsFor(disk.Dir)
 		s := serve(t, options)

@@ -38,7 +38,7 @@ func (s stall) check() error {
 func (s *Server) watchProgress(ctx context.Context) error {
 	return ctxutil.Every(ctx, stallPeriod, func() error {
 		before, now := s.stall.Load(), stall{at: s.view.Position().Input}
-		if now.at == before.at && s.lease.Check() == nil && !s.room.holdsUpDeciding() && s.hasWorkAfter(ctx, now.at) {
+		if now.at == before.at && s.lease.Check() == nil && !s.space.blocksDeciding() && s.hasWorkAfter(ctx, now.at) {
 			now.length = before.length + stallPeriod
 		}
 		s.stall.Store(now)
@@ -68,14 +68,15 @@ func (s *Server) hasWorkAfter(ctx context.Context, input uint64) bool {
 func (s *Server) resignIfStalled(ctx context.Context) error {
 	for seen := s.stall.Load(); ; {
 		var err error
-		if seen, err = s.stall.Await(ctx, func(now stall) bool { return now != seen }); err != nil {
+		seen, err = s.stall.Await(ctx, func(now stall) bool { return now != seen })
+		if err != nil {
 			return err
 		}
-		patience := stallAfter + s.options.Lease
+		limit := stallAfter + s.options.Lease
 		if seen.at == s.resigned.at {
-			patience = max(patience, 2*s.resigned.length)
+			limit = max(limit, 2*s.resigned.length)
 		}
-		if seen.length >= patience && s.hasStandby(ctx) {
+		if seen.length >= limit && s.hasStandby(ctx) {
 			s.resigned = seen
 			return seen.check()
 		}

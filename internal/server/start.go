@@ -6,22 +6,19 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/allot/allot/internal/ctxutil"
 	"github.com/allot/allot/internal/journal"
 	"github.com/allot/allot/internal/journal/retention"
 	"github.com/allot/allot/internal/server/processor"
-	"github.com/allot/allot/projector"
-	"github.com/allot/allot/snapshot"
 )
 
 // A NATS cluster that starts with this server has this long to elect its leaders.
-const clusterPatience = time.Minute
+const electionTimeout = time.Minute
 
 func (s *Server) start(ctx context.Context) error {
-	listener, err := s.claim()
+	listener, err := s.lockAndListen()
 	if err != nil {
 		return err
 	}
@@ -29,7 +26,7 @@ func (s *Server) start(ctx context.Context) error {
 		return err
 	}
 	// The config goes first, ahead of the clients that are waiting for the broker.
-	if err := s.insist(ctx, s.checkBroker, s.openLogs, s.sendConfig, s.openLease); err != nil {
+	if err := s.retryDuringElections(ctx, s.checkBroker, s.openLogs, s.sendConfig, s.openLease); err != nil {
 		return err
 	}
 	if err := s.startFollowing(ctx); err != nil {
@@ -37,9 +34,9 @@ func (s *Server) start(ctx context.Context) error {
 	}
 	s.run(s.watchProgress)
 	if s.options.Connect != nil {
-		s.run(s.watchForTwin)
+		s.run(s.watchForDuplicateLog)
 	}
-	s.turns.Go(func() { s.stop(s.takeTurns(ctx)) })
+	s.leaseLoop.Go(func() { s.stop(s.competeForLease(ctx)) })
 	if err := s.startAPI(ctx, listener); err != nil {
 		return err
 	}
@@ -53,13 +50,13 @@ func (s *Server) start(ctx context.Context) error {
 // awaitDecisions waits for the config and the backlog to be decided, unless the disk has no room for that.
 // The server then starts without them, so that it can answer and trim.
 func (s *Server) awaitDecisions(ctx context.Context) error {
-	whileRoom, stop := context.WithCancel(ctx)
+	whileSpace, stop := context.WithCancel(ctx)
 	defer stop()
 	go func() {
-		_, _ = s.room.shortfall.Await(whileRoom, func(missing uint64) bool { return missing > 0 })
+		_, _ = s.space.shortfall.Await(whileSpace, func(missing uint64) bool { return missing > 0 })
 		stop()
 	}()
-	if err := s.insist(whileRoom, s.confirmConfig, s.awaitBacklog); err == nil || whileRoom.Err() == nil || ctx.Err() != nil {
+	if err := s.retryDuringElections(whileSpace, s.confirmConfig, s.awaitBacklog); err == nil || whileSpace.Err() == nil || ctx.Err() != nil {
 		return err
 	}
 	s.tasks.Go(func() {
@@ -75,9 +72,9 @@ func (s *Server) awaitStart(ctx context.Context) error {
 	return err
 }
 
-// claim takes the data folder and the HTTP port. The folder comes first: a
+// lockAndListen takes the data folder and the HTTP port. The folder comes first: a
 // second server wants the first one's ports too, but they are not its trouble.
-func (s *Server) claim() (net.Listener, error) {
+func (s *Server) lockAndListen() (net.Listener, error) {
 	if err := cmp.Or(s.options.Cluster.Check(), s.options.checkExposure()); err != nil {
 		return nil, err
 	}
@@ -86,7 +83,7 @@ func (s *Server) claim() (net.Listener, error) {
 		return nil, err
 	}
 	s.onClose(func() { _ = lock.Unlock() })
-	if err := hideContents(s.options.DataDir, s.options.Cluster); err != nil {
+	if err := makeContentsPrivate(s.options.DataDir, s.options.Cluster); err != nil {
 		s.options.Logger.Warn("other users of this machine may be able to read payloads in the data folder", "cause", err)
 	}
 	if s.options.Archive != "" {
@@ -103,11 +100,11 @@ func (s *Server) claim() (net.Listener, error) {
 	return listener, nil
 }
 
-// insist takes steps in order, and tries one again if it may have failed for an election in the NATS cluster.
-func (s *Server) insist(ctx context.Context, steps ...func(context.Context) error) error {
+// retryDuringElections takes steps in order, and tries one again if it may have failed for an election in the NATS cluster.
+func (s *Server) retryDuringElections(ctx context.Context, steps ...func(context.Context) error) error {
 	for _, step := range steps {
 		err := step(ctx)
-		for began := time.Now(); s.clustered && journal.Passing(err) && ctx.Err() == nil && time.Since(began) < clusterPatience; err = step(ctx) {
+		for began := time.Now(); s.clustered && journal.Transient(err) && ctx.Err() == nil && time.Since(began) < electionTimeout; err = step(ctx) {
 			s.options.Logger.Warn("waiting for the NATS cluster", "cause", err)
 			_ = ctxutil.Sleep(ctx, retryPause)
 		}
@@ -143,64 +140,13 @@ func (s *Server) openLogs(ctx context.Context) (err error) {
 	return log.CheckTrimmable(ctx)
 }
 
-// startFollowing starts the projector from the newest checkpoint, and all that trails it.
-func (s *Server) startFollowing(ctx context.Context) error {
-	logger := s.options.Logger
-	store, err := snapshot.Open(filepath.Join(s.options.DataDir, checkpointsDir, string(s.options.Cluster)), logger)
-	if err != nil {
-		return err
-	}
-	s.onClose(func() { _ = store.Close() }) // each checkpoint was synced as it was saved
-	s.checkpoints = &checkpoints{
-		store: store, log: s.log, active: s.active, room: s.room, logger: logger,
-		saving: chore{doing: "saving checkpoints", logger: logger},
-	}
-	var from stateAt
-	err = s.insist(ctx, func(ctx context.Context) (err error) {
-		from, err = s.checkpoints.restore(ctx)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	logger.Info("restored", "checkpoint", from.at.Input)
-	s.view = projector.New(from.state, from.at, pagedLog{s.log})
-	s.startPast(s.view)
-	s.startLedger(s.view)
-	s.follower = &follower{log: s.log, view: s.view, logger: logger, restore: s.checkpoints.restoreAfter, apply: s.apply, heldUp: s.room.holdsUpDeciding}
-	s.run(s.follower.run)
-	s.run(s.checkpoints.run)
-	s.run(s.checkpoints.tidy)
-	s.run(s.keepRoomForTrim)
-	return nil
-}
-
-// apply takes in a whole step. It is counted first, so that a scrape that sees the state sees the count.
-func (s *Server) apply(step journal.Step) {
-	if !s.isReplayed(step) {
-		s.metrics.CountStep(step.Input, step.Decisions)
-	}
-	s.config.watch(step)
-	s.view.Apply(step.Input, step.Decisions, step.Rules, step.After, step.Bytes)
-	s.room.grow(step.Bytes)
-	if s.checkpoints.wanted(step) {
-		s.checkpoints.offer(stateOf(s.view))
-	}
-}
-
-// isReplayed reports whether the logs held a whole step when the server started, so that an earlier process has counted it.
-func (s *Server) isReplayed(step journal.Step) bool {
-	return step.Input.Seq <= s.storedAtStart.Inputs.Last &&
-		(len(step.Decisions) == 0 || step.After.Sequence(step.After.N) <= s.storedAtStart.Decisions.Last)
-}
-
 // awaitBacklog returns once some server is at work, and this one has seen the inputs that were waiting decided.
 func (s *Server) awaitBacklog(ctx context.Context) error {
 	end, err := s.log.End(ctx, journal.InputLog)
 	if err != nil {
 		return err
 	}
-	r, err := s.settledRole(ctx)
+	r, err := s.awaitRole(ctx)
 	if err != nil {
 		return err
 	}

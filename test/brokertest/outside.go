@@ -22,7 +22,8 @@ func Outside(t testing.TB, config string) *Server {
 	t.Helper()
 	s := &Server{t: t, dir: t.TempDir()}
 	var err error
-	if s.Server, err = server.NewServer(s.options(config)); err != nil {
+	s.Server, err = server.NewServer(s.options(config))
+	if err != nil {
 		t.Fatal(err)
 	}
 	s.Start()

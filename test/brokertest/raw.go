@@ -65,7 +65,8 @@ func (r *Raw) Store(subject, header string, body []byte) uint64 {
 	r.t.Helper()
 	r.Send(subject, rawInbox, header, body)
 	for line := ""; !strings.HasPrefix(line, "MSG "); {
-		if line = r.readLine(); line == "PING\r\n" {
+		line = r.readLine()
+		if line == "PING\r\n" {
 			r.write("PONG\r\n")
 		}
 	}

@@ -19,7 +19,7 @@ var (
 )
 
 // mortal is the one node that does stop sending heartbeats.
-const mortal = "mortal"
+const doomedNode = "mortal"
 
 func TestPromisesHoldThroughFaults(t *testing.T) {
 	if testing.Short() {
@@ -36,16 +36,17 @@ func TestPromisesHoldThroughFaults(t *testing.T) {
 	if *faultCount > 0 {
 		faults = c.randomFaults(*faultCount, *chaosSeed)
 	}
-	defer c.autopsy()
+	defer c.recordDiagnostics()
 	l := startLoad(c)
 	for i, f := range faults {
 		t.Logf("%s fault %d of %d: %s", time.Now().Format(time.TimeOnly), i+1, len(faults), f)
-		if l.suffer(f); t.Failed() {
+		l.runFault(f)
+		if t.Failed() {
 			return
 		}
 	}
 	l.users.stop()
-	l.loseMortal()
+	l.loseDoomedNode()
 	l.drain()
 
 	t.Logf("%s", bytes.TrimSpace(c.allot("audit")))
@@ -56,21 +57,21 @@ func TestPromisesHoldThroughFaults(t *testing.T) {
 	l.checkAnswers(log)
 	l.checkHeard(log)
 	l.checkRuns(log)
-	checkRoom(t, log)
+	checkNoDoubleGrants(t, log)
 	checkLosses(t, log)
 	t.Logf("%d faults, %d acknowledged requests, %d allocations, %d decisions, of which the subscriber heard %d",
 		len(faults), len(l.acked)+len(l.answered), len(l.starts), len(log), len(l.heard))
 }
 
 // loseMortal shows that the cluster has not kept its nodes by never losing any.
-func (l *load) loseMortal() {
+func (l *load) loseDoomedNode() {
 	ctx, die := context.WithCancel(l.nodes.ctx)
-	l.startNode(ctx, mortal)
+	l.startNode(ctx, doomedNode)
 	l.awaitLasting(nodeCount + 1)
 	die()
 	watcher := l.connect("watcher")
 	l.await("the dead node is lost", func(ctx context.Context) bool {
-		view, err := watcher.Node(ctx, mortal)
+		view, err := watcher.Node(ctx, doomedNode)
 		return err == nil && view.Node.Lost
 	})
 }

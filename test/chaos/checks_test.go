@@ -36,12 +36,14 @@ func (l *load) checkAnswers(log decisionLog) {
 	}
 	once(lasting)
 	for seq, request := range l.acked {
-		if once(request); !slices.Equal(answers[seq], []events.RequestID{request}) {
+		once(request)
+		if !slices.Equal(answers[seq], []events.RequestID{request}) {
 			l.t.Errorf("input %d was acknowledged as %s, and has answers for %v", seq, request, answers[seq])
 		}
 	}
 	for request, answer := range l.answered {
-		if once(request); answer.Duplicate || len(answer.Decisions) == 0 {
+		once(request)
+		if answer.Duplicate || len(answer.Decisions) == 0 {
 			l.t.Errorf("%s was submitted once, and answered %+v", request, answer)
 		}
 		for _, d := range answer.Decisions {
@@ -76,7 +78,8 @@ func (l *load) checkRuns(log decisionLog) {
 	granted := map[events.AllocationID]bool{}
 	for _, d := range log {
 		if a, ok := d.Fact.(*events.Allocated); ok {
-			if granted[a.Allocation] = true; a.Node != mortal && l.starts[a.Allocation] != 1 {
+			granted[a.Allocation] = true
+			if a.Node != doomedNode && l.starts[a.Allocation] != 1 {
 				l.t.Errorf("%s ran %d times", a.Allocation, l.starts[a.Allocation])
 			}
 		}
@@ -89,7 +92,7 @@ func (l *load) checkRuns(log decisionLog) {
 }
 
 // checkRoom demands that no allocation, and no room on a node, was granted twice.
-func checkRoom(t testing.TB, log decisionLog) {
+func checkNoDoubleGrants(t testing.TB, log decisionLog) {
 	granted, used := map[events.AllocationID]bool{}, map[string]events.Quantity{}
 	for _, d := range log {
 		switch fact := d.Fact.(type) {
@@ -112,18 +115,19 @@ func checkLosses(t testing.TB, log decisionLog) {
 	for _, d := range log {
 		switch fact := d.Fact.(type) {
 		case *events.NodeLost:
-			if nodes = append(nodes, fact.Node); fact.Node != mortal {
+			nodes = append(nodes, fact.Node)
+			if fact.Node != doomedNode {
 				t.Errorf("decision %d, at %s, loses %s, which kept sending heartbeats", d.N, events.AtTime(d.Time), fact.Node)
 			}
 		case *events.Released:
-			if fact.Reason == events.ReleaseLost && fact.Node == mortal {
+			if fact.Reason == events.ReleaseLost && fact.Node == doomedNode {
 				mortalWork++
 			} else if fact.Reason != events.ReleaseCompleted {
 				t.Errorf("decision %d, at %s, releases %s on %s as %s", d.N, events.AtTime(d.Time), fact.Allocation, fact.Node, fact.Reason)
 			}
 		}
 	}
-	if !slices.Contains(nodes, mortal) || mortalWork == 0 {
+	if !slices.Contains(nodes, doomedNode) || mortalWork == 0 {
 		t.Errorf("the log loses the nodes %v, and %d allocations of the one that died", nodes, mortalWork)
 	}
 }

@@ -25,7 +25,7 @@ import (
 
 const (
 	// patience bounds every wait. It is there to end a test that hangs, and is no measure of speed.
-	patience = 2 * time.Minute
+	waitTimeout = 2 * time.Minute
 	// nodeTimeout leaves a node the time to give up on a paused NATS server, and little more.
 	nodeTimeout = 6 * time.Second
 	replicas    = 3
@@ -136,7 +136,7 @@ func (c *cluster) dial() (*nats.Conn, jetstream.JetStream) {
 }
 
 func (c *cluster) connect(name string) *client.Client {
-	conn, err := client.Connect(client.Options{Name: name, Server: c.urls, Patience: patience})
+	conn, err := client.Connect(client.Options{Name: name, Server: c.urls, Patience: waitTimeout})
 	check(c.t, err)
 	c.t.Cleanup(conn.Close)
 	return conn
@@ -157,7 +157,7 @@ func (c *cluster) allot(args ...string) []byte {
 func (c *cluster) run(program string, args ...string) []byte {
 	c.t.Helper()
 	var complaints bytes.Buffer
-	cmd := c.command(patience, args...)
+	cmd := c.command(waitTimeout, args...)
 	cmd.Path, cmd.Stderr = program, &complaints
 	out, err := cmd.Output()
 	if err != nil {
@@ -167,18 +167,18 @@ func (c *cluster) run(program string, args ...string) []byte {
 }
 
 // await tries a condition, for a second at a time, until it holds. No process may exit unasked meanwhile.
-func (c *cluster) await(what string, holds func(context.Context) bool) {
+func (c *cluster) await(what string, condition func(context.Context) bool) {
 	c.t.Helper()
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(waitTimeout); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
 		for _, p := range c.all() {
 			if p.crashed() {
 				c.t.Fatalf("%s ended by itself: %s", p.name, p.cmd.ProcessState)
 			}
 		}
 		ctx, cancel := context.WithTimeout(c.t.Context(), time.Second)
-		held := holds(ctx)
+		met := condition(ctx)
 		cancel()
-		if held {
+		if met {
 			return
 		}
 	}

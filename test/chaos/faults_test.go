@@ -16,18 +16,18 @@ import (
 const longOutage = nodeTimeout + time.Second
 
 // harm is what a fault does to each of its victims.
-type harm string
+type faultKind string
 
 const (
-	kill      harm = "kill"
-	pause     harm = "pause"
-	terminate harm = "terminate"
-	wipe      harm = "wipe" // kill, and empty the data folder
+	kill      faultKind = "kill"
+	pause     faultKind = "pause"
+	terminate faultKind = "terminate"
+	wipe      faultKind = "wipe" // kill, and empty the data folder
 )
 
 type fault struct {
-	harm    harm
-	victims []*process
+	kind    faultKind
+	targets []*process
 	// length is how long it lasts. At 0, it lasts until the other processes serve without the victims.
 	length time.Duration
 	// calm is how long the cluster is left alone once it has recovered.
@@ -35,11 +35,11 @@ type fault struct {
 }
 
 func (f fault) String() string {
-	names := make([]string, len(f.victims))
-	for i, p := range f.victims {
+	names := make([]string, len(f.targets))
+	for i, p := range f.targets {
 		names[i] = p.name
 	}
-	text := fmt.Sprintf("%s %s", f.harm, strings.Join(names, ", "))
+	text := fmt.Sprintf("%s %s", f.kind, strings.Join(names, ", "))
 	if f.length > 0 {
 		text += fmt.Sprintf(" for %s", f.length.Round(time.Millisecond))
 	}
@@ -50,13 +50,13 @@ func (f fault) String() string {
 // Allot server is active when its turn comes, as the other's fault made it so.
 func (c *cluster) everyFault() (faults []fault) {
 	for _, group := range [][]*process{c.servers, c.brokers} {
-		for _, harm := range []harm{kill, pause} {
+		for _, kind := range []faultKind{kill, pause} {
 			for _, p := range group {
-				faults = append(faults, fault{harm: harm, victims: []*process{p}})
+				faults = append(faults, fault{kind: kind, targets: []*process{p}})
 			}
 		}
 	}
-	return append(faults, fault{harm: kill, victims: c.all(), length: longOutage}, fault{harm: pause, victims: c.all(), length: longOutage})
+	return append(faults, fault{kind: kill, targets: c.all(), length: longOutage}, fault{kind: pause, targets: c.all(), length: longOutage})
 }
 
 func (c *cluster) randomFaults(count int, seed uint64) []fault {
@@ -69,15 +69,15 @@ func (c *cluster) randomFaults(count int, seed uint64) []fault {
 
 func (c *cluster) randomFault(random *rand.Rand) fault {
 	broker, server := pick(random, c.brokers...), pick(random, c.servers...)
-	bearable := [][]*process{{broker}, {server}, {broker, server}}
+	survivable := [][]*process{{broker}, {server}, {broker, server}}
 	crippling := [][]*process{c.servers, c.brokers, c.all(), slices.DeleteFunc(slices.Clone(c.brokers), func(p *process) bool { return p == broker })}
-	f := fault{harm: pick(random, kill, kill, pause, pause, terminate), victims: pick(random, bearable...)}
+	f := fault{kind: pick(random, kill, kill, pause, pause, terminate), targets: pick(random, survivable...)}
 	anyLength := time.Duration(1 + random.Int64N(int64(2*nodeTimeout)))
 	switch random.IntN(8) {
 	case 0:
-		f.harm, f.victims = wipe, []*process{server}
+		f.kind, f.targets = wipe, []*process{server}
 	case 1, 2:
-		f.victims, f.length = pick(random, crippling...), anyLength
+		f.targets, f.length = pick(random, crippling...), anyLength
 	case 3, 4:
 		f.length = anyLength
 	}
@@ -89,24 +89,24 @@ func (c *cluster) randomFault(random *rand.Rand) fault {
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
 // suffer returns once the fault has come and gone, and the cluster has recovered.
-func (l *load) suffer(f fault) {
-	for _, p := range f.victims {
-		inflict(f.harm, p)
+func (l *load) runFault(f fault) {
+	for _, p := range f.targets {
+		inject(f.kind, p)
 	}
 	if f.length == 0 {
 		l.awaitService()
 	}
 	time.Sleep(f.length)
-	for _, p := range f.victims {
-		l.mend(f.harm, p)
+	for _, p := range f.targets {
+		l.undo(f.kind, p)
 	}
 	l.awaitHealth()
 	l.awaitService()
 	time.Sleep(f.calm)
 }
 
-func inflict(h harm, p *process) {
-	switch h {
+func inject(kind faultKind, p *process) {
+	switch kind {
 	case pause:
 		p.pause()
 	case terminate:
@@ -119,8 +119,8 @@ func inflict(h harm, p *process) {
 	}
 }
 
-func (c *cluster) mend(h harm, p *process) {
-	if h == pause {
+func (c *cluster) undo(kind faultKind, p *process) {
+	if kind == pause {
 		p.resume()
 		return
 	}

@@ -15,13 +15,14 @@ import (
 
 	"github.com/allot/allot/client"
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/ctxutil"
 )
 
 const (
 	nodeCount = 4
 	nodeCores = 4
 	// pace is each user's pause between requests.
-	pace = 100 * time.Millisecond
+	requestGap = 100 * time.Millisecond
 	// lasting is the request that has an allocation on each node through all faults.
 	lasting events.RequestID = "service/lasting"
 )
@@ -33,7 +34,7 @@ func cores(n int) events.Resources {
 // load is the nodes, users and subscriber of a cluster, and what each was told.
 type load struct {
 	*cluster
-	users, nodes crew
+	users, nodes group
 	// finish is closed to let the lasting work complete.
 	finish chan struct{}
 
@@ -49,15 +50,15 @@ type load struct {
 }
 
 // crew is goroutines that are stopped together.
-type crew struct {
+type group struct {
 	sync.WaitGroup
 	ctx    context.Context
 	cancel context.CancelFunc
 }
 
-func (c *crew) stop() {
-	c.cancel()
-	c.Wait()
+func (g *group) stop() {
+	g.cancel()
+	g.Wait()
 }
 
 func startLoad(c *cluster) *load {
@@ -120,7 +121,7 @@ func (l *load) startNode(ctx context.Context, name string) {
 
 func (l *load) work(ctx context.Context, a events.Allocated) {
 	if a.Request != lasting {
-		rest(ctx, rand.N(pace))
+		_ = ctxutil.Sleep(ctx, rand.N(requestGap))
 		return
 	}
 	select {
@@ -155,7 +156,7 @@ func nthRequest(n int) events.Request {
 func (l *load) startSubmitter(name string) {
 	conn := l.connect(name)
 	l.users.Go(func() {
-		for n := 0; rest(l.users.ctx, pace); n++ {
+		for n := 0; ctxutil.Sleep(l.users.ctx, requestGap) == nil; n++ {
 			sent := time.Now()
 			answer, err := conn.Submit(l.users.ctx, nthRequest(n))
 			if err == nil {
@@ -172,7 +173,7 @@ func (l *load) startPublisher(name string) {
 	_, js := l.dial()
 	subject := events.DefaultCluster.InputSubject(events.InputRequest, name)
 	l.users.Go(func() {
-		for n := 0; rest(l.users.ctx, pace); {
+		for n := 0; ctxutil.Sleep(l.users.ctx, requestGap) == nil; {
 			request := nthRequest(n)
 			ctx, cancel := context.WithTimeout(l.users.ctx, time.Second)
 			ack, err := js.Publish(ctx, subject, events.Encode(&request))
@@ -204,14 +205,4 @@ func (l *load) awaitService() {
 		})
 		return served
 	})
-}
-
-// rest reports whether the context outlasted the pause.
-func rest(ctx context.Context, pause time.Duration) bool {
-	select {
-	case <-time.After(pause):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -29,7 +29,7 @@ type process struct {
 	cmd    *exec.Cmd
 	exited chan struct{}
 	// meant is true once the test itself has ended this life.
-	meant bool
+	stoppedByTest bool
 	// logFrom is where this life's part of the log begins.
 	logFrom int
 }
@@ -56,7 +56,7 @@ func (p *process) start() {
 	cmd, exited := exec.Command(p.args[0], p.args[1:]...), make(chan struct{})
 	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = log, log, diesWithParent()
 	check(p.t, cmd.Start())
-	p.cmd, p.exited, p.meant = cmd, exited, false
+	p.cmd, p.exited, p.stoppedByTest = cmd, exited, false
 	go func() {
 		_ = cmd.Wait() // ProcessState has the outcome
 		close(exited)
@@ -89,14 +89,14 @@ func (p *process) resume() { p.signal(syscall.SIGCONT) }
 func (p *process) kill() { p.end(syscall.SIGKILL) }
 
 func (p *process) end(sig syscall.Signal) {
-	p.meant = true
+	p.stoppedByTest = true
 	p.signal(sig)
 	<-p.exited
 }
 
 // terminate asks the process to end, and does not wait.
 func (p *process) terminate() {
-	p.meant = true
+	p.stoppedByTest = true
 	p.signal(syscall.SIGTERM)
 }
 
@@ -109,7 +109,7 @@ func (p *process) hasExited() bool {
 	}
 }
 
-func (p *process) crashed() bool { return !p.meant && p.hasExited() }
+func (p *process) crashed() bool { return !p.stoppedByTest && p.hasExited() }
 
 func check(t testing.TB, err error) {
 	t.Helper()

@@ -71,7 +71,7 @@ func (c *cluster) loseQuorum() {
 func expectDoubt(t *testing.T, log *journal.Journal) {
 	t.Helper()
 	for _, which := range []journal.Stream{journal.InputLog, journal.DecisionLog} {
-		if end, err := log.End(t.Context(), which); !journal.Passing(err) {
+		if end, err := log.End(t.Context(), which); !journal.Transient(err) {
 			t.Errorf("log %d is said to end at %d, with the error %v; want one that passes", which, end.Seq, err)
 		}
 	}

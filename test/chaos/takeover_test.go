@@ -23,26 +23,26 @@ func BenchmarkTakeover(b *testing.B) {
 	b.Run("kill_with_NATS_leader", func(b *testing.B) { timeTakeover(b, kill, withLeader) })
 }
 
-func timeTakeover(b *testing.B, h harm, choose func(*cluster) []*process) {
+func timeTakeover(b *testing.B, kind faultKind, choose func(*cluster) []*process) {
 	l := startLoad(startCluster(b))
-	defer l.autopsy()
+	defer l.recordDiagnostics()
 	var took []float64
 	for b.Loop() {
 		b.StopTimer()
-		victims := choose(l.cluster)
+		targets := choose(l.cluster)
 		l.awaitService()
 		b.StartTimer()
 		began := time.Now()
-		for _, p := range victims {
-			inflict(h, p)
+		for _, p := range targets {
+			inject(kind, p)
 		}
 		// A server that is shutting down may still decide, and that would be no takeover.
-		l.await("another server is active", func(context.Context) bool { return !slices.Contains(victims, l.active()) })
+		l.await("another server is active", func(context.Context) bool { return !slices.Contains(targets, l.active()) })
 		l.awaitService()
 		took = append(took, time.Since(began).Seconds())
 		b.StopTimer()
-		for _, p := range victims {
-			l.mend(h, p)
+		for _, p := range targets {
+			l.undo(kind, p)
 		}
 		l.awaitHealth()
 		b.StartTimer()

@@ -27,7 +27,7 @@ func TestARollingUpgradeLosesNothing(t *testing.T) {
 		c.startServer(released, name)
 	}
 	first, second, forgotten := c.servers[0], c.servers[1], c.servers[2]
-	defer c.autopsy()
+	defer c.recordDiagnostics()
 	l := startLoad(c)
 	l.awaitService()
 	report := strings.Fields(string(c.run(released, "audit")))
@@ -39,7 +39,7 @@ func TestARollingUpgradeLosesNothing(t *testing.T) {
 	forgotten.pause() // so that the lease goes to the upgraded one
 	c.upgrade(first)
 	l.awaitService()
-	forgotten.meant = true
+	forgotten.stoppedByTest = true
 	forgotten.resume()
 	c.await("the released standby has stopped", func(context.Context) bool { return forgotten.hasExited() })
 	if forgotten.cmd.ProcessState.Success() || !forgotten.logged("it takes a later release to read this log") {
@@ -47,7 +47,7 @@ func TestARollingUpgradeLosesNothing(t *testing.T) {
 	}
 	l.awaitService()
 	l.users.stop()
-	l.loseMortal()
+	l.loseDoomedNode()
 	l.drain()
 
 	if after := c.viewsAt(moment.Seq); !bytes.Equal(after, before) {
@@ -62,7 +62,7 @@ func TestARollingUpgradeLosesNothing(t *testing.T) {
 	l.checkAnswers(log)
 	l.checkHeard(log)
 	l.checkRuns(log)
-	checkRoom(t, log)
+	checkNoDoubleGrants(t, log)
 	checkLosses(t, log)
 }
 

@@ -30,7 +30,8 @@ func Fill(t testing.TB, conn *nats.Conn, inputs []events.Message, every uint64) 
 	state, steps := allocator.New(), journal.NewStepReader(ctx, log, journal.Position{})
 	defer steps.Close()
 	Must(0, steps.Advance(journal.Goal{Stored: uint64(len(records)), Decided: uint64(len(inputs))}, func(s journal.Step) {
-		if state.Follow(s.Input, s.Decisions, s.Rules); s.Input.Seq%every == 0 {
+		state.Follow(s.Input, s.Decisions, s.Rules)
+		if s.Input.Seq%every == 0 {
 			header := snapshot.Header{Position: s.After, Origin: Must(log.Origin(ctx, s.After))}
 			checkpoints = append(checkpoints, &snapshot.Checkpoint{Header: header, Image: state.Image()})
 		}

@@ -74,9 +74,13 @@ func Verify(t testing.TB, log *journal.Journal, cluster events.Cluster, decided 
 	decisions, want := Replay(t, log, cluster)
 	n := 0
 	for got, err := range log.Read(t.Context(), journal.DecisionLog, 0, end.Seq) {
-		if got = Must(got, err); n < len(want) && got.Chain == want[n].Chain && got.Subject == want[n].Subject && bytes.Equal(got.Data, want[n].Data) {
+		got = Must(got, err)
+		if n < len(want) && got.Chain == want[n].Chain && got.Subject == want[n].Subject && bytes.Equal(got.Data, want[n].Data) {
 			n++
-		} else if foreign--; foreign < 0 {
+		} else {
+			foreign--
+		}
+		if foreign < 0 {
 			t.Fatalf("message %d, on %s, is not decision %d of a replay: %q", got.Seq, got.Subject, n+1, got.Data)
 		}
 	}

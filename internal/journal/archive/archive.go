@@ -96,7 +96,8 @@ func writeDecisions(ctx context.Context, w io.Writer, log *journal.Journal, from
 			if err != nil {
 				return err
 			}
-			if n, value = stored.Decision.N, stored.Chain; n == to.N {
+			n, value = stored.Decision.N, stored.Chain
+			if n == to.N {
 				break
 			}
 		}

@@ -38,26 +38,28 @@ func stage(dir, cluster string, fill func(io.Writer) error) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	out := bufio.NewWriterSize(sparingFile{file}, 256<<10)
-	if err = fill(out); err == nil {
+	out := bufio.NewWriterSize(spaceCheckedFile{file}, 256<<10)
+	err = fill(out)
+	if err == nil {
 		err = cmp.Or(out.Flush(), file.Sync())
 	}
-	if err = cmp.Or(err, file.Close()); err != nil {
+	err = cmp.Or(err, file.Close())
+	if err != nil {
 		return "", errors.Join(err, os.Remove(file.Name()))
 	}
 	return file.Name(), nil
 }
 
-// mostSpared is the most room that an archive leaves on its disk.
-const mostSpared = 64 << 20
+// maxSpaceLeft is the most room that an archive leaves on its disk.
+const maxSpaceLeft = 64 << 20
 
-// sparingFile leaves a sixteenth of its disk free, since the logs may be on the same one.
-type sparingFile struct{ file *os.File }
+// spaceCheckedFile leaves a sixteenth of its disk free, since the logs may be on the same one.
+type spaceCheckedFile struct{ file *os.File }
 
-func (f sparingFile) Write(data []byte) (int, error) {
+func (f spaceCheckedFile) Write(data []byte) (int, error) {
 	usage, err := vfs.Default.GetDiskUsage(filepath.Dir(f.file.Name()))
 	// Some network file systems report no size.
-	if err == nil && usage.TotalBytes > 0 && usage.AvailBytes < uint64(len(data))+min(usage.TotalBytes/16, mostSpared) {
+	if err == nil && usage.TotalBytes > 0 && usage.AvailBytes < uint64(len(data))+min(usage.TotalBytes/16, maxSpaceLeft) {
 		return 0, syscall.ENOSPC
 	}
 	return f.file.Write(data)

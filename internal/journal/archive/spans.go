@@ -26,25 +26,25 @@ const (
 // sequence of its first input, the sequence of its last, and the marks of its two ends. Names sort in log order.
 type span struct {
 	name, cluster string
-	from, to      end
+	from, to      boundary
 }
 
-// end is a place in the logs. Its mark tells it from the same input of a cluster that was made anew.
-type end struct {
-	input uint64
-	mark  string
+// boundary is a place in the logs. Its mark tells it from the same input of a cluster that was made anew.
+type boundary struct {
+	input       uint64
+	fingerprint string
 }
 
-func endAt(at journal.Position) end {
+func boundaryAt(at journal.Position) boundary {
 	sum := sha256.Sum256(slices.Concat(at.InputHash[:], at.Chain[:]))
-	return end{at.Input, fmt.Sprintf("%x", sum[:4])}
+	return boundary{at.Input, fmt.Sprintf("%x", sum[:4])}
 }
 
 func newSpan(first events.Message, from, to journal.Position) span {
-	s := span{from: endAt(from), to: endAt(to)}
+	s := span{from: boundaryAt(from), to: boundaryAt(to)}
 	s.cluster, _, _ = strings.Cut(first.Subject, ".")
 	stamp := time.UnixMilli(int64(first.Time)).UTC().Format("20060102T150405Z")
-	s.name = fmt.Sprintf("%s.%s.%016d-%016d.%s-%s", s.cluster, stamp, from.Input+1, to.Input, s.from.mark, s.to.mark)
+	s.name = fmt.Sprintf("%s.%s.%016d-%016d.%s-%s", s.cluster, stamp, from.Input+1, to.Input, s.from.fingerprint, s.to.fingerprint)
 	return s
 }
 
@@ -57,7 +57,7 @@ func parseSpan(file string) (span, bool) {
 	}
 	first, _ := strconv.ParseUint(parts[3], 10, 64) // 16 digits fit
 	last, _ := strconv.ParseUint(parts[4], 10, 64)
-	return span{parts[1], parts[2], end{first - 1, parts[5]}, end{last, parts[6]}}, 0 < first && first <= last
+	return span{parts[1], parts[2], boundary{first - 1, parts[5]}, boundary{last, parts[6]}}, 0 < first && first <= last
 }
 
 func (s span) path(dir, suffix string) string { return filepath.Join(dir, s.name+suffix) }
@@ -65,9 +65,9 @@ func (s span) path(dir, suffix string) string { return filepath.Join(dir, s.name
 // Files returns the files that make up the log in a folder, in order. Where a crash
 // has left two spans with one start, it takes the one that the log goes on from.
 func Files(dir string) (inputs, decisions logfile.Files, err error) {
-	spans, err := list(dir)
+	spans, err := listSpans(dir)
 	if err == nil {
-		spans, err = link(spans)
+		spans, err = linkSpans(spans)
 	}
 	if err != nil {
 		return inputs, decisions, fmt.Errorf("%s: %w", dir, err)
@@ -79,8 +79,8 @@ func Files(dir string) (inputs, decisions logfile.Files, err error) {
 	return inputs, decisions, nil
 }
 
-// list returns a folder's spans, by their start.
-func list(dir string) (spans []span, _ error) {
+// listSpans returns a folder's spans, by their start.
+func listSpans(dir string) (spans []span, _ error) {
 	files, err := os.ReadDir(dir)
 	if err != nil {
 		return nil, err
@@ -97,22 +97,24 @@ func list(dir string) (spans []span, _ error) {
 	return spans, nil
 }
 
-// link returns the spans that lead from the first start to the last end, each starting where the one before it ends.
-func link(spans []span) ([]span, error) {
+// linkSpans returns the spans that lead from the first start to the last end, each starting where the one before it ends.
+func linkSpans(spans []span) ([]span, error) {
 	first, last := spans[0], spans[0]
-	leadsTo := map[end]span{}
+	leadsTo := map[boundary]span{}
 	for _, s := range spans {
 		_, linked := leadsTo[s.from]
-		switch linked = linked || s.from == first.from; {
+		linked = linked || s.from == first.from
+		switch {
 		case s.cluster != first.cluster || s.from.input == first.from.input && s.stamp() != first.stamp():
-			return nil, ofTwoLogs(first, s)
+			return nil, twoLogsError(first, s)
 		case !linked && s.from.input > last.to.input:
 			return nil, fmt.Errorf("inputs %d to %d are missing, before %s; each server archives only while it is active, so copy in the spans of the others",
 				last.to.input+1, s.from.input, s.name)
 		case !linked:
 			return nil, fmt.Errorf("no span ends where %s starts: one is missing, or the folder has spans of two logs, as when a cluster is made anew", s.name)
 		}
-		if leadsTo[s.to] = s; s.to.input > last.to.input {
+		leadsTo[s.to] = s
+		if s.to.input > last.to.input {
 			last = s
 		}
 	}
@@ -127,6 +129,6 @@ func link(spans []span) ([]span, error) {
 // stamp is the time in the name. All logs start at the same place, and only this tells their first spans apart.
 func (s span) stamp() string { return strings.Split(s.name, ".")[1] }
 
-func ofTwoLogs(x, y span) error {
+func twoLogsError(x, y span) error {
 	return fmt.Errorf("%s and %s are of different logs; give each log a folder of its own", x.name, y.name)
 }

@@ -27,7 +27,7 @@ const (
 	// A call that takes longer has gone to a NATS server that is no more.
 	callTimeout = 2 * time.Second
 	// The keys of servers that never came back go after this long.
-	forgetAfter = 10 * time.Minute
+	keyTTL = 10 * time.Minute
 
 	leaseKey      = "lease"
 	standbyPrefix = "standby."
@@ -40,31 +40,31 @@ var ErrLost = errors.New("another server has taken the lease")
 
 // Options configure a [Lease]. All are required.
 type Options struct {
-	Log  *journal.Journal
-	Term time.Duration
-	// Home is the same each time that a server starts, and no two that run at once have the same.
+	Log      *journal.Journal
+	Duration time.Duration
+	// Identity is the same each time that a server starts, and no two that run at once have the same.
 	// So a lease from its own home is that of a process that has ended.
-	Home string
-	// Seize takes the lease at the start from whoever has it. It is for a server whose broker starts with it.
-	Seize bool
+	Identity string
+	// TakeAtStart takes the lease at the start from whoever has it. It is for a server whose broker starts with it.
+	TakeAtStart bool
 	// Describe returns the server as it is now, and how far it knows the logs to be decided.
 	Describe func() (events.Server, journal.Goal)
 	// OnProgress is told how far a live holder has come, by each renewal that a standby sees.
 	OnProgress func(journal.Goal)
-	// OnTrouble is called for each renewal that fails.
-	OnTrouble func()
-	Logger    *slog.Logger
+	// OnRenewFailure is called for each renewal that fails.
+	OnRenewFailure func()
+	Logger         *slog.Logger
 }
 
-// note is the value of a server's key. Releases of different ages read one another's, so keys are only ever added.
-type note struct {
+// record is the value of a server's key. Releases of different ages read one another's, so keys are only ever added.
+type record struct {
 	// Session is new for each process.
-	Session string        `json:"session"`
-	Home    string        `json:"home"`
-	Server  events.Server `json:"server"`
-	TermMs  int64         `json:"term_ms"`
-	Stored  uint64        `json:"stored"`
-	Decided uint64        `json:"decided"`
+	Session    string        `json:"session"`
+	Identity   string        `json:"home"`
+	Server     events.Server `json:"server"`
+	DurationMs int64         `json:"term_ms"`
+	Stored     uint64        `json:"stored"`
+	Decided    uint64        `json:"decided"`
 	// Released says that the holder has stopped, and that the lease is anyone's.
 	Released bool `json:"released,omitempty"`
 	// CopyOf is set in the holder's copy, to the revision of the lease that it repeats.
@@ -84,8 +84,8 @@ type Lease struct {
 	secret string
 	// revision is that of the key as this server last wrote it.
 	revision uint64
-	// fresh is true until the first look at the key, the only one at which a lease is reclaimed or seized.
-	fresh bool
+	// starting is true until the first look at the key, the only one at which a lease is reclaimed or seized.
+	starting bool
 	// since is when this server took the lease.
 	since   events.Time
 	failure atomic.Pointer[error]
@@ -101,11 +101,11 @@ func Open(ctx context.Context, options Options) (*Lease, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Lease{options: options, session: rand.Text(), bucket: bucket, secret: secret, fresh: true}, nil
+	return &Lease{options: options, session: rand.Text(), bucket: bucket, secret: secret, starting: true}, nil
 }
 
 func openBucket(ctx context.Context, log *journal.Journal) (jetstream.KeyValue, error) {
-	return log.Bucket(ctx, jetstream.KeyValueConfig{Bucket: "LEASE", Description: "Which of Allot's servers decides", TTL: forgetAfter})
+	return log.Bucket(ctx, jetstream.KeyValueConfig{Bucket: "LEASE", Description: "Which of Allot's servers decides", TTL: keyTTL})
 }
 
 // Check says why the lease cannot be reached, or returns nil if it can.
@@ -116,8 +116,8 @@ func (l *Lease) Check() error {
 	return nil
 }
 
-// noteOutcome logs the start and the end of an outage, and makes the bucket again if someone has deleted it.
-func (l *Lease) noteOutcome(ctx context.Context, err error) {
+// recordOutcome logs the start and the end of an outage, and makes the bucket again if someone has deleted it.
+func (l *Lease) recordOutcome(ctx context.Context, err error) {
 	switch {
 	case ctx.Err() != nil:
 	case err == nil:
@@ -134,67 +134,67 @@ func (l *Lease) noteOutcome(ctx context.Context, err error) {
 	}
 }
 
-func (l *Lease) renewPeriod() time.Duration { return min(time.Second, l.options.Term/5) }
+func (l *Lease) renewPeriod() time.Duration { return min(time.Second, l.options.Duration/5) }
 
 func (l *Lease) copyKey() string { return copyPrefix + l.secret }
 
 func (l *Lease) standbyKey() string {
-	return fmt.Sprintf("%s%s.%.12x", standbyPrefix, l.secret, sha256.Sum256([]byte(l.options.Home)))
+	return fmt.Sprintf("%s%s.%.12x", standbyPrefix, l.secret, sha256.Sum256([]byte(l.options.Identity)))
 }
 
-func (l *Lease) ownNote(since events.Time, released bool) note {
+func (l *Lease) ownRecord(since events.Time, released bool) record {
 	server, progress := l.options.Describe()
 	server.Since = since
-	return note{
-		Session: l.session, Home: l.options.Home, Server: server, TermMs: l.options.Term.Milliseconds(),
+	return record{
+		Session: l.session, Identity: l.options.Identity, Server: server, DurationMs: l.options.Duration.Milliseconds(),
 		Stored: progress.Stored, Decided: progress.Decided, Released: released,
 	}
 }
 
-func (n note) encode() []byte {
-	data, _ := json.Marshal(n) // numbers and strings cannot fail
+func (r record) encode() []byte {
+	data, _ := json.Marshal(r) // numbers and strings cannot fail
 	return data
 }
 
-// parseNote returns one with no Session for anything that a server did not write.
-func parseNote(data []byte) (n note) {
-	if json.Unmarshal(data, &n) != nil {
-		return note{}
+// parseRecord returns one with no Session for anything that a server did not write.
+func parseRecord(data []byte) (r record) {
+	if json.Unmarshal(data, &r) != nil {
+		return record{}
 	}
-	return n
+	return r
 }
 
 // read returns the lease as a server last wrote it. One that is missing, or was overwritten and has no copy, has no Session.
-func (l *Lease) read(ctx context.Context) (note, error) {
-	n, err := l.readKey(ctx, leaseKey)
-	if err != nil || n.revision == 0 || n.Session != "" {
-		return n, err
+func (l *Lease) read(ctx context.Context) (record, error) {
+	r, err := l.readKey(ctx, leaseKey)
+	if err != nil || r.revision == 0 || r.Session != "" {
+		return r, err
 	}
-	n, err = l.readKey(ctx, l.copyKey())
-	n.revision, n.overwritten = max(n.CopyOf, 1), true
-	return n, err
+	r, err = l.readKey(ctx, l.copyKey())
+	r.revision, r.overwritten = max(r.CopyOf, 1), true
+	return r, err
 }
 
-func (l *Lease) readKey(ctx context.Context, key string) (note, error) {
+func (l *Lease) readKey(ctx context.Context, key string) (record, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	entry, err := l.bucket.Get(ctx, key)
 	if errors.Is(err, jetstream.ErrKeyNotFound) {
-		return note{}, nil
+		return record{}, nil
 	}
 	if err != nil {
-		return note{}, err
+		return record{}, err
 	}
-	n := parseNote(entry.Value())
-	n.revision = entry.Revision()
-	return n, nil
+	r := parseRecord(entry.Value())
+	r.revision = entry.Revision()
+	return r, nil
 }
 
 // write replaces the lease, provided that it is still as it was read, and then its copy.
-func (l *Lease) write(ctx context.Context, over note, released bool) (err error) {
+func (l *Lease) write(ctx context.Context, over record, released bool) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	own := l.ownNote(l.since, released)
+	own := l.ownRecord(l.since, released)
 	var revision uint64
 	switch {
 	case over.overwritten: // under a stream of acks, no revision would last long enough
@@ -212,8 +212,8 @@ func (l *Lease) write(ctx context.Context, over note, released bool) (err error)
 	return nil
 }
 
-// overtaken reports whether a write was refused because the key had changed.
-func overtaken(err error) bool {
+// isConflict reports whether a write was refused because the key had changed.
+func isConflict(err error) bool {
 	refusal, ok := errors.AsType[*jetstream.APIError](err)
 	return ok && (refusal.ErrorCode == jetstream.JSErrCodeStreamWrongLastSequence || refusal.ErrorCode == wrongLastSequenceInFlight)
 }

@@ -17,15 +17,15 @@ import (
 func must[T any](value T, err error) T { return journaltest.Must(value, err) }
 
 // servers returns a way to start servers of one cluster. Each says that it has decided as many inputs as its name has letters.
-func servers(t *testing.T) func(name string, term time.Duration) *Lease {
+func servers(t *testing.T) func(name string, duration time.Duration) *Lease {
 	t.Parallel()
 	log := must(journal.Create(t.Context(), brokertest.Start(t), events.DefaultCluster, 0))
 	for range 10 {
 		must(log.Send(t.Context(), "", &events.Tick{}))
 	}
-	return func(name string, term time.Duration) *Lease {
+	return func(name string, duration time.Duration) *Lease {
 		return must(Open(t.Context(), Options{
-			Log: log, Term: term, Home: name, Logger: slog.New(slog.DiscardHandler), OnProgress: func(journal.Goal) {}, OnTrouble: func() {},
+			Log: log, Duration: duration, Identity: name, Logger: slog.New(slog.DiscardHandler), OnProgress: func(journal.Goal) {}, OnRenewFailure: func() {},
 			Describe: func() (events.Server, journal.Goal) {
 				return events.Server{Name: name}, journal.Goal{Decided: uint64(len(name))}
 			},
@@ -33,10 +33,10 @@ func servers(t *testing.T) func(name string, term time.Duration) *Lease {
 	}
 }
 
-func wantTaken(t *testing.T, l *Lease, v *vigil, want bool) {
+func wantTaken(t *testing.T, l *Lease, v *observation, want bool) {
 	t.Helper()
 	if got := must(l.try(t.Context(), v)); got != want {
-		t.Fatalf("%s took the lease: %t, want %t", l.options.Home, got, want)
+		t.Fatalf("%s took the lease: %t, want %t", l.options.Identity, got, want)
 	}
 }
 
@@ -45,17 +45,19 @@ func TestAReleasedLeaseGoesAtOnceWithItsProgress(t *testing.T) {
 	first, second := start("first", time.Hour), start("b", time.Hour)
 	var heard journal.Goal
 	second.options.OnProgress = func(goal journal.Goal) { heard = goal }
-	var v vigil
-	wantTaken(t, first, &vigil{}, true)
-	if wantTaken(t, second, &v, false); heard.Decided != 0 {
+	var v observation
+	wantTaken(t, first, &observation{}, true)
+	wantTaken(t, second, &v, false)
+	if heard.Decided != 0 {
 		t.Error("a note that may be of other logs was believed")
 	}
 	must(0, first.Release(t.Context()))
-	if wantTaken(t, second, &v, true); heard.Decided != uint64(len("first")) {
+	wantTaken(t, second, &v, true)
+	if heard.Decided != uint64(len("first")) {
 		t.Errorf("the new holder heard %+v", heard)
 	}
 	must(0, first.Release(t.Context()))
-	wantTaken(t, start("c", time.Hour), &vigil{}, false)
+	wantTaken(t, start("c", time.Hour), &observation{}, false)
 }
 
 func TestASilentHolderIsReplacedAndFindsOut(t *testing.T) {
@@ -75,26 +77,26 @@ func TestASilentHolderIsReplacedAndFindsOut(t *testing.T) {
 
 func TestTheLongerOfTwoTermsCounts(t *testing.T) {
 	start := servers(t)
-	wantTaken(t, start("a", time.Hour), &vigil{}, true)
-	hasty, v := start("b", MinTerm), &vigil{}
+	wantTaken(t, start("a", time.Hour), &observation{}, true)
+	hasty, v := start("b", MinTerm), &observation{}
 	wantTaken(t, hasty, v, false)
-	v.still = time.Minute
+	v.unchanged = time.Minute
 	wantTaken(t, hasty, v, false)
-	v.still = time.Hour
+	v.unchanged = time.Hour
 	wantTaken(t, hasty, v, true)
 }
 
 func TestOnlyANewProcessReclaimsTheLeaseOfItsHome(t *testing.T) {
 	start := servers(t)
 	old := start("a", time.Hour)
-	wantTaken(t, old, &vigil{}, true)
-	wantTaken(t, start("a", time.Hour), &vigil{}, true)
-	wantTaken(t, old, &vigil{}, false)
+	wantTaken(t, old, &observation{}, true)
+	wantTaken(t, start("a", time.Hour), &observation{}, true)
+	wantTaken(t, old, &observation{}, false)
 }
 
 func TestARenewalThatWasNotAcknowledgedCostsNothing(t *testing.T) {
 	a := servers(t)("a", time.Hour)
-	wantTaken(t, a, &vigil{}, true)
+	wantTaken(t, a, &observation{}, true)
 	known := a.revision
 	must(0, a.renew(t.Context(), false))
 	a.revision = known
@@ -104,38 +106,40 @@ func TestARenewalThatWasNotAcknowledgedCostsNothing(t *testing.T) {
 }
 
 func TestOnlyTimeSpentLookingCounts(t *testing.T) {
-	v := vigil{longestGap: time.Second}
+	v := observation{maxGap: time.Second}
 	at := time.Now()
-	v.observe(5, at)
-	if v.observe(5, at.Add(time.Hour)); v.still > time.Second {
-		t.Errorf("an hour without a look counts for %v", v.still)
+	v.add(5, at)
+	v.add(5, at.Add(time.Hour))
+	if v.unchanged > time.Second {
+		t.Errorf("an hour without a look counts for %v", v.unchanged)
 	}
-	if v.observe(4, at.Add(time.Hour+pollPeriod)) || v.still == 0 {
+	if v.add(4, at.Add(time.Hour+pollPeriod)) || v.unchanged == 0 {
 		t.Error("a replica that is behind passes for a renewal")
 	}
-	if !v.observe(6, at.Add(2*time.Hour)) || v.still != 0 {
+	if !v.add(6, at.Add(2*time.Hour)) || v.unchanged != 0 {
 		t.Error("a renewal went unnoticed")
 	}
 }
 
 func TestAcksOverTheLeaseNeitherFreeItNorKeepIt(t *testing.T) {
 	start := servers(t)
-	a, b, v := start("a", time.Hour), start("b", time.Hour), &vigil{}
+	a, b, v := start("a", time.Hour), start("b", time.Hour), &observation{}
 	var heard journal.Goal
 	b.options.OnProgress = func(goal journal.Goal) { heard = goal }
 	overwrite := func() { must(a.bucket.Put(t.Context(), leaseKey, []byte(`{"stream":"ALLOT_IN","seq":1}`))) }
-	wantTaken(t, a, &vigil{}, true)
+	wantTaken(t, a, &observation{}, true)
 	overwrite()
 	wantTaken(t, b, v, false)
 	must(0, a.renew(t.Context(), false))
 	overwrite()
-	if wantTaken(t, b, v, false); heard.Decided == 0 {
+	wantTaken(t, b, v, false)
+	if heard.Decided == 0 {
 		t.Error("a renewal went unnoticed")
 	}
 	if roster := must(b.Roster(t.Context(), now())); roster.Active == nil || roster.Active.Name != "a" {
 		t.Errorf("the roster is %+v", roster)
 	}
-	v.still = time.Hour
+	v.unchanged = time.Hour
 	overwrite()
 	wantTaken(t, b, v, true)
 	overwrite()
@@ -147,24 +151,24 @@ func TestAcksOverTheLeaseNeitherFreeItNorKeepIt(t *testing.T) {
 func TestTheRosterIsFoundAmongAnyNumberOfKeys(t *testing.T) {
 	start := servers(t)
 	a, b := start("a", time.Hour), start("b", time.Hour)
-	for i := range 2 * mostStandbys {
+	for i := range 2 * maxStandbys {
 		must(a.bucket.Put(t.Context(), fmt.Sprint(standbyPrefix, i), nil))
 	}
-	wantTaken(t, a, &vigil{}, true)
-	must(b.bucket.Put(t.Context(), b.standbyKey(), b.ownNote(now(), false).encode()))
+	wantTaken(t, a, &observation{}, true)
+	must(b.bucket.Put(t.Context(), b.standbyKey(), b.ownRecord(now(), false).encode()))
 	if roster := must(a.Roster(t.Context(), now())); roster.Active == nil || len(roster.Standbys) != 1 {
 		t.Errorf("the roster is %+v", roster)
 	}
-	if entries := must(a.options.Log.Entries(t.Context(), a.bucket, mostStandbys, ">")); len(entries) != mostStandbys {
+	if entries := must(a.options.Log.Entries(t.Context(), a.bucket, maxStandbys, ">")); len(entries) != maxStandbys {
 		t.Errorf("%d keys were read", len(entries))
 	}
 }
 
 func TestProgressPastTheLogsIsNotBelieved(t *testing.T) {
 	start := servers(t)
-	a, b, v := start("further than the log goes", time.Hour), start("b", time.Hour), &vigil{}
+	a, b, v := start("further than the log goes", time.Hour), start("b", time.Hour), &observation{}
 	b.options.OnProgress = func(goal journal.Goal) { t.Errorf("it believed %+v", goal) }
-	wantTaken(t, a, &vigil{}, true)
+	wantTaken(t, a, &observation{}, true)
 	wantTaken(t, b, v, false)
 	must(0, a.renew(t.Context(), false))
 	wantTaken(t, b, v, false)

@@ -10,8 +10,8 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// mostStandbys bounds the keys that are read, since senders can add any number by their reply subjects.
-const mostStandbys = 256
+// maxStandbys bounds the keys that are read, since senders can add any number by their reply subjects.
+const maxStandbys = 256
 
 // Roster is the servers that have been heard from within their term.
 type Roster struct {
@@ -23,30 +23,30 @@ type Roster struct {
 // Roster reads what the servers last said of themselves. The time is the broker's.
 func (l *Lease) Roster(ctx context.Context, now events.Time) (Roster, error) {
 	// The last pattern is for standbys of the first release, whose keys a sender can crowd out.
-	entries, err := l.options.Log.Entries(ctx, l.bucket, mostStandbys, leaseKey, l.copyKey(), standbyPrefix+l.secret+".*", standbyPrefix+"*")
+	entries, err := l.options.Log.Entries(ctx, l.bucket, maxStandbys, leaseKey, l.copyKey(), standbyPrefix+l.secret+".*", standbyPrefix+"*")
 	if err != nil {
 		return Roster{}, err
 	}
 	roster := Roster{Standbys: []events.Server{}}
-	holder, live := heard(entries[leaseKey], now)
+	holder, live := parseEntry(entries[leaseKey], now)
 	if holder.Session == "" {
-		holder, live = heard(entries[l.copyKey()], now)
+		holder, live = parseEntry(entries[l.copyKey()], now)
 	}
 	if live {
 		roster.Active = &holder.Server
 	}
 	for key, entry := range entries {
-		if n, waiting := heard(entry, now); strings.HasPrefix(key, standbyPrefix) && waiting && (!live || n.Home != holder.Home) {
-			roster.Standbys = append(roster.Standbys, n.Server)
+		if r, waiting := parseEntry(entry, now); strings.HasPrefix(key, standbyPrefix) && waiting && (!live || r.Identity != holder.Identity) {
+			roster.Standbys = append(roster.Standbys, r.Server)
 		}
 	}
 	slices.SortFunc(roster.Standbys, func(a, b events.Server) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.PID, b.PID)) })
 	return roster, nil
 }
 
-// heard reads a server's note, and reports whether it still counts.
-func heard(entry events.Message, now events.Time) (n note, live bool) {
-	n = parseNote(entry.Data)
-	n.Server.Heard = entry.Time
-	return n, n.Session != "" && !n.Released && entry.Time.Add(events.Duration(time.Duration(n.TermMs)*time.Millisecond)) >= now
+// parseEntry reads a server's note, and reports whether it still counts.
+func parseEntry(entry events.Message, now events.Time) (r record, live bool) {
+	r = parseRecord(entry.Data)
+	r.Server.Heard = entry.Time
+	return r, r.Session != "" && !r.Released && entry.Time.Add(events.Duration(time.Duration(r.DurationMs)*time.Millisecond)) >= now
 }

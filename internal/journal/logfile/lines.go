@@ -76,14 +76,16 @@ func scanLines[T any](name string, r io.Reader, parse func(*scanner) (T, error),
 	var item, none T
 	var err error
 	for s.next() {
-		if item, err = parse(s); err != nil {
+		item, err = parse(s)
+		if err != nil {
 			break
 		}
 		if !yield(item, nil) {
 			return false
 		}
 	}
-	if err = cmp.Or(s.err(), err); err != nil {
+	err = cmp.Or(s.err(), err)
+	if err != nil {
 		yield(none, fmt.Errorf("%s: %w", s.place(), err))
 	}
 	return err == nil
@@ -96,21 +98,22 @@ type scanner struct {
 	text   []byte
 	number int
 	// blamed, if it is set, is the first line of an item of several that ends with this one.
-	blamed int
+	itemStart int
 }
 
 func (s *scanner) next() bool {
-	s.blamed = 0
+	s.itemStart = 0
 	for s.number++; s.lines.Scan(); s.number++ {
 		// Files that were joined may each have had a byte order mark.
-		if s.text = bytes.TrimSpace(bytes.TrimPrefix(s.lines.Bytes(), []byte("\ufeff"))); len(s.text) > 0 {
+		s.text = bytes.TrimSpace(bytes.TrimPrefix(s.lines.Bytes(), []byte("\ufeff")))
+		if len(s.text) > 0 {
 			return true
 		}
 	}
 	return false
 }
 
-func (s *scanner) place() Place { return Place{s.name, cmp.Or(s.blamed, s.number)} }
+func (s *scanner) place() Place { return Place{s.name, cmp.Or(s.itemStart, s.number)} }
 
 func (s *scanner) err() error {
 	if errors.Is(s.lines.Err(), bufio.ErrTooLong) {

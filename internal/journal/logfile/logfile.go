@@ -37,7 +37,8 @@ func Write(w io.Writer, m events.Message) error {
 		l.RawSubject = []byte(m.Subject)
 	}
 	if body, ok := m.Canonical(); ok {
-		if l.Body = body; !bytes.Equal(body, plainNumbers(body)) {
+		l.Body = body
+		if !bytes.Equal(body, plainNumbers(body)) {
 			l.Exact = string(body)
 		}
 	} else {

@@ -52,11 +52,11 @@ func plainNumbers(text []byte) []byte {
 	return append(out, text[copied:]...)
 }
 
-// modestNumber keeps one such as 1e999999999 from being written out.
-var modestNumber = regexp.MustCompile(`^[-\d.]{1,40}([eE][-+]?0?[0-2]?\d)?$`)
+// shortNumber keeps one such as 1e999999999 from being written out.
+var shortNumber = regexp.MustCompile(`^[-\d.]{1,40}([eE][-+]?0?[0-2]?\d)?$`)
 
 func plainNumber(number []byte) []byte {
-	if !bytes.ContainsAny(number, "-.eE") || !modestNumber.Match(number) {
+	if !bytes.ContainsAny(number, "-.eE") || !shortNumber.Match(number) {
 		return number
 	}
 	exact, _ := new(big.Rat).SetString(string(number))

@@ -106,10 +106,10 @@ func readCheckpoint(lines *scanner, said caption) (*snapshot.Checkpoint, error) 
 	if err != nil {
 		return nil, fmt.Errorf("the checkpoint that starts on line %d is cut short or damaged: %w", start, err)
 	}
-	lines.blamed = start
-	if held := c.Image.Header; captionOf(c) != said.plain() || held.Seq != c.Position.Input || held.N != c.Position.N {
+	lines.itemStart = start
+	if state := c.Image.Header; captionOf(c) != said.plain() || state.Seq != c.Position.Input || state.N != c.Position.N {
 		return nil, fmt.Errorf("the checkpoint is not the one that this line names: it holds the state after input %d and decision %d, at %d, with the chain value %s",
-			held.Seq, held.N, held.Now, chain.Hash(c.Position.Chain))
+			state.Seq, state.N, state.Now, chain.Hash(c.Position.Chain))
 	}
 	return c, nil
 }

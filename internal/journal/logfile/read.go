@@ -48,7 +48,8 @@ func Parse(name string, r io.Reader) iter.Seq2[events.Message, error] {
 				yield(events.Message{}, fmt.Errorf("%s: the log opens with a checkpoint, and this takes a log from its first input; put the archive's spans before it", e.Place))
 				return
 			}
-			if begun = true; e.Checkpoint == nil && !yield(e.Message, err) {
+			begun = true
+			if e.Checkpoint == nil && !yield(e.Message, err) {
 				return
 			}
 		}

@@ -17,8 +17,8 @@ import (
 const (
 	// Checkpoints lie so close that this many spans make up what is kept.
 	spansKept = 8
-	// leastInputLimit lets a burst through, however little is kept once it is decided.
-	leastInputLimit = 64 << 20
+	// minInputLimit lets a burst through, however little is kept once it is decided.
+	minInputLimit = 64 << 20
 )
 
 // Policy says how much of the logs to keep. Whichever of its bounds is passed first counts. The zero Policy keeps all.
@@ -86,20 +86,20 @@ func (p *Policy) inputLimit() uint64 {
 	if p.Bytes == 0 {
 		return 0
 	}
-	return max(p.Bytes+p.Bytes/2, leastInputLimit)
+	return max(p.Bytes+p.Bytes/2, minInputLimit)
 }
 
-// survey is what the logs and their object store hold.
-type survey struct {
+// inventory is what the logs and their object store hold.
+type inventory struct {
 	journal.Extents
 	checkpointBytes uint64
-	// ahead lists the checkpoints that the logs could be trimmed to, oldest first.
-	ahead      []journal.Shared
+	// candidates lists the checkpoints that the logs could be trimmed to, oldest first.
+	candidates []journal.SharedCheckpoint
 	clockAhead events.Time
 }
 
 // isOlder goes by the broker's clock, so that a log whose clock has jumped ahead loses no earlier history for it.
-func (s survey) isOlder(c journal.Shared, age events.Duration) bool {
+func (s inventory) isOlder(c journal.SharedCheckpoint, age events.Duration) bool {
 	if c.Time > s.Inputs.Now {
 		c.Time -= s.clockAhead
 	}
@@ -107,30 +107,30 @@ func (s survey) isOlder(c journal.Shared, age events.Duration) bool {
 }
 
 // tooLarge leaves the logs a quarter of the size, however large their checkpoints are.
-func (p *Policy) tooLarge(s survey) bool {
+func (p *Policy) tooLarge(s inventory) bool {
 	logs := s.Inputs.Bytes + s.Decisions.Bytes
 	nearlyFull := s.Inputs.Full || s.Inputs.Limit != 0 && s.Inputs.Bytes > s.Inputs.Limit/4*3
 	return p.Bytes != 0 && (nearlyFull || logs+s.checkpointBytes > p.Bytes && logs > p.Bytes/4)
 }
 
 // wantsTrim reports whether the oldest span is to go.
-func (p *Policy) wantsTrim(s survey) bool {
-	return len(s.ahead) > 0 && (p.tooLarge(s) || p.Age != 0 && s.isOlder(s.ahead[0], p.Age))
+func (p *Policy) wantsTrim(s inventory) bool {
+	return len(s.candidates) > 0 && (p.tooLarge(s) || p.Age != 0 && s.isOlder(s.candidates[0], p.Age))
 }
 
 // wantsCheckpoint reports whether the newest span, which runs up to the present, is long enough to be closed.
-func (p *Policy) wantsCheckpoint(s survey, present events.Moment) bool {
-	if present.N == 0 || present.Seq <= s.Inputs.First {
+func (p *Policy) wantsCheckpoint(s inventory, current events.Moment) bool {
+	if current.N == 0 || current.Seq <= s.Inputs.First {
 		return false
 	}
-	if len(s.ahead) == 0 {
+	if len(s.candidates) == 0 {
 		return true
 	}
-	newest := s.ahead[len(s.ahead)-1]
-	if present.Seq <= newest.Input {
+	newest := s.candidates[len(s.candidates)-1]
+	if current.Seq <= newest.Input {
 		return false
 	}
-	bytes := bytesOf(s.Inputs, present.Seq-newest.Input) + bytesOf(s.Decisions, present.N-min(present.N, newest.N))
+	bytes := bytesOf(s.Inputs, current.Seq-newest.Input) + bytesOf(s.Decisions, current.N-min(current.N, newest.N))
 	return p.Bytes != 0 && bytes > p.Bytes/spansKept || p.Age != 0 && s.isOlder(newest, p.Age/spansKept)
 }
 

@@ -37,21 +37,21 @@ func TestBoundsAreReadAsPeopleTypeThem(t *testing.T) {
 
 func TestOnlyWhatIsPastABoundIsTrimmed(t *testing.T) {
 	const now = events.Time(1e12)
-	logs := func(inputs, decisions, checkpoints uint64, oldestSpanEnded events.Duration) survey {
-		s := survey{checkpointBytes: checkpoints, ahead: []journal.Shared{{Time: now.Add(-oldestSpanEnded)}}}
+	logs := func(inputs, decisions, checkpoints uint64, oldestSpanEnded events.Duration) inventory {
+		s := inventory{checkpointBytes: checkpoints, candidates: []journal.SharedCheckpoint{{Time: now.Add(-oldestSpanEnded)}}}
 		s.Inputs.Bytes, s.Decisions.Bytes, s.Inputs.Now = inputs, decisions, now
 		return s
 	}
 	full := logs(10, 10, 10, day)
 	full.Inputs.Full = true
-	shifted := func(oldestSpanEnded events.Duration) survey {
+	shifted := func(oldestSpanEnded events.Duration) inventory {
 		s := logs(1, 1, 1, oldestSpanEnded)
 		s.clockAhead = events.Time(0).Add(365 * day)
 		return s
 	}
 	for name, c := range map[string]struct {
 		policy Policy
-		logs   survey
+		logs   inventory
 		want   bool
 	}{
 		"no bounds":                      {Policy{}, logs(1e9, 1e9, 1e9, 900*day), false},

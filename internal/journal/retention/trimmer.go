@@ -19,7 +19,7 @@ const (
 	// A pass that finds nothing to do costs four small calls to the broker.
 	passPeriod = time.Second
 	// After a failure the pause doubles up to this, since an attempt may write out a whole span.
-	longestPause = 30 * time.Second
+	maxPause = 30 * time.Second
 )
 
 // Options configure a [Trimmer]. All but Archive are required.
@@ -28,11 +28,11 @@ type Options struct {
 	// Archive is the folder that each span is written to before it is trimmed.
 	Archive string
 	Log     *journal.Journal
-	// Present says how far the server's state has come, and Checkpoint shares that state.
-	Present    func() events.Moment
+	// Current says how far the server's state has come, and Checkpoint shares that state.
+	Current    func() events.Moment
 	Checkpoint func(context.Context) error
-	// Ahead says how far the log's clock is ahead of the broker's.
-	Ahead func() events.Time
+	// ClockAhead says how far the log's clock is ahead of the broker's.
+	ClockAhead func() events.Time
 	// OnPass is told how each pass ended.
 	OnPass func(error)
 	Logger *slog.Logger
@@ -41,12 +41,12 @@ type Options struct {
 // Trimmer keeps the logs within a policy. Only the active server runs one.
 type Trimmer struct {
 	options Options
-	// unsound has the names of the checkpoints that failed to be read back. They go once the logs are trimmed past them.
-	unsound map[string]bool
+	// bad has the names of the checkpoints that failed to be read back. They go once the logs are trimmed past them.
+	bad map[string]bool
 }
 
 // New returns a trimmer that has yet to run.
-func New(options Options) *Trimmer { return &Trimmer{options: options, unsound: map[string]bool{}} }
+func New(options Options) *Trimmer { return &Trimmer{options: options, bad: map[string]bool{}} }
 
 // Run trims until the context is done. A failure loses nothing, and is tried again.
 func (t *Trimmer) Run(ctx context.Context) error {
@@ -59,7 +59,7 @@ func (t *Trimmer) Run(ctx context.Context) error {
 		wait := time.After(pause)
 		switch {
 		case err != nil:
-			pause = min(2*pause, longestPause)
+			pause = min(2*pause, maxPause)
 		case t.options.Policy == Policy{}:
 			wait = nil // all there was to do was to lift an earlier policy's limit
 		default:
@@ -85,27 +85,28 @@ func (t *Trimmer) trim(ctx context.Context) error {
 	policy := t.options.Policy
 	// One checkpoint to trim to, and its spare. More would chase a log that grows meanwhile.
 	for mayTake := 2; ; {
-		present := t.options.Present()
-		s, err := t.survey(ctx)
+		current := t.options.Current()
+		s, err := t.takeInventory(ctx)
 		switch {
 		case err != nil:
 			return err
-		case policy.wantsTrim(s) && len(s.ahead) > 1:
-			err = t.trimTo(ctx, s.Extents, s.ahead[0], s.ahead[1])
-		case mayTake > 0 && (policy.wantsTrim(s) || policy.wantsCheckpoint(s, present)):
+		case policy.wantsTrim(s) && len(s.candidates) > 1:
+			err = t.trimTo(ctx, s.Extents, s.candidates[0], s.candidates[1])
+		case mayTake > 0 && (policy.wantsTrim(s) || policy.wantsCheckpoint(s, current)):
 			mayTake--
 			err = t.options.Checkpoint(ctx)
 		default:
 			return nil
 		}
-		if err != nil && !errors.Is(err, errPassedOver) {
+		if err != nil && !errors.Is(err, errSkipped) {
 			return err
 		}
 	}
 }
 
-func (t *Trimmer) survey(ctx context.Context) (s survey, err error) {
-	if s.Extents, err = t.options.Log.Extents(ctx); err != nil {
+func (t *Trimmer) takeInventory(ctx context.Context) (s inventory, err error) {
+	s.Extents, err = t.options.Log.Extents(ctx)
+	if err != nil {
 		return s, err
 	}
 	store, err := t.options.Log.CheckpointExtent(ctx)
@@ -113,18 +114,18 @@ func (t *Trimmer) survey(ctx context.Context) (s survey, err error) {
 		return s, err
 	}
 	usable, err := t.options.Log.Within(ctx, s.Extents)
-	s.checkpointBytes, s.clockAhead = store.Bytes, t.options.Ahead()
-	s.ahead = slices.DeleteFunc(usable, func(c journal.Shared) bool { return c.Input <= s.Inputs.First || t.unsound[c.Name] })
+	s.checkpointBytes, s.clockAhead = store.Bytes, t.options.ClockAhead()
+	s.candidates = slices.DeleteFunc(usable, func(c journal.SharedCheckpoint) bool { return c.Input <= s.Inputs.First || t.bad[c.Name] })
 	return s, err
 }
 
 // trimTo removes the oldest span. The logs then rest on the checkpoint that ends it, so a later one must be sound too.
-func (t *Trimmer) trimTo(ctx context.Context, logs journal.Extents, opening, spare journal.Shared) error {
+func (t *Trimmer) trimTo(ctx context.Context, logs journal.Extents, opening, fallback journal.SharedCheckpoint) error {
 	to, err := t.verify(ctx, opening)
 	if err != nil {
 		return err
 	}
-	if _, err := t.verify(ctx, spare); err != nil {
+	if _, err := t.verify(ctx, fallback); err != nil {
 		return err
 	}
 	if t.options.Archive != "" {
@@ -136,25 +137,26 @@ func (t *Trimmer) trimTo(ctx context.Context, logs journal.Extents, opening, spa
 		return err
 	}
 	t.options.Logger.Info("trimmed the logs", "input", to.Input, "n", to.N)
-	return t.options.Log.DropCheckpoints(ctx, opening, spare)
+	return t.options.Log.DropCheckpoints(ctx, opening, fallback)
 }
 
-var errPassedOver = errors.New("a checkpoint was passed over")
+var errSkipped = errors.New("a checkpoint was passed over")
 
 // verify reads a checkpoint back as a new machine would.
-func (t *Trimmer) verify(ctx context.Context, s journal.Shared) (journal.Position, error) {
+func (t *Trimmer) verify(ctx context.Context, s journal.SharedCheckpoint) (journal.Position, error) {
 	c, err := t.options.Log.Fetch(ctx, s)
-	if err != nil && !errors.Is(err, journal.ErrUnsound) {
+	if err != nil && !errors.Is(err, journal.ErrBadCheckpoint) {
 		return journal.Position{}, err
 	}
 	if err == nil {
-		if _, err = allocator.Restore(c.Image); err == nil {
+		_, err = allocator.Restore(c.Image)
+		if err == nil {
 			return c.Position, nil
 		}
 	}
 	t.options.Logger.Warn("passing over a checkpoint", "input", s.Input, "cause", err)
-	t.unsound[s.Name] = true
-	return journal.Position{}, errPassedOver
+	t.bad[s.Name] = true
+	return journal.Position{}, errSkipped
 }
 
 func (t *Trimmer) archive(ctx context.Context, logs journal.Extents, to journal.Position) error {
@@ -162,14 +164,14 @@ func (t *Trimmer) archive(ctx context.Context, logs journal.Extents, to journal.
 	if err != nil {
 		return err
 	}
-	if err := checkOpens(from, logs); err != nil {
+	if err := checkNoHole(from, logs); err != nil {
 		return err
 	}
 	return archive.Write(ctx, t.options.Archive, t.options.Log, from, to)
 }
 
-// checkOpens refuses to leave a hole in the archive.
-func checkOpens(from *snapshot.Checkpoint, logs journal.Extents) error {
+// checkNoHole refuses to leave a hole in the archive.
+func checkNoHole(from *snapshot.Checkpoint, logs journal.Extents) error {
 	if from == nil || from.Position.Input <= logs.Inputs.First {
 		return nil
 	}

@@ -242,7 +242,8 @@ func TestAReplySubjectChangesNothing(t *testing.T) {
 			text, _ := json.Marshal(d)
 			t.Errorf("it led to %s", text)
 		}
-		if left--; left == 0 {
+		left--
+		if left == 0 {
 			break
 		}
 	}

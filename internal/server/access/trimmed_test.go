@@ -1,11 +1,14 @@
 package access_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/nats-io/nats.go"
 
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/audit"
@@ -24,6 +27,15 @@ func (c cluster) audit(name string) error {
 		_, err = audit.Run(c.ctx, streams, nil)
 	}
 	return errors.Join(err, conn.LastError())
+}
+
+func TestOnlyAnAdminAuditsAWholeLog(t *testing.T) {
+	c := serve(t)
+	c.runSecret()()
+	check(t, c.audit("root"))
+	if err := c.audit(owner); errors.Is(err, context.DeadlineExceeded) || !errors.Is(err, nats.ErrPermissionViolation) {
+		t.Errorf("a user, who may not read the logs: %v", err)
+	}
 }
 
 func TestAnAdminAuditsATrimmedLog(t *testing.T) {

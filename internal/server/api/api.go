@@ -24,9 +24,9 @@ import (
 
 const (
 	// queryTimeout is shorter than a client's, so that it hears why there is no answer.
-	queryTimeout   = 8 * time.Second
-	awaitTimeout   = 2 * time.Second
-	statusPatience = 250 * time.Millisecond
+	queryTimeout         = 8 * time.Second
+	awaitTimeout         = 2 * time.Second
+	statusCatchUpTimeout = 250 * time.Millisecond
 )
 
 // Options configure a service. All are required.
@@ -51,7 +51,7 @@ type Options struct {
 // Service answers queries. It is safe for concurrent use.
 type Service struct {
 	options Options
-	lanes   sync.Map // events.QueryName to *lane
+	pools   sync.Map // events.QueryName to *lane
 }
 
 // New returns a service that has yet to be put on a connection or a listener.
@@ -65,10 +65,10 @@ type response struct {
 
 // call is a query that has a place in its lane.
 type call struct {
-	*place
+	*ticket
 	query events.Query
-	// name is empty on HTTP, where nobody is known.
-	name string
+	// askerName is empty on HTTP, where nobody is known.
+	askerName string
 	// gone, if it is set, reports whether the asker is known to wait no longer.
 	gone func() bool
 }
@@ -79,8 +79,8 @@ var (
 )
 
 // admit takes a place for a query. Those of one party share that party's turns.
-func (s *Service) admit(ctx context.Context, party string, q events.Query) (*place, error) {
-	return s.lane(laneOf(q)).admit(ctx, party, sizeOf(q))
+func (s *Service) admit(ctx context.Context, asker string, q events.Query) (*ticket, error) {
+	return s.pool(poolOf(q)).admit(ctx, asker, sizeOf(q))
 }
 
 // answer runs a query, and leaves its place before the reply is sent, so that a slow reader holds none.
@@ -99,7 +99,7 @@ func (s *Service) answer(c call) response {
 	if c.gone != nil && c.gone() {
 		return s.refusal(errGone)
 	}
-	reply, err := s.ask(ctx, c.name, c.query)
+	reply, err := s.ask(ctx, c.askerName, c.query)
 	if err != nil {
 		return s.refusal(err)
 	}
@@ -116,7 +116,7 @@ func (s *Service) ask(ctx context.Context, asker string, q events.Query) (events
 func (s *Service) catchUp(ctx context.Context, q events.Query) error {
 	if q.Name() == events.QueryStatus {
 		// It matters most when the server cannot catch up.
-		ctx, cancel := context.WithTimeout(ctx, statusPatience)
+		ctx, cancel := context.WithTimeout(ctx, statusCatchUpTimeout)
 		defer cancel()
 		_ = s.options.CatchUp(ctx)
 		return nil

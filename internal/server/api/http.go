@@ -40,21 +40,21 @@ func (s *Service) serveQuery(w http.ResponseWriter, r *http.Request) {
 
 func (s *Service) askURL(r *http.Request) (status int, body []byte) {
 	q, err := parseURL(r)
-	var p *place
+	var t *ticket
 	if err == nil {
-		p, err = s.admit(r.Context(), partyOf(r, q), q)
+		t, err = s.admit(r.Context(), httpAsker(r, q), q)
 	}
 	if err != nil {
 		refusal := s.refusal(err)
 		return statusOf(refusal.code), refusal.body
 	}
-	reply := s.answer(call{place: p, query: q})
+	reply := s.answer(call{ticket: t, query: q})
 	return statusOf(reply.code), reply.body
 }
 
-// partyOf stands in for the name that HTTP lacks. Behind a proxy, or on loopback, all have
+// httpAsker stands in for the name that HTTP lacks. Behind a proxy, or on loopback, all have
 // one address, so the kind of query and the user that it is about tell them apart too.
-func partyOf(r *http.Request, q events.Query) string {
+func httpAsker(r *http.Request, q events.Query) string {
 	host, _, _ := net.SplitHostPort(r.RemoteAddr)
 	var user string
 	switch q := q.(type) {

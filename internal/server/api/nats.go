@@ -34,7 +34,7 @@ const (
 // called, which returns once those under way have ended.
 func (s *Service) Subscribe(conn *nats.Conn) (stop func(), err error) {
 	ctx, cancel := context.WithCancel(context.Background())
-	r := &responder{Service: s, conn: conn, taken: map[string]int{}}
+	r := &responder{Service: s, conn: conn, perSubject: map[string]int{}}
 	sub, err := conn.QueueSubscribe(string(s.options.Cluster)+".api.>", queueGroup,
 		func(msg *nats.Msg) { r.receive(ctx, msg) })
 	if err == nil {
@@ -46,9 +46,9 @@ func (s *Service) Subscribe(conn *nats.Conn) (stop func(), err error) {
 	}
 	stop = func() {
 		_ = sub.Unsubscribe() // fails only if the subscription has ended anyway
-		r.starting.Lock()
+		r.mu.Lock()
 		cancel()
-		r.starting.Unlock()
+		r.mu.Unlock()
 		r.underWay.Wait()
 	}
 	if err != nil {
@@ -61,23 +61,23 @@ func (s *Service) Subscribe(conn *nats.Conn) (stop func(), err error) {
 type responder struct {
 	*Service
 	conn *nats.Conn
-	// starting keeps a query from being added to underWay once stop waits for it.
-	starting sync.Mutex
+	// mu keeps a query from being added to underWay once stop waits for it.
+	mu       sync.Mutex
 	underWay sync.WaitGroup
-	// taken counts the queries under way by subject, under starting.
-	taken map[string]int
+	// perSubject counts the queries under way by subject, under starting.
+	perSubject map[string]int
 	// tooMany is encoded once, so that refusing keeps up with a flood.
 	tooMany response
 }
 
 // receive is called for one message at a time, so it hands the work off.
 func (r *responder) receive(ctx context.Context, msg *nats.Msg) {
-	r.starting.Lock()
-	defer r.starting.Unlock()
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	if ctx.Err() != nil || !isInbox(msg.Reply) {
 		return
 	}
-	if r.taken[msg.Subject] >= maxPerSubject {
+	if r.perSubject[msg.Subject] >= maxPerSubject {
 		if r.tooMany.body == nil {
 			r.tooMany = r.refusal(unavailable("you have too many of these queries under way"))
 		}
@@ -89,9 +89,9 @@ func (r *responder) receive(ctx context.Context, msg *nats.Msg) {
 		r.send(msg.Reply, r.refusal(err))
 		return
 	}
-	r.taken[msg.Subject]++
+	r.perSubject[msg.Subject]++
 	r.underWay.Go(func() {
-		defer r.giveBack(msg.Subject)
+		defer r.finish(msg.Subject)
 		r.send(msg.Reply, answer())
 	})
 }
@@ -106,9 +106,9 @@ func (r *responder) accept(ctx context.Context, msg *nats.Msg) (answer func() re
 		c, err := r.decode(ctx, name, asker, msg)
 		return func() response { return r.answer(c) }, err
 	}
-	p, err := r.lane(largeLane).admit(ctx, asker, len(msg.Data))
+	t, err := r.pool(largePool).admit(ctx, asker, len(msg.Data))
 	return func() response {
-		c, err := r.decodeInTurn(ctx, p, name, msg)
+		c, err := r.decodeInTurn(ctx, t, name, msg)
 		if err != nil {
 			return r.refusal(err)
 		}
@@ -116,14 +116,14 @@ func (r *responder) accept(ctx context.Context, msg *nats.Msg) (answer func() re
 	}, err
 }
 
-func (r *responder) decodeInTurn(ctx context.Context, p *place, name events.QueryName, msg *nats.Msg) (call, error) {
-	defer p.leave()
-	waiting, cancel := context.WithTimeoutCause(p.ctx, decodeTimeout, errTooBusy)
+func (r *responder) decodeInTurn(ctx context.Context, t *ticket, name events.QueryName, msg *nats.Msg) (call, error) {
+	defer t.leave()
+	waiting, cancel := context.WithTimeoutCause(t.ctx, decodeTimeout, errTooBusy)
 	defer cancel()
-	if err := p.awaitTurn(waiting); err != nil {
+	if err := t.awaitTurn(waiting); err != nil {
 		return call{}, err
 	}
-	return r.decode(ctx, name, p.asker.name, msg)
+	return r.decode(ctx, name, t.asker.name, msg)
 }
 
 // decode reads a query, and takes a place for it.
@@ -132,15 +132,16 @@ func (r *responder) decode(ctx context.Context, name events.QueryName, asker str
 	if err != nil {
 		return call{}, err
 	}
-	p, err := r.admit(ctx, asker, q)
-	return call{place: p, query: q, name: asker, gone: func() bool { return !r.options.Listening(msg.Reply) }}, err
+	t, err := r.admit(ctx, asker, q)
+	return call{ticket: t, query: q, askerName: asker, gone: func() bool { return !r.options.Listening(msg.Reply) }}, err
 }
 
-func (r *responder) giveBack(subject string) {
-	r.starting.Lock()
-	defer r.starting.Unlock()
-	if r.taken[subject]--; r.taken[subject] == 0 {
-		delete(r.taken, subject)
+func (r *responder) finish(subject string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.perSubject[subject]--
+	if r.perSubject[subject] == 0 {
+		delete(r.perSubject, subject)
 	}
 }
 
@@ -161,13 +162,13 @@ func splitSubject(subject string) (query events.QueryName, asker string, err err
 }
 
 func (r *responder) send(subject string, reply response) {
-	msg, room := &nats.Msg{Subject: subject, Data: reply.body}, int(r.conn.MaxPayload())
-	if len(msg.Data) > room {
+	msg, maxPayload := &nats.Msg{Subject: subject, Data: reply.body}, int(r.conn.MaxPayload())
+	if len(msg.Data) > maxPayload {
 		// JSON writes some bytes as six, so one row can outgrow a message that its input fitted.
 		msg.Data, msg.Header = compress(msg.Data), nats.Header{events.EncodingHeader: {"gzip"}}
-		if len(msg.Data)+headerBytes > room {
+		if len(msg.Data)+headerBytes > maxPayload {
 			msg.Header, msg.Data = nil, r.refusal(&events.Error{Code: events.CodeTooLarge, Message: fmt.Sprintf(
-				"the reply is more than the broker's max_payload of %d bytes; raise that to 1 MiB, or give a smaller limit", room)}).body
+				"the reply is more than the broker's max_payload of %d bytes; raise that to 1 MiB, or give a smaller limit", maxPayload)}).body
 		}
 	}
 	if err := r.conn.PublishMsg(msg); err != nil {

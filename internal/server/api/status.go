@@ -6,20 +6,20 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// Chore is work that a server does in the background.
-type Chore string
+// Task is work that a server does in the background.
+type Task string
 
 // The chores.
 const (
-	Checkpoints Chore = "checkpoints"
-	Retention   Chore = "retention"
+	Checkpoints Task = "checkpoints"
+	Retention   Task = "retention"
 )
 
 // Health is what a server knows of itself without asking the broker.
 type Health struct {
 	Ready, Active bool
 	// Failing has an entry for every chore.
-	Failing map[Chore]bool
+	Failing map[Task]bool
 }
 
 var (
@@ -27,7 +27,7 @@ var (
 
 	readyDesc           = prometheus.NewDesc("allot_ready", "1 if the server can play its part, as /readyz says.", nil, nil)
 	activeDesc          = prometheus.NewDesc("allot_active", "1 if this server holds the lease, and 0 if it stands by.", nil, nil)
-	choreDesc           = prometheus.NewDesc("allot_chore_failing", "1 if the last attempt at some work in the background failed.", []string{"chore"}, nil)
+	taskDesc            = prometheus.NewDesc("allot_chore_failing", "1 if the last attempt at some work in the background failed.", []string{"chore"}, nil)
 	lagDesc             = prometheus.NewDesc("allot_lag_inputs", "Inputs that are stored and not yet decided.", nil, nil)
 	logBytesDesc        = prometheus.NewDesc("allot_log_bytes", "Size of a log, or of the checkpoints, on each replica.", byLog, nil)
 	replicasDesc        = prometheus.NewDesc("allot_log_replicas", "Replicas that a log should have.", byLog, nil)
@@ -37,7 +37,7 @@ var (
 	checkpointInputDesc = prometheus.NewDesc("allot_checkpoint_input", "Last input of the newest shared checkpoint, or 0.", nil, nil)
 	checkpointTimeDesc  = prometheus.NewDesc("allot_checkpoint_timestamp_seconds", "The log's clock at the newest shared checkpoint, or 0.", nil, nil)
 
-	statusDescs = []*prometheus.Desc{readyDesc, activeDesc, choreDesc, lagDesc, logBytesDesc, replicasDesc, currentDesc,
+	statusDescs = []*prometheus.Desc{readyDesc, activeDesc, taskDesc, lagDesc, logBytesDesc, replicasDesc, currentDesc,
 		inputLimitDesc, inputsFullDesc, checkpointInputDesc, checkpointTimeDesc}
 )
 
@@ -52,8 +52,8 @@ func (out reporter) flag(desc *prometheus.Desc, set bool, labels ...string) {
 func (out reporter) health(h Health) {
 	out.flag(readyDesc, h.Ready)
 	out.flag(activeDesc, h.Active)
-	for chore, failing := range h.Failing {
-		out.flag(choreDesc, failing, string(chore))
+	for task, failing := range h.Failing {
+		out.flag(taskDesc, failing, string(task))
 	}
 }
 

@@ -103,11 +103,11 @@ func (a *Access) apply(o *server.Options) ([]nats.Option, error) {
 	o.Users, o.Nkeys = slices.Clone(o.Users), slices.Clone(o.Nkeys)
 	for i, user := range o.Users {
 		o.Users[i] = new(*user)
-		o.Users[i].Permissions = refusable(user.Permissions)
+		o.Users[i].Permissions = withRefusalSubjects(user.Permissions)
 	}
 	for i, user := range o.Nkeys {
 		o.Nkeys[i] = new(*user)
-		o.Nkeys[i].Permissions = refusable(user.Permissions)
+		o.Nkeys[i].Permissions = withRefusalSubjects(user.Permissions)
 	}
 	return addOwnLogin(o)
 }

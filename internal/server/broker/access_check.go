@@ -9,8 +9,8 @@ import (
 
 const outsideBroker = "run a NATS server of your own, and name it with --server"
 
-// refusal says why a key at the top of the file cannot work, or is empty if it can.
-func refusal(s setting) string {
+// whyRefused says why a key at the top of the file cannot work, or is empty if it can.
+func whyRefused(s setting) string {
 	switch s.key {
 	case "authorization", "tls", "no_auth_user":
 		return ""
@@ -32,11 +32,11 @@ func refusal(s setting) string {
 func checkKeys(top []setting) error {
 	var errs []error
 	for _, s := range top {
-		if reason := refusal(s); reason != "" {
+		if reason := whyRefused(s); reason != "" {
 			errs = append(errs, s.errorf("%q cannot be set here: %s", s.key, reason))
 		}
 	}
-	for _, s := range named(within(named(top, "authorization", "tls")...), "auth_callout", "auth_hook", "proxy_required", "ocsp_peer") {
+	for _, s := range withKey(descendants(withKey(top, "authorization", "tls")...), "auth_callout", "auth_hook", "proxy_required", "ocsp_peer") {
 		errs = append(errs, s.errorf("the embedded broker has no %s; %s", s.key, outsideBroker))
 	}
 	return errors.Join(errs...)
@@ -45,24 +45,24 @@ func checkKeys(top []setting) error {
 // checkLogins refuses what NATS would take, and then let strangers in.
 func (a *Access) checkLogins(top []setting) error {
 	var errs []error
-	blocks := named(top, "authorization")
+	blocks := withKey(top, "authorization")
 	if len(blocks) > 0 && !a.hasLogins() {
 		errs = append(errs, blocks[0].errorf("authorization has no user and no token, and so would let anyone in"))
 	}
 	if a.file.TLSMap && len(a.file.Users) == 0 {
-		errs = append(errs, named(top, "tls")[0].errorf("verify_and_map needs users under authorization, to map certificates to"))
+		errs = append(errs, withKey(top, "tls")[0].errorf("verify_and_map needs users under authorization, to map certificates to"))
 	}
 	for _, login := range slices.Concat(blocks, users(top)) {
-		fields := inside(login)
-		hasPassword := slices.ContainsFunc(named(fields, "password", "pass"), func(s setting) bool { return s.Value() != "" })
-		for _, user := range named(fields, "user", "username") {
+		fields := children(login)
+		hasPassword := slices.ContainsFunc(withKey(fields, "password", "pass"), func(s setting) bool { return s.Value() != "" })
+		for _, user := range withKey(fields, "user", "username") {
 			if !hasPassword && !a.file.TLSMap && user.Value() != a.file.NoAuthUser {
 				errs = append(errs, user.errorf("the user %q has no password, so anyone could log in by that name", user.Value()))
 			}
 		}
 	}
-	known := named(inside(users(top)...), "user", "username", "nkey")
-	for _, guest := range named(top, "no_auth_user") {
+	known := withKey(children(users(top)...), "user", "username", "nkey")
+	for _, guest := range withKey(top, "no_auth_user") {
 		if !slices.ContainsFunc(known, func(s setting) bool { return s.Value() == guest.Value() }) {
 			errs = append(errs, guest.errorf("no_auth_user is %q, which is not among the users", guest.Value()))
 		}
@@ -71,13 +71,13 @@ func (a *Access) checkLogins(top []setting) error {
 }
 
 func users(top []setting) []setting {
-	return inside(named(inside(named(top, "authorization")...), "users")...)
+	return children(withKey(children(withKey(top, "authorization")...), "users")...)
 }
 
 // checkPermissions refuses those that allow more than they seem to.
 func checkPermissions(top []setting) error {
 	var errs []error
-	for _, s := range named(within(named(top, "authorization")...), "allow", "publish", "pub", "subscribe", "sub") {
+	for _, s := range withKey(descendants(withKey(top, "authorization")...), "allow", "publish", "pub", "subscribe", "sub") {
 		if list, isList := s.Value().([]any); isList && len(list) == 0 {
 			errs = append(errs, s.errorf(`an empty %s list allows everything; to allow nothing, write {deny: ">"}`, s.key))
 		}
@@ -93,7 +93,7 @@ func checkInboxes(logins []setting) error {
 	owners := map[string][]string{}
 	for _, login := range logins {
 		var subjects []string
-		for _, s := range within(named(inside(login), "permissions", "permission", "authorization")...) {
+		for _, s := range descendants(withKey(children(login), "permissions", "permission", "authorization")...) {
 			if subject, isText := s.Value().(string); isText {
 				subjects = append(subjects, subject)
 			}

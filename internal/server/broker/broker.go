@@ -29,7 +29,7 @@ type Broker struct {
 	logger       *slog.Logger
 	// login lets the connections from Connect in.
 	login []nats.Option
-	pipes pipes
+	local localConns
 	// peers is nil unless connections are admitted by their Unix user.
 	peers     *peerCheck
 	repairers []Repairer
@@ -53,14 +53,17 @@ type Repairer interface {
 func Start(access *Access, dir, address string, logger *slog.Logger, repairers ...Repairer) (*Broker, error) {
 	b := &Broker{address: cmp.Or(address, DefaultAddress), logger: logger, repairers: repairers}
 	var err error
-	if b.options, err = optionsFor(dir, b.address); err != nil {
+	b.options, err = optionsFor(dir, b.address)
+	if err != nil {
 		return nil, fmt.Errorf("cannot listen for NATS on %s: %w", b.address, err)
 	}
-	if b.login, err = access.apply(b.options); err != nil {
+	b.login, err = access.apply(b.options)
+	if err != nil {
 		return nil, fmt.Errorf("cannot make Allot's own login: %w", err)
 	}
 	if access.checksPeers() {
-		if b.peers, err = newPeerCheck(b.options.Host, logger); err != nil {
+		b.peers, err = newPeerCheck(b.options.Host, logger)
+		if err != nil {
 			return nil, explain(err, b.address)
 		}
 	}
@@ -94,15 +97,15 @@ func (b *Broker) launch() error {
 	if err := b.gate.divert(s); err != nil {
 		return err
 	}
-	log := &serverLog{logger: b.logger, fatal: make(chan error, 1), onWriteError: b.pipes.cut, repairers: b.repairers, checksPeers: b.peers != nil}
+	log := &serverLog{logger: b.logger, fatal: make(chan error, 1), onWriteError: b.local.fail, repairers: b.repairers, checksPeers: b.peers != nil}
 	s.SetLogger(log, false, false)
-	b.pipes.forget()
+	b.local.clearFailure()
 	s.Start()
 	select {
 	case err = <-log.fatal:
 	default:
 		if s.ReadyForConnections(startTimeout) {
-			b.pipes.open(s)
+			b.local.setServer(s)
 			return b.gate.answer(s, b.login)
 		}
 		err = errors.New("it did not become ready")
@@ -113,7 +116,7 @@ func (b *Broker) launch() error {
 
 // Failure returns the write error that has stopped the broker, or nil. NATS takes no more
 // writes on a stream after one. The connections from Connect are then down until Restart.
-func (b *Broker) Failure() error { return b.pipes.failure() }
+func (b *Broker) Failure() error { return b.local.failure() }
 
 // Restart reads the streams from the disk again. Connections come back by themselves.
 func (b *Broker) Restart() error {
@@ -122,7 +125,7 @@ func (b *Broker) Restart() error {
 	b.shutDown()
 	err := b.launch()
 	if err != nil {
-		b.pipes.cut(err)
+		b.local.fail(err)
 	}
 	return err
 }
@@ -169,7 +172,7 @@ func (b *Broker) Connect(options ...nats.Option) (*nats.Conn, error) {
 // InProcess returns what it takes to make a connection like those of [Broker.Connect].
 func (b *Broker) InProcess() (address string, options []nats.Option) {
 	// With no scheme in the address, the connection does without TLS.
-	return b.address, slices.Concat([]nats.Option{nats.InProcessServer(&b.pipes)}, b.login)
+	return b.address, slices.Concat([]nats.Option{nats.InProcessServer(&b.local)}, b.login)
 }
 
 // Close stops the broker, and returns once its files are closed.
@@ -180,8 +183,8 @@ func (b *Broker) Close() {
 }
 
 func (b *Broker) shutDown() {
-	b.pipes.open(nil)
-	b.gate.hangUp()
+	b.local.setServer(nil)
+	b.gate.close()
 	b.server.Shutdown()
 	b.server.WaitForShutdown()
 }

@@ -16,7 +16,7 @@ const (
 	// A longer reply subject could pass the limit on a protocol line, which closes the connection.
 	maxReplySubjectBytes = 1024
 	// Past these, what is refused gets no answer.
-	mostUnanswered, mostUnansweredBytes = 1 << 15, 64 << 20
+	maxUnanswered, maxUnansweredBytes = 1 << 15, 64 << 20
 )
 
 // Refusal turns messages away before any stream or subscriber gets them.
@@ -92,7 +92,8 @@ func (g *gate) answer(s *server.Server, login []nats.Option) (err error) {
 	}
 	// A flood that outruns the answers is dropped, which is no news.
 	quiet := nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {})
-	if g.conn, err = nats.Connect(s.Addr().String(), append([]nats.Option{nats.InProcessServer(s), nats.NoReconnect(), quiet}, login...)...); err != nil {
+	g.conn, err = nats.Connect(s.Addr().String(), append([]nats.Option{nats.InProcessServer(s), nats.NoReconnect(), quiet}, login...)...)
+	if err != nil {
 		return fmt.Errorf("cannot answer what is refused: %w", err)
 	}
 	for _, r := range g.refusals {
@@ -106,7 +107,7 @@ func (g *gate) answer(s *server.Server, login []nats.Option) (err error) {
 			}
 		})
 		if err == nil {
-			err = sub.SetPendingLimits(mostUnanswered, mostUnansweredBytes)
+			err = sub.SetPendingLimits(maxUnanswered, maxUnansweredBytes)
 		}
 		if err != nil {
 			return err
@@ -115,16 +116,16 @@ func (g *gate) answer(s *server.Server, login []nats.Option) (err error) {
 	return g.conn.Flush()
 }
 
-func (g *gate) hangUp() {
+func (g *gate) close() {
 	if g.conn != nil {
 		g.conn.Close()
 	}
 	g.conn = nil
 }
 
-// refusable lets a user hear a refusal, since NATS checks permissions on the subject that
+// withRefusalSubjects lets a user hear a refusal, since NATS checks permissions on the subject that
 // a message is mapped to. It also keeps the user from reading what others were refused.
-func refusable(p *server.Permissions) *server.Permissions {
+func withRefusalSubjects(p *server.Permissions) *server.Permissions {
 	if p == nil {
 		return nil
 	}

@@ -44,7 +44,8 @@ func TestARefusalReachesAUserWithFewPermissions(t *testing.T) {
 		check(err)
 		for subject, want := range replies {
 			reply, err := joe.Request(subject, nil, 10*time.Second)
-			if check(err); string(reply.Data) != want {
+			check(err)
+			if string(reply.Data) != want {
 				t.Errorf("%s was answered %q, want %q", subject, reply.Data, want)
 			}
 		}

@@ -23,9 +23,9 @@ const greetingTimeout = 30 * time.Second
 type peerCheck struct {
 	lookup peer.Lookup
 	// server is set before each launch. It is asked for its address, since the port may be any free one.
-	server *server.Server
-	logger *slog.Logger
-	seldom rate.Sometimes
+	server   *server.Server
+	logger   *slog.Logger
+	logLimit rate.Sometimes
 }
 
 // newPeerCheck returns nil on a system that has no way to name a peer.
@@ -43,7 +43,7 @@ func newPeerCheck(host string, logger *slog.Logger) (*peerCheck, error) {
 		return nil, fmt.Errorf("this system cannot name the user behind a connection: %w\n"+
 			"Require logins with --nats-config, or admit every user of this machine with --insecure-nats", err)
 	}
-	return &peerCheck{lookup: lookup, logger: logger, seldom: rate.Sometimes{Interval: 10 * time.Second}}, nil
+	return &peerCheck{lookup: lookup, logger: logger, logLimit: rate.Sometimes{Interval: 10 * time.Second}}, nil
 }
 
 // Check is called by NATS for each client, before any other command of the client's.
@@ -54,7 +54,7 @@ func (p *peerCheck) Check(client server.ClientAuthentication) bool {
 	}
 	err := p.admit(peer.Address(from))
 	if err != nil {
-		p.seldom.Do(func() { p.logger.Warn("refused a connection. "+peer.Advice, "from", from, "cause", err) })
+		p.logLimit.Do(func() { p.logger.Warn("refused a connection. "+peer.Advice, "from", from, "cause", err) })
 	}
 	return err == nil
 }

@@ -39,25 +39,25 @@ func settingsOf(value any) (settings []setting) {
 	return settings
 }
 
-// named returns those of the settings that have one of the keys.
-func named(settings []setting, keys ...string) []setting {
+// withKey returns those of the settings that have one of the keys.
+func withKey(settings []setting, keys ...string) []setting {
 	return slices.DeleteFunc(slices.Clone(settings), func(s setting) bool { return !slices.Contains(keys, s.key) })
 }
 
-// inside returns what the settings hold.
-func inside(settings ...setting) (held []setting) {
+// children returns what the settings hold.
+func children(settings ...setting) (found []setting) {
 	for _, s := range settings {
-		held = append(held, settingsOf(s.Value())...)
+		found = append(found, settingsOf(s.Value())...)
 	}
-	return held
+	return found
 }
 
-// within returns what the settings hold, at any depth.
-func within(settings ...setting) (held []setting) {
-	for _, s := range inside(settings...) {
-		held = append(append(held, s), within(s)...)
+// descendants returns what the settings hold, at any depth.
+func descendants(settings ...setting) (found []setting) {
+	for _, s := range children(settings...) {
+		found = append(append(found, s), descendants(s)...)
 	}
-	return held
+	return found
 }
 
 func (s setting) errorf(format string, args ...any) error {

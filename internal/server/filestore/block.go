@@ -33,8 +33,8 @@ type Contents struct {
 	Block
 	Data []byte
 	// file tells the one that was read from any that a trim has since put in its place.
-	file   os.FileInfo
-	sealer sealer
+	file      os.FileInfo
+	checksums checksummer
 }
 
 // Read reads the block. It uses the buffer, which may be nil, if that is large enough.
@@ -59,7 +59,7 @@ func (b Block) Read(buffer []byte) (*Contents, error) {
 	if bytes.HasPrefix(buffer[:n], []byte("cmp\x01")) {
 		return nil, fmt.Errorf("%s: %w", b.Path(), ErrCompressed)
 	}
-	return &Contents{b, buffer[:n], info, sealer{digest: newDigest(fmt.Sprint(b.Stream.Name, "-", b.Index))}}, nil
+	return &Contents{b, buffer[:n], info, checksummer{digest: newDigest(fmt.Sprint(b.Stream.Name, "-", b.Index))}}, nil
 }
 
 // Part is a sound record or, if Record is nil, damaged bytes.
@@ -72,8 +72,9 @@ type Part struct {
 func (c *Contents) Parts() iter.Seq[Part] {
 	return func(yield func(Part) bool) {
 		for part := (Part{}); part.Offset < len(c.Data); part.Offset += part.Size {
-			part.Record = c.sealer.first(c.Data[part.Offset:])
-			if part.Size = len(part.Record); part.Record == nil {
+			part.Record = c.checksums.firstRecord(c.Data[part.Offset:])
+			part.Size = len(part.Record)
+			if part.Record == nil {
 				part.Size = c.damagedSize(c.Data[part.Offset:])
 			}
 			if !yield(part) {
@@ -90,7 +91,7 @@ func (c *Contents) damagedSize(rest Record) int {
 	}
 	declared := rest.length()
 	for bit := range 31 {
-		if size := declared ^ 1<<bit; size <= len(rest) && c.sealer.isSound(rest[:size]) {
+		if size := declared ^ 1<<bit; size <= len(rest) && c.checksums.isIntact(rest[:size]) {
 			return size
 		}
 	}
@@ -98,7 +99,7 @@ func (c *Contents) damagedSize(rest Record) int {
 		return declared
 	}
 	for size := SmallestRecord; size < len(rest); size++ {
-		if mayStartRecord(rest[size:]) && c.sealer.first(rest[size:]) != nil {
+		if mayStartRecord(rest[size:]) && c.checksums.firstRecord(rest[size:]) != nil {
 			return size
 		}
 	}
@@ -111,7 +112,7 @@ func (c *Contents) IsTorn(damaged Part) bool {
 	switch {
 	case len(rest) < SmallestRecord:
 		return true
-	case damaged.Size < len(rest), c.sealer.isSound(rest): // records follow it, or only its length is wrong
+	case damaged.Size < len(rest), c.checksums.isIntact(rest): // records follow it, or only its length is wrong
 		return false
 	}
 	// After a loss of power, a file may have its new size before it has all of its new bytes.
@@ -127,15 +128,15 @@ func (c *Contents) Restore(damaged Part) Record {
 	r := Record(bytes.Clone(c.Data[damaged.Offset:][:damaged.Size]))
 	if r.length() != len(r) {
 		order.PutUint32(r, order.Uint32(r)&hasHeadersBit|uint32(len(r)))
-		return c.sealer.first(r)
+		return c.checksums.firstRecord(r)
 	}
 	// The checksum would bear out any length of the headers that fits, so that is not left to the search.
-	if reframed := r.Reframed(); reframed != nil && c.sealer.isSound(reframed) {
+	if reframed := r.Reframed(); reframed != nil && c.checksums.isIntact(reframed) {
 		return reframed
 	}
 	for bit := range 8 * len(r) {
 		r[bit/8] ^= 1 << (bit % 8)
-		if r.length() == len(r) && c.sealer.isSound(r) {
+		if r.length() == len(r) && c.checksums.isIntact(r) {
 			return r
 		}
 		r[bit/8] ^= 1 << (bit % 8)
@@ -145,7 +146,7 @@ func (c *Contents) Restore(damaged Part) Record {
 
 // Message makes a record for the block.
 func (c *Contents) Message(seq uint64, time int64, subject string, body []byte) Record {
-	return c.sealer.seal(seq, time, subject, body)
+	return c.checksums.newRecord(seq, time, subject, body)
 }
 
 // Patch writes a record over a damaged part. It moves nothing, so NATS may have the file open.
@@ -161,7 +162,7 @@ func (c *Contents) Erase(damaged Part) error {
 	if damaged.Size < SmallestRecord { // it is the stump at the end of a file that was cut short
 		return c.change(func(file *os.File) error { return file.Truncate(int64(damaged.Offset)) })
 	}
-	return c.Patch(damaged, c.sealer.seal(0, 0, "", make([]byte, damaged.Size-SmallestRecord)))
+	return c.Patch(damaged, c.checksums.newRecord(0, 0, "", make([]byte, damaged.Size-SmallestRecord)))
 }
 
 // Replace gives the block other contents, all at once. NATS must not be running.

@@ -108,13 +108,13 @@ func mayStartRecord(r Record) bool {
 		r.Seq() < mostMessages && (!r.IsMessage() || r.Time() > 1<<59) // which is after 1988
 }
 
-// sealer makes and checks the checksums of one block.
-type sealer struct {
+// checksummer makes and checks the checksums of one block.
+type checksummer struct {
 	digest *highwayhash.Digest64
 	sum    [checksumBytes]byte
 }
 
-func (s *sealer) checksum(r Record) []byte {
+func (s *checksummer) checksum(r Record) []byte {
 	s.digest.Reset()
 	_, _ = s.digest.Write(r[seqAt:subjectLengthAt])
 	_, _ = s.digest.Write(r[subjectAt:r.subjectEnd()])
@@ -122,22 +122,22 @@ func (s *sealer) checksum(r Record) []byte {
 	return s.digest.Sum(s.sum[:0])
 }
 
-// isSound takes all of r for one record, whatever length it declares.
-func (s *sealer) isSound(r Record) bool {
+// isIntact takes all of r for one record, whatever length it declares.
+func (s *checksummer) isIntact(r Record) bool {
 	return len(r) >= SmallestRecord && r.contentAt()+checksumBytes <= len(r) &&
 		bytes.Equal(s.checksum(r), r[len(r)-checksumBytes:]) && uint64(r.headersLength()) <= uint64(len(r.content()))
 }
 
-// first returns the sound record that data starts with, or nil.
-func (s *sealer) first(data Record) Record {
-	if len(data) < SmallestRecord || data.length() > len(data) || !s.isSound(data[:data.length()]) {
+// firstRecord returns the sound record that data starts with, or nil.
+func (s *checksummer) firstRecord(data Record) Record {
+	if len(data) < SmallestRecord || data.length() > len(data) || !s.isIntact(data[:data.length()]) {
 		return nil
 	}
 	return data[:data.length()]
 }
 
-// seal makes a record with no headers.
-func (s *sealer) seal(seq uint64, time int64, subject string, body []byte) Record {
+// newRecord makes a record with no headers.
+func (s *checksummer) newRecord(seq uint64, time int64, subject string, body []byte) Record {
 	head := order.AppendUint32(nil, uint32(SmallestRecord+len(subject)+len(body)))
 	head = order.AppendUint16(order.AppendUint64(order.AppendUint64(head, seq), uint64(time)), uint16(len(subject)))
 	r := Record(slices.Concat(head, []byte(subject), body, make([]byte, checksumBytes)))

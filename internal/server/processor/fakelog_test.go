@@ -89,7 +89,7 @@ func (l *fakeLog) publish(subject string, data []byte) (seq uint64, err error) {
 // addForeign puts a message that is no decision in the decision log, and says of which kind.
 func (l *fakeLog) addForeign(random *rand.Rand) fault {
 	c := l.Load()
-	kind := strayAck
+	kind := storedAck
 	record := journal.Record{Message: events.Message{Subject: cluster.DecisionSubject("cluster"), Data: []byte(`{"stream":"ALLOT_IN","seq":1}`)}}
 	switch choice := random.IntN(3); {
 	case choice == 0 && len(c.written) > 0:

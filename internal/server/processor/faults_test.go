@@ -46,7 +46,7 @@ const (
 	batchCut               fault = "only a prefix of a batch was stored"
 	endFailed              fault = "asking for a log's end timed out"
 	readBroken             fault = "a read broke off"
-	strayAck               fault = "a stray acknowledgement was among the decisions"
+	storedAck              fault = "a stored acknowledgement was among the decisions"
 	copiedDecision         fault = "a copy of a decision was among the decisions"
 	lookalikeDecision      fault = "a message posed as the next decision"
 	crashed                fault = "a processor crashed"
@@ -58,7 +58,7 @@ const (
 )
 
 var allFaults = []fault{
-	writeLost, writeLate, lateWriteRefused, ackLost, batchCut, endFailed, readBroken, strayAck, copiedDecision, lookalikeDecision,
+	writeLost, writeLate, lateWriteRefused, ackLost, batchCut, endFailed, readBroken, storedAck, copiedDecision, lookalikeDecision,
 	crashed, fencedByRival, startFromCheckpoint, startWithoutCheckpoint, startInMidStep, ownTick,
 }
 
@@ -172,7 +172,7 @@ func (s *simulation) disturb(random *rand.Rand) {
 
 func (s *simulation) start(slot int) {
 	ctx, cancel := context.WithCancel(s.t.Context())
-	l := link{s, lane(slot) * lanesPerProcessor}
+	l := link{s, phase(slot) * phasesPerProcessor}
 	p := New(Options{
 		Cluster: cluster, Log: l, Restore: l.restore, Logger: slog.New(slog.DiscardHandler),
 		// Deciding takes time, so that no two reports of progress share an instant.
@@ -237,6 +237,6 @@ func (s *simulation) verify() {
 }
 
 func describe(r journal.Record) string {
-	stored, _ := r.Claim()
+	stored, _ := r.AsDecision()
 	return fmt.Sprintf("%s %s", r.Subject, must(stored.MarshalJSON()))
 }

@@ -91,7 +91,7 @@ func (r *rig) verify(foreign int, processors ...*Processor) []events.Decision {
 // await returns the first decision of a kind.
 func (r *rig) await(kind events.Kind) events.Decision {
 	for record, err := range r.log.Read(r.ctx, journal.DecisionLog, 0, journal.Forever) {
-		if stored, ok := must(record, err).Claim(); ok && stored.Decision.Fact.Kind() == kind {
+		if stored, ok := must(record, err).AsDecision(); ok && stored.Decision.Fact.Kind() == kind {
 			return stored.Decision
 		}
 	}
@@ -107,8 +107,8 @@ func (r *rig) ticks() (ticks []events.Input) {
 	return ticks
 }
 
-// meddled is a real log, some of whose calls go through the test.
-type meddled struct {
+// interceptedLog is a real log, some of whose calls go through the test.
+type interceptedLog struct {
 	*journal.Journal
 	append func(ctx context.Context, fence uint64, records []journal.Record) (int, error)
 	// probed is told of each answer about the end of the input log, and may change it.
@@ -117,7 +117,7 @@ type meddled struct {
 	read func(*journal.Record)
 }
 
-func (m meddled) Read(ctx context.Context, which journal.Stream, after, through uint64) iter.Seq2[journal.Record, error] {
+func (m interceptedLog) Read(ctx context.Context, which journal.Stream, after, through uint64) iter.Seq2[journal.Record, error] {
 	return func(yield func(journal.Record, error) bool) {
 		for record, err := range m.Journal.Read(ctx, which, after, through) {
 			if err == nil && which == journal.InputLog && m.read != nil {
@@ -130,14 +130,14 @@ func (m meddled) Read(ctx context.Context, which journal.Stream, after, through 
 	}
 }
 
-func (m meddled) Append(ctx context.Context, fence uint64, records []journal.Record) (int, error) {
+func (m interceptedLog) Append(ctx context.Context, fence uint64, records []journal.Record) (int, error) {
 	if m.append == nil {
 		return m.Journal.Append(ctx, fence, records)
 	}
 	return m.append(ctx, fence, records)
 }
 
-func (m meddled) End(ctx context.Context, which journal.Stream) (journal.End, error) {
+func (m interceptedLog) End(ctx context.Context, which journal.Stream) (journal.End, error) {
 	end, err := m.Journal.End(ctx, which)
 	if err == nil && which == journal.InputLog && m.probed != nil {
 		err = m.probed(&end)

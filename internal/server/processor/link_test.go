@@ -19,38 +19,38 @@ const maxTimeout = time.Second
 
 // A lane is the nanosecond, within each microsecond, on which one activity wakes.
 // With no two waking together, Go's scheduler has no say in the order of events.
-type lane time.Duration
+type phase time.Duration
 
 // The lanes of the first processor. Those of the second follow, and then the driver's and those of late writes.
 const (
-	deciding lane = iota
+	deciding phase = iota
 	ticking
 	readingInputs
-	lanesPerProcessor
+	phasesPerProcessor
 
-	driving   = processorCount * lanesPerProcessor
-	firstLate = driving + 1
-	laneCount = lane(time.Microsecond)
+	driving    = processorCount * phasesPerProcessor
+	firstLate  = driving + 1
+	phaseCount = phase(time.Microsecond)
 )
 
 // after returns the time until the lane's first turn that is more than d away.
-func (l lane) after(d time.Duration) time.Duration {
+func (l phase) after(d time.Duration) time.Duration {
 	return time.Until(time.Now().Add(d).Truncate(time.Microsecond).Add(time.Microsecond + time.Duration(l)))
 }
 
 // link is one processor's slow and faulty way to the log.
 type link struct {
 	*simulation
-	firstLane lane
+	firstPhase phase
 }
 
 // dice depend only on the seed, the lane and the time, and so not on who rolled first.
-func (l link) dice(on lane) *rand.Rand {
-	return rand.New(rand.NewPCG(l.seed*uint64(laneCount)+uint64(l.firstLane+on), uint64(time.Now().UnixNano())))
+func (l link) dice(on phase) *rand.Rand {
+	return rand.New(rand.NewPCG(l.seed*uint64(phaseCount)+uint64(l.firstPhase+on), uint64(time.Now().UnixNano())))
 }
 
 // span returns a time up to a limit. It skips the first two rolls, which may have just chosen a fault.
-func (l link) span(on lane, limit time.Duration) time.Duration {
+func (l link) span(on phase, limit time.Duration) time.Duration {
 	dice := l.dice(on)
 	dice.Uint64()
 	dice.Uint64()
@@ -58,13 +58,13 @@ func (l link) span(on lane, limit time.Duration) time.Duration {
 }
 
 // wait lets some time pass, up to a limit.
-func (l link) wait(ctx context.Context, on lane, limit time.Duration) error {
-	_ = ctxutil.Sleep(ctx, (l.firstLane + on).after(l.span(on, limit)))
+func (l link) wait(ctx context.Context, on phase, limit time.Duration) error {
+	_ = ctxutil.Sleep(ctx, (l.firstPhase + on).after(l.span(on, limit)))
 	return ctx.Err()
 }
 
 // draw returns one of the faults, or more often none.
-func (l link) draw(on lane, rarity int, faults ...fault) fault {
+func (l link) draw(on phase, rarity int, faults ...fault) fault {
 	dice := l.dice(on)
 	if l.calm.Load() || dice.IntN(100*rarity) >= l.faultPercent {
 		return noFault
@@ -72,12 +72,12 @@ func (l link) draw(on lane, rarity int, faults ...fault) fault {
 	return faults[dice.IntN(len(faults))]
 }
 
-func (l link) timeOut(ctx context.Context, on lane) error {
+func (l link) timeOut(ctx context.Context, on phase) error {
 	return errors.Join(context.DeadlineExceeded, l.wait(ctx, on, maxTimeout))
 }
 
 // write takes a write to the log and its answer back, and may fail on either way.
-func (l link) write(ctx context.Context, on lane, store func() error) error {
+func (l link) write(ctx context.Context, on phase, store func() error) error {
 	if err := l.wait(ctx, on, l.latency); err != nil {
 		return err
 	}
@@ -93,7 +93,7 @@ func (l link) write(ctx context.Context, on lane, store func() error) error {
 			l.count(f)
 		}
 	case writeLate: // may outlive the call, and the processor
-		own := firstLate + lane(l.lateWrites.Add(1))%(laneCount-firstLate)
+		own := firstLate + phase(l.lateWrites.Add(1))%(phaseCount-firstLate)
 		time.AfterFunc(own.after(l.span(on, 3*maxTimeout/2)), func() {
 			if store() == nil {
 				l.count(writeLate)
@@ -117,11 +117,11 @@ func (l link) Append(ctx context.Context, fence uint64, records []journal.Record
 		switch {
 		case err == nil && cut:
 			l.count(batchCut)
-		case err != nil && l.lastWriter.Load() != int64(l.firstLane):
+		case err != nil && l.lastWriter.Load() != int64(l.firstPhase):
 			l.count(fencedByRival)
 		}
 		if err == nil {
-			l.lastWriter.Store(int64(l.firstLane))
+			l.lastWriter.Store(int64(l.firstPhase))
 		}
 		return err
 	})
@@ -135,7 +135,8 @@ func (l link) Send(ctx context.Context, sender string, body events.Body) (uint64
 	stored := make(chan uint64, 1)
 	err := l.write(ctx, ticking, func() error {
 		seq, err := l.log.publish(cluster.InputSubject(body.Kind(), sender), events.Encode(body))
-		if stored <- seq; err == nil {
+		stored <- seq
+		if err == nil {
 			l.count(ownTick)
 		}
 		return err

@@ -31,9 +31,9 @@ type Options struct {
 	Restore func(context.Context) (*allocator.Allocator, journal.Position, error)
 	// OnStep is told how long the allocator took over each input.
 	OnStep func(time.Duration)
-	// AwaitRoom returns once the log has room for decisions of some size. Release is called when they are stored.
-	AwaitRoom func(ctx context.Context, bytes uint64) (release func(), err error)
-	Logger    *slog.Logger
+	// AwaitSpace returns once the log has room for decisions of some size. Release is called when they are stored.
+	AwaitSpace func(ctx context.Context, bytes uint64) (release func(), err error)
+	Logger     *slog.Logger
 }
 
 // Progress is what a processor has done and seen stored.
@@ -65,7 +65,7 @@ type Processor struct {
 	options                 Options
 	progress                latest.Value[Progress]
 	unreachable, unwritable atomic.Bool
-	full, interrupted       atomic.Bool
+	full, outageReported    atomic.Bool
 }
 
 // New returns a processor that has yet to run.
@@ -74,7 +74,7 @@ func New(options Options) *Processor { return &Processor{options: options} }
 // Run processes inputs, riding out outages, until the context is done or the
 // logs can never be used. It returns nil in the first case.
 func (p *Processor) Run(ctx context.Context) error {
-	if err := ctxutil.RunTogether(ctx, p.keepDeciding, p.keepTime); !errors.Is(err, context.Cause(ctx)) {
+	if err := ctxutil.RunTogether(ctx, p.keepDeciding, p.sendTicks); !errors.Is(err, context.Cause(ctx)) {
 		return err
 	}
 	return nil
@@ -82,13 +82,13 @@ func (p *Processor) Run(ctx context.Context) error {
 
 func (p *Processor) keepDeciding(ctx context.Context) error {
 	for {
-		err := p.runTerm(ctx)
+		err := p.recoverAndDecide(ctx)
 		p.progress.Update(func(progress *Progress) { progress.Running = false })
 		if ctx.Err() != nil || journal.Permanent(err) {
 			return err
 		}
 		p.options.Logger.Warn("recovering from the logs", "cause", err)
-		if !errors.Is(err, errContested) {
+		if !errors.Is(err, errConflict) {
 			_ = ctxutil.Sleep(ctx, retryPause)
 		}
 	}
@@ -122,8 +122,8 @@ func (p *Processor) Check() error {
 	return nil
 }
 
-// noteTrouble logs the start and the end of an outage, and not every attempt in between.
-func (p *Processor) noteTrouble(ctx context.Context, failing *atomic.Bool, doing string, err error) {
+// logOutage logs the start and the end of an outage, and not every attempt in between.
+func (p *Processor) logOutage(ctx context.Context, failing *atomic.Bool, doing string, err error) {
 	switch {
 	case ctx.Err() != nil || failing.Swap(err != nil) == (err != nil):
 	case err != nil:

@@ -22,7 +22,7 @@ func TestABacklogSharesBatches(t *testing.T) {
 	const inputs = 400
 	r.sendRandom(1, inputs)
 	var appends atomic.Int64
-	p, _ := r.start(meddled{Journal: r.log, append: func(ctx context.Context, fence uint64, records []journal.Record) (int, error) {
+	p, _ := r.start(interceptedLog{Journal: r.log, append: func(ctx context.Context, fence uint64, records []journal.Record) (int, error) {
 		appends.Add(1)
 		return r.log.Append(ctx, fence, records)
 	}})
@@ -74,12 +74,13 @@ func TestAppendsOfUnknownOutcome(t *testing.T) {
 	r := newRig(t)
 	var calls int
 	var delayed func()
-	p, _ := r.start(meddled{Journal: r.log, append: func(ctx context.Context, fence uint64, records []journal.Record) (int, error) {
+	p, _ := r.start(interceptedLog{Journal: r.log, append: func(ctx context.Context, fence uint64, records []journal.Record) (int, error) {
 		if delayed != nil {
 			delayed()
 			delayed = nil
 		}
-		switch calls++; {
+		calls++
+		switch {
 		case calls == 2: // never arrives
 		case calls == 5: // arrives after the processor has looked for it
 			delayed = func() { _, _ = r.log.Append(ctx, fence, records) }
@@ -108,7 +109,7 @@ func TestTwoProcessorsDoNotForkTheLog(t *testing.T) {
 func TestARecordedDecisionStands(t *testing.T) {
 	r := newRig(t)
 	var rival events.Decision
-	p, _ := r.start(meddled{Journal: r.log, append: func(ctx context.Context, fence uint64, records []journal.Record) (int, error) {
+	p, _ := r.start(interceptedLog{Journal: r.log, append: func(ctx context.Context, fence uint64, records []journal.Record) (int, error) {
 		if rival.N == 0 { // a processor with other rules gets there first
 			rival = events.Decision{N: 1, Cause: 1, Last: true, Fact: &events.Rejected{Node: "n1", Code: events.CodeInvalid}}
 			for m, err := range r.log.Read(ctx, journal.InputLog, 0, 1) {

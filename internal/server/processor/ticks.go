@@ -14,7 +14,7 @@ const (
 	// How often the input log is asked for its end and its time, which writes nothing.
 	probePeriod = 200 * time.Millisecond
 	// While no input comes, it is asked just so many times in what counts as a hitch.
-	calmProbes = 5
+	idleProbes = 5
 	// Deadlines that lie closer together than this share a tick.
 	minTickGap = events.Duration(50 * time.Millisecond)
 	reviewGap  = events.Duration(time.Second)
@@ -24,26 +24,26 @@ const (
 	openAfter = events.Duration(time.Minute)
 )
 
-// keepTime sends a tick whenever one is due.
-func (p *Processor) keepTime(ctx context.Context) error {
-	var w witness
+// sendTicks sends a tick whenever one is due.
+func (p *Processor) sendTicks(ctx context.Context) error {
+	var outages outageTracker
 	for {
 		decided := p.Progress().Decided
-		pause, err := p.tickIfDue(ctx, &w)
+		pause, err := p.tickIfDue(ctx, &outages)
 		if ctx.Err() != nil || journal.Permanent(err) {
 			return err
 		}
-		p.noteTrouble(ctx, &p.unreachable, "reaching the input log", err)
+		p.logOutage(ctx, &p.unreachable, "reaching the input log", err)
 		if err != nil {
-			w.last = time.Time{}
+			outages.lastProbe = time.Time{}
 			_ = ctxutil.Sleep(ctx, retryPause)
 		}
-		p.rest(ctx, pause, decided)
+		p.waitToProbe(ctx, pause, decided)
 	}
 }
 
-// rest waits for a time, or for less if an input may have brought a deadline nearer.
-func (p *Processor) rest(ctx context.Context, pause time.Duration, decided uint64) {
+// waitToProbe waits for a time, or for less if an input may have brought a deadline nearer.
+func (p *Processor) waitToProbe(ctx context.Context, pause time.Duration, decided uint64) {
 	_ = ctxutil.Sleep(ctx, min(pause, probePeriod))
 	ctx, cancel := context.WithTimeout(ctx, pause-probePeriod)
 	defer cancel()
@@ -53,7 +53,7 @@ func (p *Processor) rest(ctx context.Context, pause time.Duration, decided uint6
 // tickIfDue returns how long to wait before looking again. It first lets the
 // processor catch up with the log, so the last tick is done before the next is
 // sent, and no node looks silent whose heartbeat is merely unread.
-func (p *Processor) tickIfDue(ctx context.Context, w *witness) (time.Duration, error) {
+func (p *Processor) tickIfDue(ctx context.Context, outages *outageTracker) (time.Duration, error) {
 	reached := p.Progress().Decided
 	end, err := p.options.Log.End(ctx, journal.InputLog)
 	if err != nil {
@@ -68,19 +68,20 @@ func (p *Processor) tickIfDue(ctx context.Context, w *witness) (time.Duration, e
 		return 0, err
 	}
 	now, ahead := progress.clock.Read(end.Time.Add(events.Duration(time.Since(probed))))
-	if p.full.Store(end.Full); p.interrupted.Swap(false) || end.Full {
-		w.restart(time.Now())
+	p.full.Store(end.Full)
+	if p.outageReported.Swap(false) || end.Full {
+		outages.restart(time.Now())
 	}
-	w.countAbsent(time.Now(), end.Absent, progress.nodeTimeout)
-	tick, at := progress.nextTick(now, w.observe(time.Now(), now, progress.nodeTimeout))
-	switch calm := max(probePeriod, tolerance(progress.nodeTimeout)/calmProbes); {
+	outages.countAbsent(time.Now(), end.Absent, progress.nodeTimeout)
+	tick, at := progress.nextTick(now, outages.observe(time.Now(), now, progress.nodeTimeout))
+	switch idle := max(probePeriod, tolerance(progress.nodeTimeout)/idleProbes); {
 	case ahead != progress.clock.Ahead: // only an input can shift the log's clock
 		_, err = p.options.Log.Send(ctx, "", &events.Tick{SpareNodes: true, Open: tick.Open})
-		return calm, err
+		return idle, err
 	case at == 0:
-		return calm, nil
+		return idle, nil
 	case at > now:
-		return time.Duration(min(at-now, events.Time(calm.Milliseconds()))) * time.Millisecond, nil
+		return time.Duration(min(at-now, events.Time(idle.Milliseconds()))) * time.Millisecond, nil
 	}
 	if !tick.SpareNodes {
 		tick.SpareAfter = now.Add(events.Duration(tolerance(progress.nodeTimeout)))
@@ -89,8 +90,8 @@ func (p *Processor) tickIfDue(ctx context.Context, w *witness) (time.Duration, e
 	return 0, err
 }
 
-// Interrupt says that heartbeats may not be getting stored, for a reason that the processor cannot see.
-func (p *Processor) Interrupt() { p.interrupted.Store(true) }
+// ReportOutage says that heartbeats may not be getting stored, for a reason that the processor cannot see.
+func (p *Processor) ReportOutage() { p.outageReported.Store(true) }
 
 // nextTick returns the next tick and the log time for it, which is 0 if nothing is due.
 func (p Progress) nextTick(now events.Time, steady bool) (tick events.Tick, at events.Time) {

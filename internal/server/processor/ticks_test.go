@@ -41,9 +41,9 @@ func TestNextTick(t *testing.T) {
 	}
 }
 
-func TestWitnessNeedsAWholeTimeoutAfterEachOutage(t *testing.T) {
+func TestSilenceCountsOnlyAWholeTimeoutAfterEachOutage(t *testing.T) {
 	const timeout = 8 * time.Second
-	var w witness
+	var w outageTracker
 	now, logNow := time.Unix(1000, 0), events.Time(5)
 	pass := func(local, log time.Duration) bool {
 		now, logNow = now.Add(local), logNow.Add(events.Duration(log))
@@ -66,7 +66,7 @@ func TestWitnessNeedsAWholeTimeoutAfterEachOutage(t *testing.T) {
 			t.Errorf("after %s, steady in %v", outage.name, waited)
 		}
 		if !pass(time.Second, time.Second) {
-			t.Errorf("after %s, a hitch of a second counts as an outage", outage.name)
+			t.Errorf("after %s, a delay of a second counts as an outage", outage.name)
 		}
 	}
 }
@@ -74,7 +74,7 @@ func TestWitnessNeedsAWholeTimeoutAfterEachOutage(t *testing.T) {
 func TestTicksComeOnlyWhenDue(t *testing.T) {
 	r := newRig(t)
 	var probes latest.Value[int]
-	p, _ := r.start(meddled{Journal: r.log, probed: func(*journal.End) error {
+	p, _ := r.start(interceptedLog{Journal: r.log, probed: func(*journal.End) error {
 		probes.Update(func(n *int) { *n++ })
 		return nil
 	}})
@@ -112,7 +112,7 @@ func TestTimersRunAfterAnInputThatIsStampedAYearAhead(t *testing.T) {
 	request := journaltest.Request("waits", 2)
 	request.MaxWait = new(maxWait)
 	r.send("joe", request)
-	r.start(meddled{Journal: r.log, read: func(input *journal.Record) {
+	r.start(interceptedLog{Journal: r.log, read: func(input *journal.Record) {
 		if input.Seq == r.last {
 			input.Time = input.Time.Add(year)
 		}
@@ -135,7 +135,7 @@ func TestANodeIsLostOnlyAfterAWholeTimeoutWithoutAnOutage(t *testing.T) {
 	r.setNodeTimeout(timeout)
 	r.send("n1", journaltest.Node(1))
 	var probes, lastFailure atomic.Int64
-	r.start(meddled{Journal: r.log, probed: func(end *journal.End) error {
+	r.start(interceptedLog{Journal: r.log, probed: func(end *journal.End) error {
 		if n := probes.Add(1); n < 4 || n > 5 {
 			return nil
 		}
@@ -153,12 +153,13 @@ func TestANodeIsLostOnlyAfterAWholeTimeoutWithoutAnOutage(t *testing.T) {
 
 func TestNodesGetTimeToLeaveANATSServerThatFallsSilent(t *testing.T) {
 	const timeout = 8 * time.Second
-	var w witness
+	var w outageTracker
 	now := time.Unix(1000, 0)
 	unsteadyFor := func(absent int) (waited time.Duration) {
 		for ; ; waited += probePeriod {
 			now = now.Add(probePeriod)
-			if w.countAbsent(now, absent, timeout); w.observe(now, events.Time(now.UnixMilli()), timeout) {
+			w.countAbsent(now, absent, timeout)
+			if w.observe(now, events.Time(now.UnixMilli()), timeout) {
 				return waited
 			}
 		}
@@ -172,7 +173,7 @@ func TestNodesGetTimeToLeaveANATSServerThatFallsSilent(t *testing.T) {
 func TestRefusedInputsAreAnOutage(t *testing.T) {
 	for name, refuse := range map[string]func(*Processor, *journal.End){
 		"a full log":   func(_ *Processor, end *journal.End) { end.Full = true },
-		"an interrupt": func(p *Processor, _ *journal.End) { p.Interrupt() },
+		"an interrupt": func(p *Processor, _ *journal.End) { p.ReportOutage() },
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
@@ -181,7 +182,7 @@ func TestRefusedInputsAreAnOutage(t *testing.T) {
 			r.send("n1", journaltest.Node(1))
 			var running latest.Value[*Processor]
 			var probes, lastRefusal atomic.Int64
-			p, _ := r.start(meddled{Journal: r.log, probed: func(end *journal.End) error {
+			p, _ := r.start(interceptedLog{Journal: r.log, probed: func(end *journal.End) error {
 				if probes.Add(1) <= 8 {
 					refuse(must(running.Await(r.ctx, func(p *Processor) bool { return p != nil })), end)
 					lastRefusal.Store(int64(end.Time))
@@ -193,7 +194,7 @@ func TestRefusedInputsAreAnOutage(t *testing.T) {
 				t.Errorf("inputs were refused until %d, and the node was lost at %d", back, lost.Time)
 			}
 			if ticks := r.ticks(); ticks[len(ticks)-1].Body.(*events.Tick).SpareAfter == 0 {
-				t.Error("the tick that lost the node could have been held up for any time")
+				t.Error("the tick that lost the node could have been delayed for any time")
 			}
 		})
 	}
@@ -202,7 +203,7 @@ func TestRefusedInputsAreAnOutage(t *testing.T) {
 func TestANewLogIsOpenedAfterAMinute(t *testing.T) {
 	r := newRig(t)
 	var later atomic.Int64
-	p, _ := r.start(meddled{Journal: r.log, probed: func(end *journal.End) error {
+	p, _ := r.start(interceptedLog{Journal: r.log, probed: func(end *journal.End) error {
 		end.Time += events.Time(later.Load())
 		return nil
 	}})

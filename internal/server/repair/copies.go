@@ -14,31 +14,31 @@ import (
 // CopiesDir, in a data folder, has each block as it was before it was mended.
 const CopiesDir = "damaged"
 
-// keep copies a block, and returns the copy's path. That is named for the bytes, so they are kept only once.
-func (k *Keeper) keep(block *filestore.Contents) (string, error) {
+// backUp copies a block, and returns the copy's path. That is named for the bytes, so they are kept only once.
+func (rep *Repairer) backUp(block *filestore.Contents) (string, error) {
 	sum := sha256.Sum256(block.Data)
-	path := filepath.Join(k.dir, CopiesDir, fmt.Sprintf("%s.%d.%x.blk", block.Stream.Name, block.Index, sum[:6]))
+	path := filepath.Join(rep.dir, CopiesDir, fmt.Sprintf("%s.%d.%x.blk", block.Stream.Name, block.Index, sum[:6]))
 	if kept, err := os.ReadFile(path); err == nil && bytes.Equal(kept, block.Data) {
 		return path, nil
 	}
 	return path, fsutil.WriteSynced(path, block.Data)
 }
 
-// keepDoubtful copies a block with inputs that may be misframed. A sender can make those, so no failure stops the start.
-func (k *Keeper) keepDoubtful(inputs []flaw) {
+// backUpDoubtful copies a block with inputs that may be misframed. A sender can make those, so no failure stops the start.
+func (rep *Repairer) backUpDoubtful(inputs []flaw) {
 	first := inputs[0]
-	kept, err := k.keep(first.in)
+	kept, err := rep.backUp(first.block)
 	if err != nil {
 		kept = "none: " + err.Error()
 	}
-	k.logger.Error("an input will be rejected as malformed, but would be sound with one bit of a length changed. Unless it was sent so, "+
+	rep.logger.Error("an input will be rejected as malformed, but would be sound with one bit of a length changed. Unless it was sent so, "+
 		"check the disk, and have it sent again", "input", first.Record.Seq(), "subject", first.Record.Reframed().Subject(),
 		"others", len(inputs)-1, "place", first.place(), "copy", kept)
 }
 
-// keepTorn saves the end of a block that NATS is about to drop, in case it only looks like a write that never finished.
+// saveTornTail saves the end of a block that NATS is about to drop, in case it only looks like a write that never finished.
 // A full disk tears writes, and must not stop the start.
-func keepTorn(block *filestore.Contents, torn filestore.Part) {
+func saveTornTail(block *filestore.Contents, torn filestore.Part) {
 	_ = os.WriteFile(filepath.Join(block.Stream.Dir, "torn"), block.Data[torn.Offset:], 0o600)
 }
 

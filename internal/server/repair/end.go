@@ -12,8 +12,8 @@ import (
 
 // checkEnds finds an input log that has lost its end, which looks whole or torn, by the decisions that were made for that end.
 // Once the broker has started, new inputs would take the lost ones' sequences.
-func (k *Keeper) checkEnds() error {
-	streams, err := filestore.Streams(k.dir)
+func (rep *Repairer) checkEnds() error {
+	streams, err := filestore.Streams(rep.dir)
 	for _, inputs := range streams {
 		cluster, which := logOf(inputs)
 		// NATS finishes a staged batch as it starts.
@@ -25,7 +25,7 @@ func (k *Keeper) checkEnds() error {
 			continue
 		}
 		// As for a reader, one such decision alone may be a foreign message.
-		if ahead := decisionsPast(filestore.Open(k.dir, cluster.DecisionStream()), last); ahead > 1 || ahead == 1 && torn {
+		if ahead := decisionsPast(filestore.Open(rep.dir, cluster.DecisionStream()), last); ahead > 1 || ahead == 1 && torn {
 			return fmt.Errorf("%w: the files of %s, in %s, end at message %d, and later inputs have been decided", journal.ErrDamaged, inputs.Name, inputs.Dir, last)
 		}
 	}
@@ -41,7 +41,8 @@ func lastInput(inputs filestore.Stream) (last uint64, torn bool, err error) {
 			if err != nil {
 				return 0, false, err
 			}
-			if torn = torn || part.Record == nil; part.Record != nil {
+			torn = torn || part.Record == nil
+			if part.Record != nil {
 				last, found = max(last, part.Record.Seq()), found || part.isMessage()
 			}
 		}
@@ -66,7 +67,8 @@ func decisionsPast(decisions filestore.Stream, input uint64) (count int) {
 			if !r.HasHeaders() || decisionIn(r).Cause <= input {
 				return count
 			}
-			if count++; count == 2 {
+			count++
+			if count == 2 {
 				return count
 			}
 		}

@@ -9,14 +9,14 @@ import (
 )
 
 // inspectAll returns the flaws in some of the last blocks of every stream.
-func (k *Keeper) inspectAll(choose func(filestore.Stream) ([]filestore.Block, error)) (flaws []flaw, err error) {
-	streams, err := filestore.Streams(k.dir)
+func (rep *Repairer) inspectAll(choose func(filestore.Stream) ([]filestore.Block, error)) (flaws []flaw, err error) {
+	streams, err := filestore.Streams(rep.dir)
 	for _, stream := range streams {
 		blocks, err := choose(stream)
 		if err != nil {
 			return nil, err
 		}
-		found, err := k.inspect(blocks, len(blocks))
+		found, err := rep.inspect(blocks, len(blocks))
 		if err != nil {
 			return nil, err
 		}
@@ -26,8 +26,8 @@ func (k *Keeper) inspectAll(choose func(filestore.Stream) ([]filestore.Block, er
 }
 
 // inspect returns the flaws in the first n of the blocks that a stream ends with.
-func (k *Keeper) inspect(blocks []filestore.Block, n int) (flaws []flaw, err error) {
-	var j *judge
+func (rep *Repairer) inspect(blocks []filestore.Block, n int) (flaws []flaw, err error) {
+	var c *classifier
 	for i, suspect := range suspects(blocks[:n]) {
 		if !suspect {
 			continue
@@ -36,27 +36,27 @@ func (k *Keeper) inspect(blocks []filestore.Block, n int) (flaws []flaw, err err
 		if err != nil {
 			return nil, err
 		}
-		if j == nil {
-			j = k.newJudge(blocks[i].Stream)
+		if c == nil {
+			c = rep.newClassifier(blocks[i].Stream)
 		}
-		flaws = append(flaws, k.sift(j, found)...)
+		flaws = append(flaws, rep.classify(c, found)...)
 	}
 	return flaws, nil
 }
 
-// sift returns those of a block's flaws that are surely damage, and reports those that may be.
-func (k *Keeper) sift(j *judge, found []flaw) (flaws []flaw) {
+// classify returns those of a block's flaws that are surely damage, and reports those that may be.
+func (rep *Repairer) classify(c *classifier, found []flaw) (flaws []flaw) {
 	var doubtful []flaw
 	for _, f := range found {
-		if f.Record == nil || j.isMisframed(f.Record) {
-			f.needed = j.isNeeded(f)
+		if f.Record == nil || c.isMisframed(f.Record) {
+			f.needed = c.isNeeded(f)
 			flaws = append(flaws, f)
-		} else if j.mayBeMisframed(f.Record) {
+		} else if c.mayBeMisframed(f.Record) {
 			doubtful = append(doubtful, f)
 		}
 	}
 	if len(doubtful) > 0 {
-		k.keepDoubtful(doubtful)
+		rep.backUpDoubtful(doubtful)
 	}
 	return flaws
 }
@@ -70,7 +70,7 @@ func suspects(blocks []filestore.Block) []bool {
 		reading.Go(func() {
 			var buffer []byte
 			for i := first; i < len(blocks); i += readers {
-				buffer, suspect[i] = glance(blocks[i], buffer)
+				buffer, suspect[i] = scanBlock(blocks[i], buffer)
 			}
 		})
 	}
@@ -78,8 +78,8 @@ func suspects(blocks []filestore.Block) []bool {
 	return suspect
 }
 
-// glance reads a block into a buffer, and says whether any of it is unsound or cannot be read.
-func glance(block filestore.Block, buffer []byte) (data []byte, suspect bool) {
+// scanBlock reads a block into a buffer, and says whether any of it is unsound or cannot be read.
+func scanBlock(block filestore.Block, buffer []byte) (data []byte, suspect bool) {
 	contents, err := block.Read(buffer)
 	if err != nil {
 		return buffer[:0], !errors.Is(err, filestore.ErrCompressed)

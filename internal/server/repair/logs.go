@@ -36,7 +36,7 @@ func logOf(stream filestore.Stream) (events.Cluster, log) {
 // blockPart is a part, and the block that has it.
 type blockPart struct {
 	filestore.Part
-	in *filestore.Contents
+	block *filestore.Contents
 }
 
 func (p blockPart) isMessage() bool { return p.Record != nil && p.Record.IsMessage() }
@@ -66,8 +66,8 @@ func checkpointIn(cluster events.Cluster, r filestore.Record) (position, bool) {
 }
 
 // newestCheckpoint returns the start of the logs if the object store has none. What it cannot read only makes more of the logs needed.
-func (k *Keeper) newestCheckpoint(cluster events.Cluster) (newest position) {
-	blocks, _ := filestore.Open(k.dir, journal.CheckpointStream(cluster)).Blocks()
+func (rep *Repairer) newestCheckpoint(cluster events.Cluster) (newest position) {
+	blocks, _ := filestore.Open(rep.dir, journal.CheckpointStream(cluster)).Blocks()
 	for part := range walk(blocks) {
 		if !part.isMessage() {
 			continue

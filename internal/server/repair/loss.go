@@ -14,13 +14,13 @@ import (
 // Loss is what a cluster must give up for its logs to agree again: the inputs that are gone, and the decisions from the first that is gone or rests on those.
 type Loss struct {
 	cluster events.Cluster
-	logs    [noLog]holdings
+	logs    [noLog]logContents
 	// keptDecisions is the last sequence of the decision log that stands.
 	keptDecisions uint64
 }
 
-// holdings are what a log has from the newest checkpoint on.
-type holdings struct {
+// logContents are what a log has from the newest checkpoint on.
+type logContents struct {
 	stream filestore.Stream
 	// last is its last sound message, and known the last that it is known to have had.
 	last, known uint64
@@ -37,8 +37,8 @@ func (s span) String() string {
 	return fmt.Sprintf("%d to %d", s.first, s.last)
 }
 
-// whole returns the sequence through which the log lacks nothing.
-func (h holdings) whole() uint64 {
+// completeThrough returns the sequence through which the log lacks nothing.
+func (h logContents) completeThrough() uint64 {
 	if len(h.gaps) > 0 {
 		return h.gaps[0].first - 1
 	}
@@ -61,13 +61,13 @@ func (l Loss) String() string {
 }
 
 // losses returns that of each cluster which has one. The flaws are those that cannot be restored.
-func (k *Keeper) losses(streams []filestore.Stream, flaws []flaw) (losses []Loss, err error) {
+func (rep *Repairer) losses(streams []filestore.Stream, flaws []flaw) (losses []Loss, err error) {
 	for _, stream := range streams {
 		cluster, which := logOf(stream)
 		if which != decisionLog {
 			continue
 		}
-		loss, err := k.lossOf(cluster, flaws)
+		loss, err := rep.lossOf(cluster, flaws)
 		if err != nil {
 			return nil, err
 		}
@@ -78,23 +78,24 @@ func (k *Keeper) losses(streams []filestore.Stream, flaws []flaw) (losses []Loss
 	return losses, nil
 }
 
-func (k *Keeper) lossOf(cluster events.Cluster, flaws []flaw) (loss Loss, err error) {
+func (rep *Repairer) lossOf(cluster events.Cluster, flaws []flaw) (loss Loss, err error) {
 	loss.cluster = cluster
-	covered := k.newestCheckpoint(cluster)
+	covered := rep.newestCheckpoint(cluster)
 	for which, name := range [noLog]string{cluster.InputStream(), cluster.DecisionStream()} {
-		if loss.logs[which], err = holdingsOf(filestore.Open(k.dir, name), covered[which], flaws); err != nil {
+		loss.logs[which], err = contentsOf(filestore.Open(rep.dir, name), covered[which], flaws)
+		if err != nil {
 			return Loss{}, err
 		}
 	}
 	inputs, decisions := &loss.logs[inputLog], loss.logs[decisionLog]
-	loss.keptDecisions = decisions.whole()
+	loss.keptDecisions = decisions.completeThrough()
 	blocks, err := decisions.stream.Blocks()
 	for part, err := range walk(blocks) {
 		if err != nil {
 			return Loss{}, err
 		}
-		if part.isMessage() && part.Record.HasHeaders() && (part.Record.Seq() >= covered[decisionLog] || inputs.whole() < covered[inputLog]) {
-			if cause := decisionIn(part.Record).Cause; cause > inputs.whole() {
+		if part.isMessage() && part.Record.HasHeaders() && (part.Record.Seq() >= covered[decisionLog] || inputs.completeThrough() < covered[inputLog]) {
+			if cause := decisionIn(part.Record).Cause; cause > inputs.completeThrough() {
 				loss.keptDecisions, inputs.known = min(loss.keptDecisions, part.Record.Seq()-1), max(inputs.known, cause)
 			}
 		}
@@ -102,13 +103,13 @@ func (k *Keeper) lossOf(cluster events.Cluster, flaws []flaw) (loss Loss, err er
 	return loss, err
 }
 
-// holdingsOf looks for gaps from a checkpoint's sequence on, which is 0 if there is no checkpoint.
-func holdingsOf(stream filestore.Stream, from uint64, flaws []flaw) (holdings, error) {
-	h := holdings{stream: stream}
+// contentsOf looks for gaps from a checkpoint's sequence on, which is 0 if there is no checkpoint.
+func contentsOf(stream filestore.Stream, from uint64, flaws []flaw) (logContents, error) {
+	h := logContents{stream: stream}
 	blocks, err := stream.Blocks()
 	for part, err := range walk(blocks) {
 		if err != nil {
-			return holdings{}, err
+			return logContents{}, err
 		}
 		if part.Record != nil { // NATS leaves a tombstone for a last message that it finds gone
 			h.known = max(h.known, part.Record.Seq())
@@ -122,17 +123,19 @@ func holdingsOf(stream filestore.Stream, from uint64, flaws []flaw) (holdings, e
 		h.last = max(h.last, part.Record.Seq())
 	}
 	// Damage after the last message was at least one more, unless it is as small as a tombstone.
-	if slices.ContainsFunc(flaws, func(f flaw) bool { return f.in.Stream == stream && f.before == 0 && f.Size > filestore.SmallestRecord }) {
+	if slices.ContainsFunc(flaws, func(f flaw) bool {
+		return f.block.Stream == stream && f.nextSeq == 0 && f.Size > filestore.SmallestRecord
+	}) {
 		h.known = max(h.known, h.last+1)
 	}
 	return h, err
 }
 
-// giveUp takes its steps in an order that leaves the loss to be found again after a crash.
-func (k *Keeper) giveUp(loss Loss) error {
+// applyLoss takes its steps in an order that leaves the loss to be found again after a crash.
+func (rep *Repairer) applyLoss(loss Loss) error {
 	inputs, decisions := loss.logs[inputLog], loss.logs[decisionLog]
-	err := k.rewrite(filestore.Open(k.dir, journal.CheckpointStream(loss.cluster)), func(_ *filestore.Contents, r filestore.Record) []byte {
-		if at, ok := checkpointIn(loss.cluster, r); ok && (at[inputLog] > inputs.whole() || at[decisionLog] > loss.keptDecisions) {
+	err := rep.rewrite(filestore.Open(rep.dir, journal.CheckpointStream(loss.cluster)), func(_ *filestore.Contents, r filestore.Record) []byte {
+		if at, ok := checkpointIn(loss.cluster, r); ok && (at[inputLog] > inputs.completeThrough() || at[decisionLog] > loss.keptDecisions) {
 			return nil
 		}
 		return r
@@ -140,7 +143,7 @@ func (k *Keeper) giveUp(loss Loss) error {
 	if err != nil {
 		return err
 	}
-	err = k.rewrite(decisions.stream, func(_ *filestore.Contents, r filestore.Record) []byte {
+	err = rep.rewrite(decisions.stream, func(_ *filestore.Contents, r filestore.Record) []byte {
 		if r.Seq() > loss.keptDecisions {
 			return nil
 		}
@@ -149,13 +152,13 @@ func (k *Keeper) giveUp(loss Loss) error {
 	if err != nil {
 		return err
 	}
-	return k.rewrite(inputs.stream, loss.fillGaps)
+	return rep.rewrite(inputs.stream, loss.fillGaps)
 }
 
 // fillGaps puts before an input those that stand for a gap there. The allocator rejects each for its subject.
 func (l Loss) fillGaps(block *filestore.Contents, r filestore.Record) (records []byte) {
 	inputs := l.logs[inputLog]
-	if !r.IsMessage() && r.Seq() > inputs.whole() { // or NATS would delete what takes its place
+	if !r.IsMessage() && r.Seq() > inputs.completeThrough() { // or NATS would delete what takes its place
 		return nil
 	}
 	for _, gap := range inputs.gaps {
@@ -167,7 +170,7 @@ func (l Loss) fillGaps(block *filestore.Contents, r filestore.Record) (records [
 }
 
 // rewrite replaces each sound record of a stream with what edit returns, and drops all else.
-func (k *Keeper) rewrite(stream filestore.Stream, edit func(*filestore.Contents, filestore.Record) []byte) error {
+func (rep *Repairer) rewrite(stream filestore.Stream, edit func(*filestore.Contents, filestore.Record) []byte) error {
 	blocks, err := stream.Blocks()
 	if err := errors.Join(err, stream.DropIndex()); err != nil {
 		return err
@@ -186,7 +189,7 @@ func (k *Keeper) rewrite(stream filestore.Stream, edit func(*filestore.Contents,
 		if slices.Equal(edited, contents.Data) {
 			continue
 		}
-		if _, err := k.keep(contents); err != nil {
+		if _, err := rep.backUp(contents); err != nil {
 			return err
 		}
 		if err := contents.Replace(edited); err != nil {

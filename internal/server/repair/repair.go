@@ -25,7 +25,7 @@ type Outcome struct {
 // Repair checks every block in a locked data folder, and restores the damaged records that it can.
 // If a log still lacks a message that the state rests on, it gives that up only if it is told to accept the loss.
 func Repair(dir string, acceptLoss bool, logger *slog.Logger) (Outcome, error) {
-	k := New(dir, logger, nil)
+	rep := New(dir, logger, nil)
 	outcome := Outcome{Copies: filepath.Join(dir, CopiesDir)}
 	streams, err := filestore.Streams(dir)
 	if err == nil && len(streams) == 0 {
@@ -34,29 +34,30 @@ func Repair(dir string, acceptLoss bool, logger *slog.Logger) (Outcome, error) {
 	if err != nil {
 		return outcome, err
 	}
-	flaws, err := k.inspectAll(filestore.Stream.Blocks)
+	flaws, err := rep.inspectAll(filestore.Stream.Blocks)
 	if err != nil {
 		return outcome, err
 	}
-	lost, err := k.mend(flaws, leaveTheRest)
+	lost, err := rep.mend(flaws, leaveUnrestorable)
 	if err != nil {
 		return outcome, err
 	}
 	outcome.Restored = len(flaws) - len(lost)
-	if outcome.Losses, err = k.losses(streams, lost); err != nil {
+	outcome.Losses, err = rep.losses(streams, lost)
+	if err != nil {
 		return outcome, err
 	}
 	if len(outcome.Losses) > 0 && !acceptLoss {
 		return outcome, ErrLoss
 	}
 	for _, f := range lost {
-		if err := k.patch(f, nil); err != nil {
+		if err := rep.patch(f, nil); err != nil {
 			return outcome, err
 		}
 		outcome.Erased++
 	}
 	for _, loss := range outcome.Losses {
-		if err := k.giveUp(loss); err != nil {
+		if err := rep.applyLoss(loss); err != nil {
 			return outcome, err
 		}
 	}

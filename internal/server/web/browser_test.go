@@ -126,7 +126,8 @@ func (b browser) sees(texts ...string) {
 func (b browser) tabTo(condition string) {
 	b.Helper()
 	for range 40 {
-		if b.do(chromedp.KeyEvent("\t")); evaluate[bool](b, "(e => "+condition+")(document.activeElement)") {
+		b.do(chromedp.KeyEvent("\t"))
+		if evaluate[bool](b, "(e => "+condition+")(document.activeElement)") {
 			return
 		}
 	}

@@ -49,7 +49,7 @@ func (s *served) replySubjects(random *rand.Rand) []string {
 }
 
 // sendStrays sends inputs and queries, with any headers and reply subjects.
-func (s *served) sendStrays(raw *brokertest.Raw, random *rand.Rand) {
+func (s *served) sendOddMessages(raw *brokertest.Raw, random *rand.Rand) {
 	for _, reply := range s.replySubjects(random) {
 		sender, input := journaltest.RandomInput(random)
 		subject := cluster.InputSubject(input.Kind(), sender)
@@ -76,7 +76,7 @@ func TestNoHeaderOrReplySubjectDoesHarm(t *testing.T) {
 			applied := a.last
 			for range 3 {
 				eventually(t, "the logs are trimmed again", func() bool {
-					a.sendStrays(raw, random)
+					a.sendOddMessages(raw, random)
 					return a.status().Inputs.First > applied
 				})
 				applied = a.status().Inputs.First

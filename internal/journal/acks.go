@@ -9,14 +9,14 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// SweepCheckpoints deletes the acks that senders' reply subjects have put in the object store
+// DeleteStoredAcks deletes the acks that senders' reply subjects have put in the object store
 // after a sequence. It returns the sequence to go on from, even with an error.
-func (j *Journal) SweepCheckpoints(ctx context.Context, after uint64) (swept uint64, err error) {
+func (j *Journal) DeleteStoredAcks(ctx context.Context, after uint64) (searched uint64, err error) {
 	list, err := j.Checkpoints(ctx)
 	if err != nil {
 		return after, err
 	}
-	stream, err := j.named(ctx, j.checkpointStream())
+	stream, err := j.streamByName(ctx, j.checkpointStream())
 	if err != nil {
 		return after, err
 	}
@@ -28,7 +28,7 @@ func (j *Journal) SweepCheckpoints(ctx context.Context, after uint64) (swept uin
 		if err != nil {
 			return after, err
 		}
-		if j.isStrayAck(message, list) {
+		if j.isStoredAck(message, list) {
 			if err := stream.DeleteMsg(ctx, message.Sequence); err != nil {
 				return after, fmt.Errorf("cannot delete message %d of %s: %w", message.Sequence, j.checkpointStream(), err)
 			}
@@ -38,18 +38,18 @@ func (j *Journal) SweepCheckpoints(ctx context.Context, after uint64) (swept uin
 	return state.LastSeq, nil
 }
 
-func messagesOf(list []Shared) (count uint64) {
+func messagesOf(list []SharedCheckpoint) (count uint64) {
 	for _, s := range list {
 		count += uint64(s.chunks) + 1
 	}
 	return count
 }
 
-// isStrayAck goes by the body, and so spares an upload that is under way. An ack is empty, or JSON that names its stream.
-func (j *Journal) isStrayAck(message *jetstream.RawStreamMsg, list []Shared) bool {
+// isStoredAck goes by the body, and so spares an upload that is under way. An ack is empty, or JSON that names its stream.
+func (j *Journal) isStoredAck(message *jetstream.RawStreamMsg, list []SharedCheckpoint) bool {
 	var ack struct {
 		Stream string `json:"stream"`
 	}
 	isAck := len(message.Data) == 0 || json.Unmarshal(message.Data, &ack) == nil && ack.Stream != ""
-	return isAck && !slices.ContainsFunc(list, func(s Shared) bool { return message.Subject == j.chunkSubject(s) })
+	return isAck && !slices.ContainsFunc(list, func(s SharedCheckpoint) bool { return message.Subject == j.chunkSubject(s) })
 }

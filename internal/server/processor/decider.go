@@ -24,8 +24,8 @@ const (
 	recordOverhead = 256
 )
 
-// term is a processor's state from one recovery until it has to recover again.
-type term struct {
+// decider is a processor's state from one recovery until it has to recover again.
+type decider struct {
 	*Processor
 	allocator *allocator.Allocator
 	// chain is the value of the last decision made, stored or not.
@@ -55,28 +55,28 @@ type input struct {
 	err      error
 }
 
-// runTerm recovers, and then decides until something stops it.
-func (p *Processor) runTerm(ctx context.Context) error {
-	t := &term{Processor: p}
-	at, err := t.recover(ctx)
+// recoverAndDecide recovers, and then decides until something stops it.
+func (p *Processor) recoverAndDecide(ctx context.Context) error {
+	d := &decider{Processor: p}
+	at, err := d.recover(ctx)
 	if err != nil {
 		return err
 	}
-	t.report()
+	d.report()
 
 	var wg sync.WaitGroup
 	defer wg.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	inputs := make(chan input, decodeAhead)
-	wg.Go(func() { t.readInputs(ctx, at, inputs) })
+	wg.Go(func() { d.readInputs(ctx, at, inputs) })
 	for {
 		// What was decided before an input failed to arrive still stands.
-		readErr := t.gather(ctx, inputs)
-		if err := t.commit(ctx); err != nil {
+		readErr := d.gather(ctx, inputs)
+		if err := d.commit(ctx); err != nil {
 			return err
 		}
-		t.report()
+		d.report()
 		if readErr != nil {
 			return readErr
 		}
@@ -84,35 +84,35 @@ func (p *Processor) runTerm(ctx context.Context) error {
 }
 
 // recover applies the recorded decisions that follow the state that it is given. It decides none of them again.
-func (t *term) recover(ctx context.Context) (journal.Position, error) {
-	a, from, err := t.options.Restore(ctx)
+func (d *decider) recover(ctx context.Context) (journal.Position, error) {
+	a, from, err := d.options.Restore(ctx)
 	if err != nil {
 		return journal.Position{}, err
 	}
-	t.allocator, t.lastMark = a, from.Input+from.N
-	end, err := t.options.Log.End(ctx, journal.DecisionLog)
+	d.allocator, d.lastMark = a, from.Input+from.N
+	end, err := d.options.Log.End(ctx, journal.DecisionLog)
 	if err != nil {
 		return journal.Position{}, err
 	}
-	steps := journal.NewStepReader(ctx, t.options.Log, from)
+	steps := journal.NewStepReader(ctx, d.options.Log, from)
 	defer steps.Close()
 	err = steps.Advance(journal.Goal{Stored: end.Seq}, func(step journal.Step) {
-		t.allocator.Follow(step.Input, step.Decisions, step.Rules)
-		t.note(step.Input, step.Decisions)
+		d.allocator.Follow(step.Input, step.Decisions, step.Rules)
+		d.noteTick(step.Input, step.Decisions)
 	})
 	if err != nil {
 		return journal.Position{}, err
 	}
 	unfinished, at := steps.Unfinished()
-	t.unfinished, t.chain, t.fence = unfinished, at.Chain, steps.Seen()
-	t.options.Logger.Info("recovered", "input", at.Input, "n", at.N)
+	d.unfinished, d.chain, d.fence = unfinished, at.Chain, steps.Seen()
+	d.options.Logger.Info("recovered", "input", at.Input, "n", at.N)
 	return at, nil
 }
 
 // readInputs decodes and hashes beside the deciding, as they cost about as much.
-func (t *term) readInputs(ctx context.Context, after journal.Position, inputs chan<- input) {
+func (d *decider) readInputs(ctx context.Context, after journal.Position, inputs chan<- input) {
 	hash := chain.Hash(after.InputHash)
-	for record, err := range t.options.Log.Read(ctx, journal.InputLog, after.Input, journal.Forever) {
+	for record, err := range d.options.Log.Read(ctx, journal.InputLog, after.Input, journal.Forever) {
 		next := input{err: err}
 		if err == nil {
 			hash = chain.Input(hash, record.Message)
@@ -127,7 +127,7 @@ func (t *term) readInputs(ctx context.Context, after journal.Position, inputs ch
 }
 
 // gather waits for an input, and decides it and those at hand, until they fill a batch.
-func (t *term) gather(ctx context.Context, inputs <-chan input) error {
+func (d *decider) gather(ctx context.Context, inputs <-chan input) error {
 	var in input
 	select {
 	case in = <-inputs:
@@ -135,8 +135,8 @@ func (t *term) gather(ctx context.Context, inputs <-chan input) error {
 		return ctx.Err()
 	}
 	for deadline := time.Now().Add(gatherTime); in.err == nil; {
-		t.decide(in)
-		if len(t.pending) >= journal.MaxBatch || t.pendingBytes >= gatherBytes || time.Now().After(deadline) || len(inputs) == 0 && !in.midBatch {
+		d.decide(in)
+		if len(d.pending) >= journal.MaxBatch || d.pendingBytes >= gatherBytes || time.Now().After(deadline) || len(inputs) == 0 && !in.midBatch {
 			return nil
 		}
 		select {
@@ -148,72 +148,72 @@ func (t *term) gather(ctx context.Context, inputs <-chan input) error {
 	return in.err
 }
 
-func (t *term) decide(in input) {
+func (d *decider) decide(in input) {
 	began := time.Now()
-	decisions := t.step(in.Input)
-	t.options.OnStep(time.Since(began))
-	t.firstInput = cmp.Or(t.firstInput, t.allocator.Position().Time)
-	for _, d := range decisions {
+	decisions := d.step(in.Input)
+	d.options.OnStep(time.Since(began))
+	d.firstInput = cmp.Or(d.firstInput, d.allocator.Position().Time)
+	for _, decision := range decisions {
 		var record journal.Record
-		record, t.chain = journal.Seal(t.options.Cluster, d, allocator.Rules, t.chain, in.hash)
-		t.pending = append(t.pending, record)
-		t.pendingBytes += uint64(len(record.Subject) + len(record.Data) + recordOverhead)
+		record, d.chain = journal.Seal(d.options.Cluster, decision, allocator.Rules, d.chain, in.hash)
+		d.pending = append(d.pending, record)
+		d.pendingBytes += uint64(len(record.Subject) + len(record.Data) + recordOverhead)
 	}
-	t.note(in.Input, decisions)
+	d.noteTick(in.Input, decisions)
 }
 
-func (t *term) step(in events.Input) []events.Decision {
-	switch cut := t.unfinished; {
+func (d *decider) step(in events.Input) []events.Decision {
+	switch cut := d.unfinished; {
 	case cut.Decisions != nil:
-		t.unfinished = journal.Step{}
-		return t.allocator.Resume(in, cut.Decisions, cut.Rules)
-	case t.allocator.Outdated() && t.needsNoUpgrade(in):
-		t.allocator.Follow(in, nil, 0)
+		d.unfinished = journal.Step{}
+		return d.allocator.Resume(in, cut.Decisions, cut.Rules)
+	case d.allocator.Outdated() && d.needsNoUpgrade(in):
+		d.allocator.Follow(in, nil, 0)
 		return nil
 	}
-	t.upgraded = nil
-	return t.allocator.Step(in)
+	d.upgraded = nil
+	return d.allocator.Step(in)
 }
 
 // needsNoUpgrade reports whether an input calls for nothing but the upgrade itself. The older release
 // may have passed over it in silence, and a moment that it has shown must not gain a decision.
-func (t *term) needsNoUpgrade(in events.Input) bool {
+func (d *decider) needsNoUpgrade(in events.Input) bool {
 	if tick, ok := in.Body.(*events.Tick); ok && tick.Open {
 		return false
 	}
-	if t.upgraded == nil {
-		t.upgraded = t.allocator.Clone()
+	if d.upgraded == nil {
+		d.upgraded = d.allocator.Clone()
 	}
-	in.Time = max(in.Time, t.upgraded.Position().Time) // a shift of the clock can wait for the upgrade too
-	return !slices.ContainsFunc(t.upgraded.Step(in), func(d events.Decision) bool { return d.Fact.Kind() != events.KindUpgraded })
+	in.Time = max(in.Time, d.upgraded.Position().Time) // a shift of the clock can wait for the upgrade too
+	return !slices.ContainsFunc(d.upgraded.Step(in), func(decision events.Decision) bool { return decision.Fact.Kind() != events.KindUpgraded })
 }
 
-// note remembers ticks and marks, whoever sent them, so that the next come no sooner than they should.
-func (t *term) note(in events.Input, decisions []events.Decision) {
+// noteTick remembers ticks and marks, whoever sent them, so that the next come no sooner than they should.
+func (d *decider) noteTick(in events.Input, decisions []events.Decision) {
 	if in.Kind != events.InputTick {
 		return
 	}
-	at := t.allocator.Position()
-	t.lastTick = at.Time
+	at := d.allocator.Position()
+	d.lastTick = at.Time
 	if (journal.Step{Decisions: decisions}).Marked() {
-		t.lastMark = at.Seq + at.N
+		d.lastMark = at.Seq + at.N
 	}
 }
 
 // report publishes the term's progress. Nothing may be pending.
-func (t *term) report() {
-	at := t.allocator.Position()
-	t.progress.Store(Progress{
+func (d *decider) report() {
+	at := d.allocator.Position()
+	d.progress.Store(Progress{
 		Running:     true,
-		Goal:        journal.Goal{Stored: t.fence, Decided: at.Seq},
+		Goal:        journal.Goal{Stored: d.fence, Decided: at.Seq},
 		N:           at.N,
-		Objects:     t.allocator.Objects(),
-		Unmarked:    at.Seq + at.N - t.lastMark,
-		Outdated:    t.allocator.Outdated(),
-		firstInput:  t.firstInput,
-		clock:       t.allocator.Clock(),
-		due:         t.allocator.Due(),
-		lastTick:    t.lastTick,
-		nodeTimeout: time.Duration(*t.allocator.Config().WithDefaults().NodeTimeout),
+		Objects:     d.allocator.Objects(),
+		Unmarked:    at.Seq + at.N - d.lastMark,
+		Outdated:    d.allocator.Outdated(),
+		firstInput:  d.firstInput,
+		clock:       d.allocator.Clock(),
+		due:         d.allocator.Due(),
+		lastTick:    d.lastTick,
+		nodeTimeout: time.Duration(*d.allocator.Config().WithDefaults().NodeTimeout),
 	})
 }

@@ -16,30 +16,30 @@ import (
 // How long a probe waits for a second answer, and for a first when there is no log here to give one.
 const secondAnswerWait, firstAnswerWait = 250 * time.Millisecond, 2 * time.Second
 
-// ErrTwin means that another JetStream, beyond a leaf node's link, has the cluster's logs.
-var ErrTwin = errors.New("the cluster's logs are in another JetStream domain")
+// ErrDuplicateLog means that another JetStream, beyond a leaf node's link, has the cluster's logs.
+var ErrDuplicateLog = errors.New("the cluster's logs are in another JetStream domain")
 
-// CheckTwin returns [ErrTwin] if another input log takes the same subjects, unless this one is the longer.
+// CheckDuplicateLog returns [ErrTwin] if another input log takes the same subjects, unless this one is the longer.
 // Both store each input from the moment that they are made, so the longer was there first.
-func (j *Journal) CheckTwin(ctx context.Context) error {
+func (j *Journal) CheckDuplicateLog(ctx context.Context) error {
 	// It looks twice, as another server may be making the log, or its leader be changing.
-	if twin, _, err := j.findTwin(ctx); err != nil || !twin {
+	if found, _, err := j.findDuplicateLog(ctx); err != nil || !found {
 		return err
 	}
-	switch twin, shorter, err := j.findTwin(ctx); {
-	case err != nil || !twin:
+	switch found, shorter, err := j.findDuplicateLog(ctx); {
+	case err != nil || !found:
 		return err
 	case shorter:
 		j.logger.Warn("another JetStream domain has a second copy of the cluster's streams, whose acks mislead senders; delete those", "stream", j.name(InputLog))
 		return nil
 	}
 	return fmt.Errorf("%w: a stream %s beyond a leaf node's link takes the inputs; give that domain with --js-domain, "+
-		"and delete any of the cluster's streams in this one, or else choose another --cluster", ErrTwin, j.name(InputLog))
+		"and delete any of the cluster's streams in this one, or else choose another --cluster", ErrDuplicateLog, j.name(InputLog))
 }
 
-// findTwin reports whether there is another input log, and whether that is shorter than this one.
-func (j *Journal) findTwin(ctx context.Context) (twin, shorter bool, err error) {
-	stream, err := j.named(ctx, j.name(InputLog))
+// findDuplicateLog reports whether there is another input log, and whether that is shorter than this one.
+func (j *Journal) findDuplicateLog(ctx context.Context) (found, shorter bool, err error) {
+	stream, err := j.streamByName(ctx, j.name(InputLog))
 	if errors.Is(err, ErrNoCluster) {
 		ends, err := j.probeEnds(ctx, 1, firstAnswerWait)
 		return len(ends) > 0, false, err
@@ -52,7 +52,7 @@ func (j *Journal) findTwin(ctx context.Context) (twin, shorter bool, err error) 
 }
 
 // probeEnds sends an input that every log must refuse, and returns where those that answer in time say that they end.
-func (j *Journal) probeEnds(ctx context.Context, most int, wait time.Duration) (ends []uint64, err error) {
+func (j *Journal) probeEnds(ctx context.Context, limit int, wait time.Duration) (ends []uint64, err error) {
 	conn := j.js.Conn()
 	sub, err := conn.SubscribeSync(conn.NewInbox())
 	if err != nil {
@@ -66,7 +66,7 @@ func (j *Journal) probeEnds(ctx context.Context, most int, wait time.Duration) (
 	}
 	brief, cancel := context.WithTimeout(ctx, wait)
 	defer cancel()
-	for len(ends) < most {
+	for len(ends) < limit {
 		answer, err := sub.NextMsgWithContext(brief)
 		if err != nil {
 			break

@@ -19,14 +19,14 @@ import (
 )
 
 // glance bounds each look at a cluster that has failed.
-const glance = 5 * time.Second
+const diagnosticTimeout = 5 * time.Second
 
 // autopsy records what a failed cluster was doing. It must run while the load and all the processes are still there.
-func (c *cluster) autopsy() {
+func (c *cluster) recordDiagnostics() {
 	if !c.t.Failed() {
 		return
 	}
-	status, err := c.command(glance, "status").CombinedOutput()
+	status, err := c.command(diagnosticTimeout, "status").CombinedOutput()
 	c.t.Logf("allot status (%v):\n%s", err, status)
 	for _, name := range c.streamNames() {
 		c.t.Log(c.describeStream(name))
@@ -53,7 +53,7 @@ func (c *cluster) keep(name, text string) {
 
 // fetch returns a page, or why it could not.
 func fetch(url string) string {
-	response, err := (&http.Client{Timeout: glance}).Get(url)
+	response, err := (&http.Client{Timeout: diagnosticTimeout}).Get(url)
 	if err != nil {
 		return err.Error()
 	}
@@ -63,7 +63,7 @@ func fetch(url string) string {
 }
 
 func (c *cluster) streamNames() (all []string) {
-	ctx, cancel := context.WithTimeout(context.Background(), glance)
+	ctx, cancel := context.WithTimeout(context.Background(), diagnosticTimeout)
 	defer cancel()
 	names := c.js.StreamNames(ctx)
 	for name := range names.Name() {
@@ -76,7 +76,7 @@ func (c *cluster) streamNames() (all []string) {
 }
 
 func (c *cluster) describeStream(name string) string {
-	ctx, cancel := context.WithTimeout(context.Background(), glance)
+	ctx, cancel := context.WithTimeout(context.Background(), diagnosticTimeout)
 	defer cancel()
 	stream, err := c.js.Stream(ctx, name)
 	if err != nil {

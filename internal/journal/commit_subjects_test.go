@@ -9,7 +9,7 @@ import (
 	"github.com/allot/allot/internal/journal"
 )
 
-func TestAWriterThatStraysKeepOutClosesTheLogToThem(t *testing.T) {
+func TestRepeatedForeignMessagesSwitchTheLogToSecretSubjects(t *testing.T) {
 	l := newLogs(t)
 	rival := must(journal.Create(t.Context(), l.conn, cluster, 0))
 	published := must(l.conn.SubscribeSync("allot.out.request.>"))

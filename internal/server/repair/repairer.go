@@ -18,8 +18,8 @@ import (
 // recentBlocks are checked at every start, since the server reads them at once.
 const recentBlocks = 16
 
-// Keeper looks after the broker's files in one data folder, which the caller has locked. It is safe for concurrent use.
-type Keeper struct {
+// Repairer looks after the broker's files in one data folder, which the caller has locked. It is safe for concurrent use.
+type Repairer struct {
 	dir    string
 	logger *slog.Logger
 	// fail is told of a loss that is found once the broker has started, and that the server must not outlive.
@@ -29,29 +29,29 @@ type Keeper struct {
 }
 
 // New returns the keeper of a data folder. It calls fail to stop the server.
-func New(dir string, logger *slog.Logger, fail func(error)) *Keeper {
-	return &Keeper{dir: dir, logger: logger, fail: fail}
+func New(dir string, logger *slog.Logger, fail func(error)) *Repairer {
+	return &Repairer{dir: dir, logger: logger, fail: fail}
 }
 
 // BeforeStart checks the files of a broker that is not running. It mends damage that the state does not rest on.
 // For any other it changes no block, and returns a [journal.ErrDamaged].
-func (k *Keeper) BeforeStart() error {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	flaws, err := k.inspectAll(blocksAtRisk)
+func (rep *Repairer) BeforeStart() error {
+	rep.mu.Lock()
+	defer rep.mu.Unlock()
+	flaws, err := rep.inspectAll(blocksAtRisk)
 	if err != nil {
 		return fmt.Errorf("cannot check the broker's files: %w", err)
 	}
 	if i := slices.IndexFunc(flaws, flaw.needsOperator); i >= 0 {
 		err = fmt.Errorf("%w. The file is kept as it is, with the sound messages in it", flaws[i].err())
 	} else {
-		err = k.checkEnds()
+		err = rep.checkEnds()
 	}
 	if err != nil {
-		k.fail(err)
+		rep.fail(err)
 		return err
 	}
-	_, err = k.mend(flaws, eraseTheRest)
+	_, err = rep.mend(flaws, eraseUnrestorable)
 	return err
 }
 
@@ -66,22 +66,22 @@ func blocksAtRisk(stream filestore.Stream) ([]filestore.Block, error) {
 
 // BeforeTruncate is called as NATS finds a block damaged. NATS then reads the file again, and so finds it mended.
 // Only the loss of a message that the state rests on stops the server.
-func (k *Keeper) BeforeTruncate(path string) {
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	blocks, _ := filestore.Open(k.dir, filepath.Base(filepath.Dir(filepath.Dir(path)))).Blocks() // NATS reports a folder that cannot be read
+func (rep *Repairer) BeforeTruncate(path string) {
+	rep.mu.Lock()
+	defer rep.mu.Unlock()
+	blocks, _ := filestore.Open(rep.dir, filepath.Base(filepath.Dir(filepath.Dir(path)))).Blocks() // NATS reports a folder that cannot be read
 	i := slices.IndexFunc(blocks, func(b filestore.Block) bool { return filepath.Base(b.Path()) == filepath.Base(path) })
 	if i < 0 {
 		return
 	}
-	flaws, err := k.inspect(blocks[i:], 1)
+	flaws, err := rep.inspect(blocks[i:], 1)
 	if err == nil {
-		flaws, err = k.mend(flaws, eraseTheRest)
+		flaws, err = rep.mend(flaws, eraseUnrestorable)
 	}
 	if err != nil {
-		k.logger.Error("cannot mend a damaged file of the broker's, which NATS now cuts short", "file", path, "cause", err)
+		rep.logger.Error("cannot mend a damaged file of the broker's, which NATS now cuts short", "file", path, "cause", err)
 	}
 	if i := slices.IndexFunc(flaws, func(f flaw) bool { return f.needed }); i >= 0 {
-		k.fail(flaws[i].err())
+		rep.fail(flaws[i].err())
 	}
 }

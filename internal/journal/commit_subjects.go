@@ -9,33 +9,33 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// mostRefusals of the fence in a row are taken for a stream of foreign messages.
-const mostRefusals = 4
+// maxFenceRefusals of the fence in a row are taken for a stream of foreign messages.
+const maxFenceRefusals = 4
 
-// entrance is the subjects on which the decision log takes messages. A sender can aim acks at the usual
+// commitSubjects is the subjects on which the decision log takes messages. A sender can aim acks at the usual
 // ones by its reply subjects, and each moves the fence. So a writer that is kept out moves them to secret ones.
-type entrance struct {
-	// subjects is their pattern as last seen, or nil.
-	subjects atomic.Pointer[string]
+type commitSubjects struct {
+	// pattern is their pattern as last seen, or nil.
+	pattern  atomic.Pointer[string]
 	refusals atomic.Int32
 }
 
-func (e *entrance) learn(config jetstream.StreamConfig) {
+func (c *commitSubjects) update(config jetstream.StreamConfig) {
 	if len(config.Subjects) == 1 {
-		e.subjects.Store(new(config.Subjects[0]))
+		c.pattern.Store(new(config.Subjects[0]))
 	}
 }
 
-func (j *Journal) usualEntrance() string { return string(j.cluster) + ".commit.>" }
+func (j *Journal) defaultCommitPattern() string { return string(j.cluster) + ".commit.>" }
 
-func (j *Journal) secretEntrance(secret string) string {
+func (j *Journal) secretCommitPattern(secret string) string {
 	return string(j.cluster) + ".commit-" + secret + ".>"
 }
 
 func (j *Journal) commitSubject(topic string) string {
-	pattern := j.entrance.subjects.Load()
+	pattern := j.commitSubjects.pattern.Load()
 	if pattern == nil {
-		pattern = new(j.usualEntrance())
+		pattern = new(j.defaultCommitPattern())
 	}
 	return strings.TrimSuffix(*pattern, ">") + topic
 }
@@ -53,30 +53,30 @@ func (j *Journal) secretIn(config jetstream.StreamConfig) string {
 
 // withSecret has a transform that fits the usual subjects too, as a decision may be on its way there.
 func (j *Journal) withSecret(config jetstream.StreamConfig, secret string) jetstream.StreamConfig {
-	config.Subjects = []string{j.secretEntrance(secret)}
+	config.Subjects = []string{j.secretCommitPattern(secret)}
 	config.SubjectTransform = &jetstream.SubjectTransformConfig{Source: string(j.cluster) + ".*.>", Destination: j.cluster.DecisionSubject(">")}
 	return config
 }
 
-// noteRefusal is told of each append that the fence refuses.
-func (j *Journal) noteRefusal(ctx context.Context) {
-	if j.entrance.refusals.Add(1)%mostRefusals != 0 {
+// countFenceRefusal is told of each append that the fence refuses.
+func (j *Journal) countFenceRefusal(ctx context.Context) {
+	if j.commitSubjects.refusals.Add(1)%maxFenceRefusals != 0 {
 		return
 	}
-	if err := j.moveEntrance(ctx); err != nil {
+	if err := j.switchToSecretSubjects(ctx); err != nil {
 		j.logger.Warn("cannot close the decision log to foreign messages", "cause", err)
 	}
 }
 
-// moveEntrance leaves a replicated log alone: each replica applies the transform by
+// switchToSecretSubjects leaves a replicated log alone: each replica applies the transform by
 // itself, so one that had yet to hear of the new one would store another subject.
-func (j *Journal) moveEntrance(ctx context.Context) error {
-	stream, err := j.stream(ctx, DecisionLog)
+func (j *Journal) switchToSecretSubjects(ctx context.Context) error {
+	stream, err := j.logStream(ctx, DecisionLog)
 	if err != nil {
 		return err
 	}
 	config := stream.CachedInfo().Config
-	if config.Replicas > 1 || !slices.Contains(config.Subjects, j.usualEntrance()) {
+	if config.Replicas > 1 || !slices.Contains(config.Subjects, j.defaultCommitPattern()) {
 		return nil
 	}
 	secret, err := j.SecretKey(ctx)
@@ -87,7 +87,7 @@ func (j *Journal) moveEntrance(ctx context.Context) error {
 	if _, err := j.js.UpdateStream(ctx, config); err != nil {
 		return err
 	}
-	j.entrance.learn(config)
+	j.commitSubjects.update(config)
 	j.logger.Warn("other messages kept coming between the decisions, so the log now takes them only on subjects that no sender can name", "stream", config.Name)
 	return nil
 }

@@ -30,11 +30,11 @@ var (
 	errUnread       = errors.New("the consumer has gone unread for so long that it may expire")
 )
 
-// feed is one consumer of a log, which fails instead of mending itself.
+// logConsumer is one consumer of a log, which fails instead of mending itself.
 //
 // The library's ordered consumer will not do. It asks for its replacement under one name
 // for ever, in silence, and NATS keeps a name on the server that it first chose, even a dead one.
-type feed struct {
+type logConsumer struct {
 	ctx      context.Context
 	stop     context.CancelCauseFunc
 	stream   jetstream.Stream
@@ -45,9 +45,9 @@ type feed struct {
 	delivered, wanted atomic.Uint64
 }
 
-// openFeed makes a consumer that starts after a sequence, and waits for so long for the broker to answer.
-func (j *Journal) openFeed(ctx context.Context, which Stream, after uint64, wait time.Duration) (*feed, error) {
-	stream, err := j.stream(ctx, which)
+// openConsumer makes a consumer that starts after a sequence, and waits for so long for the broker to answer.
+func (j *Journal) openConsumer(ctx context.Context, which Stream, after uint64, wait time.Duration) (*logConsumer, error) {
+	stream, err := j.logStream(ctx, which)
 	if err != nil {
 		return nil, err
 	}
@@ -56,50 +56,50 @@ func (j *Journal) openFeed(ctx context.Context, which Stream, after uint64, wait
 	if err := j.checkEnds(brief, which, stream, after); err != nil {
 		return nil, err
 	}
-	f := &feed{stream: stream, name: rand.Text(), opened: time.Now()}
+	c := &logConsumer{stream: stream, name: rand.Text(), opened: time.Now()}
 	consumer, err := stream.CreateConsumer(brief, jetstream.ConsumerConfig{
-		Name: f.name, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: after + 1,
+		Name: c.name, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: after + 1,
 		AckPolicy: jetstream.AckNonePolicy, Replicas: 1, MemoryStorage: true,
 		InactiveThreshold: min(consumerLinger, cmp.Or(stream.CachedInfo().Config.ConsumerLimits.InactiveThreshold, consumerLinger)),
 	})
 	if err == nil {
-		f.messages, err = j.newPuller(consumer.CachedInfo())
+		c.messages, err = j.newPuller(consumer.CachedInfo())
 	}
 	if err != nil {
-		go f.deleteConsumer()
+		go c.delete()
 		// A broker's default_max_consumers shows in no other way.
 		if refusedWith(err, tooManyConsumers) && j.hasFewConsumers(ctx, which) {
-			err = fmt.Errorf("%w: each log must allow %d consumers: %w", ErrSettings, leastConsumers, err)
+			err = fmt.Errorf("%w: each log must allow %d consumers: %w", ErrSettings, minConsumers, err)
 		}
-		return nil, fmt.Errorf("cannot read the stream %s: %w", j.name(which), nameSetting(err))
+		return nil, fmt.Errorf("cannot read the stream %s: %w", j.name(which), withSettingHint(err))
 	}
-	f.ctx, f.stop = context.WithCancelCause(ctx)
+	c.ctx, c.stop = context.WithCancelCause(ctx)
 	go func() {
-		f.stop(f.watch(func(ctx context.Context) (uint64, error) { return j.RecentEnd(ctx, which) }))
-		f.messages.close()
+		c.stop(c.watch(func(ctx context.Context) (uint64, error) { return j.RecentEnd(ctx, which) }))
+		c.messages.close()
 	}()
-	return f, nil
+	return c, nil
 }
 
 // hasFewConsumers tells a limit that is too low from a crowd of readers, which will pass.
 func (j *Journal) hasFewConsumers(ctx context.Context, which Stream) bool {
-	stream, err := j.stream(ctx, which)
-	return err == nil && stream.CachedInfo().State.Consumers < leastConsumers/2
+	stream, err := j.logStream(ctx, which)
+	return err == nil && stream.CachedInfo().State.Consumers < minConsumers/2
 }
 
-// deleteConsumer makes one try, failing which the consumer expires.
-func (f *feed) deleteConsumer() {
+// delete makes one try, failing which the consumer expires.
+func (c *logConsumer) delete() {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
-	_ = f.stream.DeleteConsumer(ctx, f.name)
+	_ = c.stream.DeleteConsumer(ctx, c.name)
 }
 
 // next returns the first message after a sequence. A replica that is behind starts a consumer earlier than it was asked to.
-func (f *feed) next(after uint64) (*jetstream.RawStreamMsg, error) {
-	f.wanted.Store(after + 1)
-	defer f.wanted.Store(0)
+func (c *logConsumer) next(after uint64) (*jetstream.RawStreamMsg, error) {
+	c.wanted.Store(after + 1)
+	defer c.wanted.Store(0)
 	for {
-		msg, err := f.messages.next(f.ctx)
+		msg, err := c.messages.next(c.ctx)
 		if err != nil {
 			return nil, err
 		}
@@ -107,7 +107,7 @@ func (f *feed) next(after uint64) (*jetstream.RawStreamMsg, error) {
 		if err != nil {
 			return nil, err
 		}
-		if meta.Sequence.Consumer != f.delivered.Add(1) {
+		if meta.Sequence.Consumer != c.delivered.Add(1) {
 			return nil, errLostDelivery
 		}
 		if seq := meta.Sequence.Stream; seq > after {
@@ -119,41 +119,46 @@ func (f *feed) next(after uint64) (*jetstream.RawStreamMsg, error) {
 // watch returns why the feed is of no more use. Heartbeats are not enough to tell: a replica
 // that has stopped advancing sends them, and so does one whose last delivery was lost.
 // It counts looks and not time, so that a pause of this process is no stall.
-func (f *feed) watch(end func(context.Context) (uint64, error)) error {
-	conn := f.messages.conn
+func (c *logConsumer) watch(end func(context.Context) (uint64, error)) error {
+	conn := c.messages.conn
 	changes := conn.StatusChanged(nats.CONNECTED, nats.CLOSED)
 	defer conn.RemoveStatusListener(changes)
 	var delivered, heard uint64
 	var unread, overdue, silent time.Duration
-	for looks := time.Tick(watchPeriod); !conn.IsClosed(); {
+	for ticks := time.Tick(watchPeriod); !conn.IsClosed(); {
 		select {
-		case <-f.ctx.Done():
-			return f.ctx.Err()
+		case <-c.ctx.Done():
+			return c.ctx.Err()
 		case status := <-changes:
 			if status == nats.CONNECTED {
 				return errReconnected
 			}
 			continue
-		case <-looks:
+		case <-ticks:
 		}
-		if now := f.messages.heard.Load(); now != heard || f.wanted.Load() == 0 || !conn.IsConnected() {
+		if now := c.messages.heard.Load(); now != heard || c.wanted.Load() == 0 || !conn.IsConnected() {
 			heard, silent = now, 0
-		} else if silent += watchPeriod; silent >= stallAfter {
+		} else {
+			silent += watchPeriod
+		}
+		if silent >= stallAfter {
 			return errSilent
 		}
-		switch now, wanted := f.delivered.Load(), f.wanted.Load(); {
+		switch now, wanted := c.delivered.Load(), c.wanted.Load(); {
 		case now != delivered:
 			delivered, unread, overdue = now, 0, 0
 		case wanted == 0:
-			if unread += watchPeriod; unread >= consumerLinger/2 {
+			unread += watchPeriod
+			if unread >= consumerLinger/2 {
 				return errUnread
 			}
 		case overdue > 0:
-			if overdue += watchPeriod; overdue >= stallAfter {
+			overdue += watchPeriod
+			if overdue >= stallAfter {
 				return errStalled
 			}
 		default:
-			if last, err := end(f.ctx); err == nil && last >= wanted {
+			if last, err := end(c.ctx); err == nil && last >= wanted {
 				overdue = watchPeriod
 			}
 		}

@@ -11,7 +11,7 @@ import (
 )
 
 // ask has a query wait for its turn, and sends its place to turns once it has that.
-func ask(t *testing.T, l *lane, name string, size int, turns chan<- *place) *place {
+func ask(t *testing.T, l *pool, name string, size int, turns chan<- *ticket) *ticket {
 	t.Helper()
 	p, err := l.admit(t.Context(), name, size)
 	if err != nil {
@@ -29,14 +29,14 @@ func ask(t *testing.T, l *lane, name string, size int, turns chan<- *place) *pla
 func TestAFloodLeavesOthersAPlaceAndAWorker(t *testing.T) {
 	for _, name := range []string{"trial", "past", "large", "demand", "history", "usage", "why"} {
 		synctest.Test(t, func(t *testing.T) {
-			l := new(Service).lane(events.QueryName(name))
-			turns := make(chan *place, l.admitted+1)
-			var last *place
+			l := new(Service).pool(events.QueryName(name))
+			turns := make(chan *ticket, l.admitted+1)
+			var last *ticket
 			for range l.admitted {
 				last = ask(t, l, "flood", 1, turns)
 			}
 			if _, err := l.admit(t.Context(), "flood", 1); err == nil {
-				t.Errorf("%s: a full lane takes more of the flood", name)
+				t.Errorf("%s: a full pool takes more of the flood", name)
 			}
 			if other := ask(t, l, "joe", 100_000, turns); !other.busy || context.Cause(last.ctx) == nil {
 				t.Errorf("%s: another asker waits, or has taken nobody's place", name)
@@ -47,7 +47,7 @@ func TestAFloodLeavesOthersAPlaceAndAWorker(t *testing.T) {
 
 func TestAskersTakeTurnsAndSmallQueriesGoBetween(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		l, turns := newLane("trial", capacity{admitted: 8, working: 1, workingForOne: 1}), make(chan *place, 8)
+		l, turns := newPool("trial", capacity{admitted: 8, working: 1, workingPerAsker: 1}), make(chan *ticket, 8)
 		for _, size := range []int{1, 3, 2} {
 			ask(t, l, "ann", size, turns)
 		}

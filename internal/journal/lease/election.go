@@ -1,0 +1,166 @@
+package lease
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/allot/allot/internal/ctxutil"
+	"github.com/allot/allot/internal/journal"
+)
+
+// observation is what a standby has seen of the lease.
+type observation struct {
+	revision uint64
+	lastRead time.Time
+	// unchanged is how long it has watched the revision stand. Time in which it could not look does not count, as the holder may not have been able to write.
+	unchanged time.Duration
+	// maxGap between two looks that still counts lets a few of them go to a NATS server that hangs.
+	maxGap time.Duration
+}
+
+// add reports whether the lease has been written since the last look.
+func (seen *observation) add(revision uint64, at time.Time) (renewed bool) {
+	first := seen.lastRead.IsZero()
+	// A replica that is behind may answer with an older revision, which is no sign of life.
+	renewed = revision > seen.revision
+	if renewed || revision == 0 {
+		seen.revision, seen.unchanged = revision, 0
+	} else {
+		seen.unchanged += min(at.Sub(seen.lastRead), seen.maxGap)
+	}
+	seen.lastRead = at
+	return renewed && !first
+}
+
+// Acquire stands by until this server holds the lease, or the context is done.
+func (l *Lease) Acquire(ctx context.Context) error {
+	polls := time.NewTicker(pollPeriod)
+	defer polls.Stop()
+	seen := observation{maxGap: min(callTimeout+2*pollPeriod, l.options.Duration/4)}
+	var standingBy func()
+	for {
+		taken, err := l.try(ctx, &seen)
+		l.recordOutcome(ctx, err)
+		if taken {
+			return nil
+		}
+		if standingBy == nil && err == nil {
+			standingBy = l.announce(ctx)
+			defer standingBy()
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-polls.C:
+		}
+	}
+}
+
+func (l *Lease) try(ctx context.Context, seen *observation) (taken bool, err error) {
+	current, err := l.read(ctx)
+	if err != nil {
+		return false, err
+	}
+	// What was there before the first look may speak of logs that have since been restored or made anew.
+	if seen.add(current.revision, time.Now()) && current.Session != "" {
+		if goal := (journal.Goal{Stored: current.Stored, Decided: current.Decided}); !l.options.Log.FallsShortOf(ctx, goal) {
+			l.options.OnProgress(goal)
+		}
+	}
+	if !l.mayTake(current, seen.unchanged) {
+		if l.starting {
+			l.options.Logger.Info("standing by", "active", current.Server.Name)
+		}
+		l.starting = false
+		return false, nil
+	}
+	return l.take(ctx, current)
+}
+
+func (l *Lease) mayTake(current record, unchanged time.Duration) bool {
+	// One that has given the lease up leaves the others a term to take it.
+	if current.Session == l.session && current.Released {
+		return unchanged >= l.options.Duration
+	}
+	vacant := current.Session == "" && !current.overwritten || current.Released
+	ours := current.Session == l.session || l.starting && (l.options.TakeAtStart || current.Identity == l.options.Identity)
+	// A holder renews as often as its own term calls for.
+	return vacant || ours || unchanged >= max(l.options.Duration, time.Duration(current.DurationMs)*time.Millisecond)
+}
+
+func (l *Lease) take(ctx context.Context, current record) (taken bool, err error) {
+	l.since = now()
+	switch err := l.write(ctx, current, false); {
+	case isConflict(err):
+		return false, nil
+	case err != nil:
+		return false, err
+	}
+	l.starting = false
+	return true, nil
+}
+
+// announce keeps a key that says that this server stands by, until stop is called. It is only for operators to see.
+func (l *Lease) announce(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var announcing sync.WaitGroup
+	announcing.Go(func() {
+		for since, ticker := now(), time.Tick(l.renewPeriod()); ctx.Err() == nil; {
+			brief, cancel := context.WithTimeout(ctx, callTimeout)
+			_, _ = l.bucket.Put(brief, l.standbyKey(), l.ownRecord(since, false).encode())
+			cancel()
+			select {
+			case <-ctx.Done():
+			case <-ticker:
+			}
+		}
+	})
+	return func() {
+		cancel()
+		announcing.Wait()
+		brief, cancel := context.WithTimeout(context.WithoutCancel(ctx), pollPeriod)
+		defer cancel()
+		_ = l.bucket.Delete(brief, l.standbyKey()) // failing that, it goes stale within a term
+	}
+}
+
+// Hold renews a lease that has been acquired, until the context is done or it is lost.
+func (l *Lease) Hold(ctx context.Context) error {
+	return ctxutil.Every(ctx, l.renewPeriod(), func() error {
+		err := l.renew(ctx, false)
+		if errors.Is(err, ErrLost) {
+			return err
+		}
+		l.recordOutcome(ctx, err)
+		if err != nil {
+			l.options.OnRenewFailure()
+		}
+		return nil
+	})
+}
+
+// Release lets a standby take over at once. It does no harm if the lease is another's.
+func (l *Lease) Release(ctx context.Context) error {
+	if err := l.renew(ctx, true); !errors.Is(err, ErrLost) {
+		return err
+	}
+	return nil
+}
+
+func (l *Lease) renew(ctx context.Context, release bool) error {
+	err := l.write(ctx, record{revision: l.revision}, release)
+	if !isConflict(err) {
+		return err
+	}
+	// An earlier write of ours may have been stored and not acknowledged, or the key been overwritten.
+	switch current, readErr := l.read(ctx); {
+	case readErr != nil:
+		return readErr
+	case current.Session != "" && current.Session != l.session:
+		return ErrLost
+	default:
+		return l.write(ctx, current, release)
+	}
+}

@@ -1,0 +1,163 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+)
+
+// capacity is how many queries a lane takes in at once, how many of those it works on, and how many of those for one asker.
+type capacity struct {
+	admitted, working, workingPerAsker int
+}
+
+// pool shares the work on one kind of query between askers. Every other turn goes to the smallest query,
+// and the rest go round the askers. A full lane makes room at the cost of whoever has most places.
+type pool struct {
+	name string
+	capacity
+
+	mu      sync.Mutex
+	tickets []*ticket // in the order of their arrival
+	askers  map[string]*asker
+	busy    int
+	// turns counts each asker's in this round, which ends when someone would have a second.
+	turns map[string]int
+	// bySize says that the next turn is the smallest query's.
+	bySize bool
+}
+
+// asker is someone who has places in a lane.
+type asker struct {
+	name          string
+	tickets, busy int
+}
+
+// ticket is one query's, from when it is admitted until it leaves.
+type ticket struct {
+	pool  *pool
+	asker *asker
+	size  int
+	// ctx ends if the query loses its place.
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+
+	waiting, busy bool
+	turn          chan struct{} // closed once it is busy
+}
+
+func newPool(name string, c capacity) *pool {
+	return &pool{name: name, capacity: c, askers: map[string]*asker{}, turns: map[string]int{}}
+}
+
+// admit takes a place for a query, which the caller must leave. It never waits.
+func (p *pool) admit(ctx context.Context, name string, size int) (*ticket, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	t := &ticket{pool: p, asker: p.askers[name], size: size, turn: make(chan struct{})}
+	if t.asker == nil {
+		t.asker = &asker{name: name}
+	}
+	t.asker.tickets++
+	if len(p.tickets) >= p.admitted {
+		evicted := p.pickEvicted(t)
+		if evicted == t {
+			t.asker.tickets--
+			return nil, p.full()
+		}
+		evicted.cancel(p.full())
+		p.remove(evicted)
+	}
+	t.ctx, t.cancel = context.WithCancelCause(ctx)
+	p.tickets, p.askers[name] = append(p.tickets, t), t.asker
+	return t, nil
+}
+
+func (p *pool) full() error { return unavailable("too many %s queries are under way", p.name) }
+
+// pickEvicted returns the largest query of the asker with most places, and the newest if they are alike.
+func (p *pool) pickEvicted(newcomer *ticket) *ticket {
+	evicted := newcomer
+	for _, t := range slices.Backward(p.tickets) {
+		if !t.busy && cmp.Or(cmp.Compare(t.asker.tickets, evicted.asker.tickets), cmp.Compare(t.size, evicted.size)) > 0 {
+			evicted = t
+		}
+	}
+	return evicted
+}
+
+func (p *pool) remove(t *ticket) {
+	i := slices.Index(p.tickets, t)
+	if i < 0 { // it has lost its place already
+		return
+	}
+	p.tickets = slices.Delete(p.tickets, i, i+1)
+	t.asker.tickets--
+	if t.asker.tickets == 0 {
+		delete(p.askers, t.asker.name)
+	}
+	if t.busy {
+		p.busy--
+		t.asker.busy--
+	}
+}
+
+// giveTurn starts the next query, if one may start.
+func (p *pool) giveTurn() {
+	if p.busy == p.working {
+		return
+	}
+	var next *ticket
+	for _, t := range p.tickets {
+		if t.waiting && t.asker.busy < p.workingPerAsker && (next == nil || p.goesBefore(t, next)) {
+			next = t
+		}
+	}
+	if next == nil {
+		return
+	}
+	p.countTurn(next.asker.name)
+	p.busy++
+	next.asker.busy++
+	next.waiting, next.busy = false, true
+	close(next.turn)
+}
+
+func (p *pool) goesBefore(a, b *ticket) bool {
+	turns, size := cmp.Compare(p.turns[a.asker.name], p.turns[b.asker.name]), cmp.Compare(a.size, b.size)
+	if p.bySize {
+		return cmp.Or(size, turns) < 0
+	}
+	return turns < 0
+}
+
+func (p *pool) countTurn(name string) {
+	// The round is cut short if new names keep coming.
+	if !p.bySize && p.turns[name] > 0 || len(p.turns) >= 2*p.admitted {
+		clear(p.turns)
+	}
+	p.turns[name]++
+	p.bySize = !p.bySize
+}
+
+// awaitTurn returns once the query may be worked on, or else says why it never will be. The context derives from the place's.
+func (t *ticket) awaitTurn(ctx context.Context) error {
+	t.pool.mu.Lock()
+	t.waiting = true
+	t.pool.giveTurn()
+	t.pool.mu.Unlock()
+	select {
+	case <-t.turn:
+	case <-ctx.Done():
+	}
+	return context.Cause(ctx)
+}
+
+func (t *ticket) leave() {
+	t.cancel(nil)
+	t.pool.mu.Lock()
+	defer t.pool.mu.Unlock()
+	t.pool.remove(t)
+	t.pool.giveTurn()
+}

@@ -1,0 +1,95 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/journal"
+	"github.com/allot/allot/projector"
+	"github.com/allot/allot/projector/past"
+	"github.com/allot/allot/snapshot"
+)
+
+// startFollowing starts the projector from the newest checkpoint, and all that trails it.
+func (s *Server) startFollowing(ctx context.Context) error {
+	logger := s.options.Logger
+	store, err := snapshot.Open(filepath.Join(s.options.DataDir, checkpointsDir, string(s.options.Cluster)), logger)
+	if err != nil {
+		return err
+	}
+	s.onClose(func() { _ = store.Close() }) // each checkpoint was synced as it was saved
+	s.checkpoints = &checkpoints{
+		store: store, log: s.log, active: s.active, space: s.space, logger: logger,
+		saving: taskHealth{doing: "saving checkpoints", logger: logger},
+	}
+	var from stateAt
+	err = s.retryDuringElections(ctx, func(ctx context.Context) (err error) {
+		from, err = s.checkpoints.restore(ctx)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	logger.Info("restored", "checkpoint", from.at.Input)
+	s.view = projector.New(from.state, from.at, pagedLog{s.log})
+	s.startPast(s.view)
+	s.startLedger(s.view)
+	s.follower = &follower{log: s.log, view: s.view, logger: logger, restore: s.checkpoints.restoreAfter, apply: s.apply, decidingBlocked: s.space.blocksDeciding}
+	s.run(s.follower.run)
+	s.run(s.checkpoints.run)
+	s.run(s.checkpoints.dropTrimmed)
+	s.run(s.trackCheckpointSize)
+	return nil
+}
+
+// apply takes in a whole step. It is counted first, so that a scrape that sees the state sees the count.
+func (s *Server) apply(step journal.Step) {
+	if !s.isReplayed(step) {
+		s.metrics.CountStep(step.Input, step.Decisions)
+	}
+	s.config.watch(step)
+	s.view.Apply(step.Input, step.Decisions, step.Rules, step.After, step.Bytes)
+	s.space.grow(step.Bytes)
+	if s.checkpoints.wanted(step) {
+		s.checkpoints.offer(stateOf(s.view))
+	}
+}
+
+// isReplayed reports whether the logs held a whole step when the server started, so that an earlier process has counted it.
+func (s *Server) isReplayed(step journal.Step) bool {
+	return step.Input.Seq <= s.storedAtStart.Inputs.Last &&
+		(len(step.Decisions) == 0 || step.After.Sequence(step.After.N) <= s.storedAtStart.Decisions.Last)
+}
+
+// startPast lets the projector answer about earlier moments.
+func (s *Server) startPast(view *projector.Projector) {
+	rewinder := past.NewRewinder(past.Options{
+		Present: view, Log: s.log, Checkpoints: s.checkpoints.store,
+		Belongs: s.log.Belongs, Fetch: s.checkpoints.fetchNearest,
+	})
+	view.SetPast(rewinder)
+	s.onClose(rewinder.Close)
+}
+
+// pagedLog is the decision log for the projector, which it tells where a trimmed log opens.
+type pagedLog struct{ log *journal.Journal }
+
+func (p pagedLog) Page(ctx context.Context, at journal.Position, after uint64, filter string, limit int) ([]events.Decision, bool, error) {
+	page, more, err := p.log.Page(ctx, at, after, filter, limit)
+	if !errors.Is(err, journal.ErrTrimmed) {
+		return page, more, err
+	}
+	opening, err := earliestOf(ctx, p.log)
+	if err != nil {
+		return nil, false, err
+	}
+	return nil, false, &projector.TrimmedError{Opening: opening}
+}
+
+// earliestOf returns the moment through which the logs are trimmed, which is zero if they are whole.
+func earliestOf(ctx context.Context, log *journal.Journal) (events.Moment, error) {
+	earliest, err := log.Earliest(ctx)
+	return events.Moment{N: earliest.N, Seq: earliest.Input, Time: earliest.Time}, err
+}

@@ -14,8 +14,8 @@ fail() {
 # describe STREAM [FLAG] reads a stream's backup to its end, and prints what it holds.
 describe() { nats backup info --json --no-progress "$dir/$1" "${@:2}"; }
 
-# restorable says whether the logs have no gap, and either are whole or reach back to a checkpoint that
-# is in the backup. A trim during the backup can undo that. A checkpoint's name gives its place in both logs.
+# restorable checks that each log has no gap, and starts at the beginning or at a checkpoint in the backup.
+# A trim during the backup can break that. A checkpoint's name gives its position in both logs.
 restorable() {
 	{
 		describe "$inputs"
@@ -42,7 +42,7 @@ fi
 dir=$1
 command -v jq >/dev/null || fail "jq is not installed"
 
-# Each stream refers only to those after it, so in this order none is ahead of what it needs.
+# Each stream depends only on those after it in this list, so no copy is newer than a copy that it depends on.
 existing=$(nats stream ls --all --names)
 streams=()
 for stream in "$memory" "$checkpoints" "$decisions" "$inputs"; do
@@ -53,7 +53,7 @@ for stream in "$memory" "$checkpoints" "$decisions" "$inputs"; do
 	fi
 done
 
-# The logs hold every payload.
+# The logs contain every payload.
 umask 077
 mkdir "$dir"
 for ((attempt = 1; attempt <= attempts; attempt++)); do
@@ -62,7 +62,7 @@ for ((attempt = 1; attempt <= attempts; attempt++)); do
 		nats backup stream --no-progress --no-consumers "$stream" "$dir/$stream" >/dev/null
 	done
 	if restorable; then
-		# This file marks the backup as finished, so all else reaches the disk first.
+		# This file marks the backup as finished, so everything else must reach the disk first.
 		sync "$dir"/*/*
 		printf '%s\n' "${streams[@]}" >"$dir/streams"
 		echo "backed up ${streams[*]} in $dir" >&2

@@ -69,7 +69,7 @@ func (c *cluster) stream(t *testing.T, name string) jetstream.Stream {
 	return stream
 }
 
-// checkRefusals trims the inputs past every checkpoint, which is what a backup sees when trimming outruns it.
+// checkRefusals trims the inputs past every checkpoint, as happens when trimming outruns a backup.
 func (c *cluster) checkRefusals(t *testing.T) {
 	check(t, c.stream(t, "ALLOT_IN").Purge(t.Context(), jetstream.WithPurgeKeep(1)))
 	dir := filepath.Join(t.TempDir(), "backup")

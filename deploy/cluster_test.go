@@ -59,7 +59,7 @@ func (c *cluster) process(t *testing.T, name string) *os.Process {
 	return process
 }
 
-// checkPings would run out of patience with NATS's own pings, which take six minutes.
+// checkPings checks that a broker soon drops a silent client. With NATS's default pings, that takes six minutes.
 func (c *cluster) checkPings(t *testing.T) {
 	check(t, c.process(t, "allot2").Signal(syscall.SIGSTOP))
 	eventually(t, "a broker drops the paused server", func() (dropped bool) {

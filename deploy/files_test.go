@@ -11,7 +11,7 @@ import (
 )
 
 var (
-	// serveFlags finds the files' ways to give flags to `allot serve`. Each runs on over lines that start with a flag.
+	// serveFlags matches each place where a file passes flags to `allot serve`, including further lines that start with a flag.
 	givenFlags = regexp.MustCompile(`(?:\b(?:serve|agent)"?,? "?|ALLOT_FLAGS="|add: )(--.*(?:\n\s+--.*)*)`)
 	flagName   = regexp.MustCompile(`--[a-z-]+`)
 )
@@ -47,13 +47,13 @@ func TestSystemdAcceptsTheUnits(t *testing.T) {
 	need(t, "systemd-analyze")
 	units, err := filepath.Glob("systemd/*.service")
 	check(t, err)
-	// It demands that the programs exist.
+	// systemd-analyze requires the units' programs to exist.
 	built := strings.NewReplacer("/usr/bin/allot", allot, "/usr/bin/nats-server", natsServer)
 	dir, arguments := t.TempDir(), []string{"verify"}
 	for _, unit := range units {
 		arguments = append(arguments, write(t, filepath.Join(dir, filepath.Base(unit)), built.Replace(read(t, unit))))
 	}
-	// A misspelt setting is only a warning.
+	// systemd-analyze only warns of a misspelt setting, so fail on any output that names our files.
 	if out, err := exec.Command("systemd-analyze", arguments...).CombinedOutput(); err != nil || strings.Contains(string(out), dir) {
 		t.Errorf("%v: %s", err, out)
 	}

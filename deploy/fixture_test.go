@@ -102,7 +102,7 @@ func (e environment) run(t *testing.T, words ...string) string {
 	return string(out)
 }
 
-// refuse runs a command that must fail, and say why.
+// refuse runs a command that must fail with a given message.
 func (e environment) refuse(t *testing.T, reason string, words ...string) {
 	t.Helper()
 	if out, err := e.command(t, words...).CombinedOutput(); err == nil || !strings.Contains(string(out), reason) {
@@ -210,7 +210,7 @@ func (c *cluster) jetStream(t *testing.T) jetstream.JetStream {
 	return js
 }
 
-// background runs a task until the test ends, or until what it returns is called.
+// background runs a task until the test ends, or until the returned function is called.
 func background(t *testing.T, task func(context.Context) error) (stop func()) {
 	ctx, cancel := context.WithCancel(t.Context())
 	var running sync.WaitGroup
@@ -240,7 +240,7 @@ func (c *cluster) runNode(t *testing.T) (stop func()) {
 	return background(t, func(ctx context.Context) error { return connection.RunNode(ctx, node) })
 }
 
-// complete submits a request, and sees it through.
+// complete submits a request, and waits until it has completed.
 func (c *cluster) complete(t *testing.T, id string) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
@@ -255,7 +255,7 @@ func (c *cluster) complete(t *testing.T, id string) {
 	}
 }
 
-// checkReplicas demands three copies of every stream.
+// checkReplicas checks that every stream has three replicas.
 func (c *cluster) checkReplicas(t *testing.T) {
 	streams := c.jetStream(t).ListStreams(t.Context())
 	count := 0

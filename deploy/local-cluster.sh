@@ -28,7 +28,7 @@ build() {
 	CGO_ENABLED=0 go build -C "$here/.." -o "$dir/bin/$2" "$1" && echo "$dir/bin/$2"
 }
 
-# password NAME prints a random password, the same at each run.
+# password NAME prints a password, which is made at random on the first run and then reused.
 password() {
 	[[ -s $dir/$1.password ]] || echo "p$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')" >"$dir/$1.password"
 	cat "$dir/$1.password"
@@ -42,7 +42,7 @@ joined() {
 	echo "${list%,}"
 }
 
-# launch NAME COMMAND... starts a process in a group of its own, so that Ctrl-C leaves the order of stopping to us.
+# launch NAME COMMAND... starts a process in a group of its own, so that Ctrl-C does not reach it and stop can choose the order.
 launch() {
 	set -m
 	"${@:2}" </dev/null >>"$dir/$1.log" 2>&1 &
@@ -65,8 +65,8 @@ await() {
 	done
 }
 
-# stop ends the newest first, so that the servers still have brokers to give up their lease on.
-# One that hangs is killed.
+# stop ends the newest process first, so that the brokers are still up when the active server gives up its lease.
+# A process that hangs is killed.
 stop() {
 	trap '' INT TERM HUP
 	for pid in ${started[@]+"${started[@]}"}; do

@@ -38,7 +38,7 @@ func alerts(t *testing.T) (rules []rule) {
 	return rules
 }
 
-// query is an expression, with the text that its labels are put into.
+// query is a PromQL expression, and the legend or summary that uses its labels.
 type query struct{ Expr, LegendFormat string }
 
 var labelValues = regexp.MustCompile(`^label_values\((.*), (\w+)\)$`)
@@ -99,7 +99,7 @@ func (c *cluster) scrape(t *testing.T) map[string]labels {
 	return metrics
 }
 
-// unknown lists the metrics, labels and values that a query names in vain.
+// unknown lists the metrics, labels and values that a query names but the server does not export.
 func (q query) unknown(metrics map[string]labels) (missing []string) {
 	var shown []string
 	for _, match := range slices.Concat(grouping.FindAllStringSubmatch(q.Expr, -1), legend.FindAllStringSubmatch(q.LegendFormat, -1)) {

@@ -7,7 +7,7 @@ fail() {
 	exit 1
 }
 
-# await_copies STREAM waits, since NATS restores to one broker and the others then catch up.
+# await_copies STREAM waits for every replica. NATS restores a stream to one broker, and the others then catch up.
 await_copies() {
 	local info
 	while info=$(nats stream info --json "$1" </dev/null); do
@@ -35,7 +35,7 @@ while read -r stream; do
 	nats backup validate --no-progress "$dir/$stream" >/dev/null || fail "$dir/$stream is damaged, so nothing was restored"
 done <"$dir/streams"
 
-# The input log is listed last, so clients can store nothing until all else is back.
+# The input log is listed last, so clients can store nothing until everything else is restored.
 while read -r stream; do
 	nats backup restore stream --no-progress "$dir/$stream" "${@:2}" </dev/null >/dev/null ||
 		fail "$stream was not restored: remove those that were with 'nats stream rm', and start again"

@@ -42,7 +42,7 @@ func build(t *testing.T, example string) string {
 	return program
 }
 
-// start runs a program in dir, and returns what kills it with SIGKILL.
+// start runs a program in dir, and returns a function that kills it with SIGKILL.
 func (c cluster) start(dir, program string, args ...string) (kill func()) {
 	cmd := exec.Command(program, args...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, c.t.Output(), c.t.Output()

@@ -12,7 +12,7 @@ RUN go build -trimpath -o /out/allot ./cmd/allot \
 
 FROM scratch AS base
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
-# A command acts under its user's login name.
+# The user needs a name, because allot's commands act under it by default.
 COPY --from=build /out/passwd /etc/
 COPY --from=build --chown=65532:65532 /folders/ /
 USER 65532:65532
@@ -29,5 +29,5 @@ FROM base AS allot
 COPY --from=build /out/allot /usr/bin/
 EXPOSE 4222 8080
 ENTRYPOINT ["/usr/bin/allot"]
-# This listens on the container's own loopback, for 'docker exec NAME allot status'. From outside it needs --listen, with --nats-config.
+# This listens on the container's own loopback, for 'docker exec NAME allot status'. To reach it from outside, add --listen and --nats-config.
 CMD ["serve", "--data", "/data"]

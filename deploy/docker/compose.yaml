@@ -35,7 +35,7 @@ x-allot: &allot
   environment:
     NATS_USER: serve
     NATS_PASSWORD: ${NATS_SERVE_PASSWORD}
-  # HTTP has no logins, so it is published on the host's loopback alone, and answers to no other names than these.
+  # HTTP has no logins, so it is published only on the host's loopback, and answers only to these names.
   command: >-
     serve --server nats://n1:4222,nats://n2:4222,nats://n3:4222 --replicas 3
     --data /data --retain 30d,5GiB --http 0.0.0.0:8080 --insecure-http

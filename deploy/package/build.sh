@@ -21,7 +21,7 @@ version=${version#v}
 case $version in
 '' | [!0-9]* | *[!0-9A-Za-z.+-]*) echo "VERSION is '$version', and must be like v1.2.3 or v1.2.3-rc.1" >&2; exit 2 ;;
 esac
-# To dpkg it is ~, not -, that sorts before the release.
+# dpkg marks a pre-release with ~, not with -.
 deb_version=$(echo "$version" | tr - '~')
 SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-$(git log -1 --format=%ct 2>/dev/null || date +%s)}
 export SOURCE_DATE_EPOCH
@@ -61,7 +61,7 @@ put 644 deploy/package/allot.yaml etc/allot/allot.yaml
 for file in schemas/*.json; do put 644 "$file" "usr/share/allot/$file"; done
 for file in README.md CHANGELOG.md docs/*.* docs/*/*.md deploy/README.md examples/README.md examples/configs/*; do put 644 "$file" "usr/share/doc/allot/$file"; done
 
-# The archive has the binary on top, and the rest laid out as under a prefix.
+# The archive has the binary at its top level, beside etc, lib and share.
 name=allot_${version}_linux_$arch
 mkdir "$work/$name"
 cp -Rp "$root/etc" "$root/usr/lib" "$root/usr/share" "$root/usr/bin/allot" "$work/$name"

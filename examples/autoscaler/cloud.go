@@ -17,7 +17,7 @@ var (
 	attributes = events.Map[events.Values]{"pool": {"auto"}}
 )
 
-// couldHold says whether that many such machines could hold one of the allocations, or a whole gang of them.
+// couldHold reports whether that many machines have room for one of the allocations in d, or for its largest gang.
 func couldHold(d events.Demand, machines int) bool {
 	each := math.MaxInt32
 	for name, need := range d.Resources {
@@ -30,7 +30,7 @@ func couldHold(d events.Demand, machines int) bool {
 		switch {
 		case c.Limit > 0 && c.Attribute == events.HostAttribute:
 			each = min(each, c.Limit)
-		case c.Limit > 0: // a new machine brings no new value to spread over
+		case c.Limit > 0: // every new machine has the same attributes, so more of them would not help
 			return false
 		case len(c.In) > 0 && !slices.ContainsFunc(c.In, has), slices.ContainsFunc(c.NotIn, has):
 			return false
@@ -39,8 +39,8 @@ func couldHold(d events.Demand, machines int) bool {
 	return each*machines >= max(d.LargestGang, 1)
 }
 
-// cloud makes machines up, and their work runs until it is released.
-// A real one would call a provider, and boot an image that runs allot agent.
+// cloud simulates machines, whose work runs until it is released.
+// A real cloud would call a provider, and boot an image that runs allot agent.
 type cloud struct {
 	client   *client.Client
 	boot     time.Duration

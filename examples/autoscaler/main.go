@@ -26,7 +26,7 @@ func main() {
 	s := scaler{Client: c, cloud: cloud{c, *boot, map[string]func(){}}, limit: *limit, idle: *idle, busy: map[string]time.Time{}}
 	ctx, vetoes := context.Background(), make(chan struct{}, 1)
 	go followVetoes(ctx, c, vetoes)
-	// No veto says that a node has fallen idle, so it also looks on a timer.
+	// No veto says that a node has fallen idle, so the cluster is also checked on a timer.
 	for timer := time.Tick(max(min(*idle/4, time.Second), time.Millisecond)); ; {
 		if err := s.look(ctx); err != nil {
 			log.Print(err)
@@ -38,7 +38,7 @@ func main() {
 	}
 }
 
-// followVetoes signals that vetoes came or went. A flood of them makes few signals.
+// followVetoes signals when a veto is published or cleared. A burst of vetoes is merged into a few signals.
 func followVetoes(ctx context.Context, c *client.Client, changed chan<- struct{}) {
 	now, err := c.Now(ctx)
 	if err != nil {
@@ -68,7 +68,7 @@ type scaler struct {
 	started time.Time
 }
 
-// look adds one node at most, and only once the last has joined and taken its share of what waits.
+// look adds at most one node, and only after the previous one has joined and taken some of the waiting work.
 func (s *scaler) look(ctx context.Context) error {
 	var pool []events.NodeView
 	for n, err := range s.Nodes(ctx, events.NodesQuery{All: true}) {
@@ -111,7 +111,7 @@ func (s *scaler) look(ctx context.Context) error {
 func (s *scaler) retire(ctx context.Context, n events.NodeView, wanted bool) (err error) {
 	switch {
 	case n.Lost || n.Maintenance == events.ModeDrain && n.Running == 0:
-		s.cloud.stop(n.Node) // first, or its next heartbeat would bring it back
+		s.cloud.stop(n.Node) // before removing the node, or its next heartbeat would bring it back
 		delete(s.busy, n.Node)
 		_, err = s.SetMaintenance(ctx, n.Node, events.ModeRemove)
 	case wanted || n.Running > 0 || s.busy[n.Node].IsZero():

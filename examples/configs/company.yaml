@@ -1,6 +1,6 @@
 # A company whose teams share one cluster.
 
-# A team may borrow idle room, and gives it back when its owner has waited for 30 seconds.
+# A team may use another's idle share. It is preempted once the other team has waited for 30 seconds.
 preemption: {enabled: true, after: 30s, grace: 15s}
 
 groups:
@@ -20,7 +20,7 @@ queues:
   - name: web
     capacity: 40%
     allow: ["@web"]
-    # Its services are never preempted, so it may not borrow either.
+    # Its services are never preempted, so it may not use more than its guarantee.
     preemptible: false
     max: 40%
   - name: ml
@@ -31,5 +31,5 @@ queues:
     allow: ["@data"]
   - name: guests
     capacity: 10%
-    # Guests never hold more than a fifth of the cluster.
+    # Guests never use more than a fifth of the cluster.
     max: 20%

@@ -21,7 +21,7 @@ func main() {
 	user := flag.String("user", "replicas", "the user to act as")
 	app := flag.String("app", "web", "the name that the replicas share")
 	count := flag.Uint("n", 3, "how many replicas to keep")
-	every := flag.Duration("every", time.Second, "the pause between looks, which also slows a crash loop")
+	every := flag.Duration("every", time.Second, "the pause between checks, which also slows a crash loop")
 	flag.Parse()
 	payload, err := events.Command{Argv: flag.Args()}.Payload()
 	if err != nil {
@@ -34,13 +34,13 @@ func main() {
 	replica := events.Request{App: *app, Resources: events.Resources{events.CPU: events.Unit}, Payload: payload}
 	for ; ; time.Sleep(*every) {
 		if err := reconcile(context.Background(), c, replica, *count); err != nil {
-			log.Print(err) // the next look starts afresh
+			log.Print(err) // the next round starts afresh
 		}
 	}
 }
 
 // reconcile keeps the oldest replicas, cancels any beyond want, and submits those that are missing.
-// One that waits counts, so a full cluster is not asked again and again.
+// A waiting replica counts too, so requests do not pile up in a full cluster.
 func reconcile(ctx context.Context, c *client.Client, replica events.Request, want uint) error {
 	var have uint
 	for r, err := range c.Requests(ctx, events.RequestsQuery{User: c.Name(), App: replica.App}) {

@@ -1,5 +1,5 @@
 // Submits a thousand tasks and learns how each one ends, however often it is killed.
-// Usage: node tasks.js BATCH. Its state, and at the end its result, is BATCH.json.
+// Usage: node tasks.js BATCH. It keeps its state in BATCH.json, which at the end has every outcome.
 import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { connect, RequestError, TimeoutError } from "@nats-io/transport-node";
@@ -54,7 +54,7 @@ async function catchUp() {
       if (kind === "rejected" && !state.accepted[request]) state.outcomes[request] = `rejected: ${message}`;
     }
     ({ n: state.n, more } = page);
-    // One rename stores the outcomes with our place in the log, so a kill cannot part them.
+    // One rename stores the outcomes together with our position in the log, so a kill cannot save one without the other.
     writeFileSync(`${file}.new`, JSON.stringify(state), { flush: true });
     renameSync(`${file}.new`, file);
   }

@@ -7,7 +7,7 @@ import (
 )
 
 func TestEachAlertHasItsRunbook(t *testing.T) {
-	const page = "docs/reference/operations.md"
+	const page = "docs/reference/monitoring.md"
 	text := read(t, "../"+page)
 	for _, alert := range alerts(t) {
 		if want := page + "#" + strings.ToLower(alert.Alert); alert.Annotations.Runbook != want {

@@ -16,39 +16,69 @@ import (
 
 var (
 	fenced     = regexp.MustCompile("(?ms)^```(\\w*)\n(.*?)^```")
-	prompted   = regexp.MustCompile(`(?m)^\$ (.*)$`)
 	comment    = regexp.MustCompile(`(?m) +# .*$`)
 	lasting    = regexp.MustCompile(`(?m)^(allot (?:serve|agent|watch|load .*--hold)\b.*?)(?: 2> \S+ &)?$`)
 	invocation = regexp.MustCompile(`\ballot (\w[^|<>]*)`)
-	// notRun takes root, several machines, an archive or the Go tools. The tests of deploy/ and internal/journal/archive cover some.
-	notRun = regexp.MustCompile(`(?m)^(sudo |make |go |git |GOPRIVATE=|deploy/|allot serve --server |allot audit .*archive).*$`)
-	// placeholders stand for what only a reader's own cluster has.
-	placeholders = strings.NewReplacer(
-		"nats://head:4222", "$NATS_URL", "HOST:4222", "$LISTEN", "127.0.0.1:8080", "$HTTP", "NATS_PASSWORD=...", "NATS_PASSWORD=$(password joe)",
+	// notRun matches commands that need root, several machines, an archive or the Go tools.
+	// The tests of deploy/ and internal/journal/archive cover some of them.
+	notRun = regexp.MustCompile(`(?m)^(sudo |make |go install |go run \./|git |GOPRIVATE=|allot serve --server |allot audit .*archive).*$`)
+	// standIns replace what only a reader's own cluster has, and what would be slow or racy in a test.
+	// setup.bash defines the shell functions.
+	standIns = strings.NewReplacer(
+		"HOST:4222", "$LISTEN", "127.0.0.1:8080", "$HTTP", "NATS_PASSWORD=...", "NATS_PASSWORD=$(password $NATS_USER)",
+		"--run-as nobody", "--run-as $(id -un)", "/backups/", "./", "go run main.go", "./program",
+		"kill %2 %3; wait %2 %3; kill %1; wait", "finish", "sleep 2\n", "await_preemption\n",
 		"2026-01-31T23:00:00Z", "$(date -u +%FT%T.%3NZ)", "--at 120000", "--at 3", "--from 1200", "--from 3", "i < 40000", "i < 400")
+	// varying matches the parts of a transcript that differ between runs: times, ages, addresses, the architecture and the lag.
+	varying = regexp.MustCompile(`\d{13}|\d{4}-\d\d-\d\d \S+|\b\d+s\b|\d+(\.\d+){3}|arch=\w+|lag_inputs \d+`)
+	blanks  = regexp.MustCompile(` +`)
 )
 
-// commandsOf returns a page's sh blocks, and the prompted lines of its transcripts.
-func commandsOf(page string) (script string) {
-	for _, block := range fenced.FindAllStringSubmatch(page, -1) {
+// page is what a page of the manual tells its reader to do, and says that they will see.
+type page struct {
+	name    string
+	script  string   // its sh blocks, and the prompted lines of its transcripts
+	program string   // its Go block
+	shown   []string // the other lines of its transcripts
+}
+
+func readPage(t *testing.T, path string) page {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := page{name: strings.TrimPrefix(path, "../../")}
+	for _, block := range fenced.FindAllStringSubmatch(string(text), -1) {
 		switch language, text := block[1], block[2]; language {
 		case "sh":
-			script += text
+			p.script += text
 		case "yaml":
-			script += "cat > allot.yaml <<'END'\n" + text + "END\n"
+			p.script += "cat > allot.yaml <<'END'\n" + text + "END\n"
+		case "go":
+			p.program = text
 		case "":
-			for _, line := range prompted.FindAllStringSubmatch(text, -1) {
-				script += line[1] + "\n"
+			for line := range strings.Lines(text) {
+				if command, ok := strings.CutPrefix(line, "$ "); ok {
+					p.script += command
+				} else if line != "\n" {
+					p.shown = append(p.shown, strings.TrimSuffix(line, "\n"))
+				}
 			}
 		}
 	}
+	p.script = runnable(p.script)
+	return p
+}
+
+// runnable adapts a page's commands to the test's folder and servers.
+func runnable(script string) string {
 	script = notRun.ReplaceAllStringFunc(comment.ReplaceAllString(script, ""), func(line string) string {
 		if command := invocation.FindString(line); strings.HasPrefix(line, "allot ") {
 			return "command " + command + " --help" // which still checks its flags
 		}
 		return ":"
 	})
-	return placeholders.Replace(lasting.ReplaceAllString(script, "lasting $1"))
+	return standIns.Replace(lasting.ReplaceAllString(script, "lasting $1"))
 }
 
 // manualPages returns the paths of the README, of every page under docs/, and of the others that are given.
@@ -67,35 +97,61 @@ func freeAddress(t *testing.T) string {
 	return listener.Addr().String()
 }
 
-// TestManual runs the commands of each page in a folder of its own, after testdata/manual/setup.bash has set the scene.
+// TestManual runs the commands of each page in a folder of its own, which testdata/manual/setup.bash prepares.
 func TestManual(t *testing.T) {
 	for _, path := range manualPages("../../examples/README.md") {
-		text, err := os.ReadFile(path)
-		if err != nil {
-			t.Fatal(err)
+		p := readPage(t, path)
+		if p.script == "" {
+			continue
 		}
-		if page, script := strings.TrimPrefix(path, "../../"), commandsOf(string(text)); script != "" {
-			t.Run(page, func(t *testing.T) { runPage(t, page, script) })
-		}
+		t.Run(p.name, func(t *testing.T) {
+			out := p.run(t)
+			for _, want := range promised[p.name] {
+				if !regexp.MustCompile("(?m)" + want).MatchString(out) {
+					t.Errorf("no match for %q in:\n%s", want, out)
+				}
+			}
+			if slices.Contains(walkthroughs, p.name) {
+				p.checkTranscripts(t, out)
+			}
+		})
 	}
 }
 
-func runPage(t *testing.T, page, script string) {
-	for tool, sign := range map[string]string{"bash": "", "nats": "nats req", "curl": "curl ", "openssl": "server.pem"} {
-		if _, err := exec.LookPath(tool); err != nil && strings.Contains(script, sign) {
+// promised has patterns for the output that a page's prose describes.
+var promised = map[string][]string{
+	"README.md":          {`^1: rank 1 of 2 on n`, `^my turn$`, `preempting +joe/sweep/`, `allot agent --name new-1 --cpu 3 `, `^room at last$`},
+	"docs/guides/run.md": {`^debug$`, `^1: rank 1 meets at \S+:2\d{4}$`},
+}
+
+// walkthroughs are the pages that start from nothing, so that their transcripts must be what their commands print.
+var walkthroughs = []string{"docs/guides/first-cluster.md", "docs/guides/publishing.md"}
+
+// checkTranscripts looks for each line that the page shows, in order. An ellipsis stands for any text.
+func (p page) checkTranscripts(t *testing.T, out string) {
+	steady := func(text string) string { return blanks.ReplaceAllString(varying.ReplaceAllString(text, "_"), " ") }
+	rest := steady(out)
+	for _, line := range p.shown {
+		pattern := strings.ReplaceAll(regexp.QuoteMeta(steady(line)), "…", ".*")
+		found := regexp.MustCompile("(?m)^" + pattern + "$").FindStringIndex(rest)
+		if found == nil {
+			t.Fatalf("the page shows %q, which is missing or out of order in:\n%s", line, out)
+		}
+		rest = rest[found[1]:]
+	}
+}
+
+// run runs the page's commands, and returns all that they print.
+func (p page) run(t *testing.T) string {
+	for tool, sign := range map[string]string{"bash": "", "nats": "nats req|backup.sh", "jq": "jq |backup.sh", "curl": "curl ", "openssl": "server.pem"} {
+		if _, err := exec.LookPath(tool); err != nil && regexp.MustCompile(sign).MatchString(p.script) {
 			t.Skipf("needs %s", tool)
 		}
 	}
-	dir, listen := t.TempDir(), freeAddress(t)
-	if err := os.CopyFS(dir, os.DirFS("testdata/manual")); err != nil {
-		t.Fatal(err)
-	}
-	if err := os.CopyFS(filepath.Join(dir, "examples", "configs"), os.DirFS("../../examples/configs")); err != nil {
-		t.Fatal(err)
-	}
+	dir, listen := p.folder(t), freeAddress(t)
 	ctx, stop := context.WithTimeout(t.Context(), 2*time.Minute)
 	defer stop()
-	cmd := exec.CommandContext(ctx, "bash", "-c", ". ./setup.bash "+page+"\n"+script+"finish")
+	cmd := exec.CommandContext(ctx, "bash", "-c", ". ./setup.bash "+p.name+"\n"+p.script+"finish")
 	cmd.Dir, cmd.SysProcAttr, cmd.WaitDelay = dir, &syscall.SysProcAttr{Setpgid: true}, time.Second
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "LISTEN=" + listen, "HTTP=" + freeAddress(t), "NATS_URL=nats://" + listen, "NATS_USER=joe"}
 	out, err := cmd.CombinedOutput()
@@ -103,17 +159,28 @@ func runPage(t *testing.T, page, script string) {
 		_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) // the servers that it left
 		t.Fatalf("%v:\n%s", err, out)
 	}
-	for _, want := range promised[page] {
-		if !regexp.MustCompile("(?m)" + want).Match(out) {
-			t.Errorf("no match for %q in:\n%s", want, out)
-		}
-	}
+	return string(out)
 }
 
-// promised is what a page's prose says will be seen.
-var promised = map[string][]string{
-	"README.md":          {`^1: rank 1 of 2 on n`, `^my turn$`, `preempting +joe/sweep/`, `allot agent --name new-1 --cpu 3 `, `^room at last$`},
-	"docs/guides/run.md": {`^debug$`, `^1: rank 1 meets at \S+:2\d{4}$`},
+// folder returns a new folder with the files that the page's commands use, and its Go program built.
+func (p page) folder(t *testing.T) string {
+	dir := t.TempDir()
+	for to, from := range map[string]string{".": "testdata/manual", "examples/configs": "../../examples/configs", "deploy": "../../deploy"} {
+		if err := os.CopyFS(filepath.Join(dir, to), os.DirFS(from)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if p.program == "" {
+		return dir
+	}
+	source := filepath.Join(dir, "main.go")
+	if err := os.WriteFile(source, []byte(p.program), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if out, err := exec.Command("go", "build", "-o", filepath.Join(dir, "program"), source).CombinedOutput(); err != nil {
+		t.Fatalf("%v:\n%s", err, out)
+	}
+	return dir
 }
 
 func TestLinksInTheManual(t *testing.T) {

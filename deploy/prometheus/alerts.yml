@@ -7,7 +7,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "No server is active and ready, so nothing new starts."
-          runbook: docs/reference/operations.md#allotnotdeciding
+          runbook: docs/reference/monitoring.md#allotnotdeciding
 
       - alert: AllotServerDown
         expr: up{job="allot"} == 0 or allot_ready == 0
@@ -15,7 +15,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} is down or not ready, and cannot take over."
-          runbook: docs/reference/operations.md#allotserverdown
+          runbook: docs/reference/monitoring.md#allotserverdown
 
       - alert: AllotTakeoversRepeat
         # A server that crashes in a loop shows 1 takeover at every scrape, so its restarts are counted too.
@@ -25,7 +25,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The lease keeps changing hands."
-          runbook: docs/reference/operations.md#allottakeoversrepeat
+          runbook: docs/reference/monitoring.md#allottakeoversrepeat
 
       - alert: AllotFallingBehind
         expr: max by (cluster) (allot_lag_inputs) > 10000
@@ -33,7 +33,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Inputs arrive faster than they are decided."
-          runbook: docs/reference/operations.md#allotfallingbehind
+          runbook: docs/reference/monitoring.md#allotfallingbehind
 
       - alert: AllotReplicaBehind
         expr: max by (cluster, log) (allot_log_replicas - allot_log_replicas_current) > 0
@@ -41,14 +41,14 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "A replica of the {{ $labels.log }} is away or behind."
-          runbook: docs/reference/operations.md#allotreplicabehind
+          runbook: docs/reference/monitoring.md#allotreplicabehind
 
       - alert: AllotInputLogFull
         expr: max by (cluster) (avg_over_time(allot_input_log_full[5m])) > 0.25
         labels: {severity: critical}
         annotations:
           summary: "The input log is full, and refuses requests and heartbeats."
-          runbook: docs/reference/operations.md#allotinputlogfull
+          runbook: docs/reference/monitoring.md#allotinputlogfull
 
       - alert: AllotDiskFilling
         expr: predict_linear(allot_disk_free_bytes[6h], 24 * 3600) < 0
@@ -56,7 +56,7 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The disk of {{ $labels.instance }} fills within a day at this rate."
-          runbook: docs/reference/operations.md#allotdiskfilling
+          runbook: docs/reference/monitoring.md#allotdiskfilling
 
       - alert: AllotDiskFull
         expr: allot_disk_full == 1
@@ -64,7 +64,7 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: "The disk of {{ $labels.instance }} is full."
-          runbook: docs/reference/operations.md#allotdiskfull
+          runbook: docs/reference/monitoring.md#allotdiskfull
 
       - alert: AllotChoreFailing
         expr: max by (cluster, chore) (allot_chore_failing) == 1
@@ -72,11 +72,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "The {{ $labels.chore }} chore keeps failing, so the logs grow."
-          runbook: docs/reference/operations.md#allotchorefailing
+          runbook: docs/reference/monitoring.md#allotchorefailing
 
       - alert: AllotNodesLost
         expr: max by (cluster) (increase(allot_decisions_total{kind="node_lost"}[10m])) > 3
         labels: {severity: warning}
         annotations:
           summary: "Several nodes were lost within ten minutes, with their work."
-          runbook: docs/reference/operations.md#allotnodeslost
+          runbook: docs/reference/monitoring.md#allotnodeslost

@@ -2,7 +2,7 @@
 rule_files: [alerts.yml]
 
 tests:
-  # A takeover is no outage, but a standby that never takes over is.
+  # A takeover does not fire the alert. A standby that never takes over does.
   - interval: 1m
     input_series:
       - {series: 'up{cluster="c", job="allot", instance="a"}', values: 1x30}
@@ -16,9 +16,9 @@ tests:
           - exp_labels: {cluster: c, severity: critical}
             exp_annotations:
               summary: No server is active and ready, so nothing new starts.
-              runbook: docs/reference/operations.md#allotnotdeciding
+              runbook: docs/reference/monitoring.md#allotnotdeciding
 
-  # A restart passes, and a server that stays away does not.
+  # A restart does not fire the alert. A server that stays down does.
   - interval: 1m
     input_series:
       - {series: 'up{cluster="c", job="allot", instance="a"}', values: 1 0 0 1x7 0x20}
@@ -30,7 +30,7 @@ tests:
           - exp_labels: {cluster: c, job: allot, instance: a, severity: warning}
             exp_annotations:
               summary: a is down or not ready, and cannot take over.
-              runbook: docs/reference/operations.md#allotserverdown
+              runbook: docs/reference/monitoring.md#allotserverdown
 
   # A rolling upgrade hands over twice.
   - interval: 1m
@@ -45,7 +45,7 @@ tests:
           - exp_labels: {cluster: c, severity: warning}
             exp_annotations:
               summary: The lease keeps changing hands.
-              runbook: docs/reference/operations.md#allottakeoversrepeat
+              runbook: docs/reference/monitoring.md#allottakeoversrepeat
 
   # Each server restarts once. Later one crashes in a loop, and some scrapes find it down.
   - interval: 1m
@@ -62,7 +62,7 @@ tests:
           - exp_labels: {cluster: c, severity: warning}
             exp_annotations:
               summary: The lease keeps changing hands.
-              runbook: docs/reference/operations.md#allottakeoversrepeat
+              runbook: docs/reference/monitoring.md#allottakeoversrepeat
 
   # A burst that drains, and one that does not.
   - interval: 1m
@@ -76,9 +76,9 @@ tests:
           - exp_labels: {cluster: c, severity: warning}
             exp_annotations:
               summary: Inputs arrive faster than they are decided.
-              runbook: docs/reference/operations.md#allotfallingbehind
+              runbook: docs/reference/monitoring.md#allotfallingbehind
 
-  # A broker that restarts, and one that stays away.
+  # A broker that restarts, and one that stays down.
   - interval: 1m
     input_series:
       - {series: 'allot_log_replicas{cluster="c", job="allot", instance="a", log="inputs"}', values: 3x30}
@@ -91,7 +91,7 @@ tests:
           - exp_labels: {cluster: c, log: inputs, severity: warning}
             exp_annotations:
               summary: A replica of the inputs is away or behind.
-              runbook: docs/reference/operations.md#allotreplicabehind
+              runbook: docs/reference/monitoring.md#allotreplicabehind
 
   # Full once, and then again after each trim.
   - interval: 1m
@@ -105,7 +105,7 @@ tests:
           - exp_labels: {cluster: c, severity: critical}
             exp_annotations:
               summary: The input log is full, and refuses requests and heartbeats.
-              runbook: docs/reference/operations.md#allotinputlogfull
+              runbook: docs/reference/monitoring.md#allotinputlogfull
 
   # Steady for six hours, and then a byte less each minute.
   - interval: 1m
@@ -119,9 +119,9 @@ tests:
           - exp_labels: {cluster: c, job: allot, instance: a, severity: warning}
             exp_annotations:
               summary: The disk of a fills within a day at this rate.
-              runbook: docs/reference/operations.md#allotdiskfilling
+              runbook: docs/reference/monitoring.md#allotdiskfilling
 
-  # Room, and then none.
+  # The disk has space, and then is full.
   - interval: 1m
     input_series:
       - {series: 'allot_disk_full{cluster="c", job="allot", instance="a"}', values: 0x9 1x10}
@@ -133,9 +133,9 @@ tests:
           - exp_labels: {cluster: c, job: allot, instance: a, severity: critical}
             exp_annotations:
               summary: The disk of a is full.
-              runbook: docs/reference/operations.md#allotdiskfull
+              runbook: docs/reference/monitoring.md#allotdiskfull
 
-  # A failure that passes, and one that lasts.
+  # A brief failure, and one that lasts.
   - interval: 1m
     input_series:
       - {series: 'allot_chore_failing{cluster="c", job="allot", instance="a", chore="retention"}', values: 0 1x5 0x5 1x30}
@@ -147,9 +147,9 @@ tests:
           - exp_labels: {cluster: c, chore: retention, severity: warning}
             exp_annotations:
               summary: The retention chore keeps failing, so the logs grow.
-              runbook: docs/reference/operations.md#allotchorefailing
+              runbook: docs/reference/monitoring.md#allotchorefailing
 
-  # Both servers count each loss: two nodes, and then a rack.
+  # Two nodes are lost, and later a whole rack. Both servers count each loss.
   - interval: 1m
     input_series:
       - {series: 'allot_decisions_total{cluster="c", job="allot", instance="a", kind="node_lost"}', values: 0x10 2x15 22x10}
@@ -162,4 +162,4 @@ tests:
           - exp_labels: {cluster: c, severity: warning}
             exp_annotations:
               summary: Several nodes were lost within ten minutes, with their work.
-              runbook: docs/reference/operations.md#allotnodeslost
+              runbook: docs/reference/monitoring.md#allotnodeslost

@@ -1,6 +1,5 @@
-// Benchtable reads the output of the benchmarks, and prints it as tables in Markdown,
-// beside the targets, the peer's stated figures and a calibration of the machine.
-// It passes on what it reads to standard error, and fails if a benchmark did.
+// Table reads the output of the benchmarks, and prints the tables of docs/performance.md and a calibration of the machine.
+// It copies its input to standard error, and fails if a benchmark failed.
 package main
 
 import (
@@ -8,15 +7,11 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"time"
 )
-
-// peerCalibration is what the calibration took on the machine that the peer's figures are from.
-const peerCalibration = 2800 * time.Millisecond
 
 func main() {
 	if err := run(); err != nil {
-		fmt.Fprintln(os.Stderr, "benchtable:", err)
+		fmt.Fprintln(os.Stderr, "table:", err)
 		os.Exit(1)
 	}
 }
@@ -31,8 +26,9 @@ func run() error {
 	if err := command.Run(); err != nil {
 		return fmt.Errorf("%s: %w", calibration, err)
 	}
-	took := command.ProcessState.UserTime()
-	fmt.Printf("\nCalibration: `%s` takes %.1f s of user time here, and took %.1f s beside YuniKorn. No figure is scaled.\n",
-		calibration, took.Seconds(), peerCalibration.Seconds())
-	return measured.print(os.Stdout)
+	fmt.Printf("\nCalibration: `%s` takes %.1f s of user time on this machine.\n", calibration, command.ProcessState.UserTime().Seconds())
+	for _, t := range measured.tables() {
+		fmt.Print("\n", t)
+	}
+	return nil
 }

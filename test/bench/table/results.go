@@ -17,7 +17,7 @@ type results struct {
 	names  []string
 }
 
-// metric is a unit of a benchmark, whose name lacks "Benchmark" and the number of processors.
+// metric identifies one figure of a benchmark. The name has no "Benchmark" prefix, and no suffix for the number of processors.
 type metric struct{ name, unit string }
 
 var resultLine = regexp.MustCompile(`^Benchmark(\S+?)(?:-\d+)?\s+\d+\s+(.*)$`)
@@ -49,7 +49,7 @@ func (r *results) add(name string, fields []string) {
 	}
 }
 
-// of returns the median of a metric's runs, the higher of two, or NaN if it has none.
+// of returns the median of a metric's values, or NaN if it has none. Of two middle values, it returns the higher.
 func (r results) of(name, unit string) float64 {
 	values := slices.Sorted(slices.Values(r.values[metric{name, unit}]))
 	if len(values) == 0 {

@@ -2,80 +2,30 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"math"
-	"strconv"
 	"strings"
-
-	"github.com/dustin/go-humanize"
 )
 
-// quantity is a kind of figure.
-type quantity struct {
-	format func(float64) string
-	// rising is true if more is better.
-	rising bool
-}
+// table is a row of headings, and then rows of cells.
+type table [][]string
 
-var (
-	rate         = quantity{withUnit("/s"), true}
-	micros       = quantity{format: duration}
-	milliseconds = quantity{format: func(v float64) string { return duration(v * 1e3) }}
-	seconds      = quantity{format: func(v float64) string { return duration(v * 1e6) }}
-	percent      = quantity{format: withUnit("%")}
-	mebibytes    = quantity{format: func(v float64) string { return humanize.IBytes(uint64(v * (1 << 20))) }}
-	ratio        = quantity{format: withUnit("")}
-)
-
-func withUnit(unit string) func(float64) string {
-	return func(v float64) string {
-		rounded, _ := strconv.ParseFloat(strconv.FormatFloat(v, 'g', 3, 64), 64) // three digits are more than noise leaves
-		return humanize.Commaf(rounded) + unit
-	}
-}
-
-func duration(micros float64) string {
-	switch {
-	case micros >= 1e6:
-		return withUnit(" s")(micros / 1e6)
-	case micros >= 1e3:
-		return withUnit(" ms")(micros / 1e3)
-	}
-	return withUnit(" µs")(micros)
-}
-
-func (q quantity) show(v float64) string {
-	if math.IsNaN(v) {
-		return "not run"
-	}
-	return q.format(v)
-}
-
-func (q quantity) meets(v, bound float64) bool {
-	return v == bound || !math.IsNaN(v) && v > bound == q.rising
-}
-
-// target is a row of the first table. An aim of 0 is none.
-type target struct {
-	measure, peer string
-	quantity
-	measured, must, aim float64
-}
-
-func (t target) cells() []string {
-	aim, verdict := "", "MISSED"
-	if t.meets(t.measured, t.must) {
-		verdict = "met"
-	}
-	if t.aim != 0 {
-		if aim = t.show(t.aim); t.meets(t.measured, t.aim) {
-			verdict = "aim met"
+func (t table) String() string {
+	var out strings.Builder
+	for i, row := range t {
+		fmt.Fprintf(&out, "| %s |\n", strings.Join(row, " | "))
+		if i == 0 {
+			fmt.Fprintln(&out, strings.Repeat("|---", len(row))+"|")
 		}
 	}
-	return []string{t.measure, t.peer, t.show(t.must), aim, t.show(t.measured), verdict}
+	return out.String()
 }
 
-// The workloads that are run at three sizes. The first two report a rate, and the rest the time of a step.
+// tables returns the tables of docs/performance.md, in the page's order.
+func (r results) tables() []table {
+	return []table{r.inProcess(), r.growth(), r.live(), r.backgroundWork(), r.capacity(), r.hardCases(), r.largestInputs()}
+}
+
+// These workloads are run at each size. The first two report a rate, and the rest the time of a step.
 var (
 	workloads = []string{"Fill", "Join", "Churn", "Needle", "Ragged", "ChurnWithAllRules"}
 	sizes     = []string{"/nodes=500", usual, "/nodes=50000"}
@@ -83,69 +33,28 @@ var (
 
 const usual = "/nodes=5000"
 
-func (r results) targets() []target {
-	const one = "Requests/servers=1/"
-	var tick, stall float64
+func (r results) inProcess() table {
+	var tick float64
 	for _, workload := range workloads {
 		tick = max(tick, r.of(workload+usual, "tick-µs"))
 	}
-	for _, chore := range []string{"checkpoint", "scrape", "queries"} {
-		stall = max(stall, r.of("Stall/"+chore, "worst-ms"))
-	}
-	during := "live, the longest wait during a checkpoint, a scrape or long queries (with none, " + milliseconds.show(r.of("Stall/nothing", "worst-ms")) + ")"
-	return []target{
-		{"fill, allocations", "2,800 to 3,400/s", rate, r.of("Fill"+usual, "allocations/s"), 150_000, 300_000},
-		{"the same requests waiting, and the nodes then joining", "", rate, r.of("Join"+usual, "allocations/s"), 100_000, 300_000},
-		{"churn, p99", "9 to 16 ms", micros, r.of("Churn"+usual, "p99-µs"), 200, 50},
-		{"needle, p99", "915 ms", micros, r.of("Needle"+usual, "p99-µs"), 200, 50},
-		{"ragged, p99", "", micros, r.of("Ragged"+usual, "p99-µs"), 1000, 200},
-		{"churn with all rules, p99", "", micros, r.of("ChurnWithAllRules"+usual, "p99-µs"), 2000, 500},
-		{"the longest tick in any of these", "", micros, tick, 50_000, 10_000},
-		{"CPU of an idle server with 51,000 waiting", "60 to 90%", percent, r.of("Idle", "idle-cpu-%"), 1, 0},
-		{"live, requests published singly", "", rate, r.of(one+"pipelined", "requests/s"), 2000, 0},
-		{"live, with the client's batch call", "", rate, r.of(one+"batch", "requests/s"), 10_000, 0},
-		{"live, unloaded: p50 from submit to `allocated`", "", milliseconds, r.of(one+"latency", "p50-ms"), 5, 2},
-		{during, "", milliseconds, stall, 50, 0},
-		{"50,000 nodes, 800,000 running and 1,000,000 waiting: heap", "", mebibytes, r.of("Heap", "heap-MiB"), 2048, 1024},
-		{"the same: from start to ready", "", seconds, r.of("Start", "ready-s"), 20, 5},
+	return table{
+		{"In process", "Measured"},
+		{"Fill, allocations", rate(r.of("Fill"+usual, "allocations/s"))},
+		{"Join, allocations", rate(r.of("Join"+usual, "allocations/s"))},
+		{"Churn, p99", micros(r.of("Churn"+usual, "p99-µs"))},
+		{"Needle, p99", micros(r.of("Needle"+usual, "p99-µs"))},
+		{"Ragged, p99", micros(r.of("Ragged"+usual, "p99-µs"))},
+		{"ChurnWithAllRules, p99", micros(r.of("ChurnWithAllRules"+usual, "p99-µs"))},
+		{"the longest tick after any of these", micros(tick)},
+		{"`why`, in a full cluster", nanos(r.of("Why", "ns/op"))},
+		{"the search for fixes, in a full cluster", nanos(r.of("WhyWithFixes", "ns/op"))},
 	}
 }
 
-func (r results) print(w io.Writer) error {
-	targets := [][]string{{"Measure", "YuniKorn, as stated", "Must", "Aim", "Measured", ""}}
-	for _, t := range r.targets() {
-		targets = append(targets, t.cells())
-	}
-	var out strings.Builder
-	for _, table := range [][][]string{targets, r.live(), r.growth(), r.hunts()} {
-		out.WriteString("\n")
-		for i, row := range table {
-			fmt.Fprintf(&out, "| %s |\n", strings.Join(row, " | "))
-			if i == 0 {
-				fmt.Fprintln(&out, strings.Repeat("|---", len(row))+"|")
-			}
-		}
-	}
-	_, err := io.WriteString(w, out.String())
-	return err
-}
-
-func (r results) live() [][]string {
-	rows := [][]string{{"Live", "Allot", "Bare JetStream", "Allot / bare"}}
-	for _, name := range r.under("Requests/") {
-		q, unit := rate, "requests/s"
-		if strings.HasSuffix(name, "/latency") {
-			q, unit = milliseconds, "p50-ms"
-		}
-		allot, bare := r.of(name, unit), r.of(name, "bare-"+unit)
-		rows = append(rows, []string{strings.TrimPrefix(name, "Requests/"), q.show(allot), q.show(bare), ratio.show(allot / bare)})
-	}
-	return rows
-}
-
-// growth compares the usual cost of a step, which for a rate is that of one allocation.
-func (r results) growth() [][]string {
-	rows := [][]string{{"Cost of a step", "A tenth", "Usual", "Ten times", "Most growth for a tenfold", "Longest tick at any size"}}
+// growth compares the cost of the median step between sizes. A workload that reports a rate gives the cost of one allocation.
+func (r results) growth() table {
+	rows := table{{"Cost of a step", "500 nodes", "5,000 nodes", "50,000 nodes", "Largest ratio between sizes", "Longest tick at any size"}}
 	for _, workload := range workloads {
 		row := []string{workload}
 		var before, most, tick float64
@@ -157,21 +66,83 @@ func (r results) growth() [][]string {
 			if before != 0 {
 				most = max(most, cost/before)
 			}
-			row, before, tick = append(row, micros.show(cost)), cost, max(tick, r.of(workload+size, "tick-µs"))
+			row, before, tick = append(row, micros(cost)), cost, max(tick, r.of(workload+size, "tick-µs"))
 		}
-		rows = append(rows, append(row, ratio.show(most), micros.show(tick)))
+		rows = append(rows, append(row, number(most, ""), micros(tick)))
 	}
 	return rows
 }
 
-func (r results) hunts() [][]string {
-	rows := [][]string{{"Hunt", "Median step", "Slowest step", "Longest tick after"}}
+func (r results) live() table {
+	rows := table{{"Live", "Allot", "Bare JetStream", "Allot / bare"}}
+	for _, name := range r.under("Requests/") {
+		format, unit := rate, "requests/s"
+		if strings.HasSuffix(name, "/latency") {
+			format, unit = millis, "p50-ms"
+		}
+		allot, bare := r.of(name, unit), r.of(name, "bare-"+unit)
+		rows = append(rows, []string{strings.TrimPrefix(name, "Requests/"), format(allot), format(bare), number(allot/bare, "")})
+	}
+	return rows
+}
+
+func (r results) backgroundWork() table {
+	rows := table{{"In the background", "Longest wait for `allocated`", "Longest `Submit`"}}
+	for _, work := range []string{"nothing", "checkpoint", "scrape", "queries"} {
+		rows = append(rows, []string{work, millis(r.of("Stall/"+work, "worst-ms")), millis(r.of("Stall/"+work, "submit-worst-ms"))})
+	}
+	return rows
+}
+
+func (r results) capacity() table {
+	return table{
+		{"One server", "Measured"},
+		{"5,000 nodes: CPU with no inputs, as a share of one core", number(r.of("Idle", "idle-cpu-%"), "%")},
+		{"5,000 nodes: CPU with a heartbeat from each every 15 s", number(r.of("Idle", "beating-cpu-%"), "%")},
+		{"the most heartbeats, each listing 16 allocations", rate(r.of("Idle", "heartbeats/s"))},
+		{"log growth for such a heartbeat", number(r.of("Idle", "stored-B/heartbeat"), " bytes")},
+		{"log growth for a heartbeat with no list", number(r.of("Idle", "stored-B/bare-heartbeat"), " bytes")},
+		{"log growth for a request and its first decisions", number(r.of("Requests/servers=1/pipelined", "stored-B/request"), " bytes")},
+		{"50,000 nodes: heap for one copy of the state", number(r.of("Heap", "heap-MiB"), " MiB")},
+		{"50,000 nodes: resident memory just after a start", number(r.of("Start", "rss-MiB"), " MiB")},
+		{"50,000 nodes: from start to ready", seconds(r.of("Start", "ready-s"))},
+		{"50,000 nodes: copying the state", seconds(r.of("Heap", "clone-s"))},
+	}
+}
+
+func (r results) hardCases() table {
+	rows := table{{"Hard case", "Median step", "Slowest step", "Longest tick after"}}
 	for _, name := range r.under("Hunt/") {
 		row := []string{strings.ReplaceAll(strings.TrimPrefix(name, "Hunt/"), "_", " ")}
 		for _, unit := range []string{"p50-µs", "worst-µs", "tick-µs"} {
-			row = append(row, micros.show(r.of(name, unit)))
+			row = append(row, micros(r.of(name, unit)))
 		}
 		rows = append(rows, row)
+	}
+	return rows
+}
+
+// largestInputs describes a selection from the many workloads of BenchmarkStrain.
+func (r results) largestInputs() table {
+	rows := table{{"Largest inputs", "Whole workload", "Slowest step"}}
+	for _, w := range []struct{ name, description string }{
+		{"100,000, prefer hosts, spread", "a request for 100,000 on 5,000 nodes, with 5,000 names in `prefer.hosts`"},
+		{"100,000, host in, spread", "the same, with the names in a `host` constraint"},
+		{"100,000, 64 constraints, spread", "the same, with 64 constraints"},
+		{"32 resources, 30 levels", "the same, with 32 resources, under 30 levels of queues, on 1,000 nodes"},
+		{"50 gangs, never fit", "50 gangs of 1,001, one member to a host, on 1,000 nodes, and then 500 small requests"},
+		{"50 gangs, of 4,096, all rules", "the same with gangs of 4,096 that are one node short, with reservations and preemption"},
+		{"50 gangs, nodes join", "50 gangs of 4,096 wait while 4,095 nodes join"},
+		{"20,000 leaves, running", "20,000 requests each make a queue from a template, run, and end"},
+		{"20,000 leaves, each at its max", "the same, with each queue at its max"},
+		{"10,000 reservations", "10,000 queues want to reserve 1,000 nodes"},
+		{"20,000 users", "20,000 users in one queue, at their user limit"},
+		{"1,024 GPUs, defrag", "100,000 fractions of GPUs, with `defrag`, on nodes that have 1,024"},
+		{"1,000 shared partitions", "a request for 50,000 borrows 1,000 shared partitions"},
+		{"100,000 preempted", "a gang of 4,096 and a request for 100,000 preempt in a full cluster"},
+	} {
+		name := "Strain/" + strings.ReplaceAll(w.name, " ", "_")
+		rows = append(rows, []string{w.description, nanos(r.of(name, "ns/op")), micros(r.of(name, "worst-µs"))})
 	}
 	return rows
 }

@@ -1,8 +1,8 @@
-# Sets the scene for the commands of the page $1.
+# Prepares the files, servers and requests that the commands of the page $1 expect.
 set -euxo pipefail
 started=()
 
-# lasting starts a command that goes on until it is stopped, and waits until it is at work.
+# lasting starts a command that runs until it is stopped, and waits until it is ready.
 lasting() {
 	local log=lasting-${#started[@]}.log ready='msg=joining|Watching|Ctrl-C'
 	if [ "$2" = serve ]; then
@@ -15,7 +15,15 @@ lasting() {
 		kill -0 "$!" || { cat "$log"; return 1; }
 		sleep 0.02
 	done
+	if [ "$2 ${3-}" = 'agent --name' ]; then await "^$4 " allot nodes; fi
 }
+
+# await PATTERN COMMAND... repeats a command until it prints a match.
+await() {
+	until grep -q "$1" <<<"$("${@:2}")"; do sleep 0.05; done
+}
+
+await_preemption() { await preempting allot history joe/batch; }
 
 finish() {
 	for pid in "${started[@]}"; do
@@ -37,17 +45,17 @@ cp nodes.csv openb_node_list_gpu_node.csv
 for name in default gpuspec33; do cp pods.csv openb_pod_list_$name.csv; done
 
 case $1 in
-docs/reference/access.md)
+docs/guides/first-cluster.md)
 	openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1 -keyout server-key.pem -out server.pem
 	cp server.pem ca.pem
 	;;
-docs/reference/agent.md | examples/README.md) ;;
+docs/guides/publishing.md | examples/README.md) ;;
 README.md)
-	# Its transcript is of the demo, whose own test checks it.
+	# The README's transcript comes from the demo, and the demo's own test checks it.
 	allot() { [ "$*" = 'why joe/web' ] || command allot "$@"; }
 	;;
 docs/guides/run.md) lasting allot serve --agent --cpu 2 --memory 1Gi ;;
-docs/reference/config.md | docs/guides/yarn.md | docs/reference/events.md) lasting allot serve ;;
+docs/reference/config.md | docs/guides/yarn.md) lasting allot serve ;;
 *)
 	lasting allot serve --config allot.yaml
 	lasting allot agent --name n7 --cpu 2

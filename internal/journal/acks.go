@@ -9,8 +9,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// DeleteStoredAcks deletes the acks that senders' reply subjects have put in the object store
-// after a sequence. It returns the sequence to go on from, even with an error.
+// DeleteStoredAcks deletes the acks in the object store after a sequence. It returns the sequence to resume from, even with an error.
 func (j *Journal) DeleteStoredAcks(ctx context.Context, after uint64) (searched uint64, err error) {
 	list, err := j.Checkpoints(ctx)
 	if err != nil {
@@ -45,7 +44,7 @@ func messagesOf(list []SharedCheckpoint) (count uint64) {
 	return count
 }
 
-// isStoredAck goes by the body, and so spares an upload that is under way. An ack is empty, or JSON that names its stream.
+// isStoredAck looks at the body, so that the chunks of an unfinished upload are kept. An ack is empty, or JSON that names a stream.
 func (j *Journal) isStoredAck(message *jetstream.RawStreamMsg, list []SharedCheckpoint) bool {
 	var ack struct {
 		Stream string `json:"stream"`

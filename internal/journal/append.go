@@ -18,28 +18,26 @@ import (
 const (
 	// MaxBatch is the most messages that NATS takes in one atomic batch, by default.
 	MaxBatch = 1000
-	// Far larger batches overflow the buffers of those who subscribe.
+	// Much larger batches overflow subscribers' buffers.
 	maxBatchBytes = 4 << 20
-	// A batch has a fixed cost of about a dozen synced writes.
+	// Up to this many decisions are appended one by one, since an atomic batch costs about a dozen synced writes.
 	maxUnbatched = 8
-	// After the broker has refused a batch, they are kept shorter for this long.
+	// After the broker refuses a batch, batches stay shorter for this long.
 	shortBatchesFor = time.Minute
 )
 
-// ErrFenced means that the decision log does not end where the writer believed.
+// ErrFenced means that the decision log has grown past the fence that the writer gave.
 var ErrFenced = errors.New("the decision log has moved on")
 
-// Append stores the first of the records, or as many of the first as make one
-// atomic batch, provided that the decision log ends at the sequence fence. It
-// returns how many it stored. After any error but [ErrFenced] that is unknown,
-// and only reading the log can tell.
+// Append stores the first record, or as many as fit one atomic batch, and returns how many it stored. The broker accepts them only
+// if the decision log ends at the sequence fence. After any error but [ErrFenced], only reading the log can tell what was stored.
 //
-// The fence guards position and not content, so a writer must never have two calls under way.
+// The fence checks position and not content, so a writer must never have two calls under way.
 func (j *Journal) Append(ctx context.Context, fence uint64, records []Record) (int, error) {
 	for {
 		length := batchLength(records[:min(len(records), j.batchLimit.load())])
 		stored, err := j.appendAll(ctx, fence, records[:length])
-		// The broker has stored none of such a batch. Its limits on batches are the operator's, and cannot be asked for.
+		// These refusals store nothing. The operator's batch limits cannot be queried, so halve the batch and retry.
 		if length == 1 || !refusedWith(err, batchTooLarge, batchIncomplete, tooManyBatches) {
 			return stored, err
 		}
@@ -82,7 +80,7 @@ func batchLength(records []Record) int {
 	return length
 }
 
-// batchLimit is the length of batch that the broker is taken to allow.
+// batchLimit remembers for a while that the broker refuses long batches.
 type batchLimit struct {
 	mu     sync.Mutex
 	length int
@@ -114,7 +112,7 @@ func (j *Journal) commitMessage(r Record) *nats.Msg {
 
 // Send appends an input, and returns its sequence.
 func (j *Journal) Send(ctx context.Context, sender string, body events.Body) (uint64, error) {
-	// A tick that is tried again later would speak of a moment that has passed.
+	// No retries: a late tick would describe a moment that has passed.
 	ack, err := j.js.Publish(ctx, j.cluster.InputSubject(body.Kind(), sender), events.Encode(body), jetstream.WithRetryAttempts(0))
 	if err != nil {
 		return 0, err

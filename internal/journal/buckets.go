@@ -13,17 +13,17 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// Bucket opens one of the cluster's key-value buckets, and first makes it if it is missing. Its name is the cluster's
-// and then the one given, and of the rest it takes the description and the TTL. It has as many replicas as the input log.
+// Bucket opens one of the cluster's key-value buckets, and creates it if needed, with as many replicas as the
+// input log. It uses only the config's Bucket, which it prefixes with the cluster's name, Description and TTL.
 //
-// Permissions do not cover reply subjects, so any sender can have the broker's ack stored under any key that it can name.
+// Any sender can overwrite a key whose name it knows with an ack.
 func (j *Journal) Bucket(ctx context.Context, config jetstream.KeyValueConfig) (jetstream.KeyValue, error) {
 	inputs, err := j.logStream(ctx, InputLog)
 	if err != nil {
 		return nil, err
 	}
 	name := bucketName(j.cluster, config.Bucket)
-	// The library's own bucket has a duplicate window that a broker may forbid.
+	// The stream is created directly, because the library would set a duplicate window that a broker may forbid.
 	want := jetstream.StreamConfig{
 		Name: bucketStream(name), Description: config.Description, Subjects: []string{keySubject(name, ">")},
 		MaxAge: config.TTL, Replicas: inputs.CachedInfo().Config.Replicas, Duplicates: minDuplicateWindow,
@@ -45,8 +45,8 @@ func bucketName(cluster events.Cluster, suffix string) string {
 func bucketStream(bucket string) string    { return "KV_" + bucket }
 func keySubject(bucket, key string) string { return "$KV." + bucket + "." + key }
 
-// Entries returns the last message of each key that matches one of the patterns, and of no more
-// than limit keys for each pattern. Unlike a watcher, it leaves nothing behind on the broker.
+// Entries returns the last message of each key that matches a pattern, up to limit keys for each
+// pattern. Unlike a watcher, it leaves no consumer on the broker.
 func (j *Journal) Entries(ctx context.Context, bucket jetstream.KeyValue, limit int, patterns ...string) (map[string]events.Message, error) {
 	name := bucket.Bucket()
 	stream, err := j.streamByName(ctx, bucketStream(name))
@@ -69,7 +69,7 @@ func (j *Journal) Entries(ctx context.Context, bucket jetstream.KeyValue, limit 
 	return entries, nil
 }
 
-// SecretKey returns a key that all of a cluster's servers know, and that no sender can name without the JetStream API.
+// SecretKey returns a string that all of a cluster's servers can compute. A sender would need the JetStream API to learn it.
 func (j *Journal) SecretKey(ctx context.Context) (string, error) {
 	hash := sha256.New()
 	for _, which := range []Stream{InputLog, DecisionLog} {
@@ -82,10 +82,11 @@ func (j *Journal) SecretKey(ctx context.Context) (string, error) {
 	return fmt.Sprintf("%.12x", hash.Sum(nil)), nil
 }
 
-// pinPrefix goes before a key in the metadata of its bucket's stream.
+// pinPrefix starts the name of a pinned value in a stream's metadata.
 const pinPrefix = "allot."
 
-// Pin records the value of a bucket's only key in the bucket's settings, which no message can change. The bucket then takes no other key.
+// Pin copies the value of a bucket's only key into the stream's metadata, where no ack can overwrite
+// it. It also closes the bucket to other keys.
 func (j *Journal) Pin(ctx context.Context, bucket jetstream.KeyValue, key, value string) error {
 	stream, err := j.streamByName(ctx, bucketStream(bucket.Bucket()))
 	if err != nil {

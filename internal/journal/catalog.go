@@ -17,7 +17,7 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// SharedCheckpoint is a checkpoint in the cluster's object store. The zero Shared stands for the start of the logs.
+// SharedCheckpoint describes a checkpoint in the object store. The zero value stands for the start of the logs.
 type SharedCheckpoint struct {
 	Name string
 	// Input and N are its last input and decision, and Time the log's clock.
@@ -27,15 +27,14 @@ type SharedCheckpoint struct {
 	// stored is the sequence of decision N, and chain the start of its chain value.
 	stored uint64
 	chain  string
-	// upload names the subject of its chunks.
+	// upload is the last token of its chunks' subject.
 	upload string
 	chunks uint32
 	// descriptionSeq is the sequence of its description in the object store.
 	descriptionSeq uint64
 }
 
-// A name holds all that it takes to choose a checkpoint, so none is fetched for that. Its
-// last part is random, so that no server ever writes over another's, nor over a first copy.
+// A name has everything needed to choose a checkpoint without fetching it. Its last part is random, so no upload overwrites another.
 const nameFormat = "input-%020d.n-%d.at-%d.time-%d.chain-%16s.%s"
 
 func parseName(name string) (SharedCheckpoint, bool) {
@@ -47,7 +46,7 @@ func parseName(name string) (SharedCheckpoint, bool) {
 // Stored is the sequence of the checkpoint's last decision in the decision log.
 func (s SharedCheckpoint) Stored() uint64 { return s.stored }
 
-// DescribedBy returns the checkpoint whose description has a subject, if one has.
+// DescribedBy returns the checkpoint described on a subject of the object store, or false if the subject is not a description's.
 func DescribedBy(cluster events.Cluster, subject string) (SharedCheckpoint, bool) {
 	encoded, describes := strings.CutPrefix(subject, (&Journal{cluster: cluster}).descriptionPrefix())
 	name, _ := base64.URLEncoding.DecodeString(encoded)
@@ -74,11 +73,11 @@ func (j *Journal) chunkSubject(s SharedCheckpoint) string {
 	return "$O." + j.checkpointBucket() + ".C." + s.upload
 }
 
-// catalog is the list of checkpoints as of some state of their stream.
+// catalog caches the list of checkpoints, so that only new descriptions are read.
 type catalog struct {
 	mu      sync.Mutex
 	created time.Time
-	// last is how far it has been read, and deleted how many messages were then gone from it.
+	// last is the last sequence read, and deleted is how many messages the stream had lost by then.
 	last, deleted uint64
 	list          []SharedCheckpoint
 }
@@ -96,7 +95,7 @@ func (j *Journal) Checkpoints(ctx context.Context) ([]SharedCheckpoint, error) {
 		return nil, err
 	}
 	if isLeaderless(stream.CachedInfo()) {
-		c = &catalog{} // what a replica says is not remembered, as it may be behind
+		c = &catalog{} // a replica may be behind, so its answer is not cached
 	}
 	if err := j.refreshCatalog(ctx, c, stream); err != nil {
 		return nil, fmt.Errorf("cannot list the checkpoints: %w", err)
@@ -104,8 +103,7 @@ func (j *Journal) Checkpoints(ctx context.Context) ([]SharedCheckpoint, error) {
 	return c.list, nil
 }
 
-// refreshCatalog reads each description once, and keeps its place if it fails. Senders can add any number
-// of subjects to the store, by their reply subjects, so the broker is never asked for a list of them.
+// refreshCatalog reads the descriptions that are new since the last call. After a failure, the next call resumes where it stopped.
 func (j *Journal) refreshCatalog(ctx context.Context, c *catalog, stream jetstream.Stream) error {
 	info := stream.CachedInfo()
 	if !info.Created.Equal(c.created) || info.State.LastSeq < c.last {
@@ -132,7 +130,7 @@ func (j *Journal) refreshCatalog(ctx context.Context, c *catalog, stream jetstre
 	return nil
 }
 
-// stillStored returns those of the checkpoints whose descriptions the stream's leader has.
+// stillStored returns the checkpoints whose descriptions the stream's leader still has.
 func (j *Journal) stillStored(ctx context.Context, list []SharedCheckpoint) (kept []SharedCheckpoint, err error) {
 	for _, s := range list {
 		switch _, err := j.getFromLeader(ctx, j.checkpointStream(), getRequest{Seq: s.descriptionSeq}); {
@@ -145,7 +143,7 @@ func (j *Journal) stillStored(ctx context.Context, list []SharedCheckpoint) (kep
 	return kept, nil
 }
 
-// describe returns the checkpoint that a message describes. No ack passes for a description, since none has a name.
+// describe returns the checkpoint that a message describes. An ack has no name in its body, and so is never mistaken for one.
 func (j *Journal) describe(message *jetstream.RawStreamMsg) (SharedCheckpoint, bool) {
 	var object jetstream.ObjectInfo
 	if json.Unmarshal(message.Data, &object) != nil || object.Deleted {
@@ -156,7 +154,7 @@ func (j *Journal) describe(message *jetstream.RawStreamMsg) (SharedCheckpoint, b
 	return s, ok && message.Subject == j.descriptionSubject(s.Name)
 }
 
-// Usable lists the checkpoints that lie within what the logs hold now, oldest first.
+// Usable lists the checkpoints whose positions are still in the logs, oldest first.
 func (j *Journal) Usable(ctx context.Context) ([]SharedCheckpoint, error) {
 	logs, err := j.Extents(ctx)
 	if err != nil {
@@ -165,7 +163,7 @@ func (j *Journal) Usable(ctx context.Context) ([]SharedCheckpoint, error) {
 	return j.Within(ctx, logs)
 }
 
-// Within lists the checkpoints that lie within what the logs held a moment ago, oldest first.
+// Within is [Journal.Usable] for extents that the caller already has.
 func (j *Journal) Within(ctx context.Context, logs Extents) ([]SharedCheckpoint, error) {
 	all, err := j.Checkpoints(ctx)
 	return slices.DeleteFunc(slices.Clone(all), func(s SharedCheckpoint) bool {
@@ -173,14 +171,14 @@ func (j *Journal) Within(ctx context.Context, logs Extents) ([]SharedCheckpoint,
 	}), err
 }
 
-// Earliest returns the checkpoint that the logs open with, or the zero Shared if they were never trimmed.
+// Earliest returns the checkpoint that the logs open with, or the zero value if they were never trimmed.
 func (j *Journal) Earliest(ctx context.Context) (SharedCheckpoint, error) {
 	for tried := uint64(0); ; {
 		logs, err := j.Extents(ctx)
 		switch {
 		case err != nil || !logs.Trimmed():
 			return SharedCheckpoint{}, err
-		case logs.Inputs.First+logs.Decisions.First == tried: // or else a trim has overtaken the last attempt
+		case logs.Inputs.First+logs.Decisions.First == tried: // no trim explains the last failure, so a retry cannot help
 			return SharedCheckpoint{}, j.errNoOpening()
 		}
 		usable, err := j.Within(ctx, logs)

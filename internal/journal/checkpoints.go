@@ -16,12 +16,12 @@ import (
 )
 
 const (
-	// A checkpoint of a million objects takes a few seconds to send, or a minute to a slow disk.
+	// A checkpoint of a million objects takes a few seconds to send, or a minute if the disk is slow.
 	transferTimeout = 10 * time.Minute
 	replicaTimeout  = time.Second
 )
 
-// ErrBadCheckpoint means that a shared checkpoint is damaged, gone, or of other logs. Another may do.
+// ErrBadCheckpoint means that a shared checkpoint is damaged, gone, or from other logs. The caller may try another.
 var ErrBadCheckpoint = errors.New("the checkpoint cannot be used")
 
 // Share puts a checkpoint in the object store.
@@ -39,7 +39,7 @@ func (j *Journal) Share(ctx context.Context, c *snapshot.Checkpoint) error {
 	encoded, encoder := io.Pipe()
 	defer encoded.Close()
 	go func() { encoder.CloseWithError(snapshot.Write(encoder, c.Header, c.Image)) }()
-	// With no deadline, the library gives each chunk its own, and so soon notices one that was lost.
+	// Use a timer and not a deadline. Without a deadline the library times each chunk, and so notices a lost one quickly.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer time.AfterFunc(transferTimeout, cancel).Stop()
@@ -49,7 +49,7 @@ func (j *Journal) Share(ctx context.Context, c *snapshot.Checkpoint) error {
 	return nil
 }
 
-// Fetch reads a checkpoint back, and checks it against its sums and against the logs.
+// Fetch downloads a checkpoint, and verifies its checksums and that it belongs to these logs.
 func (j *Journal) Fetch(ctx context.Context, s SharedCheckpoint) (*snapshot.Checkpoint, error) {
 	data, err := j.download(ctx, s)
 	if err != nil {
@@ -68,7 +68,7 @@ func (j *Journal) Fetch(ctx context.Context, s SharedCheckpoint) (*snapshot.Chec
 	return c, nil
 }
 
-// download asks for one chunk after another. The library's reader would wait in vain for one that is gone or corrupt.
+// download fetches the chunks one by one, because the library's reader hangs on a chunk that is gone or corrupt.
 func (j *Journal) download(ctx context.Context, s SharedCheckpoint) ([]byte, error) {
 	stream, err := j.streamByName(ctx, j.checkpointStream())
 	if err != nil {
@@ -90,8 +90,8 @@ func (j *Journal) download(ctx context.Context, s SharedCheckpoint) ([]byte, err
 	return data.Bytes(), nil
 }
 
-// nextInStore asks any replica, whose raw bytes come several times faster than the leader's JSON.
-// Once one is behind or hangs, the handle stays with the leader.
+// nextInStore returns the next message on a subject. It first asks any replica, since a direct get is several
+// times faster than the leader's JSON. If that fails, it and later calls with the same handle ask the leader.
 func (j *Journal) nextInStore(ctx context.Context, stream jetstream.Stream, subject string, after uint64) (*jetstream.RawStreamMsg, error) {
 	if config := &stream.CachedInfo().Config; config.AllowDirect {
 		brief, cancel := context.WithTimeout(ctx, replicaTimeout)
@@ -104,14 +104,14 @@ func (j *Journal) nextInStore(ctx context.Context, stream jetstream.Stream, subj
 	return j.getFromLeader(ctx, j.checkpointStream(), getRequest{Seq: after + 1, Subject: subject})
 }
 
-// Opening returns the oldest sound checkpoint of logs that have been trimmed, and nil for logs that are whole.
+// Opening fetches the oldest valid checkpoint of trimmed logs. It returns nil if they were never trimmed.
 func (j *Journal) Opening(ctx context.Context) (*snapshot.Checkpoint, error) {
 	for tried := (SharedCheckpoint{}); ; {
 		earliest, err := j.Earliest(ctx)
 		switch {
 		case err != nil || earliest.Name == "":
 			return nil, err
-		case earliest == tried: // or else a trim has overtaken the last attempt
+		case earliest == tried: // no trim explains the last failure, so a retry cannot help
 			return nil, j.errNoOpening()
 		}
 		usable, err := j.Usable(ctx)

@@ -9,13 +9,12 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// maxFenceRefusals of the fence in a row are taken for a stream of foreign messages.
+// After this many refused appends in a row, the writer assumes a steady flow of foreign messages.
 const maxFenceRefusals = 4
 
-// commitSubjects is the subjects on which the decision log takes messages. A sender can aim acks at the usual
-// ones by its reply subjects, and each moves the fence. So a writer that is kept out moves them to secret ones.
+// commitSubjects tracks the subjects on which the decision log accepts appends. See "Stored acks" in the package comment.
 type commitSubjects struct {
-	// pattern is their pattern as last seen, or nil.
+	// pattern is the stream's subject as last seen, or nil.
 	pattern  atomic.Pointer[string]
 	refusals atomic.Int32
 }
@@ -40,7 +39,7 @@ func (j *Journal) commitSubject(topic string) string {
 	return strings.TrimSuffix(*pattern, ">") + topic
 }
 
-// secretIn returns the secret of a decision log whose entrance has been moved, and otherwise "".
+// secretIn returns the secret in a decision log's subjects, or "" if it has the default ones.
 func (j *Journal) secretIn(config jetstream.StreamConfig) string {
 	for _, pattern := range config.Subjects {
 		if rest, moved := strings.CutPrefix(pattern, string(j.cluster)+".commit-"); moved {
@@ -51,14 +50,13 @@ func (j *Journal) secretIn(config jetstream.StreamConfig) string {
 	return ""
 }
 
-// withSecret has a transform that fits the usual subjects too, as a decision may be on its way there.
+// withSecret returns the config with secret subjects. Its transform matches the default subjects too, since an append may be in flight.
 func (j *Journal) withSecret(config jetstream.StreamConfig, secret string) jetstream.StreamConfig {
 	config.Subjects = []string{j.secretCommitPattern(secret)}
 	config.SubjectTransform = &jetstream.SubjectTransformConfig{Source: string(j.cluster) + ".*.>", Destination: j.cluster.DecisionSubject(">")}
 	return config
 }
 
-// countFenceRefusal is told of each append that the fence refuses.
 func (j *Journal) countFenceRefusal(ctx context.Context) {
 	if j.commitSubjects.refusals.Add(1)%maxFenceRefusals != 0 {
 		return
@@ -68,8 +66,8 @@ func (j *Journal) countFenceRefusal(ctx context.Context) {
 	}
 }
 
-// switchToSecretSubjects leaves a replicated log alone: each replica applies the transform by
-// itself, so one that had yet to hear of the new one would store another subject.
+// switchToSecretSubjects does nothing to a replicated log. Each replica applies the subject transform
+// itself, so one that heard of the change late would store a different subject.
 func (j *Journal) switchToSecretSubjects(ctx context.Context) error {
 	stream, err := j.logStream(ctx, DecisionLog)
 	if err != nil {

@@ -29,7 +29,7 @@ func TestRepeatedForeignMessagesSwitchTheLogToSecretSubjects(t *testing.T) {
 		t.Errorf("a subscriber learns the secret from %v", msg.Header)
 	}
 
-	// Another writer finds the way, and the same fence.
+	// Another writer learns the secret subjects, and is bound by the same fence.
 	end := must(rival.End(t.Context(), journal.DecisionLog)).Seq
 	if _, err := rival.Append(t.Context(), end-1, records); !errors.Is(err, journal.ErrFenced) {
 		t.Errorf("behind the fence: %v", err)

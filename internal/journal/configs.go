@@ -7,7 +7,7 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// LastConfig returns the body of a sender's last config that was put in force, or nil if the logs hold none.
+// LastConfig returns the body of the last config from a sender that was put in force, or nil if the logs have none.
 func (j *Journal) LastConfig(ctx context.Context, sender string) ([]byte, error) {
 	end, err := j.End(ctx, DecisionLog)
 	if err != nil {
@@ -19,7 +19,7 @@ func (j *Journal) LastConfig(ctx context.Context, sender string) ([]byte, error)
 		if err != nil {
 			return nil, err
 		}
-		// No reply subject can give a message a decision's headers.
+		// The chain need not be checked: a stored ack never has a decision's headers.
 		candidate, plausible := newRecord(message).AsDecision()
 		if configured, ok := candidate.Decision.Fact.(*events.Configured); plausible && ok && configured.By == sender {
 			cause = max(cause, candidate.Decision.Cause)

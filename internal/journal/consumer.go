@@ -16,8 +16,8 @@ import (
 const (
 	// An abandoned consumer counts against the stream's limit for this long.
 	consumerLinger = time.Minute
-	// A reader that waits is looked at this often. It may wait for stallAfter for
-	// a message that its log holds, or for a heartbeat, since a consumer lives on one NATS server.
+	// A waiting reader is checked every watchPeriod. It gives up on its consumer after stallAfter with no
+	// heartbeat, or with a stored message undelivered.
 	watchPeriod = 500 * time.Millisecond
 	stallAfter  = 2 * time.Second
 )
@@ -30,10 +30,10 @@ var (
 	errUnread       = errors.New("the consumer has gone unread for so long that it may expire")
 )
 
-// logConsumer is one consumer of a log, which fails instead of mending itself.
+// logConsumer is one JetStream consumer of a log. When it fails, the reader replaces it.
 //
-// The library's ordered consumer will not do. It asks for its replacement under one name
-// for ever, in silence, and NATS keeps a name on the server that it first chose, even a dead one.
+// The library's ordered consumer is unsuitable. It silently retries under one name for ever, and NATS
+// keeps a name on the server that it first chose, even a dead one. So each of these has a new name.
 type logConsumer struct {
 	ctx      context.Context
 	stop     context.CancelCauseFunc
@@ -45,7 +45,7 @@ type logConsumer struct {
 	delivered, wanted atomic.Uint64
 }
 
-// openConsumer makes a consumer that starts after a sequence, and waits for so long for the broker to answer.
+// openConsumer creates a consumer that starts after a sequence. The broker must answer within wait.
 func (j *Journal) openConsumer(ctx context.Context, which Stream, after uint64, wait time.Duration) (*logConsumer, error) {
 	stream, err := j.logStream(ctx, which)
 	if err != nil {
@@ -67,7 +67,7 @@ func (j *Journal) openConsumer(ctx context.Context, which Stream, after uint64, 
 	}
 	if err != nil {
 		go c.delete()
-		// A broker's default_max_consumers shows in no other way.
+		// This refusal is the only sign that the broker's default_max_consumers is too low.
 		if refusedWith(err, tooManyConsumers) && j.hasFewConsumers(ctx, which) {
 			err = fmt.Errorf("%w: each log must allow %d consumers: %w", ErrSettings, minConsumers, err)
 		}
@@ -81,20 +81,20 @@ func (j *Journal) openConsumer(ctx context.Context, which Stream, after uint64, 
 	return c, nil
 }
 
-// hasFewConsumers tells a limit that is too low from a crowd of readers, which will pass.
+// hasFewConsumers tells a limit that is set too low from a temporary surge of readers.
 func (j *Journal) hasFewConsumers(ctx context.Context, which Stream) bool {
 	stream, err := j.logStream(ctx, which)
 	return err == nil && stream.CachedInfo().State.Consumers < minConsumers/2
 }
 
-// delete makes one try, failing which the consumer expires.
+// delete makes one attempt. If that fails, the consumer expires by itself.
 func (c *logConsumer) delete() {
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
 	_ = c.stream.DeleteConsumer(ctx, c.name)
 }
 
-// next returns the first message after a sequence. A replica that is behind starts a consumer earlier than it was asked to.
+// next returns the first message after a sequence. It skips earlier ones, which a replica that is behind may deliver.
 func (c *logConsumer) next(after uint64) (*jetstream.RawStreamMsg, error) {
 	c.wanted.Store(after + 1)
 	defer c.wanted.Store(0)
@@ -116,9 +116,8 @@ func (c *logConsumer) next(after uint64) (*jetstream.RawStreamMsg, error) {
 	}
 }
 
-// watch returns why the feed is of no more use. Heartbeats are not enough to tell: a replica
-// that has stopped advancing sends them, and so does one whose last delivery was lost.
-// It counts looks and not time, so that a pause of this process is no stall.
+// watch blocks until the consumer should be replaced, and returns why. Heartbeats alone prove nothing: a replica sends them
+// even if it is stuck or has lost a delivery. watch counts ticks and not elapsed time, so pausing this process causes no stall.
 func (c *logConsumer) watch(end func(context.Context) (uint64, error)) error {
 	conn := c.messages.conn
 	changes := conn.StatusChanged(nats.CONNECTED, nats.CLOSED)

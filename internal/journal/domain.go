@@ -9,10 +9,10 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// Domain names one JetStream among those that leaf nodes join. The empty Domain is that of the server connected to.
+// Domain names one of the JetStreams that leaf nodes connect. The empty Domain is the connected server's own.
 type Domain string
 
-// Check says why the name cannot be a domain's, or returns nil if it can.
+// Check validates the name.
 func (d Domain) Check() error {
 	if strings.ContainsAny(string(d), ".*> \t\r\n") {
 		return fmt.Errorf("the JetStream domain %q must have no dot, *, > or space", string(d))
@@ -28,7 +28,6 @@ func (d Domain) APIPrefix() string {
 	return "$JS." + string(d) + ".API."
 }
 
-// noResponderError is the error for a call that nothing listens to.
 func (d Domain) noResponderError() error {
 	if d == "" {
 		return fmt.Errorf("no JetStream answers (%w); turn on the broker's jetstream or, on a leaf node, give --js-domain", nats.ErrNoResponders)
@@ -38,7 +37,7 @@ func (d Domain) noResponderError() error {
 
 func (j *Journal) apiSubject(call string) string { return j.domain.APIPrefix() + call }
 
-// viaLeafNode reports whether the logs are beyond a leaf node's link.
+// viaLeafNode reports whether this connection reaches the logs through a leaf node's link.
 func (j *Journal) viaLeafNode() bool {
 	return j.domain != "" && string(j.domain) != j.js.Conn().ConnectedDomain()
 }

@@ -13,16 +13,16 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// How long a probe waits for a second answer, and for a first when there is no log here to give one.
+// How long a probe waits for a second input log to answer, and for any to answer when this domain has none.
 const secondAnswerWait, firstAnswerWait = 250 * time.Millisecond, 2 * time.Second
 
 // ErrDuplicateLog means that another JetStream, beyond a leaf node's link, has the cluster's logs.
 var ErrDuplicateLog = errors.New("the cluster's logs are in another JetStream domain")
 
-// CheckDuplicateLog returns [ErrTwin] if another input log takes the same subjects, unless this one is the longer.
-// Both store each input from the moment that they are made, so the longer was there first.
+// CheckDuplicateLog returns [ErrDuplicateLog] if another input log listens on the same subjects, unless
+// this one is longer. Both store every input from their creation on, so the longer one is the original.
 func (j *Journal) CheckDuplicateLog(ctx context.Context) error {
-	// It looks twice, as another server may be making the log, or its leader be changing.
+	// Look twice, since another server may be creating the log, or its leader may be changing.
 	if found, _, err := j.findDuplicateLog(ctx); err != nil || !found {
 		return err
 	}
@@ -51,7 +51,7 @@ func (j *Journal) findDuplicateLog(ctx context.Context) (found, shorter bool, er
 	return len(ends) > 1, len(ends) > 1 && slices.Min(ends) < stream.CachedInfo().State.LastSeq, err
 }
 
-// probeEnds sends an input that every log must refuse, and returns where those that answer in time say that they end.
+// probeEnds sends an input that every input log refuses, and returns the last sequence that each refusal reports.
 func (j *Journal) probeEnds(ctx context.Context, limit int, wait time.Duration) (ends []uint64, err error) {
 	conn := j.js.Conn()
 	sub, err := conn.SubscribeSync(conn.NewInbox())
@@ -78,7 +78,7 @@ func (j *Journal) probeEnds(ctx context.Context, limit int, wait time.Duration) 
 	return ends, ctx.Err()
 }
 
-// refusedAt reads where an input log ends from its refusal of a probe. One that refuses for another cause counts as empty.
+// refusedAt parses an input log's last sequence from its refusal of a probe. A log that refuses for another reason counts as empty.
 func (j *Journal) refusedAt(answer []byte) (end uint64, isInputLog bool) {
 	var ack struct {
 		Stream string             `json:"stream"`

@@ -14,9 +14,9 @@ var (
 	ErrNoCluster = errors.New("no such cluster")
 	// ErrDamaged means that a log has a gap, or does not agree with the other. Trying again cannot help.
 	ErrDamaged = errors.New("the log is damaged")
-	// ErrLaterRelease means that a log has decisions that this release could misread.
+	// ErrLaterRelease means that a log has decisions from a later release, which this one could misread.
 	ErrLaterRelease = errors.New("it takes a later release to read this log")
-	// ErrTrimmed means that a log no longer holds what was asked for. To a reader with no checkpoint to go on from, it is [ErrDamaged].
+	// ErrTrimmed means that the message asked for has been trimmed. It wraps [ErrDamaged], for readers with no checkpoint to resume from.
 	ErrTrimmed error = trimmedError{}
 )
 
@@ -26,7 +26,7 @@ func (trimmedError) Error() string { return "the log has been trimmed" }
 
 func (trimmedError) Unwrap() error { return ErrDamaged }
 
-// Permanent reports whether an error from a log will last, however often the call is tried again.
+// Permanent reports whether retrying the failed call is pointless.
 func Permanent(err error) bool {
 	for _, cause := range []error{ErrDamaged, ErrNoCluster, ErrSettings, ErrLaterRelease, nats.ErrConnectionClosed, nats.ErrMaxPayload} {
 		if errors.Is(err, cause) {
@@ -36,7 +36,7 @@ func Permanent(err error) bool {
 	return false
 }
 
-// Transient reports whether an error is of the kind that a NATS cluster gives while it elects a leader, or lacks a server.
+// Transient reports whether an error is one that a NATS cluster gives during an election, or while a server is down.
 func Transient(err error) bool {
 	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
 		return refusal.ErrorCode == temporarilyUnavailable || refusal.ErrorCode == noSuitablePeers || refusal.ErrorCode == streamOffline
@@ -65,7 +65,6 @@ const (
 	tooManyBatches         jetstream.ErrorCode = 10210
 )
 
-// refusedWith reports whether the broker gave one of the codes.
 func refusedWith(err error, codes ...jetstream.ErrorCode) bool {
 	refusal, ok := errors.AsType[*jetstream.APIError](err)
 	return ok && slices.Contains(codes, refusal.ErrorCode)

@@ -8,25 +8,23 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// Extent is what a stream holds.
+// Extent is a stream's range of sequences, its size and its health.
 type Extent struct {
 	events.LogStatus
-	// Now is what the clock that stamps it said.
+	// Now is the broker's time.
 	Now events.Time
 }
 
 func (e Extent) contains(seq uint64) bool { return e.First <= seq && seq <= e.Last }
 
-// Extents are those of the two logs.
 type Extents struct{ Inputs, Decisions Extent }
 
 // Trimmed reports whether either log has lost its start.
 func (e Extents) Trimmed() bool { return e.Inputs.First > 1 || e.Decisions.First > 1 }
 
-// Extents asks what the logs hold now.
 func (j *Journal) Extents(ctx context.Context) (Extents, error) { return extents(ctx, j.logStream) }
 
-// ReportedExtents takes the word of any replica, even one that is behind. It is for showing, and not for acting on.
+// ReportedExtents accepts an answer from any replica, even one that is behind. Use it only for display.
 func (j *Journal) ReportedExtents(ctx context.Context) (Extents, error) {
 	return extents(ctx, func(ctx context.Context, which Stream) (jetstream.Stream, error) {
 		return j.streamByName(ctx, j.name(which))
@@ -34,7 +32,7 @@ func (j *Journal) ReportedExtents(ctx context.Context) (Extents, error) {
 }
 
 func extents(ctx context.Context, ask func(context.Context, Stream) (jetstream.Stream, error)) (Extents, error) {
-	// In this order, each decision that is counted has its input.
+	// Ask for the decisions first, so that every decision counted has its input counted too.
 	decisions, err := ask(ctx, DecisionLog)
 	if err != nil {
 		return Extents{}, err
@@ -46,7 +44,6 @@ func extents(ctx context.Context, ask func(context.Context, Stream) (jetstream.S
 	return Extents{extentOf(inputs.CachedInfo()), extentOf(decisions.CachedInfo())}, nil
 }
 
-// CheckpointExtent asks what the object store holds now.
 func (j *Journal) CheckpointExtent(ctx context.Context) (Extent, error) {
 	stream, err := j.streamByName(ctx, j.checkpointStream())
 	if err != nil {
@@ -71,7 +68,7 @@ func extentOf(info *jetstream.StreamInfo) Extent {
 	}}
 }
 
-// isFull errs on the side of yes: a log with room for a tick may have none for a heartbeat.
+// isFull includes a margin: a log with space for a tick may have none for a heartbeat.
 func isFull(info *jetstream.StreamInfo) bool {
 	limits, state := info.Config, info.State
 	margin := min(limits.MaxBytes/8, 2*events.MaxBodyBytes)

@@ -57,7 +57,7 @@ func (l *logs) step(users ...string) { l.store(l.decide(users...)...) }
 
 func (l *logs) end() uint64 { return must(l.End(l.t.Context(), journal.DecisionLog)).Seq }
 
-// stray stores what is no decision, as an acknowledgement sent to the wrong subject would be.
+// addForeign stores a foreign message, like an ack that was sent to the log's subject.
 func (l *logs) addForeign(topic string) {
 	must(l.js.Publish(l.t.Context(), "allot.commit."+topic, []byte(`{"stream":"ALLOT_IN","seq":1}`)))
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// getRequest names a sequence or, with a subject, the first message on that subject from there on.
+// getRequest asks for the message at Seq or, if Subject is set, the first one on that subject at or after Seq.
 type getRequest struct {
 	Seq     uint64 `json:"seq"`
 	Subject string `json:"next_by_subj,omitempty"`
@@ -30,11 +30,11 @@ type getReply struct {
 	} `json:"message"`
 }
 
-// jsonSubject is a subject that has 0xFF for each byte that was not UTF-8, so that it is hashed as a consumer's copy is.
-// The broker's JSON has an escape for each such byte, and none for a true U+FFFD.
+// jsonSubject decodes each byte that was not UTF-8 as 0xFF, so that the subject hashes the same as when a
+// consumer delivers it. The broker's JSON writes such a byte as the escape \ufffd, and a real U+FFFD unescaped.
 type jsonSubject string
 
-// No subject has a space.
+// A space can stand in for the escape, since no subject contains one.
 var escapesToSpaces = strings.NewReplacer(`\\`, `\\`, `\ufffd`, " ")
 
 func (s *jsonSubject) UnmarshalJSON(data []byte) error {
@@ -44,8 +44,8 @@ func (s *jsonSubject) UnmarshalJSON(data []byte) error {
 	return err
 }
 
-// getMessage returns one message of a log. A leaf node drops its link at a reply over max_payload, and the
-// leader's JSON is a third larger than the message. So across a link, a consumer is tried first.
+// getMessage returns one message of a log. Through a leaf node it tries a consumer first, because the leader's
+// JSON reply is a third larger than the message, and a leaf node drops its link at a reply over max_payload.
 func (j *Journal) getMessage(ctx context.Context, which Stream, log Extent, seq uint64) (*jetstream.RawStreamMsg, error) {
 	if j.viaLeafNode() && seq > 0 && log.contains(seq) {
 		if c, err := j.openConsumer(ctx, which, seq-1, firstWait); err == nil {
@@ -61,8 +61,8 @@ func (j *Journal) getMessage(ctx context.Context, which Stream, log Extent, seq 
 	return j.getFromLeader(ctx, j.name(which), getRequest{Seq: seq})
 }
 
-// getFromLeader fetches one message, or returns [jetstream.ErrMsgNotFound]. Only a stream's leader answers, so that can be believed.
-// The library's call fails on a message whose headers are malformed. Here it has none, as when a consumer delivers it.
+// getFromLeader fetches one message. Only the stream's leader answers, so [jetstream.ErrMsgNotFound] can be
+// trusted. Malformed headers are dropped, as a consumer drops them, where the library's own call would fail.
 func (j *Journal) getFromLeader(ctx context.Context, stream string, request getRequest) (*jetstream.RawStreamMsg, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
@@ -85,9 +85,9 @@ func (j *Journal) getFromLeader(ctx context.Context, stream string, request getR
 	return &jetstream.RawStreamMsg{Subject: string(m.Subject), Sequence: m.Seq, Header: header, Data: m.Data, Time: m.Time}, nil
 }
 
-// eachOnSubject yields the messages on a subject, which may have wildcards, from after a sequence to where the stream ended or just past that.
-// An error is the last thing that it yields. It asks the leader, if there is one, for each in turn.
-// A scan would wait behind all that the stream has yet to store, and have the broker match every subject for each batch.
+// eachOnSubject yields the messages on a subject pattern, from after a sequence to about the stream's
+// end, and stops at an error. It asks the leader, if there is one, for each in turn. [Journal.scan]
+// would wait behind the stream's pending writes, and make the broker match every subject for each batch.
 func (j *Journal) eachOnSubject(ctx context.Context, stream jetstream.Stream, subject string, after uint64) iter.Seq2[*jetstream.RawStreamMsg, error] {
 	info := stream.CachedInfo()
 	next := func(after uint64) (*jetstream.RawStreamMsg, error) {

@@ -17,14 +17,13 @@ import (
 const (
 	// A write can stall for several seconds while a NATS cluster elects a leader.
 	callTimeout = 15 * time.Second
-	// A call that went to a NATS server as it died is never answered, so one that is safe to repeat is repeated after this long.
+	// A NATS server that dies never answers its calls, so an idempotent call is retried after this long.
 	firstWait = time.Second
 )
 
 // Stream is one of the two logs.
 type Stream uint8
 
-// The logs.
 const (
 	InputLog Stream = iota
 	DecisionLog
@@ -40,26 +39,25 @@ type Journal struct {
 	batchLimit     batchLimit
 	commitSubjects commitSubjects
 	logger         *slog.Logger
-	// forServer says that it was opened by a server, which may make any call to the broker.
+	// forServer is set by [Create]. A server acts on what it reads, so it accepts answers only from a stream's leader.
 	forServer bool
 }
 
-// SetLogger says where readers report the trouble that they ride out. It must come before any other use.
+// SetLogger sets where readers log the failures that they recover from. Call it before any other method.
 func (j *Journal) SetLogger(logger *slog.Logger) { j.logger = logger }
 
-// Option changes how the logs are opened.
 type Option func(*Journal)
 
-// InDomain has the logs looked for, and made, in a JetStream domain.
+// InDomain opens or creates the logs in a JetStream domain.
 func InDomain(domain Domain) Option { return func(j *Journal) { j.domain = domain } }
 
-// Open opens the logs of a cluster that has been served, and changes nothing.
+// Open opens a cluster's existing logs, and changes nothing.
 func Open(ctx context.Context, conn *nats.Conn, cluster events.Cluster, options ...Option) (*Journal, error) {
 	return open(ctx, conn, cluster, options, (*Journal).findStreams)
 }
 
-// Create opens a cluster's logs, and first makes those that are missing. Each stream gets at least so
-// many replicas. It keeps an operator's settings on one that exists, unless they could lose data.
+// Create opens a cluster's logs for a server, and creates any missing stream. Each gets at least the given
+// number of replicas. An existing stream keeps its operator's settings, and is refused if they could lose data.
 func Create(ctx context.Context, conn *nats.Conn, cluster events.Cluster, replicas int, options ...Option) (*Journal, error) {
 	return open(ctx, conn, cluster, options, func(j *Journal, ctx context.Context) error {
 		j.forServer = true
@@ -99,7 +97,7 @@ func (j *Journal) findStreams(ctx context.Context) error {
 type End struct {
 	// Seq is the sequence of the last message, or 0 if there has been none.
 	Seq uint64
-	// Time is what the clock that stamps the log said.
+	// Time is the broker's time.
 	Time events.Time
 	// Full says that the log's limit may be refusing messages.
 	Full bool
@@ -107,7 +105,6 @@ type End struct {
 	Absent int
 }
 
-// End asks where a log ends now.
 func (j *Journal) End(ctx context.Context, which Stream) (End, error) {
 	stream, err := j.logStream(ctx, which)
 	if err != nil {
@@ -124,7 +121,7 @@ func (j *Journal) logStream(ctx context.Context, which Stream) (jetstream.Stream
 	if err != nil {
 		return nil, err
 	}
-	// A server acts on the answer. Those who only read may make do with what a surviving replica has.
+	// Only a read-only caller may settle for what a surviving replica has.
 	if j.forServer && isLeaderless(stream.CachedInfo()) {
 		j.ends[which].resetShrinkTimer()
 		return nil, fmt.Errorf("%s has %w", j.name(which), errNoLeader)
@@ -142,7 +139,7 @@ func (j *Journal) name(which Stream) string {
 	return j.cluster.InputStream()
 }
 
-// lookUpStream asks for a stream, and again after ever longer silences.
+// lookUpStream asks for a stream's information, and retries with a growing timeout while there is no answer.
 func (j *Journal) lookUpStream(ctx context.Context, name string) (jetstream.Stream, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
@@ -173,8 +170,8 @@ func (j *Journal) streamByName(ctx context.Context, name string) (jetstream.Stre
 	return stream, nil
 }
 
-// failFastIfDenied calls open, and cuts it short if permissions refuse it anything.
-// NATS tells only the connection, so the call itself would just time out.
+// failFastIfDenied calls open, and cancels it at the first permission violation. NATS reports those
+// only to the connection's error handler, so the call would otherwise time out.
 func failFastIfDenied(ctx context.Context, conn *nats.Conn, open func(context.Context) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)

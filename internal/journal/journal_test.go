@@ -45,7 +45,7 @@ func TestSubscribersNeverSeeWhatTheFenceRefused(t *testing.T) {
 			t.Fatalf("stored %d of %d: %v", stored, count, err)
 		}
 	}
-	must(seen.NextMsgWithContext(t.Context())) // the stray message
+	must(seen.NextMsgWithContext(t.Context())) // the foreign message
 	for n := uint64(1); n <= l.n; n++ {
 		msg := must(seen.NextMsgWithContext(t.Context()))
 		if d := must(events.DecodeDecision(msg.Data)); d.N != n || msg.Subject != "allot.out.request.ann" {

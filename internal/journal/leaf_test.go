@@ -14,7 +14,7 @@ func TestInputsThatCannotCrossALinkWholeAreStillRead(t *testing.T) {
 	t.Parallel()
 	const oddSubject, asRead = "allot.in.\xff\xfe.\uFFFD\xff.\\ufffd", "allot.in.\uFFFD.\uFFFD\uFFFD.\\ufffd"
 	for name, store := range map[string]func(*brokertest.Raw) uint64{
-		// The stream takes the status off, and so the next server obeys headers that the first did not look at.
+		// The stream strips the status line, so the next NATS server acts on headers that the first one ignored.
 		"traced and never delivered": func(raw *brokertest.Raw) (last uint64) {
 			for range 2000 {
 				last = raw.Store(oddSubject, "NATS/1.0 200\r\nNats-Trace-Dest: nowhere\r\nNats-Trace-Only: true\r\n\r\n", nil)
@@ -36,7 +36,7 @@ func TestInputsThatCannotCrossALinkWholeAreStillRead(t *testing.T) {
 					t.Fatalf("in place of input %d came %d on %q, %v", read, record.Seq, record.Subject, err)
 				}
 			}
-			// The place has no decision, but its input is fetched first.
+			// There is no decision at this position, but Origin fetches its input first.
 			if _, err := log.Belongs(ctx, snapshot.Header{Position: journal.Position{Input: last, N: 1}}); err != nil || read == 0 {
 				t.Errorf("after %d inputs: %v", read, err)
 			}

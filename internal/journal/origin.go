@@ -11,10 +11,9 @@ import (
 	"github.com/allot/allot/snapshot"
 )
 
-// errNotInLogs means that a position is not one of these logs.
 var errNotInLogs = errors.New("the position is not in these logs")
 
-// Origin identifies the logs as they are at a position that is after some decision.
+// Origin returns what ties a checkpoint at a position to these logs. The position must have at least one decision.
 func (j *Journal) Origin(ctx context.Context, at Position) (snapshot.Origin, error) {
 	input, inputsCreated, err := j.get(ctx, InputLog, at.Input)
 	if err != nil {
@@ -34,7 +33,7 @@ func (j *Journal) Origin(ctx context.Context, at Position) (snapshot.Origin, err
 	}, nil
 }
 
-// Belongs reports whether a checkpoint was taken from these logs, at a place that they still hold.
+// Belongs reports whether a checkpoint was taken from these logs, at a position that they still contain.
 func (j *Journal) Belongs(ctx context.Context, h snapshot.Header) (bool, error) {
 	origin, err := j.Origin(ctx, h.Position)
 	if errors.Is(err, errNotInLogs) {

@@ -9,12 +9,10 @@ import (
 // A page ends with the decision that takes it past this size.
 const pageBytes = 512 << 10
 
-// Page returns stored decisions after n whose topic matches a NATS filter such
-// as "veto.*" or ">": at most limit, and none past the position. If more is
-// true, others may follow the last one.
+// Page returns up to limit decisions that come after the decision numbered after, lie within the
+// position, and match a NATS filter such as "veto.*" or ">". If more is true, others may follow.
 //
-// The broker's index of subjects finds them, and the position says which messages
-// are foreign, so the cost does not grow with the length of the log.
+// The cost does not grow with the log: the broker's subject index finds the messages, and the position says which are foreign.
 func (j *Journal) Page(ctx context.Context, at Position, after uint64, topic string, limit int) (page []events.Decision, more bool, err error) {
 	if after >= at.N {
 		return nil, false, nil
@@ -23,7 +21,7 @@ func (j *Journal) Page(ctx context.Context, at Position, after uint64, topic str
 	if err != nil {
 		return nil, false, err
 	}
-	// The broker passes over what has been trimmed, before the reading or during it.
+	// The broker silently skips trimmed messages, so check for a trim only after reading.
 	stream, err := j.logStream(ctx, DecisionLog)
 	if err != nil {
 		return nil, false, err

@@ -40,16 +40,16 @@ type pullRequest struct {
 	Heartbeat time.Duration `json:"idle_heartbeat"`
 }
 
-// puller takes a consumer's messages, with one pull under way at a time.
+// puller receives a consumer's messages, with one pull request outstanding at a time.
 //
-// The library's iterator takes a stored message that has a Status header and no body for one of the broker's own,
-// and never delivers it. This one goes by the reply subject: only a delivery has one, and no sender can choose it.
+// The library's iterator mistakes a stored message with a Status header and no body for a status from the broker,
+// and drops it. A puller looks at the reply subject instead: only a delivery has one, and no sender can choose it.
 type puller struct {
 	conn           *nats.Conn
 	subject, inbox string
 	sub            *nats.Subscription
 	arrived        chan *nats.Msg
-	// left is what the pull under way may still bring, of the limits that it began with.
+	// limits are the same for every pull, and left is what the current pull may still bring.
 	limits, left pullRequest
 	// pulls numbers the reply subjects, since a pull's last status may come after the next pull has begun.
 	pulls int
@@ -61,7 +61,7 @@ func (j *Journal) newPuller(consumer *jetstream.ConsumerInfo) (*puller, error) {
 	conn := j.js.Conn()
 	limits := pullRequest{
 		Messages: min(readAheadMessages, cmp.Or(consumer.Config.MaxRequestBatch, readAheadMessages)),
-		// A message that is over this limit would never come.
+		// A message over this limit would never be delivered.
 		Bytes:   max(readAheadBytes, 2*int(conn.MaxPayload())),
 		Expires: pullExpiry, Heartbeat: consumerHeartbeat,
 	}
@@ -112,7 +112,7 @@ func (p *puller) pull() error {
 
 func (p *puller) replySubject() string { return p.inbox + "." + strconv.Itoa(p.pulls) }
 
-// noteStatus returns an error if the consumer is of no more use.
+// noteStatus handles a status message, and returns an error if the consumer must be replaced.
 func (p *puller) noteStatus(msg *nats.Msg) error {
 	switch status := msg.Header.Get(statusHeader); {
 	case msg.Subject != p.replySubject() || status == statusHeartbeat:

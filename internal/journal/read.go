@@ -23,19 +23,17 @@ const Forever uint64 = math.MaxUint64
 const (
 	// reopenPause keeps a reader from spinning while the broker is away.
 	reopenPause = 100 * time.Millisecond
-	// After a message that no consumer delivers, so many are fetched singly, which takes about as long as noticing another.
+	// After an undeliverable message, this many are fetched one by one. That takes about as long as detecting another such message.
 	maxFetched = 10_000
 )
 
-// Source is what it takes to read the logs. A [Journal] is one.
+// Source is read access to the logs. [Journal] implements it.
 type Source interface {
 	End(ctx context.Context, which Stream) (End, error)
-	// Read yields each message after one sequence, through another, or else an error.
 	Read(ctx context.Context, which Stream, after, through uint64) iter.Seq2[Record, error]
 }
 
-// Read yields every message of a log after one sequence, through another. An
-// error is the last thing that it yields, and any gap is [ErrDamaged].
+// Read yields a log's messages in the range (after, through], and stops at an error. A gap is [ErrDamaged].
 func (j *Journal) Read(ctx context.Context, which Stream, after, through uint64) iter.Seq2[Record, error] {
 	return func(yield func(Record, error) bool) {
 		if after >= through {
@@ -47,11 +45,12 @@ func (j *Journal) Read(ctx context.Context, which Stream, after, through uint64)
 	}
 }
 
-// read goes from one feed to the next, until they have been failing for as long as any call may take.
+// read replaces each consumer that fails, and gives up after callTimeout without progress.
 func (j *Journal) read(ctx context.Context, which Stream, last, through uint64, yield func(Record, error) bool) error {
 	var failingSince time.Time
 	for {
-		// NATS may put a consumer on a server that has died, and then never answers. A slow broker is given longer.
+		// NATS may place a consumer on a dead server and never answer, so wait briefly at first. The wait
+		// grows in case the broker is just slow.
 		wait := firstWait
 		if !failingSince.IsZero() {
 			wait = max(wait, time.Since(failingSince)/3)
@@ -88,12 +87,12 @@ func (j *Journal) read(ctx context.Context, which Stream, last, through uint64, 
 	}
 }
 
-// drain yields what a feed gives, closes it, and returns the last sequence that it yielded.
+// drain yields a consumer's messages, deletes the consumer, and returns the last sequence yielded.
 func (j *Journal) drain(ctx context.Context, c *logConsumer, which Stream, last, through uint64, yield func(Record, error) bool) (_ uint64, err error) {
 	defer func() {
 		c.stop(nil)
 		if err != nil && ctx.Err() == nil {
-			go c.delete() // its server may be dead, and the next feed must not wait for that
+			go c.delete() // its server may be dead, and the next consumer must not wait for it
 		} else {
 			c.delete()
 		}
@@ -104,7 +103,7 @@ func (j *Journal) drain(ctx context.Context, c *logConsumer, which Stream, last,
 			return last, err
 		}
 		j.ends[which].raise(message.Sequence)
-		// A consumer passes over deleted and corrupt messages without a word.
+		// A consumer silently skips deleted and corrupt messages.
 		if message.Sequence != last+1 {
 			return last, j.explainGap(ctx, which, last+1)
 		}
@@ -124,8 +123,8 @@ func undelivered(err error) bool {
 	return errors.Is(err, errStalled) || errors.Is(err, errSilent) || errors.Is(err, errLostDelivery)
 }
 
-// fetchSingly gets past messages that a feed has failed on. One with trace headers may be dropped by each NATS server that it passes.
-// It returns the last sequence that it yielded and, unless the read is over, the feed's failure.
+// fetchSingly gets messages from the leader when a consumer cannot deliver them, as can happen to one with
+// trace headers. It returns the last sequence yielded and, unless the read is over, the consumer's failure.
 func (j *Journal) fetchSingly(ctx context.Context, which Stream, last, through uint64, yield func(Record, error) bool, failure error) (uint64, error) {
 	from, end := last, min(through, last+maxFetched, j.ends[which].load())
 	for ; last < end; last++ {
@@ -135,7 +134,7 @@ func (j *Journal) fetchSingly(ctx context.Context, which Stream, last, through u
 		if errors.Is(err, jetstream.ErrMsgNotFound) {
 			return last, j.explainGap(ctx, which, last+1)
 		}
-		// Not every broker's JSON may tell such a subject from bytes that are not UTF-8, so a feed is tried first.
+		// In some brokers' JSON, such a subject looks the same as invalid UTF-8. Let a consumer try the message first.
 		if err != nil || last > from && strings.Contains(message.Subject, "\uFFFD\uFFFD") {
 			break
 		}
@@ -146,7 +145,7 @@ func (j *Journal) fetchSingly(ctx context.Context, which Stream, last, through u
 	return last, failure
 }
 
-// checkEnds finds a gap at the end of a log, which no later message would give away, and one at its start.
+// checkEnds looks for a gap at the start of the range, and at the log's end, where no later message would reveal it.
 func (j *Journal) checkEnds(ctx context.Context, which Stream, stream jetstream.Stream, after uint64) error {
 	switch state := stream.CachedInfo().State; {
 	case state.LastSeq < after:
@@ -162,9 +161,9 @@ func (j *Journal) checkEnds(ctx context.Context, which Stream, stream jetstream.
 	}
 }
 
-// checkReadable fetches a message, since a stream goes on counting one that is corrupt.
+// checkReadable fetches a message to prove that it exists, since a stream's counts include corrupt messages.
 func (j *Journal) checkReadable(ctx context.Context, which Stream, stream jetstream.Stream, seq uint64) error {
-	// Those who only read may make do with any replica that has it. A server must not wait for one that hangs.
+	// A read-only caller accepts any replica's copy. A server asks only the leader, so as not to wait for a replica that hangs.
 	if !j.forServer {
 		if _, err := stream.GetMsg(ctx, seq); err == nil {
 			return nil
@@ -177,13 +176,12 @@ func (j *Journal) checkReadable(ctx context.Context, which Stream, stream jetstr
 	return err
 }
 
-// explainGap asks the leader for a message that a consumer passed over. The log may have been
-// trimmed under its reader, or the gap be in one replica alone.
+// explainGap finds out why a consumer skipped a message: it was trimmed, it is lost, or only one replica lacks it.
 func (j *Journal) explainGap(ctx context.Context, which Stream, seq uint64) error {
 	if _, _, err := j.get(ctx, which, seq); !errors.Is(err, errNotInLogs) {
 		return cmp.Or(err, fmt.Errorf("a replica lacks message %d, which the leader has", seq))
 	}
-	// A trim may have come since the first look.
+	// The log may have been trimmed since the consumer was opened.
 	stream, err := j.logStream(ctx, which)
 	if err != nil {
 		return err
@@ -199,13 +197,13 @@ func missingError(stream jetstream.Stream, seq uint64) error {
 	return fmt.Errorf("%w: message %d of %s is missing; restore both streams from a backup", ErrDamaged, seq, info.Config.Name)
 }
 
-// awaitSync keeps a decision from reaching the disk before its input. A lone
-// broker delivers an atomic batch before it has synced it, but makes a get wait.
+// awaitSync waits until a batch of inputs is on disk, so that no decision is stored before its input.
+// An unreplicated stream delivers an atomic batch before syncing it, but answers a get only afterwards.
 func (j *Journal) awaitSync(ctx context.Context, m *jetstream.RawStreamMsg) error {
 	if m.Header.Get(jetstreamext.BatchSeqHeader) != "1" {
 		return nil
 	}
-	// Any get waits, and this one brings nothing back.
+	// Any get will do, so ask for a message that does not exist.
 	if _, err := j.getFromLeader(ctx, j.name(InputLog), getRequest{Seq: Forever}); !errors.Is(err, jetstream.ErrMsgNotFound) {
 		return err
 	}
@@ -224,7 +222,7 @@ func newRecord(m *jetstream.RawStreamMsg) Record {
 	}
 }
 
-// Inputs yields every input after a position, through the one that is now the last.
+// Inputs yields the inputs from after a position to the log's current end.
 func (j *Journal) Inputs(ctx context.Context, from Position) iter.Seq2[events.Message, error] {
 	return func(yield func(events.Message, error) bool) {
 		end, err := j.End(ctx, InputLog)
@@ -240,7 +238,7 @@ func (j *Journal) Inputs(ctx context.Context, from Position) iter.Seq2[events.Me
 	}
 }
 
-// Decisions yields every decision after a position, through the one that is now the last, each checked against the chain.
+// Decisions yields the decisions from after a position to the log's current end, and checks each against the chain.
 func (j *Journal) Decisions(ctx context.Context, from Position) iter.Seq2[Stored, error] {
 	return func(yield func(Stored, error) bool) {
 		end, err := j.End(ctx, DecisionLog)

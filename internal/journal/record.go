@@ -14,7 +14,7 @@ type Record struct {
 	events.Message
 	// Chain and Rules are the headers of a decision, and empty if there are none.
 	Chain, Rules string
-	// MidBatch says that the next message was stored along with this one.
+	// MidBatch is true for each message of an atomic batch but the last.
 	MidBatch bool
 }
 
@@ -23,14 +23,14 @@ type Stored struct {
 	Decision events.Decision
 	Chain    chain.Hash
 	Rules    int
-	// Seq is its sequence in the stream, which foreign messages push past its n.
+	// Seq is its sequence in the stream: its n, plus the foreign messages before it.
 	Seq uint64
 }
 
 // MarshalJSON writes the decision with two more keys at its end, chain and rules.
 func (s Stored) MarshalJSON() ([]byte, error) {
 	if upgraded, ok := s.Decision.Fact.(*events.Upgraded); ok && upgraded.Rules == s.Rules {
-		s.Decision.Fact = &events.Upgraded{} // its own key is the same, and JSON must not have it twice
+		s.Decision.Fact = &events.Upgraded{} // the fact has a rules key too, which must not appear twice
 	}
 	object, err := s.Decision.MarshalJSON()
 	if err != nil {
@@ -40,16 +40,15 @@ func (s Stored) MarshalJSON() ([]byte, error) {
 	return append(strconv.AppendInt(append(object, `","rules":`...), int64(s.Rules), 10), '}'), nil
 }
 
-// Seal makes the record of a decision that follows previous in the chain, and returns its own chain value.
+// Seal encodes a decision, and links it to the previous chain value. It returns the record and the new chain value.
 func Seal(cluster events.Cluster, d events.Decision, rules int, previous, inputs chain.Hash) (Record, chain.Hash) {
 	m := events.Message{Subject: cluster.DecisionSubject(d.Fact.Topic()), Data: d.Encode()}
 	value := chain.Decision(previous, inputs, rules, m.Subject, m.Data)
 	return Record{Message: m, Chain: value.String(), Rules: strconv.Itoa(rules)}, value
 }
 
-// AsDecision returns the decision that the record says it is, or false if it does not
-// look like one. Only the chain can bear a claim out. A kind that this release
-// does not know has no Fact.
+// AsDecision decodes the record, or returns false if it does not look like a decision. Only the chain
+// can prove that it is one. A decision of a kind that this release does not know has no Fact.
 func (r Record) AsDecision() (Stored, bool) {
 	value, err := chain.Parse(r.Chain)
 	if err != nil {

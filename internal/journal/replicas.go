@@ -23,7 +23,7 @@ var (
 	errNoLeader = errors.New("no leader among the NATS servers")
 )
 
-// isLeaderless tells an answer that any replica may give. It may lack messages that the last leader acknowledged.
+// isLeaderless reports whether a stream has no leader. The answer then comes from a replica, which may lack acknowledged messages.
 func isLeaderless(info *jetstream.StreamInfo) bool {
 	return info.Config.Replicas > 1 && info.Cluster != nil && info.Cluster.Leader == ""
 }
@@ -34,7 +34,7 @@ func isSilent(peer *jetstream.PeerInfo) bool {
 
 func absentReplicas(info *jetstream.StreamInfo) int { return countFollowers(info, isSilent) }
 
-// currentReplicas counts the leader too. Under load, a sound follower is often a little behind.
+// currentReplicas counts the leader and the followers that keep up. Under load, a healthy follower is often a little behind.
 func currentReplicas(info *jetstream.StreamInfo) int {
 	return 1 + countFollowers(info, func(peer *jetstream.PeerInfo) bool { return !isSilent(peer) && peer.Lag <= MaxBatch })
 }
@@ -51,8 +51,8 @@ func countFollowers(info *jetstream.StreamInfo, counts func(*jetstream.PeerInfo)
 	return count
 }
 
-// highWater is the furthest that a log has been read, written or said to reach. A NATS server that
-// wakes from a pause answers as the leader for a moment, and must not pass for a log that has shrunk.
+// highWater is the highest sequence that this process has seen of a log. A NATS server that wakes from a
+// pause briefly answers as the leader with old data, and this tells that from a log that has really shrunk.
 type highWater struct {
 	mu                    sync.Mutex
 	seq                   uint64
@@ -65,14 +65,14 @@ func (h *highWater) load() uint64 {
 	return h.seq
 }
 
-// recent returns the mark, and whether the broker has confirmed it lately.
+// recent returns the sequence, and whether the broker has confirmed it within recentFor.
 func (h *highWater) recent() (uint64, bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return h.seq, time.Since(h.answered) < recentFor
 }
 
-// RecentEnd returns the last sequence of a log as of a second or two ago. So those who only keep watch cost an idle broker nothing.
+// RecentEnd returns a log's last sequence, from a cache up to recentFor old, so that watchdogs add little load to an idle broker.
 func (j *Journal) RecentEnd(ctx context.Context, which Stream) (uint64, error) {
 	if seq, recent := j.ends[which].recent(); recent {
 		return seq, nil
@@ -81,7 +81,7 @@ func (j *Journal) RecentEnd(ctx context.Context, which Stream) (uint64, error) {
 	return end.Seq, err
 }
 
-// FallsShortOf reports whether a log is known to end before a goal, for which a reader would then wait in vain.
+// FallsShortOf reports whether either log is known to end before a goal. A reader would wait for such a goal in vain.
 func (j *Journal) FallsShortOf(ctx context.Context, goal Goal) bool {
 	ctx, cancel := context.WithTimeout(ctx, firstWait/2)
 	defer cancel()
@@ -102,14 +102,14 @@ func (h *highWater) raise(seq uint64) {
 	h.seq = max(h.seq, seq)
 }
 
-// resetShrinkTimer gives the next leader the whole of staleFor.
+// resetShrinkTimer gives the next leader the whole of staleFor to catch up.
 func (h *highWater) resetShrinkTimer() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.shrunkSince = time.Time{}
 }
 
-// check judges an answer by what was known before the question.
+// check refuses an answer that is behind known, the high-water mark from before the request, until staleFor has passed.
 func (h *highWater) check(info *jetstream.StreamInfo, known uint64) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()

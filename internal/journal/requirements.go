@@ -27,8 +27,8 @@ const (
 	streamCount = 5
 )
 
-// CheckBroker refuses a broker that a server could not work with, by the names of its settings, and changes nothing.
-// It may cost the connection, if it fails.
+// CheckBroker returns an error that names each setting of the broker that a server cannot work with.
+// It changes nothing, but a failed check may close the connection.
 func CheckBroker(ctx context.Context, conn *nats.Conn, cluster events.Cluster, replicas int, options ...Option) error {
 	_, err := open(ctx, conn, cluster, options, func(j *Journal, ctx context.Context) error {
 		found := j.serverProblems()
@@ -48,7 +48,7 @@ func CheckBroker(ctx context.Context, conn *nats.Conn, cluster events.Cluster, r
 	return err
 }
 
-// serverProblems goes by what the server said of itself as the connection was made.
+// serverProblems checks what the NATS server announced when the connection was made.
 func (j *Journal) serverProblems() (p problems) {
 	conn := j.js.Conn()
 	version := conn.ConnectedServerVersion()
@@ -60,7 +60,7 @@ func (j *Journal) serverProblems() (p problems) {
 }
 
 func (j *Journal) accountProblems(ctx context.Context, replicas int) (p problems, err error) {
-	// This comes first since it is asked again, should a NATS server die with it.
+	// This call comes first because it is retried if a NATS server dies.
 	_, err = j.streamByName(ctx, j.name(InputLog))
 	fresh := errors.Is(err, ErrNoCluster)
 	if err != nil && !fresh {
@@ -84,13 +84,13 @@ func (j *Journal) accountProblems(ctx context.Context, replicas int) (p problems
 	return p, nil
 }
 
-// partlyMade reports whether another server has begun to make the streams, which the account then counts already.
+// partlyMade reports whether another server has begun creating the streams, which then already count against the account's limit.
 func (j *Journal) partlyMade(ctx context.Context) bool {
 	_, err := j.lookUpStream(ctx, j.name(InputLog))
 	return err == nil
 }
 
-// probeLimits tries the limits that a broker tells of only once they are passed.
+// probeLimits tests the limits that a broker reveals only when they are exceeded.
 func (j *Journal) probeLimits(ctx context.Context, p *problems) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
@@ -116,7 +116,7 @@ func (j *Journal) probeLimits(ctx context.Context, p *problems) error {
 	return err
 }
 
-// refusingSettings names the setting behind each of the broker's refusals whose own words do not.
+// refusingSettings names the setting to look at, for each refusal whose own message does not.
 var refusingSettings = map[jetstream.ErrorCode]string{
 	jetstream.JSErrCodeJetStreamNotEnabled:           "the broker's jetstream or, on a leaf node, --js-domain",
 	jetstream.JSErrCodeJetStreamNotEnabledForAccount: "the account's jetstream",
@@ -128,11 +128,10 @@ var refusingSettings = map[jetstream.ErrorCode]string{
 	maxBytesRequired:    "the account's max_bytes_required",
 }
 
-// withSettingHint adds to a refusal where to look for its cause.
 func withSettingHint(err error) error {
 	switch refusal, ok := errors.AsType[*jetstream.APIError](err); {
 	case !ok:
-	case strings.Contains(refusal.Description, "duplicates window"): // its code is that of any bad config
+	case strings.Contains(refusal.Description, "duplicates window"): // it has no error code of its own
 		return fmt.Errorf("%w of the broker: its duplicate_window must be %v or more, or NATS can make no stream", ErrSettings, minDuplicateWindow)
 	case refusingSettings[refusal.ErrorCode] != "":
 		return fmt.Errorf("%w; see %s", err, refusingSettings[refusal.ErrorCode])

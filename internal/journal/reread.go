@@ -7,10 +7,8 @@ import (
 	"iter"
 )
 
-// Reread yields the steps after one position, through a later one that a
-// [StepReader] has reached. That reader has checked the chain and noted which
-// messages are foreign, so this one hashes nothing, and the positions that it
-// gives have no hashes. An error is the last thing that it yields.
+// Reread yields the steps after from, through known, and stops at an error. A [StepReader] must already have reached
+// known, checking the chain and noting the foreign messages. So Reread hashes nothing, and its positions have no hashes.
 func (j *Journal) Reread(ctx context.Context, from, known Position) iter.Seq2[Step, error] {
 	return func(yield func(Step, error) bool) {
 		next, stop := iter.Pull2(j.knownDecisions(ctx, from.N, known))

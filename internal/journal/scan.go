@@ -21,7 +21,7 @@ const (
 	maxHeaders = 16
 )
 
-// search is the messages on a subject, which may have wildcards, in a stretch of a stream.
+// search selects the messages on a subject pattern, in a range of a stream.
 type search struct {
 	stream, subject string
 	after, through  uint64
@@ -29,8 +29,8 @@ type search struct {
 	expected int
 }
 
-// scan yields what a search finds, in order, and perhaps some messages past its end. An error is the last thing that it yields.
-// It may leave out a message with headers that Allot never writes. Unlike a consumer, it leaves nothing behind on the broker.
+// scan yields a search's messages in order, perhaps with some past its end, and stops at an error. It
+// may skip a message with headers that Allot never writes. It leaves no consumer on the broker.
 func (j *Journal) scan(ctx context.Context, s search) iter.Seq2[*jetstream.RawStreamMsg, error] {
 	return func(yield func(*jetstream.RawStreamMsg, error) bool) {
 		for count := cmp.Or(s.expected, scanMessages); s.after < s.through; count = min(2*count, scanMessages) {
@@ -52,10 +52,10 @@ func (j *Journal) scan(ctx context.Context, s search) iter.Seq2[*jetstream.RawSt
 	}
 }
 
-// nextFromLeader returns the next message, if there is one. The replica that said there was none may be behind.
+// nextFromLeader asks the leader for the next message, after a replica that may be behind has reported none.
 func (j *Journal) nextFromLeader(ctx context.Context, s search) (found []*jetstream.RawStreamMsg, reached uint64, err error) {
 	if s.stream == j.name(DecisionLog) {
-		// A server that wakes from a pause answers as the leader for a moment.
+		// Check the high-water mark: a server that wakes from a pause briefly answers as the leader.
 		if _, err := j.logStream(ctx, DecisionLog); err != nil {
 			return nil, 0, err
 		}
@@ -78,8 +78,8 @@ type batchRequest struct {
 
 // batchFromReplica makes a direct get, and returns the last sequence that it covered.
 //
-// The broker gives a message's place in headers that it adds to the sender's own, and ends the batch with a status.
-// The library's reader takes a sender's word for either.
+// The broker puts each message's sequence in a header beside the sender's own, and ends the batch with
+// a status header. The library's reader is not used because a sender could forge either.
 func (j *Journal) batchFromReplica(ctx context.Context, s search, count int) (found []*jetstream.RawStreamMsg, reached uint64, err error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()

@@ -12,7 +12,7 @@ import (
 // ErrSettings means that a broker or a stream has settings that could lose data, or that a log cannot work with.
 var ErrSettings = errors.New("refusing the settings")
 
-// problems gathers what is wrong with a stream, so that an operator learns all of it at once.
+// problems collects everything that is wrong with some settings, so that the operator gets it all in one error.
 type problems []string
 
 func (p *problems) add(wrong bool, format string, args ...any) {
@@ -36,7 +36,7 @@ func dataLossRisks(have jetstream.StreamConfig) []string {
 	return p
 }
 
-// logDataLossRisks adds those that matter to a log, which strangers write to and which may have no gap.
+// logDataLossRisks adds the risks that apply only to a log, which any sender writes to and which must have no gap.
 func logDataLossRisks(have jetstream.StreamConfig) []string {
 	p := problems(dataLossRisks(have))
 	p.add(have.AllowRollup, "it has allow_rollup_hdrs, which lets a sender delete the whole log")
@@ -55,12 +55,11 @@ func incompatibilities(have, want jetstream.StreamConfig) []string {
 	p.add(have.Sealed, "it is sealed")
 	p.add(have.AllowMsgCounter, "it has allow_msg_counter, which refuses any other message")
 	p.add(have.MaxConsumers > 0 && have.MaxConsumers < minConsumers, "its max_consumers is %d, and must be %d or more", have.MaxConsumers, minConsumers)
-	// An input that is refused for its size is only that sender's trouble.
+	// Only the decision log needs this. An oversized input affects just its sender.
 	p.add(want.RePublish != nil && limitsSize(have), "its max_msg_size is %d bytes, which not every decision fits, and must be 1MB or more", have.MaxMsgSize)
 	return p
 }
 
-// storeProblems lists what is wrong with the object store.
 func storeProblems(have jetstream.StreamConfig) []string {
 	p := problems(dataLossRisks(have))
 	p.add(limitsSize(have), "its max_msg_size is %d bytes, and must be 1MB or more", have.MaxMsgSize)

@@ -62,7 +62,7 @@ func TestALimitOnTheSizeOfDecisionsIsRefused(t *testing.T) {
 	}
 }
 
-// olderConn has a broker give another version, of as many letters, in its greeting.
+// olderConn replaces the version in a broker's greeting with another of the same length.
 type olderConn struct{ net.Conn }
 
 func (olderConn) Dial(network, address string) (net.Conn, error) {

@@ -16,7 +16,7 @@ import (
 // Position is a place in both logs, between two steps.
 type Position = snapshot.Position
 
-// Start is where logs that open with a checkpoint, or with none, start.
+// Start returns the position at which logs begin, given the checkpoint that they open with, or nil.
 func Start(opening *snapshot.Checkpoint) Position {
 	if opening == nil {
 		return Position{}
@@ -26,12 +26,12 @@ func Start(opening *snapshot.Checkpoint) Position {
 
 // Step is an input and all its recorded decisions, of which there may be none.
 type Step struct {
-	// Input is only the header, which is all that following a step takes.
+	// Input has only the header, since following a step needs no more.
 	Input     events.Input
 	Decisions []events.Decision
-	// Rules is the version that made the first of them.
+	// Rules is the version of the rules that made the first decision.
 	Rules int
-	// Bytes is the size that a [StepReader] found the decisions stored in.
+	// Bytes is the stored size of the decisions. Only a [StepReader] sets it.
 	Bytes int
 	// After is the position once the step is done.
 	After Position
@@ -46,9 +46,8 @@ func (s Step) Marked() bool {
 type Goal struct {
 	// Stored is a sequence of the decision log.
 	Stored uint64
-	// Decided is an input, all of whose decisions a processor knows to lie at
-	// or before Stored. It may be 0: the logs alone show that an input had no
-	// decision only when a later one has some.
+	// Decided is an input whose decisions, if any, all lie at or before Stored. It may be 0. Only a
+	// processor knows it: the logs show that an input had no decisions only once a later input has some.
 	Decided uint64
 }
 
@@ -60,14 +59,14 @@ type StepReader struct {
 	source            Source
 	inputs, decisions cursor
 
-	// at has Input after the last whole step, and N after the last decision, which may be of the open step.
+	// at.Input is the last complete step's input. at.N is the last decision, which may belong to the open step.
 	at   Position
 	open Step
-	// ahead holds the inputs after at.Input that were read to check a claim.
+	// ahead has the inputs after at.Input that were read to verify a decision.
 	ahead    []hashedInput
 	inputEnd uint64 // the input log is at least this long
 	seen     uint64
-	// lastOffChain is the n of the last claim that the chain did not bear out, since the last that it did.
+	// lastOffChain is the n of the last message that looked like a decision and failed the chain. A real decision resets it.
 	lastOffChain uint64
 }
 
@@ -90,7 +89,6 @@ func NewStepReader(ctx context.Context, source Source, from Position) *StepReade
 	return r
 }
 
-// Close lets go of the logs.
 func (r *StepReader) Close() {
 	r.inputs.stop()
 	r.decisions.stop()
@@ -102,13 +100,12 @@ func (r *StepReader) Seen() uint64 { return r.seen }
 // Foreign counts the foreign messages from the start of the decision log through [StepReader.Seen].
 func (r *StepReader) Foreign() uint64 { return r.seen - r.at.N }
 
-// Unfinished returns what has been read of a step that lacks its last decision. It has no
-// decisions if there is no such step. The position has them in its N and Chain, and
-// has the input before their cause.
+// Unfinished returns the decisions read so far, if any, of a step whose last decision is missing. The
+// position's N and Chain include those decisions, but its Input is the one before their cause.
 func (r *StepReader) Unfinished() (Step, Position) { return r.open, r.at }
 
-// Advance reads to a goal, waiting for messages that are yet to come, and calls
-// visit with each whole step in order. After an error the reader is of no more use.
+// Advance reads to a goal, waiting for new messages if needed, and calls visit with each complete step
+// in order. After an error, the reader cannot be used again.
 func (r *StepReader) Advance(goal Goal, visit func(Step)) error {
 	r.inputEnd = max(r.inputEnd, goal.Decided)
 	for r.seen < goal.Stored {
@@ -125,7 +122,7 @@ func (r *StepReader) Advance(goal Goal, visit func(Step)) error {
 	return nil
 }
 
-// next reads one message of the decision log, and visits the steps that it shows to be whole.
+// next reads one message of the decision log, and visits the steps that it completes.
 func (r *StepReader) next(visit func(Step)) (stored Stored, genuine bool, err error) {
 	record, err, _ := r.decisions.next()
 	if err != nil {
@@ -133,7 +130,7 @@ func (r *StepReader) next(visit func(Step)) (stored Stored, genuine bool, err er
 	}
 	r.seen = record.Seq
 	stored, plausible := record.AsDecision()
-	// No decision can have an n that is further on than its message is.
+	// Each decision takes a message, so n cannot have advanced further than the sequence has.
 	if n := stored.Decision.N; !plausible || n <= r.at.N || n-r.at.N > record.Seq-r.at.Sequence(r.at.N) {
 		return Stored{}, false, nil
 	}
@@ -169,8 +166,8 @@ func (r *StepReader) extendsChain(record Record, candidate Stored) (bool, error)
 	return candidate.Chain == chain.Decision(r.at.Chain, inputs, candidate.Rules, record.Subject, record.Data), err
 }
 
-// noteOffChain tells a stray message from a log that goes on where the chain does not.
-// To skip all of such a log as foreign would be to decide its past a second time.
+// noteOffChain fails at the second off-chain decision in a row with consecutive n, since that means a
+// damaged log and not a foreign message. Skipping all of such a log as foreign would decide its past again.
 func (r *StepReader) noteOffChain(n uint64) error {
 	if r.lastOffChain != 0 && n == r.lastOffChain+1 {
 		return fmt.Errorf("%w: the decisions after %d do not follow from the inputs after %d; restore both streams from one backup",

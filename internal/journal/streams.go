@@ -32,8 +32,8 @@ func (j *Journal) inputConfig() jetstream.StreamConfig {
 	return logConfig(j.cluster.InputStream(), "Allot's inputs", string(j.cluster)+".in.>")
 }
 
-// decisionConfig takes decisions on one set of subjects and republishes them on
-// another once they are stored, so that no subscriber sees what the fence refused.
+// decisionConfig accepts decisions on one set of subjects, and republishes them on another once they
+// are stored. So no subscriber sees an append that the fence refused.
 func (j *Journal) decisionConfig() jetstream.StreamConfig {
 	commit, out := j.defaultCommitPattern(), j.cluster.DecisionSubject(">")
 	config := logConfig(j.cluster.DecisionStream(), "Allot's decisions", commit)
@@ -43,7 +43,6 @@ func (j *Journal) decisionConfig() jetstream.StreamConfig {
 	return config
 }
 
-// logProblems lists what is wrong with a log that exists.
 func (j *Journal) logProblems(have, want jetstream.StreamConfig) []string {
 	if secret := j.secretIn(have); secret != "" && want.Name == j.name(DecisionLog) {
 		want = j.withSecret(want, secret)
@@ -68,7 +67,7 @@ func (j *Journal) makeStreams(ctx context.Context, replicas int) error {
 	return j.ensure(ctx, j.checkpointStream(), replicas, func() error { _, err := j.js.CreateObjectStore(ctx, store); return err }, storeProblems)
 }
 
-// ensure makes a stream that is missing. One that exists must raise no objection, and gains replicas if it has too few.
+// ensure creates a stream if it is missing. Otherwise it checks the stream's settings, and adds replicas if there are too few.
 func (j *Journal) ensure(ctx context.Context, name string, replicas int, create func() error, problemsOf func(jetstream.StreamConfig) []string) error {
 	stream, err := j.lookUpStream(ctx, name)
 	switch {

@@ -9,10 +9,10 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// limitKey is where the input stream's metadata repeats a limit that Allot set, as against an operator.
+// limitKey is the metadata key that repeats a max_bytes set by Allot, to tell it from one set by an operator.
 const limitKey = "allot.max_bytes"
 
-// Trim deletes what both logs hold before a position. Its own last input and decision stay, to tie its checkpoint to the logs.
+// Trim deletes everything before a position from both logs. The position's own input and decision stay, to tie its checkpoint to the logs.
 func (j *Journal) Trim(ctx context.Context, to Position) error {
 	for which, first := range [...]uint64{InputLog: to.Input, DecisionLog: to.Sequence(to.N)} {
 		stream, err := j.logStream(ctx, Stream(which))
@@ -27,7 +27,7 @@ func (j *Journal) Trim(ctx context.Context, to Position) error {
 }
 
 func purgeBefore(ctx context.Context, stream jetstream.Stream, seq uint64) error {
-	// To NATS, a sequence of 0 means all, and so does one past the end.
+	// NATS would purge everything if the sequence were 0, or past the end.
 	if state := stream.CachedInfo().State; seq <= max(state.FirstSeq, 1) || seq > state.LastSeq {
 		return nil
 	}
@@ -37,7 +37,7 @@ func purgeBefore(ctx context.Context, stream jetstream.Stream, seq uint64) error
 	return nil
 }
 
-// CheckTrimmable says why the logs could not be trimmed, or returns nil if they can.
+// CheckTrimmable returns an error if a stream's settings forbid trimming.
 func (j *Journal) CheckTrimmable(ctx context.Context) error {
 	for _, which := range []Stream{InputLog, DecisionLog} {
 		stream, err := j.logStream(ctx, which)
@@ -51,8 +51,8 @@ func (j *Journal) CheckTrimmable(ctx context.Context) error {
 	return nil
 }
 
-// DropCheckpoints deletes those that are older than the one that the logs now open
-// with, and whatever else was stored before both that and its spare, such as half an upload.
+// DropCheckpoints deletes the checkpoints older than opening. It also deletes anything else that was
+// stored before both opening and fallback, such as an abandoned upload.
 func (j *Journal) DropCheckpoints(ctx context.Context, opening, fallback SharedCheckpoint) error {
 	all, err := j.Checkpoints(ctx)
 	if err != nil {
@@ -84,7 +84,7 @@ func (j *Journal) firstChunk(ctx context.Context, s SharedCheckpoint) (*jetstrea
 	return j.getFromLeader(ctx, j.checkpointStream(), getRequest{Seq: 1, Subject: j.chunkSubject(s)})
 }
 
-// drop leaves no marker, as the library's deletion would for ever.
+// drop purges a checkpoint's subjects. The library's deletion would leave a marker for ever.
 func (j *Journal) drop(ctx context.Context, stream jetstream.Stream, s SharedCheckpoint) error {
 	if err := stream.Purge(ctx, jetstream.WithPurgeSubject(j.descriptionSubject(s.Name))); err != nil {
 		return err
@@ -92,8 +92,7 @@ func (j *Journal) drop(ctx context.Context, stream jetstream.Stream, s SharedChe
 	return stream.Purge(ctx, jetstream.WithPurgeSubject(j.chunkSubject(s)))
 }
 
-// LimitInputs has the input log refuse messages past a size, or lifts that limit if
-// the size is 0. It leaves alone a limit that an operator has set.
+// LimitInputs sets the input log's max_bytes, or removes the limit if size is 0. It leaves an operator's own limit alone.
 //
 // NATS deletes the oldest messages of a stream whose limit is lowered below its size,
 // whatever its discard policy. So a lower limit waits until the log is well under it.

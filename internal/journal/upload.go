@@ -10,20 +10,20 @@ import (
 )
 
 const (
-	// maxChunksInFlight at most are on their way to the object store, which is 8 MiB.
+	// This many chunks are 8 MiB.
 	maxChunksInFlight = 64
 	// The library gives up on a chunk after this long, but says so only between reads.
 	chunkTimeout = 5 * time.Second
 	chunkPoll    = 5 * time.Millisecond
 )
 
-// throttledReader feeds the object store's Put, which makes a chunk of each read and
-// sends them without waiting. A disk that syncs each one would fall hopelessly behind.
+// throttledReader slows down the object store's Put, which sends each read as a chunk without waiting
+// for it to be stored. A disk that syncs every chunk could not keep up.
 type throttledReader struct {
 	ctx    context.Context
 	source io.Reader
 	stream jetstream.Stream
-	// stored is the stream's last sequence as last seen, and sent is what it will be.
+	// stored is the stream's last sequence as last seen, and sent is the sequence of the last chunk sent.
 	stored, sent uint64
 }
 

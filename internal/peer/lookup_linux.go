@@ -41,7 +41,7 @@ type (
 	}
 )
 
-// askKernel costs one look in a hash table, however many connections there are.
+// askKernel uses sock_diag, which takes constant time however many connections there are.
 func askKernel(client, server netip.AddrPort) (int, error) {
 	request := diagRequest{Family: unix.AF_INET6, Protocol: unix.IPPROTO_TCP, States: ^uint32(0), ID: socketID{Cookie: ^uint64(0)}}
 	request.Header = unix.NlMsghdr{Len: uint32(binary.Size(request)), Type: unix.SOCK_DIAG_BY_FAMILY, Flags: unix.NLM_F_REQUEST}
@@ -58,7 +58,7 @@ func askKernel(client, server netip.AddrPort) (int, error) {
 		return 0, ErrGone
 	case err != nil:
 		return 0, fmt.Errorf("sock_diag: %w", err)
-	// Where the connection is gone, the kernel answers with any socket that listens on its port.
+	// If the connection is gone, the kernel may answer with a socket that listens on the same port.
 	case reply.Inode == 0 || reply.ID.DestinationPort != request.ID.DestinationPort:
 		return 0, ErrGone
 	default:
@@ -67,7 +67,7 @@ func askKernel(client, server netip.AddrPort) (int, error) {
 }
 
 func exchange(request diagRequest) (reply diagReply, err error) {
-	// The kernel has answered by the time that the request is sent, so nothing here waits.
+	// The kernel queues its answer during the send, so the socket need not block.
 	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, unix.NETLINK_SOCK_DIAG)
 	if err != nil {
 		return reply, err

@@ -9,20 +9,20 @@ import (
 	"os"
 )
 
-// Advice is for those whom a broker turns away. NATS itself tells them only "Authorization Violation".
+// Advice is shown for a refused connection, since NATS itself says only "Authorization Violation".
 const Advice = "A server with no logins admits only its own Unix user and root. " +
 	"Anyone else needs a login: its operator prints one with 'allot permissions user NAME', or 'node NAME' for an agent, " +
 	"and adds it to the file of 'allot serve --nats-config'. Give it as NATS_USER and NATS_PASSWORD"
 
-// ErrGone means that no process holds the other end. The kernel reports root as the owner of
-// many sockets that have been closed, so a closed one is never given an owner.
+// ErrGone means that no process has the other end open. The kernel reports root as the owner of many
+// closed sockets, so a lookup never returns the owner of a closed one.
 var ErrGone = errors.New("no process of this machine holds the other end of the connection")
 
 // Lookup returns the user who opened the socket at client that is connected to server.
 type Lookup func(client, server netip.AddrPort) (uid int, err error)
 
-// Choose returns the cheapest lookup that works at a loopback address, by trying each on a connection
-// to itself. On a system for which there is none to try, the error is [errors.ErrUnsupported].
+// Choose returns the cheapest lookup that works on a loopback host, by trying each on a connection to
+// itself. It returns [errors.ErrUnsupported] on a system that has no lookups.
 func Choose(host string) (Lookup, error) {
 	if len(lookups) == 0 {
 		return nil, errors.ErrUnsupported
@@ -41,7 +41,7 @@ func Choose(host string) (Lookup, error) {
 	for _, lookup := range lookups {
 		switch uid, err := lookup(Address(conn.LocalAddr()), Address(conn.RemoteAddr())); {
 		case err != nil:
-			// It is not wrapped, so that a system call that is missing does not pass for a system with no lookups.
+			// Not wrapped: ENOSYS would match ErrUnsupported, which is only for a system with no lookups.
 			failure = errors.Join(failure, errors.New(err.Error()))
 		case uid != os.Geteuid():
 			failure = errors.Join(failure, fmt.Errorf("the system says that uid %d owns a socket of uid %d", uid, os.Geteuid()))
@@ -52,7 +52,7 @@ func Choose(host string) (Lookup, error) {
 	return nil, failure
 }
 
-// Address returns a TCP address in the form that a [Lookup] takes. For any other it is not valid.
+// Address converts a TCP address for a [Lookup]. Any other kind of address gives an invalid result.
 func Address(addr net.Addr) netip.AddrPort {
 	tcp, _ := addr.(*net.TCPAddr)
 	return unmapped(tcp.AddrPort())

@@ -7,7 +7,7 @@ import (
 	"github.com/allot/allot/internal/server/api"
 )
 
-// startAPI answers over HTTP from the start, so that a long recovery looks like one and not like a server that is down.
+// startAPI serves HTTP at once, so that a long recovery does not look like a dead server.
 func (s *Server) startAPI(ctx context.Context, listener net.Listener) error {
 	service := api.New(api.Options{
 		Cluster: s.options.Cluster, Projector: s.view, Metrics: s.metrics, Logger: s.options.Logger,
@@ -29,7 +29,7 @@ func (s *Server) catchUpIfStandby(ctx context.Context) error {
 	return s.awaitBacklog(ctx)
 }
 
-// catchUp holds a query back until the server has started, as no answer should come from before its config.
+// catchUp delays a query until the server has started, so that no answer predates its config, and then until the projector is current.
 func (s *Server) catchUp(ctx context.Context) error {
 	if err := s.awaitStart(ctx); err != nil {
 		return errStarting
@@ -37,7 +37,7 @@ func (s *Server) catchUp(ctx context.Context) error {
 	return s.follower.catchUp(ctx)
 }
 
-// listening knows of no subscription on an outside broker, and so takes it that there is one.
+// listening reports whether anyone subscribes to a subject. On an outside broker it cannot tell, and assumes so.
 func (s *Server) listening(subject string) bool {
 	embedded := s.Embedded()
 	return embedded == nil || embedded.HasSubscriber(subject)

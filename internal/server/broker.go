@@ -47,17 +47,18 @@ func (s *Server) connect(ctx context.Context) error {
 }
 
 func (s *Server) connectionOptions() []nats.Option {
-	// A flood of queries overflows their subscription hundreds of times a second, and a login is tried four times a second.
+	// Limit the logging: a flood of queries overflows their subscription hundreds of times a second, and a
+	// refused login is retried four times a second.
 	logLimit := rate.Sometimes{Interval: time.Second}
 	return []nats.Option{
 		nats.Name("allot serve"),
-		// A login that is refused may be back in a moment, as when a broker's config is being changed.
+		// A refused login may work again soon, as when the broker's config is being changed.
 		nats.MaxReconnects(-1), nats.IgnoreAuthErrorAbort(),
-		// A NATS server that hangs must be left for another well within a lease.
+		// Leave a hung NATS server for another well within a lease.
 		nats.PingInterval(time.Second), nats.MaxPingsOutstanding(4), nats.ReconnectWait(250 * time.Millisecond),
-		// A tick that waited out an outage in a buffer would find every node silent.
+		// Buffer nothing: a tick that was delayed by an outage would find every node silent.
 		nats.ReconnectBufSize(-1),
-		// A publish that permissions deny only times out, and this is where the reason comes.
+		// A denied publish just times out. Only this handler learns the reason.
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
 			warn := func() { s.options.Logger.Warn("the connection to the broker reports an error", "cause", err) }
 			switch {
@@ -95,9 +96,9 @@ func (s *Server) startGuard(g *guard) {
 	s.metrics.Register(g.collectors()...)
 	s.run(g.run)
 	var undo func()
-	// A task that waits for room to write a cache must not hold up the shutdown.
+	// Cache writes wait for disk space. Make them fail at shutdown, so that they cannot block it.
 	s.run(func(ctx context.Context) error {
-		// The turns end as the shutdown begins, ahead of its last checkpoint.
+		// The lease loop ends when the shutdown begins, before the last checkpoint.
 		if s.awaitStart(ctx) == nil {
 			s.leaseLoop.Wait()
 		}

@@ -20,13 +20,11 @@ import (
 	"github.com/allot/allot/snapshot"
 )
 
-// dropTrimmedPeriod is how often the local copies of checkpoints that have been trimmed away are looked for.
 const dropTrimmedPeriod = 5 * time.Second
 
-// deleteAcksPeriod is how often the object store is searched for stray acks.
 const deleteAcksPeriod = 2 * time.Second
 
-// checkpoints saves copies of the state, in the local store and, on the active server, in the cluster's. It restores from both.
+// checkpoints saves and restores copies of the state. Every server saves to its local store, and the active one to the object store too.
 type checkpoints struct {
 	store  *snapshot.Store
 	log    *journal.Journal
@@ -35,13 +33,13 @@ type checkpoints struct {
 	logger *slog.Logger
 	saving taskHealth
 
-	// offered is the copy to save next. When they come faster than they can be saved, some are left out.
+	// offered is the next copy to save. A newer offer replaces one that is still waiting.
 	offered latest.Value[stateAt]
-	// nextDue is the count of inputs and decisions at which the follower waits for a mark no longer.
+	// nextDue is the count of inputs and decisions at which a checkpoint is taken even without a mark.
 	nextDue uint64
 	// saved is that count at the newest checkpoint that this server has.
 	saved atomic.Uint64
-	// laterVersion is the error from a checkpoint of a later release, if one has been passed over.
+	// laterVersion is set if a checkpoint was skipped because a later release wrote it.
 	laterVersion atomic.Pointer[error]
 	// writing keeps two copies at one input from being mixed up in the local store.
 	writing sync.Mutex
@@ -59,7 +57,7 @@ func stateOf(view *projector.Projector) stateAt {
 
 func (s stateAt) messages() uint64 { return s.at.Input + s.at.N }
 
-// restore returns the newest sound checkpoint, or else the start of the logs, and counts towards the next from there.
+// restore returns the newest valid checkpoint, or else the empty state, and schedules the next checkpoint from there.
 func (c *checkpoints) restore(ctx context.Context) (stateAt, error) {
 	s, err := c.newestValid(ctx)
 	if err != nil {
@@ -70,7 +68,7 @@ func (c *checkpoints) restore(ctx context.Context) (stateAt, error) {
 	return s, nil
 }
 
-// restoreAfter is for logs that have been trimmed past an input. It fails if no checkpoint comes after that.
+// restoreAfter is restore for logs that were trimmed past an input. It fails unless there is a checkpoint after that input.
 func (c *checkpoints) restoreAfter(ctx context.Context, input uint64, trimmed error) (stateAt, error) {
 	newest, err := c.restore(ctx)
 	switch later := c.laterVersion.Load(); {
@@ -92,14 +90,14 @@ func (c *checkpoints) newestValid(ctx context.Context) (stateAt, error) {
 	if err != nil {
 		return stateAt{}, err
 	}
-	// The object store may have sound copies of local ones that were passed over.
+	// If local checkpoints were skipped as invalid, the object store may have good copies.
 	if shared, err := c.restoreShared(ctx, at.Input+1, newestLocal); err != nil || shared.state != nil {
 		return shared, err
 	}
 	return stateAt{state, at}, nil
 }
 
-// restoreShared returns the newest sound checkpoint from one input through another. If there is none, it has no state.
+// restoreShared returns the newest valid checkpoint in a range of inputs. If there is none, the result's state is nil.
 func (c *checkpoints) restoreShared(ctx context.Context, from, through uint64) (stateAt, error) {
 	usable, err := c.log.Usable(ctx)
 	if err != nil {
@@ -128,7 +126,7 @@ func (c *checkpoints) restoreShared(ctx context.Context, from, through uint64) (
 	return stateAt{}, nil
 }
 
-// fetchNearest gives the local store the last shared checkpoint that a moment takes, or else the first of all.
+// fetchNearest makes sure that the local store has the newest shared checkpoint that takes accepts, or else the oldest of all.
 func (c *checkpoints) fetchNearest(ctx context.Context, takes func(input uint64, at events.Time) bool) error {
 	usable, err := c.log.Usable(ctx)
 	if err != nil || len(usable) == 0 {
@@ -170,8 +168,8 @@ func (c *checkpoints) countFrom(s stateAt) {
 	c.nextDue = s.messages() + past.CheckpointGap(s.state.Objects())
 }
 
-// wanted reports whether a checkpoint is to be taken after a step. A mark waits
-// behind a backlog, and a question about the past must not have to read all of one.
+// wanted reports whether to take a checkpoint after a step. Marks alone are not enough: they wait
+// behind a backlog, and a query about the past would then have to replay all of it.
 func (c *checkpoints) wanted(step journal.Step) bool {
 	return step.Marked() || step.After.N > 0 && step.After.Input+step.After.N >= c.nextDue
 }
@@ -190,7 +188,7 @@ func (c *checkpoints) run(ctx context.Context) error {
 	}
 }
 
-// save keeps a checkpoint locally, and shares it if it is told to. The failure of one does not stop the other.
+// save stores a checkpoint locally and, if shared is set, in the object store. It tries both even if one fails.
 func (c *checkpoints) save(ctx context.Context, s stateAt, shared bool) error {
 	taken, err := c.take(ctx, s)
 	if err != nil {
@@ -207,7 +205,7 @@ func (c *checkpoints) save(ctx context.Context, s stateAt, shared bool) error {
 	return err
 }
 
-// share is for a trim. It keeps no local copy, since room may be short.
+// share uploads a checkpoint that a trim needs. It keeps no local copy, since disk space may be short.
 func (c *checkpoints) share(ctx context.Context, s stateAt) error {
 	taken, err := c.take(ctx, s)
 	if err != nil {
@@ -259,7 +257,7 @@ func (c *checkpoints) dropTrimmed(ctx context.Context) error {
 	})
 }
 
-// deleteStoredAcks clears the object store of stray acks, until the context is done.
+// deleteStoredAcks keeps deleting the acks that land in the object store, until the context is done.
 func (c *checkpoints) deleteStoredAcks(ctx context.Context) error {
 	deleting := taskHealth{doing: "deleting stray acks from the object store", logger: c.logger}
 	var searched uint64

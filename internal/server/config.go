@@ -29,7 +29,7 @@ type configFile struct {
 	bucket jetstream.KeyValue
 	// seq is 0 unless it was sent.
 	seq uint64
-	// rejected is set before the projector has the step.
+	// rejected is set before the projector applies the step, so it can be read once AwaitInput returns.
 	rejected *events.Rejected
 }
 
@@ -66,8 +66,8 @@ func (s *Server) sendConfig(ctx context.Context) (err error) {
 	return nil
 }
 
-// isLastConfig reports whether a file is the last that a server put in force. The logs alone cannot say that it is not:
-// they may be trimmed, or an operator may have applied a config under the servers' name, which is often that of their login.
+// isLastConfig reports whether c is the last config file that a server put in force. A mismatch in the logs is not proof: they may be
+// trimmed, or an operator may have applied a config as the sender "serve", which is often the servers' login. So it then asks the bucket.
 func (s *Server) isLastConfig(ctx context.Context, c configFile) (bool, error) {
 	logged, err := s.log.LastConfig(ctx, configSender)
 	if err != nil || logged != nil && bytes.Equal(digestOf(logged), c.digest) {
@@ -94,7 +94,7 @@ func (s *Server) rememberedConfigDigest(ctx context.Context, bucket jetstream.Ke
 	return storedConfigDigest(ctx, bucket)
 }
 
-// storedConfigDigest reads the key itself, over which any sender can have the broker's ack stored.
+// storedConfigDigest reads the key, for a bucket with no pinned value. An ack may have overwritten it.
 func storedConfigDigest(ctx context.Context, bucket jetstream.KeyValue) ([]byte, error) {
 	switch entry, err := bucket.Get(ctx, configKey); {
 	case errors.Is(err, jetstream.ErrKeyNotFound):
@@ -108,7 +108,7 @@ func storedConfigDigest(ctx context.Context, bucket jetstream.KeyValue) ([]byte,
 	}
 }
 
-// watch looks out for the config's step.
+// watch records a rejection of the config, if this step has one.
 func (c *configFile) watch(step journal.Step) {
 	if step.Input.Seq != c.seq {
 		return
@@ -120,7 +120,7 @@ func (c *configFile) watch(step journal.Step) {
 	}
 }
 
-// confirmConfig waits until the config is in force, and only then remembers it: one that is rejected is sent again at the next start.
+// confirmConfig waits until the config is in force, and only then stores its hash, so that a rejected config is sent again at the next start.
 func (s *Server) confirmConfig(ctx context.Context) error {
 	c := &s.config
 	if c.bucket == nil {

@@ -22,7 +22,7 @@ import (
 	"github.com/allot/allot/test/journaltest"
 )
 
-// dataEnv makes the test binary a server on the folder that it names.
+// dataEnv makes the test binary run as a server, on the data folder that it names.
 const dataEnv = "ALLOT_TEST_SERVE"
 
 func TestMain(m *testing.M) {
@@ -34,7 +34,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-// promises is what clients have been told, and so what no crash may take back.
+// promises records what clients have been told, which no crash may undo.
 type promises struct {
 	sync.Mutex
 	t         *testing.T

@@ -29,7 +29,7 @@ func Repair(dir string, acceptLoss bool, logger *slog.Logger) (repair.Outcome, e
 	return repair.Repair(dir, acceptLoss, logger)
 }
 
-// withRepairAdvice adds what to do to an error that comes of damage to the embedded broker's logs.
+// withRepairAdvice adds instructions to an error caused by damage to the embedded broker's logs.
 func (s *Server) withRepairAdvice(err error) error {
 	if s.options.Connect != nil || !errors.Is(err, journal.ErrDamaged) {
 		return err

@@ -61,7 +61,7 @@ func write(t *testing.T) written {
 	return written{options.DataDir, s.last}
 }
 
-// clone copies the folder. If the stop is to look unclean, it leaves out the indexes, so that NATS reads every block.
+// clone copies the folder. To imitate an unclean stop it leaves out the indexes, so that NATS reads every block.
 func (w written) clone(t *testing.T, unclean bool) server.Options {
 	dir := t.TempDir()
 	must(0, os.CopyFS(dir, os.DirFS(w.dir)))
@@ -73,7 +73,7 @@ func (w written) clone(t *testing.T, unclean bool) server.Options {
 	return optionsFor(dir)
 }
 
-// damage changes one record of a stream's first block, counted from the end if negative, and returns the block as it then is.
+// damage changes one record of a stream's first block, and returns the changed block. A negative index counts from the end.
 func damage(dir, stream string, record int, change func([]byte)) *filestore.Contents {
 	block := must(must(filestore.Open(dir, stream).Blocks())[0].Read(nil))
 	parts := slices.Collect(block.Parts())
@@ -218,7 +218,7 @@ func TestNeitherATornWriteNorAnOddInputIsDamage(t *testing.T) {
 	t.Parallel()
 	options := optionsFor(t.TempDir())
 	s := serve(t, options)
-	// This is what a flipped bit in its subject's length makes of a request from jo.
+	// This is a request from jo, as it would look after a bit flipped in its subject's length.
 	s.last = must(must(jetstream.New(s.conn)).Publish(t.Context(), "allot.in.request.j", []byte(`o{"id":"a","resources":{"cpu":1}}`))).Sequence
 	s.settle()
 	s.close()

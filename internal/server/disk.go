@@ -18,11 +18,12 @@ import (
 const (
 	// The floor is an eighth of the disk, within these bounds.
 	minFloor, maxFloor = 2 << 20, 1 << 30
-	// minSpace is what the broker needs to open its streams.
+	// minSpace is the free space that the broker needs to open its streams.
 	minSpace = 512 << 10
 
 	reserveDir = "reserve"
-	// The reserve is given up a part at a time, since whatever filled the disk may take that too.
+	// The reserve is a few files that are deleted in an emergency. They go one at a time, since whatever
+	// filled the disk may take the freed space too.
 	reserveParts = 4
 	largestPart  = 4 << 20
 )
@@ -30,11 +31,11 @@ const (
 // disk is the file system of the data folder.
 type disk struct {
 	dir string
-	// floor is the room that inputs leave for the decisions of those already stored.
+	// floor is the free space below which inputs are refused. It is kept for the decisions of inputs already stored.
 	floor uint64
 
 	reserving sync.Mutex
-	// parts counts those of the reserve that have been set aside since one was last given up.
+	// parts counts the reserve's files that were allocated since one was last deleted.
 	parts int
 }
 
@@ -51,7 +52,7 @@ func (d *disk) free() (uint64, error) {
 	return usage.AvailBytes, err
 }
 
-// resumeLevel is the room at which a full disk no longer counts as one. It is above the floor, so that service does not flap.
+// resumeLevel is the free space at which inputs are accepted again. It is above the floor, so that service does not flap.
 func (d *disk) resumeLevel() uint64 { return d.floor + d.floor/4 }
 
 func (d *disk) part(i int) string { return filepath.Join(d.dir, reserveDir, strconv.Itoa(i)) }
@@ -64,12 +65,12 @@ func (d *disk) fillReserve(free uint64) {
 	if d.parts == reserveParts || free < d.resumeLevel()+size {
 		return
 	}
-	// With no reserve, a broker whose write has failed just waits for room.
+	// Without a reserve, a broker whose write has failed just waits for space.
 	_ = allocate(d.part(d.parts), int64(size))
 	d.parts++
 }
 
-// allocate takes room without writing it. Only Linux can.
+// allocate gives a file disk space without writing to it. This has an effect only on Linux.
 func allocate(path string, size int64) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
@@ -81,7 +82,7 @@ func allocate(path string, size int64) error {
 	return errors.Join(f.Preallocate(0, size), f.Close())
 }
 
-// drawOnReserve gives up parts of the reserve until so many bytes are free.
+// drawOnReserve deletes parts of the reserve until the given number of bytes are free.
 func (d *disk) drawOnReserve(bytes uint64) {
 	for d.lacks(bytes) && d.deleteReservePart() {
 	}
@@ -104,7 +105,7 @@ func (d *disk) deleteReservePart() bool {
 	return false
 }
 
-// makeSpace sees that a broker can open its streams, at the cost of parts of the reserve if need be.
+// makeSpace frees enough space for the broker to open its streams, by deleting parts of the reserve if needed.
 func (d *disk) makeSpace() error {
 	staged := d.stagedBytes()
 	err := d.check(staged, minSpace)
@@ -114,7 +115,7 @@ func (d *disk) makeSpace() error {
 	return err
 }
 
-// check says why the broker could not finish its staged batches, and then write some more.
+// check returns an error unless there is space to finish the staged batches and write more bytes besides.
 func (d *disk) check(staged, more uint64) error {
 	err := errors.Unwrap(d.probe(more))
 	if err == nil && d.lacks(staged+more) {
@@ -127,7 +128,7 @@ func (d *disk) check(staged, more uint64) error {
 	return nil
 }
 
-// probe tries a write, since the free bytes tell nothing of quotas or inodes.
+// probe tries a real write, since the free space says nothing about quotas or inodes.
 func (d *disk) probe(bytes uint64) error {
 	path := filepath.Join(d.dir, "probe")
 	defer func() { _ = os.Remove(path) }()

@@ -141,7 +141,7 @@ func TestADiskThatFillsAtAStrokeLosesNothing(t *testing.T) {
 		disk.Free()
 		flows()
 
-		// With none, it says why it cannot, and waits.
+		// With no reserve, it reports why it cannot decide, and waits.
 		s.waitForReserve(disk.Dir)
 		if err := os.RemoveAll(filepath.Join(disk.Dir, "reserve")); err != nil {
 			t.Fatal(err)
@@ -192,7 +192,7 @@ func TestStartingOnAFullDisk(t *testing.T) {
 		wantOverload(t, err, "disk")
 		s.close()
 
-		// With no reserve it gives up its caches, and with none of those it says what to do.
+		// With no reserve the server deletes its caches. With no caches either, it tells the operator what to do.
 		must(0, os.RemoveAll(filepath.Join(disk.Dir, "reserve")))
 		must(0, os.WriteFile(filepath.Join(disk.Dir, "history", "more"), make([]byte, 256<<10), 0o600))
 		disk.Fill(0)

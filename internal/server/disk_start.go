@@ -8,11 +8,11 @@ import (
 	"path/filepath"
 )
 
-// lastResortSpace lets the broker start and answer for some minutes, when leastRoom cannot be had.
+// lastResortSpace lets the broker start and answer for some minutes, when minSpace cannot be freed.
 const lastResortSpace = 64 << 10
 
-// makeSpaceToStart gives up what it must for the broker to start: the reserve, and then the caches, which
-// are not yet open. The caller calls done once the broker has started, or has failed to.
+// makeSpaceToStart frees space for the broker to start. It deletes the reserve first, and then the
+// caches, which are not yet open. Call done once the broker has started or failed to.
 func (d *disk) makeSpaceToStart(logger *slog.Logger) (done func(), err error) {
 	staged := d.stagedBytes()
 	if d.makeSpace() == nil {
@@ -32,8 +32,8 @@ func (d *disk) makeSpaceToStart(logger *slog.Logger) (done func(), err error) {
 	return done, nil
 }
 
-// batchFolders lists where the broker stages atomic batches. As it starts, it finishes one that a failed write cut
-// short, and with no room for that it drops the rest, though subscribers may have had it.
+// batchFolders lists the folders where the broker stages atomic batches. At start, the broker finishes a batch that
+// a failed write cut short. Without space it drops the rest of the batch, which subscribers may already have seen.
 func (d *disk) batchFolders() []string {
 	folders, _ := fs.Glob(os.DirFS(d.dir), brokerDir+"/*/streams/*/batches") // the pattern is valid
 	for i := range folders {
@@ -61,8 +61,8 @@ func treeBytes(dir string) (bytes uint64) {
 	return bytes
 }
 
-// moveBatchesOut moves the staged batches to the temporary folder and leaves links to them, so that the broker
-// can finish them in the room that they took. Whatever it has not finished, done brings back.
+// moveBatchesOut moves the staged batches to the system's temporary folder and leaves symlinks, so
+// that the broker can finish them in the freed space. done moves back any that it did not finish.
 func (d *disk) moveBatchesOut() (done func()) {
 	moved := map[string]string{}
 	for _, folder := range d.batchFolders() {
@@ -92,7 +92,7 @@ func moveBack(folder, temp string) error {
 		return err
 	}
 	err := os.CopyFS(folder, os.DirFS(temp))
-	if err != nil { // the link is better than a part of the batch
+	if err != nil { // keep the link, and not a partial copy
 		return errors.Join(err, os.RemoveAll(folder), os.Symlink(temp, folder))
 	}
 	return nil

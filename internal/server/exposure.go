@@ -5,7 +5,7 @@ import (
 	"net"
 )
 
-// checkExposure refuses to let strangers in unless the operator has said so. It listens on nothing.
+// checkExposure refuses unauthenticated access from beyond loopback, unless an insecure flag allows it. It opens no socket.
 func (o Options) checkExposure() error {
 	if o.Connect == nil && !o.InsecureNATS && !o.Access.Authenticates() {
 		err := requireLoopback("NATS", o.Listen,

@@ -116,7 +116,7 @@ func (s *served) status() (status events.StatusReply) {
 	return status
 }
 
-// eventually waits for a condition that nothing announces.
+// eventually polls a condition until it is true.
 func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
 	for began, polls := time.Now(), time.Tick(20*time.Millisecond); !holds(); <-polls {

@@ -22,7 +22,7 @@ const (
 	AgentDir = "agent"
 )
 
-// makeContentsPrivate closes what Allot keeps in a data folder to other users. The folder itself keeps its mode, as it may hold more than Allot's files.
+// makeContentsPrivate hides Allot's files in a data folder from other users. The folder keeps its own mode, as it may have other files.
 func makeContentsPrivate(dir string, cluster events.Cluster) error {
 	errs := []error{fsutil.MakePrivate(filepath.Join(dir, lockFile))}
 	for _, name := range []string{brokerDir, reserveDir, repair.CopiesDir} {
@@ -34,8 +34,7 @@ func makeContentsPrivate(dir string, cluster events.Cluster) error {
 	return errors.Join(errs...)
 }
 
-// lockFolder makes the data folder if need be, and keeps other servers out of
-// it. The system lets go of the lock when the process ends, however it ends.
+// lockFolder creates the data folder if needed, and locks other servers out of it. The system releases the lock however the process ends.
 func lockFolder(dir string) (*flock.Flock, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("cannot use the data folder: %w", err)

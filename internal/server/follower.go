@@ -16,7 +16,7 @@ import (
 
 const retryPause = 500 * time.Millisecond
 
-// follower reads whole steps back from the logs, as far as the active processor has come or a query needs.
+// follower feeds the projector with complete steps from the logs, as far as the active processor has come or a query needs.
 type follower struct {
 	log    *journal.Journal
 	view   *projector.Projector
@@ -25,16 +25,15 @@ type follower struct {
 	apply func(journal.Step)
 	// restore is [checkpoints.restoreAfter].
 	restore func(ctx context.Context, input uint64, trimmed error) (stateAt, error)
-	// decidingBlocked reports whether deciding waits for room, so that a step which was cut short stays so.
+	// decidingBlocked reports whether the processor is waiting for disk space. An unfinished step then stays unfinished.
 	decidingBlocked func() bool
 
 	goal    latest.Value[journal.Goal]
 	reached latest.Value[followerProgress]
 }
 
-// followerProgress is how far the follower has come.
 type followerProgress struct {
-	// goal is the last that it has read to, which may lie within a step.
+	// goal is the last goal reached. It may lie in the middle of a step.
 	goal journal.Goal
 	// seq is a sequence of the decision log, through which every decision has been applied.
 	seq, foreign uint64
@@ -58,7 +57,7 @@ func (f *follower) run(ctx context.Context) error {
 	}
 }
 
-// skipToCheckpoint goes on from a checkpoint, when the logs have been trimmed past the view.
+// skipToCheckpoint replaces the projector's state when the logs have been trimmed past it.
 func (f *follower) skipToCheckpoint(ctx context.Context, cause error) error {
 	newest, err := f.restore(ctx, f.view.Position().Input, cause)
 	if err != nil {
@@ -90,7 +89,7 @@ func (f *follower) follow(ctx context.Context) error {
 	}
 }
 
-// trackProcessor keeps the goal at the processor's progress.
+// trackProcessor keeps raising the goal to the processor's progress.
 func (f *follower) trackProcessor(ctx context.Context, p *processor.Processor) error {
 	for last := (journal.Goal{}); ; {
 		progress, err := p.Await(ctx, func(progress processor.Progress) bool { return progress.Goal != last })
@@ -121,8 +120,8 @@ func (f *follower) catchUp(ctx context.Context) error {
 	return err
 }
 
-// stateForRecovery returns a copy of the state for a processor to recover from. It has all the
-// whole steps that are stored, and the inputs that the last holder of the lease is known to have passed over.
+// stateForRecovery returns a copy of the state for a new processor. It includes every complete step that
+// is stored, and the inputs that the previous lease holder is known to have processed without a decision.
 func (f *follower) stateForRecovery(ctx context.Context) (*allocator.Allocator, journal.Position, error) {
 	logs, err := f.log.Extents(ctx)
 	if err != nil {
@@ -137,7 +136,6 @@ func (f *follower) stateForRecovery(ctx context.Context) (*allocator.Allocator, 
 	return state, at, nil
 }
 
-// awaitGoal returns once the follower has read to its goal.
 func (f *follower) awaitGoal(ctx context.Context) error {
 	goal := f.goal.Load()
 	_, err := f.reached.Await(ctx, func(r followerProgress) bool { return r.goal.Stored >= goal.Stored && r.goal.Decided >= goal.Decided })

@@ -40,8 +40,8 @@ func (s *Server) serveHTTP(service *api.Service, listener net.Listener) {
 	})
 }
 
-// onlyOwnHosts refuses a request that is addressed to a name the operator has not given. A web page can point a name of
-// its own at this machine, and the browser then lets it read the answers. No page can do that with an address, or with localhost.
+// onlyOwnHosts refuses a request whose Host is a name that the operator has not given. This stops DNS rebinding, where
+// a web page points its own name at this machine to read the answers. IP addresses and localhost cannot be rebound.
 func (o Options) onlyOwnHosts(next http.Handler) http.Handler {
 	if o.InsecureHTTP && len(o.HTTPHosts) == 0 {
 		return next
@@ -66,8 +66,8 @@ func hostName(host string) string {
 	return strings.ToLower(strings.TrimSuffix((&url.URL{Host: host}).Hostname(), "."))
 }
 
-// withProfiles adds Go's profiles to a handler. They hold stacks and counts, and none of the data that the
-// program works on. The command line is left out, as it may hold a password.
+// withProfiles adds Go's profiles to a handler. They contain stacks and counts, but no user data. The
+// cmdline endpoint is left out, as the command line may have a password.
 //
 // A profile that takes some seconds extends the server's write timeout by itself.
 func withProfiles(others http.Handler) http.Handler {

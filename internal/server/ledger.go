@@ -16,12 +16,12 @@ import (
 // historyDir has a folder for each cluster's ledger.
 const historyDir = "history"
 
-// startLedger keeps history and usage behind the projector, which never waits for them.
+// startLedger starts recording history and usage. The ledger trails the projector, which never waits for it.
 func (s *Server) startLedger(view *projector.Projector) {
 	l := ledger.New(filepath.Join(s.options.DataDir, historyDir, string(s.options.Cluster)), s.options.Logger)
 	view.SetLedger(l)
 	s.run(func(ctx context.Context) error {
-		// Until then the projector may be behind the ledger, which would pass for that of another log.
+		// Until the server has started, the projector may be behind the ledger, and the ledger would seem to belong to another log.
 		if err := s.awaitStart(ctx); err != nil {
 			return err
 		}
@@ -44,7 +44,7 @@ func (p projectedLog) After(ctx context.Context, n uint64) (decisions []events.D
 	if err != nil {
 		return nil, "", false, err
 	}
-	// The broker passes over a message that it has lost.
+	// The broker silently skips a message that it has lost.
 	end := n + uint64(len(decisions))
 	if end == n || decisions[len(decisions)-1].N != end {
 		return nil, "", false, fmt.Errorf("%w: a decision after %d is missing; restore both streams from a backup", journal.ErrDamaged, n)
@@ -53,7 +53,7 @@ func (p projectedLog) After(ctx context.Context, n uint64) (decisions []events.D
 	return decisions, last, end < through, err
 }
 
-// Earliest and Opening wait for the projector, or the ledger would refuse the present as trimmed.
+// Earliest and Opening wait for the projector to reach the trim point. Otherwise the ledger would refuse the present as trimmed.
 func (p projectedLog) Earliest(ctx context.Context) (events.Moment, error) {
 	earliest, err := earliestOf(ctx, p.log)
 	if err != nil {

@@ -43,9 +43,9 @@ type Options struct {
 	Connect func(options ...nats.Option) (*nats.Conn, error)
 	// Domain is the outside broker's JetStream domain that holds the logs.
 	Domain journal.Domain
-	// Replicas is the least that each stream is to have.
+	// Replicas is the minimum number of replicas for each stream.
 	Replicas int
-	// Name tells the server from the cluster's others. It is the machine's by default.
+	// Name identifies the server in the cluster. The default is the host name.
 	Name string
 	// Lease is how long a standby waits for an active server that has fallen silent.
 	Lease time.Duration

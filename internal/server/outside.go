@@ -14,7 +14,7 @@ import (
 
 const duplicateCheckPeriod = 5 * time.Second
 
-// checkBroker refuses an outside broker that will not do, before anything is made there.
+// checkBroker refuses an unsuitable outside broker, before anything is created on it.
 func (s *Server) checkBroker(ctx context.Context) error {
 	if s.options.Connect == nil {
 		return nil
@@ -22,7 +22,7 @@ func (s *Server) checkBroker(ctx context.Context) error {
 	return journal.CheckBroker(ctx, s.conn, s.options.Cluster, s.options.Replicas, journal.InDomain(s.options.Domain))
 }
 
-// watchForDuplicateLog stops a server that was started while a leaf node's link was down, and so made logs of its own.
+// watchForDuplicateLog stops a server that created its own logs because a leaf node's link was down when it started.
 func (s *Server) watchForDuplicateLog(ctx context.Context) error {
 	return ctxutil.Every(ctx, duplicateCheckPeriod, func() error {
 		if err := s.log.CheckDuplicateLog(ctx); errors.Is(err, journal.ErrDuplicateLog) {
@@ -32,7 +32,7 @@ func (s *Server) watchForDuplicateLog(ctx context.Context) error {
 	})
 }
 
-// explainDisconnect names the broker's setting behind an error that has stopped the server, as when one is lowered while it runs.
+// explainDisconnect points to the broker settings that can close a running server's connection if they are lowered.
 func (s *Server) explainDisconnect(err error) error {
 	if !errors.Is(err, nats.ErrConnectionClosed) && !errors.Is(err, nats.ErrMaxPayload) {
 		return err

@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	// Inputs are refused from when the broker has its own limit of them waiting to be stored, until it has few.
-	// Its own refusals would wait behind those inputs, and pile up in memory meanwhile.
+	// Inputs are refused from when congestionStart of them wait to be stored, which is the broker's own limit,
+	// until congestionEnd do. The broker's own refusals would queue behind those inputs, and pile up in memory.
 	congestionStart, congestionEnd = 100_000, 1000
 
 	// A subject floods if, in one period, it has this many more refusals than all the others together.
@@ -16,11 +16,11 @@ const (
 	floodPeriod = time.Second
 )
 
-// plainSubject has nothing that NATS would take for a wildcard or a function in a mapping.
+// plainSubject matches a subject that is safe in a mapping: it has no wildcard or mapping function.
 var plainSubject = regexp.MustCompile(`^[\w@-]{1,128}(\.[\w@-]{1,128}){1,7}$`)
 
-// floodDetector finds the subject that most refused inputs come on, by a majority vote that takes no memory.
-// That subject alone stays refused once the queue is short, for as long as its flood lasts.
+// floodDetector finds the subject with a majority of the refused inputs, in constant memory (Boyer-Moore
+// voting). After the congestion ends, only that subject stays refused, for as long as it floods.
 type floodDetector struct {
 	mu        sync.Mutex
 	candidate string
@@ -42,7 +42,7 @@ func (d *floodDetector) count(subject string) {
 	}
 }
 
-// subject returns the one that flooded in the last period, or "".
+// subject returns the subject that flooded in the last period, or "".
 func (d *floodDetector) subject() string {
 	d.mu.Lock()
 	defer d.mu.Unlock()

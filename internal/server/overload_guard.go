@@ -20,14 +20,14 @@ import (
 
 const (
 	guardPeriod = 50 * time.Millisecond
-	// The guard looks less often while no input waits and the disk has calmRoom to spare.
+	// The guard checks less often while no input waits and the disk has ampleSpace to spare.
 	idlePeriod, ampleSpace = 250 * time.Millisecond, 1 << 30
 	// rescuePause is the least time from one rescue of the broker to the next.
 	rescuePause = time.Second
 )
 
-// guard watches the room in the data folder. For an embedded broker, it refuses inputs
-// while room is short or they flood in, and restarts the broker after a write has failed.
+// guard monitors the free space in the data folder. With an embedded broker, it also refuses inputs
+// while space is short or they arrive too fast, and restarts the broker after a failed write.
 type guard struct {
 	disk    *disk
 	space   *diskSpace
@@ -35,12 +35,12 @@ type guard struct {
 	logger  *slog.Logger
 	// broker is nil if it is an outside one, whose logs are not on this disk.
 	broker *broker.Broker
-	// reportOutage tells the processor that nodes cannot be heard.
+	// reportOutage tells the processor that heartbeats may be getting refused.
 	reportOutage func()
 
 	free atomic.Uint64
 	full atomic.Bool
-	// missing is how much has to be freed for inputs to be taken again.
+	// missing is how many bytes must be freed before inputs are accepted again.
 	missing   atomic.Uint64
 	congested atomic.Bool
 	floods    floodDetector
@@ -49,7 +49,7 @@ type guard struct {
 	rescued   time.Time
 }
 
-// overload is what decides the refusals.
+// overload is the set of conditions that determines what the broker refuses.
 type overload struct {
 	full, decidingBlocked, brokerFailed, congested bool
 	flooded                                        string // a subject
@@ -75,7 +75,7 @@ func (g *guard) period() time.Duration {
 	return guardPeriod
 }
 
-// refresh measures the disk, and has the broker refuse what it must.
+// refresh measures the disk and the broker's queue, and updates the broker's refusals.
 func (g *guard) refresh() {
 	if free, err := g.disk.free(); err == nil { // a folder that is gone shows as a failed write
 		g.free.Store(free)
@@ -130,7 +130,7 @@ func (g *guard) logFlood(state overload) {
 	}
 }
 
-// check says why inputs are refused, or returns nil if they are not.
+// check returns an error while inputs are refused.
 func (g *guard) check() error {
 	if g.broker == nil {
 		return nil
@@ -159,7 +159,7 @@ func (g *guard) refusals(state overload) []broker.Refusal {
 		}
 	case state.full:
 		refusal := g.refuseInputs(natsserver.NewJSStreamStoreFailedError(errors.New("the server's disk is nearly full")))
-		if state.decidingBlocked { // an admin's config could get no answer, and would take the room that is kept
+		if state.decidingBlocked { // an admin's config could not be decided, and would use up the space that is left
 			refusal.Except = []string{g.cluster.InputSubject(events.InputTick, ""), g.cluster.InputSubject(events.InputConfig, configSender)}
 		}
 		return []broker.Refusal{refusal}
@@ -174,8 +174,8 @@ func (g *guard) refusals(state overload) []broker.Refusal {
 	return []broker.Refusal{refusal}
 }
 
-// refuseInputs answers as JetStream itself would, so that any client knows a refusal.
-// It lets Allot's own inputs through, so that deadlines pass and a server can start.
+// refuseInputs replies in JetStream's own format, so that any client recognizes the refusal. It lets
+// ticks and configs through, so that deadlines pass and a server can start.
 func (g *guard) refuseInputs(cause *natsserver.ApiError) broker.Refusal {
 	ack := natsserver.JSPubAckResponse{PubAck: &natsserver.PubAck{Stream: g.cluster.InputStream()}, Error: cause}
 	reply, _ := json.Marshal(ack) // plain structs cannot fail
@@ -191,7 +191,7 @@ func refusedQuery(cause string) []byte {
 	return reply
 }
 
-// rescue gives a broker that cannot write some of the reserve, and restarts it if a write has failed.
+// rescue frees some of the reserve for a broker that is out of space, and restarts the broker if a write has failed.
 func (g *guard) rescue() {
 	failed := g.broker.Failure() != nil
 	if !failed && g.free.Load() >= minSpace || time.Since(g.rescued) < rescuePause {

@@ -41,7 +41,7 @@ func wantOverload(t *testing.T, err error, cause string) {
 	}
 }
 
-// submitLater submits a request in the background, with all the patience that it takes.
+// submitLater submits a request in the background, and keeps retrying.
 func (s *served) submitLater(id string) <-chan error {
 	user, done := s.clientWith("patient", time.Minute), make(chan error, 1)
 	go func() {
@@ -92,7 +92,7 @@ func TestSubscribersThatStopReadingHoldUpNobody(t *testing.T) {
 	s := serve(t, optionsFor(t.TempDir()))
 	deaf := must(net.Dial("tcp", strings.TrimPrefix(s.ClientURL(), "nats://")))
 	defer deaf.Close()
-	// Each subscription gets a copy, so that few decisions overflow what the broker holds for a connection.
+	// Each subscription gets its own copy, so a few decisions are enough to overflow the connection's buffer in the broker.
 	fmt.Fprint(deaf, "CONNECT {\"verbose\":false}\r\n")
 	for sid := range 64 {
 		fmt.Fprintf(deaf, "SUB allot.> %d\r\n", sid)

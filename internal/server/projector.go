@@ -12,7 +12,7 @@ import (
 	"github.com/allot/allot/snapshot"
 )
 
-// startFollowing starts the projector from the newest checkpoint, and all that trails it.
+// startFollowing starts the projector from the newest checkpoint, and the tasks that depend on it.
 func (s *Server) startFollowing(ctx context.Context) error {
 	logger := s.options.Logger
 	store, err := snapshot.Open(filepath.Join(s.options.DataDir, checkpointsDir, string(s.options.Cluster)), logger)
@@ -44,7 +44,7 @@ func (s *Server) startFollowing(ctx context.Context) error {
 	return nil
 }
 
-// apply takes in a whole step. It is counted first, so that a scrape that sees the state sees the count.
+// apply passes a step to the projector. It counts the step first, so that metrics never show the new state with the old count.
 func (s *Server) apply(step journal.Step) {
 	if !s.isReplayed(step) {
 		s.metrics.CountStep(step.Input, step.Decisions)
@@ -57,7 +57,7 @@ func (s *Server) apply(step journal.Step) {
 	}
 }
 
-// isReplayed reports whether the logs held a whole step when the server started, so that an earlier process has counted it.
+// isReplayed reports whether a step was already stored when the server started, and so was counted by an earlier process.
 func (s *Server) isReplayed(step journal.Step) bool {
 	return step.Input.Seq <= s.storedAtStart.Inputs.Last &&
 		(len(step.Decisions) == 0 || step.After.Sequence(step.After.N) <= s.storedAtStart.Decisions.Last)
@@ -73,7 +73,7 @@ func (s *Server) startPast(view *projector.Projector) {
 	s.onClose(rewinder.Close)
 }
 
-// pagedLog is the decision log for the projector, which it tells where a trimmed log opens.
+// pagedLog lets the projector read pages of the decision log. If a page was trimmed, the error says where the log now starts.
 type pagedLog struct{ log *journal.Journal }
 
 func (p pagedLog) Page(ctx context.Context, at journal.Position, after uint64, filter string, limit int) ([]events.Decision, bool, error) {

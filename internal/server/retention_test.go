@@ -126,7 +126,7 @@ func TestAStandbyLeapsWhatWasTrimmedWhileItWasCutOff(t *testing.T) {
 	first.Retain = retention.Policy{Age: events.Duration(time.Second)}
 	a, b := serve(t, first), serve(t, second)
 	cutOff.Store(true)
-	// A reader has asked for a few megabytes ahead, which come though it can send nothing.
+	// A reader has already asked for a few megabytes, and those arrive even though it can no longer send.
 	bulky := journaltest.Request("bulky", 1)
 	bulky.Payload = strings.Repeat("x", 200<<10)
 	for range 30 {
@@ -202,7 +202,7 @@ func TestDamagedCheckpointsAreNeverReliedOn(t *testing.T) {
 	s.close()
 	options.Retain = retention.Policy{}
 	s = serve(t, options)
-	// A damaged one stays if it is at the very input that the logs open with.
+	// A damaged checkpoint stays if it is at exactly the input that the logs open with.
 	kept := slices.DeleteFunc(must(s.log.Usable(t.Context())), func(c journal.SharedCheckpoint) bool { return slices.Contains(damaged, c) })
 	if len(damaged) != 2 || len(kept) < 2 {
 		t.Fatalf("%d checkpoints were damaged, and %d are kept", len(damaged), len(kept))

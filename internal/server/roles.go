@@ -20,7 +20,7 @@ import (
 type role struct {
 	// processor is nil unless the server is active.
 	processor *processor.Processor
-	// known says that it has been active, or has seen another server at work.
+	// known is true once the server has been active, or has seen another server renew the lease.
 	known bool
 }
 
@@ -47,7 +47,7 @@ func (s *Server) describe() (events.Server, journal.Goal) {
 	return self, s.follower.goal.Load()
 }
 
-// competeForLease stands by and leads in turn, until the context is done or the logs can never be used.
+// competeForLease alternates between standing by and leading, until the context is done or a permanent error occurs.
 func (s *Server) competeForLease(ctx context.Context) error {
 	for {
 		if err := s.lease.Acquire(ctx); err != nil {
@@ -60,7 +60,7 @@ func (s *Server) competeForLease(ctx context.Context) error {
 			s.options.Logger.Warn("giving up the lease, so that a standby can try", "cause", err)
 			s.releaseLease()
 		case errors.Is(err, journal.ErrTrimmed) && ctx.Err() == nil:
-			// It has slept through another's turn, and the follower finds a checkpoint to go on from.
+			// Another server led and trimmed the logs while this one was paused. The follower will resume from a checkpoint.
 			s.options.Logger.Warn("the processor has fallen behind the logs", "cause", err)
 		default:
 			s.wasActive = true
@@ -70,7 +70,7 @@ func (s *Server) competeForLease(ctx context.Context) error {
 	}
 }
 
-// lead does all that only the holder of the lease does, until one part of it stops.
+// lead runs the tasks of the lease holder, until one of them stops.
 func (s *Server) lead(ctx context.Context) error {
 	p := processor.New(processor.Options{
 		Cluster: s.options.Cluster, Log: s.log, Logger: s.options.Logger, OnStep: s.metrics.ObserveStep, Restore: s.follower.stateForRecovery,
@@ -86,7 +86,7 @@ func (s *Server) lead(ctx context.Context) error {
 	s.role.Store(role{processor: p, known: true})
 	defer s.role.Store(role{known: true})
 	defer s.trimming.reset()
-	// The last append may end after the trailing does, and the next holder is to hear of it.
+	// The last append may finish after trackProcessor has returned, and the next holder must learn of it.
 	defer func() { s.follower.raiseGoal(p.Progress().Goal) }()
 	return ctxutil.RunTogether(ctx, s.lease.Hold, p.Run, trimmer.Run, s.checkpoints.deleteStoredAcks, s.resignIfStalled,
 		func(ctx context.Context) error { return s.stopOlderStandbys(ctx, p) },
@@ -107,21 +107,21 @@ func (s *Server) awaitRole(ctx context.Context) (role, error) {
 
 func (s *Server) active() bool { return s.role.Load().processor != nil }
 
-// reportOutage says that inputs may be getting refused, so that no node is lost for its silence.
+// reportOutage tells the processor that inputs may be getting refused, so that no node is lost for its silence.
 func (s *Server) reportOutage() {
 	if p := s.role.Load().processor; p != nil {
 		p.ReportOutage()
 	}
 }
 
-// stopOlderStandbys gives a new log its opened decision as soon as a server with older rules stands by, which stops there.
+// stopOlderStandbys asks for a new log's opened decision as soon as a standby with older rules appears. That standby stops when it reads it.
 func (s *Server) stopOlderStandbys(ctx context.Context, p *processor.Processor) error {
 	isOlder := func(standby events.Server) bool { return standby.Rules < allocator.Rules }
 	for ctx.Err() == nil {
 		if _, err := p.Await(ctx, processor.Progress.NeedsOpening); err != nil {
 			break
 		}
-		// What fails is tried again, and the processor reports the outage.
+		// Errors are ignored: the loop retries, and the processor reports the outage.
 		if roster, err := s.lease.Roster(ctx, 0); err == nil && slices.ContainsFunc(roster.Standbys, isOlder) {
 			_, _ = s.log.Send(ctx, "", &events.Tick{Open: true, SpareNodes: true})
 		}

@@ -18,13 +18,12 @@ import (
 )
 
 const (
-	// A shutdown takes a checkpoint if that spares the next start this many
-	// messages, and at least one for every objectsPerMessage that it has to write.
-	worthSaving       = 1000
-	objectsPerMessage = 10
-	// A shutdown waits no longer for its checkpoint.
+	// A shutdown takes a checkpoint only if that saves the next start from replaying worthSaving messages,
+	// and at least one message for every objectsPerMessage live objects.
+	worthSaving           = 1000
+	objectsPerMessage     = 10
 	lastCheckpointTimeout = 20 * time.Second
-	// Nor does it wait longer for a broker that does not answer.
+	// How long a shutdown waits for a broker that does not answer.
 	brokerGrace = 2 * time.Second
 )
 
@@ -36,7 +35,7 @@ type Server struct {
 	clientURL, httpURL string
 
 	conn *nats.Conn
-	// clustered says that the broker is one of several.
+	// clustered is true if the broker is part of a NATS cluster.
 	clustered   bool
 	log         *journal.Journal
 	config      configFile
@@ -57,7 +56,7 @@ type Server struct {
 	stall    latest.Value[stall]
 	// resigned is the stall for which the server last gave up the lease.
 	resigned stall
-	// leaseLoop ends with stop, ahead of the tasks. Then ledLast says whether the server was active.
+	// leaseLoop ends at stop, before the other tasks. wasActive then says whether the server held the lease.
 	leaseLoop sync.WaitGroup
 	wasActive bool
 
@@ -127,10 +126,10 @@ func (s *Server) run(task func(context.Context) error) {
 	s.tasks.Go(func() { s.stop(task(s.working)) })
 }
 
-// onClose adds something to undo, after the tasks have ended and before all that was added earlier.
+// onClose registers a cleanup. Cleanups run in reverse order, after the tasks have ended.
 func (s *Server) onClose(undo func()) { s.closers = append(s.closers, undo) }
 
-// stopServing leaves the deciding and the queries to the other servers.
+// stopServing gives up the lease and unsubscribes from queries, leaving both to the other servers.
 func (s *Server) stopServing() {
 	if s.conn != nil {
 		defer s.disconnectAfter(2 * brokerGrace)()
@@ -141,7 +140,7 @@ func (s *Server) stopServing() {
 	}
 }
 
-// disconnectAfter closes the connection unless it is told to stop in time. Some calls to a broker that does not answer heed no context.
+// disconnectAfter closes the connection after wait, unless stop is called first. Some calls to a hung broker ignore their context.
 func (s *Server) disconnectAfter(wait time.Duration) (stop func() bool) {
 	return time.AfterFunc(wait, s.conn.Close).Stop
 }

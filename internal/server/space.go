@@ -15,35 +15,34 @@ import (
 )
 
 const (
-	// graceBytes of decisions are stored even below their line, so that a server
-	// can start, and answer a few inputs, on a disk that something else has filled.
+	// This many bytes of decisions are stored even below their threshold, so that a server can start and
+	// answer a few inputs on a disk that something else has filled.
 	graceBytes = 1 << 20
-	// A batch of decisions is on the disk twice while it is stored. This is the largest.
+	// A batch is on the disk twice while it is being stored. No batch is larger than this.
 	largestBatch = 5 << 20
 	// maxCacheThreshold keeps history going on a large disk that is nearly full.
 	maxCacheThreshold = 32 << 20
 )
 
-// diskSpace shares out the free part of the disk. Each kind of write stops at a line of free bytes, and the more
-// the server needs it, the lower that is: checkpoints stop first, then inputs, decisions, and history. All of
-// them leave room for the two checkpoints that a trim needs.
+// diskSpace rations the disk's free space. Each kind of write stops at its own threshold of free bytes: checkpoints first,
+// then inputs, then decisions, and history last. All of them leave space for the two checkpoints that a trim needs.
 type diskSpace struct {
 	disk *disk
 	// hasLogs is false with an outside broker.
 	hasLogs bool
-	// shortfall is what deciding waits for, or 0.
+	// shortfall is how many more bytes the processor is waiting for, or 0.
 	shortfall latest.Value[uint64]
 
 	mu sync.Mutex
 	// acquired is the size of the writes that are under way.
 	acquired uint64
-	// checkpointBytes is the size of a checkpoint when it was last measured, and grown that of the decisions since.
+	// checkpointBytes is a checkpoint's size when last measured, and grown is the size of the decisions since then.
 	checkpointBytes, grown uint64
 	measured               bool
 	graceUsed              uint64
 }
 
-// available is what is free, less the writes under way and the room for a trim. The lock is held.
+// available is the free space, less the writes under way and the space kept for a trim. The caller holds mu.
 func (s *diskSpace) available() int64 {
 	free, err := s.disk.free()
 	if err != nil { // a folder that is gone shows as a failed write
@@ -56,14 +55,14 @@ func (s *diskSpace) available() int64 {
 	return spare
 }
 
-// missing returns how much has to be freed for a write to stay above a line.
+// missing returns how many bytes must be freed for a write to leave the threshold free.
 func (s *diskSpace) missing(bytes, threshold uint64) uint64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return uint64(max(0, int64(bytes+threshold)-s.available()))
 }
 
-// acquire sets room aside for a write, if that leaves the line. Otherwise it says how much is missing.
+// acquire sets space aside for a write, if that leaves the threshold free. Otherwise it returns how many bytes are missing.
 func (s *diskSpace) acquire(bytes uint64, threshold int64) (release func(), missing uint64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -78,14 +77,14 @@ func (s *diskSpace) acquire(bytes uint64, threshold int64) (release func(), miss
 	}, 0
 }
 
-// lowestThreshold is the line for a write that may use the room for a trim.
+// lowestThreshold is the threshold for a write that may use the space kept for a trim.
 func (s *diskSpace) lowestThreshold() int64 {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return minSpace/2 - int64(2*s.checkpointBytes)
 }
 
-// awaitForDecisions returns once decisions of some size can be stored, and the processor calls release when they are.
+// awaitForDecisions waits for space to store decisions. The processor calls release once they are stored.
 func (s *diskSpace) awaitForDecisions(ctx context.Context, bytes uint64) (release func(), err error) {
 	if !s.hasLogs {
 		return func() {}, nil
@@ -105,7 +104,7 @@ func (s *diskSpace) awaitForDecisions(ctx context.Context, bytes uint64) (releas
 	}
 }
 
-// acquireForDecisions alone uses graceUsed, on the processor's goroutine.
+// acquireForDecisions uses graceUsed without the lock, since only the processor's goroutine calls it.
 func (s *diskSpace) acquireForDecisions(bytes uint64) (release func(), missing uint64) {
 	release, missing = s.acquire(bytes, int64(s.disk.floor/2))
 	if missing == 0 {
@@ -124,7 +123,7 @@ func (s *diskSpace) acquireForDecisions(bytes uint64) (release func(), missing u
 
 func (s *diskSpace) blocksDeciding() bool { return s.shortfall.Load() > 0 }
 
-// acquireForCheckpoint is for one that can be done without, and so must not cost an input.
+// acquireForCheckpoint is for an optional checkpoint, which must never cause inputs to be refused.
 func (s *diskSpace) acquireForCheckpoint(bytes uint64) (release func(), err error) {
 	release, missing := s.acquire(bytes, int64(s.disk.resumeLevel()))
 	if missing > 0 {
@@ -143,7 +142,7 @@ func (s *diskSpace) acquireForTrim(bytes uint64) (release func(), err error) {
 	return release, nil
 }
 
-// allowsCache reports whether a Pebble store may write so many bytes.
+// allowsCache reports whether a Pebble store may write the given number of bytes.
 func (s *diskSpace) allowsCache(bytes int) bool {
 	return s.missing(uint64(bytes), min(s.disk.floor/4, maxCacheThreshold)) == 0
 }
@@ -155,7 +154,7 @@ func (s *diskSpace) grow(bytes int) {
 	s.grown += uint64(bytes)
 }
 
-// estimate returns a generous size for the next checkpoint, and whether the disk has so much room that no better is needed.
+// estimate returns an upper estimate of the next checkpoint's size. goodEnough means that space is too ample to need an exact one.
 func (s *diskSpace) estimate() (bytes uint64, goodEnough bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -163,7 +162,7 @@ func (s *diskSpace) estimate() (bytes uint64, goodEnough bool) {
 	return bytes, s.measured && s.available() > int64(s.disk.resumeLevel()+4*bytes)
 }
 
-// wantsMeasure reports whether the room that is kept for a trim may be out of date, and that matters.
+// wantsMeasure reports whether the checkpoint size is out of date while space is short.
 func (s *diskSpace) wantsMeasure() bool {
 	s.mu.Lock()
 	stale := !s.measured || s.grown > s.disk.floor/16
@@ -172,7 +171,7 @@ func (s *diskSpace) wantsMeasure() bool {
 	return stale && !goodEnough
 }
 
-// measure notes the size of a checkpoint, which size works out.
+// measure records the checkpoint size that size returns. It calls size without the lock.
 func (s *diskSpace) measure(size func() uint64) uint64 {
 	s.mu.Lock()
 	covered := s.grown
@@ -184,10 +183,10 @@ func (s *diskSpace) measure(size func() uint64) uint64 {
 	return bytes
 }
 
-// measurePeriod is the least time between two measurings of the state.
+// measurePeriod is the least time between two measurements of the state.
 const measurePeriod = 250 * time.Millisecond
 
-// sizeOf returns no less than the size of a checkpoint. It encodes it only when room is short.
+// sizeOf returns an upper bound on a checkpoint's size. It encodes the checkpoint only when space is short.
 func (s *diskSpace) sizeOf(c *snapshot.Checkpoint) uint64 {
 	if bytes, goodEnough := s.estimate(); goodEnough {
 		return bytes
@@ -208,7 +207,7 @@ func (c *byteCounter) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-// trackCheckpointSize measures the state as it grows, until the context is done. It takes a fifth of a core at most.
+// trackCheckpointSize measures the state as it grows, so that enough space is kept for a trim. It uses at most a fifth of a core.
 func (s *Server) trackCheckpointSize(ctx context.Context) error {
 	for {
 		began := time.Now()

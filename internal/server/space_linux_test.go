@@ -17,7 +17,7 @@ import (
 	"github.com/allot/allot/test/journaltest"
 )
 
-// A backlog is so many users' requests, each of which calls for 8 MiB of decisions.
+// This backlog has one request from each of several users, and each request makes 8 MiB of decisions.
 const backlogUsers, backlogCount = 12, 128
 
 func (s *served) sendBacklog() {

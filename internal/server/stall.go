@@ -20,8 +20,8 @@ const (
 
 var errStalled = errors.New("inputs are waiting, and this server makes no progress")
 
-// stall is for how long the view has stood at an input while later ones waited. The view
-// trails the processor, so it stands still whichever of the two is stuck, and for whatever reason.
+// stall is how long the projector has stayed at one input while later ones waited. The projector
+// trails the processor, so this catches either of them being stuck.
 type stall struct {
 	at     uint64
 	length time.Duration
@@ -34,7 +34,8 @@ func (s stall) check() error {
 	return fmt.Errorf("%w: it has stood at input %d for %s", errStalled, s.at, s.length)
 }
 
-// watchProgress counts looks and not time, so that a pause of the process is no stall. Nor is an outage that takes the lease with it, or a wait for room on the disk.
+// watchProgress measures stalls. It counts ticks and not elapsed time, so pausing the process causes
+// no stall. An outage that also affects the lease does not count, and nor does waiting for disk space.
 func (s *Server) watchProgress(ctx context.Context) error {
 	return ctxutil.Every(ctx, stallPeriod, func() error {
 		before, now := s.stall.Load(), stall{at: s.view.Position().Input}
@@ -52,7 +53,7 @@ func (s *Server) watchProgress(ctx context.Context) error {
 	})
 }
 
-// hasWorkAfter errs on the side of yes: an active server that cannot see the input log cannot decide it either.
+// hasWorkAfter reports whether inputs are waiting. An error counts as yes: an active server that cannot reach the input log is stuck too.
 func (s *Server) hasWorkAfter(ctx context.Context, input uint64) bool {
 	if !s.active() {
 		return s.follower.goal.Load().Decided > input
@@ -63,8 +64,8 @@ func (s *Server) hasWorkAfter(ctx context.Context, input uint64) bool {
 	return err != nil || last > input
 }
 
-// resignIfStalled returns once the active server has been stalled for a lease, and a standby is there to try.
-// It waits twice as long each time at the same input, so that a step that is merely slow gets done.
+// resignIfStalled returns an error once the active server has been stalled for a lease's duration and a
+// standby exists. The wait doubles each time at the same input, so that a step that is merely slow can finish.
 func (s *Server) resignIfStalled(ctx context.Context) error {
 	for seen := s.stall.Load(); ; {
 		var err error
@@ -83,11 +84,11 @@ func (s *Server) resignIfStalled(ctx context.Context) error {
 	}
 }
 
-// hasStandby counts one that is not ready too, as one that starts during a stall waits for its end.
+// hasStandby also counts a standby that is not ready, since one that starts during a stall is not ready until the stall ends.
 func (s *Server) hasStandby(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, brokerGrace)
 	defer cancel()
-	// The logs may be what is out of reach, so the broker's time is taken from this server's last renewal.
+	// The logs may be unreachable, so this server's last renewal stands in for the broker's time.
 	roster, err := s.lease.Roster(ctx, 0)
 	return err == nil && roster.Active != nil && slices.ContainsFunc(roster.Standbys, func(standby events.Server) bool {
 		return standby.Heard.Add(events.Duration(s.options.Lease)) >= roster.Active.Heard

@@ -16,7 +16,7 @@ import (
 	"github.com/allot/allot/test/journaltest"
 )
 
-// deafConn, once it is deaf, misspells its calls to consumers. So it can do anything but read a log.
+// deafConn can be made to misspell its calls to consumers. A server on it can then do anything except read a log.
 type deafConn struct {
 	net.Conn
 	deaf *atomic.Bool
@@ -57,7 +57,7 @@ func TestAStalledServerSaysSoAndGivesWayToAStandby(t *testing.T) {
 		return code == http.StatusServiceUnavailable && strings.Contains(reason, "no progress") &&
 			active != nil && strings.Contains(strings.Join(active.Problems, ""), "no progress")
 	})
-	// Only a lease that is given up can pass to this one.
+	// This server's lease is so long that it can take over only if the holder releases it.
 	second, _ := peer(t, url, "b", never)
 	b := serve(t, second)
 	b.awaitRoster("b [a]")

@@ -16,7 +16,7 @@ import (
 	"github.com/allot/allot/test/journaltest"
 )
 
-// never is a lease that no test waits out, so a takeover shows that it did not have to.
+// never is a lease longer than any test, so a takeover proves that the standby did not wait for it to expire.
 const never = time.Hour
 
 // peer returns the options of one of several servers, and a switch that cuts it off from their broker.

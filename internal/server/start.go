@@ -47,8 +47,8 @@ func (s *Server) start(ctx context.Context) error {
 	return nil
 }
 
-// awaitDecisions waits for the config and the backlog to be decided, unless the disk has no room for that.
-// The server then starts without them, so that it can answer and trim.
+// awaitDecisions waits for the config and the backlog to be decided. If the disk has no space for
+// that, the server starts anyway, so that it can answer queries and trim.
 func (s *Server) awaitDecisions(ctx context.Context) error {
 	whileSpace, stop := context.WithCancel(ctx)
 	defer stop()
@@ -72,8 +72,8 @@ func (s *Server) awaitStart(ctx context.Context) error {
 	return err
 }
 
-// lockAndListen takes the data folder and the HTTP port. The folder comes first: a
-// second server wants the first one's ports too, but they are not its trouble.
+// lockAndListen takes the data folder and the HTTP port. The folder comes first, so that a second
+// server on it reports the lock and not a busy port.
 func (s *Server) lockAndListen() (net.Listener, error) {
 	if err := cmp.Or(s.options.Cluster.Check(), s.options.checkExposure()); err != nil {
 		return nil, err
@@ -100,7 +100,7 @@ func (s *Server) lockAndListen() (net.Listener, error) {
 	return listener, nil
 }
 
-// retryDuringElections takes steps in order, and tries one again if it may have failed for an election in the NATS cluster.
+// retryDuringElections runs steps in order. On a NATS cluster, it retries a step's transient errors for up to electionTimeout.
 func (s *Server) retryDuringElections(ctx context.Context, steps ...func(context.Context) error) error {
 	for _, step := range steps {
 		err := step(ctx)
@@ -140,7 +140,7 @@ func (s *Server) openLogs(ctx context.Context) (err error) {
 	return log.CheckTrimmable(ctx)
 }
 
-// awaitBacklog returns once some server is at work, and this one has seen the inputs that were waiting decided.
+// awaitBacklog waits until some server is active, and this one has seen the waiting inputs decided.
 func (s *Server) awaitBacklog(ctx context.Context) error {
 	end, err := s.log.End(ctx, journal.InputLog)
 	if err != nil {
@@ -153,7 +153,7 @@ func (s *Server) awaitBacklog(ctx context.Context) error {
 	if err := s.view.AwaitInput(ctx, end.Seq); err != nil || r.processor == nil {
 		return err
 	}
-	// The processor may have stopped since, and then this is a standby. Otherwise an upgrade is stored before "ready" is logged.
+	// Wait for any upgrade to be stored before "ready" is logged. The wait is bounded, since the processor may have stopped meanwhile.
 	ctx, cancel := context.WithTimeout(ctx, brokerGrace)
 	defer cancel()
 	_, _ = r.processor.Await(ctx, func(p processor.Progress) bool { return !p.Outdated })

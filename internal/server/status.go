@@ -14,7 +14,7 @@ import (
 // decided is the last input that this server knows to be decided.
 func (s *Server) decided() uint64 { return max(s.follower.goal.Load().Decided, s.view.Moment().Seq) }
 
-// status asks the broker all that it says, but for how far this server has come.
+// status answers the status query. Everything but this server's own progress comes from the broker.
 func (s *Server) status(ctx context.Context) (*events.StatusReply, error) {
 	status := &events.StatusReply{Moment: s.view.Moment(), AnsweredBy: s.options.Name, Decided: s.decided()}
 	if clock := s.view.Clock(); clock.Ahead > 0 {
@@ -50,7 +50,7 @@ func (s *Server) addCheckpoints(ctx context.Context, logs journal.Extents, statu
 
 var errStarting = errors.New("still starting")
 
-// ready says why the server cannot play its part just now. A standby's is to answer queries, and to be able to take over.
+// ready returns an error while the server cannot do its job. A standby's job is to answer queries and be able to take over.
 func (s *Server) ready() error {
 	if !s.started.Load() {
 		return errStarting

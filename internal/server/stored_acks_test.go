@@ -29,7 +29,7 @@ func (s *served) wantQueue(name string) {
 
 func pick[T any](random *rand.Rand, list ...T) T { return list[random.IntN(len(list))] }
 
-// replySubjects are all that an ack could do harm at.
+// replySubjects lists the subjects on which a stored ack could do harm.
 func (s *served) replySubjects(random *rand.Rand) []string {
 	subjects := []string{
 		"$KV.ALLOT_SERVE.config", "$KV.ALLOT_SERVE.*", "$KV.ALLOT_LEASE.lease", "$KV.ALLOT_LEASE.standby.x", "$KV.ALLOT_LEASE.>", "$KV.ALLOT_LEASE.*",
@@ -48,7 +48,7 @@ func (s *served) replySubjects(random *rand.Rand) []string {
 	return subjects
 }
 
-// sendStrays sends inputs and queries, with any headers and reply subjects.
+// sendOddMessages sends inputs and queries with odd headers and reply subjects.
 func (s *served) sendOddMessages(raw *brokertest.Raw, random *rand.Rand) {
 	for _, reply := range s.replySubjects(random) {
 		sender, input := journaltest.RandomInput(random)
@@ -175,7 +175,7 @@ var refusedHeader = brokertest.Header("Nats-Expected-Last-Sequence: 99999999")
 
 func TestAcksInTheObjectStoreStopNoStartAndAreDeleted(t *testing.T) {
 	t.Parallel()
-	// All their subjects would not fit in what the broker holds for a connection.
+	// A list of all their subjects would overflow the connection's buffer in the broker.
 	broker := brokertest.Outside(t, "jetstream {}, max_pending: 1MB")
 	options, _ := peer(t, broker.ClientURL(), "a", never)
 	s := serve(t, options)

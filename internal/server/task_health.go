@@ -7,14 +7,14 @@ import (
 	"github.com/allot/allot/projector/latest"
 )
 
-// taskHealth is work in the background whose failure stops nothing, and which an operator should still hear of.
+// taskHealth tracks the last failure of a background task that is retried, so that the operator hears of it.
 type taskHealth struct {
 	doing   string
 	logger  *slog.Logger
 	failure latest.Value[error]
 }
 
-// record logs how an attempt ended, if that is news.
+// record stores the outcome of an attempt, and logs it if it differs from the last.
 func (h *taskHealth) record(err error) {
 	switch before := h.failure.Load(); {
 	case err != nil && (before == nil || before.Error() != err.Error()):

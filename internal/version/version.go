@@ -50,7 +50,7 @@ func describe(release string, build *debug.BuildInfo) Info {
 		Rules:    allocator.Rules,
 		Formats:  Formats{Checkpoint: snapshot.Version, Ledger: ledger.Version},
 	}
-	// An install from a URL has no checkout, but unless it is of a tag its version names the commit.
+	// A 'go install' from a URL has no checkout, but its pseudo-version names the commit.
 	info.Commit, _ = module.PseudoVersionRev(build.Main.Version)
 	for _, setting := range build.Settings {
 		switch setting.Key {

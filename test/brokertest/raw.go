@@ -10,7 +10,7 @@ import (
 	"time"
 )
 
-// OddHeaders are header blocks that a broker may store, and that a reader could take for the broker's own or fail to parse.
+// OddHeaders are header blocks that a broker may store, and that a reader could mistake for the broker's own or fail to parse.
 var OddHeaders = []string{
 	Header("Status: 100"), Header("Status: 204", "Description: EOB"), Header("Status: 400"), Header("Status: 404"),
 	Header("Status: 408", "Nats-Pending-Messages: x", "Nats-Pending-Bytes: -1"), Header("Status: 409", "Description: Consumer Deleted"),

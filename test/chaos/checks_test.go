@@ -91,7 +91,7 @@ func (l *load) checkRuns(log decisionLog) {
 	}
 }
 
-// checkRoom demands that no allocation, and no room on a node, was granted twice.
+// checkRoom checks that no allocation, and no room on a node, was granted twice.
 func checkNoDoubleGrants(t testing.TB, log decisionLog) {
 	granted, used := map[events.AllocationID]bool{}, map[string]events.Quantity{}
 	for _, d := range log {

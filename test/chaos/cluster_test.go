@@ -24,7 +24,7 @@ import (
 )
 
 const (
-	// patience bounds every wait. It is there to end a test that hangs, and is no measure of speed.
+	// patience bounds every wait. It only ends a test that hangs, and does not measure speed.
 	waitTimeout = 2 * time.Minute
 	// nodeTimeout leaves a node the time to give up on a paused NATS server, and little more.
 	nodeTimeout = 6 * time.Second
@@ -46,7 +46,7 @@ type cluster struct {
 	monitors []string // the URL of each NATS server's HTTP
 	brokers  []*process
 	servers  []*process
-	// conn and js are the test's own way in, with no Allot code between.
+	// conn and js are the test's own connection, which uses no Allot code.
 	conn *nats.Conn
 	js   jetstream.JetStream
 }
@@ -201,7 +201,7 @@ func (c *cluster) awaitHealth() {
 	})
 }
 
-// leaderOfWhole returns a stream's leader, or nil unless it has one and all its other replicas are current.
+// leaderOfWhole returns a stream's leader if all its other replicas are current, and otherwise nil.
 func (c *cluster) leaderOfWhole(ctx context.Context, name string) *process {
 	stream, err := c.js.Stream(ctx, name)
 	if err != nil {

@@ -18,7 +18,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// glance bounds each look at a cluster that has failed.
+// glance bounds each request to a cluster that has failed.
 const diagnosticTimeout = 5 * time.Second
 
 // autopsy records what a failed cluster was doing. It must run while the load and all the processes are still there.
@@ -114,7 +114,7 @@ func (p *process) quit() string {
 	return p.log()[from:]
 }
 
-// ownFrames cuts a dump of goroutines down to a line for each that is in Allot's code, with its places there.
+// ownFrames reduces a goroutine dump to one line for each goroutine that is in Allot's code, listing its frames there.
 func ownFrames(dump string) string {
 	root, _ := filepath.Abs("../..") // at worst, the lines are longer
 	var lines []string

@@ -12,10 +12,10 @@ import (
 	"time"
 )
 
-// longOutage is enough to lose every node, were an outage held against them.
+// longOutage is long enough to lose every node, if outages counted as their silence.
 const longOutage = nodeTimeout + time.Second
 
-// harm is what a fault does to each of its victims.
+// harm is what a fault does to each of its targets.
 type faultKind string
 
 const (
@@ -28,7 +28,7 @@ const (
 type fault struct {
 	kind    faultKind
 	targets []*process
-	// length is how long it lasts. At 0, it lasts until the other processes serve without the victims.
+	// length is how long it lasts. At 0, it lasts until the other processes are serving without the targets.
 	length time.Duration
 	// calm is how long the cluster is left alone once it has recovered.
 	calm time.Duration
@@ -46,8 +46,8 @@ func (f fault) String() string {
 	return text
 }
 
-// everyFault kills and pauses each process in turn, and then all at once. Each
-// Allot server is active when its turn comes, as the other's fault made it so.
+// everyFault kills and pauses each process in turn, and then all at once. Each Allot server is active
+// when its turn comes, since the previous fault made it take over.
 func (c *cluster) everyFault() (faults []fault) {
 	for _, group := range [][]*process{c.servers, c.brokers} {
 		for _, kind := range []faultKind{kill, pause} {
@@ -81,7 +81,7 @@ func (c *cluster) randomFault(random *rand.Rand) fault {
 	case 3, 4:
 		f.length = anyLength
 	}
-	// Only after a calm of a whole node_timeout is the processor willing to lose nodes.
+	// The processor loses nodes only after a whole node_timeout with no outage.
 	f.calm = pick(random, 0, 0, longOutage)
 	return f
 }

@@ -39,7 +39,7 @@ type load struct {
 	finish chan struct{}
 
 	mu sync.Mutex
-	// acked has the request in each input that a plain publisher knows to be stored.
+	// acked has the request in each input that was acknowledged to a plain publisher.
 	acked    map[uint64]events.RequestID
 	answered map[events.RequestID]client.Answer
 	// heard is all that the plain subscriber got, and starts counts the runs of each allocation.
@@ -49,7 +49,7 @@ type load struct {
 	servedFrom map[string]time.Time
 }
 
-// crew is goroutines that are stopped together.
+// crew is a set of goroutines that are stopped together.
 type group struct {
 	sync.WaitGroup
 	ctx    context.Context

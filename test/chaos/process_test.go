@@ -18,7 +18,7 @@ const tailLines = 40
 // routine matches what a NATS server says of its routes, many times a second while a peer is away, and at each start.
 var routine = regexp.MustCompile(`(?i)route|rid:|\[INF\] ( |\||-|\n)|state outdated|prior state file`)
 
-// process is a server that can be ended and started again. All its lives share one log file.
+// process is a server that can be stopped and restarted. All its runs share one log file.
 type process struct {
 	t       testing.TB
 	name    string
@@ -28,9 +28,9 @@ type process struct {
 
 	cmd    *exec.Cmd
 	exited chan struct{}
-	// meant is true once the test itself has ended this life.
+	// meant is true once the test itself has ended the current run.
 	stoppedByTest bool
-	// logFrom is where this life's part of the log begins.
+	// logFrom is where the current run's part of the log begins.
 	logFrom int
 }
 
@@ -69,14 +69,14 @@ func (p *process) log() string {
 	return string(text)
 }
 
-// tail returns the last lines that the process logged of its own accord, but for the routine ones.
+// tail returns the last lines that the process logged by itself, without the routine ones.
 func (p *process) tail() string {
 	log, _, _ := strings.Cut(p.log(), "SIGQUIT")
 	lines := slices.DeleteFunc(strings.SplitAfter(log, "\n"), routine.MatchString)
 	return strings.Join(lines[max(0, len(lines)-tailLines):], "")
 }
 
-// logged reports whether the present life has written the text.
+// logged reports whether the current run has logged the text.
 func (p *process) logged(text string) bool { return strings.Contains(p.log()[p.logFrom:], text) }
 
 func (p *process) signal(sig syscall.Signal) {

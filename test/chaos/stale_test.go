@@ -11,7 +11,7 @@ import (
 	"github.com/allot/allot/internal/journal/chain"
 )
 
-// A server stops for good at a log that has lost its tail, so a replica that is only behind must not pass for one.
+// A server stops for good if a log has lost its tail, so it must not mistake a replica that is behind for that.
 func TestAServerDoubtsAReplicaThatMayBeBehind(t *testing.T) {
 	if testing.Short() {
 		t.Skip("it waits for a lost quorum")

@@ -58,7 +58,7 @@ func rerun(t *testing.T) {
 	}
 }
 
-// Fill takes all the room that is free but so many bytes, at a stroke.
+// Fill uses up the free space at once, except for leave bytes.
 func (d *Disk) Fill(leave int64) {
 	d.t.Helper()
 	f, err := os.CreateTemp(d.Dir, "filler")

@@ -13,8 +13,8 @@ import (
 	"github.com/allot/allot/snapshot"
 )
 
-// Fill makes the default cluster's logs, with some inputs, their decisions and one
-// foreign message. It returns a checkpoint after every so many inputs, none of them shared.
+// Fill creates the default cluster's logs, with the inputs, their decisions and one foreign message.
+// It returns a checkpoint at each multiple of every, and shares none of them.
 func Fill(t testing.TB, conn *nats.Conn, inputs []events.Message, every uint64) (*journal.Journal, []*snapshot.Checkpoint) {
 	ctx := t.Context()
 	log, js := Must(journal.Create(ctx, conn, events.DefaultCluster, 0)), Must(jetstream.New(conn))

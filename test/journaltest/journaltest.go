@@ -65,9 +65,8 @@ func Replay(t testing.TB, log journal.Source, cluster events.Cluster) (decisions
 	return decisions, records
 }
 
-// Verify demands that the decision log holds what a replay of the inputs gives,
-// byte for byte and chain included, and besides that just so many foreign
-// messages. It goes as far as an input that has been decided, and returns the decisions so far.
+// Verify checks that the decision log matches a replay of the inputs, byte for byte and chain included, and has exactly the
+// given number of foreign messages. Every decision up to the input decided must be there. It returns the decisions found.
 func Verify(t testing.TB, log *journal.Journal, cluster events.Cluster, decided uint64, foreign int) []events.Decision {
 	t.Helper()
 	end := Must(log.End(t.Context(), journal.DecisionLog))

@@ -1,7 +1,5 @@
-// Package archive keeps, in a folder, the spans of the logs that retention trims.
-// A span is two files, as 'allot export' and 'allot export --decisions' write them.
-//
-// The package is no promise to other programs, though the files and their names are.
+// Package archive writes the parts of the logs that retention trims to a folder. A span, the stretch
+// between two checkpoints, is two files in the formats of 'allot export' and 'allot export --decisions'.
 package archive
 
 import (
@@ -18,10 +16,10 @@ import (
 	"github.com/allot/allot/snapshot"
 )
 
-// Write stores the span of the logs after a checkpoint, or from their start if that is nil, through a position.
-// Once it returns nil the span is whole, borne out by the position's hashes, and synced.
+// Write stores the span that starts after the checkpoint from, or at the start of the logs if that is nil,
+// and ends at to. When it returns nil, the span is complete, verified against to's hashes, and synced.
 //
-// A span's name follows from its content, so writing one again does no harm, and none takes the place of another.
+// A span's name is derived from its content, so writing a span twice is harmless, and no span overwrites a different one.
 func Write(ctx context.Context, dir string, log *journal.Journal, from *snapshot.Checkpoint, to journal.Position) error {
 	if err := write(ctx, dir, log, from, to); err != nil {
 		return fmt.Errorf("cannot archive the logs through input %d in %s: %w", to.Input, dir, err)
@@ -47,7 +45,7 @@ func write(ctx context.Context, dir string, log *journal.Journal, from *snapshot
 		return err
 	}
 	defer os.Remove(decisions)
-	// A span counts once its inputs are there.
+	// Readers find a span by its inputs file, so that is renamed last.
 	if err := fsutil.RenameSynced(decisions, s.path(dir, decisionsSuffix)); err != nil {
 		return err
 	}
@@ -58,7 +56,7 @@ func describe(ctx context.Context, log *journal.Journal, from *snapshot.Checkpoi
 	start := journal.Start(from)
 	for first, err := range log.Read(ctx, journal.InputLog, start.Input, to.Input) {
 		if from != nil {
-			first.Time = max(first.Time, from.Image.Header.Now) // as the log's clock, it never goes back
+			first.Time = max(first.Time, from.Image.Header.Now) // the log's clock never goes back
 		}
 		return newSpan(first.Message, start, to), err
 	}
@@ -108,7 +106,7 @@ func writeDecisions(ctx context.Context, w io.Writer, log *journal.Journal, from
 	return nil
 }
 
-// WriteDecision writes a decision as replay does, with two more keys at its end.
+// WriteDecision writes a decision as 'allot replay' does, plus the keys chain and rules.
 func WriteDecision(w io.Writer, stored journal.Stored) error {
 	object, err := stored.MarshalJSON()
 	if err != nil {

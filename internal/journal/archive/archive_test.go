@@ -24,7 +24,7 @@ func must[T any](value T, err error) T { return journaltest.Must(value, err) }
 type logs struct {
 	*journal.Journal
 	t *testing.T
-	// cuts are the start, and then four checkpoints.
+	// cuts are the span boundaries: the start of the logs, and then four checkpoints.
 	cuts []*snapshot.Checkpoint
 }
 

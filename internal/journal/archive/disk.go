@@ -18,7 +18,7 @@ import (
 // partialPrefix starts the name of a file that is being written. The dot keeps it out of a shell's *.
 func partialPrefix(cluster string) string { return "." + cluster + ".partial." }
 
-// prepareFolder makes the folder, and clears it of what a crash left half written.
+// prepareFolder creates the folder, and deletes any partial files that a crash left.
 func prepareFolder(dir, cluster string) error {
 	if err := fsutil.MkdirSynced(dir); err != nil {
 		return err
@@ -32,7 +32,7 @@ func prepareFolder(dir, cluster string) error {
 	return err
 }
 
-// stage fills and syncs a file that only its owner can read, as it holds payloads, and returns its path.
+// stage writes and syncs a temporary file, and returns its path. The file is private, since it has payloads.
 func stage(dir, cluster string, fill func(io.Writer) error) (string, error) {
 	file, err := os.CreateTemp(dir, partialPrefix(cluster))
 	if err != nil {
@@ -50,10 +50,10 @@ func stage(dir, cluster string, fill func(io.Writer) error) (string, error) {
 	return file.Name(), nil
 }
 
-// maxSpaceLeft is the most room that an archive leaves on its disk.
 const maxSpaceLeft = 64 << 20
 
-// spaceCheckedFile leaves a sixteenth of its disk free, since the logs may be on the same one.
+// spaceCheckedFile fails a write that would leave less than a sixteenth of the disk free, or
+// maxSpaceLeft if that is smaller. The logs may be on the same disk.
 type spaceCheckedFile struct{ file *os.File }
 
 func (f spaceCheckedFile) Write(data []byte) (int, error) {

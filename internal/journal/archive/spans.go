@@ -22,14 +22,14 @@ const (
 	decisionsSuffix = ".decisions.jsonl"
 )
 
-// span is what the name of a span's files says: CLUSTER.TIME.FIRST-LAST.FROM-TO, with the time and
-// sequence of its first input, the sequence of its last, and the marks of its two ends. Names sort in log order.
+// span is a parsed file name: CLUSTER.TIME.FIRST-LAST.FROM-TO. TIME is the first input's time, FIRST and LAST
+// are input sequences, and FROM and TO are the fingerprints of the two boundaries. Names sort in log order.
 type span struct {
 	name, cluster string
 	from, to      boundary
 }
 
-// boundary is a place in the logs. Its mark tells it from the same input of a cluster that was made anew.
+// boundary is one end of a span. Its fingerprint tells it from the same sequence in a cluster that was recreated.
 type boundary struct {
 	input       uint64
 	fingerprint string
@@ -62,8 +62,8 @@ func parseSpan(file string) (span, bool) {
 
 func (s span) path(dir, suffix string) string { return filepath.Join(dir, s.name+suffix) }
 
-// Files returns the files that make up the log in a folder, in order. Where a crash
-// has left two spans with one start, it takes the one that the log goes on from.
+// Files returns the files of the log archived in a folder, in order. If a crash left two spans with
+// the same start, it picks the one that later spans continue from.
 func Files(dir string) (inputs, decisions logfile.Files, err error) {
 	spans, err := listSpans(dir)
 	if err == nil {
@@ -79,7 +79,7 @@ func Files(dir string) (inputs, decisions logfile.Files, err error) {
 	return inputs, decisions, nil
 }
 
-// listSpans returns a folder's spans, by their start.
+// listSpans returns a folder's spans, sorted by their start.
 func listSpans(dir string) (spans []span, _ error) {
 	files, err := os.ReadDir(dir)
 	if err != nil {
@@ -126,7 +126,7 @@ func linkSpans(spans []span) ([]span, error) {
 	return path, nil
 }
 
-// stamp is the time in the name. All logs start at the same place, and only this tells their first spans apart.
+// stamp returns the name's TIME. Every log has the same starting boundary, so only this tells two logs' first spans apart.
 func (s span) stamp() string { return strings.Split(s.name, ".")[1] }
 
 func twoLogsError(x, y span) error {

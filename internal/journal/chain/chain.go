@@ -1,7 +1,7 @@
 // Package chain computes the hashes that tie each decision to all the decisions
 // and inputs before it. It does no I/O, so the server and offline tools agree.
 //
-// The hashes are stored, and so their form is fixed. The Go API is no promise to other programs.
+// The hashes are stored, so their form must never change.
 package chain
 
 import (
@@ -19,7 +19,6 @@ type Hash [sha256.Size]byte
 // String writes the hash in hex, as [events.ChainHeader] holds it.
 func (h Hash) String() string { return hex.EncodeToString(h[:]) }
 
-// Parse reads what [Hash.String] writes.
 func Parse(text string) (Hash, error) {
 	raw, err := hex.DecodeString(text)
 	if err != nil || len(raw) != sha256.Size {
@@ -28,8 +27,8 @@ func Parse(text string) (Hash, error) {
 	return Hash(raw), nil
 }
 
-// Input extends the running hash of all inputs by one. A body counts in its
-// canonical form, so an exported log has the hashes of the stored one.
+// Input extends the running hash of all inputs by one. It hashes the body's canonical form, so an
+// exported log has the same hashes as the stored one.
 func Input(previous Hash, m events.Message) Hash {
 	form := "json"
 	body, ok := m.Canonical()
@@ -45,7 +44,7 @@ func Decision(previous, inputs Hash, rules int, subject string, body []byte) Has
 	return sum(previous[:], inputs[:], number(uint64(rules)), []byte(subject), body)
 }
 
-// sum puts each part's length before it, so that no byte can pass for its neighbour's.
+// sum prefixes each part with its length, so that moving a byte to the next part changes the hash.
 func sum(parts ...[]byte) Hash {
 	joined := make([]byte, 0, 1024)
 	for _, part := range parts {

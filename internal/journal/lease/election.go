@@ -10,17 +10,17 @@ import (
 	"github.com/allot/allot/internal/journal"
 )
 
-// observation is what a standby has seen of the lease.
+// observation is what a standby has seen of the lease's revision.
 type observation struct {
 	revision uint64
 	lastRead time.Time
-	// unchanged is how long it has watched the revision stand. Time in which it could not look does not count, as the holder may not have been able to write.
+	// unchanged is how long the revision has stayed the same. An outage does not count, since the holder may have been unable to renew.
 	unchanged time.Duration
-	// maxGap between two looks that still counts lets a few of them go to a NATS server that hangs.
+	// maxGap is the most that the time between two reads can count for. It allows for a few reads going to a NATS server that hangs.
 	maxGap time.Duration
 }
 
-// add reports whether the lease has been written since the last look.
+// add records a read, and reports whether the lease was renewed since the previous one.
 func (seen *observation) add(revision uint64, at time.Time) (renewed bool) {
 	first := seen.lastRead.IsZero()
 	// A replica that is behind may answer with an older revision, which is no sign of life.
@@ -63,7 +63,7 @@ func (l *Lease) try(ctx context.Context, seen *observation) (taken bool, err err
 	if err != nil {
 		return false, err
 	}
-	// What was there before the first look may speak of logs that have since been restored or made anew.
+	// Trust only a renewal that this server saw happen. An older record may describe logs that have since been restored or recreated.
 	if seen.add(current.revision, time.Now()) && current.Session != "" {
 		if goal := (journal.Goal{Stored: current.Stored, Decided: current.Decided}); !l.options.Log.FallsShortOf(ctx, goal) {
 			l.options.OnProgress(goal)
@@ -80,13 +80,13 @@ func (l *Lease) try(ctx context.Context, seen *observation) (taken bool, err err
 }
 
 func (l *Lease) mayTake(current record, unchanged time.Duration) bool {
-	// One that has given the lease up leaves the others a term to take it.
+	// A server that released the lease gives the others one duration to take it.
 	if current.Session == l.session && current.Released {
 		return unchanged >= l.options.Duration
 	}
 	vacant := current.Session == "" && !current.overwritten || current.Released
 	ours := current.Session == l.session || l.starting && (l.options.TakeAtStart || current.Identity == l.options.Identity)
-	// A holder renews as often as its own term calls for.
+	// The holder may have a longer duration, and so renew less often.
 	return vacant || ours || unchanged >= max(l.options.Duration, time.Duration(current.DurationMs)*time.Millisecond)
 }
 
@@ -102,7 +102,7 @@ func (l *Lease) take(ctx context.Context, current record) (taken bool, err error
 	return true, nil
 }
 
-// announce keeps a key that says that this server stands by, until stop is called. It is only for operators to see.
+// announce keeps writing this server's standby key, for the roster, until stop is called.
 func (l *Lease) announce(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var announcing sync.WaitGroup
@@ -122,7 +122,7 @@ func (l *Lease) announce(ctx context.Context) (stop func()) {
 		announcing.Wait()
 		brief, cancel := context.WithTimeout(context.WithoutCancel(ctx), pollPeriod)
 		defer cancel()
-		_ = l.bucket.Delete(brief, l.standbyKey()) // failing that, it goes stale within a term
+		_ = l.bucket.Delete(brief, l.standbyKey()) // if this fails, the key goes stale within one duration
 	}
 }
 
@@ -141,7 +141,7 @@ func (l *Lease) Hold(ctx context.Context) error {
 	})
 }
 
-// Release lets a standby take over at once. It does no harm if the lease is another's.
+// Release lets a standby take over at once. It does nothing if another server holds the lease.
 func (l *Lease) Release(ctx context.Context) error {
 	if err := l.renew(ctx, true); !errors.Is(err, ErrLost) {
 		return err
@@ -154,7 +154,7 @@ func (l *Lease) renew(ctx context.Context, release bool) error {
 	if !isConflict(err) {
 		return err
 	}
-	// An earlier write of ours may have been stored and not acknowledged, or the key been overwritten.
+	// The revision changed. That may be our own unacknowledged write, or a stored ack, so see who has the key.
 	switch current, readErr := l.read(ctx); {
 	case readErr != nil:
 		return readErr

@@ -18,45 +18,42 @@ import (
 )
 
 const (
-	// DefaultTerm outlasts the seconds for which writes stall while a NATS cluster elects a leader.
+	// DefaultTerm is longer than writes stall while a NATS cluster elects a leader.
 	DefaultTerm = 12 * time.Second
 	// MinTerm is the shortest that leaves time for a few renewals.
 	MinTerm = time.Second
 
 	pollPeriod = 200 * time.Millisecond
-	// A call that takes longer has gone to a NATS server that is no more.
+	// A call that takes longer has gone to a dead NATS server.
 	callTimeout = 2 * time.Second
-	// The keys of servers that never came back go after this long.
+	// The keys of servers that never return expire after this long.
 	keyTTL = 10 * time.Minute
 
 	leaseKey      = "lease"
 	standbyPrefix = "standby."
-	// Any sender can have the broker's ack stored over the lease, by its reply subject. So the holder keeps a copy under a secret key.
-	copyPrefix = "copy."
+	copyPrefix    = "copy."
 )
 
-// ErrLost means that another server holds the lease now.
 var ErrLost = errors.New("another server has taken the lease")
 
 // Options configure a [Lease]. All are required.
 type Options struct {
 	Log      *journal.Journal
 	Duration time.Duration
-	// Identity is the same each time that a server starts, and no two that run at once have the same.
-	// So a lease from its own home is that of a process that has ended.
+	// Identity is stable across a server's restarts, and unique among running servers. So a lease with
+	// this identity, found at start, belongs to a process that has ended.
 	Identity string
-	// TakeAtStart takes the lease at the start from whoever has it. It is for a server whose broker starts with it.
+	// TakeAtStart takes the lease from any holder. It is for a server with an embedded broker, which started along with it.
 	TakeAtStart bool
 	// Describe returns the server as it is now, and how far it knows the logs to be decided.
 	Describe func() (events.Server, journal.Goal)
-	// OnProgress is told how far a live holder has come, by each renewal that a standby sees.
-	OnProgress func(journal.Goal)
-	// OnRenewFailure is called for each renewal that fails.
+	// OnProgress is called on a standby with the holder's progress, at each renewal that it sees.
+	OnProgress     func(journal.Goal)
 	OnRenewFailure func()
 	Logger         *slog.Logger
 }
 
-// record is the value of a server's key. Releases of different ages read one another's, so keys are only ever added.
+// record is the value of the lease and of each standby's key. Different releases read each other's, so fields may only be added.
 type record struct {
 	// Session is new for each process.
 	Session    string        `json:"session"`
@@ -65,26 +62,26 @@ type record struct {
 	DurationMs int64         `json:"term_ms"`
 	Stored     uint64        `json:"stored"`
 	Decided    uint64        `json:"decided"`
-	// Released says that the holder has stopped, and that the lease is anyone's.
+	// Released is true once the holder has stopped, and any server may take the lease.
 	Released bool `json:"released,omitempty"`
 	// CopyOf is set in the holder's copy, to the revision of the lease that it repeats.
 	CopyOf uint64 `json:"copy_of,omitempty"`
 
 	revision uint64
-	// overwritten says that the lease's own key holds no note, and that this is its copy, if there is one.
+	// overwritten is true if an ack has replaced the lease. The other fields then come from the copy, if there is one.
 	overwritten bool
 }
 
-// Lease is one server's part in the lease. Only [Lease.Roster] and [Lease.Check] may be called beside another method.
+// Lease is one server's handle on the lease. Only [Lease.Roster] and [Lease.Check] may run concurrently with other methods.
 type Lease struct {
 	options Options
 	session string
 	bucket  jetstream.KeyValue
 	// secret is part of the keys that no sender must be able to name.
 	secret string
-	// revision is that of the key as this server last wrote it.
+	// revision is the key's revision after this server's last write.
 	revision uint64
-	// starting is true until the first look at the key, the only one at which a lease is reclaimed or seized.
+	// starting is true until the first read of the key. Only then may a lease be taken by Identity or TakeAtStart.
 	starting bool
 	// since is when this server took the lease.
 	since   events.Time
@@ -108,7 +105,7 @@ func openBucket(ctx context.Context, log *journal.Journal) (jetstream.KeyValue, 
 	return log.Bucket(ctx, jetstream.KeyValueConfig{Bucket: "LEASE", Description: "Which of Allot's servers decides", TTL: keyTTL})
 }
 
-// Check says why the lease cannot be reached, or returns nil if it can.
+// Check returns an error while the lease cannot be reached.
 func (l *Lease) Check() error {
 	if failure := l.failure.Load(); failure != nil {
 		return *failure
@@ -156,7 +153,7 @@ func (r record) encode() []byte {
 	return data
 }
 
-// parseRecord returns one with no Session for anything that a server did not write.
+// parseRecord returns a record with no Session for anything that a server did not write.
 func parseRecord(data []byte) (r record) {
 	if json.Unmarshal(data, &r) != nil {
 		return record{}
@@ -164,7 +161,7 @@ func parseRecord(data []byte) (r record) {
 	return r
 }
 
-// read returns the lease as a server last wrote it. One that is missing, or was overwritten and has no copy, has no Session.
+// read returns the lease, or its copy if it was overwritten. The Session is empty if there is neither.
 func (l *Lease) read(ctx context.Context) (record, error) {
 	r, err := l.readKey(ctx, leaseKey)
 	if err != nil || r.revision == 0 || r.Session != "" {
@@ -197,7 +194,7 @@ func (l *Lease) write(ctx context.Context, over record, released bool) (err erro
 	own := l.ownRecord(l.since, released)
 	var revision uint64
 	switch {
-	case over.overwritten: // under a stream of acks, no revision would last long enough
+	case over.overwritten: // under a flow of acks, a conditional write would never succeed
 		revision, err = l.bucket.Put(ctx, leaseKey, own.encode())
 	case over.revision == 0:
 		revision, err = l.bucket.Create(ctx, leaseKey, own.encode())

@@ -16,7 +16,7 @@ import (
 
 func must[T any](value T, err error) T { return journaltest.Must(value, err) }
 
-// servers returns a way to start servers of one cluster. Each says that it has decided as many inputs as its name has letters.
+// servers returns a function that opens the lease for one of a cluster's servers. Each reports the length of its name as its progress.
 func servers(t *testing.T) func(name string, duration time.Duration) *Lease {
 	t.Parallel()
 	log := must(journal.Create(t.Context(), brokertest.Start(t), events.DefaultCluster, 0))

@@ -13,16 +13,16 @@ import (
 // maxStandbys bounds the keys that are read, since senders can add any number by their reply subjects.
 const maxStandbys = 256
 
-// Roster is the servers that have been heard from within their term.
+// Roster lists the servers that have written their key within their lease duration.
 type Roster struct {
 	// Active is nil if none holds the lease.
 	Active   *events.Server
 	Standbys []events.Server
 }
 
-// Roster reads what the servers last said of themselves. The time is the broker's.
+// Roster reads the servers' keys. now is the broker's time.
 func (l *Lease) Roster(ctx context.Context, now events.Time) (Roster, error) {
-	// The last pattern is for standbys of the first release, whose keys a sender can crowd out.
+	// The last pattern finds standbys of the release with rules 1. Their keys have no secret, so stored acks can push them past the limit.
 	entries, err := l.options.Log.Entries(ctx, l.bucket, maxStandbys, leaseKey, l.copyKey(), standbyPrefix+l.secret+".*", standbyPrefix+"*")
 	if err != nil {
 		return Roster{}, err
@@ -44,7 +44,7 @@ func (l *Lease) Roster(ctx context.Context, now events.Time) (Roster, error) {
 	return roster, nil
 }
 
-// parseEntry reads a server's note, and reports whether it still counts.
+// parseEntry parses a server's key, and reports whether it is neither released nor expired.
 func parseEntry(entry events.Message, now events.Time) (r record, live bool) {
 	r = parseRecord(entry.Data)
 	r.Server.Heard = entry.Time

@@ -22,15 +22,14 @@ type Files struct {
 	// Paths may have "-", for Stdin.
 	Paths []string
 	Stdin io.Reader
-	// Through, if it is set, is the input that they are known to end with.
+	// Through, if set, is the sequence of the input that the last file must reach.
 	Through uint64
 }
 
 // File is one file, or stdin if the path is "-".
 func File(path string, stdin io.Reader) Files { return Files{Paths: []string{path}, Stdin: stdin} }
 
-// Lines yields an item for each line that is not blank. Parse is given the line's place, and must not keep its text.
-// The lines end at the first error, which starts with path:line.
+// Lines yields parse's result for each non-blank line, and stops at the first error, which starts with path:line. parse must not retain text.
 func Lines[T any](files Files, parse func(text []byte, at Place) (T, error)) iter.Seq2[T, error] {
 	return func(yield func(T, error) bool) {
 		scan(files, func(s *scanner) (T, error) { return parse(s.text, s.place()) }, yield)
@@ -97,7 +96,7 @@ type scanner struct {
 	lines  *bufio.Scanner
 	text   []byte
 	number int
-	// blamed, if it is set, is the first line of an item of several that ends with this one.
+	// blamed,, if set, is the first line of the multi-line item just read. Errors are reported there.
 	itemStart int
 }
 

@@ -1,7 +1,5 @@
 // Package logfile reads and writes an input log as a file of JSON lines. A log
 // whose start has been trimmed opens with a checkpoint.
-//
-// It is no promise to other programs, though the format of the file is.
 package logfile
 
 import (
@@ -17,7 +15,7 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// line is one input, or else a line of a checkpoint. What JSON cannot hold exactly is in base64, as Raw or RawSubject.
+// line is one input, or one line of a checkpoint. Bytes that JSON cannot represent are in Raw or RawSubject, as base64.
 type line struct {
 	checkpointLine
 	Seq        json.Number     `json:"seq"`
@@ -26,11 +24,11 @@ type line struct {
 	RawSubject []byte          `json:"raw_subject,omitempty"`
 	Body       json.RawMessage `json:"body,omitempty"`
 	Raw        []byte          `json:"raw,omitzero"`
-	// Exact repeats a body with a number such as 2.0, whose spelling the chain covers and JSON tools do not keep.
+	// Exact repeats the body as a string if it has a number such as 2.0. The chain hashes that spelling, and JSON tools may change it.
 	Exact string `json:"exact,omitempty"`
 }
 
-// Write writes one message as a line, which is decided exactly as the message itself is.
+// Write writes a message as one line. Replaying the line gives the same decisions as the message.
 func Write(w io.Writer, m events.Message) error {
 	l := line{Seq: number(m.Seq), Time: number(m.Time), Subject: m.Subject}
 	if !utf8.ValidString(m.Subject) {
@@ -110,7 +108,7 @@ func decodeLine(text []byte) (line, error) {
 	return l, nil
 }
 
-// wholeNumber takes 1000.0 and 1e3 for 1000, as other languages write it.
+// wholeNumber parses an integer. It accepts 1000.0 and 1e3, which other languages may write.
 func wholeNumber(key string, n json.Number, otherwise int64) (int64, error) {
 	if n == "" {
 		return otherwise, nil

@@ -52,7 +52,7 @@ func plainNumbers(text []byte) []byte {
 	return append(out, text[copied:]...)
 }
 
-// shortNumber keeps one such as 1e999999999 from being written out.
+// shortNumber matches the numbers that are safe to expand, unlike 1e999999999.
 var shortNumber = regexp.MustCompile(`^[-\d.]{1,40}([eE][-+]?0?[0-2]?\d)?$`)
 
 func plainNumber(number []byte) []byte {

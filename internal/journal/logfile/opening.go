@@ -31,7 +31,7 @@ func captionOf(c *snapshot.Checkpoint) caption {
 
 func number[T uint64 | events.Time](n T) json.Number { return json.Number(fmt.Sprintf("%d", n)) }
 
-// plain spells the caption as [captionOf] does.
+// plain normalizes the caption's numbers, for comparison with [captionOf].
 func (c caption) plain() caption {
 	for _, n := range []*json.Number{&c.Input, &c.N, &c.Time} {
 		*n = json.Number(plainNumber([]byte(*n)))
@@ -39,13 +39,13 @@ func (c caption) plain() caption {
 	return c
 }
 
-// checkpointLine has one of its keys. The parts, joined, are what [snapshot.Write] writes, which has its own version and checksums.
+// checkpointLine has either a caption or a part. Joined, the parts are the output of [snapshot.Write], with its own version and checksums.
 type checkpointLine struct {
 	Caption *caption `json:"checkpoint,omitempty"`
 	Part    []byte   `json:"state,omitempty"`
 }
 
-// WriteOpening writes the checkpoint that a log opens with. A nil one is the start of the log, and takes no line.
+// WriteOpening writes the checkpoint that a log opens with. It writes nothing for nil.
 func WriteOpening(w io.Writer, c *snapshot.Checkpoint) error {
 	if c == nil {
 		return nil
@@ -73,7 +73,7 @@ func (w partWriter) Write(p []byte) (written int, err error) {
 	return written, nil
 }
 
-// partReader takes no more lines than are read from it.
+// partReader reads a checkpoint's parts. It never reads ahead, so the scanner stays at the checkpoint's last line.
 type partReader struct {
 	lines  *scanner
 	unread bytes.Reader

@@ -10,11 +10,10 @@ import (
 	"github.com/allot/allot/snapshot"
 )
 
-// Entry is an input or a checkpoint. A checkpoint that comes first is the state
-// that the log opens with. A later one, as in spans that were joined, only
-// repeats where the log has got to.
+// Entry is an input or a checkpoint. A checkpoint in first place is the state that the log opens with.
+// A later one, as in joined spans, only restates the position reached.
 type Entry struct {
-	// Message has, for a checkpoint, just the sequence and the time of its moment.
+	// For a checkpoint, Message has only Seq and Time.
 	events.Message
 	Checkpoint *snapshot.Checkpoint
 	// Place is where a checkpoint starts.
@@ -25,8 +24,7 @@ type Entry struct {
 // Bodies are not checked: a bad one is an input like any other, for the allocator to reject.
 func (f Files) Entries() iter.Seq2[Entry, error] { return f.entries(line.written) }
 
-// Exported is [Files.Entries] for files that [Write] wrote. It gives the bodies
-// that were stored, however another tool has spelled their JSON since.
+// Exported is [Files.Entries] for files from [Write]. It yields the bodies as they were stored, even if a tool has reformatted the JSON.
 func (f Files) Exported() iter.Seq2[Entry, error] { return f.entries(line.stored) }
 
 func (f Files) entries(body func(line) []byte) iter.Seq2[Entry, error] {
@@ -59,7 +57,7 @@ func Parse(name string, r io.Reader) iter.Seq2[events.Message, error] {
 type parser struct {
 	body     func(line) []byte
 	previous events.Message
-	// clock is the latest time so far. Once a time has gone back, the log's own may be ahead of it.
+	// clock is the latest time so far. Once an input's time has gone backwards, the log's own clock may be ahead of it.
 	clock    events.Time
 	wentBack bool
 }

@@ -15,13 +15,13 @@ import (
 )
 
 const (
-	// Checkpoints lie so close that this many spans make up what is kept.
+	// Checkpoints are spaced so that the retained logs make about this many spans.
 	spansKept = 8
-	// minInputLimit lets a burst through, however little is kept once it is decided.
+	// minInputLimit leaves space for a burst of inputs, however small the policy's size.
 	minInputLimit = 64 << 20
 )
 
-// Policy says how much of the logs to keep. Whichever of its bounds is passed first counts. The zero Policy keeps all.
+// Policy says how much of the logs to keep. Passing either bound causes a trim. The zero Policy keeps everything.
 type Policy struct {
 	Age events.Duration
 	// Bytes bounds both logs and their checkpoints together, on each replica.
@@ -38,7 +38,7 @@ func (p *Policy) Set(text string) error {
 	return nil
 }
 
-// setBound takes no guess, since what is trimmed is gone: 30 has no unit, and 30M could be months.
+// setBound rejects anything ambiguous, since trimming is irreversible: 30 has no unit, and 30M could mean months.
 func (p *Policy) setBound(text string) error {
 	unit := strings.ToLower(text[strings.LastIndexFunc(text, func(r rune) bool { return !unicode.IsLetter(r) })+1:])
 	if unit == "" || unit == "m" && strings.HasSuffix(text, "M") {
@@ -80,8 +80,7 @@ func (p *Policy) String() string {
 // Type names the flag's value in help.
 func (*Policy) Type() string { return "bounds" }
 
-// inputLimit is where the input log refuses inputs, or 0 for nowhere. Only those that
-// have been decided can be trimmed, so this is what bounds a backlog.
+// inputLimit is the size at which the input log refuses inputs, or 0 for no limit. It bounds a backlog, which cannot be trimmed.
 func (p *Policy) inputLimit() uint64 {
 	if p.Bytes == 0 {
 		return 0
@@ -98,7 +97,7 @@ type inventory struct {
 	clockAhead events.Time
 }
 
-// isOlder goes by the broker's clock, so that a log whose clock has jumped ahead loses no earlier history for it.
+// isOlder uses the broker's clock, so that a jump of the log's clock does not make earlier history expire.
 func (s inventory) isOlder(c journal.SharedCheckpoint, age events.Duration) bool {
 	if c.Time > s.Inputs.Now {
 		c.Time -= s.clockAhead
@@ -106,14 +105,14 @@ func (s inventory) isOlder(c journal.SharedCheckpoint, age events.Duration) bool
 	return c.Time.Add(age) < s.Inputs.Now
 }
 
-// tooLarge leaves the logs a quarter of the size, however large their checkpoints are.
+// tooLarge reports whether the size bound is passed. The logs always keep a quarter of it, however large the checkpoints are.
 func (p *Policy) tooLarge(s inventory) bool {
 	logs := s.Inputs.Bytes + s.Decisions.Bytes
 	nearlyFull := s.Inputs.Full || s.Inputs.Limit != 0 && s.Inputs.Bytes > s.Inputs.Limit/4*3
 	return p.Bytes != 0 && (nearlyFull || logs+s.checkpointBytes > p.Bytes && logs > p.Bytes/4)
 }
 
-// wantsTrim reports whether the oldest span is to go.
+// wantsTrim reports whether the oldest span should be trimmed.
 func (p *Policy) wantsTrim(s inventory) bool {
 	return len(s.candidates) > 0 && (p.tooLarge(s) || p.Age != 0 && s.isOlder(s.candidates[0], p.Age))
 }

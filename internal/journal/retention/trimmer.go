@@ -18,7 +18,7 @@ import (
 const (
 	// A pass that finds nothing to do costs four small calls to the broker.
 	passPeriod = time.Second
-	// After a failure the pause doubles up to this, since an attempt may write out a whole span.
+	// After a failure the pause doubles up to this, since each attempt may archive a whole span.
 	maxPause = 30 * time.Second
 )
 
@@ -28,10 +28,10 @@ type Options struct {
 	// Archive is the folder that each span is written to before it is trimmed.
 	Archive string
 	Log     *journal.Journal
-	// Current says how far the server's state has come, and Checkpoint shares that state.
+	// Current returns the projector's position, and Checkpoint shares a checkpoint of its state.
 	Current    func() events.Moment
 	Checkpoint func(context.Context) error
-	// ClockAhead says how far the log's clock is ahead of the broker's.
+	// ClockAhead returns how far the log's clock is ahead of the broker's.
 	ClockAhead func() events.Time
 	// OnPass is told how each pass ended.
 	OnPass func(error)
@@ -41,11 +41,10 @@ type Options struct {
 // Trimmer keeps the logs within a policy. Only the active server runs one.
 type Trimmer struct {
 	options Options
-	// bad has the names of the checkpoints that failed to be read back. They go once the logs are trimmed past them.
+	// bad has the names of checkpoints that failed verification. They are deleted once the logs are trimmed past them.
 	bad map[string]bool
 }
 
-// New returns a trimmer that has yet to run.
 func New(options Options) *Trimmer { return &Trimmer{options: options, bad: map[string]bool{}} }
 
 // Run trims until the context is done. A failure loses nothing, and is tried again.
@@ -61,7 +60,7 @@ func (t *Trimmer) Run(ctx context.Context) error {
 		case err != nil:
 			pause = min(2*pause, maxPause)
 		case t.options.Policy == Policy{}:
-			wait = nil // all there was to do was to lift an earlier policy's limit
+			wait = nil // with no policy, the only job was to lift an earlier policy's limit
 		default:
 			pause, wait = passPeriod, time.After(passPeriod)
 		}
@@ -72,7 +71,7 @@ func (t *Trimmer) Run(ctx context.Context) error {
 	}
 }
 
-// pass trims all that the policy calls for and that it can.
+// pass applies the input limit, and trims as far as the policy asks and the checkpoints allow.
 func (t *Trimmer) pass(ctx context.Context) error {
 	err := t.options.Log.LimitInputs(ctx, t.options.Policy.inputLimit())
 	if t.options.Policy == (Policy{}) {
@@ -83,7 +82,7 @@ func (t *Trimmer) pass(ctx context.Context) error {
 
 func (t *Trimmer) trim(ctx context.Context) error {
 	policy := t.options.Policy
-	// One checkpoint to trim to, and its spare. More would chase a log that grows meanwhile.
+	// Take at most two checkpoints: one to trim to, and its fallback. More would chase a growing log.
 	for mayTake := 2; ; {
 		current := t.options.Current()
 		s, err := t.takeInventory(ctx)
@@ -119,7 +118,7 @@ func (t *Trimmer) takeInventory(ctx context.Context) (s inventory, err error) {
 	return s, err
 }
 
-// trimTo removes the oldest span. The logs then rest on the checkpoint that ends it, so a later one must be sound too.
+// trimTo removes the oldest span. Recovery then depends on the checkpoint that ends it, so a later one must be valid too, as a fallback.
 func (t *Trimmer) trimTo(ctx context.Context, logs journal.Extents, opening, fallback journal.SharedCheckpoint) error {
 	to, err := t.verify(ctx, opening)
 	if err != nil {
@@ -170,7 +169,7 @@ func (t *Trimmer) archive(ctx context.Context, logs journal.Extents, to journal.
 	return archive.Write(ctx, t.options.Archive, t.options.Log, from, to)
 }
 
-// checkNoHole refuses to leave a hole in the archive.
+// checkNoHole fails if the oldest inputs come before every valid checkpoint, and so could not be archived.
 func checkNoHole(from *snapshot.Checkpoint, logs journal.Extents) error {
 	if from == nil || from.Position.Input <= logs.Inputs.First {
 		return nil

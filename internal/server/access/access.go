@@ -1,4 +1,4 @@
-// Package access knows the least NATS permissions that each role needs.
+// Package access lists the minimal NATS permissions of each role.
 package access
 
 import (
@@ -13,7 +13,6 @@ import (
 // Role is what a login is for.
 type Role string
 
-// The roles.
 const (
 	User    Role = "user"
 	Node    Role = "node"
@@ -21,7 +20,7 @@ const (
 	Admin   Role = "admin"
 )
 
-// Permissions are the only subjects that a login may use. Neither list is ever empty, which NATS takes for everything.
+// Permissions are the only subjects that a login may use. Neither list is ever empty, since NATS reads that as "allow all".
 type Permissions struct {
 	Publish, Subscribe []string
 }
@@ -34,7 +33,7 @@ var (
 	}
 )
 
-// For returns what it takes to have a role under a name, when the logs are in a domain.
+// For returns the permissions for a login with a role and a name. The domain is the one that has the logs.
 func For(cluster events.Cluster, domain journal.Domain, role Role, name string) (Permissions, error) {
 	if err := events.CheckName(name); err != nil {
 		return Permissions{}, fmt.Errorf("the name: %w", err)
@@ -58,7 +57,7 @@ func For(cluster events.Cluster, domain journal.Domain, role Role, name string) 
 		g.hear("allocation.*."+token, "node."+token)
 		g.serveOutput()
 	case Watcher:
-		// The other topics carry payloads. The decisions query has them all, less those.
+		// The other topics carry payloads. A watcher gets those decisions from the decisions query, with the payloads removed.
 		g.ask(views...)
 		g.hear("veto.>", "node.>", "cluster")
 	case Admin:
@@ -102,28 +101,28 @@ func (g *grant) hear(topics ...string) {
 	}
 }
 
-// readOutput allows asking any node, under the login's own name.
+// readOutput allows asking any node for a command's output, under the login's own name.
 func (g *grant) readOutput() {
 	g.Publish = append(g.Publish, g.cluster.OutputSubject("*", g.name))
 }
 
-// serveOutput allows replies only in the part of each inbox that is set aside for this node.
-// NATS's allow_responses would let an asker aim the node at any subject.
+// serveOutput lets a node answer requests for output, but only to the part of each inbox that is named
+// for it. With NATS's allow_responses, an asker could make the node publish on any subject.
 func (g *grant) serveOutput() {
 	g.Subscribe = append(g.Subscribe, g.cluster.OutputSubject(g.name, ">"))
 	g.Publish = append(g.Publish, events.OutputInbox("*", g.name)+".>")
-	g.Publish = append(g.Publish, g.cluster.OutputSubject(g.name, g.name)) // to learn whether another has its name
+	g.Publish = append(g.Publish, g.cluster.OutputSubject(g.name, g.name)) // to detect another node with the same name
 }
 
-// read is get, and allows consumers too.
+// read allows what get does, and consumers too.
 func (g *grant) read(stream string, extra ...string) {
 	g.get(stream, append(extra, "CONSUMER.CREATE.%s.>", "CONSUMER.MSG.NEXT.%s.*", "CONSUMER.DELETE.%s.*")...)
 }
 
-// get allows single messages to be fetched, and no call that changes a stream. The extra ones are those that only this stream takes.
+// get allows fetching single messages from a stream, and any extra API calls. None of them may change the stream.
 func (g *grant) get(stream string, extra ...string) {
 	for _, call := range append([]string{"STREAM.INFO.%s", "STREAM.MSG.GET.%s"}, extra...) {
-		// A server of the domain itself takes the domain out of the subject before it checks permissions.
+		// Allow both forms: a NATS server in the domain strips the domain from the subject before it checks permissions.
 		for _, domain := range slices.Compact([]journal.Domain{"", g.domain}) {
 			g.Publish = append(g.Publish, domain.APIPrefix()+fmt.Sprintf(call, stream))
 		}

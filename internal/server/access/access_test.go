@@ -27,7 +27,7 @@ const (
 	payload = "only-for-jane-and-her-node"
 )
 
-// The user jane is there because her name begins the owner's.
+// The user jane is there because her name is a prefix of the owner's.
 var roles = map[string]access.Role{
 	owner: access.User, "jane": access.User, "n1.rack": access.Node, "n2": access.Node, "board": access.Watcher, "root": access.Admin,
 }
@@ -89,7 +89,7 @@ func (c cluster) conn(name string) *nats.Conn {
 	return conn
 }
 
-// wantDenied acts on a new connection. The broker's refusal comes before its answer to the flush.
+// wantDenied runs an action on a new connection, and expects a permission violation. That arrives before the answer to the flush.
 func (c cluster) wantDenied(name, subject string, act func(*nats.Conn) error) {
 	conn := c.conn(name)
 	defer conn.Close()
@@ -101,7 +101,7 @@ func (c cluster) wantDenied(name, subject string, act func(*nats.Conn) error) {
 
 var oneCPU = events.Resources{"cpu": events.Unit}
 
-// runSecret has the owner's payload run on n1.rack, until finish is called.
+// runSecret runs a request with the owner's payload on n1.rack, until finish is called.
 func (c cluster) runSecret() (finish func()) {
 	node, user := c.client("n1.rack"), c.client(owner)
 	ctx, stop := context.WithCancel(c.ctx)

@@ -50,7 +50,7 @@ func TestAnAdminAuditsATrimmedLog(t *testing.T) {
 	check(t, err)
 	logs, err := journal.Open(c.ctx, c.conn("root"), "lab")
 	check(t, err)
-	// The log comes to rest once all of it is trimmed, so no trim overtakes the audit.
+	// Wait until the whole log is trimmed, so that no trim runs during the audit.
 	for polls := time.Tick(50 * time.Millisecond); ; <-polls {
 		extents, err := logs.Extents(c.ctx)
 		check(t, err)

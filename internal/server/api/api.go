@@ -23,7 +23,7 @@ import (
 )
 
 const (
-	// queryTimeout is shorter than a client's, so that it hears why there is no answer.
+	// queryTimeout is shorter than a client's timeout, so that the client is told why there is no answer.
 	queryTimeout         = 8 * time.Second
 	awaitTimeout         = 2 * time.Second
 	statusCatchUpTimeout = 250 * time.Millisecond
@@ -35,12 +35,12 @@ type Options struct {
 	Projector *projector.Projector
 	// CatchUp returns once the projector has seen every decision that was published before the call.
 	CatchUp func(context.Context) error
-	// Ready says why the server cannot play its part just now, or returns nil if it can.
+	// Ready returns an error while the server is not ready, for /readyz.
 	Ready func() error
-	// Status answers its query, and Health adds what only this server knows.
+	// Status answers the status query. Health returns what this server knows without asking the broker.
 	Status func(context.Context) (*events.StatusReply, error)
 	Health func() Health
-	// Foreign counts the messages in the decision log that are no decisions.
+	// Foreign counts the foreign messages in the decision log.
 	Foreign func() uint64
 	// Listening reports whether a NATS reply on a subject may still reach anyone.
 	Listening func(subject string) bool
@@ -54,7 +54,6 @@ type Service struct {
 	pools   sync.Map // events.QueryName to *lane
 }
 
-// New returns a service that has yet to be put on a connection or a listener.
 func New(options Options) *Service { return &Service{options: options} }
 
 // response is a reply as JSON. Its code is empty unless it is a refusal.
@@ -63,13 +62,13 @@ type response struct {
 	code events.Code
 }
 
-// call is a query that has a place in its lane.
+// call is a query that a pool has admitted.
 type call struct {
 	*ticket
 	query events.Query
-	// askerName is empty on HTTP, where nobody is known.
+	// askerName is empty on HTTP, which has no logins.
 	askerName string
-	// gone, if it is set, reports whether the asker is known to wait no longer.
+	// gone, if set, reports whether the asker has stopped waiting.
 	gone func() bool
 }
 
@@ -78,12 +77,12 @@ var (
 	errGone    = unavailable("nobody waits for the answer")
 )
 
-// admit takes a place for a query. Those of one party share that party's turns.
+// admit gets a ticket from the query's pool. All queries from one asker share that asker's turns.
 func (s *Service) admit(ctx context.Context, asker string, q events.Query) (*ticket, error) {
 	return s.pool(poolOf(q)).admit(ctx, asker, sizeOf(q))
 }
 
-// answer runs a query, and leaves its place before the reply is sent, so that a slow reader holds none.
+// answer runs a query. It gives up the ticket before the reply is sent, so that a slow reader does not occupy the pool.
 func (s *Service) answer(c call) response {
 	defer c.leave()
 	defer s.options.Metrics.timeQuery(c.query.Name(), time.Now())
@@ -115,7 +114,7 @@ func (s *Service) ask(ctx context.Context, asker string, q events.Query) (events
 
 func (s *Service) catchUp(ctx context.Context, q events.Query) error {
 	if q.Name() == events.QueryStatus {
-		// It matters most when the server cannot catch up.
+		// Wait only briefly: status is most needed when the server cannot catch up.
 		ctx, cancel := context.WithTimeout(ctx, statusCatchUpTimeout)
 		defer cancel()
 		_ = s.options.CatchUp(ctx)

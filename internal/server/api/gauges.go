@@ -11,7 +11,7 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// scrapeTimeout bounds what a scrape waits for, since it matters most when the logs are out of reach.
+// scrapeTimeout is short, since metrics are most needed when the logs cannot be reached.
 const scrapeTimeout = time.Second
 
 var (
@@ -71,7 +71,7 @@ func (out reporter) gauge(desc *prometheus.Desc, value float64, labels ...string
 	out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
 }
 
-// queues gives every queue each resource of its partition, so that a max of 0 shows as 0.
+// queues reports every resource of the partition for each queue, so that a max of 0 shows as 0.
 func (out reporter) queues(rows []events.QueueView, waiting iter.Seq[events.RequestView]) {
 	resources := resourcesOf(rows)
 	backlog := backlogOf(waiting, resources)
@@ -89,8 +89,7 @@ func (out reporter) queues(rows []events.QueueView, waiting iter.Seq[events.Requ
 
 func amount(r events.Resources, name string) float64 { return r[name].Number(name).Float64() }
 
-// partitionResources says which resources each partition has. Only these are
-// labels, since a request may name any other, and as many as it likes.
+// partitionResources lists each partition's resources. Only these become labels, since requests can name any number of others.
 type partitionResources map[string]map[string]bool
 
 func resourcesOf(rows []events.QueueView) partitionResources {

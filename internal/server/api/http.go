@@ -10,7 +10,7 @@ import (
 	"github.com/allot/allot/internal/server/web"
 )
 
-// Handler serves the dashboard, /api/v1/<query>, /healthz, /readyz and /metrics. Nothing there changes anything, or shows a payload.
+// Handler serves the dashboard, /api/v1/<query>, /healthz, /readyz and /metrics. All are read-only, and none shows a payload.
 func (s *Service) Handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /api/v1/{query}", s.serveQuery)
@@ -52,8 +52,8 @@ func (s *Service) askURL(r *http.Request) (status int, body []byte) {
 	return statusOf(reply.code), reply.body
 }
 
-// httpAsker stands in for the name that HTTP lacks. Behind a proxy, or on loopback, all have
-// one address, so the kind of query and the user that it is about tell them apart too.
+// httpAsker makes up an asker's name, since HTTP has no login. Behind a proxy or on loopback all
+// clients share one address, so the name also includes the kind of query and the user that it is about.
 func httpAsker(r *http.Request, q events.Query) string {
 	host, _, _ := net.SplitHostPort(r.RemoteAddr)
 	var user string
@@ -67,7 +67,7 @@ func httpAsker(r *http.Request, q events.Query) string {
 }
 
 func parseURL(r *http.Request) (events.Query, error) {
-	// URL.Query would drop what it cannot read, and so widen the query in silence.
+	// URL.Query would silently drop a malformed parameter, and so widen the query.
 	values, err := url.ParseQuery(r.URL.RawQuery)
 	if err != nil {
 		return nil, &events.Error{Code: events.CodeMalformed, Message: "the parameters cannot be read: " + err.Error()}

@@ -15,7 +15,7 @@ import (
 
 const maxScrapes = 4
 
-// Metrics counts what happens in a server. What is true of the state is instead read at each scrape.
+// Metrics has a server's counters and histograms. The gauges are not stored here: each scrape reads them from the state.
 type Metrics struct {
 	inputs, decisions, refusals *prometheus.CounterVec
 	steps                       prometheus.Histogram
@@ -24,7 +24,6 @@ type Metrics struct {
 	registry                    *prometheus.Registry
 }
 
-// NewMetrics returns metrics that are all at zero.
 func NewMetrics() *Metrics {
 	counter := func(name, help, label string) *prometheus.CounterVec {
 		return prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, []string{label})
@@ -59,10 +58,9 @@ func NewMetrics() *Metrics {
 // Register adds metrics that are kept elsewhere.
 func (m *Metrics) Register(more ...prometheus.Collector) { m.registry.MustRegister(more...) }
 
-// CountTakeover counts a start of this server's turn as the active one.
+// CountTakeover records that this server has become active.
 func (m *Metrics) CountTakeover() { m.takeovers.Inc() }
 
-// ObserveStep records how long the allocator took over one input.
 func (m *Metrics) ObserveStep(took time.Duration) { m.steps.Observe(took.Seconds()) }
 
 // CountStep counts an input and its stored decisions.

@@ -22,11 +22,11 @@ const (
 	maxReplySubjectBytes = 1024
 	headerBytes          = 64
 	maxQueued            = 1 << 15
-	// maxPerSubject is one asker's share of the places for one kind of query.
+	// maxPerSubject limits one asker's queries of one kind.
 	maxPerSubject = maxAdmitted / 4
-	// Parameters of this many bytes are not decoded as they arrive, since every later query would wait for that.
+	// Parameters this large are decoded in a pool. Decoding them on arrival would delay every later query.
 	largeParameters = 8 << 10
-	// decodeTimeout is how long they wait to be decoded.
+	// decodeTimeout is how long large parameters may wait for their turn.
 	decodeTimeout = time.Second
 )
 
@@ -61,10 +61,10 @@ func (s *Service) Subscribe(conn *nats.Conn) (stop func(), err error) {
 type responder struct {
 	*Service
 	conn *nats.Conn
-	// mu keeps a query from being added to underWay once stop waits for it.
+	// mu guards perSubject, and keeps a query from being added to underWay once stop is waiting for it.
 	mu       sync.Mutex
 	underWay sync.WaitGroup
-	// perSubject counts the queries under way by subject, under starting.
+	// perSubject counts the queries under way.
 	perSubject map[string]int
 	// tooMany is encoded once, so that refusing keeps up with a flood.
 	tooMany response
@@ -96,7 +96,7 @@ func (r *responder) receive(ctx context.Context, msg *nats.Msg) {
 	})
 }
 
-// accept takes a place for a query, and returns the rest of the work on it.
+// accept admits a query, and returns a function that does the rest of the work.
 func (r *responder) accept(ctx context.Context, msg *nats.Msg) (answer func() response, err error) {
 	name, asker, err := splitSubject(msg.Subject)
 	if err != nil {
@@ -126,7 +126,7 @@ func (r *responder) decodeInTurn(ctx context.Context, t *ticket, name events.Que
 	return r.decode(ctx, name, t.asker.name, msg)
 }
 
-// decode reads a query, and takes a place for it.
+// decode parses a query, and admits it to its pool.
 func (r *responder) decode(ctx context.Context, name events.QueryName, asker string, msg *nats.Msg) (call, error) {
 	q, err := events.DecodeQuery(name, msg.Data)
 	if err != nil {
@@ -145,8 +145,7 @@ func (r *responder) finish(subject string) {
 	}
 }
 
-// isInbox keeps the server from publishing, for an asker, on a subject such as
-// an input's. Permissions do not cover reply subjects.
+// isInbox keeps an asker from making the server publish on, say, an input's subject. Permissions do not cover reply subjects.
 func isInbox(subject string) bool {
 	return len(subject) <= maxReplySubjectBytes && (strings.HasPrefix(subject, "_INBOX.") || strings.HasPrefix(subject, "_R_."))
 }
@@ -164,7 +163,7 @@ func splitSubject(subject string) (query events.QueryName, asker string, err err
 func (r *responder) send(subject string, reply response) {
 	msg, maxPayload := &nats.Msg{Subject: subject, Data: reply.body}, int(r.conn.MaxPayload())
 	if len(msg.Data) > maxPayload {
-		// JSON writes some bytes as six, so one row can outgrow a message that its input fitted.
+		// JSON escapes some bytes as six, so even one row can be too large although its input fitted.
 		msg.Data, msg.Header = compress(msg.Data), nats.Header{events.EncodingHeader: {"gzip"}}
 		if len(msg.Data)+headerBytes > maxPayload {
 			msg.Header, msg.Data = nil, r.refusal(&events.Error{Code: events.CodeTooLarge, Message: fmt.Sprintf(

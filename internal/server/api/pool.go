@@ -7,13 +7,13 @@ import (
 	"sync"
 )
 
-// capacity is how many queries a lane takes in at once, how many of those it works on, and how many of those for one asker.
+// capacity limits a pool's queries: how many may wait or run, how many may run, and how many may run for one asker.
 type capacity struct {
 	admitted, working, workingPerAsker int
 }
 
-// pool shares the work on one kind of query between askers. Every other turn goes to the smallest query,
-// and the rest go round the askers. A full lane makes room at the cost of whoever has most places.
+// pool shares the workers for one kind of query fairly between askers. Turns alternate between the smallest
+// waiting query and the next asker in rotation. A full pool evicts a query of the asker who has the most.
 type pool struct {
 	name string
 	capacity
@@ -22,24 +22,23 @@ type pool struct {
 	tickets []*ticket // in the order of their arrival
 	askers  map[string]*asker
 	busy    int
-	// turns counts each asker's in this round, which ends when someone would have a second.
+	// turns counts each asker's turns in this round. A round ends when the rotation comes back to an asker.
 	turns map[string]int
 	// bySize says that the next turn is the smallest query's.
 	bySize bool
 }
 
-// asker is someone who has places in a lane.
 type asker struct {
 	name          string
 	tickets, busy int
 }
 
-// ticket is one query's, from when it is admitted until it leaves.
+// ticket is a query's membership of a pool, from admit until leave.
 type ticket struct {
 	pool  *pool
 	asker *asker
 	size  int
-	// ctx ends if the query loses its place.
+	// ctx is cancelled if the query is evicted.
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 
@@ -51,7 +50,7 @@ func newPool(name string, c capacity) *pool {
 	return &pool{name: name, capacity: c, askers: map[string]*asker{}, turns: map[string]int{}}
 }
 
-// admit takes a place for a query, which the caller must leave. It never waits.
+// admit returns a ticket, or an error if the pool is full. It never waits. The caller must call leave on the ticket.
 func (p *pool) admit(ctx context.Context, name string, size int) (*ticket, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -76,7 +75,7 @@ func (p *pool) admit(ctx context.Context, name string, size int) (*ticket, error
 
 func (p *pool) full() error { return unavailable("too many %s queries are under way", p.name) }
 
-// pickEvicted returns the largest query of the asker with most places, and the newest if they are alike.
+// pickEvicted returns the largest waiting query of the asker with the most tickets, and the newest of equals.
 func (p *pool) pickEvicted(newcomer *ticket) *ticket {
 	evicted := newcomer
 	for _, t := range slices.Backward(p.tickets) {
@@ -89,7 +88,7 @@ func (p *pool) pickEvicted(newcomer *ticket) *ticket {
 
 func (p *pool) remove(t *ticket) {
 	i := slices.Index(p.tickets, t)
-	if i < 0 { // it has lost its place already
+	if i < 0 { // it was evicted
 		return
 	}
 	p.tickets = slices.Delete(p.tickets, i, i+1)
@@ -133,7 +132,7 @@ func (p *pool) goesBefore(a, b *ticket) bool {
 }
 
 func (p *pool) countTurn(name string) {
-	// The round is cut short if new names keep coming.
+	// Also end the round if new names keep coming, to bound the map.
 	if !p.bySize && p.turns[name] > 0 || len(p.turns) >= 2*p.admitted {
 		clear(p.turns)
 	}
@@ -141,7 +140,7 @@ func (p *pool) countTurn(name string) {
 	p.bySize = !p.bySize
 }
 
-// awaitTurn returns once the query may be worked on, or else says why it never will be. The context derives from the place's.
+// awaitTurn waits until the query may run, or returns why it never will. ctx must derive from the ticket's context.
 func (t *ticket) awaitTurn(ctx context.Context) error {
 	t.pool.mu.Lock()
 	t.waiting = true

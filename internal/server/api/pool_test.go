@@ -10,7 +10,7 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// ask has a query wait for its turn, and sends its place to turns once it has that.
+// ask queues a query, and sends its ticket to turns when its turn comes.
 func ask(t *testing.T, l *pool, name string, size int, turns chan<- *ticket) *ticket {
 	t.Helper()
 	p, err := l.admit(t.Context(), name, size)

@@ -2,12 +2,11 @@ package api
 
 import "github.com/allot/allot/events"
 
-// Each kind of query has a lane, so that a flood of slow ones holds up no other kind. These lanes are for several kinds.
+// Each kind of query has its own pool, so that a flood of one kind delays no other. These pools serve several kinds.
 const (
 	// trialPool has dry runs, plans and searches for fixes.
 	trialPool = events.QueryName("trial")
-	// pastPool has all queries about the past. So they take no place from
-	// a query about the present, and few rebuilt states are in use at once.
+	// pastPool has all queries about the past, so that they displace no query about the present, and few rebuilt states exist at once.
 	pastPool = events.QueryName("past")
 	// largePool has the queries whose parameters are slow to decode, until they are decoded.
 	largePool = events.QueryName("large")
@@ -15,7 +14,7 @@ const (
 
 const maxAdmitted = 2048
 
-// capacityOf never lets one asker have all of a lane's workers.
+// capacityOf never lets one asker occupy all of a pool's workers.
 func capacityOf(name events.QueryName) capacity {
 	switch name {
 	case trialPool, largePool: // a trial holds copies of the state, and takes a core
@@ -40,7 +39,7 @@ func poolOf(q events.Query) events.QueryName {
 	return q.Name()
 }
 
-// sizeOf ranks the queries of a lane by how much work they look like.
+// sizeOf estimates a query's cost, relative to others in its pool.
 func sizeOf(q events.Query) int {
 	if plan, ok := q.(*events.PlanQuery); ok {
 		return max(plan.Count, 1)

@@ -6,10 +6,9 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// Task is work that a server does in the background.
+// Task names a kind of background work. It is the value of the metric label "chore".
 type Task string
 
-// The chores.
 const (
 	Checkpoints Task = "checkpoints"
 	Retention   Task = "retention"
@@ -18,7 +17,7 @@ const (
 // Health is what a server knows of itself without asking the broker.
 type Health struct {
 	Ready, Active bool
-	// Failing has an entry for every chore.
+	// Failing has an entry for every task.
 	Failing map[Task]bool
 }
 

@@ -15,15 +15,15 @@ import (
 	"github.com/nats-io/nkeys"
 )
 
-// Access is who may connect to a broker, and what each may do. With no logins, as with
-// a nil one, only the process's own Unix user and root may connect, and they may do anything.
+// Access says who may connect to a broker, and what each may do. If it is nil or has no logins, only
+// the process's own Unix user and root may connect, and they may do anything.
 type Access struct {
 	file *server.Options
-	// anyUser lifts that limit.
+	// anyUser admits every Unix user when there are no logins.
 	anyUser bool
 }
 
-// ForAnyUser returns the same access, but one that admits anyone if it has no logins.
+// ForAnyUser returns a copy that admits anyone if it has no logins.
 func (a *Access) ForAnyUser() *Access {
 	if a == nil {
 		return &Access{file: &server.Options{}, anyUser: true}
@@ -31,7 +31,7 @@ func (a *Access) ForAnyUser() *Access {
 	return &Access{file: a.file, anyUser: true}
 }
 
-// NamesUsers reports whether there are logins or client certificates, even if guests need none.
+// NamesUsers reports whether there are logins or client certificates, even if no_auth_user lets guests in without one.
 func (a *Access) NamesUsers() bool { return a != nil && (a.hasLogins() || a.Authenticates()) }
 
 func (a *Access) checksPeers() bool { return a == nil || !a.anyUser && !a.NamesUsers() }
@@ -85,8 +85,8 @@ func (a *Access) hasLogins() bool {
 	return len(a.file.Users)+len(a.file.Nkeys) > 0 || a.file.Username != "" || a.file.Authorization != ""
 }
 
-// apply copies logins and TLS, and nothing else, so that no file can change how the logs are
-// stored. It returns what Allot's own connection needs to get in.
+// apply copies only the logins and TLS into o, so that the file cannot change how the logs are stored.
+// It returns the login options for Allot's own connections.
 func (a *Access) apply(o *server.Options) ([]nats.Option, error) {
 	if a == nil {
 		return nil, nil
@@ -112,8 +112,8 @@ func (a *Access) apply(o *server.Options) ([]nats.Option, error) {
 	return addOwnLogin(o)
 }
 
-// addOwnLogin makes a key that never leaves the process. A password would not
-// do: with verify_and_map, NATS takes the name of a user only from a certificate.
+// addOwnLogin adds an nkey login that never leaves the process. A password would not work with
+// verify_and_map, where NATS takes a user's name only from a certificate.
 func addOwnLogin(o *server.Options) ([]nats.Option, error) {
 	key, err := nkeys.CreateUser()
 	if err != nil {

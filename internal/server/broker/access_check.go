@@ -42,7 +42,7 @@ func checkKeys(top []setting) error {
 	return errors.Join(errs...)
 }
 
-// checkLogins refuses what NATS would take, and then let strangers in.
+// checkLogins refuses settings that NATS accepts but that would let strangers in.
 func (a *Access) checkLogins(top []setting) error {
 	var errs []error
 	blocks := withKey(top, "authorization")
@@ -74,7 +74,7 @@ func users(top []setting) []setting {
 	return children(withKey(children(withKey(top, "authorization")...), "users")...)
 }
 
-// checkPermissions refuses those that allow more than they seem to.
+// checkPermissions refuses permissions that allow more than they seem to.
 func checkPermissions(top []setting) error {
 	var errs []error
 	for _, s := range withKey(descendants(withKey(top, "authorization")...), "allow", "publish", "pub", "subscribe", "sub") {
@@ -87,8 +87,8 @@ func checkPermissions(top []setting) error {
 
 var ownInbox = regexp.MustCompile(`^_INBOX\.([^.*>]+)\.>$`)
 
-// checkInboxes keeps one name from having two roles. NATS refuses two users
-// of one name, but keys and certificates have names of their own.
+// checkInboxes refuses two logins that share an inbox and have different permissions. NATS catches
+// duplicate user names, but not this case among keys and certificates.
 func checkInboxes(logins []setting) error {
 	owners := map[string][]string{}
 	for _, login := range logins {

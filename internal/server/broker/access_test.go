@@ -63,7 +63,7 @@ func TestFilesThatCannotWorkAreRefusedWithTheirPlace(t *testing.T) {
 	}
 }
 
-// certify makes a certificate for loopback and a user. With no authority, it is one.
+// certify makes a certificate for loopback and a user. Given no authority, it makes a self-signed one.
 func certify(t *testing.T, user string, authority *tls.Certificate) tls.Certificate {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	check(t, err)

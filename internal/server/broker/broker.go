@@ -15,7 +15,6 @@ import (
 	"github.com/nats-io/nats.go"
 )
 
-// DefaultAddress is where a broker listens unless it is told otherwise.
 const DefaultAddress = "127.0.0.1:4222"
 
 const (
@@ -27,7 +26,7 @@ const (
 type Broker struct {
 	address, url string
 	logger       *slog.Logger
-	// login lets the connections from Connect in.
+	// login authenticates the connections from Connect.
 	login []nats.Option
 	local localConns
 	// peers is nil unless connections are admitted by their Unix user.
@@ -114,8 +113,8 @@ func (b *Broker) launch() error {
 	return explain(err, b.address)
 }
 
-// Failure returns the write error that has stopped the broker, or nil. NATS takes no more
-// writes on a stream after one. The connections from Connect are then down until Restart.
+// Failure returns the write error that has stopped the broker, or nil. After one, NATS refuses all
+// writes to that stream, and the connections from Connect stay down until Restart.
 func (b *Broker) Failure() error { return b.local.failure() }
 
 // Restart reads the streams from the disk again. Connections come back by themselves.
@@ -142,9 +141,9 @@ func optionsFor(dir, address string) (*server.Options, error) {
 		StoreDir:   dir,
 		SyncAlways: true,
 		NoSigs:     true,
-		// By default the limit is fixed at start, from the room then free, and stops decisions along with inputs.
+		// NATS's default limit is fixed at start from the free space, and would stop decisions along with inputs.
 		JetStreamMaxStore: noLimit,
-		// A subscriber that has stopped reading loses messages, in place of slowing those who publish them.
+		// A subscriber that stops reading loses messages, and does not slow the publishers.
 		NoFastProducerStall: true,
 	}
 	if addr.IP != nil {
@@ -169,7 +168,7 @@ func (b *Broker) Connect(options ...nats.Option) (*nats.Conn, error) {
 	return nats.Connect(address, append(own, options...)...)
 }
 
-// InProcess returns what it takes to make a connection like those of [Broker.Connect].
+// InProcess returns the address and options that [Broker.Connect] uses.
 func (b *Broker) InProcess() (address string, options []nats.Option) {
 	// With no scheme in the address, the connection does without TLS.
 	return b.address, slices.Concat([]nats.Option{nats.InProcessServer(&b.local)}, b.login)

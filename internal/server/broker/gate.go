@@ -15,7 +15,7 @@ const (
 	divertedPrefix = "$ALLOT.refused."
 	// A longer reply subject could pass the limit on a protocol line, which closes the connection.
 	maxReplySubjectBytes = 1024
-	// Past these, what is refused gets no answer.
+	// Past these limits, refused messages get no reply.
 	maxUnanswered, maxUnansweredBytes = 1 << 15, 64 << 20
 )
 
@@ -24,25 +24,24 @@ type Refusal struct {
 	// Subjects is a pattern, and Except are patterns within it that are let through.
 	Subjects string
 	Except   []string
-	// Reply is sent to those who asked for one.
+	// Reply is sent for each refused message that has a reply subject.
 	Reply []byte
-	// Seen, if it is set, is told the subject of each.
+	// Seen, if set, is called with the subject of each refused message.
 	Seen func(subject string)
 }
 
-// Refuse replaces the refusals in force. They are held in memory and change
-// no stream, so they work on a full disk and a crash leaves none behind.
+// Refuse replaces the refusals in force. They live only in memory, so they work on a full disk, and a crash leaves none behind.
 func (b *Broker) Refuse(refusals ...Refusal) error {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	old := b.gate
 	if old.conn != nil {
-		// What was diverted a moment ago still gets its answer.
+		// Drain, so that messages already diverted still get their reply.
 		defer func() { _ = old.conn.Drain() }()
 	}
 	b.gate = gate{refusals: refusals}
 	err := b.gate.answer(b.server, b.login)
-	// The order of the mappings matters, and removing one changes it. So all go before the new ones come.
+	// Removing a mapping reorders the rest, and order matters. So remove all the old ones before adding the new.
 	for _, r := range old.refusals {
 		for _, pattern := range append([]string{r.Subjects}, r.Except...) {
 			b.server.GlobalAccount().RemoveMapping(pattern)
@@ -51,7 +50,7 @@ func (b *Broker) Refuse(refusals ...Refusal) error {
 	return errors.Join(err, b.gate.divert(b.server))
 }
 
-// Queued counts the messages that have come for a stream, and are yet to be stored.
+// Queued counts the messages that a stream has received and not yet stored.
 func (b *Broker) Queued(stream string) (count int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -68,7 +67,7 @@ func (b *Broker) HasSubscriber(subject string) bool {
 	return b.server.GlobalAccount().SubscriptionInterest(subject)
 }
 
-// gate maps what is refused to other subjects, and answers it there.
+// gate implements refusals: it maps the refused subjects to others, and replies to the messages there.
 type gate struct {
 	refusals []Refusal
 	conn     *nats.Conn
@@ -90,7 +89,7 @@ func (g *gate) answer(s *server.Server, login []nats.Option) (err error) {
 	if len(g.refusals) == 0 || !s.Running() {
 		return nil
 	}
-	// A flood that outruns the answers is dropped, which is no news.
+	// A flood that outruns the replies is dropped. That is expected, and not logged.
 	quiet := nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {})
 	g.conn, err = nats.Connect(s.Addr().String(), append([]nats.Option{nats.InProcessServer(s), nats.NoReconnect(), quiet}, login...)...)
 	if err != nil {
@@ -123,8 +122,8 @@ func (g *gate) close() {
 	g.conn = nil
 }
 
-// withRefusalSubjects lets a user hear a refusal, since NATS checks permissions on the subject that
-// a message is mapped to. It also keeps the user from reading what others were refused.
+// withRefusalSubjects lets a user publish on the diverted subjects, since NATS checks permissions
+// after mapping. It also denies subscribing to them, which would show other users' refused messages.
 func withRefusalSubjects(p *server.Permissions) *server.Permissions {
 	if p == nil {
 		return nil

@@ -8,10 +8,10 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 )
 
-// localConns are Allot's own connections, to whichever server is running.
+// localConns tracks Allot's in-process connections, across restarts of the NATS server.
 //
-// A stream delivers an atomic batch before it has written it. So when a write fails they are
-// cut at once, or the processor could decide inputs that a restart will not find.
+// A stream delivers an atomic batch before writing it. So a failed write closes these connections at
+// once. Otherwise the processor could decide inputs that a restart will not find.
 type localConns struct {
 	mu     sync.Mutex
 	server *server.Server
@@ -43,7 +43,7 @@ func (l *localConns) InProcessConn() (net.Conn, error) {
 
 var errDown = errors.New("the broker is down")
 
-// setServer leads new connections to a server, or with nil to none.
+// setServer directs new connections to s. With nil, they fail.
 func (l *localConns) setServer(s *server.Server) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -70,7 +70,6 @@ func (l *localConns) failure() error {
 	return l.cause
 }
 
-// clearFailure clears the failure of a server that is gone.
 func (l *localConns) clearFailure() {
 	l.mu.Lock()
 	defer l.mu.Unlock()

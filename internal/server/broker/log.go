@@ -9,15 +9,15 @@ import (
 	"github.com/nats-io/nats-server/v2/server"
 )
 
-// serverLog passes on what an operator has to know of the NATS server's log.
+// serverLog forwards the important parts of the NATS server's log, and reacts to the errors that NATS reports only there.
 type serverLog struct {
 	logger *slog.Logger
-	// fatal holds why the server could not start, which it tells only its logger.
+	// fatal receives the reason that the server could not start.
 	fatal chan error
-	// onWriteError is called before the stream that failed answers anyone again.
+	// onWriteError is called after a failed write, before that stream answers anyone again.
 	onWriteError func(error)
 	repairers    []Repairer
-	// checksPeers says that a [peerCheck] logs the refusals, less often and with their cause.
+	// checksPeers is true if a [peerCheck] logs refused connections itself, with their cause and less often.
 	checksPeers bool
 }
 
@@ -36,7 +36,7 @@ func (l *serverLog) Warnf(format string, args ...any) {
 			r.BeforeTruncate(fmt.Sprint(args[0]))
 		}
 	}
-	// A stream's index is behind its blocks after any unclean stop, and NATS makes another.
+	// These two warnings follow any unclean stop, and are harmless: NATS rebuilds the index.
 	message := fmt.Sprintf(format, args...)
 	if !strings.Contains(message, "Stream state outdated") && !strings.HasSuffix(message, "index errored: prior state file") {
 		l.logger.Warn("broker: " + message)

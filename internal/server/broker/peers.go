@@ -19,7 +19,7 @@ import (
 // greetingTimeout replaces NATS's 2 s, which a busy machine can miss.
 const greetingTimeout = 30 * time.Second
 
-// peerCheck stands in for logins: it admits the process's own Unix user, and root.
+// peerCheck replaces logins on a broker that has none. It admits the process's own Unix user, and root.
 type peerCheck struct {
 	lookup peer.Lookup
 	// server is set before each launch. It is asked for its address, since the port may be any free one.

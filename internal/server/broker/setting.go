@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// token is a value that NATS has parsed, with its place.
+// token is a value that NATS has parsed, with its file and line.
 type token interface {
 	Value() any
 	SourceFile() string
@@ -15,13 +15,13 @@ type token interface {
 	IsUsedVariable() bool
 }
 
-// setting is a key of a NATS config file, in lower case, or an item of a list, which has none.
+// setting is a value in a NATS config file. Its key is in lower case, and empty for an item of a list.
 type setting struct {
 	key string
 	token
 }
 
-// settingsOf returns what a map or a list holds, by line.
+// settingsOf returns the entries of a map or list, sorted by line.
 func settingsOf(value any) (settings []setting) {
 	switch value := value.(type) {
 	case map[string]any:
@@ -39,12 +39,10 @@ func settingsOf(value any) (settings []setting) {
 	return settings
 }
 
-// withKey returns those of the settings that have one of the keys.
 func withKey(settings []setting, keys ...string) []setting {
 	return slices.DeleteFunc(slices.Clone(settings), func(s setting) bool { return !slices.Contains(keys, s.key) })
 }
 
-// children returns what the settings hold.
 func children(settings ...setting) (found []setting) {
 	for _, s := range settings {
 		found = append(found, settingsOf(s.Value())...)
@@ -52,7 +50,6 @@ func children(settings ...setting) (found []setting) {
 	return found
 }
 
-// descendants returns what the settings hold, at any depth.
 func descendants(settings ...setting) (found []setting) {
 	for _, s := range children(settings...) {
 		found = append(append(found, s), descendants(s)...)

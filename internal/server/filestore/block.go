@@ -23,7 +23,6 @@ type Block struct {
 	Index  int
 }
 
-// Path is that of the file.
 func (b Block) Path() string {
 	return filepath.Join(b.Stream.Dir, "msgs", strconv.Itoa(b.Index)+".blk")
 }
@@ -32,7 +31,7 @@ func (b Block) Path() string {
 type Contents struct {
 	Block
 	Data []byte
-	// file tells the one that was read from any that a trim has since put in its place.
+	// file identifies the file that was read, in case a trim replaces it.
 	file      os.FileInfo
 	checksums checksummer
 }
@@ -62,13 +61,13 @@ func (b Block) Read(buffer []byte) (*Contents, error) {
 	return &Contents{b, buffer[:n], info, checksummer{digest: newDigest(fmt.Sprint(b.Stream.Name, "-", b.Index))}}, nil
 }
 
-// Part is a sound record or, if Record is nil, damaged bytes.
+// Part is an intact record or, if Record is nil, a run of damaged bytes.
 type Part struct {
 	Offset, Size int
 	Record       Record
 }
 
-// Parts goes through all of the contents. Unlike NATS, it finds the sound records after damaged ones.
+// Parts yields the whole block in order. Unlike NATS, it finds the intact records after damaged ones.
 func (c *Contents) Parts() iter.Seq[Part] {
 	return func(yield func(Part) bool) {
 		for part := (Part{}); part.Offset < len(c.Data); part.Offset += part.Size {
@@ -84,7 +83,8 @@ func (c *Contents) Parts() iter.Seq[Part] {
 	}
 }
 
-// damagedSize finds where the damage that rest starts with ends.
+// damagedSize returns the length of the damage at the start of rest. It first tries flipping each bit
+// of the declared length, then that length itself, and then searches for the next intact record.
 func (c *Contents) damagedSize(rest Record) int {
 	if len(rest) < SmallestRecord {
 		return len(rest)
@@ -106,7 +106,7 @@ func (c *Contents) damagedSize(rest Record) int {
 	return len(rest)
 }
 
-// IsTorn reports whether a damaged part ends the contents as a write that never finished leaves them.
+// IsTorn reports whether a damaged part looks like an unfinished write at the end of the block.
 func (c *Contents) IsTorn(damaged Part) bool {
 	rest := Record(c.Data[damaged.Offset:])
 	switch {
@@ -119,8 +119,8 @@ func (c *Contents) IsTorn(damaged Part) bool {
 	return rest.length() != len(rest) || order.Uint64(rest[len(rest)-checksumBytes:]) == 0
 }
 
-// Restore returns the record that a damaged part was, if no more than its length or one bit has changed, or else nil.
-// The checksum bears it out. The time that it takes grows with the square of the size: a second for 40 KB.
+// Restore recovers a record in which only the length, or a single bit, has changed, and verifies it by
+// its checksum. Otherwise it returns nil. Its time is quadratic in the size: about a second for 40 KB.
 func (c *Contents) Restore(damaged Part) Record {
 	if damaged.Size < SmallestRecord {
 		return nil
@@ -130,7 +130,7 @@ func (c *Contents) Restore(damaged Part) Record {
 		order.PutUint32(r, order.Uint32(r)&hasHeadersBit|uint32(len(r)))
 		return c.checksums.firstRecord(r)
 	}
-	// The checksum would bear out any length of the headers that fits, so that is not left to the search.
+	// The checksum does not cover the headers' length, so the search below could accept a wrong one. Try that case first.
 	if reframed := r.Reframed(); reframed != nil && c.checksums.isIntact(reframed) {
 		return reframed
 	}
@@ -144,7 +144,7 @@ func (c *Contents) Restore(damaged Part) Record {
 	return nil
 }
 
-// Message makes a record for the block.
+// Message builds a record with this block's checksum.
 func (c *Contents) Message(seq uint64, time int64, subject string, body []byte) Record {
 	return c.checksums.newRecord(seq, time, subject, body)
 }
@@ -159,13 +159,13 @@ func (c *Contents) Patch(damaged Part, r Record) error {
 
 // Erase replaces a damaged part with a record that NATS passes over.
 func (c *Contents) Erase(damaged Part) error {
-	if damaged.Size < SmallestRecord { // it is the stump at the end of a file that was cut short
+	if damaged.Size < SmallestRecord { // the file was truncated within this record
 		return c.change(func(file *os.File) error { return file.Truncate(int64(damaged.Offset)) })
 	}
 	return c.Patch(damaged, c.checksums.newRecord(0, 0, "", make([]byte, damaged.Size-SmallestRecord)))
 }
 
-// Replace gives the block other contents, all at once. NATS must not be running.
+// Replace rewrites the block atomically. NATS must not be running.
 func (c *Contents) Replace(data []byte) error {
 	next := c.Path() + ".new"
 	if err := fsutil.WriteSynced(next, data); err != nil {

@@ -29,25 +29,23 @@ const (
 
 var order = binary.LittleEndian
 
-// Record is a message, a tombstone that says that one was deleted, or the room of one that was erased.
+// Record is a message, a tombstone for a deleted message, or the space left by an erased one.
 type Record []byte
 
-// Seq is the sequence of the message that the record is, or speaks of.
+// Seq is the sequence of the message, or of the message that was deleted or erased.
 func (r Record) Seq() uint64 { return order.Uint64(r[seqAt:]) &^ (erasedBit | tombstoneBit) }
 
-// IsMessage reports whether the record is a message.
+// IsMessage is false for a tombstone and for an erased record.
 func (r Record) IsMessage() bool { return r.Seq() != 0 && r.Seq() == order.Uint64(r[seqAt:]) }
 
 // Time is in nanoseconds since 1970.
 func (r Record) Time() int64 { return int64(order.Uint64(r[timeAt:])) }
 
-// Subject is that of a message.
 func (r Record) Subject() string { return string(r[subjectAt:r.subjectEnd()]) }
 
-// HasHeaders reports whether a message has any.
 func (r Record) HasHeaders() bool { return order.Uint32(r)&hasHeadersBit != 0 }
 
-// Body is that of a message, without its headers.
+// Body returns a message's body, without its headers.
 func (r Record) Body() []byte { return r.content()[r.headersLength():] }
 
 func (r Record) length() int     { return int(order.Uint32(r) &^ hasHeadersBit) }
@@ -70,9 +68,9 @@ func (r Record) headersLength() uint32 {
 	return order.Uint32(r[r.subjectEnd():])
 }
 
-// Reframed returns the record with one bit changed in a length that the checksum leaves out, if its headers then end at
-// their blank line or, with none, its body starts with the first map. Otherwise it returns nil.
-// That is no proof of damage, since a sender may have framed a message so.
+// Reframed looks for a flipped bit in the length of the subject or headers, which the checksum does not cover. It returns a
+// corrected copy if changing one bit makes the headers end at their blank line or, with no headers, makes the body start at
+// the first map. Otherwise it returns nil. A result does not prove damage: a sender may have framed the message that way.
 func (r Record) Reframed() Record {
 	const blankLine = "\r\n\r\n"
 	if r.HasHeaders() {
@@ -88,10 +86,10 @@ func (r Record) Reframed() Record {
 	return nil
 }
 
-// opensMap holds for the first byte of a map in JSON or MessagePack, and for none of a valid subject.
+// opensMap is true for the first byte of a JSON or MessagePack map, and for no byte of a valid subject.
 func opensMap(b byte) bool { return b == '{' || b >= 0x80 }
 
-// flipped returns a copy that differs by a mask in the number at an offset, or nil unless that is one bit.
+// flipped returns a copy in which the number at an offset is XORed with mask, or nil unless mask has exactly one bit.
 func (r Record) flipped(at int, mask uint32) Record {
 	if bits.OnesCount32(mask) != 1 {
 		return nil
@@ -101,7 +99,7 @@ func (r Record) flipped(at int, mask uint32) Record {
 	return r
 }
 
-// mayStartRecord is a quick test that few other bytes pass. It leaves the length's upper bound to the caller.
+// mayStartRecord is a quick test with few false positives. The caller must check that the length fits the data.
 func mayStartRecord(r Record) bool {
 	const mostMessages = 1 << 48
 	return len(r) >= subjectAt && r.length() <= largestRecord && r.length() >= r.contentAt()+checksumBytes &&
@@ -122,13 +120,13 @@ func (s *checksummer) checksum(r Record) []byte {
 	return s.digest.Sum(s.sum[:0])
 }
 
-// isIntact takes all of r for one record, whatever length it declares.
+// isIntact verifies r as one whole record, whatever length it declares.
 func (s *checksummer) isIntact(r Record) bool {
 	return len(r) >= SmallestRecord && r.contentAt()+checksumBytes <= len(r) &&
 		bytes.Equal(s.checksum(r), r[len(r)-checksumBytes:]) && uint64(r.headersLength()) <= uint64(len(r.content()))
 }
 
-// firstRecord returns the sound record that data starts with, or nil.
+// firstRecord returns the intact record at the start of data, or nil.
 func (s *checksummer) firstRecord(data Record) Record {
 	if len(data) < SmallestRecord || data.length() > len(data) || !s.isIntact(data[:data.length()]) {
 		return nil

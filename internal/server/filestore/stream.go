@@ -1,5 +1,5 @@
-// Package filestore reads and patches the files in which nats-server keeps its streams.
-// NATS has no such API: it cuts a block at the first damaged record that it meets. The package is no promise to other programs.
+// Package filestore reads and patches the files in which nats-server keeps its streams. NATS has no
+// API for that, and truncates a block at the first damaged record.
 package filestore
 
 import (
@@ -27,7 +27,7 @@ func Open(dir, name string) Stream {
 	return Stream{name, filepath.Join(dir, server.JetStreamStoreDir, server.DEFAULT_GLOBAL_ACCOUNT, "streams", name)}
 }
 
-// Streams lists those of the broker whose store is in dir.
+// Streams lists the streams of the broker whose store is in dir.
 func Streams(dir string) (streams []Stream, err error) {
 	entries, err := list(Open(dir, "").Dir)
 	for _, entry := range entries {
@@ -65,8 +65,8 @@ func (s Stream) Blocks() (blocks []Block, err error) {
 
 func (s Stream) indexPath() string { return filepath.Join(s.Dir, "msgs", "index.db") }
 
-// IndexEndsWith reports whether the index, which NATS writes at a clean stop and every few minutes,
-// is sound and names a block's last record as the stream's last. If not, NATS reads every block as it starts.
+// IndexEndsWith reports whether the stream's index is intact and up to date with its last block. If it
+// is not, NATS reads every block at start. NATS writes the index at a clean stop, and every few minutes.
 func (s Stream) IndexEndsWith(last Block) bool {
 	index, _ := os.ReadFile(s.indexPath()) // a missing file is too short
 	block, _ := os.ReadFile(last.Path())
@@ -80,7 +80,7 @@ func (s Stream) IndexEndsWith(last Block) bool {
 	return bytes.Equal(index[end:], digest.Sum(nil)) && bytes.HasSuffix(index[:end], ending)
 }
 
-// DropIndex has NATS go by the blocks alone at its next start.
+// DropIndex makes NATS rebuild the index from the blocks at its next start.
 func (s Stream) DropIndex() error { return unlessMissing(os.Remove(s.indexPath())) }
 
 func newDigest(name string) *highwayhash.Digest64 {

@@ -11,17 +11,15 @@ import (
 	"github.com/allot/allot/internal/journal"
 )
 
-// answerTimeout is short, since a NATS leader that dies takes the calls under
-// way with it, and one that was merely slow is found out by reading the log.
+// answerTimeout is short because a NATS leader that dies never answers. If the leader was only slow, reading the log shows that.
 const answerTimeout = 3 * time.Second
 
-// errConflict means that the log holds what may be another writer's decision
-// in place of ours. A recorded decision stands, and recovery tells if it is one.
+// errConflict means that another writer's decision seems to be in the place of ours. Recovery finds out whether it is genuine.
 var errConflict = errors.New("the decision log holds a decision that this processor did not make")
 
 // commit returns once every pending decision is in the log, whoever stored it.
 func (d *decider) commit(ctx context.Context) error {
-	// Room is found for whole steps, since queries and trims cannot pass one that is stored in part.
+	// Wait for space for whole steps, since neither queries nor trims can get past a partly stored one.
 	if d.options.AwaitSpace != nil && len(d.pending) > 0 {
 		release, err := d.options.AwaitSpace(ctx, d.pendingBytes)
 		if err != nil {
@@ -57,7 +55,7 @@ func (d *decider) appendSome(ctx context.Context) error {
 		return nil
 	}
 	before := d.fence
-	// If the log has moved, that explains the failure, and the next attempt need not wait.
+	// If the log has grown, that explains the failure, so retry without a pause.
 	if readErr := d.readTail(ctx); readErr != nil || d.fence > before {
 		return readErr
 	}
@@ -98,7 +96,7 @@ func sameDecision(a, b journal.Record) bool {
 	return a.Chain == b.Chain && a.Rules == b.Rules && a.Subject == b.Subject && bytes.Equal(a.Data, b.Data)
 }
 
-// conflicts reports whether a record claims the place of our decision, or one after it.
+// conflicts reports whether a record looks like a decision with the same n as ours, or a later one.
 func conflicts(record, ours journal.Record) bool {
 	candidate, plausible := record.AsDecision()
 	own, _ := ours.AsDecision()

@@ -14,17 +14,17 @@ import (
 )
 
 const (
-	// Inputs that wait decoded. The log reads further ahead, bounded by bytes.
+	// How many decoded inputs may wait. The journal reads further ahead, with a limit in bytes.
 	decodeAhead = 256
 	// How long a decision may wait for others to share its batch, while more inputs are at hand.
 	gatherTime = 20 * time.Millisecond
-	// No further step joins decisions of this size, so that a short disk need hold only one large step.
+	// A batch takes no more steps once it has this size, so a nearly full disk needs space for only one large step.
 	gatherBytes = 4 << 20
 	// recordOverhead is what the broker stores beside a decision's subject and body, headers included.
 	recordOverhead = 256
 )
 
-// decider is a processor's state from one recovery until it has to recover again.
+// decider is a processor's state from one recovery to the next.
 type decider struct {
 	*Processor
 	allocator *allocator.Allocator
@@ -34,19 +34,19 @@ type decider struct {
 	fence uint64
 	// pending holds the decisions that are not known to be stored.
 	pending []journal.Record
-	// pendingBytes is the room that they take in the log, all of them until all are stored.
+	// pendingBytes is the size that pending takes in the log. It is not reduced until all are stored.
 	pendingBytes uint64
 	// unfinished holds what was stored of a step that a crash cut short.
 	unfinished journal.Step
-	// upgraded is a copy of a state that older rules left, on which inputs are tried until the upgrade is stored.
+	// upgraded is a scratch copy of an outdated state. Inputs are tried on it until one needs the upgrade.
 	upgraded *allocator.Allocator
 	lastTick events.Time
-	// firstInput is the log's time at the first input of the term, or 0.
+	// firstInput is the log's time at the first input since recovery, or 0.
 	firstInput events.Time
 	lastMark   uint64 // inputs plus decisions, at the last mark
 }
 
-// input is an input that is ready to be decided, or the error that ends them.
+// input is a decoded and hashed input, or the error that ended the reading.
 type input struct {
 	events.Input
 	hash chain.Hash
@@ -71,7 +71,7 @@ func (p *Processor) recoverAndDecide(ctx context.Context) error {
 	inputs := make(chan input, decodeAhead)
 	wg.Go(func() { d.readInputs(ctx, at, inputs) })
 	for {
-		// What was decided before an input failed to arrive still stands.
+		// Even after a read error, commit what was decided.
 		readErr := d.gather(ctx, inputs)
 		if err := d.commit(ctx); err != nil {
 			return err
@@ -83,7 +83,7 @@ func (p *Processor) recoverAndDecide(ctx context.Context) error {
 	}
 }
 
-// recover applies the recorded decisions that follow the state that it is given. It decides none of them again.
+// recover restores a state, and applies the decisions recorded since. It decides none of them again.
 func (d *decider) recover(ctx context.Context) (journal.Position, error) {
 	a, from, err := d.options.Restore(ctx)
 	if err != nil {
@@ -109,7 +109,7 @@ func (d *decider) recover(ctx context.Context) (journal.Position, error) {
 	return at, nil
 }
 
-// readInputs decodes and hashes beside the deciding, as they cost about as much.
+// readInputs runs on its own goroutine, since decoding and hashing cost about as much as deciding.
 func (d *decider) readInputs(ctx context.Context, after journal.Position, inputs chan<- input) {
 	hash := chain.Hash(after.InputHash)
 	for record, err := range d.options.Log.Read(ctx, journal.InputLog, after.Input, journal.Forever) {
@@ -126,7 +126,7 @@ func (d *decider) readInputs(ctx context.Context, after journal.Position, inputs
 	}
 }
 
-// gather waits for an input, and decides it and those at hand, until they fill a batch.
+// gather waits for an input, and decides it and any others that are ready, until their decisions fill a batch.
 func (d *decider) gather(ctx context.Context, inputs <-chan input) error {
 	var in input
 	select {
@@ -175,8 +175,8 @@ func (d *decider) step(in events.Input) []events.Decision {
 	return d.allocator.Step(in)
 }
 
-// needsNoUpgrade reports whether an input calls for nothing but the upgrade itself. The older release
-// may have passed over it in silence, and a moment that it has shown must not gain a decision.
+// needsNoUpgrade reports whether an input would produce no decision except upgraded. The older release may already
+// have processed it without a decision, and shown that moment to users, so the moment must not gain one now.
 func (d *decider) needsNoUpgrade(in events.Input) bool {
 	if tick, ok := in.Body.(*events.Tick); ok && tick.Open {
 		return false
@@ -188,7 +188,7 @@ func (d *decider) needsNoUpgrade(in events.Input) bool {
 	return !slices.ContainsFunc(d.upgraded.Step(in), func(decision events.Decision) bool { return decision.Fact.Kind() != events.KindUpgraded })
 }
 
-// noteTick remembers ticks and marks, whoever sent them, so that the next come no sooner than they should.
+// noteTick records the last tick and mark, whoever sent them, to space out the next ones.
 func (d *decider) noteTick(in events.Input, decisions []events.Decision) {
 	if in.Kind != events.InputTick {
 		return
@@ -200,7 +200,7 @@ func (d *decider) noteTick(in events.Input, decisions []events.Decision) {
 	}
 }
 
-// report publishes the term's progress. Nothing may be pending.
+// report publishes the progress. No decision may be pending.
 func (d *decider) report() {
 	at := d.allocator.Position()
 	d.progress.Store(Progress{

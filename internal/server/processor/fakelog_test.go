@@ -19,7 +19,7 @@ type contents struct {
 	streams [2][]journal.Record
 	// written is the decision log without its foreign messages.
 	written []journal.Record
-	// closed makes the input log final, which ticks would otherwise never let it be.
+	// closed makes the input log refuse more inputs. Otherwise ticks would keep extending it.
 	closed bool
 }
 

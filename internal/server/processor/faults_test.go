@@ -28,13 +28,13 @@ var (
 
 const (
 	processorCount = 2
-	// One seed in so many is run twice.
+	// One seed in this many is run twice.
 	repeatEvery = 20
-	// So many runs must meet every fault between them.
+	// With this many runs, every fault must occur at least once.
 	enoughRuns = 100
 )
 
-// fault is something that the simulation must have put the processors through.
+// fault is a kind of failure that the simulation must cover.
 type fault string
 
 const (
@@ -198,7 +198,7 @@ func (s *simulation) crash(slot int) {
 	time.Sleep(driving.after(0))
 }
 
-// settle ends the faults, and demands that every processor then answers every input.
+// settle stops injecting faults, and requires every processor to decide every input.
 func (s *simulation) settle() {
 	s.calm.Store(true)
 	if s.processors[0] == nil {

@@ -107,7 +107,7 @@ func (r *rig) ticks() (ticks []events.Input) {
 	return ticks
 }
 
-// interceptedLog is a real log, some of whose calls go through the test.
+// interceptedLog is a real log, with hooks on some of its calls.
 type interceptedLog struct {
 	*journal.Journal
 	append func(ctx context.Context, fence uint64, records []journal.Record) (int, error)

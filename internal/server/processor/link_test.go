@@ -17,11 +17,11 @@ import (
 // The longest that a call takes to time out.
 const maxTimeout = time.Second
 
-// A lane is the nanosecond, within each microsecond, on which one activity wakes.
-// With no two waking together, Go's scheduler has no say in the order of events.
+// A phase is the nanosecond, within each microsecond, at which one activity wakes. No two wake
+// together, so Go's scheduler cannot affect the order of events.
 type phase time.Duration
 
-// The lanes of the first processor. Those of the second follow, and then the driver's and those of late writes.
+// The first processor's phases. After them come the second processor's, the driver's, and one for each late write.
 const (
 	deciding phase = iota
 	ticking
@@ -33,18 +33,18 @@ const (
 	phaseCount = phase(time.Microsecond)
 )
 
-// after returns the time until the lane's first turn that is more than d away.
+// after returns the time until the phase's first occurrence that is more than d away.
 func (l phase) after(d time.Duration) time.Duration {
 	return time.Until(time.Now().Add(d).Truncate(time.Microsecond).Add(time.Microsecond + time.Duration(l)))
 }
 
-// link is one processor's slow and faulty way to the log.
+// link is one processor's slow and faulty connection to the log.
 type link struct {
 	*simulation
 	firstPhase phase
 }
 
-// dice depend only on the seed, the lane and the time, and so not on who rolled first.
+// dice returns a generator that depends only on the seed, the phase and the time, and not on the order of calls.
 func (l link) dice(on phase) *rand.Rand {
 	return rand.New(rand.NewPCG(l.seed*uint64(phaseCount)+uint64(l.firstPhase+on), uint64(time.Now().UnixNano())))
 }
@@ -76,7 +76,7 @@ func (l link) timeOut(ctx context.Context, on phase) error {
 	return errors.Join(context.DeadlineExceeded, l.wait(ctx, on, maxTimeout))
 }
 
-// write takes a write to the log and its answer back, and may fail on either way.
+// write carries a write to the log, and its answer back. It may fail in either direction.
 func (l link) write(ctx context.Context, on phase, store func() error) error {
 	if err := l.wait(ctx, on, l.latency); err != nil {
 		return err
@@ -170,7 +170,7 @@ func (l link) Read(ctx context.Context, which journal.Stream, after, through uin
 		on = readingInputs
 	}
 	return func(yield func(journal.Record, error) bool) {
-		// Closing takes time too, which keeps a term's last report apart from its end.
+		// Closing takes time too, so that a decider's last report and its end are at different instants.
 		defer l.wait(context.WithoutCancel(ctx), on, l.latency) //nolint:errcheck // the context is never done
 		for record, err := range l.log.Read(ctx, which, after, through) {
 			if err == nil {

@@ -27,18 +27,18 @@ type Log interface {
 type Options struct {
 	Cluster events.Cluster
 	Log     Log
-	// Restore returns a state to recover from, which becomes the processor's own, and its place in the logs.
+	// Restore returns a state to recover from, and its position in the logs. The processor takes ownership of the state.
 	Restore func(context.Context) (*allocator.Allocator, journal.Position, error)
 	// OnStep is told how long the allocator took over each input.
 	OnStep func(time.Duration)
-	// AwaitSpace returns once the log has room for decisions of some size. Release is called when they are stored.
+	// AwaitSpace waits until the disk has space for some bytes of decisions. The processor calls release once they are stored.
 	AwaitSpace func(ctx context.Context, bytes uint64) (release func(), err error)
 	Logger     *slog.Logger
 }
 
 // Progress is what a processor has done and seen stored.
 type Progress struct {
-	// Running is false until the processor has recovered, and the rest is then out of date.
+	// Running is false while the processor recovers. The other fields are then stale.
 	Running bool
 	journal.Goal
 	// N is the number of the last decision.
@@ -47,7 +47,7 @@ type Progress struct {
 	Objects int
 	// Unmarked counts the inputs and decisions since the last mark, or since the processor recovered.
 	Unmarked uint64
-	// Outdated is true while older rules have made the last decision.
+	// Outdated is true if the last decision was made by older rules.
 	Outdated bool
 
 	clock       allocator.Clock
@@ -57,7 +57,7 @@ type Progress struct {
 	nodeTimeout time.Duration
 }
 
-// NeedsOpening is true while a new log has no decision at which a server with older rules stops.
+// NeedsOpening is true while a new log lacks its opened decision, which stops servers with older rules.
 func (p Progress) NeedsOpening() bool { return p.due.Open && !p.Outdated }
 
 // Processor decides a cluster's inputs. It is safe for concurrent use.
@@ -68,11 +68,9 @@ type Processor struct {
 	full, outageReported    atomic.Bool
 }
 
-// New returns a processor that has yet to run.
 func New(options Options) *Processor { return &Processor{options: options} }
 
-// Run processes inputs, riding out outages, until the context is done or the
-// logs can never be used. It returns nil in the first case.
+// Run processes inputs, and retries through outages. It returns nil when the context ends, or else a permanent error.
 func (p *Processor) Run(ctx context.Context) error {
 	if err := ctxutil.RunTogether(ctx, p.keepDeciding, p.sendTicks); !errors.Is(err, context.Cause(ctx)) {
 		return err
@@ -94,7 +92,6 @@ func (p *Processor) keepDeciding(ctx context.Context) error {
 	}
 }
 
-// Progress returns how far the processor has come.
 func (p *Processor) Progress() Progress { return p.progress.Load() }
 
 // Await waits until the processor is running and its progress meets a condition.
@@ -107,7 +104,7 @@ func (p *Processor) AwaitInput(ctx context.Context, seq uint64) (Progress, error
 	return p.Await(ctx, func(progress Progress) bool { return progress.Decided >= seq })
 }
 
-// Check says why the processor cannot decide inputs just now, or returns nil if it can.
+// Check returns an error while the processor cannot decide inputs.
 func (p *Processor) Check() error {
 	switch {
 	case p.full.Load():

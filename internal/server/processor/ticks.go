@@ -11,16 +11,16 @@ import (
 )
 
 const (
-	// How often the input log is asked for its end and its time, which writes nothing.
+	// A probe asks the broker for the input log's end and time. It writes nothing.
 	probePeriod = 200 * time.Millisecond
-	// While no input comes, it is asked just so many times in what counts as a hitch.
+	// While no input comes, there are only this many probes in each tolerance.
 	idleProbes = 5
 	// Deadlines that lie closer together than this share a tick.
 	minTickGap = events.Duration(50 * time.Millisecond)
 	reviewGap  = events.Duration(time.Second)
 	// Inputs and decisions from one mark to the next, unless there are more live objects.
 	markEvery = 100_000
-	// A new log gets its opened decision this late, so that its first sequences are its users' own.
+	// A new log's opened decision waits this long, so that the first sequences go to users' inputs.
 	openAfter = events.Duration(time.Minute)
 )
 
@@ -42,7 +42,7 @@ func (p *Processor) sendTicks(ctx context.Context) error {
 	}
 }
 
-// waitToProbe waits for a time, or for less if an input may have brought a deadline nearer.
+// waitToProbe waits for pause. After probePeriod a new input ends the wait, since it may have brought a deadline nearer.
 func (p *Processor) waitToProbe(ctx context.Context, pause time.Duration, decided uint64) {
 	_ = ctxutil.Sleep(ctx, min(pause, probePeriod))
 	ctx, cancel := context.WithTimeout(ctx, pause-probePeriod)
@@ -50,9 +50,8 @@ func (p *Processor) waitToProbe(ctx context.Context, pause time.Duration, decide
 	_, _ = p.AwaitInput(ctx, decided+1)
 }
 
-// tickIfDue returns how long to wait before looking again. It first lets the
-// processor catch up with the log, so the last tick is done before the next is
-// sent, and no node looks silent whose heartbeat is merely unread.
+// tickIfDue probes the log, sends a tick if one is due, and returns how long to wait. It first lets the processor
+// catch up, so that the previous tick is done, and no node seems silent just because its heartbeat is unread.
 func (p *Processor) tickIfDue(ctx context.Context, outages *outageTracker) (time.Duration, error) {
 	reached := p.Progress().Decided
 	end, err := p.options.Log.End(ctx, journal.InputLog)
@@ -90,14 +89,14 @@ func (p *Processor) tickIfDue(ctx context.Context, outages *outageTracker) (time
 	return 0, err
 }
 
-// ReportOutage says that heartbeats may not be getting stored, for a reason that the processor cannot see.
+// ReportOutage tells the processor that heartbeats may be getting lost, for a reason that it cannot see itself.
 func (p *Processor) ReportOutage() { p.outageReported.Store(true) }
 
 // nextTick returns the next tick and the log time for it, which is 0 if nothing is due.
 func (p Progress) nextTick(now events.Time, steady bool) (tick events.Tick, at events.Time) {
 	tick = events.Tick{SpareNodes: !steady, Mark: p.Unmarked >= uint64(max(markEvery, p.Objects))}
 	dueAt := func(deadline events.Time) {
-		// A deadline that a tick has passed and left due is tried again no faster than a review.
+		// A deadline that is still due after a tick is retried only once every reviewGap.
 		when := p.lastTick.Add(reviewGap)
 		if deadline > p.lastTick {
 			when = max(deadline, p.lastTick.Add(minTickGap))

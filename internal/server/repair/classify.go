@@ -8,7 +8,7 @@ import (
 	"github.com/allot/allot/internal/server/filestore"
 )
 
-// classifier weighs one stream's flaws against its cluster's other streams, which it reads only if it must.
+// classifier uses a cluster's other streams to classify one stream's flaws. It reads them only when needed.
 type classifier struct {
 	log log
 	// covered is the stream's sequence at the newest checkpoint.
@@ -30,11 +30,11 @@ func (c *classifier) isNeeded(f flaw) bool {
 	return c.log != noLog && (f.nextSeq == 0 || f.nextSeq > c.covered())
 }
 
-// isMisframed tells a message with a changed length from one that was sent so, or else any sender could stop a start.
-// An input that cannot be read has changed only if it was decided, and not rejected. Past a checkpoint, no trim has taken that evidence.
+// isMisframed tells a corrupted length from a message that was sent that way, since otherwise any sender could stop a start. An
+// unreadable input was corrupted only if it was decided and not rejected. After the newest checkpoint, that evidence is never trimmed.
 func (c *classifier) isMisframed(r filestore.Record) bool {
 	switch c.log {
-	case decisionLog: // a user can have an ack stored there, but not headers of their own
+	case decisionLog: // a stored ack cannot have a sender's headers
 		return r.HasHeaders() && decisionIn(r).N == 0 && decisionIn(r.Reframed()).N != 0
 	case inputLog:
 		return c.readsOnlyReframed(r) && r.Seq() <= c.answers().decided && !c.answers().rejected[r.Seq()]
@@ -42,7 +42,7 @@ func (c *classifier) isMisframed(r filestore.Record) bool {
 	return false
 }
 
-// mayBeMisframed holds for an input that no decision speaks of yet. To restore one could let a sender pass for another.
+// mayBeMisframed is true for a suspect input that is still undecided. It is not restored, as that could let one sender impersonate another.
 func (c *classifier) mayBeMisframed(r filestore.Record) bool {
 	return c.log == inputLog && c.readsOnlyReframed(r) && r.Seq() > c.answers().decided
 }
@@ -56,13 +56,13 @@ func isReadable(input filestore.Record) bool {
 	return !failed
 }
 
-// decidedInputs are the last input that a decision log shows to be decided, and those that it rejects.
+// decidedInputs is what a decision log says of the inputs: the last one decided, and which were rejected.
 type decidedInputs struct {
 	decided  uint64
 	rejected map[uint64]bool
 }
 
-// answersAfter reads the decisions back to those for an input. It returns nothing if any of them is damaged or gone.
+// answersAfter reads the decision log backwards as far as an input. It returns the zero value if any of those decisions is damaged or gone.
 func answersAfter(decisions filestore.Stream, input uint64) decidedInputs {
 	a := decidedInputs{rejected: map[uint64]bool{}}
 	blocks, _ := decisions.Blocks()

@@ -11,10 +11,10 @@ import (
 	"github.com/allot/allot/internal/server/filestore"
 )
 
-// CopiesDir, in a data folder, has each block as it was before it was mended.
+// CopiesDir is the subfolder of the data folder that has a copy of each block from before it was repaired.
 const CopiesDir = "damaged"
 
-// backUp copies a block, and returns the copy's path. That is named for the bytes, so they are kept only once.
+// backUp copies a block, and returns the copy's path. The name includes a hash, so the same contents are copied only once.
 func (rep *Repairer) backUp(block *filestore.Contents) (string, error) {
 	sum := sha256.Sum256(block.Data)
 	path := filepath.Join(rep.dir, CopiesDir, fmt.Sprintf("%s.%d.%x.blk", block.Stream.Name, block.Index, sum[:6]))
@@ -24,7 +24,7 @@ func (rep *Repairer) backUp(block *filestore.Contents) (string, error) {
 	return path, fsutil.WriteSynced(path, block.Data)
 }
 
-// backUpDoubtful copies a block with inputs that may be misframed. A sender can make those, so no failure stops the start.
+// backUpDoubtful copies and reports a block with inputs that may be misframed. It never fails the start, since any sender can send such inputs.
 func (rep *Repairer) backUpDoubtful(inputs []flaw) {
 	first := inputs[0]
 	kept, err := rep.backUp(first.block)
@@ -36,13 +36,13 @@ func (rep *Repairer) backUpDoubtful(inputs []flaw) {
 		"others", len(inputs)-1, "place", first.place(), "copy", kept)
 }
 
-// saveTornTail saves the end of a block that NATS is about to drop, in case it only looks like a write that never finished.
-// A full disk tears writes, and must not stop the start.
+// saveTornTail saves the end of a block that NATS is about to drop, in case it was not really an
+// unfinished write. Errors are ignored: a full disk causes torn writes, and must not stop the start.
 func saveTornTail(block *filestore.Contents, torn filestore.Part) {
 	_ = os.WriteFile(filepath.Join(block.Stream.Dir, "torn"), block.Data[torn.Offset:], 0o600)
 }
 
-// Reminder speaks of damage that was mended, for as long as the copies are in the data folder.
+// Reminder returns a warning about past damage for as long as the copies are in the data folder.
 func Reminder(dir string) error {
 	copies := filepath.Join(dir, CopiesDir)
 	if _, err := os.Stat(copies); err == nil {

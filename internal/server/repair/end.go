@@ -10,8 +10,8 @@ import (
 	"github.com/allot/allot/internal/server/filestore"
 )
 
-// checkEnds finds an input log that has lost its end, which looks whole or torn, by the decisions that were made for that end.
-// Once the broker has started, new inputs would take the lost ones' sequences.
+// checkEnds detects an input log that has lost its last messages, by finding decisions for them. This
+// must happen before the broker starts, or new inputs would reuse the lost sequences.
 func (rep *Repairer) checkEnds() error {
 	streams, err := filestore.Streams(rep.dir)
 	for _, inputs := range streams {
@@ -24,7 +24,7 @@ func (rep *Repairer) checkEnds() error {
 		if err != nil { // it is compressed, or the inspection has reported it
 			continue
 		}
-		// As for a reader, one such decision alone may be a foreign message.
+		// As in the journal, a single such decision may be a foreign message.
 		if ahead := decisionsPast(filestore.Open(rep.dir, cluster.DecisionStream()), last); ahead > 1 || ahead == 1 && torn {
 			return fmt.Errorf("%w: the files of %s, in %s, end at message %d, and later inputs have been decided", journal.ErrDamaged, inputs.Name, inputs.Dir, last)
 		}
@@ -32,7 +32,7 @@ func (rep *Repairer) checkEnds() error {
 	return err
 }
 
-// lastInput returns the highest sequence that a sound record speaks of, and whether any bytes near it are unsound.
+// lastInput returns the highest sequence in any intact record, and whether the last blocks have damaged bytes.
 func lastInput(inputs filestore.Stream) (last uint64, torn bool, err error) {
 	blocks, err := inputs.Blocks()
 	for i := range slices.Backward(blocks) {
@@ -53,7 +53,7 @@ func lastInput(inputs filestore.Stream) (last uint64, torn bool, err error) {
 	return last, torn, err
 }
 
-// decisionsPast counts, up to two, the decisions that a log ends with whose causes come after an input.
+// decisionsPast counts the decisions at the log's end that were caused by inputs after the given one. It stops at two.
 func decisionsPast(decisions filestore.Stream, input uint64) (count int) {
 	blocks, _ := decisions.Blocks()
 	for i := range slices.Backward(blocks) {

@@ -7,19 +7,19 @@ import (
 	"github.com/allot/allot/internal/server/filestore"
 )
 
-// flaw is a damaged part of a block. It has a Record if that is misframed, which its checksum does not show.
+// flaw is a damaged part of a block. Its Record is set if it is misframed: the checksum is right, but a length is wrong.
 type flaw struct {
 	blockPart
-	// nextSeq is the stream's next sound message, or 0.
+	// nextSeq is the sequence of the next intact message in the stream, or 0.
 	nextSeq uint64
-	// needed says that it may be a message of a log, from the newest checkpoint on.
+	// needed is true if recovery may depend on it: it is in a log, and may be at or after the newest checkpoint.
 	needed bool
 }
 
 // isLarge says that the search for a flipped bit may take more than a second.
 func (f flaw) isLarge() bool { return f.Size > 32<<10 }
 
-// needsOperator says that a start must neither decide what becomes of the flaw, nor wait for that search.
+// needsOperator is true if the flaw is left for 'allot repair', because recovery needs the record or restoring it would be slow.
 func (f flaw) needsOperator() bool {
 	_, which := logOf(f.block.Stream)
 	return f.needed || which != noLog && f.isLarge()
@@ -62,7 +62,7 @@ func flawsIn(block filestore.Block, later []filestore.Block) (flaws []flaw, err 
 	return flaws, nil
 }
 
-// firstMessage returns 0 if the blocks have no sound one.
+// firstMessage returns the sequence of the first intact message, or 0.
 func firstMessage(blocks []filestore.Block) uint64 {
 	for part := range walk(blocks) {
 		if part.isMessage() {

@@ -8,7 +8,7 @@ import (
 	"github.com/allot/allot/internal/server/filestore"
 )
 
-// inspectAll returns the flaws in some of the last blocks of every stream.
+// inspectAll returns the flaws in the chosen blocks of every stream. choose must return a stream's last blocks.
 func (rep *Repairer) inspectAll(choose func(filestore.Stream) ([]filestore.Block, error)) (flaws []flaw, err error) {
 	streams, err := filestore.Streams(rep.dir)
 	for _, stream := range streams {
@@ -25,7 +25,7 @@ func (rep *Repairer) inspectAll(choose func(filestore.Stream) ([]filestore.Block
 	return flaws, err
 }
 
-// inspect returns the flaws in the first n of the blocks that a stream ends with.
+// inspect returns the flaws in blocks[:n]. blocks must run to the end of their stream.
 func (rep *Repairer) inspect(blocks []filestore.Block, n int) (flaws []flaw, err error) {
 	var c *classifier
 	for i, suspect := range suspects(blocks[:n]) {
@@ -44,7 +44,7 @@ func (rep *Repairer) inspect(blocks []filestore.Block, n int) (flaws []flaw, err
 	return flaws, nil
 }
 
-// classify returns those of a block's flaws that are surely damage, and reports those that may be.
+// classify returns the flaws that are certainly damage, and logs the doubtful ones.
 func (rep *Repairer) classify(c *classifier, found []flaw) (flaws []flaw) {
 	var doubtful []flaw
 	for _, f := range found {
@@ -61,7 +61,7 @@ func (rep *Repairer) classify(c *classifier, found []flaw) (flaws []flaw) {
 	return flaws
 }
 
-// suspects says of each block whether it needs a closer look. It reads several at once.
+// suspects reports, for each block, whether it needs a closer look. It reads several at once.
 func suspects(blocks []filestore.Block) []bool {
 	const mostReaders = 8
 	readers, suspect := min(runtime.GOMAXPROCS(0), mostReaders), make([]bool, len(blocks))
@@ -78,7 +78,7 @@ func suspects(blocks []filestore.Block) []bool {
 	return suspect
 }
 
-// scanBlock reads a block into a buffer, and says whether any of it is unsound or cannot be read.
+// scanBlock reads a block into a buffer, and reports whether it is damaged, misframed or unreadable.
 func scanBlock(block filestore.Block, buffer []byte) (data []byte, suspect bool) {
 	contents, err := block.Read(buffer)
 	if err != nil {

@@ -21,7 +21,7 @@ const (
 // position is a sequence in each log.
 type position [noLog]uint64
 
-// logOf goes by the stream's name, since one broker may hold several clusters.
+// logOf identifies a stream by its name, since one broker may have several clusters.
 func logOf(stream filestore.Stream) (events.Cluster, log) {
 	cluster := events.Cluster(strings.ToLower(stream.Name[:max(strings.LastIndexByte(stream.Name, '_'), 0)]))
 	switch stream.Name {
@@ -33,7 +33,6 @@ func logOf(stream filestore.Stream) (events.Cluster, log) {
 	return "", noLog
 }
 
-// blockPart is a part, and the block that has it.
 type blockPart struct {
 	filestore.Part
 	block *filestore.Contents
@@ -41,7 +40,7 @@ type blockPart struct {
 
 func (p blockPart) isMessage() bool { return p.Record != nil && p.Record.IsMessage() }
 
-// walk goes through blocks in order. An error is the last thing that it yields.
+// walk yields the parts of the blocks in order, and stops at an error.
 func walk(blocks []filestore.Block) iter.Seq2[blockPart, error] {
 	return func(yield func(blockPart, error) bool) {
 		for _, block := range blocks {
@@ -65,7 +64,7 @@ func checkpointIn(cluster events.Cluster, r filestore.Record) (position, bool) {
 	return position{shared.Input, shared.Stored()}, ok
 }
 
-// newestCheckpoint returns the start of the logs if the object store has none. What it cannot read only makes more of the logs needed.
+// newestCheckpoint returns the zero position if there is no checkpoint. Ignoring read errors is safe: more of the logs then count as needed.
 func (rep *Repairer) newestCheckpoint(cluster events.Cluster) (newest position) {
 	blocks, _ := filestore.Open(rep.dir, journal.CheckpointStream(cluster)).Blocks()
 	for part := range walk(blocks) {

@@ -11,18 +11,19 @@ import (
 	"github.com/allot/allot/internal/server/filestore"
 )
 
-// Loss is what a cluster must give up for its logs to agree again: the inputs that are gone, and the decisions from the first that is gone or rests on those.
+// Loss is what a cluster must give up to make its logs agree again: the missing inputs, and every
+// decision from the first one that is missing or depends on a missing input.
 type Loss struct {
 	cluster events.Cluster
 	logs    [noLog]logContents
-	// keptDecisions is the last sequence of the decision log that stands.
+	// keptDecisions is the last sequence of the decision log that is kept.
 	keptDecisions uint64
 }
 
-// logContents are what a log has from the newest checkpoint on.
+// logContents describes a log from the newest checkpoint on.
 type logContents struct {
 	stream filestore.Stream
-	// last is its last sound message, and known the last that it is known to have had.
+	// last is the sequence of its last intact message, and known is the highest that it is known to have had.
 	last, known uint64
 	// gaps lie before last.
 	gaps []span
@@ -37,7 +38,7 @@ func (s span) String() string {
 	return fmt.Sprintf("%d to %d", s.first, s.last)
 }
 
-// completeThrough returns the sequence through which the log lacks nothing.
+// completeThrough returns the last sequence before the first gap.
 func (h logContents) completeThrough() uint64 {
 	if len(h.gaps) > 0 {
 		return h.gaps[0].first - 1
@@ -60,7 +61,7 @@ func (l Loss) String() string {
 	return strings.Join(lines, "\n")
 }
 
-// losses returns that of each cluster which has one. The flaws are those that cannot be restored.
+// losses returns a Loss for each cluster that has lost something. flaws are the ones that could not be restored.
 func (rep *Repairer) losses(streams []filestore.Stream, flaws []flaw) (losses []Loss, err error) {
 	for _, stream := range streams {
 		cluster, which := logOf(stream)
@@ -122,7 +123,7 @@ func contentsOf(stream filestore.Stream, from uint64, flaws []flaw) (logContents
 		}
 		h.last = max(h.last, part.Record.Seq())
 	}
-	// Damage after the last message was at least one more, unless it is as small as a tombstone.
+	// Damage after the last message means at least one more message, unless it is as small as a tombstone.
 	if slices.ContainsFunc(flaws, func(f flaw) bool {
 		return f.block.Stream == stream && f.nextSeq == 0 && f.Size > filestore.SmallestRecord
 	}) {
@@ -131,7 +132,7 @@ func contentsOf(stream filestore.Stream, from uint64, flaws []flaw) (logContents
 	return h, err
 }
 
-// applyLoss takes its steps in an order that leaves the loss to be found again after a crash.
+// applyLoss rewrites the checkpoints, then the decisions, then the inputs. After a crash part-way, the same loss is found again.
 func (rep *Repairer) applyLoss(loss Loss) error {
 	inputs, decisions := loss.logs[inputLog], loss.logs[decisionLog]
 	err := rep.rewrite(filestore.Open(rep.dir, journal.CheckpointStream(loss.cluster)), func(_ *filestore.Contents, r filestore.Record) []byte {
@@ -155,10 +156,10 @@ func (rep *Repairer) applyLoss(loss Loss) error {
 	return rep.rewrite(inputs.stream, loss.fillGaps)
 }
 
-// fillGaps puts before an input those that stand for a gap there. The allocator rejects each for its subject.
+// fillGaps inserts a placeholder for each missing input just before r. The allocator rejects them, since their subject is invalid.
 func (l Loss) fillGaps(block *filestore.Contents, r filestore.Record) (records []byte) {
 	inputs := l.logs[inputLog]
-	if !r.IsMessage() && r.Seq() > inputs.completeThrough() { // or NATS would delete what takes its place
+	if !r.IsMessage() && r.Seq() > inputs.completeThrough() { // drop the tombstone, or NATS would delete the placeholder
 		return nil
 	}
 	for _, gap := range inputs.gaps {
@@ -169,7 +170,7 @@ func (l Loss) fillGaps(block *filestore.Contents, r filestore.Record) (records [
 	return append(records, r...)
 }
 
-// rewrite replaces each sound record of a stream with what edit returns, and drops all else.
+// rewrite replaces each intact record of a stream with what edit returns, and drops the damaged parts.
 func (rep *Repairer) rewrite(stream filestore.Stream, edit func(*filestore.Contents, filestore.Record) []byte) error {
 	blocks, err := stream.Blocks()
 	if err := errors.Join(err, stream.DropIndex()); err != nil {

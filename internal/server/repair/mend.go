@@ -32,7 +32,7 @@ func (rep *Repairer) mend(flaws []flaw, rest onUnrestorable) (lost []flaw, err e
 	return lost, nil
 }
 
-// restore spends no long search on a checkpoint, which the logs or another checkpoint can stand in for.
+// restore returns the original record, or nil. It skips the slow search outside the logs, since a checkpoint is replaceable.
 func restore(f flaw) filestore.Record {
 	if f.Record != nil {
 		return f.Record.Reframed()
@@ -43,7 +43,7 @@ func restore(f flaw) filestore.Record {
 	return f.block.Restore(f.Part)
 }
 
-// patch puts a restored record in the place of a flaw or, with none, erases it.
+// patch overwrites a flaw with the restored record, or erases it if that is nil.
 func (rep *Repairer) patch(f flaw, restored filestore.Record) error {
 	kept, err := rep.backUp(f.block)
 	if err != nil {

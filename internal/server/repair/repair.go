@@ -12,7 +12,6 @@ import (
 // ErrLoss means that the logs cannot be made whole.
 var ErrLoss = errors.New("not all of the damage can be undone")
 
-// Outcome is what [Repair] did.
 type Outcome struct {
 	// Restored and Erased count records.
 	Restored, Erased int
@@ -22,8 +21,8 @@ type Outcome struct {
 	Copies string
 }
 
-// Repair checks every block in a locked data folder, and restores the damaged records that it can.
-// If a log still lacks a message that the state rests on, it gives that up only if it is told to accept the loss.
+// Repair checks every block in a locked data folder, and restores the damaged records that it can. If
+// a message that recovery needs is still missing, it returns [ErrLoss] unless acceptLoss is set.
 func Repair(dir string, acceptLoss bool, logger *slog.Logger) (Outcome, error) {
 	rep := New(dir, logger, nil)
 	outcome := Outcome{Copies: filepath.Join(dir, CopiesDir)}

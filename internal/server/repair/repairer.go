@@ -1,8 +1,7 @@
-// Package repair keeps the embedded broker from erasing acknowledged messages. NATS cuts a block file at the first
-// damaged record that it meets, with all the sound ones after it.
+// Package repair keeps the embedded broker from erasing acknowledged messages. NATS truncates a block
+// file at the first damaged record, and so loses the intact ones after it.
 //
-// So the files are checked before each start of the broker, and when it finds damage as it runs. No block is changed before a copy
-// of it is kept. The package is no promise to other programs.
+// So the files are checked before each start of the broker, and whenever it finds damage. A block is always copied before it is changed.
 package repair
 
 import (
@@ -15,26 +14,25 @@ import (
 	"github.com/allot/allot/internal/server/filestore"
 )
 
-// recentBlocks are checked at every start, since the server reads them at once.
+// This many of each stream's last blocks are checked at every start, since the server is about to read them.
 const recentBlocks = 16
 
-// Repairer looks after the broker's files in one data folder, which the caller has locked. It is safe for concurrent use.
+// Repairer checks and mends the broker's files in one data folder, which the caller has locked. It is safe for concurrent use.
 type Repairer struct {
 	dir    string
 	logger *slog.Logger
-	// fail is told of a loss that is found once the broker has started, and that the server must not outlive.
+	// fail stops the server, when a message that recovery needs is damaged.
 	fail func(error)
 
 	mu sync.Mutex // held to change a file
 }
 
-// New returns the keeper of a data folder. It calls fail to stop the server.
 func New(dir string, logger *slog.Logger, fail func(error)) *Repairer {
 	return &Repairer{dir: dir, logger: logger, fail: fail}
 }
 
-// BeforeStart checks the files of a broker that is not running. It mends damage that the state does not rest on.
-// For any other it changes no block, and returns a [journal.ErrDamaged].
+// BeforeStart checks the files of a stopped broker, and mends damage that recovery does not depend on.
+// If there is any other damage, it changes no block and returns [journal.ErrDamaged].
 func (rep *Repairer) BeforeStart() error {
 	rep.mu.Lock()
 	defer rep.mu.Unlock()
@@ -55,7 +53,7 @@ func (rep *Repairer) BeforeStart() error {
 	return err
 }
 
-// blocksAtRisk are all of a stream's if NATS is about to read them all, and otherwise the recent ones.
+// blocksAtRisk returns all of a stream's blocks if NATS is about to read them all, and otherwise the recent ones.
 func blocksAtRisk(stream filestore.Stream) ([]filestore.Block, error) {
 	blocks, err := stream.Blocks()
 	if len(blocks) > recentBlocks && stream.IndexEndsWith(blocks[len(blocks)-1]) {
@@ -64,8 +62,8 @@ func blocksAtRisk(stream filestore.Stream) ([]filestore.Block, error) {
 	return blocks, err
 }
 
-// BeforeTruncate is called as NATS finds a block damaged. NATS then reads the file again, and so finds it mended.
-// Only the loss of a message that the state rests on stops the server.
+// BeforeTruncate mends a block in which NATS has found damage, before NATS reads it again. It stops
+// the server only if a message that recovery needs is lost.
 func (rep *Repairer) BeforeTruncate(path string) {
 	rep.mu.Lock()
 	defer rep.mu.Unlock()

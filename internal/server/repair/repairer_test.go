@@ -30,7 +30,7 @@ func start(t *testing.T, dir string) (js jetstream.JetStream, stop func(), err e
 	return must(jetstream.New(conn)), func() { conn.Close(); b.Close() }, nil
 }
 
-// longLog returns a folder with more blocks than a start checks, whose first has a flipped bit in its first length.
+// longLog returns a data folder with more blocks than a start checks. The first record's length has a flipped bit.
 func longLog(t *testing.T) (dir string, first filestore.Block, sound []byte) {
 	dir = t.TempDir()
 	js, stop, err := start(t, dir)
@@ -52,7 +52,7 @@ func longLog(t *testing.T) (dir string, first filestore.Block, sound []byte) {
 	return dir, first, sound
 }
 
-// This also holds NATS to the warning that it gives before it cuts a block.
+// This also checks that NATS still logs the warning that it is about to truncate a block.
 func TestAnOldBlockIsMendedBeforeARunningBrokerCutsIt(t *testing.T) {
 	dir, first, sound := longLog(t)
 	js, stop, err := start(t, dir)

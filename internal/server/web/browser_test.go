@@ -122,7 +122,7 @@ func (b browser) sees(texts ...string) {
 	}
 }
 
-// tabTo presses Tab until the focus is on an element for which a condition on e holds.
+// tabTo presses Tab until the focused element, e, meets a JavaScript condition.
 func (b browser) tabTo(condition string) {
 	b.Helper()
 	for range 40 {

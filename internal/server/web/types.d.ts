@@ -46,7 +46,7 @@ interface Story {
   decisions?: { n: number; cause: number; time: number; kind: string }[];
 }
 
-/** The row of each query whose reply is a list under the query's own name. */
+/** The row type of each list query. The reply has the list under the query's name. */
 interface Rows { queues: Queue; nodes: Machine; requests: LiveRequest; demand: Demand; usage: Usage }
 
 type Replies = { [Query in keyof Rows]: Record<Query, Rows[Query][]> } & {

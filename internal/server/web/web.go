@@ -1,5 +1,5 @@
 // Package web serves the dashboard: embedded pages that read the HTTP API.
-// It is no promise to other programs, and nor is any route under /dashboard/.
+// The routes under /dashboard/ are only for those pages.
 package web
 
 import (
@@ -15,7 +15,7 @@ import (
 //go:embed static
 var files embed.FS
 
-// policy lets a page load only from this server, and make no HTML from a string.
+// policy lets a page load resources only from this server, and forbids building HTML from strings.
 const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 
@@ -39,13 +39,13 @@ func Register(mux *http.ServeMux, ask Ask) {
 	handle("GET /dashboard/query/{query}", ask.serveWithLines)
 }
 
-// worded is a reply of the API with the lines that the command line prints for it, so that there is one wording.
+// worded adds the command line's text to an API reply, so that the dashboard uses the same wording.
 type replyWithLines struct {
 	Reply json.RawMessage `json:"reply"`
 	Lines []string        `json:"lines,omitempty"`
 }
 
-// serveWorded sends a refusal with status 200 too: a page expects some, and a browser would log each as an error.
+// serveWorded uses status 200 even for a refusal. Pages expect some refusals, and a browser would log each as an error.
 func (ask Ask) serveWithLines(w http.ResponseWriter, r *http.Request) {
 	status, reply := ask(r)
 	answer := replyWithLines{Reply: reply}
@@ -61,7 +61,7 @@ func (ask Ask) serveWithLines(w http.ResponseWriter, r *http.Request) {
 	_ = json.NewEncoder(w).Encode(answer) // if the asker has gone, there is nobody to tell
 }
 
-// word gives the lines of an explanation, or one for each decision of a history.
+// word returns the text of a why reply, or one line for each decision of a history reply.
 func linesOf(query events.QueryName, reply []byte) (lines []string, err error) {
 	if query == events.QueryWhy {
 		var why events.WhyReply

@@ -1,5 +1,5 @@
 // @ts-check
-// Asks the server's queries. types.d.ts has the types of the replies.
+// Sends queries to the server. types.d.ts has the types of the replies.
 import { encode, route } from "./route.js";
 
 /** @typedef {import("./route.js").Params} Params */
@@ -13,7 +13,7 @@ export class Refusal extends Error {
 }
 
 /**
- * Asks about the moment in the URL.
+ * Sends a query, about the past if the URL has an `at` parameter.
  * @template {keyof Replies} Query
  * @param {Query} query @param {Params} params
  * @returns {Promise<Replies[Query] & Reply>}
@@ -28,7 +28,7 @@ export async function ask(query, params = {}) {
 }
 
 /**
- * Follows the pages of the list that is named after its query, to the end or until there are enough rows.
+ * Fetches a list page by page, until it ends or has enough rows. The reply's list has the same name as the query.
  * @template {keyof Rows} Query
  * @param {Query} query @param {Params} params
  * @returns {Promise<{rows: Rows[Query][], time: number, next?: string}>}

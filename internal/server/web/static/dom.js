@@ -1,5 +1,5 @@
 // @ts-check
-// Builds elements, and brings the page in line with them. A string only ever becomes text.
+// Builds elements, and updates the page to match them. Strings always become text, never HTML.
 
 /**
  * @param {string} name a tag, with any classes after dots
@@ -23,7 +23,7 @@ export function h(name, attributes = {}, ...children) {
 
 /** @param {HTMLElement} element @param {string} key @param {string} value */
 function set(element, key, value) {
-  if (key === "style") element.style.cssText = value; // the policy forbids the attribute
+  if (key === "style") element.style.cssText = value; // the Content-Security-Policy forbids the style attribute
   else element.setAttribute(key, value);
 }
 
@@ -34,7 +34,7 @@ export function render(parent, content) {
   if (focused instanceof HTMLElement && focused !== document.activeElement) focused.focus({ preventScroll: true });
 }
 
-/** Children are matched by data-key, and otherwise by their order among those of a tag. @param {Node} parent */
+/** Children are matched by data-key, and otherwise by their position among the children with the same tag. @param {Node} parent */
 function keyed(parent) {
   /** @type {Map<string, number>} */
   const seen = new Map();

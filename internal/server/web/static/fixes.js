@@ -1,5 +1,5 @@
 // @ts-check
-// A request's fixes. A server searches for one request at a time, so polling never repeats a search.
+// A request's fixes. A server searches for one request at a time, so polling must not start the search again.
 import { ask } from "./api.js";
 import { h } from "./dom.js";
 import { dateTime } from "./format.js";
@@ -12,7 +12,7 @@ export function forgetFixes() {
   search = { url: "" };
 }
 
-/** Starts a search if this URL has had none. The page does not wait for it. @param {string} request */
+/** Starts a search unless one was started for this URL. The page does not wait for it. @param {string} request */
 export function fixesCard(request) {
   if (search.url !== location.hash) {
     const started = (search = { url: location.hash });

@@ -1,5 +1,5 @@
 // @ts-check
-// Words numbers, amounts and times.
+// Formats numbers, amounts and times.
 
 const decimal = new Intl.NumberFormat("en", { maximumFractionDigits: 3 });
 const usual = ["disk", "gpu", "memory", "cpu"];
@@ -14,7 +14,7 @@ export function amount(resource, n = 0) {
   return `${Number((n / 1024 ** power).toFixed(2))} ${["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"][power]}`;
 }
 
-/** The resources that any of them has, the usual ones first. @param {(Resources | undefined)[]} all */
+/** The names in any of the arguments, with the common resources first. @param {(Resources | undefined)[]} all */
 export function resourceNames(all) {
   const names = new Set(all.flatMap((r) => Object.keys(r ?? {}).filter((name) => (r?.[name] ?? 0) > 0)));
   return [...names].sort().sort((a, b) => usual.indexOf(b) - usual.indexOf(a));

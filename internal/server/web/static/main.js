@@ -20,7 +20,7 @@ const [top, notice, main] = ["header", "#notice", "main"].map((s) => /** @type {
 const pollMillis = 1500;
 let timer = 0, turn = 0, drawn = "";
 
-/** A refusal is a page too, unless asking again may help. */
+/** Builds the page. A refused query becomes an error page, unless a retry may help. */
 async function load() {
   const { page, params } = route(), draw = pages.get(page);
   if (!draw) return empty("No such page", h("a", { href: to("queues") }, "See the queues"));
@@ -44,7 +44,7 @@ async function refresh() {
   if (!problem) show(content);
   render(top, header());
   render(notice, problem ? `⚠ The server is out of reach (${problem}). What is shown may be old. Trying again…` : pastNotice());
-  // The past does not change. A page that is slow to make is asked for less often.
+  // The past does not change, so it is not polled. A slow page is polled less often.
   if (problem || !route().params.at) timer = setTimeout(refresh, pollMillis + Math.min(3 * (performance.now() - began), 10000));
 }
 
@@ -61,13 +61,13 @@ function show(content) {
 function go(url, replace) {
   history[replace ? "replaceState" : "pushState"](null, "", url);
   clearTimeout(timer);
-  timer = setTimeout(refresh, 150); // typing may go on
+  timer = setTimeout(refresh, 150); // wait for more keystrokes
 }
 
 addEventListener("input", ({ target }) => {
   const { name, value, tagName } = /** @type {HTMLInputElement} */ (target);
   if (name === "at" && !Date.parse(value)) return; // half typed
-  // A run of keystrokes is one step for Back.
+  // Consecutive keystrokes make one history entry.
   go(changed({ [name]: name === "at" ? new Date(value).toISOString() : value }), tagName === "INPUT" && name in route().params);
 });
 addEventListener("click", ({ target }) => {

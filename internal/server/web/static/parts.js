@@ -42,7 +42,7 @@ export function table(columns, rows) {
 /** @param {number} part @param {number} whole */
 export const percent = (part, whole) => `${whole > 0 ? Math.min(100, (100 * part) / whole).toFixed(1) : 0}%`;
 
-/** A bar that is only a picture: its figures go beside it, as text. @param {number} whole @param {Record<string, number>} layers */
+/** A decorative bar. Callers put its figures beside it as text. @param {number} whole @param {Record<string, number>} layers */
 export const bar = (whole, layers) => h("div.bar", { "aria-hidden": "true" },
   Object.entries(layers).map(([kind, n]) => h(`i.${kind}`, { style: `width:${percent(n, whole)}` })));
 
@@ -53,7 +53,7 @@ export const usedOf = (resource, used = 0, total = 0) =>
 /** @param {[swatch: string, meaning: string][]} entries */
 export const legend = (entries) => h("p.legend", {}, entries.map(([swatch, meaning]) => h("span", {}, h(`i.${swatch}`), meaning)));
 
-/** The log's clock stands still between inputs, and a live page's should not. @param {number} then @param {number} now */
+/** A live page uses the browser's clock too, since the log's clock stops between inputs. @param {number} then @param {number} now */
 export const age = (then, now) => span((route().params.at ? now : Math.max(now, Date.now())) - then);
 
 /** @param {Allocation[]} allocations @param {number} now */

@@ -21,7 +21,7 @@ export async function queuesPage() {
 /** @param {string} partition @param {Queue[]} queues */
 function tree(partition, queues) {
   const names = resourceNames(queues.map((q) => q.max));
-  // By name, since the order of service would make the rows jump.
+  // Sort by name, since the scheduling order would make the rows jump.
   const path = (/** @type {Queue} */ q) => q.queue.replaceAll(".", " ");
   const shown = queues.filter((q) => q.access || q.running).sort((a, b) => (path(a) < path(b) ? -1 : 1));
   return card(`Partition ${partition}`, table(["Queue", ...names], shown.map((q) =>

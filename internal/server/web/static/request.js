@@ -28,7 +28,7 @@ export async function requestPage({ id = "", page }) {
   ];
 }
 
-/** Sets out the command line's columns so that they can wrap. @param {string[]} lines */
+/** Turns the command line's two columns into a definition list, which can wrap. @param {string[]} lines */
 const details = (lines) => h("dl", {}, lines.map((line) => {
   const [, term, detail] = line.match(/^ *(\S.*?)  +(.*)$/) ?? line.match(/^  (preemption) (.*)$/) ?? [];
   return term ? [h("dt", {}, term), h("dd", {}, detail)] : h(/^ {5}/.test(line) ? "dd" : "dd.whole", {}, line.trim());

@@ -1,5 +1,5 @@
 // @ts-check
-// The requests that run or wait, and a way to any other by its id.
+// The requests that run or wait, and a search for any other by its id.
 import { list } from "./api.js";
 import { h } from "./dom.js";
 import { amount, resources } from "./format.js";

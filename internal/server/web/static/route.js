@@ -1,5 +1,5 @@
 // @ts-check
-// The URL holds all that a page shows: #/page?parameters.
+// The URL fully describes the current view: #/page?parameters.
 
 /** @typedef {Record<string, string | undefined>} Params */
 
@@ -9,14 +9,14 @@ export function route() {
   return { page: page || "queues", params: Object.fromEntries(new URLSearchParams(query.join("?"))) };
 }
 
-/** Leaves out what is empty. @param {Params} params */
+/** Encodes a query string, without the empty parameters. @param {Params} params */
 export function encode(params) {
   const given = Object.entries(params).flatMap(([key, value]) => (value ? [[key, value]] : []));
   return given.length ? `?${new URLSearchParams(given)}` : "";
 }
 
-/** Another page, at the same moment. @param {string} page @param {Params} params */
+/** The URL of another page, at the same moment. @param {string} page @param {Params} params */
 export const to = (page, params = {}) => `#/${page}${encode({ at: route().params.at, ...params })}`;
 
-/** This page, with some parameters changed. @param {Params} changes */
+/** The URL of this page, with some parameters changed. @param {Params} changes */
 export const changed = (changes) => to(route().page, { ...route().params, page: "", ...changes });

@@ -1,5 +1,5 @@
 // @ts-check
-// What waits, by reason. Only the oldest few of each are fetched, however many there are.
+// The waiting requests, grouped by reason. Only the oldest few of each group are fetched.
 import { list } from "./api.js";
 import { h } from "./dom.js";
 import { amount, count, resources } from "./format.js";

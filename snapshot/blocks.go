@@ -8,9 +8,8 @@ import (
 	"github.com/vmihailenco/msgpack/v5"
 )
 
-// A block is some bytes, followed by the CRC-32C of them and of all the blocks
-// before. Each is checked before it is decoded, because the decoder believes any
-// length that it reads and would try to allocate it.
+// A block is up to blockBytes of data, followed by the CRC-32C of all data so far. Each block
+// is verified before it is decoded, because the decoder would try to allocate a damaged length.
 const blockBytes = 256 << 10
 
 var (
@@ -67,7 +66,8 @@ func (r *blockReader) nextBlock() error {
 	if err != nil {
 		return err
 	}
-	if r.crc = crc32.Update(r.crc, castagnoli, r.block); r.crc != want {
+	r.crc = crc32.Update(r.crc, castagnoli, r.block)
+	if r.crc != want {
 		return errChecksum
 	}
 	r.unread = r.block

@@ -12,14 +12,14 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// mostShapes bounds the resources that a decoder remembers.
-const mostShapes = 1 << 16
+// maxShapes bounds the size of decoder.shapes.
+const maxShapes = 1 << 16
 
-// decoder reads what the blocks hold.
+// decoder decodes the joined data of the blocks.
 type decoder struct {
 	*msgpack.Decoder
 	in *bufio.Reader
-	// shapes has resources by their bytes, so that the many requests of one shape share a map.
+	// shapes caches resources by their encoded bytes, so that requests with equal resources share one map.
 	shapes map[string]events.Resources
 }
 
@@ -46,7 +46,8 @@ func decodeRecords[T any](d *decoder, records *[]T) error {
 func (d *decoder) record(v reflect.Value, fields []field) error {
 	keys, err := d.DecodeMapLen()
 	for i := -1; err == nil && keys > 0; keys-- {
-		switch i, err = d.key(fields, i+1); {
+		i, err = d.key(fields, i+1)
+		switch {
 		case err != nil:
 		case i < 0:
 			err = d.Skip()
@@ -57,9 +58,10 @@ func (d *decoder) record(v reflect.Value, fields []field) error {
 	return err
 }
 
-// key reads a key, and returns its place among the fields or -1. It first tries those from next on, as keys are written in order.
+// key reads a key, and returns its index in fields, or -1 if it is unknown. Keys are written
+// in order, so it first compares the raw bytes with fields[next:].
 func (d *decoder) key(fields []field, next int) (int, error) {
-	ahead, _ := d.in.Peek(d.in.Buffered()) // what is buffered cannot fail
+	ahead, _ := d.in.Peek(d.in.Buffered()) // peeking at buffered bytes cannot fail
 	for i := next; i < len(fields); i++ {
 		if bytes.HasPrefix(ahead, fields[i].key) {
 			_, err := d.in.Discard(len(fields[i].key))
@@ -100,10 +102,12 @@ func (d *decoder) value(v reflect.Value, f *field) error {
 
 func (d *decoder) resources(r *events.Resources) error {
 	raw, err := d.DecodeRaw()
-	if *r = d.shapes[string(raw)]; err != nil || *r != nil {
+	*r = d.shapes[string(raw)]
+	if err != nil || *r != nil {
 		return err
 	}
-	if err = msgpack.Unmarshal(raw, r); len(d.shapes) < mostShapes {
+	err = msgpack.Unmarshal(raw, r)
+	if len(d.shapes) < maxShapes {
 		d.shapes[string(raw)] = *r
 	}
 	return err

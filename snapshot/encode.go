@@ -10,7 +10,7 @@ import (
 
 const tagName = "json"
 
-// encoder writes what the blocks hold.
+// encoder encodes the data that goes into the blocks.
 type encoder struct {
 	*msgpack.Encoder
 	out *bufio.Writer

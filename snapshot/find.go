@@ -9,19 +9,18 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// Summary is what the first bytes of a checkpoint say.
+// Summary is what the start of a checkpoint says, which is cheap to read.
 type Summary struct {
 	Header
 	// Time is the log's clock, which never goes back from one checkpoint to the next.
 	Time events.Time
 }
 
-// Nearest returns the input of the last checkpoint at or before an input that
-// has been reached, or 0 if there is none. Reached is true of the checkpoints up
-// to some moment, and of no later one. It is asked about few of them, however many there are.
+// Nearest returns the input of the last checkpoint that is at or before input and satisfies reached, or 0 if there is
+// none. It is a binary search, so reached must be true of all checkpoints up to some point, and false of all later ones.
 func (s *Store) Nearest(input uint64, reached func(Summary) bool) uint64 {
 	var nearest uint64
-	input = min(input, math.MaxUint64-1) // or the search could not pass it
+	input = min(input, math.MaxUint64-1) // so that middle+1 cannot overflow
 	for low, middle, high := uint64(1), input, input; low <= high; middle = low + (high-low)/2 {
 		switch found, ok := s.lastWithin(low, middle); {
 		case !ok:
@@ -41,7 +40,7 @@ func (s *Store) Newest() uint64 {
 	return found.Position.Input
 }
 
-// lastWithin returns the last checkpoint that can be read, from one input through another.
+// lastWithin returns the last readable checkpoint whose input is from low through high.
 func (s *Store) lastWithin(low, high uint64) (Summary, bool) {
 	for bound := chunkKey(high, chunkLimit); ; {
 		input, ok := s.lastBefore(bound)
@@ -55,7 +54,7 @@ func (s *Store) lastWithin(low, high uint64) (Summary, bool) {
 	}
 }
 
-// From yields the checkpoints at or after an input, oldest first, but for those that cannot be read.
+// From yields the readable checkpoints at or after an input, oldest first.
 func (s *Store) From(input uint64) iter.Seq[Summary] {
 	return func(yield func(Summary) bool) {
 		keys, err := s.db.Load().NewIter(nil)
@@ -84,7 +83,7 @@ func (s *Store) summary(input uint64) (Summary, bool) {
 	defer chunks.Close()
 	reader, err := newReader(&chunkReader{chunks: chunks, advance: chunks.First})
 	var image struct {
-		Now events.Time `json:"now"` // as in every version
+		Now events.Time `json:"now"` // every version has this key
 	}
 	if err != nil || reader.dec.Decode(&image) != nil {
 		return Summary{}, false

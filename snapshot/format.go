@@ -16,8 +16,8 @@ import (
 // list each of nodes, requests, allocations and ended requests.
 const magic = "allot-checkpoint"
 
-// Version is the newest that this release reads. A state is stored in the version of the release whose rules
-// made its last decision, so that release can still read it, and a checkpoint that is exported or archived stays as it was.
+// Version is the newest format version that this release reads. A state is written in the format of the release whose rules
+// made its last decision. That release can then still read it, and an exported or archived checkpoint keeps its bytes.
 const Version = 2
 
 // ErrLaterVersion means that a later release wrote a checkpoint.
@@ -30,7 +30,7 @@ func versionOf(image *state.Image) int {
 	return Version
 }
 
-// AsStored returns an image as a checkpoint of it would read back: without what its version has no place for.
+// AsStored returns the image as it would read back from a checkpoint, without the fields that its format version lacks.
 func AsStored(image *state.Image) *state.Image {
 	if versionOf(image) == 1 {
 		return fromV1(toV1(image))
@@ -38,7 +38,7 @@ func AsStored(image *state.Image) *state.Image {
 	return image
 }
 
-// records is an image in the types of some version.
+// records is an image in the record types of one format version.
 type records[H, N, R, A, E any] struct {
 	Header      H   `json:"header"`
 	Nodes       []N `json:"nodes"`
@@ -73,7 +73,7 @@ type Header struct {
 	Origin   Origin   `json:"origin"`
 }
 
-// Checkpoint is the state at a place in the logs.
+// Checkpoint is the state at a position in the logs.
 type Checkpoint struct {
 	Header
 	Image *state.Image
@@ -103,7 +103,7 @@ func Write(w io.Writer, header Header, image *state.Image) error {
 		write = toV1(image).write
 	}
 	e := newEncoder(&blockWriter{enc: outer})
-	// After a failure, each later part ends at its first write.
+	// cmp.Or evaluates every argument, but after a failure each later part stops at its first write.
 	return cmp.Or(e.Encode(header), write(e), e.out.Flush())
 }
 
@@ -114,7 +114,7 @@ type checkpointReader struct {
 	dec     *decoder
 }
 
-// newReader reads only the header, which is enough to pass a checkpoint over.
+// newReader reads only the header, which is enough to decide whether to skip the checkpoint.
 func newReader(r io.Reader) (*checkpointReader, error) {
 	outer := msgpack.NewDecoder(r)
 	version, err := readVersion(outer)

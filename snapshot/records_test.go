@@ -21,7 +21,7 @@ func encoded(t rapid.TB, write func(encoder) error) *bytes.Buffer {
 	return &out
 }
 
-// agree demands the library's bytes for some records, and the library's reading of those.
+// agree checks that records are encoded and decoded exactly as the library would.
 func agree[T any](t *rapid.T, records []T) {
 	data := encoded(t, func(e encoder) error { return e.Encode(records) }).Bytes()
 	if got := encoded(t, func(e encoder) error { return encodeRecords(e, records) }).Bytes(); !bytes.Equal(got, data) {

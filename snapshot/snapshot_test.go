@@ -83,8 +83,8 @@ func TestRoundTrip(t *testing.T) {
 	}
 }
 
-// The fixture was written by the first release, and is never written again. Its
-// twin in JSON says what it holds, to which later releases may only add keys.
+// The first release wrote the fixture, and it is never rewritten. v1.json has the same
+// content, to which later releases may only add keys.
 func TestVersion1StillOpens(t *testing.T) {
 	header, image, err := decode(must(os.ReadFile("testdata/v1.checkpoint")))
 	if err != nil {

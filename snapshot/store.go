@@ -22,21 +22,21 @@ type Store struct {
 	db     atomic.Pointer[pebble.DB]
 	dir    string
 	logger *slog.Logger
-	// standIn is an empty store in memory, if the disk had no room to open the real one.
-	standIn *pebble.DB
-	opening sync.Mutex
+	// fallback is an empty store in memory. It is used while the disk has no space to open the real one.
+	fallback *pebble.DB
+	opening  sync.Mutex
 }
 
-// Open opens the store in a folder that the caller has to itself, since one that cannot be opened is emptied.
-// On a full disk the store seems empty, until a Save finds room to open it.
+// Open opens the store in dir. If the store cannot be opened, Open deletes dir, so dir must hold
+// nothing else. On a full disk the store appears empty, until a Save finds space to open it.
 func Open(dir string, logger *slog.Logger) (*Store, error) {
 	s := &Store{dir: dir, logger: logger}
 	err := s.openOnDisk()
 	if errors.Is(err, kv.ErrDiskFull) {
 		options := kv.Options(storeName, logger)
 		options.FS = vfs.NewMem()
-		s.standIn, err = pebble.Open("", options)
-		s.db.Store(s.standIn)
+		s.fallback, err = pebble.Open("", options)
+		s.db.Store(s.fallback)
 	}
 	if err != nil {
 		return nil, err
@@ -49,7 +49,7 @@ const storeName = "checkpoints"
 func (s *Store) openOnDisk() error {
 	s.opening.Lock()
 	defer s.opening.Unlock()
-	if s.db.Load() != s.standIn {
+	if s.db.Load() != s.fallback {
 		return nil
 	}
 	db, err := kv.Open(s.dir, kv.Options(storeName, s.logger), s.logger)
@@ -63,13 +63,13 @@ func (s *Store) openOnDisk() error {
 // Close closes the store.
 func (s *Store) Close() error {
 	db := s.db.Load()
-	if s.standIn != nil && s.standIn != db {
-		_ = s.standIn.Close() // it holds nothing
+	if s.fallback != nil && s.fallback != db {
+		_ = s.fallback.Close() // it holds nothing
 	}
 	return db.Close()
 }
 
-// Save keeps a checkpoint, in place of any other at the same input.
+// Save stores a checkpoint, replacing any other at the same input.
 func (s *Store) Save(header Header, image *state.Image) error {
 	if err := s.openOnDisk(); err != nil {
 		return err
@@ -97,26 +97,25 @@ func (s *Store) Drop(input uint64) error {
 	if err := s.db.Load().DeleteRange(chunkKey(0, 0), chunkKey(input, 0), pebble.NoSync); err != nil {
 		return err
 	}
-	// A deletion frees no room until it has left memory.
+	// A deletion frees no disk space until it is flushed.
 	return s.db.Load().Flush()
 }
 
-// Restore returns the allocator and position of the newest checkpoint at or
-// before an input. It passes over those that are damaged, and those that belongs
-// says are of other logs. With none left, it returns the start of the logs.
+// Restore returns the allocator and position of the newest checkpoint at or before an input. It skips damaged checkpoints,
+// and those for which belongs returns false. If none is left, it returns a new allocator and the start of the logs.
 func (s *Store) Restore(input uint64, belongs func(Header) (bool, error)) (*allocator.Allocator, Position, error) {
 	for bound := chunkKey(input, chunkLimit); ; {
 		found, ok := s.lastBefore(bound)
 		if !ok {
 			return allocator.New(), Position{}, nil
 		}
-		var asking error
+		var belongsErr error
 		a, at, err := s.load(found, func(h Header) (ours bool) {
-			ours, asking = belongs(h)
+			ours, belongsErr = belongs(h)
 			return ours
 		})
-		if err == nil || asking != nil {
-			return a, at, asking
+		if err == nil || belongsErr != nil {
+			return a, at, belongsErr
 		}
 		s.logger.Warn("passing over a checkpoint", "input", found, "cause", err)
 		bound = chunkKey(found, 0)

@@ -5,8 +5,8 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// The records of version 1, which are frozen. They share with the state only the
-// types of decisions, whose bytes never change either.
+// The record types of format version 1, which are frozen. They are copies of the state's
+// types, except for the types from events, whose encoding never changes.
 
 type v1Header struct {
 	Seq    uint64         `json:"seq"`
@@ -105,7 +105,7 @@ type v1Ended struct {
 
 type v1Image = records[v1Header, v1Node, v1Request, v1Allocation, v1Ended]
 
-// fromV1 and toV1 use Go's conversions where they can, which stop compiling when the state gains a field.
+// fromV1 and toV1 use type conversions where they can, so that they stop compiling when the state gains a field.
 func fromV1(v *v1Image) *state.Image {
 	h := v.Header
 	market := state.Market{
@@ -159,7 +159,7 @@ func requestToV1(r state.RequestImage) v1Request {
 	return v1Request{r.Accepted, progress, r.AppBorn, (*v1Reservation)(r.Reservation)}
 }
 
-// convert keeps a nil list nil, since that is stored otherwise than an empty one.
+// convert keeps a nil list nil, because nil and empty lists are encoded differently.
 func convert[From, To any](list []From, one func(From) To) []To {
 	if list == nil {
 		return nil

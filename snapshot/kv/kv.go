@@ -1,5 +1,5 @@
-// Package kv opens the Pebble stores that hold only what the logs can give
-// again.
+// Package kv opens Pebble stores that are caches of the logs. Such a store is private to its
+// Unix user, survives a full disk, and is discarded if it cannot be opened.
 package kv
 
 import (
@@ -12,20 +12,20 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
-// Options returns those of a store, which its messages call by a name such as "checkpoints".
+// Options returns the options for a store. Log messages call the store by name, such as "checkpoints".
 func Options(name string, logger *slog.Logger) *pebble.Options {
 	return &pebble.Options{
 		Logger: pebbleLog{name, logger},
-		// By default Pebble ends the process. Here the read fails, and that is a cache miss.
+		// By default Pebble ends the process on corruption. With this listener the read fails instead, like a cache miss.
 		EventListener: &pebble.EventListener{DataCorruption: func(pebble.DataCorruptionInfo) {}},
 	}
 }
 
-// ErrDiskFull means that there is no room to open a store. What it holds is kept.
+// ErrDiskFull means that there is no disk space to open a store. The store's data is kept.
 var ErrDiskFull = errors.New("the disk is full")
 
-// Open opens a store in a folder that the caller has to itself, since one that cannot be opened is emptied.
-// While the disk is full, writes to the store wait for room, or for [StopWaiting], and reads go on.
+// Open opens the store in dir. If the store cannot be opened, Open deletes dir and starts again, so dir must
+// hold nothing else. While the disk is full, reads continue, and writes wait for space or for [StopWaiting].
 func Open(dir string, options *pebble.Options, logger *slog.Logger) (*pebble.DB, error) {
 	db, err := open(dir, options, logger)
 	if err == nil || errors.Is(err, ErrDiskFull) {
@@ -42,7 +42,7 @@ func open(dir string, options *pebble.Options, logger *slog.Logger) (*pebble.DB,
 	if !isAllowed(dir, 0) {
 		return nil, ErrDiskFull
 	}
-	disk := &patientFS{FS: PrivateFS, dir: dir, logger: logger}
+	disk := &waitingFS{FS: PrivateFS, dir: dir, logger: logger}
 	options = options.Clone()
 	options.FS = disk
 	db, err := pebble.Open(dir, options)

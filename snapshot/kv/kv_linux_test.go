@@ -14,7 +14,7 @@ import (
 	"github.com/allot/allot/test/disktest"
 )
 
-// values come to more than a memtable, so that they take new logs, tables and manifest entries.
+// The values exceed a memtable, so that writing them needs new logs, tables and manifest entries.
 const values, valueBytes = 48, 256 << 10
 
 func value(i byte) []byte {
@@ -23,7 +23,7 @@ func value(i byte) []byte {
 	return v
 }
 
-// signal is a log that tells only that it has had a line.
+// signal is a log writer that signals when a line is written.
 type signal chan struct{}
 
 func (s signal) Write(line []byte) (int, error) {
@@ -58,7 +58,7 @@ func wantValues(t *testing.T, db *pebble.DB, count byte) {
 	}
 }
 
-// stall returns a store that holds value 0, and whose writer of the rest waits for room.
+// stall returns a store that holds value 0, while a goroutine that writes the other values waits for disk space.
 func stall(t *testing.T, disk *disktest.Disk) (db *pebble.DB, written <-chan error) {
 	warned, done := make(signal, 1), make(chan error, 1)
 	db, err := open(disk.Dir, warned)
@@ -76,7 +76,7 @@ func stall(t *testing.T, disk *disktest.Disk) (db *pebble.DB, written <-chan err
 	return db, done
 }
 
-func TestWritesWaitForRoom(t *testing.T) {
+func TestWritesWaitForSpace(t *testing.T) {
 	disktest.Run(t, 96<<20, func(disk *disktest.Disk) {
 		db, written := stall(t, disk)
 		wantValues(t, db, 1)

@@ -14,30 +14,31 @@ import (
 
 const retryPause = 100 * time.Millisecond
 
-// closing has the folders whose stores wait for room no longer.
+// closing is the set of folders given to StopWaiting.
 var closing sync.Map
 
-// StopWaiting lets the stores under a folder be closed on a full disk, until undo is called.
-// One that finds no room drops all its writes from then on, and is left as a crash would leave it.
+// StopWaiting makes the stores under a folder stop waiting for disk space, so that they can be closed, until undo
+// is called. A store that finds the disk full then drops all further writes, and is left as a crash would leave it.
 func StopWaiting(folder string) (undo func()) {
 	folder = filepath.Clean(folder)
 	closing.Store(folder, nil)
 	return func() { closing.Delete(folder) }
 }
 
-// rations has the folders whose stores must leave room for others.
+// rations maps each folder given to Ration to its allows function.
 var rations sync.Map
 
-// Ration has the stores under a folder take the disk for full whenever allows refuses them some bytes, until undo is called.
+// Ration makes the stores under a folder treat the disk as full whenever allows refuses a write, until undo is called.
 func Ration(folder string, allows func(bytes int) bool) (undo func()) {
 	folder = filepath.Clean(folder)
 	rations.Store(folder, allows)
 	return func() { rations.Delete(folder) }
 }
 
-// enclosing returns the entry of a folder, or of the nearest above it that has one.
+// enclosing returns the entry for dir, or else for its nearest ancestor that has one.
 func enclosing(folders *sync.Map, dir string) (entry any, found bool) {
-	if entry, found = folders.Load(filepath.Clean(dir)); found || filepath.Dir(dir) == dir {
+	entry, found = folders.Load(filepath.Clean(dir))
+	if found || filepath.Dir(dir) == dir {
 		return entry, found
 	}
 	return enclosing(folders, filepath.Dir(dir))
@@ -53,18 +54,18 @@ func isAllowed(dir string, bytes int) bool {
 	return !rationed || allows.(func(int) bool)(bytes)
 }
 
-// patientFS makes a full disk look like a slow one, since Pebble panics when it cannot write its log or its manifest.
-type patientFS struct {
+// waitingFS makes a full disk look like a slow one, since Pebble panics when it cannot write its log or its manifest.
+type waitingFS struct {
 	vfs.FS
 	dir    string
 	logger *slog.Logger
-	// A store waits only once it has opened. A frozen one has given up, and changes nothing more on the disk.
+	// A store waits for space only after it has opened. A frozen store has given up, and makes no more changes to the disk.
 	opened, frozen atomic.Bool
 	waiting        atomic.Int32
 }
 
-// change repeats a change to the disk until there is room for it.
-func (p *patientFS) change(try func() error) error {
+// change retries a change to the disk until there is space for it.
+func (p *waitingFS) change(try func() error) error {
 	for first := true; !p.frozen.Load(); first = false {
 		err := try()
 		if !vfs.IsNoSpaceError(err) {
@@ -85,7 +86,7 @@ func (p *patientFS) change(try func() error) error {
 	return nil
 }
 
-func (p *patientFS) create(try func() (vfs.File, error)) (vfs.File, error) {
+func (p *waitingFS) create(try func() (vfs.File, error)) (vfs.File, error) {
 	var f vfs.File
 	err := p.change(func() (err error) {
 		f, err = try()
@@ -97,45 +98,45 @@ func (p *patientFS) create(try func() (vfs.File, error)) (vfs.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &patientFile{f, p}, nil
+	return &waitingFile{f, p}, nil
 }
 
-func (p *patientFS) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+func (p *waitingFS) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
 	return p.create(func() (vfs.File, error) { return p.FS.Create(name, category) })
 }
 
-// ReuseForWrite takes two steps, so that neither is repeated once it is done.
-func (p *patientFS) ReuseForWrite(from, to string, category vfs.DiskWriteCategory) (vfs.File, error) {
+// ReuseForWrite renames and opens as separate changes, so that a retry of the open does not repeat the rename.
+func (p *waitingFS) ReuseForWrite(from, to string, category vfs.DiskWriteCategory) (vfs.File, error) {
 	if err := p.Rename(from, to); err != nil {
 		return nil, err
 	}
 	return p.create(func() (vfs.File, error) { return p.OpenReadWrite(to, category) })
 }
 
-func (p *patientFS) OpenDir(name string) (vfs.File, error) {
+func (p *waitingFS) OpenDir(name string) (vfs.File, error) {
 	return p.create(func() (vfs.File, error) { return p.FS.OpenDir(name) })
 }
 
-func (p *patientFS) Rename(from, to string) error {
+func (p *waitingFS) Rename(from, to string) error {
 	return p.change(func() error { return p.FS.Rename(from, to) })
 }
 
-func (p *patientFS) Remove(name string) error {
+func (p *waitingFS) Remove(name string) error {
 	return p.change(func() error { return p.FS.Remove(name) })
 }
 
-func (p *patientFS) MkdirAll(dir string, mode os.FileMode) error {
+func (p *waitingFS) MkdirAll(dir string, mode os.FileMode) error {
 	return p.change(func() error { return p.FS.MkdirAll(dir, mode) })
 }
 
-func (p *patientFS) Unwrap() vfs.FS { return p.FS }
+func (p *waitingFS) Unwrap() vfs.FS { return p.FS }
 
-type patientFile struct {
+type waitingFile struct {
 	vfs.File
-	disk *patientFS
+	disk *waitingFS
 }
 
-func (f *patientFile) Write(data []byte) (int, error) {
+func (f *waitingFile) Write(data []byte) (int, error) {
 	done := 0
 	err := f.disk.change(func() error {
 		if !isAllowed(f.disk.dir, len(data)-done) {
@@ -151,10 +152,10 @@ func (f *patientFile) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-func (f *patientFile) Sync() error     { return f.disk.change(f.File.Sync) }
-func (f *patientFile) SyncData() error { return f.disk.change(f.File.SyncData) }
+func (f *waitingFile) Sync() error     { return f.disk.change(f.File.Sync) }
+func (f *waitingFile) SyncData() error { return f.disk.change(f.File.SyncData) }
 
-func (f *patientFile) SyncTo(length int64) (full bool, err error) {
+func (f *waitingFile) SyncTo(length int64) (full bool, err error) {
 	err = f.disk.change(func() (err error) {
 		full, err = f.File.SyncTo(length)
 		return err
@@ -162,5 +163,5 @@ func (f *patientFile) SyncTo(length int64) (full bool, err error) {
 	return full, err
 }
 
-// Preallocate does nothing: a cache must not take room that the logs may need before it has a use for it.
-func (*patientFile) Preallocate(_, _ int64) error { return nil }
+// Preallocate does nothing: a cache must not claim, in advance, space that the logs may need.
+func (*waitingFile) Preallocate(_, _ int64) error { return nil }

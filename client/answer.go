@@ -1,27 +1,26 @@
 package client
 
-import (
-	"github.com/allot/allot/events"
-)
+import "github.com/allot/allot/events"
 
-// Answer is what the allocator decided in the step that an input caused.
+// Answer is what the allocator decided about one input.
 type Answer struct {
-	// Request is the one that the input was about, if any. The fields below, but for Decisions, are about it alone.
+	// Request is the request that the input was about, if any. Allocations, Veto and Outcome describe only this request.
 	Request events.RequestID
 	// Rejected is set if the input was refused.
 	Rejected *events.Rejected
 	// Duplicate is true if the input changed nothing, as when a request is submitted
 	// twice. After an outage, that may be because the client had to send it again.
 	Duplicate bool
-	// Allocations are those granted in this step.
+	// Allocations are the allocations that the request got at once.
 	Allocations []events.Allocated
-	// Veto is set if the step left the request waiting, and said why.
+	// Veto says why the request waits, if the input caused a veto.
 	Veto *events.Explanation
 	// Outcome is set if the request has ended.
 	Outcome events.Outcome
-	// Decisions are those of the step, in order. Of the client's own submission, those on others' topics may be left out.
+	// Decisions are all that the input caused, in order. For the client's own submission, those
+	// on other users' topics may be missing.
 	Decisions []events.Decision
-	// N is that of the last of them, and so the one to follow on from.
+	// N is the number of the last of Decisions. Pass it to [Client.Follow] to see what happens next.
 	N uint64
 }
 

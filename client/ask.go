@@ -16,12 +16,12 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// maxReplyBytes is well over what the largest row unpacks to.
+// maxReplyBytes bounds a decompressed reply. It is well over the size of the largest row.
 const maxReplyBytes = 16 << 20
 
 var errBadReply = errors.New("the reply is not an Allot server's")
 
-// Ask sends one query, and returns one page of its answer. The methods of [Views] go through all pages.
+// Ask sends one query, and returns one page of its answer. The methods of [Views] fetch all pages.
 func (c *Client) Ask(ctx context.Context, q events.Query) (events.Reply, error) {
 	if err := cmp.Or(checkSender(c.name), events.CheckQuery(q)); err != nil {
 		return nil, err
@@ -32,23 +32,23 @@ func (c *Client) Ask(ctx context.Context, q events.Query) (events.Reply, error) 
 	}
 	subject, reply := c.link.cluster.QuerySubject(string(q.Name()), c.name), q.NewReply()
 	request := func(ctx context.Context) error {
-		msg, err := c.link.request(ctx, subject, parameters, usualWait(q))
+		msg, err := c.link.request(ctx, subject, parameters, resendAfter(q))
 		if err != nil {
 			return err
 		}
 		c.link.answered.Store(true)
 		return decodeReply(msg, reply)
 	}
-	err = c.link.persist(ctx, func(ctx context.Context) error { return c.link.denials.guard(ctx, []string{subject}, request) })
+	err = c.link.retry(ctx, func(ctx context.Context) error { return c.link.denials.guard(ctx, []string{subject}, request) })
 	if err != nil {
 		return nil, err
 	}
 	return reply, nil
 }
 
-// usualWait is how long a query may take before its silence is suspect. It is
-// longer for those that a server works hard on, so that few are done twice.
-func usualWait(q events.Query) time.Duration {
+// resendAfter is how long to wait for a reply before sending a query again. It is longer for
+// expensive queries, so that servers seldom do the work twice.
+func resendAfter(q events.Query) time.Duration {
 	why, isWhy := q.(*events.WhyQuery)
 	name := q.Name()
 	if isWhy && why.Fix || name == events.QueryPlan || name == events.QueryDryRun || name == events.QueryDemand ||
@@ -58,8 +58,8 @@ func usualWait(q events.Query) time.Duration {
 	return time.Second
 }
 
-// request returns the first reply to a query. NATS gives each query to one
-// server, which may hang, so it sends another copy after ever longer waits.
+// request returns the first reply to a query. NATS gives each query to one server, which may
+// hang, so request sends further copies, and doubles the wait each time.
 func (l *link) request(ctx context.Context, subject string, parameters []byte, wait time.Duration) (*nats.Msg, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -87,12 +87,12 @@ func (l *link) request(ctx context.Context, subject string, parameters []byte, w
 func decodeReply(msg *nats.Msg, reply events.Reply) error {
 	var refused events.ErrorReply
 	data, err := unpack(msg)
-	// Most replies are thus read only once.
+	// Searching first saves decoding most replies twice.
 	if err == nil && bytes.Contains(data, []byte(`"error"`)) {
 		err = json.Unmarshal(data, &refused)
 	}
 	if refused.Error.Code != "" {
-		return &events.Error{Code: refused.Error.Code, Message: refused.Error.Message}
+		return refusalError(&refused.Error)
 	}
 	if err == nil {
 		err = json.Unmarshal(data, reply)
@@ -114,7 +114,14 @@ func unpack(msg *nats.Msg) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(unpacked, maxReplyBytes))
 }
 
+func refusalError(r *events.Refusal) error { return &events.Error{Code: r.Code, Message: r.Message} }
+
 func hasCode(err error, code events.Code) bool {
 	refusal, ok := errors.AsType[*events.Error](err)
 	return ok && refusal.Code == code
+}
+
+// Status says which server is active, and how far the logs and their checkpoints have come.
+func (c *Client) Status(ctx context.Context) (*events.StatusReply, error) {
+	return ask[*events.StatusReply](ctx, c.Views, &events.StatusQuery{})
 }

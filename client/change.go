@@ -11,7 +11,7 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// Update changes the count or the priority of a request. Like Cancel, it waits while the cluster answers [events.CodeTooFast].
+// Update changes the count or the priority of a request. It retries while the cluster answers [events.CodeTooFast].
 func (c *Client) Update(ctx context.Context, update events.Update) (Answer, error) {
 	return c.pacedStep(ctx, &update, update.Request)
 }
@@ -22,7 +22,7 @@ func (c *Client) Release(ctx context.Context, allocation events.AllocationID) (A
 	return c.step(ctx, &events.Release{Allocation: allocation}, request)
 }
 
-// Cancel drops what waits of a request, and releases what runs.
+// Cancel drops a request's waiting allocations, and releases its running ones. It retries on [events.CodeTooFast].
 func (c *Client) Cancel(ctx context.Context, request events.RequestID) (Answer, error) {
 	return c.pacedStep(ctx, &events.Cancel{Request: request}, request)
 }
@@ -32,8 +32,8 @@ func (c *Client) SetMaintenance(ctx context.Context, node string, mode events.Mo
 	return c.step(ctx, &events.Maintenance{Node: node, Mode: mode}, "")
 }
 
-// Configure replaces the cluster's whole configuration. To change a part of it, use [Client.EditConfig].
-// It refuses a config that was read from a later release's server, and lacks keys of that.
+// Configure replaces the cluster's whole configuration. To change a part of it, use [Client.EditConfig]. Configure
+// refuses a config that lost unknown keys when it was read from a newer server: see [events.Config.CheckWhole].
 func (c *Client) Configure(ctx context.Context, config *events.Config) (Answer, error) {
 	config = cmp.Or(config, &events.Config{})
 	if err := config.CheckWhole(); err != nil {
@@ -42,11 +42,11 @@ func (c *Client) Configure(ctx context.Context, config *events.Config) (Answer, 
 	return c.step(ctx, config, "")
 }
 
-// editPatience is how long EditConfig goes on while others keep getting in first.
+// editPatience is how long EditConfig retries while other changes keep coming first.
 const editPatience = time.Minute
 
-// EditConfig replaces the config in force with what edit makes of it, and undoes no other change.
-// If one comes in between, or the cluster's answer is lost, edit is called again with the config then in force.
+// EditConfig reads the config in force, calls edit on it, and applies the result without undoing any concurrent change.
+// If the config changes meanwhile, or the cluster's answer is lost, it calls edit again with the config then in force.
 func (c *Client) EditConfig(ctx context.Context, edit func(*events.Config) (*events.Config, error)) (Answer, error) {
 	began := time.Now()
 	for pause := shortestPause; ; pause = min(2*pause, longestPause) {
@@ -75,7 +75,7 @@ func (c *Client) editConfigOnce(ctx context.Context, edit func(*events.Config) (
 	config := *cmp.Or(edited, &events.Config{})
 	config.Replaces = inForce.Version
 	answer, err := c.Configure(ctx, &config)
-	// A standby of a later release may have answered the query, beside an active server that knows no versions.
+	// During an upgrade, a newer standby may have answered the query while the active server does not know the key replaces.
 	if refusal, ok := errors.AsType[*events.Error](err); ok && refusal.Code == events.CodeUnknownKey && strings.HasPrefix(refusal.Error(), "replaces:") {
 		config.Replaces = ""
 		return c.Configure(ctx, &config)
@@ -83,9 +83,9 @@ func (c *Client) editConfigOnce(ctx context.Context, edit func(*events.Config) (
 	return answer, err
 }
 
-// step sends one input, and returns its whole step, on whatever topics that was published.
+// step sends one input, and returns all the decisions that it caused, on any topic.
 func (c *Client) step(ctx context.Context, body events.Body, about events.RequestID) (Answer, error) {
-	one, err := c.seal(Input{Body: body})
+	one, err := c.encodeInput(Input{Body: body})
 	if err != nil {
 		return Answer{}, err
 	}
@@ -94,4 +94,17 @@ func (c *Client) step(ctx context.Context, body events.Body, about events.Reques
 		return Answer{}, err
 	}
 	return answer, answer.Err()
+}
+
+// tooFastPause is long because the log stores every try, and its rejection.
+const tooFastPause = 2 * time.Second
+
+// pacedStep is step, repeated while the input is rejected as too fast and the context has not ended.
+func (c *Client) pacedStep(ctx context.Context, body events.Body, about events.RequestID) (Answer, error) {
+	for {
+		answer, err := c.step(ctx, body, about)
+		if !hasCode(err, events.CodeTooFast) || sleep(ctx, tooFastPause) != nil {
+			return answer, err
+		}
+	}
 }

@@ -15,19 +15,18 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// ErrNoServer marks an error that means no Allot server answered, in the time allowed.
+// ErrNoServer is wrapped by the error of a call that no Allot server answered in time.
 var ErrNoServer = errors.New("no Allot server answers")
 
 // Options say where to connect, and as whom. Only Name is required.
 type Options struct {
 	// Name is the user or the node that the client acts as.
 	Name string
-	// Server is the URL of a NATS server, or several with commas between.
-	// Left empty, it is nats://127.0.0.1:4222.
+	// Server is the URL of a NATS server, or a comma-separated list of them. It defaults to nats://127.0.0.1:4222.
 	Server string
-	// Cluster, left empty, is [events.DefaultCluster].
+	// Cluster defaults to [events.DefaultCluster].
 	Cluster events.Cluster
-	// Patience is how long a call goes on trying while no server answers. Left at 0, it is 30 seconds.
+	// Patience is how long a call retries while no server answers. It defaults to 30 seconds.
 	Patience time.Duration
 	// NATS has further options for the connection, such as credentials and TLS.
 	NATS []nats.Option
@@ -36,12 +35,12 @@ type Options struct {
 // Client is one user's, or one node's, connection to a cluster. It is safe for concurrent use.
 type Client struct {
 	Views
-	name string
-	link *link
-	pool *pool
+	name    string
+	link    *link
+	grouper *grouper
 }
 
-// Connect opens a connection. If nothing listens at the address, its error is [ErrNoServer].
+// Connect opens a connection. If nothing listens at the address, the error wraps [ErrNoServer].
 func Connect(options Options) (*Client, error) {
 	l := &link{
 		cluster:  cmp.Or(options.Cluster, events.DefaultCluster),
@@ -55,10 +54,10 @@ func Connect(options Options) (*Client, error) {
 		nats.Name(options.Name),
 		nats.CustomInboxPrefix(events.InboxPrefix(options.Name)),
 		nats.MaxReconnects(-1),
-		// A login that is refused for a while, as after a slip in the broker's config, is an outage like any other.
+		// Keep reconnecting if the login is refused, since a mistake in the broker's config may be corrected.
 		nats.IgnoreAuthErrorAbort(),
 		nats.ReconnectWait(reconnectWait),
-		// A NATS server that hangs keeps its connections open, and must be left long before a node is missed.
+		// A hung NATS server keeps its connections open. The client must leave it well before its node times out.
 		nats.PingInterval(time.Second),
 		nats.MaxPingsOutstanding(2),
 		// A buffered input would be sent long after its caller had given up.
@@ -73,7 +72,8 @@ func Connect(options Options) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connecting: %w", err)
 	}
-	if l.publisher, err = jetstream.New(l.conn, jetstream.WithPublishAsyncTimeout(attemptTimeout)); err != nil {
+	l.publisher, err = jetstream.New(l.conn, jetstream.WithPublishAsyncTimeout(attemptTimeout))
+	if err != nil {
 		l.conn.Close()
 		return nil, fmt.Errorf("connecting: %w", err)
 	}
@@ -81,7 +81,7 @@ func Connect(options Options) (*Client, error) {
 }
 
 func newClient(name string, l *link) *Client {
-	c := &Client{name: name, link: l, pool: &pool{places: make(chan struct{}, places)}}
+	c := &Client{name: name, link: l, grouper: &grouper{slots: make(chan struct{}, groupSlots)}}
 	c.Views = NewViews(c)
 	return c
 }

@@ -11,49 +11,49 @@ import (
 	"github.com/nats-io/nats.go"
 )
 
-// denials ends the calls that permissions refuse. NATS tells only the
-// connection, so a call would otherwise wait for a reply that cannot come.
+// denials cancels the calls that the broker's permissions deny. NATS reports a denial only to
+// the connection's error handler, so the call would otherwise wait for a reply that cannot come.
 type denials struct {
-	calls sync.Map // of *deniable
+	calls sync.Map // a set of *guardedCall
 }
 
-// deniable is a call under way, and the subjects that it publishes on.
-type deniable struct {
+// guardedCall is a call in progress, and the subjects that it publishes on.
+type guardedCall struct {
 	subjects []string
 	cancel   context.CancelCauseFunc
 }
 
-// watch is a nats.Option that keeps any handler that the caller has set.
+// watch is a nats.Option that installs the error handler. It still calls any handler that the caller has set.
 func (d *denials) watch(options *nats.Options) error {
-	theirs, inbox := options.AsyncErrorCB, options.InboxPrefix
+	callerHandler, inbox := options.AsyncErrorCB, options.InboxPrefix
 	options.AsyncErrorCB = func(conn *nats.Conn, sub *nats.Subscription, err error) {
 		if denied(err) {
-			d.end(err, inbox)
+			d.cancelDenied(err, inbox)
 		}
-		if theirs != nil {
-			theirs(conn, sub, err)
+		if callerHandler != nil {
+			callerHandler(conn, sub, err)
 		}
 	}
 	return nil
 }
 
-// end goes by the broker's words, as the error has the subject nowhere else.
-func (d *denials) end(err error, inbox string) {
-	words := err.Error()
-	deaf := strings.Contains(words, `Subscription to "`+inbox+".")
-	named := func(subject string) bool { return strings.Contains(words, "Publish to "+strconv.Quote(subject)) }
+// cancelDenied cancels the calls that err denies. It searches the error's text, the only place that gives the subject.
+func (d *denials) cancelDenied(err error, inbox string) {
+	message := err.Error()
+	inboxDenied := strings.Contains(message, `Subscription to "`+inbox+".")
+	named := func(subject string) bool { return strings.Contains(message, "Publish to "+strconv.Quote(subject)) }
 	for key := range d.calls.Range {
-		if call := key.(*deniable); deaf || slices.ContainsFunc(call.subjects, named) {
+		if call := key.(*guardedCall); inboxDenied || slices.ContainsFunc(call.subjects, named) {
 			call.cancel(err)
 		}
 	}
 }
 
-// guard calls try, which publishes on the subjects, and cuts it short if one of them, or the inbox, is denied.
+// guard calls try, which publishes on the subjects. It cancels try if the broker denies one of them, or the inbox.
 func (d *denials) guard(ctx context.Context, subjects []string, try func(context.Context) error) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	call := &deniable{subjects, cancel}
+	call := &guardedCall{subjects, cancel}
 	d.calls.Store(call, nil)
 	defer d.calls.Delete(call)
 	err := try(ctx)

@@ -6,15 +6,12 @@
 //
 // # Errors and outages
 //
-// An input that the allocator rejects, and a query that is refused, give an
-// [*events.Error] with a code. A call that the broker's permissions deny fails
-// at once, with an error that is [nats.ErrPermissionViolation].
+// A rejected input or a refused query gives an [*events.Error] with a code. A call that the
+// broker's permissions deny fails at once, with an error that wraps [nats.ErrPermissionViolation].
 //
-// Every call rides out reconnections and restarts of the server. A call that
-// ends by itself gives up after [Options.Patience] with an error that is
-// [ErrNoServer]; an input that it was sending may still take effect, and is
-// safe to send again. Follow, Wait, RunNode and KeepAlive outlast any outage,
-// once a server has answered the client.
+// Every call retries through reconnections and restarts of the server. Most calls give up after [Options.Patience], with an error
+// that wraps [ErrNoServer]. An input that such a call was sending may still take effect, and is safe to send again. Follow, Wait,
+// RunNode and KeepAlive retry through an outage of any length, provided that a server has answered the client before.
 //
 // The client needs no access to the JetStream API. What this package exports
 // keeps working in every later release.

@@ -12,7 +12,7 @@ import (
 
 // call is an input, and the answer to be filled in for it.
 type call struct {
-	*letter
+	*outgoing
 	answer *Answer
 }
 
@@ -20,11 +20,10 @@ func (c call) resent() bool { return c.copies > 1 }
 
 // exchange delivers inputs, and fills in their answers from the decisions on a topic.
 //
-// It reads those with a query, and has no subscription. A subscription can miss
-// a decision, and cannot tell when a step is over, since the one marked last
-// may be on another user's subject.
+// It reads the decisions with a query, not a subscription. A subscription can miss a decision. It also
+// cannot tell when a step is over, since the decision marked last may be on another user's subject.
 func (c *Client) exchange(ctx context.Context, topic string, calls ...call) error {
-	// Asking first also keeps an input out of a log that nobody serves.
+	// Querying first also avoids storing an input when no server is running.
 	before, err := c.Now(ctx)
 	if err != nil {
 		return err
@@ -32,20 +31,20 @@ func (c *Client) exchange(ctx context.Context, topic string, calls ...call) erro
 	return c.exchangeAfter(ctx, before.N, topic, calls...)
 }
 
-// exchangeAfter is given a decision from before any of the inputs was first sent.
+// exchangeAfter is exchange, given the N of a decision made before any of the inputs was first sent.
 func (c *Client) exchangeAfter(ctx context.Context, after uint64, topic string, calls ...call) error {
-	if err := c.link.deliver(ctx, lettersOf(calls)...); err != nil {
+	if err := c.link.deliver(ctx, outgoingOf(calls)...); err != nil {
 		return err
 	}
 	return c.collect(ctx, after, topic, calls)
 }
 
-func lettersOf(calls []call) []*letter {
-	letters := make([]*letter, len(calls))
+func outgoingOf(calls []call) []*outgoing {
+	pending := make([]*outgoing, len(calls))
 	for i := range calls {
-		letters[i] = calls[i].letter
+		pending[i] = calls[i].outgoing
 	}
-	return letters
+	return pending
 }
 
 // collect fills in the answers to inputs that are stored.
@@ -57,12 +56,12 @@ func (c *Client) collect(ctx context.Context, after uint64, topic string, calls 
 	return r.collect(ctx, calls)
 }
 
-// reader goes through the decisions on a topic once, for one set of calls after another.
+// reader makes one pass over the decisions on a topic, and fills in the answers of successive sets of calls.
 type reader struct {
 	client *Client
 	q      events.DecisionsQuery
 	unread []events.Decision
-	// seen is the last decision that has been fetched, and whole the last input all of whose decisions have.
+	// seen is the last decision fetched. whole is the last input whose decisions have all been fetched.
 	seen, whole uint64
 }
 
@@ -70,19 +69,19 @@ func (c *Client) newReader(after uint64, topic string) *reader {
 	return &reader{client: c, q: events.DecisionsQuery{After: after, Topic: topic}, seen: after}
 }
 
-// collect fills in the answers to inputs that were stored after those of any earlier call.
+// collect fills in the answers of calls. Their inputs must have been stored after the inputs of any earlier collect.
 func (r *reader) collect(ctx context.Context, calls []call) error {
 	first := uint64(math.MaxUint64)
 	for _, one := range calls {
 		first, r.q.Await = min(first, one.seq), max(r.q.Await, one.seq)
 	}
-	sorter := newSorter(calls)
+	routes := newRouter(calls)
 	for {
 		for ; len(r.unread) > 0 && r.unread[0].Cause <= r.q.Await; r.unread = r.unread[1:] {
-			sorter.add(r.unread[0])
+			routes.add(r.unread[0])
 		}
 		if len(r.unread) > 0 || r.whole >= r.q.Await {
-			sorter.preferFirstCopies()
+			routes.preferFirstCopies()
 			return nil
 		}
 		if err := r.fetch(ctx, first); errors.Is(err, ErrTrimmed) {
@@ -93,12 +92,12 @@ func (r *reader) collect(ctx context.Context, calls []call) error {
 	}
 }
 
-// fetch reads a page. The decisions of inputs before first may have been trimmed away.
+// fetch reads the next page. A trim is an error only if it removed decisions of the input first, or of a later one.
 func (r *reader) fetch(ctx context.Context, first uint64) error {
 	page, err := r.client.nextDecisions(ctx, &r.q)
 	switch {
 	case errors.Is(err, ErrTrimmed) && r.q.After != 0:
-		r.q.After = 0 // what is gone may all be of earlier inputs
+		r.q.After = 0 // the trimmed decisions may all belong to earlier inputs
 		return nil
 	case err != nil:
 		return err
@@ -112,31 +111,32 @@ func (r *reader) fetch(ctx context.Context, first uint64) error {
 	return nil
 }
 
-// sorter gives each decision to the call that caused it.
-type sorter struct {
+// router adds each decision to the answer of the call that caused it.
+type router struct {
 	resent  []call
 	byCause map[uint64]*Answer
-	// firstCopies are the answers to requests that were stored, though their acks were lost.
+	// firstCopies are the answers to earlier copies of resent requests, which were stored although their acks were lost.
 	firstCopies map[events.RequestID]*Answer
 }
 
-func newSorter(calls []call) *sorter {
-	s := &sorter{byCause: make(map[uint64]*Answer, len(calls)), firstCopies: map[events.RequestID]*Answer{}}
+func newRouter(calls []call) *router {
+	r := &router{byCause: make(map[uint64]*Answer, len(calls)), firstCopies: map[events.RequestID]*Answer{}}
 	for _, c := range calls {
-		if s.byCause[c.seq] = c.answer; c.resent() {
-			s.resent = append(s.resent, c)
+		r.byCause[c.seq] = c.answer
+		if c.resent() {
+			r.resent = append(r.resent, c)
 		}
 	}
-	return s
+	return r
 }
 
-func (s *sorter) add(d events.Decision) {
-	if accepted, ok := d.Fact.(*events.Accepted); ok && s.byCause[d.Cause] == nil &&
-		slices.ContainsFunc(s.resent, func(c call) bool { return c.submits(accepted.Request) }) {
+func (r *router) add(d events.Decision) {
+	if accepted, ok := d.Fact.(*events.Accepted); ok && r.byCause[d.Cause] == nil &&
+		slices.ContainsFunc(r.resent, func(c call) bool { return c.submits(accepted.Request) }) {
 		first := &Answer{Request: accepted.Request}
-		s.byCause[d.Cause], s.firstCopies[accepted.Request] = first, first
+		r.byCause[d.Cause], r.firstCopies[accepted.Request] = first, first
 	}
-	if answer := s.byCause[d.Cause]; answer != nil {
+	if answer := r.byCause[d.Cause]; answer != nil {
 		answer.add(d)
 	}
 }
@@ -145,12 +145,12 @@ func (c call) submits(id events.RequestID) bool {
 	return c.kind == events.InputRequest && c.answer.Request == id
 }
 
-// preferFirstCopies spares a caller who submitted once from being told of a duplicate.
-func (s *sorter) preferFirstCopies() {
-	for _, c := range s.resent {
-		if first := s.firstCopies[c.answer.Request]; first != nil && c.answer.Duplicate {
+// preferFirstCopies replaces a "duplicate" answer that the client's own resend caused with the answer to the first copy.
+func (r *router) preferFirstCopies() {
+	for _, c := range r.resent {
+		if first := r.firstCopies[c.answer.Request]; first != nil && c.answer.Duplicate {
 			*c.answer = *first
-			delete(s.firstCopies, first.Request)
+			delete(r.firstCopies, first.Request)
 		}
 	}
 }

@@ -13,61 +13,53 @@ import (
 const (
 	// followEvery bounds how late a decision is seen when its hint is lost.
 	followEvery = 5 * time.Second
-	// pollEvery does so when permissions deny the hints, as they do for topics with others' payloads.
+	// pollEvery replaces followEvery when permissions deny the hints, as they do on topics with other users' payloads.
 	pollEvery = 500 * time.Millisecond
 )
 
-// ErrTrimmed marks an error that means decisions were trimmed from the log before they
-// could be read, so that asking again cannot help. The error is also an
-// [*events.Error] with [events.CodeNotKept], which names the earliest that is kept.
+// ErrTrimmed means that decisions were trimmed from the log before the client read them, so retrying cannot help. An error that
+// wraps it also wraps an [*events.Error] with [events.CodeNotKept], whose message names the earliest decision that is kept.
 //
-// A service should then read the present from the views, as with [Views.Demand] or
-// [Views.Requests], and follow on from there. One that can do without what is
-// gone follows after 0.
+// A service should then read the current state, as with [Views.Demand] or [Views.Requests], and
+// follow from that moment. A service that does not need the missed decisions can follow after 0.
 var ErrTrimmed = errors.New("decisions were missed")
 
-// Follow yields every decision on a topic after the one numbered after, in
-// order and once each: first those that are stored, then the rest as they are
-// made. A topic is a subject less "<cluster>.out.", or the start of one, such
-// as "veto" or "allocation.*.n1"; "" is all of them.
+// Follow yields every decision on a topic whose N is greater than after, in order and exactly once: first the
+// stored decisions, then new ones as they are made. A topic is a subject without the prefix "<cluster>.out.",
+// or its first tokens, such as "veto" or "allocation.*.n1". The empty topic matches every decision.
 //
-// After 0 it starts at the earliest decision that the log keeps. It keeps its
-// place in the whole log, so a topic may stay quiet for any length of time.
+// If after is 0, Follow starts at the earliest decision that the log keeps. It tracks its
+// position in the whole log, so a trim does not affect a follower whose topic has been quiet.
 //
-// It ends by yielding an error, which is the context's once that is done, and
-// [ErrTrimmed] if the log was trimmed past its place.
+// The sequence ends with an error: the context's when that is done, or [ErrTrimmed] if the log was trimmed past Follow's position.
 func (c *Client) Follow(ctx context.Context, topic string, after uint64) iter.Seq2[events.Decision, error] {
 	return func(yield func(events.Decision, error) bool) {
-		if err := c.follow(ctx, events.DecisionsQuery{Topic: topic, After: after}, yield); err != nil {
+		if err := c.follow(ctx, patternsOf(topic), events.DecisionsQuery{Topic: topic, After: after}, yield); err != nil {
 			yield(events.Decision{}, err)
 		}
 	}
 }
 
-func (c *Client) follow(ctx context.Context, q events.DecisionsQuery, yield func(events.Decision, error) bool) error {
-	return c.followOn(ctx, patternsOf(q.Topic), q, yield)
-}
-
-// followOn takes its hints from the patterns.
-func (c *Client) followOn(ctx context.Context, patterns []string, q events.DecisionsQuery, yield func(events.Decision, error) bool) error {
+// follow yields the decisions that q selects. It queries again whenever a message arrives on one of the patterns.
+func (c *Client) follow(ctx context.Context, patterns []string, q events.DecisionsQuery, yield func(events.Decision, error) bool) error {
 	if err := events.CheckQuery(&q); err != nil {
 		return err
 	}
-	news, err := c.link.listen(patterns...)
+	wakeups, err := c.link.listen(patterns...)
 	if err != nil {
 		return err
 	}
-	defer news.close()
+	defer wakeups.close()
 	for first := true; ; first = false {
 		var page *events.DecisionsReply
-		err := c.link.outlast(ctx, func() (err error) {
+		err := c.link.retryThroughOutage(ctx, func() (err error) {
 			page, err = c.nextDecisions(ctx, &q)
 			return err
 		})
 		if err != nil {
 			return err
 		}
-		if page.Trimmed != nil && !first { // its place was the start of an empty log
+		if page.Trimmed != nil && !first { // it began on an empty log, which has since been trimmed
 			return trimmedThrough(page.Trimmed)
 		}
 		for _, d := range page.Decisions {
@@ -76,7 +68,7 @@ func (c *Client) followOn(ctx context.Context, patterns []string, q events.Decis
 			}
 		}
 		if !page.More {
-			news.wait(ctx, c.link.followInterval())
+			wakeups.wait(ctx, c.link.followInterval())
 		}
 	}
 }
@@ -110,10 +102,10 @@ func trimmedThrough(opening *events.Moment) error {
 		"the log is trimmed through decision %d, and is kept from decision %d on", opening.N, opening.N+1)})
 }
 
-// Wait waits until a request has ended, and returns how. It also knows one that ended in the last hour.
+// Wait blocks until a request has ended, and returns its outcome. It returns at once for a request that ended in the last hour.
 func (c *Client) Wait(ctx context.Context, id events.RequestID) (events.Outcome, error) {
 	for {
-		// After a trim, the present says whether it ended meanwhile.
+		// After a trim, start again from the current state, which shows whether the request ended meanwhile.
 		if outcome, err := c.waitFromNow(ctx, id); !errors.Is(err, ErrTrimmed) {
 			return outcome, err
 		}
@@ -122,7 +114,7 @@ func (c *Client) Wait(ctx context.Context, id events.RequestID) (events.Outcome,
 
 func (c *Client) waitFromNow(ctx context.Context, id events.RequestID) (events.Outcome, error) {
 	var now *events.RequestReply
-	err := c.link.outlast(ctx, func() (err error) {
+	err := c.link.retryThroughOutage(ctx, func() (err error) {
 		now, err = ask[*events.RequestReply](ctx, c.Views, &events.RequestQuery{Request: id, Limit: 1})
 		return err
 	})
@@ -134,7 +126,7 @@ func (c *Client) waitFromNow(ctx context.Context, id events.RequestID) (events.O
 		return outcome, nil
 	}
 	q := events.DecisionsQuery{Topic: (&events.Finished{Request: id}).Topic(), After: now.N}
-	err = c.follow(ctx, q, func(d events.Decision, _ error) bool {
+	err = c.follow(ctx, patternsOf(q.Topic), q, func(d events.Decision, _ error) bool {
 		if finished, ok := d.Fact.(*events.Finished); ok && finished.Request == id {
 			outcome = finished.Outcome
 		}
@@ -143,12 +135,12 @@ func (c *Client) waitFromNow(ctx context.Context, id events.RequestID) (events.O
 	return outcome, err
 }
 
-// FollowOwn is [Client.Follow] for the request, allocation and veto topics of the client's own name, in one order.
+// FollowOwn is [Client.Follow] for the request, allocation and veto topics of the client's own name, merged in log order.
 func (c *Client) FollowOwn(ctx context.Context, after uint64) iter.Seq2[events.Decision, error] {
 	token := events.Token(c.name)
 	patterns := []string{"request." + token, "allocation." + token + ".>", "veto." + token}
 	return func(yield func(events.Decision, error) bool) {
-		if err := c.followOn(ctx, patterns, events.DecisionsQuery{Topic: c.ownTopic(), After: after}, yield); err != nil {
+		if err := c.follow(ctx, patterns, events.DecisionsQuery{Topic: c.ownTopic(), After: after}, yield); err != nil {
 			yield(events.Decision{}, err)
 		}
 	}

@@ -21,15 +21,15 @@ func heartbeatInterval(timeout events.Duration) time.Duration {
 	return min(time.Duration(timeout)/beatsPerTimeout, slowestHeartbeat)
 }
 
-// beat sends heartbeats until the context ends. One that fails is not sent
-// again, since its list would be stale: a new one soon takes its place.
+// beat sends heartbeats until the context ends. It does not resend a failed heartbeat, whose
+// list of running work would be stale, but soon sends a new one.
 func (r *nodeRunner) beat(ctx context.Context) {
 	for next := time.Now().Add(r.interval()); ; {
 		select {
 		case <-ctx.Done():
 			return
 		case <-r.newInterval:
-		case <-r.link.session().Done(): // the last one may have gone to a broker that hung
+		case <-r.link.session().Done(): // after a reconnection: the last heartbeat may have gone to a hung broker
 		case <-time.After(time.Until(next)):
 		}
 		began, pause := time.Now(), r.interval()
@@ -41,16 +41,16 @@ func (r *nodeRunner) beat(ctx context.Context) {
 }
 
 func (r *nodeRunner) heartbeat(ctx context.Context) error {
-	// Waiting for an ack that is lost must not hold up the next heartbeat.
+	// A lost ack must not delay the next heartbeat.
 	ctx, cancel := context.WithTimeout(ctx, r.interval())
 	defer cancel()
 	sent := time.Now()
-	// One interval of the timeout is left for the heartbeat's way to the log.
+	// Leave one interval of the timeout for the heartbeat to reach the log.
 	beat := &events.Heartbeat{Running: r.work.running(time.Duration(r.timeout.Load()) - r.interval())}
 	if len(events.Encode(beat)) > events.MaxBodyBytes {
 		beat.Running = nil
 	}
-	one, err := r.seal(Input{Body: beat})
+	one, err := r.encodeInput(Input{Body: beat})
 	if err != nil {
 		return err
 	}
@@ -61,8 +61,8 @@ func (r *nodeRunner) heartbeat(ctx context.Context) error {
 	return nil
 }
 
-// receipts are those of the last few heartbeats. They tie the log's sequence to
-// the node's own clock, which need not agree with the broker's.
+// receipts record when the last few heartbeats were sent, and their sequences in the log.
+// They relate the log to the node's own clock, which need not agree with the broker's.
 type receipts struct {
 	mu     sync.Mutex
 	latest []receipt
@@ -79,9 +79,9 @@ func (r *receipts) add(one receipt) {
 	r.latest = append(r.latest[max(0, len(r.latest)-beatsPerTimeout):], one)
 }
 
-// covered returns a time such that all inputs stored before it are at or below
-// seq. It is zero if no recent heartbeat vouches for one.
-func (r *receipts) covered(seq uint64) time.Time {
+// completeUntil returns a time on the node's clock such that every input stored before it
+// has a sequence of at most seq. It returns the zero time if no recent heartbeat proves one.
+func (r *receipts) completeUntil(seq uint64) time.Time {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, one := range slices.Backward(r.latest) {
@@ -92,24 +92,25 @@ func (r *receipts) covered(seq uint64) time.Time {
 	return time.Time{}
 }
 
-// KeepAlive sends bare heartbeats for nodes that have joined, often enough for
-// the cluster's node_timeout, until the context ends. It is for made-up nodes,
-// which run nothing and so never lose an allocation. [Client.Publish] joins them.
+// KeepAlive sends empty heartbeats for nodes that have joined, often enough for the cluster's
+// node_timeout, until the context ends. It is for simulated nodes, which run nothing and so
+// never lose an allocation. To join them, send their descriptions with [Client.Publish].
 func (c *Client) KeepAlive(ctx context.Context, nodes []string) error {
 	beats := make([]Input, len(nodes))
 	for i, name := range nodes {
 		beats[i] = Input{Sender: name, Body: &events.Heartbeat{}}
 	}
-	news, err := c.link.listen("cluster") // a new config may shorten the timeout
+	wakeups, err := c.link.listen("cluster") // a new config may shorten the timeout
 	if err != nil {
 		return err
 	}
-	defer news.close()
+	defer wakeups.close()
 	for {
 		began := time.Now()
 		var config *events.Config
-		err := c.link.outlast(ctx, func() (err error) {
-			if config, err = c.Config(ctx); err != nil {
+		err := c.link.retryThroughOutage(ctx, func() (err error) {
+			config, err = c.Config(ctx)
+			if err != nil {
 				return err
 			}
 			return c.Publish(ctx, beats...)
@@ -117,6 +118,6 @@ func (c *Client) KeepAlive(ctx context.Context, nodes []string) error {
 		if err != nil {
 			return err
 		}
-		news.wait(ctx, heartbeatInterval(*config.WithDefaults().NodeTimeout)-time.Since(began))
+		wakeups.wait(ctx, heartbeatInterval(*config.WithDefaults().NodeTimeout)-time.Since(began))
 	}
 }

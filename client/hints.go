@@ -9,8 +9,8 @@ import (
 	"github.com/nats-io/nats.go"
 )
 
-// patternsOf returns the NATS patterns for a topic and those under it. It
-// gives none that cannot match, since permissions might deny it.
+// patternsOf returns the NATS patterns for a topic and the topics under it. It leaves out
+// patterns that no subject can match, since permissions might deny them.
 func patternsOf(topic string) []string {
 	root, rest, _ := strings.Cut(topic, ".")
 	switch {
@@ -26,8 +26,8 @@ func patternsOf(topic string) []string {
 	return []string{topic}
 }
 
-// hints says when it is worth asking the server again. What the messages hold
-// is never read, so one that is foreign or missed does no harm.
+// hints subscribes to decisions, only to learn when to query the server again. It never
+// reads the messages, so a forged or missed message does no harm.
 type hints struct {
 	link          *link
 	session       context.Context
@@ -48,7 +48,7 @@ func (l *link) listen(patterns ...string) (*hints, error) {
 	return h, nil
 }
 
-// wait returns after a message or a reconnection since it last returned, or else at the timeout.
+// wait blocks until the timeout, or until a message or a reconnection has come since the previous wait.
 func (h *hints) wait(ctx context.Context, timeout time.Duration) {
 	select {
 	case <-h.arrived:
@@ -65,7 +65,7 @@ func (h *hints) close() {
 	}
 }
 
-// signal wakes whoever waits on a channel with room for one, and never blocks.
+// signal sends on a channel with a buffer of one, and never blocks.
 func signal(wake chan<- struct{}) {
 	select {
 	case wake <- struct{}{}:

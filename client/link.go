@@ -17,8 +17,8 @@ import (
 
 const (
 	defaultPatience = 30 * time.Second
-	// firstContact is the patience for a broker on which Allot has never answered:
-	// enough for a server that is starting, and little for a misspelt cluster.
+	// firstContact replaces the patience while nothing listens and no Allot server has ever answered. It is
+	// long enough for a server that is starting, and short enough that a misspelt cluster name fails quickly.
 	firstContact   = 2 * time.Second
 	attemptTimeout = 10 * time.Second
 	reconnectWait  = 250 * time.Millisecond
@@ -26,13 +26,13 @@ const (
 	longestPause   = time.Second
 )
 
-// link is a connection, and what it takes to ride out its failures.
+// link is a NATS connection with the state for retrying through its failures.
 type link struct {
 	conn      *nats.Conn
 	publisher jetstream.JetStream
 	cluster   events.Cluster
 	patience  time.Duration
-	answered  atomic.Bool // by an Allot server, ever
+	answered  atomic.Bool // whether an Allot server has ever answered
 	denials   denials
 
 	mu         sync.Mutex
@@ -40,8 +40,7 @@ type link struct {
 	endCurrent context.CancelFunc
 }
 
-// session returns a context that ends at the next reconnection, or at Close.
-// By then, messages may have been missed and replies lost.
+// session returns a context that ends at the next reconnection or at Close, when messages and replies may have been lost.
 func (l *link) session() context.Context {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -57,19 +56,19 @@ func (l *link) beginSession() {
 	l.current, l.endCurrent = context.WithCancel(context.Background())
 }
 
-// watchReconnections is a nats.Option that keeps any handler that the caller has set.
+// watchReconnections is a nats.Option that begins a session at each reconnection. It still calls any handler that the caller has set.
 func (l *link) watchReconnections(options *nats.Options) error {
-	theirs := options.ReconnectedCB
+	callerHandler := options.ReconnectedCB
 	options.ReconnectedCB = func(conn *nats.Conn) {
 		l.beginSession()
-		if theirs != nil {
-			theirs(conn)
+		if callerHandler != nil {
+			callerHandler(conn)
 		}
 	}
 	return nil
 }
 
-// attempt calls try once, and stops it as soon as no reply can be expected.
+// attempt calls try once. It cancels try at attemptTimeout or at a reconnection, after which no reply can be expected.
 func (l *link) attempt(ctx context.Context, try func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, attemptTimeout)
 	defer cancel()
@@ -83,8 +82,8 @@ func (l *link) attempt(ctx context.Context, try func(context.Context) error) err
 
 var errNoReply = errors.New("no reply")
 
-// persist calls try until it succeeds, fails for good, or has failed for too long.
-func (l *link) persist(ctx context.Context, try func(context.Context) error) error {
+// retry calls try until it succeeds, fails permanently, or has failed for longer than the patience.
+func (l *link) retry(ctx context.Context, try func(context.Context) error) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -92,7 +91,7 @@ func (l *link) persist(ctx context.Context, try func(context.Context) error) err
 	for pause := shortestPause; ; pause = min(2*pause, longestPause) {
 		err := l.attempt(ctx, try)
 		switch {
-		case !mayPass(err):
+		case !retryable(err):
 			return err
 		case ctx.Err() != nil:
 			return ctx.Err()
@@ -102,7 +101,7 @@ func (l *link) persist(ctx context.Context, try func(context.Context) error) err
 			reported = true
 			l.conn.ErrorHandler()(l.conn, nil, err)
 		}
-		// The jitter keeps a cluster's nodes from all coming back at once.
+		// The jitter keeps a cluster's nodes from all retrying at once.
 		if stopped := sleep(ctx, pause/2+rand.N(pause/2)); errors.Is(stopped, context.DeadlineExceeded) {
 			return fmt.Errorf("%w: %w", l.giveUp(err), stopped)
 		} else if stopped != nil {
@@ -111,8 +110,8 @@ func (l *link) persist(ctx context.Context, try func(context.Context) error) err
 	}
 }
 
-// outlast repeats a call for as long as an outage or an overload lasts, unless no server has ever answered.
-func (l *link) outlast(ctx context.Context, call func() error) error {
+// retryThroughOutage repeats a call for as long as an outage or an overload lasts. If no server has ever answered, it gives up.
+func (l *link) retryThroughOutage(ctx context.Context, call func() error) error {
 	for {
 		err := call()
 		outage := errors.Is(err, ErrNoServer) && l.answered.Load() || errors.Is(err, ErrOverloaded)
@@ -123,7 +122,7 @@ func (l *link) outlast(ctx context.Context, call func() error) error {
 }
 
 func (l *link) patienceWith(err error) time.Duration {
-	if nobodyListens(err) && !l.answered.Load() {
+	if noResponders(err) && !l.answered.Load() {
 		return min(l.patience, firstContact)
 	}
 	return l.patience
@@ -145,12 +144,11 @@ func (l *link) giveUp(err error) error {
 	return fmt.Errorf("%w for the cluster %q: %w", ErrNoServer, l.cluster, err)
 }
 
-func nobodyListens(err error) bool {
+func noResponders(err error) bool {
 	return errors.Is(err, nats.ErrNoResponders) || errors.Is(err, jetstream.ErrNoStreamResponse)
 }
 
-// mayPass reports whether trying again could help.
-func mayPass(err error) bool {
+func retryable(err error) bool {
 	if refusal, ok := errors.AsType[*events.Error](err); ok {
 		return refusal.Code == events.CodeUnavailable
 	}

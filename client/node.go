@@ -19,41 +19,34 @@ const (
 // Node describes a machine, and says how it runs work.
 type Node struct {
 	Resources events.Resources
-	// Partition, left empty, is [events.DefaultPartition].
+	// Partition defaults to [events.DefaultPartition].
 	Partition  string
 	Attributes events.Map[events.Values]
-	// Run does the work of one allocation, in a goroutine of its own, and
-	// returns its exit code. When the context ends it must kill the work and
-	// return soon, since nothing new starts until it has.
+	// Run does the work of one allocation, in its own goroutine, and returns the exit code. When the
+	// context ends, Run must kill the work and return soon, because the node starts nothing new until then.
 	Run func(ctx context.Context, allocation events.Allocated) (exitCode int)
-	// RunView stands in for Run, in a node that needs all that the server shows of an allocation.
+	// RunView is an alternative to Run that also gets details such as the start time and the gang's size. Set only one of the two.
 	RunView func(ctx context.Context, allocation events.AllocationView) (exitCode int)
-	// Preempting, if it is set, is called once, beside Run, when an allocation
-	// is told to stop. It has until the allocation's Deadline to wind the work
-	// up, and reports whether it did: if so, the end of Run counts as a stop,
-	// whatever the exit code, and not as completion. Its context ends when Run
-	// returns, and it must then return too. Work that is not wound up may still
-	// complete by the deadline, and is killed then.
+	// Preempting is optional. It is called once, concurrently with Run, when an allocation is told to stop. It has until
+	// the allocation's Deadline to shut the work down, and returns whether it did. If it returns true, the allocation is
+	// reported as stopped and not as completed, whatever Run's exit code. If it returns false, the work may still
+	// complete, and is killed at the deadline. Its context ends when Run returns, and Preempting must then return too.
 	Preempting func(ctx context.Context, allocation events.AllocationView) (stopped bool)
-	// Abandoned, if it is set, keeps any allocation from running twice. It is asked
-	// about each that the node holds as RunNode begins, and each that it holds as
-	// RunNode ends. One that did not complete is reported as stopped, and so is
-	// lost at once. Such a node also gives up its resources as RunNode ends.
+	// Abandoned is optional, and keeps any allocation from running twice. It is called for each allocation that the node
+	// has when RunNode begins, and for each that it has when RunNode ends. An allocation that did not complete is reported
+	// as stopped, and so is lost at once. With Abandoned set, the node also withdraws its resources when RunNode ends.
 	Abandoned func(allocation events.AllocationView) (exitCode int, completed bool)
-	// Output, if it is set, serves [Client.Output] to an allocation's owner. It must
-	// not block. A query with Wait that finds nothing is asked again once more is closed.
+	// Output is optional, and answers [Client.Output] for an allocation's owner. It must not block. If a query
+	// with Wait finds nothing new, Output is called again when the channel more is closed, or after 2 seconds.
 	Output func(query events.OutputQuery) (reply events.OutputReply, more <-chan struct{})
 }
 
-// RunNode acts as the node that the client is named after. It joins the
-// cluster, and joins again if it is ever taken for lost; sends heartbeats;
-// starts what is allocated, passes on warnings to stop, and kills what is
-// released; and reports what ends.
+// RunNode acts as the node that has the client's name. It joins the cluster, sends heartbeats, and rejoins if the node is declared
+// lost. It starts work that is allocated, passes on warnings to stop, kills work that is released, and reports work that ends.
 //
-// It returns when the context ends or the node's description is rejected, once
-// every call of Run has returned. Without [Node.Abandoned], work that it stops
-// in this way is not reported, so the next RunNode starts it again, unless its
-// request has requeue: false. Such work is left to be lost.
+// RunNode returns when the context ends or the node's description is rejected, after every call of Run has
+// returned. Without [Node.Abandoned], it does not report the work that it kills then. The next RunNode starts
+// that work again, unless the request has requeue: false, in which case the allocation is left to be lost.
 func (c *Client) RunNode(ctx context.Context, node Node) error {
 	if err := checkSender(c.name); err != nil {
 		return err
@@ -66,23 +59,23 @@ func (c *Client) RunNode(ctx context.Context, node Node) error {
 	}
 	r := &nodeRunner{Client: c, node: node, newInterval: make(chan struct{}, 1)}
 	r.work = newWork(node, r.complete)
-	news, err := c.link.listen(r.allocationTopic(), "node."+events.Token(c.name))
+	wakeups, err := c.link.listen(r.allocationTopic(), "node."+events.Token(c.name))
 	if err != nil {
 		return err
 	}
-	defer news.close()
+	defer wakeups.close()
 	stopServing, err := c.serveOutput(node.Output)
 	if err != nil {
 		return err
 	}
 	defer stopServing()
-	return r.run(ctx, news)
+	return r.run(ctx, wakeups)
 }
 
-func (r *nodeRunner) run(ctx context.Context, news *hints) error {
+func (r *nodeRunner) run(ctx context.Context, wakeups *hints) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	if err := r.persist(ctx, r.start); err != nil {
+	if err := r.retry(ctx, r.start); err != nil {
 		return err
 	}
 	var beating sync.WaitGroup
@@ -92,12 +85,12 @@ func (r *nodeRunner) run(ctx context.Context, news *hints) error {
 	defer stop()
 	beating.Go(func() { r.beat(ctx) })
 	for {
-		// A slip in the broker's permissions is an outage like any other, and must not kill the work.
-		if err := r.persist(ctx, r.reconcile); err != nil && !denied(err) {
+		// A mistake in the broker's permissions is treated as an outage, and must not kill the work.
+		if err := r.retry(ctx, r.reconcile); err != nil && !denied(err) {
 			return err
 		}
-		// With a short node_timeout, an allocation whose hint was missed must be learned of before it is lost.
-		news.wait(ctx, min(reconcileEvery, 2*r.interval()))
+		// With a short node_timeout, the node must find an allocation whose hint it missed before that allocation is lost.
+		wakeups.wait(ctx, min(reconcileEvery, 2*r.interval()))
 	}
 }
 
@@ -116,40 +109,40 @@ func (r *nodeRunner) interval() time.Duration {
 	return heartbeatInterval(events.Duration(r.timeout.Load()))
 }
 
-// persist takes a step through outages, and takes it afresh if a trim overtakes the decisions that it was reading.
-func (r *nodeRunner) persist(ctx context.Context, step func(context.Context) error) error {
+// retry repeats step through outages, and also when a trim removes the decisions that step was reading.
+func (r *nodeRunner) retry(ctx context.Context, step func(context.Context) error) error {
 	for {
-		if err := r.link.outlast(ctx, func() error { return step(ctx) }); !hasCode(err, events.CodeNotKept) {
+		if err := r.link.retryThroughOutage(ctx, func() error { return step(ctx) }); !hasCode(err, events.CodeNotKept) {
 			return err
 		}
 	}
 }
 
-// start describes the node, which may have changed since an earlier run, and
-// sets aside what that run may have begun and this one must not begin again.
+// start sends the node's description, which may have changed since an earlier run. It then
+// takes over that run's allocations, some of which must not be started again.
 func (r *nodeRunner) start(ctx context.Context) error {
-	var held []events.AllocationView
+	var inherited []events.AllocationView
 	if view, err := r.Node(ctx, r.name); err == nil {
-		held = view.Allocations
+		inherited = view.Allocations
 	} else if !hasCode(err, events.CodeNotFound) {
 		return err
 	}
 	if err := r.describe(ctx, r.node.Resources); err != nil {
 		return err
 	}
-	r.work.inherit(ctx, held)
+	r.work.inherit(ctx, inherited)
 	return nil
 }
 
-// leave hands back the node's work, once no more can be placed there. If that
-// fails, the next run or node_timeout does the same.
+// leave withdraws the node's resources, so that nothing more is placed on it, and then
+// reports its work as ended. If that fails, the next run or node_timeout ends the work.
 func (r *nodeRunner) leave(ctx context.Context) {
 	if r.node.Abandoned == nil {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), leaveTimeout)
 	defer cancel()
-	// Describing a node that is lost or unknown would have it join.
+	// Sending a description would make a lost or unknown node join.
 	if view, err := r.Node(ctx, r.name); err != nil || view.Node.Lost || r.describe(ctx, events.Resources{events.CPU: 0}) != nil {
 		return
 	}
@@ -174,30 +167,31 @@ func (r *nodeRunner) reconcile(ctx context.Context) error {
 	view, err := r.view(ctx)
 	if hasCode(err, events.CodeNotFound) || err == nil && view.Node.Lost {
 		r.work.match(ctx, time.Time{}, nil)
-		if err = r.describe(ctx, r.node.Resources); err == nil {
+		err = r.describe(ctx, r.node.Resources)
+		if err == nil {
 			view, err = r.view(ctx)
 		}
 	}
 	if hasCode(err, events.CodeNotFound) {
-		return nil // removed again already: its hint brings us back here
+		return nil // the node was removed again, and the hint for that causes another reconcile
 	}
 	if err != nil {
 		return err
 	}
-	if len(view.Node.Resources) == 0 { // an earlier run's farewell came late
+	if len(view.Node.Resources) == 0 { // an earlier run's leave was stored after this run's start
 		if err := r.describe(ctx, r.node.Resources); err != nil {
 			return err
 		}
 	}
-	r.work.match(ctx, r.receipts.covered(view.Seq), view.Allocations)
+	r.work.match(ctx, r.receipts.completeUntil(view.Seq), view.Allocations)
 	if timeout := int64(view.NodeTimeout); r.timeout.Swap(timeout) != timeout {
 		signal(r.newInterval)
 	}
 	return nil
 }
 
-// view returns the node's allocations. If they took several pages, it leaves
-// out those released meanwhile, whose room a later page may show as taken.
+// view returns the node's allocations. If they took several pages, it leaves out those
+// released meanwhile, since a later page may show new allocations in their place.
 func (r *nodeRunner) view(ctx context.Context) (*events.NodeReply, error) {
 	view, lastN, err := r.nodePages(ctx, r.name)
 	if err != nil || lastN == view.N {

@@ -13,10 +13,10 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// outputTimeout is well over the time for which an agent holds a reply.
+// outputTimeout is well over longPollTimeout, the longest that an agent delays a reply.
 const outputTimeout = 5 * time.Second
 
-// ErrNoAgent marks an error that means nothing answered for a node: it is down, or is no agent.
+// ErrNoAgent is wrapped by the error of an output query that nothing answered: the node is down, or does not serve output.
 var ErrNoAgent = errors.New("no agent answers")
 
 // Output asks a node for a page of what one of the client's own allocations wrote.
@@ -34,7 +34,7 @@ func (c *Client) Output(ctx context.Context, node string, q events.OutputQuery) 
 			return reply, nil
 		case denied(err):
 			return nil, fmt.Errorf("this login may not read output; replace it with one that 'allot permissions' prints: %w", err)
-		case !mayPass(err):
+		case !retryable(err):
 			return nil, err
 		}
 		if ctx.Err() == nil && session.Err() == nil && c.link.conn.IsConnected() {
@@ -46,7 +46,7 @@ func (c *Client) Output(ctx context.Context, node string, q events.OutputQuery) 
 	}
 }
 
-// askOutput has an inbox of its own, since a node may not publish to the connection's.
+// askOutput makes its own inbox, since a node is not permitted to publish to the connection's usual inbox.
 func (c *Client) askOutput(ctx context.Context, node string, q events.OutputQuery) (*events.OutputReply, error) {
 	body, err := json.Marshal(q)
 	if err != nil {
@@ -63,7 +63,8 @@ func (c *Client) askOutput(ctx context.Context, node string, q events.OutputQuer
 	var msg *nats.Msg
 	subject := c.link.cluster.OutputSubject(node, c.name)
 	err = c.link.denials.guard(ctx, []string{subject}, func(ctx context.Context) (err error) {
-		if err = c.link.conn.PublishRequest(subject, inbox.Subject, body); err == nil {
+		err = c.link.conn.PublishRequest(subject, inbox.Subject, body)
+		if err == nil {
 			msg, err = inbox.NextMsgWithContext(ctx)
 		}
 		return err
@@ -76,7 +77,7 @@ func (c *Client) askOutput(ctx context.Context, node string, q events.OutputQuer
 		return nil, fmt.Errorf("%w: %w", errBadReply, err)
 	}
 	if reply.Error != nil {
-		return nil, &events.Error{Code: reply.Error.Code, Message: reply.Error.Message}
+		return nil, refusalError(reply.Error)
 	}
 	return &reply, nil
 }

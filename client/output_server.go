@@ -12,17 +12,17 @@ import (
 )
 
 const (
-	outputHold = 2 * time.Second
-	// Beyond so many held queries, a further one is answered at once.
-	mostHeld = 10_000
+	longPollTimeout = 2 * time.Second
+	// maxLongPolls bounds the queries that wait for output. Further queries are answered at once.
+	maxLongPolls = 10_000
 )
 
-// outputServer answers the owners of a node's allocations.
+// outputServer answers output queries from the owners of a node's allocations.
 type outputServer struct {
 	*Client
-	read func(events.OutputQuery) (events.OutputReply, <-chan struct{})
-	held chan struct{}
-	// mu has replies made one at a time, which bounds their memory.
+	read      func(events.OutputQuery) (events.OutputReply, <-chan struct{})
+	longPolls chan struct{}
+	// mu serializes the building of replies, which bounds their memory.
 	mu sync.Mutex
 }
 
@@ -30,7 +30,7 @@ func (c *Client) serveOutput(read func(events.OutputQuery) (events.OutputReply, 
 	if read == nil {
 		return func() {}, nil
 	}
-	s := &outputServer{Client: c, read: read, held: make(chan struct{}, mostHeld)}
+	s := &outputServer{Client: c, read: read, longPolls: make(chan struct{}, maxLongPolls)}
 	sub, err := c.link.conn.Subscribe(c.link.cluster.OutputSubject(c.name, ">"), s.handle)
 	if err != nil {
 		return nil, err
@@ -41,7 +41,7 @@ func (c *Client) serveOutput(read func(events.OutputQuery) (events.OutputReply, 
 func (s *outputServer) handle(msg *nats.Msg) {
 	user := strings.TrimPrefix(msg.Subject, s.link.cluster.OutputSubject(s.name, ""))
 	if !strings.HasPrefix(msg.Reply, events.OutputInbox(user, s.name)+".") {
-		return // the asker chose the subject, and might aim the node at any other
+		return // the sender chooses the reply subject, and could otherwise make the node publish anywhere
 	}
 	var q events.OutputQuery
 	if err := json.Unmarshal(msg.Data, &q); err != nil || q.Offset < 0 {
@@ -53,15 +53,15 @@ func (s *outputServer) handle(msg *nats.Msg) {
 	}
 }
 
-func (s *outputServer) answer(msg *nats.Msg, q events.OutputQuery, mayHold bool) {
+func (s *outputServer) answer(msg *nats.Msg, q events.OutputQuery, mayWait bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	reply, more := s.read(q)
 	nothingNew := reply.Next == q.Offset && !reply.Ended && reply.Error == nil
-	if mayHold && nothingNew {
+	if mayWait && nothingNew {
 		select {
-		case s.held <- struct{}{}:
-			go s.hold(msg, q, more)
+		case s.longPolls <- struct{}{}:
+			go s.longPoll(msg, q, more)
 			return
 		default:
 		}
@@ -69,13 +69,13 @@ func (s *outputServer) answer(msg *nats.Msg, q events.OutputQuery, mayHold bool)
 	respond(msg, reply)
 }
 
-func (s *outputServer) hold(msg *nats.Msg, q events.OutputQuery, more <-chan struct{}) {
+func (s *outputServer) longPoll(msg *nats.Msg, q events.OutputQuery, more <-chan struct{}) {
 	select {
 	case <-more:
-	case <-time.After(outputHold):
+	case <-time.After(longPollTimeout):
 	}
 	s.answer(msg, q, false)
-	<-s.held
+	<-s.longPolls
 }
 
 func refusedOutput(code events.Code, message string) events.OutputReply {
@@ -84,6 +84,6 @@ func refusedOutput(code events.Code, message string) events.OutputReply {
 
 func respond(msg *nats.Msg, reply events.OutputReply) {
 	if body, err := json.Marshal(reply); err == nil {
-		_ = msg.Respond(body) // an asker that hears nothing asks again
+		_ = msg.Respond(body) // a client that gets no reply asks again
 	}
 }

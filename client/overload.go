@@ -7,14 +7,14 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// ErrOverloaded marks an error that means the cluster has refused inputs for as long as the
-// client's patience: its log or its disk is full, or inputs come faster than it can store them.
+// ErrOverloaded is wrapped by the error of a call whose inputs the cluster refused for all of
+// [Options.Patience]. Either the cluster's log or disk is full, or inputs arrive faster than it can store them.
 //
-// A call backs off and tries again until then. It passes its first refusal to
-// the connection's error handler, from its own goroutine, so that a program can say why it waits.
+// Until then, the call backs off and retries. It passes the first refusal to the connection's
+// error handler, on the caller's goroutine, so that a program can say why it waits.
 var ErrOverloaded = errors.New("the cluster takes no inputs just now")
 
-// overloads are the refusals of JetStream that pass by themselves.
+// overloads describes the JetStream errors that are temporary.
 var overloads = map[jetstream.ErrorCode]string{
 	10002: "the account has used up its storage on the broker",
 	10023: "the broker has used up its storage",
@@ -22,29 +22,29 @@ var overloads = map[jetstream.ErrorCode]string{
 	10167: "inputs come faster than the broker can store them",
 }
 
-// explainOverload says what a refusal means, and what became of the letters. Any other error is left as it is.
-func explainOverload(err error, letters []*letter) error {
+// explainOverload turns an overload into an error that says which inputs were stored. It returns any other error unchanged.
+func explainOverload(err error, pending []*outgoing) error {
 	refusal, ok := errors.AsType[*jetstream.APIError](err)
 	if !ok || overloads[refusal.ErrorCode] == "" {
 		return err
 	}
-	return &overload{refusal, fateOf(letters)}
+	return &overload{refusal, describeStored(pending)}
 }
 
 type overload struct {
 	refusal *jetstream.APIError
-	fate    string
+	stored  string
 }
 
 func (o *overload) Error() string {
-	return fmt.Sprintf("%v: %s (%s); %s", ErrOverloaded, overloads[o.refusal.ErrorCode], o.refusal.Description, o.fate)
+	return fmt.Sprintf("%v: %s (%s); %s", ErrOverloaded, overloads[o.refusal.ErrorCode], o.refusal.Description, o.stored)
 }
 
 func (o *overload) Unwrap() []error { return []error{ErrOverloaded, o.refusal} }
 
-func fateOf(letters []*letter) string {
+func describeStored(pending []*outgoing) string {
 	unstored := 0
-	for _, one := range letters {
+	for _, one := range pending {
 		if one.seq != 0 {
 			continue
 		}
@@ -53,8 +53,8 @@ func fateOf(letters []*letter) string {
 		}
 		unstored++
 	}
-	if len(letters) == 1 {
+	if len(pending) == 1 {
 		return "the input was not stored"
 	}
-	return fmt.Sprintf("%d of the %d inputs under way were not stored", unstored, len(letters))
+	return fmt.Sprintf("%d of the %d inputs under way were not stored", unstored, len(pending))
 }

@@ -16,16 +16,17 @@ func ask[R events.Reply](ctx context.Context, v Views, q events.Query) (R, error
 	return reply.(R), nil
 }
 
-// pageTries is how often an expired page is asked for, since it may be only one of several servers that has it.
+// pageTries is how many times to ask for an expired page, since only one of several servers may have it.
 const pageTries = 8
 
-// allPages returns the rows of a list that shows one moment, and the last
-// reply. It starts again if that moment expires. token is the query's Page.
+// allPages returns the last reply and all the rows of a list whose pages show one moment. It
+// starts again if that moment expires. token points to the query's Page.
 func allPages[R events.Reply, Row any](ctx context.Context, v Views, q events.Query, token *string, split func(R) (page []Row, next string)) (R, []Row, error) {
 	for all, tries := []Row{}, 0; ; {
 		reply, err := ask[R](ctx, v, q)
 		if hasCode(err, events.CodeExpired) && *token != "" {
-			if tries++; tries == pageTries {
+			tries++
+			if tries == pageTries {
 				all, *token, tries = all[:0], "", 0
 			}
 			continue
@@ -34,13 +35,15 @@ func allPages[R events.Reply, Row any](ctx context.Context, v Views, q events.Qu
 			return reply, nil, err
 		}
 		page, next := split(reply)
-		if all, *token, tries = append(all, page...), next, 0; next == "" {
+		all = append(all, page...)
+		*token, tries = next, 0
+		if next == "" {
 			return reply, all, nil
 		}
 	}
 }
 
-// rows yields the rows of every page. turn takes them from a reply, and makes the query ask for the next page.
+// rows yields the rows of every page. turn returns a reply's rows, and updates the query to ask for the next page.
 func rows[Row, Q any, R events.Reply, P interface {
 	*Q
 	events.Query

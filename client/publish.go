@@ -14,13 +14,13 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// maxInFlight bounds the inputs, of any size, of one call that await their acks. That many
-// of the largest size are still only half of what a stream will queue.
+// maxInFlight is the most inputs of one call that await their acks. Even at the largest
+// size, that many fill only half of a stream's queue.
 const maxInFlight = 256
 
 // Input is a body, and the user or node that sends it.
 type Input struct {
-	// Sender, left empty, is the client's name.
+	// Sender defaults to the client's name.
 	Sender string
 	Body   events.Body
 }
@@ -30,73 +30,72 @@ type Input struct {
 // input whose ack is lost is sent again, and so may be stored twice.
 func (c *Client) Publish(ctx context.Context, inputs ...Input) error {
 	for window := range slices.Chunk(inputs, maxInFlight) {
-		letters := make([]*letter, len(window))
+		pending := make([]*outgoing, len(window))
 		for i, in := range window {
 			var err error
-			if letters[i], err = c.seal(in); err != nil {
+			pending[i], err = c.encodeInput(in)
+			if err != nil {
 				return err
 			}
 		}
-		if err := c.link.deliver(ctx, letters...); err != nil {
+		if err := c.link.deliver(ctx, pending...); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// letter is an input on its way to the log.
-type letter struct {
+// outgoing is an encoded input on its way to the log.
+type outgoing struct {
 	kind events.InputKind
 	msg  *nats.Msg
 	seq  uint64 // once it is acknowledged
-	// copies counts the times that it was sent and not refused. Any of them may have been stored.
+	// copies counts the times that the input was sent and not refused. Any of those copies may have been stored.
 	copies int
 }
 
-func (c *Client) seal(in Input) (*letter, error) {
-	if in.Sender == "" {
-		in.Sender = c.name
-	}
+func (c *Client) encodeInput(in Input) (*outgoing, error) {
+	in.Sender = cmp.Or(in.Sender, c.name)
 	if err := checkSender(in.Sender); err != nil {
 		return nil, err
 	}
 	msg := &nats.Msg{Subject: c.link.cluster.InputSubject(in.Body.Kind(), in.Sender), Data: events.Encode(in.Body)}
-	// Past the largest limit, a body might not reach the allocator to be rejected there.
+	// A body this large might not reach the allocator, so reject it here with the error that the allocator would give.
 	if len(msg.Data) > events.MaxConfigBytes {
 		return nil, events.Message{Subject: msg.Subject, Data: msg.Data}.Decode().Body.(*events.Error)
 	}
-	return &letter{kind: in.Body.Kind(), msg: msg}, nil
+	return &outgoing{kind: in.Body.Kind(), msg: msg}, nil
 }
 
-// deliver sends letters until each is acknowledged.
-func (l *link) deliver(ctx context.Context, letters ...*letter) error {
-	return l.persist(ctx, func(ctx context.Context) error { return l.send(ctx, letters...) })
+// deliver sends inputs until each is acknowledged.
+func (l *link) deliver(ctx context.Context, pending ...*outgoing) error {
+	return l.retry(ctx, func(ctx context.Context) error { return l.send(ctx, pending...) })
 }
 
-// send publishes, once and in order, the letters that are not yet acknowledged, and waits for their acks.
-func (l *link) send(ctx context.Context, letters ...*letter) error {
-	unsent := slices.DeleteFunc(slices.Clone(letters), func(one *letter) bool { return one.seq != 0 })
+// send publishes, once and in order, the inputs that are not yet acknowledged, and waits for their acks.
+func (l *link) send(ctx context.Context, pending ...*outgoing) error {
+	unsent := slices.DeleteFunc(slices.Clone(pending), func(one *outgoing) bool { return one.seq != 0 })
 	subjects := make([]string, len(unsent))
 	for i, one := range unsent {
 		subjects[i] = one.msg.Subject
 	}
 	err := l.denials.guard(ctx, subjects, func(ctx context.Context) error { return l.publish(ctx, unsent) })
-	return explainOverload(err, letters)
+	return explainOverload(err, pending)
 }
 
-// A broker syncs each message to disk on its own, and an atomic batch just once, at a fixed cost of a few messages.
+// A broker syncs to disk once for each message, but only once for an atomic batch. A batch has a fixed cost of a few messages.
 const (
-	leastInBatch   = 16
-	mostBatchBytes = 4 << 20
+	minBatch      = 16
+	maxBatchBytes = 4 << 20
 )
 
-func (l *link) publish(ctx context.Context, unsent []*letter) error {
+func (l *link) publish(ctx context.Context, unsent []*outgoing) error {
 	size := 0
 	for _, one := range unsent {
 		size += len(one.msg.Data)
 	}
-	if len(unsent) >= leastInBatch && size <= mostBatchBytes {
-		// A stream takes only so many batches at once, and stores nothing of one that it refuses.
+	if len(unsent) >= minBatch && size <= maxBatchBytes {
+		// A stream limits its concurrent batches. It stores nothing of a refused batch, so the inputs can then be sent singly.
 		err := l.publishBatch(ctx, unsent)
 		if !refused(err) {
 			return err
@@ -108,13 +107,13 @@ func (l *link) publish(ctx context.Context, unsent []*letter) error {
 	return l.publishEach(ctx, unsent)
 }
 
-func (l *link) publishBatch(ctx context.Context, unsent []*letter) error {
+func (l *link) publishBatch(ctx context.Context, unsent []*outgoing) error {
 	messages := make([]*nats.Msg, len(unsent))
 	for i, one := range unsent {
 		messages[i] = one.msg
 		one.copies++
 	}
-	// The library's wait for the first message's ack would not end with the context.
+	// With AckFirst, the library would wait for the first ack even after the context ended.
 	ack, err := jetstreamext.PublishMsgBatch(ctx, l.publisher, messages, jetstreamext.BatchFlowControl{AckFirst: false})
 	if err != nil {
 		return fmt.Errorf("storing inputs: %w", err)
@@ -125,17 +124,18 @@ func (l *link) publishBatch(ctx context.Context, unsent []*letter) error {
 	return nil
 }
 
-func (l *link) publishEach(ctx context.Context, unsent []*letter) error {
+func (l *link) publishEach(ctx context.Context, unsent []*outgoing) error {
 	acks := make([]jetstream.PubAckFuture, len(unsent))
 	for i, one := range unsent {
 		var err error
 		// The library's own retries would change the order.
-		if acks[i], err = l.publisher.PublishMsgAsync(one.msg, jetstream.WithRetryAttempts(0)); err != nil {
+		acks[i], err = l.publisher.PublishMsgAsync(one.msg, jetstream.WithRetryAttempts(0))
+		if err != nil {
 			return err
 		}
 		one.copies++
 	}
-	// Those behind one that is refused may be stored, and must then not be sent again.
+	// Read every ack even after a refusal: later inputs may have been stored, and must not be sent again.
 	var first error
 	for i, future := range acks {
 		select {

@@ -10,16 +10,15 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// A window has at most so many requests, whose usual two decisions each then make one atomic batch.
+// windowRequests is the most requests in a window. At the usual two decisions each, a window's decisions fill one atomic batch.
 const windowRequests = 500
 
-// Submit sends a request, and returns as soon as it is placed, vetoed or
-// rejected. Like every call that returns one Answer, it reports a rejection as
-// its error too. Concurrent calls are sent together, so that they share the broker's syncs.
+// Submit sends a request, and returns as soon as it is placed, vetoed or rejected. Like every method that returns one Answer,
+// it also returns a rejection as an error. Concurrent calls are sent together, so that they share the broker's disk syncs.
 func (c *Client) Submit(ctx context.Context, request events.Request) (Answer, error) {
 	answers, calls, err := c.prepare([]Submission{{Request: &request}})
 	if err == nil && len(calls) > 0 {
-		err = c.exchangePooled(ctx, calls[0])
+		err = c.exchangeGrouped(ctx, calls[0])
 	}
 	if err != nil {
 		return Answer{}, err
@@ -27,9 +26,8 @@ func (c *Client) Submit(ctx context.Context, request events.Request) (Answer, er
 	return answers[0], answers[0].Err()
 }
 
-// SubmitAll sends requests, pipelined, and yields their answers in the same
-// order. A rejection is in its Answer, and does not stop the rest; an error
-// does. Requests are sent up to a thousand ahead of the loop that takes the answers.
+// SubmitAll sends requests, pipelined, and yields their answers in the same order. A rejection is reported in its Answer, and
+// the sequence continues. An error ends it. Sending runs up to a thousand requests ahead of the loop that reads the answers.
 func (c *Client) SubmitAll(ctx context.Context, requests []events.Request) iter.Seq2[Answer, error] {
 	submissions := make([]Submission, len(requests))
 	for i := range requests {
@@ -38,9 +36,9 @@ func (c *Client) SubmitAll(ctx context.Context, requests []events.Request) iter.
 	return c.SubmitFor(ctx, submissions)
 }
 
-// Submission is a request, and the user whose it is.
+// Submission is a request and its owner.
 type Submission struct {
-	// User, left empty, is the client's name.
+	// User defaults to the client's name.
 	User    string
 	Request *events.Request
 }
@@ -54,7 +52,7 @@ func (c *Client) SubmitFor(ctx context.Context, submissions []Submission) iter.S
 	}
 }
 
-// submitFor has each window stored while the one before it is decided and read.
+// submitFor sends each window while it reads the answers to the previous one.
 func (c *Client) submitFor(ctx context.Context, submissions []Submission, yield func(Answer, error) bool) error {
 	if len(submissions) == 0 {
 		return nil
@@ -72,10 +70,12 @@ func (c *Client) submitFor(ctx context.Context, submissions []Submission, yield 
 	}()
 	for len(submissions) > 0 {
 		w := next
-		if <-w.stored; w.err != nil {
+		<-w.stored
+		if w.err != nil {
 			return w.err
 		}
-		if submissions = submissions[len(w.answers):]; len(submissions) > 0 {
+		submissions = submissions[len(w.answers):]
+		if len(submissions) > 0 {
 			next = c.dispatch(ctx, submissions)
 		}
 		if err := r.collect(ctx, w.calls); err != nil {
@@ -90,7 +90,7 @@ func (c *Client) submitFor(ctx context.Context, submissions []Submission, yield 
 	return nil
 }
 
-// window is some submissions on their way to the log. It may be read once stored is closed.
+// window is a run of submissions that are sent together. Its other fields may be read once stored is closed.
 type window struct {
 	answers []Answer
 	calls   []call
@@ -98,25 +98,25 @@ type window struct {
 	stored  chan struct{}
 }
 
-// dispatch starts to send the first few submissions.
+// dispatch starts to send the first window of the submissions.
 func (c *Client) dispatch(ctx context.Context, submissions []Submission) *window {
 	w := &window{stored: make(chan struct{})}
 	w.answers, w.calls, w.err = c.prepare(submissions[:min(len(submissions), windowRequests)])
 	go func() {
 		defer close(w.stored)
 		if w.err == nil {
-			w.err = c.link.deliver(ctx, lettersOf(w.calls)...)
+			w.err = c.link.deliver(ctx, outgoingOf(w.calls)...)
 		}
 	}()
 	return w
 }
 
-// prepare returns an answer for each submission, and the calls for those that are not rejected out of hand.
-// It stops early once they fill a batch.
+// prepare returns an answer for each submission, and a call for each that the client does
+// not reject itself. It stops early, with fewer answers, once the calls fill a batch.
 func (c *Client) prepare(submissions []Submission) (answers []Answer, calls []call, err error) {
 	answers, size := make([]Answer, len(submissions)), 0
 	for i, s := range submissions {
-		if size+events.MaxConfigBytes > mostBatchBytes {
+		if size+events.MaxConfigBytes > maxBatchBytes {
 			return answers[:i], calls, nil
 		}
 		user, answer := cmp.Or(s.User, c.name), &answers[i]
@@ -124,7 +124,7 @@ func (c *Client) prepare(submissions []Submission) (answers []Answer, calls []ca
 			return nil, nil, err
 		}
 		answer.Request = events.NewRequestID(user, s.Request.ID)
-		one, err := c.seal(Input{Sender: user, Body: s.Request})
+		one, err := c.encodeInput(Input{Sender: user, Body: s.Request})
 		if refusal, ok := errors.AsType[*events.Error](err); ok {
 			answer.Rejected = &events.Rejected{User: user, Request: answer.Request, Code: refusal.Code, Message: refusal.Error()}
 			continue
@@ -142,5 +142,5 @@ func (c *Client) topicOf(submissions []Submission) string {
 	return c.ownTopic()
 }
 
-// ownTopic is one pattern that takes in request.<user>, veto.<user> and allocation.<user>.*.
+// ownTopic is one pattern that matches request.<user>, veto.<user> and allocation.<user>.*.
 func (c *Client) ownTopic() string { return "*." + events.Token(c.name) }

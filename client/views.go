@@ -16,11 +16,10 @@ type Source interface {
 	Ask(ctx context.Context, q events.Query) (events.Reply, error)
 }
 
-// Views asks queries, and goes through their pages. A query's Limit is the
-// size of a page; to stop early, break out of the loop. An iterator ends after
-// it yields an error.
+// Views has a method for each query, which fetches all the pages of the answer. A query's Limit is the size
+// of a page. To stop an iterator early, break out of the loop. An iterator ends after it yields an error.
 //
-// The cluster moves on between pages. What is there throughout is listed exactly once.
+// The cluster may change between pages. An item that exists throughout is listed exactly once.
 type Views struct {
 	source Source
 }
@@ -59,9 +58,9 @@ func (v Views) Requests(ctx context.Context, q events.RequestsQuery) iter.Seq2[e
 	})
 }
 
-// Decisions lists stored decisions, and ends at the last. [Client.Follow] goes on from there.
-// After 0 it starts at the earliest that the log keeps. If it would skip any that were
-// trimmed, it ends with an [*events.Error] with [events.CodeNotKept].
+// Decisions lists stored decisions, and ends at the last one. Use [Client.Follow] to wait for
+// new ones. If q.After is 0, the list starts at the earliest decision that the log keeps. If it
+// would skip trimmed decisions, it ends with an [*events.Error] that has [events.CodeNotKept].
 func (v Views) Decisions(ctx context.Context, q events.DecisionsQuery) iter.Seq2[events.Decision, error] {
 	return rows(ctx, v, q, func(q *events.DecisionsQuery, reply *events.DecisionsReply) ([]events.Decision, bool) {
 		q.After = reply.N
@@ -69,15 +68,16 @@ func (v Views) Decisions(ctx context.Context, q events.DecisionsQuery) iter.Seq2
 	})
 }
 
-// Node returns a node and all its allocations. The moment is that of the first page.
+// Node returns a node and all its allocations. The reply's Moment comes from the first page.
 func (v Views) Node(ctx context.Context, name string) (*events.NodeReply, error) {
 	whole, _, err := v.nodePages(ctx, name)
 	return whole, err
 }
 
-// nodePages also returns the n of the last page.
+// nodePages is Node, and also returns the N of the last page.
 func (v Views) nodePages(ctx context.Context, name string) (whole *events.NodeReply, lastN uint64, err error) {
-	if whole, err = ask[*events.NodeReply](ctx, v, &events.NodeQuery{Node: name}); err != nil {
+	whole, err = ask[*events.NodeReply](ctx, v, &events.NodeQuery{Node: name})
+	if err != nil {
 		return nil, 0, err
 	}
 	for lastN = whole.N; whole.Next != ""; {
@@ -90,7 +90,7 @@ func (v Views) nodePages(ctx context.Context, name string) (whole *events.NodeRe
 	return whole, lastN, nil
 }
 
-// Request returns a request and all its allocations. The moment is that of the first page.
+// Request returns a request and all its allocations. The reply's Moment comes from the first page.
 func (v Views) Request(ctx context.Context, id events.RequestID) (*events.RequestReply, error) {
 	whole, err := ask[*events.RequestReply](ctx, v, &events.RequestQuery{Request: id})
 	if err != nil {
@@ -106,7 +106,7 @@ func (v Views) Request(ctx context.Context, id events.RequestID) (*events.Reques
 	return whole, nil
 }
 
-// Why says why a request waits or, in its State, that it does not.
+// Why explains why a request waits. If the request does not wait, the reply's State says so.
 func (v Views) Why(ctx context.Context, id events.RequestID) (*events.WhyReply, error) {
 	return ask[*events.WhyReply](ctx, v, &events.WhyQuery{Request: id})
 }
@@ -126,7 +126,7 @@ func (v Views) DryRun(ctx context.Context, config *events.Config) (*events.DryRu
 	return ask[*events.DryRunReply](ctx, v, &events.DryRunQuery{Config: cmp.Or(config, &events.Config{})})
 }
 
-// History returns a request's story and all its decisions, as of one moment.
+// History returns a summary of a request's life and all its decisions, as of one moment.
 func (v Views) History(ctx context.Context, q events.HistoryQuery) (*events.HistoryReply, error) {
 	reply, decisions, err := allPages(ctx, v, &q, &q.Page, func(r *events.HistoryReply) ([]events.Decision, string) { return r.Decisions, r.Next })
 	if err != nil {
@@ -147,8 +147,8 @@ func (v Views) Usage(ctx context.Context, q events.UsageQuery) (*events.UsageRep
 	return reply, nil
 }
 
-// Demand returns all that waits, the groups with the most allocations first.
-// The moment is that of the first page, so following vetoes from its N misses nothing.
+// Demand returns the waiting requests in groups, starting with the group that has the most waiting
+// allocations. The reply's Moment comes from the first page, so following vetoes from its N misses nothing.
 func (v Views) Demand(ctx context.Context, q events.DemandQuery) (*events.DemandReply, error) {
 	whole, err := ask[*events.DemandReply](ctx, v, &q)
 	if err != nil {
@@ -177,4 +177,20 @@ func (v Views) Fixes(ctx context.Context, id events.RequestID) (*events.WhyReply
 // A request that would be rejected is no error: the reply's Rejected says why.
 func (v Views) Plan(ctx context.Context, request events.Request) (*events.PlanReply, error) {
 	return ask[*events.PlanReply](ctx, v, &events.PlanQuery{Request: request})
+}
+
+// At returns the views as of an earlier moment, given by [events.AfterInput] or [events.AtTime]. All pages
+// of a list then show that moment, and [Views.Now] returns it. A query that sets its own At keeps it.
+func (v Views) At(when events.When) Views { return Views{pastSource{v.source, when}} }
+
+type pastSource struct {
+	source Source
+	when   events.When
+}
+
+func (s pastSource) Ask(ctx context.Context, q events.Query) (events.Reply, error) {
+	if events.WhenOf(q) == "" {
+		q = events.WithWhen(q, s.when)
+	}
+	return s.source.Ask(ctx, q)
 }

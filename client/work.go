@@ -9,7 +9,7 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// work is what a node runs.
+// work tracks the allocations that a node runs.
 type work struct {
 	node   Node
 	report func(context.Context, *events.Complete)
@@ -17,25 +17,25 @@ type work struct {
 
 	mu    sync.Mutex
 	tasks map[events.AllocationID]*task
-	// cleared is closed once all that has been killed so far has ended.
-	cleared chan struct{}
-	// covered is a time before which the view that the tasks last matched takes in every input.
-	covered time.Time
+	// killedEnded is closed once every task killed so far has ended.
+	killedEnded chan struct{}
+	// viewTime is how fresh the last matched view is: the view reflects every input stored before this time.
+	viewTime time.Time
 }
 
 // task is an allocation that the server lists, whether or not it still runs.
 type task struct {
 	kill  context.CancelFunc
 	ended chan struct{}
-	// warning carries the one warning to stop, and warned is true once that is sent.
+	// warning carries at most one warning to stop. warned is true once it has been sent.
 	warning chan events.AllocationView
 	warned  bool
-	// settled is when the node had no more to do or say about it, and is zero until then.
+	// settled is when the task had ended and been reported, or was set aside unstarted. It is zero until then.
 	settled time.Time
 }
 
 func newWork(node Node, report func(context.Context, *events.Complete)) *work {
-	return &work{node: node, report: report, tasks: map[events.AllocationID]*task{}, cleared: closed()}
+	return &work{node: node, report: report, tasks: map[events.AllocationID]*task{}, killedEnded: closed()}
 }
 
 func closed() chan struct{} {
@@ -44,7 +44,7 @@ func closed() chan struct{} {
 	return c
 }
 
-// inherit takes over the allocations of an earlier run. Those that it leaves alone are started again.
+// inherit takes over the allocations of an earlier run. It makes tasks for those that must not run again; match restarts the rest.
 func (w *work) inherit(ctx context.Context, allocations []events.AllocationView) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -57,7 +57,7 @@ func (w *work) inherit(ctx context.Context, allocations []events.AllocationView)
 	}
 }
 
-// abandon returns the report of an allocation that this run will not carry on.
+// abandon returns the report for an allocation that this run will not continue.
 func (w *work) abandon(a events.AllocationView) *events.Complete {
 	if exitCode, completed := w.node.Abandoned(a); completed {
 		return &events.Complete{Allocation: a.Allocation, ExitCode: exitCode}
@@ -65,11 +65,11 @@ func (w *work) abandon(a events.AllocationView) *events.Complete {
 	return &events.Complete{Allocation: a.Allocation, Stopped: true}
 }
 
-// match kills what is not among the allocations, and starts those that are new once the killed have ended.
-func (w *work) match(ctx context.Context, covered time.Time, allocations []events.AllocationView) {
+// match kills the tasks that are not among the allocations, and starts new allocations once the killed tasks have ended.
+func (w *work) match(ctx context.Context, viewTime time.Time, allocations []events.AllocationView) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.covered = covered
+	w.viewTime = viewTime
 	wanted := make(map[events.AllocationID]bool, len(allocations))
 	for _, a := range allocations {
 		wanted[a.Allocation] = true
@@ -83,7 +83,7 @@ func (w *work) match(ctx context.Context, covered time.Time, allocations []event
 		}
 	}
 	if len(dying) > 0 {
-		w.cleared = w.afterAll(append(dying, w.cleared))
+		w.killedEnded = w.afterAll(append(dying, w.killedEnded))
 	}
 	for _, a := range allocations {
 		if t := w.tasks[a.Allocation]; t != nil {
@@ -94,7 +94,7 @@ func (w *work) match(ctx context.Context, covered time.Time, allocations []event
 	}
 }
 
-// warn passes on that the allocation has been told to stop, if that is news.
+// warn tells the task, once, that its allocation must stop.
 func (t *task) warn(a events.AllocationView) {
 	if a.Stopping != "" && !t.warned {
 		t.warned = true
@@ -119,12 +119,12 @@ func (w *work) start(ctx context.Context, a events.AllocationView) *task {
 	return t
 }
 
-// launch does a task's work once the killed have ended, and reports its end.
+// launch starts a task that waits for the killed tasks to end, calls do, and sends the report that do returns.
 func (w *work) launch(ctx context.Context, do func(context.Context, *task) *events.Complete) *task {
 	ctx, kill := context.WithCancel(ctx)
-	t, cleared := &task{kill: kill, ended: make(chan struct{}), warning: make(chan events.AllocationView, 1)}, w.cleared
+	t, killedEnded := &task{kill: kill, ended: make(chan struct{}), warning: make(chan events.AllocationView, 1)}, w.killedEnded
 	w.active.Go(func() {
-		<-cleared
+		<-killedEnded
 		report := do(ctx, t)
 		close(t.ended)
 		if ctx.Err() == nil {
@@ -146,8 +146,8 @@ func (w *work) perform(ctx context.Context, a events.AllocationView, warning <-c
 	}
 	report := &events.Complete{Allocation: a.Allocation}
 	running, ended := context.WithCancel(ctx)
-	var windingUp sync.WaitGroup
-	windingUp.Go(func() {
+	var stopping sync.WaitGroup
+	stopping.Go(func() {
 		select {
 		case view := <-warning:
 			report.Stopped = w.node.Preempting != nil && running.Err() == nil && w.node.Preempting(running, view)
@@ -156,28 +156,27 @@ func (w *work) perform(ctx context.Context, a events.AllocationView, warning <-c
 	})
 	report.ExitCode = w.node.RunView(ctx, a)
 	ended()
-	windingUp.Wait()
+	stopping.Wait()
 	return report
 }
 
-// running returns the list for a heartbeat, or nil, which says nothing.
+// running returns the list of running allocations for a heartbeat, or nil to make no claim.
 //
-// A list loses whatever old allocation it lacks, and the node may not have
-// heard of one yet: the processor may be behind, or a broker that hangs may
-// store the heartbeat long after it was sent. So there is a list only if the
-// view is younger than maxAge, and shows something that the node will not run.
+// The allocator declares an old allocation lost if the list lacks it. But the node may not have heard of that
+// allocation yet: the processor may be behind, or a hung broker may store the heartbeat long after it was sent. So
+// running returns a list only if the view is younger than maxAge, and shows an allocation that the node will not run.
 func (w *work) running(maxAge time.Duration) []events.AllocationID {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	ids, disowns := make([]events.AllocationID, 0, len(w.tasks)), false
+	ids, omitsOne := make([]events.AllocationID, 0, len(w.tasks)), false
 	for id, t := range w.tasks {
 		if t.settled.IsZero() {
 			ids = append(ids, id)
-		} else if t.settled.Before(w.covered) {
-			disowns = true
+		} else if t.settled.Before(w.viewTime) {
+			omitsOne = true
 		}
 	}
-	if !disowns || time.Since(w.covered) >= maxAge {
+	if !omitsOne || time.Since(w.viewTime) >= maxAge {
 		return nil
 	}
 	slices.Sort(ids)

@@ -11,17 +11,17 @@ import (
 	"github.com/vmihailenco/msgpack/v5"
 )
 
-// binder fills this package's structs from a value, strictly: no unknown key,
-// no value of the wrong type, no number that wraps. A null counts as left out.
+// binder fills this package's structs from a value. It refuses unknown keys, values of the
+// wrong type and numbers that would overflow. It treats a null as a missing key.
 type binder struct {
-	// config forgives what people type in files: the letter case of keys and
-	// choices, - for _, a name that looks like a number, and one name for a list.
+	// config accepts what people type in files: keys and choices in any letter case, - for _, a
+	// number as a name, and a single name in place of a list.
 	config bool
-	// trusted is for what Allot itself wrote, where sums pass the limits on inputs.
+	// trusted skips the limits on inputs. It is for data that Allot wrote, in which totals may exceed them.
 	trusted bool
 }
 
-// selfBinding is a type with its own form on the wire.
+// selfBinding is a type that has its own wire format, and binds itself.
 type selfBinding interface {
 	bind(binder, value) *Error
 }
@@ -107,7 +107,7 @@ func (b binder) spelling(word string) string {
 
 var structKeys sync.Map // reflect.Type to []string
 
-// keysOf returns the wire name of each field of a struct. Fields that are never sent must come last.
+// keysOf returns the wire name of each field of a struct. Callers index fields by it, so fields tagged "-" must come last.
 func keysOf(t reflect.Type) []string {
 	if keys, known := structKeys.Load(t); known {
 		return keys.([]string)
@@ -144,7 +144,7 @@ func (b binder) bindList(v value, target reflect.Value) *Error {
 	} else if v.kind != listValue {
 		return v.expected("a list")
 	}
-	// The list grows as its items prove valid, so that a long run of junk costs nothing.
+	// Grow the list one valid item at a time, so that a long list of junk allocates nothing.
 	target.Set(reflect.MakeSlice(target.Type(), 0, 0))
 	for i, item := range items {
 		target.Grow(1)
@@ -162,7 +162,8 @@ func (b binder) bindString(v value, target reflect.Value) *Error {
 	}
 	text := v.text
 	if c, ok := target.Addr().Interface().(choice); ok {
-		if text = b.spelling(text); !slices.Contains(c.choices(), text) {
+		text = b.spelling(text)
+		if !slices.Contains(c.choices(), text) {
 			return invalidf("there is no %s; %s", quote(v.text), suggest(v.text, c.choices()))
 		}
 	}
@@ -170,7 +171,7 @@ func (b binder) bindString(v value, target reflect.Value) *Error {
 	return nil
 }
 
-// bindInteger takes 2.0 for 2, as other languages send it.
+// bindInteger accepts 2.0 for 2, since some languages send every number as a float.
 func bindInteger(v value, target reflect.Value) *Error {
 	if v.kind != numberValue {
 		return v.expected("a whole number")
@@ -182,8 +183,9 @@ func bindInteger(v value, target reflect.Value) *Error {
 		if err != nil || !exact.IsInt() {
 			return v.expected("a whole number")
 		}
-		if size = exact.Num().Int64(); !exact.Num().IsInt64() {
-			size = math.MaxInt64
+		size = math.MaxInt64
+		if exact.Num().IsInt64() {
+			size = exact.Num().Int64()
 		}
 	}
 	if negative {

@@ -1,16 +1,15 @@
 package events
 
-// The bounds of the canonical form. Stored hashes depend on them, so they never change, whatever the limits on an input become.
+// The bounds of the canonical form. Stored hashes depend on them, so they stay the same even if the limits on inputs change.
 const (
-	// MaxCanonicalBytes bounds the form of any body but a config's.
+	// MaxCanonicalBytes is the size of the largest body, other than a config, that has a canonical form.
 	MaxCanonicalBytes       = 256 << 10
 	maxCanonicalConfigBytes = 768 << 10
 	maxNesting              = 64
 )
 
-// Canonical returns the body as JSON in one fixed form, which is decided
-// exactly as the body itself is. It returns false if there is no such form,
-// as when the body is malformed.
+// Canonical returns the body as compact JSON with sorted keys, which decodes exactly as the
+// body does. It returns false if the body is malformed, too large or nested too deeply.
 func (m Message) Canonical() ([]byte, bool) {
 	limit := MaxCanonicalBytes
 	if m.Header().Kind == InputConfig {
@@ -53,8 +52,8 @@ func (v value) appendItems(out []byte) []byte {
 	return out
 }
 
-// appendJSONString escapes by a rule of our own, because stored hashes depend
-// on it, and encoding/json has changed its rule between Go versions.
+// appendJSONString has its own rule for escapes, because stored hashes depend on the rule
+// and encoding/json has changed its own between Go versions.
 func appendJSONString(out []byte, text string) []byte {
 	const hex = "0123456789abcdef"
 	out = append(out, '"')

@@ -9,10 +9,10 @@ import (
 	"unicode/utf8"
 )
 
-// AddressAttribute is where other machines reach a node. A gang's MASTER_ADDR is its leader's.
+// AddressAttribute is the node attribute that gives the node's network address. An agent sets a gang's MASTER_ADDR from the leader's.
 const AddressAttribute = "address"
 
-// Command is the payload that an agent runs, as JSON.
+// Command is a program for an agent to run. A request carries it, as JSON, in its payload.
 type Command struct {
 	Argv []string          `json:"argv"`
 	Cwd  string            `json:"cwd,omitempty"`
@@ -34,7 +34,7 @@ func ParseCommand(payload string) (Command, error) {
 	return c, c.check()
 }
 
-// Payload writes the command as a request's payload. It refuses one that would not arrive unchanged.
+// Payload encodes the command as a request's payload. It fails if the command is invalid, or has text that JSON or exec would alter.
 func (c Command) Payload() (string, error) {
 	if err := c.check(); err != nil {
 		return "", err

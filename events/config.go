@@ -9,15 +9,15 @@ import (
 type Config struct {
 	Calculator Calculator `json:"calculator,omitempty"`
 	Placement  Placement  `json:"placement,omitempty"`
-	// NodeTimeout of 0 means that neither nodes nor allocations are ever lost.
+	// NodeTimeout is how long a node may be silent before it is lost. With 0, no node or allocation is ever lost.
 	NodeTimeout  *Duration   `json:"node_timeout,omitempty"`
 	LocalityWait *Duration   `json:"locality_wait,omitempty"`
 	BorrowWait   *Duration   `json:"borrow_wait,omitempty"`
 	ReserveAfter *Duration   `json:"reserve_after,omitempty"`
 	Preemption   *Preemption `json:"preemption,omitempty"`
-	// MinAllocation rounds asks up to multiples of itself.
+	// MinAllocation rounds each requested amount up to a multiple of the amount given here.
 	MinAllocation Resources `json:"min_allocation,omitempty"`
-	// SharedPartitions lend idle room to requests for the default partition.
+	// SharedPartitions lend their idle resources to requests for the default partition.
 	SharedPartitions []string      `json:"shared_partitions,omitempty"`
 	Groups           Map[[]string] `json:"groups,omitempty"`
 	// Admins are the users and @groups who may act on anyone's requests.
@@ -26,15 +26,15 @@ type Config struct {
 	// Queues are the children of root.
 	Queues []Queue `json:"queues,omitempty"`
 
-	// Replaces, if it is set, is the [Config.Version] that must be in force, or the input
-	// is rejected with [CodeStale]. It is a condition of the input, and no part of what is put in force.
+	// Replaces makes the input conditional. If it is set, and is not the [Config.Version] of the
+	// config in force, the input is rejected with [CodeStale]. It is not stored with the config.
 	Replaces string `json:"replaces,omitempty"`
 
-	// Unread says what was passed over in the JSON that the config was read from. It is never sent.
+	// Unread describes an unknown key that [Config.UnmarshalJSON] skipped, or is empty. It is never sent.
 	Unread string `json:"-"`
 }
 
-// Preemption says whether, and how soon, room is taken back.
+// Preemption says whether running work is stopped for a waiting request, after how long, and how long the work has to stop.
 type Preemption struct {
 	Enabled bool      `json:"enabled"`
 	After   *Duration `json:"after,omitempty"`
@@ -74,7 +74,7 @@ type Queue struct {
 	MinUserPercent   *Number             `json:"min_user_percent,omitempty"`
 	UserLimitFactor  *Number             `json:"user_limit_factor,omitempty"`
 	UserWeights      Map[Number]         `json:"user_weights,omitempty"`
-	// Template configures the leaves that are made under this queue on first use.
+	// Template configures the leaves that are created under this queue when a request first names them.
 	Template *Queue  `json:"template,omitempty"`
 	Queues   []Queue `json:"queues,omitempty"`
 }
@@ -85,7 +85,7 @@ type PartitionShare struct {
 	Max      *Share `json:"max,omitempty"`
 }
 
-// Calculator says which resources count.
+// Calculator says which resources count when the allocator compares shares and fits requests.
 type Calculator string
 
 // The calculators.
@@ -96,7 +96,7 @@ const (
 
 func (Calculator) choices() []string { return []string{"dominant", "memory"} }
 
-// Placement chooses among the nodes that fit.
+// Placement is the policy for choosing among the nodes that a request fits.
 type Placement string
 
 // The placements.
@@ -108,7 +108,7 @@ const (
 
 func (Placement) choices() []string { return []string{"spread", "pack", "defrag"} }
 
-// Ordering is the order of the requests in a leaf.
+// Ordering is the order in which a leaf queue serves its requests.
 type Ordering string
 
 // The orderings.
@@ -132,11 +132,10 @@ const (
 
 func (QueueState) choices() []string { return []string{"running", "stopped"} }
 
-// DefaultQueue is the leaf that takes a request when neither it nor a mapping names one.
+// DefaultQueue is the leaf for a request that names no queue and matches no mapping.
 const DefaultQueue = "default"
 
-// WithDefaults returns the config with every cluster-wide value spelled out,
-// and with the default leaf if it has no queues.
+// WithDefaults returns a copy with every cluster-wide default filled in. A config with no queues gets [DefaultQueue].
 func (c Config) WithDefaults() *Config {
 	seconds := func(n time.Duration) *Duration { return new(Duration(n * time.Second)) }
 	c.Replaces = ""

@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// percentSlack lets thirds written as 33.34 pass, in millionths of a point.
+// percentSlack is how far percentages may add up past 100, in millionths of a point. It allows thirds written as 33.34.
 const percentSlack = 50_000
 
 func (c *Config) check() *Error {
@@ -46,7 +46,7 @@ func (c *Config) checkGroups() *Error {
 	return nil
 }
 
-// checkPrincipal passes a user, an @group, or * for everyone.
+// checkPrincipal accepts a user, an @group, or * for everyone.
 func checkPrincipal(name string) *Error { return checkNameOrAll(strings.TrimPrefix(name, "@")) }
 
 func checkNameOrAll(name string) *Error {
@@ -173,11 +173,11 @@ func (q *Queue) checkTemplate(access []string) *Error {
 	}
 }
 
-// percentages sums, in millionths, those that siblings have on one partition.
+// percentages sums the percentage capacities of sibling queues on one partition, in millionths of a point.
 type percentages struct {
 	all     int64
 	each    map[string]int64
-	largest int64 // of each
+	largest int64 // the largest value in each
 }
 
 func (p *percentages) add(share *Share) *Error {

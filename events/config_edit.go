@@ -9,14 +9,14 @@ import (
 	"strings"
 )
 
-// Version identifies a config by its content. A later release may work it out
-// in another way, so a client takes it from a [ConfigReply].
+// Version is a hash of the config's content. A later release may compute it differently, so
+// a client should take the version from a [ConfigReply].
 func (c *Config) Version() string {
 	sum := sha256.Sum256(encode(c.WithDefaults()))
 	return hex.EncodeToString(sum[:16])
 }
 
-// UnmarshalJSON implements json.Unmarshaler. It passes over the keys of later releases, and [Config.CheckWhole] then says so.
+// UnmarshalJSON implements json.Unmarshaler. It skips keys that only a later release knows, and [Config.CheckWhole] then fails.
 func (c *Config) UnmarshalJSON(data []byte) error {
 	type plain Config
 	strict := json.NewDecoder(bytes.NewReader(data))
@@ -36,10 +36,9 @@ func (c *Config) CheckWhole() error {
 	return failf(CodeUnsupported, "the config has a key that this program does not know, and would lose (%s); upgrade it to the server's release", c.Unread)
 }
 
-// WithQueue returns a config in which edit has been called on a copy of one
-// queue, given by its full path. For a leaf that a template makes, that is the
-// template. The result shares all else with c, so edit must replace the queue's
-// maps and lists, not change them. If there is no such queue, it returns c and false.
+// WithQueue returns a copy of c in which edit has changed the queue with the given full path. For a
+// leaf that a template creates, edit gets the template. The copy is shallow, so edit must replace the
+// queue's maps and slices, not modify them. If there is no such queue, WithQueue returns c and false.
 func (c *Config) WithQueue(path string, edit func(*Queue)) (*Config, bool) {
 	root, edited := Queue{Queues: c.Queues}, *c
 	names := strings.Split(path, ".")

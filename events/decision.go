@@ -20,15 +20,15 @@ const (
 // ErrUnknownKind marks a decision of a kind that only a later release knows.
 var ErrUnknownKind = errors.New("unknown kind of decision")
 
-// Decision is a fact about the cluster, and its place in the log. On the wire
-// the keys of the fact stand beside n, cause, time, kind and last.
+// Decision is a fact about the cluster, with its position in the log. On the wire it is one
+// flat map: the keys of the fact, and n, cause, time, kind and last.
 type Decision struct {
 	// N counts decisions from 1, without gaps.
 	N uint64
-	// Cause is the sequence of the input that led to it.
+	// Cause is the sequence number of the input that led to the decision.
 	Cause uint64
 	Time  Time
-	// Last is true of the final decision of an input.
+	// Last marks the final decision of a step, which is one input with all its decisions.
 	Last bool
 	Fact Fact
 }
@@ -54,7 +54,7 @@ func (d Decision) Encode() []byte {
 	return append(append(out.Bytes(), header...), fact...)
 }
 
-// WithoutPayload returns the decision less any payload. Facts are shared, so one that must change is copied.
+// WithoutPayload returns the decision with any payload removed. It does not modify the original's fact.
 func (d Decision) WithoutPayload() Decision {
 	switch fact := d.Fact.(type) {
 	case *Accepted:
@@ -71,8 +71,8 @@ func (d Decision) WithoutPayload() Decision {
 	return d
 }
 
-// ForOthers is like WithoutPayload, and also leaves out the digest of a request
-// that has a payload, since a guess at the payload could be checked against that.
+// ForOthers returns the decision as users other than its owner may see it. It removes any payload,
+// and then the request's digest too, because the digest would confirm a guess at the payload.
 func (d Decision) ForOthers() Decision {
 	bare := d.WithoutPayload()
 	if fact, ok := d.Fact.(*Accepted); ok && fact.Payload != "" {
@@ -81,7 +81,7 @@ func (d Decision) ForOthers() Decision {
 	return bare
 }
 
-// splitMap parts an encoded struct into its number of keys and its entries.
+// splitMap splits an encoded map into its number of keys and the bytes of its entries.
 func splitMap(data []byte) (int, []byte) {
 	unread := bytes.NewReader(data)
 	dec := msgpack.GetDecoder()
@@ -91,14 +91,14 @@ func splitMap(data []byte) (int, []byte) {
 	return keys, data[len(data)-unread.Len():]
 }
 
-// DecodeDecision reads a decision from MessagePack. For a kind that it does
-// not know, it returns all but the Fact, and an error that is [ErrUnknownKind].
+// DecodeDecision reads a decision from MessagePack. For an unknown kind, it returns the
+// decision with a nil Fact, and an error that wraps [ErrUnknownKind].
 func DecodeDecision(data []byte) (Decision, error) {
 	if len(data) == 0 || !isMsgpackMap(data[0]) {
 		return Decision{}, errors.New("not a decision: not a MessagePack map")
 	}
-	// Anyone may have put the bytes there, so lengths are checked before the library believes them.
-	if !soundMsgpack(data, maxNesting+1) {
+	// The bytes may come from anyone, and the library allocates whatever length they declare.
+	if !wellFormedMsgpack(data, maxNesting+1) {
 		return Decision{}, errors.New("not a decision: the MessagePack is malformed")
 	}
 	return decodeDecision(data, decodeLeniently)

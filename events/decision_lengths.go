@@ -9,9 +9,9 @@ import (
 	"github.com/vmihailenco/msgpack/v5/msgpcode"
 )
 
-// soundMsgpack reports whether data is one value whose lengths and depth the
-// library may believe. It builds nothing, as every decision that is read goes through it.
-func soundMsgpack(data []byte, nesting int) bool {
+// wellFormedMsgpack reports whether data is exactly one value, with true lengths and bounded nesting, and
+// so is safe for the library to decode. It runs on every decision that is read, so it builds no values.
+func wellFormedMsgpack(data []byte, nesting int) bool {
 	w := msgpackWalker{data: data, unread: bytes.NewReader(data), dec: msgpack.GetDecoder()}
 	defer msgpack.PutDecoder(w.dec)
 	w.dec.Reset(w.unread)
@@ -42,11 +42,11 @@ func (w msgpackWalker) value(nesting int) bool {
 }
 
 func (w msgpackWalker) values(count, nesting int) bool {
-	sound := count >= 0 && nesting > 0
-	for i := 0; sound && i < count; i++ {
-		sound = w.value(nesting - 1)
+	ok := count >= 0 && nesting > 0
+	for i := 0; ok && i < count; i++ {
+		ok = w.value(nesting - 1)
 	}
-	return sound
+	return ok
 }
 
 func (w msgpackWalker) text() bool {

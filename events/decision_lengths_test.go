@@ -25,7 +25,7 @@ func TestTheWalkerAgreesWithTheParser(t *testing.T) {
 		if err != nil && (strings.Contains(err.Message, "key") || strings.Contains(err.Message, "for a number")) {
 			continue
 		}
-		if got := soundMsgpack(data, maxNesting); got != (err == nil) {
+		if got := wellFormedMsgpack(data, maxNesting); got != (err == nil) {
 			t.Fatalf("%x: sound is %t, and the parser says %v", data, got, err)
 		}
 	}

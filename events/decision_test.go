@@ -31,7 +31,7 @@ func TestDecisionsKeepTheirForm(t *testing.T) {
 		if got := string(toJSON(t, read)); got != c.Input || !bytes.Equal(read.Encode(), data) {
 			t.Errorf("%s: it reads back as %s", c.Pos, got)
 		}
-		if d := diff(plainly(t, toMsgpack(t, c.Input)), plainly(t, data)); d != "" {
+		if d := diff(decodeGeneric(t, toMsgpack(t, c.Input)), decodeGeneric(t, data)); d != "" {
 			t.Errorf("%s: another program would read the MessagePack differently from the JSON:\n%s", c.Pos, d)
 		}
 		return fmt.Sprintf("%s\n%x", d.Fact.Topic(), data)
@@ -43,8 +43,8 @@ func TestDecisionsKeepTheirForm(t *testing.T) {
 	}
 }
 
-// plainly reads MessagePack with no help from this package.
-func plainly(t *testing.T, data []byte) string {
+// decodeGeneric decodes MessagePack with the library alone.
+func decodeGeneric(t *testing.T, data []byte) string {
 	var v any
 	if err := msgpack.Unmarshal(data, &v); err != nil {
 		t.Fatal(err)

@@ -59,7 +59,7 @@ func encode(v any) []byte {
 	return buf.Bytes()
 }
 
-// decodeLeniently fills v from MessagePack whose lengths have been checked, and skips unknown keys.
+// decodeLeniently fills v, and skips unknown keys. The data must have passed wellFormedMsgpack.
 func decodeLeniently(data []byte, v any) error {
 	dec := msgpack.GetDecoder()
 	defer msgpack.PutDecoder(dec)

@@ -21,13 +21,13 @@ const (
 	CodeUnsupported Code = "unsupported" // something that this release does not do
 	CodeNotFound    Code = "not_found"   // no such request, allocation, node or queue
 	CodeForbidden   Code = "forbidden"   // the sender may not do that
-	CodeConflict    Code = "conflict"    // at odds with the state of the cluster
+	CodeConflict    Code = "conflict"    // contradicts the state of the cluster
 	CodeQueueLimit  Code = "queue_limit" // a queue's rules refuse it
 	CodeStale       Code = "stale"       // the config that it replaces is no longer in force
-	CodeTooFast     Code = "too_fast"    // it would release more than the grant rate allows just now
+	CodeTooFast     Code = "too_fast"    // it would release more allocations than the grant rate now allows
 )
 
-// Error is what is wrong with an input, and where.
+// Error says what is wrong with an input or a query, and where.
 type Error struct {
 	Code Code
 	// Path leads to the value at fault. A list index is written "[2]".
@@ -58,7 +58,7 @@ func failf(code Code, format string, args ...any) *Error {
 
 func invalidf(format string, args ...any) *Error { return failf(CodeInvalid, format, args...) }
 
-// at puts keys in front of the error's path. No error stays no error.
+// at prepends keys to the error's path. It returns nil for a nil error.
 func (e *Error) at(keys ...string) *Error {
 	if e != nil {
 		e.Path = append(append([]string(nil), keys...), e.Path...)
@@ -76,7 +76,7 @@ func (e *Error) orNil() error {
 
 func index(i int) string { return "[" + strconv.Itoa(i) + "]" }
 
-// quote makes a sender's text safe to show: short, and free of control codes.
+// quote makes a sender's text safe to show: truncated, and with only printable ASCII.
 func quote(text string) string {
 	if len(text) > maxEchoBytes {
 		text = text[:maxEchoBytes] + "..."

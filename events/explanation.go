@@ -3,15 +3,15 @@ package events
 // Verdict sums up why a request waits.
 type Verdict string
 
-// The verdicts. A request has the first that holds.
+// The verdicts. A request has the first that applies.
 const (
 	VerdictNeverFits  Verdict = "never_fits" // waiting cannot help
-	VerdictLimit      Verdict = "limit"      // a limit stops it, whatever room there is
-	VerdictPreempting Verdict = "preempting" // room is being cleared for it
+	VerdictLimit      Verdict = "limit"      // a limit stops it, however much room the nodes have
+	VerdictPreempting Verdict = "preempting" // other work is being stopped to make room for it
 	VerdictDelayed    Verdict = "delayed"    // only a soft wait, or the grant rate, stops it
 	VerdictNoRoom     Verdict = "no_room"
 
-	// VerdictQueued is that of a brief veto, published in a flood without a look at the nodes.
+	// VerdictQueued marks a brief veto, which the allocator publishes under heavy load without checking the nodes.
 	VerdictQueued Verdict = "queued"
 )
 
@@ -20,7 +20,7 @@ type Explanation struct {
 	Request   RequestID `json:"request"`
 	Queue     string    `json:"queue"`
 	Partition string    `json:"partition"`
-	// Pending is how many allocations wait, each for Resources.
+	// Pending is how many allocations wait. Each needs Resources.
 	Pending     int          `json:"pending"`
 	Resources   Resources    `json:"resources"`
 	Constraints []Constraint `json:"constraints"`
@@ -32,14 +32,14 @@ type Explanation struct {
 
 // Findings come from running every check on every node.
 type Findings struct {
-	// MoreNodesHelp is false when a limit would hold however large the cluster grew.
+	// MoreNodesHelp is false when a limit would stop the request however large the cluster grew.
 	MoreNodesHelp bool `json:"more_nodes_help"`
 	Nodes         int  `json:"nodes"`
-	// Eligible counts the nodes that pass partition, dedicated and constraint.
+	// Eligible counts the nodes that pass the partition, dedicated and constraint checks.
 	Eligible int `json:"eligible"`
 	// Nearest is nil if there are no nodes.
 	Nearest *Nearest `json:"nearest,omitempty"`
-	// Reasons are in order of how many nodes fail them, most first.
+	// Reasons are the checks that nodes fail, the most often failed first.
 	Reasons []ReasonCount `json:"reasons"`
 	Limits  []Limit       `json:"limits"`
 }
@@ -60,7 +60,7 @@ const (
 	CheckBorrowWait   Check = "borrow_wait"
 )
 
-// Nearest is the node that comes closest to taking the request, and all that it fails.
+// Nearest is the node that comes closest to fitting the request, with every check that it fails.
 type Nearest struct {
 	Node    string   `json:"node"`
 	Reasons []Reason `json:"reasons"`
@@ -69,12 +69,12 @@ type Nearest struct {
 // Reason is a check that one node fails.
 type Reason struct {
 	Code Check `json:"code"`
-	// Key is the attribute or resource, where there is one.
+	// Key is the attribute or resource that the check tested, if any.
 	Key string `json:"key,omitempty"`
-	// Need and Have are set for insufficient. For gpu, Have is the largest ask that would fit.
+	// Need and Have are set for [CheckInsufficient]. For gpu, Have is the largest amount that would fit.
 	Need *Number `json:"need,omitempty"`
 	Have *Number `json:"have,omitempty"`
-	// Total is all that the node has, and is set only if even that is too little.
+	// Total is the node's capacity. It is set only if even the empty node would be too small.
 	Total *Number `json:"total,omitempty"`
 }
 
@@ -82,14 +82,14 @@ type Reason struct {
 type ReasonCount struct {
 	Code Check  `json:"code"`
 	Key  string `json:"key,omitempty"`
-	// Nodes counts those that fail it, and Only those that fail nothing else.
+	// Nodes counts the nodes that fail the check, and Only counts those that fail no other check.
 	Nodes int `json:"nodes"`
 	Only  int `json:"only"`
 	// Eligible counts the eligible nodes that fail it.
 	Eligible int `json:"eligible"`
 }
 
-// LimitCode names a blocker that no node causes.
+// LimitCode says which kind of [Limit] stops a request.
 type LimitCode string
 
 // The limits.
@@ -102,10 +102,11 @@ const (
 	LimitGang        LimitCode = "gang"
 )
 
-// Limit is a blocker that no node causes. Its numbers are amounts of the
-// resource Key or, if there is no Key, counts. For a gang, Need is its size and
-// Limit is how many members fit: now or, if it never fits, in an empty cluster.
-// For the grant rate, Need is in its units, and Limit is how many come each second.
+// Limit is a rule that stops a request whatever the node. Used, Need and Limit are amounts
+// of the resource Key, or counts if Key is empty.
+//
+// For [LimitGang], Need is the gang's size, and Limit is how many members fit now, or in an empty cluster if the
+// gang never fits. For [LimitGrantRate], Need is in the rate's units, and Limit is the units allowed each second.
 type Limit struct {
 	Code      LimitCode `json:"code"`
 	Queue     string    `json:"queue"`
@@ -114,7 +115,7 @@ type Limit struct {
 	Used      Number    `json:"used"`
 	Need      Number    `json:"need"`
 	Limit     Number    `json:"limit"`
-	// Reserved is the part of Used that is kept for other requests that wait, if any is.
+	// Reserved is the part of Used that is reserved for other waiting requests, if any.
 	Reserved *Number `json:"reserved,omitempty"`
 	// Behind is the request that goes first, for strict_order.
 	Behind RequestID `json:"behind,omitempty"`

@@ -16,7 +16,7 @@ type Accepted struct {
 	MaxWait     *Duration    `json:"max_wait,omitempty"`
 	Requeue     bool         `json:"requeue"`
 	Payload     string       `json:"payload,omitempty"`
-	// Digest is that of the request as it was sent. With a payload, a query shows it only to the owner.
+	// Digest is the [Request.Digest] of the request as sent. If there is a payload, queries show the digest only to the owner.
 	Digest string `json:"digest"`
 }
 
@@ -25,11 +25,11 @@ type Updated struct {
 	Request  RequestID `json:"request"`
 	Count    int       `json:"count"`
 	Priority int       `json:"priority"`
-	// PacedTo is as in [Allocated].
+	// PacedTo has the same meaning as [Allocated.PacedTo].
 	PacedTo Time `json:"paced_to,omitempty"`
 }
 
-// Dropped says that Count allocations still waited at max_wait, and were given up.
+// Dropped says that Count allocations were still waiting when the request's max_wait passed, and will not start.
 type Dropped struct {
 	Request RequestID `json:"request"`
 	Count   int       `json:"count"`
@@ -47,7 +47,7 @@ type Duplicate struct {
 // Outcome is how a request ended.
 type Outcome string
 
-// The outcomes. A request has the first that holds.
+// The outcomes. A request has the first that applies.
 const (
 	OutcomeCancelled Outcome = "cancelled"
 	OutcomeTimedOut  Outcome = "timed_out"
@@ -57,17 +57,17 @@ const (
 	OutcomeCompleted Outcome = "completed"
 )
 
-// Finished says that nothing of a request waits or runs, nor will again.
+// Finished says that a request has ended: none of its allocations waits or runs, and none will.
 type Finished struct {
 	Request RequestID `json:"request"`
 	Outcome Outcome   `json:"outcome"`
-	// PacedTo is as in [Allocated].
+	// PacedTo has the same meaning as [Allocated.PacedTo].
 	PacedTo Time `json:"paced_to,omitempty"`
 }
 
 // Rejected answers a bad input, which changed nothing.
 type Rejected struct {
-	// User or Node is the sender. Both are empty if there was no valid one.
+	// User or Node is the sender. Both are empty if the subject named no valid sender.
 	User    string    `json:"user,omitempty"`
 	Node    string    `json:"node,omitempty"`
 	Request RequestID `json:"request,omitempty"`
@@ -88,15 +88,15 @@ type Grant struct {
 // Allocated tells a node to start an allocation.
 type Allocated struct {
 	Grant
-	// GPUs are the numbers of its devices, from 0.
+	// GPUs are the indexes of the allocation's devices on the node, from 0.
 	GPUs    []int  `json:"gpus,omitempty"`
 	Payload string `json:"payload,omitempty"`
-	// Borrowed is true of a request for the default partition that runs on a shared one.
+	// Borrowed is true if the request is for the default partition, and the node is in a shared partition.
 	Borrowed bool `json:"borrowed"`
-	// Rank counts the members of a gang from 0, and Leader is the node of the first.
+	// Rank is the allocation's index in its gang, from 0. Leader is the node of rank 0.
 	Rank   *int   `json:"rank,omitempty"`
 	Leader string `json:"leader,omitempty"`
-	// PacedTo is set if the grant rate charges the user: it is when their debt will be paid.
+	// PacedTo is set if the decision adds to the user's debt under the grant rate. It is when the debt will have fallen to zero.
 	PacedTo Time `json:"paced_to,omitempty"`
 }
 
@@ -140,33 +140,33 @@ type Released struct {
 	Started  Time          `json:"started"`
 	ExitCode int           `json:"exit_code"`
 	Reason   ReleaseReason `json:"reason"`
-	// Requeued is true if the request waits for a replacement.
+	// Requeued is true if the request now waits for an allocation to replace this one.
 	Requeued bool `json:"requeued,omitempty"`
-	// Overran is true if it was stopped at max_run, which makes its request fail.
+	// Overran is true if the allocation was stopped at max_run. Its request then fails.
 	Overran bool `json:"overran,omitempty"`
 }
 
-// Reservation is room that is kept for a request that waits.
+// Reservation is room on nodes, or headroom under a queue's max, that is kept for a waiting request.
 type Reservation struct {
 	Request RequestID `json:"request"`
 	// Nodes is empty if only headroom under a queue's max is kept.
 	Nodes []string `json:"nodes"`
 	// Members gives, for each node, how many allocations it keeps room for.
 	Members []int `json:"members"`
-	// Held is true of room that preemption is clearing.
+	// Held is true if the room is held for the request while its preemption victims stop.
 	Held bool `json:"held"`
 }
 
-// Reserved begins a reservation. A held one shrinks as its allocations start.
+// Reserved begins a reservation. A held reservation shrinks as the request's allocations start.
 type Reserved struct {
 	Reservation
-	// Seniority orders reservations, the oldest lowest. One that moves keeps its own.
+	// Seniority orders reservations: the oldest has the lowest. A reservation keeps its seniority when it moves to other nodes.
 	Seniority uint64 `json:"seniority"`
-	// Deadline is when held room will be clear.
+	// Deadline is when the victims in held room will have stopped.
 	Deadline Time `json:"deadline,omitempty"`
 }
 
-// Stalled says that a reservation has lasted long with no start in sight or, if false, that one is in sight again.
+// Stalled says that a reservation has lasted long and has no expected start time. If the field Stalled is false, the stall is over.
 type Stalled struct {
 	Request RequestID `json:"request"`
 	Stalled bool      `json:"stalled"`
@@ -177,7 +177,7 @@ type Unreserved struct {
 	Reservation
 }
 
-// Priced gives what the placement defrag takes room to be worth, for each class of GPU request seen.
+// Priced gives the prices that [PlacementDefrag] puts on free resources, for each class of GPU request seen so far.
 type Priced struct {
 	Classes []ClassPrice `json:"classes"`
 }
@@ -193,7 +193,7 @@ type Vetoed struct {
 	Explanation
 }
 
-// VetoCleared says that a request was vetoed, and that nothing of it waits any more.
+// VetoCleared says that a vetoed request no longer has any allocation waiting.
 type VetoCleared struct {
 	Request RequestID `json:"request"`
 }
@@ -219,8 +219,8 @@ type NodeChanged struct {
 	By string `json:"by,omitempty"`
 }
 
-// NodeLost says that a node fell silent or, if its Maintenance is
-// [ModeRemove], that it is forgotten. Its allocations are released first.
+// NodeLost says that a node missed its timeout or, if Maintenance is [ModeRemove], that a
+// user removed it. The releases of its allocations come before this decision.
 type NodeLost struct {
 	NodeDescription
 	// By is the user who removed it.
@@ -238,23 +238,23 @@ type Configured struct {
 	By     string  `json:"by"`
 }
 
-// Marked ends the step of a [Tick] that asked for it. A checkpoint is the state at a mark.
+// Marked ends the step of a [Tick] with Mark set. Servers take a checkpoint of the state at each mark.
 type Marked struct{}
 
-// Resumed ends a step that a crash cut short under other rules, when the
-// present rules have nothing to add to it.
+// Resumed ends a step that a crash interrupted under another version of the rules, if the current rules add no decision to that step.
 type Resumed struct{}
 
-// Opened is stored once in a new log, so that a release with rules 1, which does not look at [RulesHeader], stops there.
+// Opened is stored once in a new log. The release with rules version 1 ignores [RulesHeader],
+// but stops at this unknown kind, and so cannot go on with a log of newer rules.
 type Opened struct{}
 
-// Upgraded is the first decision of newer rules, in a log that older ones have written.
+// Upgraded is the first decision that a newer version of the rules makes in an existing log.
 type Upgraded struct {
 	Rules int `json:"rules,omitempty"`
 }
 
-// ClockShifted says how far the log's clock is ahead of the broker's from here on.
-// The log's never goes back, so this is how timers run on when the broker's does.
+// ClockShifted says how far the log's clock is ahead of the broker's from this decision on.
+// The log's clock never goes back. When the broker's does, this offset keeps timers running.
 type ClockShifted struct {
 	AheadMillis int64 `json:"ahead_ms"`
 }

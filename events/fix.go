@@ -2,18 +2,17 @@ package events
 
 import "encoding/json"
 
-// Fix is a change that starts a waiting request. It has been tried on a copy of
-// the cluster as it was when it was offered, and started the request there.
+// Fix is a change that would start a waiting request. The server has tried it on a copy of the cluster's state, where it worked.
 type Fix struct {
 	Text string `json:"text"`
-	// Request is the one that starts. If the fix submits it afresh, it has a new id.
+	// Request is the request that would start. It has a new id if the fix resubmits the request.
 	Request RequestID `json:"request"`
 	// Starts counts the allocations that start.
 	Starts int `json:"starts"`
-	// Inputs are to be sent in order. Commands send the same from a POSIX shell, if they can.
+	// Inputs make the change, when sent in order. Commands are POSIX shell commands that send the same inputs, where possible.
 	Inputs   []FixInput `json:"inputs"`
 	Commands []string   `json:"commands"`
-	// PayloadWithheld is true if the request is submitted afresh, and its payload is not the asker's to see.
+	// PayloadWithheld is true if the fix resubmits the request, and omits a payload that the caller may not see.
 	PayloadWithheld bool `json:"payload_withheld,omitempty"`
 }
 
@@ -27,6 +26,6 @@ type FixInput struct {
 type Fixes struct {
 	// Fixes has the least drastic first. It is empty if nothing that was tried works.
 	Fixes []Fix `json:"fixes"`
-	// Unfinished is true if the search was cut short to bound its cost, so that there may be others, or smaller ones.
+	// Unfinished is true if the search stopped at its cost limit. There may then be other fixes, or smaller ones.
 	Unfinished bool `json:"fixes_unfinished,omitempty"`
 }

@@ -51,16 +51,16 @@ type Body interface {
 	check() *Error
 }
 
-// Heartbeat says that a node is alive and, if it has Resources, describes it afresh.
+// Heartbeat says that a node is alive. If it has Resources, it also replaces the node's description.
 type Heartbeat struct {
 	Resources  Resources   `json:"resources,omitempty"`
 	Partition  string      `json:"partition,omitempty"`
 	Attributes Map[Values] `json:"attributes,omitempty"`
-	// Running lists what the node holds. Nil says nothing; empty says that nothing runs.
+	// Running lists the allocations that the node runs. A nil list makes no claim, and an empty list says that nothing runs.
 	Running []AllocationID `json:"running,omitzero"`
 }
 
-// Values are the values of one attribute. An input may give a lone one without the list.
+// Values are the values of one attribute. An input may give a single string in place of a list.
 type Values []string
 
 func (values *Values) bind(_ binder, v value) *Error {
@@ -105,13 +105,13 @@ func (h *Heartbeat) check() *Error {
 type Complete struct {
 	Allocation AllocationID `json:"allocation"`
 	ExitCode   int          `json:"exit_code,omitempty"`
-	// Stopped is true if the node ended it because it was told to.
+	// Stopped is true if the node stopped the work, as it does after a [Preempting] decision, and the work did not complete.
 	Stopped bool `json:"stopped,omitempty"`
 }
 
 func (c *Complete) check() *Error { return c.Allocation.check().at("allocation") }
 
-// Update changes a live request. What is nil stays as it is.
+// Update changes a request that waits or runs. A nil field is left unchanged.
 type Update struct {
 	Request RequestID `json:"request"`
 	// Count includes the allocations that have ended and were not replaced.
@@ -133,7 +133,7 @@ type Release struct {
 
 func (r *Release) check() *Error { return r.Allocation.check().at("allocation") }
 
-// Cancel drops what waits of a request, and releases what runs.
+// Cancel ends a request: it drops the allocations that wait, and releases those that run.
 type Cancel struct {
 	Request RequestID `json:"request"`
 }
@@ -147,7 +147,7 @@ type Mode string
 const (
 	ModeNone   Mode = "none"
 	ModeCordon Mode = "cordon" // nothing new is placed on it
-	ModeDrain  Mode = "drain"  // and its work is moved off
+	ModeDrain  Mode = "drain"  // as cordon, and its work is also stopped
 	ModeRemove Mode = "remove" // an empty or lost node is forgotten
 )
 
@@ -166,15 +166,15 @@ func (m *Maintenance) check() *Error {
 	return checkName(m.Node).at("node")
 }
 
-// Tick lets time pass. The processor sends it.
+// Tick advances the log's clock, so that timers can fire. The server sends it.
 type Tick struct {
-	// SpareNodes says that silence may be Allot's own fault, so no node is to be lost for it.
+	// SpareNodes keeps this tick from declaring any node lost, because an outage of Allot may explain a node's silence.
 	SpareNodes bool `json:"spare_nodes,omitempty"`
-	// SpareAfter spares them too, if the tick is stored later than that. An outage can hold a tick up on its way.
+	// SpareAfter acts as SpareNodes if the tick is stored after this time, as when an outage delays the tick.
 	SpareAfter Time `json:"spare_after,omitempty"`
 	// Mark asks for a [Marked] decision, at which a checkpoint is taken.
 	Mark bool `json:"mark,omitempty"`
-	// Open asks for [Opened], if the log has neither that nor [Upgraded].
+	// Open asks for an [Opened] decision, unless the log already has one or has an [Upgraded].
 	Open bool `json:"open,omitempty"`
 }
 

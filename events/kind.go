@@ -32,13 +32,13 @@ const (
 	KindPriced        Kind = "priced"
 )
 
-// IsPreface reports whether any input may cause a decision of this kind, ahead of its own answer.
+// IsPreface reports whether a decision of this kind can open the step of any input, before the decisions about the input itself.
 func (k Kind) IsPreface() bool { return k == KindUpgraded || k == KindClockShifted }
 
 // Fact is what a decision says: a pointer to the type that is named after its kind.
 type Fact interface {
 	Kind() Kind
-	// Topic is the decision's subject, less the leading "<cluster>.out.".
+	// Topic is the decision's subject without the prefix "<cluster>.out.".
 	Topic() string
 }
 

@@ -1,6 +1,6 @@
 package events
 
-// MaxUncommonResources is how many resources a cluster's nodes may have among them, beside cpu, memory, gpu and disk.
+// MaxUncommonResources is how many distinct resources a cluster's nodes may have, not counting cpu, memory, gpu and disk.
 const MaxUncommonResources = 256
 
 // Limits on one input. Past any of them, the input is rejected.

@@ -10,8 +10,7 @@ type Message struct {
 	Data    []byte
 }
 
-// Input is a message that has been read and found valid, or else holds an
-// [*Error] for its body.
+// Input is a decoded [Message]. If the message is not valid, Body is an [*Error].
 type Input struct {
 	Seq  uint64
 	Time Time
@@ -21,17 +20,18 @@ type Input struct {
 	Body   Body
 }
 
-// Header reads only the subject, and leaves Body nil if that is valid.
+// Header decodes only the subject. Body is nil if the subject is valid, and an [*Error] if not.
 func (m Message) Header() Input {
 	in := Input{Seq: m.Seq, Time: m.Time}
 	var err *Error
-	if in.Kind, in.Sender, err = splitInputSubject(m.Subject); err != nil {
+	in.Kind, in.Sender, err = splitInputSubject(m.Subject)
+	if err != nil {
 		in.Body = err
 	}
 	return in
 }
 
-// Decode reads the message. It cannot fail: what is wrong with a bad input becomes its body.
+// Decode decodes and validates the message. It never fails: an invalid message gives an Input whose Body is an [*Error].
 func (m Message) Decode() Input {
 	in := m.Header()
 	if in.Body == nil {
@@ -58,7 +58,8 @@ func decodeBody(kind InputKind, sender string, data []byte) Body {
 		return err
 	}
 	body := newBody[kind]()
-	if err = (binder{config: kind == InputConfig}).bind(v, reflect.ValueOf(body).Elem()); err == nil {
+	err = (binder{config: kind == InputConfig}).bind(v, reflect.ValueOf(body).Elem())
+	if err == nil {
 		err = body.check()
 	}
 	if err == nil {
@@ -71,7 +72,7 @@ func decodeBody(kind InputKind, sender string, data []byte) Body {
 	return body
 }
 
-// checkGivenZeros refuses a zero that a struct cannot tell from a key left out.
+// checkGivenZeros refuses an explicit count of 0, which the decoded struct cannot tell from a missing count.
 func checkGivenZeros(kind InputKind, body value) *Error {
 	for _, item := range body.items {
 		var n Number

@@ -15,13 +15,12 @@ const (
 	DedicatedAttribute = "dedicated"
 )
 
-// CheckName says why a name cannot be that of a node, user, app, partition or
-// request, or returns nil if it can.
+// CheckName returns an error unless name is valid for a node, user, app, partition or request.
 func CheckName(name string) error { return checkName(name).orNil() }
 
 func checkName(name string) *Error { return checkChars(name, "._-@:") }
 
-// checkQueueName is for one step of a path. A user's name has its dots written ~ there.
+// checkQueueName checks one segment of a queue's path. It allows ~, which stands for a dot in a user's name.
 func checkQueueName(name string) *Error { return checkChars(name, "~_-@:") }
 
 // checkKeyName is for resources and attributes, which are often named like example.com/fpga.
@@ -71,8 +70,7 @@ func checkEach[T any](list []T, check func(T) *Error) *Error {
 	return nil
 }
 
-// Token writes a name as one token of a subject, or one step of a queue's
-// path: each dot becomes ~.
+// Token replaces each dot in a name with ~, so that the name is one token of a subject or one segment of a queue's path.
 func Token(name string) string { return strings.ReplaceAll(name, ".", "~") }
 
 // RequestID is "<user>/<id>".

@@ -12,8 +12,7 @@ import (
 
 const million = 1_000_000
 
-// Number is a decimal that is not negative, exact to a millionth. On the wire
-// it is a plain number.
+// Number is a non-negative decimal, exact to a millionth. On the wire it is a plain number.
 type Number struct {
 	units      int64
 	millionths int32
@@ -22,8 +21,8 @@ type Number struct {
 // Whole returns n as a Number.
 func Whole(n int) Number { return Number{units: int64(n)} }
 
-// ParseNumber reads a decimal such as "1.5". Digits past a millionth are cut off,
-// unless they are the noise of a float, as in 0.7999999999999999.
+// ParseNumber reads a decimal such as "1.5", and truncates it to a millionth. It first
+// corrects floating-point error, so that 0.7999999999999999 reads as 0.8.
 func ParseNumber(text string) (Number, error) {
 	n, err := parseNumber(text)
 	return n, err.orNil()
@@ -46,7 +45,7 @@ func parseNumber(text string) (Number, *Error) {
 	return Number{units.Int64(), int32(rest.Int64())}, nil
 }
 
-// The bounds on digits keep a text such as 1e999999999 from costing anything.
+// The pattern bounds the digits, so that a text such as 1e999999999 cannot make big.Rat do unbounded work.
 var decimalPattern = regexp.MustCompile(
 	`^\s*([-+]?(?:\d{1,40}(?:\.\d{0,80})?|\.\d{1,80})(?:[eE][-+]?\d{1,3})?)\s*([A-Za-z%]*)\s*$`)
 
@@ -71,8 +70,7 @@ func splitSigned(text string) (*big.Rat, string, *Error) {
 	return exact, match[2], nil
 }
 
-// Millionths returns the number times a million. It is for percentages,
-// weights and factors, which are small enough for that.
+// Millionths returns the number times a million. It is for percentages, weights and factors; a large amount would overflow.
 func (n Number) Millionths() int64 { return n.units*million + int64(n.millionths) }
 
 // Float64 returns the nearest float.

@@ -6,19 +6,21 @@ func (c Cluster) OutputSubject(node, user string) string {
 	return string(c) + ".output." + Token(node) + "." + user
 }
 
-// OutputInbox is the prefix, less its final dot, of the only reply subjects on which a node answers a user.
+// OutputInbox is the prefix of the reply subjects for a user's output queries to a node. The
+// node answers only on subjects that start with this prefix and a dot.
 func OutputInbox(user, node string) string { return InboxPrefix(user) + ".output." + Token(node) }
 
 // OutputQuery asks, as JSON, for what an allocation wrote from an offset on.
 type OutputQuery struct {
 	Allocation AllocationID `json:"allocation"`
-	// Started, if it is set, is when the allocation was granted, and tells it from an older one with the same id.
+	// Started is when the allocation was granted. It is optional, and distinguishes the
+	// allocation from an older one with the same id.
 	Started Time `json:"started,omitempty"`
 	// Offset is 0, or the Next of an earlier reply.
 	Offset int64 `json:"offset,omitempty"`
-	// Wait holds the reply for up to 2 seconds, until there is more or the end.
+	// Wait delays the reply for up to 2 seconds, until there is more output or the command ends.
 	Wait bool `json:"wait,omitempty"`
-	// Follower tells one reader that waits from another, so that a command is held back for the slowest.
+	// Follower identifies a reader that uses Wait. The agent slows the command to the pace of its slowest follower.
 	Follower uint32 `json:"follower,omitempty"`
 }
 
@@ -32,7 +34,7 @@ type OutputChunk struct {
 type OutputReply struct {
 	Chunks []OutputChunk `json:"chunks,omitempty"`
 	Next   int64         `json:"next"`
-	// Dropped counts the bytes before Chunks that were asked for, and are no longer kept.
+	// Dropped counts the bytes between the query's Offset and Chunks that the node no longer keeps.
 	Dropped int64 `json:"dropped,omitempty"`
 	// Ended says that the command has ended, and that nothing follows Next.
 	Ended bool `json:"ended,omitempty"`

@@ -58,8 +58,8 @@ func (q Quantity) Text(resource string) string {
 	return q.Number(resource).String()
 }
 
-// maxQuantity keeps sums far from overflow. That of cpu is the lowest because
-// cpu can be overcommitted, and so is not bounded by what the nodes have.
+// maxQuantity is the largest amount that an input may give, which keeps sums far from overflow. The limit for
+// cpu is the lowest, because cpu can be overcommitted and so its sums are not bounded by what the nodes have.
 func maxQuantity(resource string) Quantity {
 	switch resource {
 	case Memory, Disk:
@@ -70,8 +70,8 @@ func maxQuantity(resource string) Quantity {
 	return million * million * Unit
 }
 
-// ParseQuantity reads an amount of a resource as an input may give it, such as "0.5", "500m",
-// "4Gi" or "4 GB". It takes the forms of Kubernetes, and passes over the noise of floats.
+// ParseQuantity reads an amount of a resource as an input may give it, such as "0.5", "500m", "4Gi" or "4
+// GB". It accepts the notation of Kubernetes, and corrects floating-point error such as 0.30000000000000004.
 func ParseQuantity(resource, text string) (Quantity, error) {
 	q, err := parseQuantity(resource, text)
 	return q, err.orNil()
@@ -136,7 +136,7 @@ func scaleBytes(amount *big.Rat, suffix, text string) *Error {
 	}
 	plausible := isSize(amount, meant)
 	amount.Mul(amount, unit)
-	// Any other fraction of a byte was meant, and is rounded up.
+	// Only a long decimal can be the noise of a float. Any other fraction of a byte is real, and the caller rounds it up.
 	if whole, fraction, _ := strings.Cut(digits, "."); fraction != "" && len(whole)+len(fraction) > float64Digits {
 		removeNoise(amount, float64Noise)
 	}
@@ -151,7 +151,7 @@ func scaleBytes(amount *big.Rat, suffix, text string) *Error {
 	return invalidf("%s is less than 1 MiB, which is surely a slip; write it with its unit, such as %s", quote(text), quote(digits+meant))
 }
 
-// isSize reports whether an amount of a unit would be taken as memory, and so is fit for advice.
+// isSize reports whether amount, in unit, is a valid amount of memory, so that an error message may suggest it.
 func isSize(amount *big.Rat, unit string) bool {
 	size := new(big.Rat).Mul(amount, unitOf(unit))
 	return size.Cmp(big.NewRat(int64(MiB), 1)) >= 0 && size.Cmp(big.NewRat(int64(maxQuantity(Memory)), 1)) <= 0

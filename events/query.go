@@ -6,7 +6,7 @@ import (
 	"strings"
 )
 
-// QueryName is the token of a query's subject, and the last step of its URL.
+// QueryName names a query. It is a token of the query's subject, and the last segment of its URL.
 type QueryName string
 
 // The queries.
@@ -47,13 +47,12 @@ var newQuery = map[QueryName]func() Query{
 // MaxPageRows is the most rows in one reply, and the limit of a query that gives none.
 const MaxPageRows = 10_000
 
-// Query is the parameters of a query: a pointer to the type that is named
-// after it. A filter that is left empty passes everything.
+// Query holds the parameters of a query. It is a pointer to the type named after the query,
+// such as [NodesQuery]. An empty filter matches everything.
 //
 // Every query has the field At, a [When], to ask about an earlier moment.
 //
-// A list comes in pages of at most Limit rows. To go on, ask again with the
-// reply's Next for Page.
+// A list comes in pages of at most Limit rows. For the next page, ask again with Page set to the reply's Next.
 type Query interface {
 	Name() QueryName
 	// NewReply returns an empty reply of the type that answers the query.
@@ -64,7 +63,7 @@ type Query interface {
 // QueuesQuery lists each queue on each partition in use: parents before
 // children, and siblings in the order that they would be served.
 type QueuesQuery struct {
-	// Queue keeps that queue and those under it.
+	// Queue selects that queue and the queues under it.
 	Queue     string `json:"queue,omitempty"`
 	Partition string `json:"partition,omitempty"`
 	Limit     int    `json:"limit,omitempty"`
@@ -84,7 +83,7 @@ type NodesQuery struct {
 
 // NodeQuery asks for one node and its allocations.
 type NodeQuery struct {
-	// Node, left empty, is whoever asks.
+	// Node defaults to the sender of the query.
 	Node  string `json:"node,omitempty"`
 	Limit int    `json:"limit,omitempty"`
 	Page  string `json:"page,omitempty"`
@@ -94,7 +93,7 @@ type NodeQuery struct {
 // RequestsQuery lists the requests that wait or run, oldest first.
 type RequestsQuery struct {
 	User string `json:"user,omitempty"`
-	// Queue keeps the requests in that queue and in those under it.
+	// Queue selects the requests in that queue and in the queues under it.
 	Queue     string  `json:"queue,omitempty"`
 	App       string  `json:"app,omitempty"`
 	Partition string  `json:"partition,omitempty"`
@@ -113,18 +112,18 @@ type RequestQuery struct {
 	At      When      `json:"at,omitempty"`
 }
 
-// DecisionsQuery lists stored decisions in order. To go on, ask again with the reply's N for After.
+// DecisionsQuery lists stored decisions in order. For the next page, ask again with After set to the reply's N.
 type DecisionsQuery struct {
-	// After, left at 0, starts at the earliest decision that is kept. Any other
-	// is refused with [CodeNotKept] if decisions that follow it are gone.
+	// After is the N of the last decision to skip, and 0 starts at the earliest that the log keeps.
+	// With any other value, the query fails with [CodeNotKept] if decisions after it have been trimmed.
 	After uint64 `json:"after,omitempty"`
-	// Topic keeps the decisions on that topic and on those under it, as "veto"
-	// or "allocation.*.n1". It may have the wildcards of a NATS subject.
+	// Topic selects the decisions on that topic and on those under it, such as "veto" or
+	// "allocation.*.n1". It may have NATS wildcards.
 	Topic string `json:"topic,omitempty"`
-	// Cause keeps the decisions of the input with that sequence.
+	// Cause selects the decisions of the input with that sequence number.
 	Cause uint64 `json:"cause,omitempty"`
-	// Await holds the reply back, for two seconds at most, until the input
-	// with that sequence is decided. The reply's Seq tells whether it was.
+	// Await delays the reply, for at most two seconds, until the input with that sequence number
+	// is decided. The reply's Seq tells whether it was.
 	Await uint64 `json:"await,omitempty"`
 	Limit int    `json:"limit,omitempty"`
 	At    When   `json:"at,omitempty"`
@@ -143,7 +142,7 @@ type ConfigQuery struct {
 	At When `json:"at,omitempty"`
 }
 
-// CheckQuery says what is wrong with a query, as an [*Error], or returns nil if nothing is.
+// CheckQuery returns an [*Error] if the query is not valid.
 func CheckQuery(q Query) error { return checkQuery(q).orNil() }
 
 func checkQuery(q Query) *Error { return cmp.Or(q.check(), WhenOf(q).check().at("at")) }

@@ -7,8 +7,7 @@ import (
 	"strconv"
 )
 
-// DecodeQuery reads and checks a query whose parameters are a JSON object, or
-// nothing at all. Its error is an [*Error].
+// DecodeQuery decodes and validates a query. The data is a JSON object of parameters, or is empty. Any error is an [*Error].
 func DecodeQuery(name QueryName, data []byte) (Query, error) {
 	if len(bytes.TrimSpace(data)) == 0 {
 		return bindQuery(name, nil)
@@ -43,7 +42,8 @@ func bindQuery(name QueryName, parameters []value) (Query, error) {
 	q := newQuery[name]()
 	if plan, ok := q.(*PlanQuery); ok {
 		var err *Error
-		if parameters, err = plan.bindRequest(parameters); err != nil {
+		parameters, err = plan.bindRequest(parameters)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -67,7 +67,7 @@ func bindQuery(name QueryName, parameters []value) (Query, error) {
 	return q, nil
 }
 
-// bindParameter takes numbers, booleans and a config as text too, since a URL has nothing else.
+// bindParameter also accepts a number, a boolean or a config as a string, since a URL has only strings.
 func bindParameter(v value, field reflect.Value) *Error {
 	switch field := field.Addr().Interface().(type) {
 	case *When:
@@ -83,7 +83,8 @@ func bindParameter(v value, field reflect.Value) *Error {
 	case reflect.Pointer:
 		if v.kind == stringValue {
 			var err *Error
-			if v, err = parseBody([]byte(v.text), MaxConfigBytes); err != nil {
+			v, err = parseBody([]byte(v.text), MaxConfigBytes)
+			if err != nil {
 				return err
 			}
 		}

@@ -4,7 +4,7 @@ import "cmp"
 
 // DemandQuery lists what waits, grouped by resources, constraints and partition, in no useful order.
 type DemandQuery struct {
-	// Queue keeps the requests in that queue and in those under it.
+	// Queue selects the requests in that queue and in the queues under it.
 	Queue     string `json:"queue,omitempty"`
 	Partition string `json:"partition,omitempty"`
 	Limit     int    `json:"limit,omitempty"`
@@ -20,14 +20,14 @@ type DemandReply struct {
 	Next string `json:"next,omitempty"`
 }
 
-// Demand is the waiting requests that ask the same of a node.
+// Demand is a group of waiting requests with the same partition, resources and constraints.
 type Demand struct {
 	Partition string    `json:"partition"`
 	Resources Resources `json:"resources"`
 	// Constraints are sorted, as are their values.
 	Constraints []Constraint `json:"constraints"`
 	Requests    int          `json:"requests"`
-	// Pending counts the allocations that wait, and Helped those of the requests that more nodes would help.
+	// Pending counts the allocations that wait. Helped counts those whose request more nodes would help.
 	Pending int `json:"pending"`
 	Helped  int `json:"helped"`
 	// MoreNodesHelp is true if Helped is not 0.
@@ -36,7 +36,7 @@ type Demand struct {
 	LargestGang int `json:"largest_gang,omitempty"`
 	// Verdicts counts the allocations that wait, by the last veto of their request.
 	Verdicts map[Verdict]int `json:"verdicts"`
-	// Oldest is the request that has waited longest, since WaitingSince.
+	// Oldest is the request that has waited longest, and WaitingSince is when it began to wait.
 	Oldest       RequestID `json:"oldest"`
 	WaitingSince Time      `json:"waiting_since"`
 }

@@ -8,22 +8,22 @@ type DryRunQuery struct {
 	At    When `json:"at,omitempty"`
 }
 
-// DryRunReply answers a [DryRunQuery]. Its lists have no further pages: what does not fit is counted.
+// DryRunReply answers a [DryRunQuery]. It has only one page: rows that do not fit are counted in the LeftOut fields.
 type DryRunReply struct {
 	Moment
 	// Rejected says why the config would be rejected. The lists are then empty.
 	Rejected *Refusal `json:"rejected,omitempty"`
 	// Unchanged is true if the config is the one in force.
 	Unchanged bool `json:"unchanged,omitempty"`
-	// Queues are by partition and path. If some are left out, those that do not change go first.
+	// Queues are sorted by partition and path. If they do not all fit, unchanged queues are left out first.
 	Queues        []QueueChange `json:"queues"`
 	QueuesLeftOut int           `json:"queues_left_out,omitempty"`
-	// Starts are the waiting requests that would get allocations at once, in the order of their first.
+	// Starts are the waiting requests that would get allocations at once, in the order that they would start.
 	Starts        []Start `json:"starts"`
 	StartsLeftOut int     `json:"starts_left_out,omitempty"`
 }
 
-// QueueChange is one queue on one partition, under two configs.
+// QueueChange is one queue on one partition, under the config in force and under the proposed one.
 type QueueChange struct {
 	Queue     string `json:"queue"`
 	Partition string `json:"partition"`
@@ -32,7 +32,7 @@ type QueueChange struct {
 	After  *QueueShare `json:"after"`
 	// Changed is true if the two differ.
 	Changed bool `json:"changed"`
-	// Used is what the queue holds now.
+	// Used is what the queue uses now.
 	Used Resources `json:"used"`
 }
 

@@ -5,12 +5,10 @@ import "cmp"
 // PhaseRejected is the state, in a history, of an id that was never accepted.
 const PhaseRejected Phase = "rejected"
 
-// HistoryQuery asks for the story of a request, for as long as the log keeps it.
-// All pages of one story show the same moment.
+// HistoryQuery asks what has happened to a request, as far back as the log is kept. All its pages show the same moment.
 type HistoryQuery struct {
 	Request RequestID `json:"request"`
-	// Accepted picks, of the requests that have had this id, the one whose
-	// accepted decision has this n. Left at 0, it is the latest.
+	// Accepted chooses among requests that reused the id: it is the N of the request's [Accepted] decision. 0 means the latest.
 	Accepted uint64 `json:"accepted,omitempty"`
 	Limit    int    `json:"limit,omitempty"`
 	Page     string `json:"page,omitempty"`
@@ -33,20 +31,20 @@ type Story struct {
 	State   Phase     `json:"state"`
 	Outcome Outcome   `json:"outcome,omitempty"`
 	Queue   string    `json:"queue,omitempty"`
-	// Accepted is the n of its accepted decision, and Earlier that of the last request to have the same id before it.
+	// Accepted is the N of the request's accepted decision. Earlier is the same for the previous request with this id, if any.
 	Accepted uint64 `json:"accepted,omitempty"`
 	Earlier  uint64 `json:"earlier,omitempty"`
-	// Started is when it got its first allocation. Each time is nil until it has come.
+	// Submitted, Started (the first allocation) and Finished are each nil until that has happened.
 	Submitted *Time `json:"submitted,omitempty"`
 	Started   *Time `json:"started,omitempty"`
 	Finished  *Time `json:"finished,omitempty"`
-	// Verdict is that of its last veto, while it waits.
+	// Verdict is the verdict of the last veto, while the request waits.
 	Verdict Verdict `json:"verdict,omitempty"`
-	// Waits are in the order that the verdicts first came. A verdict holds
-	// from its veto until one with another verdict, or until nothing waits.
+	// Waits are in the order that each verdict first appeared. A verdict lasts from its veto
+	// until a veto with another verdict, or until the request stops waiting.
 	Waits []Wait `json:"waits"`
-	// Trimmed is set if the story began, or may have, in a part of the log that was trimmed, and is where
-	// that part ends. Waits and decisions are then those since, and Started is nil if it came before.
+	// Trimmed is set if the request may date from a trimmed part of the log, and is where that part ends. Waits
+	// and the decisions then cover only what came later, and Started is nil if the request started earlier.
 	Trimmed *Moment `json:"trimmed,omitempty"`
 }
 

@@ -13,7 +13,7 @@ const planID = "planned"
 // parameters are the keys of the request, of which the id may be left out.
 type PlanQuery struct {
 	Request
-	// User, left empty, is whoever asks.
+	// User defaults to the sender of the query.
 	User string `json:"user,omitempty"`
 	At   When   `json:"at,omitempty"`
 }
@@ -22,16 +22,16 @@ type PlanQuery struct {
 type PlanReply struct {
 	Moment
 	Request RequestID `json:"request"`
-	// Rejected is set if the request would be.
+	// Rejected is set if the request would be rejected.
 	Rejected *Refusal `json:"rejected,omitempty"`
 	// Starts counts the allocations that would start at once.
 	Starts int `json:"starts"`
-	// Decisions are the first of those that submitting it would lead to.
+	// Decisions are the first decisions that submitting the request would cause.
 	Decisions        Decisions `json:"decisions"`
 	DecisionsLeftOut int       `json:"decisions_left_out,omitempty"`
-	// Why is set if some of it could not start.
+	// Why is set if some of the allocations could not start.
 	Why *Why `json:"why,omitempty"`
-	// Preempts is the first of the work that would be stopped for it, if nothing else happened until it may preempt.
+	// Preempts are the first allocations that would be stopped for the request, if nothing changed before it may preempt.
 	Preempts        []Preempting `json:"preempts"`
 	PreemptsLeftOut int          `json:"preempts_left_out,omitempty"`
 }

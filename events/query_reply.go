@@ -8,26 +8,25 @@ import (
 // Codes that only an [ErrorReply] has.
 const (
 	CodeUnavailable Code = "unavailable" // the server is starting, busy or cut off from its logs: ask again
-	CodeExpired     Code = "expired"     // the page is of a list that is no longer kept: start again
+	CodeExpired     Code = "expired"     // the server no longer keeps the list that the page belongs to: start again
 )
 
-// EncodingHeader is "gzip" on a NATS reply that is compressed, which it is
-// only when a single row would not otherwise fit in a message.
+// EncodingHeader is "gzip" on a compressed NATS reply. A server compresses only when a single row would not fit in a message.
 const EncodingHeader = "Content-Encoding"
 
-// Reply is the answer to a [Query]: a pointer to the type that is named after it.
+// Reply is the answer to a [Query]: a pointer to the type named after the query, such as [NodesReply].
 type Reply interface {
 	// At is the moment that the reply shows.
 	At() Moment
 }
 
-// Moment is a place in the two logs, between one step and the next.
+// Moment is a position in the two logs, between one step and the next. A step is one input with all its decisions.
 type Moment struct {
-	// N is the last decision that the reply takes in, and so the one to follow on from.
+	// N is the last decision that the reply reflects. Follow decisions after N to see what changes later.
 	N uint64 `json:"n"`
-	// Seq is the last input that was decided.
+	// Seq is the sequence number of the last input that was decided.
 	Seq uint64 `json:"seq"`
-	// Time is that input's.
+	// Time is the log's clock at that input.
 	Time Time `json:"time"`
 }
 
@@ -54,7 +53,7 @@ type NodesReply struct {
 type NodeReply struct {
 	Moment
 	Node NodeView `json:"node"`
-	// NodeTimeout is how long the node may be silent, or 0 if that is for ever.
+	// NodeTimeout is how long the node may be silent before it is lost. 0 means no limit.
 	NodeTimeout Duration         `json:"node_timeout"`
 	Allocations []AllocationView `json:"allocations"`
 	// Next is the next page of allocations, or empty if this is the last.
@@ -82,14 +81,14 @@ type RequestReply struct {
 type DecisionsReply struct {
 	Moment
 	Decisions Decisions `json:"decisions"`
-	// More is true if decisions after N are stored already. Even an empty page may have more.
+	// More is true if decisions after N are already stored. It can be true of an empty page.
 	More bool `json:"more"`
 	// Trimmed is set if After was 0 and the page starts later than the first
 	// decision. It is the moment through which the log was trimmed.
 	Trimmed *Moment `json:"trimmed,omitempty"`
 }
 
-// Decisions is a list that is read without the kinds that only a later release knows.
+// Decisions is a list of decisions. Decoding it skips the kinds that only a later release knows.
 type Decisions []Decision
 
 // UnmarshalJSON implements json.Unmarshaler.
@@ -122,7 +121,7 @@ type WhyReply struct {
 type ConfigReply struct {
 	Moment
 	Config *Config `json:"config"`
-	// Version is for [Config.Replaces].
+	// Version is the value to put in [Config.Replaces] when sending an edit of this config.
 	Version string `json:"version"`
 }
 

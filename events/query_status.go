@@ -6,7 +6,7 @@ type StatusQuery struct {
 	At When `json:"at,omitempty"`
 }
 
-// StatusReply answers a [StatusQuery]. Its Moment is how far the server that answers has come.
+// StatusReply answers a [StatusQuery]. Its Moment is how far the answering server has read the logs.
 type StatusReply struct {
 	Moment
 	AnsweredBy string `json:"answered_by"`
@@ -16,7 +16,7 @@ type StatusReply struct {
 
 	Inputs    LogStatus `json:"inputs"`
 	Decisions LogStatus `json:"decisions"`
-	// Decided is the last input that has been decided, and Lag counts those that are stored after it.
+	// Decided is the last input that has been decided, and Lag counts the inputs stored after it.
 	Decided uint64 `json:"decided"`
 	Lag     uint64 `json:"lag"`
 
@@ -30,10 +30,10 @@ type StatusReply struct {
 	Clock *ClockStatus `json:"clock,omitempty"`
 }
 
-// ClockStatus says that the broker's clock went back, and that the log's ran on.
+// ClockStatus says that the broker's clock went back, so that the log's clock is now ahead of it. See [ClockShifted].
 type ClockStatus struct {
 	AheadMillis int64 `json:"ahead_ms"`
-	// Input is the first that showed it.
+	// Input is the first input whose time showed the jump.
 	Input uint64 `json:"input"`
 }
 
@@ -45,23 +45,23 @@ type Server struct {
 	HTTP string `json:"http"`
 	// Rules is the version of its scheduling rules.
 	Rules int `json:"rules"`
-	// Since is when it became active, or began to stand by, and Heard when it last said so.
+	// Since is when the server became active or began to stand by. Heard is when it last reported.
 	Since Time `json:"since"`
 	Heard Time `json:"heard"`
-	// Problems say what it cannot do just now.
+	// Problems describe what the server cannot do at present.
 	Problems []string `json:"problems,omitempty"`
 }
 
-// LogStatus is what the stream of a log holds.
+// LogStatus describes the JetStream stream that stores a log.
 type LogStatus struct {
 	// First and Last are sequences in the stream. First is more than 1 once the log has been trimmed.
 	First uint64 `json:"first"`
 	Last  uint64 `json:"last"`
 	Bytes uint64 `json:"bytes"`
-	// Limit is the most bytes that it takes, or 0 for any number. Full says that it may be refusing messages.
+	// Limit is the stream's size limit in bytes, or 0 for none. Full is true if the stream may be refusing messages.
 	Limit uint64 `json:"limit"`
 	Full  bool   `json:"full"`
-	// Current counts those of its Replicas that are up to date.
+	// Replicas counts the stream's replicas, and Current those that are up to date.
 	Replicas int `json:"replicas"`
 	Current  int `json:"current"`
 }

@@ -8,12 +8,12 @@ import (
 // UsageQuery asks what was allocated over a period, by queue and user. All
 // pages of one list show the same moment and the same period.
 type UsageQuery struct {
-	// From, left at 0, is the start of what the log keeps. To, left at 0, is the time of the last input.
+	// From defaults to the start of the log that is kept, and To defaults to the time of the last input.
 	From Time `json:"from,omitempty"`
 	To   Time `json:"to,omitempty"`
-	// Since, in place of From, is how long before its end the period starts.
+	// Since is the length of the period, as an alternative to From.
 	Since Duration `json:"since,omitempty"`
-	// Queue keeps that queue and those under it. One that is gone needs its path.
+	// Queue selects that queue and the queues under it. A queue that was removed must be given by its full path.
 	Queue string `json:"queue,omitempty"`
 	User  string `json:"user,omitempty"`
 	Limit int    `json:"limit,omitempty"`
@@ -29,13 +29,13 @@ type UsageReply struct {
 	To   Time `json:"to"`
 	// Trimmed is set if From is later than was asked for, and is the moment through which the log was trimmed.
 	Trimmed *Moment `json:"trimmed,omitempty"`
-	// Usage is by queue and then by user, and leaves out those who held nothing.
+	// Usage is sorted by queue and then by user. It leaves out users who used nothing.
 	Usage []Usage `json:"usage"`
 	// Next is the page after this one, or empty if this is the last. Even an empty page may have one.
 	Next string `json:"next,omitempty"`
 }
 
-// Usage is what one user held in one leaf.
+// Usage is what one user used in one leaf queue.
 type Usage struct {
 	Queue string `json:"queue"`
 	User  string `json:"user"`

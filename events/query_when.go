@@ -13,9 +13,8 @@ const (
 	CodeFuture  Code = "future"   // the moment has not come yet
 )
 
-// When is the At of a query: an input's sequence, or a time in RFC 3339. It
-// names the moment just after that input, or just after the last input at or
-// before that time. The empty When is the present.
+// When is the type of a query's At: an input's sequence number, or a time in RFC 3339. It names the moment
+// just after that input, or just after the last input at or before that time. An empty When is the present.
 //
 // Times are those of the log's clock, which never goes back. See [ClockShifted].
 type When string
@@ -26,15 +25,15 @@ func AfterInput(seq uint64) When { return When(strconv.FormatUint(seq, 10)) }
 // AtTime names the moment just after the last input at or before a time.
 func AtTime(t Time) When { return When(time.UnixMilli(int64(t)).UTC().Format(time.RFC3339Nano)) }
 
-// Seq returns the sequence, or false if that is not what w holds.
+// Seq returns the sequence number in w, or false if w is not one.
 func (w When) Seq() (uint64, bool) {
 	seq, err := strconv.ParseUint(strings.TrimSpace(string(w)), 10, 64)
 	return seq, err == nil
 }
 
-// Time returns the time, or false if that is not what w holds.
+// Time returns the time in w, or false if w is not one.
 func (w When) Time() (Time, bool) {
-	// RFC 3339 allows lower case, and a space for the T. Any other space is a + that a URL has lost.
+	// RFC 3339 allows lower case, and a space for the T. Any other space was a + before URL decoding.
 	text := strings.ToUpper(strings.TrimSpace(string(w)))
 	if !strings.Contains(text, "T") {
 		text = strings.Replace(text, " ", "T", 1)
@@ -43,7 +42,7 @@ func (w When) Time() (Time, bool) {
 	return Time(t.UnixMilli()), err == nil
 }
 
-// Check says what is wrong with w, as an [*Error], or returns nil if nothing is.
+// Check returns an [*Error] if w is not valid.
 func (w When) Check() error { return w.check().orNil() }
 
 func (w When) check() *Error {

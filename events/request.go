@@ -9,15 +9,15 @@ import (
 
 // Request asks for allocations. Only ID and Resources are required.
 type Request struct {
-	// ID is unique for the user, and is not to be reused.
+	// ID names the request among its user's requests. Do not reuse one.
 	ID string `json:"id"`
 	// Resources is what each allocation needs.
 	Resources Resources `json:"resources"`
-	// Count is how many allocations are wanted. Left at 0, it is 1.
+	// Count is how many allocations are wanted. 0 means 1.
 	Count int `json:"count,omitempty"`
 	// Queue is a leaf, by its path or its unique name.
 	Queue string `json:"queue,omitempty"`
-	// App groups a user's requests in a queue. Left empty, it is the ID.
+	// App groups a user's requests in a queue. It defaults to the ID.
 	App string `json:"app,omitempty"`
 	// Priority orders requests within a leaf. Larger goes first.
 	Priority    int          `json:"priority,omitempty"`
@@ -28,9 +28,9 @@ type Request struct {
 	Gang bool `json:"gang,omitempty"`
 	// Estimate is the expected run time, or 0 if that is unknown.
 	Estimate Duration `json:"estimate,omitempty"`
-	// MaxWait gives up on what has not started by then. Zero means now or never.
+	// MaxWait drops the allocations that have not started after this long. Zero means now or never.
 	MaxWait *Duration `json:"max_wait,omitempty"`
-	// Requeue, unless it is false, replaces an allocation that is lost or preempted.
+	// Requeue says whether an allocation that is lost or preempted is replaced. Nil means true.
 	Requeue *bool `json:"requeue,omitempty"`
 	// Payload is handed to the node untouched.
 	Payload string `json:"payload,omitempty"`
@@ -43,11 +43,11 @@ type Constraint struct {
 	In Values `json:"in,omitempty"`
 	// NotIn passes a node that has none of the values.
 	NotIn Values `json:"not_in,omitempty"`
-	// Limit allows the app this many allocations for each value of the attribute.
+	// Limit is the most allocations that the app may have on nodes that share a value of the attribute.
 	Limit int `json:"limit,omitempty"`
 }
 
-// Preference names the places that a request would like, and waits a little for.
+// Preference names the hosts and racks that a request prefers. The request waits a short time for them: see [Config.LocalityWait].
 type Preference struct {
 	Hosts Values `json:"hosts,omitempty"`
 	Racks Values `json:"racks,omitempty"`
@@ -95,8 +95,7 @@ func checkCount(count, limit int) *Error {
 	return nil
 }
 
-// CheckPayload says why a payload is too large to be sent to count
-// allocations, or returns nil if it is not.
+// CheckPayload returns an error if the payload is too large to be sent to count allocations.
 func CheckPayload(payload string, count int) error { return checkPayload(payload, count).orNil() }
 
 func checkPayload(payload string, count int) *Error {
@@ -125,11 +124,9 @@ func checkConstraints(constraints []Constraint) *Error {
 	})
 }
 
-// Digest identifies the request as it was sent, whatever its encoding, and
-// whether or not it spelled out its defaults.
+// Digest is a hash of the request as it was sent. It does not depend on the encoding, or on whether defaults were written out.
 //
-// Digests are stored, so the form below is fixed. A new key is appended to it
-// only when it is set.
+// Digests are stored, so the bytes that are hashed must not change. A new key may add bytes only when it is set.
 func (r *Request) Digest() string {
 	var scratch [256]byte
 	d := digestForm(scratch[:0]).number(int64(len(r.Resources)))

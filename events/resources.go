@@ -12,7 +12,7 @@ type Resources map[string]Quantity
 
 // Names returns the names of the resources, sorted.
 func (r Resources) Names() []string {
-	return r.names(make([]string, 0, 4)) // inlined, this list can stay on its caller's stack
+	return r.names(make([]string, 0, 4)) // once inlined, this slice can stay on the caller's stack
 }
 
 func (r Resources) names(names []string) []string {
@@ -101,7 +101,7 @@ func (b binder) quantity(resource string, v value) (Quantity, *Error) {
 	return parseQuantity(resource, v.text)
 }
 
-// plainlyValid spares the usual amount, a sensible whole number, the exact arithmetic.
+// plainlyValid reports whether n is a whole number within the resource's limits. Such an amount can skip the slow, exact arithmetic.
 func (n Number) plainlyValid(resource, text string) bool {
 	if strings.ContainsAny(text, ".eE") || n.exceeds(maxQuantity(resource).Number(resource).units) {
 		return false

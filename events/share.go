@@ -7,7 +7,7 @@ import (
 	"github.com/vmihailenco/msgpack/v5"
 )
 
-// Basis is what a [Portion] is measured in. It is the portion's suffix.
+// Basis is the unit of a [Portion], and its suffix in text.
 type Basis string
 
 // The bases of a portion.
@@ -33,7 +33,7 @@ type Share struct {
 	Each map[string]Portion
 }
 
-// Of returns the portion of a resource, and whether the share speaks of it at all.
+// Of returns the portion for a resource, or false if the share gives none.
 func (s Share) Of(resource string) (Portion, bool) {
 	if s.Each == nil {
 		return s.All, true
@@ -87,7 +87,7 @@ func (s *Share) bind(b binder, v value) (err *Error) {
 	basis := basisOf(v)
 	switch {
 	case v.kind == numberValue && v.text == "0":
-		s.All.Basis = Percent // nothing is nothing in any basis
+		s.All.Basis = Percent // 0 needs no suffix
 	case basis != Absolute:
 		s.All, err = relativePortion(v.text, basis)
 	default:

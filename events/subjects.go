@@ -15,7 +15,7 @@ const DefaultCluster Cluster = "allot"
 // Upper case is left out so that two names never share a stream.
 var clusterName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,63}$`)
 
-// Check says why the name cannot be a cluster's, or returns nil if it can.
+// Check returns an error unless c is a valid name for a cluster.
 func (c Cluster) Check() error {
 	if !clusterName.MatchString(string(c)) {
 		return invalidf("the cluster name %s must be 1 to 64 lower-case letters, digits, - and _", quote(string(c)))

@@ -10,10 +10,10 @@ import (
 	"github.com/vmihailenco/msgpack/v5"
 )
 
-// Time is a moment, in Unix milliseconds.
+// Time is a point in time, in Unix milliseconds.
 type Time int64
 
-// Add returns the moment that is d later.
+// Add returns the time that is d after t.
 func (t Time) Add(d Duration) Time { return t + Time(time.Duration(d).Milliseconds()) }
 
 // Duration is a span of whole milliseconds. An input gives it as a string such
@@ -58,7 +58,7 @@ func parseDuration(text string) (Duration, *Error) {
 	return Duration((d + time.Duration(days)*day + time.Millisecond - 1).Truncate(time.Millisecond)), nil
 }
 
-// String writes the duration without the zero units that end time.Duration's form.
+// String formats the duration as time.Duration does, but without trailing zero units: "1h", not "1h0m0s".
 func (d Duration) String() string {
 	text := time.Duration(d).String()
 	for _, unit := range []string{"m0s", "h0m"} {

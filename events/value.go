@@ -17,14 +17,13 @@ const (
 	mapValue
 )
 
-// value is a parsed body, the same whether it came as JSON or as MessagePack.
-// Everything that is decided about an input is decided from it, so the two
-// encodings cannot be treated differently, even in the words of an error.
+// value is a parsed body, which is the same for JSON and for MessagePack. All later decoding
+// starts from a value, so the two encodings give the same decisions and the same error messages.
 type value struct {
 	kind  valueKind
-	key   string  // within a map
+	key   string  // the key, if the value is an entry of a map
 	text  string  // a string; or a number or boolean, as JSON writes it
-	items []value // a list's; or a map's, sorted by key
+	items []value // the items of a list, or the entries of a map sorted by key
 }
 
 // parseBody reads an input's body.
@@ -35,7 +34,7 @@ func parseBody(data []byte, limit int) (value, *Error) {
 	text := bytes.TrimLeft(data, jsonSpace)
 	switch {
 	case len(text) == 0:
-		// The broker's own acknowledgements can be empty, and can be aimed at any subject.
+		// An empty body is not {}: the broker's acks can be empty, and a reply subject can direct them to an input's subject.
 		return value{}, failf(CodeMalformed, "the body is empty; to send no keys, send {}")
 	case text[0] == '{':
 		return parseJSON(data)

@@ -18,8 +18,8 @@ func isMsgpackList(code byte) bool {
 	return msgpcode.IsFixedArray(code) || code == msgpcode.Array16 || code == msgpcode.Array32
 }
 
-// msgpackParser believes no declared length. Left to itself, the library
-// allocates whatever a message asks for, and recurses as deep as it is told.
+// msgpackParser builds a value, and checks each declared length and the depth. The library
+// alone would allocate whatever a message declares, and recurse without limit.
 type msgpackParser struct {
 	dec   *msgpack.Decoder
 	limit int // no length can be more than this
@@ -83,7 +83,8 @@ func (p msgpackParser) container(isMap bool, depth int) (value, *Error) {
 func (p msgpackParser) item(keyed bool, depth int) (item value, err *Error) {
 	var key value
 	if keyed {
-		if key, err = p.value(depth); err != nil {
+		key, err = p.value(depth)
+		if err != nil {
 			return value{}, err
 		}
 		if key.kind != stringValue {
@@ -129,7 +130,7 @@ func (p msgpackParser) scalar() (value, *Error) {
 	return value{}, nil
 }
 
-// floatValue takes a float to mean the shortest decimal that gives it, which is what its sender wrote.
+// floatValue converts a float to the shortest decimal that reads back as the same float, which is what the sender wrote.
 func floatValue(f float64, single bool) (value, *Error) {
 	if math.IsNaN(f) || math.IsInf(f, 0) {
 		return value{}, failf(CodeMalformed, "the MessagePack has %v for a number", f)

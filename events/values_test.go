@@ -116,7 +116,7 @@ func TestQuantitySurvivesEveryForm(t *testing.T) {
 	})
 }
 
-func TestTheNoiseOfFloatsIsPassedOver(t *testing.T) {
+func TestFloatingPointErrorIsCorrected(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		name := rapid.SampledFrom([]string{CPU, "fpga"}).Draw(t, "name")
 		a, b := rapid.Int64Range(1, 128_000).Draw(t, "a"), rapid.Int64Range(0, 128_000).Draw(t, "b")

@@ -8,7 +8,7 @@ type QueueView struct {
 	// Access is true if the queue, or one under it, may name the partition.
 	Access    bool      `json:"access"`
 	Guarantee Resources `json:"guarantee"`
-	// Max is what is enforced, and so is 0 where the queue can run nothing.
+	// Max is the limit that is enforced. It is 0 where the queue can run nothing.
 	Max  Resources `json:"max"`
 	Used Resources `json:"used"`
 	// Reserved is what is kept for requests that wait.
@@ -23,14 +23,14 @@ type NodeView struct {
 	NodeDescription
 	Lost bool      `json:"lost,omitempty"`
 	Used Resources `json:"used"`
-	// Free is never negative: what is used beyond Resources is Overcommitted.
+	// Free is never negative. Any use beyond Resources is in Overcommitted.
 	Free          Resources `json:"free"`
 	Overcommitted Resources `json:"overcommitted"`
 	// Devices gives how much of each GPU is in use.
 	Devices []Number `json:"devices,omitempty"`
 	// Running counts its allocations.
 	Running int `json:"running"`
-	// ReservedFor is the request that holds a reservation on it.
+	// ReservedFor is the request that has reserved the node.
 	ReservedFor RequestID `json:"reserved_for,omitempty"`
 }
 
@@ -53,7 +53,7 @@ type Phase string
 
 // The phases of a request.
 const (
-	PhaseWaiting  Phase = "waiting" // some of it waits, though some may run
+	PhaseWaiting  Phase = "waiting" // at least one allocation waits, and others may run
 	PhaseRunning  Phase = "running"
 	PhaseFinished Phase = "finished"
 )
@@ -74,7 +74,7 @@ type RequestView struct {
 	Running   int  `json:"running"`
 	Ended     int  `json:"ended"`
 	Submitted Time `json:"submitted"`
-	// WaitingSince and Verdict are set while it waits. The verdict is that of its last veto.
+	// WaitingSince and Verdict are set while the request waits. Verdict comes from its last veto.
 	WaitingSince Time    `json:"waiting_since,omitempty"`
 	Verdict      Verdict `json:"verdict,omitempty"`
 }
@@ -87,17 +87,18 @@ type Why struct {
 	Outcome      Outcome `json:"outcome,omitempty"`
 	Running      int     `json:"running"`
 	WaitingSince Time    `json:"waiting_since,omitempty"`
-	// SoftWaitEnds is when the next of its soft waits is over, if it has one.
+	// SoftWaitEnds is when the request's next wait for locality or for borrowing ends, if it has one.
 	SoftWaitEnds Time `json:"soft_wait_ends,omitempty"`
-	// InTheWay are the largest users of the first limit, or else of the nearest node.
+	// InTheWay are the users who use the most under the first limit or, if there is no limit, on the nearest node.
 	InTheWay []Occupant `json:"in_the_way,omitempty"`
-	// Reservation is the request's own.
+	// Reservation is the request's own reservation.
 	Reservation *ReservationView `json:"reservation,omitempty"`
-	// ReservedBy are the first few reservations of others that keep it from a node or from headroom.
+	// ReservedBy are the first few reservations of other requests that keep this one from a node or from headroom.
 	ReservedBy []ReservationView `json:"reserved_by,omitempty"`
 	// Preemption is set if preemption is on, and no room is being cleared for the request.
 	Preemption *PreemptionOutlook `json:"preemption,omitempty"`
-	// OlderRules is set at a moment that an older version of the rules decided. The explanation is by today's.
+	// OlderRules is the version of the rules in force at the moment asked about, if that is
+	// older than the server's. The explanation uses the server's rules.
 	OlderRules int `json:"older_rules,omitempty"`
 }
 
@@ -107,7 +108,7 @@ type ReservationView struct {
 	NodeCount int  `json:"node_count"`
 	Since     Time `json:"since"`
 	Stalled   bool `json:"stalled,omitempty"`
-	// ExpectedStart is 0 if the estimates do not say.
+	// ExpectedStart is when the request should start, by the estimates of running work. It is 0 if that is unknown.
 	ExpectedStart Time `json:"expected_start,omitempty"`
 }
 
@@ -116,14 +117,14 @@ type Prospect string
 
 // The prospects.
 const (
-	ProspectPlanned       Prospect = "planned"         // it will, at the first tick from At on
-	ProspectFarBack       Prospect = "far_back"        // it would, but the request is not among its leaf's first
-	ProspectNeverFits     Prospect = "never_fits"      // its own partition could not hold it even if empty
+	ProspectPlanned       Prospect = "planned"         // preemption starts at the first tick at or after At
+	ProspectFarBack       Prospect = "far_back"        // preemption would help, but the request is too far back in its leaf
+	ProspectNeverFits     Prospect = "never_fits"      // it would not fit its own partition even if that were empty
 	ProspectLimit         Prospect = "limit"           // a user or app limit, or strict order, stops it
 	ProspectOverGuarantee Prospect = "over_guarantee"  // its queue would pass its guarantee, and it outranks no work there
 	ProspectNothingToTake Prospect = "nothing_to_take" // other work is within its guarantee, or protected
-	ProspectNotEnough     Prospect = "not_enough"      // it would not fit even with all that it may take
-	ProspectAfterAnother  Prospect = "after_another"   // a node that would do is being cleared for another request first
+	ProspectNotEnough     Prospect = "not_enough"      // it would not fit even if all possible victims stopped
+	ProspectAfterAnother  Prospect = "after_another"   // a suitable node is being cleared for another request first
 	ProspectAlreadyEnding Prospect = "already_ending"  // work that has been told to stop will make room
 )
 
@@ -135,7 +136,7 @@ type PreemptionOutlook struct {
 	Victims int `json:"victims,omitempty"`
 }
 
-// Occupant is what one user holds of a node or of a queue.
+// Occupant is what one user uses on a node or in a queue.
 type Occupant struct {
 	User        string    `json:"user"`
 	Node        string    `json:"node,omitempty"`

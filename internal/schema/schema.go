@@ -43,9 +43,9 @@ var documents = map[string]struct {
 	about string
 }{
 	"config":      {events.Config{}, "A cluster's queues and rules: a config file, or the body of <cluster>.in.config.<user>."},
-	"heartbeat":   {events.Heartbeat{}, "The body of <cluster>.in.heartbeat.<node>: the node is alive. With resources, it is described afresh."},
+	"heartbeat":   {events.Heartbeat{}, "The body of <cluster>.in.heartbeat.<node>: the node is alive. With resources, it also replaces the node's description."},
 	"complete":    {events.Complete{}, "The body of <cluster>.in.complete.<node>: an allocation's work has ended."},
-	"request":     {events.Request{}, "The body of <cluster>.in.request.<user>: an ask for allocations."},
+	"request":     {events.Request{}, "The body of <cluster>.in.request.<user>: a request for allocations."},
 	"update":      {events.Update{}, "The body of <cluster>.in.update.<user>: a request's new count or priority."},
 	"release":     {events.Release{}, "The body of <cluster>.in.release.<user>: an allocation is handed back."},
 	"cancel":      {events.Cancel{}, "The body of <cluster>.in.cancel.<user>: a request is to end."},
@@ -100,7 +100,7 @@ func JSON(name string) ([]byte, error) {
 }
 
 type builder struct {
-	// output is for what Allot writes, which has one spelling. config is for what people type, which has many.
+	// output is set for what Allot writes, which has one form. config is set for config files, which accept several.
 	output, config bool
 	defs           map[string]*node
 }
@@ -161,7 +161,7 @@ func (b builder) value(t reflect.Type) *node {
 		return b.value(t.Elem())
 	case reflect.Struct:
 		if _, begun := b.defs[t.Name()]; !begun {
-			b.defs[t.Name()] = nil // a queue holds queues
+			b.defs[t.Name()] = nil // ends the recursion, since a queue contains queues
 			b.defs[t.Name()] = b.object(t)
 		}
 		return &node{Ref: "#/$defs/" + t.Name()}

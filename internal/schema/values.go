@@ -50,7 +50,7 @@ func (b builder) special(t reflect.Type) *node {
 	return nil
 }
 
-// id has no pattern in a decision, which may echo a bad one.
+// id describes an id. It has no pattern in a decision, because a rejection may repeat an invalid id.
 func (b builder) id(pattern string) *node {
 	if b.output {
 		return typed("string")

@@ -31,7 +31,7 @@ func (c *cluster) request(conn *nats.Conn, subject, body string) string {
 	return string(reply.Data)
 }
 
-// busy has one node, and a request of joe's that half runs on it.
+// busy returns a cluster with one node, which runs half of a request of joe's.
 func busy(t *testing.T) (*cluster, *nats.Conn) {
 	t.Parallel()
 	c := start(t, nil)
@@ -95,7 +95,8 @@ func TestBadQueriesAreRefusedByName(t *testing.T) {
 		{"why?request=joe/db", 404, events.CodeNotFound, "joe/db"},
 	} {
 		status, body := c.get("/api/v1/" + bad.path)
-		if wantRefusal(body, bad.code, bad.words); status != bad.status {
+		wantRefusal(body, bad.code, bad.words)
+		if status != bad.status {
 			t.Errorf("%s: got the status %d, want %d", bad.path, status, bad.status)
 		}
 	}
@@ -132,7 +133,7 @@ func TestRepliesGoOnlyToInboxes(t *testing.T) {
 	c, conn := busy(t)
 	sub, err := conn.SubscribeSync("*.reply.>")
 	check(t, err)
-	// Refusals are sent in the order asked, so the last to arrive shows that the others never will.
+	// Refusals are sent in the order of the queries, so once the last arrives, no earlier one is still to come.
 	for _, reply := range []string{"allot.reply.x", "_INBOX.reply." + strings.Repeat("x", 3000), "_INBOX.reply.x"} {
 		check(t, conn.PublishRequest("allot.api.nothing.joe", reply, nil))
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -136,10 +137,5 @@ func wantCode(t *testing.T, err error, code events.Code) {
 }
 
 func hasKind(decisions []events.Decision, kind events.Kind) bool {
-	for _, d := range decisions {
-		if d.Fact.Kind() == kind {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(decisions, func(d events.Decision) bool { return d.Fact.Kind() == kind })
 }

@@ -28,7 +28,8 @@ func TestEditsOfTheConfigAtOnceAllCount(t *testing.T) {
 	}
 	running.Wait()
 	config, err := c.connect("joe").Config(c.ctx)
-	if check(t, err); len(config.Queues) != 1+editors || config.Replaces != "" {
+	check(t, err)
+	if len(config.Queues) != 1+editors || config.Replaces != "" {
 		t.Errorf("got %+v", config)
 	}
 }
@@ -44,7 +45,8 @@ func TestAnEditUndoesNoConfigThatIsAppliedMeanwhile(t *testing.T) {
 	})
 	check(t, err)
 	config, err := admin.Config(c.ctx)
-	if check(t, err); config.Placement != events.PlacementPack || len(config.Admins) != 1 {
+	check(t, err)
+	if config.Placement != events.PlacementPack || len(config.Admins) != 1 {
 		t.Errorf("got %+v", config)
 	}
 	_, err = admin.Configure(c.ctx, &events.Config{Replaces: "another"})

@@ -48,7 +48,7 @@ func (m *machine) run(ctx context.Context, a events.Allocated) int {
 	}
 }
 
-// preempting winds up all but stubborn work, with an exit code that would otherwise be a failure.
+// preempting stops all work except stubborn work, with an exit code that would otherwise count as a failure.
 func (m *machine) preempting(ctx context.Context, a events.AllocationView) bool {
 	m.log <- string(a.Stopping) + " " + string(a.Allocation)
 	if a.Payload == "stubborn" {
@@ -127,7 +127,7 @@ func TestARestartedNodeRunsAgainOnlyWhatMayRunTwice(t *testing.T) {
 
 	m = c.boot("n1", 2)
 	m.expect("start joe/again/0")
-	// That takes a whole node_timeout, which the heartbeats carry the node and its other work through.
+	// The loss takes a whole node_timeout, during which heartbeats keep the node and its other work alive.
 	c.wantOutcome(joe, "joe/once", events.OutcomeLost)
 	m.exit <- 0
 	m.expect("exit joe/again/0")

@@ -12,8 +12,8 @@ import (
 	"github.com/allot/allot/test/brokertest"
 )
 
-// startApart starts a server whose broker stays up when it is stopped.
-func startApart(t *testing.T, config *events.Config) (*cluster, *nats.Conn) {
+// startWithOutsideBroker starts a server on a separate broker, which stays up when the server stops.
+func startWithOutsideBroker(t *testing.T, config *events.Config) (*cluster, *nats.Conn) {
 	conn := brokertest.Start(t)
 	c := prepare(t, config)
 	c.options.Connect = func(options ...nats.Option) (*nats.Conn, error) { return nats.Connect(conn.ConnectedUrl(), options...) }
@@ -45,13 +45,13 @@ func (c *cluster) nextListsWork(heartbeats *nats.Subscription) bool {
 func TestHeartbeatsInABacklogLoseNothingThatItGrants(t *testing.T) {
 	t.Parallel()
 	config := shortTimeout()
-	c, conn := startApart(t, config)
+	c, conn := startWithOutsideBroker(t, config)
 	m, joe := c.boot("n1", 2), c.connect("joe")
 	c.submit(joe, events.Request{ID: "once", Resources: cpu(1), Requeue: new(false)})
 	m.expect("start joe/once/0")
 	m.off()
 
-	// The restarted node has work to disown, and so a reason to say what runs.
+	// The restarted node has an allocation that it will not run, so its heartbeats need to list what does run.
 	heartbeats := c.subscribe(conn, "allot.in.heartbeat.n1")
 	m = c.boot("n1", 2)
 	c.eventually("a heartbeat lists what runs", func() bool { return c.nextListsWork(heartbeats) })
@@ -71,7 +71,7 @@ func TestHeartbeatsInABacklogLoseNothingThatItGrants(t *testing.T) {
 func TestAHeartbeatThatIsStoredLateLosesNothing(t *testing.T) {
 	t.Parallel()
 	config := shortTimeout()
-	c, conn := startApart(t, config)
+	c, conn := startWithOutsideBroker(t, config)
 	heartbeats := c.subscribe(conn, "allot.in.heartbeat.n1")
 	m, joe := c.boot("n1", 1), c.connect("joe")
 	var heldUp *nats.Msg
@@ -90,12 +90,12 @@ func TestAHeartbeatThatIsStoredLateLosesNothing(t *testing.T) {
 
 func TestATrimBetweenTheQueriesOfANodeKillsNothing(t *testing.T) {
 	t.Parallel()
-	c, conn := startApart(t, nil)
+	c, conn := startWithOutsideBroker(t, nil)
 	m, joe := c.boot("n1", 1), c.connect("joe")
 	c.submit(joe, events.Request{ID: "a", Resources: cpu(1)})
 	m.expect("start joe/a/0")
 
-	// No trim can be timed to fall there, so the test gives the server's answers for a moment.
+	// A real trim cannot be timed to fall between the queries, so the test briefly answers in the server's place.
 	c.stop()
 	asked := c.subscribe(conn, "allot.api.*.n1")
 	check(t, conn.Publish("allot.out.node.n1", nil))
@@ -117,7 +117,7 @@ func TestATrimBetweenTheQueriesOfANodeKillsNothing(t *testing.T) {
 
 func TestASwallowedQueryIsAskedAgainWithinOneAttempt(t *testing.T) {
 	t.Parallel()
-	c, conn := startApart(t, nil)
+	c, conn := startWithOutsideBroker(t, nil)
 	hasty, err := client.Connect(client.Options{Name: "joe", Server: c.ClientURL(), Patience: time.Nanosecond})
 	check(t, err)
 	defer hasty.Close()

@@ -15,8 +15,8 @@ import (
 	"github.com/allot/allot/internal/server"
 )
 
-// least is a login that may use only its own subjects: no JetStream API, and nobody else's inbox.
-func least(name string, topics ...string) *natsserver.User {
+// leastPrivileged is a login that may use only its own subjects: no JetStream API, and nobody else's inbox.
+func leastPrivileged(name string, topics ...string) *natsserver.User {
 	hears := []string{events.InboxPrefix(name) + ".>"}
 	for _, topic := range topics {
 		hears = append(hears, events.DefaultCluster.DecisionSubject(topic))
@@ -32,8 +32,8 @@ func guarded(t *testing.T) string {
 	return serveOnBroker(t, &natsserver.Options{
 		Users: []*natsserver.User{
 			{Username: "allot", Password: "test"},
-			least("jane.doe", "request.jane~doe"),
-			least("n1", "allocation.*.n1", "node.n1"),
+			leastPrivileged("jane.doe", "request.jane~doe"),
+			leastPrivileged("n1", "allocation.*.n1", "node.n1"),
 			{Username: "deaf", Password: "test", Permissions: &natsserver.Permissions{
 				Subscribe: &natsserver.SubjectPermission{Deny: []string{">"}},
 			}},

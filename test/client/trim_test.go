@@ -45,8 +45,8 @@ func (c *cluster) trim(user *client.Client) events.Moment {
 	return events.Moment{N: at.N, Seq: at.Input, Time: state.Position().Time}
 }
 
-// moveHouse restarts the server with the broker's streams and nothing else.
-func (c *cluster) moveHouse() {
+// restartWithoutCaches restarts the server with only the broker's streams left on disk.
+func (c *cluster) restartWithoutCaches() {
 	c.stop()
 	for _, entry := range must(os.ReadDir(c.options.DataDir)) {
 		if entry.Name() != "jetstream" {
@@ -77,14 +77,15 @@ func TestReadersOfATrimmedLogAreToldWhatIsGone(t *testing.T) {
 
 	for _, moved := range []bool{false, true} {
 		if moved {
-			c.moveHouse()
+			c.restartWithoutCaches()
 		}
 		page := must(joe.Ask(c.ctx, &events.DecisionsQuery{})).(*events.DecisionsReply)
 		if page.Trimmed == nil || *page.Trimmed != opening || page.Decisions[0].N != opening.N+1 {
 			t.Errorf("after 0: got %+v, want all since %+v", page, opening)
 		}
 		_, err := firstOf(joe.Follow(c.ctx, "", 1))
-		if wantCode(t, err, events.CodeNotKept); !errors.Is(err, client.ErrTrimmed) || !strings.Contains(err.Error(), fmt.Sprint("from decision ", opening.N+1)) {
+		wantCode(t, err, events.CodeNotKept)
+		if !errors.Is(err, client.ErrTrimmed) || !strings.Contains(err.Error(), fmt.Sprint("from decision ", opening.N+1)) {
 			t.Errorf("after 1: got %v", err)
 		}
 		for _, q := range []events.DecisionsQuery{{After: opening.N}, {After: 1, Cause: opening.Seq + 1}} {
@@ -142,7 +143,7 @@ func TestAFollowerOfAQuietTopicOutlivesItsLastDecision(t *testing.T) {
 	c.trim(joe)
 	c.join(1, "n2")
 	wantNode("n2")
-	c.moveHouse()
+	c.restartWithoutCaches()
 	c.join(1, "n3")
 	wantNode("n3")
 }

@@ -16,12 +16,12 @@ import (
 	"github.com/allot/allot/events"
 )
 
-const poolCallers, perCaller = 64, 8
+const groupCallers, perCaller = 64, 8
 
-// submitConcurrently has every third request rejected. It demands that each caller gets the answer to its own.
+// submitConcurrently checks that each caller gets the answer to its own request. Every third request is rejected.
 func submitConcurrently(c *cluster, joe *client.Client, meanwhile func()) {
 	var calling sync.WaitGroup
-	for caller := range poolCallers {
+	for caller := range groupCallers {
 		calling.Go(func() {
 			for i := range perCaller {
 				request, bad := events.Request{ID: fmt.Sprint("r", caller, "-", i), Resources: cpu(1)}, (caller+i)%3 == 0
@@ -46,7 +46,7 @@ func TestConcurrentSubmitsGetTheirOwnAnswersThoughOthersGiveUp(t *testing.T) {
 	c.join(10_000, "n1")
 	joe := c.connect("joe")
 	submitConcurrently(c, joe, func() {
-		for i := range poolCallers {
+		for i := range groupCallers {
 			ctx, cancel := context.WithCancel(c.ctx)
 			go cancel()
 			if _, err := joe.Submit(ctx, events.Request{ID: fmt.Sprint("brief", i), Resources: cpu(1)}); err != nil && !errors.Is(err, context.Canceled) {
@@ -68,7 +68,7 @@ func wantNoDuplicate(t *testing.T, user *client.Client) {
 
 const narrowPayload = 256 << 10
 
-// narrowConn has a broker announce a max_payload that serve would refuse, as a client's own leaf node may.
+// narrowConn makes the broker appear to announce a max_payload that serve would refuse, as a client's own leaf node may.
 type narrowConn struct{ net.Conn }
 
 func (narrowConn) Dial(network, address string) (net.Conn, error) {
@@ -113,7 +113,7 @@ func TestConcurrentSubmitsRideOutARestart(t *testing.T) {
 	submitConcurrently(c, joe, func() {
 		c.eventually("some are answered", func() bool {
 			now, err := joe.Now(c.ctx)
-			return err == nil && now.N > poolCallers
+			return err == nil && now.N > groupCallers
 		})
 		c.stop()
 		c.resume()

@@ -52,7 +52,7 @@ func (p *Projector) wholeRequest(id events.RequestID) (*events.RequestReply, boo
 	return &events.RequestReply{Moment: p.moment(), Request: request, Allocations: allocations}, known
 }
 
-// allocationPage is what a query asks of a node's or a request's allocations.
+// allocationPage selects one page of a node's or a request's allocations.
 type allocationPage struct {
 	query events.Query
 	token string
@@ -60,7 +60,7 @@ type allocationPage struct {
 	asker string
 }
 
-// of returns the page, in the order of ids, and the token of the next. It reorders all.
+// of cuts the page from all, which it sorts by id, and returns the next page's token. The rest of the reply takes spent bytes.
 func (page allocationPage) of(all []events.AllocationView, spent int) ([]events.AllocationView, string, error) {
 	after, err := pageStart[events.AllocationID](page.query, page.token)
 	if err != nil {
@@ -76,7 +76,7 @@ func (page allocationPage) of(all []events.AllocationView, spent int) ([]events.
 			rest[i].Payload = ""
 		}
 	}
-	if n := fitting(rest, page.limit, spent); n < len(rest) {
+	if n := rowsThatFit(rest, page.limit, spent); n < len(rest) {
 		return rest[:n], pageToken(page.query, rest[n-1].Allocation), nil
 	}
 	return rest, "", nil

@@ -10,22 +10,21 @@ import (
 	"github.com/allot/allot/projector/fix"
 )
 
-// Asker is the projector as one user or node sees it.
+// Asker answers queries on behalf of one user or node.
 type Asker struct {
 	projector *Projector
 	name      string
 	cluster   events.Cluster
 }
 
-// As returns the projector as seen by a user or a node, who is shown only
-// their own payloads. With no name, it shows none.
+// As returns an Asker for a user or a node, who is shown only their own payloads. An empty name is shown no payloads.
 func (p *Projector) As(name string) Asker { return Asker{p, name, events.DefaultCluster} }
 
-// On returns the asker for a cluster of another name, which the subjects in fixes begin with.
+// On sets the cluster's name, which fixes need for their subjects and commands.
 func (a Asker) On(cluster events.Cluster) Asker { return Asker{a.projector, a.name, cluster} }
 
-// Ask answers a query with one page, from the state as it is: waiting for
-// anything is the caller's job. A refusal is an [*events.Error].
+// Ask answers a query with one page, from the current state. If the query awaits an input, the caller
+// must do the waiting. A refusal is an [*events.Error].
 func (a Asker) Ask(ctx context.Context, q events.Query) (events.Reply, error) {
 	if err := events.CheckQuery(q); err != nil {
 		return nil, err
@@ -48,18 +47,13 @@ func (a Asker) Ask(ctx context.Context, q events.Query) (events.Reply, error) {
 	case *events.DecisionsQuery:
 		return p.decisions(ctx, q, a.name)
 	case *events.WhyQuery:
-		if q.Fix {
-			return p.onTrial(ctx, func(trial *allocator.Allocator) (events.Reply, error) {
-				return whyWithFixes(trial, q, fix.Asker{Cluster: a.cluster, Name: a.name})
-			})
-		}
-		return p.why(q)
+		return p.why(ctx, q, fix.Asker{Cluster: a.cluster, Name: a.name})
 	case *events.PlanQuery:
-		return p.onTrial(ctx, func(trial *allocator.Allocator) (events.Reply, error) { return plan(trial, q, a.name) })
+		return p.onClone(ctx, func(trial *allocator.Allocator) (events.Reply, error) { return plan(trial, q, a.name) })
 	case *events.ConfigQuery:
 		return p.config(), nil
 	case *events.DryRunQuery:
-		return p.onTrial(ctx, func(trial *allocator.Allocator) (events.Reply, error) { return dryRun(trial, q), nil })
+		return p.onClone(ctx, func(trial *allocator.Allocator) (events.Reply, error) { return dryRun(trial, q), nil })
 	case *events.HistoryQuery:
 		return p.history(ctx, q, a.name)
 	case *events.UsageQuery:
@@ -70,6 +64,15 @@ func (a Asker) Ask(ctx context.Context, q events.Query) (events.Reply, error) {
 	return nil, refuse(events.CodeUnsupported, "this release does not answer the query %s", q.Name())
 }
 
+// onClone runs answer on a clone of the allocator, so the lock is held only while cloning. It gives up when the context is done.
+func (p *Projector) onClone(ctx context.Context, answer func(trial *allocator.Allocator) (events.Reply, error)) (reply events.Reply, err error) {
+	trial, _ := p.Clone()
+	if !trial.Attempt(func() bool { return ctx.Err() != nil }, func() { reply, err = answer(trial) }) {
+		return nil, refuse(events.CodeUnavailable, "the trial could not be finished in time")
+	}
+	return reply, err
+}
+
 func (p *Projector) config() events.Reply {
 	p.mu.Lock()
 	reply := &events.ConfigReply{Moment: p.moment(), Config: p.state.Config()}
@@ -78,7 +81,7 @@ func (p *Projector) config() events.Reply {
 	return reply
 }
 
-// subtree returns a test for a queue and those under it. With no name, every queue passes.
+// subtree returns a filter that accepts the named queue and its descendants. An empty name accepts every queue.
 func (p *Projector) subtree(name string) (func(path string) bool, error) {
 	top, known := events.RootQueue, true
 	if name != "" {
@@ -93,7 +96,7 @@ func (p *Projector) subtree(name string) (func(path string) bool, error) {
 	}, nil
 }
 
-// passes reports whether a value passes a filter, which is empty to pass all.
+// passes reports whether a value matches a filter. An empty filter matches everything.
 func passes[T ~string](filter, value T) bool { return filter == "" || filter == value }
 
 func refuse(code events.Code, format string, args ...any) error {

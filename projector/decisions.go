@@ -32,7 +32,7 @@ func (p *Projector) decisions(ctx context.Context, q *events.DecisionsQuery, ask
 	page := scan(wanted, q.Limit, func(d *events.Decision) bool {
 		return (q.Cause == 0 || d.Cause == q.Cause) && d.Fact != nil && pattern.Covers(d.Fact.Topic())
 	})
-	page.trim()
+	page.cutToSize()
 	reply := &events.DecisionsReply{Moment: run.at, Decisions: page.rows, More: page.more || run.more, Trimmed: trimmed}
 	if reply.More {
 		reply.N = page.last
@@ -40,7 +40,7 @@ func (p *Projector) decisions(ctx context.Context, q *events.DecisionsQuery, ask
 	return reply, nil
 }
 
-// TrimmedError is a [Log]'s answer when some of the decisions that it was asked for are gone.
+// TrimmedError is returned by a [Log] when some of the requested decisions have been trimmed.
 type TrimmedError struct {
 	// Opening is the moment through which the log is trimmed.
 	Opening events.Moment
@@ -50,13 +50,14 @@ func (e *TrimmedError) Error() string {
 	return fmt.Sprintf("the log is trimmed through decision %d", e.Opening.N)
 }
 
-// readKept reads from the opening of a trimmed log if the query allows that. It returns the opening if the asker needs to know.
-func (p *Projector) readKept(ctx context.Context, q events.DecisionsQuery, pattern topic.Pattern) (r run, trimmed *events.Moment, err error) {
+// readKept reads the decisions that a query asks for. If some are trimmed, a query for a specific place is
+// refused. A query for the whole log starts at the log's opening instead, which is then returned as trimmed.
+func (p *Projector) readKept(ctx context.Context, q events.DecisionsQuery, pattern topic.Pattern) (r decisionRange, trimmed *events.Moment, err error) {
 	asked, opening := q.After, p.openingFor(&q)
 	for {
 		switch {
 		case q.After >= opening.N:
-		case q.Cause > opening.Seq: // none of its decisions are gone
+		case q.Cause > opening.Seq: // all decisions of that input are still kept
 			q.After = opening.N
 		case q.Cause != 0:
 			return r, nil, ledger.NotKept(opening, "the decisions of input %d are no longer kept", q.Cause)
@@ -74,9 +75,8 @@ func (p *Projector) readKept(ctx context.Context, q events.DecisionsQuery, patte
 	}
 }
 
-// openingFor returns how much of the log is known to be gone. Memory may hold
-// more than the log, and that is used for those who wait for an answer or follow
-// a topic: they can be seconds behind with nothing to tell them so.
+// openingFor returns the moment through which the log is known to be trimmed. For a client that awaits an answer or follows a topic
+// it returns zero, so that memory can serve decisions that the log has lost: such a client may be seconds behind without knowing it.
 func (p *Projector) openingFor(q *events.DecisionsQuery) events.Moment {
 	if p.ledger == nil || q.Await != 0 || q.Topic != "" {
 		return events.Moment{}
@@ -84,34 +84,34 @@ func (p *Projector) openingFor(q *events.DecisionsQuery) events.Moment {
 	return p.ledger.Opening()
 }
 
-// run is decisions in order. Unless there are more, it reaches up to the moment.
-type run struct {
+// decisionRange is a series of decisions, in order. If more is false, it is complete up to the moment at.
+type decisionRange struct {
 	decisions iter.Seq[events.Decision]
 	more      bool
 	at        events.Moment
 }
 
-// read returns the decisions that follow a query's After, from memory if they are there.
-func (p *Projector) read(ctx context.Context, q *events.DecisionsQuery, pattern topic.Pattern) (run, error) {
+// read returns the decisions after q.After, from memory if possible and otherwise from the log.
+func (p *Projector) read(ctx context.Context, q *events.DecisionsQuery, pattern topic.Pattern) (decisionRange, error) {
 	p.mu.Lock()
 	at, position := p.moment(), p.at
-	entries, held := []entry(nil), true
+	entries, inMemory := []entry(nil), true
 	if q.After < at.N {
-		entries, held = p.recent.after(q.After)
+		entries, inMemory = p.recent.after(q.After)
 	}
 	p.mu.Unlock()
 
-	if held {
-		return run{at: at, decisions: func(yield func(events.Decision) bool) {
+	if inMemory {
+		return decisionRange{at: at, decisions: func(yield func(events.Decision) bool) {
 			for i := 0; i < len(entries) && yield(entries[i].Decision); i++ {
 			}
 		}}, nil
 	}
 	if p.log == nil {
-		return run{}, refuse(events.CodeUnsupported, "past decisions are stored only by a server")
+		return decisionRange{}, refuse(events.CodeUnsupported, "past decisions are stored only by a server")
 	}
 	stored, more, err := p.log.Page(ctx, position, q.After, pattern.Filter(), rowLimit(q.Limit))
-	return run{slices.Values(stored), more, at}, err
+	return decisionRange{slices.Values(stored), more, at}, err
 }
 
 // After returns the next few decisions after n, from memory if they are there.

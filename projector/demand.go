@@ -9,15 +9,15 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// demand works on a copy of the state, so that the lock is held only to make that.
+// demand stores nothing. Each page is one pass over the live requests of a clone, so the lock is held only while cloning.
 func (p *Projector) demand(q *events.DemandQuery) (events.Reply, error) {
 	after, err := pageStart[[]byte](q, q.Page)
 	if err != nil {
 		return nil, err
 	}
 	state, _ := p.Clone()
-	own := Offline(state)
-	under, err := own.subtree(q.Queue)
+	clone := Offline(state)
+	under, err := clone.subtree(q.Queue)
 	if err != nil {
 		return nil, err
 	}
@@ -30,6 +30,6 @@ func (p *Projector) demand(q *events.DemandQuery) (events.Reply, error) {
 			}
 		}
 	}, q.Limit, func(*events.Demand) bool { return true })
-	page.trim()
-	return &events.DemandReply{Moment: own.moment(), Demand: page.rows, Next: page.next(q)}, nil
+	page.cutToSize()
+	return &events.DemandReply{Moment: clone.moment(), Demand: page.rows, Next: page.next(q)}, nil
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// dryRun decides the config on a copy of the state.
+// dryRun applies the config to a clone of the allocator, and reports what changed.
 func dryRun(trial *allocator.Allocator, q *events.DryRunQuery) events.Reply {
 	before := trial.Queues()
 	reply := &events.DryRunReply{Moment: momentOf(trial), Queues: []events.QueueChange{}, Starts: []events.Start{}}
@@ -25,7 +25,7 @@ func dryRun(trial *allocator.Allocator, q *events.DryRunQuery) events.Reply {
 		}
 	}
 	changes, starts := compareQueues(before, trial.Queues()), startsOf(decisions)
-	reply.Queues, reply.Starts = fittingChanges(changes, q.Limit), starts[:fitting(starts, q.Limit, pageBytes/2)]
+	reply.Queues, reply.Starts = fittingChanges(changes, q.Limit), starts[:rowsThatFit(starts, q.Limit, pageBytes/2)]
 	reply.QueuesLeftOut, reply.StartsLeftOut = len(changes)-len(reply.Queues), len(starts)-len(reply.Starts)
 	return reply
 }
@@ -51,15 +51,15 @@ func compareQueues(before, after []events.QueueView) []events.QueueChange {
 	return changes
 }
 
-// fittingChanges returns as many as fit in half a reply, in order. Those that do not change are the first to go.
+// fittingChanges returns as many rows as fit in half a reply, sorted by place. Unchanged queues are left out first.
 func fittingChanges(changes []events.QueueChange, limit int) []events.QueueChange {
 	slices.SortFunc(changes, func(a, b events.QueueChange) int { return cmp.Or(trueFirst(a.Changed, b.Changed), byPlace(a, b)) })
-	changes = changes[:fitting(changes, limit, pageBytes/2)]
+	changes = changes[:rowsThatFit(changes, limit, pageBytes/2)]
 	slices.SortFunc(changes, byPlace)
 	return changes
 }
 
-// byPlace puts the default partition first, and each queue right before those under it.
+// byPlace sorts the default partition first, and each queue directly before its descendants.
 func byPlace(a, b events.QueueChange) int {
 	return cmp.Or(
 		trueFirst(a.Partition == events.DefaultPartition, b.Partition == events.DefaultPartition),

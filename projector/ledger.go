@@ -10,34 +10,33 @@ import (
 	"github.com/allot/allot/projector/ledger"
 )
 
-// SetLedger lets the projector answer history and usage. It is called before any query is asked.
+// SetLedger lets the projector answer history and usage queries. Call it before the first query.
 func (p *Projector) SetLedger(l *ledger.Ledger) { p.ledger = l }
 
-// pinned is where a page of the ledger starts. The ledger can be read as of
-// any moment, so later pages keep that of the first.
-type pinned[Key any] struct {
+// ledgerCursor is the page token of a history or usage query. All pages are read as of the first page's moment.
+type ledgerCursor[Key any] struct {
 	At    events.Moment `json:"at"`
 	After Key           `json:"after"`
-	// Trimmed is the first page's. A page that a trim has made differ from it is refused.
+	// Trimmed is what the first page found trimmed. A later page that finds otherwise is refused.
 	Trimmed *events.Moment `json:"trimmed,omitempty"`
 }
 
-func ledgerStart[Key any](p *Projector, q events.Query, token string) (pinned[Key], error) {
-	start, err := pageStart[pinned[Key]](q, token)
+func ledgerStart[Key any](p *Projector, q events.Query, token string) (ledgerCursor[Key], error) {
+	start, err := pageStart[ledgerCursor[Key]](q, token)
 	switch now := p.Moment(); {
 	case p.ledger == nil:
 		return start, refuse(events.CodeUnsupported, "%s is not kept here", q.Name())
 	case token == "":
 		start.At = now
-	// The first page may have come from a server that had seen later inputs, which had no decisions.
+	// Seq is not compared: the first page may come from a server that is ahead only by inputs that had no decisions.
 	case err == nil && (start.At.N > now.N || start.At.Time < 0):
 		return start, refuse(events.CodeExpired, "page: it is of a moment that this log has not reached; start again")
 	}
 	return start, err
 }
 
-// agree takes in how a page was read: what it found trimmed, or why it failed.
-func (start *pinned[Key]) agree(token string, trimmed *events.Moment, err error) error {
+// checkTrim records what a page found trimmed, and expires a later page if a trim has happened since the first. Otherwise it returns err.
+func (start *ledgerCursor[Key]) checkTrim(token string, trimmed *events.Moment, err error) error {
 	var whole events.Moment
 	moved := err == nil && *cmp.Or(trimmed, &whole) != *cmp.Or(start.Trimmed, &whole)
 	if token != "" && (moved || ledger.IsNotKept(err)) {
@@ -63,7 +62,7 @@ func (p *Projector) history(ctx context.Context, q *events.HistoryQuery, asker s
 		reply.Decisions, start.After = append(reply.Decisions, d), d.N
 		return true
 	})
-	switch err = start.agree(q.Page, reply.Trimmed, err); {
+	switch err = start.checkTrim(q.Page, reply.Trimmed, err); {
 	case err != nil:
 		return nil, err
 	case reply.Request == "" && q.Accepted != 0:
@@ -94,13 +93,13 @@ func (p *Projector) usage(ctx context.Context, q *events.UsageQuery) (events.Rep
 			return yield(ledger.Account{Queue: u.Queue, User: u.User}, u)
 		})
 	}, q.Limit, func(u *events.Usage) bool { return len(u.ResourceSeconds) > 0 })
-	switch err = start.agree(q.Page, cmp.Or(trimmed, start.Trimmed), err); {
+	switch err = start.checkTrim(q.Page, cmp.Or(trimmed, start.Trimmed), err); {
 	case err != nil:
 		return nil, err
 	case !exists && q.Page == "":
 		return nil, refuse(events.CodeNotFound, "there is no queue %.300q; one that is gone, or that shares its name, needs its path", q.Queue)
 	}
-	page.trim()
+	page.cutToSize()
 	reply := &events.UsageReply{Moment: start.At, From: part.From, To: part.To, Trimmed: start.Trimmed, Usage: page.rows}
 	if trimmed != nil {
 		reply.From = trimmed.Time
@@ -111,7 +110,7 @@ func (p *Projector) usage(ctx context.Context, q *events.UsageQuery) (events.Rep
 	return reply, nil
 }
 
-// period returns the part of a query's period that has passed.
+// period returns the query's period, cut off at now.
 func period(q *events.UsageQuery, now events.Time) (from, to events.Time) {
 	from, to = q.From, cmp.Or(q.To, now)
 	if q.Since != 0 {
@@ -120,7 +119,7 @@ func period(q *events.UsageQuery, now events.Time) (from, to events.Time) {
 	return min(from, now), min(to, now)
 }
 
-// pathOf takes the name of a queue that does not exist for the path of one that once did.
+// pathOf resolves a queue's name. An unknown name is treated as the path of a removed queue, which may still have usage.
 func (p *Projector) pathOf(queue string) (path string, exists bool) {
 	if queue == "" {
 		return events.RootQueue, true

@@ -12,7 +12,7 @@ func (p *Projector) nodes(q *events.NodesQuery) (events.Reply, error) {
 		return nil, err
 	}
 	page, at := p.scanNodes(q, after)
-	page.trim()
+	page.cutToSize()
 	return &events.NodesReply{Moment: at, Nodes: page.rows, Next: page.next(q)}, nil
 }
 
@@ -36,7 +36,7 @@ func (p *Projector) requests(q *events.RequestsQuery) (events.Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	page.trim()
+	page.cutToSize()
 	return &events.RequestsReply{Moment: at, Requests: page.rows, Next: page.next(q)}, nil
 }
 
@@ -53,8 +53,7 @@ func (p *Projector) scanRequests(q *events.RequestsQuery, after uint64) (page sc
 	}), p.moment(), nil
 }
 
-// Waiting yields the requests that wait. It lets go of the lock between pages,
-// so steps go on however many there are.
+// Waiting yields the requests that wait. It releases the lock between pages, so a long list does not block Apply.
 func (p *Projector) Waiting() iter.Seq[events.RequestView] {
 	return func(yield func(events.RequestView) bool) {
 		page := scanned[uint64, events.RequestView]{more: true}

@@ -10,17 +10,16 @@ import (
 )
 
 const (
-	// pageBytes of rows leave ample room for the rest in a NATS message of 1 MiB.
+	// pageBytes bounds a page's rows, so that the whole reply fits in a NATS message of 1 MiB.
 	pageBytes = 768 << 10
-	// maxScan bounds the rows that one page looks at, and so the time that it holds the lock.
+	// maxScan bounds the rows that one page examines, and so how long the lock is held.
 	maxScan = 2 * events.MaxPageRows
 )
 
 func rowLimit(asked int) int { return min(cmp.Or(asked, events.MaxPageRows), events.MaxPageRows) }
 
-// fitting returns how many rows make a page, when some bytes are already
-// spent. The first always does, however large, so that paging ends.
-func fitting[Row any](rows []Row, limit, spent int) int {
+// rowsThatFit returns how many rows fit in a page of which spent bytes are used. The first row always fits, so that paging makes progress.
+func rowsThatFit[Row any](rows []Row, limit, spent int) int {
 	rows = rows[:min(len(rows), rowLimit(limit))]
 	for i := range rows {
 		if spent += jsonSize(&rows[i]) + len(","); spent > pageBytes && i > 0 {
@@ -30,26 +29,26 @@ func fitting[Row any](rows []Row, limit, spent int) int {
 	return len(rows)
 }
 
-// jsonSize leaves what cannot be encoded to be reported when the reply is.
+// jsonSize ignores encoding errors, which are reported when the reply is encoded.
 func jsonSize(v any) int {
 	if d, ok := v.(*events.Decision); ok {
-		data, _ := d.MarshalJSON() // the library would check all of it again
+		data, _ := d.MarshalJSON() // json.Marshal would validate the output again
 		return len(data)
 	}
 	data, _ := json.Marshal(v)
 	return len(data)
 }
 
-// scanned is the rows that may go into a page, from a list in the order of its keys.
+// scanned holds the candidate rows of a page, in key order.
 type scanned[Key, Row any] struct {
 	keys []Key
 	rows []Row
-	// last is the key of the last row that was looked at, and more says that others follow it.
+	// last is the key of the last row examined, and more is true if rows follow it.
 	last Key
 	more bool
 }
 
-// scan is the part of making a page that needs the lock.
+// scan collects the rows that keep accepts. It is the only part of paging that needs the lock.
 func scan[Key, Row any](list iter.Seq2[Key, Row], limit int, keep func(*Row) bool) scanned[Key, Row] {
 	s, seen := scanned[Key, Row]{rows: []Row{}}, 0
 	for key, row := range list {
@@ -65,9 +64,9 @@ func scan[Key, Row any](list iter.Seq2[Key, Row], limit int, keep func(*Row) boo
 	return s
 }
 
-// trim cuts the rows down to the bytes of a page.
-func (s *scanned[Key, Row]) trim() {
-	if n := fitting(s.rows, 0, 0); n < len(s.rows) {
+// cutToSize drops the rows that do not fit in pageBytes.
+func (s *scanned[Key, Row]) cutToSize() {
+	if n := rowsThatFit(s.rows, 0, 0); n < len(s.rows) {
 		s.rows, s.last, s.more = s.rows[:n], s.keys[n-1], true
 	}
 }
@@ -80,8 +79,7 @@ func (s *scanned[Key, Row]) next(q events.Query) string {
 	return pageToken(q, s.last)
 }
 
-// bookmark is what a page's token holds. Tokens are opaque, so that their form
-// may change, and so that a page number is not mistaken for one.
+// bookmark is the content of a page token. Tokens are opaque, so that their format may change and nobody mistakes them for page numbers.
 type bookmark[Key any] struct {
 	Query events.QueryName `json:"q"`
 	After Key              `json:"k"`
@@ -92,7 +90,7 @@ func pageToken[Key any](q events.Query, after Key) string {
 	return base64.RawURLEncoding.EncodeToString(data)
 }
 
-// pageStart returns the key that a page comes after, which for the first is the zero value.
+// pageStart decodes a token into the key after which the page starts. An empty token gives the zero key.
 func pageStart[Key any](q events.Query, token string) (Key, error) {
 	var mark bookmark[Key]
 	if token == "" {

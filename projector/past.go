@@ -10,16 +10,15 @@ import (
 
 // Past rebuilds earlier moments.
 type Past interface {
-	// At returns a projector that stands still at a moment, made by [Projector.Frozen].
+	// At returns a projector fixed at a moment, made by [Projector.Frozen].
 	At(ctx context.Context, when events.When) (*Projector, error)
 }
 
-// SetPast lets the projector answer queries that have an At. It is called before any is asked.
+// SetPast lets the projector answer queries about earlier moments. Call it before the first query.
 func (p *Projector) SetPast(past Past) { p.past = past }
 
-// At returns the projector as it was at a moment, and p itself for the present.
-// This is the one way to the past: [Asker.Ask] takes it for every query, so the
-// code that answers one reads the state and the moment as if they were the present.
+// At returns the projector as it was at a moment, or p itself for the present. [Asker.Ask] calls it
+// for every query, so the code that answers a query never needs to know whether it reads the past.
 func (p *Projector) At(ctx context.Context, when events.When) (*Projector, error) {
 	switch {
 	case when == "":
@@ -30,7 +29,7 @@ func (p *Projector) At(ctx context.Context, when events.When) (*Projector, error
 	return p.past.At(ctx, when)
 }
 
-// Frozen takes over the state at an earlier position, and answers from that and from what p has stored.
+// Frozen returns a projector that owns a state at an earlier position, and shares p's log and ledger.
 func (p *Projector) Frozen(state *allocator.Allocator, at snapshot.Position) *Projector {
 	frozen := New(state, at, p.log)
 	frozen.ledger = p.ledger

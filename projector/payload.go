@@ -7,7 +7,7 @@ func maySee(asker string, a *events.Allocated) bool {
 	return asker == a.Request.User() || asker == a.Node
 }
 
-// shownTo returns a decision without any payload that is not the asker's to see.
+// shownTo returns the decision, without its payload unless the asker may see it.
 func shownTo(asker string, d events.Decision) events.Decision {
 	switch fact := d.Fact.(type) {
 	case *events.Accepted:

@@ -7,33 +7,33 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// plan submits the request to a copy of the state.
+// plan submits the request to a clone of the allocator, and reports what happened.
 func plan(trial *allocator.Allocator, q *events.PlanQuery, asker string) (events.Reply, error) {
 	user, request := cmp.Or(q.User, asker), q.Planned()
 	if user == "" {
 		return nil, refuse(events.CodeInvalid, "user: required, where it is not known who asks")
 	}
 	reply := &events.PlanReply{Moment: momentOf(trial), Request: events.NewRequestID(user, request.ID), Preempts: []events.Preempting{}}
-	var patient *allocator.Allocator
+	var retry *allocator.Allocator
 	if request.MaxWait != nil && *request.MaxWait == 0 {
-		patient = trial.Clone()
+		retry = trial.Clone()
 	}
 	decisions := trial.Try(reply.Time, user, request)
-	if dropped := summarize(reply, decisions, asker); dropped && patient != nil {
-		// What is dropped at once leaves nothing to explain, so this is why it would have had to wait.
+	if dropped := summarize(reply, decisions, asker); dropped && retry != nil {
+		// A dropped request has no explanation, so submit it again without max_wait and explain why it waits.
 		request.MaxWait = nil
-		patient.Try(reply.Time, user, request)
-		why, _ := patient.Why(reply.Request)
+		retry.Try(reply.Time, user, request)
+		why, _ := retry.Why(reply.Request)
 		why.Preemption, reply.Why = nil, &why
 	} else if why, _ := trial.Why(reply.Request); reply.Rejected == nil && why.State == events.PhaseWaiting {
 		victims := victimsOf(trial, &why)
-		reply.Why, reply.Preempts = &why, victims[:fitting(victims, 0, pageBytes*3/4)]
+		reply.Why, reply.Preempts = &why, victims[:rowsThatFit(victims, 0, pageBytes*3/4)]
 		reply.PreemptsLeftOut = len(victims) - len(reply.Preempts)
 	}
 	return reply, nil
 }
 
-// summarize puts a step into a reply, and reports whether it dropped any of the request.
+// summarize fills in the reply from a step's decisions, and reports whether any of the request was dropped.
 func summarize(reply *events.PlanReply, decisions []events.Decision, asker string) (dropped bool) {
 	for i, d := range decisions {
 		switch fact := d.Fact.(type) {
@@ -48,12 +48,12 @@ func summarize(reply *events.PlanReply, decisions []events.Decision, asker strin
 		}
 		decisions[i] = shownTo(asker, d)
 	}
-	reply.Decisions = decisions[:fitting(decisions, 0, pageBytes/2)]
+	reply.Decisions = decisions[:rowsThatFit(decisions, 0, pageBytes/2)]
 	reply.DecisionsLeftOut = len(decisions) - len(reply.Decisions)
 	return dropped
 }
 
-// victimsOf moves a trial on to when a request may preempt, and returns the work that is then stopped for it.
+// victimsOf advances the clone to the time at which the request may preempt, and returns the allocations that are then stopped for it.
 func victimsOf(trial *allocator.Allocator, why *events.Why) []events.Preempting {
 	victims := []events.Preempting{}
 	if why.Preemption == nil || why.Preemption.Prospect != events.ProspectPlanned {

@@ -9,18 +9,19 @@ import (
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/projector/latest"
 	"github.com/allot/allot/projector/ledger"
 	"github.com/allot/allot/snapshot"
 )
 
 // Log pages through stored decisions.
 type Log interface {
-	// Page returns decisions after n whose topic matches a NATS filter: at most
-	// limit, and none past the position. If more is true, others may follow the last one.
+	// Page returns up to limit decisions whose topic matches a NATS filter. They follow decision after, and go no
+	// further than the position at. If more is true, others may follow.
 	Page(ctx context.Context, at snapshot.Position, after uint64, filter string, limit int) (page []events.Decision, more bool, err error)
 }
 
-// Projector is the state after some whole step. It is safe for concurrent use.
+// Projector holds the cluster's state, always as of the end of a step. It is safe for concurrent use.
 type Projector struct {
 	log    Log
 	past   Past
@@ -31,23 +32,24 @@ type Projector struct {
 	at       snapshot.Position
 	recent   recent
 	listings []queueListing
-	advanced chan struct{} // made when someone waits, and closed by the next step
+
+	applied latest.Value[uint64] // the last input, for AwaitInput
 }
 
-// New takes over an allocator whose state is that at a position of the logs.
+// New returns a projector that owns an allocator, whose state is as of the given position in the logs.
 func New(state *allocator.Allocator, at snapshot.Position, log Log) *Projector {
-	return &Projector{state: state, at: at, log: log}
+	p := &Projector{state: state, at: at, log: log}
+	p.announce()
+	return p
 }
 
-// Offline takes over an allocator that has no stored log behind it, such as
-// one that has run through a log file. It answers all but for past decisions.
+// Offline is New without a stored log, as for an allocator that has run through a log file. It cannot list past decisions.
 func Offline(state *allocator.Allocator) *Projector {
 	return New(state, snapshot.Position{}, nil)
 }
 
-// Apply follows one whole step: an input, of which the header is enough, and
-// all its recorded decisions. It is called for every input, in order, with the version of the rules that
-// began the step, the position after it, and the size that the decisions are stored in.
+// Apply applies one whole step: an input, of which only the header is needed, and all its recorded decisions. Call it for every
+// input, in order, with the rules version that began the step, the position after the step, and the stored size of the decisions.
 func (p *Projector) Apply(in events.Input, decisions []events.Decision, rules int, after snapshot.Position, bytes int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -57,7 +59,7 @@ func (p *Projector) Apply(in events.Input, decisions []events.Decision, rules in
 	p.announce()
 }
 
-// Leap takes over the state at a later position, when the steps in between have been trimmed away.
+// Leap replaces the state with one at a later position. It is used when the steps in between have been trimmed.
 func (p *Projector) Leap(state *allocator.Allocator, at snapshot.Position) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -65,12 +67,7 @@ func (p *Projector) Leap(state *allocator.Allocator, at snapshot.Position) {
 	p.announce()
 }
 
-func (p *Projector) announce() {
-	if p.advanced != nil {
-		close(p.advanced)
-		p.advanced = nil
-	}
-}
+func (p *Projector) announce() { p.applied.Store(p.state.Position().Seq) }
 
 // Moment returns how far the projector has come.
 func (p *Projector) Moment() events.Moment {
@@ -88,38 +85,22 @@ func (p *Projector) Clock() allocator.Clock {
 
 func (p *Projector) moment() events.Moment { return momentOf(p.state) }
 
-// AwaitInput returns once the projector has seen the step of the input with a sequence.
+// AwaitInput blocks until the step of input seq has been applied.
 func (p *Projector) AwaitInput(ctx context.Context, seq uint64) error {
-	for {
-		at, advanced := p.watch()
-		if at.Seq >= seq {
-			return nil
-		}
-		select {
-		case <-advanced:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+	if _, err := p.applied.Await(ctx, func(applied uint64) bool { return applied >= seq }); err != nil {
+		return ctx.Err()
 	}
+	return nil
 }
 
-func (p *Projector) watch() (events.Moment, <-chan struct{}) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.advanced == nil {
-		p.advanced = make(chan struct{})
-	}
-	return p.moment(), p.advanced
-}
-
-// Clone returns a copy of the state that is the caller's own, and its position. It is cheap.
+// Clone returns a private copy of the state, and its position. It is cheap.
 func (p *Projector) Clone() (*allocator.Allocator, snapshot.Position) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.state.Clone(), p.at
 }
 
-// Census is what the metrics show of the state.
+// Census is the part of the state that the metrics report.
 type Census struct {
 	events.Moment
 	Queues []events.QueueView
@@ -127,7 +108,7 @@ type Census struct {
 	Waiting map[events.Verdict]int
 }
 
-// Census sums up the state at one moment.
+// Census reads the queues and the waiting requests under one lock, so that they agree.
 func (p *Projector) Census() Census {
 	p.mu.Lock()
 	defer p.mu.Unlock()

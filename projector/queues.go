@@ -6,8 +6,8 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// The order of queues changes with every grant, so no key could say where a
-// page ends. A list of several pages is therefore kept as it was, for a while.
+// maxListings is how many lists of queues are cached for their later pages. The order of queues
+// changes with every grant, so a page token cannot hold a key: it holds a row number in a cached list.
 const maxListings = 4
 
 type queueListing struct {
@@ -15,14 +15,14 @@ type queueListing struct {
 	rows []events.QueueView
 }
 
-// queuePlace is a row of a listing. Only decisions change queues, so N names the listing.
-type queuePlace struct {
+// queueCursor is a row of a listing. Only decisions change queues, so the last decision's N identifies the listing.
+type queueCursor struct {
 	N   uint64
 	Row uint
 }
 
 func (p *Projector) queues(q *events.QueuesQuery) (events.Reply, error) {
-	start, err := pageStart[queuePlace](q, q.Page)
+	start, err := pageStart[queueCursor](q, q.Page)
 	if err != nil {
 		return nil, err
 	}
@@ -30,25 +30,25 @@ func (p *Projector) queues(q *events.QueuesQuery) (events.Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	rest := func(yield func(queuePlace, events.QueueView) bool) {
-		for i := start.Row; i < uint(len(listing.rows)) && yield(queuePlace{listing.at.N, i + 1}, listing.rows[i]); i++ {
+	rest := func(yield func(queueCursor, events.QueueView) bool) {
+		for i := start.Row; i < uint(len(listing.rows)) && yield(queueCursor{listing.at.N, i + 1}, listing.rows[i]); i++ {
 		}
 	}
 	page := scan(rest, q.Limit, func(row *events.QueueView) bool {
 		return under(row.Queue) && passes(q.Partition, row.Partition)
 	})
-	if page.trim(); page.more {
-		p.keep(listing)
+	if page.cutToSize(); page.more {
+		p.cacheListing(listing)
 	}
 	return &events.QueuesReply{Moment: listing.at, Queues: page.rows, Next: page.next(q)}, nil
 }
 
-// listQueues returns the present listing for a first page, and that of decision n for a later one.
+// listQueues returns the current listing for a first page, and the listing as of decision n for a later page.
 func (p *Projector) listQueues(q *events.QueuesQuery, n uint64) (queueListing, func(string) bool, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	under, err := p.subtree(q.Queue)
-	switch i := p.kept(n); {
+	switch i := p.listingIndex(n); {
 	case err != nil:
 		return queueListing{}, nil, err
 	case q.Page != "" && i >= 0:
@@ -59,14 +59,14 @@ func (p *Projector) listQueues(q *events.QueuesQuery, n uint64) (queueListing, f
 	return queueListing{p.moment(), p.state.Queues()}, under, nil
 }
 
-func (p *Projector) kept(n uint64) int {
+func (p *Projector) listingIndex(n uint64) int {
 	return slices.IndexFunc(p.listings, func(l queueListing) bool { return l.at.N == n })
 }
 
-func (p *Projector) keep(listing queueListing) {
+func (p *Projector) cacheListing(listing queueListing) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.kept(listing.at.N) < 0 {
+	if p.listingIndex(listing.at.N) < 0 {
 		p.listings = append(p.listings, listing)
 		p.listings = slices.Delete(p.listings, 0, max(0, len(p.listings)-maxListings))
 	}

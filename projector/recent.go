@@ -2,12 +2,11 @@ package projector
 
 import "github.com/allot/allot/events"
 
-// recentBytes of encoded decisions are some tens of thousands of usual ones.
+// recentBytes bounds the encoded size of the recent decisions. It is enough for tens of thousands of typical ones.
 const recentBytes = 8 << 20
 
-// recent holds the newest decisions, which are all that clients ask for while
-// they keep up. Entries are never overwritten, so a reader needs the lock only
-// to take a slice of them.
+// recent holds the newest decisions, so that clients that keep up are served from memory. Entries are
+// never overwritten, so a reader needs the lock only to take a slice of them.
 type recent struct {
 	entries []entry
 	bytes   int
@@ -18,7 +17,7 @@ type entry struct {
 	bytes int
 }
 
-// add takes the decisions of one step, and counts an equal part of their size against each.
+// add appends the decisions of one step, and charges each an equal share of their total size.
 func (r *recent) add(decisions []events.Decision, bytes int) {
 	for _, d := range decisions {
 		r.entries = append(r.entries, entry{d, bytes / len(decisions)})
@@ -29,7 +28,7 @@ func (r *recent) add(decisions []events.Decision, bytes int) {
 	}
 }
 
-// after returns the decisions after n, which is before the last, or false if some are no longer held.
+// after returns the decisions after n, or false if some have been evicted. n must be less than the newest decision's.
 func (r *recent) after(n uint64) ([]entry, bool) {
 	if len(r.entries) == 0 || n+1 < r.entries[0].N {
 		return nil, false

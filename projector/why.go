@@ -1,25 +1,29 @@
 package projector
 
 import (
+	"context"
+
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/projector/fix"
 )
 
-func (p *Projector) why(q *events.WhyQuery) (events.Reply, error) {
+func (p *Projector) why(ctx context.Context, q *events.WhyQuery, asker fix.Asker) (events.Reply, error) {
+	explain := func(state *allocator.Allocator) (events.Reply, error) {
+		why, known := state.Why(q.Request)
+		if !known {
+			return nil, noSuchRequest(q.Request)
+		}
+		reply := &events.WhyReply{Moment: momentOf(state), Why: why}
+		if q.Fix {
+			reply.Fixes = new(fix.Find(state, q.Request, asker))
+		}
+		return reply, nil
+	}
+	if q.Fix {
+		return p.onClone(ctx, explain)
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	why, known := p.state.Why(q.Request)
-	if !known {
-		return nil, noSuchRequest(q.Request)
-	}
-	return &events.WhyReply{Moment: p.moment(), Why: why}, nil
-}
-
-func whyWithFixes(trial *allocator.Allocator, q *events.WhyQuery, asker fix.Asker) (events.Reply, error) {
-	why, known := trial.Why(q.Request)
-	if !known {
-		return nil, noSuchRequest(q.Request)
-	}
-	return &events.WhyReply{Moment: momentOf(trial), Why: why, Fixes: new(fix.Find(trial, q.Request, asker))}, nil
+	return explain(p.state)
 }

@@ -60,10 +60,10 @@ func credentialOf(u *user.User) (*syscall.Credential, error) {
 	return credential, err
 }
 
-// own hands over something that the agent has made for a command.
-func (a account) own(chown func(uid, gid int) error) error {
+// chown gives the account a file that the agent has made for a command.
+func (a account) chown(change func(uid, gid int) error) error {
 	if a.credential == nil {
 		return nil
 	}
-	return chown(int(a.credential.Uid), int(a.credential.Gid))
+	return change(int(a.credential.Uid), int(a.credential.Gid))
 }

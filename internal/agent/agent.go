@@ -23,21 +23,21 @@ import (
 
 const (
 	connectPause = 250 * time.Millisecond
-	// Each command holds two threads, and past its own limit of 10,000 Go would end the agent.
-	mostThreads = 1 << 20
+	// Each command occupies two threads, and Go kills a process that passes its thread limit, which is 10,000 by default.
+	maxThreads = 1 << 20
 )
 
-// agent is what all of a node's commands have in common.
+// agent is the state that all of a node's commands share.
 type agent struct {
-	logger   *slog.Logger
-	account  account
-	machine  machine
-	cgroups  *cgroups // nil where nothing is enforced
-	spool    *spool.Spool
-	warnings warnings
+	logger      *slog.Logger
+	account     account
+	machine     machine
+	cgroups     *cgroups // nil where nothing is enforced
+	spool       *spool.Spool
+	stopSignals stopSignals
 }
 
-// Run acts as a node until the context ends, and then kills its commands and hands their allocations back.
+// Run acts as a node until the context ends. It then kills its commands, and reports their allocations as stopped.
 func Run(ctx context.Context, options Options) (err error) {
 	a := &agent{logger: options.Logger}
 	if a.account, err = findAccount(options.RunAs); err != nil {
@@ -48,7 +48,7 @@ func Run(ctx context.Context, options Options) (err error) {
 	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
 		return fmt.Errorf("cannot hide the agent's login from its commands: %w", err)
 	}
-	debug.SetMaxThreads(mostThreads)
+	debug.SetMaxThreads(maxThreads)
 	a.spool, err = spool.Open(options.DataDir, options.Output, a.logger, a.killOrphans)
 	if errors.Is(err, spool.ErrInUse) {
 		return fmt.Errorf("another agent is using %s; each on a machine needs its own --name, and its own --data if that is given", options.DataDir)
@@ -68,7 +68,7 @@ func Run(ctx context.Context, options Options) (err error) {
 	return a.serve(ctx, options)
 }
 
-// serve waits for a server that is not up yet, since machines start in any order.
+// serve joins the cluster. It keeps trying if no server is up yet, since machines start in any order.
 func (a *agent) serve(ctx context.Context, options Options) error {
 	node := client.Node{
 		Resources: a.machine.resources, Attributes: a.machine.attributes, Partition: options.Partition,
@@ -76,7 +76,7 @@ func (a *agent) serve(ctx context.Context, options Options) error {
 	}
 	ctx, stop := context.WithCancelCause(ctx)
 	defer stop(nil)
-	// A broker may have gained logins each time that it is reached.
+	// Check at every connection, since the broker may have been given logins in the meantime.
 	check := func() {
 		if err := checkRoot(ctx, options); err != nil {
 			stop(err)
@@ -84,12 +84,12 @@ func (a *agent) serve(ctx context.Context, options Options) error {
 	}
 	link := options.Client
 	link.NATS = append(a.connectionHandlers(check), link.NATS...)
-	seldom := rate.Sometimes{Interval: time.Minute}
+	throttled := rate.Sometimes{Interval: time.Minute}
 	for {
 		cluster, err := client.Connect(link)
 		if err == nil {
 			if check(); ctx.Err() == nil {
-				err = runAlone(ctx, cluster, node)
+				err = runIfUnique(ctx, cluster, node)
 			}
 			cluster.Close()
 		}
@@ -99,7 +99,7 @@ func (a *agent) serve(ctx context.Context, options Options) error {
 		if ctx.Err() != nil || !errors.Is(err, client.ErrNoServer) || errors.Is(err, nats.ErrPermissionViolation) {
 			return err
 		}
-		seldom.Do(func() { a.logger.Warn("waiting for a server; --server and --cluster say which", "cause", err) })
+		throttled.Do(func() { a.logger.Warn("waiting for a server; --server and --cluster say which", "cause", err) })
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
@@ -108,8 +108,8 @@ func (a *agent) serve(ctx context.Context, options Options) error {
 	}
 }
 
-// runAlone first asks for its own output: an answer is from another agent of that name, and both would run every command.
-func runAlone(ctx context.Context, cluster *client.Client, node client.Node) error {
+// runIfUnique first sends an output query to its own name. An answer means that another agent has that name, and both would run every command.
+func runIfUnique(ctx context.Context, cluster *client.Client, node client.Node) error {
 	_, err := cluster.Output(ctx, cluster.Name(), events.OutputQuery{})
 	if _, answered := errors.AsType[*events.Error](err); answered {
 		return fmt.Errorf("another agent is running as the node %s; give this one its own --name", cluster.Name())
@@ -118,7 +118,7 @@ func runAlone(ctx context.Context, cluster *client.Client, node client.Node) err
 }
 
 func (a *agent) connectionHandlers(reconnected func()) []nats.Option {
-	seldom := rate.Sometimes{Interval: time.Minute}
+	throttled := rate.Sometimes{Interval: time.Minute}
 	return []nats.Option{
 		nats.DisconnectErrHandler(func(conn *nats.Conn, err error) {
 			if !conn.IsClosed() {
@@ -131,12 +131,12 @@ func (a *agent) connectionHandlers(reconnected func()) []nats.Option {
 		}),
 		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
 			if errors.Is(err, nats.ErrAuthorization) {
-				seldom.Do(func() {
+				throttled.Do(func() {
 					a.logger.Error("the broker refuses this agent, which goes on trying. "+peer.Advice, "cause", err)
 				})
 				return
 			}
-			if !errors.Is(err, nats.ErrBadHeaderMsg) { // an asker's headers mean nothing to Allot
+			if !errors.Is(err, nats.ErrBadHeaderMsg) { // Allot ignores the headers of queries
 				a.logger.Warn("the connection to the broker reports an error", "cause", err)
 			}
 		}),

@@ -7,5 +7,5 @@ import (
 	"errors"
 )
 
-// Run refuses: the agent leans on Linux to leave no process behind.
+// Run fails: the agent relies on Linux to leave no process behind.
 func Run(context.Context, Options) error { return errors.New("the agent runs only on Linux") }

@@ -12,11 +12,11 @@ import (
 
 const (
 	readBytes = 32 << 10
-	// pipeBytes is the most that a process without privileges can make a pipe hold.
+	// pipeBytes is the largest that an unprivileged process can make a pipe.
 	pipeBytes = 1 << 20
 )
 
-// capture copies a command's two streams to its output.
+// capture copies a command's stdout and stderr to the spool.
 type capture struct {
 	readers, writers []*os.File
 	copying          sync.WaitGroup
@@ -29,7 +29,7 @@ func (c *command) capture(cmd *exec.Cmd) (captured *capture, err error) {
 		if err == nil {
 			captured.readers, captured.writers = append(captured.readers, reader), append(captured.writers, writer)
 			captured.copying.Go(func() { copyPipe(reader, func(data []byte) { c.output.Write(stderr, data) }) })
-			err = c.account.own(writer.Chown) // or it could not open /dev/stdout
+			err = c.account.chown(writer.Chown) // otherwise the command could not open /dev/stdout
 		}
 		if err != nil {
 			captured.finish()
@@ -40,8 +40,8 @@ func (c *command) capture(cmd *exec.Cmd) (captured *capture, err error) {
 	return captured, nil
 }
 
-// finish takes what has been written so far. It does not wait for the pipes
-// to close, since a process that has left the session may hold them for ever.
+// finish copies what has been written so far. It does not wait for the pipes to close, since a process
+// that has left the session may keep them open for ever.
 func (c *capture) finish() {
 	for i, reader := range c.readers {
 		c.writers[i].Close()
@@ -59,7 +59,7 @@ func copyPipe(pipe *os.File, write func([]byte)) {
 			break
 		}
 	}
-	// Past its deadline, Read does not even look. The pipe does not block.
+	// After its deadline, Read fails even if there is data. So drain the pipe directly, which does not block.
 	if raw, err := pipe.SyscallConn(); err == nil {
 		_ = raw.Control(func(fd uintptr) {
 			for range pipeBytes / readBytes {

@@ -22,15 +22,15 @@ import (
 
 const (
 	cgroupRoot = "/sys/fs/cgroup"
-	// The kernel gives cpu time by the period, and no less than leastQuota of it. Both are microseconds.
-	cpuPeriod  = 100_000
-	leastQuota = 1000
+	// cpu.max is a quota of cpu time for each period, and the kernel has a minimum quota. Both are in microseconds.
+	cpuPeriod = 100_000
+	minQuota  = 1000
 )
 
-// cgroups is the cgroup that has been delegated to the agent, which touches nothing outside it.
+// cgroups manages the cgroup that has been delegated to the agent. The agent touches nothing outside it.
 type cgroups struct{ dir string }
 
-// claimCgroup readies the agent's own cgroup for commands, or says why it may not.
+// claimCgroup prepares the agent's own cgroup for commands, or says why it cannot be used.
 func claimCgroup(root string) (*cgroups, error) {
 	membership, err := os.ReadFile("/proc/self/cgroup")
 	if err != nil {
@@ -44,7 +44,7 @@ func claimCgroup(root string) (*cgroups, error) {
 	if err := checkDelegated(dir); err != nil {
 		return nil, err
 	}
-	// A cgroup may have processes or limited children, and not both.
+	// A cgroup that limits its children may not have processes of its own, so the agent moves into a child.
 	self := cgroup{dir: filepath.Join(dir, "agent")}
 	if err := os.MkdirAll(self.dir, 0o755); err != nil {
 		return nil, err
@@ -58,7 +58,7 @@ func claimCgroup(root string) (*cgroups, error) {
 	return &cgroups{dir}, nil
 }
 
-// checkDelegated goes by the mark that systemd sets for Delegate=. Being able to write is no sign: root always can.
+// checkDelegated looks for the attribute that systemd sets for Delegate=. Write access proves nothing, since root always has it.
 func checkDelegated(dir string) error {
 	marked := func(attribute string) bool {
 		value := make([]byte, 1)
@@ -78,7 +78,7 @@ func checkDelegated(dir string) error {
 	return nil
 }
 
-// confine has a command start in a new cgroup, with the limits of its resources.
+// confine makes a command start in a new cgroup, limited to its resources.
 func (c *cgroups) confine(cmd *exec.Cmd, name string, resources events.Resources) (g *cgroup, err error) {
 	g = &cgroup{dir: filepath.Join(c.dir, "command-"+name)}
 	if err := os.Mkdir(g.dir, 0o755); err != nil {
@@ -99,14 +99,14 @@ type cgroup struct {
 	handle *os.File
 }
 
-// limit sets none for a resource that was not asked for.
+// limit sets the cpu and memory limits. A resource that was not asked for is not limited.
 func (g *cgroup) limit(resources events.Resources) (err error) {
 	if cpu := resources[events.CPU]; cpu > 0 {
-		err = g.set("cpu.max", fmt.Sprint(max(cpu*(cpuPeriod/events.Unit), leastQuota), cpuPeriod))
+		err = g.set("cpu.max", fmt.Sprint(max(cpu*(cpuPeriod/events.Unit), minQuota), cpuPeriod))
 	}
 	if memory := resources[events.Memory]; memory > 0 {
 		noSwap := g.set("memory.swap.max", "0")
-		if errors.Is(noSwap, fs.ErrNotExist) { // the kernel counts no swap
+		if errors.Is(noSwap, fs.ErrNotExist) { // the kernel has no swap accounting
 			noSwap = nil
 		}
 		err = cmp.Or(err, noSwap, g.set("memory.max", fmt.Sprint(int64(memory))), g.set("memory.oom.group", "1"))
@@ -120,11 +120,11 @@ func (g *cgroup) ranOutOfMemory() bool {
 	return at >= 0 && counts[at+1] != "0"
 }
 
-// remove first kills the processes that have left the command's session.
+// remove kills what is left in the cgroup, such as processes that escaped the command's session, and deletes it.
 func (g *cgroup) remove() (err error) {
 	g.handle.Close()
 	killing := g.set("cgroup.kill", "1")
-	if !pollBriefly(func() bool { err = os.Remove(g.dir); return !errors.Is(err, unix.EBUSY) }) {
+	if !pollAfterKill(func() bool { err = os.Remove(g.dir); return !errors.Is(err, unix.EBUSY) }) {
 		return errors.Join(killing, err)
 	}
 	return err

@@ -27,7 +27,7 @@ const (
 	exitSignalled = 128
 )
 
-// command is one allocation's, from its payload to its exit code.
+// command runs one allocation's payload, and produces its exit code.
 type command struct {
 	*agent
 	events.AllocationView
@@ -38,7 +38,7 @@ type command struct {
 }
 
 func (a *agent) run(ctx context.Context, allocation events.AllocationView) int {
-	c := &command{agent: a, AllocationView: allocation, marker: rand.Text(), warned: a.warnings.of(ctx, allocation.Allocation)}
+	c := &command{agent: a, AllocationView: allocation, marker: rand.Text(), warned: a.stopSignals.of(ctx, allocation.Allocation)}
 	c.output = a.spool.Begin(c.Allocation, c.Started, c.marker)
 	a.logger.Info("starting", "allocation", c.Allocation, "resources", text.Resources(c.Resources))
 	exitCode, err := c.execute(ctx)
@@ -52,7 +52,7 @@ func (a *agent) run(ctx context.Context, allocation events.AllocationView) int {
 		a.logger.Info("stopped", "allocation", c.Allocation)
 		c.output.End(nil)
 	} else {
-		c.output.End(&exitCode) // first, so that an end that is logged outlasts a crash
+		c.output.End(&exitCode) // before logging, so that a logged exit code survives a crash
 		a.logger.Info("ended", "allocation", c.Allocation, "exit_code", exitCode)
 	}
 	return exitCode
@@ -60,11 +60,11 @@ func (a *agent) run(ctx context.Context, allocation events.AllocationView) int {
 
 func (a *agent) preempt(ctx context.Context, allocation events.AllocationView) bool {
 	a.logger.Info("told to stop", "allocation", allocation.Allocation, "reason", allocation.Stopping)
-	close(a.warnings.of(ctx, allocation.Allocation))
+	close(a.stopSignals.of(ctx, allocation.Allocation))
 	return true
 }
 
-// notef tells the owner something, among the command's own errors.
+// notef writes a message for the owner to the command's stderr.
 func (c *command) notef(format string, args ...any) {
 	c.output.Write(true, fmt.Appendf(nil, "allot: %s: %s\n", c.Node, text.Safe(fmt.Sprintf(format, args...))))
 }
@@ -75,11 +75,11 @@ func (c *command) execute(ctx context.Context) (exitCode int, err error) {
 	if err != nil {
 		return 0, err
 	}
-	dir, tidy, err := c.folder(ctx, spec.Cwd)
+	dir, cleanup, err := c.workDir(ctx, spec.Cwd)
 	if err != nil {
 		return 0, err
 	}
-	defer tidy()
+	defer cleanup()
 	env := c.environment(c.AllocationView, spec.Env, c.marker)
 	env["PWD"] = dir
 	program, err := findProgram(spec.Argv[0], dir, env.path())
@@ -89,12 +89,12 @@ func (c *command) execute(ctx context.Context) (exitCode int, err error) {
 	return c.supervise(ctx, &exec.Cmd{Path: program, Args: spec.Argv, Dir: dir, Env: env.list()})
 }
 
-// folder returns the one that is wanted or else a new one, where a command that
-// was meant for another can do no harm. That one is deleted if it stays empty.
-func (c *command) folder(ctx context.Context, wanted string) (dir string, tidy func(), err error) {
+// workDir returns the wanted folder if the command can enter it. Otherwise it returns a new empty one, where
+// a command meant for another folder can do no harm. cleanup deletes the new folder if it is still empty.
+func (c *command) workDir(ctx context.Context, wanted string) (dir string, cleanup func(), err error) {
 	if filepath.IsAbs(wanted) {
-		// Any other error, such as a want of descriptors, is no reason to run elsewhere.
-		if err := c.enter(ctx, wanted); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, syscall.ENOTDIR) {
+		// Any other error, such as running out of file descriptors, is no reason to run elsewhere.
+		if err := c.tryEnter(ctx, wanted); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) && !errors.Is(err, syscall.ENOTDIR) {
 			return wanted, func() {}, err
 		}
 	}
@@ -104,11 +104,11 @@ func (c *command) folder(ctx context.Context, wanted string) (dir string, tidy f
 	if wanted != "" {
 		c.notef("%s has no way into %s, so the command runs in %s", c.account.Username, wanted, dir)
 	}
-	return dir, func() { _ = os.Remove(dir) }, c.account.own(func(uid, gid int) error { return os.Chown(dir, uid, gid) })
+	return dir, func() { _ = os.Remove(dir) }, c.account.chown(func(uid, gid int) error { return os.Chown(dir, uid, gid) })
 }
 
-// enter tries a folder, since only the system knows what another user may do.
-func (c *command) enter(ctx context.Context, dir string) error {
+// tryEnter starts a shell in a folder as the command's user, since only the kernel knows for sure what that user may do.
+func (c *command) tryEnter(ctx context.Context, dir string) error {
 	probe := exec.CommandContext(ctx, shell, "-c", ":")
 	probe.Dir, probe.Env, probe.SysProcAttr = dir, []string{}, &syscall.SysProcAttr{Credential: c.account.credential}
 	return probe.Run()
@@ -134,13 +134,13 @@ func within(dir, path string) string {
 	return filepath.Join(dir, path)
 }
 
-// warnings joins the two calls about one allocation, which come in either order.
-type warnings struct{ channels sync.Map }
+// stopSignals lets run and preempt, which may be called in either order, find the same channel for an allocation.
+type stopSignals struct{ channels sync.Map }
 
 // of returns an allocation's channel, which lasts until the context ends.
-func (w *warnings) of(ctx context.Context, id events.AllocationID) chan struct{} {
-	channel, _ := w.channels.LoadOrStore(id, make(chan struct{}))
-	context.AfterFunc(ctx, func() { w.channels.CompareAndDelete(id, channel) })
+func (s *stopSignals) of(ctx context.Context, id events.AllocationID) chan struct{} {
+	channel, _ := s.channels.LoadOrStore(id, make(chan struct{}))
+	context.AfterFunc(ctx, func() { s.channels.CompareAndDelete(id, channel) })
 	return channel.(chan struct{})
 }
 

@@ -15,18 +15,18 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// A gang's port lies below those that Linux and Kubernetes hand out.
+// Gang ports lie below the ranges that Linux and Kubernetes assign.
 const (
 	firstGangPort = 20000
 	gangPorts     = 10000
 )
 
-// inherited are the only variables that pass from the agent to a command, so that no login can.
+// inherited are the only variables that a command gets from the agent, so that credentials cannot leak.
 var inherited = []string{"PATH", "LD_LIBRARY_PATH", "LANG", "LC_ALL", "TZ", "TMPDIR", "CUDA_DEVICE_ORDER"}
 
 type environment map[string]string
 
-// environment returns defaults, then the command's own variables, then those that it may not change.
+// environment layers three sets of variables: defaults, the command's own, and those that the command may not override.
 func (a *agent) environment(allocation events.AllocationView, own map[string]string, marker string) environment {
 	env := environment{
 		"PATH": "/usr/local/bin:/usr/bin:/bin", "HOME": a.account.HomeDir, "USER": a.account.Username, "LOGNAME": a.account.Username,

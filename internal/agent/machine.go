@@ -34,11 +34,11 @@ const (
 type machine struct {
 	resources  events.Resources
 	attributes events.Map[events.Values]
-	// devices are CUDA's names for the allocator's device numbers, if the agent is confined to some.
+	// devices maps the allocator's device numbers to CUDA's names. It is nil unless the agent's own CUDA_VISIBLE_DEVICES restricts it.
 	devices []string
 }
 
-// inspect finds what the options do not give.
+// inspect detects the machine's resources and attributes. The options override what it detects.
 func inspect(ctx context.Context, options Options) (machine, error) {
 	m := machine{
 		resources:  events.Resources{events.CPU: events.Quantity(runtime.NumCPU()) * events.Unit},
@@ -79,7 +79,7 @@ func totalMemory() (events.Quantity, error) {
 	return events.Quantity(*info.MemTotalBytes) / events.MiB * events.MiB, nil
 }
 
-// findGPUs asks NVIDIA's driver, and keeps to those that the agent's own environment lets it see.
+// findGPUs lists the GPUs with nvidia-smi, and keeps those that the agent's own CUDA_VISIBLE_DEVICES allows.
 func (m *machine) findGPUs(ctx context.Context) error {
 	visible, confined := os.LookupEnv(visibleDevices)
 	names := strings.Fields(strings.ReplaceAll(visible, ",", " "))
@@ -120,8 +120,8 @@ func (m machine) deviceList(numbers []int) string {
 	return strings.Join(names, ",")
 }
 
-// addressToward returns the address from which the machine reaches the first of some
-// servers. If that is loopback, which no other node could use, it looks for another.
+// addressToward returns the local address used to reach the first of the servers. If that is loopback,
+// which no other node could use, it looks for another.
 func addressToward(servers string) string {
 	first, _, _ := strings.Cut(servers, ",")
 	if !strings.Contains(first, "://") {

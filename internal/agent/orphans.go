@@ -16,47 +16,46 @@ import (
 
 const (
 	shell = "/bin/sh"
-	// markerVariable holds a random word, by which a later agent knows a command's processes.
+	// markerVariable holds a random string, by which a later agent recognises a command's processes.
 	markerVariable = "ALLOT_MARKER"
 )
 
-// keeper is a process that kills a command's session if the agent dies, which it
-// learns from the end of a pipe. The system would kill only the first process.
-type keeper struct {
+// watchdog is a process that kills a command's whole session if the agent dies, which it detects when
+// a pipe closes. Pdeathsig alone would kill only the command's first process.
+type watchdog struct {
 	cmd  *exec.Cmd
 	pipe io.Writer
 }
 
-func startKeeper() (keeper, error) {
+func startWatchdog() (watchdog, error) {
 	cmd := exec.Command(shell, "-c", `read id && { read never; kill -s KILL -- "-$id"; pkill -KILL -s "$id"; }`, "allot-keeper")
 	cmd.Dir, cmd.Env, cmd.SysProcAttr = "/", []string{}, &syscall.SysProcAttr{Setsid: true}
 	pipe, err := cmd.StdinPipe()
 	if err == nil {
 		err = cmd.Start()
 	}
-	return keeper{cmd, pipe}, err
+	return watchdog{cmd, pipe}, err
 }
 
-func (k keeper) watch(s session) { fmt.Fprintln(k.pipe, int(s)) }
+func (w watchdog) watch(s session) { fmt.Fprintln(w.pipe, int(s)) }
 
-func (k keeper) dismiss() {
-	_ = k.cmd.Process.Kill()
-	_ = k.cmd.Wait()
+func (w watchdog) stop() {
+	_ = w.cmd.Process.Kill()
+	_ = w.cmd.Wait()
 }
 
-// killOrphans ends what is left of an earlier agent's commands: their keepers
-// may have died with it, and a process may have left its session.
+// killOrphans kills what is left of an earlier agent's commands. Their watchdogs may have died with that agent, and a process may have left its session.
 func (a *agent) killOrphans(markers []string) {
 	if len(markers) == 0 {
 		return
 	}
 	a.logger.Warn("the last agent did not stop cleanly; its commands are killed, and count as lost", "commands", len(markers))
-	if !pollBriefly(func() bool { return killMarked(markers) == 0 }) {
+	if !pollAfterKill(func() bool { return killMarked(markers) == 0 }) {
 		a.logger.Warn("some of the last agent's processes outlast SIGKILL")
 	}
 }
 
-// killMarked also kills the sessions of the marked, for the members that have cleared their environment.
+// killMarked kills the whole session of each process that has a marker, since other members may have cleared their environment.
 func killMarked(markers []string) (found int) {
 	marked := func(variable string) bool {
 		marker, ok := strings.CutPrefix(variable, markerVariable+"=")

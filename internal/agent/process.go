@@ -20,23 +20,23 @@ import (
 )
 
 const (
-	// deathPatience is how long killed processes have to free their memory and devices, before other work starts anyway.
-	deathPatience = 10 * time.Second
-	longestPoll   = 200 * time.Millisecond
+	// killTimeout is how long killed processes get to free their memory and devices. After that, other work may start anyway.
+	killTimeout = 10 * time.Second
+	longestPoll = 200 * time.Millisecond
 )
 
 // supervise starts a process, and returns its exit code once nothing of its session is left.
 func (c *command) supervise(ctx context.Context, cmd *exec.Cmd) (exitCode int, err error) {
-	// Pdeathsig goes by the thread that started the process.
+	// Pdeathsig is sent when the thread that started the process exits, so that thread must stay alive.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	// A session is a process group that also has no way to the agent's terminal.
+	// Setsid gives the command its own process group, and cuts it off from the agent's terminal.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGKILL, Credential: c.account.credential}
-	keeper, err := startKeeper()
+	watchdog, err := startWatchdog()
 	if err != nil {
 		return 0, err
 	}
-	defer keeper.dismiss()
+	defer watchdog.stop()
 	captured, err := c.capture(cmd)
 	if err != nil {
 		return 0, err
@@ -47,7 +47,7 @@ func (c *command) supervise(ctx context.Context, cmd *exec.Cmd) (exitCode int, e
 		if err != nil {
 			return 0, err
 		}
-		defer c.lift(limits)
+		defer c.removeCgroup(limits)
 	}
 	if err := ctx.Err(); err != nil {
 		return 0, err
@@ -55,11 +55,11 @@ func (c *command) supervise(ctx context.Context, cmd *exec.Cmd) (exitCode int, e
 	if err := cmd.Start(); err != nil {
 		return 0, explainStart(err, cmd)
 	}
-	keeper.watch(session(cmd.Process.Pid))
+	watchdog.watch(session(cmd.Process.Pid))
 	return c.await(ctx, cmd), nil
 }
 
-// explainStart adds what the system's error leaves out.
+// explainStart adds the likely cause to errors of exec that are misleading on their own.
 func explainStart(err error, cmd *exec.Cmd) error {
 	_, missing := os.Stat(within(cmd.Dir, cmd.Path))
 	switch {
@@ -74,7 +74,7 @@ func explainStart(err error, cmd *exec.Cmd) error {
 func (c *command) await(ctx context.Context, cmd *exec.Cmd) int {
 	all, exited := session(cmd.Process.Pid), make(chan struct{})
 	go func() {
-		_ = cmd.Wait() // its state says all
+		_ = cmd.Wait() // ProcessState has the result
 		close(exited)
 	}()
 	select {
@@ -82,14 +82,14 @@ func (c *command) await(ctx context.Context, cmd *exec.Cmd) int {
 	case <-ctx.Done():
 	case <-c.warned:
 		all.signal(syscall.SIGTERM)
-		// A script dies at once, while the program that it started is still saving its work.
+		// A wrapper script dies at once, while the program that it started may still be saving its work.
 		select {
 		case <-exited:
 			poll(ctx, all.gone)
 		case <-ctx.Done():
 		}
 	}
-	if !pollBriefly(func() bool { return !all.signal(syscall.SIGKILL) && isClosed(exited) }) {
+	if !pollAfterKill(func() bool { return !all.signal(syscall.SIGKILL) && isClosed(exited) }) {
 		c.logger.Warn("some processes outlast SIGKILL, and keep what they hold", "allocation", c.Allocation, "session", int(all))
 	}
 	if !isClosed(exited) {
@@ -98,7 +98,7 @@ func (c *command) await(ctx context.Context, cmd *exec.Cmd) int {
 	return exitCodeOf(cmd.ProcessState)
 }
 
-func (c *command) lift(limits *cgroup) {
+func (c *command) removeCgroup(limits *cgroup) {
 	if limits.ranOutOfMemory() {
 		c.notef("the command was killed for want of memory; it asked for %s", c.Resources[events.Memory].Text(events.Memory))
 	}
@@ -114,11 +114,11 @@ func exitCodeOf(state *os.ProcessState) int {
 	return state.ExitCode()
 }
 
-// session is all that a command has started, by the id of its first process. It takes
-// in the process groups that a shell or timeout(1) makes, and only setsid leaves it.
+// session is all the processes of a command, identified by the first one's pid. Unlike a process
+// group, it includes the groups that a shell or timeout(1) creates. Only setsid leaves it.
 type session int
 
-// members takes no account of zombies, which a container's first process may never reap.
+// members ignores zombies, which a container's init process may never reap.
 func (s session) members() procfs.Procs {
 	all, _ := procfs.AllProcs()
 	return slices.DeleteFunc(all, func(p procfs.Proc) bool {
@@ -132,7 +132,7 @@ func (s session) members() procfs.Procs {
 
 func (s session) gone() bool { return len(s.members()) == 0 }
 
-// signal reaches each of the session's groups once, and reports whether it found any member.
+// signal sends a signal once to each process group of the session, and reports whether the session had any member.
 func (s session) signal(signal syscall.Signal) (found bool) {
 	members, groups := s.members(), map[int]bool{int(s): true}
 	for _, p := range members {
@@ -146,9 +146,9 @@ func (s session) signal(signal syscall.Signal) (found bool) {
 	return len(members) > 0
 }
 
-// poll reports whether a condition came to hold before the context ended.
-func poll(ctx context.Context, holds func() bool) bool {
-	for pause := time.Millisecond; !holds(); pause = min(2*pause, longestPoll) {
+// poll reports whether the condition became true before the context ended.
+func poll(ctx context.Context, done func() bool) bool {
+	for pause := time.Millisecond; !done(); pause = min(2*pause, longestPoll) {
 		select {
 		case <-ctx.Done():
 			return false
@@ -158,8 +158,8 @@ func poll(ctx context.Context, holds func() bool) bool {
 	return true
 }
 
-func pollBriefly(holds func() bool) bool {
-	ctx, cancel := context.WithTimeout(context.Background(), deathPatience)
+func pollAfterKill(done func() bool) bool {
+	ctx, cancel := context.WithTimeout(context.Background(), killTimeout)
 	defer cancel()
-	return poll(ctx, holds)
+	return poll(ctx, done)
 }

@@ -1,7 +1,6 @@
-// Package audit checks that a log of decisions is what its log of inputs calls
-// for: it verifies the chain, decides each input again, and runs the
-// independent checker. It reads each log once, and keeps only what is live.
-// A log that opens with a checkpoint is audited from there.
+// Package audit checks that a log of decisions is the correct result of its log of inputs. It verifies
+// the chain, decides each input again, and runs the independent checker. It reads each log once, and
+// keeps only live objects in memory. A log that opens with a checkpoint is audited from there.
 package audit
 
 import (
@@ -23,11 +22,11 @@ import (
 type Logs struct {
 	inputs    iter.Seq2[logfile.Entry, error]
 	decisions iter.Seq2[entry, error]
-	// live is true of streams, which may hold foreign messages, and inputs that are yet to be decided.
+	// live is true for streams. Unlike files, they may hold foreign messages, and inputs that have not been decided yet.
 	live bool
 }
 
-// input is a message, read and hashed, or else a checkpoint.
+// input is a decoded message with its input hash, or a checkpoint.
 type input struct {
 	logfile.Entry
 	decoded events.Input
@@ -42,26 +41,25 @@ func (in *input) cluster() events.Cluster {
 type auditor struct {
 	Report
 	expect    *Head
-	log       *recording
+	log       *stepReader
 	allocator *allocator.Allocator
 	checker   *checker.Checker
-	// in is the input at hand, and covered the last one that the chain has borne out.
+	// in is the current input. covered is the last input that a verified chain value covers.
 	in      input
 	covered uint64
 	// rules is the version that made the last decision, or 0 before the first.
 	rules int
 }
 
-// Run audits the logs, which must pass through the expected head if there is
-// one. What is wrong with logs that can be read is a [*Difference].
+// Run audits the logs. If expect is set, they must include that head. If the logs are readable but wrong, the error is a [*Difference].
 func Run(ctx context.Context, logs Logs, expect *Head) (Report, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	a := &auditor{expect: expect, allocator: allocator.New(), checker: checker.New()}
-	a.log = &recording{live: logs.live, source: readAhead(ctx, logs.decisions, func(e *entry) int { return len(e.data) })}
+	a.log = &stepReader{live: logs.live, source: readAhead(ctx, logs.decisions, func(e *entry) int { return len(e.data) })}
 	inputs := readAhead(ctx, hashed(logs.inputs), func(in *input) int { return len(in.Data) })
 	for in := inputs.next(); in != nil; in = inputs.next() {
-		if err := a.take(in); err != nil {
+		if err := a.audit(in); err != nil {
 			return Report{}, err
 		}
 	}
@@ -91,8 +89,8 @@ func hashed(entries iter.Seq2[logfile.Entry, error]) iter.Seq2[input, error] {
 	}
 }
 
-// take audits one step.
-func (a *auditor) take(in *input) error {
+// audit checks one input and its recorded decisions, or one checkpoint.
+func (a *auditor) audit(in *input) error {
 	switch {
 	case in.Checkpoint != nil && a.in.Seq == 0:
 		return a.open(in)
@@ -110,15 +108,15 @@ func (a *auditor) take(in *input) error {
 	if err != nil {
 		return err
 	}
-	if a.isOurs(recorded) {
+	if a.hasOurRules(recorded) {
 		return a.decideAgain(recorded)
 	}
 	return a.follow(recorded)
 }
 
-// isOurs reports whether this release's rules decided the input. Nothing records
-// which rules passed over one in silence, so the decisions on both sides must be ours.
-func (a *auditor) isOurs(recorded []*entry) bool {
+// hasOurRules reports whether this release's rules decided the input. An input with no decisions does
+// not record its rules, so then the decisions before and after it must both be of our rules.
+func (a *auditor) hasOurRules(recorded []*entry) bool {
 	if len(recorded) > 0 {
 		return !slices.ContainsFunc(recorded, func(e *entry) bool { return e.rules != allocator.Rules })
 	}
@@ -130,14 +128,14 @@ func (a *auditor) decideAgain(recorded []*entry) error {
 	due := a.allocator.Step(a.in.decoded)
 	for i := range due {
 		if i == len(recorded) {
-			return a.lack(&due[i])
+			return a.missing(&due[i])
 		}
 		if err := a.compare(recorded[i], &due[i]); err != nil {
 			return err
 		}
 	}
 	if len(recorded) > len(due) {
-		return a.uncalledFor(recorded[len(due)])
+		return a.unexpected(recorded[len(due)])
 	}
 	a.Decided++
 	return nil
@@ -148,7 +146,7 @@ func (a *auditor) compare(e *entry, due *events.Decision) error {
 	switch {
 	case e.n != due.N:
 		return a.differ(e, due, "decision %d stands where decision %d is due: one is missing, added or out of order", e.n, due.N)
-	case !e.says(due, subject, body):
+	case !e.matches(due, subject, body):
 		return a.differ(e, due, "decision %d is not what input %d calls for: one of the two was changed", due.N, a.in.Seq)
 	case e.chain != chain.Decision(a.Head.Chain, a.in.hash, e.rules, subject, body):
 		return a.differ(e, due, "decision %d does not extend the chain: %s was changed, or the decision's chain value", due.N, a.uncovered())
@@ -156,7 +154,7 @@ func (a *auditor) compare(e *entry, due *events.Decision) error {
 	return a.accept(e, due)
 }
 
-// follow applies a step that other rules decided.
+// follow verifies and applies a step that was decided under other rules.
 func (a *auditor) follow(recorded []*entry) error {
 	decisions, rules := make([]events.Decision, len(recorded)), 0
 	for i, e := range recorded {
@@ -167,7 +165,7 @@ func (a *auditor) follow(recorded []*entry) error {
 		}
 	}
 	if !isWhole(a.in.decoded, decisions) {
-		return a.lack(nil)
+		return a.missing(nil)
 	}
 	a.noteFollowed(rules)
 	if err := follow(a.allocator, a.in.decoded, decisions, rules); err != nil {
@@ -176,7 +174,7 @@ func (a *auditor) follow(recorded []*entry) error {
 	return nil
 }
 
-// isWhole knows that under any rules a user's input is answered, and a step has an end.
+// isWhole reports whether a step is complete. Under any rules, its final decision is marked as last, and only a tick or a node's input may have none.
 func isWhole(in events.Input, step []events.Decision) bool {
 	if len(step) == 0 {
 		return in.Kind == events.InputTick || in.Kind.FromNode()
@@ -184,13 +182,13 @@ func isWhole(in events.Input, step []events.Decision) bool {
 	return step[len(step)-1].Last
 }
 
-// verify holds a decision of other rules to the chain.
+// verify checks a decision of other rules against the chain.
 func (a *auditor) verify(e *entry) (events.Decision, error) {
 	d, subject, body, err := e.stored(a.in.cluster())
 	switch {
 	case err != nil:
 		return d, a.differ(e, nil, "decision %d, of rules version %d, cannot be read by this release: %v", e.n, e.rules, err)
-	case e.chain != chain.Decision(a.Head.Chain, a.in.hash, e.rules, subject, body) || !e.says(&d, subject, body):
+	case e.chain != chain.Decision(a.Head.Chain, a.in.hash, e.rules, subject, body) || !e.matches(&d, subject, body):
 		return d, a.differ(e, nil, "decision %d does not extend the chain after decision %d: it or %s was changed, or a decision is missing or out of order",
 			e.n, a.Head.N, a.uncovered())
 	case d.Cause != a.in.Seq || subject != a.in.cluster().DecisionSubject(d.Fact.Topic()):
@@ -199,7 +197,7 @@ func (a *auditor) verify(e *entry) (events.Decision, error) {
 	return d, a.accept(e, &d)
 }
 
-// follow guards an allocator, which trusts what it follows, against decisions that have been changed.
+// follow applies recorded decisions. The allocator trusts them and may panic if they were tampered with, so that is turned into an error.
 func follow(a *allocator.Allocator, in events.Input, decisions []events.Decision, rules int) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
@@ -210,7 +208,7 @@ func follow(a *allocator.Allocator, in events.Input, decisions []events.Decision
 	return nil
 }
 
-// accept takes a decision that extends the chain.
+// accept checks the invariants of a decision that extends the chain, and makes it the head.
 func (a *auditor) accept(e *entry, d *events.Decision) error {
 	if err := a.check(e, d); err != nil {
 		return err
@@ -236,7 +234,7 @@ func (a *auditor) check(e *entry, d *events.Decision) error {
 	return nil
 }
 
-// uncovered names the inputs that the next decision is the first to vouch for.
+// uncovered names, for a message, the inputs that the next decision's chain value is the first to cover.
 func (a *auditor) uncovered() string {
 	if a.covered+1 >= a.in.Seq {
 		return fmt.Sprint("input ", a.in.Seq)
@@ -244,6 +242,6 @@ func (a *auditor) uncovered() string {
 	return fmt.Sprintf("one of inputs %d to %d", a.covered+1, a.in.Seq)
 }
 
-func (a *auditor) uncalledFor(e *entry) error {
+func (a *auditor) unexpected(e *entry) error {
 	return a.differ(e, nil, "no input calls for decision %d as it stands: it was added, changed or moved, or input %d was changed", e.n, e.cause)
 }

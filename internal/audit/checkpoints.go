@@ -26,27 +26,27 @@ func (a *auditor) open(in *input) (err error) {
 		a.allocator, err = allocator.Restore(image)
 	}
 	if err != nil {
-		return blame(in, fmt.Sprint("holds a state that cannot be: ", err))
+		return checkpointDifference(in, fmt.Sprint("holds a state that cannot be: ", err))
 	}
 	if !a.log.live {
-		// Decisions that were exported before a trim start earlier than inputs that were exported after it.
+		// If the decisions were exported before a trim and the inputs after it, the decisions start earlier.
 		if last := a.log.skipThrough(at.N); last != nil && last.n == at.N && last.chain != at.Chain {
-			return blame(in, fmt.Sprintf("has another chain value than decision %d has: the files are of different logs, or one was changed", at.N))
+			return checkpointDifference(in, fmt.Sprintf("has another chain value than decision %d has: the files are of different logs, or one was changed", at.N))
 		}
 	}
 	return a.checkExpected()
 }
 
-// confirm holds a later checkpoint to all that the audit has found on its way there.
+// confirm checks that a later checkpoint equals the state that the audit has reached.
 func (a *auditor) confirm(in *input) error {
 	switch at := in.Checkpoint.Position; {
 	case a.Head != Head{at.N, at.Chain}:
-		return blame(in, fmt.Sprintf("has the head %s, and the log before it has %s", Head{at.N, at.Chain}, a.Head))
+		return checkpointDifference(in, fmt.Sprintf("has the head %s, and the log before it has %s", Head{at.N, at.Chain}, a.Head))
 	case in.hash != a.in.hash:
-		return blame(in, "has another input hash than the log before it: it was changed, or an input since the last decision was")
+		return checkpointDifference(in, "has another input hash than the log before it: it was changed, or an input since the last decision was")
 	}
 	if recorded, expected := firstDifference(in.Checkpoint.Image, snapshot.AsStored(a.allocator.Image())); recorded != expected {
-		d := blame(in, "does not hold the state that the log before it leads to")
+		d := checkpointDifference(in, "does not hold the state that the log before it leads to")
 		d.Recorded, d.Expected = recorded, cmp.Or(expected, "nothing")
 		return d
 	}
@@ -54,7 +54,7 @@ func (a *auditor) confirm(in *input) error {
 	return nil
 }
 
-func blame(checkpoint *input, problem string) *Difference {
+func checkpointDifference(checkpoint *input, problem string) *Difference {
 	d := &Difference{Problem: fmt.Sprintf("the checkpoint after input %d %s", checkpoint.Seq, problem)}
 	if checkpoint.Place.Name != "" {
 		d.Place = checkpoint.Place.String()
@@ -62,7 +62,7 @@ func blame(checkpoint *input, problem string) *Difference {
 	return d
 }
 
-// firstDifference returns, as JSON, the first record in which two images differ. One that an image lacks is empty.
+// firstDifference returns, as JSON, the first record in which two images differ. A missing record is the empty string.
 func firstDifference(x, y *state.Image) (string, string) {
 	d := cmp.Or(
 		firstUnequal([]state.ImageHeader{x.Header}, []state.ImageHeader{y.Header}),
@@ -74,7 +74,7 @@ func firstDifference(x, y *state.Image) (string, string) {
 func firstUnequal[T any](xs, ys []T) [2]string {
 	record := func(records []T, i int) (text []byte) {
 		if i < len(records) {
-			text, _ = json.Marshal(records[i]) // no record can fail
+			text, _ = json.Marshal(records[i]) // these records always marshal
 		}
 		return text
 	}
@@ -86,7 +86,7 @@ func firstUnequal[T any](xs, ys []T) [2]string {
 	return [2]string{}
 }
 
-// checkerState says what an image holds in the terms of the checker, which knows nothing of the allocator.
+// checkerState converts an image for the checker, which does not import the allocator's types.
 func checkerState(image *state.Image) checker.State {
 	s := checker.State{Input: image.Header.Seq, N: image.Header.N, Time: image.Header.Now, Config: image.Header.Config}
 	for _, n := range image.Nodes {

@@ -11,29 +11,29 @@ import (
 	"github.com/allot/allot/internal/journal/logfile"
 )
 
-// entry is a line of a file of decisions, or a message of their stream. Its
-// fact is left unread, since most are only compared with one that is at hand.
+// entry is a line of a file of decisions, or a message of the decision stream. Its fact is not
+// decoded, since most entries are only compared with an expected decision.
 type entry struct {
 	n, cause uint64
 	rules    int
 	chain    chain.Hash
-	// place is the number of the line, or the sequence of the message.
+	// place is the line number, or the message's sequence.
 	place uint64
-	// file is set if there are several.
+	// file is set only if the log has several files.
 	file string
 	// data is the whole line, or the message's body.
 	data []byte
 
 	// subject is empty for a line.
 	subject string
-	// foreign is true of a message that lacks a decision's headers or its body, and labelled if it has either header.
+	// foreign is true if the message lacks a decision's headers or body. labelled is true if it has at least one of the headers.
 	foreign, labelled bool
 }
 
 func (e *entry) isLine() bool { return e.subject == "" }
 
-// says reports whether the entry is just that decision, whose stored form is given too.
-func (e *entry) says(d *events.Decision, subject string, body []byte) bool {
+// matches reports whether the entry is exactly the decision d, whose stored form is subject and body.
+func (e *entry) matches(d *events.Decision, subject string, body []byte) bool {
 	if !e.isLine() {
 		return e.subject == subject && bytes.Equal(e.data, body)
 	}
@@ -48,11 +48,11 @@ func (e *entry) says(d *events.Decision, subject string, body []byte) bool {
 
 // exported writes a decision as a line, with the entry's chain and rules.
 func (e *entry) exported(d events.Decision) []byte {
-	line, _ := journal.Stored{Decision: d, Chain: e.chain, Rules: e.rules}.MarshalJSON() // no fact can fail
+	line, _ := journal.Stored{Decision: d, Chain: e.chain, Rules: e.rules}.MarshalJSON() // facts always marshal
 	return line
 }
 
-// stored reads the decision, and gives it as the stream held it too.
+// stored decodes the decision, and also returns its subject and body as the stream stores them.
 func (e *entry) stored(cluster events.Cluster) (d events.Decision, subject string, body []byte, err error) {
 	if !e.isLine() {
 		d, err = events.DecodeDecision(e.data)

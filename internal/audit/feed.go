@@ -5,19 +5,19 @@ import (
 	"iter"
 )
 
-// A batch ends at either size. Handing items over singly would cost more than reading them.
+// A batch ends at either limit. Sending items over the channel one at a time would cost more than reading them.
 const (
 	batchItems   = 256
 	batchBytes   = 256 << 10
 	batchesAhead = 4
 )
 
-// feed is a log that is read on a goroutine of its own, a bounded way ahead.
+// feed reads a log on its own goroutine, a bounded distance ahead of its consumer.
 type feed[T any] struct {
 	ctx     context.Context
 	batches chan batch[T]
 	at      batch[T]
-	// err is what cut the log short. It is set once next has returned nil.
+	// err is the error that ended the log early. It is valid once next has returned nil.
 	err error
 }
 

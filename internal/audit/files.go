@@ -12,7 +12,7 @@ import (
 	"github.com/allot/allot/internal/journal/logfile"
 )
 
-// Files are the logs as 'allot export' and 'allot export --decisions' wrote them, or as an archive holds them.
+// Files returns the logs in files from 'allot export' and 'allot export --decisions', or from an archive.
 func Files(inputs, decisions logfile.Files) Logs {
 	parse := parseLine
 	if len(decisions.Paths) == 1 {
@@ -23,7 +23,7 @@ func Files(inputs, decisions logfile.Files) Logs {
 	return Logs{inputs: inputs.Exported(), decisions: logfile.Lines(decisions, parse)}
 }
 
-// lineHeader is what places a line in the log.
+// lineHeader is the part of a line that locates it in the log.
 type lineHeader struct {
 	N     uint64 `json:"n"`
 	Cause uint64 `json:"cause"`
@@ -62,7 +62,7 @@ func readLineHeader(text []byte) (h lineHeader, err error) {
 	return h, json.Unmarshal(text, &h)
 }
 
-// exportedHeader reads just the two ends of a line that is still as export wrote it. The rest is compared later.
+// exportedHeader is the fast path for a line exactly as export wrote it. It parses only the two ends, since the middle is compared later.
 func exportedHeader(text []byte) (lineHeader, bool) {
 	tail := bytes.LastIndex(text, []byte(`,"chain":"`))
 	if tail < 0 {
@@ -80,7 +80,7 @@ func exportedHeader(text []byte) (lineHeader, bool) {
 	return h, errs == [3]error{} && len(rest) == 0
 }
 
-// between returns what follows a prefix up to an end, and what follows that. Without either, it returns nothing.
+// between splits text of the form prefix, inner, end, rest. It returns nothing if the prefix or the end is missing.
 func between(text []byte, prefix string, end byte) (string, []byte) {
 	text, begins := bytes.CutPrefix(text, []byte(prefix))
 	inner, rest, ends := bytes.Cut(text, []byte{end})

@@ -12,9 +12,9 @@ import (
 	"github.com/allot/allot/internal/journal/logfile"
 )
 
-// Older gives a view of an archive the steps that other rules decided, which this release cannot decide again.
-// It checks only that they are all there.
-type Older struct {
+// OlderSteps reads an archive's steps that were decided under older rules. This release cannot decide
+// them again, so a view of the archive applies them as recorded. It checks only that none is missing.
+type OlderSteps struct {
 	pull  func() (entry, error, bool)
 	Close func()
 	// next is the first decision that has not been followed, or nil.
@@ -22,15 +22,15 @@ type Older struct {
 	begun, over bool
 }
 
-// NewOlder reads the files only as far as the first step of this release's rules.
-func NewOlder(decisions logfile.Files) *Older {
-	o := &Older{}
+// NewOlderSteps reads the files no further than the first step of this release's rules.
+func NewOlderSteps(decisions logfile.Files) *OlderSteps {
+	o := &OlderSteps{}
 	o.pull, o.Close = iter.Pull2(logfile.Lines(decisions, parseLine))
 	return o
 }
 
-// Follow applies the recorded step of the next input, unless that is for this release to decide.
-func (o *Older) Follow(a *allocator.Allocator, in events.Input) (step []events.Decision, followed bool, err error) {
+// Follow applies the recorded step of the next input. If this release should decide that input itself, followed is false.
+func (o *OlderSteps) Follow(a *allocator.Allocator, in events.Input) (step []events.Decision, followed bool, err error) {
 	if !o.begun {
 		if err := o.begin(a); err != nil {
 			return nil, false, err
@@ -50,8 +50,8 @@ func (o *Older) Follow(a *allocator.Allocator, in events.Input) (step []events.D
 	return step, true, err
 }
 
-// begin finds nothing to follow in an archive that has only inputs, or that opens under this release's rules.
-func (o *Older) begin(a *allocator.Allocator) error {
+// begin reads the first decision. There is nothing to follow if the archive has only inputs, or opens under this release's rules.
+func (o *OlderSteps) begin(a *allocator.Allocator) error {
 	err := o.advance()
 	o.begun, o.over = true, errors.Is(err, fs.ErrNotExist) || o.nextIsOurs() && !a.Outdated()
 	if o.over {
@@ -60,9 +60,9 @@ func (o *Older) begin(a *allocator.Allocator) error {
 	return err
 }
 
-func (o *Older) nextIsOurs() bool { return o.next != nil && o.next.rules == allocator.Rules }
+func (o *OlderSteps) nextIsOurs() bool { return o.next != nil && o.next.rules == allocator.Rules }
 
-func (o *Older) advance() error {
+func (o *OlderSteps) advance() error {
 	e, err, more := o.pull()
 	if o.next = nil; more && err == nil {
 		o.next = &e
@@ -70,8 +70,8 @@ func (o *Older) advance() error {
 	return err
 }
 
-// take returns an input's decisions, which follow decision n, and the rules that made the first.
-func (o *Older) take(in events.Input, n uint64) (step []events.Decision, rules int, err error) {
+// take returns an input's decisions, which must follow decision n, and the rules version of the first.
+func (o *OlderSteps) take(in events.Input, n uint64) (step []events.Decision, rules int, err error) {
 	for o.next != nil && o.next.cause <= in.Seq {
 		d, _, _, err := o.next.stored(events.DefaultCluster)
 		if n++; err == nil && d.N != n {

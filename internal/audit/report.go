@@ -11,7 +11,7 @@ import (
 	"github.com/allot/allot/internal/journal/logfile"
 )
 
-// Head is a decision's number and its chain value, which stands for both logs up to there.
+// Head is a decision's number and its chain value, which identifies both logs up to that decision.
 type Head struct {
 	N     uint64
 	Chain chain.Hash
@@ -34,40 +34,40 @@ func ParseHead(text string) (Head, error) {
 	return Head{n, value}, err
 }
 
-// Opening is the place of the checkpoint that a log opens with, or zero.
+// Opening is the position of the checkpoint that a log opens with. It is zero for a whole log.
 type Opening struct {
 	Input uint64
 	Head  Head
 }
 
-// Report is what an audit that found no difference has covered, and what it has not.
+// Report says what a successful audit covered, and what it could not.
 type Report struct {
 	// Opening is where the audit started. Unless that is the start of the log, what came before is taken on trust.
 	Opening Opening
-	// Confirmed counts the later checkpoints, each of which is just what the log before it leads to.
+	// Confirmed counts the later checkpoints, each of which matched the log before it.
 	Confirmed uint64
 	// Head is the last decision that was verified.
 	Head Head
-	// Decided counts the inputs that were decided again, and Followed those of other rules.
+	// Decided counts the inputs that were decided again. Followed counts those of other rules, whose decisions were only applied.
 	Decided, Followed uint64
 	OtherRules        OtherRules
-	// Uncovered counts those of them that come after the last decision, so that no chain value covers them.
+	// Uncovered counts the inputs after the last decision, which no chain value covers.
 	Uncovered uint64
-	// Undecided counts the inputs at the end of a stream, from the first whose decisions are not all stored yet.
+	// Undecided counts the inputs at the end of a stream, starting at the first whose decisions are not all stored yet.
 	Undecided uint64
-	// Unverified counts the decisions at the end of a file whose inputs are not in the other.
+	// Unverified counts the decisions at the end of a file whose inputs are not in the file of inputs.
 	Unverified uint64
-	// Foreign counts the messages in the decision stream that are no decisions.
+	// Foreign counts the messages in the decision stream that are not decisions.
 	Foreign uint64
-	// Lookalikes counts those of them that pose as one, and FirstLookalike is the sequence of the first.
+	// Lookalikes counts the foreign messages that have the form of a decision. FirstLookalike is the sequence of the first.
 	Lookalikes, FirstLookalike uint64
 }
 
-// Difference is the first place where the logs are not what they should be.
-// All but the Problem may be empty, and all may hold any text of a user's.
+// Difference is the first place where the logs are wrong. Every field but Problem may be empty.
+// Any field may contain text from users, so escape it before printing.
 type Difference struct {
 	Problem, Advice string
-	// Input is the input at hand, as a line of a log file.
+	// Input is the input being audited, as a line of a log file.
 	Input string
 	// Recorded is the decision that the log has at Place, and Expected the one that the input calls for.
 	Place, Recorded, Expected string
@@ -86,7 +86,7 @@ func (a *auditor) differ(recorded *entry, expected *events.Decision, format stri
 		d.Place, d.Recorded = recorded.describe()
 	}
 	if expected != nil {
-		line, _ := expected.MarshalJSON() // no fact can fail
+		line, _ := expected.MarshalJSON() // facts always marshal
 		d.Expected = string(line)
 	}
 	return d

@@ -6,7 +6,7 @@ import (
 	"github.com/allot/allot/internal/audit/checker"
 )
 
-// OtherRules is what another release can decide again.
+// OtherRules describes the part of a log that was decided under other rules, so that the release with those rules can audit it.
 type OtherRules struct {
 	// First and Last are the first and the last input that this audit only followed.
 	First, Last uint64
@@ -17,7 +17,7 @@ type OtherRules struct {
 	Head  Head
 }
 
-// noteFollowed counts the input at hand. Rules is the version that began its step, or 0 if it has no decision.
+// noteFollowed counts the current input as followed. rules is the version that began its step, or 0 if the step has no decisions.
 func (a *auditor) noteFollowed(rules int) {
 	other := &a.OtherRules
 	if a.Followed++; other.First == 0 {
@@ -28,8 +28,8 @@ func (a *auditor) noteFollowed(rules int) {
 	}
 }
 
-// checkRules holds a log to one version of the rules, until a decision upgrades it.
-// Otherwise a forger could keep any step from being decided again by giving it another.
+// checkRules requires the rules version to change only at an upgraded decision. Otherwise a forger
+// could label any step with another version, and it would not be decided again.
 func (a *auditor) checkRules(e *entry, d *events.Decision) (err error) {
 	switch upgraded, isUpgrade := d.Fact.(*events.Upgraded); {
 	case isUpgrade && (upgraded.Rules != e.rules || e.rules <= a.rules):

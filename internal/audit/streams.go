@@ -14,20 +14,20 @@ import (
 	"github.com/allot/allot/snapshot"
 )
 
-// Source is logs that may have been trimmed. A [journal.Journal] is one.
+// Source reads stored logs, which may have been trimmed. [journal.Journal] implements it.
 type Source interface {
 	journal.Source
 	Opening(context.Context) (*snapshot.Checkpoint, error)
 }
 
-// Streams are the stored logs, from their opening and as far as they go now. A server may go on writing them.
+// Streams returns the stored logs, from their opening to their current end. A server may keep writing to them meanwhile.
 func Streams(ctx context.Context, source Source) (Logs, error) {
 	opening, err := source.Opening(ctx)
 	if err != nil {
 		return Logs{}, err
 	}
 	from := journal.Start(opening)
-	// In this order, every decision that is read has its input.
+	// Find the end of the decisions first, so that every decision that is read has its input.
 	decisionEnd, err := source.End(ctx, journal.DecisionLog)
 	if err != nil {
 		return Logs{}, err
@@ -64,7 +64,7 @@ func newEntry(r journal.Record) entry {
 	return e
 }
 
-// leadingNumbers reads n and cause if they come first, as they do in all that Allot writes, and else returns zeros.
+// leadingNumbers reads n and cause if they are the first two keys, as in every decision that Allot writes. Otherwise it returns zeros.
 func leadingNumbers(body []byte) (n, cause uint64) {
 	decoder := msgpack.GetDecoder()
 	defer msgpack.PutDecoder(decoder)

@@ -7,8 +7,8 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// lack deals with a decision that is due and not recorded. Under other rules it is not known which.
-func (a *auditor) lack(due *events.Decision) error {
+// missing handles a decision that should come next but is not recorded. due is nil under other rules, where its content is unknown.
+func (a *auditor) missing(due *events.Decision) error {
 	n := a.Head.N + 1
 	if next := a.log.peek(); next != nil {
 		if a.startsLate(next) {
@@ -19,7 +19,7 @@ func (a *auditor) lack(due *events.Decision) error {
 		}
 		return a.differ(next, due, "input %d lacks decision %d: it is missing, changed or out of order, or an input was changed", a.in.Seq, n)
 	}
-	if e := a.log.standIn(n); e != nil {
+	if e := a.log.suspectFor(n); e != nil {
 		return a.differ(e, due, "decision %d is due, and the message that stands for it was changed or moved", n)
 	}
 	if !a.log.live {
@@ -34,18 +34,18 @@ func (a *auditor) lack(due *events.Decision) error {
 	return nil
 }
 
-// startsLate reports whether the next line is the first after the opening, and the one that is due is not just out of order.
+// startsLate reports whether a file's first decision is later than expected, and the expected one is not merely out of order.
 func (a *auditor) startsLate(next *entry) bool {
 	n := a.Head.N + 1
 	return !a.log.live && a.Head == a.Opening.Head && next.n > n && !slices.ContainsFunc(a.log.ahead, func(e *entry) bool { return e.n <= n })
 }
 
-// finish deals with what is left of the decisions once the inputs have ended.
+// finish checks the decisions that are left once the inputs have ended.
 func (a *auditor) finish() error {
 	previous := a.Head.Chain
 	for e := a.log.rest(a.Head); e != nil; e = a.log.rest(a.Head) {
 		if a.log.live || e.cause <= a.in.Seq || e.chain == previous {
-			return a.uncalledFor(e)
+			return a.unexpected(e)
 		}
 		if err := a.checkUnverified(e); err != nil {
 			return err
@@ -57,12 +57,12 @@ func (a *auditor) finish() error {
 	}
 	a.Uncovered = a.Opening.Input + a.Decided + a.Followed - min(a.covered, a.Opening.Input+a.Decided+a.Followed)
 	a.Foreign, a.Lookalikes, a.FirstLookalike = a.log.foreign, a.log.lookalikes, a.log.firstLookalike
-	return a.checkReach()
+	return a.checkEnd()
 }
 
-// checkUnverified does what can be done for a decision whose input came after the inputs were exported.
+// checkUnverified checks the invariants of a decision whose input came after the inputs were exported.
 func (a *auditor) checkUnverified(e *entry) error {
-	a.in.Message = events.Message{Seq: a.in.Seq} // the last input has nothing to do with it
+	a.in.Message = events.Message{Seq: a.in.Seq} // so that a Difference does not show an unrelated input
 	if a.Unverified == 0 && a.startsLate(e) {
 		return &Difference{Problem: fmt.Sprintf("the decisions start at %d, after the inputs end: the log was trimmed between the two exports, or the files are of different spans", e.n)}
 	}
@@ -74,7 +74,7 @@ func (a *auditor) checkUnverified(e *entry) error {
 	return a.check(e, &d)
 }
 
-func (a *auditor) checkReach() error {
+func (a *auditor) checkEnd() error {
 	switch {
 	case a.Unverified > 0 && a.Head == a.Opening.Head:
 		return &Difference{Problem: "the inputs end before the cause of the first decision, so nothing can be verified"}

@@ -22,7 +22,7 @@ import (
 	"github.com/allot/allot/internal/agent"
 )
 
-// agentFlags are those that agent and serve --agent share.
+// agentFlags are the flags shared by 'agent' and 'serve --agent'.
 type agentFlags struct {
 	options agent.Options
 	set     *pflag.FlagSet
@@ -34,11 +34,11 @@ func agentCommand(conn *connection) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "agent",
 		Short: "Make this machine a node that runs commands",
-		Long: `Make this machine a node that runs commands, until SIGINT or SIGTERM kills them and stops it.
+		Long: `Make this machine a node that runs commands. On SIGINT or SIGTERM, the agent kills them and stops.
 
 Whoever may submit to the cluster can run commands here as the agent's user, or as --run-as.
-An agent that is root, on a cluster with logins, does not start without --run-as.
-It finds the machine's cpu, memory, GPUs and address; flags override them.`,
+On a cluster with logins, an agent that runs as root requires --run-as.
+The agent detects the machine's cpu, memory, GPUs and address; flags override them.`,
 		Example: `  allot agent
   allot agent --server nats://head:4222 --name gpu1 --memory 200Gi --attribute rack=r2
   allot agent --run-as nobody   # as root`,
@@ -63,16 +63,16 @@ It finds the machine's cpu, memory, GPUs and address; flags override them.`,
 			}
 			ctx, stop := untilInterrupted(cmd)
 			defer stop()
-			link := client.Options{Name: name, Server: conn.server, Cluster: conn.clusterName(), NATS: []nats.Option{conn.secure}}
+			link := client.Options{Name: name, Server: conn.server, Cluster: conn.clusterName(), NATS: []nats.Option{conn.authenticate}}
 			return unlessInterrupted(ctx, flags.run(ctx, link, dataDir, newLogger(cmd)))
 		}),
 	}
 	cmd.Flags().SortFlags = false
-	cmd.Flags().Func("name", "the node's `NAME`, which no other may have (default: the login's, with a password; else the machine's)", func(given string) error {
+	cmd.Flags().Func("name", "the node's unique `NAME` (default: --user if it has a password, and otherwise the host's name)", func(given string) error {
 		name = given
 		return events.CheckName(name)
 	})
-	cmd.Flags().StringVar(&dataDir, "data", "", "`DIR` for the commands' output (default: one under ~/.local/state/allot)")
+	cmd.Flags().StringVar(&dataDir, "data", "", "`DIR` for the commands' output (default: a folder under ~/.local/state/allot)")
 	flags.add(cmd)
 	return cmd
 }
@@ -89,18 +89,18 @@ func (f *agentFlags) add(cmd *cobra.Command) {
 	f.set.Func("disk", "`SIZE` of disk that it offers (default: none)", resources.named(events.Disk))
 	f.set.Func("resource", "`NAME=AMOUNT` of any resource that it offers (repeatable)", resources.pair)
 	f.set.Func("attribute", "`NAME=A,B` for constraints to match, such as rack=r2 (repeatable)", f.attribute)
-	f.set.Func("address", "`HOST` at which the rest of a gang reaches the node (default: found)", func(host string) error {
+	f.set.Func("address", "`HOST` at which the rest of a gang reaches the node (default: detected)", func(host string) error {
 		return f.attribute(events.AddressAttribute + "=" + host)
 	})
 	f.set.StringVar(&o.Partition, "partition", "", "`NAME` of the node's partition")
-	f.set.Func("run-as", "`USER` that commands run as, under an agent that runs as root; with logins, root must give it (default: the agent's)", func(user string) error {
-		if o.RunAs = user; user == "" { // an unset shell variable must not leave them running as root
+	f.set.Func("run-as", "`USER` that a root agent runs commands as; required of root on a cluster with logins (default: the agent's own)", func(user string) error {
+		if o.RunAs = user; user == "" { // an unset shell variable must not leave commands running as root
 			return errors.New("it is empty")
 		}
 		return nil
 	})
-	f.set.Func("max-output", "`SIZE` of the latest output that is kept of each allocation (default 64Mi)", sizeFlag(&o.Output.Each))
-	f.set.Func("keep-output", "`SIZE` of the output that is kept of all those that have ended (default 1Gi)", sizeFlag(&o.Output.Ended))
+	f.set.Func("max-output", "keep the latest `SIZE` of each allocation's output (default 64Mi)", sizeFlag(&o.Output.Each))
+	f.set.Func("keep-output", "keep at most this `SIZE` of output in all from ended allocations (default 1Gi)", sizeFlag(&o.Output.Ended))
 	cmd.Flags().AddFlagSet(f.set)
 }
 
@@ -138,7 +138,7 @@ func (f *agentFlags) check(name string) error {
 	return nil
 }
 
-// checkRunAs keeps an agent from giving root to all who have a login, unless it is told to.
+// checkRunAs stops an agent from giving root to everyone who has a login, unless --run-as root accepts that.
 func (f *agentFlags) checkRunAs(logins bool) error {
 	if logins && f.options.RunAs == "" && os.Geteuid() == 0 {
 		return usagef("%w", agent.ErrRootWithLogins)
@@ -146,7 +146,7 @@ func (f *agentFlags) checkRunAs(logins bool) error {
 	return nil
 }
 
-// firstGiven returns the name of one of the flags that was given, if any was.
+// firstGiven returns the name of the first agent flag that was given, or "".
 func (f *agentFlags) firstGiven() (name string) {
 	f.set.VisitAll(func(flag *pflag.Flag) {
 		if flag.Changed {
@@ -175,7 +175,7 @@ func nodeName(given string) (string, error) {
 	return name, nil
 }
 
-// defaultAgentDir differs for each node of each cluster, since a machine may be several.
+// defaultAgentDir differs for each node of each cluster, since one machine may run several agents.
 func defaultAgentDir(conn *connection, name string) string {
 	state := os.Getenv("XDG_STATE_HOME")
 	if home, err := os.UserHomeDir(); state == "" && err == nil {

@@ -9,7 +9,7 @@ import (
 	"github.com/allot/allot/internal/text"
 )
 
-// answerPrinter shows what the allocator made of an input.
+// answerPrinter prints the decisions that answer an input.
 type answerPrinter struct{ asJSON bool }
 
 func (p *answerPrinter) addFlags(cmd *cobra.Command) {
@@ -24,7 +24,7 @@ func (p *answerPrinter) send(cmd *cobra.Command, conn *connection, call func(*cl
 	})
 }
 
-// print takes what a call of the client returned. A rejection is its error.
+// print prints the result of a client call. A rejection is returned as an error.
 func (p *answerPrinter) print(cmd *cobra.Command, answer client.Answer, err error) error {
 	if answer.Rejected != nil {
 		err = fmt.Errorf("rejected: %w", err)

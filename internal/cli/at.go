@@ -6,7 +6,7 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// whenFlag is the value of --at, which is checked as it is given.
+// whenFlag is the value of --at. It is validated when it is parsed.
 type whenFlag events.When
 
 func (w *whenFlag) String() string { return string(*w) }
@@ -20,8 +20,8 @@ func (w *whenFlag) Set(text string) error {
 	return events.When(text).Check()
 }
 
-// rewind points a live view at the moment of --at, if there is one. Ages are then counted up to that moment.
-func (v *view) rewind() error {
+// applyAt points a live view at the moment given by --at, if any. Ages are then measured up to that moment.
+func (v *view) applyAt() error {
 	if v.log.at == "" {
 		return nil
 	}

@@ -18,15 +18,15 @@ func auditCommand(conn *connection) *cobra.Command {
 	var expect *audit.Head
 	cmd := &cobra.Command{
 		Use:   "audit [INPUTS DECISIONS | ARCHIVE]",
-		Short: "Check that the decisions are the ones that the inputs call for",
+		Short: "Check that the recorded decisions follow from the inputs",
 		Long: `Verify the chain, decide every input again and compare, and check the invariants.
-It reads the stored logs or, with no server, the files from 'allot export' and 'allot export --decisions'.
-Export them in that order. One of the two may be -, for standard input.
-Given the folder of 'allot serve --archive', it reads all the spans there, in order.
+With no arguments, audit reads the logs from the broker. INPUTS and DECISIONS are the files from
+'allot export' and 'allot export --decisions', exported in that order. One may be -, for standard input.
+ARCHIVE is the folder of 'allot serve --archive', and all its files are read in order.
 A log that has been trimmed is audited from the checkpoint that it opens with, which is taken on trust.
 
-It names the first difference and exits 1, or else prints the head of the log, N:HASH, as its last line.
-Keep that where the cluster's operators cannot change it, and give it to the next audit.`,
+A failed audit prints the first difference, and exits 1. A successful one ends with the log's head, N:HASH.
+Keep the head where the cluster's operators cannot change it, and give it to the next audit with --expect.`,
 		Example: `  allot audit | tail -1 > head.txt
   allot audit --expect 1200:9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c
   allot audit inputs.jsonl decisions.jsonl
@@ -39,7 +39,7 @@ Keep that where the cluster's operators cannot change it, and give it to the nex
 			case 1:
 				return auditArchive(cmd, args[0], expect)
 			}
-			return conn.withKeptLogs(cmd.Context(), func(stored *journal.Journal) error {
+			return conn.withLogs(cmd.Context(), func(stored *journal.Journal) error {
 				logs, err := audit.Streams(cmd.Context(), stored)
 				if err != nil {
 					return err
@@ -88,7 +88,8 @@ func runAudit(cmd *cobra.Command, logs audit.Logs, expect *audit.Head) error {
 	return show(cmd, auditReport(report, otherReleaseCommands(report.OtherRules, cmd.Flags().Args())))
 }
 
-// otherReleaseCommands cut the logs where another release's last step ends, since it cannot read past an upgrade.
+// otherReleaseCommands returns shell commands that let an older release audit its part of the logs.
+// They cut the logs after its last step, since it cannot read past an upgrade.
 func otherReleaseCommands(other audit.OtherRules, args []string) []string {
 	inputs, decisions := "allot export", "allot export --decisions"
 	switch len(args) {

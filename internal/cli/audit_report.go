@@ -5,8 +5,7 @@ import (
 	"github.com/allot/allot/internal/text"
 )
 
-// auditReport words what an audit has covered and what it has not. The last line is the head.
-// Commands are those by which another release can decide its own steps again.
+// auditReport says what an audit has and has not covered. Its last line is the head. commands come from otherReleaseCommands.
 func auditReport(r audit.Report, commands []string) string {
 	var p text.Page
 	count := func(n uint64, noun string) string { return text.Count(int(n), noun) }
@@ -37,7 +36,7 @@ func auditReport(r audit.Report, commands []string) string {
 	return p.String()
 }
 
-// differenceReport words what made an audit fail.
+// differenceReport says why an audit failed.
 func differenceReport(d *audit.Difference) string {
 	var p text.Page
 	p.Linef("First difference: %s", d.Problem)

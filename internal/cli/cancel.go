@@ -14,7 +14,7 @@ import (
 	"github.com/allot/allot/internal/text"
 )
 
-// cancelsAtOnce lets many cancels share the wait for the disk.
+// cancelsAtOnce is how many cancels are sent concurrently, so that they share disk syncs.
 const cancelsAtOnce = 64
 
 type canceller struct {
@@ -28,8 +28,8 @@ func cancelCommand(conn *connection) *cobra.Command {
 	c := canceller{conn: conn}
 	cmd := &cobra.Command{
 		Use:   "cancel [REQUEST]...",
-		Short: "Drop what waits of requests, and release what runs",
-		Long: `Drop what waits of requests, and release what runs.
+		Short: "Cancel requests, whether they wait or run",
+		Long: `Cancel requests: drop their waiting allocations, and release their running ones.
 
 Name the requests, or select them with flags. --app without --owner means your own app.`,
 		Example: "  allot cancel web\n  allot cancel --owner joe --queue ml --dry-run",
@@ -72,7 +72,7 @@ func (c *canceller) run(cmd *cobra.Command, cluster *client.Client, args []strin
 		notef(cmd, "Would cancel %s:", text.Count(len(requests), "request"))
 		return show(cmd, text.Requests(requests, now))
 	}
-	// What waits goes first, or it would start in the room that the rest gives up.
+	// Cancel waiting requests first, or they would start in the room that the running ones free.
 	var waiting, others []events.RequestID
 	for _, r := range requests {
 		if r.State == events.PhaseWaiting && r.Running == 0 {
@@ -84,7 +84,7 @@ func (c *canceller) run(cmd *cobra.Command, cluster *client.Client, args []strin
 	return errors.Join(c.cancelAll(cmd, cluster, waiting), c.cancelAll(cmd, cluster, others))
 }
 
-// choose looks up the requests. One that is not known is kept, for the allocator to answer.
+// choose looks up the requests to cancel. An unknown request is kept, so that the allocator answers for it.
 func (c *canceller) choose(ctx context.Context, cluster client.Views, args []string) ([]events.RequestView, error) {
 	if len(args) == 0 {
 		return collect(cluster.Requests(ctx, c.selector))
@@ -102,7 +102,7 @@ func (c *canceller) choose(ctx context.Context, cluster client.Views, args []str
 	return requests, nil
 }
 
-// cancelAll goes on past a rejection, and stops at any other error.
+// cancelAll continues after a rejection, and stops at any other error.
 func (c *canceller) cancelAll(cmd *cobra.Command, cluster *client.Client, requests []events.RequestID) error {
 	var rejections []error
 	for batch := range slices.Chunk(requests, cancelsAtOnce) {

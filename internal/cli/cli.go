@@ -1,6 +1,4 @@
-// Package cli is the allot command: its flags, its help, and the wiring of the
-// packages that do the work. It is no promise to other programs, though the
-// commands and their flags are.
+// Package cli is the allot command: its flags, its help, and the wiring of the packages that do the work.
 package cli
 
 import (
@@ -17,7 +15,6 @@ import (
 	"github.com/allot/allot/internal/text"
 )
 
-// Exit statuses.
 const (
 	exitOK       = 0
 	exitRefused  = 1
@@ -26,7 +23,7 @@ const (
 
 // Main runs the command that the process was started with, and returns its exit status.
 func Main() int {
-	// Go ends a panic or a fatal error with status 2, which a service manager takes for bad usage. This ends them with SIGABRT.
+	// By default Go exits with status 2 after a panic or a fatal error, which a service manager would read as bad usage. Use SIGABRT instead.
 	debug.SetTraceback("crash")
 	cmd, err := newRoot().ExecuteC()
 	if err == nil {
@@ -75,23 +72,22 @@ func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 	root.AddCommand(commands...)
 }
 
-// failure is an error of a command that was used rightly. Any other, such as
-// those that cobra finds, is bad usage.
+// failure is an error from a command that was invoked correctly. Any other error, including cobra's own, is bad usage.
 type failure struct{ error }
 
 func (f failure) Unwrap() error { return f.error }
 
-// exitStatus ends the process with a status of its own. What there was to say has been said.
+// exitStatus is an error that sets the process's exit status, and prints nothing more.
 type exitStatus int
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
-// usageError is bad usage that only shows once a command runs.
+// usageError is bad usage that is detected only after a command has started.
 type usageError struct{ error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
 
-// action makes the RunE of a command.
+// action makes the RunE of a command. It marks every error except a usageError as a failure.
 func action(run func(cmd *cobra.Command, args []string) error) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
 		err := run(cmd, args)
@@ -102,7 +98,7 @@ func action(run func(cmd *cobra.Command, args []string) error) func(*cobra.Comma
 	}
 }
 
-// arguments checks their number, and shows the form of the command if it is wrong.
+// arguments checks the number of arguments, and shows the command's usage line if it is wrong.
 func arguments(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if len(args) < least || len(args) > most {
@@ -112,7 +108,7 @@ func arguments(least, most int) cobra.PositionalArgs {
 	}
 }
 
-// stopSignals has that of a terminal that closes, unless it is ignored, as under nohup.
+// stopSignals are the signals that stop a command. SIGHUP is among them unless it is ignored, as under nohup.
 func stopSignals() []os.Signal {
 	if signal.Ignored(syscall.SIGHUP) {
 		return []os.Signal{os.Interrupt, syscall.SIGTERM}
@@ -120,7 +116,7 @@ func stopSignals() []os.Signal {
 	return []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP}
 }
 
-// untilInterrupted returns a context that ends at one of stopSignals. A second one kills the process.
+// untilInterrupted returns a context that ends at the first of stopSignals. A second signal kills the process.
 func untilInterrupted(cmd *cobra.Command) (context.Context, context.CancelFunc) {
 	ctx, stop := signal.NotifyContext(cmd.Context(), stopSignals()...)
 	context.AfterFunc(ctx, stop)

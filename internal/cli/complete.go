@@ -10,15 +10,15 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// addCompletion teaches cmd, and all under it, to complete arguments and flags.
-// It goes by the placeholders in their help, such as QUEUE or FILE, so a new command needs no code for it.
+// addCompletion adds shell completion of arguments and flags to cmd and its subcommands.
+// It works from the placeholders in their help, such as QUEUE or FILE, so a new command needs no code for it.
 func addCompletion(cmd *cobra.Command, conn *connection) {
 	for _, sub := range cmd.Commands() {
 		addCompletion(sub, conn)
 	}
 	register := func(flag *pflag.Flag) {
 		if flag.NoOptDefVal == "" {
-			// It fails only for a flag that has its own completion, which then stands.
+			// This fails only for a flag that already has its own completion, which is kept.
 			_ = cmd.RegisterFlagCompletionFunc(flag.Name, conn.flagCompleter(flag))
 		}
 	}

@@ -12,16 +12,16 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// completionPatience is as long as a key press may hold up a shell.
-const completionPatience = time.Second
+// completionTimeout is the longest that a completion may block the shell.
+const completionTimeout = time.Second
 
-// A lister offers names from a cluster. An error only ends the list, since a prompt is no place to report it.
+// A lister offers names from a cluster. It stops silently at an error, which could not be shown at a prompt.
 type lister func(ctx context.Context, cluster *client.Client, typed string, offer func(name string))
 
-// live completes with the names that a server gives in time.
+// live completes with the names that a server returns before completionTimeout.
 func (c *connection) live(list lister) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
-		ctx, cancel := context.WithTimeout(context.Background(), completionPatience)
+		ctx, cancel := context.WithTimeout(context.Background(), completionTimeout)
 		defer cancel()
 		found := make(chan string)
 		offer := func(name string) {
@@ -30,7 +30,7 @@ func (c *connection) live(list lister) cobra.CompletionFunc {
 			case <-ctx.Done():
 			}
 		}
-		go func() { // connecting takes no context
+		go func() { // connecting cannot be cancelled, so it must not block the caller
 			defer cancel()
 			if c.resolve(cmd) == nil {
 				_ = c.withClient(func(cluster *client.Client) error {
@@ -54,7 +54,7 @@ func (c *connection) live(list lister) cobra.CompletionFunc {
 	}
 }
 
-// queueNames offers each queue in the longest of its spellings that fits what is typed.
+// queueNames offers each queue by its full path, its path under root, or its unique leaf name: whichever first matches what is typed.
 func queueNames(ctx context.Context, cluster *client.Client, typed string, offer func(string)) {
 	queues, _ := cluster.Queues(ctx, events.QueuesQuery{})
 	leaves := map[string][]string{}

@@ -30,7 +30,7 @@ func configCommand(conn *connection) *cobra.Command {
 func configCheckCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "check FILE",
-		Short:   "Check a config file, and warn of what is surely unmeant, with no server",
+		Short:   "Check a config file, and warn of likely mistakes, with no server",
 		Example: "  allot config check allot.yaml\n  allot config check capacity-scheduler.xml",
 		Args:    arguments(1, 1),
 		RunE: action(func(cmd *cobra.Command, args []string) error {
@@ -85,8 +85,8 @@ func printWarnings(cmd *cobra.Command, file *configfile.File) {
 	}
 }
 
-// readFile reads a config that is to be used, and says so if it is read as YARN's.
-func readFile(cmd *cobra.Command, path string) (*configfile.File, error) {
+// readConfig reads a config for use, and tells the user if it was imported from YARN's format.
+func readConfig(cmd *cobra.Command, path string) (*configfile.File, error) {
 	file, err := configfile.Read(path)
 	if err == nil && len(file.Notes) > 0 {
 		notef(cmd, "%s is read as YARN's; 'allot config import' shows the result, and %s on it", path, text.Count(len(file.Notes), "note"))
@@ -106,7 +106,7 @@ func configApplyCommand(conn *connection) *cobra.Command {
 	var dryRun bool
 	cmd := &cobra.Command{
 		Use:   "apply FILE",
-		Short: "Replace the cluster's whole config, in one step or not at all",
+		Short: "Replace the cluster's whole config, atomically",
 		Example: `  allot config apply allot.yaml --dry-run
   allot config apply allot.yaml`,
 		Args: arguments(1, 1),
@@ -120,11 +120,11 @@ func configApplyCommand(conn *connection) *cobra.Command {
 		if !dryRun && cmd.Flags().Changed("at") {
 			return usagef("--at goes with --dry-run: the past cannot be changed")
 		}
-		file, err := readFile(cmd, args[0])
+		file, err := readConfig(cmd, args[0])
 		if err != nil {
 			return err
 		}
-		if file.Blank { // as a failed "config show > FILE" leaves it
+		if file.Blank { // as after a failed "config show > FILE"
 			return fmt.Errorf("%s is empty, and would reset the whole config; if that is meant, write {} in it", args[0])
 		}
 		printWarnings(cmd, file)
@@ -158,7 +158,7 @@ func configShowCommand(conn *connection) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		if err := config.CheckWhole(); err != nil { // what is shown is often applied again
+		if err := config.CheckWhole(); err != nil { // the output is often applied again, so it must be complete
 			return err
 		}
 		yaml, err := configfile.Format(config)

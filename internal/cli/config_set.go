@@ -12,7 +12,7 @@ func configSetCommand(conn *connection) *cobra.Command {
 	var out answerPrinter
 	cmd := &cobra.Command{
 		Use:   "set QUEUE.KEY=VALUE...",
-		Short: "Change some keys of queues in the config in force, in one step",
+		Short: "Change queue settings in the current config, atomically",
 		Long: `Change some keys of queues in the config in force, in one step. QUEUE is a path or a unique leaf
 name. VALUE is YAML; an empty one removes the key.
 For a leaf that a template made, give its path: it changes the template.

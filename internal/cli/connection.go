@@ -21,21 +21,21 @@ import (
 	"github.com/allot/allot/internal/peer"
 )
 
-// patience outlasts a restart of the server, or a broker's change of leader.
+// patience is how long a command keeps retrying. It covers a restart of the server, or a broker's change of leader.
 const patience = 15 * time.Second
 
-// connection is the flags that say which cluster to reach, and as whom.
+// connection holds the flags that say which cluster to reach, and as whom.
 type connection struct {
 	server, cluster, user        string
 	password, token, creds, nkey string
 	tlsCert, tlsKey, tlsCA       string
 	domain                       string
 	tlsFirst                     bool
-	// userGiven is false if user is only the login name.
+	// userGiven is false if user defaulted to the Unix login name.
 	userGiven bool
 }
 
-// setting is a flag that the environment may give instead.
+// setting is a flag that can also come from an environment variable.
 type setting struct {
 	value                         *string
 	flag, variable, preset, usage string
@@ -46,7 +46,7 @@ func (c *connection) settings() []setting {
 		{&c.server, "server", "NATS_URL", nats.DefaultURL, "`URL` of the NATS server, or several with commas between"},
 		{&c.cluster, "cluster", "ALLOT_CLUSTER", string(events.DefaultCluster), "`NAME` of the cluster, where one broker has several"},
 		{&c.domain, "js-domain", "NATS_JS_DOMAIN", "", "JetStream `DOMAIN` that holds the logs, when --server is a leaf node"},
-		{&c.user, "user", "NATS_USER", "", "`NAME` to act as, if not the login name; with a password, the NATS user too"},
+		{&c.user, "user", "NATS_USER", "", "`NAME` to act as (default: your Unix login); with a password, also the NATS user"},
 		{&c.password, "password", "NATS_PASSWORD", "", "NATS `PASSWORD`"},
 		{&c.token, "token", "NATS_TOKEN", "", "NATS `TOKEN`"},
 		{&c.creds, "creds", "NATS_CREDS", "", "NATS credentials `FILE`"},
@@ -65,8 +65,7 @@ func (c *connection) addFlags(root *cobra.Command) {
 	flags.BoolVar(&c.tlsFirst, "tlsfirst", false, "make the TLS handshake before the server's greeting")
 }
 
-// resolve fills in what the flags left out. The environment is read only now,
-// since as a flag's default a password would show in the help.
+// resolve fills in unset flags from the environment. Variables are not used as the flags' defaults, since a password would then show in the help.
 func (c *connection) resolve(cmd *cobra.Command) error {
 	for _, s := range c.settings() {
 		if value := os.Getenv(s.variable); value != "" && !cmd.Flags().Changed(s.flag) {
@@ -95,8 +94,8 @@ func (c *connection) requestID(arg string) events.RequestID {
 	return events.NewRequestID(c.user, arg)
 }
 
-// secure is a nats.Option that applies the credential and TLS flags.
-func (c *connection) secure(options *nats.Options) error {
+// authenticate is a nats.Option that applies the credential and TLS flags.
+func (c *connection) authenticate(options *nats.Options) error {
 	var errs []error
 	apply := func(given bool, option nats.Option) {
 		if given {
@@ -117,7 +116,7 @@ func (c *connection) secure(options *nats.Options) error {
 	return errors.Join(errs...)
 }
 
-// hasLogin reports whether the connection proves who it is in any way.
+// hasLogin reports whether the connection has credentials of any kind.
 func (c *connection) hasLogin() bool {
 	return cmp.Or(c.password, c.token, c.creds, c.nkey, c.tlsCert) != "" || urlSecret.MatchString(c.server)
 }
@@ -142,7 +141,7 @@ func (c *connection) withClient(use func(*client.Client) error) error {
 	}
 	cluster, err := client.Connect(client.Options{
 		Name: c.user, Server: c.server, Cluster: c.clusterName(), Patience: patience,
-		NATS: []nats.Option{c.secure, tellOfOverload()},
+		NATS: []nats.Option{c.authenticate, warnOfOverload()},
 	})
 	if err != nil {
 		return err
@@ -151,8 +150,8 @@ func (c *connection) withClient(use func(*client.Client) error) error {
 	return use(cluster)
 }
 
-// tellOfOverload says, once, why a command has begun to wait.
-func tellOfOverload() nats.Option {
+// warnOfOverload tells the user, once, that a command is waiting because the server is overloaded.
+func warnOfOverload() nats.Option {
 	var once sync.Once
 	return nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
 		if errors.Is(err, client.ErrOverloaded) {
@@ -163,7 +162,7 @@ func tellOfOverload() nats.Option {
 
 // dial opens a plain connection, for the commands that use JetStream itself.
 func (c *connection) dial(options ...nats.Option) (*nats.Conn, error) {
-	conn, err := nats.Connect(c.server, append([]nats.Option{c.secure}, options...)...)
+	conn, err := nats.Connect(c.server, append([]nats.Option{c.authenticate}, options...)...)
 	if err != nil {
 		return nil, fmt.Errorf("connecting to %s: %w", withoutSecrets(c.server), err)
 	}
@@ -174,7 +173,7 @@ var urlSecret = regexp.MustCompile(`[^/,]*@`)
 
 func withoutSecrets(urls string) string { return urlSecret.ReplaceAllString(urls, "") }
 
-// withAdvice adds how to start a server to an error that comes of having none, and how to get a login to one that comes of lacking it.
+// withAdvice adds a hint to two kinds of error: how to get a login if one was refused, and how to start a server if there is none.
 func withAdvice(cmd *cobra.Command, err error) error {
 	if errors.Is(err, nats.ErrAuthorization) {
 		return fmt.Errorf("%w\nThe broker at %s wants a login, or does not know the one that it was given.\n%s",
@@ -192,10 +191,10 @@ func withAdvice(cmd *cobra.Command, err error) error {
 		err, cmd.Flag("cluster").Value, withoutSecrets(cmd.Flag("server").Value.String()))
 }
 
-// invocation returns the start of a command that reaches the same cluster from another shell.
+// invocation returns the start of a command line that reaches the same cluster from another shell.
 func (c *connection) invocation() string {
 	words := []string{os.Args[0]}
-	if strings.Contains(os.Args[0], "go-build") { // go run's own copy
+	if strings.Contains(os.Args[0], "go-build") { // a temporary binary from go run
 		words[0] = "go run ./cmd/allot"
 	}
 	if c.server != nats.DefaultURL || os.Getenv("NATS_URL") != "" {

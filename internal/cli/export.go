@@ -13,13 +13,13 @@ func exportCommand(conn *connection) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "export",
 		Short: "Print the input log as a log file, or the stored decisions",
-		Long: `Print the input log as a log file, which 'allot replay' and the --log flag of views take.
-It holds every user's payloads, and reading it takes access to the JetStream API.
-A log that has been trimmed opens with a checkpoint, and its decisions are those after that.`,
+		Long: `Print the input log as a log file, for 'allot replay' or the --log flag of other commands.
+The log holds every user's payloads, and reading it requires access to the JetStream API.
+The export of a trimmed log starts with a checkpoint, and --decisions prints only the decisions after it.`,
 		Example: "  allot export > inputs.jsonl\n  allot export --decisions > decisions.jsonl",
 		Args:    arguments(0, 0),
 		RunE: action(func(cmd *cobra.Command, _ []string) error {
-			return conn.withKeptLogs(cmd.Context(), func(logs *journal.Journal) error { return export(cmd, logs, decisions) })
+			return conn.withLogs(cmd.Context(), func(logs *journal.Journal) error { return export(cmd, logs, decisions) })
 		}),
 	}
 	cmd.Flags().BoolVar(&decisions, "decisions", false, "print the decisions as replay does, each with its chain and rules")

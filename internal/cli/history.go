@@ -15,9 +15,9 @@ func historyCommand(conn *connection) *cobra.Command {
 	var all bool
 	cmd := &cobra.Command{
 		Use:   "history REQUEST",
-		Short: "Tell a request's story, and how long it waited for what",
-		Long: `Tell a request's story, as far back as the log is kept: every decision about it, and the
-time that it spent under each verdict. A request is USER/ID, or just the ID of one of your own.`,
+		Short: "Show a request's decisions, and how long it waited for each reason",
+		Long: `Show every decision about a request, as far back as the log is kept, and the time that it
+waited under each verdict. A request is USER/ID, or just the ID of one of your own.`,
 		Example: "  allot history joe/web\n  allot history joe/web --log inputs.jsonl --json",
 		Args:    arguments(1, 1),
 	}
@@ -33,7 +33,7 @@ time that it spent under each verdict. A request is USER/ID, or just the ID of o
 			return v.show(reply, func() string { return text.History(reply, all, time.Local) })
 		})
 	})
-	cmd.Flags().Uint64Var(&query.Accepted, "accepted", 0, "if the id has been used again, the request that decision `N` accepted, and not the latest")
+	cmd.Flags().Uint64Var(&query.Accepted, "accepted", 0, "if the id has been reused, show the request that decision `N` accepted (default: the latest)")
 	cmd.Flags().BoolVar(&all, "all", false, "list every decision, however many there are of one kind")
 	return cmd
 }

@@ -12,8 +12,9 @@ import (
 	"github.com/allot/allot/internal/journal"
 )
 
-// withKeptLogs is withJournal for reading all that the logs keep. A trim that overtakes the reader looks like damage, and is named for what it is.
-func (c *connection) withKeptLogs(ctx context.Context, read func(*journal.Journal) error) error {
+// withLogs opens the stored logs, which needs a broker but no server. A trim that overtakes read looks
+// like damage, so it is detected and reported as a trim.
+func (c *connection) withLogs(ctx context.Context, read func(*journal.Journal) error) error {
 	return c.withJournal(ctx, func(logs *journal.Journal) error {
 		before, err := logs.Earliest(ctx)
 		if err != nil {
@@ -34,7 +35,7 @@ func (c *connection) withJournal(ctx context.Context, use func(*journal.Journal)
 	if err := c.checkUser(); err != nil {
 		return err
 	}
-	broker, err := c.dial(nats.CustomInboxPrefix(events.InboxPrefix(c.user)), nats.IgnoreAuthErrorAbort(), nats.ErrorHandler(tellOfError))
+	broker, err := c.dial(nats.CustomInboxPrefix(events.InboxPrefix(c.user)), nats.IgnoreAuthErrorAbort(), nats.ErrorHandler(printConnectionError))
 	if err != nil {
 		return err
 	}
@@ -46,8 +47,8 @@ func (c *connection) withJournal(ctx context.Context, use func(*journal.Journal)
 	return use(logs)
 }
 
-// tellOfError prints what the connection reports, but for a sender's malformed headers, which mean nothing to Allot.
-func tellOfError(_ *nats.Conn, _ *nats.Subscription, err error) {
+// printConnectionError prints a connection's asynchronous errors. It skips malformed headers, since Allot ignores what senders put there.
+func printConnectionError(_ *nats.Conn, _ *nats.Subscription, err error) {
 	if !errors.Is(err, nats.ErrBadHeaderMsg) {
 		fmt.Fprintf(os.Stderr, "allot: %v\n", err)
 	}

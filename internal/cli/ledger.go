@@ -10,7 +10,7 @@ import (
 // ledgerBatch is how many decisions of a log file are recorded at once.
 const ledgerBatch = 10_000
 
-// project runs through a log file, and returns its projector, with a ledger of it if the view needs one.
+// project runs through a log file, and returns a projector of its final state, with a ledger if the view needs one.
 func (v *view) project(run *logRun) (*projector.Projector, error) {
 	if v.newLedger == nil {
 		for _, err := range run.steps {
@@ -20,7 +20,7 @@ func (v *view) project(run *logRun) (*projector.Projector, error) {
 		}
 		return projector.Offline(run.state), nil
 	}
-	l, err := v.newLedger() // it is in memory, and ends with the process
+	l, err := v.newLedger() // it is in memory, so it need not be closed
 	if err != nil {
 		return nil, err
 	}

@@ -33,7 +33,7 @@ summary once all are answered. The trace's times are ignored, and nothing ends.
 
 ` + traceFormats + `
 
-The nodes are made up. Without --hold they fall silent, and are lost after node_timeout.`,
+The nodes are made up. Without --hold their heartbeats stop, and they are lost after node_timeout.`,
 		Example: "  allot load openb_pod_list_gpuspec33.csv --nodes openb_node_list_gpu_node.csv --hold",
 		Args:    arguments(1, 1),
 		RunE: action(func(cmd *cobra.Command, args []string) error {
@@ -52,7 +52,7 @@ The nodes are made up. Without --hold they fall silent, and are lost after node_
 	return cmd
 }
 
-// read takes in both files whole, so that nothing is sent if either has a fault.
+// read parses both files completely, so that nothing is sent if either has an error.
 func (l *loader) read(cmd *cobra.Command, path string) error {
 	t, err := readTrace(cmd, path, l.nodesPath)
 	if err != nil {
@@ -110,7 +110,7 @@ func (l *loader) run(cmd *cobra.Command, cluster *client.Client) error {
 }
 
 func (l *loader) join(ctx context.Context, cluster *client.Client) (names []string, _ error) {
-	// Asking first keeps the nodes out of a log that nobody serves.
+	// Query first, so that heartbeats are not stored in a log that no server is reading.
 	if _, err := cluster.Now(ctx); err != nil {
 		return nil, err
 	}

@@ -79,7 +79,7 @@ func addPartitionFilter(cmd *cobra.Command, partition *string) {
 	cmd.Flags().StringVar(partition, "partition", "", "only those on this `PARTITION`")
 }
 
-// collect never returns a nil list, which JSON would write as null.
+// collect reads all rows. The list is never nil, which JSON would write as null.
 func collect[T any](rows iter.Seq2[T, error]) ([]T, error) {
 	all := []T{}
 	for row, err := range rows {

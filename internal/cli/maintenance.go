@@ -18,7 +18,7 @@ func maintenanceCommand(conn *connection) *cobra.Command {
 		Long: `Set a node's mode of maintenance:
 
   cordon  place nothing new on it
-  drain   also tell its work to stop, which is released after preemption.grace and waits again
+  drain   also tell its work to stop; after preemption.grace, that work is released and queued again
   remove  forget it, if it is empty or lost
   none    put it back in service`,
 		Example: "  allot maintenance n7 drain\n  allot maintenance n7 none",

@@ -16,7 +16,7 @@ import (
 	"github.com/allot/allot/internal/text"
 )
 
-// report prints an error, which may echo what users typed or files held.
+// report prints an error. It is escaped, since it may quote arguments or the contents of files.
 func report(cmd *cobra.Command, err error) {
 	prefix := "allot: "
 	for line := range strings.SplitSeq(strings.TrimSpace(err.Error()), "\n") {
@@ -25,7 +25,7 @@ func report(cmd *cobra.Command, err error) {
 	}
 }
 
-// notef tells the user something that is not a result.
+// notef prints a message that is not a result, on stderr.
 func notef(cmd *cobra.Command, format string, args ...any) {
 	fmt.Fprintln(cmd.ErrOrStderr(), text.Safe(fmt.Sprintf(format, args...)))
 }
@@ -40,10 +40,10 @@ func show(cmd *cobra.Command, result string) error {
 	return err
 }
 
-// showResult prints a result as JSON if that was asked for, and otherwise in words.
-func showResult(cmd *cobra.Command, asJSON bool, result any, word func() string) error {
+// showResult prints a result as JSON if that was asked for, and otherwise as text.
+func showResult(cmd *cobra.Command, asJSON bool, result any, format func() string) error {
 	if !asJSON {
-		return show(cmd, word())
+		return show(cmd, format())
 	}
 	data, err := json.MarshalIndent(result, "", "  ")
 	if err != nil {
@@ -52,7 +52,7 @@ func showResult(cmd *cobra.Command, asJSON bool, result any, word func() string)
 	return show(cmd, text.SafeJSON(data)+"\n")
 }
 
-// writeEach streams results. Those before an error are printed all the same.
+// writeEach streams results. If there is an error, the results before it are still printed.
 func writeEach[T any](cmd *cobra.Command, items iter.Seq2[T, error], write func(io.Writer, T) error) error {
 	out := bufio.NewWriterSize(cmd.OutOrStdout(), 64<<10)
 	for item, err := range items {

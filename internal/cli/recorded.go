@@ -16,30 +16,30 @@ import (
 	"github.com/allot/allot/projector/past"
 )
 
-// recordedLog is a log file, and perhaps another config to decide it under.
-type recordedLog struct {
+// logSource is a log file or an archive, and optionally another config to decide it under.
+type logSource struct {
 	path, configPath string
 	// at, if it is set, is where the log is cut.
 	at events.When
 }
 
-func (l *recordedLog) addConfigFlag(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&l.configPath, "config", "", "config `FILE` that is in force from the start of the log, in place of its own")
+func (l *logSource) addConfigFlag(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&l.configPath, "config", "", "decide the whole log under this config `FILE`, instead of the configs in it")
 }
 
-// logRun is a log file on its way through the allocator.
+// logRun is one pass of a log file through the allocator.
 type logRun struct {
 	entries iter.Seq2[logfile.Entry, error]
 	config  *events.Config
 	// older is set for an archive, unless there is another config to decide it under.
-	older *audit.Older
-	// state moves on as the steps are taken.
+	older *audit.OlderSteps
+	// state advances as steps are consumed.
 	state *allocator.Allocator
-	// opened, if it is set, is told of the checkpoint that the log opens with, before any step.
+	// opened, if set, is called before any step with the checkpoint that the log opens with.
 	opened func(*state.Image) error
 }
 
-func (l *recordedLog) open(cmd *cobra.Command) (*logRun, error) {
+func (l *logSource) open(cmd *cobra.Command) (*logRun, error) {
 	config, err := readOptionalConfig(cmd, l.configPath)
 	if err != nil {
 		return nil, err
@@ -49,7 +49,7 @@ func (l *recordedLog) open(cmd *cobra.Command) (*logRun, error) {
 	if isFolder(l.path) {
 		var decisions logfile.Files
 		if files, decisions, err = archive.Files(l.path); config == nil {
-			run.older = audit.NewOlder(decisions)
+			run.older = audit.NewOlderSteps(decisions)
 		}
 	}
 	run.entries = past.Cut(files.Entries(), l.at, wallClock(), func() allocator.Clock { return run.state.Clock() })

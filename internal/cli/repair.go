@@ -19,8 +19,8 @@ func repairCommand() *cobra.Command {
 		Short: "Mend the embedded broker's files, after serve has found them damaged",
 		Long: `Check all of the embedded broker's files, and mend them. The server must be stopped.
 
-A record with one flipped bit is restored by its checksum, and nothing is lost. If a log still
-lacks something, repair says what, and gives that up only with --accept-loss.
+A record with one flipped bit is restored from its checksum, and nothing is lost. If some records
+cannot be restored, repair lists what would be lost, and goes ahead only with --accept-loss.
 Each file is first copied to damaged/, in the data folder.`,
 		Example: "  allot repair\n  allot repair --data /var/lib/allot --accept-loss   # as the server's Unix user",
 		Args:    arguments(0, 0),
@@ -32,7 +32,7 @@ Each file is first copied to damaged/, in the data folder.`,
 			if err != nil {
 				err = fmt.Errorf("%w; accept the loss above with --accept-loss, or restore a backup", err)
 			}
-			return errors.Join(show(cmd, wordOutcome(outcome, acceptLoss)), err)
+			return errors.Join(show(cmd, repairReport(outcome, acceptLoss)), err)
 		}),
 	}
 	cmd.Flags().StringVar(&dataDir, "data", server.DefaultDataDir, "the server's `DIR`")
@@ -40,7 +40,7 @@ Each file is first copied to damaged/, in the data folder.`,
 	return cmd
 }
 
-func wordOutcome(o repair.Outcome, accepted bool) (words string) {
+func repairReport(o repair.Outcome, accepted bool) (words string) {
 	if o.Restored+o.Erased+len(o.Losses) == 0 {
 		return "found nothing to mend\n"
 	}

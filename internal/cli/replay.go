@@ -3,7 +3,7 @@ package cli
 import "github.com/spf13/cobra"
 
 func replayCommand() *cobra.Command {
-	var log recordedLog
+	var log logSource
 	cmd := &cobra.Command{
 		Use:   "replay FILE",
 		Short: "Run a log file through the allocator, and print its decisions",

@@ -13,8 +13,8 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// madeUpIDLength gives 50 random bits.
-const madeUpIDLength = 10
+// randomIDLength gives 50 random bits.
+const randomIDLength = 10
 
 // requestFlags has a flag for each key of a request.
 type requestFlags struct {
@@ -28,7 +28,7 @@ func (f *requestFlags) add(cmd *cobra.Command) {
 	r.Resources = events.Resources{}
 	resources := resourceFlags(r.Resources)
 	flags.SortFlags = false
-	flags.StringVar(&r.ID, "id", "", "`NAME` of the request, never to be reused (default: a made-up one)")
+	flags.StringVar(&r.ID, "id", "", "`NAME` of the request, which should not be reused (default: a random one)")
 	flags.Func("cpu", "`CORES` for each allocation, such as 2, 0.5 or 500m", resources.named(events.CPU))
 	flags.Func("memory", "`SIZE` of memory for each, such as 8Gi", resources.named(events.Memory))
 	flags.Func("gpu", "`DEVICES` for each, or a part of one", resources.named(events.GPU))
@@ -43,11 +43,11 @@ func (f *requestFlags) add(cmd *cobra.Command) {
 	flags.StringSliceVar((*[]string)(&f.prefer.Hosts), "prefer-host", nil, "`HOSTS` to wait a little for")
 	flags.StringSliceVar((*[]string)(&f.prefer.Racks), "prefer-rack", nil, "`RACKS` to wait a little for")
 	flags.BoolVar(&r.Gang, "gang", false, "start all --count allocations together, or none")
-	flags.Func("estimate", "expected run `TIME`, such as 2h, which lets it backfill; it is no limit", func(value string) (err error) {
+	flags.Func("estimate", "expected run `TIME`, such as 2h, which allows backfill; it is not enforced", func(value string) (err error) {
 		r.Estimate, err = events.ParseDuration(value)
 		return err
 	})
-	flags.Func("max-wait", "give up on what has not started after this `TIME`; 0 is now or never", func(value string) error {
+	flags.Func("max-wait", "give up on allocations that have not started after this `TIME`; 0 means now or never", func(value string) error {
 		wait, err := events.ParseDuration(value)
 		r.MaxWait = &wait
 		return err
@@ -65,7 +65,7 @@ func (f *requestFlags) request(cmd *cobra.Command) (events.Request, error) {
 	case r.Count < 1:
 		return r, usagef("--count must be at least 1")
 	case !cmd.Flags().Changed("id"):
-		r.ID = strings.ToLower(rand.Text()[:madeUpIDLength])
+		r.ID = strings.ToLower(rand.Text()[:randomIDLength])
 	}
 	if len(f.prefer.Hosts)+len(f.prefer.Racks) > 0 {
 		r.Prefer = &f.prefer

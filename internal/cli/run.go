@@ -18,11 +18,11 @@ import (
 )
 
 const (
-	// lastWords is how long a cancelled command's remaining output is waited for.
-	lastWords = 2 * time.Second
-	// serverGrace is for a server that the line before has just started.
+	// finalOutputWait is how long to wait for a cancelled command's remaining output.
+	finalOutputWait = 2 * time.Second
+	// serverGrace is how long to wait for a server to come up, as when a script has only just started it.
 	serverGrace = 3 * time.Second
-	// exitSignalled plus a signal's number is the status that shells give for it.
+	// exitSignalled plus a signal's number is the exit status that shells report for that signal.
 	exitSignalled = 128
 )
 
@@ -39,8 +39,8 @@ func runCommand(conn *connection) *cobra.Command {
 		Short: "Run a command on the cluster, with its output and its exit status",
 		Long: `Run a command on the cluster, with its output and its exit status.
 
-It asks for 1 cpu unless told otherwise, and says why it waits. The command runs with no
-shell and no input, in this folder if the node has it. Ctrl-C cancels it.`,
+The request asks for 1 cpu by default. If it has to wait, run says why. The command runs with no
+shell and no input, in the current folder if the node has it. Ctrl-C cancels it.`,
 		Example: `  allot run -- hostname
   allot run --gpu 1 --memory 16Gi --env EPOCHS=3 -- python train.py
   allot run --gpu 8 --count 4 --gang --detach -- ./train.sh`,
@@ -61,10 +61,10 @@ shell and no input, in this folder if the node has it. Ctrl-C cancels it.`,
 		}),
 	}
 	flags.add(cmd)
-	cmd.Flag("payload").Usage = "not with run, whose payload is the command: see submit for other `TEXT`"
+	cmd.Flag("payload").Usage = "not allowed here, since the command is the payload; use submit to send other `TEXT`"
 	cmd.Flags().Func("env", "`NAME=VALUE` for the command, or NAME to pass on your own (repeatable)", flags.variable)
 	cmd.Flags().BoolVarP(&flags.detach, "detach", "d", false, "print the request's id and return; see 'allot logs'")
-	cmd.Flags().BoolVar(&flags.asJSON, "json", false, "tell of progress as JSON lines of decisions")
+	cmd.Flags().BoolVar(&flags.asJSON, "json", false, "report progress as JSON lines of decisions")
 	cmd.Flags().SetInterspersed(false)
 	return cmd
 }
@@ -100,13 +100,13 @@ func (f *runFlags) commandRequest(cmd *cobra.Command, argv []string) (request ev
 func (f *runFlags) run(cmd *cobra.Command, cluster *client.Client, request events.Request) error {
 	signals := catchStops()
 	defer signal.Stop(signals)
-	// A signal does not cut this short: a cancel could then overtake the request.
+	// A signal does not interrupt Submit, since the cancel could then be stored before the request.
 	answer, err := cluster.Submit(cmd.Context(), request)
 	if answer.Rejected != nil {
 		return fmt.Errorf("rejected: %w", err)
 	}
 	j := newJob(cmd, cluster, events.NewRequestID(cluster.Name(), request.ID))
-	j.live, j.attending, j.asJSON = true, true, f.asJSON
+	j.live, j.foreground, j.asJSON = true, true, f.asJSON
 	if answer.Duplicate {
 		j.out.notef("%s was submitted before, and is not started again", j.id)
 	}
@@ -135,7 +135,7 @@ func (f *runFlags) printDetached(cmd *cobra.Command, answer client.Answer) (err 
 	return err
 }
 
-// catchStops relays the signals that cancel a run, and makes a closed stdout an error to write to.
+// catchStops returns the signals that cancel a run. It also ignores SIGPIPE, so that writing to a closed stdout returns an error.
 func catchStops() chan os.Signal {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, stopSignals()...)
@@ -148,7 +148,7 @@ func signalStatus(s os.Signal) exitStatus {
 	return exitStatus(exitSignalled + int(number))
 }
 
-// attend follows a request that was just submitted, and cancels it at a signal, or if its output has nowhere to go.
+// attend follows a request that was just submitted. It cancels the request at a signal, or if the output cannot be written.
 func (j *job) attend(answer client.Answer, signals chan os.Signal) error {
 	done := make(chan error, 1)
 	go func() {
@@ -172,13 +172,13 @@ func (j *job) attend(answer client.Answer, signals chan os.Signal) error {
 		err := j.cancel(signals, signalStatus(s))
 		select {
 		case <-done:
-		case <-time.After(lastWords):
+		case <-time.After(finalOutputWait):
 		}
 		return err
 	}
 }
 
-// cancel returns why, once the request is cancelled. Meanwhile, another signal kills the process.
+// cancel cancels the request, and then returns why. A further signal in the meantime kills the process.
 func (j *job) cancel(signals chan os.Signal, why error) error {
 	signal.Stop(signals)
 	slow := time.AfterFunc(time.Second, func() {

@@ -25,23 +25,23 @@ type job struct {
 	out     *console
 	// only, if it is set, is the one allocation whose output is wanted.
 	only events.AllocationID
-	// live waits for more output. attending also tells of progress, and outlasts output that cannot be read.
-	live, attending, asJSON bool
+	// live waits for more output. foreground, as in 'allot run', also reports progress, and carries on if output cannot be read.
+	live, foreground, asJSON bool
 
-	several  atomic.Bool // allocations, so that lines take labels
+	several  atomic.Bool // there are several allocations, so lines are labelled
 	missed   atomic.Bool // some output could not be read
-	dropped  atomic.Bool // from the middle of what could
+	dropped  atomic.Bool // a node discarded some output
 	tasks    map[events.AllocationID]*task
 	copying  sync.WaitGroup
 	abort    context.CancelCauseFunc
 	lastVeto string
-	// addresses has the words for each node's, once they are looked up.
+	// addresses caches each node's address, formatted for a message.
 	addresses map[string]string
 
 	gang     bool
 	outcome  events.Outcome
 	exitCode int    // the first that was not 0
-	cutShort string // how an allocation ended that was neither finished nor replaced
+	cutShort string // describes an allocation that was stopped and not replaced
 }
 
 func newJob(cmd *cobra.Command, cluster *client.Client, id events.RequestID) *job {
@@ -59,7 +59,7 @@ func (j *job) followHistory(ctx context.Context) error {
 	if history.Trimmed != nil {
 		j.out.notef("the start of %s is trimmed from the log, so some allocations may be left out", j.id)
 		j.several.Store(j.only == "")
-	} else if history.Started == nil && !j.attending {
+	} else if history.Started == nil && !j.foreground {
 		j.out.notef("%s has no output, since it has not started: it is %s", j.id, cmp.Or(string(history.Outcome), string(history.State)))
 	}
 	if history.State != events.PhaseWaiting {
@@ -68,18 +68,18 @@ func (j *job) followHistory(ctx context.Context) error {
 	return j.follow(ctx, history.Decisions, history.N)
 }
 
-// follow takes the decisions so far and, if the job is live, those after n. It returns once all output is copied.
+// follow handles the past decisions and then, if the job is live, those after n. It returns once all output is copied.
 func (j *job) follow(ctx context.Context, past []events.Decision, n uint64) error {
 	ctx, j.abort = context.WithCancelCause(ctx)
 	defer j.abort(nil)
 	for _, d := range past {
-		j.take(ctx, d)
+		j.handle(ctx, d)
 	}
 	if j.live && j.outcome == "" {
 		for d, err := range j.cluster.FollowOwn(ctx, n) {
 			if err != nil {
 				j.abort(err)
-			} else if j.take(ctx, d); j.outcome != "" {
+			} else if j.handle(ctx, d); j.outcome != "" {
 				break
 			}
 		}
@@ -88,7 +88,7 @@ func (j *job) follow(ctx context.Context, past []events.Decision, n uint64) erro
 	return context.Cause(ctx)
 }
 
-func (j *job) take(ctx context.Context, d events.Decision) {
+func (j *job) handle(ctx context.Context, d events.Decision) {
 	if topic.NamesOf(d.Fact).Request != j.id {
 		return
 	}
@@ -104,11 +104,11 @@ func (j *job) take(ctx context.Context, d events.Decision) {
 	case *events.Updated:
 		j.several.CompareAndSwap(false, f.Count > 1 && j.only == "")
 	case *events.Vetoed:
-		j.wait(d, f)
+		j.reportVeto(d, f)
 	case *events.Allocated:
 		j.start(ctx, *f, d.Time)
 	case *events.Preempting, *events.Dropped:
-		j.tell(string(f.Kind()) + " " + text.Detail(d))
+		j.progress(string(f.Kind()) + " " + text.Detail(d))
 	case *events.Released:
 		j.release(ctx, f)
 	case *events.Finished:
@@ -116,28 +116,28 @@ func (j *job) take(ctx context.Context, d events.Decision) {
 	}
 }
 
-// wait tells why, if that is news. The count of what waits is none.
-func (j *job) wait(d events.Decision, veto *events.Vetoed) {
+// reportVeto says why the request waits, if the reason has changed. A change in the number of waiting allocations does not count.
+func (j *job) reportVeto(d events.Decision, veto *events.Vetoed) {
 	uncounted := *veto
 	uncounted.Pending = 1
 	if why := text.Detail(events.Decision{Fact: &uncounted}); why != j.lastVeto {
 		j.lastVeto = why
-		j.tell("waiting: " + strings.TrimSpace(strings.TrimPrefix(text.Step([]events.Decision{d}, j.id), string(veto.Kind()))))
+		j.progress("waiting: " + strings.TrimSpace(strings.TrimPrefix(text.Step([]events.Decision{d}, j.id), string(veto.Kind()))))
 	}
 }
 
-// tell reports progress, in words that are safe for a terminal.
-func (j *job) tell(words string) {
-	if j.attending && !j.asJSON {
-		j.out.note("allot: " + words + "\n")
+// progress prints a line of progress, which must already be safe for a terminal.
+func (j *job) progress(line string) {
+	if j.foreground && !j.asJSON {
+		j.out.note("allot: " + line + "\n")
 	}
 }
 
 func (j *job) start(ctx context.Context, allocated events.Allocated, started events.Time) {
 	t := newTask(j, allocated, started)
 	j.tasks[t.Allocation] = t
-	if j.attending {
-		j.tell(text.Safe(fmt.Sprintf("%s runs on %s%s", t.Allocation, t.Node, j.addressOf(ctx, t.Node))))
+	if j.foreground {
+		j.progress(text.Safe(fmt.Sprintf("%s runs on %s%s", t.Allocation, t.Node, j.addressOf(ctx, t.Node))))
 	}
 	if j.only != "" && j.only != t.Allocation {
 		return
@@ -167,13 +167,13 @@ func (j *job) release(ctx context.Context, r *events.Released) {
 	switch {
 	case r.Requeued:
 		j.lastVeto = ""
-		j.tell(fmt.Sprintf("%s on %s was %s, and will start again", r.Allocation, r.Node, r.Reason))
+		j.progress(fmt.Sprintf("%s on %s was %s, and will start again", r.Allocation, r.Node, r.Reason))
 	case r.Overran:
 		j.cutShort = fmt.Sprintf("%s overran its queue's max_run, and was stopped", r.Allocation)
 	case r.Reason == events.ReleaseCompleted:
 		j.exitCode = cmp.Or(j.exitCode, r.ExitCode)
 		if r.ExitCode > exitSignalled || r.ExitCode != 0 && j.several.Load() {
-			j.tell(fmt.Sprintf("%s on %s exited with %d", r.Allocation, r.Node, r.ExitCode))
+			j.progress(fmt.Sprintf("%s on %s exited with %d", r.Allocation, r.Node, r.ExitCode))
 		}
 	case r.Reason == events.ReleaseReleased && j.gang && j.exitCode != 0:
 		j.cutShort = "the rest of the gang was stopped"
@@ -182,7 +182,7 @@ func (j *job) release(ctx context.Context, r *events.Released) {
 	}
 }
 
-// result says what kept the finished request from running to its end, and returns its exit status.
+// result reports why the finished request did not run to its end, if it did not, and returns its exit status.
 func (j *job) result() error {
 	switch j.outcome {
 	case events.OutcomeCancelled:

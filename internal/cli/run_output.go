@@ -21,12 +21,12 @@ import (
 const (
 	// agentGrace is how long an agent may take to hear of an allocation, or to reconnect.
 	agentGrace = 3 * time.Second
-	// longestLine bounds what is held back for the end of a labelled line.
+	// longestLine bounds how much of a labelled line is buffered while waiting for its end.
 	longestLine = 1 << 20
 	firstRetry  = 10 * time.Millisecond
 )
 
-// console keeps the writes of several allocations, and notes about them, from mixing.
+// console serialises the output of several allocations, and the notes about them.
 type console struct {
 	mu  sync.Mutex
 	cmd *cobra.Command
@@ -40,7 +40,7 @@ func (c *console) write(to io.Writer, data []byte) error {
 }
 
 func (c *console) note(lines string) {
-	_ = c.write(c.cmd.ErrOrStderr(), []byte(lines)) // there is nowhere else to say so
+	_ = c.write(c.cmd.ErrOrStderr(), []byte(lines)) // there is nowhere to report a failure of stderr
 }
 
 func (c *console) notef(format string, args ...any) {
@@ -90,9 +90,10 @@ func (t *task) copyPages(ctx context.Context) error {
 	}
 }
 
-// print writes a page. For as long as that blocks, run goes on asking for the next, so that the node holds the command back as a pipe would.
+// print writes a page. While the write blocks, 'allot run' keeps querying the next page. The node then
+// keeps that output, and blocks the command as a full pipe would.
 func (t *task) print(ctx context.Context, page *events.OutputReply, next events.OutputQuery) error {
-	if t.job.attending {
+	if t.job.foreground {
 		ctx, printed := context.WithCancel(ctx)
 		defer printed()
 		go func() {
@@ -127,7 +128,7 @@ func pause(ctx context.Context, length time.Duration) error {
 	}
 }
 
-// nextPage keeps asking a node that is silent, or has not heard of the allocation, until that has ended.
+// nextPage fetches a page. If the node does not answer or does not know the allocation yet, it retries until the allocation has ended.
 func (t *task) nextPage(ctx context.Context, q events.OutputQuery) (*events.OutputReply, error) {
 	since, told := time.Now(), false
 	for wait := firstRetry; ; wait = min(2*wait, time.Second) {
@@ -152,7 +153,7 @@ func unknownToNode(err error) bool {
 	return ok && refusal.Code == events.CodeNotFound
 }
 
-// unreadable says why there is no more output, and returns an error if the other allocations' is not worth trying.
+// unreadable reports why output cannot be read. It returns an error if the other allocations are not worth trying either.
 func (t *task) unreadable(ctx context.Context, err error) error {
 	t.job.missed.Store(true)
 	switch {
@@ -162,7 +163,7 @@ func (t *task) unreadable(ctx context.Context, err error) error {
 		t.job.out.notef("%s has no output of %s: it is no longer kept, or the command has not started", t.Node, t.Allocation)
 	case errors.Is(err, client.ErrNoAgent):
 		t.job.out.notef("cannot read the output of %s: %v; it is down, is no agent, or has a login that may not serve output", t.Allocation, err)
-	case t.job.attending:
+	case t.job.foreground:
 		t.job.out.notef("cannot read the output of %s: %v", t.Allocation, err)
 	default:
 		return fmt.Errorf("reading the output of %s: %w", t.Allocation, err)
@@ -170,7 +171,7 @@ func (t *task) unreadable(ctx context.Context, err error) error {
 	return nil
 }
 
-// stream passes bytes through or, in a job of several allocations, whole lines with a label.
+// stream passes bytes through unchanged. In a job of several allocations, it writes whole lines, each with a label.
 type stream struct {
 	job     *job
 	to      io.Writer
@@ -184,7 +185,7 @@ func (s *stream) write(data []byte) error {
 	}
 	var whole []byte
 	for _, b := range data {
-		// A carriage return of its own ends a line of a progress bar.
+		// A carriage return with no newline ends a line of a progress bar.
 		if b != '\n' && bytes.HasSuffix(s.partial, []byte("\r")) || len(s.partial) >= longestLine {
 			whole = s.endLine(whole)
 		}
@@ -195,7 +196,7 @@ func (s *stream) write(data []byte) error {
 	return s.job.out.write(s.to, whole)
 }
 
-// endLine appends what is held back to whole, as one line.
+// endLine appends the buffered text to whole, as one labelled line.
 func (s *stream) endLine(whole []byte) []byte {
 	whole = fmt.Appendf(whole, "%s%s\n", s.label, bytes.TrimSuffix(s.partial, []byte("\n")))
 	s.partial = s.partial[:0]

@@ -29,12 +29,12 @@ func serveCommand(conn *connection) *cobra.Command {
 		Long: `Run the allocator, its queries and a NATS broker in one process, until SIGINT or SIGTERM.
 
 Without the logins of --nats-config, that broker admits only this Unix user and root.
-With --server it uses an outside broker, and starts none; $NATS_URL alone does not do that.
+With --server it uses that broker instead of starting its own. $NATS_URL alone has no such effect.
 The config file is sent only if it differs from the last that a server sent, so a
 restart never undoes 'allot config apply'.
 
-With --agent the machine is also a node, on which whoever may submit can run commands;
-it then takes the flags of 'allot agent', and its commands end with the server.
+With --agent the machine is also a node, on which whoever may submit can run commands.
+The flags of 'allot agent' then apply, and the commands are killed when the server stops.
 
 Several servers may use one outside broker. One is active, and the others answer
 queries and stand by; see 'allot status'.`,
@@ -76,7 +76,7 @@ queries and stand by; see 'allot status'.`,
 					return err
 				}
 				return serve(cmd, options, func(ctx context.Context, running *server.Server) error {
-					return node.runBeside(ctx, running, options, conn)
+					return node.runWithServer(ctx, running, options, conn)
 				})
 			}
 			if flag := node.firstGiven(); flag != "" {
@@ -111,7 +111,7 @@ func checkServeOptions(cmd *cobra.Command, options server.Options) error {
 		return usagef("--replicas %d takes a NATS cluster, given with --server; the embedded broker is one server", options.Replicas)
 	case options.Lease < lease.MinTerm:
 		return usagef("--lease is %v, and must be %v or more", options.Lease, lease.MinTerm)
-	case cmd.Flags().Changed("archive") && options.Archive == "": // an unset shell variable must not have the logs trimmed for good
+	case cmd.Flags().Changed("archive") && options.Archive == "": // an unset shell variable must not turn archiving off
 		return usagef("--archive is empty")
 	case options.Archive != "" && options.Retain == retention.Policy{}:
 		return usagef("--archive takes what --retain trims, so it needs that too; 'allot export' writes out all of a log")
@@ -129,9 +129,9 @@ var hostName = regexp.MustCompile(`^[\w.-]+(:\d+)?$`)
 func addListenFlags(cmd *cobra.Command, options *server.Options) {
 	cmd.Flags().StringVar(&options.Listen, "listen", broker.DefaultAddress, "`HOST:PORT` of the embedded broker; port 0 is any free one")
 	cmd.Flags().StringVar(&options.HTTP, "http", server.DefaultHTTP, "`HOST:PORT` of the dashboard, HTTP queries, metrics and health checks")
-	cmd.Flags().BoolVar(&options.InsecureNATS, "insecure-nats", false, "with no logins, admit anyone, and let --listen go beyond loopback: whoever reaches it controls the cluster")
-	cmd.Flags().BoolVar(&options.InsecureHTTP, "insecure-http", false, "let --http go beyond loopback: whoever reaches it reads everything but payloads")
-	cmd.Flags().Func("http-host", "`NAME,...` that HTTP answers to besides localhost and addresses, such as a proxy's (repeatable)", func(list string) error {
+	cmd.Flags().BoolVar(&options.InsecureNATS, "insecure-nats", false, "admit anyone without a login, and allow --listen beyond loopback: whoever can connect controls the cluster")
+	cmd.Flags().BoolVar(&options.InsecureHTTP, "insecure-http", false, "allow --http beyond loopback: whoever can connect reads everything except payloads")
+	cmd.Flags().Func("http-host", "host `NAME,...` that HTTP accepts besides localhost and IP addresses, such as a proxy's (repeatable)", func(list string) error {
 		for _, name := range splitValues(list) {
 			if !hostName.MatchString(name) {
 				return errors.New("expected a host's name, such as allot.example.com")
@@ -157,28 +157,28 @@ func readOptionalConfig(cmd *cobra.Command, path string) (*events.Config, error)
 	if path == "" {
 		return nil, nil
 	}
-	file, err := readFile(cmd, path)
+	file, err := readConfig(cmd, path)
 	if err != nil {
 		return nil, err
 	}
 	return file.Config, nil
 }
 
-// serve runs a server and, if there is one, an agent. The agent stops first, so that it can hand back its work.
+// serve runs a server, and optionally an agent. The agent stops first, so that it can still report that its work has stopped.
 func serve(cmd *cobra.Command, options server.Options, runAgent func(context.Context, *server.Server) error) error {
 	ctx, stop := untilInterrupted(cmd)
 	defer stop()
 	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopServing()
-	holdStop := context.AfterFunc(ctx, stopServing)
+	detachStop := context.AfterFunc(ctx, stopServing)
 	running, err := server.Start(serving, options)
 	if err != nil {
 		return unlessInterrupted(ctx, err)
 	}
 	options.Logger.Info("ready", "cluster", options.Cluster, "nats", withoutSecrets(running.ClientURL()), "http", running.HTTPURL())
-	if runAgent != nil && holdStop() {
+	if runAgent != nil && detachStop() {
 		go func() {
-			_ = running.Wait() // its error is taken below
+			_ = running.Wait() // its error is collected below
 			stop()
 		}()
 		err = unlessInterrupted(ctx, runAgent(ctx, running))
@@ -191,9 +191,9 @@ func serve(cmd *cobra.Command, options server.Options, runAgent func(context.Con
 	return nil
 }
 
-// runBeside runs an agent that reaches the broker as the server does.
-func (f *agentFlags) runBeside(ctx context.Context, running *server.Server, options server.Options, conn *connection) error {
-	link := client.Options{Name: options.Name, Server: conn.server, Cluster: options.Cluster, NATS: []nats.Option{conn.secure}}
+// runWithServer runs an agent that connects to the broker in the same way as the server.
+func (f *agentFlags) runWithServer(ctx context.Context, running *server.Server, options server.Options, conn *connection) error {
+	link := client.Options{Name: options.Name, Server: conn.server, Cluster: options.Cluster, NATS: []nats.Option{conn.authenticate}}
 	if embedded := running.Embedded(); embedded != nil {
 		link.Server, link.NATS = embedded.InProcess()
 	}

@@ -87,7 +87,7 @@ func (s *simulator) run(cmd *cobra.Command, path string) error {
 
 func (s *simulator) readConfigs(cmd *cobra.Command) (runs []simulate.Options, _ error) {
 	for _, path := range s.configPaths {
-		file, err := readFile(cmd, path)
+		file, err := readConfig(cmd, path)
 		if err != nil {
 			return nil, err
 		}
@@ -105,7 +105,7 @@ func ownConfigName(t *trace.Trace) string {
 	return "default"
 }
 
-// prepare gives a pod list its times: those of the packing test, or its own.
+// prepare gives a pod list its times, from the packing test or from the file.
 func (s *simulator) prepare(t *trace.Trace, path string) error {
 	switch {
 	case t.Format != trace.PodList && s.fill > 0:

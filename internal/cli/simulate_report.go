@@ -14,7 +14,7 @@ import (
 	"github.com/allot/allot/internal/text"
 )
 
-// simulationReport compares the results of some configs: in all, for each queue, and for each size of GPU ask.
+// simulationReport compares the results of configs: overall, by queue, and by number of GPUs asked for.
 func simulationReport(results []*simulate.Result) string {
 	c := comparison{}
 	seen := events.Resources{}
@@ -52,7 +52,7 @@ func dropSummary(drops trace.Drops) string {
 	}), ", ")
 }
 
-// comparison is the columns that all the tables share.
+// comparison holds the choice of columns that all the tables share.
 type comparison struct {
 	resources []string
 	overruns  bool

@@ -29,7 +29,7 @@ func readTrace(cmd *cobra.Command, path, nodesPath string) (*trace.Trace, error)
 	return t, t.AddNodes(nodesPath)
 }
 
-// newProgressBar returns one that shows only on a terminal.
+// newProgressBar returns a bar that is drawn only on a terminal.
 func newProgressBar(total int, description string) *progressbar.ProgressBar {
 	return progressbar.NewOptions(total,
 		progressbar.OptionSetWriter(os.Stderr),

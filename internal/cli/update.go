@@ -14,7 +14,7 @@ func updateCommand(conn *connection) *cobra.Command {
 		Use:   "update REQUEST",
 		Short: "Change the count or the priority of a request",
 		Long: `Change the count or the priority of a request, which keeps its age.
-A smaller count drops what waits first, and then releases the newest allocations.`,
+A smaller count drops waiting allocations first, and then releases the newest running ones.`,
 		Example: "  allot update web --count 5\n  allot update joe/web --priority 10",
 		Args:    arguments(1, 1),
 		RunE: action(func(cmd *cobra.Command, args []string) error {

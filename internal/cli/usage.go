@@ -19,10 +19,10 @@ func usageCommand(conn *connection) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "usage",
 		Short: "Count resource-seconds by queue and user",
-		Long: `Count the resource-seconds that were allocated over a period, by queue and user. Work counts for the
-part of it that lies in the period, whether or not it has ended. The period ends no later than the log's last input.
-On a trimmed log it starts no earlier than what is kept, and the output says so.
-A TIME is in RFC 3339 or in Unix milliseconds, or is a date, which stands for its first moment in the local zone.`,
+		Long: `Count the resource-seconds that were allocated over a period, by queue and user. An allocation counts
+for the time that it ran within the period, whether or not it has ended. The period ends at the log's last input
+at the latest. If its start has been trimmed from the log, it starts later, and the output says so.
+A TIME is in RFC 3339 or Unix milliseconds. A plain date means the start of that day, in local time.`,
 		Example: "  allot usage --since 7d\n  allot usage --from 2026-03-01 --to 2026-04-01 --csv > march.csv",
 		Args:    arguments(0, 0),
 		PreRunE: func(*cobra.Command, []string) error { return events.CheckQuery(&query) },
@@ -56,7 +56,7 @@ func addPeriodFlags(cmd *cobra.Command, query *events.UsageQuery) {
 		query.From = max(query.From, 0) // no log starts earlier
 		return err
 	})
-	// To a query, a 0 in either of these would mean the whole log.
+	// In a query, a 0 for either of these means the whole log, so the flags refuse it.
 	cmd.Flags().Func("to", "count up to this `TIME`", func(text string) (err error) {
 		if query.To, err = parseTime(text); err == nil && query.To <= 0 {
 			err = errors.New("no log starts before that")

@@ -12,15 +12,15 @@ import (
 	"github.com/allot/allot/projector/ledger"
 )
 
-// view is what a command needs to look at a cluster, whether live or in a log file.
+// view is the state of a read-only command, which queries either a live cluster or a log file.
 type view struct {
 	client.Views
 	cmd *cobra.Command
-	log recordedLog
-	// now is what ages are counted up to.
+	log logSource
+	// now is the time up to which ages are measured.
 	now    *events.Time
 	asJSON bool
-	// newLedger is set by a view that, offline, needs more of a log than the state at its end.
+	// newLedger is set by a view that needs a ledger to answer from a log file.
 	newLedger func() (*ledger.Ledger, error)
 }
 
@@ -42,7 +42,7 @@ func addViewFlags(cmd *cobra.Command) *view {
 	return v
 }
 
-// with points the view at the log file or the server, and looks.
+// with points the view at the log file or the server, and calls query.
 func (v *view) with(conn *connection, look func() error) error {
 	switch {
 	case v.cmd.Flags().Changed("log"):
@@ -56,14 +56,14 @@ func (v *view) with(conn *connection, look func() error) error {
 	return conn.withClient(func(cluster *client.Client) error {
 		v.now = new(wallClock())
 		v.Views = client.NewViews(clockWatcher{cluster, v.now})
-		if err := v.rewind(); err != nil {
+		if err := v.applyAt(); err != nil {
 			return err
 		}
 		return look()
 	})
 }
 
-// open points the view at the end of a log file, through the code that answers a server's queries.
+// open points the view at the end of a log file. Its queries are answered by the same code as a server's.
 func (v *view) open(conn *connection) error {
 	run, err := v.log.open(v.cmd)
 	if err != nil {
@@ -78,14 +78,14 @@ func (v *view) open(conn *connection) error {
 	return nil
 }
 
-func (v *view) show(result any, word func() string) error {
-	return showResult(v.cmd, v.asJSON, result, word)
+func (v *view) show(result any, format func() string) error {
+	return showResult(v.cmd, v.asJSON, result, format)
 }
 
-// wallClock is the present of a live cluster, whose log stands still while nothing happens.
+// wallClock is the current time for a live cluster. The log's own time does not advance while nothing happens.
 func wallClock() events.Time { return events.Time(time.Now().UnixMilli()) }
 
-// clockWatcher keeps a present from lying before the time of any reply, as it would while the log's clock is ahead.
+// clockWatcher advances now to the time of each reply, so that ages are right while the log's clock is ahead of the wall clock.
 type clockWatcher struct {
 	client.Source
 	now *events.Time
@@ -99,10 +99,10 @@ func (w clockWatcher) Ask(ctx context.Context, q events.Query) (events.Reply, er
 	return reply, err
 }
 
-// showTrial shows what an input would do. If it would be rejected, that is the error, and only JSON is printed.
-func (v *view) showTrial(result any, rejected *events.Refusal, word func() string) (err error) {
+// showTrial shows what an input would do. If it would be rejected, showTrial returns that as an error, and prints only with --json.
+func (v *view) showTrial(result any, rejected *events.Refusal, format func() string) (err error) {
 	if rejected == nil || v.asJSON {
-		err = v.show(result, word)
+		err = v.show(result, format)
 	}
 	if rejected != nil {
 		return fmt.Errorf("it would be rejected: %s", rejected.Message)

@@ -33,8 +33,8 @@ A topic is one of these, or the start of one. * stands for any name, and a dot i
 
   request.USER   allocation.USER.NODE   veto.USER   node.NODE   cluster
 
---user keeps the decisions about that user, unless it is the name to log in with: beside
-a password, --creds or --nkey. --owner always does. A decision must pass every filter.`,
+--owner shows only the decisions about one user. So does --user, unless it is a login name, given with
+a password, --creds or --nkey. A decision must pass every filter.`,
 		Example: `  allot watch veto
   allot watch --user joe --queue ml
   allot watch allocation --node n7 --from 1200 --json`,
@@ -57,7 +57,7 @@ a password, --creds or --nkey. --owner always does. A decision must pass every f
 	flags.StringVar(&options.Queue, "queue", "", "only those about requests in this `QUEUE`, or under it")
 	flags.StringVar(&options.Node, "node", "", "only those about this `NODE`, or about what runs or is reserved on it")
 	flags.StringVar((*string)(&options.Verdict), "verdict", "", "only vetoes with this `VERDICT`, such as no_room or never_fits")
-	flags.Uint64Var(&options.from, "from", 0, "start with the stored decision numbered `N`, and not with the next to be made")
+	flags.Uint64Var(&options.from, "from", 0, "start at the stored decision number `N` (default: the next new decision)")
 	flags.BoolVar(&options.asJSON, "json", false, "print JSON lines")
 	return cmd
 }

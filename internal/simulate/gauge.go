@@ -2,14 +2,14 @@ package simulate
 
 import "github.com/allot/allot/events"
 
-// mostSamples bounds a timeline, however long the run.
-const mostSamples = 400
+// maxSamples bounds a timeline, however long the run.
+const maxSamples = 400
 
-// gauge follows an amount through time.
+// gauge tracks an amount over time.
 type gauge struct {
 	level, peak int64
 	since       events.Time
-	area        float64 // under the level, up to since
+	area        float64 // the integral of level over time, up to since
 }
 
 func (g *gauge) add(now events.Time, change int64) {
@@ -42,14 +42,14 @@ func (g gauges) areasAt(now events.Time) map[string]float64 {
 	return areas
 }
 
-// reading is the areas under the cluster's gauges at one moment. Two give the means between them.
+// reading is the areas of the cluster's gauges at one moment. The difference of two readings gives the means between them.
 type reading struct {
 	at             events.Time
 	used, capacity map[string]float64
 	waiting        float64
 }
 
-// readings are evenly spaced. When there are too many, every other one goes.
+// readings are evenly spaced in time. When there are too many, every other one is dropped.
 type readings struct {
 	all []reading
 	gap events.Time
@@ -58,11 +58,11 @@ type readings struct {
 func (r *readings) next() events.Time { return r.all[len(r.all)-1].at + r.gap }
 
 func (r *readings) add(latest reading) {
-	if r.all = append(r.all, latest); len(r.all) <= mostSamples {
+	if r.all = append(r.all, latest); len(r.all) <= maxSamples {
 		return
 	}
-	for i := range mostSamples/2 + 1 {
+	for i := range maxSamples/2 + 1 {
 		r.all[i] = r.all[2*i]
 	}
-	r.all, r.gap = r.all[:mostSamples/2+1], 2*r.gap
+	r.all, r.gap = r.all[:maxSamples/2+1], 2*r.gap
 }

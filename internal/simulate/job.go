@@ -9,18 +9,18 @@ import (
 type job struct {
 	ask  events.Resources
 	runs []trace.Run
-	// taken counts the runs that have been begun, and again has those that must be begun afresh.
+	// taken counts the runs that have started. again lists those that were interrupted, and must start over.
 	taken int
 	again []int
 
-	// tallies are those that it counts in.
+	// tallies are the three that the job counts in: the whole run's, its queue's and its GPU size's.
 	tallies               [3]*tally
 	count, running, ended int
 
 	submitted, lastStart events.Time
 	waits                bool
 	waitingSince         events.Time
-	// waited is how long any of it has waited, and longest its longest run that was not cut short. Both are milliseconds.
+	// waited is the total time that any of its allocations was waiting. longest is its longest uninterrupted run. Both are in milliseconds.
 	waited, longest events.Time
 }
 
@@ -44,7 +44,7 @@ type task struct {
 
 	ends  events.Time
 	order int // of starting
-	index int // in the endings, or -1 if it does not end
+	index int // in the endings heap, or -1 if it never ends
 }
 
 // endings is a heap of tasks, by when they end and then by when they started.

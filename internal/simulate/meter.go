@@ -7,7 +7,7 @@ import (
 	"github.com/allot/allot/internal/simulate/trace"
 )
 
-// slowdownFloor, ten seconds, keeps the briefest jobs from swamping the mean slowdown.
+// slowdownFloor is the least run time, in milliseconds, that a slowdown is divided by. It keeps very short jobs from dominating the mean.
 const slowdownFloor = 10_000
 
 // Why a job that was accepted is left out of the figures.
@@ -24,11 +24,11 @@ func unstartedReason(outcome events.Outcome) trace.Reason {
 	return withdrawn
 }
 
-// tally sums how some jobs fared.
+// tally accumulates the figures of a set of jobs.
 type tally struct {
 	jobs, dropped, preemptions, overruns int
 	waits, longestWait                   events.Time
-	// slowdowns is in whole millionths, so that the order of adding cannot matter.
+	// slowdowns is a sum of whole millionths, so that it does not depend on the order of addition.
 	slowdowns float64
 	used      gauges
 }
@@ -52,7 +52,7 @@ type meter struct {
 	byQueue tallies[string]
 	byGPUs  tallies[GPUAsk]
 	dropped trace.Drops
-	// firstRejection shows what a config has against the trace.
+	// firstRejection is an example of why the config rejects the trace's requests.
 	firstRejection string
 
 	nodes    map[string]events.Resources
@@ -68,7 +68,7 @@ func newMeter() *meter {
 	}
 }
 
-// at moves the meter on to a moment, unless it is past that.
+// at advances the meter to a time, unless it is already past it.
 func (m *meter) at(now events.Time) *meter {
 	for len(m.readings.all) > 0 && m.readings.next() <= now {
 		m.readings.add(m.read(m.readings.next()))
@@ -144,7 +144,7 @@ func (m *meter) stop(j *job, f *events.Released) {
 	}
 }
 
-// finish counts a job that has ended, or that the run ends on. If none of it started, it is dropped for the reason given.
+// finish counts a job that has ended, or is still live when the run ends. A job that never started is dropped for the given reason.
 func (m *meter) finish(j *job, unstarted trace.Reason) {
 	if m.recount(j, 0); j.taken == 0 {
 		m.dropped[unstarted]++

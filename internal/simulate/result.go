@@ -11,7 +11,7 @@ import (
 // Result is how a trace fared under one config.
 type Result struct {
 	Config string `json:"config"`
-	// Figures has, among the dropped, the rows that the trace itself left out.
+	// Figures.Dropped includes the rows that were dropped when the trace was read.
 	Figures
 	DroppedByReason trace.Drops `json:"dropped_by_reason"`
 	FirstRejection  string      `json:"first_rejection,omitempty"`
@@ -23,7 +23,7 @@ type Result struct {
 	Timeline []Sample     `json:"-"`
 }
 
-// Figures are those of a set of jobs. Times are seconds.
+// Figures are the statistics of a set of jobs. Times are in seconds.
 type Figures struct {
 	// Jobs counts those that started, and Dropped the rest.
 	Jobs                int     `json:"jobs"`
@@ -34,18 +34,18 @@ type Figures struct {
 	// Preemptions counts the allocations stopped for others or by a drain, and Overruns those stopped at max_run.
 	Preemptions int `json:"preemptions"`
 	Overruns    int `json:"overruns"`
-	// Utilisation is the fraction of each of the cluster's resources that they held over the run, and Allocated that at their peak.
+	// Utilisation is the mean fraction of each of the cluster's resources that the jobs used. Allocated is the peak fraction.
 	Utilisation map[string]float64 `json:"utilisation"`
 	Allocated   map[string]float64 `json:"allocated"`
 }
 
-// QueueFigures are those of the jobs of one leaf.
+// QueueFigures are the figures of one leaf's jobs.
 type QueueFigures struct {
 	Queue string `json:"queue"`
 	Figures
 }
 
-// GPUFigures are those of the jobs that ask for the same number of GPUs.
+// GPUFigures are the figures of the jobs that ask for the same number of GPUs.
 type GPUFigures struct {
 	GPUs GPUAsk `json:"gpus"`
 	Figures
@@ -64,9 +64,9 @@ func gpuAskOf(ask events.Resources) GPUAsk {
 	return GPUAsk(ask[events.GPU] / events.Unit)
 }
 
-// Sample is the means over a stretch of a run.
+// Sample holds the means over one interval of a run.
 type Sample struct {
-	// Until is when the stretch ends, in seconds from the first request.
+	// Until is the end of the interval, in seconds from the first request.
 	Until float64
 	// Use is the fraction of each resource that was allocated.
 	Use map[string]float64

@@ -16,24 +16,24 @@ const (
 	never = events.Time(math.MaxInt64)
 	// reviewGap is how often a server ticks while there is something to review.
 	reviewGap = events.Time(1000)
-	// mostIdleTicks ends a run in which only ticks are left, and they keep deciding nothing.
-	mostIdleTicks = 1000
+	// maxIdleTicks ends a run that has only ticks left, once that many in a row have decided nothing.
+	maxIdleTicks  = 1000
 	progressEvery = 128
 )
 
 // Options are the settings of one run.
 type Options struct {
-	// Name is that of the config, for the result.
+	// Name labels the config in the result.
 	Name string
-	// Config replaces any that the trace has. If it is nil those stand, and the default one before them.
+	// Config replaces every config in the trace. If it is nil, the run starts with the default config and applies the trace's own.
 	Config *events.Config
 	// User sends the requests that have no sender.
 	User string
-	// Progress, if it is set, is told now and then how many of the trace's entries are done.
+	// Progress, if set, is called periodically with the number of entries done.
 	Progress func(entries int)
 }
 
-// simulation plays the nodes, the users and the clock.
+// simulation acts as the nodes, the users and the clock.
 type simulation struct {
 	Options
 	cluster *allocator.Allocator
@@ -71,14 +71,14 @@ func Run(t *trace.Trace, options Options) *Result {
 
 func preempts(c *events.Config) bool { return c.Preemption != nil && c.Preemption.Enabled }
 
-// play takes what comes next. Within a moment that is completions, then entries, and then a tick.
+// play sends all inputs in order of time. At equal times, completions come first, then the trace's entries, and then a tick.
 func (s *simulation) play(entries []trace.Entry) {
 	for {
 		ending, arrival, tick := s.endings.next(), never, s.nextTick()
 		if len(entries) > 0 {
 			arrival = entries[0].At
 		}
-		if min(ending, arrival) == never && (tick == never || s.idleTicks >= mostIdleTicks) {
+		if min(ending, arrival) == never && (tick == never || s.idleTicks >= maxIdleTicks) {
 			return
 		}
 		switch s.now = min(ending, arrival, tick); s.now {
@@ -95,7 +95,7 @@ func (s *simulation) play(entries []trace.Entry) {
 	}
 }
 
-// nextTick is when a server would send one. It leaves out those that could only refresh vetoes.
+// nextTick returns when a server would send its next tick. It skips ticks that could only refresh vetoes.
 func (s *simulation) nextTick() events.Time {
 	due, at := s.cluster.Due(), never
 	switch {
@@ -129,7 +129,7 @@ func (s *simulation) arrive(e *trace.Entry) {
 	s.send(cmp.Or(e.Sender, s.User), e.Body)
 }
 
-// evacuate loses the work on a node that is about to leave.
+// evacuate stops all work on a node that is about to be removed.
 func (s *simulation) evacuate(operator, node string) {
 	s.send(operator, &events.Maintenance{Node: node, Mode: events.ModeCordon})
 	_, allocations, _ := s.cluster.Node(node)
@@ -194,7 +194,7 @@ func (s *simulation) start(f *events.Allocated) {
 	}
 }
 
-// stop forgets how far the work had got: a replacement runs from the start.
+// stop discards the allocation's progress: a replacement runs from the start.
 func (s *simulation) stop(f *events.Released) {
 	t := s.running[f.Allocation]
 	if delete(s.running, t.id); t.index >= 0 {

@@ -149,7 +149,7 @@ func TestATimelineIsBoundedAndKeepsTheMeans(t *testing.T) {
 		use, backlog, from = use+s.Use["cpu"]*(s.Until-from), backlog+s.Backlog*(s.Until-from), s.Until
 	}
 	want(t, "end and means", []float64{from, use / from, backlog / from}, []float64{4e6, 7.0 / 16, 0.75})
-	if n := len(r.Timeline); n < mostSamples/2 || n > mostSamples {
+	if n := len(r.Timeline); n < maxSamples/2 || n > maxSamples {
 		t.Errorf("there are %d samples", n)
 	}
 }

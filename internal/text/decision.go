@@ -9,24 +9,23 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// maxOfAKind is how many decisions of one kind are shown of a step.
+// maxOfAKind is how many of a step's decisions of one kind are shown.
 const maxOfAKind = 10
 
-// Decision words a decision as one line of a feed, with the time of day in the given zone.
+// Decision formats a decision as one line of a feed, with the time of day in the given zone.
 func Decision(d events.Decision, zone *time.Location) string {
 	return time.UnixMilli(int64(d.Time)).In(zone).Format(time.TimeOnly) + "  " + Fact(d)
 }
 
-// Fact words what a decision says, as one line that starts with its kind.
+// Fact formats a decision as one line that starts with its kind.
 func Fact(d events.Decision) string {
 	return strings.TrimSpace(Safe(fmt.Sprintf("%-12s  %s", d.Fact.Kind(), describe(d.Fact, d.Time)))) + "\n"
 }
 
-// Detail is [Fact] without the kind, or the line's end.
+// Detail is [Fact] without the kind and the newline.
 func Detail(d events.Decision) string { return strings.TrimSpace(Safe(describe(d.Fact, d.Time))) }
 
-// Step words the decisions that answer one input. It folds a long run of one
-// kind, and explains in full a veto of the request that the input was about.
+// Step formats the decisions of one input. It abbreviates many decisions of one kind, and fully explains a veto of the given request.
 func Step(decisions []events.Decision, request events.RequestID) string {
 	var p Page
 	total, seen := map[events.Kind]int{}, map[events.Kind]int{}

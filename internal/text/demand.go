@@ -7,7 +7,7 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// Demand is the table of what waits, with the longest waits at the moment now.
+// Demand is the table of waiting work. Waits are measured up to now.
 func Demand(demand []events.Demand, now events.Time) string {
 	rows := [][]string{{"PARTITION", "PENDING", "REQUESTS", "WAITED", "MORE NODES HELP", "ASKS", "CONSTRAINTS"}}
 	for _, d := range demand {

@@ -7,7 +7,7 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// DryRun says what a config that would be accepted would do.
+// DryRun describes the effect of a config that passed a dry run.
 func DryRun(reply *events.DryRunReply) string {
 	var p Page
 	if reply.Unchanged {

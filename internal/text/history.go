@@ -10,10 +10,10 @@ import (
 // maxOfAKindInStory is how many decisions of one kind a story shows, unless all are asked for.
 const maxOfAKindInStory = 20
 
-// History words a request's story, with times in the given zone.
+// History formats a request's story, with times in the given zone.
 func History(h *events.HistoryReply, all bool, zone *time.Location) string {
 	var p Page
-	p.Linef("%s %s", h.Request, standing(h))
+	p.Linef("%s %s", h.Request, storyState(h))
 	if h.Submitted != nil {
 		p.field("accepted", dateTime(*h.Submitted, zone)+", in "+h.Queue)
 	}
@@ -45,7 +45,7 @@ func History(h *events.HistoryReply, all bool, zone *time.Location) string {
 	return p.String()
 }
 
-func standing(h *events.HistoryReply) string {
+func storyState(h *events.HistoryReply) string {
 	switch h.State {
 	case events.PhaseRejected:
 		return Pick(h.Trimmed == nil, "was never accepted", "was not accepted in what the log keeps")

@@ -10,7 +10,7 @@ import (
 func Plan(plan *events.PlanReply) string {
 	var p Page
 	var starts []string
-	fate := "wait"
+	outcome := "wait"
 	for _, d := range plan.Decisions {
 		switch fact := d.Fact.(type) {
 		case *events.Duplicate:
@@ -18,7 +18,7 @@ func Plan(plan *events.PlanReply) string {
 			return p.String()
 		case *events.Dropped:
 			if fact.Request == plan.Request {
-				fate = "be dropped, since it may not wait"
+				outcome = "be dropped, since it may not wait"
 			}
 		case *events.Allocated:
 			if fact.Request == plan.Request {
@@ -32,7 +32,7 @@ func Plan(plan *events.PlanReply) string {
 	}
 	if plan.Why != nil {
 		e := explanation{Why: *plan.Why}
-		p.Linef("%s would %s: %s", Pick(plan.Starts > 0, "the rest", string(plan.Request)), fate, e.cause())
+		p.Linef("%s would %s: %s", Pick(plan.Starts > 0, "the rest", string(plan.Request)), outcome, e.cause())
 		e.writeDetails(&p, plan.Time)
 	}
 	victims := Mapped(plan.Preempts, func(v events.Preempting) string { return fmt.Sprintf("%s on %s", v.Allocation, v.Node) })

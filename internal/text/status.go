@@ -45,10 +45,10 @@ func Status(s *events.StatusReply, now events.Time) string {
 }
 
 func logStatus(log events.LogStatus) string {
-	held := Pick(log.Last == 0, "none yet", fmt.Sprintf("%d to %d", log.First, log.Last))
+	extent := Pick(log.Last == 0, "none yet", fmt.Sprintf("%d to %d", log.First, log.Last))
 	size := humanize.IBytes(log.Bytes) + Pick(log.Limit == 0, "", " of "+humanize.IBytes(log.Limit)) + Pick(log.Full, " (FULL)", "")
 	replicas := Pick(log.Current >= log.Replicas, "", fmt.Sprintf("only %d of ", log.Current)) + Count(log.Replicas, "replica")
-	return fmt.Sprintf("%s, %s, on %s", held, size, replicas)
+	return fmt.Sprintf("%s, %s, on %s", extent, size, replicas)
 }
 
 func checkpointStatus(s *events.StatusReply, now events.Time) string {

@@ -1,7 +1,6 @@
-// Package text words views, explanations and decisions for a terminal.
+// Package text formats views, explanations and decisions for a terminal.
 //
-// Nothing that it returns holds a control code but the newline that ends a
-// line, whatever users have put in names and values.
+// Its output never contains a control code other than the newline that ends a line, whatever users have put in names and values.
 package text
 
 import (
@@ -20,10 +19,10 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// maxListed is how many of a list's values are named before the rest are counted.
+// maxListed is how many values of a list are shown. The rest are only counted.
 const maxListed = 5
 
-// Safe writes out as escapes the characters that a terminal would act on, or not show.
+// Safe escapes the characters that a terminal would act on, or would not show.
 func Safe(text string) string {
 	var out strings.Builder
 	for _, c := range text {
@@ -36,7 +35,7 @@ func Safe(text string) string {
 	return out.String()
 }
 
-// SafeJSON escapes the control codes that JSON lets stand in a string. The value stays the same.
+// SafeJSON escapes the control codes that JSON allows unescaped in a string. The decoded value is unchanged.
 func SafeJSON(data []byte) string { return jsonControls.Replace(string(data)) }
 
 var jsonControls = func() *strings.Replacer {
@@ -50,7 +49,7 @@ var jsonControls = func() *strings.Replacer {
 // Count writes "1 node" or "1,213 nodes".
 func Count(n int, noun string) string { return Number(n) + " " + noun + Pick(n == 1, "", "s") }
 
-// Number writes a whole number with its thousands parted.
+// Number writes a whole number with thousands separators.
 func Number(n int) string { return humanize.Comma(int64(n)) }
 
 // Pick returns yes if the condition holds, and no otherwise.
@@ -72,7 +71,7 @@ func Resources(r events.Resources) string {
 	return Safe(cmp.Or(strings.Join(parts, ", "), "nothing"))
 }
 
-// ResourceNames returns those of all the maps, the usual ones first.
+// ResourceNames returns the resources that appear in any of the maps: cpu, memory, gpu and disk first, and then the rest by name.
 func ResourceNames(all ...events.Resources) []string {
 	union := events.Resources{}
 	for _, r := range all {
@@ -113,10 +112,10 @@ func span(from, to events.Time) string {
 	return events.Duration(d).String()
 }
 
-// until is a span that is still to come, and so is rounded up to a second.
+// until is like span for a time in the future, which it rounds up to a second.
 func until(now, then events.Time) string { return span(now, then+999) }
 
-// series writes "a, b or c", and counts what is past maxListed.
+// series writes "a, b or c". Items past maxListed are only counted.
 func series(items []string, conjunction string) string {
 	if len(items) > maxListed+1 {
 		items = append(items[:maxListed:maxListed], fmt.Sprintf("%d more", len(items)-maxListed))
@@ -131,7 +130,7 @@ func series(items []string, conjunction string) string {
 // words turns a code such as timed_out into words.
 func words[T ~string](code T) string { return strings.ReplaceAll(string(code), "_", " ") }
 
-// Page collects lines, and makes each safe.
+// Page collects lines of output. Linef makes each line [Safe].
 type Page struct{ strings.Builder }
 
 // Linef adds one formatted line.
@@ -147,13 +146,13 @@ func (p *Page) field(label string, values ...string) {
 	}
 }
 
-// Mapped returns the text of each item.
-func Mapped[T any](items []T, word func(T) string) []string {
-	worded := make([]string, len(items))
+// Mapped formats each item.
+func Mapped[T any](items []T, format func(T) string) []string {
+	texts := make([]string, len(items))
 	for i, item := range items {
-		worded[i] = word(item)
+		texts[i] = format(item)
 	}
-	return worded
+	return texts
 }
 
 // Table aligns rows in columns, and makes each cell safe.

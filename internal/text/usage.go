@@ -35,7 +35,7 @@ func Usage(u *events.UsageReply, zone *time.Location) string {
 	return Table(rows) + "\namounts are resource-seconds, from " + from + " to " + zonedTime(u.To, zone) + "\n" + UsageTrimmed(u, zone)
 }
 
-// UsageTrimmed is a line that says that the period starts later than was asked for, or "" if it does not.
+// UsageTrimmed returns a line that warns that a trim has shortened the period, or "" if none has.
 func UsageTrimmed(u *events.UsageReply, zone *time.Location) string {
 	return Pick(u.Trimmed == nil, "", "the log is trimmed, so nothing before "+zonedTime(u.From, zone)+" is counted\n")
 }
@@ -74,8 +74,8 @@ func UsageCSV(usage []events.Usage) string {
 	return out.String()
 }
 
-// notPlainText matches what a spreadsheet may take for a formula, a number, a truth value or a date such as mar-1.
+// notPlainText matches what a spreadsheet may read as a formula, a number, a boolean or a date such as mar-1.
 var notPlainText = regexp.MustCompile(`(?i)^([^a-z_]|(true|false)$|(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[-.\d]*\d$)`)
 
-// textCell puts an apostrophe, which no name has, before a name that would not stay text.
+// textCell puts an apostrophe before a name that a spreadsheet would not read as text. No real name contains one.
 func textCell(name string) string { return Pick(notPlainText.MatchString(name), "'", "") + Safe(name) }

@@ -72,7 +72,7 @@ func attributes(all events.Map[events.Values]) string {
 	return string(text)
 }
 
-// Requests is the table of requests, with their ages at the moment now.
+// Requests is the table of requests. Ages are measured up to now.
 func Requests(requests []events.RequestView, now events.Time) string {
 	rows := [][]string{{"REQUEST", "QUEUE", "STATE", "RUNNING", "PENDING", "PRIORITY", "AGE", "ASKS"}}
 	for _, r := range requests {

@@ -9,8 +9,7 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// Why explains a request at the moment now: the cause in a line, and then only
-// the details that bear on it.
+// Why explains a request as of now: one line for the cause, and then only the relevant details.
 func Why(why events.Why, now events.Time) string {
 	var p Page
 	e := explanation{why}
@@ -38,7 +37,7 @@ func (e explanation) writeDetails(p *Page, now events.Time) {
 	if e.Findings == nil {
 		return
 	}
-	if e.Nodes > 0 || !e.MoreNodesHelp { // with no nodes, every share is a share of nothing
+	if e.Nodes > 0 || !e.MoreNodesHelp { // with no nodes every share is 0, so its limit says nothing
 		for _, l := range e.Limits {
 			p.field(Pick(l.Code == events.LimitGang, "gang", "limit"), e.limit(l))
 		}
@@ -52,12 +51,12 @@ func (e explanation) writeDetails(p *Page, now events.Time) {
 		p.field("next", "it may use more nodes in "+until(now, e.SoftWaitEnds))
 	}
 	e.writeNodeCounts(p)
-	if outlook := e.outlook(); outlook != "" {
-		p.Linef("  %s", outlook)
+	if advice := e.moreNodesAdvice(); advice != "" {
+		p.Linef("  %s", advice)
 	}
 }
 
-// explanation words the parts of an answer to why a request waits.
+// explanation formats the parts of an answer to why a request waits.
 type explanation struct{ events.Why }
 
 func explainVeto(veto *events.Vetoed) explanation {
@@ -115,13 +114,12 @@ func (e explanation) whyDelayed() string {
 	return "it must wait a little before it borrows from another partition"
 }
 
-// onlyReservedRoom reports whether some node would take the request but for a reservation.
+// onlyReservedRoom reports whether a reservation is all that keeps the request off some node.
 func (e explanation) onlyReservedRoom() bool {
 	return slices.ContainsFunc(e.Reasons, func(r events.ReasonCount) bool { return r.Code == events.CheckReserved && r.Only > 0 })
 }
 
-// commonShortage names the resources that every eligible node is short of. If
-// the request never fits, those that are merely in use are no part of the cause.
+// commonShortage names the resources that every eligible node is short of. If the request never fits, it leaves out resources that are merely in use.
 func (e explanation) commonShortage() string {
 	short := events.Resources{}
 	for _, r := range e.Reasons {
@@ -145,7 +143,7 @@ func onPartition(name string) string {
 	return Pick(name == "" || name == events.DefaultPartition, "", " on partition "+name)
 }
 
-// constraintRules leaves out limits, which the lines about nodes spell out where they matter.
+// constraintRules leaves out spread limits, which the lines about nodes mention where they matter.
 func constraintRules(constraints []events.Constraint) []string {
 	var rules []string
 	for _, c := range constraints {
@@ -209,8 +207,8 @@ func occupant(o events.Occupant) string {
 	return fmt.Sprintf("%s: %s %s (%s)", o.User, Resources(o.Used), place, Count(o.Allocations, "allocation"))
 }
 
-// outlook says whether more nodes would help, unless the cause already has.
-func (e explanation) outlook() string {
+// moreNodesAdvice says whether more nodes would help, unless the cause already makes that clear.
+func (e explanation) moreNodesAdvice() string {
 	switch {
 	case e.Verdict == events.VerdictDelayed || e.Verdict == events.VerdictPreempting:
 		return ""

@@ -7,7 +7,7 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// writeContention tells of the request's reservation, of those in its way, and of what preemption can do.
+// writeContention describes the request's own reservation, the reservations that block it, and what preemption can do.
 func (e explanation) writeContention(p *Page, now events.Time) {
 	if own := e.Reservation; own != nil {
 		p.field("reserved", fmt.Sprintf("%s, for the last %s", reservedRoom(own.Nodes, own.NodeCount), span(own.Since, now)))
@@ -43,13 +43,13 @@ func expectedStart(v *events.ReservationView, now events.Time) string {
 	return "at no known time" + Pick(v.Stalled, " (stalled)", "") + ": work in its way has no estimate, or is past it"
 }
 
-// prospect follows the word "preemption".
+// prospect completes a sentence that starts with "preemption".
 func (e explanation) prospect(now events.Time) string {
-	outlook := e.Preemption
-	act := Pick(outlook.Victims == 0, "take over a reservation", "stop "+Count(outlook.Victims, "allocation")) + " for it"
-	switch outlook.Prospect {
+	preemption := e.Preemption
+	act := Pick(preemption.Victims == 0, "take over a reservation", "stop "+Count(preemption.Victims, "allocation")) + " for it"
+	switch preemption.Prospect {
 	case events.ProspectPlanned:
-		return "will " + act + Pick(outlook.At > now, " in "+until(now, outlook.At), " at the next tick")
+		return "will " + act + Pick(preemption.At > now, " in "+until(now, preemption.At), " at the next tick")
 	case events.ProspectFarBack:
 		return "could " + act + ", once it is nearer the front of " + e.Queue
 	case events.ProspectAlreadyEnding:
@@ -67,5 +67,5 @@ func (e explanation) prospect(now events.Time) string {
 	case events.ProspectNotEnough:
 		return "cannot help: it would not fit even if all that it may take were stopped"
 	}
-	return "outlook: " + words(outlook.Prospect)
+	return "outlook: " + words(preemption.Prospect)
 }

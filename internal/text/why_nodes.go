@@ -22,7 +22,7 @@ func (e explanation) nearest() []string {
 	}
 	reasons := slices.Clone(e.Nearest.Reasons)
 	if slices.ContainsFunc(reasons, isTooSmall) {
-		// On a node that is too small, what is only in use is beside the point.
+		// If the node is too small even when empty, resources that are merely in use do not matter.
 		reasons = slices.DeleteFunc(reasons, func(r events.Reason) bool { return isShortage(r) && !isTooSmall(r) })
 	}
 	return Mapped(reasons, func(r events.Reason) string { return e.Nearest.Node + " " + e.failure(r) })
@@ -41,7 +41,7 @@ func (e explanation) outgrowsNearest(resource string) bool {
 	return e.Nearest != nil && slices.ContainsFunc(e.Nearest.Reasons, func(r events.Reason) bool { return r.Key == resource && isTooSmall(r) })
 }
 
-// failure says what one node fails, to follow its name.
+// failure describes a failed check, to complete a sentence that starts with the node's name.
 func (e explanation) failure(r events.Reason) string {
 	switch {
 	case isTooSmall(r):
@@ -95,7 +95,7 @@ func (e explanation) check(code events.Check, key string) string {
 	return strings.TrimSpace(words(code) + " " + key)
 }
 
-// unmet words the failure of the constraints on an attribute.
+// unmet describes how a node fails the constraints on an attribute.
 func (e explanation) unmet(attribute string) string {
 	on := slices.DeleteFunc(slices.Clone(e.Constraints), func(c events.Constraint) bool { return c.Attribute != attribute })
 	switch {
@@ -123,8 +123,7 @@ func decidesEligibility(code events.Check) bool {
 	return code == events.CheckPartition || code == events.CheckDedicated || code == events.CheckConstraint
 }
 
-// writeNodeCounts counts the eligible nodes by what they fail, and folds all
-// the others into one line: what else those lack does not matter.
+// writeNodeCounts counts the eligible nodes by the checks that they fail. Ineligible nodes share one line, since their other faults do not matter.
 func (e explanation) writeNodeCounts(p *Page) {
 	onlyALimit := e.Verdict == events.VerdictLimit && e.Nearest != nil && len(e.Nearest.Reasons) == 0
 	if e.Nodes == 0 || onlyALimit {

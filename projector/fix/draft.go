@@ -23,18 +23,18 @@ const (
 	addNodes
 )
 
-// change is one knob's part in a draft.
+// change describes how a draft has set one knob.
 type change struct {
 	knob     string
 	severity severity
 	text     string
 }
 
-// draft is some changes that might make a fix. Its slices are shared with other drafts, and never changed.
+// draft is a set of changes that may turn out to be a fix. Drafts share their slices, so never modify one in place.
 type draft struct {
 	changes []change
 
-	// edits make the request that is submitted in place of the original.
+	// edits, if there are any, turn the original request into a replacement.
 	edits    []func(*events.Request)
 	priority *int
 	settings []setting
@@ -59,7 +59,7 @@ func (d *draft) severity() severity {
 	return slices.MaxFunc(d.changes, func(a, b change) int { return cmp.Compare(a.severity, b.severity) }).severity
 }
 
-// input is one that a fix sends.
+// input is an input that a fix sends, with its sender.
 type input struct {
 	sender string
 	body   events.Body
@@ -69,7 +69,7 @@ func (s *search) subject(in input) string {
 	return s.asker.Cluster.InputSubject(in.body.Kind(), in.sender)
 }
 
-// inputs returns what a draft sends. The request changes first, so that it is waiting when room is made.
+// inputs returns what a draft sends. Changes to the request come first, so that it is already waiting when the others make room.
 func (s *search) inputs(d *draft) []input {
 	owner := s.original.Request.User()
 	operator := cmp.Or(s.asker.Name, owner)
@@ -82,7 +82,7 @@ func (s *search) inputs(d *draft) []input {
 	}
 	if len(d.settings) > 0 {
 		config := *withSettings(s.state.Config(), d.settings)
-		config.Replaces = s.state.Config().Version() // so that it undoes no change made since
+		config.Replaces = s.state.Config().Version() // rejected if the config has changed since
 		inputs = append(inputs, input{operator, &config})
 	}
 	for _, node := range d.reopened {
@@ -91,7 +91,7 @@ func (s *search) inputs(d *draft) []input {
 	return append(inputs, d.added...)
 }
 
-// withdrawal drops what waits of the request, and leaves alone what runs.
+// withdrawal returns the input that drops the request's waiting allocations, and leaves its running ones alone.
 func (s *search) withdrawal() events.Body {
 	if s.why.Running > 0 {
 		return &events.Update{Request: s.original.Request, Count: new(s.original.Count - s.why.Pending)}
@@ -118,7 +118,7 @@ func (s *search) resubmission(d *draft) *events.Request {
 	return r
 }
 
-// requestOf returns the request that a draft is to start.
+// requestOf returns the request that a draft should start: the original or its replacement.
 func (s *search) requestOf(d *draft) events.RequestID {
 	if len(d.edits) > 0 {
 		return events.NewRequestID(s.original.Request.User(), s.replacement)
@@ -128,7 +128,7 @@ func (s *search) requestOf(d *draft) events.RequestID {
 
 // unusedID returns an id for the request's replacement: web-2 for web, if that is free.
 func unusedID(state *allocator.Allocator, id events.RequestID) string {
-	const longestStem = 240 // which leaves room for the number
+	const longestStem = 240 // so that the id with its suffix is not too long
 	_, stem, _ := strings.Cut(string(id), "/")
 	for n := 2; ; n++ {
 		name := stem[:min(len(stem), longestStem)] + "-" + strconv.Itoa(n)

@@ -9,22 +9,22 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// mostAlternatives is how many queues, or partitions, are tried.
-const mostAlternatives = 4
+// maxAlternatives is how many queues, or partitions, are tried.
+const maxAlternatives = 4
 
-// knob is one thing that can be changed, by more the higher its level.
+// knob is one thing that a fix can change. It has numbered levels, and a higher level is a larger change.
 type knob struct {
 	name     string
 	severity severity
-	// levels counts from 1.
+	// levels is the highest level. The lowest is 1.
 	levels int
-	// alternatives is true if the levels are other ways, and not more of the same. The first that starts anything will do.
+	// alternatives is true if the levels are unrelated choices, such as queues. The search takes the first that starts anything.
 	alternatives bool
-	// set turns the knob in a draft, and says what that does.
+	// set applies a level to a draft, and returns a description of the change.
 	set func(d *draft, level int) string
-	// helps, if it is set, says from the explanation after one level whether a higher is worth trying.
+	// helps is optional. Given the explanation after a trial, it reports whether a higher level is worth trying.
 	helps func(*events.Why) bool
-	// learn, if it is set, takes in what else a trial ran into, and reports whether the knob now does more.
+	// learn is optional. It extends the knob to further obstacles that a trial ran into, and reports whether there were any.
 	learn func(*result) bool
 }
 
@@ -32,27 +32,27 @@ func (k *knob) mayHelp(last *result) bool {
 	return last.why.Findings != nil && (k.helps == nil || k.helps(&last.why))
 }
 
-// knobsFor returns the changes that bear on why a request waits, the least drastic first.
-// A rival, if there is one, took the room that earlier changes made.
-func knobsFor(state *allocator.Allocator, why *events.Why, leeway *allocator.Leeway, rival events.RequestID) []knob {
+// knobsFor returns the knobs that are relevant to why a request waits, the least drastic first. rival,
+// if set, is another request that took the room made by earlier changes.
+func knobsFor(state *allocator.Allocator, why *events.Why, hints *allocator.Leeway, rival events.RequestID) []knob {
 	knobs := slices.Concat(
-		[]knob{smallerAsk(leeway), smallerGang(why)},
-		droppedConstraints(why, leeway),
-		[]knob{droppedPreference(why), higherPriority(state, why, leeway, rival), otherQueue(why, leeway), otherPartition(leeway), reopenedNodes(state, why, leeway)},
+		[]knob{smallerAsk(hints), smallerGang(why)},
+		droppedConstraints(why, hints),
+		[]knob{droppedPreference(why), higherPriority(state, why, hints, rival), otherQueue(why, hints), otherPartition(hints), reopenedNodes(state, why, hints)},
 		raisedLimits(state, why),
-		[]knob{addedNodes(state, why, leeway)})
+		[]knob{addedNodes(state, why, hints)})
 	return slices.DeleteFunc(knobs, func(k knob) bool { return k.levels == 0 })
 }
 
-// either returns a knob whose levels are the choices.
-func either[T any](name string, s severity, choices []T, set func(*draft, T) string) knob {
-	return knob{name: name, severity: s, levels: min(len(choices), mostAlternatives), alternatives: true,
+// choiceKnob returns a knob with one level for each choice.
+func choiceKnob[T any](name string, s severity, choices []T, set func(*draft, T) string) knob {
+	return knob{name: name, severity: s, levels: min(len(choices), maxAlternatives), alternatives: true,
 		set: func(d *draft, level int) string { return set(d, choices[level-1]) }}
 }
 
-func smallerAsk(leeway *allocator.Leeway) knob {
-	asked := leeway.Request.Resources
-	return either("ask", askForLess, leeway.SmallerAsks, func(d *draft, ask events.Resources) string {
+func smallerAsk(hints *allocator.Leeway) knob {
+	asked := hints.Request.Resources
+	return choiceKnob("ask", askForLess, hints.SmallerAsks, func(d *draft, ask events.Resources) string {
 		d.edit(func(r *events.Request) { r.Resources = ask })
 		var cuts []string
 		for _, name := range ask.Names() {
@@ -76,7 +76,7 @@ func smallerGang(why *events.Why) knob {
 	if members < 1 || members == why.Pending {
 		return knob{}
 	}
-	return either("gang", askForLess, []int{members}, func(d *draft, members int) string {
+	return choiceKnob("gang", askForLess, []int{members}, func(d *draft, members int) string {
 		d.edit(func(r *events.Request) { r.Count = members })
 		return fmt.Sprintf("ask for a gang of %d instead of %d", members, why.Pending)
 	})
@@ -86,18 +86,18 @@ func fails(why *events.Why, key string, codes ...events.Check) bool {
 	return slices.ContainsFunc(why.Reasons, func(r events.ReasonCount) bool { return r.Key == key && slices.Contains(codes, r.Code) })
 }
 
-// droppedConstraints has a knob for each attribute whose constraints rule out some node.
-func droppedConstraints(why *events.Why, leeway *allocator.Leeway) (knobs []knob) {
+// droppedConstraints returns a knob for each attribute whose constraints rule out some node.
+func droppedConstraints(why *events.Why, hints *allocator.Leeway) (knobs []knob) {
 	var attributes []string
-	for _, c := range leeway.Request.Constraints {
-		// A gang's limit can bind before any member is there to fail a node.
+	for _, c := range hints.Request.Constraints {
+		// A spread limit can block a gang while no member runs, and so while no node fails the check.
 		binds := fails(why, c.Attribute, events.CheckConstraint, events.CheckSpread) || c.Limit > 0 && why.Gang
 		if binds && !slices.Contains(attributes, c.Attribute) {
 			attributes = append(attributes, c.Attribute)
 		}
 	}
 	for _, attribute := range attributes {
-		knobs = append(knobs, either("constraint "+attribute, dropConstraint, []string{attribute}, func(d *draft, attribute string) string {
+		knobs = append(knobs, choiceKnob("constraint "+attribute, dropConstraint, []string{attribute}, func(d *draft, attribute string) string {
 			d.edit(func(r *events.Request) {
 				r.Constraints = slices.DeleteFunc(slices.Clone(r.Constraints), func(c events.Constraint) bool { return c.Attribute == attribute })
 			})
@@ -117,8 +117,9 @@ func droppedPreference(why *events.Why) knob {
 	}}
 }
 
-// higherPriority goes ahead of the requests of its own leaf that hold it back: by age if it can, and else by one more.
-func higherPriority(state *allocator.Allocator, why *events.Why, leeway *allocator.Leeway, rival events.RequestID) knob {
+// higherPriority moves the request ahead of those in its own leaf that block it. It tries each
+// blocker's priority, which is enough if the request is older, and then one more.
+func higherPriority(state *allocator.Allocator, why *events.Why, hints *allocator.Leeway, rival events.RequestID) knob {
 	blockers := []events.RequestID{rival}
 	for _, l := range why.Limits {
 		blockers = append(blockers, l.Behind)
@@ -133,26 +134,26 @@ func higherPriority(state *allocator.Allocator, why *events.Why, leeway *allocat
 		}
 	}
 	slices.Sort(priorities)
-	priorities = slices.DeleteFunc(slices.Compact(priorities), func(p int) bool { return p <= leeway.Request.Priority })
-	return either("priority", raisePriority, priorities, func(d *draft, priority int) string {
+	priorities = slices.DeleteFunc(slices.Compact(priorities), func(p int) bool { return p <= hints.Request.Priority })
+	return choiceKnob("priority", raisePriority, priorities, func(d *draft, priority int) string {
 		d.priority = &priority
-		return fmt.Sprintf("raise its priority from %d to %d", leeway.Request.Priority, priority)
+		return fmt.Sprintf("raise its priority from %d to %d", hints.Request.Priority, priority)
 	})
 }
 
-// otherQueue can help only against what is particular to a queue: its limits, and the reservations that bind it.
-func otherQueue(why *events.Why, leeway *allocator.Leeway) knob {
+// otherQueue helps only against obstacles that depend on the queue: limits and reservations.
+func otherQueue(why *events.Why, hints *allocator.Leeway) knob {
 	if len(why.Limits)+len(why.ReservedBy) == 0 {
 		return knob{}
 	}
-	return either("queue", goElsewhere, leeway.Queues, func(d *draft, queue string) string {
+	return choiceKnob("queue", goElsewhere, hints.Queues, func(d *draft, queue string) string {
 		d.edit(func(r *events.Request) { r.Queue = queue })
 		return "use the queue " + queue
 	})
 }
 
-func otherPartition(leeway *allocator.Leeway) knob {
-	return either("partition", goElsewhere, leeway.Partitions, func(d *draft, partition string) string {
+func otherPartition(hints *allocator.Leeway) knob {
+	return choiceKnob("partition", goElsewhere, hints.Partitions, func(d *draft, partition string) string {
 		d.edit(func(r *events.Request) { r.Partition = partition })
 		return "use the partition " + partition
 	})

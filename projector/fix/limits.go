@@ -14,20 +14,20 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// mostExtra is how many allocations' worth a limit may be raised by.
-const mostExtra = 4096
+// maxExtra is the most allocations that a limit may be raised to admit.
+const maxExtra = 4096
 
 // setting is a new value for one key of one queue.
 type setting struct {
 	queue, key string
 	// set changes the key in a copy of the queue's config, and returns its new value.
 	set func(*events.Queue) any
-	// text says what that does.
+	// text describes the change.
 	text string
 }
 
-// raisedLimits has a knob that lifts every limit named, enough for as many
-// more allocations as its level. A user limit has two ways to be lifted, so with one there are two knobs.
+// raisedLimits returns a knob that raises every limit in the explanation, by enough for as many more allocations as
+// its level. A user limit can be raised by user_limit_factor or by the user's weight, so it may give two knobs.
 func raisedLimits(state *allocator.Allocator, why *events.Why) []knob {
 	limits := slices.DeleteFunc(slices.Clone(why.Limits), func(l events.Limit) bool {
 		return l.Code == events.LimitGang || l.Code == events.LimitGrantRate || l.Partition != "" && l.Partition != why.Partition
@@ -43,13 +43,13 @@ func raisedLimits(state *allocator.Allocator, why *events.Why) []knob {
 			limits = append(limits, further...)
 			return len(further) > 0
 		}
-		return knob{name: name, severity: raiseLimit, levels: mostExtra, helps: hasLimits, learn: learn, set: func(d *draft, level int) string {
+		return knob{name: name, severity: raiseLimit, levels: maxExtra, helps: hasLimits, learn: learn, set: func(d *draft, level int) string {
 			var texts []string
 			for _, l := range limits {
 				if l.Code == events.LimitQueueMax && maxFor(&l, level) <= l.Limit.Quantity(l.Key) {
 					continue
 				}
-				s := lift(config, &l, level, user, byFactor, inCluster)
+				s := settingFor(config, &l, level, user, byFactor, inCluster)
 				d.settings, texts = append(d.settings, s), append(texts, s.text)
 			}
 			return strings.Join(texts, ", and ")
@@ -62,7 +62,7 @@ func raisedLimits(state *allocator.Allocator, why *events.Why) []knob {
 	return knobs
 }
 
-// furtherMaxes returns the maxes that a trial ran into beyond those known, each as it stood before the request's allocations started.
+// furtherMaxes returns the queue maxes that a trial ran into and that are not yet known. Their Used leaves out what the trial started.
 func furtherMaxes(r *result, known []events.Limit) (further []events.Limit) {
 	if r.why.Findings == nil {
 		return nil
@@ -81,7 +81,7 @@ func hasLimits(why *events.Why) bool {
 	return why.Verdict == events.VerdictLimit || why.Verdict == events.VerdictNeverFits
 }
 
-func lift(config *events.Config, l *events.Limit, level int, user string, byFactor bool, resources []string) setting {
+func settingFor(config *events.Config, l *events.Limit, level int, user string, byFactor bool, resources []string) setting {
 	switch l.Code {
 	case events.LimitQueueMax:
 		return raiseMax(l, level, resources)
@@ -97,9 +97,9 @@ func lift(config *events.Config, l *events.Limit, level int, user string, byFact
 	}
 }
 
-// maxFor returns the max that leaves room for so many more allocations.
+// maxFor returns the max that has headroom for that many more allocations.
 func maxFor(l *events.Limit, allocations int) events.Quantity {
-	return l.Used.Quantity(l.Key) + min(l.Need.Quantity(l.Key), math.MaxInt64/2/mostExtra)*events.Quantity(allocations)
+	return l.Used.Quantity(l.Key) + min(l.Need.Quantity(l.Key), math.MaxInt64/2/maxExtra)*events.Quantity(allocations)
 }
 
 func raiseMax(l *events.Limit, level int, resources []string) setting {
@@ -120,7 +120,7 @@ func raiseMax(l *events.Limit, level int, resources []string) setting {
 	}, fmt.Sprintf("raise the max of %s on %s %s", l.Queue, l.Partition, text)}
 }
 
-// resourcesOf returns the usual resources, and all others that the nodes have.
+// resourcesOf returns the standard resources, and any others that the nodes have.
 func resourcesOf(state *allocator.Allocator) []string {
 	all := events.Resources{events.CPU: 0, events.Memory: 0, events.GPU: 0, events.Disk: 0}
 	for _, row := range state.Queues() {
@@ -129,7 +129,7 @@ func resourcesOf(state *allocator.Allocator) []string {
 	return all.Names()
 }
 
-// withPortion returns a max with another portion of one resource. A percentage of everything goes on holding for the others.
+// withPortion returns a copy of a max with a new portion for one resource. A percentage of all resources still applies to the others.
 func withPortion(before *events.Share, resources []string, resource string, portion events.Portion) *events.Share {
 	each := map[string]events.Portion{}
 	if before != nil {
@@ -153,7 +153,7 @@ func with[M ~map[string]V, V any](m M, key string, value V) M {
 
 func factorOf(q *events.Queue) *events.Number { return q.UserLimitFactor }
 
-// raiseUserLimit scales the limit up to what the user holds before the last of the new allocations.
+// raiseUserLimit scales the limit up to what the user would be using just before the last new allocation starts.
 func raiseUserLimit(config *events.Config, l *events.Limit, level int, user string, byFactor bool) setting {
 	scaled := func(before events.Number) events.Number {
 		wanted := float64(level)
@@ -180,7 +180,7 @@ func raiseUserLimit(config *events.Config, l *events.Limit, level int, user stri
 		fmt.Sprintf("raise the weight of %s in %s from %v to %v", user, l.Queue, before, weight)}
 }
 
-// inherited returns a key of a queue or, if it is not set there, of the nearest above that has it.
+// inherited returns a queue's value for a key, or else the value of its nearest ancestor that sets the key.
 func inherited[T any](config *events.Config, path string, key func(*events.Queue) *T) *T {
 	for ; strings.Contains(path, "."); path = path[:strings.LastIndexByte(path, '.')] {
 		var found *T
@@ -196,12 +196,12 @@ func withSettings(config *events.Config, settings []setting) *events.Config {
 	return config
 }
 
-// applySettings also returns the JSON of each value as it was set.
+// applySettings returns the changed config, and the JSON of each new value.
 func applySettings(config *events.Config, settings []setting) (*events.Config, []string) {
 	values := make([]string, len(settings))
 	for i, s := range settings {
 		config, _ = config.WithQueue(s.queue, func(q *events.Queue) {
-			value, _ := json.Marshal(s.set(q)) // the types of a config always can be
+			value, _ := json.Marshal(s.set(q)) // config types always marshal
 			values[i] = string(value)
 		})
 	}

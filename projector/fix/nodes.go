@@ -11,15 +11,15 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// mostNodes is how many nodes one fix may add, or bring back.
-const mostNodes = 1024
+// maxNodes is how many nodes one fix may add, or take out of maintenance.
+const maxNodes = 1024
 
-// addedNodes adds nodes like one that could hold the request or, if there is none, just large enough for it.
-func addedNodes(state *allocator.Allocator, why *events.Why, leeway *allocator.Leeway) knob {
-	r, like := &leeway.Request, ""
+// addedNodes adds copies of a node that is large enough for the request. If there is none, the new nodes are exactly the request's size.
+func addedNodes(state *allocator.Allocator, why *events.Why, hints *allocator.Leeway) knob {
+	r, like := &hints.Request, ""
 	model := events.NodeDescription{Partition: r.Partition, Resources: maps.Clone(r.Resources)}
-	if leeway.Specimen != nil {
-		model, like = *leeway.Specimen, ", like "+leeway.Specimen.Node
+	if hints.Specimen != nil {
+		model, like = *hints.Specimen, ", like "+hints.Specimen.Node
 	} else if gpus := r.Resources[events.GPU]; gpus > 0 {
 		model.Resources[events.GPU] = max(gpus, events.Unit)
 	}
@@ -42,7 +42,7 @@ func addedNodes(state *allocator.Allocator, why *events.Why, leeway *allocator.L
 	}
 }
 
-// newNames returns names that no node has: those that a constraint calls for, or else made-up ones.
+// newNames returns unused node names: the hosts that a constraint lists, or else made-up names.
 func newNames(state *allocator.Allocator, constraints []events.Constraint) (names []string) {
 	isNew := func(name string) bool {
 		_, _, known := state.Node(name)
@@ -51,10 +51,10 @@ func newNames(state *allocator.Allocator, constraints []events.Constraint) (name
 	for _, c := range constraints {
 		if c.Attribute == events.HostAttribute && c.In != nil {
 			hosts := slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(c.In))), func(name string) bool { return !isNew(name) })
-			return hosts[:min(len(hosts), mostNodes)]
+			return hosts[:min(len(hosts), maxNodes)]
 		}
 	}
-	for n := 1; len(names) < mostNodes; n++ {
+	for n := 1; len(names) < maxNodes; n++ {
 		if name := "new-" + strconv.Itoa(n); isNew(name) {
 			names = append(names, name)
 		}
@@ -62,8 +62,8 @@ func newNames(state *allocator.Allocator, constraints []events.Constraint) (name
 	return names
 }
 
-// attributesFor gives a new node the model's attributes, and those that the constraints need.
-// Where there is a limit on an attribute, each node has a value of its own.
+// attributesFor gives a new node the model's attributes, and any that the constraints need.
+// For an attribute with a spread limit, each node gets a distinct value.
 func attributesFor(name string, model *events.NodeDescription, constraints []events.Constraint) events.Map[events.Values] {
 	attributes := events.Map[events.Values]{}
 	maps.Copy(attributes, model.Attributes)
@@ -110,12 +110,12 @@ func describeNodes(count int, model *events.NodeDescription, constraints []event
 	return text
 }
 
-func reopenedNodes(state *allocator.Allocator, why *events.Why, leeway *allocator.Leeway) knob {
-	nodes := roomiestFirst(state, leeway.InMaintenance, why)
+func reopenedNodes(state *allocator.Allocator, why *events.Why, hints *allocator.Leeway) knob {
+	nodes := roomiestFirst(state, hints.InMaintenance, why)
 	if len(nodes) == 0 && why.Nearest != nil && slices.ContainsFunc(why.Nearest.Reasons, isMaintenance) {
 		nodes = []string{why.Nearest.Node} // not enough alone, but it may be with another change
 	}
-	return knob{name: "maintenance", severity: endMaintenance, levels: min(len(nodes), mostNodes), set: func(d *draft, level int) string {
+	return knob{name: "maintenance", severity: endMaintenance, levels: min(len(nodes), maxNodes), set: func(d *draft, level int) string {
 		if d.reopened = nodes[:level]; level > 3 {
 			return fmt.Sprintf("end the maintenance of %s and %d other nodes", nodes[0], level-1)
 		}
@@ -125,17 +125,17 @@ func reopenedNodes(state *allocator.Allocator, why *events.Why, leeway *allocato
 
 func isMaintenance(r events.Reason) bool { return r.Code == events.CheckMaintenance }
 
-// roomiestFirst orders nodes by how many of the waiting allocations they have room for, so that the fewest will do.
+// roomiestFirst sorts nodes by how many of the waiting allocations they have room for, so that a fix needs as few nodes as possible.
 func roomiestFirst(state *allocator.Allocator, nodes []string, why *events.Why) []string {
-	holds := make(map[string]int, len(nodes))
+	fits := make(map[string]int, len(nodes))
 	for _, name := range nodes {
 		node, _, _ := state.Node(name)
-		holds[name] = why.Pending
+		fits[name] = why.Pending
 		for resource, need := range why.Resources {
 			if need > 0 {
-				holds[name] = min(holds[name], int((node.Resources[resource]-node.Used[resource])/need))
+				fits[name] = min(fits[name], int((node.Resources[resource]-node.Used[resource])/need))
 			}
 		}
 	}
-	return slices.SortedStableFunc(slices.Values(nodes), func(a, b string) int { return holds[b] - holds[a] })
+	return slices.SortedStableFunc(slices.Values(nodes), func(a, b string) int { return fits[b] - fits[a] })
 }

@@ -1,7 +1,6 @@
 // Package fix finds the smallest changes that would start a waiting request.
 //
-// It offers nothing on theory. Each change is sent, as real inputs, to a clone
-// of the allocator, and is offered only if the request started there.
+// Every fix is tested. Its changes are sent, as real inputs, to a clone of the allocator, and it is offered only if the request starts there.
 package fix
 
 import (
@@ -13,24 +12,24 @@ import (
 )
 
 const (
-	// mostCombined is how many changes one fix may have.
-	mostCombined = 3
-	mostFixes    = 8
+	// maxCombined is how many changes one fix may have.
+	maxCombined = 3
+	maxFixes    = 8
 )
 
 // Asker is who the fixes are for.
 type Asker struct {
 	Cluster events.Cluster
-	// Name, if there is one, sends what the request's owner need not. Only the owner is shown a payload.
+	// Name, if set, sends the inputs that need not come from the request's owner. Only the owner is shown a payload.
 	Name string
 }
 
-// search is one request's. It never changes its state.
+// search looks for the fixes of one request. It never modifies state: each trial runs on a clone.
 type search struct {
 	state *allocator.Allocator
 	asker Asker
 	why   events.Why
-	// original is the request as it is scheduled, and replacement the id under which it would be submitted afresh.
+	// original is the request as it is now scheduled. replacement is the id to use if a fix resubmits it.
 	original    events.Accepted
 	replacement string
 
@@ -38,46 +37,46 @@ type search struct {
 	cutShort      bool
 }
 
-// Find returns the fixes for a request, of which there are none unless it waits.
+// Find returns the fixes for a request. A request that is not waiting has none.
 func Find(state *allocator.Allocator, id events.RequestID, asker Asker) events.Fixes {
 	why, _ := state.Why(id)
 	if why.State != events.PhaseWaiting {
 		return events.Fixes{Fixes: []events.Fix{}}
 	}
-	leeway := state.Leeway(id)
-	s := &search{state: state, asker: asker, why: why, original: leeway.Request, replacement: unusedID(state, id), budget: budgetFor(state)}
+	hints := state.Leeway(id)
+	s := &search{state: state, asker: asker, why: why, original: hints.Request, replacement: unusedID(state, id), budget: budgetFor(state)}
 	var found []result
-	for fronts, depth := []front{{knobs: knobsFor(state, &why, &leeway, ""), why: why}}, 1; len(found) == 0 && len(fronts) > 0; depth++ {
-		found, fronts = s.widen(fronts, depth < mostCombined)
+	for partials, depth := []partialFix{{knobs: knobsFor(state, &why, &hints, ""), why: why}}, 1; len(found) == 0 && len(partials) > 0; depth++ {
+		found, partials = s.extend(partials, depth < maxCombined)
 	}
 	return s.offer(found)
 }
 
-// front is some changes that are not enough, and what could be added to them.
-type front struct {
+// partialFix is a draft that does not yet start the request, with the knobs that could be added to it.
+type partialFix struct {
 	draft draft
 	why   events.Why
 	knobs []knob
 }
 
-// widen adds one more change to each front. It returns what works and, if it is to go on, what comes closer.
-func (s *search) widen(fronts []front, goOn bool) (found []result, next []front) {
-	for _, f := range fronts {
+// extend tries each partial fix with one more change. It returns the drafts that start the request and, if goDeeper is set, those that only came closer.
+func (s *search) extend(partials []partialFix, goDeeper bool) (found []result, next []partialFix) {
+	for _, f := range partials {
 		for _, k := range f.knobs {
-			if f.draft.has(k.name) || len(found) == mostFixes {
+			if f.draft.has(k.name) || len(found) == maxFixes {
 				continue
 			}
 			first, tried := s.try(f.draft.with(&k, 1))
 			if !tried {
 				return found, nil
 			}
-			// The first trial's state is needed only here, so that no more than two are ever kept.
-			if goOn && len(found) == 0 && first.closerThan(&f.why) {
-				leeway := first.state.Leeway(first.request)
-				next = append(next, front{first.draft, first.why, knobsFor(first.state, &first.why, &leeway, first.rival)})
+			// Only this needs the trial's clone. Dropping it afterwards keeps at most two clones alive.
+			if goDeeper && len(found) == 0 && first.closerThan(&f.why) {
+				hints := first.state.Leeway(first.request)
+				next = append(next, partialFix{first.draft, first.why, knobsFor(first.state, &first.why, &hints, first.rival)})
 			}
 			first.state = nil
-			if best := s.turn(&f.draft, &k, first); best.starts > 0 && !slices.ContainsFunc(found, best.sameChanges) {
+			if best := s.bestLevel(&f.draft, &k, first); best.starts > 0 && !slices.ContainsFunc(found, best.sameChanges) {
 				found = append(found, best)
 			}
 		}
@@ -85,8 +84,8 @@ func (s *search) widen(fronts []front, goOn bool) (found []result, next []front)
 	return found, next
 }
 
-// turn finds the lowest level of a knob that starts the most, given the result of its first.
-func (s *search) turn(base *draft, k *knob, first result) result {
+// bestLevel finds the lowest level of a knob that starts the most allocations, by doubling and then bisecting. first is the result of level 1.
+func (s *search) bestLevel(base *draft, k *knob, first result) result {
 	if k.alternatives {
 		best := first
 		for level := 2; best.starts == 0 && level <= k.levels; level++ {
@@ -129,13 +128,13 @@ func (s *search) tryLevel(base *draft, k *knob, level int) (result, bool) {
 	return r, tried
 }
 
-// offer words what was found, the least drastic first, for as long as it fits in a reply.
+// offer turns the results into fixes, the least drastic first, and leaves out those that do not fit in a reply.
 func (s *search) offer(found []result) events.Fixes {
 	slices.SortStableFunc(found, func(a, b result) int { return cmp.Compare(a.draft.severity(), b.draft.severity()) })
-	offered, room := events.Fixes{Fixes: []events.Fix{}, Unfinished: s.cutShort}, mostReplyBytes
+	offered, bytesLeft := events.Fixes{Fixes: []events.Fix{}, Unfinished: s.cutShort}, maxReplyBytes
 	for i := range found {
-		if fix := s.word(&found[i]); size(&fix) <= room {
-			offered.Fixes, room = append(offered.Fixes, fix), room-size(&fix)
+		if fix := s.toFix(&found[i]); size(&fix) <= bytesLeft {
+			offered.Fixes, bytesLeft = append(offered.Fixes, fix), bytesLeft-size(&fix)
 		} else {
 			offered.Unfinished = true
 		}

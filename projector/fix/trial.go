@@ -7,31 +7,31 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// A search is bounded by counting its work, and not by a clock, so that the
-// same state always gives the same fixes. The unit is the copying of one object.
+// A search is bounded by counted work, not by time, so that the same state always gives the same
+// fixes. One unit of work is the cost of cloning one object.
 const (
-	workBudget  = 5_000_000
-	leastTrials = 6 // however large the cluster is
+	workBudget = 5_000_000
+	minTrials  = 6 // however large the cluster is
 
 	trialWork    = 2000
 	decisionWork = 60
-	// configWork is for each object, since a new config indexes all afresh.
+	// configWork is charged for each object, since a new config rebuilds all indexes.
 	configWork = 4
-	// checkWork is for each node, in an explanation.
+	// checkWork is charged for each node that an explanation examines.
 	checkWork = 1
 )
 
 func budgetFor(state *allocator.Allocator) int {
-	return max(workBudget, leastTrials*(1+configWork)*state.Objects())
+	return max(workBudget, minTrials*(1+configWork)*state.Objects())
 }
 
-// result is what came of sending a draft's inputs to a clone.
+// result is the outcome of a trial: of sending a draft's inputs to a clone.
 type result struct {
 	draft   draft
 	level   int
 	request events.RequestID
 	starts  int
-	// rival is the first other request of its leaf that started, if any did.
+	// rival is the first other request in the same leaf that started, if any did.
 	rival events.RequestID
 	// why is set if the request still waits, and state is the clone.
 	why   events.Why
@@ -47,7 +47,7 @@ func (s *search) try(d draft) (r result, tried bool) {
 	r = result{draft: d, level: 1, request: s.requestOf(&d), state: s.state.Clone()}
 	s.spent += trialWork + s.state.Objects()
 	for _, in := range s.inputs(&d) {
-		if rejected := s.count(&r, r.state.Try(r.state.Position().Time, in.sender, in.body)); rejected {
+		if rejected := s.observe(&r, r.state.Try(r.state.Position().Time, in.sender, in.body)); rejected {
 			return result{draft: d, level: 1}, true
 		}
 	}
@@ -57,8 +57,8 @@ func (s *search) try(d draft) (r result, tried bool) {
 	return r, true
 }
 
-// count charges for a step, and notes what it started.
-func (s *search) count(r *result, decisions []events.Decision) (rejected bool) {
+// observe charges a step's work to the budget, and records in r what the step started.
+func (s *search) observe(r *result, decisions []events.Decision) (rejected bool) {
 	s.spent += decisionWork * len(decisions)
 	for _, d := range decisions {
 		switch fact := d.Fact.(type) {
@@ -81,7 +81,7 @@ func (s *search) count(r *result, decisions []events.Decision) (rejected bool) {
 	return false
 }
 
-// closerThan reports whether a request that has not started has less in its way than before, or lost the new room to a rival.
+// closerThan reports whether a trial that started nothing made progress: the request has fewer obstacles, or a rival took the new room.
 func (r *result) closerThan(before *events.Why) bool {
 	if r.starts > 0 || r.why.Findings == nil {
 		return false
@@ -97,7 +97,7 @@ func obstacles(why *events.Why) int {
 	return len(why.Limits) + len(why.Nearest.Reasons)
 }
 
-// sameChanges reports whether two results come of the same changes, in whatever order.
+// sameChanges reports whether two results changed the same knobs, in any order.
 func (r *result) sameChanges(other result) bool {
 	return len(r.draft.changes) == len(other.draft.changes) &&
 		!slices.ContainsFunc(r.draft.changes, func(c change) bool { return !other.draft.has(c.knob) })

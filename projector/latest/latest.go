@@ -13,7 +13,7 @@ type Value[T any] struct {
 	changed chan struct{} // nil while nobody waits
 }
 
-// Load returns the value.
+// Load returns the current value.
 func (v *Value[T]) Load() T {
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -34,7 +34,7 @@ func (v *Value[T]) Update(change func(*T)) {
 // Store replaces the value, and wakes those who wait.
 func (v *Value[T]) Store(value T) { v.Update(func(old *T) { *old = value }) }
 
-// Await returns the first value that it sees meet a condition, or else why the context is done.
+// Await blocks until it sees a value that meets the condition. If the context ends first, it returns the context's cause.
 func (v *Value[T]) Await(ctx context.Context, met func(T) bool) (T, error) {
 	for {
 		value, changed := v.watch()

@@ -16,17 +16,17 @@ import (
 )
 
 const (
-	// gatherFor lets decisions pile up into one batch, unless a reader waits for them.
-	gatherFor = 250 * time.Millisecond
+	// batchInterval is how long decisions accumulate into one batch, unless a reader is waiting.
+	batchInterval = 250 * time.Millisecond
 	// trimCheckEvery is how often the log is asked whether it has been trimmed.
 	trimCheckEvery = 2 * time.Second
 	// After a failure the pause doubles, so that a full disk does not cost a core.
 	firstPause, longestPause = 100 * time.Millisecond, time.Minute
-	// Pebble takes its memtables out of its cache, and by default would have none left for blocks.
+	// Pebble charges its memtables to its cache, so the default cache would have no space left for blocks.
 	memTableBytes, cacheBytes = 16 << 20, 64 << 20
 )
 
-// errUnusable marks a failure of the store, as against one of the log.
+// errUnusable marks a failure of the store rather than of the log. The store is then discarded.
 var errUnusable = errors.New("the store is of no use")
 
 // Log is the decision log.
@@ -42,10 +42,9 @@ type Log interface {
 	Opening(ctx context.Context) (image *state.Image, chain string, err error)
 }
 
-// Follow keeps the ledger up with a log until the context is done, and then
-// closes it. It goes on from where the store stopped, and starts over if that
-// is missing, damaged, behind a trim, or of another log or version. Other
-// failures are tried again. What the log no longer keeps, it deletes.
+// Follow keeps the ledger up to date with a log until the context is done, and then closes it. It resumes from the store's last decision
+// if the log has the same chain value there. It rebuilds a store that is missing, damaged, behind a trim, or from another log or
+// version, starting at the opening checkpoint if the log is trimmed. It retries after any other failure, and deletes what the log trims.
 func (l *Ledger) Follow(ctx context.Context, log Log) error {
 	defer l.Close()
 	var watching sync.WaitGroup
@@ -76,7 +75,7 @@ func (l *Ledger) Follow(ctx context.Context, log Log) error {
 	return ctx.Err()
 }
 
-// watchTrims runs beside the writer, so that a log that is slow to answer does not hold that up.
+// watchTrims polls the log for trims on its own goroutine, so that a slow log does not delay the writer.
 func (l *Ledger) watchTrims(ctx context.Context, log Log) {
 	for {
 		select {
@@ -84,7 +83,7 @@ func (l *Ledger) watchTrims(ctx context.Context, log Log) {
 		case <-ctx.Done():
 			return
 		}
-		// A failure only puts off the trim, and those who need the log report it.
+		// A failure only delays the trim. Other readers of the log report it.
 		if earliest, err := log.Earliest(ctx); err == nil {
 			l.earliest.Store(earliest)
 		}
@@ -98,7 +97,7 @@ func (l *Ledger) follow(ctx context.Context, log Log) error {
 	if err := l.resume(ctx, log); err != nil {
 		return err
 	}
-	// Sweeping may have been cut short by a restart.
+	// A restart may have interrupted the deletions of a trim.
 	for sweeping := l.Opening().N > 0; ; {
 		decisions, chain, more, err := log.After(ctx, l.reached.Load())
 		if err != nil {
@@ -114,7 +113,7 @@ func (l *Ledger) follow(ctx context.Context, log Log) error {
 			return unusable(err)
 		}
 		if !more && !sweeping {
-			pause := gatherFor
+			pause := batchInterval
 			if len(decisions) == 0 {
 				pause = trimCheckEvery
 			}
@@ -130,7 +129,7 @@ func (l *Ledger) follow(ctx context.Context, log Log) error {
 	}
 }
 
-// keepTrimmed starts or goes on with a trim, and says whether there is more to delete.
+// keepTrimmed starts or continues a trim, and reports whether there is more to delete.
 func (l *Ledger) keepTrimmed(sweeping bool) (bool, error) {
 	switch earliest := l.earliest.Load(); {
 	case earliest.Seq > l.Opening().Seq && earliest.N <= l.reached.Load():
@@ -147,9 +146,9 @@ func (l *Ledger) open() error {
 	if l.db != nil {
 		return nil
 	}
-	options := kv.Options(name, l.logger)
+	options := kv.Options(storeName, l.logger)
 	options.MemTableSize, options.CacheSize = memTableBytes, cacheBytes
-	options.EventListener.DataCorruption = func(found pebble.DataCorruptionInfo) { offer(l.damage, found.Details) }
+	options.EventListener.DataCorruption = func(found pebble.DataCorruptionInfo) { trySend(l.damage, found.Details) }
 	db, err := kv.Open(l.dir, options, l.logger)
 	if err != nil {
 		return err
@@ -160,10 +159,10 @@ func (l *Ledger) open() error {
 	return nil
 }
 
-// resume lets readers at what the store has, if the log bears it out.
+// resume checks that the store matches the log, and then opens it to readers.
 func (l *Ledger) resume(ctx context.Context, log Log) error {
-	at, err := l.cursor()
-	if err != nil {
+	var at cursor
+	if err := l.withReader(func(r reader) error { at = r.cursor; return nil }); err != nil {
 		return unusable(err)
 	}
 	if at.N == 0 {
@@ -204,15 +203,7 @@ func (l *Ledger) beginAtOpening(ctx context.Context, log Log) error {
 	return nil
 }
 
-func (l *Ledger) cursor() (at cursor, err error) {
-	err = l.reading(func(r reader) error {
-		at = r.cursor
-		return nil
-	})
-	return at, err
-}
-
-// check says whether damage has been found, or the folder has been deleted, in which Pebble could not go on.
+// check returns an error if damage has been reported, or if the folder has been deleted, which Pebble cannot survive.
 func (l *Ledger) check() error {
 	select {
 	case err := <-l.damage:
@@ -226,7 +217,7 @@ func (l *Ledger) check() error {
 func (l *Ledger) discard() {
 	l.Close()
 	select {
-	case <-l.damage: // it was of the store that is gone
+	case <-l.damage: // the report was about the discarded store
 	default:
 	}
 	if err := os.RemoveAll(l.dir); err != nil {

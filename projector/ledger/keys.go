@@ -14,24 +14,23 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// Version starts every key. A store with keys of another version is built anew.
+// Version is the first byte of every key. A store of another version is rebuilt.
 const Version = 3
 
-// After the version comes a table's letter, then names that each end in a zero
-// byte, and then a number of 8 bytes, big-endian. Values are MessagePack.
+// A key is the version, a table's letter, any names (each ending in a zero byte), and a big-endian number of 8 bytes. Values are MessagePack.
 const (
-	cursorTable   = 'c' // how far the log has been read
-	decisionTable = 'd' // request, n: a decision that names the request
+	cursorTable   = 'c' // the cursor, written with each batch
+	decisionTable = 'd' // request, n: a decision that names the request, without its payload
 	summaryTable  = 's' // request, n: its summary after a decision that changed it
 	meterTable    = 'u' // queue, user, time: their meter after the last decision of that millisecond
-	wasteTable    = 'w' // n: the keys that are of no more use once the log is trimmed through n
+	garbageTable  = 'w' // n: the keys to delete once the log is trimmed through n
 )
 
 var errOtherVersion = errors.New("it is of another version")
 
 var cursorKey = []byte{Version, cursorTable}
 
-// cursor is the last decision in the store. Its chain value stands for all that came before it.
+// cursor is the last decision in the store. Its chain value identifies the whole log up to there.
 type cursor struct {
 	N     uint64 `msgpack:"n"`
 	Chain string `msgpack:"chain"`
@@ -39,7 +38,7 @@ type cursor struct {
 	Opening events.Moment `msgpack:"opening"`
 }
 
-// series is the start of keys that differ only in their number.
+// series is the common prefix of keys that differ only in their number.
 type series []byte
 
 func decisionsOf(id events.RequestID) series { return newSeries(decisionTable, string(id)) }
@@ -58,8 +57,8 @@ func (s series) key(number uint64) []byte {
 	return binary.BigEndian.AppendUint64(bytes.Clone(s), number)
 }
 
-// past returns a key that comes right after the one with a number.
-func (s series) past(number uint64) []byte { return append(s.key(number), 0) }
+// keyAfter returns the smallest key that sorts after s.key(number).
+func (s series) keyAfter(number uint64) []byte { return append(s.key(number), 0) }
 
 func (s series) has(key []byte) bool { return len(key) == len(s)+8 && bytes.HasPrefix(key, s) }
 
@@ -72,8 +71,8 @@ type reader struct {
 	cursor
 }
 
-// reading lends a reader of the store as it is now.
-func (l *Ledger) reading(use func(reader) error) error {
+// withReader calls use with a reader of the store's current contents.
+func (l *Ledger) withReader(use func(reader) error) error {
 	keys, err := l.db.NewIter(nil)
 	if err != nil {
 		return err
@@ -92,19 +91,19 @@ func (l *Ledger) reading(use func(reader) error) error {
 	return cmp.Or(err, keys.Close())
 }
 
-// last fills in the value with the largest number up to the given one, and
-// returns its key. If there is none, it leaves the value alone and returns nil.
+// last decodes into value the entry with the largest number up to through, and returns its key.
+// If there is no such entry, it leaves value alone and returns nil.
 func (r reader) last(s series, through uint64, value any) ([]byte, error) {
-	if r.keys.SeekLT(s.past(through)) && s.has(r.keys.Key()) {
+	if r.keys.SeekLT(s.keyAfter(through)) && s.has(r.keys.Key()) {
 		return bytes.Clone(r.keys.Key()), r.decode(value)
 	}
 	return nil, r.keys.Error()
 }
 
-// between stops the reader at each key with a number in a range, and yields the number.
+// between positions the reader on each key with a number in (after, through], and yields the number.
 func (r reader) between(s series, after, through uint64) iter.Seq[uint64] {
 	return func(yield func(uint64) bool) {
-		for ok := r.keys.SeekGE(s.past(after)); ok && s.has(r.keys.Key()); ok = r.keys.Next() {
+		for ok := r.keys.SeekGE(s.keyAfter(after)); ok && s.has(r.keys.Key()); ok = r.keys.Next() {
 			if number := numberOf(r.keys.Key()); number > through || !yield(number) {
 				return
 			}

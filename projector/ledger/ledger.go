@@ -1,6 +1,13 @@
-// Package ledger projects the decision log into Pebble, as each request's story
-// and each user's usage. Nothing in it is ever changed by a later decision, so
-// it can be read as of any moment that it has passed and that the log still keeps.
+// Package ledger indexes the decision log in Pebble, to answer history and usage queries. A later decision never changes
+// what is stored for an earlier one, so the ledger can be read as of any moment that it has reached and that is not trimmed.
+//
+// On a server, [Ledger.Follow] trails the projector on its own goroutine. It writes a batch every quarter of a second, or
+// at once if a query is waiting. A query takes the projector's moment, waits for the ledger to reach it, and reads as of
+// that moment. The store is only a cache: it is rebuilt in the background whenever it does not match the log. It follows
+// a trim of the log within seconds. For a log file, the same code fills a store in memory with only what one query needs.
+//
+// A request's story costs a few seeks, plus its own decisions. Usage over a period is the difference of two running totals, so
+// it costs three seeks for each queue and user that has ever run under the queue asked for. The keys are described in keys.go.
 package ledger
 
 import (
@@ -19,8 +26,8 @@ import (
 	"github.com/allot/allot/snapshot/kv"
 )
 
-// name is what messages call the store.
-const name = "history"
+// storeName is what log messages call the store.
+const storeName = "history"
 
 // Ledger is safe for concurrent use, with one writer.
 type Ledger struct {
@@ -28,49 +35,51 @@ type Ledger struct {
 	logger *slog.Logger
 	scope  scope
 
-	// mu is held for writing only to replace db, which is nil while there is none.
+	// mu is write-locked only to replace db, which is nil while the store is closed.
 	mu sync.RWMutex
 	db *pebble.DB
 	// reached is the last decision that db has.
 	reached latest.Value[uint64]
-	// opening is the moment through which db is trimmed, and earliest that through which the log was last found to be.
+	// opening is the moment through which db is trimmed. earliest is the same for the log, when it was last checked.
 	opening, earliest latest.Value[events.Moment]
-	// hurry tells the writer that a reader waits, and damage that the store cannot be trusted.
+	// hurry tells the writer that a reader is waiting. damage tells it that the store must be rebuilt.
 	hurry  chan struct{}
 	damage chan error
 }
 
 // scope says what is recorded. The zero value is everything.
 type scope struct {
-	// only, unless it is nil, is the one request whose story is kept.
+	// only, if set, is the one request whose story is recorded.
 	only    *events.RequestID
 	noUsage bool
 }
 
-func (s scope) tells(id events.RequestID) bool { return id != "" && (s.only == nil || *s.only == id) }
+func (s scope) keepsStoryOf(id events.RequestID) bool {
+	return id != "" && (s.only == nil || *s.only == id)
+}
 
 // New returns the ledger in a folder, which [Ledger.Follow] opens and keeps up to date.
 func New(dir string, logger *slog.Logger) *Ledger {
 	return &Ledger{dir: dir, logger: logger, hurry: make(chan struct{}, 1), damage: make(chan error, 1)}
 }
 
-// OfRequest returns a ledger in memory, which keeps one request's story of what it is given to [Ledger.Record].
+// OfRequest returns an in-memory ledger that records only one request's story. Fill it with [Ledger.Record].
 func OfRequest(id events.RequestID) (*Ledger, error) {
 	return inMemory(scope{only: &id, noUsage: true})
 }
 
-// OfUsage returns a ledger in memory, which keeps the usage in what it is given to [Ledger.Record].
+// OfUsage returns an in-memory ledger that records only usage. Fill it with [Ledger.Record].
 func OfUsage() (*Ledger, error) { return inMemory(scope{only: new(events.RequestID)}) }
 
 func inMemory(s scope) (l *Ledger, err error) {
 	l = New("", slog.New(slog.DiscardHandler))
-	options := kv.Options(name, l.logger)
+	options := kv.Options(storeName, l.logger)
 	l.scope, options.FS, options.DisableWAL = s, vfs.NewMem(), true
 	l.db, err = pebble.Open("", options)
 	return l, err
 }
 
-// Close closes the store, once those who are reading it have done.
+// Close waits for readers, and closes the store.
 func (l *Ledger) Close() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -86,10 +95,10 @@ func (l *Ledger) Close() {
 // Opening returns the moment through which the ledger is trimmed, which is zero if it is whole.
 func (l *Ledger) Opening() events.Moment { return l.opening.Load() }
 
-// Record takes in the decisions that follow the last that it was given.
+// Record adds the next decisions of the log.
 func (l *Ledger) Record(decisions []events.Decision) error { return l.record(decisions, "") }
 
-// record writes all or nothing, and with it the chain value of the last decision.
+// record atomically writes the decisions, and the chain value of the last one.
 func (l *Ledger) record(decisions []events.Decision, chain string) error {
 	if len(decisions) == 0 {
 		return nil
@@ -102,23 +111,23 @@ func (l *Ledger) record(decisions []events.Decision, chain string) error {
 		}
 		w.putMeters()
 		w.N, w.Chain = decisions[len(decisions)-1].N, chain
-		if l.scope == (scope{}) { // the others are never trimmed
-			w.put(wastes.key(w.N), w.waste)
+		if l.scope == (scope{}) { // in-memory ledgers are never trimmed
+			w.put(garbageLists.key(w.N), w.garbage)
 		}
 		return nil
 	})
 }
 
-// write commits all of a change or nothing, with the cursor as the change leaves it.
+// write commits a change atomically, together with the cursor as the change leaves it.
 func (l *Ledger) write(change func(*writer) error) error {
-	return l.reading(func(before reader) error {
+	return l.withReader(func(before reader) error {
 		w := writer{reader: before, batch: l.db.NewBatch(), summaries: map[events.RequestID]*summary{}, meters: map[Account]*meter{}}
 		defer w.batch.Close()
 		if err := change(&w); err != nil {
 			return err
 		}
 		w.put(cursorKey, w.cursor)
-		// The log has all that a crash could lose.
+		// There is no need to sync: whatever a crash loses is read from the log again.
 		if err := w.batch.Commit(pebble.NoSync); err != nil {
 			return err
 		}
@@ -128,20 +137,20 @@ func (l *Ledger) write(change func(*writer) error) error {
 	})
 }
 
-// writer gathers a batch. It reads the store as it was before, and so keeps what it has changed in maps.
+// writer builds one batch. Its reader does not see the batch, so changed summaries and meters are also kept in maps.
 type writer struct {
 	reader
 	batch     *pebble.Batch
 	summaries map[events.RequestID]*summary
 	meters    map[Account]*meter
-	waste     waste
+	garbage   garbage
 }
 
 func (w *writer) add(d events.Decision, s scope) error {
 	names := topic.NamesOf(d.Fact)
 	for _, id := range [...]events.RequestID{names.Request, names.For} {
-		if s.tells(id) {
-			if err := w.tell(id, d); err != nil {
+		if s.keepsStoryOf(id) {
+			if err := w.addToStory(id, d); err != nil {
 				return err
 			}
 		}
@@ -155,23 +164,22 @@ func (w *writer) add(d events.Decision, s scope) error {
 // errReplaced means that the store was closed between a wait and a read.
 var errReplaced = errors.New("the store was replaced")
 
-// read waits until the ledger has come to a moment, and then looks. A look
-// that fails, but for a refusal, has the store made anew.
-func (l *Ledger) read(ctx context.Context, at events.Moment, look func(reader) error) error {
-	lookIfKept := func(r reader) error {
+// read waits until the ledger has reached a moment, and then calls use. Any error other than [NotKept] causes the store to be rebuilt.
+func (l *Ledger) read(ctx context.Context, at events.Moment, use func(reader) error) error {
+	useIfKept := func(r reader) error {
 		if at.N < r.Opening.N || at.Time < r.Opening.Time {
 			return r.notKept("the moment of input %d is no longer kept", at.Seq)
 		}
-		return look(r)
+		return use(r)
 	}
 	for n := at.N; ; {
 		if l.reached.Load() < n {
-			offer(l.hurry, struct{}{})
+			trySend(l.hurry, struct{}{})
 		}
 		if reached, err := l.reached.Await(ctx, func(reached uint64) bool { return reached >= n }); err != nil {
 			return unavailable("history and usage are being built, and have reached decision %d of %d", reached, n)
 		}
-		switch err := l.look(n, lookIfKept); {
+		switch err := l.readReached(n, useIfKept); {
 		case err == nil || IsNotKept(err):
 			return err
 		case !errors.Is(err, errReplaced):
@@ -180,18 +188,18 @@ func (l *Ledger) read(ctx context.Context, at events.Moment, look func(reader) e
 	}
 }
 
-func (l *Ledger) look(n uint64, look func(reader) error) error {
+func (l *Ledger) readReached(n uint64, use func(reader) error) error {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
 	switch {
-	case n == 0: // there is nothing to see, and perhaps no store yet
+	case n == 0: // there is nothing to read, and perhaps no store yet
 		return nil
 	case l.reached.Load() < n:
 		return errReplaced
 	}
-	err := l.reading(look)
+	err := l.withReader(use)
 	if err != nil && !IsNotKept(err) {
-		offer(l.damage, err)
+		trySend(l.damage, err)
 	}
 	return err
 }
@@ -200,8 +208,8 @@ func unavailable(format string, args ...any) error {
 	return &events.Error{Code: events.CodeUnavailable, Message: fmt.Sprintf(format, args...)}
 }
 
-// offer sends on a channel with room for one, unless it is full.
-func offer[T any](to chan<- T, value T) {
+// trySend sends on a buffered channel, unless it is full.
+func trySend[T any](to chan<- T, value T) {
 	select {
 	case to <- value:
 	default:

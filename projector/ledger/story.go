@@ -7,7 +7,7 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// summary is a request's story so far, less the time since its verdict last changed.
+// summary is a request's story so far. Millis leaves out the time under the current verdict, which began at Since.
 type summary struct {
 	Accepted  uint64           `msgpack:"accepted"`
 	Queue     string           `msgpack:"queue"`
@@ -23,11 +23,11 @@ type summary struct {
 	key []byte // where it was last stored
 }
 
-// tell adds a decision to a request's story.
-func (w *writer) tell(id events.RequestID, d events.Decision) (err error) {
+// addToStory adds a decision to a request's story.
+func (w *writer) addToStory(id events.RequestID, d events.Decision) (err error) {
 	key := decisionsOf(id).key(d.N)
-	w.set(key, withStandIn(d).Encode())
-	w.waste.add(key)
+	w.set(key, maskPayload(d).Encode())
+	w.garbage.add(key)
 	s := w.summaries[id]
 	if s == nil {
 		s = new(summary)
@@ -44,8 +44,8 @@ func (w *writer) tell(id events.RequestID, d events.Decision) (err error) {
 	return nil
 }
 
-// withStandIn drops a payload. Of a request it keeps that there was one, which makes the digest its owner's alone.
-func withStandIn(d events.Decision) events.Decision {
+// maskPayload drops a decision's payload. An accepted request keeps a placeholder, because only its owner may see the digest if it had a payload.
+func maskPayload(d events.Decision) events.Decision {
 	bare := d.WithoutPayload()
 	if fact, ok := d.Fact.(*events.Accepted); ok && fact.Payload != "" {
 		bare.Fact.(*events.Accepted).Payload = "-"
@@ -54,11 +54,11 @@ func withStandIn(d events.Decision) events.Decision {
 }
 
 func (w *writer) putSummary(id events.RequestID, n uint64, s *summary) {
-	w.waste.add(s.key)
+	w.garbage.add(s.key)
 	s.key = summariesOf(id).key(n)
 	w.put(s.key, s)
 	if s.Finished != nil {
-		w.waste.add(s.key)
+		w.garbage.add(s.key)
 	}
 }
 
@@ -73,21 +73,21 @@ func (s *summary) apply(d events.Decision) (changed bool) {
 		}
 	case *events.Vetoed:
 		if changed = s.Verdict != fact.Verdict; changed {
-			s.turnTo(fact.Verdict, d.Time)
+			s.setVerdict(fact.Verdict, d.Time)
 		}
 	case *events.VetoCleared:
-		s.turnTo("", d.Time)
+		s.setVerdict("", d.Time)
 		return true
 	case *events.Finished:
-		s.turnTo("", d.Time)
+		s.setVerdict("", d.Time)
 		s.Finished, s.Outcome = &d.Time, fact.Outcome
 		return true
 	}
 	return changed
 }
 
-// turnTo books the time under the present verdict, and starts that of another, or of none.
-func (s *summary) turnTo(verdict events.Verdict, now events.Time) {
+// setVerdict adds the elapsed time to the current verdict, and starts timing another. An empty verdict means that the request is not waiting.
+func (s *summary) setVerdict(verdict events.Verdict, now events.Time) {
 	if i := slices.Index(s.Verdicts, s.Verdict); i >= 0 {
 		s.Millis[i] += int64(now - s.Since)
 	}
@@ -110,7 +110,7 @@ func (s *summary) story(id events.RequestID, now events.Time) events.Story {
 	case s.Verdict != "":
 		story.State = events.PhaseWaiting
 	}
-	s.turnTo(s.Verdict, now)
+	s.setVerdict(s.Verdict, now)
 	for i, verdict := range s.Verdicts {
 		story.Waits = append(story.Waits, events.Wait{Verdict: verdict, Millis: s.Millis[i]})
 	}
@@ -123,15 +123,14 @@ type StoryPart struct {
 	Request events.RequestID
 	// Accepted is the n at which the request was accepted, or 0 for the latest with the id.
 	Accepted uint64
-	// After is the decision to go on after.
+	// After is the last decision of the previous page.
 	After uint64
 }
 
-// Story sums up a request as of a moment, and gives its decisions to take until
-// that returns false. Its Request is empty if the log has never had such a
-// request. If the log may have had one before a trim, it is refused as not kept.
+// Story summarises a request as of a moment, and passes its decisions to take until take returns false. The result's
+// Request is empty if the log never had such a request. If a trim may have removed the request, the error is [NotKept].
 //
-// A story runs until its id is accepted again. The first with an id also has what was rejected before it.
+// A story ends when its id is accepted again. The first story of an id also includes earlier rejections of that id.
 func (l *Ledger) Story(ctx context.Context, at events.Moment, part StoryPart, take func(events.Decision) bool) (story events.Story, err error) {
 	shown := events.Decision.ForOthers
 	if part.Asker == part.Request.User() {
@@ -164,18 +163,18 @@ func (r reader) story(at events.Moment, part StoryPart, take func(events.Decisio
 		return none, err
 	}
 	if r.Opening.N > 0 && s.Accepted <= r.Opening.N {
-		return r.restOfStory(part.Request, s, through, at.Time)
+		return r.trimmedStory(part.Request, s, through, at.Time)
 	}
 	story := s.story(part.Request, at.Time)
 	story.Earlier = earlier.Accepted
 	return story, nil
 }
 
-// restOfStory sums up what is kept of a story whose start was trimmed. It uses
-// no more of that start than a checkpoint has, so that all servers tell the same.
-func (r reader) restOfStory(id events.RequestID, s summary, through uint64, now events.Time) (story events.Story, err error) {
+// trimmedStory summarises a story whose start has been trimmed. Of that start it uses only what a
+// checkpoint records, so that all servers give the same answer.
+func (r reader) trimmedStory(id events.RequestID, s summary, through uint64, now events.Time) (story events.Story, err error) {
 	if s.Accepted == 0 {
-		story, err = r.aftermath(id, through)
+		story, err = r.storyWithoutAcceptance(id, through)
 	} else {
 		err = r.recount(id, &s, through)
 		story = s.story(id, now)
@@ -184,8 +183,8 @@ func (r reader) restOfStory(id events.RequestID, s summary, through uint64, now 
 	return story, err
 }
 
-// aftermath is the story of an id that no kept request has had. Only one that had finished can have had a duplicate.
-func (r reader) aftermath(id events.RequestID, through uint64) (events.Story, error) {
+// storyWithoutAcceptance is for an id whose kept decisions include no acceptance. A duplicate among them shows that it once ran and finished.
+func (r reader) storyWithoutAcceptance(id events.RequestID, through uint64) (events.Story, error) {
 	story := new(summary).story(id, 0)
 	_, err := r.decisions(id, 0, through, func(d events.Decision) bool {
 		if d.Fact.Kind() == events.KindDuplicate {
@@ -196,7 +195,7 @@ func (r reader) aftermath(id events.RequestID, through uint64) (events.Story, er
 	return story, err
 }
 
-// recount makes the summary of a request that was live at the opening count from there.
+// recount recomputes the waits of a request that was live at the log's opening, counting only from the opening.
 func (r reader) recount(id events.RequestID, s *summary, through uint64) error {
 	first, err := r.summary(id, r.Opening.N)
 	if err != nil {
@@ -206,18 +205,18 @@ func (r reader) recount(id events.RequestID, s *summary, through uint64) error {
 		s.Started = nil
 	}
 	s.Verdict, s.Verdicts, s.Millis = "", nil, nil
-	s.turnTo(first.Verdict, r.Opening.Time)
+	s.setVerdict(first.Verdict, r.Opening.Time)
 	for range r.between(summariesOf(id), r.Opening.N, through) {
 		var next summary
 		if err := r.decode(&next); err != nil {
 			return err
 		}
-		s.turnTo(next.Verdict, max(next.Since, r.Opening.Time))
+		s.setVerdict(next.Verdict, max(next.Since, r.Opening.Time))
 	}
 	return r.keys.Error()
 }
 
-// summary returns a request's summary as of decision n, which is empty if it had finished by the opening.
+// summary returns a request's summary as of decision n. It is empty if the request had finished by the log's opening.
 func (r reader) summary(id events.RequestID, n uint64) (s summary, err error) {
 	if n < r.Opening.N {
 		return s, nil
@@ -229,7 +228,7 @@ func (r reader) summary(id events.RequestID, n uint64) (s summary, err error) {
 	return s, err
 }
 
-// findSummary goes back through the requests that have had an id, and also returns the n at which the story ends.
+// findSummary searches backwards through the requests that have used an id. It also returns the n at which the story ends.
 func (r reader) findSummary(part StoryPart, through uint64) (summary, uint64, error) {
 	for {
 		s, err := r.summary(part.Request, through)

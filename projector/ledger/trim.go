@@ -12,18 +12,17 @@ import (
 // sweepKeys is about how many keys one batch deletes, so that new decisions do not wait long for it.
 const sweepKeys = 10_000
 
-var wastes = newSeries(wasteTable)
+var garbageLists = newSeries(garbageTable)
 
-// waste is what a batch of decisions leaves behind once the log is trimmed
-// through it. With these lists, a trim costs as much as it frees, and no scan.
-type waste struct {
-	// Keys are its decisions, what it replaced, and the summaries of what it finished.
+// garbage lists the keys to delete once the log is trimmed through a batch. With these lists, a trim needs no scan of the store.
+type garbage struct {
+	// Keys are the batch's decisions, the entries that it superseded, and the summaries of the requests that it finished.
 	Keys [][]byte `msgpack:"keys"`
-	// Idle are meters that it left holding nothing. One goes only if no other has followed it.
+	// Idle are the meters that the batch left with nothing allocated. Each is deleted only if it is still its account's latest.
 	Idle [][]byte `msgpack:"idle"`
 }
 
-func (w *waste) add(key []byte) {
+func (w *garbage) add(key []byte) {
 	if key != nil {
 		w.Keys = append(w.Keys, key)
 	}
@@ -40,28 +39,28 @@ func (l *Ledger) begin(image *state.Image, chain string) error {
 		opening := events.Moment{N: image.Header.N, Seq: image.Header.Seq, Time: image.Header.Now}
 		w.cursor = cursor{N: opening.N, Chain: chain, Opening: opening}
 		for i := range image.Requests {
-			if r := &image.Requests[i]; l.scope.tells(r.Accepted.Request) {
+			if r := &image.Requests[i]; l.scope.keepsStoryOf(r.Accepted.Request) {
 				w.put(summariesOf(r.Accepted.Request).key(opening.N), summaryOf(r, opening.Time))
 			}
 		}
 		if l.scope.noUsage {
 			return nil
 		}
-		return w.holdAll(image)
+		return w.chargeRunning(image)
 	})
 }
 
-// summaryOf is as much of a summary as a checkpoint tells.
+// summaryOf builds a summary from what a checkpoint records.
 func summaryOf(r *state.RequestImage, now events.Time) *summary {
 	s := &summary{Accepted: r.Progress.Born, Queue: r.Accepted.Queue, Submitted: &r.Progress.Submitted}
 	if r.Progress.Granted > 0 {
-		s.Started = &now // it says only that it had started, and is never shown
+		s.Started = &now // only marks it as started: the time is never shown
 	}
-	s.turnTo(r.Progress.Veto.Verdict, now)
+	s.setVerdict(r.Progress.Veto.Verdict, now)
 	return s
 }
 
-func (w *writer) holdAll(image *state.Image) error {
+func (w *writer) chargeRunning(image *state.Image) error {
 	running := map[events.RequestID]int64{}
 	for i := range image.Allocations {
 		running[image.Allocations[i].Request]++
@@ -72,7 +71,7 @@ func (w *writer) holdAll(image *state.Image) error {
 			continue
 		}
 		grant := events.Grant{Request: r.Request, Queue: r.Queue, Resources: r.Resources}
-		if err := w.hold(&grant, image.Header.Now, running[r.Request]); err != nil {
+		if err := w.addAllocations(&grant, image.Header.Now, running[r.Request]); err != nil {
 			return err
 		}
 	}
@@ -80,23 +79,22 @@ func (w *writer) holdAll(image *state.Image) error {
 	return nil
 }
 
-// trim hides at once all that lies before an opening, which the ledger has
-// reached, and deletes some of it. If more is true, some is left for another call.
+// trim at once hides everything before an opening, which the ledger must have reached, and deletes one batch of it. If more is true, call it again.
 func (l *Ledger) trim(opening events.Moment) (more bool, err error) {
 	err = l.write(func(w *writer) error {
 		if opening.Seq > w.Opening.Seq {
 			w.Opening = opening
 		}
 		var idle [][]byte
-		for n := range w.between(wastes, 0, w.Opening.N) {
+		for n := range w.between(garbageLists, 0, w.Opening.N) {
 			if more = w.batch.Count() >= sweepKeys; more {
 				break
 			}
-			var left waste
+			var left garbage
 			if err := w.decode(&left); err != nil {
 				return err
 			}
-			for _, key := range append(left.Keys, wastes.key(n)) {
+			for _, key := range append(left.Keys, garbageLists.key(n)) {
 				w.delete(key)
 			}
 			idle = append(idle, left.Idle...)
@@ -111,7 +109,7 @@ func (l *Ledger) trim(opening events.Moment) (more bool, err error) {
 
 func (w *writer) closeAccounts(idle [][]byte) error {
 	for _, key := range idle {
-		last, err := w.closed(seriesOf(key))
+		last, err := w.closedMeter(seriesOf(key))
 		if err != nil {
 			return err
 		}
@@ -126,13 +124,13 @@ func (r reader) notKept(format string, args ...any) error {
 	return NotKept(r.Opening, format, args...)
 }
 
-// NotKept refuses what lies before the opening of a trimmed log, and says where that is.
+// NotKept is the error for a query about a trimmed part of the log. Its message says where the kept part starts.
 func NotKept(opening events.Moment, format string, args ...any) error {
 	return &events.Error{Code: events.CodeNotKept, Message: fmt.Sprintf(format, args...) + fmt.Sprintf(
 		": the log is trimmed through decision %d, and is kept from decision %d and %s on", opening.N, opening.N+1, events.AtTime(opening.Time))}
 }
 
-// IsNotKept reports whether an error is such a refusal as [NotKept] makes.
+// IsNotKept reports whether an error has the code that [NotKept] gives.
 func IsNotKept(err error) bool {
 	refusal, ok := errors.AsType[*events.Error](err)
 	return ok && refusal.Code == events.CodeNotKept

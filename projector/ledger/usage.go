@@ -18,32 +18,31 @@ type Account struct {
 	User  string `json:"u"`
 }
 
-// meter is all that an account had used by some time, and what it held then.
-// Usage over a period is the difference of two readings, however much ran between them.
+// meter is an account's running totals at one time. Usage over a period is the difference of two meters, however much ran between them.
 type meter struct {
-	Time  events.Time     `msgpack:"time"`
-	Dials map[string]dial `msgpack:"dials"`
+	Time   events.Time      `msgpack:"time"`
+	Totals map[string]total `msgpack:"dials"`
 
 	key []byte // where it was last stored
 }
 
-// dial is one resource: Held is a sum of quantities, and Used of quantities times milliseconds.
-type dial struct {
-	Held *big.Int `msgpack:"h"`
-	Used *big.Int `msgpack:"u"`
+// total is a meter's entry for one resource. Allocated is the quantity in use, and Used is the sum so far of quantity times milliseconds.
+type total struct {
+	Allocated *big.Int `msgpack:"h"`
+	Used      *big.Int `msgpack:"u"`
 }
 
 func (m *meter) advance(to events.Time) {
 	elapsed, used := big.NewInt(int64(to-m.Time)), new(big.Int)
-	for _, d := range m.Dials {
-		d.Used.Add(d.Used, used.Mul(d.Held, elapsed))
+	for _, d := range m.Totals {
+		d.Used.Add(d.Used, used.Mul(d.Allocated, elapsed))
 	}
 	m.Time = to
 }
 
 func (m *meter) idle() bool {
-	for _, d := range m.Dials {
-		if d.Held.Sign() != 0 {
+	for _, d := range m.Totals {
+		if d.Allocated.Sign() != 0 {
 			return false
 		}
 	}
@@ -51,24 +50,24 @@ func (m *meter) idle() bool {
 }
 
 func (r reader) meterAt(a Account, at events.Time) (m *meter, err error) {
-	m = &meter{Dials: map[string]dial{}}
+	m = &meter{Totals: map[string]total{}}
 	m.key, err = r.last(metersOf(a), uint64(at), m)
 	m.advance(at)
 	return m, err
 }
 
-// charge enters an allocation that starts or ends.
+// charge updates a meter for an allocation that starts or ends.
 func (w *writer) charge(d events.Decision) error {
 	switch fact := d.Fact.(type) {
 	case *events.Allocated:
-		return w.hold(&fact.Grant, d.Time, +1)
+		return w.addAllocations(&fact.Grant, d.Time, +1)
 	case *events.Released:
-		return w.hold(&fact.Grant, d.Time, -1)
+		return w.addAllocations(&fact.Grant, d.Time, -1)
 	}
 	return nil
 }
 
-func (w *writer) hold(grant *events.Grant, now events.Time, times int64) (err error) {
+func (w *writer) addAllocations(grant *events.Grant, now events.Time, times int64) (err error) {
 	a := Account{grant.Queue, grant.Request.User()}
 	m := w.meters[a]
 	switch {
@@ -82,19 +81,19 @@ func (w *writer) hold(grant *events.Grant, now events.Time, times int64) (err er
 		m.advance(now)
 	}
 	for resource, amount := range grant.Resources {
-		d, known := m.Dials[resource]
+		d, known := m.Totals[resource]
 		if !known {
-			d = dial{Held: new(big.Int), Used: new(big.Int)}
-			m.Dials[resource] = d
+			d = total{Allocated: new(big.Int), Used: new(big.Int)}
+			m.Totals[resource] = d
 		}
-		d.Held.Add(d.Held, big.NewInt(times*int64(amount)))
+		d.Allocated.Add(d.Allocated, big.NewInt(times*int64(amount)))
 	}
 	return nil
 }
 
 func (w *writer) putMeter(a Account, m *meter) {
 	if key := metersOf(a).key(uint64(m.Time)); !bytes.Equal(key, m.key) {
-		w.waste.add(m.key)
+		w.garbage.add(m.key)
 		m.key = key
 	}
 	w.put(m.key, m)
@@ -103,7 +102,7 @@ func (w *writer) putMeter(a Account, m *meter) {
 func (w *writer) putMeters() {
 	for a, m := range w.meters {
 		if w.putMeter(a, m); m.idle() {
-			w.waste.Idle = append(w.waste.Idle, m.key)
+			w.garbage.Idle = append(w.garbage.Idle, m.key)
 		}
 	}
 }
@@ -112,16 +111,16 @@ func (w *writer) putMeters() {
 type UsagePart struct {
 	// From and To must lie between 0 and the time of the moment.
 	From, To events.Time
-	// Queue is the path of the queue that the accounts are in or under, and User may be empty.
+	// Queue is a full path, and includes its descendants. An empty User means every user.
 	Queue, User string
-	// After is the account to go on after.
+	// After is the last account of the previous page.
 	After Account
 }
 
-// Usage gives take each account under a queue, in order, until it returns
-// false. One that is another user's, or held nothing, has no resource-seconds.
+// Usage passes each account under a queue to take, in order, until take returns false. An account has
+// no resource-seconds if it used nothing or is not the requested user's.
 //
-// If the period starts in a part of the log that was trimmed, it counts from the end of that part, and returns that moment.
+// If the period starts in the trimmed part of the log, Usage counts from the log's opening, and returns that moment.
 func (l *Ledger) Usage(ctx context.Context, at events.Moment, part UsagePart, take func(events.Usage) bool) (trimmed *events.Moment, err error) {
 	err = l.read(ctx, at, func(r reader) error {
 		if part.To < r.Opening.Time {
@@ -138,7 +137,7 @@ func (l *Ledger) Usage(ctx context.Context, at events.Moment, part UsagePart, ta
 func (r reader) usages(part UsagePart, take func(events.Usage) bool) error {
 	prefix := append([]byte{Version, meterTable}, part.Queue...)
 	for a := part.After; ; {
-		start := metersOf(a).past(math.MaxUint64)
+		start := metersOf(a).keyAfter(math.MaxUint64)
 		if bytes.Compare(start, prefix) < 0 {
 			start = prefix
 		}
@@ -152,7 +151,7 @@ func (r reader) usages(part UsagePart, take func(events.Usage) bool) error {
 		if a = (Account{names[0], names[1]}); !strings.HasPrefix(a.Queue+".", part.Queue+".") {
 			continue
 		}
-		switch key, err := r.closed(metersOf(a)); {
+		switch key, err := r.closedMeter(metersOf(a)); {
 		case err != nil:
 			return err
 		case key != nil:
@@ -165,8 +164,8 @@ func (r reader) usages(part UsagePart, take func(events.Usage) bool) error {
 	}
 }
 
-// closed returns the key of an account's last meter if it has held nothing since the opening, and otherwise nil.
-func (r reader) closed(meters series) ([]byte, error) {
+// closedMeter returns the key of an account's last meter if the account has been idle since the log's opening, and otherwise nil.
+func (r reader) closedMeter(meters series) ([]byte, error) {
 	if r.Opening.N == 0 {
 		return nil, nil
 	}
@@ -188,8 +187,8 @@ func (r reader) usage(a Account, part UsagePart) (events.Usage, error) {
 		return usage, err
 	}
 	last, err := r.meterAt(a, part.To)
-	for resource, d := range last.Dials {
-		if before, known := first.Dials[resource]; known {
+	for resource, d := range last.Totals {
+		if before, known := first.Totals[resource]; known {
 			d.Used.Sub(d.Used, before.Used)
 		}
 		if d.Used.Sign() != 0 {

@@ -7,9 +7,8 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// Cut yields the entries of a log file as far as a moment, and reads no more of
-// it than it must. A moment that the file lacks ends it with the refusal that a
-// server would give at the time now. Clock gives that of the state which takes in the entries.
+// Cut yields the entries of a log file up to a moment, and reads no further than it must. If the file does not include the moment, Cut
+// ends with the error that a server would give at the time now. clock must return the clock of the allocator that consumes the entries.
 func Cut[T interface{ Header() events.Input }](
 	log iter.Seq2[T, error], when events.When, now events.Time, clock func() allocator.Clock,
 ) iter.Seq2[T, error] {
@@ -23,7 +22,7 @@ func Cut[T interface{ Header() events.Input }](
 		for entry, err := range log {
 			in := entry.Header()
 			in.Time, _ = clock().Read(in.Time)
-			if err == nil && !t.takes(in.Seq, in.Time) {
+			if err == nil && !t.includes(in.Seq, in.Time) {
 				if last == 0 {
 					yield(none, t.notKept(in.Seq, in.Time))
 				}

@@ -1,4 +1,3 @@
-// Package past finds earlier moments: on a server from a checkpoint and the
-// recorded steps after it, and in a log file by cutting it short. It is no
-// promise to other programs.
+// Package past reconstructs the cluster at an earlier moment. A server restores a checkpoint and
+// applies the recorded steps after it. A log file is simply cut short.
 package past

@@ -12,82 +12,81 @@ import (
 	"github.com/allot/allot/snapshot"
 )
 
-// CheckpointGap returns the most inputs and decisions that may lie between two
-// checkpoints, so that any moment takes about a second. In a larger cluster,
-// restoring one costs more than that anyway, and marks come first unless they are held up.
+// CheckpointGap returns the most inputs and decisions allowed between two checkpoints, so that rebuilding a moment takes about a second. The
+// gap grows in a large cluster, where restoring a checkpoint takes longer than that anyway. There, marks normally cause a checkpoint sooner.
 func CheckpointGap(objects int) uint64 { return uint64(max(60_000, objects+objects/4)) }
 
-// draft is a state on its way to a target.
-type draft struct {
+// partial is a state that is being advanced to a target.
+type partial struct {
 	state *allocator.Allocator
 	at    journal.Position
-	// next is the input after it, with the log's time, once that has been read and the target does not take it.
+	// next is the first input past the target, with its time on the log's clock. It is nil until that input has been read.
 	next *events.Input
 }
 
-func (d *draft) within(t target) bool {
+func (d *partial) within(t target) bool {
 	at := d.state.Position()
-	return t.takes(at.Seq, at.Time)
+	return t.includes(at.Seq, at.Time)
 }
 
-// rebuild starts from whichever is nearest of the present, a checkpoint, and a moment that is kept.
-func (r *Rewinder) rebuild(ctx context.Context, t target, kept moment) (*projector.Projector, error) {
-	if now := r.options.Present.Moment(); t.takes(now.Seq, now.Time) {
-		var d draft
+// rebuild starts from the present, a checkpoint or the cached moment, whichever is nearest to the target.
+func (r *Rewinder) rebuild(ctx context.Context, t target, cached moment) (*projector.Projector, error) {
+	if now := r.options.Present.Moment(); t.includes(now.Seq, now.Time) {
+		var d partial
 		if d.state, d.at = r.options.Present.Clone(); d.within(t) {
-			return r.keep(d), nil
+			return r.freeze(d), nil
 		}
 	}
-	if err := r.options.Fetch(ctx, t.takes); err != nil {
+	if err := r.options.Fetch(ctx, t.includes); err != nil {
 		return nil, err
 	}
 	if err := r.checkKept(ctx, t); err != nil {
 		return nil, err
 	}
-	d, err := r.start(ctx, t, kept)
+	d, err := r.start(ctx, t, cached)
 	if err != nil {
 		return nil, err
 	}
 	err = r.follow(ctx, t, &d)
-	if errors.Is(err, journal.ErrTrimmed) { // since it was checked
+	if errors.Is(err, journal.ErrTrimmed) { // a trim happened after checkKept
 		return nil, cmp.Or(r.checkKept(ctx, t), err)
 	}
 	if err != nil && (ctx.Err() == nil || d.at.Input == 0) {
 		return nil, err
 	}
-	// When time runs out, what has been done is kept for the next try.
-	return r.keep(d), err
+	// If time ran out, the partial state is cached, so that the next attempt continues from it.
+	return r.freeze(d), err
 }
 
-func (r *Rewinder) keep(d draft) *projector.Projector {
+func (r *Rewinder) freeze(d partial) *projector.Projector {
 	view := r.options.Present.Frozen(d.state, d.at)
-	r.kept.put(moment{view: view, at: view.Moment(), next: d.next})
+	r.cache.put(moment{view: view, at: view.Moment(), next: d.next})
 	return view
 }
 
-func (r *Rewinder) start(ctx context.Context, t target, kept moment) (d draft, err error) {
+func (r *Rewinder) start(ctx context.Context, t target, cached moment) (d partial, err error) {
 	store := r.options.Checkpoints
 	last := r.options.Present.Moment().Seq
 	if !t.byTime {
 		last = t.seq
 	}
-	bound := store.Nearest(last, func(s snapshot.Summary) bool { return t.takes(s.Position.Input, s.Time) })
-	// A checkpoint of other logs can mislead the search, so what is restored is checked.
-	for ; kept.view == nil || bound > kept.at.Seq; bound = d.at.Input - 1 {
+	bound := store.Nearest(last, func(s snapshot.Summary) bool { return t.includes(s.Position.Input, s.Time) })
+	// A checkpoint from another log can mislead Nearest, so each restored state is checked against the target.
+	for ; cached.view == nil || bound > cached.at.Seq; bound = d.at.Input - 1 {
 		d.state, d.at, err = store.Restore(bound, func(h snapshot.Header) (bool, error) { return r.options.Belongs(ctx, h) })
-		if err == nil && d.at.Input < kept.at.Seq {
+		if err == nil && d.at.Input < cached.at.Seq {
 			break
 		}
 		if err != nil || d.at.Input == 0 || d.within(t) {
 			return d, err
 		}
 	}
-	d.state, d.at = kept.view.Clone()
+	d.state, d.at = cached.view.Clone()
 	return d, nil
 }
 
-// follow applies the recorded steps that the target takes.
-func (r *Rewinder) follow(ctx context.Context, t target, d *draft) error {
+// follow applies the recorded steps up to the target.
+func (r *Rewinder) follow(ctx context.Context, t target, d *partial) error {
 	if d.at.Input > 0 && t.endsAt(d.at.Input) {
 		return nil
 	}
@@ -96,7 +95,7 @@ func (r *Rewinder) follow(ctx context.Context, t target, d *draft) error {
 		switch in.Time = d.state.Clock().TimeOf(in, step.Decisions); {
 		case err != nil:
 			return err
-		case t.takes(in.Seq, in.Time):
+		case t.includes(in.Seq, in.Time):
 			d.state.Follow(step.Input, step.Decisions, step.Rules)
 			if d.at = step.After; t.endsAt(in.Seq) {
 				return nil
@@ -111,8 +110,8 @@ func (r *Rewinder) follow(ctx context.Context, t target, d *draft) error {
 	return nil
 }
 
-// checkKept refuses a target whose steps have been purged from the logs. The
-// earliest moment is then the first checkpoint that they still bear out, or else the present.
+// checkKept refuses a target whose steps have been trimmed from the logs. The earliest available
+// moment is then the first checkpoint that still matches the logs, or the present if there is none.
 func (r *Rewinder) checkKept(ctx context.Context, t target) error {
 	firstInput, err := r.options.Log.First(ctx, journal.InputLog)
 	if err != nil {
@@ -127,7 +126,7 @@ func (r *Rewinder) checkKept(ctx context.Context, t target) error {
 			continue
 		}
 		switch ours, err := r.options.Belongs(ctx, s.Header); {
-		case err != nil || ours && t.takes(s.Position.Input, s.Time):
+		case err != nil || ours && t.includes(s.Position.Input, s.Time):
 			return err
 		case ours:
 			return t.notKept(s.Position.Input, s.Time)

@@ -14,7 +14,7 @@ type target struct {
 	time   events.Time
 }
 
-// newTarget reads a When that has been checked.
+// newTarget parses a When that has already been validated.
 func newTarget(when events.When) target {
 	t := target{when: when}
 	t.seq, _ = when.Seq()
@@ -22,24 +22,24 @@ func newTarget(when events.When) target {
 	return t
 }
 
-// takes reports whether an input is at or before the target, given that all before it are.
-func (t target) takes(seq uint64, stamp events.Time) bool {
+// includes reports whether an input is at or before the target, assuming that all earlier inputs are.
+func (t target) includes(seq uint64, stamp events.Time) bool {
 	if t.byTime {
 		return stamp <= t.time
 	}
 	return seq <= t.seq
 }
 
-// endsAt reports whether the target is known to take no input after the one with a sequence.
+// endsAt reports whether the target is known to include no input after seq.
 func (t target) endsAt(seq uint64) bool { return !t.byTime && seq >= t.seq }
 
-// notKept is the refusal of a target that is before the earliest moment there is.
+// notKept is the error for a target before the earliest available moment.
 func (t target) notKept(seq uint64, at events.Time) error {
 	return &events.Error{Code: events.CodeNotKept, Message: fmt.Sprintf(
 		"at: %s is before the earliest moment that is kept, which is input %d at %s", t.when, seq, events.AtTime(at))}
 }
 
-// checkPassed refuses a target that is yet to come, for a log with a last input and a present time.
+// checkPassed refuses a target in the future, given the log's last input and the current time.
 func (t target) checkPassed(last uint64, now events.Time) error {
 	var message string
 	switch {
@@ -55,7 +55,7 @@ func (t target) checkPassed(last uint64, now events.Time) error {
 	return &events.Error{Code: events.CodeFuture, Message: message}
 }
 
-// passedBy reports whether a log that has come to a moment holds all that the target takes.
+// passedBy reports whether a log that has reached a moment has every input that the target includes.
 func (t target) passedBy(at events.Moment) bool {
-	return at.Seq > 0 && (t.endsAt(at.Seq) || !t.takes(at.Seq, at.Time))
+	return at.Seq > 0 && (t.endsAt(at.Seq) || !t.includes(at.Seq, at.Time))
 }

@@ -2,10 +2,10 @@ package topic
 
 import "github.com/allot/allot/events"
 
-// Names are whom and what a decision names.
+// Names are the requests, user, nodes and verdict that a decision mentions.
 type Names struct {
 	Request events.RequestID
-	// Sender is the user whose input it answers, where it says so.
+	// Sender is the user whose input caused the decision, if the decision records that.
 	Sender  string
 	Nodes   []string
 	Verdict events.Verdict

@@ -1,4 +1,4 @@
-// Package topic matches the topics of decisions, and says what each one names.
+// Package topic matches the topics of decisions, and extracts the requests, users and nodes that a decision mentions.
 package topic
 
 import "strings"
@@ -6,12 +6,12 @@ import "strings"
 // Pattern is the leading tokens of the topics that a query asks for. Any may be "*".
 type Pattern []string
 
-// Parse reads a topic that has been checked. The empty one covers all.
+// Parse splits a topic that has already been validated. The empty topic covers every decision.
 func Parse(text string) Pattern {
 	if text == "" {
 		return nil
 	}
-	// Whatever lies under a topic is taken in anyway, so a final > need only match one token.
+	// A pattern also covers every topic below it, so a final > only has to match one token.
 	return strings.Split(strings.ReplaceAll(text, ">", "*"), ".")
 }
 
@@ -27,7 +27,7 @@ func (t Pattern) Covers(name string) bool {
 	return true
 }
 
-// Filter returns one NATS filter that passes all that the topic covers, and as little else as one can.
+// Filter returns the narrowest single NATS filter that matches every topic that the pattern covers.
 func (t Pattern) Filter() string {
 	if len(t) == 0 || t[0] == "*" {
 		return ">"

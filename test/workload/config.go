@@ -20,7 +20,7 @@ var layouts = [][]string{
 
 var principals = []string{"ann", "bob", "@team", "@team", "*"}
 
-// configure usually keeps the tree of queues and draws all else afresh.
+// configure sends a random config, which usually keeps the tree of queues.
 func (g *generator) configure() {
 	if g.chance(15) {
 		g.layout = g.IntN(len(layouts))
@@ -70,7 +70,7 @@ func (g *generator) newPreemption() *events.Preemption {
 	}
 }
 
-// leavesOf returns the paths of the leaves among and under some queues.
+// leavesOf returns the paths of all leaves among queues and their descendants.
 func leavesOf(queues []events.Queue) (paths []string) {
 	for _, q := range queues {
 		below := leavesOf(q.Queues)
@@ -87,7 +87,7 @@ func leavesOf(queues []events.Queue) (paths []string) {
 	return paths
 }
 
-// newQueues makes the siblings that the given paths start with.
+// newQueues builds a tree of random queues from the paths of its leaves.
 func (g *generator) newQueues(paths []string) (queues []events.Queue) {
 	var names []string
 	below := map[string][]string{}
@@ -111,8 +111,8 @@ func (g *generator) newQueues(paths []string) (queues []events.Queue) {
 	return queues
 }
 
-func (g *generator) newQueue(mostPercent int) events.Queue {
-	q := events.Queue{Capacity: g.newCapacityShare(mostPercent), Max: g.newMax()}
+func (g *generator) newQueue(maxPercent int) events.Queue {
+	q := events.Queue{Capacity: g.newCapacityShare(maxPercent), Max: g.newMax()}
 	if g.sometimes("queue priorities", 25) {
 		q.Priority = g.IntN(3)
 	}
@@ -126,7 +126,7 @@ func (g *generator) newQueue(mostPercent int) events.Queue {
 	if g.sometimes("app limits", 25) {
 		q.MaxRunningApps = new(pick(g, 0, 1, 1, 2, 2, 3, 4))
 	}
-	g.addPartitions(&q, mostPercent)
+	g.addPartitions(&q, maxPercent)
 	g.addUserLimit(&q)
 	g.addAdmission(&q)
 	g.addContention(&q)
@@ -145,7 +145,7 @@ func (g *generator) addContention(q *events.Queue) {
 	}
 }
 
-func (g *generator) addPartitions(q *events.Queue, mostPercent int) {
+func (g *generator) addPartitions(q *events.Queue, maxPercent int) {
 	if g.sometimes("access", 25) {
 		q.Partitions = new(pick(g, []string{}, []string{"*"}, some(g, partitions...)))
 		if len(*q.Partitions) > 0 && (*q.Partitions)[0] != "*" && g.chance(40) {
@@ -155,7 +155,7 @@ func (g *generator) addPartitions(q *events.Queue, mostPercent int) {
 	q.OnPartition = events.Map[events.PartitionShare]{}
 	for _, partition := range partitions {
 		if g.sometimes("shares of partitions", 45) {
-			q.OnPartition[partition] = events.PartitionShare{Capacity: g.newCapacityShare(mostPercent), Max: g.newMax()}
+			q.OnPartition[partition] = events.PartitionShare{Capacity: g.newCapacityShare(maxPercent), Max: g.newMax()}
 		}
 	}
 }
@@ -216,8 +216,8 @@ func (g *generator) newAmounts() map[string]events.Portion {
 	return amounts
 }
 
-func (g *generator) newCapacityShare(mostPercent int) *events.Share {
-	percent := portion(events.Percent, pick(g, 0, mostPercent/3, mostPercent, mostPercent))
+func (g *generator) newCapacityShare(maxPercent int) *events.Share {
+	percent := portion(events.Percent, pick(g, 0, maxPercent/3, maxPercent, maxPercent))
 	weight := portion(events.Weight, g.IntN(4))
 	mixed := g.newAmounts()
 	mixed[events.Memory] = pick(g, percent, weight)

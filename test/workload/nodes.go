@@ -13,10 +13,10 @@ var (
 	customResources = []string{events.Disk, "fpga", "example.com/licence", "tpu"}
 )
 
-// nameNodes makes one cluster in ten large enough for more nodes to gain room at once than an index tracks singly.
+// nameNodes chooses the cluster's size. About one in ten is large, so that more nodes can gain room at once than an index tracks individually.
 func (g *generator) nameNodes() {
 	count := 1 + g.IntN(7)
-	if g.crowded {
+	if g.contended {
 		count = 2 + g.IntN(4)
 	} else if g.chance(25) && g.theme == nil {
 		count = 40 + g.IntN(20)
@@ -116,7 +116,7 @@ func (g *generator) heartbeat() {
 	g.send(node, h)
 }
 
-// runningOn lists most of what a node holds, and perhaps something that has ended.
+// runningOn lists most of a node's allocations, and sometimes one that has ended.
 func (g *generator) runningOn(node string) []events.AllocationID {
 	listed := []events.AllocationID{}
 	for _, a := range g.running {
@@ -141,7 +141,7 @@ func (g *generator) keepAllAlive() {
 
 func (g *generator) maintain() {
 	mode := pick(g, events.ModeCordon, events.ModeDrain, events.ModeNone, events.ModeNone, events.ModeRemove)
-	if g.crowded && g.chance(50) {
+	if g.contended && g.chance(50) {
 		mode = events.ModeNone
 	}
 	g.send("root", &events.Maintenance{Node: pick(g, g.nodes...), Mode: mode})
@@ -155,8 +155,8 @@ func (g *generator) complete() {
 	g.send(a.Node, &events.Complete{Allocation: a.Allocation, ExitCode: pick(g, 0, 0, 0, 0, 1), Stopped: g.chance(10)})
 }
 
-// obey ends an allocation that has been told to stop, which now and then completes first.
-func (g *generator) obey() {
+// stopWarned ends an allocation that has been told to stop. Sometimes it reports a normal completion instead.
+func (g *generator) stopWarned() {
 	if len(g.warned) > 0 {
 		w := pick(g, g.warned...)
 		g.send(w.Node, &events.Complete{Allocation: w.Allocation, ExitCode: pick(g, 0, 0, 143), Stopped: g.chance(85)})

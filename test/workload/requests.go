@@ -54,7 +54,7 @@ func (g *generator) submit() {
 	g.send(user, r)
 }
 
-// flood makes a line that is longer than a tick looks at.
+// flood submits more requests to one leaf than a tick examines.
 func (g *generator) flood() {
 	if !g.sometimes("floods", 20) {
 		return
@@ -79,7 +79,7 @@ func (g *generator) newAsk() events.Resources {
 	if g.sometimes("varied sizes", 45) {
 		ask = events.Resources{events.CPU: units(g, 1, 2, 3, 4, 8, 16, 24) / 2, events.Memory: gibs(g, 1, 1, 2, 3, 6, 12)}
 	}
-	if g.crowded && g.chance(50) {
+	if g.contended && g.chance(50) {
 		ask = events.Resources{events.CPU: units(g, 1, 1, 2, 4), events.Memory: gibs(g, 1, 1, 2, 4)}
 	}
 	if g.sometimes("ask lacks a resource", 10) {
@@ -94,7 +94,7 @@ func (g *generator) newAsk() events.Resources {
 	return ask
 }
 
-// anyQueue names a leaf in any of the ways that there are, and now and then something that is no leaf.
+// anyQueue returns a leaf in any of its spellings, and sometimes a name that is not a leaf.
 func (g *generator) anyQueue(user string) string {
 	path := strings.ReplaceAll(pick(g, g.leaves...), "%user", events.Token(user))
 	switch roll := g.IntN(100); {

@@ -1,9 +1,8 @@
 // Package workload makes seeded random input logs that put a small cluster
 // through every rule in a few hundred inputs.
 //
-// To add an input, add a row to moves. To add a key, set it under
-// [generator.sometimes], which leaves each feature out of some logs and makes it
-// common in others, so that rare mixtures come up.
+// To add a kind of input, add a row to moves. To add a key, set it under [generator.sometimes], which
+// leaves each feature out of some logs and makes it common in others, so that rare combinations come up.
 package workload
 
 import (
@@ -14,10 +13,10 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// Decider is an allocator. A log is made against one, so that its inputs can name what runs and waits.
+// Decider is an allocator's Step. The generator watches its decisions, so that later inputs can refer to what runs and waits.
 type Decider func(events.Input) []events.Decision
 
-// moves are what can happen next, each with its usual weight.
+// moves are the things that can happen next, each with its base weight.
 var moves = []struct {
 	weight int
 	make   func(*generator)
@@ -25,7 +24,7 @@ var moves = []struct {
 	{30, (*generator).submit},
 	{14, (*generator).complete},
 	{18, (*generator).tick},
-	{4, (*generator).obey},
+	{4, (*generator).stopWarned},
 	{7, (*generator).describeNode},
 	{4, (*generator).heartbeat},
 	{5, (*generator).update},
@@ -34,13 +33,12 @@ var moves = []struct {
 	{3, (*generator).maintain},
 	{2, (*generator).configure},
 	{2, (*generator).repeat},
-	{2, (*generator).garble},
+	{2, (*generator).sendBad},
 	{1, (*generator).keepAllAlive},
 	{1, (*generator).flood},
 }
 
-// themes are for rules that show only when little else is in the way. A log
-// with a theme has its features most of the time, and no others.
+// themes test rules whose effects other features would mask. A log with a theme uses the theme's features most of the time, and no others.
 var themes = [][]string{
 	{"one app", "priorities", "preferences", "varied sizes", "changing nodes"},
 	{"one app", "priorities", "preferences", "partitions"},
@@ -50,14 +48,14 @@ var themes = [][]string{
 
 type generator struct {
 	*rand.Rand
-	decide   Decider
-	theme    []string
-	emphasis map[string]int
-	crowded  bool // the log is about a full cluster
-	log      []events.Message
-	now      events.Time
-	// clockDice set the clock back. They are apart from the others, so that a seed's inputs do not depend on them.
-	clockDice *rand.Rand
+	decide    Decider
+	theme     []string
+	emphasis  map[string]int
+	contended bool // the cluster is kept full
+	log       []events.Message
+	now       events.Time
+	// clockRand decides when the clock is set back. It is a separate source, so that it does not affect a seed's other choices.
+	clockRand *rand.Rand
 
 	nodes     []string
 	described map[string]events.Heartbeat
@@ -67,17 +65,17 @@ type generator struct {
 
 	live, finished []events.RequestID
 	running, ended []events.Grant
-	warned         []*events.Preempting // of those that run
+	warned         []*events.Preempting // running allocations that have been told to stop
 }
 
-// Generate returns the log of a seed, having given each of its inputs to decide.
+// Generate returns the log for a seed. It passes each input to decide as it goes.
 func Generate(seed uint64, decide Decider) []events.Message {
 	g := &generator{
-		Rand: rand.New(rand.NewPCG(seed, 0)), clockDice: rand.New(rand.NewPCG(seed, 1)), decide: decide, now: 1_700_000_000_000,
+		Rand: rand.New(rand.NewPCG(seed, 0)), clockRand: rand.New(rand.NewPCG(seed, 1)), decide: decide, now: 1_700_000_000_000,
 		emphasis: map[string]int{}, described: map[string]events.Heartbeat{}, leaves: []string{events.DefaultQueue},
 	}
 	g.layout = g.IntN(len(layouts))
-	if g.crowded = g.chance(50); g.crowded {
+	if g.contended = g.chance(50); g.contended {
 		g.favourContention()
 	} else if g.chance(45) {
 		g.theme, g.layout = pick(g, themes...), g.IntN(2)
@@ -104,7 +102,7 @@ func Generate(seed uint64, decide Decider) []events.Message {
 	return g.log
 }
 
-// favourContention leaves out most of what keeps work off idle nodes, so that requests wait for each other.
+// favourContention turns off most features that keep work off idle nodes, so that requests wait for each other.
 func (g *generator) favourContention() {
 	for _, feature := range []string{
 		"admission", "access", "app limits", "user limits", "dedicated", "constraints", "spread limits", "partitions", "preferences",
@@ -120,7 +118,7 @@ func (g *generator) favourContention() {
 
 func (g *generator) chance(percent int) bool { return g.IntN(100) < percent }
 
-// sometimes is true about so many times in a hundred, over all logs. Within one, it may be never or twice that.
+// sometimes is true with the given probability, averaged over all logs. In one log, the probability is that times 0, 1 or 2.
 func (g *generator) sometimes(feature string, percent int) bool {
 	if g.theme != nil {
 		return slices.Contains(g.theme, feature) && g.chance(70)
@@ -166,8 +164,8 @@ func (g *generator) sendRaw(subject string, data []byte) {
 	if g.sometimes("clock steps back", 3) {
 		m.Time -= 5000
 	}
-	if setBack := []events.Time{61_000, 100_000, 7_200_000, 200_000_000}; g.clockDice.IntN(250) == 0 {
-		g.now -= setBack[g.clockDice.IntN(len(setBack))]
+	if setBack := []events.Time{61_000, 100_000, 7_200_000, 200_000_000}; g.clockRand.IntN(250) == 0 {
+		g.now -= setBack[g.clockRand.IntN(len(setBack))]
 	}
 	g.log = append(g.log, m)
 	for _, d := range g.decide(m.Decode()) {
@@ -220,8 +218,8 @@ var badInputs = [][2]string{
 	{"allot.in.tock", `{}`},
 }
 
-// garble sends a bad input: a mistaken one, or an earlier one cut short.
-func (g *generator) garble() {
+// sendBad sends a bad input: an invalid one, or an earlier one cut short.
+func (g *generator) sendBad() {
 	if len(g.log) == 0 || g.chance(70) {
 		bad := pick(g, badInputs...)
 		g.sendRaw(bad[0], []byte(bad[1]))

@@ -12,7 +12,7 @@ import (
 
 const recordFile = "record.json"
 
-// record is what outlasts the agent, besides the output.
+// record is an entry's metadata, saved so that it survives a restart of the agent.
 type record struct {
 	Allocation events.AllocationID `json:"allocation"`
 	Started    events.Time         `json:"started"`
@@ -22,7 +22,7 @@ type record struct {
 	ExitCode *int `json:"exit_code,omitempty"`
 }
 
-// Entry is the output of one allocation: its two streams as one run of bytes, of which the latest are kept.
+// Entry is the output of one allocation. Stdout and stderr are interleaved in one sequence of bytes, of which the latest are kept.
 type Entry struct {
 	spool *Spool
 	dir   string
@@ -30,10 +30,10 @@ type Entry struct {
 	mu       sync.Mutex
 	record   record
 	segments []*segment
-	// written counts all of the output, and size what the segments take on disk.
+	// written counts all output so far. size is the disk space that the segments take.
 	written, size int64
 	warned        bool
-	// more is closed at the next write, and asked at the next query of a follower.
+	// more is closed at the next write. asked is closed at the next query from a follower.
 	more, asked chan struct{}
 	followers   followers
 }
@@ -76,9 +76,9 @@ func (e *Entry) save() error {
 	return os.Rename(path+".new", path)
 }
 
-func (e *Entry) remove() { _ = os.RemoveAll(e.dir) } // what is left goes at the next start
+func (e *Entry) remove() { _ = os.RemoveAll(e.dir) } // the next start deletes anything that is left
 
-func (e *Entry) charge() int64 { return max(e.size, leastCharge) }
+func (e *Entry) charge() int64 { return max(e.size, minCharge) }
 
 func (e *Entry) warn(err error) {
 	if err != nil && !e.warned {
@@ -87,22 +87,22 @@ func (e *Entry) warn(err error) {
 	}
 }
 
-// Write adds output. While that would drop what a follower is about to ask for, it waits.
+// Write adds output. It blocks for as long as that would evict output that a follower has not yet read.
 func (e *Entry) Write(stderr bool, data []byte) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for len(data) > 0 {
 		piece := data[:min(len(data), frameBytes)]
 		data = data[len(piece):]
-		e.makeRoom(frameHeader + int64(len(piece)))
+		e.makeSpace(frameHeader + int64(len(piece)))
 		e.warn(e.append(stderr, piece))
 		e.written += int64(len(piece))
 		broadcast(&e.more)
 	}
 }
 
-func (e *Entry) makeRoom(room int64) {
-	for e.size+room > e.spool.limits.Each && len(e.segments) > 1 {
+func (e *Entry) makeSpace(bytes int64) {
+	for e.size+bytes > e.spool.limits.Each && len(e.segments) > 1 {
 		oldest := e.segments[0]
 		if wait := e.followers.waitFor(oldest.end); wait > 0 {
 			asked := e.asked
@@ -121,7 +121,7 @@ func (e *Entry) makeRoom(room int64) {
 
 func (e *Entry) append(stderr bool, data []byte) error {
 	last := e.last()
-	// After a failed write the segment lacks some output, and may end in a part of a frame.
+	// After a failed write, start a new segment: the last one lacks some output, and may end in a partial frame.
 	if last == nil || last.size >= segmentBytes || last.end != e.written {
 		if last != nil {
 			last.close()
@@ -176,7 +176,7 @@ func (e *Entry) read(q events.OutputQuery) (events.OutputReply, <-chan struct{})
 	return reply, e.more
 }
 
-// page returns the first output that is kept from an offset on.
+// page returns the first output that is still kept at or after an offset.
 func (e *Entry) page(offset int64) events.OutputReply {
 	for _, s := range e.segments {
 		if s.end <= offset {

@@ -6,12 +6,12 @@ import (
 )
 
 const (
-	// followerPatience is how long after a follower's last query output is still kept for it.
-	followerPatience = 3 * time.Second
-	mostFollowers    = 16
+	// followerTimeout is how long after a follower's last query its unread output is still kept.
+	followerTimeout = 3 * time.Second
+	maxFollowers    = 16
 )
 
-// followers are the readers of an entry that wait for more. Id 0 stands for any, until another asks.
+// followers are the readers that wait for an entry's next output. Id 0 is a placeholder for an expected reader, and the next query replaces it.
 type followers []follower
 
 type follower struct {
@@ -23,12 +23,12 @@ type follower struct {
 func (all *followers) note(id uint32, offset int64) {
 	now := time.Now()
 	*all = slices.DeleteFunc(*all, func(f follower) bool { return f.id == id || f.id == 0 || f.until.Before(now) })
-	if len(*all) < mostFollowers {
-		*all = append(*all, follower{id, offset, now.Add(followerPatience)})
+	if len(*all) < maxFollowers {
+		*all = append(*all, follower{id, offset, now.Add(followerTimeout)})
 	}
 }
 
-// waitFor returns how long some follower may yet ask for output before an offset.
+// waitFor returns how much longer some follower may still ask for output before an offset.
 func (all followers) waitFor(offset int64) (wait time.Duration) {
 	for _, f := range all {
 		if f.offset < offset {

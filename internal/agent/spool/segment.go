@@ -11,16 +11,16 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// A segment and pageChunks keep a page within 512 KiB as JSON.
+// segmentBytes and pageChunks together keep a page within 512 KiB as JSON.
 const (
 	segmentBytes = 256 << 10
 	frameBytes   = 32 << 10
 	pageChunks   = 2048
-	// A frame starts with 1 for stderr or 0, and two bytes of length.
+	// A frame starts with one byte, which is 1 for stderr and 0 for stdout, and two bytes of length.
 	frameHeader = 3
 )
 
-// segment is a file of frames, which holds the output from start to end and is named after start.
+// segment is a file of frames. It holds the output from offset start to end, and is named after start.
 type segment struct {
 	path             string
 	start, end, size int64
@@ -31,7 +31,7 @@ func newSegment(dir string, start int64) *segment {
 	return &segment{path: filepath.Join(dir, fmt.Sprintf("%020d", start)), start: start, end: start}
 }
 
-// loadSegments reads only the last. Each of the others ends where the next starts, or before.
+// loadSegments reads the contents of the last segment only. Each of the others is taken to end where the next starts.
 func loadSegments(dir string) (segments []*segment, err error) {
 	files, err := os.ReadDir(dir)
 	for _, file := range files {
@@ -72,7 +72,7 @@ func (s *segment) append(stderr bool, data []byte) (err error) {
 	frame = append(binary.BigEndian.AppendUint16(frame, uint16(len(data))), data...)
 	if _, err := s.file.Write(frame); err != nil {
 		if s.close(); s.size == 0 {
-			_ = os.Remove(s.path) // a full disk must not gather empty files
+			_ = os.Remove(s.path) // a full disk must not accumulate empty files
 		}
 		return err
 	}
@@ -87,7 +87,7 @@ func (s *segment) close() {
 	}
 }
 
-// frames yields those that are whole. What cannot be read shows as dropped output.
+// frames yields the complete frames. Anything unreadable is later reported as dropped output.
 func (s *segment) frames() iter.Seq[events.OutputChunk] {
 	return func(yield func(events.OutputChunk) bool) {
 		rest, _ := os.ReadFile(s.path)
@@ -101,7 +101,7 @@ func (s *segment) frames() iter.Seq[events.OutputChunk] {
 	}
 }
 
-// read returns the segment's output from an offset on, or as much as a page takes.
+// read returns the segment's output from an offset on, up to the size of a page.
 func (s *segment) read(from int64) (chunks []events.OutputChunk, next int64) {
 	next = s.start
 	for frame := range s.frames() {

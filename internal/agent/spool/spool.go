@@ -1,6 +1,5 @@
-// Package spool keeps the output and the exit codes of a node's commands on its
-// disk, within a size. Nothing in it is synced: a loss costs output, or has work
-// run again.
+// Package spool keeps the output and exit codes of a node's commands on disk, within size limits.
+// Nothing is synced, so a crash of the machine may lose output, or cause work to run again.
 package spool
 
 import (
@@ -22,19 +21,19 @@ import (
 )
 
 const (
-	// leastCharge is what an entry counts for however little it holds, which bounds their number.
-	leastCharge = 64 << 10
-	nameBytes   = 16
+	// minCharge is the smallest size that an entry counts for, which bounds the number of entries.
+	minCharge = 64 << 10
+	nameBytes = 16
 )
 
-// ErrInUse means that another process has the folder.
+// ErrInUse means that another process has locked the folder.
 var ErrInUse = errors.New("it is in use")
 
 // Limits are sizes in bytes.
 type Limits struct {
-	// Each bounds the output of one allocation, whose latest is kept.
+	// Each bounds the output of one allocation. The latest output is kept.
 	Each int64
-	// Ended bounds that of all that have ended, of which the oldest go first.
+	// Ended bounds the total output of ended allocations. The oldest are deleted first.
 	Ended int64
 }
 
@@ -47,13 +46,13 @@ type Spool struct {
 
 	mu      sync.Mutex
 	entries map[events.AllocationID]*Entry
-	// ended is in the order of ending, and charged is the sum of its charges.
+	// ended is in the order of ending. charged is the sum of their charges.
 	ended   []*Entry
 	charged int64
 }
 
-// Open takes a folder for this process, and reads what earlier ones left there.
-// It calls interrupted with the marker of each command whose end was never recorded.
+// Open locks a folder, and loads the entries that earlier agents left there.
+// It calls interrupted with the markers of the commands whose end was never recorded.
 func Open(dir string, limits Limits, logger *slog.Logger, interrupted func(markers []string)) (*Spool, error) {
 	s := &Spool{
 		dir: filepath.Join(dir, "allocations"), limits: limits, logger: logger,
@@ -77,7 +76,7 @@ func Open(dir string, limits Limits, logger *slog.Logger, interrupted func(marke
 	return s, nil
 }
 
-// Close lets go of the folder.
+// Close unlocks the folder.
 func (s *Spool) Close() { _ = s.lock.Unlock() }
 
 func (s *Spool) load() (found []*Entry, err error) {
@@ -116,8 +115,8 @@ func (s *Spool) adopt(found []*Entry, interrupted func(markers []string)) {
 	}
 }
 
-// Begin makes the entry of an allocation, in place of any older one with its id. The marker is one by which
-// its processes can be found. If the disk fails, the entry drops its output, and the work can still run.
+// Begin creates an allocation's entry, replacing any older one with the same id. The marker identifies the
+// allocation's processes. If the disk fails, the entry drops its output, and the command can still run.
 func (s *Spool) Begin(id events.AllocationID, started events.Time, marker string) *Entry {
 	name := sha256.Sum256(fmt.Appendf(nil, "%s %d %s", id, started, marker))
 	e := s.newEntry(hex.EncodeToString(name[:nameBytes]))
@@ -130,7 +129,7 @@ func (s *Spool) Begin(id events.AllocationID, started events.Time, marker string
 	return e
 }
 
-// retire counts an entry among the ended, and deletes the oldest others that are past the limit and are not being read.
+// retire adds an entry to the ended ones. While they exceed the limit, it deletes the oldest of the others, unless they are being read.
 func (s *Spool) retire(e *Entry) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -149,7 +148,7 @@ func (s *Spool) retire(e *Entry) {
 	s.ended = append(s.ended, e)
 }
 
-// find takes any entry with the id if started is 0.
+// find returns an allocation's entry, or nil. A started of 0 matches any start time.
 func (s *Spool) find(id events.AllocationID, started events.Time) *Entry {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -159,7 +158,7 @@ func (s *Spool) find(id events.AllocationID, started events.Time) *Entry {
 	return nil
 }
 
-// ExitCode returns that of an allocation, if its command ran to its own end.
+// ExitCode returns an allocation's exit code, if its command ended by itself.
 func (s *Spool) ExitCode(a events.AllocationView) (exitCode int, completed bool) {
 	e := s.find(a.Allocation, a.Started)
 	if e == nil {

@@ -161,7 +161,7 @@ func TestTheOldestEndedGoFirst(t *testing.T) {
 	dir := t.TempDir()
 	s, _ := open(t, dir)
 	s.Begin(id, 1, "runs on")
-	const kept = 4 << 20 / leastCharge
+	const kept = 4 << 20 / minCharge
 	name := func(i int) events.AllocationID { return events.AllocationID(fmt.Sprint("joe/many/", i)) }
 	for i := range kept + 10 {
 		s.Begin(name(i), 2, "").End(new(0))

@@ -31,10 +31,10 @@ func (c *Checker) allocate(r *request, f *events.Allocated) error {
 		return fmt.Errorf("borrowed is %t of a request for %s that runs on %s", f.Borrowed, r.Partition, n.Partition)
 	}
 	a := &allocation{r, n, f.GPUs, c.now()}
-	if err := cmp.Or(a.checkGrant(f.Grant), c.checkNode(r, n), a.checkDevices(), c.checkMaxes(r, n.Partition), c.checkApps(r), r.seatMember(f)); err != nil {
+	if err := cmp.Or(a.checkGrant(f.Grant), c.checkNode(r, n), a.checkDevices(), c.checkMaxes(r, n.Partition), c.checkApps(r), r.checkMember(f)); err != nil {
 		return err
 	}
-	if r.granted++; n.holder == r {
+	if r.granted++; n.reservedBy == r {
 		c.shrink(r.reservation, slices.Index(r.reservation.Nodes, n.Node))
 	}
 	c.run(f.Allocation, a)
@@ -65,7 +65,7 @@ func (c *Checker) release(r *request, f *events.Released) error {
 	return cmp.Or(a.checkGrant(f.Grant), c.forgetWarning(r, f))
 }
 
-// checkGrant compares what a decision says of an allocation with the books.
+// checkGrant compares what a decision says about an allocation with the checker's own records.
 func (a *allocation) checkGrant(g events.Grant) error {
 	r, n := a.request, a.node
 	if g.Queue != r.Queue || g.Node != n.Node || g.Partition != n.Partition || !maps.Equal(g.Resources, r.Resources) {
@@ -89,7 +89,7 @@ func (a *allocation) checkDevices() error {
 
 func devicesFor(ask events.Quantity) int { return int((ask + events.Unit - 1) / events.Unit) }
 
-// charge enters an allocation in the books or, with times at -1, takes it out.
+// charge adds an allocation to all totals, or subtracts it if times is -1.
 func (c *Checker) charge(a *allocation, times int) {
 	r, n := a.request, a.node
 	add(n.used, r.Resources, events.Quantity(times))
@@ -104,7 +104,7 @@ func (c *Checker) charge(a *allocation, times int) {
 	}
 }
 
-// countInApp changes one of the counts that make an app count as running.
+// countInApp changes an app's running or holds counter, and updates runningApps if the app starts or stops.
 func (c *Checker) countInApp(a *app, counter *int, change int) {
 	before := a.started()
 	if *counter += change; before != a.started() {

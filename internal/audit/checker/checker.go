@@ -1,11 +1,11 @@
-// Package checker reads a log of decisions and says whether they could be
-// right: that they are in order, that the books balance, and that no grant
-// passes a node, a device or a max, or breaks a constraint; that gangs are whole
-// and reservations do not overlap; and that work is stopped only by right, with
-// a warning, and on time.
+// Package checker checks the invariants of a log of decisions:
 //
-// It shares no code with the allocator, and needs no inputs. It keeps only what
-// is live, so its memory follows the size of the cluster and not of the log.
+//   - Decisions are in order, and agree with each other about what runs and waits.
+//   - No grant overfills a node or a device, exceeds a max, or breaks a constraint.
+//   - Gangs start and stop whole, and reservations do not overlap.
+//   - Work is stopped only for a valid reason, after a warning, and on time.
+//
+// It shares no code with the allocator, and needs no inputs. Its memory grows with the cluster, not with the log.
 package checker
 
 import (
@@ -17,13 +17,12 @@ import (
 
 // Checker follows a log from its first decision, or from a [State].
 type Checker struct {
-	// Thorough also checks, after each step, that nothing waits that could be
-	// placed, and that nothing runs on that should have been told to stop. That
-	// costs a pass over the work, and one over the nodes for each request that waits.
+	// Thorough also checks, after each step, that no waiting request could be placed, and that all work that should
+	// stop has been warned. That costs a pass over the allocations, and a pass over the nodes for each waiting request.
 	Thorough bool
 
 	previous events.Decision
-	// answered is true once the step has a decision that its input called for.
+	// answered is true once the current step has a decision other than a preface.
 	answered bool
 	config   *events.Config
 	queues   map[string]*events.Queue // the configured ones, by path
@@ -34,14 +33,14 @@ type Checker struct {
 	apps        map[appKey]*app
 	touched     []*request // by the step so far
 
-	leafHolders   map[account]*request // who has each leaf's one reservation
-	warnings      map[events.AllocationID]*events.Preempting
-	firstDeadline events.Time // no warning runs out before it
+	leafReservations map[account]*request // the request with each leaf's one reservation
+	warnings         map[events.AllocationID]*events.Preempting
+	firstDeadline    events.Time // no warning has an earlier deadline
 
-	pacedTo events.Time // the furthest of any user
+	pacedTo events.Time // the latest PacedTo of any user
 
-	totals      ledger[string] // by partition
-	used        ledger[account]
+	totals      sums[string] // by partition
+	used        sums[account]
 	runningApps map[string]int // in and under each queue
 }
 
@@ -51,21 +50,21 @@ func New() *Checker {
 		previous: events.Decision{Last: true},
 		nodes:    map[string]*node{}, requests: map[events.RequestID]*request{},
 		allocations: map[events.AllocationID]*allocation{}, apps: map[appKey]*app{},
-		leafHolders: map[account]*request{}, warnings: map[events.AllocationID]*events.Preempting{},
-		totals: ledger[string]{}, used: ledger[account]{}, runningApps: map[string]int{},
+		leafReservations: map[account]*request{}, warnings: map[events.AllocationID]*events.Preempting{},
+		totals: sums[string]{}, used: sums[account]{}, runningApps: map[string]int{},
 	}
 	c.setConfig(&events.Config{})
 	return c
 }
 
-// Check takes the next decision, and says what is wrong with it. After an error the checker is of no more use.
+// Check checks the next decision. After an error, the checker must not be used again.
 func (c *Checker) Check(d events.Decision) error {
 	err := c.checkSequence(d)
 	c.answered = !d.Last && (c.answered || !d.Fact.Kind().IsPreface())
 	if c.previous = d; err == nil {
 		err = c.apply(d.Fact)
 	}
-	// A rejection changes nothing, and so leaves undone even what has fallen due.
+	// A step that rejects its input does nothing else, not even what has fallen due.
 	if err == nil && d.Last && d.Fact.Kind() != events.KindRejected {
 		err = c.checkEndOfStep()
 	}
@@ -154,10 +153,10 @@ func (c *Checker) checkEndOfStep() error {
 	return c.checkDeadlines()
 }
 
-// ledger sums resources by key, and forgets a key whose sum is nothing.
-type ledger[K comparable] map[K]events.Resources
+// sums adds up resources by key, and deletes a key whose sum is zero.
+type sums[K comparable] map[K]events.Resources
 
-func (l ledger[K]) add(key K, resources events.Resources, times events.Quantity) {
+func (l sums[K]) add(key K, resources events.Resources, times events.Quantity) {
 	if l[key] == nil {
 		l[key] = events.Resources{}
 	}

@@ -58,7 +58,7 @@ func TestSoundLogsPassAndLeaveNothingBehind(t *testing.T) {
 			t.Fatal(err)
 		}
 		if kept := len(c.nodes) + len(c.requests) + len(c.allocations) + len(c.apps) + len(c.touched) +
-			len(c.totals) + len(c.used) + len(c.runningApps) + len(c.leafHolders) + len(c.warnings); kept > 0 {
+			len(c.totals) + len(c.used) + len(c.runningApps) + len(c.leafReservations) + len(c.warnings); kept > 0 {
 			t.Errorf("it keeps %d records of an empty cluster: %+v", kept, c)
 		}
 	}

@@ -15,8 +15,8 @@ func (r *request) unit() int {
 	return 1
 }
 
-// seatMember checks a grant's rank and leader.
-func (r *request) seatMember(f *events.Allocated) error {
+// checkMember checks a grant's rank and leader, and records the leader when a gang starts.
+func (r *request) checkMember(f *events.Allocated) error {
 	if !r.Gang {
 		if f.Rank != nil || f.Leader != "" {
 			return errors.New("it has a rank or a leader, and is of no gang")
@@ -37,14 +37,14 @@ func (r *request) seatMember(f *events.Allocated) error {
 	return nil
 }
 
-// loseMember follows a release from a gang.
+// loseMember records the release of a gang's member.
 func (r *request) loseMember(f *events.Released) {
 	if r.broken = r.broken || interrupted(f) || f.ExitCode != 0; f.Requeued {
-		r.ended = 0 // those that were done run again with the rest
+		r.ended = 0 // members that had completed run again with the rest
 	}
 }
 
-// checkWhole says how a step has left a gang in parts.
+// checkWhole fails if a step has left a gang partly waiting, partly running or partly warned.
 func (r *request) checkWhole() error {
 	switch {
 	case !r.Gang:

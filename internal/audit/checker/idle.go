@@ -11,8 +11,7 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// checkNothingIdles looks for a request that waits though a node surely could
-// take it. Where a rule is subtle, it gives the allocator the benefit of the doubt.
+// checkNothingIdles looks for a waiting request that some node could certainly take. Where a rule is subtle, it assumes that the allocator is right.
 func (c *Checker) checkNothingIdles() error {
 	nodes := slices.SortedFunc(maps.Values(c.nodes), func(x, y *node) int { return cmp.Compare(x.Node, y.Node) })
 	waitsAhead := map[account]bool{}
@@ -20,8 +19,8 @@ func (c *Checker) checkNothingIdles() error {
 		if r.MaxWait != nil && r.waitingSince.Add(*r.MaxWait) <= c.now() {
 			return fmt.Errorf("%s waits past its max_wait", r.Request)
 		}
-		stopped := waitsAhead[r.line()] && c.isStrict(r.Queue) || c.checkAppCounts(r) != nil || r.Count > 1 && c.mayBePaced()
-		if waitsAhead[r.line()] = true; stopped {
+		stopped := waitsAhead[r.account()] && c.isStrict(r.Queue) || c.checkAppCounts(r) != nil || r.Count > 1 && c.mayBePaced()
+		if waitsAhead[r.account()] = true; stopped {
 			continue
 		}
 		if places := c.surePlaces(r, nodes); places != nil {
@@ -31,7 +30,7 @@ func (c *Checker) checkNothingIdles() error {
 	return nil
 }
 
-// mayBePaced is true while some user is in debt for more than the 20 seconds of grants that any may have at once.
+// mayBePaced reports whether the grant rate may be delaying some user. Each user may run 20 seconds ahead of that rate.
 func (c *Checker) mayBePaced() bool { return c.pacedTo > c.now()+20_000 }
 
 // waiting returns the requests that wait, in the order of a strict leaf.
@@ -47,8 +46,8 @@ func (c *Checker) isStrict(leaf string) bool {
 	return inherited(c, leaf, func(q *events.Queue) events.Ordering { return q.Ordering }) == events.OrderingStrict
 }
 
-// surePlaces returns nodes of one partition that could surely take all of a request that starts at once, or nil.
-// Each member of a gang gets a node to itself, and a gang with a limit constraint gets the benefit of the doubt.
+// surePlaces returns nodes of one partition that could certainly start the request, or nil. To stay
+// simple, it gives each member of a gang its own node, and returns nil for a gang with a spread limit.
 func (c *Checker) surePlaces(r *request, nodes []*node) []string {
 	if r.unit() > 1 && slices.ContainsFunc(r.Constraints, func(rule events.Constraint) bool { return rule.Limit > 0 }) {
 		return nil
@@ -65,7 +64,7 @@ func (c *Checker) surePlaces(r *request, nodes []*node) []string {
 	return nil
 }
 
-// reservedByOthers sums all that other requests keep of a resource on a partition, whether or not it binds this one.
+// reservedByOthers sums what other requests have reserved of a resource on a partition, whether or not those reservations block r.
 func (c *Checker) reservedByOthers(r *request, partition, name string) (sum events.Quantity) {
 	for _, other := range c.requests {
 		if other != r && other.reservation != nil && other.Partition == partition {
@@ -76,7 +75,7 @@ func (c *Checker) reservedByOthers(r *request, partition, name string) (sum even
 }
 
 func (c *Checker) surelyFits(r *request, n *node) bool {
-	return (n.holder == nil || n.holder == r) && c.checkNode(r, n) == nil && n.hasDevicesFor(r.Resources[events.GPU]) &&
+	return (n.reservedBy == nil || n.reservedBy == r) && c.checkNode(r, n) == nil && n.hasDevicesFor(r.Resources[events.GPU]) &&
 		!c.mayDecline(r, n) && c.hasAccess(r, n.Partition) && c.surelyUnderMaxes(r, n.Partition) && !c.mayMeetUserLimit(r, n.Partition)
 }
 
@@ -90,21 +89,21 @@ func (n *node) hasDevicesFor(ask events.Quantity) bool {
 	return wanted <= 0
 }
 
-// mayDecline reports whether a soft wait may keep a request from a node.
+// mayDecline reports whether borrow_wait or locality_wait may keep a request off a node.
 func (c *Checker) mayDecline(r *request, n *node) bool {
 	within := func(wait events.Duration) bool { return c.now() < r.waitingSince.Add(wait) }
 	return n.Partition != r.Partition && within(*c.config.BorrowWait) ||
 		r.Prefer != nil && !slices.Contains(r.Prefer.Hosts, n.Node) && within(2**c.config.LocalityWait)
 }
 
-// hasAccess is false where a new config has taken away the access that a request had.
+// hasAccess reports whether the request's queue may use a partition. A new config can take that access away from a live request.
 func (c *Checker) hasAccess(r *request, partition string) bool {
 	named := cmp.Or(inherited(c, r.Queue, func(q *events.Queue) *[]string { return q.Partitions }), &[]string{"*"})
 	return slices.Contains(*named, "*") ||
 		slices.Contains(slices.Concat(*named, c.config.SharedPartitions, []string{events.DefaultPartition}), partition)
 }
 
-// surelyUnderMaxes holds an ask of no memory to the max of cpu under either calculator, as a max of 0 would.
+// surelyUnderMaxes errs toward false: under either calculator, a request for no memory must also be under the max of cpu.
 func (c *Checker) surelyUnderMaxes(r *request, partition string) bool {
 	names := r.Resources.Names()
 	if !c.blocks(events.CPU) && r.Resources[events.Memory] > 0 {

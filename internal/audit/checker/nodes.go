@@ -13,7 +13,7 @@ type node struct {
 	used        events.Resources
 	devices     map[int]events.Quantity
 	allocations map[*allocation]bool
-	holder      *request // who has reserved it
+	reservedBy  *request
 }
 
 func (c *Checker) join(described events.NodeDescription) error {
@@ -25,7 +25,7 @@ func (c *Checker) join(described events.NodeDescription) error {
 	return nil
 }
 
-// change takes a node's work along to its new description. That of a lost node is of no interest.
+// change gives a node a new description, and moves its allocations to its new partition. A lost node is ignored.
 func (c *Checker) change(described events.NodeDescription) {
 	n := c.nodes[described.Node]
 	if n == nil {
@@ -42,7 +42,7 @@ func (c *Checker) change(described events.NodeDescription) {
 	enter(+1)
 }
 
-// lose also hears of the removal of a node that was lost before.
+// lose removes a node. It is also called when a node that was already lost is removed.
 func (c *Checker) lose(name string) error {
 	n := c.nodes[name]
 	if n == nil {
@@ -51,8 +51,8 @@ func (c *Checker) lose(name string) error {
 	if len(n.allocations) > 0 {
 		return fmt.Errorf("the node %s still has %d allocations", name, len(n.allocations))
 	}
-	if n.holder != nil {
-		return fmt.Errorf("the node %s is still reserved for %s", name, n.holder.Request)
+	if n.reservedBy != nil {
+		return fmt.Errorf("the node %s is still reserved for %s", name, n.reservedBy.Request)
 	}
 	c.totals.add(n.Partition, n.Resources, -1)
 	delete(c.nodes, name)
@@ -74,7 +74,7 @@ func (n *node) deviceTakes(device int, ask events.Quantity) bool {
 	return device >= 0 && device < devicesFor(n.Resources[events.GPU]) && n.devices[device]+min(ask, events.Unit) <= events.Unit
 }
 
-// checkNode says why a node may not take one more allocation of a request, leaving its devices aside.
+// checkNode says why a node may not take one more allocation of a request. It does not check GPU devices.
 func (c *Checker) checkNode(r *request, n *node) error {
 	borrowable := r.Partition == events.DefaultPartition && slices.Contains(c.config.SharedPartitions, n.Partition)
 	switch {
@@ -121,12 +121,12 @@ func (a *app) withinLimit(rule events.Constraint, n *node) bool {
 	}
 	values := n.values(rule.Attribute)
 	return len(values) > 0 && !slices.ContainsFunc(values, func(value string) bool {
-		held := 0
+		count := 0
 		for other, allocations := range a.nodes {
 			if slices.Contains(other.values(rule.Attribute), value) {
-				held += allocations
+				count += allocations
 			}
 		}
-		return held >= rule.Limit
+		return count >= rule.Limit
 	})
 }

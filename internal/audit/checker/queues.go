@@ -61,7 +61,7 @@ func lineage(leaf string) (paths []string) {
 	return append(paths, leaf)
 }
 
-// inherited returns a key of the nearest queue that sets it, from a leaf upwards.
+// inherited returns a key's value in the nearest queue that sets it, searching from a leaf upwards.
 func inherited[T comparable](c *Checker, leaf string, key func(*events.Queue) T) (value T) {
 	for _, path := range lineage(leaf) {
 		value = cmp.Or(key(c.queue(path)), value)
@@ -69,8 +69,8 @@ func inherited[T comparable](c *Checker, leaf string, key func(*events.Queue) T)
 	return value
 }
 
-// lowered applies a queue's max of a resource on a partition to its parent's.
-func lowered(parent events.Quantity, q *events.Queue, partition, name string) events.Quantity {
+// maxUnder returns a queue's max of a resource on a partition, given its parent's.
+func maxUnder(parent events.Quantity, q *events.Queue, partition, name string) events.Quantity {
 	share := q.Max
 	if partition != events.DefaultPartition {
 		share = q.OnPartition[partition].Max
@@ -89,8 +89,8 @@ func lowered(parent events.Quantity, q *events.Queue, partition, name string) ev
 	}
 }
 
-// checkMaxes says which max one more allocation of a request would pass. A max of the whole
-// partition is none: a node that has shrunk can leave a queue past it while others have room.
+// checkMaxes says which max one more allocation of a request would exceed. A max that equals the whole
+// partition is ignored: after a node shrinks, a queue can be over it while other nodes still have room.
 func (c *Checker) checkMaxes(r *request, partition string) error {
 	for _, name := range r.Resources.Names() {
 		if path, most := c.firstMaxPassed(r.Queue, partition, name, r.Resources[name], c.totals[partition][name]); path != "" && c.blocks(name) {
@@ -100,19 +100,19 @@ func (c *Checker) checkMaxes(r *request, partition string) error {
 	return nil
 }
 
-// firstMaxPassed returns the highest queue that has no room for an ask under a max that is below spared.
-func (c *Checker) firstMaxPassed(leaf, partition, name string, ask, spared events.Quantity) (string, events.Quantity) {
+// firstMaxPassed returns the queue nearest to the root whose max lacks the headroom for an ask. It ignores maxes of ignoreFrom or more.
+func (c *Checker) firstMaxPassed(leaf, partition, name string, ask, ignoreFrom events.Quantity) (string, events.Quantity) {
 	most := c.totals[partition][name]
 	for _, path := range lineage(leaf) {
-		most = lowered(most, c.queue(path), partition, name)
-		if most < spared && ask > most-c.used[account{path, partition}][name] {
+		most = maxUnder(most, c.queue(path), partition, name)
+		if most < ignoreFrom && ask > most-c.used[account{path, partition}][name] {
 			return path, most
 		}
 	}
 	return "", 0
 }
 
-// checkApps passes a request that has just given up held room in order to start.
+// checkApps checks max_running_apps. A request that gave up its held room in this step is exempt, since its app already counted as running.
 func (c *Checker) checkApps(r *request) error {
 	if r.heldIn == c.previous.Cause {
 		return nil

@@ -13,7 +13,7 @@ type request struct {
 	waitingSince    events.Time
 
 	granted, running, ended int
-	warned                  int // of those that run
+	warned                  int // running allocations that have been told to stop
 	vetoed                  bool
 
 	reservation *reservation
@@ -32,7 +32,7 @@ type app struct {
 	nodes                    map[*node]int // how many of its allocations each has
 }
 
-// started is also true while room is held for the app.
+// started reports whether the app counts as running, which it also does while room is held for it.
 func (a *app) started() bool { return a.running+a.holds > 0 }
 
 func (r *request) pending() int     { return max(0, r.Count-r.ended-r.running) }
@@ -113,7 +113,7 @@ func (c *Checker) finish(r *request, outcome events.Outcome) error {
 	return nil
 }
 
-// checkSettled says what a step has left undone for a live request.
+// checkSettled checks that a step has left a live request in a consistent state.
 func (r *request) checkSettled() error {
 	switch waits := r.pending() > 0; {
 	case r.hasSurplus():

@@ -8,13 +8,13 @@ import (
 )
 
 type reservation struct {
-	events.Reservation // as it has shrunk
+	events.Reservation // shrinks as its members start
 	stalled            bool
 }
 
 func (r *request) isHeld() bool { return r.reservation != nil && r.reservation.Held }
 
-func (r *request) line() account { return account{r.Queue, r.Partition} }
+func (r *request) account() account { return account{r.Queue, r.Partition} }
 
 // members counts the allocations that the reservation has nodes for.
 func (v *reservation) members() (sum int) {
@@ -41,8 +41,8 @@ func (c *Checker) reserve(r *request, f events.Reservation) error {
 		return fmt.Errorf("%s has a reservation already", r.Request)
 	case r.pending() == 0 || v.members() > r.pending() || !f.Held && v.members() > r.unit():
 		return fmt.Errorf("it keeps room for %d of %s, of which %d wait", v.members(), r.Request, r.pending())
-	case !f.Held && c.leafHolders[r.line()] != nil:
-		return fmt.Errorf("%s has the reservation of %s", c.leafHolders[r.line()].Request, r.Queue)
+	case !f.Held && c.leafReservations[r.account()] != nil:
+		return fmt.Errorf("%s has the reservation of %s", c.leafReservations[r.account()].Request, r.Queue)
 	case f.Held && !c.config.Preemption.Enabled:
 		return fmt.Errorf("room is held for %s, and preemption is off", r.Request)
 	}
@@ -60,25 +60,25 @@ func (c *Checker) reserveNode(r *request, name string) error {
 	switch n := c.nodes[name]; {
 	case n == nil:
 		return fmt.Errorf("the node %s is not live", name)
-	case n.holder != nil:
-		return fmt.Errorf("%s is reserved for %s", name, n.holder.Request)
+	case n.reservedBy != nil:
+		return fmt.Errorf("%s is reserved for %s", name, n.reservedBy.Request)
 	case n.Partition != r.Partition || n.Maintenance != events.ModeNone:
 		return fmt.Errorf("%s is in another partition, or in maintenance", name)
 	default:
-		n.holder = r
+		n.reservedBy = r
 		return checkConstraints(r, n)
 	}
 }
 
-// book enters a request's reservation in the books of its leaf and app or, with times at -1, takes it out.
+// book adds a request's reservation to the records of its leaf or app, or removes it if times is -1.
 func (c *Checker) book(r *request, times int) {
 	switch {
 	case r.isHeld():
 		c.countInApp(r.app, &r.app.holds, times)
 	case times > 0:
-		c.leafHolders[r.line()] = r
+		c.leafReservations[r.account()] = r
 	default:
-		delete(c.leafHolders, r.line())
+		delete(c.leafReservations, r.account())
 	}
 }
 
@@ -91,7 +91,7 @@ func (c *Checker) unreserve(r *request, f events.Reservation) error {
 		return fmt.Errorf("the books have the reservation as %+v", v.Reservation)
 	}
 	for _, name := range v.Nodes {
-		c.nodes[name].holder = nil
+		c.nodes[name].reservedBy = nil
 	}
 	if c.book(r, -1); v.Held {
 		r.heldIn = c.previous.Cause
@@ -111,12 +111,12 @@ func (r *request) stall(stalled bool) error {
 // shrink gives up the room that is held for one allocation, on the i-th node.
 func (c *Checker) shrink(v *reservation, i int) {
 	if v.Members[i]--; v.Members[i] == 0 {
-		c.nodes[v.Nodes[i]].holder = nil
+		c.nodes[v.Nodes[i]].reservedBy = nil
 		v.Nodes, v.Members = slices.Delete(v.Nodes, i, i+1), slices.Delete(v.Members, i, i+1)
 	}
 }
 
-// trimHold holds room for no more allocations than wait.
+// trimHold shrinks held room to the number of allocations that still wait.
 func (c *Checker) trimHold(r *request) {
 	if r.isHeld() && r.pending() > 0 {
 		for range r.reservation.members() - r.pending() {

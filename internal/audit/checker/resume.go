@@ -8,7 +8,7 @@ import (
 
 // State is a cluster between two steps.
 type State struct {
-	// Input and N are those of the last input and the last decision.
+	// Input is the sequence of the last input, and N is the number of the last decision.
 	Input, N uint64
 	Time     events.Time
 	Config   *events.Config
@@ -21,7 +21,7 @@ type State struct {
 // Request is a live request, with its present count and priority.
 type Request struct {
 	events.Accepted
-	// Born and AppBorn are the decisions that accepted it, and the first request of its app.
+	// Born is the decision that accepted the request. AppBorn is the one that accepted its app's first request.
 	Born, AppBorn  uint64
 	WaitingSince   events.Time
 	Granted, Ended int
@@ -30,7 +30,7 @@ type Request struct {
 	Stalled        bool
 }
 
-// Allocation is one that runs. Stopping and Deadline are set if it has been told to stop.
+// Allocation is a running allocation. Stopping and Deadline are set if it has been told to stop.
 type Allocation struct {
 	ID       events.AllocationID
 	Request  events.RequestID
@@ -41,8 +41,8 @@ type Allocation struct {
 	Deadline events.Time
 }
 
-// Resume returns the checker of what follows a state. It checks only that the state hangs together: how it came
-// about cannot be known, and a node that has shrunk or a config that has changed can leave work past any limit.
+// Resume returns a checker that starts from a state. It checks only that the state is consistent, and not that
+// it is within limits: a node that has shrunk or a config that has changed can leave work over any of them.
 func Resume(s State) (*Checker, error) {
 	c := New()
 	c.previous = events.Decision{N: s.N, Cause: s.Input, Time: s.Time, Last: true}
@@ -84,10 +84,10 @@ func (c *Checker) resumeRequest(s *Request) error {
 	}
 	for _, name := range v.Nodes {
 		n := c.nodes[name]
-		if n == nil || n.holder != nil {
+		if n == nil || n.reservedBy != nil {
 			return fmt.Errorf("%s has reserved %s, which is not live or is reserved already", r.Request, name)
 		}
-		n.holder = r
+		n.reservedBy = r
 	}
 	v.stalled, r.reservation = s.Stalled, v
 	c.book(r, +1)

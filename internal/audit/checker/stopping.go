@@ -20,7 +20,7 @@ func (c *Checker) warn(r *request, f *events.Preempting) error {
 	case f.Deadline != deadline:
 		return fmt.Errorf("the grace ends at %d, not at %d", deadline, f.Deadline)
 	}
-	// The first member of a gang to be told answers for the rest.
+	// Only the first member of a gang needs a reason to be stopped. The others stop with it.
 	if !r.Gang || r.warned == 0 {
 		if err := c.checkRightToStop(a, f); err != nil {
 			return err
@@ -62,7 +62,7 @@ func (c *Checker) checkPreemption(victim *request, beneficiary events.RequestID)
 		return fmt.Errorf("no room is held for %q", beneficiary)
 	case c.now() < r.waitingSince.Add(*c.config.Preemption.After):
 		return fmt.Errorf("%s has not waited long enough to preempt", beneficiary)
-	case r.line() == victim.line() && victim.Priority >= r.Priority:
+	case r.account() == victim.account() && victim.Priority >= r.Priority:
 		return fmt.Errorf("%s does not outrank %s, in their own leaf", beneficiary, victim.Request)
 	}
 	return nil
@@ -88,7 +88,7 @@ func (c *Checker) hasOverrun(a *allocation) bool {
 	return limit != nil && *limit > 0 && a.started.Add(*limit) <= c.now()
 }
 
-// forgetWarning follows a release, and says whether it squares with what the allocation was told.
+// forgetWarning removes a released allocation's warning, and checks that the release agrees with it.
 func (c *Checker) forgetWarning(r *request, f *events.Released) error {
 	warning := c.warnings[f.Allocation]
 	if warning != nil {
@@ -112,7 +112,7 @@ func interrupted(f *events.Released) bool {
 	return f.Reason == events.ReleaseLost || f.Reason == events.ReleasePreempted
 }
 
-// checkDeadlines looks at the warnings only when one may have run out.
+// checkDeadlines scans the warnings only when one may have expired.
 func (c *Checker) checkDeadlines() error {
 	if c.now() < c.firstDeadline {
 		return nil

@@ -53,7 +53,7 @@ func machines() []machine {
 	}
 }
 
-// pretendToWork takes as long as the payload says or, if it does not, runs until it is stopped.
+// pretendToWork sleeps for the duration in the payload. With no duration, it runs until it is stopped.
 func pretendToWork(ctx context.Context, allocation events.Allocated) (exitCode int) {
 	if length, err := time.ParseDuration(allocation.Payload); err == nil {
 		var stop context.CancelFunc
@@ -64,7 +64,7 @@ func pretendToWork(ctx context.Context, allocation events.Allocated) (exitCode i
 	return 0
 }
 
-// populate joins the nodes, and submits lasting work, of which three requests wait for three kinds of reason.
+// populate joins the nodes, and submits long-running work. Three of the requests wait, each for a different reason.
 func populate(ctx context.Context, cluster *client.Client) error {
 	var inputs []client.Input
 	for _, m := range machines() {
@@ -91,7 +91,7 @@ func populate(ctx context.Context, cluster *client.Client) error {
 	return nil
 }
 
-// churn submits short work, a little more than there are GPUs for.
+// churn keeps submitting short jobs, which ask for slightly more GPUs than there are.
 func churn(ctx context.Context, cluster *client.Client) error {
 	for i := 1; ; i++ {
 		select {
@@ -104,7 +104,7 @@ func churn(ctx context.Context, cluster *client.Client) error {
 			user, request = "ann", events.Request{ID: fmt.Sprint("train-", i), Queue: "ml", Resources: size(4, 32, 1+rand.N[events.Quantity](3))}
 		}
 		request.Payload, request.MaxWait = fmt.Sprintf("%ds", 6+rand.N(12)), new(longestWait)
-		// A visitor may have changed the config. The feed then shows the rejection, and the demo goes on.
+		// The user may have changed the config. The feed then shows the rejection, and the demo continues.
 		_, err := cluster.As(user).Submit(ctx, request)
 		if _, rejected := errors.AsType[*events.Error](err); err != nil && !rejected {
 			return err

@@ -1,5 +1,4 @@
-// Package demo runs a made-up cluster on a scratch folder, for a first look at
-// Allot.
+// Package demo runs a made-up cluster on a scratch folder, for a first look at Allot.
 package demo
 
 import (
@@ -87,7 +86,7 @@ func untilOneEnds(ctx context.Context, tasks []func(context.Context) error) erro
 	return context.Cause(ctx)
 }
 
-// narrate tells what has happened so far, explains one veto, and then follows the work.
+// narrate prints the decisions so far, explains one veto, and then follows new decisions.
 func narrate(ctx context.Context, cluster *client.Client, out io.Writer, hints string) error {
 	why, err := cluster.Why(ctx, "joe/web")
 	if err != nil {
@@ -115,7 +114,7 @@ func narrate(ctx context.Context, cluster *client.Client, out io.Writer, hints s
 	return nil
 }
 
-// newsworthy leaves out the decisions that only repeat what the ones beside them say.
+// newsworthy is false for decisions that add nothing to the ones around them.
 func newsworthy(fact events.Fact) bool {
 	switch fact.Kind() {
 	case events.KindAccepted, events.KindFinished, events.KindVetoCleared, events.KindMarked:

@@ -10,23 +10,22 @@ import (
 	"github.com/allot/allot/projector/topic"
 )
 
-// Filter keeps the decisions that pass all its parts. A part that is empty passes everything.
+// Filter keeps the decisions that match all its fields. An empty field matches everything.
 type Filter struct {
 	Topic, User, Node string
-	// Queue is a full path, and takes in the queues under it.
+	// Queue is a full path, and includes its descendants.
 	Queue   string
 	Verdict events.Verdict
 }
 
-// passes leaves the topic and the queue aside.
+// passes checks every field except Topic and Queue.
 func (f Filter) passes(s topic.Names) bool {
 	return (f.User == "" || f.User == s.Request.User() || f.User == s.Sender) &&
 		(f.Node == "" || slices.Contains(s.Nodes, f.Node)) &&
 		(f.Verdict == "" || f.Verdict == s.Verdict)
 }
 
-// members are the live requests in and under a queue. Most decisions name only
-// their request, which keeps its queue from its acceptance to its end.
+// members tracks the live requests in a queue and its descendants. Most decisions name only their request, whose queue never changes.
 type members struct {
 	queue    string
 	requests map[events.RequestID]bool

@@ -12,7 +12,7 @@ import (
 	"github.com/allot/allot/projector/topic"
 )
 
-// Watch is a place in a cluster's decisions, and a filter for those that follow.
+// Watch is a position in a cluster's decisions, and a filter for the decisions after it.
 type Watch struct {
 	Filter
 	// After is the number of the last decision that is not shown.
@@ -20,11 +20,11 @@ type Watch struct {
 
 	cluster *client.Client
 	members members
-	// known is the decision up to which members has been kept. Those from there to After only bring it up to date.
+	// known is the last decision that members reflects. Decisions from there to After update members, but are not shown.
 	known uint64
 }
 
-// FromNow watches what is decided from now on. The filter's queue may be any name that a request could give, or a parent.
+// FromNow watches new decisions. The filter's queue may be a parent, or any name that a request could give.
 func FromNow(ctx context.Context, cluster *client.Client, filter Filter) (*Watch, error) {
 	w, err := start(ctx, cluster, filter)
 	if err != nil || filter.Queue == "" {
@@ -33,7 +33,7 @@ func FromNow(ctx context.Context, cluster *client.Client, filter Filter) (*Watch
 	if err := w.resolveQueue(ctx); err != nil {
 		return nil, err
 	}
-	// A request may end while the list is read, and so the watch begins after that.
+	// A request may end while the list is being read, so the watch starts only afterwards.
 	if err := w.listMembers(ctx, events.RequestsQuery{Queue: filter.Queue}); err != nil {
 		return nil, err
 	}
@@ -42,8 +42,8 @@ func FromNow(ctx context.Context, cluster *client.Client, filter Filter) (*Watch
 	return w, err
 }
 
-// From watches the decision numbered first, or with 0 the earliest that is kept, and all that follow it.
-// The filter's queue may also be the path of one that is gone.
+// From watches from decision number first, or from the earliest that is kept if first is 0.
+// The filter's queue may also be the path of a queue that has been removed.
 func From(ctx context.Context, cluster *client.Client, filter Filter, first uint64) (*Watch, error) {
 	w, err := start(ctx, cluster, filter)
 	if err != nil {
@@ -109,7 +109,7 @@ func (w *Watch) listMembers(ctx context.Context, q events.RequestsQuery) error {
 	return nil
 }
 
-// recallMembers finds the requests that were live where the watch begins. The opening is nil unless the log is trimmed.
+// recallMembers finds the requests that were live where the watch starts. opening is nil unless the log is trimmed.
 func (w *Watch) recallMembers(ctx context.Context, opening *events.Moment) error {
 	q := events.DecisionsQuery{Topic: "request"}
 	if opening != nil {
@@ -127,8 +127,7 @@ func (w *Watch) recallMembers(ctx context.Context, opening *events.Moment) error
 	return nil
 }
 
-// Decisions yields those that pass the filter, in order and once each. It ends by
-// yielding an error, which is the context's once that is done.
+// Decisions yields the decisions that pass the filter, in order and once each. It always ends with an error, which may be the context's.
 func (w *Watch) Decisions(ctx context.Context) iter.Seq2[events.Decision, error] {
 	return func(yield func(events.Decision, error) bool) {
 		wanted := topic.Parse(w.Topic)
@@ -145,7 +144,7 @@ func (w *Watch) Decisions(ctx context.Context) iter.Seq2[events.Decision, error]
 	}
 }
 
-// topicToFollow is as narrow as the filter allows. A queue's members are known only from other topics than may be shown.
+// topicToFollow returns the narrowest topic that the filter allows. A queue filter needs every topic, to track the queue's members.
 func (w *Watch) topicToFollow() string {
 	switch {
 	case w.Queue != "":

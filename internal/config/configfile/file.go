@@ -1,9 +1,7 @@
 // Package configfile reads and writes a cluster's configuration as YAML, and
 // reads it from YARN's XML.
 //
-// It only translates: [events.DecodeConfig] does the checking, so that a file
-// and a config input are held to the same rules. This package is no promise to
-// other programs.
+// It only translates. [events.DecodeConfig] does the checking, so a file and a config input follow the same rules.
 package configfile
 
 import (
@@ -18,7 +16,7 @@ import (
 	"github.com/allot/allot/internal/config/yarn"
 )
 
-// maxFileBytes leaves the largest config room for indentation and comments.
+// maxFileBytes allows for the largest config, plus indentation and comments.
 const maxFileBytes = 4 << 20
 
 // File is a config that has been read and checked.
@@ -84,8 +82,8 @@ func checkSize(name string, data []byte) error {
 	return nil
 }
 
-// blame starts an error with the place that it is about.
-func (f *File) blame(err error) error {
+// withPlace prefixes an error with the file and line that it is about.
+func (f *File) withPlace(err error) error {
 	var path []string
 	if fault, ok := errors.AsType[*events.Error](err); ok {
 		path = fault.Path

@@ -14,7 +14,7 @@ import (
 // maxInline is the most entries of a map that are written on one line.
 const maxInline = 4
 
-// amountKeys are those whose maps are keyed by resource.
+// amountKeys are the keys whose values are maps from a resource to an amount.
 var amountKeys = []string{"min_allocation", "max_allocation", "capacity", "max"}
 
 // Format writes a config as short YAML, which [Parse] reads back to the same config.
@@ -41,11 +41,11 @@ func Format(config *events.Config) ([]byte, error) {
 	return out.Bytes(), err
 }
 
-// tidy restyles JSON as people write YAML. key is the one that the node stands under.
+// tidy restyles a node parsed from JSON so that it prints as idiomatic YAML. key is the node's key in its parent.
 func tidy(node *yaml.Node, key string) {
 	node.Style = 0
 	switch {
-	case isNull(node): // of all that a config holds, only an empty list is written so
+	case isNull(node): // in a config's JSON, null is always an empty list
 		*node = yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle}
 	case node.Kind == yaml.SequenceNode:
 		for _, item := range node.Content {

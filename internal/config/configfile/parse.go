@@ -28,12 +28,12 @@ func Parse(name string, data []byte) (*File, error) {
 	}
 	file := File{Blank: root == noDocument, Locate: func(path []string) string { return fmt.Sprintf("%s:%d", name, lineOf(root, path)) }}
 	if file.Config, err = events.DecodeConfig(json); err != nil {
-		return nil, file.blame(err)
+		return nil, file.withPlace(err)
 	}
 	return &file, nil
 }
 
-// errorAt starts an error with its line, for Parse to put the file's name before.
+// errorAt prefixes an error with its line. Parse adds the file's name.
 func errorAt(line int, format string, args ...any) error {
 	return fmt.Errorf("%d: %w", line, fmt.Errorf(format, args...))
 }
@@ -62,7 +62,7 @@ func parseDocument(data []byte) (*yaml.Node, error) {
 	if err != nil {
 		return nil, errorAt(1, "%w", err)
 	}
-	// YAML that is copied from a web page has no-break spaces, which no valid key or value holds.
+	// YAML copied from a web page often has no-break spaces. No valid key or value contains one.
 	decoder := yaml.NewDecoder(strings.NewReader(strings.ReplaceAll(text, "\u00a0", " ")))
 	var root *yaml.Node
 	for {
@@ -83,7 +83,7 @@ func parseDocument(data []byte) (*yaml.Node, error) {
 
 var syntaxMessage = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
 
-// syntaxHints explain the parser's words for the slips that configs invite.
+// syntaxHints add advice to the parser's messages for common mistakes.
 var syntaxHints = map[string]string{
 	"found character that cannot start any token":           `; indent with spaces, not tabs, and put quotes around a value such as "@ml"`,
 	"did not find expected alphabetic or numeric character": `; put quotes around "*"`,
@@ -95,7 +95,7 @@ func syntaxError(err error) error {
 	return errorAt(max(line, 1), "not valid YAML: %s%s", match[2], syntaxHints[match[2]])
 }
 
-// lineOf follows an error's path as far as the file has it.
+// lineOf returns the line of the longest prefix of a path that exists in the file.
 func lineOf(node *yaml.Node, path []string) int {
 	line := node.Line
 	for _, step := range path {
@@ -116,10 +116,10 @@ func child(node *yaml.Node, step string) (entry, bool) {
 		}
 		return entry{node.Content[i], node.Content[i]}, true
 	}
-	entries, _ := new(translator).entries(node, 0) // they were read once already
+	entries, _ := new(translator).entries(node, 0) // translate has already checked them
 	var found entry
 	for _, e := range entries {
-		if e.key.Value == step || found.key == nil && spelling(e.key.Value) == spelling(step) {
+		if e.key.Value == step || found.key == nil && normalKey(e.key.Value) == normalKey(step) {
 			found = e
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// Set returns a config with one key of one queue changed, as a setting such as root.ml.max=80% says.
+// Set returns a copy of a config with one setting applied, such as root.ml.max=80%.
 func Set(config *events.Config, setting string) (*events.Config, error) {
 	place, value, hasValue := strings.Cut(setting, "=")
 	dot := strings.LastIndexByte(place, '.')
@@ -20,7 +20,7 @@ func Set(config *events.Config, setting string) (*events.Config, error) {
 	if strings.EqualFold(key, "name") {
 		return nil, fmt.Errorf("%s: a queue's name cannot be set; apply a whole config to replace the queue", place)
 	}
-	// The value is read as it would be in a file, so it is held to the same rules.
+	// Parse the value as part of a file, so that it follows the same rules.
 	parsed, err := Parse(place, fmt.Appendf(nil, "queues:\n- name: q\n  %q: %s\n", key, value))
 	if fault, ok := errors.AsType[*events.Error](err); ok {
 		return nil, fmt.Errorf("%s: %s", place, fault.Message)
@@ -43,7 +43,7 @@ func Set(config *events.Config, setting string) (*events.Config, error) {
 	return nil, fmt.Errorf("%s: there is no queue with the path %s", place, path)
 }
 
-// leavesNamed returns the paths of the leaves with a name, among some queues and those under them.
+// leavesNamed returns the paths of all leaves with the given name, among queues and their descendants.
 func leavesNamed(name, parent string, queues []events.Queue) (paths []string) {
 	for i := range queues {
 		q := &queues[i]
@@ -58,7 +58,7 @@ func leavesNamed(name, parent string, queues []events.Queue) (paths []string) {
 
 func copyKey(to, from *events.Queue, key string) {
 	for field, value := range reflect.ValueOf(from).Elem().Fields() {
-		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name == spelling(key) {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name == normalKey(key) {
 			reflect.ValueOf(to).Elem().FieldByIndex(field.Index).Set(value)
 		}
 	}

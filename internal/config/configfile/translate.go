@@ -12,7 +12,7 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// Aliases can make a short file stand for a huge or endless config.
+// These bounds are needed because aliases can expand a short file into a huge or endless config.
 const (
 	maxDepth   = 64
 	maxEntries = 1 << 20
@@ -26,7 +26,7 @@ type translator struct {
 
 type entry struct{ key, value *yaml.Node }
 
-// value appends a node. want is the type that it will fill, or nil if that is unknown.
+// value appends a node as JSON. want is the Go type that it will be decoded into, or nil if that is unknown.
 func (t *translator) value(node *yaml.Node, want reflect.Type, depth int) error {
 	if err := t.checkBounds(node, depth); err != nil {
 		return err
@@ -141,8 +141,8 @@ func dereference(node *yaml.Node) *yaml.Node {
 
 func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.Tag == "!!null" }
 
-// spelling is the form in which the keys of a config are compared.
-func spelling(key string) string { return strings.ReplaceAll(strings.ToLower(key), "-", "_") }
+// normalKey is the form in which the keys of a config are compared.
+func normalKey(key string) string { return strings.ReplaceAll(strings.ToLower(key), "-", "_") }
 
 // typeWithin returns the type of a struct's key, or of the items of a list or map.
 func typeWithin(t reflect.Type, key string) reflect.Type {
@@ -152,7 +152,7 @@ func typeWithin(t reflect.Type, key string) reflect.Type {
 		return t.Elem()
 	case t.Kind() == reflect.Struct:
 		for field := range t.Fields() {
-			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name == spelling(key) {
+			if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name == normalKey(key) {
 				return field.Type
 			}
 		}
@@ -160,25 +160,25 @@ func typeWithin(t reflect.Type, key string) reflect.Type {
 	return nil
 }
 
-// decimal parts a number into its sign, its whole part less leading zeros, and the rest.
+// decimal splits a number into its sign, its whole part without leading zeros, and the rest.
 var decimal = regexp.MustCompile(`^(?:\+|(-))?(?:0*(\d+)(\.\d+)?|(\.\d+))([eE][-+]?\d+)?$`)
 
-var switches = map[string]string{"true": "true", "yes": "true", "on": "true", "false": "false", "no": "false", "off": "false"}
+var booleans = map[string]string{"true": "true", "yes": "true", "on": "true", "false": "false", "no": "false", "off": "false"}
 
-// scalar reads a value by what its key takes, and not by its looks: "no" is
-// false for a switch and a name for a queue. Numbers keep all their digits.
+// scalar converts a value according to its key's type, not its appearance: "no" is false for a
+// boolean, and a name for a queue. Numbers keep all their digits.
 func scalar(node *yaml.Node, want reflect.Type) string {
 	kind := reflect.Invalid
 	if want != nil {
 		kind = want.Kind()
 	}
-	position, isSwitch := switches[strings.ToLower(node.Value)]
+	boolean, isBoolean := booleans[strings.ToLower(node.Value)]
 	number := decimal.FindStringSubmatch(node.Value)
 	switch {
 	case isNull(node):
 		return "null"
-	case kind == reflect.Bool && isSwitch:
-		return position
+	case kind == reflect.Bool && isBoolean:
+		return boolean
 	case kind != reflect.String && kind != reflect.Slice && number != nil:
 		return number[1] + cmp.Or(number[2], "0") + strings.Join(number[3:], "")
 	}
@@ -186,6 +186,6 @@ func scalar(node *yaml.Node, want reflect.Type) string {
 }
 
 func jsonString(text string) string {
-	quoted, _ := json.Marshal(text) // a string always can be
+	quoted, _ := json.Marshal(text) // a string always marshals
 	return string(quoted)
 }

@@ -1,5 +1,4 @@
-// Package configlint finds what is legal in a config but surely unmeant. It is
-// no promise to other programs.
+// Package configlint warns about things in a config that are legal but almost certainly mistakes.
 package configlint
 
 import (
@@ -13,14 +12,14 @@ import (
 
 // Warning is one thing that is unlikely to do what its author wants.
 type Warning struct {
-	// Path leads to the value, as that of an [events.Error] does.
+	// Path locates the value in the config, as in [events.Error].
 	Path    []string
 	Message string
 }
 
 // Check returns the warnings on a valid config.
 func Check(config *events.Config) []Warning {
-	l := linter{policy: state.NewPolicy(config), said: map[string]bool{}}
+	l := linter{policy: state.NewPolicy(config), warned: map[string]bool{}}
 	l.groups(nil, "admins", config.Admins)
 	l.mappings()
 	l.children(&queue{QueuePolicy: l.policy.Root, own: &events.Queue{Queues: l.policy.Queues}, name: events.RootQueue})
@@ -30,23 +29,23 @@ func Check(config *events.Config) []Warning {
 type linter struct {
 	policy   *state.Policy
 	warnings []Warning
-	said     map[string]bool
+	warned   map[string]bool
 }
 
-// queue is a queue or a template, both as it is written and with what it inherits.
+// queue is a queue or a template. own is what the config says, and QueuePolicy adds what the queue inherits.
 type queue struct {
 	*state.QueuePolicy
 	own    *events.Queue
 	parent *queue
 	name   string
 	at     []string
-	// portions has its part of the default partition, and of those that it has keys for.
+	// portions has the queue's part of the default partition, and of each partition under its on_partition.
 	portions map[string]portion
 }
 
 func (q *queue) path(keys ...string) []string { return slices.Concat(q.at, keys) }
 
-// setter returns the nearest queue, from this one up, for which sets is true, or nil.
+// setter returns the nearest queue for which sets is true, searching from q upwards, or nil.
 func (q *queue) setter(sets func(*events.Queue) bool) *queue {
 	for q != nil && !sets(q.own) {
 		q = q.parent
@@ -56,11 +55,11 @@ func (q *queue) setter(sets func(*events.Queue) bool) *queue {
 
 func index(i int) string { return "[" + strconv.Itoa(i) + "]" }
 
-// warnf says a thing once, though every leaf under a queue may find it.
+// warnf adds a warning only once, since every leaf under a queue may find the same problem.
 func (l *linter) warnf(path []string, format string, args ...any) {
 	message := fmt.Sprintf(format, args...)
-	if !l.said[message] {
-		l.said[message], l.warnings = true, append(l.warnings, Warning{path, message})
+	if !l.warned[message] {
+		l.warned[message], l.warnings = true, append(l.warnings, Warning{path, message})
 	}
 }
 

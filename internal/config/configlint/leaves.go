@@ -8,12 +8,12 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// essentials are the resources that nearly all work asks for. A max of 0 on another, such as gpu, is a policy.
+// essentials are the resources that nearly all work asks for. A max of 0 on any other, such as gpu, is probably deliberate.
 var essentials = []string{events.CPU, events.Memory}
 
 // leaf checks a leaf that takes requests.
 func (l *linter) leaf(q *queue) {
-	l.shutOut(q)
+	l.zeroMaxes(q)
 	l.sizes(q)
 	if at := q.setter(func(c *events.Queue) bool { return isZero(c.MaxRunningApps) }); at != nil {
 		l.warnf(at.path("max_running_apps"), "%s can never run anything: its max_running_apps is 0", at.name)
@@ -34,14 +34,14 @@ func (l *linter) leaf(q *queue) {
 
 func isZero(n *int) bool { return n != nil && *n == 0 }
 
-// isSomeone reports whether an entry of a list of users and @groups takes anyone in.
+// isSomeone reports whether a user or @group matches at least one user.
 func (l *linter) isSomeone(entry string) bool {
 	group, isGroup := strings.CutPrefix(entry, "@")
 	return !isGroup || len(l.policy.Groups[group]) > 0
 }
 
-// shutOut finds a max of 0 on a partition that the leaf is evidently meant to use.
-func (l *linter) shutOut(q *queue) {
+// zeroMaxes warns about a max of 0 on a partition that the leaf is clearly meant to use.
+func (l *linter) zeroMaxes(q *queue) {
 	meant := slices.Concat(*q.Partitions, slices.Sorted(maps.Keys(q.OnPartition)), l.policy.Shared)
 	meant = slices.DeleteFunc(meant, func(partition string) bool {
 		return partition == "*" || partition == q.DefaultPartition || !l.policy.CanRun(q.QueuePolicy, partition)
@@ -57,7 +57,7 @@ func (l *linter) shutOut(q *queue) {
 	}
 }
 
-// zeroMax returns the queue, from this one up, whose max on the partition is 0, or nil.
+// zeroMax returns the nearest queue whose max on the partition is 0, searching from q upwards, or nil.
 func zeroMax(q *queue, partition string) *queue {
 	return q.setter(func(c *events.Queue) bool {
 		limit := shareOn(c, partition).Max

@@ -8,11 +8,11 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// slack is the fraction of a partition by which rounded percentages may be off.
-const slack = 0.0005
+// tolerance is the fraction of a partition by which rounded percentages may be off.
+const tolerance = 0.0005
 
-// portion is a queue's guarantee and max as fractions of a partition. Where
-// amounts are involved they depend on the cluster's size, and are not known.
+// portion is a queue's guarantee and max as fractions of a partition. known is false if absolute
+// amounts are involved, since the fractions then depend on the cluster's size.
 type portion struct {
 	guarantee, max float64
 	known          bool
@@ -21,7 +21,7 @@ type portion struct {
 // claims sums the capacities of siblings on one partition.
 type claims struct {
 	fraction, weight float64
-	amounts          events.Resources // nil if no capacity goes by resource
+	amounts          events.Resources // nil unless some capacity is given for each resource
 }
 
 var (
@@ -130,7 +130,7 @@ func (l *linter) fractions(q *queue, partition string, share events.PartitionSha
 		return own
 	case capacity.Basis == events.Percent:
 		own.guarantee = parent.guarantee * claim / 100
-	case siblings.fraction >= 1-slack:
+	case siblings.fraction >= 1-tolerance:
 		l.warnf(path, "%s is guaranteed nothing%s: the percentages of its siblings take everything, and leave none for its weight", q.name, on(partition))
 	default:
 		own.guarantee = parent.guarantee * (1 - siblings.fraction) * claim / siblings.weight
@@ -138,8 +138,8 @@ func (l *linter) fractions(q *queue, partition string, share events.PartitionSha
 	if partition != events.DefaultPartition && q.parent.parent != nil && isNothing(shareOn(q.parent.own, partition).Capacity) {
 		l.warnf(path, "%s is guaranteed nothing%s: its parent has no capacity there", q.name, on(partition))
 	}
-	// A weight says nothing of size, so a max below it is a way to bound it.
-	if own.known && capacity.Basis == events.Percent && own.max > 0 && own.guarantee > own.max+slack {
+	// Only percentages are checked: a weight has no fixed size, so capping it with a max is reasonable.
+	if own.known && capacity.Basis == events.Percent && own.max > 0 && own.guarantee > own.max+tolerance {
 		l.warnf(q.sharePath(partition, "max"), "the capacity of %s%s comes to %.4g%% of the partition, and is cut to its max of %.4g%%",
 			q.name, on(partition), 100*own.guarantee, 100*own.max)
 	}

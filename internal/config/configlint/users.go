@@ -7,7 +7,7 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// groups checks those in a list of users and @groups.
+// groups warns about unknown groups in a list of users and @groups.
 func (l *linter) groups(at []string, key string, list []string) {
 	for i, entry := range list {
 		if group, isGroup := strings.CutPrefix(entry, "@"); isGroup {
@@ -23,7 +23,7 @@ func (l *linter) group(path []string, name string) {
 }
 
 func (l *linter) mappings() {
-	// taken has the users and @groups that an earlier mapping takes.
+	// taken has the users and @groups that an earlier mapping matches.
 	taken := map[string]bool{}
 	for i, m := range l.policy.Mappings {
 		path, who, members := []string{"mappings", index(i)}, m.User, []string{m.User}
@@ -48,7 +48,7 @@ func (l *linter) mappings() {
 	}
 }
 
-// whyRejected says why the requests that a mapping takes cannot go to its queue, or returns "".
+// whyRejected says why the requests that match a mapping cannot go to its queue, or returns "".
 func (l *linter) whyRejected(m events.Mapping) string {
 	name, oneUser := m.Queue, m.User != "" && m.User != "*"
 	if oneUser {

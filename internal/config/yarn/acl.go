@@ -13,7 +13,7 @@ const everyone = "*"
 
 func isOpen(list []string) bool { return slices.Equal(list, []string{everyone}) }
 
-// acls flattens YARN's rule, by which a queue admits whoever it or any queue above it does, and their admins.
+// acls imports a queue's ACLs. YARN admits anyone who may submit to or administer the queue or any ancestor, so those lists are merged.
 func (im *importer) acls(q *queue, out *events.Queue) {
 	submit, administer := im.key(q, "acl_submit_applications"), im.key(q, "acl_administer_queue")
 	if !im.enforcesACLs {
@@ -54,7 +54,7 @@ func (im *importer) allow(q *queue, out *events.Queue, submit *property, admins 
 	}
 	if len(own) > 0 && im.spend(len(q.submitters)) || q.isRoot() {
 		all := union(q.submitters, own)
-		// Root's list goes to its children, who are open unless they say otherwise.
+		// handDown copies root's list to its children, which would otherwise be open to everyone.
 		if q.isRoot() && !isOpen(all) || !q.isRoot() && !slices.Equal(all, q.submitters) {
 			out.Allow = &all
 		}
@@ -69,7 +69,7 @@ func (im *importer) allow(q *queue, out *events.Queue, submit *property, admins 
 	}
 }
 
-// principals reads "users groups", each a list with commas, as Allot's users and @groups.
+// principals converts YARN's "user1,user2 group1,group2" to Allot's users and @groups.
 func (im *importer) principals(p *property) []string {
 	if p == nil {
 		return nil
@@ -87,7 +87,7 @@ func (im *importer) principals(p *property) []string {
 	return list
 }
 
-// usable reports whether a user or a group can have the name here.
+// usable reports whether the name of a user or group is valid in Allot, and adds a note if it is not.
 func (im *importer) usable(name string, p *property) bool {
 	if events.CheckName(name) == nil && name[0] != '@' {
 		return true
@@ -97,7 +97,7 @@ func (im *importer) usable(name string, p *property) bool {
 	return false
 }
 
-// union keeps the order of its lists, and is just * if either is.
+// union merges two lists in order. If either is *, so is the result.
 func union(a, b []string) []string {
 	if isOpen(a) || isOpen(b) {
 		return []string{everyone}

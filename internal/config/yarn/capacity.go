@@ -44,7 +44,7 @@ func (im *importer) shares(q *queue, out *events.Queue) {
 	}
 }
 
-// shareOn reads the two keys that start with stem, and leaves nil what is at its default.
+// shareOn reads the capacity and maximum-capacity keys that start with stem. A value at its default is left nil.
 func (im *importer) shareOn(q *queue, stem string, at []string) events.PartitionShare {
 	capacity, limit := im.key(q, stem+"capacity"), im.key(q, stem+"maximum-capacity")
 	if q.isRoot() {
@@ -69,7 +69,7 @@ func (im *importer) shareOn(q *queue, stem string, at []string) events.Partition
 	return share
 }
 
-// share reads 30, 3w or [memory=10240,vcores=50%]. It is nil if it is unset.
+// share parses 30, 3w or [memory=10240,vcores=50%]. It returns nil if the property is unset.
 func (im *importer) share(p *property) *events.Share {
 	if p.text() == "" || p.isOff() {
 		return nil
@@ -96,7 +96,7 @@ func (im *importer) share(p *property) *events.Share {
 	return &events.Share{Each: each}
 }
 
-// relative reads text if it ends in % or w.
+// relative parses a percentage or a weight. It returns false if text ends in neither % nor w.
 func (im *importer) relative(p *property, text string) (events.Portion, bool) {
 	for _, basis := range []events.Basis{events.Percent, events.Weight} {
 		if digits, found := strings.CutSuffix(strings.ToLower(text), string(basis)); found {
@@ -125,7 +125,7 @@ func (im *importer) pairs(p *property) iter.Seq2[string, string] {
 	}
 }
 
-// quantity reads an amount. Memory is in whole MiB, which is its unit if it has none.
+// quantity parses an amount. Bytes are in MiB unless a unit is given, and memory is rounded down to a whole MiB.
 func (im *importer) quantity(p *property, resource, text string) events.Quantity {
 	if events.CountsBytes(resource) && strings.TrimRightFunc(text, unicode.IsLetter) == text {
 		text += "Mi"
@@ -140,14 +140,14 @@ func (im *importer) quantity(p *property, resource, text string) events.Quantity
 	return amount
 }
 
-// setAmount sets one resource, which has YARN's name, if the property gives it.
+// setAmount sets one resource, given by YARN's name for it, if the property has a value.
 func (im *importer) setAmount(size events.Resources, name string, p *property) {
 	if name = resourceName(name); p.text() != "" && !p.isOff() {
 		size[name] = im.quantity(p, name, p.text())
 	}
 }
 
-// noteSums notes where a parent's children have percentages that YARN would refuse for being too few.
+// noteSums adds a note if the percentages of a parent's children sum to less than 100, which YARN refuses.
 func (im *importer) noteSums(q *queue, out *events.Queue) {
 	if !im.legacyMode {
 		return

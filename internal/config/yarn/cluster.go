@@ -9,10 +9,10 @@ import (
 
 const preemptionPrefix = "yarn.resourcemanager.monitor.capacity.preemption."
 
-// cluster imports what is not about any one queue.
+// cluster imports the cluster-wide settings.
 func (im *importer) cluster(config *events.Config) {
 	im.legacyMode = im.flag(im.get(prefix+"legacy-queue-mode.enabled"), true)
-	// With no site file to say otherwise, ACLs were written in order to be enforced.
+	// Without a site file, assume that ACLs were written in order to be enforced.
 	im.enforcesACLs = im.flag(im.get("yarn.acl.enable"), !im.hasSite)
 	im.calculator = im.readCalculator()
 	config.Calculator = im.calculator
@@ -43,7 +43,8 @@ func (im *importer) readCalculator() events.Calculator {
 	return events.CalculatorMemory
 }
 
-// clusterAllocation reads the minimum or the maximum size of a container. Only a site file shows that YARN's defaults hold.
+// clusterAllocation reads the minimum or maximum size of a container. YARN's defaults apply only if
+// there is a site file, since a missing one may have overridden them.
 func (im *importer) clusterAllocation(bound string, megabytes, cores events.Quantity) events.Resources {
 	size := events.Resources{}
 	if im.hasSite {

@@ -19,7 +19,7 @@ func (q *queue) mayName(label string) bool {
 	return listed || label == events.DefaultPartition || isOpen(q.access)
 }
 
-// access imports the labels that a queue may name, and the one that it takes by default.
+// access imports the labels that a queue may use, and its default label.
 func (im *importer) access(q *queue, out *events.Queue) {
 	inherited := q.access
 	if p := im.key(q, labelsKey); p != nil {
@@ -35,7 +35,7 @@ func (im *importer) access(q *queue, out *events.Queue) {
 			}
 		}
 	}
-	// YARN hands the default down only to a child that lists all that its parent does.
+	// In YARN, a child inherits the default label only if it has access to all its parent's labels.
 	if out.Partitions != nil && im.spend(len(inherited)) && !containsAll(q.access, inherited) {
 		q.defaultLabel = events.DefaultPartition
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// handDown gives one of root's children what was set on root.
+// handDown copies root's settings to one of root's children.
 func handDown(root, top *events.Queue) {
 	top.State = cmp.Or(top.State, root.State)
 	top.Allow = cmp.Or(top.Allow, root.Allow)
@@ -45,7 +45,7 @@ func (im *importer) state(q *queue, out *events.Queue) {
 	}
 }
 
-// ordering reads the key that orders a leaf's apps or a parent's children, and the queue's place in its parent's order.
+// ordering imports a queue's priority among its siblings, and its ordering-policy, which orders a leaf's apps or a parent's children.
 func (im *importer) ordering(q *queue, out *events.Queue) {
 	if p := im.key(q, "priority"); im.integer(p, 0) != 0 {
 		if !q.isRoot() && q.parent.byPriority {
@@ -75,7 +75,7 @@ func (im *importer) ordering(q *queue, out *events.Queue) {
 	}
 }
 
-// userLimit writes the limit on leaves alone, since Allot hands it down and YARN does not.
+// userLimit sets the limit on leaves only, since it is inherited in Allot but not in YARN.
 func (im *importer) userLimit(q *queue, out *events.Queue) {
 	im.userWeights(q, out)
 	if !q.isLeaf() {
@@ -95,7 +95,7 @@ func (im *importer) userLimit(q *queue, out *events.Queue) {
 		percent = hundred
 		im.note(lenient, overHundred, p.Subject)
 	}
-	// 100 is the default, but weights need one of the two keys to act on.
+	// 100 is the default, but user weights have no effect unless one of the two limits is set.
 	if percent != hundred || q.weighsUsers && out.UserLimitFactor == nil {
 		out.MinUserPercent = &percent
 	}
@@ -121,7 +121,7 @@ func (im *importer) appLimits(q *queue, out *events.Queue) {
 			im.note(differs, "root has no limit of its own, so this limits each of its children and not their sum", parallel.Subject)
 		}
 	}
-	// A negative lifetime is the parent's, and 0 is none.
+	// A negative lifetime inherits the parent's, and 0 means no limit.
 	if p := im.key(q, "maximum-application-lifetime"); im.integer(p, -1) >= 0 {
 		q.lifetime = p
 	}

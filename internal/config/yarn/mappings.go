@@ -14,11 +14,11 @@ const (
 	secondaryVariable = "%secondary_group"
 )
 
-// rule is a mapping as YARN has it, whose queue may be a short name and hold any variable.
+// rule is a mapping in YARN's form. Its queue may be a short name, and may contain any variable.
 type rule struct {
 	events.Mapping
 	source Subject
-	// orDefault sends those whose queue does not exist to the default one, and not on to the next rule.
+	// orDefault is true if a user whose queue does not exist goes to the default queue, rather than on to the next rule.
 	orDefault bool
 }
 
@@ -34,7 +34,7 @@ func (im *importer) mappings(config *events.Config) {
 			return
 		}
 		mappings, whole := im.translate(r)
-		// A request that no mapping takes goes to the default queue anyway.
+		// The last rule needs no fallback: a request that matches no mapping goes to the default queue anyway.
 		if !whole && r.orDefault && i < len(rules)-1 {
 			mappings = append(mappings, events.Mapping{User: r.User, Group: r.Group, Queue: events.DefaultQueue})
 		}
@@ -73,7 +73,7 @@ func (im *importer) legacyRules() []rule {
 	return rules
 }
 
-// match sets whom a rule is for, and reports whether there can be such a user or group.
+// match sets a rule's user or group, and reports whether that name is valid in Allot.
 func (im *importer) match(r *rule, isGroup bool, name string, p *property) bool {
 	switch {
 	case isGroup:
@@ -87,7 +87,7 @@ func (im *importer) match(r *rule, isGroup bool, name string, p *property) bool 
 	return im.usable(name, p)
 }
 
-// translate returns a rule's mappings, and whether they take all whom the rule matches.
+// translate returns a rule's mappings, and whether they cover everyone whom the rule matches.
 func (im *importer) translate(r rule) (mappings []events.Mapping, whole bool) {
 	target := strings.ReplaceAll(r.Queue, secondaryVariable, primaryVariable)
 	if r.User != "" && r.User != everyone {
@@ -118,7 +118,7 @@ func (im *importer) translate(r rule) (mappings []events.Mapping, whole bool) {
 	return nil, false
 }
 
-// forEachName maps each user or group for whose name the target is a declared queue, or is made under one.
+// forEachName expands a variable in the target. It returns a mapping for each declared queue's name that makes the target a valid leaf.
 func (im *importer) forEachName(target, variable string) []events.Mapping {
 	if !im.spend(len(im.byLastName) * len(target)) {
 		return nil

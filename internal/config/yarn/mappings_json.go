@@ -13,7 +13,7 @@ type jsonRule struct {
 	Type, Matches, Policy, ParentQueue, FallbackResult, Value, CustomPlacement string
 }
 
-// jsonTargets are the queues of the policies that can have a parentQueue.
+// jsonTargets gives the target queue of each policy that can have a parentQueue.
 var jsonTargets = map[string]string{
 	"user":               userVariable,
 	"primaryGroup":       primaryVariable,

@@ -6,18 +6,16 @@ import (
 	"slices"
 )
 
-// noteKind sorts notes by what they ask of the reader, the most first.
+// noteKind orders notes by how much attention they need, the most first.
 type noteKind int
 
-// The kinds of note.
 const (
-	missing  noteKind = iota // the files do not say, so the reader must
+	missing  noteKind = iota // the files do not say, so the user must add it
 	differs                  // Allot behaves otherwise, on purpose
 	lenient                  // YARN would refuse or misread it, but the meaning is clear
 	noEffect                 // the key is left out
 )
 
-// title is the heading of the notes of a kind.
 func (k noteKind) title() string {
 	return [...]string{"To add by hand", "Differs from YARN", "Read leniently", "No effect here"}[k]
 }
@@ -35,7 +33,7 @@ func (s Subject) String() string {
 	return fmt.Sprintf("%s (%s)", s.Name, s.Place)
 }
 
-// Note is one remark, and all that it applies to.
+// Note is one remark, with every subject that it applies to.
 type Note struct {
 	kind     noteKind
 	Text     string
@@ -45,7 +43,7 @@ type Note struct {
 // Notes are in the order of their kinds.
 type Notes []Note
 
-// Lines lays the notes out under their headings. The lines hold the files' text as it is.
+// Lines formats the notes under their headings. Text from the files is not escaped.
 func (notes Notes) Lines() []string {
 	var lines []string
 	for i, note := range notes {

@@ -15,24 +15,24 @@ const maxSubstitutions = 20
 
 var variable = regexp.MustCompile(`\$\{([^}$ ]+)\}`)
 
-// property is one key and its value, which is never trimmed and, once it is in force, never empty.
+// property is one key and its value. The value is not trimmed. An empty value never takes effect.
 type property struct {
 	Subject
 	value   string
-	element string // one that stands where text belongs
+	element string // an XML element that was found where text belongs
 	final   bool
 	read    bool
 }
 
-// properties are those in force, of both files.
+// properties are the effective properties of both files.
 type properties struct {
 	byName  map[string]*property
-	inOrder []*property // of their places
+	inOrder []*property // as they appear in the files
 	sorted  []*property // by name
 	finals  map[string]bool
 }
 
-// define puts a property in force, unless Hadoop would not.
+// define makes a property effective, unless Hadoop would ignore it.
 func (im *importer) define(p *property) {
 	switch earlier := im.byName[p.Name]; {
 	case p.Name == "":
@@ -57,7 +57,7 @@ func (ps *properties) index() {
 	ps.sorted = slices.SortedFunc(slices.Values(ps.inOrder), func(a, b *property) int { return cmp.Compare(a.Name, b.Name) })
 }
 
-// under returns the properties whose names start so, without reading them.
+// under returns the properties whose names have a prefix. It does not mark them as read.
 func (ps *properties) under(start string) []*property {
 	from, _ := slices.BinarySearchFunc(ps.sorted, start, func(p *property, name string) int { return cmp.Compare(p.Name, name) })
 	to := from
@@ -74,18 +74,18 @@ func (ps *properties) firstUnder(start string) *property {
 	return nil
 }
 
-// get returns a property that is to take effect, or nil if it is unset.
+// get returns a property and marks it as read, or returns nil if it is unset.
 func (im *importer) get(name string) *property {
 	p := im.byName[name]
 	if p != nil && !p.read {
 		p.read = true
-		im.fill(p)
+		im.expand(p)
 	}
 	return p
 }
 
-// fill expands a property's variables, and refuses what is left of a template.
-func (im *importer) fill(p *property) {
+// expand substitutes a property's variables, and refuses any template placeholder that remains.
+func (im *importer) expand(p *property) {
 	for range maxSubstitutions {
 		match := variable.FindStringSubmatchIndex(p.value)
 		if match == nil {
@@ -136,7 +136,7 @@ func (p *property) isOff() bool {
 	return err == nil && value == -1
 }
 
-// javaNumber drops the sign and the suffix that Java's floats may have, and ours may not.
+// javaNumber strips the plus sign and the type suffix that Java's floats allow.
 func javaNumber(text string) string { return strings.TrimRight(strings.TrimPrefix(text, "+"), "fFdD") }
 
 func (im *importer) number(p *property, otherwise int) events.Number {

@@ -9,9 +9,9 @@ import (
 
 // queue is a declared queue, or the template of a parent's automatic leaves.
 type queue struct {
-	path   string // of a template, the parent's and ".*"
+	path   string // for a template, the parent's path followed by ".*"
 	parent *queue
-	// prefixes start the queue's keys. The first that has a key wins.
+	// prefixes are the possible prefixes of the queue's keys, in order of precedence.
 	prefixes []string
 	at       []string // its path in the config
 	children []string
@@ -21,11 +21,11 @@ type queue struct {
 	labelKeys map[string]bool // the labels that it has a key for
 }
 
-// inherited is what holds for a queue in YARN, and is handed down to its children.
+// inherited holds a queue's effective settings in YARN, which its children start from.
 type inherited struct {
 	access           []string
 	defaultLabel     string
-	defaultPartition string // what Allot makes of the keys written so far
+	defaultPartition string // the default_partition that Allot would inherit here
 	submitters       []string
 	admins           []string
 	stopped          bool
@@ -50,7 +50,7 @@ func (im *importer) key(q *queue, name string) *property {
 	return nil
 }
 
-// keysBetween returns what stands between two parts in the names of a queue's keys, such as its labels.
+// keysBetween returns each NAME for which the queue has a key before+NAME+after, such as the labels that it has capacities for.
 func (im *importer) keysBetween(q *queue, before string, afters ...string) []string {
 	var found []string
 	for _, start := range q.prefixes {
@@ -111,7 +111,7 @@ func (q *queue) child(name string, prefixes []string, at ...string) *queue {
 	return &queue{path: q.path + "." + name, parent: q, prefixes: prefixes, at: slices.Concat(q.at, at), inherited: q.inherited}
 }
 
-// maxDepth is well past what a config can nest, and only stops the walk early.
+// maxDepth only ends the walk early. It is far deeper than a valid config can nest.
 const maxDepth = 64
 
 // readChildren finds a queue's children and template, and returns the key that lists the children.
@@ -167,9 +167,9 @@ func (im *importer) readTemplate(q *queue) {
 
 // wildcarded returns the paths under which a parent's flexible template may be set: root.a.b, root.a.* and root.*.*.
 func wildcarded(path string) []string {
-	const mostStars = 2
+	const maxStars = 2
 	paths, steps := []string{path}, strings.Split(path, ".")
-	for i := len(steps) - 1; i >= max(1, len(steps)-mostStars); i-- {
+	for i := len(steps) - 1; i >= max(1, len(steps)-maxStars); i-- {
 		steps[i] = "*"
 		paths = append(paths, strings.Join(steps, "."))
 	}

@@ -36,11 +36,11 @@ var reasons = []struct {
 	{regexp.MustCompile(`^yarn\.scheduler\.capacity\.`), "Allot knows no such key; is it misspelt, or of another Hadoop?"},
 }
 
-// queueKey matches the keys that belong to a queue, and gives what stands before the key's own name.
+// queueKey matches a key that belongs to a queue, and captures the queue's path.
 var queueKey = regexp.MustCompile(`^(.+?)\.(?:` + labelsKey + `|user-settings|auto-create-child-queue|auto-queue-creation-v2|` +
 	`leaf-queue-template|ordering-policy|intra-queue-preemption|[^.]+$)(?:\.|$)`)
 
-// noteUnread accounts for every key that nothing has read.
+// noteUnread adds a note for every key that the import did not read.
 func (im *importer) noteUnread() {
 	for _, p := range im.inOrder {
 		if !p.read {

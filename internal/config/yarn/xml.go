@@ -25,7 +25,7 @@ type parser struct {
 	decoder *xml.Decoder
 	file    string
 	open    *property // the <property> that is being read
-	field   string    // the element of it whose text is being gathered
+	field   string    // its child element whose text is being collected
 	text    strings.Builder
 }
 
@@ -53,7 +53,7 @@ func (im *importer) load(file File) {
 
 func declaredEncoding(name string, input io.Reader) (io.Reader, error) {
 	if strings.HasPrefix(strings.ToLower(name), "utf-16") {
-		return input, nil // the declaration could be read, so the byte order mark has seen to it
+		return input, nil // already decoded, because of its byte order mark
 	}
 	encoding, err := htmlindex.Get(name)
 	if err != nil {
@@ -157,7 +157,7 @@ func (p *parser) endField(text string) {
 		p.open.Subject = p.here(strings.TrimSpace(text))
 		p.open.Place.Line -= strings.Count(strings.TrimLeft(text, " \t\n"), "\n")
 	case p.field == "value":
-		// XML that is copied from a web page has no-break spaces, which no valid value holds.
+		// XML copied from a web page often has no-break spaces. No valid value contains one.
 		p.open.value = strings.ReplaceAll(text, "\u00a0", " ")
 	default:
 		p.open.final = text == "true"

@@ -15,7 +15,7 @@ import (
 // prefix starts every key of the CapacityScheduler.
 const prefix = "yarn.scheduler.capacity."
 
-// maxWork bounds what flattening and expanding may write, since a short file can stand for a huge config.
+// maxWork bounds the output of merging ACLs and expanding variables, since a short file can expand into a huge config.
 const maxWork = 4 << 20
 
 // File is the contents of an XML file, and its name for messages.
@@ -74,7 +74,7 @@ func Import(scheduler File, site *File) (*Result, error) {
 	return &Result{Config: &config, Notes: im.notebook.sorted(), sources: im.sources}, nil
 }
 
-// importer is one import under way. It keeps its first error, and goes on with defaults.
+// importer is the state of one import. After an error it continues with defaults, and reports only the first error.
 type importer struct {
 	properties
 	notebook
@@ -93,7 +93,7 @@ type importer struct {
 	labels     map[string]bool // all that are named anywhere
 }
 
-// refuse ends the import, because of a key or a place.
+// refuse makes the import fail, with an error about a key or a place.
 func (im *importer) refuse(at Subject, format string, args ...any) {
 	if im.err != nil {
 		return
@@ -105,7 +105,7 @@ func (im *importer) refuse(at Subject, format string, args ...any) {
 	im.err = fmt.Errorf("%s: %s", place, fmt.Sprintf(format, args...))
 }
 
-// spend counts work that may be out of proportion to the file, and reports whether to go on.
+// spend charges work against maxWork, and reports whether the import should continue.
 func (im *importer) spend(amount int) bool {
 	if im.work += amount; im.work > maxWork {
 		im.refuse(Subject{Place: Place{File: im.file}},
@@ -119,7 +119,7 @@ func (im *importer) prepare() {
 	im.index()
 	for _, p := range im.inOrder {
 		if strings.HasPrefix(p.Name, prefix) {
-			im.fill(p)
+			im.expand(p)
 		}
 	}
 	if p := im.get(prefix + "root.queues"); p != nil && len(p.list()) > 0 {
@@ -136,7 +136,7 @@ func (im *importer) prepare() {
 	}
 }
 
-// validate holds the config to the rules of every other, and blames the key that a fault came from.
+// validate runs the checks of any config, and reports a fault at the YARN key that caused it.
 func (im *importer) validate(config *events.Config) {
 	decoded, err := events.DecodeConfig(events.Encode(config))
 	if fault, ok := errors.AsType[*events.Error](err); ok {
@@ -146,7 +146,7 @@ func (im *importer) validate(config *events.Config) {
 	*config = *decoded
 }
 
-// sources has the key that each part of the config came from, by its path.
+// sources maps a path in the config to the YARN key that it came from.
 type sources map[string]Subject
 
 func (s sources) add(p *property, path []string, more ...string) {
@@ -155,7 +155,7 @@ func (s sources) add(p *property, path []string, more ...string) {
 	}
 }
 
-// find returns the source of the longest start of the path that has one.
+// find returns the source of the path's longest prefix that has one.
 func (s sources) find(path []string) Subject {
 	for ; len(path) > 0; path = path[:len(path)-1] {
 		if source, known := s[strings.Join(path, "\x00")]; known {
@@ -167,7 +167,7 @@ func (s sources) find(path []string) Subject {
 
 func index(i int) string { return fmt.Sprintf("[%d]", i) }
 
-// brief cuts a file's text short, for a message.
+// brief truncates text from a file, for use in a message.
 func brief(text string) string {
 	const most = 200
 	if len(text) > most {

@@ -24,7 +24,7 @@ const (
 	margin                  = 30
 )
 
-// colours stay apart for readers with the common kinds of colour blindness.
+// colours are distinguishable with the common kinds of colour blindness.
 var colours = []string{"#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"}
 
 //go:embed plot.svg.tmpl
@@ -50,7 +50,7 @@ type tick struct {
 	Label string
 }
 
-// line is one config's, in the legend or in a chart.
+// line represents one config, in the legend or in a chart.
 type line struct {
 	Name, Colour, Dashes string
 	Top                  int

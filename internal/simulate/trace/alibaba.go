@@ -58,7 +58,7 @@ func parseAlibabaPods(name string, text io.Reader) (*Trace, error) {
 	return &Trace{Format: PodList, Entries: pods, Dropped: Drops{}}, nil
 }
 
-// alibabaTimes returns when a pod was made, and its run if it had one.
+// alibabaTimes returns when a pod was created, and its run if it ever ran.
 func alibabaTimes(r *row) (events.Time, []Run) {
 	began := "scheduled_time"
 	if _, has := r.columns[began]; !has {

@@ -13,10 +13,8 @@ import (
 // maxOffers bounds the pods of a packing test.
 const maxOffers = 3_000_000
 
-// Fill makes a packing test of a pod list and its nodes. The pods are shuffled,
-// and more are drawn from them, or some are taken away, so that they ask for
-// just under load times the GPUs that there are. One is offered each second. It
-// starts at once or never, and nothing ends.
+// Fill turns a pod list and its nodes into a packing test. It shuffles the pods, and then duplicates or removes some until they
+// ask for just under load times the cluster's GPUs. One pod arrives each second, and starts at once or never. No pod ends.
 func (t *Trace) Fill(load float64, seed uint64) error {
 	first := slices.IndexFunc(t.Entries, func(e Entry) bool { return e.Body.Kind() == events.InputRequest })
 	nodes, pods := t.Entries[:first:first], t.Entries[first:]

@@ -18,24 +18,24 @@ const (
 	repeatedID     Reason = "its id was in use"
 )
 
-// past works out what happened in a log, by deciding it under its own configs.
-type past struct {
+// logReplay builds a trace from a log file, by deciding the log again under its own configs.
+type logReplay struct {
 	Trace
 	// requests has the index of each live request's entry.
 	requests map[events.RequestID]int
-	running  map[events.AllocationID]pastAllocation
-	// vacant has, for a request, the runs that were cut short and wait for a replacement.
-	vacant map[events.RequestID][]int
-	ended  []events.Duration
+	running  map[events.AllocationID]runIndex
+	// interrupted has, for each request, the runs that were cut short and wait for a replacement.
+	interrupted map[events.RequestID][]int
+	ended       []events.Duration
 }
 
-// pastAllocation says which run of which entry an allocation is.
-type pastAllocation struct{ entry, run int }
+// runIndex locates an allocation's run in the trace.
+type runIndex struct{ entry, run int }
 
 func parseLog(name string, text io.Reader) (*Trace, error) {
-	p := past{
+	l := logReplay{
 		Trace:    Trace{Format: LogFile, Dropped: Drops{}},
-		requests: map[events.RequestID]int{}, running: map[events.AllocationID]pastAllocation{}, vacant: map[events.RequestID][]int{},
+		requests: map[events.RequestID]int{}, running: map[events.AllocationID]runIndex{}, interrupted: map[events.RequestID][]int{},
 	}
 	cluster := allocator.New()
 	for m, err := range logfile.Parse(name, text) {
@@ -44,24 +44,24 @@ func parseLog(name string, text io.Reader) (*Trace, error) {
 		}
 		in := m.Decode()
 		decisions := cluster.Step(in)
-		p.End = cluster.Position().Time
-		p.addInput(in, decisions)
+		l.End = cluster.Position().Time
+		l.addInput(in, decisions)
 		for _, d := range decisions {
-			p.addFact(d.Fact, in.Kind)
+			l.addFact(d.Fact, in.Kind)
 		}
 	}
-	if !p.guessRuns() {
+	if !l.guessRuns() {
 		return nil, fmt.Errorf("%s: the log has no valid requests", name)
 	}
-	return &p.Trace, nil
+	return &l.Trace, nil
 }
 
-func (p *past) add(sender string, body events.Body) {
-	p.Entries = append(p.Entries, Entry{At: p.End, Sender: sender, Body: body})
+func (l *logReplay) add(sender string, body events.Body) {
+	l.Entries = append(l.Entries, Entry{At: l.End, Sender: sender, Body: body})
 }
 
-// addInput keeps what users asked for. Changes are sent as the owner, since another config may have other admins.
-func (p *past) addInput(in events.Input, decisions []events.Decision) {
+// addInput copies users' inputs to the trace. Updates and cancels are sent as the owner, since another config may have other admins.
+func (l *logReplay) addInput(in events.Input, decisions []events.Decision) {
 	var rejected *events.Rejected
 	if len(decisions) > 0 {
 		if decisions[0].Fact.Kind() == events.KindDuplicate {
@@ -72,96 +72,95 @@ func (p *past) addInput(in events.Input, decisions []events.Decision) {
 	switch body := in.Body.(type) {
 	case *events.Error:
 		if in.Kind == events.InputRequest {
-			p.Dropped[invalidRequest]++
+			l.Dropped[invalidRequest]++
 		}
 	case *events.Request:
 		if rejected != nil && rejected.Code == events.CodeConflict {
-			p.Dropped[repeatedID]++
+			l.Dropped[repeatedID]++
 		} else {
-			p.add(in.Sender, body) // another config may take what this one rejected
+			l.add(in.Sender, body) // another config may accept what this one rejected
 		}
 	case *events.Update:
 		if rejected == nil {
-			p.add(body.Request.User(), body)
+			l.add(body.Request.User(), body)
 		}
 	case *events.Cancel:
 		if rejected == nil {
-			p.add(body.Request.User(), body)
+			l.add(body.Request.User(), body)
 		}
 	}
 }
 
-func (p *past) addFact(fact events.Fact, cause events.InputKind) {
+func (l *logReplay) addFact(fact events.Fact, cause events.InputKind) {
 	switch f := fact.(type) {
 	case *events.Configured:
-		p.add(f.By, f.Config)
+		l.add(f.By, f.Config)
 	case *events.NodeJoined:
-		if p.describe(&f.NodeDescription); f.Maintenance != events.ModeNone {
-			p.maintain(f.Node, f.Maintenance)
+		if l.describe(&f.NodeDescription); f.Maintenance != events.ModeNone {
+			l.maintain(f.Node, f.Maintenance)
 		}
 	case *events.NodeChanged:
 		if cause == events.InputMaintenance {
-			p.maintain(f.Node, f.Maintenance)
+			l.maintain(f.Node, f.Maintenance)
 		} else {
-			p.describe(&f.NodeDescription)
+			l.describe(&f.NodeDescription)
 		}
 	case *events.NodeLost:
-		p.maintain(f.Node, events.ModeRemove)
+		l.maintain(f.Node, events.ModeRemove)
 	case *events.Accepted:
-		p.requests[f.Request] = len(p.Entries) - 1
+		l.requests[f.Request] = len(l.Entries) - 1
 	case *events.Allocated:
-		p.start(f)
+		l.start(f)
 	case *events.Released:
-		p.end(f, cause)
+		l.end(f, cause)
 	case *events.Finished:
-		delete(p.requests, f.Request)
-		delete(p.vacant, f.Request)
+		delete(l.requests, f.Request)
+		delete(l.interrupted, f.Request)
 	}
 }
 
-func (p *past) describe(n *events.NodeDescription) {
-	p.add(n.Node, &events.Heartbeat{Resources: n.Resources, Partition: n.Partition, Attributes: n.Attributes})
+func (l *logReplay) describe(n *events.NodeDescription) {
+	l.add(n.Node, &events.Heartbeat{Resources: n.Resources, Partition: n.Partition, Attributes: n.Attributes})
 }
 
-func (p *past) maintain(node string, mode events.Mode) {
-	p.add("operator", &events.Maintenance{Node: node, Mode: mode})
+func (l *logReplay) maintain(node string, mode events.Mode) {
+	l.add("operator", &events.Maintenance{Node: node, Mode: mode})
 }
 
-func (p *past) start(f *events.Allocated) {
-	a := pastAllocation{entry: p.requests[f.Request]}
-	if vacant := p.vacant[f.Request]; len(vacant) > 0 {
-		a.run, p.vacant[f.Request] = vacant[0], vacant[1:]
+func (l *logReplay) start(f *events.Allocated) {
+	a := runIndex{entry: l.requests[f.Request]}
+	if interrupted := l.interrupted[f.Request]; len(interrupted) > 0 {
+		a.run, l.interrupted[f.Request] = interrupted[0], interrupted[1:]
 	} else {
-		e := &p.Entries[a.entry]
+		e := &l.Entries[a.entry]
 		a.run, e.Runs = len(e.Runs), append(e.Runs, Run{Lasts: Forever})
 	}
-	p.running[f.Allocation] = a
+	l.running[f.Allocation] = a
 }
 
-func (p *past) end(f *events.Released, cause events.InputKind) {
-	a := p.running[f.Allocation]
-	delete(p.running, f.Allocation)
+func (l *logReplay) end(f *events.Released, cause events.InputKind) {
+	a := l.running[f.Allocation]
+	delete(l.running, f.Allocation)
 	switch {
 	case f.Requeued:
-		p.vacant[f.Request] = append(p.vacant[f.Request], a.run)
+		l.interrupted[f.Request] = append(l.interrupted[f.Request], a.run)
 	case cause == events.InputUpdate && f.Reason == events.ReleaseReleased:
-		// The update will end it again. If it ended by itself, the update would end another.
+		// Leave it running for ever, since the update will release it again. If it had already ended, the update would release another allocation.
 	default:
-		lasted := events.Duration(time.Duration(p.End-f.Started) * time.Millisecond)
-		p.Entries[a.entry].Runs[a.run] = Run{lasted, f.ExitCode}
-		p.ended = append(p.ended, lasted)
+		lasted := events.Duration(time.Duration(l.End-f.Started) * time.Millisecond)
+		l.Entries[a.entry].Runs[a.run] = Run{lasted, f.ExitCode}
+		l.ended = append(l.ended, lasted)
 	}
 }
 
-// guessRuns gives each request a last run, for the allocations that never
-// started. It reports whether there are any requests.
-func (p *past) guessRuns() (found bool) {
+// guessRuns appends a guessed run to each request, for its allocations that never started. It reports whether there are any requests.
+func (l *logReplay) guessRuns() (found bool) {
 	median := Forever
-	if slices.Sort(p.ended); len(p.ended) > 0 {
-		median = p.ended[len(p.ended)/2]
+	if slices.Sort(l.ended); len(l.ended) > 0 {
+		median = l.ended[len(l.ended)/2]
 	}
-	for i := range p.Entries {
-		e := &p.Entries[i]
+	for i := range l.Entries {
+		e := &l.Entries[i]
 		if request, ok := e.Body.(*events.Request); ok {
 			guess := cmp.Or(request.Estimate, median)
 			if len(e.Runs) > 0 {

@@ -13,9 +13,9 @@ import (
 const maxWhole = 1 << 31
 
 var (
-	// oneMark is a number whose only mark could part thousands, or start decimals.
-	oneMark = regexp.MustCompile(`^[1-9]\d{0,2}[.,]\d{3}$`)
-	// grouped is a number with its thousands parted, and perhaps decimals that are zero.
+	// ambiguous matches a number such as 1,500, whose one mark could be a thousands separator or a decimal point.
+	ambiguous = regexp.MustCompile(`^[1-9]\d{0,2}[.,]\d{3}$`)
+	// grouped matches a number with thousands separators, and optional decimals that are zero.
 	grouped = regexp.MustCompile(`^([1-9]\d{0,2}(?:[,.'’\p{Zs}]\d{3})+)(?:[.,]00?)?$`)
 	digit   = regexp.MustCompile(`\d+`)
 )
@@ -26,8 +26,8 @@ func parseWhole(cell string, separator rune) (int64, error) {
 	if cell == "" {
 		return 0, errors.New("the cell is empty; expected a whole number")
 	}
-	// Where commas part the cells, a comma in a number does not start decimals.
-	if oneMark.MatchString(cell) && (separator != ',' || strings.Contains(cell, ".")) {
+	// In a comma-separated file, a comma in a number cannot be a decimal point.
+	if ambiguous.MatchString(cell) && (separator != ',' || strings.Contains(cell, ".")) {
 		return 0, fmt.Errorf("%q could have thousands or decimals; write it as plain digits", cell)
 	}
 	plain := strings.Replace(cell, ",", ".", 1)

@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	// A header is looked for in this much of a file, below any title or notes.
+	// headerWindow is how much of a file is searched for the header, which may follow a title or notes.
 	headerWindow = 64 << 10
-	// A table is held in memory. This is some three million jobs.
+	// maxTableBytes, enough for about three million jobs, bounds a table because it is read into memory.
 	maxTableBytes = 256 << 20
 )
 
@@ -54,7 +54,7 @@ func readFile[T any](path string, parse parser[T]) (none T, _ error) {
 func unpack[T any](name string, file io.Reader, parse parser[T]) (none T, err error) {
 	packed := bufio.NewReader(file)
 	file = packed
-	if magic, _ := packed.Peek(len(gzipMagic)); bytes.Equal(magic, gzipMagic) { // the parser meets any error again
+	if magic, _ := packed.Peek(len(gzipMagic)); bytes.Equal(magic, gzipMagic) { // the parser will report any read error
 		if file, err = gzip.NewReader(packed); err != nil {
 			return none, fmt.Errorf("%s: %w", name, err)
 		}
@@ -62,9 +62,9 @@ func unpack[T any](name string, file io.Reader, parse parser[T]) (none T, err er
 	return parse(name, bufio.NewReaderSize(transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder())), headerWindow))
 }
 
-// parse tells the format by how the text begins.
+// parse detects the format from the start of the text.
 func parse(name string, text *bufio.Reader) (*Trace, error) {
-	head, _ := text.Peek(headerWindow) // the parser meets any error again
+	head, _ := text.Peek(headerWindow) // the parser will report any read error
 	switch {
 	case bytes.HasPrefix(bytes.TrimSpace(head), []byte("{")):
 		return parseLog(name, text)

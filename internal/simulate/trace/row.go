@@ -8,7 +8,7 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// row is one record. It keeps the first thing that is found wrong with it.
+// row is one record of a table. It keeps its first error.
 type row struct {
 	*header
 	cells []string
@@ -23,13 +23,13 @@ func (r *row) failf(format string, args ...any) {
 
 func isBlank(cells []string) bool { return strings.TrimSpace(strings.Join(cells, "")) == "" }
 
-// isFiller is true of an empty row, a comment, and the header again where files were joined.
+// isFiller is true for an empty row, a comment, or a repeated header, as in concatenated files.
 func (r *row) isFiller() bool {
 	comment := strings.HasPrefix(r.cells[0], "#") && len(r.cells) < len(r.columns)
 	return isBlank(r.cells) || comment || slices.Equal(r.cells, r.header.cells)
 }
 
-// checkShape checks that the row fits the header, and has a name that is not among those seen.
+// checkShape checks that the row fits the header, and that its name is valid and not yet seen.
 func (r *row) checkShape(nameColumn string, seen map[string]int) {
 	if width := len(r.header.cells); len(r.cells) > width && !isBlank(r.cells[width:]) {
 		r.failf("the row has %d cells, and the header only %d", len(r.cells), width)

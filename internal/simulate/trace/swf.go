@@ -106,7 +106,7 @@ func (l *swfLog) addLine(number int, line string) error {
 
 func (l *swfLog) addComment(line string) {
 	if match := machineSize.FindStringSubmatch(line); match != nil {
-		size, _ := strconv.Atoi(strings.ReplaceAll(match[2], ",", "")) // unknown, if it is no number
+		size, _ := strconv.Atoi(strings.ReplaceAll(match[2], ",", "")) // 0, for unknown, if it is not a number
 		if strings.EqualFold(match[1], "procs") {
 			l.procs = cmp.Or(l.procs, size)
 		} else {
@@ -115,7 +115,7 @@ func (l *swfLog) addComment(line string) {
 	}
 }
 
-// swfCells splits a row at white space or, as a spreadsheet saves it, at another separator.
+// swfCells splits a row at white space, or at another separator if a spreadsheet saved the file.
 func swfCells(line string) []string {
 	for _, separator := range separators {
 		if separator != '\t' && strings.Count(line, string(separator)) >= swfFields-1 {

@@ -12,8 +12,8 @@ import (
 
 const separators = ",;\t|"
 
-// layout names the columns of one kind of CSV file. The first required one
-// names the row. A file may have them in any order, among others.
+// layout names the columns of one kind of CSV file. The first required column holds the row's name. A
+// file may have the columns in any order, and may have others.
 type layout struct {
 	what               string
 	required, optional []string
@@ -51,7 +51,7 @@ func parseTable[T any](name string, file io.Reader, l layout, convert func(*row)
 	return items, nil
 }
 
-// eachRow visits the rows until there is an error, and returns the line that it came to.
+// eachRow visits the rows until there is an error, and returns the error's line.
 func (l layout) eachRow(text string, visit func(*row) error) (line int, _ error) {
 	h := l.findHeader(text[:min(len(text), headerWindow)])
 	if err := l.checkHeader(h); err != nil {
@@ -88,7 +88,7 @@ func newCSVReader(text io.Reader, separator rune) *csv.Reader {
 	return reader
 }
 
-// findHeader returns the first line, and the separator, that give the most of the required columns.
+// findHeader tries each line with each separator, and returns the first that has the most required columns.
 func (l layout) findHeader(text string) header {
 	best := header{missing: l.required}
 	number, end := 0, 0

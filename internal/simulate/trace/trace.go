@@ -24,7 +24,7 @@ const (
 type Trace struct {
 	Format  Format
 	Entries []Entry
-	// End is when the record stops, if that is known to be after the last entry.
+	// End is when the recording stops, if that is known to be after the last entry.
 	End     events.Time
 	Dropped Drops
 }
@@ -35,18 +35,17 @@ type Entry struct {
 	// Sender is empty for a request in a trace that has no users.
 	Sender string
 	Body   events.Body
-	// Runs has, for a request, how each allocation runs. The last stands for any
-	// more. There are none if the trace does not say.
+	// Runs says how each of a request's allocations runs. The last applies to any further ones. It is empty if the trace does not say.
 	Runs []Run
 }
 
-// Run is how an allocation goes if nothing stops it.
+// Run is how long an allocation lasts and how it exits, if nothing stops it.
 type Run struct {
 	Lasts    events.Duration
 	ExitCode int
 }
 
-// Forever is how long work lasts that does not end by itself.
+// Forever is the duration of work that never ends by itself.
 const Forever events.Duration = -1
 
 // Reason is why a job was left out, in words.
@@ -55,7 +54,7 @@ type Reason string
 // Drops counts the jobs that were left out.
 type Drops map[Reason]int
 
-// Total counts those of every reason.
+// Total sums over all reasons.
 func (d Drops) Total() (total int) {
 	for _, count := range d {
 		total += count
@@ -68,8 +67,7 @@ func (t *Trace) sortByTime() {
 	slices.SortStableFunc(t.Entries, func(a, b Entry) int { return cmp.Compare(a.At, b.At) })
 }
 
-// check says why a server would refuse to read the body, so that a bad row
-// is found by its line and before anything is sent.
+// check returns the error that a server would give on decoding the body, so that a bad row is reported with its line before anything is sent.
 func check(body events.Body) error {
 	m := events.Message{Subject: events.DefaultCluster.InputSubject(body.Kind(), "trace"), Data: events.Encode(body)}
 	if err, bad := m.Decode().Body.(*events.Error); bad {

@@ -7,28 +7,28 @@ import (
 	"github.com/allot/allot/internal/journal/chain"
 )
 
-// window is how many messages that pose as decisions are searched for the one that extends the chain.
+// window is how many decision-like messages are searched for the one that extends the chain.
 const window = 64
 
-// recording is the decision log, taken a step at a time.
+// stepReader reads the decision log one step at a time, and skips foreign messages.
 //
-// It looks ahead in the decisions and never in the inputs, of which any number may pass in silence.
-type recording struct {
+// It looks ahead in the decisions but never in the inputs, since any number of inputs in a row may have no decisions.
+type stepReader struct {
 	source *feed[entry]
 	live   bool
-	// ahead holds the next entries that say that they are decisions.
+	// ahead holds the next entries that have the form of a decision. Those that turn out to be foreign are called lookalikes.
 	ahead []*entry
 	taken []*entry
-	// suspect is the last foreign message with some mark of a decision, if no decision has followed it.
+	// suspect is the last foreign message that partly resembled a decision, unless a real decision has followed it.
 	suspect *entry
-	// early is the last lookalike that came before the turn of its n, as a decision out of order does.
+	// early is the last lookalike whose n was too high for its place. It may be a real decision that was moved.
 	early *entry
 
 	foreign, lookalikes, firstLookalike uint64
 }
 
-// step takes what is recorded for an input, right or wrong. The result is good until the next call.
-func (r *recording) step(in *input, at Head) ([]*entry, error) {
+// step returns the entries recorded for an input, valid or not. The result is valid until the next call.
+func (r *stepReader) step(in *input, at Head) ([]*entry, error) {
 	r.taken = r.taken[:0]
 	for e := r.next(in, at); e != nil; e = r.next(in, at) {
 		if r.taken = append(r.taken, e); e.n != at.N+1 {
@@ -42,7 +42,7 @@ func (r *recording) step(in *input, at Head) ([]*entry, error) {
 	return r.taken, nil
 }
 
-func (r *recording) next(in *input, at Head) *entry {
+func (r *stepReader) next(in *input, at Head) *entry {
 	r.fill(at)
 	if r.live {
 		if i := slices.IndexFunc(r.ahead, func(e *entry) bool { return extends(e, in, at) }); i >= 0 {
@@ -65,8 +65,8 @@ func extends(e *entry, in *input, at Head) bool {
 	return e.n == at.N+1 && e.cause == in.Seq && e.chain == chain.Decision(at.Chain, in.hash, e.rules, e.subject, e.data)
 }
 
-// standIn returns the foreign message that may be the decision n, tampered with or moved, if there is one.
-func (r *recording) standIn(n uint64) *entry {
+// suspectFor returns the foreign message that may be decision n, tampered with or moved, or nil.
+func (r *stepReader) suspectFor(n uint64) *entry {
 	switch {
 	case r.early != nil && r.early.n == n:
 		return r.early
@@ -76,30 +76,30 @@ func (r *recording) standIn(n uint64) *entry {
 	return nil
 }
 
-// skipThrough passes over the lines of a file up to a decision, and returns the last of them, or nil.
-func (r *recording) skipThrough(n uint64) (last *entry) {
+// skipThrough skips a file's lines through decision n, and returns the last one skipped, or nil.
+func (r *stepReader) skipThrough(n uint64) (last *entry) {
 	for r.fill(Head{}); r.peek() != nil && r.peek().n <= n; r.fill(Head{}) {
 		last = r.pop()
 	}
 	return last
 }
 
-// rest takes the next entry, whatever its cause.
-func (r *recording) rest(at Head) *entry {
+// rest returns the next entry, whatever input caused it.
+func (r *stepReader) rest(at Head) *entry {
 	if r.fill(at); r.peek() == nil {
 		return nil
 	}
 	return r.pop()
 }
 
-func (r *recording) peek() *entry {
+func (r *stepReader) peek() *entry {
 	if len(r.ahead) == 0 {
 		return nil
 	}
 	return r.ahead[0]
 }
 
-func (r *recording) pop() *entry {
+func (r *stepReader) pop() *entry {
 	e := r.ahead[0]
 	r.ahead = r.ahead[1:]
 	if r.suspect != nil && r.suspect.place < e.place {
@@ -108,8 +108,8 @@ func (r *recording) pop() *entry {
 	return e
 }
 
-// fill reads ahead, and passes over foreign messages whose n is taken, or that have none.
-func (r *recording) fill(at Head) {
+// fill reads ahead. It skips foreign messages that have no n, or an n that is already verified.
+func (r *stepReader) fill(at Head) {
 	for {
 		for r.live && len(r.ahead) > 0 && r.ahead[0].n <= at.N {
 			r.skipLookalike(at)
@@ -130,7 +130,7 @@ func (r *recording) fill(at Head) {
 	}
 }
 
-func (r *recording) skipLookalike(at Head) {
+func (r *stepReader) skipLookalike(at Head) {
 	e := r.pop()
 	if e.n > at.N+1 {
 		r.early = e

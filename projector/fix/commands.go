@@ -1,6 +1,7 @@
 package fix
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -12,17 +13,17 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// mostReplyBytes leaves room in one message for the explanation that the fixes come with.
-const mostReplyBytes = 600 << 10
+// maxReplyBytes bounds the fixes, so that they fit in one NATS message together with the explanation.
+const maxReplyBytes = 600 << 10
 
 func size(fix *events.Fix) int {
-	data, _ := json.Marshal(fix) // a fix always can be
+	data, _ := json.Marshal(fix) // a fix always marshals
 	return len(data)
 }
 
-func (s *search) word(r *result) events.Fix {
+func (s *search) toFix(r *result) events.Fix {
 	changes := slices.Clone(r.draft.changes)
-	slices.SortStableFunc(changes, func(a, b change) int { return int(a.severity - b.severity) })
+	slices.SortStableFunc(changes, func(a, b change) int { return cmp.Compare(a.severity, b.severity) })
 	texts := make([]string, len(changes))
 	for i, c := range changes {
 		texts[i] = c.text
@@ -34,7 +35,7 @@ func (s *search) word(r *result) events.Fix {
 	fix.PayloadWithheld = len(r.draft.edits) > 0 && s.original.Payload != "" && s.asker.Name != r.request.User()
 	typeable := true
 	for _, in := range s.inputs(&r.draft) {
-		body, _ := json.Marshal(in.body) // an input always can be
+		body, _ := json.Marshal(in.body) // an input always marshals
 		fix.Inputs = append(fix.Inputs, events.FixInput{Subject: s.subject(in), Body: body})
 		commands := s.commands(in, &r.draft)
 		if commands == nil {
@@ -42,7 +43,7 @@ func (s *search) word(r *result) events.Fix {
 		}
 		fix.Commands, typeable = append(fix.Commands, commands...), typeable && !slices.ContainsFunc(commands, hasControlCode)
 	}
-	if fix.PayloadWithheld { // these would replace the request with one that has nothing to run
+	if fix.PayloadWithheld { // the commands would resubmit it without its payload
 		fix.Commands = s.allot(input{sender: r.request.User()}, []string{"why", "--fix"}, string(s.why.Request))
 	} else if !typeable {
 		fix.Commands = []string{}
@@ -101,7 +102,7 @@ func (s *search) allot(in input, command []string, operands ...string) []string 
 	return []string{Shell(slices.Concat([]string{"allot"}, command[:verbs], operands, command[verbs:], context)...)}
 }
 
-// submitFlags returns false if a value is one that the flags have no way to write.
+// submitFlags returns the flags of 'allot submit' for a request, or false if some value cannot be written as a flag.
 func submitFlags(r *events.Request) (flags []string, ok bool) {
 	ok = true
 	flag := func(name, value string, given bool) {
@@ -144,7 +145,7 @@ func submitFlags(r *events.Request) (flags []string, ok bool) {
 	return flags, ok && !hasControlCode(r.Payload)
 }
 
-// agentFlags is like submitFlags, for a node.
+// agentFlags is like submitFlags, for 'allot agent'.
 func agentFlags(name string, node *events.Heartbeat) (flags []string, ok bool) {
 	flags = append([]string{"--name", name}, resourceFlags(node.Resources)...)
 	if node.Partition != events.DefaultPartition {
@@ -173,7 +174,7 @@ func resourceFlags(resources events.Resources) (flags []string) {
 }
 
 var (
-	// plainValue is one that a list in a flag keeps as it is.
+	// plainValue matches a value that survives unchanged in a flag's comma-separated list.
 	plainValue = regexp.MustCompile(`^[\w./@:*+-]+$`)
 	plainWord  = regexp.MustCompile(`^[\w./@:=,%+-]+$`)
 )
@@ -182,7 +183,7 @@ func hasControlCode(text string) bool {
 	return strings.ContainsFunc(text, func(c rune) bool { return !strconv.IsPrint(c) })
 }
 
-// Shell writes a command line that a POSIX shell splits into just these words.
+// Shell joins words into a command line, quoted so that a POSIX shell splits it into the same words.
 func Shell(words ...string) string {
 	quoted := slices.Clone(words)
 	for i, word := range words {

@@ -16,20 +16,20 @@ import (
 	"github.com/allot/allot/events"
 )
 
-const guestPatience = 5 * time.Second
+const userInfoTimeout = 5 * time.Second
 
-// checkRoot returns [ErrRootWithLogins] for an agent that would give root to all who have a login, though it has none itself.
+// checkRoot returns [ErrRootWithLogins] if the agent would run commands as root on a broker that has logins, even if the agent uses none.
 func checkRoot(ctx context.Context, options Options) error {
-	if options.RunAs == "" && os.Geteuid() == 0 && isNamed(ctx, options.Client) {
+	if options.RunAs == "" && os.Geteuid() == 0 && hasBrokerUser(ctx, options.Client) {
 		return ErrRootWithLogins
 	}
 	return nil
 }
 
-// isNamed reports whether the broker takes a client for one of its users, as it does under no_auth_user.
-// Its greeting then asks for no login. But it names the user if asked, unless that user's permissions forbid the question.
-func isNamed(ctx context.Context, link client.Options) bool {
-	ctx, cancel := context.WithTimeout(ctx, guestPatience)
+// hasBrokerUser reports whether the broker treats a client as one of its users, as it does under no_auth_user. Such a broker's
+// greeting asks for no login, so this asks it who the user is. A refusal also counts, since only a user has permissions.
+func hasBrokerUser(ctx context.Context, link client.Options) bool {
+	ctx, cancel := context.WithTimeout(ctx, userInfoTimeout)
 	defer cancel()
 	conn, err := nats.Connect(link.Server, slices.Concat(link.NATS, []nats.Option{
 		nats.CustomInboxPrefix(events.InboxPrefix(link.Name)),

@@ -10,7 +10,7 @@ import (
 	"github.com/allot/allot/snapshot"
 )
 
-// Log is what a rewinder reads of the logs. A [journal.Journal] is one.
+// Log reads the two logs. [journal.Journal] implements it.
 type Log interface {
 	First(ctx context.Context, which journal.Stream) (uint64, error)
 	End(ctx context.Context, which journal.Stream) (journal.End, error)
@@ -24,29 +24,28 @@ type Options struct {
 	Checkpoints *snapshot.Store
 	// Belongs reports whether a checkpoint was taken from the log.
 	Belongs func(context.Context, snapshot.Header) (bool, error)
-	// Fetch adds to the checkpoints the nearest that another server has shared, for a moment that takes those up to some input and time.
-	Fetch func(ctx context.Context, takes func(input uint64, at events.Time) bool) error
+	// Fetch copies into Checkpoints the latest shared checkpoint whose input and time are accepted by includes.
+	Fetch func(ctx context.Context, includes func(input uint64, at events.Time) bool) error
 }
 
-// Rewinder rebuilds a server's earlier moments, one at a time, and keeps the
-// last few. It takes the present's lock only to read its position or to clone
-// it. It is safe for concurrent use.
+// Rewinder rebuilds a server's earlier moments, one at a time, and caches the last few. It locks the
+// live projector only to read its position or to clone it. It is safe for concurrent use.
 type Rewinder struct {
 	options Options
-	// turn is held while a moment is rebuilt.
-	turn chan struct{}
-	kept shelf
+	// rebuilding is a lock, taken while a moment is rebuilt. It is a channel so that a waiter can give up.
+	rebuilding chan struct{}
+	cache      cache
 }
 
-// NewRewinder returns a rewinder that holds no moment yet.
+// NewRewinder starts with an empty cache.
 func NewRewinder(options Options) *Rewinder {
-	return &Rewinder{options: options, turn: make(chan struct{}, 1)}
+	return &Rewinder{options: options, rebuilding: make(chan struct{}, 1)}
 }
 
-// Close waits for the rebuild under way and allows no other, so that the checkpoints can be closed.
+// Close waits for the current rebuild and blocks all later ones, so that the checkpoint store can be closed.
 func (r *Rewinder) Close() {
-	r.turn <- struct{}{}
-	r.kept.clear()
+	r.rebuilding <- struct{}{}
+	r.cache.clear()
 }
 
 // At implements [projector.Past].
@@ -63,23 +62,23 @@ func (r *Rewinder) at(ctx context.Context, t target) (*projector.Projector, erro
 	if err != nil {
 		return nil, err
 	}
-	if m := r.kept.nearest(t); m.answers(t, last) {
+	if m := r.cache.nearest(t); m.answers(t, last) {
 		return m.view, nil
 	}
 	select {
-	case r.turn <- struct{}{}:
-		defer func() { <-r.turn }()
+	case r.rebuilding <- struct{}{}:
+		defer func() { <-r.rebuilding }()
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	m := r.kept.nearest(t) // whoever had the turn may have asked for the same
+	m := r.cache.nearest(t) // the previous rebuild may have been for the same target
 	if m.answers(t, last) {
 		return m.view, nil
 	}
 	return r.rebuild(ctx, t, m)
 }
 
-// await returns once the present has taken in every input that the target does, and gives the present's last input.
+// await blocks until the live projector has applied every input up to the target, and returns its last input.
 func (r *Rewinder) await(ctx context.Context, t target) (uint64, error) {
 	present := r.options.Present
 	at := present.Moment()

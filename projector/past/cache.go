@@ -9,38 +9,38 @@ import (
 	"github.com/allot/allot/projector"
 )
 
-// Each moment is a whole copy of the state, so few are kept, and only while somebody is asking.
+// Each moment is a whole copy of the state, so the cache is small, and is emptied when it goes unused.
 const (
 	maxMoments = 4
 	keepFor    = 5 * time.Minute
 )
 
-// moment is a state that has been rebuilt. The zero moment is none.
+// moment is a rebuilt state. The zero value means none.
 type moment struct {
 	view *projector.Projector
 	at   events.Moment
-	// next is the header of the input after it, if that has been read.
+	// next is the header of the following input, if that has been read.
 	next *events.Input
 }
 
-// answers reports whether a moment that the target takes is the last that it takes, of a log that ends with an input.
+// answers reports whether m, which must not be past the target, is exactly the target's moment. last is the log's last input.
 func (m moment) answers(t target, last uint64) bool {
-	return m.view != nil && (t.endsAt(m.at.Seq) || m.at.Seq >= last || m.next != nil && !t.takes(m.next.Seq, m.next.Time))
+	return m.view != nil && (t.endsAt(m.at.Seq) || m.at.Seq >= last || m.next != nil && !t.includes(m.next.Seq, m.next.Time))
 }
 
-// shelf holds the moments that were asked for last, so that further pages and questions cost no rebuilding.
-type shelf struct {
+// cache holds the most recently used moments, so that further pages and queries need no rebuild.
+type cache struct {
 	mu      sync.Mutex
-	moments []moment // the last to be used is last
+	moments []moment // least recently used first
 	idle    *time.Timer
 }
 
-// nearest returns the latest moment that the target takes.
-func (s *shelf) nearest(t target) (best moment) {
+// nearest returns the latest moment that is not past the target.
+func (s *cache) nearest(t target) (best moment) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, m := range s.moments {
-		if m.at.Seq > best.at.Seq && t.takes(m.at.Seq, m.at.Time) {
+		if m.at.Seq > best.at.Seq && t.includes(m.at.Seq, m.at.Time) {
 			best = m
 		}
 	}
@@ -50,13 +50,13 @@ func (s *shelf) nearest(t target) (best moment) {
 	return best
 }
 
-func (s *shelf) put(m moment) {
+func (s *cache) put(m moment) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.use(m)
 }
 
-func (s *shelf) use(m moment) {
+func (s *cache) use(m moment) {
 	s.moments = append(slices.DeleteFunc(s.moments, func(other moment) bool { return other.at.Seq == m.at.Seq }), m)
 	s.moments = slices.Delete(s.moments, 0, max(0, len(s.moments)-maxMoments))
 	if s.idle == nil {
@@ -65,7 +65,7 @@ func (s *shelf) use(m moment) {
 	s.idle.Reset(keepFor)
 }
 
-func (s *shelf) clear() {
+func (s *cache) clear() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.idle != nil {

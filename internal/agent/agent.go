@@ -17,6 +17,7 @@ import (
 	"github.com/allot/allot/client"
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/agent/spool"
+	"github.com/allot/allot/internal/ctxutil"
 	"github.com/allot/allot/internal/peer"
 	"github.com/allot/allot/internal/text"
 )
@@ -100,10 +101,8 @@ func (a *agent) serve(ctx context.Context, options Options) error {
 			return err
 		}
 		throttled.Do(func() { a.logger.Warn("waiting for a server; --server and --cluster say which", "cause", err) })
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(connectPause):
+		if err := ctxutil.Sleep(ctx, connectPause); err != nil {
+			return err
 		}
 	}
 }

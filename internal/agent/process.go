@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/ctxutil"
 )
 
 const (
@@ -149,10 +150,8 @@ func (s session) signal(signal syscall.Signal) (found bool) {
 // poll reports whether the condition became true before the context ended.
 func poll(ctx context.Context, done func() bool) bool {
 	for pause := time.Millisecond; !done(); pause = min(2*pause, longestPoll) {
-		select {
-		case <-ctx.Done():
+		if ctxutil.Sleep(ctx, pause) != nil {
 			return false
-		case <-time.After(pause):
 		}
 	}
 	return true

@@ -13,7 +13,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nats-io/nats.go"
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -47,10 +46,12 @@ The agent detects the machine's cpu, memory, GPUs and address; flags override th
 			// A node's login has the node's name.
 			if conn.password != "" && conn.userGiven {
 				name = cmp.Or(name, conn.user)
-			} else if conn.user, err = nodeName(name); err != nil {
-				return err
 			} else {
-				name = conn.user
+				name, err = nodeName(name)
+				if err != nil {
+					return err
+				}
+				conn.user = name
 			}
 			if err := flags.check(name); err != nil {
 				return err
@@ -63,8 +64,7 @@ The agent detects the machine's cpu, memory, GPUs and address; flags override th
 			}
 			ctx, stop := untilInterrupted(cmd)
 			defer stop()
-			link := client.Options{Name: name, Server: conn.server, Cluster: conn.clusterName(), NATS: []nats.Option{conn.authenticate}}
-			return unlessInterrupted(ctx, flags.run(ctx, link, dataDir, newLogger(cmd)))
+			return unlessInterrupted(ctx, flags.run(ctx, conn.clientOptions(name), dataDir, newLogger(cmd)))
 		}),
 	}
 	cmd.Flags().SortFlags = false

@@ -153,7 +153,7 @@ func configShowCommand(conn *connection) *cobra.Command {
 		Short:   "Print the config in force, as YAML",
 		Example: "  allot config show > allot.yaml",
 		Args:    arguments(0, 0),
-	}, func(v view, _ []string) error {
+	}, func(v *view, _ []string) error {
 		config, err := v.Config(v.cmd.Context())
 		if err != nil {
 			return err
@@ -162,9 +162,33 @@ func configShowCommand(conn *connection) *cobra.Command {
 			return err
 		}
 		yaml, err := configfile.Format(config)
-		if err != nil {
-			return err
-		}
-		return v.show(config, func() string { return string(yaml) })
+		return v.show(config, err, func() string { return string(yaml) })
 	})
+}
+
+func configSetCommand(conn *connection) *cobra.Command {
+	var out answerPrinter
+	cmd := &cobra.Command{
+		Use:   "set QUEUE.KEY=VALUE...",
+		Short: "Change queue settings in the current config, atomically",
+		Long: `Change queue settings in the current config, atomically. Concurrent changes by others are kept.
+
+QUEUE is a path or a unique leaf name. VALUE is YAML; an empty value removes the key.
+For a leaf made from a template, give its path. The template itself is then changed.`,
+		Example: "  allot config set root.ml.max=80%\n  allot config set 'root.ml.max={gpu: 16}' root.ml.max_running_apps=20",
+		Args:    cobra.MinimumNArgs(1),
+		RunE: conn.action(func(cmd *cobra.Command, cluster *client.Client, args []string) error {
+			answer, err := cluster.EditConfig(cmd.Context(), func(config *events.Config) (_ *events.Config, err error) {
+				for _, setting := range args {
+					if config, err = configfile.Set(config, setting); err != nil {
+						return nil, err
+					}
+				}
+				return config, nil
+			})
+			return out.print(cmd, answer, err)
+		}),
+	}
+	out.addFlags(cmd)
+	return cmd
 }

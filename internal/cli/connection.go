@@ -135,14 +135,17 @@ func (c *connection) action(run func(*cobra.Command, *client.Client, []string) e
 	})
 }
 
+func (c *connection) clientOptions(name string) client.Options {
+	return client.Options{Name: name, Server: c.server, Cluster: c.clusterName(), NATS: []nats.Option{c.authenticate}}
+}
+
 func (c *connection) withClient(use func(*client.Client) error) error {
 	if err := c.checkUser(); err != nil {
 		return err
 	}
-	cluster, err := client.Connect(client.Options{
-		Name: c.user, Server: c.server, Cluster: c.clusterName(), Patience: patience,
-		NATS: []nats.Option{c.authenticate, warnOfOverload()},
-	})
+	options := c.clientOptions(c.user)
+	options.Patience, options.NATS = patience, append(options.NATS, warnOfOverload())
+	cluster, err := client.Connect(options)
 	if err != nil {
 		return err
 	}

@@ -14,12 +14,12 @@ func demandCommand(conn *connection) *cobra.Command {
 		Short:   "Sum up what waits, by shape, and say whether more nodes would help",
 		Example: "  allot demand\n  allot demand --partition gpu --json",
 		Args:    arguments(0, 0),
-	}, func(v view, _ []string) error {
+	}, func(v *view, _ []string) error {
 		reply, err := v.Demand(v.cmd.Context(), query)
 		if err != nil {
 			return err
 		}
-		return v.show(reply.Demand, func() string { return text.Demand(reply.Demand, *v.now) })
+		return v.show(reply.Demand, nil, func() string { return text.Demand(reply.Demand, *v.now) })
 	})
 	cmd.Flags().StringVar(&query.Queue, "queue", "", "only what waits in this `QUEUE`, or under it")
 	addPartitionFilter(cmd, &query.Partition)

@@ -27,10 +27,7 @@ waited under each verdict. A request is USER/ID, or just the ID of one of your o
 		v.newLedger = func() (*ledger.Ledger, error) { return ledger.OfRequest(query.Request) }
 		return v.with(conn, func() error {
 			reply, err := v.History(cmd.Context(), query)
-			if err != nil {
-				return err
-			}
-			return v.show(reply, func() string { return text.History(reply, all, time.Local) })
+			return v.show(reply, err, func() string { return text.History(reply, all, time.Local) })
 		})
 	})
 	cmd.Flags().Uint64Var(&query.Accepted, "accepted", 0, "if the id has been reused, show the request that decision `N` accepted (default: the latest)")

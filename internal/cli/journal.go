@@ -12,26 +12,9 @@ import (
 	"github.com/allot/allot/internal/journal"
 )
 
-// withLogs opens the stored logs, which needs a broker but no server. A trim that overtakes read looks
-// like damage, so it is detected and reported as a trim.
+// withLogs opens the stored logs, which needs a broker but no server.
+// A trim that overtakes read looks like damage, so it is detected and reported as a trim.
 func (c *connection) withLogs(ctx context.Context, read func(*journal.Journal) error) error {
-	return c.withJournal(ctx, func(logs *journal.Journal) error {
-		before, err := logs.Earliest(ctx)
-		if err != nil {
-			return err
-		}
-		if err = read(logs); !errors.Is(err, journal.ErrDamaged) {
-			return err
-		}
-		if after, unknown := logs.Earliest(ctx); unknown == nil && after.Input > before.Input {
-			return fmt.Errorf("the logs were trimmed through input %d while they were being read; run the command again", after.Input)
-		}
-		return err
-	})
-}
-
-// withJournal opens the stored logs, which takes a broker but no server.
-func (c *connection) withJournal(ctx context.Context, use func(*journal.Journal) error) error {
 	if err := c.checkUser(); err != nil {
 		return err
 	}
@@ -44,7 +27,17 @@ func (c *connection) withJournal(ctx context.Context, use func(*journal.Journal)
 	if err != nil {
 		return err
 	}
-	return use(logs)
+	before, err := logs.Earliest(ctx)
+	if err != nil {
+		return err
+	}
+	err = read(logs)
+	if errors.Is(err, journal.ErrDamaged) {
+		if after, unknown := logs.Earliest(ctx); unknown == nil && after.Input > before.Input {
+			return fmt.Errorf("the logs were trimmed through input %d while they were being read; run the command again", after.Input)
+		}
+	}
+	return err
 }
 
 // printConnectionError prints a connection's asynchronous errors. It skips malformed headers, since Allot ignores what senders put there.

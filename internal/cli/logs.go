@@ -15,7 +15,8 @@ func logsCommand(conn *connection) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "logs REQUEST|ALLOCATION",
 		Short: "Print the output of a command that runs, or has run",
-		Long: `Print the output of a command that runs, or has run. Its node keeps it, for its owner only.
+		Long: `Print the output of a command that runs, or has run. The node keeps the output, and only
+the request's owner may read it.
 
 The exit status is 1 if some of it cannot be read. Ctrl-C leaves the command running.`,
 		Example: "  allot logs -f train\n  allot logs joe/train/1",

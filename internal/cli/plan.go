@@ -15,7 +15,7 @@ func planCommand(conn *connection) *cobra.Command {
 It takes the flags of submit. The exit status is 1 if the request would be rejected.`,
 		Example: "  allot plan --gpu 8 --memory 200Gi --count 4 --gang --queue train",
 		Args:    arguments(0, 0),
-	}, func(v view, _ []string) error {
+	}, func(v *view, _ []string) error {
 		request, err := flags.request(v.cmd)
 		if err != nil {
 			return err

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/text"
 )
 
 // randomIDLength gives 50 random bits.
@@ -98,11 +99,7 @@ func (r resourceFlags) pair(pair string) error {
 }
 
 func splitValues(list string) []string {
-	values := strings.Split(list, ",")
-	for i := range values {
-		values[i] = strings.TrimSpace(values[i])
-	}
-	return values
+	return text.Mapped(strings.Split(list, ","), strings.TrimSpace)
 }
 
 const constraintForms = "ATTRIBUTE=A,B or ATTRIBUTE!=A,B or ATTRIBUTE:limit=N"

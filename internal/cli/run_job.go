@@ -79,7 +79,10 @@ func (j *job) follow(ctx context.Context, past []events.Decision, n uint64) erro
 		for d, err := range j.cluster.FollowOwn(ctx, n) {
 			if err != nil {
 				j.abort(err)
-			} else if j.handle(ctx, d); j.outcome != "" {
+				continue
+			}
+			j.handle(ctx, d)
+			if j.outcome != "" {
 				break
 			}
 		}

@@ -15,6 +15,7 @@ import (
 
 	"github.com/allot/allot/client"
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/ctxutil"
 	"github.com/allot/allot/internal/text"
 )
 
@@ -97,7 +98,7 @@ func (t *task) print(ctx context.Context, page *events.OutputReply, next events.
 		ctx, printed := context.WithCancel(ctx)
 		defer printed()
 		go func() {
-			for pause(ctx, time.Second) == nil {
+			for ctxutil.Sleep(ctx, time.Second) == nil {
 				_, _ = t.job.cluster.Output(ctx, t.Node, next)
 			}
 		}()
@@ -119,15 +120,6 @@ func (t *task) print(ctx context.Context, page *events.OutputReply, next events.
 	return nil
 }
 
-func pause(ctx context.Context, length time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(length):
-		return nil
-	}
-}
-
 // nextPage fetches a page. If the node does not answer or does not know the allocation yet, it retries until the allocation has ended.
 func (t *task) nextPage(ctx context.Context, q events.OutputQuery) (*events.OutputReply, error) {
 	since, told := time.Now(), false
@@ -142,7 +134,7 @@ func (t *task) nextPage(ctx context.Context, q events.OutputQuery) (*events.Outp
 			told = true
 			t.job.out.notef("no output from %s so far: %v; waiting for it to end", t.Allocation, err)
 		}
-		if err := pause(ctx, wait); err != nil {
+		if err := ctxutil.Sleep(ctx, wait); err != nil {
 			return nil, err
 		}
 	}

@@ -7,10 +7,8 @@ import (
 	"path/filepath"
 	"regexp"
 
-	"github.com/nats-io/nats.go"
 	"github.com/spf13/cobra"
 
-	"github.com/allot/allot/client"
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/journal/lease"
 	"github.com/allot/allot/internal/journal/retention"
@@ -18,18 +16,24 @@ import (
 	"github.com/allot/allot/internal/server/broker"
 )
 
+type serveFlags struct {
+	conn                   *connection
+	options                server.Options
+	configPath, accessPath string
+	withAgent              bool
+	node                   agentFlags
+}
+
 func serveCommand(conn *connection) *cobra.Command {
-	var options server.Options
-	var configPath, accessPath string
-	var node agentFlags
-	var withAgent bool
+	s := &serveFlags{conn: conn}
+	options := &s.options
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the allocator, with a NATS broker of its own",
 		Long: `Run the allocator, its queries and a NATS broker in one process, until SIGINT or SIGTERM.
 
 Without the logins of --nats-config, that broker admits only this Unix user and root.
-With --server it uses that broker instead of starting its own. $NATS_URL alone has no such effect.
+With --server, serve uses an outside broker and starts none. $NATS_URL alone has no such effect.
 The config file is sent only if it differs from the last that a server sent, so a
 restart never undoes 'allot config apply'.
 
@@ -44,60 +48,63 @@ queries and stand by; see 'allot status'.`,
   allot serve --retain 30d,50GiB --archive /mnt/archive/allot
   allot serve --server nats://a:4222,nats://b:4222,nats://c:4222 --replicas 3 --creds allot.creds`,
 		Args: arguments(0, 0),
-		RunE: action(func(cmd *cobra.Command, _ []string) (err error) {
-			if options.Config, err = readOptionalConfig(cmd, configPath); err != nil {
-				return err
-			}
-			if cmd.Flags().Changed("server") {
-				for _, flag := range []string{"listen", "nats-config", "insecure-nats"} {
-					if cmd.Flags().Changed(flag) {
-						return usagef("--%s is for the embedded broker, and with --server there is none", flag)
-					}
-				}
-				options.Connect, options.Domain = conn.dial, conn.jsDomain()
-			} else if cmd.Flags().Changed("js-domain") {
-				return usagef("--js-domain is for a broker given with --server; the embedded one has no domain")
-			}
-			if err := checkServeOptions(cmd, options); err != nil {
-				return err
-			}
-			if options.Access, err = readOptionalAccess(cmd, accessPath); err != nil {
-				return err
-			}
-			options.Cluster, options.Logger = conn.clusterName(), newLogger(cmd)
-			if withAgent {
-				if options.Name, err = nodeName(options.Name); err != nil {
-					return err
-				}
-				if err := node.check(options.Name); err != nil {
-					return err
-				}
-				if err := node.checkRunAs(options.Access.NamesUsers() || options.Connect != nil && conn.hasLogin()); err != nil {
-					return err
-				}
-				return serve(cmd, options, func(ctx context.Context, running *server.Server) error {
-					return node.runWithServer(ctx, running, options, conn)
-				})
-			}
-			if flag := node.firstGiven(); flag != "" {
-				return usagef("--%s describes this machine as a node, so it needs --agent", flag)
-			}
-			return serve(cmd, options, nil)
-		}),
+		RunE: action(s.run),
 	}
-	cmd.Flags().StringVar(&configPath, "config", "", "`FILE` of queues and rules: YAML, or YARN's capacity-scheduler.xml")
+	cmd.Flags().StringVar(&s.configPath, "config", "", "`FILE` of queues and rules: YAML, or YARN's capacity-scheduler.xml")
 	cmd.Flags().StringVar(&options.DataDir, "data", server.DefaultDataDir, "`DIR` for the logs and checkpoints")
-	cmd.Flags().StringVar(&accessPath, "nats-config", "", "NATS config `FILE` with the embedded broker's users and TLS; see 'allot permissions'")
-	addListenFlags(cmd, &options)
+	cmd.Flags().StringVar(&s.accessPath, "nats-config", "", "NATS config `FILE` with the embedded broker's users and TLS; see 'allot permissions'")
+	addListenFlags(cmd, options)
 	cmd.Flags().BoolVar(&options.Pprof, "pprof", false, "serve Go's profiles at --http, under /debug/pprof/")
 	cmd.Flags().IntVar(&options.Replicas, "replicas", 1, "keep the logs on at least `N` servers of the NATS cluster at --server")
 	cmd.Flags().StringVar(&options.Name, "name", "", "this server's `NAME` in 'allot status' (default: the machine's)")
 	cmd.Flags().DurationVar(&options.Lease, "lease", lease.DefaultTerm, "how long the active server may be silent before a standby takes over")
 	cmd.Flags().Var(&options.Retain, "retain", "trim the logs to an `AGE,SIZE`, such as 30d, 50GiB or 30d,50GiB (default: keep all)")
 	cmd.Flags().StringVar(&options.Archive, "archive", "", "first write what --retain trims to this `DIR`, as log files")
-	cmd.Flags().BoolVar(&withAgent, "agent", false, "also run an agent, with this --name: whoever may submit can run commands here")
-	node.add(cmd)
+	cmd.Flags().BoolVar(&s.withAgent, "agent", false, "also run an agent, with this --name: whoever may submit can run commands here")
+	s.node.add(cmd)
 	return cmd
+}
+
+func (s *serveFlags) run(cmd *cobra.Command, _ []string) (err error) {
+	options, conn := s.options, s.conn
+	if options.Config, err = readOptionalConfig(cmd, s.configPath); err != nil {
+		return err
+	}
+	if cmd.Flags().Changed("server") {
+		for _, flag := range []string{"listen", "nats-config", "insecure-nats"} {
+			if cmd.Flags().Changed(flag) {
+				return usagef("--%s is for the embedded broker, and with --server there is none", flag)
+			}
+		}
+		options.Connect, options.Domain = conn.dial, conn.jsDomain()
+	} else if cmd.Flags().Changed("js-domain") {
+		return usagef("--js-domain is for a broker given with --server; the embedded one has no domain")
+	}
+	if err := checkServeOptions(cmd, options); err != nil {
+		return err
+	}
+	if options.Access, err = readOptionalAccess(cmd, s.accessPath); err != nil {
+		return err
+	}
+	options.Cluster, options.Logger = conn.clusterName(), newLogger(cmd)
+	if !s.withAgent {
+		if flag := s.node.firstGiven(); flag != "" {
+			return usagef("--%s describes this machine as a node, so it needs --agent", flag)
+		}
+		return serve(cmd, options, nil)
+	}
+	if options.Name, err = nodeName(options.Name); err != nil {
+		return err
+	}
+	if err := s.node.check(options.Name); err != nil {
+		return err
+	}
+	if err := s.node.checkRunAs(options.Access.NamesUsers() || options.Connect != nil && conn.hasLogin()); err != nil {
+		return err
+	}
+	return serve(cmd, options, func(ctx context.Context, running *server.Server) error {
+		return s.node.runWithServer(ctx, running, options, conn)
+	})
 }
 
 // maxReplicas is the most that NATS allows.
@@ -193,7 +200,7 @@ func serve(cmd *cobra.Command, options server.Options, runAgent func(context.Con
 
 // runWithServer runs an agent that connects to the broker in the same way as the server.
 func (f *agentFlags) runWithServer(ctx context.Context, running *server.Server, options server.Options, conn *connection) error {
-	link := client.Options{Name: options.Name, Server: conn.server, Cluster: options.Cluster, NATS: []nats.Option{conn.authenticate}}
+	link := conn.clientOptions(options.Name)
 	if embedded := running.Embedded(); embedded != nil {
 		link.Server, link.NATS = embedded.InProcess()
 	}

@@ -32,14 +32,11 @@ A TIME is in RFC 3339 or Unix milliseconds. A plain date means the start of that
 	cmd.RunE = action(func(*cobra.Command, []string) error {
 		return v.with(conn, func() error {
 			reply, err := v.Usage(cmd.Context(), query)
-			switch {
-			case err != nil:
-				return err
-			case asCSV:
+			if err == nil && asCSV {
 				cmd.PrintErr(text.UsageTrimmed(reply, time.Local))
 				return show(cmd, text.UsageCSV(reply.Usage))
 			}
-			return v.show(reply, func() string { return text.Usage(reply, time.Local) })
+			return v.show(reply, err, func() string { return text.Usage(reply, time.Local) })
 		})
 	})
 	addPeriodFlags(cmd, &query)

@@ -24,11 +24,11 @@ type view struct {
 	newLedger func() (*ledger.Ledger, error)
 }
 
-// newView gives a command the flags that all views share, and runs look for it.
-func newView(conn *connection, cmd *cobra.Command, look func(v view, args []string) error) *cobra.Command {
+// newView gives a command the flags that all views share, and makes it call run with the view.
+func newView(conn *connection, cmd *cobra.Command, run func(v *view, args []string) error) *cobra.Command {
 	v := addViewFlags(cmd)
 	cmd.RunE = action(func(_ *cobra.Command, args []string) error {
-		return v.with(conn, func() error { return look(*v, args) })
+		return v.with(conn, func() error { return run(v, args) })
 	})
 	return cmd
 }
@@ -43,13 +43,13 @@ func addViewFlags(cmd *cobra.Command) *view {
 }
 
 // with points the view at the log file or the server, and calls query.
-func (v *view) with(conn *connection, look func() error) error {
+func (v *view) with(conn *connection, query func() error) error {
 	switch {
 	case v.cmd.Flags().Changed("log"):
 		if err := v.open(conn); err != nil {
 			return err
 		}
-		return look()
+		return query()
 	case v.log.configPath != "":
 		return usagef("--config goes with --log; to change a live cluster, use 'allot config apply'")
 	}
@@ -59,7 +59,7 @@ func (v *view) with(conn *connection, look func() error) error {
 		if err := v.applyAt(); err != nil {
 			return err
 		}
-		return look()
+		return query()
 	})
 }
 
@@ -78,7 +78,11 @@ func (v *view) open(conn *connection) error {
 	return nil
 }
 
-func (v *view) show(result any, format func() string) error {
+// show prints the result of a query, unless the query failed with err.
+func (v *view) show(result any, err error, format func() string) error {
+	if err != nil {
+		return err
+	}
 	return showResult(v.cmd, v.asJSON, result, format)
 }
 
@@ -102,7 +106,7 @@ func (w clockWatcher) Ask(ctx context.Context, q events.Query) (events.Reply, er
 // showTrial shows what an input would do. If it would be rejected, showTrial returns that as an error, and prints only with --json.
 func (v *view) showTrial(result any, rejected *events.Refusal, format func() string) (err error) {
 	if rejected == nil || v.asJSON {
-		err = v.show(result, format)
+		err = v.show(result, nil, format)
 	}
 	if rejected != nil {
 		return fmt.Errorf("it would be rejected: %s", rejected.Message)

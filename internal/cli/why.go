@@ -17,7 +17,7 @@ reservation and expected start, what preemption can do, and what every other nod
 A request is USER/ID, or just the ID of one of your own.`,
 		Example: "  allot why joe/web --fix\n  allot why joe/web --log inputs.jsonl --json",
 		Args:    arguments(1, 1),
-	}, func(v view, args []string) error {
+	}, func(v *view, args []string) error {
 		if fix {
 			return v.showFixes(conn.requestID(args[0]))
 		}
@@ -25,7 +25,7 @@ A request is USER/ID, or just the ID of one of your own.`,
 		if err != nil {
 			return err
 		}
-		return v.show(reply.Why, func() string { return text.Why(reply.Why, *v.now) })
+		return v.show(reply.Why, nil, func() string { return text.Why(reply.Why, *v.now) })
 	})
 	cmd.Flags().BoolVar(&fix, "fix", false, "also find the smallest changes that would start it now, each tried on a copy of the cluster")
 	return cmd
@@ -41,7 +41,7 @@ func (v *view) showFixes(id events.RequestID) error {
 		events.Why
 		*events.Fixes
 	}{reply.Why, reply.Fixes}
-	return v.show(result, func() string {
+	return v.show(result, nil, func() string {
 		if reply.State != events.PhaseWaiting {
 			return text.Why(reply.Why, *v.now)
 		}

@@ -14,7 +14,7 @@ const maxOfAKind = 10
 
 // Decision formats a decision as one line of a feed, with the time of day in the given zone.
 func Decision(d events.Decision, zone *time.Location) string {
-	return time.UnixMilli(int64(d.Time)).In(zone).Format(time.TimeOnly) + "  " + Fact(d)
+	return timeIn(zone, time.TimeOnly, d.Time) + "  " + Fact(d)
 }
 
 // Fact formats a decision as one line that starts with its kind.

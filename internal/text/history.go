@@ -15,17 +15,17 @@ func History(h *events.HistoryReply, all bool, zone *time.Location) string {
 	var p Page
 	p.Linef("%s %s", h.Request, storyState(h))
 	if h.Submitted != nil {
-		p.field("accepted", dateTime(*h.Submitted, zone)+", in "+h.Queue)
+		p.field("accepted", timeIn(zone, time.DateTime, *h.Submitted)+", in "+h.Queue)
 	}
 	if h.Started != nil {
-		p.field("started", dateTime(*h.Started, zone)+", after "+span(*h.Submitted, *h.Started))
+		p.field("started", timeIn(zone, time.DateTime, *h.Started)+", after "+span(*h.Submitted, *h.Started))
 	}
 	p.field("waited", Mapped(h.Waits, func(w events.Wait) string {
 		return fmt.Sprintf("%s: %s", exactSpan(w.Millis), words(w.Verdict))
 	})...)
 	if h.Trimmed != nil {
 		p.field("trimmed", fmt.Sprintf("the start of its story %s trimmed from the log; waits and decisions are those since %s",
-			Pick(h.State == events.PhaseRejected, "may have been", "was"), dateTime(h.Trimmed.Time, zone)))
+			Pick(h.State == events.PhaseRejected, "may have been", "was"), timeIn(zone, time.DateTime, h.Trimmed.Time)))
 	}
 	if h.Earlier != 0 {
 		p.field("earlier", fmt.Sprintf("another request had this id; see it with --accepted %d", h.Earlier))
@@ -34,7 +34,7 @@ func History(h *events.HistoryReply, all bool, zone *time.Location) string {
 	seen, leftOut := map[events.Kind]int{}, 0
 	for _, d := range h.Decisions {
 		if seen[d.Fact.Kind()]++; all || seen[d.Fact.Kind()] <= maxOfAKindInStory {
-			p.WriteString(dateTime(d.Time, zone) + "  " + Fact(d))
+			p.WriteString(timeIn(zone, time.DateTime, d.Time) + "  " + Fact(d))
 		} else {
 			leftOut++
 		}
@@ -62,8 +62,4 @@ func storyState(h *events.HistoryReply) string {
 
 func exactSpan(millis int64) string {
 	return events.Duration(time.Duration(millis) * time.Millisecond).String()
-}
-
-func dateTime(t events.Time, zone *time.Location) string {
-	return time.UnixMilli(int64(t)).In(zone).Format(time.DateTime)
 }

@@ -3,7 +3,6 @@ package text
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
 	"github.com/dustin/go-humanize"
 
@@ -12,8 +11,8 @@ import (
 
 // Status says which server is active, and how far the logs and their checkpoints have come.
 func Status(s *events.StatusReply, now events.Time) string {
-	var out strings.Builder
-	line := func(label, content string) { fmt.Fprintf(&out, "%-11s %s\n", label, Safe(content)) }
+	var p Page
+	line := func(label, content string) { p.Linef("%-11s %s", label, content) }
 	server := func(label string, v events.Server) {
 		line(label, fmt.Sprintf("%s (pid %d, %s) for %s", v.Name, v.PID, v.HTTP, span(v.Since, now)))
 		for _, problem := range v.Problems {
@@ -41,7 +40,7 @@ func Status(s *events.StatusReply, now events.Time) string {
 		line("clock", fmt.Sprintf("the broker's clock went back at input %d: an earlier input was stamped in its future", s.Clock.Input))
 		line("", "timers run on, and the log's times are "+span(0, ahead)+" ahead of the broker's")
 	}
-	return out.String()
+	return p.String()
 }
 
 func logStatus(log events.LogStatus) string {

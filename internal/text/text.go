@@ -99,6 +99,10 @@ func amount(resource string, n events.Number) string {
 	return humanize.FtoaWithDigits(size, 2) + " " + units[0]
 }
 
+func timeIn(zone *time.Location, layout string, t events.Time) string {
+	return time.UnixMilli(int64(t)).In(zone).Format(layout)
+}
+
 // span writes the time from one moment to another in its two largest units.
 func span(from, to events.Time) string {
 	const day = 24 * time.Hour

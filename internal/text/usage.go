@@ -31,17 +31,13 @@ func Usage(u *events.UsageReply, zone *time.Location) string {
 	if len(u.Usage) > 1 {
 		rows = append(rows, append([]string{"total", ""}, Mapped(resources, func(name string) string { return roundedSeconds(name, totals[name]) })...))
 	}
-	from := Pick(u.From == 0, "the start of the log", zonedTime(u.From, zone))
-	return Table(rows) + "\namounts are resource-seconds, from " + from + " to " + zonedTime(u.To, zone) + "\n" + UsageTrimmed(u, zone)
+	from := Pick(u.From == 0, "the start of the log", timeIn(zone, time.RFC3339, u.From))
+	return Table(rows) + "\namounts are resource-seconds, from " + from + " to " + timeIn(zone, time.RFC3339, u.To) + "\n" + UsageTrimmed(u, zone)
 }
 
 // UsageTrimmed returns a line that warns that a trim has shortened the period, or "" if none has.
 func UsageTrimmed(u *events.UsageReply, zone *time.Location) string {
-	return Pick(u.Trimmed == nil, "", "the log is trimmed, so nothing before "+zonedTime(u.From, zone)+" is counted\n")
-}
-
-func zonedTime(t events.Time, zone *time.Location) string {
-	return time.UnixMilli(int64(t)).In(zone).Format(time.RFC3339)
+	return Pick(u.Trimmed == nil, "", "the log is trimmed, so nothing before "+timeIn(zone, time.RFC3339, u.From)+" is counted\n")
 }
 
 func roundedSeconds(resource string, seconds float64) string {

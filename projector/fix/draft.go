@@ -81,7 +81,8 @@ func (s *search) inputs(d *draft) []input {
 		inputs = []input{{owner, &events.Update{Request: s.original.Request, Priority: d.priority}}}
 	}
 	if len(d.settings) > 0 {
-		config := *withSettings(s.state.Config(), d.settings)
+		changed, _ := applySettings(s.state.Config(), d.settings)
+		config := *changed
 		config.Replaces = s.state.Config().Version() // rejected if the config has changed since
 		inputs = append(inputs, input{operator, &config})
 	}

@@ -191,11 +191,6 @@ func inherited[T any](config *events.Config, path string, key func(*events.Queue
 	return nil
 }
 
-func withSettings(config *events.Config, settings []setting) *events.Config {
-	config, _ = applySettings(config, settings)
-	return config
-}
-
 // applySettings returns the changed config, and the JSON of each new value.
 func applySettings(config *events.Config, settings []setting) (*events.Config, []string) {
 	values := make([]string, len(settings))

@@ -12,6 +12,7 @@ import (
 
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/ctxutil"
 	"github.com/allot/allot/snapshot/kv"
 )
 
@@ -67,22 +68,14 @@ func (l *Ledger) Follow(ctx context.Context, log Log) error {
 		if time.Since(began) > longestPause {
 			pause = firstPause
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-		}
+		_ = ctxutil.Sleep(ctx, pause)
 	}
 	return ctx.Err()
 }
 
 // watchTrims polls the log for trims on its own goroutine, so that a slow log does not delay the writer.
 func (l *Ledger) watchTrims(ctx context.Context, log Log) {
-	for {
-		select {
-		case <-time.After(trimCheckEvery):
-		case <-ctx.Done():
-			return
-		}
+	for ctxutil.Sleep(ctx, trimCheckEvery) == nil {
 		// A failure only delays the trim. Other readers of the log report it.
 		if earliest, err := log.Earliest(ctx); err == nil {
 			l.earliest.Store(earliest)

@@ -56,7 +56,7 @@ var mayImport = map[string][]string{
 	"events":            nil,
 	"client":            nil,
 	"snapshot":          {"allocator"},
-	"projector":         {"allocator", "snapshot"},
+	"projector":         {"allocator", "snapshot", "internal/ctxutil"},
 	"projector/past":    {"allocator", "snapshot", "projector", "internal/journal"},
 	"internal/text":     nil,
 	"internal/peer":     nil,

@@ -9,6 +9,7 @@ import (
 
 	"github.com/allot/allot/client"
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/ctxutil"
 )
 
 const config = `
@@ -94,10 +95,8 @@ func populate(ctx context.Context, cluster *client.Client) error {
 // churn keeps submitting short jobs, which ask for slightly more GPUs than there are.
 func churn(ctx context.Context, cluster *client.Client) error {
 	for i := 1; ; i++ {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(arriveEvery):
+		if err := ctxutil.Sleep(ctx, arriveEvery); err != nil {
+			return err
 		}
 		user, request := "bob", events.Request{ID: fmt.Sprint("etl-", i), Queue: "batch", Resources: size(2+rand.N[events.Quantity](7), 16, 0)}
 		if i%2 == 1 {

@@ -7,12 +7,12 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"sync"
 	"time"
 
 	"github.com/allot/allot/client"
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/config/configfile"
+	"github.com/allot/allot/internal/ctxutil"
 	"github.com/allot/allot/internal/server"
 	"github.com/allot/allot/internal/text"
 )
@@ -54,7 +54,7 @@ func Run(ctx context.Context, options server.Options, out io.Writer, invocation 
 	for _, m := range machines() {
 		tasks = append(tasks, func(ctx context.Context) error { return cluster.As(m.name).RunNode(ctx, m.Node) })
 	}
-	return untilOneEnds(ctx, tasks)
+	return ctxutil.RunTogether(ctx, tasks...)
 }
 
 const hintsFormat = `
@@ -73,18 +73,6 @@ Its nodes are made up and run no commands: for those, use 'serve --agent'.
   curl %[2]s/api/v1/queues
 
 `
-
-// untilOneEnds runs the tasks side by side, and returns the error of the first to end.
-func untilOneEnds(ctx context.Context, tasks []func(context.Context) error) error {
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	var running sync.WaitGroup
-	for _, task := range tasks {
-		running.Go(func() { stop(task(ctx)) })
-	}
-	running.Wait()
-	return context.Cause(ctx)
-}
 
 // narrate prints the decisions so far, explains one veto, and then follows new decisions.
 func narrate(ctx context.Context, cluster *client.Client, out io.Writer, hints string) error {

@@ -16,12 +16,9 @@ func queuesCommand(conn *connection) *cobra.Command {
 		Short:   "List the queues, in the order that they would be served",
 		Example: "  allot queues\n  allot queues --log inputs.jsonl --config other.yaml",
 		Args:    arguments(0, 0),
-	}, func(v view, _ []string) error {
+	}, func(v *view, _ []string) error {
 		queues, err := v.Queues(v.cmd.Context(), query)
-		if err != nil {
-			return err
-		}
-		return v.show(queues, func() string { return text.Queues(queues) })
+		return v.show(queues, err, func() string { return text.Queues(queues) })
 	})
 	cmd.Flags().StringVar(&query.Queue, "queue", "", "only this `QUEUE`, and those under it")
 	addPartitionFilter(cmd, &query.Partition)
@@ -35,12 +32,9 @@ func nodesCommand(conn *connection) *cobra.Command {
 		Short:   "List the nodes, with what is used of each",
 		Example: "  allot nodes --partition gpu",
 		Args:    arguments(0, 0),
-	}, func(v view, _ []string) error {
+	}, func(v *view, _ []string) error {
 		nodes, err := collect(v.Nodes(v.cmd.Context(), query))
-		if err != nil {
-			return err
-		}
-		return v.show(nodes, func() string { return text.Nodes(nodes) })
+		return v.show(nodes, err, func() string { return text.Nodes(nodes) })
 	})
 	cmd.Flags().BoolVar(&query.All, "all", false, "list lost nodes too")
 	addPartitionFilter(cmd, &query.Partition)
@@ -55,12 +49,9 @@ func requestsCommand(conn *connection) *cobra.Command {
 		Example: "  allot requests --state waiting --queue ml",
 		Args:    arguments(0, 0),
 		PreRunE: func(*cobra.Command, []string) error { return events.CheckQuery(&query) },
-	}, func(v view, _ []string) error {
+	}, func(v *view, _ []string) error {
 		requests, err := collect(v.Requests(v.cmd.Context(), query))
-		if err != nil {
-			return err
-		}
-		return v.show(requests, func() string { return text.Requests(requests, *v.now) })
+		return v.show(requests, err, func() string { return text.Requests(requests, *v.now) })
 	})
 	addRequestFilters(cmd, &query)
 	addPartitionFilter(cmd, &query.Partition)

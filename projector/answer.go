@@ -64,7 +64,7 @@ func (a Asker) Ask(ctx context.Context, q events.Query) (events.Reply, error) {
 	return nil, refuse(events.CodeUnsupported, "this release does not answer the query %s", q.Name())
 }
 
-// onClone runs answer on a clone of the allocator, so the lock is held only while cloning. It gives up when the context is done.
+// onClone runs answer on a clone of the allocator, so it needs the lock only to clone. It gives up when the context is done.
 func (p *Projector) onClone(ctx context.Context, answer func(trial *allocator.Allocator) (events.Reply, error)) (reply events.Reply, err error) {
 	trial, _ := p.Clone()
 	if !trial.Attempt(func() bool { return ctx.Err() != nil }, func() { reply, err = answer(trial) }) {

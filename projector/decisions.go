@@ -121,7 +121,8 @@ func (p *Projector) After(ctx context.Context, n uint64) (decisions []events.Dec
 		return nil, err
 	}
 	for d := range run.decisions {
-		if decisions = append(decisions, d); len(decisions) == events.MaxPageRows {
+		decisions = append(decisions, d)
+		if len(decisions) == events.MaxPageRows {
 			break
 		}
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/allot/allot/test/workload"
 )
 
-// shrinkingLog is trimmed to the next of its openings during each read, until it has come to the last.
+// shrinkingLog is trimmed to its next opening during each read, until it reaches the last.
 type shrinkingLog struct {
 	decisions []events.Decision
 	openings  []events.Moment

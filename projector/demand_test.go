@@ -46,7 +46,8 @@ func TestDemandSumsUpWhatWhySays(t *testing.T) {
 				if why, _ := state.Why(request.Request); why.Pending > 0 {
 					key := demandKey(why.Partition, why.Resources, why.Constraints)
 					sum := tally{1, want[key].Requests + 1, want[key].Pending + why.Pending, want[key].Helped}
-					if helps[why.MoreNodesHelp]++; why.MoreNodesHelp {
+					helps[why.MoreNodesHelp]++
+					if why.MoreNodesHelp {
 						sum.Helped += why.Pending
 					}
 					want[key] = sum
@@ -67,7 +68,7 @@ func TestDemandSumsUpWhatWhySays(t *testing.T) {
 	}
 }
 
-// flooded has more requests come in one second than there is time to explain. Every other one is for a queue that is capped.
+// flooded submits more requests in one second than the allocator explains in that time. Every other one is for a capped queue.
 func flooded(nodes, requests int) *allocator.Allocator {
 	state := allocator.New()
 	send := func(kind events.InputKind, sender, body string) {

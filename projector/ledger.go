@@ -62,7 +62,8 @@ func (p *Projector) history(ctx context.Context, q *events.HistoryQuery, asker s
 		reply.Decisions, start.After = append(reply.Decisions, d), d.N
 		return true
 	})
-	switch err = start.checkTrim(q.Page, reply.Trimmed, err); {
+	err = start.checkTrim(q.Page, reply.Trimmed, err)
+	switch {
 	case err != nil:
 		return nil, err
 	case reply.Request == "" && q.Accepted != 0:
@@ -93,7 +94,8 @@ func (p *Projector) usage(ctx context.Context, q *events.UsageQuery) (events.Rep
 			return yield(ledger.Account{Queue: u.Queue, User: u.User}, u)
 		})
 	}, q.Limit, func(u *events.Usage) bool { return len(u.ResourceSeconds) > 0 })
-	switch err = start.checkTrim(q.Page, cmp.Or(trimmed, start.Trimmed), err); {
+	err = start.checkTrim(q.Page, cmp.Or(trimmed, start.Trimmed), err)
+	switch {
 	case err != nil:
 		return nil, err
 	case !exists && q.Page == "":
@@ -104,7 +106,8 @@ func (p *Projector) usage(ctx context.Context, q *events.UsageQuery) (events.Rep
 	if trimmed != nil {
 		reply.From = trimmed.Time
 	}
-	if start.After = page.last; page.more {
+	start.After = page.last
+	if page.more {
 		reply.Next = pageToken(q, start)
 	}
 	return reply, nil
@@ -126,7 +129,8 @@ func (p *Projector) pathOf(queue string) (path string, exists bool) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if path, exists = p.state.ResolveQueue(queue); !exists {
+	path, exists = p.state.ResolveQueue(queue)
+	if !exists {
 		path = events.RootQueue + "." + strings.TrimPrefix(queue, events.RootQueue+".")
 	}
 	return path, exists

@@ -22,7 +22,8 @@ func rowLimit(asked int) int { return min(cmp.Or(asked, events.MaxPageRows), eve
 func rowsThatFit[Row any](rows []Row, limit, spent int) int {
 	rows = rows[:min(len(rows), rowLimit(limit))]
 	for i := range rows {
-		if spent += jsonSize(&rows[i]) + len(","); spent > pageBytes && i > 0 {
+		spent += jsonSize(&rows[i]) + len(",")
+		if spent > pageBytes && i > 0 {
 			return i
 		}
 	}
@@ -53,7 +54,8 @@ func scan[Key, Row any](list iter.Seq2[Key, Row], limit int, keep func(*Row) boo
 	s, seen := scanned[Key, Row]{rows: []Row{}}, 0
 	for key, row := range list {
 		wanted := keep(&row)
-		if s.more = seen == maxScan || wanted && len(s.rows) == rowLimit(limit); s.more {
+		s.more = seen == maxScan || wanted && len(s.rows) == rowLimit(limit)
+		if s.more {
 			break
 		}
 		if wanted {

@@ -35,7 +35,7 @@ func newWorld(t *testing.T) *world {
 	return w
 }
 
-// Ask holds every reply to the size of a NATS message.
+// Ask checks that every reply fits in a NATS message.
 func (w *world) Ask(ctx context.Context, q events.Query) (events.Reply, error) {
 	reply, err := w.As("joe").Ask(ctx, q)
 	if data, _ := json.Marshal(reply); len(data) > 1<<20 {

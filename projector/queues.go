@@ -37,7 +37,8 @@ func (p *Projector) queues(q *events.QueuesQuery) (events.Reply, error) {
 	page := scan(rest, q.Limit, func(row *events.QueueView) bool {
 		return under(row.Queue) && passes(q.Partition, row.Partition)
 	})
-	if page.cutToSize(); page.more {
+	page.cutToSize()
+	if page.more {
 		p.cacheListing(listing)
 	}
 	return &events.QueuesReply{Moment: listing.at, Queues: page.rows, Next: page.next(q)}, nil

@@ -38,7 +38,7 @@ func viewsOf(a *allocator.Allocator, user string) client.Views {
 	return client.NewViews(projector.Offline(a).As(user))
 }
 
-// sendFix sends a fix's inputs as the JSON that they are given in, and counts what starts of its request.
+// sendFix sends a fix's inputs exactly as given in JSON, and counts the allocations of its request that start.
 func sendFix(a *allocator.Allocator, fix events.Fix) (starts int, err error) {
 	for _, in := range fix.Inputs {
 		at := a.Position()
@@ -112,7 +112,8 @@ func TestPlanAgreesWithSubmit(t *testing.T) {
 			return fmt.Errorf("planned %s\nand decided %s", got, want)
 		}
 		if why, _ := submitted.Why(plan.Request); plan.Rejected == nil && why.Pending > 0 {
-			if waiting++; plan.Why == nil || plan.Why.Verdict != why.Verdict {
+			waiting++
+			if plan.Why == nil || plan.Why.Verdict != why.Verdict {
 				return fmt.Errorf("it waits as %s, and the plan says %+v", why.Verdict, plan.Why)
 			}
 		}

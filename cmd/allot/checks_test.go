@@ -15,8 +15,8 @@ import (
 
 var storedKeys = regexp.MustCompile(`,"chain":"[0-9a-f]{64}","rules":[1-9]\d*}\n`)
 
-// sameDecisions demands the same bytes, but for the chain and rules that each stored decision must have.
-// The inputs are exported second, so they may end in ticks that have since changed a veto.
+// sameDecisions requires replayed and stored decisions to be identical, apart from the chain and rules that each
+// stored one must have. The inputs are exported second, so they may end with extra ticks that changed a veto.
 func sameDecisions(ts *testscript.TestScript, _ bool, args []string) {
 	replayed, stored := slices.Collect(strings.Lines(ts.ReadFile(args[0]))), slices.Collect(strings.Lines(ts.ReadFile(args[1])))
 	notVeto := func(line string) bool { return !strings.Contains(line, `"kind":"vetoed"`) }
@@ -52,7 +52,7 @@ func readRecords(ts *testscript.TestScript, path string) map[string]record {
 	return records
 }
 
-// checkPacking holds the decisions of a load to the trace's own files.
+// checkPacking checks the decisions of a load against the trace's own files.
 func checkPacking(ts *testscript.TestScript, _ bool, args []string) {
 	pods, nodes := readRecords(ts, args[1]), readRecords(ts, args[2])
 	podOf := func(id events.RequestID) record { return pods[strings.TrimPrefix(string(id), "joe/")] }
@@ -78,7 +78,8 @@ func checkPacking(ts *testscript.TestScript, _ bool, args []string) {
 func checkGrant(ts *testscript.TestScript, pod, node record, devices []int, used map[string]int) {
 	take := func(what string, amount, limit int) {
 		key := node["sn"] + " " + what
-		if used[key] += amount; used[key] > limit {
+		used[key] += amount
+		if used[key] > limit {
 			ts.Fatalf("%s takes %s to %d of %d", pod["name"], key, used[key], limit)
 		}
 	}

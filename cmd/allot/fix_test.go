@@ -10,7 +10,7 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// typeFix runs, in a shell, the commands of a request's fix that begins with some words. The request must then run.
+// typeFix finds the fix of a request whose text starts with the given words, and runs its commands in a shell. The request must then run.
 func typeFix(ts *testscript.TestScript, _ bool, args []string) {
 	var found events.Fixes
 	ts.Check(ts.Exec("allot", "why", args[0], "--fix", "--json"))
@@ -22,7 +22,8 @@ func typeFix(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(ts.Exec("sh", "-ec", strings.Join(found.Fixes[i].Commands, "\n")))
 	var why events.Why
 	ts.Check(ts.Exec("allot", "why", string(found.Fixes[i].Request), "--json"))
-	if ts.Check(json.Unmarshal([]byte(ts.ReadFile("stdout")), &why)); why.State != events.PhaseRunning {
+	ts.Check(json.Unmarshal([]byte(ts.ReadFile("stdout")), &why))
+	if why.State != events.PhaseRunning {
 		ts.Fatalf("after the fix, %s is %s", why.Request, why.State)
 	}
 }

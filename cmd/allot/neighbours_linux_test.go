@@ -13,10 +13,10 @@ import (
 	"testing"
 )
 
-// Unix users who need no account.
+// These Unix user ids need no entry in /etc/passwd.
 const root, owner, stranger = 0, 65533, 65534
 
-// machine is a folder that all its users can enter, and at most one server.
+// machine stands for a shared host: a folder that all users can enter, and at most one server.
 type machine struct {
 	t        *testing.T
 	dir, url string
@@ -107,7 +107,7 @@ func (m *machine) serve(uid uint32, flags string) *process {
 
 const howToGetALogin = `allot permissions user NAME.*--nats-config`
 
-// This is how the package runs: the server as a user of its own, and the agent as root.
+// The Linux package runs this way: the server as its own user, and the agent as root.
 func TestWithNoLoginsOnlyTheOwnerAndRootGetIn(t *testing.T) {
 	m := newMachine(t)
 	server := m.serve(owner, "")
@@ -167,7 +167,7 @@ func TestNothingInTheDataFolderIsOpenToOthers(t *testing.T) {
 			if mode&0o077 != 0 {
 				t.Errorf("%s has the mode %v", path, mode)
 			}
-			m.check(os.Chmod(path, mode|0o055)) // for the next start to mend
+			m.check(os.Chmod(path, mode|0o055)) // the next start must restrict it again
 		})
 	}
 }

@@ -23,7 +23,7 @@ import (
 
 var recordFixtures = flag.Bool("record", false, "have the last release write its fixtures, if there are none yet")
 
-// TestTheLastReleaseHasFixtures makes them, with -record, by testdata/released/record.txtar. That script has these commands too:
+// With -record, TestTheLastReleaseHasFixtures makes the fixtures by running testdata/released/record.txtar, which has these extra commands:
 //
 //	broker DIR            run a NATS server on a data folder, and point $NATS_URL at it
 //	broker                stop it
@@ -77,7 +77,8 @@ func limitDecisions(ts *testscript.TestScript, _ bool, args []string) {
 	stream, err := js.Stream(context.Background(), events.DefaultCluster.DecisionStream())
 	ts.Check(err)
 	config := stream.CachedInfo().Config
-	if config.MaxMsgs, config.Discard = more, jetstream.DiscardNew; more >= 0 {
+	config.MaxMsgs, config.Discard = more, jetstream.DiscardNew
+	if more >= 0 {
 		config.MaxMsgs += int64(stream.CachedInfo().State.Msgs)
 	}
 	_, err = js.UpdateStream(context.Background(), config)

@@ -18,7 +18,7 @@ import (
 	"github.com/allot/allot/test/releasetest"
 )
 
-// releasedDir has a zip file for each release, of what that release stored.
+// releasedDir has a zip file for each release, with the data that the release stored.
 const releasedDir = "testdata/released"
 
 func TestWhatAReleaseStoredOpens(t *testing.T) {

@@ -41,7 +41,8 @@ type agent struct {
 // Run acts as a node until the context ends. It then kills its commands, and reports their allocations as stopped.
 func Run(ctx context.Context, options Options) (err error) {
 	a := &agent{logger: options.Logger}
-	if a.account, err = findAccount(options.RunAs); err != nil {
+	a.account, err = findAccount(options.RunAs)
+	if err != nil {
 		return err
 	}
 	a.logger.Warn(fmt.Sprintf("whoever may submit to this cluster can run commands on this machine as the user %s; --run-as picks another", a.account.Username))
@@ -57,10 +58,12 @@ func Run(ctx context.Context, options Options) (err error) {
 		return fmt.Errorf("cannot use the agent's folder: %w; choose another with --data", err)
 	}
 	defer a.spool.Close()
-	if a.machine, err = inspect(ctx, options); err != nil {
+	a.machine, err = inspect(ctx, options)
+	if err != nil {
 		return err
 	}
-	if a.cgroups, err = claimCgroup(cgroupRoot); err != nil {
+	a.cgroups, err = claimCgroup(cgroupRoot)
+	if err != nil {
 		a.logger.Warn("enforcing nothing: a command can use more cpu and memory than it asked for", "cause", err)
 	} else {
 		a.logger.Info("enforcing cpu and memory", "cgroup", a.cgroups.dir)
@@ -89,7 +92,8 @@ func (a *agent) serve(ctx context.Context, options Options) error {
 	for {
 		cluster, err := client.Connect(link)
 		if err == nil {
-			if check(); ctx.Err() == nil {
+			check()
+			if ctx.Err() == nil {
 				err = runIfUnique(ctx, cluster, node)
 			}
 			cluster.Close()

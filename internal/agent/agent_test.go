@@ -15,7 +15,7 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// The scripts in cmd/allot run real agents. A folder of plain files stands for a cgroup here, since a test has none of its own.
+// folderOf fakes a cgroup with plain files, since a test has no cgroup of its own. The scripts in cmd/allot run real agents.
 func folderOf(t *testing.T, files map[string]string) string {
 	dir := t.TempDir()
 	for name, content := range files {

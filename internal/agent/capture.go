@@ -55,7 +55,8 @@ func copyPipe(pipe *os.File, write func([]byte)) {
 	buffer := make([]byte, readBytes)
 	for {
 		n, err := pipe.Read(buffer)
-		if write(buffer[:n]); err != nil {
+		write(buffer[:n])
+		if err != nil {
 			break
 		}
 	}

@@ -84,7 +84,8 @@ func (c *cgroups) confine(cmd *exec.Cmd, name string, resources events.Resources
 	if err := os.Mkdir(g.dir, 0o755); err != nil {
 		return nil, err
 	}
-	if err = g.limit(resources); err == nil {
+	err = g.limit(resources)
+	if err == nil {
 		g.handle, err = os.Open(g.dir)
 	}
 	if err != nil {

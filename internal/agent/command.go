@@ -44,7 +44,8 @@ func (a *agent) run(ctx context.Context, allocation events.AllocationView) int {
 	exitCode, err := c.execute(ctx)
 	if err != nil {
 		c.notef("cannot start the command: %v", err)
-		if exitCode = exitCannotRun; errors.Is(err, fs.ErrNotExist) || errors.Is(err, exec.ErrNotFound) {
+		exitCode = exitCannotRun
+		if errors.Is(err, fs.ErrNotExist) || errors.Is(err, exec.ErrNotFound) {
 			exitCode = exitNotFound
 		}
 	}
@@ -98,7 +99,8 @@ func (c *command) workDir(ctx context.Context, wanted string) (dir string, clean
 			return wanted, func() {}, err
 		}
 	}
-	if dir, err = os.MkdirTemp("", "allot-"); err != nil {
+	dir, err = os.MkdirTemp("", "allot-")
+	if err != nil {
 		return "", nil, err
 	}
 	if wanted != "" {

@@ -113,7 +113,8 @@ func (m *machine) findGPUs(ctx context.Context) error {
 func (m machine) deviceList(numbers []int) string {
 	names := make([]string, len(numbers))
 	for i, number := range numbers {
-		if names[i] = strconv.Itoa(number); number < len(m.devices) {
+		names[i] = strconv.Itoa(number)
+		if number < len(m.devices) {
 			names[i] = m.devices[number]
 		}
 	}

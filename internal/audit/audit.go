@@ -82,7 +82,8 @@ func hashed(entries iter.Seq2[logfile.Entry, error]) iter.Seq2[input, error] {
 			} else {
 				in.decoded, in.hash = e.Decode(), chain.Input(hash, e.Message)
 			}
-			if hash = in.hash; !yield(in, err) {
+			hash = in.hash
+			if !yield(in, err) {
 				return
 			}
 		}
@@ -101,7 +102,8 @@ func (a *auditor) audit(in *input) error {
 		return nil
 	}
 	previous := a.in.Seq
-	if a.in = *in; in.Seq != previous+1 {
+	a.in = *in
+	if in.Seq != previous+1 {
 		return a.differ(nil, nil, "input %d is missing: input %d comes in its place", previous+1, in.Seq)
 	}
 	recorded, err := a.log.step(in, a.Head)
@@ -160,7 +162,8 @@ func (a *auditor) follow(recorded []*entry) error {
 	for i, e := range recorded {
 		var err error
 		rules = cmp.Or(rules, e.rules)
-		if decisions[i], err = a.verify(e); err != nil {
+		decisions[i], err = a.verify(e)
+		if err != nil {
 			return err
 		}
 	}

@@ -28,7 +28,8 @@ func busyCluster(length int) []events.Message {
 	var running []events.Grant
 	send := func(sender string, body events.Body) {
 		m := events.Message{Seq: uint64(len(inputs) + 1), Subject: cluster.InputSubject(body.Kind(), sender), Data: events.Encode(body)}
-		if m.Time = 1_700_000_000_000 + 5*events.Time(m.Seq); random.IntN(5) == 0 {
+		m.Time = 1_700_000_000_000 + 5*events.Time(m.Seq)
+		if random.IntN(5) == 0 {
 			m.Data = must(json.Marshal(body))
 		}
 		inputs = append(inputs, m)

@@ -22,7 +22,8 @@ func (a *auditor) open(in *input) (err error) {
 		return fmt.Errorf("the expected head cannot be confirmed: it is decision %d, and the log has been trimmed through decision %d; "+
 			"audit the archive with it, and give that audit's head to this one", a.expect.N, at.N)
 	}
-	if a.checker, err = checker.Resume(checkerState(image)); err == nil {
+	a.checker, err = checker.Resume(checkerState(image))
+	if err == nil {
 		a.allocator, err = allocator.Restore(image)
 	}
 	if err != nil {

@@ -18,7 +18,7 @@ import (
 	"github.com/allot/allot/snapshot"
 )
 
-// checkpoint is the one after so many inputs, made as a server makes it: from stored decisions, and the inputs' headers.
+// checkpoint returns the checkpoint after some number of inputs. Like a server, it uses only the stored decisions and the inputs' headers.
 func (h history) checkpoint(inputs int) *snapshot.Checkpoint {
 	if inputs == 0 {
 		return nil
@@ -37,7 +37,7 @@ func (h history) checkpoint(inputs int) *snapshot.Checkpoint {
 	return &snapshot.Checkpoint{Header: snapshot.Header{Position: at}, Image: a.Image()}
 }
 
-// span is the two files of the inputs after from, through to.
+// span returns the input and decision files for the inputs in (from, to].
 func (h history) span(opening *snapshot.Checkpoint, from, to int) (inputs, decisions []byte) {
 	part := history{inputs: h.inputs[from:to]}
 	for _, s := range h.decisions {
@@ -51,7 +51,7 @@ func (h history) span(opening *snapshot.Checkpoint, from, to int) (inputs, decis
 	return append(lines.Bytes(), inputs...), decisions
 }
 
-// joined is the spans between some cuts, one after another.
+// joined concatenates the spans between cuts.
 func (h history) joined(t *testing.T, checkpoint func(int) *snapshot.Checkpoint, cuts ...int) audit.Logs {
 	var inputs, decisions []byte
 	for i, from := range cuts[:len(cuts)-1] {
@@ -61,7 +61,7 @@ func (h history) joined(t *testing.T, checkpoint func(int) *snapshot.Checkpoint,
 	return files(t, inputs, decisions)
 }
 
-// underWay names what a state has half done.
+// underWay lists the kinds of activity that are in progress in a state.
 func underWay(image *state.Image) (kinds []string) {
 	for _, r := range image.Requests {
 		if v := r.Reservation; v != nil {
@@ -124,7 +124,7 @@ func TestLogsCutAnywhereKeepTheirHead(t *testing.T) {
 	}
 }
 
-// busyCut returns a history, and an input in its midst after which something runs.
+// busyCut returns a history, and an input in the middle of it after which something is running.
 func busyCut(t *testing.T) (history, int) {
 	h := randomHistory(1)
 	for _, s := range h.decisions[len(h.decisions)/3:] {
@@ -140,7 +140,7 @@ func TestForgedCheckpoints(t *testing.T) {
 	h, cut := busyCut(t)
 	for name, c := range map[string]struct {
 		forge func(*snapshot.Checkpoint)
-		// alone is empty if the span by itself need not show the forgery.
+		// alone is empty if auditing the span by itself need not detect the forgery.
 		joined, alone string
 	}{
 		"chain":      {func(c *snapshot.Checkpoint) { c.Position.Chain[0]++ }, "has the head", "does not extend the chain"},

@@ -34,11 +34,13 @@ func readAhead[T any](ctx context.Context, log iter.Seq2[T, error], size func(*T
 		var b batch[T]
 		bytes := 0
 		for item, err := range log {
-			if b.err = err; err != nil {
+			if err != nil {
+				b.err = err
 				break
 			}
 			b.items = append(b.items, item)
-			if bytes += size(&b.items[len(b.items)-1]); len(b.items) == batchItems || bytes >= batchBytes {
+			bytes += size(&b.items[len(b.items)-1])
+			if len(b.items) == batchItems || bytes >= batchBytes {
 				if !f.send(b) {
 					return
 				}

@@ -56,7 +56,8 @@ func readLineHeader(text []byte) (h lineHeader, err error) {
 	if json.Unmarshal(text, &h) == nil {
 		return h, nil
 	}
-	if text, err = logfile.Normal(text); err != nil { // it may have 2.0 for 2
+	text, err = logfile.Normal(text) // another tool may have written 2 as 2.0
+	if err != nil {
 		return h, err
 	}
 	return h, json.Unmarshal(text, &h)

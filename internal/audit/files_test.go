@@ -43,7 +43,7 @@ func TestEmptyFilesPass(t *testing.T) {
 	}
 }
 
-// tamperings spoil the decision at an index, which has another after it.
+// tamperings corrupt the decision at an index, which must not be the last.
 var tamperings = map[string]func(decisions []journal.Stored, i int) []journal.Stored{
 	"changed": func(ds []journal.Stored, i int) []journal.Stored {
 		ds[i].Decision.Fact = &events.Duplicate{User: "eve"}
@@ -190,8 +190,8 @@ func TestExpectCatchesWhatIsConsistent(t *testing.T) {
 	}
 }
 
-// respell writes JSON lines as another tool might: sorted, spaced, escaped, and with every number through a float.
-func respell(lines []byte, format func(float64) string) []byte {
+// reformat rewrites JSON lines as another tool might: sorted, spaced, escaped, and with every number converted to a float.
+func reformat(lines []byte, format func(float64) string) []byte {
 	var convert func(any) any
 	convert = func(value any) any {
 		switch v := value.(type) {
@@ -218,7 +218,7 @@ func respell(lines []byte, format func(float64) string) []byte {
 	return out
 }
 
-func TestRespelledFilesPass(t *testing.T) {
+func TestReformattedFilesPass(t *testing.T) {
 	formats := []func(float64) string{
 		func(f float64) string { return fmt.Sprint(f) },
 		func(f float64) string {
@@ -233,7 +233,7 @@ func TestRespelledFilesPass(t *testing.T) {
 	for _, h := range []history{smallHistory(), large, randomHistory(4), randomHistory(5).underOtherRules(40)} {
 		inputs, decisions := h.exported()
 		for _, format := range formats {
-			pass(t, files(t, respell(inputs, format), respell(decisions, format)), new(h.head()))
+			pass(t, files(t, reformat(inputs, format), reformat(decisions, format)), new(h.head()))
 		}
 	}
 }

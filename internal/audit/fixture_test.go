@@ -48,7 +48,7 @@ func randomHistory(seed uint64) history {
 
 func (h history) clone() history { return history{slices.Clone(h.inputs), slices.Clone(h.decisions)} }
 
-// sealed works out the chain afresh, as a server or a thorough forger does.
+// sealed recomputes the chain, as a server or a thorough forger would.
 func (h history) sealed() history {
 	h = h.clone()
 	var inputs, value chain.Hash
@@ -70,7 +70,7 @@ func (h history) renumbered() history {
 	return h.sealed()
 }
 
-// underOtherRules gives the first so many decisions to an older release, and has this one go on from there.
+// underOtherRules attributes the first count decisions to an older release, and lets this release decide the rest.
 func (h history) underOtherRules(count int) history {
 	older, a := h.decisions[:count], allocator.New()
 	upgraded := history{inputs: h.inputs}

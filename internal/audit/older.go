@@ -64,7 +64,8 @@ func (o *OlderSteps) nextIsOurs() bool { return o.next != nil && o.next.rules ==
 
 func (o *OlderSteps) advance() error {
 	e, err, more := o.pull()
-	if o.next = nil; more && err == nil {
+	o.next = nil
+	if more && err == nil {
 		o.next = &e
 	}
 	return err
@@ -74,7 +75,8 @@ func (o *OlderSteps) advance() error {
 func (o *OlderSteps) take(in events.Input, n uint64) (step []events.Decision, rules int, err error) {
 	for o.next != nil && o.next.cause <= in.Seq {
 		d, _, _, err := o.next.stored(events.DefaultCluster)
-		if n++; err == nil && d.N != n {
+		n++
+		if err == nil && d.N != n {
 			err = fmt.Errorf("decision %d stands where decision %d is due", d.N, n)
 		}
 		step, rules = append(step, d), cmp.Or(rules, o.next.rules)

@@ -20,10 +20,12 @@ type OtherRules struct {
 // noteFollowed counts the current input as followed. rules is the version that began its step, or 0 if the step has no decisions.
 func (a *auditor) noteFollowed(rules int) {
 	other := &a.OtherRules
-	if a.Followed++; other.First == 0 {
+	a.Followed++
+	if other.First == 0 {
 		other.First = a.in.Seq
 	}
-	if other.Last = a.in.Seq; rules != 0 && rules == a.rules {
+	other.Last = a.in.Seq
+	if rules != 0 && rules == a.rules {
 		other.Rules, other.Input, other.Head = rules, a.in.Seq, a.Head
 	}
 }

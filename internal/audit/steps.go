@@ -31,7 +31,8 @@ type stepReader struct {
 func (r *stepReader) step(in *input, at Head) ([]*entry, error) {
 	r.taken = r.taken[:0]
 	for e := r.next(in, at); e != nil; e = r.next(in, at) {
-		if r.taken = append(r.taken, e); e.n != at.N+1 {
+		r.taken = append(r.taken, e)
+		if e.n != at.N+1 {
 			break
 		}
 		at = Head{e.n, e.chain}
@@ -86,7 +87,8 @@ func (r *stepReader) skipThrough(n uint64) (last *entry) {
 
 // rest returns the next entry, whatever input caused it.
 func (r *stepReader) rest(at Head) *entry {
-	if r.fill(at); r.peek() == nil {
+	r.fill(at)
+	if r.peek() == nil {
 		return nil
 	}
 	return r.pop()
@@ -121,7 +123,8 @@ func (r *stepReader) fill(at Head) {
 		case e == nil:
 			return
 		case e.foreign:
-			if r.foreign++; e.labelled || e.n != 0 {
+			r.foreign++
+			if e.labelled || e.n != 0 {
 				r.suspect = e
 			}
 		default:

@@ -56,7 +56,8 @@ func newEntry(r journal.Record) entry {
 	var badChain, badRules error
 	e.chain, badChain = chain.Parse(r.Chain)
 	e.rules, badRules = strconv.Atoi(r.Rules)
-	if e.n, e.cause = leadingNumbers(r.Data); e.cause == 0 {
+	e.n, e.cause = leadingNumbers(r.Data)
+	if e.cause == 0 {
 		d, _ := events.DecodeDecision(r.Data)
 		e.n, e.cause = d.N, d.Cause
 	}
@@ -80,7 +81,8 @@ func leadingNumbers(body []byte) (n, cause uint64) {
 	if _, err := decoder.DecodeMapLen(); err != nil {
 		return 0, 0
 	}
-	if n = number("n"); n == 0 {
+	n = number("n")
+	if n == 0 {
 		return 0, 0
 	}
 	return n, number("cause")

@@ -22,7 +22,7 @@ import (
 
 const acknowledgement = `{"stream":"ALLOT_IN","seq":1}`
 
-// streams is a real broker with some inputs, whose decision stream a test fills as it likes.
+// streams is a real broker with some inputs. The test fills its decision stream.
 type streams struct {
 	*journal.Journal
 	t      testing.TB
@@ -63,7 +63,7 @@ func records(decisions []journal.Stored) (all []journal.Record) {
 	return all
 }
 
-// holding makes the decision stream anew, with just these messages.
+// holding recreates the decision stream with exactly these messages.
 func (s *streams) holding(messages []journal.Record) audit.Logs {
 	ctx := s.t.Context()
 	must(0, s.js.DeleteStream(ctx, cluster.DecisionStream()))
@@ -104,8 +104,9 @@ func TestTamperedStreamsFail(t *testing.T) {
 		for i := range len(s.honest.decisions) - 1 {
 			t.Log(name, i)
 			h := s.honest.clone()
-			// A bare copy of a decision is foreign, and no reader takes it.
-			if h.decisions = tamper(h.decisions, i); name != "added" {
+			// A copy of a decision without its headers is foreign, and every reader skips it.
+			h.decisions = tamper(h.decisions, i)
+			if name != "added" {
 				fail(t, s.holding(records(h.decisions)), nil, "")
 			}
 			fail(t, s.holding(records(h.renumbered().decisions)), nil, "")

@@ -94,7 +94,8 @@ func (f *agentFlags) add(cmd *cobra.Command) {
 	})
 	f.set.StringVar(&o.Partition, "partition", "", "`NAME` of the node's partition")
 	f.set.Func("run-as", "`USER` that a root agent runs commands as; required of root on a cluster with logins (default: the agent's own)", func(user string) error {
-		if o.RunAs = user; user == "" { // an unset shell variable must not leave commands running as root
+		o.RunAs = user
+		if user == "" { // an unset shell variable must not leave commands running as root
 			return errors.New("it is empty")
 		}
 		return nil
@@ -117,7 +118,8 @@ func (f *agentFlags) attribute(pair string) error {
 func sizeFlag(size *int64) func(string) error {
 	return func(amount string) error {
 		bytes, err := events.ParseQuantity(events.Disk, amount)
-		if *size = int64(bytes); err == nil && bytes < events.MiB {
+		*size = int64(bytes)
+		if err == nil && bytes < events.MiB {
 			return errors.New("it must be 1Mi or more")
 		}
 		return err

@@ -37,7 +37,7 @@ func printed(ctx context.Context, stdin string, args ...string) (string, error) 
 	return out.String(), err
 }
 
-// viewsOf lists a use of every view. REQUEST stands for a request.
+// viewsOf lists a command line for every view. REQUEST stands for a request.
 func viewsOf(t *testing.T) []string {
 	config := filepath.Join(t.TempDir(), "allot.yaml")
 	if err := os.WriteFile(config, []byte("queues: [{name: default}]"), 0o600); err != nil {
@@ -73,7 +73,7 @@ func sendWorkload(t *testing.T, url string, seed uint64) {
 	}
 }
 
-// momentOf returns the last input at or before the time of one, that time, and a request that then waits if any does.
+// momentOf takes an input's time. It returns the last input at or before that time, the time, and a request that is then waiting, if any.
 func momentOf(log string, seq uint64) (last uint64, at events.Time, request events.RequestID) {
 	state := allocator.New()
 	for m, err := range logfile.Parse("export", strings.NewReader(log)) {
@@ -85,7 +85,8 @@ func momentOf(log string, seq uint64) (last uint64, at events.Time, request even
 	}
 	request = "ann/none"
 	for _, r := range state.Requests(0) {
-		if request = r.Request; r.State == events.PhaseWaiting {
+		request = r.Request
+		if r.State == events.PhaseWaiting {
 			break
 		}
 	}

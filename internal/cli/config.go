@@ -180,7 +180,8 @@ For a leaf made from a template, give its path. The template itself is then chan
 		RunE: conn.action(func(cmd *cobra.Command, cluster *client.Client, args []string) error {
 			answer, err := cluster.EditConfig(cmd.Context(), func(config *events.Config) (_ *events.Config, err error) {
 				for _, setting := range args {
-					if config, err = configfile.Set(config, setting); err != nil {
+					config, err = configfile.Set(config, setting)
+					if err != nil {
 						return nil, err
 					}
 				}

@@ -49,7 +49,8 @@ func (l *logSource) open(cmd *cobra.Command) (*logRun, error) {
 	run := &logRun{config: config, state: allocator.New()}
 	if isFolder(l.path) {
 		var decisions logfile.Files
-		if files, decisions, err = archive.Files(l.path); config == nil {
+		files, decisions, err = archive.Files(l.path)
+		if config == nil {
 			run.older = audit.NewOlderSteps(decisions)
 		}
 	}
@@ -104,7 +105,8 @@ func (r *logRun) startFrom(opening logfile.Entry) (err error) {
 	if r.config != nil {
 		image.Header.Config, problem = r.config, "the config must keep each queue that holds work at the log's opening checkpoint"
 	}
-	if r.state, err = allocator.Restore(image); err != nil {
+	r.state, err = allocator.Restore(image)
+	if err != nil {
 		return fmt.Errorf("%s: %s: %w", opening.Place, problem, err)
 	}
 	if r.opened == nil {
@@ -142,7 +144,8 @@ func (v *view) project(run *logRun) (*projector.Projector, error) {
 func recordSteps(steps iter.Seq2[[]events.Decision, error], record func([]events.Decision) error) error {
 	var batch []events.Decision
 	for decisions, err := range steps {
-		if batch = append(batch, decisions...); err == nil && len(batch) >= ledgerBatch {
+		batch = append(batch, decisions...)
+		if err == nil && len(batch) >= ledgerBatch {
 			err, batch = record(batch), batch[:0]
 		}
 		if err != nil {

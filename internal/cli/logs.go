@@ -25,7 +25,8 @@ The exit status is 1 if some of it cannot be read. Ctrl-C leaves the command run
 			id, only := conn.requestID(args[0]), events.AllocationID("")
 			if strings.Count(args[0], "/") == 2 {
 				only = events.AllocationID(args[0])
-				if id, _ = only.Split(); id == "" {
+				id, _ = only.Split()
+				if id == "" {
 					return usagef("%q is neither USER/ID nor USER/ID/NUMBER", args[0])
 				}
 			}

@@ -54,7 +54,7 @@ func TestTrimmedExportShowsWhatTheWholeOneDoes(t *testing.T) {
 	}
 }
 
-// onWrite calls a function at the first write, and discards them all.
+// onWrite discards all writes, and calls a function at the first.
 type onWrite struct{ do func() }
 
 func (w *onWrite) Write(p []byte) (int, error) {
@@ -67,7 +67,7 @@ func (w *onWrite) Write(p []byte) (int, error) {
 
 func TestExportThatATrimOvertakes(t *testing.T) {
 	conn := brokertest.Start(t)
-	// They are far more than a reader fetches ahead.
+	// Send far more inputs than a reader prefetches.
 	inputs := slices.Repeat([]events.Message{{Subject: "allot.in.tick", Data: make([]byte, 256<<10)}}, 60)
 	log, checkpoints := journaltest.Fill(t, conn, inputs, 55)
 	root := newRoot()

@@ -16,8 +16,8 @@ func repairCommand() *cobra.Command {
 	var acceptLoss bool
 	cmd := &cobra.Command{
 		Use:   "repair",
-		Short: "Mend the embedded broker's files, after serve has found them damaged",
-		Long: `Check all of the embedded broker's files, and mend them. The server must be stopped.
+		Short: "Repair the embedded broker's files, after serve has found them damaged",
+		Long: `Check all of the embedded broker's files, and repair them. The server must be stopped.
 
 A record with one flipped bit is restored from its checksum, and nothing is lost. If some records
 cannot be restored, repair lists what would be lost, and goes ahead only with --accept-loss.

@@ -107,7 +107,8 @@ const constraintForms = "ATTRIBUTE=A,B or ATTRIBUTE!=A,B or ATTRIBUTE:limit=N"
 func (f *requestFlags) constraint(rule string) error {
 	left, right, _ := strings.Cut(rule, "=")
 	values := splitValues(strings.TrimPrefix(right, "="))
-	if left = strings.TrimSpace(left); left == "" || slices.Contains(values, "") {
+	left = strings.TrimSpace(left)
+	if left == "" || slices.Contains(values, "") {
 		return errors.New("expected " + constraintForms)
 	}
 	c := events.Constraint{Attribute: left, In: values}

@@ -72,7 +72,8 @@ shell and no input, in the current folder if the node has it. Ctrl-C cancels it.
 func (f *runFlags) variable(pair string) error {
 	name, value, known := strings.Cut(pair, "=")
 	if !known {
-		if value, known = os.LookupEnv(name); !known {
+		value, known = os.LookupEnv(name)
+		if !known {
 			return errors.New("it is not set here; give NAME=VALUE")
 		}
 	}
@@ -88,7 +89,8 @@ func (f *runFlags) commandRequest(cmd *cobra.Command, argv []string) (request ev
 		return request, usagef("the command is the payload; to send another, use 'allot submit --payload'")
 	}
 	cwd, _ := os.Getwd() // with none, the node picks the folder
-	if f.given.Payload, err = (events.Command{Argv: argv, Cwd: cwd, Env: f.env}).Payload(); err != nil {
+	f.given.Payload, err = events.Command{Argv: argv, Cwd: cwd, Env: f.env}.Payload()
+	if err != nil {
 		return request, usagef("the command cannot be sent: %w", err)
 	}
 	if _, given := f.given.Resources[events.CPU]; !given {

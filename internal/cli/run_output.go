@@ -181,7 +181,8 @@ func (s *stream) write(data []byte) error {
 		if b != '\n' && bytes.HasSuffix(s.partial, []byte("\r")) || len(s.partial) >= longestLine {
 			whole = s.endLine(whole)
 		}
-		if s.partial = append(s.partial, b); b == '\n' {
+		s.partial = append(s.partial, b)
+		if b == '\n' {
 			whole = s.endLine(whole)
 		}
 	}

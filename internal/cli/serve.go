@@ -67,7 +67,8 @@ queries and stand by; see 'allot status'.`,
 
 func (s *serveFlags) run(cmd *cobra.Command, _ []string) (err error) {
 	options, conn := s.options, s.conn
-	if options.Config, err = readOptionalConfig(cmd, s.configPath); err != nil {
+	options.Config, err = readOptionalConfig(cmd, s.configPath)
+	if err != nil {
 		return err
 	}
 	if cmd.Flags().Changed("server") {
@@ -83,7 +84,8 @@ func (s *serveFlags) run(cmd *cobra.Command, _ []string) (err error) {
 	if err := checkServeOptions(cmd, options); err != nil {
 		return err
 	}
-	if options.Access, err = readOptionalAccess(cmd, s.accessPath); err != nil {
+	options.Access, err = readOptionalAccess(cmd, s.accessPath)
+	if err != nil {
 		return err
 	}
 	options.Cluster, options.Logger = conn.clusterName(), newLogger(cmd)
@@ -93,7 +95,8 @@ func (s *serveFlags) run(cmd *cobra.Command, _ []string) (err error) {
 		}
 		return serve(cmd, options, nil)
 	}
-	if options.Name, err = nodeName(options.Name); err != nil {
+	options.Name, err = nodeName(options.Name)
+	if err != nil {
 		return err
 	}
 	if err := s.node.check(options.Name); err != nil {

@@ -55,13 +55,15 @@ func addPeriodFlags(cmd *cobra.Command, query *events.UsageQuery) {
 	})
 	// In a query, a 0 for either of these means the whole log, so the flags refuse it.
 	cmd.Flags().Func("to", "count up to this `TIME`", func(text string) (err error) {
-		if query.To, err = parseTime(text); err == nil && query.To <= 0 {
+		query.To, err = parseTime(text)
+		if err == nil && query.To <= 0 {
 			err = errors.New("no log starts before that")
 		}
 		return err
 	})
 	cmd.Flags().Func("since", "count the last `DURATION` before the period's end, such as 90m or 7d", func(text string) (err error) {
-		if query.Since, err = events.ParseDuration(text); err == nil && query.Since == 0 {
+		query.Since, err = events.ParseDuration(text)
+		if err == nil && query.Since == 0 {
 			err = errors.New("it must be more than 0")
 		}
 		return err

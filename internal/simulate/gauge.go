@@ -58,7 +58,8 @@ type readings struct {
 func (r *readings) next() events.Time { return r.all[len(r.all)-1].at + r.gap }
 
 func (r *readings) add(latest reading) {
-	if r.all = append(r.all, latest); len(r.all) <= maxSamples {
+	r.all = append(r.all, latest)
+	if len(r.all) <= maxSamples {
 		return
 	}
 	for i := range maxSamples/2 + 1 {

@@ -90,7 +90,8 @@ func (m *meter) resize(node string, resources events.Resources) {
 func (m *meter) reject(r *events.Request, rejected *events.Rejected) {
 	m.whole.dropped++
 	m.byGPUs.of(gpuAskOf(r.Resources)).dropped++
-	if m.dropped["rejected as "+trace.Reason(rejected.Code)]++; m.firstRejection == "" {
+	m.dropped["rejected as "+trace.Reason(rejected.Code)]++
+	if m.firstRejection == "" {
 		m.firstRejection = string(rejected.Request) + ": " + rejected.Message
 	}
 }
@@ -130,7 +131,8 @@ func (m *meter) start(j *job) {
 }
 
 func (m *meter) stop(j *job, f *events.Released) {
-	if j.running--; !f.Requeued {
+	j.running--
+	if !f.Requeued {
 		j.ended, j.longest = j.ended+1, max(j.longest, m.now-f.Started)
 	}
 	m.recount(j, j.count)
@@ -146,7 +148,8 @@ func (m *meter) stop(j *job, f *events.Released) {
 
 // finish counts a job that has ended, or is still live when the run ends. A job that never started is dropped for the given reason.
 func (m *meter) finish(j *job, unstarted trace.Reason) {
-	if m.recount(j, 0); j.taken == 0 {
+	m.recount(j, 0)
+	if j.taken == 0 {
 		m.dropped[unstarted]++
 		for _, t := range j.tallies {
 			t.dropped++

@@ -34,7 +34,7 @@ func packingTest(t testing.TB, list string, load float64, seed uint64) *trace.Tr
 	return pods
 }
 
-// The first two are what other simulators give, and the last is the best that has been published.
+// The first two figures come from other simulators, and the last is the best published result.
 func TestKTHMeetsThePublishedFigures(t *testing.T) {
 	t.Parallel()
 	kth := publicTrace(t, "swf/KTH-SP2.swf")

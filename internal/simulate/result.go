@@ -115,7 +115,8 @@ func (m *meter) figures(t *tally, first, last *reading) Figures {
 		Utilisation:         map[string]float64{}, Allocated: map[string]float64{},
 	}
 	for name, capacity := range m.capacity {
-		if f.Utilisation[name], f.Allocated[name] = 0, 0; t.used[name] != nil {
+		f.Utilisation[name], f.Allocated[name] = 0, 0
+		if t.used[name] != nil {
 			f.Utilisation[name] = ratio(t.used[name].areaAt(last.at), last.capacity[name]-first.capacity[name])
 			f.Allocated[name] = ratio(float64(t.used[name].peak), float64(capacity.peak))
 		}

@@ -81,7 +81,8 @@ func (s *simulation) play(entries []trace.Entry) {
 		if min(ending, arrival) == never && (tick == never || s.idleTicks >= maxIdleTicks) {
 			return
 		}
-		switch s.now = min(ending, arrival, tick); s.now {
+		s.now = min(ending, arrival, tick)
+		switch s.now {
 		case ending:
 			t := s.endings[0]
 			s.send(t.node, &events.Complete{Allocation: t.id, ExitCode: t.job.run(t.run).ExitCode})
@@ -112,7 +113,8 @@ func (s *simulation) nextTick() events.Time {
 }
 
 func (s *simulation) arrive(e *trace.Entry) {
-	if s.arrived++; s.Progress != nil && s.arrived%progressEvery == 0 {
+	s.arrived++
+	if s.Progress != nil && s.arrived%progressEvery == 0 {
 		s.Progress(s.arrived)
 	}
 	switch body := e.Body.(type) {
@@ -155,7 +157,8 @@ func (s *simulation) observe(fact events.Fact) {
 	case *events.Configured:
 		s.preempts = preempts(f.Config)
 	case *events.Stalled:
-		if delete(s.stalled, f.Request); f.Stalled {
+		delete(s.stalled, f.Request)
+		if f.Stalled {
 			s.stalled[f.Request] = true
 		}
 	case *events.Unreserved:
@@ -197,7 +200,8 @@ func (s *simulation) start(f *events.Allocated) {
 // stop discards the allocation's progress: a replacement runs from the start.
 func (s *simulation) stop(f *events.Released) {
 	t := s.running[f.Allocation]
-	if delete(s.running, t.id); t.index >= 0 {
+	delete(s.running, t.id)
+	if t.index >= 0 {
 		heap.Remove(&s.endings, t.index)
 	}
 	if f.Requeued {

@@ -34,7 +34,8 @@ func Step(decisions []events.Decision, request events.RequestID) string {
 	}
 	for _, d := range decisions {
 		kind := d.Fact.Kind()
-		switch seen[kind]++; {
+		seen[kind]++
+		switch {
 		case seen[kind] <= maxOfAKind:
 			p.WriteString(Fact(d))
 		case seen[kind] == maxOfAKind+1:

@@ -33,7 +33,8 @@ func History(h *events.HistoryReply, all bool, zone *time.Location) string {
 	p.WriteString("\n")
 	seen, leftOut := map[events.Kind]int{}, 0
 	for _, d := range h.Decisions {
-		if seen[d.Fact.Kind()]++; all || seen[d.Fact.Kind()] <= maxOfAKindInStory {
+		seen[d.Fact.Kind()]++
+		if all || seen[d.Fact.Kind()] <= maxOfAKindInStory {
 			p.WriteString(timeIn(zone, time.DateTime, d.Time) + "  " + Fact(d))
 		} else {
 			leftOut++

@@ -41,7 +41,8 @@ func Plan(plan *events.PlanReply) string {
 }
 
 func firstFew(lines []string, total int) []string {
-	if lines = lines[:min(len(lines), maxListed)]; total > len(lines) {
+	lines = lines[:min(len(lines), maxListed)]
+	if total > len(lines) {
 		return append(lines, "and "+Number(total-len(lines))+" more")
 	}
 	return lines

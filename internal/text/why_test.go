@@ -218,7 +218,7 @@ func TestWhyItNeverFits(t *testing.T) {
 		t.Error(diff)
 	}
 
-	// What the node has enough of, though in use, is not blamed.
+	// A resource that the node would have enough of when empty is not blamed.
 	reasons[0].Total, reasons[2].Total = nil, nil
 	got := Why(why, now)
 	wantText(t, got, "is big enough (too little memory)\n")

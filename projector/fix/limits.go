@@ -184,7 +184,8 @@ func raiseUserLimit(config *events.Config, l *events.Limit, level int, user stri
 func inherited[T any](config *events.Config, path string, key func(*events.Queue) *T) *T {
 	for ; strings.Contains(path, "."); path = path[:strings.LastIndexByte(path, '.')] {
 		var found *T
-		if config.WithQueue(path, func(q *events.Queue) { found = key(q) }); found != nil {
+		config.WithQueue(path, func(q *events.Queue) { found = key(q) })
+		if found != nil {
 			return found
 		}
 	}

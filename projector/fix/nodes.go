@@ -116,7 +116,8 @@ func reopenedNodes(state *allocator.Allocator, why *events.Why, hints *allocator
 		nodes = []string{why.Nearest.Node} // not enough alone, but it may be with another change
 	}
 	return knob{name: "maintenance", severity: endMaintenance, levels: min(len(nodes), maxNodes), set: func(d *draft, level int) string {
-		if d.reopened = nodes[:level]; level > 3 {
+		d.reopened = nodes[:level]
+		if level > 3 {
 			return fmt.Sprintf("end the maintenance of %s and %d other nodes", nodes[0], level-1)
 		}
 		return "end the maintenance of " + strings.Join(d.reopened, ", ")

@@ -98,7 +98,8 @@ func (s *search) bestLevel(base *draft, k *knob, first result) result {
 		below := level
 		level = min(2*level, k.levels)
 		var tried bool
-		if last, tried = s.tryLevel(base, k, level); !tried {
+		last, tried = s.tryLevel(base, k, level)
+		if !tried {
 			return best
 		}
 		if last.starts > best.starts {

@@ -10,7 +10,7 @@ import (
 	"github.com/allot/allot/projector/fix"
 )
 
-// stateAfter decides a log whose lines are a subject, less its prefix, and a body.
+// stateAfter decides a log. Each line is a subject without its prefix, and a body.
 func stateAfter(log string) *allocator.Allocator {
 	a := allocator.New()
 	for line := range strings.Lines(log) {

@@ -28,7 +28,7 @@ type run struct {
 	decisions []events.Decision
 	// batch is how many decisions a reader is given at once.
 	batch int
-	// starts are the n that readers have gone on from. It may be read once they have stopped.
+	// starts records the n from which each read began. Read it only after the readers have stopped.
 	starts []uint64
 	// opening is the state through which the log is trimmed.
 	opening atomic.Pointer[allocator.Allocator]
@@ -98,7 +98,7 @@ func (r *run) follow(t testing.TB, dir string) (l *ledger.Ledger, stop func()) {
 	return l, stop
 }
 
-// views looks at a ledger as of a state.
+// views queries a ledger as of a state.
 func views(l *ledger.Ledger, state *allocator.Allocator) client.Views {
 	p := projector.Offline(state)
 	p.SetLedger(l)

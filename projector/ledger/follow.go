@@ -102,7 +102,8 @@ func (l *Ledger) follow(ctx context.Context, log Log) error {
 		if err := l.record(decisions, chain); err != nil {
 			return unusable(err)
 		}
-		if sweeping, err = l.keepTrimmed(sweeping); err != nil {
+		sweeping, err = l.keepTrimmed(sweeping)
+		if err != nil {
 			return unusable(err)
 		}
 		if !more && !sweeping {

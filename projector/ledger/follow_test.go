@@ -30,7 +30,7 @@ func isUnavailable(err error) bool {
 	return ok && refusal.Code == events.CodeUnavailable
 }
 
-// verify asks for all usage as a client does, which is again for as long as it is unavailable.
+// verify asks for all usage. Like a client, it retries while the ledger is unavailable.
 func (r *run) verify(t *testing.T, l *ledger.Ledger) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
@@ -62,7 +62,7 @@ func busyRun(jobs int, start events.Time) *run {
 	return r
 }
 
-// edit changes a closed store, and leaves it all in tables.
+// edit changes a closed store, and flushes the change to sstables.
 func edit(dir string, change func(*pebble.DB) error) error {
 	db := must(pebble.Open(dir, kv.Options("test", quiet)))
 	return errors.Join(change(db), db.Flush(), db.Close())

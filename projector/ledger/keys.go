@@ -85,7 +85,8 @@ func (l *Ledger) withReader(use func(reader) error) error {
 	default:
 		err = errOtherVersion
 	}
-	if err = cmp.Or(err, keys.Error()); err == nil {
+	err = cmp.Or(err, keys.Error())
+	if err == nil {
 		err = use(r)
 	}
 	return cmp.Or(err, keys.Close())

@@ -33,7 +33,8 @@ func (w *writer) addToStory(id events.RequestID, d events.Decision) (err error) 
 		s = new(summary)
 		w.summaries[id] = s
 		if d.Fact.Kind() != events.KindAccepted {
-			if s.key, err = w.last(summariesOf(id), d.N, s); err != nil {
+			s.key, err = w.last(summariesOf(id), d.N, s)
+			if err != nil {
 				return err
 			}
 		}
@@ -68,12 +69,14 @@ func (s *summary) apply(d events.Decision) (changed bool) {
 		*s = summary{Accepted: d.N, Queue: fact.Queue, Submitted: &d.Time}
 		return true
 	case *events.Allocated:
-		if changed = s.Started == nil; changed {
+		if s.Started == nil {
 			s.Started = &d.Time
+			return true
 		}
 	case *events.Vetoed:
-		if changed = s.Verdict != fact.Verdict; changed {
+		if s.Verdict != fact.Verdict {
 			s.setVerdict(fact.Verdict, d.Time)
+			return true
 		}
 	case *events.VetoCleared:
 		s.setVerdict("", d.Time)
@@ -83,7 +86,7 @@ func (s *summary) apply(d events.Decision) (changed bool) {
 		s.Finished, s.Outcome = &d.Time, fact.Outcome
 		return true
 	}
-	return changed
+	return false
 }
 
 // setVerdict adds the elapsed time to the current verdict, and starts timing another. An empty verdict means that the request is not waiting.
@@ -246,7 +249,8 @@ func (r reader) decisions(id events.RequestID, after, through uint64, take func(
 			return found, err
 		}
 		d, err := events.DecodeDecision(data)
-		if found = true; err != nil || !take(d) {
+		found = true
+		if err != nil || !take(d) {
 			return found, err
 		}
 	}

@@ -17,7 +17,7 @@ import (
 	"github.com/allot/allot/test/journaltest"
 )
 
-// timeUnderVerdicts watches the state between inputs, and so does not read vetoes as the ledger does.
+// timeUnderVerdicts computes waits from the state between inputs, independently of how the ledger reads vetoes.
 func timeUnderVerdicts(states []*allocator.Allocator, accepted uint64) map[events.Verdict]int64 {
 	waits := map[events.Verdict]int64{}
 	for i, state := range states[:len(states)-1] {
@@ -30,7 +30,7 @@ func timeUnderVerdicts(states []*allocator.Allocator, accepted uint64) map[event
 	return waits
 }
 
-// naming finds a story by searching the decisions' text.
+// naming finds a request's decisions by searching their text.
 func naming(id events.RequestID, accepted uint64, decisions []events.Decision, texts [][]byte) (ns []uint64) {
 	lives := 0
 	for i, d := range decisions {
@@ -41,7 +41,8 @@ func naming(id events.RequestID, accepted uint64, decisions []events.Decision, t
 			if d.N > accepted {
 				break
 			}
-			if lives++; lives > 1 {
+			lives++
+			if lives > 1 {
 				ns = nil
 			}
 		}
@@ -80,7 +81,8 @@ func TestStoriesAgreeWithTheStates(t *testing.T) {
 				if view, _, known := state.Request(accepted.Request); known && view.Submitted == d.Time {
 					diff += cmp.Diff([]any{view.State, view.Verdict}, []any{got.State, got.Verdict})
 				}
-				if waited += len(waits); diff != "" {
+				waited += len(waits)
+				if diff != "" {
 					t.Fatalf("seed %d, %s after input %d (-want +got):\n%s", seed, accepted.Request, len(states), diff)
 				}
 			}

@@ -87,7 +87,8 @@ func (l *Ledger) trim(opening events.Moment) (more bool, err error) {
 		}
 		var idle [][]byte
 		for n := range w.between(garbageLists, 0, w.Opening.N) {
-			if more = w.batch.Count() >= sweepKeys; more {
+			more = w.batch.Count() >= sweepKeys
+			if more {
 				break
 			}
 			var left garbage

@@ -36,7 +36,7 @@ func (r *run) caughtUp(t *testing.T, dir string) (l *ledger.Ledger, stop func())
 	return l, stop
 }
 
-// answers are what a ledger says, refusals included, of usage and of every request that the run ever had.
+// answers collects a ledger's replies and refusals, for usage and for every request that the run ever had.
 func (r *run) answers(t *testing.T, l *ledger.Ledger, at *allocator.Allocator) map[string]string {
 	v, answers := views(l, at), map[string]string{}
 	note := func(q events.Query, reply any, err error) {
@@ -73,7 +73,8 @@ func TestATrimmedLedgerAgreesWithOneBegunAtTheOpening(t *testing.T) {
 			_, stop := r.caughtUp(t, dir)
 			for cut := 0; ; {
 				stop()
-				if cut += 1 + random.IntN(len(r.states)*2/3); cut >= len(r.states) {
+				cut += 1 + random.IntN(len(r.states)*2/3)
+				if cut >= len(r.states) {
 					return
 				}
 				opening := r.states[cut]
@@ -167,7 +168,7 @@ func TestALedgerInUseDeletesWhatIsTrimmedAndExpiresItsPages(t *testing.T) {
 	if _, err := p.As("").Ask(t.Context(), &q); codeOf(err) != events.CodeExpired {
 		t.Errorf("a page from before the trim: got %v", err)
 	}
-	// Each restart cuts the deleting short, and the next goes on with it.
+	// Each restart interrupts the deletions, and the next run continues them.
 	for stop(); len(keysIn(dir)) > 1; stop() {
 		if time.Now().After(deadline) {
 			t.Fatalf("more than the cursor is left: %q", slices.Sorted(maps.Keys(keysIn(dir))))

@@ -72,7 +72,8 @@ func (w *writer) addAllocations(grant *events.Grant, now events.Time, times int6
 	m := w.meters[a]
 	switch {
 	case m == nil:
-		if m, err = w.meterAt(a, now); err != nil {
+		m, err = w.meterAt(a, now)
+		if err != nil {
 			return err
 		}
 		w.meters[a] = m
@@ -101,7 +102,8 @@ func (w *writer) putMeter(a Account, m *meter) {
 
 func (w *writer) putMeters() {
 	for a, m := range w.meters {
-		if w.putMeter(a, m); m.idle() {
+		w.putMeter(a, m)
+		if m.idle() {
 			w.garbage.Idle = append(w.garbage.Idle, m.key)
 		}
 	}
@@ -148,7 +150,8 @@ func (r reader) usages(part UsagePart, take func(events.Usage) bool) error {
 		if len(names) < 3 {
 			return errors.New("a meter's key lacks its names")
 		}
-		if a = (Account{names[0], names[1]}); !strings.HasPrefix(a.Queue+".", part.Queue+".") {
+		a = Account{names[0], names[1]}
+		if !strings.HasPrefix(a.Queue+".", part.Queue+".") {
 			continue
 		}
 		switch key, err := r.closedMeter(metersOf(a)); {

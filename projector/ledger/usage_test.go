@@ -35,7 +35,8 @@ func sumOverlaps(decisions []events.Decision, from, to events.Time) sums {
 			if overlap := end - max(from, d.Time); overlap > 0 && amount > 0 {
 				key := fmt.Sprint(grant.Queue, " ", grant.Request.User(), " ", name)
 				used, _ := new(big.Rat).SetString(amount.Number(name).String())
-				if used.Mul(used, big.NewRat(int64(overlap), 1000)); totals[key] != nil {
+				used.Mul(used, big.NewRat(int64(overlap), 1000))
+				if totals[key] != nil {
 					used.Add(used, totals[key])
 				}
 				totals[key] = used
@@ -54,7 +55,7 @@ func sumsOf(reply *events.UsageReply) sums {
 	for _, row := range reply.Usage {
 		for name, seconds := range row.ResourceSeconds {
 			exact, _ := new(big.Rat).SetString(seconds.String())
-			got[fmt.Sprint(row.Queue, " ", row.User, " ", name)] += exact.RatString() // a row that came twice shows
+			got[fmt.Sprint(row.Queue, " ", row.User, " ", name)] += exact.RatString() // appending exposes a duplicate row
 		}
 	}
 	return got

@@ -25,9 +25,8 @@ import (
 	"github.com/allot/allot/test/journaltest"
 )
 
-// BenchmarkAt asks about the dearest moments of a log of a million inputs: those
-// just before each checkpoint, with checkpoints as far apart as a server lets
-// them be. 5,000 nodes run 20,000 requests at a time. CPU time includes the broker's.
+// BenchmarkAt queries the most expensive moments of a log of a million inputs: those just before each checkpoint, with
+// checkpoints as far apart as a server allows. 5,000 nodes run 20,000 requests at a time. CPU time includes the broker's.
 func BenchmarkAt(b *testing.B) {
 	conn := brokertest.Start(b)
 	log, store := must(journal.Create(b.Context(), conn, cluster, 0)), newStore(b)
@@ -43,7 +42,7 @@ func BenchmarkAt(b *testing.B) {
 	var slowest, dearest time.Duration
 	asked, cpuBefore := 0, cpuTime()
 	for b.Loop() {
-		for i := range checkpoints { // newest first, so that no moment is of use for the next
+		for i := range checkpoints { // newest first, so that no cached moment helps the next query
 			when, began, cpu := events.AfterInput(checkpoints[len(checkpoints)-1-i]-1), time.Now(), cpuTime()
 			must(client.NewViews(present.As("joe")).At(when).Queues(b.Context(), events.QueuesQuery{}))
 			asked, slowest, dearest = asked+1, max(slowest, time.Since(began)), max(dearest, cpuTime()-cpu)
@@ -85,7 +84,7 @@ func longLog(ctx context.Context, inputs int, js jetstream.JetStream, log *journ
 	return projector.New(state, at, log), checkpoints
 }
 
-// steadyInput is half heartbeats, and half requests and their ends. It gives a decision for each input.
+// steadyInput generates half heartbeats, and half requests and their cancels. On average, each input has one decision.
 func steadyInput(i int) (string, events.Body) {
 	const nodes, running = 5000, 20_000
 	job := (i - nodes) / 4

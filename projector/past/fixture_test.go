@@ -34,8 +34,8 @@ const (
 
 func must[T any](value T, err error) T { return journaltest.Must(value, err) }
 
-// world is a random log in a real broker, with checkpoints. A broker stamps
-// inputs itself, so the workload's own times, which can go back, are put in as they are read.
+// world is a random log in a real broker, with checkpoints. The broker sets its own timestamps, so the
+// workload's times, which can go backwards, are substituted as inputs are read.
 type world struct {
 	*journal.Journal
 	inputs    []events.Message
@@ -70,7 +70,7 @@ func newWorld(t *testing.T, seed uint64) *world {
 			must(0, w.store.Save(snapshot.Header{Position: at}, state.Image()))
 		}
 	}))
-	w.rewindFrom(t, w.store)
+	w.rebuildFrom(t, w.store)
 	return w
 }
 
@@ -96,7 +96,8 @@ func (w *world) write(t *testing.T, js jetstream.JetStream) {
 	for _, d := range w.decisions {
 		var record journal.Record
 		record, value = journal.Seal(cluster, d, allocator.Rules, value, hashes[d.Cause])
-		if records = append(records, record); d.N%37 == 0 {
+		records = append(records, record)
+		if d.N%37 == 0 {
 			records = append(records, record)
 		}
 	}
@@ -105,15 +106,15 @@ func (w *world) write(t *testing.T, js jetstream.JetStream) {
 	}
 }
 
-// rewindFrom gives the present a rewinder that holds no moment.
-func (w *world) rewindFrom(t *testing.T, store *snapshot.Store) {
-	rewinder := past.NewRewinder(past.Options{
+// rebuildFrom gives the live projector a new rebuilder, with an empty cache.
+func (w *world) rebuildFrom(t *testing.T, store *snapshot.Store) {
+	rebuilder := past.NewRewinder(past.Options{
 		Present: w.present, Log: w, Checkpoints: store,
 		Fetch:   func(context.Context, func(uint64, events.Time) bool) error { return nil },
 		Belongs: func(_ context.Context, h snapshot.Header) (bool, error) { return h.Origin == snapshot.Origin{}, nil },
 	})
-	t.Cleanup(rewinder.Close)
-	w.present.SetPast(rewinder)
+	t.Cleanup(rebuilder.Close)
+	w.present.SetPast(rebuilder)
 }
 
 func (w *world) restamp(in events.Input) events.Input {
@@ -132,7 +133,8 @@ func (w *world) Reread(ctx context.Context, from, known journal.Position) iter.S
 				return
 			}
 			w.read.Add(1)
-			if step.Input = w.restamp(step.Input); !yield(step, nil) {
+			step.Input = w.restamp(step.Input)
+			if !yield(step, nil) {
 				return
 			}
 		}
@@ -143,7 +145,7 @@ func (w *world) at(when events.When) client.Views {
 	return client.NewViews(w.present.As("ann")).At(when)
 }
 
-// lastBy returns how many inputs had come before the clock passed a time.
+// lastBy returns how many inputs arrived before the clock passed a time.
 func (w *world) lastBy(at events.Time) int {
 	if i := slices.IndexFunc(w.inputs, func(m events.Message) bool { return m.Time > at }); i >= 0 {
 		return i
@@ -160,7 +162,7 @@ func decided(inputs []events.Message) client.Views {
 	return client.NewViews(projector.Offline(state).As("ann"))
 }
 
-// everything writes down all that the views show of the state, by small pages.
+// everything dumps all views of the state, using small pages.
 func everything(ctx context.Context, v client.Views) string {
 	seen := []any{must(v.Now(ctx)), must(v.Config(ctx)), must(v.Queues(ctx, events.QueuesQuery{Limit: 2})), must(v.DryRun(ctx, nil))}
 	for node, err := range v.Nodes(ctx, events.NodesQuery{All: true, Limit: 2}) {

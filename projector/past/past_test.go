@@ -34,7 +34,7 @@ func cut(inputs []events.Message, when events.When) (kept []events.Message, err 
 	return kept, nil
 }
 
-// check demands that a moment is the one after so many inputs, on a server and in a file.
+// check requires a moment to be the state after the given number of inputs, both on a server and in a file.
 func (w *world) check(t *testing.T, when events.When, inputs int) {
 	t.Helper()
 	kept, cutErr := cut(w.inputs, when)
@@ -77,7 +77,7 @@ func TestAMomentIsTheLogCutAfterIt(t *testing.T) {
 			}
 		}
 		for round, store := range []*snapshot.Store{w.store, newStore(t)} {
-			w.rewindFrom(t, store)
+			w.rebuildFrom(t, store)
 			w.check(t, "0", 0)
 			w.check(t, events.AtTime(w.inputs[0].Time-1), 0)
 			for _, seq := range append(seqs[round*len(seqs)/2:], 1+random.IntN(len(w.inputs)), 1+random.IntN(len(w.inputs))) {
@@ -96,14 +96,15 @@ func TestAMomentIsRebuiltOnceFromTheNearestCheckpoint(t *testing.T) {
 	w := newWorld(t, 1)
 	middle := w.inputs[2*checkpointEvery+10]
 	for _, when := range []events.When{events.AfterInput(middle.Seq), events.AtTime(middle.Time)} {
-		w.rewindFrom(t, w.store)
+		w.rebuildFrom(t, w.store)
 		w.read.Store(0)
 		at := must(w.at(when).Now(t.Context()))
 		first := w.read.Load()
 		if most := int64(at.Seq%checkpointEvery) + 1; first > most {
 			t.Errorf("at %s: %d steps were read, and %d would do", when, first, most)
 		}
-		if everything(t.Context(), w.at(when)); w.read.Load() != first {
+		everything(t.Context(), w.at(when))
+		if w.read.Load() != first {
 			t.Errorf("at %s: further pages read %d steps", when, w.read.Load()-first)
 		}
 	}
@@ -111,7 +112,7 @@ func TestAMomentIsRebuiltOnceFromTheNearestCheckpoint(t *testing.T) {
 
 func TestCheckpointsOfOtherLogsDoNotMislead(t *testing.T) {
 	w := newWorld(t, 2)
-	// Its clock is before that of the log's own checkpoints, which come earlier.
+	// Its time is earlier than that of the log's own checkpoints, although its input is later.
 	other := snapshot.Header{Position: snapshot.Position{Input: uint64(len(w.inputs) - 1)}, Origin: snapshot.Origin{LastInput: [32]byte{1}}}
 	must(0, w.store.Save(other, allocator.New().Image()))
 	for seq := len(w.inputs); seq > 0; seq -= 10 {
@@ -139,7 +140,7 @@ func TestTheFutureIsRefused(t *testing.T) {
 func TestASlowRebuildHoldsUpNothingAndIsNotLost(t *testing.T) {
 	const done, wanted = 40, 50
 	w := newWorld(t, 4)
-	w.rewindFrom(t, newStore(t))
+	w.rebuildFrom(t, newStore(t))
 	must(w.at("5").Now(t.Context()))
 	stuck := make(chan struct{})
 	w.onRead = func(ctx context.Context) error {
@@ -165,7 +166,8 @@ func TestASlowRebuildHoldsUpNothingAndIsNotLost(t *testing.T) {
 		t.Fatalf("a rebuild that ran out of time: %v", err)
 	}
 	w.onRead = nil
-	if w.check(t, events.AfterInput(wanted), wanted); w.read.Load() != wanted {
+	w.check(t, events.AfterInput(wanted), wanted)
+	if w.read.Load() != wanted {
 		t.Errorf("%d steps were read in all, to reach input %d", w.read.Load(), wanted)
 	}
 }

@@ -33,7 +33,8 @@ func (d *partial) within(t target) bool {
 func (r *Rewinder) rebuild(ctx context.Context, t target, cached moment) (*projector.Projector, error) {
 	if now := r.options.Present.Moment(); t.includes(now.Seq, now.Time) {
 		var d partial
-		if d.state, d.at = r.options.Present.Clone(); d.within(t) {
+		d.state, d.at = r.options.Present.Clone()
+		if d.within(t) {
 			return r.freeze(d), nil
 		}
 	}
@@ -92,12 +93,14 @@ func (r *Rewinder) follow(ctx context.Context, t target, d *partial) error {
 	}
 	for step, err := range r.options.Log.Reread(ctx, d.at, r.options.Present.Position()) {
 		in := step.Input
-		switch in.Time = d.state.Clock().TimeOf(in, step.Decisions); {
+		in.Time = d.state.Clock().TimeOf(in, step.Decisions)
+		switch {
 		case err != nil:
 			return err
 		case t.includes(in.Seq, in.Time):
 			d.state.Follow(step.Input, step.Decisions, step.Rules)
-			if d.at = step.After; t.endsAt(in.Seq) {
+			d.at = step.After
+			if t.endsAt(in.Seq) {
 				return nil
 			}
 		case d.at.Input == 0:

@@ -17,7 +17,7 @@ type Log interface {
 	Reread(ctx context.Context, from, known journal.Position) iter.Seq2[journal.Step, error]
 }
 
-// Options configure a [Rewinder]. All are required.
+// Options say where moments are rebuilt from. All are required.
 type Options struct {
 	Present     *projector.Projector
 	Log         Log

@@ -11,11 +11,11 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// heartbeatPeriod is that of the Go client under the default config.
+// heartbeatPeriod is the Go client's under the default config.
 const heartbeatPeriod = 15 * time.Second
 
-// BenchmarkIdle has the usual cluster full, and 51,000 requests waiting. It measures the server's CPU with no input
-// and with the nodes' heartbeats, and then how many heartbeats it can take. Each of those lists the node's 16 allocations.
+// BenchmarkIdle runs the usual cluster full, with 51,000 requests waiting. It measures the server's CPU with no input, then
+// with the nodes' heartbeats, and then the highest rate of heartbeats. Each heartbeat lists the node's 16 allocations.
 func BenchmarkIdle(b *testing.B) {
 	const watched, floodRounds = 20 * time.Second, 2
 	s := serveFull(b, build(b), usual)
@@ -49,7 +49,7 @@ func (s *served) pace(beats []*nats.Msg, while time.Duration) {
 	}
 }
 
-// flood sends the heartbeats so many times over, and waits until they are decided.
+// flood sends all the heartbeats several times, and waits until they are decided.
 func (s *served) flood(beats []*nats.Msg, rounds int) (perSecond, bytesEach float64) {
 	before, count := s.extents(), float64(rounds*len(beats))
 	took := timed(func() {

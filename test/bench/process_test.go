@@ -16,7 +16,7 @@ import (
 	"github.com/allot/allot/test/journaltest"
 )
 
-// patience bounds every wait. It is there to end a benchmark that hangs.
+// patience bounds every wait, so that a benchmark that hangs ends.
 const patience = 3 * time.Minute
 
 func must[T any](value T, err error) T { return journaltest.Must(value, err) }
@@ -49,7 +49,7 @@ func start(b *testing.B, program string, args ...string) *process {
 }
 
 func (p *process) kill() {
-	// Both fail only to say that it has ended.
+	// Both fail only if the process has already ended.
 	_ = p.cmd.Process.Kill()
 	_ = p.cmd.Wait()
 }
@@ -59,7 +59,8 @@ func (p *process) awaitLog(pattern string) (groups []string) {
 	line := regexp.MustCompile(pattern)
 	await(p.b, "the log has "+pattern, func() bool {
 		log := string(must(os.ReadFile(p.logPath)))
-		if groups = line.FindStringSubmatch(log); groups == nil && p.stat().State == "Z" {
+		groups = line.FindStringSubmatch(log)
+		if groups == nil && p.stat().State == "Z" {
 			p.b.Fatalf("%s has ended:\n%s", p.cmd.Path, log)
 		}
 		return groups != nil

@@ -31,7 +31,7 @@ type live struct {
 	sent int
 }
 
-// way is a way to send requests. Allot returns once all are allocated, and bare once all are stored.
+// way is one way to send requests. Its Allot form returns once all are allocated, and its bare form once all are stored.
 type way struct {
 	name     string
 	requests int
@@ -171,7 +171,7 @@ func (l *live) publishBatches(inputs []*nats.Msg) {
 	}
 }
 
-// writesSince returns the requests and the decisions that have been stored since, addressed to the bare streams.
+// writesSince returns the requests and decisions stored since the given extents, readdressed to the bare streams.
 func (l *live) writesSince(before journal.Extents) (inputs []*nats.Msg, decisions []journal.Record) {
 	now := l.extents()
 	readdress := func(subject string) string { return string(bareCluster) + strings.TrimPrefix(subject, string(cluster)) }

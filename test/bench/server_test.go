@@ -80,7 +80,7 @@ func serveOn(b *testing.B, programs string, replicas int) *served {
 	return serve(b, programs, b.TempDir(), "--server", strings.Join(urls, ","), "--replicas", fmt.Sprint(replicas))
 }
 
-// freeAddresses picks ports beforehand, since routes name them.
+// freeAddresses picks ports in advance, since the cluster's routes must name them.
 func freeAddresses(count int) (addresses []string) {
 	for range count {
 		listener := must(net.Listen("tcp", "127.0.0.1:0"))
@@ -127,9 +127,9 @@ func (s *served) pipeline(messages []*nats.Msg) {
 	}
 }
 
-// grants tells when each `allocated` is published, with room for so many to go unread.
-func (s *served) grants(room int) <-chan time.Time {
-	seen := make(chan time.Time, room)
+// grants reports the time at which each `allocated` is published, on a channel with the given buffer.
+func (s *served) grants(buffer int) <-chan time.Time {
+	seen := make(chan time.Time, buffer)
 	sub := must(s.conn.Subscribe(cluster.DecisionSubject("allocation.>"), func(*nats.Msg) { seen <- time.Now() }))
 	s.b.Cleanup(func() { _ = sub.Unsubscribe() }) // it ends with the connection anyway
 	must(0, s.conn.Flush())

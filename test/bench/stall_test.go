@@ -17,8 +17,8 @@ import (
 
 var stallLarge = flag.Bool("stall-large", false, "run BenchmarkStall with 50,000 nodes and 1,000,000 waiting, which takes minutes")
 
-// BenchmarkStall submits a request every few milliseconds to the usual full cluster, while the server does a chore again
-// and again. It reports the longest time from a publish until `allocated` was heard, and the longest that Submit took.
+// BenchmarkStall submits a request every few milliseconds to the usual full cluster, while the server repeats a background
+// task. It reports the longest time from a publish until `allocated` arrived, and the longest that Submit took.
 func BenchmarkStall(b *testing.B) {
 	of := usual
 	if *stallLarge {
@@ -26,23 +26,23 @@ func BenchmarkStall(b *testing.B) {
 	}
 	s := serveFull(b, build(b), of)
 	grants := s.grants(1)
-	s.publishProbe(grants) // every leaf that the first one passes reserves a node, which is no chore's doing
-	for _, chore := range []struct {
+	s.publishProbe(grants) // warm up: the first probe makes every leaf that it overtakes reserve a node
+	for _, task := range []struct {
 		name string
 		do   func()
 	}{
 		{"nothing", func() { time.Sleep(time.Second) }},
 		{"checkpoint", s.checkpoint},
 		{"scrape", s.scrape},
-		{"queries", func() { s.askAtLength(of) }},
+		{"queries", func() { s.askCostlyQueries(of) }},
 	} {
-		b.Run(chore.name, func(b *testing.B) {
+		b.Run(task.name, func(b *testing.B) {
 			var heard, submitted, took time.Duration
 			for b.Loop() {
 				var done atomic.Bool
 				go func() {
 					defer done.Store(true)
-					took = repeat(chore.do, 3*time.Second)
+					took = repeat(task.do, 3*time.Second)
 				}()
 				for ; !done.Load(); time.Sleep(5 * time.Millisecond) {
 					heard = max(heard, s.publishProbe(grants))
@@ -55,7 +55,7 @@ func BenchmarkStall(b *testing.B) {
 	}
 }
 
-// repeat calls for at least a while, and returns the mean time of a call.
+// repeat calls a function for at least the given time, and returns the mean time of a call.
 func repeat(call func(), while time.Duration) time.Duration {
 	began, calls := time.Now(), time.Duration(0)
 	for ; time.Since(began) < while; calls++ {
@@ -84,13 +84,14 @@ func (s *served) scrape() {
 	reply, err := http.Get(s.httpURL + "/metrics")
 	must(0, err)
 	defer reply.Body.Close()
-	if must(io.Copy(io.Discard, reply.Body)); reply.StatusCode != http.StatusOK {
+	must(io.Copy(io.Discard, reply.Body))
+	if reply.StatusCode != http.StatusOK {
 		s.b.Errorf("the scrape got %s", reply.Status)
 	}
 }
 
-// askAtLength asks the queries that pass over every request or node, and those that work on a copy of the state.
-func (s *served) askAtLength(of size) {
+// askCostlyQueries asks the queries that scan every request or node, and those that run on a clone of the state.
+func (s *served) askCostlyQueries(of size) {
 	ctx := s.b.Context()
 	for _, err := range s.client.Requests(ctx, events.RequestsQuery{Queue: "root.p0"}) {
 		must(0, err)

@@ -20,7 +20,7 @@ import (
 	"github.com/allot/allot/snapshot"
 )
 
-// size is that of a cluster whose nodes are all full.
+// size describes a cluster whose nodes are all full.
 type size struct{ nodes, waiting int }
 
 var usual, large = size{5000, 51_000}, size{50_000, 1_000_000}
@@ -30,7 +30,7 @@ const (
 	apps    = 1000
 	// longTimeout lets nodes do without heartbeats.
 	longTimeout = events.Duration(24 * time.Hour)
-	// probeResource is what one node has beyond the others, so that a probe finds room in a full cluster.
+	// probeResource is an extra resource on one node, so that a probe finds room in a full cluster.
 	probeResource = "probe"
 )
 
@@ -44,7 +44,7 @@ func node(i int) *events.Heartbeat {
 	return &events.Heartbeat{Resources: shape(64, 256), Attributes: events.Map[events.Values]{"rack": {fmt.Sprint("r", i%50)}}}
 }
 
-// request returns the ith of those that fill the cluster and then wait, and its user.
+// request returns the i-th request and its user. The first requests fill the cluster, and the rest wait.
 func request(i int) (string, *events.Request) {
 	leaf := i % apps % 100
 	return fmt.Sprint("user", leaf), &events.Request{
@@ -93,7 +93,7 @@ func seed(b *testing.B, of size) string {
 	conn := must(embedded.Connect())
 	defer conn.Close()
 	log, js := must(journal.Create(ctx, conn, cluster, 0)), must(jetstream.New(conn))
-	// An empty stream goes on from the sequence that it is purged to.
+	// An empty stream continues from the sequence that it is purged to.
 	for name, last := range map[string]uint64{cluster.InputStream(): a.Position().Seq, cluster.DecisionStream(): a.Position().N} {
 		must(0, must(js.Stream(ctx, name)).Purge(ctx, jetstream.WithPurgeSequence(last+1)))
 	}

@@ -36,7 +36,8 @@ func gibs(g *generator, choices ...events.Quantity) events.Quantity {
 
 func (g *generator) addCustom(resources events.Resources, amounts ...events.Quantity) {
 	name := pick(g, customResources...)
-	if resources[name] = units(g, amounts...); events.CountsBytes(name) {
+	resources[name] = units(g, amounts...)
+	if events.CountsBytes(name) {
 		resources[name] = gibs(g, amounts...)
 	}
 }

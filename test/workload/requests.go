@@ -47,7 +47,8 @@ func (g *generator) submit() {
 	if g.sometimes("estimates", 48) {
 		r.Estimate = *seconds(g, 1, 2, 5, 10, 30, 60, 400, 3600, 3601, 100_000)
 	}
-	if r.Gang = g.sometimes("gangs", 20); r.Gang {
+	r.Gang = g.sometimes("gangs", 20)
+	if r.Gang {
 		r.Count = pick(g, 2, 3, min(r.Count, 12))
 	}
 	r.Constraints = g.newConstraints(user)

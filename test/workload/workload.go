@@ -75,7 +75,8 @@ func Generate(seed uint64, decide Decider) []events.Message {
 		emphasis: map[string]int{}, described: map[string]events.Heartbeat{}, leaves: []string{events.DefaultQueue},
 	}
 	g.layout = g.IntN(len(layouts))
-	if g.contended = g.chance(50); g.contended {
+	g.contended = g.chance(50)
+	if g.contended {
 		g.favourContention()
 	} else if g.chance(45) {
 		g.theme, g.layout = pick(g, themes...), g.IntN(2)
@@ -95,7 +96,8 @@ func Generate(seed uint64, decide Decider) []events.Message {
 	}
 	for range 60 + g.IntN(100) {
 		g.passTime()
-		if pick(g, deck...)(g); g.sometimes("changing nodes", 2) {
+		pick(g, deck...)(g)
+		if g.sometimes("changing nodes", 2) {
 			g.describeNode()
 		}
 	}

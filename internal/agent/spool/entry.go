@@ -55,7 +55,8 @@ func (e *Entry) load() error {
 	if err := json.Unmarshal(data, &e.record); err != nil {
 		return err
 	}
-	if e.segments, err = loadSegments(e.dir); err != nil {
+	e.segments, err = loadSegments(e.dir)
+	if err != nil {
 		return err
 	}
 	for _, s := range e.segments {
@@ -132,7 +133,8 @@ func (e *Entry) append(stderr bool, data []byte) error {
 	if err := last.append(stderr, data); err != nil {
 		return err
 	}
-	if e.size += last.size - before; before == 0 {
+	e.size += last.size - before
+	if before == 0 {
 		e.segments = append(e.segments, last)
 	}
 	return nil

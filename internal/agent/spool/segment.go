@@ -61,7 +61,8 @@ func loadSegments(dir string) (segments []*segment, err error) {
 
 func (s *segment) append(stderr bool, data []byte) (err error) {
 	if s.file == nil {
-		if s.file, err = os.OpenFile(s.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600); err != nil {
+		s.file, err = os.OpenFile(s.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+		if err != nil {
 			return err
 		}
 	}
@@ -71,7 +72,8 @@ func (s *segment) append(stderr bool, data []byte) (err error) {
 	}
 	frame = append(binary.BigEndian.AppendUint16(frame, uint16(len(data))), data...)
 	if _, err := s.file.Write(frame); err != nil {
-		if s.close(); s.size == 0 {
+		s.close()
+		if s.size == 0 {
 			_ = os.Remove(s.path) // a full disk must not accumulate empty files
 		}
 		return err
@@ -109,7 +111,8 @@ func (s *segment) read(from int64) (chunks []events.OutputChunk, next int64) {
 		if len(chunks) == pageChunks {
 			break
 		}
-		if next += int64(len(frame.Data)); next <= from {
+		next += int64(len(frame.Data))
+		if next <= from {
 			continue
 		}
 		frame.Data = frame.Data[skip:]

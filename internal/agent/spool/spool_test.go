@@ -35,7 +35,8 @@ func open(t *testing.T, dir string) (s *Spool, interrupted []string) {
 func tagged(stderr bool, data []byte) []byte {
 	data = bytes.Clone(data)
 	for i := range data {
-		if data[i] &= 0x7f; stderr {
+		data[i] &= 0x7f
+		if stderr {
 			data[i] |= 0x80
 		}
 	}
@@ -52,7 +53,8 @@ func readAll(t *testing.T, s *Spool, follow bool) (output []byte, dropped int64)
 		for _, chunk := range reply.Chunks {
 			output = append(output, tagged(chunk.Stderr, chunk.Data)...)
 		}
-		if dropped += reply.Dropped; reply.Ended {
+		dropped += reply.Dropped
+		if reply.Ended {
 			return output, dropped
 		}
 		if reply.Next == q.Offset {
@@ -62,8 +64,8 @@ func readAll(t *testing.T, s *Spool, follow bool) (output []byte, dropped int64)
 	}
 }
 
-// scribble writes some 3 MiB, in pieces that are tiny at times and huge at others.
-func scribble(e *Entry, seed uint64) (written []byte) {
+// writeRandom writes about 3 MiB, in a mix of tiny and huge pieces.
+func writeRandom(e *Entry, seed uint64) (written []byte) {
 	source := rand.NewChaCha8([32]byte{byte(seed)})
 	random := rand.New(source)
 	for len(written) < 3<<20 {
@@ -99,7 +101,7 @@ func TestAFollowerMissesNothingAndTheLatestIsKept(t *testing.T) {
 			e := s.Begin(id, 1, "marker")
 			var want []byte
 			go func() {
-				want = scribble(e, seed)
+				want = writeRandom(e, seed)
 				e.End(new(0))
 			}()
 			if got, dropped := readAll(t, s, true); dropped != 0 || !bytes.Equal(got, want) {
@@ -122,7 +124,7 @@ func TestAFollowerThatHasGoneHoldsNothingUp(t *testing.T) {
 		s, _ := open(t, t.TempDir())
 		e := s.Begin(id, 1, "marker")
 		s.Read(events.OutputQuery{Allocation: id, Wait: true})
-		want := scribble(e, 0)
+		want := writeRandom(e, 0)
 		e.End(nil)
 		if got, dropped := readAll(t, s, false); dropped == 0 || !bytes.Equal(got, want[dropped:]) {
 			t.Errorf("got %d bytes of %d, and %d dropped", len(got), len(want), dropped)
@@ -137,7 +139,7 @@ func TestTheSlowestFollowerCounts(t *testing.T) {
 		slow := events.OutputQuery{Allocation: id, Wait: true, Follower: 1}
 		s.Read(slow)
 		go func() {
-			scribble(e, 0)
+			writeRandom(e, 0)
 			e.End(nil)
 			for i := range 100 {
 				s.Begin(events.AllocationID(fmt.Sprint("joe/later/", i)), 2, "").End(nil)
@@ -150,7 +152,8 @@ func TestTheSlowestFollowerCounts(t *testing.T) {
 			if reply.Dropped > 0 || reply.Error != nil {
 				t.Errorf("at %d, it missed %d (%v)", slow.Offset, reply.Dropped, reply.Error)
 			}
-			if slow.Offset = reply.Next; reply.Ended || reply.Error != nil {
+			slow.Offset = reply.Next
+			if reply.Ended || reply.Error != nil {
 				return
 			}
 		}

@@ -34,7 +34,8 @@ func (c *Checker) allocate(r *request, f *events.Allocated) error {
 	if err := cmp.Or(a.checkGrant(f.Grant), c.checkNode(r, n), a.checkDevices(), c.checkMaxes(r, n.Partition), c.checkApps(r), r.checkMember(f)); err != nil {
 		return err
 	}
-	if r.granted++; n.reservedBy == r {
+	r.granted++
+	if n.reservedBy == r {
 		c.shrink(r.reservation, slices.Index(r.reservation.Nodes, n.Node))
 	}
 	c.run(f.Allocation, a)
@@ -107,7 +108,8 @@ func (c *Checker) charge(a *allocation, times int) {
 // countInApp changes an app's running or holds counter, and updates runningApps if the app starts or stops.
 func (c *Checker) countInApp(a *app, counter *int, change int) {
 	before := a.started()
-	if *counter += change; before != a.started() {
+	*counter += change
+	if before != a.started() {
 		for _, path := range lineage(a.queue) {
 			count(c.runningApps, path, change)
 		}

@@ -61,7 +61,8 @@ func New() *Checker {
 func (c *Checker) Check(d events.Decision) error {
 	err := c.checkSequence(d)
 	c.answered = !d.Last && (c.answered || !d.Fact.Kind().IsPreface())
-	if c.previous = d; err == nil {
+	c.previous = d
+	if err == nil {
 		err = c.apply(d.Fact)
 	}
 	// A step that rejects its input does nothing else, not even what has fallen due.
@@ -147,7 +148,8 @@ func (c *Checker) checkEndOfStep() error {
 			return err
 		}
 	}
-	if c.touched = nil; c.Thorough {
+	c.touched = nil
+	if c.Thorough {
 		return cmp.Or(c.checkDeadlines(), c.checkAllAreWarned(), c.checkNothingIdles())
 	}
 	return c.checkDeadlines()
@@ -160,7 +162,8 @@ func (l sums[K]) add(key K, resources events.Resources, times events.Quantity) {
 	if l[key] == nil {
 		l[key] = events.Resources{}
 	}
-	if add(l[key], resources, times); len(l[key]) == 0 {
+	add(l[key], resources, times)
+	if len(l[key]) == 0 {
 		delete(l, key)
 	}
 }
@@ -173,7 +176,8 @@ func add(sum, resources events.Resources, times events.Quantity) {
 
 // count changes an entry of a map, and deletes it at 0.
 func count[K comparable, V int | events.Quantity](counts map[K]V, key K, change V) {
-	if counts[key] += change; counts[key] == 0 {
+	counts[key] += change
+	if counts[key] == 0 {
 		delete(counts, key)
 	}
 }

@@ -30,7 +30,7 @@ finished "request":"ann/a","outcome":"timed_out"`
 
 const ask = `"queue":"root.p.a","partition":"default","resources":{"cpu":3,"gpu":0.6}`
 
-// checkLog numbers the decisions of a log as they should be, unless a line says otherwise.
+// checkLog runs the checker over a log. It numbers the decisions correctly, unless a line gives its own numbers.
 func checkLog(t *testing.T, log string) (*Checker, error) {
 	c, before := New(), events.Decision{Last: true}
 	c.Thorough = true
@@ -64,10 +64,10 @@ func TestSoundLogsPassAndLeaveNothingBehind(t *testing.T) {
 	}
 }
 
-// doctoring replaces the first occurrence of some text in a log, after which the checker must say what is wanted.
-type doctoring struct{ old, doctored, want string }
+// tampering replaces the first occurrence of some text in a log. The checker must then report the wanted error.
+type tampering struct{ old, doctored, want string }
 
-func checkDoctored(t *testing.T, log string, cases []doctoring) {
+func checkTampered(t *testing.T, log string, cases []tampering) {
 	t.Helper()
 	for _, c := range cases {
 		if _, err := checkLog(t, strings.Replace(log, c.old, c.doctored, 1)); err == nil || !strings.Contains(err.Error(), c.want) {
@@ -76,9 +76,9 @@ func checkDoctored(t *testing.T, log string, cases []doctoring) {
 	}
 }
 
-func TestDoctoredLogsFail(t *testing.T) {
+func TestTamperedLogsFail(t *testing.T) {
 	const lost, cleared, finished = `node_lost "node":"n2"`, `veto_cleared "request":"ann/a"`, `finished "request":"bob/b","outcome":"completed"`
-	checkDoctored(t, soundLog, []doctoring{
+	checkTampered(t, soundLog, []tampering{
 		{lost, lost + `,"n":99`, "n should be 15"},
 		{`released "allocation":"bob`, `released "time":1,"allocation":"bob`, "time falls"},
 		{`dropped `, `dropped "cause":2,`, "has ended"},

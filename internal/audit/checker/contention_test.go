@@ -43,8 +43,8 @@ const (
 	secondStops  = `released "allocation":"ann/g/1","request":"ann/g",ASK,"node":"n2","reason":"preempted","requeued":true`
 )
 
-func TestDoctoredContentionFails(t *testing.T) {
-	checkDoctored(t, contendedLog, []doctoring{
+func TestTamperedContentionFails(t *testing.T) {
+	checkTampered(t, contendedLog, []tampering{
 		{`"rank":1`, `"rank":0`, "should have the rank 1"},
 		{`"rank":1,"leader":"n1"`, `"rank":1,"leader":"n2"`, "the leader n1"},
 		{`"gang":true`, `"gang":false`, "is of no gang"},

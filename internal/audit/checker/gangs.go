@@ -39,7 +39,8 @@ func (r *request) checkMember(f *events.Allocated) error {
 
 // loseMember records the release of a gang's member.
 func (r *request) loseMember(f *events.Released) {
-	if r.broken = r.broken || interrupted(f) || f.ExitCode != 0; f.Requeued {
+	r.broken = r.broken || interrupted(f) || f.ExitCode != 0
+	if f.Requeued {
 		r.ended = 0 // members that had completed run again with the rest
 	}
 }

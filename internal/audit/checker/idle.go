@@ -20,7 +20,8 @@ func (c *Checker) checkNothingIdles() error {
 			return fmt.Errorf("%s waits past its max_wait", r.Request)
 		}
 		stopped := waitsAhead[r.account()] && c.isStrict(r.Queue) || c.checkAppCounts(r) != nil || r.Count > 1 && c.mayBePaced()
-		if waitsAhead[r.account()] = true; stopped {
+		waitsAhead[r.account()] = true
+		if stopped {
 			continue
 		}
 		if places := c.surePlaces(r, nodes); places != nil {
@@ -57,7 +58,8 @@ func (c *Checker) surePlaces(r *request, nodes []*node) []string {
 		if !c.surelyFits(r, n) {
 			continue
 		}
-		if places[n.Partition] = append(places[n.Partition], n.Node); len(places[n.Partition]) == r.unit() {
+		places[n.Partition] = append(places[n.Partition], n.Node)
+		if len(places[n.Partition]) == r.unit() {
 			return places[n.Partition]
 		}
 	}

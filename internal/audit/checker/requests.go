@@ -107,7 +107,8 @@ func (c *Checker) finish(r *request, outcome events.Outcome) error {
 		return fmt.Errorf("%s still has a reservation", r.Request)
 	}
 	delete(c.requests, r.Request)
-	if r.app.requests--; r.app.requests == 0 {
+	r.app.requests--
+	if r.app.requests == 0 {
 		delete(c.apps, r.app.appKey)
 	}
 	return nil

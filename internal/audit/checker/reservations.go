@@ -93,7 +93,8 @@ func (c *Checker) unreserve(r *request, f events.Reservation) error {
 	for _, name := range v.Nodes {
 		c.nodes[name].reservedBy = nil
 	}
-	if c.book(r, -1); v.Held {
+	c.book(r, -1)
+	if v.Held {
 		r.heldIn = c.previous.Cause
 	}
 	r.reservation = nil
@@ -110,7 +111,8 @@ func (r *request) stall(stalled bool) error {
 
 // shrink gives up the room that is held for one allocation, on the i-th node.
 func (c *Checker) shrink(v *reservation, i int) {
-	if v.Members[i]--; v.Members[i] == 0 {
+	v.Members[i]--
+	if v.Members[i] == 0 {
 		c.nodes[v.Nodes[i]].reservedBy = nil
 		v.Nodes, v.Members = slices.Delete(v.Nodes, i, i+1), slices.Delete(v.Members, i, i+1)
 	}

@@ -119,7 +119,8 @@ func (c *Checker) checkDeadlines() error {
 	}
 	c.firstDeadline = never
 	for id, warning := range c.warnings {
-		if c.firstDeadline = min(c.firstDeadline, warning.Deadline); warning.Deadline <= c.now() {
+		c.firstDeadline = min(c.firstDeadline, warning.Deadline)
+		if warning.Deadline <= c.now() {
 			return fmt.Errorf("%s still runs, and its grace ended at %d", id, warning.Deadline)
 		}
 	}

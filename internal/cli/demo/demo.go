@@ -28,7 +28,8 @@ func Run(ctx context.Context, options server.Options, out io.Writer, invocation 
 		return err
 	}
 	options.Config = file.Config
-	if options.DataDir, err = os.MkdirTemp("", "allot-demo-"); err != nil {
+	options.DataDir, err = os.MkdirTemp("", "allot-demo-")
+	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(options.DataDir)

@@ -45,7 +45,8 @@ func (m members) observe(fact events.Fact) bool {
 }
 
 func (m members) place(id events.RequestID, queue string) {
-	if delete(m.requests, id); queue == m.queue || strings.HasPrefix(queue, m.queue+".") {
+	delete(m.requests, id)
+	if queue == m.queue || strings.HasPrefix(queue, m.queue+".") {
 		m.requests[id] = true
 	}
 }

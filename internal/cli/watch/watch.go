@@ -64,7 +64,8 @@ func From(ctx context.Context, cluster *client.Client, filter Filter, first uint
 		}
 		after = opening.N
 	}
-	if w.After, w.known = after, after; filter.Queue == "" {
+	w.After, w.known = after, after
+	if filter.Queue == "" {
 		return w, nil
 	}
 	err = w.resolveQueue(ctx)

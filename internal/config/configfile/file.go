@@ -51,7 +51,8 @@ func Import(path, sitePath string) (*File, error) {
 	var site *yarn.File
 	if sitePath != "" {
 		site = &yarn.File{Name: sitePath}
-		if site.Data, err = readBounded(sitePath); err != nil {
+		site.Data, err = readBounded(sitePath)
+		if err != nil {
 			return nil, err
 		}
 	}

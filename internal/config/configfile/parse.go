@@ -27,7 +27,8 @@ func Parse(name string, data []byte) (*File, error) {
 		return nil, fmt.Errorf("%s:%w", name, err)
 	}
 	file := File{Blank: root == noDocument, Locate: func(path []string) string { return fmt.Sprintf("%s:%d", name, lineOf(root, path)) }}
-	if file.Config, err = events.DecodeConfig(json); err != nil {
+	file.Config, err = events.DecodeConfig(json)
+	if err != nil {
 		return nil, file.withPlace(err)
 	}
 	return &file, nil

@@ -34,7 +34,8 @@ func (t *translator) value(node *yaml.Node, want reflect.Type, depth int) error 
 	if want != nil && want.Kind() == reflect.Pointer {
 		want = want.Elem()
 	}
-	switch node = dereference(node); node.Kind {
+	node = dereference(node)
+	switch node.Kind {
 	case yaml.MappingNode:
 		return t.mapping(node, want, depth+1)
 	case yaml.SequenceNode:

@@ -17,7 +17,7 @@ func check(t *testing.T, yaml string) []configlint.Warning {
 	return configlint.Check(file.Config)
 }
 
-func TestEachSlipGetsOneWarning(t *testing.T) {
+func TestEachMistakeGetsOneWarning(t *testing.T) {
 	for _, c := range []struct{ yaml, path, words string }{
 		{`queues: [{name: default, max: 0%}]`, "queues [0] max", "can never run anything"},
 		{`queues: [{name: p, max: {memory: 0}, queues: [{name: default}]}]`, "queues [0] max", "the max of root.p is 0"},

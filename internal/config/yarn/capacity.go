@@ -35,7 +35,8 @@ func isNothing(share *events.Share) bool {
 func (im *importer) shares(q *queue, out *events.Queue) {
 	own := im.shareOn(q, "", q.at)
 	out.Max, out.OnPartition = own.Max, im.labelShares(q)
-	if out.Capacity = cmp.Or(own.Capacity, uniform(events.Percent, 0)); q.flexible {
+	out.Capacity = cmp.Or(own.Capacity, uniform(events.Percent, 0))
+	if q.flexible {
 		out.Capacity = own.Capacity // both default to 1w
 	}
 	guaranteed := out.Capacity == nil || !isNothing(out.Capacity) || len(out.OnPartition) > 0
@@ -62,7 +63,8 @@ func (im *importer) shareOn(q *queue, stem string, at []string) events.Partition
 	}
 	share := events.PartitionShare{Capacity: im.share(capacity), Max: im.share(limit)}
 	if most := share.Max; most != nil && most.Each == nil && most.All.Basis == events.Percent && most.All.Number.Float64() >= 100 {
-		if share.Max = nil; most.All.Number != hundred {
+		share.Max = nil
+		if most.All.Number != hundred {
 			im.note(lenient, overHundred, limit.Subject)
 		}
 	}
@@ -142,7 +144,8 @@ func (im *importer) quantity(p *property, resource, text string) events.Quantity
 
 // setAmount sets one resource, given by YARN's name for it, if the property has a value.
 func (im *importer) setAmount(size events.Resources, name string, p *property) {
-	if name = resourceName(name); p.text() != "" && !p.isOff() {
+	name = resourceName(name)
+	if p.text() != "" && !p.isOff() {
 		size[name] = im.quantity(p, name, p.text())
 	}
 }

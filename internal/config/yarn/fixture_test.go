@@ -25,7 +25,7 @@ func xml(properties ...string) string {
 	return out.String() + "</configuration>\n"
 }
 
-// importText takes "" for no site file.
+// importText imports XML given as text. An empty site means no site file.
 func importText(scheduler, site string) (*yarn.Result, error) {
 	var siteFile *yarn.File
 	if site != "" {
@@ -61,7 +61,7 @@ func parse(t *testing.T, yaml string) *events.Config {
 	return file.Config
 }
 
-// hasNote reports whether a note has the words, and a subject that has the name.
+// hasNote reports whether some note contains the words, and has a subject that contains the name.
 func hasNote(notes yarn.Notes, words, name string) bool {
 	for _, note := range notes {
 		if strings.Contains(note.Text, words) && strings.Contains(fmt.Sprint(note.Subjects), name) {
@@ -71,8 +71,8 @@ func hasNote(notes yarn.Notes, words, name string) bool {
 	return false
 }
 
-// sharesOf gives each partition one node of so many GiB and cores. It returns "guarantee/max" in
-// GiB for each queue under root, by its path under root and, off the default partition, "@partition".
+// sharesOf gives each partition one node of the given GiB and cores, and returns each queue's "guarantee/max"
+// in GiB. The keys are paths under root, followed by "@partition" for any partition but the default.
 func sharesOf(t *testing.T, config *events.Config, size events.Quantity, partitions ...string) map[string]string {
 	t.Helper()
 	cluster := allocator.NewWithConfig(parse(t, format(t, config)))

@@ -66,7 +66,8 @@ func (im *importer) legacyRules() []rule {
 			return nil
 		}
 		r := rule{source: Subject{brief(text) + " in " + p.Name, p.Place}, orDefault: true}
-		if r.Queue = parts[2]; im.match(&r, parts[0] == "g", parts[1], p) {
+		r.Queue = parts[2]
+		if im.match(&r, parts[0] == "g", parts[1], p) {
 			rules = append(rules, r)
 		}
 	}

@@ -37,7 +37,8 @@ func (im *importer) jsonRules() []rule {
 	var rules, defaults []rule
 	for i, given := range document.Rules {
 		r := rule{source: Subject{fmt.Sprintf("rule %d in %s", i+1, p.Name), p.Place}, orDefault: given.FallbackResult == "placeDefault"}
-		switch r.Queue = given.target(); {
+		r.Queue = given.target()
+		switch {
 		case given.Policy == "specified" || r.Queue == "%specified":
 			im.note(noEffect, "a request that names its queue always goes there", r.source)
 		case r.Queue == "" || given.Type != "user" && given.Type != "group":

@@ -123,7 +123,8 @@ func (p *property) list() []string { return splitList(p.text()) }
 func splitList(text string) []string {
 	items := []string{}
 	for item := range strings.FieldsFuncSeq(text, func(c rune) bool { return c == ',' || c == '\n' }) {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			items = append(items, item)
 		}
 	}

@@ -141,7 +141,8 @@ func (im *importer) readTemplate(q *queue) {
 	const v2 = "auto-queue-creation-v2."
 	enable, flexible := im.key(q, v2+"enabled"), true
 	if !im.flag(enable, false) {
-		if enable, flexible = im.key(q, "auto-create-child-queue.enabled"), false; !im.flag(enable, false) {
+		enable, flexible = im.key(q, "auto-create-child-queue.enabled"), false
+		if !im.flag(enable, false) {
 			return
 		}
 	}

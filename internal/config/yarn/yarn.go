@@ -107,7 +107,8 @@ func (im *importer) refuse(at Subject, format string, args ...any) {
 
 // spend charges work against maxWork, and reports whether the import should continue.
 func (im *importer) spend(amount int) bool {
-	if im.work += amount; im.work > maxWork {
+	im.work += amount
+	if im.work > maxWork {
 		im.refuse(Subject{Place: Place{File: im.file}},
 			"with its variables, ACLs, labels and mappings written out, the config is larger than the limit of %d KiB", events.MaxConfigBytes>>10)
 	}

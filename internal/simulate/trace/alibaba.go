@@ -69,7 +69,8 @@ func alibabaTimes(r *row) (events.Time, []Run) {
 	}
 	run := Run{Lasts: Forever}
 	if r.text("deletion_time") != "" {
-		if run.Lasts = seconds(float64(r.number("deletion_time") - r.number(began))); run.Lasts < 0 {
+		run.Lasts = seconds(float64(r.number("deletion_time") - r.number(began)))
+		if run.Lasts < 0 {
 			r.failf("deletion_time is before %s", began)
 		}
 	}
@@ -106,7 +107,8 @@ func alibabaResources(r *row, gpus events.Quantity) events.Resources {
 func splitModels(spec string) events.Values {
 	var models events.Values
 	for model := range strings.SplitSeq(spec, "|") {
-		if model = strings.TrimSpace(model); model != "" {
+		model = strings.TrimSpace(model)
+		if model != "" {
 			models = append(models, model)
 		}
 	}

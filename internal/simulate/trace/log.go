@@ -96,7 +96,8 @@ func (l *logReplay) addFact(fact events.Fact, cause events.InputKind) {
 	case *events.Configured:
 		l.add(f.By, f.Config)
 	case *events.NodeJoined:
-		if l.describe(&f.NodeDescription); f.Maintenance != events.ModeNone {
+		l.describe(&f.NodeDescription)
+		if f.Maintenance != events.ModeNone {
 			l.maintain(f.Node, f.Maintenance)
 		}
 	case *events.NodeChanged:
@@ -156,7 +157,8 @@ func (l *logReplay) end(f *events.Released, cause events.InputKind) {
 // guessRuns appends a guessed run to each request, for its allocations that never started. It reports whether there are any requests.
 func (l *logReplay) guessRuns() (found bool) {
 	median := Forever
-	if slices.Sort(l.ended); len(l.ended) > 0 {
+	slices.Sort(l.ended)
+	if len(l.ended) > 0 {
 		median = l.ended[len(l.ended)/2]
 	}
 	for i := range l.Entries {

@@ -55,7 +55,8 @@ func unpack[T any](name string, file io.Reader, parse parser[T]) (none T, err er
 	packed := bufio.NewReader(file)
 	file = packed
 	if magic, _ := packed.Peek(len(gzipMagic)); bytes.Equal(magic, gzipMagic) { // the parser will report any read error
-		if file, err = gzip.NewReader(packed); err != nil {
+		file, err = gzip.NewReader(packed)
+		if err != nil {
 			return none, fmt.Errorf("%s: %w", name, err)
 		}
 	}

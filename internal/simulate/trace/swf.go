@@ -147,7 +147,8 @@ func parseSWFJob(cells []string) (swfJob, error) {
 	var f [swfFields]float64
 	for i := range f {
 		var ok bool
-		if f[i], ok = parseSWFNumber(cells[i]); !ok {
+		f[i], ok = parseSWFNumber(cells[i])
+		if !ok {
 			return swfJob{}, fmt.Errorf("field %d: expected a number, or -1 if it is unknown, got %.40q", i+1, cells[i])
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -96,10 +95,8 @@ func (j *Journal) Pin(ctx context.Context, bucket jetstream.KeyValue, key, value
 	if config.Metadata[pinPrefix+key] == value && slices.Equal(config.Subjects, only) {
 		return nil
 	}
-	metadata := map[string]string{}
-	maps.Copy(metadata, config.Metadata)
-	metadata[pinPrefix+key] = value
-	config.Subjects, config.Metadata = only, metadata
+	config.Subjects = only
+	setMetadata(&config, pinPrefix+key, value)
 	_, err = j.js.UpdateStream(ctx, config)
 	return err
 }

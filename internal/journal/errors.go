@@ -28,12 +28,7 @@ func (trimmedError) Unwrap() error { return ErrDamaged }
 
 // Permanent reports whether retrying the failed call is pointless.
 func Permanent(err error) bool {
-	for _, cause := range []error{ErrDamaged, ErrNoCluster, ErrSettings, ErrLaterRelease, nats.ErrConnectionClosed, nats.ErrMaxPayload} {
-		if errors.Is(err, cause) {
-			return true
-		}
-	}
-	return false
+	return isAny(err, ErrDamaged, ErrNoCluster, ErrSettings, ErrLaterRelease, nats.ErrConnectionClosed, nats.ErrMaxPayload)
 }
 
 // Transient reports whether an error is one that a NATS cluster gives during an election, or while a server is down.
@@ -41,13 +36,12 @@ func Transient(err error) bool {
 	if refusal, ok := errors.AsType[*jetstream.APIError](err); ok {
 		return refusal.ErrorCode == temporarilyUnavailable || refusal.ErrorCode == noSuitablePeers || refusal.ErrorCode == streamOffline
 	}
-	for _, cause := range []error{context.DeadlineExceeded, nats.ErrTimeout, nats.ErrNoResponders, jetstream.ErrNoStreamResponse,
-		nats.ErrNoServers, nats.ErrDisconnected, nats.ErrReconnectBufExceeded, errBehind, errNoLeader} {
-		if errors.Is(err, cause) {
-			return true
-		}
-	}
-	return false
+	return isAny(err, context.DeadlineExceeded, nats.ErrTimeout, nats.ErrNoResponders, jetstream.ErrNoStreamResponse,
+		nats.ErrNoServers, nats.ErrDisconnected, nats.ErrReconnectBufExceeded, errBehind, errNoLeader)
+}
+
+func isAny(err error, causes ...error) bool {
+	return slices.ContainsFunc(causes, func(cause error) bool { return errors.Is(err, cause) })
 }
 
 // The broker's codes that the library has no names for.

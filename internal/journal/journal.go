@@ -73,11 +73,11 @@ func open(ctx context.Context, conn *nats.Conn, cluster events.Cluster, options 
 	if err := cmp.Or(cluster.Check(), j.domain.Check()); err != nil {
 		return nil, err
 	}
-	var err error
-	j.js, err = jetstream.NewWithAPIPrefix(conn, j.domain.APIPrefix(), jetstream.WithDefaultTimeout(callTimeout))
+	js, err := jetstream.NewWithAPIPrefix(conn, j.domain.APIPrefix(), jetstream.WithDefaultTimeout(callTimeout))
 	if err != nil {
 		return nil, err
 	}
+	j.js = js
 	if err := failFastIfDenied(ctx, conn, func(ctx context.Context) error { return prepare(j, ctx) }); err != nil {
 		return nil, err
 	}

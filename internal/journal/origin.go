@@ -42,7 +42,7 @@ func (j *Journal) Belongs(ctx context.Context, h snapshot.Header) (bool, error) 
 	return err == nil && origin.LastInput == h.Origin.LastInput, err
 }
 
-// Chain returns the chain value of decision n, which is not after the position.
+// Chain returns the chain value of decision n, which must be at or before the position.
 func (j *Journal) Chain(ctx context.Context, at Position, n uint64) (string, error) {
 	record, _, err := j.get(ctx, DecisionLog, at.Sequence(n))
 	return record.Chain, err
@@ -62,7 +62,7 @@ func (j *Journal) get(ctx context.Context, which Stream, seq uint64) (record Rec
 		return Record{}, 0, err
 	}
 	j.ends[which].raise(seq)
-	// A checkpoint's origin counts each byte that is not UTF-8 as U+FFFD, where the chain counts each run.
+	// A checkpoint's origin replaces each invalid UTF-8 byte with U+FFFD. The chain differs: it replaces each run of them.
 	message.Subject = string([]rune(message.Subject))
 	return newRecord(message), stream.CachedInfo().Created.UnixNano(), nil
 }

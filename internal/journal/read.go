@@ -17,7 +17,7 @@ import (
 	"github.com/allot/allot/internal/ctxutil"
 )
 
-// Forever, as the end of a read, waits for new messages until the context is done.
+// Forever, as the end of a read's range, makes it wait for new messages until the context is done.
 const Forever uint64 = math.MaxUint64
 
 const (

@@ -13,7 +13,7 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// The least that a server needs of a broker.
+// A server's minimum requirements of a broker.
 const (
 	// Atomic batches came with this version, and this level of the JetStream API.
 	minVersion, minAPILevel = "2.12", 2

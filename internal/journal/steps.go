@@ -44,7 +44,7 @@ func (s Step) Marked() bool {
 
 // Goal is how far to read.
 type Goal struct {
-	// Stored is a sequence of the decision log.
+	// Stored is the last sequence to read from the decision log.
 	Stored uint64
 	// Decided is an input whose decisions, if any, all lie at or before Stored. It may be 0. Only a
 	// processor knows it: the logs show that an input had no decisions only once a later input has some.

@@ -88,3 +88,10 @@ func (j *Journal) ensure(ctx context.Context, name string, replicas int, create 
 	}
 	return nil
 }
+
+func setMetadata(config *jetstream.StreamConfig, key, value string) {
+	if config.Metadata == nil {
+		config.Metadata = map[string]string{}
+	}
+	config.Metadata[key] = value
+}

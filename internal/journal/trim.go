@@ -3,7 +3,6 @@ package journal
 import (
 	"context"
 	"fmt"
-	"maps"
 	"strconv"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -107,10 +106,8 @@ func (j *Journal) LimitInputs(ctx context.Context, size uint64) error {
 	if size == now.Limit || setByOperator || lower && now.Bytes > size/4*3 {
 		return nil
 	}
-	metadata := map[string]string{}
-	maps.Copy(metadata, config.Metadata)
-	metadata[limitKey] = strconv.FormatUint(size, 10)
-	config.MaxBytes, config.Discard, config.Metadata = int64(size), jetstream.DiscardNew, metadata
+	config.MaxBytes, config.Discard = int64(size), jetstream.DiscardNew
+	setMetadata(&config, limitKey, strconv.FormatUint(size, 10))
 	_, err = j.js.UpdateStream(ctx, config)
 	if refusedWith(err, insufficientStorage) {
 		err = fmt.Errorf("%w; lower the size in --retain, or raise the brokers' max_file_store", err)

@@ -55,7 +55,5 @@ func Choose(host string) (Lookup, error) {
 // Address converts a TCP address for a [Lookup]. Any other kind of address gives an invalid result.
 func Address(addr net.Addr) netip.AddrPort {
 	tcp, _ := addr.(*net.TCPAddr)
-	return unmapped(tcp.AddrPort())
+	return netip.AddrPortFrom(tcp.AddrPort().Addr().Unmap(), tcp.AddrPort().Port())
 }
-
-func unmapped(a netip.AddrPort) netip.AddrPort { return netip.AddrPortFrom(a.Addr().Unmap(), a.Port()) }

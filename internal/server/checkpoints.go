@@ -37,7 +37,7 @@ type checkpoints struct {
 	offered latest.Value[stateAt]
 	// nextDue is the count of inputs and decisions at which a checkpoint is taken even without a mark.
 	nextDue uint64
-	// saved is that count at the newest checkpoint that this server has.
+	// saved is the count of inputs and decisions at this server's newest checkpoint.
 	saved atomic.Uint64
 	// laterVersion is set if a checkpoint was skipped because a later release wrote it.
 	laterVersion atomic.Pointer[error]

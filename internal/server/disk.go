@@ -21,7 +21,6 @@ const (
 	// minSpace is the free space that the broker needs to open its streams.
 	minSpace = 512 << 10
 
-	reserveDir = "reserve"
 	// The reserve is a few files that are deleted in an emergency. They go one at a time, since whatever
 	// filled the disk may take the freed space too.
 	reserveParts = 4

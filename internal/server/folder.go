@@ -17,6 +17,8 @@ import (
 const (
 	lockFile       = "lock"
 	checkpointsDir = "checkpoints" // a folder for each cluster
+	historyDir     = "history"     // a folder for each cluster
+	reserveDir     = "reserve"
 	brokerDir      = "jetstream"
 	// AgentDir has a folder for each cluster, for the agent that runs beside a server.
 	AgentDir = "agent"

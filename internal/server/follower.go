@@ -21,7 +21,7 @@ type follower struct {
 	log    *journal.Journal
 	view   *projector.Projector
 	logger *slog.Logger
-	// apply is called once with each step, in order, and gives it to the view.
+	// apply is called once for each step, in order, and passes it to the projector.
 	apply func(journal.Step)
 	// restore is [checkpoints.restoreAfter].
 	restore func(ctx context.Context, input uint64, trimmed error) (stateAt, error)
@@ -127,7 +127,7 @@ func (f *follower) stateForRecovery(ctx context.Context) (*allocator.Allocator, 
 	if err != nil {
 		return nil, journal.Position{}, err
 	}
-	// What has been trimmed was decided, though no decision may show it.
+	// Trimmed inputs were all decided, even those that left no decision.
 	f.raiseGoal(journal.Goal{Stored: logs.Decisions.Last, Decided: max(logs.Inputs.First, 1) - 1})
 	if err := f.awaitGoal(ctx); err != nil {
 		return nil, journal.Position{}, err

@@ -13,19 +13,16 @@ import (
 	"github.com/allot/allot/projector/ledger"
 )
 
-// historyDir has a folder for each cluster's ledger.
-const historyDir = "history"
-
 // startLedger starts recording history and usage. The ledger trails the projector, which never waits for it.
-func (s *Server) startLedger(view *projector.Projector) {
+func (s *Server) startLedger() {
 	l := ledger.New(filepath.Join(s.options.DataDir, historyDir, string(s.options.Cluster)), s.options.Logger)
-	view.SetLedger(l)
+	s.view.SetLedger(l)
 	s.run(func(ctx context.Context) error {
 		// Until the server has started, the projector may be behind the ledger, and the ledger would seem to belong to another log.
 		if err := s.awaitStart(ctx); err != nil {
 			return err
 		}
-		return l.Follow(ctx, projectedLog{view, s.log})
+		return l.Follow(ctx, projectedLog{s.view, s.log})
 	})
 }
 

@@ -34,8 +34,8 @@ func (s *Server) startFollowing(ctx context.Context) error {
 	}
 	logger.Info("restored", "checkpoint", from.at.Input)
 	s.view = projector.New(from.state, from.at, pagedLog{s.log})
-	s.startPast(s.view)
-	s.startLedger(s.view)
+	s.startPast()
+	s.startLedger()
 	s.follower = &follower{log: s.log, view: s.view, logger: logger, restore: s.checkpoints.restoreAfter, apply: s.apply, decidingBlocked: s.space.blocksDeciding}
 	s.run(s.follower.run)
 	s.run(s.checkpoints.run)
@@ -64,12 +64,12 @@ func (s *Server) isReplayed(step journal.Step) bool {
 }
 
 // startPast lets the projector answer about earlier moments.
-func (s *Server) startPast(view *projector.Projector) {
+func (s *Server) startPast() {
 	rewinder := past.NewRewinder(past.Options{
-		Present: view, Log: s.log, Checkpoints: s.checkpoints.store,
+		Present: s.view, Log: s.log, Checkpoints: s.checkpoints.store,
 		Belongs: s.log.Belongs, Fetch: s.checkpoints.fetchNearest,
 	})
-	view.SetPast(rewinder)
+	s.view.SetPast(rewinder)
 	s.onClose(rewinder.Close)
 }
 

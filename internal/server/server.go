@@ -29,7 +29,7 @@ const (
 
 var errClosed = errors.New("the server was closed")
 
-// Server is a running Allot.
+// Server is a running `allot serve`.
 type Server struct {
 	options            Options
 	clientURL, httpURL string
@@ -100,7 +100,6 @@ func Start(ctx context.Context, options Options) (*Server, error) {
 	return s, nil
 }
 
-// ClientURL is where NATS clients connect.
 func (s *Server) ClientURL() string { return s.clientURL }
 
 // HTTPURL is the root of the HTTP API, with no slash at its end.

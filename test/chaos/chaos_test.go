@@ -18,7 +18,7 @@ var (
 	chaosSeed  = flag.Uint64("chaos-seed", rand.Uint64(), "the seed of the random faults")
 )
 
-// mortal is the one node that really stops sending heartbeats.
+// doomedNode is the one node that really stops sending heartbeats.
 const doomedNode = "mortal"
 
 func TestPromisesHoldThroughFaults(t *testing.T) {
@@ -63,7 +63,7 @@ func TestPromisesHoldThroughFaults(t *testing.T) {
 		len(faults), len(l.acked)+len(l.answered), len(l.starts), len(log), len(l.heard))
 }
 
-// loseMortal checks that the cluster can still lose a node, so that keeping the others proves something.
+// loseDoomedNode checks that the cluster can still lose a node, so that keeping the others proves something.
 func (l *load) loseDoomedNode() {
 	ctx, die := context.WithCancel(l.nodes.ctx)
 	l.startNode(ctx, doomedNode)

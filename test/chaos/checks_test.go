@@ -9,7 +9,7 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// checkAnswers demands that no input was rejected, that each acknowledged one has one
+// checkAnswers checks that no input was rejected, that each acknowledged one has one
 // answer, and that its request was accepted once and completed once, however often it was sent.
 func (l *load) checkAnswers(log decisionLog) {
 	answers := map[uint64][]events.RequestID{}
@@ -57,7 +57,7 @@ func (l *load) checkAnswers(log decisionLog) {
 	}
 }
 
-// checkHeard demands that no published decision was taken back. The subscriber may have missed some.
+// checkHeard checks that no published decision was taken back. The subscriber may have missed some.
 func (l *load) checkHeard(log decisionLog) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -73,7 +73,7 @@ func (l *load) checkHeard(log decisionLog) {
 	}
 }
 
-// checkRuns demands that the live nodes ran just what the log gave them, once each.
+// checkRuns checks that the live nodes ran just what the log gave them, once each.
 func (l *load) checkRuns(log decisionLog) {
 	granted := map[events.AllocationID]bool{}
 	for _, d := range log {
@@ -91,7 +91,7 @@ func (l *load) checkRuns(log decisionLog) {
 	}
 }
 
-// checkRoom checks that no allocation, and no room on a node, was granted twice.
+// checkNoDoubleGrants checks that no allocation, and no room on a node, was granted twice.
 func checkNoDoubleGrants(t testing.TB, log decisionLog) {
 	granted, used := map[events.AllocationID]bool{}, map[string]events.Quantity{}
 	for _, d := range log {
@@ -108,7 +108,7 @@ func checkNoDoubleGrants(t testing.TB, log decisionLog) {
 	}
 }
 
-// checkLosses demands that the node that died was lost with its work, and nothing else was.
+// checkLosses checks that the node that died was lost with its work, and nothing else was.
 func checkLosses(t testing.TB, log decisionLog) {
 	var nodes []string
 	mortalWork := 0

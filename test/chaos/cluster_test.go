@@ -24,7 +24,7 @@ import (
 )
 
 const (
-	// patience bounds every wait. It only ends a test that hangs, and does not measure speed.
+	// waitTimeout bounds every wait. It only ends a test that hangs, and does not measure speed.
 	waitTimeout = 2 * time.Minute
 	// nodeTimeout leaves a node the time to give up on a paused NATS server, and little more.
 	nodeTimeout = 6 * time.Second

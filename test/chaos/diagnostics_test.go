@@ -18,10 +18,10 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// glance bounds each request to a cluster that has failed.
+// diagnosticTimeout bounds each request to a cluster that has failed.
 const diagnosticTimeout = 5 * time.Second
 
-// autopsy records what a failed cluster was doing. It must run while the load and all the processes are still there.
+// recordDiagnostics records what a failed cluster was doing. It must run while the load and all the processes are still there.
 func (c *cluster) recordDiagnostics() {
 	if !c.t.Failed() {
 		return

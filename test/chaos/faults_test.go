@@ -15,7 +15,7 @@ import (
 // longOutage is long enough to lose every node, if outages counted as their silence.
 const longOutage = nodeTimeout + time.Second
 
-// harm is what a fault does to each of its targets.
+// faultKind is what a fault does to each of its targets.
 type faultKind string
 
 const (
@@ -88,7 +88,7 @@ func (c *cluster) randomFault(random *rand.Rand) fault {
 
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
-// suffer returns once the fault has come and gone, and the cluster has recovered.
+// runFault returns once the fault has come and gone, and the cluster has recovered.
 func (l *load) runFault(f fault) {
 	for _, p := range f.targets {
 		inject(f.kind, p)

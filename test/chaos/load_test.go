@@ -21,7 +21,7 @@ import (
 const (
 	nodeCount = 4
 	nodeCores = 4
-	// pace is each user's pause between requests.
+	// requestGap is each user's pause between requests.
 	requestGap = 100 * time.Millisecond
 	// lasting is the request that has an allocation on each node through all faults.
 	lasting events.RequestID = "service/lasting"
@@ -49,7 +49,7 @@ type load struct {
 	servedFrom map[string]time.Time
 }
 
-// crew is a set of goroutines that are stopped together.
+// group is a set of goroutines that are stopped together.
 type group struct {
 	sync.WaitGroup
 	ctx    context.Context

@@ -28,7 +28,7 @@ type process struct {
 
 	cmd    *exec.Cmd
 	exited chan struct{}
-	// meant is true once the test itself has ended the current run.
+	// stoppedByTest is true once the test itself has ended the current run.
 	stoppedByTest bool
 	// logFrom is where the current run's part of the log begins.
 	logFrom int

@@ -18,9 +18,9 @@ import (
 )
 
 const (
-	// DefaultTerm is longer than writes stall while a NATS cluster elects a leader.
+	// DefaultTerm is the default duration of a lease. It outlasts the stall of writes while a NATS cluster elects a leader.
 	DefaultTerm = 12 * time.Second
-	// MinTerm is the shortest that leaves time for a few renewals.
+	// MinTerm is the shortest duration that leaves time for a few renewals.
 	MinTerm = time.Second
 
 	pollPeriod = 200 * time.Millisecond
@@ -88,7 +88,7 @@ type Lease struct {
 	failure atomic.Pointer[error]
 }
 
-// Open makes the lease's bucket if it is missing.
+// Open returns a handle on the lease, and creates its bucket if needed.
 func Open(ctx context.Context, options Options) (*Lease, error) {
 	bucket, err := openBucket(ctx, options.Log)
 	if err != nil {

@@ -47,18 +47,17 @@ func (p Place) String() string { return fmt.Sprintf("%s:%d", p.Name, p.Line) }
 // scan yields what parse makes of each line, and reports whether it came to the end of the files.
 func scan[T any](files Files, parse func(*scanner) (T, error), yield func(T, error) bool) bool {
 	for _, path := range files.Paths {
-		if path == "-" {
-			if !scanLines("stdin", files.Stdin, parse, yield) {
-				return false
-			}
-		} else if !scanFile(path, parse, yield) {
+		if !scanFile(path, files.Stdin, parse, yield) {
 			return false
 		}
 	}
 	return true
 }
 
-func scanFile[T any](path string, parse func(*scanner) (T, error), yield func(T, error) bool) bool {
+func scanFile[T any](path string, stdin io.Reader, parse func(*scanner) (T, error), yield func(T, error) bool) bool {
+	if path == "-" {
+		return scanLines("stdin", stdin, parse, yield)
+	}
 	file, err := os.Open(path)
 	if err != nil {
 		var none T

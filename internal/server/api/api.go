@@ -51,7 +51,7 @@ type Options struct {
 // Service answers queries. It is safe for concurrent use.
 type Service struct {
 	options Options
-	pools   sync.Map // events.QueryName to *lane
+	pools   sync.Map // events.QueryName to *pool
 }
 
 func New(options Options) *Service { return &Service{options: options} }

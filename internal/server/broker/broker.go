@@ -159,7 +159,6 @@ func explain(err error, address string) error {
 	return fmt.Errorf("cannot start the broker: %w", err)
 }
 
-// URL is where clients connect.
 func (b *Broker) URL() string { return b.url }
 
 // Connect opens a connection that does not cross the network, and that may do anything.

@@ -157,7 +157,7 @@ func (c *Contents) Patch(damaged Part, r Record) error {
 	})
 }
 
-// Erase replaces a damaged part with a record that NATS passes over.
+// Erase replaces a damaged part with a record that NATS skips.
 func (c *Contents) Erase(damaged Part) error {
 	if damaged.Size < SmallestRecord { // the file was truncated within this record
 		return c.change(func(file *os.File) error { return file.Truncate(int64(damaged.Offset)) })

@@ -44,8 +44,8 @@ func (d *decider) commit(ctx context.Context) error {
 	return nil
 }
 
-// appendSome makes one attempt. An append that timed out may yet be stored, but
-// it has the same fence as the next attempt, so only one of them can be.
+// appendSome makes one attempt. An append that timed out may still be stored later. It has the same
+// fence as the next attempt, so the broker stores at most one of the two.
 func (d *decider) appendSome(ctx context.Context) error {
 	brief, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()

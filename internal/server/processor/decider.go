@@ -50,7 +50,7 @@ type decider struct {
 type input struct {
 	events.Input
 	hash chain.Hash
-	// midBatch says that another input is on its way.
+	// midBatch is true if the next input was stored in the same batch, and so is about to arrive.
 	midBatch bool
 	err      error
 }

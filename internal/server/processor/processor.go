@@ -23,7 +23,7 @@ type Log interface {
 	Send(ctx context.Context, sender string, body events.Body) (uint64, error)
 }
 
-// Options configure a processor. All but AwaitRoom are required.
+// Options configure a processor. All but AwaitSpace are required.
 type Options struct {
 	Cluster events.Cluster
 	Log     Log

@@ -66,9 +66,9 @@ type decidedInputs struct {
 func answersAfter(decisions filestore.Stream, input uint64) decidedInputs {
 	a := decidedInputs{rejected: map[uint64]bool{}}
 	blocks, _ := decisions.Blocks()
-	for i := range slices.Backward(blocks) {
+	for _, block := range slices.Backward(blocks) {
 		reached := false
-		for part, err := range walk(blocks[i : i+1]) {
+		for part, err := range walk(block) {
 			if err != nil || isSuspect(part.Part) && (part.Record != nil || !part.block.IsTorn(part.Part)) {
 				return decidedInputs{}
 			}

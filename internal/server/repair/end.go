@@ -35,9 +35,9 @@ func (rep *Repairer) checkEnds() error {
 // lastInput returns the highest sequence in any intact record, and whether the last blocks have damaged bytes.
 func lastInput(inputs filestore.Stream) (last uint64, torn bool, err error) {
 	blocks, err := inputs.Blocks()
-	for i := range slices.Backward(blocks) {
+	for _, block := range slices.Backward(blocks) {
 		found := false
-		for part, err := range walk(blocks[i : i+1]) {
+		for part, err := range walk(block) {
 			if err != nil {
 				return 0, false, err
 			}
@@ -56,9 +56,9 @@ func lastInput(inputs filestore.Stream) (last uint64, torn bool, err error) {
 // decisionsPast counts the decisions at the log's end that were caused by inputs after the given one. It stops at two.
 func decisionsPast(decisions filestore.Stream, input uint64) (count int) {
 	blocks, _ := decisions.Blocks()
-	for i := range slices.Backward(blocks) {
+	for _, block := range slices.Backward(blocks) {
 		var messages []filestore.Record
-		for part := range walk(blocks[i : i+1]) {
+		for part := range walk(block) {
 			if part.isMessage() {
 				messages = append(messages, part.Record)
 			}

@@ -64,7 +64,7 @@ func flawsIn(block filestore.Block, later []filestore.Block) (flaws []flaw, err 
 
 // firstMessage returns the sequence of the first intact message, or 0.
 func firstMessage(blocks []filestore.Block) uint64 {
-	for part := range walk(blocks) {
+	for part := range walk(blocks...) {
 		if part.isMessage() {
 			return part.Record.Seq()
 		}

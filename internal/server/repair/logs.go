@@ -18,7 +18,7 @@ const (
 	noLog
 )
 
-// position is a sequence in each log.
+// position has a sequence for each log.
 type position [noLog]uint64
 
 // logOf identifies a stream by its name, since one broker may have several clusters.
@@ -41,7 +41,7 @@ type blockPart struct {
 func (p blockPart) isMessage() bool { return p.Record != nil && p.Record.IsMessage() }
 
 // walk yields the parts of the blocks in order, and stops at an error.
-func walk(blocks []filestore.Block) iter.Seq2[blockPart, error] {
+func walk(blocks ...filestore.Block) iter.Seq2[blockPart, error] {
 	return func(yield func(blockPart, error) bool) {
 		for _, block := range blocks {
 			contents, err := block.Read(nil)
@@ -67,7 +67,7 @@ func checkpointIn(cluster events.Cluster, r filestore.Record) (position, bool) {
 // newestCheckpoint returns the zero position if there is no checkpoint. Ignoring read errors is safe: more of the logs then count as needed.
 func (rep *Repairer) newestCheckpoint(cluster events.Cluster) (newest position) {
 	blocks, _ := filestore.Open(rep.dir, journal.CheckpointStream(cluster)).Blocks()
-	for part := range walk(blocks) {
+	for part := range walk(blocks...) {
 		if !part.isMessage() {
 			continue
 		}

@@ -91,7 +91,7 @@ func (rep *Repairer) lossOf(cluster events.Cluster, flaws []flaw) (loss Loss, er
 	inputs, decisions := &loss.logs[inputLog], loss.logs[decisionLog]
 	loss.keptDecisions = decisions.completeThrough()
 	blocks, err := decisions.stream.Blocks()
-	for part, err := range walk(blocks) {
+	for part, err := range walk(blocks...) {
 		if err != nil {
 			return Loss{}, err
 		}
@@ -108,7 +108,7 @@ func (rep *Repairer) lossOf(cluster events.Cluster, flaws []flaw) (loss Loss, er
 func contentsOf(stream filestore.Stream, from uint64, flaws []flaw) (logContents, error) {
 	h := logContents{stream: stream}
 	blocks, err := stream.Blocks()
-	for part, err := range walk(blocks) {
+	for part, err := range walk(blocks...) {
 		if err != nil {
 			return logContents{}, err
 		}

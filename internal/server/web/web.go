@@ -39,13 +39,13 @@ func Register(mux *http.ServeMux, ask Ask) {
 	handle("GET /dashboard/query/{query}", ask.serveWithLines)
 }
 
-// worded adds the command line's text to an API reply, so that the dashboard uses the same wording.
+// replyWithLines adds the command line's text to an API reply, so that the dashboard uses the same wording.
 type replyWithLines struct {
 	Reply json.RawMessage `json:"reply"`
 	Lines []string        `json:"lines,omitempty"`
 }
 
-// serveWorded uses status 200 even for a refusal. Pages expect some refusals, and a browser would log each as an error.
+// serveWithLines uses status 200 even for a refusal. Pages expect some refusals, and a browser would log each as an error.
 func (ask Ask) serveWithLines(w http.ResponseWriter, r *http.Request) {
 	status, reply := ask(r)
 	answer := replyWithLines{Reply: reply}
@@ -61,7 +61,7 @@ func (ask Ask) serveWithLines(w http.ResponseWriter, r *http.Request) {
 	_ = json.NewEncoder(w).Encode(answer) // if the asker has gone, there is nobody to tell
 }
 
-// word returns the text of a why reply, or one line for each decision of a history reply.
+// linesOf returns the text of a why reply, or one line for each decision of a history reply.
 func linesOf(query events.QueryName, reply []byte) (lines []string, err error) {
 	if query == events.QueryWhy {
 		var why events.WhyReply

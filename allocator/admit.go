@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/allot/allot/allocator/resource"
+	"github.com/allot/allot/allocator/rules"
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
 )
@@ -30,11 +31,12 @@ func (a *Allocator) admit(r *events.Request) *events.Error {
 	if r.Prefer != nil && len(r.Prefer.Hosts)+len(r.Prefer.Racks) > 0 {
 		accepted.Prefer = r.Prefer
 	}
-	if err := cmp.Or(a.checkDedicated(r), a.assign(r, accepted)); err != nil {
+	if err := cmp.Or(rules.AdmitDedicated(a.step.sender, r), a.assign(r, accepted)); err != nil {
 		err.Request = id
 		return err
 	}
-	if a.emit(accepted); a.s.Market.PricesAreDue() {
+	a.emit(accepted)
+	if rules.PricesAreDue(a.s) {
 		a.reprice()
 	}
 	return nil
@@ -43,7 +45,7 @@ func (a *Allocator) admit(r *events.Request) *events.Error {
 // reprice refreshes what defrag takes room to be worth, if it is in use and anything has asked for a GPU.
 func (a *Allocator) reprice() {
 	if market := &a.s.Market; a.s.Policy.Placement == events.PlacementDefrag && len(market.Classes)+len(market.Prices) > 0 {
-		a.emit(a.judge.Prices())
+		a.emit(rules.Prices(a.s))
 	}
 }
 
@@ -75,11 +77,11 @@ func (a *Allocator) assign(r *events.Request, accepted *events.Accepted) *events
 
 // checkQueue says why a leaf would not have a user's request.
 func (a *Allocator) checkQueue(path string, leaf *state.QueuePolicy, user string, r *events.Accepted) *events.Error {
-	return cmp.Or(a.checkWelcome(path, leaf, user, r), a.checkBacklog(leaf, path))
+	return cmp.Or(a.checkAdmissible(path, leaf, user, r), a.checkBacklog(leaf, path))
 }
 
-// checkWelcome says why a leaf would not have a user's work, however little waited there.
-func (a *Allocator) checkWelcome(path string, leaf *state.QueuePolicy, user string, r *events.Accepted) *events.Error {
+// checkAdmissible says why a leaf would not have a user's work, however little waited there.
+func (a *Allocator) checkAdmissible(path string, leaf *state.QueuePolicy, user string, r *events.Accepted) *events.Error {
 	switch {
 	case leaf.State == events.QueueStopped:
 		return refusal(events.CodeQueueLimit, "", "queue: %s is stopped, and takes no new requests", path)
@@ -175,21 +177,6 @@ func (a *Allocator) checkBacklog(leaf *state.QueuePolicy, path string) *events.E
 		if waiting := int(a.s.Queue(a.s.FindQueue(path)).Waiting); waiting >= q.MaxWaiting {
 			return refusal(events.CodeQueueLimit, "", "queue: %d requests wait in %s, and its max_pending is %d",
 				waiting, path, q.MaxWaiting)
-		}
-	}
-	return nil
-}
-
-// checkDedicated keeps users off the nodes that are dedicated to others.
-func (a *Allocator) checkDedicated(r *events.Request) *events.Error {
-	for i, c := range r.Constraints {
-		for _, value := range c.In {
-			owner, _, _ := strings.Cut(value, "/")
-			if c.Attribute == events.DedicatedAttribute && owner != "*" && owner != a.step.sender {
-				return refusal(events.CodeForbidden, "",
-					"constraints[%d]: %s may not ask for nodes dedicated to %+.80q, only to %[2]s or to *, optionally followed by /anything",
-					i, a.step.sender, value)
-			}
 		}
 	}
 	return nil

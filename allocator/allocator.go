@@ -3,8 +3,8 @@ package allocator
 import (
 	"slices"
 
-	"github.com/allot/allot/allocator/fit"
-	"github.com/allot/allot/allocator/order"
+	"github.com/allot/allot/allocator/index/fit"
+	"github.com/allot/allot/allocator/index/order"
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
 )
@@ -13,15 +13,14 @@ import (
 type Allocator struct {
 	s     *state.State
 	order *order.Index
-	judge *fit.Judge
+	fit   *fit.Index
 
 	// unplaced is true if something has changed since work was last placed.
 	unplaced bool
-	// changeDue is when time alone will be such a change, and tickDue when it will give a tick something to do.
-	changeDue, tickDue events.Time
-	review             review
-	placer             placer
-	step               step
+	timers   timers
+	review   review
+	placer   placer
+	step     step
 	// listed is the last request that a view has taken.
 	listed state.RequestID
 	// unwanted is set only during an Attempt.
@@ -47,6 +46,7 @@ func Restore(image *state.Image) (*Allocator, error) {
 
 func newFrom(s *state.State) *Allocator {
 	a := &Allocator{s: s}
+	a.timers.clear(recheck, tickWanted)
 	a.reindex()
 	a.noteChange()
 	return a
@@ -55,7 +55,8 @@ func newFrom(s *state.State) *Allocator {
 func (a *Allocator) reindex() {
 	a.s.Reshare()
 	a.order = order.New(a.s)
-	a.judge = fit.New(a.s, a.order)
+	a.fit = fit.New(a.s, a.order)
+	a.resetTimers()
 }
 
 // reshare follows a change of totals. It comes before anything that reads a share or the order of queues.
@@ -72,11 +73,11 @@ func (a *Allocator) Image() *state.Image { return a.s.Image() }
 
 // Clone returns an allocator that goes its own way from here. It may be used on another goroutine.
 func (a *Allocator) Clone() *Allocator {
-	c := &Allocator{s: a.s.Clone(), unplaced: a.unplaced, changeDue: a.changeDue, tickDue: a.tickDue, review: a.review}
+	c := &Allocator{s: a.s.Clone(), unplaced: a.unplaced, timers: a.timers.clone(), review: a.review}
 	c.review.turnsTaken = slices.Clone(a.review.turnsTaken)
 	c.unwanted = a.unwanted
 	c.order = a.order.Clone(c.s)
-	c.judge = a.judge.Clone(c.s, c.order)
+	c.fit = a.fit.Clone(c.s, c.order)
 	return c
 }
 
@@ -95,31 +96,3 @@ func (a *Allocator) Objects() int { return a.s.Objects() }
 
 // Config returns the config in force, which must not be changed.
 func (a *Allocator) Config() *events.Config { return a.s.Policy.Config }
-
-// Due says when a tick could next decide something. A time of 0 is never.
-type Due struct {
-	// Wait is when a wait, a grace or a max_run ends, or a lost node is to be forgotten.
-	Wait events.Time
-	// NodeLoss is when a node has been silent for too long. A tick that spares nodes leaves it due.
-	NodeLoss events.Time
-	// Review is true while vetoes may be out of date. A tick is then due in each second.
-	Review bool
-	// Open is true until the log has a decision at which a server with older rules stops. A tick can ask for one.
-	Open bool
-}
-
-// Due returns when a tick is due.
-func (a *Allocator) Due() Due {
-	_, overrun := a.s.FirstToOverrun()
-	_, stop := a.s.FirstToStop()
-	due := Due{Wait: order.Earliest(overrun, stop), NodeLoss: a.nextNodeLoss(), Open: a.s.N > 0 && !a.s.Opened || a.Outdated()}
-	_, forgetting := a.nextForgotten()
-	due.Wait = order.Earliest(due.Wait, forgetting)
-	if a.s.WaitingRequests() > 0 {
-		for _, at := range []events.Time{a.order.NextDeadline(), a.changeDue, a.tickDue} {
-			due.Wait = order.Earliest(due.Wait, at)
-		}
-		due.Review = a.unplaced || !a.review.complete
-	}
-	return due
-}

@@ -3,6 +3,7 @@ package allocator
 import (
 	"cmp"
 
+	"github.com/allot/allot/allocator/rules"
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
 )
@@ -45,12 +46,12 @@ func (a *Allocator) update(u *events.Update) *events.Error {
 	if err := events.CheckPayload(r.Payload, count); err != nil {
 		return refusal(events.CodeTooLarge, r.ID, "count: %v", err)
 	}
-	pacedTo, tooFast := a.chargeReleases(r, min(int(r.Running), int(r.Ended+r.Running)-count))
+	pacedTo, tooFast := rules.DebtAfterReleases(a.s, r, min(int(r.Running), int(r.Ended+r.Running)-count))
 	if err := cmp.Or(a.checkRaise(r, count, priority), tooFast); err != nil {
 		err.Request = r.ID
 		return err
 	}
-	a.emit(&events.Updated{Request: r.ID, Count: count, Priority: priority, PacedTo: cmp.Or(pacedTo, a.s.PaceAfterRaise(r, count))})
+	a.emit(&events.Updated{Request: r.ID, Count: count, Priority: priority, PacedTo: cmp.Or(pacedTo, rules.DebtAfterRaise(a.s, r, count))})
 	a.wrapUp(id)
 	return nil
 }
@@ -62,7 +63,7 @@ func (a *Allocator) checkRaise(r *state.Request, count, priority int) *events.Er
 		// More allocations are new work of the owner's, whoever asks for them.
 		raised := a.s.Accepted(r)
 		raised.Priority = priority
-		err := a.checkWelcome(path, leaf, r.ID.User(), &raised)
+		err := a.checkAdmissible(path, leaf, r.ID.User(), &raised)
 		if beginsToWait := r.Pending() == 0 && count > int(r.Ended+r.Running); err == nil && beginsToWait {
 			err = a.checkBacklog(leaf, path)
 		}
@@ -79,18 +80,8 @@ func (a *Allocator) checkRaise(r *state.Request, count, priority int) *events.Er
 	return checkPriority(priority, path, leaf)
 }
 
-// chargeReleases returns the owner's pace after so many of a request's allocations are released, or why that has to wait.
-func (a *Allocator) chargeReleases(r *state.Request, releases int) (events.Time, *events.Error) {
-	pacedTo, wait := a.s.PaceAfterReleases(r, releases)
-	if wait == 0 {
-		return pacedTo, nil
-	}
-	return 0, refusal(events.CodeTooFast, r.ID, "so many of %s's allocations have just started or ended that %d more would hold up others; send it again in %d s",
-		r.ID.User(), releases, (wait+999)/1000)
-}
-
-// handBack ends an allocation at its owner's wish.
-func (a *Allocator) handBack(release *events.Release) *events.Error {
+// releaseByOwner ends an allocation at its owner's wish.
+func (a *Allocator) releaseByOwner(release *events.Release) *events.Error {
 	if err := a.checkWasGranted(release.Allocation); err != nil {
 		return err
 	}
@@ -127,7 +118,7 @@ func (a *Allocator) cancel(c *events.Cancel) *events.Error {
 		return err
 	}
 	r := a.s.Request(id)
-	pacedTo, err := a.chargeReleases(r, int(r.Running))
+	pacedTo, err := rules.DebtAfterReleases(a.s, r, int(r.Running))
 	if err != nil {
 		return err
 	}

@@ -40,8 +40,8 @@ func (a *Allocator) end(id state.AllocationID, reason events.ReleaseReason, exit
 	a.wrapUp(request)
 }
 
-// mendGang makes whole a gang that a step left as it started, was warned, or ended.
-func (a *Allocator) mendGang(r *state.Request) {
+// repairGang makes whole a gang that a step left as it started, was warned, or ended.
+func (a *Allocator) repairGang(r *state.Request) {
 	switch {
 	case r.Pending() > 0:
 		if a.releaseAll(r, events.ReleaseLost); r.Ended > 0 {
@@ -84,10 +84,11 @@ func (a *Allocator) loseAll(ids []state.AllocationID) {
 	}
 }
 
-// giveUpThrough drops what still waits of the requests whose max_wait ended by
+// dropExpired drops what still waits of the requests whose max_wait ended by
 // a given time, and reports whether there were any.
-func (a *Allocator) giveUpThrough(deadline events.Time) (dropped bool) {
-	for id, at := a.order.FirstToGiveUp(); id != 0 && at <= deadline; id, at = a.order.FirstToGiveUp() {
+func (a *Allocator) dropExpired(through events.Time) (dropped bool) {
+	for subject := range a.timers.due(maxWaitEnds, through) {
+		id := state.RequestID(subject)
 		r := a.s.Request(id)
 		a.emit(&events.Dropped{Request: r.ID, Count: r.Pending()})
 		a.wrapUp(id)

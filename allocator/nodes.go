@@ -138,7 +138,7 @@ func (a *Allocator) loseSilentNodes(tick *events.Tick) {
 	slices.SortFunc(silent, func(a, b *state.Node) int { return strings.Compare(a.Node, b.Node) })
 	for _, n := range silent {
 		a.loseAll(slices.Collect(a.s.OnNode(n)))
-		a.unreserve(a.s.Request(n.Holder))
+		a.unreserve(a.s.Request(n.ReservedFor))
 		a.emit(&events.NodeLost{NodeDescription: *n.NodeDescription})
 	}
 }
@@ -158,7 +158,7 @@ func (a *Allocator) maintain(m *events.Maintenance) *events.Error {
 		return refusal(events.CodeConflict, "", "node: %s is not empty; drain it, and remove it when its allocations (%d) have ended",
 			m.Node, n.Allocations.Len)
 	default:
-		a.unreserve(a.s.Request(n.Holder))
+		a.unreserve(a.s.Request(n.ReservedFor))
 		a.emit(&events.NodeLost{NodeDescription: described, By: a.step.sender})
 	}
 	if m.Mode == events.ModeDrain {

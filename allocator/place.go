@@ -3,8 +3,10 @@ package allocator
 import (
 	"slices"
 
-	"github.com/allot/allot/allocator/fit"
-	"github.com/allot/allot/allocator/order"
+	"github.com/allot/allot/allocator/index/fit"
+	"github.com/allot/allot/allocator/index/order"
+	"github.com/allot/allot/allocator/invariants"
+	"github.com/allot/allot/allocator/rules"
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
 )
@@ -25,43 +27,54 @@ func (a *Allocator) place() {
 	// A round that decides anything calls for another: a grant, or the end of one reservation, may end the next.
 	for again := true; again; {
 		before := a.s.N
-		a.tendReservations()
+		a.updateReservations()
 		if !a.grantAll() {
-			a.lapseHolds()
-		} else if len(a.s.Holders()) == 0 {
+			a.expireHeldRoom()
+		} else if len(a.s.Reservers()) == 0 {
 			break // the search ended by finding nothing, and there is nothing to tend
 		}
 		again = a.s.N != before
 	}
-	a.unplaced, a.changeDue = false, order.Earliest(a.nextReservationChange(), a.s.NextRefill())
+	a.unplaced = false
+	a.setClusterTimer(recheck, state.Earliest(a.nextReservationChange(), rules.NextLimitEnd(a.s)))
 }
 
-// grantAlone needs no search to make the first grant to a request that waits alone.
+// grantAlone makes the first grant to a new request when no other waits. That needs no search of the order.
 func (a *Allocator) grantAlone() {
-	if r := a.s.Request(a.step.alone); a.step.alone != 0 && len(a.judge.Limits(r, r.Account)) == 0 {
-		probe := a.judge.Probe(r)
-		if a.placer.nodes = probe.Find(a.placer.nodes[:0], a.s.Account(r.Account).Partition); len(a.placer.nodes) > 0 {
+	if r := a.s.Request(a.step.alone); a.step.alone != 0 && len(a.fit.Limits(r, r.Account)) == 0 {
+		a.placer.nodes = a.fit.Probe(r).Find(a.placer.nodes[:0], a.s.Account(r.Account).Partition)
+		if len(a.placer.nodes) > 0 {
 			a.grant(placement{a.step.alone, a.placer.nodes})
 		}
 	}
 	a.fileAlone()
 }
 
-// grantAll grants one allocation at a time, each to the first request in order
-// that can be placed, unless one that it would pass reserves first. It reports whether it decided anything.
+// grantAll grants one allocation at a time, each to the first request in order that can be placed.
+// A request that the grant would pass may reserve first. It reports whether it decided anything.
 func (a *Allocator) grantAll() bool {
-	search, before := &a.placer, a.s.N
-	for search.a, search.Judge = a, a.judge; a.order.Search(search); {
-		if !a.reserveAhead(search.found) {
-			a.grant(a.yieldToPriority(placement{search.found.Request, search.nodes}))
+	before := a.s.N
+	for a.search() {
+		if found := &a.placer; !a.reserveAhead(found.found) {
+			a.grant(a.yieldToPriority(placement{found.found.Request, found.nodes}))
 		}
 	}
 	return a.s.N != before
 }
 
+// search reports whether any request can be placed, and leaves the first in a.placer.
+func (a *Allocator) search() bool {
+	a.placer.a, a.placer.Index = a, a.fit
+	found := a.order.Search(&a.placer)
+	if invariants.Enabled {
+		a.verifySearch(found)
+	}
+	return found
+}
+
 // placer stops a search at the first candidate that can be placed.
 type placer struct {
-	*fit.Judge
+	*fit.Index
 	a     *Allocator
 	found order.Candidate
 	nodes []state.NodeID
@@ -76,35 +89,42 @@ func (p *placer) Try(c order.Candidate) order.Step {
 	}
 	p.SetAsideNeverFitting(r)
 	if limits := p.Limits(r, c.Account); len(limits) > 0 {
-		if limits[len(limits)-1].Code == events.LimitStrictOrder && s.Account(r.Account).Holds == 0 {
-			return order.NextLeaf
-		}
-		if slices.ContainsFunc(limits, fit.IsGrantRate) {
-			p.a.order.SetAside(c.Request, order.Paced)
-		}
-		return order.NextLane
+		return p.skip(c, limits)
 	}
-	strict := s.Leaf(r).Policy.Ordering == events.OrderingStrict
+	strict := rules.InStrictLeaf(s, r)
 	if strict && !p.EverFits(r) {
 		return order.NextLane
 	}
 	probe := p.Probe(r)
-	if p.found, p.nodes = c, probe.Find(p.nodes[:0], partition); len(p.nodes) > 0 {
+	p.found, p.nodes = c, probe.Find(p.nodes[:0], partition)
+	if len(p.nodes) > 0 {
 		return order.Stop
 	}
-	// A lane may sleep only if nothing but more room on a node could change the
-	// answer, and if searches will come by to wake it, which in a strict leaf they may not.
-	if !strict && probe.NeedsMoreRoom() {
+	// Only a search can wake a lane, and in a strict leaf the search may stop short of it.
+	if !strict && probe.CanSleep() {
 		p.a.order.SetAsleep(c.Lane, true)
 	}
 	return order.NextLane
 }
 
-// wake wakes a candidate if it fits on a node that has gained room, reserved or not.
+// skip says how a search goes on from a candidate that limits stop.
+func (p *placer) skip(c order.Candidate, limits []events.Limit) order.Step {
+	// Strict order also stops every request that ranks further back, unless that has held room.
+	behind := slices.ContainsFunc(limits, func(limit events.Limit) bool { return limit.Code == events.LimitStrictOrder })
+	if behind && p.a.s.Account(p.a.s.Request(c.Request).Account).HeldCount == 0 {
+		return order.NextLeaf
+	}
+	if slices.ContainsFunc(limits, rules.IsTimed) {
+		p.a.order.SetAside(c.Request, order.UntilTimer)
+	}
+	return order.NextLane
+}
+
+// wake wakes a candidate if it fits on a node that has gained room, or if what stops it there could pass at any moment.
 func (p *placer) wake(c order.Candidate, partition state.PartitionID) bool {
 	probe := p.Probe(p.a.s.Request(c.Request))
 	for _, id := range p.a.order.Grown() {
-		if n := p.a.s.Node(id); n.PartitionID == partition && (probe.Fits(n) || probe.MetReservation()) {
+		if n := p.a.s.Node(id); n.PartitionID == partition && (probe.Fits(n) || !probe.CanSleep()) {
 			p.a.order.SetAsleep(c.Lane, false)
 			return true
 		}
@@ -112,72 +132,16 @@ func (p *placer) wake(c order.Candidate, partition state.PartitionID) bool {
 	return false
 }
 
-// yieldToPriority keeps a soft wait from inverting priority. If a placement
-// would take the last room that a more urgent request of the same app is only
-// declining, that request stops waiting and is placed instead.
-func (a *Allocator) yieldToPriority(next placement) placement {
-	var unharmed *state.Request
-	for _, id := range a.order.DecliningAbove(a.s.Request(next.request)) {
-		urgent := a.s.Request(id)
-		if unharmed != nil && a.differOnlyInPreference(urgent, unharmed) {
-			continue
-		}
-		if nodes := a.lastChance(urgent, next); len(nodes) > 0 {
-			return a.yieldToPriority(placement{id, nodes})
-		}
-		unharmed = urgent
-	}
-	return next
-}
-
-// differOnlyInPreference is true of the many tasks of a job that each want to be near their own data. It is never wrongly so.
-func (a *Allocator) differOnlyInPreference(x, y *state.Request) bool {
-	plain := func(r *state.Request) bool {
-		return !r.Gang && r.DebtLimit() == 0 && len(a.s.Shape(r.Shape).Rules) == 0 && a.s.Leaf(r).Policy.Ordering != events.OrderingStrict
-	}
-	return len(a.s.Holders()) == 0 && plain(x) && plain(y) && x.Account == y.Account &&
-		slices.Equal(a.s.Shape(x.Shape).Needs, a.s.Shape(y.Shape).Needs)
-}
-
-// lastChance returns where urgent could go if it stopped waiting, provided that it could go nowhere after next.
-func (a *Allocator) lastChance(urgent *state.Request, next placement) []state.NodeID {
-	n, lesser := a.s.Node(next.nodes[0]), a.s.Request(next.request)
-	own := a.s.Account(urgent.Account).Partition == n.PartitionID
-	// A borrower gives way to the partition's own requests, whatever its priority.
-	if !own && (!a.s.Borrowed(urgent, n) || !a.s.Borrowed(lesser, n)) {
-		return nil
-	}
-	if len(a.judge.Limits(urgent, a.s.FindAccount(a.s.Account(urgent.Account).Queue, n.PartitionID))) > 0 {
-		return nil
-	}
-	probe := a.judge.Probe(urgent)
-	probe.StopWaiting()
-	nodes := probe.Find(nil, n.PartitionID)
-	if len(nodes) == 0 {
-		return nil
-	}
-	trial, granted := a.judge.Trial(), a.judge.Probe(lesser)
-	defer trial.Rewind(0)
-	for _, node := range next.nodes {
-		trial.Grant(&granted, node)
-	}
-	if probe.Placeable() {
-		return nil
-	}
-	return nodes
-}
-
 func (a *Allocator) grant(p placement) {
 	r := a.s.Request(p.request)
 	if a.usesUpReservation(r, p.nodes[0]) {
 		a.unreserve(r)
 	}
-	probe := a.judge.Probe(r)
 	for rank, node := range p.nodes {
 		n := a.s.Node(node)
 		fact := &events.Allocated{
-			Grant: a.s.Grant(r, r.Granted, n), GPUs: probe.Devices(node), Payload: r.Payload, Borrowed: a.s.Borrowed(r, n),
-			PacedTo: a.s.PaceAfterGrant(r),
+			Grant: a.s.Grant(r, r.Granted, n), GPUs: a.fit.Devices(r, node), Payload: r.Payload, Borrowed: a.s.Borrowed(r, n),
+			PacedTo: rules.DebtAfterGrant(a.s, r),
 		}
 		if r.Gang {
 			fact.Rank, fact.Leader = new(rank), a.s.Node(p.nodes[0]).Node

@@ -1,8 +1,7 @@
 package allocator
 
 import (
-	"github.com/allot/allot/allocator/fit"
-	"github.com/allot/allot/allocator/order"
+	"github.com/allot/allot/allocator/index/fit"
 	"github.com/allot/allot/allocator/preempt"
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
@@ -21,15 +20,15 @@ func (a *Allocator) planPreemption() {
 	var ready []state.RequestID
 	for _, id := range a.frontOf(a.order.Leaves()) {
 		if at := a.mayPreemptAt(a.s.Request(id)); at > a.s.Now {
-			a.step.tickDue = order.Earliest(a.step.tickDue, at)
+			a.step.tickDue = state.Earliest(a.step.tickDue, at)
 		} else if !a.s.Request(id).IsHeld() {
 			ready = append(ready, id)
 		}
 	}
-	planner := preempt.NewPlanner(a.s, a.judge)
+	planner := preempt.NewPlanner(a.s, a.fit)
 	if rest := a.preemptFor(ready, planner); len(rest) > 0 {
 		a.preemptFor(rest[a.s.Second()%int64(len(rest)):], planner)
-		a.step.tickDue = order.Earliest(a.step.tickDue, events.Time(a.s.Second()+1)*1000)
+		a.step.tickDue = state.Earliest(a.step.tickDue, events.Time(a.s.Second()+1)*1000)
 	}
 }
 

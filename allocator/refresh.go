@@ -24,7 +24,7 @@ func (a *Allocator) refreshVetoes(requests []state.RequestID) bool {
 	fresh := map[*state.Request]*events.Vetoed{}
 	for _, id := range requests {
 		if r := a.s.Request(id); r.Veto.Verdict != "" {
-			if e := a.judge.Explain(r); state.VetoOf(&e) != r.Veto {
+			if e := a.explain(r); state.VetoOf(&e) != r.Veto {
 				changed, fresh[r] = append(changed, r), &events.Vetoed{Explanation: e}
 			}
 		}

@@ -3,8 +3,8 @@ package allocator
 import (
 	"slices"
 
-	"github.com/allot/allot/allocator/fit"
-	"github.com/allot/allot/allocator/order"
+	"github.com/allot/allot/allocator/index/order"
+	"github.com/allot/allot/allocator/rules"
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
 )
@@ -25,34 +25,34 @@ func (a *Allocator) reserveAhead(c order.Candidate) bool {
 // reserveIn gives a leaf's reservation to its first request that has waited
 // long enough and lacks only room or headroom, unless that one has it.
 func (a *Allocator) reserveIn(leaf state.AccountID, c order.Candidate, since events.Time) bool {
-	passing, holder := a.s.Request(c.Request), a.s.Request(a.s.Account(leaf).Holder)
+	passing, reserver := a.s.Request(c.Request), a.s.Request(a.s.Account(leaf).ReservedFor)
 	for id := range a.order.FirstsSince(leaf, since) {
 		r := a.s.Request(id)
-		if leaf == passing.Account && !order.Ahead(a.s, r, passing) ||
-			holder.Reservation != nil && (order.Ahead(a.s, holder, r) || holder == r && len(r.Reservation.Spots) > 0) {
+		if leaf == passing.Account && !rules.Ahead(a.s, r, passing) ||
+			reserver.Reservation != nil && (rules.Ahead(a.s, reserver, r) || reserver == r && len(r.Reservation.Spots) > 0) {
 			break
 		}
-		if !a.judge.EverFitsOn(r, leaf) {
+		if !a.fit.EverFitsOn(r, leaf) {
 			a.order.SetAside(id, order.CannotReserve)
 			continue
 		}
-		limits := a.judge.Limits(r, leaf)
-		if r.IsHeld() || !fit.OnlyMaxes(limits) {
+		limits := a.fit.Limits(r, leaf)
+		if r.IsHeld() || !rules.OnlyMaxes(limits) {
 			continue
 		}
 		if len(limits) > 0 {
 			// Work that is not under the max that stops it costs it nothing.
-			if r == holder || !a.judge.CountsAgainst(limits, c.Account, &a.s.Shape(passing.Shape).Ask) {
+			if r == reserver || !a.fit.Cluster.CountsAgainst(limits, c.Account, &a.s.Shape(passing.Shape).Ask) {
 				break
 			}
 			a.reserve(id, nil)
 			return true
 		}
-		if spots := a.judge.Spots(r); spots != nil {
+		if spots := a.fit.Spots(r); spots != nil {
 			a.reserve(id, spots)
 			return true
 		}
-		if a.judge.OnlySpotsMatter(r) {
+		if a.fit.OnlySpotsMatter(r) {
 			a.order.SetAside(id, order.CannotReserve)
 		}
 	}
@@ -63,7 +63,7 @@ func (a *Allocator) reserveIn(leaf state.AccountID, c order.Candidate, since eve
 func (a *Allocator) reserve(id state.RequestID, spots []state.Spot) {
 	r := a.s.Request(id)
 	before := r.Reservation
-	a.unreserve(a.s.Request(a.s.Account(r.Account).Holder))
+	a.unreserve(a.s.Request(a.s.Account(r.Account).ReservedFor))
 	v := state.Reservation{Spots: spots, Seniority: a.s.N + 1}
 	if before != nil {
 		v.Seniority = before.Seniority
@@ -79,18 +79,18 @@ func (a *Allocator) emitReserved(r *state.Request, v *state.Reservation) {
 			break
 		}
 	}
-	a.emit(&events.Reserved{Reservation: a.s.Describe(r, v), Seniority: v.Seniority, Deadline: v.Deadline})
+	a.emit(&events.Reserved{Reservation: a.s.DescribeReservation(r, v), Seniority: v.Seniority, Deadline: v.Deadline})
 }
 
 func (a *Allocator) unreserve(r *state.Request) {
 	if r.Reservation != nil {
-		a.emit(&events.Unreserved{Reservation: a.s.Describe(r, r.Reservation)})
+		a.emit(&events.Unreserved{Reservation: a.s.DescribeReservation(r, r.Reservation)})
 	}
 }
 
-// tendReservations ends those that no longer serve, and notes which of those on nodes have stalled.
-func (a *Allocator) tendReservations() {
-	for _, id := range slices.Clone(a.s.Holders()) {
+// updateReservations ends those that no longer serve, and notes which of those on nodes have stalled.
+func (a *Allocator) updateReservations() {
+	for _, id := range slices.Clone(a.s.Reservers()) {
 		switch r := a.s.Request(id); {
 		case !a.stillServes(r):
 			a.unreserve(r)
@@ -101,12 +101,12 @@ func (a *Allocator) tendReservations() {
 }
 
 func (a *Allocator) stillServes(r *state.Request) bool {
-	if !a.judge.EverFitsOn(r, r.Account) || !a.judge.SpotsHold(r) {
+	if !a.fit.EverFitsOn(r, r.Account) || !a.fit.SpotsStillFit(r) {
 		return false
 	}
 	// A node is not kept idle for a request that a max stops: that one reserves headroom instead.
-	limits := a.judge.Limits(r, r.Account)
-	return r.IsHeld() || len(limits) == 0 || len(r.Reservation.Spots) == 0 && fit.OnlyMaxes(limits)
+	limits := a.fit.Limits(r, r.Account)
+	return r.IsHeld() || len(limits) == 0 || len(r.Reservation.Spots) == 0 && rules.OnlyMaxes(limits)
 }
 
 // stallsAt is when a reservation has lasted five minutes, and as long as the wait before it.
@@ -118,7 +118,7 @@ func (a *Allocator) isStalled(id state.RequestID) bool {
 	if a.s.Now < stallsAt(a.s.Request(id)) {
 		return false
 	}
-	_, known := a.judge.ExpectedStart(id)
+	_, known := a.fit.ExpectedStart(id)
 	return !known
 }
 
@@ -135,37 +135,37 @@ func (a *Allocator) move(id state.RequestID) bool {
 	r := a.s.Request(id)
 	var spots []state.Spot
 	if len(r.Reservation.Spots) > 0 {
-		if spots = a.judge.NewerSpots(r); spots == nil {
+		if spots = a.fit.NewerSpots(r); spots == nil {
 			return false
 		}
-	} else if !a.judge.OnlyNewerOverMax(r) {
+	} else if !a.fit.OnlyNewerOverMax(r) {
 		return false
 	}
 	a.reserve(id, spots)
 	return true
 }
 
-// tendStalls does, at a tick, what costs a pass over the nodes or over a queue's work.
-func (a *Allocator) tendStalls() {
-	for _, id := range slices.Clone(a.s.Holders()) {
+// updateStalls does, at a tick, what costs a pass over the nodes or over a queue's work.
+func (a *Allocator) updateStalls() {
+	for _, id := range slices.Clone(a.s.Reservers()) {
 		r := a.s.Request(id)
 		if r.IsHeld() || a.s.Now < stallsAt(r) {
 			continue
 		}
-		switch _, known := a.judge.ExpectedStart(id); {
+		switch _, known := a.fit.ExpectedStart(id); {
 		case known == r.Reservation.Stalled:
 			a.flipStall(id)
 		case known:
-			a.step.tickDue = order.Earliest(a.step.tickDue, a.judge.NextOverrunUnderMaxes(r))
+			a.step.tickDue = state.Earliest(a.step.tickDue, a.fit.NextOverrunUnderMaxes(r))
 		default:
 			a.move(id)
 		}
 	}
 }
 
-// lapseHolds gives up the room that was cleared for requests that did not start after all.
-func (a *Allocator) lapseHolds() {
-	for _, id := range slices.Clone(a.s.Holders()) {
+// expireHeldRoom gives up the room that was cleared for requests that did not start after all.
+func (a *Allocator) expireHeldRoom() {
+	for _, id := range slices.Clone(a.s.Reservers()) {
 		if r := a.s.Request(id); r.IsHeld() && r.Reservation.Deadline <= a.s.Now {
 			a.unreserve(r)
 		}
@@ -174,19 +174,19 @@ func (a *Allocator) lapseHolds() {
 
 // nextReservationChange returns when time alone will next change what some reservation allows, or 0.
 func (a *Allocator) nextReservationChange() (next events.Time) {
-	for _, id := range a.s.Holders() {
+	for _, id := range a.s.Reservers() {
 		r := a.s.Request(id)
 		if r.IsHeld() {
-			next = order.Earliest(next, r.Reservation.Deadline)
+			next = state.Earliest(next, r.Reservation.Deadline)
 			continue
 		}
 		if at := stallsAt(r); at > a.s.Now {
-			next = order.Earliest(next, at)
+			next = state.Earliest(next, at)
 		}
 		for _, spot := range r.Reservation.Spots {
 			for _, end := range a.s.Endings(a.s.Node(spot.Node)) {
 				if end >= a.s.Now {
-					next = order.Earliest(next, end+1)
+					next = state.Earliest(next, end+1)
 					break
 				}
 			}

@@ -10,24 +10,24 @@ import (
 // Resume finishes a step of which only the first decisions were recorded. It applies those, and
 // returns the rest. If these rules would have begun the step alike, the rest is just what it would have been.
 // Rules is the version that began it.
-func (a *Allocator) Resume(in events.Input, recorded []events.Decision, rules int) []events.Decision {
+func (a *Allocator) Resume(in events.Input, recorded []events.Decision, version int) []events.Decision {
 	trial := a.Clone()
-	if rules < Rules {
+	if version < Rules {
 		trial.s.Upgrade(Rules) // with no decision, so that the two steps can be compared
 	}
 	whole := trial.Step(in)
 	agrees := len(whole) > len(recorded) && slices.EqualFunc(recorded, whole[:len(recorded)], sameDecision)
-	if agrees && rules == Rules {
+	if agrees && version == Rules {
 		*a = *trial
 		return whole[len(recorded):]
 	}
-	a.Follow(in, recorded, rules)
+	a.Follow(in, recorded, version)
 	a.upgrade()
 	if agrees {
 		a.repeat(whole[len(recorded):])
 	} else {
 		a.step.resuming = slices.ContainsFunc(recorded, func(d events.Decision) bool { return !d.Fact.Kind().IsPreface() })
-		a.mend(in)
+		a.repairStep(in)
 	}
 	return a.finishStep()
 }
@@ -43,11 +43,11 @@ func (a *Allocator) repeat(decisions []events.Decision) {
 	a.reshare()
 }
 
-// mend goes on from a part of a step that these rules would not have decided. Handling its input twice does no harm.
-func (a *Allocator) mend(in events.Input) {
+// repairStep goes on from a part of a step that these rules would not have decided. Handling its input twice does no harm.
+func (a *Allocator) repairStep(in events.Input) {
 	for id := range a.s.Requests() {
 		if r := a.s.Request(id); r.Gang {
-			a.mendGang(r)
+			a.repairGang(r)
 		}
 		a.wrapUp(id)
 	}

@@ -3,6 +3,7 @@ package allocator
 import (
 	"fmt"
 
+	"github.com/allot/allot/allocator/invariants"
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
 )
@@ -49,9 +50,9 @@ func (a *Allocator) Try(at events.Time, sender string, body events.Body) []event
 
 // Follow applies all the decisions that were recorded for an input, which may be none.
 // It needs no body. Rules is the version that made the first of them.
-func (a *Allocator) Follow(in events.Input, recorded []events.Decision, rules int) {
+func (a *Allocator) Follow(in events.Input, recorded []events.Decision, version int) {
 	if a.s.N == 0 && len(recorded) > 0 {
-		a.s.Begin(rules)
+		a.s.Begin(version)
 		a.reindex()
 	}
 	a.begin(a.Clock().TimeOf(in, recorded), in)
@@ -70,16 +71,17 @@ func (a *Allocator) Follow(in events.Input, recorded []events.Decision, rules in
 func (a *Allocator) begin(now events.Time, in events.Input) {
 	a.step = step{sender: in.Sender, beganWaiting: a.step.beganWaiting[:0]}
 	a.s.Advance(in.Seq, now)
-	if a.order.Advance() || a.changeDue != 0 && a.changeDue <= a.s.Now {
-		a.changeDue = 0
-		a.noteChange()
-	}
+	a.endWaits()
 }
 
 func (a *Allocator) finishStep() []events.Decision {
 	decisions := a.step.decisions
-	if a.step.decisions = nil; len(decisions) > 0 {
+	a.step.decisions = nil
+	if len(decisions) > 0 {
 		decisions[len(decisions)-1].Last = true
+	}
+	if invariants.Enabled {
+		a.verifyStep()
 	}
 	return decisions
 }
@@ -91,11 +93,11 @@ func (a *Allocator) decide(in events.Input) {
 		return
 	}
 	// A request whose max_wait ends just now has this last chance; one that is overdue has not.
-	a.giveUpThrough(a.s.Now - 1)
+	a.dropExpired(a.s.Now - 1)
 	a.settle()
 	tick, _ := in.Body.(*events.Tick)
 	if tick != nil {
-		a.lookAhead()
+		a.doTickWork()
 	}
 	a.publishFirstVetoes()
 	if tick != nil && tick.Mark {
@@ -107,21 +109,22 @@ func (a *Allocator) decide(in events.Input) {
 func (a *Allocator) settle() {
 	a.stopOverdue()
 	a.place()
-	for a.giveUpThrough(a.s.Now) {
+	for a.dropExpired(a.s.Now) {
 		a.place()
 	}
 }
 
-// lookAhead does what costs too much to do at every input.
-func (a *Allocator) lookAhead() {
+// doTickWork does what costs too much to do at every input.
+func (a *Allocator) doTickWork() {
 	before := a.s.N
-	a.tendStalls()
+	a.updateStalls()
 	a.settle()
 	a.planPreemption()
 	a.settle()
 	changed := a.s.N != before
 	a.reviewVetoes()
-	if a.tickDue = a.step.tickDue; changed {
+	a.setClusterTimer(tickWanted, a.step.tickDue)
+	if changed {
 		a.review = review{} // what was just done may open the way to more
 	}
 }
@@ -138,7 +141,7 @@ func (a *Allocator) handle(body events.Body) *events.Error {
 	case *events.Update:
 		return a.update(body)
 	case *events.Release:
-		return a.handBack(body)
+		return a.releaseByOwner(body)
 	case *events.Cancel:
 		return a.cancel(body)
 	case *events.Maintenance:
@@ -197,12 +200,12 @@ func (a *Allocator) apply(d *events.Decision) {
 	if changes.BeganWaiting {
 		a.step.beganWaiting = append(a.step.beganWaiting, changes.Request)
 	}
-	if changes.Reshaped {
+	if changes.NeedsReindex {
 		a.reindex()
 		a.step.alone = 0
 		return
 	}
-	a.judge.Observe(&changes)
+	a.fit.Observe(&changes)
 	if changes.Request == a.step.alone {
 		a.step.alone = 0
 	}
@@ -210,13 +213,24 @@ func (a *Allocator) apply(d *events.Decision) {
 	if _, isNew := d.Fact.(*events.Accepted); isNew && a.s.WaitingRequests() == 1 {
 		a.step.alone = changes.Request
 	} else {
-		a.order.Observe(&changes)
+		a.refile(&changes)
+	}
+}
+
+// refile updates the order and the timers.
+func (a *Allocator) refile(c *state.Changes) {
+	a.order.Observe(c)
+	if c.Request != 0 {
+		a.setRequestTimers(c.Request)
+	}
+	if c.Allocation != 0 {
+		a.setAllocationTimers(c.Allocation)
 	}
 }
 
 func (a *Allocator) fileAlone() {
 	if a.step.alone != 0 {
-		a.order.Observe(&state.Changes{Request: a.step.alone})
+		a.refile(&state.Changes{Request: a.step.alone})
 		a.step.alone = 0
 	}
 }

@@ -26,10 +26,10 @@ func (a *Allocator) warn(id state.AllocationID, reason events.StopReason, benefi
 
 // stopOverdue warns the work that has reached its max_run, and releases that whose grace is over.
 func (a *Allocator) stopOverdue() {
-	for id, at := a.s.FirstToOverrun(); id != 0 && at <= a.s.Now; id, at = a.s.FirstToOverrun() {
-		a.warn(id, events.StopMaxRun, "")
+	for id := range a.timers.due(maxRunEnds, a.s.Now) {
+		a.warn(state.AllocationID(id), events.StopMaxRun, "")
 	}
-	for id, at := a.s.FirstToStop(); id != 0 && at <= a.s.Now; id, at = a.s.FirstToStop() {
-		a.end(id, events.ReleasePreempted, 0)
+	for id := range a.timers.due(graceEnds, a.s.Now) {
+		a.end(state.AllocationID(id), events.ReleasePreempted, 0)
 	}
 }

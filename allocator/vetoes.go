@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/allot/allot/allocator/order"
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
 )
@@ -27,9 +26,9 @@ func (a *Allocator) publishFirstVetoes() {
 		switch r := a.s.Request(id); {
 		case r.Pending() == 0 || r.Veto.Verdict != "":
 		case a.s.NodeChecksSpent() < firstVetoChecksPerSecond:
-			a.emit(&events.Vetoed{Explanation: a.judge.Explain(r)})
+			a.emit(&events.Vetoed{Explanation: a.explain(r)})
 		default:
-			brief := a.judge.Outline(r)
+			brief := a.outline(r)
 			brief.Verdict = events.VerdictQueued
 			a.emit(&events.Vetoed{Explanation: brief})
 			a.review = review{}
@@ -66,16 +65,16 @@ func (a *Allocator) reviewVetoes() {
 	turns := max(1, (len(front)+perTurn-1)/perTurn)
 	turn := int(a.s.Second() % int64(turns))
 	a.review.note(turn, turns, a.refreshVetoes(front[turn*perTurn:min(len(front), (turn+1)*perTurn)]))
-	a.changeDue = order.Earliest(a.changeDue, a.nextTooLateToBackfill(front))
+	a.setClusterTimer(recheck, state.Earliest(a.timers.earliest(recheck), a.nextTooLateToBackfill(front)))
 }
 
 // nextTooLateToBackfill returns when the next of some requests would no longer end by a holder's expected start, or 0.
 // Nothing can be placed for that, but a veto may change.
 func (a *Allocator) nextTooLateToBackfill(requests []state.RequestID) (next events.Time) {
 	var starts []events.Time
-	for _, id := range a.s.Holders() {
+	for _, id := range a.s.Reservers() {
 		if v := a.s.Request(id).Reservation; !v.Held && len(v.Spots) > 0 {
-			if start, known := a.judge.ExpectedStart(id); known {
+			if start, known := a.fit.ExpectedStart(id); known {
 				starts = append(starts, start)
 			}
 		}
@@ -84,7 +83,7 @@ func (a *Allocator) nextTooLateToBackfill(requests []state.RequestID) (next even
 	for _, id := range requests {
 		end := a.s.Now.Add(a.s.Request(id).Estimate)
 		if i, _ := slices.BinarySearch(starts, end); end > a.s.Now && i < len(starts) {
-			next = order.Earliest(next, a.s.Now+starts[i]-end+1)
+			next = state.Earliest(next, a.s.Now+starts[i]-end+1)
 		}
 	}
 	return next
@@ -108,7 +107,7 @@ func (a *Allocator) frontOf(leaves []state.AccountID) []state.RequestID {
 	for _, leaf := range leaves {
 		left := frontPerLeaf
 		for id := range a.order.Waiting(leaf) {
-			if front = append(front, id); a.judge.EverFits(a.s.Request(id)) {
+			if front = append(front, id); a.fit.EverFits(a.s.Request(id)) {
 				left--
 			}
 			if left == 0 {

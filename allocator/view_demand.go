@@ -21,7 +21,7 @@ func (a *Allocator) Demand(wanted func(queue, partition string) bool) map[[sha25
 	groups := map[[sha256.Size]byte]*events.Demand{}
 	for _, requests := range waiting {
 		byShape := map[state.ShapeID]*events.Demand{}
-		for i, helped := range a.judge.MoreNodesHelp(requests) {
+		for i, helped := range a.moreNodesHelp(requests) {
 			r := requests[i]
 			if byShape[r.Shape] == nil {
 				key, empty := a.emptyDemand(r)
@@ -55,6 +55,18 @@ func addDemand(d *events.Demand, r *state.Request, helped bool) {
 		d.Helped, d.MoreNodesHelp = d.Helped+r.Pending(), true
 	}
 	if r.Gang {
-		d.LargestGang = max(d.LargestGang, r.Unit())
+		d.LargestGang = max(d.LargestGang, r.GangSize())
 	}
+}
+
+// moreNodesHelp returns more_nodes_help for each of one account's waiting requests, with no pass over the nodes.
+func (a *Allocator) moreNodesHelp(requests []*state.Request) []bool {
+	helped := make([]bool, len(requests))
+	// One account at a time, since the sums for the user limit are cached for only one.
+	for account := range a.s.AccountsOf(requests[0]) {
+		for i, r := range requests {
+			helped[i] = helped[i] || !a.fit.Cluster.LimitLasts(r, account)
+		}
+	}
+	return helped
 }

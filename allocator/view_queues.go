@@ -3,8 +3,8 @@ package allocator
 import (
 	"slices"
 
-	"github.com/allot/allot/allocator/order"
 	"github.com/allot/allot/allocator/resource"
+	"github.com/allot/allot/allocator/rules"
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
 )
@@ -47,9 +47,9 @@ type queueListing struct {
 // listedQueue is a queue on one partition. An idle one has no records, so its allowance is worked out here.
 type listedQueue struct {
 	state.Queue
-	books     *state.Account
+	account   *state.Account
 	allowance state.Allowance
-	standing  order.Standing
+	rank      rules.QueueRank
 }
 
 func (l *queueListing) addPartition(name string) {
@@ -60,8 +60,8 @@ func (l *queueListing) addPartition(name string) {
 
 func (l *queueListing) queue(path string, policy *state.QueuePolicy, allowance state.Allowance) *listedQueue {
 	q := &listedQueue{Queue: state.Queue{Path: path, Policy: policy}, allowance: allowance}
-	q.books = l.s.Account(l.s.FindAccount(l.s.FindQueue(path), l.s.FindPartition(l.partition.Name)))
-	q.standing = order.StandingOf(l.s, &q.Queue, &l.partition, &allowance.Guarantee, new(q.books.Claimed()))
+	q.account = l.s.Account(l.s.FindAccount(l.s.FindQueue(path), l.s.FindPartition(l.partition.Name)))
+	q.rank = rules.QueueRankOf(l.s, &q.Queue, &l.partition, &allowance.Guarantee, new(q.account.UsedOrReserved()))
 	return q
 }
 
@@ -69,9 +69,9 @@ func (l *queueListing) add(q *listedQueue) {
 	show := func(v *resource.Vector) events.Resources { return l.s.Names.Resources(v, &l.partition.Total) }
 	l.rows = append(l.rows, events.QueueView{
 		Queue: q.Path, Partition: l.partition.Name, Leaf: q.Policy.IsLeaf(), Access: q.Policy.HasAccess(l.partition.Name),
-		Guarantee: show(&q.allowance.Guarantee), Max: show(&q.allowance.Max), Used: show(&q.books.Used),
-		Reserved: l.s.Names.Resources(&q.books.Reserved, &resource.Vector{}),
-		Running:  int(q.books.Running), Pending: int(q.books.Pending),
+		Guarantee: show(&q.allowance.Guarantee), Max: show(&q.allowance.Max), Used: show(&q.account.Used),
+		Reserved: l.s.Names.Resources(&q.account.Reserved, &resource.Vector{}),
+		Running:  int(q.account.Running), Pending: int(q.account.Pending),
 	})
 	var children []*listedQueue
 	child := func(path string, policy *state.QueuePolicy) {
@@ -80,10 +80,10 @@ func (l *queueListing) add(q *listedQueue) {
 	for _, policy := range q.Policy.Children {
 		child(policy.Path, policy)
 	}
-	for _, path := range l.made[q.Policy.Made] {
-		child(path, q.Policy.Made)
+	for _, path := range l.made[q.Policy.TemplatePolicy] {
+		child(path, q.Policy.TemplatePolicy)
 	}
-	slices.SortFunc(children, func(a, b *listedQueue) int { return a.standing.Compare(&b.standing) })
+	slices.SortFunc(children, func(a, b *listedQueue) int { return a.rank.Compare(&b.rank) })
 	for _, c := range children {
 		l.add(c)
 	}

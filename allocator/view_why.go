@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/allot/allot/allocator/order"
 	"github.com/allot/allot/allocator/preempt"
 	"github.com/allot/allot/allocator/resource"
+	"github.com/allot/allot/allocator/rules"
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
 )
@@ -18,14 +18,14 @@ const mostInTheWay = 3
 
 // Why explains a request afresh, whatever its last veto said.
 func (a *Allocator) Why(id events.RequestID) (events.Why, bool) {
-	why, known := a.explain(id)
+	why, known := a.why(id)
 	if a.Outdated() {
 		why.OlderRules = a.s.Rules
 	}
 	return why, known
 }
 
-func (a *Allocator) explain(id events.RequestID) (events.Why, bool) {
+func (a *Allocator) why(id events.RequestID) (events.Why, bool) {
 	live := a.s.FindRequest(id)
 	if live == 0 {
 		view, _, found := a.Request(id)
@@ -34,13 +34,13 @@ func (a *Allocator) explain(id events.RequestID) (events.Why, bool) {
 	}
 	r := a.s.Request(live)
 	if r.Pending() == 0 {
-		return events.Why{Explanation: a.judge.Outline(r), State: events.PhaseRunning, Running: int(r.Running)}, true
+		return events.Why{Explanation: a.outline(r), State: events.PhaseRunning, Running: int(r.Running)}, true
 	}
 	why := events.Why{
-		Explanation: a.judge.Explain(r), State: events.PhaseWaiting, Running: int(r.Running), WaitingSince: r.WaitingSince,
+		Explanation: a.explain(r), State: events.PhaseWaiting, Running: int(r.Running), WaitingSince: r.WaitingSince,
 	}
-	_, why.SoftWaitEnds = order.PatienceOf(a.s, r)
-	why.Reservation, why.ReservedBy, why.Preemption = a.reservationView(live), a.reservationsInTheWay(r), a.preemptionOutlook(live)
+	why.SoftWaitEnds = rules.NextWaitEnd(a.s, r)
+	why.Reservation, why.ReservedBy, why.Preemption = a.reservationView(live), a.reservationsInTheWay(r), a.explainPreemption(live)
 	switch {
 	case why.Verdict == events.VerdictLimit:
 		why.InTheWay = a.usersOfLimit(r, &why.Limits[0])
@@ -58,38 +58,38 @@ func (a *Allocator) reservationView(id state.RequestID) *events.ReservationView 
 	shown := *r.Reservation
 	view := &events.ReservationView{NodeCount: len(shown.Spots), Since: shown.Since, Stalled: shown.Stalled}
 	shown.Spots = shown.Spots[:min(len(shown.Spots), mostListed)]
-	view.Reservation = a.s.Describe(r, &shown)
-	if start, known := a.judge.ExpectedStart(id); known {
+	view.Reservation = a.s.DescribeReservation(r, &shown)
+	if start, known := a.fit.ExpectedStart(id); known {
 		view.ExpectedStart = start
 	}
 	return view
 }
 
 func (a *Allocator) reservationsInTheWay(r *state.Request) (views []events.ReservationView) {
-	for _, id := range a.s.Holders() {
-		if len(views) < mostInTheWay && a.judge.InTheWay(a.s.Request(id), r) {
+	for _, id := range a.s.Reservers() {
+		if len(views) < mostInTheWay && a.fit.InTheWay(a.s.Request(id), r) {
 			views = append(views, *a.reservationView(id))
 		}
 	}
 	return views
 }
 
-// holdings sums what each user holds of something.
-type holdings map[string]holding
+// userUsage sums what each user holds of something.
+type userUsage map[string]usage
 
-type holding struct {
+type usage struct {
 	used        resource.Vector
 	allocations int
 }
 
-func (h holdings) add(user string, used *resource.Vector, allocations int) {
+func (h userUsage) add(user string, used *resource.Vector, allocations int) {
 	if allocations > 0 {
-		h[user] = holding{h[user].used.Plus(used, 1), h[user].allocations + allocations}
+		h[user] = usage{h[user].used.Plus(used, 1), h[user].allocations + allocations}
 	}
 }
 
 // largest returns those who hold the largest share of a whole, each as a copy of place.
-func (a *Allocator) largest(h holdings, whole *resource.Vector, place events.Occupant) []events.Occupant {
+func (a *Allocator) largest(h userUsage, whole *resource.Vector, place events.Occupant) []events.Occupant {
 	share := func(user string) resource.Ratio { return resource.Largest(new(h[user].used), whole) }
 	users := slices.SortedFunc(maps.Keys(h), func(x, y string) int {
 		return cmp.Or(share(y).Compare(share(x)), strings.Compare(x, y))
@@ -104,7 +104,7 @@ func (a *Allocator) largest(h holdings, whole *resource.Vector, place events.Occ
 }
 
 func (a *Allocator) usersOfNode(n *state.Node) []events.Occupant {
-	h := holdings{}
+	h := userUsage{}
 	for id := range a.s.OnNode(n) {
 		r := a.s.Request(a.s.Allocation(id).Request)
 		h.add(r.ID.User(), &a.s.Shape(r.Shape).Ask, 1)
@@ -118,8 +118,8 @@ func (a *Allocator) usersOfLimit(r *state.Request, limit *events.Limit) []events
 		return nil // the limit itself names the request that is in the way
 	}
 	partition := a.s.FindPartition(cmp.Or(limit.Partition, a.s.PartitionOf(r).Name))
-	h := holdings{}
-	a.addTenants(h, a.s.Account(a.s.FindAccount(a.s.FindQueue(limit.Queue), partition)))
+	h := userUsage{}
+	a.addUserAccounts(h, a.s.Account(a.s.FindAccount(a.s.FindQueue(limit.Queue), partition)))
 	whole := a.s.Partition(partition).Total
 	if slot := a.s.Names.Slot(limit.Key); slot != resource.NoSlot {
 		whole = resource.Vector{}.With(slot, 1)
@@ -127,23 +127,23 @@ func (a *Allocator) usersOfLimit(r *state.Request, limit *events.Limit) []events
 	return a.largest(h, &whole, events.Occupant{Queue: limit.Queue})
 }
 
-func (a *Allocator) addTenants(h holdings, account *state.Account) {
-	for id := range a.s.Tenants(account) {
-		t := a.s.Tenant(id)
+func (a *Allocator) addUserAccounts(h userUsage, account *state.Account) {
+	for id := range a.s.UserAccounts(account) {
+		t := a.s.UserAccount(id)
 		h.add(t.User, &t.Used, int(t.Running))
 	}
 	for id := range a.s.Children(account) {
-		a.addTenants(h, a.s.Account(id))
+		a.addUserAccounts(h, a.s.Account(id))
 	}
 }
 
-// preemptionOutlook says what preemption would do for a request, or why nothing.
-func (a *Allocator) preemptionOutlook(id state.RequestID) *events.PreemptionOutlook {
+// explainPreemption says what preemption would do for a request, or why nothing.
+func (a *Allocator) explainPreemption(id state.RequestID) *events.PreemptionOutlook {
 	r := a.s.Request(id)
 	if !a.s.Policy.Preemption.Enabled || r.IsHeld() {
 		return nil
 	}
-	plan, prospect := preempt.NewPlanner(a.s, a.judge).Plan(id, planningBudget)
+	plan, prospect := preempt.NewPlanner(a.s, a.fit).Plan(id, planningBudget)
 	switch {
 	case prospect != events.ProspectPlanned:
 		return &events.PreemptionOutlook{Prospect: prospect}

@@ -32,6 +32,11 @@ func NewForest[H Handle, K any, S comparable](compare func(a, b *K) int, merge f
 	return Forest[H, K, S]{compare: compare, merge: merge}
 }
 
+// NewPlainForest returns an empty forest whose members have no summaries.
+func NewPlainForest[H Handle, K any](compare func(a, b *K) int) Forest[H, K, struct{}] {
+	return NewForest[H](compare, func(_, _ *struct{}) {})
+}
+
 // Clone copies the forest.
 func (f *Forest[H, K, S]) Clone() Forest[H, K, S] {
 	return Forest[H, K, S]{members: f.members.Clone(), compare: f.compare, merge: f.merge}

@@ -3,7 +3,7 @@ package preempt
 import (
 	"slices"
 
-	"github.com/allot/allot/allocator/fit"
+	"github.com/allot/allot/allocator/index/fit"
 	"github.com/allot/allot/allocator/resource"
 	"github.com/allot/allot/allocator/state"
 )
@@ -17,14 +17,14 @@ type draft struct {
 	id    state.RequestID
 	r     *state.Request
 	ask   *resource.Vector
-	probe fit.Probe
+	probe *fit.Probe
 	trial *fit.Trial
 
 	// leaves has those with work on the partition, the last to be served first.
 	leaves   []state.AccountID
 	leafRank map[state.AccountID]int
-	// metHold is set once a node was passed over because it is being cleared for another request.
-	metHold bool
+	// metHeldRoom is set once a node was passed over because it is being cleared for another request.
+	metHeldRoom bool
 	// firstOn has, for each node that has had a member, its index in nodes. A rewind may have made that stale.
 	firstOn map[state.NodeID]int
 	right   right
@@ -122,8 +122,8 @@ func (d *draft) seatOn(node state.NodeID) outcome {
 	if !d.probe.LacksOnlyRoom(n) {
 		return noRoom
 	}
-	if n.Holder != 0 && !d.takeIfAllowed(d.reservationOf(n.Holder)) {
-		d.metHold = d.metHold || d.s.Request(n.Holder).IsHeld()
+	if n.ReservedFor != 0 && !d.takeIfAllowed(d.reservationOf(n.ReservedFor)) {
+		d.metHeldRoom = d.metHeldRoom || d.s.Request(n.ReservedFor).IsHeld()
 		return noRoom
 	}
 	rewind := d.mark()
@@ -135,7 +135,7 @@ func (d *draft) seatOn(node state.NodeID) outcome {
 	if result != seated {
 		return result
 	}
-	d.trial.Grant(&d.probe, node)
+	d.trial.Grant(d.r, node)
 	if !d.uses(node) {
 		d.firstOn[node] = len(d.nodes)
 	}
@@ -189,13 +189,13 @@ func (d *draft) takeFor(n *state.Node, v victim, thrifty bool) bool {
 
 // clearMaxes takes victims anywhere, in order, until no queue is past its max.
 func (d *draft) clearMaxes() bool {
-	overdrafts := d.judge.Overdrafts(d.r)
-	if len(overdrafts) == 0 {
+	exceeded := d.fit.Cluster.ExceededMaxes(d.r)
+	if len(exceeded) == 0 {
 		return true
 	}
 	for v := range d.victims() {
-		if d.judge.CountsAgainst(overdrafts, v.account, d.askOf(v)) && d.takeIfAllowed(v) {
-			if overdrafts = d.judge.Overdrafts(d.r); len(overdrafts) == 0 {
+		if d.fit.Cluster.CountsAgainst(exceeded, v.account, d.askOf(v)) && d.takeIfAllowed(v) {
+			if exceeded = d.fit.Cluster.ExceededMaxes(d.r); len(exceeded) == 0 {
 				return true
 			}
 		}
@@ -220,8 +220,8 @@ func (d *draft) spare(from int) {
 			continue
 		}
 		d.setGone(v, false)
-		overdrawn := slices.ContainsFunc(d.nodesOf(v), func(node state.NodeID) bool { return d.uses(node) && d.probe.Overdrawn(d.s.Node(node)) })
-		if overdrawn || len(d.judge.Overdrafts(d.r)) > 0 || !d.staysWithin(d.levels) {
+		overcommitted := slices.ContainsFunc(d.nodesOf(v), func(node state.NodeID) bool { return d.uses(node) && d.probe.Overcommitted(d.s.Node(node)) })
+		if overcommitted || len(d.fit.Cluster.ExceededMaxes(d.r)) > 0 || !d.staysWithin(d.levels) {
 			d.trial.Rewind(length)
 		} else {
 			d.taken = slices.Delete(d.taken, i, i+1)

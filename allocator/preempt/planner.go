@@ -5,7 +5,8 @@
 package preempt
 
 import (
-	"github.com/allot/allot/allocator/fit"
+	"github.com/allot/allot/allocator/index/fit"
+	"github.com/allot/allot/allocator/rules"
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
 )
@@ -25,8 +26,8 @@ type Plan struct {
 
 // Planner plans while no allocation starts or ends.
 type Planner struct {
-	s     *state.State
-	judge *fit.Judge
+	s   *state.State
+	fit *fit.Index
 	// Work counts the steps that plans have taken. It depends on the state alone.
 	Work int
 
@@ -34,8 +35,8 @@ type Planner struct {
 }
 
 // NewPlanner returns a planner for the present state.
-func NewPlanner(s *state.State, judge *fit.Judge) *Planner {
-	return &Planner{s: s, judge: judge, inLeaf: map[state.AccountID][]victim{}}
+func NewPlanner(s *state.State, index *fit.Index) *Planner {
+	return &Planner{s: s, fit: index, inLeaf: map[state.AccountID][]victim{}}
 }
 
 // Plan makes room for as many of a request's allocations as it can, and stops
@@ -43,14 +44,14 @@ func NewPlanner(s *state.State, judge *fit.Judge) *Planner {
 func (p *Planner) Plan(id state.RequestID, budget int) (Plan, events.Prospect) {
 	r := p.s.Request(id)
 	switch {
-	case !p.judge.EverFitsOn(r, r.Account):
+	case !p.fit.EverFitsOn(r, r.Account):
 		return Plan{}, events.ProspectNeverFits
-	case !fit.OnlyMaxes(p.judge.Limits(r, r.Account)):
+	case !rules.OnlyMaxes(p.fit.Limits(r, r.Account)):
 		return Plan{}, events.ProspectLimit
 	}
-	d := &draft{Planner: p, id: id, r: r, ask: &p.s.Shape(r.Shape).Ask, probe: p.judge.Probe(r), trial: p.judge.Trial()}
-	if d.unseated = r.Unit(); !d.mightTakeAnything() {
-		return Plan{}, d.excuse()
+	d := &draft{Planner: p, id: id, r: r, ask: &p.s.Shape(r.Shape).Ask, probe: p.fit.Probe(r), trial: p.fit.Trial()}
+	if d.unseated = r.GangSize(); !d.mightTakeAnything() {
+		return Plan{}, d.whyNoVictims()
 	}
 	plan, prospect := d.plan(budget)
 	p.Work += d.trial.Len()
@@ -79,16 +80,16 @@ func (d *draft) plan(budget int) (Plan, events.Prospect) {
 		}
 	}
 	switch {
-	case len(d.nodes) >= d.r.Unit():
+	case len(d.nodes) >= d.r.GangSize():
 		d.unseated = 0
 		d.spare(0)
 		return d.result(), events.ProspectPlanned
-	case anyVictim && d.metHold:
+	case anyVictim && d.metHeldRoom:
 		return Plan{}, events.ProspectAfterAnother
 	case anyVictim:
 		return Plan{}, events.ProspectNotEnough
 	}
-	return Plan{}, d.excuse()
+	return Plan{}, d.whyNoVictims()
 }
 
 func (d *draft) wantsMore(budget int) bool {
@@ -96,11 +97,11 @@ func (d *draft) wantsMore(budget int) bool {
 		return d.unseated > 0
 	}
 	return len(d.nodes) < min(d.r.Pending(), mostMembers) && d.Work+d.trial.Len() < budget &&
-		fit.OnlyMaxes(d.judge.Limits(d.r, d.r.Account))
+		rules.OnlyMaxes(d.fit.Limits(d.r, d.r.Account))
 }
 
-// excuse says why there is nothing that the request may take.
-func (d *draft) excuse() events.Prospect {
+// whyNoVictims says why there is nothing that the request may take.
+func (d *draft) whyNoVictims() events.Prospect {
 	if d.staysWithin(1) {
 		return events.ProspectNothingToTake
 	}
@@ -134,12 +135,12 @@ func (d *draft) startsAtOnce(plan *Plan) bool {
 	}
 	for i, node := range plan.Nodes {
 		if n := d.s.Node(node); d.probe.Fits(n) {
-			if d.trial.Grant(&d.probe, node); len(d.judge.Overdrafts(d.r)) == 0 {
+			if d.trial.Grant(d.r, node); len(d.fit.Cluster.ExceededMaxes(d.r)) == 0 {
 				continue
 			}
 		}
 		plan.Nodes = plan.Nodes[:i]
 		break
 	}
-	return len(plan.Nodes) >= d.r.Unit()
+	return len(plan.Nodes) >= d.r.GangSize()
 }

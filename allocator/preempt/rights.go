@@ -1,8 +1,8 @@
 package preempt
 
 import (
-	"github.com/allot/allot/allocator/order"
 	"github.com/allot/allot/allocator/resource"
+	"github.com/allot/allot/allocator/rules"
 	"github.com/allot/allot/allocator/state"
 )
 
@@ -21,7 +21,7 @@ func (d *draft) mayTakeFrom(v victim) (levels int, allowed bool) {
 	case v.class == borrowed:
 		return 0, true
 	case v.account == d.r.Account:
-		return 0, v.priority < d.r.Priority || v.reservation != nil && order.Ahead(d.s, d.r, d.s.Request(v.request))
+		return 0, v.priority < d.r.Priority || v.reservation != nil && rules.Ahead(d.s, d.r, d.s.Request(v.request))
 	}
 	if asked := (question{d.s.Version, d.unseated, v.account, v.reservation}); asked != d.right.question {
 		for own := d.r.Account; !d.s.IsUnder(v.account, own); own = d.s.Account(own).Parent {
@@ -54,7 +54,7 @@ func (d *draft) isOver(v victim) bool {
 		if v.reservation != nil {
 			used = used.Plus(d.askOf(v), int64(v.reservation.Members))
 		}
-		if d.judge.WithinGuarantee(a, &used) {
+		if d.fit.WithinGuarantee(a, &used) {
 			return false
 		}
 	}
@@ -65,16 +65,16 @@ func (d *draft) isOver(v victim) bool {
 // many levels, are within their guarantees with the members still to be seated.
 func (d *draft) staysWithin(levels int) bool {
 	for a := d.s.Account(d.r.Account); levels > 0; a, levels = d.s.Account(a.Parent), levels-1 {
-		if !d.judge.WithinGuarantee(a, new(owed(a).Plus(d.ask, int64(d.unseated)))) {
+		if !d.fit.WithinGuarantee(a, new(owed(a).Plus(d.ask, int64(d.unseated)))) {
 			return false
 		}
 	}
 	return true
 }
 
-// isKin reports whether a victim counts towards the request's own limit
+// countsTowardsSpread reports whether a victim counts towards the request's own limit
 // constraints. Such work is left alone, so that those hold whoever is spared.
-func (d *draft) isKin(v victim) bool {
+func (d *draft) countsTowardsSpread(v victim) bool {
 	return v.reservation == nil && d.s.Shape(d.r.Shape).Spreads && d.s.Request(v.request).App == d.r.App
 }
 
@@ -87,7 +87,7 @@ func (d *draft) mightTakeAnything() bool {
 	for range d.s.Stopping() {
 		return true
 	}
-	if holder := d.s.Account(d.r.Account).Holder; holder != 0 && d.s.Request(holder).Priority < d.r.Priority {
+	if reserver := d.s.Account(d.r.Account).ReservedFor; reserver != 0 && d.s.Request(reserver).Priority < d.r.Priority {
 		return true
 	}
 	if d.s.Leaf(d.r).LeastPriority >= d.r.Priority {

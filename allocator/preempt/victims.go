@@ -5,8 +5,8 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/allot/allot/allocator/order"
 	"github.com/allot/allot/allocator/resource"
+	"github.com/allot/allot/allocator/rules"
 	"github.com/allot/allot/allocator/state"
 )
 
@@ -33,7 +33,7 @@ type victim struct {
 func (p *Planner) victimOf(id state.AllocationID) victim {
 	a := p.s.Allocation(id)
 	r := p.s.Request(a.Request)
-	v := victim{class: owned, request: a.Request, account: p.s.Tenant(a.Tenant).Account, priority: r.Priority, born: a.Born, allocation: id}
+	v := victim{class: owned, request: a.Request, account: p.s.UserAccount(a.UserAccount).Account, priority: r.Priority, born: a.Born, allocation: id}
 	if p.s.Borrowed(r, p.s.Node(a.Node)) {
 		v.class = borrowed
 	}
@@ -88,16 +88,16 @@ func (d *draft) appendLeaves(leaves []state.AccountID, id state.AccountID) []sta
 		return append(leaves, id)
 	}
 	type child struct {
-		id       state.AccountID
-		standing order.Standing
+		id   state.AccountID
+		rank rules.QueueRank
 	}
 	var children []child
 	for id := range d.s.Children(d.s.Account(id)) {
 		a := d.s.Account(id)
-		standing := order.StandingOf(d.s, d.s.Queue(a.Queue), d.s.PartitionOf(d.r), &d.s.Entitlement(a).Guarantee, new(owed(a)))
-		children = append(children, child{id, standing})
+		rank := rules.QueueRankOf(d.s, d.s.Queue(a.Queue), d.s.PartitionOf(d.r), &d.s.Entitlement(a).Guarantee, new(owed(a)))
+		children = append(children, child{id, rank})
 	}
-	slices.SortFunc(children, func(a, b child) int { return b.standing.Compare(&a.standing) })
+	slices.SortFunc(children, func(a, b child) int { return b.rank.Compare(&a.rank) })
 	for _, c := range children {
 		leaves = d.appendLeaves(leaves, c.id)
 	}
@@ -108,7 +108,7 @@ func (d *draft) appendLeaves(leaves []state.AccountID, id state.AccountID) []sta
 func (d *draft) victims() iter.Seq[victim] {
 	return func(yield func(victim) bool) {
 		for _, leaf := range d.leaves {
-			if holder := d.s.Account(leaf).Holder; holder != 0 && !d.offer([]victim{d.reservationOf(holder)}, yield) {
+			if reserver := d.s.Account(leaf).ReservedFor; reserver != 0 && !d.offer([]victim{d.reservationOf(reserver)}, yield) {
 				return
 			}
 		}
@@ -143,7 +143,7 @@ func (d *draft) ofClass(leaf state.AccountID, c class) []victim {
 // offer yields the victims of one leaf and class, up to the first that may not be taken. It reports whether to go on.
 func (d *draft) offer(victims []victim, yield func(victim) bool) bool {
 	for _, v := range victims {
-		if d.isGone(v) || d.isKin(v) {
+		if d.isGone(v) || d.countsTowardsSpread(v) {
 			continue
 		}
 		if _, allowed := d.mayTakeFrom(v); !allowed {
@@ -170,7 +170,7 @@ func (d *draft) victimsOn(n *state.Node) (victims []victim) {
 	}
 	victims = make([]victim, 0, n.Allocations.Len)
 	for id := range d.s.OnNode(n) {
-		if v := d.victimOf(id); !d.isGone(v) && !d.isKin(v) {
+		if v := d.victimOf(id); !d.isGone(v) && !d.countsTowardsSpread(v) {
 			if _, allowed := d.mayTakeFrom(v); allowed {
 				victims = append(victims, v)
 			}

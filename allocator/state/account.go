@@ -14,20 +14,21 @@ type Account struct {
 	Queue     QueueID
 	Partition PartitionID
 	Parent    AccountID
+	Serial    uint64
 
-	// Made is true for a leaf that was made from a template.
-	Made bool
+	// FromTemplate is true for a leaf that was made from a template.
+	FromTemplate bool
 
 	// own is not set for a made leaf, and ofMade only for a parent with a template. That is replaced, never changed.
-	own    Entitlement
-	ofMade *Entitlement
+	own        Entitlement
+	ofTemplate *Entitlement
 
 	Used resource.Vector
 	// Reserved is what all reservations keep, and Held what preemption's keep.
 	Reserved, Held resource.Vector
-	// Holder is the request that has a leaf's one reservation. Holds counts those that are held, which are besides.
-	Holder RequestID
-	Holds  int32
+	// ReservedFor is the request that has a leaf's one reservation. Holds counts those that are held, which are besides.
+	ReservedFor RequestID
+	HeldCount   int32
 	// Running and Pending count allocations.
 	Running, Pending int64
 
@@ -35,31 +36,16 @@ type Account struct {
 	Borrows []AccountID
 
 	// Its children are in one of these.
-	configured, made flat.List[AccountID]
+	configured, fromTemplate flat.List[AccountID]
 
-	tenants     flat.List[TenantID]
-	allocations flat.List[AllocationID]
-	users       int32 // tenants, children, and the account that borrows through it
+	userAccounts flat.List[UserAccountID]
+	allocations  flat.List[AllocationID]
+	refs         int32 // tenants, children, and the account that borrows through it
 }
 
 type accountKey struct {
 	queue     QueueID
 	partition PartitionID
-}
-
-// Tenant is the books of one user in a leaf's account.
-type Tenant struct {
-	Account AccountID
-	User    string
-	Used    resource.Vector
-	Running int32
-
-	users int32 // requests and allocations
-}
-
-type tenantKey struct {
-	account AccountID
-	user    string
 }
 
 // Account returns a record. That of no account is all zeros.
@@ -73,7 +59,7 @@ func (s *State) FindAccount(queue QueueID, partition PartitionID) AccountID {
 // Children yields the accounts directly under one, in no fixed order.
 func (s *State) Children(a *Account) iter.Seq[AccountID] {
 	return func(yield func(AccountID) bool) {
-		for _, list := range []flat.List[AccountID]{a.configured, a.made} {
+		for _, list := range []flat.List[AccountID]{a.configured, a.fromTemplate} {
 			for id := range s.accountLinks.All(list) {
 				if !yield(id) {
 					return
@@ -85,8 +71,8 @@ func (s *State) Children(a *Account) iter.Seq[AccountID] {
 
 // siblingsOf returns the list that an account with a parent belongs in.
 func (s *State) siblingsOf(a *Account) *flat.List[AccountID] {
-	if a.Made {
-		return &s.Account(a.Parent).made
+	if a.FromTemplate {
+		return &s.Account(a.Parent).fromTemplate
 	}
 	return &s.Account(a.Parent).configured
 }
@@ -94,9 +80,9 @@ func (s *State) siblingsOf(a *Account) *flat.List[AccountID] {
 // rebindAccounts follows a config under which a made leaf is now a configured one, or the reverse.
 func (s *State) rebindAccounts() {
 	for _, id := range s.accountsByKey {
-		if a := s.Account(id); a.Made != s.Queue(a.Queue).Policy.IsTemplate {
+		if a := s.Account(id); a.FromTemplate != s.Queue(a.Queue).Policy.IsTemplate {
 			s.accountLinks.Remove(s.siblingsOf(a), id)
-			a.Made = !a.Made
+			a.FromTemplate = !a.FromTemplate
 			s.accountLinks.Append(s.siblingsOf(a), id)
 		}
 	}
@@ -128,34 +114,23 @@ func (s *State) IsUnder(id, other AccountID) bool {
 	return id != 0
 }
 
-// Claimed is what counts as used for the order of queues.
-func (a *Account) Claimed() resource.Vector { return a.Used.Plus(&a.Reserved, 1) }
+// UsedOrReserved is what counts as used for the order of queues.
+func (a *Account) UsedOrReserved() resource.Vector { return a.Used.Plus(&a.Reserved, 1) }
 
-// Tenant returns a record. That of no tenant is all zeros.
-func (s *State) Tenant(id TenantID) *Tenant { return s.tenants.At(id) }
-
-// FindTenant returns a user's books in an account, or 0.
-func (s *State) FindTenant(account AccountID, user string) TenantID {
-	return s.tenantsByKey[tenantKey{account, user}]
-}
-
-// Tenants yields the tenants of a leaf's account, in no fixed order.
-func (s *State) Tenants(a *Account) iter.Seq[TenantID] { return s.tenantLinks.All(a.tenants) }
-
-func (s *State) holdAccount(path, partition string) AccountID {
+func (s *State) retainAccount(path, partition string) AccountID {
 	id := s.FindAccount(s.FindQueue(path), s.FindPartition(partition))
 	if id == 0 {
 		id = s.openAccount(path, partition)
 	}
-	s.Account(id).users++
+	s.Account(id).refs++
 	return id
 }
 
 func (s *State) openAccount(path, partition string) AccountID {
-	opened := Account{Queue: s.holdQueue(path), Partition: s.ensurePartition(partition)}
-	opened.Made = s.Queue(opened.Queue).Policy.IsTemplate
+	opened := Account{Queue: s.retainQueue(path), Partition: s.ensurePartition(partition), Serial: s.nextSerial()}
+	opened.FromTemplate = s.Queue(opened.Queue).Policy.IsTemplate
 	if above := parentPath(path); above != "" {
-		opened.Parent = s.holdAccount(above, partition)
+		opened.Parent = s.retainAccount(above, partition)
 	}
 	id := s.accounts.Add(opened)
 	s.accountsByKey[accountKey{opened.Queue, opened.Partition}] = id
@@ -170,7 +145,7 @@ func (s *State) openAccount(path, partition string) AccountID {
 }
 
 func (s *State) dropAccount(id AccountID) {
-	if s.Account(id).users--; s.Account(id).users > 0 {
+	if s.Account(id).refs--; s.Account(id).refs > 0 {
 		return
 	}
 	closed := *s.Account(id)
@@ -197,7 +172,7 @@ func (s *State) openBorrowing(a *Account) {
 	q, before := s.Queue(a.Queue), a.Borrows
 	if a.Borrows = nil; q.Policy.IsLeaf() && s.Partition(a.Partition).Name == events.DefaultPartition {
 		for _, partition := range s.Policy.Shared {
-			a.Borrows = append(a.Borrows, s.holdAccount(q.Path, partition))
+			a.Borrows = append(a.Borrows, s.retainAccount(q.Path, partition))
 		}
 	}
 	for _, borrowed := range before {
@@ -211,30 +186,4 @@ func (s *State) reopenBorrowing() {
 			s.openBorrowing(s.Account(id))
 		}
 	}
-}
-
-func (s *State) holdTenant(path, partition, user string) TenantID {
-	account := s.holdAccount(path, partition)
-	id := s.FindTenant(account, user)
-	if id == 0 {
-		id = s.tenants.Add(Tenant{Account: account, User: user})
-		s.tenantsByKey[tenantKey{account, user}] = id
-		s.tenantLinks.Append(&s.Account(account).tenants, id)
-	} else {
-		s.dropAccount(account) // the tenant already holds it
-	}
-	s.Tenant(id).users++
-	return id
-}
-
-func (s *State) dropTenant(id TenantID) {
-	t := s.Tenant(id)
-	if t.users--; t.users > 0 {
-		return
-	}
-	account := t.Account
-	delete(s.tenantsByKey, tenantKey{account, t.User})
-	s.tenantLinks.Remove(&s.Account(account).tenants, id)
-	s.tenants.Remove(id)
-	s.dropAccount(account)
 }

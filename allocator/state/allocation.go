@@ -1,6 +1,8 @@
 package state
 
 import (
+	"iter"
+
 	"github.com/allot/allot/allocator/resource"
 	"github.com/allot/allot/events"
 )
@@ -9,9 +11,9 @@ import (
 type Allocation struct {
 	Request RequestID
 	Node    NodeID
-	// Tenant is what it is charged to: its user, in its leaf, on its node's partition.
-	Tenant TenantID
-	K      int
+	// UserAccount is what it is charged to: its user, in its leaf, on its node's partition.
+	UserAccount UserAccountID
+	K           int
 	// Born is the n at which it was granted.
 	Born    uint64
 	Started events.Time
@@ -23,8 +25,6 @@ type Allocation struct {
 	Deadline events.Time
 	// Gone is true while it is supposed to have ended.
 	Gone bool
-
-	alarmed bool
 }
 
 // allocationKey is for all but a request's allocation 0. Most requests have no other, and it needs no index.
@@ -60,7 +60,7 @@ func (s *State) Borrowed(r *Request, n *Node) bool {
 }
 
 func (s *State) allocate(fact *events.Allocated) {
-	s.pace(fact.Request.User(), fact.PacedTo)
+	s.setDebt(fact.Request.User(), fact.PacedTo)
 	s.edit(fact.Request, func(r *Request) {
 		_, k := fact.Allocation.Split()
 		a := Allocation{Request: s.changes.Request, Node: s.FindNode(fact.Node), K: k, Born: s.N, Started: s.Now, GPUs: fact.GPUs}
@@ -68,15 +68,15 @@ func (s *State) allocate(fact *events.Allocated) {
 			a.Rank, r.Leader = *fact.Rank, fact.Leader
 		}
 		s.addAllocation(a)
-		if s.Node(a.Node).Holder == a.Request {
-			s.useHold(a.Request, a.Node)
+		if s.Node(a.Node).ReservedFor == a.Request {
+			s.useHeldRoom(a.Request, a.Node)
 		}
 	})
 }
 
 func (s *State) addAllocation(a Allocation) {
 	r, n := s.Request(a.Request), s.Node(a.Node)
-	a.Tenant = s.holdTenantOn(r, n)
+	a.UserAccount = s.retainUserAccountOn(r, n)
 	id := s.allocations.Add(a)
 	if a.K > 0 {
 		s.allocationsByKey[allocationKey{int64(a.Request), a.K}] = id
@@ -86,23 +86,28 @@ func (s *State) addAllocation(a Allocation) {
 	s.inAccountLinks.Append(&s.accountOf(&a).allocations, id)
 	r.Running++
 	s.charge(id, +1)
-	s.setAlarm(id)
+	if a.Stopping != "" {
+		s.stoppingLinks.Append(&s.stopping, id)
+	}
+	s.changes.Allocation = id
 }
 
 // accountOf returns the account that an allocation is charged to.
-func (s *State) accountOf(a *Allocation) *Account { return s.Account(s.Tenant(a.Tenant).Account) }
+func (s *State) accountOf(a *Allocation) *Account {
+	return s.Account(s.UserAccount(a.UserAccount).Account)
+}
 
 // AskOf returns what an allocation uses.
 func (s *State) AskOf(a *Allocation) *resource.Vector {
 	return &s.Shape(s.Request(a.Request).Shape).Ask
 }
 
-func (s *State) holdTenantOn(r *Request, n *Node) TenantID {
+func (s *State) retainUserAccountOn(r *Request, n *Node) UserAccountID {
 	if n.PartitionID != s.Account(r.Account).Partition {
-		return s.holdTenant(s.Leaf(r).Path, n.Partition, r.ID.User())
+		return s.retainUserAccount(s.Leaf(r).Path, n.Partition, r.ID.User())
 	}
-	s.Tenant(r.Tenant).users++
-	return r.Tenant
+	s.UserAccount(r.UserAccount).refs++
+	return r.UserAccount
 }
 
 func (s *State) release(fact *events.Released) {
@@ -119,15 +124,32 @@ func (s *State) release(fact *events.Released) {
 		r.Running--
 		s.ofRequestLinks.Remove(&r.Allocations, id)
 	})
-	s.clearAlarm(id)
+	if a.Stopping != "" {
+		s.stoppingLinks.Remove(&s.stopping, id)
+	}
 	s.charge(id, -1)
 	s.inAccountLinks.Remove(&s.accountOf(a).allocations, id)
-	s.dropTenant(a.Tenant)
+	s.dropUserAccount(a.UserAccount)
 	s.onNodeLinks.Remove(&s.Node(a.Node).Allocations, id)
 	delete(s.allocationsByKey, allocationKey{int64(a.Request), a.K})
 	s.allocations.Remove(id)
-	s.changes.Freed = true
+	s.changes.Allocation, s.changes.Freed = id, true
 }
+
+// warn notes that an allocation has been told to stop.
+func (s *State) warn(id AllocationID, reason events.StopReason, deadline events.Time) {
+	a := s.Allocation(id)
+	if a.Stopping == "" {
+		s.stoppingLinks.Append(&s.stopping, id)
+	}
+	s.countEnding(id, -1)
+	a.Stopping, a.Deadline = reason, deadline
+	s.countEnding(id, +1)
+	s.changes.Allocation, s.changes.ForecastsChanged = id, true
+}
+
+// Stopping yields the allocations that have been told to stop, in no fixed order.
+func (s *State) Stopping() iter.Seq[AllocationID] { return s.stoppingLinks.All(s.stopping) }
 
 func outcomeOf(fact *events.Released) events.Outcome {
 	switch {
@@ -152,16 +174,15 @@ func (s *State) charge(id AllocationID, times int64) {
 	r, n := s.Request(a.Request), s.Node(a.Node)
 	ask := &s.Shape(r.Shape).Ask
 	s.Used.Add(ask, times)
-	n.Used.Add(ask, times)
-	n.Devices = n.Devices.Plus(a.GPUs, ask.At(resource.GPU), times)
-	s.measure(n)
+	n.Add(ask, a.GPUs, times)
+	s.updateRoom(n)
 	s.chargeApp(s.App(r.App), ask, n, times)
-	s.chargeTenant(s.Tenant(a.Tenant), ask, times)
+	s.chargeUserAccount(s.UserAccount(a.UserAccount), ask, times)
 	s.Version++
-	s.changes.Node, s.changes.App, s.changes.Account = a.Node, r.App, s.Tenant(a.Tenant).Account
+	s.changes.Node, s.changes.App, s.changes.Account = a.Node, r.App, s.UserAccount(a.UserAccount).Account
 }
 
-func (s *State) chargeTenant(t *Tenant, ask *resource.Vector, times int64) {
+func (s *State) chargeUserAccount(t *UserAccount, ask *resource.Vector, times int64) {
 	t.Used.Add(ask, times)
 	t.Running += int32(times)
 	for id := t.Account; id != 0; {
@@ -175,12 +196,12 @@ func (s *State) chargeTenant(t *Tenant, ask *resource.Vector, times int64) {
 // moveCharge charges an allocation on the partition that its node is in now.
 func (s *State) moveCharge(id AllocationID) {
 	a := s.Allocation(id)
-	before := a.Tenant
+	before := a.UserAccount
 	s.inAccountLinks.Remove(&s.accountOf(a).allocations, id)
-	a.Tenant = s.holdTenantOn(s.Request(a.Request), s.Node(a.Node))
+	a.UserAccount = s.retainUserAccountOn(s.Request(a.Request), s.Node(a.Node))
 	s.inAccountLinks.Append(&s.accountOf(a).allocations, id)
-	s.chargeTenant(s.Tenant(before), s.AskOf(a), -1)
-	s.chargeTenant(s.Tenant(a.Tenant), s.AskOf(a), +1)
-	s.outdated.moved = s.outdated.moved || a.Tenant != before
-	s.dropTenant(before)
+	s.chargeUserAccount(s.UserAccount(before), s.AskOf(a), -1)
+	s.chargeUserAccount(s.UserAccount(a.UserAccount), s.AskOf(a), +1)
+	s.outdated.moved = s.outdated.moved || a.UserAccount != before
+	s.dropUserAccount(before)
 }

@@ -16,11 +16,11 @@ type App struct {
 	// Used and Running cover all partitions.
 	Used    resource.Vector
 	Running int32
-	// Refunds counts the allocations that have ended, or were supposed to, so that answers can be cached against it.
-	Refunds int32
+	// Releases counts the allocations that have ended, or were supposed to, so that answers can be cached against it.
+	Releases int32
 
-	holds    int32
-	requests flat.List[RequestID]
+	heldCount int32
+	requests  flat.List[RequestID]
 	// spreadOver has the attributes for whose values its allocations are counted, sorted. It is replaced, never changed.
 	spreadOver []string
 }
@@ -53,7 +53,7 @@ func (s *State) joinApp(key appKey, born uint64, request RequestID) AppID {
 	}
 	app := s.App(id)
 	var added []string
-	for _, rule := range s.Shape(s.Request(request).Shape).Rules {
+	for _, rule := range s.Shape(s.Request(request).Shape).Requirements {
 		if rule.Limit > 0 && !has(app.spreadOver, rule.Attribute) {
 			added = append(added, rule.Attribute)
 		}
@@ -122,14 +122,14 @@ func (s *State) countValues(app *App, n *Node, attribute string, change int32) {
 
 // Started reports whether the app counts as running. It does while room is
 // being cleared for it, so that no other app takes its place meanwhile.
-func (app *App) Started() bool { return app.Running > 0 || app.holds > 0 }
+func (app *App) Started() bool { return app.Running > 0 || app.heldCount > 0 }
 
 // chargeApp counts one allocation more, or one fewer.
 func (s *State) chargeApp(app *App, ask *resource.Vector, n *Node, times int64) {
 	app.Used.Add(ask, times)
 	s.countSpread(app, n, int32(times))
 	if times < 0 {
-		app.Refunds++
+		app.Releases++
 	}
 	s.countInApp(app, &app.Running, int32(times))
 }

@@ -8,6 +8,8 @@ type Changes struct {
 	Request RequestID
 	// BeganWaiting is true if nothing of the request waited before, and something does now.
 	BeganWaiting bool
+	// Allocation is the one that started, was told to stop, or ended.
+	Allocation AllocationID
 
 	// Node is the one whose room or description changed. Described is true for the latter.
 	Node      NodeID
@@ -19,14 +21,14 @@ type Changes struct {
 	App     AppID
 	Account AccountID
 
-	// Rebooked is true if a reservation, or when some work will end, has changed.
-	Rebooked bool
+	// ForecastsChanged is true if a reservation, or when some work will end, has changed.
+	ForecastsChanged bool
 	// Unreserved is true if a reservation has given up a node.
 	Unreserved bool
 	// Repriced is true if defrag's prices have.
 	Repriced bool
-	// Reshaped is true if the config changed, or which resources there are, so that no index holds.
-	Reshaped bool
+	// NeedsReindex is true if the config changed, or which resources there are, so that no index holds.
+	NeedsReindex bool
 }
 
 // Apply makes a decision true.
@@ -43,7 +45,7 @@ func (s *State) Apply(d *events.Decision) Changes {
 			r.Count = int32(fact.Count)
 			s.setPriority(r, fact.Priority)
 		})
-		s.pace(fact.Request.User(), fact.PacedTo)
+		s.setDebt(fact.Request.User(), fact.PacedTo)
 	case *events.Dropped:
 		s.edit(fact.Request, func(r *Request) { r.drop(fact.Count) })
 	case *events.Finished:
@@ -93,9 +95,8 @@ func (s *State) configure(config *events.Config) {
 	s.rebindQueues()
 	s.reopenBorrowing()
 	for node := range s.LiveNodes() {
-		s.measure(s.Node(node))
+		s.updateRoom(s.Node(node))
 	}
-	s.resetMaxRuns()
 	s.outdateShares()
-	s.changes.Reshaped = true
+	s.changes.NeedsReindex = true
 }

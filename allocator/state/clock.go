@@ -20,3 +20,17 @@ func (s *State) shift(ahead events.Time) {
 	}
 	s.Shift.Ahead, s.Shift.Changed = ahead, s.Now
 }
+
+// Second is the present second of log time.
+func (s *State) Second() int64 { return int64(s.Now) / 1000 }
+
+// NextSecond returns when the present second ends.
+func (s *State) NextSecond() events.Time { return events.Time(s.Second()+1) * 1000 }
+
+// Earliest returns the earlier of two deadlines, where 0 means never.
+func Earliest(a, b events.Time) events.Time {
+	if a == 0 || b == 0 {
+		return a + b
+	}
+	return min(a, b)
+}

@@ -43,7 +43,7 @@ type endings struct {
 }
 
 func newEndings() endings {
-	return endings{trees: flat.NewForest[endingID]((*endingKey).compare, func(_, _ *struct{}) {})}
+	return endings{trees: flat.NewPlainForest[endingID]((*endingKey).compare)}
 }
 
 func (e *endings) clone() endings { return endings{e.table.Clone(), e.trees.Clone()} }

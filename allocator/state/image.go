@@ -76,7 +76,7 @@ type AllocationImage struct {
 func (s *State) Image() *Image {
 	image := &Image{Header: ImageHeader{
 		Seq: s.Seq, N: s.N, Now: s.Now, Config: s.config, Ration: s.Ration, Market: s.Market.image(),
-		Rules: s.Rules, Opened: s.Opened, Shift: s.Shift, Paces: s.paceImages(),
+		Rules: s.Rules, Opened: s.Opened, Shift: s.Shift, Paces: s.debtImages(),
 	}}
 	for id := range s.NodesFrom("") {
 		n := s.Node(id)
@@ -108,7 +108,7 @@ func (s *State) reservationImage(r *Request) *ReservationImage {
 	if v == nil {
 		return nil
 	}
-	return &ReservationImage{events.Reserved{Reservation: s.Describe(r, v), Seniority: v.Seniority, Deadline: v.Deadline}, v.Born, v.Since, v.Stalled}
+	return &ReservationImage{events.Reserved{Reservation: s.DescribeReservation(r, v), Seniority: v.Seniority, Deadline: v.Deadline}, v.Born, v.Since, v.Stalled}
 }
 
 // Accepted describes a request as it is scheduled now.
@@ -140,7 +140,7 @@ func Restore(image *Image) (*State, error) {
 	}
 	s.Market = image.Header.Market.restored()
 	for _, p := range image.Header.Paces {
-		s.pace(p.User, p.To)
+		s.setDebt(p.User, p.To)
 	}
 	for _, e := range image.Ended {
 		s.ended.add(e)

@@ -58,8 +58,8 @@ func (s *State) forget(name string) {
 	s.nodes.Remove(id)
 }
 
-// restartAbsences counts every lost node as lost just now.
-func (s *State) restartAbsences() {
+// resetLostTimes counts every lost node as lost just now.
+func (s *State) resetLostTimes() {
 	for id := range s.NodesFrom("") {
 		if n := s.Node(id); !n.Live {
 			s.unlistLost(n)

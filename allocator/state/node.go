@@ -18,17 +18,17 @@ type Node struct {
 	Heard, LostAt events.Time
 
 	PartitionID PartitionID
-	// Closed is true while it is in maintenance.
-	Dedicated, Closed bool
-	Tags              Tags
-	// Holder is the request that has reserved the node, for Members of its allocations.
-	Holder  RequestID
-	Members int
+	// InMaintenance is true while it is in maintenance.
+	Dedicated, InMaintenance bool
+	Tags                     Tags
+	// ReservedFor is the request that has reserved the node, for Members of its allocations.
+	ReservedFor   RequestID
+	ReservedSeats int
 
 	// Room is the largest ask that fits now, and RoomIfEmpty the largest that ever could.
 	Room, RoomIfEmpty resource.Vector
-	Capacity, Used    resource.Vector
-	Devices           resource.Devices
+	Capacity          resource.Vector
+	Usage
 
 	Allocations flat.List[AllocationID] // the oldest first
 
@@ -111,7 +111,7 @@ func (s *State) describeNode(description *events.NodeDescription, live bool) {
 	}
 	s.setLive(id, live)
 	if n.NodeDescription = description; live {
-		s.enlist(n)
+		s.deriveNode(n)
 	}
 	for a := range s.OnNode(n) {
 		s.countSpread(s.App(s.Request(s.Allocation(a).Request).App), n, +1)
@@ -135,18 +135,18 @@ func (s *State) setLive(id NodeID, live bool) {
 	}
 }
 
-// enlist works out what follows from a live node's description.
-func (s *State) enlist(n *Node) {
+// deriveNode works out what follows from a live node's description.
+func (s *State) deriveNode(n *Node) {
 	s.makeSlots(n.Resources)
 	n.PartitionID = s.ensurePartition(n.Partition)
 	n.Capacity = s.Names.Vector(n.Resources)
-	n.Dedicated, n.Closed = len(n.Attributes[events.DedicatedAttribute]) > 0, n.Maintenance != events.ModeNone
+	n.Dedicated, n.InMaintenance = len(n.Attributes[events.DedicatedAttribute]) > 0, n.Maintenance != events.ModeNone
 	n.host, n.Tags = events.Values{n.Node}, AnyNode
 	n.hostTag = TagsOf(events.HostAttribute, n.host)
 	for attribute, values := range n.Attributes {
 		n.Tags |= TagsOf(attribute, values)
 	}
-	s.measure(n)
+	s.updateRoom(n)
 	s.countCapacity(n, +1)
 }
 
@@ -162,17 +162,5 @@ func (s *State) makeSlots(resources events.Resources) {
 		s.Shape(id).vectorize(names)
 	}
 	s.outdateShares()
-	s.changes.Reshaped = true
-}
-
-// measure works out a node's room. This is the one rule for what fits.
-func (s *State) measure(n *Node) {
-	n.Room, n.RoomIfEmpty = n.Capacity.Beyond(&n.Used), n.Capacity
-	if gpus := n.GPUs(); gpus > 0 {
-		n.Room.Set(resource.GPU, min(n.Room.At(resource.GPU), n.Devices.LargestAsk(gpus)))
-	}
-	if !s.Blocks(resource.CPU) {
-		n.Room.Set(resource.CPU, resource.Unlimited)
-		n.RoomIfEmpty.Set(resource.CPU, resource.Unlimited)
-	}
+	s.changes.NeedsReindex = true
 }

@@ -9,9 +9,10 @@ import (
 
 // Partition is a partition that has a live node, or an account.
 type Partition struct {
-	Name  string
-	Total resource.Vector
-	Nodes int32
+	Name   string
+	Serial uint64
+	Total  resource.Vector
+	Nodes  int32
 	// Root is the root queue's account on it, or 0.
 	Root AccountID
 
@@ -30,7 +31,7 @@ func (s *State) PartitionNames() []string { return slices.Sorted(maps.Keys(s.par
 func (s *State) ensurePartition(name string) PartitionID {
 	id := s.partitionsByName[name]
 	if id == 0 {
-		id = s.partitions.Add(Partition{Name: name})
+		id = s.partitions.Add(Partition{Name: name, Serial: s.nextSerial()})
 		s.partitionsByName[name] = id
 	}
 	return id
@@ -48,7 +49,7 @@ func (s *State) countCapacity(n *Node, times int64) {
 	for slot := range n.Capacity.Len() {
 		// Work that outlasted all of a resource has had no share of it, and is about to.
 		if s.Total.At(slot) == 0 && s.Used.At(slot) > 0 && n.Capacity.At(slot) > 0 {
-			s.changes.Reshaped = true
+			s.changes.NeedsReindex = true
 		}
 	}
 	p := s.Partition(n.PartitionID)

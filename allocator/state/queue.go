@@ -12,14 +12,14 @@ type Queue struct {
 	Path   string
 	Parent QueueID
 	Policy *QueuePolicy
-	// Made counts the children that were made from its template.
-	Made int32
+	// TemplateLeaves counts the children that were made from its template.
+	TemplateLeaves int32
 	// RunningApps and Waiting count apps and requests, in it and under it.
 	RunningApps, Waiting int32
 	// LeastPriority is, for a leaf, no more than that of any request in it.
 	LeastPriority int32
 
-	users    int32 // accounts, and queues under it
+	refs     int32 // accounts, and queues under it
 	outdated bool
 }
 
@@ -35,38 +35,38 @@ func (s *State) BusyQueues() []string { return slices.Sorted(maps.Keys(s.queuesB
 // WaitingRequests counts the requests of which something waits.
 func (s *State) WaitingRequests() int { return int(s.Queue(s.FindQueue(s.Policy.Root.Path)).Waiting) }
 
-func (s *State) holdQueue(path string) QueueID {
+func (s *State) retainQueue(path string) QueueID {
 	id := s.queuesByPath[path]
 	if id == 0 {
 		q := Queue{Path: path, Policy: s.Policy.Lookup(path), LeastPriority: math.MaxInt32}
 		if q.Policy.Parent != nil {
-			q.Parent = s.holdQueue(parentPath(path))
+			q.Parent = s.retainQueue(parentPath(path))
 		}
 		id = s.queues.Add(q)
 		s.queuesByPath[path] = id
-		s.countMade(&q, +1)
+		s.countTemplateLeaf(&q, +1)
 	}
-	s.Queue(id).users++
+	s.Queue(id).refs++
 	return id
 }
 
 func (s *State) dropQueue(id QueueID) {
-	if s.Queue(id).users--; s.Queue(id).users > 0 {
+	if s.Queue(id).refs--; s.Queue(id).refs > 0 {
 		return
 	}
 	q := *s.Queue(id)
 	delete(s.queuesByPath, q.Path)
 	s.queues.Remove(id)
-	s.countMade(&q, -1)
+	s.countTemplateLeaf(&q, -1)
 	if q.Parent != 0 {
 		s.dropQueue(q.Parent)
 	}
 }
 
-// countMade notes that a queue came or went. If a template made it, its siblings' shares change.
-func (s *State) countMade(q *Queue, change int32) {
+// countTemplateLeaf notes that a queue came or went. If a template made it, its siblings' shares change.
+func (s *State) countTemplateLeaf(q *Queue, change int32) {
 	if q.Policy.IsTemplate {
-		s.Queue(q.Parent).Made += change
+		s.Queue(q.Parent).TemplateLeaves += change
 		s.outdateParent(q.Parent)
 	}
 }
@@ -75,11 +75,11 @@ func (s *State) countMade(q *Queue, change int32) {
 func (s *State) rebindQueues() {
 	for _, id := range s.queuesByPath {
 		q := s.Queue(id)
-		q.Policy, q.Made = s.Policy.Lookup(q.Path), 0
+		q.Policy, q.TemplateLeaves = s.Policy.Lookup(q.Path), 0
 	}
 	for _, id := range s.queuesByPath {
 		if q := s.Queue(id); q.Policy.IsTemplate {
-			s.Queue(q.Parent).Made++
+			s.Queue(q.Parent).TemplateLeaves++
 		}
 	}
 	s.rebindAccounts()

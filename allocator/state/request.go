@@ -11,10 +11,10 @@ import (
 
 // Request is a request that has been accepted and has not finished.
 type Request struct {
-	ID     events.RequestID
-	Shape  ShapeID
-	App    AppID
-	Tenant TenantID
+	ID          events.RequestID
+	Shape       ShapeID
+	App         AppID
+	UserAccount UserAccountID
 	// Account is its leaf's, on the partition that it is for.
 	Account AccountID
 
@@ -53,8 +53,8 @@ type Progress struct {
 // Pending counts the allocations that wait.
 func (r *Request) Pending() int { return int(max(0, r.Count-r.Ended-r.Running)) }
 
-// Unit is how many allocations start at once.
-func (r *Request) Unit() int {
+// GangSize is how many allocations start at once.
+func (r *Request) GangSize() int {
 	if r.Gang {
 		return int(r.Count)
 	}
@@ -105,9 +105,9 @@ func (s *State) accept(a *events.Accepted) {
 
 func (s *State) addRequest(a *events.Accepted, progress Progress, appBorn uint64) RequestID {
 	user := a.Request.User()
-	tenant := s.holdTenant(a.Queue, a.Partition, user)
+	tenant := s.retainUserAccount(a.Queue, a.Partition, user)
 	id := s.requests.Add(Request{
-		ID: a.Request, Shape: s.holdShape(a), Tenant: tenant, Account: s.Tenant(tenant).Account,
+		ID: a.Request, Shape: s.retainShape(a), UserAccount: tenant, Account: s.UserAccount(tenant).Account,
 		Progress: progress, Count: int32(a.Count),
 		Digest: a.Digest, Payload: a.Payload, Estimate: a.Estimate, MaxWait: a.MaxWait, Gang: a.Gang, Requeue: a.Requeue,
 	})
@@ -136,7 +136,7 @@ func (s *State) edit(id events.RequestID, change func(*Request)) {
 		r.WaitingSince, s.changes.BeganWaiting = s.Now, true
 	}
 	if r.IsHeld() && r.Pending() > 0 {
-		s.shrinkHold(s.changes.Request)
+		s.shrinkHeldRoom(s.changes.Request)
 	}
 }
 
@@ -170,7 +170,7 @@ func (r *Request) worsen(outcome events.Outcome) {
 }
 
 func (s *State) finish(f *events.Finished) {
-	s.pace(f.Request.User(), f.PacedTo)
+	s.setDebt(f.Request.User(), f.PacedTo)
 	id := s.FindRequest(f.Request)
 	r := s.Request(id)
 	s.ended.add(Ended{
@@ -180,10 +180,24 @@ func (s *State) finish(f *events.Finished) {
 	s.countPending(r, r.Pending(), 0)
 	s.leaveApp(r.App, id)
 	s.dropShape(r.Shape)
-	s.dropTenant(r.Tenant)
+	s.dropUserAccount(r.UserAccount)
 	delete(s.requestsByID, r.ID)
 	s.requestLinks.Remove(&s.allRequests, id)
 	s.requests.Remove(id)
 	s.lastFound = 0
 	s.changes.Request = id
+}
+
+// AccountsOf yields the accounts that a request could be charged to: its own, and then those that it may borrow through.
+func (s *State) AccountsOf(r *Request) iter.Seq[AccountID] {
+	return func(yield func(AccountID) bool) {
+		if !yield(r.Account) {
+			return
+		}
+		for _, id := range s.Account(r.Account).Borrows {
+			if !yield(id) {
+				return
+			}
+		}
+	}
 }

@@ -32,11 +32,11 @@ type Spot struct {
 // IsHeld reports whether room is being cleared for the request.
 func (r *Request) IsHeld() bool { return r.Reservation != nil && r.Reservation.Held }
 
-// Holders returns the requests that have reservations, the most senior first. It is good until one changes.
-func (s *State) Holders() []RequestID { return s.holders }
+// Reservers returns the requests that have reservations, the most senior first. It is good until one changes.
+func (s *State) Reservers() []RequestID { return s.reservers }
 
-// Describe puts a request's reservation as decisions give it.
-func (s *State) Describe(r *Request, v *Reservation) events.Reservation {
+// DescribeReservation puts a request's reservation as decisions give it.
+func (s *State) DescribeReservation(r *Request, v *Reservation) events.Reservation {
 	described := events.Reservation{Request: r.ID, Nodes: []string{}, Members: []int{}, Held: v.Held}
 	for _, spot := range v.Spots {
 		described.Nodes = append(described.Nodes, s.Node(spot.Node).Node)
@@ -52,7 +52,7 @@ func (s *State) reserve(fact *events.Reserved, born uint64, since events.Time) {
 		v.Spots, v.Members = append(v.Spots, Spot{s.FindNode(name), fact.Members[i]}), v.Members+fact.Members[i]
 	}
 	if len(v.Spots) == 0 && !v.Held {
-		v.Members = s.Request(id).Unit()
+		v.Members = s.Request(id).GangSize()
 	}
 	s.setReservation(id, v)
 }
@@ -64,16 +64,16 @@ func (s *State) stall(fact *events.Stalled) {
 	s.setReservation(id, &v)
 }
 
-// useHold takes an allocation that has started out of the room that was held for it.
-func (s *State) useHold(id RequestID, node NodeID) {
+// useHeldRoom takes an allocation that has started out of the room that was held for it.
+func (s *State) useHeldRoom(id RequestID, node NodeID) {
 	v := *s.Request(id).Reservation
 	v.Spots = slices.Clone(v.Spots)
 	v.drop(slices.IndexFunc(v.Spots, func(spot Spot) bool { return spot.Node == node }))
 	s.setReservation(id, &v)
 }
 
-// shrinkHold holds room for no more allocations than still wait.
-func (s *State) shrinkHold(id RequestID) {
+// shrinkHeldRoom holds room for no more allocations than still wait.
+func (s *State) shrinkHeldRoom(id RequestID) {
 	r := s.Request(id)
 	if v := *r.Reservation; v.Members > r.Pending() {
 		for v.Spots = slices.Clone(v.Spots); v.Members > r.Pending(); {
@@ -95,37 +95,37 @@ func (s *State) setReservation(id RequestID, v *Reservation) {
 	r := s.Request(id)
 	if r.Reservation != nil {
 		s.changes.Unreserved = s.changes.Unreserved || v == nil || !slices.EqualFunc(v.Spots, r.Reservation.Spots, sameNode)
-		s.book(id, -1)
-		s.holders = slices.DeleteFunc(s.holders, func(holder RequestID) bool { return holder == id })
+		s.countReservation(id, -1)
+		s.reservers = slices.DeleteFunc(s.reservers, func(holder RequestID) bool { return holder == id })
 	}
 	if r.Reservation = v; v != nil {
-		s.book(id, +1)
-		at, _ := slices.BinarySearchFunc(s.holders, v.Seniority, func(holder RequestID, seniority uint64) int {
+		s.countReservation(id, +1)
+		at, _ := slices.BinarySearchFunc(s.reservers, v.Seniority, func(holder RequestID, seniority uint64) int {
 			return cmp.Compare(s.Request(holder).Reservation.Seniority, seniority)
 		})
-		s.holders = slices.Insert(s.holders, at, id)
+		s.reservers = slices.Insert(s.reservers, at, id)
 	}
 	s.Version++
-	s.changes.Request, s.changes.App, s.changes.Rebooked = id, r.App, true
+	s.changes.Request, s.changes.App, s.changes.ForecastsChanged = id, r.App, true
 }
 
 func sameNode(a, b Spot) bool { return a.Node == b.Node }
 
-// book enters a request's reservation in every book, or with times at -1 takes it out.
-func (s *State) book(id RequestID, times int64) {
+// countReservation enters a request's reservation in every book, or with times at -1 takes it out.
+func (s *State) countReservation(id RequestID, times int64) {
 	r := s.Request(id)
 	v, ask, holder := r.Reservation, &s.Shape(r.Shape).Ask, id*RequestID(max(times, 0))
 	for _, spot := range v.Spots {
-		s.Node(spot.Node).Holder, s.Node(spot.Node).Members = holder, spot.Members
+		s.Node(spot.Node).ReservedFor, s.Node(spot.Node).ReservedSeats = holder, spot.Members
 	}
 	for a := s.Account(r.Account); a.Queue != 0; a = s.Account(a.Parent) {
 		if a.Reserved = a.Reserved.Plus(ask, times*int64(v.Members)); v.Held {
-			a.Held, a.Holds = a.Held.Plus(ask, times*int64(v.Members)), a.Holds+int32(times)
+			a.Held, a.HeldCount = a.Held.Plus(ask, times*int64(v.Members)), a.HeldCount+int32(times)
 		}
 	}
 	if app := s.App(r.App); v.Held {
-		s.countInApp(app, &app.holds, int32(times))
+		s.countInApp(app, &app.heldCount, int32(times))
 	} else {
-		s.Account(r.Account).Holder = holder
+		s.Account(r.Account).ReservedFor = holder
 	}
 }

@@ -13,14 +13,14 @@ type Entitlement struct {
 // Entitlement returns an account's. The leaves made from one template have the same,
 // which their parent keeps, so that it costs no more to change for thousands than for one.
 func (s *State) Entitlement(a *Account) *Entitlement {
-	if a.Made {
-		return s.Account(a.Parent).ofMade
+	if a.FromTemplate {
+		return s.Account(a.Parent).ofTemplate
 	}
 	return &a.own
 }
 
-// EntitlementOfMade returns that of each leaf that the account's template makes.
-func (a *Account) EntitlementOfMade() *Entitlement { return a.ofMade }
+// TemplateEntitlement returns that of each leaf that the account's template makes.
+func (a *Account) TemplateEntitlement() *Entitlement { return a.ofTemplate }
 
 // Resharing says what a [State.Reshare] did.
 type Resharing struct {
@@ -98,7 +98,7 @@ func (s *State) reshare(id AccountID) {
 }
 
 func (s *State) share(a *Account) {
-	if a.Made {
+	if a.FromTemplate {
 		return
 	}
 	p, policy := s.Partition(a.Partition), s.Queue(a.Queue).Policy
@@ -107,8 +107,8 @@ func (s *State) share(a *Account) {
 	} else {
 		a.own = s.entitle(s.ChildAllowance(policy, p.Name, &s.Account(a.Parent).own.Allowance), p)
 	}
-	if policy.Made != nil {
-		a.ofMade = new(s.entitle(s.ChildAllowance(policy.Made, p.Name, &a.own.Allowance), p))
+	if policy.TemplatePolicy != nil {
+		a.ofTemplate = new(s.entitle(s.ChildAllowance(policy.TemplatePolicy, p.Name, &a.own.Allowance), p))
 	}
 }
 

@@ -12,13 +12,13 @@ import (
 
 // Shape is what requests that ask the same of a node have in common.
 type Shape struct {
-	*Terms
+	*Spec
 	// Ask has the resources that have a slot, and Needs has them all, by name.
 	Ask   resource.Vector
 	Needs []Need
 	Bound resource.Bound
 
-	users int32
+	refs int32
 }
 
 // Need is an ask of one resource.
@@ -28,14 +28,14 @@ type Need struct {
 	Amount int64
 }
 
-// Terms is the part of a shape that never changes.
-type Terms struct {
+// Spec is the part of a shape that never changes.
+type Spec struct {
 	Resources   events.Resources
 	Constraints []events.Constraint
 	Prefer      *events.Preference
 
-	// Rules has the constraints, gathered by attribute.
-	Rules []Rule
+	// Requirements has the constraints, gathered by attribute.
+	Requirements []Requirement
 	// Spreads is true if a rule has a limit, and SpreadsWidely if one is on another attribute than host.
 	Spreads, SpreadsWidely bool
 	// HostLimit is the limit on host, or 0.
@@ -54,8 +54,8 @@ type Terms struct {
 	key string
 }
 
-// Rule is all the constraints on one attribute. Its lists are sorted.
-type Rule struct {
+// Requirement is all the constraints on one attribute. Its lists are sorted.
+type Requirement struct {
 	Attribute string
 	// In has lists from each of which a node must have a value.
 	In    []events.Values
@@ -67,9 +67,9 @@ type Rule struct {
 }
 
 // MostOnANode is how many of an app's allocations the limit constraints allow on one node, or NoLimit.
-func (t *Terms) MostOnANode() int {
+func (t *Spec) MostOnANode() int {
 	most := NoLimit
-	for _, rule := range t.Rules {
+	for _, rule := range t.Requirements {
 		most = min(most, cmp.Or(rule.Limit, NoLimit))
 	}
 	return most
@@ -81,22 +81,22 @@ func (s *State) Shape(id ShapeID) *Shape { return s.shapes.At(id) }
 // ShapeCount counts the shapes.
 func (s *State) ShapeCount() int { return s.shapes.Len() }
 
-func (s *State) holdShape(a *events.Accepted) ShapeID {
+func (s *State) retainShape(a *events.Accepted) ShapeID {
 	var scratch [128]byte
 	key := appendShapeKey(scratch[:0], a)
 	id := s.shapesByKey[string(key)]
 	if id == 0 {
-		id = s.shapes.Add(Shape{Terms: newTerms(a, string(key))})
+		id = s.shapes.Add(Shape{Spec: newSpec(a, string(key))})
 		s.Shape(id).vectorize(s.Names)
 		s.shapesByKey[s.Shape(id).key] = id
 	}
-	s.Shape(id).users++
+	s.Shape(id).refs++
 	return id
 }
 
 func (s *State) dropShape(id ShapeID) {
 	shape := s.Shape(id)
-	if shape.users--; shape.users == 0 {
+	if shape.refs--; shape.refs == 0 {
 		delete(s.shapesByKey, shape.key)
 		s.shapes.Remove(id)
 	}
@@ -127,14 +127,14 @@ func appendTexts(key []byte, texts ...string) []byte {
 	return key
 }
 
-func newTerms(a *events.Accepted, key string) *Terms {
-	t := &Terms{Resources: a.Resources, Constraints: a.Constraints, Prefer: a.Prefer, Tags: AnyNode, key: key}
+func newSpec(a *events.Accepted, key string) *Spec {
+	t := &Spec{Resources: a.Resources, Constraints: a.Constraints, Prefer: a.Prefer, Tags: AnyNode, key: key}
 	for _, c := range a.Constraints {
-		i := slices.IndexFunc(t.Rules, func(r Rule) bool { return r.Attribute == c.Attribute })
+		i := slices.IndexFunc(t.Requirements, func(r Requirement) bool { return r.Attribute == c.Attribute })
 		if i < 0 {
-			i, t.Rules = len(t.Rules), append(t.Rules, Rule{Attribute: c.Attribute, Tags: AnyNode})
+			i, t.Requirements = len(t.Requirements), append(t.Requirements, Requirement{Attribute: c.Attribute, Tags: AnyNode})
 		}
-		t.Rules[i].add(c)
+		t.Requirements[i].add(c)
 		t.Listed += len(c.In) + len(c.NotIn)
 		switch {
 		case c.Limit > 0:
@@ -143,10 +143,10 @@ func newTerms(a *events.Accepted, key string) *Terms {
 			t.Hosts = c.In
 		case len(c.In) > 0:
 			t.Tags = TagsOf(c.Attribute, c.In)
-			t.Rules[i].Tags = t.Tags
+			t.Requirements[i].Tags = t.Tags
 		}
 	}
-	for _, rule := range t.Rules {
+	for _, rule := range t.Requirements {
 		slices.Sort(rule.NotIn)
 		if rule.Attribute == events.HostAttribute {
 			t.HostLimit = rule.Limit
@@ -161,7 +161,7 @@ func newTerms(a *events.Accepted, key string) *Terms {
 	return t
 }
 
-func (r *Rule) add(c events.Constraint) {
+func (r *Requirement) add(c events.Constraint) {
 	if len(c.In) > 0 {
 		r.In = append(r.In, slices.Sorted(slices.Values(c.In)))
 	}

@@ -42,10 +42,10 @@ func (q *QueuePolicy) SetsMax(partition string) bool {
 	return limit.Each != nil || limit.All != noMax.All
 }
 
-// claims sums the capacities of siblings, for one resource.
-type claims struct{ absolute, percent, weight int64 }
+// capacities sums the capacities of siblings, for one resource.
+type capacities struct{ absolute, percent, weight int64 }
 
-func (c claims) plus(name string, portion events.Portion, times int64) claims {
+func (c capacities) plus(name string, portion events.Portion, times int64) capacities {
 	add := func(sum, amount int64) int64 {
 		return resource.Sum(sum, resource.Ratio{Num: times, Den: 1}.Floor(amount))
 	}
@@ -62,7 +62,7 @@ func (c claims) plus(name string, portion events.Portion, times int64) claims {
 
 // take returns what one of the claims gets of the parent's guarantee:
 // absolutes first, percentages of what is then left, and weights of the rest.
-func (c claims) take(name string, portion events.Portion, guarantee int64) int64 {
+func (c capacities) take(name string, portion events.Portion, guarantee int64) int64 {
 	left := guarantee - min(guarantee, c.absolute)
 	whole := int64(allPercent)
 	if c.percent > mostPercent {
@@ -81,15 +81,15 @@ func (c claims) take(name string, portion events.Portion, guarantee int64) int64
 
 // split is what the configured children of a queue claim on one partition.
 type split struct {
-	all  claims            // of every resource
-	each map[string]claims // of one resource, on top of that
+	all  capacities            // of every resource
+	each map[string]capacities // of one resource, on top of that
 }
 
 func splitAmong(children []*QueuePolicy) map[string]*split {
 	splits := map[string]*split{}
 	claim := func(child *QueuePolicy, partition string) {
 		if splits[partition] == nil {
-			splits[partition] = &split{each: map[string]claims{}}
+			splits[partition] = &split{each: map[string]capacities{}}
 		}
 		capacity, _ := child.shares(partition)
 		splits[partition].add(capacity)
@@ -112,12 +112,12 @@ func (s *split) add(capacity *events.Share) {
 	}
 }
 
-func (s *split) of(name string) claims {
+func (s *split) of(name string) capacities {
 	if s == nil {
-		return claims{}
+		return capacities{}
 	}
 	each := s.each[name]
-	return claims{each.absolute, s.all.percent + each.percent, s.all.weight + each.weight}
+	return capacities{each.absolute, s.all.percent + each.percent, s.all.weight + each.weight}
 }
 
 // RootAllowance is root's allowance on a partition with the given total.
@@ -137,9 +137,9 @@ func (s *State) ChildAllowance(q *QueuePolicy, partition string, parent *Allowan
 	}
 	capacity, limit := q.shares(partition)
 	siblings, template, made := q.Parent.splits[partition], noPercent, int64(0)
-	if q.Parent.Made != nil {
-		template, _ = q.Parent.Made.shares(partition)
-		made = int64(s.Queue(s.FindQueue(q.Parent.Path)).Made)
+	if q.Parent.TemplatePolicy != nil {
+		template, _ = q.Parent.TemplatePolicy.shares(partition)
+		made = int64(s.Queue(s.FindQueue(q.Parent.Path)).TemplateLeaves)
 	}
 	for i, name := range s.Names {
 		slot := resource.Slot(i)

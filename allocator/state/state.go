@@ -22,15 +22,15 @@ import (
 
 // The handles of the records.
 type (
-	NodeID       int32
-	PartitionID  int32
-	QueueID      int32
-	AccountID    int32
-	TenantID     int32
-	AppID        int32
-	ShapeID      int32
-	RequestID    int32
-	AllocationID int32
+	NodeID        int32
+	PartitionID   int32
+	QueueID       int32
+	AccountID     int32
+	UserAccountID int32
+	AppID         int32
+	ShapeID       int32
+	RequestID     int32
+	AllocationID  int32
 )
 
 // CheckEffort is the effort of checking one node, or of sharing out or ranking one queue.
@@ -85,9 +85,9 @@ type State struct {
 	accountsByKey map[accountKey]AccountID
 	accountLinks  flat.Links[AccountID]
 
-	tenants      flat.Table[TenantID, Tenant]
-	tenantsByKey map[tenantKey]TenantID
-	tenantLinks  flat.Links[TenantID]
+	userAccounts      flat.Table[UserAccountID, UserAccount]
+	userAccountsByKey map[userAccountKey]UserAccountID
+	userAccountLinks  flat.Links[UserAccountID]
 
 	apps      flat.Table[AppID, App]
 	appsByKey map[appKey]AppID
@@ -109,13 +109,15 @@ type State struct {
 	ofRequestLinks   flat.Links[AllocationID]
 	inAccountLinks   flat.Links[AllocationID]
 	endings          endings
-	alarms           flat.Forest[AllocationID, moment, struct{}]
-	firstAlarms      struct{ maxRun, grace AllocationID } // the roots of the two trees of alarms
+	stopping         flat.List[AllocationID]
+	stoppingLinks    flat.Links[AllocationID]
 
-	holders []RequestID // of reservations, the most senior first
+	reservers []RequestID // of reservations, the most senior first
 
-	paces        map[string]events.Time // by user
-	furthestPace events.Time
+	debts          map[string]events.Time // by user
+	lastDebtPaidAt events.Time
+
+	serials uint64 // the last serial number that was given out
 
 	ended   endedRequests
 	changes Changes
@@ -134,15 +136,14 @@ func New(config *events.Config) *State {
 		partitionsByName:  map[string]PartitionID{},
 		queuesByPath:      map[string]QueueID{},
 		accountsByKey:     map[accountKey]AccountID{},
-		tenantsByKey:      map[tenantKey]TenantID{},
+		userAccountsByKey: map[userAccountKey]UserAccountID{},
 		appsByKey:         map[appKey]AppID{},
 		spreads:           map[spreadKey]int32{},
 		shapesByKey:       map[string]ShapeID{},
 		requestsByID:      map[events.RequestID]RequestID{},
 		allocationsByKey:  map[allocationKey]AllocationID{},
 		endings:           newEndings(),
-		alarms:            newTimeline(),
-		paces:             map[string]events.Time{},
+		debts:             map[string]events.Time{},
 		ended:             newEndedRequests(),
 	}
 }
@@ -158,22 +159,22 @@ func (s *State) Clone() *State {
 	c.outdated.partitions, c.outdated.parents = slices.Clone(s.outdated.partitions), slices.Clone(s.outdated.parents)
 	c.queues, c.queuesByPath = s.queues.Clone(), maps.Clone(s.queuesByPath)
 	c.accounts, c.accountsByKey, c.accountLinks = s.accounts.Clone(), maps.Clone(s.accountsByKey), s.accountLinks.Clone()
-	c.tenants, c.tenantsByKey, c.tenantLinks = s.tenants.Clone(), maps.Clone(s.tenantsByKey), s.tenantLinks.Clone()
+	c.userAccounts, c.userAccountsByKey, c.userAccountLinks = s.userAccounts.Clone(), maps.Clone(s.userAccountsByKey), s.userAccountLinks.Clone()
 	c.apps, c.appsByKey, c.spreads = s.apps.Clone(), maps.Clone(s.appsByKey), maps.Clone(s.spreads)
 	c.shapes, c.shapesByKey = s.shapes.Clone(), maps.Clone(s.shapesByKey)
 	c.requests, c.requestsByID = s.requests.Clone(), maps.Clone(s.requestsByID)
 	c.requestLinks, c.appLinks = s.requestLinks.Clone(), s.appLinks.Clone()
 	c.allocations, c.allocationsByKey = s.allocations.Clone(), maps.Clone(s.allocationsByKey)
 	c.onNodeLinks, c.ofRequestLinks = s.onNodeLinks.Clone(), s.ofRequestLinks.Clone()
-	c.inAccountLinks, c.endings, c.alarms = s.inAccountLinks.Clone(), s.endings.clone(), s.alarms.Clone()
-	c.holders, c.paces, c.ended = slices.Clone(s.holders), maps.Clone(s.paces), s.ended.clone()
+	c.inAccountLinks, c.endings, c.stoppingLinks = s.inAccountLinks.Clone(), s.endings.clone(), s.stoppingLinks.Clone()
+	c.reservers, c.debts, c.ended = slices.Clone(s.reservers), maps.Clone(s.debts), s.ended.clone()
 	c.Market.Classes = slices.Clone(s.Market.Classes)
 	return &c
 }
 
 // Advance moves on to an input, at a time of the log's.
 func (s *State) Advance(seq uint64, at events.Time) {
-	if len(s.paces) > 0 && at >= s.nextSecond() {
+	if len(s.debts) > 0 && at >= s.NextSecond() {
 		s.dropPaidDebts()
 	}
 	s.Seq, s.Now = seq, max(s.Now, at)
@@ -194,7 +195,8 @@ func (s *State) Share(part, whole *resource.Vector) resource.Ratio {
 	return resource.Zero
 }
 
-// Blocks reports whether a lack of the resource can keep anything from running.
-func (s *State) Blocks(slot resource.Slot) bool {
-	return slot != resource.CPU || s.Policy.Calculator != events.CalculatorMemory
+// nextSerial returns a number for a new record. Unlike a handle, it is never reused, so a cache may keep it.
+func (s *State) nextSerial() uint64 {
+	s.serials++
+	return s.serials
 }

@@ -6,14 +6,14 @@ package state
 
 // SupposeGranted enters an allocation that has not been granted.
 func (s *State) SupposeGranted(request RequestID, node NodeID, gpus []int) (undo func()) {
-	tenant := s.holdTenantOn(s.Request(request), s.Node(node))
+	tenant := s.retainUserAccountOn(s.Request(request), s.Node(node))
 	// The version is no real birth, but like one it is unique, and later than any other.
-	id := s.allocations.Add(Allocation{Request: request, Node: node, Tenant: tenant, Born: s.N + s.Version, Started: s.Now, GPUs: gpus})
+	id := s.allocations.Add(Allocation{Request: request, Node: node, UserAccount: tenant, Born: s.N + s.Version, Started: s.Now, GPUs: gpus})
 	s.charge(id, +1)
 	return func() {
 		s.charge(id, -1)
 		s.allocations.Remove(id)
-		s.dropTenant(tenant)
+		s.dropUserAccount(tenant)
 	}
 }
 

@@ -27,7 +27,7 @@ func (s *State) Begin(rules int) {
 // afresh here, so that a state that was restored equals one that followed the whole log.
 func (s *State) Upgrade(rules int) {
 	s.Rules, s.Opened = rules, true
-	s.restartAbsences()
+	s.resetLostTimes()
 	for id := range s.Requests() {
 		s.Request(id).VetoChanged = 0
 	}

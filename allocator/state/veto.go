@@ -42,9 +42,6 @@ type Ration struct {
 	NodeChecks int   `json:"node_checks"`
 }
 
-// Second is the present second of log time.
-func (s *State) Second() int64 { return int64(s.Now) / 1000 }
-
 // NodeChecksSpent returns what first vetoes have cost in the present second.
 func (s *State) NodeChecksSpent() int {
 	if s.Ration.Second != s.Second() {

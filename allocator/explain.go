@@ -1,0 +1,107 @@
+package allocator
+
+import (
+	"slices"
+
+	"github.com/allot/allot/allocator/index/fit"
+	"github.com/allot/allot/allocator/rules"
+	"github.com/allot/allot/allocator/state"
+	"github.com/allot/allot/events"
+)
+
+// mostLimits keeps an explanation within one message, however deep the queues are and however long their names.
+const mostLimits = 32
+
+// outline returns the part of an explanation that needs no checks: what waits, and where.
+func (a *Allocator) outline(r *state.Request) events.Explanation {
+	shape := a.s.Shape(r.Shape)
+	e := events.Explanation{
+		Request: r.ID, Queue: a.s.Leaf(r).Path, Partition: a.s.PartitionOf(r).Name, Pending: r.Pending(),
+		Resources: shape.Resources, Constraints: shape.Constraints, Gang: r.Gang,
+	}
+	if e.Constraints == nil {
+		e.Constraints = []events.Constraint{}
+	}
+	return e
+}
+
+// explain says why a request waits. It runs every check on every node, and gives the verdict of the most hopeful partition.
+func (a *Allocator) explain(r *state.Request) events.Explanation {
+	a.fit.SetAsideNeverFitting(r)
+	e, probe := a.outline(r), a.fit.Probe(r)
+	findings, onlySoftWaits := probe.Survey()
+	e.Verdict, e.Findings = events.VerdictNeverFits, findings
+	for account := range a.s.AccountsOf(r) {
+		partition := a.s.Account(account).Partition
+		if account == r.Account || probe.HasCapableNode(partition) {
+			e.Limits = appendNew(e.Limits, a.fit.Limits(r, account))
+		}
+		e.MoreNodesHelp = e.MoreNodesHelp || !a.fit.Cluster.LimitLasts(r, account)
+		if verdict := a.verdictOn(r, account, slices.Contains(onlySoftWaits, partition)); hope(verdict) > hope(e.Verdict) {
+			e.Verdict = verdict
+		}
+	}
+	// Readers take the first limit as the cause, so one that will soon pass by itself goes last.
+	if at := slices.IndexFunc(e.Limits, rules.IsTimed); at >= 0 {
+		e.Limits = slices.Concat(e.Limits[:at], e.Limits[at+1:], e.Limits[at:at+1])
+	}
+	if r.IsHeld() {
+		e.Verdict = events.VerdictPreempting
+	}
+	if r.GangSize() > 1 {
+		e.Limits = a.appendGangLimit(e.Limits, probe, e.Verdict)
+	}
+	return e
+}
+
+func appendNew(limits, more []events.Limit) []events.Limit {
+	for _, limit := range more {
+		if len(limits) < mostLimits && !slices.Contains(limits, limit) {
+			limits = append(limits, limit)
+		}
+	}
+	return limits
+}
+
+// appendGangLimit says how many members fit on the gang's best partition, if that is too few.
+func (a *Allocator) appendGangLimit(limits []events.Limit, probe *fit.Probe, verdict events.Verdict) []events.Limit {
+	most, r := 0, probe.Request
+	for account := range a.s.AccountsOf(r) {
+		switch partition := a.s.Account(account).Partition; {
+		case !probe.HasCapableNode(partition):
+		case verdict == events.VerdictNeverFits:
+			most = max(most, probe.SeatsIfEmpty(partition))
+		default:
+			most = max(most, probe.CountSeated(partition))
+		}
+	}
+	if most == r.GangSize() {
+		return limits
+	}
+	return append(limits, events.Limit{Code: events.LimitGang, Queue: a.s.Leaf(r).Path, Need: events.Whole(r.GangSize()), Limit: events.Whole(most)})
+}
+
+// verdictOn gives the verdict on one account's partition. With onlySoftWaits, some node there fails nothing else.
+func (a *Allocator) verdictOn(r *state.Request, account state.AccountID, onlySoftWaits bool) events.Verdict {
+	switch {
+	case !a.fit.EverFitsOn(r, account):
+		return events.VerdictNeverFits
+	case slices.ContainsFunc(a.fit.Limits(r, account), func(limit events.Limit) bool { return !rules.IsTimed(limit) }):
+		return events.VerdictLimit
+	case !onlySoftWaits:
+		return events.VerdictNoRoom
+	case r.GangSize() == 1:
+		return events.VerdictDelayed
+	}
+	probe := a.fit.Probe(r)
+	probe.StopWaiting()
+	if probe.CountSeated(a.s.Account(account).Partition) < r.GangSize() {
+		return events.VerdictNoRoom
+	}
+	return events.VerdictDelayed
+}
+
+// hope is higher for a verdict that is nearer to starting.
+func hope(verdict events.Verdict) int {
+	return slices.Index([]events.Verdict{events.VerdictNeverFits, events.VerdictLimit, events.VerdictNoRoom, events.VerdictDelayed}, verdict)
+}

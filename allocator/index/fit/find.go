@@ -1,0 +1,125 @@
+package fit
+
+import (
+	"fmt"
+
+	"github.com/allot/allot/allocator/invariants"
+	"github.com/allot/allot/allocator/resource"
+	"github.com/allot/allot/allocator/rules"
+	"github.com/allot/allot/allocator/state"
+	"github.com/allot/allot/events"
+)
+
+// Find appends the node of a partition that the request would be placed on or, for a gang, the node of each member.
+// It appends nothing unless all fit.
+func (p *Probe) Find(nodes []state.NodeID, partition state.PartitionID) []state.NodeID {
+	before := len(nodes)
+	if p.Request.GangSize() > 1 {
+		nodes = p.findForGang(nodes, partition)
+	} else if best := p.best(partition); best != 0 {
+		nodes = append(nodes, best)
+	}
+	if invariants.Enabled {
+		verifyProbe(p, "the nodes found", fmt.Sprint(nodes[before:]), func(p *Probe) string { return fmt.Sprint(p.Find(nil, partition)) })
+	}
+	return nodes
+}
+
+// nodesPerMember is how many nodes can be counted for what it costs to seat one member of a gang.
+const nodesPerMember = 16
+
+// findForGang seats the members one by one, unless a count of the seats shows that they are too few.
+func (p *Probe) findForGang(nodes []state.NodeID, partition state.PartitionID) []state.NodeID {
+	size := p.Request.GangSize()
+	c := p.cachedSeatCount(partition)
+	if c == nil && size*nodesPerMember >= p.x.s.NodeCount() {
+		c = p.countSeats(partition)
+	}
+	if p.x.isPlain() || c == nil && p.mightSeatAll(partition) || c != nil && c.mightSeatAll(p) {
+		if seated := p.seatMembers(nodes, partition); len(seated)-len(nodes) == size {
+			return seated
+		}
+	}
+	if c == nil {
+		p.x.refresh()
+		c = p.countSeats(partition)
+	}
+	p.greedyFailed = p.Checks&usageChecks != 0 && c.mightSeatAll(p)
+	p.metReservation = p.metReservation || len(c.treatments) > 0
+	return nodes
+}
+
+// mightSeatAll is a quick count for a small gang that has not failed before. It stops as soon as it has enough seats.
+func (p *Probe) mightSeatAll(partition state.PartitionID) bool {
+	left, most := p.Request.GangSize(), p.Shape.MostOnANode()
+	p.eachWithRoom(partition, func(id state.NodeID) bool {
+		if n := p.x.s.Node(id); p.Passes(^rules.RoomChecks, n) {
+			left -= min(most, p.x.s.Seats(p.Shape, n, &n.Usage))
+		}
+		return left > 0
+	})
+	return left <= 0
+}
+
+// CountSeated returns how many of a gang's members fit on a partition now.
+func (p *Probe) CountSeated(partition state.PartitionID) int {
+	c := p.cachedSeatCount(partition)
+	if c == nil {
+		c = p.countSeats(partition)
+	}
+	seated, exact := c.members(p)
+	if !exact || p.x.isPlain() {
+		seated = len(p.seatMembers(nil, partition))
+	}
+	if invariants.Enabled {
+		verifyProbe(p, "the members seated", seated, func(p *Probe) int { return p.CountSeated(partition) })
+	}
+	return seated
+}
+
+// seatMembers places a gang's members one by one in a trial, for as long as they fit, and appends their nodes.
+func (p *Probe) seatMembers(nodes []state.NodeID, partition state.PartitionID) []state.NodeID {
+	trial := p.x.Trial()
+	defer trial.Rewind(0)
+	for range p.Request.GangSize() {
+		best := p.best(partition)
+		if best == 0 {
+			break
+		}
+		nodes = append(nodes, best)
+		trial.Grant(p.Request, best)
+	}
+	return nodes
+}
+
+// BestUnreserved returns the best node of the request's own partition that nobody has reserved, or 0.
+func (p *Probe) BestUnreserved() state.NodeID {
+	p.AvoidReserved = true
+	best := p.best(p.Home)
+	p.AvoidReserved = false
+	if invariants.Enabled {
+		verifyProbe(p, "the best unreserved node", best, (*Probe).BestUnreserved)
+	}
+	return best
+}
+
+// PlaceableOn reports whether the request could be placed now, if it were charged to an account.
+func (p *Probe) PlaceableOn(account state.AccountID) bool {
+	return len(p.x.Limits(p.Request, account)) == 0 && len(p.Find(nil, p.x.s.Account(account).Partition)) > 0
+}
+
+// Devices returns the GPUs that a request would be given on a node that it fits on.
+func (x *Index) Devices(r *state.Request, id state.NodeID) []int {
+	n, shape := x.s.Node(id), x.s.Shape(r.Shape)
+	ask := shape.Ask.At(resource.GPU)
+	// On a reserved node, only the tightest device has been checked against the reservation.
+	if x.s.Policy.Placement != events.PlacementDefrag || ask == 0 || ask >= resource.WholeDevice || n.ReservedFor != 0 {
+		return n.Devices.Choose(n.GPUs(), ask)
+	}
+	g := x.groups()
+	free, device := g.cost(g.of(id), shape).DeviceFree, 0
+	for n.Devices.Free(device) != free {
+		device++
+	}
+	return []int{device}
+}

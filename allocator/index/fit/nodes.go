@@ -1,0 +1,86 @@
+package fit
+
+import (
+	"slices"
+
+	"github.com/allot/allot/allocator/flat"
+	"github.com/allot/allot/allocator/resource"
+	"github.com/allot/allot/allocator/rules"
+	"github.com/allot/allot/allocator/state"
+)
+
+// nodeIndex has a tree for each partition, of the nodes that take work, in the order of the placement.
+type nodeIndex struct {
+	trees flat.Forest[state.NodeID, rules.NodeRank, nodeSummary]
+	roots flat.Column[state.PartitionID, state.NodeID]
+	filed flat.Column[state.NodeID, state.PartitionID]
+
+	// Nodes are filed afresh only when the index is next used, so a follower or a trial pays little.
+	stale   []state.NodeID
+	isStale flat.Column[state.NodeID, bool]
+
+	frontier frontier
+	groups   *groups // for defrag, made on first use
+}
+
+// nodeSummary is the most that any of some nodes has.
+type nodeSummary struct {
+	room resource.Bound
+	tags state.Tags
+}
+
+func (s *nodeSummary) merge(other *nodeSummary) {
+	s.room.Raise(&other.room)
+	s.tags |= other.tags
+}
+
+func newNodeIndex() nodeIndex {
+	return nodeIndex{trees: flat.NewForest[state.NodeID]((*rules.NodeRank).Compare, (*nodeSummary).merge)}
+}
+
+func (x *nodeIndex) clone() nodeIndex {
+	return nodeIndex{trees: x.trees.Clone(), roots: x.roots.Clone(), filed: x.filed.Clone(), stale: slices.Clone(x.stale), isStale: x.isStale.Clone()}
+}
+
+func (x *nodeIndex) touch(id state.NodeID) {
+	if stale := x.isStale.At(id); !*stale {
+		*stale, x.stale = true, append(x.stale, id)
+	}
+}
+
+func (x *nodeIndex) refresh(s *state.State) {
+	// All are taken out first, since a handle or a name may have passed from one to another.
+	for _, id := range x.stale {
+		if filed := x.filed.At(id); *filed != 0 {
+			x.trees.Remove(x.roots.At(*filed), id)
+			x.groups.remove(id)
+			*filed = 0
+		}
+	}
+	for _, id := range x.stale {
+		*x.isStale.At(id) = false
+		x.file(s, id)
+	}
+	x.stale = x.stale[:0]
+}
+
+func (x *nodeIndex) file(s *state.State, id state.NodeID) {
+	if n := s.Node(id); n.Live && !n.InMaintenance {
+		*x.filed.At(id) = n.PartitionID
+		x.trees.Insert(x.roots.At(n.PartitionID), id, rules.NodeRankOf(s, n), nodeSummary{n.Room.Bound(), n.Tags})
+		x.groups.add(id)
+		x.frontier.admit(&x.trees.Own(id).room)
+	}
+}
+
+// LargestRoom bounds the asks that any node of a partition could take now.
+func (x *Index) LargestRoom(partition state.PartitionID) resource.Bound {
+	x.refresh()
+	root := *x.nodes.roots.At(partition)
+	if root == 0 {
+		return resource.Bound{-1}
+	}
+	room := x.nodes.trees.Summary(root).room
+	room[resource.Apps] = 1
+	return room
+}

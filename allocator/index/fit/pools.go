@@ -1,0 +1,160 @@
+package fit
+
+import (
+	"cmp"
+	"encoding/binary"
+	"slices"
+
+	"github.com/allot/allot/allocator/state"
+	"github.com/allot/allot/events"
+)
+
+// pools counts the members of a gang that some seats could take within its limit constraints.
+// A limit on host concerns one node only, so the caller applies it to the seats that it adds.
+type pools struct {
+	requirements []state.Requirement
+	// pools gathers the nodes that fall under the same quotas.
+	pools      []pool
+	poolsByKey map[string]int32
+	quotas     []quota
+	quotasBy   map[quotaKey]int32
+
+	// nested says whether any two quotas cover separate nodes, or one covers all of the other's. It is nil until asked.
+	nested *bool
+}
+
+type pool struct {
+	seats  int
+	quotas []int32
+}
+
+// quota is the limit on one value of one attribute.
+type quota struct {
+	quotaKey
+	pools int
+}
+
+type quotaKey struct {
+	requirement int
+	value       string
+}
+
+// of returns the index of a node's pool.
+func (c *pools) of(n *state.Node) int32 {
+	var quotas []int32
+	var key []byte
+	for i, rule := range c.requirements {
+		if rule.Limit == 0 || rule.Attribute == events.HostAttribute {
+			continue
+		}
+		for _, value := range n.Values(rule.Attribute) {
+			q := c.quotaFor(quotaKey{i, value})
+			quotas, key = append(quotas, q), binary.AppendUvarint(key, uint64(q))
+		}
+	}
+	index, known := c.poolsByKey[string(key)]
+	if !known {
+		if c.poolsByKey == nil {
+			c.poolsByKey = map[string]int32{}
+		}
+		index, c.pools, c.nested = int32(len(c.pools)), append(c.pools, pool{quotas: quotas}), nil
+		c.poolsByKey[string(key)] = index
+		for _, q := range quotas {
+			c.quotas[q].pools++
+		}
+	}
+	return index
+}
+
+func (c *pools) quotaFor(key quotaKey) int32 {
+	index, known := c.quotasBy[key]
+	if !known {
+		if c.quotasBy == nil {
+			c.quotasBy = map[quotaKey]int32{}
+		}
+		index, c.quotas = int32(len(c.quotas)), append(c.quotas, quota{quotaKey: key})
+		c.quotasBy[key] = index
+	}
+	return index
+}
+
+// most bounds the members that any arrangement could seat, beside what an app runs. It is exact if the quotas
+// nest, as racks do in zones: seating members one by one then reaches the same number in any order.
+func (c *pools) most(s *state.State, app *state.App) (members int, exact bool) {
+	s.Effort += int64(len(c.pools)+len(c.quotas)) / 8
+	left := make([]int, len(c.quotas))
+	for i, q := range c.quotas {
+		rule := &c.requirements[q.requirement]
+		if left[i] = rule.Limit; app.Running > 0 {
+			left[i] = max(0, rule.Limit-s.Spread(app, rule.Attribute, q.value))
+		}
+	}
+	if c.nested == nil {
+		c.nested = new(c.nest())
+	}
+	if *c.nested {
+		return c.fill(left), true
+	}
+	return c.bound(left), false
+}
+
+// nest reports whether each quota has the same next larger one in all of its pools.
+func (c *pools) nest() bool {
+	const unseen, none = 0, -1
+	larger := make([]int32, len(c.quotas)) // 1 more than its index
+	for _, p := range c.pools {
+		largestFirst := slices.SortedFunc(slices.Values(p.quotas), func(a, b int32) int {
+			return cmp.Or(cmp.Compare(c.quotas[b].pools, c.quotas[a].pools), cmp.Compare(a, b))
+		})
+		above := int32(none)
+		for _, q := range largestFirst {
+			if larger[q] != unseen && larger[q] != above {
+				return false
+			}
+			larger[q], above = above, q+1
+		}
+	}
+	return true
+}
+
+// fill seats members pool by pool, and takes them off what is left of each quota.
+func (c *pools) fill(left []int) (members int) {
+	for _, p := range c.pools {
+		taken := p.within(left)
+		for _, q := range p.quotas {
+			left[q] -= taken
+		}
+		members += taken
+	}
+	return members
+}
+
+func (p *pool) within(left []int) int {
+	seats := p.seats
+	for _, q := range p.quotas {
+		seats = min(seats, left[q])
+	}
+	return seats
+}
+
+// bound returns the least that any one attribute allows, counting each pool under its first value only.
+func (c *pools) bound(left []int) int {
+	seats, byRule := make([]int, len(c.quotas)), map[int]int{}
+	for _, p := range c.pools {
+		within, rule := p.within(left), -1
+		for _, q := range p.quotas {
+			if c.quotas[q].requirement != rule {
+				rule = c.quotas[q].requirement
+				seats[q] += within
+			}
+		}
+	}
+	for i, q := range c.quotas {
+		byRule[q.requirement] += min(seats[i], left[i])
+	}
+	most := state.NoLimit
+	for _, members := range byRule {
+		most = min(most, members)
+	}
+	return most
+}

@@ -1,0 +1,143 @@
+package fit
+
+import (
+	"github.com/allot/allot/allocator/rules"
+	"github.com/allot/allot/allocator/state"
+	"github.com/allot/allot/events"
+)
+
+// The indexes have shortcuts for these checks, which rest on what each one does.
+var (
+	spreadCheck   = rules.ChecksNamed(events.CheckSpread)
+	reservedCheck = rules.ChecksNamed(events.CheckReserved)
+	localityCheck = rules.ChecksNamed(events.CheckLocality)
+)
+
+// Any other check is handled by what it declares, which is slower and always right.
+var (
+	// nonlocalChecks can change their answer on a node that has not changed. An answer is then cached for one state only.
+	nonlocalChecks = rules.ChecksWokenBy(rules.AnyNodeDescribed|rules.AppFreed|rules.AnyDecision) &^ (spreadCheck | reservedCheck | localityCheck)
+	// sleeplessChecks keep a request from sleeping.
+	sleeplessChecks = rules.ChecksWokenBy(rules.AnyDecision) &^ reservedCheck
+	// usageChecks can change their answer as the members of a gang are seated, and are not about room.
+	usageChecks      = rules.ChecksWokenBy(rules.NodeFreed|rules.AppFreed|rules.AnyDecision) &^ rules.RoomChecks
+	otherUsageChecks = usageChecks &^ spreadCheck
+)
+
+// Probe runs the checks for one waiting request. It is valid until the next decision.
+type Probe struct {
+	rules.Probe
+	x       *Index
+	places  *places  // nil with no preference
+	matches *matches // nil unless the constraints are long
+
+	// metReservation is set once a node has failed for a reservation and nothing else.
+	metReservation bool
+	// greedyFailed is set once a gang has failed to fit, although some other arrangement of its members might.
+	greedyFailed bool
+}
+
+// Probe prepares a request to be checked.
+func (x *Index) Probe(r *state.Request) *Probe {
+	p := x.probeAnywhere(r)
+	if p.Shape.Prefer != nil {
+		p.findPlaces()
+	}
+	return p
+}
+
+// probeAnywhere ignores the request's preference, which is enough to check eligibility.
+func (x *Index) probeAnywhere(r *state.Request) *Probe {
+	p := &Probe{Probe: x.Cluster.Probe(r), x: x}
+	p.findMatches()
+	return p
+}
+
+// Fits reports whether a live node passes every check.
+func (p *Probe) Fits(n *state.Node) bool {
+	fits, reserved := p.fitsUnlessReserved(n)
+	p.metReservation = p.metReservation || reserved
+	return fits
+}
+
+// fitsUnlessReserved is like Fits, and also reports whether only a reservation is in the way.
+func (p *Probe) fitsUnlessReserved(n *state.Node) (fits, reserved bool) {
+	if !p.Passes(^reservedCheck, n) {
+		return false, false
+	}
+	reserved = n.ReservedFor != 0 && !p.Passes(reservedCheck, n)
+	return !reserved, reserved
+}
+
+// Passes reports whether a live node passes all of some checks.
+func (p *Probe) Passes(checks rules.CheckSet, n *state.Node) bool {
+	p.x.s.Effort += state.CheckEffort
+	for i, c := range (checks & p.Checks).All() {
+		if p.failures(i, c, n) != 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// failures runs one check, whose index is i.
+func (p *Probe) failures(i int, c *rules.Check, n *state.Node) rules.Failures {
+	if p.matches != nil && c.Kind == rules.Eligibility {
+		return p.cachedFailures(i, c, n)
+	}
+	return c.Fails(&p.Probe, n)
+}
+
+// FitsIfEmpty reports whether a node is live and eligible, and large enough for one allocation.
+func (p *Probe) FitsIfEmpty(n *state.Node) bool {
+	return n.Live && !p.TooSmall(n) && p.Passes(rules.EligibilityChecks, n)
+}
+
+// LacksOnlyRoom reports whether a node of the request's own partition would take it once other work had gone.
+func (p *Probe) LacksOnlyRoom(n *state.Node) bool {
+	return n.PartitionID == p.Home && n.Tags.Meet(p.Shape.Tags) && !p.TooSmall(n) && p.Passes(^rules.RoomChecks, n)
+}
+
+// CanSleep reports whether every failure that the probe has met lasts until a change that wakes sleeping requests.
+func (p *Probe) CanSleep() bool {
+	return !p.metReservation && !p.greedyFailed && p.Checks&sleeplessChecks == 0
+}
+
+// cacheKey is what a cached answer about the nodes is stored under.
+type cacheKey struct {
+	rules.Key
+	// partition is the serial number of the one that was searched, or 0 for all.
+	partition uint64
+	places    *places
+	// version is that of the state, if a nonlocal check applies.
+	version       uint64
+	avoidReserved bool
+}
+
+// cacheKey returns the key of an answer that depends on some checks, and on more facts besides.
+func (p *Probe) cacheKey(partition state.PartitionID, checks rules.CheckSet, more rules.Reads) cacheKey {
+	key := cacheKey{Key: p.Key(checks, more), partition: p.x.s.Partition(partition).Serial}
+	if checks&localityCheck != 0 {
+		key.places, key.avoidReserved = p.places, p.AvoidReserved
+	}
+	if key.Checks&nonlocalChecks != 0 {
+		key.version = p.x.s.Version
+	}
+	return key
+}
+
+// store adds an entry to a cache. Entries outlive their shapes, so a cache with far more of them than there are shapes is emptied.
+func store[V any](x *Index, cache *map[cacheKey]V, key cacheKey, value V) {
+	if *cache == nil || len(*cache) > 4*x.s.ShapeCount()+1024 {
+		*cache = map[cacheKey]V{}
+	}
+	(*cache)[key] = value
+}
+
+// releases returns the app's count of ended allocations if the request spreads, and 0 otherwise. Each may lift a limit constraint.
+func (p *Probe) releases() int32 {
+	if !p.Shape.Spreads {
+		return 0
+	}
+	return p.App().Releases
+}

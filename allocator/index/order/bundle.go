@@ -1,0 +1,123 @@
+package order
+
+import (
+	"github.com/allot/allot/allocator/resource"
+	"github.com/allot/allot/allocator/rules"
+	"github.com/allot/allot/allocator/state"
+)
+
+// In a fair leaf every grant changes the rank of all the app's lanes. Those of one priority stay side by side,
+// so an app that has many keeps them in bundles. A bundle stands in its seat's tree like a lane, and has a tree of its own.
+
+// mostUnbundled is how many lanes it is quicker to move one by one.
+const mostUnbundled = 4
+
+type bundleKey struct {
+	entry    entryID
+	app      state.AppID
+	priority int32
+}
+
+// putInTree puts one lane at a rank, or moves it there.
+func (x *Index) putInTree(id LaneID, rank rules.RequestRank) {
+	l := x.lanes.At(id)
+	tree, bundle := &x.entries.At(l.entry).lanes, LaneID(0)
+	if x.apps.At(l.app).bundled {
+		bundle = x.bundleFor(bundleKey{l.entry, l.app, rank.Priority}, rank)
+		tree, rank.AppShare = &x.lanes.At(bundle).inner, resource.Zero
+	}
+	if l.filed && l.bundle == bundle {
+		x.laneTrees.Move(tree, id, rank, x.summarize(l))
+	} else {
+		x.takeFromTree(id)
+		l.filed, l.bundle = true, bundle
+		x.laneTrees.Insert(tree, id, rank, x.summarize(l))
+	}
+	x.sumUpBundle(bundle)
+	x.touch(l.entry)
+}
+
+func (x *Index) takeFromTree(id LaneID) {
+	switch l := x.lanes.At(id); {
+	case !l.filed:
+	case l.bundle == 0:
+		x.laneTrees.Remove(&x.entries.At(l.entry).lanes, id)
+	default:
+		x.laneTrees.Remove(&x.lanes.At(l.bundle).inner, id)
+		x.sumUpBundle(l.bundle)
+	}
+}
+
+// resummarize follows a change in a lane that leaves its rank alone.
+func (x *Index) resummarize(id LaneID) {
+	l := x.lanes.At(id)
+	x.laneTrees.SetSummary(id, x.summarize(l))
+	x.sumUpBundle(l.bundle)
+	x.touch(l.entry)
+}
+
+func (x *Index) bundleFor(key bundleKey, rank rules.RequestRank) LaneID {
+	id := x.bundles[key]
+	if id == 0 {
+		id = x.lanes.Add(lane{app: key.app, entry: key.entry})
+		x.bundles[key], rank.Born = id, 0
+		x.appLinks.Append(&x.apps.At(key.app).bundles, id)
+		x.laneTrees.Insert(&x.entries.At(key.entry).lanes, id, rank, noLanes)
+	}
+	return id
+}
+
+// sumUpBundle follows a change within a bundle, and removes one that is empty.
+func (x *Index) sumUpBundle(id LaneID) {
+	switch b := x.lanes.At(id); {
+	case id == 0:
+	case b.inner != 0:
+		x.laneTrees.SetSummary(id, *x.laneTrees.Summary(b.inner))
+	default:
+		delete(x.bundles, bundleKey{b.entry, b.app, x.laneTrees.Key(id).Priority})
+		x.appLinks.Remove(&x.apps.At(b.app).bundles, id)
+		x.laneTrees.Remove(&x.entries.At(b.entry).lanes, id)
+		x.lanes.Remove(id)
+	}
+}
+
+// moveToShare moves a bundle, or a lane that is in none, to its app's present share.
+func (x *Index) moveToShare(id LaneID) {
+	x.s.Effort++
+	l, rank := x.lanes.At(id), *x.laneTrees.Key(id)
+	rank.AppShare = x.s.Share(&x.s.App(l.app).Used, &x.s.Total)
+	x.laneTrees.Move(&x.entries.At(l.entry).lanes, id, rank, *x.laneTrees.Own(id))
+}
+
+// firstLane returns the first lane of a seat whose summary is wanted, or 0. Nil wants all.
+func (x *Index) firstLane(entry entryID, wanted func(*summary) bool) LaneID {
+	return x.unbundle(x.laneTrees.First(x.entries.At(entry).lanes, wanted), wanted)
+}
+
+// nextLane is like firstLane, among those that come after one.
+func (x *Index) nextLane(id LaneID, wanted func(*summary) bool) LaneID {
+	x.s.Effort++
+	next := x.laneTrees.Next(id, wanted)
+	if bundle := x.lanes.At(id).bundle; next == 0 && bundle != 0 {
+		next = x.laneTrees.Next(bundle, wanted)
+	}
+	return x.unbundle(next, wanted)
+}
+
+// unbundle goes on from a member of a tree to the first wanted lane.
+func (x *Index) unbundle(id LaneID, wanted func(*summary) bool) LaneID {
+	for ; id != 0 && x.lanes.At(id).inner != 0; id = x.laneTrees.Next(id, wanted) {
+		if first := x.laneTrees.First(x.lanes.At(id).inner, wanted); first != 0 {
+			return first
+		}
+	}
+	return id
+}
+
+func (x *Index) rankOfLane(id LaneID) rules.RequestRank {
+	rank := *x.laneTrees.Key(id)
+	if bundle := x.lanes.At(id).bundle; bundle != 0 {
+		rank.AppShare = x.laneTrees.Key(bundle).AppShare
+	}
+	return rank
+}

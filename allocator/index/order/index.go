@@ -1,0 +1,122 @@
+// Package order keeps the waiting requests in the order that they are served,
+// at every change, and finds the first that might be placed without looking at
+// the others.
+//
+// Requests that no check can tell apart share a lane, of which only the first
+// matters. Each leaf has a tree of lanes, and each parent a tree of the seats of
+// its children. Every subtree knows the least that anything in it asks for, so a
+// search passes over whatever is too large for the room or for a queue's max.
+//
+// A lane that gets past those bounds and yet fits on no node is put to sleep. It
+// is then compared only with the nodes that gain room, until one could take it.
+//
+// All of this is derived from the state, and none of it changes an answer. The
+// package is no promise to other programs.
+package order
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/allot/allot/allocator/flat"
+	"github.com/allot/allot/allocator/rules"
+	"github.com/allot/allot/allocator/state"
+	"github.com/allot/allot/events"
+)
+
+// Index is the order of one state's waiting requests.
+type Index struct {
+	s *state.State
+
+	laneOf       flat.Column[state.RequestID, LaneID]
+	requestTrees flat.Forest[state.RequestID, rules.RequestRank, events.Time] // summed up by the longest wait
+
+	lanes      flat.Table[LaneID, lane]
+	lanesByKey map[rules.Key]LaneID
+	laneTrees  flat.Forest[LaneID, rules.RequestRank, summary]
+	apps       flat.Column[state.AppID, appLanes]
+	appLinks   flat.Links[LaneID]
+	bundles    map[bundleKey]LaneID
+	aside      [asideReasons]flat.List[LaneID]
+	asideLinks flat.Links[LaneID]
+
+	entries       flat.Column[entryID, entry]
+	entryTrees    flat.Forest[entryID, rules.QueueRank, summary]
+	roots         entryID                     // the tree of root's entries
+	stale         []entryID                   // seats whose key or summary may be out of date
+	templates     map[entryID]*templateLeaves // by parent
+	templateTrees flat.Forest[entryID, templateRank, templateSummary]
+	fair          flat.List[entryID]
+	fairLinks     flat.Links[entryID]
+
+	sleepers      flat.List[LaneID]
+	sleeperLinks  flat.Links[LaneID]
+	lightSleepers int
+	grown         []state.NodeID
+}
+
+// New indexes a state.
+func New(s *state.State) *Index {
+	x := &Index{
+		s:             s,
+		requestTrees:  flat.NewForest[state.RequestID]((*rules.RequestRank).Compare, func(into, from *events.Time) { *into = min(*into, *from) }),
+		lanesByKey:    map[rules.Key]LaneID{},
+		bundles:       map[bundleKey]LaneID{},
+		laneTrees:     flat.NewForest[LaneID]((*rules.RequestRank).Compare, (*summary).merge),
+		entryTrees:    flat.NewForest[entryID]((*rules.QueueRank).Compare, (*summary).merge),
+		templates:     map[entryID]*templateLeaves{},
+		templateTrees: flat.NewForest[entryID]((*templateRank).compare, (*templateSummary).merge),
+	}
+	for id := range s.Requests() {
+		if s.Request(id).Pending() > 0 {
+			x.refile(id)
+		}
+	}
+	x.refresh()
+	return x
+}
+
+// Clone returns a copy of the index, for a clone of its state.
+func (x *Index) Clone(s *state.State) *Index {
+	c := *x
+	c.s = s
+	c.laneOf, c.requestTrees = x.laneOf.Clone(), x.requestTrees.Clone()
+	c.lanes, c.lanesByKey, c.laneTrees = x.lanes.Clone(), maps.Clone(x.lanesByKey), x.laneTrees.Clone()
+	c.apps, c.appLinks = x.apps.Clone(), x.appLinks.Clone()
+	c.bundles, c.asideLinks = maps.Clone(x.bundles), x.asideLinks.Clone()
+	c.entries, c.entryTrees, c.stale = x.entries.Clone(), x.entryTrees.Clone(), nil
+	c.templates, c.templateTrees, c.fairLinks = make(map[entryID]*templateLeaves, len(x.templates)), x.templateTrees.Clone(), x.fairLinks.Clone()
+	for parent, m := range x.templates {
+		c.templates[parent] = &templateLeaves{slices.Clone(m.trees), m.limit}
+	}
+	c.sleeperLinks, c.grown = x.sleeperLinks.Clone(), slices.Clone(x.grown)
+	return &c
+}
+
+// Observe follows a decision that did not reshape the state.
+func (x *Index) Observe(c *state.Changes) {
+	if c.Request != 0 {
+		x.refile(c.Request)
+	}
+	if c.ForecastsChanged && c.Request != 0 {
+		x.touch(entryOf(x.s.Request(c.Request).Account, false))
+		x.touch(entryOf(x.s.Request(c.Request).Account, true))
+	}
+	if c.App != 0 {
+		x.appChanged(c.App, c.Freed)
+	}
+	if c.Account != 0 && x.roots != 0 {
+		x.touch(entryOf(c.Account, false))
+		x.touch(entryOf(c.Account, true))
+	}
+	if c.Described || c.Unreserved {
+		x.bringBack(CannotReserve)
+	}
+	if c.Described {
+		x.bringBack(NeverFits)
+	}
+	if c.Freed || c.Described {
+		x.noteGrowth(c.Node, c.Described)
+	}
+	x.refresh()
+}

@@ -1,0 +1,214 @@
+package order
+
+import (
+	"math"
+
+	"github.com/allot/allot/allocator/flat"
+	"github.com/allot/allot/allocator/resource"
+	"github.com/allot/allot/allocator/rules"
+	"github.com/allot/allot/allocator/state"
+	"github.com/allot/allot/events"
+)
+
+// LaneID is the handle of a lane.
+type LaneID int32
+
+// lane is the waiting requests of a leaf that have the same [rules.Key]. If its first cannot be placed, none of them can.
+//
+// A lane that may borrow has a twin on each shared partition, under the leaf's entry there. A twin has no requests of its own.
+type lane struct {
+	key   rules.Key
+	shape state.ShapeID
+	app   state.AppID // 0 unless the key has an app
+	wakes rules.Wakes
+
+	entry    entryID
+	twin     LaneID          // the next one
+	requests state.RequestID // the root of their tree
+	first    state.RequestID
+	since    events.Time // when the longest wait in the lane began
+	filed    bool        // in its entry's tree
+	asleep   bool
+	// bundle is the bundle that the lane is in. Only a bundle has an inner tree. See bundle.go.
+	bundle, inner LaneID
+
+	aside  AsideReason
+	visits int8
+}
+
+func (l *lane) softWaits() bool { return l.key.Checks&rules.SoftWaits != 0 }
+
+func (l *lane) wokenByApp() bool { return l.wakes&rules.AppFreed != 0 }
+
+// appLanes is the lanes whose keys have one app.
+type appLanes struct {
+	lanes flat.List[LaneID]
+	// wokenByApp counts those that the end of the app's work wakes.
+	wokenByApp int32
+	bundled    bool
+	bundles    flat.List[LaneID]
+	// softWaiting counts those in a soft wait. None of them has a priority above topPriority.
+	softWaiting, topPriority int32
+}
+
+// keyOf returns the key of a request's lane, or the zero key if the request does not wait.
+func (x *Index) keyOf(r *state.Request) rules.Key {
+	if r.Pending() == 0 {
+		return rules.Key{}
+	}
+	checks, reads := rules.AllChecks.ThatApply(x.s, r), rules.ReadsLeaf|rules.ReadsGangSize
+	// A fair leaf ranks by app, and SoftWaitingAbove lists by app.
+	if x.s.Leaf(r).Policy.Ordering == events.OrderingFair || checks&rules.SoftWaits != 0 {
+		reads |= rules.ReadsApp
+	}
+	return rules.KeyOf(x.s, r, checks, rules.LimitsFor(x.s, r), reads)
+}
+
+// refile moves a request to the lane that it now belongs in, if any.
+func (x *Index) refile(id state.RequestID) {
+	r, in := x.s.Request(id), x.laneOf.At(id)
+	key := x.keyOf(r)
+	if *in != 0 {
+		l := x.lanes.At(*in)
+		if l.key == key && x.requestTrees.Key(id).Priority == r.Priority {
+			return
+		}
+		x.requestTrees.Remove(&l.requests, id)
+		x.findFirst(*in, id)
+		*in = 0
+	}
+	if key.Spec != nil {
+		*in = x.laneFor(&key, r)
+		x.requestTrees.Insert(&x.lanes.At(*in).requests, id, rules.RankInApp(x.s, r), r.WaitingSince)
+		x.findFirst(*in, id)
+	}
+}
+
+// findFirst brings a lane up to date after a request has joined or left it.
+func (x *Index) findFirst(id LaneID, moved state.RequestID) {
+	l := x.lanes.At(id)
+	first := x.requestTrees.First(l.requests, nil)
+	switch {
+	case first == 0:
+		x.closeLane(id)
+	case first == moved || l.first == moved || *x.requestTrees.Summary(l.requests) != l.since:
+		l.first = first
+		x.fileLane(id)
+	}
+}
+
+// laneFor returns the lane with a request's key. It opens one if there is none.
+func (x *Index) laneFor(key *rules.Key, r *state.Request) LaneID {
+	id := x.lanesByKey[*key]
+	if id != 0 {
+		return id
+	}
+	l := lane{key: *key, shape: r.Shape, wakes: key.Checks.Wakes()}
+	if key.App != 0 {
+		l.app = r.App
+	}
+	if rules.MayBorrow(x.s, r) {
+		for _, account := range x.s.Account(r.Account).Borrows {
+			l.entry = entryOf(account, true)
+			l.twin = x.lanes.Add(l)
+		}
+	}
+	l.entry = entryOf(r.Account, false)
+	id = x.lanes.Add(l)
+	x.lanesByKey[*key] = id
+	if app := x.apps.At(l.app); l.app != 0 {
+		x.appLinks.Append(&app.lanes, id)
+		app.wokenByApp += count(l.wokenByApp())
+		if app.softWaiting == 0 {
+			app.topPriority = math.MinInt32
+		}
+		app.softWaiting += count(l.softWaits())
+	}
+	return id
+}
+
+func (x *Index) closeLane(id LaneID) {
+	l := x.lanes.At(id)
+	delete(x.lanesByKey, l.key)
+	if app := x.apps.At(l.app); l.app != 0 {
+		x.appLinks.Remove(&app.lanes, id)
+		app.wokenByApp -= count(l.wokenByApp())
+		app.softWaiting -= count(l.softWaits())
+		app.bundled = app.bundled && app.lanes.Len > 0
+	}
+	x.setAsideReason(id, notAside)
+	for id != 0 {
+		l = x.lanes.At(id)
+		x.setAsleep(id, false)
+		x.takeFromTree(id)
+		x.touch(l.entry)
+		twin := l.twin
+		x.lanes.Remove(id)
+		id = twin
+	}
+}
+
+// fileLane puts a lane and its twins in their trees, at the rank of its first request.
+func (x *Index) fileLane(id LaneID) {
+	l := x.lanes.At(id)
+	first, since := l.first, *x.requestTrees.Summary(l.requests)
+	rank := rules.RankOf(x.s, x.s.Request(first))
+	if l.softWaits() {
+		app := x.apps.At(l.app)
+		app.topPriority = max(app.topPriority, rank.Priority)
+	}
+	for ; id != 0; id = x.lanes.At(id).twin {
+		x.s.Effort++
+		x.lanes.At(id).first, x.lanes.At(id).since = first, since
+		x.putInTree(id, rank)
+	}
+}
+
+func (x *Index) summarize(l *lane) summary {
+	shape := x.s.Shape(l.shape)
+	sum := summary{awake: shape.Bound, asleep: resource.Nothing, since: l.since}
+	if l.asleep {
+		sum.awake, sum.asleep, sum.tags = resource.Nothing, shape.Bound, shape.OwnTags
+	} else if l.app != 0 && !x.s.App(l.app).Started() && x.s.Queue(x.s.App(l.app).Queue).Policy.AppsLimited {
+		sum.awake[resource.Apps] = 1 // so that a search skips it under a queue that is at its max_running_apps
+	}
+	x.leaveOut(l, &sum)
+	return sum
+}
+
+// appChanged updates an app's lanes after one of its allocations has started or, if freed is true, ended.
+func (x *Index) appChanged(id state.AppID, freed bool) {
+	own := x.apps.At(id)
+	if own.lanes.Len == 0 {
+		return
+	}
+	app := x.s.App(id)
+	leaf := x.s.Queue(app.Queue).Policy
+	fair := leaf.Ordering == events.OrderingFair
+	// Every lane is filed again if the app may just have started or stopped, or if its share ranks each lane.
+	all := leaf.AppsLimited && app.Running <= 1 || fair && !own.bundled
+	own.bundled = own.bundled || fair && own.lanes.Len > mostUnbundled
+	for bundle := range x.appLinks.All(own.bundles) {
+		x.moveToShare(bundle)
+		x.touch(x.lanes.At(bundle).entry)
+	}
+	if !all && (!freed || own.wokenByApp == 0) {
+		return
+	}
+	for laneID := range x.appLinks.All(own.lanes) {
+		woken := freed && x.lanes.At(laneID).wokenByApp()
+		for l := laneID; woken && l != 0; l = x.lanes.At(l).twin {
+			x.setAsleep(l, false)
+		}
+		if all || woken {
+			x.fileLane(laneID)
+		}
+	}
+}
+
+func count(one bool) int32 {
+	if one {
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,115 @@
+package order
+
+import (
+	"iter"
+	"math"
+	"slices"
+
+	"github.com/allot/allot/allocator/rules"
+	"github.com/allot/allot/allocator/state"
+)
+
+// Leaves returns the accounts of the leaves in which requests wait for the
+// account's own partition, in the order that they are served.
+func (x *Index) Leaves() []state.AccountID {
+	return slices.Collect(func(yield func(state.AccountID) bool) { x.eachLeaf(0, nil, yield) })
+}
+
+// eachLeaf yields the wanted leaves at or under a seat that is itself wanted. It reports whether it came to the end.
+func (x *Index) eachLeaf(id entryID, wanted func(*summary) bool, yield func(state.AccountID) bool) bool {
+	if x.entries.At(id).lanes != 0 {
+		return yield(id.account())
+	}
+	return x.eachChild(id, wanted, func(child entryID) bool { return child.borrowing() || x.eachLeaf(child, wanted, yield) })
+}
+
+// Firsts yields, in order, one request for each lane of a leaf's account: its
+// own lanes, or those that borrow through it. Every other request that waits
+// there comes after one of these that no check can tell it from, or never fits.
+func (x *Index) Firsts(account state.AccountID, borrowing bool) iter.Seq[state.RequestID] {
+	return func(yield func(state.RequestID) bool) {
+		mayFit := func(sum *summary) bool { return sum.mayFit }
+		id := x.firstLane(entryOf(account, borrowing), mayFit)
+		for id != 0 && yield(x.lanes.At(id).first) {
+			id = x.nextLane(id, mayFit)
+		}
+	}
+}
+
+// Waiting yields, in order, every request that waits in a leaf's account.
+func (x *Index) Waiting(account state.AccountID) iter.Seq[state.RequestID] {
+	return func(yield func(state.RequestID) bool) {
+		var next shortlist // of each lane that has been reached
+		newest := x.firstLane(entryOf(account, false), nil)
+		for next.push(x.s, x.lanes.At(newest).first); len(next) > 0; {
+			id := next.pop()
+			if !yield(id) {
+				return
+			}
+			if next.push(x.s, x.requestTrees.Next(id, nil)); id == x.lanes.At(newest).first {
+				newest = x.nextLane(newest, nil)
+				next.push(x.s, x.lanes.At(newest).first)
+			}
+		}
+	}
+}
+
+// shortlist is a few requests of one leaf, the first to be served last.
+type shortlist []ranked
+
+type ranked struct {
+	id   state.RequestID
+	rank rules.RequestRank
+}
+
+func (l *shortlist) push(s *state.State, id state.RequestID) {
+	if id != 0 {
+		r := ranked{id, rules.RankOf(s, s.Request(id))}
+		at, _ := slices.BinarySearchFunc(*l, r, func(a, b ranked) int { return b.rank.Compare(&a.rank) })
+		*l = slices.Insert(*l, at, r)
+	}
+}
+
+func (l *shortlist) pop() state.RequestID {
+	last := len(*l) - 1
+	id := (*l)[last].id
+	*l = (*l)[:last]
+	return id
+}
+
+// SoftWaitingAbove returns, in order, one request for each lane of r's app that
+// has a higher priority than r and is still in a soft wait.
+func (x *Index) SoftWaitingAbove(r *state.Request) []state.RequestID {
+	var above []state.RequestID
+	app := x.apps.At(r.App)
+	if app.softWaiting == 0 || app.topPriority <= r.Priority {
+		return nil
+	}
+	app.topPriority = math.MinInt32
+	for id := range x.appLinks.All(app.lanes) {
+		if l := x.lanes.At(id); l.softWaits() {
+			priority := x.requestTrees.Key(l.first).Priority
+			if app.topPriority = max(app.topPriority, priority); priority > r.Priority {
+				above = append(above, l.first)
+			}
+		}
+	}
+	slices.SortFunc(above, func(a, b state.RequestID) int { return x.requestTrees.Key(a).Compare(x.requestTrees.Key(b)) })
+	return above
+}
+
+// All yields every waiting request with each account that it may be charged to now, lane by lane in order, and prunes nothing.
+func (x *Index) All() iter.Seq2[state.RequestID, state.AccountID] {
+	return func(yield func(state.RequestID, state.AccountID) bool) { x.eachUnder(0, yield) }
+}
+
+func (x *Index) eachUnder(id entryID, yield func(state.RequestID, state.AccountID) bool) bool {
+	for lane := x.firstLane(id, nil); lane != 0; lane = x.nextLane(lane, nil) {
+		for request := x.lanes.At(lane).first; request != 0; request = x.requestTrees.Next(request, nil) {
+			if !yield(request, id.account()) {
+				return false
+			}
+		}
+	}
+	return x.eachChild(id, nil, func(child entryID) bool { return x.eachUnder(child, yield) })
+}

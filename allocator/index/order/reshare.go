@@ -1,0 +1,54 @@
+package order
+
+import (
+	"math"
+
+	"github.com/allot/allot/allocator/resource"
+	"github.com/allot/allot/allocator/rules"
+	"github.com/allot/allot/allocator/state"
+)
+
+// Reshare follows a change of shares.
+func (x *Index) Reshare(done *state.Resharing) {
+	for _, account := range done.Accounts {
+		for _, id := range []entryID{entryOf(account, false), entryOf(account, true)} {
+			if x.entries.At(id).filed {
+				x.refileUnder(id, done.Moved)
+				x.touch(id)
+			}
+		}
+	}
+	x.refresh()
+	if done.Totals {
+		for id := range x.fairLinks.All(x.fair) {
+			x.rerank(&x.entries.At(id).lanes)
+		}
+	}
+}
+
+func (x *Index) refileUnder(parent entryID, moved bool) {
+	if x.entries.At(parent).templateLeaves > 0 {
+		x.reshareTemplate(parent, moved)
+	}
+	if tree := &x.entries.At(parent).children; *tree != 0 {
+		x.entryTrees.Revise(tree, func(id entryID, rank *rules.QueueRank, sum *summary) {
+			x.refileUnder(id, moved)
+			account := x.s.Account(id.account())
+			*rank, *sum = x.queueRank(id, account), x.summarizeEntry(id, account)
+		})
+	}
+}
+
+// rerank moves the lanes of a fair leaf. Those of the apps that run nothing come first, and stay where they are.
+func (x *Index) rerank(tree *LaneID) {
+	var moved []LaneID
+	for id := x.laneTrees.Seek(*tree, &afterIdleApps, nil); id != 0; id = x.laneTrees.Next(id, nil) {
+		moved = append(moved, id)
+	}
+	for _, id := range moved {
+		x.moveToShare(id)
+	}
+}
+
+// afterIdleApps is the last rank that an app with no share could have.
+var afterIdleApps = rules.RequestRank{AppShare: resource.Zero, Priority: math.MinInt32, Turn: math.MaxUint64, Born: math.MaxUint64}

@@ -1,0 +1,100 @@
+package order
+
+import (
+	"github.com/allot/allot/allocator/resource"
+	"github.com/allot/allot/allocator/rules"
+	"github.com/allot/allot/allocator/state"
+)
+
+// Candidate is the first request of a lane, on one partition.
+type Candidate struct {
+	Lane    LaneID
+	Request state.RequestID
+	// Account is the one that it would be charged to.
+	Account state.AccountID
+	Asleep  bool
+}
+
+// Step tells a search how to go on.
+type Step int
+
+// The ways to go on.
+const (
+	NextLane Step = iota
+	NextLeaf      // only for a leaf in which no lane sleeps
+	Stop
+)
+
+// Placer is what a search asks.
+type Placer interface {
+	// LargestRoom bounds the asks that any node of a partition could take now.
+	LargestRoom(state.PartitionID) resource.Bound
+	// Try must wake a candidate that is asleep, if it fits on a grown node.
+	Try(Candidate) Step
+}
+
+// Search offers candidates in the order that they are served, leaving out only
+// some that cannot be placed. It reports whether it was told to stop.
+func (x *Index) Search(placer Placer) bool {
+	w := search{x: x, placer: placer}
+	for _, id := range x.grown {
+		if n := x.s.Node(id); n.Live {
+			w.grownRoom.Raise(new(n.Room.Bound()))
+			w.grownTags |= n.OwnTags()
+		}
+	}
+	anyAsk := resource.Nothing
+	anyAsk[resource.Apps] = 1
+	if w.amongQueues(0, anyAsk) {
+		return true
+	}
+	x.grown = x.grown[:0]
+	return false
+}
+
+type search struct {
+	x         *Index
+	placer    Placer
+	grownRoom resource.Bound
+	grownTags state.Tags
+}
+
+// mightBePlaced ignores limits for those asleep, which must be woken whether or not a limit holds them.
+func (w *search) mightBePlaced(sum *summary, room *resource.Bound) bool {
+	w.x.s.Effort++
+	return sum.awake.Within(room) || sum.tags.Meet(w.grownTags) && sum.asleep.Within(&w.grownRoom)
+}
+
+func (w *search) amongQueues(parent entryID, room resource.Bound) (stopped bool) {
+	wanted := func(sum *summary) bool { return w.mightBePlaced(sum, &room) }
+	return !w.x.eachChild(parent, wanted, func(id entryID) bool {
+		left := w.narrow(room, w.x.s.Account(id.account()))
+		if w.x.entries.At(id).lanes != 0 {
+			return !w.amongLanes(id, left)
+		}
+		return !w.amongQueues(id, left)
+	})
+}
+
+// narrow returns what is left of some room for asks that are charged to an account.
+func (w *search) narrow(room resource.Bound, a *state.Account) resource.Bound {
+	if a.Parent == 0 {
+		room = w.placer.LargestRoom(a.Partition)
+	}
+	room.Lower(new(w.x.headroom(a)))
+	if !rules.HasRoomForApp(w.x.s.Queue(a.Queue)) {
+		room[resource.Apps] = 0
+	}
+	return room
+}
+
+func (w *search) amongLanes(entry entryID, room resource.Bound) (stopped bool) {
+	wanted := func(sum *summary) bool { return w.mightBePlaced(sum, &room) }
+	for id := w.x.firstLane(entry, wanted); id != 0; id = w.x.nextLane(id, wanted) {
+		l := w.x.lanes.At(id)
+		if step := w.placer.Try(Candidate{id, l.first, l.entry.account(), l.asleep}); step != NextLane {
+			return step == Stop
+		}
+	}
+	return false
+}

@@ -1,0 +1,71 @@
+package allocator
+
+import (
+	"slices"
+
+	"github.com/allot/allot/allocator/rules"
+	"github.com/allot/allot/allocator/state"
+)
+
+// yieldToPriority keeps a soft wait from inverting priority within an app. If a placement would take the last room that a
+// higher-priority request could use, and that request is only waiting for a better node, it is placed instead.
+func (a *Allocator) yieldToPriority(next placement) placement {
+	var unharmed *state.Request
+	for _, id := range a.order.SoftWaitingAbove(a.s.Request(next.request)) {
+		urgent := a.s.Request(id)
+		if unharmed != nil && a.differOnlyInPreference(urgent, unharmed) {
+			continue
+		}
+		if nodes := a.lastChance(urgent, next); len(nodes) > 0 {
+			return a.yieldToPriority(placement{id, nodes})
+		}
+		unharmed = urgent
+	}
+	return next
+}
+
+// differOnlyInPreference reports whether two requests fit in the same places once their soft waits are over, as the
+// tasks of a job do that each prefer to be near their own data. It may miss such a pair, which only costs time.
+func (a *Allocator) differOnlyInPreference(x, y *state.Request) bool {
+	plain := func(r *state.Request) bool {
+		return !r.Gang && len(a.s.Shape(r.Shape).Requirements) == 0 && !rules.InStrictLeaf(a.s, r)
+	}
+	keyWithoutShape := func(r *state.Request) rules.Key {
+		checks := (rules.EligibilityChecks | rules.BlockingChecks).ThatApply(a.s, r)
+		key := rules.KeyOf(a.s, r, checks, rules.LimitsFor(a.s, r), rules.ReadsLeaf)
+		key.Spec = nil
+		return key
+	}
+	return len(a.s.Reservers()) == 0 && plain(x) && plain(y) &&
+		slices.Equal(a.s.Shape(x.Shape).Needs, a.s.Shape(y.Shape).Needs) && keyWithoutShape(x) == keyWithoutShape(y)
+}
+
+// lastChance returns where urgent could go if it stopped waiting, provided that it could go nowhere once next is granted.
+func (a *Allocator) lastChance(urgent *state.Request, next placement) []state.NodeID {
+	n, lesser := a.s.Node(next.nodes[0]), a.s.Request(next.request)
+	own := a.s.Account(urgent.Account).Partition == n.PartitionID
+	// A borrower gives way to the partition's own requests, whatever its priority.
+	if !own && (!a.s.Borrowed(urgent, n) || !a.s.Borrowed(lesser, n)) {
+		return nil
+	}
+	if len(a.fit.Limits(urgent, a.s.FindAccount(a.s.Account(urgent.Account).Queue, n.PartitionID))) > 0 {
+		return nil
+	}
+	probe := a.fit.Probe(urgent)
+	probe.StopWaiting()
+	nodes := probe.Find(nil, n.PartitionID)
+	if len(nodes) == 0 {
+		return nil
+	}
+	trial := a.fit.Trial()
+	defer trial.Rewind(0)
+	for _, node := range next.nodes {
+		trial.Grant(lesser, node)
+	}
+	for account := range a.s.AccountsOf(urgent) {
+		if probe.PlaceableOn(account) {
+			return nil
+		}
+	}
+	return nodes
+}

@@ -1,0 +1,40 @@
+// Package rules says what may run where, and in what order. Each rule has one file, named as the manual names it.
+//
+// A [Check] tests whether a request may run on one node. A [Limit] stops a request whatever the node. The tables in
+// checks.go and limits.go list them all. Placing, explaining, reserving and preempting run those same tables, so they
+// cannot disagree.
+//
+// Each rule declares when it applies, what it reads of a request, and what can wake a request that it has stopped.
+// The indexes derive their keys and their wake-ups from those declarations, and the invariants build tests them.
+//
+// The other rules are orders: ordering.go has the order of queues and requests, and placement.go and defrag.go the order of nodes.
+//
+// Nothing here is cached between states, or changes the state.
+package rules
+
+import (
+	"iter"
+
+	"github.com/allot/allot/allocator/state"
+)
+
+// Cluster is all that a rule may look at.
+type Cluster struct {
+	*state.State
+	Index Index
+}
+
+// Index answers the questions that would cost a rule a pass over the nodes or the requests.
+type Index interface {
+	// Waiting yields, in order, the requests that wait in a leaf's account, or that may borrow through it.
+	// It may skip a request that never fits, or that has the same [Key] as an earlier one.
+	Waiting(account state.AccountID, borrowing bool) iter.Seq[state.RequestID]
+	// EverFits reports whether the request would fit in an empty cluster. See never_fits.go.
+	EverFits(r *state.Request) bool
+	// StrictHead is [Cluster.StrictHead], cached.
+	StrictHead(account state.AccountID) state.RequestID
+	// LeafUsers returns a [LeafUsers] that has been reset for the account since the state last changed.
+	LeafUsers(account state.AccountID, borrowing bool) *LeafUsers
+	// DelaysReservation reports whether running the request on a reserved node could delay the request that reserved it.
+	DelaysReservation(p *Probe, n *state.Node) bool
+}

@@ -1,0 +1,79 @@
+package rules
+
+import (
+	"slices"
+
+	"github.com/allot/allot/allocator/resource"
+	"github.com/allot/allot/allocator/state"
+	"github.com/allot/allot/events"
+)
+
+// insufficient fails a node once for each resource of which it has too little free. state/room.go works out what is free.
+//
+// A request that it has stopped is woken when work ends on a node, or a node joins or grows.
+var insufficient = Check{
+	Code:  events.CheckInsufficient,
+	Kind:  Room,
+	Wakes: NodeDescribed | NodeFreed,
+	Fails: func(p *Probe, n *state.Node) Failures { return p.Lacking(&n.Room) },
+	Explain: func(p *Probe, n *state.Node, index int, reason *events.Reason) {
+		need := p.Shape.Needs[index]
+		reason.Key = need.Name
+		if n == nil {
+			return
+		}
+		reason.Need, reason.Have = new(number(need.Name, need.Amount)), new(number(need.Name, n.Room.At(need.Slot)))
+		if total := n.RoomIfEmpty.At(need.Slot); total < need.Amount {
+			reason.Total = new(number(need.Name, total))
+		}
+	},
+}
+
+func number(name string, amount int64) events.Number { return events.Quantity(amount).Number(name) }
+
+// Lacking returns a bit for each of the request's needs that does not fit in some room.
+func (p *Probe) Lacking(room *resource.Vector) (needs Failures) {
+	for i := range p.Shape.Needs {
+		need := &p.Shape.Needs[i]
+		needs |= FailsIf(need.Amount > room.At(need.Slot)) << i
+	}
+	return needs
+}
+
+// HasRoom reports whether a node has enough free of every resource.
+func (p *Probe) HasRoom(n *state.Node) bool { return p.Lacking(&n.Room) == 0 }
+
+// TooSmall reports whether a node would lack some resource even if it were empty.
+func (p *Probe) TooSmall(n *state.Node) bool { return p.Lacking(&n.RoomIfEmpty) != 0 }
+
+// Shortfall measures how far a node is from having room for some allocations.
+// It is the sum, over the resources, of the missing fraction of what they need, in fixed point.
+func (p *Probe) Shortfall(n *state.Node, allocations int) (sum int64) {
+	for i := range p.Shape.Needs {
+		wanted := p.Shape.Needs[i].Amount * int64(allocations)
+		if lacking := wanted - n.Room.At(p.Shape.Needs[i].Slot); lacking > 0 {
+			sum += resource.Ratio{Num: lacking, Den: wanted}.Floor(1 << 56)
+		}
+	}
+	return sum
+}
+
+// Lacks reports whether a node is short of any resource of which freed has some.
+func (p *Probe) Lacks(n *state.Node, freed *resource.Vector) bool {
+	for _, need := range p.Shape.Needs {
+		if need.Amount > n.Room.At(need.Slot) && freed.At(need.Slot) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// Overcommitted reports whether a trial has put more on a node than it has, of a resource that the request needs.
+func (p *Probe) Overcommitted(n *state.Node) bool {
+	for _, need := range p.Shape.Needs {
+		if p.Cluster.Blocks(need.Slot) && n.Used.At(need.Slot) > n.Capacity.At(need.Slot) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(n.Devices, func(used int64) bool { return used > resource.WholeDevice })
+}

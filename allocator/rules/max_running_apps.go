@@ -1,0 +1,43 @@
+package rules
+
+import (
+	"github.com/allot/allot/allocator/state"
+	"github.com/allot/allot/events"
+)
+
+// maxRunningApps stops an app that has nothing running from starting, while its leaf or any queue above
+// it has max_running_apps apps running. An app with held room counts as running.
+//
+// A request that it has stopped does not sleep. It gets through when another app under that queue has nothing running
+// any more, when its own app starts, or when the config raises the limit.
+var maxRunningApps = Limit{
+	Code:         events.LimitApps,
+	Applies:      func(s *state.State, r *state.Request) bool { return s.Leaf(r).Policy.AppsLimited },
+	WaivedIfHeld: true,
+	Reads:        ReadsApp,
+	Wakes:        AnyDecision,
+	Append:       appendAppLimits,
+	Lasts:        atMaxRunningApps,
+}
+
+func appendAppLimits(c *Cluster, found []events.Limit, r *state.Request, _ state.AccountID) []events.Limit {
+	if c.App(r.App).Started() {
+		return found
+	}
+	for q := c.Leaf(r); q.Policy.AppsLimited; q = c.Queue(q.Parent) {
+		if !HasRoomForApp(q) {
+			found = append(found, events.Limit{
+				Code: events.LimitApps, Queue: q.Path,
+				Used: events.Whole(int(q.RunningApps)), Need: events.Whole(1), Limit: events.Whole(q.Policy.MaxApps),
+			})
+		}
+	}
+	return found
+}
+
+func atMaxRunningApps(c *Cluster, r *state.Request, account state.AccountID) bool {
+	return len(appendAppLimits(c, nil, r, account)) > 0
+}
+
+// HasRoomForApp reports whether a queue's own max_running_apps lets one more app start.
+func HasRoomForApp(q *state.Queue) bool { return int(q.RunningApps) < q.Policy.MaxApps }

@@ -1,0 +1,24 @@
+package rules
+
+import "github.com/allot/allot/allocator/state"
+
+// A request never fits if it could not start in an empty cluster. It stays queued, and blocks nothing.
+// It could start on a partition if it is within the maxes there, and the eligible nodes are large enough for all of its gang.
+// Only a new config, or a node that joins or changes, can change that.
+
+// WithinMaxes reports whether a request would be within an account's max, and every max above it, if nothing else ran.
+func (c *Cluster) WithinMaxes(r *state.Request, account state.AccountID) bool {
+	for id := account; id != 0; id = c.Account(id).Parent {
+		for _, need := range c.Shape(r.Shape).Needs {
+			if need.Amount > c.MaxOf(c.Account(id), need)/int64(r.GangSize()) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// SeatsOnEmptyNode counts the members of the request's gang that an eligible node could take if it were empty.
+func (p *Probe) SeatsOnEmptyNode(n *state.Node) int {
+	return min(p.Request.GangSize(), p.Shape.MostOnANode(), p.Cluster.Seats(p.Shape, n, &state.Usage{}))
+}

@@ -1,0 +1,129 @@
+package rules
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/allot/allot/allocator/resource"
+	"github.com/allot/allot/allocator/state"
+	"github.com/allot/allot/events"
+)
+
+// RequestRank is a request's place in its leaf's order.
+type RequestRank struct {
+	// AppShare is the app's dominant share of the cluster in a fair leaf, and 0 in others.
+	AppShare resource.Ratio
+	Priority int32
+	// Turn is when the app was born or, in a short leaf, when the request is due.
+	Turn uint64
+	Born uint64
+}
+
+// Compare is negative if r is served before other.
+func (r *RequestRank) Compare(other *RequestRank) int {
+	if r.AppShare != other.AppShare {
+		if order := r.AppShare.Compare(other.AppShare); order != 0 {
+			return order
+		}
+	}
+	switch {
+	case r.Priority != other.Priority:
+		return cmp.Compare(other.Priority, r.Priority)
+	case r.Turn != other.Turn:
+		return cmp.Compare(r.Turn, other.Turn)
+	}
+	return cmp.Compare(r.Born, other.Born)
+}
+
+// RankOf returns a request's rank.
+func RankOf(s *state.State, r *state.Request) RequestRank {
+	rank := RankInApp(s, r)
+	if s.Leaf(r).Policy.Ordering == events.OrderingFair {
+		rank.AppShare = s.Share(&s.App(r.App).Used, &s.Total)
+	}
+	return rank
+}
+
+// longestDelayMillis is how long later, shorter work may go ahead of a request in a short leaf.
+const longestDelayMillis = 48 * 60 * 60 * 1000
+
+// RankInApp leaves out the app's share, which changes with every grant.
+func RankInApp(s *state.State, r *state.Request) RequestRank {
+	rank := RequestRank{resource.Zero, r.Priority, s.App(r.App).Born, r.Born}
+	if s.Leaf(r).Policy.Ordering == events.OrderingShort {
+		due := r.Submitted + longestDelayMillis
+		if r.Estimate > 0 {
+			due = min(due, r.Submitted.Add(r.Estimate).Add(r.Estimate).Add(r.Estimate))
+		}
+		rank.Turn = uint64(due)
+	}
+	return rank
+}
+
+// Ahead reports whether a is served before b, which is in the same leaf.
+func Ahead(s *state.State, a, b *state.Request) bool {
+	rankA, rankB := RankOf(s, a), RankOf(s, b)
+	return rankA.Compare(&rankB) < 0
+}
+
+// tier is the first thing that sibling queues are ordered by.
+type tier int32
+
+const (
+	underGuarantee tier = iota
+	atGuarantee
+	noGuarantee
+	noAccess // added to one of the others
+)
+
+// QueueRank is a queue's place among its siblings, on one partition.
+type QueueRank struct {
+	tier        tier
+	priority    int
+	share, size resource.Ratio
+	index       int
+	name        string
+}
+
+// Compare is negative if q is served before other.
+func (q *QueueRank) Compare(other *QueueRank) int {
+	if q.tier != other.tier || q.priority != other.priority {
+		return cmp.Or(cmp.Compare(q.tier, other.tier), cmp.Compare(other.priority, q.priority))
+	}
+	if order := q.share.Compare(other.share); order != 0 {
+		return order
+	}
+	if order := cmp.Or(other.size.Compare(q.size), cmp.Compare(q.index, other.index)); order != 0 {
+		return order
+	}
+	return strings.Compare(q.name, other.name)
+}
+
+// QueueRankOf returns the rank of a queue with the given guarantee and use.
+func QueueRankOf(s *state.State, q *state.Queue, p *state.Partition, guarantee, used *resource.Vector) QueueRank {
+	rank := QueueRank{priority: q.Policy.Priority, size: s.Share(guarantee, &p.Total), index: q.Policy.Index, name: q.Path}
+	if rank.size.Num == 0 {
+		rank.tier, rank.share = noGuarantee, s.Share(used, &p.Total)
+	} else {
+		rank.share = s.Share(used, guarantee)
+		if rank.share.Num >= rank.share.Den {
+			rank.tier = atGuarantee
+		}
+	}
+	if !q.Policy.HasAccess(p.Name) {
+		rank.tier += noAccess
+	}
+	return rank
+}
+
+// RootRank orders the partitions: the default one, then the others by name. Borrowers come after all of those, in the same order.
+func RootRank(partition string, borrowing bool) QueueRank {
+	rank := QueueRank{share: resource.Zero, size: resource.Zero, name: partition}
+	if borrowing {
+		rank.tier = 1
+	}
+	if partition != events.DefaultPartition {
+		rank.index = 1
+	}
+	return rank
+}

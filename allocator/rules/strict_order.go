@@ -1,0 +1,52 @@
+package rules
+
+import (
+	"github.com/allot/allot/allocator/state"
+	"github.com/allot/allot/events"
+)
+
+// strictOrder lets no request overtake the head of a leaf with "ordering: strict". The head is the first waiting
+// request that could ever fit, and whose app max_running_apps lets start.
+//
+// A request that it has stopped does not sleep. It gets through when it ranks first: when the head starts,
+// is cancelled or dropped, falls behind it in priority, or stops being a head for one of the two reasons above.
+var strictOrder = Limit{
+	Code:         events.LimitStrictOrder,
+	Applies:      InStrictLeaf,
+	WaivedIfHeld: true,
+	Reads:        ReadsLeaf,
+	Wakes:        AnyDecision,
+	Append: func(c *Cluster, found []events.Limit, r *state.Request, _ state.AccountID) []events.Limit {
+		if head := c.headBefore(r); head != nil {
+			return append(found, events.Limit{Code: events.LimitStrictOrder, Queue: c.Leaf(r).Path, Behind: head.ID})
+		}
+		return found
+	},
+	Lasts: func(c *Cluster, r *state.Request, account state.AccountID) bool {
+		head := c.headBefore(r)
+		return head != nil && c.LimitLasts(head, account)
+	},
+}
+
+// InStrictLeaf reports whether a request's leaf has strict ordering.
+func InStrictLeaf(s *state.State, r *state.Request) bool {
+	return s.Leaf(r).Policy.Ordering == events.OrderingStrict
+}
+
+// headBefore returns the head of a request's leaf if that ranks ahead of the request, or nil.
+func (c *Cluster) headBefore(r *state.Request) *state.Request {
+	if id := c.Index.StrictHead(r.Account); id != 0 && Ahead(c.State, c.Request(id), r) {
+		return c.Request(id)
+	}
+	return nil
+}
+
+// StrictHead returns the head of a strict leaf's account, or 0.
+func (c *Cluster) StrictHead(account state.AccountID) state.RequestID {
+	for id := range c.Index.Waiting(account, false) {
+		if c.contends(c.Request(id)) {
+			return id
+		}
+	}
+	return 0
+}

@@ -1,0 +1,56 @@
+package state
+
+import (
+	"github.com/allot/allot/allocator/resource"
+	"github.com/allot/allot/events"
+)
+
+// updateRoom works out the largest ask that fits on a node. This and [State.Seats] are the only arithmetic of what fits.
+func (s *State) updateRoom(n *Node) {
+	n.Room, n.RoomIfEmpty = n.Capacity.Beyond(&n.Used), n.Capacity
+	if gpus := n.GPUs(); gpus > 0 {
+		n.Room.Set(resource.GPU, min(n.Room.At(resource.GPU), n.Devices.LargestAsk(gpus)))
+	}
+	if !s.Blocks(resource.CPU) {
+		n.Room.Set(resource.CPU, resource.Unlimited)
+		n.RoomIfEmpty.Set(resource.CPU, resource.Unlimited)
+	}
+}
+
+// Blocks reports whether a lack of the resource can keep anything from running.
+func (s *State) Blocks(slot resource.Slot) bool {
+	return slot != resource.CPU || s.Policy.Calculator != events.CalculatorMemory
+}
+
+// Usage is what is in use on a node. A copy can be changed, to see what would fit with some work added or gone.
+type Usage struct {
+	Used    resource.Vector
+	Devices resource.Devices
+}
+
+// Add counts some allocations of an ask on the given GPUs. With a negative count it takes them out.
+func (u *Usage) Add(ask *resource.Vector, gpus []int, count int64) {
+	u.Used.Add(ask, count)
+	u.Devices = u.Devices.Plus(gpus, ask.At(resource.GPU), count)
+}
+
+// Seats counts the allocations of a shape that a node would have room for, with the given usage.
+func (s *State) Seats(shape *Shape, n *Node, u *Usage) int {
+	seats := NoLimit
+	for i := range shape.Needs {
+		seats = min(seats, s.SeatsBy(&shape.Needs[i], n, u))
+	}
+	return seats
+}
+
+// SeatsBy is like Seats, for one resource.
+func (s *State) SeatsBy(need *Need, n *Node, u *Usage) int {
+	if !s.Blocks(need.Slot) {
+		return NoLimit
+	}
+	seats := max(0, n.Capacity.At(need.Slot)-u.Used.At(need.Slot)) / need.Amount
+	if need.Slot == resource.GPU {
+		seats = min(seats, u.Devices.Seats(n.GPUs(), need.Amount))
+	}
+	return int(min(seats, NoLimit))
+}

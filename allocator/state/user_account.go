@@ -1,0 +1,62 @@
+package state
+
+import (
+	"iter"
+
+	"github.com/allot/allot/allocator/resource"
+)
+
+// UserAccount is the books of one user in a leaf's account.
+type UserAccount struct {
+	Account AccountID
+	User    string
+	Serial  uint64
+	Used    resource.Vector
+	Running int32
+
+	refs int32 // requests and allocations
+}
+
+type userAccountKey struct {
+	account AccountID
+	user    string
+}
+
+// UserAccount returns a record. That of no tenant is all zeros.
+func (s *State) UserAccount(id UserAccountID) *UserAccount { return s.userAccounts.At(id) }
+
+// FindUserAccount returns a user's books in an account, or 0.
+func (s *State) FindUserAccount(account AccountID, user string) UserAccountID {
+	return s.userAccountsByKey[userAccountKey{account, user}]
+}
+
+// UserAccounts yields the tenants of a leaf's account, in no fixed order.
+func (s *State) UserAccounts(a *Account) iter.Seq[UserAccountID] {
+	return s.userAccountLinks.All(a.userAccounts)
+}
+
+func (s *State) retainUserAccount(path, partition, user string) UserAccountID {
+	account := s.retainAccount(path, partition)
+	id := s.FindUserAccount(account, user)
+	if id == 0 {
+		id = s.userAccounts.Add(UserAccount{Account: account, User: user, Serial: s.nextSerial()})
+		s.userAccountsByKey[userAccountKey{account, user}] = id
+		s.userAccountLinks.Append(&s.Account(account).userAccounts, id)
+	} else {
+		s.dropAccount(account) // the tenant already holds it
+	}
+	s.UserAccount(id).refs++
+	return id
+}
+
+func (s *State) dropUserAccount(id UserAccountID) {
+	t := s.UserAccount(id)
+	if t.refs--; t.refs > 0 {
+		return
+	}
+	account := t.Account
+	delete(s.userAccountsByKey, userAccountKey{account, t.User})
+	s.userAccountLinks.Remove(&s.Account(account).userAccounts, id)
+	s.userAccounts.Remove(id)
+	s.dropAccount(account)
+}

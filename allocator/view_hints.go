@@ -1,0 +1,159 @@
+package allocator
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/allot/allot/allocator/index/fit"
+	"github.com/allot/allot/allocator/resource"
+	"github.com/allot/allot/allocator/rules"
+	"github.com/allot/allot/allocator/state"
+	"github.com/allot/allot/events"
+)
+
+// mostSmallerAsks is how many ways to ask for less are worth trying.
+const mostSmallerAsks = 3
+
+// Leeway is what could be changed for a request that waits. It has hints, which only a trial can prove.
+type Leeway struct {
+	// Request is the request as it is scheduled now.
+	Request events.Accepted
+	// SmallerAsks would fit now. The first gives up the least.
+	SmallerAsks []events.Resources
+	// InMaintenance has nodes that could hold it.
+	InMaintenance []string
+	// Specimen is a node that could hold it, or nil.
+	Specimen *events.NodeDescription
+	// Queues are the other leaves that would accept it, and Partitions the others with nodes that its own leaf may name.
+	Queues, Partitions []string
+}
+
+// Leeway returns the hints for a live request.
+func (a *Allocator) Leeway(id events.RequestID) Leeway {
+	r := a.s.Request(a.s.FindRequest(id))
+	leeway := Leeway{
+		Request: a.s.Accepted(r), SmallerAsks: a.smallerAsks(r, mostSmallerAsks),
+		InMaintenance: a.inMaintenance(r), Specimen: a.smallestNode(r),
+	}
+	leeway.Queues = slices.DeleteFunc(slices.Clone(a.s.Policy.Leaves()), func(path string) bool { return !a.wouldAccept(path, &leeway.Request) })
+	leeway.Partitions = slices.DeleteFunc(a.s.PartitionNames(), func(name string) bool {
+		return name == leeway.Request.Partition || !a.s.Leaf(r).Policy.MayName(name) || a.s.Partition(a.s.FindPartition(name)).Nodes == 0
+	})
+	return leeway
+}
+
+// wouldAccept reports whether another leaf would take a request, and has the headroom for it.
+func (a *Allocator) wouldAccept(path string, r *events.Accepted) bool {
+	leaf := a.s.Policy.Lookup(path)
+	if path == r.Queue || a.checkQueue(path, leaf, r.Request.User(), r) != nil {
+		return false
+	}
+	partition := a.s.FindPartition(r.Partition)
+	allowance := a.s.AllowanceIf(leaf, r.Partition, a.s.Partition(partition).Total)
+	return hasHeadroom(a.s, &allowance, a.s.Account(a.s.FindAccount(a.s.FindQueue(path), partition)), r.Resources)
+}
+
+func hasHeadroom(s *state.State, allowance *state.Allowance, account *state.Account, ask events.Resources) bool {
+	return !slices.ContainsFunc(ask.Names(), func(name string) bool {
+		slot := s.Names.Slot(name)
+		return s.Blocks(slot) && int64(ask[name]) > allowance.Max.At(slot)-account.Used.At(slot)
+	})
+}
+
+// smallerAsks returns up to most asks that have less of something and fit now on
+// some node and under every max, those that give up the least first.
+func (a *Allocator) smallerAsks(r *state.Request, most int) []events.Resources {
+	type option struct {
+		ask  resource.Vector
+		loss int64
+		node string
+	}
+	p, limit := a.fit.Probe(r), a.largestUnderMaxes(r)
+	var options []option
+	for id := range a.s.LiveNodes() {
+		n := a.s.Node(id)
+		if !p.Passes(^rules.RoomChecks, n) || n.PartitionID != p.Home || n.ReservedFor != 0 && a.s.Request(n.ReservedFor) != r {
+			continue
+		}
+		if ask, loss := cutTo(p, &n.Room, &limit); loss > 0 {
+			options = append(options, option{ask, loss, n.Node})
+		}
+	}
+	slices.SortFunc(options, func(x, y option) int { return cmp.Or(cmp.Compare(x.loss, y.loss), strings.Compare(x.node, y.node)) })
+	options = slices.CompactFunc(options, func(x, y option) bool { return x.loss == y.loss && x.ask.Bound() == y.ask.Bound() })
+	var asks []events.Resources
+	for _, o := range options[:min(len(options), most)] {
+		ask := a.s.Names.Resources(&o.ask, &resource.Vector{})
+		if !slices.ContainsFunc(asks, func(earlier events.Resources) bool { return maps.Equal(earlier, ask) }) {
+			asks = append(asks, ask)
+		}
+	}
+	return asks
+}
+
+// largestUnderMaxes returns the most of each need that the maxes leave for each allocation that starts at once.
+func (a *Allocator) largestUnderMaxes(r *state.Request) resource.Vector {
+	largest := a.s.Shape(r.Shape).Ask
+	for _, limit := range a.fit.Cluster.Maxes(r) {
+		if slot := a.s.Names.Slot(limit.Key); slot != resource.NoSlot {
+			left := max(0, int64(limit.Limit.Quantity(limit.Key)-limit.Used.Quantity(limit.Key))) / int64(r.GangSize())
+			largest.Set(slot, min(left, largest.At(slot)))
+		}
+	}
+	return largest
+}
+
+// cutTo cuts the ask down to two bounds, in amounts that a request may have. The loss sums, in fixed
+// point, the part of each need that is given up. It is 0 if nothing is, or if all of some need would be.
+func cutTo(p *fit.Probe, room, limit *resource.Vector) (ask resource.Vector, loss int64) {
+	for _, need := range p.Shape.Needs {
+		amount := min(need.Amount, room.At(need.Slot), limit.At(need.Slot))
+		if amount < need.Amount {
+			amount = resource.RoundDown(amount, int64(p.Cluster.Policy.MinAllocation[need.Name]))
+			if events.CountsBytes(need.Name) {
+				amount = resource.RoundDown(amount, int64(events.MiB))
+			} else if need.Slot == resource.GPU && amount > resource.WholeDevice {
+				amount = resource.RoundDown(amount, resource.WholeDevice)
+			}
+		}
+		if amount == 0 {
+			return resource.Vector{}, 0
+		}
+		ask, loss = ask.With(need.Slot, amount), loss+resource.Ratio{Num: need.Amount - amount, Den: need.Amount}.Ceil(1<<56)
+	}
+	return ask, loss
+}
+
+// inMaintenance returns the nodes in maintenance that could hold a request, those that lack the least first.
+func (a *Allocator) inMaintenance(r *state.Request) []string {
+	p, otherBlockingChecks := a.fit.Probe(r), rules.BlockingChecks&^rules.ChecksNamed(events.CheckMaintenance)
+	var nodes []*state.Node
+	for id := range a.s.LiveNodes() {
+		if n := a.s.Node(id); n.Maintenance != events.ModeNone && p.FitsIfEmpty(n) && p.Passes(otherBlockingChecks, n) {
+			nodes = append(nodes, n)
+		}
+	}
+	slices.SortFunc(nodes, func(x, y *state.Node) int {
+		return cmp.Or(cmp.Compare(p.Shortfall(x, 1), p.Shortfall(y, 1)), strings.Compare(x.Node, y.Node))
+	})
+	names := make([]string, len(nodes))
+	for i, n := range nodes {
+		names[i] = n.Node
+	}
+	return names
+}
+
+// smallestNode returns the smallest node of a request's own partition that could hold it if empty, or nil.
+func (a *Allocator) smallestNode(r *state.Request) (smallest *events.NodeDescription) {
+	p, least := a.fit.Probe(r), resource.Zero
+	for id := range a.s.NodesFrom("") {
+		if n := a.s.Node(id); n.PartitionID == p.Home && p.FitsIfEmpty(n) {
+			if size := resource.Largest(&n.Capacity, &a.s.Total); smallest == nil || size.Compare(least) < 0 {
+				smallest, least = n.NodeDescription, size
+			}
+		}
+	}
+	return smallest
+}

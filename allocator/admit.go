@@ -42,7 +42,7 @@ func (a *Allocator) admit(r *events.Request) *events.Error {
 	return nil
 }
 
-// reprice refreshes what defrag takes room to be worth, if it is in use and anything has asked for a GPU.
+// reprice decides new prices for defrag, if that is the placement and any request has asked for a GPU.
 func (a *Allocator) reprice() {
 	if market := &a.s.Market; a.s.Policy.Placement == events.PlacementDefrag && len(market.Classes)+len(market.Prices) > 0 {
 		a.emit(rules.Prices(a.s))
@@ -60,7 +60,7 @@ func (a *Allocator) digestOf(id events.RequestID) (string, events.Outcome) {
 	return "", ""
 }
 
-// assign fills in the queue, the partition and the resources, if the queue will have the request.
+// assign fills in the queue, the partition and the resources, if the queue admits the request.
 func (a *Allocator) assign(r *events.Request, accepted *events.Accepted) *events.Error {
 	path, leaf, err := a.findLeaf(r.Queue)
 	if err != nil {
@@ -75,12 +75,12 @@ func (a *Allocator) assign(r *events.Request, accepted *events.Accepted) *events
 	return nil
 }
 
-// checkQueue says why a leaf would not have a user's request.
+// checkQueue says why a leaf does not admit a user's request, if it does not.
 func (a *Allocator) checkQueue(path string, leaf *state.QueuePolicy, user string, r *events.Accepted) *events.Error {
 	return cmp.Or(a.checkAdmissible(path, leaf, user, r), a.checkBacklog(leaf, path))
 }
 
-// checkAdmissible says why a leaf would not have a user's work, however little waited there.
+// checkAdmissible is checkQueue without max_pending.
 func (a *Allocator) checkAdmissible(path string, leaf *state.QueuePolicy, user string, r *events.Accepted) *events.Error {
 	switch {
 	case leaf.State == events.QueueStopped:
@@ -97,7 +97,7 @@ func notAllowed(path, user string) *events.Error {
 	return refusal(events.CodeForbidden, "", "queue: %s does not allow %s to submit", path, user)
 }
 
-// findLeaf resolves the queue that a request names, or else is mapped to.
+// findLeaf returns the leaf that a request names or, if it names none, the one that its user is mapped to.
 func (a *Allocator) findLeaf(named string) (string, *state.QueuePolicy, *events.Error) {
 	policy, name, how := a.s.Policy, named, ""
 	if named == "" {
@@ -129,7 +129,7 @@ func listSome(names []string) string {
 	return list
 }
 
-// roundUp applies min_allocation, though never so as to pass max_allocation.
+// roundUp rounds an ask up to min_allocation, but not past max_allocation.
 func (a *Allocator) roundUp(ask events.Resources, leaf *state.QueuePolicy) events.Resources {
 	if len(a.s.Policy.MinAllocation) == 0 {
 		return ask

@@ -21,7 +21,7 @@ type Allocator struct {
 	review   review
 	placer   placer
 	step     step
-	// listed is the last request that a view has taken.
+	// listed is the last request that [Allocator.Requests] yielded.
 	listed state.RequestID
 	// unwanted is set only during an Attempt.
 	unwanted func() bool
@@ -30,7 +30,7 @@ type Allocator struct {
 // New returns an empty cluster with the default config.
 func New() *Allocator { return NewWithConfig(&events.Config{}) }
 
-// NewWithConfig returns an empty cluster with a config that is in force from the start, by no decision.
+// NewWithConfig returns an empty cluster with the given config. No decision records that config.
 func NewWithConfig(config *events.Config) *Allocator {
 	return newFrom(state.New(config.WithDefaults()))
 }
@@ -59,7 +59,7 @@ func (a *Allocator) reindex() {
 	a.resetTimers()
 }
 
-// reshare follows a change of totals. It comes before anything that reads a share or the order of queues.
+// reshare updates guarantees and maxes. It must be called before anything reads a share or the order of queues.
 func (a *Allocator) reshare() {
 	if done := a.s.Reshare(); done != nil {
 		a.order.Reshare(done)
@@ -71,7 +71,7 @@ func (a *Allocator) noteChange() { a.unplaced, a.review = true, review{} }
 // Image returns the state as plain data.
 func (a *Allocator) Image() *state.Image { return a.s.Image() }
 
-// Clone returns an allocator that goes its own way from here. It may be used on another goroutine.
+// Clone returns an independent copy, which may be used on another goroutine.
 func (a *Allocator) Clone() *Allocator {
 	c := &Allocator{s: a.s.Clone(), unplaced: a.unplaced, timers: a.timers.clone(), review: a.review}
 	c.review.turnsTaken = slices.Clone(a.review.turnsTaken)

@@ -8,8 +8,8 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// ownRequest finds a request that the sender may act on. For one that has
-// finished, it answers that nothing changes, and returns 0 and no error.
+// ownRequest finds a live request that the sender may act on. If the request has finished, it answers
+// with a duplicate, and returns 0 and no error.
 func (a *Allocator) ownRequest(id events.RequestID) (state.RequestID, *events.Error) {
 	live, ended, queue := a.s.FindRequest(id), a.s.FindEnded(id), ""
 	switch {
@@ -60,7 +60,7 @@ func (a *Allocator) update(u *events.Update) *events.Error {
 func (a *Allocator) checkRaise(r *state.Request, count, priority int) *events.Error {
 	path, leaf := a.s.Leaf(r).Path, a.s.Leaf(r).Policy
 	if count > int(r.Count) {
-		// More allocations are new work of the owner's, whoever asks for them.
+		// The added allocations are admitted as the owner's new work, whoever sent the update.
 		raised := a.s.Accepted(r)
 		raised.Priority = priority
 		err := a.checkAdmissible(path, leaf, r.ID.User(), &raised)
@@ -80,7 +80,7 @@ func (a *Allocator) checkRaise(r *state.Request, count, priority int) *events.Er
 	return checkPriority(priority, path, leaf)
 }
 
-// releaseByOwner ends an allocation at its owner's wish.
+// releaseByOwner handles a release input.
 func (a *Allocator) releaseByOwner(release *events.Release) *events.Error {
 	if err := a.checkWasGranted(release.Allocation); err != nil {
 		return err

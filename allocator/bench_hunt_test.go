@@ -76,7 +76,7 @@ func emptyWith(placement events.Placement) func(*testing.B) *benchCluster {
 }
 
 func fullCluster(b *testing.B) *benchCluster {
-	return newBenchCluster(b, benchNodes, usualConfig()).fillUp().crowd(shape(4, 16))
+	return newBenchCluster(b, benchNodes, usualConfig()).fillUp().backlog(shape(4, 16))
 }
 
 // ownConstraints has each waiting request name one host, or one rack less one host.
@@ -156,7 +156,7 @@ func largeGang(c *benchCluster) events.Input {
 func reservingGang(b *testing.B) *benchCluster {
 	c := newBenchCluster(b, benchNodes, hundredLeaves(events.Config{ReserveAfter: new(events.Duration(0))}, events.Queue{})).fillUp()
 	c.step(largeGang(c))
-	return c.crowd(shape(4, 16))
+	return c.backlog(shape(4, 16))
 }
 
 // hogged has one of two leaves hold everything.

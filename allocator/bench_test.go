@@ -72,21 +72,21 @@ func timeChurn(b *testing.B, releases int, prepare func(nodes int) *benchCluster
 	})
 }
 
-// crowd has 51,000 requests of one shape wait.
-func (c *benchCluster) crowd(resources events.Resources) *benchCluster {
+// backlog has 51,000 requests of one shape wait.
+func (c *benchCluster) backlog(resources events.Resources) *benchCluster {
 	c.submit(c.scaled(51_000), resources)
 	return c
 }
 
 func BenchmarkChurn(b *testing.B) {
 	timeChurn(b, 20_000, func(nodes int) *benchCluster {
-		return newBenchCluster(b, nodes, usualConfig()).fillUp().crowd(shape(4, 16))
+		return newBenchCluster(b, nodes, usualConfig()).fillUp().backlog(shape(4, 16))
 	})
 }
 
 func BenchmarkChurnWithAllRules(b *testing.B) {
 	timeChurn(b, 20_000, func(nodes int) *benchCluster {
-		return newBenchCluster(b, nodes, withAllRules()).fillUp().crowd(shape(4, 16))
+		return newBenchCluster(b, nodes, withAllRules()).fillUp().backlog(shape(4, 16))
 	})
 }
 
@@ -98,7 +98,7 @@ func BenchmarkNeedle(b *testing.B) {
 		c := newBenchCluster(b, nodes, config)
 		c.submit(15*nodes, shape(4, 16))
 		c.submit(nodes, shape(1, 2))
-		c.crowd(shape(8, 32))
+		c.backlog(shape(8, 32))
 		for k := range c.scaled(200) {
 			c.step(c.request(37*k%benchApps, events.Request{Resources: shape(4, 16)}))
 		}
@@ -158,17 +158,17 @@ func BenchmarkHeap(b *testing.B) {
 	b.ReportMetric(0, "ns/op")
 }
 
-// crowdedCluster is that of churn, with a request at the front that is too large for any room there is.
-func crowdedCluster(b *testing.B) (*benchCluster, events.RequestID) {
+// backloggedCluster is that of churn, with a request at the front that is too large for any room there is.
+func backloggedCluster(b *testing.B) (*benchCluster, events.RequestID) {
 	c := newBenchCluster(b, benchNodes, usualConfig())
 	c.submit(16*benchNodes-8, shape(4, 16))
 	in := c.request(0, events.Request{Resources: shape(8, 32), Priority: 1})
 	c.step(in)
-	return c.crowd(shape(8, 32)), events.NewRequestID(in.Sender, in.Body.(*events.Request).ID)
+	return c.backlog(shape(8, 32)), events.NewRequestID(in.Sender, in.Body.(*events.Request).ID)
 }
 
 func BenchmarkWhy(b *testing.B) {
-	c, id := crowdedCluster(b)
+	c, id := backloggedCluster(b)
 	for b.Loop() {
 		b.StopTimer()
 		fresh := c.Clone() // with no answer cached
@@ -178,7 +178,7 @@ func BenchmarkWhy(b *testing.B) {
 }
 
 func BenchmarkWhyWithFixes(b *testing.B) {
-	c, id := crowdedCluster(b)
+	c, id := backloggedCluster(b)
 	var found events.Fixes
 	for b.Loop() {
 		found = fix.Find(c.Clone(), id, fix.Asker{Cluster: events.DefaultCluster})

@@ -7,16 +7,17 @@ import (
 
 // All in milliseconds.
 const (
-	// A broker's clock that goes back no more than this is waited for.
+	// If the broker's clock goes back by no more than this, the log's clock waits for it.
 	clockTolerance = 60_000
-	// A log's clock that is ahead by up to mostSlewed stands still for slewStep in each slewPeriod, until the broker's has caught up.
+	// If the log's clock is ahead by up to mostSlewed, it stands still for slewStep in every slewPeriod,
+	// until the broker's has caught up.
 	mostSlewed = 24 * 3_600_000
 	slewStep   = 10_000
 	slewPeriod = 600_000
 )
 
-// Clock turns the broker's time into the log's, which never goes back. If the
-// broker's does, the log's runs on from where it was, ahead of it.
+// Clock turns the broker's time into the log's time, which never goes back. If the broker's clock
+// jumps back, the log's runs on from where it was, and so is ahead.
 type Clock struct {
 	// Now is the log's time at the last input.
 	Now events.Time
@@ -26,9 +27,10 @@ type Clock struct {
 // Clock returns the clock as the last input left it.
 func (a *Allocator) Clock() Clock { return Clock{a.s.Now, a.s.Shift} }
 
-// Read returns the log's time at a next input with the given stamp, and how far it would be ahead from then on.
+// Read returns the log's time for a next input with the given stamp, and how far the log's clock is then ahead of the broker's.
 func (c Clock) Read(stamp events.Time) (now, ahead events.Time) {
-	switch ahead = c.Ahead; {
+	ahead = c.Ahead
+	switch {
 	case stamp >= c.Now-clockTolerance:
 		ahead = 0
 	case stamp+ahead < c.Now-clockTolerance:
@@ -39,7 +41,7 @@ func (c Clock) Read(stamp events.Time) (now, ahead events.Time) {
 	return max(c.Now, stamp+ahead), ahead
 }
 
-// TimeOf returns the log's time at a next input that has been decided already, under any rules.
+// TimeOf returns the log's time for a next input whose decisions are on record, whichever rules made them.
 func (c Clock) TimeOf(in events.Input, recorded []events.Decision) events.Time {
 	if len(recorded) > 0 {
 		return max(c.Now, recorded[0].Time)

@@ -10,7 +10,7 @@ import (
 // configure puts a config in force, whole or not at all.
 func (a *Allocator) configure(config *events.Config) *events.Error {
 	next := state.NewPolicy(config)
-	// A config that opens the log is always recorded, so that readers see what the log starts from.
+	// A log's first config is always recorded, even if it is the default, so that readers see what the log starts from.
 	if a.s.N > 0 && bytes.Equal(events.Encode(next.Config), events.Encode(a.s.Policy.Config)) {
 		a.unchanged("", "")
 		return nil

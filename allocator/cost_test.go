@@ -92,19 +92,19 @@ func (s *strained) wait(seconds int) {
 	}
 }
 
-func (s *strained) decide(sender string, body events.Body, books *account) (granted int) {
+func (s *strained) decide(sender string, body events.Body, effort *account) (granted int) {
 	s.seq++
 	m := events.Message{Seq: s.seq, Time: s.now, Subject: events.DefaultCluster.InputSubject(body.Kind(), sender), Data: events.Encode(body)}
 	in, before, start := m.Decode(), s.Effort(), time.Now()
 	decisions := s.Step(in)
 	s.took = append(s.took, time.Since(start))
-	books.spent += s.Effort() - before
-	books.allowed += effortPerUnit * int64(1+len(m.Data)/64+len(decisions))
+	effort.spent += s.Effort() - before
+	effort.allowed += effortPerUnit * int64(1+len(m.Data)/64+len(decisions))
 	if body.Kind().FromNode() {
-		books.allowed += effortPerGang * int64(s.gangs)
+		effort.allowed += effortPerGang * int64(s.gangs)
 	}
 	if body.Kind() == events.InputTick {
-		books.allowed += effortPerCheck * int64(min(reviewChecks, s.requests*s.nodes)+s.Objects())
+		effort.allowed += effortPerCheck * int64(min(reviewChecks, s.requests*s.nodes)+s.Objects())
 	}
 	for _, d := range decisions {
 		switch fact := d.Fact.(type) {
@@ -112,7 +112,7 @@ func (s *strained) decide(sender string, body events.Body, books *account) (gran
 			s.running, granted = append(s.running, running{fact.Allocation, fact.Node}), granted+1
 		case *events.Vetoed:
 			if fact.Findings != nil {
-				books.allowed += effortPerCheck * int64(fact.Nodes)
+				effort.allowed += effortPerCheck * int64(fact.Nodes)
 			}
 		case *events.Rejected:
 			s.b.Fatal(fact.Message)

@@ -5,11 +5,11 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// complete ends an allocation on its node's word.
+// complete handles a node's report that an allocation has ended.
 func (a *Allocator) complete(c *events.Complete) *events.Error {
 	id := a.s.FindAllocation(c.Allocation)
 	if id == 0 {
-		return a.checkWasGranted(c.Allocation) // a report that crossed a release needs no answer
+		return a.checkWasGranted(c.Allocation) // it was released while the report was on its way, which needs no answer
 	}
 	allocation := a.s.Allocation(id)
 	if node := a.s.Node(allocation.Node).Node; node != a.step.sender {
@@ -21,7 +21,7 @@ func (a *Allocator) complete(c *events.Complete) *events.Error {
 	case allocation.Stopping != "":
 		a.end(id, events.ReleasePreempted, c.ExitCode)
 	default:
-		a.end(id, events.ReleaseLost, c.ExitCode) // it did not run to its end, and we had not asked for that
+		a.end(id, events.ReleaseLost, c.ExitCode) // it was stopped, and not by us
 	}
 	return nil
 }
@@ -40,12 +40,13 @@ func (a *Allocator) end(id state.AllocationID, reason events.ReleaseReason, exit
 	a.wrapUp(request)
 }
 
-// repairGang makes whole a gang that a step left as it started, was warned, or ended.
+// repairGang finishes what a cut-short step was doing to a gang: starting it, warning it or ending it.
 func (a *Allocator) repairGang(r *state.Request) {
 	switch {
 	case r.Pending() > 0:
-		if a.releaseAll(r, events.ReleaseLost); r.Ended > 0 {
-			// Part of it has run and may not run again, so the rest can never start.
+		a.releaseAll(r, events.ReleaseLost)
+		if r.Ended > 0 {
+			// Some members have ended and will not run again, so the rest can never start.
 			a.emit(&events.Updated{Request: r.ID, Count: int(r.Ended), Priority: int(r.Priority)})
 		}
 	case r.Outcome != events.OutcomeCompleted && r.Outcome != events.OutcomeCancelled:
@@ -75,7 +76,7 @@ func (a *Allocator) release(id state.AllocationID, reason events.ReleaseReason, 
 	})
 }
 
-// loseAll releases some allocations as lost, but for those that have gone with their gang meanwhile.
+// loseAll releases some allocations as lost. It skips those that have meanwhile been released with their gang.
 func (a *Allocator) loseAll(ids []state.AllocationID) {
 	for _, id := range ids {
 		if a.s.Allocation(id).Request != 0 {
@@ -84,8 +85,7 @@ func (a *Allocator) loseAll(ids []state.AllocationID) {
 	}
 }
 
-// dropExpired drops what still waits of the requests whose max_wait ended by
-// a given time, and reports whether there were any.
+// dropExpired drops the waiting allocations of requests whose max_wait ended by a given time, and reports whether there were any.
 func (a *Allocator) dropExpired(through events.Time) (dropped bool) {
 	for subject := range a.timers.due(maxWaitEnds, through) {
 		id := state.RequestID(subject)
@@ -97,7 +97,7 @@ func (a *Allocator) dropExpired(through events.Time) (dropped bool) {
 	return dropped
 }
 
-// wrapUp draws the conclusions from a change in a request's counts.
+// wrapUp follows a change in a request's counts. It releases any surplus, and finishes the request if nothing is left.
 func (a *Allocator) wrapUp(id state.RequestID) {
 	r := a.s.Request(id)
 	for r.Surplus() > 0 {
@@ -107,7 +107,8 @@ func (a *Allocator) wrapUp(id state.RequestID) {
 		return
 	}
 	a.unreserve(r)
-	if a.clearVeto(r); r.Running == 0 {
+	a.clearVeto(r)
+	if r.Running == 0 {
 		a.emit(&events.Finished{Request: r.ID, Outcome: r.Outcome})
 	}
 }

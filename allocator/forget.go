@@ -5,14 +5,14 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// How long, and how many, lost nodes are listed. A cloud gives every machine a new name, so there is no end to them.
+// How long lost nodes stay listed, and how many. A cloud gives every machine a new name, so the list would grow for ever.
 const (
 	lostNodeMillis = 7 * 24 * 3_600_000
 	mostLostNodes  = 10_000
 )
 
-// nextForgotten returns the next node to be forgotten and when, or nil and 0.
-// Maintenance has to outlast a long repair, so nodes in it are counted apart, and never go for their age.
+// nextForgotten returns the next node to be forgotten and when, or nil and 0. Nodes in maintenance are
+// counted apart and have no time limit, since maintenance must outlast a long repair.
 func (a *Allocator) nextForgotten() (*state.Node, events.Time) {
 	if n, lost := a.s.LongestLost(true); lost > mostLostNodes {
 		return n, a.s.Now

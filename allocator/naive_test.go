@@ -43,10 +43,10 @@ func foreseesAlike(why events.Why, model *naive.Allocator) error {
 	if want := model.ExpectedStart(why.Request); start != want {
 		return fmt.Errorf("%s is expected to start at %d, not at %d", why.Request, start, want)
 	}
-	outlook := cmp.Or(why.Preemption, &events.PreemptionOutlook{})
-	helps := outlook.Prospect == events.ProspectPlanned || outlook.Prospect == events.ProspectFarBack
-	if victims, want := model.Victims(why.Request); helps != want || outlook.Victims != victims {
-		return fmt.Errorf("preemption for %s: got %+v, want %d victims, and helping to be %t", why.Request, outlook, victims, want)
+	preemption := cmp.Or(why.Preemption, &events.PreemptionOutlook{})
+	helps := preemption.Prospect == events.ProspectPlanned || preemption.Prospect == events.ProspectFarBack
+	if victims, want := model.Victims(why.Request); helps != want || preemption.Victims != victims {
+		return fmt.Errorf("preemption for %s: got %+v, want %d victims, and helping to be %t", why.Request, preemption, victims, want)
 	}
 	return nil
 }

@@ -32,7 +32,7 @@ func (a *Allocator) heartbeat(h *events.Heartbeat) *events.Error {
 	return nil
 }
 
-// describe takes a node's word for what it is, if that is news.
+// describe records a node's resources, attributes and partition, if they are new.
 func (a *Allocator) describe(name string, h *events.Heartbeat) *events.Error {
 	n := a.s.Node(a.s.FindNode(name))
 	described := events.NodeDescription{
@@ -57,7 +57,7 @@ func (a *Allocator) describe(name string, h *events.Heartbeat) *events.Error {
 	return nil
 }
 
-// tidyAttributes makes sets of the lists, so that neither their order nor a repeat means anything.
+// tidyAttributes sorts the lists and removes repeats, so that equal sets compare as equal.
 func tidyAttributes(attributes events.Map[events.Values]) events.Map[events.Values] {
 	tidy := make(events.Map[events.Values], len(attributes))
 	for name, values := range attributes {
@@ -71,7 +71,7 @@ func tidyAttributes(attributes events.Map[events.Values]) events.Map[events.Valu
 	return tidy
 }
 
-// checkCapacity says why the cluster cannot have a node with these resources in place of n.
+// checkCapacity says why node n cannot have these resources, if it cannot.
 func (a *Allocator) checkCapacity(n *state.Node, resources events.Resources) *events.Error {
 	others := a.s.Total.Plus(&n.Capacity, -1).Plus(&a.s.Used, 1)
 	uncommon := len(resources)
@@ -95,7 +95,7 @@ func (a *Allocator) checkCapacity(n *state.Node, resources events.Resources) *ev
 	return nil
 }
 
-// loseUnlisted releases the allocations that a node has had time to learn of, and does not list.
+// loseUnlisted releases the allocations that a heartbeat does not list, although its node has had time to learn of them.
 func (a *Allocator) loseUnlisted(n *state.Node, running []events.AllocationID) {
 	timeout := *a.s.Policy.NodeTimeout
 	if timeout == 0 {
@@ -149,7 +149,8 @@ func (a *Allocator) maintain(m *events.Maintenance) *events.Error {
 		return refusal(events.CodeNotFound, "", "node: there is no node %s", m.Node)
 	}
 	described := *n.NodeDescription
-	switch described.Maintenance = m.Mode; {
+	described.Maintenance = m.Mode
+	switch {
 	case m.Mode == n.Maintenance:
 		a.unchanged("", "")
 	case m.Mode != events.ModeRemove:

@@ -11,27 +11,27 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// placement is a request, and the node that it is about to be granted room on or, for a gang, each member's.
+// placement is a grant that is about to be made: a request, and its node or, for a gang, the node of each member.
 type placement struct {
 	request state.RequestID
 	nodes   []state.NodeID
 }
 
-// place grants allocations, and keeps reservations up, until nothing more changes.
+// place grants allocations and updates reservations, until nothing more changes.
 func (a *Allocator) place() {
 	a.reshare()
 	if !a.unplaced {
 		return
 	}
 	a.grantAlone()
-	// A round that decides anything calls for another: a grant, or the end of one reservation, may end the next.
+	// A grant, or the end of a reservation, may end another reservation. So a round that decides anything is followed by another.
 	for again := true; again; {
 		before := a.s.N
 		a.updateReservations()
 		if !a.grantAll() {
 			a.expireHeldRoom()
 		} else if len(a.s.Reservers()) == 0 {
-			break // the search ended by finding nothing, and there is nothing to tend
+			break // the last search found nothing, and there are no reservations
 		}
 		again = a.s.N != before
 	}
@@ -66,7 +66,7 @@ func (a *Allocator) grantAll() bool {
 func (a *Allocator) search() bool {
 	a.placer.a, a.placer.Index = a, a.fit
 	found := a.order.Search(&a.placer)
-	if invariants.Enabled {
+	if invariants.Enabled && invariants.Affordable(a.Objects()) {
 		a.verifySearch(found)
 	}
 	return found
@@ -151,7 +151,8 @@ func (a *Allocator) grant(p placement) {
 	a.wrapUp(p.request)
 }
 
-// usesUpReservation is false only while room is still held for more of the request's allocations.
+// usesUpReservation reports whether a grant ends the request's reservation. It does unless room is
+// held for more of its allocations.
 func (a *Allocator) usesUpReservation(r *state.Request, node state.NodeID) bool {
 	return !r.IsHeld() || r.Gang || r.Pending() == 1 || r.Reservation.Members == 1 && r.Reservation.Spots[0].Node == node
 }

@@ -10,9 +10,8 @@ import (
 // planningBudget bounds the steps that planning takes in each half of a tick.
 const planningBudget = 50_000
 
-// planPreemption clears room for the first requests of each leaf, in the order
-// that they are served. If that is too much for one tick, a second half starts
-// at a place that the second picks, so that none is passed over for ever.
+// planPreemption clears room for the first requests of each leaf, in the order that they are served. If the budget runs out, it
+// spends a second one, starting at a different request each second, so that none is skipped for ever.
 func (a *Allocator) planPreemption() {
 	if !a.s.Policy.Preemption.Enabled {
 		return

@@ -46,7 +46,7 @@ func TestBadInputChangesNothing(t *testing.T) {
 	})
 }
 
-// Answers are worked out by supposing things in the books, all of which must be taken back.
+// Answers are worked out in trials that change the state, and every such change must be undone.
 func TestViewsChangeNothing(t *testing.T) {
 	t.Parallel()
 	forEachSeed(t, func(h *history) error {

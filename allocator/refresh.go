@@ -12,13 +12,13 @@ import (
 // request's constraints. So a user's changed vetoes share a budget of bytes.
 const (
 	vetoBudgetBytes = 64 << 10
-	// A change takes up its size for a second or, if that is longer, for as long as it takes at this rate.
+	// A changed veto counts against the budget for one second, or for longer if it is larger than this.
 	vetoBytesPerSecond = 8 << 10
 	// plainVetoBytes is about the size of a veto with no constraints.
 	plainVetoBytes = 512
 )
 
-// refreshVetoes publishes again those vetoes of some requests that have changed. It returns false if any has to wait.
+// refreshVetoes publishes the vetoes of some requests again, if they have changed. It returns false if the budget delays any.
 func (a *Allocator) refreshVetoes(requests []state.RequestID) bool {
 	var changed []*state.Request
 	fresh := map[*state.Request]*events.Vetoed{}
@@ -33,7 +33,7 @@ func (a *Allocator) refreshVetoes(requests []state.RequestID) bool {
 		return true
 	}
 	spent := a.vetoBytesSpent(requests)
-	// The budget goes to those that have stood longest, so that each has its turn.
+	// The vetoes that have been unchanged for longest go first, so that each gets its turn.
 	for _, r := range slices.SortedStableFunc(slices.Values(changed), byVetoAge) {
 		if user := r.ID.User(); spent[user] < vetoBudgetBytes || a.neverWaits(r) {
 			spent[user] += a.vetoSize(r)
@@ -49,7 +49,7 @@ func (a *Allocator) refreshVetoes(requests []state.RequestID) bool {
 	return len(fresh) == len(changed)
 }
 
-// vetoBytesSpent returns how much of each user's budget the last changes of some vetoes still take up.
+// vetoBytesSpent returns how much of each user's budget the recent changes to some requests' vetoes use.
 func (a *Allocator) vetoBytesSpent(requests []state.RequestID) map[string]int {
 	spent := map[string]int{}
 	for _, id := range requests {
@@ -65,7 +65,8 @@ func (a *Allocator) vetoBytesSpent(requests []state.RequestID) map[string]int {
 	return spent
 }
 
-// neverWaits is true of a small veto's first change, such as from brief to full after a flood.
+// neverWaits reports whether a change is exempt from the budget. A small veto's first change is, such
+// as from brief to full after a flood.
 func (a *Allocator) neverWaits(r *state.Request) bool {
 	return r.VetoChanged == 0 && a.vetoSize(r) <= 2*plainVetoBytes
 }

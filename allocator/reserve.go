@@ -74,7 +74,8 @@ func (a *Allocator) reserve(id state.RequestID, spots []state.Spot) {
 func (a *Allocator) emitReserved(r *state.Request, v *state.Reservation) {
 	size := 0
 	for i, spot := range v.Spots {
-		if size += len(a.s.Node(spot.Node).Node) + 8; size > mostSpotBytes {
+		size += len(a.s.Node(spot.Node).Node) + 8
+		if size > mostSpotBytes {
 			v.Spots = v.Spots[:i]
 			break
 		}
@@ -135,7 +136,8 @@ func (a *Allocator) move(id state.RequestID) bool {
 	r := a.s.Request(id)
 	var spots []state.Spot
 	if len(r.Reservation.Spots) > 0 {
-		if spots = a.fit.NewerSpots(r); spots == nil {
+		spots = a.fit.NewerSpots(r)
+		if spots == nil {
 			return false
 		}
 	} else if !a.fit.OnlyNewerOverMax(r) {

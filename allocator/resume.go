@@ -7,9 +7,9 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// Resume finishes a step of which only the first decisions were recorded. It applies those, and
-// returns the rest. If these rules would have begun the step alike, the rest is just what it would have been.
-// Rules is the version that began it.
+// Resume finishes a step of which only the first decisions were recorded, under the given version of
+// the rules. It applies those, and returns the rest. If these rules would have begun the step in the
+// same way, the rest is exactly what Step would have returned.
 func (a *Allocator) Resume(in events.Input, recorded []events.Decision, version int) []events.Decision {
 	trial := a.Clone()
 	if version < Rules {
@@ -34,7 +34,7 @@ func (a *Allocator) Resume(in events.Input, recorded []events.Decision, version 
 
 func sameDecision(a, b events.Decision) bool { return bytes.Equal(a.Encode(), b.Encode()) }
 
-// repeat decides the facts of some decisions, under new numbers.
+// repeat decides the facts of some decisions again, under new numbers.
 func (a *Allocator) repeat(decisions []events.Decision) {
 	for _, d := range decisions {
 		a.emit(d.Fact)
@@ -43,7 +43,8 @@ func (a *Allocator) repeat(decisions []events.Decision) {
 	a.reshare()
 }
 
-// repairStep goes on from a part of a step that these rules would not have decided. Handling its input twice does no harm.
+// repairStep finishes a step whose recorded part these rules would not have decided. It handles the
+// input a second time, which does no harm.
 func (a *Allocator) repairStep(in events.Input) {
 	for id := range a.s.Requests() {
 		if r := a.s.Request(id); r.Gang {
@@ -51,7 +52,8 @@ func (a *Allocator) repairStep(in events.Input) {
 		}
 		a.wrapUp(id)
 	}
-	if a.decide(in); len(a.step.decisions) == 0 {
+	a.decide(in)
+	if len(a.step.decisions) == 0 {
 		a.emit(&events.Resumed{})
 	}
 }

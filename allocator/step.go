@@ -8,18 +8,18 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// step is what is known only while one input is being decided.
+// step is the working state for one input.
 type step struct {
 	sender    string
 	decisions []events.Decision
 	// beganWaiting has the requests that may need a first veto.
 	beganWaiting []state.RequestID
-	// resuming is true if the input has been answered in part, under other rules.
+	// resuming is true if other rules have already answered the input in part.
 	resuming bool
-	// alone is a new request that is the only one to wait. It has no order to be
-	// kept in, so it is filed only if it cannot start at once, or gets company.
+	// alone is a new request that is the only one waiting. Filing it in the order can wait until it fails
+	// to start at once, or another request waits.
 	alone state.RequestID
-	// tickDue is when the tick that is being decided wants the next.
+	// tickDue is when this tick wants the next one.
 	tickDue events.Time
 }
 
@@ -39,8 +39,8 @@ func (a *Allocator) stepAt(now, ahead events.Time, in events.Input) []events.Dec
 	return a.finishStep()
 }
 
-// Try decides an input that is in no log, as the next one, on a clone and at a time
-// of the log's. It goes as a message, and so meets the limits that the real one would.
+// Try decides a made-up input as the next one, at a given log time. Call it on a clone. The input is
+// encoded and decoded, so it meets the same limits as a real one.
 func (a *Allocator) Try(at events.Time, sender string, body events.Body) []events.Decision {
 	return a.stepAt(at, a.s.Shift.Ahead, events.Message{
 		Seq: a.s.Seq + 1, Data: events.Encode(body),
@@ -48,8 +48,8 @@ func (a *Allocator) Try(at events.Time, sender string, body events.Body) []event
 	}.Decode())
 }
 
-// Follow applies all the decisions that were recorded for an input, which may be none.
-// It needs no body. Rules is the version that made the first of them.
+// Follow applies the recorded decisions for an input, which may be none. The input needs no body.
+// Version is that of the rules that made the first decision.
 func (a *Allocator) Follow(in events.Input, recorded []events.Decision, version int) {
 	if a.s.N == 0 && len(recorded) > 0 {
 		a.s.Begin(version)
@@ -80,7 +80,7 @@ func (a *Allocator) finishStep() []events.Decision {
 	if len(decisions) > 0 {
 		decisions[len(decisions)-1].Last = true
 	}
-	if invariants.Enabled {
+	if invariants.Enabled && invariants.Affordable(a.Objects()) {
 		a.verifyStep()
 	}
 	return decisions
@@ -92,7 +92,7 @@ func (a *Allocator) decide(in events.Input) {
 		a.reject(in, err)
 		return
 	}
-	// A request whose max_wait ends just now has this last chance; one that is overdue has not.
+	// A request whose max_wait ends exactly now gets one last chance to be placed.
 	a.dropExpired(a.s.Now - 1)
 	a.settle()
 	tick, _ := in.Body.(*events.Tick)
@@ -105,7 +105,7 @@ func (a *Allocator) decide(in events.Input) {
 	}
 }
 
-// settle does all that is possible or due, short of what only a tick does.
+// settle stops overdue work, and places and drops requests, until nothing more changes.
 func (a *Allocator) settle() {
 	a.stopOverdue()
 	a.place()
@@ -125,11 +125,11 @@ func (a *Allocator) doTickWork() {
 	a.reviewVetoes()
 	a.setClusterTimer(tickWanted, a.step.tickDue)
 	if changed {
-		a.review = review{} // what was just done may open the way to more
+		a.review = review{} // another tick may find more to do
 	}
 }
 
-// handle does what an input asks or, having changed nothing, says why it cannot.
+// handle does what an input asks. If it cannot, it changes nothing and says why.
 func (a *Allocator) handle(body events.Body) *events.Error {
 	switch body := body.(type) {
 	case *events.Heartbeat:
@@ -178,7 +178,7 @@ func (a *Allocator) unchanged(request events.RequestID, outcome events.Outcome) 
 	}
 }
 
-// emit decides one fact, and applies it at once, so that the next is decided from the state that it leaves.
+// emit decides one fact and applies it at once, so that the next decision sees its effect.
 func (a *Allocator) emit(fact events.Fact) {
 	a.abandonIfUnwanted()
 	if a.step.decisions == nil {

@@ -7,7 +7,7 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// warn tells an allocation to stop, along with the rest of its gang, unless it has been told.
+// warn tells an allocation and the rest of its gang to stop, unless they have been told.
 func (a *Allocator) warn(id state.AllocationID, reason events.StopReason, beneficiary events.RequestID) {
 	r := a.s.Request(a.s.Allocation(id).Request)
 	members := []state.AllocationID{id}
@@ -24,7 +24,7 @@ func (a *Allocator) warn(id state.AllocationID, reason events.StopReason, benefi
 	}
 }
 
-// stopOverdue warns the work that has reached its max_run, and releases that whose grace is over.
+// stopOverdue warns the work that has reached its max_run, and releases the work whose grace is over.
 func (a *Allocator) stopOverdue() {
 	for id := range a.timers.due(maxRunEnds, a.s.Now) {
 		a.warn(state.AllocationID(id), events.StopMaxRun, "")

@@ -9,16 +9,16 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// An explanation costs a pass over the nodes, so floods of them are rationed.
+// An explanation costs a pass over the nodes, so their number is limited.
 const (
 	firstVetoChecksPerSecond = 2_000_000
 	reviewChecksPerTick      = 500_000
-	// leastChecks is what a review counts an explanation as, however few nodes there are.
+	// leastChecks is the least that one explanation counts as in a review, however few nodes there are.
 	leastChecks  = 50
 	frontPerLeaf = 16
 )
 
-// publishFirstVetoes explains the requests that this step is the first to leave waiting.
+// publishFirstVetoes explains the requests that began to wait in this step, and still do.
 func (a *Allocator) publishFirstVetoes() {
 	began := a.step.beganWaiting
 	slices.SortFunc(began, func(x, y state.RequestID) int { return cmp.Compare(a.s.Request(x).Born, a.s.Request(y).Born) })
@@ -42,8 +42,8 @@ func (a *Allocator) clearVeto(r *state.Request) {
 	}
 }
 
-// review is how much ticks have looked at since the last change. It only says
-// whether another tick is worth sending: no decision depends on it.
+// review tracks which groups of vetoes ticks have reviewed since the last change. It only says whether
+// another tick is worth sending: no decision depends on it.
 type review struct {
 	turnsTaken []bool
 	complete   bool
@@ -57,8 +57,8 @@ func (r *review) note(turn, turns int, done bool) {
 	r.complete = !slices.Contains(r.turnsTaken, false)
 }
 
-// reviewVetoes publishes again the vetoes that have changed. If there are too
-// many to look at, the second of the tick picks whose turn it is.
+// reviewVetoes publishes the vetoes that have changed. If there are too many requests for one tick,
+// they are reviewed in rotation, a different group each second.
 func (a *Allocator) reviewVetoes() {
 	front := a.frontOf(a.leavesByName())
 	perTurn := max(1, reviewChecksPerTick/max(a.s.NodeCount(), leastChecks))
@@ -68,8 +68,8 @@ func (a *Allocator) reviewVetoes() {
 	a.setClusterTimer(recheck, state.Earliest(a.timers.earliest(recheck), a.nextTooLateToBackfill(front)))
 }
 
-// nextTooLateToBackfill returns when the next of some requests would no longer end by a holder's expected start, or 0.
-// Nothing can be placed for that, but a veto may change.
+// nextTooLateToBackfill returns when the next of some requests could no longer end before a reserver's
+// expected start, or 0. That lets nothing be placed, but it may change a veto.
 func (a *Allocator) nextTooLateToBackfill(requests []state.RequestID) (next events.Time) {
 	var starts []events.Time
 	for _, id := range a.s.Reservers() {
@@ -89,7 +89,7 @@ func (a *Allocator) nextTooLateToBackfill(requests []state.RequestID) (next even
 	return next
 }
 
-// leavesByName is for taking turns, which the order of service would upset, since it shifts between ticks.
+// leavesByName gives the rotation a stable order. The order of service changes between ticks.
 func (a *Allocator) leavesByName() []state.AccountID {
 	leaves := a.order.Leaves()
 	slices.SortFunc(leaves, func(x, y state.AccountID) int {
@@ -101,13 +101,14 @@ func (a *Allocator) leavesByName() []state.AccountID {
 	return leaves
 }
 
-// frontOf returns the first waiting requests of some leaves, and those ahead of them that never fit.
+// frontOf returns the first waiting requests of each of some leaves. Those that never fit are included, but not counted.
 func (a *Allocator) frontOf(leaves []state.AccountID) []state.RequestID {
 	var front []state.RequestID
 	for _, leaf := range leaves {
 		left := frontPerLeaf
 		for id := range a.order.Waiting(leaf) {
-			if front = append(front, id); a.fit.EverFits(a.s.Request(id)) {
+			front = append(front, id)
+			if a.fit.EverFits(a.s.Request(id)) {
 				left--
 			}
 			if left == 0 {

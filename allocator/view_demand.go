@@ -9,8 +9,8 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// Demand groups what waits in the queues and partitions that pass a test. A
-// group's key is the same at any moment. It takes one pass over the requests, and none over the nodes.
+// Demand groups the waiting requests of the wanted queues and partitions by what they ask for. A group has the
+// same key at any moment. It makes one pass over the requests, and none over the nodes.
 func (a *Allocator) Demand(wanted func(queue, partition string) bool) map[[sha256.Size]byte]*events.Demand {
 	waiting := map[state.AccountID][]*state.Request{}
 	for id := range a.s.Requests() {

@@ -16,17 +16,17 @@ import (
 // mostSmallerAsks is how many ways to ask for less are worth trying.
 const mostSmallerAsks = 3
 
-// Leeway is what could be changed for a request that waits. It has hints, which only a trial can prove.
+// Leeway has hints about what could be changed to help a waiting request. Only trying one shows whether it does.
 type Leeway struct {
 	// Request is the request as it is scheduled now.
 	Request events.Accepted
 	// SmallerAsks would fit now. The first gives up the least.
 	SmallerAsks []events.Resources
-	// InMaintenance has nodes that could hold it.
+	// InMaintenance has the nodes in maintenance that it could fit on.
 	InMaintenance []string
-	// Specimen is a node that could hold it, or nil.
+	// Specimen is the smallest node that it would fit on if that were empty, or nil.
 	Specimen *events.NodeDescription
-	// Queues are the other leaves that would accept it, and Partitions the others with nodes that its own leaf may name.
+	// Queues are the other leaves that would admit it. Partitions are the others that have nodes, and that its leaf may name.
 	Queues, Partitions []string
 }
 
@@ -62,8 +62,8 @@ func hasHeadroom(s *state.State, allowance *state.Allowance, account *state.Acco
 	})
 }
 
-// smallerAsks returns up to most asks that have less of something and fit now on
-// some node and under every max, those that give up the least first.
+// smallerAsks returns up to most reduced asks that fit now, on some node and under every max. Those
+// that give up the least come first.
 func (a *Allocator) smallerAsks(r *state.Request, most int) []events.Resources {
 	type option struct {
 		ask  resource.Vector
@@ -105,8 +105,8 @@ func (a *Allocator) largestUnderMaxes(r *state.Request) resource.Vector {
 	return largest
 }
 
-// cutTo cuts the ask down to two bounds, in amounts that a request may have. The loss sums, in fixed
-// point, the part of each need that is given up. It is 0 if nothing is, or if all of some need would be.
+// cutTo reduces the request's ask to fit two bounds, in amounts that a request may have. Loss is the sum of the fractions of each
+// need that are given up, in fixed point. It is 0 if nothing is given up, or if all of some need would be.
 func cutTo(p *fit.Probe, room, limit *resource.Vector) (ask resource.Vector, loss int64) {
 	for _, need := range p.Shape.Needs {
 		amount := min(need.Amount, room.At(need.Slot), limit.At(need.Slot))
@@ -126,7 +126,7 @@ func cutTo(p *fit.Probe, room, limit *resource.Vector) (ask resource.Vector, los
 	return ask, loss
 }
 
-// inMaintenance returns the nodes in maintenance that could hold a request, those that lack the least first.
+// inMaintenance returns the nodes in maintenance that a request could fit on, those that lack the least first.
 func (a *Allocator) inMaintenance(r *state.Request) []string {
 	p, otherBlockingChecks := a.fit.Probe(r), rules.BlockingChecks&^rules.ChecksNamed(events.CheckMaintenance)
 	var nodes []*state.Node
@@ -145,7 +145,7 @@ func (a *Allocator) inMaintenance(r *state.Request) []string {
 	return names
 }
 
-// smallestNode returns the smallest node of a request's own partition that could hold it if empty, or nil.
+// smallestNode returns the smallest node of a request's own partition that it would fit on if that were empty, or nil.
 func (a *Allocator) smallestNode(r *state.Request) (smallest *events.NodeDescription) {
 	p, least := a.fit.Probe(r), resource.Zero
 	for id := range a.s.NodesFrom("") {

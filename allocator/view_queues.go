@@ -21,10 +21,10 @@ func (a *Allocator) ResolveQueue(name string) (path string, ok bool) {
 // work, and on the default one. Parents come before their children, and
 // siblings are in the order that they would be served.
 func (a *Allocator) Queues() []events.QueueView {
-	listing := queueListing{s: a.s, made: map[*state.QueuePolicy][]string{}}
+	listing := queueListing{s: a.s, templateLeaves: map[*state.QueuePolicy][]string{}}
 	for _, path := range a.s.BusyQueues() {
 		if policy := a.s.Queue(a.s.FindQueue(path)).Policy; policy.IsTemplate {
-			listing.made[policy] = append(listing.made[policy], path)
+			listing.templateLeaves[policy] = append(listing.templateLeaves[policy], path)
 		}
 	}
 	listing.addPartition(events.DefaultPartition)
@@ -38,13 +38,13 @@ func (a *Allocator) Queues() []events.QueueView {
 }
 
 type queueListing struct {
-	s         *state.State
-	made      map[*state.QueuePolicy][]string // the paths of the leaves of each template
-	partition state.Partition
-	rows      []events.QueueView
+	s              *state.State
+	templateLeaves map[*state.QueuePolicy][]string // the paths of the leaves of each template
+	partition      state.Partition
+	rows           []events.QueueView
 }
 
-// listedQueue is a queue on one partition. An idle one has no records, so its allowance is worked out here.
+// listedQueue is a queue on one partition. An idle queue has no account, so its allowance is worked out here.
 type listedQueue struct {
 	state.Queue
 	account   *state.Account
@@ -80,7 +80,7 @@ func (l *queueListing) add(q *listedQueue) {
 	for _, policy := range q.Policy.Children {
 		child(policy.Path, policy)
 	}
-	for _, path := range l.made[q.Policy.TemplatePolicy] {
+	for _, path := range l.templateLeaves[q.Policy.TemplatePolicy] {
 		child(path, q.Policy.TemplatePolicy)
 	}
 	slices.SortFunc(children, func(a, b *listedQueue) int { return a.rank.Compare(&b.rank) })

@@ -7,10 +7,10 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// Requests yields the live requests that were accepted after a decision, each with the n at which it was.
+// Requests yields the live requests that were accepted after decision number after, each with the number of its accepted decision.
 func (a *Allocator) Requests(after uint64) iter.Seq2[uint64, events.RequestView] {
 	return func(yield func(uint64, events.RequestView) bool) {
-		// A page goes on from where the last one ended, if that request still lives, and need not pass all before it again.
+		// If the last page's last request is still live, the next page starts from it and not from the beginning.
 		from := a.listed
 		if born := a.s.Request(from).Born; born == 0 || born > after {
 			from = 0

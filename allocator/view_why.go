@@ -74,7 +74,7 @@ func (a *Allocator) reservationsInTheWay(r *state.Request) (views []events.Reser
 	return views
 }
 
-// userUsage sums what each user holds of something.
+// userUsage sums what each user uses of a node or a queue.
 type userUsage map[string]usage
 
 type usage struct {
@@ -88,7 +88,7 @@ func (h userUsage) add(user string, used *resource.Vector, allocations int) {
 	}
 }
 
-// largest returns those who hold the largest share of a whole, each as a copy of place.
+// largest returns the users with the largest shares of a whole. Each result is a copy of place, with the user filled in.
 func (a *Allocator) largest(h userUsage, whole *resource.Vector, place events.Occupant) []events.Occupant {
 	share := func(user string) resource.Ratio { return resource.Largest(new(h[user].used), whole) }
 	users := slices.SortedFunc(maps.Keys(h), func(x, y string) int {
@@ -137,7 +137,7 @@ func (a *Allocator) addUserAccounts(h userUsage, account *state.Account) {
 	}
 }
 
-// explainPreemption says what preemption would do for a request, or why nothing.
+// explainPreemption says what preemption would do for a request, or why it cannot help.
 func (a *Allocator) explainPreemption(id state.RequestID) *events.PreemptionOutlook {
 	r := a.s.Request(id)
 	if !a.s.Policy.Preemption.Enabled || r.IsHeld() {

@@ -13,7 +13,7 @@ type Forest[H Handle, K any, S comparable] struct {
 	members Column[H, member[H, K, S]]
 	compare func(a, b *K) int
 	merge   func(into, from *S)
-	// before is the key that a member is moved from. A local one would cost an allocation, as compare could keep it.
+	// before is scratch space for Move. A local variable would escape to the heap through compare.
 	before K
 }
 
@@ -60,7 +60,8 @@ func (f *Forest[H, K, S]) Insert(root *H, h H, key K, summary S) {
 		m.parent = *link
 		above := f.members.At(m.parent)
 		f.merge(&above.all, &m.own)
-		if link = &above.children[right]; f.compare(&m.key, &above.key) < 0 {
+		link = &above.children[right]
+		if f.compare(&m.key, &above.key) < 0 {
 			link = &above.children[left]
 		}
 	}
@@ -128,7 +129,7 @@ func (f *Forest[H, K, S]) neighbour(h H, side int) H {
 	return m.parent
 }
 
-// Revise lets the key and the summary of every member of a tree be changed, and then builds the tree anew.
+// Revise lets change edit the key and the summary of every member of a tree, and then rebuilds the tree.
 func (f *Forest[H, K, S]) Revise(root *H, change func(H, *K, *S)) {
 	members := make([]H, 0, 16)
 	for h := f.First(*root, nil); h != 0; h = f.Next(h, nil) {
@@ -168,7 +169,8 @@ func (f *Forest[H, K, S]) resummarize(h H) {
 	for h != 0 {
 		m := f.members.At(h)
 		before := m.all
-		if f.summarize(m); m.all == before {
+		f.summarize(m)
+		if m.all == before {
 			return
 		}
 		h = m.parent
@@ -208,7 +210,8 @@ func (f *Forest[H, K, S]) rotateUp(root *H, h H) {
 	}
 	*f.linkTo(root, parent) = h
 	inner := m.children[1-side]
-	if p.children[side] = inner; inner != 0 {
+	p.children[side] = inner
+	if inner != 0 {
 		f.members.At(inner).parent = parent
 	}
 	m.children[1-side], m.parent, p.parent = parent, p.parent, h
@@ -224,8 +227,8 @@ func heapOrder[H Handle](h H) uint32 {
 	return x ^ x>>16
 }
 
-// First returns the first member of a tree whose summary is wanted, or 0. If
-// a summary is wanted, so must be any merge of it with others. Nil wants all.
+// First returns the first member of a tree whose summary is wanted, or 0. If wanted is nil, every member is. If
+// wanted is true of a summary, it must also be true of any merge that includes it.
 func (f *Forest[H, K, S]) First(root H, wanted func(*S) bool) H {
 	for root != 0 {
 		m := f.members.At(root)

@@ -13,3 +13,7 @@ func Equal[T any](what string, got, fresh T) {
 		panic(fmt.Sprintf("invariant broken: %s is %+v, and afresh %+v", what, got, fresh))
 	}
 }
+
+// Affordable reports whether a cluster with so many nodes, requests and allocations is checked.
+// A check makes a pass over all of them, and there are several for each decision.
+func Affordable(objects int) bool { return objects <= 300 }

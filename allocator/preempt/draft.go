@@ -143,7 +143,8 @@ func (d *draft) seatOn(node state.NodeID) outcome {
 	if !d.clearMaxes() {
 		return overMax
 	}
-	if d.spare(from); !d.staysWithin(d.levels) {
+	d.spare(from)
+	if !d.staysWithin(d.levels) {
 		return noRoom
 	}
 	return seated
@@ -195,7 +196,8 @@ func (d *draft) clearMaxes() bool {
 	}
 	for v := range d.victims() {
 		if d.fit.Cluster.CountsAgainst(exceeded, v.account, d.askOf(v)) && d.takeIfAllowed(v) {
-			if exceeded = d.fit.Cluster.ExceededMaxes(d.r); len(exceeded) == 0 {
+			exceeded = d.fit.Cluster.ExceededMaxes(d.r)
+			if len(exceeded) == 0 {
 				return true
 			}
 		}

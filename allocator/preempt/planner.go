@@ -50,7 +50,8 @@ func (p *Planner) Plan(id state.RequestID, budget int) (Plan, events.Prospect) {
 		return Plan{}, events.ProspectLimit
 	}
 	d := &draft{Planner: p, id: id, r: r, ask: &p.s.Shape(r.Shape).Ask, probe: p.fit.Probe(r), trial: p.fit.Trial()}
-	if d.unseated = r.GangSize(); !d.mightTakeAnything() {
+	d.unseated = r.GangSize()
+	if !d.mightTakeAnything() {
 		return Plan{}, d.whyNoVictims()
 	}
 	plan, prospect := d.plan(budget)
@@ -135,7 +136,8 @@ func (d *draft) startsAtOnce(plan *Plan) bool {
 	}
 	for i, node := range plan.Nodes {
 		if n := d.s.Node(node); d.probe.Fits(n) {
-			if d.trial.Grant(d.r, node); len(d.fit.Cluster.ExceededMaxes(d.r)) == 0 {
+			d.trial.Grant(d.r, node)
+			if len(d.fit.Cluster.ExceededMaxes(d.r)) == 0 {
 				continue
 			}
 		}

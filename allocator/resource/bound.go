@@ -1,20 +1,19 @@
 package resource
 
-// Bound is a vector folded to a fixed size, for the summaries of trees. If an
-// ask fits in some room, its bound is within the room's. The converse may
-// fail, so bounds only ever rule things out.
+// Bound is a vector folded to a fixed size, for the summaries of trees. If an ask fits in some room, its bound is
+// within the room's bound. The converse may be false, so bounds can only rule things out.
 type Bound [dimensions]int64
 
 // The dimensions of a bound, after CPU, Memory and GPU.
 const (
 	// Others is the sum of all other resources.
 	Others = int(Disk) + iota
-	// Apps is 1 for an ask that would start another app, and for room in which it may.
+	// Apps is 1 in an ask that would start another app, and in room where max_running_apps allows that.
 	Apps
 	dimensions
 )
 
-// Nothing is within no bound of room. It is the least ask of no requests.
+// Nothing is the smallest ask among no requests. It is within no real room.
 var Nothing = Bound{Unlimited, Unlimited, Unlimited, Unlimited, Unlimited}
 
 // Bound folds the vector, with Apps at 0.

@@ -5,8 +5,7 @@ import "github.com/allot/allot/events"
 // WholeDevice is all of one GPU.
 const WholeDevice = int64(events.Unit)
 
-// Devices gives the thousandths that are in use of each GPU of a node. Those
-// past its end are unused. No method changes one.
+// Devices has the thousandths that are in use of each GPU of a node. GPUs past its end are unused. It is never changed in place.
 type Devices []int64
 
 // Free returns what is left of a device.
@@ -30,8 +29,8 @@ func (d Devices) LargestAsk(count int) int64 {
 	return max(whole, part)
 }
 
-// Choose returns the devices for an ask that fits: the tightest for part of
-// one, and otherwise the first that are wholly free.
+// Choose returns the devices for an ask that fits. Part of a GPU takes the fullest device that has
+// room, and whole GPUs take the first free ones.
 func (d Devices) Choose(count int, ask int64) []int {
 	var chosen []int
 	each := min(ask, WholeDevice)
@@ -47,7 +46,7 @@ func (d Devices) Choose(count int, ask int64) []int {
 	return chosen
 }
 
-// Plus returns the devices with an ask spread over those chosen, times times.
+// Plus returns the devices after an ask has been added to the chosen ones, times over.
 func (d Devices) Plus(chosen []int, ask, times int64) Devices {
 	if len(chosen) == 0 {
 		return d

@@ -6,7 +6,7 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// Names gives the name of the resource in each slot. No method changes one.
+// Names has the name of the resource in each slot. It is never changed in place.
 type Names []string
 
 // CommonNames returns the names of the slots that are always there.
@@ -15,8 +15,7 @@ func CommonNames() Names { return Names{events.CPU, events.Memory, events.GPU, e
 // Slot returns the slot of a resource, or NoSlot.
 func (n Names) Slot(name string) Slot { return Slot(slices.Index(n, name)) }
 
-// With returns names in which every resource given has a slot. It reuses
-// uncommon slots of which inUse has nothing.
+// With returns names that give each of some resources a slot. It reuses the uncommon slots in which inUse is 0.
 func (n Names) With(resources events.Resources, inUse *Vector) Names {
 	for _, name := range resources.Names() {
 		if n.Slot(name) != NoSlot {
@@ -40,7 +39,7 @@ func (n Names) Vector(resources events.Resources) Vector {
 	return v
 }
 
-// Resources converts a vector. It spells out a zero only where shown has some of that resource.
+// Resources converts a vector. It leaves out a zero, unless shown has some of that resource.
 func (n Names) Resources(v, shown *Vector) events.Resources {
 	resources := events.Resources{}
 	for slot, name := range n {

@@ -23,21 +23,20 @@ const (
 	Disk
 	commonSlots
 
-	// NoSlot is that of a resource that no node has. Every vector has 0 of it.
+	// NoSlot stands for a resource that no node has. Every vector has 0 of it.
 	NoSlot Slot = -1
 )
 
 // IsCommon reports whether the slot is one of those that are always there.
 func (s Slot) IsCommon() bool { return uint(s) < uint(commonSlots) }
 
-// Vector is an amount of each resource. It is a value: no method changes a copy
-// of one, and only uncommon resources cost an allocation.
+// Vector is an amount of each resource. Changing one never changes a copy of it, and only uncommon resources need heap memory.
 type Vector struct {
 	common [commonSlots]int64
 	rest   []int64
 }
 
-// Len is a slot from which on the vector has only zeros.
+// Len returns the number of slots. Every later slot is 0.
 func (v *Vector) Len() Slot { return commonSlots + Slot(len(v.rest)) }
 
 // At returns the amount in a slot.
@@ -99,7 +98,7 @@ func (v *Vector) Add(w *Vector, times int64) {
 	}
 }
 
-// Beyond returns what v has more than w, and 0 where it has less.
+// Beyond returns v - w, with 0 in place of any negative amount.
 func (v Vector) Beyond(w *Vector) Vector {
 	for i := range v.common {
 		v.common[i] = max(0, v.common[i]-w.common[i])

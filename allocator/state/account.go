@@ -8,8 +8,8 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// Account is the books of one queue on one partition. It lasts while a request
-// in or under the queue is for that partition, runs on it, or might borrow it.
+// Account has the totals of one queue on one partition. It exists while any request in or under the
+// queue asks for that partition, runs on it, or might borrow it.
 type Account struct {
 	Queue     QueueID
 	Partition PartitionID
@@ -19,28 +19,29 @@ type Account struct {
 	// FromTemplate is true for a leaf that was made from a template.
 	FromTemplate bool
 
-	// own is not set for a made leaf, and ofMade only for a parent with a template. That is replaced, never changed.
+	// own is not set for a template's leaf, which shares its parent's ofTemplate. That is replaced, never changed.
 	own        Entitlement
 	ofTemplate *Entitlement
 
 	Used resource.Vector
-	// Reserved is what all reservations keep, and Held what preemption's keep.
+	// Reserved is what all reservations keep. Held is the part of it that is held room.
 	Reserved, Held resource.Vector
-	// ReservedFor is the request that has a leaf's one reservation. Holds counts those that are held, which are besides.
+	// ReservedFor is the request that has a leaf's one reservation. Held room is besides that, and
+	// HeldCount counts the requests with it.
 	ReservedFor RequestID
 	HeldCount   int32
 	// Running and Pending count allocations.
 	Running, Pending int64
 
-	// Borrows are, for a leaf on the default partition, its accounts on the shared ones.
+	// Borrows has the leaf's accounts on the shared partitions, if this is its account on the default one.
 	Borrows []AccountID
 
-	// Its children are in one of these.
+	// Each child is in one of these two lists.
 	configured, fromTemplate flat.List[AccountID]
 
 	userAccounts flat.List[UserAccountID]
 	allocations  flat.List[AllocationID]
-	refs         int32 // tenants, children, and the account that borrows through it
+	refs         int32 // user accounts, children, and the account that borrows through it
 }
 
 type accountKey struct {
@@ -48,7 +49,7 @@ type accountKey struct {
 	partition PartitionID
 }
 
-// Account returns a record. That of no account is all zeros.
+// Account returns a record. For handle 0 it is all zeros.
 func (s *State) Account(id AccountID) *Account { return s.accounts.At(id) }
 
 // FindAccount returns a queue's account on a partition, or 0.
@@ -77,7 +78,7 @@ func (s *State) siblingsOf(a *Account) *flat.List[AccountID] {
 	return &s.Account(a.Parent).configured
 }
 
-// rebindAccounts follows a config under which a made leaf is now a configured one, or the reverse.
+// rebindAccounts follows a new config, which may turn a template's leaf into a configured one, or the reverse.
 func (s *State) rebindAccounts() {
 	for _, id := range s.accountsByKey {
 		if a := s.Account(id); a.FromTemplate != s.Queue(a.Queue).Policy.IsTemplate {
@@ -106,7 +107,7 @@ func (s *State) Charged(a *Account) iter.Seq[AllocationID] {
 	}
 }
 
-// IsUnder reports whether an account is another, or is under it.
+// IsUnder reports whether account id is other, or is under it.
 func (s *State) IsUnder(id, other AccountID) bool {
 	for id != 0 && id != other {
 		id = s.Account(id).Parent
@@ -145,7 +146,8 @@ func (s *State) openAccount(path, partition string) AccountID {
 }
 
 func (s *State) dropAccount(id AccountID) {
-	if s.Account(id).refs--; s.Account(id).refs > 0 {
+	s.Account(id).refs--
+	if s.Account(id).refs > 0 {
 		return
 	}
 	closed := *s.Account(id)
@@ -170,7 +172,8 @@ func (s *State) dropAccount(id AccountID) {
 // openBorrowing gives an account the Borrows that the config calls for.
 func (s *State) openBorrowing(a *Account) {
 	q, before := s.Queue(a.Queue), a.Borrows
-	if a.Borrows = nil; q.Policy.IsLeaf() && s.Partition(a.Partition).Name == events.DefaultPartition {
+	a.Borrows = nil
+	if q.Policy.IsLeaf() && s.Partition(a.Partition).Name == events.DefaultPartition {
 		for _, partition := range s.Policy.Shared {
 			a.Borrows = append(a.Borrows, s.retainAccount(q.Path, partition))
 		}

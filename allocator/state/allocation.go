@@ -11,10 +11,10 @@ import (
 type Allocation struct {
 	Request RequestID
 	Node    NodeID
-	// UserAccount is what it is charged to: its user, in its leaf, on its node's partition.
+	// UserAccount is what it is charged to: its user's totals, in its leaf, on its node's partition.
 	UserAccount UserAccountID
 	K           int
-	// Born is the n at which it was granted.
+	// Born is the number of the decision that granted it.
 	Born    uint64
 	Started events.Time
 	GPUs    []int
@@ -23,11 +23,12 @@ type Allocation struct {
 	// Stopping is set once it has been told to stop, by Deadline.
 	Stopping events.StopReason
 	Deadline events.Time
-	// Gone is true while it is supposed to have ended.
+	// Gone is true while a trial supposes that it has ended.
 	Gone bool
 }
 
-// allocationKey is for all but a request's allocation 0. Most requests have no other, and it needs no index.
+// allocationKey indexes every allocation but a request's number 0. Most requests have no other, and
+// that one is first in the request's list.
 type allocationKey struct {
 	request int64 // a RequestID, widened so that the key has no padding and hashes as plain memory
 	k       int
@@ -64,7 +65,8 @@ func (s *State) allocate(fact *events.Allocated) {
 	s.edit(fact.Request, func(r *Request) {
 		_, k := fact.Allocation.Split()
 		a := Allocation{Request: s.changes.Request, Node: s.FindNode(fact.Node), K: k, Born: s.N, Started: s.Now, GPUs: fact.GPUs}
-		if r.Granted = k + 1; fact.Rank != nil {
+		r.Granted = k + 1
+		if fact.Rank != nil {
 			a.Rank, r.Leader = *fact.Rank, fact.Leader
 		}
 		s.addAllocation(a)
@@ -167,7 +169,7 @@ func outcomeOf(fact *events.Released) events.Outcome {
 	return events.OutcomeCompleted
 }
 
-// charge enters an allocation in every book, or with times at -1 takes it out.
+// charge adds an allocation to every total or, if times is -1, takes it out.
 func (s *State) charge(id AllocationID, times int64) {
 	a := s.Allocation(id)
 	s.countEnding(id, times)
@@ -193,7 +195,7 @@ func (s *State) chargeUserAccount(t *UserAccount, ask *resource.Vector, times in
 	}
 }
 
-// moveCharge charges an allocation on the partition that its node is in now.
+// moveCharge moves an allocation's charge to the partition that its node is in now.
 func (s *State) moveCharge(id AllocationID) {
 	a := s.Allocation(id)
 	before := a.UserAccount

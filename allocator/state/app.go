@@ -11,17 +11,17 @@ import (
 // App is the live requests that one user has under one name in one queue.
 type App struct {
 	appKey
-	// Born is the n at which its first request was accepted.
+	// Born is the number of the decision that accepted its first request.
 	Born uint64
 	// Used and Running cover all partitions.
 	Used    resource.Vector
 	Running int32
-	// Releases counts the allocations that have ended, or were supposed to, so that answers can be cached against it.
+	// Releases counts its allocations that have ended, in a trial too, so that caches can tell when one has.
 	Releases int32
 
 	heldCount int32
 	requests  flat.List[RequestID]
-	// spreadOver has the attributes for whose values its allocations are counted, sorted. It is replaced, never changed.
+	// spreadOver has the attributes, sorted, by whose values its allocations are counted. It is replaced, never changed.
 	spreadOver []string
 }
 
@@ -30,7 +30,7 @@ type appKey struct {
 	User, Name string
 }
 
-// spreadKey names an app by its birth, which no other app shares.
+// spreadKey names an app by its Born, which is never reused.
 type spreadKey struct {
 	app              uint64
 	attribute, value string
@@ -39,8 +39,8 @@ type spreadKey struct {
 // App returns a record.
 func (s *State) App(id AppID) *App { return s.apps.At(id) }
 
-// Spread counts an app's allocations on nodes with a value of an attribute,
-// which one of its requests limits.
+// Spread counts an app's allocations on the nodes with one value of an attribute. Some request of the
+// app must have a limit on that attribute.
 func (s *State) Spread(app *App, attribute, value string) int {
 	return int(s.spreads[spreadKey{app.Born, attribute, value}])
 }
@@ -53,9 +53,9 @@ func (s *State) joinApp(key appKey, born uint64, request RequestID) AppID {
 	}
 	app := s.App(id)
 	var added []string
-	for _, rule := range s.Shape(s.Request(request).Shape).Requirements {
-		if rule.Limit > 0 && !has(app.spreadOver, rule.Attribute) {
-			added = append(added, rule.Attribute)
+	for _, q := range s.Shape(s.Request(request).Shape).Requirements {
+		if q.Limit > 0 && !has(app.spreadOver, q.Attribute) {
+			added = append(added, q.Attribute)
 		}
 	}
 	if added != nil {
@@ -67,7 +67,8 @@ func (s *State) joinApp(key appKey, born uint64, request RequestID) AppID {
 
 func (s *State) leaveApp(id AppID, request RequestID) {
 	app := s.App(id)
-	if s.appLinks.Remove(&app.requests, request); app.requests.Len == 0 {
+	s.appLinks.Remove(&app.requests, request)
+	if app.requests.Len == 0 {
 		delete(s.appsByKey, app.appKey)
 		s.apps.Remove(id)
 	}
@@ -92,7 +93,8 @@ func (s *State) countSpread(app *App, n *Node, change int32) {
 	s.countAttributes(app, n, app.spreadOver, change)
 }
 
-// countAttributes goes through the sorted attributes, or the node's own if those are fewer.
+// countAttributes changes the app's counts for a node's values of some sorted attributes. It loops
+// over whichever list is shorter: those, or the node's.
 func (s *State) countAttributes(app *App, n *Node, attributes []string, change int32) {
 	if len(attributes) <= len(n.Attributes)+1 {
 		for _, attribute := range attributes {
@@ -114,14 +116,15 @@ func (s *State) countValues(app *App, n *Node, attribute string, change int32) {
 	s.Effort++
 	for _, value := range n.Values(attribute) {
 		key := spreadKey{app.Born, attribute, value}
-		if s.spreads[key] += change; s.spreads[key] == 0 {
+		s.spreads[key] += change
+		if s.spreads[key] == 0 {
 			delete(s.spreads, key)
 		}
 	}
 }
 
-// Started reports whether the app counts as running. It does while room is
-// being cleared for it, so that no other app takes its place meanwhile.
+// Started reports whether the app counts as running. It also does while room is held for it, so that
+// no other app takes its place meanwhile.
 func (app *App) Started() bool { return app.Running > 0 || app.heldCount > 0 }
 
 // chargeApp counts one allocation more, or one fewer.
@@ -134,10 +137,11 @@ func (s *State) chargeApp(app *App, ask *resource.Vector, n *Node, times int64) 
 	s.countInApp(app, &app.Running, int32(times))
 }
 
-// countInApp changes one of the counts that make an app started.
+// countInApp changes Running or heldCount, and updates the queues' counts of running apps.
 func (s *State) countInApp(app *App, count *int32, change int32) {
 	before := app.Started()
-	if *count += change; before != app.Started() {
+	*count += change
+	if before != app.Started() {
 		for q := app.Queue; q != 0; q = s.Queue(q).Parent {
 			s.Queue(q).RunningApps += change
 		}

@@ -2,8 +2,8 @@ package state
 
 import "github.com/allot/allot/events"
 
-// Changes says what one decision touched, so that indexes can follow. A handle
-// in it may be that of a record that has just gone.
+// Changes says what one decision touched, so that indexes can be updated. A handle in it may refer to
+// a record that has just been removed.
 type Changes struct {
 	Request RequestID
 	// BeganWaiting is true if nothing of the request waited before, and something does now.
@@ -11,27 +11,27 @@ type Changes struct {
 	// Allocation is the one that started, was told to stop, or ended.
 	Allocation AllocationID
 
-	// Node is the one whose room or description changed. Described is true for the latter.
+	// Node is the one whose room or description changed. Described is true if it joined, changed its description or was lost.
 	Node      NodeID
 	Described bool
-	// Freed is true if the node has lost an allocation.
+	// Freed is true if an allocation on the node ended.
 	Freed bool
 
-	// App and Account are those that an allocation was charged to, or refunded. App is also that of a reservation.
+	// App and Account are those of an allocation that started or ended. App is also set when a reservation changes.
 	App     AppID
 	Account AccountID
 
-	// ForecastsChanged is true if a reservation, or when some work will end, has changed.
+	// ForecastsChanged is true if a reservation has changed, or the time at which some work will end.
 	ForecastsChanged bool
 	// Unreserved is true if a reservation has given up a node.
 	Unreserved bool
-	// Repriced is true if defrag's prices have.
+	// Repriced is true if defrag's prices have changed.
 	Repriced bool
-	// NeedsReindex is true if the config changed, or which resources there are, so that no index holds.
+	// NeedsReindex is true if the config or the set of resources has changed. Every index must then be rebuilt.
 	NeedsReindex bool
 }
 
-// Apply makes a decision true.
+// Apply changes the state as a decision says.
 func (s *State) Apply(d *events.Decision) Changes {
 	s.N, s.changes = d.N, Changes{}
 	if _, isVeto := d.Fact.(*events.Vetoed); !isVeto { // which no check depends on
@@ -89,7 +89,7 @@ func (s *State) Apply(d *events.Decision) Changes {
 	return s.changes
 }
 
-// configure keeps all work where it is charged, and works out afresh what follows from the config.
+// configure puts a config in force. All work stays charged where it is.
 func (s *State) configure(config *events.Config) {
 	s.config, s.Policy = config, NewPolicy(config)
 	s.rebindQueues()

@@ -34,7 +34,8 @@ func (m *Market) learn(shape *Shape) {
 	if gpu := shape.Ask.At(resource.GPU); gpu > 0 {
 		m.count(newKind(gpu, shape.Constraints), &shape.Ask)
 	}
-	if m.Seen++; m.Seen%halveEvery == 0 {
+	m.Seen++
+	if m.Seen%halveEvery == 0 {
 		m.Classes = slices.DeleteFunc(m.Classes, func(c Class) bool { return c.Count < 2 })
 		for i := range m.Classes {
 			c := &m.Classes[i]

@@ -5,7 +5,7 @@ import "github.com/allot/allot/events"
 // Shift is how far the log's clock is ahead of the broker's, which stamps the inputs.
 type Shift struct {
 	Ahead events.Time `json:"ahead"` // in milliseconds
-	// Changed is when Ahead last did, and Cause the input that last showed the broker's clock to have gone back.
+	// Changed is when Ahead last changed. Cause is the last input whose stamp showed that the broker's clock had gone back.
 	Changed events.Time `json:"changed"`
 	Cause   uint64      `json:"cause"`
 }
@@ -13,7 +13,7 @@ type Shift struct {
 func (s *State) shift(ahead events.Time) {
 	if ahead > s.Shift.Ahead {
 		s.Shift.Cause = s.Seq
-		// The clock was wrong, and so is any silence that was measured by it.
+		// Silences that were measured by the wrong clock cannot be trusted.
 		for id := range s.LiveNodes() {
 			s.Node(id).Heard = s.Now
 		}

@@ -12,7 +12,7 @@ const (
 	mostEnded      = 1_000_000
 )
 
-// Ended is what is remembered of a finished request, so that a retry is known for a duplicate.
+// Ended is what is remembered of a finished request, so that sending it again is recognized as a duplicate.
 type Ended struct {
 	Request events.RequestID `json:"request"`
 	Queue   string           `json:"queue"`
@@ -26,8 +26,8 @@ type Ended struct {
 
 func (e *Ended) forgottenAt(now events.Time) bool { return now-e.At > endedForMillis }
 
-// endedRequests lets go of old records a few at a time, so that no step pays
-// for a quiet hour. Readers therefore check each record's age themselves.
+// endedRequests drops old records a few at a time, so that no step has to drop a whole hour's. Readers
+// must therefore check a record's age themselves.
 type endedRequests struct {
 	byID *btree.Map[events.RequestID, *Ended]
 	byN  *btree.Map[uint64, *Ended]

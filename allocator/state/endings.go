@@ -8,8 +8,8 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// Ending is the allocations of a node that are alike and are expected to end together.
-// One request may have put thousands there, and a forecast takes them in at once.
+// Ending is a group of like allocations on one node that are expected to end at the same time. One
+// request may have thousands there, and a forecast handles them as one.
 type Ending struct {
 	Shape    ShapeID
 	GPUs     []int
@@ -23,7 +23,7 @@ type endingKey struct {
 	at       events.Time
 	shape    ShapeID
 	stopping int8
-	// device is set for an allocation on one GPU. One on several has an ending to itself, by its birth.
+	// device is set for an allocation on one GPU. An allocation on several has born set instead, and so is a group by itself.
 	device int
 	born   uint64
 }
@@ -48,7 +48,7 @@ func newEndings() endings {
 
 func (e *endings) clone() endings { return endings{e.table.Clone(), e.trees.Clone()} }
 
-// ExpectedEnd returns when an allocation should be over, if anything says. That may be in the past.
+// ExpectedEnd returns when an allocation should end, if it has an estimate or has been told to stop. The time may be in the past.
 func (s *State) ExpectedEnd(a *Allocation) (events.Time, bool) {
 	if a.Stopping != "" {
 		return a.Deadline, true
@@ -57,7 +57,7 @@ func (s *State) ExpectedEnd(a *Allocation) (events.Time, bool) {
 	return a.Started.Add(estimate), estimate > 0
 }
 
-// Endings yields a node's work that has an expected end, with it, the earliest first.
+// Endings yields the work on a node that has an expected end, and that time, the earliest first.
 func (s *State) Endings(n *Node) iter.Seq2[*Ending, events.Time] {
 	return func(yield func(*Ending, events.Time) bool) {
 		e := &s.endings
@@ -79,7 +79,8 @@ func (s *State) countEnding(allocation AllocationID, times int64) {
 		id = e.table.Add(Ending{Shape: key.shape, GPUs: a.GPUs, Stopping: a.Stopping != ""})
 		e.trees.Insert(tree, id, key, struct{}{})
 	}
-	if e.table.At(id).Count += times; e.table.At(id).Count == 0 {
+	e.table.At(id).Count += times
+	if e.table.At(id).Count == 0 {
 		e.trees.Remove(tree, id)
 		e.table.Remove(id)
 	}

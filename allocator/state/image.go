@@ -10,8 +10,8 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// Image is a state as plain data, with nothing that can be worked out again.
-// Equal states have equal images. The newest version of checkpoint stores it as it is.
+// Image is a state as plain data, without anything that can be derived. Equal states have equal
+// images. The newest checkpoint version stores it as it is.
 type Image struct {
 	Header      ImageHeader       `json:"header"`
 	Nodes       []NodeImage       `json:"nodes"`       // by name
@@ -72,7 +72,7 @@ type AllocationImage struct {
 	Deadline events.Time       `json:"deadline,omitempty"`
 }
 
-// Image returns the state as plain data, which shares only what never changes.
+// Image returns the state as plain data. The image shares only immutable values with the state.
 func (s *State) Image() *Image {
 	image := &Image{Header: ImageHeader{
 		Seq: s.Seq, N: s.N, Now: s.Now, Config: s.config, Ration: s.Ration, Market: s.Market.image(),

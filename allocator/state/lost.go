@@ -28,7 +28,8 @@ func (s *State) lostList(inMaintenance bool) *btree.BTreeG[lostNode] {
 	return s.lostNodes
 }
 
-// LongestLost returns the first of the lost nodes that are in maintenance, or of the others, and how many those are.
+// LongestLost returns the node that has been lost for longest, and how many are lost, among either the
+// nodes in maintenance or the others.
 func (s *State) LongestLost(inMaintenance bool) (*Node, int) {
 	first, found := s.lostList(inMaintenance).Min()
 	if !found {

@@ -13,15 +13,14 @@ import (
 type Node struct {
 	*events.NodeDescription
 	ID NodeID
-	// Live is false once it is lost. Only its description and LostAt then remain.
+	// Live is false once the node is lost. Only its description and LostAt then remain.
 	Live          bool
 	Heard, LostAt events.Time
 
-	PartitionID PartitionID
-	// InMaintenance is true while it is in maintenance.
+	PartitionID              PartitionID
 	Dedicated, InMaintenance bool
 	Tags                     Tags
-	// ReservedFor is the request that has reserved the node, for Members of its allocations.
+	// ReservedFor is the request that has reserved the node, for ReservedSeats of its allocations.
 	ReservedFor   RequestID
 	ReservedSeats int
 
@@ -37,7 +36,7 @@ type Node struct {
 	hostTag Tags
 }
 
-// Node returns a record. That of no node is all zeros.
+// Node returns a record. For handle 0 it is all zeros.
 func (s *State) Node(id NodeID) *Node { return s.nodes.At(id) }
 
 // FindNode returns the node of that name, live or lost, or 0.
@@ -77,7 +76,8 @@ func (n *Node) Values(attribute string) events.Values {
 	return n.Attributes[attribute]
 }
 
-// OwnTags adds the tag of the node's name, which would only blur those of many nodes together.
+// OwnTags is Tags with the tag of the node's name. Tags leaves that out, because the names of many
+// nodes together would set every bit.
 func (n *Node) OwnTags() Tags { return n.Tags | n.hostTag }
 
 // GPUs counts the node's devices.
@@ -92,8 +92,8 @@ func (s *State) Heard(name string) {
 	}
 }
 
-// describeNode gives a node a new description. Its work stays, and is charged
-// afresh, since the partition and the attributes that it counts against may differ.
+// describeNode gives a node a new description. Its work stays, and is charged again, since its
+// partition or its attributes may have changed.
 func (s *State) describeNode(description *events.NodeDescription, live bool) {
 	id := s.FindNode(description.Node)
 	if id == 0 {
@@ -110,7 +110,8 @@ func (s *State) describeNode(description *events.NodeDescription, live bool) {
 		s.countCapacity(n, -1)
 	}
 	s.setLive(id, live)
-	if n.NodeDescription = description; live {
+	n.NodeDescription = description
+	if live {
 		s.deriveNode(n)
 	}
 	for a := range s.OnNode(n) {
@@ -135,7 +136,7 @@ func (s *State) setLive(id NodeID, live bool) {
 	}
 }
 
-// deriveNode works out what follows from a live node's description.
+// deriveNode fills in the fields that follow from a live node's description.
 func (s *State) deriveNode(n *Node) {
 	s.makeSlots(n.Resources)
 	n.PartitionID = s.ensurePartition(n.Partition)
@@ -150,8 +151,7 @@ func (s *State) deriveNode(n *Node) {
 	s.countCapacity(n, +1)
 }
 
-// makeSlots gives each resource a slot. Only slots that nothing has any of
-// are reused, so all books stay right.
+// makeSlots gives each resource a slot. A slot is reused only if nothing has or uses any of it, so every total stays right.
 func (s *State) makeSlots(resources events.Resources) {
 	names := s.Names.With(resources, new(s.Total.Plus(&s.Used, 1)))
 	if slices.Equal(names, s.Names) {

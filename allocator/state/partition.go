@@ -19,7 +19,7 @@ type Partition struct {
 	outdated bool
 }
 
-// Partition returns a record. That of no partition is all zeros.
+// Partition returns a record. For handle 0 it is all zeros.
 func (s *State) Partition(id PartitionID) *Partition { return s.partitions.At(id) }
 
 // FindPartition returns the partition of that name, or 0.
@@ -47,7 +47,7 @@ func (s *State) forgetIfUnused(id PartitionID) {
 // countCapacity adds a node to its partition's total, or takes it out.
 func (s *State) countCapacity(n *Node, times int64) {
 	for slot := range n.Capacity.Len() {
-		// Work that outlasted all of a resource has had no share of it, and is about to.
+		// Some work still uses a resource that no node had any more. That is about to count towards its shares again.
 		if s.Total.At(slot) == 0 && s.Used.At(slot) > 0 && n.Capacity.At(slot) > 0 {
 			s.changes.NeedsReindex = true
 		}

@@ -7,7 +7,7 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// Policy is a config, with its inheritance worked out. It never changes.
+// Policy is a config with its inheritance worked out. It never changes.
 type Policy struct {
 	*events.Config
 	Root *QueuePolicy
@@ -20,7 +20,7 @@ type Policy struct {
 	users        userIndex
 }
 
-// NewPolicy works out a config that has been checked.
+// NewPolicy returns the policy of a valid config.
 func NewPolicy(config *events.Config) *Policy {
 	p := &Policy{
 		Config:       config.WithDefaults(),
@@ -60,8 +60,7 @@ func (p *Policy) Lookup(path string) *QueuePolicy {
 // parentPath is "" for root.
 func parentPath(path string) string { return path[:max(0, strings.LastIndexByte(path, '.'))] }
 
-// Resolve returns the full paths that a queue's name may mean: itself, a path
-// from root, or the configured leaves of that name.
+// Resolve returns the full paths that a name may mean. It may be a full path, a path under root, or the name of configured leaves.
 func (p *Policy) Resolve(name string) []string {
 	if p.Lookup(name) != nil {
 		return []string{name}

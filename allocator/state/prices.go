@@ -6,8 +6,8 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// Market is what the placement defrag has learned from the requests so far.
-// It learns under any placement, so that it is ready when it is turned on.
+// Market is what the placement defrag has learned from the requests so far. It is kept under every
+// placement, so that defrag is ready when it is turned on.
 type Market struct {
 	// Seen counts the requests that have been accepted.
 	Seen    int64   `json:"seen"`
@@ -29,7 +29,7 @@ func (c *Class) Mean() Price {
 	return Price{Kind: c.Kind, CPU: c.CPU / c.Count, MemoryMiB: c.MemoryMiB / c.Count}
 }
 
-// price takes a decision's prices to be those of the classes, in order.
+// price stores a decision's prices, which are in the order of the classes.
 func (m *Market) price(fact *events.Priced) {
 	m.Prices = nil
 	for i, class := range fact.Classes[:min(len(fact.Classes), len(m.Classes))] {

@@ -6,8 +6,8 @@ import (
 	"slices"
 )
 
-// Queue is a queue that has live requests, in it or under it. An idle queue
-// has no record, which is how a leaf made from a template goes when it is idle.
+// Queue is a queue with live requests in or under it. An idle queue has no record, so a template's
+// leaf disappears when it is idle.
 type Queue struct {
 	Path   string
 	Parent QueueID
@@ -16,14 +16,14 @@ type Queue struct {
 	TemplateLeaves int32
 	// RunningApps and Waiting count apps and requests, in it and under it.
 	RunningApps, Waiting int32
-	// LeastPriority is, for a leaf, no more than that of any request in it.
+	// LeastPriority is a lower bound on the priorities of a leaf's requests.
 	LeastPriority int32
 
 	refs     int32 // accounts, and queues under it
 	outdated bool
 }
 
-// Queue returns a record. That of no queue is all zeros.
+// Queue returns a record. For handle 0 it is all zeros.
 func (s *State) Queue(id QueueID) *Queue { return s.queues.At(id) }
 
 // FindQueue returns the queue with a full path, or 0 if it is idle.
@@ -32,7 +32,7 @@ func (s *State) FindQueue(path string) QueueID { return s.queuesByPath[path] }
 // BusyQueues returns the paths of the queues that have live requests, sorted.
 func (s *State) BusyQueues() []string { return slices.Sorted(maps.Keys(s.queuesByPath)) }
 
-// WaitingRequests counts the requests of which something waits.
+// WaitingRequests counts the requests that have a waiting allocation.
 func (s *State) WaitingRequests() int { return int(s.Queue(s.FindQueue(s.Policy.Root.Path)).Waiting) }
 
 func (s *State) retainQueue(path string) QueueID {
@@ -51,7 +51,8 @@ func (s *State) retainQueue(path string) QueueID {
 }
 
 func (s *State) dropQueue(id QueueID) {
-	if s.Queue(id).refs--; s.Queue(id).refs > 0 {
+	s.Queue(id).refs--
+	if s.Queue(id).refs > 0 {
 		return
 	}
 	q := *s.Queue(id)

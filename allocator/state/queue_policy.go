@@ -15,9 +15,9 @@ const NoLimit = 1<<31 - 1
 
 // QueuePolicy is the policy of a configured queue, or of all the leaves that a template makes.
 type QueuePolicy struct {
-	// Queue is the queue's own config, with inherited keys filled in, but for UserWeights.
+	// Queue is the queue's own config, with every inherited key but UserWeights filled in.
 	events.Queue
-	// Path is, for a template, that of the parent.
+	// Path is the parent's path for a template.
 	Path           string
 	Parent         *QueuePolicy
 	Children       []*QueuePolicy
@@ -32,12 +32,12 @@ type QueuePolicy struct {
 	AppsLimited bool
 
 	allowed, admins userList
-	// named has the partitions that it may name, and below those of the queues under it that have lists of their own.
+	// named has the partitions that its requests may name, and below has those that queues under it list for themselves.
 	named, below map[string]bool
-	splits       map[string]*split // what its configured children claim, by partition
+	splits       map[string]*split // the capacities of its configured children, by partition
 }
 
-// complete works out a queue whose inherited keys are filled in, and all under it.
+// complete fills in the derived fields of a queue whose inherited keys are set, and then builds its children.
 func (p *Policy) complete(q *QueuePolicy) {
 	q.MaxApps, q.MaxWaiting = *cmp.Or(q.MaxRunningApps, new(NoLimit)), *cmp.Or(q.MaxPending, new(NoLimit))
 	if q.IsLeaf() && q.MaxPending == nil {
@@ -78,7 +78,8 @@ func (p *Policy) child(parent *QueuePolicy, own events.Queue, index int) *QueueP
 	return q
 }
 
-// indexLists shares what is inherited, since a long list may have thousands of queues under it.
+// indexLists indexes the lists of users and partitions. An inherited list shares its parent's index,
+// since thousands of queues may inherit a long one.
 func (q *QueuePolicy) indexLists() {
 	q.admins, q.below = userListOf(q.Admins), map[string]bool{}
 	if q.Parent != nil && q.Allow == q.Parent.Allow {
@@ -97,7 +98,8 @@ func (q *QueuePolicy) indexLists() {
 }
 
 func (q *QueuePolicy) inherit(parent *QueuePolicy) {
-	if q.State = cmp.Or(q.State, parent.State); parent.State == events.QueueStopped {
+	q.State = cmp.Or(q.State, parent.State)
+	if parent.State == events.QueueStopped {
 		q.State = events.QueueStopped
 	}
 	q.Allow = cmp.Or(q.Allow, parent.Allow)

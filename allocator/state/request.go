@@ -32,19 +32,19 @@ type Request struct {
 
 // Progress is what has happened to a request that its allocations do not show.
 type Progress struct {
-	// Born is the n at which it was accepted. It orders requests by age.
+	// Born is the number of the decision that accepted it. It orders requests by age.
 	Born      uint64      `json:"born"`
 	Submitted events.Time `json:"submitted"`
 	// WaitingSince is when it last began to wait.
 	WaitingSince events.Time `json:"waiting_since"`
-	// Granted counts all the allocations that it has had, and so is the next k.
+	// Granted counts all the allocations that it has had, and so is the number of its next one.
 	Granted int `json:"granted"`
 	// Ended counts those that ended and were not replaced.
 	Ended int32 `json:"ended"`
-	// Outcome is what it would finish as, if nothing worse happened.
+	// Outcome is what it will finish as, unless something worse happens.
 	Outcome events.Outcome `json:"outcome"`
 	Veto    Veto           `json:"veto"`
-	// VetoChanged is when a veto last took the place of another, or 0.
+	// VetoChanged is when its veto was last replaced by another, or 0.
 	VetoChanged events.Time `json:"veto_changed,omitempty"`
 	// Leader is the node of rank 0, when a gang last started.
 	Leader string `json:"leader,omitempty"`
@@ -53,7 +53,7 @@ type Progress struct {
 // Pending counts the allocations that wait.
 func (r *Request) Pending() int { return int(max(0, r.Count-r.Ended-r.Running)) }
 
-// GangSize is how many allocations start at once.
+// GangSize is how many allocations must start at once. It is 1 unless the request is a gang.
 func (r *Request) GangSize() int {
 	if r.Gang {
 		return int(r.Count)
@@ -64,7 +64,7 @@ func (r *Request) GangSize() int {
 // Surplus counts the allocations that run beyond a count that was lowered.
 func (r *Request) Surplus() int { return int(min(r.Running, max(0, r.Ended+r.Running-r.Count))) }
 
-// Request returns a record. That of no request is all zeros.
+// Request returns a record. For handle 0 it is all zeros.
 func (s *State) Request(id RequestID) *Request { return s.requests.At(id) }
 
 // FindRequest returns the live request with that id, or 0.
@@ -105,9 +105,9 @@ func (s *State) accept(a *events.Accepted) {
 
 func (s *State) addRequest(a *events.Accepted, progress Progress, appBorn uint64) RequestID {
 	user := a.Request.User()
-	tenant := s.retainUserAccount(a.Queue, a.Partition, user)
+	userAccount := s.retainUserAccount(a.Queue, a.Partition, user)
 	id := s.requests.Add(Request{
-		ID: a.Request, Shape: s.retainShape(a), UserAccount: tenant, Account: s.UserAccount(tenant).Account,
+		ID: a.Request, Shape: s.retainShape(a), UserAccount: userAccount, Account: s.UserAccount(userAccount).Account,
 		Progress: progress, Count: int32(a.Count),
 		Digest: a.Digest, Payload: a.Payload, Estimate: a.Estimate, MaxWait: a.MaxWait, Gang: a.Gang, Requeue: a.Requeue,
 	})
@@ -152,7 +152,7 @@ func (s *State) countPending(r *Request, before, after int) {
 	}
 }
 
-// drop lowers the count, so that a later update means the same as it would have without the drop.
+// drop gives up some waiting allocations. It takes them off the count, so that a later update can ask for them again.
 func (r *Request) drop(count int) {
 	r.Count -= int32(count)
 	r.worsen(events.OutcomeTimedOut)

@@ -18,7 +18,7 @@ type Reservation struct {
 	Born    uint64
 	Since   events.Time
 	Stalled bool
-	// Held is true of room that preemption is clearing, by Deadline.
+	// Held is true for room that preemption is clearing. The room is to be free by Deadline.
 	Held     bool
 	Deadline events.Time
 }
@@ -32,10 +32,10 @@ type Spot struct {
 // IsHeld reports whether room is being cleared for the request.
 func (r *Request) IsHeld() bool { return r.Reservation != nil && r.Reservation.Held }
 
-// Reservers returns the requests that have reservations, the most senior first. It is good until one changes.
+// Reservers returns the requests that have reservations, the most senior first. The slice is valid until a reservation changes.
 func (s *State) Reservers() []RequestID { return s.reservers }
 
-// DescribeReservation puts a request's reservation as decisions give it.
+// DescribeReservation returns a reservation in the form that decisions give it.
 func (s *State) DescribeReservation(r *Request, v *Reservation) events.Reservation {
 	described := events.Reservation{Request: r.ID, Nodes: []string{}, Members: []int{}, Held: v.Held}
 	for _, spot := range v.Spots {
@@ -85,7 +85,8 @@ func (s *State) shrinkHeldRoom(id RequestID) {
 
 func (v *Reservation) drop(spot int) {
 	v.Members--
-	if v.Spots[spot].Members--; v.Spots[spot].Members == 0 {
+	v.Spots[spot].Members--
+	if v.Spots[spot].Members == 0 {
 		v.Spots = slices.Delete(v.Spots, spot, spot+1)
 	}
 }
@@ -96,12 +97,13 @@ func (s *State) setReservation(id RequestID, v *Reservation) {
 	if r.Reservation != nil {
 		s.changes.Unreserved = s.changes.Unreserved || v == nil || !slices.EqualFunc(v.Spots, r.Reservation.Spots, sameNode)
 		s.countReservation(id, -1)
-		s.reservers = slices.DeleteFunc(s.reservers, func(holder RequestID) bool { return holder == id })
+		s.reservers = slices.DeleteFunc(s.reservers, func(reserver RequestID) bool { return reserver == id })
 	}
-	if r.Reservation = v; v != nil {
+	r.Reservation = v
+	if v != nil {
 		s.countReservation(id, +1)
-		at, _ := slices.BinarySearchFunc(s.reservers, v.Seniority, func(holder RequestID, seniority uint64) int {
-			return cmp.Compare(s.Request(holder).Reservation.Seniority, seniority)
+		at, _ := slices.BinarySearchFunc(s.reservers, v.Seniority, func(reserver RequestID, seniority uint64) int {
+			return cmp.Compare(s.Request(reserver).Reservation.Seniority, seniority)
 		})
 		s.reservers = slices.Insert(s.reservers, at, id)
 	}
@@ -111,21 +113,22 @@ func (s *State) setReservation(id RequestID, v *Reservation) {
 
 func sameNode(a, b Spot) bool { return a.Node == b.Node }
 
-// countReservation enters a request's reservation in every book, or with times at -1 takes it out.
+// countReservation adds a request's reservation to every total or, if times is -1, takes it out.
 func (s *State) countReservation(id RequestID, times int64) {
 	r := s.Request(id)
-	v, ask, holder := r.Reservation, &s.Shape(r.Shape).Ask, id*RequestID(max(times, 0))
+	v, ask, reserver := r.Reservation, &s.Shape(r.Shape).Ask, id*RequestID(max(times, 0))
 	for _, spot := range v.Spots {
-		s.Node(spot.Node).ReservedFor, s.Node(spot.Node).ReservedSeats = holder, spot.Members
+		s.Node(spot.Node).ReservedFor, s.Node(spot.Node).ReservedSeats = reserver, spot.Members
 	}
 	for a := s.Account(r.Account); a.Queue != 0; a = s.Account(a.Parent) {
-		if a.Reserved = a.Reserved.Plus(ask, times*int64(v.Members)); v.Held {
+		a.Reserved = a.Reserved.Plus(ask, times*int64(v.Members))
+		if v.Held {
 			a.Held, a.HeldCount = a.Held.Plus(ask, times*int64(v.Members)), a.HeldCount+int32(times)
 		}
 	}
 	if app := s.App(r.App); v.Held {
 		s.countInApp(app, &app.heldCount, int32(times))
 	} else {
-		s.Account(r.Account).ReservedFor = holder
+		s.Account(r.Account).ReservedFor = reserver
 	}
 }

@@ -5,13 +5,13 @@ import "github.com/allot/allot/allocator/resource"
 // Entitlement is what an account may have.
 type Entitlement struct {
 	Allowance
-	// Limit is what no grant may take Used past. It is Max, except that a max
-	// of the whole partition stops nothing, and leaves that to the nodes.
+	// Limit is the max that is enforced. It is Max, except that a max of the whole partition is no limit:
+	// the nodes' room stops the work instead.
 	Limit resource.Vector
 }
 
-// Entitlement returns an account's. The leaves made from one template have the same,
-// which their parent keeps, so that it costs no more to change for thousands than for one.
+// Entitlement returns an account's entitlement. All leaves of one template share one, which their
+// parent keeps, so changing it costs the same for thousands as for one.
 func (s *State) Entitlement(a *Account) *Entitlement {
 	if a.FromTemplate {
 		return s.Account(a.Parent).ofTemplate
@@ -19,18 +19,18 @@ func (s *State) Entitlement(a *Account) *Entitlement {
 	return &a.own
 }
 
-// TemplateEntitlement returns that of each leaf that the account's template makes.
+// TemplateEntitlement returns the entitlement of each leaf that the account's template makes.
 func (a *Account) TemplateEntitlement() *Entitlement { return a.ofTemplate }
 
 // Resharing says what a [State.Reshare] did.
 type Resharing struct {
 	// Accounts are those at and under which entitlements may have changed.
 	Accounts []AccountID
-	// Totals is true if the cluster's have changed, and Moved if work has passed to another partition with its node.
+	// Totals is true if the cluster's totals have changed. Moved is true if a node has taken its work to another partition.
 	Totals, Moved bool
 }
 
-// outdated is what decisions have left for the next Reshare.
+// outdated lists what the next Reshare must work out again.
 type outdated struct {
 	partitions []PartitionID
 	// parents are the queues under which a leaf was made, or has gone.
@@ -56,8 +56,8 @@ func (s *State) outdateShares() {
 	}
 }
 
-// Reshare works out afresh the guarantees and maxes that decisions have put out of date, and returns nil if
-// there were none. It costs a pass over the configured queues, which a thousand lost nodes must not each pay.
+// Reshare updates the guarantees and maxes that decisions have put out of date, and returns nil if there were none. It costs a
+// pass over the configured queues, so it runs once after a thousand lost nodes, and not once for each.
 func (s *State) Reshare() *Resharing {
 	if len(s.outdated.partitions)+len(s.outdated.parents) == 0 {
 		return nil

@@ -10,10 +10,10 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// Shape is what requests that ask the same of a node have in common.
+// Shape is what a request asks of a node: resources, constraints and preference. Requests that ask the same share one.
 type Shape struct {
 	*Spec
-	// Ask has the resources that have a slot, and Needs has them all, by name.
+	// Ask has the resources that have a slot. Needs has all of them, in order of name.
 	Ask   resource.Vector
 	Needs []Need
 	Bound resource.Bound
@@ -36,7 +36,7 @@ type Spec struct {
 
 	// Requirements has the constraints, gathered by attribute.
 	Requirements []Requirement
-	// Spreads is true if a rule has a limit, and SpreadsWidely if one is on another attribute than host.
+	// Spreads is true if any constraint has a limit. SpreadsWidely is true if one such is on an attribute other than host.
 	Spreads, SpreadsWidely bool
 	// HostLimit is the limit on host, or 0.
 	HostLimit int
@@ -44,11 +44,11 @@ type Spec struct {
 	Listed int
 	// PreferredHosts are sorted.
 	PreferredHosts events.Values
-	// Tags are those of which a node must have one.
+	// Tags has the tags of which a node must have at least one.
 	Tags Tags
-	// Hosts, unless it is nil, has every node that could pass the rules.
+	// Hosts, unless it is nil, has every node that could meet the constraints.
 	Hosts events.Values
-	// OwnTags is like Tags, for the [Node.OwnTags] of one node at a time.
+	// OwnTags is like Tags, for comparing with one node's [Node.OwnTags].
 	OwnTags Tags
 
 	key string
@@ -57,20 +57,20 @@ type Spec struct {
 // Requirement is all the constraints on one attribute. Its lists are sorted.
 type Requirement struct {
 	Attribute string
-	// In has lists from each of which a node must have a value.
+	// In has lists of values. A node must have a value from each list.
 	In    []events.Values
 	NotIn events.Values
 	// Limit is the smallest one given, or 0.
 	Limit int
-	// Tags are those of which a node must have one.
+	// Tags has the tags of which a node must have at least one.
 	Tags Tags
 }
 
 // MostOnANode is how many of an app's allocations the limit constraints allow on one node, or NoLimit.
 func (t *Spec) MostOnANode() int {
 	most := NoLimit
-	for _, rule := range t.Requirements {
-		most = min(most, cmp.Or(rule.Limit, NoLimit))
+	for _, q := range t.Requirements {
+		most = min(most, cmp.Or(q.Limit, NoLimit))
 	}
 	return most
 }
@@ -96,7 +96,8 @@ func (s *State) retainShape(a *events.Accepted) ShapeID {
 
 func (s *State) dropShape(id ShapeID) {
 	shape := s.Shape(id)
-	if shape.refs--; shape.refs == 0 {
+	shape.refs--
+	if shape.refs == 0 {
 		delete(s.shapesByKey, shape.key)
 		s.shapes.Remove(id)
 	}
@@ -146,16 +147,17 @@ func newSpec(a *events.Accepted, key string) *Spec {
 			t.Requirements[i].Tags = t.Tags
 		}
 	}
-	for _, rule := range t.Requirements {
-		slices.Sort(rule.NotIn)
-		if rule.Attribute == events.HostAttribute {
-			t.HostLimit = rule.Limit
+	for _, q := range t.Requirements {
+		slices.Sort(q.NotIn)
+		if q.Attribute == events.HostAttribute {
+			t.HostLimit = q.Limit
 		}
 	}
 	if a.Prefer != nil {
 		t.PreferredHosts = slices.Compact(slices.Sorted(slices.Values(a.Prefer.Hosts)))
 	}
-	if t.OwnTags = t.Tags; t.Hosts != nil {
+	t.OwnTags = t.Tags
+	if t.Hosts != nil {
 		t.OwnTags = TagsOf(events.HostAttribute, t.Hosts)
 	}
 	return t
@@ -177,13 +179,14 @@ func (shape *Shape) vectorize(names resource.Names) {
 	shape.Needs = make([]Need, 0, len(shape.Resources))
 	for _, name := range shape.Resources.Names() {
 		need := Need{name, names.Slot(name), int64(shape.Resources[name])}
-		if shape.Needs = append(shape.Needs, need); need.Slot == resource.NoSlot {
+		shape.Needs = append(shape.Needs, need)
+		if need.Slot == resource.NoSlot {
 			shape.Bound[resource.Others] = resource.Unlimited
 		}
 	}
 }
 
-// TidyConstraints gives one form to lists that differ only in order or in what they repeat.
+// TidyConstraints returns constraints in a canonical form, sorted and without repeats.
 func TidyConstraints(constraints []events.Constraint) []events.Constraint {
 	set := func(values events.Values) events.Values { return slices.Compact(slices.Sorted(slices.Values(values))) }
 	compare := func(x, y events.Constraint) int {

@@ -10,7 +10,7 @@ import (
 // Percentages are in millionths of a point.
 const (
 	allPercent = 100_000_000
-	// The percentages of a config may add up to this much. Only templates can pass it.
+	// The percentages of siblings may add up to this much. Only a template's leaves can pass it, and they are then scaled down.
 	mostPercent = 100_050_000
 )
 
@@ -60,8 +60,8 @@ func (c capacities) plus(name string, portion events.Portion, times int64) capac
 	return c
 }
 
-// take returns what one of the claims gets of the parent's guarantee:
-// absolutes first, percentages of what is then left, and weights of the rest.
+// take returns one child's part of its parent's guarantee. Absolute amounts come first, percentages
+// share what is then left, and weights share the rest.
 func (c capacities) take(name string, portion events.Portion, guarantee int64) int64 {
 	left := guarantee - min(guarantee, c.absolute)
 	whole := int64(allPercent)
@@ -79,10 +79,10 @@ func (c capacities) take(name string, portion events.Portion, guarantee int64) i
 	}
 }
 
-// split is what the configured children of a queue claim on one partition.
+// split sums the capacities of a queue's configured children on one partition.
 type split struct {
-	all  capacities            // of every resource
-	each map[string]capacities // of one resource, on top of that
+	all  capacities            // those that apply to every resource
+	each map[string]capacities // those that are given for one resource
 }
 
 func splitAmong(children []*QueuePolicy) map[string]*split {
@@ -168,12 +168,12 @@ func (s *State) AllowanceIf(q *QueuePolicy, partition string, total resource.Vec
 	return s.ChildAllowance(q, partition, new(s.AllowanceIf(q.Parent, partition, total)))
 }
 
-// CanRun reports whether work of the queue may be on the partition, by naming or by borrowing it.
+// CanRun reports whether a queue's work may run on a partition, by naming it or by borrowing it.
 func (p *Policy) CanRun(q *QueuePolicy, partition string) bool {
 	return q.HasAccess(partition) || p.IsShared(partition)
 }
 
-// Ceiling is a queue's ceiling for any resource, whether or not it has a slot.
+// Ceiling returns what a queue's max would be in an endless cluster, for any resource, whether or not that has a slot.
 func (p *Policy) Ceiling(q *QueuePolicy, partition, name string) int64 {
 	switch {
 	case q.Parent == nil:

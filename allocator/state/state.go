@@ -1,12 +1,11 @@
-// Package state holds the cluster: its nodes, queues, requests and
-// allocations, and the books that sum them up.
+// Package state has the facts of the cluster: its nodes, queues, requests and allocations, and the totals that sum them up.
 //
-// It changes only through [State.Apply], which takes a decision as a fact and
-// never checks it, and through the two things that are read straight from
-// inputs: [State.Advance] and [State.Heard]. Guarantees and maxes follow at the
-// next [State.Reshare]. Records refer to each other by
-// handle. Handles are reused and differ between equal states, so no decision
-// may depend on their values. Other packages read records and never write them.
+// It changes only through [State.Apply], which takes a decision as a fact and never checks it, and through
+// [State.Advance] and [State.Heard], which take the time and a heartbeat from an input. Guarantees and maxes are
+// updated at the next [State.Reshare]. Other packages read records and never write them.
+//
+// Records refer to each other by handle. Handles are reused, and differ between equal states, so no
+// decision may depend on their values.
 package state
 
 import (
@@ -33,7 +32,7 @@ type (
 	AllocationID  int32
 )
 
-// CheckEffort is the effort of checking one node, or of sharing out or ranking one queue.
+// CheckEffort is the effort of checking one node, or of working out one queue's shares or rank.
 const CheckEffort = 4
 
 // State is the cluster at one moment.
@@ -46,8 +45,8 @@ type State struct {
 
 	// Version rises whenever anything that a check reads changes, so that answers can be cached against it.
 	Version uint64
-	// Effort counts the work that deciding has taken, in units of about one look at an index. It tells
-	// when a cache would pay, and tests bound it. It differs between equal states, so no decision may depend on it.
+	// Effort counts the work done so far, in units of about one index lookup. Caches use it to tell when they would pay,
+	// and tests bound it. It differs between equal states, so no decision may depend on it.
 	Effort int64
 
 	// Rules is the version that made the last decision, or 0 before the first.
@@ -55,11 +54,11 @@ type State struct {
 	// Opened is true once the log has an opened or an upgraded decision.
 	Opened bool
 
-	// config is as it was recorded. Policy adds the defaults of keys that its rules did not have.
+	// config is exactly as it was recorded. Policy adds the defaults of any keys that are newer than it.
 	config *events.Config
 	Policy *Policy
 	Names  resource.Names
-	// Total and Used are those of the whole cluster.
+	// Total and Used cover the whole cluster.
 	Total, Used resource.Vector
 	Ration      Ration
 	Market      Market
@@ -112,7 +111,7 @@ type State struct {
 	stopping         flat.List[AllocationID]
 	stoppingLinks    flat.Links[AllocationID]
 
-	reservers []RequestID // of reservations, the most senior first
+	reservers []RequestID // the requests that have reservations, the most senior first
 
 	debts          map[string]events.Time // by user
 	lastDebtPaidAt events.Time
@@ -172,7 +171,7 @@ func (s *State) Clone() *State {
 	return &c
 }
 
-// Advance moves on to an input, at a time of the log's.
+// Advance moves on to an input, at a log time.
 func (s *State) Advance(seq uint64, at events.Time) {
 	if len(s.debts) > 0 && at >= s.NextSecond() {
 		s.dropPaidDebts()

@@ -6,9 +6,8 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// Tags is a one-word Bloom filter of the values of attributes, each of which sets a bit in
-// both halves. A node whose tags do not meet a request's cannot pass its constraints, and nor
-// can any node of a subtree whose merged tags do not.
+// Tags is a one-word Bloom filter of attribute values. Each value sets one bit in each half. If a node's tags do not meet a
+// request's, the node fails its constraints. So does every node of a subtree whose merged tags do not.
 type Tags uint64
 
 // AnyNode is the tag that every node has.

@@ -17,14 +17,14 @@ func FirstConfig(rules int) *events.Config {
 	}
 }
 
-// Begin prepares an empty state for the first decision of a recorded log. No index of it holds afterwards.
+// Begin prepares an empty state for the first decision of a recorded log. Its indexes must then be rebuilt.
 func (s *State) Begin(rules int) {
 	s.Rules = rules
 	s.configure(FirstConfig(rules))
 }
 
-// Upgrade crosses into newer rules. Whatever an older checkpoint lacks starts
-// afresh here, so that a state that was restored equals one that followed the whole log.
+// Upgrade switches to newer rules. It resets whatever an older checkpoint lacks, so that a restored
+// state equals one that followed the whole log.
 func (s *State) Upgrade(rules int) {
 	s.Rules, s.Opened = rules, true
 	s.resetLostTimes()

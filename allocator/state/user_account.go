@@ -6,7 +6,7 @@ import (
 	"github.com/allot/allot/allocator/resource"
 )
 
-// UserAccount is the books of one user in a leaf's account.
+// UserAccount has the totals of one user in a leaf's account.
 type UserAccount struct {
 	Account AccountID
 	User    string
@@ -22,15 +22,15 @@ type userAccountKey struct {
 	user    string
 }
 
-// UserAccount returns a record. That of no tenant is all zeros.
+// UserAccount returns a record. For handle 0 it is all zeros.
 func (s *State) UserAccount(id UserAccountID) *UserAccount { return s.userAccounts.At(id) }
 
-// FindUserAccount returns a user's books in an account, or 0.
+// FindUserAccount returns a user's totals in an account, or 0.
 func (s *State) FindUserAccount(account AccountID, user string) UserAccountID {
 	return s.userAccountsByKey[userAccountKey{account, user}]
 }
 
-// UserAccounts yields the tenants of a leaf's account, in no fixed order.
+// UserAccounts yields those in a leaf's account, in no fixed order.
 func (s *State) UserAccounts(a *Account) iter.Seq[UserAccountID] {
 	return s.userAccountLinks.All(a.userAccounts)
 }
@@ -43,7 +43,7 @@ func (s *State) retainUserAccount(path, partition, user string) UserAccountID {
 		s.userAccountsByKey[userAccountKey{account, user}] = id
 		s.userAccountLinks.Append(&s.Account(account).userAccounts, id)
 	} else {
-		s.dropAccount(account) // the tenant already holds it
+		s.dropAccount(account) // the user account already retains it
 	}
 	s.UserAccount(id).refs++
 	return id
@@ -51,7 +51,8 @@ func (s *State) retainUserAccount(path, partition, user string) UserAccountID {
 
 func (s *State) dropUserAccount(id UserAccountID) {
 	t := s.UserAccount(id)
-	if t.refs--; t.refs > 0 {
+	t.refs--
+	if t.refs > 0 {
 		return
 	}
 	account := t.Account

@@ -7,11 +7,11 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// userIndex indexes a config's users, so that a request costs no pass over its groups or its mappings.
+// userIndex indexes a config's users, so that admitting a request needs no pass over the groups or the mappings.
 type userIndex struct {
 	members  map[membership]bool
 	groupsOf map[string][]string
-	// mappingOf has the index of the first mapping for a user, by name or by a group, and for "*".
+	// mappingOf has the index of the first mapping that names a user or one of their groups, and of the first for "*".
 	mappingOf map[string]int
 }
 

@@ -7,8 +7,7 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// Veto is what must change in an explanation for it to be published again. It
-// is the zero value while a request has no veto.
+// Veto is the part of an explanation that must change before it is published again. It is zero while a request has no veto.
 type Veto struct {
 	Verdict events.Verdict `json:"verdict,omitempty"`
 	Pending int            `json:"pending,omitempty"`

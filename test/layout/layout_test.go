@@ -49,7 +49,10 @@ func under(path string, folders ...string) bool {
 }
 
 // allocatorLayers are the allocator's packages. Each may import only those before it.
-var allocatorLayers = []string{"allocator/flat", "allocator/resource", "allocator/state", "allocator/index/order", "allocator/index/fit", "allocator/preempt", "allocator"}
+var allocatorLayers = []string{
+	"allocator/invariants", "allocator/flat", "allocator/resource", "allocator/state", "allocator/rules",
+	"allocator/index/order", "allocator/index/fit", "allocator/preempt", "allocator",
+}
 
 // mayImport lists, for each folder, the other folders that it may import besides events. The longest matching folder applies.
 var mayImport = map[string][]string{
@@ -122,7 +125,7 @@ func TestClientsPullInNoPartOfTheServer(t *testing.T) {
 // purePackages do no I/O of their own accord, and have no clock, randomness or goroutine.
 var purePackages = []string{
 	"bytes", "cmp", "container/heap", "crypto/sha256", "encoding/binary", "encoding/json", "errors", "fmt", "hash/fnv", "iter", "maps", "math", "math/big", "math/bits",
-	"slices", "sort", "strconv", "strings", "github.com/tidwall/btree",
+	"reflect", "slices", "sort", "strconv", "strings", "github.com/tidwall/btree",
 }
 
 func TestAllocatorIsPure(t *testing.T) {

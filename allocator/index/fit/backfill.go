@@ -14,7 +14,7 @@ import (
 // briefMillis is the longest estimate that may run on a node whose reserver's start nobody could know.
 const briefMillis = 60 * 60 * 1000
 
-// isBoundBy is like binds, and also lets a request past a stalled reservation that must yield to it.
+// isBoundBy is like [rules.Cluster.Binds], but a stalled reservation yields to a request that is within its guarantee.
 func (p *Probe) isBoundBy(reserver *state.Request) bool {
 	return p.x.Cluster.Binds(reserver, p.Request) && (!reserver.Reservation.Stalled || !p.x.yieldsToGuarantee(reserver, p.Request))
 }
@@ -35,7 +35,7 @@ func (p *Probe) wouldDelayReserver(n *state.Node) bool {
 }
 
 // leavesTooLittle reports whether some allocations would leave a node's reserver less than it needs.
-// For more than one, the request must ask for no GPU.
+// If they are more than one, the request must ask for no GPU.
 func (p *Probe) leavesTooLittle(n *state.Node, allocations int) bool {
 	x := p.x
 	after := x.backfillRoomOn(n).then
@@ -49,7 +49,7 @@ func (p *Probe) leavesTooLittle(n *state.Node, allocations int) bool {
 	return false
 }
 
-// treatment is all that decides how a reserver's nodes treat a request, but for the nodes themselves.
+// treatment is all that decides whether a reservation lets a request onto its nodes, apart from the nodes themselves.
 type treatment struct {
 	bound, backfills bool
 	forecast         uint64
@@ -58,7 +58,8 @@ type treatment struct {
 func (p *Probe) treatmentBy(id state.RequestID) (st treatment) {
 	p.x.s.Effort++
 	reserver := p.x.s.Request(id)
-	if st.bound = !p.AvoidReserved && p.isBoundBy(reserver); st.bound && !reserver.IsHeld() {
+	st.bound = !p.AvoidReserved && p.isBoundBy(reserver)
+	if st.bound && !reserver.IsHeld() {
 		f := p.x.forecastFor(id)
 		st.backfills, st.forecast = p.backfills(f.window(p.x.s.Now)), f.number
 	}
@@ -104,13 +105,13 @@ func (x *Index) WithinGuarantee(a *state.Account, used *resource.Vector) bool {
 	return share.Num <= share.Den && x.s.Share(guarantee, &x.s.Partition(a.Partition).Total).Num > 0
 }
 
-// backfillRoom is what others may do with a reserved node.
+// backfillRoom is what other work may use of a reserved node.
 type backfillRoom struct {
 	version uint64
 	// Work that will have ended by window may run.
 	window events.Time
-	// Other work must leave the reserver its need in then, which is the node as
-	// it will be at the reserver's start or, if that is unknown, as it is.
+	// Other work must leave the reserver its need, given this usage. It is the node's at the reserver's
+	// expected start or, if that is unknown, now.
 	then state.Usage
 }
 
@@ -127,7 +128,8 @@ func (x *Index) backfillRoomOn(n *state.Node) *backfillRoom {
 		return o
 	}
 	f := x.forecastFor(n.ReservedFor)
-	if o.window = f.window(x.s.Now); f.known {
+	o.window = f.window(x.s.Now)
+	if f.known {
 		for e, end := range x.s.Endings(n) {
 			if end > o.window {
 				break
@@ -186,7 +188,8 @@ func (x *Index) ExpectedStart(id state.RequestID) (events.Time, bool) {
 	start, maxes := x.s.Now, x.Cluster.Maxes(r)
 	for _, limit := range maxes {
 		at, known := x.headroomAt(&limit)
-		if start = max(start, at); !known {
+		start = max(start, at)
+		if !known {
 			return 0, false
 		}
 	}
@@ -216,7 +219,8 @@ func (x *Index) headroomAt(limit *events.Limit) (events.Time, bool) {
 	slices.SortFunc(endings, func(a, b ending) int { return cmp.Compare(a.at, b.at) })
 	excess := excessOver(limit)
 	for _, e := range endings {
-		if excess -= e.frees; excess <= 0 {
+		excess -= e.frees
+		if excess <= 0 {
 			return e.at, true
 		}
 	}

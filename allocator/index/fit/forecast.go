@@ -7,10 +7,10 @@ import (
 
 // readiness is when some reserved nodes will have room for their reserver.
 type readiness struct {
-	// at is 0 for now, and if it is not known.
+	// at is 0 if they have room now, or if the time is not known.
 	at    events.Time
 	known bool
-	// unestimated is true if work that gave no estimate is why it is not known.
+	// unestimated is true if the time is not known because some work gave no estimate.
 	unestimated bool
 }
 
@@ -21,20 +21,21 @@ func (r readiness) and(other readiness) readiness {
 	return readiness{unestimated: r.unestimated || other.unestimated}
 }
 
-// forecast is the readiness of all of a reserver's nodes. A gang has thousands, so only those that change are looked at again.
+// forecast is the readiness of all of a reserver's nodes. A gang may have thousands, so only those
+// that change are looked at again.
 type forecast struct {
 	readiness
 	// number changes whenever a node that has not changed might treat work differently.
 	number          uint64
 	forecastChanges uint64
-	// It was right at asOf, and stays so until some work on the nodes is expected to end.
+	// The forecast was right at asOf. It stays right until the next work on its nodes is expected to end.
 	asOf, until events.Time
 	changed     []state.NodeID
 }
 
 func (f *forecast) start(now events.Time) events.Time { return max(now, f.at) }
 
-// window is the time by which work must end to run on the strength of its estimate, or 0.
+// window is the time by which other work must be expected to end if it is to backfill, or 0.
 func (f *forecast) window(now events.Time) events.Time {
 	switch {
 	case f.known:
@@ -45,7 +46,7 @@ func (f *forecast) window(now events.Time) events.Time {
 	return 0
 }
 
-// keptForecast returns a reserver's forecast as it was left, under the first of its nodes.
+// keptForecast returns a reserver's forecast, which may be out of date. It is stored under the first reserved node.
 func (x *Index) keptForecast(reserver *state.Request) *forecast {
 	return x.forecasts.At(reserver.Reservation.Spots[0].Node)
 }
@@ -76,7 +77,8 @@ func (x *Index) forecastFor(id state.RequestID) *forecast {
 		is := x.readinessOf(x.s.Shape(reserver.Shape), n)
 		differs, *was, f.until = differs || is != *was, is, min(f.until, x.nextEnding(n))
 	}
-	if f.changed, f.asOf = f.changed[:0], x.s.Now; differs {
+	f.changed, f.asOf = f.changed[:0], x.s.Now
+	if differs {
 		x.sumUp(f, reserver.Reservation.Spots)
 	}
 	return f

@@ -7,11 +7,12 @@ import (
 	"github.com/allot/allot/allocator/state"
 )
 
-// mostCorners bounds what it costs to make a frontier, and to ask it.
+// mostCorners bounds what it costs to build a frontier and to consult it.
 const mostCorners = 32
 
-// frontier has rooms, within one of which is that of each node of a partition. It is made
-// when a walk has found no node with room where the tree promised one, and goes when a node gains more.
+// frontier is an upper bound on a partition's free room: each node's room is within at least one corner.
+// So a request that fits no corner fits no node. It is built when a search finds no node although the
+// tree's summary allowed one, and is dropped when a node grows past it.
 type frontier struct {
 	partition state.PartitionID
 	corners   []resource.Bound
@@ -30,7 +31,7 @@ func (f *frontier) rulesOut(partition state.PartitionID, ask *resource.Bound) bo
 	return f.partition == partition && !f.covers(ask)
 }
 
-// admit takes in a node that has changed.
+// admit drops the frontier if a changed node's room is outside it.
 func (f *frontier) admit(room *resource.Bound) {
 	if f.partition != 0 && !f.covers(room) {
 		f.partition = 0

@@ -10,11 +10,11 @@ import (
 	"github.com/allot/allot/allocator/state"
 )
 
-// mostCosts bounds the costs that one group remembers.
+// mostCosts bounds the costs that one group caches.
 const mostCosts = 256
 
-// groups gathers the nodes that defrag cannot tell apart, so that each
-// vacancy is scored once. It is made afresh when prices change.
+// groups gathers the nodes that have the same [rules.Vacancy], so that defrag scores each vacancy
+// once. It is rebuilt when prices change.
 type groups struct {
 	s       *state.State
 	all     []*group
@@ -28,7 +28,7 @@ type group struct {
 	key       string
 	index     int // in all
 	partition state.PartitionID
-	// largest bounds the asks that any member could take.
+	// largest is an upper bound on the asks that any member could take.
 	largest resource.Bound
 	tags    state.Tags
 	members state.NodeID // the root of their tree, by name
@@ -38,7 +38,8 @@ type group struct {
 }
 
 func (x *Index) groups() *groups {
-	if x.refresh(); x.nodes.groups == nil {
+	x.refresh()
+	if x.nodes.groups == nil {
 		byName := func(a, b *string) int { return strings.Compare(*a, *b) }
 		x.nodes.groups = &groups{s: x.s, byKey: map[string]*group{}, members: flat.NewPlainForest[state.NodeID](byName)}
 		for id := range x.s.LiveNodes() {
@@ -78,7 +79,8 @@ func (x *groups) remove(id state.NodeID) {
 		return
 	}
 	g := x.of(id)
-	if x.members.Remove(&g.members, id); g.members == 0 {
+	x.members.Remove(&g.members, id)
+	if g.members == 0 {
 		last := x.all[len(x.all)-1]
 		x.all[g.index], last.index = last, g.index
 		x.all = x.all[:len(x.all)-1]
@@ -99,7 +101,7 @@ func (x *groups) cost(g *group, shape *state.Shape) rules.Cost {
 	return c
 }
 
-// cheapest returns the node within a reach on which the request would strand the least.
+// cheapest returns the node within a reach that has the lowest defrag cost for the request.
 func (p *Probe) cheapest(partition state.PartitionID, reach rules.Reach) (best state.NodeID) {
 	x := p.x.groups()
 	var least rules.Cost

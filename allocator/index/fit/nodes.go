@@ -9,13 +9,13 @@ import (
 	"github.com/allot/allot/allocator/state"
 )
 
-// nodeIndex has a tree for each partition, of the nodes that take work, in the order of the placement.
+// nodeIndex has a tree for each partition, of its live nodes that are not in maintenance, in the order of the placement.
 type nodeIndex struct {
 	trees flat.Forest[state.NodeID, rules.NodeRank, nodeSummary]
 	roots flat.Column[state.PartitionID, state.NodeID]
 	filed flat.Column[state.NodeID, state.PartitionID]
 
-	// Nodes are filed afresh only when the index is next used, so a follower or a trial pays little.
+	// A changed node is filed again only when the index is next used, so following a log or a trial costs little.
 	stale   []state.NodeID
 	isStale flat.Column[state.NodeID, bool]
 
@@ -23,7 +23,7 @@ type nodeIndex struct {
 	groups   *groups // for defrag, made on first use
 }
 
-// nodeSummary is the most that any of some nodes has.
+// nodeSummary is an upper bound on the room and the tags of some nodes.
 type nodeSummary struct {
 	room resource.Bound
 	tags state.Tags
@@ -49,7 +49,7 @@ func (x *nodeIndex) touch(id state.NodeID) {
 }
 
 func (x *nodeIndex) refresh(s *state.State) {
-	// All are taken out first, since a handle or a name may have passed from one to another.
+	// All are removed first, since a handle or a name may have passed from one node to another.
 	for _, id := range x.stale {
 		if filed := x.filed.At(id); *filed != 0 {
 			x.trees.Remove(x.roots.At(*filed), id)
@@ -73,7 +73,7 @@ func (x *nodeIndex) file(s *state.State, id state.NodeID) {
 	}
 }
 
-// LargestRoom bounds the asks that any node of a partition could take now.
+// LargestRoom is an upper bound on the asks that any node of a partition could take now.
 func (x *Index) LargestRoom(partition state.PartitionID) resource.Bound {
 	x.refresh()
 	root := *x.nodes.roots.At(partition)

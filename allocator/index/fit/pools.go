@@ -9,17 +9,18 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// pools counts the members of a gang that some seats could take within its limit constraints.
-// A limit on host concerns one node only, so the caller applies it to the seats that it adds.
+// pools counts how many members of a gang some seats could take under its limit constraints. A limit on host
+// concerns only one node, so the caller applies that to the seats before it adds them.
 type pools struct {
 	requirements []state.Requirement
-	// pools gathers the nodes that fall under the same quotas.
+	// A pool is the nodes that fall under the same quotas.
 	pools      []pool
 	poolsByKey map[string]int32
 	quotas     []quota
 	quotasBy   map[quotaKey]int32
 
-	// nested says whether any two quotas cover separate nodes, or one covers all of the other's. It is nil until asked.
+	// nested is true if any two quotas either cover separate nodes, or one covers all nodes of the other.
+	// It is nil until it is needed.
 	nested *bool
 }
 
@@ -43,11 +44,11 @@ type quotaKey struct {
 func (c *pools) of(n *state.Node) int32 {
 	var quotas []int32
 	var key []byte
-	for i, rule := range c.requirements {
-		if rule.Limit == 0 || rule.Attribute == events.HostAttribute {
+	for i, requirement := range c.requirements {
+		if requirement.Limit == 0 || requirement.Attribute == events.HostAttribute {
 			continue
 		}
-		for _, value := range n.Values(rule.Attribute) {
+		for _, value := range n.Values(requirement.Attribute) {
 			q := c.quotaFor(quotaKey{i, value})
 			quotas, key = append(quotas, q), binary.AppendUvarint(key, uint64(q))
 		}
@@ -78,15 +79,16 @@ func (c *pools) quotaFor(key quotaKey) int32 {
 	return index
 }
 
-// most bounds the members that any arrangement could seat, beside what an app runs. It is exact if the quotas
-// nest, as racks do in zones: seating members one by one then reaches the same number in any order.
+// most returns an upper bound on the members that any arrangement could seat, besides what the app already runs. The bound is
+// exact if the quotas nest, as racks do in zones: seating members one by one then reaches the same number in any order.
 func (c *pools) most(s *state.State, app *state.App) (members int, exact bool) {
 	s.Effort += int64(len(c.pools)+len(c.quotas)) / 8
 	left := make([]int, len(c.quotas))
 	for i, q := range c.quotas {
-		rule := &c.requirements[q.requirement]
-		if left[i] = rule.Limit; app.Running > 0 {
-			left[i] = max(0, rule.Limit-s.Spread(app, rule.Attribute, q.value))
+		requirement := &c.requirements[q.requirement]
+		left[i] = requirement.Limit
+		if app.Running > 0 {
+			left[i] = max(0, requirement.Limit-s.Spread(app, requirement.Attribute, q.value))
 		}
 	}
 	if c.nested == nil {
@@ -98,10 +100,10 @@ func (c *pools) most(s *state.State, app *state.App) (members int, exact bool) {
 	return c.bound(left), false
 }
 
-// nest reports whether each quota has the same next larger one in all of its pools.
+// nest reports whether the quotas nest. They do if each has the same next larger quota in all of its pools.
 func (c *pools) nest() bool {
 	const unseen, none = 0, -1
-	larger := make([]int32, len(c.quotas)) // 1 more than its index
+	larger := make([]int32, len(c.quotas)) // the index of the next larger quota, plus 1
 	for _, p := range c.pools {
 		largestFirst := slices.SortedFunc(slices.Values(p.quotas), func(a, b int32) int {
 			return cmp.Or(cmp.Compare(c.quotas[b].pools, c.quotas[a].pools), cmp.Compare(a, b))
@@ -137,23 +139,24 @@ func (p *pool) within(left []int) int {
 	return seats
 }
 
-// bound returns the least that any one attribute allows, counting each pool under its first value only.
+// bound is for quotas that do not nest. It returns the fewest members that any one attribute allows,
+// counting each pool under its first value only.
 func (c *pools) bound(left []int) int {
-	seats, byRule := make([]int, len(c.quotas)), map[int]int{}
+	seats, byRequirement := make([]int, len(c.quotas)), map[int]int{}
 	for _, p := range c.pools {
-		within, rule := p.within(left), -1
+		within, requirement := p.within(left), -1
 		for _, q := range p.quotas {
-			if c.quotas[q].requirement != rule {
-				rule = c.quotas[q].requirement
+			if c.quotas[q].requirement != requirement {
+				requirement = c.quotas[q].requirement
 				seats[q] += within
 			}
 		}
 	}
 	for i, q := range c.quotas {
-		byRule[q.requirement] += min(seats[i], left[i])
+		byRequirement[q.requirement] += min(seats[i], left[i])
 	}
 	most := state.NoLimit
-	for _, members := range byRule {
+	for _, members := range byRequirement {
 		most = min(most, members)
 	}
 	return most

@@ -117,7 +117,7 @@ type cacheKey struct {
 // cacheKey returns the key of an answer that depends on some checks, and on more facts besides.
 func (p *Probe) cacheKey(partition state.PartitionID, checks rules.CheckSet, more rules.Reads) cacheKey {
 	key := cacheKey{Key: p.Key(checks, more), partition: p.x.s.Partition(partition).Serial}
-	if checks&localityCheck != 0 {
+	if checks&^rules.EligibilityChecks != 0 {
 		key.places, key.avoidReserved = p.places, p.AvoidReserved
 	}
 	if key.Checks&nonlocalChecks != 0 {

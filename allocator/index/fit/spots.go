@@ -47,8 +47,8 @@ func (h seatHeap) Less(i, x int) bool {
 
 const never events.Time = math.MaxInt64
 
-// failedSpotSearches has the searches that found nothing to reserve, each with the refunds of its app, of which
-// one more may lift a limit. It is emptied when a node is described, or a reservation gives one up.
+// failedSpotSearches has the searches that found nothing to reserve, each with its app's count of releases at
+// the time. It is emptied when a node is described, or a reservation gives a node up.
 type failedSpotSearches map[spotSearch]int32
 
 type spotSearch struct {
@@ -191,7 +191,8 @@ func (p *Probe) moveOn(s *seat) {
 	if s.nth > len(s.times) && s.at != never {
 		s.times = p.x.seatTimes(s.times[:0], p.Shape, s.node, min(s.most, 2*s.nth-1))
 	}
-	if s.at, s.shortfall = never, p.Shortfall(s.node, s.nth); s.nth <= len(s.times) {
+	s.at, s.shortfall = never, p.Shortfall(s.node, s.nth)
+	if s.nth <= len(s.times) {
 		s.at = s.times[s.nth-1]
 	}
 }
@@ -208,12 +209,12 @@ func SpotsOf(nodes []state.NodeID) (spots []state.Spot) {
 	return spots
 }
 
-// spotCheck has all that [Judge.SpotsHold] depends on.
+// spotCheck has all that [Index.SpotsStillFit] depends on.
 type spotCheck struct {
 	cacheKey
 	reservation *state.Reservation
 	described   int
-	// running is set for limit constraints. With the refunds in walk, it changes whenever the app's work does.
+	// These are set if the request spreads. Together they change whenever its app's work does.
 	running, releases int32
 }
 

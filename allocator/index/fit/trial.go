@@ -2,8 +2,8 @@ package fit
 
 import "github.com/allot/allot/allocator/state"
 
-// Trial supposes decisions, so that the checks that place work can also say
-// what would fit after them. It must be rewound to 0 before any is applied, or anything is explained.
+// Trial supposes decisions, so that the checks can say what would fit after them. It must be rewound
+// to 0 before any decision is applied, and before anything is explained.
 type Trial struct {
 	x     *Index
 	steps []supposition
@@ -22,7 +22,7 @@ func (t *Trial) note(node state.NodeID, undo func()) {
 	t.follow(node)
 }
 
-// follow tells the judge of a change to a node or, with no node, to a reservation.
+// follow tells the index of a change to a node or, with node 0, to a reservation.
 func (t *Trial) follow(node state.NodeID) {
 	if node == 0 {
 		t.x.forecastChanges++

@@ -18,7 +18,7 @@ func (x *Index) Plain() *Index { return New(x.s, nil) }
 func (x *Index) isPlain() bool { return invariants.Enabled && x.order == nil }
 
 func verify[T any](x *Index, what string, answer T, ask func(*Index) T) {
-	if !x.isPlain() {
+	if !x.isPlain() && invariants.Affordable(x.s.Objects()) {
 		effort := x.s.Effort // which decides when to cache, and so must not count the comparison
 		invariants.Equal(what, answer, ask(x.Plain()))
 		x.s.Effort = effort

@@ -6,17 +6,17 @@ import (
 	"github.com/allot/allot/allocator/state"
 )
 
-// AsideReason is why the requests of a lane are of no concern to the work that goes past them.
+// AsideReason says why a lane has been set aside: left out of searches and listings that would only look at it in vain.
 type AsideReason int8
 
-// The obstacles.
+// The reasons.
 const (
 	notAside AsideReason = iota
-	// CannotReserve holds until a node is described, or a reservation ends.
+	// CannotReserve lasts until a node is described, or a reservation ends.
 	CannotReserve
-	// NeverFits holds until a node is described.
+	// NeverFits lasts until a node is described.
 	NeverFits
-	// UntilTimer holds until the next second.
+	// UntilTimer is for a limit that only time lifts. It lasts until the caller brings the lane back.
 	UntilTimer
 	asideReasons
 )
@@ -24,25 +24,27 @@ const (
 // visitsToSetAside is how many visits cost about as much as setting a lane aside and bringing it back.
 const visitsToSetAside = 8
 
-// SetAside notes that a request was looked at in vain. If that goes on, its lane is left out of [Index.FirstsSince] and,
-// if it never fits, of [Index.Firsts] too. A search or a listing may go on afterwards.
+// SetAside notes that a request was looked at in vain. After several such visits, its lane is set
+// aside. It may be called during a search or a listing.
 func (x *Index) SetAside(request state.RequestID, why AsideReason) {
 	id := *x.laneOf.At(request)
 	l := x.lanes.At(id)
-	if l.visits++; l.visits >= visitsToSetAside {
+	l.visits++
+	if l.visits >= visitsToSetAside {
 		x.setAsideReason(id, why)
 		x.resummarize(id)
 		x.refresh()
 	}
 }
 
-// setAsideReason keeps the lists of lanes that are set aside, and leaves the summaries to its caller.
+// setAsideReason updates the lists of lanes that are set aside. The caller must update the summaries.
 func (x *Index) setAsideReason(id LaneID, why AsideReason) {
 	l := x.lanes.At(id)
 	if l.aside != notAside {
 		x.asideLinks.Remove(&x.aside[l.aside], id)
 	}
-	if l.aside, l.visits = why, 0; why != notAside {
+	l.aside, l.visits = why, 0
+	if why != notAside {
 		x.asideLinks.Append(&x.aside[why], id)
 	}
 }
@@ -60,7 +62,7 @@ func (x *Index) bringBack(why AsideReason) {
 	}
 }
 
-// leaveOut takes from a lane's summary what no listing need see.
+// leaveOut edits a lane's summary to hide the lane from the searches and listings that have no use for it.
 func (x *Index) leaveOut(l *lane, sum *summary) {
 	sum.mayFit = l.aside != NeverFits
 	if l.aside != notAside || l.key.Reserver != 0 && hasItsNodes(x.s.Request(l.first).Reservation) {
@@ -71,5 +73,5 @@ func (x *Index) leaveOut(l *lane, sum *summary) {
 	}
 }
 
-// hasItsNodes is true of a reservation whose request has nothing more to reserve.
+// hasItsNodes reports whether a reservation's request has nothing more to reserve.
 func hasItsNodes(v *state.Reservation) bool { return v != nil && (v.Held || len(v.Spots) > 0) }

@@ -6,10 +6,11 @@ import (
 	"github.com/allot/allot/allocator/state"
 )
 
-// In a fair leaf every grant changes the rank of all the app's lanes. Those of one priority stay side by side,
-// so an app that has many keeps them in bundles. A bundle stands in its seat's tree like a lane, and has a tree of its own.
+// In a fair leaf, every grant changes the rank of all of its app's lanes. The app's lanes of one priority stay next to
+// each other, so an app with many lanes keeps them in one bundle for each priority, and only the bundle moves. A bundle
+// sits in the leaf's tree like a lane, and has an inner tree of the lanes themselves.
 
-// mostUnbundled is how many lanes it is quicker to move one by one.
+// mostUnbundled is the number of lanes up to which it is quicker to move them one by one.
 const mostUnbundled = 4
 
 type bundleKey struct {
@@ -18,7 +19,7 @@ type bundleKey struct {
 	priority int32
 }
 
-// putInTree puts one lane at a rank, or moves it there.
+// putInTree inserts a lane at a rank, or moves it there.
 func (x *Index) putInTree(id LaneID, rank rules.RequestRank) {
 	l := x.lanes.At(id)
 	tree, bundle := &x.entries.At(l.entry).lanes, LaneID(0)
@@ -48,7 +49,7 @@ func (x *Index) takeFromTree(id LaneID) {
 	}
 }
 
-// resummarize follows a change in a lane that leaves its rank alone.
+// resummarize updates the summaries after a change to a lane that leaves its rank alone.
 func (x *Index) resummarize(id LaneID) {
 	l := x.lanes.At(id)
 	x.laneTrees.SetSummary(id, x.summarize(l))
@@ -67,7 +68,7 @@ func (x *Index) bundleFor(key bundleKey, rank rules.RequestRank) LaneID {
 	return id
 }
 
-// sumUpBundle follows a change within a bundle, and removes one that is empty.
+// sumUpBundle updates a bundle's summary after a change inside it, or removes the bundle if it is empty.
 func (x *Index) sumUpBundle(id LaneID) {
 	switch b := x.lanes.At(id); {
 	case id == 0:
@@ -81,7 +82,7 @@ func (x *Index) sumUpBundle(id LaneID) {
 	}
 }
 
-// moveToShare moves a bundle, or a lane that is in none, to its app's present share.
+// moveToShare moves a bundle, or a lane that is in no bundle, to the rank of its app's present share.
 func (x *Index) moveToShare(id LaneID) {
 	x.s.Effort++
 	l, rank := x.lanes.At(id), *x.laneTrees.Key(id)
@@ -89,12 +90,12 @@ func (x *Index) moveToShare(id LaneID) {
 	x.laneTrees.Move(&x.entries.At(l.entry).lanes, id, rank, *x.laneTrees.Own(id))
 }
 
-// firstLane returns the first lane of a seat whose summary is wanted, or 0. Nil wants all.
+// firstLane returns an entry's first lane whose summary is wanted, or 0. If wanted is nil, every lane is.
 func (x *Index) firstLane(entry entryID, wanted func(*summary) bool) LaneID {
 	return x.unbundle(x.laneTrees.First(x.entries.At(entry).lanes, wanted), wanted)
 }
 
-// nextLane is like firstLane, among those that come after one.
+// nextLane is like firstLane, among the lanes after a given one.
 func (x *Index) nextLane(id LaneID, wanted func(*summary) bool) LaneID {
 	x.s.Effort++
 	next := x.laneTrees.Next(id, wanted)
@@ -104,7 +105,7 @@ func (x *Index) nextLane(id LaneID, wanted func(*summary) bool) LaneID {
 	return x.unbundle(next, wanted)
 }
 
-// unbundle goes on from a member of a tree to the first wanted lane.
+// unbundle returns the first wanted lane from a member of a leaf's tree on, looking inside bundles.
 func (x *Index) unbundle(id LaneID, wanted func(*summary) bool) LaneID {
 	for ; id != 0 && x.lanes.At(id).inner != 0; id = x.laneTrees.Next(id, wanted) {
 		if first := x.laneTrees.First(x.lanes.At(id).inner, wanted); first != 0 {

@@ -10,8 +10,7 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// entryID is the handle of a seat. Each account has two: one for its
-// partition's own requests, and one for borrowers.
+// entryID is the handle of an entry. Each account has two entries: one for its partition's own requests, and one for borrowers.
 type entryID int32
 
 func entryOf(account state.AccountID, borrowing bool) entryID {
@@ -24,31 +23,30 @@ func entryOf(account state.AccountID, borrowing bool) entryID {
 func (id entryID) account() state.AccountID { return state.AccountID(id / 2) }
 func (id entryID) borrowing() bool          { return id%2 == 1 }
 
-// entry is an account's place among its siblings. It is taken only while something waits under it.
+// entry is an account's place among its siblings. It is filed in its parent's tree only while something waits under it.
 type entry struct {
 	filed    bool
-	parent   entryID // kept here, since the account may go before the seat does
+	parent   entryID // kept here, since the account may be closed before the entry is removed
 	children entryID // the tree of its configured children, for a parent
 	lanes    LaneID  // the tree of its lanes, for a leaf
 
-	// templateLeaves counts, for a parent, its children that are among [madeSeats].
+	// templateLeaves counts a parent's filed children that its template made.
 	templateLeaves int32
-	// fromTemplate is true for one of those, which is filed under slot.
+	// fromTemplate is true for such a child. It is in the tree for slot. See template.go.
 	fromTemplate bool
 	slot         resource.Slot
-	// fair is true while it is listed as a fair leaf in which something runs.
+	// fair is true while the entry is in the list of fair leaves that have running work.
 	fair bool
 }
 
-// summary is the least that any of some lanes asks for.
+// summary describes some lanes. Awake and asleep are the smallest asks among the lanes in that state.
 type summary struct {
 	awake, asleep resource.Bound
-	tags          state.Tags  // of those asleep
-	since         events.Time // the start of the longest wait, among those that might reserve
-	mayFit        bool        // false if all are known never to fit
+	tags          state.Tags  // of the lanes that are asleep
+	since         events.Time // the start of the longest wait, among the lanes that might reserve
+	mayFit        bool        // false if every lane is known never to fit
 }
 
-// noLanes is the summary of none.
 var noLanes = summary{awake: resource.Nothing, asleep: resource.Nothing, since: math.MaxInt64}
 
 func (s *summary) merge(other *summary) {
@@ -66,7 +64,7 @@ func (x *Index) touch(id entryID) {
 	}
 }
 
-// refresh brings the touched entries, and all above them, up to date.
+// refresh brings the touched entries, and all entries above them, up to date.
 func (x *Index) refresh() {
 	slices.Sort(x.stale)
 	for _, id := range slices.Compact(x.stale) {
@@ -77,7 +75,7 @@ func (x *Index) refresh() {
 	x.stale = x.stale[:0]
 }
 
-// refileEntry puts a seat where it belongs among its siblings, and returns its parent.
+// refileEntry puts an entry where it belongs among its siblings, and returns its parent.
 func (x *Index) refileEntry(id entryID) entryID {
 	e, account := x.entries.At(id), x.s.Account(id.account())
 	wasFiled := e.filed
@@ -103,7 +101,7 @@ func (x *Index) refileEntry(id entryID) entryID {
 	return e.parent
 }
 
-// treeUnder returns the tree of a seat's configured children or, for no seat, that of root's entries.
+// treeUnder returns the tree of an entry's configured children. For entry 0 it returns the tree of root's entries.
 func (x *Index) treeUnder(parent entryID) *entryID {
 	if parent == 0 {
 		return &x.roots
@@ -111,7 +109,7 @@ func (x *Index) treeUnder(parent entryID) *entryID {
 	return &x.entries.At(parent).children
 }
 
-// listIfFair keeps the list of the seats whose lanes a change of totals may reorder.
+// listIfFair updates the list of leaves whose lanes must be ranked again when the cluster's totals change.
 func (x *Index) listIfFair(id entryID, e *entry, a *state.Account) {
 	q := x.s.Queue(a.Queue)
 	switch fair := e.filed && e.lanes != 0 && q.RunningApps > 0 && q.Policy.Ordering == events.OrderingFair; {
@@ -124,23 +122,23 @@ func (x *Index) listIfFair(id entryID, e *entry, a *state.Account) {
 	}
 }
 
-// eachChild yields, in the order that they are served, the seats under one whose summaries are wanted. Nil wants all.
-// It reports whether it came to the end. The summary of the seat just yielded may change.
+// eachChild yields the children of an entry whose summaries are wanted, in order, and reports whether it
+// came to the end. The caller may change the summary of the child just yielded.
 func (x *Index) eachChild(parent entryID, wanted func(*summary) bool, yield func(entryID) bool) bool {
 	id := x.entryTrees.First(*x.treeUnder(parent), wanted)
 	if x.entries.At(parent).templateLeaves > 0 {
-		made := merger{x: x}
-		made.begin(parent, wanted)
-		for i := made.first(); i >= 0; i = made.first() {
-			for ; id != 0 && x.entryTrees.Key(id).Compare(&made.heads[i].rank) < 0; id = x.entryTrees.Next(id, wanted) {
+		leaves := merger{x: x}
+		leaves.begin(parent, wanted)
+		for i := leaves.first(); i >= 0; i = leaves.first() {
+			for ; id != 0 && x.entryTrees.Key(id).Compare(&leaves.heads[i].rank) < 0; id = x.entryTrees.Next(id, wanted) {
 				if !yield(id) {
 					return false
 				}
 			}
-			if !yield(made.heads[i].entry) {
+			if !yield(leaves.heads[i].entry) {
 				return false
 			}
-			made.pass(i, wanted)
+			leaves.pass(i, wanted)
 		}
 	}
 	for id != 0 && yield(id) {
@@ -158,8 +156,7 @@ func (x *Index) queueRank(id entryID, a *state.Account) rules.QueueRank {
 	return rules.QueueRankOf(x.s, x.s.Queue(a.Queue), partition, &x.s.Entitlement(a).Guarantee, new(a.UsedOrReserved()))
 }
 
-// summarizeEntry hides the lanes of a queue that is at its max, or on a
-// partition with no nodes, so that no search goes there.
+// summarizeEntry hides from searches the lanes of a queue that is at its max, or is on a partition with no nodes.
 func (x *Index) summarizeEntry(id entryID, a *state.Account) summary {
 	e, sum := x.entries.At(id), noLanes
 	if e.lanes != 0 {
@@ -176,7 +173,7 @@ func (x *Index) summarizeEntry(id entryID, a *state.Account) summary {
 	return sum
 }
 
-// headroom bounds the asks that an account's own limit lets through.
+// headroom is an upper bound on the asks that an account's own max lets through.
 func (x *Index) headroom(a *state.Account) resource.Bound {
 	return headroomUnder(&x.s.Entitlement(a).Limit, &a.Used)
 }

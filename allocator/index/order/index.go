@@ -1,17 +1,14 @@
-// Package order keeps the waiting requests in the order that they are served,
-// at every change, and finds the first that might be placed without looking at
-// the others.
+// Package order keeps the waiting requests in the order that they are served, and finds the first that
+// might be placed without looking at the others.
 //
-// Requests that no check can tell apart share a lane, of which only the first
-// matters. Each leaf has a tree of lanes, and each parent a tree of the seats of
-// its children. Every subtree knows the least that anything in it asks for, so a
-// search passes over whatever is too large for the room or for a queue's max.
+// Requests that no rule can tell apart share a lane, and only the first of a lane is tried. Each leaf has a tree of
+// its lanes, and each parent has a tree of entries for its children. Every subtree knows the smallest ask in it, so a
+// search skips whatever is too large for the free room or for a queue's max.
 //
-// A lane that gets past those bounds and yet fits on no node is put to sleep. It
-// is then compared only with the nodes that gain room, until one could take it.
+// A lane that passes those bounds and still fits on no node is put to sleep. It is then compared only
+// with the nodes that gain room. See [rules.Wakes].
 //
-// All of this is derived from the state, and none of it changes an answer. The
-// package is no promise to other programs.
+// All of this is derived from the state, and none of it changes an answer.
 package order
 
 import (
@@ -29,7 +26,7 @@ type Index struct {
 	s *state.State
 
 	laneOf       flat.Column[state.RequestID, LaneID]
-	requestTrees flat.Forest[state.RequestID, rules.RequestRank, events.Time] // summed up by the longest wait
+	requestTrees flat.Forest[state.RequestID, rules.RequestRank, events.Time] // a tree for each lane; the summary is the start of the longest wait
 
 	lanes      flat.Table[LaneID, lane]
 	lanesByKey map[rules.Key]LaneID
@@ -43,7 +40,7 @@ type Index struct {
 	entries       flat.Column[entryID, entry]
 	entryTrees    flat.Forest[entryID, rules.QueueRank, summary]
 	roots         entryID                     // the tree of root's entries
-	stale         []entryID                   // seats whose key or summary may be out of date
+	stale         []entryID                   // entries whose rank or summary may be out of date
 	templates     map[entryID]*templateLeaves // by parent
 	templateTrees flat.Forest[entryID, templateRank, templateSummary]
 	fair          flat.List[entryID]
@@ -93,7 +90,7 @@ func (x *Index) Clone(s *state.State) *Index {
 	return &c
 }
 
-// Observe follows a decision that did not reshape the state.
+// Observe updates the index after a decision.
 func (x *Index) Observe(c *state.Changes) {
 	if c.Request != 0 {
 		x.refile(c.Request)

@@ -9,13 +9,12 @@ import (
 	"github.com/allot/allot/allocator/state"
 )
 
-// Leaves returns the accounts of the leaves in which requests wait for the
-// account's own partition, in the order that they are served.
+// Leaves returns the leaves' accounts that have waiting requests, in the order that they are served. It leaves out borrowers.
 func (x *Index) Leaves() []state.AccountID {
 	return slices.Collect(func(yield func(state.AccountID) bool) { x.eachLeaf(0, nil, yield) })
 }
 
-// eachLeaf yields the wanted leaves at or under a seat that is itself wanted. It reports whether it came to the end.
+// eachLeaf yields the wanted leaves at or under an entry, and reports whether it came to the end. The entry itself must be wanted.
 func (x *Index) eachLeaf(id entryID, wanted func(*summary) bool, yield func(state.AccountID) bool) bool {
 	if x.entries.At(id).lanes != 0 {
 		return yield(id.account())
@@ -23,9 +22,8 @@ func (x *Index) eachLeaf(id entryID, wanted func(*summary) bool, yield func(stat
 	return x.eachChild(id, wanted, func(child entryID) bool { return child.borrowing() || x.eachLeaf(child, wanted, yield) })
 }
 
-// Firsts yields, in order, one request for each lane of a leaf's account: its
-// own lanes, or those that borrow through it. Every other request that waits
-// there comes after one of these that no check can tell it from, or never fits.
+// Firsts yields, in order, the first request of each lane of a leaf's account: its own lanes, or those
+// that borrow through it. It skips lanes that are known never to fit.
 func (x *Index) Firsts(account state.AccountID, borrowing bool) iter.Seq[state.RequestID] {
 	return func(yield func(state.RequestID) bool) {
 		mayFit := func(sum *summary) bool { return sum.mayFit }
@@ -39,14 +37,15 @@ func (x *Index) Firsts(account state.AccountID, borrowing bool) iter.Seq[state.R
 // Waiting yields, in order, every request that waits in a leaf's account.
 func (x *Index) Waiting(account state.AccountID) iter.Seq[state.RequestID] {
 	return func(yield func(state.RequestID) bool) {
-		var next shortlist // of each lane that has been reached
+		var next shortlist // the next request of each lane that has been reached
 		newest := x.firstLane(entryOf(account, false), nil)
 		for next.push(x.s, x.lanes.At(newest).first); len(next) > 0; {
 			id := next.pop()
 			if !yield(id) {
 				return
 			}
-			if next.push(x.s, x.requestTrees.Next(id, nil)); id == x.lanes.At(newest).first {
+			next.push(x.s, x.requestTrees.Next(id, nil))
+			if id == x.lanes.At(newest).first {
 				newest = x.nextLane(newest, nil)
 				next.push(x.s, x.lanes.At(newest).first)
 			}
@@ -54,7 +53,7 @@ func (x *Index) Waiting(account state.AccountID) iter.Seq[state.RequestID] {
 	}
 }
 
-// shortlist is a few requests of one leaf, the first to be served last.
+// shortlist is a few requests of one leaf, in reverse order, so that the next to be served is at the end.
 type shortlist []ranked
 
 type ranked struct {
@@ -77,8 +76,8 @@ func (l *shortlist) pop() state.RequestID {
 	return id
 }
 
-// SoftWaitingAbove returns, in order, one request for each lane of r's app that
-// has a higher priority than r and is still in a soft wait.
+// SoftWaitingAbove returns, in order, the first request of each lane of r's app that is in a soft wait
+// and has a higher priority than r.
 func (x *Index) SoftWaitingAbove(r *state.Request) []state.RequestID {
 	var above []state.RequestID
 	app := x.apps.At(r.App)
@@ -89,7 +88,8 @@ func (x *Index) SoftWaitingAbove(r *state.Request) []state.RequestID {
 	for id := range x.appLinks.All(app.lanes) {
 		if l := x.lanes.At(id); l.softWaits() {
 			priority := x.requestTrees.Key(l.first).Priority
-			if app.topPriority = max(app.topPriority, priority); priority > r.Priority {
+			app.topPriority = max(app.topPriority, priority)
+			if priority > r.Priority {
 				above = append(above, l.first)
 			}
 		}

@@ -8,9 +8,10 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// EachLeafPassed yields, in order, the leaves that placing a candidate would go past or through, in which
-// a request has waited since the given time or longer. A borrower goes past all of its partition's own.
-// It reports whether it came to the end. Lanes of the leaf just yielded may be set aside.
+// EachLeafPassed yields, in order, the leaves that a grant to the candidate would overtake, and then the candidate's own. A
+// borrower overtakes every leaf of the partition. It may skip leaves in which no request has waited since the given time.
+//
+// It reports whether it came to the end. The caller may set aside lanes of the leaf just yielded.
 func (x *Index) EachLeafPassed(c Candidate, since events.Time, yield func(state.AccountID) bool) bool {
 	root := entryOf(x.s.Partition(x.s.Account(c.Account).Partition).Root, false)
 	if !x.entries.At(root).filed || x.entryTrees.Own(root).since > since {
@@ -23,7 +24,7 @@ func (x *Index) EachLeafPassed(c Candidate, since events.Time, yield func(state.
 	return x.eachLeafBefore(entryOf(c.Account, false), old, yield) && yield(c.Account)
 }
 
-// eachLeafBefore is like eachLeaf, for those that are served before a seat.
+// eachLeafBefore is like eachLeaf, for the leaves that are served before an entry.
 func (x *Index) eachLeafBefore(id entryID, wanted func(*summary) bool, yield func(state.AccountID) bool) bool {
 	parent := x.entries.At(id).parent
 	if parent == 0 {
@@ -43,7 +44,7 @@ func (x *Index) eachLeafBefore(id entryID, wanted func(*summary) bool, yield fun
 	return more
 }
 
-// filedRank returns that of a seat that is taken.
+// filedRank returns the rank of an entry that is filed.
 func (x *Index) filedRank(id entryID) rules.QueueRank {
 	if x.entries.At(id).fromTemplate {
 		return x.queueRank(id, x.s.Account(id.account()))
@@ -51,8 +52,8 @@ func (x *Index) filedRank(id entryID) rules.QueueRank {
 	return *x.entryTrees.Key(id)
 }
 
-// FirstsSince is like Firsts for a leaf's own lanes, among the requests that have waited since the given time or longer.
-// It leaves out some that are known to have nothing to reserve.
+// FirstsSince yields, in order, the first request of each of a leaf's own lanes that has waited since the
+// given time or longer. It skips lanes that are known to have nothing to reserve.
 func (x *Index) FirstsSince(account state.AccountID, since events.Time) iter.Seq[state.RequestID] {
 	oldLane := func(sum *summary) bool { return sum.since <= since }
 	oldMember := func(began *events.Time) bool { return *began <= since }

@@ -8,7 +8,7 @@ import (
 	"github.com/allot/allot/allocator/state"
 )
 
-// Reshare follows a change of shares.
+// Reshare updates the index after guarantees or maxes have changed.
 func (x *Index) Reshare(done *state.Resharing) {
 	for _, account := range done.Accounts {
 		for _, id := range []entryID{entryOf(account, false), entryOf(account, true)} {
@@ -39,7 +39,7 @@ func (x *Index) refileUnder(parent entryID, moved bool) {
 	}
 }
 
-// rerank moves the lanes of a fair leaf. Those of the apps that run nothing come first, and stay where they are.
+// rerank moves the lanes of a fair leaf to their apps' present shares. Apps that run nothing come first, and need not move.
 func (x *Index) rerank(tree *LaneID) {
 	var moved []LaneID
 	for id := x.laneTrees.Seek(*tree, &afterIdleApps, nil); id != 0; id = x.laneTrees.Next(id, nil) {

@@ -10,7 +10,7 @@ import (
 type Candidate struct {
 	Lane    LaneID
 	Request state.RequestID
-	// Account is the one that it would be charged to.
+	// Account is the one that the request would be charged to.
 	Account state.AccountID
 	Asleep  bool
 }
@@ -25,16 +25,16 @@ const (
 	Stop
 )
 
-// Placer is what a search asks.
+// Placer is what a search offers its candidates to.
 type Placer interface {
-	// LargestRoom bounds the asks that any node of a partition could take now.
+	// LargestRoom is an upper bound on the asks that any node of a partition could take now.
 	LargestRoom(state.PartitionID) resource.Bound
-	// Try must wake a candidate that is asleep, if it fits on a grown node.
+	// Try tries to place a candidate. If that is asleep and fits on a grown node, Try must wake it.
 	Try(Candidate) Step
 }
 
-// Search offers candidates in the order that they are served, leaving out only
-// some that cannot be placed. It reports whether it was told to stop.
+// Search offers candidates in the order that they are served, and skips only ones that cannot be
+// placed. It reports whether the placer stopped it.
 func (x *Index) Search(placer Placer) bool {
 	w := search{x: x, placer: placer}
 	for _, id := range x.grown {
@@ -59,7 +59,8 @@ type search struct {
 	grownTags state.Tags
 }
 
-// mightBePlaced ignores limits for those asleep, which must be woken whether or not a limit holds them.
+// mightBePlaced reports whether a subtree has a lane that is worth trying. It ignores limits for sleeping lanes: one that fits on
+// a grown node must be woken now, even if a limit stops it, because the list of grown nodes is about to be emptied.
 func (w *search) mightBePlaced(sum *summary, room *resource.Bound) bool {
 	w.x.s.Effort++
 	return sum.awake.Within(room) || sum.tags.Meet(w.grownTags) && sum.asleep.Within(&w.grownRoom)
@@ -76,7 +77,7 @@ func (w *search) amongQueues(parent entryID, room resource.Bound) (stopped bool)
 	})
 }
 
-// narrow returns what is left of some room for asks that are charged to an account.
+// narrow cuts a bound down to what an account's max and its max_running_apps let through.
 func (w *search) narrow(room resource.Bound, a *state.Account) resource.Bound {
 	if a.Parent == 0 {
 		room = w.placer.LargestRoom(a.Partition)

@@ -7,16 +7,14 @@ import (
 	"github.com/allot/allot/allocator/state"
 )
 
-// mostGrown is how many nodes it is worth comparing each sleeper with. Past
-// that, it is cheaper to wake them all and let the node index answer.
+// mostGrown is how many nodes are worth comparing each sleeping lane with. Past that, it is cheaper to wake every lane.
 const mostGrown = 32
 
-// Grown returns the nodes that have gained room since a search last came to
-// nothing. A lane that is asleep fits on no other.
+// Grown returns the nodes that have been freed or described since the last search that found nothing.
+// A sleeping lane fits on no other node.
 func (x *Index) Grown() []state.NodeID { return x.grown }
 
-// SetAsleep puts to sleep a lane that fits on no node of its partition, or
-// wakes one that fits on a grown node. A search may go on afterwards.
+// SetAsleep puts to sleep a lane that fits on no node of its partition, or wakes one. It may be called during a search.
 func (x *Index) SetAsleep(id LaneID, asleep bool) {
 	x.setAsleepAndSummarize(id, asleep)
 	x.refresh()
@@ -27,7 +25,7 @@ func (x *Index) setAsleepAndSummarize(id LaneID, asleep bool) {
 	x.resummarize(id)
 }
 
-// setAsleep keeps the list of sleepers, and leaves the summaries to its caller.
+// setAsleep updates the list of sleeping lanes. The caller must update the summaries.
 func (x *Index) setAsleep(id LaneID, asleep bool) {
 	l := x.lanes.At(id)
 	switch light := int(count(l.wakes&rules.AnyNodeDescribed != 0)); {
@@ -45,8 +43,7 @@ func (x *Index) noteGrowth(node state.NodeID, described bool) {
 	if x.sleepers.Len == 0 {
 		return
 	}
-	// A new description reaches beyond its node: it moves the work that spread
-	// limits count, and decides which places a preference is worth waiting for.
+	// A description can lift a check on other nodes: see AppFreed and AnyNodeDescribed in [rules.Wakes].
 	farReaching := described && (x.s.Node(node).Allocations.Len > 0 || x.lightSleepers > 0)
 	switch {
 	case farReaching || len(x.grown) == mostGrown:

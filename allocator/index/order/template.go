@@ -11,16 +11,16 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// templateLeaves is the seats of the leaves that one template has made. Each new leaf changes the guarantee of
-// them all, so they are not kept by rank. Each is filed under its dominant resource, by how much it has
-// of that, which is their order under any guarantee.
+// templateLeaves has the entries of the leaves that one template has leaves. Each new leaf changes the guarantee of all
+// of them, so keeping them by rank would move them all. Instead each is filed under its dominant resource, by how much
+// it uses of that. Within one resource, that is their order under any guarantee.
 //
-// A new guarantee may make another resource dominant. The seat then comes too early
-// in its tree, and never too late, so it is moved only when a search comes to it.
+// A new guarantee may make another resource dominant for a leaf. Its entry is then too early in the
+// order, never too late, so it is moved only when a search reaches it.
 type templateLeaves struct {
-	// trees has one for the seats with no share, and then one for each slot.
+	// trees has a tree for the leaves that use nothing, and then one for each slot.
 	trees []entryID
-	// limit is the one that their summaries were made under.
+	// limit is the max that their summaries were made under.
 	limit resource.Vector
 }
 
@@ -47,7 +47,7 @@ func (r *templateRank) compare(other *templateRank) int {
 
 type templateSummary struct {
 	summary
-	// blocked is the least limit that could let through any of the lanes that the present one hides.
+	// blocked is the smallest max that would let through any lane that the present max hides.
 	blocked resource.Bound
 }
 
@@ -56,7 +56,7 @@ func (s *templateSummary) merge(other *templateSummary) {
 	s.blocked.Lower(&other.blocked)
 }
 
-// fileTemplateLeaf puts a made leaf's seat in its tree, or moves it there.
+// fileTemplateLeaf inserts a template leaf's entry in its tree, or moves it there.
 func (x *Index) fileTemplateLeaf(id entryID, a *state.Account, wasFiled bool) {
 	e, used := x.entries.At(id), a.UsedOrReserved()
 	slot := x.dominant(a, &used, e.slot)
@@ -80,12 +80,13 @@ func (x *Index) removeTemplateLeaf(id entryID) {
 	e := x.entries.At(id)
 	x.templateTrees.Remove(x.templates[e.parent].root(e.slot), id)
 	parent := x.entries.At(e.parent)
-	if parent.templateLeaves--; parent.templateLeaves == 0 {
+	parent.templateLeaves--
+	if parent.templateLeaves == 0 {
 		delete(x.templates, e.parent)
 	}
 }
 
-// dominant returns a resource that gives an account its share, the one given if that does, or NoSlot if the share is 0.
+// dominant returns an account's dominant resource, or NoSlot if its share is 0. It prefers the given slot in a tie.
 func (x *Index) dominant(a *state.Account, used *resource.Vector, slot resource.Slot) resource.Slot {
 	whole := &x.s.Entitlement(a).Guarantee
 	if total := &x.s.Partition(a.Partition).Total; x.s.Share(whole, total).Num == 0 {
@@ -128,14 +129,15 @@ func (x *Index) summaryOfTemplate(parent entryID) summary {
 	return sum
 }
 
-// reshareTemplate follows a change in the limit of a parent's made leaves. With all, it also follows one in what they use.
+// reshareTemplate refiles the template leaves of a parent that a change in their max affects. With all, it refiles every one.
 func (x *Index) reshareTemplate(parent entryID, all bool) {
 	m, limit := x.templates[parent], x.s.Account(parent.account()).TemplateEntitlement().Limit
 	grew := false
 	for slot := range max(limit.Len(), m.limit.Len()) {
 		grew, all = grew || limit.At(slot) > m.limit.At(slot), all || limit.At(slot) < m.limit.At(slot)
 	}
-	if m.limit = limit; !grew && !all {
+	m.limit = limit
+	if !grew && !all {
 		return
 	}
 	room := headroomUnder(&limit, &resource.Vector{})
@@ -151,10 +153,10 @@ func (x *Index) reshareTemplate(parent entryID, all bool) {
 	}
 }
 
-// merger goes through the trees of some made seats together, in the order that they are served.
+// merger merges the trees of one template's leaves into the order that they are served in.
 type merger struct {
 	x *Index
-	// heads has the next seat of each tree that has one.
+	// heads has the next entry of each tree that has one left.
 	heads []head
 }
 
@@ -164,9 +166,9 @@ type head struct {
 }
 
 func (m *merger) begin(parent entryID, wanted func(*summary) bool) {
-	made := m.x.templates[parent]
-	for tree := 0; tree < len(made.trees); tree++ { // which may grow meanwhile
-		m.goOnFrom(m.x.templateTrees.First(made.trees[tree], wantedInTemplate(wanted)), wanted)
+	leaves := m.x.templates[parent]
+	for tree := 0; tree < len(leaves.trees); tree++ { // trees may be added meanwhile
+		m.goOnFrom(m.x.templateTrees.First(leaves.trees[tree], wantedInTemplate(wanted)), wanted)
 	}
 }
 
@@ -174,7 +176,7 @@ func wantedInTemplate(wanted func(*summary) bool) func(*templateSummary) bool {
 	return func(sum *templateSummary) bool { return wanted == nil || wanted(&sum.summary) }
 }
 
-// goOnFrom finds a tree's next head, and moves those before it that belong in other trees.
+// goOnFrom finds a tree's next head from an entry on. It moves the entries on the way that belong in other trees.
 func (m *merger) goOnFrom(id entryID, wanted func(*summary) bool) {
 	x := m.x
 	for id != 0 {
@@ -190,7 +192,7 @@ func (m *merger) goOnFrom(id entryID, wanted func(*summary) bool) {
 	}
 }
 
-// offer makes a seat the head of its tree, unless that has an earlier one.
+// offer makes an entry the head of its tree, unless that tree has an earlier head.
 func (m *merger) offer(id entryID, a *state.Account) {
 	offered, slot := head{id, m.x.queueRank(id, a)}, m.x.entries.At(id).slot
 	i := slices.IndexFunc(m.heads, func(h head) bool { return m.x.entries.At(h.entry).slot == slot })

@@ -70,9 +70,9 @@ func (l *linter) children(parent *queue) {
 			QueuePolicy: policy, own: &parent.own.Queues[i], parent: parent, name: policy.Path, at: parent.path("queues", index(i)),
 		})
 	}
-	if parent.Made != nil {
+	if parent.TemplatePolicy != nil {
 		children = append(children, &queue{
-			QueuePolicy: parent.Made, own: parent.own.Template, parent: parent, name: "the template of " + parent.Path, at: parent.path("template"),
+			QueuePolicy: parent.TemplatePolicy, own: parent.own.Template, parent: parent, name: "the template of " + parent.Path, at: parent.path("template"),
 		})
 	}
 	claimed := claimsOf(children)

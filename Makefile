@@ -1,6 +1,6 @@
 export CGO_ENABLED := 0
 
-.PHONY: build dist test lint bench soak
+.PHONY: build dist test test-invariants test-race lint bench soak
 
 build:
 	go build -o allot ./cmd/allot
@@ -13,9 +13,21 @@ dist:
 test:
 	go test -p 4 $(TESTFLAGS) ./...
 
+# test-invariants compares every cached or pruned answer of the allocator with a plain one.
+test-invariants:
+	go test -tags invariants $(TESTFLAGS) ./test/invariants
+	go test -tags invariants $(TESTFLAGS) ./allocator -run 'Golden|Scripts|WithShortcuts|ViewsChangeNothing' -seeds 4
+
+# test-race runs most packages that have goroutines under the race detector, which needs a C compiler.
+RACE_PACKAGES := ./internal/journal/... ./internal/server/processor ./internal/server/api ./internal/server/broker ./internal/agent/... \
+	./internal/ctxutil ./projector/past ./projector/ledger ./test/client ./internal/server
+test-race:
+	CGO_ENABLED=1 go test -race -tags pebblegozstd -p 2 $(TESTFLAGS) $(RACE_PACKAGES)
+
 lint:
 	go build ./...
 	go vet ./...
+	go vet -tags invariants ./allocator/invariants ./test/invariants
 	@unformatted="$$(gofmt -l .)"; test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
 	golangci-lint run ./...
 
@@ -29,6 +41,7 @@ bench:
 # soak tries the properties on far more random logs and faults than test does.
 soak:
 	go test ./allocator -timeout 0 -seeds 2000
+	go test -tags invariants ./test/invariants -timeout 0 -seeds 500
 	go test ./projector -timeout 0 -trial-seeds 1000
 	go test ./internal/server/processor -timeout 0 -run Faults -fault-seeds 10000
 	go test ./test/chaos -timeout 0 -run PromisesHold -faults 100

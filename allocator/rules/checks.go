@@ -35,7 +35,7 @@ type Check struct {
 	WaitEnds func(*state.State, *state.Request) events.Time
 	Reads    Reads
 	Wakes    Wakes
-	// Fails returns the ways in which a live node fails the check, or 0.
+	// Fails returns the ways in which a live node fails the check, or 0. A grant may make a node fail, but never make it pass.
 	Fails func(*Probe, *state.Node) Failures
 	// Explain, if set, adds the details of one failure to its reason. The node is nil if only the reason's key is wanted.
 	Explain func(p *Probe, n *state.Node, failure int, reason *events.Reason)

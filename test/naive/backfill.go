@@ -75,41 +75,43 @@ func (a *Allocator) ExpectedStart(id events.RequestID) events.Time {
 	return 0
 }
 
-// binds reports whether a holder's reservation can stand in a request's way at all.
-func (a *Allocator) binds(holder, r *request) bool {
-	return holder != r && (holder.isHeld() || !sameLine(holder, r) || a.isAhead(holder, r))
+// binds reports whether a reserver's reservation can stand in a request's way at all.
+func (a *Allocator) binds(reserver, r *request) bool {
+	return reserver != r && (reserver.isHeld() || !sameLine(reserver, r) || a.isAhead(reserver, r))
 }
 
-// keepsHeadroom reports whether a holder's reservation counts against a request's maxes.
-func (a *Allocator) keepsHeadroom(holder, r *request) bool {
-	theirs, own := holder.reservation, r.reservation
+// keepsHeadroom reports whether a reserver's reservation counts against a request's maxes.
+func (a *Allocator) keepsHeadroom(reserver, r *request) bool {
+	theirs, own := reserver.reservation, r.reservation
 	goesFirst := own == nil || theirs.held && !own.held || theirs.held == own.held && theirs.seniority < own.seniority
-	return goesFirst && !theirs.stalled && a.binds(holder, r)
+	return goesFirst && !theirs.stalled && a.binds(reserver, r)
 }
 
-// delaysHolder reports whether a request could delay one that has reserved a node.
-func (a *Allocator) delaysHolder(r *request, n *node) bool {
-	holder := a.holderOf(n)
-	if holder == nil || !a.binds(holder, r) || holder.reservation.stalled && a.yieldsToGuarantee(holder, r) {
+// delaysReserver reports whether a request could delay one that has reserved a node.
+func (a *Allocator) delaysReserver(r *request, n *node) bool {
+	reserver := a.reserverOf(n)
+	if reserver == nil || !a.binds(reserver, r) || reserver.reservation.stalled && a.yieldsToGuarantee(reserver, r) {
 		return false
 	}
-	then, window := a.outlook(holder, n)
+	then, window := a.backfillRoom(reserver, n)
 	backfill := inherited(a.queue(r.Queue), func(q *queue) *bool { return q.Backfill })
 	if r.Estimate > 0 && a.now.Add(r.Estimate) <= window && (backfill == nil || *backfill) {
 		return false
 	}
 	then = then.with(&allocation{request: r, gpus: n.tightest(r.Resources[events.GPU])})
-	return slices.ContainsFunc(holder.Resources.Names(), func(name string) bool {
-		return a.blocks(name) && r.Resources[name] > 0 && then.seats(name, holder.Resources[name]) < count(holder.reservation.nodes, n)
+	return slices.ContainsFunc(reserver.Resources.Names(), func(name string) bool {
+		return a.blocks(name) && r.Resources[name] > 0 && then.seats(name, reserver.Resources[name]) < count(reserver.reservation.nodes, n)
 	})
 }
 
-// outlook returns a reserved node as its holder can count on finding it, and by when work that backfills must end.
-func (a *Allocator) outlook(holder *request, n *node) (then *node, window events.Time) {
-	nodes := holder.reservation.nodes
-	waitsOnUnestimated := func(n *node) bool { return a.seats(holder, n.lacking((*allocation).hasExpectedEnd)) < count(nodes, n) }
-	switch start := a.expectedStart(holder); {
-	case holder.isHeld():
+// backfillRoom returns a reserved node as its reserver can count on finding it, and by when work that backfills must end.
+func (a *Allocator) backfillRoom(reserver *request, n *node) (then *node, window events.Time) {
+	nodes := reserver.reservation.nodes
+	waitsOnUnestimated := func(n *node) bool {
+		return a.seats(reserver, n.lacking((*allocation).hasExpectedEnd)) < count(nodes, n)
+	}
+	switch start := a.expectedStart(reserver); {
+	case reserver.isHeld():
 		return n.lacking((*allocation).isStopping), 0
 	case start != never:
 		return n.lacking(a.endsBy(start)), start
@@ -119,10 +121,10 @@ func (a *Allocator) outlook(holder *request, n *node) (then *node, window events
 	return n, 0
 }
 
-// yieldsToGuarantee reports whether a holder is past its leaf's guarantee, and a request of another leaf within its own.
-func (a *Allocator) yieldsToGuarantee(holder, r *request) bool {
-	partition, theirs, own := holder.Partition, a.queue(holder.Queue), a.queue(r.Queue)
-	if holder.Queue == r.Queue || !slices.Contains(a.partitionsFor(r), partition) {
+// yieldsToGuarantee reports whether a reserver is past its leaf's guarantee, and a request of another leaf within its own.
+func (a *Allocator) yieldsToGuarantee(reserver, r *request) bool {
+	partition, theirs, own := reserver.Partition, a.queue(reserver.Queue), a.queue(r.Queue)
+	if reserver.Queue == r.Queue || !slices.Contains(a.partitionsFor(r), partition) {
 		return false
 	}
 	has := a.claimed(own, partition)

@@ -46,7 +46,7 @@ func (a *Allocator) standingChecks(r *request) []check {
 	checks := append(a.eligibility(r), check{events.CheckMaintenance, "", func(n *node) bool { return n.Maintenance != events.ModeNone }})
 	for _, attribute := range r.attributes() {
 		checks = append(checks, check{events.CheckSpread, attribute, func(n *node) bool {
-			return r.anyOn(attribute, func(c events.Constraint) bool { return c.Limit > 0 && crowds(c, n, nodesUnder(a.ofApp(r))) })
+			return r.anyOn(attribute, func(c events.Constraint) bool { return c.Limit > 0 && exceedsSpread(c, n, nodesUnder(a.ofApp(r))) })
 		}})
 	}
 	return checks
@@ -61,7 +61,7 @@ func (a *Allocator) roomChecks(r *request) (checks []check) {
 
 // hardChecks returns all checks but the soft waits, in the order that reasons are given.
 func (a *Allocator) hardChecks(r *request) []check {
-	reserved := check{events.CheckReserved, "", func(n *node) bool { return a.delaysHolder(r, n) }}
+	reserved := check{events.CheckReserved, "", func(n *node) bool { return a.delaysReserver(r, n) }}
 	return slices.Concat(a.standingChecks(r), a.roomChecks(r), []check{reserved})
 }
 
@@ -89,8 +89,8 @@ func (r *request) anyOn(attribute string, holds func(events.Constraint) bool) bo
 	return slices.ContainsFunc(r.Constraints, func(c events.Constraint) bool { return c.Attribute == attribute && holds(c) })
 }
 
-// crowds reports whether one more allocation on a node would pass a limit, given the node of each that there is.
-func crowds(c events.Constraint, n *node, taken []*node) bool {
+// exceedsSpread reports whether one more allocation on a node would pass a limit, given the node of each that there is.
+func exceedsSpread(c events.Constraint, n *node, taken []*node) bool {
 	return c.Limit > 0 && slices.ContainsFunc(n.values(c.Attribute), func(value string) bool {
 		return len(filter(taken, func(other *node) bool { return slices.Contains(other.values(c.Attribute), value) })) >= c.Limit
 	})
@@ -106,8 +106,8 @@ func nodesUnder(allocations []*allocation) (nodes []*node) {
 // spreadOver returns the first seats, as many as start at once, that keep a request within its limit constraints.
 func (r *request) spreadOver(seats, taken []*node) (chosen []*node) {
 	for _, n := range seats {
-		crowded := func(c events.Constraint) bool { return crowds(c, n, slices.Concat(taken, chosen)) }
-		if len(chosen) < r.unit() && !slices.ContainsFunc(r.Constraints, crowded) {
+		atSpreadLimit := func(c events.Constraint) bool { return exceedsSpread(c, n, slices.Concat(taken, chosen)) }
+		if len(chosen) < r.unit() && !slices.ContainsFunc(r.Constraints, atSpreadLimit) {
 			chosen = append(chosen, n)
 		}
 	}

@@ -24,7 +24,7 @@ func (a *Allocator) maxes(r *request, partition string, members int) (limits []e
 	for _, q := range a.queue(r.Queue).lineage() {
 		own := q.maxOn(partition)
 		setsMax, charged := own.Each != nil || own.All != everything.All, a.charged(q, partition)
-		reserved := a.reservedIn(q, partition, func(holder *request) bool { return a.keepsHeadroom(holder, r) })
+		reserved := a.reservedIn(q, partition, func(reserver *request) bool { return a.keepsHeadroom(reserver, r) })
 		for _, name := range r.Resources.Names() {
 			used, need, limit := usedOf(charged, name)+reserved[name], r.Resources[name]*amount(members), a.limitOf(q, partition, name)
 			if used+need > limit && (setsMax || limit != a.limitOf(q.parent, partition, name)) {
@@ -95,7 +95,7 @@ func (a *Allocator) strictOrder(r *request) []events.Limit {
 // limitLasts reports whether a limit would stop a request on a partition however large the cluster grew.
 func (a *Allocator) limitLasts(r *request, partition string) bool {
 	for _, q := range a.queue(r.Queue).lineage() {
-		reserved := a.reservedIn(q, partition, func(holder *request) bool { return a.keepsHeadroom(holder, r) })
+		reserved := a.reservedIn(q, partition, func(reserver *request) bool { return a.keepsHeadroom(reserver, r) })
 		for name, need := range r.Resources {
 			most := a.maxOf(q, partition, name, endless)
 			if usedOf(a.charged(q, partition), name)+reserved[name]+need*amount(r.unit()) > most && (a.blocks(name) || a.maxOf(q, partition, events.Memory, endless) == 0) {

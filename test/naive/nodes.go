@@ -159,7 +159,7 @@ func (a *Allocator) loseSilentNodes(tick *events.Tick) {
 		for _, x := range n.running {
 			a.lose(x)
 		}
-		a.unreserve(a.holderOf(n))
+		a.unreserve(a.reserverOf(n))
 		n.live, n.lostAt = false, a.now
 		a.emit(&events.NodeLost{NodeDescription: n.NodeDescription})
 	}
@@ -187,7 +187,7 @@ func (a *Allocator) maintain(m *events.Maintenance) *events.Rejected {
 	case len(n.running) > 0:
 		return reject(events.CodeConflict, "")
 	default:
-		a.unreserve(a.holderOf(n))
+		a.unreserve(a.reserverOf(n))
 		n.Maintenance, a.nodes = m.Mode, without(a.nodes, n)
 		a.emit(&events.NodeLost{NodeDescription: n.NodeDescription, By: a.sender})
 	}

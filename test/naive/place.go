@@ -99,7 +99,7 @@ func (a *Allocator) byPlacement(r *request, x, y *node) int {
 // allocationOn returns the allocation that a request would get on a node.
 func (a *Allocator) allocationOn(r *request, n *node) *allocation {
 	x := &allocation{request: r, node: n, gpus: n.tightest(r.Resources[events.GPU]), started: a.now}
-	if a.config.Placement == events.PlacementDefrag && a.holderOf(n) == nil {
+	if a.config.Placement == events.PlacementDefrag && a.reserverOf(n) == nil {
 		x.gpus, _ = a.cheapestDevices(r, n)
 	}
 	return x

@@ -99,7 +99,7 @@ func (p *plan) save() (restore func()) {
 
 // seatOne prefers a node that has room, and then the one whose most valued victim is the least so.
 func (p *plan) seatOne() bool {
-	unreserved := filter(p.a.nodesOf(p.r.Partition), func(n *node) bool { return p.a.holderOf(n) == nil })
+	unreserved := filter(p.a.nodesOf(p.r.Partition), func(n *node) bool { return p.a.reserverOf(n) == nil })
 	if n := p.a.best(p.r, unreserved, p.a.allChecks(p.r)); n != nil {
 		restore := p.save()
 		if p.seatOn(n) == seated {
@@ -163,8 +163,8 @@ const (
 
 // seatOn makes room on a node and under the maxes, and seats a member there.
 func (p *plan) seatOn(n *node) attempt {
-	from, holder := len(p.taken), p.a.holderOf(n)
-	if !slices.Contains(p.a.lackOnlyRoom(p.r), n) || holder != nil && !p.take(victim{owner: holder, reservation: holder.reservation}) {
+	from, reserver := len(p.taken), p.a.reserverOf(n)
+	if !slices.Contains(p.a.lackOnlyRoom(p.r), n) || reserver != nil && !p.take(victim{owner: reserver, reservation: reserver.reservation}) {
 		return noRoom
 	}
 	if !p.clear(n, false) && !p.clear(n, true) {

@@ -25,17 +25,17 @@ func (v *reservation) use(n *node) {
 
 func (r *request) isHeld() bool { return r.reservation != nil && r.reservation.held }
 
-// reservedMembers counts the allocations that a holder keeps room for.
+// reservedMembers counts the allocations that a reserver keeps room for.
 func (r *request) reservedMembers() int { return cmp.Or(len(r.reservation.nodes), r.unit()) }
 
-// holders returns the requests that have reservations, the most senior first.
-func (a *Allocator) holders() []*request {
+// reservers returns the requests that have reservations, the most senior first.
+func (a *Allocator) reservers() []*request {
 	return sorted(filter(a.requests, func(r *request) bool { return r.reservation != nil }), func(x, y *request) int {
 		return cmp.Compare(x.reservation.seniority, y.reservation.seniority)
 	})
 }
 
-func (a *Allocator) findHolder(wanted func(*request) bool) *request {
+func (a *Allocator) findReserver(wanted func(*request) bool) *request {
 	for _, r := range a.requests {
 		if r.reservation != nil && wanted(r) {
 			return r
@@ -44,21 +44,21 @@ func (a *Allocator) findHolder(wanted func(*request) bool) *request {
 	return nil
 }
 
-func (a *Allocator) holderOf(n *node) *request {
-	return a.findHolder(func(r *request) bool { return slices.Contains(r.reservation.nodes, n) })
+func (a *Allocator) reserverOf(n *node) *request {
+	return a.findReserver(func(r *request) bool { return slices.Contains(r.reservation.nodes, n) })
 }
 
 func sameLine(x, y *request) bool { return x.Queue == y.Queue && x.Partition == y.Partition }
 
-// leafHolder returns who has the one reservation of a request's leaf on its partition, or nil.
-func (a *Allocator) leafHolder(r *request) *request {
-	return a.findHolder(func(other *request) bool { return sameLine(other, r) && !other.isHeld() })
+// leafReserver returns who has the one reservation of a request's leaf on its partition, or nil.
+func (a *Allocator) leafReserver(r *request) *request {
+	return a.findReserver(func(other *request) bool { return sameLine(other, r) && !other.isHeld() })
 }
 
-// reservedIn sums what some of the holders in or under a queue keep on a partition.
+// reservedIn sums what some of the reservers in or under a queue keep on a partition.
 func (a *Allocator) reservedIn(q *queue, partition string, counts func(*request) bool) events.Resources {
 	sum := events.Resources{}
-	for _, r := range a.holders() {
+	for _, r := range a.reservers() {
 		if r.Partition == partition && q.holds(r) && counts(r) {
 			sum = plus(sum, r.Resources, r.reservedMembers())
 		}
@@ -86,15 +86,15 @@ func (a *Allocator) reserveAhead(next *placement) bool {
 // reserveIn gives a leaf's reservation to the first of its requests that lacks only room or headroom.
 func (a *Allocator) reserveIn(line []*request, passing *request) bool {
 	for _, r := range line {
-		holder := a.leafHolder(r)
-		if holder != nil && a.isAhead(holder, r) || holder == r && len(r.reservation.nodes) > 0 {
+		reserver := a.leafReserver(r)
+		if reserver != nil && a.isAhead(reserver, r) || reserver == r && len(r.reservation.nodes) > 0 {
 			return false
 		}
 		if r.isHeld() || len(a.otherLimits(r, r.Partition)) > 0 || !a.everFitsOn(r, r.Partition) {
 			continue
 		}
 		if maxes := a.maxes(r, r.Partition, r.unit()); len(maxes) > 0 {
-			if holder == r || !a.countsAgainst(passing, maxes...) {
+			if reserver == r || !a.countsAgainst(passing, maxes...) {
 				return false
 			}
 			a.reserve(r, nil)
@@ -117,7 +117,7 @@ func (a *Allocator) soonest(r *request, passes func(*allocation) bool) []*node {
 	}
 	var seats []seat
 	for _, n := range a.lackOnlyRoom(r) {
-		if holder := a.holderOf(n); holder == nil || holder == a.leafHolder(r) {
+		if reserver := a.reserverOf(n); reserver == nil || reserver == a.leafReserver(r) {
 			for i := range min(r.unit(), a.seats(r, n.lacking(passes))) {
 				seats = append(seats, seat{n, a.roomAt(r, n, i+1), a.shortfall(r, n, i+1)})
 			}
@@ -136,7 +136,7 @@ func (a *Allocator) soonest(r *request, passes func(*allocation) bool) []*node {
 // reserve gives a request its leaf's reservation. One that had it keeps its seniority.
 func (a *Allocator) reserve(r *request, nodes []*node) {
 	before := r.reservation
-	a.unreserve(a.leafHolder(r))
+	a.unreserve(a.leafReserver(r))
 	v := &reservation{nodes: nodes, seniority: a.n + 1}
 	if before != nil {
 		v.seniority = before.seniority
@@ -168,7 +168,7 @@ func (a *Allocator) unreserve(r *request) {
 }
 
 func (a *Allocator) tendReservations() {
-	for _, r := range a.holders() {
+	for _, r := range a.reservers() {
 		if !a.stillServes(r) {
 			a.unreserve(r)
 		} else if !r.isHeld() && len(r.reservation.nodes) > 0 && a.stalls(r) != r.reservation.stalled {
@@ -199,7 +199,7 @@ func (a *Allocator) tendStall(r *request) {
 }
 
 func (a *Allocator) tendStalls() {
-	for _, r := range a.holders() {
+	for _, r := range a.reservers() {
 		if !r.isHeld() {
 			a.tendStall(r)
 		}
@@ -222,7 +222,7 @@ func (a *Allocator) move(r *request) bool {
 }
 
 func (a *Allocator) lapseHolds() {
-	for _, r := range a.holders() {
+	for _, r := range a.reservers() {
 		if r.isHeld() && r.reservation.deadline <= a.now {
 			a.unreserve(r)
 		}

@@ -192,9 +192,9 @@ func (a *Allocator) survey(r *request) *events.Findings {
 
 // distance returns what keeps a node from being the nearest, the weightiest first.
 func (a *Allocator) distance(r *request, n *node, eligible bool, failed []check) []amount {
-	crowded := slices.ContainsFunc(failed, func(f check) bool { return f.code == events.CheckSpread })
+	atSpreadLimit := slices.ContainsFunc(failed, func(f check) bool { return f.code == events.CheckSpread })
 	var distance []amount
-	for _, obstacle := range []bool{!eligible, a.tooSmall(r, n), n.Maintenance != events.ModeNone, crowded} {
+	for _, obstacle := range []bool{!eligible, a.tooSmall(r, n), n.Maintenance != events.ModeNone, atSpreadLimit} {
 		distance = append(distance, amount(one(obstacle)))
 	}
 	return append(distance, a.shortfall(r, n, 1))

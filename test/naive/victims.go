@@ -65,8 +65,8 @@ func (p *plan) rankVictims() {
 	a, partition := p.a, p.r.Partition
 	root := a.queue(events.RootQueue)
 	p.victims = nil
-	for _, holder := range filter(a.holders(), func(r *request) bool { return r.Partition == partition }) {
-		p.victims = append(p.victims, victim{owner: holder, reservation: holder.reservation})
+	for _, reserver := range filter(a.reservers(), func(r *request) bool { return r.Partition == partition }) {
+		p.victims = append(p.victims, victim{owner: reserver, reservation: reserver.reservation})
 	}
 	for _, x := range a.charged(root, partition) {
 		p.victims = append(p.victims, victim{owner: x.request, allocation: x})

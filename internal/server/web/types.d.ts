@@ -1,4 +1,4 @@
-// What a page is built of, and the parts of the server's replies that it reads. docs/reference/events.md has them all.
+// What a page is built of, and the parts of the server's replies that it reads. docs/reference/queries.md has them all.
 
 type Child = Node | string | false | undefined | Child[];
 

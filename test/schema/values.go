@@ -1,24 +1,37 @@
 package schema
 
 import (
+	"os"
+	"path/filepath"
 	"reflect"
+	"regexp"
+	"slices"
+	"sync"
 
 	"github.com/allot/allot/events"
 )
 
-// choices has the values of the string types that have a fixed set.
-var choices = map[string][]any{
-	"Calculator":    {"dominant", "memory"},
-	"Placement":     {"spread", "pack", "defrag"},
-	"Ordering":      {"fifo", "fair", "strict", "short"},
-	"QueueState":    {"running", "stopped"},
-	"Mode":          {"none", "cordon", "drain", "remove"},
-	"Verdict":       {"never_fits", "limit", "preempting", "delayed", "no_room", "queued"},
-	"Check":         {"partition", "dedicated", "constraint", "maintenance", "spread", "insufficient", "reserved", "locality", "borrow_wait"},
-	"LimitCode":     {"queue_max", "user_limit", "app_limit", "strict_order", "grant_rate", "gang"},
-	"Outcome":       {"cancelled", "timed_out", "failed", "lost", "preempted", "completed"},
-	"StopReason":    {"preemption", "drain", "max_run"},
-	"ReleaseReason": {"completed", "released", "cancelled", "preempted", "lost"},
+// enumerated are the string types of events that have a fixed set of values.
+var enumerated = []string{
+	"Calculator", "Placement", "Ordering", "QueueState", "Mode", "Verdict", "Check", "LimitCode", "Outcome", "StopReason", "ReleaseReason",
+}
+
+// constants has the string constants of events by type. Reflection cannot list constants, so they are read from the source.
+var constants = sync.OnceValue(func() map[string][]any {
+	byType, declaration := map[string][]any{}, regexp.MustCompile(`(?m)^\s*\w+\s+(\w+) = "(\w+)"`)
+	for _, path := range must(filepath.Glob("../../events/*.go")) {
+		for _, match := range declaration.FindAllStringSubmatch(string(must(os.ReadFile(path))), -1) {
+			byType[match[1]] = append(byType[match[1]], match[2])
+		}
+	}
+	return byType
+})
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
 }
 
 const (
@@ -28,8 +41,8 @@ const (
 
 // special describes the types that have a form of their own on the wire, and returns nil for the rest.
 func (b builder) special(t reflect.Type) *node {
-	if values, fixed := choices[t.Name()]; fixed {
-		return &node{Type: []string{"string"}, Enum: values}
+	if slices.Contains(enumerated, t.Name()) {
+		return &node{Type: []string{"string"}, Enum: slices.Clone(constants()[t.Name()])}
 	}
 	switch t {
 	case reflect.TypeFor[events.RequestID]():

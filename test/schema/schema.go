@@ -1,5 +1,6 @@
-// Package schema derives JSON Schemas from the types in events. The files in
-// schemas/ are its output.
+// Package schema generates the files in schemas/ from the types in events:
+//
+//	go test ./test/schema -update
 package schema
 
 import (

@@ -6,7 +6,6 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -19,17 +18,11 @@ import (
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/config/configfile"
 	"github.com/allot/allot/internal/journal/logfile"
+	"github.com/allot/allot/schemas"
 	"github.com/allot/allot/test/workload"
 )
 
 var update = flag.Bool("update", false, "rewrite the files in schemas/")
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func fileOf(name string) string { return "../../schemas/" + name + ".json" }
 
@@ -42,7 +35,7 @@ func TestFilesMatchTheTypes(t *testing.T) {
 			}
 		}
 		if !bytes.Equal(must(os.ReadFile(fileOf(name))), want) {
-			t.Errorf("the %s schema is stale: run go test ./internal/schema -update", name)
+			t.Errorf("the %s schema is stale: run go test ./test/schema -update", name)
 		}
 		var root node
 		if err := json.Unmarshal(want, &root); err != nil {
@@ -63,17 +56,21 @@ func checkDescribed(t *testing.T, name string, n *node) {
 	}
 }
 
-func TestEveryConstantIsKnown(t *testing.T) {
-	constant := regexp.MustCompile(`(?m)^\s*\w+\s+(\w+) = "(\w+)"`)
-	for _, path := range must(filepath.Glob("../../events/*.go")) {
-		for _, match := range constant.FindAllStringSubmatch(string(must(os.ReadFile(path))), -1) {
-			of, value := match[1], match[2]
-			if of == "Kind" && !slices.ContainsFunc(facts, func(f events.Fact) bool { return string(f.Kind()) == value }) ||
-				of == "InputKind" && !slices.Contains(Names(), value) ||
-				choices[of] != nil && !slices.Contains(choices[of], any(value)) {
-				t.Errorf("the schemas lack the %s %q", of, value)
-			}
+func TestEveryKindHasASchema(t *testing.T) {
+	var kinds []any
+	for _, fact := range facts {
+		kinds = append(kinds, string(fact.Kind()))
+	}
+	if declared := constants()["Kind"]; len(declared) != len(kinds) || slices.ContainsFunc(declared, func(kind any) bool { return !slices.Contains(kinds, kind) }) {
+		t.Errorf("events has the decisions %v, and the schema has %v", declared, kinds)
+	}
+	for _, kind := range constants()["InputKind"] {
+		if !slices.Contains(Names(), kind.(string)) {
+			t.Errorf("the input %s has no schema", kind)
 		}
+	}
+	if !slices.Equal(schemas.Names(), Names()) {
+		t.Errorf("the program embeds the schemas %v, and should embed %v", schemas.Names(), Names())
 	}
 }
 

@@ -53,10 +53,7 @@ The agent detects the machine's cpu, memory, GPUs and address; flags override th
 				}
 				conn.user = name
 			}
-			if err := flags.check(name); err != nil {
-				return err
-			}
-			if err := flags.checkRunAs(conn.hasLogin()); err != nil {
+			if err := flags.check(name, conn.hasLogin()); err != nil {
 				return err
 			}
 			if dataDir == "" {
@@ -126,24 +123,19 @@ func sizeFlag(size *int64) func(string) error {
 	}
 }
 
-// check refuses, as bad usage, a node that the allocator would reject.
-func (f *agentFlags) check(name string) error {
+// check refuses, as bad usage, a node that the allocator would reject, and an agent that would give root to everyone who has a login.
+func (f *agentFlags) check(name string, logins bool) error {
 	o := f.options
 	description := &events.Heartbeat{Resources: events.Resources{events.CPU: events.Unit}, Partition: o.Partition, Attributes: o.Attributes}
 	maps.Copy(description.Resources, o.Resources)
 	heartbeat := events.Message{Subject: events.DefaultCluster.InputSubject(events.InputHeartbeat, name), Data: events.Encode(description)}
-	if refusal, bad := heartbeat.Decode().Body.(*events.Error); bad {
+	switch refusal, bad := heartbeat.Decode().Body.(*events.Error); {
+	case bad:
 		return usagef("the node: %w", refusal)
-	} else if slices.Contains(strings.Split(name, "."), "") {
+	case slices.Contains(strings.Split(name, "."), ""):
 		return usagef("the node's name %q cannot end a NATS subject: a dot must stand between two other characters", name)
-	}
-	return nil
-}
-
-// checkRunAs stops an agent from giving root to everyone who has a login, unless --run-as root accepts that.
-func (f *agentFlags) checkRunAs(logins bool) error {
-	if logins && f.options.RunAs == "" && os.Geteuid() == 0 {
-		return usagef("%w", agent.ErrRootWithLogins)
+	case logins && o.RunAs == "" && os.Geteuid() == 0:
+		return usageError{agent.ErrRootWithLogins}
 	}
 	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/text"
 )
 
 // addCompletion adds shell completion of arguments and flags to cmd and its subcommands.
@@ -29,21 +30,15 @@ func addCompletion(cmd *cobra.Command, conn *connection) {
 	}
 }
 
+// flagFiles are the completions of the flags that take files of one kind.
+var flagFiles = map[string]cobra.CompletionFunc{"config": configFiles, "nodes": files("csv"), "site": files("xml"), "plot": files("svg")}
+
 func (c *connection) flagCompleter(flag *pflag.Flag) cobra.CompletionFunc {
-	switch flag.Name {
-	case "partition":
-		return c.completer("PARTITION")
-	case "config":
-		return configFiles
-	case "nodes":
-		return files("csv")
-	case "site":
-		return files("xml")
-	case "plot":
-		return files("svg")
+	if complete, known := flagFiles[flag.Name]; known {
+		return complete
 	}
 	placeholder, _ := pflag.UnquoteUsage(flag)
-	return c.completer(placeholder)
+	return c.completer(text.Pick(flag.Name == "partition", "PARTITION", placeholder))
 }
 
 func (c *connection) completeArgument(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {

@@ -38,8 +38,7 @@ func configCheckCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			printNotes(cmd, file)
-			printWarnings(cmd, file)
+			printNotesAndWarnings(cmd, file)
 			queues := text.Count(countQueues(file.Config.WithDefaults().Queues), "queue")
 			return show(cmd, fmt.Sprintf("%s is valid, with %s\n", text.Safe(args[0]), queues))
 		}),
@@ -64,8 +63,7 @@ left to add by hand, where Allot differs, and each key that has no effect here.`
 			if err != nil {
 				return err
 			}
-			printNotes(cmd, file)
-			printWarnings(cmd, file)
+			printNotesAndWarnings(cmd, file)
 			return show(cmd, string(yaml))
 		}),
 	}
@@ -73,10 +71,11 @@ left to add by hand, where Allot differs, and each key that has no effect here.`
 	return cmd
 }
 
-func printNotes(cmd *cobra.Command, file *configfile.File) {
+func printNotesAndWarnings(cmd *cobra.Command, file *configfile.File) {
 	for _, line := range file.Notes.Lines() {
 		notef(cmd, "%s", line)
 	}
+	printWarnings(cmd, file)
 }
 
 func printWarnings(cmd *cobra.Command, file *configfile.File) {

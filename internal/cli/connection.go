@@ -26,10 +26,11 @@ const patience = 15 * time.Second
 
 // connection holds the flags that say which cluster to reach, and as whom.
 type connection struct {
-	server, cluster, user        string
+	server, user                 string
+	cluster                      events.Cluster
+	domain                       journal.Domain
 	password, token, creds, nkey string
 	tlsCert, tlsKey, tlsCA       string
-	domain                       string
 	tlsFirst                     bool
 	// userGiven is false if user defaulted to the Unix login name.
 	userGiven bool
@@ -44,8 +45,8 @@ type setting struct {
 func (c *connection) settings() []setting {
 	return []setting{
 		{&c.server, "server", "NATS_URL", nats.DefaultURL, "`URL` of the NATS server, or several with commas between"},
-		{&c.cluster, "cluster", "ALLOT_CLUSTER", string(events.DefaultCluster), "`NAME` of the cluster, where one broker has several"},
-		{&c.domain, "js-domain", "NATS_JS_DOMAIN", "", "JetStream `DOMAIN` that holds the logs, when --server is a leaf node"},
+		{(*string)(&c.cluster), "cluster", "ALLOT_CLUSTER", string(events.DefaultCluster), "`NAME` of the cluster, where one broker has several"},
+		{(*string)(&c.domain), "js-domain", "NATS_JS_DOMAIN", "", "JetStream `DOMAIN` that holds the logs, when --server is a leaf node"},
 		{&c.user, "user", "NATS_USER", "", "`NAME` to act as (default: your Unix login); with a password, also the NATS user"},
 		{&c.password, "password", "NATS_PASSWORD", "", "NATS `PASSWORD`"},
 		{&c.token, "token", "NATS_TOKEN", "", "NATS `TOKEN`"},
@@ -79,12 +80,8 @@ func (c *connection) resolve(cmd *cobra.Command) error {
 	if (c.tlsCert == "") != (c.tlsKey == "") {
 		return errors.New("--tlscert and --tlskey go together")
 	}
-	return cmp.Or(c.clusterName().Check(), c.jsDomain().Check())
+	return cmp.Or(c.cluster.Check(), c.domain.Check())
 }
-
-func (c *connection) jsDomain() journal.Domain { return journal.Domain(c.domain) }
-
-func (c *connection) clusterName() events.Cluster { return events.Cluster(c.cluster) }
 
 // requestID completes a bare id with the user's own name.
 func (c *connection) requestID(arg string) events.RequestID {
@@ -136,7 +133,7 @@ func (c *connection) action(run func(*cobra.Command, *client.Client, []string) e
 }
 
 func (c *connection) clientOptions(name string) client.Options {
-	return client.Options{Name: name, Server: c.server, Cluster: c.clusterName(), NATS: []nats.Option{c.authenticate}}
+	return client.Options{Name: name, Server: c.server, Cluster: c.cluster, NATS: []nats.Option{c.authenticate}}
 }
 
 func (c *connection) withClient(use func(*client.Client) error) error {
@@ -203,8 +200,8 @@ func (c *connection) invocation() string {
 	if c.server != nats.DefaultURL || os.Getenv("NATS_URL") != "" {
 		words = append(words, "--server", withoutSecrets(c.server))
 	}
-	if c.clusterName() != events.DefaultCluster {
-		words = append(words, "--cluster", c.cluster)
+	if c.cluster != events.DefaultCluster {
+		words = append(words, "--cluster", string(c.cluster))
 	}
 	return strings.Join(words, " ")
 }

@@ -33,7 +33,7 @@ If a default port is taken, it uses a free one.`,
 			signal.Ignore(syscall.SIGPIPE) // so that a closed pipe is an error, and the folder is still removed
 			ctx, stop := untilInterrupted(cmd)
 			defer stop()
-			options.Cluster = conn.clusterName()
+			options.Cluster = conn.cluster
 			return unlessInterrupted(ctx, demo.Run(ctx, options, cmd.OutOrStdout(), func(url string) string {
 				conn.server = url
 				return conn.invocation()

@@ -25,7 +25,7 @@ A name has one role: never give a node's name to a user or a watcher.`,
 		Example: "  allot permissions user joe\n  allot permissions node n1 --cluster lab",
 		Args:    arguments(2, 2),
 		RunE: action(func(cmd *cobra.Command, args []string) error {
-			permissions, err := access.For(conn.clusterName(), conn.jsDomain(), access.Role(strings.ToLower(args[0])), args[1])
+			permissions, err := access.For(conn.cluster, conn.domain, access.Role(strings.ToLower(args[0])), args[1])
 			if err != nil {
 				return usageError{err}
 			}

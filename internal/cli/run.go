@@ -110,7 +110,7 @@ func (f *runFlags) run(cmd *cobra.Command, cluster *client.Client, request event
 	j := newJob(cmd, cluster, events.NewRequestID(cluster.Name(), request.ID))
 	j.live, j.foreground, j.asJSON = true, true, f.asJSON
 	if answer.Duplicate {
-		j.out.notef("%s was submitted before, and is not started again", j.id)
+		j.notef("%s was submitted before, and is not started again", j.id)
 	}
 	switch {
 	case len(signals) > 0:

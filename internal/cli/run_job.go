@@ -22,7 +22,7 @@ type job struct {
 	cmd     *cobra.Command
 	cluster *client.Client
 	id      events.RequestID
-	out     *console
+	writing sync.Mutex
 	// only, if it is set, is the one allocation whose output is wanted.
 	only events.AllocationID
 	// live waits for more output. foreground, as in 'allot run', also reports progress, and carries on if output cannot be read.
@@ -45,7 +45,7 @@ type job struct {
 }
 
 func newJob(cmd *cobra.Command, cluster *client.Client, id events.RequestID) *job {
-	return &job{cmd: cmd, cluster: cluster, id: id, out: &console{cmd: cmd}, tasks: map[events.AllocationID]*task{}, addresses: map[string]string{}}
+	return &job{cmd: cmd, cluster: cluster, id: id, tasks: map[events.AllocationID]*task{}, addresses: map[string]string{}}
 }
 
 func (j *job) followHistory(ctx context.Context) error {
@@ -57,10 +57,10 @@ func (j *job) followHistory(ctx context.Context) error {
 		return fmt.Errorf("%s was rejected, and never ran", j.id)
 	}
 	if history.Trimmed != nil {
-		j.out.notef("the start of %s is trimmed from the log, so some allocations may be left out", j.id)
+		j.notef("the start of %s is trimmed from the log, so some allocations may be left out", j.id)
 		j.several.Store(j.only == "")
 	} else if history.Started == nil && !j.foreground {
-		j.out.notef("%s has no output, since it has not started: it is %s", j.id, cmp.Or(string(history.Outcome), string(history.State)))
+		j.notef("%s has no output, since it has not started: it is %s", j.id, cmp.Or(string(history.Outcome), string(history.State)))
 	}
 	if history.State != events.PhaseWaiting {
 		history.Decisions = slices.DeleteFunc(history.Decisions, func(d events.Decision) bool { return d.Fact.Kind() == events.KindVetoed })
@@ -98,7 +98,7 @@ func (j *job) handle(ctx context.Context, d events.Decision) {
 	if j.asJSON {
 		var line strings.Builder
 		_ = writeDecisions(&line, []events.Decision{d}) // a builder cannot fail
-		j.out.note(line.String())
+		j.note(line.String())
 	}
 	switch f := d.Fact.(type) {
 	case *events.Accepted:
@@ -132,7 +132,7 @@ func (j *job) reportVeto(d events.Decision, veto *events.Vetoed) {
 // progress prints a line of progress, which must already be safe for a terminal.
 func (j *job) progress(line string) {
 	if j.foreground && !j.asJSON {
-		j.out.note("allot: " + line + "\n")
+		j.note("allot: " + line + "\n")
 	}
 }
 
@@ -189,14 +189,14 @@ func (j *job) release(ctx context.Context, r *events.Released) {
 func (j *job) result() error {
 	switch j.outcome {
 	case events.OutcomeCancelled:
-		j.out.notef("%s was cancelled", j.id)
+		j.notef("%s was cancelled", j.id)
 	case events.OutcomeTimedOut:
-		j.out.notef("%s timed out: not all of it started within --max-wait", j.id)
+		j.notef("%s timed out: not all of it started within --max-wait", j.id)
 	default:
 		if j.cutShort != "" {
-			j.out.notef("%s", j.cutShort)
+			j.notef("%s", j.cutShort)
 		} else if j.outcome == events.OutcomeCompleted && j.dropped.Load() {
-			j.out.notef("%s completed, but some of its output was lost", j.id)
+			j.notef("%s completed, but some of its output was lost", j.id)
 		} else if j.outcome == events.OutcomeCompleted {
 			return nil
 		}

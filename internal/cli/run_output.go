@@ -7,11 +7,8 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
-	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/spf13/cobra"
 
 	"github.com/allot/allot/client"
 	"github.com/allot/allot/events"
@@ -27,25 +24,20 @@ const (
 	firstRetry  = 10 * time.Millisecond
 )
 
-// console serialises the output of several allocations, and the notes about them.
-type console struct {
-	mu  sync.Mutex
-	cmd *cobra.Command
-}
-
-func (c *console) write(to io.Writer, data []byte) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
+// write serialises the output of several allocations, and the notes about them.
+func (j *job) write(to io.Writer, data []byte) error {
+	j.writing.Lock()
+	defer j.writing.Unlock()
 	_, err := to.Write(data)
 	return err
 }
 
-func (c *console) note(lines string) {
-	_ = c.write(c.cmd.ErrOrStderr(), []byte(lines)) // there is nowhere to report a failure of stderr
+func (j *job) note(lines string) {
+	_ = j.write(j.cmd.ErrOrStderr(), []byte(lines)) // there is nowhere to report a failure of stderr
 }
 
-func (c *console) notef(format string, args ...any) {
-	c.note("allot: " + text.Safe(fmt.Sprintf(format, args...)) + "\n")
+func (j *job) notef(format string, args ...any) {
+	j.note("allot: " + text.Safe(fmt.Sprintf(format, args...)) + "\n")
 }
 
 // task copies the output of one allocation.
@@ -106,7 +98,7 @@ func (t *task) print(ctx context.Context, page *events.OutputReply, next events.
 	if page.Dropped > 0 {
 		t.job.missed.Store(true)
 		t.job.dropped.Store(true)
-		t.job.out.notef("%s of the output of %s dropped: %s keeps only the latest, or could not write it", text.Count(int(page.Dropped), "byte"), t.Allocation, t.Node)
+		t.job.notef("%s of the output of %s dropped: %s keeps only the latest, or could not write it", text.Count(int(page.Dropped), "byte"), t.Allocation, t.Node)
 	}
 	for _, chunk := range page.Chunks {
 		to := &t.stdout
@@ -132,7 +124,7 @@ func (t *task) nextPage(ctx context.Context, q events.OutputQuery) (*events.Outp
 		}
 		if late && !told && !t.released.Load() {
 			told = true
-			t.job.out.notef("no output from %s so far: %v; waiting for it to end", t.Allocation, err)
+			t.job.notef("no output from %s so far: %v; waiting for it to end", t.Allocation, err)
 		}
 		if err := ctxutil.Sleep(ctx, wait); err != nil {
 			return nil, err
@@ -152,11 +144,11 @@ func (t *task) unreadable(ctx context.Context, err error) error {
 	case ctx.Err() != nil:
 		return ctx.Err()
 	case unknownToNode(err):
-		t.job.out.notef("%s has no output of %s: it is no longer kept, or the command has not started", t.Node, t.Allocation)
+		t.job.notef("%s has no output of %s: it is no longer kept, or the command has not started", t.Node, t.Allocation)
 	case errors.Is(err, client.ErrNoAgent):
-		t.job.out.notef("cannot read the output of %s: %v; it is down, is no agent, or has a login that may not serve output", t.Allocation, err)
+		t.job.notef("cannot read the output of %s: %v; it is down, is no agent, or has a login that may not serve output", t.Allocation, err)
 	case t.job.foreground:
-		t.job.out.notef("cannot read the output of %s: %v", t.Allocation, err)
+		t.job.notef("cannot read the output of %s: %v", t.Allocation, err)
 	default:
 		return fmt.Errorf("reading the output of %s: %w", t.Allocation, err)
 	}
@@ -173,7 +165,7 @@ type stream struct {
 
 func (s *stream) write(data []byte) error {
 	if !s.job.several.Load() {
-		return s.job.out.write(s.to, data)
+		return s.job.write(s.to, data)
 	}
 	var whole []byte
 	for _, b := range data {
@@ -186,7 +178,7 @@ func (s *stream) write(data []byte) error {
 			whole = s.endLine(whole)
 		}
 	}
-	return s.job.out.write(s.to, whole)
+	return s.job.write(s.to, whole)
 }
 
 // endLine appends the buffered text to whole, as one labelled line.
@@ -200,5 +192,5 @@ func (s *stream) flush() error {
 	if len(s.partial) == 0 {
 		return nil
 	}
-	return s.job.out.write(s.to, s.endLine(nil))
+	return s.job.write(s.to, s.endLine(nil))
 }

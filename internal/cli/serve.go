@@ -77,7 +77,7 @@ func (s *serveFlags) run(cmd *cobra.Command, _ []string) (err error) {
 				return usagef("--%s is for the embedded broker, and with --server there is none", flag)
 			}
 		}
-		options.Connect, options.Domain = conn.dial, conn.jsDomain()
+		options.Connect, options.Domain = conn.dial, conn.domain
 	} else if cmd.Flags().Changed("js-domain") {
 		return usagef("--js-domain is for a broker given with --server; the embedded one has no domain")
 	}
@@ -88,26 +88,22 @@ func (s *serveFlags) run(cmd *cobra.Command, _ []string) (err error) {
 	if err != nil {
 		return err
 	}
-	options.Cluster, options.Logger = conn.clusterName(), newLogger(cmd)
+	options.Cluster, options.Logger = conn.cluster, newLogger(cmd)
 	if !s.withAgent {
 		if flag := s.node.firstGiven(); flag != "" {
 			return usagef("--%s describes this machine as a node, so it needs --agent", flag)
 		}
-		return serve(cmd, options, nil)
+		return s.serve(cmd, options)
 	}
 	options.Name, err = nodeName(options.Name)
 	if err != nil {
 		return err
 	}
-	if err := s.node.check(options.Name); err != nil {
+	logins := options.Access.NamesUsers() || options.Connect != nil && conn.hasLogin()
+	if err := s.node.check(options.Name, logins); err != nil {
 		return err
 	}
-	if err := s.node.checkRunAs(options.Access.NamesUsers() || options.Connect != nil && conn.hasLogin()); err != nil {
-		return err
-	}
-	return serve(cmd, options, func(ctx context.Context, running *server.Server) error {
-		return s.node.runWithServer(ctx, running, options, conn)
-	})
+	return s.serve(cmd, options)
 }
 
 // maxReplicas is the most that NATS allows.
@@ -175,7 +171,7 @@ func readOptionalConfig(cmd *cobra.Command, path string) (*events.Config, error)
 }
 
 // serve runs a server, and optionally an agent. The agent stops first, so that it can still report that its work has stopped.
-func serve(cmd *cobra.Command, options server.Options, runAgent func(context.Context, *server.Server) error) error {
+func (s *serveFlags) serve(cmd *cobra.Command, options server.Options) error {
 	ctx, stop := untilInterrupted(cmd)
 	defer stop()
 	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
@@ -186,12 +182,12 @@ func serve(cmd *cobra.Command, options server.Options, runAgent func(context.Con
 		return unlessInterrupted(ctx, err)
 	}
 	options.Logger.Info("ready", "cluster", options.Cluster, "nats", withoutSecrets(running.ClientURL()), "http", running.HTTPURL())
-	if runAgent != nil && detachStop() {
+	if s.withAgent && detachStop() {
 		go func() {
 			_ = running.Wait() // its error is collected below
 			stop()
 		}()
-		err = unlessInterrupted(ctx, runAgent(ctx, running))
+		err = unlessInterrupted(ctx, s.node.runWithServer(ctx, running, options, s.conn))
 		stopServing()
 	}
 	if err := cmp.Or(running.Wait(), err); err != nil {

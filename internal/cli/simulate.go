@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -67,7 +68,8 @@ func (s *simulator) run(cmd *cobra.Command, path string) error {
 		return err
 	}
 	if len(runs) == 0 {
-		runs = []simulate.Options{{Name: ownConfigName(t)}}
+		recorded := slices.ContainsFunc(t.Entries, func(e trace.Entry) bool { return e.Body.Kind() == events.InputConfig })
+		runs = []simulate.Options{{Name: text.Pick(recorded, "recorded", "default")}}
 	}
 	results := make([]*simulate.Result, len(runs))
 	for i, options := range runs {
@@ -94,15 +96,6 @@ func (s *simulator) readConfigs(cmd *cobra.Command) (runs []simulate.Options, _ 
 		runs = append(runs, simulate.Options{Name: path, Config: file.Config})
 	}
 	return runs, nil
-}
-
-func ownConfigName(t *trace.Trace) string {
-	for _, e := range t.Entries {
-		if e.Body.Kind() == events.InputConfig {
-			return "recorded"
-		}
-	}
-	return "default"
 }
 
 // prepare gives a pod list its times, from the packing test or from the file.

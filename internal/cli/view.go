@@ -37,12 +37,12 @@ func addViewFlags(cmd *cobra.Command) *view {
 	v := &view{cmd: cmd}
 	cmd.Flags().BoolVar(&v.asJSON, "json", false, "print JSON")
 	cmd.Flags().StringVar(&v.log.path, "log", "", "look at the end of this log `FILE` or archive folder, with no server; - is standard input")
-	cmd.Flags().Var((*whenFlag)(&v.log.at), "at", "look at the moment just after the input at this `SEQ|TIME`, such as 1200 or 2026-01-31T23:00:00Z")
+	cmd.Flags().Func("at", "look at the moment just after the input at this `SEQ|TIME`, such as 1200 or 2026-01-31T23:00:00Z", v.log.setAt)
 	v.log.addConfigFlag(cmd)
 	return v
 }
 
-// with points the view at the log file or the server, and calls query.
+// with points the view at the log file or the server, and calls query. With --at, ages are measured up to that moment.
 func (v *view) with(conn *connection, query func() error) error {
 	switch {
 	case v.cmd.Flags().Changed("log"):
@@ -56,8 +56,12 @@ func (v *view) with(conn *connection, query func() error) error {
 	return conn.withClient(func(cluster *client.Client) error {
 		v.now = new(wallClock())
 		v.Views = client.NewViews(clockWatcher{cluster, v.now})
-		if err := v.applyAt(); err != nil {
-			return err
+		if v.log.at != "" {
+			moment, err := v.At(v.log.at).Now(v.cmd.Context())
+			if err != nil {
+				return err
+			}
+			v.Views, v.now = v.At(events.AfterInput(moment.Seq)), &moment.Time
 		}
 		return query()
 	})
@@ -74,7 +78,7 @@ func (v *view) open(conn *connection) error {
 		return err
 	}
 	v.now = new(run.state.Position().Time)
-	v.Views = client.NewViews(offline.As(conn.user).On(conn.clusterName()))
+	v.Views = client.NewViews(offline.As(conn.user).On(conn.cluster))
 	return nil
 }
 

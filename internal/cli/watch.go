@@ -40,7 +40,7 @@ a password, --creds or --nkey. A decision must pass every filter.`,
   allot watch allocation --node n7 --from 1200 --json`,
 		Args: arguments(0, 1),
 		PreRunE: func(cmd *cobra.Command, args []string) error {
-			options.Topic = strings.TrimPrefix(strings.Join(args, ""), conn.clusterName().DecisionSubject(""))
+			options.Topic = strings.TrimPrefix(strings.Join(args, ""), conn.cluster.DecisionSubject(""))
 			if flags := cmd.Flags(); flags.Changed("user") && !flags.Changed("owner") && conn.password+conn.creds+conn.nkey == "" {
 				options.User = conn.user
 			}

@@ -28,30 +28,22 @@ const (
 	longestWait = events.Duration(time.Minute)
 )
 
-type machine struct {
-	name string
-	client.Node
-}
-
 func size(cores, gibibytes, gpus events.Quantity) events.Resources {
 	return events.Resources{events.CPU: cores * events.Unit, events.Memory: gibibytes * events.GiB, events.GPU: gpus * events.Unit}
 }
 
-func machines() []machine {
-	newMachine := func(name, rack string, resources events.Resources, attributes events.Map[events.Values]) machine {
-		attributes[events.RackAttribute] = events.Values{rack}
-		return machine{name, client.Node{Resources: resources, Attributes: attributes, Run: pretendToWork}}
-	}
-	type attributes = events.Map[events.Values]
-	return []machine{
-		newMachine("n1", "r1", size(16, 64, 0), attributes{}),
-		newMachine("n2", "r1", size(16, 64, 0), attributes{}),
-		newMachine("n3", "r2", size(16, 64, 0), attributes{}),
-		newMachine("n4", "r3", size(8, 16, 0), attributes{}),
-		newMachine("gpu1", "r1", size(32, 256, 4), attributes{"model": {"A100"}}),
-		newMachine("gpu2", "r2", size(16, 128, 2), attributes{"model": {"T4"}}),
-		newMachine("db1", "r3", size(16, 128, 0), attributes{events.DedicatedAttribute: {"dba"}}),
-	}
+var machines = []struct {
+	name       string
+	resources  events.Resources
+	attributes events.Map[events.Values]
+}{
+	{"n1", size(16, 64, 0), events.Map[events.Values]{events.RackAttribute: {"r1"}}},
+	{"n2", size(16, 64, 0), events.Map[events.Values]{events.RackAttribute: {"r1"}}},
+	{"n3", size(16, 64, 0), events.Map[events.Values]{events.RackAttribute: {"r2"}}},
+	{"n4", size(8, 16, 0), events.Map[events.Values]{events.RackAttribute: {"r3"}}},
+	{"gpu1", size(32, 256, 4), events.Map[events.Values]{events.RackAttribute: {"r1"}, "model": {"A100"}}},
+	{"gpu2", size(16, 128, 2), events.Map[events.Values]{events.RackAttribute: {"r2"}, "model": {"T4"}}},
+	{"db1", size(16, 128, 0), events.Map[events.Values]{events.RackAttribute: {"r3"}, events.DedicatedAttribute: {"dba"}}},
 }
 
 // pretendToWork sleeps for the duration in the payload. With no duration, it runs until it is stopped.
@@ -68,8 +60,8 @@ func pretendToWork(ctx context.Context, allocation events.Allocated) (exitCode i
 // populate joins the nodes, and submits long-running work. Three of the requests wait, each for a different reason.
 func populate(ctx context.Context, cluster *client.Client) error {
 	var inputs []client.Input
-	for _, m := range machines() {
-		inputs = append(inputs, client.Input{Sender: m.name, Body: &events.Heartbeat{Resources: m.Resources, Attributes: m.Attributes}})
+	for _, m := range machines {
+		inputs = append(inputs, client.Input{Sender: m.name, Body: &events.Heartbeat{Resources: m.resources, Attributes: m.attributes}})
 	}
 	if err := cluster.Publish(ctx, inputs...); err != nil {
 		return err

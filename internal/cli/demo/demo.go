@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/allot/allot/client"
@@ -52,8 +53,9 @@ func Run(ctx context.Context, options server.Options, out io.Writer, invocation 
 		func(ctx context.Context) error { return narrate(ctx, cluster, out, hints) },
 		func(ctx context.Context) error { return churn(ctx, cluster) },
 	}
-	for _, m := range machines() {
-		tasks = append(tasks, func(ctx context.Context) error { return cluster.As(m.name).RunNode(ctx, m.Node) })
+	for _, m := range machines {
+		node := client.Node{Resources: m.resources, Attributes: m.attributes, Run: pretendToWork}
+		tasks = append(tasks, func(ctx context.Context) error { return cluster.As(m.name).RunNode(ctx, node) })
 	}
 	return ctxutil.RunTogether(ctx, tasks...)
 }
@@ -87,7 +89,7 @@ func narrate(ctx context.Context, cluster *client.Client, out io.Writer, hints s
 			return err
 		}
 		var next string
-		if newsworthy(d.Fact) {
+		if !slices.Contains(unremarkable, d.Fact.Kind()) {
 			next, lines = text.Decision(d, time.Local), lines+1
 		}
 		switch {
@@ -103,11 +105,5 @@ func narrate(ctx context.Context, cluster *client.Client, out io.Writer, hints s
 	return nil
 }
 
-// newsworthy is false for decisions that add nothing to the ones around them.
-func newsworthy(fact events.Fact) bool {
-	switch fact.Kind() {
-	case events.KindAccepted, events.KindFinished, events.KindVetoCleared, events.KindMarked:
-		return false
-	}
-	return true
-}
+// unremarkable are the decisions that add nothing to the ones around them.
+var unremarkable = []events.Kind{events.KindAccepted, events.KindFinished, events.KindVetoCleared, events.KindMarked}

@@ -25,28 +25,22 @@ func (f Filter) passes(s topic.Names) bool {
 		(f.Verdict == "" || f.Verdict == s.Verdict)
 }
 
-// members tracks the live requests in a queue and its descendants. Most decisions name only their request, whose queue never changes.
-type members struct {
-	queue    string
-	requests map[events.RequestID]bool
-}
-
 // observe takes the next decision, and reports whether it is about a member.
-func (m members) observe(fact events.Fact) bool {
+func (w *Watch) observe(fact events.Fact) bool {
 	id := topic.NamesOf(fact).Request
 	if accepted, ok := fact.(*events.Accepted); ok {
-		m.place(id, accepted.Queue)
+		w.place(id, accepted.Queue)
 	}
-	member := m.requests[id]
+	member := w.members[id]
 	if fact.Kind() == events.KindFinished {
-		delete(m.requests, id)
+		delete(w.members, id)
 	}
 	return member
 }
 
-func (m members) place(id events.RequestID, queue string) {
-	delete(m.requests, id)
-	if queue == m.queue || strings.HasPrefix(queue, m.queue+".") {
-		m.requests[id] = true
+func (w *Watch) place(id events.RequestID, queue string) {
+	delete(w.members, id)
+	if strings.HasPrefix(queue+".", w.Queue+".") {
+		w.members[id] = true
 	}
 }

@@ -19,7 +19,8 @@ type Watch struct {
 	After uint64
 
 	cluster *client.Client
-	members members
+	// members are the live requests in the filter's queue and its descendants. Most decisions name only their request, whose queue never changes.
+	members map[events.RequestID]bool
 	// known is the last decision that members reflects. Decisions from there to After update members, but are not shown.
 	known uint64
 }
@@ -82,7 +83,7 @@ func start(ctx context.Context, cluster *client.Client, filter Filter) (*Watch, 
 	now, err := cluster.Now(ctx)
 	return &Watch{
 		Filter: filter, After: now.N, cluster: cluster, known: now.N,
-		members: members{filter.Queue, map[events.RequestID]bool{}},
+		members: map[events.RequestID]bool{},
 	}, err
 }
 
@@ -96,7 +97,6 @@ func (w *Watch) resolveQueue(ctx context.Context) error {
 	case err == nil && !isPath(w.Queue): // a leaf that a template has yet to make
 		w.Queue = events.RootQueue + "." + w.Queue
 	}
-	w.members.queue = w.Queue
 	return err
 }
 
@@ -105,7 +105,7 @@ func (w *Watch) listMembers(ctx context.Context, q events.RequestsQuery) error {
 		if err != nil {
 			return err
 		}
-		w.members.place(r.Request, r.Queue)
+		w.place(r.Request, r.Queue)
 	}
 	return nil
 }
@@ -123,7 +123,7 @@ func (w *Watch) recallMembers(ctx context.Context, opening *events.Moment) error
 		if err != nil || d.N > w.known {
 			return err
 		}
-		w.members.observe(d.Fact)
+		w.observe(d.Fact)
 	}
 	return nil
 }
@@ -137,7 +137,7 @@ func (w *Watch) Decisions(ctx context.Context) iter.Seq2[events.Decision, error]
 				yield(d, err)
 				return
 			}
-			inQueue := w.Queue == "" || w.members.observe(d.Fact)
+			inQueue := w.Queue == "" || w.observe(d.Fact)
 			if inQueue && d.N > w.After && wanted.Covers(d.Fact.Topic()) && w.passes(topic.NamesOf(d.Fact)) && !yield(d, nil) {
 				return
 			}

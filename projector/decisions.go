@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"slices"
 
 	"github.com/allot/allot/events"
@@ -19,7 +18,7 @@ func (p *Projector) decisions(ctx context.Context, q *events.DecisionsQuery, ask
 		return nil, err
 	}
 	wanted := func(yield func(uint64, events.Decision) bool) {
-		for d := range run.decisions {
+		for _, d := range run.decisions {
 			if q.Cause != 0 && d.Cause > q.Cause {
 				run.more = false
 				return
@@ -86,7 +85,7 @@ func (p *Projector) openingFor(q *events.DecisionsQuery) events.Moment {
 
 // decisionRange is a series of decisions, in order. If more is false, it is complete up to the moment at.
 type decisionRange struct {
-	decisions iter.Seq[events.Decision]
+	decisions []events.Decision // may be shared, so it must not be changed
 	more      bool
 	at        events.Moment
 }
@@ -95,36 +94,27 @@ type decisionRange struct {
 func (p *Projector) read(ctx context.Context, q *events.DecisionsQuery, pattern topic.Pattern) (decisionRange, error) {
 	p.mu.Lock()
 	at, position := p.moment(), p.at
-	entries, inMemory := []entry(nil), true
+	decisions, inMemory := []events.Decision(nil), true
 	if q.After < at.N {
-		entries, inMemory = p.recent.after(q.After)
+		decisions, inMemory = p.recent.after(q.After)
 	}
 	p.mu.Unlock()
 
 	if inMemory {
-		return decisionRange{at: at, decisions: func(yield func(events.Decision) bool) {
-			for i := 0; i < len(entries) && yield(entries[i].Decision); i++ {
-			}
-		}}, nil
+		return decisionRange{decisions: decisions, at: at}, nil
 	}
 	if p.log == nil {
 		return decisionRange{}, refuse(events.CodeUnsupported, "past decisions are stored only by a server")
 	}
 	stored, more, err := p.log.Page(ctx, position, q.After, pattern.Filter(), rowLimit(q.Limit))
-	return decisionRange{slices.Values(stored), more, at}, err
+	return decisionRange{stored, more, at}, err
 }
 
 // After returns the next few decisions after n, from memory if they are there.
-func (p *Projector) After(ctx context.Context, n uint64) (decisions []events.Decision, err error) {
+func (p *Projector) After(ctx context.Context, n uint64) ([]events.Decision, error) {
 	run, err := p.read(ctx, &events.DecisionsQuery{After: n}, nil)
 	if err != nil {
 		return nil, err
 	}
-	for d := range run.decisions {
-		decisions = append(decisions, d)
-		if len(decisions) == events.MaxPageRows {
-			break
-		}
-	}
-	return decisions, nil
+	return slices.Clone(run.decisions[:min(len(run.decisions), events.MaxPageRows)]), nil
 }

@@ -13,14 +13,6 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// maxReplyBytes bounds the fixes, so that they fit in one NATS message together with the explanation.
-const maxReplyBytes = 600 << 10
-
-func size(fix *events.Fix) int {
-	data, _ := json.Marshal(fix) // a fix always marshals
-	return len(data)
-}
-
 func (s *search) toFix(r *result) events.Fix {
 	changes := slices.Clone(r.draft.changes)
 	slices.SortStableFunc(changes, func(a, b change) int { return cmp.Compare(a.severity, b.severity) })

@@ -88,16 +88,14 @@ func fails(why *events.Why, key string, codes ...events.Check) bool {
 
 // droppedConstraints returns a knob for each attribute whose constraints rule out some node.
 func droppedConstraints(why *events.Why, hints *allocator.Leeway) (knobs []knob) {
-	var attributes []string
 	for _, c := range hints.Request.Constraints {
 		// A spread limit can block a gang while no member runs, and so while no node fails the check.
 		binds := fails(why, c.Attribute, events.CheckConstraint, events.CheckSpread) || c.Limit > 0 && why.Gang
-		if binds && !slices.Contains(attributes, c.Attribute) {
-			attributes = append(attributes, c.Attribute)
+		name := "constraint " + c.Attribute
+		if !binds || slices.ContainsFunc(knobs, func(k knob) bool { return k.name == name }) {
+			continue
 		}
-	}
-	for _, attribute := range attributes {
-		knobs = append(knobs, choiceKnob("constraint "+attribute, dropConstraint, []string{attribute}, func(d *draft, attribute string) string {
+		knobs = append(knobs, choiceKnob(name, dropConstraint, []string{c.Attribute}, func(d *draft, attribute string) string {
 			d.edit(func(r *events.Request) {
 				r.Constraints = slices.DeleteFunc(slices.Clone(r.Constraints), func(c events.Constraint) bool { return c.Attribute == attribute })
 			})

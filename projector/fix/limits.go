@@ -1,7 +1,6 @@
 package fix
 
 import (
-	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -11,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
 )
 
@@ -28,14 +28,14 @@ type setting struct {
 
 // raisedLimits returns a knob that raises every limit in the explanation, by enough for as many more allocations as
 // its level. A user limit can be raised by user_limit_factor or by the user's weight, so it may give two knobs.
-func raisedLimits(state *allocator.Allocator, why *events.Why) []knob {
+func raisedLimits(cluster *allocator.Allocator, why *events.Why) []knob {
 	limits := slices.DeleteFunc(slices.Clone(why.Limits), func(l events.Limit) bool {
 		return l.Code == events.LimitGang || l.Code == events.LimitGrantRate || l.Partition != "" && l.Partition != why.Partition
 	})
 	if len(limits) == 0 {
 		return nil
 	}
-	config, user, inCluster := state.Config(), why.Request.User(), resourcesOf(state)
+	leaf, user, inCluster := state.NewPolicy(cluster.Config()).Lookup(why.Queue), why.Request.User(), resourcesOf(cluster)
 	raise := func(name string, byFactor bool) knob {
 		limits := slices.Clip(limits)
 		learn := func(r *result) bool {
@@ -49,14 +49,14 @@ func raisedLimits(state *allocator.Allocator, why *events.Why) []knob {
 				if l.Code == events.LimitQueueMax && maxFor(&l, level) <= l.Limit.Quantity(l.Key) {
 					continue
 				}
-				s := settingFor(config, &l, level, user, byFactor, inCluster)
+				s := settingFor(leaf, &l, level, user, byFactor, inCluster)
 				d.settings, texts = append(d.settings, s), append(texts, s.text)
 			}
 			return strings.Join(texts, ", and ")
 		}}
 	}
 	knobs := []knob{raise("limits", false)}
-	if slices.ContainsFunc(limits, func(l events.Limit) bool { return l.Code == events.LimitUser }) && inherited(config, why.Queue, factorOf) != nil {
+	if slices.ContainsFunc(limits, func(l events.Limit) bool { return l.Code == events.LimitUser }) && leaf.UserLimitFactor != nil {
 		knobs = slices.Insert(knobs, 0, raise("factor", true))
 	}
 	return knobs
@@ -81,7 +81,7 @@ func hasLimits(why *events.Why) bool {
 	return why.Verdict == events.VerdictLimit || why.Verdict == events.VerdictNeverFits
 }
 
-func settingFor(config *events.Config, l *events.Limit, level int, user string, byFactor bool, resources []string) setting {
+func settingFor(leaf *state.QueuePolicy, l *events.Limit, level int, user string, byFactor bool, resources []string) setting {
 	switch l.Code {
 	case events.LimitQueueMax:
 		return raiseMax(l, level, resources)
@@ -93,7 +93,7 @@ func settingFor(config *events.Config, l *events.Limit, level int, user string, 
 		return setting{l.Queue, "ordering", func(q *events.Queue) any { q.Ordering = events.OrderingFIFO; return q.Ordering },
 			fmt.Sprintf("change the ordering of %s from strict to fifo", l.Queue)}
 	default:
-		return raiseUserLimit(config, l, level, user, byFactor)
+		return raiseUserLimit(leaf, l, level, user, byFactor)
 	}
 }
 
@@ -121,9 +121,9 @@ func raiseMax(l *events.Limit, level int, resources []string) setting {
 }
 
 // resourcesOf returns the standard resources, and any others that the nodes have.
-func resourcesOf(state *allocator.Allocator) []string {
+func resourcesOf(cluster *allocator.Allocator) []string {
 	all := events.Resources{events.CPU: 0, events.Memory: 0, events.GPU: 0, events.Disk: 0}
-	for _, row := range state.Queues() {
+	for _, row := range cluster.Queues() {
 		maps.Copy(all, row.Max)
 	}
 	return all.Names()
@@ -151,10 +151,8 @@ func with[M ~map[string]V, V any](m M, key string, value V) M {
 	return changed
 }
 
-func factorOf(q *events.Queue) *events.Number { return q.UserLimitFactor }
-
 // raiseUserLimit scales the limit up to what the user would be using just before the last new allocation starts.
-func raiseUserLimit(config *events.Config, l *events.Limit, level int, user string, byFactor bool) setting {
+func raiseUserLimit(leaf *state.QueuePolicy, l *events.Limit, level int, user string, byFactor bool) setting {
 	scaled := func(before events.Number) events.Number {
 		wanted := float64(level)
 		if l.Limit.Float64() > 0 {
@@ -164,32 +162,18 @@ func raiseUserLimit(config *events.Config, l *events.Limit, level int, user stri
 		return tenths
 	}
 	if byFactor {
-		before := *inherited(config, l.Queue, factorOf)
+		before := *leaf.UserLimitFactor
 		factor := scaled(before)
 		return setting{l.Queue, "user_limit_factor", func(q *events.Queue) any { q.UserLimitFactor = &factor; return factor },
 			fmt.Sprintf("raise the user_limit_factor of %s from %v to %v", l.Queue, before, factor)}
 	}
-	before := *cmp.Or(inherited(config, l.Queue, func(q *events.Queue) *events.Number {
-		if weight, given := q.UserWeights[user]; given {
-			return &weight
-		}
-		return nil
-	}), new(events.Whole(1)))
+	before, given := leaf.WeightOf(user)
+	if !given {
+		before = events.Whole(1)
+	}
 	weight := scaled(before)
 	return setting{l.Queue, "user_weights", func(q *events.Queue) any { q.UserWeights = with(q.UserWeights, user, weight); return q.UserWeights },
 		fmt.Sprintf("raise the weight of %s in %s from %v to %v", user, l.Queue, before, weight)}
-}
-
-// inherited returns a queue's value for a key, or else the value of its nearest ancestor that sets the key.
-func inherited[T any](config *events.Config, path string, key func(*events.Queue) *T) *T {
-	for ; strings.Contains(path, "."); path = path[:strings.LastIndexByte(path, '.')] {
-		var found *T
-		config.WithQueue(path, func(q *events.Queue) { found = key(q) })
-		if found != nil {
-			return found
-		}
-	}
-	return nil
 }
 
 // applySettings returns the changed config, and the JSON of each new value.

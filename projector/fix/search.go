@@ -5,6 +5,7 @@ package fix
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
 
 	"github.com/allot/allot/allocator"
@@ -15,6 +16,8 @@ const (
 	// maxCombined is how many changes one fix may have.
 	maxCombined = 3
 	maxFixes    = 8
+	// maxReplyBytes bounds the fixes, so that they fit in one NATS message together with the explanation.
+	maxReplyBytes = 600 << 10
 )
 
 // Asker is who the fixes are for.
@@ -134,8 +137,10 @@ func (s *search) offer(found []result) events.Fixes {
 	slices.SortStableFunc(found, func(a, b result) int { return cmp.Compare(a.draft.severity(), b.draft.severity()) })
 	offered, bytesLeft := events.Fixes{Fixes: []events.Fix{}, Unfinished: s.cutShort}, maxReplyBytes
 	for i := range found {
-		if fix := s.toFix(&found[i]); size(&fix) <= bytesLeft {
-			offered.Fixes, bytesLeft = append(offered.Fixes, fix), bytesLeft-size(&fix)
+		fix := s.toFix(&found[i])
+		encoded, _ := json.Marshal(&fix) // a fix always marshals
+		if len(encoded) <= bytesLeft {
+			offered.Fixes, bytesLeft = append(offered.Fixes, fix), bytesLeft-len(encoded)
 		} else {
 			offered.Unfinished = true
 		}

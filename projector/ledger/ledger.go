@@ -168,7 +168,7 @@ var errReplaced = errors.New("the store was replaced")
 func (l *Ledger) read(ctx context.Context, at events.Moment, use func(reader) error) error {
 	useIfKept := func(r reader) error {
 		if at.N < r.Opening.N || at.Time < r.Opening.Time {
-			return r.notKept("the moment of input %d is no longer kept", at.Seq)
+			return NotKept(r.Opening, "the moment of input %d is no longer kept", at.Seq)
 		}
 		return use(r)
 	}

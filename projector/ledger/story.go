@@ -142,7 +142,7 @@ func (l *Ledger) Story(ctx context.Context, at events.Moment, part StoryPart, ta
 	err = l.read(ctx, at, func(r reader) error {
 		story, err = r.story(at, part, func(d events.Decision) bool { return take(shown(d)) })
 		if err == nil && story.Request == "" && r.Opening.N > 0 && part.Accepted <= r.Opening.N {
-			return r.notKept("nothing is kept of such a request %s, if there was one", part.Request)
+			return NotKept(r.Opening, "nothing is kept of such a request %s, if there was one", part.Request)
 		}
 		return err
 	})

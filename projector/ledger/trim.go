@@ -121,10 +121,6 @@ func (w *writer) closeAccounts(idle [][]byte) error {
 	return nil
 }
 
-func (r reader) notKept(format string, args ...any) error {
-	return NotKept(r.Opening, format, args...)
-}
-
 // NotKept is the error for a query about a trimmed part of the log. Its message says where the kept part starts.
 func NotKept(opening events.Moment, format string, args ...any) error {
 	return &events.Error{Code: events.CodeNotKept, Message: fmt.Sprintf(format, args...) + fmt.Sprintf(

@@ -126,7 +126,7 @@ type UsagePart struct {
 func (l *Ledger) Usage(ctx context.Context, at events.Moment, part UsagePart, take func(events.Usage) bool) (trimmed *events.Moment, err error) {
 	err = l.read(ctx, at, func(r reader) error {
 		if part.To < r.Opening.Time {
-			return r.notKept("usage up to %s is no longer kept", events.AtTime(part.To))
+			return NotKept(r.Opening, "usage up to %s is no longer kept", events.AtTime(part.To))
 		}
 		if part.From < r.Opening.Time {
 			part.From, trimmed = r.Opening.Time, &r.Opening

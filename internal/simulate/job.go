@@ -43,38 +43,8 @@ type task struct {
 	run  int
 
 	ends  events.Time
-	order int // of starting
-	index int // in the endings heap, or -1 if it never ends
+	order int // of starting, or 0 if it never ends
 }
 
-// endings is a heap of tasks, by when they end and then by when they started.
-type endings []*task
-
-func (e endings) next() events.Time {
-	if len(e) == 0 {
-		return never
-	}
-	return e[0].ends
-}
-
-func (e endings) Len() int { return len(e) }
-
-func (e endings) Less(i, j int) bool {
-	return e[i].ends < e[j].ends || e[i].ends == e[j].ends && e[i].order < e[j].order
-}
-
-func (e endings) Swap(i, j int) {
-	e[i], e[j] = e[j], e[i]
-	e[i].index, e[j].index = i, j
-}
-
-func (e *endings) Push(item any) {
-	t := item.(*task)
-	t.index, *e = len(*e), append(*e, t)
-}
-
-func (e *endings) Pop() any {
-	last := (*e)[len(*e)-1]
-	*e = (*e)[:len(*e)-1]
-	return last
-}
+// endsFirst orders tasks by when they end, and then by when they started.
+func endsFirst(a, b *task) bool { return a.ends < b.ends || a.ends == b.ends && a.order < b.order }

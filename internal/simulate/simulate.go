@@ -4,8 +4,9 @@ package simulate
 
 import (
 	"cmp"
-	"container/heap"
 	"math"
+
+	"github.com/tidwall/btree"
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
@@ -49,7 +50,7 @@ type simulation struct {
 	arriving *trace.Entry
 	jobs     map[events.RequestID]*job
 	running  map[events.AllocationID]*task
-	endings  endings
+	endings  *btree.BTreeG[*task]
 	stalled  map[events.RequestID]bool
 }
 
@@ -60,6 +61,7 @@ func Run(t *trace.Trace, options Options) *Result {
 	s := &simulation{
 		Options: options, cluster: allocator.NewWithConfig(config), meter: newMeter(), lastTick: -reviewGap, preempts: preempts(config),
 		jobs: map[events.RequestID]*job{}, running: map[events.AllocationID]*task{}, stalled: map[events.RequestID]bool{},
+		endings: btree.NewBTreeGOptions(endsFirst, btree.Options{NoLocks: true}),
 	}
 	s.play(t.Entries)
 	s.meter.at(t.End)
@@ -74,7 +76,11 @@ func preempts(c *events.Config) bool { return c.Preemption != nil && c.Preemptio
 // play sends all inputs in order of time. At equal times, completions come first, then the trace's entries, and then a tick.
 func (s *simulation) play(entries []trace.Entry) {
 	for {
-		ending, arrival, tick := s.endings.next(), never, s.nextTick()
+		ending, arrival, tick := never, never, s.nextTick()
+		t, ends := s.endings.Min()
+		if ends {
+			ending = t.ends
+		}
 		if len(entries) > 0 {
 			arrival = entries[0].At
 		}
@@ -84,7 +90,6 @@ func (s *simulation) play(entries []trace.Entry) {
 		s.now = min(ending, arrival, tick)
 		switch s.now {
 		case ending:
-			t := s.endings[0]
 			s.send(t.node, &events.Complete{Allocation: t.id, ExitCode: t.job.run(t.run).ExitCode})
 		case arrival:
 			s.arrive(&entries[0])
@@ -188,12 +193,12 @@ func (s *simulation) observe(fact events.Fact) {
 
 func (s *simulation) start(f *events.Allocated) {
 	j := s.jobs[f.Request]
-	t := &task{id: f.Allocation, node: f.Node, job: j, run: j.takeRun(), index: -1}
+	t := &task{id: f.Allocation, node: f.Node, job: j, run: j.takeRun()}
 	s.running[t.id] = t
 	s.meter.at(s.now).start(j)
 	if lasts := j.run(t.run).Lasts; lasts != trace.Forever {
 		t.ends, t.order = s.now.Add(lasts), s.meter.starts
-		heap.Push(&s.endings, t)
+		s.endings.Set(t)
 	}
 }
 
@@ -201,9 +206,7 @@ func (s *simulation) start(f *events.Allocated) {
 func (s *simulation) stop(f *events.Released) {
 	t := s.running[f.Allocation]
 	delete(s.running, t.id)
-	if t.index >= 0 {
-		heap.Remove(&s.endings, t.index)
-	}
+	s.endings.Delete(t)
 	if f.Requeued {
 		t.job.again = append(t.job.again, t.run)
 	}

@@ -31,41 +31,36 @@ type header struct {
 }
 
 // parseTable converts each row of a CSV file.
-func parseTable[T any](name string, file io.Reader, l layout, convert func(*row) (T, error)) ([]T, error) {
+func parseTable(name string, file io.Reader, l layout, convert func(*row) (Entry, error)) ([]Entry, error) {
 	text, err := readAll(name, file)
 	if err != nil {
 		return nil, err
 	}
-	var items []T
-	line, err := l.eachRow(text, func(r *row) error {
-		item, err := convert(r)
-		items = append(items, item)
-		return err
-	})
-	if err == nil && len(items) == 0 {
+	entries, line, err := l.convertRows(text, convert)
+	if err == nil && len(entries) == 0 {
 		err = errors.New("there are no rows below the header")
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s:%d: %w", name, line, err)
 	}
-	return items, nil
+	return entries, nil
 }
 
-// eachRow visits the rows until there is an error, and returns the error's line.
-func (l layout) eachRow(text string, visit func(*row) error) (line int, _ error) {
+// convertRows stops at the first error, and returns the error's line.
+func (l layout) convertRows(text string, convert func(*row) (Entry, error)) (entries []Entry, line int, _ error) {
 	h := l.findHeader(text[:min(len(text), headerWindow)])
 	if err := l.checkHeader(h); err != nil {
-		return max(h.line, 1), err
+		return nil, max(h.line, 1), err
 	}
 	lines := map[string]int{}
 	records := newCSVReader(strings.NewReader(text[h.end:]), h.separator)
 	for {
 		cells, err := records.Read()
 		if fault, ok := errors.AsType[*csv.ParseError](err); ok {
-			return h.line + fault.StartLine, fault.Err
+			return nil, h.line + fault.StartLine, fault.Err
 		}
 		if errors.Is(err, io.EOF) {
-			return h.line, nil
+			return entries, h.line, nil
 		}
 		r := &row{header: &h, cells: cells}
 		if r.isFiller() {
@@ -74,9 +69,11 @@ func (l layout) eachRow(text string, visit func(*row) error) (line int, _ error)
 		line, _ = records.FieldPos(0)
 		line += h.line
 		r.checkShape(l.required[0], lines)
-		if err := visit(r); err != nil {
-			return line, err
+		entry, err := convert(r)
+		if err != nil {
+			return nil, line, err
 		}
+		entries = append(entries, entry)
 		lines[r.text(l.required[0])] = line
 	}
 }

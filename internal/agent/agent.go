@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime/debug"
+	"sync"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -33,9 +34,9 @@ type agent struct {
 	logger      *slog.Logger
 	account     account
 	machine     machine
-	cgroups     *cgroups // nil where nothing is enforced
+	cgroups     *cgroup // nil where nothing is enforced
 	spool       *spool.Spool
-	stopSignals stopSignals
+	stopSignals sync.Map // a channel for each allocation
 }
 
 // Run acts as a node until the context ends. It then kills its commands, and reports their allocations as stopped.

@@ -39,7 +39,7 @@ func TestOnlyADelegatedCgroupIsTaken(t *testing.T) {
 		if err := unix.Setxattr(dir, "user.delegate", []byte(c.mark), 0); err != nil {
 			t.Skipf("needs extended attributes in %s: %v", dir, err)
 		}
-		if err := checkDelegated(dir); (err == nil) != (c.refusal == "") || err != nil && !strings.Contains(err.Error(), c.refusal) {
+		if err := (&cgroup{dir: dir}).checkDelegated(); (err == nil) != (c.refusal == "") || err != nil && !strings.Contains(err.Error(), c.refusal) {
 			t.Errorf("%+v: got %v", c, err)
 		}
 	}

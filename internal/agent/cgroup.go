@@ -27,11 +27,14 @@ const (
 	minQuota  = 1000
 )
 
-// cgroups manages the cgroup that has been delegated to the agent. The agent touches nothing outside it.
-type cgroups struct{ dir string }
+// cgroup is a cgroup's folder. The agent touches nothing outside the one that has been delegated to it.
+type cgroup struct {
+	dir    string
+	handle *os.File // open only for a command's cgroup
+}
 
 // claimCgroup prepares the agent's own cgroup for commands, or says why it cannot be used.
-func claimCgroup(root string) (*cgroups, error) {
+func claimCgroup(root string) (*cgroup, error) {
 	membership, err := os.ReadFile("/proc/self/cgroup")
 	if err != nil {
 		return nil, err
@@ -40,64 +43,58 @@ func claimCgroup(root string) (*cgroups, error) {
 	if own == nil {
 		return nil, errors.New("the machine has no cgroup v2")
 	}
-	dir := filepath.Join(root, string(own[1]))
-	if err := checkDelegated(dir); err != nil {
+	g := &cgroup{dir: filepath.Join(root, string(own[1]))}
+	if err := g.checkDelegated(); err != nil {
 		return nil, err
 	}
 	// A cgroup that limits its children may not have processes of its own, so the agent moves into a child.
-	self := cgroup{dir: filepath.Join(dir, "agent")}
+	self := cgroup{dir: filepath.Join(g.dir, "agent")}
 	if err := os.MkdirAll(self.dir, 0o755); err != nil {
 		return nil, err
 	}
 	if err := self.set("cgroup.procs", strconv.Itoa(os.Getpid())); err != nil {
 		return nil, err
 	}
-	if err := (&cgroup{dir: dir}).set("cgroup.subtree_control", "+cpu +memory"); err != nil {
+	if err := g.set("cgroup.subtree_control", "+cpu +memory"); err != nil {
 		return nil, err
 	}
-	return &cgroups{dir}, nil
+	return g, nil
 }
 
 // checkDelegated looks for the attribute that systemd sets for Delegate=. Write access proves nothing, since root always has it.
-func checkDelegated(dir string) error {
+func (g *cgroup) checkDelegated() error {
 	marked := func(attribute string) bool {
 		value := make([]byte, 1)
-		_, err := unix.Getxattr(dir, attribute, value)
+		_, err := unix.Getxattr(g.dir, attribute, value)
 		return err == nil && value[0] == '1'
 	}
-	g := cgroup{dir: dir}
 	controllers := g.words("cgroup.controllers")
 	switch {
 	case !marked("user.delegate") && !marked("trusted.delegate"):
 		return errors.New("no cgroup has been delegated to the agent, as allot-agent.service does")
 	case !slices.Equal(g.words("cgroup.procs"), []string{strconv.Itoa(os.Getpid())}):
-		return fmt.Errorf("the agent shares the cgroup %s with other processes", dir)
+		return fmt.Errorf("the agent shares the cgroup %s with other processes", g.dir)
 	case !slices.Contains(controllers, "cpu") || !slices.Contains(controllers, "memory"):
-		return fmt.Errorf("the cgroup %s has not been given both the cpu and the memory controller", dir)
+		return fmt.Errorf("the cgroup %s has not been given both the cpu and the memory controller", g.dir)
 	}
 	return nil
 }
 
-// confine makes a command start in a new cgroup, limited to its resources.
-func (c *cgroups) confine(cmd *exec.Cmd, name string, resources events.Resources) (g *cgroup, err error) {
-	g = &cgroup{dir: filepath.Join(c.dir, "command-"+name)}
-	if err := os.Mkdir(g.dir, 0o755); err != nil {
+// confine makes a command start in a new child cgroup, limited to its resources.
+func (g *cgroup) confine(cmd *exec.Cmd, name string, resources events.Resources) (child *cgroup, err error) {
+	child = &cgroup{dir: filepath.Join(g.dir, "command-"+name)}
+	if err := os.Mkdir(child.dir, 0o755); err != nil {
 		return nil, err
 	}
-	err = g.limit(resources)
+	err = child.limit(resources)
 	if err == nil {
-		g.handle, err = os.Open(g.dir)
+		child.handle, err = os.Open(child.dir)
 	}
 	if err != nil {
-		return nil, errors.Join(err, os.Remove(g.dir))
+		return nil, errors.Join(err, os.Remove(child.dir))
 	}
-	cmd.SysProcAttr.UseCgroupFD, cmd.SysProcAttr.CgroupFD = true, int(g.handle.Fd())
-	return g, nil
-}
-
-type cgroup struct {
-	dir    string
-	handle *os.File
+	cmd.SysProcAttr.UseCgroupFD, cmd.SysProcAttr.CgroupFD = true, int(child.handle.Fd())
+	return child, nil
 }
 
 // limit sets the cpu and memory limits. A resource that was not asked for is not limited.

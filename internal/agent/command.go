@@ -12,7 +12,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"syscall"
 
 	"github.com/allot/allot/events"
@@ -38,7 +37,7 @@ type command struct {
 }
 
 func (a *agent) run(ctx context.Context, allocation events.AllocationView) int {
-	c := &command{agent: a, AllocationView: allocation, marker: rand.Text(), warned: a.stopSignals.of(ctx, allocation.Allocation)}
+	c := &command{agent: a, AllocationView: allocation, marker: rand.Text(), warned: a.stopSignal(ctx, allocation.Allocation)}
 	c.output = a.spool.Begin(c.Allocation, c.Started, c.marker)
 	a.logger.Info("starting", "allocation", c.Allocation, "resources", text.Resources(c.Resources))
 	exitCode, err := c.execute(ctx)
@@ -61,7 +60,7 @@ func (a *agent) run(ctx context.Context, allocation events.AllocationView) int {
 
 func (a *agent) preempt(ctx context.Context, allocation events.AllocationView) bool {
 	a.logger.Info("told to stop", "allocation", allocation.Allocation, "reason", allocation.Stopping)
-	close(a.stopSignals.of(ctx, allocation.Allocation))
+	close(a.stopSignal(ctx, allocation.Allocation))
 	return true
 }
 
@@ -136,13 +135,10 @@ func within(dir, path string) string {
 	return filepath.Join(dir, path)
 }
 
-// stopSignals lets run and preempt, which may be called in either order, find the same channel for an allocation.
-type stopSignals struct{ channels sync.Map }
-
-// of returns an allocation's channel, which lasts until the context ends.
-func (s *stopSignals) of(ctx context.Context, id events.AllocationID) chan struct{} {
-	channel, _ := s.channels.LoadOrStore(id, make(chan struct{}))
-	context.AfterFunc(ctx, func() { s.channels.CompareAndDelete(id, channel) })
+// stopSignal returns an allocation's channel, which lasts until the context ends. Both run and preempt use it, in either order.
+func (a *agent) stopSignal(ctx context.Context, id events.AllocationID) chan struct{} {
+	channel, _ := a.stopSignals.LoadOrStore(id, make(chan struct{}))
+	context.AfterFunc(ctx, func() { a.stopSignals.CompareAndDelete(id, channel) })
 	return channel.(chan struct{})
 }
 

@@ -1,6 +1,8 @@
 package audit
 
 import (
+	"cmp"
+
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/audit/checker"
@@ -21,9 +23,7 @@ type OtherRules struct {
 func (a *auditor) noteFollowed(rules int) {
 	other := &a.OtherRules
 	a.Followed++
-	if other.First == 0 {
-		other.First = a.in.Seq
-	}
+	other.First = cmp.Or(other.First, a.in.Seq)
 	other.Last = a.in.Seq
 	if rules != 0 && rules == a.rules {
 		other.Rules, other.Input, other.Head = rules, a.in.Seq, a.Head

@@ -138,9 +138,7 @@ func (r *stepReader) skipLookalike(at Head) {
 	if e.n > at.N+1 {
 		r.early = e
 	}
-	if r.lookalikes == 0 {
-		r.firstLookalike = e.place
-	}
+	r.firstLookalike = cmp.Or(r.firstLookalike, e.place)
 	r.foreign++
 	r.lookalikes++
 	r.suspect = cmp.Or(r.suspect, e)

@@ -5,7 +5,6 @@
 package configfile
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -81,13 +80,4 @@ func checkSize(name string, data []byte) error {
 		return fmt.Errorf("%s: the file is larger than the limit of %d MiB", name, maxFileBytes>>20)
 	}
 	return nil
-}
-
-// withPlace prefixes an error with the file and line that it is about.
-func (f *File) withPlace(err error) error {
-	var path []string
-	if fault, ok := errors.AsType[*events.Error](err); ok {
-		path = fault.Path
-	}
-	return fmt.Errorf("%s: %w", f.Locate(path), err)
 }

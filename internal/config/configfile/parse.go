@@ -28,10 +28,10 @@ func Parse(name string, data []byte) (*File, error) {
 	}
 	file := File{Blank: root == noDocument, Locate: func(path []string) string { return fmt.Sprintf("%s:%d", name, lineOf(root, path)) }}
 	file.Config, err = events.DecodeConfig(json)
-	if err != nil {
-		return nil, file.withPlace(err)
+	if fault, ok := errors.AsType[*events.Error](err); ok {
+		return nil, fmt.Errorf("%s: %w", file.Locate(fault.Path), err)
 	}
-	return &file, nil
+	return &file, err
 }
 
 // errorAt prefixes an error with its line. Parse adds the file's name.

@@ -67,9 +67,6 @@ type notebook struct {
 func (b *notebook) note(kind noteKind, text string, subjects ...Subject) {
 	i, known := b.byText[text]
 	if !known {
-		if b.byText == nil {
-			b.byText = map[string]int{}
-		}
 		i, b.byText[text] = len(b.notes), len(b.notes)
 		b.notes = append(b.notes, Note{kind: kind, Text: text})
 	}

@@ -52,6 +52,7 @@ func (r *Result) Locate(path []string) Place { return r.sources.find(path).Place
 func Import(scheduler File, site *File) (*Result, error) {
 	im := &importer{
 		properties: properties{byName: map[string]*property{}, finals: map[string]bool{}},
+		notebook:   notebook{byText: map[string]int{}},
 		file:       scheduler.Name, hasSite: site != nil, sources: sources{},
 		byPath: map[string]*queue{}, byLastName: map[string][]*queue{}, labels: map[string]bool{},
 	}

@@ -37,7 +37,7 @@ func (a *Allocator) explain(r *state.Request) events.Explanation {
 			e.Limits = appendNew(e.Limits, a.fit.Limits(r, account))
 		}
 		e.MoreNodesHelp = e.MoreNodesHelp || !a.fit.Cluster.LimitLasts(r, account)
-		if verdict := a.verdictOn(r, account, slices.Contains(onlySoftWaits, partition)); hope(verdict) > hope(e.Verdict) {
+		if verdict := a.verdictOn(probe, account, slices.Contains(onlySoftWaits, partition)); hope(verdict) > hope(e.Verdict) {
 			e.Verdict = verdict
 		}
 	}
@@ -82,9 +82,10 @@ func (a *Allocator) appendGangLimit(limits []events.Limit, probe *fit.Probe, ver
 }
 
 // verdictOn gives the verdict on one account's partition. With onlySoftWaits, some node there fails nothing else.
-func (a *Allocator) verdictOn(r *state.Request, account state.AccountID, onlySoftWaits bool) events.Verdict {
+func (a *Allocator) verdictOn(probe *fit.Probe, account state.AccountID, onlySoftWaits bool) events.Verdict {
+	r := probe.Request
 	switch {
-	case !a.fit.EverFitsOn(r, account):
+	case !probe.EverFitsOn(account):
 		return events.VerdictNeverFits
 	case slices.ContainsFunc(a.fit.Limits(r, account), func(limit events.Limit) bool { return !rules.IsTimed(limit) }):
 		return events.VerdictLimit
@@ -93,9 +94,9 @@ func (a *Allocator) verdictOn(r *state.Request, account state.AccountID, onlySof
 	case r.GangSize() == 1:
 		return events.VerdictDelayed
 	}
-	probe := a.fit.Probe(r)
-	probe.StopWaiting()
-	if probe.CountSeated(a.s.Account(account).Partition) < r.GangSize() {
+	impatient := a.fit.Probe(r)
+	impatient.StopWaiting()
+	if impatient.CountSeated(a.s.Account(account).Partition) < r.GangSize() {
 		return events.VerdictNoRoom
 	}
 	return events.VerdictDelayed

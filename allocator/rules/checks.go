@@ -37,8 +37,8 @@ type Check struct {
 	Wakes    Wakes
 	// Fails returns the ways in which a live node fails the check, or 0. A grant may make a node fail, but never make it pass.
 	Fails func(*Probe, *state.Node) Failures
-	// Explain, if set, adds the details of one failure to its reason. The node is nil if only the reason's key is wanted.
-	Explain func(p *Probe, n *state.Node, failure int, reason *events.Reason)
+	// Explain, if set, returns the details of one failure. The node is nil if only the reason's key is wanted.
+	Explain func(p *Probe, n *state.Node, failure int) events.Reason
 }
 
 // Failures has a bit for each way in which a node fails a check, such as one for each resource that it lacks.

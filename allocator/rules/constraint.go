@@ -25,8 +25,8 @@ var constraint = Check{
 	Explain: explainAttribute,
 }
 
-func explainAttribute(p *Probe, _ *state.Node, requirement int, reason *events.Reason) {
-	reason.Key = p.Shape.Requirements[requirement].Attribute
+func explainAttribute(p *Probe, _ *state.Node, requirement int) events.Reason {
+	return events.Reason{Key: p.Shape.Requirements[requirement].Attribute}
 }
 
 func meets(n *state.Node, q *state.Requirement) bool {

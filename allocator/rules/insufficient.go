@@ -12,32 +12,34 @@ import (
 //
 // A request that it has stopped is woken when work ends on a node, or a node joins or grows.
 var insufficient = Check{
-	Code:  events.CheckInsufficient,
-	Kind:  Room,
-	Wakes: NodeDescribed | NodeFreed,
-	Fails: func(p *Probe, n *state.Node) Failures { return p.Lacking(&n.Room) },
-	Explain: func(p *Probe, n *state.Node, index int, reason *events.Reason) {
-		need := p.Shape.Needs[index]
-		reason.Key = need.Name
-		if n == nil {
-			return
-		}
+	Code:    events.CheckInsufficient,
+	Kind:    Room,
+	Wakes:   NodeDescribed | NodeFreed,
+	Fails:   func(p *Probe, n *state.Node) Failures { return p.Lacking(&n.Room) },
+	Explain: explainShortage,
+}
+
+func explainShortage(p *Probe, n *state.Node, index int) events.Reason {
+	need := p.Shape.Needs[index]
+	reason := events.Reason{Key: need.Name}
+	if n != nil {
 		reason.Need, reason.Have = new(number(need.Name, need.Amount)), new(number(need.Name, n.Room.At(need.Slot)))
 		if total := n.RoomIfEmpty.At(need.Slot); total < need.Amount {
 			reason.Total = new(number(need.Name, total))
 		}
-	},
+	}
+	return reason
 }
 
 func number(name string, amount int64) events.Number { return events.Quantity(amount).Number(name) }
 
 // Lacking returns a bit for each of the request's needs that does not fit in some room.
-func (p *Probe) Lacking(room *resource.Vector) (needs Failures) {
-	for i := range p.Shape.Needs {
-		need := &p.Shape.Needs[i]
-		needs |= FailsIf(need.Amount > room.At(need.Slot)) << i
+func (p *Probe) Lacking(room *resource.Vector) (lacking Failures) {
+	needs := p.Shape.Needs
+	for i := range needs {
+		lacking |= FailsIf(needs[i].Amount > room.At(needs[i].Slot)) << i
 	}
-	return needs
+	return lacking
 }
 
 // HasRoom reports whether a node has enough free of every resource.

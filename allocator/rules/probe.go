@@ -39,18 +39,18 @@ func (p *Probe) StopWaiting() { p.Checks, p.Reach = p.Checks&^SoftWaits, Anywher
 // Key returns the dependency key for those of some checks that apply.
 func (p *Probe) Key(set CheckSet, more Reads) Key {
 	key := KeyOf(p.Cluster.State, p.Request, set&p.Checks, 0, more)
-	if key.Checks.reads()&ReadsReach != 0 {
+	if p.Racks != nil && key.Checks.reads()&ReadsReach != 0 {
 		key.Reach = p.Reach // which Prefer may have widened
 	}
 	return key
 }
 
 // Reason describes one way in which a node fails a check. With no node, it gives only the code and the key.
-func (p *Probe) Reason(check int, n *state.Node, failure int) events.Reason {
+func (p *Probe) Reason(check int, n *state.Node, failure int) (reason events.Reason) {
 	c := checks[check]
-	reason := events.Reason{Code: c.Code}
 	if c.Explain != nil {
-		c.Explain(p, n, failure, &reason)
+		reason = c.Explain(p, n, failure)
 	}
+	reason.Code = c.Code
 	return reason
 }

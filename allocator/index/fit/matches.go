@@ -15,8 +15,8 @@ const (
 	matchBytes = 48
 )
 
-// matches caches the eligibility checks, by check and node, for a request that has many constraints or long ones.
-type matches [rules.CheckCount]flat.Column[state.NodeID, match]
+// matches has a caching version of each eligibility check, for a request that has many constraints or long ones.
+type matches [rules.CheckCount]test
 
 type match struct {
 	failures rules.Failures
@@ -33,14 +33,20 @@ func (p *Probe) findMatches() {
 	if p.matches == nil {
 		cache.reserveBytes(matchBytes * p.x.s.NodeCount())
 		p.matches = &matches{}
+		for i, c := range key.Checks.All() {
+			p.matches[i] = p.x.cachedUntilDescribed(c.Fails)
+		}
 		put(&cache.matches, key, p.matches)
 	}
 }
 
-func (p *Probe) cachedFailures(i int, c *rules.Check, n *state.Node) rules.Failures {
-	cached := p.matches[i].At(n.ID)
-	if described := *p.x.descriptions.last.At(n.ID) + 1; cached.described != described {
-		*cached = match{c.Fails(&p.Probe, n), described}
+func (x *Index) cachedUntilDescribed(fails test) test {
+	var byNode flat.Column[state.NodeID, match]
+	return func(p *rules.Probe, n *state.Node) rules.Failures {
+		cached := byNode.At(n.ID)
+		if described := *x.descriptions.last.At(n.ID) + 1; cached.described != described {
+			*cached = match{fails(p, n), described}
+		}
+		return cached.failures
 	}
-	return cached.failures
 }

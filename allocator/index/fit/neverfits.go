@@ -48,15 +48,17 @@ func (x *Index) EverFits(r *state.Request) bool {
 
 // EverFitsOn reports whether a request would fit if an account's partition were empty.
 func (x *Index) EverFitsOn(r *state.Request, account state.AccountID) bool {
-	x.s.Effort++
-	partition, size := x.s.Account(account).Partition, r.GangSize()
-	fits := x.Cluster.WithinMaxes(r, account)
-	if fits {
-		p := x.probeAnywhere(r)
-		fits = p.HasCapableNode(partition) && (size == 1 || !p.stillTooFewSeats(partition) && p.SeatsIfEmpty(partition) >= size)
-	}
+	return x.probeAnywhere(r).EverFitsOn(account)
+}
+
+// EverFitsOn is [Index.EverFitsOn] for the probe's request.
+func (p *Probe) EverFitsOn(account state.AccountID) bool {
+	p.x.s.Effort++
+	partition, size := p.x.s.Account(account).Partition, p.Request.GangSize()
+	fits := p.Cluster.WithinMaxes(p.Request, account) && p.HasCapableNode(partition) &&
+		(size == 1 || !p.stillTooFewSeats(partition) && p.SeatsIfEmpty(partition) >= size)
 	if invariants.Enabled {
-		verify(x, "whether it ever fits", fits, func(x *Index) bool { return x.EverFitsOn(r, account) })
+		verifyProbe(p, "whether it ever fits", fits, func(p *Probe) bool { return p.EverFitsOn(account) })
 	}
 	return fits
 }

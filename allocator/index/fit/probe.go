@@ -73,19 +73,21 @@ func (p *Probe) fitsUnlessReserved(n *state.Node) (fits, reserved bool) {
 func (p *Probe) Passes(checks rules.CheckSet, n *state.Node) bool {
 	p.x.s.Effort += state.CheckEffort
 	for i, c := range (checks & p.Checks).All() {
-		if p.failures(i, c, n) != 0 {
+		if p.testFor(i, c)(&p.Probe, n) != 0 {
 			return false
 		}
 	}
 	return true
 }
 
-// failures runs one check, whose index is i.
-func (p *Probe) failures(i int, c *rules.Check, n *state.Node) rules.Failures {
-	if p.matches != nil && c.Kind == rules.Eligibility {
-		return p.cachedFailures(i, c, n)
+type test = func(*rules.Probe, *state.Node) rules.Failures
+
+// testFor returns the function that runs the check with index i, through the probe's cache if it has one.
+func (p *Probe) testFor(i int, c *rules.Check) test {
+	if p.matches != nil && p.matches[i] != nil {
+		return p.matches[i]
 	}
-	return c.Fails(&p.Probe, n)
+	return c.Fails
 }
 
 // FitsIfEmpty reports whether a node is live and eligible, and large enough for one allocation.

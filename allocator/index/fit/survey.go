@@ -87,6 +87,10 @@ func (p *Probe) survey(nodes []*state.Node, reservedToo bool) *survey {
 	if !reservedToo {
 		checks &^= reservedCheck
 	}
+	var tests [rules.CheckCount]test
+	for i, c := range checks.All() {
+		tests[i] = p.testFor(i, c)
+	}
 	// Neighbours mostly fail alike, so they are counted in runs.
 	var run result
 	length := 0
@@ -95,8 +99,8 @@ func (p *Probe) survey(nodes []*state.Node, reservedToo bool) *survey {
 			v.skipped = append(v.skipped, n)
 			continue
 		}
-		for i, c := range checks.All() {
-			if failures := p.failures(i, c, n); failures != run.of[i] {
+		for i := range checks.All() {
+			if failures := tests[i](&p.Probe, n); failures != run.of[i] {
 				v.count(&run, length)
 				run.set(i, failures)
 				length = 0

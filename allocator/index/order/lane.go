@@ -17,7 +17,6 @@ type LaneID int32
 //
 // A lane that may borrow has a twin on each shared partition, under the leaf's entry there. A twin has no requests of its own.
 type lane struct {
-	key   rules.Key
 	shape state.ShapeID
 	app   state.AppID // 0 unless the key has an app
 	wakes rules.Wakes
@@ -34,6 +33,8 @@ type lane struct {
 
 	aside  AsideReason
 	visits int8
+
+	key rules.Key // last, since searches do not read it
 }
 
 func (l *lane) softWaits() bool { return l.key.Checks&rules.SoftWaits != 0 }

@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"time"
 )
@@ -38,16 +37,7 @@ type group struct {
 
 type member struct {
 	call
-	cancelled <-chan struct{}
-}
-
-func (m *member) isCancelled() bool {
-	select {
-	case <-m.cancelled:
-		return true
-	default:
-		return false
-	}
+	ctx context.Context // the caller's
 }
 
 // exchangeGrouped is exchange for one of the client's own requests. After an error the
@@ -63,7 +53,7 @@ func (c *Client) exchangeGrouped(ctx context.Context, one call) error {
 		return c.exchange(ctx, c.ownTopic(), one)
 	default:
 	}
-	g := c.join(&member{one, ctx.Done()})
+	g := c.join(&member{one, ctx})
 	select {
 	case <-g.done:
 	case <-ctx.Done():
@@ -116,8 +106,10 @@ func (p *grouper) close(g *group) (calls []call) {
 	if p.forming == g {
 		p.forming = nil
 	}
-	for _, m := range slices.DeleteFunc(g.members, (*member).isCancelled) {
-		calls = append(calls, m.call)
+	for _, m := range g.members {
+		if m.ctx.Err() == nil {
+			calls = append(calls, m.call)
+		}
 	}
 	return calls
 }

@@ -80,7 +80,7 @@ func (r *nodeRunner) run(ctx context.Context, wakeups *hints) error {
 	}
 	var beating sync.WaitGroup
 	defer r.leave(ctx)
-	defer r.work.wait()
+	defer r.work.active.Wait()
 	defer beating.Wait()
 	defer stop()
 	beating.Go(func() { r.beat(ctx) })

@@ -19,10 +19,10 @@ func ask[R events.Reply](ctx context.Context, v Views, q events.Query) (R, error
 // pageTries is how many times to ask for an expired page, since only one of several servers may have it.
 const pageTries = 8
 
-// allPages returns the last reply and all the rows of a list whose pages show one moment. It
-// starts again if that moment expires. token points to the query's Page.
-func allPages[R events.Reply, Row any](ctx context.Context, v Views, q events.Query, token *string, split func(R) (page []Row, next string)) (R, []Row, error) {
-	for all, tries := []Row{}, 0; ; {
+// allPages returns the last reply of a list whose pages show one moment, with the rows of every page in it.
+// It starts again if that moment expires. token points to the query's Page, and split to a reply's rows.
+func allPages[R events.Reply, S ~[]Row, Row any](ctx context.Context, v Views, q events.Query, token *string, split func(R) (page *S, next string)) (R, error) {
+	for all, tries := (S{}), 0; ; {
 		reply, err := ask[R](ctx, v, q)
 		if hasCode(err, events.CodeExpired) && *token != "" {
 			tries++
@@ -32,13 +32,14 @@ func allPages[R events.Reply, Row any](ctx context.Context, v Views, q events.Qu
 			continue
 		}
 		if err != nil {
-			return reply, nil, err
+			return reply, err
 		}
 		page, next := split(reply)
-		all = append(all, page...)
+		all = append(all, *page...)
 		*token, tries = next, 0
 		if next == "" {
-			return reply, all, nil
+			*page = all
+			return reply, nil
 		}
 	}
 }

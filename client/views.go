@@ -38,8 +38,11 @@ func (v Views) Now(ctx context.Context) (events.Moment, error) {
 
 // Queues returns the queues as they are at one moment, in the order that they would be served.
 func (v Views) Queues(ctx context.Context, q events.QueuesQuery) ([]events.QueueView, error) {
-	_, queues, err := allPages(ctx, v, &q, &q.Page, func(r *events.QueuesReply) ([]events.QueueView, string) { return r.Queues, r.Next })
-	return queues, err
+	reply, err := allPages(ctx, v, &q, &q.Page, func(r *events.QueuesReply) (*[]events.QueueView, string) { return &r.Queues, r.Next })
+	if err != nil {
+		return nil, err
+	}
+	return reply.Queues, nil
 }
 
 // Nodes lists nodes by name.
@@ -128,23 +131,13 @@ func (v Views) DryRun(ctx context.Context, config *events.Config) (*events.DryRu
 
 // History returns a summary of a request's life and all its decisions, as of one moment.
 func (v Views) History(ctx context.Context, q events.HistoryQuery) (*events.HistoryReply, error) {
-	reply, decisions, err := allPages(ctx, v, &q, &q.Page, func(r *events.HistoryReply) ([]events.Decision, string) { return r.Decisions, r.Next })
-	if err != nil {
-		return nil, err
-	}
-	reply.Decisions = decisions
-	return reply, nil
+	return allPages(ctx, v, &q, &q.Page, func(r *events.HistoryReply) (*events.Decisions, string) { return &r.Decisions, r.Next })
 }
 
 // Usage returns the resource-seconds of every queue and user over a period, as of one moment.
 // On a trimmed log the period may start later than was asked for, as the reply's From and Trimmed tell.
 func (v Views) Usage(ctx context.Context, q events.UsageQuery) (*events.UsageReply, error) {
-	reply, usage, err := allPages(ctx, v, &q, &q.Page, func(r *events.UsageReply) ([]events.Usage, string) { return r.Usage, r.Next })
-	if err != nil {
-		return nil, err
-	}
-	reply.Usage = usage
-	return reply, nil
+	return allPages(ctx, v, &q, &q.Page, func(r *events.UsageReply) (*[]events.Usage, string) { return &r.Usage, r.Next })
 }
 
 // Demand returns the waiting requests in groups, starting with the group that has the most waiting

@@ -182,5 +182,3 @@ func (w *work) running(maxAge time.Duration) []events.AllocationID {
 	slices.Sort(ids)
 	return ids
 }
-
-func (w *work) wait() { w.active.Wait() }

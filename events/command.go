@@ -3,8 +3,6 @@ package events
 import (
 	"encoding/json"
 	"io"
-	"maps"
-	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -58,7 +56,7 @@ func (c Command) check() error {
 	if !isProcessText(c.Cwd) {
 		return invalidf("cwd must be UTF-8 with no NUL, and is %s", quote(c.Cwd))
 	}
-	for _, name := range slices.Sorted(maps.Keys(c.Env)) {
+	for _, name := range sortedKeys(c.Env) {
 		if name == "" || strings.Contains(name, "=") || !isProcessText(name) {
 			return invalidf("env: %s cannot name a variable", quote(name))
 		}

@@ -13,7 +13,7 @@ func (c *Config) check() *Error {
 	err := cmp.Or(
 		checkMinAllocation(c.MinAllocation).at("min_allocation"),
 		checkEach(c.SharedPartitions, checkOtherPartition).at("shared_partitions"),
-		c.checkGroups().at("groups"),
+		checkEntries(c.Groups, checkGroup).at("groups"),
 		checkEach(c.Admins, checkPrincipal).at("admins"),
 		checkEach(c.Mappings, Mapping.check).at("mappings"),
 		checkSiblings(c.Queues, []string{"*"}).at("queues"))
@@ -21,6 +21,16 @@ func (c *Config) check() *Error {
 		err = failf(CodeTooLarge, "the config is more than %d KiB once it is encoded", maxEncodedConfigBytes>>10)
 	}
 	return err
+}
+
+// checkEntries returns the first error in the order of the keys.
+func checkEntries[V any](m Map[V], check func(key string, value V) *Error) *Error {
+	for _, key := range sortedKeys(m) {
+		if err := check(key, m[key]); err != nil {
+			return err.at(key)
+		}
+	}
+	return nil
 }
 
 func checkMinAllocation(step Resources) *Error {
@@ -37,13 +47,8 @@ func checkOtherPartition(name string) *Error {
 	return checkName(name)
 }
 
-func (c *Config) checkGroups() *Error {
-	for _, name := range sortedKeys(c.Groups) {
-		if err := cmp.Or(checkName(name), checkEach(c.Groups[name], checkName)); err != nil {
-			return err.at(name)
-		}
-	}
-	return nil
+func checkGroup(name string, members []string) *Error {
+	return cmp.Or(checkName(name), checkEach(members, checkName))
 }
 
 // checkPrincipal accepts a user, an @group, or * for everyone.
@@ -93,7 +98,7 @@ func (q *Queue) check(access []string) *Error {
 		checkEach(q.Admins, checkPrincipal).at("admins"),
 		checkEach(*cmp.Or(q.Partitions, new([]string)), checkNameOrAll).at("partitions"),
 		checkDefaultPartition(q.DefaultPartition, access).at("default_partition"),
-		q.checkOnPartition().at("on_partition"),
+		checkEntries(q.OnPartition, checkOnPartition).at("on_partition"),
 		checkNotNegative(q.MaxRunningApps).at("max_running_apps"),
 		checkNotNegative(q.MaxPending).at("max_pending"),
 		q.checkUserLimit(),
@@ -125,13 +130,8 @@ func checkDefaultPartition(name string, access []string) *Error {
 	return checkName(name)
 }
 
-func (q *Queue) checkOnPartition() *Error {
-	for _, name := range sortedKeys(q.OnPartition) {
-		if err := cmp.Or(checkOtherPartition(name), checkMax(q.OnPartition[name].Max).at("max")); err != nil {
-			return err.at(name)
-		}
-	}
-	return nil
+func checkOnPartition(name string, share PartitionShare) *Error {
+	return cmp.Or(checkOtherPartition(name), checkMax(share.Max).at("max"))
 }
 
 func checkNotNegative(n *int) *Error {
@@ -148,16 +148,12 @@ func (q *Queue) checkUserLimit() *Error {
 	if q.UserLimitFactor != nil && q.UserLimitFactor.exceeds(maxWeight) {
 		return failf(CodeTooLarge, "is more than the limit of %d", maxWeight).at("user_limit_factor")
 	}
-	for _, user := range sortedKeys(q.UserWeights) {
-		err := checkName(user)
-		if q.UserWeights[user].exceeds(maxWeight) {
-			err = failf(CodeTooLarge, "is more than the limit of %d", maxWeight)
+	return checkEntries(q.UserWeights, func(user string, weight Number) *Error {
+		if weight.exceeds(maxWeight) {
+			return failf(CodeTooLarge, "is more than the limit of %d", maxWeight)
 		}
-		if err != nil {
-			return err.at("user_weights", user)
-		}
-	}
-	return nil
+		return checkName(user)
+	}).at("user_weights")
 }
 
 func (q *Queue) checkTemplate(access []string) *Error {

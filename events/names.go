@@ -1,6 +1,7 @@
 package events
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 )
@@ -95,10 +96,7 @@ func (r RequestID) check() *Error {
 	if !found || strings.Contains(id, "/") {
 		return invalidf("expected <user>/<id>, got %s", quote(string(r)))
 	}
-	if err := checkName(user); err != nil {
-		return err
-	}
-	return checkName(id)
+	return cmp.Or(checkName(user), checkName(id))
 }
 
 // AllocationID is "<user>/<id>/<k>".

@@ -2,6 +2,7 @@ package events
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 )
@@ -181,12 +182,7 @@ func (q *DecisionsQuery) check() *Error {
 func (q *WhyQuery) check() *Error  { return q.Request.check().at("request") }
 func (*ConfigQuery) check() *Error { return nil }
 
-func checkLimit(limit int) *Error {
-	if limit < 0 {
-		return invalidf("%d is negative", limit).at("limit")
-	}
-	return nil
-}
+func checkLimit(limit int) *Error { return checkCount(limit, math.MaxInt).at("limit") }
 
 func checkOptionalChoice[T ~string](got T, choices ...T) *Error {
 	if got == "" || slices.Contains(choices, got) {

@@ -23,10 +23,11 @@ type SharedCheckpoint struct {
 	// Input and N are its last input and decision, and Time the log's clock.
 	Input, N uint64
 	Time     events.Time
+	// Stored is the sequence of decision N in the decision log.
+	Stored uint64
 
-	// stored is the sequence of decision N, and chain the start of its chain value.
-	stored uint64
-	chain  string
+	// chain is the start of decision N's chain value.
+	chain string
 	// upload is the last token of its chunks' subject.
 	upload string
 	chunks uint32
@@ -39,12 +40,9 @@ const nameFormat = "input-%020d.n-%d.at-%d.time-%d.chain-%16s.%s"
 
 func parseName(name string) (SharedCheckpoint, bool) {
 	s := SharedCheckpoint{Name: name}
-	_, err := fmt.Sscanf(name, nameFormat, &s.Input, &s.N, &s.stored, &s.Time, &s.chain, new(string))
+	_, err := fmt.Sscanf(name, nameFormat, &s.Input, &s.N, &s.Stored, &s.Time, &s.chain, new(string))
 	return s, err == nil
 }
-
-// Stored is the sequence of the checkpoint's last decision in the decision log.
-func (s SharedCheckpoint) Stored() uint64 { return s.stored }
 
 // DescribedBy returns the checkpoint described on a subject of the object store, or false if the subject is not a description's.
 func DescribedBy(cluster events.Cluster, subject string) (SharedCheckpoint, bool) {
@@ -167,7 +165,7 @@ func (j *Journal) Usable(ctx context.Context) ([]SharedCheckpoint, error) {
 func (j *Journal) Within(ctx context.Context, logs Extents) ([]SharedCheckpoint, error) {
 	all, err := j.Checkpoints(ctx)
 	return slices.DeleteFunc(slices.Clone(all), func(s SharedCheckpoint) bool {
-		return !logs.Inputs.contains(s.Input) || !logs.Decisions.contains(s.stored)
+		return !logs.Inputs.contains(s.Input) || !logs.Decisions.contains(s.Stored)
 	}), err
 }
 
@@ -199,7 +197,7 @@ func (j *Journal) errNoOpening() error {
 
 func (j *Journal) firstOnChain(ctx context.Context, list []SharedCheckpoint) (SharedCheckpoint, error) {
 	for _, s := range list {
-		switch decision, _, err := j.get(ctx, DecisionLog, s.stored); {
+		switch decision, _, err := j.get(ctx, DecisionLog, s.Stored); {
 		case errors.Is(err, errNotInLogs):
 		case err != nil:
 			return SharedCheckpoint{}, err

@@ -14,7 +14,7 @@ const maxFenceRefusals = 4
 
 // commitSubjects tracks the subjects on which the decision log accepts appends. See "Stored acks" in the package comment.
 type commitSubjects struct {
-	// pattern is the stream's subject as last seen, or nil.
+	// pattern is the stream's subject as last seen. It starts as the default.
 	pattern  atomic.Pointer[string]
 	refusals atomic.Int32
 }
@@ -27,16 +27,8 @@ func (c *commitSubjects) update(config jetstream.StreamConfig) {
 
 func (j *Journal) defaultCommitPattern() string { return string(j.cluster) + ".commit.>" }
 
-func (j *Journal) secretCommitPattern(secret string) string {
-	return string(j.cluster) + ".commit-" + secret + ".>"
-}
-
 func (j *Journal) commitSubject(topic string) string {
-	pattern := j.commitSubjects.pattern.Load()
-	if pattern == nil {
-		pattern = new(j.defaultCommitPattern())
-	}
-	return strings.TrimSuffix(*pattern, ">") + topic
+	return strings.TrimSuffix(*j.commitSubjects.pattern.Load(), ">") + topic
 }
 
 // secretIn returns the secret in a decision log's subjects, or "" if it has the default ones.
@@ -52,7 +44,7 @@ func (j *Journal) secretIn(config jetstream.StreamConfig) string {
 
 // withSecret returns the config with secret subjects. Its transform matches the default subjects too, since an append may be in flight.
 func (j *Journal) withSecret(config jetstream.StreamConfig, secret string) jetstream.StreamConfig {
-	config.Subjects = []string{j.secretCommitPattern(secret)}
+	config.Subjects = []string{string(j.cluster) + ".commit-" + secret + ".>"}
 	config.SubjectTransform = &jetstream.SubjectTransformConfig{Source: string(j.cluster) + ".*.>", Destination: j.cluster.DecisionSubject(">")}
 	return config
 }

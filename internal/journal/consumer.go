@@ -76,7 +76,7 @@ func (j *Journal) openConsumer(ctx context.Context, which Stream, after uint64, 
 	c.ctx, c.stop = context.WithCancelCause(ctx)
 	go func() {
 		c.stop(c.watch(func(ctx context.Context) (uint64, error) { return j.RecentEnd(ctx, which) }))
-		c.messages.close()
+		_ = c.messages.sub.Unsubscribe() // fails only if the connection is closed
 	}()
 	return c, nil
 }

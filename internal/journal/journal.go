@@ -67,6 +67,7 @@ func Create(ctx context.Context, conn *nats.Conn, cluster events.Cluster, replic
 
 func open(ctx context.Context, conn *nats.Conn, cluster events.Cluster, options []Option, prepare func(*Journal, context.Context) error) (*Journal, error) {
 	j := &Journal{cluster: cluster, logger: slog.New(slog.DiscardHandler)}
+	j.commitSubjects.pattern.Store(new(j.defaultCommitPattern()))
 	for _, apply := range options {
 		apply(j)
 	}

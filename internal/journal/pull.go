@@ -74,10 +74,6 @@ func (j *Journal) newPuller(consumer *jetstream.ConsumerInfo) (*puller, error) {
 	return p, err
 }
 
-func (p *puller) close() {
-	_ = p.sub.Unsubscribe() // fails only if the connection is closed
-}
-
 // next returns the consumer's next delivery.
 func (p *puller) next(ctx context.Context) (*nats.Msg, error) {
 	for ctx.Err() == nil {

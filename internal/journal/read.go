@@ -60,7 +60,7 @@ func (j *Journal) read(ctx context.Context, which Stream, last, through uint64, 
 		if err == nil {
 			last, err = j.drain(ctx, c, which, last, through, yield)
 		}
-		if last == from && undelivered(err) {
+		if last == from && isAny(err, errStalled, errSilent, errLostDelivery) {
 			last, err = j.fetchSingly(ctx, which, last, through, yield, err)
 		}
 		if err == nil {
@@ -117,10 +117,6 @@ func (j *Journal) drain(ctx context.Context, c *logConsumer, which Stream, last,
 		}
 	}
 	return last, nil
-}
-
-func undelivered(err error) bool {
-	return errors.Is(err, errStalled) || errors.Is(err, errSilent) || errors.Is(err, errLostDelivery)
 }
 
 // fetchSingly gets messages from the leader when a consumer cannot deliver them, as can happen to one with

@@ -22,8 +22,7 @@ func (p *problems) add(wrong bool, format string, args ...any) {
 }
 
 // dataLossRisks lists the settings by which any stream would lose what it has acknowledged.
-func dataLossRisks(have jetstream.StreamConfig) []string {
-	var p problems
+func dataLossRisks(have jetstream.StreamConfig) (p problems) {
 	p.add(have.Storage != jetstream.FileStorage, "its storage is memory, which a restart empties, and must be file")
 	p.add(have.PersistMode == jetstream.AsyncPersistMode, "its persist_mode is async, which acknowledges what is not yet on disk")
 	p.add(have.Retention != jetstream.LimitsPolicy, "its retention is %s, which deletes messages once they are read, and must be limits", have.Retention)
@@ -36,16 +35,8 @@ func dataLossRisks(have jetstream.StreamConfig) []string {
 	return p
 }
 
-// logDataLossRisks adds the risks that apply only to a log, which any sender writes to and which must have no gap.
-func logDataLossRisks(have jetstream.StreamConfig) []string {
-	p := problems(dataLossRisks(have))
-	p.add(have.AllowRollup, "it has allow_rollup_hdrs, which lets a sender delete the whole log")
-	return p
-}
-
 // incompatibilities lists the settings that a log cannot work with.
-func incompatibilities(have, want jetstream.StreamConfig) []string {
-	var p problems
+func incompatibilities(have, want jetstream.StreamConfig) (p problems) {
 	p.add(!slices.Equal(have.Subjects, want.Subjects), "its subjects are %v, and must be %v", have.Subjects, want.Subjects)
 	p.add(!reflect.DeepEqual(have.SubjectTransform, want.SubjectTransform), "its subject_transform is not the one that Allot sets")
 	p.add(want.RePublish != nil && !reflect.DeepEqual(have.RePublish, want.RePublish), "its republish is not the one that Allot sets")
@@ -61,7 +52,7 @@ func incompatibilities(have, want jetstream.StreamConfig) []string {
 }
 
 func storeProblems(have jetstream.StreamConfig) []string {
-	p := problems(dataLossRisks(have))
+	p := dataLossRisks(have)
 	p.add(limitsSize(have), "its max_msg_size is %d bytes, and must be 1MB or more", have.MaxMsgSize)
 	return p
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -43,11 +42,14 @@ func (j *Journal) decisionConfig() jetstream.StreamConfig {
 	return config
 }
 
+// logProblems is stricter than storeProblems, because any sender writes to a log, and a log must have no gap.
 func (j *Journal) logProblems(have, want jetstream.StreamConfig) []string {
 	if secret := j.secretIn(have); secret != "" && want.Name == j.name(DecisionLog) {
 		want = j.withSecret(want, secret)
 	}
-	return slices.Concat(logDataLossRisks(have), incompatibilities(have, want))
+	p := dataLossRisks(have)
+	p.add(have.AllowRollup, "it has allow_rollup_hdrs, which lets a sender delete the whole log")
+	return append(p, incompatibilities(have, want)...)
 }
 
 func (j *Journal) makeStreams(ctx context.Context, replicas int) error {

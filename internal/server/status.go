@@ -74,8 +74,8 @@ func (s *Server) problems() (problems []string) {
 }
 
 func (s *Server) health() api.Health {
-	return api.Health{Ready: s.ready() == nil, Active: s.active(), Failing: map[api.Task]bool{
-		api.Checkpoints: s.checkpoints.saving.check() != nil,
-		api.Retention:   s.trimming.check() != nil,
+	return api.Health{Ready: s.ready() == nil, Active: s.active(), Failing: map[string]bool{
+		"checkpoints": s.checkpoints.saving.check() != nil,
+		"retention":   s.trimming.check() != nil,
 	}}
 }

@@ -21,13 +21,6 @@ import (
 //
 // A span's name is derived from its content, so writing a span twice is harmless, and no span overwrites a different one.
 func Write(ctx context.Context, dir string, log *journal.Journal, from *snapshot.Checkpoint, to journal.Position) error {
-	if err := write(ctx, dir, log, from, to); err != nil {
-		return fmt.Errorf("cannot archive the logs through input %d in %s: %w", to.Input, dir, err)
-	}
-	return nil
-}
-
-func write(ctx context.Context, dir string, log *journal.Journal, from *snapshot.Checkpoint, to journal.Position) error {
 	s, err := describe(ctx, log, from, to)
 	if err != nil {
 		return err

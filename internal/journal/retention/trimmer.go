@@ -12,7 +12,6 @@ import (
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/journal"
 	"github.com/allot/allot/internal/journal/archive"
-	"github.com/allot/allot/snapshot"
 )
 
 const (
@@ -163,17 +162,12 @@ func (t *Trimmer) archive(ctx context.Context, logs journal.Extents, to journal.
 	if err != nil {
 		return err
 	}
-	if err := checkNoHole(from, logs); err != nil {
-		return err
+	if from != nil && from.Position.Input > logs.Inputs.First {
+		return fmt.Errorf("inputs %d to %d have no sound checkpoint before them, and cannot be archived; "+
+			"to give them up, run once without --archive", logs.Inputs.First, from.Position.Input)
 	}
-	return archive.Write(ctx, t.options.Archive, t.options.Log, from, to)
-}
-
-// checkNoHole fails if the oldest inputs come before every valid checkpoint, and so could not be archived.
-func checkNoHole(from *snapshot.Checkpoint, logs journal.Extents) error {
-	if from == nil || from.Position.Input <= logs.Inputs.First {
-		return nil
+	if err := archive.Write(ctx, t.options.Archive, t.options.Log, from, to); err != nil {
+		return fmt.Errorf("cannot archive the logs through input %d in %s: %w", to.Input, t.options.Archive, err)
 	}
-	return fmt.Errorf("inputs %d to %d have no sound checkpoint before them, and cannot be archived; "+
-		"to give them up, run once without --archive", logs.Inputs.First, from.Position.Input)
+	return nil
 }

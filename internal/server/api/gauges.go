@@ -38,12 +38,8 @@ type gauges struct {
 	options Options
 }
 
-func (gauges) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range append([]*prometheus.Desc{inputDesc, decisionDesc, foreignDesc, waitingDesc,
-		guaranteeDesc, maxDesc, usedDesc, backlogDesc, runningDesc, pendingDesc}, statusDescs...) {
-		out <- desc
-	}
-}
+// Describe sends nothing, which makes this an unchecked collector: its metrics need not be listed twice.
+func (gauges) Describe(chan<- *prometheus.Desc) {}
 
 func (g gauges) Collect(out chan<- prometheus.Metric) {
 	ctx, cancel := context.WithTimeout(context.Background(), scrapeTimeout)

@@ -6,19 +6,11 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// Task names a kind of background work. It is the value of the metric label "chore".
-type Task string
-
-const (
-	Checkpoints Task = "checkpoints"
-	Retention   Task = "retention"
-)
-
 // Health is what a server knows of itself without asking the broker.
 type Health struct {
 	Ready, Active bool
-	// Failing has an entry for every task.
-	Failing map[Task]bool
+	// Failing has an entry for every background task. Its keys are the values of the metric label "chore".
+	Failing map[string]bool
 }
 
 var (
@@ -35,9 +27,6 @@ var (
 	inputsFullDesc      = prometheus.NewDesc("allot_input_log_full", "1 if the input log is at its limit.", nil, nil)
 	checkpointInputDesc = prometheus.NewDesc("allot_checkpoint_input", "Last input of the newest shared checkpoint, or 0.", nil, nil)
 	checkpointTimeDesc  = prometheus.NewDesc("allot_checkpoint_timestamp_seconds", "The log's clock at the newest shared checkpoint, or 0.", nil, nil)
-
-	statusDescs = []*prometheus.Desc{readyDesc, activeDesc, taskDesc, lagDesc, logBytesDesc, replicasDesc, currentDesc,
-		inputLimitDesc, inputsFullDesc, checkpointInputDesc, checkpointTimeDesc}
 )
 
 func (out reporter) flag(desc *prometheus.Desc, set bool, labels ...string) {
@@ -52,7 +41,7 @@ func (out reporter) health(h Health) {
 	out.flag(readyDesc, h.Ready)
 	out.flag(activeDesc, h.Active)
 	for task, failing := range h.Failing {
-		out.flag(taskDesc, failing, string(task))
+		out.flag(taskDesc, failing, task)
 	}
 }
 

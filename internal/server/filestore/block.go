@@ -32,8 +32,8 @@ type Contents struct {
 	Block
 	Data []byte
 	// file identifies the file that was read, in case a trim replaces it.
-	file      os.FileInfo
-	checksums checksummer
+	file os.FileInfo
+	checksummer
 }
 
 // Read reads the block. It uses the buffer, which may be nil, if that is large enough.
@@ -71,7 +71,7 @@ type Part struct {
 func (c *Contents) Parts() iter.Seq[Part] {
 	return func(yield func(Part) bool) {
 		for part := (Part{}); part.Offset < len(c.Data); part.Offset += part.Size {
-			part.Record = c.checksums.firstRecord(c.Data[part.Offset:])
+			part.Record = c.firstRecord(c.Data[part.Offset:])
 			part.Size = len(part.Record)
 			if part.Record == nil {
 				part.Size = c.damagedSize(c.Data[part.Offset:])
@@ -91,7 +91,7 @@ func (c *Contents) damagedSize(rest Record) int {
 	}
 	declared := rest.length()
 	for bit := range 31 {
-		if size := declared ^ 1<<bit; size <= len(rest) && c.checksums.isIntact(rest[:size]) {
+		if size := declared ^ 1<<bit; size <= len(rest) && c.isIntact(rest[:size]) {
 			return size
 		}
 	}
@@ -99,7 +99,7 @@ func (c *Contents) damagedSize(rest Record) int {
 		return declared
 	}
 	for size := SmallestRecord; size < len(rest); size++ {
-		if mayStartRecord(rest[size:]) && c.checksums.firstRecord(rest[size:]) != nil {
+		if mayStartRecord(rest[size:]) && c.firstRecord(rest[size:]) != nil {
 			return size
 		}
 	}
@@ -112,7 +112,7 @@ func (c *Contents) IsTorn(damaged Part) bool {
 	switch {
 	case len(rest) < SmallestRecord:
 		return true
-	case damaged.Size < len(rest), c.checksums.isIntact(rest): // records follow it, or only its length is wrong
+	case damaged.Size < len(rest), c.isIntact(rest): // records follow it, or only its length is wrong
 		return false
 	}
 	// After a loss of power, a file may have its new size before it has all of its new bytes.
@@ -128,25 +128,20 @@ func (c *Contents) Restore(damaged Part) Record {
 	r := Record(bytes.Clone(c.Data[damaged.Offset:][:damaged.Size]))
 	if r.length() != len(r) {
 		order.PutUint32(r, order.Uint32(r)&hasHeadersBit|uint32(len(r)))
-		return c.checksums.firstRecord(r)
+		return c.firstRecord(r)
 	}
 	// The checksum does not cover the headers' length, so the search below could accept a wrong one. Try that case first.
-	if reframed := r.Reframed(); reframed != nil && c.checksums.isIntact(reframed) {
+	if reframed := r.Reframed(); reframed != nil && c.isIntact(reframed) {
 		return reframed
 	}
 	for bit := range 8 * len(r) {
 		r[bit/8] ^= 1 << (bit % 8)
-		if r.length() == len(r) && c.checksums.isIntact(r) {
+		if r.length() == len(r) && c.isIntact(r) {
 			return r
 		}
 		r[bit/8] ^= 1 << (bit % 8)
 	}
 	return nil
-}
-
-// Message builds a record with this block's checksum.
-func (c *Contents) Message(seq uint64, time int64, subject string, body []byte) Record {
-	return c.checksums.newRecord(seq, time, subject, body)
 }
 
 // Patch writes a record over a damaged part. It moves nothing, so NATS may have the file open.
@@ -162,7 +157,7 @@ func (c *Contents) Erase(damaged Part) error {
 	if damaged.Size < SmallestRecord { // the file was truncated within this record
 		return c.change(func(file *os.File) error { return file.Truncate(int64(damaged.Offset)) })
 	}
-	return c.Patch(damaged, c.checksums.newRecord(0, 0, "", make([]byte, damaged.Size-SmallestRecord)))
+	return c.Patch(damaged, c.Message(0, 0, "", make([]byte, damaged.Size-SmallestRecord)))
 }
 
 // Replace rewrites the block atomically. NATS must not be running.

@@ -134,8 +134,8 @@ func (s *checksummer) firstRecord(data Record) Record {
 	return data[:data.length()]
 }
 
-// newRecord makes a record with no headers.
-func (s *checksummer) newRecord(seq uint64, time int64, subject string, body []byte) Record {
+// Message builds a record with no headers, and with this block's checksum.
+func (s *checksummer) Message(seq uint64, time int64, subject string, body []byte) Record {
 	head := order.AppendUint32(nil, uint32(SmallestRecord+len(subject)+len(body)))
 	head = order.AppendUint16(order.AppendUint64(order.AppendUint64(head, seq), uint64(time)), uint16(len(subject)))
 	r := Record(slices.Concat(head, []byte(subject), body, make([]byte, checksumBytes)))

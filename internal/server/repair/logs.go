@@ -61,7 +61,7 @@ func walk(blocks ...filestore.Block) iter.Seq2[blockPart, error] {
 // checkpointIn returns the position of the checkpoint that a record of the object store describes, if it describes one.
 func checkpointIn(cluster events.Cluster, r filestore.Record) (position, bool) {
 	shared, ok := journal.DescribedBy(cluster, r.Subject())
-	return position{shared.Input, shared.Stored()}, ok
+	return position{shared.Input, shared.Stored}, ok
 }
 
 // newestCheckpoint returns the zero position if there is no checkpoint. Ignoring read errors is safe: more of the logs then count as needed.

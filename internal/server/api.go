@@ -2,7 +2,15 @@ package server
 
 import (
 	"context"
+	"fmt"
+	"log/slog"
 	"net"
+	"net/http"
+	"net/http/pprof"
+	"net/netip"
+	"net/url"
+	"strings"
+	"time"
 
 	"github.com/allot/allot/internal/server/api"
 )
@@ -41,4 +49,68 @@ func (s *Server) catchUp(ctx context.Context) error {
 func (s *Server) listening(subject string) bool {
 	embedded := s.Embedded()
 	return embedded == nil || embedded.HasSubscriber(subject)
+}
+
+const (
+	httpHeaderTimeout = 10 * time.Second
+	httpWriteTimeout  = time.Minute
+	httpIdleTimeout   = 2 * time.Minute
+)
+
+func (s *Server) serveHTTP(service *api.Service, listener net.Listener) {
+	web := &http.Server{
+		Handler:           service.Handler(),
+		BaseContext:       func(net.Listener) context.Context { return s.working },
+		ReadHeaderTimeout: httpHeaderTimeout,
+		WriteTimeout:      httpWriteTimeout,
+		IdleTimeout:       httpIdleTimeout,
+		ErrorLog:          slog.NewLogLogger(s.options.Logger.Handler(), slog.LevelWarn),
+	}
+	if s.options.Pprof {
+		web.Handler = withProfiles(web.Handler)
+	}
+	web.Handler = s.options.onlyOwnHosts(web.Handler)
+	s.run(func(ctx context.Context) error {
+		context.AfterFunc(ctx, func() { _ = web.Close() })
+		return fmt.Errorf("serving HTTP: %w", web.Serve(listener))
+	})
+}
+
+// onlyOwnHosts refuses a request whose Host is a name that the operator has not given. This stops DNS rebinding, where
+// a web page points its own name at this machine to read the answers. IP addresses and localhost cannot be rebound.
+func (o Options) onlyOwnHosts(next http.Handler) http.Handler {
+	if o.InsecureHTTP && len(o.HTTPHosts) == 0 {
+		return next
+	}
+	// Every browser sends a Host, and some health checks send none.
+	own := map[string]bool{"": true, "localhost": true, hostName(o.HTTP): true}
+	for _, host := range o.HTTPHosts {
+		own[hostName(host)] = true
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		name := hostName(r.Host)
+		if _, err := netip.ParseAddr(name); err != nil && !own[name] {
+			http.Error(w, fmt.Sprintf("this server does not answer to the Host %q; if that is its name or its proxy's, start it with --http-host", name), http.StatusForbidden)
+			return
+		}
+		next.ServeHTTP(w, r)
+	})
+}
+
+// hostName drops the port, which a tunnel or a proxy may change.
+func hostName(host string) string {
+	return strings.ToLower(strings.TrimSuffix((&url.URL{Host: host}).Hostname(), "."))
+}
+
+// withProfiles adds Go's profiles to a handler. They contain stacks and counts, but no user data. The
+// cmdline endpoint is left out, as the command line may have a password.
+//
+// A profile that takes some seconds extends the server's write timeout by itself.
+func withProfiles(others http.Handler) http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("/", others)
+	mux.HandleFunc("GET /debug/pprof/", pprof.Index)
+	mux.HandleFunc("GET /debug/pprof/profile", pprof.Profile)
+	mux.HandleFunc("GET /debug/pprof/trace", pprof.Trace)
+	return mux
 }

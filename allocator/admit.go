@@ -44,7 +44,7 @@ func (a *Allocator) admit(r *events.Request) *events.Error {
 
 // reprice decides new prices for defrag, if that is the placement and any request has asked for a GPU.
 func (a *Allocator) reprice() {
-	if market := &a.s.Market; a.s.Policy.Placement == events.PlacementDefrag && len(market.Classes)+len(market.Prices) > 0 {
+	if pricing := &a.s.Pricing; a.s.Policy.Placement == events.PlacementDefrag && len(pricing.Classes)+len(pricing.Prices) > 0 {
 		a.emit(rules.Prices(a.s))
 	}
 }

@@ -16,32 +16,32 @@ import (
 // mostSmallerAsks is how many ways to ask for less are worth trying.
 const mostSmallerAsks = 3
 
-// Leeway has hints about what could be changed to help a waiting request. Only trying one shows whether it does.
-type Leeway struct {
+// FixHints has hints about what could be changed to help a waiting request. Only trying one shows whether it does.
+type FixHints struct {
 	// Request is the request as it is scheduled now.
 	Request events.Accepted
 	// SmallerAsks would fit now. The first gives up the least.
 	SmallerAsks []events.Resources
 	// InMaintenance has the nodes in maintenance that it could fit on.
 	InMaintenance []string
-	// Specimen is the smallest node that it would fit on if that were empty, or nil.
-	Specimen *events.NodeDescription
+	// SmallestNode is the smallest node that it would fit on if that were empty, or nil.
+	SmallestNode *events.NodeDescription
 	// Queues are the other leaves that would admit it. Partitions are the others that have nodes, and that its leaf may name.
 	Queues, Partitions []string
 }
 
-// Leeway returns the hints for a live request.
-func (a *Allocator) Leeway(id events.RequestID) Leeway {
+// FixHints returns the hints for a live request.
+func (a *Allocator) FixHints(id events.RequestID) FixHints {
 	r := a.s.Request(a.s.FindRequest(id))
-	leeway := Leeway{
+	hints := FixHints{
 		Request: a.s.Accepted(r), SmallerAsks: a.smallerAsks(r, mostSmallerAsks),
-		InMaintenance: a.inMaintenance(r), Specimen: a.smallestNode(r),
+		InMaintenance: a.inMaintenance(r), SmallestNode: a.smallestNode(r),
 	}
-	leeway.Queues = slices.DeleteFunc(slices.Clone(a.s.Policy.Leaves()), func(path string) bool { return !a.wouldAccept(path, &leeway.Request) })
-	leeway.Partitions = slices.DeleteFunc(a.s.PartitionNames(), func(name string) bool {
-		return name == leeway.Request.Partition || !a.s.Leaf(r).Policy.MayName(name) || a.s.Partition(a.s.FindPartition(name)).Nodes == 0
+	hints.Queues = slices.DeleteFunc(slices.Clone(a.s.Policy.Leaves()), func(path string) bool { return !a.wouldAccept(path, &hints.Request) })
+	hints.Partitions = slices.DeleteFunc(a.s.PartitionNames(), func(name string) bool {
+		return name == hints.Request.Partition || !a.s.Leaf(r).Policy.MayName(name) || a.s.Partition(a.s.FindPartition(name)).Nodes == 0
 	})
-	return leeway
+	return hints
 }
 
 // wouldAccept reports whether another leaf would take a request, and has the headroom for it.

@@ -59,8 +59,8 @@ func (p *Projector) Apply(in events.Input, decisions []events.Decision, rules in
 	p.announce()
 }
 
-// Leap replaces the state with one at a later position. It is used when the steps in between have been trimmed.
-func (p *Projector) Leap(state *allocator.Allocator, at snapshot.Position) {
+// JumpTo replaces the state with one at a later position. It is used when the steps in between have been trimmed.
+func (p *Projector) JumpTo(state *allocator.Allocator, at snapshot.Position) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.state, p.at, p.recent = state, at, recent{}
@@ -100,19 +100,19 @@ func (p *Projector) Clone() (*allocator.Allocator, snapshot.Position) {
 	return p.state.Clone(), p.at
 }
 
-// Census is the part of the state that the metrics report.
-type Census struct {
+// Stats is the part of the state that the metrics report.
+type Stats struct {
 	events.Moment
 	Queues []events.QueueView
 	// Waiting counts requests by the verdict of their last veto.
 	Waiting map[events.Verdict]int
 }
 
-// Census reads the queues and the waiting requests under one lock, so that they agree.
-func (p *Projector) Census() Census {
+// Stats reads the queues and the waiting requests under one lock, so that they agree.
+func (p *Projector) Stats() Stats {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return Census{p.moment(), p.state.Queues(), p.state.WaitingByVerdict()}
+	return Stats{p.moment(), p.state.Queues(), p.state.WaitingByVerdict()}
 }
 
 // Position returns the projector's place in the logs.

@@ -108,7 +108,7 @@ type v1Image = records[v1Header, v1Node, v1Request, v1Allocation, v1Ended]
 // fromV1 and toV1 use type conversions where they can, so that they stop compiling when the state gains a field.
 func fromV1(v *v1Image) *state.Image {
 	h := v.Header
-	market := state.Market{
+	market := state.Pricing{
 		Seen: h.Market.Seen,
 		Classes: convert(h.Market.Classes, func(c v1Class) state.Class {
 			return state.Class{Kind: state.Kind{GPU: c.GPU, Constraints: c.Constraints}, Count: c.Count, CPU: c.CPU, MemoryMiB: c.MemoryMiB}
@@ -118,7 +118,7 @@ func fromV1(v *v1Image) *state.Image {
 		}),
 	}
 	return &state.Image{
-		Header: state.ImageHeader{Seq: h.Seq, N: h.N, Now: h.Now, Config: h.Config, Ration: state.Ration(h.Ration), Market: market, Rules: 1},
+		Header: state.ImageHeader{Seq: h.Seq, N: h.N, Now: h.Now, Config: h.Config, VetoCost: state.VetoCost(h.Ration), Pricing: market, Rules: 1},
 		Nodes: convert(v.Nodes, func(n v1Node) state.NodeImage {
 			return state.NodeImage{Description: n.Description, Live: n.Live, Heard: n.Heard}
 		}),
@@ -140,12 +140,12 @@ func requestFromV1(r v1Request) state.RequestImage {
 func toV1(image *state.Image) *v1Image {
 	h := image.Header
 	market := v1Market{
-		Seen:    h.Market.Seen,
-		Classes: convert(h.Market.Classes, func(c state.Class) v1Class { return v1Class{c.GPU, c.Constraints, c.Count, c.CPU, c.MemoryMiB} }),
-		Prices:  convert(h.Market.Prices, func(p state.Price) v1Price { return v1Price{p.GPU, p.Constraints, p.CPU, p.MemoryMiB, p.Price} }),
+		Seen:    h.Pricing.Seen,
+		Classes: convert(h.Pricing.Classes, func(c state.Class) v1Class { return v1Class{c.GPU, c.Constraints, c.Count, c.CPU, c.MemoryMiB} }),
+		Prices:  convert(h.Pricing.Prices, func(p state.Price) v1Price { return v1Price{p.GPU, p.Constraints, p.CPU, p.MemoryMiB, p.Price} }),
 	}
 	return &v1Image{
-		Header:      v1Header{h.Seq, h.N, h.Now, h.Config, v1Ration(h.Ration), market},
+		Header:      v1Header{h.Seq, h.N, h.Now, h.Config, v1Ration(h.VetoCost), market},
 		Nodes:       convert(image.Nodes, func(n state.NodeImage) v1Node { return v1Node{n.Description, n.Live, n.Heard} }),
 		Requests:    convert(image.Requests, requestToV1),
 		Allocations: convert(image.Allocations, func(a state.AllocationImage) v1Allocation { return v1Allocation(a) }),

@@ -124,13 +124,13 @@ const repriceEvery = 256
 
 // PricesAreDue reports whether prices are worked out again after the last request: often at first, and then steadily.
 func PricesAreDue(s *state.State) bool {
-	seen := s.Market.Seen
+	seen := s.Pricing.Seen
 	return seen%repriceEvery == 0 || seen&(seen-1) == 0
 }
 
 // Prices works out what room is worth to each class. The price rises with the class's requests, and falls with its room.
 func Prices(s *state.State) *events.Priced {
-	classes := s.Market.Classes
+	classes := s.Pricing.Classes
 	means, rooms := make([]state.Price, len(classes)), make([]int64, len(classes))
 	for i := range classes {
 		means[i] = classes[i].Mean()

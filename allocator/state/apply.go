@@ -63,7 +63,7 @@ func (s *State) Apply(d *events.Decision) Changes {
 	case *events.Unreserved:
 		s.setReservation(s.FindRequest(fact.Request), nil)
 	case *events.Priced:
-		s.Market.price(fact)
+		s.Pricing.price(fact)
 		s.changes.Repriced = true
 	case *events.Vetoed:
 		s.veto(&fact.Explanation)

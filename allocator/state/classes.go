@@ -30,7 +30,7 @@ type Kind struct {
 // Requirements returns the kind's constraints, ready to be checked.
 func (k *Kind) Requirements() []Requirement { return k.spec.Requirements }
 
-func (m *Market) learn(shape *Shape) {
+func (m *Pricing) learn(shape *Shape) {
 	if gpu := shape.Ask.At(resource.GPU); gpu > 0 {
 		m.count(newKind(gpu, shape.Constraints), &shape.Ask)
 	}
@@ -46,7 +46,7 @@ func (m *Market) learn(shape *Shape) {
 	}
 }
 
-func (m *Market) count(kind Kind, ask *resource.Vector) {
+func (m *Pricing) count(kind Kind, ask *resource.Vector) {
 	i := slices.IndexFunc(m.Classes, func(c Class) bool { return c.GPU == kind.GPU && c.spec.key == kind.spec.key })
 	if i < 0 {
 		if len(m.Classes) == mostClasses {

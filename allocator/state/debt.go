@@ -8,10 +8,10 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// Pace is a user's debt under the grant rate, kept as the time at which it will be paid off.
-type Pace struct {
-	User string      `json:"user"`
-	To   events.Time `json:"to"`
+// Debt is a user's debt under the grant rate, kept as the time at which it will be paid off.
+type Debt struct {
+	User   string      `json:"user"`
+	PaidAt events.Time `json:"to"`
 }
 
 // DebtPaidAt returns when a user's debt will be paid off. That is 0, or in the past, if they have none.
@@ -31,12 +31,12 @@ func (s *State) dropPaidDebts() {
 	maps.DeleteFunc(s.debts, func(_ string, paidAt events.Time) bool { return paidAt <= s.Now })
 }
 
-func (s *State) debtImages() (debts []Pace) {
+func (s *State) debtImages() (debts []Debt) {
 	for user, paidAt := range s.debts {
 		if paidAt > s.Now {
-			debts = append(debts, Pace{user, paidAt})
+			debts = append(debts, Debt{user, paidAt})
 		}
 	}
-	slices.SortFunc(debts, func(a, b Pace) int { return cmp.Compare(a.User, b.User) })
+	slices.SortFunc(debts, func(a, b Debt) int { return cmp.Compare(a.User, b.User) })
 	return debts
 }

@@ -22,16 +22,16 @@ type Image struct {
 
 // ImageHeader is the part of an image that does not grow with the cluster.
 type ImageHeader struct {
-	Seq    uint64         `json:"seq"`
-	N      uint64         `json:"n"`
-	Now    events.Time    `json:"now"`
-	Config *events.Config `json:"config"`
-	Ration Ration         `json:"ration"`
-	Market Market         `json:"market"`
-	Rules  int            `json:"rules"`
-	Opened bool           `json:"opened"`
-	Shift  Shift          `json:"shift"`
-	Paces  []Pace         `json:"paces,omitempty"` // by user
+	Seq      uint64         `json:"seq"`
+	N        uint64         `json:"n"`
+	Now      events.Time    `json:"now"`
+	Config   *events.Config `json:"config"`
+	VetoCost VetoCost       `json:"ration"`
+	Pricing  Pricing        `json:"market"`
+	Rules    int            `json:"rules"`
+	Opened   bool           `json:"opened"`
+	Shift    Shift          `json:"shift"`
+	Debts    []Debt         `json:"paces,omitempty"` // by user
 }
 
 // NodeImage is one node.
@@ -75,8 +75,8 @@ type AllocationImage struct {
 // Image returns the state as plain data. The image shares only immutable values with the state.
 func (s *State) Image() *Image {
 	image := &Image{Header: ImageHeader{
-		Seq: s.Seq, N: s.N, Now: s.Now, Config: s.config, Ration: s.Ration, Market: s.Market.image(),
-		Rules: s.Rules, Opened: s.Opened, Shift: s.Shift, Paces: s.debtImages(),
+		Seq: s.Seq, N: s.N, Now: s.Now, Config: s.config, VetoCost: s.VetoCost, Pricing: s.Pricing.image(),
+		Rules: s.Rules, Opened: s.Opened, Shift: s.Shift, Debts: s.debtImages(),
 	}}
 	for id := range s.NodesFrom("") {
 		n := s.Node(id)
@@ -138,14 +138,14 @@ func Restore(image *Image) (*State, error) {
 	if err := s.restoreReservations(image.Requests); err != nil {
 		return nil, err
 	}
-	s.Market = image.Header.Market.restored()
-	for _, p := range image.Header.Paces {
-		s.setDebt(p.User, p.To)
+	s.Pricing = image.Header.Pricing.restored()
+	for _, p := range image.Header.Debts {
+		s.setDebt(p.User, p.PaidAt)
 	}
 	for _, e := range image.Ended {
 		s.ended.add(e)
 	}
-	s.Seq, s.N, s.Now, s.Ration = image.Header.Seq, image.Header.N, image.Header.Now, image.Header.Ration
+	s.Seq, s.N, s.Now, s.VetoCost = image.Header.Seq, image.Header.N, image.Header.Now, image.Header.VetoCost
 	s.Rules, s.Opened, s.Shift = image.Header.Rules, image.Header.Opened, image.Header.Shift
 	return s, nil
 }

@@ -6,9 +6,9 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// Market is what the placement defrag has learned from the requests so far. It is kept under every
+// Pricing is what the placement defrag has learned from the requests so far. It is kept under every
 // placement, so that defrag is ready when it is turned on.
-type Market struct {
+type Pricing struct {
 	// Seen counts the requests that have been accepted.
 	Seen    int64   `json:"seen"`
 	Classes []Class `json:"classes,omitempty"`
@@ -30,7 +30,7 @@ func (c *Class) Mean() Price {
 }
 
 // price stores a decision's prices, which are in the order of the classes.
-func (m *Market) price(fact *events.Priced) {
+func (m *Pricing) price(fact *events.Priced) {
 	m.Prices = nil
 	for i, class := range fact.Classes[:min(len(fact.Classes), len(m.Classes))] {
 		m.Prices = append(m.Prices, Price{
@@ -41,7 +41,7 @@ func (m *Market) price(fact *events.Priced) {
 }
 
 // withKinds returns a copy of the market, with each kind passed through change.
-func (m Market) withKinds(change func(Kind) Kind) Market {
+func (m Pricing) withKinds(change func(Kind) Kind) Pricing {
 	m.Classes, m.Prices = append([]Class(nil), m.Classes...), slices.Clone(m.Prices)
 	for i := range m.Classes {
 		m.Classes[i].Kind = change(m.Classes[i].Kind)
@@ -52,10 +52,10 @@ func (m Market) withKinds(change func(Kind) Kind) Market {
 	return m
 }
 
-func (m Market) image() Market {
+func (m Pricing) image() Pricing {
 	return m.withKinds(func(k Kind) Kind { return Kind{GPU: k.GPU, Constraints: k.Constraints} })
 }
 
-func (m Market) restored() Market {
+func (m Pricing) restored() Pricing {
 	return m.withKinds(func(k Kind) Kind { return newKind(k.GPU, k.Constraints) })
 }

@@ -100,7 +100,7 @@ func (s *State) PartitionOf(r *Request) *Partition {
 func (s *State) accept(a *events.Accepted) {
 	progress := Progress{Born: s.N, Submitted: s.Now, WaitingSince: s.Now, Outcome: events.OutcomeCompleted}
 	s.changes.Request, s.changes.BeganWaiting = s.addRequest(a, progress, s.N), true
-	s.Market.learn(s.Shape(s.Request(s.changes.Request).Shape))
+	s.Pricing.learn(s.Shape(s.Request(s.changes.Request).Shape))
 }
 
 func (s *State) addRequest(a *events.Accepted, progress Progress, appBorn uint64) RequestID {

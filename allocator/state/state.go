@@ -60,8 +60,8 @@ type State struct {
 	Names  resource.Names
 	// Total and Used cover the whole cluster.
 	Total, Used resource.Vector
-	Ration      Ration
-	Market      Market
+	VetoCost    VetoCost
+	Pricing     Pricing
 
 	nodes        flat.Table[NodeID, Node]
 	nodesByName  map[string]NodeID
@@ -167,7 +167,7 @@ func (s *State) Clone() *State {
 	c.onNodeLinks, c.ofRequestLinks = s.onNodeLinks.Clone(), s.ofRequestLinks.Clone()
 	c.inAccountLinks, c.endings, c.stoppingLinks = s.inAccountLinks.Clone(), s.endings.clone(), s.stoppingLinks.Clone()
 	c.reservers, c.debts, c.ended = slices.Clone(s.reservers), maps.Clone(s.debts), s.ended.clone()
-	c.Market.Classes = slices.Clone(s.Market.Classes)
+	c.Pricing.Classes = slices.Clone(s.Pricing.Classes)
 	return &c
 }
 

@@ -35,18 +35,18 @@ func VetoOf(e *events.Explanation) Veto {
 	return v
 }
 
-// Ration is what first vetoes have cost in one second of log time.
-type Ration struct {
+// VetoCost is what first vetoes have cost in one second of log time.
+type VetoCost struct {
 	Second     int64 `json:"second"`
 	NodeChecks int   `json:"node_checks"`
 }
 
 // NodeChecksSpent returns what first vetoes have cost in the present second.
 func (s *State) NodeChecksSpent() int {
-	if s.Ration.Second != s.Second() {
+	if s.VetoCost.Second != s.Second() {
 		return 0
 	}
-	return s.Ration.NodeChecks
+	return s.VetoCost.NodeChecks
 }
 
 func (s *State) veto(e *events.Explanation) {
@@ -54,7 +54,7 @@ func (s *State) veto(e *events.Explanation) {
 	if r.Veto.Verdict != "" {
 		r.VetoChanged = s.Now
 	} else if e.Findings != nil {
-		s.Ration = Ration{s.Second(), s.NodeChecksSpent() + e.Nodes}
+		s.VetoCost = VetoCost{s.Second(), s.NodeChecksSpent() + e.Nodes}
 	}
 	r.Veto = VetoOf(e)
 }

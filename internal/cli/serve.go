@@ -57,7 +57,7 @@ queries and stand by; see 'allot status'.`,
 	cmd.Flags().BoolVar(&options.Pprof, "pprof", false, "serve Go's profiles at --http, under /debug/pprof/")
 	cmd.Flags().IntVar(&options.Replicas, "replicas", 1, "keep the logs on at least `N` servers of the NATS cluster at --server")
 	cmd.Flags().StringVar(&options.Name, "name", "", "this server's `NAME` in 'allot status' (default: the machine's)")
-	cmd.Flags().DurationVar(&options.Lease, "lease", lease.DefaultTerm, "how long the active server may be silent before a standby takes over")
+	cmd.Flags().DurationVar(&options.Lease, "lease", lease.DefaultDuration, "how long the active server may be silent before a standby takes over")
 	cmd.Flags().Var(&options.Retain, "retain", "trim the logs to an `AGE,SIZE`, such as 30d, 50GiB or 30d,50GiB (default: keep all)")
 	cmd.Flags().StringVar(&options.Archive, "archive", "", "first write what --retain trims to this `DIR`, as log files")
 	cmd.Flags().BoolVar(&s.withAgent, "agent", false, "also run an agent, with this --name: whoever may submit can run commands here")
@@ -115,8 +115,8 @@ func checkServeOptions(cmd *cobra.Command, options server.Options) error {
 		return usagef("--replicas is %d, and must be from 1 to %d", options.Replicas, maxReplicas)
 	case options.Replicas > 1 && options.Connect == nil:
 		return usagef("--replicas %d takes a NATS cluster, given with --server; the embedded broker is one server", options.Replicas)
-	case options.Lease < lease.MinTerm:
-		return usagef("--lease is %v, and must be %v or more", options.Lease, lease.MinTerm)
+	case options.Lease < lease.MinDuration:
+		return usagef("--lease is %v, and must be %v or more", options.Lease, lease.MinDuration)
 	case cmd.Flags().Changed("archive") && options.Archive == "": // an unset shell variable must not turn archiving off
 		return usagef("--archive is empty")
 	case options.Archive != "" && options.Retain == retention.Policy{}:

@@ -64,7 +64,7 @@ func (f *follower) skipToCheckpoint(ctx context.Context, cause error) error {
 		return err
 	}
 	f.logger.Warn("the logs were trimmed past this server, which goes on from a checkpoint", "checkpoint", newest.at.Input)
-	f.view.Leap(newest.state, newest.at)
+	f.view.JumpTo(newest.state, newest.at)
 	return nil
 }
 

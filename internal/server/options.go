@@ -61,7 +61,7 @@ func (o Options) withDefaults() Options {
 	o.DataDir = cmp.Or(o.DataDir, DefaultDataDir)
 	o.Listen = cmp.Or(o.Listen, broker.DefaultAddress)
 	o.HTTP = cmp.Or(o.HTTP, DefaultHTTP)
-	o.Lease = cmp.Or(o.Lease, lease.DefaultTerm)
+	o.Lease = cmp.Or(o.Lease, lease.DefaultDuration)
 	host, _ := os.Hostname()
 	o.Name = cmp.Or(o.Name, host, "allot")
 	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))

@@ -65,12 +65,12 @@ func (s *Server) isReplayed(step journal.Step) bool {
 
 // startPast lets the projector answer about earlier moments.
 func (s *Server) startPast() {
-	rewinder := past.NewRewinder(past.Options{
+	rebuilder := past.NewRebuilder(past.Options{
 		Present: s.view, Log: s.log, Checkpoints: s.checkpoints.store,
 		Belongs: s.log.Belongs, Fetch: s.checkpoints.fetchNearest,
 	})
-	s.view.SetPast(rewinder)
-	s.onClose(rewinder.Close)
+	s.view.SetPast(rebuilder)
+	s.onClose(rebuilder.Close)
 }
 
 // pagedLog lets the projector read pages of the decision log. If a page was trimmed, the error says where the log now starts.

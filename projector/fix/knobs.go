@@ -34,7 +34,7 @@ func (k *knob) mayHelp(last *result) bool {
 
 // knobsFor returns the knobs that are relevant to why a request waits, the least drastic first. rival,
 // if set, is another request that took the room made by earlier changes.
-func knobsFor(state *allocator.Allocator, why *events.Why, hints *allocator.Leeway, rival events.RequestID) []knob {
+func knobsFor(state *allocator.Allocator, why *events.Why, hints *allocator.FixHints, rival events.RequestID) []knob {
 	knobs := slices.Concat(
 		[]knob{smallerAsk(hints), smallerGang(why)},
 		droppedConstraints(why, hints),
@@ -50,7 +50,7 @@ func choiceKnob[T any](name string, s severity, choices []T, set func(*draft, T)
 		set: func(d *draft, level int) string { return set(d, choices[level-1]) }}
 }
 
-func smallerAsk(hints *allocator.Leeway) knob {
+func smallerAsk(hints *allocator.FixHints) knob {
 	asked := hints.Request.Resources
 	return choiceKnob("ask", askForLess, hints.SmallerAsks, func(d *draft, ask events.Resources) string {
 		d.edit(func(r *events.Request) { r.Resources = ask })
@@ -87,7 +87,7 @@ func fails(why *events.Why, key string, codes ...events.Check) bool {
 }
 
 // droppedConstraints returns a knob for each attribute whose constraints rule out some node.
-func droppedConstraints(why *events.Why, hints *allocator.Leeway) (knobs []knob) {
+func droppedConstraints(why *events.Why, hints *allocator.FixHints) (knobs []knob) {
 	for _, c := range hints.Request.Constraints {
 		// A spread limit can block a gang while no member runs, and so while no node fails the check.
 		binds := fails(why, c.Attribute, events.CheckConstraint, events.CheckSpread) || c.Limit > 0 && why.Gang
@@ -117,7 +117,7 @@ func droppedPreference(why *events.Why) knob {
 
 // higherPriority moves the request ahead of those in its own leaf that block it. It tries each
 // blocker's priority, which is enough if the request is older, and then one more.
-func higherPriority(state *allocator.Allocator, why *events.Why, hints *allocator.Leeway, rival events.RequestID) knob {
+func higherPriority(state *allocator.Allocator, why *events.Why, hints *allocator.FixHints, rival events.RequestID) knob {
 	blockers := []events.RequestID{rival}
 	for _, l := range why.Limits {
 		blockers = append(blockers, l.Behind)
@@ -140,7 +140,7 @@ func higherPriority(state *allocator.Allocator, why *events.Why, hints *allocato
 }
 
 // otherQueue helps only against obstacles that depend on the queue: limits and reservations.
-func otherQueue(why *events.Why, hints *allocator.Leeway) knob {
+func otherQueue(why *events.Why, hints *allocator.FixHints) knob {
 	if len(why.Limits)+len(why.ReservedBy) == 0 {
 		return knob{}
 	}
@@ -150,7 +150,7 @@ func otherQueue(why *events.Why, hints *allocator.Leeway) knob {
 	})
 }
 
-func otherPartition(hints *allocator.Leeway) knob {
+func otherPartition(hints *allocator.FixHints) knob {
 	return choiceKnob("partition", goElsewhere, hints.Partitions, func(d *draft, partition string) string {
 		d.edit(func(r *events.Request) { r.Partition = partition })
 		return "use the partition " + partition

@@ -15,11 +15,11 @@ import (
 const maxNodes = 1024
 
 // addedNodes adds copies of a node that is large enough for the request. If there is none, the new nodes are exactly the request's size.
-func addedNodes(state *allocator.Allocator, why *events.Why, hints *allocator.Leeway) knob {
+func addedNodes(state *allocator.Allocator, why *events.Why, hints *allocator.FixHints) knob {
 	r, like := &hints.Request, ""
 	model := events.NodeDescription{Partition: r.Partition, Resources: maps.Clone(r.Resources)}
-	if hints.Specimen != nil {
-		model, like = *hints.Specimen, ", like "+hints.Specimen.Node
+	if hints.SmallestNode != nil {
+		model, like = *hints.SmallestNode, ", like "+hints.SmallestNode.Node
 	} else if gpus := r.Resources[events.GPU]; gpus > 0 {
 		model.Resources[events.GPU] = max(gpus, events.Unit)
 	}
@@ -110,7 +110,7 @@ func describeNodes(count int, model *events.NodeDescription, constraints []event
 	return text
 }
 
-func reopenedNodes(state *allocator.Allocator, why *events.Why, hints *allocator.Leeway) knob {
+func reopenedNodes(state *allocator.Allocator, why *events.Why, hints *allocator.FixHints) knob {
 	nodes := roomiestFirst(state, hints.InMaintenance, why)
 	if len(nodes) == 0 && why.Nearest != nil && slices.ContainsFunc(why.Nearest.Reasons, isMaintenance) {
 		nodes = []string{why.Nearest.Node} // not enough alone, but it may be with another change

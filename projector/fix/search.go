@@ -46,7 +46,7 @@ func Find(state *allocator.Allocator, id events.RequestID, asker Asker) events.F
 	if why.State != events.PhaseWaiting {
 		return events.Fixes{Fixes: []events.Fix{}}
 	}
-	hints := state.Leeway(id)
+	hints := state.FixHints(id)
 	s := &search{state: state, asker: asker, why: why, original: hints.Request, replacement: unusedID(state, id), budget: budgetFor(state)}
 	var found []result
 	for partials, depth := []partialFix{{knobs: knobsFor(state, &why, &hints, ""), why: why}}, 1; len(found) == 0 && len(partials) > 0; depth++ {
@@ -75,7 +75,7 @@ func (s *search) extend(partials []partialFix, goDeeper bool) (found []result, n
 			}
 			// Only this needs the trial's clone. Dropping it afterwards keeps at most two clones alive.
 			if goDeeper && len(found) == 0 && first.closerThan(&f.why) {
-				hints := first.state.Leeway(first.request)
+				hints := first.state.FixHints(first.request)
 				next = append(next, partialFix{first.draft, first.why, knobsFor(first.state, &first.why, &hints, first.rival)})
 			}
 			first.state = nil

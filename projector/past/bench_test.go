@@ -31,7 +31,7 @@ func BenchmarkAt(b *testing.B) {
 	conn := brokertest.Start(b)
 	log, store := must(journal.Create(b.Context(), conn, cluster, 0)), newStore(b)
 	present, checkpoints := longLog(b.Context(), 1_000_000, must(jetstream.New(conn)), log, store)
-	present.SetPast(past.NewRewinder(past.Options{
+	present.SetPast(past.NewRebuilder(past.Options{
 		Present: present, Log: log, Checkpoints: store,
 		Fetch: func(context.Context, func(uint64, events.Time) bool) error { return nil },
 		Belongs: func(ctx context.Context, h snapshot.Header) (bool, error) {

@@ -108,7 +108,7 @@ func (w *world) write(t *testing.T, js jetstream.JetStream) {
 
 // rebuildFrom gives the live projector a new rebuilder, with an empty cache.
 func (w *world) rebuildFrom(t *testing.T, store *snapshot.Store) {
-	rebuilder := past.NewRewinder(past.Options{
+	rebuilder := past.NewRebuilder(past.Options{
 		Present: w.present, Log: w, Checkpoints: store,
 		Fetch:   func(context.Context, func(uint64, events.Time) bool) error { return nil },
 		Belongs: func(_ context.Context, h snapshot.Header) (bool, error) { return h.Origin == snapshot.Origin{}, nil },

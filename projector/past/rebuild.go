@@ -30,7 +30,7 @@ func (d *partial) within(t target) bool {
 }
 
 // rebuild starts from the present, a checkpoint or the cached moment, whichever is nearest to the target.
-func (r *Rewinder) rebuild(ctx context.Context, t target, cached moment) (*projector.Projector, error) {
+func (r *Rebuilder) rebuild(ctx context.Context, t target, cached moment) (*projector.Projector, error) {
 	if now := r.options.Present.Moment(); t.includes(now.Seq, now.Time) {
 		var d partial
 		d.state, d.at = r.options.Present.Clone()
@@ -59,13 +59,13 @@ func (r *Rewinder) rebuild(ctx context.Context, t target, cached moment) (*proje
 	return r.freeze(d), err
 }
 
-func (r *Rewinder) freeze(d partial) *projector.Projector {
+func (r *Rebuilder) freeze(d partial) *projector.Projector {
 	view := r.options.Present.Frozen(d.state, d.at)
 	r.cache.put(moment{view: view, at: view.Moment(), next: d.next})
 	return view
 }
 
-func (r *Rewinder) start(ctx context.Context, t target, cached moment) (d partial, err error) {
+func (r *Rebuilder) start(ctx context.Context, t target, cached moment) (d partial, err error) {
 	store := r.options.Checkpoints
 	last := r.options.Present.Moment().Seq
 	if !t.byTime {
@@ -87,7 +87,7 @@ func (r *Rewinder) start(ctx context.Context, t target, cached moment) (d partia
 }
 
 // follow applies the recorded steps up to the target.
-func (r *Rewinder) follow(ctx context.Context, t target, d *partial) error {
+func (r *Rebuilder) follow(ctx context.Context, t target, d *partial) error {
 	if d.at.Input > 0 && t.endsAt(d.at.Input) {
 		return nil
 	}
@@ -115,7 +115,7 @@ func (r *Rewinder) follow(ctx context.Context, t target, d *partial) error {
 
 // checkKept refuses a target whose steps have been trimmed from the logs. The earliest available
 // moment is then the first checkpoint that still matches the logs, or the present if there is none.
-func (r *Rewinder) checkKept(ctx context.Context, t target) error {
+func (r *Rebuilder) checkKept(ctx context.Context, t target) error {
 	firstInput, err := r.options.Log.First(ctx, journal.InputLog)
 	if err != nil {
 		return err

@@ -28,28 +28,28 @@ type Options struct {
 	Fetch func(ctx context.Context, includes func(input uint64, at events.Time) bool) error
 }
 
-// Rewinder rebuilds a server's earlier moments, one at a time, and caches the last few. It locks the
+// Rebuilder rebuilds a server's earlier moments, one at a time, and caches the last few. It locks the
 // live projector only to read its position or to clone it. It is safe for concurrent use.
-type Rewinder struct {
+type Rebuilder struct {
 	options Options
 	// rebuilding is a lock, taken while a moment is rebuilt. It is a channel so that a waiter can give up.
 	rebuilding chan struct{}
 	cache      cache
 }
 
-// NewRewinder starts with an empty cache.
-func NewRewinder(options Options) *Rewinder {
-	return &Rewinder{options: options, rebuilding: make(chan struct{}, 1)}
+// NewRebuilder starts with an empty cache.
+func NewRebuilder(options Options) *Rebuilder {
+	return &Rebuilder{options: options, rebuilding: make(chan struct{}, 1)}
 }
 
 // Close waits for the current rebuild and blocks all later ones, so that the checkpoint store can be closed.
-func (r *Rewinder) Close() {
+func (r *Rebuilder) Close() {
 	r.rebuilding <- struct{}{}
 	r.cache.clear()
 }
 
 // At implements [projector.Past].
-func (r *Rewinder) At(ctx context.Context, when events.When) (*projector.Projector, error) {
+func (r *Rebuilder) At(ctx context.Context, when events.When) (*projector.Projector, error) {
 	view, err := r.at(ctx, newTarget(when))
 	if err != nil && ctx.Err() != nil {
 		err = &events.Error{Code: events.CodeUnavailable, Message: "at: the moment could not be rebuilt in time; ask again, and the work goes on from where it stopped"}
@@ -57,7 +57,7 @@ func (r *Rewinder) At(ctx context.Context, when events.When) (*projector.Project
 	return view, err
 }
 
-func (r *Rewinder) at(ctx context.Context, t target) (*projector.Projector, error) {
+func (r *Rebuilder) at(ctx context.Context, t target) (*projector.Projector, error) {
 	last, err := r.await(ctx, t)
 	if err != nil {
 		return nil, err
@@ -79,7 +79,7 @@ func (r *Rewinder) at(ctx context.Context, t target) (*projector.Projector, erro
 }
 
 // await blocks until the live projector has applied every input up to the target, and returns its last input.
-func (r *Rewinder) await(ctx context.Context, t target) (uint64, error) {
+func (r *Rebuilder) await(ctx context.Context, t target) (uint64, error) {
 	present := r.options.Present
 	at := present.Moment()
 	if t.passedBy(at) {

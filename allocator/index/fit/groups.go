@@ -58,14 +58,14 @@ func (x *groups) add(id state.NodeID) {
 		return
 	}
 	n := x.s.Node(id)
-	v := rules.VacancyOf(n, x.s.Market.Prices)
+	v := rules.VacancyOf(n, x.s.Pricing.Prices)
 	var key []byte
 	for _, part := range append([]int64{int64(n.PartitionID), v.CPU, v.MemoryMiB, int64(v.Classes)}, v.Devices...) {
 		key = binary.AppendVarint(key, part)
 	}
 	g := x.byKey[string(key)]
 	if g == nil {
-		g = &group{Vacancy: v, key: string(key), index: len(x.all), partition: n.PartitionID, worth: v.Worth(x.s.Market.Prices)}
+		g = &group{Vacancy: v, key: string(key), index: len(x.all), partition: n.PartitionID, worth: v.Worth(x.s.Pricing.Prices)}
 		x.byKey[g.key], x.all = g, append(x.all, g)
 	}
 	g.largest.Raise(new(n.Room.Bound()))
@@ -95,7 +95,7 @@ func (x *groups) cost(g *group, shape *state.Shape) rules.Cost {
 		if g.costs == nil || len(g.costs) == mostCosts {
 			g.costs = map[[3]int64]rules.Cost{}
 		}
-		c = g.CostOf(&shape.Ask, x.s.Market.Prices, g.worth)
+		c = g.CostOf(&shape.Ask, x.s.Pricing.Prices, g.worth)
 		g.costs[ask] = c
 	}
 	return c

@@ -46,8 +46,8 @@ func (p *Probe) bestOfAll(partition state.PartitionID) (best state.NodeID) {
 		}
 		score := rules.NodeScore{Reach: p.ReachOf(n), Rank: rules.NodeRankOf(s, n)}
 		if s.Policy.Placement == events.PlacementDefrag {
-			v := rules.VacancyOf(n, s.Market.Prices)
-			score.Cost = v.CostOf(&p.Shape.Ask, s.Market.Prices, v.Worth(s.Market.Prices))
+			v := rules.VacancyOf(n, s.Pricing.Prices)
+			score.Cost = v.CostOf(&p.Shape.Ask, s.Pricing.Prices, v.Worth(s.Pricing.Prices))
 		}
 		if best == 0 || score.Compare(&least) < 0 {
 			best, least = id, score

@@ -18,10 +18,10 @@ import (
 )
 
 const (
-	// DefaultTerm is the default duration of a lease. It outlasts the stall of writes while a NATS cluster elects a leader.
-	DefaultTerm = 12 * time.Second
-	// MinTerm is the shortest duration that leaves time for a few renewals.
-	MinTerm = time.Second
+	// DefaultDuration is the default duration of a lease. It outlasts the stall of writes while a NATS cluster elects a leader.
+	DefaultDuration = 12 * time.Second
+	// MinDuration is the shortest duration that leaves time for a few renewals.
+	MinDuration = time.Second
 
 	pollPeriod = 200 * time.Millisecond
 	// A call that takes longer has gone to a dead NATS server.

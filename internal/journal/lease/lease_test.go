@@ -62,12 +62,12 @@ func TestAReleasedLeaseGoesAtOnceWithItsProgress(t *testing.T) {
 
 func TestASilentHolderIsReplacedAndFindsOut(t *testing.T) {
 	start := servers(t)
-	a, b := start("a", MinTerm), start("b", MinTerm)
+	a, b := start("a", MinDuration), start("b", MinDuration)
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	began := time.Now()
 	must(0, errors.Join(a.Acquire(ctx), b.Acquire(ctx)))
-	if waited := time.Since(began); waited < MinTerm {
+	if waited := time.Since(began); waited < MinDuration {
 		t.Errorf("the lease was taken after %v", waited)
 	}
 	if err := a.Hold(ctx); !errors.Is(err, ErrLost) {
@@ -78,7 +78,7 @@ func TestASilentHolderIsReplacedAndFindsOut(t *testing.T) {
 func TestTheLongerOfTwoTermsCounts(t *testing.T) {
 	start := servers(t)
 	wantTaken(t, start("a", time.Hour), &observation{}, true)
-	hasty, v := start("b", MinTerm), &observation{}
+	hasty, v := start("b", MinDuration), &observation{}
 	wantTaken(t, hasty, v, false)
 	v.unchanged = time.Minute
 	wantTaken(t, hasty, v, false)

@@ -51,7 +51,7 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	}
 
 	_ = g.options.CatchUp(ctx) // figures that are a little old are better than none
-	census := g.options.Projector.Census()
+	census := g.options.Projector.Stats()
 	report.gauge(inputDesc, float64(census.Seq))
 	report.gauge(decisionDesc, float64(census.N))
 	report.gauge(foreignDesc, float64(g.options.Foreign()))

@@ -23,8 +23,8 @@ const (
 	reviewChecks  = 500_000
 )
 
-// The effort of a step must follow what comes in and what goes out, and not their product with the size of the cluster.
-// Explanations may each cost a pass over the nodes, since the rules ration them.
+// The effort of a step must follow what comes in and what goes out, and not their product with the size of the
+// cluster. Explanations may each cost a pass over the nodes, since the rules limit their number.
 func TestCostFollowsInputsAndDecisions(t *testing.T) {
 	t.Parallel()
 	for _, w := range strains() {

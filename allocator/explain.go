@@ -31,12 +31,12 @@ func (a *Allocator) explain(r *state.Request) events.Explanation {
 	e, probe := a.outline(r), a.fit.Probe(r)
 	findings, onlySoftWaits := probe.Survey()
 	e.Verdict, e.Findings = events.VerdictNeverFits, findings
-	for account := range a.s.AccountsOf(r) {
+	for _, account := range a.s.AccountsOf(r) {
 		partition := a.s.Account(account).Partition
 		if account == r.Account || probe.HasCapableNode(partition) {
 			e.Limits = appendNew(e.Limits, a.fit.Limits(r, account))
 		}
-		e.MoreNodesHelp = e.MoreNodesHelp || !a.fit.Cluster.LimitLasts(r, account)
+		e.MoreNodesHelp = e.MoreNodesHelp || !a.fit.Cluster.LimitSurvivesMoreNodes(r, account)
 		if verdict := a.verdictOn(probe, account, slices.Contains(onlySoftWaits, partition)); hope(verdict) > hope(e.Verdict) {
 			e.Verdict = verdict
 		}
@@ -66,7 +66,7 @@ func appendNew(limits, more []events.Limit) []events.Limit {
 // appendGangLimit says how many members fit on the gang's best partition, if that is too few.
 func (a *Allocator) appendGangLimit(limits []events.Limit, probe *fit.Probe, verdict events.Verdict) []events.Limit {
 	most, r := 0, probe.Request
-	for account := range a.s.AccountsOf(r) {
+	for _, account := range a.s.AccountsOf(r) {
 		switch partition := a.s.Account(account).Partition; {
 		case !probe.HasCapableNode(partition):
 		case verdict == events.VerdictNeverFits:

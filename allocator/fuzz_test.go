@@ -9,6 +9,7 @@ import (
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/audit/checker"
 )
 
 // natsMessageBytes is NATS's default limit on a message, less room for its headers.
@@ -31,7 +32,7 @@ func FuzzStep(f *testing.F) {
 			must(t, changesNothing(busy, in))
 		}
 		late := a.Step(events.Input{Seq: at.Seq + 2, Time: at.Time + 3_600_000, Kind: events.InputTick, Body: &events.Tick{}})
-		must(t, cmp.Or(check(newChecker(), slices.Concat(before.steps...), step, late), publishable(step)))
+		must(t, cmp.Or(check(checker.New(), slices.Concat(before.steps...), step, late), a.CheckSettled(late), publishable(step)))
 	})
 }
 

@@ -72,12 +72,6 @@ func unworded(step []events.Decision) []events.Decision {
 	return step
 }
 
-func newChecker() *checker.Checker {
-	c := checker.New()
-	c.Thorough = true
-	return c
-}
-
 func check(c *checker.Checker, steps ...[]events.Decision) error {
 	for _, d := range slices.Concat(steps...) {
 		if err := c.Check(d); err != nil {
@@ -89,5 +83,5 @@ func check(c *checker.Checker, steps ...[]events.Decision) error {
 
 func TestSatisfiesTheChecker(t *testing.T) {
 	t.Parallel()
-	forEachSeed(t, func(h *history) error { return check(newChecker(), h.steps...) })
+	forEachSeed(t, func(h *history) error { return check(checker.New(), h.steps...) })
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/audit/checker"
 )
 
 func asJSON(v any) []byte {
@@ -167,7 +168,8 @@ func (h *history) crossesWithin(a *allocator.Allocator, i, cut int) error {
 	return cmp.Or(
 		sameJSON("kinds", kinds(rest), append([]events.Kind{events.KindUpgraded}, kinds(h.steps[i][cut:])...)),
 		sameState(follower, a),
-		check(newChecker(), append(slices.Clone(h.steps[:i]), recorded, rest)...))
+		a.CheckSettled(rest),
+		check(checker.New(), append(slices.Clone(h.steps[:i]), recorded, rest)...))
 }
 
 // underOtherRules returns what a release would decide that places work the other way round.
@@ -189,7 +191,7 @@ func underOtherRules(a *allocator.Allocator, in events.Input) ([]events.Decision
 func TestResumeOfOtherRulesEndsSound(t *testing.T) {
 	t.Parallel()
 	forEachSeed(t, func(h *history) error {
-		a, follower, c := allocator.New(), allocator.New(), newChecker()
+		a, follower, c := allocator.New(), allocator.New(), checker.New()
 		for _, in := range h.inputs {
 			step, err := underOtherRules(a, in)
 			if err != nil {
@@ -204,7 +206,7 @@ func TestResumeOfOtherRulesEndsSound(t *testing.T) {
 					return fmt.Errorf("the step of input %d does not end", in.Seq)
 				}
 			}
-			if err := check(c, step); err != nil {
+			if err := cmp.Or(check(c, step), a.CheckSettled(step)); err != nil {
 				return err
 			}
 			follower.Follow(in, step, allocator.Rules)

@@ -54,7 +54,7 @@ func newScript(large bool) *script {
 	if large {
 		return &script{Allocator: allocator.New(), checker: checker.New()}
 	}
-	return &script{Allocator: allocator.New(), checker: newChecker(), model: naive.New()}
+	return &script{Allocator: allocator.New(), checker: checker.New(), model: naive.New()}
 }
 
 func (s *script) command(t *testing.T, d *datadriven.TestData) string {

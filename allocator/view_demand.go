@@ -63,9 +63,9 @@ func addDemand(d *events.Demand, r *state.Request, helped bool) {
 func (a *Allocator) moreNodesHelp(requests []*state.Request) []bool {
 	helped := make([]bool, len(requests))
 	// One account at a time, since the sums for the user limit are cached for only one.
-	for account := range a.s.AccountsOf(requests[0]) {
+	for _, account := range a.s.AccountsOf(requests[0]) {
 		for i, r := range requests {
-			helped[i] = helped[i] || !a.fit.Cluster.LimitLasts(r, account)
+			helped[i] = helped[i] || !a.fit.Cluster.LimitSurvivesMoreNodes(r, account)
 		}
 	}
 	return helped

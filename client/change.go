@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/ctxutil"
 )
 
 // Update changes the count or the priority of a request. It retries while the cluster answers [events.CodeTooFast].
@@ -54,7 +55,7 @@ func (c *Client) EditConfig(ctx context.Context, edit func(*events.Config) (*eve
 		if !hasCode(err, events.CodeStale) || time.Since(began) > editPatience {
 			return answer, err
 		}
-		if err := sleep(ctx, rand.N(pause)); err != nil {
+		if err := ctxutil.Sleep(ctx, rand.N(pause)); err != nil {
 			return Answer{}, err
 		}
 	}
@@ -103,7 +104,7 @@ const tooFastPause = 2 * time.Second
 func (c *Client) pacedStep(ctx context.Context, body events.Body, about events.RequestID) (Answer, error) {
 	for {
 		answer, err := c.step(ctx, body, about)
-		if !hasCode(err, events.CodeTooFast) || sleep(ctx, tooFastPause) != nil {
+		if !hasCode(err, events.CodeTooFast) || ctxutil.Sleep(ctx, tooFastPause) != nil {
 			return answer, err
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/ctxutil"
 )
 
 const (
@@ -102,7 +103,7 @@ func (l *link) retry(ctx context.Context, try func(context.Context) error) error
 			l.conn.ErrorHandler()(l.conn, nil, err)
 		}
 		// The jitter keeps a cluster's nodes from all retrying at once.
-		if stopped := sleep(ctx, pause/2+rand.N(pause/2)); errors.Is(stopped, context.DeadlineExceeded) {
+		if stopped := ctxutil.Sleep(ctx, pause/2+rand.N(pause/2)); errors.Is(stopped, context.DeadlineExceeded) {
 			return fmt.Errorf("%w: %w", l.giveUp(err), stopped)
 		} else if stopped != nil {
 			return stopped
@@ -157,13 +158,4 @@ func retryable(err error) bool {
 	}
 	return err != nil && !errors.Is(err, nats.ErrConnectionClosed) && !errors.Is(err, nats.ErrMaxPayload) &&
 		!errors.Is(err, errBadReply) && !denied(err)
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
 }

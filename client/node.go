@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/ctxutil"
 )
 
 const (
@@ -212,6 +213,6 @@ func (r *nodeRunner) view(ctx context.Context) (*events.NodeReply, error) {
 
 // complete reports the end of an allocation until that is acknowledged, or the context ends.
 func (r *nodeRunner) complete(ctx context.Context, report *events.Complete) {
-	for r.Publish(ctx, Input{Body: report}) != nil && sleep(ctx, longestPause) == nil {
+	for r.Publish(ctx, Input{Body: report}) != nil && ctxutil.Sleep(ctx, longestPause) == nil {
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/nats-io/nats.go"
 
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/ctxutil"
 )
 
 // outputTimeout is well over longPollTimeout, the longest that an agent delays a reply.
@@ -40,7 +41,7 @@ func (c *Client) Output(ctx context.Context, node string, q events.OutputQuery) 
 		if ctx.Err() == nil && session.Err() == nil && c.link.conn.IsConnected() {
 			return nil, fmt.Errorf("%w on %s", ErrNoAgent, node)
 		}
-		if err := sleep(ctx, reconnectWait); err != nil {
+		if err := ctxutil.Sleep(ctx, reconnectWait); err != nil {
 			return nil, err
 		}
 	}

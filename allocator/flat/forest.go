@@ -269,8 +269,8 @@ func (f *Forest[H, K, S]) Next(h H, wanted func(*S) bool) H {
 	}
 }
 
-// Seek is like First, among the members whose keys are not before the given one.
-func (f *Forest[H, K, S]) Seek(root H, key *K, wanted func(*S) bool) (found H) {
+// Seek returns the first member of a tree whose key is not before the given one, or 0.
+func (f *Forest[H, K, S]) Seek(root H, key *K) (found H) {
 	for root != 0 {
 		if m := f.members.At(root); f.compare(&m.key, key) < 0 {
 			root = m.children[right]
@@ -278,8 +278,5 @@ func (f *Forest[H, K, S]) Seek(root H, key *K, wanted func(*S) bool) (found H) {
 			found, root = root, m.children[left]
 		}
 	}
-	if found == 0 || wanted == nil || wanted(f.Own(found)) {
-		return found
-	}
-	return f.Next(found, wanted)
+	return found
 }

@@ -49,7 +49,11 @@ func TestATreeAgreesWithASortedList(t *testing.T) {
 			from, least := testKey{value: random.IntN(21) - 10}, random.IntN(100)
 			wanted := func(size *int) bool { return *size >= least }
 			var got, want []int32
-			for h := f.Seek(root, &from, wanted); h != 0; h = f.Next(h, wanted) {
+			first := f.Seek(root, &from)
+			if first != 0 && !wanted(f.Own(first)) {
+				first = f.Next(first, wanted)
+			}
+			for h := first; h != 0; h = f.Next(h, wanted) {
 				got = append(got, h)
 			}
 			for _, key := range slices.SortedFunc(maps.Values(keys), func(a, b testKey) int { return compareKeys(&a, &b) }) {

@@ -57,11 +57,11 @@ type Kind int
 
 // The kinds.
 const (
-	// Eligibility checks read only the node's description. A request that no node is eligible for never fits.
+	// Eligibility checks read nothing of the node but its description. A request that no node is eligible for never fits.
 	Eligibility Kind = iota
 	// Blocking checks rule a node out for now. It is neither reserved nor cleared by preemption.
 	Blocking
-	// Room checks pass once other work has gone. Reservations and preemption know each of them by name.
+	// Room checks pass once other work has gone. Reservations and preemption know the two of them by name, so add no more.
 	Room
 	// SoftWait checks keep a request off a node for a time, in the hope of a better one.
 	SoftWait

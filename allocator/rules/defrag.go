@@ -45,7 +45,7 @@ func VacancyOf(n *state.Node, prices []state.Price) Vacancy {
 	return v
 }
 
-// room returns the free GPU that class i could use. The part for which there is also cpu and memory counts twice.
+// room returns the free GPU that class i could use. GPU that also has enough cpu and memory beside it counts double.
 func (v *Vacancy) room(i int, class *state.Price) int64 {
 	if v.Classes>>i&1 == 0 || class.CPU > v.CPU || class.MemoryMiB > v.MemoryMiB {
 		return 0

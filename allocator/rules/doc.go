@@ -1,15 +1,11 @@
-// Package rules says what may run where, and in what order. Each rule has one file, named as the manual names it.
+// Package rules says what may run where, and in what order. Each rule has one file, named after its code or its config key.
 //
-// A [Check] tests whether a request may run on one node. A [Limit] stops a request whatever the node. The tables in
-// checks.go and limits.go list them all. Placing, explaining, reserving and preempting run those same tables, so they
-// cannot disagree.
+// A [Check] tests whether a request may run on one node. A [Limit] stops a request whatever the node. The tables in checks.go and
+// limits.go list them all. Placing, explaining, reserving and preempting run those same tables, so they cannot disagree.
 //
-// Each rule declares when it applies, what it reads of a request, and what can wake a request that it has stopped.
-// The indexes derive their keys and their wake-ups from those declarations, and the invariants build tests them.
-//
-// The other rules are orders: ordering.go has the order of queues and requests, and placement.go and defrag.go the order of nodes.
-//
-// Nothing here is cached between states, or changes the state.
+// Each rule declares when it applies, what it reads of a request, and what wakes a request that it has stopped (rule.go). The
+// indexes derive their keys and their wake-ups from that. The order of queues and requests is in ordering.go, and the order of
+// nodes in placement.go and defrag.go. A rule changes nothing in the state but its count of effort.
 package rules
 
 import (

@@ -14,7 +14,7 @@ import (
 // A request that it has stopped is woken at the next second.
 var grantRate = Limit{
 	Code:    events.LimitGrantRate,
-	Applies: func(_ *state.State, r *state.Request) bool { return r.Reservation == nil && IsBulk(r) },
+	Applies: func(_ *state.State, r *state.Request) bool { return r.Reservation == nil && isBulk(r) },
 	Reads:   ReadsUser | ReadsDebtLimit,
 	Wakes:   WaitEnded,
 	WaitEnds: func(s *state.State) events.Time {
@@ -37,7 +37,7 @@ var grantRate = Limit{
 const (
 	unitsPerSecond = 5000
 	unitBytes      = 700
-	// Debt grows a lot at a time, so that few decisions have to record it.
+	// Debt grows in steps of lotUnits, so that few decisions have to record it.
 	lotUnits  = 100
 	lotMillis = lotUnits * 1000 / unitsPerSecond
 
@@ -64,8 +64,8 @@ func units(r *state.Request, allocations int) int {
 	return allocations * max(1, len(r.Payload)/unitBytes)
 }
 
-// IsBulk reports whether a request's grants add to its user's debt.
-func IsBulk(r *state.Request) bool { return debtLimitOf(r, int(r.Count)) != 0 }
+// isBulk reports whether a request's grants add to its user's debt.
+func isBulk(r *state.Request) bool { return debtLimitOf(r, int(r.Count)) != 0 }
 
 // debtLimitOf returns the debt past which a request with the given count waits, or 0 if it is not bulk.
 func debtLimitOf(r *state.Request, count int) DebtLimit {
@@ -90,14 +90,14 @@ func debtAfter(s *state.State, r *state.Request, lots int) events.Time {
 
 // DebtAfterGrant charges for a request's next allocation.
 func DebtAfterGrant(s *state.State, r *state.Request) events.Time {
-	if !IsBulk(r) {
+	if !isBulk(r) {
 		return 0
 	}
 	return debtAfter(s, r, units(r, r.Granted+1)/lotUnits-units(r, r.Granted)/lotUnits)
 }
 
 // DebtAfterRaise charges for a higher count in advance, up to the limit of a large request. Its grants are
-// charged again, so a count that swings up and down is granted little in between.
+// charged again, so raising and lowering a count repeatedly cannot evade the rate.
 func DebtAfterRaise(s *state.State, r *state.Request, count int) events.Time {
 	after := min(debtAfter(s, r, units(r, count-int(r.Count))/lotUnits), s.Now+largeDebtLimit.millis())
 	if debtLimitOf(r, count) == 0 || after <= max(s.DebtPaidAt(r.ID.User()), s.Now) {

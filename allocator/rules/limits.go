@@ -26,7 +26,7 @@ type Limit struct {
 	Code events.LimitCode
 	// Applies, if set, reports whether the limit can stop the request at all. It may depend on the request and the config only.
 	Applies func(*state.State, *state.Request) bool
-	// WaivedIfHeld lets a request with held room through. Work has been stopped for it, so it must not be turned away now.
+	// WaivedIfHeld lets a request with held room through. Victims have already been preempted for it.
 	WaivedIfHeld bool
 	Reads        Reads
 	// Wakes is AnyDecision, or WaitEnded for a limit that only time lifts.
@@ -35,8 +35,8 @@ type Limit struct {
 	WaitEnds func(*state.State) events.Time
 	// Append appends the reasons why the limit stops the request from being charged to an account, if it does.
 	Append func(c *Cluster, found []events.Limit, r *state.Request, account state.AccountID) []events.Limit
-	// Lasts, if set, reports whether the limit would stop the request however many nodes were added.
-	Lasts func(c *Cluster, r *state.Request, account state.AccountID) bool
+	// SurvivesMoreNodes, if set, reports whether the limit would stop the request however many nodes were added.
+	SurvivesMoreNodes func(c *Cluster, r *state.Request, account state.AccountID) bool
 }
 
 func (l *Limit) appliesTo(s *state.State, r *state.Request) bool {
@@ -73,10 +73,10 @@ func (c *Cluster) AppendLimits(found []events.Limit, r *state.Request, account s
 	return found
 }
 
-// LimitLasts reports whether any limit would stop a request on an account however many nodes were added.
-func (c *Cluster) LimitLasts(r *state.Request, account state.AccountID) bool {
+// LimitSurvivesMoreNodes reports whether any limit would stop a request on an account however many nodes were added.
+func (c *Cluster) LimitSurvivesMoreNodes(r *state.Request, account state.AccountID) bool {
 	return slices.ContainsFunc(limits, func(l *Limit) bool {
-		return l.Lasts != nil && l.appliesTo(c.State, r) && l.Lasts(c, r, account)
+		return l.SurvivesMoreNodes != nil && l.appliesTo(c.State, r) && l.SurvivesMoreNodes(c, r, account)
 	})
 }
 

@@ -8,16 +8,16 @@ import (
 // maxRunningApps stops an app that has nothing running from starting, while its leaf or any queue above
 // it has max_running_apps apps running. An app with held room counts as running.
 //
-// A request that it has stopped does not sleep. It gets through when another app under that queue has nothing running
+// A request that it has stopped is tried again after every decision. It gets through when another app under that queue has nothing running
 // any more, when its own app starts, or when the config raises the limit.
 var maxRunningApps = Limit{
-	Code:         events.LimitApps,
-	Applies:      func(s *state.State, r *state.Request) bool { return s.Leaf(r).Policy.AppsLimited },
-	WaivedIfHeld: true,
-	Reads:        ReadsApp,
-	Wakes:        AnyDecision,
-	Append:       appendAppLimits,
-	Lasts:        atMaxRunningApps,
+	Code:              events.LimitApps,
+	Applies:           func(s *state.State, r *state.Request) bool { return s.Leaf(r).Policy.AppsLimited },
+	WaivedIfHeld:      true,
+	Reads:             ReadsApp,
+	Wakes:             AnyDecision,
+	Append:            appendAppLimits,
+	SurvivesMoreNodes: atMaxRunningApps,
 }
 
 func appendAppLimits(c *Cluster, found []events.Limit, r *state.Request, _ state.AccountID) []events.Limit {

@@ -2,9 +2,8 @@ package rules
 
 import "github.com/allot/allot/allocator/state"
 
-// A request never fits if it could not start in an empty cluster. It stays queued, and blocks nothing.
-// It could start on a partition if it is within the maxes there, and the eligible nodes are large enough for all of its gang.
-// Only a new config, or a node that joins or changes, can change that.
+// A request never fits if it could not start in an empty cluster: on each partition it is over a max, or the eligible nodes are
+// too small for all of its gang. It stays queued and blocks nothing, until the config, a node or its own key changes.
 
 // WithinMaxes reports whether a request would be within an account's max, and every max above it, if nothing else ran.
 func (c *Cluster) WithinMaxes(r *state.Request, account state.AccountID) bool {

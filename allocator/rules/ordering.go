@@ -14,7 +14,7 @@ type RequestRank struct {
 	// AppShare is the app's dominant share of the cluster in a fair leaf, and 0 in others.
 	AppShare resource.Ratio
 	Priority int32
-	// Turn is when the app was born or, in a short leaf, when the request is due.
+	// Turn is when the app was created. In a short leaf it is the time of submission plus three times the estimate.
 	Turn uint64
 	Born uint64
 }

@@ -11,7 +11,7 @@ import (
 // queueMax stops a grant that would take the leaf, or any queue above it, past its max.
 // What other requests have reserved counts as used. state/shares.go works out each max.
 //
-// A request that it has stopped does not sleep. It gets through when work under the queue ends, a reservation
+// A request that it has stopped is tried again after every decision. It gets through when work under the queue ends, a reservation
 // ends, or the max grows with the cluster or the config.
 var queueMax = Limit{
 	Code:  events.LimitQueueMax,
@@ -20,7 +20,7 @@ var queueMax = Limit{
 	Append: func(c *Cluster, found []events.Limit, r *state.Request, account state.AccountID) []events.Limit {
 		return c.appendMaxes(found, r, account, r.GangSize())
 	},
-	Lasts: maxLasts,
+	SurvivesMoreNodes: maxSurvivesMoreNodes,
 }
 
 // appendMaxes appends the maxes that lack the headroom for some allocations of a request.
@@ -65,7 +65,7 @@ func (c *Cluster) onlyInherits(a *state.Account, need state.Need) bool {
 	return !c.Queue(a.Queue).Policy.SetsMax(c.Partition(a.Partition).Name) && c.MaxOf(a, need) == c.MaxOf(c.Account(a.Parent), need)
 }
 
-func maxLasts(c *Cluster, r *state.Request, account state.AccountID) bool {
+func maxSurvivesMoreNodes(c *Cluster, r *state.Request, account state.AccountID) bool {
 	for id, a := account, c.Account(account); a.Parent != 0; id, a = a.Parent, c.Account(a.Parent) {
 		for _, need := range c.Shape(r.Shape).Needs {
 			used := a.Used.At(need.Slot) + c.reservedFrom(r, id, need.Slot) // with more nodes, the reservers would be running

@@ -20,14 +20,14 @@ var reserved = Check{
 	},
 }
 
-// Binds reports whether a reserver's reservation can stand in the way of a request at all.
-// It does not bind a request that ranks ahead in the same leaf, unless it is held room.
+// Binds reports whether a reserver's reservation can stand in the way of a request at all. It does not bind a request
+// that ranks ahead in the same leaf, unless the reservation is room that is held by a preemption.
 func (c *Cluster) Binds(reserver, r *state.Request) bool {
 	return reserver != r && (reserver.IsHeld() || reserver.Account != r.Account || !Ahead(c.State, r, reserver))
 }
 
-// KeepsHeadroom reports whether a reserver's reservation counts against the maxes of a request.
-// Of two reservers only the junior counts the other, or both could wait for ever.
+// KeepsHeadroom reports whether a reserver's reservation counts against the maxes of a request. Of two
+// reservers, only the newer counts the older's reservation, or both could wait for ever.
 func (c *Cluster) KeepsHeadroom(reserver, r *state.Request) bool {
 	theirs, own := reserver.Reservation, r.Reservation
 	switch {

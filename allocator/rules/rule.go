@@ -83,7 +83,8 @@ type Wakes uint8
 
 // The changes.
 const (
-	// NodeDescribed is a node that joins, or changes its resources, attributes or maintenance. Only that node is checked again.
+	// NodeDescribed is a node that joins, or changes its resources, attributes, partition or maintenance.
+	// Only that node is checked again.
 	NodeDescribed Wakes = 1 << iota
 	// NodeFreed is an allocation that ends. Only its node is checked again.
 	NodeFreed

@@ -5,11 +5,11 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// strictOrder lets no request overtake the head of a leaf with "ordering: strict". The head is the first waiting
-// request that could ever fit, and whose app max_running_apps lets start.
+// strictOrder lets no request overtake the head of a leaf with "ordering: strict". The head is the first
+// waiting request that could ever fit, and whose app max_running_apps lets start.
 //
-// A request that it has stopped does not sleep. It gets through when it ranks first: when the head starts,
-// is cancelled or dropped, falls behind it in priority, or stops being a head for one of the two reasons above.
+// A request that it has stopped is tried again after every decision. It gets through when the head starts, is cancelled or
+// dropped, falls behind it in priority, can no longer fit, or is stopped by max_running_apps.
 var strictOrder = Limit{
 	Code:         events.LimitStrictOrder,
 	Applies:      InStrictLeaf,
@@ -22,9 +22,9 @@ var strictOrder = Limit{
 		}
 		return found
 	},
-	Lasts: func(c *Cluster, r *state.Request, account state.AccountID) bool {
+	SurvivesMoreNodes: func(c *Cluster, r *state.Request, account state.AccountID) bool {
 		head := c.headBefore(r)
-		return head != nil && c.LimitLasts(head, account)
+		return head != nil && c.LimitSurvivesMoreNodes(head, account)
 	},
 }
 

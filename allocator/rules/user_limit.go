@@ -12,16 +12,16 @@ import (
 // userLimit is YARN's limit on one user's share of a leaf that sets min_user_percent or user_limit_factor.
 // As in YARN, the grant that takes a user past the limit is allowed, whatever its size.
 //
-// A request that it has stopped does not sleep. It gets through when its user's work ends, or when the limit rises:
+// A request that it has stopped is tried again after every decision. It gets through when its user's work ends, or when the limit rises:
 // other users stop waiting or use more, or the leaf's guarantee grows.
 var userLimit = Limit{
-	Code:         events.LimitUser,
-	Applies:      func(s *state.State, r *state.Request) bool { return s.Leaf(r).Policy.LimitsUsers() },
-	WaivedIfHeld: true,
-	Reads:        ReadsUser,
-	Wakes:        AnyDecision,
-	Append:       appendUserLimit,
-	Lasts:        userLimitLasts,
+	Code:              events.LimitUser,
+	Applies:           func(s *state.State, r *state.Request) bool { return s.Leaf(r).Policy.LimitsUsers() },
+	WaivedIfHeld:      true,
+	Reads:             ReadsUser,
+	Wakes:             AnyDecision,
+	Append:            appendUserLimit,
+	SurvivesMoreNodes: userLimitSurvivesMoreNodes,
 }
 
 func appendUserLimit(c *Cluster, found []events.Limit, r *state.Request, account state.AccountID) []events.Limit {
@@ -52,8 +52,8 @@ func appendUserLimit(c *Cluster, found []events.Limit, r *state.Request, account
 	})
 }
 
-// userLimitLasts works the limit out for a vast cluster, in which no other user would be left waiting.
-func userLimitLasts(c *Cluster, r *state.Request, account state.AccountID) bool {
+// userLimitSurvivesMoreNodes works the limit out for a vast cluster, in which no other user would be left waiting.
+func userLimitSurvivesMoreNodes(c *Cluster, r *state.Request, account state.AccountID) bool {
 	if len(appendUserLimit(c, nil, r, account)) == 0 {
 		return false
 	}
@@ -85,7 +85,7 @@ type userFormula struct {
 	// one is the whole partition. It is a multiple of the total of the leaf's dominant resource, so shares of that are exact.
 	one int64
 
-	step, guarantee, most int64 // m, Q and cap in the manual
+	step, guarantee, most int64 // m, Q and cap in docs/reference/rules.md
 }
 
 func (c *Cluster) newUserFormula(a *state.Account, allowance *state.Allowance, total resource.Vector, borrowing bool) userFormula {

@@ -74,7 +74,7 @@ func (s *State) countEnding(allocation AllocationID, times int64) {
 		return
 	}
 	key, tree := s.endingKeyOf(a, at), &s.Node(a.Node).endings
-	id := e.trees.Seek(*tree, &key, nil)
+	id := e.trees.Seek(*tree, &key)
 	if id == 0 || *e.trees.Key(id) != key {
 		id = e.table.Add(Ending{Shape: key.shape, GPUs: a.GPUs, Stopping: a.Stopping != ""})
 		e.trees.Insert(tree, id, key, struct{}{})

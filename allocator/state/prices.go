@@ -40,7 +40,7 @@ func (m *Pricing) price(fact *events.Priced) {
 	}
 }
 
-// withKinds returns a copy of the market, with each kind passed through change.
+// withKinds returns a copy, with each kind passed through change.
 func (m Pricing) withKinds(change func(Kind) Kind) Pricing {
 	m.Classes, m.Prices = append([]Class(nil), m.Classes...), slices.Clone(m.Prices)
 	for i := range m.Classes {

@@ -97,6 +97,11 @@ func (s *State) PartitionOf(r *Request) *Partition {
 	return s.Partition(s.Account(r.Account).Partition)
 }
 
+// AccountsOf returns the accounts that a request could be charged to: its own, and then those that it may borrow through.
+func (s *State) AccountsOf(r *Request) []AccountID {
+	return append([]AccountID{r.Account}, s.Account(r.Account).Borrows...)
+}
+
 func (s *State) accept(a *events.Accepted) {
 	progress := Progress{Born: s.N, Submitted: s.Now, WaitingSince: s.Now, Outcome: events.OutcomeCompleted}
 	s.changes.Request, s.changes.BeganWaiting = s.addRequest(a, progress, s.N), true
@@ -186,18 +191,4 @@ func (s *State) finish(f *events.Finished) {
 	s.requests.Remove(id)
 	s.lastFound = 0
 	s.changes.Request = id
-}
-
-// AccountsOf yields the accounts that a request could be charged to: its own, and then those that it may borrow through.
-func (s *State) AccountsOf(r *Request) iter.Seq[AccountID] {
-	return func(yield func(AccountID) bool) {
-		if !yield(r.Account) {
-			return
-		}
-		for _, id := range s.Account(r.Account).Borrows {
-			if !yield(id) {
-				return
-			}
-		}
-	}
 }

@@ -92,7 +92,11 @@ func (e explanation) check(code events.Check, key string) string {
 	case events.CheckBorrowWait:
 		return "in a shared partition, and not yet open to borrowing"
 	}
-	return strings.TrimSpace(words(code) + " " + key)
+	return unknownCheck(code, key)
+}
+
+func unknownCheck(code events.Check, key string) string {
+	return strings.TrimSpace(fmt.Sprintf("ruled out by the check %s %s", code, key))
 }
 
 // unmet describes how a node fails the constraints on an attribute.
@@ -119,8 +123,10 @@ func (e explanation) spreadLimit(attribute string) int {
 	return lowest
 }
 
-func decidesEligibility(code events.Check) bool {
-	return code == events.CheckPartition || code == events.CheckDedicated || code == events.CheckConstraint
+// decidesEligibility guesses that an unknown check does, if no eligible node fails it.
+func (e explanation) decidesEligibility(r events.ReasonCount) bool {
+	return r.Code == events.CheckPartition || r.Code == events.CheckDedicated || r.Code == events.CheckConstraint ||
+		r.Eligible == 0 && e.check(r.Code, r.Key) == unknownCheck(r.Code, r.Key)
 }
 
 // writeNodeCounts counts the eligible nodes by the checks that they fail. Ineligible nodes share one line, since their other faults do not matter.
@@ -159,7 +165,7 @@ func (e explanation) howManyEligible() string {
 }
 
 func (e explanation) whyNotEligible() string {
-	reasons := slices.DeleteFunc(slices.Clone(e.Reasons), func(r events.ReasonCount) bool { return !decidesEligibility(r.Code) })
+	reasons := slices.DeleteFunc(slices.Clone(e.Reasons), func(r events.ReasonCount) bool { return !e.decidesEligibility(r) })
 	return strings.Join(Mapped(reasons, func(r events.ReasonCount) string {
 		return e.check(r.Code, r.Key) + Pick(len(reasons) > 1, " ("+Count(r.Nodes, "node")+")", "")
 	}), "; ")

@@ -248,3 +248,19 @@ func TestWhyUnderContention(t *testing.T) {
 		wantText(t, Why(why, now), want)
 	}
 }
+
+func TestWhyNamesACheckThatItDoesNotKnow(t *testing.T) {
+	why := events.Why{State: events.PhaseWaiting, Explanation: events.Explanation{
+		Request: "ann/a", Queue: "root.a", Pending: 1, Verdict: events.VerdictNeverFits,
+		Findings: &events.Findings{
+			Nodes: 1, Nearest: &events.Nearest{Node: "n1", Reasons: []events.Reason{{Code: "min_priority"}}},
+			Reasons: []events.ReasonCount{{Code: "min_priority", Nodes: 1, Only: 1}},
+		},
+	}}
+	got := Why(why, 0)
+	for _, want := range []string{"n1 is ruled out by the check min_priority\n", "not eligible: ruled out by the check min_priority\n"} {
+		if !strings.Contains(got, want) {
+			t.Errorf("%q is missing from:\n%s", want, got)
+		}
+	}
+}

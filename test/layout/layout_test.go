@@ -57,7 +57,7 @@ var allocatorLayers = []string{
 // mayImport lists, for each folder, the other folders that it may import besides events. The longest matching folder applies.
 var mayImport = map[string][]string{
 	"events":            nil,
-	"client":            nil,
+	"client":            {"internal/ctxutil"},
 	"snapshot":          {"allocator"},
 	"projector":         {"allocator", "snapshot", "internal/ctxutil"},
 	"projector/past":    {"allocator", "snapshot", "projector", "internal/journal"},

@@ -11,12 +11,14 @@ const (
 	shortList = 16
 	// fewAttributes is the same for the attributes that a request constrains.
 	fewAttributes = 4
-	// matchBytes is about what one node takes in a [matches].
-	matchBytes = 48
+	matchBytes    = 16
 )
 
-// matches has a caching version of each eligibility check, for a request that has many constraints or long ones.
-type matches [rules.CheckCount]test
+// matches caches the constraint check for a shape that has many constraints, or long ones.
+type matches struct {
+	spec  *state.Spec
+	fails test
+}
 
 type match struct {
 	failures rules.Failures
@@ -24,20 +26,19 @@ type match struct {
 	described uint32
 }
 
-func (p *Probe) findMatches() {
-	if len(p.Shape.Requirements) <= fewAttributes && p.Shape.Listed <= shortList {
-		return
+// cachedConstraints returns a caching version of the constraint check, or nil if the shape is quick to check.
+func (x *Index) cachedConstraints(id state.ShapeID) test {
+	spec := x.s.Shape(id).Spec
+	if len(spec.Requirements) <= fewAttributes && spec.Listed <= shortList {
+		return nil
 	}
-	cache, key := &p.x.scans, p.Key(rules.EligibilityChecks, 0)
-	p.matches = cache.matches[key]
-	if p.matches == nil {
-		cache.reserveBytes(matchBytes * p.x.s.NodeCount())
-		p.matches = &matches{}
-		for i, c := range key.Checks.All() {
-			p.matches[i] = p.x.cachedUntilDescribed(c.Fails)
+	if x.scans.matches.At(id).spec != spec {
+		x.scans.reserveBytes(matchBytes * x.s.NodeCount())
+		for _, c := range constraintCheck.All() {
+			*x.scans.matches.At(id) = matches{spec, x.cachedUntilDescribed(c.Fails)}
 		}
-		put(&cache.matches, key, p.matches)
 	}
+	return x.scans.matches.At(id).fails
 }
 
 func (x *Index) cachedUntilDescribed(fails test) test {

@@ -39,7 +39,7 @@ func (x *Index) EverFits(r *state.Request) bool {
 	key := rules.KeyOf(x.s, r, rules.EligibilityChecks.ThatApply(x.s, r), 0, rules.ReadsLeaf|rules.ReadsGangSize)
 	if c.lastVersion != x.s.Version || c.lastKey != key {
 		c.lastVersion, c.lastKey, c.lastFits = x.s.Version, key, false
-		for account := range x.s.AccountsOf(r) {
+		for _, account := range x.s.AccountsOf(r) {
 			c.lastFits = c.lastFits || x.EverFitsOn(r, account)
 		}
 	}

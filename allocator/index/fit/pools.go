@@ -55,11 +55,8 @@ func (c *pools) of(n *state.Node) int32 {
 	}
 	index, known := c.poolsByKey[string(key)]
 	if !known {
-		if c.poolsByKey == nil {
-			c.poolsByKey = map[string]int32{}
-		}
 		index, c.pools, c.nested = int32(len(c.pools)), append(c.pools, pool{quotas: quotas}), nil
-		c.poolsByKey[string(key)] = index
+		put(&c.poolsByKey, string(key), index)
 		for _, q := range quotas {
 			c.quotas[q].pools++
 		}
@@ -70,11 +67,8 @@ func (c *pools) of(n *state.Node) int32 {
 func (c *pools) quotaFor(key quotaKey) int32 {
 	index, known := c.quotasBy[key]
 	if !known {
-		if c.quotasBy == nil {
-			c.quotasBy = map[quotaKey]int32{}
-		}
 		index, c.quotas = int32(len(c.quotas)), append(c.quotas, quota{quotaKey: key})
-		c.quotasBy[key] = index
+		put(&c.quotasBy, key, index)
 	}
 	return index
 }

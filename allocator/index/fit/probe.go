@@ -8,9 +8,10 @@ import (
 
 // The indexes have shortcuts for these checks, which rest on what each one does.
 var (
-	spreadCheck   = rules.ChecksNamed(events.CheckSpread)
-	reservedCheck = rules.ChecksNamed(events.CheckReserved)
-	localityCheck = rules.ChecksNamed(events.CheckLocality)
+	constraintCheck = rules.ChecksNamed(events.CheckConstraint)
+	spreadCheck     = rules.ChecksNamed(events.CheckSpread)
+	reservedCheck   = rules.ChecksNamed(events.CheckReserved)
+	localityCheck   = rules.ChecksNamed(events.CheckLocality)
 )
 
 // Any other check is handled by what it declares, which is slower and always right.
@@ -27,9 +28,9 @@ var (
 // Probe runs the checks for one waiting request. It is valid until the next decision.
 type Probe struct {
 	rules.Probe
-	x       *Index
-	places  *places  // nil with no preference
-	matches *matches // nil unless the constraints are long
+	x           *Index
+	places      *places // nil with no preference
+	constraints test    // nil unless they are long enough to cache
 
 	// metReservation is set once a node has failed for a reservation and nothing else.
 	metReservation bool
@@ -48,9 +49,7 @@ func (x *Index) Probe(r *state.Request) *Probe {
 
 // probeAnywhere ignores the request's preference, which is enough to check eligibility.
 func (x *Index) probeAnywhere(r *state.Request) *Probe {
-	p := &Probe{Probe: x.Cluster.Probe(r), x: x}
-	p.findMatches()
-	return p
+	return &Probe{Probe: x.Cluster.Probe(r), x: x, constraints: x.cachedConstraints(r.Shape)}
 }
 
 // Fits reports whether a live node passes every check.
@@ -84,8 +83,8 @@ type test = func(*rules.Probe, *state.Node) rules.Failures
 
 // testFor returns the function that runs the check with index i, through the probe's cache if it has one.
 func (p *Probe) testFor(i int, c *rules.Check) test {
-	if p.matches != nil && p.matches[i] != nil {
-		return p.matches[i]
+	if p.constraints != nil && 1<<i == constraintCheck {
+		return p.constraints
 	}
 	return c.Fails
 }

@@ -3,6 +3,7 @@ package fit
 import (
 	"maps"
 
+	"github.com/allot/allot/allocator/flat"
 	"github.com/allot/allot/allocator/rules"
 	"github.com/allot/allot/allocator/state"
 )
@@ -18,7 +19,7 @@ const (
 type scanCache struct {
 	rankings   map[cacheKey]*ranking
 	seatCounts map[cacheKey]*seatCount
-	matches    map[rules.Key]*matches
+	matches    flat.Column[state.ShapeID, matches]
 	bytes      int
 
 	// changed logs the nodes that have changed, in order. Dropped counts the entries that have been cut from its start.
@@ -45,7 +46,7 @@ func (p *Probe) scanKey(partition state.PartitionID, except rules.CheckSet) cach
 // reserveBytes must be called before an entry is added or grows.
 func (m *scanCache) reserveBytes(bytes int) {
 	if m.bytes > mostScanBytes {
-		m.rankings, m.seatCounts, m.matches, m.bytes = nil, nil, nil, 0
+		m.rankings, m.seatCounts, m.matches, m.bytes = nil, nil, flat.Column[state.ShapeID, matches]{}, 0
 	}
 	m.bytes += entryBytes + bytes
 }

@@ -51,15 +51,11 @@ func (x *Index) setAsideReason(id LaneID, why AsideReason) {
 
 // BringBack returns the lanes that were set aside for a reason to the searches and listings.
 func (x *Index) BringBack(why AsideReason) {
-	x.bringBack(why)
-	x.refresh()
-}
-
-func (x *Index) bringBack(why AsideReason) {
 	for id := range x.asideLinks.All(x.aside[why]) {
 		x.setAsideReason(id, notAside)
 		x.resummarize(id)
 	}
+	x.refresh()
 }
 
 // leaveOut edits a lane's summary to hide the lane from the searches and listings that have no use for it.

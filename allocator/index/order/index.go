@@ -106,14 +106,14 @@ func (x *Index) Observe(c *state.Changes) {
 		x.touch(entryOf(c.Account, false))
 		x.touch(entryOf(c.Account, true))
 	}
-	if c.Described || c.Unreserved {
-		x.bringBack(CannotReserve)
-	}
-	if c.Described {
-		x.bringBack(NeverFits)
-	}
 	if c.Freed || c.Described {
 		x.noteGrowth(c.Node, c.Described)
+	}
+	if c.Described || c.Unreserved {
+		x.BringBack(CannotReserve)
+	}
+	if c.Described {
+		x.BringBack(NeverFits)
 	}
 	x.refresh()
 }

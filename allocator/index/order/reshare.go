@@ -42,7 +42,7 @@ func (x *Index) refileUnder(parent entryID, moved bool) {
 // rerank moves the lanes of a fair leaf to their apps' present shares. Apps that run nothing come first, and need not move.
 func (x *Index) rerank(tree *LaneID) {
 	var moved []LaneID
-	for id := x.laneTrees.Seek(*tree, &afterIdleApps, nil); id != 0; id = x.laneTrees.Next(id, nil) {
+	for id := x.laneTrees.Seek(*tree, &afterIdleApps); id != 0; id = x.laneTrees.Next(id, nil) {
 		moved = append(moved, id)
 	}
 	for _, id := range moved {

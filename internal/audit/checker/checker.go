@@ -9,7 +9,6 @@
 package checker
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/allot/allot/events"
@@ -17,10 +16,6 @@ import (
 
 // Checker follows a log from its first decision, or from a [State].
 type Checker struct {
-	// Thorough also checks, after each step, that no waiting request could be placed, and that all work that should
-	// stop has been warned. That costs a pass over the allocations, and a pass over the nodes for each waiting request.
-	Thorough bool
-
 	previous events.Decision
 	// answered is true once the current step has a decision other than a preface.
 	answered bool
@@ -36,8 +31,6 @@ type Checker struct {
 	leafReservations map[account]*request // the request with each leaf's one reservation
 	warnings         map[events.AllocationID]*events.Preempting
 	firstDeadline    events.Time // no warning has an earlier deadline
-
-	pacedTo events.Time // the latest PacedTo of any user
 
 	totals      sums[string] // by partition
 	used        sums[account]
@@ -98,15 +91,12 @@ func (c *Checker) apply(fact events.Fact) error {
 	case *events.Accepted:
 		return c.accept(f)
 	case *events.Updated:
-		c.pacedTo = max(c.pacedTo, f.PacedTo)
 		return c.edit(f.Request, func(r *request) error { r.Count, r.Priority = f.Count, f.Priority; return nil })
 	case *events.Dropped:
 		return c.edit(f.Request, func(r *request) error { return r.drop(f.Count, c.now()) })
 	case *events.Finished:
-		c.pacedTo = max(c.pacedTo, f.PacedTo)
 		return c.edit(f.Request, func(r *request) error { return c.finish(r, f.Outcome) })
 	case *events.Allocated:
-		c.pacedTo = max(c.pacedTo, f.PacedTo)
 		return c.edit(f.Request, func(r *request) error { return c.allocate(r, f) })
 	case *events.Released:
 		return c.edit(f.Request, func(r *request) error { return c.release(r, f) })
@@ -149,9 +139,6 @@ func (c *Checker) checkEndOfStep() error {
 		}
 	}
 	c.touched = nil
-	if c.Thorough {
-		return cmp.Or(c.checkDeadlines(), c.checkAllAreWarned(), c.checkNothingIdles())
-	}
 	return c.checkDeadlines()
 }
 

@@ -31,9 +31,8 @@ finished "request":"ann/a","outcome":"timed_out"`
 const ask = `"queue":"root.p.a","partition":"default","resources":{"cpu":3,"gpu":0.6}`
 
 // checkLog runs the checker over a log. It numbers the decisions correctly, unless a line gives its own numbers.
-func checkLog(t *testing.T, log string) (*Checker, error) {
-	c, before := New(), events.Decision{Last: true}
-	c.Thorough = true
+func checkLog(t *testing.T, log string) (*thorough, error) {
+	c, before := &thorough{Checker: New()}, events.Decision{Last: true}
 	for line := range strings.SplitSeq(strings.ReplaceAll(log, "ASK", ask), "\n") {
 		line, more := strings.CutSuffix(line, ",")
 		kind, keys, _ := strings.Cut(line, " ")

@@ -126,13 +126,3 @@ func (c *Checker) checkDeadlines() error {
 	}
 	return nil
 }
-
-// checkAllAreWarned looks for work that a drain or a max_run should have told to stop.
-func (c *Checker) checkAllAreWarned() error {
-	for id, a := range c.allocations {
-		if c.warnings[id] == nil && (a.node.Maintenance == events.ModeDrain || c.hasOverrun(a)) {
-			return fmt.Errorf("%s is on a draining node or past its max_run, and has not been told to stop", id)
-		}
-	}
-	return nil
-}

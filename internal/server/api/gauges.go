@@ -51,14 +51,14 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 	}
 
 	_ = g.options.CatchUp(ctx) // figures that are a little old are better than none
-	census := g.options.Projector.Stats()
-	report.gauge(inputDesc, float64(census.Seq))
-	report.gauge(decisionDesc, float64(census.N))
+	stats := g.options.Projector.Stats()
+	report.gauge(inputDesc, float64(stats.Seq))
+	report.gauge(decisionDesc, float64(stats.N))
 	report.gauge(foreignDesc, float64(g.options.Foreign()))
 	for _, verdict := range verdicts {
-		report.gauge(waitingDesc, float64(census.Waiting[verdict]), string(verdict))
+		report.gauge(waitingDesc, float64(stats.Waiting[verdict]), string(verdict))
 	}
-	report.queues(census.Queues, g.options.Projector.Waiting())
+	report.queues(stats.Queues, g.options.Projector.Waiting())
 }
 
 type reporter chan<- prometheus.Metric

@@ -62,7 +62,7 @@ func (a *Allocator) lastChance(urgent *state.Request, next placement) []state.No
 	for _, node := range next.nodes {
 		trial.Grant(lesser, node)
 	}
-	for account := range a.s.AccountsOf(urgent) {
+	for _, account := range a.s.AccountsOf(urgent) {
 		if probe.PlaceableOn(account) {
 			return nil
 		}

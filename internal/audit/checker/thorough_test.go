@@ -7,12 +7,65 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"testing"
 
+	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/test/workload"
 )
 
+// thorough also checks, after each step, that all work that should stop has been warned, and that no waiting request could be placed.
+// That costs a pass over the nodes for each waiting request, which is too much for an audit.
+type thorough struct {
+	*Checker
+	pacedTo events.Time // the latest of any user
+}
+
+func (c *thorough) Check(d events.Decision) error {
+	switch f := d.Fact.(type) {
+	case *events.Updated:
+		c.pacedTo = max(c.pacedTo, f.PacedTo)
+	case *events.Finished:
+		c.pacedTo = max(c.pacedTo, f.PacedTo)
+	case *events.Allocated:
+		c.pacedTo = max(c.pacedTo, f.PacedTo)
+	}
+	if err := c.Checker.Check(d); err != nil || !d.Last || d.Fact.Kind() == events.KindRejected {
+		return err
+	}
+	if err := cmp.Or(c.checkAllAreWarned(), c.checkNothingIdles()); err != nil {
+		return fmt.Errorf("decision %d (%s): %w", d.N, d.Fact.Kind(), err)
+	}
+	return nil
+}
+
+func TestTheAllocatorLeavesNothingUndone(t *testing.T) {
+	for seed := uint64(1); seed <= 32; seed++ {
+		a, c := allocator.New(), &thorough{Checker: New()}
+		workload.Generate(seed, func(in events.Input) []events.Decision {
+			decisions := a.Step(in)
+			for _, d := range decisions {
+				if err := c.Check(d); err != nil {
+					t.Fatalf("seed %d: %v. If a new rule stops the request, surelyFits must know of it", seed, err)
+				}
+			}
+			return decisions
+		})
+	}
+}
+
+// checkAllAreWarned looks for work that a drain or a max_run should have told to stop.
+func (c *Checker) checkAllAreWarned() error {
+	for id, a := range c.allocations {
+		if c.warnings[id] == nil && (a.node.Maintenance == events.ModeDrain || c.hasOverrun(a)) {
+			return fmt.Errorf("%s is on a draining node or past its max_run, and has not been told to stop", id)
+		}
+	}
+	return nil
+}
+
 // checkNothingIdles looks for a waiting request that some node could certainly take. Where a rule is subtle, it assumes that the allocator is right.
-func (c *Checker) checkNothingIdles() error {
+func (c *thorough) checkNothingIdles() error {
 	nodes := slices.SortedFunc(maps.Values(c.nodes), func(x, y *node) int { return cmp.Compare(x.Node, y.Node) })
 	waitsAhead := map[account]bool{}
 	for _, r := range c.waiting() {
@@ -32,7 +85,7 @@ func (c *Checker) checkNothingIdles() error {
 }
 
 // mayBePaced reports whether the grant rate may be delaying some user. Each user may run 20 seconds ahead of that rate.
-func (c *Checker) mayBePaced() bool { return c.pacedTo > c.now()+20_000 }
+func (c *thorough) mayBePaced() bool { return c.pacedTo > c.now()+20_000 }
 
 // waiting returns the requests that wait, in the order of a strict leaf.
 func (c *Checker) waiting() []*request {

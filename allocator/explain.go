@@ -42,7 +42,7 @@ func (a *Allocator) explain(r *state.Request) events.Explanation {
 		}
 	}
 	// Readers take the first limit as the cause, so one that will soon pass by itself goes last.
-	if at := slices.IndexFunc(e.Limits, rules.IsTimed); at >= 0 {
+	if at := slices.IndexFunc(e.Limits, func(limit events.Limit) bool { return rules.IsTimed(limit.Code) }); at >= 0 {
 		e.Limits = slices.Concat(e.Limits[:at], e.Limits[at+1:], e.Limits[at:at+1])
 	}
 	if r.IsHeld() {
@@ -87,7 +87,7 @@ func (a *Allocator) verdictOn(probe *fit.Probe, account state.AccountID, onlySof
 	switch {
 	case !probe.EverFitsOn(account):
 		return events.VerdictNeverFits
-	case slices.ContainsFunc(a.fit.Limits(r, account), func(limit events.Limit) bool { return !rules.IsTimed(limit) }):
+	case slices.ContainsFunc(a.fit.Limits(r, account), func(limit events.Limit) bool { return !rules.IsTimed(limit.Code) }):
 		return events.VerdictLimit
 	case !onlySoftWaits:
 		return events.VerdictNoRoom

@@ -1,8 +1,6 @@
 package allocator
 
 import (
-	"slices"
-
 	"github.com/allot/allot/allocator/index/fit"
 	"github.com/allot/allot/allocator/index/order"
 	"github.com/allot/allot/allocator/invariants"
@@ -109,13 +107,14 @@ func (p *placer) Try(c order.Candidate) order.Step {
 
 // skip says how a search goes on from a candidate that limits stop.
 func (p *placer) skip(c order.Candidate, limits []events.Limit) order.Step {
-	// Strict order also stops every request that ranks further back, unless that has held room.
-	behind := slices.ContainsFunc(limits, func(limit events.Limit) bool { return limit.Code == events.LimitStrictOrder })
-	if behind && p.a.s.Account(p.a.s.Request(c.Request).Account).HeldCount == 0 {
-		return order.NextLeaf
-	}
-	if slices.ContainsFunc(limits, rules.IsTimed) {
-		p.a.order.SetAside(c.Request, order.UntilTimer)
+	for i := range limits {
+		switch code := limits[i].Code; {
+		// Strict order also stops every request that ranks further back, unless that has held room.
+		case code == events.LimitStrictOrder && p.a.s.Account(p.a.s.Request(c.Request).Account).HeldCount == 0:
+			return order.NextLeaf
+		case rules.IsTimed(code):
+			p.a.order.SetAside(c.Request, order.UntilTimer)
+		}
 	}
 	return order.NextLane
 }

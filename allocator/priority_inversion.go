@@ -10,34 +10,27 @@ import (
 // yieldToPriority keeps a soft wait from inverting priority within an app. If a placement would take the last room that a
 // higher-priority request could use, and that request is only waiting for a better node, it is placed instead.
 func (a *Allocator) yieldToPriority(next placement) placement {
-	var unharmed *state.Request
+	var unharmed state.RequestID
 	for _, id := range a.order.SoftWaitingAbove(a.s.Request(next.request)) {
-		urgent := a.s.Request(id)
-		if unharmed != nil && a.differOnlyInPreference(urgent, unharmed) {
+		if unharmed != 0 && a.differOnlyInPreference(id, unharmed) {
 			continue
 		}
-		if nodes := a.lastChance(urgent, next); len(nodes) > 0 {
+		if nodes := a.lastChance(a.s.Request(id), next); len(nodes) > 0 {
 			return a.yieldToPriority(placement{id, nodes})
 		}
-		unharmed = urgent
+		unharmed = id
 	}
 	return next
 }
 
 // differOnlyInPreference reports whether two requests fit in the same places once their soft waits are over, as the
 // tasks of a job do that each prefer to be near their own data. It may miss such a pair, which only costs time.
-func (a *Allocator) differOnlyInPreference(x, y *state.Request) bool {
-	plain := func(r *state.Request) bool {
-		return !r.Gang && len(a.s.Shape(r.Shape).Requirements) == 0 && !rules.InStrictLeaf(a.s, r)
-	}
-	keyWithoutShape := func(r *state.Request) rules.Key {
-		checks := (rules.EligibilityChecks | rules.BlockingChecks).ThatApply(a.s, r)
-		key := rules.KeyOf(a.s, r, checks, rules.LimitsFor(a.s, r), rules.ReadsLeaf)
-		key.Spec = nil
-		return key
-	}
-	return len(a.s.Reservers()) == 0 && plain(x) && plain(y) &&
-		slices.Equal(a.s.Shape(x.Shape).Needs, a.s.Shape(y.Shape).Needs) && keyWithoutShape(x) == keyWithoutShape(y)
+func (a *Allocator) differOnlyInPreference(x, y state.RequestID) bool {
+	rx, ry, key := a.s.Request(x), a.s.Request(y), *a.order.KeyOf(x)
+	sx, sy := a.s.Shape(rx.Shape), a.s.Shape(ry.Shape)
+	key.Spec = sy.Spec
+	return key == *a.order.KeyOf(y) && slices.Equal(sx.Needs, sy.Needs) && len(sx.Requirements)+len(sy.Requirements) == 0 &&
+		key.GangSize == 1 && len(a.s.Reservers()) == 0 && !rules.InStrictLeaf(a.s, rx)
 }
 
 // lastChance returns where urgent could go if it stopped waiting, provided that it could go nowhere once next is granted.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/allot/allot/allocator/index/order"
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
 )
@@ -105,10 +106,13 @@ func (a *Allocator) leavesByName() []state.AccountID {
 func (a *Allocator) frontOf(leaves []state.AccountID) []state.RequestID {
 	var front []state.RequestID
 	for _, leaf := range leaves {
-		left := frontPerLeaf
+		left, lane, fits := frontPerLeaf, order.LaneID(0), false
 		for id := range a.order.Waiting(leaf) {
 			front = append(front, id)
-			if a.fit.EverFits(a.s.Request(id)) {
+			if a.order.LaneOf(id) != lane {
+				lane, fits = a.order.LaneOf(id), a.fit.EverFits(a.s.Request(id))
+			}
+			if fits {
 				left--
 			}
 			if left == 0 {

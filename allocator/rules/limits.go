@@ -81,8 +81,8 @@ func (c *Cluster) LimitSurvivesMoreNodes(r *state.Request, account state.Account
 }
 
 // IsTimed reports whether a limit is one that only time lifts.
-func IsTimed(found events.Limit) bool {
-	return slices.ContainsFunc(limits, func(l *Limit) bool { return l.Code == found.Code && l.Wakes == WaitEnded })
+func IsTimed(code events.LimitCode) bool {
+	return slices.ContainsFunc(limits, func(l *Limit) bool { return l.Wakes == WaitEnded && l.Code == code })
 }
 
 // NextLimitEnd returns when time alone may next lift a limit for some request, or 0.

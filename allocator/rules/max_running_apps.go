@@ -21,10 +21,7 @@ var maxRunningApps = Limit{
 }
 
 func appendAppLimits(c *Cluster, found []events.Limit, r *state.Request, _ state.AccountID) []events.Limit {
-	if c.App(r.App).Started() {
-		return found
-	}
-	for q := c.Leaf(r); q.Policy.AppsLimited; q = c.Queue(q.Parent) {
+	for q := c.Leaf(r); q.Policy.AppsLimited && !c.App(r.App).Started(); q = c.Queue(q.Parent) {
 		if !HasRoomForApp(q) {
 			found = append(found, events.Limit{
 				Code: events.LimitApps, Queue: q.Path,

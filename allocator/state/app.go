@@ -96,7 +96,7 @@ func (s *State) countSpread(app *App, n *Node, change int32) {
 // countAttributes changes the app's counts for a node's values of some sorted attributes. It loops
 // over whichever list is shorter: those, or the node's.
 func (s *State) countAttributes(app *App, n *Node, attributes []string, change int32) {
-	if len(attributes) <= len(n.Attributes)+1 {
+	if len(attributes) <= 1 || len(attributes) <= len(n.Attributes)+1 { // the first test spares a cache miss
 		for _, attribute := range attributes {
 			s.countValues(app, n, attribute, change)
 		}
@@ -117,7 +117,7 @@ func (s *State) countValues(app *App, n *Node, attribute string, change int32) {
 	for _, value := range n.Values(attribute) {
 		key := spreadKey{app.Born, attribute, value}
 		s.spreads[key] += change
-		if s.spreads[key] == 0 {
+		if change < 0 && s.spreads[key] == 0 {
 			delete(s.spreads, key)
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 // The indexes have shortcuts for these checks, which rest on what each one does.
 var (
+	ordinaryChecks  = rules.ChecksNamed(events.CheckPartition, events.CheckDedicated, events.CheckMaintenance, events.CheckReserved)
 	constraintCheck = rules.ChecksNamed(events.CheckConstraint)
 	spreadCheck     = rules.ChecksNamed(events.CheckSpread)
 	reservedCheck   = rules.ChecksNamed(events.CheckReserved)
@@ -71,12 +72,20 @@ func (p *Probe) fitsUnlessReserved(n *state.Node) (fits, reserved bool) {
 // Passes reports whether a live node passes all of some checks.
 func (p *Probe) Passes(checks rules.CheckSet, n *state.Node) bool {
 	p.x.s.Effort += state.CheckEffort
-	for i, c := range (checks & p.Checks).All() {
+	for i, c := range (checks & p.Checks &^ p.sureToPass(n)).All() {
 		if p.testFor(i, c)(&p.Probe, n) != 0 {
 			return false
 		}
 	}
 	return true
+}
+
+// sureToPass returns checks that need not be run, because the node is an ordinary one. Most are.
+func (p *Probe) sureToPass(n *state.Node) rules.CheckSet {
+	if n.PartitionID == p.Home && !n.Dedicated && !n.InMaintenance && n.ReservedFor == 0 && !p.x.isPlain() {
+		return ordinaryChecks
+	}
+	return 0
 }
 
 type test = func(*rules.Probe, *state.Node) rules.Failures

@@ -83,23 +83,19 @@ type tally struct{ nodes, only, eligible int }
 
 // survey checks some nodes, which must be in order of name.
 func (p *Probe) survey(nodes []*state.Node, reservedToo bool) *survey {
-	v, checks := &survey{}, p.Checks
-	if !reservedToo {
-		checks &^= reservedCheck
-	}
 	var tests [rules.CheckCount]test
-	for i, c := range checks.All() {
+	for i, c := range p.Checks.All() {
 		tests[i] = p.testFor(i, c)
 	}
 	// Neighbours mostly fail alike, so they are counted in runs.
-	var run result
-	length := 0
+	v, run, length := &survey{}, result{}, 0
 	for _, n := range nodes {
 		if n.ReservedFor != 0 && !reservedToo {
 			v.skipped = append(v.skipped, n)
 			continue
 		}
-		for i := range checks.All() {
+		// A check that the last node failed must be run, to see whether the run ends.
+		for i := range (p.Checks&^p.sureToPass(n) | run.checks).All() {
 			if failures := tests[i](&p.Probe, n); failures != run.of[i] {
 				v.count(&run, length)
 				run.set(i, failures)
@@ -107,7 +103,9 @@ func (p *Probe) survey(nodes []*state.Node, reservedToo bool) *survey {
 			}
 		}
 		length++
-		v.keepIfNearest(p, n, &run)
+		if v.nearest == nil || v.distance.Obstacles != 0 || v.hasMoreThanNearest(p, n) {
+			v.keepIfNearest(p, n, &run)
+		}
 		if run.checks&^rules.SoftWaits == 0 && !slices.Contains(v.onlySoftWaits, n.PartitionID) {
 			v.onlySoftWaits = append(v.onlySoftWaits, n.PartitionID)
 		}
@@ -153,9 +151,6 @@ func (v *survey) add(check, failure int, more tally) {
 
 // keepIfNearest keeps a node that is nearer than any before it. Nodes come in order of name, so the first wins a tie.
 func (v *survey) keepIfNearest(p *Probe, n *state.Node, r *result) {
-	if v.nearest != nil && v.distance.Obstacles == 0 && !v.hasMoreThanNearest(p, n) {
-		return // which is so for most nodes
-	}
 	obstacles := p.Obstacles(n, r.checks)
 	if v.nearest != nil && obstacles > v.distance.Obstacles {
 		return

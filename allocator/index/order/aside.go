@@ -27,7 +27,7 @@ const visitsToSetAside = 8
 // SetAside notes that a request was looked at in vain. After several such visits, its lane is set
 // aside. It may be called during a search or a listing.
 func (x *Index) SetAside(request state.RequestID, why AsideReason) {
-	id := *x.laneOf.At(request)
+	id := x.LaneOf(request)
 	l := x.lanes.At(id)
 	l.visits++
 	if l.visits >= visitsToSetAside {

@@ -52,8 +52,14 @@ type appLanes struct {
 	softWaiting, topPriority int32
 }
 
-// keyOf returns the key of a request's lane, or the zero key if the request does not wait.
-func (x *Index) keyOf(r *state.Request) rules.Key {
+// LaneOf returns the lane of a waiting request.
+func (x *Index) LaneOf(id state.RequestID) LaneID { return *x.laneOf.At(id) }
+
+// KeyOf returns the key of a waiting request's lane.
+func (x *Index) KeyOf(id state.RequestID) *rules.Key { return &x.lanes.At(x.LaneOf(id)).key }
+
+// newKey works out the key of a request's lane, or the zero key if the request does not wait.
+func (x *Index) newKey(r *state.Request) rules.Key {
 	if r.Pending() == 0 {
 		return rules.Key{}
 	}
@@ -68,7 +74,7 @@ func (x *Index) keyOf(r *state.Request) rules.Key {
 // refile moves a request to the lane that it now belongs in, if any.
 func (x *Index) refile(id state.RequestID) {
 	r, in := x.s.Request(id), x.laneOf.At(id)
-	key := x.keyOf(r)
+	key := x.newKey(r)
 	if *in != 0 {
 		l := x.lanes.At(*in)
 		if l.key == key && x.requestTrees.Key(id).Priority == r.Priority {

@@ -26,7 +26,10 @@ func (x *Index) eachLeaf(id entryID, wanted func(*summary) bool, yield func(stat
 // that borrow through it. It skips lanes that are known never to fit.
 func (x *Index) Firsts(account state.AccountID, borrowing bool) iter.Seq[state.RequestID] {
 	return func(yield func(state.RequestID) bool) {
-		mayFit := func(sum *summary) bool { return sum.mayFit }
+		var mayFit func(*summary) bool // nil is quicker, and will do unless some lane never fits
+		if x.aside[NeverFits].Len > 0 {
+			mayFit = func(sum *summary) bool { return sum.mayFit }
+		}
 		id := x.firstLane(entryOf(account, borrowing), mayFit)
 		for id != 0 && yield(x.lanes.At(id).first) {
 			id = x.nextLane(id, mayFit)
@@ -39,15 +42,15 @@ func (x *Index) Waiting(account state.AccountID) iter.Seq[state.RequestID] {
 	return func(yield func(state.RequestID) bool) {
 		var next shortlist // the next request of each lane that has been reached
 		newest := x.firstLane(entryOf(account, false), nil)
-		for next.push(x.s, x.lanes.At(newest).first); len(next) > 0; {
+		for next.push(x, x.lanes.At(newest).first); len(next) > 0; {
 			id := next.pop()
 			if !yield(id) {
 				return
 			}
-			next.push(x.s, x.requestTrees.Next(id, nil))
+			next.push(x, x.requestTrees.Next(id, nil))
 			if id == x.lanes.At(newest).first {
 				newest = x.nextLane(newest, nil)
-				next.push(x.s, x.lanes.At(newest).first)
+				next.push(x, x.lanes.At(newest).first)
 			}
 		}
 	}
@@ -61,9 +64,10 @@ type ranked struct {
 	rank rules.RequestRank
 }
 
-func (l *shortlist) push(s *state.State, id state.RequestID) {
+func (l *shortlist) push(x *Index, id state.RequestID) {
 	if id != 0 {
-		r := ranked{id, rules.RankOf(s, s.Request(id))}
+		r := ranked{id, *x.requestTrees.Key(id)}
+		r.rank.AppShare = x.rankOfLane(x.LaneOf(id)).AppShare
 		at, _ := slices.BinarySearchFunc(*l, r, func(a, b ranked) int { return b.rank.Compare(&a.rank) })
 		*l = slices.Insert(*l, at, r)
 	}

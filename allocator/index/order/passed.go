@@ -61,7 +61,7 @@ func (x *Index) FirstsSince(account state.AccountID, since events.Time) iter.Seq
 		var next shortlist
 		for id := x.firstLane(entryOf(account, false), oldLane); id != 0 || len(next) > 0; {
 			if id != 0 && (len(next) == 0 || new(x.rankOfLane(id)).Compare(&next[len(next)-1].rank) < 0) {
-				next.push(x.s, x.requestTrees.First(x.lanes.At(id).requests, oldMember))
+				next.push(x, x.requestTrees.First(x.lanes.At(id).requests, oldMember))
 				id = x.nextLane(id, oldLane)
 			} else if !yield(next.pop()) {
 				return

@@ -16,9 +16,3 @@ func (a *Allocator) Attempt(unwanted func() bool, work func()) (finished bool) {
 	work()
 	return true
 }
-
-func (a *Allocator) abandonIfUnwanted() {
-	if a.unwanted != nil && a.unwanted() {
-		panic(abandonment{})
-	}
-}

@@ -55,10 +55,8 @@ func (a *Allocator) lastChance(urgent *state.Request, next placement) []state.No
 	for _, node := range next.nodes {
 		trial.Grant(lesser, node)
 	}
-	for _, account := range a.s.AccountsOf(urgent) {
-		if probe.PlaceableOn(account) {
-			return nil
-		}
+	if slices.ContainsFunc(a.s.AccountsOf(urgent), probe.PlaceableOn) {
+		return nil
 	}
 	return nodes
 }

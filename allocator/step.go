@@ -180,7 +180,9 @@ func (a *Allocator) unchanged(request events.RequestID, outcome events.Outcome) 
 
 // emit decides one fact and applies it at once, so that the next decision sees its effect.
 func (a *Allocator) emit(fact events.Fact) {
-	a.abandonIfUnwanted()
+	if a.unwanted != nil && a.unwanted() {
+		panic(abandonment{}) // which Attempt recovers
+	}
 	if a.step.decisions == nil {
 		a.step.decisions = make([]events.Decision, 0, 2)
 	}

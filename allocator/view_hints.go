@@ -129,20 +129,15 @@ func cutTo(p *fit.Probe, room, limit *resource.Vector) (ask resource.Vector, los
 // inMaintenance returns the nodes in maintenance that a request could fit on, those that lack the least first.
 func (a *Allocator) inMaintenance(r *state.Request) []string {
 	p, otherBlockingChecks := a.fit.Probe(r), rules.BlockingChecks&^rules.ChecksNamed(events.CheckMaintenance)
-	var nodes []*state.Node
+	shortfalls := map[string]int64{}
 	for id := range a.s.LiveNodes() {
-		if n := a.s.Node(id); n.Maintenance != events.ModeNone && p.FitsIfEmpty(n) && p.Passes(otherBlockingChecks, n) {
-			nodes = append(nodes, n)
+		if n := a.s.Node(id); n.InMaintenance && p.FitsIfEmpty(n) && p.Passes(otherBlockingChecks, n) {
+			shortfalls[n.Node] = p.Shortfall(n, 1)
 		}
 	}
-	slices.SortFunc(nodes, func(x, y *state.Node) int {
-		return cmp.Or(cmp.Compare(p.Shortfall(x, 1), p.Shortfall(y, 1)), strings.Compare(x.Node, y.Node))
+	return slices.SortedFunc(maps.Keys(shortfalls), func(x, y string) int {
+		return cmp.Or(cmp.Compare(shortfalls[x], shortfalls[y]), strings.Compare(x, y))
 	})
-	names := make([]string, len(nodes))
-	for i, n := range nodes {
-		names[i] = n.Node
-	}
-	return names
 }
 
 // smallestNode returns the smallest node of a request's own partition that it would fit on if that were empty, or nil.

@@ -79,7 +79,7 @@ var (
 	SoftWaits         = checksWhere(func(c *Check) bool { return c.Kind == SoftWait })
 
 	alwaysApply = checksWhere(func(c *Check) bool { return c.Applies == nil && c.WaitEnds == nil })
-	timedChecks = checksWhere(func(c *Check) bool { return c.WaitEnds != nil })
+	timedChecks = ChecksWokenBy(WaitEnded)
 )
 
 func checksWhere(test func(*Check) bool) (set CheckSet) {

@@ -2,7 +2,6 @@ package state
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/allot/allot/events"
@@ -25,10 +24,6 @@ func (s *State) setDebt(user string, paidAt events.Time) {
 	if paidAt != 0 {
 		s.debts[user], s.lastDebtPaidAt = paidAt, max(s.lastDebtPaidAt, paidAt)
 	}
-}
-
-func (s *State) dropPaidDebts() {
-	maps.DeleteFunc(s.debts, func(_ string, paidAt events.Time) bool { return paidAt <= s.Now })
 }
 
 func (s *State) debtImages() (debts []Debt) {

@@ -174,7 +174,7 @@ func (s *State) Clone() *State {
 // Advance moves on to an input, at a log time.
 func (s *State) Advance(seq uint64, at events.Time) {
 	if len(s.debts) > 0 && at >= s.NextSecond() {
-		s.dropPaidDebts()
+		maps.DeleteFunc(s.debts, func(_ string, paidAt events.Time) bool { return paidAt <= s.Now })
 	}
 	s.Seq, s.Now = seq, max(s.Now, at)
 	s.Version++

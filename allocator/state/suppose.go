@@ -18,16 +18,13 @@ func (s *State) SupposeGranted(request RequestID, node NodeID, gpus []int) (undo
 
 // SupposeGone takes a running allocation out of the totals or, if gone is false, puts it back.
 func (s *State) SupposeGone(id AllocationID, gone bool) (undo func()) {
-	set := func(gone bool) {
-		s.Allocation(id).Gone = gone
-		if gone {
-			s.charge(id, -1)
-		} else {
-			s.charge(id, +1)
-		}
+	times := int64(+1)
+	if gone {
+		times = -1
 	}
-	set(gone)
-	return func() { set(!gone) }
+	s.Allocation(id).Gone = gone
+	s.charge(id, times)
+	return func() { s.SupposeGone(id, !gone) }
 }
 
 // SupposeReserved gives a request another reservation, or none.

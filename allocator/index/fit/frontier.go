@@ -27,10 +27,6 @@ func (f *frontier) covers(room *resource.Bound) bool {
 	return false
 }
 
-func (f *frontier) rulesOut(partition state.PartitionID, ask *resource.Bound) bool {
-	return f.partition == partition && !f.covers(ask)
-}
-
 // admit drops the frontier if a changed node's room is outside it.
 func (f *frontier) admit(room *resource.Bound) {
 	if f.partition != 0 && !f.covers(room) {

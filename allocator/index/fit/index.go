@@ -46,7 +46,7 @@ type Index struct {
 
 // New indexes a state, whose waiting requests are in the given order.
 func New(s *state.State, waiting *order.Index) *Index {
-	x := newIndex(s, waiting, newNodeIndex())
+	x := newIndex(s, waiting, nodeIndex{trees: flat.NewForest[state.NodeID]((*rules.NodeRank).Compare, (*nodeSummary).merge)})
 	for id := range s.LiveNodes() {
 		x.nodes.touch(id)
 	}

@@ -2,6 +2,7 @@ package fit
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/allot/allot/allocator/invariants"
 	"github.com/allot/allot/allocator/rules"
@@ -38,10 +39,7 @@ func (x *Index) EverFits(r *state.Request) bool {
 	c := &x.neverFits
 	key := rules.KeyOf(x.s, r, rules.EligibilityChecks.ThatApply(x.s, r), 0, rules.ReadsLeaf|rules.ReadsGangSize)
 	if c.lastVersion != x.s.Version || c.lastKey != key {
-		c.lastVersion, c.lastKey, c.lastFits = x.s.Version, key, false
-		for _, account := range x.s.AccountsOf(r) {
-			c.lastFits = c.lastFits || x.EverFitsOn(r, account)
-		}
+		c.lastVersion, c.lastKey, c.lastFits = x.s.Version, key, slices.ContainsFunc(x.s.AccountsOf(r), x.probeAnywhere(r).EverFitsOn)
 	}
 	return c.lastFits
 }

@@ -34,10 +34,6 @@ func (s *nodeSummary) merge(other *nodeSummary) {
 	s.tags |= other.tags
 }
 
-func newNodeIndex() nodeIndex {
-	return nodeIndex{trees: flat.NewForest[state.NodeID]((*rules.NodeRank).Compare, (*nodeSummary).merge)}
-}
-
 func (x *nodeIndex) clone() nodeIndex {
 	return nodeIndex{trees: x.trees.Clone(), roots: x.roots.Clone(), filed: x.filed.Clone(), stale: slices.Clone(x.stale), isStale: x.isStale.Clone()}
 }

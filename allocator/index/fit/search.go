@@ -51,7 +51,7 @@ func (p *Probe) bestOfHosts(partition state.PartitionID, hosts events.Values, re
 // that fails a limit constraint or a long list, nor a subtree where some nodes lack cpu and the rest memory. A [ranking] takes over then.
 func (p *Probe) firstThatFits(partition state.PartitionID, reach rules.Reach, tags state.Tags) state.NodeID {
 	x, ask := &p.x.nodes, &p.Shape.Bound
-	if x.frontier.rulesOut(partition, ask) {
+	if x.frontier.partition == partition && !x.frontier.covers(ask) {
 		return 0
 	}
 	wanted := func(sum *nodeSummary) bool { return p.mightFit(sum) && sum.tags.Meet(tags) }

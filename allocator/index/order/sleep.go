@@ -16,13 +16,9 @@ func (x *Index) Grown() []state.NodeID { return x.grown }
 
 // SetAsleep puts to sleep a lane that fits on no node of its partition, or wakes one. It may be called during a search.
 func (x *Index) SetAsleep(id LaneID, asleep bool) {
-	x.setAsleepAndSummarize(id, asleep)
-	x.refresh()
-}
-
-func (x *Index) setAsleepAndSummarize(id LaneID, asleep bool) {
 	x.setAsleep(id, asleep)
 	x.resummarize(id)
+	x.refresh()
 }
 
 // setAsleep updates the list of sleeping lanes. The caller must update the summaries.
@@ -48,7 +44,8 @@ func (x *Index) noteGrowth(node state.NodeID, described bool) {
 	switch {
 	case farReaching || len(x.grown) == mostGrown:
 		for id := range x.sleeperLinks.All(x.sleepers) {
-			x.setAsleepAndSummarize(id, false)
+			x.setAsleep(id, false)
+			x.resummarize(id)
 		}
 		x.grown = x.grown[:0]
 	case !slices.Contains(x.grown, node):

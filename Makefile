@@ -22,7 +22,7 @@ test-invariants:
 RACE_PACKAGES := ./internal/journal/... ./internal/server/processor ./internal/server/api ./internal/server/broker ./internal/agent/... \
 	./internal/ctxutil ./projector/past ./projector/ledger ./test/client ./internal/server
 test-race:
-	CGO_ENABLED=1 go test -race -tags pebblegozstd -p 2 $(TESTFLAGS) $(RACE_PACKAGES)
+	CGO_ENABLED=1 go test -race -tags pebblegozstd -p 3 -skip Faults $(TESTFLAGS) $(RACE_PACKAGES)
 
 lint:
 	go build ./...

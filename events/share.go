@@ -42,6 +42,9 @@ func (s Share) Of(resource string) (Portion, bool) {
 	return portion, given
 }
 
+// IsNothing reports whether the share is missing, or is 0 of every resource.
+func (s *Share) IsNothing() bool { return s == nil || s.Each == nil && s.All.Number == Number{} }
+
 func (p Portion) String() string { return p.Number.String() + string(p.Basis) }
 
 // wire returns what is written for the portion: a number or a string.

@@ -33,10 +33,6 @@ type endedRequests struct {
 	byN  *btree.Map[uint64, *Ended]
 }
 
-func newEndedRequests() endedRequests {
-	return endedRequests{new(btree.Map[events.RequestID, *Ended]), new(btree.Map[uint64, *Ended])}
-}
-
 func (m endedRequests) clone() endedRequests { return endedRequests{m.byID.Copy(), m.byN.Copy()} }
 
 func (m endedRequests) add(e Ended) {

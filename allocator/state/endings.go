@@ -42,10 +42,6 @@ type endings struct {
 	trees flat.Forest[endingID, endingKey, struct{}]
 }
 
-func newEndings() endings {
-	return endings{trees: flat.NewPlainForest[endingID]((*endingKey).compare)}
-}
-
 func (e *endings) clone() endings { return endings{e.table.Clone(), e.trees.Clone()} }
 
 // ExpectedEnd returns when an allocation should end, if it has an estimate or has been told to stop. The time may be in the past.

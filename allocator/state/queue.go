@@ -67,8 +67,11 @@ func (s *State) dropQueue(id QueueID) {
 // countTemplateLeaf notes that a queue came or went. If a template made it, its siblings' shares change.
 func (s *State) countTemplateLeaf(q *Queue, change int32) {
 	if q.Policy.IsTemplate {
-		s.Queue(q.Parent).TemplateLeaves += change
-		s.outdateParent(q.Parent)
+		parent := s.Queue(q.Parent)
+		parent.TemplateLeaves += change
+		if !parent.outdated {
+			parent.outdated, s.outdated.parents = true, append(s.outdated.parents, q.Parent)
+		}
 	}
 }
 

@@ -44,12 +44,6 @@ func (s *State) outdatePartition(id PartitionID) {
 	}
 }
 
-func (s *State) outdateParent(id QueueID) {
-	if q := s.Queue(id); !q.outdated {
-		q.outdated, s.outdated.parents = true, append(s.outdated.parents, id)
-	}
-}
-
 func (s *State) outdateShares() {
 	for _, id := range s.partitionsByName {
 		s.outdatePartition(id)

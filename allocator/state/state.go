@@ -141,9 +141,9 @@ func New(config *events.Config) *State {
 		shapesByKey:       map[string]ShapeID{},
 		requestsByID:      map[events.RequestID]RequestID{},
 		allocationsByKey:  map[allocationKey]AllocationID{},
-		endings:           newEndings(),
+		endings:           endings{trees: flat.NewPlainForest[endingID]((*endingKey).compare)},
 		debts:             map[string]events.Time{},
-		ended:             newEndedRequests(),
+		ended:             endedRequests{new(btree.Map[events.RequestID, *Ended]), new(btree.Map[uint64, *Ended])},
 	}
 }
 

@@ -33,7 +33,7 @@ type streams struct {
 
 func newStreams(t testing.TB, inputs []events.Message) *streams {
 	conn := brokertest.Start(t)
-	s := &streams{Journal: must(journal.Create(t.Context(), conn, cluster, 0)), t: t, conn: conn, js: must(jetstream.New(conn))}
+	s := &streams{Journal: must(journal.Create(t.Context(), conn, cluster, 0, "")), t: t, conn: conn, js: must(jetstream.New(conn))}
 	for _, m := range inputs {
 		must(s.js.Publish(t.Context(), m.Subject, m.Data))
 	}
@@ -67,7 +67,7 @@ func records(decisions []journal.Stored) (all []journal.Record) {
 func (s *streams) holding(messages []journal.Record) audit.Logs {
 	ctx := s.t.Context()
 	must(0, s.js.DeleteStream(ctx, cluster.DecisionStream()))
-	must(journal.Create(ctx, s.conn, cluster, 0))
+	must(journal.Create(ctx, s.conn, cluster, 0, ""))
 	for stored := 0; stored < len(messages); {
 		stored += must(s.Append(ctx, uint64(stored), messages[stored:]))
 	}

@@ -23,7 +23,7 @@ func (c *connection) withLogs(ctx context.Context, read func(*journal.Journal) e
 		return err
 	}
 	defer broker.Close()
-	logs, err := journal.Open(ctx, broker, c.cluster, journal.InDomain(c.domain))
+	logs, err := journal.Open(ctx, broker, c.cluster, c.domain)
 	if err != nil {
 		return err
 	}

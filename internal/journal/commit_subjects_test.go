@@ -11,7 +11,7 @@ import (
 
 func TestRepeatedForeignMessagesSwitchTheLogToSecretSubjects(t *testing.T) {
 	l := newLogs(t)
-	rival := must(journal.Create(t.Context(), l.conn, cluster, 0))
+	rival := must(journal.Create(t.Context(), l.conn, cluster, 0, ""))
 	published := must(l.conn.SubscribeSync("allot.out.request.>"))
 	records := l.decide("ann", "joe")
 	for refusals := 0; ; refusals++ {
@@ -35,7 +35,7 @@ func TestRepeatedForeignMessagesSwitchTheLogToSecretSubjects(t *testing.T) {
 		t.Errorf("behind the fence: %v", err)
 	}
 	must(rival.Append(t.Context(), end, records[1:]))
-	l.Journal = must(journal.Create(t.Context(), l.conn, cluster, 0))
+	l.Journal = must(journal.Create(t.Context(), l.conn, cluster, 0, ""))
 	l.step(strings.Fields("a b c d e f g h i j")...) // an atomic batch
 	if steps := must(l.advance(l.reader(journal.Position{}), l.input)); len(steps) != 2 || len(steps[0].Decisions) != 2 || len(steps[1].Decisions) != 10 {
 		t.Errorf("the log has the steps %v", outline(steps))

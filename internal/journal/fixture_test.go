@@ -27,7 +27,7 @@ type logs struct {
 
 func newLogs(t *testing.T) *logs {
 	conn := brokertest.Start(t)
-	return &logs{Journal: must(journal.Create(t.Context(), conn, cluster, 0)), t: t, conn: conn, js: must(jetstream.New(conn))}
+	return &logs{Journal: must(journal.Create(t.Context(), conn, cluster, 0, "")), t: t, conn: conn, js: must(jetstream.New(conn))}
 }
 
 func must[T any](value T, err error) T { return journaltest.Must(value, err) }

@@ -45,7 +45,7 @@ func TestALongRunOfStatusesCostsNoRestart(t *testing.T) {
 	t.Parallel()
 	const count = 10_000
 	conn, logged := brokertest.Connect(t, brokertest.Outside(t, "jetstream {}").ClientURL()), &strings.Builder{}
-	log, js := must(journal.Create(t.Context(), conn, cluster, 0)), must(jetstream.New(conn, jetstream.WithPublishAsyncMaxPending(2*count)))
+	log, js := must(journal.Create(t.Context(), conn, cluster, 0, "")), must(jetstream.New(conn, jetstream.WithPublishAsyncMaxPending(2*count)))
 	log.SetLogger(slog.New(slog.NewTextHandler(logged, nil)))
 	for i := range count {
 		status := []string{"100", "404", "408", "409", "503"}[i%5]

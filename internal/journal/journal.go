@@ -46,31 +46,23 @@ type Journal struct {
 // SetLogger sets where readers log the failures that they recover from. Call it before any other method.
 func (j *Journal) SetLogger(logger *slog.Logger) { j.logger = logger }
 
-type Option func(*Journal)
-
-// InDomain opens or creates the logs in a JetStream domain.
-func InDomain(domain Domain) Option { return func(j *Journal) { j.domain = domain } }
-
-// Open opens a cluster's existing logs, and changes nothing.
-func Open(ctx context.Context, conn *nats.Conn, cluster events.Cluster, options ...Option) (*Journal, error) {
-	return open(ctx, conn, cluster, options, (*Journal).findStreams)
+// Open opens a cluster's existing logs, and changes nothing. The domain may be empty.
+func Open(ctx context.Context, conn *nats.Conn, cluster events.Cluster, domain Domain) (*Journal, error) {
+	return open(ctx, conn, cluster, domain, (*Journal).findStreams)
 }
 
 // Create opens a cluster's logs for a server, and creates any missing stream. Each gets at least the given
 // number of replicas. An existing stream keeps its operator's settings, and is refused if they could lose data.
-func Create(ctx context.Context, conn *nats.Conn, cluster events.Cluster, replicas int, options ...Option) (*Journal, error) {
-	return open(ctx, conn, cluster, options, func(j *Journal, ctx context.Context) error {
+func Create(ctx context.Context, conn *nats.Conn, cluster events.Cluster, replicas int, domain Domain) (*Journal, error) {
+	return open(ctx, conn, cluster, domain, func(j *Journal, ctx context.Context) error {
 		j.forServer = true
 		return j.makeStreams(ctx, replicas)
 	})
 }
 
-func open(ctx context.Context, conn *nats.Conn, cluster events.Cluster, options []Option, prepare func(*Journal, context.Context) error) (*Journal, error) {
-	j := &Journal{cluster: cluster, logger: slog.New(slog.DiscardHandler)}
+func open(ctx context.Context, conn *nats.Conn, cluster events.Cluster, domain Domain, prepare func(*Journal, context.Context) error) (*Journal, error) {
+	j := &Journal{cluster: cluster, domain: domain, logger: slog.New(slog.DiscardHandler)}
 	j.commitSubjects.pattern.Store(new(j.defaultCommitPattern()))
-	for _, apply := range options {
-		apply(j)
-	}
 	if err := cmp.Or(cluster.Check(), j.domain.Check()); err != nil {
 		return nil, err
 	}

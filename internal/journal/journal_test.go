@@ -16,18 +16,18 @@ import (
 
 func TestOpenAndCreate(t *testing.T) {
 	l := newLogs(t)
-	if _, err := journal.Open(t.Context(), l.conn, "other"); !errors.Is(err, journal.ErrNoCluster) {
+	if _, err := journal.Open(t.Context(), l.conn, "other", ""); !errors.Is(err, journal.ErrNoCluster) {
 		t.Errorf("opening a cluster that was never served: %v", err)
 	}
 	config := must(l.js.Stream(t.Context(), cluster.InputStream())).CachedInfo().Config
 	config.MaxBytes = 1 << 20
 	must(l.js.UpdateStream(t.Context(), config))
-	must(journal.Create(t.Context(), l.conn, cluster, 0))
+	must(journal.Create(t.Context(), l.conn, cluster, 0, ""))
 	if got := must(l.js.Stream(t.Context(), config.Name)).CachedInfo().Config.MaxBytes; got != config.MaxBytes {
 		t.Errorf("the operator's limit became %d", got)
 	}
 	must(l.js.CreateStream(t.Context(), jetstream.StreamConfig{Name: "OTHER_IN", Subjects: []string{"orders.>"}}))
-	if _, err := journal.Create(t.Context(), l.conn, "other", 0); err == nil || !strings.Contains(err.Error(), "OTHER_IN: its subjects") {
+	if _, err := journal.Create(t.Context(), l.conn, "other", 0, ""); err == nil || !strings.Contains(err.Error(), "OTHER_IN: its subjects") {
 		t.Errorf("taking over an unrelated stream: %v", err)
 	}
 }

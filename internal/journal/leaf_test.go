@@ -28,7 +28,7 @@ func TestInputsThatCannotCrossALinkWholeAreStillRead(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), 40*time.Second)
 			defer cancel()
 			hub, leaf := brokertest.HubAndLeaf(t)
-			log := must(journal.Create(ctx, brokertest.Connect(t, leaf.ClientURL()), cluster, 0, journal.InDomain("hub")))
+			log := must(journal.Create(ctx, brokertest.Connect(t, leaf.ClientURL()), cluster, 0, "hub"))
 			last, read := store(brokertest.Dial(t, hub.Addr().String())), uint64(0)
 			for record, err := range log.Read(ctx, journal.InputLog, 0, last) {
 				read++
@@ -47,7 +47,7 @@ func TestInputsThatCannotCrossALinkWholeAreStillRead(t *testing.T) {
 func TestAnInputThatWouldDropTheLinkIsNotStored(t *testing.T) {
 	t.Parallel()
 	hub, leaf := brokertest.HubAndLeaf(t)
-	must(journal.Create(t.Context(), brokertest.Connect(t, leaf.ClientURL()), cluster, 0, journal.InDomain("hub")))
+	must(journal.Create(t.Context(), brokertest.Connect(t, leaf.ClientURL()), cluster, 0, "hub"))
 	traced := brokertest.Header("Nats-Trace-Dest: foo") // which the hub lengthens
 	if seq := brokertest.Dial(t, hub.Addr().String()).Store("allot.in.request.joe", traced, make([]byte, 1<<20-len(traced))); seq != 0 {
 		t.Errorf("it was stored as input %d", seq)

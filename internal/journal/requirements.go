@@ -29,8 +29,8 @@ const (
 
 // CheckBroker returns an error that names each setting of the broker that a server cannot work with.
 // It changes nothing, but a failed check may close the connection.
-func CheckBroker(ctx context.Context, conn *nats.Conn, cluster events.Cluster, replicas int, options ...Option) error {
-	_, err := open(ctx, conn, cluster, options, func(j *Journal, ctx context.Context) error {
+func CheckBroker(ctx context.Context, conn *nats.Conn, cluster events.Cluster, replicas int, domain Domain) error {
+	_, err := open(ctx, conn, cluster, domain, func(j *Journal, ctx context.Context) error {
 		found := j.serverProblems()
 		account, err := j.accountProblems(ctx, replicas)
 		if err == nil {

@@ -24,7 +24,7 @@ func TestSettingsThatLoseDataAreRefused(t *testing.T) {
 			change(&config)
 			must(0, l.js.DeleteStream(t.Context(), name))
 			must(l.js.CreateStream(t.Context(), config))
-			_, err := journal.Create(t.Context(), l.conn, cluster, 0)
+			_, err := journal.Create(t.Context(), l.conn, cluster, 0, "")
 			return err
 		}
 		for reason, change := range map[string]func(*jetstream.StreamConfig){
@@ -57,7 +57,7 @@ func TestALimitOnTheSizeOfDecisionsIsRefused(t *testing.T) {
 	config := must(l.js.Stream(t.Context(), cluster.DecisionStream())).CachedInfo().Config
 	config.MaxMsgSize = 64 << 10
 	must(l.js.UpdateStream(t.Context(), config))
-	if _, err := journal.Create(t.Context(), l.conn, cluster, 0); !errors.Is(err, journal.ErrSettings) || !strings.Contains(err.Error(), "max_msg_size") {
+	if _, err := journal.Create(t.Context(), l.conn, cluster, 0, ""); !errors.Is(err, journal.ErrSettings) || !strings.Contains(err.Error(), "max_msg_size") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -79,7 +79,7 @@ func (c olderConn) Read(data []byte) (int, error) {
 func TestAnOldBrokerIsRefused(t *testing.T) {
 	conn := must(nats.Connect(brokertest.Outside(t, "jetstream {}").ClientURL(), nats.SetCustomDialer(olderConn{})))
 	defer conn.Close()
-	if err := journal.CheckBroker(t.Context(), conn, cluster, 1); !errors.Is(err, journal.ErrSettings) || !strings.Contains(err.Error(), "version is 2.11") {
+	if err := journal.CheckBroker(t.Context(), conn, cluster, 1, ""); !errors.Is(err, journal.ErrSettings) || !strings.Contains(err.Error(), "version is 2.11") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -100,7 +100,7 @@ func TestALimitIsNeverSetBelowWhatTheLogHolds(t *testing.T) {
 
 func TestADuplicateWindowThatAllowsNoStreamIsRefused(t *testing.T) {
 	conn := brokertest.Connect(t, brokertest.Outside(t, `jetstream {limits {duplicate_window: "50ms"}}`).ClientURL())
-	if _, err := journal.Create(t.Context(), conn, cluster, 0); !errors.Is(err, journal.ErrSettings) || !strings.Contains(err.Error(), "duplicate_window") {
+	if _, err := journal.Create(t.Context(), conn, cluster, 0, ""); !errors.Is(err, journal.ErrSettings) || !strings.Contains(err.Error(), "duplicate_window") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -119,7 +119,7 @@ func (s *Server) checkBroker(ctx context.Context) error {
 	if s.options.Connect == nil {
 		return nil
 	}
-	return journal.CheckBroker(ctx, s.conn, s.options.Cluster, s.options.Replicas, journal.InDomain(s.options.Domain))
+	return journal.CheckBroker(ctx, s.conn, s.options.Cluster, s.options.Replicas, s.options.Domain)
 }
 
 // watchForDuplicateLog stops a server that created its own logs because a leaf node's link was down when it started.

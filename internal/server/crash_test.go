@@ -124,7 +124,7 @@ func load(t *testing.T, url string, seed uint64, told *promises) (acknowledged *
 	conn := must(nats.Connect(url, nats.NoReconnect(), nats.ClosedHandler(func(*nats.Conn) { close(closed) })))
 	published := make(chan *nats.Msg, 1<<17)
 	must(conn.ChanSubscribe(cluster.DecisionSubject(">"), published))
-	log := must(journal.Open(ctx, conn, cluster))
+	log := must(journal.Open(ctx, conn, cluster, ""))
 	var senders sync.WaitGroup
 	for stream := range uint64(4) {
 		senders.Go(func() {

@@ -239,7 +239,7 @@ func TestAnUndecidedInputThatMayBeMisframedIsCopied(t *testing.T) {
 	options := write(t).clone(t, false)
 	embedded := must(broker.Start(nil, options.DataDir, freePort, noLog))
 	conn := must(embedded.Connect())
-	must(must(journal.Open(t.Context(), conn, cluster)).Send(t.Context(), "joe", journaltest.Request("undecided", 1)))
+	must(must(journal.Open(t.Context(), conn, cluster, "")).Send(t.Context(), "joe", journaltest.Request("undecided", 1)))
 	conn.Close()
 	embedded.Close()
 	block := damage(options.DataDir, cluster.InputStream(), -1, func(r []byte) { r[20] ^= 2 })

@@ -42,7 +42,7 @@ func (s *served) waitUntilReady() {
 func (s *served) verifyAll() []events.Decision {
 	s.t.Helper()
 	s.conn = brokertest.Connect(s.t, s.ClientURL())
-	s.log = must(journal.Open(s.t.Context(), s.conn, s.cluster))
+	s.log = must(journal.Open(s.t.Context(), s.conn, s.cluster, ""))
 	s.send("last", journaltest.Node(1))
 	return s.verify(0)
 }

@@ -63,7 +63,7 @@ func serve(t testing.TB, options server.Options) *served {
 	}
 	t.Cleanup(func() { _ = s.Close() })
 	s.conn = brokertest.Connect(t, s.ClientURL())
-	s.log = must(journal.Open(t.Context(), s.conn, s.cluster, journal.InDomain(options.Domain)))
+	s.log = must(journal.Open(t.Context(), s.conn, s.cluster, options.Domain))
 	return s
 }
 

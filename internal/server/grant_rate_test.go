@@ -35,7 +35,7 @@ func decideWithDebt(t *testing.T, log *journal.Journal, inputs uint64, debt time
 func TestTheClientCancelsAgainWhenItWasTooFast(t *testing.T) {
 	t.Parallel()
 	conn := brokertest.Start(t)
-	log := must(journal.Create(t.Context(), conn, cluster, 0))
+	log := must(journal.Create(t.Context(), conn, cluster, 0, ""))
 	must(log.Send(t.Context(), "n1", journaltest.Node(100)))
 	decideWithDebt(t, log, must(log.Send(t.Context(), "joe", journaltest.Request("wide", 100))), 48*time.Second)
 	options, _ := peer(t, conn.ConnectedUrl(), "a", never)

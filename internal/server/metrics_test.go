@@ -22,7 +22,7 @@ func TestARestartCountsOnlyWhatIsNew(t *testing.T) {
 	s.settle()
 	s.close()
 
-	must(must(journal.Open(t.Context(), conn, cluster)).Send(t.Context(), "joe", journaltest.Request("meanwhile", 1)))
+	must(must(journal.Open(t.Context(), conn, cluster, "")).Send(t.Context(), "joe", journaltest.Request("meanwhile", 1)))
 	s = serve(t, options)
 	s.send("joe", journaltest.Request("after", 1))
 	s.settle()

@@ -73,7 +73,7 @@ func TestAServerWorksWithinABrokersLimits(t *testing.T) {
 			t.Parallel()
 			url := brokertest.Outside(t, config).ClientURL()
 			unserved := &served{t: t, conn: brokertest.Connect(t, url)}
-			must(journal.Create(t.Context(), unserved.conn, cluster, 1))
+			must(journal.Create(t.Context(), unserved.conn, cluster, 1, ""))
 			unserved.changeInputLog(func(c *jetstream.StreamConfig) {
 				c.ConsumerLimits = jetstream.StreamConsumerLimits{InactiveThreshold: 5 * time.Second, MaxAckPending: 1}
 			})
@@ -173,7 +173,7 @@ func TestOfTwoSetsOfLogsOnlyTheLongerIsServed(t *testing.T) {
 	if _, err := server.Start(t.Context(), onLeaf); !errors.Is(err, journal.ErrDuplicateLog) {
 		t.Errorf("starting it again gave %v", err)
 	}
-	if err := journal.CheckBroker(t.Context(), js.Conn(), cluster, 1); err != nil {
+	if err := journal.CheckBroker(t.Context(), js.Conn(), cluster, 1, ""); err != nil {
 		t.Errorf("the hub was refused: %v", err)
 	}
 }

@@ -217,7 +217,7 @@ func TestDamagedCheckpointsAreNeverReliedOn(t *testing.T) {
 	s.audit()
 	s.close()
 	s.conn = brokertest.Connect(t, url)
-	s.log = must(journal.Open(t.Context(), s.conn, cluster))
+	s.log = must(journal.Open(t.Context(), s.conn, cluster, ""))
 	for _, c := range must(s.log.Usable(t.Context())) {
 		s.damage(c)
 	}
@@ -230,7 +230,7 @@ func TestDamagedCheckpointsAreNeverReliedOn(t *testing.T) {
 func TestLogsThatCannotBeTrimmedAreRefused(t *testing.T) {
 	t.Parallel()
 	conn := brokertest.Start(t)
-	must(journal.Create(t.Context(), conn, cluster, 0))
+	must(journal.Create(t.Context(), conn, cluster, 0, ""))
 	js := must(jetstream.New(conn))
 	config := must(js.Stream(t.Context(), cluster.InputStream())).CachedInfo().Config
 	config.DenyPurge = true

@@ -119,7 +119,7 @@ func (s *Server) openLogs(ctx context.Context) (err error) {
 	if s.options.Replicas > 1 && s.options.Domain == "" && s.conn.IsConnected() && s.conn.ConnectedClusterName() == "" {
 		return fmt.Errorf("--replicas %d takes a NATS cluster, and %s is a server on its own", s.options.Replicas, s.conn.ConnectedAddr())
 	}
-	log, err := journal.Create(ctx, s.conn, s.options.Cluster, s.options.Replicas, journal.InDomain(s.options.Domain))
+	log, err := journal.Create(ctx, s.conn, s.options.Cluster, s.options.Replicas, s.options.Domain)
 	if err != nil {
 		return err
 	}

@@ -29,7 +29,7 @@ import (
 // checkpoints as far apart as a server allows. 5,000 nodes run 20,000 requests at a time. CPU time includes the broker's.
 func BenchmarkAt(b *testing.B) {
 	conn := brokertest.Start(b)
-	log, store := must(journal.Create(b.Context(), conn, cluster, 0)), newStore(b)
+	log, store := must(journal.Create(b.Context(), conn, cluster, 0, "")), newStore(b)
 	present, checkpoints := longLog(b.Context(), 1_000_000, must(jetstream.New(conn)), log, store)
 	present.SetPast(past.NewRebuilder(past.Options{
 		Present: present, Log: log, Checkpoints: store,

@@ -50,7 +50,7 @@ type world struct {
 
 func newWorld(t *testing.T, seed uint64) *world {
 	conn := brokertest.Start(t)
-	w := &world{Journal: must(journal.Create(t.Context(), conn, cluster, 0)), store: newStore(t)}
+	w := &world{Journal: must(journal.Create(t.Context(), conn, cluster, 0, "")), store: newStore(t)}
 	live := allocator.New()
 	w.inputs = workload.Generate(seed, func(in events.Input) []events.Decision {
 		step := live.Step(in)

@@ -61,7 +61,7 @@ func BenchmarkRequests(b *testing.B) {
 
 func newLive(b *testing.B, programs string, replicas int) *live {
 	l := &live{served: serveOn(b, programs, replicas)}
-	l.bare = must(journal.Create(b.Context(), l.conn, bareCluster, replicas))
+	l.bare = must(journal.Create(b.Context(), l.conn, bareCluster, replicas, ""))
 	must(l.client.Configure(b.Context(), &events.Config{NodeTimeout: new(longTimeout)}))
 	nodes := make([]client.Input, usual.nodes)
 	for i := range nodes {

@@ -47,7 +47,7 @@ func serve(b *testing.B, programs, data string, flags ...string) *served {
 	s.conn = must(nats.Connect(urls[0], nats.NoReconnect()))
 	b.Cleanup(s.conn.Close)
 	s.js = must(jetstream.New(s.conn, jetstream.WithPublishAsyncMaxPending(pipelined)))
-	s.log = must(journal.Open(b.Context(), s.conn, cluster))
+	s.log = must(journal.Open(b.Context(), s.conn, cluster, ""))
 	return s
 }
 

@@ -92,7 +92,7 @@ func seed(b *testing.B, of size) string {
 	defer embedded.Close()
 	conn := must(embedded.Connect())
 	defer conn.Close()
-	log, js := must(journal.Create(ctx, conn, cluster, 0)), must(jetstream.New(conn))
+	log, js := must(journal.Create(ctx, conn, cluster, 0, "")), must(jetstream.New(conn))
 	// An empty stream continues from the sequence that it is purged to.
 	for name, last := range map[string]uint64{cluster.InputStream(): a.Position().Seq, cluster.DecisionStream(): a.Position().N} {
 		must(0, must(js.Stream(ctx, name)).Purge(ctx, jetstream.WithPurgeSequence(last+1)))

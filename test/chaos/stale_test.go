@@ -40,7 +40,7 @@ func TestAServerDoubtsAReplicaThatMayBeBehind(t *testing.T) {
 func (c *cluster) createLogs() (log *journal.Journal) {
 	c.await("the logs are made", func(context.Context) bool {
 		var err error
-		log, err = journal.Create(c.t.Context(), c.conn, events.DefaultCluster, replicas)
+		log, err = journal.Create(c.t.Context(), c.conn, events.DefaultCluster, replicas, "")
 		return err == nil
 	})
 	c.awaitHealth()

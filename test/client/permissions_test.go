@@ -117,6 +117,6 @@ func TestADeniedCallFailsWithoutWaiting(t *testing.T) {
 	conn, err := nats.Connect(url, nats.UserInfo("n1", "test"), nats.CustomInboxPrefix(events.InboxPrefix("n1")))
 	check(t, err)
 	defer conn.Close()
-	_, err = journal.Open(ctx, conn, events.DefaultCluster)
+	_, err = journal.Open(ctx, conn, events.DefaultCluster, "")
 	wantDenied("the logs", err)
 }

@@ -30,7 +30,7 @@ func (c *cluster) trim(user *client.Client) events.Moment {
 	c.t.Helper()
 	now, conn := must(user.Now(c.ctx)), brokertest.Connect(c.t, c.ClientURL())
 	defer conn.Close()
-	log := must(journal.Open(c.ctx, conn, events.DefaultCluster))
+	log := must(journal.Open(c.ctx, conn, events.DefaultCluster, ""))
 	state, at := allocator.New(), journal.Position{}
 	steps := journal.NewStepReader(c.ctx, log, at)
 	defer steps.Close()

@@ -17,7 +17,7 @@ import (
 // It returns a checkpoint at each multiple of every, and shares none of them.
 func Fill(t testing.TB, conn *nats.Conn, inputs []events.Message, every uint64) (*journal.Journal, []*snapshot.Checkpoint) {
 	ctx := t.Context()
-	log, js := Must(journal.Create(ctx, conn, events.DefaultCluster, 0)), Must(jetstream.New(conn))
+	log, js := Must(journal.Create(ctx, conn, events.DefaultCluster, 0, "")), Must(jetstream.New(conn))
 	for _, m := range inputs {
 		Must(js.Publish(ctx, m.Subject, m.Data))
 	}

@@ -135,7 +135,7 @@ func (l *linter) fractions(q *queue, partition string, share events.PartitionSha
 	default:
 		own.guarantee = parent.guarantee * (1 - siblings.fraction) * claim / siblings.weight
 	}
-	if partition != events.DefaultPartition && q.parent.parent != nil && isNothing(shareOn(q.parent.own, partition).Capacity) {
+	if partition != events.DefaultPartition && q.parent.parent != nil && shareOn(q.parent.own, partition).Capacity.IsNothing() {
 		l.warnf(path, "%s is guaranteed nothing%s: its parent has no capacity there", q.name, on(partition))
 	}
 	// Only percentages are checked: a weight has no fixed size, so capping it with a max is reasonable.
@@ -145,10 +145,6 @@ func (l *linter) fractions(q *queue, partition string, share events.PartitionSha
 	}
 	own.guarantee = min(own.guarantee, own.max)
 	return own
-}
-
-func isNothing(share *events.Share) bool {
-	return share.Each == nil && share.All.Number == events.Number{}
 }
 
 // amounts checks a queue's absolute capacity against its max and its parent's capacity.

@@ -27,10 +27,6 @@ func uniform(basis events.Basis, n int) *events.Share {
 	return &events.Share{All: events.Portion{Basis: basis, Number: events.Whole(n)}}
 }
 
-func isNothing(share *events.Share) bool {
-	return share == nil || share.Each == nil && share.All.Number == events.Number{}
-}
-
 // shares imports a queue's capacity and maximum, on the default partition and on each label.
 func (im *importer) shares(q *queue, out *events.Queue) {
 	own := im.shareOn(q, "", q.at)
@@ -39,8 +35,8 @@ func (im *importer) shares(q *queue, out *events.Queue) {
 	if q.flexible {
 		out.Capacity = own.Capacity // both default to 1w
 	}
-	guaranteed := out.Capacity == nil || !isNothing(out.Capacity) || len(out.OnPartition) > 0
-	if q.isLeaf() && !guaranteed && (out.Max == nil || !isNothing(out.Max)) {
+	guaranteed := out.Capacity == nil || !out.Capacity.IsNothing() || len(out.OnPartition) > 0
+	if q.isLeaf() && !guaranteed && (out.Max == nil || !out.Max.IsNothing()) {
 		im.note(differs, "a leaf with no capacity runs work on idle room, where YARN's default limits let it take no app", q.subject())
 	}
 }
@@ -171,7 +167,7 @@ func (im *importer) noteSums(q *queue, out *events.Queue) {
 			add(label, share.Capacity)
 		}
 	}
-	mayBeZero := im.flag(im.key(q, "allow-zero-capacity-sum"), false) || !q.isRoot() && isNothing(out.Capacity)
+	mayBeZero := im.flag(im.key(q, "allow-zero-capacity-sum"), false) || !q.isRoot() && out.Capacity.IsNothing()
 	for _, partition := range slices.Sorted(maps.Keys(sums)) {
 		if sum := sums[partition]; sum < 99.95 && (sum > 0 || partition == events.DefaultPartition && !mayBeZero) {
 			im.note(lenient, "YARN refuses children whose capacities add up to less than 100%; the rest is guaranteed to nobody",

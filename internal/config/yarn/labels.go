@@ -110,7 +110,7 @@ func (im *importer) labelShares(q *queue) events.Map[events.PartitionShare] {
 		if kept {
 			q.labelKeys[label], share = true, im.shareOn(q, stem, at)
 		}
-		if isNothing(share.Capacity) {
+		if share.Capacity.IsNothing() {
 			share.Capacity = nil
 		}
 		if share != (events.PartitionShare{}) {

@@ -19,7 +19,7 @@ func must[T any](value T, err error) T { return journaltest.Must(value, err) }
 // servers returns a function that opens the lease for one of a cluster's servers. Each reports the length of its name as its progress.
 func servers(t *testing.T) func(name string, duration time.Duration) *Lease {
 	t.Parallel()
-	log := must(journal.Create(t.Context(), brokertest.Start(t), events.DefaultCluster, 0))
+	log := must(journal.Create(t.Context(), brokertest.Start(t), events.DefaultCluster, 0, ""))
 	for range 10 {
 		must(log.Send(t.Context(), "", &events.Tick{}))
 	}

@@ -18,7 +18,7 @@ import (
 
 func (c cluster) audit(name string) error {
 	conn := c.conn(name)
-	logs, err := journal.Open(c.ctx, conn, "lab")
+	logs, err := journal.Open(c.ctx, conn, "lab", "")
 	if err != nil {
 		return err
 	}
@@ -48,7 +48,7 @@ func TestAnAdminAuditsATrimmedLog(t *testing.T) {
 	}
 	now, err := user.Now(c.ctx)
 	check(t, err)
-	logs, err := journal.Open(c.ctx, c.conn("root"), "lab")
+	logs, err := journal.Open(c.ctx, c.conn("root"), "lab", "")
 	check(t, err)
 	// Wait until the whole log is trimmed, so that no trim runs during the audit.
 	for polls := time.Tick(50 * time.Millisecond); ; <-polls {

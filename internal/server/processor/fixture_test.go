@@ -35,7 +35,7 @@ func newRig(t *testing.T) *rig {
 	conn := brokertest.Start(t)
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	t.Cleanup(cancel)
-	return &rig{t: t, ctx: ctx, js: must(jetstream.New(conn)), log: must(journal.Create(ctx, conn, cluster, 0))}
+	return &rig{t: t, ctx: ctx, js: must(jetstream.New(conn)), log: must(journal.Create(ctx, conn, cluster, 0, ""))}
 }
 
 func newProcessor(log Log) *Processor {

@@ -60,7 +60,7 @@ func TestALogCutAfterAnyDecisionEndsTheSame(t *testing.T) {
 		if err := r.js.DeleteStream(r.ctx, cluster.DecisionStream()); err != nil {
 			t.Fatal(err)
 		}
-		must(journal.Create(r.ctx, r.js.Conn(), cluster, 0))
+		must(journal.Create(r.ctx, r.js.Conn(), cluster, 0, ""))
 		for i := range cut {
 			must(r.log.Append(r.ctx, uint64(i), records[i:i+1]))
 		}

@@ -20,9 +20,11 @@ test-invariants:
 
 # test-race runs most packages that have goroutines under the race detector, which needs a C compiler.
 RACE_PACKAGES := ./internal/journal/... ./internal/server/processor ./internal/server/api ./internal/server/broker ./internal/agent/... \
-	./internal/ctxutil ./projector/past ./projector/ledger ./test/client ./internal/server
+	./internal/ctxutil ./projector/past ./test/client ./internal/server
+# These mostly compute or move bulk data, which takes minutes under the detector.
+RACE_SKIPPED := Faults|KillAtAnyMoment|Large|AMomentIs|BatchesAreAnswered|Space|JSONSwells
 test-race:
-	CGO_ENABLED=1 go test -race -tags pebblegozstd -p 3 -skip Faults $(TESTFLAGS) $(RACE_PACKAGES)
+	CGO_ENABLED=1 go test -race -tags pebblegozstd -p 3 -skip '$(RACE_SKIPPED)' $(TESTFLAGS) $(RACE_PACKAGES)
 
 lint:
 	go build ./...

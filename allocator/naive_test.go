@@ -83,5 +83,14 @@ func check(c *checker.Checker, steps ...[]events.Decision) error {
 
 func TestSatisfiesTheChecker(t *testing.T) {
 	t.Parallel()
-	forEachSeed(t, func(h *history) error { return check(checker.New(), h.steps...) })
+	forEachSeed(t, func(h *history) error {
+		a, c := allocator.New(), checker.New()
+		for _, in := range h.inputs {
+			step := a.Step(in)
+			if err := cmp.Or(check(c, step), a.CheckSettled(step)); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }

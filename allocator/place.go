@@ -53,8 +53,8 @@ func (a *Allocator) grantAlone() {
 func (a *Allocator) grantAll() bool {
 	before := a.s.N
 	for a.search() {
-		if found := &a.placer; !a.reserveAhead(found.found) {
-			a.grant(a.yieldToPriority(placement{found.found.Request, found.nodes}))
+		if found := a.placer.found; !a.reserveAhead(found) {
+			a.grant(a.yieldToPriority(placement{found.Request, a.placer.nodes}))
 		}
 	}
 	return a.s.N != before

@@ -51,10 +51,11 @@ type script struct {
 }
 
 func newScript(large bool) *script {
-	if large {
-		return &script{Allocator: allocator.New(), checker: checker.New()}
+	s := &script{Allocator: allocator.New(), checker: checker.New()}
+	if !large {
+		s.model = naive.New()
 	}
-	return &script{Allocator: allocator.New(), checker: checker.New(), model: naive.New()}
+	return s
 }
 
 func (s *script) command(t *testing.T, d *datadriven.TestData) string {

@@ -30,7 +30,7 @@ type storm struct {
 
 type stormRequest struct {
 	*events.Accepted
-	running, done int
+	running, stopping, done int
 	// owed counts the allocations that work has been stopped for, and that must start by the deadline.
 	owed     int
 	deadline events.Time
@@ -67,7 +67,7 @@ func (s *storm) send(sender string, body events.Body) {
 		s.observe(d.Fact)
 	}
 	for id, r := range s.requests {
-		if r.Gang && r.running > 0 && r.running+r.done != r.Count {
+		if r.Gang && r.running > r.stopping && r.running+r.done != r.Count {
 			s.failf("only %d of the gang %s run", r.running, id)
 		}
 		if r.owed > 0 && r.deadline <= s.now {
@@ -92,8 +92,12 @@ func (s *storm) observe(fact events.Fact) {
 		if r.running, r.done = r.running-1, r.done+1; f.Requeued {
 			r.done = 0
 		}
+		if s.running[f.Allocation].stopping {
+			r.stopping--
+		}
 		delete(s.running, f.Allocation)
 	case *events.Preempting:
+		s.requests[f.Request].stopping++
 		s.preemptions++
 		s.running[f.Allocation].stopping, s.running[f.Allocation].ends = true, s.now.Add(seconds(s.IntN(25)))
 	case *events.Reserved:

@@ -28,12 +28,13 @@ func (a *Allocator) complete(c *events.Complete) *events.Error {
 	return nil
 }
 
-// end releases an allocation, and the rest of its gang if that cannot go on without it.
+// end releases an allocation, and the rest of its gang if that cannot go on without it. Members that
+// have been told to stop keep their grace: one of them may be saving the gang's work.
 func (a *Allocator) end(id state.AllocationID, reason events.ReleaseReason, exitCode int) {
-	request := a.s.Allocation(id).Request
+	request, warned := a.s.Allocation(id).Request, a.s.Allocation(id).Stopping != ""
 	r := a.s.Request(request)
 	a.release(id, reason, exitCode)
-	if r.Gang && (interrupted(reason) || exitCode != 0) {
+	if r.Gang && !warned && (interrupted(reason) || exitCode != 0) {
 		if !interrupted(reason) {
 			reason = events.ReleaseReleased
 		}
@@ -44,8 +45,10 @@ func (a *Allocator) end(id state.AllocationID, reason events.ReleaseReason, exit
 
 // repairGang finishes what a cut-short step was doing to a gang: starting it, warning it or ending it.
 func (a *Allocator) repairGang(r *state.Request) {
-	switch {
-	case r.Pending() > 0:
+	switch stopping := a.s.Allocation(r.Allocations.First).Stopping; {
+	case stopping != "":
+		a.warn(r.Allocations.Last, stopping, "")
+	case r.Missing() > 0:
 		a.releaseAll(r, events.ReleaseLost)
 		if r.Ended > 0 {
 			// Some members have ended and will not run again, so the rest can never start.
@@ -53,8 +56,6 @@ func (a *Allocator) repairGang(r *state.Request) {
 		}
 	case r.Outcome != events.OutcomeCompleted && r.Outcome != events.OutcomeCancelled:
 		a.releaseAll(r, events.ReleaseReleased)
-	case a.s.Allocation(r.Allocations.First).Stopping != "":
-		a.warn(r.Allocations.Last, a.s.Allocation(r.Allocations.First).Stopping, "")
 	}
 }
 
@@ -74,8 +75,20 @@ func (a *Allocator) release(id state.AllocationID, reason events.ReleaseReason, 
 	overran := interrupted(reason) && allocation.Stopping == events.StopMaxRun
 	a.emit(&events.Released{
 		Grant: a.s.Grant(r, allocation.K, a.s.Node(allocation.Node)), Started: allocation.Started,
-		ExitCode: exitCode, Reason: reason, Requeued: r.Requeue && interrupted(reason) && !overran, Overran: overran,
+		ExitCode: exitCode, Reason: reason, Requeued: !overran && runsAgain(r, reason), Overran: overran,
 	})
+}
+
+// runsAgain reports whether an allocation that ends for some reason is to be replaced. The first
+// member of a gang that fails or is interrupted settles that for all the members that end after it.
+func runsAgain(r *state.Request, reason events.ReleaseReason) bool {
+	switch {
+	case !r.Requeue || reason == events.ReleaseCancelled || r.Gang && r.Outcome != events.OutcomeCompleted:
+		return false
+	case r.Gang && r.Missing() > 0:
+		return true
+	}
+	return interrupted(reason)
 }
 
 // loseAll releases some allocations as lost. It skips those that have meanwhile been released with their gang.

@@ -140,7 +140,7 @@ type Released struct {
 	Started  Time          `json:"started"`
 	ExitCode int           `json:"exit_code"`
 	Reason   ReleaseReason `json:"reason"`
-	// Requeued is true if the request now waits for an allocation to replace this one.
+	// Requeued is true if another allocation is to replace this one. A gang waits for that once its last member has gone.
 	Requeued bool `json:"requeued,omitempty"`
 	// Overran is true if the allocation was stopped at max_run. Its request then fails.
 	Overran bool `json:"overran,omitempty"`

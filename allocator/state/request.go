@@ -50,8 +50,16 @@ type Progress struct {
 	Leader string `json:"leader,omitempty"`
 }
 
-// Pending counts the allocations that wait.
-func (r *Request) Pending() int { return int(max(0, r.Count-r.Ended-r.Running)) }
+// Missing counts the allocations that neither run nor have ended for good.
+func (r *Request) Missing() int { return int(max(0, r.Count-r.Ended-r.Running)) }
+
+// Pending counts the allocations that wait. A gang waits whole, so none of it does while any member runs.
+func (r *Request) Pending() int {
+	if r.Gang && r.Running > 0 {
+		return 0
+	}
+	return r.Missing()
+}
 
 // GangSize is how many allocations must start at once. It is 1 unless the request is a gang.
 func (r *Request) GangSize() int {

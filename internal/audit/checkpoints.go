@@ -8,6 +8,7 @@ import (
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/allocator/state"
+	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/audit/checker"
 	"github.com/allot/allot/snapshot"
 )
@@ -89,7 +90,7 @@ func firstUnequal[T any](xs, ys []T) [2]string {
 
 // checkerState converts an image for the checker, which does not import the allocator's types.
 func checkerState(image *state.Image) checker.State {
-	s := checker.State{Input: image.Header.Seq, N: image.Header.N, Time: image.Header.Now, Config: image.Header.Config}
+	s := checker.State{Input: image.Header.Seq, N: image.Header.N, Time: image.Header.Now, Config: image.Header.Config, Rules: image.Header.Rules}
 	for _, n := range image.Nodes {
 		if n.Live && n.Description != nil {
 			s.Nodes = append(s.Nodes, *n.Description)
@@ -99,7 +100,7 @@ func checkerState(image *state.Image) checker.State {
 		p := r.Progress
 		request := checker.Request{
 			Accepted: r.Accepted, Born: p.Born, AppBorn: r.AppBorn, WaitingSince: p.WaitingSince,
-			Granted: p.Granted, Ended: int(p.Ended), Vetoed: p.Veto != state.Veto{},
+			Granted: p.Granted, Ended: int(p.Ended), Vetoed: p.Veto != state.Veto{}, Spoilt: p.Outcome != events.OutcomeCompleted,
 		}
 		if v := r.Reservation; v != nil {
 			request.Reservation, request.Stalled = &v.Reserved.Reservation, v.Stalled

@@ -37,7 +37,7 @@ func (a *auditor) checkRules(e *entry, d *events.Decision) (err error) {
 	case isUpgrade && (upgraded.Rules != e.rules || e.rules <= a.rules):
 		return a.differ(e, nil, "decision %d, of rules version %d, is no upgrade from version %d to %d", e.n, e.rules, a.rules, upgraded.Rules)
 	case a.rules == 0:
-		a.checker, err = checker.Resume(checker.State{Config: state.FirstConfig(e.rules)})
+		a.checker, err = checker.Resume(checker.State{Config: state.FirstConfig(e.rules), Rules: e.rules})
 	case !isUpgrade && e.rules != a.rules:
 		return a.differ(e, nil, "decision %d is of rules version %d and the one before it of version %d, with no upgrade between them", e.n, e.rules, a.rules)
 	}

@@ -167,9 +167,13 @@ func (j *job) release(ctx context.Context, r *events.Released) {
 	}
 	j.tasks[r.Allocation].released.Store(true)
 	delete(j.tasks, r.Allocation)
-	switch {
-	case r.Requeued:
+	if r.Requeued {
 		j.lastVeto = ""
+	}
+	switch {
+	case r.Requeued && r.Reason == events.ReleaseCompleted:
+		j.progress(fmt.Sprintf("%s on %s exited with %d, and will start again with its gang", r.Allocation, r.Node, r.ExitCode))
+	case r.Requeued:
 		j.progress(fmt.Sprintf("%s on %s was %s, and will start again", r.Allocation, r.Node, r.Reason))
 	case r.Overran:
 		j.cutShort = fmt.Sprintf("%s overran its queue's max_run, and was stopped", r.Allocation)

@@ -7,6 +7,7 @@ import (
 
 // job is a live request.
 type job struct {
+	gang bool
 	ask  events.Resources
 	runs []trace.Run
 	// taken counts the runs that have started. again lists those that were interrupted, and must start over.

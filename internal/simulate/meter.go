@@ -100,7 +100,7 @@ func (m *meter) accept(f *events.Accepted, runs []trace.Run) *job {
 	if len(m.readings.all) == 0 {
 		m.readings = readings{all: []reading{m.read(m.now)}, gap: 1}
 	}
-	j := &job{ask: f.Resources, runs: runs, submitted: m.now}
+	j := &job{ask: f.Resources, gang: f.Gang, runs: runs, submitted: m.now}
 	j.tallies = [...]*tally{&m.whole, m.byQueue.of(f.Queue), m.byGPUs.of(gpuAskOf(f.Resources))}
 	m.recount(j, f.Count)
 	return j
@@ -109,7 +109,7 @@ func (m *meter) accept(f *events.Accepted, runs []trace.Run) *job {
 // recount sets how many allocations a job wants, and notes whether any of them waits.
 func (m *meter) recount(j *job, count int) {
 	j.count = count
-	waits := j.count > j.running+j.ended
+	waits := j.count > j.running+j.ended && (!j.gang || j.running == 0)
 	switch {
 	case waits && !j.waits:
 		j.waitingSince = m.now
@@ -134,6 +134,8 @@ func (m *meter) stop(j *job, f *events.Released) {
 	j.running--
 	if !f.Requeued {
 		j.ended, j.longest = j.ended+1, max(j.longest, m.now-f.Started)
+	} else if j.gang {
+		j.ended = 0 // the members that were done run again with the rest
 	}
 	m.recount(j, j.count)
 	for _, t := range j.tallies {

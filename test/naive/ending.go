@@ -30,12 +30,12 @@ func interrupts(reason events.ReleaseReason) bool {
 	return reason == events.ReleaseLost || reason == events.ReleasePreempted
 }
 
-// end releases an allocation, unless it has gone with its gang, and the rest of a gang that cannot go on.
+// end releases an allocation, unless it has gone with its gang, and the rest of a gang that cannot go on and has no grace.
 func (a *Allocator) end(x *allocation, reason events.ReleaseReason, exitCode int) {
 	if x.hasLeft() {
 		return
 	}
-	others := without(x.withGang(), x)
+	others := filter(x.withGang(), func(other *allocation) bool { return other != x && !other.isStopping() })
 	a.release(x, reason, exitCode)
 	for _, other := range others {
 		if interrupts(reason) {
@@ -56,9 +56,11 @@ func (x *allocation) withGang() []*allocation {
 
 func (a *Allocator) release(x *allocation, reason events.ReleaseReason, exitCode int) {
 	overran := interrupts(reason) && x.stopping == events.StopMaxRun
+	gangRestarts := x.Gang && x.missing() > 0 && reason != events.ReleaseCancelled
+	gangIsOver := x.Gang && x.outcome != events.OutcomeCompleted
 	fact := &events.Released{
 		Grant: x.grant(), Started: x.started, ExitCode: exitCode, Reason: reason,
-		Requeued: x.Requeue && interrupts(reason) && !overran, Overran: overran,
+		Requeued: x.Requeue && (interrupts(reason) || gangRestarts) && !gangIsOver && !overran, Overran: overran,
 	}
 	a.restartWait(x.request)
 	if fact.Requeued && x.Gang {

@@ -38,7 +38,8 @@ type app struct{ queue, user, name string }
 
 func (r *request) user() string { return r.Request.User() }
 func (r *request) app() app     { return app{r.Queue, r.user(), r.App} }
-func (r *request) pending() int { return max(0, r.Count-r.ended-len(r.running)) }
+func (r *request) missing() int { return max(0, r.Count-r.ended-len(r.running)) }
+func (r *request) pending() int { return r.missing() * one(!r.Gang || len(r.running) == 0) }
 func (r *request) waits() bool  { return r.pending() > 0 }
 
 // unit is how many allocations start at once.

@@ -21,7 +21,7 @@ func (c *Checker) allocate(r *request, f *events.Allocated) error {
 	switch {
 	case n == nil:
 		return fmt.Errorf("the node %s is not live", f.Node)
-	case r.pending() == 0:
+	case r.missing() == 0:
 		return fmt.Errorf("nothing of %s waits", r.Request)
 	case f.Allocation != r.Request.Allocation(r.granted):
 		return fmt.Errorf("the next allocation is %s, not %s", r.Request.Allocation(r.granted), f.Allocation)
@@ -54,16 +54,18 @@ func (c *Checker) release(r *request, f *events.Released) error {
 		return fmt.Errorf("%s does not run", f.Allocation)
 	case f.Started != a.started:
 		return fmt.Errorf("%s started at %d, not at %d", f.Allocation, a.started, f.Started)
-	case !f.Requeued && !r.hasSurplus():
+	}
+	err := cmp.Or(a.checkGrant(f.Grant), c.checkGrace(r, f), c.forgetWarning(r, f))
+	if !f.Requeued && !r.hasSurplus() {
 		r.ended++
 	}
 	if r.Gang {
-		r.loseMember(f)
+		r.loseMember(f, c.previous.Cause)
 	}
 	delete(c.allocations, f.Allocation)
 	delete(a.node.allocations, a)
 	c.charge(a, -1)
-	return cmp.Or(a.checkGrant(f.Grant), c.forgetWarning(r, f))
+	return err
 }
 
 // checkGrant compares what a decision says about an allocation with the checker's own records.

@@ -2,7 +2,7 @@
 //
 //   - Decisions are in order, and agree with each other about what runs and waits.
 //   - No grant overfills a node or a device, exceeds a max, or breaks a constraint.
-//   - Gangs start and stop whole, and reservations do not overlap.
+//   - Gangs start and stop whole, each member has its grace, and reservations do not overlap.
 //   - Work is stopped only for a valid reason, after a warning, and on time.
 //
 // It shares no code with the allocator, and needs no inputs. Its memory grows with the cluster, not with the log.
@@ -19,8 +19,10 @@ type Checker struct {
 	previous events.Decision
 	// answered is true once the current step has a decision other than a preface.
 	answered bool
-	config   *events.Config
-	queues   map[string]*events.Queue // the configured ones, by path
+	// firstRules is true while rules version 1 decides.
+	firstRules bool
+	config     *events.Config
+	queues     map[string]*events.Queue // the configured ones, by path
 
 	nodes       map[string]*node // the live ones
 	requests    map[events.RequestID]*request
@@ -128,6 +130,8 @@ func (c *Checker) apply(fact events.Fact) error {
 		}
 	case *events.Configured:
 		return c.configure(f.Config)
+	case *events.Upgraded:
+		c.firstRules = false
 	}
 	return nil
 }

@@ -27,7 +27,7 @@ func (r *request) checkMember(f *events.Allocated) error {
 		r.leader, r.broken = f.Grant, false
 	}
 	switch {
-	case r.ended > 0 || r.broken:
+	case r.ended > 0 || r.broken || r.warned > 0:
 		return fmt.Errorf("only part of the gang %s is started again", r.Request)
 	case f.Rank == nil || *f.Rank != r.running || f.Leader != r.leader.Node:
 		return fmt.Errorf("it should have the rank %d, and the leader %s", r.running, r.leader.Node)
@@ -37,20 +37,39 @@ func (r *request) checkMember(f *events.Allocated) error {
 	return nil
 }
 
-// loseMember records the release of a gang's member.
-func (r *request) loseMember(f *events.Released) {
-	r.broken = r.broken || interrupted(f) || f.ExitCode != 0
+// checkGrace fails if a member that was told to stop is released early along with another. One input
+// reports the end of only one member, unless it loses a node or cancels the gang. Rules 1 released them all.
+func (c *Checker) checkGrace(r *request, f *events.Released) error {
+	warning := c.warnings[f.Allocation]
+	early := warning != nil && c.now() < warning.Deadline && f.Reason != events.ReleaseLost && f.Reason != events.ReleaseCancelled
+	if early && r.leftIn == c.previous.Cause && !c.firstRules {
+		return fmt.Errorf("%s is released with another of its gang, and its grace lasts until %d", f.Allocation, warning.Deadline)
+	}
+	return nil
+}
+
+// runsAgain reports whether a released allocation should be replaced, if it has not overrun. A gang's member shares the fate of any before it.
+func (r *request) runsAgain(f *events.Released) bool {
+	if r.Gang && r.missing() > 0 {
+		return r.Requeue && f.Reason != events.ReleaseCancelled
+	}
+	return r.Requeue && interrupted(f) && !r.broken
+}
+
+// loseMember records the release of a gang's member, in the step of an input.
+func (r *request) loseMember(f *events.Released, input uint64) {
+	r.broken, r.leftIn = r.broken || interrupted(f) || f.ExitCode != 0, input
 	if f.Requeued {
 		r.ended = 0 // members that had completed run again with the rest
 	}
 }
 
-// checkWhole fails if a step has left a gang partly waiting, partly running or partly warned.
+// checkWhole fails if a step has left a gang partly waiting, partly running or partly warned. Members may run on alone only in their grace.
 func (r *request) checkWhole() error {
 	switch {
-	case !r.Gang:
-	case r.pending() > 0 && r.pending() < r.Count:
-		return fmt.Errorf("only %d of the gang %s wait, and %d run", r.pending(), r.Request, r.running)
+	case !r.Gang || r.running > 0 && r.warned == r.running:
+	case r.missing() > 0 && r.missing() < r.Count:
+		return fmt.Errorf("only %d of the gang %s wait, and %d run", r.missing(), r.Request, r.running)
 	case r.broken && r.running > 0:
 		return fmt.Errorf("the gang %s has lost a member, and %d still run", r.Request, r.running)
 	case r.warned > 0 && r.warned < r.running:

@@ -21,6 +21,7 @@ type request struct {
 
 	leader events.Grant // of a gang, when it last started
 	broken bool         // a member has since failed or been interrupted
+	leftIn uint64       // the input in whose step a member was last released
 }
 
 type appKey struct{ queue, user, name string }
@@ -35,8 +36,16 @@ type app struct {
 // started reports whether the app counts as running, which it also does while room is held for it.
 func (a *app) started() bool { return a.running+a.holds > 0 }
 
-func (r *request) pending() int     { return max(0, r.Count-r.ended-r.running) }
+func (r *request) missing() int     { return max(0, r.Count-r.ended-r.running) }
 func (r *request) hasSurplus() bool { return r.running > 0 && r.ended+r.running > r.Count }
+
+// pending counts the allocations that wait. A gang waits only once all of its members have gone.
+func (r *request) pending() int {
+	if r.Gang && r.running > 0 {
+		return 0
+	}
+	return r.missing()
+}
 
 func (c *Checker) accept(f *events.Accepted) error {
 	if c.requests[f.Request] != nil {

@@ -12,6 +12,8 @@ type State struct {
 	Input, N uint64
 	Time     events.Time
 	Config   *events.Config
+	// Rules is the version that decides next, or 0 for the newest.
+	Rules int
 	// Nodes are the live ones.
 	Nodes       []events.NodeDescription
 	Requests    []Request
@@ -28,6 +30,8 @@ type Request struct {
 	Vetoed         bool
 	Reservation    *events.Reservation
 	Stalled        bool
+	// Spoilt is true if some allocation has ended badly, and is not to be replaced.
+	Spoilt bool
 }
 
 // Allocation is a running allocation. Stopping and Deadline are set if it has been told to stop.
@@ -46,6 +50,7 @@ type Allocation struct {
 func Resume(s State) (*Checker, error) {
 	c := New()
 	c.previous = events.Decision{N: s.N, Cause: s.Input, Time: s.Time, Last: true}
+	c.firstRules = s.Rules == 1
 	if err := c.configure(s.Config); err != nil {
 		return nil, err
 	}
@@ -75,6 +80,7 @@ func (c *Checker) resumeRequest(s *Request) error {
 	r := c.requests[s.Request]
 	r.born, r.app.born, r.waitingSince = s.Born, s.AppBorn, s.WaitingSince
 	r.granted, r.ended, r.vetoed = s.Granted, s.Ended, s.Vetoed
+	r.broken = r.Gang && s.Spoilt
 	if s.Reservation == nil {
 		return nil
 	}

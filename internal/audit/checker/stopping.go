@@ -102,7 +102,7 @@ func (c *Checker) forgetWarning(r *request, f *events.Released) error {
 		return fmt.Errorf("overran should be %t", overran)
 	case f.Requeued && !r.Requeue:
 		return fmt.Errorf("%s is to run at most once", f.Allocation)
-	case f.Requeued != (r.Requeue && interrupted(f) && !overran):
+	case f.Requeued != (r.runsAgain(f) && !overran):
 		return fmt.Errorf("requeued should be %t", !f.Requeued)
 	}
 	return nil

@@ -16,7 +16,7 @@ var everyRule = map[events.Kind][]string{
 	events.KindVetoed: {
 		"never_fits", "limit", "delayed", "no_room", "preempting", "more nodes help: false", "more nodes help: true",
 		"queue_max", "user_limit", "app_limit", "strict_order", "gang", "headroom is reserved",
-		"partition", "dedicated", "constraint", "maintenance", "spread", "insufficient", "reserved", "locality", "borrow_wait",
+		"partition", "dedicated", "constraint", "maintenance", "spread", "same", "insufficient", "reserved", "locality", "borrow_wait",
 	},
 	events.KindRejected: {
 		"malformed", "unknown_key", "invalid", "too_large", "bad_subject", "not_found", "forbidden", "conflict", "queue_limit",
@@ -44,7 +44,7 @@ var everyRule = map[events.Kind][]string{
 func TestRandomLogsReachEveryRule(t *testing.T) {
 	t.Parallel()
 	reached := coverage{}
-	for seed := uint64(1); seed <= 100; seed++ {
+	for seed := uint64(1); seed <= 200; seed++ {
 		a := allocator.New()
 		workload.Generate(seed, func(in events.Input) []events.Decision { return reached.step(a, in) })
 	}

@@ -54,6 +54,7 @@ const (
 	CheckConstraint   Check = "constraint"
 	CheckMaintenance  Check = "maintenance"
 	CheckSpread       Check = "spread"
+	CheckSame         Check = "same"
 	CheckInsufficient Check = "insufficient"
 	CheckReserved     Check = "reserved"
 	CheckLocality     Check = "locality"

@@ -36,7 +36,7 @@ type Request struct {
 	Payload string `json:"payload,omitempty"`
 }
 
-// Constraint is a hard rule about an attribute of nodes. It has just one of In, NotIn and Limit.
+// Constraint is a hard rule about an attribute of nodes. It has just one of In, NotIn, Exists, Limit and Same.
 type Constraint struct {
 	Attribute string `json:"attribute"`
 	// In passes a node that has one of the values.
@@ -45,6 +45,10 @@ type Constraint struct {
 	NotIn Values `json:"not_in,omitempty"`
 	// Limit is the most allocations that the app may have on nodes that share a value of the attribute.
 	Limit int `json:"limit,omitempty"`
+	// Same puts all of the request's allocations on nodes that share a value of the attribute.
+	Same bool `json:"same,omitempty"`
+	// Exists passes a node that has the attribute or, if it is false, one that lacks it.
+	Exists *bool `json:"exists,omitempty"`
 }
 
 // Preference names the hosts and racks that a request prefers. The request waits a short time for them: see [Config.LocalityWait].
@@ -112,13 +116,13 @@ func checkConstraints(constraints []Constraint) *Error {
 	}
 	return checkEach(constraints, func(c Constraint) *Error {
 		given := 0
-		for _, has := range []bool{c.In != nil, c.NotIn != nil, c.Limit != 0} {
+		for _, has := range []bool{c.In != nil, c.NotIn != nil, c.Limit != 0, c.Same, c.Exists != nil} {
 			if has {
 				given++
 			}
 		}
-		if given != 1 || len(c.In)+len(c.NotIn) == 0 && c.Limit < 1 {
-			return invalidf("give just one of in, not_in (each with a value at least) and limit (of 1 or more)")
+		if given != 1 || (c.In != nil || c.NotIn != nil) && len(c.In)+len(c.NotIn) == 0 || c.Limit < 0 {
+			return invalidf("give just one of in, not_in (each with a value at least), limit (of 1 or more), same (true) and exists")
 		}
 		return checkKeyName(c.Attribute).at("attribute")
 	})
@@ -144,7 +148,16 @@ func (r *Request) Digest() string {
 		d = d.text(c.Attribute).list(c.In).list(c.NotIn).number(int64(c.Limit))
 	}
 	prefer := cmp.Or(r.Prefer, &Preference{})
-	sum := sha256.Sum256(d.list(prefer.Hosts).list(prefer.Racks))
+	d = d.list(prefer.Hosts).list(prefer.Racks)
+	for i, c := range r.Constraints {
+		if c.Same {
+			d = d.text("same").number(int64(i))
+		}
+		if c.Exists != nil {
+			d = d.text("exists").number(int64(i)).flag(*c.Exists)
+		}
+	}
+	sum := sha256.Sum256(d)
 	return hex.EncodeToString(sum[:16])
 }
 

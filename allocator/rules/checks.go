@@ -16,6 +16,7 @@ var checks = [...]*Check{
 	&constraint,
 	&maintenance,
 	&spread,
+	&same,
 	&insufficient,
 	&reserved,
 	&locality,

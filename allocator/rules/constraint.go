@@ -7,7 +7,7 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// constraint applies a request's "in" and "not_in" constraints. A node must also have any attribute that the request spreads over.
+// constraint applies a request's "in", "not_in" and "exists" constraints. A node must also have the attribute of a "limit" or a "same".
 //
 // A request that it has stopped is woken when a node joins or changes its attributes.
 var constraint = Check{
@@ -39,7 +39,10 @@ func meets(n *state.Node, q *state.Requirement) bool {
 			return false
 		}
 	}
-	return !Overlap(values, q.NotIn) && (q.Limit == 0 || len(values) > 0)
+	if len(values) == 0 {
+		return !q.Present
+	}
+	return !q.Absent && !Overlap(values, q.NotIn)
 }
 
 // Overlap reports whether two sorted lists have a value in common.

@@ -3,7 +3,7 @@ package rules
 import "github.com/allot/allot/allocator/state"
 
 // A request never fits if it could not start in an empty cluster: on each partition it is over a max, or the eligible nodes are
-// too small for all of its gang. It stays queued and blocks nothing, until the config, a node or its own key changes.
+// proved too small for all of its gang. It stays queued and blocks nothing, until the config, a node or its own key changes.
 
 // WithinMaxes reports whether a request would be within an account's max, and every max above it, if nothing else ran.
 func (c *Cluster) WithinMaxes(r *state.Request, account state.AccountID) bool {

@@ -18,6 +18,10 @@ type Probe struct {
 	// Reach and Racks are for locality. Racks is nil if the request has no preference.
 	Reach Reach
 	Racks PreferredRacks
+	// Domain, if set, keeps a request with "same" constraints to the nodes with these values.
+	Domain Domain
+	// ifEmpty is set by [Probe.IfEmpty].
+	ifEmpty bool
 	// AvoidReserved makes every reserved node fail, for a request that needs a node to reserve.
 	AvoidReserved bool
 }

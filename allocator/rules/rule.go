@@ -14,6 +14,7 @@ const (
 	ReadsLeaf
 	ReadsUser
 	ReadsApp
+	ReadsRequest // which request it is, and so what else of it runs
 	ReadsPriority
 	ReadsEstimate
 	ReadsGangSize
@@ -29,6 +30,7 @@ const (
 type Key struct {
 	Spec                                 *state.Spec
 	Partition, Leaf, User, App, Reserver uint64
+	Request                              uint64
 	Estimate                             events.Duration
 	// Checks and Limits are the rules that the key was made for.
 	Checks             CheckSet
@@ -53,6 +55,9 @@ func KeyOf(s *state.State, r *state.Request, checks CheckSet, limits LimitSet, r
 	}
 	if reads&ReadsApp != 0 {
 		key.App = s.App(r.App).Born
+	}
+	if reads&ReadsRequest != 0 {
+		key.Request = r.Born
 	}
 	if reads&ReadsPriority != 0 {
 		key.Priority = r.Priority

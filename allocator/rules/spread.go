@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"slices"
+
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
 )
@@ -33,41 +35,65 @@ func (p *Probe) LeftOnHost(n *state.Node) int {
 	if p.Shape.HostLimit == 0 {
 		return state.NoLimit
 	}
-	if app := p.App(); app.Running > 0 {
-		return max(0, p.Shape.HostLimit-p.Cluster.Spread(app, events.HostAttribute, n.Node))
+	return max(0, p.Shape.HostLimit-p.running(events.HostAttribute, n.Node))
+}
+
+// running counts the app's allocations on the nodes with a value of an attribute that the request has a limit on.
+func (p *Probe) running(attribute, value string) int {
+	if app := p.App(); app.Running > 0 && !p.ifEmpty {
+		return p.Cluster.Spread(app, attribute, value)
 	}
-	return p.Shape.HostLimit
+	return 0
 }
 
-// SpreadTally applies limit constraints to the members of a gang that are only being counted, and so are not in the state.
+// SpreadTally applies limit and same constraints to allocations that are only being counted, and so are not in the state.
+// It is greedy: the first nodes that it admits settle the values of the "same" attributes.
 type SpreadTally struct {
-	Requirements []state.Requirement
-	// Running, if set, counts the allocations that the app already has.
-	Running func(attribute, value string) int
+	p       *Probe
 	counted map[[2]string]int
+	// shared has, for each "same" attribute, the values that all the nodes so far have. It is nil before the first.
+	shared []events.Values
 }
 
-// Admit counts as many of the members on a node as the limits allow, and returns that number.
+// Tally returns a tally that starts from what the app and the request already run.
+func (p *Probe) Tally() *SpreadTally { return &SpreadTally{p: p, counted: map[[2]string]int{}} }
+
+// Admit counts as many of the members on a node as the constraints allow, and returns that number.
 func (t *SpreadTally) Admit(n *state.Node, members int) int {
 	var keys [][2]string
-	for _, q := range t.Requirements {
+	for _, q := range t.p.Shape.Requirements {
 		if q.Limit == 0 {
 			continue
 		}
 		for _, value := range n.Values(q.Attribute) {
 			key := [2]string{q.Attribute, value}
-			taken := t.counted[key]
-			if t.Running != nil {
-				taken += t.Running(q.Attribute, value)
-			}
-			keys, members = append(keys, key), max(0, min(members, q.Limit-taken))
+			keys, members = append(keys, key), min(members, q.Limit-t.counted[key]-t.p.running(q.Attribute, value))
 		}
 	}
-	if t.counted == nil {
-		t.counted = map[[2]string]int{}
+	if members <= 0 || !t.join(n) {
+		return 0
 	}
 	for _, key := range keys {
 		t.counted[key] += members
 	}
 	return members
+}
+
+// join narrows the shared values to those that a node has, unless that would leave an attribute with none.
+func (t *SpreadTally) join(n *state.Node) bool {
+	var narrowed []events.Values
+	for i, attribute := range t.p.Shape.Same {
+		var kept events.Values
+		for _, value := range n.Values(attribute) {
+			if t.shared == nil && t.p.mayJoin(i, value) || t.shared != nil && slices.Contains(t.shared[i], value) {
+				kept = append(kept, value)
+			}
+		}
+		if kept == nil {
+			return false
+		}
+		narrowed = append(narrowed, kept)
+	}
+	t.shared = narrowed
+	return true
 }

@@ -179,6 +179,7 @@ func (s *State) charge(id AllocationID, times int64) {
 	n.Add(ask, a.GPUs, times)
 	s.updateRoom(n)
 	s.chargeApp(s.App(r.App), ask, n, times)
+	s.countShared(r, n, int32(times))
 	s.chargeUserAccount(s.UserAccount(a.UserAccount), ask, times)
 	s.Version++
 	s.changes.Node, s.changes.App, s.changes.Account = a.Node, r.App, s.UserAccount(a.UserAccount).Account

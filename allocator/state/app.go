@@ -115,11 +115,7 @@ func (s *State) countAttributes(app *App, n *Node, attributes []string, change i
 func (s *State) countValues(app *App, n *Node, attribute string, change int32) {
 	s.Effort++
 	for _, value := range n.Values(attribute) {
-		key := spreadKey{app.Born, attribute, value}
-		s.spreads[key] += change
-		if change < 0 && s.spreads[key] == 0 {
-			delete(s.spreads, key)
-		}
+		addTo(s.spreads, spreadKey{app.Born, attribute, value}, change)
 	}
 }
 

@@ -58,11 +58,11 @@ func (m *Pricing) count(kind Kind, ask *resource.Vector) {
 	c.Count, c.CPU, c.MemoryMiB = c.Count+1, c.CPU+ask.At(resource.CPU), c.MemoryMiB+ask.At(resource.Memory)/int64(events.MiB)
 }
 
-// newKind leaves out limit constraints: they are about apps, not nodes.
+// newKind leaves out limit and same constraints: they are about other allocations, not nodes.
 func newKind(gpu int64, constraints []events.Constraint) Kind {
 	kind := Kind{GPU: gpu}
 	for _, c := range TidyConstraints(constraints) {
-		if c.Limit == 0 {
+		if c.Limit == 0 && !c.Same {
 			kind.Constraints = append(kind.Constraints, c)
 		}
 	}

@@ -104,7 +104,7 @@ func (s *State) describeNode(description *events.NodeDescription, live bool) {
 	n := s.Node(id)
 	s.unlistLost(n)
 	for a := range s.OnNode(n) {
-		s.countSpread(s.App(s.Request(s.Allocation(a).Request).App), n, -1)
+		s.countByValues(s.Request(s.Allocation(a).Request), n, -1)
 	}
 	if n.Live {
 		s.countCapacity(n, -1)
@@ -115,7 +115,7 @@ func (s *State) describeNode(description *events.NodeDescription, live bool) {
 		s.deriveNode(n)
 	}
 	for a := range s.OnNode(n) {
-		s.countSpread(s.App(s.Request(s.Allocation(a).Request).App), n, +1)
+		s.countByValues(s.Request(s.Allocation(a).Request), n, +1)
 		s.moveCharge(a)
 	}
 	s.listIfLost(n)
@@ -123,6 +123,12 @@ func (s *State) describeNode(description *events.NodeDescription, live bool) {
 		s.forget(description.Node)
 	}
 	s.changes.Node, s.changes.Described = id, true
+}
+
+// countByValues changes the counts of one allocation that depend on its node's attributes.
+func (s *State) countByValues(r *Request, n *Node, change int32) {
+	s.countSpread(s.App(r.App), n, change)
+	s.countShared(r, n, change)
 }
 
 func (s *State) setLive(id NodeID, live bool) {

@@ -38,6 +38,8 @@ type Spec struct {
 	Requirements []Requirement
 	// Spreads is true if any constraint has a limit. SpreadsWidely is true if one such is on an attribute other than host.
 	Spreads, SpreadsWidely bool
+	// Same has the attributes with a "same" constraint.
+	Same []string
 	// HostLimit is the limit on host, or 0.
 	HostLimit int
 	// Listed counts the values that the constraints list.
@@ -62,6 +64,9 @@ type Requirement struct {
 	NotIn events.Values
 	// Limit is the smallest one given, or 0.
 	Limit int
+	Same  bool
+	// Present is true if a node must have the attribute, and Absent if it must not.
+	Present, Absent bool
 	// Tags has the tags of which a node must have at least one.
 	Tags Tags
 }
@@ -74,6 +79,9 @@ func (t *Spec) MostOnANode() int {
 	}
 	return most
 }
+
+// NeedsArranging reports whether the place of one allocation can keep another off a different node.
+func (t *Spec) NeedsArranging() bool { return t.SpreadsWidely || len(t.Same) > 0 }
 
 // Shape returns a record.
 func (s *State) Shape(id ShapeID) *Shape { return s.shapes.At(id) }
@@ -105,22 +113,36 @@ func (s *State) dropShape(id ShapeID) {
 
 func appendShapeKey(key []byte, a *events.Accepted) []byte {
 	names := a.Resources.Names()
-	key = appendTexts(key, names...)
+	key = AppendTexts(key, names...)
 	for _, name := range names {
 		key = binary.AppendVarint(key, int64(a.Resources[name]))
 	}
 	key = binary.AppendVarint(key, int64(len(a.Constraints)))
 	for _, c := range a.Constraints {
-		key = appendTexts(appendTexts(appendTexts(key, c.Attribute), c.In...), c.NotIn...)
-		key = binary.AppendVarint(key, int64(c.Limit))
+		key = AppendTexts(AppendTexts(AppendTexts(key, c.Attribute), c.In...), c.NotIn...)
+		key = append(binary.AppendVarint(key, int64(c.Limit)), flagsOf(c))
 	}
 	if a.Prefer != nil {
-		key = appendTexts(appendTexts(key, a.Prefer.Hosts...), a.Prefer.Racks...)
+		key = AppendTexts(AppendTexts(key, a.Prefer.Hosts...), a.Prefer.Racks...)
 	}
 	return key
 }
 
-func appendTexts(key []byte, texts ...string) []byte {
+// flagsOf encodes a constraint's Same and Exists, of which it has one at most.
+func flagsOf(c events.Constraint) byte {
+	switch {
+	case c.Same:
+		return 1
+	case c.Exists == nil:
+		return 0
+	case *c.Exists:
+		return 2
+	}
+	return 3
+}
+
+// AppendTexts adds a list of texts to a key, so that different lists give different keys.
+func AppendTexts(key []byte, texts ...string) []byte {
 	key = binary.AppendVarint(key, int64(len(texts)))
 	for _, text := range texts {
 		key = append(binary.AppendVarint(key, int64(len(text))), text...)
@@ -149,6 +171,9 @@ func newSpec(a *events.Accepted, key string) *Spec {
 	}
 	for _, q := range t.Requirements {
 		slices.Sort(q.NotIn)
+		if q.Same {
+			t.Same = append(t.Same, q.Attribute)
+		}
 		if q.Attribute == events.HostAttribute {
 			t.HostLimit = q.Limit
 		}
@@ -168,6 +193,9 @@ func (r *Requirement) add(c events.Constraint) {
 		r.In = append(r.In, slices.Sorted(slices.Values(c.In)))
 	}
 	r.NotIn = append(r.NotIn, c.NotIn...)
+	r.Same = r.Same || c.Same
+	r.Present = r.Present || c.Same || c.Limit > 0 || c.Exists != nil && *c.Exists
+	r.Absent = r.Absent || c.Exists != nil && !*c.Exists
 	if c.Limit > 0 && (r.Limit == 0 || c.Limit < r.Limit) {
 		r.Limit = c.Limit
 	}
@@ -190,7 +218,7 @@ func (shape *Shape) vectorize(names resource.Names) {
 func TidyConstraints(constraints []events.Constraint) []events.Constraint {
 	set := func(values events.Values) events.Values { return slices.Compact(slices.Sorted(slices.Values(values))) }
 	compare := func(x, y events.Constraint) int {
-		return cmp.Or(strings.Compare(x.Attribute, y.Attribute), cmp.Compare(x.Limit, y.Limit),
+		return cmp.Or(strings.Compare(x.Attribute, y.Attribute), cmp.Compare(flagsOf(x), flagsOf(y)), cmp.Compare(x.Limit, y.Limit),
 			slices.Compare(x.NotIn, y.NotIn), slices.Compare(x.In, y.In))
 	}
 	tidy := make([]events.Constraint, len(constraints))

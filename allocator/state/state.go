@@ -91,6 +91,7 @@ type State struct {
 	apps      flat.Table[AppID, App]
 	appsByKey map[appKey]AppID
 	spreads   map[spreadKey]int32
+	shared    sharedValues
 
 	shapes      flat.Table[ShapeID, Shape]
 	shapesByKey map[string]ShapeID
@@ -138,6 +139,7 @@ func New(config *events.Config) *State {
 		userAccountsByKey: map[userAccountKey]UserAccountID{},
 		appsByKey:         map[appKey]AppID{},
 		spreads:           map[spreadKey]int32{},
+		shared:            newSharedValues(),
 		shapesByKey:       map[string]ShapeID{},
 		requestsByID:      map[events.RequestID]RequestID{},
 		allocationsByKey:  map[allocationKey]AllocationID{},
@@ -160,6 +162,7 @@ func (s *State) Clone() *State {
 	c.accounts, c.accountsByKey, c.accountLinks = s.accounts.Clone(), maps.Clone(s.accountsByKey), s.accountLinks.Clone()
 	c.userAccounts, c.userAccountsByKey, c.userAccountLinks = s.userAccounts.Clone(), maps.Clone(s.userAccountsByKey), s.userAccountLinks.Clone()
 	c.apps, c.appsByKey, c.spreads = s.apps.Clone(), maps.Clone(s.appsByKey), maps.Clone(s.spreads)
+	c.shared = s.shared.clone()
 	c.shapes, c.shapesByKey = s.shapes.Clone(), maps.Clone(s.shapesByKey)
 	c.requests, c.requestsByID = s.requests.Clone(), maps.Clone(s.requestsByID)
 	c.requestLinks, c.appLinks = s.requestLinks.Clone(), s.appLinks.Clone()

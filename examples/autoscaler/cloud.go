@@ -32,6 +32,11 @@ func couldHold(d events.Demand, machines int) bool {
 			each = min(each, c.Limit)
 		case c.Limit > 0: // every new machine has the same attributes, so more of them would not help
 			return false
+		case c.Same && c.Attribute == events.HostAttribute:
+			machines = min(machines, 1)
+		case c.Attribute == events.HostAttribute && c.Exists != nil && *c.Exists:
+		case c.Same && len(attributes[c.Attribute]) == 0, c.Exists != nil && *c.Exists != (len(attributes[c.Attribute]) > 0):
+			return false
 		case len(c.In) > 0 && !slices.ContainsFunc(c.In, has), slices.ContainsFunc(c.NotIn, has):
 			return false
 		}

@@ -102,25 +102,45 @@ func splitValues(list string) []string {
 	return text.Mapped(strings.Split(list, ","), strings.TrimSpace)
 }
 
-const constraintForms = "ATTRIBUTE=A,B or ATTRIBUTE!=A,B or ATTRIBUTE:limit=N"
+const constraintForms = "ATTRIBUTE=A,B or ATTRIBUTE!=A,B or ATTRIBUTE:limit=N or ATTRIBUTE:same or ATTRIBUTE:exists[=false]"
 
 func (f *requestFlags) constraint(rule string) error {
-	left, right, _ := strings.Cut(rule, "=")
-	values := splitValues(strings.TrimPrefix(right, "="))
-	left = strings.TrimSpace(left)
-	if left == "" || slices.Contains(values, "") {
-		return errors.New("expected " + constraintForms)
+	c, err := parseConstraint(rule)
+	if err == nil {
+		f.given.Constraints = append(f.given.Constraints, c)
 	}
-	c := events.Constraint{Attribute: left, In: values}
-	if attribute, negated := strings.CutSuffix(left, "!"); negated {
-		c = events.Constraint{Attribute: strings.TrimSpace(attribute), NotIn: values}
-	} else if attribute, limited := strings.CutSuffix(left, ":limit"); limited {
-		limit, err := strconv.Atoi(strings.TrimSpace(right))
-		if err != nil || limit < 1 {
-			return errors.New("a limit is a whole number, 1 or more")
+	return err
+}
+
+func parseConstraint(rule string) (events.Constraint, error) {
+	left, right, hasValue := strings.Cut(rule, "=")
+	left, word := strings.TrimSpace(left), strings.TrimSpace(right)
+	affirmed := !hasValue || word == "true"
+	if attribute, same := strings.CutSuffix(left, ":same"); same {
+		if !affirmed {
+			return events.Constraint{}, errors.New("write ATTRIBUTE:same, with no value")
 		}
-		c = events.Constraint{Attribute: attribute, Limit: limit}
+		return events.Constraint{Attribute: attribute, Same: true}, nil
 	}
-	f.given.Constraints = append(f.given.Constraints, c)
-	return nil
+	if attribute, exists := strings.CutSuffix(left, ":exists"); exists {
+		if !affirmed && word != "false" {
+			return events.Constraint{}, errors.New("exists is true or false")
+		}
+		return events.Constraint{Attribute: attribute, Exists: &affirmed}, nil
+	}
+	values := splitValues(strings.TrimPrefix(right, "="))
+	if left == "" || slices.Contains(values, "") {
+		return events.Constraint{}, errors.New("expected " + constraintForms)
+	}
+	if attribute, negated := strings.CutSuffix(left, "!"); negated {
+		return events.Constraint{Attribute: strings.TrimSpace(attribute), NotIn: values}, nil
+	}
+	if attribute, limited := strings.CutSuffix(left, ":limit"); limited {
+		limit, err := strconv.Atoi(word)
+		if err != nil || limit < 1 {
+			return events.Constraint{}, errors.New("a limit is a whole number, 1 or more")
+		}
+		return events.Constraint{Attribute: attribute, Limit: limit}, nil
+	}
+	return events.Constraint{Attribute: left, In: values}, nil
 }

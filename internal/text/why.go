@@ -152,6 +152,10 @@ func constraintRules(constraints []events.Constraint) []string {
 			rules = append(rules, c.Attribute+" is "+series(c.In, "or"))
 		case c.NotIn != nil:
 			rules = append(rules, c.Attribute+" is not "+series(c.NotIn, "or"))
+		case c.Exists != nil:
+			rules = append(rules, c.Attribute+Pick(*c.Exists, " is set", " is not set"))
+		case c.Same:
+			rules = append(rules, c.Attribute+" is the same for all")
 		}
 	}
 	return rules

@@ -83,6 +83,8 @@ func (e explanation) check(code events.Check, key string) string {
 		return "in maintenance"
 	case events.CheckSpread:
 		return fmt.Sprintf("already at the limit of %d for %s", e.spreadLimit(key), Pick(key == events.HostAttribute, "one host", "their "+key))
+	case events.CheckSame:
+		return Pick(key == events.HostAttribute, "not the host", "not in the "+key) + " where the rest of the request runs"
 	case events.CheckInsufficient:
 		return "too little " + key + Pick(e.Verdict == events.VerdictNeverFits, " free", "")
 	case events.CheckReserved:
@@ -109,6 +111,10 @@ func (e explanation) unmet(attribute string) string {
 		return attribute + " is not " + series(on[0].In, "or")
 	case on[0].NotIn != nil:
 		return attribute + " is " + series(on[0].NotIn, "or")
+	case on[0].Exists != nil && !*on[0].Exists:
+		return attribute + " is set"
+	case on[0].Limit == 0:
+		return "no " + attribute + " attribute"
 	}
 	return "no " + attribute + " attribute to spread over"
 }

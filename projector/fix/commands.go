@@ -114,10 +114,12 @@ func submitFlags(r *events.Request) (flags []string, ok bool) {
 	flag("priority", strconv.Itoa(r.Priority), r.Priority != 0)
 	flag("partition", r.Partition, true)
 	for _, c := range r.Constraints {
-		ok = ok && !strings.HasSuffix(c.Attribute, ":limit")
+		ok = ok && !strings.HasSuffix(c.Attribute, ":limit") && !strings.HasSuffix(c.Attribute, ":same") && !strings.HasSuffix(c.Attribute, ":exists")
 		flag("constraint", c.Attribute+"="+list(c.In), c.In != nil)
 		flag("constraint", c.Attribute+"!="+list(c.NotIn), c.NotIn != nil)
 		flag("constraint", c.Attribute+":limit="+strconv.Itoa(c.Limit), c.Limit > 0)
+		flag("constraint", c.Attribute+":same", c.Same)
+		flag("constraint", c.Attribute+":exists="+strconv.FormatBool(c.Exists != nil && *c.Exists), c.Exists != nil)
 	}
 	if r.Prefer != nil {
 		flag("prefer-host", list(r.Prefer.Hosts), len(r.Prefer.Hosts) > 0)

@@ -89,8 +89,8 @@ func fails(why *events.Why, key string, codes ...events.Check) bool {
 // droppedConstraints returns a knob for each attribute whose constraints rule out some node.
 func droppedConstraints(why *events.Why, hints *allocator.FixHints) (knobs []knob) {
 	for _, c := range hints.Request.Constraints {
-		// A spread limit can block a gang while no member runs, and so while no node fails the check.
-		binds := fails(why, c.Attribute, events.CheckConstraint, events.CheckSpread) || c.Limit > 0 && why.Gang
+		// A limit or a same constraint can block a gang while no member runs, and so while no node fails the check.
+		binds := fails(why, c.Attribute, events.CheckConstraint, events.CheckSpread, events.CheckSame) || (c.Limit > 0 || c.Same) && why.Gang
 		name := "constraint " + c.Attribute
 		if !binds || slices.ContainsFunc(knobs, func(k knob) bool { return k.name == name }) {
 			continue

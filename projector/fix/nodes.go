@@ -78,8 +78,18 @@ func attributesFor(name string, model *events.NodeDescription, constraints []eve
 			attributes[c.Attribute] = append(slices.Clip(attributes[c.Attribute]), c.In[0])
 		}
 	}
+	for _, c := range constraints {
+		if needsAnyValue(c, model, constraints) && len(attributes[c.Attribute]) == 0 {
+			attributes[c.Attribute] = events.Values{"new"}
+		}
+	}
 	delete(attributes, events.HostAttribute)
 	return attributes
+}
+
+// needsAnyValue reports whether a constraint wants an attribute that the model lacks, and no constraint says which value.
+func needsAnyValue(c events.Constraint, model *events.NodeDescription, constraints []events.Constraint) bool {
+	return (c.Same || c.Exists != nil && *c.Exists) && len(model.Attributes[c.Attribute]) == 0 && !isListed(constraints, c.Attribute)
 }
 
 func isListed(constraints []events.Constraint, attribute string) bool {
@@ -103,6 +113,8 @@ func describeNodes(count int, model *events.NodeDescription, constraints []event
 		case c.Attribute == events.HostAttribute:
 		case c.Limit > 0 && !isListed(constraints, c.Attribute):
 			text += ", " + each + "with a new " + c.Attribute
+		case needsAnyValue(c, model, constraints):
+			text += ", with one new " + c.Attribute
 		case c.In != nil && model.Node == "":
 			text += fmt.Sprintf(", with %s %.80q", c.Attribute, c.In[0])
 		}

@@ -15,15 +15,15 @@ type class struct {
 	price               amount
 }
 
-// nodeConstraints leaves out the limits, which are about apps.
+// nodeConstraints leaves out those that are about other allocations.
 func (r *request) nodeConstraints() []events.Constraint {
-	return filter(r.Constraints, func(c events.Constraint) bool { return c.Limit == 0 })
+	return filter(r.Constraints, func(c events.Constraint) bool { return c.Limit == 0 && !c.Same })
 }
 
 func (r *request) className() string {
 	var rules []string
 	for _, c := range r.nodeConstraints() {
-		rules = append(rules, fmt.Sprint(c.Attribute, distinct(c.In), distinct(c.NotIn)))
+		rules = append(rules, fmt.Sprint(c.Attribute, distinct(c.In), distinct(c.NotIn), c.Exists != nil, c.Exists != nil && *c.Exists))
 	}
 	return fmt.Sprint(r.Resources[events.GPU], distinct(rules))
 }

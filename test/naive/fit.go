@@ -38,7 +38,8 @@ func (a *Allocator) eligibility(r *request) []check {
 
 func (n *node) breaks(c events.Constraint) bool {
 	has := n.values(c.Attribute)
-	return c.In != nil && !overlap(has, c.In) || overlap(has, c.NotIn) || c.Limit > 0 && len(has) == 0
+	return c.In != nil && !overlap(has, c.In) || overlap(has, c.NotIn) || (c.Limit > 0 || c.Same) && len(has) == 0 ||
+		c.Exists != nil && *c.Exists != (len(has) > 0)
 }
 
 // standingChecks returns the hard checks that do not concern room.
@@ -47,6 +48,11 @@ func (a *Allocator) standingChecks(r *request) []check {
 	for _, attribute := range r.attributes() {
 		checks = append(checks, check{events.CheckSpread, attribute, func(n *node) bool {
 			return r.anyOn(attribute, func(c events.Constraint) bool { return c.Limit > 0 && exceedsSpread(c, n, nodesUnder(a.ofApp(r))) })
+		}})
+	}
+	for _, attribute := range r.sameAttributes() {
+		checks = append(checks, check{events.CheckSame, attribute, func(n *node) bool {
+			return len(n.values(attribute)) > 0 && len(joinable(n, attribute, a.ownNodes(r))) == 0
 		}})
 	}
 	return checks
@@ -103,11 +109,11 @@ func nodesUnder(allocations []*allocation) (nodes []*node) {
 	return nodes
 }
 
-// spreadOver returns the first seats, as many as start at once, that keep a request within its limit constraints.
+// spreadOver returns the first seats, as many as start at once, that keep a request within its limit and same constraints.
 func (r *request) spreadOver(seats, taken []*node) (chosen []*node) {
 	for _, n := range seats {
-		atSpreadLimit := func(c events.Constraint) bool { return exceedsSpread(c, n, slices.Concat(taken, chosen)) }
-		if len(chosen) < r.unit() && !slices.ContainsFunc(r.Constraints, atSpreadLimit) {
+		apart := func(attribute string) bool { return len(joinable(n, attribute, chosen)) == 0 }
+		if len(chosen) < r.unit() && !r.exceedsAnySpread(n, slices.Concat(taken, chosen)) && !slices.ContainsFunc(r.sameAttributes(), apart) {
 			chosen = append(chosen, n)
 		}
 	}
@@ -134,15 +140,6 @@ func (n *node) seats(name string, ask amount) int {
 		seats = min(seats, usable/ask)
 	}
 	return int(seats)
-}
-
-// seatsIfEmpty counts how many of those that start at once an empty partition could take.
-func (a *Allocator) seatsIfEmpty(r *request, partition string) int {
-	var seats []*node
-	for _, n := range a.couldHold(r, a.nodesOf(partition)) {
-		seats = append(seats, slices.Repeat([]*node{n}, min(r.unit(), a.seats(r, n.emptied())))...)
-	}
-	return len(r.spreadOver(seats, nil))
 }
 
 // lackOnlyRoom returns the nodes of a request's own partition that would take it once other work had gone.

@@ -52,7 +52,7 @@ func (a *Allocator) nextPlacement() *placement {
 
 // offer returns where a request would go on a partition, or nil.
 func (a *Allocator) offer(r *request, partition string, checks []check) *placement {
-	nodes := a.seatMembers(r, partition, checks)
+	nodes := a.seat(r, partition, checks)
 	if len(nodes) < r.unit() || len(a.limits(r, partition)) > 0 {
 		return nil
 	}
@@ -60,10 +60,10 @@ func (a *Allocator) offer(r *request, partition string, checks []check) *placeme
 }
 
 // seatMembers returns the node of each allocation that starts at once, for as long as they fit.
-func (a *Allocator) seatMembers(r *request, partition string, checks []check) (nodes []*node) {
+func (a *Allocator) seatMembers(r *request, among []*node, checks []check) (nodes []*node) {
 	defer a.save()()
 	for range r.unit() {
-		best := a.best(r, a.nodesOf(partition), checks)
+		best := a.best(r, among, checks)
 		if best == nil {
 			break
 		}
@@ -79,10 +79,15 @@ func (a *Allocator) best(r *request, nodes []*node, checks []check) *node {
 	if len(fitting) == 0 {
 		return nil
 	}
+	return slices.MinFunc(fitting, a.liking(r))
+}
+
+// liking orders the nodes that a request fits on, the best first.
+func (a *Allocator) liking(r *request) func(x, y *node) int {
 	remoteness := a.remoteness(r)
-	return slices.MinFunc(fitting, func(x, y *node) int {
+	return func(x, y *node) int {
 		return cmp.Or(remoteness(x)-remoteness(y), a.byPlacement(r, x, y), cmp.Compare(x.Node, y.Node))
-	})
+	}
 }
 
 func (a *Allocator) byPlacement(r *request, x, y *node) int {

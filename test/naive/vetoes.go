@@ -147,7 +147,7 @@ func (a *Allocator) gangLimit(r *request, verdict events.Verdict) []events.Limit
 		if verdict == events.VerdictNeverFits {
 			most = max(most, a.seatsIfEmpty(r, partition))
 		} else {
-			most = max(most, len(a.seatMembers(r, partition, a.allChecks(r))))
+			most = max(most, a.countSeated(r, partition, a.allChecks(r)))
 		}
 	}
 	if most == r.unit() {
@@ -162,7 +162,7 @@ func (a *Allocator) verdictOn(r *request, partition string) events.Verdict {
 		return events.VerdictNeverFits
 	case len(a.limits(r, partition)) > one(slices.ContainsFunc(a.limits(r, partition), isGrantRate)):
 		return events.VerdictLimit
-	case len(a.seatMembers(r, partition, a.hardChecks(r))) == r.unit():
+	case a.seat(r, partition, a.hardChecks(r)) != nil:
 		return events.VerdictDelayed
 	}
 	return events.VerdictNoRoom
@@ -192,9 +192,11 @@ func (a *Allocator) survey(r *request) *events.Findings {
 
 // distance returns what keeps a node from being the nearest, the weightiest first.
 func (a *Allocator) distance(r *request, n *node, eligible bool, failed []check) []amount {
-	atSpreadLimit := slices.ContainsFunc(failed, func(f check) bool { return f.code == events.CheckSpread })
+	fails := func(code events.Check) bool {
+		return slices.ContainsFunc(failed, func(f check) bool { return f.code == code })
+	}
 	var distance []amount
-	for _, obstacle := range []bool{!eligible, a.tooSmall(r, n), n.Maintenance != events.ModeNone, atSpreadLimit} {
+	for _, obstacle := range []bool{!eligible, a.tooSmall(r, n), n.Maintenance != events.ModeNone, fails(events.CheckSpread), fails(events.CheckSame)} {
 		distance = append(distance, amount(one(obstacle)))
 	}
 	return append(distance, a.shortfall(r, n, 1))

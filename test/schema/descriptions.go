@@ -85,6 +85,8 @@ var descriptions = map[string]string{
 	"nodes":                "How many nodes were looked at.",
 	"ReasonCount.nodes":    "How many nodes fail the check.",
 	"Reservation.nodes":    "The nodes on which room is kept.",
+	"exists":               "A node passes if it has the attribute or, with false, if it lacks it.",
+	"same":                 "All of the request's allocations go on nodes that share a value of the attribute.",
 	"not_in":               "A node passes if it has none of these values.",
 	"on_partition":         "The queue's capacity and max on other partitions.",
 	"only":                 "How many nodes fail this check and no other.",

@@ -97,7 +97,7 @@ func narrow(t reflect.Type, n *node) {
 	case reflect.TypeFor[events.Command]():
 		keys["argv"].MinItems = 1
 	case reflect.TypeFor[events.Constraint]():
-		for _, key := range []string{"in", "not_in", "limit"} {
+		for _, key := range []string{"in", "not_in", "limit", "same", "exists"} {
 			n.AnyOf = append(n.AnyOf, &node{Required: []string{key}})
 		}
 	}

@@ -57,7 +57,7 @@ func (g *generator) submit() {
 
 // flood submits more requests to one leaf than a tick examines.
 func (g *generator) flood() {
-	if !g.sometimes("floods", 20) {
+	if !g.sometimes("floods", 35) {
 		return
 	}
 	user := pick(g, users...)
@@ -134,6 +134,12 @@ func (g *generator) newConstraints(user string) (constraints []events.Constraint
 	for most := len(constraints) + 1 + g.IntN(2); len(constraints) < most && g.sometimes("spread limits", 18); {
 		attribute := pick(g, events.HostAttribute, events.RackAttribute, "zone")
 		constraints = append(constraints, events.Constraint{Attribute: attribute, Limit: 1 + g.IntN(2)})
+	}
+	for most := len(constraints) + 1 + g.IntN(2); len(constraints) < most && g.sometimes("same", 12); {
+		constraints = append(constraints, events.Constraint{Attribute: pick(g, events.HostAttribute, events.RackAttribute, "zone", "zone"), Same: true})
+	}
+	if g.sometimes("exists", 5) {
+		constraints = append(constraints, events.Constraint{Attribute: pick(g, events.RackAttribute, "zone"), Exists: new(g.chance(60))})
 	}
 	if g.sometimes("dedicated", 10) {
 		values := some(g, user, user, user+"/db", "*/batch", "ann")

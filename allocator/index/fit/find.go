@@ -15,8 +15,8 @@ import (
 func (p *Probe) Find(nodes []state.NodeID, partition state.PartitionID) []state.NodeID {
 	before := len(nodes)
 	if p.Request.GangSize() > 1 {
-		nodes = p.findForGang(nodes, partition)
-	} else if best := p.best(partition); best != 0 {
+		nodes = append(nodes, p.findForGang(partition)...)
+	} else if best := p.findForOne(partition); best != 0 {
 		nodes = append(nodes, best)
 	}
 	if invariants.Enabled {
@@ -25,28 +25,35 @@ func (p *Probe) Find(nodes []state.NodeID, partition state.PartitionID) []state.
 	return nodes
 }
 
+func (p *Probe) findForOne(partition state.PartitionID) state.NodeID {
+	best := p.best(partition)
+	if best != 0 && p.ChoosesDomain() {
+		return p.bestInTightestDomain(partition)
+	}
+	return best
+}
+
 // nodesPerMember is how many nodes can be counted for what it costs to seat one member of a gang.
 const nodesPerMember = 16
 
-// findForGang seats the members one by one, unless a count of the seats shows that they are too few.
-func (p *Probe) findForGang(nodes []state.NodeID, partition state.PartitionID) []state.NodeID {
-	size := p.Request.GangSize()
+// findForGang seats the members, unless a count of the seats shows that they are too few.
+func (p *Probe) findForGang(partition state.PartitionID) []state.NodeID {
 	c := p.cachedSeatCount(partition)
-	if c == nil && size*nodesPerMember >= p.x.s.NodeCount() {
+	if c == nil && p.Request.GangSize()*nodesPerMember >= p.x.s.NodeCount() {
 		c = p.countSeats(partition)
 	}
+	p.provedTooFew = false
 	if p.x.isPlain() || c == nil && p.mightSeatAll(partition) || c != nil && c.mightSeatAll(p) {
-		if seated := p.seatMembers(nodes, partition); len(seated)-len(nodes) == size {
-			return seated
+		if nodes := p.seatNow(partition); nodes != nil {
+			return nodes
 		}
 	}
 	if c == nil {
-		p.x.refresh()
-		c = p.countSeats(partition)
+		c = p.seatCountOn(partition)
 	}
-	p.greedyFailed = p.Checks&usageChecks != 0 && c.mightSeatAll(p)
+	p.greedyFailed = p.Checks&usageChecks != 0 && !p.provedTooFew && c.mightSeatAll(p)
 	p.metReservation = p.metReservation || len(c.treatments) > 0
-	return nodes
+	return nil
 }
 
 // mightSeatAll is a quick count for a small gang that has not failed before. It stops as soon as it has enough seats.
@@ -63,33 +70,20 @@ func (p *Probe) mightSeatAll(partition state.PartitionID) bool {
 
 // CountSeated returns how many of a gang's members fit on a partition now.
 func (p *Probe) CountSeated(partition state.PartitionID) int {
-	c := p.cachedSeatCount(partition)
-	if c == nil {
-		c = p.countSeats(partition)
-	}
-	seated, exact := c.members(p)
-	if !exact || p.x.isPlain() {
-		seated = len(p.seatMembers(nil, partition))
+	seated, exact := p.seatCountOn(partition).members(p)
+	switch size := p.Request.GangSize(); {
+	case exact && !p.x.isPlain():
+	case !p.Shape.NeedsArranging():
+		seated = len(p.seatMembers(partition))
+	case (seated == size || p.x.isPlain()) && p.seatNow(partition) != nil:
+		seated = size
+	default:
+		seated = p.MostSeated(p.offersNow(partition, size))
 	}
 	if invariants.Enabled {
 		verifyProbe(p, "the members seated", seated, func(p *Probe) int { return p.CountSeated(partition) })
 	}
 	return seated
-}
-
-// seatMembers places a gang's members one by one in a trial, for as long as they fit, and appends their nodes.
-func (p *Probe) seatMembers(nodes []state.NodeID, partition state.PartitionID) []state.NodeID {
-	trial := p.x.Trial()
-	defer trial.Rewind(0)
-	for range p.Request.GangSize() {
-		best := p.best(partition)
-		if best == 0 {
-			break
-		}
-		nodes = append(nodes, best)
-		trial.Grant(p.Request, best)
-	}
-	return nodes
 }
 
 // BestUnreserved returns the best node of the request's own partition that nobody has reserved, or 0.

@@ -86,23 +86,33 @@ func (p *Probe) HasCapableNode(partition state.PartitionID) bool {
 	return found.node != 0
 }
 
-// SeatsIfEmpty counts the members of a gang that an empty partition could take.
+// SeatsIfEmpty counts the members of a gang that an empty partition could take. That is all of them, unless it is proved not to be.
 func (p *Probe) SeatsIfEmpty(partition state.PartitionID) int {
 	x, key, size := p.x, p.cacheKey(partition, rules.EligibilityChecks, rules.ReadsGangSize), p.Request.GangSize()
 	if was, asked := x.neverFits.gangs[key]; asked && was.asOf == x.descriptions.count {
 		return was.seats
 	}
 	found := gangSeats{asOf: x.descriptions.count, mostAsOf: x.descriptions.count}
-	limits := rules.SpreadTally{Requirements: p.Shape.Requirements}
+	empty := p.IfEmpty()
+	greedy := empty.Tally()
+	var offers []rules.Offer
 	for id := range x.s.NodesFrom("") {
-		seats := p.seatsIfEmptyOn(x.s.Node(id), partition)
+		n := x.s.Node(id)
+		seats := p.seatsIfEmptyOn(n, partition)
 		found.most += seats
-		if seats > 0 && p.Shape.SpreadsWidely {
-			seats = limits.Admit(x.s.Node(id), seats)
+		if seats > 0 && p.Shape.NeedsArranging() {
+			offers = append(offers, rules.Offer{Node: n, Seats: seats})
+			seats = greedy.Admit(n, seats)
 		}
 		found.seats = min(found.seats+seats, size)
 		if found.seats == size {
 			break
+		}
+	}
+	if found.seats < size && len(offers) > 0 {
+		found.seats = size
+		if _, result := empty.Seat(offers); result == rules.Impossible || found.most < size {
+			found.seats = empty.MostSeated(offers)
 		}
 	}
 	store(x, &x.neverFits.gangs, key, found)

@@ -11,6 +11,7 @@ var (
 	ordinaryChecks  = rules.ChecksNamed(events.CheckPartition, events.CheckDedicated, events.CheckMaintenance, events.CheckReserved)
 	constraintCheck = rules.ChecksNamed(events.CheckConstraint)
 	spreadCheck     = rules.ChecksNamed(events.CheckSpread)
+	sameCheck       = rules.ChecksNamed(events.CheckSame)
 	reservedCheck   = rules.ChecksNamed(events.CheckReserved)
 	localityCheck   = rules.ChecksNamed(events.CheckLocality)
 )
@@ -18,7 +19,7 @@ var (
 // Any other check is handled by what it declares, which is slower and always right.
 var (
 	// nonlocalChecks can change their answer on a node that has not changed. An answer is then cached for one state only.
-	nonlocalChecks = rules.ChecksWokenBy(rules.AnyNodeDescribed|rules.AppFreed|rules.AnyDecision) &^ (spreadCheck | reservedCheck | localityCheck)
+	nonlocalChecks = rules.ChecksWokenBy(rules.AnyNodeDescribed|rules.AppFreed|rules.AnyDecision) &^ (spreadCheck | sameCheck | reservedCheck | localityCheck)
 	// sleeplessChecks keep a request from sleeping.
 	sleeplessChecks = rules.ChecksWokenBy(rules.AnyDecision) &^ reservedCheck
 	// usageChecks can change their answer as the members of a gang are seated, and are not about room.
@@ -37,6 +38,8 @@ type Probe struct {
 	metReservation bool
 	// greedyFailed is set once a gang has failed to fit, although some other arrangement of its members might.
 	greedyFailed bool
+	// provedTooFew is set if the last search for an arrangement showed that there is none.
+	provedTooFew bool
 }
 
 // Probe prepares a request to be checked.
@@ -119,6 +122,7 @@ type cacheKey struct {
 	// partition is the serial number of the one that was searched, or 0 for all.
 	partition uint64
 	places    *places
+	domain    string
 	// version is that of the state, if a nonlocal check applies.
 	version       uint64
 	avoidReserved bool
@@ -129,6 +133,9 @@ func (p *Probe) cacheKey(partition state.PartitionID, checks rules.CheckSet, mor
 	key := cacheKey{Key: p.Key(checks, more), partition: p.x.s.Partition(partition).Serial}
 	if checks&^rules.EligibilityChecks != 0 {
 		key.places, key.avoidReserved = p.places, p.AvoidReserved
+	}
+	if p.Domain != nil {
+		key.domain = "=" + p.Domain.Key() // a value may be empty
 	}
 	if key.Checks&nonlocalChecks != 0 {
 		key.version = p.x.s.Version
@@ -144,9 +151,9 @@ func store[V any](x *Index, cache *map[cacheKey]V, key cacheKey, value V) {
 	(*cache)[key] = value
 }
 
-// releases returns the app's count of ended allocations if the request spreads, and 0 otherwise. Each may lift a limit constraint.
+// releases returns the app's count of ended allocations if the request has a limit or a same constraint, which each may lift, and 0 otherwise.
 func (p *Probe) releases() int32 {
-	if !p.Shape.Spreads {
+	if p.Checks&(spreadCheck|sameCheck) == 0 {
 		return 0
 	}
 	return p.App().Releases

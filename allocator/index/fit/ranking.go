@@ -76,7 +76,7 @@ func (p *Probe) rankingOn(partition state.PartitionID) *ranking {
 
 // farReleases is like releases, but is 0 if a release can lift a limit constraint only on its own node.
 func (p *Probe) farReleases() int32 {
-	if !p.Shape.SpreadsWidely {
+	if !p.Shape.NeedsArranging() {
 		return 0
 	}
 	return p.releases()

@@ -2,6 +2,7 @@ package fit
 
 import (
 	"github.com/allot/allot/allocator/flat"
+	"github.com/allot/allot/allocator/rules"
 	"github.com/allot/allot/allocator/state"
 )
 
@@ -11,7 +12,9 @@ const nodeSeatsBytes, poolBytes = 12, 128
 // seatCount has the number of a gang's members that each node could take now. With it, a gang that waits needs no trial at every change.
 type seatCount struct {
 	scan
-	pools
+	pools rules.Pools
+	// same bounds the seats that a gang with "same" constraints could use.
+	same  sameCount
 	nodes flat.Column[state.NodeID, nodeSeats]
 	// guesses counts the nodes whose seats may be too high.
 	guesses int
@@ -23,11 +26,12 @@ type nodeSeats struct {
 }
 
 // seatCountKey lets the gangs of all apps that run nothing share a count, since the spread check passes for them all.
+// No count runs the same check.
 func (p *Probe) seatCountKey(partition state.PartitionID) cacheKey {
 	if p.App().Running == 0 {
-		return p.scanKey(partition, spreadCheck)
+		return p.scanKey(partition, spreadCheck|sameCheck)
 	}
-	return p.scanKey(partition, 0)
+	return p.scanKey(partition, sameCheck)
 }
 
 // cachedSeatCount returns the gang's count, brought up to date, or nil if it has no valid one.
@@ -35,7 +39,7 @@ func (p *Probe) cachedSeatCount(partition state.PartitionID) *seatCount {
 	p.x.refresh()
 	c := p.x.scans.seatCounts[p.seatCountKey(partition)]
 	// Nodes that keep changing their attributes leave empty pools behind.
-	if c == nil || !c.isValid(p) || len(c.pools.pools) > 2*p.x.s.NodeCount() {
+	if c == nil || !c.isValid(p) || c.pools.Len() > 2*p.x.s.NodeCount() {
 		return nil
 	}
 	for _, id := range c.changedNodes(&p.x.scans) {
@@ -44,15 +48,23 @@ func (p *Probe) cachedSeatCount(partition state.PartitionID) *seatCount {
 	return c
 }
 
+// seatCountOn returns the gang's count, and makes one if need be.
+func (p *Probe) seatCountOn(partition state.PartitionID) *seatCount {
+	if c := p.cachedSeatCount(partition); c != nil {
+		return c
+	}
+	return p.countSeats(partition)
+}
+
 func (p *Probe) countSeats(partition state.PartitionID) *seatCount {
 	m, before := &p.x.scans, p.x.s.Effort
-	c := &seatCount{scan: p.x.newScan(), pools: pools{requirements: p.Shape.Requirements}}
+	c := &seatCount{scan: p.x.newScan(), pools: rules.Pools{Requirements: p.Shape.Requirements}}
 	p.eachWithRoom(partition, func(id state.NodeID) bool {
 		c.recount(p, partition, id)
 		return true
 	})
 	c.effort = max(cheapSearch, updateEffort/state.CheckEffort*(p.x.s.Effort-before))
-	m.reserveBytes(nodeSeatsBytes*p.x.s.NodeCount() + poolBytes*(len(c.pools.pools)+len(c.quotas)))
+	m.reserveBytes(nodeSeatsBytes*p.x.s.NodeCount() + poolBytes*(c.pools.Size()+len(c.same.seats)))
 	put(&m.seatCounts, p.seatCountKey(partition), c)
 	return c
 }
@@ -62,7 +74,8 @@ func (c *seatCount) recount(p *Probe, partition state.PartitionID, id state.Node
 	entry, n := c.nodes.At(id), p.x.s.Node(id)
 	c.add(entry, -1)
 	*entry = nodeSeats{}
-	if *p.x.nodes.filed.At(id) != partition || !p.Passes(^(spreadCheck|reservedCheck), n) {
+	c.same.remove(id)
+	if *p.x.nodes.filed.At(id) != partition || !p.Passes(^(spreadCheck|sameCheck|reservedCheck), n) {
 		return
 	}
 	seats := min(p.x.s.Seats(p.Shape, n, &n.Usage), p.LeftOnHost(n))
@@ -70,14 +83,15 @@ func (c *seatCount) recount(p *Probe, partition state.PartitionID, id state.Node
 		seats, entry.guess = p.seatsBesideReserver(n, seats, c.dependOn(p, n.ReservedFor))
 	}
 	if seats > 0 {
-		entry.seats, entry.pool = int32(seats), c.of(n)
+		entry.seats, entry.pool = int32(seats), c.pools.Of(n)
+		c.same.add(p.Shape.Same, n, seats)
 		c.add(entry, +1)
 	}
 }
 
 func (c *seatCount) add(entry *nodeSeats, times int) {
 	if entry.seats > 0 {
-		c.pools.pools[entry.pool].seats += times * int(entry.seats)
+		c.pools.Add(entry.pool, times*int(entry.seats))
 		if entry.guess {
 			c.guesses += times
 		}
@@ -86,7 +100,8 @@ func (c *seatCount) add(entry *nodeSeats, times int) {
 
 // members returns an upper bound on the members that a trial would seat, and whether it would seat exactly that many.
 func (c *seatCount) members(p *Probe) (most int, exact bool) {
-	most, exact = c.most(p.x.s, p.App())
+	most, exact = c.pools.Most(&p.Probe)
+	most = min(most, c.same.most(p.x.s, len(p.Shape.Same)))
 	exact = exact && c.guesses == 0 && p.Checks&otherUsageChecks == 0
 	return min(most, p.Request.GangSize()), most == 0 || exact
 }

@@ -124,7 +124,6 @@ func (x *Index) OnlyNewerOverMax(r *state.Request) bool {
 // spots chooses the soonest of the seats that capacity allows on each node. A gang's
 // limits are met greedily, so it may find none although some arrangement is possible.
 func (p *Probe) spots(capacity func(*state.Node) int) (spots []state.Spot, possible bool) {
-	s, app := p.x.s, p.x.s.App(p.Request.App)
 	seats := p.firstSeats(capacity)
 	if !p.areEnough(seats) {
 		return nil, false
@@ -133,7 +132,7 @@ func (p *Probe) spots(capacity func(*state.Node) int) (spots []state.Spot, possi
 		p.moveOn(first)
 	}
 	heap.Init(&seats)
-	limits := rules.SpreadTally{Requirements: p.Shape.Requirements, Running: func(attribute, value string) int { return s.Spread(app, attribute, value) }}
+	limits := p.Tally()
 	var chosen []state.NodeID
 	for len(seats) > 0 {
 		next := seats[0]
@@ -174,12 +173,11 @@ func (p *Probe) areEnough(seats seatHeap) bool {
 	if p.Request.GangSize() == 1 {
 		return len(seats) > 0
 	}
-	c := pools{requirements: p.Shape.Requirements}
+	c := rules.Pools{Requirements: p.Shape.Requirements}
 	for _, s := range seats {
-		pool := c.of(s.node)
-		c.pools[pool].seats += s.most
+		c.Add(c.Of(s.node), s.most)
 	}
-	most, _ := c.most(p.x.s, p.x.s.App(p.Request.App))
+	most, _ := c.Most(&p.Probe)
 	return most >= p.Request.GangSize()
 }
 

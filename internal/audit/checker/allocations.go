@@ -102,6 +102,7 @@ func (c *Checker) charge(a *allocation, times int) {
 	r.running += times
 	c.countInApp(r.app, &r.app.running, times)
 	count(r.app.nodes, n, times)
+	r.countOn(n, times)
 	for _, path := range lineage(r.Queue) {
 		c.used.add(account{path, n.Partition}, r.Resources, events.Quantity(times))
 	}

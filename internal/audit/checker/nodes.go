@@ -83,7 +83,7 @@ func (c *Checker) checkNode(r *request, n *node) error {
 	case n.Maintenance != events.ModeNone:
 		return fmt.Errorf("%s is in maintenance", n.Node)
 	}
-	return cmp.Or(c.checkRoom(r, n), checkConstraints(r, n))
+	return cmp.Or(c.checkRoom(r, n), checkConstraints(r, n), checkSame(r, n))
 }
 
 func (c *Checker) checkRoom(r *request, n *node) error {
@@ -103,7 +103,9 @@ func checkConstraints(r *request, n *node) error {
 	admitted := len(n.values(events.DedicatedAttribute)) == 0
 	for _, rule := range r.Constraints {
 		matches := n.hasAny(rule.Attribute, rule.In)
-		if len(rule.In) > 0 && !matches || n.hasAny(rule.Attribute, rule.NotIn) || rule.Limit > 0 && !r.app.withinLimit(rule, n) {
+		has := len(n.values(rule.Attribute)) > 0
+		if rule.Same && !has || rule.Exists != nil && *rule.Exists != has ||
+			len(rule.In) > 0 && !matches || n.hasAny(rule.Attribute, rule.NotIn) || rule.Limit > 0 && !r.app.withinLimit(rule, n) {
 			return fmt.Errorf("%s breaks the constraint on %s", n.Node, rule.Attribute)
 		}
 		admitted = admitted || matches && rule.Attribute == events.DedicatedAttribute
@@ -129,4 +131,33 @@ func (a *app) withinLimit(rule events.Constraint, n *node) bool {
 		}
 		return count >= rule.Limit
 	})
+}
+
+func (r *request) countOn(n *node, times int) {
+	if r.nodes == nil && slices.ContainsFunc(r.Constraints, func(rule events.Constraint) bool { return rule.Same }) {
+		r.nodes = map[*node]int{}
+	}
+	if r.nodes != nil {
+		count(r.nodes, n, times)
+	}
+}
+
+// checkSame fails unless a node has, for each same constraint, a value that as many of the request's allocations have as any other.
+func checkSame(r *request, n *node) error {
+	for _, rule := range r.Constraints {
+		if !rule.Same {
+			continue
+		}
+		counts, most := map[string]int{}, 0
+		for other, allocations := range r.nodes {
+			for _, value := range other.values(rule.Attribute) {
+				counts[value] += allocations
+				most = max(most, counts[value])
+			}
+		}
+		if !slices.ContainsFunc(n.values(rule.Attribute), func(value string) bool { return counts[value] == most }) {
+			return fmt.Errorf("%s is not in the same %s as the rest of %s", n.Node, rule.Attribute, r.Request)
+		}
+	}
+	return nil
 }

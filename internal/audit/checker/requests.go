@@ -15,6 +15,7 @@ type request struct {
 	granted, running, ended int
 	warned                  int // running allocations that have been told to stop
 	vetoed                  bool
+	nodes                   map[*node]int // how many of its allocations each has, if it has a same constraint
 
 	reservation *reservation
 	heldIn      uint64 // the input in whose step its held room was last given up

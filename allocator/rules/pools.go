@@ -1,4 +1,4 @@
-package fit
+package rules
 
 import (
 	"cmp"
@@ -9,10 +9,10 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// pools counts how many members of a gang some seats could take under its limit constraints. A limit on host
+// Pools counts how many members of a gang some seats could take under its limit constraints. A limit on host
 // concerns only one node, so the caller applies that to the seats before it adds them.
-type pools struct {
-	requirements []state.Requirement
+type Pools struct {
+	Requirements []state.Requirement
 	// A pool is the nodes that fall under the same quotas.
 	pools      []pool
 	poolsByKey map[string]int32
@@ -40,11 +40,14 @@ type quotaKey struct {
 	value       string
 }
 
-// of returns the index of a node's pool.
-func (c *pools) of(n *state.Node) int32 {
+// Of returns the index of a node's pool.
+func (c *Pools) Of(n *state.Node) int32 {
+	if c.poolsByKey == nil {
+		c.poolsByKey, c.quotasBy = map[string]int32{}, map[quotaKey]int32{}
+	}
 	var quotas []int32
 	var key []byte
-	for i, requirement := range c.requirements {
+	for i, requirement := range c.Requirements {
 		if requirement.Limit == 0 || requirement.Attribute == events.HostAttribute {
 			continue
 		}
@@ -56,7 +59,7 @@ func (c *pools) of(n *state.Node) int32 {
 	index, known := c.poolsByKey[string(key)]
 	if !known {
 		index, c.pools, c.nested = int32(len(c.pools)), append(c.pools, pool{quotas: quotas}), nil
-		put(&c.poolsByKey, string(key), index)
+		c.poolsByKey[string(key)] = index
 		for _, q := range quotas {
 			c.quotas[q].pools++
 		}
@@ -64,38 +67,53 @@ func (c *pools) of(n *state.Node) int32 {
 	return index
 }
 
-func (c *pools) quotaFor(key quotaKey) int32 {
+func (c *Pools) quotaFor(key quotaKey) int32 {
 	index, known := c.quotasBy[key]
 	if !known {
 		index, c.quotas = int32(len(c.quotas)), append(c.quotas, quota{quotaKey: key})
-		put(&c.quotasBy, key, index)
+		c.quotasBy[key] = index
 	}
 	return index
 }
 
-// most returns an upper bound on the members that any arrangement could seat, besides what the app already runs. The bound is
+// Add adds some seats to a pool, or takes them away.
+func (c *Pools) Add(pool int32, seats int) { c.pools[pool].seats += seats }
+
+// Len counts the pools.
+func (c *Pools) Len() int { return len(c.pools) }
+
+// Size counts the pools and the quotas.
+func (c *Pools) Size() int { return len(c.pools) + len(c.quotas) }
+
+// Most returns an upper bound on the members that any arrangement could seat, besides what the app already runs. The bound is
 // exact if the quotas nest, as racks do in zones: seating members one by one then reaches the same number in any order.
-func (c *pools) most(s *state.State, app *state.App) (members int, exact bool) {
-	s.Effort += int64(len(c.pools)+len(c.quotas)) / 8
+func (c *Pools) Most(p *Probe) (members int, exact bool) {
+	p.Cluster.Effort += int64(c.Size()) / 8
+	if c.areNested() {
+		return c.fill(c.quotasLeft(p)), true
+	}
+	return c.bound(c.quotasLeft(p)), false
+}
+
+// quotasLeft returns what the app's work leaves of each quota.
+func (c *Pools) quotasLeft(p *Probe) []int {
 	left := make([]int, len(c.quotas))
 	for i, q := range c.quotas {
-		requirement := &c.requirements[q.requirement]
-		left[i] = requirement.Limit
-		if app.Running > 0 {
-			left[i] = max(0, requirement.Limit-s.Spread(app, requirement.Attribute, q.value))
-		}
+		requirement := &c.Requirements[q.requirement]
+		left[i] = max(0, requirement.Limit-p.running(requirement.Attribute, q.value))
 	}
+	return left
+}
+
+func (c *Pools) areNested() bool {
 	if c.nested == nil {
 		c.nested = new(c.nest())
 	}
-	if *c.nested {
-		return c.fill(left), true
-	}
-	return c.bound(left), false
+	return *c.nested
 }
 
 // nest reports whether the quotas nest. They do if each has the same next larger quota in all of its pools.
-func (c *pools) nest() bool {
+func (c *Pools) nest() bool {
 	const unseen, none = 0, -1
 	larger := make([]int32, len(c.quotas)) // the index of the next larger quota, plus 1
 	for _, p := range c.pools {
@@ -114,9 +132,9 @@ func (c *pools) nest() bool {
 }
 
 // fill seats members pool by pool, and takes them off what is left of each quota.
-func (c *pools) fill(left []int) (members int) {
+func (c *Pools) fill(left []int) (members int) {
 	for _, p := range c.pools {
-		taken := p.within(left)
+		taken := p.allowed(p.seats, left)
 		for _, q := range p.quotas {
 			left[q] -= taken
 		}
@@ -125,8 +143,8 @@ func (c *pools) fill(left []int) (members int) {
 	return members
 }
 
-func (p *pool) within(left []int) int {
-	seats := p.seats
+// allowed returns how many of some seats in the pool its quotas allow.
+func (p *pool) allowed(seats int, left []int) int {
 	for _, q := range p.quotas {
 		seats = min(seats, left[q])
 	}
@@ -135,10 +153,10 @@ func (p *pool) within(left []int) int {
 
 // bound is for quotas that do not nest. It returns the fewest members that any one attribute allows,
 // counting each pool under its first value only.
-func (c *pools) bound(left []int) int {
+func (c *Pools) bound(left []int) int {
 	seats, byRequirement := make([]int, len(c.quotas)), map[int]int{}
 	for _, p := range c.pools {
-		within, requirement := p.within(left), -1
+		within, requirement := p.allowed(p.seats, left), -1
 		for _, q := range p.quotas {
 			if c.quotas[q].requirement != requirement {
 				requirement = c.quotas[q].requirement

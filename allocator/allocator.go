@@ -1,8 +1,6 @@
 package allocator
 
 import (
-	"slices"
-
 	"github.com/allot/allot/allocator/index/fit"
 	"github.com/allot/allot/allocator/index/order"
 	"github.com/allot/allot/allocator/state"
@@ -74,7 +72,6 @@ func (a *Allocator) Image() *state.Image { return a.s.Image() }
 // Clone returns an independent copy, which may be used on another goroutine.
 func (a *Allocator) Clone() *Allocator {
 	c := &Allocator{s: a.s.Clone(), unplaced: a.unplaced, timers: a.timers.clone(), review: a.review}
-	c.review.turnsTaken = slices.Clone(a.review.turnsTaken)
 	c.unwanted = a.unwanted
 	c.order = a.order.Clone(c.s)
 	c.fit = a.fit.Clone(c.s, c.order)

@@ -25,28 +25,21 @@ func (a *Allocator) outline(r *state.Request) events.Explanation {
 	return e
 }
 
-// explain says why a request waits. It runs every check on every node, and gives the verdict of the most hopeful partition.
+// explain says why a request waits. It runs every check on every node.
 func (a *Allocator) explain(r *state.Request) events.Explanation {
 	a.fit.SetAsideNeverFitting(r)
 	e, probe := a.outline(r), a.fit.Probe(r)
-	findings, onlySoftWaits := probe.Survey()
-	e.Verdict, e.Findings = events.VerdictNeverFits, findings
+	e.Verdict, e.Findings = a.verdict(r), probe.Survey()
 	for _, account := range a.s.AccountsOf(r) {
 		partition := a.s.Account(account).Partition
 		if account == r.Account || probe.HasCapableNode(partition) {
 			e.Limits = appendNew(e.Limits, a.fit.Limits(r, account))
 		}
 		e.MoreNodesHelp = e.MoreNodesHelp || !a.fit.Cluster.LimitSurvivesMoreNodes(r, account)
-		if verdict := a.verdictOn(probe, account, slices.Contains(onlySoftWaits, partition)); hope(verdict) > hope(e.Verdict) {
-			e.Verdict = verdict
-		}
 	}
 	// Readers take the first limit as the cause, so one that will soon pass by itself goes last.
 	if at := slices.IndexFunc(e.Limits, func(limit events.Limit) bool { return rules.IsTimed(limit.Code) }); at >= 0 {
 		e.Limits = slices.Concat(e.Limits[:at], e.Limits[at+1:], e.Limits[at:at+1])
-	}
-	if r.IsHeld() {
-		e.Verdict = events.VerdictPreempting
 	}
 	if r.GangSize() > 1 {
 		e.Limits = a.appendGangLimit(e.Limits, probe, e.Verdict)
@@ -79,30 +72,4 @@ func (a *Allocator) appendGangLimit(limits []events.Limit, probe *fit.Probe, ver
 		return limits
 	}
 	return append(limits, events.Limit{Code: events.LimitGang, Queue: a.s.Leaf(r).Path, Need: events.Whole(r.GangSize()), Limit: events.Whole(most)})
-}
-
-// verdictOn gives the verdict on one account's partition. With onlySoftWaits, some node there fails nothing else.
-func (a *Allocator) verdictOn(probe *fit.Probe, account state.AccountID, onlySoftWaits bool) events.Verdict {
-	r := probe.Request
-	switch {
-	case !probe.EverFitsOn(account):
-		return events.VerdictNeverFits
-	case slices.ContainsFunc(a.fit.Limits(r, account), func(limit events.Limit) bool { return !rules.IsTimed(limit.Code) }):
-		return events.VerdictLimit
-	case !onlySoftWaits:
-		return events.VerdictNoRoom
-	case r.GangSize() == 1:
-		return events.VerdictDelayed
-	}
-	impatient := a.fit.Probe(r)
-	impatient.StopWaiting()
-	if impatient.CountSeated(a.s.Account(account).Partition) < r.GangSize() {
-		return events.VerdictNoRoom
-	}
-	return events.VerdictDelayed
-}
-
-// hope is higher for a verdict that is nearer to starting.
-func hope(verdict events.Verdict) int {
-	return slices.Index([]events.Verdict{events.VerdictNeverFits, events.VerdictLimit, events.VerdictNoRoom, events.VerdictDelayed}, verdict)
 }

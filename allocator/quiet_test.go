@@ -15,7 +15,11 @@ func changesNothing(a *allocator.Allocator, in events.Input) error {
 	if len(answerOf(step)) != 1 {
 		return fmt.Errorf("it has %d decisions", len(step))
 	}
-	spared.Follow(events.Input{Seq: in.Seq, Time: in.Time}, step[:len(step)-1], allocator.Rules)
+	header := events.Input{Seq: in.Seq, Time: in.Time}
+	if in.Kind == events.InputTick {
+		header.Kind = in.Kind // even a bad tick is counted
+	}
+	spared.Follow(header, step[:len(step)-1], allocator.Rules)
 	want := spared.Image()
 	want.Header.N, want.Header.Rules = want.Header.N+1, allocator.Rules
 	return sameJSON("image", answered.Image(), want)

@@ -16,62 +16,92 @@ const (
 	vetoBytesPerSecond = 8 << 10
 	// plainVetoBytes is about the size of a veto with no constraints.
 	plainVetoBytes = 512
+	smallVetoBytes = 2 * plainVetoBytes
+	// mostSavedSeconds is how many seconds' budgets a small veto with a wrong verdict may draw on, if they had no tick.
+	mostSavedSeconds = 30
+	// overdueMillis is the age at which a small veto with a wrong verdict is replaced whatever the budget, one a tick for each user.
+	overdueMillis = 60_000
 )
 
-// refreshVetoes publishes the vetoes of some requests again, if they have changed. It returns false if the budget delays any.
-func (a *Allocator) refreshVetoes(requests []state.RequestID) bool {
-	var changed []*state.Request
-	fresh := map[*state.Request]*events.Vetoed{}
-	for _, id := range requests {
-		if r := a.s.Request(id); r.Veto.Verdict != "" {
-			if e := a.explain(r); state.VetoOf(&e) != r.Veto {
-				changed, fresh[r] = append(changed, r), &events.Vetoed{Explanation: e}
-			}
-		}
-	}
-	if len(changed) == 0 {
-		return true
-	}
-	spent := a.vetoBytesSpent(requests)
-	// The vetoes that have been unchanged for longest go first, so that each gets its turn.
-	for _, r := range slices.SortedStableFunc(slices.Values(changed), byVetoAge) {
-		if user := r.ID.User(); spent[user] < vetoBudgetBytes || a.neverWaits(r) {
-			spent[user] += a.vetoSize(r)
-		} else {
-			delete(fresh, r)
-		}
-	}
-	for _, r := range changed {
-		if veto := fresh[r]; veto != nil {
-			a.emit(veto)
-		}
-	}
-	return len(fresh) == len(changed)
+// staleVeto is a veto that should be published again.
+type staleVeto struct {
+	request *state.Request
+	// fresh is what replaces it, or nil if it has yet to be explained.
+	fresh        *events.Vetoed
+	wrongVerdict bool
 }
 
-// vetoBytesSpent returns how much of each user's budget the recent changes to some requests' vetoes use.
-func (a *Allocator) vetoBytesSpent(requests []state.RequestID) map[string]int {
-	spent := map[string]int{}
-	for _, id := range requests {
+// byAge puts first the veto that has been unchanged for longest, so that each gets its turn.
+func byAge(x, y staleVeto) int {
+	return cmp.Or(cmp.Compare(x.request.VetoSince(), y.request.VetoSince()), cmp.Compare(x.request.Born, y.request.Born))
+}
+
+// refreshVetoes replaces stale vetoes, as far as the budgets allow, and reports whether it replaced all.
+// Waiting has every request that waits.
+func (a *Allocator) refreshVetoes(stale []staleVeto, waiting []state.RequestID) (done bool) {
+	if len(stale) == 0 {
+		return true
+	}
+	slices.SortFunc(stale, byAge)
+	budget, explanations := a.vetoBudget(waiting), a.explanationsWithin(correctionChecksPerTick)
+	done = true
+	for _, v := range stale {
+		if v.fresh == nil && explanations == 0 || !budget.spend(v) {
+			done = false
+			continue
+		}
+		if v.fresh == nil {
+			v.fresh = &events.Vetoed{Explanation: a.explain(v.request)}
+			explanations--
+		}
+		a.emit(v.fresh)
+	}
+	return done
+}
+
+// vetoBudget is what each user's changed vetoes have taken, as of a tick.
+type vetoBudget struct {
+	a     *Allocator
+	spent map[string]int
+	// corrected has the users for whom this tick has put a verdict right.
+	corrected map[string]bool
+}
+
+// vetoBudget sums up the recent changes to the vetoes of the waiting requests.
+func (a *Allocator) vetoBudget(waiting []state.RequestID) vetoBudget {
+	b := vetoBudget{a, map[string]int{}, map[string]bool{}}
+	for _, id := range waiting {
 		r := a.s.Request(id)
 		if r.Veto.Verdict == "" || r.VetoChanged == 0 {
 			continue
 		}
 		size := a.vetoSize(r)
 		if a.s.Now < r.VetoChanged+events.Time(max(size, vetoBytesPerSecond)*1000/vetoBytesPerSecond) {
-			spent[r.ID.User()] += size
+			b.spent[r.ID.User()] += size
 		}
 	}
-	return spent
+	return b
 }
 
-// neverWaits reports whether a change is exempt from the budget. A small veto's first change is, such
-// as from brief to full after a flood.
-func (a *Allocator) neverWaits(r *state.Request) bool {
-	return r.VetoChanged == 0 && a.vetoSize(r) <= 2*plainVetoBytes
+// spend charges for replacing a veto, or returns false if that must wait.
+func (b vetoBudget) spend(v staleVeto) bool {
+	r := v.request
+	user, size, limit := r.ID.User(), b.a.vetoSize(r), vetoBudgetBytes
+	small := size <= smallVetoBytes
+	if small && v.wrongVerdict {
+		limit *= int(min(max(b.a.step.sinceTick/1000, 1), mostSavedSeconds))
+	}
+	switch {
+	case b.spent[user] < limit:
+	case small && r.VetoChanged == 0: // a first change, such as from brief to full after a flood
+	case small && v.wrongVerdict && b.a.s.Now-r.VetoSince() >= overdueMillis && !b.corrected[user]:
+	default:
+		return false
+	}
+	b.spent[user] += size
+	b.corrected[user] = b.corrected[user] || v.wrongVerdict
+	return true
 }
-
-func byVetoAge(x, y *state.Request) int { return cmp.Compare(x.VetoChanged, y.VetoChanged) }
 
 func (a *Allocator) vetoSize(r *state.Request) int {
 	size := plainVetoBytes

@@ -21,6 +21,8 @@ type step struct {
 	alone state.RequestID
 	// tickDue is when this tick wants the next one.
 	tickDue events.Time
+	// sinceTick is how long after the last one this tick comes.
+	sinceTick events.Time
 }
 
 // Step decides an input, applies the decisions, and returns them.
@@ -71,6 +73,9 @@ func (a *Allocator) Follow(in events.Input, recorded []events.Decision, version 
 func (a *Allocator) begin(now events.Time, in events.Input) {
 	a.step = step{sender: in.Sender, beganWaiting: a.step.beganWaiting[:0]}
 	a.s.Advance(in.Seq, now)
+	if in.Kind == events.InputTick && a.s.Rules >= state.RulesThatCountTicks && a.s.N > 0 {
+		a.step.sinceTick = a.s.CountTick()
+	}
 	a.endWaits()
 }
 

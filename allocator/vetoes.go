@@ -2,6 +2,7 @@ package allocator
 
 import (
 	"cmp"
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -14,10 +15,15 @@ import (
 const (
 	firstVetoChecksPerSecond = 2_000_000
 	reviewChecksPerTick      = 500_000
+	// correctionChecksPerTick is for the requests that a review explains only because their verdicts are wrong.
+	correctionChecksPerTick = 250_000
 	// leastChecks is the least that one explanation counts as in a review, however few nodes there are.
 	leastChecks  = 50
 	frontPerLeaf = 16
 )
+
+// verdictsPerTick is about the most requests whose verdicts one tick works out.
+const verdictsPerTick = 8192
 
 // publishFirstVetoes explains the requests that began to wait in this step, and still do.
 func (a *Allocator) publishFirstVetoes() {
@@ -43,30 +49,92 @@ func (a *Allocator) clearVeto(r *state.Request) {
 	}
 }
 
-// review tracks which groups of vetoes ticks have reviewed since the last change. It only says whether
+// review tracks how far ticks have reviewed the vetoes since the last change. It only says whether
 // another tick is worth sending: no decision depends on it.
 type review struct {
-	turnsTaken []bool
+	// cleanTicks counts the latest ticks that left nothing stale in their groups.
+	cleanTicks int
 	complete   bool
 }
 
-func (r *review) note(turn, turns int, done bool) {
-	if len(r.turnsTaken) != turns {
-		r.turnsTaken = make([]bool, turns)
+// note records a tick's review, which was of one group in some number.
+func (r *review) note(groups int, clean bool) {
+	r.cleanTicks++
+	if !clean {
+		r.cleanTicks = 0
 	}
-	r.turnsTaken[turn] = done
-	r.complete = !slices.Contains(r.turnsTaken, false)
+	r.complete = r.cleanTicks >= groups
 }
 
-// reviewVetoes publishes the vetoes that have changed. If there are too many requests for one tick,
-// they are reviewed in rotation, a different group each second.
+// reviewVetoes publishes the vetoes that have changed: in any way at the front of a leaf, and in their
+// verdicts anywhere. If there are too many requests for one tick, each tick takes the next group.
 func (a *Allocator) reviewVetoes() {
-	front := a.frontOf(a.leavesByName())
-	perTurn := max(1, reviewChecksPerTick/max(a.s.NodeCount(), leastChecks))
-	turns := max(1, (len(front)+perTurn-1)/perTurn)
-	turn := int(a.s.Second() % int64(turns))
-	a.review.note(turn, turns, a.refreshVetoes(front[turn*perTurn:min(len(front), (turn+1)*perTurn)]))
+	leaves := a.leavesByName()
+	front, waiting := a.frontOf(leaves), a.order.ByLane(leaves)
+	ofFront, frontGroups := a.groupOfFront(front)
+	ofWaiting, waitingGroups := a.groupOfWaiting(waiting)
+	stale := a.appendWrongVerdicts(a.changedVetoes(ofFront), ofWaiting)
+	a.review.note(max(frontGroups, waitingGroups), a.refreshVetoes(stale, waiting))
 	a.setClusterTimer(recheck, state.Earliest(a.timers.earliest(recheck), a.nextTooLateToBackfill(front)))
+}
+
+// explanationsWithin returns how many explanations some number of node checks pays for.
+func (a *Allocator) explanationsWithin(checks int) int {
+	return max(1, checks/max(a.s.NodeCount(), leastChecks))
+}
+
+// groupOfFront returns the requests that this tick explains, and how many such groups there are.
+func (a *Allocator) groupOfFront(front []state.RequestID) (group []state.RequestID, groups int) {
+	size := a.explanationsWithin(reviewChecksPerTick)
+	groups = max(1, (len(front)+size-1)/size)
+	from := int(a.s.Ticks.Count%uint64(groups)) * size
+	return front[from:min(len(front), from+size)], groups
+}
+
+// groupOfWaiting returns the requests whose verdicts this tick works out, and how many such groups there are.
+// Their number is a power of two, so a request keeps its turn while others come and go.
+func (a *Allocator) groupOfWaiting(waiting []state.RequestID) (group []state.RequestID, groups int) {
+	for groups = 1; groups*verdictsPerTick < len(waiting); {
+		groups *= 2
+	}
+	if groups == 1 {
+		return waiting, 1
+	}
+	for _, id := range waiting {
+		if (scatter(a.s.Request(id).Born)-a.s.Ticks.Count)%uint64(groups) == 0 {
+			group = append(group, id)
+		}
+	}
+	return group, groups
+}
+
+// scatter spreads numbers evenly, even if they rise in equal steps. It is Fibonacci hashing.
+func scatter(n uint64) uint64 { return bits.Reverse64(n * 0x9e3779b97f4a7c15) }
+
+// changedVetoes explains some requests, and returns the vetoes that differ from that.
+func (a *Allocator) changedVetoes(requests []state.RequestID) (stale []staleVeto) {
+	for _, id := range requests {
+		if r := a.s.Request(id); r.Veto.Verdict != "" {
+			if e := a.explain(r); state.VetoOf(&e) != r.Veto {
+				stale = append(stale, staleVeto{r, &events.Vetoed{Explanation: e}, e.Verdict != r.Veto.Verdict})
+			}
+		}
+	}
+	return stale
+}
+
+// appendWrongVerdicts appends the vetoes of some requests that have the wrong verdict, unless they are listed already.
+func (a *Allocator) appendWrongVerdicts(stale []staleVeto, requests []state.RequestID) []staleVeto {
+	listed := make(map[*state.Request]bool, len(stale))
+	for _, v := range stale {
+		listed[v.request] = true
+	}
+	for i, verdict := range a.verdicts(requests) {
+		if r := a.s.Request(requests[i]); r.Veto.Verdict != "" && r.Veto.Verdict != verdict && !listed[r] {
+			stale = append(stale, staleVeto{request: r, wrongVerdict: true})
+		}
+	}
+	return stale
 }
 
 // nextTooLateToBackfill returns when the next of some requests could no longer end before a reserver's

@@ -2,6 +2,7 @@ package allocator
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
@@ -15,9 +16,10 @@ func (a *Allocator) Requests(after uint64) iter.Seq2[uint64, events.RequestView]
 		if born := a.s.Request(from).Born; born == 0 || born > after {
 			from = 0
 		}
-		for id := range a.s.RequestsFrom(from) {
-			if r := a.s.Request(id); r.Born > after {
-				if !yield(r.Born, a.requestView(r)) {
+		for batch := range a.batchesAfter(from, after) {
+			verdicts := a.verdictsAmong(batch)
+			for _, id := range batch {
+				if r := a.s.Request(id); !yield(r.Born, a.requestView(r, verdicts[id])) {
 					return
 				}
 				a.listed = id
@@ -26,11 +28,44 @@ func (a *Allocator) Requests(after uint64) iter.Seq2[uint64, events.RequestView]
 	}
 }
 
+// viewBatch is how many listed requests have their verdicts worked out together.
+const viewBatch = 256
+
+// batchesAfter yields in batches the live requests, from one on, that were accepted after a decision. It reuses the slice.
+func (a *Allocator) batchesAfter(from state.RequestID, after uint64) iter.Seq[[]state.RequestID] {
+	return func(yield func([]state.RequestID) bool) {
+		var batch []state.RequestID
+		for id := range a.s.RequestsFrom(from) {
+			if a.s.Request(id).Born > after {
+				batch = append(batch, id)
+			}
+			if len(batch) == viewBatch {
+				if !yield(batch) {
+					return
+				}
+				batch = batch[:0]
+			}
+		}
+		yield(batch)
+	}
+}
+
+// verdictsAmong returns the verdicts of those of some requests that wait.
+func (a *Allocator) verdictsAmong(requests []state.RequestID) map[state.RequestID]events.Verdict {
+	waiting := slices.DeleteFunc(slices.Clone(requests), func(id state.RequestID) bool { return a.s.Request(id).Pending() == 0 })
+	a.order.GroupByLane(waiting)
+	byRequest := make(map[state.RequestID]events.Verdict, len(waiting))
+	for i, verdict := range a.verdicts(waiting) {
+		byRequest[waiting[i]] = verdict
+	}
+	return byRequest
+}
+
 // Request returns a request that is live or is still remembered, and its allocations, the oldest first.
 func (a *Allocator) Request(id events.RequestID) (events.RequestView, []events.AllocationView, bool) {
 	if live := a.s.FindRequest(id); live != 0 {
 		r := a.s.Request(live)
-		return a.requestView(r), a.allocationViews(a.s.OfRequest(r)), true
+		return a.requestView(r, a.verdictsAmong([]state.RequestID{live})[live]), a.allocationViews(a.s.OfRequest(r)), true
 	}
 	ended := a.s.FindEnded(id)
 	if ended == nil {
@@ -40,25 +75,23 @@ func (a *Allocator) Request(id events.RequestID) (events.RequestView, []events.A
 	return view, []events.AllocationView{}, true
 }
 
-func (a *Allocator) requestView(r *state.Request) events.RequestView {
+func (a *Allocator) requestView(r *state.Request, verdict events.Verdict) events.RequestView {
 	view := events.RequestView{
 		Request: r.ID, State: events.PhaseRunning, Queue: a.s.Leaf(r).Path, App: a.s.App(r.App).Name,
 		Partition: a.s.PartitionOf(r).Name, Resources: a.s.Shape(r.Shape).Resources, Priority: int(r.Priority),
 		Count: int(r.Count), Pending: r.Pending(), Running: int(r.Running), Ended: int(r.Ended), Submitted: r.Submitted,
 	}
 	if r.Pending() > 0 {
-		view.State, view.WaitingSince, view.Verdict = events.PhaseWaiting, r.WaitingSince, r.Veto.Verdict
+		view.State, view.WaitingSince, view.Verdict = events.PhaseWaiting, r.WaitingSince, verdict
 	}
 	return view
 }
 
-// WaitingByVerdict counts the waiting requests by the verdicts of their last vetoes.
+// WaitingByVerdict counts the waiting requests by their present verdicts.
 func (a *Allocator) WaitingByVerdict() map[events.Verdict]int {
 	counts := map[events.Verdict]int{}
-	for id := range a.s.Requests() {
-		if r := a.s.Request(id); r.Pending() > 0 {
-			counts[r.Veto.Verdict]++
-		}
+	for _, verdict := range a.verdicts(a.order.ByLane(a.order.Leaves())) {
+		counts[verdict]++
 	}
 	return counts
 }

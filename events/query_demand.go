@@ -34,7 +34,7 @@ type Demand struct {
 	MoreNodesHelp bool `json:"more_nodes_help"`
 	// LargestGang is the size of the largest gang among the requests, if there is one.
 	LargestGang int `json:"largest_gang,omitempty"`
-	// Verdicts counts the allocations that wait, by the last veto of their request.
+	// Verdicts counts the allocations that wait, by the present verdict of their request.
 	Verdicts map[Verdict]int `json:"verdicts"`
 	// Oldest is the request that has waited longest, and WaitingSince is when it began to wait.
 	Oldest       RequestID `json:"oldest"`

@@ -74,7 +74,7 @@ type RequestView struct {
 	Running   int  `json:"running"`
 	Ended     int  `json:"ended"`
 	Submitted Time `json:"submitted"`
-	// WaitingSince and Verdict are set while the request waits. Verdict comes from its last veto.
+	// WaitingSince and Verdict are set while the request waits. Verdict is worked out afresh, so it may be ahead of the last veto.
 	WaitingSince Time    `json:"waiting_since,omitempty"`
 	Verdict      Verdict `json:"verdict,omitempty"`
 }

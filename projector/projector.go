@@ -104,7 +104,7 @@ func (p *Projector) Clone() (*allocator.Allocator, snapshot.Position) {
 type Stats struct {
 	events.Moment
 	Queues []events.QueueView
-	// Waiting counts requests by the verdict of their last veto.
+	// Waiting counts requests by their present verdict.
 	Waiting map[events.Verdict]int
 }
 

@@ -27,6 +27,7 @@ type ImageHeader struct {
 	Now      events.Time    `json:"now"`
 	Config   *events.Config `json:"config"`
 	VetoCost VetoCost       `json:"ration"`
+	Ticks    Ticks          `json:"ticks"`
 	Pricing  Pricing        `json:"market"`
 	Rules    int            `json:"rules"`
 	Opened   bool           `json:"opened"`
@@ -75,7 +76,7 @@ type AllocationImage struct {
 // Image returns the state as plain data. The image shares only immutable values with the state.
 func (s *State) Image() *Image {
 	image := &Image{Header: ImageHeader{
-		Seq: s.Seq, N: s.N, Now: s.Now, Config: s.config, VetoCost: s.VetoCost, Pricing: s.Pricing.image(),
+		Seq: s.Seq, N: s.N, Now: s.Now, Config: s.config, VetoCost: s.VetoCost, Ticks: s.Ticks, Pricing: s.Pricing.image(),
 		Rules: s.Rules, Opened: s.Opened, Shift: s.Shift, Debts: s.debtImages(),
 	}}
 	for id := range s.NodesFrom("") {
@@ -146,6 +147,7 @@ func Restore(image *Image) (*State, error) {
 		s.ended.add(e)
 	}
 	s.Seq, s.N, s.Now, s.VetoCost = image.Header.Seq, image.Header.N, image.Header.Now, image.Header.VetoCost
+	s.Ticks = image.Header.Ticks
 	s.Rules, s.Opened, s.Shift = image.Header.Rules, image.Header.Opened, image.Header.Shift
 	return s, nil
 }

@@ -1,8 +1,8 @@
 // Package state has the facts of the cluster: its nodes, queues, requests and allocations, and the totals that sum them up.
 //
 // It changes only through [State.Apply], which takes a decision as a fact and never checks it, and through
-// [State.Advance] and [State.Heard], which take the time and a heartbeat from an input. Guarantees and maxes are
-// updated at the next [State.Reshare]. Other packages read records and never write them.
+// [State.Advance], [State.Heard] and [State.CountTick], which take the time, a heartbeat and a tick from an input.
+// Guarantees and maxes are updated at the next [State.Reshare]. Other packages read records and never write them.
 //
 // Records refer to each other by handle. Handles are reused, and differ between equal states, so no
 // decision may depend on their values.
@@ -61,6 +61,7 @@ type State struct {
 	// Total and Used cover the whole cluster.
 	Total, Used resource.Vector
 	VetoCost    VetoCost
+	Ticks       Ticks
 	Pricing     Pricing
 
 	nodes        flat.Table[NodeID, Node]

@@ -35,6 +35,9 @@ func VetoOf(e *events.Explanation) Veto {
 	return v
 }
 
+// VetoSince returns when a waiting request's veto was published.
+func (r *Request) VetoSince() events.Time { return max(r.WaitingSince, r.VetoChanged) }
+
 // VetoCost is what first vetoes have cost in one second of log time.
 type VetoCost struct {
 	Second     int64 `json:"second"`

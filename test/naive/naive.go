@@ -3,8 +3,8 @@
 // that waits, and adds up all that runs. It shares no code with the real one.
 //
 // It gives a rejection its code and no message. It leaves out what a small log
-// cannot reach: the bounds on sums, on payloads, on messages, on planning and on
-// what is remembered.
+// cannot reach: the bounds on sums, on payloads, on messages, on planning, on
+// the verdicts that one tick works out, and on what is remembered.
 package naive
 
 import (
@@ -31,6 +31,9 @@ type Allocator struct {
 	pacedTo    map[string]events.Time
 	nodeChecks map[events.Time]int // what first vetoes have cost, by second
 
+	ticks             uint64 // since the first decision
+	lastTick, tickGap events.Time
+
 	sender    string
 	decisions []events.Decision
 }
@@ -46,7 +49,10 @@ func New() *Allocator {
 // Step decides an input.
 func (a *Allocator) Step(in events.Input) []events.Decision {
 	a.seq, a.sender, a.decisions = in.Seq, in.Sender, nil
-	a.setClock(in.Time)
+	counts := in.Kind == events.InputTick && a.n > 0
+	if a.setClock(in.Time); counts {
+		a.ticks, a.lastTick, a.tickGap = a.ticks+1, a.now, a.now-a.lastTick
+	}
 	switch rejected := a.handle(in.Body); {
 	case rejected == nil:
 		a.followUp(in.Body)

@@ -28,30 +28,42 @@ func (a *Allocator) publishFirstVetoes() {
 }
 
 func (a *Allocator) reviewVetoes() {
-	perTurn := max(1, 500_000/max(len(a.liveNodes()), 50))
-	turns := slices.Collect(slices.Chunk(a.frontOfEachLeaf(), perTurn))
-	if len(turns) == 0 {
-		return
-	}
-	turn := filter(turns[int(a.now/1000)%len(turns)], func(r *request) bool { return r.veto != nil })
-	changed := filter(turn, func(r *request) bool { return gist(r.veto) != gist(new(a.explain(r))) })
-	charged := filter(turn, func(r *request) bool {
+	vetoed := filter(a.waiting(), func(r *request) bool { return r.veto != nil })
+	wrong := filter(vetoed, func(r *request) bool { return r.veto.Verdict != a.verdict(r) })
+	changed := filter(a.turnOfFront(), func(r *request) bool { return r.veto != nil && gist(r.veto) != gist(new(a.explain(r))) })
+	stale := filter(vetoed, func(r *request) bool { return slices.Contains(changed, r) || slices.Contains(wrong, r) })
+	since := func(r *request) events.Time { return max(r.waitingSince, r.vetoChanged) }
+	corrections, corrected := a.explanationsWithin(250_000), map[string]bool{}
+	charged := filter(vetoed, func(r *request) bool {
 		return r.vetoChanged != 0 && a.now-r.vetoChanged < events.Time(max(1000, r.vetoSize()*1000/8192))
 	})
-	var chosen []*request
-	for _, r := range sorted(changed, func(x, y *request) int { return cmp.Compare(x.vetoChanged, y.vetoChanged) }) {
-		spent := 0
-		for _, other := range slices.Concat(charged, chosen) {
+	for _, r := range sorted(stale, func(x, y *request) int { return cmp.Compare(since(x), since(y)) }) {
+		spent, small, isWrong := 0, r.vetoSize() <= 1024, slices.Contains(wrong, r)
+		for _, other := range charged {
 			spent += other.vetoSize() * one(other.user() == r.user())
 		}
-		if r.vetoChanged == 0 && r.vetoSize() <= 1024 || spent < 65536 {
-			chosen = append(chosen, r)
+		saved := spent < 65536*int(min(a.tickGap/1000, 30))
+		overdue := a.now-since(r) >= 60_000 && !corrected[r.user()]
+		inBudget := spent < 65536 || small && (r.vetoChanged == 0 || isWrong && (saved || overdue))
+		if explained := slices.Contains(changed, r); inBudget && (explained || corrections > 0) {
+			a.veto(r, a.explain(r))
+			r.vetoChanged, charged, corrections = a.now, append(charged, r), corrections-one(!explained)
+			corrected[r.user()] = corrected[r.user()] || isWrong
 		}
 	}
-	for _, r := range filter(changed, func(r *request) bool { return slices.Contains(chosen, r) }) {
-		a.veto(r, a.explain(r))
-		r.vetoChanged = a.now
+}
+
+func (a *Allocator) explanationsWithin(checks int) int {
+	return max(1, checks/max(len(a.liveNodes()), 50))
+}
+
+// turnOfFront returns the requests that this tick explains.
+func (a *Allocator) turnOfFront() []*request {
+	turns := slices.Collect(slices.Chunk(a.frontOfEachLeaf(), a.explanationsWithin(500_000)))
+	if len(turns) == 0 {
+		return nil
 	}
+	return turns[a.ticks%uint64(len(turns))]
 }
 
 func (r *request) vetoSize() int {
@@ -113,12 +125,21 @@ func (a *Allocator) Explain(id events.RequestID) (events.Explanation, bool) {
 	return events.Explanation{}, false
 }
 
-// explain gives a request the verdict of the partition on which it is nearest to starting.
+// verdict is that of the partition on which a request is nearest to starting.
+func (a *Allocator) verdict(r *request) events.Verdict {
+	if r.isHeld() {
+		return events.VerdictPreempting
+	}
+	hopes, best := []events.Verdict{events.VerdictNeverFits, events.VerdictLimit, events.VerdictNoRoom, events.VerdictDelayed}, 0
+	for _, partition := range a.partitionsFor(r) {
+		best = max(best, slices.Index(hopes, a.verdictOn(r, partition)))
+	}
+	return hopes[best]
+}
+
 func (a *Allocator) explain(r *request) events.Explanation {
 	e := r.brief()
-	e.Findings = a.survey(r)
-	hopes := []events.Verdict{events.VerdictNeverFits, events.VerdictLimit, events.VerdictNoRoom, events.VerdictDelayed}
-	best := 0
+	e.Verdict, e.Findings = a.verdict(r), a.survey(r)
 	for _, partition := range a.partitionsFor(r) {
 		matters := partition == r.Partition || len(a.couldHold(r, a.nodesOf(partition))) > 0
 		for _, limit := range a.limits(r, partition) {
@@ -127,12 +148,8 @@ func (a *Allocator) explain(r *request) events.Explanation {
 			}
 		}
 		e.MoreNodesHelp = e.MoreNodesHelp || !a.limitLasts(r, partition)
-		best = max(best, slices.Index(hopes, a.verdictOn(r, partition)))
 	}
 	slices.SortStableFunc(e.Limits, func(x, y events.Limit) int { return trueFirst(!isGrantRate(x), !isGrantRate(y)) })
-	if e.Verdict = hopes[best]; r.isHeld() {
-		e.Verdict = events.VerdictPreempting
-	}
 	e.Limits = append(e.Limits, a.gangLimit(r, e.Verdict)...)
 	return e
 }

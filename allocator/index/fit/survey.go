@@ -12,8 +12,8 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// Survey runs every check on every node. It also returns the partitions that have a node which fails nothing but soft waits.
-func (p *Probe) Survey() (*events.Findings, []state.PartitionID) {
+// Survey runs every check on every node.
+func (p *Probe) Survey() *events.Findings {
 	x := p.x
 	// Requests of one job mostly differ only in how reservations treat them, so the survey of the other nodes is reused.
 	if key := p.cacheKey(0, ^reservedCheck, 0); x.surveyed == nil || x.surveyed.key != key {
@@ -29,7 +29,7 @@ func (p *Probe) Survey() (*events.Findings, []state.PartitionID) {
 	if invariants.Enabled {
 		verifyProbe(p, "the survey", findings, func(p *Probe) *events.Findings { return p.survey(p.x.liveByName(), true).findings(p) })
 	}
-	return findings, v.onlySoftWaits
+	return findings
 }
 
 func (x *Index) liveByName() []*state.Node {
@@ -45,10 +45,9 @@ func (x *Index) liveByName() []*state.Node {
 
 // survey sums up the checks on some nodes.
 type survey struct {
-	key           cacheKey
-	eligible      int
-	counts        [rules.CheckCount][]tally // by check, and then by failure
-	onlySoftWaits []state.PartitionID
+	key      cacheKey
+	eligible int
+	counts   [rules.CheckCount][]tally // by check, and then by failure
 	// skipped has the reserved nodes, if they were left out.
 	skipped []*state.Node
 
@@ -105,9 +104,6 @@ func (p *Probe) survey(nodes []*state.Node, reservedToo bool) *survey {
 		length++
 		if v.nearest == nil || v.distance.Obstacles != 0 || v.hasMoreThanNearest(p, n) {
 			v.keepIfNearest(p, n, &run)
-		}
-		if run.checks&^rules.SoftWaits == 0 && !slices.Contains(v.onlySoftWaits, n.PartitionID) {
-			v.onlySoftWaits = append(v.onlySoftWaits, n.PartitionID)
 		}
 	}
 	v.count(&run, length)
@@ -172,7 +168,7 @@ func (v *survey) hasMoreThanNearest(p *Probe, n *state.Node) bool {
 
 // merge adds a survey of other nodes.
 func (v *survey) merge(other *survey) {
-	v.eligible, v.onlySoftWaits = v.eligible+other.eligible, append(v.onlySoftWaits, other.onlySoftWaits...)
+	v.eligible += other.eligible
 	for check, tallies := range other.counts {
 		for failure, t := range tallies {
 			v.add(check, failure, t)

@@ -1,6 +1,7 @@
 package order
 
 import (
+	"cmp"
 	"iter"
 	"math"
 	"slices"
@@ -54,6 +55,27 @@ func (x *Index) Waiting(account state.AccountID) iter.Seq[state.RequestID] {
 			}
 		}
 	}
+}
+
+// ByLane returns every request that waits in some leaves' accounts, lane by lane, and in order within a lane.
+func (x *Index) ByLane(leaves []state.AccountID) []state.RequestID {
+	requests := make([]state.RequestID, 0, x.s.WaitingRequests())
+	for _, leaf := range leaves {
+		for lane := x.firstLane(entryOf(leaf, false), nil); lane != 0; lane = x.nextLane(lane, nil) {
+			for id := x.lanes.At(lane).first; id != 0; id = x.requestTrees.Next(id, nil) {
+				requests = append(requests, id)
+			}
+		}
+	}
+	return requests
+}
+
+// GroupByLane sorts waiting requests so that those of a leaf's account are together, and those of a lane are together and in order.
+func (x *Index) GroupByLane(requests []state.RequestID) {
+	slices.SortFunc(requests, func(a, b state.RequestID) int {
+		return cmp.Or(cmp.Compare(x.s.Request(a).Account, x.s.Request(b).Account), cmp.Compare(x.LaneOf(a), x.LaneOf(b)),
+			x.requestTrees.Key(a).Compare(x.requestTrees.Key(b)))
+	})
 }
 
 // shortlist is a few requests of one leaf, in reverse order, so that the next to be served is at the end.

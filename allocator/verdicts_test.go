@@ -109,7 +109,7 @@ func TestAllVerdictsArePutRightHoweverTicksAreSpaced(t *testing.T) {
 		{3000, time.Second, 25},
 		{3000, 10 * time.Second, 4},
 		{3000, time.Minute, 2},
-		{17_000, time.Minute, 12},
+		{9000, time.Minute, 8},
 	} {
 		t.Run(fmt.Sprint(c.requests, " every ", c.gap), func(t *testing.T) {
 			s, vetoes := newScript(true), published{}

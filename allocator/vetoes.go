@@ -2,7 +2,6 @@ package allocator
 
 import (
 	"cmp"
-	"math/bits"
 	"slices"
 	"strings"
 
@@ -23,7 +22,7 @@ const (
 )
 
 // verdictsPerTick is about the most requests whose verdicts one tick works out.
-const verdictsPerTick = 8192
+const verdictsPerTick = 4096
 
 // publishFirstVetoes explains the requests that began to wait in this step, and still do.
 func (a *Allocator) publishFirstVetoes() {
@@ -70,9 +69,9 @@ func (r *review) note(groups int, clean bool) {
 // verdicts anywhere. If there are too many requests for one tick, each tick takes the next group.
 func (a *Allocator) reviewVetoes() {
 	leaves := a.leavesByName()
-	front, waiting := a.frontOf(leaves), a.order.ByLane(leaves)
+	front := a.frontOf(leaves)
 	ofFront, frontGroups := a.groupOfFront(front)
-	ofWaiting, waitingGroups := a.groupOfWaiting(waiting)
+	waiting, ofWaiting, waitingGroups := a.groupOfWaiting(leaves)
 	stale := a.appendWrongVerdicts(a.changedVetoes(ofFront), ofWaiting)
 	a.review.note(max(frontGroups, waitingGroups), a.refreshVetoes(stale, waiting))
 	a.setClusterTimer(recheck, state.Earliest(a.timers.earliest(recheck), a.nextTooLateToBackfill(front)))
@@ -91,25 +90,28 @@ func (a *Allocator) groupOfFront(front []state.RequestID) (group []state.Request
 	return front[from:min(len(front), from+size)], groups
 }
 
-// groupOfWaiting returns the requests whose verdicts this tick works out, and how many such groups there are.
-// Their number is a power of two, so a request keeps its turn while others come and go.
-func (a *Allocator) groupOfWaiting(waiting []state.RequestID) (group []state.RequestID, groups int) {
-	for groups = 1; groups*verdictsPerTick < len(waiting); {
+// groupOfWaiting returns the waiting requests of all leaves, those whose verdicts this tick works out, and how many
+// such groups there are. Their number is a power of two, so a request keeps its turn while others come and go.
+func (a *Allocator) groupOfWaiting(leaves []state.AccountID) (waiting, group []state.RequestID, groups int) {
+	for groups = 1; groups*verdictsPerTick < int(a.s.WaitingRequests()); {
 		groups *= 2
 	}
 	if groups == 1 {
-		return waiting, 1
+		waiting = a.order.ByLane(leaves)
+		return waiting, waiting, 1
 	}
+	waiting = a.order.Unordered()
 	for _, id := range waiting {
-		if (scatter(a.s.Request(id).Born)-a.s.Ticks.Count)%uint64(groups) == 0 {
+		if (scatter(a.s.Request(id).Born)-a.s.Ticks.Count)&uint64(groups-1) == 0 {
 			group = append(group, id)
 		}
 	}
-	return group, groups
+	a.order.GroupByLane(group)
+	return waiting, group, groups
 }
 
-// scatter spreads numbers evenly, even if they rise in equal steps. It is Fibonacci hashing.
-func scatter(n uint64) uint64 { return bits.Reverse64(n * 0x9e3779b97f4a7c15) }
+// scatter spreads numbers evenly, even if they rise in equal steps.
+func scatter(n uint64) uint64 { return n * 0x9e3779b97f4a7c15 >> 32 }
 
 // changedVetoes explains some requests, and returns the vetoes that differ from that.
 func (a *Allocator) changedVetoes(requests []state.RequestID) (stale []staleVeto) {

@@ -89,7 +89,7 @@ func TestDemandCoversBriefVetoes(t *testing.T) {
 	const requests = 3000
 	state := flooded(1000, requests)
 	all := demandOf(t, state, events.DemandQuery{})
-	if len(all) != 1 || all[0].Pending != requests || all[0].Helped != requests/2 || all[0].Verdicts[events.VerdictQueued] == 0 {
+	if len(all) != 1 || all[0].Pending != requests || all[0].Helped != requests/2 || all[0].Verdicts[events.VerdictNeverFits] != requests {
 		t.Errorf("got %+v", all)
 	}
 	if capped := demandOf(t, state, events.DemandQuery{Queue: "q1"}); len(capped) != 1 || capped[0].MoreNodesHelp {

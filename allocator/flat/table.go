@@ -27,6 +27,9 @@ func (c *Column[H, T]) At(h H) *T {
 	return &c.pages[page][uint32(h)%pageSize]
 }
 
+// End returns a handle from which on every value is zero.
+func (c *Column[H, T]) End() H { return H(len(c.pages) * pageSize) }
+
 // Clone copies the values. What they point to is shared, and so must never change.
 func (c *Column[H, T]) Clone() Column[H, T] {
 	pages := make([]*[pageSize]T, len(c.pages))

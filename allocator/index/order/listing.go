@@ -70,6 +70,17 @@ func (x *Index) ByLane(leaves []state.AccountID) []state.RequestID {
 	return requests
 }
 
+// Unordered returns every waiting request, in no fixed order. It reads memory in sequence, so it is quicker than ByLane if very many wait.
+func (x *Index) Unordered() []state.RequestID {
+	requests := make([]state.RequestID, 0, x.s.WaitingRequests())
+	for id := range x.laneOf.End() {
+		if x.LaneOf(id) != 0 {
+			requests = append(requests, id)
+		}
+	}
+	return requests
+}
+
 // GroupByLane sorts waiting requests so that those of a leaf's account are together, and those of a lane are together and in order.
 func (x *Index) GroupByLane(requests []state.RequestID) {
 	slices.SortFunc(requests, func(a, b state.RequestID) int {

@@ -21,7 +21,7 @@ var (
 	inputDesc     = prometheus.NewDesc("allot_last_input", "Sequence of the last input that was decided.", nil, nil)
 	decisionDesc  = prometheus.NewDesc("allot_last_decision", "The n of the last decision.", nil, nil)
 	foreignDesc   = prometheus.NewDesc("allot_foreign_messages", "Messages in the decision log that are no decisions.", nil, nil)
-	waitingDesc   = prometheus.NewDesc("allot_waiting_requests", "Waiting requests, by the verdict of their last veto.", []string{"verdict"}, nil)
+	waitingDesc   = prometheus.NewDesc("allot_waiting_requests", "Waiting requests, by their present verdict.", []string{"verdict"}, nil)
 	guaranteeDesc = prometheus.NewDesc("allot_queue_guarantee", "What a queue is guaranteed, in the resource's own unit.", byResource, nil)
 	maxDesc       = prometheus.NewDesc("allot_queue_max", "The most that a queue may use, in the resource's own unit.", byResource, nil)
 	usedDesc      = prometheus.NewDesc("allot_queue_used", "What a queue uses, in the resource's own unit.", byResource, nil)

@@ -14,7 +14,6 @@ export const verdicts = {
   no_room: ["No room", "No eligible node has room now."],
   preempting: ["Room is being cleared", "Other work has been told to stop."],
   delayed: ["Delayed", "There is room, but these hold out for a better place."],
-  queued: ["Queued", "These came in a flood. Open one for its full explanation."],
 };
 
 /** @param {import("./route.js").Params} params */

@@ -26,7 +26,7 @@ func demandKey(partition string, resources events.Resources, constraints []event
 	set := func(items []string) []string { return slices.Compact(slices.Sorted(slices.Values(items))) }
 	var rules []string
 	for _, c := range constraints {
-		rules = append(rules, fmt.Sprint(c.Attribute, set(c.In), set(c.NotIn), c.Limit))
+		rules = append(rules, fmt.Sprint(c.Attribute, set(c.In), set(c.NotIn), c.Limit, c.Same, c.Exists != nil, c.Exists != nil && *c.Exists))
 	}
 	return fmt.Sprint(partition, resources, set(rules))
 }

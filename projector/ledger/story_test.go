@@ -17,14 +17,24 @@ import (
 	"github.com/allot/allot/test/journaltest"
 )
 
+// lastVetoes returns, for each state, the verdicts of its requests' last vetoes, by the decisions that accepted them.
+func lastVetoes(states []*allocator.Allocator) (vetoes []map[uint64]events.Verdict) {
+	for _, state := range states {
+		verdicts := map[uint64]events.Verdict{}
+		for _, r := range state.Image().Requests {
+			verdicts[r.Progress.Born] = r.Progress.Veto.Verdict
+		}
+		vetoes = append(vetoes, verdicts)
+	}
+	return vetoes
+}
+
 // timeUnderVerdicts computes waits from the state between inputs, independently of how the ledger reads vetoes.
-func timeUnderVerdicts(states []*allocator.Allocator, accepted uint64) map[events.Verdict]int64 {
+func timeUnderVerdicts(states []*allocator.Allocator, vetoes []map[uint64]events.Verdict, accepted uint64) map[events.Verdict]int64 {
 	waits := map[events.Verdict]int64{}
 	for i, state := range states[:len(states)-1] {
-		for born, request := range state.Requests(accepted - 1) {
-			if elapsed := states[i+1].Position().Time - state.Position().Time; born == accepted && request.Pending > 0 && elapsed > 0 {
-				waits[request.Verdict] += int64(elapsed)
-			}
+		if verdict, elapsed := vetoes[i][accepted], states[i+1].Position().Time-state.Position().Time; verdict != "" && elapsed > 0 {
+			waits[verdict] += int64(elapsed)
 		}
 	}
 	return waits
@@ -56,6 +66,7 @@ func TestStoriesAgreeWithTheStates(t *testing.T) {
 	for seed := range uint64(20) {
 		r := randomRun(seed)
 		l, stop := r.follow(t, t.TempDir())
+		vetoes := lastVetoes(r.states)
 		var texts [][]byte
 		for _, d := range r.decisions {
 			texts = append(texts, must(json.Marshal(d)))
@@ -76,10 +87,10 @@ func TestStoriesAgreeWithTheStates(t *testing.T) {
 				for _, told := range got.Decisions {
 					ns = append(ns, told.N)
 				}
-				diff := cmp.Diff(naming(accepted.Request, d.N, decisions, texts), ns) + cmp.Diff(timeUnderVerdicts(states, d.N), waits,
+				diff := cmp.Diff(naming(accepted.Request, d.N, decisions, texts), ns) + cmp.Diff(timeUnderVerdicts(states, vetoes, d.N), waits,
 					cmpopts.IgnoreMapEntries(func(_ events.Verdict, millis int64) bool { return millis == 0 }))
 				if view, _, known := state.Request(accepted.Request); known && view.Submitted == d.Time {
-					diff += cmp.Diff([]any{view.State, view.Verdict}, []any{got.State, got.Verdict})
+					diff += cmp.Diff([]any{view.State, vetoes[len(states)-1][d.N]}, []any{got.State, got.Verdict})
 				}
 				waited += len(waits)
 				if diff != "" {

@@ -93,7 +93,7 @@ func (a *Allocator) groupOfFront(front []state.RequestID) (group []state.Request
 // groupOfWaiting returns the waiting requests of all leaves, those whose verdicts this tick works out, and how many
 // such groups there are. Their number is a power of two, so a request keeps its turn while others come and go.
 func (a *Allocator) groupOfWaiting(leaves []state.AccountID) (waiting, group []state.RequestID, groups int) {
-	for groups = 1; groups*verdictsPerTick < int(a.s.WaitingRequests()); {
+	for groups = 1; groups*verdictsPerTick < a.s.WaitingRequests(); {
 		groups *= 2
 	}
 	if groups == 1 {

@@ -42,9 +42,9 @@ func (a *Allocator) admit(r *events.Request) *events.Error {
 	return nil
 }
 
-// reprice decides new prices for defrag, if that is the placement and any request has asked for a GPU.
+// reprice decides new prices for defrag, if that is in use and any request has asked for a GPU.
 func (a *Allocator) reprice() {
-	if pricing := &a.s.Pricing; a.s.Policy.Placement == events.PlacementDefrag && len(pricing.Classes)+len(pricing.Prices) > 0 {
+	if pricing := &a.s.Pricing; rules.UsesPrices(a.s) && len(pricing.Classes)+len(pricing.Prices) > 0 {
 		a.emit(rules.Prices(a.s))
 	}
 }

@@ -176,7 +176,7 @@ func (s *storm) configure() {
 	s.leaves = []string{"a", "b", "c", "d"}
 	s.send("admin", &events.Config{
 		Calculator:  oneOf(s, events.CalculatorDominant, events.CalculatorDominant, events.CalculatorMemory),
-		Placement:   oneOf(s, events.PlacementSpread, events.PlacementPack, events.PlacementDefrag),
+		Placement:   oneOf(s, "", events.PlacementSpread, events.PlacementPack, events.PlacementDefrag),
 		NodeTimeout: new(seconds(0)), ReserveAfter: new(seconds(oneOf(s, 0, 30))),
 		Preemption:       &events.Preemption{Enabled: s.IntN(5) > 0, After: new(seconds(oneOf(s, 0, 30))), Grace: new(seconds(oneOf(s, 0, 15)))},
 		SharedPartitions: oneOf(s, nil, []string{"spare"}), Queues: []events.Queue{parent, s.queue("c"), s.queue("d")},

@@ -97,6 +97,7 @@ const (
 func (Calculator) choices() []string { return []string{"dominant", "memory"} }
 
 // Placement is the policy for choosing among the nodes that a request fits.
+// If it is not set, work that asks for a GPU goes by [PlacementDefrag], and other work by [PlacementSpread].
 type Placement string
 
 // The placements.
@@ -136,11 +137,11 @@ func (QueueState) choices() []string { return []string{"running", "stopped"} }
 const DefaultQueue = "default"
 
 // WithDefaults returns a copy with every cluster-wide default filled in. A config with no queues gets [DefaultQueue].
+// Placement stays unset, since no one value means the same.
 func (c Config) WithDefaults() *Config {
 	seconds := func(n time.Duration) *Duration { return new(Duration(n * time.Second)) }
 	c.Replaces = ""
 	c.Calculator = cmp.Or(c.Calculator, CalculatorDominant)
-	c.Placement = cmp.Or(c.Placement, PlacementSpread)
 	c.NodeTimeout = cmp.Or(c.NodeTimeout, seconds(60))
 	c.LocalityWait = cmp.Or(c.LocalityWait, seconds(3))
 	c.BorrowWait = cmp.Or(c.BorrowWait, seconds(5))

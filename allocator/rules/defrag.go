@@ -10,7 +10,7 @@ import (
 )
 
 // The placement defrag puts a price on free GPU, and takes the node and device on which a request uses up the least value.
-// docs/reference/contention.md has the method, and state/classes.go learns the classes of requests that it prices for.
+// docs/reference/placing.md has the method, and state/classes.go learns the classes of requests that it prices for.
 
 const (
 	// scarcityFloor, 32 devices, keeps the price of a class that has almost no room from swamping the rest.
@@ -45,6 +45,12 @@ func VacancyOf(n *state.Node, prices []state.Price) Vacancy {
 	return v
 }
 
+// HasDevicesFor reports whether the free devices could take an ask of GPU.
+func (v *Vacancy) HasDevicesFor(gpu int64) bool {
+	devices := int((gpu + resource.WholeDevice - 1) / resource.WholeDevice)
+	return devices == 0 || devices <= len(v.Devices) && v.Devices[len(v.Devices)-devices] >= min(gpu, resource.WholeDevice)
+}
+
 // room returns the free GPU that class i could use. GPU that also has enough cpu and memory beside it counts double.
 func (v *Vacancy) room(i int, class *state.Price) int64 {
 	if v.Classes>>i&1 == 0 || class.CPU > v.CPU || class.MemoryMiB > v.MemoryMiB {
@@ -58,6 +64,9 @@ func (v *Vacancy) room(i int, class *state.Price) int64 {
 	}
 	if usable < class.GPU {
 		return 0
+	}
+	if class.GPU > resource.WholeDevice {
+		usable -= usable % class.GPU
 	}
 	backed := usable
 	if v.CPU*class.GPU < backed*class.CPU {
@@ -86,7 +95,10 @@ type Cost struct {
 
 // Compare is negative if c is the lower cost. A tie goes to the node with the least free GPU.
 func (c Cost) Compare(other Cost) int {
-	return cmp.Or(cmp.Compare(c.loss, other.loss), cmp.Compare(c.freeGPU, other.freeGPU))
+	if c.loss != other.loss {
+		return cmp.Compare(c.loss, other.loss)
+	}
+	return cmp.Compare(c.freeGPU, other.freeGPU)
 }
 
 // CostOf returns the cost of an ask that fits, on the cheapest device that could take it. Worth is [Vacancy.Worth].

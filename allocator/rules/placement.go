@@ -10,11 +10,30 @@ import (
 	"github.com/allot/allot/events"
 )
 
+// Defrags reports whether a request goes by defrag. With no placement in the config, those that ask for a GPU do.
+func Defrags(s *state.State, shape *state.Shape) bool {
+	return s.Policy.Placement == events.PlacementDefrag || s.Policy.Placement == "" && shape.Ask.At(resource.GPU) > 0
+}
+
+// UsesPrices reports whether any request could go by defrag.
+func UsesPrices(s *state.State) bool {
+	return s.Policy.Placement == events.PlacementDefrag || s.Policy.Placement == ""
+}
+
+// HasFreeGPU reports whether any of a node's devices is not full.
+func HasFreeGPU(n *state.Node) bool { return n.GPUs() > 0 && n.Devices.LargestAsk(n.GPUs()) > 0 }
+
 // NodeScore orders the nodes that a request fits on: a preferred host, then a preferred rack, then by the placement, then by name.
 type NodeScore struct {
 	Reach Reach
-	Cost  Cost // zero unless the placement is defrag
+	Cost  Cost // zero unless the request goes by defrag
 	Rank  NodeRank
+}
+
+// DefragScore returns the score of a node for a request that goes by defrag. Only the name breaks a tie in cost.
+// Work that asks for no GPU costs nothing on a node with no free GPU, so it takes the others last.
+func DefragScore(reach Reach, cost Cost, rank *NodeRank) NodeScore {
+	return NodeScore{reach, cost, NodeRank{inUse: resource.Zero, prefix: rank.prefix, name: rank.name}}
 }
 
 // Compare is negative if the node with score s is chosen before the other.
@@ -32,6 +51,8 @@ func (s *NodeScore) Compare(other *NodeScore) int {
 type NodeRank struct {
 	inUse resource.Ratio // zero if the placement is defrag
 	pack  bool
+	// freeGPU puts a node last. That matters only to work that asks for no GPU, since other work fits on no other node.
+	freeGPU bool
 	// prefix is the first bytes of the name. They settle most ties without a look at the string's memory.
 	prefix [2]uint64
 	name   string
@@ -42,7 +63,7 @@ func NodeRankOf(s *state.State, n *state.Node) NodeRank {
 	var prefix [16]byte
 	copy(prefix[:], n.Node)
 	rank := NodeRank{
-		inUse: resource.Zero, pack: s.Policy.Placement == events.PlacementPack,
+		inUse: resource.Zero, pack: s.Policy.Placement == events.PlacementPack, freeGPU: HasFreeGPU(n),
 		prefix: [2]uint64{binary.BigEndian.Uint64(prefix[:]), binary.BigEndian.Uint64(prefix[8:])}, name: n.Node,
 	}
 	if s.Policy.Placement != events.PlacementDefrag {
@@ -54,6 +75,10 @@ func NodeRankOf(s *state.State, n *state.Node) NodeRank {
 // Compare is negative if the node with rank r is chosen before the other.
 func (r *NodeRank) Compare(other *NodeRank) int {
 	switch emptier := r.inUse.Compare(other.inUse); {
+	case r.freeGPU && !other.freeGPU:
+		return 1
+	case other.freeGPU && !r.freeGPU:
+		return -1
 	case emptier == 0:
 		return r.compareNames(other)
 	case r.pack:

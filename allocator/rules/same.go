@@ -96,15 +96,13 @@ func (p *Probe) byDomain(offers []Offer) (rooms []*domainRoom, all bool) {
 				byKey[domain.Key()], rooms = room, append(rooms, room)
 			}
 			room.offers, room.seats, room.reach = append(room.offers, i), room.seats+offer.Seats, min(room.reach, p.ReachOf(offer.Node))
-			if p.Shape.Ask.At(resource.GPU) == 0 && hasFreeGPU(offer.Node) {
+			if p.Shape.Ask.At(resource.GPU) == 0 && HasFreeGPU(offer.Node) {
 				room.gpuSeats += offer.Seats
 			}
 		}
 	}
 	return rooms, all
 }
-
-func hasFreeGPU(n *state.Node) bool { return n.GPUs() > 0 && n.Devices.LargestAsk(n.GPUs()) > 0 }
 
 // sortTightestFirst orders domains for some allocations: those with a preferred place, then those that need
 // no node with free GPUs, then by the fewest seats, and then by their values.

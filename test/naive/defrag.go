@@ -42,7 +42,7 @@ func (a *Allocator) classes() (classes [][]*request) {
 
 func (a *Allocator) reprice() {
 	classes := a.classes()
-	if a.config.Placement != events.PlacementDefrag || len(classes) == 0 {
+	if a.config.Placement != "" && a.config.Placement != events.PlacementDefrag || len(classes) == 0 {
 		return
 	}
 	a.prices = nil
@@ -82,6 +82,9 @@ func (a *Allocator) roomFor(c class, n *node) amount {
 	}
 	if usable < c.gpu || slices.ContainsFunc(c.constraints, n.breaks) {
 		return 0
+	}
+	if c.gpu > events.Unit {
+		usable = roundDown(usable, c.gpu)
 	}
 	backed := usable
 	if c.cpu > 0 && a.blocks(events.CPU) {

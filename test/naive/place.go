@@ -86,13 +86,20 @@ func (a *Allocator) best(r *request, nodes []*node, checks []check) *node {
 func (a *Allocator) liking(r *request) func(x, y *node) int {
 	remoteness := a.remoteness(r)
 	return func(x, y *node) int {
-		return cmp.Or(remoteness(x)-remoteness(y), a.byPlacement(r, x, y), cmp.Compare(x.Node, y.Node))
+		return cmp.Or(remoteness(x)-remoteness(y), one(x.hasFreeGPU())-one(y.hasFreeGPU()), a.byPlacement(r, x, y), cmp.Compare(x.Node, y.Node))
 	}
+}
+
+func (a *Allocator) placementOf(r *request) events.Placement {
+	if r.Resources[events.GPU] > 0 {
+		return cmp.Or(a.config.Placement, events.PlacementDefrag)
+	}
+	return cmp.Or(a.config.Placement, events.PlacementSpread)
 }
 
 func (a *Allocator) byPlacement(r *request, x, y *node) int {
 	inUse := func(n *node) ratio { return a.share(used(n.running), n.Resources) }
-	switch a.config.Placement {
+	switch a.placementOf(r) {
 	case events.PlacementPack:
 		return inUse(y).compare(inUse(x))
 	case events.PlacementDefrag:
@@ -104,7 +111,7 @@ func (a *Allocator) byPlacement(r *request, x, y *node) int {
 // allocationOn returns the allocation that a request would get on a node.
 func (a *Allocator) allocationOn(r *request, n *node) *allocation {
 	x := &allocation{request: r, node: n, gpus: n.tightest(r.Resources[events.GPU]), started: a.now}
-	if a.config.Placement == events.PlacementDefrag && a.reserverOf(n) == nil {
+	if a.placementOf(r) == events.PlacementDefrag && a.reserverOf(n) == nil {
 		x.gpus, _ = a.cheapestDevices(r, n)
 	}
 	return x

@@ -100,7 +100,7 @@ var descriptions = map[string]string{
 	"partitions":           "The partitions that the queue may name. Inherited unless set.",
 	"payload":              "Text that is handed to the node untouched.",
 	"pending":              "How many allocations wait.",
-	"placement":            "How a node is chosen among those that fit.",
+	"placement":            "How a node is chosen among those that fit. If it is not set, GPU work goes by defrag, and other work by spread.",
 	"preemptible":          "Whether the queue's work may be stopped for others. Inherited.",
 	"preemption":           "Whether and when work is stopped to make room.",
 	"prefer":               "Places that the request would like, but does not need.",

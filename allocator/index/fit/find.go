@@ -7,7 +7,6 @@ import (
 	"github.com/allot/allot/allocator/resource"
 	"github.com/allot/allot/allocator/rules"
 	"github.com/allot/allot/allocator/state"
-	"github.com/allot/allot/events"
 )
 
 // Find appends the node of a partition that the request would be placed on or, for a gang, the node of each member.
@@ -107,7 +106,7 @@ func (x *Index) Devices(r *state.Request, id state.NodeID) []int {
 	n, shape := x.s.Node(id), x.s.Shape(r.Shape)
 	ask := shape.Ask.At(resource.GPU)
 	// On a reserved node, only the tightest device has been checked against the reservation.
-	if x.s.Policy.Placement != events.PlacementDefrag || ask == 0 || ask >= resource.WholeDevice || n.ReservedFor != 0 {
+	if !rules.Defrags(x.s, shape) || ask == 0 || ask >= resource.WholeDevice || n.ReservedFor != 0 {
 		return n.Devices.Choose(n.GPUs(), ask)
 	}
 	g := x.groups()

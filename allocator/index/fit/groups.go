@@ -8,16 +8,18 @@ import (
 	"github.com/allot/allot/allocator/resource"
 	"github.com/allot/allot/allocator/rules"
 	"github.com/allot/allot/allocator/state"
+	"github.com/allot/allot/events"
 )
 
-// mostCosts bounds the costs that one group caches.
-const mostCosts = 256
-
 // groups gathers the nodes that have the same [rules.Vacancy], so that defrag scores each vacancy
-// once. It is rebuilt when prices change.
+// once. It is rebuilt when prices change. If only GPU work goes by defrag, it leaves out the nodes with no free GPU.
 type groups struct {
-	s       *state.State
-	all     []*group
+	s   *state.State
+	all []*group
+	// serials has a number for each of all that no other group has had. made counts those numbers.
+	serials []uint64
+	made    uint64
+	floors  map[roundedAsk][]costFloor
 	byKey   map[string]*group
 	byNode  flat.Column[state.NodeID, *group]
 	members flat.Forest[state.NodeID, string, struct{}]
@@ -34,7 +36,10 @@ type group struct {
 	members state.NodeID // the root of their tree, by name
 
 	worth int64
-	costs map[[3]int64]rules.Cost
+	// lastCost is the cost of lastAsk, if costed is set.
+	lastAsk  [3]int64
+	lastCost rules.Cost
+	costed   bool
 }
 
 func (x *Index) groups() *groups {
@@ -58,6 +63,9 @@ func (x *groups) add(id state.NodeID) {
 		return
 	}
 	n := x.s.Node(id)
+	if x.s.Policy.Placement != events.PlacementDefrag && !rules.HasFreeGPU(n) {
+		return
+	}
 	v := rules.VacancyOf(n, x.s.Pricing.Prices)
 	var key []byte
 	for _, part := range append([]int64{int64(n.PartitionID), v.CPU, v.MemoryMiB, int64(v.Classes)}, v.Devices...) {
@@ -67,6 +75,8 @@ func (x *groups) add(id state.NodeID) {
 	if g == nil {
 		g = &group{Vacancy: v, key: string(key), index: len(x.all), partition: n.PartitionID, worth: v.Worth(x.s.Pricing.Prices)}
 		x.byKey[g.key], x.all = g, append(x.all, g)
+		x.made++
+		x.serials = append(x.serials, x.made)
 	}
 	g.largest.Raise(new(n.Room.Bound()))
 	g.tags |= n.Tags
@@ -75,55 +85,24 @@ func (x *groups) add(id state.NodeID) {
 }
 
 func (x *groups) remove(id state.NodeID) {
-	if x == nil {
+	if x == nil || x.of(id) == nil {
 		return
 	}
 	g := x.of(id)
+	*x.byNode.At(id) = nil
 	x.members.Remove(&g.members, id)
 	if g.members == 0 {
 		last := x.all[len(x.all)-1]
-		x.all[g.index], last.index = last, g.index
-		x.all = x.all[:len(x.all)-1]
+		x.all[g.index], x.serials[g.index] = last, x.serials[last.index]
+		x.all, x.serials, last.index = x.all[:last.index], x.serials[:last.index], g.index
 		delete(x.byKey, g.key)
 	}
 }
 
 func (x *groups) cost(g *group, shape *state.Shape) rules.Cost {
-	ask := [3]int64(shape.Bound[:3])
-	c, known := g.costs[ask]
-	if !known {
-		if g.costs == nil || len(g.costs) == mostCosts {
-			g.costs = map[[3]int64]rules.Cost{}
-		}
-		c = g.CostOf(&shape.Ask, x.s.Pricing.Prices, g.worth)
-		g.costs[ask] = c
+	if ask := [3]int64(shape.Bound[:3]); !g.costed || g.lastAsk != ask {
+		x.s.Effort++
+		g.lastAsk, g.lastCost, g.costed = ask, g.CostOf(&shape.Ask, x.s.Pricing.Prices, g.worth), true
 	}
-	return c
-}
-
-// cheapest returns the node within a reach that has the lowest defrag cost for the request.
-func (p *Probe) cheapest(partition state.PartitionID, reach rules.Reach) (best state.NodeID) {
-	x := p.x.groups()
-	var least rules.Cost
-	p.x.s.Effort += int64(len(x.all))
-	for _, g := range x.all {
-		if g.partition != partition || !g.tags.Meet(p.Shape.Tags) || !p.Shape.Bound.Within(&g.largest) {
-			continue
-		}
-		c := x.cost(g, p.Shape)
-		if best != 0 && c.Compare(least) > 0 {
-			continue
-		}
-		for id := x.members.First(g.members, nil); id != 0; id = x.members.Next(id, nil) {
-			n := p.x.s.Node(id)
-			if best != 0 && c.Compare(least) == 0 && n.Node > p.x.s.Node(best).Node {
-				break
-			}
-			if p.Within(reach, n) && p.Fits(n) {
-				best, least = id, c
-				break
-			}
-		}
-	}
-	return best
+	return g.lastCost
 }

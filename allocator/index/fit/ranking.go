@@ -4,7 +4,6 @@ import (
 	"github.com/allot/allot/allocator/flat"
 	"github.com/allot/allot/allocator/rules"
 	"github.com/allot/allot/allocator/state"
-	"github.com/allot/allot/events"
 )
 
 const (
@@ -30,12 +29,11 @@ type ranking struct {
 
 // scoreOf returns the score of a node that is within a reach.
 func (p *Probe) scoreOf(id state.NodeID, reach rules.Reach) rules.NodeScore {
-	score := rules.NodeScore{Reach: reach, Rank: *p.x.nodes.trees.Key(id)}
-	if p.x.s.Policy.Placement == events.PlacementDefrag {
+	if rules.Defrags(p.x.s, p.Shape) {
 		g := p.x.groups()
-		score.Cost = g.cost(g.of(id), p.Shape)
+		return rules.DefragScore(reach, g.cost(g.of(id), p.Shape), p.x.nodes.trees.Key(id))
 	}
-	return score
+	return rules.NodeScore{Reach: reach, Rank: *p.x.nodes.trees.Key(id)}
 }
 
 // best returns the node of a partition that the request would be placed on, or 0.

@@ -26,7 +26,7 @@ func (p *Probe) bestWithin(partition state.PartitionID, reach rules.Reach, hosts
 	// With a longer list, the tree soon comes to a node that is on it.
 	case hosts != nil && len(hosts) <= max(shortList, p.x.s.NodeCount()/8):
 		return p.bestOfHosts(partition, hosts, reach)
-	case p.x.s.Policy.Placement == events.PlacementDefrag:
+	case rules.Defrags(p.x.s, p.Shape):
 		return p.cheapest(partition, reach)
 	}
 	return p.firstThatFits(partition, reach, tags)

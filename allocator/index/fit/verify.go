@@ -6,7 +6,6 @@ import (
 	"github.com/allot/allot/allocator/invariants"
 	"github.com/allot/allot/allocator/rules"
 	"github.com/allot/allot/allocator/state"
-	"github.com/allot/allot/events"
 )
 
 // In the invariants build, each answer that came from a cache or a pruned search is compared with that of a plain index.
@@ -45,9 +44,9 @@ func (p *Probe) bestOfAll(partition state.PartitionID) (best state.NodeID) {
 			continue
 		}
 		score := rules.NodeScore{Reach: p.ReachOf(n), Rank: rules.NodeRankOf(s, n)}
-		if s.Policy.Placement == events.PlacementDefrag {
+		if rules.Defrags(s, p.Shape) {
 			v := rules.VacancyOf(n, s.Pricing.Prices)
-			score.Cost = v.CostOf(&p.Shape.Ask, s.Pricing.Prices, v.Worth(s.Pricing.Prices))
+			score = rules.DefragScore(score.Reach, v.CostOf(&p.Shape.Ask, s.Pricing.Prices, v.Worth(s.Pricing.Prices)), &score.Rank)
 		}
 		if best == 0 || score.Compare(&least) < 0 {
 			best, least = id, score

@@ -111,7 +111,7 @@ func (c *Checker) apply(fact events.Fact) error {
 	case *events.Unreserved:
 		return c.edit(f.Request, func(r *request) error { return c.unreserve(r, f.Reservation) })
 	case *events.Priced:
-		if c.config.Placement != events.PlacementDefrag {
+		if c.config.Placement != "" && c.config.Placement != events.PlacementDefrag {
 			return fmt.Errorf("the placement is %s", c.config.Placement)
 		}
 	case *events.Vetoed:

@@ -49,12 +49,14 @@ func parseRequest(args string) (events.Request, error) {
 func TestEveryRequestKeyHasAFlag(t *testing.T) {
 	got, err := parseRequest(`--id a --cpu 500m --memory 4Gi --gpu 2 --disk 1Ti --resource example.com/fpga=3 --count 2
 		--queue ml --app shop --priority -1 --partition big --constraint model=A,B --constraint os!=old --constraint rack:limit=2
+		--constraint zone:same --constraint ssd:exists --constraint spot:exists=false
 		--prefer-host n1,n2 --prefer-rack r1 --gang --estimate 90 --max-wait 0 --requeue=false --payload x,y`)
 	want := events.Request{
 		ID: "a", Count: 2, Queue: "ml", App: "shop", Priority: -1, Partition: "big", Gang: true, Payload: "x,y",
 		Resources: events.Resources{"cpu": 500, "memory": 4 * events.GiB, "gpu": 2 * events.Unit, "disk": events.TiB, "example.com/fpga": 3 * events.Unit},
 		Constraints: []events.Constraint{
 			{Attribute: "model", In: events.Values{"A", "B"}}, {Attribute: "os", NotIn: events.Values{"old"}}, {Attribute: "rack", Limit: 2},
+			{Attribute: "zone", Same: true}, {Attribute: "ssd", Exists: new(true)}, {Attribute: "spot", Exists: new(false)},
 		},
 		Prefer:   &events.Preference{Hosts: events.Values{"n1", "n2"}, Racks: events.Values{"r1"}},
 		Estimate: events.Duration(90 * time.Second), MaxWait: new(events.Duration), Requeue: new(false),
@@ -71,6 +73,8 @@ func TestBadRequestFlags(t *testing.T) {
 		"--constraint model":         "ATTRIBUTE=A,B",
 		"--constraint model=A,":      "ATTRIBUTE=A,B",
 		"--constraint rack:limit=no": "whole number",
+		"--constraint rack:same=r1":  "no value",
+		"--constraint ssd:exists=1":  "true or false",
 		"--max-wait soon":            "duration",
 	} {
 		if _, err := parseRequest(args); err == nil || !strings.Contains(err.Error(), want) {

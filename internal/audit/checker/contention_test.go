@@ -7,7 +7,7 @@ import (
 
 // In contendedLog a gang fills both nodes, is preempted for an urgent request, reserves, and is cancelled.
 var contendedLog = strings.Join([]string{
-	`configured "config":{"preemption":{"enabled":true,"after":"0s","grace":"5s"},"queues":[{"name":"p","queues":[{"name":"a"}]}]}`,
+	`configured "config":{"placement":"spread","preemption":{"enabled":true,"after":"0s","grace":"5s"},"queues":[{"name":"p","queues":[{"name":"a"}]}]}`,
 	`node_joined "node":"n1","partition":"default","resources":{"cpu":4,"gpu":1},"maintenance":"none"`,
 	`node_joined "node":"n2","partition":"default","resources":{"cpu":4,"gpu":1},"maintenance":"none"`,
 	`accepted "request":"ann/g",ASK,"count":2,"gang":true,"requeue":true,`,

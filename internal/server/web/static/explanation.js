@@ -8,7 +8,7 @@ import { bar, card, link, note, table } from "./parts.js";
 const checks = {
   partition: "in another partition", dedicated: "dedicated to others", constraint: "the wrong KEY", maintenance: "in maintenance",
   spread: "at the limit for their KEY", insufficient: "too little KEY", reserved: "reserved for others", locality: "not preferred",
-  borrow_wait: "not yet open to borrowing",
+  borrow_wait: "not yet open to borrowing", same: "not in the same KEY as the rest",
 };
 
 /** @param {Why} why */

@@ -205,6 +205,8 @@ func TestDigestTellsRequestsApartButNotSpellings(t *testing.T) {
 		`"count": 2`, `"queue": "x"`, `"app": "x"`, `"partition": "x"`, `"payload": "x"`, `"priority": 1`, `"gang": true`,
 		`"estimate": 1`, `"max_wait": 0`, `"max_wait": 1`, `"requeue": false`, `"prefer": {"hosts": "x"}`, `"prefer": {"racks": "x"}`,
 		`"constraints": [{"attribute": "a", "in": "x"}]`, `"constraints": [{"attribute": "a", "not_in": "x"}]`,
+		`"constraints": [{"attribute": "a", "same": true}]`, `"constraints": [{"attribute": "a", "exists": true}]`,
+		`"constraints": [{"attribute": "a", "exists": false}]`,
 	} {
 		if other, taken := seen[digest(keys)]; taken {
 			t.Errorf("%s has the digest of %s", keys, other)

@@ -43,6 +43,7 @@ bench:
 # soak tries the properties on far more random logs and faults than test does.
 soak:
 	go test ./allocator -timeout 0 -seeds 2000
+	go test ./test/promises -timeout 0 -seeds 2500
 	go test -tags invariants ./test/invariants -timeout 0 -seeds 500
 	go test ./projector -timeout 0 -trial-seeds 1000
 	go test ./internal/server/processor -timeout 0 -run Faults -fault-seeds 10000

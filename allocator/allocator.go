@@ -22,7 +22,8 @@ type Allocator struct {
 	// listed is the last request that [Allocator.Requests] yielded.
 	listed state.RequestID
 	// unwanted is set only during an Attempt.
-	unwanted func() bool
+	unwanted    func() bool
+	skipsVetoes bool
 }
 
 // New returns an empty cluster with the default config.
@@ -93,3 +94,6 @@ func (a *Allocator) Objects() int { return a.s.Objects() }
 
 // Config returns the config in force, which must not be changed.
 func (a *Allocator) Config() *events.Config { return a.s.Policy.Config }
+
+// SkipVetoes makes the allocator decide no more vetoes, for a caller that only wants to see what starts when. They cost more than all else.
+func (a *Allocator) SkipVetoes() { a.skipsVetoes = true }

@@ -123,7 +123,8 @@ func (a *Allocator) cancel(c *events.Cancel) *events.Error {
 		return err
 	}
 	a.releaseAll(r, events.ReleaseCancelled)
-	a.unreserve(r)
+	a.endTurnIfOver(r)
+	a.dropClaims(r)
 	a.clearVeto(r)
 	a.emit(&events.Finished{Request: r.ID, Outcome: events.OutcomeCancelled, PacedTo: pacedTo})
 	return nil

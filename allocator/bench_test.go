@@ -181,7 +181,7 @@ func BenchmarkWhyWithFixes(b *testing.B) {
 	c, id := backloggedCluster(b)
 	var found events.Fixes
 	for b.Loop() {
-		found = fix.Find(c.Clone(), id, fix.Asker{Cluster: events.DefaultCluster})
+		found = fix.Find(c.Clone(), id, fix.Asker{Cluster: events.DefaultCluster}).Fixes
 	}
 	b.ReportMetric(float64(len(found.Fixes)), "fixes")
 }

@@ -24,8 +24,9 @@ type storm struct {
 	nodes, leaves []string
 	requests      map[events.RequestID]*stormRequest
 	running       map[events.AllocationID]*stormAllocation
-	preemptions   int
-	fault         error
+	// vetoes counts the decisions that only say again why a request waits.
+	preemptions, vetoes int
+	fault               error
 }
 
 type stormRequest struct {
@@ -80,6 +81,8 @@ func (s *storm) observe(fact events.Fact) {
 	switch f := fact.(type) {
 	case *events.Accepted:
 		s.requests[f.Request] = &stormRequest{Accepted: f}
+	case *events.Vetoed:
+		s.vetoes++
 	case *events.Finished:
 		delete(s.requests, f.Request)
 	case *events.Allocated:
@@ -101,7 +104,8 @@ func (s *storm) observe(fact events.Fact) {
 		s.preemptions++
 		s.running[f.Allocation].stopping, s.running[f.Allocation].ends = true, s.now.Add(seconds(s.IntN(25)))
 	case *events.Reserved:
-		if r := s.requests[f.Request]; f.Held {
+		// A clearing that trusts work to end lapses if that overruns. The next one may not trust any.
+		if r := s.requests[f.Request]; f.Held && !f.Trusts {
 			r.owed, r.deadline = 0, f.Deadline
 			for _, members := range f.Members {
 				r.owed += members
@@ -236,11 +240,20 @@ func (s *storm) rage() {
 	}
 }
 
-// holdSteady allows a long time, since each stall of a reservation takes as long as all the waiting before it.
+// holdSteady requires that preemption ends, and that all else dies out. A few ticks and decisions remain for each doubling of the time,
+// since work that overruns is then expected to end later, and a reservation may move.
 func (s *storm) holdSteady() {
-	s.pass(seconds(30*24*3600), false)
-	if due := s.a.Due(); due.Review || due.Wait != 0 {
-		s.failf("with steady demand, it has not come to rest, and so may still be preempting: %+v", due)
+	const month = 30 * 24 * 3600
+	s.pass(seconds(month), false)
+	preemptions, vetoes, from, few := s.preemptions, s.vetoes, s.a.Position(), uint64(0)
+	for _, r := range s.requests {
+		few += 3 * uint64(r.Count-r.done)
+	}
+	s.pass(seconds(month), false)
+	to := s.a.Position()
+	decisions, inputs := to.N-from.N-uint64(s.vetoes-vetoes), to.Seq-from.Seq
+	if s.preemptions > preemptions || decisions > few || inputs > few {
+		s.failf("in a second month of steady demand, it preempts %d and decides %d times in %d inputs", s.preemptions-preemptions, decisions, inputs)
 	}
 }
 

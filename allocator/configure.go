@@ -31,5 +31,6 @@ func (a *Allocator) configure(config *events.Config) *events.Error {
 	}
 	a.emit(&events.Configured{Config: next.Config, By: a.step.sender})
 	a.reprice()
+	a.checkClaims()
 	return nil
 }

@@ -110,6 +110,9 @@ func (s *strained) decide(sender string, body events.Body, effort *account) (gra
 		switch fact := d.Fact.(type) {
 		case *events.Allocated:
 			s.running, granted = append(s.running, running{fact.Allocation, fact.Node}), granted+1
+		case *events.Reserved:
+			// It names its nodes, and each gang counts its seats there again.
+			effort.allowed += (effortPerUnit + effortPerCheck*int64(s.gangs)) * int64(len(fact.Nodes))
 		case *events.Vetoed:
 			if fact.Findings != nil {
 				effort.allowed += effortPerCheck * int64(fact.Nodes)

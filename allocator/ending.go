@@ -73,9 +73,13 @@ func (a *Allocator) release(id state.AllocationID, reason events.ReleaseReason, 
 	allocation := a.s.Allocation(id)
 	r := a.s.Request(allocation.Request)
 	overran := interrupted(reason) && allocation.Stopping == events.StopMaxRun
+	var leastRun events.Duration
+	if reason == events.ReleasePreempted && !overran && a.s.HasOverrun(allocation) {
+		leastRun = a.s.RunSoFar(allocation)
+	}
 	a.emit(&events.Released{
 		Grant: a.s.Grant(r, allocation.K, a.s.Node(allocation.Node)), Started: allocation.Started,
-		ExitCode: exitCode, Reason: reason, Requeued: !overran && runsAgain(r, reason), Overran: overran,
+		ExitCode: exitCode, Reason: reason, Requeued: !overran && runsAgain(r, reason), Overran: overran, LeastRun: leastRun,
 	})
 }
 
@@ -118,10 +122,11 @@ func (a *Allocator) wrapUp(id state.RequestID) {
 	for r.Surplus() > 0 {
 		a.release(r.Allocations.Last, events.ReleaseReleased, 0)
 	}
+	a.endTurnIfOver(r)
+	a.dropSurplusClaims(r)
 	if r.Pending() > 0 {
 		return
 	}
-	a.unreserve(r)
 	a.clearVeto(r)
 	if r.Running == 0 {
 		a.emit(&events.Finished{Request: r.ID, Outcome: r.Outcome})
@@ -145,12 +150,15 @@ func (a *Allocator) warn(id state.AllocationID, reason events.StopReason, benefi
 	}
 }
 
-// stopOverdue warns the work that has reached its max_run, and releases the work whose grace is over.
+// stopOverdue warns the work that has reached its max_run, releases the work whose grace is over, and ends the turns that are spent.
 func (a *Allocator) stopOverdue() {
 	for id := range a.timers.due(maxRunEnds, a.s.Now) {
 		a.warn(state.AllocationID(id), events.StopMaxRun, "")
 	}
 	for id := range a.timers.due(graceEnds, a.s.Now) {
 		a.end(state.AllocationID(id), events.ReleasePreempted, 0)
+	}
+	for id := range a.timers.due(protectionEnds, a.s.Now) {
+		a.endTurnIfOver(a.s.Request(state.RequestID(id)))
 	}
 }

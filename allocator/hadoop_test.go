@@ -45,7 +45,7 @@ func TestSiblingsAreInHadoopsOrder(t *testing.T) {
 			for _, q := range s.Queues() {
 				listed += when(q.Partition == "x" && q.Leaf, strings.TrimPrefix(q.Queue, "root."))
 			}
-			for _, d := range s.sendLine(t, "maintenance root node: n1, mode: none") {
+			for _, d := range s.sendLine(t, "heartbeat n1 cpu: 100, partition: x, attributes: {offered: now}") {
 				if granted, ok := d.Fact.(*events.Allocated); ok {
 					served += granted.Request.User()
 				}
@@ -57,7 +57,7 @@ func TestSiblingsAreInHadoopsOrder(t *testing.T) {
 	}
 }
 
-// fillSiblings has queues a, b, ... borrow their use of the partition x, and each wait for one more core of its cordoned node.
+// fillSiblings has queues a, b, ... borrow their use of the partition x, and each wait for one more core, until its node has the attribute "offered".
 func fillSiblings(t *testing.T, siblings []sibling, access string) *script {
 	config, running, waiting := "shared_partitions: [x]\nborrow_wait: 0\nqueues:\n", "", ""
 	for i, q := range siblings {
@@ -65,11 +65,11 @@ func fillSiblings(t *testing.T, siblings []sibling, access string) *script {
 		config += fmt.Sprintf("- {name: %s, priority: %d, partitions: [%s], on_partition: {x: {capacity: %v%%}}}\n",
 			name, q.priority, when(access == "" || strings.Contains(access, name), "x"), q.guarantee)
 		running += when(q.used > 0, fmt.Sprintf("request %s id: used, queue: %[1]s, cpu: %v\n", name, q.used))
-		waiting += fmt.Sprintf("request %s id: next, queue: %[1]s, cpu: 1\n", name)
+		waiting += fmt.Sprintf("request %s id: next, queue: %[1]s, cpu: 1, constraints: [{attribute: offered, exists: true}]\n", name)
 	}
 	s := newScript(false)
 	s.configure(t, config)
-	s.run(t, "heartbeat n1 cpu: 100, partition: x\n"+running+"maintenance root node: n1, mode: cordon\n"+waiting)
+	s.run(t, "heartbeat n1 cpu: 100, partition: x\n"+running+waiting)
 	return s
 }
 

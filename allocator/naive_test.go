@@ -44,7 +44,7 @@ func foreseesAlike(why events.Why, model *naive.Allocator) error {
 		return fmt.Errorf("%s is expected to start at %d, not at %d", why.Request, start, want)
 	}
 	preemption := cmp.Or(why.Preemption, &events.PreemptionOutlook{})
-	helps := preemption.Prospect == events.ProspectPlanned || preemption.Prospect == events.ProspectFarBack
+	helps := preemption.Prospect == events.ProspectPlanned
 	if victims, want := model.Victims(why.Request); helps != want || preemption.Victims != victims {
 		return fmt.Errorf("preemption for %s: got %+v, want %d victims, and helping to be %t", why.Request, preemption, victims, want)
 	}

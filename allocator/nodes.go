@@ -51,6 +51,7 @@ func (a *Allocator) describe(name string, h *events.Heartbeat) *events.Error {
 	}
 	if n.Live {
 		a.emit(&events.NodeChanged{NodeDescription: described})
+		a.checkClaimsOn(n)
 	} else {
 		a.emit(&events.NodeJoined{NodeDescription: described})
 	}
@@ -138,7 +139,7 @@ func (a *Allocator) loseSilentNodes(tick *events.Tick) {
 	slices.SortFunc(silent, func(a, b *state.Node) int { return strings.Compare(a.Node, b.Node) })
 	for _, n := range silent {
 		a.loseAll(slices.Collect(a.s.OnNode(n)))
-		a.unreserve(a.s.Request(n.ReservedFor))
+		a.dropClaimsOn(n)
 		a.emit(&events.NodeLost{NodeDescription: *n.NodeDescription})
 	}
 }
@@ -155,11 +156,12 @@ func (a *Allocator) maintain(m *events.Maintenance) *events.Error {
 		a.unchanged("", "")
 	case m.Mode != events.ModeRemove:
 		a.emit(&events.NodeChanged{NodeDescription: described, By: a.step.sender})
+		a.checkClaimsOn(n)
 	case n.Allocations.Len > 0:
 		return refusal(events.CodeConflict, "", "node: %s is not empty; drain it, and remove it when its allocations (%d) have ended",
 			m.Node, n.Allocations.Len)
 	default:
-		a.unreserve(a.s.Request(n.ReservedFor))
+		a.dropClaimsOn(n)
 		a.emit(&events.NodeLost{NodeDescription: described, By: a.step.sender})
 	}
 	if m.Mode == events.ModeDrain {

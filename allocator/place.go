@@ -15,26 +15,20 @@ type placement struct {
 	nodes   []state.NodeID
 }
 
-// place grants allocations and updates reservations, until nothing more changes.
+// place grants allocations and makes reservations, until nothing more changes.
 func (a *Allocator) place() {
 	a.reshare()
-	if !a.unplaced {
+	if lapses := a.timers.earliest(clearingEnds); !a.unplaced && (lapses == 0 || lapses > a.s.Now) {
 		return
 	}
+	a.fit.Claims.ForgetMaxTimers()
 	a.grantAlone()
-	// A grant, or the end of a reservation, may end another reservation. So a round that decides anything is followed by another.
-	for again := true; again; {
-		before := a.s.N
-		a.updateReservations()
-		if !a.grantAll() {
-			a.expireHeldRoom()
-		} else if len(a.s.Reservers()) == 0 {
-			break // the last search found nothing, and there are no reservations
-		}
-		again = a.s.N != before
+	a.grantAll()
+	for a.expireClearings() {
+		a.grantAll()
 	}
 	a.unplaced = false
-	a.setClusterTimer(recheck, state.Earliest(a.nextReservationChange(), rules.NextLimitEnd(a.s)))
+	a.setClusterTimer(recheck, state.Earliest(a.fit.Claims.NextChange(), rules.NextLimitEnd(a.s)))
 }
 
 // grantAlone makes the first grant to a new request when no other waits. That needs no search of the order.
@@ -49,20 +43,19 @@ func (a *Allocator) grantAlone() {
 }
 
 // grantAll grants one allocation at a time, each to the first request in order that can be placed.
-// A request that the grant would pass may reserve first. It reports whether it decided anything.
-func (a *Allocator) grantAll() bool {
-	before := a.s.N
+// A request that the grant would pass may reserve first.
+func (a *Allocator) grantAll() {
 	for a.search() {
 		if found := a.placer.found; !a.reserveAhead(found) {
-			a.grant(a.yieldToPriority(placement{found.Request, a.placer.nodes}))
+			a.grant(a.yieldToOwed(a.yieldToPriority(placement{found.Request, a.placer.nodes})))
 		}
 	}
-	return a.s.N != before
 }
 
 // search reports whether any request can be placed, and leaves the first in a.placer.
 func (a *Allocator) search() bool {
 	a.placer.a, a.placer.Index = a, a.fit
+	a.fit.WakeForClaims()
 	found := a.order.Search(&a.placer)
 	if invariants.Enabled && invariants.Affordable(a.Objects()) {
 		a.verifySearch(found)
@@ -101,6 +94,7 @@ func (p *placer) Try(c order.Candidate) order.Step {
 	// Only a search can wake a lane, and in a strict leaf the search may stop short of it.
 	if !strict && probe.CanSleep() {
 		p.a.order.SetAsleep(c.Lane, true)
+		p.noteClaims(c, probe)
 	}
 	return order.NextLane
 }
@@ -128,30 +122,12 @@ func (p *placer) wake(c order.Candidate, partition state.PartitionID) bool {
 			return true
 		}
 	}
+	p.noteClaims(c, probe)
 	return false
 }
 
-func (a *Allocator) grant(p placement) {
-	r := a.s.Request(p.request)
-	if a.usesUpReservation(r, p.nodes[0]) {
-		a.unreserve(r)
+func (p *placer) noteClaims(c order.Candidate, probe *fit.Probe) {
+	if probe.MetClaim() {
+		p.a.order.StoppedByClaim(c.Lane, p.StandingOf(probe.Request))
 	}
-	for rank, node := range p.nodes {
-		n := a.s.Node(node)
-		fact := &events.Allocated{
-			Grant: a.s.Grant(r, r.Granted, n), GPUs: a.fit.Devices(r, node), Payload: r.Payload, Borrowed: a.s.Borrowed(r, n),
-			PacedTo: rules.DebtAfterGrant(a.s, r),
-		}
-		if r.Gang {
-			fact.Rank, fact.Leader = new(rank), a.s.Node(p.nodes[0]).Node
-		}
-		a.emit(fact)
-	}
-	a.wrapUp(p.request)
-}
-
-// usesUpReservation reports whether a grant ends the request's reservation. It does unless room is
-// held for more of its allocations.
-func (a *Allocator) usesUpReservation(r *state.Request, node state.NodeID) bool {
-	return !r.IsHeld() || r.Gang || r.Pending() == 1 || r.Reservation.Members == 1 && r.Reservation.Spots[0].Node == node
 }

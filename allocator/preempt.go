@@ -1,61 +1,104 @@
 package allocator
 
 import (
-	"github.com/allot/allot/allocator/index/fit"
+	"iter"
+	"slices"
+
+	"github.com/allot/allot/allocator/claims"
 	"github.com/allot/allot/allocator/preempt"
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
 )
 
 // planningBudget bounds the steps that planning takes in each half of a tick.
-const planningBudget = 50_000
+const planningBudget = 250_000
 
-// planPreemption clears room for the first requests of each leaf, in the order that they are served. If the budget runs out, it
-// spends a second one, starting at a different request each second, so that none is skipped for ever.
+// planPreemption clears room for the requests that have waited long enough, leaf by leaf in the order that they are served.
+// If the budget runs out, it spends a second one from another request at each tick, so that none is skipped for ever.
 func (a *Allocator) planPreemption() {
 	if !a.s.Policy.Preemption.Enabled {
 		return
 	}
-	var ready []state.RequestID
-	for _, id := range a.frontOf(a.order.Leaves()) {
-		if at := a.mayPreemptAt(a.s.Request(id)); at > a.s.Now {
-			a.step.tickDue = state.Earliest(a.step.tickDue, at)
-		} else if !a.s.Request(id).IsHeld() {
-			ready = append(ready, id)
+	planner, leaves := preempt.NewPlanner(a.s, a.fit), a.order.Leaves()
+	for len(leaves) > 0 && planner.Work < planningBudget {
+		if !a.preemptIn(leaves[0], planner) && planner.Work < planningBudget {
+			leaves = leaves[1:]
 		}
 	}
-	planner := preempt.NewPlanner(a.s, a.fit)
-	if rest := a.preemptFor(ready, planner); len(rest) > 0 {
-		a.preemptFor(rest[a.s.Second()%int64(len(rest)):], planner)
-		a.step.tickDue = state.Earliest(a.step.tickDue, events.Time(a.s.Second()+1)*1000)
+	if len(leaves) > 0 {
+		a.preemptInRotation(leaves, planner)
 	}
+	a.wantTick(planner.Next)
+}
+
+// mayPreempt yields, in order, one of each kind of request in a leaf that has waited long enough and has no clearing.
+func (a *Allocator) mayPreempt(leaf state.AccountID) iter.Seq[state.RequestID] {
+	return a.order.MightPreempt(leaf, a.s.Now.Add(-*a.s.Policy.Preemption.After))
 }
 
 func (a *Allocator) mayPreemptAt(r *state.Request) events.Time {
 	return r.WaitingSince.Add(*a.s.Policy.Preemption.After)
 }
 
-// preemptFor plans for requests until the budget is spent, and returns those that it did not reach.
-func (a *Allocator) preemptFor(requests []state.RequestID, planner *preempt.Planner) []state.RequestID {
-	for planner.Work = 0; len(requests) > 0 && planner.Work < planningBudget; requests = requests[1:] {
-		if plan, prospect := planner.Plan(requests[0], planningBudget); prospect == events.ProspectPlanned {
-			a.carryOut(a.s.Request(requests[0]), &plan)
+// preemptIn carries out a plan for the first request of a leaf that has one, and reports whether any had.
+func (a *Allocator) preemptIn(leaf state.AccountID, planner *preempt.Planner) bool {
+	for id := range a.mayPreempt(leaf) {
+		r := a.s.Request(id)
+		switch {
+		case planner.Work >= planningBudget:
+			return false
+		case planner.MightTakeFor(r):
+			if a.preemptFor(r, planner) {
+				return true
+			}
+		case a.s.Leaf(r).Policy.Ordering != events.OrderingFair:
+			return false // those behind it have no higher priority
 		}
 	}
-	return requests
+	return false
 }
 
-func (a *Allocator) carryOut(r *state.Request, plan *preempt.Plan) {
-	a.unreserve(r)
-	for _, id := range plan.Displaced {
-		a.unreserve(a.s.Request(id))
+func (a *Allocator) preemptInRotation(leaves []state.AccountID, planner *preempt.Planner) {
+	var ready []state.RequestID
+	for _, leaf := range leaves {
+		ready = slices.AppendSeq(ready, a.mayPreempt(leaf))
 	}
-	clear := a.s.Now.Add(*a.s.Policy.Preemption.Grace)
-	for id := range a.s.Stopping() {
-		clear = max(clear, a.s.Allocation(id).Deadline) // grace may have been longer when these were warned
+	ready, planner.Work = ready[a.rotation(max(1, len(ready))):], 0
+	for ; len(ready) > 0 && planner.Work < planningBudget; ready = ready[1:] {
+		a.preemptFor(a.s.Request(ready[0]), planner)
 	}
-	a.emitReserved(r, &state.Reservation{Spots: fit.SpotsOf(plan.Nodes), Seniority: a.s.N + 1, Held: true, Deadline: clear})
+}
+
+func (a *Allocator) preemptFor(r *state.Request, planner *preempt.Planner) bool {
+	plan, prospect := planner.Plan(r, 2*planningBudget)
+	if prospect != events.ProspectPlanned {
+		return false
+	}
+	underMaxes := a.fit.Claims.InTheWayUnderMaxes(claims.Start{Request: r, End: a.fit.Cluster.EndOf(r)}, r.Account, r.GangSize())
+	slices.SortFunc(underMaxes, func(x, y state.ClaimID) int { return a.s.Claim(x).Compare(a.s.Claim(y)) })
+	passed, begins := a.reservationsOn(plan.Spots, r)
+	a.claim(r, state.Claim{Kind: state.Clearing, Spots: plan.Spots, Deadline: plan.Deadline}, plan.Deadline, plan.Trusts)
 	for _, id := range plan.Victims {
 		a.warn(id, events.StopPreemption, r.ID)
 	}
+	for i, id := range slices.Concat(passed, underMaxes) {
+		if c := a.s.Claim(id); c.Kind == state.Reservation && (i >= len(passed) || a.fit.Claims.Begin(id) > begins[i]) {
+			a.noteYielded(a.s.Request(c.Owner))
+		}
+	}
+	a.dropSurplusClaims(r)
+	planner.CarriedOut(r, &plan)
+	return true
+}
+
+// reservationsOn returns the reservations of other requests on some nodes, and when each begins.
+func (a *Allocator) reservationsOn(spots []state.Spot, except *state.Request) (ids []state.ClaimID, begins []events.Time) {
+	for _, spot := range spots {
+		for _, k := range a.s.Node(spot.Node).Claims {
+			if c := a.s.Claim(k.Claim); c.Kind == state.Reservation && a.s.Request(c.Owner) != except {
+				ids, begins = append(ids, k.Claim), append(begins, a.fit.Claims.Begin(k.Claim))
+			}
+		}
+	}
+	return ids, begins
 }

@@ -30,7 +30,7 @@ func (a *Allocator) differOnlyInPreference(x, y state.RequestID) bool {
 	sx, sy := a.s.Shape(rx.Shape), a.s.Shape(ry.Shape)
 	key.Spec = sy.Spec
 	return key == *a.order.KeyOf(y) && slices.Equal(sx.Needs, sy.Needs) && len(sx.Requirements)+len(sy.Requirements) == 0 &&
-		key.GangSize == 1 && len(a.s.Reservers()) == 0 && !rules.InStrictLeaf(a.s, rx)
+		key.GangSize == 1 && a.s.ClaimCount() == 0 && !rules.InStrictLeaf(a.s, rx)
 }
 
 // lastChance returns where urgent could go if it stopped waiting, provided that it could go nowhere once next is granted.

@@ -2,6 +2,8 @@ package allocator_test
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/allot/allot/allocator"
@@ -21,18 +23,24 @@ var everyRule = map[events.Kind][]string{
 	events.KindRejected: {
 		"malformed", "unknown_key", "invalid", "too_large", "bad_subject", "not_found", "forbidden", "conflict", "queue_limit",
 	},
-	events.KindFinished:   {"cancelled", "timed_out", "failed", "lost", "preempted", "completed"},
-	events.KindReleased:   {"completed", "released", "cancelled", "lost", "preempted", "overran: true"},
-	events.KindAllocated:  {"borrowed: true", "devices: 1", "devices: 2", "in a gang: true", "on another's reserved node"},
+	events.KindFinished: {"cancelled", "timed_out", "failed", "lost", "preempted", "completed"},
+	events.KindReleased: {"completed", "released", "cancelled", "lost", "preempted", "overran: true", "had outrun its expected run: true"},
+	events.KindAllocated: {
+		"borrowed: true", "devices: 1", "devices: 2", "in a gang: true", "on another's reserved node",
+		"learned run: true", "learned by its app", "lent by a late reservation: true", "protected: true",
+	},
 	events.KindNodeLost:   {"none", "cordon", "drain", "remove"},
 	events.KindPreempting: {"preemption", "drain", "max_run", "grace: false", "grace: true"},
-	events.KindStalled:    {"true", "false"},
+	// Between ticks, a reservation yields only to a request that it would owe.
+	events.KindYielded:   {"at a tick: true", "at a tick: false"},
+	events.KindTurnEnded: {"paid: true"},
 	events.KindReserved: {
-		"held: false, nodes: 0", "held: false, nodes: 1", "held: false, nodes: 2", "held: true, nodes: 1", "held: true, nodes: 2", "moved: true",
+		"held: false, nodes: 0", "held: false, nodes: 1", "held: false, nodes: 2", "held: true, nodes: 1", "held: true, nodes: 2",
+		"moved", "headroom became nodes", "turn: true", "turn given up", "trusts: true", "borrowed", "beside another leaf", "beside a clearing", "one of several", "taken over",
 	},
 	kindWhy: {
-		"planned", "far_back", "never_fits", "limit", "over_guarantee", "nothing_to_take", "not_enough", "already_ending",
-		"start is known: true", "start is known: false", "reserved by others: true",
+		"planned", "behind_turn", "never_fits", "limit", "over_guarantee", "nothing_to_take", "not_enough", "already_ending",
+		"start is known: true", "reserved by others: true",
 	},
 
 	events.KindUpdated: {""}, events.KindDropped: {""}, events.KindDuplicate: {""}, events.KindVetoCleared: {""},
@@ -44,9 +52,10 @@ var everyRule = map[events.Kind][]string{
 func TestRandomLogsReachEveryRule(t *testing.T) {
 	t.Parallel()
 	reached := coverage{}
-	for seed := uint64(1); seed <= 200; seed++ {
-		a := allocator.New()
-		workload.Generate(seed, func(in events.Input) []events.Decision { return reached.step(a, in) })
+	for seed := uint64(1); seed <= 300; seed++ {
+		w := &watcher{Allocator: allocator.New(), coverage: reached, accepted: map[events.RequestID]*events.Accepted{},
+			claims: map[uint64]*events.Reserved{}, ended: map[uint64]*events.Unreserved{}, appRan: map[string]bool{}}
+		workload.Generate(seed, w.step)
 	}
 	for kind, features := range everyRule {
 		for _, feature := range features {
@@ -66,24 +75,92 @@ func (c coverage) add(kind events.Kind, features ...string) {
 	}
 }
 
+// watcher follows one log, for the features that a single decision does not show.
+type watcher struct {
+	*allocator.Allocator
+	coverage
+	accepted map[events.RequestID]*events.Accepted
+	// These go by seniority.
+	claims map[uint64]*events.Reserved
+	ended  map[uint64]*events.Unreserved
+	// appRan has the apps, with their resources, of which a run has completed.
+	appRan   map[string]bool
+	previous events.Fact
+}
+
 // step decides an input, and counts what it reaches.
-func (c coverage) step(a *allocator.Allocator, in events.Input) []events.Decision {
-	step := a.Step(in)
+func (w *watcher) step(in events.Input) []events.Decision {
+	step := w.Step(in)
 	for _, d := range step {
-		c.add(d.Fact.Kind(), featuresOf(d)...)
-		if f, granted := d.Fact.(*events.Allocated); granted {
-			if n, _, _ := a.Node(f.Node); n.ReservedFor != "" && n.ReservedFor != f.Request {
-				c.add(events.KindAllocated, "on another's reserved node")
-			}
-		}
+		w.add(d.Fact.Kind(), append(featuresOf(d), w.follow(d.Fact)...)...)
+		w.add(d.Fact.Kind(), fmt.Sprint("at a tick: ", in.Kind == events.InputTick))
+		w.previous = d.Fact
 	}
 	if in.Seq%4 == 0 {
-		for _, id := range waitingIn(a) {
-			why, _ := a.Why(id)
-			c.add(kindWhy, featuresOfWhy(why)...)
+		for _, id := range waitingIn(w.Allocator) {
+			why, _ := w.Why(id)
+			w.add(kindWhy, featuresOfWhy(why)...)
 		}
 	}
 	return step
+}
+
+func (w *watcher) follow(fact events.Fact) []string {
+	switch f := fact.(type) {
+	case *events.Accepted:
+		w.accepted[f.Request] = f
+	case *events.Released:
+		if f.Reason == events.ReleaseCompleted && f.ExitCode == 0 && !strings.HasSuffix(string(f.Request), "/"+w.accepted[f.Request].App) {
+			w.appRan[w.appOf(f.Request)] = true
+		}
+	case *events.Unreserved:
+		w.ended[f.Seniority] = f
+		delete(w.claims, f.Seniority)
+	case *events.Reserved:
+		features := w.featuresOfClaim(f)
+		w.claims[f.Seniority] = f
+		return features
+	case *events.Allocated:
+		return w.featuresOfGrant(f)
+	}
+	return nil
+}
+
+func (w *watcher) appOf(id events.RequestID) string {
+	r := w.accepted[id]
+	return fmt.Sprint(id.User(), r.Queue, r.App, r.Resources)
+}
+
+func (w *watcher) featuresOfGrant(f *events.Allocated) []string {
+	learned := f.ExpectedRun > 0 && w.accepted[f.Request].Estimate == 0
+	features := []string{
+		fmt.Sprint("learned run: ", learned), when(learned && w.appRan[w.appOf(f.Request)], "learned by its app"),
+	}
+	for _, other := range w.claims {
+		features = append(features, when(other.Request != f.Request && slices.Contains(other.Nodes, f.Node), "on another's reserved node"))
+	}
+	return features
+}
+
+func (w *watcher) featuresOfClaim(f *events.Reserved) (features []string) {
+	r, onNode := w.accepted[f.Request], func(node string) bool { return slices.Contains(f.Nodes, node) }
+	if before := w.ended[f.Seniority]; before != nil {
+		features = append(features, when(len(before.Nodes) > 0 && !slices.Equal(before.Nodes, f.Nodes), "moved"),
+			when(len(before.Nodes) == 0 && len(f.Nodes) > 0, "headroom became nodes"), when(before.Turn && !f.Turn, "turn given up"))
+	}
+	if gone, follows := w.previous.(*events.Unreserved); follows {
+		features = append(features, when(!f.Held && gone.Request != f.Request && slices.ContainsFunc(gone.Nodes, onNode), "taken over"))
+	}
+	if len(f.Nodes) > 0 {
+		n, _, _ := w.Node(f.Nodes[0])
+		features = append(features, when(n.Partition != r.Partition, "borrowed"))
+	}
+	for _, other := range w.claims {
+		beside := slices.ContainsFunc(other.Nodes, onNode)
+		features = append(features, when(other.Request == f.Request, "one of several"), when(beside && other.Held, "beside a clearing"),
+			when(beside && !other.Held && !f.Held, "beside another leaf"))
+	}
+	return features
 }
 
 func featuresOf(d events.Decision) []string {
@@ -95,17 +172,20 @@ func featuresOf(d events.Decision) []string {
 	case *events.Finished:
 		return []string{string(f.Outcome)}
 	case *events.Released:
-		return []string{string(f.Reason), fmt.Sprint("overran: ", f.Overran)}
+		return []string{string(f.Reason), fmt.Sprint("overran: ", f.Overran), fmt.Sprint("had outrun its expected run: ", f.LeastRun > 0)}
 	case *events.Allocated:
-		return []string{fmt.Sprint("borrowed: ", f.Borrowed), fmt.Sprint("devices: ", len(f.GPUs)), fmt.Sprint("in a gang: ", f.Rank != nil)}
+		return []string{
+			fmt.Sprint("borrowed: ", f.Borrowed), fmt.Sprint("devices: ", len(f.GPUs)), fmt.Sprint("in a gang: ", f.Rank != nil),
+			fmt.Sprint("lent by a late reservation: ", f.DueUntil != 0), fmt.Sprint("protected: ", f.ProtectedUntil != 0),
+		}
 	case *events.NodeLost:
 		return []string{string(f.Maintenance)}
 	case *events.Preempting:
 		return []string{string(f.Reason), fmt.Sprint("grace: ", f.Deadline > d.Time)}
-	case *events.Stalled:
-		return []string{fmt.Sprint(f.Stalled)}
+	case *events.TurnEnded:
+		return []string{fmt.Sprint("paid: ", f.Paid > 0)}
 	case *events.Reserved:
-		return []string{fmt.Sprint("held: ", f.Held, ", nodes: ", len(f.Nodes)), fmt.Sprint("moved: ", f.Seniority < d.N)}
+		return []string{fmt.Sprint("held: ", f.Held, ", nodes: ", len(f.Nodes)), fmt.Sprint("turn: ", f.Turn), fmt.Sprint("trusts: ", f.Trusts)}
 	}
 	return []string{""}
 }

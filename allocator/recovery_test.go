@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"testing"
 
@@ -132,23 +133,33 @@ func TestResumeAfterAnyDecisionEndsAlike(t *testing.T) {
 // The release before this one is stood in for by these rules, with their version changed.
 func TestAnUpgradeAtAnyDecisionLosesNothing(t *testing.T) {
 	t.Parallel()
+	cuts := map[bool]int{}
 	forEachSeed(t, func(h *history) error {
 		older := allocator.New()
 		for i, in := range h.inputs {
 			if cut := int(in.Seq+h.seed) % (len(h.steps[i]) + 1); cut < len(h.steps[i]) && older.Position().N+uint64(cut) > 0 {
-				if err := h.crossesWithin(older.Clone(), i, cut); err != nil {
+				compared, err := h.crossesWithin(older.Clone(), i, cut)
+				if err != nil {
 					return fmt.Errorf("input %d, cut after %d: %w", in.Seq, cut, err)
+				}
+				if cut > 0 {
+					cuts[compared]++
 				}
 			}
 			older.Follow(in, h.steps[i], allocator.Rules-1)
 		}
 		return nil
 	})
+	if cuts[true] <= cuts[false] {
+		t.Errorf("only %d steps that were cut short could be compared, and %d could not", cuts[true], cuts[false])
+	}
 }
 
-// crossesWithin upgrades an allocator after some of the decisions for an input.
-func (h *history) crossesWithin(a *allocator.Allocator, i, cut int) error {
+// crossesWithin upgrades an allocator after some of the decisions for an input. If one that upgraded before the step begins it
+// in the same way, they must end it in the same way. It reports whether that could be compared.
+func (h *history) crossesWithin(a *allocator.Allocator, i, cut int) (compared bool, err error) {
 	follower, recorded, rules := a.Clone(), h.steps[i][:cut], allocator.Rules-1
+	whole := a.Clone().Step(h.inputs[i])
 	var rest []events.Decision
 	if cut == 0 {
 		rest, rules = a.Step(h.inputs[i]), allocator.Rules
@@ -156,20 +167,26 @@ func (h *history) crossesWithin(a *allocator.Allocator, i, cut int) error {
 		rest = a.Resume(h.inputs[i], recorded, rules)
 	}
 	follower.Follow(h.inputs[i], slices.Concat(recorded, rest), rules)
-	// The upgrade takes the place of an opened decision.
-	kinds := func(decisions []events.Decision) (kinds []events.Kind) {
-		for _, d := range decisions {
-			if d.Fact.Kind() != events.KindOpened {
-				kinds = append(kinds, d.Fact.Kind())
-			}
-		}
-		return kinds
+	if err := cmp.Or(sameState(follower, a), a.CheckSettled(rest), check(checker.New(), append(slices.Clone(h.steps[:i]), recorded, rest)...)); err != nil {
+		return false, err
 	}
-	return cmp.Or(
-		sameJSON("kinds", kinds(rest), append([]events.Kind{events.KindUpgraded}, kinds(h.steps[i][cut:])...)),
-		sameState(follower, a),
-		a.CheckSettled(rest),
-		check(checker.New(), append(slices.Clone(h.steps[:i]), recorded, rest)...))
+	begun, facts := unnumbered(recorded), unnumbered(whole)
+	if len(facts) <= len(begun)+1 || !slices.Equal(begun, facts[1:len(begun)+1]) {
+		return false, sameJSON("the first decision", rest[0].Fact.Kind(), events.KindUpgraded)
+	}
+	return true, sameJSON("the rest", unnumbered(rest), slices.Delete(facts, 1, len(begun)+1))
+}
+
+var seniorityKey = regexp.MustCompile(`,"seniority":\d+`)
+
+// unnumbered returns some facts without the numbers that an upgrade shifts. The upgrade takes the place of an opened decision.
+func unnumbered(decisions []events.Decision) (facts []string) {
+	for _, d := range decisions {
+		if d.Fact.Kind() != events.KindOpened {
+			facts = append(facts, fmt.Sprint(d.Fact.Kind(), " ", string(seniorityKey.ReplaceAll(asJSON(d.Fact), nil))))
+		}
+	}
+	return facts
 }
 
 // underOtherRules returns what a release would decide that places work the other way round.

@@ -3,6 +3,7 @@ package allocator
 import (
 	"slices"
 
+	"github.com/allot/allot/allocator/index/fit"
 	"github.com/allot/allot/allocator/index/order"
 	"github.com/allot/allot/allocator/rules"
 	"github.com/allot/allot/allocator/state"
@@ -10,189 +11,114 @@ import (
 )
 
 const (
-	// stallMillis is the least that a reservation lasts before it can stall.
-	stallMillis = 5 * 60 * 1000
-	// mostSpotBytes bounds the names in one reservation, so that its decision fits in a message.
-	mostSpotBytes = 900 << 10
+	// searchBudget bounds the nodes that one step may look at for new reservations, and that one tick may for moves.
+	searchBudget = 160_000
+	// leastSearches is how many searches are allowed however many nodes there are. One for a gang counts as gangSearches.
+	leastSearches, gangSearches = 16, 8
+	// mostHeadroomClaims bounds the reservations of headroom under one max.
+	mostHeadroomClaims = 32
 )
 
-// reserveAhead lets a request that a candidate is about to pass reserve first. It reports whether one did.
-func (a *Allocator) reserveAhead(c order.Candidate) bool {
-	since := a.s.Now.Add(-*a.s.Policy.ReserveAfter)
-	return !a.order.EachLeafPassed(c, since, func(leaf state.AccountID) bool { return !a.reserveIn(leaf, c, since) })
+func (a *Allocator) mostSearches() int {
+	return max(leastSearches, searchBudget/max(1, a.s.NodeCount()))
 }
 
-// reserveIn gives a leaf's reservation to its first request that has waited
-// long enough and lacks only room or headroom, unless that one has it.
-func (a *Allocator) reserveIn(leaf state.AccountID, c order.Candidate, since events.Time) bool {
-	passing, reserver := a.s.Request(c.Request), a.s.Request(a.s.Account(leaf).ReservedFor)
-	for id := range a.order.FirstsSince(leaf, since) {
+func searchCost(r *state.Request) int {
+	if r.GangSize() > 1 {
+		return gangSearches
+	}
+	return 1
+}
+
+// reserveAhead lets a request that a candidate is about to overtake reserve first. It reports whether one did.
+func (a *Allocator) reserveAhead(c order.Candidate) bool {
+	since := a.s.Now.Add(-*a.s.Policy.ReserveAfter)
+	passed := func(leaf state.AccountID, borrowing bool) bool { return !a.reserveIn(leaf, borrowing, c, since) }
+	// An idle queue can lose every tie with a sibling, and so never be passed. For it, later work counts as passing.
+	earlier := min(since, a.s.Request(c.Request).Submitted-1)
+	idle := func(leaf state.AccountID, _ bool) bool { return !a.reserveIn(leaf, false, c, earlier) }
+	return a.step.searches < a.mostSearches() && (!a.order.EachLeafPassed(c, since, passed) || !a.order.EachIdleLeafBehind(c, earlier, idle))
+}
+
+// reserveIn makes a reservation for the first request of a leaf that has waited long enough, and lacks only room or headroom.
+func (a *Allocator) reserveIn(leaf state.AccountID, borrowing bool, c order.Candidate, since events.Time) bool {
+	passing := a.s.Request(c.Request)
+	for id := range a.order.MightReserve(leaf, borrowing, since) {
 		r := a.s.Request(id)
-		if leaf == passing.Account && !rules.Ahead(a.s, r, passing) ||
-			reserver.Reservation != nil && (rules.Ahead(a.s, reserver, r) || reserver == r && len(r.Reservation.Spots) > 0) {
-			break
-		}
-		if !a.fit.EverFitsOn(r, leaf) {
-			a.order.SetAside(id, order.CannotReserve)
+		switch {
+		case leaf == c.Account && r.Account == passing.Account && !rules.Ahead(a.s, r, passing), a.fit.LeafHasEveryNode(r, leaf):
+			return false
+		case !a.fit.EverFitsOn(r, leaf):
+			a.setAsideFromReserving(id, borrowing)
+			continue
+		case !a.fit.Cluster.OnlyMaxesStop(r, leaf):
 			continue
 		}
-		limits := a.fit.Limits(r, leaf)
-		if r.IsHeld() || !rules.OnlyMaxes(limits) {
-			continue
+		if maxes := a.fit.Cluster.MaxesBesideClaims(r, leaf, nil); len(maxes) > 0 {
+			return !borrowing && a.reserveHeadroom(r, maxes, c)
 		}
-		if len(limits) > 0 {
-			// Work that is not under the max that stops it costs it nothing.
-			if r == reserver || !a.fit.Cluster.CountsAgainst(limits, c.Account, &a.s.Shape(passing.Shape).Ask) {
-				break
-			}
-			a.reserve(id, nil)
+		if places := a.fit.Probe(r).SoonestPlaces(leaf, 0, state.Never); places.Spots != nil {
+			a.step.searches += searchCost(r)
+			a.reserve(r, &places, state.Claim{Kind: state.Reservation})
 			return true
 		}
-		if spots := a.fit.Spots(r); spots != nil {
-			a.reserve(id, spots)
-			return true
-		}
-		if a.fit.OnlySpotsMatter(r) {
-			a.order.SetAside(id, order.CannotReserve)
+		if a.fit.OnlyNodesMatter(r) {
+			a.setAsideFromReserving(id, borrowing)
 		}
 	}
 	return false
 }
 
-// reserve gives a request its leaf's reservation. One that only moves keeps its seniority.
-func (a *Allocator) reserve(id state.RequestID, spots []state.Spot) {
-	r := a.s.Request(id)
-	before := r.Reservation
-	a.unreserve(a.s.Request(a.s.Account(r.Account).ReservedFor))
-	v := state.Reservation{Spots: spots, Seniority: a.s.N + 1}
-	if before != nil {
-		v.Seniority = before.Seniority
-	}
-	a.emitReserved(r, &v)
-}
-
-func (a *Allocator) emitReserved(r *state.Request, v *state.Reservation) {
-	size := 0
-	for i, spot := range v.Spots {
-		size += len(a.s.Node(spot.Node).Node) + 8
-		if size > mostSpotBytes {
-			v.Spots = v.Spots[:i]
-			break
-		}
-	}
-	a.emit(&events.Reserved{Reservation: a.s.DescribeReservation(r, v), Seniority: v.Seniority, Deadline: v.Deadline})
-}
-
-func (a *Allocator) unreserve(r *state.Request) {
-	if r.Reservation != nil {
-		a.emit(&events.Unreserved{Reservation: a.s.DescribeReservation(r, r.Reservation)})
+func (a *Allocator) setAsideFromReserving(id state.RequestID, borrowing bool) {
+	if !borrowing {
+		a.order.SetAside(id, order.CannotReserve)
 	}
 }
 
-// updateReservations ends those that no longer serve, and notes which of those on nodes have stalled.
-func (a *Allocator) updateReservations() {
-	for _, id := range slices.Clone(a.s.Reservers()) {
-		switch r := a.s.Request(id); {
-		case !a.stillServes(r):
-			a.unreserve(r)
-		case !r.IsHeld() && len(r.Reservation.Spots) > 0 && a.isStalled(id) != r.Reservation.Stalled:
-			a.flipStall(id)
-		}
+// reserve gives a request some places, after ending its leaf's reservations there. Of like, only the kind and the seniority are read.
+func (a *Allocator) reserve(r *state.Request, places *fit.Places, like state.Claim) {
+	for _, id := range places.Displaced {
+		a.unclaim(id)
 	}
+	a.claim(r, state.Claim{Kind: like.Kind, Seniority: like.Seniority, Spots: places.Spots}, places.Start, false)
 }
 
-func (a *Allocator) stillServes(r *state.Request) bool {
-	if !a.fit.EverFitsOn(r, r.Account) || !a.fit.SpotsStillFit(r) {
+// reserveHeadroom is for a request that some maxes stop. A leaf has one such reservation, for its first request that is overtaken under them.
+func (a *Allocator) reserveHeadroom(r *state.Request, maxes []rules.Max, c order.Candidate) bool {
+	ask := &a.s.Shape(a.s.Request(c.Request).Shape).Ask
+	usedByCandidate := func(m rules.Max) bool { return ask.At(m.Slot) > 0 && a.s.IsUnder(c.Account, m.Account) }
+	if len(r.Claims) > 0 || !slices.ContainsFunc(maxes, usedByCandidate) {
 		return false
 	}
-	// A node is not kept idle for a request that a max stops: that one reserves headroom instead.
-	limits := a.fit.Limits(r, r.Account)
-	return r.IsHeld() || len(limits) == 0 || len(r.Reservation.Spots) == 0 && rules.OnlyMaxes(limits)
-}
-
-// stallsAt is when a reservation has lasted five minutes, and as long as the wait before it.
-func stallsAt(r *state.Request) events.Time {
-	return r.Reservation.Since + max(stallMillis, r.Reservation.Since-r.WaitingSince)
-}
-
-func (a *Allocator) isStalled(id state.RequestID) bool {
-	if a.s.Now < stallsAt(a.s.Request(id)) {
+	present := a.headroomClaimIn(r.Account)
+	isFull := func(m rules.Max) bool { return a.s.Account(m.Account).HeadroomClaims >= mostHeadroomClaims }
+	if present == 0 && slices.ContainsFunc(maxes, isFull) || present != 0 && !rules.Ahead(a.s, r, a.s.Request(a.s.Claim(present).Owner)) {
 		return false
 	}
-	_, known := a.fit.ExpectedStart(id)
-	return !known
-}
-
-// flipStall stalls a reservation, unless it can move, or notes that it is no longer stalled.
-func (a *Allocator) flipStall(id state.RequestID) {
-	if r := a.s.Request(id); r.Reservation.Stalled || !a.move(id) {
-		a.emit(&events.Stalled{Request: r.ID, Stalled: !r.Reservation.Stalled})
+	start := a.headroomAt(r, r.Account, func(other *state.Claim) bool { return other != a.s.Claim(present) })
+	if start >= state.Never {
+		return false // nodes in maintenance have lowered a max below its size
 	}
-}
-
-// move begins a reservation afresh where all the work in its way is newer than
-// it, and so is of a kind that comes and goes. It reports whether it could.
-func (a *Allocator) move(id state.RequestID) bool {
-	r := a.s.Request(id)
-	var spots []state.Spot
-	if len(r.Reservation.Spots) > 0 {
-		spots = a.fit.NewerSpots(r)
-		if spots == nil {
-			return false
-		}
-	} else if !a.fit.OnlyNewerOverMax(r) {
-		return false
+	if present != 0 {
+		a.unclaim(present)
 	}
-	a.reserve(id, spots)
+	a.claim(r, state.Claim{Kind: state.Reservation}, start, false)
 	return true
 }
 
-// updateStalls does, at a tick, what costs a pass over the nodes or over a queue's work.
-func (a *Allocator) updateStalls() {
-	for _, id := range slices.Clone(a.s.Reservers()) {
-		r := a.s.Request(id)
-		if r.IsHeld() || a.s.Now < stallsAt(r) {
-			continue
-		}
-		switch _, known := a.fit.ExpectedStart(id); {
-		case known == r.Reservation.Stalled:
-			a.flipStall(id)
-		case known:
-			a.step.tickDue = state.Earliest(a.step.tickDue, a.fit.NextOverrunUnderMaxes(r))
-		default:
-			a.move(id)
-		}
-	}
+// headroomAt returns when the maxes should let a request run, beside some claims.
+func (a *Allocator) headroomAt(r *state.Request, leaf state.AccountID, counts func(*state.Claim) bool) events.Time {
+	run, _ := a.s.ExpectedRun(r)
+	return a.fit.Claims.HeadroomAt(r, leaf, state.Millis(run), counts)
 }
 
-// expireHeldRoom gives up the room that was cleared for requests that did not start after all.
-func (a *Allocator) expireHeldRoom() {
-	for _, id := range slices.Clone(a.s.Reservers()) {
-		if r := a.s.Request(id); r.IsHeld() && r.Reservation.Deadline <= a.s.Now {
-			a.unreserve(r)
-		}
-	}
-}
-
-// nextReservationChange returns when time alone will next change what some reservation allows, or 0.
-func (a *Allocator) nextReservationChange() (next events.Time) {
-	for _, id := range a.s.Reservers() {
-		r := a.s.Request(id)
-		if r.IsHeld() {
-			next = state.Earliest(next, r.Reservation.Deadline)
-			continue
-		}
-		if at := stallsAt(r); at > a.s.Now {
-			next = state.Earliest(next, at)
-		}
-		for _, spot := range r.Reservation.Spots {
-			for _, end := range a.s.Endings(a.s.Node(spot.Node)) {
-				if end >= a.s.Now {
-					next = state.Earliest(next, end+1)
-					break
-				}
+func (a *Allocator) headroomClaimIn(leaf state.AccountID) state.ClaimID {
+	if account := a.s.Account(leaf); account.HeadroomClaims > 0 {
+		for _, id := range a.s.ClaimsUnder(nil, account) {
+			if len(a.s.Claim(id).Spots) == 0 {
+				return id
 			}
 		}
 	}
-	return next
+	return 0
 }

@@ -16,17 +16,22 @@ import (
 	"github.com/allot/allot/internal/audit/checker"
 	"github.com/allot/allot/internal/config/configfile"
 	"github.com/allot/allot/internal/text"
+	"github.com/allot/allot/projector"
 	"github.com/allot/allot/test/naive"
+	"github.com/allot/allot/test/releasetest"
 )
 
 // TestScripts runs the scripts in testdata/scripts, and holds the naive
 // allocator and the checker to each. With -rewrite it fills in their results.
 //
 //	cluster [large]   starts afresh, with the YAML below as its config; large leaves out the slow checks
+//	cluster released  does the same, but the last release decides, until the command upgrade
 //	config            sends the YAML below
 //	run [accepted]    sends the inputs below, and prints the decisions under the number of their line
 //	given             does the same, and only counts them
+//	play [PREFIX...]  does the same while time passes by itself: see [script.play]
 //	restart           goes on from a checkpoint
+//	ask ID [fix]      prints what allot why does, with the forecast
 //	why ID [text], queues [PARTITION], nodes, requests
 //
 // An input is "[+DELAY|-DELAY] KIND SENDER KEYS", with the keys of its body in YAML.
@@ -36,7 +41,10 @@ func TestScripts(t *testing.T) {
 		var s *script
 		datadriven.RunTest(t, path, func(t *testing.T, d *datadriven.TestData) string {
 			if d.Cmd == "cluster" {
-				s = newScript(d.HasArg("large"))
+				s = newScript(d.HasArg("large") || d.HasArg("released"))
+				if d.HasArg("released") {
+					s.handToRelease(t)
+				}
 			}
 			return s.command(t, d)
 		})
@@ -48,6 +56,10 @@ type script struct {
 	model   *naive.Allocator
 	checker *checker.Checker
 	now     events.Time
+	clock   scriptClock
+	// released decides until an upgrade. From then on, restored must decide like the allocator that followed it.
+	released *release
+	restored *allocator.Allocator
 }
 
 func newScript(large bool) *script {
@@ -70,6 +82,11 @@ func (s *script) command(t *testing.T, d *datadriven.TestData) string {
 		return showSteps(d.HasArg("accepted"), s.run(t, d.Input)...)
 	case "given":
 		return countKinds(s.run(t, d.Input))
+	case "play":
+		return showTimeline(s.play(t, d.Input), d.CmdArgs)
+	case "upgrade":
+		s.released, s.restored = nil, fromCheckpoint(t, s.Allocator)
+		return ""
 	case "restart":
 		restored, err := stored(s.Allocator)
 		must(t, err)
@@ -81,6 +98,8 @@ func (s *script) command(t *testing.T, d *datadriven.TestData) string {
 			return text.Why(why, s.now)
 		}
 		return showWhy(why)
+	case "ask":
+		return s.ask(t, &events.WhyQuery{Request: events.RequestID(arg), Fix: d.HasArg("fix")})
 	case "queues":
 		return showQueues(s.Queues(), arg)
 	case "nodes":
@@ -90,6 +109,16 @@ func (s *script) command(t *testing.T, d *datadriven.TestData) string {
 	}
 	t.Fatalf("%s: there is no command %s", d.Pos, d.Cmd)
 	return ""
+}
+
+func (s *script) ask(t *testing.T, q *events.WhyQuery) string {
+	reply, err := projector.Offline(s.Allocator).As(q.Request.User()).Ask(t.Context(), q)
+	must(t, err)
+	why := reply.(*events.WhyReply)
+	if why.Fixes == nil {
+		return text.Why(why.Why, s.now)
+	}
+	return text.Why(why.Why, s.now) + text.Fixes(why.Fixes)
 }
 
 func must(t testing.TB, err error) {
@@ -153,13 +182,28 @@ func (s *script) sendLine(t *testing.T, line string) []events.Decision {
 			delete(body, name)
 		}
 	}
+	if runs, given := body["runs"]; given {
+		s.clock.setRun(t, events.NewRequestID(match[4], fmt.Sprint(body["id"])), fmt.Sprint(runs))
+		delete(body, "runs")
+	}
 	return s.send(t, events.InputKind(match[2]+match[3]), match[4], asJSON(body))
 }
 
 func (s *script) send(t *testing.T, kind events.InputKind, sender string, data []byte) []events.Decision {
 	subject := events.DefaultCluster.InputSubject(kind, sender)
-	in := events.Message{Seq: s.Position().Seq + 1, Time: s.now, Subject: subject, Data: data}.Decode()
-	decisions := s.Step(in)
+	message := events.Message{Seq: s.Position().Seq + 1, Time: s.now, Subject: subject, Data: data}
+	in := message.Decode()
+	var decisions []events.Decision
+	if s.released != nil {
+		decisions = s.released.decide(t, message)[in.Seq]
+		s.Follow(in, decisions, releasetest.Rules)
+	} else {
+		decisions = s.Step(in)
+	}
+	if s.restored != nil {
+		must(t, sameStep(in, s.restored.Step(in), decisions))
+	}
+	s.clock.follow(decisions)
 	must(t, check(s.checker, decisions))
 	if s.model != nil {
 		must(t, sameStep(in, unworded(decisions), s.model.Step(in)))

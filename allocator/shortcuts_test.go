@@ -11,6 +11,7 @@ import (
 
 // The random logs are too small for most of what makes large inputs cheap: rankings, bundles,
 // lanes that are set aside, and many leaves from one template. These logs are just large enough.
+// All their work has an estimate, since the model does not choose nodes by fit as a large partition otherwise does.
 func TestDecidesAsTheNaiveAllocatorWithShortcuts(t *testing.T) {
 	t.Parallel()
 	for seed := *firstSeed; seed < *firstSeed+max(1, *seedCount/8); seed++ {
@@ -68,7 +69,7 @@ func (s *strained) mixedRequest() events.Request {
 		Queue: anyOf(s, "one", "one", "t.staff", fmt.Sprint("t.u", s.IntN(12)), fmt.Sprint("t.u", s.IntN(12))), App: anyOf(s, "a", "a", "b", ""),
 		Resources: shape(anyOf[events.Quantity](s, 1, 1, 2, 3, 6, 9), anyOf[events.Quantity](s, 1, 2, 3, 5, 8)),
 		Count:     anyOf(s, 1, 2, 3, 12, 30), Gang: s.IntN(4) == 0, Priority: s.IntN(5) / 4,
-		Estimate: events.Duration(anyOf(s, 0, time.Second, 3*time.Second, time.Hour)),
+		Estimate: events.Duration(anyOf(s, time.Second, 3*time.Second, time.Hour, 24*time.Hour)),
 	}
 	for _, c := range []events.Constraint{
 		limitOn(events.HostAttribute, 1+s.IntN(2)), limitOn("rack", 2+s.IntN(5)), limitOn("zone", 6+s.IntN(12)), limitOn("model", 4+s.IntN(8)),

@@ -87,9 +87,13 @@ func showFact(fact events.Fact) string {
 	case *events.Preempting:
 		rest = words(f.Allocation, f.Reason, when(f.For != "", "for", f.For))
 	case *events.Reserved:
-		rest = showReservation(f.Reservation)
+		rest = words(showReservation(f.Reservation), when(f.Trusts, "on trust"))
 	case *events.Unreserved:
 		rest = string(f.Request)
+	case *events.Yielded:
+		rest = string(f.Request)
+	case *events.TurnEnded:
+		rest = words(f.Request, "paid", f.Paid)
 	case *events.Stalled:
 		rest = words(f.Request, f.Stalled)
 	case *events.Released:
@@ -113,7 +117,7 @@ func showFact(fact events.Fact) string {
 }
 
 func showReservation(r events.Reservation) string {
-	return words(r.Request, when(len(r.Nodes) == 0, "headroom"), when(len(r.Nodes) > 0, r.Nodes, r.Members), when(r.Held, "held"))
+	return words(r.Request, when(len(r.Nodes) == 0, "headroom"), when(len(r.Nodes) > 0, r.Nodes, r.Members), when(r.Held, "held"), when(r.Turn, "turn"))
 }
 
 func showNode(n events.NodeDescription) string {

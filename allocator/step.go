@@ -19,6 +19,8 @@ type step struct {
 	// alone is a new request that is the only one waiting. Filing it in the order can wait until it fails
 	// to start at once, or another request waits.
 	alone state.RequestID
+	// searches counts what the reservations of this step have cost.
+	searches int
 	// tickDue is when this tick wants the next one.
 	tickDue events.Time
 	// sinceTick is how long after the last one this tick comes.
@@ -104,7 +106,9 @@ func (a *Allocator) decide(in events.Input) {
 	if tick != nil {
 		a.doTickWork()
 	}
-	a.publishFirstVetoes()
+	if !a.skipsVetoes {
+		a.publishFirstVetoes()
+	}
 	if tick != nil && tick.Mark {
 		a.emit(&events.Marked{})
 	}
@@ -122,12 +126,16 @@ func (a *Allocator) settle() {
 // doTickWork does what costs too much to do at every input.
 func (a *Allocator) doTickWork() {
 	before := a.s.N
-	a.updateStalls()
+	a.tendClaims()
 	a.settle()
 	a.planPreemption()
 	a.settle()
 	changed := a.s.N != before
-	a.reviewVetoes()
+	if a.skipsVetoes {
+		a.review = review{complete: true}
+	} else {
+		a.reviewVetoes()
+	}
 	a.setClusterTimer(tickWanted, a.step.tickDue)
 	if changed {
 		a.review = review{} // another tick may find more to do

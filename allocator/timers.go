@@ -16,8 +16,12 @@ type timerKind int
 
 const (
 	// These are set for a waiting request.
-	waitEnds    timerKind = iota // a check relaxes
-	maxWaitEnds                  // the request is dropped
+	waitEnds     timerKind = iota // a check relaxes, or the request may preempt
+	maxWaitEnds                   // the request is dropped
+	clearingEnds                  // its clearing lapses
+
+	// This is set for a request that runs on a turn.
+	protectionEnds
 	// These are set for an allocation.
 	maxRunEnds // it is told to stop
 	graceEnds  // it is released
@@ -107,15 +111,29 @@ func (t *timers) earliest(kinds ...timerKind) (next events.Time) {
 
 // setRequestTimers follows a change to a request, which may have finished.
 func (a *Allocator) setRequestTimers(id state.RequestID) {
-	var wait, maxWait deadline
-	if r := a.s.Request(id); r.Pending() > 0 {
-		wait = deadlineAt(rules.NextWaitEnd(a.s, r), r.Born)
+	var wait, maxWait, clearing deadline
+	r := a.s.Request(id)
+	if r.Pending() > 0 {
+		wait = deadlineAt(a.nextWaitEnd(r), r.Born)
 		if r.MaxWait != nil {
 			maxWait = deadline{r.WaitingSince.Add(*r.MaxWait), r.Born}
 		}
 	}
+	if r.IsHeld() {
+		clearing = deadline{a.s.Claim(r.Claims[0]).Deadline, r.Born}
+	}
 	a.timers.set(waitEnds, int32(id), wait)
 	a.timers.set(maxWaitEnds, int32(id), maxWait)
+	a.timers.set(clearingEnds, int32(id), clearing)
+	a.timers.set(protectionEnds, int32(id), deadlineAt(r.Protection.Until, r.Born))
+}
+
+func (a *Allocator) nextWaitEnd(r *state.Request) events.Time {
+	next := rules.NextWaitEnd(a.s, r)
+	if at := a.mayPreemptAt(r); at > a.s.Now && a.s.Policy.Preemption.Enabled {
+		return state.Earliest(next, at)
+	}
+	return next
 }
 
 // setAllocationTimers follows a change to an allocation, which may have ended.
@@ -138,7 +156,7 @@ func (a *Allocator) setClusterTimer(kind timerKind, at events.Time) {
 
 // resetTimers sets the timers of every request and allocation from the state.
 func (a *Allocator) resetTimers() {
-	a.timers.clear(waitEnds, maxWaitEnds, maxRunEnds, graceEnds)
+	a.timers.clear(waitEnds, maxWaitEnds, clearingEnds, protectionEnds, maxRunEnds, graceEnds)
 	for id := range a.s.Requests() {
 		a.setRequestTimers(id)
 		for allocation := range a.s.OfRequest(a.s.Request(id)) {
@@ -176,11 +194,11 @@ type Due struct {
 func (a *Allocator) Due() Due {
 	_, forget := a.nextForgotten()
 	due := Due{
-		Wait:     state.Earliest(a.timers.earliest(maxRunEnds, graceEnds), forget),
+		Wait:     state.Earliest(a.timers.earliest(maxRunEnds, graceEnds, protectionEnds), forget),
 		NodeLoss: a.nextNodeLoss(), Open: a.s.N > 0 && !a.s.Opened || a.Outdated(),
 	}
 	if a.s.WaitingRequests() > 0 {
-		due.Wait = state.Earliest(due.Wait, a.timers.earliest(waitEnds, maxWaitEnds, recheck, tickWanted))
+		due.Wait = state.Earliest(due.Wait, a.timers.earliest(waitEnds, maxWaitEnds, clearingEnds, recheck, tickWanted))
 		due.Review = a.unplaced || !a.review.complete
 	}
 	return due

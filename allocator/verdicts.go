@@ -22,7 +22,6 @@ func (a *Allocator) verdicts(requests []state.RequestID) []events.Verdict {
 	verdicts := make([]events.Verdict, len(requests))
 	for from, to := range runs(requests, a.accountOf) {
 		ofLeaf, found := requests[from:to], verdicts[from:to]
-		// One account at a time, since the sums for the user limit are cached for only one.
 		for _, account := range a.s.AccountsOf(a.s.Request(ofLeaf[0])) {
 			for from, to := range runs(ofLeaf, a.order.LaneOf) {
 				a.judgeLane(ofLeaf[from:to], found[from:to], account)

@@ -38,7 +38,7 @@ func (a *Allocator) verifyStep() {
 		panic(err)
 	}
 	invariants.Equal("the totals", a.s.Totals(), fresh.s.Totals())
-	for _, kind := range []timerKind{waitEnds, maxWaitEnds, maxRunEnds, graceEnds} {
+	for _, kind := range []timerKind{waitEnds, maxWaitEnds, clearingEnds, protectionEnds, maxRunEnds, graceEnds} {
 		invariants.Equal(fmt.Sprint("the first timer of kind ", kind), a.timers.earliest(kind), fresh.timers.earliest(kind))
 	}
 }

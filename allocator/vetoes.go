@@ -74,12 +74,13 @@ func (a *Allocator) reviewVetoes() {
 	waiting, ofWaiting, waitingGroups := a.groupOfWaiting(leaves)
 	stale := a.appendWrongVerdicts(a.changedVetoes(ofFront), ofWaiting)
 	a.review.note(max(frontGroups, waitingGroups), a.refreshVetoes(stale, waiting))
-	a.setClusterTimer(recheck, state.Earliest(a.timers.earliest(recheck), a.nextTooLateToBackfill(front)))
+	next := state.Earliest(a.fit.Claims.NextChange(), a.nextTooLateToBackfill(front))
+	a.setClusterTimer(recheck, state.Earliest(a.timers.earliest(recheck), next))
 }
 
-// explanationsWithin returns how many explanations some number of node checks pays for.
+// explanationsWithin returns how many explanations some number of node checks pays for. Each claim costs as much as a node.
 func (a *Allocator) explanationsWithin(checks int) int {
-	return max(1, checks/max(a.s.NodeCount(), leastChecks))
+	return max(1, checks/max(a.s.NodeCount()+a.s.ClaimCount(), leastChecks))
 }
 
 // groupOfFront returns the requests that this tick explains, and how many such groups there are.
@@ -143,17 +144,13 @@ func (a *Allocator) appendWrongVerdicts(stale []staleVeto, requests []state.Requ
 // expected start, or 0. That lets nothing be placed, but it may change a veto.
 func (a *Allocator) nextTooLateToBackfill(requests []state.RequestID) (next events.Time) {
 	var starts []events.Time
-	for _, id := range a.s.Reservers() {
-		if v := a.s.Request(id).Reservation; !v.Held && len(v.Spots) > 0 {
-			if start, known := a.fit.ExpectedStart(id); known {
-				starts = append(starts, start)
-			}
-		}
+	for id := range a.s.Claims() {
+		starts = append(starts, a.fit.Claims.Begin(id))
 	}
 	slices.Sort(starts)
 	for _, id := range requests {
-		end := a.s.Now.Add(a.s.Request(id).Estimate)
-		if i, _ := slices.BinarySearch(starts, end); end > a.s.Now && i < len(starts) {
+		end := a.fit.Cluster.EndOf(a.s.Request(id))
+		if i, _ := slices.BinarySearch(starts, end); i < len(starts) && starts[i] < state.Never {
 			next = state.Earliest(next, a.s.Now+starts[i]-end+1)
 		}
 	}

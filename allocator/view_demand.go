@@ -62,7 +62,6 @@ func addDemand(d *events.Demand, r *state.Request, verdict events.Verdict, helpe
 // moreNodesHelp returns more_nodes_help for each of one account's waiting requests, with no pass over the nodes.
 func (a *Allocator) moreNodesHelp(requests []state.RequestID) []bool {
 	helped := make([]bool, len(requests))
-	// One account at a time, since the sums for the user limit are cached for only one.
 	for _, account := range a.s.AccountsOf(a.s.Request(requests[0])) {
 		for i, id := range requests {
 			helped[i] = helped[i] || !a.fit.Cluster.LimitSurvivesMoreNodes(a.s.Request(id), account)

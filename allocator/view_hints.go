@@ -71,10 +71,11 @@ func (a *Allocator) smallerAsks(r *state.Request, most int) []events.Resources {
 		node string
 	}
 	p, limit := a.fit.Probe(r), a.largestUnderMaxes(r)
+	isAnothers := func(k state.NodeClaim) bool { return a.s.Request(a.s.Claim(k.Claim).Owner) != r }
 	var options []option
 	for id := range a.s.LiveNodes() {
 		n := a.s.Node(id)
-		if !p.Passes(^rules.RoomChecks, n) || n.PartitionID != p.Home || n.ReservedFor != 0 && a.s.Request(n.ReservedFor) != r {
+		if !p.Passes(^rules.RoomChecks, n) || n.PartitionID != p.Home || slices.ContainsFunc(n.Claims, isAnothers) {
 			continue
 		}
 		if ask, loss := cutTo(p, &n.Room, &limit); loss > 0 {

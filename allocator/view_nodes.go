@@ -30,10 +30,13 @@ func (a *Allocator) Node(name string) (events.NodeView, []events.AllocationView,
 
 func (a *Allocator) nodeView(n *state.Node) events.NodeView {
 	view := events.NodeView{
-		NodeDescription: *n.NodeDescription, Lost: !n.Live, Running: int(n.Allocations.Len), ReservedFor: a.s.Request(n.ReservedFor).ID,
+		NodeDescription: *n.NodeDescription, Lost: !n.Live, Running: int(n.Allocations.Len),
 		Used:          a.s.Names.Resources(&n.Used, &n.Capacity),
 		Free:          a.s.Names.Resources(new(n.Capacity.Beyond(&n.Used)), &n.Capacity),
 		Overcommitted: a.s.Names.Resources(new(n.Used.Beyond(&n.Capacity)), &resource.Vector{}),
+	}
+	if len(n.Claims) > 0 {
+		view.ReservedFor = a.s.Request(a.s.Claim(n.Claims[0].Claim).Owner).ID
 	}
 	for device := range n.GPUs() {
 		used := events.Quantity(resource.WholeDevice - n.Devices.Free(device))

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/allot/allot/allocator/preempt"
 	"github.com/allot/allot/allocator/resource"
 	"github.com/allot/allot/allocator/rules"
 	"github.com/allot/allot/allocator/state"
@@ -39,8 +38,8 @@ func (a *Allocator) why(id events.RequestID) (events.Why, bool) {
 	why := events.Why{
 		Explanation: a.explain(r), State: events.PhaseWaiting, Running: int(r.Running), WaitingSince: r.WaitingSince,
 	}
-	why.SoftWaitEnds = rules.NextWaitEnd(a.s, r)
-	why.Reservation, why.ReservedBy, why.Preemption = a.reservationView(live), a.reservationsInTheWay(r), a.explainPreemption(live)
+	a.explainContention(&why, r)
+	why.SoftWaitEnds, why.Imbalance = rules.NextWaitEnd(a.s, r), a.imbalance(r, &why.Explanation)
 	switch {
 	case why.Verdict == events.VerdictLimit:
 		why.InTheWay = a.usersOfLimit(r, &why.Limits[0])
@@ -48,30 +47,6 @@ func (a *Allocator) why(id events.RequestID) (events.Why, bool) {
 		why.InTheWay = a.usersOfNode(a.s.Node(a.s.FindNode(why.Nearest.Node)))
 	}
 	return why, true
-}
-
-func (a *Allocator) reservationView(id state.RequestID) *events.ReservationView {
-	r := a.s.Request(id)
-	if r.Reservation == nil {
-		return nil
-	}
-	shown := *r.Reservation
-	view := &events.ReservationView{NodeCount: len(shown.Spots), Since: shown.Since, Stalled: shown.Stalled}
-	shown.Spots = shown.Spots[:min(len(shown.Spots), mostListed)]
-	view.Reservation = a.s.DescribeReservation(r, &shown)
-	if start, known := a.fit.ExpectedStart(id); known {
-		view.ExpectedStart = start
-	}
-	return view
-}
-
-func (a *Allocator) reservationsInTheWay(r *state.Request) (views []events.ReservationView) {
-	for _, id := range a.s.Reservers() {
-		if len(views) < mostInTheWay && a.fit.InTheWay(a.s.Request(id), r) {
-			views = append(views, *a.reservationView(id))
-		}
-	}
-	return views
 }
 
 // userUsage sums what each user uses of a node or a queue.
@@ -135,20 +110,4 @@ func (a *Allocator) addUserAccounts(h userUsage, account *state.Account) {
 	for id := range a.s.Children(account) {
 		a.addUserAccounts(h, a.s.Account(id))
 	}
-}
-
-// explainPreemption says what preemption would do for a request, or why it cannot help.
-func (a *Allocator) explainPreemption(id state.RequestID) *events.PreemptionOutlook {
-	r := a.s.Request(id)
-	if !a.s.Policy.Preemption.Enabled || r.IsHeld() {
-		return nil
-	}
-	plan, prospect := preempt.NewPlanner(a.s, a.fit).Plan(id, planningBudget)
-	switch {
-	case prospect != events.ProspectPlanned:
-		return &events.PreemptionOutlook{Prospect: prospect}
-	case !slices.Contains(a.frontOf([]state.AccountID{r.Account}), id):
-		return &events.PreemptionOutlook{Prospect: events.ProspectFarBack, Victims: len(plan.Victims)}
-	}
-	return &events.PreemptionOutlook{Prospect: prospect, At: a.mayPreemptAt(r), Victims: len(plan.Victims)}
 }

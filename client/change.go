@@ -75,6 +75,7 @@ func (c *Client) editConfigOnce(ctx context.Context, edit func(*events.Config) (
 	}
 	config := *cmp.Or(edited, &events.Config{})
 	config.Replaces = inForce.Version
+	config.Preemption = withoutDefaultTurn(config.Preemption)
 	answer, err := c.Configure(ctx, &config)
 	// During an upgrade, a newer standby may have answered the query while the active server does not know the key replaces.
 	if refusal, ok := errors.AsType[*events.Error](err); ok && refusal.Code == events.CodeUnknownKey && strings.HasPrefix(refusal.Error(), "replaces:") {
@@ -108,4 +109,14 @@ func (c *Client) pacedStep(ctx context.Context, body events.Body, about events.R
 			return answer, err
 		}
 	}
+}
+
+// withoutDefaultTurn leaves a default max_turn for the server to fill in. During an upgrade, the active one may not know the key.
+func withoutDefaultTurn(p *events.Preemption) *events.Preemption {
+	if p == nil || p.MaxTurn == nil || *p.MaxTurn != *(events.Config{}).WithDefaults().Preemption.MaxTurn {
+		return p
+	}
+	plain := *p
+	plain.MaxTurn = nil
+	return &plain
 }

@@ -39,6 +39,8 @@ type Preemption struct {
 	Enabled bool      `json:"enabled"`
 	After   *Duration `json:"after,omitempty"`
 	Grace   *Duration `json:"grace,omitempty"`
+	// MaxTurn is the most running time that a request can earn for a turn. With 0 there are no turns.
+	MaxTurn *Duration `json:"max_turn,omitempty"`
 }
 
 // Mapping chooses the queue of a request that names none. It has a User, which
@@ -147,7 +149,10 @@ func (c Config) WithDefaults() *Config {
 	c.BorrowWait = cmp.Or(c.BorrowWait, seconds(5))
 	c.ReserveAfter = cmp.Or(c.ReserveAfter, seconds(30))
 	given := cmp.Or(c.Preemption, &Preemption{})
-	c.Preemption = &Preemption{given.Enabled, cmp.Or(given.After, seconds(30)), cmp.Or(given.Grace, seconds(15))}
+	c.Preemption = &Preemption{
+		Enabled: given.Enabled, After: cmp.Or(given.After, seconds(30)), Grace: cmp.Or(given.Grace, seconds(15)),
+		MaxTurn: cmp.Or(given.MaxTurn, new(Duration(3*day))),
+	}
 	if len(c.Queues) == 0 {
 		c.Queues = []Queue{{Name: DefaultQueue}}
 	}

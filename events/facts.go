@@ -96,9 +96,25 @@ type Allocated struct {
 	// Rank is the allocation's index in its gang, from 0. Leader is the node of rank 0.
 	Rank   *int   `json:"rank,omitempty"`
 	Leader string `json:"leader,omitempty"`
+	// ExpectedRun is how long it should run, by its estimate or by past runs. It is 0 if there is neither.
+	ExpectedRun Duration `json:"expected_run,omitempty"`
+	// DueUntil is set if it runs in room that a late reservation has lent. If it overruns, it is taken to be about to end until then.
+	DueUntil Time `json:"due_until,omitempty"`
+	// ProtectedUntil is set if it starts on a turn. No other queue can preempt it before then.
+	ProtectedUntil Time `json:"protected_until,omitempty"`
 	// PacedTo is set if the decision adds to the user's debt under the grant rate. It is when the debt will have fallen to zero.
 	PacedTo Time `json:"paced_to,omitempty"`
 }
+
+// RunBasis says what an expected run time rests on.
+type RunBasis string
+
+// The bases, the most reliable first.
+const (
+	BasisEstimate RunBasis = "estimate" // the request's own estimate
+	BasisLearned  RunBasis = "learned"  // its user's past runs
+	BasisGuess    RunBasis = "guess"    // nothing is known, or the work has overrun
+)
 
 // StopReason is why an allocation is told to stop.
 type StopReason string
@@ -144,29 +160,41 @@ type Released struct {
 	Requeued bool `json:"requeued,omitempty"`
 	// Overran is true if the allocation was stopped at max_run. Its request then fails.
 	Overran bool `json:"overran,omitempty"`
+	// LeastRun is set if it was preempted after its expected run had passed. Its request is now expected to run at least this long.
+	LeastRun Duration `json:"least_run,omitempty"`
 }
 
 // Reservation is room on nodes, or headroom under a queue's max, that is kept for a waiting request.
+// A request may have several: one for each allocation that waits.
 type Reservation struct {
 	Request RequestID `json:"request"`
 	// Nodes is empty if only headroom under a queue's max is kept.
 	Nodes []string `json:"nodes"`
 	// Members gives, for each node, how many allocations it keeps room for.
 	Members []int `json:"members"`
-	// Held is true if the room is held for the request while its preemption victims stop.
+	// Held is true for a clearing: room that is held for the request while the work in its way stops.
 	Held bool `json:"held"`
+	// Turn is true if the request is on a turn. Preemption then leaves the reservation alone.
+	Turn bool `json:"turn,omitempty"`
 }
 
-// Reserved begins a reservation. A held reservation shrinks as the request's allocations start.
+// Reserved begins a reservation. A clearing shrinks as the request's allocations start.
 type Reserved struct {
 	Reservation
-	// Seniority orders reservations: the oldest has the lowest. A reservation keeps its seniority when it moves to other nodes.
+	// Seniority orders reservations: the oldest has the lowest. No two share one, and a reservation keeps its own when it moves.
 	Seniority uint64 `json:"seniority"`
-	// Deadline is when the victims in held room will have stopped.
+	// Deadline is when the room of a clearing should be free. The clearing lapses then.
 	Deadline Time `json:"deadline,omitempty"`
+	// Trusts is true if a clearing counts on work that is expected to end by itself.
+	Trusts bool `json:"trusts,omitempty"`
+	// ExpectedRun is how long the request should use the room.
+	ExpectedRun Duration `json:"expected_run,omitempty"`
+	// FirstStart is the earliest start that has been expected in this wait. After it, the reservation is late.
+	FirstStart Time `json:"first_start,omitempty"`
 }
 
 // Stalled says that a reservation has lasted long and has no expected start time. If the field Stalled is false, the stall is over.
+// It is found only in logs of rules version 1.
 type Stalled struct {
 	Request RequestID `json:"request"`
 	Stalled bool      `json:"stalled"`
@@ -175,6 +203,20 @@ type Stalled struct {
 // Unreserved ends a reservation.
 type Unreserved struct {
 	Reservation
+	// Seniority says which of the request's reservations it is. Rules version 1 allowed only one, and left this out.
+	Seniority uint64 `json:"seniority,omitempty"`
+}
+
+// Yielded says that a request's reservation has given way to work that was owed the room. The request now earns turns.
+type Yielded struct {
+	Request RequestID `json:"request"`
+}
+
+// TurnEnded says that a request's work is no longer protected by its turn.
+type TurnEnded struct {
+	Request RequestID `json:"request"`
+	// Paid is the waiting time that paid for the turn. The request loses that much credit, as do later requests of its leaf.
+	Paid Duration `json:"paid"`
 }
 
 // Priced gives the prices that [PlacementDefrag] puts on free resources, for each class of GPU request seen so far.

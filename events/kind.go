@@ -29,6 +29,8 @@ const (
 	KindReserved      Kind = "reserved"
 	KindStalled       Kind = "stalled"
 	KindUnreserved    Kind = "unreserved"
+	KindYielded       Kind = "yielded"
+	KindTurnEnded     Kind = "turn_ended"
 	KindPriced        Kind = "priced"
 )
 
@@ -67,6 +69,8 @@ var newFact = map[Kind]func() Fact{
 	KindReserved:      func() Fact { return new(Reserved) },
 	KindStalled:       func() Fact { return new(Stalled) },
 	KindUnreserved:    func() Fact { return new(Unreserved) },
+	KindYielded:       func() Fact { return new(Yielded) },
+	KindTurnEnded:     func() Fact { return new(TurnEnded) },
 	KindPriced:        func() Fact { return new(Priced) },
 }
 
@@ -213,6 +217,18 @@ func (*Unreserved) Kind() Kind { return KindUnreserved }
 
 // Topic implements [Fact].
 func (*Unreserved) Topic() string { return clusterTopic }
+
+// Kind implements [Fact].
+func (*Yielded) Kind() Kind { return KindYielded }
+
+// Topic implements [Fact].
+func (*Yielded) Topic() string { return clusterTopic }
+
+// Kind implements [Fact].
+func (*TurnEnded) Kind() Kind { return KindTurnEnded }
+
+// Topic implements [Fact].
+func (*TurnEnded) Topic() string { return clusterTopic }
 
 // Kind implements [Fact].
 func (*Priced) Kind() Kind { return KindPriced }

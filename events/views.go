@@ -30,7 +30,7 @@ type NodeView struct {
 	Devices []Number `json:"devices,omitempty"`
 	// Running counts its allocations.
 	Running int `json:"running"`
-	// ReservedFor is the request that has reserved the node.
+	// ReservedFor is the request that has the most senior reservation on the node.
 	ReservedFor RequestID `json:"reserved_for,omitempty"`
 }
 
@@ -91,12 +91,17 @@ type Why struct {
 	SoftWaitEnds Time `json:"soft_wait_ends,omitempty"`
 	// InTheWay are the users who use the most under the first limit or, if there is no limit, on the nearest node.
 	InTheWay []Occupant `json:"in_the_way,omitempty"`
-	// Reservation is the request's own reservation.
+	// Reservation is the request's own most senior reservation.
 	Reservation *ReservationView `json:"reservation,omitempty"`
 	// ReservedBy are the first few reservations of other requests that keep this one from a node or from headroom.
 	ReservedBy []ReservationView `json:"reserved_by,omitempty"`
 	// Preemption is set if preemption is on, and no room is being cleared for the request.
 	Preemption *PreemptionOutlook `json:"preemption,omitempty"`
+	// Imbalance is set if other queues have what the request's own is guaranteed.
+	Imbalance *Imbalance `json:"imbalance,omitempty"`
+	// ExpectedStart is when the request's next allocation should start. Forecast says what that rests on, or why it is 0.
+	ExpectedStart Time      `json:"expected_start,omitempty"`
+	Forecast      *Forecast `json:"forecast,omitempty"`
 	// OlderRules is the version of the rules in force at the moment asked about, if that is
 	// older than the server's. The explanation uses the server's rules.
 	OlderRules int `json:"older_rules,omitempty"`
@@ -107,8 +112,7 @@ type ReservationView struct {
 	Reservation
 	NodeCount int  `json:"node_count"`
 	Since     Time `json:"since"`
-	Stalled   bool `json:"stalled,omitempty"`
-	// ExpectedStart is when the request should start, by the estimates of running work. It is 0 if that is unknown.
+	// ExpectedStart is when the request should start, by the expected run times of the work in its way. It is 0 if that is never.
 	ExpectedStart Time `json:"expected_start,omitempty"`
 }
 
@@ -118,13 +122,12 @@ type Prospect string
 // The prospects.
 const (
 	ProspectPlanned       Prospect = "planned"         // preemption starts at the first tick at or after At
-	ProspectFarBack       Prospect = "far_back"        // preemption would help, but the request is too far back in its leaf
 	ProspectNeverFits     Prospect = "never_fits"      // it would not fit its own partition even if that were empty
 	ProspectLimit         Prospect = "limit"           // a user or app limit, or strict order, stops it
 	ProspectOverGuarantee Prospect = "over_guarantee"  // its queue would pass its guarantee, and it outranks no work there
 	ProspectNothingToTake Prospect = "nothing_to_take" // other work is within its guarantee, or protected
 	ProspectNotEnough     Prospect = "not_enough"      // it would not fit even if all possible victims stopped
-	ProspectAfterAnother  Prospect = "after_another"   // a suitable node is being cleared for another request first
+	ProspectBehindTurn    Prospect = "behind_turn"     // another request's turn is in its way
 	ProspectAlreadyEnding Prospect = "already_ending"  // work that has been told to stop will make room
 )
 
@@ -134,6 +137,17 @@ type PreemptionOutlook struct {
 	At       Time     `json:"at,omitempty"`
 	// Victims counts the allocations that would be stopped.
 	Victims int `json:"victims,omitempty"`
+	// Turn is set if the request earns turns.
+	Turn *TurnOutlook `json:"turn,omitempty"`
+}
+
+// TurnOutlook is how near a request is to a turn, on which it is protected from preemption.
+type TurnOutlook struct {
+	// Earned is the running time that its wait has earned. Its turn cannot come before that covers Needs, its expected run.
+	Earned Duration `json:"earned"`
+	Needs  Duration `json:"needs"`
+	// EarnedAt is when it will, or 0 if its expected run is longer than max_turn.
+	EarnedAt Time `json:"earned_at,omitempty"`
 }
 
 // Occupant is what one user uses on a node or in a queue.

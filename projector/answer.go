@@ -49,7 +49,7 @@ func (a Asker) Ask(ctx context.Context, q events.Query) (events.Reply, error) {
 	case *events.WhyQuery:
 		return p.why(ctx, q, fix.Asker{Cluster: a.cluster, Name: a.name})
 	case *events.PlanQuery:
-		return p.onClone(ctx, func(trial *allocator.Allocator) (events.Reply, error) { return plan(trial, q, a.name) })
+		return p.onClone(ctx, func(trial *allocator.Allocator) (events.Reply, error) { return plan(ctx, trial, q, a.name) })
 	case *events.ConfigQuery:
 		return p.config(), nil
 	case *events.DryRunQuery:

@@ -2,13 +2,14 @@ package projector
 
 import (
 	"cmp"
+	"context"
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
 )
 
 // plan submits the request to a clone of the allocator, and reports what happened.
-func plan(trial *allocator.Allocator, q *events.PlanQuery, asker string) (events.Reply, error) {
+func plan(ctx context.Context, trial *allocator.Allocator, q *events.PlanQuery, asker string) (events.Reply, error) {
 	user, request := cmp.Or(q.User, asker), q.Planned()
 	if user == "" {
 		return nil, refuse(events.CodeInvalid, "user: required, where it is not known who asks")
@@ -25,10 +26,12 @@ func plan(trial *allocator.Allocator, q *events.PlanQuery, asker string) (events
 		retry.Try(reply.Time, user, request)
 		why, _ := retry.Why(reply.Request)
 		why.Preemption, reply.Why = nil, &why
+		why.Forecast = &events.Forecast{AsOf: reply.Time, NoStart: events.NoStartDropped, DroppedAt: reply.Time}
 	} else if why, _ := trial.Why(reply.Request); reply.Rejected == nil && why.State == events.PhaseWaiting {
 		victims := victimsOf(trial, &why)
 		reply.Why, reply.Preempts = &why, victims[:rowsThatFit(victims, 0, pageBytes*3/4)]
 		reply.PreemptsLeftOut = len(victims) - len(reply.Preempts)
+		forecastOn(ctx, trial, &why)
 	}
 	return reply, nil
 }
@@ -53,13 +56,13 @@ func summarize(reply *events.PlanReply, decisions []events.Decision, asker strin
 	return dropped
 }
 
-// victimsOf advances the clone to the time at which the request may preempt, and returns the allocations that are then stopped for it.
+// victimsOf advances a clone to the time at which the request may preempt, and returns the allocations that are then stopped for it.
 func victimsOf(trial *allocator.Allocator, why *events.Why) []events.Preempting {
 	victims := []events.Preempting{}
 	if why.Preemption == nil || why.Preemption.Prospect != events.ProspectPlanned {
 		return victims
 	}
-	for _, d := range trial.Try(why.Preemption.At, "", &events.Tick{SpareNodes: true}) {
+	for _, d := range trial.Clone().Try(why.Preemption.At, "", &events.Tick{SpareNodes: true}) {
 		if warning, ok := d.Fact.(*events.Preempting); ok && warning.For == why.Request {
 			victims = append(victims, *warning)
 		}

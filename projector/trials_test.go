@@ -38,17 +38,26 @@ func viewsOf(a *allocator.Allocator, user string) client.Views {
 	return client.NewViews(projector.Offline(a).As(user))
 }
 
-// sendFix sends a fix's inputs exactly as given in JSON, and counts the allocations of its request that start.
+// sendFix sends a fix's inputs exactly as given in JSON, and counts the allocations of its request that start. After
+// a fix that preempts, it also sends ticks until the expected start.
 func sendFix(a *allocator.Allocator, fix events.Fix) (starts int, err error) {
+	count := func(d events.Decision) {
+		if grant, ok := d.Fact.(*events.Allocated); ok && grant.Request == fix.Request {
+			starts++
+		}
+	}
 	for _, in := range fix.Inputs {
 		at := a.Position()
 		for _, d := range a.Step(events.Message{Seq: at.Seq + 1, Time: at.Time - a.Clock().Ahead, Subject: in.Subject, Data: in.Body}.Decode()) {
 			if rejected, ok := d.Fact.(*events.Rejected); ok {
 				return 0, fmt.Errorf("%s is rejected: %s", in.Subject, rejected.Message)
 			}
-			if grant, ok := d.Fact.(*events.Allocated); ok && grant.Request == fix.Request {
-				starts++
-			}
+			count(d)
+		}
+	}
+	for at := a.Position().Time; fix.Preempts > 0 && starts == 0 && at < fix.ExpectedStart+1000; at += 1000 {
+		for _, d := range a.Try(min(at, fix.ExpectedStart), "", &events.Tick{SpareNodes: true}) {
+			count(d)
 		}
 	}
 	return starts, nil
@@ -58,7 +67,7 @@ func TestEveryFixStartsItsRequest(t *testing.T) {
 	t.Parallel()
 	kinds := map[string]int{
 		"ask for ": 0, "drop the constraint": 0, "use the queue": 0, "use the partition": 0, "end the maintenance": 0,
-		"raise the max of": 0, "raise its priority": 0, "add ": 0, ", and ": 0,
+		"raise the max of": 0, "raise its priority": 0, "add ": 0, "turn preemption on": 0, ", and ": 0,
 	}
 	duringRandomLogs(t, func(a *allocator.Allocator, next events.Input) error {
 		var waiting []events.RequestID
@@ -75,8 +84,16 @@ func TestEveryFixStartsItsRequest(t *testing.T) {
 		if err != nil || a.Position() != before {
 			return fmt.Errorf("asking moved the cluster on, or failed: %w", err)
 		}
+		cancelled := false
 		for _, fix := range reply.Fixes.Fixes {
-			if starts, err := sendFix(a.Clone(), fix); err != nil || starts != fix.Starts || starts == 0 {
+			if cancelled && fix.Request == id {
+				return fmt.Errorf("%q keeps %s, and comes after a fix that cancels it", fix.Text, id)
+			}
+			cancelled = fix.Request != id
+			if len(fix.Inputs) == 0 && fix.ExpectedStart == reply.ExpectedStart && fix.ExpectedStart != 0 {
+				continue // it is waiting, which the allocator's tests of forecasts cover
+			}
+			if starts, err := sendFix(a.Clone(), fix); err != nil || starts != fix.Starts && fix.Preempts == 0 || starts == 0 {
 				return fmt.Errorf("%q for %s starts %d, and not %d: %w", fix.Text, id, starts, fix.Starts, err)
 			}
 			for kind := range kinds {
@@ -115,6 +132,9 @@ func TestPlanAgreesWithSubmit(t *testing.T) {
 			waiting++
 			if plan.Why == nil || plan.Why.Verdict != why.Verdict {
 				return fmt.Errorf("it waits as %s, and the plan says %+v", why.Verdict, plan.Why)
+			}
+			if asked, err := viewsOf(submitted, "").Why(t.Context(), plan.Request); err != nil || asked.ExpectedStart != plan.Why.ExpectedStart {
+				return fmt.Errorf("the plan expects it at %d, and why says %+v: %w", plan.Why.ExpectedStart, asked, err)
 			}
 		}
 		starting += plan.Starts

@@ -9,21 +9,40 @@ import (
 )
 
 func (p *Projector) why(ctx context.Context, q *events.WhyQuery, asker fix.Asker) (events.Reply, error) {
-	explain := func(state *allocator.Allocator) (events.Reply, error) {
-		why, known := state.Why(q.Request)
-		if !known {
-			return nil, noSuchRequest(q.Request)
-		}
-		reply := &events.WhyReply{Moment: momentOf(state), Why: why}
-		if q.Fix {
-			reply.Fixes = new(fix.Find(state, q.Request, asker))
-		}
-		return reply, nil
-	}
 	if q.Fix {
-		return p.onClone(ctx, explain)
+		return p.onClone(ctx, func(trial *allocator.Allocator) (events.Reply, error) {
+			return whyWithFixes(ctx, trial, q.Request, asker)
+		})
 	}
+	reply, err := p.explain(q.Request)
+	if err != nil {
+		return nil, err
+	}
+	p.forecast(ctx, &reply.Why, reply.Moment)
+	return reply, nil
+}
+
+func (p *Projector) explain(id events.RequestID) (*events.WhyReply, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return explain(p.state)
+	return explain(p.state, id)
+}
+
+func explain(state *allocator.Allocator, id events.RequestID) (*events.WhyReply, error) {
+	why, known := state.Why(id)
+	if !known {
+		return nil, noSuchRequest(id)
+	}
+	return &events.WhyReply{Moment: momentOf(state), Why: why}, nil
+}
+
+func whyWithFixes(ctx context.Context, trial *allocator.Allocator, id events.RequestID, asker fix.Asker) (events.Reply, error) {
+	reply, err := explain(trial, id)
+	if err != nil {
+		return nil, err
+	}
+	found := fix.Find(trial, id, asker)
+	forecastOn(ctx, trial, &reply.Why)
+	reply.Fixes = new(found.Offer(&reply.Why, reply.Time))
+	return reply, nil
 }

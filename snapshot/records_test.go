@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"bytes"
+	"reflect"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -38,20 +39,21 @@ func TestRecordsAreWhatTheLibraryWritesAndReads(t *testing.T) {
 	// The types that check what they read need values that are valid.
 	resources := rapid.MapOf(rapid.SampledFrom([]string{events.CPU, events.Memory, "fpga"}), rapid.SampledFrom([]events.Quantity{1, 1500, events.GiB}))
 	duration := rapid.SampledFrom([]events.Duration{0, 90e9})
+	durations := rapid.MakeConfig{Types: map[reflect.Type]*rapid.Generator[any]{reflect.TypeFor[events.Duration](): duration.AsAny()}}
 	rapid.Check(t, func(t *rapid.T) {
 		requests := rapid.SliceOf(rapid.Custom(func(t *rapid.T) state.RequestImage {
-			r := state.RequestImage{Progress: rapid.Make[state.Progress]().Draw(t, "progress"), AppBorn: rapid.Uint64().Draw(t, "born")}
+			r := state.RequestImage{Progress: rapid.MakeCustom[state.Progress](durations).Draw(t, "progress"), AppBorn: rapid.Uint64().Draw(t, "born")}
 			r.Accepted = events.Accepted{
 				Request: events.RequestID(rapid.String().Draw(t, "id")), Resources: resources.Draw(t, "resources"),
 				Priority: rapid.Int().Draw(t, "priority"), Gang: rapid.Bool().Draw(t, "gang"), Payload: rapid.String().Draw(t, "payload"),
 				Estimate: duration.Draw(t, "estimate"), MaxWait: rapid.Ptr(duration, true).Draw(t, "max_wait"),
 				Constraints: rapid.SliceOf(rapid.Just(events.Constraint{Attribute: "rack", In: events.Values{"a"}})).Draw(t, "constraints"),
 			}
-			r.Reservation = rapid.Ptr(rapid.Just(state.ReservationImage{Born: 7}), true).Draw(t, "reservation")
+			r.Claims = rapid.SliceOf(rapid.Just(state.ClaimImage{Born: 7})).Draw(t, "claims")
 			return r
 		}))
 		agree(t, requests.Draw(t, "requests"))
-		agree(t, rapid.Make[[]state.AllocationImage]().Draw(t, "allocations"))
+		agree(t, rapid.MakeCustom[[]state.AllocationImage](durations).Draw(t, "allocations"))
 		agree(t, rapid.Make[[]state.Ended]().Draw(t, "ended"))
 	})
 }

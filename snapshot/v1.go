@@ -122,9 +122,13 @@ func fromV1(v *v1Image) *state.Image {
 		Nodes: convert(v.Nodes, func(n v1Node) state.NodeImage {
 			return state.NodeImage{Description: n.Description, Live: n.Live, Heard: n.Heard}
 		}),
-		Requests:    convert(v.Requests, requestFromV1),
-		Allocations: convert(v.Allocations, func(a v1Allocation) state.AllocationImage { return state.AllocationImage(a) }),
-		Ended:       convert(v.Ended, func(e v1Ended) state.Ended { return state.Ended(e) }),
+		Requests: convert(v.Requests, requestFromV1),
+		Allocations: convert(v.Allocations, func(a v1Allocation) state.AllocationImage {
+			return state.AllocationImage{
+				Request: a.Request, K: a.K, Node: a.Node, Born: a.Born, Started: a.Started, GPUs: a.GPUs, Rank: a.Rank, Stopping: a.Stopping, Deadline: a.Deadline,
+			}
+		}),
+		Ended: convert(v.Ended, func(e v1Ended) state.Ended { return state.Ended(e) }),
 	}
 }
 
@@ -134,7 +138,11 @@ func requestFromV1(r v1Request) state.RequestImage {
 		Born: p.Born, Submitted: p.Submitted, WaitingSince: p.WaitingSince, Granted: p.Granted,
 		Ended: p.Ended, Outcome: p.Outcome, Veto: state.Veto(p.Veto), Leader: p.Leader,
 	}
-	return state.RequestImage{Accepted: r.Accepted, Progress: progress, AppBorn: r.AppBorn, Reservation: (*state.ReservationImage)(r.Reservation)}
+	image := state.RequestImage{Accepted: r.Accepted, Progress: progress, AppBorn: r.AppBorn}
+	if r.Reservation != nil {
+		image.Claims = []state.ClaimImage{state.ClaimImage(*r.Reservation)}
+	}
+	return image
 }
 
 func toV1(image *state.Image) *v1Image {
@@ -145,18 +153,24 @@ func toV1(image *state.Image) *v1Image {
 		Prices:  convert(h.Pricing.Prices, func(p state.Price) v1Price { return v1Price{p.GPU, p.Constraints, p.CPU, p.MemoryMiB, p.Price} }),
 	}
 	return &v1Image{
-		Header:      v1Header{h.Seq, h.N, h.Now, h.Config, v1Ration(h.VetoCost), market},
-		Nodes:       convert(image.Nodes, func(n state.NodeImage) v1Node { return v1Node{n.Description, n.Live, n.Heard} }),
-		Requests:    convert(image.Requests, requestToV1),
-		Allocations: convert(image.Allocations, func(a state.AllocationImage) v1Allocation { return v1Allocation(a) }),
-		Ended:       convert(image.Ended, func(e state.Ended) v1Ended { return v1Ended(e) }),
+		Header:   v1Header{h.Seq, h.N, h.Now, h.Config, v1Ration(h.VetoCost), market},
+		Nodes:    convert(image.Nodes, func(n state.NodeImage) v1Node { return v1Node{n.Description, n.Live, n.Heard} }),
+		Requests: convert(image.Requests, requestToV1),
+		Allocations: convert(image.Allocations, func(a state.AllocationImage) v1Allocation {
+			return v1Allocation{a.Request, a.K, a.Node, a.Born, a.Started, a.GPUs, a.Rank, a.Stopping, a.Deadline}
+		}),
+		Ended: convert(image.Ended, func(e state.Ended) v1Ended { return v1Ended(e) }),
 	}
 }
 
 func requestToV1(r state.RequestImage) v1Request {
 	p := r.Progress
 	progress := v1Progress{p.Born, p.Submitted, p.WaitingSince, p.Granted, p.Ended, p.Outcome, v1Veto(p.Veto), p.Leader}
-	return v1Request{r.Accepted, progress, r.AppBorn, (*v1Reservation)(r.Reservation)}
+	request := v1Request{Accepted: r.Accepted, Progress: progress, AppBorn: r.AppBorn}
+	if len(r.Claims) > 0 {
+		request.Reservation = (*v1Reservation)(&r.Claims[0])
+	}
+	return request
 }
 
 // convert keeps a nil list nil, because nil and empty lists are encoded differently.

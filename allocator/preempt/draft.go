@@ -5,228 +5,291 @@ import (
 
 	"github.com/allot/allot/allocator/index/fit"
 	"github.com/allot/allot/allocator/resource"
+	"github.com/allot/allot/allocator/rules"
 	"github.com/allot/allot/allocator/state"
 )
 
-// mostCompared is how many nodes that would do are compared, for one allocation.
-const mostCompared = 32
-
-// draft is a plan that is being made. Its trial supposes that the victims have gone and the members have started.
+// draft is a plan that is being made. It keeps its own account of what it has taken and seated, and leaves the state alone.
 type draft struct {
 	*Planner
-	id    state.RequestID
 	r     *state.Request
-	ask   *resource.Vector
+	shape *state.Shape
 	probe *fit.Probe
-	trial *fit.Trial
+	tally *rules.SpreadTally
 
-	// leaves has those with work on the partition, the last to be served first.
-	leaves   []state.AccountID
-	leafRank map[state.AccountID]int
-	// metHeldRoom is set once a node was passed over because it is being cleared for another request.
-	metHeldRoom bool
-	// firstOn has, for each node that has had a member, its index in nodes. A rewind may have made that stale.
-	firstOn map[state.NodeID]int
-	right   right
+	// trust is true if work that should soon end is counted on to. Dropped has the nodes that it has left out of its search.
+	search  *search
+	trust   bool
+	dropped []state.NodeID
 
-	progress
+	usage  map[state.NodeID]*state.Usage
+	change map[state.AccountID]resource.Vector
+	gone   map[state.AllocationID]bool
+	// freed has what the victims that will be told to stop hold, in each of the request's own queues.
+	freed map[state.AccountID]resource.Vector
+	// seats has the node of each member, and seatedOn counts them by node.
+	seats    []state.NodeID
+	seatedOn map[state.NodeID]int
+	taken    []taking
+
+	// metTurn and hadNoRight say why it could go no further.
+	metTurn, hadNoRight bool
 }
 
-// progress is the part of a draft that goes back with its trial.
-type progress struct {
-	nodes []state.NodeID
-	taken []victim
-	// unseated counts the members that must yet be seated for the rest to be of use.
-	unseated int
-	// levels is how many queues, from the request's leaf upwards, must stay within their guarantees for the victims taken.
-	levels int
+// taking is a victim, and what the request wanted when it took it.
+type taking struct {
+	*victim
+	want *rules.Want
 }
 
-// outcome is how an attempt on one node went.
-type outcome int
-
-const (
-	seated outcome = iota
-	noRoom
-	// usedUpExcess is no room, because a queue was down to its guarantee before there was.
-	usedUpExcess
-	// overMax does not depend on the node, so no other need be tried.
-	overMax
-)
-
-// mark returns a function that takes the draft back to where it is now.
-func (d *draft) mark() (rewind func()) {
-	before, length := d.progress, d.trial.Len()
-	return func() {
-		d.Work += d.trial.Len() - length
-		d.trial.Rewind(length)
-		d.progress = before
+func (p *Planner) newDraft(r *state.Request) *draft {
+	d := &draft{
+		Planner: p, r: r, shape: p.s.Shape(r.Shape), probe: p.fit.Probe(r), trust: !r.Trusted,
+		usage: map[state.NodeID]*state.Usage{}, change: map[state.AccountID]resource.Vector{},
+		gone: map[state.AllocationID]bool{}, freed: map[state.AccountID]resource.Vector{}, seatedOn: map[state.NodeID]int{},
 	}
+	d.tally = d.probe.Tally()
+	return d
 }
 
-// seatOne makes room for one more allocation, on the node whose most valued victim is the least so.
-func (d *draft) seatOne() bool {
-	if node := d.probe.BestUnreserved(); node != 0 {
-		rewind := d.mark()
-		if d.seatOn(node) == seated {
-			return true
+// finish has the searches look again at the nodes that the draft's seats and victims changed, or ruled out.
+func (d *draft) finish() {
+	for _, node := range d.seats {
+		d.noteChange(node)
+	}
+	for _, t := range d.taken {
+		d.noteVictim(t.victim)
+	}
+	if len(d.seats) > 0 {
+		for _, node := range d.dropped {
+			d.noteChange(node)
 		}
-		rewind()
 	}
-	best := d.cheapestNode()
-	return best != 0 && d.seatOn(best) == seated
 }
 
-func (d *draft) cheapestNode() (best state.NodeID) {
-	var dearest victim // of best's
-	tried, compared := map[state.NodeID]bool{}, 0
-	for v := range d.victims() {
-		if best != 0 && (d.compare(v, dearest) >= 0 || compared == mostCompared) {
+func (d *draft) noteVictim(v *victim) {
+	for id := range d.allocationsOf(v) {
+		d.noteChange(d.s.Allocation(id).Node)
+	}
+}
+
+// seatEach seats the allocations of a request that is not a gang. Each needs a right of its own.
+func (d *draft) seatEach(budget int) {
+	for len(d.seats) == 0 || len(d.seats) < min(d.r.Pending(), mostMembers) && d.Work < budget && d.limitsAllowMore() {
+		o := d.cheapest()
+		if o == nil || !d.justifies(o.isRight()) {
+			return
+		}
+		d.accept(o)
+	}
+}
+
+// limitsAllowMore reports whether the user limit would let one more allocation start after those that are seated.
+func (d *draft) limitsAllowMore() bool {
+	if !d.s.Leaf(d.r).Policy.LimitsUsers() {
+		return true
+	}
+	defer d.s.SupposeCharged(d.r, len(d.seats))()
+	return d.fit.Cluster.OnlyMaxesStop(d.r, d.r.Account)
+}
+
+func (d *draft) justifies(isRight bool) bool {
+	d.hadNoRight = !isRight && !d.hasRight()
+	return !d.hadNoRight
+}
+
+// seatGang seats every member where it is cheapest, and reports whether it could.
+func (d *draft) seatGang() bool {
+	return d.seatAll(func(int) *offer { return d.cheapest() })
+}
+
+// seatGangAsArranged is for a gang whose constraints the cheapest nodes do not meet.
+func (d *draft) seatGangAsArranged() {
+	if nodes := d.arrange(true); nodes != nil {
+		d.seatAll(func(member int) *offer {
+			d.updatedSearch()
+			o, _ := d.offerOn(nodes[member])
+			return o
+		})
+	}
+}
+
+// orWithoutVictims returns another draft for a gang, if this finished one has victims and some arrangement needs none.
+// The cheapest node for the first member may have led away from that.
+func (d *draft) orWithoutVictims() *draft {
+	if !d.r.Gang || !d.shape.NeedsArranging() || !slices.ContainsFunc(d.taken, func(t taking) bool { return !t.trusted }) {
+		return d
+	}
+	other := d.newDraft(d.r)
+	defer other.finish()
+	for _, n := range other.arrange(false) {
+		other.updatedSearch()
+		o, _ := other.offerOn(n)
+		if o == nil || o.loss > 0 {
 			break
 		}
-		for _, node := range d.nodesOf(v) {
-			if tried[node] {
-				continue
-			}
-			tried[node] = true
-			switch cost, result := d.price(node, v); {
-			case result == overMax:
-				return best
-			case result != seated:
-			case best == 0 || d.compare(cost, dearest) < 0:
-				best, dearest = node, cost
-				fallthrough
-			default:
-				compared = min(compared+1, mostCompared)
-			}
+		other.accept(o)
+	}
+	if len(other.seats) < d.r.GangSize() {
+		return d
+	}
+	other.spare()
+	return other
+}
+
+// arrange returns a node for each member of the gang that meets its constraints, or nil.
+func (d *draft) arrange(withVictims bool) (nodes []*state.Node) {
+	var offers []rules.Offer
+	d.promising(func(b *bound) (keep, more bool) {
+		if seats := d.mostSeatsOn(b.node, withVictims); seats > 0 {
+			offers = append(offers, rules.Offer{Node: b.node, Seats: seats})
+		}
+		return true, withVictims || b.loss == 0
+	})
+	taken, result := d.probe.Seat(offers)
+	if result != rules.Seated {
+		return nil
+	}
+	for _, place := range taken {
+		nodes = append(nodes, slices.Repeat([]*state.Node{place.Node}, place.Seats)...)
+	}
+	return nodes
+}
+
+// mostSeatsOn counts the members that a node would have room for, without the work that is trusted to end, and perhaps all that might be taken.
+func (d *draft) mostSeatsOn(n *state.Node, withVictims bool) int {
+	victims := d.victimsOn(n, d.trust)
+	usage, takeable := victims.usage, map[*state.Request]bool{}
+	for _, v := range victims.all {
+		if goes := (withVictims || v.trusted) && d.mightTake(v); v.gang {
+			takeable[v.request] = goes
+		} else if goes {
+			usage.Add(v.ask, d.s.Allocation(v.first).GPUs, -1)
 		}
 	}
-	return best
-}
-
-// price tries a node, and returns the most valued victim that it would cost, or least if it costs none.
-func (d *draft) price(node state.NodeID, least victim) (victim, outcome) {
-	defer d.mark()()
-	from := len(d.taken)
-	result := d.seatOn(node)
-	if result != seated || len(d.taken) == from {
-		return least, result
-	}
-	return slices.MaxFunc(d.taken[from:], d.compare), result
-}
-
-// seatOn makes room on a node and under the maxes, and seats a member. The caller rewinds a failure.
-func (d *draft) seatOn(node state.NodeID) outcome {
-	d.Work++
-	n, from := d.s.Node(node), len(d.taken)
-	if !d.probe.LacksOnlyRoom(n) {
-		return noRoom
-	}
-	if n.ReservedFor != 0 && !d.takeIfAllowed(d.reservationOf(n.ReservedFor)) {
-		d.metHeldRoom = d.metHeldRoom || d.s.Request(n.ReservedFor).IsHeld()
-		return noRoom
-	}
-	rewind := d.mark()
-	result := d.clear(n, false)
-	if result == usedUpExcess {
-		rewind()
-		result = d.clear(n, true)
-	}
-	if result != seated {
-		return result
-	}
-	d.trial.Grant(d.r, node)
-	if !d.uses(node) {
-		d.firstOn[node] = len(d.nodes)
-	}
-	d.nodes, d.unseated = append(d.nodes, node), d.unseated-1
-	if !d.clearMaxes() {
-		return overMax
-	}
-	d.spare(from)
-	if !d.staysWithin(d.levels) {
-		return noRoom
-	}
-	return seated
-}
-
-// uses reports whether a member is seated on a node.
-func (d *draft) uses(node state.NodeID) bool {
-	i, ever := d.firstOn[node]
-	return ever && i < len(d.nodes) && d.nodes[i] == node
-}
-
-// clear takes victims on a node, in order, until there is room. Only a queue's
-// last victim may take it below its guarantee; if that came too soon, a
-// thrifty second attempt keeps each queue's last for one that finishes the job.
-func (d *draft) clear(n *state.Node, thrifty bool) outcome {
-	result := noRoom
-	// A victim in a sibling queue can bring their parent within its guarantee, and so give it a right to others.
-	for before := -1; before != len(d.taken); {
-		before = len(d.taken)
-		for _, v := range d.victimsOn(n) {
-			if d.probe.Lacks(n, d.askOf(v)) && !d.isGone(v) && !d.takeFor(n, v, thrifty) {
-				result = usedUpExcess
-			}
+	for id := range d.s.OnNode(n) {
+		if a := d.s.Allocation(id); takeable[d.s.Request(a.Request)] {
+			usage.Add(d.s.AskOf(a), a.GPUs, -1)
 		}
 	}
-	if d.probe.HasRoom(n) {
-		return seated
-	}
-	return result
+	d.Work += len(victims.all)
+	return min(d.r.GangSize(), d.s.Seats(d.shape, n, &usage))
 }
 
-// takeFor takes a victim for room on a node, and reports whether it had the right to.
-func (d *draft) takeFor(n *state.Node, v victim, thrifty bool) bool {
-	rewind := d.mark()
-	if !d.takeIfAllowed(v) {
-		return false
-	}
-	if _, more := d.mayTakeFrom(v); thrifty && !more && !d.probe.HasRoom(n) {
-		rewind()
+// seatAll seats a gang by some choice of offers. The gang needs a right for one of its members.
+func (d *draft) seatAll(choose func(member int) *offer) bool {
+	isRight := false
+	for member := range d.r.GangSize() {
+		o := choose(member)
+		if o == nil {
+			return false
+		}
+		isRight = isRight || o.isRight()
+		if member == d.r.GangSize()-1 && !d.justifies(isRight) {
+			return false
+		}
+		d.accept(o)
 	}
 	return true
 }
 
-// clearMaxes takes victims anywhere, in order, until no queue is past its max.
-func (d *draft) clearMaxes() bool {
-	exceeded := d.fit.Cluster.ExceededMaxes(d.r)
-	if len(exceeded) == 0 {
-		return true
+func (d *draft) accept(o *offer) {
+	for _, t := range o.takings {
+		d.setGone(t.victim, true)
+		d.noteVictim(t.victim)
 	}
-	for v := range d.victims() {
-		if d.fit.Cluster.CountsAgainst(exceeded, v.account, d.askOf(v)) && d.takeIfAllowed(v) {
-			exceeded = d.fit.Cluster.ExceededMaxes(d.r)
-			if len(exceeded) == 0 {
-				return true
+	d.usageOn(o.node).Place(o.node, &d.shape.Ask, 1)
+	d.charge(d.r.Account, &d.shape.Ask, 1)
+	d.tally.Admit(o.node, 1)
+	d.taken, d.seats = append(d.taken, o.takings...), append(d.seats, o.node.ID)
+	d.seatedOn[o.node.ID]++
+	d.noteChange(o.node.ID)
+}
+
+// peekUsage returns a node's usage in the draft, which must not be changed.
+func (d *draft) peekUsage(n *state.Node) *state.Usage {
+	if usage := d.usage[n.ID]; usage != nil {
+		return usage
+	}
+	return &d.victimsOn(n, d.trust).usage
+}
+
+func (d *draft) usageOn(n *state.Node) *state.Usage {
+	if d.usage[n.ID] == nil {
+		d.usage[n.ID] = new(d.victimsOn(n, d.trust).usage)
+	}
+	return d.usage[n.ID]
+}
+
+func (d *draft) charge(leaf state.AccountID, ask *resource.Vector, times int64) {
+	for id := leaf; d.s.Account(id).Parent != 0; id = d.s.Account(id).Parent {
+		d.change[id] = d.change[id].Plus(ask, times)
+	}
+}
+
+// setGone takes a victim or, if gone is false, gives it back.
+func (d *draft) setGone(v *victim, gone bool) {
+	times := int64(+1)
+	if gone {
+		times = -1
+	}
+	delete(d.gone, v.first)
+	if gone {
+		d.gone[v.first] = true
+	}
+	d.Work += int(v.members)
+	for id := range d.allocationsOf(v) {
+		a := d.s.Allocation(id)
+		d.usageOn(d.s.Node(a.Node)).Add(v.ask, a.GPUs, times)
+		d.charge(d.s.UserAccount(a.UserAccount).Account, v.ask, times)
+	}
+	if !v.trusted {
+		for id := d.meeting(v); d.s.Account(id).Parent != 0; id = d.s.Account(id).Parent {
+			d.freed[id] = d.freed[id].Plus(v.ask, -times*v.members)
+		}
+	}
+}
+
+// meeting returns the lowest account that holds both the request and a victim.
+func (d *draft) meeting(v *victim) state.AccountID {
+	id := d.r.Account
+	for d.s.Account(id).Parent != 0 && !d.s.IsUnder(v.leaf, id) {
+		id = d.s.Account(id).Parent
+	}
+	return id
+}
+
+// nearness counts the queues below the root that hold both the request and a victim.
+func (d *draft) nearness(v *victim) (queues int) {
+	for id := d.meeting(v); d.s.Account(id).Parent != 0; id = d.s.Account(id).Parent {
+		queues++
+	}
+	return queues
+}
+
+func (d *draft) guarantees() rules.Guarantees {
+	return rules.Guarantees{State: d.s, Change: d.change, Freed: d.freed}
+}
+
+func (d *draft) result() Plan {
+	plan := Plan{Spots: fit.SpotsOf(d.seats), Deadline: d.s.Now}
+	for _, t := range d.taken {
+		if t.trusted {
+			plan.Trusts, plan.Deadline = true, max(plan.Deadline, t.trustedUntil())
+		} else {
+			plan.Victims = slices.AppendSeq(plan.Victims, d.allocationsOf(t.victim))
+			plan.Deadline = max(plan.Deadline, d.s.Now.Add(*d.s.Policy.Preemption.Grace))
+		}
+	}
+	for _, spot := range plan.Spots {
+		plan.Deadline = max(plan.Deadline, d.victimsOn(d.s.Node(spot.Node), d.trust).stoppedBy)
+	}
+	for account := range d.fit.Cluster.ContestedMaxes(d.r, d.r.Account, len(d.seats)) {
+		for id := range d.s.Stopping() {
+			if a := d.s.Allocation(id); d.s.IsUnder(d.s.UserAccount(a.UserAccount).Account, account) {
+				plan.Deadline = max(plan.Deadline, a.Deadline)
 			}
 		}
 	}
-	return false
-}
-
-func (d *draft) takeIfAllowed(v victim) bool {
-	levels, allowed := d.mayTakeFrom(v)
-	if allowed {
-		d.setGone(v, true)
-		d.taken, d.levels = append(d.taken, v), max(d.levels, levels)
-	}
-	return allowed
-}
-
-// spare gives back, the most valued first, each victim from an index on that the plan can do without.
-func (d *draft) spare(from int) {
-	for i := len(d.taken) - 1; i >= from; i-- {
-		v, length := d.taken[i], d.trial.Len()
-		if v.reservation != nil && slices.ContainsFunc(d.nodesOf(v), d.uses) {
-			continue
-		}
-		d.setGone(v, false)
-		overcommitted := slices.ContainsFunc(d.nodesOf(v), func(node state.NodeID) bool { return d.uses(node) && d.probe.Overcommitted(d.s.Node(node)) })
-		if overcommitted || len(d.fit.Cluster.ExceededMaxes(d.r)) > 0 || !d.staysWithin(d.levels) {
-			d.trial.Rewind(length)
-		} else {
-			d.taken = slices.Delete(d.taken, i, i+1)
-		}
-	}
+	return plan
 }

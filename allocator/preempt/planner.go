@@ -1,11 +1,16 @@
 // Package preempt works out which work to stop so that a request can start.
 //
-// It plans in a trial, with the checks that place work, so a plan that it
-// returns is one that fits. It decides nothing itself.
+// A plan seats the request's allocations one at a time, each where that loses the least work. It looks at the cluster as it will
+// be once stopping work has gone and every clearing is in use, and ignores reservations that are not on a turn. It decides nothing.
 package preempt
 
 import (
+	"maps"
+	"slices"
+
+	"github.com/allot/allot/allocator/flat"
 	"github.com/allot/allot/allocator/index/fit"
+	"github.com/allot/allot/allocator/resource"
 	"github.com/allot/allot/allocator/rules"
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
@@ -16,133 +21,116 @@ const mostMembers = 1024
 
 // Plan is a way to make room.
 type Plan struct {
-	// Nodes has one for each allocation that it makes room for.
-	Nodes []state.NodeID
-	// Victims are in the order that they were chosen. All the members of a gang are among them.
+	Spots []state.Spot
+	// Victims are in the order that they were chosen, with all the members of a gang. There are none if work
+	// that ends anyway will make the room, or if only reservations are in the way.
 	Victims []state.AllocationID
-	// Displaced are the requests that lose their reservations.
-	Displaced []state.RequestID
+	// Deadline is when the room should be free. Trusts is true if that counts on work which has not been told to stop.
+	Deadline events.Time
+	Trusts   bool
 }
 
-// Planner plans while no allocation starts or ends.
+// Planner plans while no allocation starts or ends. It must be told of each plan that is carried out.
 type Planner struct {
 	s   *state.State
 	fit *fit.Index
 	// Work counts the steps that plans have taken. It depends on the state alone.
 	Work int
+	// Next is when more work will be expected to end within the grace, or 0. A plan that failed may then succeed.
+	Next events.Time
 
-	inLeaf map[state.AccountID][]victim
+	onNode   flat.Column[state.NodeID, [2]*nodeVictims]
+	underMax flat.Column[state.AccountID, [2]*victimOrders]
+	// warned has the victims of the plans that were carried out.
+	warned   map[state.AllocationID]bool
+	searches map[searchKey]*search
+	// changed logs the nodes that plans have changed, and changedAt has the length of the log after each node's last entry.
+	changed   []state.NodeID
+	changedAt flat.Column[state.NodeID, int]
+
+	debtors debtors
+	// takeable is scratch space.
+	takeable []*victim
 }
 
 // NewPlanner returns a planner for the present state.
 func NewPlanner(s *state.State, index *fit.Index) *Planner {
-	return &Planner{s: s, fit: index, inLeaf: map[state.AccountID][]victim{}}
+	return &Planner{s: s, fit: index, warned: map[state.AllocationID]bool{}, searches: map[searchKey]*search{}}
 }
 
-// Plan makes room for as many of a request's allocations as it can, and stops
-// adding more once Work reaches the budget. The prospect says why it could make none.
-func (p *Planner) Plan(id state.RequestID, budget int) (Plan, events.Prospect) {
-	r := p.s.Request(id)
+// Plan makes room for as many of a request's allocations as it can, and stops adding more once Work reaches the budget.
+// The prospect says why it could make none.
+func (p *Planner) Plan(r *state.Request, budget int) (Plan, events.Prospect) {
+	p.Work += lookWork
 	switch {
 	case !p.fit.EverFitsOn(r, r.Account):
 		return Plan{}, events.ProspectNeverFits
-	case !rules.OnlyMaxes(p.fit.Limits(r, r.Account)):
+	case !p.fit.Cluster.OnlyMaxesStop(r, r.Account):
 		return Plan{}, events.ProspectLimit
+	case !p.mightTakeAnything(r):
+		return Plan{}, p.whyNothingToTake(r)
 	}
-	d := &draft{Planner: p, id: id, r: r, ask: &p.s.Shape(r.Shape).Ask, probe: p.fit.Probe(r), trial: p.fit.Trial()}
-	d.unseated = r.GangSize()
-	if !d.mightTakeAnything() {
-		return Plan{}, d.whyNoVictims()
+	d := p.newDraft(r)
+	if !r.Gang {
+		d.seatEach(budget)
+	} else if !d.seatGang() && !d.hadNoRight && d.shape.NeedsArranging() {
+		d.finish()
+		d = p.newDraft(r)
+		d.seatGangAsArranged()
 	}
-	plan, prospect := d.plan(budget)
-	p.Work += d.trial.Len()
-	d.trial.Rewind(0)
-	if prospect == events.ProspectPlanned && len(plan.Victims) == 0 && !d.startsAtOnce(&plan) {
-		return Plan{}, events.ProspectAlreadyEnding
+	if len(d.seats) >= r.GangSize() {
+		d.spare()
 	}
-	return plan, prospect
-}
-
-// plan leaves its suppositions in the trial.
-func (d *draft) plan(budget int) (Plan, events.Prospect) {
-	if d.r.Reservation != nil {
-		d.trial.SetReservation(d.id, nil)
-	}
-	for id := range d.s.Stopping() {
-		d.trial.SetGone(id, true)
-	}
-	d.firstOn = map[state.NodeID]int{}
-	d.rankLeaves()
-	anyVictim := d.hasVictims()
-	for d.seatOne() && d.wantsMore(budget) {
-		if !d.r.Gang {
-			d.unseated = 1
-			d.rankLeaves()
-		}
-	}
+	d.finish()
 	switch {
-	case len(d.nodes) >= d.r.GangSize():
-		d.unseated = 0
-		d.spare(0)
-		return d.result(), events.ProspectPlanned
-	case anyVictim && d.metHeldRoom:
-		return Plan{}, events.ProspectAfterAnother
-	case anyVictim:
-		return Plan{}, events.ProspectNotEnough
+	case len(d.seats) >= r.GangSize():
+		return d.orWithoutVictims().result(), events.ProspectPlanned
+	case d.metTurn:
+		return Plan{}, events.ProspectBehindTurn
+	case d.hadNoRight && p.s.Account(p.s.PartitionOf(r).Root).Stopping.Overlaps(&d.shape.Ask):
+		return Plan{}, events.ProspectAlreadyEnding
+	case d.hadNoRight || !d.search.sawVictim:
+		return Plan{}, p.whyNothingToTake(r)
 	}
-	return Plan{}, d.whyNoVictims()
+	return Plan{}, events.ProspectNotEnough
 }
 
-func (d *draft) wantsMore(budget int) bool {
-	if d.r.Gang {
-		return d.unseated > 0
-	}
-	return len(d.nodes) < min(d.r.Pending(), mostMembers) && d.Work+d.trial.Len() < budget &&
-		rules.OnlyMaxes(d.fit.Limits(d.r, d.r.Account))
-}
-
-// whyNoVictims says why there is nothing that the request may take.
-func (d *draft) whyNoVictims() events.Prospect {
-	if d.staysWithin(1) {
-		return events.ProspectNothingToTake
+func (p *Planner) whyNothingToTake(r *state.Request) events.Prospect {
+	g, amount := rules.Guarantees{State: p.s}, resource.Vector{}.Plus(&p.s.Shape(r.Shape).Ask, int64(r.GangSize()))
+	for id := r.Account; p.s.Account(id).Parent != 0; id = p.s.Account(id).Parent {
+		if g.StaysWithin(id, &rules.Want{Amount: amount, Lacking: amount}) {
+			return events.ProspectNothingToTake
+		}
 	}
 	return events.ProspectOverGuarantee
 }
 
-func (d *draft) result() Plan {
-	plan := Plan{Nodes: d.nodes}
-	for _, v := range d.taken {
-		if v.reservation != nil {
-			plan.Displaced = append(plan.Displaced, v.request)
-		} else {
-			plan.Victims = append(plan.Victims, d.allocationsOf(v)...)
-		}
+// CarriedOut notes that a plan's clearing has been made, and its victims told to stop.
+func (p *Planner) CarriedOut(r *state.Request, plan *Plan) {
+	for _, spot := range plan.Spots {
+		p.forget(spot.Node)
 	}
-	return plan
+	for _, id := range plan.Victims {
+		p.forget(p.s.Allocation(id).Node)
+		p.warned[id] = true
+	}
+	p.debtors.add(p.s, r.Account)
+	// Victims inside the request's own branch may have brought that within its guarantee.
+	top := rules.Guarantees{State: p.s}.Branch(r.Account, p.s.PartitionOf(r).Root)
+	if slices.ContainsFunc(plan.Victims, func(id state.AllocationID) bool {
+		return p.s.IsUnder(p.s.UserAccount(p.s.Allocation(id).UserAccount).Account, top)
+	}) {
+		maps.DeleteFunc(p.searches, func(_ searchKey, s *search) bool { return s.leftOutDebtor(p.s) })
+		p.debtors.owed = true
+	}
 }
 
-// startsAtOnce reports whether a plan that stops nothing lets the request start now.
-// Otherwise it only waits for work that is already stopping, and no reservation need give way.
-func (d *draft) startsAtOnce(plan *Plan) bool {
-	if len(plan.Displaced) == 0 {
-		return false
-	}
-	defer d.trial.Rewind(0)
-	for _, id := range plan.Displaced {
-		d.trial.SetReservation(id, nil)
-	}
-	if d.r.Reservation != nil {
-		d.trial.SetReservation(d.id, nil)
-	}
-	for i, node := range plan.Nodes {
-		if n := d.s.Node(node); d.probe.Fits(n) {
-			d.trial.Grant(d.r, node)
-			if len(d.fit.Cluster.ExceededMaxes(d.r)) == 0 {
-				continue
-			}
-		}
-		plan.Nodes = plan.Nodes[:i]
-		break
-	}
-	return len(plan.Nodes) >= d.r.GangSize()
+func (p *Planner) forget(node state.NodeID) {
+	*p.onNode.At(node) = [2]*nodeVictims{}
+	p.noteChange(node)
+}
+
+func (p *Planner) noteChange(node state.NodeID) {
+	p.changed = append(p.changed, node)
+	*p.changedAt.At(node) = len(p.changed)
 }

@@ -1,98 +1,133 @@
 package preempt
 
 import (
+	"slices"
+
 	"github.com/allot/allot/allocator/resource"
 	"github.com/allot/allot/allocator/rules"
 	"github.com/allot/allot/allocator/state"
 )
 
-// owed is what a queue has for the purposes of preemption: what runs, and what
-// is being cleared for it. A mere reservation must not cost a queue its work.
-func owed(a *state.Account) resource.Vector { return a.Used.Plus(&a.Held, 1) }
+// want is what the request asks of its guarantee: its whole gang, or the allocations that are seated and one more.
+func (d *draft) want(lacking resource.Vector) *rules.Want {
+	members := max(d.r.GangSize(), len(d.seats)+1)
+	return &rules.Want{Leaf: d.r.Account, Amount: resource.Vector{}.Plus(&d.shape.Ask, int64(members)), Lacking: lacking}
+}
 
-// mayTakeFrom reports whether the request has a right to a victim, and how many
-// levels of its own queues must stay within their guarantees for that.
-func (d *draft) mayTakeFrom(v victim) (levels int, allowed bool) {
+// verdict is what can be said of a victim without a look at the guarantees.
+type verdict int
+
+const (
+	forbidden verdict = iota
+	allowed
+	allowedIfOwed
+)
+
+// judge lets a request take borrowed work, work of lower priority in its own leaf, and work of queues that owe it room.
+func (d *draft) judge(v *victim) verdict {
 	switch {
-	case v.reservation != nil && v.reservation.Held:
-		return 0, false
-	case v.reservation == nil && !*d.s.Queue(d.s.Account(v.account).Queue).Policy.Preemptible:
-		return 0, false
-	case v.class == borrowed:
-		return 0, true
-	case v.account == d.r.Account:
-		return 0, v.priority < d.r.Priority || v.reservation != nil && rules.Ahead(d.s, d.r, d.s.Request(v.request))
+	case len(d.gone) > 0 && d.gone[v.first]:
+		return forbidden
+	case d.shape.Spreads && v.app == d.r.App:
+		return forbidden // it counts towards the request's limit constraints, which must hold whoever is spared
+	case v.trusted:
+		return allowed
+	case v.exempt:
+		return forbidden
+	case v.borrowed || v.leaf == d.r.Account && v.priority < d.r.Priority:
+		return allowed
+	case v.leaf == d.r.Account:
+		return forbidden
+	case v.protected:
+		d.metTurn = true
+		return forbidden
 	}
-	if asked := (question{d.s.Version, d.unseated, v.account, v.reservation}); asked != d.right.question {
-		for own := d.r.Account; !d.s.IsUnder(v.account, own); own = d.s.Account(own).Parent {
-			levels++
-		}
-		d.right = right{asked, levels, d.isOver(v) && d.staysWithin(levels)}
+	return allowedIfOwed
+}
+
+func (d *draft) mayTake(v *victim, w *rules.Want) bool {
+	verdict := d.judge(v)
+	return verdict == allowed || verdict == allowedIfOwed && d.guarantees().Owes(rules.Holder{Leaf: v.leaf, Ask: v.ask}, w)
+}
+
+// mightTake is false only if mayTake will be, for every request that shares the search.
+func (d *draft) mightTake(v *victim) bool {
+	verdict := d.judge(v)
+	might := verdict == allowed
+	if verdict == allowedIfOwed {
+		might = d.search.mightBeOwedBy(d.s, v.leaf)
 	}
-	return d.right.levels, d.right.allowed
+	d.search.sawVictim = d.search.sawVictim || might && !v.trusted
+	return might
 }
 
-// right is the last answer about another leaf, which holds for all its allocations alike.
-type right struct {
-	question
-	levels  int
-	allowed bool
-}
-
-type question struct {
-	version     uint64
-	unseated    int
-	account     state.AccountID
-	reservation *state.Reservation
-}
-
-// isOver reports whether a victim's queues are over their guarantees, all the way up to where they meet the request's.
-func (d *draft) isOver(v victim) bool {
-	for id := v.account; !d.s.IsUnder(d.r.Account, id); id = d.s.Account(id).Parent {
-		a := d.s.Account(id)
-		used := owed(a)
-		if v.reservation != nil {
-			used = used.Plus(d.askOf(v), int64(v.reservation.Members))
+// spare gives back, the dearest first, each victim that the plan can do without.
+func (d *draft) spare() {
+	dearestLast := slices.SortedFunc(slices.Values(d.taken), func(a, b taking) int { return cheaper(a.victim, b.victim) })
+	// Once a victim whose right was earned has been spared, the one that earned it may be needed no more.
+	for before := -1; before != len(d.gone); {
+		before = len(d.gone)
+		earned := slices.DeleteFunc(slices.Clone(dearestLast), func(t taking) bool { return !d.gone[t.first] || d.staysWithin(t, nil) })
+		for _, t := range slices.Backward(dearestLast) {
+			d.spareIfNeedless(t.victim, earned)
 		}
-		if d.fit.WithinGuarantee(a, &used) {
-			return false
-		}
-	}
-	return true
-}
-
-// staysWithin reports whether the request's leaf, and queues above it up to so
-// many levels, are within their guarantees with the members still to be seated.
-func (d *draft) staysWithin(levels int) bool {
-	for a := d.s.Account(d.r.Account); levels > 0; a, levels = d.s.Account(a.Parent), levels-1 {
-		if !d.fit.WithinGuarantee(a, new(owed(a).Plus(d.ask, int64(d.unseated)))) {
-			return false
+		if len(earned) == 0 {
+			break
 		}
 	}
-	return true
+	d.taken = slices.DeleteFunc(d.taken, func(t taking) bool { return !d.gone[t.first] })
 }
 
-// countsTowardsSpread reports whether a victim counts towards the request's own limit
-// constraints. Such work is left alone, so that those hold whoever is spared.
-func (d *draft) countsTowardsSpread(v victim) bool {
-	return v.reservation == nil && d.s.Shape(d.r.Shape).Spreads && d.s.Request(v.request).App == d.r.App
+// spareIfNeedless gives a victim back, unless the plan needs its room, or needs it gone to keep the right to some others.
+func (d *draft) spareIfNeedless(v *victim, earned []taking) {
+	if !d.gone[v.first] {
+		return
+	}
+	d.setGone(v, false)
+	losesRight := func(t taking) bool { return d.gone[t.first] && !d.staysWithin(t, d.freed) }
+	if d.overfills(v) || slices.ContainsFunc(earned, losesRight) {
+		d.setGone(v, true)
+	} else {
+		d.noteVictim(v)
+	}
 }
 
-// mightTakeAnything is a quick test that spares most requests a trial.
-func (d *draft) mightTakeAnything() bool {
-	if d.s.Policy.IsShared(d.s.PartitionOf(d.r).Name) || d.staysWithin(1) {
-		return true
+// staysWithin reports whether the request's branch is within its guarantee, as far as a taking needs that, once some of its use is freed.
+func (d *draft) staysWithin(t taking, freed map[state.AccountID]resource.Vector) bool {
+	g := rules.Guarantees{State: d.s, Freed: freed}
+	return t.trusted || t.borrowed || t.leaf == d.r.Account || g.StaysWithin(g.Branch(d.r.Account, t.leaf), t.want)
+}
+
+// overfills reports whether a victim that was given back leaves too little room or headroom for the seats.
+func (d *draft) overfills(v *victim) bool {
+	for id := range d.allocationsOf(v) {
+		if n := d.s.Node(d.s.Allocation(id).Node); d.seatedOn[n.ID] > 0 && d.probe.Overfills(n, d.usageOn(n)) && !d.fitsOnOtherDevices(n) {
+			return true
+		}
 	}
-	// Work that is already stopping does not count, so the leaf may be within its guarantee after all.
-	for range d.s.Stopping() {
-		return true
+	for account := d.r.Account; d.s.Account(account).Parent != 0; account = d.s.Account(account).Parent {
+		if !new(d.missingUnder(account, 0)).IsZero() {
+			return true
+		}
 	}
-	if reserver := d.s.Account(d.r.Account).ReservedFor; reserver != 0 && d.s.Request(reserver).Priority < d.r.Priority {
-		return true
-	}
-	if d.s.Leaf(d.r).LeastPriority >= d.r.Priority {
+	return false
+}
+
+// fitsOnOtherDevices reports whether the seats on a node would fit if their devices were chosen again.
+func (d *draft) fitsOnOtherDevices(n *state.Node) bool {
+	if d.shape.Ask.At(resource.GPU) == 0 {
 		return false
 	}
-	own := d.allocationsIn(d.r.Account)
-	return len(own) > 0 && own[0].priority < d.r.Priority
+	usage := d.victimsOn(n, d.trust).usage
+	d.Work += int(n.Allocations.Len)
+	for id := range d.s.OnNode(n) {
+		a, first := d.s.Allocation(id), id
+		if r := d.s.Request(a.Request); r.Gang {
+			first = r.Allocations.First
+		}
+		if d.gone[first] {
+			usage.Add(d.s.AskOf(a), a.GPUs, -1)
+		}
+	}
+	return d.s.Seats(d.shape, n, &usage) >= d.seatedOn[n.ID]
 }

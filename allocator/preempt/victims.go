@@ -6,217 +6,231 @@ import (
 	"slices"
 
 	"github.com/allot/allot/allocator/resource"
-	"github.com/allot/allot/allocator/rules"
 	"github.com/allot/allot/allocator/state"
+	"github.com/allot/allot/events"
 )
 
-// class is the first thing that victims are ordered by.
-type class int
+// lossScale turns milliseconds into the fixed point that lost work is counted in.
+const lossScale = 1 << 20
 
-const (
-	reservation class = iota
-	borrowed
-	owned
-)
-
-// victim is a reservation, or an allocation along with the rest of its gang.
+// victim is an allocation, along with the rest of its gang.
 type victim struct {
-	class       class
-	request     state.RequestID
-	account     state.AccountID
-	priority    int32
-	born        uint64
-	allocation  state.AllocationID
-	reservation *state.Reservation
+	// first is the allocation or, in a gang, its oldest member.
+	first    state.AllocationID
+	request  *state.Request
+	ask      *resource.Vector
+	leaf     state.AccountID
+	app      state.AppID
+	priority int32
+	// members counts the allocations that stop, and here counts those of them on the node or under the max in question.
+	members, here  int64
+	gang, borrowed bool
+	// exempt work is in a queue that is not preemptible. Protected work runs on a turn.
+	exempt, protected bool
+	// ends is when it is expected to end, if that is within the grace. If that is trusted, it is not told to stop, and costs nothing.
+	trusted bool
+	ends    events.Time
+	// ran is the scaled time that all the members have run. Loss is that times the dominant share of one.
+	ran, loss int64
+	born      uint64
+}
+
+// rank breaks a tie in loss: borrowed work goes first, and then the lower priority.
+func (v *victim) rank() int64 {
+	if v.borrowed {
+		return int64(v.priority)
+	}
+	return int64(v.priority) + 1<<32
+}
+
+// rankOf breaks a further tie towards the victim that is furthest from the request in the tree of queues.
+// If the request may take that one, a nearer one would be owed its room in turn.
+func (d *draft) rankOf(v *victim) int64 { return v.rank()<<16 + int64(d.nearness(v)) }
+
+// cheaper orders victims by their loss. Of two that tie in rank as well, the newer goes first.
+func cheaper(a, b *victim) int {
+	if a.loss != b.loss {
+		return cmp.Compare(a.loss, b.loss)
+	}
+	return cmp.Or(cmp.Compare(a.trustedUntil(), b.trustedUntil()), cmp.Compare(a.rank(), b.rank()), cmp.Compare(b.born, a.born))
+}
+
+func (v *victim) trustedUntil() events.Time {
+	if v.trusted {
+		return v.ends
+	}
+	return 0
+}
+
+// trusting returns some victims with those that should soon end trusted to, or nil if there are none such.
+func trusting(victims []*victim) []*victim {
+	if !slices.ContainsFunc(victims, func(v *victim) bool { return v.ends != 0 }) {
+		return nil
+	}
+	victims = slices.Clone(victims)
+	for i, v := range victims {
+		if v.ends != 0 {
+			victims[i] = new(*v)
+			victims[i].trusted, victims[i].ran, victims[i].loss = true, 0, 0
+		}
+	}
+	return victims
+}
+
+// trustIndex picks one of a pair of caches: without trust in work that should soon end, and with it.
+func trustIndex(trust bool) int {
+	if trust {
+		return 1
+	}
+	return 0
+}
+
+// victimOrders has the work on a node or under a max that has not been told to stop. Each order is sorted when it is first needed.
+type victimOrders struct {
+	all            []*victim
+	byLoss, bySize []*victim
+	// sizedBy is the total that bySize measures against.
+	sizedBy resource.Vector
+}
+
+func (o *victimOrders) cheapestFirst() []*victim {
+	if o.byLoss == nil {
+		o.byLoss = slices.SortedFunc(slices.Values(o.all), cheaper)
+	}
+	return o.byLoss
+}
+
+// smallestFirst leaves the largest victims until last, since only a queue's last victim may take it below its guarantee.
+// Only the lacking resources count.
+func (o *victimOrders) smallestFirst(whole, lacking *resource.Vector) []*victim {
+	total := &resource.Vector{}
+	for slot := range lacking.Slots() {
+		total.Set(slot, whole.At(slot))
+	}
+	size := func(v *victim) resource.Ratio {
+		if v.trusted {
+			return resource.Zero
+		}
+		return resource.Largest(new(resource.Vector{}.Plus(v.ask, v.members)), total)
+	}
+	if o.bySize == nil || !o.sizedBy.Equal(total) {
+		o.sizedBy = *total
+		o.bySize = slices.SortedStableFunc(slices.Values(o.cheapestFirst()), func(a, b *victim) int { return size(a).Compare(size(b)) })
+	}
+	return o.bySize
+}
+
+// nodeVictims is a node as a plan first sees it. Its victims are in order of the time that a unit of room would lose.
+type nodeVictims struct {
+	victimOrders
+	// usage leaves out the work that is stopping, which will be gone by stoppedBy, and includes the clearings.
+	usage     state.Usage
+	stoppedBy events.Time
+}
+
+func (p *Planner) victimsOn(n *state.Node, trust bool) *nodeVictims {
+	cached := p.onNode.At(n.ID)
+	if cached[0] == nil {
+		cached[0] = p.listVictims(n)
+		cached[1] = cached[0]
+		if all := trusting(cached[0].all); all != nil {
+			slices.SortFunc(all, byRanForRoom)
+			cached[1] = &nodeVictims{victimOrders{all: all}, cached[0].usage, cached[0].stoppedBy}
+		}
+	}
+	return cached[trustIndex(trust)]
+}
+
+func (p *Planner) listVictims(n *state.Node) *nodeVictims {
+	found := &nodeVictims{usage: n.Usage}
+	found.all = p.victimsAmong(p.s.OnNode(n), int(n.Allocations.Len))
+	slices.SortFunc(found.all, byRanForRoom)
+	for id := range p.s.OnNode(n) {
+		if a := p.s.Allocation(id); a.Stopping != "" {
+			found.usage.Add(p.s.AskOf(a), a.GPUs, -1)
+			found.stoppedBy = max(found.stoppedBy, a.Deadline)
+		}
+	}
+	for _, k := range n.Claims {
+		if c := p.s.Claim(k.Claim); c.Kind == state.Clearing {
+			found.usage.Place(n, &p.s.Shape(p.s.Request(c.Owner).Shape).Ask, k.Members)
+		}
+	}
+	return found
+}
+
+func byRanForRoom(a, b *victim) int { return cmp.Compare(a.ranForRoom(), b.ranForRoom()) }
+
+// ranForRoom spreads a victim's running time over its members on the node.
+func (v *victim) ranForRoom() int64 {
+	if v.here == 1 {
+		return v.ran
+	}
+	return v.ran / v.here
+}
+
+func (p *Planner) victimsUnder(account state.AccountID, trust bool) *victimOrders {
+	cached, a := p.underMax.At(account), p.s.Account(account)
+	if cached[0] == nil {
+		cached[0] = &victimOrders{all: p.victimsAmong(p.s.Charged(a), int(a.Running))}
+		cached[1] = cached[0]
+		if all := trusting(cached[0].all); all != nil {
+			cached[1] = &victimOrders{all: all}
+		}
+	}
+	return cached[trustIndex(trust)]
+}
+
+func (p *Planner) victimsAmong(work iter.Seq[state.AllocationID], count int) []*victim {
+	p.Work += 1 + 2*count
+	store, victims := make([]victim, 0, count), make([]*victim, 0, count)
+	gangs := map[state.RequestID]*victim{}
+	for id := range work {
+		a := p.s.Allocation(id)
+		switch {
+		case a.Stopping != "":
+		case p.s.Request(a.Request).Gang && gangs[a.Request] != nil:
+			gangs[a.Request].here++
+		default:
+			store = append(store, p.victimOf(id))
+			victims = append(victims, &store[len(store)-1])
+			if p.s.Request(a.Request).Gang {
+				gangs[a.Request] = &store[len(store)-1]
+			}
+		}
+	}
+	return victims
 }
 
 func (p *Planner) victimOf(id state.AllocationID) victim {
 	a := p.s.Allocation(id)
-	r := p.s.Request(a.Request)
-	v := victim{class: owned, request: a.Request, account: p.s.UserAccount(a.UserAccount).Account, priority: r.Priority, born: a.Born, allocation: id}
-	if p.s.Borrowed(r, p.s.Node(a.Node)) {
-		v.class = borrowed
+	r, n := p.s.Request(a.Request), p.s.Node(a.Node)
+	v := victim{
+		first: id, request: r, ask: p.s.AskOf(a), leaf: p.s.UserAccount(a.UserAccount).Account, app: r.App, priority: r.Priority,
+		members: 1, here: 1, gang: r.Gang, exempt: !*p.s.Leaf(r).Policy.Preemptible, protected: p.s.IsProtected(a),
 	}
+	v.borrowed = v.leaf != r.Account && p.s.Borrowed(r, n)
+	if r.Gang {
+		v.first, v.members = r.Allocations.First, int64(r.Running)
+	}
+	v.born = p.s.Allocation(v.first).Born
+	if !p.s.HasOverrun(a) {
+		ends := a.Started.Add(a.ExpectedRun)
+		if from := ends.Add(-*p.s.Policy.Preemption.Grace); from <= p.s.Now {
+			v.ends = ends
+		} else {
+			p.Next = state.Earliest(p.Next, from)
+		}
+	}
+	v.ran = resource.Ratio{Num: v.members * lossScale, Den: 1}.Floor(int64(max(1, p.s.Now-a.Started)))
+	v.loss = max(1, p.s.Share(v.ask, &p.s.Partition(n.PartitionID).Total).Floor(v.ran))
 	return v
 }
 
-func (p *Planner) reservationOf(id state.RequestID) victim {
-	r := p.s.Request(id)
-	return victim{request: id, account: r.Account, priority: r.Priority, born: r.Reservation.Seniority, reservation: r.Reservation}
-}
-
-// compare is negative if a is taken before b.
-func (d *draft) compare(a, b victim) int {
-	if a.class == b.class && a.account != b.account {
-		return cmp.Compare(d.leafRank[a.account], d.leafRank[b.account])
+// allocationsOf yields the allocations that end if a victim is taken.
+func (p *Planner) allocationsOf(v *victim) iter.Seq[state.AllocationID] {
+	if v.gang {
+		return p.s.OfRequest(v.request)
 	}
-	return compareInLeaf(a, b)
-}
-
-func compareInLeaf(a, b victim) int {
-	if a.class != b.class || a.priority != b.priority {
-		return cmp.Or(cmp.Compare(a.class, b.class), cmp.Compare(a.priority, b.priority))
-	}
-	return cmp.Compare(b.born, a.born)
-}
-
-// allocationsIn returns all that are charged to a leaf's account, in the order that they are taken.
-func (p *Planner) allocationsIn(leaf state.AccountID) []victim {
-	victims, known := p.inLeaf[leaf]
-	if !known {
-		for id := range p.s.Charged(p.s.Account(leaf)) {
-			victims = append(victims, p.victimOf(id))
-		}
-		slices.SortFunc(victims, compareInLeaf)
-		p.inLeaf[leaf] = victims
-	}
-	return victims
-}
-
-// rankLeaves orders the leaves as they would be served now, in reverse.
-func (d *draft) rankLeaves() {
-	d.leaves = d.appendLeaves(d.leaves[:0], d.s.PartitionOf(d.r).Root)
-	d.leafRank = make(map[state.AccountID]int, len(d.leaves))
-	for rank, leaf := range d.leaves {
-		d.leafRank[leaf] = rank
-	}
-	d.Work += len(d.leaves)
-}
-
-func (d *draft) appendLeaves(leaves []state.AccountID, id state.AccountID) []state.AccountID {
-	if d.s.Queue(d.s.Account(id).Queue).Policy.IsLeaf() {
-		return append(leaves, id)
-	}
-	type child struct {
-		id   state.AccountID
-		rank rules.QueueRank
-	}
-	var children []child
-	for id := range d.s.Children(d.s.Account(id)) {
-		a := d.s.Account(id)
-		rank := rules.QueueRankOf(d.s, d.s.Queue(a.Queue), d.s.PartitionOf(d.r), &d.s.Entitlement(a).Guarantee, new(owed(a)))
-		children = append(children, child{id, rank})
-	}
-	slices.SortFunc(children, func(a, b child) int { return b.rank.Compare(&a.rank) })
-	for _, c := range children {
-		leaves = d.appendLeaves(leaves, c.id)
-	}
-	return leaves
-}
-
-// victims yields all that the request may take, in order. Each is judged as it is reached.
-func (d *draft) victims() iter.Seq[victim] {
-	return func(yield func(victim) bool) {
-		for _, leaf := range d.leaves {
-			if reserver := d.s.Account(leaf).ReservedFor; reserver != 0 && !d.offer([]victim{d.reservationOf(reserver)}, yield) {
-				return
-			}
-		}
-		for _, class := range []class{borrowed, owned} {
-			for _, leaf := range d.leaves {
-				if !d.offer(d.ofClass(leaf, class), yield) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// ofClass returns a leaf's allocations of a class, unless it is plain that none may be taken.
-func (d *draft) ofClass(leaf state.AccountID, c class) []victim {
-	if c == borrowed && !d.s.Policy.IsShared(d.s.PartitionOf(d.r).Name) {
-		return nil
-	}
-	if c == owned && leaf != d.r.Account {
-		if _, allowed := d.mayTakeFrom(victim{class: owned, account: leaf}); !allowed {
-			return nil
-		}
-	}
-	all := d.allocationsIn(leaf)
-	split, _ := slices.BinarySearchFunc(all, owned, func(v victim, c class) int { return cmp.Compare(v.class, c) })
-	if c == borrowed {
-		return all[:split]
-	}
-	return all[split:]
-}
-
-// offer yields the victims of one leaf and class, up to the first that may not be taken. It reports whether to go on.
-func (d *draft) offer(victims []victim, yield func(victim) bool) bool {
-	for _, v := range victims {
-		if d.isGone(v) || d.countsTowardsSpread(v) {
-			continue
-		}
-		if _, allowed := d.mayTakeFrom(v); !allowed {
-			break
-		}
-		if !yield(v) {
-			return false
-		}
-	}
-	return true
-}
-
-func (d *draft) hasVictims() bool {
-	for range d.victims() {
-		return true
-	}
-	return false
-}
-
-// victimsOn returns the allocations on a node that the request may take, in order.
-func (d *draft) victimsOn(n *state.Node) (victims []victim) {
-	if d.probe.HasRoom(n) {
-		return nil
-	}
-	victims = make([]victim, 0, n.Allocations.Len)
-	for id := range d.s.OnNode(n) {
-		if v := d.victimOf(id); !d.isGone(v) && !d.countsTowardsSpread(v) {
-			if _, allowed := d.mayTakeFrom(v); allowed {
-				victims = append(victims, v)
-			}
-		}
-	}
-	d.Work += int(n.Allocations.Len)
-	slices.SortFunc(victims, d.compare)
-	return victims
-}
-
-func (d *draft) isGone(v victim) bool {
-	return v.reservation == nil && d.s.Allocation(v.allocation).Gone
-}
-
-func (d *draft) askOf(v victim) *resource.Vector { return &d.s.Shape(d.s.Request(v.request).Shape).Ask }
-
-// allocationsOf returns the allocations that stop if a victim is taken.
-func (d *draft) allocationsOf(v victim) []state.AllocationID {
-	if r := d.s.Request(v.request); r.Gang {
-		return slices.Collect(d.s.OfRequest(r))
-	}
-	return []state.AllocationID{v.allocation}
-}
-
-func (d *draft) nodesOf(v victim) (nodes []state.NodeID) {
-	if v.reservation != nil {
-		for _, spot := range v.reservation.Spots {
-			nodes = append(nodes, spot.Node)
-		}
-		return nodes
-	}
-	for _, id := range d.allocationsOf(v) {
-		nodes = append(nodes, d.s.Allocation(id).Node)
-	}
-	return nodes
-}
-
-func (d *draft) setGone(v victim, gone bool) {
-	switch {
-	case v.reservation == nil:
-		for _, id := range d.allocationsOf(v) {
-			d.trial.SetGone(id, gone)
-		}
-	case gone:
-		d.trial.SetReservation(v.request, nil)
-	default:
-		d.trial.SetReservation(v.request, v.reservation)
-	}
+	return func(yield func(state.AllocationID) bool) { yield(v.first) }
 }

@@ -49,3 +49,11 @@ func (n Names) Resources(v, shown *Vector) events.Resources {
 	}
 	return resources
 }
+
+// Least returns the least amount of every resource.
+func (n Names) Least() (v Vector) {
+	for slot := range Slot(len(n)) {
+		v.Set(slot, 1)
+	}
+	return v
+}

@@ -4,6 +4,7 @@
 package resource
 
 import (
+	"iter"
 	"math"
 	"slices"
 )
@@ -121,4 +122,38 @@ func Largest(part, whole *Vector) Ratio {
 		}
 	}
 	return largest
+}
+
+// Equal reports whether two vectors have the same amounts.
+func (v *Vector) Equal(w *Vector) bool {
+	for slot := range max(v.Len(), w.Len()) {
+		if v.At(slot) != w.At(slot) {
+			return false
+		}
+	}
+	return true
+}
+
+// Slots yields the resources of which the vector has some.
+func (v *Vector) Slots() iter.Seq[Slot] {
+	return func(yield func(Slot) bool) {
+		for slot := range v.Len() {
+			if v.At(slot) > 0 && !yield(slot) {
+				return
+			}
+		}
+	}
+}
+
+// IsZero reports whether the vector has nothing.
+func (v *Vector) IsZero() bool { return v.Equal(&Vector{}) }
+
+// Overlaps reports whether two vectors both have some of any resource.
+func (v *Vector) Overlaps(w *Vector) bool {
+	for slot := range v.Slots() {
+		if w.At(slot) > 0 {
+			return true
+		}
+	}
+	return false
 }

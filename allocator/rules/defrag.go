@@ -26,11 +26,12 @@ type Vacancy struct {
 	Devices []int64
 	// Classes has a bit for each class whose constraints the node meets.
 	Classes uint64
+	Claimed bool
 }
 
 // VacancyOf returns a node's vacancy.
 func VacancyOf(n *state.Node, prices []state.Price) Vacancy {
-	v := Vacancy{CPU: min(n.Room.At(resource.CPU), plenty), MemoryMiB: n.Room.At(resource.Memory) / int64(events.MiB)}
+	v := Vacancy{CPU: min(n.Room.At(resource.CPU), plenty), MemoryMiB: n.Room.At(resource.Memory) / int64(events.MiB), Claimed: len(n.Claims) > 0}
 	for device := range n.GPUs() {
 		if free := n.Devices.Free(device); free > 0 {
 			v.Devices = append(v.Devices, free)
@@ -88,14 +89,21 @@ func (v *Vacancy) Worth(prices []state.Price) (sum int64) {
 
 // Cost is the worth that a node would lose if a request were placed on it.
 type Cost struct {
-	loss, freeGPU int64
+	// These put a node last, as in [NodeRank].
+	besideGPUs, claimed bool
+	loss, freeGPU       int64
 	// DeviceFree says which device to use for an ask of part of a GPU: the first with this much free.
 	DeviceFree int64
 }
 
 // Compare is negative if c is the lower cost. A tie goes to the node with the least free GPU.
 func (c Cost) Compare(other Cost) int {
-	if c.loss != other.loss {
+	switch {
+	case c.besideGPUs != other.besideGPUs:
+		return lastIf(c.besideGPUs)
+	case c.claimed != other.claimed:
+		return lastIf(c.claimed)
+	case c.loss != other.loss:
 		return cmp.Compare(c.loss, other.loss)
 	}
 	return cmp.Compare(c.freeGPU, other.freeGPU)
@@ -103,11 +111,11 @@ func (c Cost) Compare(other Cost) int {
 
 // CostOf returns the cost of an ask that fits, on the cheapest device that could take it. Worth is [Vacancy.Worth].
 func (v *Vacancy) CostOf(ask *resource.Vector, prices []state.Price, worth int64) Cost {
-	best := Cost{loss: resource.Unlimited}
+	best := Cost{besideGPUs: ask.At(resource.GPU) == 0 && len(v.Devices) > 0, claimed: v.Claimed, loss: resource.Unlimited}
 	for _, free := range v.Devices {
 		best.freeGPU += free
 	}
-	after := Vacancy{max(0, v.CPU-ask.At(resource.CPU)), max(0, v.MemoryMiB-ask.At(resource.Memory)/int64(events.MiB)), nil, v.Classes}
+	after := Vacancy{max(0, v.CPU-ask.At(resource.CPU)), max(0, v.MemoryMiB-ask.At(resource.Memory)/int64(events.MiB)), nil, v.Classes, v.Claimed}
 	if v.CPU == plenty {
 		after.CPU = plenty
 	}

@@ -11,6 +11,7 @@ package rules
 import (
 	"iter"
 
+	"github.com/allot/allot/allocator/resource"
 	"github.com/allot/allot/allocator/state"
 )
 
@@ -31,6 +32,8 @@ type Index interface {
 	StrictHead(account state.AccountID) state.RequestID
 	// LeafUsers returns a [LeafUsers] that has been reset for the account since the state last changed.
 	LeafUsers(account state.AccountID, borrowing bool) *LeafUsers
-	// DelaysReservation reports whether running the request on a reserved node could delay the request that reserved it.
-	DelaysReservation(p *Probe, n *state.Node) bool
+	// SeatsBesideClaims returns how many of the request's allocations, up to most, could start on a node without delaying a claim.
+	SeatsBesideClaims(p *Probe, n *state.Node, most int) int
+	// KeptUnder returns how much of an account's headroom in one resource claims keep from a request.
+	KeptUnder(r *state.Request, account state.AccountID, slot resource.Slot) int64
 }

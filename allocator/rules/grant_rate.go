@@ -14,7 +14,7 @@ import (
 // A request that it has stopped is woken at the next second.
 var grantRate = Limit{
 	Code:    events.LimitGrantRate,
-	Applies: func(_ *state.State, r *state.Request) bool { return r.Reservation == nil && isBulk(r) },
+	Applies: func(_ *state.State, r *state.Request) bool { return len(r.Claims) == 0 && isBulk(r) },
 	Reads:   ReadsUser | ReadsDebtLimit,
 	Wakes:   WaitEnded,
 	WaitEnds: func(s *state.State) events.Time {

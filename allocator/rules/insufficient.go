@@ -42,9 +42,6 @@ func (p *Probe) Lacking(room *resource.Vector) (lacking Failures) {
 	return lacking
 }
 
-// HasRoom reports whether a node has enough free of every resource.
-func (p *Probe) HasRoom(n *state.Node) bool { return p.Lacking(&n.Room) == 0 }
-
 // TooSmall reports whether a node would lack some resource even if it were empty.
 func (p *Probe) TooSmall(n *state.Node) bool { return p.Lacking(&n.RoomIfEmpty) != 0 }
 
@@ -60,22 +57,12 @@ func (p *Probe) Shortfall(n *state.Node, allocations int) (sum int64) {
 	return sum
 }
 
-// Lacks reports whether a node is short of any resource of which freed has some.
-func (p *Probe) Lacks(n *state.Node, freed *resource.Vector) bool {
+// Overfills reports whether a usage is more than a node has, of a resource that the request needs.
+func (p *Probe) Overfills(n *state.Node, u *state.Usage) bool {
 	for _, need := range p.Shape.Needs {
-		if need.Amount > n.Room.At(need.Slot) && freed.At(need.Slot) > 0 {
+		if p.Cluster.Blocks(need.Slot) && u.Used.At(need.Slot) > n.Capacity.At(need.Slot) {
 			return true
 		}
 	}
-	return false
-}
-
-// Overcommitted reports whether a trial has put more on a node than it has, of a resource that the request needs.
-func (p *Probe) Overcommitted(n *state.Node) bool {
-	for _, need := range p.Shape.Needs {
-		if p.Cluster.Blocks(need.Slot) && n.Used.At(need.Slot) > n.Capacity.At(need.Slot) {
-			return true
-		}
-	}
-	return slices.ContainsFunc(n.Devices, func(used int64) bool { return used > resource.WholeDevice })
+	return p.Shape.Ask.At(resource.GPU) > 0 && slices.ContainsFunc(u.Devices, func(used int64) bool { return used > resource.WholeDevice })
 }

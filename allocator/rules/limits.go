@@ -73,6 +73,13 @@ func (c *Cluster) AppendLimits(found []events.Limit, r *state.Request, account s
 	return found
 }
 
+// OnlyMaxesStop reports whether no limit stops a request on an account, apart from maxes. A claim can lift no other.
+func (c *Cluster) OnlyMaxesStop(r *state.Request, account state.AccountID) bool {
+	return !slices.ContainsFunc(limits, func(l *Limit) bool {
+		return l != &queueMax && l.appliesTo(c.State, r) && len(l.Append(c, nil, r, account)) > 0
+	})
+}
+
 // LimitSurvivesMoreNodes reports whether any limit would stop a request on an account however many nodes were added.
 func (c *Cluster) LimitSurvivesMoreNodes(r *state.Request, account state.AccountID) bool {
 	return slices.ContainsFunc(limits, func(l *Limit) bool {

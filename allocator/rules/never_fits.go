@@ -5,11 +5,12 @@ import "github.com/allot/allot/allocator/state"
 // A request never fits if it could not start in an empty cluster: on each partition it is over a max, or the eligible nodes are
 // proved too small for all of its gang. It stays queued and blocks nothing, until the config, a node or its own key changes.
 
-// WithinMaxes reports whether a request would be within an account's max, and every max above it, if nothing else ran.
+// WithinMaxes reports whether a request would be within an account's max, and every max above it, if nothing else ran
+// and every node were in service.
 func (c *Cluster) WithinMaxes(r *state.Request, account state.AccountID) bool {
 	for id := account; id != 0; id = c.Account(id).Parent {
 		for _, need := range c.Shape(r.Shape).Needs {
-			if need.Amount > c.MaxOf(c.Account(id), need)/int64(r.GangSize()) {
+			if need.Amount > c.maxInFull(c.Account(id), need)/int64(r.GangSize()) {
 				return false
 			}
 		}

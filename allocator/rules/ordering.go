@@ -99,6 +99,14 @@ func (q *QueueRank) Compare(other *QueueRank) int {
 	return strings.Compare(q.name, other.name)
 }
 
+// IsIdle reports whether the queue has a guarantee, and neither uses nor reserves any of it.
+func (q *QueueRank) IsIdle() bool { return q.tier == 0 && q.share.Num == 0 }
+
+// MayPrecedeIdle is false only if no idle sibling, with some priority or more, can be served after the queue.
+func (q *QueueRank) MayPrecedeIdle(leastPriority int) bool {
+	return q.IsIdle() || q.tier == 0 && q.priority > leastPriority
+}
+
 // QueueRankOf returns the rank of a queue with the given guarantee and use.
 func QueueRankOf(s *state.State, q *state.Queue, p *state.Partition, guarantee, used *resource.Vector) QueueRank {
 	rank := QueueRank{priority: q.Policy.Priority, size: s.Share(guarantee, &p.Total), index: q.Policy.Index, name: q.Path}

@@ -31,7 +31,6 @@ type NodeScore struct {
 }
 
 // DefragScore returns the score of a node for a request that goes by defrag. Only the name breaks a tie in cost.
-// Work that asks for no GPU costs nothing on a node with no free GPU, so it takes the others last.
 func DefragScore(reach Reach, cost Cost, rank *NodeRank) NodeScore {
 	return NodeScore{reach, cost, NodeRank{inUse: resource.Zero, prefix: rank.prefix, name: rank.name}}
 }
@@ -53,6 +52,8 @@ type NodeRank struct {
 	pack  bool
 	// freeGPU puts a node last. That matters only to work that asks for no GPU, since other work fits on no other node.
 	freeGPU bool
+	// claimed comes next. Lent room is taken last, since work may overrun.
+	claimed bool
 	// prefix is the first bytes of the name. They settle most ties without a look at the string's memory.
 	prefix [2]uint64
 	name   string
@@ -63,7 +64,7 @@ func NodeRankOf(s *state.State, n *state.Node) NodeRank {
 	var prefix [16]byte
 	copy(prefix[:], n.Node)
 	rank := NodeRank{
-		inUse: resource.Zero, pack: s.Policy.Placement == events.PlacementPack, freeGPU: HasFreeGPU(n),
+		inUse: resource.Zero, pack: s.Policy.Placement == events.PlacementPack, freeGPU: HasFreeGPU(n), claimed: len(n.Claims) > 0,
 		prefix: [2]uint64{binary.BigEndian.Uint64(prefix[:]), binary.BigEndian.Uint64(prefix[8:])}, name: n.Node,
 	}
 	if s.Policy.Placement != events.PlacementDefrag {
@@ -75,10 +76,10 @@ func NodeRankOf(s *state.State, n *state.Node) NodeRank {
 // Compare is negative if the node with rank r is chosen before the other.
 func (r *NodeRank) Compare(other *NodeRank) int {
 	switch emptier := r.inUse.Compare(other.inUse); {
-	case r.freeGPU && !other.freeGPU:
-		return 1
-	case other.freeGPU && !r.freeGPU:
-		return -1
+	case r.freeGPU != other.freeGPU:
+		return lastIf(r.freeGPU)
+	case r.claimed != other.claimed:
+		return lastIf(r.claimed)
 	case emptier == 0:
 		return r.compareNames(other)
 	case r.pack:
@@ -86,6 +87,14 @@ func (r *NodeRank) Compare(other *NodeRank) int {
 	default:
 		return emptier
 	}
+}
+
+// lastIf compares two nodes of which just one has a drawback.
+func lastIf(hasDrawback bool) int {
+	if hasDrawback {
+		return 1
+	}
+	return -1
 }
 
 func (r *NodeRank) compareNames(other *NodeRank) int {

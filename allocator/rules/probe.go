@@ -22,8 +22,8 @@ type Probe struct {
 	Domain Domain
 	// ifEmpty is set by [Probe.IfEmpty].
 	ifEmpty bool
-	// AvoidReserved makes every reserved node fail, for a request that needs a node to reserve.
-	AvoidReserved bool
+	// end caches End.
+	end events.Time
 }
 
 // Probe prepares a request to be checked. If it has a preference, the caller must then call [Probe.Prefer].

@@ -1,50 +1,93 @@
 package rules
 
 import (
-	"slices"
+	"iter"
 
 	"github.com/allot/allot/allocator/resource"
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
 )
 
-// queueMax stops a grant that would take the leaf, or any queue above it, past its max.
-// What other requests have reserved counts as used. state/shares.go works out each max.
+// queueMax stops a grant that would take the leaf, or any queue above it, past its max: now, or when a claim
+// that binds it begins. state/shares.go works out each max.
 //
-// A request that it has stopped is tried again after every decision. It gets through when work under the queue ends, a reservation
-// ends, or the max grows with the cluster or the config.
+// A request that it has stopped is tried again after every decision. It gets through when work under the queue ends, a claim
+// ends or moves, or the max grows with the cluster or the config.
 var queueMax = Limit{
-	Code:  events.LimitQueueMax,
-	Reads: ReadsLeaf | ReadsGangSize | ReadsReservation,
-	Wakes: AnyDecision,
-	Append: func(c *Cluster, found []events.Limit, r *state.Request, account state.AccountID) []events.Limit {
-		return c.appendMaxes(found, r, account, r.GangSize())
-	},
+	Code:              events.LimitQueueMax,
+	Reads:             ReadsLeaf | ReadsGangSize | ReadsExpectedRun | ReadsClaims,
+	Wakes:             AnyDecision,
+	Append:            appendMaxes,
 	SurvivesMoreNodes: maxSurvivesMoreNodes,
 }
 
-// appendMaxes appends the maxes that lack the headroom for some allocations of a request.
-func (c *Cluster) appendMaxes(found []events.Limit, r *state.Request, account state.AccountID, allocations int) []events.Limit {
-	needs := c.Shape(r.Shape).Needs
-	for id, a := account, c.Account(account); a.Parent != 0; id, a = a.Parent, c.Account(a.Parent) {
-		for _, need := range needs {
-			limit, used, wanted := c.MaxOf(a, need), a.Used.At(need.Slot), need.Amount*int64(allocations)
-			if limit == resource.Unlimited || wanted <= limit-used-a.Reserved.At(need.Slot) || c.onlyInherits(a, need) {
-				continue
-			}
-			if kept := c.reservedFrom(r, id, need.Slot); wanted > limit-used-kept {
-				found = append(found, events.Limit{
-					Code: events.LimitQueueMax, Queue: c.Queue(a.Queue).Path, Partition: c.Partition(a.Partition).Name,
-					Key: need.Name, Used: number(need.Name, used+kept),
-					Need: number(need.Name, wanted), Limit: number(need.Name, limit),
-				})
-				if kept > 0 {
-					found[len(found)-1].Reserved = new(number(need.Name, kept))
+func appendMaxes(c *Cluster, found []events.Limit, r *state.Request, leaf state.AccountID) []events.Limit {
+	for id, need := range c.ContestedMaxes(r, leaf, r.GangSize()) {
+		a := c.Account(id)
+		limit, used, kept := c.MaxOf(a, need), a.Used.At(need.Slot), int64(0)
+		if a.Reserved.At(need.Slot) > 0 {
+			kept = c.Index.KeptUnder(r, id, need.Slot)
+		}
+		if need.Amount <= limit-used-kept {
+			continue
+		}
+		found = append(found, events.Limit{
+			Code: events.LimitQueueMax, Queue: c.Queue(a.Queue).Path, Partition: c.Partition(a.Partition).Name,
+			Key: need.Name, Used: number(need.Name, used+kept), Need: number(need.Name, need.Amount), Limit: number(need.Name, limit),
+		})
+		if kept > 0 {
+			found[len(found)-1].Reserved = new(number(need.Name, kept))
+		}
+	}
+	return found
+}
+
+// ContestedMaxes yields the maxes that could not take some allocations of a request if every claim were in use now,
+// from its leaf up. Each comes with what those allocations need of the resource in all.
+func (c *Cluster) ContestedMaxes(r *state.Request, leaf state.AccountID, allocations int) iter.Seq2[state.AccountID, state.Need] {
+	return func(yield func(state.AccountID, state.Need) bool) {
+		for id, a := leaf, c.Account(leaf); a.Parent != 0; id, a = a.Parent, c.Account(a.Parent) {
+			for _, need := range c.Shape(r.Shape).Needs {
+				need.Amount *= int64(allocations)
+				limit := c.MaxOf(a, need)
+				if limit == resource.Unlimited || need.Amount <= limit-a.Used.At(need.Slot)-a.Reserved.At(need.Slot) || c.onlyInherits(a, need) {
+					continue
+				}
+				if !yield(id, need) {
+					return
 				}
 			}
 		}
 	}
-	return found
+}
+
+// Max is an account's max for one resource.
+type Max struct {
+	Account state.AccountID
+	Slot    resource.Slot
+}
+
+// MaxesBesideClaims returns the maxes that keep a request from reserving nodes: those that could not take it beside what runs,
+// its own claims and those that bind it. Replaced, unless it is nil, is the claim whose place it would take.
+func (c *Cluster) MaxesBesideClaims(r *state.Request, leaf state.AccountID, replaced *state.Claim) (maxes []Max) {
+	for id, need := range c.ContestedMaxes(r, leaf, r.GangSize()) {
+		a := c.Account(id)
+		left := c.MaxOf(a, need) - a.Used.At(need.Slot) - need.Amount
+		if left < 0 || c.claimedUnder(r, a, need.Slot, replaced) > left {
+			maxes = append(maxes, Max{id, need.Slot})
+		}
+	}
+	return maxes
+}
+
+func (c *Cluster) claimedUnder(r *state.Request, a *state.Account, slot resource.Slot, replaced *state.Claim) (sum int64) {
+	for _, id := range c.ClaimsUnder(nil, a) {
+		claim := c.Claim(id)
+		if owner := c.Request(claim.Owner); claim != replaced && (owner == r || c.Binds(claim, r, replaced)) {
+			sum += c.Shape(owner.Shape).Ask.At(slot) * int64(claim.Members)
+		}
+	}
+	return sum
 }
 
 // MaxOf returns the most that an account may use of a resource, or Unlimited if only the nodes limit it.
@@ -53,6 +96,14 @@ func (c *Cluster) MaxOf(a *state.Account, need state.Need) int64 {
 		return c.ceilingOf(a, need)
 	}
 	return c.Entitlement(a).Limit.At(need.Slot)
+}
+
+// maxInFull is what MaxOf would be with every node in service.
+func (c *Cluster) maxInFull(a *state.Account, need state.Need) int64 {
+	if need.Slot == resource.NoSlot {
+		return c.ceilingOf(a, need)
+	}
+	return c.Entitlement(a).LimitInFull.At(need.Slot)
 }
 
 // ceilingOf returns what an account's max would be in an endless cluster.
@@ -68,9 +119,9 @@ func (c *Cluster) onlyInherits(a *state.Account, need state.Need) bool {
 func maxSurvivesMoreNodes(c *Cluster, r *state.Request, account state.AccountID) bool {
 	for id, a := account, c.Account(account); a.Parent != 0; id, a = a.Parent, c.Account(a.Parent) {
 		for _, need := range c.Shape(r.Shape).Needs {
-			used := a.Used.At(need.Slot) + c.reservedFrom(r, id, need.Slot) // with more nodes, the reservers would be running
 			enforced := c.Blocks(need.Slot) || c.Entitlement(a).Ceiling.At(resource.Memory) == 0
-			if enforced && need.Amount*int64(r.GangSize()) > c.ceilingOf(a, need)-used {
+			left := c.ceilingOf(a, need) - a.Used.At(need.Slot) - need.Amount*int64(r.GangSize())
+			if enforced && (left < 0 || a.Reserved.At(need.Slot) > left && c.Index.KeptUnder(r, id, need.Slot) > left) {
 				return true
 			}
 		}
@@ -80,27 +131,5 @@ func maxSurvivesMoreNodes(c *Cluster, r *state.Request, account state.AccountID)
 
 // Maxes returns the maxes that stop a request on its own partition.
 func (c *Cluster) Maxes(r *state.Request) []events.Limit {
-	return c.appendMaxes(nil, r, r.Account, r.GangSize())
-}
-
-// ExceededMaxes returns the maxes that a request's queues are past, in a trial that has granted it.
-func (c *Cluster) ExceededMaxes(r *state.Request) []events.Limit {
-	return c.appendMaxes(nil, r, r.Account, 0)
-}
-
-// OnlyMaxes reports whether every limit is a queue's max. A reservation or a preemption can lift no other.
-func OnlyMaxes(found []events.Limit) bool {
-	return !slices.ContainsFunc(found, func(limit events.Limit) bool { return limit.Code != events.LimitQueueMax })
-}
-
-// CountsAgainst reports whether an ask that is charged to an account uses up any of some maxes.
-func (c *Cluster) CountsAgainst(maxes []events.Limit, account state.AccountID, ask *resource.Vector) bool {
-	return slices.ContainsFunc(maxes, func(limit events.Limit) bool {
-		return ask.At(c.Names.Slot(limit.Key)) > 0 && c.IsUnder(account, c.AccountOf(&limit))
-	})
-}
-
-// AccountOf returns the account that a limit names.
-func (c *Cluster) AccountOf(limit *events.Limit) state.AccountID {
-	return c.FindAccount(c.FindQueue(limit.Queue), c.FindPartition(limit.Partition))
+	return appendMaxes(c, nil, r, r.Account)
 }

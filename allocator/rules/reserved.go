@@ -1,55 +1,85 @@
 package rules
 
 import (
-	"github.com/allot/allot/allocator/resource"
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
 )
 
-// reserved keeps a request off a reserved node, unless running there cannot delay the request that reserved it.
-// That depends on a forecast of when the node's work ends, which index/fit/backfill.go makes.
+// reserved keeps a request off a node where it would delay a claim that binds it. Package claims works that out from expected run times.
 //
-// A request that only this check stops does not sleep, since almost any change can move that forecast.
+// A request that it has stopped is woken when work ends on the node, when a claim there comes, goes or gets another start, when
+// the request's expected run falls, or when it may have come to rank ahead of a claim's owner.
 var reserved = Check{
 	Code:  events.CheckReserved,
 	Kind:  Room,
-	Reads: ReadsLeaf | ReadsEstimate | ReadsReservation,
-	Wakes: AnyDecision,
+	Reads: ReadsLeaf | ReadsExpectedRun | ReadsClaims,
+	Wakes: NodeDescribed | NodeFreed | ClaimsMoved,
 	Fails: func(p *Probe, n *state.Node) Failures {
-		return FailsIf(n.ReservedFor != 0 && (p.AvoidReserved || p.Cluster.Index.DelaysReservation(p, n)))
+		return FailsIf(len(n.Claims) > 0 && p.Cluster.Index.SeatsBesideClaims(p, n, 1) == 0)
 	},
 }
 
-// Binds reports whether a reserver's reservation can stand in the way of a request at all. It does not bind a request
-// that ranks ahead in the same leaf, unless the reservation is room that is held by a preemption.
-func (c *Cluster) Binds(reserver, r *state.Request) bool {
-	return reserver != r && (reserver.IsHeld() || reserver.Account != r.Account || !Ahead(c.State, r, reserver))
-}
-
-// KeepsHeadroom reports whether a reserver's reservation counts against the maxes of a request. Of two
-// reservers, only the newer counts the older's reservation, or both could wait for ever.
-func (c *Cluster) KeepsHeadroom(reserver, r *state.Request) bool {
-	theirs, own := reserver.Reservation, r.Reservation
-	switch {
-	case theirs.Stalled || !c.Binds(reserver, r):
-		return false
-	case own == nil:
-		return true
-	case theirs.Held != own.Held:
-		return theirs.Held
+// End returns when the request is expected to end if it starts now. That is never if its queue does not backfill.
+func (p *Probe) End() events.Time {
+	if p.end == 0 {
+		p.end = p.Cluster.EndOf(p.Request)
 	}
-	return theirs.Seniority < own.Seniority
+	return p.end
 }
 
-// reservedFrom sums the headroom under an account that reservations keep from a request.
-func (c *Cluster) reservedFrom(r *state.Request, account state.AccountID, slot resource.Slot) (kept int64) {
-	if c.Account(account).Reserved.At(slot) == 0 {
+// EndOf is [Probe.End] for any waiting request.
+func (c *Cluster) EndOf(r *state.Request) events.Time {
+	if !*c.Leaf(r).Policy.Backfill {
+		return state.Never
+	}
+	run, _ := c.ExpectedRun(r)
+	return c.Now.Add(run)
+}
+
+// Binds reports whether a claim can stand in a request's way at all. Own is the claim that gives the request its seniority, or nil.
+func (c *Cluster) Binds(claim *state.Claim, r *state.Request, own *state.Claim) bool {
+	switch owner := c.Request(claim.Owner); {
+	case owner == r || claim.Waived || own != nil && own.Compare(claim) < 0:
+		return false
+	case claim.Kind == state.Clearing:
+		return true
+	case claim.Kind == state.Borrowing && c.Account(claim.Account).Partition == c.Account(r.Account).Partition:
+		return false
+	default:
+		return owner.Account != r.Account || !Ahead(c.State, r, owner)
+	}
+}
+
+// ClaimUsedOn returns the claim that a request would use up by starting on a node, or 0. That is its own claim there, or
+// else its most senior reservation on the node's partition.
+func (c *Cluster) ClaimUsedOn(r *state.Request, n *state.Node) state.ClaimID {
+	if len(r.Claims) == 0 {
 		return 0
 	}
-	for _, id := range c.Reservers() {
-		if reserver := c.Request(id); c.IsUnder(reserver.Account, account) && c.KeepsHeadroom(reserver, r) {
-			kept += c.Shape(reserver.Shape).Ask.At(slot) * int64(reserver.Reservation.Members)
+	for _, k := range n.Claims {
+		if c.Request(c.Claim(k.Claim).Owner) == r {
+			return k.Claim
 		}
 	}
-	return kept
+	return c.SeniorReservation(r, n.PartitionID)
+}
+
+// SeniorReservation returns a request's most senior claim on a partition that is not a clearing, or 0.
+func (c *Cluster) SeniorReservation(r *state.Request, partition state.PartitionID) state.ClaimID {
+	for _, id := range r.Claims {
+		if claim := c.Claim(id); claim.Kind != state.Clearing && c.Account(claim.Account).Partition == partition {
+			return id
+		}
+	}
+	return 0
+}
+
+// SeniorClaim returns a request's most senior claim on a partition, or nil.
+func (c *Cluster) SeniorClaim(r *state.Request, partition state.PartitionID) *state.Claim {
+	for _, id := range r.Claims {
+		if claim := c.Claim(id); c.Account(claim.Account).Partition == partition {
+			return claim
+		}
+	}
+	return nil
 }

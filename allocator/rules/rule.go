@@ -16,11 +16,11 @@ const (
 	ReadsApp
 	ReadsRequest // which request it is, and so what else of it runs
 	ReadsPriority
-	ReadsEstimate
+	ReadsExpectedRun
 	ReadsGangSize
-	ReadsReach       // see locality.go
-	ReadsDebtLimit   // see grant_rate.go
-	ReadsReservation // the request's own
+	ReadsReach     // see locality.go
+	ReadsDebtLimit // see grant_rate.go
+	ReadsClaims    // the request's own
 )
 
 // Key is the dependency key: two requests with equal keys get the same answer from the rules that the key was made for.
@@ -31,7 +31,7 @@ type Key struct {
 	Spec                                 *state.Spec
 	Partition, Leaf, User, App, Reserver uint64
 	Request                              uint64
-	Estimate                             events.Duration
+	Estimate, LeastRun                   events.Duration
 	// Checks and Limits are the rules that the key was made for.
 	Checks             CheckSet
 	Limits             LimitSet
@@ -43,6 +43,9 @@ type Key struct {
 // KeyOf returns a request's key for some of the rules that apply to it. The caller may read more facts than they do.
 func KeyOf(s *state.State, r *state.Request, checks CheckSet, limits LimitSet, reads Reads) Key {
 	reads |= checks.reads() | limits.reads()
+	if reads&ReadsExpectedRun != 0 && r.Estimate == 0 {
+		reads |= learnedFrom(s, r)
+	}
 	key := Key{Spec: s.Shape(r.Shape).Spec, Checks: checks, Limits: limits}
 	if reads&ReadsPartition != 0 {
 		key.Partition = s.PartitionOf(r).Serial
@@ -62,8 +65,8 @@ func KeyOf(s *state.State, r *state.Request, checks CheckSet, limits LimitSet, r
 	if reads&ReadsPriority != 0 {
 		key.Priority = r.Priority
 	}
-	if reads&ReadsEstimate != 0 {
-		key.Estimate = r.Estimate
+	if reads&ReadsExpectedRun != 0 {
+		key.Estimate, key.LeastRun = r.Estimate, r.LeastRun
 	}
 	if reads&ReadsGangSize != 0 {
 		key.GangSize = int32(r.GangSize())
@@ -74,10 +77,18 @@ func KeyOf(s *state.State, r *state.Request, checks CheckSet, limits LimitSet, r
 	if reads&ReadsDebtLimit != 0 {
 		key.DebtLimit = debtLimitOf(r, int(r.Count))
 	}
-	if reads&ReadsReservation != 0 && r.Reservation != nil {
+	if reads&ReadsClaims != 0 && (len(r.Claims) > 0 || r.Trusted) {
 		key.Reserver = r.Born
 	}
 	return key
+}
+
+// learnedFrom returns whose runs a request's expected run is learned from. A key has those, and not the run itself, which changes often.
+func learnedFrom(s *state.State, r *state.Request) Reads {
+	if s.App(r.App).Learned {
+		return ReadsUser | ReadsApp
+	}
+	return ReadsUser
 }
 
 // Wakes lists the changes after which a rule may let through a request that it has stopped.
@@ -99,6 +110,8 @@ const (
 	AppFreed
 	// WaitEnded is the time that the rule's WaitEnds gave.
 	WaitEnded
+	// ClaimsMoved is for the check reserved alone: see reserved.go.
+	ClaimsMoved
 	// AnyDecision means that the request does not sleep. It is tried again whenever anything changes.
 	AnyDecision
 )

@@ -41,14 +41,14 @@ func TestLimitsDeclareWhatTheIndexesNeed(t *testing.T) {
 
 func TestKeysDifferJustInWhatIsRead(t *testing.T) {
 	for reads, change := range map[Reads]func(*events.Accepted){
-		ReadsPartition: func(r *events.Accepted) { r.Partition = "gpu" },
-		ReadsLeaf:      func(r *events.Accepted) { r.Queue = "root.b" },
-		ReadsUser:      func(r *events.Accepted) { r.Request = "bob/second" },
-		ReadsApp:       func(r *events.Accepted) { r.App = "other" },
-		ReadsPriority:  func(r *events.Accepted) { r.Priority = 1 },
-		ReadsEstimate:  func(r *events.Accepted) { r.Estimate = 1e9 },
-		ReadsGangSize:  func(r *events.Accepted) { r.Gang = true },
-		ReadsDebtLimit: func(r *events.Accepted) { r.Count = 5000 },
+		ReadsPartition:   func(r *events.Accepted) { r.Partition = "gpu" },
+		ReadsLeaf:        func(r *events.Accepted) { r.Queue = "root.b" },
+		ReadsUser:        func(r *events.Accepted) { r.Request = "bob/second" },
+		ReadsApp:         func(r *events.Accepted) { r.App = "other" },
+		ReadsPriority:    func(r *events.Accepted) { r.Priority = 1 },
+		ReadsExpectedRun: func(r *events.Accepted) { r.Estimate = 1e9 },
+		ReadsGangSize:    func(r *events.Accepted) { r.Gang = true },
+		ReadsDebtLimit:   func(r *events.Accepted) { r.Count = 5000 },
 	} {
 		s := state.New(events.Config{Queues: []events.Queue{{Name: "a"}, {Name: "b"}}}.WithDefaults())
 		first := events.Accepted{

@@ -79,6 +79,19 @@ func (t *SpreadTally) Admit(n *state.Node, members int) int {
 	return members
 }
 
+// Allows reports whether the constraints allow one more member on a node, and does not count it.
+func (t *SpreadTally) Allows(n *state.Node) bool {
+	for _, q := range t.p.Shape.Requirements {
+		atLimit := func(value string) bool {
+			return t.counted[[2]string{q.Attribute, value}]+t.p.running(q.Attribute, value) >= q.Limit
+		}
+		if q.Limit > 0 && slices.ContainsFunc(n.Values(q.Attribute), atLimit) {
+			return false
+		}
+	}
+	return new(*t).join(n)
+}
+
 // join narrows the shared values to those that a node has, unless that would leave an attribute with none.
 func (t *SpreadTally) join(n *state.Node) bool {
 	var narrowed []events.Values

@@ -186,8 +186,16 @@ func (u *LeafUsers) sumActive() {
 	if u.leaf.Ordering == events.OrderingStrict {
 		return
 	}
+	inactive := u.c.Account(u.account).Users()
+	if u.borrowing {
+		inactive = state.NoLimit // a borrower may have no totals here yet
+	}
 	for id := range u.c.Index.Waiting(u.account, u.borrowing) {
+		if inactive == 0 {
+			return
+		}
 		if r := u.c.Request(id); !u.isActive(r) && u.c.contends(r) {
+			inactive--
 			*u.activeIn.At(r.UserAccount) = u.round
 			u.activeWeight = resource.Sum(u.activeWeight, u.weight(u.c.UserAccount(r.UserAccount).User))
 			u.activeUsed = resource.Sum(u.activeUsed, u.shareOf(&u.c.userAccountIn(r, u.account).Used))

@@ -24,12 +24,16 @@ type Account struct {
 	ofTemplate *Entitlement
 
 	Used resource.Vector
-	// Reserved is what all reservations keep. Held is the part of it that is held room.
+	// Stopping is the part of Used that has been told to stop.
+	Stopping resource.Vector
+	// Reserved is what all claims keep. Held is the part of it that clearings keep.
 	Reserved, Held resource.Vector
-	// ReservedFor is the request that has a leaf's one reservation. Held room is besides that, and
-	// HeldCount counts the requests with it.
-	ReservedFor RequestID
-	HeldCount   int32
+	// These count the claims in and under it: all, the clearings, and the reservations that keep only headroom.
+	Claims, HeldCount, HeadroomClaims int32
+	// ReservedNodes counts the nodes that a leaf has reserved for requests of this partition, and BorrowersNodes those for borrowers.
+	ReservedNodes, BorrowersNodes int32
+	// Turns counts a leaf's turns, of which it has at most one.
+	Turns int32
 	// Running and Pending count allocations.
 	Running, Pending int64
 
@@ -41,7 +45,8 @@ type Account struct {
 
 	userAccounts flat.List[UserAccountID]
 	allocations  flat.List[AllocationID]
-	refs         int32 // user accounts, children, and the account that borrows through it
+	claims       flat.List[ClaimID]
+	refs         int32 // user accounts, claims, children, and the account that borrows through it
 }
 
 type accountKey struct {

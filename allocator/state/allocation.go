@@ -20,11 +20,12 @@ type Allocation struct {
 	GPUs    []int
 	Rank    int // in a gang
 
+	// These are as in [events.Allocated].
+	ExpectedRun events.Duration
+	DueUntil    events.Time
 	// Stopping is set once it has been told to stop, by Deadline.
 	Stopping events.StopReason
 	Deadline events.Time
-	// Gone is true while a trial supposes that it has ended.
-	Gone bool
 }
 
 // allocationKey indexes every allocation but a request's number 0. Most requests have no other, and
@@ -65,13 +66,16 @@ func (s *State) allocate(fact *events.Allocated) {
 	s.edit(fact.Request, func(r *Request) {
 		_, k := fact.Allocation.Split()
 		a := Allocation{Request: s.changes.Request, Node: s.FindNode(fact.Node), K: k, Born: s.N, Started: s.Now, GPUs: fact.GPUs}
+		a.ExpectedRun, a.DueUntil = fact.ExpectedRun, fact.DueUntil
 		r.Granted = k + 1
 		if fact.Rank != nil {
 			a.Rank, r.Leader = *fact.Rank, fact.Leader
 		}
 		s.addAllocation(a)
-		if s.Node(a.Node).ReservedFor == a.Request {
-			s.useHeldRoom(a.Request, a.Node)
+		s.protect(r, k, fact.ProtectedUntil)
+		r.Trusted, r.FirstStart = false, 0
+		if r.IsHeld() {
+			s.shrinkClearing(r, a.Node)
 		}
 	})
 }
@@ -88,6 +92,7 @@ func (s *State) addAllocation(a Allocation) {
 	s.inAccountLinks.Append(&s.accountOf(&a).allocations, id)
 	r.Running++
 	s.charge(id, +1)
+	s.countInService(n, s.AskOf(&a), +1)
 	if a.Stopping != "" {
 		s.stoppingLinks.Append(&s.stopping, id)
 	}
@@ -123,6 +128,11 @@ func (s *State) release(fact *events.Released) {
 		if fact.Requeued && r.Gang {
 			r.Ended = 0 // the members that were done run again with the rest
 		}
+		if fact.Reason == events.ReleaseCompleted && fact.ExitCode == 0 {
+			s.learn(r, s.Now-a.Started)
+		}
+		r.LeastRun = max(r.LeastRun, fact.LeastRun)
+		r.EarnsTurns = r.EarnsTurns || fact.Reason == events.ReleasePreempted
 		r.Running--
 		s.ofRequestLinks.Remove(&r.Allocations, id)
 	})
@@ -130,6 +140,7 @@ func (s *State) release(fact *events.Released) {
 		s.stoppingLinks.Remove(&s.stopping, id)
 	}
 	s.charge(id, -1)
+	s.countInService(s.Node(a.Node), s.AskOf(a), -1)
 	s.inAccountLinks.Remove(&s.accountOf(a).allocations, id)
 	s.dropUserAccount(a.UserAccount)
 	s.onNodeLinks.Remove(&s.Node(a.Node).Allocations, id)
@@ -144,10 +155,10 @@ func (s *State) warn(id AllocationID, reason events.StopReason, deadline events.
 	if a.Stopping == "" {
 		s.stoppingLinks.Append(&s.stopping, id)
 	}
-	s.countEnding(id, -1)
+	s.countEnding(a, -1)
 	a.Stopping, a.Deadline = reason, deadline
-	s.countEnding(id, +1)
-	s.changes.Allocation, s.changes.ForecastsChanged = id, true
+	s.countEnding(a, +1)
+	s.changes.Allocation, s.changes.Retimed = id, a.Node
 }
 
 // Stopping yields the allocations that have been told to stop, in no fixed order.
@@ -172,7 +183,7 @@ func outcomeOf(fact *events.Released) events.Outcome {
 // charge adds an allocation to every total or, if times is -1, takes it out.
 func (s *State) charge(id AllocationID, times int64) {
 	a := s.Allocation(id)
-	s.countEnding(id, times)
+	s.countEnding(a, times)
 	r, n := s.Request(a.Request), s.Node(a.Node)
 	ask := &s.Shape(r.Shape).Ask
 	s.Used.Add(ask, times)
@@ -200,11 +211,13 @@ func (s *State) chargeUserAccount(t *UserAccount, ask *resource.Vector, times in
 func (s *State) moveCharge(id AllocationID) {
 	a := s.Allocation(id)
 	before := a.UserAccount
+	s.countEnding(a, -1)
 	s.inAccountLinks.Remove(&s.accountOf(a).allocations, id)
 	a.UserAccount = s.retainUserAccountOn(s.Request(a.Request), s.Node(a.Node))
 	s.inAccountLinks.Append(&s.accountOf(a).allocations, id)
 	s.chargeUserAccount(s.UserAccount(before), s.AskOf(a), -1)
 	s.chargeUserAccount(s.UserAccount(a.UserAccount), s.AskOf(a), +1)
+	s.countEnding(a, +1)
 	s.outdated.moved = s.outdated.moved || a.UserAccount != before
 	s.dropUserAccount(before)
 }

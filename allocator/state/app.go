@@ -1,6 +1,7 @@
 package state
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/allot/allot/allocator/flat"
@@ -18,6 +19,9 @@ type App struct {
 	Running int32
 	// Releases counts its allocations that have ended, in a trial too, so that caches can tell when one has.
 	Releases int32
+
+	// Learned is true once the history may have runs of its own. Until then, it does not matter to its requests' expected runs.
+	Learned bool
 
 	heldCount int32
 	requests  flat.List[RequestID]
@@ -143,3 +147,6 @@ func (s *State) countInApp(app *App, count *int32, change int32) {
 		}
 	}
 }
+
+// OfApp yields an app's requests.
+func (s *State) OfApp(app *App) iter.Seq[RequestID] { return s.appLinks.All(app.requests) }

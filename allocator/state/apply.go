@@ -17,14 +17,22 @@ type Changes struct {
 	// Freed is true if an allocation on the node ended.
 	Freed bool
 
-	// App and Account are those of an allocation that started or ended. App is also set when a reservation changes.
+	// App and Account are those of an allocation that started or ended. App is also set when a claim changes.
 	App     AppID
 	Account AccountID
 
-	// ForecastsChanged is true if a reservation has changed, or the time at which some work will end.
-	ForecastsChanged bool
-	// Unreserved is true if a reservation has given up a node.
-	Unreserved bool
+	// Retimed is the node of an allocation whose expected end has changed.
+	Retimed NodeID
+	// ClaimsChanged is true if the request's claims have. Claim is a new one, and Unclaimed has the nodes that one has given up.
+	ClaimsChanged bool
+	Claim         ClaimID
+	Unclaimed     *[]Spot
+	// Reranked is true if a request that has claims has a new priority.
+	Reranked bool
+	// LearnedApp is an app whose own runs have begun to count towards its requests' expected runs.
+	LearnedApp AppID
+	// Relearned names the users whose expected runs may have changed. The other entries are empty.
+	Relearned [4]string
 	// Repriced is true if defrag's prices have changed.
 	Repriced bool
 	// NeedsReindex is true if the config or the set of resources has changed. Every index must then be rebuilt.
@@ -42,7 +50,7 @@ func (s *State) Apply(d *events.Decision) Changes {
 		s.accept(fact)
 	case *events.Updated:
 		s.edit(fact.Request, func(r *Request) {
-			r.Count = int32(fact.Count)
+			r.Count, s.changes.Reranked = int32(fact.Count), len(r.Claims) > 0 && fact.Priority != int(r.Priority)
 			s.setPriority(r, fact.Priority)
 		})
 		s.setDebt(fact.Request.User(), fact.PacedTo)
@@ -59,9 +67,14 @@ func (s *State) Apply(d *events.Decision) Changes {
 	case *events.Reserved:
 		s.reserve(fact, s.N, s.Now)
 	case *events.Stalled:
-		s.stall(fact)
+		s.Claim(s.Request(s.FindRequest(fact.Request)).Claims[0]).Stalled = fact.Stalled
 	case *events.Unreserved:
-		s.setReservation(s.FindRequest(fact.Request), nil)
+		s.unreserve(fact)
+	case *events.Yielded:
+		s.changes.Request = s.FindRequest(fact.Request)
+		s.Request(s.changes.Request).EarnsTurns = true
+	case *events.TurnEnded:
+		s.endTurn(fact)
 	case *events.Priced:
 		s.Pricing.price(fact)
 		s.changes.Repriced = true
@@ -85,6 +98,7 @@ func (s *State) Apply(d *events.Decision) Changes {
 		s.Opened = true
 	case *events.Upgraded:
 		s.Upgrade(fact.Rules)
+		s.changes.NeedsReindex = true
 	}
 	return s.changes
 }
@@ -92,6 +106,7 @@ func (s *State) Apply(d *events.Decision) Changes {
 // configure puts a config in force. All work stays charged where it is.
 func (s *State) configure(config *events.Config) {
 	s.config, s.Policy = config, NewPolicy(config)
+	s.endings = newEndings() // max_run and the grace may have changed
 	s.rebindQueues()
 	s.reopenBorrowing()
 	for node := range s.LiveNodes() {

@@ -33,6 +33,7 @@ type ImageHeader struct {
 	Opened   bool           `json:"opened"`
 	Shift    Shift          `json:"shift"`
 	Debts    []Debt         `json:"paces,omitempty"` // by user
+	Runs     []RunRecord    `json:"runs,omitempty"`  // the least recently updated first
 }
 
 // NodeImage is one node.
@@ -49,11 +50,12 @@ type RequestImage struct {
 	Progress Progress        `json:"progress"`
 	AppBorn  uint64          `json:"app_born"`
 
-	Reservation *ReservationImage `json:"reservation,omitempty"`
+	AppLearned bool         `json:"app_learned,omitempty"`
+	Claims     []ClaimImage `json:"claims,omitempty"` // the most senior first
 }
 
-// ReservationImage is a request's reservation.
-type ReservationImage struct {
+// ClaimImage is one claim.
+type ClaimImage struct {
 	Reserved events.Reserved `json:"reserved"`
 	Born     uint64          `json:"born"`
 	Since    events.Time     `json:"since"`
@@ -62,22 +64,24 @@ type ReservationImage struct {
 
 // AllocationImage is one running allocation.
 type AllocationImage struct {
-	Request  events.RequestID  `json:"request"`
-	K        int               `json:"k"`
-	Node     string            `json:"node"`
-	Born     uint64            `json:"born"`
-	Started  events.Time       `json:"started"`
-	GPUs     []int             `json:"gpus,omitempty"`
-	Rank     int               `json:"rank,omitempty"`
-	Stopping events.StopReason `json:"stopping,omitempty"`
-	Deadline events.Time       `json:"deadline,omitempty"`
+	Request     events.RequestID  `json:"request"`
+	K           int               `json:"k"`
+	Node        string            `json:"node"`
+	Born        uint64            `json:"born"`
+	Started     events.Time       `json:"started"`
+	GPUs        []int             `json:"gpus,omitempty"`
+	Rank        int               `json:"rank,omitempty"`
+	Stopping    events.StopReason `json:"stopping,omitempty"`
+	Deadline    events.Time       `json:"deadline,omitempty"`
+	ExpectedRun events.Duration   `json:"expected_run,omitempty"`
+	DueUntil    events.Time       `json:"due_until,omitempty"`
 }
 
 // Image returns the state as plain data. The image shares only immutable values with the state.
 func (s *State) Image() *Image {
 	image := &Image{Header: ImageHeader{
 		Seq: s.Seq, N: s.N, Now: s.Now, Config: s.config, VetoCost: s.VetoCost, Ticks: s.Ticks, Pricing: s.Pricing.image(),
-		Rules: s.Rules, Opened: s.Opened, Shift: s.Shift, Debts: s.debtImages(),
+		Rules: s.Rules, Opened: s.Opened, Shift: s.Shift, Debts: s.debtImages(), Runs: s.history.image(),
 	}}
 	for id := range s.NodesFrom("") {
 		n := s.Node(id)
@@ -87,11 +91,11 @@ func (s *State) Image() *Image {
 	image.Allocations = slices.Grow(image.Allocations, s.allocations.Len())
 	for id := range s.Requests() {
 		r := s.Request(id)
-		image.Requests = append(image.Requests, RequestImage{s.Accepted(r), r.Progress, s.App(r.App).Born, s.reservationImage(r)})
+		image.Requests = append(image.Requests, RequestImage{s.Accepted(r), r.Progress, s.App(r.App).Born, s.App(r.App).Learned, s.claimImages(r)})
 		for id := range s.OfRequest(r) {
 			a := s.Allocation(id)
 			image.Allocations = append(image.Allocations,
-				AllocationImage{r.ID, a.K, s.Node(a.Node).Node, a.Born, a.Started, a.GPUs, a.Rank, a.Stopping, a.Deadline})
+				AllocationImage{r.ID, a.K, s.Node(a.Node).Node, a.Born, a.Started, a.GPUs, a.Rank, a.Stopping, a.Deadline, a.ExpectedRun, a.DueUntil})
 		}
 	}
 	slices.SortFunc(image.Allocations, func(a, b AllocationImage) int { return cmp.Compare(a.Born, b.Born) })
@@ -102,14 +106,6 @@ func (s *State) Image() *Image {
 		return true
 	})
 	return image
-}
-
-func (s *State) reservationImage(r *Request) *ReservationImage {
-	v := r.Reservation
-	if v == nil {
-		return nil
-	}
-	return &ReservationImage{events.Reserved{Reservation: s.DescribeReservation(r, v), Seniority: v.Seniority, Deadline: v.Deadline}, v.Born, v.Since, v.Stalled}
 }
 
 // Accepted describes a request as it is scheduled now.
@@ -136,9 +132,10 @@ func Restore(image *Image) (*State, error) {
 	if err := s.restoreAllocations(image.Allocations); err != nil {
 		return nil, err
 	}
-	if err := s.restoreReservations(image.Requests); err != nil {
+	if err := s.restoreClaims(image.Requests); err != nil {
 		return nil, err
 	}
+	s.history.restore(image.Header.Runs)
 	s.Pricing = image.Header.Pricing.restored()
 	for _, p := range image.Header.Debts {
 		s.setDebt(p.User, p.PaidAt)
@@ -170,7 +167,11 @@ func (s *State) restoreRequests(requests []RequestImage) error {
 		if leaf := s.Policy.Lookup(r.Accepted.Queue); leaf == nil || !leaf.IsLeaf() {
 			return fmt.Errorf("the image has request %s in %s, which is no leaf", r.Accepted.Request, r.Accepted.Queue)
 		}
-		s.addRequest(&r.Accepted, r.Progress, r.AppBorn)
+		added := s.Request(s.addRequest(&r.Accepted, r.Progress, r.AppBorn))
+		s.App(added.App).Learned = r.AppLearned
+		if added.Protection.Until != 0 {
+			s.Account(added.Account).Turns++
+		}
 	}
 	return nil
 }
@@ -188,25 +189,35 @@ func (s *State) restoreAllocations(allocations []AllocationImage) error {
 		s.edit(a.Request, func(*Request) {
 			s.addAllocation(Allocation{
 				Request: request, Node: node, K: a.K, Born: a.Born, Started: a.Started, GPUs: a.GPUs,
-				Rank: a.Rank, Stopping: a.Stopping, Deadline: a.Deadline,
+				Rank: a.Rank, Stopping: a.Stopping, Deadline: a.Deadline, ExpectedRun: a.ExpectedRun, DueUntil: a.DueUntil,
 			})
 		})
 	}
 	return nil
 }
 
-func (s *State) restoreReservations(requests []RequestImage) error {
+func (s *State) claimImages(r *Request) (images []ClaimImage) {
+	for _, id := range r.Claims {
+		c := s.Claim(id)
+		images = append(images, ClaimImage{s.DescribeClaim(c), c.Born, c.Since, c.Stalled})
+	}
+	return images
+}
+
+func (s *State) restoreClaims(requests []RequestImage) error {
+	var claims []ClaimImage
 	for i := range requests {
-		v := requests[i].Reservation
-		if v == nil {
-			continue
+		for _, c := range requests[i].Claims {
+			missing := slices.ContainsFunc(c.Reserved.Nodes, func(name string) bool { return !s.Node(s.FindNode(name)).Live })
+			if missing || len(c.Reserved.Nodes) != len(c.Reserved.Members) || c.Reserved.Request != requests[i].Accepted.Request {
+				return fmt.Errorf("the image has a reservation for %s, and lacks its nodes", requests[i].Accepted.Request)
+			}
+			claims = append(claims, c)
 		}
-		missing := slices.ContainsFunc(v.Reserved.Nodes, func(name string) bool { return !s.Node(s.FindNode(name)).Live })
-		if missing || len(v.Reserved.Nodes) != len(v.Reserved.Members) || v.Reserved.Request != requests[i].Accepted.Request {
-			return fmt.Errorf("the image has a reservation for %s, and lacks its nodes", requests[i].Accepted.Request)
-		}
-		s.reserve(&v.Reserved, v.Born, v.Since)
-		s.stall(&events.Stalled{Request: v.Reserved.Request, Stalled: v.Stalled})
+	}
+	slices.SortFunc(claims, func(a, b ClaimImage) int { return cmp.Compare(a.Born, b.Born) })
+	for _, c := range claims {
+		s.Claim(s.reserve(&c.Reserved, c.Born, c.Since)).Stalled = c.Stalled
 	}
 	return nil
 }

@@ -20,9 +20,8 @@ type Node struct {
 	PartitionID              PartitionID
 	Dedicated, InMaintenance bool
 	Tags                     Tags
-	// ReservedFor is the request that has reserved the node, for ReservedSeats of its allocations.
-	ReservedFor   RequestID
-	ReservedSeats int
+	// Claims has the most senior first. It is replaced, never changed.
+	Claims []NodeClaim
 
 	// Room is the largest ask that fits now, and RoomIfEmpty the largest that ever could.
 	Room, RoomIfEmpty resource.Vector
@@ -31,7 +30,6 @@ type Node struct {
 
 	Allocations flat.List[AllocationID] // the oldest first
 
-	endings endingID // the root of the tree of its work that is expected to end
 	host    events.Values
 	hostTag Tags
 }
@@ -57,16 +55,6 @@ func (s *State) NodesFrom(name string) iter.Seq[NodeID] {
 
 // OnNode yields a node's allocations, the oldest first.
 func (s *State) OnNode(n *Node) iter.Seq[AllocationID] { return s.onNodeLinks.All(n.Allocations) }
-
-// NewerOn yields a node's allocations that were granted after a given decision, the newest first.
-func (s *State) NewerOn(n *Node, than uint64) iter.Seq[*Allocation] {
-	return func(yield func(*Allocation) bool) {
-		id := n.Allocations.Last
-		for id != 0 && s.Allocation(id).Born > than && yield(s.Allocation(id)) {
-			id = s.onNodeLinks.Previous(id)
-		}
-	}
-}
 
 // Values returns the node's values of an attribute.
 func (n *Node) Values(attribute string) events.Values {

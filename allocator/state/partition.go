@@ -11,8 +11,9 @@ import (
 type Partition struct {
 	Name   string
 	Serial uint64
-	Total  resource.Vector
-	Nodes  int32
+	// Total is what is shared out: the nodes in service, and what is in use on the others. Installed is all the live nodes.
+	Total, Installed resource.Vector
+	Nodes            int32
 	// Root is the root queue's account on it, or 0.
 	Root AccountID
 
@@ -24,6 +25,14 @@ func (s *State) Partition(id PartitionID) *Partition { return s.partitions.At(id
 
 // FindPartition returns the partition of that name, or 0.
 func (s *State) FindPartition(name string) PartitionID { return s.partitionsByName[name] }
+
+// SharedOut returns what a partition's percentages are taken of. Rules 1 counted nodes in maintenance, and its moments are shown as they were.
+func (s *State) SharedOut(p *Partition) *resource.Vector {
+	if s.Rules == 1 {
+		return &p.Installed
+	}
+	return &p.Total
+}
 
 // PartitionNames returns the names of all partitions, sorted.
 func (s *State) PartitionNames() []string { return slices.Sorted(maps.Keys(s.partitionsByName)) }
@@ -53,7 +62,12 @@ func (s *State) countCapacity(n *Node, times int64) {
 		}
 	}
 	p := s.Partition(n.PartitionID)
-	p.Total, p.Nodes = p.Total.Plus(&n.Capacity, times), p.Nodes+int32(times)
+	p.Installed, p.Nodes = p.Installed.Plus(&n.Capacity, times), p.Nodes+int32(times)
+	if n.InMaintenance {
+		p.Total.Add(&n.Used, times)
+	} else {
+		p.Total.Add(&n.Capacity, times)
+	}
 	s.Total.Add(&n.Capacity, times)
 	if p.Nodes == 0 {
 		s.partitionLinks.Remove(&s.withNodes, n.PartitionID)
@@ -62,4 +76,12 @@ func (s *State) countCapacity(n *Node, times int64) {
 	}
 	s.outdatePartition(n.PartitionID)
 	s.forgetIfUnused(n.PartitionID)
+}
+
+// countInService follows an allocation that starts or ends. On a node in maintenance, that changes what is shared out.
+func (s *State) countInService(n *Node, ask *resource.Vector, times int64) {
+	if n.InMaintenance {
+		s.Partition(n.PartitionID).Total.Add(ask, times)
+		s.outdatePartition(n.PartitionID)
+	}
 }

@@ -25,6 +25,8 @@ type QueuePolicy struct {
 	IsTemplate     bool
 	// Index is its place among its siblings. Leaves made from a template come last.
 	Index int
+	// LeastChildPriority is the lowest priority of a queue just below it, or 0 if that is lower.
+	LeastChildPriority int
 
 	// MaxApps and MaxWaiting count apps and requests at and under this queue, or are NoLimit.
 	MaxApps, MaxWaiting int
@@ -71,6 +73,7 @@ func (p *Policy) child(parent *QueuePolicy, own events.Queue, index int) *QueueP
 	}
 	q.inherit(parent)
 	p.complete(q)
+	parent.LeastChildPriority = min(parent.LeastChildPriority, q.Priority)
 	maps.Copy(parent.below, q.below)
 	if q.Partitions != parent.Partitions {
 		maps.Copy(parent.below, q.named)

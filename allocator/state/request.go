@@ -27,7 +27,10 @@ type Request struct {
 	Gang, Requeue   bool
 
 	Allocations flat.List[AllocationID] // the oldest first
-	Reservation *Reservation
+	// Claims has the most senior first. It is replaced, never changed.
+	Claims  []ClaimID
+	claimed int32 // the members of its claims on its own partition
+	held    bool
 }
 
 // Progress is what has happened to a request that its allocations do not show.
@@ -46,6 +49,16 @@ type Progress struct {
 	Veto    Veto           `json:"veto"`
 	// VetoChanged is when its veto was last replaced by another, or 0.
 	VetoChanged events.Time `json:"veto_changed,omitempty"`
+	// LeastRun is the least that it is expected to run, since it was preempted after it had overrun.
+	LeastRun events.Duration `json:"least_run,omitempty"`
+	// FirstStart is the earliest first start among the reservations that it has lost since its last grant. Its next one inherits it.
+	FirstStart events.Time `json:"first_start,omitempty"`
+	// Trusted is true if a clearing has counted on work that was not stopping, since its last grant.
+	Trusted bool `json:"trusted,omitempty"`
+	// EarnsTurns is true once it has been preempted, or has yielded. Paid is how much of its wait has paid for turns, in milliseconds.
+	EarnsTurns bool        `json:"earns_turns,omitempty"`
+	Paid       events.Time `json:"paid,omitempty"`
+	Protection Protection  `json:"protection,omitempty"`
 	// Leader is the node of rank 0, when a gang last started.
 	Leader string `json:"leader,omitempty"`
 }
@@ -113,6 +126,7 @@ func (s *State) AccountsOf(r *Request) []AccountID {
 func (s *State) accept(a *events.Accepted) {
 	progress := Progress{Born: s.N, Submitted: s.Now, WaitingSince: s.Now, Outcome: events.OutcomeCompleted}
 	s.changes.Request, s.changes.BeganWaiting = s.addRequest(a, progress, s.N), true
+	s.recall(s.Request(s.changes.Request))
 	s.Pricing.learn(s.Shape(s.Request(s.changes.Request).Shape))
 }
 
@@ -149,7 +163,7 @@ func (s *State) edit(id events.RequestID, change func(*Request)) {
 		r.WaitingSince, s.changes.BeganWaiting = s.Now, true
 	}
 	if r.IsHeld() && r.Pending() > 0 {
-		s.shrinkHeldRoom(s.changes.Request)
+		s.shrinkClearing(r, 0)
 	}
 }
 

@@ -8,6 +8,8 @@ type Entitlement struct {
 	// Limit is the max that is enforced. It is Max, except that a max of the whole partition is no limit:
 	// the nodes' room stops the work instead.
 	Limit resource.Vector
+	// LimitInFull is what Limit would be with every node in service.
+	LimitInFull resource.Vector
 }
 
 // Entitlement returns an account's entitlement. All leaves of one template share one, which their
@@ -97,26 +99,35 @@ func (s *State) share(a *Account) {
 	}
 	p, policy := s.Partition(a.Partition), s.Queue(a.Queue).Policy
 	if a.Parent == 0 {
-		a.own = s.entitle(s.RootAllowance(p.Total), p)
+		a.own = s.entitle(policy, s.RootAllowance(*s.SharedOut(p)), p)
 	} else {
-		a.own = s.entitle(s.ChildAllowance(policy, p.Name, &s.Account(a.Parent).own.Allowance), p)
+		a.own = s.entitle(policy, s.ChildAllowance(policy, p.Name, &s.Account(a.Parent).own.Allowance), p)
 	}
 	if policy.TemplatePolicy != nil {
-		a.ofTemplate = new(s.entitle(s.ChildAllowance(policy.TemplatePolicy, p.Name, &a.own.Allowance), p))
+		a.ofTemplate = new(s.entitle(policy.TemplatePolicy, s.ChildAllowance(policy.TemplatePolicy, p.Name, &a.own.Allowance), p))
 	}
 }
 
-func (s *State) entitle(allowance Allowance, p *Partition) Entitlement {
+func (s *State) entitle(q *QueuePolicy, allowance Allowance, p *Partition) Entitlement {
 	s.Effort += CheckEffort
-	e := Entitlement{Allowance: allowance, Limit: allowance.Ceiling}
-	for slot := range p.Total.Len() {
-		if most := e.Max.At(slot); most < p.Total.At(slot) {
-			e.Limit.Set(slot, most)
+	e := Entitlement{Allowance: allowance, Limit: s.limitOf(&allowance, s.SharedOut(p))}
+	e.LimitInFull = e.Limit
+	if !p.Total.Equal(&p.Installed) {
+		e.LimitInFull = s.limitOf(new(s.AllowanceIf(q, p.Name, p.Installed)), &p.Installed)
+	}
+	return e
+}
+
+func (s *State) limitOf(a *Allowance, total *resource.Vector) resource.Vector {
+	limit := a.Ceiling
+	for slot := range total.Len() {
+		if most := a.Max.At(slot); most < total.At(slot) {
+			limit.Set(slot, most)
 		}
 	}
 	// A max of 0 stays 0 even for a resource that does not block, or a cpu-only ask would slip past it.
-	if !s.Blocks(resource.CPU) && e.Ceiling.At(resource.Memory) > 0 {
-		e.Limit.Set(resource.CPU, resource.Unlimited)
+	if !s.Blocks(resource.CPU) && a.Ceiling.At(resource.Memory) > 0 {
+		limit.Set(resource.CPU, resource.Unlimited)
 	}
-	return e
+	return limit
 }

@@ -54,3 +54,22 @@ func (s *State) SeatsBy(need *Need, n *Node, u *Usage) int {
 	}
 	return int(min(seats, NoLimit))
 }
+
+// Place adds some allocations of an ask that have no devices yet. Each takes those that a grant would.
+func (u *Usage) Place(n *Node, ask *resource.Vector, count int) {
+	u.Used.Add(ask, int64(count))
+	for gpu := ask.At(resource.GPU); gpu > 0 && count > 0; count-- {
+		u.Devices = u.Devices.Plus(u.Devices.Choose(n.GPUs(), gpu), gpu, 1)
+	}
+}
+
+// Missing returns how much more of each resource a node, with the given usage, needs for one allocation of a shape.
+// If only the division of its free GPU among devices is wrong, the least amount is missing.
+func (s *State) Missing(shape *Shape, n *Node, u *Usage) (missing resource.Vector) {
+	for i := range shape.Needs {
+		if need := &shape.Needs[i]; s.SeatsBy(need, n, u) == 0 {
+			missing.Set(need.Slot, max(1, u.Used.At(need.Slot)+need.Amount-n.Capacity.At(need.Slot)))
+		}
+	}
+	return missing
+}

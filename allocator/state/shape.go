@@ -53,7 +53,7 @@ type Spec struct {
 	// OwnTags is like Tags, for comparing with one node's [Node.OwnTags].
 	OwnTags Tags
 
-	key string
+	key, resourcesKey string
 }
 
 // Requirement is all the constraints on one attribute. Its lists are sorted.
@@ -151,7 +151,7 @@ func AppendTexts(key []byte, texts ...string) []byte {
 }
 
 func newSpec(a *events.Accepted, key string) *Spec {
-	t := &Spec{Resources: a.Resources, Constraints: a.Constraints, Prefer: a.Prefer, Tags: AnyNode, key: key}
+	t := &Spec{Resources: a.Resources, Constraints: a.Constraints, Prefer: a.Prefer, Tags: AnyNode, key: key, resourcesKey: resourcesKey(a.Resources)}
 	for _, c := range a.Constraints {
 		i := slices.IndexFunc(t.Requirements, func(r Requirement) bool { return r.Attribute == c.Attribute })
 		if i < 0 {

@@ -30,6 +30,7 @@ type (
 	ShapeID       int32
 	RequestID     int32
 	AllocationID  int32
+	ClaimID       int32
 )
 
 // CheckEffort is the effort of checking one node, or of working out one queue's shares or rank.
@@ -53,6 +54,9 @@ type State struct {
 	Rules int
 	// Opened is true once the log has an opened or an upgraded decision.
 	Opened bool
+
+	// LearnsNothing is set only in a forecast's clone, while it ends work at a time that was a guess.
+	LearnsNothing bool
 
 	// config is exactly as it was recorded. Policy adds the defaults of any keys that are newer than it.
 	config *events.Config
@@ -113,7 +117,9 @@ type State struct {
 	stopping         flat.List[AllocationID]
 	stoppingLinks    flat.Links[AllocationID]
 
-	reservers []RequestID // the requests that have reservations, the most senior first
+	claims                     flat.Table[ClaimID, Claim]
+	allClaims                  flat.List[ClaimID]
+	claimLinks, leafClaimLinks flat.Links[ClaimID]
 
 	debts          map[string]events.Time // by user
 	lastDebtPaidAt events.Time
@@ -121,6 +127,7 @@ type State struct {
 	serials uint64 // the last serial number that was given out
 
 	ended   endedRequests
+	history history
 	changes Changes
 }
 
@@ -144,7 +151,8 @@ func New(config *events.Config) *State {
 		shapesByKey:       map[string]ShapeID{},
 		requestsByID:      map[events.RequestID]RequestID{},
 		allocationsByKey:  map[allocationKey]AllocationID{},
-		endings:           endings{trees: flat.NewPlainForest[endingID]((*endingKey).compare)},
+		endings:           newEndings(),
+		history:           newHistory(),
 		debts:             map[string]events.Time{},
 		ended:             endedRequests{new(btree.Map[events.RequestID, *Ended]), new(btree.Map[uint64, *Ended])},
 	}
@@ -170,8 +178,9 @@ func (s *State) Clone() *State {
 	c.allocations, c.allocationsByKey = s.allocations.Clone(), maps.Clone(s.allocationsByKey)
 	c.onNodeLinks, c.ofRequestLinks = s.onNodeLinks.Clone(), s.ofRequestLinks.Clone()
 	c.inAccountLinks, c.endings, c.stoppingLinks = s.inAccountLinks.Clone(), s.endings.clone(), s.stoppingLinks.Clone()
-	c.reservers, c.debts, c.ended = slices.Clone(s.reservers), maps.Clone(s.debts), s.ended.clone()
-	c.Pricing.Classes = slices.Clone(s.Pricing.Classes)
+	c.claims, c.claimLinks, c.leafClaimLinks = s.claims.Clone(), s.claimLinks.Clone(), s.leafClaimLinks.Clone()
+	c.debts, c.ended = maps.Clone(s.debts), s.ended.clone()
+	c.Pricing.Classes, c.history = slices.Clone(s.Pricing.Classes), s.history.clone()
 	return &c
 }
 

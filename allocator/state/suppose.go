@@ -1,35 +1,45 @@
 package state
 
-// These methods change the totals for a trial, so that the usual checks can say what would fit after a decision. Each returns a
+// These methods change the state for a trial, so that the usual checks can say what would fit after a decision. Each returns a
 // function that undoes it. Those must be called in reverse order, and before any decision is applied.
 
 // SupposeGranted enters an allocation that has not been granted.
 func (s *State) SupposeGranted(request RequestID, node NodeID, gpus []int) (undo func()) {
-	userAccount := s.retainUserAccountOn(s.Request(request), s.Node(node))
+	r, n := s.Request(request), s.Node(node)
 	// Like a real Born, this one is unique, and later than any other.
-	id := s.allocations.Add(Allocation{Request: request, Node: node, UserAccount: userAccount, Born: s.N + s.Version, Started: s.Now, GPUs: gpus})
+	a := Allocation{Request: request, Node: node, UserAccount: s.retainUserAccountOn(r, n), Born: s.N + s.Version, Started: s.Now, GPUs: gpus}
+	if s.ClaimCount() > 0 {
+		a.ExpectedRun, _ = s.ExpectedRun(r)
+	}
+	id := s.allocations.Add(a)
+	s.onNodeLinks.Append(&n.Allocations, id)
+	s.inAccountLinks.Append(&s.accountOf(&a).allocations, id)
 	s.charge(id, +1)
 	return func() {
 		s.charge(id, -1)
+		s.inAccountLinks.Remove(&s.accountOf(&a).allocations, id)
+		s.onNodeLinks.Remove(&n.Allocations, id)
 		s.allocations.Remove(id)
-		s.dropUserAccount(userAccount)
+		s.dropUserAccount(a.UserAccount)
 	}
 }
 
-// SupposeGone takes a running allocation out of the totals or, if gone is false, puts it back.
-func (s *State) SupposeGone(id AllocationID, gone bool) (undo func()) {
-	times := int64(+1)
-	if gone {
-		times = -1
+// SupposeWaived makes a claim bind nobody.
+func (s *State) SupposeWaived(id ClaimID) (undo func()) {
+	set := func(waived bool) {
+		s.Claim(id).Waived = waived
+		s.Version++
 	}
-	s.Allocation(id).Gone = gone
-	s.charge(id, times)
-	return func() { s.SupposeGone(id, !gone) }
+	set(true)
+	return func() { set(false) }
 }
 
-// SupposeReserved gives a request another reservation, or none.
-func (s *State) SupposeReserved(id RequestID, v *Reservation) (undo func()) {
-	before := s.Request(id).Reservation
-	s.setReservation(id, v)
-	return func() { s.setReservation(id, before) }
+// SupposeCharged charges a request's user and queues for some allocations on its own partition, and no node.
+func (s *State) SupposeCharged(r *Request, allocations int) (undo func()) {
+	charge := func(times int64) {
+		s.chargeUserAccount(s.UserAccount(r.UserAccount), &s.Shape(r.Shape).Ask, times)
+		s.Version++
+	}
+	charge(int64(allocations))
+	return func() { charge(-int64(allocations)) }
 }

@@ -61,3 +61,6 @@ func (s *State) dropUserAccount(id UserAccountID) {
 	s.userAccounts.Remove(id)
 	s.dropAccount(account)
 }
+
+// Users counts the users who have totals in a leaf's account.
+func (a *Account) Users() int { return int(a.userAccounts.Len) }

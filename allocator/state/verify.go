@@ -20,13 +20,14 @@ func (s *State) Totals() map[string]string {
 	totals["cluster"] = fmt.Sprint(show(s.Total, s.Used), s.stopping.Len)
 	for id := range s.LiveNodes() {
 		n := s.Node(id)
-		totals["node "+n.Node] = fmt.Sprint(show(n.Used, n.Room), s.Request(n.ReservedFor).ID)
+		totals["node "+n.Node] = fmt.Sprint(show(n.Used, n.Room), len(n.Claims))
 	}
 	for _, id := range s.accountsByKey {
 		a := s.Account(id)
 		q, given := s.Queue(a.Queue), s.Entitlement(a)
 		totals["account "+q.Path+" "+s.Partition(a.Partition).Name] = fmt.Sprint(
-			show(a.Used, a.Reserved, a.Held, given.Guarantee, given.Max), a.Running, a.Pending, q.RunningApps, q.Waiting)
+			show(a.Used, a.Stopping, a.Reserved, a.Held, given.Guarantee, given.Max),
+			a.Claims, a.HeldCount, a.HeadroomClaims, a.ReservedNodes, a.BorrowersNodes, a.Turns, a.Running, a.Pending, q.RunningApps, q.Waiting)
 	}
 	for _, id := range s.appsByKey {
 		app := s.App(id)

@@ -57,7 +57,17 @@ func (s *State) veto(e *events.Explanation) {
 	if r.Veto.Verdict != "" {
 		r.VetoChanged = s.Now
 	} else if e.Findings != nil {
-		s.VetoCost = VetoCost{s.Second(), s.NodeChecksSpent() + e.Nodes}
+		s.VetoCost = VetoCost{s.Second(), s.NodeChecksSpent() + e.Nodes + s.claimChecks()}
 	}
 	r.Veto = VetoOf(e)
+}
+
+// checksPerClaim is what a claim adds to the cost of a first veto. Unlike a node's, its check is not shared among like requests.
+const checksPerClaim = 8
+
+func (s *State) claimChecks() int {
+	if s.Rules == 1 {
+		return 0 // as that version's checkpoints have it
+	}
+	return checksPerClaim * s.ClaimCount()
 }

@@ -28,6 +28,7 @@ var (
 		"HOST:4222", "$LISTEN", "127.0.0.1:8080", "$HTTP", "NATS_PASSWORD=...", "NATS_PASSWORD=$(password $NATS_USER)",
 		"--run-as nobody", "--run-as $(id -un)", "/backups/", "./", "go run main.go", "./program",
 		"kill %2 %3; wait %2 %3; kill %1; wait", "finish", "sleep 2\n", "await_preemption\n",
+		"sleep 10\n", "", "preemption.enabled=true\n", "preemption.enabled=true preemption.after=1s\nawait_share\n",
 		"2026-01-31T23:00:00Z", "$(date -u +%FT%T.%3NZ)", "--at 120000", "--at 3", "--from 1200", "--from 3", "i < 40000", "i < 400")
 	// varying matches the parts of a transcript that differ between runs: times, ages, addresses, the architecture and the lag.
 	varying = regexp.MustCompile(`\d{13}|\d{4}-\d\d-\d\d \S+|\b\d+s\b|\d+(\.\d+){3}|arch=\w+|lag_inputs \d+`)
@@ -120,8 +121,9 @@ func TestManual(t *testing.T) {
 
 // promised has patterns for the output that a page's prose describes.
 var promised = map[string][]string{
-	"README.md":          {`^1: rank 1 of 2 on n`, `^my turn$`, `preempting +joe/sweep/`, `allot agent --name new-1 --cpu 3 `, `^room at last$`},
-	"docs/guides/run.md": {`^debug$`, `^1: rank 1 meets at \S+:2\d{4}$`},
+	"README.md":            {`^1: rank 1 of 2 on n`, `^my turn$`, `preempting +joe/sweep/`, `allot agent --name new-1 --cpu 3 `, `^room at last$`},
+	"docs/guides/share.md": {`root.vision is over its guarantee$`, `1\. turn preemption on: 2 allocations`, `preempting +vic/`, `^  turn +in 7h59m`},
+	"docs/guides/run.md":   {`^debug$`, `^1: rank 1 meets at \S+:2\d{4}$`},
 }
 
 // walkthroughs are the pages that start from nothing, so that their transcripts must be what their commands print.

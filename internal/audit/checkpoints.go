@@ -101,9 +101,11 @@ func checkerState(image *state.Image) checker.State {
 		request := checker.Request{
 			Accepted: r.Accepted, Born: p.Born, AppBorn: r.AppBorn, WaitingSince: p.WaitingSince,
 			Granted: p.Granted, Ended: int(p.Ended), Vetoed: p.Veto != state.Veto{}, Spoilt: p.Outcome != events.OutcomeCompleted,
+			LeastRun: p.LeastRun, EarnsTurns: p.EarnsTurns,
+			Protection: checker.Protection{Since: p.Protection.Since, Until: p.Protection.Until, Allocation: r.Accepted.Request.Allocation(p.Protection.K)},
 		}
-		if v := r.Reservation; v != nil {
-			request.Reservation, request.Stalled = &v.Reserved.Reservation, v.Stalled
+		for _, v := range r.Claims {
+			request.Claims = append(request.Claims, checker.Claim{Reserved: v.Reserved, Stalled: v.Stalled})
 		}
 		s.Requests = append(s.Requests, request)
 	}

@@ -64,8 +64,14 @@ func (h history) joined(t *testing.T, checkpoint func(int) *snapshot.Checkpoint,
 // underWay lists the kinds of activity that are in progress in a state.
 func underWay(image *state.Image) (kinds []string) {
 	for _, r := range image.Requests {
-		if v := r.Reservation; v != nil {
+		for _, v := range r.Claims {
 			kinds = append(kinds, fmt.Sprint("reservation, held: ", v.Reserved.Held))
+		}
+		if len(r.Claims) > 1 {
+			kinds = append(kinds, "several claims")
+		}
+		if r.Progress.Protection.Until != 0 {
+			kinds = append(kinds, "turn")
 		}
 	}
 	for _, a := range image.Allocations {
@@ -86,7 +92,7 @@ func TestLogsCutAnywhereKeepTheirHead(t *testing.T) {
 		end := len(h.inputs)
 		cuts := []int{1 + rand.New(rand.NewPCG(seed, 0)).IntN(end), end}
 		// Random cuts seldom fall in the short time that a preemption takes.
-		for _, kind := range []events.Kind{events.KindPreempting, events.KindReserved, events.KindStalled} {
+		for _, kind := range []events.Kind{events.KindPreempting, events.KindReserved, events.KindYielded} {
 			for _, s := range h.decisions {
 				if s.Decision.Fact.Kind() == kind {
 					cuts = append(cuts, int(s.Decision.Cause))

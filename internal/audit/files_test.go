@@ -25,6 +25,8 @@ func TestHonestFilesPass(t *testing.T) {
 		if got, want := pass(t, h.files(t), new(h.head())), (audit.Report{Head: h.head(), Decided: inputs, Uncovered: silent}); got != want {
 			t.Errorf("seed %d: got %+v, want %+v", seed, got, want)
 		}
+		h = h.underEitherRules()
+		inputs = uint64(len(h.inputs))
 		// The upgrade may fall within a step.
 		for _, count := range []int{1 + int(seed)*len(h.decisions)/seeds, len(h.decisions)} {
 			upgraded := h.underOtherRules(count)

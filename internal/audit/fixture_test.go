@@ -70,6 +70,25 @@ func (h history) renumbered() history {
 	return h.sealed()
 }
 
+// underEitherRules cuts a history before the first step that the older rules' invariants would not allow: one with a second claim, or a turn.
+func (h history) underEitherRules() history {
+	claims := 0
+	for _, s := range h.decisions {
+		switch f := s.Decision.Fact.(type) {
+		case *events.Reserved:
+			claims++
+		case *events.Allocated:
+			if f.ProtectedUntil != 0 {
+				return decide(h.inputs[:s.Decision.Cause-1])
+			}
+		}
+		if claims > 1 {
+			return decide(h.inputs[:s.Decision.Cause-1])
+		}
+	}
+	return h
+}
+
 // underOtherRules attributes the first count decisions to an older release, and lets this release decide the rest.
 func (h history) underOtherRules(count int) history {
 	older, a := h.decisions[:count], allocator.New()

@@ -11,7 +11,7 @@ func planCommand(conn *connection) *cobra.Command {
 	cmd := newView(conn, &cobra.Command{
 		Use:   "plan",
 		Short: "Say what submit would do, and change nothing",
-		Long: `Say where a request would run, what it would preempt, or why it would wait, and change nothing.
+		Long: `Say where a request would run, what it would preempt, or why and how long it would wait, and change nothing.
 It takes the flags of submit. The exit status is 1 if the request would be rejected.`,
 		Example: "  allot plan --gpu 8 --memory 200Gi --count 4 --gang --queue train",
 		Args:    arguments(0, 0),

@@ -39,8 +39,8 @@ func runCommand(conn *connection) *cobra.Command {
 		Short: "Run a command on the cluster, with its output and its exit status",
 		Long: `Run a command on the cluster, with its output and its exit status.
 
-The request asks for 1 cpu by default. If it has to wait, run says why. The command runs with no
-shell and no input, in the current folder if the node has it. Ctrl-C cancels it.`,
+The request asks for 1 cpu by default. If it has to wait, run says why, and when it is expected to
+start. The command runs with no shell and no input, in the current folder if the node has it. Ctrl-C cancels it.`,
 		Example: `  allot run -- hostname
   allot run --gpu 1 --memory 16Gi --env EPOCHS=3 -- python train.py
   allot run --gpu 8 --count 4 --gang --detach -- ./train.sh`,

@@ -35,6 +35,8 @@ type job struct {
 	copying  sync.WaitGroup
 	abort    context.CancelCauseFunc
 	lastVeto string
+	// stopForecasts is set while forecasts are being reported.
+	stopForecasts func()
 	// addresses caches each node's address, formatted for a message.
 	addresses map[string]string
 
@@ -72,6 +74,7 @@ func (j *job) followHistory(ctx context.Context) error {
 func (j *job) follow(ctx context.Context, past []events.Decision, n uint64) error {
 	ctx, j.abort = context.WithCancelCause(ctx)
 	defer j.abort(nil)
+	defer j.endForecasts()
 	for _, d := range past {
 		j.handle(ctx, d)
 	}
@@ -108,6 +111,9 @@ func (j *job) handle(ctx context.Context, d events.Decision) {
 		j.several.CompareAndSwap(false, f.Count > 1 && j.only == "")
 	case *events.Vetoed:
 		j.reportVeto(d, f)
+		j.beginForecasts(ctx)
+	case *events.VetoCleared:
+		j.endForecasts()
 	case *events.Allocated:
 		j.start(ctx, *f, d.Time)
 	case *events.Preempting, *events.Dropped:

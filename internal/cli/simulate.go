@@ -21,7 +21,8 @@ type simulator struct {
 	configPaths         []string
 	fill                float64
 	seed                uint64
-	asJSON              bool
+	forecastEvery       int
+	noEstimates, asJSON bool
 }
 
 func simulateCommand(conn *connection) *cobra.Command {
@@ -44,6 +45,9 @@ Print the waits, slowdown, utilisation and preemptions, in all and for each queu
 	flags.StringArrayVar(&s.configPaths, "config", nil, "config `FILE` to try (repeatable; default: a log file's own, or the default config)")
 	flags.Float64Var(&s.fill, "fill", 0, "run the packing test: offer pods that ask for `X` times the GPUs, and end none")
 	flags.Uint64Var(&s.seed, "seed", 1, "`N` that picks the pods of --fill, and their order")
+	flags.BoolVar(&s.noEstimates, "no-estimates", false, "hide the jobs' estimates from the allocator; run times stay as they are")
+	flags.IntVar(&s.forecastEvery, "forecasts", 0, "compare real starts with those expected at submission; --forecasts=`N` samples one in N of the jobs that wait")
+	flags.Lookup("forecasts").NoOptDefVal = "1"
 	flags.StringVar(&s.plotPath, "plot", "", "draw use and backlog over time to this SVG `FILE`")
 	flags.BoolVar(&s.asJSON, "json", false, "print JSON")
 	return cmd
@@ -55,6 +59,8 @@ func (s *simulator) run(cmd *cobra.Command, path string) error {
 		return usagef("--fill must be above 0, such as 1.3")
 	case !fills && cmd.Flags().Changed("seed"):
 		return usagef("--seed goes with --fill; nothing else is random")
+	case cmd.Flags().Changed("forecasts") && s.forecastEvery < 1:
+		return usagef("--forecasts=N samples one in N of the jobs that wait, so N must be 1 or more")
 	}
 	runs, err := s.readConfigs(cmd)
 	if err != nil {
@@ -78,6 +84,7 @@ func (s *simulator) run(cmd *cobra.Command, path string) error {
 		}
 		bar := newProgressBar(len(t.Entries), text.Safe(options.Name))
 		options.User, options.Progress = s.conn.user, func(n int) { _ = bar.Set(n) } // a bar that cannot be drawn harms nothing
+		options.NoEstimates, options.ForecastEvery = s.noEstimates, s.forecastEvery
 		results[i] = simulate.Run(t, options)
 		_ = bar.Finish()
 	}

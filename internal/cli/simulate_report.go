@@ -38,8 +38,11 @@ func simulationReport(results []*simulate.Result) string {
 		if r.FirstRejection != "" {
 			notes.Linef("  the first to be rejected was %s", r.FirstRejection)
 		}
+		if len(r.LostWork) > 0 {
+			notes.Linef("%s lost to preemption %s", r.Config, lostSummary(r.LostWork, c.resources))
+		}
 	}
-	return text.Table(rows) + c.byQueue(results) + c.byGPUs(results) + "\n" + notes.String()
+	return text.Table(rows) + c.byQueue(results) + c.byGPUs(results) + forecastTable(results) + "\n" + notes.String()
 }
 
 // dropSummary writes "9 jobs: no run time (8), no processors (1)".
@@ -51,6 +54,43 @@ func dropSummary(drops trace.Drops) string {
 		return fmt.Sprintf("%s (%s)", reason, text.Number(drops[reason]))
 	}), ", ")
 }
+
+// lostSummary writes "1,200 cpu-seconds (0.52% of all)". Bytes are given in GiB.
+func lostSummary(lost map[string]simulate.LostWork, resources []string) string {
+	var parts []string
+	for _, name := range resources {
+		work, some := lost[name]
+		if !some {
+			continue
+		}
+		amount, unit := work.ResourceSeconds, name+"-seconds"
+		if events.CountsBytes(name) {
+			amount, unit = amount/float64(events.GiB), "GiB-seconds of "+name
+		}
+		parts = append(parts, fmt.Sprintf("%s %s (%.2f%% of all)", text.Number(int(math.Round(amount))), unit, 100*work.Fraction))
+	}
+	return strings.Join(parts, ", ")
+}
+
+func forecastTable(results []*simulate.Result) string {
+	if results[0].Forecasts == nil {
+		return ""
+	}
+	rows := [][]string{{"CONFIG", "FORECASTS", "COMPARED", "MEDIAN WAIT", "MEDIAN ERROR", "P90 ERROR", "WITHIN 1M", "WITHIN 10%", "WITHIN 2X", "LATE"}}
+	for _, r := range results {
+		f := r.Forecasts
+		times := text.Mapped([]float64{f.MedianWait, f.MedianError, f.P90Error}, func(seconds float64) string {
+			return text.Pick(f.Compared == 0, "-", wholeSeconds(seconds))
+		})
+		shares := text.Mapped([]float64{f.WithinMinute, f.WithinTenth, f.WithinFactorTwo, f.Late}, func(share float64) string {
+			return text.Pick(f.Compared == 0, "-", fmt.Sprintf("%.1f%%", 100*share))
+		})
+		rows = append(rows, slices.Concat([]string{r.Config, text.Number(f.Asked), text.Number(f.Compared)}, times, shares))
+	}
+	return "\n" + text.Table(rows)
+}
+
+func wholeSeconds(seconds float64) string { return text.Number(int(math.Round(seconds))) + "s" }
 
 // comparison holds the choice of columns that all the tables share.
 type comparison struct {
@@ -68,7 +108,7 @@ func (c comparison) header(labels ...string) []string {
 
 func (c comparison) row(f *simulate.Figures, labels ...string) []string {
 	wait := func(seconds float64) string {
-		return text.Pick(f.Jobs == 0, "-", text.Number(int(math.Round(seconds)))+"s")
+		return text.Pick(f.Jobs == 0, "-", wholeSeconds(seconds))
 	}
 	labels = append(labels, text.Number(f.Jobs), text.Number(f.Dropped), wait(f.MeanWait), wait(f.MaxWait),
 		text.Pick(f.Jobs == 0, "-", fmt.Sprintf("%.2f", f.MeanBoundedSlowdown)), text.Number(f.Preemptions))

@@ -12,8 +12,8 @@ func whyCommand(conn *connection) *cobra.Command {
 	cmd := newView(conn, &cobra.Command{
 		Use:   "why REQUEST",
 		Short: "Say why a request waits",
-		Long: `Say why a request waits: the cause, the node that comes nearest, who is in the way, its
-reservation and expected start, what preemption can do, and what every other node lacks.
+		Long: `Say why a request waits: the cause, the node that comes nearest, who is in the way, which
+queues are over their guarantees, what preemption can do, and when it is expected to start.
 A request is USER/ID, or just the ID of one of your own.`,
 		Example: "  allot why joe/web --fix\n  allot why joe/web --log inputs.jsonl --json",
 		Args:    arguments(1, 1),
@@ -27,7 +27,7 @@ A request is USER/ID, or just the ID of one of your own.`,
 		}
 		return v.show(reply.Why, nil, func() string { return text.Why(reply.Why, *v.now) })
 	})
-	cmd.Flags().BoolVar(&fix, "fix", false, "also find the smallest changes that would start it now, each tried on a copy of the cluster")
+	cmd.Flags().BoolVar(&fix, "fix", false, "also find the smallest changes that would start it, each tried on a copy of the cluster")
 	return cmd
 }
 

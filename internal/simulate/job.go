@@ -23,6 +23,8 @@ type job struct {
 	waitingSince         events.Time
 	// waited is the total time that any of its allocations was waiting. longest is its longest uninterrupted run. Both are in milliseconds.
 	waited, longest events.Time
+	// expectedStart is the forecast that was taken when it was submitted, until it starts.
+	expectedStart events.Time
 }
 
 func (j *job) takeRun() (run int) {

@@ -31,6 +31,8 @@ type tally struct {
 	// slowdowns is a sum of whole millionths, so that it does not depend on the order of addition.
 	slowdowns float64
 	used      gauges
+	// lost is the use of each resource by allocations that were then preempted, in the units of a gauge's area.
+	lost map[string]float64
 }
 
 // tallies has a tally for each key that has been asked for.
@@ -38,7 +40,7 @@ type tallies[K comparable] map[K]*tally
 
 func (t tallies[K]) of(key K) *tally {
 	if t[key] == nil {
-		t[key] = &tally{used: gauges{}}
+		t[key] = &tally{used: gauges{}, lost: map[string]float64{}}
 	}
 	return t[key]
 }
@@ -63,7 +65,7 @@ type meter struct {
 
 func newMeter() *meter {
 	return &meter{
-		whole: tally{used: gauges{}}, byQueue: tallies[string]{}, byGPUs: tallies[GPUAsk]{}, dropped: trace.Drops{},
+		whole: tally{used: gauges{}, lost: map[string]float64{}}, byQueue: tallies[string]{}, byGPUs: tallies[GPUAsk]{}, dropped: trace.Drops{},
 		nodes: map[string]events.Resources{}, capacity: gauges{},
 	}
 }
@@ -144,6 +146,9 @@ func (m *meter) stop(j *job, f *events.Released) {
 			t.overruns++
 		} else if f.Reason == events.ReleasePreempted {
 			t.preemptions++
+			for name, amount := range j.ask {
+				t.lost[name] += float64(amount) * float64(m.now-f.Started)
+			}
 		}
 	}
 }

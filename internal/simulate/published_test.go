@@ -49,6 +49,14 @@ func TestKTHMeetsThePublishedFigures(t *testing.T) {
 	}
 }
 
+// Strict order, which needs no estimates either, has a mean wait of 353,776 s.
+func TestKTHWaitsLittleWithNoEstimates(t *testing.T) {
+	t.Parallel()
+	if r := Run(publicTrace(t, "swf/KTH-SP2.swf"), Options{NoEstimates: true}); r.MeanWait > 8500 || r.MaxWait > 700_000 {
+		t.Errorf("%+v", r.Figures)
+	}
+}
+
 func TestDefragPacksMoreThanFGD(t *testing.T) {
 	t.Parallel()
 	for _, c := range []struct {

@@ -19,8 +19,10 @@ type Result struct {
 	Duration float64        `json:"duration"`
 	Queues   []QueueFigures `json:"queues"`
 	// ByGPUs is empty if nothing asks for a GPU.
-	ByGPUs   []GPUFigures `json:"by_gpus,omitempty"`
-	Timeline []Sample     `json:"-"`
+	ByGPUs []GPUFigures `json:"by_gpus,omitempty"`
+	// Forecasts is set if the run took any.
+	Forecasts *ForecastFigures `json:"forecasts,omitempty"`
+	Timeline  []Sample         `json:"-"`
 }
 
 // Figures are the statistics of a set of jobs. Times are in seconds.
@@ -34,9 +36,17 @@ type Figures struct {
 	// Preemptions counts the allocations stopped for others or by a drain, and Overruns those stopped at max_run.
 	Preemptions int `json:"preemptions"`
 	Overruns    int `json:"overruns"`
+	// LostWork is what preempted allocations had used of each resource. It is nil if there were none.
+	LostWork map[string]LostWork `json:"lost_work,omitempty"`
 	// Utilisation is the mean fraction of each of the cluster's resources that the jobs used. Allocated is the peak fraction.
 	Utilisation map[string]float64 `json:"utilisation"`
 	Allocated   map[string]float64 `json:"allocated"`
+}
+
+// LostWork is an amount of one resource, in its own unit, times seconds. Fraction is its part of all that the jobs used.
+type LostWork struct {
+	ResourceSeconds float64 `json:"resource_seconds"`
+	Fraction        float64 `json:"fraction"`
 }
 
 // QueueFigures are the figures of one leaf's jobs.
@@ -120,6 +130,13 @@ func (m *meter) figures(t *tally, first, last *reading) Figures {
 			f.Utilisation[name] = ratio(t.used[name].areaAt(last.at), last.capacity[name]-first.capacity[name])
 			f.Allocated[name] = ratio(float64(t.used[name].peak), float64(capacity.peak))
 		}
+	}
+	if len(t.lost) > 0 {
+		f.LostWork = map[string]LostWork{}
+	}
+	for name, lost := range t.lost {
+		unit := events.Quantity(1).Number(name).Float64()
+		f.LostWork[name] = LostWork{lost * unit / 1000, ratio(lost, t.used[name].areaAt(last.at))}
 	}
 	return f
 }

@@ -30,6 +30,10 @@ type Options struct {
 	Config *events.Config
 	// User sends the requests that have no sender.
 	User string
+	// NoEstimates takes the estimate off every request. Run times stay as they are.
+	NoEstimates bool
+	// ForecastEvery, unless it is 0, asks for the expected start of one in so many of the jobs that wait when they are submitted.
+	ForecastEvery int
 	// Progress, if set, is called periodically with the number of entries done.
 	Progress func(entries int)
 }
@@ -39,6 +43,8 @@ type simulation struct {
 	Options
 	cluster *allocator.Allocator
 	meter   *meter
+
+	forecasts forecasts
 
 	seq           uint64
 	now, lastTick events.Time
@@ -51,7 +57,8 @@ type simulation struct {
 	jobs     map[events.RequestID]*job
 	running  map[events.AllocationID]*task
 	endings  *btree.BTreeG[*task]
-	stalled  map[events.RequestID]bool
+	// claims counts the reservations that stand, which a tick may move or end.
+	claims int
 }
 
 // Run simulates a trace, whose entries are in order of time, until nothing more
@@ -60,15 +67,20 @@ func Run(t *trace.Trace, options Options) *Result {
 	config := cmp.Or(options.Config, &events.Config{})
 	s := &simulation{
 		Options: options, cluster: allocator.NewWithConfig(config), meter: newMeter(), lastTick: -reviewGap, preempts: preempts(config),
-		jobs: map[events.RequestID]*job{}, running: map[events.AllocationID]*task{}, stalled: map[events.RequestID]bool{},
+		jobs: map[events.RequestID]*job{}, running: map[events.AllocationID]*task{},
 		endings: btree.NewBTreeGOptions(endsFirst, btree.Options{NoLocks: true}),
 	}
+	s.cluster.SkipVetoes()
 	s.play(t.Entries)
 	s.meter.at(t.End)
 	for _, j := range s.jobs {
 		s.meter.finish(j, neverStarted)
 	}
-	return s.meter.result(options.Name, t.Dropped)
+	result := s.meter.result(options.Name, t.Dropped)
+	if s.ForecastEvery > 0 {
+		result.Forecasts = s.forecasts.figures()
+	}
+	return result
 }
 
 func preempts(c *events.Config) bool { return c.Preemption != nil && c.Preemption.Enabled }
@@ -111,7 +123,7 @@ func (s *simulation) nextTick() events.Time {
 	default:
 		at = s.lastTick + reviewGap
 	}
-	if due.Review && (s.preempts || len(s.stalled) > 0) {
+	if due.Review && (s.preempts || s.claims > 0) {
 		at = min(at, s.lastTick+reviewGap)
 	}
 	return max(at, s.now)
@@ -122,7 +134,11 @@ func (s *simulation) arrive(e *trace.Entry) {
 	if s.Progress != nil && s.arrived%progressEvery == 0 {
 		s.Progress(s.arrived)
 	}
+	s.arriving = e
 	switch body := e.Body.(type) {
+	case *events.Request:
+		s.submit(cmp.Or(e.Sender, s.User), body)
+		return
 	case *events.Config:
 		if s.Config != nil {
 			return
@@ -132,8 +148,20 @@ func (s *simulation) arrive(e *trace.Entry) {
 			s.evacuate(e.Sender, body.Node)
 		}
 	}
-	s.arriving = e
 	s.send(cmp.Or(e.Sender, s.User), e.Body)
+}
+
+func (s *simulation) submit(user string, r *events.Request) {
+	if s.NoEstimates {
+		r = new(*r)
+		r.Estimate = 0
+	}
+	id := events.NewRequestID(user, r.ID)
+	isNew := s.jobs[id] == nil
+	s.send(user, r)
+	if isNew {
+		s.forecast(id)
+	}
 }
 
 // evacuate stops all work on a node that is about to be removed.
@@ -161,13 +189,10 @@ func (s *simulation) observe(fact events.Fact) {
 	switch f := fact.(type) {
 	case *events.Configured:
 		s.preempts = preempts(f.Config)
-	case *events.Stalled:
-		delete(s.stalled, f.Request)
-		if f.Stalled {
-			s.stalled[f.Request] = true
-		}
+	case *events.Reserved:
+		s.claims++
 	case *events.Unreserved:
-		delete(s.stalled, f.Request)
+		s.claims--
 	case *events.NodeJoined:
 		s.meter.at(s.now).resize(f.Node, f.Resources)
 	case *events.NodeChanged:
@@ -195,6 +220,7 @@ func (s *simulation) start(f *events.Allocated) {
 	j := s.jobs[f.Request]
 	t := &task{id: f.Allocation, node: f.Node, job: j, run: j.takeRun()}
 	s.running[t.id] = t
+	s.forecasts.started(j, s.now)
 	s.meter.at(s.now).start(j)
 	if lasts := j.run(t.run).Lasts; lasts != trace.Forever {
 		t.ends, t.order = s.now.Add(lasts), s.meter.starts

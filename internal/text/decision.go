@@ -71,11 +71,15 @@ func describe(fact events.Fact, now events.Time) string {
 	case *events.Preempting:
 		return fmt.Sprintf("%s on %s: must stop within %s, %s", f.Allocation, f.Node, until(now, f.Deadline), stopCause(f))
 	case *events.Reserved:
-		return fmt.Sprintf("%s: %s%s", f.Request, reservedRoom(f.Nodes, len(f.Nodes)), Pick(f.Held, ", being cleared within "+until(now, f.Deadline), ""))
+		return fmt.Sprintf("%s: %s%s", f.Request, reservedRoom(f.Nodes, len(f.Nodes)), Pick(f.Held, ", being cleared within "+until(now, f.Deadline), Pick(f.Turn, ", on a turn", "")))
 	case *events.Stalled:
 		return fmt.Sprintf("%s: its reservation %s", f.Request, Pick(f.Stalled, "has no start in sight", "has a start in sight again"))
 	case *events.Unreserved:
 		return fmt.Sprintf("%s: no longer keeps %s", f.Request, reservedRoom(f.Nodes, len(f.Nodes)))
+	case *events.Yielded:
+		return fmt.Sprintf("%s: its reservation gave way to work that was owed the room, so it now earns turns", f.Request)
+	case *events.TurnEnded:
+		return fmt.Sprintf("%s: paid for with %s of waiting", f.Request, span(0, events.Time(0).Add(f.Paid)))
 	case *events.Priced:
 		return "room for " + Count(len(f.Classes), "kind") + " of GPU request"
 	case *events.Vetoed:

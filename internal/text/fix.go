@@ -24,7 +24,7 @@ func Fixes(found *events.Fixes) string {
 		}
 		if left := len(fix.Commands) - maxCommands; left > 0 {
 			p.Linef("       (and %s more, which --json has)", Number(left))
-		} else if len(fix.Commands) == 0 {
+		} else if len(fix.Commands) == 0 && len(fix.Inputs) > 0 {
 			p.Linef("       (it cannot be typed; --json has the inputs to send)")
 		}
 		if fix.PayloadWithheld {

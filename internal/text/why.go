@@ -19,7 +19,7 @@ func Why(why events.Why, now events.Time) string {
 	case events.PhaseRunning:
 		p.Linef("%s is not waiting: it has %s running, in %s", why.Request, Count(why.Running, "allocation"), why.Queue)
 	default:
-		p.Linef("%s has waited %s: %s", why.Request, span(why.WaitingSince, now), e.cause())
+		p.Linef("%s has waited %s: %s%s", why.Request, span(why.WaitingSince, now), e.cause(), e.blame())
 		e.writeDetails(&p, now)
 	}
 	if why.OlderRules != 0 {
@@ -46,7 +46,9 @@ func (e explanation) writeDetails(p *Page, now events.Time) {
 	if e.Verdict == events.VerdictLimit || e.nearestLacksRoom() {
 		p.field("held by", Mapped(e.InTheWay, occupant)...)
 	}
+	e.writeImbalance(p)
 	e.writeContention(p, now)
+	e.writeForecast(p, now)
 	if e.SoftWaitEnds > now {
 		p.field("next", "it may use more nodes in "+until(now, e.SoftWaitEnds))
 	}

@@ -11,7 +11,6 @@ import (
 func (e explanation) writeContention(p *Page, now events.Time) {
 	if own := e.Reservation; own != nil {
 		p.field("reserved", fmt.Sprintf("%s, for the last %s", reservedRoom(own.Nodes, own.NodeCount), span(own.Since, now)))
-		p.field("starts", expectedStart(own, now))
 	}
 	p.field("kept for", Mapped(e.ReservedBy, func(v events.ReservationView) string {
 		return fmt.Sprintf("%s: %s; it starts %s", v.Request, reservedRoom(v.Nodes, v.NodeCount), expectedStart(&v, now))
@@ -19,6 +18,24 @@ func (e explanation) writeContention(p *Page, now events.Time) {
 	if e.Preemption != nil && e.Verdict != events.VerdictNeverFits && e.Verdict != events.VerdictDelayed {
 		p.Linef("  preemption %s", e.prospect(now))
 	}
+	if e.Preemption != nil && e.Preemption.Turn != nil {
+		p.field("turn", e.turn(now))
+	}
+}
+
+// turn says how near the request is to a turn.
+func (e explanation) turn(now events.Time) string {
+	t := e.Preemption.Turn
+	earned, needs := span(0, events.Time(0).Add(t.Earned)), span(0, events.Time(0).Add(t.Needs))
+	switch {
+	case e.Reservation != nil && e.Reservation.Turn:
+		return "has come: once it starts, no other queue can preempt it for at least " + earned
+	case t.EarnedAt == 0:
+		return "will not come: it is expected to run for " + needs + ", which is longer than max_turn"
+	case t.EarnedAt > now:
+		return fmt.Sprintf("in %s at the earliest: its wait has earned %s of the %s that it is expected to run", until(now, t.EarnedAt), earned, needs)
+	}
+	return "comes when it is expected to start within the " + earned + " that its wait has earned, and its queue has no other turn"
 }
 
 // reservedRoom names the first few of a reservation's nodes, and counts the rest.
@@ -38,24 +55,22 @@ func expectedStart(v *events.ReservationView, now events.Time) string {
 	case v.Held:
 		return "within " + until(now, v.ExpectedStart) + ", once the preempted work has stopped"
 	case v.ExpectedStart != 0:
-		return "in " + until(now, v.ExpectedStart) + ", by the estimates of what runs"
+		return "in " + until(now, v.ExpectedStart) + ", if the work in its way ends as expected"
 	}
-	return "at no known time" + Pick(v.Stalled, " (stalled)", "") + ": work in its way has no estimate, or is past it"
+	return "once more of its queue's max is in service"
 }
 
 // prospect completes a sentence that starts with "preemption".
 func (e explanation) prospect(now events.Time) string {
 	preemption := e.Preemption
-	act := Pick(preemption.Victims == 0, "take over a reservation", "stop "+Count(preemption.Victims, "allocation")) + " for it"
+	act := Pick(preemption.Victims == 0, "hold room that needs no victims", "stop "+Count(preemption.Victims, "allocation")) + " for it"
 	switch preemption.Prospect {
 	case events.ProspectPlanned:
 		return "will " + act + Pick(preemption.At > now, " in "+until(now, preemption.At), " at the next tick")
-	case events.ProspectFarBack:
-		return "could " + act + ", once it is nearer the front of " + e.Queue
 	case events.ProspectAlreadyEnding:
 		return "is not needed: work that is already stopping will make room"
-	case events.ProspectAfterAnother:
-		return "must wait: a node that could take it is being cleared for another request first"
+	case events.ProspectBehindTurn:
+		return "must wait: another request's turn is in its way"
 	case events.ProspectNeverFits:
 		return "cannot help: its own partition could not hold it even when empty"
 	case events.ProspectLimit:

@@ -234,13 +234,12 @@ func TestWhyUnderContention(t *testing.T) {
 	own := func(v events.ReservationView) events.Why { return with(func(w *events.Why) { w.Reservation = &v }) }
 	eight := events.Reservation{Nodes: []string{"a", "b", "c", "d", "e", "f", "g", "h"}}
 	for want, why := range map[string]events.Why{
-		"room on a, b, c, d, e and 35 more, for the last 10s": own(events.ReservationView{Reservation: eight, NodeCount: 40, Since: now - 10_000}),
-		"reserved  headroom under a queue's max":              own(events.ReservationView{}),
-		"starts    at no known time (stalled)":                own(events.ReservationView{Stalled: true}),
-		"will stop 2 allocations for it in 3s":                outlook(events.PreemptionOutlook{Prospect: events.ProspectPlanned, At: now + 2500, Victims: 2}),
-		"will take over a reservation for it at the next":     outlook(events.PreemptionOutlook{Prospect: events.ProspectPlanned}),
-		"nearer the front of root.default":                    outlook(events.PreemptionOutlook{Prospect: events.ProspectFarBack}),
-		"cannot help: it would not fit even if":               outlook(events.PreemptionOutlook{Prospect: events.ProspectNotEnough}),
+		"room on a, b, c, d, e and 35 more, for the last 10s":     own(events.ReservationView{Reservation: eight, NodeCount: 40, Since: now - 10_000}),
+		"reserved  headroom under a queue's max":                  own(events.ReservationView{}),
+		"will stop 2 allocations for it in 3s":                    outlook(events.PreemptionOutlook{Prospect: events.ProspectPlanned, At: now + 2500, Victims: 2}),
+		"will hold room that needs no victims for it at the next": outlook(events.PreemptionOutlook{Prospect: events.ProspectPlanned}),
+		"another request's turn is in its way":                    outlook(events.PreemptionOutlook{Prospect: events.ProspectBehindTurn}),
+		"cannot help: it would not fit even if":                   outlook(events.PreemptionOutlook{Prospect: events.ProspectNotEnough}),
 		"its max is 4; 3 of that use is reserved for others": with(func(w *events.Why) {
 			w.Limits = limited("queue_max", "cpu", 4, 1, 4)
 			w.Limits[0].Reserved = new(events.Whole(3))

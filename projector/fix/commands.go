@@ -21,6 +21,10 @@ func (s *search) toFix(r *result) events.Fix {
 		texts[i] = c.text
 	}
 	fix := events.Fix{Text: strings.Join(texts, ", and "), Request: r.request, Starts: r.starts, Commands: []string{}}
+	if r.victims > 0 && r.draft.preempts {
+		fix.ExpectedStart, fix.Preempts = r.startsAt, r.victims
+		fix.Text += describePreemption(r, s.state.Position().Time)
+	}
 	if r.starts < s.why.Pending {
 		fix.Text += fmt.Sprintf(" (starts %d of %d)", r.starts, s.why.Pending)
 	}
@@ -70,6 +74,9 @@ func (s *search) commands(in input, d *draft) []string {
 		var operands []string
 		for i, setting := range d.settings {
 			operands = append(operands, setting.queue+"."+setting.key+"="+values[i])
+		}
+		if d.preempts {
+			operands = append(operands, "preemption.enabled=true")
 		}
 		return s.allot(in, []string{"config", "set"}, operands...)
 	}

@@ -20,6 +20,8 @@ const (
 	goElsewhere
 	endMaintenance
 	raiseLimit
+	enablePreemption
+	wait
 	addNodes
 )
 
@@ -38,6 +40,7 @@ type draft struct {
 	edits    []func(*events.Request)
 	priority *int
 	settings []setting
+	preempts bool // it turns preemption on
 	reopened []string
 	added    []input
 }
@@ -57,6 +60,14 @@ func (d *draft) has(knob string) bool {
 
 func (d *draft) severity() severity {
 	return slices.MaxFunc(d.changes, func(a, b change) int { return cmp.Compare(a.severity, b.severity) }).severity
+}
+
+// rank orders fixes: those that keep the request come before those that cancel it, and then the least drastic first.
+func (d *draft) rank() int {
+	if len(d.edits) > 0 {
+		return int(addNodes + 1 + d.severity())
+	}
+	return int(d.severity())
 }
 
 // input is an input that a fix sends, with its sender.
@@ -80,9 +91,13 @@ func (s *search) inputs(d *draft) []input {
 	case d.priority != nil:
 		inputs = []input{{owner, &events.Update{Request: s.original.Request, Priority: d.priority}}}
 	}
-	if len(d.settings) > 0 {
+	if len(d.settings) > 0 || d.preempts {
 		changed, _ := applySettings(s.state.Config(), d.settings)
 		config := *changed
+		if d.preempts {
+			config.Preemption = new(*config.Preemption)
+			config.Preemption.Enabled = true
+		}
 		config.Replaces = s.state.Config().Version() // rejected if the config has changed since
 		inputs = append(inputs, input{operator, &config})
 	}

@@ -40,7 +40,7 @@ func knobsFor(state *allocator.Allocator, why *events.Why, hints *allocator.FixH
 		droppedConstraints(why, hints),
 		[]knob{droppedPreference(why), higherPriority(state, why, hints, rival), otherQueue(why, hints), otherPartition(hints), reopenedNodes(state, why, hints)},
 		raisedLimits(state, why),
-		[]knob{addedNodes(state, why, hints)})
+		[]knob{enabledPreemption(state, why), addedNodes(state, why, hints)})
 	return slices.DeleteFunc(knobs, func(k knob) bool { return k.levels == 0 })
 }
 

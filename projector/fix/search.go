@@ -40,11 +40,27 @@ type search struct {
 	cutShort      bool
 }
 
-// Find returns the fixes for a request. A request that is not waiting has none.
-func Find(state *allocator.Allocator, id events.RequestID, asker Asker) events.Fixes {
+// Found is the changes that a search found.
+type Found struct {
+	events.Fixes
+	// beforeWaiting counts the fixes that rank ahead of waiting.
+	beforeWaiting int
+}
+
+// Offer returns the fixes, with waiting among them if the explanation has an expected start.
+func (f Found) Offer(why *events.Why, now events.Time) events.Fixes {
+	offered := f.Fixes
+	if why.ExpectedStart != 0 {
+		offered.Fixes = slices.Insert(slices.Clone(offered.Fixes), f.beforeWaiting, waiting(why, now))
+	}
+	return offered
+}
+
+// Find returns the changes that would start a request. A request that is not waiting has none.
+func Find(state *allocator.Allocator, id events.RequestID, asker Asker) Found {
 	why, _ := state.Why(id)
 	if why.State != events.PhaseWaiting {
-		return events.Fixes{Fixes: []events.Fix{}}
+		return Found{Fixes: events.Fixes{Fixes: []events.Fix{}}}
 	}
 	hints := state.FixHints(id)
 	s := &search{state: state, asker: asker, why: why, original: hints.Request, replacement: unusedID(state, id), budget: budgetFor(state)}
@@ -52,7 +68,7 @@ func Find(state *allocator.Allocator, id events.RequestID, asker Asker) events.F
 	for partials, depth := []partialFix{{knobs: knobsFor(state, &why, &hints, ""), why: why}}, 1; len(found) == 0 && len(partials) > 0; depth++ {
 		found, partials = s.extend(partials, depth < maxCombined)
 	}
-	return s.offer(found)
+	return s.describe(found)
 }
 
 // partialFix is a draft that does not yet start the request, with the knobs that could be added to it.
@@ -132,18 +148,21 @@ func (s *search) tryLevel(base *draft, k *knob, level int) (result, bool) {
 	return r, tried
 }
 
-// offer turns the results into fixes, the least drastic first, and leaves out those that do not fit in a reply.
-func (s *search) offer(found []result) events.Fixes {
-	slices.SortStableFunc(found, func(a, b result) int { return cmp.Compare(a.draft.severity(), b.draft.severity()) })
-	offered, bytesLeft := events.Fixes{Fixes: []events.Fix{}, Unfinished: s.cutShort}, maxReplyBytes
+// describe turns the results into fixes, in order of rank, and leaves out those that do not fit in a reply.
+func (s *search) describe(found []result) Found {
+	slices.SortStableFunc(found, func(a, b result) int { return cmp.Compare(a.draft.rank(), b.draft.rank()) })
+	offered, bytesLeft, beforeWaiting := events.Fixes{Fixes: []events.Fix{}, Unfinished: s.cutShort}, maxReplyBytes, 0
 	for i := range found {
 		fix := s.toFix(&found[i])
 		encoded, _ := json.Marshal(&fix) // a fix always marshals
-		if len(encoded) <= bytesLeft {
-			offered.Fixes, bytesLeft = append(offered.Fixes, fix), bytesLeft-len(encoded)
-		} else {
+		if len(encoded) > bytesLeft {
 			offered.Unfinished = true
+			continue
+		}
+		offered.Fixes, bytesLeft = append(offered.Fixes, fix), bytesLeft-len(encoded)
+		if found[i].draft.rank() < int(wait) {
+			beforeWaiting++
 		}
 	}
-	return offered
+	return Found{offered, beforeWaiting}
 }

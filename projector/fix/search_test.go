@@ -44,7 +44,7 @@ func TestTheSmallestFixIsOffered(t *testing.T) {
 			request.joe {"id": "x", "queue": "q", "resources": {"cpu": 1, "memory": "1Gi"}, "count": 5}`,
 	} {
 		var offered []string
-		for _, f := range fix.Find(stateAfter(log), "joe/x", fix.Asker{Cluster: events.DefaultCluster}).Fixes {
+		for _, f := range fix.Find(stateAfter(log), "joe/x", fix.Asker{Cluster: events.DefaultCluster}).Fixes.Fixes {
 			offered = append(offered, f.Text)
 		}
 		if !slices.Contains(offered, want) {
@@ -58,7 +58,7 @@ func TestRaisingOneMaxKeepsTheOthers(t *testing.T) {
 	a := stateAfter(`config.ann {"queues": [{"name": "q", "max": "25%"}]}
 		heartbeat.a {"resources": {"cpu": 8, "fpga": 4}}
 		request.joe {"id": "x", "queue": "q", "resources": {"cpu": 3}}`)
-	fixes := fix.Find(a, "joe/x", fix.Asker{Cluster: events.DefaultCluster, Name: "joe"}).Fixes
+	fixes := fix.Find(a, "joe/x", fix.Asker{Cluster: events.DefaultCluster, Name: "joe"}).Fixes.Fixes
 	want := `allot config set 'root.q.max={"cpu":3,"disk":"25%","fpga":"25%","gpu":"25%","memory":"25%"}'`
 	if !slices.ContainsFunc(fixes, func(f events.Fix) bool { return slices.Contains(f.Commands, want) }) {
 		t.Errorf("no fix has the command %s: %+v", want, fixes)

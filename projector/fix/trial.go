@@ -17,6 +17,8 @@ const (
 	decisionWork = 60
 	// configWork is charged for each object, since a new config rebuilds all indexes.
 	configWork = 4
+	// A tick that plans preemption is charged one unit for every so many objects.
+	objectsPerTickWork = 8
 	// checkWork is charged for each node that an explanation examines.
 	checkWork = 1
 )
@@ -31,6 +33,9 @@ type result struct {
 	level   int
 	request events.RequestID
 	starts  int
+	// If the draft turns preemption on, victims counts the allocations stopped for the request, and startsAt is its first start.
+	victims  int
+	startsAt events.Time
 	// rival is the first other request in the same leaf that started, if any did.
 	rival events.RequestID
 	// why is set if the request still waits, and state is the clone.
@@ -51,6 +56,9 @@ func (s *search) try(d draft) (r result, tried bool) {
 			return result{draft: d, level: 1}, true
 		}
 	}
+	if d.preempts && r.starts == 0 {
+		s.awaitPreemption(&r)
+	}
 	if r.starts < s.why.Pending {
 		r.why, _ = r.state.Why(r.request)
 	}
@@ -68,6 +76,10 @@ func (s *search) observe(r *result, decisions []events.Decision) (rejected bool)
 			} else if r.rival == "" && fact.Queue == s.why.Queue {
 				r.rival = fact.Request
 			}
+		case *events.Preempting:
+			if fact.For == r.request {
+				r.victims++
+			}
 		case *events.Vetoed:
 			if fact.Findings != nil {
 				s.spent += checkWork * fact.Nodes
@@ -83,7 +95,7 @@ func (s *search) observe(r *result, decisions []events.Decision) (rejected bool)
 
 // closerThan reports whether a trial that started nothing made progress: the request has fewer obstacles, or a rival took the new room.
 func (r *result) closerThan(before *events.Why) bool {
-	if r.starts > 0 || r.why.Findings == nil {
+	if r.starts > 0 || r.why.Findings == nil || r.draft.preempts { // after a wait for preemption, the trial is at another time
 		return false
 	}
 	return r.rival != "" || obstacles(&r.why) < obstacles(before) || r.why.Eligible > before.Eligible ||

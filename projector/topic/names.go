@@ -26,6 +26,10 @@ func NamesOf(fact events.Fact) Names {
 		return Names{Request: f.Request}
 	case *events.Stalled:
 		return Names{Request: f.Request}
+	case *events.Yielded:
+		return Names{Request: f.Request}
+	case *events.TurnEnded:
+		return Names{Request: f.Request}
 	case *events.VetoCleared:
 		return Names{Request: f.Request}
 	case *events.Vetoed:

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -55,18 +56,19 @@ func noteCodes(seen map[string]bool, fact events.Fact) {
 // The rules of testdata/made_up.go are compiled into the allocator, with no change to any index.
 func TestMadeUpRules(t *testing.T) {
 	program := buildWithMadeUpRules(t)
-	run := func(mistake string) (string, error) {
-		command := exec.Command(program, "-test.run=RandomLogs", "-seeds", flag.Lookup("seeds").Value.String(),
+	run := func(mistake string, logs uint64) (string, error) {
+		command := exec.Command(program, "-test.run=RandomLogs", "-seeds", strconv.FormatUint(logs, 10),
 			"-reached=low_priority,half_full,big_app,busy_leaf,warm_up,user_cap")
 		command.Env = append(os.Environ(), "MISTAKE="+mistake)
 		out, err := command.CombinedOutput()
 		return string(out), err
 	}
-	if out, err := run(""); err != nil {
+	if out, err := run("", *seeds); err != nil {
 		t.Fatalf("with true declarations: %v\n%s", err, out)
 	}
 	for _, mistake := range []string{"low_priority reads", "big_app wakes", "busy_leaf wakes"} {
-		if out, _ := run(mistake); !strings.Contains(out, "invariant broken") {
+		// Few logs show a missing wake, since much else wakes a request. The run ends at the first that does.
+		if out, _ := run(mistake, 8**seeds); !strings.Contains(out, "invariant broken") {
 			t.Errorf("leaving out what %s is not noticed:\n%s", mistake, out)
 		}
 	}

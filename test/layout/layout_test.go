@@ -51,7 +51,7 @@ func under(path string, folders ...string) bool {
 // allocatorLayers are the allocator's packages. Each may import only those before it.
 var allocatorLayers = []string{
 	"allocator/invariants", "allocator/flat", "allocator/resource", "allocator/state", "allocator/rules",
-	"allocator/index/order", "allocator/index/fit", "allocator/preempt", "allocator",
+	"allocator/claims", "allocator/index/order", "allocator/index/fit", "allocator/preempt", "allocator",
 }
 
 // mayImport lists, for each folder, the other folders that it may import besides events. The longest matching folder applies.

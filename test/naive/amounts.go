@@ -100,6 +100,21 @@ func (a *Allocator) dominant(part, whole events.Resources) (found string, larges
 	return found, largest
 }
 
+// largestShare is like share, and counts every resource whatever the calculator.
+func largestShare(part, whole events.Resources) ratio {
+	largest := ratio{0, 1}
+	for _, name := range positive(whole) {
+		if share := (ratio{part[name], whole[name]}); share.compare(largest) > 0 {
+			largest = share
+		}
+	}
+	return largest
+}
+
+func positive(resources events.Resources) []string {
+	return filter(resources.Names(), func(name string) bool { return resources[name] > 0 })
+}
+
 func (a *Allocator) share(part, whole events.Resources) ratio {
 	_, share := a.dominant(part, whole)
 	return share

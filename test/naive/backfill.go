@@ -1,135 +1,127 @@
 package naive
 
 import (
-	"math"
 	"slices"
-	"time"
 
 	"github.com/allot/allot/events"
 )
 
-const never events.Time = math.MaxInt64
-
-// expectedEnd may be in the past.
-func (x *allocation) expectedEnd() events.Time {
-	switch {
-	case x.isStopping():
-		return x.deadline
-	case x.Estimate > 0:
-		return x.started.Add(x.Estimate)
-	}
-	return never
+// newcomer is work that might start now, and be gone by some time.
+type newcomer struct {
+	*request
+	until     events.Time
+	onlyTurns bool // no other kind of claim binds it
 }
 
-func (x *allocation) hasExpectedEnd() bool { return x.expectedEnd() != never }
-
-// endsBy returns a test for the work that should have gone by some time. Work that has overrun never goes.
-func (a *Allocator) endsBy(at events.Time) func(*allocation) bool {
-	return func(x *allocation) bool { return x.expectedEnd() >= a.now && x.expectedEnd() <= at }
+func (a *Allocator) newcomer(r *request) newcomer {
+	return newcomer{request: r, until: a.endIfStarted(r)}
 }
 
-// firstMoment returns the first time, from now on, by which enough of some work should have gone, or never.
-func (a *Allocator) firstMoment(work []*allocation, enough func(gone func(*allocation) bool) bool) events.Time {
-	moments := []events.Time{a.now}
-	for _, x := range filter(work, (*allocation).hasExpectedEnd) {
-		moments = append(moments, max(a.now, x.expectedEnd()))
-	}
-	for _, at := range distinct(moments) {
-		if enough(a.endsBy(at)) {
-			return at
-		}
-	}
-	return never
-}
-
-// roomAt returns when a node should have room for so many of a request's allocations.
-func (a *Allocator) roomAt(r *request, n *node, members int) events.Time {
-	return a.firstMoment(n.running, func(gone func(*allocation) bool) bool { return a.seats(r, n.lacking(gone)) >= members })
-}
-
-// gainsHeadroom reports whether a max stops a request, and none would if some work had gone.
-func (a *Allocator) gainsHeadroom(r *request, gone func(*allocation) bool) bool {
-	maxes := a.maxes(r, r.Partition, r.unit())
-	return len(maxes) > 0 && !slices.ContainsFunc(maxes, func(limit events.Limit) bool { return !a.liftedBy(limit, gone) })
-}
-
-// expectedStart returns when a request's reservation should let it start, or never.
-func (a *Allocator) expectedStart(r *request) (start events.Time) {
-	nodes := r.reservation.nodes
-	if r.isHeld() {
-		return r.reservation.deadline
-	} else if len(nodes) == 0 {
-		return a.firstMoment(a.allRunning(), func(gone func(*allocation) bool) bool { return a.gainsHeadroom(r, gone) })
-	}
-	for _, n := range nodes {
-		start = max(start, a.roomAt(r, n, count(nodes, n)))
-	}
-	return start
-}
-
-// ExpectedStart returns when a request's reservation should let it start, or 0 if nothing says.
-func (a *Allocator) ExpectedStart(id events.RequestID) events.Time {
-	if r, live := a.find(id); live && r.reservation != nil && a.expectedStart(r) != never {
-		return a.expectedStart(r)
-	}
-	return 0
-}
-
-// binds reports whether a reserver's reservation can stand in a request's way at all.
-func (a *Allocator) binds(reserver, r *request) bool {
-	return reserver != r && (reserver.isHeld() || !sameLine(reserver, r) || a.isAhead(reserver, r))
-}
-
-// keepsHeadroom reports whether a reserver's reservation counts against a request's maxes.
-func (a *Allocator) keepsHeadroom(reserver, r *request) bool {
-	theirs, own := reserver.reservation, r.reservation
-	goesFirst := own == nil || theirs.held && !own.held || theirs.held == own.held && theirs.seniority < own.seniority
-	return goesFirst && !theirs.stalled && a.binds(reserver, r)
-}
-
-// delaysReserver reports whether a request could delay one that has reserved a node.
-func (a *Allocator) delaysReserver(r *request, n *node) bool {
-	reserver := a.reserverOf(n)
-	if reserver == nil || !a.binds(reserver, r) || reserver.reservation.stalled && a.yieldsToGuarantee(reserver, r) {
-		return false
-	}
-	then, window := a.backfillRoom(reserver, n)
-	backfill := inherited(a.queue(r.Queue), func(q *queue) *bool { return q.Backfill })
-	if r.Estimate > 0 && a.now.Add(r.Estimate) <= window && (backfill == nil || *backfill) {
-		return false
-	}
-	then = then.with(&allocation{request: r, gpus: n.tightest(r.Resources[events.GPU])})
-	return slices.ContainsFunc(reserver.Resources.Names(), func(name string) bool {
-		return a.blocks(name) && r.Resources[name] > 0 && then.seats(name, reserver.Resources[name]) < count(reserver.reservation.nodes, n)
+// binding returns those of some claims that bind a newcomer, and begin before it ends.
+func (f forecast) binding(w newcomer, claims []*claim, own *claim) []*claim {
+	return filter(claims, func(c *claim) bool {
+		return (!w.onlyTurns || c.kind == turn) && f.binds(c, w.request, own) && f.begin(c) < w.until
 	})
 }
 
-// backfillRoom returns a reserved node as its reserver can count on finding it, and by when work that backfills must end.
-func (a *Allocator) backfillRoom(reserver *request, n *node) (then *node, window events.Time) {
-	nodes := reserver.reservation.nodes
-	waitsOnUnestimated := func(n *node) bool {
-		return a.seats(reserver, n.lacking((*allocation).hasExpectedEnd)) < count(nodes, n)
+// inTheWayOn returns the claims on a node that bind a newcomer, if so many of its allocations would delay any.
+func (a *Allocator) inTheWayOn(w newcomer, n *node, allocations int) []*claim {
+	if !a.delaysClaimOn(w, n, allocations) {
+		return nil
 	}
-	switch start := a.expectedStart(reserver); {
-	case reserver.isHeld():
-		return n.lacking((*allocation).isStopping), 0
-	case start != never:
-		return n.lacking(a.endsBy(start)), start
-	case slices.ContainsFunc(nodes, waitsOnUnestimated):
-		return n, a.now.Add(events.Duration(time.Hour))
-	}
-	return n, 0
+	return a.forecast().binding(w, a.claimsOn(n), a.usedUpOn(w.request, n))
 }
 
-// yieldsToGuarantee reports whether a reserver is past its leaf's guarantee, and a request of another leaf within its own.
-func (a *Allocator) yieldsToGuarantee(reserver, r *request) bool {
-	partition, theirs, own := reserver.Partition, a.queue(reserver.Queue), a.queue(r.Queue)
-	if reserver.Queue == r.Queue || !slices.Contains(a.partitionsFor(r), partition) {
+func (a *Allocator) delaysClaimOn(w newcomer, n *node, allocations int) bool {
+	f, own := a.forecast(), a.usedUpOn(w.request, n)
+	return f.delaysAny(w, n, allocations, f.binding(w, a.claimsOn(n), own)) ||
+		isBeyondClearing(own, n, allocations) && f.delaysAny(w, n, allocations, f.binding(w, a.claimsOn(n), nil))
+}
+
+// isBeyondClearing reports whether a claim is a gang's clearing with no places on a node for so many more members. It gives those no seniority.
+func isBeyondClearing(c *claim, n *node, more int) bool {
+	if c == nil || !c.isClearing() || !c.owner.Gang {
 		return false
 	}
-	has := a.claimed(own, partition)
-	if r.reservation != nil && r.Partition == partition {
-		has = used(a.charged(own, partition))
+	return len(filter(n.running, func(x *allocation) bool { return x.request == c.owner }))+more > count(c.nodes, n)
+}
+
+func (f forecast) delaysAny(w newcomer, n *node, allocations int, binding []*claim) bool {
+	if len(binding) == 0 {
+		return false
 	}
-	return !a.withinGuarantee(theirs, partition, a.claimed(theirs, partition)) && a.withinGuarantee(own, partition, plus(has, r.Resources, 1))
+	a := f.Allocator
+	started := n.withMore(w.request, allocations).running[len(n.running):]
+	for _, c := range binding {
+		gone, tenants := func(x *allocation) bool { return a.surelyEndsBy(x, f.begin(c)) }, f.inUse(binding, f.begin(c))
+		if c.isClearing() {
+			gone, tenants = func(x *allocation) bool { return x.isStopping() && a.surelyEndsBy(x, c.deadline) }, clearedBy(binding, c.deadline)
+		}
+		if !a.leavesRoom(w.request, n.lacking(gone).with(started...), n, tenants) {
+			return true
+		}
+	}
+	return false
+}
+
+func clearedBy(claims []*claim, at events.Time) []*claim {
+	return filter(claims, func(c *claim) bool { return c.isClearing() && c.deadline <= at })
+}
+
+// leavesRoom reports whether a view of a node has room for some claims, in the resources that a request uses.
+func (a *Allocator) leavesRoom(r *request, view, n *node, claims []*claim) bool {
+	for _, c := range claims {
+		for name, ask := range c.owner.Resources {
+			if a.blocks(name) && r.Resources[name] > 0 && view.seats(name, ask) < count(c.nodes, n) {
+				return false
+			}
+		}
+		view = withClaims(view, n, c)
+	}
+	return true
+}
+
+func (a *Allocator) delaysClaim(r *request, n *node, allocations int) bool {
+	return len(a.claimsOn(n)) > 0 && a.delaysClaimOn(a.newcomer(r), n, allocations)
+}
+
+// keptFrom returns how much of the headroom under a max is kept from a newcomer, and by which claims.
+// That is the most by which they should raise the queue's use before it ends.
+func (a *Allocator) keptFrom(w newcomer, m headroom) (kept amount, by []*claim) {
+	f := a.forecast()
+	binding := f.binding(w, m.claims, first(a.ownClaims(w.request, m.partition)))
+	for _, c := range filter(binding, (*claim).isClearing) {
+		stopped := filter(m.work, func(x *allocation) bool { return x.isStopping() && x.deadline <= c.deadline })
+		kept = max(kept, keptBy(clearedBy(binding, c.deadline))[m.name]-usedOf(stopped, m.name))
+	}
+	for _, c := range binding {
+		gone := filter(m.work, func(x *allocation) bool { return x.isStopping() || a.surelyEndsBy(x, f.begin(c)) })
+		kept = max(kept, keptBy(f.inUse(binding, f.begin(c)))[m.name]-usedOf(gone, m.name))
+	}
+	return kept, filter(binding, func(c *claim) bool { return c.owner.Resources[m.name] > 0 })
+}
+
+// inTheWayUnderMaxes returns the claims that keep some allocations of a newcomer from headroom, the most senior first.
+func (a *Allocator) inTheWayUnderMaxes(w newcomer, partition string, allocations int) (claims []*claim) {
+	for _, m := range a.contestedMaxes(w.request, partition, allocations) {
+		if kept, by := a.keptFrom(w, m); kept > max(0, m.spare()) {
+			claims = append(claims, by...)
+		}
+	}
+	return sorted(unique(claims), bySeniority)
+}
+
+// dueUntil returns until when a placement that overruns is taken to be about to end, or 0 if no late reservation lends it room.
+func (a *Allocator) dueUntil(p *placement) (until events.Time) {
+	endless := newcomer{request: p.request, until: never}
+	lenders := a.inTheWayUnderMaxes(endless, p.partition(), p.unit())
+	for _, n := range unique(p.nodes) {
+		lenders = append(lenders, a.inTheWayOn(endless, n, count(p.nodes, n))...)
+	}
+	for _, c := range slices.DeleteFunc(lenders, (*claim).isClearing) {
+		if late := a.now - c.firstStart; late > 0 {
+			until = max(until, a.now+late)
+		}
+	}
+	return until
 }

@@ -62,6 +62,13 @@ func (a *Allocator) release(x *allocation, reason events.ReleaseReason, exitCode
 		Grant: x.grant(), Started: x.started, ExitCode: exitCode, Reason: reason,
 		Requeued: x.Requeue && (interrupts(reason) || gangRestarts) && !gangIsOver && !overran, Overran: overran,
 	}
+	if reason == events.ReleasePreempted && !overran && a.hasOverrun(x) {
+		fact.LeastRun, x.leastRun = duration(a.stretchedRun(x)), max(x.leastRun, a.stretchedRun(x))
+	}
+	if reason == events.ReleaseCompleted && exitCode == 0 {
+		a.completed = append(a.completed, completion{x.request, max(1, a.now-x.started)})
+	}
+	x.earnsTurns = x.earnsTurns || reason == events.ReleasePreempted
 	a.restartWait(x.request)
 	if fact.Requeued && x.Gang {
 		x.ended = 0
@@ -104,22 +111,15 @@ func (a *Allocator) warn(x *allocation, reason events.StopReason, beneficiary ev
 	}
 }
 
-// stopOverdue warns the work that has reached its max_run, and releases that whose grace is over.
+// stopOverdue warns the work that has reached its max_run, releases that whose grace is over, and ends the turns that are spent.
 func (a *Allocator) stopOverdue() {
-	for _, x := range a.overdue(a.maxRunEnds) {
+	for _, x := range a.overdue(func(x *allocation) events.Time { return x.started + a.maxRun(x.request) }) {
 		a.warn(x, events.StopMaxRun, "")
 	}
 	for _, x := range a.overdue(func(x *allocation) events.Time { return cmp.Or(x.deadline, never) }) {
 		a.end(x, events.ReleasePreempted, 0)
 	}
-}
-
-func (a *Allocator) maxRunEnds(x *allocation) events.Time {
-	limit := inherited(a.queue(x.Queue), func(q *queue) *events.Duration { return q.MaxRun })
-	if limit == nil || *limit == 0 {
-		return never
-	}
-	return x.started.Add(*limit)
+	a.endSpentTurns()
 }
 
 // overdue returns the allocations whose time has come, the earliest first, and then the oldest.
@@ -148,13 +148,12 @@ func (a *Allocator) wrapUp(r *request) {
 	for r.hasSurplus() {
 		a.release(r.running[len(r.running)-1], events.ReleaseReleased, 0)
 	}
+	a.endTurnIfOver(r)
+	a.dropSurplusClaims(r)
 	if r.waits() {
-		if r.isHeld() {
-			r.reservation.nodes = r.reservation.nodes[:min(len(r.reservation.nodes), r.pending())]
-		}
 		return
 	}
-	if a.unreserve(r); r.veto != nil {
+	if r.veto != nil {
 		r.veto = nil
 		a.emit(&events.VetoCleared{Request: r.Request})
 	}

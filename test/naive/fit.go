@@ -67,7 +67,7 @@ func (a *Allocator) roomChecks(r *request) (checks []check) {
 
 // hardChecks returns all checks but the soft waits, in the order that reasons are given.
 func (a *Allocator) hardChecks(r *request) []check {
-	reserved := check{events.CheckReserved, "", func(n *node) bool { return a.delaysReserver(r, n) }}
+	reserved := check{events.CheckReserved, "", func(n *node) bool { return a.delaysClaim(r, n, 1) }}
 	return slices.Concat(a.standingChecks(r), a.roomChecks(r), []check{reserved})
 }
 
@@ -109,17 +109,6 @@ func nodesUnder(allocations []*allocation) (nodes []*node) {
 	return nodes
 }
 
-// spreadOver returns the first seats, as many as start at once, that keep a request within its limit and same constraints.
-func (r *request) spreadOver(seats, taken []*node) (chosen []*node) {
-	for _, n := range seats {
-		apart := func(attribute string) bool { return len(joinable(n, attribute, chosen)) == 0 }
-		if len(chosen) < r.unit() && !r.exceedsAnySpread(n, slices.Concat(taken, chosen)) && !slices.ContainsFunc(r.sameAttributes(), apart) {
-			chosen = append(chosen, n)
-		}
-	}
-	return chosen
-}
-
 // seats counts the allocations of a request that a node has room for.
 func (a *Allocator) seats(r *request, n *node) int {
 	seats := math.MaxInt
@@ -142,10 +131,10 @@ func (n *node) seats(name string, ask amount) int {
 	return int(seats)
 }
 
-// lackOnlyRoom returns the nodes of a request's own partition that would take it once other work had gone.
-func (a *Allocator) lackOnlyRoom(r *request) []*node {
+// lackOnlyRoom returns the nodes of a partition that would take a request once other work had gone.
+func (a *Allocator) lackOnlyRoom(r *request, partition string) []*node {
 	checks := append(a.standingChecks(r), a.softChecks(r)...)
-	return filter(a.nodesOf(r.Partition), func(n *node) bool { return !a.tooSmall(r, n) && passes(n, checks) })
+	return filter(a.nodesOf(partition), func(n *node) bool { return !a.tooSmall(r, n) && passes(n, checks) })
 }
 
 // shortfall sums, in fixed point, what a node lacks of each need of so many allocations, over that need.
@@ -246,7 +235,7 @@ func (a *Allocator) everFits(r *request) bool {
 func (a *Allocator) everFitsOn(r *request, partition string) bool {
 	for _, q := range a.queue(r.Queue).lineage() {
 		for name, ask := range r.Resources {
-			if ask*amount(r.unit()) > a.limitOf(q, partition, name) {
+			if ask*amount(r.unit()) > a.limitAt(q, partition, name, capacity(a.nodesOf(partition))[name]) {
 				return false
 			}
 		}

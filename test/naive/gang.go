@@ -14,6 +14,7 @@ import (
 type offer struct {
 	*node
 	seats int
+	at    events.Time // from when, if that is not now
 }
 
 // sameAttributes returns those that have a "same" constraint.
@@ -88,21 +89,18 @@ func (n *node) hasFreeGPU() bool {
 func (a *Allocator) offersNow(r *request, partition string, checks []check, wanted int) (offers []offer) {
 	for _, n := range sorted(filter(a.nodesOf(partition), func(n *node) bool { return passes(n, checks) }), a.liking(r)) {
 		seats := min(a.seats(r, n), math.MaxInt32)
-		restore := a.save()
 		for i := range min(seats, wanted) {
-			if a.delaysReserver(r, n) {
+			if a.delaysClaim(r, n, i+1) {
 				seats = i
 				break
 			}
-			a.allocationOn(r, n).enter()
 		}
-		restore()
 		for _, c := range r.Constraints {
 			if c.Limit > 0 && c.Attribute == events.HostAttribute {
 				seats = min(seats, c.Limit-having(nodesUnder(a.ofApp(r)), c.Attribute, n.Node))
 			}
 		}
-		offers = append(offers, offer{n, seats})
+		offers = append(offers, offer{node: n, seats: seats})
 	}
 	return offers
 }
@@ -121,11 +119,27 @@ func (r *request) arrange(offers []offer, members int, taken []*node) []*node {
 		return nil
 	}
 	first := offers[0]
-	if rest := r.arrange(append([]offer{{first.node, first.seats - 1}}, offers[1:]...), members-1, append(slices.Clip(taken), first.node)); rest != nil {
+	if rest := r.arrange(append([]offer{{first.node, first.seats - 1, first.at}}, offers[1:]...), members-1, append(slices.Clip(taken), first.node)); rest != nil {
 		return append([]*node{first.node}, rest...)
 	}
 	// Whatever a later node with the same values could do, the first could have done.
 	return r.arrange(filter(offers, func(o offer) bool { return o.node != first.node && !r.limitedAlike(o.node, first.node) }), members, taken)
+}
+
+// earliestArrangement returns the offer that each member of a gang takes, in the domain whose last one comes first, or nil.
+func (a *Allocator) earliestArrangement(r *request, offers []offer) (best []offer) {
+	index := func(o offer) int { return slices.Index(offers, o) }
+	all := sorted(domains(offers, r.sameAttributes(), nil), func(x, y []offer) int { return index(first(x)) - index(first(y)) })
+	for _, domain := range all {
+		var taken []offer
+		for _, n := range r.arrange(domain, r.unit(), nodesUnder(a.ofApp(r))) {
+			taken = append(taken, first(filter(domain, func(o offer) bool { return o.node == n && count(taken, o) < o.seats })))
+		}
+		if taken != nil && (best == nil || index(taken[len(taken)-1]) < index(best[len(best)-1])) {
+			best = taken
+		}
+	}
+	return best
 }
 
 func (r *request) limitedAlike(x, y *node) bool {
@@ -244,7 +258,7 @@ func (a *Allocator) seatsIfEmpty(r *request, partition string) int {
 		for _, c := range r.Constraints {
 			seats = min(seats, cmp.Or(c.Limit, seats))
 		}
-		offers = append(offers, offer{n, seats})
+		offers = append(offers, offer{node: n, seats: seats})
 	}
 	return r.mostArranged(domains(offers, r.sameAttributes(), nil), r.unit(), nil)
 }

@@ -8,48 +8,60 @@ import (
 
 // limits returns all that stops a request on a partition, whatever room there is.
 func (a *Allocator) limits(r *request, partition string) []events.Limit {
-	return append(a.maxes(r, partition, r.unit()), a.otherLimits(r, partition)...)
+	return append(a.maxes(r, partition), a.otherLimits(r, partition)...)
 }
 
 // otherLimits returns those that are not maxes. None stops a request for which room is held.
 func (a *Allocator) otherLimits(r *request, partition string) []events.Limit {
-	if r.isHeld() {
+	if a.isHeld(r) {
 		return nil
 	}
 	return slices.Concat(a.grantRate(r), a.userLimit(r, partition), a.appLimits(r), a.strictOrder(r))
 }
 
-// maxes returns those with no headroom for so many allocations. It leaves out a queue that merely has its parent's.
-func (a *Allocator) maxes(r *request, partition string, members int) (limits []events.Limit) {
+// headroom is a queue's max of one resource, what counts against it, and what a request needs of it.
+type headroom struct {
+	*queue
+	partition, name string
+	limit, need     amount
+	work            []*allocation
+	claims          []*claim
+}
+
+// spare is what would be left after the need was met.
+func (m headroom) spare() amount { return m.limit - usedOf(m.work, m.name) - m.need }
+
+// contestedMaxes returns those that could not take so many allocations if every claim were in use.
+// It leaves out a queue that merely has its parent's.
+func (a *Allocator) contestedMaxes(r *request, partition string, allocations int) (maxes []headroom) {
 	for _, q := range a.queue(r.Queue).lineage() {
 		own := q.maxOn(partition)
-		setsMax, charged := own.Each != nil || own.All != everything.All, a.charged(q, partition)
-		reserved := a.reservedIn(q, partition, func(reserver *request) bool { return a.keepsHeadroom(reserver, r) })
+		setsMax := own.Each != nil || own.All != everything.All
 		for _, name := range r.Resources.Names() {
-			used, need, limit := usedOf(charged, name)+reserved[name], r.Resources[name]*amount(members), a.limitOf(q, partition, name)
-			if used+need > limit && (setsMax || limit != a.limitOf(q.parent, partition, name)) {
-				limits = append(limits, events.Limit{
-					Code: events.LimitQueueMax, Queue: q.path, Partition: partition, Key: name,
-					Used: used.Number(name), Need: need.Number(name), Limit: limit.Number(name),
-				})
-				if reserved[name] > 0 {
-					limits[len(limits)-1].Reserved = new(reserved[name].Number(name))
-				}
+			if limit := a.limitOf(q, partition, name); limit < endless && (setsMax || limit != a.limitOf(q.parent, partition, name)) {
+				maxes = append(maxes, headroom{q, partition, name, limit, r.Resources[name] * amount(allocations), a.charged(q, partition), a.claimsUnder(q, partition)})
 			}
 		}
 	}
+	return filter(maxes, func(m headroom) bool { return keptBy(m.claims)[m.name] > m.spare() })
+}
+
+// maxes returns those that stop a request.
+func (a *Allocator) maxes(r *request, partition string) (limits []events.Limit) {
+	for _, m := range a.contestedMaxes(r, partition, r.unit()) {
+		kept, _ := a.keptFrom(a.newcomer(r), m)
+		if kept <= m.spare() {
+			continue
+		}
+		limits = append(limits, events.Limit{
+			Code: events.LimitQueueMax, Queue: m.path, Partition: partition, Key: m.name,
+			Used: (usedOf(m.work, m.name) + kept).Number(m.name), Need: m.need.Number(m.name), Limit: m.limit.Number(m.name),
+		})
+		if kept > 0 {
+			limits[len(limits)-1].Reserved = new(kept.Number(m.name))
+		}
+	}
 	return limits
-}
-
-// countsAgainst reports whether a request's work uses up any of some maxes, on their partition.
-func (a *Allocator) countsAgainst(r *request, maxes ...events.Limit) bool {
-	return slices.ContainsFunc(maxes, func(limit events.Limit) bool { return r.Resources[limit.Key] > 0 && a.queue(limit.Queue).holds(r) })
-}
-
-// liftedBy reports whether a max would have the headroom that is needed, if some work had gone.
-func (a *Allocator) liftedBy(limit events.Limit, gone func(*allocation) bool) bool {
-	freed := usedOf(filter(a.charged(a.queue(limit.Queue), limit.Partition), gone), limit.Key)
-	return limit.Used.Quantity(limit.Key)-freed+limit.Need.Quantity(limit.Key) <= limit.Limit.Quantity(limit.Key)
 }
 
 func (a *Allocator) appLimits(r *request) (limits []events.Limit) {
@@ -61,7 +73,7 @@ func (a *Allocator) appLimits(r *request) (limits []events.Limit) {
 		for _, x := range a.allocations(q.holds) {
 			running[x.app()] = true
 		}
-		for _, held := range filter(a.requests, (*request).isHeld) {
+		for _, held := range filter(a.requests, a.isHeld) {
 			if q.holds(held) {
 				running[held.app()] = true
 			}
@@ -95,10 +107,12 @@ func (a *Allocator) strictOrder(r *request) []events.Limit {
 // limitLasts reports whether a limit would stop a request on a partition however large the cluster grew.
 func (a *Allocator) limitLasts(r *request, partition string) bool {
 	for _, q := range a.queue(r.Queue).lineage() {
-		reserved := a.reservedIn(q, partition, func(reserver *request) bool { return a.keepsHeadroom(reserver, r) })
 		for name, need := range r.Resources {
-			most := a.maxOf(q, partition, name, endless)
-			if usedOf(a.charged(q, partition), name)+reserved[name]+need*amount(r.unit()) > most && (a.blocks(name) || a.maxOf(q, partition, events.Memory, endless) == 0) {
+			m := headroom{q, partition, name, a.maxOf(q, partition, name, endless), need * amount(r.unit()), a.charged(q, partition), a.claimsUnder(q, partition)}
+			if m.limit == endless || !a.blocks(name) && a.maxOf(q, partition, events.Memory, endless) > 0 {
+				continue
+			}
+			if kept, _ := a.keptFrom(a.newcomer(r), m); kept > m.spare() {
 				return true
 			}
 		}

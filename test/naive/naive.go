@@ -3,8 +3,9 @@
 // that waits, and adds up all that runs. It shares no code with the real one.
 //
 // It gives a rejection its code and no message. It leaves out what a small log
-// cannot reach: the bounds on sums, on payloads, on messages, on planning, on
-// the verdicts that one tick works out, and on what is remembered.
+// cannot reach: the bounds on sums, on payloads, on messages, on the nodes
+// that a tick or a plan looks at, on the claims on one node or under one max, on the
+// verdicts that one tick works out, and on what is remembered.
 package naive
 
 import (
@@ -16,12 +17,14 @@ import (
 
 // Allocator is a cluster.
 type Allocator struct {
-	config   *events.Config
-	nodes    []*node    // by name, lost ones too
-	requests []*request // the live ones, oldest first
-	finished map[events.RequestID]*request
-	seen     []*request // all that were ever accepted
-	prices   []class    // as they were last published
+	config    *events.Config
+	nodes     []*node    // by name, lost ones too
+	requests  []*request // the live ones, oldest first
+	finished  map[events.RequestID]*request
+	seen      []*request   // all that were ever accepted
+	claims    []*claim     // in the order that they were made, or last moved
+	completed []completion // oldest first
+	prices    []class      // as they were last published
 
 	opened     bool
 	seq, n     uint64
@@ -70,7 +73,7 @@ func (a *Allocator) Step(in events.Input) []events.Decision {
 }
 
 func (a *Allocator) setClock(stamp events.Time) {
-	const second, minute, day = 1000, 60_000, 86_400_000
+	const second = 1000
 	before := a.ahead
 	if a.now-stamp <= minute {
 		a.ahead = 0
@@ -125,7 +128,7 @@ func (a *Allocator) followUp(body events.Body) {
 	a.settle()
 	tick, isTick := body.(*events.Tick)
 	if isTick {
-		a.tendStalls()
+		a.tendClaims()
 		a.settle()
 		a.preempt()
 		a.settle()
@@ -144,21 +147,15 @@ func (a *Allocator) settle() {
 	}
 }
 
-// save returns a function that undoes all that is supposed from here on: what is on the nodes, and who has reserved what.
+// save returns a function that takes off the nodes all that is supposed from here on.
 func (a *Allocator) save() (restore func()) {
-	running, reservations := make([][]*allocation, len(a.nodes)), make([]*reservation, len(a.requests))
+	running := make([][]*allocation, len(a.nodes))
 	for i, n := range a.nodes {
 		running[i] = n.running
-	}
-	for i, r := range a.requests {
-		reservations[i] = r.reservation
 	}
 	return func() {
 		for i, n := range a.nodes {
 			n.running = running[i]
-		}
-		for i, r := range a.requests {
-			r.reservation = reservations[i]
 		}
 	}
 }
@@ -190,6 +187,7 @@ func (a *Allocator) configure(config *events.Config) *events.Rejected {
 	a.config = config
 	a.emit(&events.Configured{Config: config, By: a.sender})
 	a.reprice()
+	a.checkClaims()
 	return nil
 }
 
@@ -212,6 +210,30 @@ func count[T comparable](all []T, wanted T) int {
 
 func sorted[T any](all []T, compare func(x, y T) int) []T {
 	return slices.SortedStableFunc(slices.Values(all), compare)
+}
+
+func reversed[T any](all []T) []T {
+	all = slices.Clone(all)
+	slices.Reverse(all)
+	return all
+}
+
+// first returns the zero value if there is none.
+func first[T any](all []T) (item T) {
+	if len(all) > 0 {
+		item = all[0]
+	}
+	return item
+}
+
+// unique keeps the first of each, in order.
+func unique[T comparable](all []T) (kept []T) {
+	for _, item := range all {
+		if !slices.Contains(kept, item) {
+			kept = append(kept, item)
+		}
+	}
+	return kept
 }
 
 func distinct[T cmp.Ordered](all []T) []T { return slices.Compact(slices.Sorted(slices.Values(all))) }

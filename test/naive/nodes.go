@@ -25,9 +25,17 @@ func (n *node) values(attribute string) []string {
 	return n.Attributes[attribute]
 }
 
-// with returns a copy of the node that also runs an allocation.
-func (n *node) with(x *allocation) *node {
-	return &node{NodeDescription: n.NodeDescription, running: append(slices.Clip(n.running), x)}
+// with returns a copy of the node that also runs some work.
+func (n *node) with(work ...*allocation) *node {
+	return &node{NodeDescription: n.NodeDescription, running: slices.Concat(n.running, work)}
+}
+
+// withMore is like with, for allocations of a request that each take the tightest devices.
+func (n *node) withMore(r *request, allocations int) *node {
+	for range allocations {
+		n = n.with(&allocation{request: r, gpus: n.tightest(r.Resources[events.GPU])})
+	}
+	return n
 }
 
 // lacking returns a copy of the node from which some work has gone.
@@ -147,6 +155,7 @@ func (a *Allocator) describe(h *events.Heartbeat) {
 		a.emit(&events.NodeJoined{NodeDescription: n.NodeDescription})
 	} else if !reflect.DeepEqual(before, n.NodeDescription) {
 		a.emit(&events.NodeChanged{NodeDescription: n.NodeDescription})
+		a.checkClaimsOn(n)
 	}
 }
 
@@ -159,7 +168,7 @@ func (a *Allocator) loseSilentNodes(tick *events.Tick) {
 		for _, x := range n.running {
 			a.lose(x)
 		}
-		a.unreserve(a.reserverOf(n))
+		a.unreserve(a.claimsOn(n)...)
 		n.live, n.lostAt = false, a.now
 		a.emit(&events.NodeLost{NodeDescription: n.NodeDescription})
 	}
@@ -184,10 +193,11 @@ func (a *Allocator) maintain(m *events.Maintenance) *events.Rejected {
 	case m.Mode != events.ModeRemove:
 		n.Maintenance = m.Mode
 		a.emit(&events.NodeChanged{NodeDescription: n.NodeDescription, By: a.sender})
+		a.checkClaimsOn(n)
 	case len(n.running) > 0:
 		return reject(events.CodeConflict, "")
 	default:
-		a.unreserve(a.reserverOf(n))
+		a.unreserve(a.claimsOn(n)...)
 		n.Maintenance, a.nodes = m.Mode, without(a.nodes, n)
 		a.emit(&events.NodeLost{NodeDescription: n.NodeDescription, By: a.sender})
 	}

@@ -8,24 +8,21 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// usage says what counts as a queue's on a partition.
-type usage func(q *queue, partition string) events.Resources
-
 // inOrder sorts some requests in or under a queue, as they are served on a partition.
-func (a *Allocator) inOrder(q *queue, partition string, has usage, requests []*request) (ordered []*request) {
+func (a *Allocator) inOrder(q *queue, partition string, requests []*request) (ordered []*request) {
 	if q.isLeaf() {
 		return sorted(requests, a.leafOrder(q))
 	}
 	busy := filter(a.children(q), func(child *queue) bool { return slices.ContainsFunc(requests, child.holds) })
-	for _, child := range a.inSiblingOrder(busy, partition, has) {
-		ordered = append(ordered, a.inOrder(child, partition, has, filter(requests, child.holds))...)
+	for _, child := range a.inSiblingOrder(busy, partition) {
+		ordered = append(ordered, a.inOrder(child, partition, filter(requests, child.holds))...)
 	}
 	return ordered
 }
 
 // served returns, in order, the requests that wait for a partition, or else may borrow it by now.
 func (a *Allocator) served(partition string, borrowing bool) []*request {
-	return a.inOrder(a.queue(events.RootQueue), partition, a.claimed, a.waitingFor(partition, borrowing))
+	return a.inOrder(a.queue(events.RootQueue), partition, a.waitingFor(partition, borrowing))
 }
 
 // line returns, in order, the requests that wait in a leaf for a partition.
@@ -44,20 +41,20 @@ func leavesOf(requests []*request) (paths []string) {
 	return paths
 }
 
-func (a *Allocator) inSiblingOrder(siblings []*queue, partition string, has usage) []*queue {
+func (a *Allocator) inSiblingOrder(siblings []*queue, partition string) []*queue {
 	if len(siblings) < 2 {
 		return siblings
 	}
-	total := capacity(a.nodesOf(partition))
+	total := a.total(partition)
 	size, share := map[*queue]ratio{}, map[*queue]ratio{}
 	guaranteed := func(q *queue) bool { return size[q].num > 0 }
 	under := func(q *queue) bool { return guaranteed(q) && share[q].num < share[q].den }
 	for _, q := range siblings {
-		whole := allowance(a.guaranteeOf, q, partition, total)
+		whole := a.guarantee(q, partition)
 		if size[q] = a.share(whole, total); !guaranteed(q) {
 			whole = total
 		}
-		share[q] = a.share(has(q, partition), whole)
+		share[q] = a.share(a.claimed(q, partition), whole)
 	}
 	return sorted(siblings, func(x, y *queue) int {
 		return cmp.Or(

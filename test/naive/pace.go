@@ -12,7 +12,7 @@ func (a *Allocator) debt(r *request) events.Time {
 }
 
 func (a *Allocator) grantRate(r *request) []events.Limit {
-	if !r.isBulk() || r.reservation != nil || a.debt(r) <= 20_000 || a.debt(r) <= 40_000 && r.units(r.Count) <= 1000 {
+	if !r.isBulk() || len(a.claimsOf(r)) > 0 || a.debt(r) <= 20_000 || a.debt(r) <= 40_000 && r.units(r.Count) <= 1000 {
 		return nil
 	}
 	return []events.Limit{{Code: events.LimitGrantRate, Queue: r.Queue, Need: events.Whole(r.units(r.unit())), Limit: events.Whole(5000)}}

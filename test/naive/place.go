@@ -16,22 +16,13 @@ type placement struct {
 
 func (p *placement) partition() string { return p.nodes[0].Partition }
 
-// place grants allocations, and keeps reservations up, until nothing more changes.
+// place grants allocations and makes reservations, until nothing more changes.
 func (a *Allocator) place() {
-	for {
-		before := a.n
-		a.tendReservations()
-		tended := a.n
+	for again := true; again; again = a.lapseClearings() {
 		for next := a.nextPlacement(); next != nil; next = a.nextPlacement() {
 			if !a.reserveAhead(next) {
-				a.grant(a.yieldToPriority(next))
+				a.grant(a.yieldToOwed(a.yieldToPriority(next)))
 			}
-		}
-		if a.n == tended {
-			a.lapseHolds()
-		}
-		if a.n == before {
-			return
 		}
 	}
 }
@@ -86,7 +77,8 @@ func (a *Allocator) best(r *request, nodes []*node, checks []check) *node {
 func (a *Allocator) liking(r *request) func(x, y *node) int {
 	remoteness := a.remoteness(r)
 	return func(x, y *node) int {
-		return cmp.Or(remoteness(x)-remoteness(y), one(x.hasFreeGPU())-one(y.hasFreeGPU()), a.byPlacement(r, x, y), cmp.Compare(x.Node, y.Node))
+		return cmp.Or(remoteness(x)-remoteness(y), one(x.hasFreeGPU())-one(y.hasFreeGPU()),
+			trueFirst(len(a.claimsOn(x)) == 0, len(a.claimsOn(y)) == 0), a.byPlacement(r, x, y), cmp.Compare(x.Node, y.Node))
 	}
 }
 
@@ -110,8 +102,8 @@ func (a *Allocator) byPlacement(r *request, x, y *node) int {
 
 // allocationOn returns the allocation that a request would get on a node.
 func (a *Allocator) allocationOn(r *request, n *node) *allocation {
-	x := &allocation{request: r, node: n, gpus: n.tightest(r.Resources[events.GPU]), started: a.now}
-	if a.placementOf(r) == events.PlacementDefrag && a.reserverOf(n) == nil {
+	x := &allocation{request: r, node: n, gpus: n.tightest(r.Resources[events.GPU]), started: a.now, run: a.expectedRun(r)}
+	if a.placementOf(r) == events.PlacementDefrag && len(a.claimsOn(n)) == 0 {
 		x.gpus, _ = a.cheapestDevices(r, n)
 	}
 	return x
@@ -119,26 +111,51 @@ func (a *Allocator) allocationOn(r *request, n *node) *allocation {
 
 func (a *Allocator) grant(p *placement) {
 	r := p.request
-	stillHeld := r.isHeld() && !r.Gang && r.pending() > 1 && !slices.Equal(r.reservation.nodes, p.nodes)
-	if !stillHeld {
-		a.unreserve(r)
-	}
+	run, dueUntil, protectedUntil := a.knownRun(r), a.dueUntil(p), a.protectedUntil(p)
+	usesNoClaim := a.usedUpOn(r, p.nodes[0]) == nil
+	a.useClaims(p)
+	r.firstStart, r.trusted = 0, false
 	for rank, n := range p.nodes {
 		x := a.allocationOn(r, n)
-		x.id, x.born = r.Request.Allocation(r.granted), a.n+1
+		x.id, x.born, x.run, x.dueUntil = r.Request.Allocation(r.granted), a.n+1, run, dueUntil
 		r.granted, r.running = r.granted+1, append(r.running, x)
 		x.enter()
 		fact := &events.Allocated{Grant: x.grant(), GPUs: x.gpus, Payload: r.Payload, Borrowed: n.Partition != r.Partition}
+		fact.ExpectedRun, fact.DueUntil, fact.ProtectedUntil = duration(run), dueUntil, protectedUntil
 		fact.PacedTo = a.charge(r, one(r.isBulk())*(r.units(r.granted)/100-r.units(r.granted-1)/100), math.MaxInt64)
 		if r.Gang {
 			fact.Rank, fact.Leader = &rank, p.nodes[0].Node
 		}
 		a.emit(fact)
 	}
-	if stillHeld {
-		r.reservation.use(p.nodes[0])
+	if protectedUntil != 0 {
+		r.protection = protection{a.now, protectedUntil, slices.Clone(r.running[len(r.running)-len(p.nodes):])}
+	}
+	if c := a.clearingOf(r); usesNoClaim && c != nil && a.hasSpentHeadroom(c) {
+		a.unreserve(c)
 	}
 	a.wrapUp(r)
+}
+
+// hasSpentHeadroom reports whether some max would be full even without a clearing.
+func (a *Allocator) hasSpentHeadroom(c *claim) bool {
+	return slices.ContainsFunc(a.contestedMaxes(c.owner, c.partition, c.members()), func(m headroom) bool {
+		return a.use(m.queue, c.partition)[m.name]-m.need >= m.limit
+	})
+}
+
+// useClaims ends the claims that a placement uses up. A clearing for several allocations only shrinks.
+func (a *Allocator) useClaims(p *placement) {
+	switch c := a.usedUpOn(p.request, p.nodes[0]); {
+	case p.pending() == p.unit():
+		a.dropClaims(p.request)
+	case c == nil:
+	case c.isClearing() && c.members() > 1:
+		at := slices.Index(c.nodes, p.nodes[0])
+		c.nodes = slices.Delete(c.nodes, at, at+1)
+	default:
+		a.unreserve(c)
+	}
 }
 
 // yieldToPriority gives the room to a more urgent request of the same app

@@ -18,20 +18,28 @@ type request struct {
 	vetoChanged     events.Time
 	granted, ended  int
 	running         []*allocation // oldest first, whatever is being supposed
-	reservation     *reservation
 	outcome         events.Outcome
 	veto            *events.Explanation
+
+	leastRun events.Time
+	// firstStart is the earliest of the reservations that it has lost since its last grant. Trusted is whether a clearing has trusted since then.
+	firstStart events.Time
+	trusted    bool
+	earnsTurns bool
+	paid       events.Time
+	protection protection
 }
 
 type allocation struct {
 	*request
-	id       events.AllocationID
-	node     *node
-	gpus     []int
-	born     uint64
-	started  events.Time
-	stopping events.StopReason
-	deadline events.Time
+	id            events.AllocationID
+	node          *node
+	gpus          []int
+	born          uint64
+	started       events.Time
+	stopping      events.StopReason
+	deadline      events.Time
+	run, dueUntil events.Time // run is 0 if none was expected
 }
 
 type app struct{ queue, user, name string }
@@ -209,6 +217,8 @@ func (a *Allocator) cancel(c *events.Cancel) *events.Rejected {
 	for _, x := range r.running {
 		a.release(x, events.ReleaseCancelled, 0)
 	}
+	a.endTurnIfOver(r)
+	a.dropClaims(r)
 	r.Count = 0
 	r.worsen(events.OutcomeCancelled)
 	a.wrapUp(r)

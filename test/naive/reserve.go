@@ -7,224 +7,162 @@ import (
 	"github.com/allot/allot/events"
 )
 
-type reservation struct {
-	nodes         []*node // one for each allocation, those on one node together; none if it keeps only headroom
-	seniority     uint64
-	born          uint64
-	since         events.Time
-	stalled, held bool
-	deadline      events.Time
-}
-
-// use gives up one allocation's room on a node, if there is any.
-func (v *reservation) use(n *node) {
-	if i := slices.Index(v.nodes, n); i >= 0 {
-		v.nodes = slices.Delete(v.nodes, i, i+1)
-	}
-}
-
-func (r *request) isHeld() bool { return r.reservation != nil && r.reservation.held }
-
-// reservedMembers counts the allocations that a reserver keeps room for.
-func (r *request) reservedMembers() int { return cmp.Or(len(r.reservation.nodes), r.unit()) }
-
-// reservers returns the requests that have reservations, the most senior first.
-func (a *Allocator) reservers() []*request {
-	return sorted(filter(a.requests, func(r *request) bool { return r.reservation != nil }), func(x, y *request) int {
-		return cmp.Compare(x.reservation.seniority, y.reservation.seniority)
-	})
-}
-
-func (a *Allocator) findReserver(wanted func(*request) bool) *request {
-	for _, r := range a.requests {
-		if r.reservation != nil && wanted(r) {
-			return r
-		}
-	}
-	return nil
-}
-
-func (a *Allocator) reserverOf(n *node) *request {
-	return a.findReserver(func(r *request) bool { return slices.Contains(r.reservation.nodes, n) })
-}
-
-func sameLine(x, y *request) bool { return x.Queue == y.Queue && x.Partition == y.Partition }
-
-// leafReserver returns who has the one reservation of a request's leaf on its partition, or nil.
-func (a *Allocator) leafReserver(r *request) *request {
-	return a.findReserver(func(other *request) bool { return sameLine(other, r) && !other.isHeld() })
-}
-
-// reservedIn sums what some of the reservers in or under a queue keep on a partition.
-func (a *Allocator) reservedIn(q *queue, partition string, counts func(*request) bool) events.Resources {
-	sum := events.Resources{}
-	for _, r := range a.reservers() {
-		if r.Partition == partition && q.holds(r) && counts(r) {
-			sum = plus(sum, r.Resources, r.reservedMembers())
-		}
-	}
-	return sum
-}
-
-// claimed is what runs and all that is reserved.
-func (a *Allocator) claimed(q *queue, partition string) events.Resources {
-	return plus(used(a.charged(q, partition)), a.reservedIn(q, partition, func(*request) bool { return true }), 1)
-}
-
 // reserveAhead lets a request that a placement is about to pass reserve first. It reports whether one did.
 func (a *Allocator) reserveAhead(next *placement) bool {
-	passed := a.served(next.partition(), false)
-	if i := slices.Index(passed, next.request); i >= 0 {
-		passed = passed[:i]
+	own := a.served(next.partition(), false)
+	if at := slices.Index(own, next.request); at >= 0 {
+		return a.reserveAmong(own[:at], next) || a.reserveAmong(a.idleBehind(next.request, own[at:]), next)
 	}
-	passed = filter(passed, func(r *request) bool { return r.waitingSince.Add(*a.config.ReserveAfter) <= a.now })
-	return slices.ContainsFunc(leavesOf(passed), func(leaf string) bool {
-		return a.reserveIn(filter(passed, a.queue(leaf).holds), next.request)
+	borrowers := a.served(next.partition(), true)
+	return a.reserveAmong(own, next) || a.reserveAmong(borrowers[:slices.Index(borrowers, next.request)], next)
+}
+
+// idleBehind returns those of some requests that began to wait before another was submitted, and whose branch is idle.
+func (a *Allocator) idleBehind(passing *request, behind []*request) []*request {
+	return filter(behind, func(r *request) bool {
+		if r.Queue == passing.Queue || r.waitingSince >= passing.submitted {
+			return false
+		}
+		branch := first(reversed(a.apart(r, passing)))
+		guarantee := a.guarantee(branch, r.Partition)
+		return branch.hasAccess(r.Partition) && a.share(guarantee, a.total(r.Partition)).num > 0 &&
+			a.share(a.claimed(branch, r.Partition), guarantee).num == 0
 	})
 }
 
-// reserveIn gives a leaf's reservation to the first of its requests that lacks only room or headroom.
-func (a *Allocator) reserveIn(line []*request, passing *request) bool {
+func (a *Allocator) reserveAmong(passed []*request, next *placement) bool {
+	passed = filter(passed, func(r *request) bool { return r.waitingSince.Add(*a.config.ReserveAfter) <= a.now })
+	return slices.ContainsFunc(leavesOf(passed), func(leaf string) bool { return a.reserveIn(filter(passed, a.queue(leaf).holds), next) })
+}
+
+// reserveIn makes a reservation for the first of a leaf's requests that lacks only room or headroom.
+func (a *Allocator) reserveIn(line []*request, next *placement) bool {
+	partition := next.partition()
 	for _, r := range line {
-		reserver := a.leafReserver(r)
-		if reserver != nil && a.isAhead(reserver, r) || reserver == r && len(r.reservation.nodes) > 0 {
-			return false
-		}
-		if r.isHeld() || len(a.otherLimits(r, r.Partition)) > 0 || !a.everFitsOn(r, r.Partition) {
+		if a.claimedMembers(r, partition) >= r.pending() || !a.everFitsOn(r, partition) || len(a.otherLimits(r, partition)) > 0 {
 			continue
 		}
-		if maxes := a.maxes(r, r.Partition, r.unit()); len(maxes) > 0 {
-			if reserver == r || !a.countsAgainst(passing, maxes...) {
-				return false
-			}
-			a.reserve(r, nil)
-			return true
+		if maxes := a.maxesBesideClaims(r, partition, nil); len(maxes) > 0 {
+			isUsed := func(m headroom) bool { return next.Resources[m.name] > 0 && m.holds(next.request) }
+			return partition == r.Partition && slices.ContainsFunc(maxes, isUsed) && a.reserveHeadroom(r)
 		}
-		if nodes := a.soonest(r, func(*allocation) bool { return true }); nodes != nil {
-			a.reserve(r, nodes)
+		if found := a.soonestPlaces(r, partition, nil, never); found.nodes != nil {
+			a.reserve(r, found, claim{kind: reservation})
 			return true
 		}
 	}
 	return false
 }
 
-// soonest returns the nodes that a request would reserve, if only some of the work on them may be waited for, or nil.
-func (a *Allocator) soonest(r *request, passes func(*allocation) bool) []*node {
-	type seat struct {
-		node      *node
-		at        events.Time
-		shortfall amount
+// maxesBesideClaims returns those that could not take a request beside its own claims and those that bind it, but for one that it replaces.
+func (a *Allocator) maxesBesideClaims(r *request, partition string, replaced *claim) []headroom {
+	counts := func(c *claim) bool { return c != replaced && (c.owner == r || a.binds(c, r, replaced)) }
+	return filter(a.contestedMaxes(r, partition, r.unit()), func(m headroom) bool { return keptBy(filter(m.claims, counts))[m.name] > m.spare() })
+}
+
+// reserveHeadroom gives a request its leaf's one reservation of headroom, unless one that ranks ahead has that.
+func (a *Allocator) reserveHeadroom(r *request) bool {
+	present := a.claimsThat(func(c *claim) bool { return sameLine(c.owner, r) && len(c.nodes) == 0 })
+	if len(a.claimsOf(r)) > 0 || len(present) > 0 && !a.isAhead(r, present[0].owner) || a.isShutOut(r, r.Partition) {
+		return false
 	}
-	var seats []seat
-	for _, n := range a.lackOnlyRoom(r) {
-		if reserver := a.reserverOf(n); reserver == nil || reserver == a.leafReserver(r) {
-			for i := range min(r.unit(), a.seats(r, n.lacking(passes))) {
-				seats = append(seats, seat{n, a.roomAt(r, n, i+1), a.shortfall(r, n, i+1)})
+	start := a.forecast().headroomAt(r, r.Partition, a.expectedRun(r), func(c *claim) bool { return c != first(present) })
+	if start < never {
+		a.reserve(r, places{start: start, displaced: present}, claim{kind: reservation})
+	}
+	return start < never
+}
+
+// isShutOut reports whether a request's leaf has reserved every node of a partition, and no request behind it has a claim.
+func (a *Allocator) isShutOut(r *request, partition string) bool {
+	return len(a.ownersBehind(r)) == 0 &&
+		!slices.ContainsFunc(a.nodesOf(partition), func(n *node) bool { return a.leafsReservationOn(n, r) == nil })
+}
+
+func (a *Allocator) ownersBehind(r *request) []*request {
+	return filter(a.line(r.Queue, r.Partition), func(other *request) bool { return a.isAhead(r, other) && len(a.claimsOf(other)) > 0 })
+}
+
+func (a *Allocator) leafsReservationOn(n *node, r *request) *claim {
+	return first(filter(a.claimsOn(n), func(c *claim) bool { return !c.isClearing() && sameLine(c.owner, r) }))
+}
+
+// places is what a reservation would take, and from which reservations of its own leaf.
+type places struct {
+	nodes     []*node
+	start     events.Time
+	displaced []*claim
+}
+
+func (a *Allocator) reserve(r *request, found places, like claim) {
+	a.unreserve(found.displaced...)
+	a.stake(r, found.nodes, like, found.start)
+}
+
+// soonestPlaces returns what a request would reserve in place of a reservation that moves, if any. It has no nodes unless it starts by a cutoff.
+func (a *Allocator) soonestPlaces(r *request, partition string, moving *claim, cutoff events.Time) (found places) {
+	var offers []offer
+	switch {
+	case r.unit() > 1:
+		offers = a.earliestArrangement(r, a.openingsForGang(r, partition, moving))
+	case moving != nil || !r.needsArranging() || a.claimedMembers(r, partition) == 0:
+		offers = a.openingsForOne(r, partition)
+		offers = offers[:min(1, len(offers))]
+	}
+	for _, o := range offers {
+		if o.at > cutoff {
+			return places{}
+		}
+		found.nodes, found.start = append(found.nodes, o.node), max(found.start, o.at)
+		found.displaced = append(found.displaced, a.leafsReservationOn(o.node, r))
+	}
+	found.displaced = without(without(unique(found.displaced), nil), moving)
+	return found
+}
+
+// opening returns when a node should have room for some allocations for a run, if their leaf's reservation there had gone.
+func (a *Allocator) opening(r *request, n *node, allocations int, run events.Time) events.Time {
+	displaced := a.leafsReservationOn(n, r)
+	return a.forecast().roomAt(r, slices.Repeat([]*node{n}, allocations), run, func(c *claim) bool { return c != displaced })
+}
+
+func earliestFirst(offers []offer) []offer {
+	return sorted(filter(offers, func(o offer) bool { return o.at < never }), func(x, y offer) int { return cmp.Compare(x.at, y.at) })
+}
+
+// openingsForOne compares the 32 nodes that first have room, and then 8 that requests behind this one have reserved.
+func (a *Allocator) openingsForOne(r *request, partition string) []offer {
+	timed := func(nodes []*node, run events.Time) (offers []offer) {
+		for _, n := range nodes {
+			offers = append(offers, offer{n, 1, a.opening(r, n, 1, run)})
+		}
+		return earliestFirst(offers)
+	}
+	willing := a.lackOnlyRoom(r, partition)
+	open := nodesIn(timed(filter(willing, func(n *node) bool { return a.leafsReservationOn(n, r) == nil }), 1))
+	open = filter(willing, func(n *node) bool { return slices.Contains(open[:min(32, len(open))], n) })
+	var taken []*node
+	for _, owner := range reversed(a.ownersBehind(r)) {
+		for _, c := range reversed(slices.DeleteFunc(a.ownClaims(owner, partition), (*claim).isClearing)) {
+			taken = append(taken, filter(unique(c.nodes), func(n *node) bool { return slices.Contains(willing, n) })...)
+		}
+	}
+	return timed(slices.Concat(open, taken[:min(8, len(taken))]), a.window(r, a.expectedRun(r)))
+}
+
+// openingsForGang returns when each node that a gang could reserve has room for more members.
+func (a *Allocator) openingsForGang(r *request, partition string, moving *claim) (offers []offer) {
+	for _, n := range a.lackOnlyRoom(r, partition) {
+		if c := a.leafsReservationOn(n, r); c != nil && c != moving && !a.isAhead(r, c.owner) {
+			continue
+		}
+		for i := range min(r.unit(), a.seats(r, n.emptied())) {
+			if at, last := a.opening(r, n, i+1, a.window(r, a.expectedRun(r))), len(offers)-1; i > 0 && offers[last].at == at {
+				offers[last].seats++
+			} else {
+				offers = append(offers, offer{n, 1, at})
 			}
 		}
 	}
-	var nodes []*node
-	for _, s := range sorted(seats, func(x, y seat) int { return cmp.Or(cmp.Compare(x.at, y.at), cmp.Compare(x.shortfall, y.shortfall)) }) {
-		nodes = append(nodes, s.node)
-	}
-	if nodes = r.spreadOver(nodes, nodesUnder(a.ofApp(r))); len(nodes) < r.unit() {
-		return nil
-	}
-	return nodes
-}
-
-// reserve gives a request its leaf's reservation. One that had it keeps its seniority.
-func (a *Allocator) reserve(r *request, nodes []*node) {
-	before := r.reservation
-	a.unreserve(a.leafReserver(r))
-	v := &reservation{nodes: nodes, seniority: a.n + 1}
-	if before != nil {
-		v.seniority = before.seniority
-	}
-	a.begin(r, v)
-}
-
-func (a *Allocator) begin(r *request, v *reservation) {
-	chosen := v.nodes
-	v.nodes = sorted(chosen, func(x, y *node) int { return slices.Index(chosen, x) - slices.Index(chosen, y) })
-	r.reservation, v.born, v.since = v, a.n, a.now
-	a.emit(&events.Reserved{Reservation: r.describeReservation(), Seniority: v.seniority, Deadline: v.deadline})
-}
-
-func (r *request) describeReservation() events.Reservation {
-	described := events.Reservation{Request: r.Request, Nodes: []string{}, Members: []int{}, Held: r.isHeld()}
-	for _, n := range slices.Compact(slices.Clone(r.reservation.nodes)) {
-		described.Nodes, described.Members = append(described.Nodes, n.Node), append(described.Members, count(r.reservation.nodes, n))
-	}
-	return described
-}
-
-// unreserve ends a request's reservation, if there is such a request and it has one.
-func (a *Allocator) unreserve(r *request) {
-	if r != nil && r.reservation != nil {
-		a.emit(&events.Unreserved{Reservation: r.describeReservation()})
-		r.reservation = nil
-	}
-}
-
-func (a *Allocator) tendReservations() {
-	for _, r := range a.reservers() {
-		if !a.stillServes(r) {
-			a.unreserve(r)
-		} else if !r.isHeld() && len(r.reservation.nodes) > 0 && a.stalls(r) != r.reservation.stalled {
-			a.tendStall(r)
-		}
-	}
-}
-
-func (a *Allocator) stillServes(r *request) bool {
-	nodes, willing := r.reservation.nodes, a.lackOnlyRoom(r)
-	unfit := func(n *node) bool { return !slices.Contains(willing, n) || a.seats(r, n.emptied()) < count(nodes, n) }
-	idlesNodes := !r.isHeld() && len(nodes) > 0 && len(a.maxes(r, r.Partition, r.unit())) > 0
-	return a.everFitsOn(r, r.Partition) && !slices.ContainsFunc(nodes, unfit) && !idlesNodes && len(a.otherLimits(r, r.Partition)) == 0
-}
-
-// stalls reports whether a reservation has lasted five minutes, and as long as the wait before it, with no start in sight.
-func (a *Allocator) stalls(r *request) bool {
-	lasted := a.now - r.reservation.since
-	return lasted >= 300_000 && lasted >= r.reservation.since-r.waitingSince && a.expectedStart(r) == never
-}
-
-// tendStall moves a reservation that stalls, if it can, and otherwise publishes any change in whether it does.
-func (a *Allocator) tendStall(r *request) {
-	if stalls := a.stalls(r); (!stalls || !a.move(r)) && stalls != r.reservation.stalled {
-		r.reservation.stalled = stalls
-		a.emit(&events.Stalled{Request: r.Request, Stalled: stalls})
-	}
-}
-
-func (a *Allocator) tendStalls() {
-	for _, r := range a.reservers() {
-		if !r.isHeld() {
-			a.tendStall(r)
-		}
-	}
-}
-
-// move begins a reservation afresh where only newer work is in its way. It reports whether it could.
-func (a *Allocator) move(r *request) bool {
-	newer := func(x *allocation) bool { return x.born > r.reservation.born }
-	var nodes []*node
-	if len(r.reservation.nodes) > 0 {
-		if nodes = a.soonest(r, newer); nodes == nil {
-			return false
-		}
-	} else if !a.gainsHeadroom(r, newer) {
-		return false
-	}
-	a.reserve(r, nodes)
-	return true
-}
-
-func (a *Allocator) lapseHolds() {
-	for _, r := range a.reservers() {
-		if r.isHeld() && r.reservation.deadline <= a.now {
-			a.unreserve(r)
-		}
-	}
+	return earliestFirst(offers)
 }

@@ -101,22 +101,34 @@ func allowance(of func(*queue, string, string, amount) amount, q *queue, partiti
 	return all
 }
 
-// withinGuarantee reports whether a queue has a guarantee, and would not be over it with so much.
-func (a *Allocator) withinGuarantee(q *queue, partition string, has events.Resources) bool {
-	total := capacity(a.nodesOf(partition))
-	guarantee := allowance(a.guaranteeOf, q, partition, total)
-	share := a.share(has, guarantee)
-	return a.share(guarantee, total).num > 0 && share.num <= share.den
+func (a *Allocator) guarantee(q *queue, partition string) events.Resources {
+	return allowance(a.guaranteeOf, q, partition, a.total(partition))
 }
 
-// limitOf returns what no grant may take a queue past. A max of the whole partition leaves that to the nodes.
+// total is what a partition shares out: the nodes in service, and what is in use on the others.
+func (a *Allocator) total(partition string) events.Resources {
+	total := events.Resources{}
+	for _, n := range a.nodesOf(partition) {
+		has := n.Resources
+		if n.Maintenance != events.ModeNone {
+			has = used(n.running)
+		}
+		for name, each := range has {
+			total[name] += each
+		}
+	}
+	return total
+}
+
+// limitOf returns what no grant may take a queue past.
 func (a *Allocator) limitOf(q *queue, partition, name string) amount {
+	return a.limitAt(q, partition, name, a.total(partition)[name])
+}
+
+// limitAt is limitOf for a partition that has so much of a resource. A max of all that leaves the limit to the nodes.
+func (a *Allocator) limitAt(q *queue, partition, name string, total amount) amount {
 	if !a.blocks(name) && a.maxOf(q, partition, events.Memory, endless) > 0 {
 		return endless
-	}
-	var total amount
-	for _, n := range a.nodesOf(partition) {
-		total += n.Resources[name]
 	}
 	if most := a.maxOf(q, partition, name, total); most < total {
 		return most

@@ -94,7 +94,7 @@ func (a *Allocator) userLimit(r *request, partition string) []events.Limit {
 	if percent, factor := a.queue(r.Queue).userLimitKeys(); percent == nil && factor == nil {
 		return nil
 	}
-	f := a.newFormula(r, partition, capacity(a.nodesOf(partition)))
+	f := a.newFormula(r, partition, a.total(partition))
 	has := f.usedBy(r.user())
 	if len(has) == 0 {
 		return nil
@@ -113,8 +113,8 @@ func (a *Allocator) userLimit(r *request, partition string) []events.Limit {
 
 // userLimitLasts reports whether a user would be past the limit even alone in a vast cluster.
 func (a *Allocator) userLimitLasts(r *request, partition string) bool {
-	vast := capacity(a.nodesOf(partition))
-	times := (1 << 60) / slices.Max(slices.Collect(maps.Values(vast)))
+	vast := a.total(partition)
+	times := (1 << 60) / slices.Max(slices.AppendSeq([]amount{1}, maps.Values(vast)))
 	for name := range vast {
 		vast[name] *= times
 	}

@@ -127,7 +127,7 @@ func (a *Allocator) Explain(id events.RequestID) (events.Explanation, bool) {
 
 // verdict is that of the partition on which a request is nearest to starting.
 func (a *Allocator) verdict(r *request) events.Verdict {
-	if r.isHeld() {
+	if a.isHeld(r) {
 		return events.VerdictPreempting
 	}
 	hopes, best := []events.Verdict{events.VerdictNeverFits, events.VerdictLimit, events.VerdictNoRoom, events.VerdictDelayed}, 0

@@ -2,136 +2,177 @@ package naive
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/allot/allot/events"
 )
 
-// victim is an allocation along with the rest of its gang or, if it has none, a reservation.
+// victim is an allocation along with the rest of its gang.
 type victim struct {
-	owner       *request
-	allocation  *allocation
-	reservation *reservation
+	*request
+	work     []*allocation
+	borrowed bool
+	// ends is set for work that is trusted to end within the grace. It has no loss.
+	ends events.Time
+	loss amount
+	// wanted is what the request wanted when it took the victim.
+	wanted want
 }
 
-func (v victim) nodes() []*node {
-	if v.allocation == nil {
-		return v.reservation.nodes
-	}
-	return nodesUnder(v.allocation.withGang())
+func (v victim) isTrusted() bool { return v.ends != 0 }
+
+// rank breaks a tie in loss: borrowed work goes first, and then the lower priority.
+func (v victim) rank() int { return one(!v.borrowed)<<32 + v.Priority }
+
+// rankOf breaks a further tie towards the victim that shares the fewest queues with the request.
+func (p plan) rankOf(v victim) int { return v.rank()<<16 - len(p.a.apart(p.r, v.request)) }
+
+func cheaper(x, y victim) int {
+	return cmp.Or(cmp.Compare(x.loss, y.loss), cmp.Compare(x.ends, y.ends), cmp.Compare(x.rank(), y.rank()), cmp.Compare(y.work[0].born, x.work[0].born))
 }
 
-func (v victim) isGone() bool {
-	if v.allocation == nil {
-		return v.owner.reservation == nil
+func lossOf(victims []victim) (sum amount) {
+	for _, v := range victims {
+		sum += min(v.loss, endless-sum)
 	}
-	return v.allocation.hasLeft()
+	return sum
 }
 
-func (v victim) remove() {
-	if v.allocation == nil {
-		v.owner.reservation = nil
-		return
+func workOf(victims []victim) (work []*allocation) {
+	for _, v := range victims {
+		work = append(work, v.work...)
 	}
-	for _, x := range v.allocation.withGang() {
-		x.leave()
-	}
+	return work
 }
 
-func (v victim) putBack() {
-	if v.allocation == nil {
-		v.owner.reservation = v.reservation
-		return
-	}
-	for _, x := range v.allocation.withGang() {
-		x.enter()
-	}
+// ran is the time that all of a victim's members have run, in fixed point.
+func (a *Allocator) ran(v victim) amount {
+	return floor(amount(max(1, a.now-v.work[0].started)), amount(len(v.work))<<20, 1)
 }
 
-func (v victim) born() uint64 {
-	if v.allocation == nil {
-		return v.reservation.seniority
+// victimsAmong returns those of some work that a plan has not taken, and that nothing but a guarantee could protect. The cheapest are first.
+func (p plan) victimsAmong(work []*allocation) (victims []victim) {
+	a, total := p.a, p.a.total(p.r.Partition)
+	for _, x := range work {
+		if x.isStopping() || slices.Contains(workOf(p.taken), x) || slices.Contains(workOf(victims), x) {
+			continue
+		}
+		v := victim{request: x.request, work: x.withGang(), borrowed: a.borrows(x.request, x.node.Partition)}
+		if share := a.share(x.Resources, total); p.trusts && !a.hasOverrun(x) && x.started+x.run <= a.now+a.grace() {
+			v.ends = x.started + x.run
+		} else {
+			v.loss = max(1, floor(a.ran(v), share.num, share.den))
+		}
+		victims = append(victims, v)
 	}
-	return v.allocation.born
+	return sorted(filter(victims, p.isInReach), cheaper)
 }
 
-// owed is what runs, and what is being cleared.
-func (a *Allocator) owed(q *queue, partition string) events.Resources {
-	return plus(used(a.charged(q, partition)), a.reservedIn(q, partition, (*request).isHeld), 1)
-}
-
-// rankVictims lists all that is on the request's partition, in the order that it would be taken now.
-func (p *plan) rankVictims() {
-	a, partition := p.a, p.r.Partition
-	root := a.queue(events.RootQueue)
-	p.victims = nil
-	for _, reserver := range filter(a.reservers(), func(r *request) bool { return r.Partition == partition }) {
-		p.victims = append(p.victims, victim{owner: reserver, reservation: reserver.reservation})
-	}
-	for _, x := range a.charged(root, partition) {
-		p.victims = append(p.victims, victim{owner: x.request, allocation: x})
-	}
-	served := leavesOf(a.inOrder(root, partition, a.owed, a.requests))
-	slices.SortFunc(p.victims, func(x, y victim) int {
-		return cmp.Or(
-			trueFirst(x.allocation == nil, y.allocation == nil),
-			trueFirst(a.borrows(x.owner, partition), a.borrows(y.owner, partition)),
-			slices.Index(served, y.owner.Queue)-slices.Index(served, x.owner.Queue),
-			cmp.Compare(x.owner.Priority, y.owner.Priority),
-			cmp.Compare(y.born(), x.born()))
-	})
-}
-
-// isProtected reports whether a victim is out of the request's reach, whoever is over a guarantee.
-func (p *plan) isProtected(v victim) bool {
-	if v.allocation == nil {
-		return v.reservation.held
-	}
-	preemptible := inherited(p.a.queue(v.owner.Queue), func(q *queue) *bool { return q.Preemptible })
-	spreads := slices.ContainsFunc(p.r.Constraints, func(c events.Constraint) bool { return c.Limit > 0 })
-	return preemptible != nil && !*preemptible || spreads && v.owner.app() == p.r.app()
-}
-
-// rightTo reports whether the request may take a victim, and which of its own queues must stay within their guarantees for that.
-func (p *plan) rightTo(v victim) (bound []*queue, allowed bool) {
-	a, r := p.a, p.r
+func (p plan) isInReach(v victim) bool {
+	preemptible := inherited(p.a.queue(v.Queue), func(q *queue) *bool { return q.Preemptible })
 	switch {
-	case p.isProtected(v):
-		return nil, false
-	case a.borrows(v.owner, r.Partition):
-		return nil, true
-	case v.owner.Queue == r.Queue:
-		return nil, v.owner.Priority < r.Priority || v.allocation == nil && a.isAhead(r, v.owner)
-	}
-	for _, q := range a.apart(v.owner, r) {
-		has := a.owed(q, r.Partition)
-		if v.allocation == nil {
-			has = plus(has, v.owner.Resources, v.owner.reservedMembers())
-		}
-		if a.withinGuarantee(q, r.Partition, has) {
-			return nil, false
-		}
-	}
-	bound = a.apart(r, v.owner)
-	return bound, p.staysWithin(bound)
-}
-
-func (p *plan) mayTake(v victim) bool {
-	if v.isGone() {
+	case v.app() == p.r.app() && slices.ContainsFunc(p.r.Constraints, func(c events.Constraint) bool { return c.Limit > 0 }):
 		return false
+	case v.isTrusted():
+		return true
+	case preemptible != nil && !*preemptible:
+		return false
+	case v.borrowed:
+		return true
+	case v.Queue == p.r.Queue:
+		return v.Priority < p.r.Priority
 	}
-	_, allowed := p.rightTo(v)
-	return allowed
+	return !p.a.isProtected(v.work[0])
 }
 
-// apart returns the queues of a request that are below the one that it has in common with another.
-func (a *Allocator) apart(r, other *request) []*queue {
-	return filter(a.queue(r.Queue).lineage(), func(q *queue) bool { return !q.holds(other) })
+// needsDebt reports whether a victim that is in reach can be taken only if its queues owe the room.
+func (p plan) needsDebt(v victim) bool { return !v.isTrusted() && !v.borrowed && v.Queue != p.r.Queue }
+
+// use is what a queue would use once the plan was carried out.
+func (p plan) use(q *queue, partition string) events.Resources {
+	gone := filter(workOf(p.taken), func(x *allocation) bool { return q.holds(x.request) && x.node.Partition == partition })
+	return plus(plus(p.a.use(q, partition), used(gone), -1), p.r.Resources, len(p.seated)*one(q.holds(p.r)))
 }
 
-// staysWithin reports whether some queues are within their guarantees, with the members still to be seated.
-func (p *plan) staysWithin(queues []*queue) bool {
-	return !slices.ContainsFunc(queues, func(q *queue) bool {
-		return !p.a.withinGuarantee(q, p.r.Partition, plus(p.a.owed(q, p.r.Partition), p.r.Resources, p.unseated))
+// want is the whole gang, or the allocations that are seated and one more.
+func (p plan) want(lacking []string) want {
+	return want{p.r, max(p.r.unit(), len(p.seated)+1), lacking, p.stopped()}
+}
+
+func (p plan) taking(victims ...victim) plan {
+	p.taken = slices.Concat(p.taken, victims)
+	return p
+}
+
+// cover takes, from some work, the victims with the least loss that leave the plan lacking nothing. It reports whether there are any such.
+// Only a queue's last victim may take it below its guarantee, so it tries them in two orders: the cheapest first, and the smallest first.
+// Victims inside the request's branch may bring that within its guarantee, so it also tries the nearest first.
+func (p plan) cover(work []*allocation, lacks func(plan) events.Resources) (plan, bool) {
+	c := &cover{work: work, lacks: lacks, lacking: lacks(p).Names()}
+	if len(c.lacking) == 0 {
+		return p, true
+	}
+	victims := filter(p.victimsAmong(work), func(v victim) bool { return overlap(c.lacking, v.Resources.Names()) && p.mightTake(v) })
+	cheapest := sorted(victims, func(x, y victim) int {
+		return cmp.Or(cmp.Compare(x.loss, y.loss), one(!x.isTrusted())*cmp.Compare(p.rankOf(x), p.rankOf(y)))
 	})
+	orders := [][]victim{cheapest, sorted(victims, func(x, y victim) int { return p.size(x, c.lacking).compare(p.size(y, c.lacking)) })}
+	nearer := func(x, y victim) int { return len(p.a.apart(p.r, x.request)) - len(p.a.apart(p.r, y.request)) }
+	if slices.ContainsFunc(victims, func(v victim) bool { return nearer(v, victims[0]) != 0 }) {
+		orders = append(orders, sorted(victims, nearer))
+	}
+	for _, order := range orders {
+		c.steps = len(order) + 256
+		c.extend(p, order)
+	}
+	return c.best, c.found
+}
+
+// cover is a search for victims, which may look at only so many.
+type cover struct {
+	lacking []string
+	work    []*allocation
+	lacks   func(plan) events.Resources
+	steps   int
+
+	best  plan
+	found bool
+}
+
+// extend tries each of the remaining victims as a plan's next, for as long as they have enough between them.
+func (c *cover) extend(p plan, rest []victim) {
+	lacking := c.lacks(p)
+	if len(lacking) == 0 {
+		c.best, c.found = p, true
+		return
+	}
+	var tried []victim
+	for i, v := range rest {
+		most := used(filter(workOf(rest[i:]), func(x *allocation) bool { return slices.Contains(c.work, x) }))
+		if c.steps == 0 || slices.ContainsFunc(lacking.Names(), func(name string) bool { return most[name] < lacking[name] }) {
+			return
+		}
+		c.steps--
+		v.wanted = p.want(c.lacking)
+		next := p.taking(v)
+		helps := overlap(lacking.Names(), v.Resources.Names()) && !slices.ContainsFunc(tried, v.isLike)
+		if helps && (!c.found || lossOf(next.taken) < lossOf(c.best.taken)) && (!p.needsDebt(v) || p.a.owes(v.request, p.use, v.wanted)) {
+			tried = append(tried, v)
+			c.extend(next, rest[i+1:])
+		}
+	}
+}
+
+// size is a victim's largest share of the partition, among some resources.
+func (p plan) size(v victim, names []string) ratio {
+	total := p.a.total(p.r.Partition)
+	maps.DeleteFunc(total, func(name string, _ amount) bool { return !slices.Contains(names, name) })
+	return largestShare(plus(events.Resources{}, v.Resources, len(v.work)*one(!v.isTrusted())), total)
+}
+
+// isLike reports whether two victims free the same room, from the same queue.
+func (v victim) isLike(other victim) bool {
+	return !v.Gang && !other.Gang && v.Queue == other.Queue && maps.Equal(v.Resources, other.Resources) &&
+		(v.Resources[events.GPU]%events.Unit == 0 || slices.Equal(v.work[0].gpus, other.work[0].gpus))
 }

@@ -61,7 +61,8 @@ var facts = []events.Fact{
 	&events.Allocated{}, &events.Preempting{}, &events.Released{}, &events.Vetoed{}, &events.VetoCleared{},
 	&events.NodeJoined{}, &events.NodeChanged{}, &events.NodeLost{}, &events.NodeForgotten{},
 	&events.Configured{}, &events.Marked{}, &events.Resumed{},
-	&events.Reserved{}, &events.Stalled{}, &events.Unreserved{}, &events.Priced{}, &events.Opened{}, &events.Upgraded{}, &events.ClockShifted{},
+	&events.Reserved{}, &events.Stalled{}, &events.Unreserved{}, &events.Yielded{}, &events.TurnEnded{},
+	&events.Priced{}, &events.Opened{}, &events.Upgraded{}, &events.ClockShifted{},
 }
 
 // header is the keys that every kind of decision has.

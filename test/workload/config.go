@@ -42,6 +42,12 @@ func (g *generator) configure() {
 	if g.chance(60) {
 		c.SharedPartitions = some(g, partitions...)
 	}
+	if g.rivalry && g.chance(70) {
+		c.ReserveAfter = seconds(g, 0)
+	}
+	if g.rivalry && g.emphasis["partitions"] > 0 {
+		c.SharedPartitions = partitions
+	}
 	if g.sometimes("min_allocation", 25) {
 		c.MinAllocation = pick(g,
 			events.Resources{events.Memory: gibs(g, 1, 2)},
@@ -63,11 +69,16 @@ func (g *generator) newPreemption() *events.Preemption {
 	if g.chance(15) {
 		return nil
 	}
-	return &events.Preemption{
+	p := &events.Preemption{
 		Enabled: g.chance(15) || g.sometimes("preemption", 60),
 		After:   pick(g, nil, seconds(g, 0), seconds(g, 0, 1, 5)),
 		Grace:   pick(g, nil, seconds(g, 0, 0, 2, 5, 600)),
 	}
+	if g.rivalry {
+		p.MaxTurn = pick(g, nil, seconds(g, 0, 30, 90, 90, 200, 600))
+		p.After = pick(g, p.After, p.After, seconds(g, 120, 3600)) // so that reservations last
+	}
+	return p
 }
 
 // leavesOf returns the paths of all leaves among queues and their descendants.
@@ -228,6 +239,9 @@ func (g *generator) newCapacityShare(maxPercent int) *events.Share {
 func (g *generator) newMax() *events.Share {
 	if !g.sometimes("maxes", 30) {
 		return nil
+	}
+	if g.rivalry && g.chance(80) {
+		return &events.Share{All: portion(events.Percent, pick(g, 40, 50, 60, 75))} // high enough that nodes run out too
 	}
 	percent := portion(events.Percent, pick(g, 0, 25, 33, 50, 50, 75, 90, 100))
 	return pick(g, &events.Share{All: percent}, &events.Share{All: percent}, &events.Share{Each: g.newAmounts()},

@@ -156,6 +156,19 @@ func (g *generator) complete() {
 	g.send(a.Node, &events.Complete{Allocation: a.Allocation, ExitCode: pick(g, 0, 0, 0, 0, 1), Stopped: g.chance(10)})
 }
 
+// runToEnd moves on to about when some work is expected to end. That work then completes, or a tick finds it still running.
+func (g *generator) runToEnd() {
+	a := g.anyAllocation()
+	if end := g.ends[a.Allocation] + pick[events.Time](g, -2000, -1, 0, 0, 1); end > g.now && end < g.now+3_600_000 {
+		g.now = end
+	}
+	if g.chance(50) {
+		g.tick()
+		return
+	}
+	g.send(a.Node, &events.Complete{Allocation: a.Allocation})
+}
+
 // stopWarned ends an allocation that has been told to stop. Sometimes it reports a normal completion instead.
 func (g *generator) stopWarned() {
 	if len(g.warned) > 0 {

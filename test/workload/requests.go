@@ -47,6 +47,9 @@ func (g *generator) submit() {
 	if g.sometimes("estimates", 48) {
 		r.Estimate = *seconds(g, 1, 2, 5, 10, 30, 60, 400, 3600, 3601, 100_000)
 	}
+	if g.rivalry && g.sometimes("long runs", 25) {
+		r.Estimate = *seconds(g, 20, 45, 90, 200, 600)
+	}
 	r.Gang = g.sometimes("gangs", 20)
 	if r.Gang {
 		r.Count = pick(g, 2, 3, min(r.Count, 12))

@@ -52,8 +52,10 @@ type generator struct {
 	theme     []string
 	emphasis  map[string]int
 	contended bool // the cluster is kept full
-	log       []events.Message
-	now       events.Time
+	// rivalry is a contended log in which several leaves preempt each other, and minutes pass.
+	rivalry bool
+	log     []events.Message
+	now     events.Time
 	// clockRand decides when the clock is set back. It is a separate source, so that it does not affect a seed's other choices.
 	clockRand *rand.Rand
 
@@ -65,7 +67,9 @@ type generator struct {
 
 	live, finished []events.RequestID
 	running, ended []events.Grant
-	warned         []*events.Preempting // running allocations that have been told to stop
+	// ends has when each running allocation with an expected run should end.
+	ends   map[events.AllocationID]events.Time
+	warned []*events.Preempting // running allocations that have been told to stop
 }
 
 // Generate returns the log for a seed. It passes each input to decide as it goes.
@@ -73,13 +77,18 @@ func Generate(seed uint64, decide Decider) []events.Message {
 	g := &generator{
 		Rand: rand.New(rand.NewPCG(seed, 0)), clockRand: rand.New(rand.NewPCG(seed, 1)), decide: decide, now: 1_700_000_000_000,
 		emphasis: map[string]int{}, described: map[string]events.Heartbeat{}, leaves: []string{events.DefaultQueue},
+		ends: map[events.AllocationID]events.Time{},
 	}
 	g.layout = g.IntN(len(layouts))
 	g.contended = g.chance(50)
 	if g.contended {
 		g.favourContention()
+		g.rivalry = seed%3 != 1
 	} else if g.chance(45) {
 		g.theme, g.layout = pick(g, themes...), g.IntN(2)
+	}
+	if g.rivalry {
+		g.favourRivalry()
 	}
 	if g.chance(95) {
 		g.configure()
@@ -93,6 +102,9 @@ func Generate(seed uint64, decide Decider) []events.Message {
 	var deck []func(*generator)
 	for _, move := range moves {
 		deck = append(deck, slices.Repeat([]func(*generator){move.make}, move.weight*(1+g.IntN(3)))...)
+	}
+	if g.rivalry {
+		deck = append(deck, slices.Repeat([]func(*generator){(*generator).submit, (*generator).tick, (*generator).tick, (*generator).runToEnd}, 25)...)
 	}
 	for range 60 + g.IntN(100) {
 		g.passTime()
@@ -112,10 +124,17 @@ func (g *generator) favourContention() {
 	} {
 		g.emphasis[feature] = pick(g, 0, 0, 0, 0, 1)
 	}
-	for _, feature := range []string{"varied sizes", "gangs", "stalls", "priorities"} {
+	for _, feature := range []string{"varied sizes", "gangs", "long waits", "priorities"} {
 		g.emphasis[feature] = pick(g, 1, 2)
 	}
 	g.emphasis["preemption"], g.emphasis["estimates"] = pick(g, 0, 2), pick(g, 0, 1, 1, 2)
+}
+
+func (g *generator) favourRivalry() {
+	g.layout = 1 + g.IntN(len(layouts)-1)
+	g.emphasis["preemption"], g.emphasis["minutes"], g.emphasis["apps"] = 2, pick(g, 1, 2), pick(g, 1, 2)
+	g.emphasis["partitions"], g.emphasis["gpus"], g.emphasis["same"] = pick(g, 0, 0, 1), pick(g, 0, 0, 2), pick(g, 0, 0, 1)
+	g.emphasis["maxes"], g.emphasis["long runs"] = pick(g, 0, 2, 3), g.IntN(3)
 }
 
 func (g *generator) chance(percent int) bool { return g.IntN(100) < percent }
@@ -143,8 +162,10 @@ func (g *generator) passTime() {
 	switch {
 	case g.sometimes("long silence", 1):
 		g.now += pick[events.Time](g, 30_000, 60_000, 3_600_000)
-	case g.sometimes("stalls", 5):
+	case g.sometimes("long waits", 5):
 		g.now += pick[events.Time](g, 100_000, 299_000, 300_000, 700_000)
+	case g.rivalry && g.sometimes("minutes", 15):
+		g.now += pick[events.Time](g, 5000, 10_000, 30_000, 60_000, 61_000, 120_000)
 	case g.sometimes("odd times", 10):
 		g.now += pick[events.Time](g, 1, 499, 999)
 	case g.chance(35):
@@ -187,11 +208,15 @@ func (g *generator) observe(fact events.Fact) {
 		g.finished = append(g.finished, fact.Request)
 	case *events.Allocated:
 		g.running = append(g.running, fact.Grant)
+		if fact.ExpectedRun > 0 {
+			g.ends[fact.Allocation] = g.now.Add(fact.ExpectedRun)
+		}
 	case *events.Preempting:
 		g.warned = append(g.warned, fact)
 	case *events.Released:
 		g.warned = slices.DeleteFunc(g.warned, func(w *events.Preempting) bool { return w.Allocation == fact.Allocation })
 		g.running = slices.DeleteFunc(g.running, func(a events.Grant) bool { return a.Allocation == fact.Allocation })
+		delete(g.ends, fact.Allocation)
 		g.ended = append(g.ended, fact.Grant)
 	}
 }

@@ -49,9 +49,11 @@ func (p *Probe) findForGang(partition state.PartitionID) []state.NodeID {
 	}
 	if c == nil {
 		c = p.seatCountOn(partition)
+	} else if c.guesses > 0 && !p.x.privilegeOf(p.Request).overtakes && c.mightSeatAll(p) {
+		c = p.countSeats(partition) // room that was lent may no longer be
 	}
 	p.greedyFailed = p.Checks&usageChecks != 0 && !p.provedTooFew && c.mightSeatAll(p)
-	p.metReservation = p.metReservation || len(c.treatments) > 0
+	p.metClaim = p.metClaim || c.metClaim
 	return nil
 }
 
@@ -85,17 +87,6 @@ func (p *Probe) CountSeated(partition state.PartitionID) int {
 	return seated
 }
 
-// BestUnreserved returns the best node of the request's own partition that nobody has reserved, or 0.
-func (p *Probe) BestUnreserved() state.NodeID {
-	p.AvoidReserved = true
-	best := p.best(p.Home)
-	p.AvoidReserved = false
-	if invariants.Enabled {
-		verifyProbe(p, "the best unreserved node", best, (*Probe).BestUnreserved)
-	}
-	return best
-}
-
 // PlaceableOn reports whether the request could be placed now, if it were charged to an account.
 func (p *Probe) PlaceableOn(account state.AccountID) bool {
 	return len(p.x.Limits(p.Request, account)) == 0 && len(p.Find(nil, p.x.s.Account(account).Partition)) > 0
@@ -106,7 +97,7 @@ func (x *Index) Devices(r *state.Request, id state.NodeID) []int {
 	n, shape := x.s.Node(id), x.s.Shape(r.Shape)
 	ask := shape.Ask.At(resource.GPU)
 	// On a reserved node, only the tightest device has been checked against the reservation.
-	if !rules.Defrags(x.s, shape) || ask == 0 || ask >= resource.WholeDevice || n.ReservedFor != 0 {
+	if !rules.Defrags(x.s, shape) || ask == 0 || ask >= resource.WholeDevice || len(n.Claims) > 0 {
 		return n.Devices.Choose(n.GPUs(), ask)
 	}
 	g := x.groups()

@@ -2,6 +2,7 @@ package fit
 
 import (
 	"encoding/binary"
+	"strconv"
 	"strings"
 
 	"github.com/allot/allot/allocator/flat"
@@ -67,7 +68,7 @@ func (x *groups) add(id state.NodeID) {
 		return
 	}
 	v := rules.VacancyOf(n, x.s.Pricing.Prices)
-	var key []byte
+	key := strconv.AppendBool(nil, v.Claimed)
 	for _, part := range append([]int64{int64(n.PartitionID), v.CPU, v.MemoryMiB, int64(v.Classes)}, v.Devices...) {
 		key = binary.AppendVarint(key, part)
 	}

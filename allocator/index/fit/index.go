@@ -2,12 +2,13 @@
 // whatever else would cost a pass over the nodes or the requests.
 //
 // Nothing here changes an answer. Caches are keyed by [rules.Key], and verify.go compares each with a fresh computation.
-// The exception is backfill.go, forecast.go and spots.go, which also hold the rules for reservations.
+// The exception is reservable.go, which also holds the rule for what a reservation takes.
 package fit
 
 import (
 	"iter"
 
+	"github.com/allot/allot/allocator/claims"
 	"github.com/allot/allot/allocator/flat"
 	"github.com/allot/allot/allocator/index/order"
 	"github.com/allot/allot/allocator/rules"
@@ -18,6 +19,8 @@ import (
 type Index struct {
 	// Cluster runs the rules on the state, with this index.
 	Cluster rules.Cluster
+	// Claims says when each claim begins.
+	Claims *claims.Schedule
 
 	s     *state.State
 	order *order.Index // nil in a plain index: see verify.go
@@ -30,18 +33,15 @@ type Index struct {
 	limits       limitCache
 	// byName has the live nodes, or is empty if they must be listed again.
 	byName []*state.Node
-	// surveyed is the last survey. It is dropped when a node or a reservation changes.
+	// surveyed is the last survey. It is dropped when a node or a claim changes.
 	surveyed *survey
 
-	// forecastChanges counts the changes to reservations, and to when work will end.
-	forecastChanges    uint64
-	forecastsMade      uint64
-	forecasts          flat.Column[state.NodeID, forecast]
-	readiness          flat.Column[state.NodeID, readiness]
-	backfillRooms      flat.Column[state.NodeID, backfillRoom]
-	failedSpotSearches failedSpotSearches
-	// spotChecks has the last check that each reservation passed, under its first node.
-	spotChecks flat.Column[state.NodeID, spotCheck]
+	// claimChanges counts the changes to claims, and to the ranks of their owners.
+	claimChanges  uint64
+	lastPrivilege lastPrivilege
+	// reclaimed has the nodes whose claims have changed since the order was last told.
+	reclaimed nodeSet
+	closed    map[closedKey]bool
 }
 
 // New indexes a state, whose waiting requests are in the given order.
@@ -55,31 +55,40 @@ func New(s *state.State, waiting *order.Index) *Index {
 
 // Clone returns a copy with empty caches, for clones of its state and its order.
 func (x *Index) Clone(s *state.State, waiting *order.Index) *Index {
-	return newIndex(s, waiting, x.nodes.clone())
+	c := newIndex(s, waiting, x.nodes.clone())
+	c.reclaimed = x.reclaimed.clone()
+	return c
 }
 
 func newIndex(s *state.State, waiting *order.Index, nodes nodeIndex) *Index {
 	x := &Index{s: s, order: waiting, nodes: nodes}
 	x.Cluster = rules.Cluster{State: s, Index: x}
+	x.Claims = claims.New(&x.Cluster, x.noteClaimsOn)
 	return x
 }
 
 // Observe updates the index after a decision.
 func (x *Index) Observe(c *state.Changes) {
-	if c.ForecastsChanged {
-		x.forecastChanges++
+	x.Claims.Observe(c)
+	if c.ClaimsChanged || c.Reranked {
+		x.claimChanges++
+	}
+	if c.Unclaimed != nil {
+		for _, spot := range *c.Unclaimed {
+			x.noteClaimsOn(spot.Node)
+		}
 	}
 	if c.Node != 0 {
 		x.touch(c.Node)
 	}
-	if c.Node != 0 || c.ForecastsChanged {
+	if c.Node != 0 || c.ClaimsChanged {
 		x.surveyed = nil
 	}
 	if c.Described {
 		x.noteDescription(c.Node)
 	}
-	if c.Described || c.Unreserved {
-		x.failedSpotSearches = nil
+	if c.Described || c.Unclaimed != nil {
+		x.closed = nil
 	}
 	if c.Repriced {
 		x.nodes.groups, x.scans.rankings = nil, nil
@@ -99,16 +108,15 @@ func (x *Index) noteDescription(id state.NodeID) {
 // touch notes that a node has changed.
 func (x *Index) touch(id state.NodeID) {
 	x.nodes.touch(id)
-	if n := x.s.Node(id); n.ReservedFor != 0 {
-		x.outdateForecast(n)
-	}
+	x.Claims.Touch(id)
 }
 
 // refresh brings the node trees up to date.
 func (x *Index) refresh() {
-	if len(x.nodes.stale) > 0 {
-		x.scans.note(x.nodes.stale, x.s.NodeCount())
-		x.nodes.refresh(x.s)
+	x.Claims.Update()
+	if stale := x.nodes.stale.take(); len(stale) > 0 {
+		x.scans.note(stale, x.s.NodeCount())
+		x.nodes.refile(x, stale)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/allot/allot/allocator/flat"
 	"github.com/allot/allot/allocator/index/order"
 	"github.com/allot/allot/allocator/invariants"
 	"github.com/allot/allot/allocator/rules"
@@ -13,10 +14,15 @@ import (
 
 // limitCache has what the limits last asked about a leaf. Each answer holds until the state changes.
 type limitCache struct {
-	headOf, usersOf leafAt
-	head            state.RequestID
-	users           rules.LeafUsers
-	scratch         []events.Limit
+	headOf  leafAt
+	head    state.RequestID
+	users   flat.Column[state.AccountID, *leafUsers]
+	scratch []events.Limit
+}
+
+type leafUsers struct {
+	rules.LeafUsers
+	of leafAt
 }
 
 type leafAt struct {
@@ -52,11 +58,16 @@ func (x *Index) StrictHead(account state.AccountID) state.RequestID {
 
 // LeafUsers implements [rules.Index].
 func (x *Index) LeafUsers(account state.AccountID, borrowing bool) *rules.LeafUsers {
-	if now := (leafAt{x.s.Version, account, borrowing}); x.limits.usersOf != now {
-		x.limits.usersOf = now
-		x.limits.users.Reset(&x.Cluster, account, borrowing)
+	cached := x.limits.users.At(account)
+	if *cached == nil {
+		*cached = &leafUsers{}
 	}
-	return &x.limits.users
+	u := *cached
+	if now := (leafAt{x.s.Version, account, borrowing}); u.of != now {
+		u.of = now
+		u.Reset(&x.Cluster, account, borrowing)
+	}
+	return &u.LeafUsers
 }
 
 // SetAsideNeverFitting sets aside the first requests of a strict leaf that never fit, so that the search for its head can skip them.

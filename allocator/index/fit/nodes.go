@@ -1,8 +1,6 @@
 package fit
 
 import (
-	"slices"
-
 	"github.com/allot/allot/allocator/flat"
 	"github.com/allot/allot/allocator/resource"
 	"github.com/allot/allot/allocator/rules"
@@ -16,8 +14,7 @@ type nodeIndex struct {
 	filed flat.Column[state.NodeID, state.PartitionID]
 
 	// A changed node is filed again only when the index is next used, so following a log or a trial costs little.
-	stale   []state.NodeID
-	isStale flat.Column[state.NodeID, bool]
+	stale nodeSet
 
 	frontier frontier
 	groups   *groups // for defrag, made on first use
@@ -25,45 +22,42 @@ type nodeIndex struct {
 
 // nodeSummary is an upper bound on the room and the tags of some nodes.
 type nodeSummary struct {
-	room resource.Bound
-	tags state.Tags
+	room   resource.Bound
+	tags   state.Tags
+	claims claimBound
 }
 
 func (s *nodeSummary) merge(other *nodeSummary) {
 	s.room.Raise(&other.room)
 	s.tags |= other.tags
+	s.claims.raise(&other.claims)
 }
 
 func (x *nodeIndex) clone() nodeIndex {
-	return nodeIndex{trees: x.trees.Clone(), roots: x.roots.Clone(), filed: x.filed.Clone(), stale: slices.Clone(x.stale), isStale: x.isStale.Clone()}
+	return nodeIndex{trees: x.trees.Clone(), roots: x.roots.Clone(), filed: x.filed.Clone(), stale: x.stale.clone()}
 }
 
-func (x *nodeIndex) touch(id state.NodeID) {
-	if stale := x.isStale.At(id); !*stale {
-		*stale, x.stale = true, append(x.stale, id)
-	}
-}
+func (x *nodeIndex) touch(id state.NodeID) { x.stale.add(id) }
 
-func (x *nodeIndex) refresh(s *state.State) {
+func (x *nodeIndex) refile(index *Index, stale []state.NodeID) {
 	// All are removed first, since a handle or a name may have passed from one node to another.
-	for _, id := range x.stale {
+	for _, id := range stale {
 		if filed := x.filed.At(id); *filed != 0 {
 			x.trees.Remove(x.roots.At(*filed), id)
 			x.groups.remove(id)
 			*filed = 0
 		}
 	}
-	for _, id := range x.stale {
-		*x.isStale.At(id) = false
-		x.file(s, id)
+	for _, id := range stale {
+		x.file(index, id)
 	}
-	x.stale = x.stale[:0]
 }
 
-func (x *nodeIndex) file(s *state.State, id state.NodeID) {
+func (x *nodeIndex) file(index *Index, id state.NodeID) {
+	s := index.s
 	if n := s.Node(id); n.Live && !n.InMaintenance {
 		*x.filed.At(id) = n.PartitionID
-		x.trees.Insert(x.roots.At(n.PartitionID), id, rules.NodeRankOf(s, n), nodeSummary{n.Room.Bound(), n.Tags})
+		x.trees.Insert(x.roots.At(n.PartitionID), id, rules.NodeRankOf(s, n), nodeSummary{n.Room.Bound(), n.Tags, index.claimBoundOn(n)})
 		x.groups.add(id)
 		x.frontier.admit(&x.trees.Own(id).room)
 	}

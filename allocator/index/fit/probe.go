@@ -19,9 +19,9 @@ var (
 // Any other check is handled by what it declares, which is slower and always right.
 var (
 	// nonlocalChecks can change their answer on a node that has not changed. An answer is then cached for one state only.
-	nonlocalChecks = rules.ChecksWokenBy(rules.AnyNodeDescribed|rules.AppFreed|rules.AnyDecision) &^ (spreadCheck | sameCheck | reservedCheck | localityCheck)
+	nonlocalChecks = rules.ChecksWokenBy(rules.AnyNodeDescribed|rules.AppFreed|rules.AnyDecision) &^ (spreadCheck | sameCheck | localityCheck)
 	// sleeplessChecks keep a request from sleeping.
-	sleeplessChecks = rules.ChecksWokenBy(rules.AnyDecision) &^ reservedCheck
+	sleeplessChecks = rules.ChecksWokenBy(rules.AnyDecision)
 	// usageChecks can change their answer as the members of a gang are seated, and are not about room.
 	usageChecks      = rules.ChecksWokenBy(rules.NodeFreed|rules.AppFreed|rules.AnyDecision) &^ rules.RoomChecks
 	otherUsageChecks = usageChecks &^ spreadCheck
@@ -34,8 +34,8 @@ type Probe struct {
 	places      *places // nil with no preference
 	constraints test    // nil unless they are long enough to cache
 
-	// metReservation is set once a node has failed for a reservation and nothing else.
-	metReservation bool
+	// metClaim is set once a node has failed for a claim and nothing else.
+	metClaim bool
 	// greedyFailed is set once a gang has failed to fit, although some other arrangement of its members might.
 	greedyFailed bool
 	// provedTooFew is set if the last search for an arrangement showed that there is none.
@@ -59,7 +59,7 @@ func (x *Index) probeAnywhere(r *state.Request) *Probe {
 // Fits reports whether a live node passes every check.
 func (p *Probe) Fits(n *state.Node) bool {
 	fits, reserved := p.fitsUnlessReserved(n)
-	p.metReservation = p.metReservation || reserved
+	p.metClaim = p.metClaim || reserved
 	return fits
 }
 
@@ -68,7 +68,7 @@ func (p *Probe) fitsUnlessReserved(n *state.Node) (fits, reserved bool) {
 	if !p.Passes(^reservedCheck, n) {
 		return false, false
 	}
-	reserved = n.ReservedFor != 0 && !p.Passes(reservedCheck, n)
+	reserved = len(n.Claims) > 0 && !p.Passes(reservedCheck, n)
 	return !reserved, reserved
 }
 
@@ -85,7 +85,7 @@ func (p *Probe) Passes(checks rules.CheckSet, n *state.Node) bool {
 
 // sureToPass returns checks that need not be run, because the node is an ordinary one. Most are.
 func (p *Probe) sureToPass(n *state.Node) rules.CheckSet {
-	if n.PartitionID == p.Home && !n.Dedicated && !n.InMaintenance && n.ReservedFor == 0 && !p.x.isPlain() {
+	if n.PartitionID == p.Home && !n.Dedicated && !n.InMaintenance && len(n.Claims) == 0 && !p.x.isPlain() {
 		return ordinaryChecks
 	}
 	return 0
@@ -106,15 +106,18 @@ func (p *Probe) FitsIfEmpty(n *state.Node) bool {
 	return n.Live && !p.TooSmall(n) && p.Passes(rules.EligibilityChecks, n)
 }
 
-// LacksOnlyRoom reports whether a node of the request's own partition would take it once other work had gone.
-func (p *Probe) LacksOnlyRoom(n *state.Node) bool {
-	return n.PartitionID == p.Home && n.Tags.Meet(p.Shape.Tags) && !p.TooSmall(n) && p.Passes(^rules.RoomChecks, n)
+// LacksOnlyRoom reports whether a node of a partition would take it once other work had gone.
+func (p *Probe) LacksOnlyRoom(n *state.Node, partition state.PartitionID) bool {
+	return n.PartitionID == partition && n.Tags.Meet(p.Shape.Tags) && !p.TooSmall(n) && p.Passes(^rules.RoomChecks, n)
 }
 
 // CanSleep reports whether every failure that the probe has met lasts until a change that wakes sleeping requests.
 func (p *Probe) CanSleep() bool {
-	return !p.metReservation && !p.greedyFailed && p.Checks&sleeplessChecks == 0
+	return !p.greedyFailed && p.Checks&sleeplessChecks == 0 && (!p.metClaim || !p.x.ranksShift(p.Request))
 }
+
+// MetClaim reports whether any of those failures was for a claim.
+func (p *Probe) MetClaim() bool { return p.metClaim }
 
 // cacheKey is what a cached answer about the nodes is stored under.
 type cacheKey struct {
@@ -124,15 +127,15 @@ type cacheKey struct {
 	places    *places
 	domain    string
 	// version is that of the state, if a nonlocal check applies.
-	version       uint64
-	avoidReserved bool
+	version uint64
+	claims  claimKey
 }
 
 // cacheKey returns the key of an answer that depends on some checks, and on more facts besides.
 func (p *Probe) cacheKey(partition state.PartitionID, checks rules.CheckSet, more rules.Reads) cacheKey {
 	key := cacheKey{Key: p.Key(checks, more), partition: p.x.s.Partition(partition).Serial}
 	if checks&^rules.EligibilityChecks != 0 {
-		key.places, key.avoidReserved = p.places, p.AvoidReserved
+		key.places = p.places
 	}
 	if p.Domain != nil {
 		key.domain = "=" + p.Domain.Key() // a value may be empty

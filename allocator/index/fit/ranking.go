@@ -44,14 +44,14 @@ func (p *Probe) best(partition state.PartitionID) state.NodeID {
 	p.x.refresh()
 	r := p.rankingOn(partition)
 	if r != nil && r.built {
-		return r.first(p, partition)
+		return p.orCleared(partition, r.first(p, partition))
 	}
 	before := p.x.s.Effort
 	best := p.search(partition)
 	if effort := p.x.s.Effort - before; effort > cheapSearch {
 		p.spend(partition, r, effort)
 	}
-	return best
+	return p.orCleared(partition, best)
 }
 
 // rankingOn returns the request's ranking, built or not, or nil. It begins one that is no longer valid again.
@@ -97,6 +97,7 @@ func (p *Probe) spend(partition state.PartitionID, r *ranking, effort int64) {
 			r.insertIfFits(p, id)
 			return true
 		})
+		r.metClaim = r.metClaim || p.metClaim
 	}
 }
 
@@ -116,16 +117,14 @@ func (r *ranking) first(p *Probe, partition state.PartitionID) state.NodeID {
 	for ; id != 0 && !r.fits(p, id); id = r.nodes.First(r.root, nil) {
 		r.remove(id)
 	}
-	p.metReservation = p.metReservation || len(r.treatments) > 0
+	p.metClaim = p.metClaim || r.metClaim
 	return id
 }
 
 func (r *ranking) fits(p *Probe, id state.NodeID) bool {
 	n := p.x.s.Node(id)
 	fits, reserved := p.fitsUnlessReserved(n)
-	if reserved {
-		r.dependOn(p, n.ReservedFor)
-	}
+	r.metClaim = r.metClaim || reserved
 	return fits
 }
 

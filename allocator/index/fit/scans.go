@@ -19,6 +19,7 @@ const (
 type scanCache struct {
 	rankings   map[cacheKey]*ranking
 	seatCounts map[cacheKey]*seatCount
+	openings   map[cacheKey]*openingIndex
 	matches    flat.Column[state.ShapeID, matches]
 	bytes      int
 
@@ -35,18 +36,19 @@ func put[K comparable, V any](m *map[K]V, key K, value V) {
 	(*m)[key] = value
 }
 
-// scanKey returns the key of a scan that runs all checks but some. With no reservations, more requests can share it.
+// scanKey returns the key of a scan that runs all checks but some. Requests that claims treat alike share it.
 func (p *Probe) scanKey(partition state.PartitionID, except rules.CheckSet) cacheKey {
-	if len(p.x.s.Reservers()) == 0 {
-		except |= reservedCheck
+	key := p.cacheKey(partition, ^(except | reservedCheck), 0)
+	if p.x.s.ClaimCount() > 0 {
+		key.claims = p.claimKey()
 	}
-	return p.cacheKey(partition, ^except, 0)
+	return key
 }
 
 // reserveBytes must be called before an entry is added or grows.
 func (m *scanCache) reserveBytes(bytes int) {
 	if m.bytes > mostScanBytes {
-		m.rankings, m.seatCounts, m.matches, m.bytes = nil, nil, flat.Column[state.ShapeID, matches]{}, 0
+		m.rankings, m.seatCounts, m.openings, m.matches, m.bytes = nil, nil, nil, flat.Column[state.ShapeID, matches]{}, 0
 	}
 	m.bytes += entryBytes + bytes
 }
@@ -55,13 +57,14 @@ func (m *scanCache) end() int { return m.dropped + len(m.changed) }
 
 // note logs changed nodes, and drops the scans that are so far behind that a new one would cost less.
 func (m *scanCache) note(changed []state.NodeID, nodes int) {
-	if len(m.rankings)+len(m.seatCounts) == 0 {
+	if len(m.rankings)+len(m.seatCounts)+len(m.openings) == 0 {
 		return
 	}
 	if kept := nodes + 64; len(m.changed) > 2*kept {
 		m.dropped, m.changed = m.end()-kept, m.changed[len(m.changed)-kept:]
 		maps.DeleteFunc(m.rankings, func(_ cacheKey, r *ranking) bool { return r.at < m.dropped })
 		maps.DeleteFunc(m.seatCounts, func(_ cacheKey, c *seatCount) bool { return c.at < m.dropped })
+		maps.DeleteFunc(m.openings, func(_ cacheKey, o *openingIndex) bool { return o.at < m.dropped })
 	}
 	m.changed = append(m.changed, changed...)
 }
@@ -71,43 +74,22 @@ type scan struct {
 	// at is how far it has caught up with the log of changed nodes.
 	at int
 	// effort is what an answer costs without it.
-	effort          int64
-	forecastChanges uint64
-	// treatments has how each reservation that it met treated the request.
-	treatments map[state.RequestID]treatment
+	effort int64
+	// metClaim is true if a claim has kept the request off any node.
+	metClaim bool
 }
 
 // updateEffort is about what it costs to catch up on one changed node.
 const updateEffort = 4 * state.CheckEffort
 
-func (x *Index) newScan() scan { return scan{at: x.scans.end(), forecastChanges: x.forecastChanges} }
+func (x *Index) newScan() scan { return scan{at: x.scans.end()} }
 
-// isValid reports whether the scan is right for every node that has not changed, and few enough have to be worth catching up.
-func (s *scan) isValid(p *Probe) bool {
-	if s.forecastChanges != p.x.forecastChanges || int64(p.x.scans.end()-s.at)*updateEffort > s.effort {
-		return false
-	}
-	for reserver, was := range s.treatments {
-		if p.treatmentBy(reserver) != was {
-			return false
-		}
-	}
-	return true
-}
+// isValid reports whether few enough nodes have changed for the scan to be worth catching up.
+func (s *scan) isValid(p *Probe) bool { return int64(p.x.scans.end()-s.at)*updateEffort <= s.effort }
 
 // changedNodes returns the nodes that have changed since it was last called.
 func (s *scan) changedNodes(m *scanCache) []state.NodeID {
 	from := s.at
 	s.at = m.end()
 	return m.changed[from-m.dropped:]
-}
-
-// dependOn notes that the scan depends on how a reservation treats the request.
-func (s *scan) dependOn(p *Probe, reserver state.RequestID) treatment {
-	t, met := s.treatments[reserver]
-	if !met {
-		t = p.treatmentBy(reserver)
-		put(&s.treatments, reserver, t)
-	}
-	return t
 }

@@ -57,7 +57,7 @@ func (p *Probe) firstThatFits(partition state.PartitionID, reach rules.Reach, ta
 	wanted := func(sum *nodeSummary) bool { return p.mightFit(sum) && sum.tags.Meet(tags) }
 	root := *x.roots.At(partition)
 	id := x.trees.First(root, wanted)
-	if id == 0 && root != 0 && p.Shape.Tags&tags == state.AnyNode && wanted(x.trees.Summary(root)) {
+	if id == 0 && root != 0 && !p.metClaim && p.Shape.Tags&tags == state.AnyNode && wanted(x.trees.Summary(root)) {
 		x.buildFrontier(partition)
 	}
 	for ; id != 0; id = x.trees.Next(id, wanted) {
@@ -71,7 +71,7 @@ func (p *Probe) firstThatFits(partition state.PartitionID, reach rules.Reach, ta
 // mightFit is false only if the request fits on none of the nodes that a summary covers.
 func (p *Probe) mightFit(sum *nodeSummary) bool {
 	p.x.s.Effort++
-	return p.Shape.Bound.Within(&sum.room) && sum.tags.Meet(p.Shape.Tags)
+	return p.Shape.Bound.Within(&sum.room) && sum.tags.Meet(p.Shape.Tags) && p.mightPass(&sum.claims)
 }
 
 // eachWithRoom yields the nodes of a partition that are in service. It skips some that the request does not fit on.

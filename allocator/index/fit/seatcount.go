@@ -63,13 +63,14 @@ func (p *Probe) countSeats(partition state.PartitionID) *seatCount {
 		c.recount(p, partition, id)
 		return true
 	})
+	c.metClaim = c.metClaim || p.metClaim
 	c.effort = max(cheapSearch, updateEffort/state.CheckEffort*(p.x.s.Effort-before))
 	m.reserveBytes(nodeSeatsBytes*p.x.s.NodeCount() + poolBytes*(c.pools.Size()+len(c.same.seats)))
 	put(&m.seatCounts, p.seatCountKey(partition), c)
 	return c
 }
 
-// recount counts one node's seats again. The pools stand in for the spread check, and seatsBesideReserver for the reserved check.
+// recount counts one node's seats again. The pools stand in for the spread check, and seatsBesideClaims for the reserved check.
 func (c *seatCount) recount(p *Probe, partition state.PartitionID, id state.NodeID) {
 	entry, n := c.nodes.At(id), p.x.s.Node(id)
 	c.add(entry, -1)
@@ -79,8 +80,9 @@ func (c *seatCount) recount(p *Probe, partition state.PartitionID, id state.Node
 		return
 	}
 	seats := min(p.x.s.Seats(p.Shape, n, &n.Usage), p.LeftOnHost(n))
-	if seats > 0 && n.ReservedFor != 0 {
-		seats, entry.guess = p.seatsBesideReserver(n, seats, c.dependOn(p, n.ReservedFor))
+	if seats > 0 && len(n.Claims) > 0 {
+		seats, entry.guess = p.seatsBesideClaims(n, seats)
+		c.metClaim = true
 	}
 	if seats > 0 {
 		entry.seats, entry.pool = int32(seats), c.pools.Of(n)

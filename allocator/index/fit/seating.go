@@ -71,17 +71,12 @@ func (p *Probe) offersNow(partition state.PartitionID, wanted int) []rules.Offer
 // seatsNow counts the allocations that a node has room for. A reservation lowers that only if it lets fewer than are wanted start.
 func (p *Probe) seatsNow(n *state.Node, wanted int) int {
 	seats := p.x.s.Seats(p.Shape, n, &n.Usage)
-	if n.ReservedFor == 0 {
+	if len(n.Claims) == 0 {
 		return seats
 	}
-	trial := p.x.Trial()
-	defer trial.Rewind(0)
-	for trial.Len() < min(seats, wanted) {
-		if !p.Passes(reservedCheck, n) {
-			p.metReservation = true
-			return trial.Len()
-		}
-		trial.Grant(p.Request, n.ID)
+	if allowed := p.x.SeatsBesideClaims(&p.Probe, n, min(seats, wanted)); allowed < min(seats, wanted) {
+		p.metClaim = true
+		return allowed
 	}
 	return seats
 }

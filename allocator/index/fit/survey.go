@@ -89,7 +89,7 @@ func (p *Probe) survey(nodes []*state.Node, reservedToo bool) *survey {
 	// Neighbours mostly fail alike, so they are counted in runs.
 	v, run, length := &survey{}, result{}, 0
 	for _, n := range nodes {
-		if n.ReservedFor != 0 && !reservedToo {
+		if len(n.Claims) > 0 && !reservedToo {
 			v.skipped = append(v.skipped, n)
 			continue
 		}

@@ -12,7 +12,7 @@ type AsideReason int8
 // The reasons.
 const (
 	notAside AsideReason = iota
-	// CannotReserve lasts until a node is described, or a reservation ends.
+	// CannotReserve lasts until a node is described, a claim ends, or a rank changes.
 	CannotReserve
 	// NeverFits lasts until a node is described.
 	NeverFits
@@ -61,13 +61,19 @@ func (x *Index) BringBack(why AsideReason) {
 // leaveOut edits a lane's summary to hide the lane from the searches and listings that have no use for it.
 func (x *Index) leaveOut(l *lane, sum *summary) {
 	sum.mayFit = l.aside != NeverFits
-	if l.aside != notAside || l.key.Reserver != 0 && hasItsNodes(x.s.Request(l.first).Reservation) {
+	if l.aside != notAside || l.key.Reserver != 0 && x.hasAllItsClaims(l) {
 		sum.since = math.MaxInt64
+	}
+	if l.key.Reserver != 0 && x.s.Request(l.first).IsHeld() {
+		sum.unheldSince = math.MaxInt64
 	}
 	if !sum.mayFit || l.aside == UntilTimer {
 		sum.awake = noLanes.awake
 	}
 }
 
-// hasItsNodes reports whether a reservation's request has nothing more to reserve.
-func hasItsNodes(v *state.Reservation) bool { return v != nil && (v.Held || len(v.Spots) > 0) }
+// hasAllItsClaims reports whether the one request of a lane has nothing more to reserve, on the lane's partition.
+func (x *Index) hasAllItsClaims(l *lane) bool {
+	r := x.s.Request(l.first)
+	return x.s.Claimed(r, l.entry.account()) >= r.Pending()
+}

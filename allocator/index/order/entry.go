@@ -44,14 +44,27 @@ type summary struct {
 	awake, asleep resource.Bound
 	tags          state.Tags  // of the lanes that are asleep
 	since         events.Time // the start of the longest wait, among the lanes that might reserve
-	mayFit        bool        // false if every lane is known never to fit
+	unheldSince   events.Time // the same, among the lanes with no clearing
+	// These are of the lanes that are asleep: a lower bound on their expected runs, and the range of their standings.
+	shortest       events.Duration
+	senior, junior state.Standing
+	// reserver is the standing of the most senior reservation.
+	reserver state.Standing
+	owns     bool // true if any lane has a claim
+	mayFit   bool // false if every lane is known never to fit
 }
 
-var noLanes = summary{awake: resource.Nothing, asleep: resource.Nothing, since: math.MaxInt64}
+var noLanes = summary{
+	awake: resource.Nothing, asleep: resource.Nothing, since: math.MaxInt64, unheldSince: math.MaxInt64,
+	shortest: math.MaxInt64, senior: state.NoStanding, reserver: state.NoStanding,
+}
 
 func (s *summary) merge(other *summary) {
 	s.awake.Lower(&other.awake)
 	s.since, s.mayFit = min(s.since, other.since), s.mayFit || other.mayFit
+	s.unheldSince, s.owns = min(s.unheldSince, other.unheldSince), s.owns || other.owns
+	s.shortest, s.senior, s.junior = min(s.shortest, other.shortest), min(s.senior, other.senior), max(s.junior, other.junior)
+	s.reserver = min(s.reserver, other.reserver)
 	if other.tags != 0 {
 		s.asleep.Lower(&other.asleep)
 		s.tags |= other.tags

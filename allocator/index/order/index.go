@@ -49,20 +49,25 @@ type Index struct {
 	sleepers      flat.List[LaneID]
 	sleeperLinks  flat.Links[LaneID]
 	lightSleepers int
-	grown         []state.NodeID
+	// stoppedByClaims has, for each user, the sleeping lanes that a claim has stopped.
+	stoppedByClaims map[string]flat.List[LaneID]
+	lenders         []lender // scratch space for a search
+	stoppedLinks    flat.Links[LaneID]
+	grown           []state.NodeID
 }
 
 // New indexes a state.
 func New(s *state.State) *Index {
 	x := &Index{
-		s:             s,
-		requestTrees:  flat.NewForest[state.RequestID]((*rules.RequestRank).Compare, func(into, from *events.Time) { *into = min(*into, *from) }),
-		lanesByKey:    map[rules.Key]LaneID{},
-		bundles:       map[bundleKey]LaneID{},
-		laneTrees:     flat.NewForest[LaneID]((*rules.RequestRank).Compare, (*summary).merge),
-		entryTrees:    flat.NewForest[entryID]((*rules.QueueRank).Compare, (*summary).merge),
-		templates:     map[entryID]*templateLeaves{},
-		templateTrees: flat.NewForest[entryID]((*templateRank).compare, (*templateSummary).merge),
+		s:               s,
+		requestTrees:    flat.NewForest[state.RequestID]((*rules.RequestRank).Compare, func(into, from *events.Time) { *into = min(*into, *from) }),
+		lanesByKey:      map[rules.Key]LaneID{},
+		stoppedByClaims: map[string]flat.List[LaneID]{},
+		bundles:         map[bundleKey]LaneID{},
+		laneTrees:       flat.NewForest[LaneID]((*rules.RequestRank).Compare, (*summary).merge),
+		entryTrees:      flat.NewForest[entryID]((*rules.QueueRank).Compare, (*summary).merge),
+		templates:       map[entryID]*templateLeaves{},
+		templateTrees:   flat.NewForest[entryID]((*templateRank).compare, (*templateSummary).merge),
 	}
 	for id := range s.Requests() {
 		if s.Request(id).Pending() > 0 {
@@ -87,6 +92,8 @@ func (x *Index) Clone(s *state.State) *Index {
 		c.templates[parent] = &templateLeaves{slices.Clone(m.trees), m.limit}
 	}
 	c.sleeperLinks, c.grown = x.sleeperLinks.Clone(), slices.Clone(x.grown)
+	c.stoppedByClaims, c.stoppedLinks = maps.Clone(x.stoppedByClaims), x.stoppedLinks.Clone()
+	c.lenders = nil
 	return &c
 }
 
@@ -95,10 +102,18 @@ func (x *Index) Observe(c *state.Changes) {
 	if c.Request != 0 {
 		x.refile(c.Request)
 	}
-	if c.ForecastsChanged && c.Request != 0 {
-		x.touch(entryOf(x.s.Request(c.Request).Account, false))
-		x.touch(entryOf(x.s.Request(c.Request).Account, true))
+	if c.ClaimsChanged {
+		x.touchAccountsOf(x.s.Request(c.Request))
 	}
+	if c.Claim != 0 && x.s.Claim(c.Claim).Kind != state.Clearing || c.Reranked {
+		x.unbindAhead(x.s.Request(c.Request))
+	}
+	if c.LearnedApp != 0 {
+		for id := range x.s.OfApp(x.s.App(c.LearnedApp)) {
+			x.refile(id)
+		}
+	}
+	x.wakeShorter(&c.Relearned)
 	if c.App != 0 {
 		x.appChanged(c.App, c.Freed)
 	}
@@ -109,11 +124,19 @@ func (x *Index) Observe(c *state.Changes) {
 	if c.Freed || c.Described {
 		x.noteGrowth(c.Node, c.Described)
 	}
-	if c.Described || c.Unreserved {
+	if c.Described || c.Unclaimed != nil || c.Reranked {
 		x.BringBack(CannotReserve)
 	}
 	if c.Described {
 		x.BringBack(NeverFits)
 	}
 	x.refresh()
+}
+
+// touchAccountsOf follows a change in what a request has reserved, which counts in the order of queues.
+func (x *Index) touchAccountsOf(r *state.Request) {
+	for _, account := range x.s.AccountsOf(r) {
+		x.touch(entryOf(account, false))
+		x.touch(entryOf(account, true))
+	}
 }

@@ -28,6 +28,12 @@ type lane struct {
 	since    events.Time // when the longest wait in the lane began
 	filed    bool        // in its entry's tree
 	asleep   bool
+	// stoppedFor is set while it sleeps if a claim has stopped it. It is the expected run that it had then, and user is its first request's.
+	stoppedFor events.Duration
+	user       string
+	// standing is 0, or such that every senior claim binds it. The nodes of its clearing, if it has one, wake it themselves.
+	standing state.Standing
+
 	// bundle is the bundle that the lane is in. Only a bundle has an inner tree. See bundle.go.
 	bundle, inner LaneID
 
@@ -78,6 +84,9 @@ func (x *Index) refile(id state.RequestID) {
 	if *in != 0 {
 		l := x.lanes.At(*in)
 		if l.key == key && x.requestTrees.Key(id).Priority == r.Priority {
+			if key.Reserver != 0 {
+				x.fileLane(*in) // its claims, or how many it may have, may have changed
+			}
 			return
 		}
 		x.requestTrees.Remove(&l.requests, id)
@@ -164,8 +173,15 @@ func (x *Index) fileLane(id LaneID) {
 		app := x.apps.At(l.app)
 		app.topPriority = max(app.topPriority, rank.Priority)
 	}
+	// The lane's new first request, or its new claims, may be bound by fewer claims or able to take one over.
+	if l.aside == CannotReserve {
+		x.setAsideReason(id, notAside)
+	}
 	for ; id != 0; id = x.lanes.At(id).twin {
 		x.s.Effort++
+		if x.lanes.At(id).stoppedFor != 0 {
+			x.setAsleep(id, false)
+		}
 		x.lanes.At(id).first, x.lanes.At(id).since = first, since
 		x.putInTree(id, rank)
 	}
@@ -173,9 +189,17 @@ func (x *Index) fileLane(id LaneID) {
 
 func (x *Index) summarize(l *lane) summary {
 	shape := x.s.Shape(l.shape)
-	sum := summary{awake: shape.Bound, asleep: resource.Nothing, since: l.since}
+	sum := noLanes
+	sum.awake, sum.since, sum.unheldSince = shape.Bound, l.since, l.since
+	if r := x.s.Request(l.first); l.key.Reserver != 0 && len(r.Claims) > 0 {
+		sum.owns = true
+		if reservations := r.Claims[count(r.IsHeld()):]; len(reservations) > 0 {
+			sum.reserver = x.s.Claim(reservations[0]).Standing()
+		}
+	}
 	if l.asleep {
 		sum.awake, sum.asleep, sum.tags = resource.Nothing, shape.Bound, shape.OwnTags
+		sum.shortest, sum.senior, sum.junior = l.stoppedFor, l.standing, l.standing
 	} else if l.app != 0 && !x.s.App(l.app).Started() && x.s.Queue(x.s.App(l.app).Queue).Policy.AppsLimited {
 		sum.awake[resource.Apps] = 1 // so that a search skips it under a queue that is at its max_running_apps
 	}

@@ -12,15 +12,22 @@ import (
 
 // Leaves returns the leaves' accounts that have waiting requests, in the order that they are served. It leaves out borrowers.
 func (x *Index) Leaves() []state.AccountID {
-	return slices.Collect(func(yield func(state.AccountID) bool) { x.eachLeaf(0, nil, yield) })
+	var leaves []state.AccountID
+	x.eachChild(0, nil, func(root entryID) bool {
+		return root.borrowing() || x.eachLeaf(root, nil, func(leaf state.AccountID, _ bool) bool {
+			leaves = append(leaves, leaf)
+			return true
+		})
+	})
+	return leaves
 }
 
 // eachLeaf yields the wanted leaves at or under an entry, and reports whether it came to the end. The entry itself must be wanted.
-func (x *Index) eachLeaf(id entryID, wanted func(*summary) bool, yield func(state.AccountID) bool) bool {
+func (x *Index) eachLeaf(id entryID, wanted func(*summary) bool, yield func(leaf state.AccountID, borrowing bool) bool) bool {
 	if x.entries.At(id).lanes != 0 {
-		return yield(id.account())
+		return yield(id.account(), id.borrowing())
 	}
-	return x.eachChild(id, wanted, func(child entryID) bool { return child.borrowing() || x.eachLeaf(child, wanted, yield) })
+	return x.eachChild(id, wanted, func(child entryID) bool { return x.eachLeaf(child, wanted, yield) })
 }
 
 // Firsts yields, in order, the first request of each lane of a leaf's account: its own lanes, or those

@@ -1,9 +1,11 @@
 package order
 
 import (
+	"github.com/allot/allot/allocator/claims"
 	"github.com/allot/allot/allocator/resource"
 	"github.com/allot/allot/allocator/rules"
 	"github.com/allot/allot/allocator/state"
+	"github.com/allot/allot/events"
 )
 
 // Candidate is the first request of a lane, on one partition.
@@ -29,6 +31,8 @@ const (
 type Placer interface {
 	// LargestRoom is an upper bound on the asks that any node of a partition could take now.
 	LargestRoom(state.PartitionID) resource.Bound
+	// LendingOn bounds what the claims on a node allow.
+	LendingOn(*state.Node) claims.Lending
 	// Try tries to place a candidate. If that is asleep and fits on a grown node, Try must wake it.
 	Try(Candidate) Step
 }
@@ -36,13 +40,7 @@ type Placer interface {
 // Search offers candidates in the order that they are served, and skips only ones that cannot be
 // placed. It reports whether the placer stopped it.
 func (x *Index) Search(placer Placer) bool {
-	w := search{x: x, placer: placer}
-	for _, id := range x.grown {
-		if n := x.s.Node(id); n.Live {
-			w.grownRoom.Raise(new(n.Room.Bound()))
-			w.grownTags |= n.OwnTags()
-		}
-	}
+	w := x.newSearch(placer)
 	anyAsk := resource.Nothing
 	anyAsk[resource.Apps] = 1
 	if w.amongQueues(0, anyAsk) {
@@ -50,6 +48,23 @@ func (x *Index) Search(placer Placer) bool {
 	}
 	x.grown = x.grown[:0]
 	return false
+}
+
+func (x *Index) newSearch(placer Placer) search {
+	x.lenders = x.lenders[:0]
+	w := search{x: x, placer: placer}
+	for _, id := range x.grown {
+		w.addGrown(id)
+	}
+	return w
+}
+
+func (w *search) addGrown(id state.NodeID) {
+	if n := w.x.s.Node(id); n.Live {
+		w.grownRoom.Raise(new(n.Room.Bound()))
+		w.grownTags |= n.OwnTags()
+		w.noteLending(n)
+	}
 }
 
 type search struct {
@@ -63,7 +78,31 @@ type search struct {
 // a grown node must be woken now, even if a limit stops it, because the list of grown nodes is about to be emptied.
 func (w *search) mightBePlaced(sum *summary, room *resource.Bound) bool {
 	w.x.s.Effort++
-	return sum.awake.Within(room) || sum.tags.Meet(w.grownTags) && sum.asleep.Within(&w.grownRoom)
+	return sum.awake.Within(room) || sum.tags.Meet(w.grownTags) && sum.asleep.Within(&w.grownRoom) && w.claimsMightAllow(sum)
+}
+
+// lender is what the claims on a grown node allow.
+type lender struct {
+	room, spare resource.Bound
+	window      events.Duration
+	standing    state.Standing
+}
+
+func (w *search) noteLending(n *state.Node) {
+	if len(w.x.stoppedByClaims) > 0 {
+		l := w.placer.LendingOn(n)
+		w.x.lenders = append(w.x.lenders, lender{n.Room.Bound(), l.Spare.Bound(), state.Span(max(0, l.Until-w.x.s.Now)), l.Standing})
+	}
+}
+
+func (w *search) claimsMightAllow(sum *summary) bool {
+	for i := range w.x.lenders {
+		l := &w.x.lenders[i]
+		if sum.asleep.Within(&l.spare) || (sum.shortest <= l.window || sum.senior <= l.standing) && sum.asleep.Within(&l.room) {
+			return true
+		}
+	}
+	return len(w.x.lenders) == 0
 }
 
 func (w *search) amongQueues(parent entryID, room resource.Bound) (stopped bool) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/allot/allot/allocator/rules"
 	"github.com/allot/allot/allocator/state"
+	"github.com/allot/allot/events"
 )
 
 // mostGrown is how many nodes are worth comparing each sleeping lane with. Past that, it is cheaper to wake every lane.
@@ -33,12 +34,21 @@ func (x *Index) setAsleep(id LaneID, asleep bool) {
 		x.lightSleepers -= light
 	}
 	l.asleep = asleep
+	if !asleep && l.stoppedFor != 0 {
+		stopped := x.stoppedByClaims[l.user]
+		x.stoppedLinks.Remove(&stopped, id)
+		l.stoppedFor, l.standing, x.stoppedByClaims[l.user] = 0, 0, stopped
+		if stopped.Len == 0 {
+			delete(x.stoppedByClaims, l.user)
+		}
+	}
 }
 
 func (x *Index) noteGrowth(node state.NodeID, described bool) {
 	if x.sleepers.Len == 0 {
 		return
 	}
+	x.wakeClearingsOn(x.s.Node(node))
 	// A description can lift a check on other nodes: see AppFreed and AnyNodeDescribed in [rules.Wakes].
 	farReaching := described && (x.s.Node(node).Allocations.Len > 0 || x.lightSleepers > 0)
 	switch {
@@ -50,5 +60,80 @@ func (x *Index) noteGrowth(node state.NodeID, described bool) {
 		x.grown = x.grown[:0]
 	case !slices.Contains(x.grown, node):
 		x.grown = append(x.grown, node)
+	}
+}
+
+// StoppedByClaim notes that a sleeping lane has failed on some node for a claim alone. It may be called during a search.
+func (x *Index) StoppedByClaim(id LaneID, standing state.Standing) {
+	l := x.lanes.At(id)
+	first := x.s.Request(l.first)
+	run, _ := x.s.ExpectedRun(first)
+	if l.stoppedFor == 0 {
+		l.user = x.s.App(first.App).User
+		stopped := x.stoppedByClaims[l.user]
+		x.stoppedLinks.Append(&stopped, id)
+		x.stoppedByClaims[l.user] = stopped
+	}
+	if x.s.Leaf(first).Policy.Ordering == events.OrderingFair {
+		standing = min(standing, state.AboveReservations) // its rank keeps changing
+	}
+	if run != l.stoppedFor || standing != l.standing {
+		l.stoppedFor, l.standing = run, standing
+		x.resummarize(id)
+		x.refresh()
+	}
+}
+
+// unbindAhead follows a new claim, or a new rank of its owner. The claim does not bind the lanes ahead of the owner.
+func (x *Index) unbindAhead(owner *state.Request) {
+	standing, rank := x.laneTrees.Own(x.LaneOf(x.s.FindRequest(owner.ID))).reserver, rules.RankOf(x.s, owner)
+	bound := func(sum *summary) bool { return sum.junior > standing }
+	for _, account := range x.s.AccountsOf(owner) {
+		entry := entryOf(account, account != owner.Account)
+		for id := x.firstLane(entry, bound); id != 0 && new(x.rankOfLane(id)).Compare(&rank) < 0; id = x.firstLane(entry, bound) {
+			x.lanes.At(id).standing = standing
+			x.resummarize(id)
+		}
+	}
+}
+
+// NoteClaimsOn notes that the claims on a node have changed. It must not be called during a search.
+func (x *Index) NoteClaimsOn(node state.NodeID) {
+	if len(x.stoppedByClaims) == 0 {
+		return
+	}
+	if n := x.s.Node(node); x.entryTrees.Summary(x.roots).asleep.Within(new(n.Room.Bound())) {
+		x.noteGrowth(node, false)
+		x.refresh()
+	}
+}
+
+// wakeClearingsOn wakes the requests that have a clearing on a node, and now have room there.
+func (x *Index) wakeClearingsOn(n *state.Node) {
+	for _, k := range n.Claims {
+		c := x.s.Claim(k.Claim)
+		if c.Kind != state.Clearing {
+			return
+		}
+		if id := x.LaneOf(c.Owner); x.lanes.At(id).standing > c.Standing() && x.s.Shape(x.lanes.At(id).shape).Bound.Within(new(n.Room.Bound())) {
+			x.setAsleep(id, false)
+			x.resummarize(id)
+		}
+	}
+}
+
+// wakeShorter wakes the lanes of some users that a claim has stopped, if they are now expected to run for less.
+func (x *Index) wakeShorter(users *[4]string) {
+	for _, user := range users {
+		if user == "" || len(x.stoppedByClaims) == 0 {
+			continue
+		}
+		for id := range x.stoppedLinks.All(x.stoppedByClaims[user]) {
+			x.s.Effort++
+			if run, _ := x.s.ExpectedRun(x.s.Request(x.lanes.At(id).first)); run < x.lanes.At(id).stoppedFor {
+				x.setAsleep(id, false)
+				x.resummarize(id)
+			}
+		}
 	}
 }

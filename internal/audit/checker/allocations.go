@@ -4,16 +4,19 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
+	"time"
 
 	"github.com/allot/allot/events"
 )
 
 type allocation struct {
-	request *request
-	node    *node
-	gpus    []int
-	started events.Time
+	request  *request
+	node     *node
+	gpus     []int
+	started  events.Time
+	stopping bool
 }
 
 func (c *Checker) allocate(r *request, f *events.Allocated) error {
@@ -25,20 +28,38 @@ func (c *Checker) allocate(r *request, f *events.Allocated) error {
 		return fmt.Errorf("nothing of %s waits", r.Request)
 	case f.Allocation != r.Request.Allocation(r.granted):
 		return fmt.Errorf("the next allocation is %s, not %s", r.Request.Allocation(r.granted), f.Allocation)
-	case r.reservation != nil && !r.isHeld():
+	case c.firstRules && len(r.claims) > 0 && !r.isHeld():
 		return fmt.Errorf("%s starts, and keeps its reservation", r.Request)
 	case f.Borrowed != (n.Partition != r.Partition):
 		return fmt.Errorf("borrowed is %t of a request for %s that runs on %s", f.Borrowed, r.Partition, n.Partition)
 	}
-	a := &allocation{r, n, f.GPUs, c.now()}
-	if err := cmp.Or(a.checkGrant(f.Grant), c.checkNode(r, n), a.checkDevices(), c.checkMaxes(r, n.Partition), c.checkApps(r), r.checkMember(f)); err != nil {
+	a := &allocation{request: r, node: n, gpus: f.GPUs, started: c.now()}
+	err := cmp.Or(a.checkGrant(f.Grant), c.checkNode(r, n), a.checkDevices(), c.checkClearings(r, n), c.checkMaxes(r, n.Partition),
+		c.checkApps(r), r.checkMember(f), c.checkExpectedRun(r, f.ExpectedRun), c.beginTurn(r, f))
+	if err != nil {
 		return err
 	}
 	r.granted++
-	if n.reservedBy == r {
-		c.shrink(r.reservation, slices.Index(r.reservation.Nodes, n.Node))
+	if n.claims[r.clearing] > 0 {
+		c.shrink(r.clearing, slices.Index(r.clearing.Nodes, n.Node))
 	}
 	c.run(f.Allocation, a)
+	return nil
+}
+
+// checkExpectedRun holds an expected run to the request's estimate, to what it had run when it was preempted, and to max_run.
+func (c *Checker) checkExpectedRun(r *request, run events.Duration) error {
+	least, most := max(r.Estimate, r.leastRun), events.Duration(math.MaxInt64)
+	if limit := c.maxRun(r); limit > 0 {
+		most = limit + *c.config.Preemption.Grace
+	}
+	least = min(least, most)
+	if r.Estimate > 0 {
+		most = least
+	}
+	if !c.firstRules && (run < least || run > most) {
+		return fmt.Errorf("the expected run of %v does not agree with the estimate, an earlier run or max_run", time.Duration(run))
+	}
 	return nil
 }
 
@@ -59,6 +80,7 @@ func (c *Checker) release(r *request, f *events.Released) error {
 	if !f.Requeued && !r.hasSurplus() {
 		r.ended++
 	}
+	r.leastRun, r.earnsTurns = max(r.leastRun, f.LeastRun), r.earnsTurns || f.Reason == events.ReleasePreempted
 	if r.Gang {
 		r.loseMember(f, c.previous.Cause)
 	}
@@ -103,9 +125,18 @@ func (c *Checker) charge(a *allocation, times int) {
 	c.countInApp(r.app, &r.app.running, times)
 	count(r.app.nodes, n, times)
 	r.countOn(n, times)
-	for _, path := range lineage(r.Queue) {
-		c.used.add(account{path, n.Partition}, r.Resources, events.Quantity(times))
+	c.used.addAlong(account{r.Queue, n.Partition}, r.Resources, times)
+	if n.Maintenance != events.ModeNone {
+		c.idle.add(n.Partition, r.Resources, events.Quantity(-times))
 	}
+	if a.stopping {
+		c.chargeStopping(a, times)
+	}
+}
+
+func (c *Checker) chargeStopping(a *allocation, times int) {
+	add(a.node.stopping, a.request.Resources, events.Quantity(times))
+	c.stopping.addAlong(account{a.request.Queue, a.node.Partition}, a.request.Resources, times)
 }
 
 // countInApp changes an app's running or holds counter, and updates runningApps if the app starts or stops.

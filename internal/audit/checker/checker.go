@@ -2,13 +2,17 @@
 //
 //   - Decisions are in order, and agree with each other about what runs and waits.
 //   - No grant overfills a node or a device, exceeds a max, or breaks a constraint.
-//   - Gangs start and stop whole, each member has its grace, and reservations do not overlap.
-//   - Work is stopped only for a valid reason, after a warning, and on time.
+//   - Gangs start and stop whole, each member has its grace, and expected runs agree with estimates.
+//   - Claims keep no more than waits. A leaf has one on each node, one of headroom, and one turn. No grant takes a clearing's room.
+//   - Work is stopped only for a valid reason, after a warning, and on time. A victim is borrowed, outranked or over a guarantee.
+//
+// Decisions of rules version 1 are held to that version's invariants.
 //
 // It shares no code with the allocator, and needs no inputs. Its memory grows with the cluster, not with the log.
 package checker
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/allot/allot/events"
@@ -30,13 +34,20 @@ type Checker struct {
 	apps        map[appKey]*app
 	touched     []*request // by the step so far
 
-	leafReservations map[account]*request // the request with each leaf's one reservation
-	warnings         map[events.AllocationID]*events.Preempting
-	firstDeadline    events.Time // no warning has an earlier deadline
+	claims map[uint64]*claim // by seniority
+	// These count by leaf. Turns are both those that are reserved and those that run.
+	reservations, headroomClaims, turns map[account]int
 
-	totals      sums[string] // by partition
-	used        sums[account]
-	runningApps map[string]int // in and under each queue
+	warnings      map[events.AllocationID]*events.Preempting
+	firstDeadline events.Time // no warning has an earlier deadline
+
+	// installed is what each partition's nodes have. Idle is the unused part of those in maintenance.
+	installed, idle sums[string]
+	// stopping is the part of used that has been told to stop. Cleared is what clearings keep.
+	used, stopping, cleared accounts
+	busyLeaves              map[string]int // the requests in each
+	madeLeaves              map[string]int // by the queue whose template made them
+	runningApps             map[string]int // in and under each queue
 }
 
 // New returns the checker of an empty cluster with the default config.
@@ -45,8 +56,10 @@ func New() *Checker {
 		previous: events.Decision{Last: true},
 		nodes:    map[string]*node{}, requests: map[events.RequestID]*request{},
 		allocations: map[events.AllocationID]*allocation{}, apps: map[appKey]*app{},
-		leafReservations: map[account]*request{}, warnings: map[events.AllocationID]*events.Preempting{},
-		totals: sums[string]{}, used: sums[account]{}, runningApps: map[string]int{},
+		claims: map[uint64]*claim{}, reservations: map[account]int{}, headroomClaims: map[account]int{}, turns: map[account]int{},
+		warnings:  map[events.AllocationID]*events.Preempting{},
+		installed: sums[string]{}, idle: sums[string]{}, used: accounts{}, stopping: accounts{}, cleared: accounts{},
+		busyLeaves: map[string]int{}, runningApps: map[string]int{},
 	}
 	c.setConfig(&events.Config{})
 	return c
@@ -105,11 +118,15 @@ func (c *Checker) apply(fact events.Fact) error {
 	case *events.Preempting:
 		return c.edit(f.Request, func(r *request) error { return c.warn(r, f) })
 	case *events.Reserved:
-		return c.edit(f.Request, func(r *request) error { return c.reserve(r, f.Reservation) })
+		return c.edit(f.Request, func(r *request) error { return c.reserve(r, f) })
 	case *events.Stalled:
-		return c.edit(f.Request, func(r *request) error { return r.stall(f.Stalled) })
+		return c.edit(f.Request, func(r *request) error { return c.stall(r, f.Stalled) })
 	case *events.Unreserved:
-		return c.edit(f.Request, func(r *request) error { return c.unreserve(r, f.Reservation) })
+		return c.edit(f.Request, func(r *request) error { return c.unreserve(r, f) })
+	case *events.Yielded:
+		return c.edit(f.Request, c.yield)
+	case *events.TurnEnded:
+		return c.edit(f.Request, func(r *request) error { return c.endTurn(r, f.Paid) })
 	case *events.Priced:
 		if c.config.Placement != "" && c.config.Placement != events.PlacementDefrag {
 			return fmt.Errorf("the placement is %s", c.config.Placement)
@@ -131,14 +148,14 @@ func (c *Checker) apply(fact events.Fact) error {
 	case *events.Configured:
 		return c.configure(f.Config)
 	case *events.Upgraded:
-		c.firstRules = false
+		c.upgrade()
 	}
 	return nil
 }
 
 func (c *Checker) checkEndOfStep() error {
 	for _, r := range c.touched {
-		if err := r.checkSettled(); err != nil && c.requests[r.Request] == r {
+		if err := cmp.Or(r.checkSettled(), c.checkTurnGoesOn(r)); err != nil && c.requests[r.Request] == r {
 			return err
 		}
 	}
@@ -156,6 +173,15 @@ func (l sums[K]) add(key K, resources events.Resources, times events.Quantity) {
 	add(l[key], resources, times)
 	if len(l[key]) == 0 {
 		delete(l, key)
+	}
+}
+
+// accounts has the sum in and under each queue.
+type accounts sums[account]
+
+func (l accounts) addAlong(leaf account, resources events.Resources, times int) {
+	for _, path := range lineage(leaf.queue) {
+		sums[account](l).add(account{path, leaf.partition}, resources, events.Quantity(times))
 	}
 }
 

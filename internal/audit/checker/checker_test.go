@@ -30,9 +30,13 @@ finished "request":"ann/a","outcome":"timed_out"`
 
 const ask = `"queue":"root.p.a","partition":"default","resources":{"cpu":3,"gpu":0.6}`
 
+// underFirstRules begins a log of rules version 1.
+const underFirstRules = "rules 1\n"
+
 // checkLog runs the checker over a log. It numbers the decisions correctly, unless a line gives its own numbers.
 func checkLog(t *testing.T, log string) (*thorough, error) {
 	c, before := &thorough{Checker: New()}, events.Decision{Last: true}
+	log, c.firstRules = strings.CutPrefix(log, underFirstRules)
 	for line := range strings.SplitSeq(strings.ReplaceAll(log, "ASK", ask), "\n") {
 		line, more := strings.CutSuffix(line, ",")
 		kind, keys, _ := strings.Cut(line, " ")
@@ -51,13 +55,14 @@ func checkLog(t *testing.T, log string) (*thorough, error) {
 }
 
 func TestSoundLogsPassAndLeaveNothingBehind(t *testing.T) {
-	for _, log := range []string{soundLog, contendedLog} {
+	for _, log := range []string{soundLog, contendedLog, firstRulesLog, upgradedLog, sharedLog} {
 		c, err := checkLog(t, log+"\n"+`node_lost "node":"n1"`)
 		if err != nil {
 			t.Fatal(err)
 		}
 		if kept := len(c.nodes) + len(c.requests) + len(c.allocations) + len(c.apps) + len(c.touched) +
-			len(c.totals) + len(c.used) + len(c.runningApps) + len(c.leafReservations) + len(c.warnings); kept > 0 {
+			len(c.installed) + len(c.idle) + len(c.used) + len(c.stopping) + len(c.cleared) + len(c.runningApps) + len(c.warnings) +
+			len(c.claims) + len(c.reservations) + len(c.headroomClaims) + len(c.turns) + len(c.busyLeaves) + len(c.madeLeaves); kept > 0 {
 			t.Errorf("it keeps %d records of an empty cluster: %+v", kept, c)
 		}
 	}
@@ -115,6 +120,9 @@ func TestTamperedLogsFail(t *testing.T) {
 		{`"gpus":[1]`, `"gpus":[1],"borrowed":true`, "borrowed is true"},
 		{`"max":"75%"`, `"max":"35%"`, "root.p past its max of 5.6 cpu"},
 		{`{"name":"a"}`, `{"name":"a","max":{"gpu":1}}`, "root.p.a past its max of 1 gpu"},
+		{`"rack":["r2"]},"maintenance":"none"`, `"rack":["r2"]},"maintenance":"none"` + "\n" + `node_changed "node":"n2","partition":"default",` +
+			`"resources":{"cpu":12,"gpu":2},"maintenance":"cordon"` + "\n" + `configured "config":{"queues":[{"name":"p","max":"50%","queues":[{"name":"a"}]}]}`,
+			"root.p past its max of 2 cpu"},
 		{`"max_running_apps":1`, `"max_running_apps":0`, "max_running_apps"},
 		{`"rack":["r2"]`, `"rack":["r1"]`, "n2 breaks the constraint on rack"},
 		{`"rack":["r2"]`, `"rack":["r3"]`, "n2 breaks the constraint on rack"},

@@ -10,19 +10,28 @@ import (
 
 type node struct {
 	events.NodeDescription
-	used        events.Resources
-	devices     map[int]events.Quantity
-	allocations map[*allocation]bool
-	reservedBy  *request
+	used, stopping events.Resources
+	devices        map[int]events.Quantity
+	allocations    map[*allocation]bool
+	claims         map[*claim]int // how many members each has here
 }
 
 func (c *Checker) join(described events.NodeDescription) error {
 	if c.nodes[described.Node] != nil {
 		return fmt.Errorf("the node %s is live already", described.Node)
 	}
-	c.nodes[described.Node] = &node{described, events.Resources{}, map[int]events.Quantity{}, map[*allocation]bool{}, nil}
-	c.totals.add(described.Partition, described.Resources, +1)
+	n := &node{described, events.Resources{}, events.Resources{}, map[int]events.Quantity{}, map[*allocation]bool{}, map[*claim]int{}}
+	c.nodes[n.Node] = n
+	c.install(n, +1)
 	return nil
+}
+
+// install adds what a node has to its partition's totals, or takes it out if times is -1.
+func (c *Checker) install(n *node, times events.Quantity) {
+	c.installed.add(n.Partition, n.Resources, times)
+	if n.Maintenance != events.ModeNone {
+		c.idle.add(n.Partition, n.Resources, times)
+	}
 }
 
 // change gives a node a new description, and moves its allocations to its new partition. A lost node is ignored.
@@ -32,7 +41,7 @@ func (c *Checker) change(described events.NodeDescription) {
 		return
 	}
 	enter := func(times int) {
-		c.totals.add(n.Partition, n.Resources, events.Quantity(times))
+		c.install(n, events.Quantity(times))
 		for a := range n.allocations {
 			c.charge(a, times)
 		}
@@ -51,10 +60,10 @@ func (c *Checker) lose(name string) error {
 	if len(n.allocations) > 0 {
 		return fmt.Errorf("the node %s still has %d allocations", name, len(n.allocations))
 	}
-	if n.reservedBy != nil {
-		return fmt.Errorf("the node %s is still reserved for %s", name, n.reservedBy.Request)
+	for v := range n.claims {
+		return fmt.Errorf("the node %s is still reserved for %s", name, v.Request)
 	}
-	c.totals.add(n.Partition, n.Resources, -1)
+	c.install(n, -1)
 	delete(c.nodes, name)
 	return nil
 }
@@ -76,14 +85,17 @@ func (n *node) deviceTakes(device int, ask events.Quantity) bool {
 
 // checkNode says why a node may not take one more allocation of a request. It does not check GPU devices.
 func (c *Checker) checkNode(r *request, n *node) error {
-	borrowable := r.Partition == events.DefaultPartition && slices.Contains(c.config.SharedPartitions, n.Partition)
 	switch {
-	case n.Partition != r.Partition && !borrowable:
+	case n.Partition != r.Partition && !c.mayBorrow(r, n.Partition):
 		return fmt.Errorf("%s is in the partition %s, and the request is for %s", n.Node, n.Partition, r.Partition)
 	case n.Maintenance != events.ModeNone:
 		return fmt.Errorf("%s is in maintenance", n.Node)
 	}
 	return cmp.Or(c.checkRoom(r, n), checkConstraints(r, n), checkSame(r, n))
+}
+
+func (c *Checker) mayBorrow(r *request, partition string) bool {
+	return r.Partition == events.DefaultPartition && slices.Contains(c.config.SharedPartitions, partition)
 }
 
 func (c *Checker) checkRoom(r *request, n *node) error {

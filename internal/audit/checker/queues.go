@@ -28,7 +28,15 @@ func (c *Checker) configure(config *events.Config) error {
 func (c *Checker) setConfig(config *events.Config) {
 	c.config, c.queues = config.WithDefaults(), map[string]*events.Queue{}
 	c.index(events.RootQueue, c.config.Queues)
+	c.madeLeaves = map[string]int{}
+	for leaf := range c.busyLeaves {
+		if c.queues[leaf] == nil {
+			c.madeLeaves[parentOf(leaf)]++
+		}
+	}
 }
+
+func parentOf(path string) string { return path[:max(0, strings.LastIndexByte(path, '.'))] }
 
 func (c *Checker) index(parent string, queues []events.Queue) {
 	for i := range queues {
@@ -40,7 +48,7 @@ func (c *Checker) index(parent string, queues []events.Queue) {
 
 // queue returns a queue's own config, or its parent's template, or nil.
 func (c *Checker) queue(path string) *events.Queue {
-	if parent := c.queues[path[:max(0, strings.LastIndexByte(path, '.'))]]; c.queues[path] == nil && parent != nil {
+	if parent := c.queues[parentOf(path)]; c.queues[path] == nil && parent != nil {
 		return parent.Template
 	}
 	return c.queues[path]
@@ -84,16 +92,32 @@ func maxUnder(parent events.Quantity, q *events.Queue, partition, name string) e
 	case portion.Basis == events.Absolute:
 		return min(parent, portion.Number.Quantity(name))
 	default:
-		product := new(big.Int).Mul(big.NewInt(int64(parent)), big.NewInt(portion.Number.Millionths()))
-		return events.Quantity(product.Quo(product, big.NewInt(100_000_000)).Int64())
+		return scale(parent, events.Quantity(portion.Number.Millionths()), hundredPercent)
 	}
+}
+
+// scale returns x*num/den rounded down, or 0 if den is 0.
+func scale(x, num, den events.Quantity) events.Quantity {
+	if den == 0 {
+		return 0
+	}
+	product := new(big.Int).Mul(big.NewInt(int64(x)), big.NewInt(int64(num)))
+	return events.Quantity(product.Quo(product, big.NewInt(int64(den))).Int64())
+}
+
+// total returns how much of a resource a partition shares out. Rules 1 counted all of a node in maintenance.
+func (c *Checker) total(partition, name string) events.Quantity {
+	if c.firstRules {
+		return c.installed[partition][name]
+	}
+	return c.installed[partition][name] - c.idle[partition][name]
 }
 
 // checkMaxes says which max one more allocation of a request would exceed. A max that equals the whole
 // partition is ignored: after a node shrinks, a queue can be over it while other nodes still have room.
 func (c *Checker) checkMaxes(r *request, partition string) error {
 	for _, name := range r.Resources.Names() {
-		if path, most := c.firstMaxPassed(r.Queue, partition, name, r.Resources[name], c.totals[partition][name]); path != "" && c.blocks(name) {
+		if path, most := c.firstMaxPassed(r.Queue, partition, name, r.Resources[name], c.total(partition, name)); path != "" && c.blocks(name) {
 			return fmt.Errorf("it takes %s past its max of %s %s on %s", path, most.Text(name), name, partition)
 		}
 	}
@@ -102,7 +126,7 @@ func (c *Checker) checkMaxes(r *request, partition string) error {
 
 // firstMaxPassed returns the queue nearest to the root whose max lacks the headroom for an ask. It ignores maxes of ignoreFrom or more.
 func (c *Checker) firstMaxPassed(leaf, partition, name string, ask, ignoreFrom events.Quantity) (string, events.Quantity) {
-	most := c.totals[partition][name]
+	most := c.total(partition, name)
 	for _, path := range lineage(leaf) {
 		most = maxUnder(most, c.queue(path), partition, name)
 		if most < ignoreFrom && ask > most-c.used[account{path, partition}][name] {

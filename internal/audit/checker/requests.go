@@ -1,6 +1,7 @@
 package checker
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/allot/allot/events"
@@ -17,8 +18,15 @@ type request struct {
 	vetoed                  bool
 	nodes                   map[*node]int // how many of its allocations each has, if it has a same constraint
 
-	reservation *reservation
-	heldIn      uint64 // the input in whose step its held room was last given up
+	claims   map[*claim]bool
+	claimed  map[string]int // the allocations that they are for, by partition
+	clearing *claim
+	// heldIn is the input in whose step it last gave up a clearing, and heldAs is that one's seniority.
+	heldIn, heldAs uint64
+
+	leastRun   events.Duration
+	earnsTurns bool
+	protection Protection
 
 	leader events.Grant // of a gang, when it last started
 	broken bool         // a member has since failed or been interrupted
@@ -62,6 +70,7 @@ func (c *Checker) accept(f *events.Accepted) error {
 	r := &request{Accepted: *f, app: c.apps[key], born: c.previous.N, waitingSince: c.now()}
 	r.Payload = "" // nothing here needs it, and it may be large
 	r.app.requests++
+	c.countRequestIn(r.Queue, +1)
 	c.requests[f.Request], c.touched = r, append(c.touched, r)
 	return nil
 }
@@ -76,7 +85,7 @@ func (c *Checker) edit(id events.RequestID, change func(*request) error) error {
 		r.waitingSince = c.now()
 	}
 	c.touched = append(c.touched, r)
-	defer c.trimHold(r)
+	defer c.trimClearing(r)
 	return change(r)
 }
 
@@ -113,10 +122,11 @@ func (c *Checker) finish(r *request, outcome events.Outcome) error {
 	if r.running > 0 || r.vetoed || r.pending() > 0 && outcome != events.OutcomeCancelled {
 		return fmt.Errorf("%s is not done: %d run, %d wait, vetoed is %t", r.Request, r.running, r.pending(), r.vetoed)
 	}
-	if r.reservation != nil {
-		return fmt.Errorf("%s still has a reservation", r.Request)
+	if len(r.claims) > 0 || r.isOnTurn() {
+		return fmt.Errorf("%s still has a reservation or a turn", r.Request)
 	}
 	delete(c.requests, r.Request)
+	c.countRequestIn(r.Queue, -1)
 	r.app.requests--
 	if r.app.requests == 0 {
 		delete(c.apps, r.app.appKey)
@@ -135,8 +145,8 @@ func (r *request) checkSettled() error {
 		return fmt.Errorf("%s waits with no veto", r.Request)
 	case !waits && r.vetoed:
 		return fmt.Errorf("%s keeps its veto, though nothing of it waits", r.Request)
-	case !waits && r.reservation != nil:
+	case !waits && len(r.claims) > 0:
 		return fmt.Errorf("%s keeps its reservation, though nothing of it waits", r.Request)
 	}
-	return r.checkWhole()
+	return cmp.Or(r.checkClaimed(), r.checkWhole())
 }

@@ -28,10 +28,18 @@ type Request struct {
 	WaitingSince   events.Time
 	Granted, Ended int
 	Vetoed         bool
-	Reservation    *events.Reservation
-	Stalled        bool
+	Claims         []Claim
+	LeastRun       events.Duration
+	EarnsTurns     bool
+	Protection     Protection
 	// Spoilt is true if some allocation has ended badly, and is not to be replaced.
 	Spoilt bool
+}
+
+// Claim is a standing reservation or clearing. Only rules version 1 sets Stalled.
+type Claim struct {
+	events.Reserved
+	Stalled bool
 }
 
 // Allocation is a running allocation. Stopping and Deadline are set if it has been told to stop.
@@ -81,22 +89,21 @@ func (c *Checker) resumeRequest(s *Request) error {
 	r.born, r.app.born, r.waitingSince = s.Born, s.AppBorn, s.WaitingSince
 	r.granted, r.ended, r.vetoed = s.Granted, s.Ended, s.Vetoed
 	r.broken = r.Gang && s.Spoilt
-	if s.Reservation == nil {
-		return nil
+	r.leastRun, r.earnsTurns = s.LeastRun, s.EarnsTurns
+	if s.Protection.Until != 0 {
+		c.protect(r, s.Protection)
 	}
-	v, err := newReservation(*s.Reservation)
-	if err != nil {
-		return err
-	}
-	for _, name := range v.Nodes {
-		n := c.nodes[name]
-		if n == nil || n.reservedBy != nil {
-			return fmt.Errorf("%s has reserved %s, which is not live or is reserved already", r.Request, name)
+	for i := range s.Claims {
+		v, err := c.newClaim(r, &s.Claims[i].Reserved)
+		if err != nil {
+			return fmt.Errorf("a claim of %s: %w", r.Request, err)
 		}
-		n.reservedBy = r
+		if c.claims[v.seniority] != nil || v.Held && r.isHeld() {
+			return fmt.Errorf("%s has two clearings, or a claim with another's seniority", r.Request)
+		}
+		v.stalled = s.Claims[i].Stalled
+		c.addClaim(v)
 	}
-	v.stalled, r.reservation = s.Stalled, v
-	c.book(r, +1)
 	return nil
 }
 
@@ -105,7 +112,7 @@ func (c *Checker) resumeAllocation(s Allocation) error {
 	if r == nil || n == nil || c.allocations[s.ID] != nil {
 		return fmt.Errorf("%s lacks its request or its node, or runs twice", s.ID)
 	}
-	c.run(s.ID, &allocation{r, n, s.GPUs, s.Started})
+	c.run(s.ID, &allocation{request: r, node: n, gpus: s.GPUs, started: s.Started})
 	if s.Stopping != "" {
 		c.noteWarning(r, &events.Preempting{Allocation: s.ID, Request: s.Request, Node: s.Node, Deadline: s.Deadline, Reason: s.Stopping})
 	}

@@ -32,13 +32,16 @@ func (c *Checker) warn(r *request, f *events.Preempting) error {
 
 func (c *Checker) noteWarning(r *request, f *events.Preempting) {
 	r.warned++
+	a := c.allocations[f.Allocation]
+	a.stopping = true
+	c.chargeStopping(a, +1)
 	c.warnings[f.Allocation], c.firstDeadline = f, min(c.firstDeadline, f.Deadline)
 }
 
 func (c *Checker) checkRightToStop(a *allocation, f *events.Preempting) error {
 	switch f.Reason {
 	case events.StopPreemption:
-		return c.checkPreemption(a.request, f.For)
+		return c.checkPreemption(a, f)
 	case events.StopDrain:
 		if !c.drains(a) {
 			return fmt.Errorf("%s is not draining", f.Node)
@@ -53,7 +56,8 @@ func (c *Checker) checkRightToStop(a *allocation, f *events.Preempting) error {
 	return nil
 }
 
-func (c *Checker) checkPreemption(victim *request, beneficiary events.RequestID) error {
+func (c *Checker) checkPreemption(a *allocation, f *events.Preempting) error {
+	victim, beneficiary := a.request, f.For
 	preemptible := inherited(c, victim.Queue, func(q *events.Queue) *bool { return q.Preemptible })
 	switch r := c.requests[beneficiary]; {
 	case !*cmp.Or(preemptible, new(true)):
@@ -62,8 +66,33 @@ func (c *Checker) checkPreemption(victim *request, beneficiary events.RequestID)
 		return fmt.Errorf("no room is held for %q", beneficiary)
 	case c.now() < r.waitingSince.Add(*c.config.Preemption.After):
 		return fmt.Errorf("%s has not waited long enough to preempt", beneficiary)
-	case r.account() == victim.account() && victim.Priority >= r.Priority:
-		return fmt.Errorf("%s does not outrank %s, in their own leaf", beneficiary, victim.Request)
+	case !c.firstRules:
+		return c.checkVictim(a, f.Allocation, r)
+	case r.account() == victim.account():
+		return checkOutranks(r, victim)
+	}
+	return nil
+}
+
+// checkVictim fails unless a victim has borrowed the request's partition, is outranked, or owes the request room.
+func (c *Checker) checkVictim(a *allocation, id events.AllocationID, r *request) error {
+	victim := a.request
+	switch {
+	case a.node.Partition != r.Partition && !victim.Gang:
+		return fmt.Errorf("%s is not on the partition of %s", id, r.Request)
+	case c.mayBorrow(victim, r.Partition):
+		return nil
+	case victim.Queue == r.Queue:
+		return checkOutranks(r, victim)
+	case c.isProtected(victim, id):
+		return fmt.Errorf("%s is protected until %d", id, victim.protection.Until)
+	}
+	return c.checkOwes(victim, r)
+}
+
+func checkOutranks(r, victim *request) error {
+	if victim.Priority >= r.Priority {
+		return fmt.Errorf("%s does not outrank %s, in their own leaf", r.Request, victim.Request)
 	}
 	return nil
 }
@@ -84,8 +113,13 @@ func (c *Checker) drains(a *allocation) bool {
 }
 
 func (c *Checker) hasOverrun(a *allocation) bool {
-	limit := inherited(c, a.request.Queue, func(q *events.Queue) *events.Duration { return q.MaxRun })
-	return limit != nil && *limit > 0 && a.started.Add(*limit) <= c.now()
+	limit := c.maxRun(a.request)
+	return limit > 0 && a.started.Add(limit) <= c.now()
+}
+
+// maxRun returns 0 if a request's queue has none.
+func (c *Checker) maxRun(r *request) events.Duration {
+	return *cmp.Or(inherited(c, r.Queue, func(q *events.Queue) *events.Duration { return q.MaxRun }), new(events.Duration(0)))
 }
 
 // forgetWarning removes a released allocation's warning, and checks that the release agrees with it.

@@ -33,7 +33,7 @@ func (c *thorough) Check(d events.Decision) error {
 	if err := c.Checker.Check(d); err != nil || !d.Last || d.Fact.Kind() == events.KindRejected {
 		return err
 	}
-	if err := cmp.Or(c.checkAllAreWarned(), c.checkNothingIdles()); err != nil {
+	if err := cmp.Or(c.checkAllAreWarned(), c.checkAllTurnsGoOn(), c.checkNothingIdles()); err != nil {
 		return fmt.Errorf("decision %d (%s): %w", d.N, d.Fact.Kind(), err)
 	}
 	return nil
@@ -62,6 +62,14 @@ func (c *Checker) checkAllAreWarned() error {
 		}
 	}
 	return nil
+}
+
+// checkAllTurnsGoOn looks for a turn that is spent, in a request that the step has not touched.
+func (c *Checker) checkAllTurnsGoOn() (err error) {
+	for _, r := range c.requests {
+		err = cmp.Or(err, c.checkTurnGoesOn(r))
+	}
+	return err
 }
 
 // checkNothingIdles looks for a waiting request that some node could certainly take. Where a rule is subtle, it assumes that the allocator is right.
@@ -101,9 +109,9 @@ func (c *Checker) isStrict(leaf string) bool {
 }
 
 // surePlaces returns nodes of one partition that could certainly start the request, or nil. To stay
-// simple, it gives each member of a gang its own node, and returns nil for a gang with a spread limit.
+// simple, it gives each member of a gang its own node, and returns nil for a gang with a limit or a same constraint.
 func (c *Checker) surePlaces(r *request, nodes []*node) []string {
-	if r.unit() > 1 && slices.ContainsFunc(r.Constraints, func(rule events.Constraint) bool { return rule.Limit > 0 }) {
+	if r.unit() > 1 && slices.ContainsFunc(r.Constraints, func(rule events.Constraint) bool { return rule.Limit > 0 || rule.Same }) {
 		return nil
 	}
 	places := map[string][]string{}
@@ -119,19 +127,33 @@ func (c *Checker) surePlaces(r *request, nodes []*node) []string {
 	return nil
 }
 
-// reservedByOthers sums what other requests have reserved of a resource on a partition, whether or not those reservations block r.
+// reservedByOthers sums what other requests have claimed of a resource on a partition, whether or not those claims bind r.
 func (c *Checker) reservedByOthers(r *request, partition, name string) (sum events.Quantity) {
 	for _, other := range c.requests {
-		if other != r && other.reservation != nil && other.Partition == partition {
-			sum += other.Resources[name] * events.Quantity(max(other.unit(), other.reservation.members()))
+		if other != r {
+			sum += other.Resources[name] * events.Quantity(other.claimed[partition])
 		}
 	}
 	return sum
 }
 
+// fitsBesideClaims reports whether a request would fit on a node even if all others' claims there were in use now.
+// It gives up on GPUs, where the choice of devices matters.
+func fitsBesideClaims(r *request, n *node) bool {
+	claimed := events.Resources{}
+	for v, members := range n.claims {
+		if v.owner != r {
+			add(claimed, v.owner.Resources, events.Quantity(members))
+		}
+	}
+	return !slices.ContainsFunc(claimed.Names(), func(name string) bool {
+		return r.Resources[name] > 0 && (name == events.GPU || r.Resources[name] > n.Resources[name]-n.used[name]-claimed[name])
+	})
+}
+
 func (c *Checker) surelyFits(r *request, n *node) bool {
-	return (n.reservedBy == nil || n.reservedBy == r) && c.checkNode(r, n) == nil && n.hasDevicesFor(r.Resources[events.GPU]) &&
-		!c.mayDecline(r, n) && c.hasAccess(r, n.Partition) && c.surelyUnderMaxes(r, n.Partition) && !c.mayMeetUserLimit(r, n.Partition)
+	return fitsBesideClaims(r, n) && c.checkNode(r, n) == nil && n.hasDevicesFor(r.Resources[events.GPU]) &&
+		!c.mayDecline(r, n) && c.hasAccess(r.Queue, n.Partition) && c.surelyUnderMaxes(r, n.Partition) && !c.mayMeetUserLimit(r, n.Partition)
 }
 
 func (n *node) hasDevicesFor(ask events.Quantity) bool {
@@ -149,13 +171,6 @@ func (c *Checker) mayDecline(r *request, n *node) bool {
 	within := func(wait events.Duration) bool { return c.now() < r.waitingSince.Add(wait) }
 	return n.Partition != r.Partition && within(*c.config.BorrowWait) ||
 		r.Prefer != nil && !slices.Contains(r.Prefer.Hosts, n.Node) && within(2**c.config.LocalityWait)
-}
-
-// hasAccess reports whether the request's queue may use a partition. A new config can take that access away from a live request.
-func (c *Checker) hasAccess(r *request, partition string) bool {
-	named := cmp.Or(inherited(c, r.Queue, func(q *events.Queue) *[]string { return q.Partitions }), &[]string{"*"})
-	return slices.Contains(*named, "*") ||
-		slices.Contains(slices.Concat(*named, c.config.SharedPartitions, []string{events.DefaultPartition}), partition)
 }
 
 // surelyUnderMaxes errs toward false: under either calculator, a request for no memory must also be under the max of cpu.

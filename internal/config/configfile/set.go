@@ -1,6 +1,7 @@
 package configfile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"reflect"
@@ -9,7 +10,7 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// Set returns a copy of a config with one setting applied, such as root.ml.max=80%.
+// Set returns a copy of a config with one setting applied, such as root.ml.max=80% or preemption.enabled=true.
 func Set(config *events.Config, setting string) (*events.Config, error) {
 	place, value, hasValue := strings.Cut(setting, "=")
 	dot := strings.LastIndexByte(place, '.')
@@ -17,17 +18,17 @@ func Set(config *events.Config, setting string) (*events.Config, error) {
 		return nil, fmt.Errorf("%q is not of the form QUEUE.KEY=VALUE, such as root.ml.max=80%%", setting)
 	}
 	path, key := place[:dot], place[dot+1:]
+	if path == "preemption" && fieldNamed(new(events.Preemption), key).IsValid() { // no queue has such a key
+		return setPreemption(config, key, value)
+	}
 	if strings.EqualFold(key, "name") {
 		return nil, fmt.Errorf("%s: a queue's name cannot be set; apply a whole config to replace the queue", place)
 	}
-	// Parse the value as part of a file, so that it follows the same rules.
-	parsed, err := Parse(place, fmt.Appendf(nil, "queues:\n- name: q\n  %q: %s\n", key, value))
-	if fault, ok := errors.AsType[*events.Error](err); ok {
-		return nil, fmt.Errorf("%s: %s", place, fault.Message)
-	} else if err != nil {
-		return nil, fmt.Errorf("%s: %q is not a YAML value", place, value)
+	parsed, err := parseSetting(place, "queues:\n- name: q", key, value)
+	if err != nil {
+		return nil, err
 	}
-	edit := func(q *events.Queue) { copyKey(q, &parsed.Config.Queues[0], key) }
+	edit := func(q *events.Queue) { copyKey(q, &parsed.Queues[0], key) }
 	paths, leaves := []string{path, events.RootQueue + "." + path}, leavesNamed(path, events.RootQueue, config.Queues)
 	if len(leaves) == 1 {
 		paths = append(paths, leaves[0])
@@ -43,6 +44,28 @@ func Set(config *events.Config, setting string) (*events.Config, error) {
 	return nil, fmt.Errorf("%s: there is no queue with the path %s", place, path)
 }
 
+func setPreemption(config *events.Config, key, value string) (*events.Config, error) {
+	parsed, err := parseSetting("preemption."+key, "preemption:", key, value)
+	if err != nil {
+		return nil, err
+	}
+	changed, none := *config, &events.Preemption{}
+	changed.Preemption = new(*cmp.Or(config.Preemption, none))
+	copyKey(changed.Preemption, cmp.Or(parsed.Preemption, none), key)
+	return &changed, nil
+}
+
+// parseSetting parses a value as part of a file, under the given lines, so that it follows the same rules.
+func parseSetting(place, under, key, value string) (*events.Config, error) {
+	parsed, err := Parse(place, fmt.Appendf(nil, "%s\n  %q: %s\n", under, key, value))
+	if fault, ok := errors.AsType[*events.Error](err); ok {
+		return nil, fmt.Errorf("%s: %s", place, fault.Message)
+	} else if err != nil {
+		return nil, fmt.Errorf("%s: %q is not a YAML value", place, value)
+	}
+	return parsed.Config, nil
+}
+
 // leavesNamed returns the paths of all leaves with the given name, among queues and their descendants.
 func leavesNamed(name, parent string, queues []events.Queue) (paths []string) {
 	for i := range queues {
@@ -56,10 +79,18 @@ func leavesNamed(name, parent string, queues []events.Queue) (paths []string) {
 	return paths
 }
 
-func copyKey(to, from *events.Queue, key string) {
-	for field, value := range reflect.ValueOf(from).Elem().Fields() {
+func copyKey[T any](to, from *T, key string) {
+	if field := fieldNamed(to, key); field.IsValid() {
+		field.Set(fieldNamed(from, key))
+	}
+}
+
+// fieldNamed returns the field of a struct that has a key, or the zero Value.
+func fieldNamed[T any](of *T, key string) reflect.Value {
+	for field, value := range reflect.ValueOf(of).Elem().Fields() {
 		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name == normalKey(key) {
-			reflect.ValueOf(to).Elem().FieldByIndex(field.Index).Set(value)
+			return value
 		}
 	}
+	return reflect.Value{}
 }

@@ -28,3 +28,24 @@ func TestSetFindsItsQueue(t *testing.T) {
 		}
 	}
 }
+
+func TestSetTellsPreemptionFromAQueueOfThatName(t *testing.T) {
+	t.Parallel()
+	file, err := configfile.Parse("c.yaml", []byte("preemption: {grace: 1m}\nqueues: [{name: preemption}]"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	config := file.Config
+	for _, setting := range []string{"preemption.enabled=true", "preemption.max_running_apps=3"} {
+		config, err = configfile.Set(config, setting)
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	if p := config.Preemption; !p.Enabled || p.Grace.String() != "1m" || config.Queues[0].MaxRunningApps == nil || file.Config.Preemption.Enabled {
+		t.Errorf("got %+v and %+v, from %+v", p, config.Queues[0], file.Config.Preemption)
+	}
+	if _, err := configfile.Set(config, "preemption.grace=soon"); err == nil || !strings.Contains(err.Error(), "preemption.grace") {
+		t.Errorf("a bad duration gives %v", err)
+	}
+}

@@ -31,7 +31,7 @@ interface Shortage { key: string; need?: number; have?: number; total?: number }
 
 interface Limit { code: string; queue: string; key: string; used: number; need: number; limit: number }
 
-interface Fix { text: string; commands?: string[]; payload_withheld?: boolean }
+interface Fix { text: string; commands?: string[]; inputs?: unknown[]; payload_withheld?: boolean }
 
 interface Why {
   verdict?: string; nodes: number; eligible: number; limits?: Limit[];

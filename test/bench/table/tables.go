@@ -47,7 +47,7 @@ func (r results) inProcess() table {
 		{"Ragged, p99", micros(r.of("Ragged"+usual, "p99-µs"))},
 		{"ChurnWithAllRules, p99", micros(r.of("ChurnWithAllRules"+usual, "p99-µs"))},
 		{"the longest tick after any of these", micros(tick)},
-		{"`why`, in a full cluster", nanos(r.of("Why", "ns/op"))},
+		{"`why`, in a full cluster, without its forecast", nanos(r.of("Why", "ns/op"))},
 		{"the search for fixes, in a full cluster", nanos(r.of("WhyWithFixes", "ns/op"))},
 	}
 }

@@ -25,6 +25,8 @@ await() {
 
 await_preemption() { await preempting allot history joe/batch; }
 
+await_share() { await 'allocated ' allot history sam/tune --user sam; }
+
 finish() {
 	for pid in "${started[@]}"; do
 		kill "$pid"
@@ -49,7 +51,7 @@ docs/guides/first-cluster.md)
 	openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1 -keyout server-key.pem -out server.pem
 	cp server.pem ca.pem
 	;;
-docs/guides/publishing.md | examples/README.md) ;;
+docs/guides/publishing.md | docs/guides/share.md | examples/README.md) ;;
 README.md)
 	# The README's transcript comes from the demo, and the demo's own test checks it.
 	allot() { [ "$*" = 'why joe/web' ] || command allot "$@"; }

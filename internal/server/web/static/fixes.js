@@ -32,5 +32,5 @@ function summary() {
 
 /** @param {Fix} f */
 const fix = (f) => h("li", {}, f.text,
-  f.commands?.length ? h("pre", {}, f.commands.join("\n")) : note("It cannot be typed; allot why --fix --json has the inputs to send."),
+  f.commands?.length ? h("pre", {}, f.commands.join("\n")) : !!f.inputs?.length && note("It cannot be typed; allot why --fix --json has the inputs to send."),
   f.payload_withheld && note("That prints the commands, which hold the payload and so are for its owner only."));

@@ -1,0 +1,268 @@
+package preempt
+
+import (
+	"cmp"
+	"container/heap"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/allot/allot/allocator/flat"
+	"github.com/allot/allot/allocator/resource"
+	"github.com/allot/allot/allocator/rules"
+	"github.com/allot/allot/allocator/state"
+	"github.com/allot/allot/events"
+)
+
+// mostCompared is how many nodes that would do are compared, for one allocation.
+const mostCompared = 32
+
+// price orders the nodes that an allocation could be seated on.
+type price struct {
+	loss int64
+	// rank is the highest among the victims. With none, it says what reservations are passed.
+	rank int64
+	// free is when the room should be free, if there are no victims.
+	free events.Time
+	node *state.Node
+}
+
+// The ranks of a node that needs no victims.
+const (
+	passesNone int64 = math.MinInt64 + iota
+	passesDebtor
+	passesOther
+)
+
+func (a *price) compare(b *price) int {
+	if a.loss != b.loss {
+		return cmp.Compare(a.loss, b.loss)
+	}
+	return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.free, b.free), strings.Compare(a.node.Node, b.node.Node))
+}
+
+// bound is a lower bound on a node's price, as of some length of the log of changed nodes.
+type bound struct {
+	price
+	asOf int
+}
+
+type boundHeap []bound
+
+func (h boundHeap) Len() int           { return len(h) }
+func (h boundHeap) Less(i, j int) bool { return h[i].compare(&h[j].price) < 0 }
+func (h boundHeap) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *boundHeap) Push(b any)        { *h = append(*h, b.(bound)) }
+
+func (h *boundHeap) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return last
+}
+
+// search has the nodes that might be cleared for one kind of request, the most promising first. Like requests share it.
+type search struct {
+	bounds boundHeap
+	// seen is how far it has caught up with the log of changed nodes.
+	seen int
+	// leaf and amount are the requests'. mightOwe caches, for each other leaf, whether its work is worth counting.
+	leaf     state.AccountID
+	amount   resource.Vector
+	mightOwe flat.Column[state.AccountID, answer]
+	// needsNoDebt is true if the requests might take borrowed work, or work of lower priority.
+	needsNoDebt bool
+	// refused has the leaves whose work is not.
+	refused []state.AccountID
+	// sawVictim is true if any work was.
+	sawVictim bool
+	// lastRight is where the request last turned out to have a right to something.
+	lastRight *state.Node
+}
+
+type searchKey struct {
+	rules.Key
+	trust bool
+}
+
+func (s *search) mightBeOwedBy(cluster *state.State, leaf state.AccountID) bool {
+	cached := s.mightOwe.At(leaf)
+	if !cached.known {
+		*cached = answer{true, s.askAgain(cluster, leaf)}
+		if !cached.yes {
+			s.refused = append(s.refused, leaf)
+		}
+	}
+	return cached.yes
+}
+
+type answer struct{ known, yes bool }
+
+func (s *search) askAgain(cluster *state.State, leaf state.AccountID) bool {
+	g := rules.Guarantees{State: cluster}
+	if branch := g.Branch(s.leaf, leaf); s.mightTakeInside(g, branch) {
+		g.Freed = map[state.AccountID]resource.Vector{branch: g.Use(branch)}
+	}
+	return g.MightOwe(rules.Holder{Leaf: leaf, Ask: &s.amount}, s.leaf, &s.amount)
+}
+
+// mightTakeInside is false only if no plan can have a first victim inside one of the requests' own queues.
+func (s *search) mightTakeInside(g rules.Guarantees, branch state.AccountID) bool {
+	for id := s.leaf; id != branch; id = g.Account(id).Parent {
+		if !new(g.Unspent(id, &s.amount)).IsZero() {
+			return true
+		}
+	}
+	return s.needsNoDebt
+}
+
+// leftOutDebtor reports whether a leaf that could owe the requests nothing now might.
+func (s *search) leftOutDebtor(cluster *state.State) bool {
+	return slices.ContainsFunc(s.refused, func(leaf state.AccountID) bool { return s.askAgain(cluster, leaf) })
+}
+
+// updatedSearch returns the draft's search, brought up to date.
+func (d *draft) updatedSearch() *search {
+	key := searchKey{d.probe.Key(^rules.RoomChecks, rules.ReadsLeaf|rules.ReadsPriority|rules.ReadsGangSize), d.trust}
+	d.search = d.searches[key]
+	if d.search == nil {
+		d.search = &search{seen: len(d.changed), leaf: d.r.Account}
+		d.search.needsNoDebt = d.hasBorrowers(d.s.Account(d.r.Account).Partition) || d.outranksWork(d.r)
+		d.search.amount.Add(&d.shape.Ask, int64(d.r.GangSize()))
+		d.searches[key] = d.search
+		for id := range d.s.LiveNodes() {
+			if b, possible := d.boundOn(d.s.Node(id)); possible {
+				d.search.bounds = append(d.search.bounds, b)
+			}
+		}
+		heap.Init(&d.search.bounds)
+	}
+	for ; d.search.seen < len(d.changed); d.search.seen++ {
+		id := d.changed[d.search.seen]
+		if *d.changedAt.At(id) != d.search.seen+1 {
+			continue // it changed again later
+		}
+		if b, possible := d.boundOn(d.s.Node(id)); possible {
+			heap.Push(&d.search.bounds, b)
+		}
+	}
+	return d.search
+}
+
+// boundOn supposes that victims could be taken in part, and that a queue which is over its guarantee stays over.
+func (d *draft) boundOn(n *state.Node) (b bound, possible bool) {
+	d.Work++
+	if !d.probe.LacksOnlyRoom(n, d.probe.Home) {
+		return b, false
+	}
+	b = bound{price{rank: math.MaxInt64, node: n}, len(d.changed)}
+	victims, missing := d.victimsOn(n, d.trust).all, d.s.Missing(d.shape, n, d.peekUsage(n))
+	d.Work += len(victims) / 2
+	if missing.IsZero() {
+		b.rank = passesNone
+		return b, true
+	}
+	d.takeable = d.takeable[:0]
+	for _, v := range victims {
+		if d.mightTake(v) {
+			d.takeable = append(d.takeable, v)
+		}
+	}
+	for slot := range missing.Slots() {
+		loss, enough := d.leastLoss(slot, missing.At(slot), &b.rank)
+		if !enough {
+			return b, false
+		}
+		if slot == resource.Memory || d.s.Policy.Calculator != events.CalculatorMemory {
+			b.loss = max(b.loss, loss)
+		}
+	}
+	if b.loss == 0 {
+		b.rank = passesNone
+	}
+	return b, true
+}
+
+// leastLoss frees some of one resource from the takeable victims, and lowers a rank to the least of theirs.
+func (d *draft) leastLoss(slot resource.Slot, missing int64, rank *int64) (loss int64, enough bool) {
+	var held int64
+	for _, v := range d.takeable {
+		if amount := v.ask.At(slot) * v.here; amount > 0 {
+			held, *rank = held+amount, min(*rank, d.rankOf(v))
+		}
+	}
+	if held < missing {
+		return 0, false
+	}
+	total := d.s.PartitionOf(d.r).Total.At(slot)
+	for i := 0; missing > 0; i++ {
+		freed := min(missing, d.takeable[i].ask.At(slot)*d.takeable[i].here)
+		missing, loss = missing-freed, resource.Sum(loss, resource.Ratio{Num: freed, Den: total}.Floor(d.takeable[i].ranForRoom()))
+	}
+	return loss, true
+}
+
+// promising visits nodes in the order of their bounds. A node for which keep is false is left out of a large search
+// until it changes, since it would be tried again for every allocation.
+func (d *draft) promising(visit func(b *bound) (keep, more bool)) {
+	s := d.updatedSearch()
+	small := len(s.bounds) <= mostCompared*mostCompared/4
+	var kept []bound
+	for more := true; more && len(s.bounds) > 0; {
+		b := heap.Pop(&s.bounds).(bound)
+		if *d.changedAt.At(b.node.ID) > b.asOf {
+			continue
+		}
+		var keep bool
+		keep, more = visit(&b)
+		if keep || small {
+			kept = append(kept, b)
+		} else {
+			d.dropped = append(d.dropped, b.node.ID)
+		}
+	}
+	for _, b := range kept {
+		heap.Push(&s.bounds, b)
+	}
+}
+
+// cheapest returns the best offer for one more allocation, or nil.
+func (d *draft) cheapest() (best *offer) {
+	compared := 0
+	d.promising(func(b *bound) (keep, more bool) {
+		if best != nil && (compared == mostCompared || b.compare(&best.price) >= 0) {
+			return true, false
+		}
+		if !d.tally.Allows(b.node) {
+			return false, true
+		}
+		o, result := d.offerOn(b.node)
+		if result == seated {
+			compared++
+			if best == nil || o.compare(&best.price) < 0 {
+				best = o
+			}
+		}
+		return result != noRoom, result != noHeadroom
+	})
+	return best
+}
+
+// hasRight reports whether the request could be seated by taking work that it has a right to, or a debtor's reservation.
+// Only then may it have room that needs neither.
+func (d *draft) hasRight() (found bool) {
+	isRight := func(n *state.Node) bool {
+		d.trust = false // work that it could take counts, even if that should soon end
+		defer func() { d.trust = !d.r.Trusted }()
+		o, result := d.offerOn(n)
+		return result == seated && o.isRight()
+	}
+	s := d.updatedSearch()
+	if s.lastRight != nil && isRight(s.lastRight) {
+		return true
+	}
+	d.promising(func(b *bound) (keep, more bool) {
+		s.lastRight, found = b.node, isRight(b.node)
+		return true, !found
+	})
+	return found
+}

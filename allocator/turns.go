@@ -1,0 +1,90 @@
+package allocator
+
+import (
+	"slices"
+
+	"github.com/allot/allot/allocator/rules"
+	"github.com/allot/allot/allocator/state"
+	"github.com/allot/allot/events"
+)
+
+// beginTurns gives each leaf that has no turn one for its most senior reservation that has earned it. See rules/turn.go.
+func (a *Allocator) beginTurns() {
+	if !a.s.Policy.Preemption.Enabled {
+		return
+	}
+	refs := a.reservations()
+	slices.SortFunc(refs, func(x, y claimRef) int { return a.s.Claim(x.id).Compare(a.s.Claim(y.id)) })
+	for _, ref := range refs {
+		c := a.s.Claim(ref.id)
+		if c.Kind != state.Reservation || a.s.Account(c.Account).Turns > 0 {
+			continue
+		}
+		r := a.s.Request(c.Owner)
+		if at := rules.CreditOf(a.s, r).TurnComesAt(a.s, r, a.fit.Claims.Begin(ref.id)); at > a.s.Now {
+			a.wantTick(at)
+		} else {
+			a.changeKind(ref.id, state.Turn)
+		}
+	}
+}
+
+// endStaleTurn makes a turn an ordinary reservation again, if it is expected to wait longer than any turn can last.
+func (a *Allocator) endStaleTurn(id state.ClaimID) {
+	c := a.s.Claim(id)
+	if c.Kind != state.Turn {
+		return
+	}
+	if most := rules.CreditOf(a.s, a.s.Request(c.Owner)).Most(); most == 0 || a.fit.Claims.Begin(id)-a.s.Now > most {
+		a.changeKind(id, state.Reservation)
+	}
+}
+
+func (a *Allocator) changeKind(id state.ClaimID, kind state.ClaimKind) {
+	c, begin := *a.s.Claim(id), a.fit.Claims.Begin(id)
+	a.unclaim(id)
+	c.Kind = kind
+	a.claim(a.s.Request(c.Owner), c, begin, false)
+}
+
+// protectionFor returns until when a grant is protected, or 0. That is so if it uses up a turn. A request that has earned its
+// expected run also takes a turn as it starts, if it would be open to preemption or has lost its room before.
+func (a *Allocator) protectionFor(r *state.Request, account state.AccountID, used state.ClaimID) events.Time {
+	if !a.s.Policy.Preemption.Enabled || account != r.Account {
+		return 0
+	}
+	credit, onTurn := rules.CreditOf(a.s, r), used != 0 && a.s.Claim(used).Kind == state.Turn
+	if credit.Most() == 0 {
+		return 0
+	}
+	if !onTurn && (a.s.Account(account).Turns > 0 || !r.EarnsTurns && !a.endsUpOver(r, account) || credit.TurnComesAt(a.s, r, a.s.Now) > a.s.Now) {
+		return 0
+	}
+	return a.s.Now + max(1, credit.Earned(a.s.Now))
+}
+
+// endsUpOver reports whether a grant would leave a leaf over its guarantee, in any resource that it uses.
+func (a *Allocator) endsUpOver(r *state.Request, leaf state.AccountID) bool {
+	g, ask := rules.Guarantees{State: a.s}, &a.s.Shape(r.Shape).Ask
+	excess := g.Use(leaf).Plus(ask, int64(r.GangSize())).Beyond(&a.s.Entitlement(a.s.Account(leaf)).Guarantee)
+	return !r.IsHeld() && excess.Overlaps(ask)
+}
+
+// endTurnIfOver ends a request's turn once the protected work has ended, or has spent what it earned.
+func (a *Allocator) endTurnIfOver(r *state.Request) {
+	if r.Protection.Until == 0 {
+		return
+	}
+	runs := r.Gang && r.Running > 0 || !r.Gang && a.s.FindAllocation(r.ID.Allocation(r.Protection.K)) != 0
+	if !runs || r.Protection.Until <= a.s.Now {
+		a.reshare()
+		a.emit(&events.TurnEnded{Request: r.ID, Paid: rules.PriceOfTurn(a.s, r)})
+	}
+}
+
+// noteYielded lets a request earn turns, now that its reservation has given way.
+func (a *Allocator) noteYielded(r *state.Request) {
+	if !r.EarnsTurns {
+		a.emit(&events.Yielded{Request: r.ID})
+	}
+}

@@ -1,0 +1,176 @@
+package allocator
+
+import (
+	"container/heap"
+
+	"github.com/allot/allot/allocator/state"
+	"github.com/allot/allot/events"
+)
+
+// Future is what would happen if all work ended when it is expected to, and nothing new arrived. It runs a clone forward
+// by the real rules, only as far as it is asked to, and one run answers for all the requests that wait.
+//
+// The clone learns run times from the ends that rest on estimates or on learned times, as the cluster would. It learns nothing from a guess.
+type Future struct {
+	rehearsal
+	from Position
+	// firstChange is when the clone first decided anything, or 0.
+	firstChange events.Time
+	ends        likelyEnds
+	ended       events.RunCounts
+	answers     map[events.RequestID]answer
+}
+
+type answer struct {
+	start    events.Time
+	forecast events.Forecast
+}
+
+// Future takes over a clone, which must not be used for anything else afterwards.
+func (a *Allocator) Future() *Future {
+	f := &Future{rehearsal: a.rehearse(), from: a.Position(), answers: map[events.RequestID]answer{}}
+	for request := range a.s.Requests() {
+		for id := range a.s.OfRequest(a.s.Request(request)) {
+			if end, ends := f.endOfRunning(id); ends {
+				f.ends = append(f.ends, end)
+			}
+		}
+	}
+	heap.Init(&f.ends)
+	return f
+}
+
+// From returns the position at which the future begins.
+func (f *Future) From() Position { return f.from }
+
+// HoldsAt reports whether the future is also that of a later position: nothing has been decided since, or was expected to be.
+func (f *Future) HoldsAt(p Position) bool {
+	return p == f.from || p.N == f.from.N && p.Time >= f.from.Time && p.Time < f.firstChange
+}
+
+// StartOf returns when a waiting request's next allocation is expected to start, or 0, and what that rests on. If
+// outOfTime returns true between two steps, it answers [events.NoStartBusy], and a later call goes on from there.
+// To a future, a request that never fits is merely blocked, so look at its verdict first.
+func (f *Future) StartOf(id events.RequestID, outOfTime func() bool) (events.Time, *events.Forecast) {
+	for {
+		found, known := f.answers[id]
+		switch {
+		case known:
+			return found.start, &found.forecast
+		case f.a.s.Request(f.a.s.FindRequest(id)).Pending() == 0:
+			return f.noStart(events.NoStartBusy) // the asker saw it wait at an earlier moment than this future's
+		case f.isSpent():
+			return f.noStart(events.NoStartTooFar)
+		case outOfTime():
+			return f.noStart(events.NoStartBusy)
+		case !f.advance():
+			return f.noStart(events.NoStartBlocked)
+		}
+	}
+}
+
+func (f *Future) noStart(why events.NoStart) (events.Time, *events.Forecast) {
+	return 0, &events.Forecast{AsOf: f.from.Time, NoStart: why}
+}
+
+// advance sends the next input, and returns false if there is none. At equal times, work ends before a tick.
+func (f *Future) advance() bool {
+	s := f.a.s
+	for len(f.ends) > 0 && s.Allocation(f.ends[0].id).Born != f.ends[0].born {
+		heap.Pop(&f.ends) // it was stopped first
+	}
+	switch tick := f.nextTick(); {
+	case len(f.ends) > 0 && f.ends[0].at <= tick:
+		f.observe(f.complete(heap.Pop(&f.ends).(likelyEnd)))
+	case tick < state.Never:
+		f.observe(f.tick(tick))
+	default:
+		return false
+	}
+	return true
+}
+
+func (f *Future) complete(end likelyEnd) []events.Decision {
+	s := f.a.s
+	switch end.basis {
+	case events.BasisEstimate:
+		f.ended.Estimates++
+	case events.BasisLearned:
+		f.ended.Learned++
+	default:
+		f.ended.Guesses++
+	}
+	allocation := s.Allocation(end.id)
+	s.LearnsNothing = end.basis == events.BasisGuess
+	return f.send(end.at, s.Node(allocation.Node).Node, &events.Complete{Allocation: s.Request(allocation.Request).ID.Allocation(allocation.K)})
+}
+
+func (f *Future) observe(decisions []events.Decision) {
+	now := f.a.s.Now
+	if f.firstChange == 0 && len(decisions) > 0 {
+		f.firstChange = now
+	}
+	for _, d := range decisions {
+		switch fact := d.Fact.(type) {
+		case *events.Allocated:
+			f.record(fact.Request, now, events.Forecast{})
+			if id := f.a.s.FindAllocation(fact.Allocation); id != 0 {
+				heap.Push(&f.ends, f.endOfStarted(id))
+			}
+		case *events.Dropped:
+			f.record(fact.Request, 0, events.Forecast{NoStart: events.NoStartDropped, DroppedAt: now})
+		}
+	}
+}
+
+// record keeps the first thing that happens to a request.
+func (f *Future) record(id events.RequestID, start events.Time, forecast events.Forecast) {
+	if _, known := f.answers[id]; !known {
+		forecast.AsOf, forecast.RunCounts, forecast.Rough = f.from.Time, f.ended, f.isRough()
+		f.answers[id] = answer{start, forecast}
+	}
+}
+
+// endOfRunning returns false for work that is left to run until its grace is over.
+func (f *Future) endOfRunning(id state.AllocationID) (likelyEnd, bool) {
+	allocation := *f.a.s.Allocation(id)
+	stopping := allocation.Stopping != ""
+	allocation.Stopping = "" // it may end by itself before its deadline
+	at, basis := f.a.s.LikelyEnd(&allocation)
+	return likelyEnd{at, allocation.Born, id, basis}, !stopping || basis != events.BasisGuess
+}
+
+// endOfStarted keeps to the run that the work was expected to have while it waited, even if that was a guess.
+func (f *Future) endOfStarted(id state.AllocationID) likelyEnd {
+	s := f.a.s
+	end, _ := f.endOfRunning(id)
+	if allocation := s.Allocation(id); allocation.ExpectedRun == 0 {
+		run, _ := s.ExpectedRun(s.Request(allocation.Request))
+		end.at = s.Now.Add(run)
+	}
+	return end
+}
+
+type likelyEnd struct {
+	at    events.Time
+	born  uint64
+	id    state.AllocationID
+	basis events.RunBasis
+}
+
+// likelyEnds is a heap, with the earliest first, and then the oldest.
+type likelyEnds []likelyEnd
+
+func (e likelyEnds) Len() int      { return len(e) }
+func (e likelyEnds) Swap(i, j int) { e[i], e[j] = e[j], e[i] }
+func (e *likelyEnds) Push(end any) { *e = append(*e, end.(likelyEnd)) }
+
+func (e likelyEnds) Less(i, j int) bool {
+	return e[i].at < e[j].at || e[i].at == e[j].at && e[i].born < e[j].born
+}
+
+func (e *likelyEnds) Pop() any {
+	last := (*e)[len(*e)-1]
+	*e = (*e)[:len(*e)-1]
+	return last
+}

@@ -1,0 +1,249 @@
+package promises
+
+import (
+	"math"
+	"slices"
+	"testing"
+
+	"github.com/allot/allot/events"
+)
+
+// Each preemption starts its request, sooner than waiting would have, with no victim to spare and none cheaper at hand.
+func TestPreemptionIsNotWasted(t *testing.T) {
+	check(t, crowdedWithPreemption, func(w *world) judge {
+		// unpaid counts the starts that each request still owes for its victims. Misled are those whose clearing on trust has lapsed.
+		unpaid, misled := map[*request]int{}, map[*request]bool{}
+		return judge{before: func(step []events.Decision) {
+			switch f := step[0].Fact.(type) {
+			case *events.Allocated:
+				unpaid[w.request(f.Request)]--
+			case *events.Reserved:
+				r, victims := w.request(f.Request), w.victimsIn(step[1:])
+				if f.Held {
+					unpaid[r] = 0
+				}
+				if f.Held && len(victims) > 0 {
+					w.judgePlan(f, victims, misled[r])
+					if !f.Trusts {
+						unpaid[r] = len(w.nodesIn(f))
+					}
+				}
+			case *events.Unreserved:
+				if r := w.request(f.Request); f.Held && !startsIn(step, f.Request) && r.waits() {
+					misled[r] = true
+					if unpaid[r] > 0 {
+						w.fail("a preemption starts nothing", "the room that was cleared for %s is given up", f.Request)
+					}
+				}
+			}
+		}}
+	}, "plan", "plan with a choice of victims")
+}
+
+// startsIn reports whether the next grant of a step is to a request.
+func startsIn(step []events.Decision, id events.RequestID) bool {
+	for _, d := range step {
+		if f, starts := d.Fact.(*events.Allocated); starts {
+			return f.Request == id
+		}
+	}
+	return false
+}
+
+func (w *world) victimsIn(step []events.Decision) (victims []*task) {
+	for _, d := range step {
+		f, stops := d.Fact.(*events.Preempting)
+		if !stops {
+			break
+		}
+		victims = append(victims, w.task(f.Allocation))
+	}
+	return victims
+}
+
+// roomOnceCleared supposes that stopping work, and some other, has gone, and that each clearing is in use.
+func (w *world) roomOnceCleared(goes func(*task) bool) room {
+	m := w.roomWith(func(t *task) bool { return !t.stopping })
+	for _, c := range w.claims {
+		if c.Held {
+			m.use(c)
+		}
+	}
+	for _, t := range w.running {
+		if goes(t) {
+			m = m.without(t)
+		}
+	}
+	return m
+}
+
+func (w *world) judgePlan(f *events.Reserved, victims []*task, misled bool) {
+	w.judged["plan"]++
+	r, nodes := w.request(f.Request), w.nodesIn(f)
+	endsSoon := func(t *task) bool {
+		return !misled && t.expected > 0 && t.started+t.expected >= w.now && t.started+t.expected <= w.now+w.grace
+	}
+	noTurn := func(nodes []int) bool {
+		return !slices.ContainsFunc(w.claims, func(c *claim) bool { return c.Turn && w.contests(c, r, nodes) })
+	}
+	if len(nodes) == r.members() && w.roomOnceCleared(endsSoon).holds(r, noTurn) {
+		w.fail("a preemption gains nothing", "%s would have had room within the grace", r.id())
+	}
+	for _, spared := range victims {
+		m := w.roomOnceCleared(func(t *task) bool { return slices.Contains(victims, t) && !t.stopsWith(spared) })
+		if m.seatsAll(r, nodes) && !m.needsGoneForRight(r, spared, victims, len(nodes)) {
+			w.fail("a victim is not needed", "%s would fit beside %s", r.id(), spared.allocation)
+		}
+	}
+	if len(nodes) == 1 {
+		w.judgeLoss(r, w.lossOf(victims), noTurn)
+	}
+}
+
+// needsGoneForRight reports whether, beside a spared task, the request's branch would be too full to be owed room by some other victim.
+func (m room) needsGoneForRight(r *request, spared *task, victims []*task, seats int) bool {
+	return slices.ContainsFunc(victims, func(t *task) bool {
+		if t.leaf == r.leaf || !spared.leaf.isUnder(r.leaf.branch(t.leaf)) {
+			return false
+		}
+		branch := r.leaf.branch(t.leaf)
+		for i, amount := range r.ask {
+			if amount > 0 && m.inQueue[branch.index].plus(r.ask, seats)[i] > branch.guarantee[i] {
+				return true
+			}
+		}
+		return false
+	})
+}
+
+func (m room) seatsAll(r *request, nodes []int) bool {
+	for _, node := range nodes {
+		if !m.fits(r, node) {
+			return false
+		}
+		m.seat(r, node)
+	}
+	return true
+}
+
+// judgeLoss compares a plan for one allocation with every other way to make room on a node, where no max is in the way.
+func (w *world) judgeLoss(r *request, loss float64, noTurn func([]int) bool) {
+	m, least, choices := w.roomOnceCleared(func(*task) bool { return false }), math.Inf(1), 0
+	for q := r.leaf; q != nil; q = q.parent {
+		if m.lacksUnder(r, q, 1) != nothing {
+			return
+		}
+	}
+	for node := range w.nodes {
+		if w.allows(r, node, w.nodesOf(r)) && noTurn([]int{node}) {
+			m.eachClearing(r, node, &m, func(_ room, victims []*task) bool {
+				least, choices = min(least, w.lossOf(victims)), choices+1
+				return choices < 1000
+			})
+		}
+	}
+	if choices > 1 {
+		w.judged["plan with a choice of victims"]++
+	}
+	if loss > least*1.001 {
+		w.fail("cheaper victims were at hand", "the plan for %s loses %.0f, and another %.0f", r.id(), loss, least)
+	}
+}
+
+// lossOf is the dominant share times the time run, of some victims and the rest of their gangs.
+func (w *world) lossOf(victims []*task) (loss float64) {
+	for _, t := range w.running {
+		share := 0.0
+		for i, amount := range t.ask {
+			share = max(share, float64(amount)/float64(max(1, w.total[i])))
+		}
+		if slices.ContainsFunc(victims, t.stopsWith) {
+			loss += share * float64(max(1, w.now-t.started))
+		}
+	}
+	return loss
+}
+
+// No work starts in room that it would owe to a request which could start there now, unless it has a turn or a clearing.
+func TestNothingStartsInOwedRoom(t *testing.T) {
+	check(t, crowdedWithPreemption, func(w *world) judge {
+		var entitled events.RequestID
+		return judge{before: func(step []events.Decision) {
+			switch f := step[0].Fact.(type) {
+			case *events.Unreserved:
+				if (f.Held || f.Turn) && startsIn(step, f.Request) {
+					entitled = f.Request
+				}
+			case *events.Allocated:
+				held := slices.ContainsFunc(w.claims, func(c *claim) bool { return c.Held && c.Request == f.Request })
+				if entitled != f.Request && !held && f.ProtectedUntil == 0 && (f.Rank == nil || *f.Rank == 0) {
+					w.judgeStart(w.request(f.Request), step)
+				}
+				entitled = ""
+			}
+		}}
+	}, "start beside a request that fits", "start in another's last room")
+}
+
+func (w *world) judgeStart(starter *request, step []events.Decision) {
+	before := w.roomWith(everything)
+	after := before
+	for _, d := range step[:starter.members()] {
+		f := d.Fact.(*events.Allocated)
+		after.add(starter, w.node(f.Node), f.GPUs, 1)
+	}
+	for _, r := range w.candidates() {
+		var places [][]int
+		before.holds(r, func(nodes []int) bool {
+			if !slices.ContainsFunc(w.claims, func(c *claim) bool { return w.contests(c, r, nodes) }) {
+				places = append(places, nodes)
+			}
+			return false
+		})
+		if r.leaf == starter.leaf || places == nil {
+			continue
+		}
+		w.judged["start beside a request that fits"]++
+		if after.holds(r, anywhere) {
+			continue
+		}
+		w.judged["start in another's last room"]++
+		settled := after.onceSettled(r)
+		owesNothing := func(nodes []int) bool { return !settled.owes(starter, r, after.lacksFor(r, nodes), &settled) }
+		if !starter.leaf.unpreemptible && !slices.ContainsFunc(places, owesNothing) {
+			w.fail("work starts in owed room", "%s takes the room of %s", starter.id(), r.id())
+		}
+	}
+}
+
+// onceSettled supposes that stopping work has gone, and that all clearings but a request's own are in use.
+func (m room) onceSettled(r *request) room {
+	for _, t := range m.running {
+		if t.stopping {
+			m = m.without(t)
+		}
+	}
+	for _, c := range m.claims {
+		if c.Held && c.owner != r {
+			m.use(c)
+		}
+	}
+	return m
+}
+
+// lacksFor returns all that a request lacks to start on some nodes.
+func (m room) lacksFor(r *request, nodes []int) (lacks resourceSet) {
+	note := func(more resourceSet) {
+		for i := range lacks {
+			lacks[i] = lacks[i] || more[i]
+		}
+	}
+	for q := r.leaf; q != nil; q = q.parent {
+		note(m.lacksUnder(r, q, len(nodes)))
+	}
+	for _, node := range nodes {
+		note(m.lacksOn(r, node))
+		m.seat(r, node)
+	}
+	return lacks
+}

@@ -17,6 +17,10 @@ func (a *Allocator) grant(p placement) {
 		terms.DueUntil = a.fit.Claims.DueUntil(r, fit.SpotsOf(p.nodes), account)
 	}
 	left := *a.s.Claim(used)
+	var passed []standingReservation
+	if p.passes {
+		passed = a.reservationsInTheWay(r, fit.SpotsOf(p.nodes))
+	}
 	a.useClaims(r, used)
 	for rank, node := range p.nodes {
 		fact := terms
@@ -26,6 +30,7 @@ func (a *Allocator) grant(p placement) {
 		}
 		a.emit(&fact)
 	}
+	a.notePutOff(passed)
 	if used == 0 && r.IsHeld() && a.hasSpentHeadroom(r) {
 		a.unclaim(r.Claims[0])
 	}

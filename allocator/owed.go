@@ -9,8 +9,8 @@ import (
 	"github.com/allot/allot/allocator/state"
 )
 
-// yieldToOwed keeps work from starting only to be preempted. If a placement would take the last room or headroom of a request
-// that fits now, and would owe that request the room, that one is placed instead.
+// yieldToOwed keeps work from starting only to be preempted. If a placement would take room from a request that it would then owe
+// that room, and which can start now, that one is placed instead.
 func (a *Allocator) yieldToOwed(next placement) placement {
 	if !a.s.Policy.Preemption.Enabled {
 		return next
@@ -22,7 +22,10 @@ func (a *Allocator) yieldToOwed(next placement) placement {
 			return next
 		}
 		yielded = append(yielded, next.request)
-		owed, found := a.firstOwed(next, used, yielded)
+		owed, found := a.firstOwed(next, yielded)
+		if !found {
+			owed, found = a.firstPassingRival(next, yielded)
+		}
 		if !found {
 			return next
 		}
@@ -33,28 +36,35 @@ func (a *Allocator) yieldToOwed(next placement) placement {
 	}
 }
 
-// firstOwed returns the first request in order that a placement would owe room. The reservation that it would use up counts for nothing.
-func (a *Allocator) firstOwed(next placement, used state.ClaimID, except []state.RequestID) (placement, bool) {
-	r, trial, anything := a.s.Request(next.request), a.fit.Trial(), a.s.Names.Least()
-	defer trial.Rewind(0)
-	g, holder := rules.Guarantees{State: a.s, Change: map[state.AccountID]resource.Vector{}}, rules.Holder{Leaf: r.Account, Ask: &a.s.Shape(r.Shape).Ask}
+// debtor is a placement's work, as it would count against its guarantees.
+type debtor struct {
+	rules.Guarantees
+	holder rules.Holder
+}
+
+func (a *Allocator) debtorOf(next placement) debtor {
+	r := a.s.Request(next.request)
+	d := debtor{rules.Guarantees{State: a.s, Change: map[state.AccountID]resource.Vector{}}, rules.Holder{Leaf: r.Account, Ask: &a.s.Shape(r.Shape).Ask}}
 	for id := r.Account; id != 0; id = a.s.Account(id).Parent {
-		g.Change[id] = resource.Vector{}.Plus(holder.Ask, int64(len(next.nodes)))
+		d.Change[id] = resource.Vector{}.Plus(d.holder.Ask, int64(len(next.nodes)))
 	}
-	mightBeOwed := func(branch state.AccountID) (all, held bool) {
-		// A request with a clearing adds nothing, so it may be owed room at the very edge of its guarantee.
-		all = g.MightOwe(holder, branch, &anything)
-		return all, !all && a.s.Account(branch).HeldCount > 0
-	}
-	if used != 0 {
-		trial.Waive(used)
-	}
-	for id := range a.order.Rivals(r.Account, mightBeOwed, &a.placer, a.s.Claim(used).Spots) {
+	return d
+}
+
+// mightOweIn is an [order.Wanted]. A request with a clearing adds nothing, so it may be owed room at the very edge of its guarantee.
+func (d debtor) mightOweIn(branch state.AccountID) (all, held bool) {
+	all = d.MightOwe(d.holder, branch, new(d.Names.Least()))
+	return all, !all && d.Account(branch).HeldCount > 0
+}
+
+// firstOwed returns the first request in order whose last room or headroom a placement would take, and owe it.
+func (a *Allocator) firstOwed(next placement, except []state.RequestID) (placement, bool) {
+	for id := range a.order.Rivals(a.s.Request(next.request).Account, a.debtorOf(next).mightOweIn, a.fit) {
 		if slices.Contains(except, id) {
 			continue
 		}
 		if nodes := a.placesIfOwed(a.s.Request(id), next); nodes != nil {
-			return placement{id, nodes}, true
+			return placement{request: id, nodes: nodes}, true
 		}
 	}
 	return placement{}, false
@@ -89,13 +99,17 @@ func (a *Allocator) placesIfOwed(r *state.Request, next placement) []state.NodeI
 
 // competes reports whether a request fits on any node of a placement, or is under a max together with it.
 func (a *Allocator) competes(probe *fit.Probe, next placement) bool {
-	for id := probe.Request.Account; a.s.Account(id).Parent != 0; id = a.s.Account(id).Parent {
+	return a.sharesMax(probe.Request, next) || slices.ContainsFunc(next.nodes, func(node state.NodeID) bool { return probe.Fits(a.s.Node(node)) })
+}
+
+func (a *Allocator) sharesMax(r *state.Request, next placement) bool {
+	for id := r.Account; a.s.Account(id).Parent != 0; id = a.s.Account(id).Parent {
 		limited := func(need state.Need) bool { return a.fit.Cluster.MaxOf(a.s.Account(id), need) != resource.Unlimited }
-		if a.s.IsUnder(a.s.Request(next.request).Account, id) && slices.ContainsFunc(probe.Shape.Needs, limited) {
+		if a.s.IsUnder(a.s.Request(next.request).Account, id) && slices.ContainsFunc(a.s.Shape(r.Shape).Needs, limited) {
 			return true
 		}
 	}
-	return slices.ContainsFunc(next.nodes, func(node state.NodeID) bool { return probe.Fits(a.s.Node(node)) })
+	return false
 }
 
 // lacking returns what a request lacks on some nodes, and under its maxes.

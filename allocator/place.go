@@ -13,6 +13,8 @@ import (
 type placement struct {
 	request state.RequestID
 	nodes   []state.NodeID
+	// passes is true if it takes room from reservations that owe it.
+	passes bool
 }
 
 // place grants allocations and makes reservations, until nothing more changes.
@@ -36,19 +38,23 @@ func (a *Allocator) grantAlone() {
 	if r := a.s.Request(a.step.alone); a.step.alone != 0 && len(a.fit.Limits(r, r.Account)) == 0 {
 		a.placer.nodes = a.fit.Probe(r).Find(a.placer.nodes[:0], a.s.Account(r.Account).Partition)
 		if len(a.placer.nodes) > 0 {
-			a.grant(placement{a.step.alone, a.placer.nodes})
+			a.grant(placement{request: a.step.alone, nodes: a.placer.nodes})
 		}
 	}
 	a.fileAlone()
 }
 
 // grantAll grants one allocation at a time, each to the first request in order that can be placed.
-// A request that the grant would pass may reserve first.
 func (a *Allocator) grantAll() {
 	for a.search() {
-		if found := a.placer.found; !a.reserveAhead(found) {
-			a.grant(a.yieldToOwed(a.yieldToPriority(placement{found.Request, a.placer.nodes})))
-		}
+		a.serve(a.placer.found, placement{request: a.placer.found.Request, nodes: a.placer.nodes})
+	}
+}
+
+// serve grants a candidate its placement, unless another request must reserve or start first.
+func (a *Allocator) serve(c order.Candidate, p placement) {
+	if !a.reserveAhead(c) {
+		a.grant(a.yieldToOwed(a.yieldToPriority(p)))
 	}
 }
 

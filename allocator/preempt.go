@@ -4,7 +4,6 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/allot/allot/allocator/claims"
 	"github.com/allot/allot/allocator/preempt"
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
@@ -74,31 +73,13 @@ func (a *Allocator) preemptFor(r *state.Request, planner *preempt.Planner) bool 
 	if prospect != events.ProspectPlanned {
 		return false
 	}
-	underMaxes := a.fit.Claims.InTheWayUnderMaxes(claims.Start{Request: r, End: a.fit.Cluster.EndOf(r)}, r.Account, r.GangSize())
-	slices.SortFunc(underMaxes, func(x, y state.ClaimID) int { return a.s.Claim(x).Compare(a.s.Claim(y)) })
-	passed, begins := a.reservationsOn(plan.Spots, r)
+	overridden := a.reservationsInTheWay(r, plan.Spots)
 	a.claim(r, state.Claim{Kind: state.Clearing, Spots: plan.Spots, Deadline: plan.Deadline}, plan.Deadline, plan.Trusts)
 	for _, id := range plan.Victims {
 		a.warn(id, events.StopPreemption, r.ID)
 	}
-	for i, id := range slices.Concat(passed, underMaxes) {
-		if c := a.s.Claim(id); c.Kind == state.Reservation && (i >= len(passed) || a.fit.Claims.Begin(id) > begins[i]) {
-			a.noteYielded(a.s.Request(c.Owner))
-		}
-	}
+	a.notePutOff(overridden)
 	a.dropSurplusClaims(r)
 	planner.CarriedOut(r, &plan)
 	return true
-}
-
-// reservationsOn returns the reservations of other requests on some nodes, and when each begins.
-func (a *Allocator) reservationsOn(spots []state.Spot, except *state.Request) (ids []state.ClaimID, begins []events.Time) {
-	for _, spot := range spots {
-		for _, k := range a.s.Node(spot.Node).Claims {
-			if c := a.s.Claim(k.Claim); c.Kind == state.Reservation && a.s.Request(c.Owner) != except {
-				ids, begins = append(ids, k.Claim), append(begins, a.fit.Claims.Begin(k.Claim))
-			}
-		}
-	}
-	return ids, begins
 }

@@ -16,7 +16,7 @@ func (a *Allocator) yieldToPriority(next placement) placement {
 			continue
 		}
 		if nodes := a.lastChance(a.s.Request(id), next); len(nodes) > 0 {
-			return a.yieldToPriority(placement{id, nodes})
+			return a.yieldToPriority(placement{request: id, nodes: nodes})
 		}
 		unharmed = id
 	}

@@ -2,6 +2,7 @@ package allocator
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/allot/allot/allocator/invariants"
 	"github.com/allot/allot/allocator/state"
@@ -19,8 +20,8 @@ type step struct {
 	// alone is a new request that is the only one waiting. Filing it in the order can wait until it fails
 	// to start at once, or another request waits.
 	alone state.RequestID
-	// searches counts what the reservations of this step have cost.
-	searches int
+	// searches counts what the reservations of this step have cost, and passings what the searches for room past them have.
+	searches, passings int
 	// tickDue is when this tick wants the next one.
 	tickDue events.Time
 	// sinceTick is how long after the last one this tick comes.
@@ -105,6 +106,8 @@ func (a *Allocator) decide(in events.Input) {
 	tick, _ := in.Body.(*events.Tick)
 	if tick != nil {
 		a.doTickWork()
+	} else if in.Kind == events.InputRequest && slices.ContainsFunc(a.step.beganWaiting, a.canPass) {
+		a.passReservations()
 	}
 	if !a.skipsVetoes {
 		a.publishFirstVetoes()
@@ -128,6 +131,7 @@ func (a *Allocator) doTickWork() {
 	before := a.s.N
 	a.tendClaims()
 	a.settle()
+	a.passReservations()
 	a.planPreemption()
 	a.settle()
 	changed := a.s.N != before

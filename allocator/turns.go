@@ -3,6 +3,7 @@ package allocator
 import (
 	"slices"
 
+	"github.com/allot/allot/allocator/claims"
 	"github.com/allot/allot/allocator/rules"
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
@@ -79,6 +80,38 @@ func (a *Allocator) endTurnIfOver(r *state.Request) {
 	if !runs || r.Protection.Until <= a.s.Now {
 		a.reshare()
 		a.emit(&events.TurnEnded{Request: r.ID, Paid: rules.PriceOfTurn(a.s, r)})
+	}
+}
+
+// standingReservation is another's reservation that a request is about to override, and when it begins now.
+type standingReservation struct {
+	id    state.ClaimID
+	begin events.Time
+}
+
+// reservationsInTheWay returns the reservations of others on some nodes, and those that keep a request from headroom.
+func (a *Allocator) reservationsInTheWay(r *state.Request, spots []state.Spot) (found []standingReservation) {
+	for _, spot := range spots {
+		for _, k := range a.s.Node(spot.Node).Claims {
+			found = append(found, standingReservation{k.Claim, a.fit.Claims.Begin(k.Claim)})
+		}
+	}
+	underMaxes := a.fit.Claims.InTheWayUnderMaxes(claims.Start{Request: r, End: a.fit.Cluster.EndOf(r)}, r.Account, r.GangSize())
+	slices.SortFunc(underMaxes, func(x, y state.ClaimID) int { return a.s.Claim(x).Compare(a.s.Claim(y)) })
+	for _, id := range underMaxes {
+		found = append(found, standingReservation{id: id}) // with no begin, since it is put off for certain
+	}
+	return slices.DeleteFunc(found, func(f standingReservation) bool {
+		return a.s.Claim(f.id).Kind != state.Reservation || a.s.Request(a.s.Claim(f.id).Owner) == r
+	})
+}
+
+// notePutOff lets the owners of the reservations that now begin later earn turns.
+func (a *Allocator) notePutOff(overridden []standingReservation) {
+	for _, o := range overridden {
+		if a.fit.Claims.Begin(o.id) > o.begin {
+			a.noteYielded(a.s.Request(a.s.Claim(o.id).Owner))
+		}
 	}
 }
 

@@ -2,7 +2,6 @@ package claims
 
 import (
 	"cmp"
-	"slices"
 	"sort"
 
 	"github.com/allot/allot/allocator/resource"
@@ -44,7 +43,7 @@ func (x *Schedule) appendBinding(binding []int, start Start, n *state.Node) []in
 		own = x.s.Claim(id)
 	}
 	for i, k := range n.Claims {
-		if x.overlaps(start, k.Claim) && x.binds(x.s.Claim(k.Claim), start, own) {
+		if c := x.s.Claim(k.Claim); x.overlaps(start, k.Claim) && x.binds(c, start, own) && !x.rules.PassesOn(start.Request, c, n) {
 			binding = append(binding, i)
 		}
 	}
@@ -199,17 +198,17 @@ type Lending struct {
 func (x *Schedule) LendingOn(n *state.Node) Lending {
 	x.Update()
 	spare := n.Room
-	first := slices.IndexFunc(n.Claims, func(k state.NodeClaim) bool { return !x.s.Claim(k.Claim).Waived })
-	if first < 0 || x.s.Claim(n.Claims[first].Claim).Kind == state.Borrowing {
+	if len(n.Claims) == 0 || x.s.Claim(n.Claims[0].Claim).Kind == state.Borrowing {
 		return Lending{Spare: spare}
 	}
+	first := 0
 	for first+1 < len(n.Claims) && x.s.Claim(n.Claims[first+1].Claim).Kind == state.Clearing {
 		first++ // the last clearing is judged together with those that are due no later
 	}
 	judged, left := x.s.Claim(n.Claims[first].Claim), x.workLeft(n, first)
 	var needs resource.Vector
 	for _, k := range n.Claims[:first+1] {
-		if c := x.s.Claim(k.Claim); c == judged || judged.Kind == state.Clearing && c.Deadline <= judged.Deadline && !c.Waived {
+		if c := x.s.Claim(k.Claim); c == judged || judged.Kind == state.Clearing && c.Deadline <= judged.Deadline {
 			needs.Add(&x.shapeOf(c).Ask, int64(k.Members))
 		}
 	}

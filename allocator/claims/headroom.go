@@ -85,7 +85,7 @@ func (x *Schedule) Kept(start Start, account state.AccountID, slot resource.Slot
 	// passMarks goes through the marks before some time, and reports whether any that are left could matter.
 	passMarks := func(before events.Time) bool {
 		for ; len(marks) > 0 && marks[0].at < min(before, start.End); marks = marks[1:] {
-			if c := x.s.Claim(marks[0].claim); x.binds(c, start, own) {
+			if c := x.s.Claim(marks[0].claim); x.binds(c, start, own) && !x.rules.PassesUnderMaxes(start.Request, c) {
 				rise += marks[0].sign * x.amountOf(c, slot)
 				kept = max(kept, rise)
 			}

@@ -8,7 +8,7 @@ import (
 
 // seatsBesideOne is a shortcut for the commonest case: a node with one claim, and work that needs no GPU and has no claim there.
 func (x *Schedule) seatsBesideOne(start Start, n *state.Node, most int) (seats int, plain bool) {
-	if start.OnlyTurns || len(n.Claims) != 1 {
+	if start.OnlyTurns || start.Request == x.s.Passing || len(n.Claims) != 1 {
 		return 0, false
 	}
 	sole, ask := x.soleClaimOn(n), &x.s.Shape(start.Request.Shape).Ask
@@ -36,7 +36,7 @@ func (x *Schedule) isSenior(r *state.Request, n *state.Node, sole *soleClaim) bo
 
 // soleClaim is what is cached of a node's only claim.
 type soleClaim struct {
-	// An ordinary claim is neither a borrower's nor waived.
+	// An ordinary claim is not a borrower's.
 	known, ordinary bool
 	ownerAccount    state.AccountID
 	standing        state.Standing
@@ -53,7 +53,7 @@ func (x *Schedule) soleClaimOn(n *state.Node) *soleClaim {
 	k := n.Claims[0]
 	c := x.s.Claim(k.Claim)
 	*sole = soleClaim{
-		known: true, ordinary: c.Kind != state.Borrowing && !c.Waived, ownerAccount: c.Account,
+		known: true, ordinary: c.Kind != state.Borrowing, ownerAccount: c.Account,
 		standing: c.Standing(), begin: x.normal(x.begin(k.Claim)),
 	}
 	sole.needs.Add(&x.shapeOf(c).Ask, int64(k.Members))

@@ -76,11 +76,8 @@ func (p *Planner) MightTakeFor(r *state.Request) bool {
 }
 
 func (p *Planner) mightBeOwed(leaf state.AccountID, amount *resource.Vector) bool {
-	g, anything, unspent := rules.Guarantees{State: p.s}, p.s.Names.Least(), false
-	for id := leaf; p.s.Account(id).Parent != 0 && !unspent; id = p.s.Account(id).Parent {
-		unspent = !new(g.Unspent(id, amount)).IsZero()
-	}
-	if !unspent {
+	g, anything := rules.Guarantees{State: p.s}, p.s.Names.Least()
+	if !g.AnyUnspent(leaf, amount) {
 		return false
 	}
 	debtors := p.debtors.on(p.s, p.s.Account(leaf).Partition)

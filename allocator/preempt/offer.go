@@ -5,7 +5,6 @@ import (
 
 	"github.com/allot/allot/allocator/claims"
 	"github.com/allot/allot/allocator/resource"
-	"github.com/allot/allot/allocator/rules"
 	"github.com/allot/allot/allocator/state"
 )
 
@@ -100,33 +99,14 @@ func (d *draft) passes(n *state.Node) int64 {
 		if c.Kind != state.Reservation {
 			continue
 		}
-		holder := rules.Holder{Leaf: c.Account, Ask: &d.s.Shape(d.s.Request(c.Owner).Shape).Ask, Reserves: true}
-		lacking := d.contestedUnderMaxes()
+		lacking := d.fit.Cluster.ContestedUnderMaxes(d.r, len(d.seats)+1)
 		if i < len(onNode) {
-			lacking = d.contestedOn(n)
+			lacking = d.fit.Cluster.ContestedOn(d.r, n, *d.peekUsage(n))
 		}
-		if d.guarantees().Owes(holder, d.want(lacking)) {
+		if d.guarantees().ReservationOwes(c, d.want(lacking)) {
 			return passesDebtor
 		}
 		rank = passesOther
 	}
 	return rank
-}
-
-// contestedOn returns what the request would lack on a node if the reservations there were in use now.
-func (d *draft) contestedOn(n *state.Node) resource.Vector {
-	usage := *d.peekUsage(n)
-	for _, k := range n.Claims {
-		if c := d.s.Claim(k.Claim); c.Kind != state.Clearing && d.s.Request(c.Owner) != d.r {
-			usage.Place(n, &d.s.Shape(d.s.Request(c.Owner).Shape).Ask, k.Members)
-		}
-	}
-	return d.s.Missing(d.shape, n, &usage)
-}
-
-func (d *draft) contestedUnderMaxes() (lacking resource.Vector) {
-	for _, need := range d.fit.Cluster.ContestedMaxes(d.r, d.r.Account, len(d.seats)+1) {
-		lacking.Set(need.Slot, 1)
-	}
-	return lacking
 }

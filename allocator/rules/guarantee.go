@@ -63,6 +63,11 @@ func (g Guarantees) Owes(h Holder, w *Want) bool {
 	return branch != 0 && g.StaysWithin(branch, w) && g.allOver(h, branch, &w.Lacking)
 }
 
+// ReservationOwes is like [Guarantees.Owes], for the room that a claim keeps. Only a reservation that is not on a turn can owe it.
+func (g Guarantees) ReservationOwes(c *state.Claim, w *Want) bool {
+	return c.Kind == state.Reservation && g.Owes(Holder{Leaf: c.Account, Ask: &g.Shape(g.Request(c.Owner).Shape).Ask, Reserves: true}, w)
+}
+
 // MightOwe is false only if the holder owes the request no room, whatever it lacks.
 func (g Guarantees) MightOwe(h Holder, leaf state.AccountID, amount *resource.Vector) bool {
 	branch := g.Branch(leaf, h.Leaf)
@@ -85,6 +90,16 @@ func (g Guarantees) Unspent(id state.AccountID, amount *resource.Vector) resourc
 		return resource.Vector{}
 	}
 	return unspent
+}
+
+// AnyUnspent is false only if no queue could owe a leaf's request some amount.
+func (g Guarantees) AnyUnspent(leaf state.AccountID, amount *resource.Vector) bool {
+	for id := leaf; g.Account(id).Parent != 0; id = g.Account(id).Parent {
+		if !new(g.Unspent(id, amount)).IsZero() {
+			return true
+		}
+	}
+	return false
 }
 
 // StaysWithin reports whether an account would stay within its guarantee in all that a request lacks.

@@ -39,7 +39,7 @@ func (c *Cluster) EndOf(r *state.Request) events.Time {
 // Binds reports whether a claim can stand in a request's way at all. Own is the claim that gives the request its seniority, or nil.
 func (c *Cluster) Binds(claim *state.Claim, r *state.Request, own *state.Claim) bool {
 	switch owner := c.Request(claim.Owner); {
-	case owner == r || claim.Waived || own != nil && own.Compare(claim) < 0:
+	case owner == r || own != nil && own.Compare(claim) < 0:
 		return false
 	case claim.Kind == state.Clearing:
 		return true

@@ -44,8 +44,6 @@ type Claim struct {
 
 	// Stalled is set only by rules version 1, whose checkpoints record it.
 	Stalled bool
-	// Waived is true while a trial supposes that it binds nobody.
-	Waived bool
 }
 
 // Spot is a node, and how many of a request's allocations it is to take.

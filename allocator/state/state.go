@@ -57,6 +57,9 @@ type State struct {
 
 	// LearnsNothing is set only in a forecast's clone, while it ends work at a time that was a guess.
 	LearnsNothing bool
+	// These are set only in a trial: see [State.SupposePassing].
+	Passing              *Request
+	runningBeforePassing int64
 
 	// config is exactly as it was recorded. Policy adds the defaults of any keys that are newer than it.
 	config *events.Config

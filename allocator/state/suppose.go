@@ -24,14 +24,15 @@ func (s *State) SupposeGranted(request RequestID, node NodeID, gpus []int) (undo
 	}
 }
 
-// SupposeWaived makes a claim bind nobody.
-func (s *State) SupposeWaived(id ClaimID) (undo func()) {
-	set := func(waived bool) {
-		s.Claim(id).Waived = waived
-		s.Version++
-	}
-	set(true)
-	return func() { set(false) }
+// SupposePassing lets a request pass the reservations that owe it room. Until it is undone, a trial may grant to no other.
+func (s *State) SupposePassing(r *Request) (undo func()) {
+	s.Passing, s.runningBeforePassing = r, s.Account(r.Account).Running
+	return func() { s.Passing, s.runningBeforePassing = nil, 0 }
+}
+
+// LeftToPass returns how many allocations of the request that is passing have still to be seated.
+func (s *State) LeftToPass() int64 {
+	return int64(s.Passing.GangSize()) - (s.Account(s.Passing.Account).Running - s.runningBeforePassing)
 }
 
 // SupposeCharged charges a request's user and queues for some allocations on its own partition, and no node.

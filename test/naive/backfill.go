@@ -34,8 +34,9 @@ func (a *Allocator) inTheWayOn(w newcomer, n *node, allocations int) []*claim {
 
 func (a *Allocator) delaysClaimOn(w newcomer, n *node, allocations int) bool {
 	f, own := a.forecast(), a.usedUpOn(w.request, n)
-	return f.delaysAny(w, n, allocations, f.binding(w, a.claimsOn(n), own)) ||
-		isBeyondClearing(own, n, allocations) && f.delaysAny(w, n, allocations, f.binding(w, a.claimsOn(n), nil))
+	claims := a.notPassed(w.request, a.claimsOn(n), func() []string { return a.contestedOn(w.request, n, n) })
+	return f.delaysAny(w, n, allocations, f.binding(w, claims, own)) ||
+		isBeyondClearing(own, n, allocations) && f.delaysAny(w, n, allocations, f.binding(w, claims, nil))
 }
 
 // isBeyondClearing reports whether a claim is a gang's clearing with no places on a node for so many more members. It gives those no seniority.
@@ -89,7 +90,8 @@ func (a *Allocator) delaysClaim(r *request, n *node, allocations int) bool {
 // That is the most by which they should raise the queue's use before it ends.
 func (a *Allocator) keptFrom(w newcomer, m headroom) (kept amount, by []*claim) {
 	f := a.forecast()
-	binding := f.binding(w, m.claims, first(a.ownClaims(w.request, m.partition)))
+	claims := a.notPassed(w.request, m.claims, func() []string { return a.contestedUnderMaxes(w.request, w.unit()) })
+	binding := f.binding(w, claims, first(a.ownClaims(w.request, m.partition)))
 	for _, c := range filter(binding, (*claim).isClearing) {
 		stopped := filter(m.work, func(x *allocation) bool { return x.isStopping() && x.deadline <= c.deadline })
 		kept = max(kept, keptBy(clearedBy(binding, c.deadline))[m.name]-usedOf(stopped, m.name))

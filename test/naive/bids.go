@@ -103,22 +103,14 @@ func (p plan) price(n *node, victims []victim) *bid {
 // passes says which reservations are in the way of a seat that needs no victims.
 func (p plan) passes(n *node) int {
 	a, r := p.a, p.r
-	withReservations := func(q *queue, partition string) events.Resources {
-		return plus(p.use(q, partition), keptBy(slices.DeleteFunc(a.claimsUnder(q, partition), (*claim).isClearing)), 1)
-	}
 	rankOf := func(claims []*claim, lacking []string) (ranks []int) {
 		for _, c := range filter(claims, func(c *claim) bool { return c.kind == reservation }) {
-			ranks = append(ranks, passesOther-one(a.owes(c.owner, withReservations, p.want(lacking))))
+			ranks = append(ranks, passesOther-one(a.owes(c.owner, a.withReservations(p.use), p.want(lacking))))
 		}
 		return ranks
 	}
-	var contested []string
-	for _, m := range a.contestedMaxes(r, r.Partition, len(p.seated)+1) {
-		contested = append(contested, m.name)
-	}
-	others := filter(a.claimsOn(n), func(c *claim) bool { return !c.isClearing() && c.owner != r })
 	onNode, underMaxes := p.inTheWay(n, false)
-	ranks := append(rankOf(onNode, a.lacksOn(r, withClaims(p.view(n), n, others...)).Names()), rankOf(underMaxes, contested)...)
+	ranks := append(rankOf(onNode, a.contestedOn(r, p.view(n), n)), rankOf(underMaxes, a.contestedUnderMaxes(r, len(p.seated)+1))...)
 	return cmp.Or(first(distinct(ranks)), passesNone)
 }
 

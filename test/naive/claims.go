@@ -25,7 +25,6 @@ type claim struct {
 	nodes     []*node // one for each allocation, those on one node together; none if it keeps only headroom
 
 	since, run, deadline, firstStart events.Time
-	waived                           bool
 }
 
 func bySeniority(x, y *claim) int {
@@ -92,7 +91,7 @@ func (a *Allocator) usedUpOn(r *request, n *node) *claim {
 // binds reports whether a claim can stand in a request's way at all. Own is the claim that gives the request its seniority, or nil.
 func (a *Allocator) binds(c *claim, r *request, own *claim) bool {
 	switch {
-	case c.owner == r || c.waived || own != nil && own.isSeniorTo(c):
+	case c.owner == r || own != nil && own.isSeniorTo(c):
 		return false
 	case c.kind == borrowing && c.partition == r.Partition:
 		return false

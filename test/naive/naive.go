@@ -37,6 +37,9 @@ type Allocator struct {
 	ticks             uint64 // since the first decision
 	lastTick, tickGap events.Time
 
+	// passing is the request, if any, that is supposed to pass the reservations which owe it room.
+	passing *request
+
 	sender    string
 	decisions []events.Decision
 }
@@ -130,9 +133,12 @@ func (a *Allocator) followUp(body events.Body) {
 	if isTick {
 		a.tendClaims()
 		a.settle()
+		a.passReservations()
 		a.preempt()
 		a.settle()
 		a.reviewVetoes()
+	} else if _, isRequest := body.(*events.Request); isRequest && slices.ContainsFunc(a.waiting(), a.isNewAndPasses) {
+		a.passReservations()
 	}
 	a.publishFirstVetoes()
 	if isTick && tick.Mark {

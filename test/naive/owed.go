@@ -78,6 +78,9 @@ func (a *Allocator) yieldToOwed(next *placement) *placement {
 		yielded = append(yielded, next.request)
 		owed := a.firstOwed(next, yielded)
 		if owed == nil {
+			owed = a.firstPassingRival(next, yielded)
+		}
+		if owed == nil {
 			break
 		}
 		if a.usedUpOn(next.request, next.nodes[0]) != nil {
@@ -88,12 +91,7 @@ func (a *Allocator) yieldToOwed(next *placement) *placement {
 	return next
 }
 
-// firstOwed ignores the reservation that the placement would use up.
 func (a *Allocator) firstOwed(next *placement, except []*request) *placement {
-	if c := a.usedUpOn(next.request, next.nodes[0]); c != nil {
-		c.waived = true
-		defer func() { c.waived = false }()
-	}
 	for _, r := range a.served(next.Partition, false) {
 		if r.Queue == next.Queue || slices.Contains(except, r) {
 			continue

@@ -11,7 +11,8 @@ import (
 // placement is a request, and the node of each of its allocations that start together.
 type placement struct {
 	*request
-	nodes []*node
+	nodes  []*node
+	passes bool // it takes room from reservations that owe it
 }
 
 func (p *placement) partition() string { return p.nodes[0].Partition }
@@ -20,10 +21,14 @@ func (p *placement) partition() string { return p.nodes[0].Partition }
 func (a *Allocator) place() {
 	for again := true; again; again = a.lapseClearings() {
 		for next := a.nextPlacement(); next != nil; next = a.nextPlacement() {
-			if !a.reserveAhead(next) {
-				a.grant(a.yieldToOwed(a.yieldToPriority(next)))
-			}
+			a.serve(next)
 		}
+	}
+}
+
+func (a *Allocator) serve(next *placement) {
+	if !a.reserveAhead(next) {
+		a.grant(a.yieldToOwed(a.yieldToPriority(next)))
 	}
 }
 
@@ -47,7 +52,7 @@ func (a *Allocator) offer(r *request, partition string, checks []check) *placeme
 	if len(nodes) < r.unit() || len(a.limits(r, partition)) > 0 {
 		return nil
 	}
-	return &placement{r, nodes}
+	return &placement{request: r, nodes: nodes}
 }
 
 // seatMembers returns the node of each allocation that starts at once, for as long as they fit.
@@ -113,6 +118,10 @@ func (a *Allocator) grant(p *placement) {
 	r := p.request
 	run, dueUntil, protectedUntil := a.knownRun(r), a.dueUntil(p), a.protectedUntil(p)
 	usesNoClaim := a.usedUpOn(r, p.nodes[0]) == nil
+	notePutOff := func() {}
+	if p.passes {
+		notePutOff = a.watchReservations(r, p.nodes)
+	}
 	a.useClaims(p)
 	r.firstStart, r.trusted = 0, false
 	for rank, n := range p.nodes {
@@ -131,6 +140,7 @@ func (a *Allocator) grant(p *placement) {
 	if protectedUntil != 0 {
 		r.protection = protection{a.now, protectedUntil, slices.Clone(r.running[len(r.running)-len(p.nodes):])}
 	}
+	notePutOff()
 	if c := a.clearingOf(r); usesNoClaim && c != nil && a.hasSpentHeadroom(c) {
 		a.unreserve(c)
 	}

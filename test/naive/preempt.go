@@ -32,24 +32,14 @@ func (a *Allocator) preemptFor(r *request) bool {
 	if !found {
 		return false
 	}
-	underMaxes, begins := a.inTheWayUnderMaxes(a.newcomer(r), r.Partition, r.unit()), map[*claim]events.Time{}
-	var passed []*claim
-	for _, n := range unique(p.nodes()) {
-		for _, c := range a.claimsOn(n) {
-			passed, begins[c] = append(passed, c), a.forecast().begin(c)
-		}
-	}
+	notePutOff := a.watchReservations(r, p.nodes())
 	fact := a.stake(r, p.nodes(), claim{kind: clearing}, p.deadline())
 	fact.Trusts = slices.ContainsFunc(p.taken, victim.isTrusted)
 	r.trusted = r.trusted || fact.Trusts
 	for _, x := range p.stopped() {
 		a.warn(x, events.StopPreemption, r.Request)
 	}
-	for _, c := range append(filter(passed, func(c *claim) bool { return a.forecast().begin(c) > begins[c] }), underMaxes...) {
-		if c.kind == reservation && c.owner != r {
-			a.noteYielded(c.owner)
-		}
-	}
+	notePutOff()
 	a.dropSurplusClaims(r)
 	return true
 }

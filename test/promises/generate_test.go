@@ -117,6 +117,23 @@ func crowded(seed uint64) *story {
 	return &g.story
 }
 
+// hogged has one queue fill the cluster and reserve the rest, before the others ask for a little.
+func hogged(seed uint64) *story {
+	g := newGenerator(seed)
+	g.preempts = true
+	for i := range 8 + g.IntN(10*len(g.nodes)) {
+		j := g.job(fmt.Sprint("j", i), 1, 2, 5, 6, 8, 8)
+		j.at, j.queue = g.between(0, 10*minute), g.leaves[0]
+		if g.oneIn(3) {
+			j = g.job(j.name, 1, 1, 2)
+			j.at = g.between(3*minute, 15*minute)
+		}
+		g.jobs = append(g.jobs, j)
+	}
+	slices.SortStableFunc(g.jobs, func(a, b job) int { return cmp.Compare(a.at, b.at) })
+	return &g.story
+}
+
 // besieged has a few jobs, and streams of mostly smaller ones that begin before them and never stop.
 func besieged(seed uint64) *story {
 	g := newGenerator(seed)

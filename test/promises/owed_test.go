@@ -1,6 +1,7 @@
 package promises
 
 import (
+	"cmp"
 	"slices"
 	"testing"
 
@@ -40,7 +41,37 @@ func TestOwedRoomComes(t *testing.T) {
 				}
 			},
 		}
-	}, "owed and started", "owed by work", "owed by a reservation", "owed as a gang")
+	}, "owed and started", "owed by work", "owed as a gang")
+}
+
+// A request that needs no victims, since only reservations that owe it room are in its way, starts by the next tick.
+func TestReservationsDoNotKeepOwedRoomIdle(t *testing.T) {
+	check(t, hogged, func(w *world) judge {
+		idleSince := map[*request]events.Time{}
+		return judge{
+			before: func(step []events.Decision) {
+				if f, starts := step[0].Fact.(*events.Allocated); starts {
+					r, nodes := w.request(f.Request), []int{w.node(f.Node)}
+					if slices.ContainsFunc(w.claims, func(c *claim) bool { return w.contests(c, r, nodes) }) && w.roomWith(everything).reservationsOwe(r, nodes) {
+						w.judged["start in owed room"]++
+					}
+					delete(idleSince, r)
+				}
+			},
+			after: func(bool) {
+				now, before := w.roomWith(everything), idleSince
+				idleSince = map[*request]events.Time{}
+				for _, r := range w.candidates() {
+					if !now.holds(r, func(nodes []int) bool { return now.reservationsOwe(r, nodes) }) {
+						continue
+					}
+					if idleSince[r] = cmp.Or(before[r], w.now); w.now > idleSince[r]+w.tickLength() {
+						w.fail("owed room stays idle", "%s could have started since %v", r.id(), since(idleSince[r]))
+					}
+				}
+			},
+		}
+	}, "start in owed room")
 }
 
 // allowForSlowTicks adds a tick to a wait that has two graces, if fixed ticks see the end of each one late. A server's do not.

@@ -165,8 +165,10 @@ func (w *world) lossOf(victims []*task) (loss float64) {
 }
 
 // No work starts in room that it would owe to a request which could start there now, unless it has a turn or a clearing.
+// Reservations that owe the request room do not count as in its way.
 func TestNothingStartsInOwedRoom(t *testing.T) {
-	check(t, crowdedWithPreemption, func(w *world) judge {
+	crowdedOrHogged := func(seed uint64) *story { return []func(uint64) *story{crowdedWithPreemption, hogged}[seed%2](seed) }
+	check(t, crowdedOrHogged, func(w *world) judge {
 		var entitled events.RequestID
 		return judge{before: func(step []events.Decision) {
 			switch f := step[0].Fact.(type) {
@@ -195,7 +197,7 @@ func (w *world) judgeStart(starter *request, step []events.Decision) {
 	for _, r := range w.candidates() {
 		var places [][]int
 		before.holds(r, func(nodes []int) bool {
-			if !slices.ContainsFunc(w.claims, func(c *claim) bool { return w.contests(c, r, nodes) }) {
+			if before.reservationsOwe(r, nodes) {
 				places = append(places, nodes)
 			}
 			return false

@@ -52,6 +52,11 @@ type lastPrivilege struct {
 }
 
 func (x *Index) privilegeOf(r *state.Request) *privilege {
+	if r == x.s.Passing {
+		p := x.findPrivilege(r)
+		p.standing, p.overtakes = min(p.standing, state.AboveReservations), true
+		return &p
+	}
 	if last := &x.lastPrivilege; last.request != r || last.version != x.s.Version {
 		*last = lastPrivilege{r, x.s.Version, x.findPrivilege(r)}
 	}
@@ -90,6 +95,7 @@ type claimKey struct {
 	request  uint64
 	priority int32
 	changes  uint64
+	passing  bool
 }
 
 func (p *Probe) claimKey() claimKey {
@@ -99,7 +105,8 @@ func (p *Probe) claimKey() claimKey {
 	}
 	if p.Request.IsHeld() || p.x.StandingOf(p.Request) != state.NoStanding {
 		key.request, key.priority, key.changes = p.Request.Born, p.Request.Priority, p.x.claimChanges
-		if p.x.ranksShift(p.Request) {
+		key.passing = p.Request == p.x.s.Passing
+		if key.passing || p.x.ranksShift(p.Request) {
 			key.changes = p.x.s.Version | 1<<63
 		}
 	}
@@ -190,5 +197,5 @@ func (p *Probe) orCleared(partition state.PartitionID, best state.NodeID) state.
 	return best
 }
 
-// LendingOn implements part of [order.Placer].
+// LendingOn implements part of [order.Nodes].
 func (x *Index) LendingOn(n *state.Node) claims.Lending { return x.Claims.LendingOn(n) }

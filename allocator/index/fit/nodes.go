@@ -63,6 +63,12 @@ func (x *nodeIndex) file(index *Index, id state.NodeID) {
 	}
 }
 
+// HasRoomFor reports whether the room of any node of a partition covers an ask.
+func (x *Index) HasRoomFor(ask *resource.Bound, partition state.PartitionID) bool {
+	x.refresh()
+	return x.nodes.trees.First(*x.nodes.roots.At(partition), func(sum *nodeSummary) bool { return ask.Within(&sum.room) }) != 0
+}
+
 // LargestRoom is an upper bound on the asks that any node of a partition could take now.
 func (x *Index) LargestRoom(partition state.PartitionID) resource.Bound {
 	x.refresh()

@@ -3,6 +3,7 @@ package order
 import (
 	"iter"
 
+	"github.com/allot/allot/allocator/resource"
 	"github.com/allot/allot/allocator/rules"
 	"github.com/allot/allot/allocator/state"
 )
@@ -11,13 +12,28 @@ import (
 type Wanted func(branch state.AccountID) (all, owners bool)
 
 // Rivals yields, in order, the first request of each lane in the branches that meet a leaf's line of parents, if a branch is wanted.
-// It skips borrowers, and the lanes that a search would skip if some more nodes had grown.
-func (x *Index) Rivals(leaf state.AccountID, wanted Wanted, placer Placer, grown []state.Spot) iter.Seq[state.RequestID] {
-	w, room := x.newSearch(placer), placer.LargestRoom(x.s.Account(leaf).Partition)
-	for _, spot := range grown {
-		w.addGrown(spot.Node)
-	}
-	mightFit := func(sum *summary) bool { return w.mightBePlaced(sum, &room) }
+// It skips borrowers, and the lanes that a search would skip.
+func (x *Index) Rivals(leaf state.AccountID, wanted Wanted, nodes Nodes) iter.Seq[state.RequestID] {
+	w, room := x.newSearch(nodes), nodes.LargestRoom(x.s.Account(leaf).Partition)
+	return x.rivals(leaf, wanted, func(sum *summary) bool { return w.mightBePlaced(sum, &room) })
+}
+
+// RivalsWithin is like [Index.Rivals], for every lane whose ask is within some room, even one that claims have put to sleep.
+func (x *Index) RivalsWithin(leaf state.AccountID, wanted Wanted, room resource.Bound) iter.Seq[state.RequestID] {
+	return x.rivals(leaf, wanted, asksWithin(room))
+}
+
+// FirstsWithin yields, in order, the first request of each of a leaf's own lanes whose ask is within some room.
+func (x *Index) FirstsWithin(leaf state.AccountID, room resource.Bound) iter.Seq[state.RequestID] {
+	return func(yield func(state.RequestID) bool) { x.eachFirst(entryOf(leaf, false), asksWithin(room), yield) }
+}
+
+func asksWithin(room resource.Bound) func(*summary) bool {
+	room[resource.Apps] = 1
+	return func(sum *summary) bool { return sum.awake.Within(&room) || sum.asleep.Within(&room) }
+}
+
+func (x *Index) rivals(leaf state.AccountID, wanted Wanted, mightFit func(*summary) bool) iter.Seq[state.RequestID] {
 	ownsAndMightFit := func(sum *summary) bool { return sum.owns && mightFit(sum) }
 	return func(yield func(state.RequestID) bool) {
 		var among func(child entryID) bool

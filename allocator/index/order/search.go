@@ -27,12 +27,17 @@ const (
 	Stop
 )
 
-// Placer is what a search offers its candidates to.
-type Placer interface {
+// Nodes is what a search needs to know of the nodes.
+type Nodes interface {
 	// LargestRoom is an upper bound on the asks that any node of a partition could take now.
 	LargestRoom(state.PartitionID) resource.Bound
 	// LendingOn bounds what the claims on a node allow.
 	LendingOn(*state.Node) claims.Lending
+}
+
+// Placer is what a search offers its candidates to.
+type Placer interface {
+	Nodes
 	// Try tries to place a candidate. If that is asleep and fits on a grown node, Try must wake it.
 	Try(Candidate) Step
 }
@@ -41,6 +46,7 @@ type Placer interface {
 // placed. It reports whether the placer stopped it.
 func (x *Index) Search(placer Placer) bool {
 	w := x.newSearch(placer)
+	w.placer = placer
 	anyAsk := resource.Nothing
 	anyAsk[resource.Apps] = 1
 	if w.amongQueues(0, anyAsk) {
@@ -50,25 +56,22 @@ func (x *Index) Search(placer Placer) bool {
 	return false
 }
 
-func (x *Index) newSearch(placer Placer) search {
+func (x *Index) newSearch(nodes Nodes) search {
 	x.lenders = x.lenders[:0]
-	w := search{x: x, placer: placer}
+	w := search{x: x, nodes: nodes}
 	for _, id := range x.grown {
-		w.addGrown(id)
+		if n := x.s.Node(id); n.Live {
+			w.grownRoom.Raise(new(n.Room.Bound()))
+			w.grownTags |= n.OwnTags()
+			w.noteLending(n)
+		}
 	}
 	return w
 }
 
-func (w *search) addGrown(id state.NodeID) {
-	if n := w.x.s.Node(id); n.Live {
-		w.grownRoom.Raise(new(n.Room.Bound()))
-		w.grownTags |= n.OwnTags()
-		w.noteLending(n)
-	}
-}
-
 type search struct {
 	x         *Index
+	nodes     Nodes
 	placer    Placer
 	grownRoom resource.Bound
 	grownTags state.Tags
@@ -90,7 +93,7 @@ type lender struct {
 
 func (w *search) noteLending(n *state.Node) {
 	if len(w.x.stoppedByClaims) > 0 {
-		l := w.placer.LendingOn(n)
+		l := w.nodes.LendingOn(n)
 		w.x.lenders = append(w.x.lenders, lender{n.Room.Bound(), l.Spare.Bound(), state.Span(max(0, l.Until-w.x.s.Now)), l.Standing})
 	}
 }
@@ -119,7 +122,7 @@ func (w *search) amongQueues(parent entryID, room resource.Bound) (stopped bool)
 // narrow cuts a bound down to what an account's max and its max_running_apps let through.
 func (w *search) narrow(room resource.Bound, a *state.Account) resource.Bound {
 	if a.Parent == 0 {
-		room = w.placer.LargestRoom(a.Partition)
+		room = w.nodes.LargestRoom(a.Partition)
 	}
 	room.Lower(new(w.x.headroom(a)))
 	if !rules.HasRoomForApp(w.x.s.Queue(a.Queue)) {

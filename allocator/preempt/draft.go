@@ -32,6 +32,9 @@ type draft struct {
 	seatedOn map[state.NodeID]int
 	taken    []taking
 
+	// avoided has the victims that led an earlier draft into a dead end.
+	avoided []state.AllocationID
+
 	// metTurn and hadNoRight say why it could go no further.
 	metTurn, hadNoRight bool
 }
@@ -60,7 +63,7 @@ func (d *draft) finish() {
 	for _, t := range d.taken {
 		d.noteVictim(t.victim)
 	}
-	if len(d.seats) > 0 {
+	if len(d.seats)+len(d.avoided) > 0 {
 		for _, node := range d.dropped {
 			d.noteChange(node)
 		}
@@ -96,101 +99,6 @@ func (d *draft) limitsAllowMore() bool {
 func (d *draft) justifies(isRight bool) bool {
 	d.hadNoRight = !isRight && !d.hasRight()
 	return !d.hadNoRight
-}
-
-// seatGang seats every member where it is cheapest, and reports whether it could.
-func (d *draft) seatGang() bool {
-	return d.seatAll(func(int) *offer { return d.cheapest() })
-}
-
-// seatGangAsArranged is for a gang whose constraints the cheapest nodes do not meet.
-func (d *draft) seatGangAsArranged() {
-	if nodes := d.arrange(true); nodes != nil {
-		d.seatAll(func(member int) *offer {
-			d.updatedSearch()
-			o, _ := d.offerOn(nodes[member])
-			return o
-		})
-	}
-}
-
-// orWithoutVictims returns another draft for a gang, if this finished one has victims and some arrangement needs none.
-// The cheapest node for the first member may have led away from that.
-func (d *draft) orWithoutVictims() *draft {
-	if !d.r.Gang || !d.shape.NeedsArranging() || !slices.ContainsFunc(d.taken, func(t taking) bool { return !t.trusted }) {
-		return d
-	}
-	other := d.newDraft(d.r)
-	defer other.finish()
-	for _, n := range other.arrange(false) {
-		other.updatedSearch()
-		o, _ := other.offerOn(n)
-		if o == nil || o.loss > 0 {
-			break
-		}
-		other.accept(o)
-	}
-	if len(other.seats) < d.r.GangSize() {
-		return d
-	}
-	other.spare()
-	return other
-}
-
-// arrange returns a node for each member of the gang that meets its constraints, or nil.
-func (d *draft) arrange(withVictims bool) (nodes []*state.Node) {
-	var offers []rules.Offer
-	d.promising(func(b *bound) (keep, more bool) {
-		if seats := d.mostSeatsOn(b.node, withVictims); seats > 0 {
-			offers = append(offers, rules.Offer{Node: b.node, Seats: seats})
-		}
-		return true, withVictims || b.loss == 0
-	})
-	taken, result := d.probe.Seat(offers)
-	if result != rules.Seated {
-		return nil
-	}
-	for _, place := range taken {
-		nodes = append(nodes, slices.Repeat([]*state.Node{place.Node}, place.Seats)...)
-	}
-	return nodes
-}
-
-// mostSeatsOn counts the members that a node would have room for, without the work that is trusted to end, and perhaps all that might be taken.
-func (d *draft) mostSeatsOn(n *state.Node, withVictims bool) int {
-	victims := d.victimsOn(n, d.trust)
-	usage, takeable := victims.usage, map[*state.Request]bool{}
-	for _, v := range victims.all {
-		if goes := (withVictims || v.trusted) && d.mightTake(v); v.gang {
-			takeable[v.request] = goes
-		} else if goes {
-			usage.Add(v.ask, d.s.Allocation(v.first).GPUs, -1)
-		}
-	}
-	for id := range d.s.OnNode(n) {
-		if a := d.s.Allocation(id); takeable[d.s.Request(a.Request)] {
-			usage.Add(d.s.AskOf(a), a.GPUs, -1)
-		}
-	}
-	d.Work += len(victims.all)
-	return min(d.r.GangSize(), d.s.Seats(d.shape, n, &usage))
-}
-
-// seatAll seats a gang by some choice of offers. The gang needs a right for one of its members.
-func (d *draft) seatAll(choose func(member int) *offer) bool {
-	isRight := false
-	for member := range d.r.GangSize() {
-		o := choose(member)
-		if o == nil {
-			return false
-		}
-		isRight = isRight || o.isRight()
-		if member == d.r.GangSize()-1 && !d.justifies(isRight) {
-			return false
-		}
-		d.accept(o)
-	}
-	return true
 }
 
 func (d *draft) accept(o *offer) {

@@ -71,12 +71,10 @@ func (p *Planner) Plan(r *state.Request, budget int) (Plan, events.Prospect) {
 		return Plan{}, p.whyNothingToTake(r)
 	}
 	d := p.newDraft(r)
-	if !r.Gang {
+	if r.Gang {
+		d = d.seatGang(budget)
+	} else {
 		d.seatEach(budget)
-	} else if !d.seatGang() && !d.hadNoRight && d.shape.NeedsArranging() {
-		d.finish()
-		d = p.newDraft(r)
-		d.seatGangAsArranged()
 	}
 	if len(d.seats) >= r.GangSize() {
 		d.spare()

@@ -45,9 +45,12 @@ func (d *draft) judge(v *victim) verdict {
 	return allowedIfOwed
 }
 
+// needsDebt reports whether a victim that was taken had to owe the room.
+func (d *draft) needsDebt(v *victim) bool { return !v.trusted && !v.borrowed && v.leaf != d.r.Account }
+
 func (d *draft) mayTake(v *victim, w *rules.Want) bool {
 	verdict := d.judge(v)
-	return verdict == allowed || verdict == allowedIfOwed && d.guarantees().Owes(rules.Holder{Leaf: v.leaf, Ask: v.ask}, w)
+	return verdict == allowed || verdict == allowedIfOwed && !slices.Contains(d.avoided, v.first) && d.guarantees().Owes(rules.Holder{Leaf: v.leaf, Ask: v.ask}, w)
 }
 
 // mightTake is false only if mayTake will be, for every request that shares the search.
@@ -95,7 +98,7 @@ func (d *draft) spareIfNeedless(v *victim, earned []taking) {
 // staysWithin reports whether the request's branch is within its guarantee, as far as a taking needs that, once some of its use is freed.
 func (d *draft) staysWithin(t taking, freed map[state.AccountID]resource.Vector) bool {
 	g := rules.Guarantees{State: d.s, Freed: freed}
-	return t.trusted || t.borrowed || t.leaf == d.r.Account || g.StaysWithin(g.Branch(d.r.Account, t.leaf), t.want)
+	return !d.needsDebt(t.victim) || g.StaysWithin(g.Branch(d.r.Account, t.leaf), t.want)
 }
 
 // overfills reports whether a victim that was given back leaves too little room or headroom for the seats.

@@ -61,6 +61,8 @@ type plan struct {
 	trusts bool // work that should end within the grace is counted on to do so
 	seated []*allocation
 	taken  []victim
+	// avoided has the first allocation of each victim that led an earlier plan into a dead end.
+	avoided []*allocation
 }
 
 func (p plan) nodes() []*node { return nodesUnder(p.seated) }
@@ -111,7 +113,7 @@ func (p plan) meetsUserLimit() bool {
 
 // seatGang seats each member where that is cheapest or, if the constraints then fail, in an arrangement that meets them.
 func (p plan) seatGang() plan {
-	whole, hadNoRight := p.seatAll(plan.cheapest)
+	whole, hadNoRight := p.withRetries(func(p plan) (plan, bool) { return p.seatAll(plan.cheapest) })
 	if len(whole.seated) > 0 || hadNoRight || !p.r.needsArranging() {
 		return whole
 	}
@@ -119,8 +121,29 @@ func (p plan) seatGang() plan {
 	if arranged == nil {
 		return p
 	}
-	whole, _ = p.seatAll(func(p plan) *bid { return p.bidOn(arranged[len(p.seated)].node) })
+	whole, _ = p.withRetries(func(p plan) (plan, bool) {
+		return p.seatAll(func(p plan) *bid { return p.bidOn(arranged[len(p.seated)].node) })
+	})
 	return whole
+}
+
+// withRetries seats all of a gang or none. After a dead end it avoids each victim in turn, the last first, and then each pair, and so on.
+func (p plan) withRetries(seat func(plan) (plan, bool)) (whole plan, hadNoRight bool) {
+	const mostRetries = 16
+	for tries, i := []plan{p}, 0; i < len(tries) && i <= mostRetries; i++ {
+		tried, hadNoRight := seat(tries[i])
+		if len(tried.seated) == p.r.unit() {
+			return tried, false
+		} else if hadNoRight {
+			return p, true
+		}
+		for _, v := range reversed(filter(tried.taken, p.needsDebt)) {
+			next := p
+			next.avoided = append(slices.Clip(tried.avoided), v.work[0])
+			tries = append(tries, next)
+		}
+	}
+	return p, false
 }
 
 // orWithoutVictims returns an arrangement of a gang that stops nothing, if this plan stops some work and there is one.
@@ -142,13 +165,13 @@ func (p plan) orWithoutVictims() plan {
 	return other
 }
 
-// seatAll seats all of a gang or none. It needs a right for one member.
-func (p plan) seatAll(choose func(plan) *bid) (whole plan, hadNoRight bool) {
+// seatAll seats as much of a gang as it can. It needs a right for one member.
+func (p plan) seatAll(choose func(plan) *bid) (seated plan, hadNoRight bool) {
 	next, isRight := p, false
 	for member := range p.r.unit() {
 		b := choose(next)
 		if b == nil {
-			return p, false
+			return next, false
 		}
 		isRight = isRight || b.isRight()
 		if member == p.r.unit()-1 && !isRight && !next.hasRight() {

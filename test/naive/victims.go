@@ -157,7 +157,7 @@ func (c *cover) extend(p plan, rest []victim) {
 		v.wanted = p.want(c.lacking)
 		next := p.taking(v)
 		helps := overlap(lacking.Names(), v.Resources.Names()) && !slices.ContainsFunc(tried, v.isLike)
-		if helps && (!c.found || lossOf(next.taken) < lossOf(c.best.taken)) && (!p.needsDebt(v) || p.a.owes(v.request, p.use, v.wanted)) {
+		if helps && (!c.found || lossOf(next.taken) < lossOf(c.best.taken)) && (!p.needsDebt(v) || !slices.Contains(p.avoided, v.work[0]) && p.a.owes(v.request, p.use, v.wanted)) {
 			tried = append(tried, v)
 			c.extend(next, rest[i+1:])
 		}

@@ -76,7 +76,7 @@ func TestReservationsDoNotKeepOwedRoomIdle(t *testing.T) {
 
 // allowForSlowTicks adds a tick to a wait that has two graces, if fixed ticks see the end of each one late. A server's do not.
 func (w *world) allowForSlowTicks(r *request, owedSince map[*request]events.Time) {
-	if from := owedSince[r]; from != 0 && from != never && w.tick > 0 && w.grace%w.tick != 0 {
+	if from := owedSince[r]; from != 0 && w.tick > 0 && w.grace%w.tick != 0 {
 		owedSince[r] += w.tick
 	}
 }
@@ -86,31 +86,7 @@ func (w *world) checkOwedSince(r *request, owedSince map[*request]events.Time, b
 	if from == 0 || w.now <= from+bound {
 		return
 	}
-	if now := w.roomWith(everything); r.gang && now.hasDeadEnd(r, nil, &now) {
-		w.judged["owed as a gang, and missed by the search"]++
-		owedSince[r] = never
-		return
-	}
 	w.fail("owed room does not come", "%s has been owed room since %v", r.id(), since(from))
-}
-
-// hasDeadEnd reports whether some choice of victims for a gang's first members leaves none for the next.
-// The search for victims does not go back on such a choice, and the promise allows for that.
-func (m room) hasDeadEnd(r *request, seated []int, before *room) bool {
-	if len(seated) == r.count {
-		return false
-	}
-	choices, found := 0, false
-	for node := range m.nodes {
-		if !found && m.allows(r, node, seated) {
-			m.eachClearing(r, node, before, func(cleared room, _ []*task) bool {
-				cleared.seat(r, node)
-				choices, found = choices+1, cleared.hasDeadEnd(r, append(slices.Clip(seated), node), before)
-				return !found
-			})
-		}
-	}
-	return found || choices == 0 && len(seated) > 0 && !before.holds(r, anywhere)
 }
 
 func (w *world) stillOwed(before map[*request]events.Time) map[*request]events.Time {
@@ -137,13 +113,20 @@ func (w *world) stillOwed(before map[*request]events.Time) map[*request]events.T
 
 // isOwedByWork reports whether a request would fit without some work that owes it room, and no turn is in its way there.
 func (m room) isOwedByWork(r *request) bool {
-	return m.arrange(r, m.nodesOf(r), func(seated room, node int) (made room, found bool) {
+	var made room
+	return m.arrange(r, m.nodesOf(r), func(seated room, node int) (_ room, found bool) {
 		seated.eachClearing(r, node, &m, func(cleared room, _ []*task) bool {
 			made, found = cleared, true
 			return false
 		})
 		return made, found
 	}, func(nodes []int) bool {
+		for i, t := range m.running {
+			// One member's victim may free what another lacks. That is judged too.
+			if made.gone[i] && !m.staysWithin(r.leaf.branch(t.leaf), r, m.lacksFor(r, nodes)) {
+				return false
+			}
+		}
 		return !slices.ContainsFunc(m.claims, func(c *claim) bool { return c.Turn && m.contests(c, r, nodes) })
 	})
 }

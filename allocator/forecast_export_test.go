@@ -4,9 +4,7 @@ import "github.com/allot/allot/events"
 
 // LikelyEnd returns when an allocation would end if nobody told it to stop.
 func (a *Allocator) LikelyEnd(id events.AllocationID) (events.Time, events.RunBasis) {
-	allocation := *a.s.Allocation(a.s.FindAllocation(id))
-	allocation.Stopping = ""
-	return a.s.LikelyEnd(&allocation)
+	return a.unpromptedEnd(*a.s.Allocation(a.s.FindAllocation(id)))
 }
 
 // ExpectedRun returns how long a request's next allocation is taken to run.

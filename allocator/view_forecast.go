@@ -3,6 +3,8 @@ package allocator
 import (
 	"container/heap"
 
+	"github.com/allot/allot/allocator/resource"
+	"github.com/allot/allot/allocator/rules"
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
 )
@@ -113,14 +115,28 @@ func (f *Future) observe(decisions []events.Decision) {
 	for _, d := range decisions {
 		switch fact := d.Fact.(type) {
 		case *events.Allocated:
-			f.record(fact.Request, now, events.Forecast{})
+			forecast := events.Forecast{ProtectedUntil: fact.ProtectedUntil}
 			if id := f.a.s.FindAllocation(fact.Allocation); id != 0 {
+				forecast.Preemptible = fact.ProtectedUntil == 0 && f.a.isOpenToPreemption(id)
 				heap.Push(&f.ends, f.endOfStarted(id))
 			}
+			f.record(fact.Request, now, forecast)
 		case *events.Dropped:
 			f.record(fact.Request, 0, events.Forecast{NoStart: events.NoStartDropped, DroppedAt: now})
 		}
 	}
+}
+
+// isOpenToPreemption reports whether other queues could stop an allocation that is not on a turn.
+func (a *Allocator) isOpenToPreemption(id state.AllocationID) bool {
+	allocation := a.s.Allocation(id)
+	r := a.s.Request(allocation.Request)
+	if !a.s.Policy.Preemption.Enabled || !*a.s.Leaf(r).Policy.Preemptible {
+		return false
+	}
+	use, guarantee := rules.Guarantees{State: a.s}.Use(r.Account), &a.s.Entitlement(a.s.Account(r.Account)).Guarantee
+	share := resource.Largest(&use, guarantee)
+	return a.s.Borrowed(r, a.s.Node(allocation.Node)) || guarantee.IsZero() || share.Num > share.Den
 }
 
 // record keeps the first thing that happens to a request.
@@ -133,11 +149,22 @@ func (f *Future) record(id events.RequestID, start events.Time, forecast events.
 
 // endOfRunning returns false for work that is left to run until its grace is over.
 func (f *Future) endOfRunning(id state.AllocationID) (likelyEnd, bool) {
-	allocation := *f.a.s.Allocation(id)
-	stopping := allocation.Stopping != ""
-	allocation.Stopping = "" // it may end by itself before its deadline
-	at, basis := f.a.s.LikelyEnd(&allocation)
-	return likelyEnd{at, allocation.Born, id, basis}, !stopping || basis != events.BasisGuess
+	allocation := f.a.s.Allocation(id)
+	at, basis := f.a.unpromptedEnd(*allocation)
+	return likelyEnd{at, allocation.Born, id, basis}, allocation.Stopping == "" || basis != events.BasisGuess
+}
+
+// unpromptedEnd returns when work would end by itself. Call it on a clone.
+func (a *Allocator) unpromptedEnd(allocation state.Allocation) (events.Time, events.RunBasis) {
+	allocation.Stopping = ""
+	at, basis := a.s.LikelyEnd(&allocation)
+	if at == a.s.Now && basis == events.BasisGuess {
+		// The work still runs, so this guess has failed. Take the one that the rules will make a millisecond from now.
+		a.s.Now++
+		at, _ = a.s.LikelyEnd(&allocation)
+		a.s.Now--
+	}
+	return at, basis
 }
 
 // endOfStarted keeps to the run that the work was expected to have while it waited, even if that was a guess.

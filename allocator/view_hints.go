@@ -2,6 +2,7 @@ package allocator
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -142,14 +143,34 @@ func (a *Allocator) inMaintenance(r *state.Request) []string {
 }
 
 // smallestNode returns the smallest node of a request's own partition that it would fit on if that were empty, or nil.
-func (a *Allocator) smallestNode(r *state.Request) (smallest *events.NodeDescription) {
-	p, least := a.fit.Probe(r), resource.Zero
+// If the request has a same constraint, the node is in the group with the most room, where the fewest more would do.
+func (a *Allocator) smallestNode(r *state.Request) *events.NodeDescription {
+	p, same := a.fit.Probe(r), rules.ChecksNamed(events.CheckSame)
+	var nodes []*state.Node
+	groups, seats := map[*state.Node]string{}, map[string]int{}
 	for id := range a.s.NodesFrom("") {
-		if n := a.s.Node(id); n.PartitionID == p.Home && p.FitsIfEmpty(n) {
-			if size := resource.Largest(&n.Capacity, &a.s.Total); smallest == nil || size.Compare(least) < 0 {
-				smallest, least = n.NodeDescription, size
+		if n := a.s.Node(id); n.PartitionID == p.Home && p.FitsIfEmpty(n) && p.Passes(same, n) {
+			nodes, groups[n] = append(nodes, n), groupOf(n, p.Shape.Constraints)
+			if !n.InMaintenance {
+				seats[groups[n]] += min(r.Pending(), a.s.Seats(p.Shape, n, &n.Usage))
 			}
 		}
 	}
-	return smallest
+	if len(nodes) == 0 {
+		return nil
+	}
+	size := func(n *state.Node) resource.Ratio { return resource.Largest(&n.Capacity, &a.s.Total) }
+	return slices.MinFunc(nodes, func(x, y *state.Node) int {
+		return cmp.Or(cmp.Compare(seats[groups[y]], seats[groups[x]]), size(x).Compare(size(y)))
+	}).NodeDescription
+}
+
+// groupOf is equal for nodes that have the same values of the attributes of all same constraints.
+func groupOf(n *state.Node, constraints []events.Constraint) (group string) {
+	for _, c := range constraints {
+		if c.Same {
+			group += fmt.Sprintf("%q", n.Attributes[c.Attribute])
+		}
+	}
+	return group
 }

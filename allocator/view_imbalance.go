@@ -180,7 +180,9 @@ func (l *shortage) furthestOver(over []excess) (uses []events.QueueUse) {
 		return cmp.Or(y.by.Compare(x.by), strings.Compare(l.s.Queue(x.account.Queue).Path, l.s.Queue(y.account.Queue).Path))
 	})
 	for _, e := range over[:min(len(over), mostListed)] {
-		uses = append(uses, l.use(e.account, l.slotsOver(e.account)))
+		use := l.use(e.account, l.slotsOver(e.account))
+		use.NotPreemptible = !e.preemptible
+		uses = append(uses, use)
 	}
 	return uses
 }

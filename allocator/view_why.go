@@ -41,12 +41,31 @@ func (a *Allocator) why(id events.RequestID) (events.Why, bool) {
 	a.explainContention(&why, r)
 	why.SoftWaitEnds, why.Imbalance = rules.NextWaitEnd(a.s, r), a.imbalance(r, &why.Explanation)
 	switch {
+	case why.Verdict == events.VerdictNeverFits:
+		why.TooSmall = a.countTooSmall(r)
 	case why.Verdict == events.VerdictLimit:
 		why.InTheWay = a.usersOfLimit(r, &why.Limits[0])
 	case why.Verdict == events.VerdictNoRoom && why.Nearest != nil:
 		why.InTheWay = a.usersOfNode(a.s.Node(a.s.FindNode(why.Nearest.Node)))
 	}
 	return why, true
+}
+
+// countTooSmall counts, for each resource, the eligible nodes that have too little of it even when empty.
+func (a *Allocator) countTooSmall(r *state.Request) map[string]int {
+	probe, counts := a.fit.Probe(r), map[string]int{}
+	for id := range a.s.LiveNodes() {
+		n := a.s.Node(id)
+		if !probe.Passes(rules.EligibilityChecks, n) {
+			continue
+		}
+		for _, need := range probe.Shape.Needs {
+			if need.Amount > n.RoomIfEmpty.At(need.Slot) {
+				counts[need.Name]++
+			}
+		}
+	}
+	return counts
 }
 
 // userUsage sums what each user uses of a node or a queue.

@@ -11,6 +11,10 @@ type Forecast struct {
 	RunCounts
 	// Rough is true if the copy had fewer ticks than a server would send, to bound its cost. Preemption may then come sooner than forecast.
 	Rough bool `json:"rough,omitempty"`
+	// ProtectedUntil is set if the request starts on its turn. Otherwise Preemptible is true if
+	// it starts as a borrower or takes its leaf past its guarantee, so that other queues may stop it.
+	ProtectedUntil Time `json:"protected_until,omitempty"`
+	Preemptible    bool `json:"preemptible,omitempty"`
 }
 
 // RunCounts counts the allocations that end before a request starts, by where their expected ends come from.

@@ -19,4 +19,6 @@ type QueueUse struct {
 	Queue     string    `json:"queue"`
 	Used      Resources `json:"used"`
 	Guarantee Resources `json:"guarantee"`
+	// NotPreemptible is true for a queue that is over only by the work of leaves with preemptible: false.
+	NotPreemptible bool `json:"not_preemptible,omitempty"`
 }

@@ -91,6 +91,8 @@ type Why struct {
 	SoftWaitEnds Time `json:"soft_wait_ends,omitempty"`
 	// InTheWay are the users who use the most under the first limit or, if there is no limit, on the nearest node.
 	InTheWay []Occupant `json:"in_the_way,omitempty"`
+	// TooSmall is set if the request never fits. For each resource, it counts the eligible nodes that have too little even when empty.
+	TooSmall map[string]int `json:"too_small,omitempty"`
 	// Reservation is the request's own most senior reservation.
 	Reservation *ReservationView `json:"reservation,omitempty"`
 	// ReservedBy are the first few reservations of other requests that keep this one from a node or from headroom.
@@ -110,8 +112,10 @@ type Why struct {
 // ReservationView is a reservation, with at most its first few nodes.
 type ReservationView struct {
 	Reservation
-	NodeCount int  `json:"node_count"`
-	Since     Time `json:"since"`
+	// NodeCount counts all its nodes, and MemberCount the allocations that it keeps room for on them.
+	NodeCount   int  `json:"node_count"`
+	MemberCount int  `json:"member_count,omitempty"`
+	Since       Time `json:"since"`
 	// ExpectedStart is when the request should start, by the expected run times of the work in its way. It is 0 if that is never.
 	ExpectedStart Time `json:"expected_start,omitempty"`
 }
@@ -137,8 +141,22 @@ type PreemptionOutlook struct {
 	At       Time     `json:"at,omitempty"`
 	// Victims counts the allocations that would be stopped.
 	Victims int `json:"victims,omitempty"`
+	// Within is how long the room should take to come free, once preemption acts. It is 0 if only reservations keep the request from it.
+	Within Duration `json:"within,omitempty"`
+	// Behind has the first few turns of other requests that are in the way.
+	Behind []TurnView `json:"behind,omitempty"`
+	// NotPreemptible has the first few leaves with preemptible: false, if stopping their work would make room.
+	NotPreemptible []string `json:"not_preemptible,omitempty"`
 	// Turn is set if the request earns turns.
 	Turn *TurnOutlook `json:"turn,omitempty"`
+}
+
+// TurnView is the turn of a request that runs, or has a reservation.
+type TurnView struct {
+	Request RequestID `json:"request"`
+	Running bool      `json:"running"`
+	// Until is when its protection ends, unless it finishes first. If it does not yet run, that rests on its expected start, and is 0 if it has none.
+	Until Time `json:"until,omitempty"`
 }
 
 // TurnOutlook is how near a request is to a turn, on which it is protected from preemption.

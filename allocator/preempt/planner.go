@@ -38,6 +38,8 @@ type Planner struct {
 	Work int
 	// Next is when more work will be expected to end within the grace, or 0. A plan that failed may then succeed.
 	Next events.Time
+	// These are for explanations, which ask what a plan could do if it might stop work on a turn, or work that is not preemptible.
+	IgnoresTurns, IgnoresExemptions bool
 
 	onNode   flat.Column[state.NodeID, [2]*nodeVictims]
 	underMax flat.Column[state.AccountID, [2]*victimOrders]

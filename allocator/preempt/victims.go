@@ -207,7 +207,8 @@ func (p *Planner) victimOf(id state.AllocationID) victim {
 	r, n := p.s.Request(a.Request), p.s.Node(a.Node)
 	v := victim{
 		first: id, request: r, ask: p.s.AskOf(a), leaf: p.s.UserAccount(a.UserAccount).Account, app: r.App, priority: r.Priority,
-		members: 1, here: 1, gang: r.Gang, exempt: !*p.s.Leaf(r).Policy.Preemptible, protected: p.s.IsProtected(a),
+		members: 1, here: 1, gang: r.Gang,
+		exempt: !*p.s.Leaf(r).Policy.Preemptible && !p.IgnoresExemptions, protected: p.s.IsProtected(a) && !p.IgnoresTurns,
 	}
 	v.borrowed = v.leaf != r.Account && p.s.Borrowed(r, n)
 	if r.Gang {

@@ -118,7 +118,7 @@ func (s *script) ask(t *testing.T, q *events.WhyQuery) string {
 	if why.Fixes == nil {
 		return text.Why(why.Why, s.now)
 	}
-	return text.Why(why.Why, s.now) + text.Fixes(why.Fixes)
+	return text.Why(why.Why, s.now) + text.Fixes(why, s.now)
 }
 
 func must(t testing.TB, err error) {

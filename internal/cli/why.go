@@ -45,6 +45,6 @@ func (v *view) showFixes(id events.RequestID) error {
 		if reply.State != events.PhaseWaiting {
 			return text.Why(reply.Why, *v.now)
 		}
-		return text.Why(reply.Why, *v.now) + "\n" + text.Fixes(reply.Fixes)
+		return text.Why(reply.Why, *v.now) + "\n" + text.Fixes(reply, *v.now)
 	})
 }

@@ -79,7 +79,7 @@ func describe(fact events.Fact, now events.Time) string {
 	case *events.Yielded:
 		return fmt.Sprintf("%s: its reservation gave way to work that was owed the room, so it now earns turns", f.Request)
 	case *events.TurnEnded:
-		return fmt.Sprintf("%s: paid for with %s of waiting", f.Request, span(0, events.Time(0).Add(f.Paid)))
+		return fmt.Sprintf("%s: paid for with %s of waiting", f.Request, length(f.Paid))
 	case *events.Priced:
 		return "room for " + Count(len(f.Classes), "kind") + " of GPU request"
 	case *events.Vetoed:

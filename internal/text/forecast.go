@@ -4,7 +4,7 @@ import "github.com/allot/allot/events"
 
 // ExpectedStart says in one line when a waiting request is expected to start and what that rests on, or why there is no such time.
 func ExpectedStart(why *events.Why, now events.Time) string {
-	return Safe(Pick(why.ExpectedStart != 0, "expected to start ", "starts ") + forecast(why, now))
+	return Safe(Pick(why.ExpectedStart != 0 && !isOverdue(why, now), "expected to start ", "starts ") + forecast(why, now) + then("; ", protection(why)))
 }
 
 // forecast completes a sentence about when a request starts.
@@ -12,8 +12,10 @@ func forecast(why *events.Why, now events.Time) string {
 	f := why.Forecast
 	switch f.NoStart {
 	case "":
-		when := Pick(why.ExpectedStart > now, Pick(f.Rough, "in roughly ", "in ")+until(now, why.ExpectedStart), "at any moment")
-		return when + Pick(why.Pending > 1 && !why.Gang, " (its next allocation)", "") + restsOn(f.RunCounts)
+		if isOverdue(why, now) {
+			return "at no known time: " + overdue(why, now)
+		}
+		return startTime(why, now) + Pick(why.Pending > 1 && !why.Gang, " (its next allocation)", "") + restsOn(f.RunCounts)
 	case events.NoStartNeverFits:
 		return "never, on the nodes and queues as they are"
 	case events.NoStartDropped:
@@ -27,6 +29,41 @@ func forecast(why *events.Why, now events.Time) string {
 	}
 	return "at no known time: " + words(f.NoStart)
 }
+
+// isOverdue reports whether the expected start has passed, with work that should have ended still running.
+// The log's clock moves only with an input, so on a quiet cluster the server may not yet have made a later guess.
+func isOverdue(why *events.Why, now events.Time) bool {
+	const slack = 1000 // for the work to report its end
+	return why.ExpectedStart != 0 && why.ExpectedStart+slack <= now && why.Forecast.RunCounts != events.RunCounts{}
+}
+
+func overdue(why *events.Why, now events.Time) string {
+	return "it was expected to start " + span(why.ExpectedStart, now) + " ago, but other work is taking longer"
+}
+
+func startTime(why *events.Why, now events.Time) string {
+	if why.Forecast.Rough && why.ExpectedStart > now {
+		return "in roughly " + until(now, why.ExpectedStart)
+	}
+	return When(now, why.ExpectedStart)
+}
+
+// protection says whether other queues could preempt a request after its expected start. It is empty if the question does not arise.
+func protection(why *events.Why) string {
+	f := why.Forecast
+	switch {
+	case f.ProtectedUntil != 0:
+		return "it starts on its turn, so no other queue can preempt it for " + span(why.ExpectedStart, f.ProtectedUntil)
+	case !f.Preemptible:
+		return ""
+	case why.Preemption != nil && why.Preemption.Turn != nil:
+		return "it starts beyond its queue's guarantee and without a turn, so it may be preempted"
+	}
+	return "it starts beyond its queue's guarantee, so it may be preempted"
+}
+
+// then puts a separator before a text, unless that is empty.
+func then(separator, text string) string { return Pick(text == "", "", separator+text) }
 
 func restsOn(runs events.RunCounts) string {
 	var parts []string
@@ -46,7 +83,14 @@ func restsOn(runs events.RunCounts) string {
 }
 
 func (e explanation) writeForecast(p *Page, now events.Time) {
-	if e.Forecast != nil && e.Forecast.NoStart != events.NoStartNeverFits { // the cause says that already
-		p.field("starts", forecast(&e.Why, now))
+	if e.Forecast == nil || e.Forecast.NoStart == events.NoStartNeverFits { // the cause says that already
+		return
+	}
+	p.field("starts", forecast(&e.Why, now))
+	if e.Forecast.Guesses > 0 {
+		p.field("", "a guess can be far out: it is for work that has no estimate or past runs, or has outlasted them")
+	}
+	if note := protection(&e.Why); note != "" {
+		p.field("", note)
 	}
 }

@@ -109,15 +109,23 @@ func span(from, to events.Time) string {
 	d := (time.Duration(max(to-from, 0)) * time.Millisecond).Truncate(time.Second)
 	switch {
 	case d >= day:
-		return fmt.Sprintf("%dd%dh", d/day, d%day/time.Hour)
+		return fmt.Sprintf("%dd", d/day) + Pick(d%day < time.Hour, "", fmt.Sprintf("%dh", d%day/time.Hour))
 	case d >= time.Hour:
 		d = d.Truncate(time.Minute)
 	}
 	return events.Duration(d).String()
 }
 
+// length is like span for a duration.
+func length(d events.Duration) string { return span(0, events.Time(0).Add(d)) }
+
 // until is like span for a time in the future, which it rounds up to a second.
 func until(now, then events.Time) string { return span(now, then+999) }
+
+// When writes "in 5m" for a time in the future, and "at any moment" for any other.
+func When(now, then events.Time) string {
+	return Pick(then > now, "in "+until(now, then), "at any moment")
+}
 
 // series writes "a, b or c". Items past maxListed are only counted.
 func series(items []string, conjunction string) string {

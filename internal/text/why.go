@@ -76,7 +76,7 @@ func (e explanation) cause() string {
 	case e.Verdict == events.VerdictLimit && len(e.Limits) > 0:
 		return e.limitCause(e.Limits[0])
 	case e.Verdict == events.VerdictPreempting:
-		return "room is being cleared for " + allocations
+		return "room is being cleared for " + e.clearedFor()
 	case e.Verdict == events.VerdictDelayed:
 		return "there is room, but " + e.whyDelayed()
 	case e.Verdict == events.VerdictNoRoom && e.Gang:
@@ -87,6 +87,20 @@ func (e explanation) cause() string {
 		return "no node has room for " + allocations + e.commonShortage()
 	}
 	return words(e.Verdict)
+}
+
+// clearedFor counts the allocations that room is being cleared for, which may be only some of those that wait. A veto does not say how many.
+func (e explanation) clearedFor() string {
+	all := Count(e.Pending, "allocation")
+	switch {
+	case e.Gang || e.Pending == 1:
+		return all
+	case e.Reservation == nil:
+		return "some or all of " + all
+	case e.Reservation.MemberCount < e.Pending:
+		return Number(e.Reservation.MemberCount) + " of " + all
+	}
+	return all
 }
 
 func (e explanation) whyNever() string {
@@ -126,7 +140,7 @@ func (e explanation) commonShortage() string {
 	short := events.Resources{}
 	for _, r := range e.Reasons {
 		common := r.Code == events.CheckInsufficient && r.Eligible > 0 && r.Eligible == e.Eligible
-		if common && (e.Verdict != events.VerdictNeverFits || e.outgrowsNearest(r.Key)) {
+		if common && (e.Verdict != events.VerdictNeverFits || e.outgrowsAll(r.Key)) {
 			short[r.Key] = 0
 		}
 	}

@@ -30,5 +30,6 @@ func queueUse(u events.QueueUse) string {
 	amounts := func(r events.Resources) string {
 		return series(Mapped(ResourceNames(u.Used, u.Guarantee), func(name string) string { return amountOf(name, r[name].Number(name)) }), "and")
 	}
-	return fmt.Sprintf("%s uses %s, and its guarantee is %s", u.Queue, amounts(u.Used), amounts(u.Guarantee))
+	return fmt.Sprintf("%s uses %s, and its guarantee is %s%s",
+		u.Queue, amounts(u.Used), amounts(u.Guarantee), Pick(u.NotPreemptible, "; its work is not preemptible", ""))
 }

@@ -21,8 +21,8 @@ func (e explanation) nearest() []string {
 		return []string{e.Nearest.Node + " has room for " + Pick(e.Pending > 1, "one", "it")}
 	}
 	reasons := slices.Clone(e.Nearest.Reasons)
-	if slices.ContainsFunc(reasons, isTooSmall) {
-		// If the node is too small even when empty, resources that are merely in use do not matter.
+	if e.Verdict == events.VerdictNeverFits || slices.ContainsFunc(reasons, isTooSmall) {
+		// If it would not fit even when the node is empty, resources that are merely in use do not matter.
 		reasons = slices.DeleteFunc(reasons, func(r events.Reason) bool { return isShortage(r) && !isTooSmall(r) })
 	}
 	return Mapped(reasons, func(r events.Reason) string { return e.Nearest.Node + " " + e.failure(r) })
@@ -36,8 +36,11 @@ func (e explanation) nearestLacksRoom() bool {
 	return e.Nearest != nil && slices.ContainsFunc(e.Nearest.Reasons, isShortage)
 }
 
-// outgrowsNearest reports whether the nearest node has too little of a resource even when empty.
-func (e explanation) outgrowsNearest(resource string) bool {
+// outgrowsAll reports whether every eligible node has too little of a resource even when empty. A veto tells only of the nearest.
+func (e explanation) outgrowsAll(resource string) bool {
+	if e.TooSmall != nil {
+		return e.TooSmall[resource] == e.Eligible
+	}
 	return e.Nearest != nil && slices.ContainsFunc(e.Nearest.Reasons, func(r events.Reason) bool { return r.Key == resource && isTooSmall(r) })
 }
 
@@ -86,7 +89,7 @@ func (e explanation) check(code events.Check, key string) string {
 	case events.CheckSame:
 		return Pick(key == events.HostAttribute, "not the host", "not in the "+key) + " where the rest of the request runs"
 	case events.CheckInsufficient:
-		return "too little " + key + Pick(e.Verdict == events.VerdictNeverFits, " free", "")
+		return "too little " + key + Pick(e.Verdict == events.VerdictNeverFits, ", even when empty", "")
 	case events.CheckReserved:
 		return "reserved for another request"
 	case events.CheckLocality:
@@ -135,6 +138,22 @@ func (e explanation) decidesEligibility(r events.ReasonCount) bool {
 		r.Eligible == 0 && e.check(r.Code, r.Key) == unknownCheck(r.Code, r.Key)
 }
 
+// obstacles returns the checks that eligible nodes fail. If the request never fits, only the nodes' sizes count, and not what runs there.
+func (e explanation) obstacles() (found []events.ReasonCount) {
+	for _, r := range e.Reasons {
+		if e.Verdict == events.VerdictNeverFits {
+			if r.Code != events.CheckInsufficient {
+				continue
+			}
+			r.Eligible = e.TooSmall[r.Key]
+		}
+		if r.Eligible > 0 {
+			found = append(found, r)
+		}
+	}
+	return found
+}
+
 // writeNodeCounts counts the eligible nodes by the checks that they fail. Ineligible nodes share one line, since their other faults do not matter.
 func (e explanation) writeNodeCounts(p *Page) {
 	onlyALimit := e.Verdict == events.VerdictLimit && e.Nearest != nil && len(e.Nearest.Reasons) == 0
@@ -143,14 +162,12 @@ func (e explanation) writeNodeCounts(p *Page) {
 	}
 	p.Linef("  of %s, %s eligible", Count(e.Nodes, "node"), e.howManyEligible())
 	width := len(Number(e.Nodes))
-	reasons := slices.Clone(e.Reasons)
+	reasons := e.obstacles()
 	slices.SortStableFunc(reasons, func(a, b events.ReasonCount) int { return cmp.Compare(b.Eligible, a.Eligible) })
 	counted := 0
 	for _, r := range reasons {
-		if r.Eligible > 0 {
-			p.Linef("    %*s  %s", width, Number(r.Eligible), e.check(r.Code, r.Key))
-			counted += r.Eligible
-		}
+		p.Linef("    %*s  %s", width, Number(r.Eligible), e.check(r.Code, r.Key))
+		counted += r.Eligible
 	}
 	if counted > e.Eligible {
 		p.Linef("    %*s  (a node counts under each check that it fails)", width, "")

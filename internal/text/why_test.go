@@ -197,6 +197,7 @@ func TestWhyItNeverFits(t *testing.T) {
 		},
 	}, constrained(events.Constraint{Attribute: "dedicated", In: events.Values{"joe/db"}}))
 	why.Resources[events.Disk] = 100 * events.GiB
+	why.TooSmall = map[string]int{events.CPU: 2, events.Memory: 2, events.Disk: 2}
 	reasons := why.Nearest.Reasons
 	for i, total := range []int{1, 6 * gib, gib / 2} {
 		reasons[i].Total = new(events.Whole(total))
@@ -208,9 +209,9 @@ func TestWhyItNeverFits(t *testing.T) {
             n7 has 6 GiB memory in all and needs 8 GiB
             n7 has 512 MiB disk in all and needs 100 GiB
   of 50 nodes, 2 are eligible
-     2  too little cpu free
-     2  too little disk free
-     2  too little memory free
+     2  too little cpu, even when empty
+     2  too little disk, even when empty
+     2  too little memory, even when empty
         (a node counts under each check that it fails)
     48  not eligible: dedicated is not joe/db
   waiting will not help, but more nodes would, if they can hold it
@@ -221,9 +222,17 @@ func TestWhyItNeverFits(t *testing.T) {
 
 	// A resource that the node would have enough of when empty is not blamed.
 	reasons[0].Total, reasons[2].Total = nil, nil
+	why.TooSmall = map[string]int{events.Memory: 2}
 	got := Why(why, now)
 	wantText(t, got, "is big enough (too little memory)\n")
 	wantText(t, got, "nearest   n7 has 6 GiB memory in all and needs 8 GiB\n  of 50")
+	wantText(t, got, "2 are eligible\n     2  too little memory, even when empty\n    48")
+
+	// A veto does not count the nodes that are too small, and its counts of what is in use are left out.
+	why.TooSmall = nil
+	got = Why(why, now)
+	wantText(t, got, "is big enough (too little memory)\n")
+	wantText(t, got, "2 are eligible\n    48")
 }
 
 func TestWhyUnderContention(t *testing.T) {
@@ -234,12 +243,12 @@ func TestWhyUnderContention(t *testing.T) {
 	own := func(v events.ReservationView) events.Why { return with(func(w *events.Why) { w.Reservation = &v }) }
 	eight := events.Reservation{Nodes: []string{"a", "b", "c", "d", "e", "f", "g", "h"}}
 	for want, why := range map[string]events.Why{
-		"room on a, b, c, d, e and 35 more, for the last 10s":     own(events.ReservationView{Reservation: eight, NodeCount: 40, Since: now - 10_000}),
-		"reserved  headroom under a queue's max":                  own(events.ReservationView{}),
-		"will stop 2 allocations for it in 3s":                    outlook(events.PreemptionOutlook{Prospect: events.ProspectPlanned, At: now + 2500, Victims: 2}),
-		"will hold room that needs no victims for it at the next": outlook(events.PreemptionOutlook{Prospect: events.ProspectPlanned}),
-		"another request's turn is in its way":                    outlook(events.PreemptionOutlook{Prospect: events.ProspectBehindTurn}),
-		"cannot help: it would not fit even if":                   outlook(events.PreemptionOutlook{Prospect: events.ProspectNotEnough}),
+		"room on a, b, c, d, e and 35 more, for the last 10s":        own(events.ReservationView{Reservation: eight, NodeCount: 40, Since: now - 10_000}),
+		"reserved  headroom under a queue's max":                     own(events.ReservationView{}),
+		"will stop 2 allocations for it in 3s":                       outlook(events.PreemptionOutlook{Prospect: events.ProspectPlanned, At: now + 2500, Victims: 2}),
+		"it may take room that is reserved for others at any moment": outlook(events.PreemptionOutlook{Prospect: events.ProspectPlanned}),
+		"another request's turn is in its way":                       outlook(events.PreemptionOutlook{Prospect: events.ProspectBehindTurn}),
+		"cannot help: it would not fit even if":                      outlook(events.PreemptionOutlook{Prospect: events.ProspectNotEnough}),
 		"its max is 4; 3 of that use is reserved for others": with(func(w *events.Why) {
 			w.Limits = limited("queue_max", "cpu", 4, 1, 4)
 			w.Limits[0].Reserved = new(events.Whole(3))
@@ -247,6 +256,32 @@ func TestWhyUnderContention(t *testing.T) {
 	} {
 		wantText(t, Why(why, now), want)
 	}
+}
+
+// On a quiet cluster, the reader's clock is ahead of the log's.
+func TestAnAnswerCountsFromOneMoment(t *testing.T) {
+	const start = now + 24*3_600_000 + 11*60_000
+	reply := &events.WhyReply{
+		Why: waiting(events.VerdictNoRoom, events.Findings{}, func(w *events.Why) {
+			w.ExpectedStart, w.Forecast = start, &events.Forecast{AsOf: now, RunCounts: events.RunCounts{Guesses: 1}}
+		}),
+		Fixes: &events.Fixes{Fixes: []events.Fix{{Text: "wait: as of the last input", ExpectedStart: start}}},
+	}
+	for at, want := range map[events.Time]string{
+		now:            " in 1d, ",
+		start - 90_000: " in 1m30s, ",
+		start:          " at any moment, ",
+		start + 5000:   ": it was expected to start 5s ago, but other work is taking longer",
+	} {
+		wantText(t, Why(reply.Why, at), want)
+		wantText(t, Fixes(reply, at), want)
+		wantText(t, ExpectedStart(&reply.Why, at), want)
+	}
+}
+
+func TestARunIsToldThatItMayBePreempted(t *testing.T) {
+	why := events.Why{ExpectedStart: now + 60_000, Forecast: &events.Forecast{Preemptible: true}}
+	wantText(t, ExpectedStart(&why, now), "expected to start in 1m; it starts beyond its queue's guarantee, so it may be preempted")
 }
 
 func TestWhyNamesACheckThatItDoesNotKnow(t *testing.T) {

@@ -28,6 +28,9 @@ func (s *search) toFix(r *result) events.Fix {
 	if r.starts < s.why.Pending {
 		fix.Text += fmt.Sprintf(" (starts %d of %d)", r.starts, s.why.Pending)
 	}
+	if reasons := whySoMuch(r); len(reasons) > 0 {
+		fix.Text += "; " + strings.Join(reasons, ", and ")
+	}
 	fix.PayloadWithheld = len(r.draft.edits) > 0 && s.original.Payload != "" && s.asker.Name != r.request.User()
 	typeable := true
 	for _, in := range s.inputs(&r.draft) {

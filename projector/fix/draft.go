@@ -19,8 +19,9 @@ const (
 	raisePriority
 	goElsewhere
 	endMaintenance
-	raiseLimit
+	// Preemption gives a queue what the config already promises it, whereas a limit was set on purpose.
 	enablePreemption
+	raiseLimit
 	wait
 	addNodes
 )

@@ -39,8 +39,9 @@ func knobsFor(state *allocator.Allocator, why *events.Why, hints *allocator.FixH
 		[]knob{smallerAsk(hints), smallerGang(why)},
 		droppedConstraints(why, hints),
 		[]knob{droppedPreference(why), higherPriority(state, why, hints, rival), otherQueue(why, hints), otherPartition(hints), reopenedNodes(state, why, hints)},
+		[]knob{enabledPreemption(state, why)},
 		raisedLimits(state, why),
-		[]knob{enabledPreemption(state, why), addedNodes(state, why, hints)})
+		[]knob{addedNodes(state, why, hints)})
 	return slices.DeleteFunc(knobs, func(k knob) bool { return k.levels == 0 })
 }
 

@@ -2,16 +2,21 @@ package fix
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/text"
 )
 
 // The fixes in this file start a request later, and not at once.
 
-// planningTicks is the time allowed for the ticks that plan a preemption.
-const planningTicks = events.Duration(3 * time.Second)
+const (
+	// planningTicks is the time allowed for the ticks that plan a preemption.
+	planningTicks = events.Duration(3 * time.Second)
+	shortWait     = events.Duration(time.Minute)
+)
 
 func enabledPreemption(state *allocator.Allocator, why *events.Why) knob {
 	if state.Config().Preemption.Enabled || why.Verdict != events.VerdictNoRoom && why.Verdict != events.VerdictLimit {
@@ -45,35 +50,34 @@ func (s *search) awaitPreemption(r *result) {
 
 // describePreemption completes the text of a fix that turns preemption on.
 func describePreemption(r *result, now events.Time) string {
-	victims := fmt.Sprintf("%d allocations are", r.victims)
-	if r.victims == 1 {
-		victims = "1 allocation is"
-	}
-	return fmt.Sprintf(": %s stopped for it, and it starts %s", victims, after(now, r.startsAt))
+	return fmt.Sprintf(": %s %s stopped for it, and it starts %s",
+		text.Count(r.victims, "allocation"), text.Pick(r.victims == 1, "is", "are"), text.When(now, r.startsAt))
 }
 
 // waiting is the fix that changes nothing.
 func waiting(why *events.Why, now events.Time) events.Fix {
 	fix := events.Fix{
-		Text: "wait: it is expected to start " + after(now, why.ExpectedStart), Request: why.Request, Starts: 1,
+		Text: text.Waiting(why, now), Request: why.Request, Starts: 1,
 		ExpectedStart: why.ExpectedStart, Inputs: []events.FixInput{}, Commands: []string{},
 	}
 	if why.Gang {
 		fix.Starts = why.Pending
 	}
-	if why.Forecast.Guesses > 0 {
-		fix.Text += ", though that rests on guesses"
-	}
 	return fix
 }
 
-// after rounds up to a second, and leaves the seconds out of an hour or more.
-func after(now, then events.Time) string {
-	wait := time.Duration((then-now+999)/1000) * time.Second
-	if wait <= 0 {
-		return "at once"
-	} else if wait >= time.Hour {
-		wait = wait.Truncate(time.Minute)
+// placeOfWaiting returns where waiting goes among the fixes. Unless the expected start rests
+// on guesses, a short wait comes first, and no wait comes after a fix that is no quicker.
+func (f Found) placeOfWaiting(why *events.Why, now events.Time) int {
+	if why.Forecast.Guesses > 0 {
+		return f.beforeWaiting
 	}
-	return "in " + events.Duration(wait).String()
+	if why.ExpectedStart <= now.Add(shortWait) {
+		return 0
+	}
+	noQuicker := func(fix events.Fix) bool { return fix.ExpectedStart >= why.ExpectedStart }
+	if at := slices.IndexFunc(f.Fixes.Fixes[:f.beforeWaiting], noQuicker); at >= 0 {
+		return at
+	}
+	return f.beforeWaiting
 }

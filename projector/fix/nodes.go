@@ -115,6 +115,8 @@ func describeNodes(count int, model *events.NodeDescription, constraints []event
 			text += ", " + each + "with a new " + c.Attribute
 		case needsAnyValue(c, model, constraints):
 			text += ", with one new " + c.Attribute
+		case c.Same && len(model.Attributes[c.Attribute]) == 1:
+			text += fmt.Sprintf(", with %s %.80q", c.Attribute, model.Attributes[c.Attribute][0])
 		case c.In != nil && model.Node == "":
 			text += fmt.Sprintf(", with %s %.80q", c.Attribute, c.In[0])
 		}

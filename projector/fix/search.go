@@ -51,7 +51,7 @@ type Found struct {
 func (f Found) Offer(why *events.Why, now events.Time) events.Fixes {
 	offered := f.Fixes
 	if why.ExpectedStart != 0 {
-		offered.Fixes = slices.Insert(slices.Clone(offered.Fixes), f.beforeWaiting, waiting(why, now))
+		offered.Fixes = slices.Insert(slices.Clone(offered.Fixes), f.placeOfWaiting(why, now), waiting(why, now))
 	}
 	return offered
 }
@@ -112,10 +112,11 @@ func (s *search) bestLevel(base *draft, k *knob, first result) result {
 		}
 		return best
 	}
-	best, failed, last := first, 0, first
+	// failed is the highest level that is known to start fewer than best.
+	best, failed, last := first, result{}, first
 	for level := 1; best.starts < s.why.Pending && level < k.levels && k.mayHelp(&last); {
-		below := level
-		level = min(2*level, k.levels)
+		below := last
+		below.level, level = level, min(2*level, k.levels)
 		var tried bool
 		last, tried = s.tryLevel(base, k, level)
 		if !tried {
@@ -125,17 +126,18 @@ func (s *search) bestLevel(base *draft, k *knob, first result) result {
 			best, failed = last, below
 		}
 	}
-	for best.starts > 0 && best.level-failed > 1 {
-		middle, tried := s.tryLevel(base, k, (failed+best.level)/2)
+	for best.starts > 0 && best.level-failed.level > 1 {
+		middle, tried := s.tryLevel(base, k, (failed.level+best.level)/2)
 		switch {
 		case !tried:
 			return best
 		case middle.starts >= best.starts:
 			best = middle
 		default:
-			failed = middle.level
+			failed = middle
 		}
 	}
+	best.withLess = failed.why.Explanation
 	return best
 }
 

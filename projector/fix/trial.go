@@ -38,6 +38,10 @@ type result struct {
 	startsAt events.Time
 	// rival is the first other request in the same leaf that started, if any did.
 	rival events.RequestID
+	// others has the request of each other allocation that started. ahead has those that came before this request's last.
+	others, ahead []events.RequestID
+	// withLess explains why the request waits if the last change is one level smaller. It has no findings at level 1.
+	withLess events.Explanation
 	// why is set if the request still waits, and state is the clone.
 	why   events.Why
 	state *allocator.Allocator
@@ -71,11 +75,7 @@ func (s *search) observe(r *result, decisions []events.Decision) (rejected bool)
 	for _, d := range decisions {
 		switch fact := d.Fact.(type) {
 		case *events.Allocated:
-			if fact.Request == r.request {
-				r.starts++
-			} else if r.rival == "" && fact.Queue == s.why.Queue {
-				r.rival = fact.Request
-			}
+			s.noteStart(r, fact)
 		case *events.Preempting:
 			if fact.For == r.request {
 				r.victims++
@@ -91,6 +91,17 @@ func (s *search) observe(r *result, decisions []events.Decision) (rejected bool)
 		}
 	}
 	return false
+}
+
+func (s *search) noteStart(r *result, start *events.Allocated) {
+	if start.Request == r.request {
+		r.starts, r.ahead = r.starts+1, r.others
+		return
+	}
+	r.others = append(r.others, start.Request)
+	if r.rival == "" && start.Queue == s.why.Queue {
+		r.rival = start.Request
+	}
 }
 
 // closerThan reports whether a trial that started nothing made progress: the request has fewer obstacles, or a rival took the new room.

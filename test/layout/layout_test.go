@@ -60,6 +60,7 @@ var mayImport = map[string][]string{
 	"client":            {"internal/ctxutil"},
 	"snapshot":          {"allocator"},
 	"projector":         {"allocator", "snapshot", "internal/ctxutil"},
+	"projector/fix":     {"allocator", "internal/text"},
 	"projector/past":    {"allocator", "snapshot", "projector", "internal/journal"},
 	"internal/text":     nil,
 	"internal/peer":     nil,

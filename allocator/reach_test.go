@@ -52,7 +52,7 @@ var everyRule = map[events.Kind][]string{
 func TestRandomLogsReachEveryRule(t *testing.T) {
 	t.Parallel()
 	reached := coverage{}
-	for seed := uint64(1); seed <= 300; seed++ {
+	for seed := uint64(1); seed <= 500; seed++ {
 		w := &watcher{Allocator: allocator.New(), coverage: reached, accepted: map[events.RequestID]*events.Accepted{},
 			claims: map[uint64]*events.Reserved{}, ended: map[uint64]*events.Unreserved{}, appRan: map[string]bool{}}
 		workload.Generate(seed, w.step)

@@ -55,7 +55,7 @@ type listedQueue struct {
 func (l *queueListing) addPartition(name string) {
 	l.partition = *l.s.Partition(l.s.FindPartition(name))
 	l.partition.Name = name
-	l.add(l.queue(events.RootQueue, l.s.Policy.Root, l.s.RootAllowance(*l.s.SharedOut(&l.partition))))
+	l.add(l.queue(events.RootQueue, l.s.Policy.Root, l.s.RootAllowance(l.partition.Total)))
 }
 
 func (l *queueListing) queue(path string, policy *state.QueuePolicy, allowance state.Allowance) *listedQueue {
@@ -66,7 +66,7 @@ func (l *queueListing) queue(path string, policy *state.QueuePolicy, allowance s
 }
 
 func (l *queueListing) add(q *listedQueue) {
-	show := func(v *resource.Vector) events.Resources { return l.s.Names.Resources(v, l.s.SharedOut(&l.partition)) }
+	show := func(v *resource.Vector) events.Resources { return l.s.Names.Resources(v, &l.partition.Total) }
 	l.rows = append(l.rows, events.QueueView{
 		Queue: q.Path, Partition: l.partition.Name, Leaf: q.Policy.IsLeaf(), Access: q.Policy.HasAccess(l.partition.Name),
 		Guarantee: show(&q.allowance.Guarantee), Max: show(&q.allowance.Max), Used: show(&q.account.Used),

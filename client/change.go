@@ -3,9 +3,7 @@ package client
 import (
 	"cmp"
 	"context"
-	"errors"
 	"math/rand/v2"
-	"strings"
 	"time"
 
 	"github.com/allot/allot/events"
@@ -75,14 +73,22 @@ func (c *Client) editConfigOnce(ctx context.Context, edit func(*events.Config) (
 	}
 	config := *cmp.Or(edited, &events.Config{})
 	config.Replaces = inForce.Version
-	config.Preemption = withoutDefaultTurn(config.Preemption)
 	answer, err := c.Configure(ctx, &config)
-	// During an upgrade, a newer standby may have answered the query while the active server does not know the key replaces.
-	if refusal, ok := errors.AsType[*events.Error](err); ok && refusal.Code == events.CodeUnknownKey && strings.HasPrefix(refusal.Error(), "replaces:") {
-		config.Replaces = ""
-		return c.Configure(ctx, &config)
+	// During an upgrade, a newer standby may have answered the query while an older server is active.
+	if hasCode(err, events.CodeUnknownKey) {
+		return c.Configure(ctx, withoutImpliedKeys(config))
 	}
 	return answer, err
+}
+
+// withoutImpliedKeys leaves out the keys that the last release does not know, unless the edit has given them a value of its own.
+func withoutImpliedKeys(config events.Config) *events.Config {
+	config.Replaces = ""
+	if p := config.Preemption; p != nil && p.MaxTurn != nil && *p.MaxTurn == *(events.Config{}).WithDefaults().Preemption.MaxTurn {
+		config.Preemption = new(*p)
+		config.Preemption.MaxTurn = nil
+	}
+	return &config
 }
 
 // step sends one input, and returns all the decisions that it caused, on any topic.
@@ -109,14 +115,4 @@ func (c *Client) pacedStep(ctx context.Context, body events.Body, about events.R
 			return answer, err
 		}
 	}
-}
-
-// withoutDefaultTurn leaves a default max_turn for the server to fill in. During an upgrade, the active one may not know the key.
-func withoutDefaultTurn(p *events.Preemption) *events.Preemption {
-	if p == nil || p.MaxTurn == nil || *p.MaxTurn != *(events.Config{}).WithDefaults().Preemption.MaxTurn {
-		return p
-	}
-	plain := *p
-	plain.MaxTurn = nil
-	return &plain
 }

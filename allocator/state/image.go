@@ -145,7 +145,8 @@ func Restore(image *Image) (*State, error) {
 	}
 	s.Seq, s.N, s.Now, s.VetoCost = image.Header.Seq, image.Header.N, image.Header.Now, image.Header.VetoCost
 	s.Ticks = image.Header.Ticks
-	s.Rules, s.Opened, s.Shift = image.Header.Rules, image.Header.Opened, image.Header.Shift
+	s.Opened, s.Shift = image.Header.Opened, image.Header.Shift
+	s.setRules(image.Header.Rules)
 	return s, nil
 }
 

@@ -26,14 +26,6 @@ func (s *State) Partition(id PartitionID) *Partition { return s.partitions.At(id
 // FindPartition returns the partition of that name, or 0.
 func (s *State) FindPartition(name string) PartitionID { return s.partitionsByName[name] }
 
-// SharedOut returns what a partition's percentages are taken of. Rules 1 counted nodes in maintenance, and its moments are shown as they were.
-func (s *State) SharedOut(p *Partition) *resource.Vector {
-	if s.Rules == 1 {
-		return &p.Installed
-	}
-	return &p.Total
-}
-
 // PartitionNames returns the names of all partitions, sorted.
 func (s *State) PartitionNames() []string { return slices.Sorted(maps.Keys(s.partitionsByName)) }
 
@@ -63,11 +55,7 @@ func (s *State) countCapacity(n *Node, times int64) {
 	}
 	p := s.Partition(n.PartitionID)
 	p.Installed, p.Nodes = p.Installed.Plus(&n.Capacity, times), p.Nodes+int32(times)
-	if n.InMaintenance {
-		p.Total.Add(&n.Used, times)
-	} else {
-		p.Total.Add(&n.Capacity, times)
-	}
+	p.Total.Add(s.sharedOut(n), times)
 	s.Total.Add(&n.Capacity, times)
 	if p.Nodes == 0 {
 		s.partitionLinks.Remove(&s.withNodes, n.PartitionID)
@@ -80,8 +68,32 @@ func (s *State) countCapacity(n *Node, times int64) {
 
 // countInService follows an allocation that starts or ends. On a node in maintenance, that changes what is shared out.
 func (s *State) countInService(n *Node, ask *resource.Vector, times int64) {
-	if n.InMaintenance {
+	if s.sharesOnlyUse(n) {
 		s.Partition(n.PartitionID).Total.Add(ask, times)
 		s.outdatePartition(n.PartitionID)
 	}
+}
+
+// sharesOnlyUse is false under rules 1, which shared out all of a node in maintenance. Their moments are shown as they were.
+func (s *State) sharesOnlyUse(n *Node) bool { return n.InMaintenance && s.Rules != 1 }
+
+// sharedOut returns what a node adds to its partition's total.
+func (s *State) sharedOut(n *Node) *resource.Vector {
+	if s.sharesOnlyUse(n) {
+		return &n.Used
+	}
+	return &n.Capacity
+}
+
+// setRules changes the version of the rules, and with it what is shared out.
+func (s *State) setRules(rules int) {
+	count := func(times int64) {
+		for id := range s.LiveNodes() {
+			s.Partition(s.Node(id).PartitionID).Total.Add(s.sharedOut(s.Node(id)), times)
+		}
+	}
+	count(-1)
+	s.Rules = rules
+	count(+1)
+	s.outdateShares()
 }

@@ -99,7 +99,7 @@ func (s *State) share(a *Account) {
 	}
 	p, policy := s.Partition(a.Partition), s.Queue(a.Queue).Policy
 	if a.Parent == 0 {
-		a.own = s.entitle(policy, s.RootAllowance(*s.SharedOut(p)), p)
+		a.own = s.entitle(policy, s.RootAllowance(p.Total), p)
 	} else {
 		a.own = s.entitle(policy, s.ChildAllowance(policy, p.Name, &s.Account(a.Parent).own.Allowance), p)
 	}
@@ -110,7 +110,7 @@ func (s *State) share(a *Account) {
 
 func (s *State) entitle(q *QueuePolicy, allowance Allowance, p *Partition) Entitlement {
 	s.Effort += CheckEffort
-	e := Entitlement{Allowance: allowance, Limit: s.limitOf(&allowance, s.SharedOut(p))}
+	e := Entitlement{Allowance: allowance, Limit: s.limitOf(&allowance, &p.Total)}
 	e.LimitInFull = e.Limit
 	if !p.Total.Equal(&p.Installed) {
 		e.LimitInFull = s.limitOf(new(s.AllowanceIf(q, p.Name, p.Installed)), &p.Installed)

@@ -26,9 +26,9 @@ func (s *State) Begin(rules int) {
 // Upgrade switches to newer rules. It resets whatever an older checkpoint lacks, so that a restored
 // state equals one that followed the whole log.
 func (s *State) Upgrade(rules int) {
-	s.Rules, s.Opened, s.history = rules, true, newHistory()
+	s.setRules(rules)
+	s.Opened, s.history = true, newHistory()
 	s.resetLostTimes()
-	s.outdateShares()
 	for id := range s.Requests() {
 		r := s.Request(id)
 		r.VetoChanged, r.EarnsTurns, s.App(r.App).Learned = 0, false, false

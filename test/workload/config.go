@@ -75,7 +75,7 @@ func (g *generator) newPreemption() *events.Preemption {
 		Grace:   pick(g, nil, seconds(g, 0, 0, 2, 5, 600)),
 	}
 	if g.rivalry {
-		p.MaxTurn = pick(g, nil, seconds(g, 0, 30, 60, 90, 90, 200, 600))
+		p.MaxTurn = pick(g, nil, seconds(g, 0, 30, 90, 90, 200, 600))
 		p.After = pick(g, p.After, p.After, seconds(g, 120, 3600)) // so that reservations last
 	}
 	return p

@@ -22,7 +22,7 @@ func (t table) String() string {
 
 // tables returns the tables of docs/performance.md, in the page's order.
 func (r results) tables() []table {
-	return []table{r.inProcess(), r.growth(), r.live(), r.backgroundWork(), r.capacity(), r.hardCases(), r.largestInputs()}
+	return []table{r.inProcess(), r.growth(), r.contention(), r.live(), r.backgroundWork(), r.capacity(), r.hardCases(), r.largestInputs()}
 }
 
 // These workloads are run at each size. The first two report a rate, and the rest the time of a step.
@@ -69,6 +69,18 @@ func (r results) growth() table {
 			row, before, tick = append(row, micros(cost)), cost, max(tick, r.of(workload+size, "tick-µs"))
 		}
 		rows = append(rows, append(row, number(most, ""), micros(tick)))
+	}
+	return rows
+}
+
+func (r results) contention() table {
+	rows := table{{"Workload", "Median step", "p99", "Longest tick"}}
+	for _, w := range []struct{ name, description string }{
+		{"Reserved/leaves=1", "churn while requests for whole nodes keep 5,000 reservations, in one leaf"},
+		{"Reserved/leaves=100", "the same in 100 leaves, where many of the steps make a reservation"},
+		{"Reclaim", "half of the leaves use the whole cluster, and the others take back their shares from 31,000 victims"},
+	} {
+		rows = append(rows, []string{w.description, micros(r.of(w.name, "p50-µs")), micros(r.of(w.name, "p99-µs")), micros(r.of(w.name, "tick-µs"))})
 	}
 	return rows
 }

@@ -152,28 +152,22 @@ func (d *draft) setGone(v *victim, gone bool) {
 		d.charge(d.s.UserAccount(a.UserAccount).Account, v.ask, times)
 	}
 	if !v.trusted {
-		for id := d.meeting(v); d.s.Account(id).Parent != 0; id = d.s.Account(id).Parent {
+		for id := meeting(d.s, d.r.Account, v.leaf); d.s.Account(id).Parent != 0; id = d.s.Account(id).Parent {
 			d.freed[id] = d.freed[id].Plus(v.ask, -times*v.members)
 		}
 	}
 }
 
-// meeting returns the lowest account that holds both the request and a victim.
-func (d *draft) meeting(v *victim) state.AccountID {
-	id := d.r.Account
-	for d.s.Account(id).Parent != 0 && !d.s.IsUnder(v.leaf, id) {
-		id = d.s.Account(id).Parent
+// meeting returns the lowest account that holds two leaves.
+func meeting(s *state.State, leaf, other state.AccountID) state.AccountID {
+	for s.Account(leaf).Parent != 0 && !s.IsUnder(other, leaf) {
+		leaf = s.Account(leaf).Parent
 	}
-	return id
+	return leaf
 }
 
 // nearness counts the queues below the root that hold both the request and a victim.
-func (d *draft) nearness(v *victim) (queues int) {
-	for id := d.meeting(v); d.s.Account(id).Parent != 0; id = d.s.Account(id).Parent {
-		queues++
-	}
-	return queues
-}
+func (d *draft) nearness(v *victim) int { return int(d.search.relationTo(d.s, v.leaf).nearness) }
 
 func (d *draft) guarantees() rules.Guarantees {
 	return rules.Guarantees{State: d.s, Change: d.change, Freed: d.freed}

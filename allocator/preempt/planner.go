@@ -51,7 +51,8 @@ type Planner struct {
 	changedAt flat.Column[state.NodeID, int]
 
 	debtors debtors
-	// takeable is scratch space.
+	// These are scratch space.
+	listed   []state.AllocationID
 	takeable []*victim
 }
 

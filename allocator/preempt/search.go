@@ -65,13 +65,13 @@ type search struct {
 	bounds boundHeap
 	// seen is how far it has caught up with the log of changed nodes.
 	seen int
-	// leaf and amount are the requests'. mightOwe caches, for each other leaf, whether its work is worth counting.
-	leaf     state.AccountID
-	amount   resource.Vector
-	mightOwe flat.Column[state.AccountID, answer]
+	// leaf and amount are the requests'.
+	leaf      state.AccountID
+	amount    resource.Vector
+	relations flat.Column[state.AccountID, relation]
 	// needsNoDebt is true if the requests might take borrowed work, or work of lower priority.
 	needsNoDebt bool
-	// refused has the leaves whose work is not.
+	// refused has the leaves whose work is not worth counting.
 	refused []state.AccountID
 	// sawVictim is true if any work was.
 	sawVictim bool
@@ -84,18 +84,35 @@ type searchKey struct {
 	trust bool
 }
 
+// relation is how a leaf stands to the requests' own.
+type relation struct {
+	known    bool
+	nearness int16
+	// mightOwe says whether its work is worth counting, once that has been asked.
+	asked, mightOwe bool
+}
+
+func (s *search) relationTo(cluster *state.State, leaf state.AccountID) *relation {
+	r := s.relations.At(leaf)
+	if !r.known {
+		r.known = true
+		for id := meeting(cluster, s.leaf, leaf); cluster.Account(id).Parent != 0; id = cluster.Account(id).Parent {
+			r.nearness++
+		}
+	}
+	return r
+}
+
 func (s *search) mightBeOwedBy(cluster *state.State, leaf state.AccountID) bool {
-	cached := s.mightOwe.At(leaf)
-	if !cached.known {
-		*cached = answer{true, s.askAgain(cluster, leaf)}
-		if !cached.yes {
+	r := s.relations.At(leaf)
+	if !r.asked {
+		r.asked, r.mightOwe = true, s.askAgain(cluster, leaf)
+		if !r.mightOwe {
 			s.refused = append(s.refused, leaf)
 		}
 	}
-	return cached.yes
+	return r.mightOwe
 }
-
-type answer struct{ known, yes bool }
 
 func (s *search) askAgain(cluster *state.State, leaf state.AccountID) bool {
 	g := rules.Guarantees{State: cluster}

@@ -144,6 +144,7 @@ func (p *Planner) victimsOn(n *state.Node, trust bool) *nodeVictims {
 func (p *Planner) listVictims(n *state.Node) *nodeVictims {
 	found := &nodeVictims{usage: n.Usage}
 	found.all = p.victimsAmong(p.s.OnNode(n), int(n.Allocations.Len))
+	slices.Reverse(found.all) // the newest first, which is nearly sorted
 	slices.SortFunc(found.all, byRanForRoom)
 	for id := range p.s.OnNode(n) {
 		if a := p.s.Allocation(id); a.Stopping != "" {
@@ -181,40 +182,54 @@ func (p *Planner) victimsUnder(account state.AccountID, trust bool) *victimOrder
 	return cached[trustIndex(trust)]
 }
 
+// victimsAmong returns the victims in some work.
 func (p *Planner) victimsAmong(work iter.Seq[state.AllocationID], count int) []*victim {
 	p.Work += 1 + 2*count
-	store, victims := make([]victim, 0, count), make([]*victim, 0, count)
-	gangs := map[state.RequestID]*victim{}
-	for id := range work {
-		a := p.s.Allocation(id)
-		switch {
-		case a.Stopping != "":
-		case p.s.Request(a.Request).Gang && gangs[a.Request] != nil:
-			gangs[a.Request].here++
+	store, victims := p.gather(work, count), make([]*victim, 0, count)
+	gangs := map[*state.Request]*victim{}
+	for i := range store {
+		switch v := &store[i]; {
+		case v.gang && gangs[v.request] != nil:
+			gangs[v.request].here++
+		case v.gang:
+			gangs[v.request] = v
+			fallthrough
 		default:
-			store = append(store, p.victimOf(id))
-			victims = append(victims, &store[len(store)-1])
-			if p.s.Request(a.Request).Gang {
-				gangs[a.Request] = &store[len(store)-1]
-			}
+			p.weigh(v)
+			victims = append(victims, v)
 		}
 	}
 	return victims
 }
 
-func (p *Planner) victimOf(id state.AllocationID) victim {
-	a := p.s.Allocation(id)
-	r, n := p.s.Request(a.Request), p.s.Node(a.Node)
-	v := victim{
-		first: id, request: r, ask: p.s.AskOf(a), leaf: p.s.UserAccount(a.UserAccount).Account, app: r.App, priority: r.Priority,
-		members: 1, here: 1, gang: r.Gang,
-		exempt: !*p.s.Leaf(r).Policy.Preemptible && !p.IgnoresExemptions, protected: p.s.IsProtected(a) && !p.IgnoresTurns,
+// gather copies the facts of the allocations that are not stopping. Their records lie all over memory, and
+// reading them is most of a tick's planning. In short loops, the processor waits for many at once.
+func (p *Planner) gather(work iter.Seq[state.AllocationID], count int) []victim {
+	p.listed = slices.AppendSeq(p.listed[:0], work)
+	store := make([]victim, 0, count)
+	for _, id := range p.listed {
+		if a := p.s.Allocation(id); a.Stopping == "" {
+			store = append(store, victim{first: id, request: p.s.Request(a.Request), born: a.Born, members: 1, here: 1})
+		}
 	}
+	for i := range store {
+		v, r := &store[i], store[i].request
+		v.app, v.priority, v.gang, v.protected = r.App, r.Priority, r.Gang, r.Protection.Until != 0
+	}
+	return store
+}
+
+// weigh works out the rest of a victim that has been gathered.
+func (p *Planner) weigh(v *victim) {
+	a, r := p.s.Allocation(v.first), v.request
+	n := p.s.Node(a.Node)
+	v.ask, v.leaf = &p.s.Shape(r.Shape).Ask, p.s.UserAccount(a.UserAccount).Account
+	v.exempt, v.protected = !*p.s.Leaf(r).Policy.Preemptible && !p.IgnoresExemptions, v.protected && p.s.IsProtected(a) && !p.IgnoresTurns
 	v.borrowed = v.leaf != r.Account && p.s.Borrowed(r, n)
 	if r.Gang {
 		v.first, v.members = r.Allocations.First, int64(r.Running)
+		v.born = p.s.Allocation(v.first).Born
 	}
-	v.born = p.s.Allocation(v.first).Born
 	if !p.s.HasOverrun(a) {
 		ends := a.Started.Add(a.ExpectedRun)
 		if from := ends.Add(-*p.s.Policy.Preemption.Grace); from <= p.s.Now {
@@ -225,7 +240,6 @@ func (p *Planner) victimOf(id state.AllocationID) victim {
 	}
 	v.ran = resource.Ratio{Num: v.members * lossScale, Den: 1}.Floor(int64(max(1, p.s.Now-a.Started)))
 	v.loss = max(1, p.s.Share(v.ask, &p.s.Partition(n.PartitionID).Total).Floor(v.ran))
-	return v
 }
 
 // allocationsOf yields the allocations that end if a victim is taken.

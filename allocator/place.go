@@ -114,6 +114,8 @@ func (p *placer) skip(c order.Candidate, limits []events.Limit) order.Step {
 			return order.NextLeaf
 		case rules.IsTimed(code):
 			p.a.order.SetAside(c.Request, order.UntilTimer)
+		case code == events.LimitUser:
+			p.a.order.StoppedByUserLimit(c)
 		}
 	}
 	return order.NextLane
@@ -122,7 +124,7 @@ func (p *placer) skip(c order.Candidate, limits []events.Limit) order.Step {
 // wake wakes a candidate if it fits on a node that has gained room, or if what stops it there could pass at any moment.
 func (p *placer) wake(c order.Candidate, partition state.PartitionID) bool {
 	probe := p.Probe(p.a.s.Request(c.Request))
-	for _, id := range p.a.order.Grown() {
+	for _, id := range p.a.order.Grown(c.Lane) {
 		if n := p.a.s.Node(id); n.PartitionID == partition && (probe.Fits(n) || !probe.CanSleep()) {
 			p.a.order.SetAsleep(c.Lane, false)
 			return true

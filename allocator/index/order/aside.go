@@ -1,6 +1,7 @@
 package order
 
 import (
+	"iter"
 	"math"
 
 	"github.com/allot/allot/allocator/state"
@@ -18,6 +19,8 @@ const (
 	NeverFits
 	// UntilTimer is for a limit that only time lifts. It lasts until the caller brings the lane back.
 	UntilTimer
+	// overUserLimit lasts until what runs or waits in the lane's leaf changes, a node is described, or shares change.
+	overUserLimit
 	asideReasons
 )
 
@@ -37,13 +40,27 @@ func (x *Index) SetAside(request state.RequestID, why AsideReason) {
 	}
 }
 
+// StoppedByUserLimit is like SetAside, for a candidate that the user limit stops.
+func (x *Index) StoppedByUserLimit(c Candidate) {
+	// With max_running_apps, work in other leaves decides which users are active.
+	if r := x.s.Request(c.Request); c.Account == r.Account && !x.s.Leaf(r).Policy.AppsLimited {
+		x.SetAside(c.Request, overUserLimit)
+	}
+}
+
 // setAsideReason updates the lists of lanes that are set aside. The caller must update the summaries.
 func (x *Index) setAsideReason(id LaneID, why AsideReason) {
 	l := x.lanes.At(id)
 	if l.aside != notAside {
 		x.asideLinks.Remove(&x.aside[l.aside], id)
 	}
+	if l.aside == overUserLimit {
+		x.overLimitLinks.Remove(&x.entries.At(l.entry).overLimit, id)
+	}
 	l.aside, l.visits = why, 0
+	if why == overUserLimit {
+		x.overLimitLinks.Append(&x.entries.At(l.entry).overLimit, id)
+	}
 	if why != notAside {
 		x.asideLinks.Append(&x.aside[why], id)
 	}
@@ -51,11 +68,20 @@ func (x *Index) setAsideReason(id LaneID, why AsideReason) {
 
 // BringBack returns the lanes that were set aside for a reason to the searches and listings.
 func (x *Index) BringBack(why AsideReason) {
-	for id := range x.asideLinks.All(x.aside[why]) {
+	x.bringBack(x.asideLinks.All(x.aside[why]))
+	x.refresh()
+}
+
+// usersChanged follows a change that may have raised the user limit of a leaf.
+func (x *Index) usersChanged(leaf entryID) {
+	x.bringBack(x.overLimitLinks.All(x.entries.At(leaf).overLimit))
+}
+
+func (x *Index) bringBack(lanes iter.Seq[LaneID]) {
+	for id := range lanes {
 		x.setAsideReason(id, notAside)
 		x.resummarize(id)
 	}
-	x.refresh()
 }
 
 // leaveOut edits a lane's summary to hide the lane from the searches and listings that have no use for it.
@@ -67,7 +93,7 @@ func (x *Index) leaveOut(l *lane, sum *summary) {
 	if l.key.Reserver != 0 && x.s.Request(l.first).IsHeld() {
 		sum.unheldSince = math.MaxInt64
 	}
-	if !sum.mayFit || l.aside == UntilTimer {
+	if !sum.mayFit || l.aside == UntilTimer || l.aside == overUserLimit {
 		sum.awake = noLanes.awake
 	}
 }

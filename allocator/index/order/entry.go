@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/allot/allot/allocator/flat"
 	"github.com/allot/allot/allocator/resource"
 	"github.com/allot/allot/allocator/rules"
 	"github.com/allot/allot/allocator/state"
@@ -29,6 +30,8 @@ type entry struct {
 	parent   entryID // kept here, since the account may be closed before the entry is removed
 	children entryID // the tree of its configured children, for a parent
 	lanes    LaneID  // the tree of its lanes, for a leaf
+	// overLimit has the leaf's lanes that are set aside for the user limit.
+	overLimit flat.List[LaneID]
 
 	// templateLeaves counts a parent's filed children that its template made.
 	templateLeaves int32

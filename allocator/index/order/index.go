@@ -28,14 +28,15 @@ type Index struct {
 	laneOf       flat.Column[state.RequestID, LaneID]
 	requestTrees flat.Forest[state.RequestID, rules.RequestRank, events.Time] // a tree for each lane; the summary is the start of the longest wait
 
-	lanes      flat.Table[LaneID, lane]
-	lanesByKey map[rules.Key]LaneID
-	laneTrees  flat.Forest[LaneID, rules.RequestRank, summary]
-	apps       flat.Column[state.AppID, appLanes]
-	appLinks   flat.Links[LaneID]
-	bundles    map[bundleKey]LaneID
-	aside      [asideReasons]flat.List[LaneID]
-	asideLinks flat.Links[LaneID]
+	lanes          flat.Table[LaneID, lane]
+	lanesByKey     map[rules.Key]LaneID
+	laneTrees      flat.Forest[LaneID, rules.RequestRank, summary]
+	apps           flat.Column[state.AppID, appLanes]
+	appLinks       flat.Links[LaneID]
+	bundles        map[bundleKey]LaneID
+	aside          [asideReasons]flat.List[LaneID]
+	asideLinks     flat.Links[LaneID]
+	overLimitLinks flat.Links[LaneID]
 
 	entries       flat.Column[entryID, entry]
 	entryTrees    flat.Forest[entryID, rules.QueueRank, summary]
@@ -53,7 +54,10 @@ type Index struct {
 	stoppedByClaims map[string]flat.List[LaneID]
 	lenders         []lender // scratch space for a search
 	stoppedLinks    flat.Links[LaneID]
-	grown           []state.NodeID
+	// grown has the nodes that sleeping lanes are compared with, the latest last. For each, grownAt has the count of growths then.
+	grown   []state.NodeID
+	grownAt []uint64
+	growths uint64
 }
 
 // New indexes a state.
@@ -85,13 +89,13 @@ func (x *Index) Clone(s *state.State) *Index {
 	c.laneOf, c.requestTrees = x.laneOf.Clone(), x.requestTrees.Clone()
 	c.lanes, c.lanesByKey, c.laneTrees = x.lanes.Clone(), maps.Clone(x.lanesByKey), x.laneTrees.Clone()
 	c.apps, c.appLinks = x.apps.Clone(), x.appLinks.Clone()
-	c.bundles, c.asideLinks = maps.Clone(x.bundles), x.asideLinks.Clone()
+	c.bundles, c.asideLinks, c.overLimitLinks = maps.Clone(x.bundles), x.asideLinks.Clone(), x.overLimitLinks.Clone()
 	c.entries, c.entryTrees, c.stale = x.entries.Clone(), x.entryTrees.Clone(), nil
 	c.templates, c.templateTrees, c.fairLinks = make(map[entryID]*templateLeaves, len(x.templates)), x.templateTrees.Clone(), x.fairLinks.Clone()
 	for parent, m := range x.templates {
 		c.templates[parent] = &templateLeaves{slices.Clone(m.trees), m.limit}
 	}
-	c.sleeperLinks, c.grown = x.sleeperLinks.Clone(), slices.Clone(x.grown)
+	c.sleeperLinks, c.grown, c.grownAt = x.sleeperLinks.Clone(), slices.Clone(x.grown), slices.Clone(x.grownAt)
 	c.stoppedByClaims, c.stoppedLinks = maps.Clone(x.stoppedByClaims), x.stoppedLinks.Clone()
 	c.lenders = nil
 	return &c
@@ -118,6 +122,7 @@ func (x *Index) Observe(c *state.Changes) {
 		x.appChanged(c.App, c.Freed)
 	}
 	if c.Account != 0 && x.roots != 0 {
+		x.usersChanged(entryOf(c.Account, false))
 		x.touch(entryOf(c.Account, false))
 		x.touch(entryOf(c.Account, true))
 	}
@@ -129,6 +134,7 @@ func (x *Index) Observe(c *state.Changes) {
 	}
 	if c.Described {
 		x.BringBack(NeverFits)
+		x.BringBack(overUserLimit)
 	}
 	x.refresh()
 }

@@ -1,6 +1,7 @@
 package order
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/allot/allot/allocator/flat"
@@ -28,6 +29,8 @@ type lane struct {
 	since    events.Time // when the longest wait in the lane began
 	filed    bool        // in its entry's tree
 	asleep   bool
+	// compared is the count of growths when it was last found to fit on no node.
+	compared uint64
 	// stoppedFor is set while it sleeps if a claim has stopped it. It is the expected run that it had then, and user is its first request's.
 	stoppedFor events.Duration
 	user       string
@@ -81,6 +84,10 @@ func (x *Index) newKey(r *state.Request) rules.Key {
 func (x *Index) refile(id state.RequestID) {
 	r, in := x.s.Request(id), x.laneOf.At(id)
 	key := x.newKey(r)
+	// Only a request that has begun or ceased to wait, or a gang with a new size, can change which users are active.
+	if l := x.lanes.At(*in); l.key.GangSize != key.GangSize {
+		x.usersChanged(cmp.Or(l.entry, entryOf(r.Account, false)))
+	}
 	if *in != 0 {
 		l := x.lanes.At(*in)
 		if l.key == key && x.requestTrees.Key(id).Priority == r.Priority {

@@ -18,6 +18,7 @@ func (x *Index) Reshare(done *state.Resharing) {
 			}
 		}
 	}
+	x.BringBack(overUserLimit)
 	x.refresh()
 	if done.Totals {
 		for id := range x.fairLinks.All(x.fair) {

@@ -52,7 +52,7 @@ func (x *Index) Search(placer Placer) bool {
 	if w.amongQueues(0, anyAsk) {
 		return true
 	}
-	x.grown = x.grown[:0]
+	x.forgetGrown()
 	return false
 }
 
@@ -135,9 +135,13 @@ func (w *search) amongLanes(entry entryID, room resource.Bound) (stopped bool) {
 	wanted := func(sum *summary) bool { return w.mightBePlaced(sum, &room) }
 	for id := w.x.firstLane(entry, wanted); id != 0; id = w.x.nextLane(id, wanted) {
 		l := w.x.lanes.At(id)
+		if l.asleep && l.compared == w.x.growths {
+			continue
+		}
 		if step := w.placer.Try(Candidate{id, l.first, l.entry.account(), l.asleep}); step != NextLane {
 			return step == Stop
 		}
+		l.compared = w.x.growths
 	}
 	return false
 }

@@ -11,9 +11,13 @@ import (
 // mostGrown is how many nodes are worth comparing each sleeping lane with. Past that, it is cheaper to wake every lane.
 const mostGrown = 32
 
-// Grown returns the nodes that have been freed or described since the last search that found nothing.
-// A sleeping lane fits on no other node.
-func (x *Index) Grown() []state.NodeID { return x.grown }
+// Grown returns the nodes that have been freed or described since a sleeping lane was last tried. It fits on no other node.
+func (x *Index) Grown(id LaneID) []state.NodeID {
+	first, _ := slices.BinarySearch(x.grownAt, x.lanes.At(id).compared+1)
+	return x.grown[first:]
+}
+
+func (x *Index) forgetGrown() { x.grown, x.grownAt = x.grown[:0], x.grownAt[:0] }
 
 // SetAsleep puts to sleep a lane that fits on no node of its partition, or wakes one. It may be called during a search.
 func (x *Index) SetAsleep(id LaneID, asleep bool) {
@@ -51,16 +55,19 @@ func (x *Index) noteGrowth(node state.NodeID, described bool) {
 	x.wakeClearingsOn(x.s.Node(node))
 	// A description can lift a check on other nodes: see AppFreed and AnyNodeDescribed in [rules.Wakes].
 	farReaching := described && (x.s.Node(node).Allocations.Len > 0 || x.lightSleepers > 0)
-	switch {
-	case farReaching || len(x.grown) == mostGrown:
+	if farReaching || len(x.grown) == mostGrown {
 		for id := range x.sleeperLinks.All(x.sleepers) {
 			x.setAsleep(id, false)
 			x.resummarize(id)
 		}
-		x.grown = x.grown[:0]
-	case !slices.Contains(x.grown, node):
-		x.grown = append(x.grown, node)
+		x.forgetGrown()
+		return
 	}
+	if i := slices.Index(x.grown, node); i >= 0 {
+		x.grown, x.grownAt = slices.Delete(x.grown, i, i+1), slices.Delete(x.grownAt, i, i+1)
+	}
+	x.growths++
+	x.grown, x.grownAt = append(x.grown, node), append(x.grownAt, x.growths)
 }
 
 // StoppedByClaim notes that a sleeping lane has failed on some node for a claim alone. It may be called during a search.

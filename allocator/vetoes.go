@@ -17,7 +17,9 @@ const (
 	// correctionChecksPerTick is for the requests that a review explains only because their verdicts are wrong.
 	correctionChecksPerTick = 250_000
 	// leastChecks is the least that one explanation counts as in a review, however few nodes there are.
-	leastChecks  = 50
+	leastChecks = 50
+	// claimChecks is how many nodes can be checked for the cost of one claim.
+	claimChecks  = 4
 	frontPerLeaf = 16
 )
 
@@ -78,9 +80,9 @@ func (a *Allocator) reviewVetoes() {
 	a.setClusterTimer(recheck, state.Earliest(a.timers.earliest(recheck), next))
 }
 
-// explanationsWithin returns how many explanations some number of node checks pays for. Each claim costs as much as a node.
+// explanationsWithin returns how many explanations some number of node checks pays for.
 func (a *Allocator) explanationsWithin(checks int) int {
-	return max(1, checks/max(a.s.NodeCount()+a.s.ClaimCount(), leastChecks))
+	return max(1, checks/max(a.s.NodeCount()+claimChecks*a.s.ClaimCount(), leastChecks))
 }
 
 // groupOfFront returns the requests that this tick explains, and how many such groups there are.

@@ -9,8 +9,8 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// planningBudget bounds the steps that planning takes in each half of a tick.
-const planningBudget = 250_000
+// planningBudget bounds the steps that planning takes in each half of a tick. Listing the work that runs is extra, and is done once.
+const planningBudget = 100_000
 
 // planPreemption clears room for the requests that have waited long enough, leaf by leaf in the order that they are served.
 // If the budget runs out, it spends a second one from another request at each tick, so that none is skipped for ever.

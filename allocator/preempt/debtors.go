@@ -69,7 +69,7 @@ func (p *Planner) mightTakeAnything(r *state.Request) bool {
 func (p *Planner) MightTakeFor(r *state.Request) bool {
 	if b := &p.debtors; b.leaf != r.Account {
 		// Another leaf's plans may have made work takeable that earlier searches left out.
-		clear(p.searches)
+		p.round++
 		b.leaf, b.owed, b.lowest = r.Account, p.mightBeOwed(r.Account, new(p.s.Names.Least())), nil
 	}
 	return p.debtors.owed || p.hasBorrowers(p.s.Account(r.Account).Partition) || p.outranksWork(r)

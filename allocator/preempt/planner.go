@@ -19,6 +19,9 @@ import (
 // mostMembers bounds the allocations of a request, other than a gang, that one plan clears room for.
 const mostMembers = 1024
 
+// warningWork is the work of telling one victim to stop.
+const warningWork = 64
+
 // Plan is a way to make room.
 type Plan struct {
 	Spots []state.Spot
@@ -46,6 +49,8 @@ type Planner struct {
 	// warned has the victims of the plans that were carried out.
 	warned   map[state.AllocationID]bool
 	searches map[searchKey]*search
+	// round rises whenever the planner turns to another leaf.
+	round int
 	// changed logs the nodes that plans have changed, and changedAt has the length of the log after each node's last entry.
 	changed   []state.NodeID
 	changedAt flat.Column[state.NodeID, int]
@@ -108,6 +113,7 @@ func (p *Planner) whyNothingToTake(r *state.Request) events.Prospect {
 
 // CarriedOut notes that a plan's clearing has been made, and its victims told to stop.
 func (p *Planner) CarriedOut(r *state.Request, plan *Plan) {
+	p.Work += warningWork * len(plan.Victims)
 	for _, spot := range plan.Spots {
 		p.forget(spot.Node)
 	}

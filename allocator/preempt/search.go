@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/allot/allot/allocator/flat"
+	"github.com/allot/allot/allocator/invariants"
 	"github.com/allot/allot/allocator/resource"
 	"github.com/allot/allot/allocator/rules"
 	"github.com/allot/allot/allocator/state"
@@ -41,10 +42,10 @@ func (a *price) compare(b *price) int {
 	return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.free, b.free), strings.Compare(a.node.Node, b.node.Node))
 }
 
-// bound is a lower bound on a node's price, as of some length of the log of changed nodes.
+// bound is a lower bound on a node's price, as of some length of the log of changed nodes, and in some round.
 type bound struct {
 	price
-	asOf int
+	asOf, round int
 }
 
 type boundHeap []bound
@@ -63,20 +64,27 @@ func (h *boundHeap) Pop() any {
 // search has the nodes that might be cleared for one kind of request, the most promising first. Like requests share it.
 type search struct {
 	bounds boundHeap
-	// seen is how far it has caught up with the log of changed nodes.
-	seen int
-	// leaf and amount are the requests'.
-	leaf      state.AccountID
-	amount    resource.Vector
-	relations flat.Column[state.AccountID, relation]
-	// needsNoDebt is true if the requests might take borrowed work, or work of lower priority.
-	needsNoDebt bool
-	// refused has the leaves whose work is not worth counting.
-	refused []state.AccountID
-	// sawVictim is true if any work was.
+	// seen is how far it has caught up with the log of changed nodes. Dropped has the nodes that it has left out since they last did.
+	seen    int
+	dropped []state.NodeID
+	// sawVictim is true if any work was worth counting.
 	sawVictim bool
 	// lastRight is where the request last turned out to have a right to something.
 	lastRight *state.Node
+	outlook
+}
+
+// outlook is what a search's bounds take from the queues of its requests.
+type outlook struct {
+	// leaf and amount are the requests'. Round is the planner's when they were set.
+	leaf   state.AccountID
+	amount resource.Vector
+	round  int
+	// needsNoDebt is true if the requests might take borrowed work, or work of lower priority.
+	needsNoDebt bool
+	relations   flat.Column[state.AccountID, relation]
+	// asked has the leaves whose work it has met.
+	asked []state.AccountID
 }
 
 type searchKey struct {
@@ -92,7 +100,7 @@ type relation struct {
 	asked, mightOwe bool
 }
 
-func (s *search) relationTo(cluster *state.State, leaf state.AccountID) *relation {
+func (s *outlook) relationTo(cluster *state.State, leaf state.AccountID) *relation {
 	r := s.relations.At(leaf)
 	if !r.known {
 		r.known = true
@@ -103,18 +111,16 @@ func (s *search) relationTo(cluster *state.State, leaf state.AccountID) *relatio
 	return r
 }
 
-func (s *search) mightBeOwedBy(cluster *state.State, leaf state.AccountID) bool {
+func (s *outlook) mightBeOwedBy(cluster *state.State, leaf state.AccountID) bool {
 	r := s.relations.At(leaf)
 	if !r.asked {
 		r.asked, r.mightOwe = true, s.askAgain(cluster, leaf)
-		if !r.mightOwe {
-			s.refused = append(s.refused, leaf)
-		}
+		s.asked = append(s.asked, leaf)
 	}
 	return r.mightOwe
 }
 
-func (s *search) askAgain(cluster *state.State, leaf state.AccountID) bool {
+func (s *outlook) askAgain(cluster *state.State, leaf state.AccountID) bool {
 	g := rules.Guarantees{State: cluster}
 	if branch := g.Branch(s.leaf, leaf); s.mightTakeInside(g, branch) {
 		g.Freed = map[state.AccountID]resource.Vector{branch: g.Use(branch)}
@@ -123,7 +129,7 @@ func (s *search) askAgain(cluster *state.State, leaf state.AccountID) bool {
 }
 
 // mightTakeInside is false only if no plan can have a first victim inside one of the requests' own queues.
-func (s *search) mightTakeInside(g rules.Guarantees, branch state.AccountID) bool {
+func (s *outlook) mightTakeInside(g rules.Guarantees, branch state.AccountID) bool {
 	for id := s.leaf; id != branch; id = g.Account(id).Parent {
 		if !new(g.Unspent(id, &s.amount)).IsZero() {
 			return true
@@ -133,36 +139,89 @@ func (s *search) mightTakeInside(g rules.Guarantees, branch state.AccountID) boo
 }
 
 // leftOutDebtor reports whether a leaf that could owe the requests nothing now might.
-func (s *search) leftOutDebtor(cluster *state.State) bool {
-	return slices.ContainsFunc(s.refused, func(leaf state.AccountID) bool { return s.askAgain(cluster, leaf) })
+func (s *outlook) leftOutDebtor(cluster *state.State) bool {
+	return slices.ContainsFunc(s.asked, func(leaf state.AccountID) bool { return !s.relations.At(leaf).mightOwe && s.askAgain(cluster, leaf) })
+}
+
+// takesNoMoreThan reports whether the bounds that were worked out for an earlier outlook are no higher than this one's.
+func (s *outlook) takesNoMoreThan(cluster *state.State, earlier *outlook) bool {
+	gains := func(leaf state.AccountID) bool {
+		was := earlier.relationTo(cluster, leaf)
+		return s.mightBeOwedBy(cluster, leaf) && (!was.mightOwe || s.relationTo(cluster, leaf).nearness < was.nearness)
+	}
+	return !s.needsNoDebt && !gains(earlier.leaf) && !slices.ContainsFunc(earlier.asked, gains)
 }
 
 // updatedSearch returns the draft's search, brought up to date.
 func (d *draft) updatedSearch() *search {
-	key := searchKey{d.probe.Key(^rules.RoomChecks, rules.ReadsLeaf|rules.ReadsPriority|rules.ReadsGangSize), d.trust}
+	key := searchKey{d.probe.Key(^rules.RoomChecks, rules.ReadsPartition|rules.ReadsPriority|rules.ReadsGangSize), d.trust}
 	d.search = d.searches[key]
-	if d.search == nil {
-		d.search = &search{seen: len(d.changed), leaf: d.r.Account}
-		d.search.needsNoDebt = d.hasBorrowers(d.s.Account(d.r.Account).Partition) || d.outranksWork(d.r)
-		d.search.amount.Add(&d.shape.Ask, int64(d.r.GangSize()))
+	if d.search == nil || d.search.round != d.round {
+		d.beginSearch(d.search)
 		d.searches[key] = d.search
-		for id := range d.s.LiveNodes() {
-			if b, possible := d.boundOn(d.s.Node(id)); possible {
-				d.search.bounds = append(d.search.bounds, b)
-			}
-		}
-		heap.Init(&d.search.bounds)
 	}
+	d.catchUp()
+	return d.search
+}
+
+func (d *draft) catchUp() {
 	for ; d.search.seen < len(d.changed); d.search.seen++ {
 		id := d.changed[d.search.seen]
-		if *d.changedAt.At(id) != d.search.seen+1 {
-			continue // it changed again later
-		}
-		if b, possible := d.boundOn(d.s.Node(id)); possible {
-			heap.Push(&d.search.bounds, b)
+		if *d.changedAt.At(id) == d.search.seen+1 { // or it changed again later
+			d.pushBound(d.s.Node(id))
 		}
 	}
-	return d.search
+}
+
+func (d *draft) pushBound(n *state.Node) {
+	if b, possible := d.boundOn(n); possible {
+		heap.Push(&d.search.bounds, b)
+	}
+}
+
+// beginSearch takes over the search of like requests in another leaf, if no more work owes these room than those. That spares
+// a pass over all work: each bound is worked out again only when it comes first.
+func (d *draft) beginSearch(earlier *search) {
+	d.search = &search{seen: len(d.changed), outlook: outlook{leaf: d.r.Account, round: d.round}}
+	d.search.needsNoDebt = d.hasBorrowers(d.s.Account(d.r.Account).Partition) || d.outranksWork(d.r)
+	d.search.amount.Add(&d.shape.Ask, int64(d.r.GangSize()))
+	if earlier != nil {
+		d.Work += lookWork * len(earlier.asked)
+	}
+	if earlier == nil || !d.search.takesNoMoreThan(d.s, &earlier.outlook) {
+		d.search.bounds = d.allBounds()
+		return
+	}
+	d.search.bounds, d.search.seen, d.search.sawVictim = earlier.bounds, earlier.seen, earlier.sawVictim
+	for _, id := range earlier.dropped {
+		d.noteChange(id)
+	}
+	d.catchUp()
+	if invariants.Enabled && invariants.Affordable(d.s.Objects()) {
+		d.verifyBounds()
+	}
+}
+
+// verifyBounds panics unless the search has a bound for every node that a new one would, and none is higher.
+func (d *draft) verifyBounds() {
+	work, effort := d.Work, d.s.Effort
+	for _, fresh := range d.allBounds() {
+		covers := func(b bound) bool { return b.node == fresh.node && d.isCurrent(&b) && b.compare(&fresh.price) <= 0 }
+		invariants.Equal("whether an earlier search has a bound for "+fresh.node.Node, slices.ContainsFunc(d.search.bounds, covers), true)
+	}
+	d.Work, d.s.Effort = work, effort
+}
+
+func (d *draft) isCurrent(b *bound) bool { return *d.changedAt.At(b.node.ID) <= b.asOf }
+
+func (d *draft) allBounds() (bounds boundHeap) {
+	for id := range d.s.LiveNodes() {
+		if b, possible := d.boundOn(d.s.Node(id)); possible {
+			bounds = append(bounds, b)
+		}
+	}
+	heap.Init(&bounds)
+	return bounds
 }
 
 // boundOn supposes that victims could be taken in part, and that a queue which is over its guarantee stays over.
@@ -171,7 +230,7 @@ func (d *draft) boundOn(n *state.Node) (b bound, possible bool) {
 	if !d.probe.LacksOnlyRoom(n, d.probe.Home) {
 		return b, false
 	}
-	b = bound{price{rank: math.MaxInt64, node: n}, len(d.changed)}
+	b = bound{price{rank: math.MaxInt64, node: n}, len(d.changed), d.round}
 	victims, missing := d.victimsOn(n, d.trust).all, d.s.Missing(d.shape, n, d.peekUsage(n))
 	d.Work += len(victims) / 2
 	if missing.IsZero() {
@@ -199,12 +258,14 @@ func (d *draft) boundOn(n *state.Node) (b bound, possible bool) {
 	return b, true
 }
 
-// leastLoss frees some of one resource from the takeable victims, and lowers a rank to the least of theirs.
+// leastLoss frees some of one resource from the takeable victims, and lowers a rank to the least among those that would be stopped.
 func (d *draft) leastLoss(slot resource.Slot, missing int64, rank *int64) (loss int64, enough bool) {
 	var held int64
 	for _, v := range d.takeable {
-		if amount := v.ask.At(slot) * v.here; amount > 0 {
-			held, *rank = held+amount, min(*rank, d.rankOf(v))
+		amount := v.ask.At(slot) * v.here
+		held += amount
+		if amount > 0 && !v.trusted {
+			*rank = min(*rank, d.rankOf(v))
 		}
 	}
 	if held < missing {
@@ -226,7 +287,11 @@ func (d *draft) promising(visit func(b *bound) (keep, more bool)) {
 	var kept []bound
 	for more := true; more && len(s.bounds) > 0; {
 		b := heap.Pop(&s.bounds).(bound)
-		if *d.changedAt.At(b.node.ID) > b.asOf {
+		if !d.isCurrent(&b) {
+			continue
+		}
+		if b.round != d.round {
+			d.pushBound(b.node)
 			continue
 		}
 		var keep bool
@@ -234,7 +299,7 @@ func (d *draft) promising(visit func(b *bound) (keep, more bool)) {
 		if keep || small {
 			kept = append(kept, b)
 		} else {
-			d.dropped = append(d.dropped, b.node.ID)
+			d.dropped, s.dropped = append(d.dropped, b.node.ID), append(s.dropped, b.node.ID)
 		}
 	}
 	for _, b := range kept {

@@ -184,7 +184,6 @@ func (p *Planner) victimsUnder(account state.AccountID, trust bool) *victimOrder
 
 // victimsAmong returns the victims in some work.
 func (p *Planner) victimsAmong(work iter.Seq[state.AllocationID], count int) []*victim {
-	p.Work += 1 + 2*count
 	store, victims := p.gather(work, count), make([]*victim, 0, count)
 	gangs := map[*state.Request]*victim{}
 	for i := range store {

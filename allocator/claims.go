@@ -22,7 +22,7 @@ func (a *Allocator) claim(r *state.Request, c state.Claim, start events.Time, tr
 			break
 		}
 	}
-	c.Owner, c.Seniority = a.s.FindRequest(r.ID), cmp.Or(c.Seniority, a.s.N+1)
+	c.Owner, c.Seniority = r.Handle, cmp.Or(c.Seniority, a.s.N+1)
 	c.ExpectedRun, _ = a.s.ExpectedRun(r)
 	c.FirstStart = 0
 	if c.Kind != state.Clearing {

@@ -12,6 +12,7 @@ import (
 // Request is a request that has been accepted and has not finished.
 type Request struct {
 	ID          events.RequestID
+	Handle      RequestID
 	Shape       ShapeID
 	App         AppID
 	UserAccount UserAccountID
@@ -139,6 +140,7 @@ func (s *State) addRequest(a *events.Accepted, progress Progress, appBorn uint64
 		Digest: a.Digest, Payload: a.Payload, Estimate: a.Estimate, MaxWait: a.MaxWait, Gang: a.Gang, Requeue: a.Requeue,
 	})
 	r := s.Request(id)
+	r.Handle = id
 	s.setPriority(r, a.Priority)
 	r.App = s.joinApp(appKey{s.Account(r.Account).Queue, user, a.App}, appBorn, id)
 	s.requestsByID[r.ID], s.lastFound = id, id

@@ -24,7 +24,7 @@ func (x *Index) Trial() *Trial { return &Trial{x: x} }
 
 // Grant supposes that a request has been granted room on a node that has it.
 func (t *Trial) Grant(r *state.Request, node state.NodeID) {
-	t.steps = append(t.steps, supposition{node, t.x.s.SupposeGranted(t.x.s.FindRequest(r.ID), node, t.x.Devices(r, node))})
+	t.steps = append(t.steps, supposition{node, t.x.s.SupposeGranted(r.Handle, node, t.x.Devices(r, node))})
 	t.x.touch(node)
 }
 

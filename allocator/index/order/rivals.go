@@ -68,7 +68,7 @@ func (x *Index) eachFirst(entry entryID, wanted func(*summary) bool, yield func(
 func (x *Index) OwnersBehind(r *state.Request) iter.Seq[state.RequestID] {
 	owns := func(sum *summary) bool { return sum.owns }
 	return func(yield func(state.RequestID) bool) {
-		lane := x.LaneOf(x.s.FindRequest(r.ID))
+		lane := x.LaneOf(r.Handle)
 		if lane == 0 || x.s.ClaimCount() == 0 {
 			return
 		}
@@ -84,7 +84,7 @@ func (x *Index) OwnersBehind(r *state.Request) iter.Seq[state.RequestID] {
 // SeniorBehind returns the most senior of a given standing and those of the reservations behind a request's lane.
 func (x *Index) SeniorBehind(r *state.Request, standing state.Standing) state.Standing {
 	senior := func(sum *summary) bool { return sum.reserver < standing }
-	for id := x.LaneOf(x.s.FindRequest(r.ID)); id != 0; {
+	for id := x.LaneOf(r.Handle); id != 0; {
 		id = x.nextLane(id, senior)
 		if id != 0 {
 			standing = x.laneTrees.Own(id).reserver
@@ -95,6 +95,6 @@ func (x *Index) SeniorBehind(r *state.Request, standing state.Standing) state.St
 
 // IsFirstOfLane reports whether a waiting request is ahead of all others in its lane.
 func (x *Index) IsFirstOfLane(r *state.Request) bool {
-	id := x.s.FindRequest(r.ID)
+	id := r.Handle
 	return x.lanes.At(x.LaneOf(id)).first == id
 }

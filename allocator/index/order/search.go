@@ -59,14 +59,18 @@ func (x *Index) Search(placer Placer) bool {
 func (x *Index) newSearch(nodes Nodes) search {
 	x.lenders = x.lenders[:0]
 	w := search{x: x, nodes: nodes}
-	for _, id := range x.grown {
-		if n := x.s.Node(id); n.Live {
-			w.grownRoom.Raise(new(n.Room.Bound()))
-			w.grownTags |= n.OwnTags()
-			w.noteLending(n)
-		}
+	for i, id := range x.grown {
+		w.addGrown(id, x.grownAt[i])
 	}
 	return w
+}
+
+func (w *search) addGrown(id state.NodeID, at uint64) {
+	if n := w.x.s.Node(id); n.Live {
+		w.grownRoom.Raise(new(n.Room.Bound()))
+		w.grownTags |= n.OwnTags()
+		w.noteLending(n, at)
+	}
 }
 
 type search struct {
@@ -81,7 +85,7 @@ type search struct {
 // a grown node must be woken now, even if a limit stops it, because the list of grown nodes is about to be emptied.
 func (w *search) mightBePlaced(sum *summary, room *resource.Bound) bool {
 	w.x.s.Effort++
-	return sum.awake.Within(room) || sum.tags.Meet(w.grownTags) && sum.asleep.Within(&w.grownRoom) && w.claimsMightAllow(sum)
+	return sum.awake.Within(room) || sum.tags.Meet(w.grownTags) && sum.asleep.Within(&w.grownRoom) && w.claimsMightAllow(sum, 0)
 }
 
 // lender is what the claims on a grown node allow.
@@ -89,17 +93,19 @@ type lender struct {
 	room, spare resource.Bound
 	window      events.Duration
 	standing    state.Standing
+	grownAt     uint64
 }
 
-func (w *search) noteLending(n *state.Node) {
+func (w *search) noteLending(n *state.Node, grownAt uint64) {
 	if len(w.x.stoppedByClaims) > 0 {
 		l := w.nodes.LendingOn(n)
-		w.x.lenders = append(w.x.lenders, lender{n.Room.Bound(), l.Spare.Bound(), state.Span(max(0, l.Until-w.x.s.Now)), l.Standing})
+		w.x.lenders = append(w.x.lenders, lender{n.Room.Bound(), l.Spare.Bound(), state.Span(max(0, l.Until-w.x.s.Now)), l.Standing, grownAt})
 	}
 }
 
-func (w *search) claimsMightAllow(sum *summary) bool {
-	for i := range w.x.lenders {
+// claimsMightAllow looks at the nodes that have grown after some count of growths.
+func (w *search) claimsMightAllow(sum *summary, after uint64) bool {
+	for i := len(w.x.lenders) - 1; i >= 0 && w.x.lenders[i].grownAt > after; i-- {
 		l := &w.x.lenders[i]
 		if sum.asleep.Within(&l.spare) || (sum.shortest <= l.window || sum.senior <= l.standing) && sum.asleep.Within(&l.room) {
 			return true
@@ -135,7 +141,7 @@ func (w *search) amongLanes(entry entryID, room resource.Bound) (stopped bool) {
 	wanted := func(sum *summary) bool { return w.mightBePlaced(sum, &room) }
 	for id := w.x.firstLane(entry, wanted); id != 0; id = w.x.nextLane(id, wanted) {
 		l := w.x.lanes.At(id)
-		if l.asleep && l.compared == w.x.growths {
+		if l.asleep && (l.compared == w.x.growths || !w.claimsMightAllow(w.x.laneTrees.Own(id), l.compared)) {
 			continue
 		}
 		if step := w.placer.Try(Candidate{id, l.first, l.entry.account(), l.asleep}); step != NextLane {

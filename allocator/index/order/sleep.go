@@ -3,12 +3,13 @@ package order
 import (
 	"slices"
 
+	"github.com/allot/allot/allocator/resource"
 	"github.com/allot/allot/allocator/rules"
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
 )
 
-// mostGrown is how many nodes are worth comparing each sleeping lane with. Past that, it is cheaper to wake every lane.
+// mostGrown is how many nodes are worth comparing each sleeping lane with. Past that, it is cheaper to wake the lanes.
 const mostGrown = 32
 
 // Grown returns the nodes that have been freed or described since a sleeping lane was last tried. It fits on no other node.
@@ -54,8 +55,7 @@ func (x *Index) noteGrowth(node state.NodeID, described bool) {
 	}
 	x.wakeClearingsOn(x.s.Node(node))
 	// A description can lift a check on other nodes: see AppFreed and AnyNodeDescribed in [rules.Wakes].
-	farReaching := described && (x.s.Node(node).Allocations.Len > 0 || x.lightSleepers > 0)
-	if farReaching || len(x.grown) == mostGrown {
+	if described && (x.s.Node(node).Allocations.Len > 0 || x.lightSleepers > 0) {
 		for id := range x.sleeperLinks.All(x.sleepers) {
 			x.setAsleep(id, false)
 			x.resummarize(id)
@@ -68,6 +68,27 @@ func (x *Index) noteGrowth(node state.NodeID, described bool) {
 	}
 	x.growths++
 	x.grown, x.grownAt = append(x.grown, node), append(x.grownAt, x.growths)
+	if len(x.grown) > mostGrown {
+		x.wakeForGrown()
+	}
+}
+
+// wakeForGrown wakes every lane that the grown nodes might have room for, and forgets those.
+func (x *Index) wakeForGrown() {
+	var room resource.Bound
+	for _, id := range x.grown {
+		room.Raise(new(x.s.Node(id).Room.Bound()))
+	}
+	mightFit := func(sum *summary) bool { return sum.asleep.Within(&room) }
+	x.refresh()
+	x.eachLeaf(0, mightFit, func(leaf state.AccountID, borrowing bool) bool {
+		for id := x.firstLane(entryOf(leaf, borrowing), mightFit); id != 0; id = x.nextLane(id, mightFit) {
+			x.setAsleep(id, false)
+			x.resummarize(id)
+		}
+		return true
+	})
+	x.forgetGrown()
 }
 
 // StoppedByClaim notes that a sleeping lane has failed on some node for a claim alone. It may be called during a search.
@@ -93,7 +114,7 @@ func (x *Index) StoppedByClaim(id LaneID, standing state.Standing) {
 
 // unbindAhead follows a new claim, or a new rank of its owner. The claim does not bind the lanes ahead of the owner.
 func (x *Index) unbindAhead(owner *state.Request) {
-	standing, rank := x.laneTrees.Own(x.LaneOf(x.s.FindRequest(owner.ID))).reserver, rules.RankOf(x.s, owner)
+	standing, rank := x.laneTrees.Own(x.LaneOf(owner.Handle)).reserver, rules.RankOf(x.s, owner)
 	bound := func(sum *summary) bool { return sum.junior > standing }
 	for _, account := range x.s.AccountsOf(owner) {
 		entry := entryOf(account, account != owner.Account)

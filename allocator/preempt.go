@@ -10,7 +10,7 @@ import (
 )
 
 // planningBudget bounds the steps that planning takes in each half of a tick. Listing the work that runs is extra, and is done once.
-const planningBudget = 100_000
+const planningBudget = 125_000
 
 // planPreemption clears room for the requests that have waited long enough, leaf by leaf in the order that they are served.
 // If the budget runs out, it spends a second one from another request at each tick, so that none is skipped for ever.
@@ -62,7 +62,8 @@ func (a *Allocator) preemptInRotation(leaves []state.AccountID, planner *preempt
 	for _, leaf := range leaves {
 		ready = slices.AppendSeq(ready, a.mayPreempt(leaf))
 	}
-	ready, planner.Work = ready[a.rotation(max(1, len(ready))):], 0
+	first := a.rotation(max(1, len(ready)))
+	ready, planner.Work = slices.Concat(ready[first:], ready[:first]), 0
 	for ; len(ready) > 0 && planner.Work < planningBudget; ready = ready[1:] {
 		a.preemptFor(a.s.Request(ready[0]), planner)
 	}

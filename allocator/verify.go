@@ -31,13 +31,14 @@ func (a *Allocator) verifySearch(found bool) {
 	invariants.Equal("the first request that can be placed", got, first)
 }
 
-// verifyStep panics unless the state's totals and the timers are those of an allocator that is restored from its image.
+// verifyStep panics unless the state's totals, the lanes and the timers are those of an allocator that is restored from its image.
 func (a *Allocator) verifyStep() {
 	fresh, err := Restore(a.Image())
 	if err != nil {
 		panic(err)
 	}
 	invariants.Equal("the totals", a.s.Totals(), fresh.s.Totals())
+	invariants.Equal("the number of lanes", a.order.LaneCount(), fresh.order.LaneCount())
 	for _, kind := range []timerKind{waitEnds, maxWaitEnds, clearingEnds, protectionEnds, maxRunEnds, graceEnds} {
 		invariants.Equal(fmt.Sprint("the first timer of kind ", kind), a.timers.earliest(kind), fresh.timers.earliest(kind))
 	}

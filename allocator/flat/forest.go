@@ -51,6 +51,12 @@ func (f *Forest[H, K, S]) Summary(root H) *S { return &f.members.At(root).all }
 // Own returns the summary of h alone.
 func (f *Forest[H, K, S]) Own(h H) *S { return &f.members.At(h).own }
 
+// IsAlone reports whether h is the only member of its tree.
+func (f *Forest[H, K, S]) IsAlone(h H) bool {
+	m := f.members.At(h)
+	return m.parent == 0 && m.children == [2]H{}
+}
+
 // Insert puts h into a tree.
 func (f *Forest[H, K, S]) Insert(root *H, h H, key K, summary S) {
 	m := f.members.At(h)

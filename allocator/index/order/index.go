@@ -113,9 +113,7 @@ func (x *Index) Observe(c *state.Changes) {
 		x.unbindAhead(x.s.Request(c.Request))
 	}
 	if c.LearnedApp != 0 {
-		for id := range x.s.OfApp(x.s.App(c.LearnedApp)) {
-			x.refile(id)
-		}
+		x.separate(x.s.App(c.LearnedApp))
 	}
 	x.wakeShorter(&c.Relearned)
 	if c.App != 0 {

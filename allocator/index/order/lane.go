@@ -64,7 +64,7 @@ type appLanes struct {
 // LaneOf returns the lane of a waiting request.
 func (x *Index) LaneOf(id state.RequestID) LaneID { return *x.laneOf.At(id) }
 
-// KeyOf returns the key of a waiting request's lane.
+// KeyOf returns the key of a waiting request's lane. If the request is alone there, that may lack its app.
 func (x *Index) KeyOf(id state.RequestID) *rules.Key { return &x.lanes.At(x.LaneOf(id)).key }
 
 // newKey works out the key of a request's lane, or the zero key if the request does not wait.
@@ -101,11 +101,36 @@ func (x *Index) refile(id state.RequestID) {
 		*in = 0
 	}
 	if key.Spec != nil {
+		x.renewStaleKey(key)
 		*in = x.laneFor(&key, r)
 		x.requestTrees.Insert(&x.lanes.At(*in).requests, id, rules.RankInApp(x.s, r), r.WaitingSince)
 		x.findFirst(*in, id)
 	}
 }
+
+// separate gives an app lanes of its own, now that its runs have been learned. A request that is alone in
+// its lane has one already. It keeps its stale key until a like request comes, since an app may have thousands such.
+func (x *Index) separate(app *state.App) {
+	for id := range x.s.OfApp(app) {
+		if x.LaneOf(id) != 0 && !x.requestTrees.IsAlone(id) {
+			x.refile(id)
+		}
+	}
+}
+
+// renewStaleKey refiles the request, if any, that [Index.separate] has left under a key like this one.
+func (x *Index) renewStaleKey(key rules.Key) {
+	if key.Estimate != 0 {
+		return
+	}
+	key.App = 0
+	if id := x.lanes.At(x.lanesByKey[key]).first; id != 0 && x.requestTrees.IsAlone(id) && x.s.App(x.s.Request(id).App).Learned {
+		x.refile(id)
+	}
+}
+
+// LaneCount counts the lanes, without their twins.
+func (x *Index) LaneCount() int { return len(x.lanesByKey) }
 
 // findFirst brings a lane up to date after a request has joined or left it.
 func (x *Index) findFirst(id LaneID, moved state.RequestID) {

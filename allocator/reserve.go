@@ -95,7 +95,7 @@ func (a *Allocator) reserveHeadroom(r *state.Request, maxes []rules.Max, c order
 	if present == 0 && slices.ContainsFunc(maxes, isFull) || present != 0 && !rules.Ahead(a.s, r, a.s.Request(a.s.Claim(present).Owner)) {
 		return false
 	}
-	start := a.headroomAt(r, r.Account, func(other *state.Claim) bool { return other != a.s.Claim(present) })
+	start := a.fit.Claims.HeadroomAt(r, r.Account, func(other *state.Claim) bool { return other != a.s.Claim(present) })
 	if start >= state.Never {
 		return false // nodes in maintenance have lowered a max below its size
 	}
@@ -104,12 +104,6 @@ func (a *Allocator) reserveHeadroom(r *state.Request, maxes []rules.Max, c order
 	}
 	a.claim(r, state.Claim{Kind: state.Reservation}, start, false)
 	return true
-}
-
-// headroomAt returns when the maxes should let a request run, beside some claims.
-func (a *Allocator) headroomAt(r *state.Request, leaf state.AccountID, counts func(*state.Claim) bool) events.Time {
-	run, _ := a.s.ExpectedRun(r)
-	return a.fit.Claims.HeadroomAt(r, leaf, state.Millis(run), counts)
 }
 
 func (a *Allocator) headroomClaimIn(leaf state.AccountID) state.ClaimID {

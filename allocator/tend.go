@@ -54,7 +54,7 @@ func (a *Allocator) followMaxes(id state.ClaimID) {
 	r := a.s.Request(c.Owner)
 	switch {
 	case len(c.Spots) > 0:
-		if a.headroomAt(r, c.Account, nil) > a.fit.Claims.Begin(id) {
+		if a.fit.Claims.HeadroomAt(r, c.Account, nil) > a.fit.Claims.Begin(id) {
 			a.unclaim(id)
 		}
 	case len(a.fit.Cluster.MaxesBesideClaims(r, c.Account, a.s.Claim(id))) == 0:

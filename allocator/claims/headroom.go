@@ -182,10 +182,14 @@ func (x *Schedule) headroomBegin(id state.ClaimID) events.Time {
 	return begin
 }
 
-// HeadroomAt returns when every max above a leaf should let a request run for some time, beside the claims that count. With nil, none does.
-func (x *Schedule) HeadroomAt(r *state.Request, leaf state.AccountID, run events.Time, counts func(*state.Claim) bool) events.Time {
+// HeadroomAt returns when every max above a leaf should let a request have its expected run, beside the claims that count. With nil, none does.
+func (x *Schedule) HeadroomAt(r *state.Request, leaf state.AccountID, counts func(*state.Claim) bool) events.Time {
 	x.Update()
-	return x.headroomAt(r, leaf, run, counts)
+	for range x.rules.ContestedMaxes(r, leaf, r.GangSize()) { // mostly there are none, and the run need not be looked up
+		run, _ := x.s.ExpectedRun(r)
+		return x.headroomAt(r, leaf, state.Millis(run), counts)
+	}
+	return x.s.Now
 }
 
 func (x *Schedule) headroomAt(r *state.Request, leaf state.AccountID, run events.Time, counts func(*state.Claim) bool) events.Time {

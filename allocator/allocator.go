@@ -3,6 +3,7 @@ package allocator
 import (
 	"github.com/allot/allot/allocator/index/fit"
 	"github.com/allot/allot/allocator/index/order"
+	"github.com/allot/allot/allocator/preempt"
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
 )
@@ -12,6 +13,8 @@ type Allocator struct {
 	s     *state.State
 	order *order.Index
 	fit   *fit.Index
+	// listings is a cache for planning preemption, which a clone starts without.
+	listings preempt.Listings
 
 	// unplaced is true if something has changed since work was last placed.
 	unplaced bool
@@ -55,6 +58,7 @@ func (a *Allocator) reindex() {
 	a.s.Reshare()
 	a.order = order.New(a.s)
 	a.fit = fit.New(a.s, a.order)
+	a.listings = preempt.Listings{}
 	a.resetTimers()
 }
 

@@ -19,6 +19,7 @@ func (a *Allocator) planPreemption() {
 		return
 	}
 	planner, leaves := preempt.NewPlanner(a.s, a.fit), a.order.Leaves()
+	planner.Keep(&a.listings)
 	for len(leaves) > 0 && planner.Work < planningBudget {
 		if !a.preemptIn(leaves[0], planner) && planner.Work < planningBudget {
 			leaves = leaves[1:]

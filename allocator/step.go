@@ -225,6 +225,7 @@ func (a *Allocator) apply(d *events.Decision) {
 		return
 	}
 	a.fit.Observe(&changes)
+	a.listings.Observe(a.s, &changes)
 	if changes.Request == a.step.alone {
 		a.step.alone = 0
 	}

@@ -108,7 +108,7 @@ func (d *draft) arrange(withVictims bool) (nodes []*state.Node) {
 // mostSeatsOn counts the members that a node would have room for, without the work that is trusted to end, and perhaps all that might be taken.
 func (d *draft) mostSeatsOn(n *state.Node, withVictims bool) int {
 	victims := d.victimsOn(n, d.trust)
-	usage, takeable := victims.usage, map[*state.Request]bool{}
+	usage, takeable := victims.usage, map[state.RequestID]bool{}
 	for _, v := range victims.all {
 		if goes := (withVictims || v.trusted) && d.mightTake(v); v.gang {
 			takeable[v.request] = goes
@@ -117,7 +117,7 @@ func (d *draft) mostSeatsOn(n *state.Node, withVictims bool) int {
 		}
 	}
 	for id := range d.s.OnNode(n) {
-		if a := d.s.Allocation(id); takeable[d.s.Request(a.Request)] {
+		if a := d.s.Allocation(id); takeable[a.Request] {
 			usage.Add(d.s.AskOf(a), a.GPUs, -1)
 		}
 	}

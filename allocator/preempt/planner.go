@@ -44,6 +44,7 @@ type Planner struct {
 	// These are for explanations, which ask what a plan could do if it might stop work on a turn, or work that is not preemptible.
 	IgnoresTurns, IgnoresExemptions bool
 
+	listings *Listings
 	onNode   flat.Column[state.NodeID, [2]*nodeVictims]
 	underMax flat.Column[state.AccountID, [2]*victimOrders]
 	// warned has the victims of the plans that were carried out.
@@ -56,15 +57,17 @@ type Planner struct {
 	changedAt flat.Column[state.NodeID, int]
 
 	debtors debtors
-	// These are scratch space.
-	listed   []state.AllocationID
+	// takeable is scratch space.
 	takeable []*victim
 }
 
 // NewPlanner returns a planner for the present state.
 func NewPlanner(s *state.State, index *fit.Index) *Planner {
-	return &Planner{s: s, fit: index, warned: map[state.AllocationID]bool{}, searches: map[searchKey]*search{}}
+	return &Planner{s: s, fit: index, listings: &Listings{}, warned: map[state.AllocationID]bool{}, searches: map[searchKey]*search{}}
 }
+
+// Keep makes the planner use listings that outlast it. Only one planner may use them at a time.
+func (p *Planner) Keep(listings *Listings) { p.listings = listings }
 
 // Plan makes room for as many of a request's allocations as it can, and stops adding more once Work reaches the budget.
 // The prospect says why it could make none.

@@ -32,13 +32,13 @@ func (d *draft) judge(v *victim) verdict {
 		return forbidden // it counts towards the request's limit constraints, which must hold whoever is spared
 	case v.trusted:
 		return allowed
-	case v.exempt:
+	case v.exempt && !d.IgnoresExemptions:
 		return forbidden
 	case v.borrowed || v.leaf == d.r.Account && v.priority < d.r.Priority:
 		return allowed
 	case v.leaf == d.r.Account:
 		return forbidden
-	case v.protected:
+	case v.protected && !d.IgnoresTurns:
 		d.metTurn = true
 		return forbidden
 	}

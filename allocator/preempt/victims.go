@@ -17,7 +17,7 @@ const lossScale = 1 << 20
 type victim struct {
 	// first is the allocation or, in a gang, its oldest member.
 	first    state.AllocationID
-	request  *state.Request
+	request  state.RequestID
 	ask      *resource.Vector
 	leaf     state.AccountID
 	app      state.AppID
@@ -27,9 +27,10 @@ type victim struct {
 	gang, borrowed bool
 	// exempt work is in a queue that is not preemptible. Protected work runs on a turn.
 	exempt, protected bool
-	// ends is when it is expected to end, if that is within the grace. If that is trusted, it is not told to stop, and costs nothing.
-	trusted bool
-	ends    events.Time
+	// It is ending if it has not overrun, and should end within the grace. If that is trusted, it is not told to stop, and costs nothing.
+	ending, trusted bool
+	// ends is when its expected run is over, or -1 if it has none.
+	started, ends events.Time
 	// ran is the scaled time that all the members have run. Loss is that times the dominant share of one.
 	ran, loss int64
 	born      uint64
@@ -64,12 +65,12 @@ func (v *victim) trustedUntil() events.Time {
 
 // trusting returns some victims with those that should soon end trusted to, or nil if there are none such.
 func trusting(victims []*victim) []*victim {
-	if !slices.ContainsFunc(victims, func(v *victim) bool { return v.ends != 0 }) {
+	if !slices.ContainsFunc(victims, func(v *victim) bool { return v.ending }) {
 		return nil
 	}
 	victims = slices.Clone(victims)
 	for i, v := range victims {
-		if v.ends != 0 {
+		if v.ending {
 			victims[i] = new(*v)
 			victims[i].trusted, victims[i].ran, victims[i].loss = true, 0, 0
 		}
@@ -142,16 +143,9 @@ func (p *Planner) victimsOn(n *state.Node, trust bool) *nodeVictims {
 }
 
 func (p *Planner) listVictims(n *state.Node) *nodeVictims {
-	found := &nodeVictims{usage: n.Usage}
-	found.all = p.victimsAmong(p.s.OnNode(n), int(n.Allocations.Len))
-	slices.Reverse(found.all) // the newest first, which is nearly sorted
-	slices.SortFunc(found.all, byRanForRoom)
-	for id := range p.s.OnNode(n) {
-		if a := p.s.Allocation(id); a.Stopping != "" {
-			found.usage.Add(p.s.AskOf(a), a.GPUs, -1)
-			found.stoppedBy = max(found.stoppedBy, a.Deadline)
-		}
-	}
+	listed := p.listings.on(p.s, n)
+	found := &nodeVictims{victimOrders{all: p.weigh(listed.victims, n.PartitionID)}, listed.usage, listed.stoppedBy}
+	slices.SortStableFunc(found.all, byRanForRoom)
 	for _, k := range n.Claims {
 		if c := p.s.Claim(k.Claim); c.Kind == state.Clearing {
 			found.usage.Place(n, &p.s.Shape(p.s.Request(c.Owner).Shape).Ask, k.Members)
@@ -173,7 +167,7 @@ func (v *victim) ranForRoom() int64 {
 func (p *Planner) victimsUnder(account state.AccountID, trust bool) *victimOrders {
 	cached, a := p.underMax.At(account), p.s.Account(account)
 	if cached[0] == nil {
-		cached[0] = &victimOrders{all: p.victimsAmong(p.s.Charged(a), int(a.Running))}
+		cached[0] = &victimOrders{all: p.weigh(victimsAmong(p.s, slices.Collect(p.s.Charged(a))), a.Partition)}
 		cached[1] = cached[0]
 		if all := trusting(cached[0].all); all != nil {
 			cached[1] = &victimOrders{all: all}
@@ -182,69 +176,28 @@ func (p *Planner) victimsUnder(account state.AccountID, trust bool) *victimOrder
 	return cached[trustIndex(trust)]
 }
 
-// victimsAmong returns the victims in some work.
-func (p *Planner) victimsAmong(work iter.Seq[state.AllocationID], count int) []*victim {
-	store, victims := p.gather(work, count), make([]*victim, 0, count)
-	gangs := map[*state.Request]*victim{}
-	for i := range store {
-		switch v := &store[i]; {
-		case v.gang && gangs[v.request] != nil:
-			gangs[v.request].here++
-		case v.gang:
-			gangs[v.request] = v
-			fallthrough
-		default:
-			p.weigh(v)
-			victims = append(victims, v)
-		}
-	}
-	return victims
-}
-
-// gather copies the facts of the allocations that are not stopping. Their records lie all over memory, and
-// reading them is most of a tick's planning. In short loops, the processor waits for many at once.
-func (p *Planner) gather(work iter.Seq[state.AllocationID], count int) []victim {
-	p.listed = slices.AppendSeq(p.listed[:0], work)
-	store := make([]victim, 0, count)
-	for _, id := range p.listed {
-		if a := p.s.Allocation(id); a.Stopping == "" {
-			store = append(store, victim{first: id, request: p.s.Request(a.Request), born: a.Born, members: 1, here: 1})
-		}
-	}
-	for i := range store {
-		v, r := &store[i], store[i].request
-		v.app, v.priority, v.gang, v.protected = r.App, r.Priority, r.Gang, r.Protection.Until != 0
-	}
-	return store
-}
-
-// weigh works out the rest of a victim that has been gathered.
-func (p *Planner) weigh(v *victim) {
-	a, r := p.s.Allocation(v.first), v.request
-	n := p.s.Node(a.Node)
-	v.ask, v.leaf = &p.s.Shape(r.Shape).Ask, p.s.UserAccount(a.UserAccount).Account
-	v.exempt, v.protected = !*p.s.Leaf(r).Policy.Preemptible && !p.IgnoresExemptions, v.protected && p.s.IsProtected(a) && !p.IgnoresTurns
-	v.borrowed = v.leaf != r.Account && p.s.Borrowed(r, n)
-	if r.Gang {
-		v.first, v.members = r.Allocations.First, int64(r.Running)
-		v.born = p.s.Allocation(v.first).Born
-	}
-	if !p.s.HasOverrun(a) {
-		ends := a.Started.Add(a.ExpectedRun)
-		if from := ends.Add(-*p.s.Policy.Preemption.Grace); from <= p.s.Now {
-			v.ends = ends
-		} else {
+// weigh works out what each of some victims would lose now, and returns them in reverse. A node's are then nearly sorted.
+func (p *Planner) weigh(victims []victim, partition state.PartitionID) []*victim {
+	weighed, total := make([]*victim, 0, len(victims)), &p.s.Partition(partition).Total
+	grace := state.Millis(*p.s.Policy.Preemption.Grace)
+	for i := len(victims) - 1; i >= 0; i-- {
+		v := &victims[i]
+		v.ran = resource.Ratio{Num: v.members * lossScale, Den: 1}.Floor(int64(max(1, p.s.Now-v.started)))
+		v.loss = max(1, p.s.Share(v.ask, total).Floor(v.ran))
+		from := v.ends - grace
+		v.ending = from <= p.s.Now && p.s.Now <= v.ends
+		if from > p.s.Now {
 			p.Next = state.Earliest(p.Next, from)
 		}
+		weighed = append(weighed, v)
 	}
-	v.ran = resource.Ratio{Num: v.members * lossScale, Den: 1}.Floor(int64(max(1, p.s.Now-a.Started)))
-	v.loss = max(1, p.s.Share(v.ask, &p.s.Partition(n.PartitionID).Total).Floor(v.ran))
+	return weighed
 }
 
 // allocationsOf yields the allocations that end if a victim is taken.
 func (p *Planner) allocationsOf(v *victim) iter.Seq[state.AllocationID] {
 	if v.gang {
-		return p.s.OfRequest(v.request)
+		return p.s.OfRequest(p.s.Request(v.request))
 	}
 	return func(yield func(state.AllocationID) bool) { yield(v.first) }
 }

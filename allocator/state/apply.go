@@ -27,8 +27,8 @@ type Changes struct {
 	ClaimsChanged bool
 	Claim         ClaimID
 	Unclaimed     *[]Spot
-	// Reranked is true if a request that has claims has a new priority.
-	Reranked bool
+	// Reprioritized is true if the request has a new priority, and Reranked if it also has claims.
+	Reprioritized, Reranked bool
 	// LearnedApp is an app whose own runs have begun to count towards its requests' expected runs.
 	LearnedApp AppID
 	// Relearned names the users whose expected runs may have changed. The other entries are empty.
@@ -50,7 +50,8 @@ func (s *State) Apply(d *events.Decision) Changes {
 		s.accept(fact)
 	case *events.Updated:
 		s.edit(fact.Request, func(r *Request) {
-			r.Count, s.changes.Reranked = int32(fact.Count), len(r.Claims) > 0 && fact.Priority != int(r.Priority)
+			r.Count, s.changes.Reprioritized = int32(fact.Count), fact.Priority != int(r.Priority)
+			s.changes.Reranked = s.changes.Reprioritized && len(r.Claims) > 0
 			s.setPriority(r, fact.Priority)
 		})
 		s.setDebt(fact.Request.User(), fact.PacedTo)

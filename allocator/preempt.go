@@ -9,7 +9,7 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// planningBudget bounds the steps that planning takes in each half of a tick. Listing the work that runs is extra, and is done once.
+// planningBudget bounds the steps that planning takes in each half of a tick. Weighing the work that runs is extra, and is done once.
 const planningBudget = 125_000
 
 // planPreemption clears room for the requests that have waited long enough, leaf by leaf in the order that they are served.

@@ -9,7 +9,7 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// Listings caches the work on each node. Its records lie all over memory, so reading them costs more than all a tick's plans.
+// Listings caches the work on each node. Its records lie all over memory, so reading them is a large part of planning.
 // The zero value is empty. It must be emptied when the state needs reindexing.
 type Listings struct {
 	nodes flat.Column[state.NodeID, *listing]

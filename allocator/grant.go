@@ -11,7 +11,7 @@ import (
 func (a *Allocator) grant(p placement) {
 	r, first := a.s.Request(p.request), a.s.Node(p.nodes[0])
 	account, used := a.s.FindAccount(a.s.Account(r.Account).Queue, first.PartitionID), a.claimUsedBy(p)
-	terms := events.Allocated{Payload: r.Payload, Borrowed: a.s.Borrowed(r, first), ProtectedUntil: a.protectionFor(r, account, used)}
+	terms := events.Allocated{Payload: r.Payload, Borrowed: a.s.Borrowed(r, first), ProtectedUntil: a.protectionFor(p)}
 	terms.ExpectedRun, _ = a.s.KnownRun(r)
 	if a.s.ClaimCount() > 0 {
 		terms.DueUntil = a.fit.Claims.DueUntil(r, fit.SpotsOf(p.nodes), account)
@@ -22,6 +22,9 @@ func (a *Allocator) grant(p placement) {
 		passed = a.reservationsInTheWay(r, fit.SpotsOf(p.nodes))
 	}
 	a.useClaims(r, used)
+	if behind := a.s.Account(account).ReservedTurn; behind != 0 && terms.ProtectedUntil != 0 {
+		a.changeKind(behind, state.Reservation)
+	}
 	for rank, node := range p.nodes {
 		fact := terms
 		fact.Grant, fact.GPUs, fact.PacedTo = a.s.Grant(r, r.Granted, a.s.Node(node)), a.fit.Devices(r, node), rules.DebtAfterGrant(a.s, r)

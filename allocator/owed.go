@@ -12,28 +12,21 @@ import (
 // yieldToOwed keeps work from starting only to be preempted. If a placement would take room from a request that it would then owe
 // that room, and which can start now, that one is placed instead.
 func (a *Allocator) yieldToOwed(next placement) placement {
-	if !a.s.Policy.Preemption.Enabled {
-		return next
-	}
-	for yielded := []state.RequestID(nil); ; {
-		r := a.s.Request(next.request)
-		used := a.claimUsedBy(next)
-		if a.s.Borrowed(r, a.s.Node(next.nodes[0])) || used != 0 && a.s.Claim(used).Kind == state.Turn || !a.endsUpOver(r, r.Account) {
-			return next
-		}
+	for yielded := []state.RequestID(nil); a.startsUnprotected(next); {
 		yielded = append(yielded, next.request)
 		owed, found := a.firstOwed(next, yielded)
 		if !found {
 			owed, found = a.firstPassingRival(next, yielded)
 		}
 		if !found {
-			return next
+			break
 		}
-		if used != 0 {
-			a.noteYielded(r)
+		if a.claimUsedBy(next) != 0 {
+			a.noteYielded(a.s.Request(next.request))
 		}
 		next = owed
 	}
+	return next
 }
 
 // debtor is a placement's work, as it would count against its guarantees.

@@ -26,8 +26,11 @@ func (a *Allocator) firstPassing() (placement, bool) {
 			continue
 		}
 		for id := range a.order.FirstsWithin(leaf, a.fit.LargestRoom(a.s.Account(leaf).Partition)) {
-			if nodes := a.placesPastReservations(a.s.Request(id), nil); nodes != nil || a.hasSpentPassings() {
-				return placement{id, nodes, true}, nodes != nil
+			if nodes := a.placesPastReservations(a.s.Request(id), nil); nodes != nil {
+				return placement{id, nodes, true}, true
+			}
+			if a.hasSpentPassings() {
+				return placement{}, false
 			}
 		}
 	}
@@ -45,8 +48,11 @@ func (a *Allocator) firstPassingRival(next placement, except []state.RequestID) 
 		if slices.Contains(except, id) || !d.MightOwe(d.holder, r.Account, new(a.startOf(r))) {
 			continue
 		}
-		if nodes := a.placesPastReservations(r, &next); nodes != nil || a.hasSpentPassings() {
-			return placement{id, nodes, true}, nodes != nil
+		if nodes := a.placesPastReservations(r, &next); nodes != nil {
+			return placement{id, nodes, true}, true
+		}
+		if a.hasSpentPassings() {
+			break
 		}
 	}
 	return placement{}, false
@@ -73,7 +79,7 @@ func (a *Allocator) canPass(id state.RequestID) bool {
 }
 
 // placesPastReservations returns where a request would go if the reservations that owe it room did not bind it, unless it fits without that.
-// Given a placement, the request must compete with it.
+// Given a placement, the request must compete with it. Each search counts against the step's budget.
 func (a *Allocator) placesPastReservations(r *state.Request, rival *placement) []state.NodeID {
 	ask, partition := &a.s.Shape(r.Shape).Bound, a.s.Account(r.Account).Partition
 	if !a.mightPass(r.Account, a.startOf(r)) || rival == nil && !a.fit.HasRoomFor(ask, partition) || !a.fit.EverFitsOn(r, r.Account) {

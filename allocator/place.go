@@ -49,13 +49,17 @@ func (a *Allocator) grantAll() {
 	for a.search() {
 		a.serve(a.placer.found, placement{request: a.placer.found.Request, nodes: a.placer.nodes})
 	}
+	a.reserveAfterTies()
 }
 
 // serve grants a candidate its placement, unless another request must reserve or start first.
 func (a *Allocator) serve(c order.Candidate, p placement) {
-	if !a.reserveAhead(c) {
-		a.grant(a.yieldToOwed(a.yieldToPriority(p)))
+	if a.reserveAhead(c) {
+		return
 	}
+	p = a.yieldToOwed(a.yieldToTurn(a.yieldToPriority(p)))
+	a.noteTies(p)
+	a.grant(p)
 }
 
 // search reports whether any request can be placed, and leaves the first in a.placer.

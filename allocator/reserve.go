@@ -30,11 +30,14 @@ func searchCost(r *state.Request) int {
 	return 1
 }
 
+// mayReserveSince returns the time by which a request must have begun to wait, if it is to reserve now.
+func (a *Allocator) mayReserveSince() events.Time { return a.s.Now.Add(-*a.s.Policy.ReserveAfter) }
+
 // reserveAhead lets a request that a candidate is about to overtake reserve first. It reports whether one did.
 func (a *Allocator) reserveAhead(c order.Candidate) bool {
-	since := a.s.Now.Add(-*a.s.Policy.ReserveAfter)
+	since := a.mayReserveSince()
 	passed := func(leaf state.AccountID, borrowing bool) bool { return !a.reserveIn(leaf, borrowing, c, since) }
-	// An idle queue can lose every tie with a sibling, and so never be passed. For it, later work counts as passing.
+	// An idle queue can rank behind a sibling each time, and so never be passed. For it, later work counts as passing.
 	earlier := min(since, a.s.Request(c.Request).Submitted-1)
 	idle := func(leaf state.AccountID, _ bool) bool { return !a.reserveIn(leaf, false, c, earlier) }
 	return a.step.searches < a.mostSearches() && (!a.order.EachLeafPassed(c, since, passed) || !a.order.EachIdleLeafBehind(c, earlier, idle))

@@ -22,6 +22,8 @@ type step struct {
 	alone state.RequestID
 	// searches counts what the reservations of this step have cost, and passings what the searches for room past them have.
 	searches, passings int
+	// ties has the grants to idle queues since placing last came to rest.
+	ties []tie
 	// tickDue is when this tick wants the next one.
 	tickDue events.Time
 	// sinceTick is how long after the last one this tick comes.
@@ -74,7 +76,7 @@ func (a *Allocator) Follow(in events.Input, recorded []events.Decision, version 
 }
 
 func (a *Allocator) begin(now events.Time, in events.Input) {
-	a.step = step{sender: in.Sender, beganWaiting: a.step.beganWaiting[:0]}
+	a.step = step{sender: in.Sender, beganWaiting: a.step.beganWaiting[:0], ties: a.step.ties[:0]}
 	a.s.Advance(in.Seq, now)
 	if in.Kind == events.InputTick && a.s.Rules >= state.RulesThatCountTicks && a.s.N > 0 {
 		a.step.sinceTick = a.s.CountTick()
@@ -102,12 +104,15 @@ func (a *Allocator) decide(in events.Input) {
 	}
 	// A request whose max_wait ends exactly now gets one last chance to be placed.
 	a.dropExpired(a.s.Now - 1)
-	a.settle()
+	a.stopOverdue()
+	a.place()
+	if in.Kind == events.InputRequest && slices.ContainsFunc(a.step.beganWaiting, a.canPass) {
+		a.passReservations()
+	}
+	a.dropAndPlace()
 	tick, _ := in.Body.(*events.Tick)
 	if tick != nil {
 		a.doTickWork()
-	} else if in.Kind == events.InputRequest && slices.ContainsFunc(a.step.beganWaiting, a.canPass) {
-		a.passReservations()
 	}
 	if !a.skipsVetoes {
 		a.publishFirstVetoes()
@@ -121,6 +126,11 @@ func (a *Allocator) decide(in events.Input) {
 func (a *Allocator) settle() {
 	a.stopOverdue()
 	a.place()
+	a.dropAndPlace()
+}
+
+// dropAndPlace drops the requests whose max_wait is over, and places those that they kept waiting.
+func (a *Allocator) dropAndPlace() {
 	for a.dropExpired(a.s.Now) {
 		a.place()
 	}

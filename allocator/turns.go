@@ -48,20 +48,53 @@ func (a *Allocator) changeKind(id state.ClaimID, kind state.ClaimKind) {
 	a.claim(a.s.Request(c.Owner), c, begin, false)
 }
 
-// protectionFor returns until when a grant is protected, or 0. That is so if it uses up a turn. A request that has earned its
-// expected run also takes a turn as it starts, if it would be open to preemption or has lost its room before.
-func (a *Allocator) protectionFor(r *state.Request, account state.AccountID, used state.ClaimID) events.Time {
-	if !a.s.Policy.Preemption.Enabled || account != r.Account {
+// protectionFor returns until when a placement would be protected, or 0. That is so if it uses up a turn. A request that has earned
+// its expected run also takes a turn as it starts, if it would be open to preemption or has lost its room before.
+func (a *Allocator) protectionFor(p placement) events.Time {
+	r := a.s.Request(p.request)
+	if !a.s.Policy.Preemption.Enabled || a.s.Borrowed(r, a.s.Node(p.nodes[0])) {
 		return 0
 	}
-	credit, onTurn := rules.CreditOf(a.s, r), used != 0 && a.s.Claim(used).Kind == state.Turn
+	credit, used := rules.CreditOf(a.s, r), a.claimUsedBy(p)
 	if credit.Most() == 0 {
 		return 0
 	}
-	if !onTurn && (a.s.Account(account).Turns > 0 || !r.EarnsTurns && !a.endsUpOver(r, account) || credit.TurnComesAt(a.s, r, a.s.Now) > a.s.Now) {
+	onTurn := used != 0 && a.s.Claim(used).Kind == state.Turn
+	if !onTurn && (!r.EarnsTurns && !a.endsUpOver(r, r.Account) || credit.TurnComesAt(a.s, r, a.s.Now) > a.s.Now || !a.mayHaveTurn(r)) {
 		return 0
 	}
 	return a.s.Now + max(1, credit.Earned(a.s.Now))
+}
+
+// mayHaveTurn reports whether a request's leaf has no turn, or one that is only reserved, by a request that ranks behind it.
+// Such a turn does not bind the request, which could otherwise take its room and be preempted there, again and again.
+func (a *Allocator) mayHaveTurn(r *state.Request) bool {
+	leaf := a.s.Account(r.Account)
+	return leaf.Turns == 0 || leaf.ReservedTurn != 0 && rules.Ahead(a.s, r, a.s.Request(a.s.Claim(leaf.ReservedTurn).Owner))
+}
+
+// yieldToTurn places the owner of a leaf's reserved turn, if that fits now, instead of a request of no higher priority which would
+// be open to preemption. The turn has kept owed work waiting, and that would stop the request at once.
+func (a *Allocator) yieldToTurn(next placement) placement {
+	r := a.s.Request(next.request)
+	turn := a.s.Account(r.Account).ReservedTurn
+	if turn == 0 || !a.startsUnprotected(next) {
+		return next
+	}
+	owner := a.s.Request(a.s.Claim(turn).Owner)
+	if owner.Priority < r.Priority || len(a.fit.Limits(owner, owner.Account)) > 0 {
+		return next
+	}
+	if nodes := a.fit.Probe(owner).Find(nil, a.s.Account(owner.Account).Partition); len(nodes) > 0 {
+		return placement{request: owner.Handle, nodes: nodes}
+	}
+	return next
+}
+
+// startsUnprotected reports whether a placement would take its leaf over its guarantee, with no turn.
+func (a *Allocator) startsUnprotected(p placement) bool {
+	r := a.s.Request(p.request)
+	return a.s.Policy.Preemption.Enabled && !a.s.Borrowed(r, a.s.Node(p.nodes[0])) && a.endsUpOver(r, r.Account) && a.protectionFor(p) == 0
 }
 
 // endsUpOver reports whether a grant would leave a leaf over its guarantee, in any resource that it uses.

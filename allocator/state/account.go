@@ -32,8 +32,9 @@ type Account struct {
 	Claims, HeldCount, HeadroomClaims int32
 	// ReservedNodes counts the nodes that a leaf has reserved for requests of this partition, and BorrowersNodes those for borrowers.
 	ReservedNodes, BorrowersNodes int32
-	// Turns counts a leaf's turns, of which it has at most one.
-	Turns int32
+	// Turns counts a leaf's turns, of which it has at most one. ReservedTurn is that one until it runs, or 0.
+	Turns        int32
+	ReservedTurn ClaimID
 	// Running and Pending count allocations.
 	Running, Pending int64
 

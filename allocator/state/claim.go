@@ -138,6 +138,9 @@ func (s *State) reserve(fact *events.Reserved, born uint64, since events.Time) C
 	s.leafClaimLinks.Append(&s.Account(c.Account).claims, id)
 	s.Account(c.Account).refs++
 	s.countClaim(s.Claim(id), +1)
+	if c.Kind == Turn {
+		s.Account(c.Account).ReservedTurn = id
+	}
 	s.changes.Claim = id
 	return id
 }
@@ -182,6 +185,9 @@ func (s *State) unreserve(fact *events.Unreserved) {
 		s.setSpot(id, Spot{spot.Node, 0})
 	}
 	s.countClaim(&c, -1)
+	if c.Kind == Turn {
+		s.Account(c.Account).ReservedTurn = 0
+	}
 	s.claimLinks.Remove(&s.allClaims, id)
 	s.leafClaimLinks.Remove(&s.Account(c.Account).claims, id)
 	s.claims.Remove(id)

@@ -39,6 +39,7 @@ type Allocator struct {
 
 	// passing is the request, if any, that is supposed to pass the reservations which owe it room.
 	passing *request
+	ties    []tie
 
 	sender    string
 	decisions []events.Decision
@@ -128,6 +129,11 @@ func (a *Allocator) handle(body events.Body) *events.Rejected {
 // followUp does all that is possible or due after an input.
 func (a *Allocator) followUp(body events.Body) {
 	a.giveUpThrough(a.now - 1)
+	a.stopOverdue()
+	a.place()
+	if _, isRequest := body.(*events.Request); isRequest && slices.ContainsFunc(a.waiting(), a.isNewAndPasses) {
+		a.passReservations()
+	}
 	a.settle()
 	tick, isTick := body.(*events.Tick)
 	if isTick {
@@ -137,8 +143,6 @@ func (a *Allocator) followUp(body events.Body) {
 		a.preempt()
 		a.settle()
 		a.reviewVetoes()
-	} else if _, isRequest := body.(*events.Request); isRequest && slices.ContainsFunc(a.waiting(), a.isNewAndPasses) {
-		a.passReservations()
 	}
 	a.publishFirstVetoes()
 	if isTick && tick.Mark {

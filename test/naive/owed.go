@@ -71,10 +71,14 @@ func (a *Allocator) endsUpOver(r *request) bool {
 	return !a.isHeld(r) && slices.ContainsFunc(r.Resources.Names(), func(name string) bool { return use[name] > guarantee[name] })
 }
 
+func (a *Allocator) startsUnprotected(p *placement) bool {
+	return a.config.Preemption.Enabled && p.partition() == p.Partition && a.endsUpOver(p.request) && a.protectedUntil(p) == 0
+}
+
 // yieldToOwed gives the room to a request that fits now instead, if a placement would leave it none and owe it that.
 func (a *Allocator) yieldToOwed(next *placement) *placement {
 	var yielded []*request
-	for a.config.Preemption.Enabled && next.partition() == next.Partition && !a.usesTurn(next) && a.endsUpOver(next.request) {
+	for a.startsUnprotected(next) {
 		yielded = append(yielded, next.request)
 		owed := a.firstOwed(next, yielded)
 		if owed == nil {

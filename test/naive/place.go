@@ -23,12 +23,15 @@ func (a *Allocator) place() {
 		for next := a.nextPlacement(); next != nil; next = a.nextPlacement() {
 			a.serve(next)
 		}
+		a.reserveAfterTies()
 	}
 }
 
 func (a *Allocator) serve(next *placement) {
 	if !a.reserveAhead(next) {
-		a.grant(a.yieldToOwed(a.yieldToPriority(next)))
+		next = a.yieldToOwed(a.yieldToTurn(a.yieldToPriority(next)))
+		a.noteTies(next)
+		a.grant(next)
 	}
 }
 
@@ -123,6 +126,9 @@ func (a *Allocator) grant(p *placement) {
 		notePutOff = a.watchReservations(r, p.nodes)
 	}
 	a.useClaims(p)
+	if behind := a.reservedTurn(r); behind != nil && protectedUntil != 0 {
+		a.changeKind(behind, reservation)
+	}
 	r.firstStart, r.trusted = 0, false
 	for rank, n := range p.nodes {
 		x := a.allocationOn(r, n)

@@ -23,11 +23,39 @@ func (a *Allocator) idleBehind(passing *request, behind []*request) []*request {
 		if r.Queue == passing.Queue || r.waitingSince >= passing.submitted {
 			return false
 		}
-		branch := first(reversed(a.apart(r, passing)))
-		guarantee := a.guarantee(branch, r.Partition)
-		return branch.hasAccess(r.Partition) && a.share(guarantee, a.total(r.Partition)).num > 0 &&
-			a.share(a.claimed(branch, r.Partition), guarantee).num == 0
+		return a.isIdle(first(reversed(a.apart(r, passing))), r.Partition)
 	})
+}
+
+func (a *Allocator) isIdle(q *queue, partition string) bool {
+	guarantee := a.guarantee(q, partition)
+	return q.hasAccess(partition) && a.share(guarantee, a.total(partition)).num > 0 && a.share(a.claimed(q, partition), guarantee).num == 0
+}
+
+// tie is a placement in a queue that ran nothing.
+type tie struct {
+	*queue
+	winner *placement
+}
+
+// noteTies keeps the last tie among the children of each parent.
+func (a *Allocator) noteTies(next *placement) {
+	for _, q := range a.queue(next.Queue).lineage() {
+		if next.partition() == next.Partition && q.parent != nil && len(a.charged(q, next.Partition)) == 0 {
+			others := filter(a.ties, func(t tie) bool { return t.parent.path != q.parent.path || t.winner.Partition != next.Partition })
+			a.ties = append(others, tie{q, next})
+		}
+	}
+}
+
+// reserveAfterTies lets one request reserve for each winner that has more work waiting, from the idle siblings that now rank ahead of it.
+func (a *Allocator) reserveAfterTies() {
+	for _, t := range a.ties {
+		line := filter(a.served(t.winner.Partition, false), t.parent.holds)
+		ahead := line[:max(0, slices.IndexFunc(line, t.holds))]
+		a.reserveAmong(filter(ahead, func(r *request) bool { return a.isIdle(first(reversed(a.apart(r, t.winner.request))), r.Partition) }), t.winner)
+	}
+	a.ties = nil
 }
 
 func (a *Allocator) reserveAmong(passed []*request, next *placement) bool {

@@ -42,15 +42,23 @@ func (a *Allocator) earned(r *request) events.Time {
 	return min(a.longestTurn(r), events.Time(floor(amount(a.now-r.submitted-r.paid), rate.num, rate.den)))
 }
 
-// turnHasCome reports whether a request's leaf has no turn, and it has earned both its expected run and its wait until some time.
-func (a *Allocator) turnHasCome(r *request, start events.Time) bool {
-	reserved := slices.ContainsFunc(a.claims, func(c *claim) bool { return c.kind == turn && sameLine(c.owner, r) })
-	runs := slices.ContainsFunc(a.requests, func(other *request) bool { return other.protection.until != 0 && sameLine(other, r) })
-	return !reserved && !runs && a.earned(r) >= max(cmp.Or(a.knownRun(r), minute), start-a.now)
+// hasEarned reports whether a request has earned both its expected run and its wait until some time.
+func (a *Allocator) hasEarned(r *request, start events.Time) bool {
+	return a.earned(r) >= max(cmp.Or(a.knownRun(r), minute), start-a.now)
+}
+
+// reservedTurn returns the reservation of a request's leaf that is on a turn, or nil.
+func (a *Allocator) reservedTurn(r *request) *claim {
+	return first(a.claimsThat(func(c *claim) bool { return c.kind == turn && sameLine(c.owner, r) }))
+}
+
+func (a *Allocator) leafRunsOnTurn(r *request) bool {
+	return slices.ContainsFunc(a.requests, func(other *request) bool { return other.protection.until != 0 && sameLine(other, r) })
 }
 
 func (a *Allocator) beginTurn(c *claim) {
-	if a.config.Preemption.Enabled && c.kind == reservation && a.turnHasCome(c.owner, a.forecast().begin(c)) {
+	r := c.owner
+	if a.config.Preemption.Enabled && c.kind == reservation && a.reservedTurn(r) == nil && !a.leafRunsOnTurn(r) && a.hasEarned(r, a.forecast().begin(c)) {
 		a.changeKind(c, turn)
 	}
 }
@@ -70,10 +78,24 @@ func (a *Allocator) changeKind(c *claim, kind claimKind) {
 // protectedUntil returns 0 unless a placement uses up a turn, or takes one as it starts.
 func (a *Allocator) protectedUntil(p *placement) events.Time {
 	r := p.request
-	if p.partition() != r.Partition || a.longestTurn(r) == 0 || !a.usesTurn(p) && (!r.earnsTurns && !a.endsUpOver(r) || !a.turnHasCome(r, a.now)) {
+	if p.partition() != r.Partition || a.longestTurn(r) == 0 || !a.usesTurn(p) && !a.takesTurn(r) {
 		return 0
 	}
 	return a.now + max(1, a.earned(r))
+}
+
+// takesTurn is for a request that starts now. It may take its leaf's turn from a reservation that ranks behind it.
+func (a *Allocator) takesTurn(r *request) bool {
+	reserved := a.reservedTurn(r)
+	return (r.earnsTurns || a.endsUpOver(r)) && a.hasEarned(r, a.now) && !a.leafRunsOnTurn(r) && (reserved == nil || a.isAhead(r, reserved.owner))
+}
+
+// yieldToTurn gives the room to the owner of a leaf's reserved turn, if it fits now, and a placement of no higher priority could be preempted.
+func (a *Allocator) yieldToTurn(next *placement) *placement {
+	if c := a.reservedTurn(next.request); c != nil && a.startsUnprotected(next) && c.owner.Priority >= next.Priority {
+		return cmp.Or(a.offer(c.owner, c.owner.Partition, a.allChecks(c.owner)), next)
+	}
+	return next
 }
 
 func (a *Allocator) usesTurn(p *placement) bool {

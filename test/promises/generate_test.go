@@ -146,6 +146,26 @@ func besieged(seed uint64) *story {
 	return &g.story
 }
 
+// oversized has a few jobs of one leaf that each take most of a node, and streams of smaller work in the other leaves.
+func oversized(seed uint64) *story {
+	g := newGenerator(seed)
+	g.preempts, g.nodes, g.leaves = true, g.nodes[:min(len(g.nodes), pick(g, 1, 1, 2))], nil
+	g.queues = g.siblings("", pick(g, 2, 2, 3))
+	own := g.IntN(len(g.leaves))
+	for i := range 1 + g.IntN(3) {
+		j := g.job(fmt.Sprint("j", i), 6, 8, 8)
+		j.at, j.queue = g.between(0, 10*minute), g.leaves[own]
+		g.jobs = append(g.jobs, j)
+	}
+	slices.SortStableFunc(g.jobs, func(a, b job) int { return cmp.Compare(a.at, b.at) })
+	for i := range 1 + g.IntN(2) {
+		j := g.job(fmt.Sprint("s", i, "-"), 1, 2, 4)
+		j.at, j.queue = g.between(0, 2*minute), pick(g, slices.Delete(slices.Clone(g.leaves), own, own+1)...)
+		g.streams = append(g.streams, stream{j, g.between(10*second, 3*j.run), 1 + g.IntN(2)})
+	}
+	return &g.story
+}
+
 // simpler returns stories that each lack one thing.
 func (s *story) simpler() (stories []*story) {
 	change := func(edit func(*story)) {

@@ -9,7 +9,8 @@ import (
 
 // Each job that fits the empty cluster and has some guarantee finishes, while streams of other work go on.
 func TestNothingStarves(t *testing.T) {
-	check(t, besieged, func(w *world) judge {
+	besiegedOrOversized := func(seed uint64) *story { return []func(uint64) *story{besieged, oversized}[seed%2](seed) }
+	check(t, besiegedOrOversized, func(w *world) judge {
 		deadline := epoch + w.patience()
 		covered := func(r *request) bool { return r.stream == nil && r.leaf.guarantee != amounts{} && w.fitsEmpty(r) }
 		return judge{

@@ -67,6 +67,21 @@ func (x *Index) EachIdleLeafBehind(c Candidate, since events.Time, yield func(le
 	return more
 }
 
+// EachIdleLeafAhead is like [Index.EachLeafPassed], for the leaves of the idle siblings that are served before a queue.
+// It yields none if nothing waits in the queue.
+func (x *Index) EachIdleLeafAhead(queue state.AccountID, since events.Time, yield func(leaf state.AccountID, borrowing bool) bool) {
+	x.refresh()
+	old, id := func(sum *summary) bool { return sum.since <= since }, entryOf(queue, false)
+	if !x.entries.At(id).filed {
+		return
+	}
+	own := x.filedRank(id)
+	x.eachChild(x.entries.At(id).parent, old, func(sibling entryID) bool {
+		rank := x.filedRank(sibling)
+		return rank.Compare(&own) < 0 && (!rank.IsIdle() || x.eachLeaf(sibling, old, yield))
+	})
+}
+
 // filedRank returns the rank of an entry that is filed.
 func (x *Index) filedRank(id entryID) rules.QueueRank {
 	if x.entries.At(id).fromTemplate {

@@ -86,7 +86,7 @@ func (x *Index) refile(id state.RequestID) {
 	key := x.newKey(r)
 	// Only a request that has begun or ceased to wait, or a gang with a new size, can change which users are active.
 	if l := x.lanes.At(*in); l.key.GangSize != key.GangSize {
-		x.usersChanged(cmp.Or(l.entry, entryOf(r.Account, false)))
+		defer x.usersChanged(cmp.Or(l.entry, entryOf(r.Account, false))) // until it has left its lane, that may name an app that is gone
 	}
 	if *in != 0 {
 		l := x.lanes.At(*in)

@@ -154,7 +154,10 @@ func (p *Planner) listVictims(n *state.Node) *nodeVictims {
 	return found
 }
 
-func byRanForRoom(a, b *victim) int { return cmp.Compare(a.ranForRoom(), b.ranForRoom()) }
+// byRanForRoom puts the smaller of two first. Each loss is rounded down, so a bound that counted the larger could be too high.
+func byRanForRoom(a, b *victim) int {
+	return cmp.Or(cmp.Compare(a.ranForRoom(), b.ranForRoom()), cmp.Compare(a.loss, b.loss))
+}
 
 // ranForRoom spreads a victim's running time over its members on the node.
 func (v *victim) ranForRoom() int64 {

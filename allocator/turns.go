@@ -63,7 +63,8 @@ func (a *Allocator) protectionFor(p placement) events.Time {
 	if !onTurn && (!r.EarnsTurns && !a.endsUpOver(r, r.Account) || credit.TurnComesAt(a.s, r, a.s.Now) > a.s.Now || !a.mayHaveTurn(r)) {
 		return 0
 	}
-	return a.s.Now + max(1, credit.Earned(a.s.Now))
+	// Its expected run may have grown since its turn came. A turn that fell short of that could do so every time.
+	return a.s.Now + max(credit.Earned(a.s.Now), min(rules.LeastTurn(a.s, r), credit.Most()))
 }
 
 // mayHaveTurn reports whether a request's leaf has no turn, or one that is only reserved, by a request that ranks behind it.

@@ -44,8 +44,10 @@ func (a *Allocator) earned(r *request) events.Time {
 
 // hasEarned reports whether a request has earned both its expected run and its wait until some time.
 func (a *Allocator) hasEarned(r *request, start events.Time) bool {
-	return a.earned(r) >= max(cmp.Or(a.knownRun(r), minute), start-a.now)
+	return a.earned(r) >= max(a.leastTurn(r), start-a.now)
 }
+
+func (a *Allocator) leastTurn(r *request) events.Time { return cmp.Or(a.knownRun(r), minute) }
 
 // reservedTurn returns the reservation of a request's leaf that is on a turn, or nil.
 func (a *Allocator) reservedTurn(r *request) *claim {
@@ -81,7 +83,7 @@ func (a *Allocator) protectedUntil(p *placement) events.Time {
 	if p.partition() != r.Partition || a.longestTurn(r) == 0 || !a.usesTurn(p) && !a.takesTurn(r) {
 		return 0
 	}
-	return a.now + max(1, a.earned(r))
+	return a.now + max(a.earned(r), min(a.leastTurn(r), a.longestTurn(r)))
 }
 
 // takesTurn is for a request that starts now. It may take its leaf's turn from a reservation that ranks behind it.

@@ -21,9 +21,7 @@ func (a *Allocator) yieldToOwed(next placement) placement {
 		if !found {
 			break
 		}
-		if a.claimUsedBy(next) != 0 {
-			a.noteYielded(a.s.Request(next.request))
-		}
+		a.noteYielded(a.s.Request(next.request))
 		next = owed
 	}
 	return next

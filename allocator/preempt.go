@@ -70,9 +70,10 @@ func (a *Allocator) preemptInRotation(leaves []state.AccountID, planner *preempt
 	}
 }
 
+// preemptFor carries out a request's plan, unless it has none or will have given up before the room is free.
 func (a *Allocator) preemptFor(r *state.Request, planner *preempt.Planner) bool {
 	plan, prospect := planner.Plan(r, 2*planningBudget)
-	if prospect != events.ProspectPlanned {
+	if prospect != events.ProspectPlanned || r.MaxWait != nil && r.WaitingSince.Add(*r.MaxWait) < plan.Deadline {
 		return false
 	}
 	overridden := a.reservationsInTheWay(r, plan.Spots)

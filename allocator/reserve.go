@@ -88,9 +88,7 @@ func (a *Allocator) reserve(r *state.Request, places *fit.Places, like state.Cla
 
 // reserveHeadroom is for a request that some maxes stop. A leaf has one such reservation, for its first request that is overtaken under them.
 func (a *Allocator) reserveHeadroom(r *state.Request, maxes []rules.Max, c order.Candidate) bool {
-	ask := &a.s.Shape(a.s.Request(c.Request).Shape).Ask
-	usedByCandidate := func(m rules.Max) bool { return ask.At(m.Slot) > 0 && a.s.IsUnder(c.Account, m.Account) }
-	if len(r.Claims) > 0 || !slices.ContainsFunc(maxes, usedByCandidate) {
+	if len(r.Claims) > 0 || !slices.ContainsFunc(maxes, func(m rules.Max) bool { return a.takesHeadroom(c, r, m) }) {
 		return false
 	}
 	present := a.headroomClaimIn(r.Account)
@@ -107,6 +105,15 @@ func (a *Allocator) reserveHeadroom(r *state.Request, maxes []rules.Max, c order
 	}
 	a.claim(r, state.Claim{Kind: state.Reservation}, start, false)
 	return true
+}
+
+// takesHeadroom reports whether a candidate would use what a request lacks under a max, or leave it too little of another resource there.
+func (a *Allocator) takesHeadroom(c order.Candidate, r *state.Request, m rules.Max) bool {
+	taken, account := a.startOf(a.s.Request(c.Request)), a.s.Account(m.Account)
+	return a.s.IsUnder(c.Account, m.Account) && slices.ContainsFunc(a.s.Shape(r.Shape).Needs, func(need state.Need) bool {
+		after := account.Used.At(need.Slot) + taken.At(need.Slot) + need.Amount*int64(r.GangSize())
+		return taken.At(need.Slot) > 0 && (need.Slot == m.Slot || after > a.fit.Cluster.MaxOf(account, need))
+	})
 }
 
 func (a *Allocator) headroomClaimIn(leaf state.AccountID) state.ClaimID {

@@ -1,6 +1,7 @@
 package allocator
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/allot/allot/allocator/state"
@@ -48,13 +49,14 @@ func (a *Allocator) eachReservation(visit func(state.ClaimID)) {
 	}
 }
 
-// followMaxes trades headroom for nodes once no max stops a request. It gives up nodes that would be ready before the headroom is.
+// followMaxes trades headroom for nodes once no max stops a request. It gives up nodes that would be ready before the headroom is,
+// by more than the reservation is late. Otherwise work under the max and work on the nodes could take turns to keep it waiting.
 func (a *Allocator) followMaxes(id state.ClaimID) {
 	c := *a.s.Claim(id)
 	r := a.s.Request(c.Owner)
 	switch {
 	case len(c.Spots) > 0:
-		if a.fit.Claims.HeadroomAt(r, c.Account, nil) > a.fit.Claims.Begin(id) {
+		if a.fit.Claims.HeadroomAt(r, c.Account, nil) > a.fit.Claims.Begin(id)+max(0, a.s.Now-cmp.Or(c.FirstStart, c.Since)) {
 			a.unclaim(id)
 		}
 	case len(a.fit.Cluster.MaxesBesideClaims(r, c.Account, a.s.Claim(id))) == 0:

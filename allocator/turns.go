@@ -149,7 +149,7 @@ func (a *Allocator) notePutOff(overridden []standingReservation) {
 	}
 }
 
-// noteYielded lets a request earn turns, now that its reservation has given way.
+// noteYielded lets a request earn turns, now that it has let owed work pass.
 func (a *Allocator) noteYielded(r *state.Request) {
 	if !r.EarnsTurns {
 		a.emit(&events.Yielded{Request: r.ID})

@@ -207,7 +207,7 @@ type Unreserved struct {
 	Seniority uint64 `json:"seniority,omitempty"`
 }
 
-// Yielded says that a request's reservation has given way to work that was owed the room. The request now earns turns.
+// Yielded says that a request, or its reservation, has given way to work that was owed the room. The request now earns turns.
 type Yielded struct {
 	Request RequestID `json:"request"`
 }

@@ -161,14 +161,9 @@ func (x *Schedule) workLeft(n *state.Node, i int) *state.Usage {
 	return &view.then[i]
 }
 
-// goneBy returns from when other work may count on some work's room. Work that should end at this very moment may be about to
-// overrun instead, and each such moment would let more work past a reservation that is due.
-func (x *Schedule) goneBy(end events.Time) events.Time {
-	if end == x.s.Now {
-		return end + 1
-	}
-	return end
-}
+// goneBy returns from when other work may count on some work's room. That is never now. Work that is about to end may run on,
+// and a reservation that is due would then lose each bit of room that came free.
+func (x *Schedule) goneBy(end events.Time) events.Time { return max(end, x.s.Now+1) }
 
 func (x *Schedule) workAtBegin(n *state.Node, id state.ClaimID) state.Usage {
 	usage, clearing, begin := n.Usage, x.s.Claim(id).Kind == state.Clearing, x.begin(id)
@@ -230,18 +225,28 @@ func (x *Schedule) InTheWay(start Start, n *state.Node, allocations int) (claims
 	return claims
 }
 
-// DueUntil is for work that is about to start. If it may only because it should end in time for a reservation that is
-// late, and it then overruns, it is taken to be about to end until it has run for as long as that reservation is late now.
-// So each low estimate can delay a reservation, but a stream of them cannot do so for ever. Otherwise it returns 0.
+// DueUntil is for work that is about to start beside a late reservation which binds it, and keeps a resource that it uses.
+// If the work overruns, it is taken to be about to end until it has run for as long as that reservation is late now.
+// So each low estimate can delay a reservation, but a stream of them cannot do so for ever. For other work it returns 0.
 func (x *Schedule) DueUntil(r *state.Request, spots []state.Spot, account state.AccountID) events.Time {
-	forEver, since := Start{Request: r, End: state.Never}, x.s.Now
-	lenders := x.InTheWayUnderMaxes(forEver, account, r.GangSize())
-	for _, spot := range spots {
-		lenders = append(lenders, x.InTheWay(forEver, x.s.Node(spot.Node), spot.Members)...)
-	}
-	for _, id := range lenders {
-		if c := x.s.Claim(id); c.Kind != state.Clearing {
+	x.Update()
+	forEver, since, ask := Start{Request: r, End: state.Never}, x.s.Now, &x.s.Shape(r.Shape).Ask
+	note := func(c *state.Claim) {
+		if c.Kind != state.Clearing {
 			since = min(since, cmp.Or(c.FirstStart, c.Since))
+		}
+	}
+	for _, spot := range spots {
+		n := x.s.Node(spot.Node)
+		for _, i := range x.appendBinding(nil, forEver, n) {
+			if c := x.s.Claim(n.Claims[i].Claim); x.shapeOf(c).Ask.Overlaps(ask) {
+				note(c)
+			}
+		}
+	}
+	for above, need := range x.rules.ContestedMaxes(r, account, r.GangSize()) {
+		for _, id := range x.appendBindingUnder(nil, forEver, above, need.Slot) {
+			note(x.s.Claim(id))
 		}
 	}
 	return x.normal(x.s.Now + x.s.Now - since)

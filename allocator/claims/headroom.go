@@ -157,16 +157,21 @@ func (x *Schedule) InTheWayUnderMaxes(start Start, leaf state.AccountID, allocat
 	if x.s.ClaimCount() == 0 {
 		return nil
 	}
-	own := x.rules.SeniorClaim(r, x.s.Account(leaf).Partition)
 	for account, need := range x.rules.ContestedMaxes(r, leaf, allocations) {
 		a := x.s.Account(account)
-		if kept := x.Kept(start, account, need.Slot); kept == 0 || a.Used.At(need.Slot)+kept+need.Amount <= x.rules.MaxOf(a, need) {
-			continue
+		if kept := x.Kept(start, account, need.Slot); kept > 0 && a.Used.At(need.Slot)+kept+need.Amount > x.rules.MaxOf(a, need) {
+			claims = x.appendBindingUnder(claims, start, account, need.Slot)
 		}
-		for _, m := range x.marksUnder(account) {
-			if c := x.s.Claim(m.claim); m.sign > 0 && m.at < start.End && x.amountOf(c, need.Slot) > 0 && x.binds(c, start, own) {
-				claims = append(claims, m.claim)
-			}
+	}
+	return claims
+}
+
+// appendBindingUnder appends the claims on one resource under an account that bind some work, and that it would overlap.
+func (x *Schedule) appendBindingUnder(claims []state.ClaimID, start Start, account state.AccountID, slot resource.Slot) []state.ClaimID {
+	own := x.rules.SeniorClaim(start.Request, x.s.Account(account).Partition)
+	for _, m := range x.marksUnder(account) {
+		if c := x.s.Claim(m.claim); m.sign > 0 && m.at < start.End && x.amountOf(c, slot) > 0 && x.binds(c, start, own) {
+			claims = append(claims, m.claim)
 		}
 	}
 	return claims

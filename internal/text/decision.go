@@ -77,7 +77,7 @@ func describe(fact events.Fact, now events.Time) string {
 	case *events.Unreserved:
 		return fmt.Sprintf("%s: no longer keeps %s", f.Request, reservedRoom(f.Nodes, len(f.Nodes)))
 	case *events.Yielded:
-		return fmt.Sprintf("%s: its reservation gave way to work that was owed the room, so it now earns turns", f.Request)
+		return fmt.Sprintf("%s: gave way to work that was owed the room, so it now earns turns", f.Request)
 	case *events.TurnEnded:
 		return fmt.Sprintf("%s: paid for with %s of waiting", f.Request, length(f.Paid))
 	case *events.Priced:

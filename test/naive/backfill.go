@@ -113,14 +113,18 @@ func (a *Allocator) inTheWayUnderMaxes(w newcomer, partition string, allocations
 	return sorted(unique(claims), bySeniority)
 }
 
-// dueUntil returns until when a placement that overruns is taken to be about to end, or 0 if no late reservation lends it room.
+// dueUntil returns until when a placement that overruns is taken to be about to end, or 0 unless it starts beside a late reservation.
 func (a *Allocator) dueUntil(p *placement) (until events.Time) {
 	endless := newcomer{request: p.request, until: never}
-	lenders := a.inTheWayUnderMaxes(endless, p.partition(), p.unit())
-	for _, n := range unique(p.nodes) {
-		lenders = append(lenders, a.inTheWayOn(endless, n, count(p.nodes, n))...)
+	var beside []*claim
+	for _, m := range a.contestedMaxes(p.request, p.partition(), p.unit()) {
+		beside = append(beside, filter(a.forecast().binding(endless, m.claims, first(a.ownClaims(p.request, m.partition))), func(c *claim) bool { return c.owner.Resources[m.name] > 0 })...)
 	}
-	for _, c := range slices.DeleteFunc(lenders, (*claim).isClearing) {
+	competes := func(c *claim) bool { return overlap(c.owner.Resources.Names(), p.Resources.Names()) }
+	for _, n := range unique(p.nodes) {
+		beside = append(beside, filter(a.forecast().binding(endless, a.claimsOn(n), a.usedUpOn(p.request, n)), competes)...)
+	}
+	for _, c := range slices.DeleteFunc(beside, (*claim).isClearing) {
 		if late := a.now - c.firstStart; late > 0 {
 			until = max(until, a.now+late)
 		}

@@ -87,9 +87,7 @@ func (a *Allocator) yieldToOwed(next *placement) *placement {
 		if owed == nil {
 			break
 		}
-		if a.usedUpOn(next.request, next.nodes[0]) != nil {
-			a.noteYielded(next.request)
-		}
+		a.noteYielded(next.request)
 		next = owed
 	}
 	return next

@@ -29,7 +29,7 @@ func (a *Allocator) preemptFor(r *request) bool {
 		return false
 	}
 	p, found := a.planFor(r)
-	if !found {
+	if !found || r.MaxWait != nil && r.waitingSince.Add(*r.MaxWait) < p.deadline() {
 		return false
 	}
 	notePutOff := a.watchReservations(r, p.nodes())

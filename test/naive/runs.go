@@ -111,9 +111,9 @@ func (a *Allocator) endsBy(at events.Time) func(*allocation) bool {
 	return func(x *allocation) bool { return a.expectedEnd(x) <= at }
 }
 
-// surelyEndsBy is what lending counts on. Work that should end at this very moment may be about to overrun.
+// surelyEndsBy is what lending counts on. Work that is about to end may run on, so none is gone by now.
 func (a *Allocator) surelyEndsBy(x *allocation, at events.Time) bool {
-	return a.expectedEnd(x)+events.Time(one(a.expectedEnd(x) == a.now)) <= at
+	return max(a.expectedEnd(x), a.now+1) <= at
 }
 
 func (a *Allocator) endsOf(work []*allocation) (ends []events.Time) {

@@ -22,10 +22,10 @@ func (a *Allocator) eachStanding(claims []*claim, visit func(*claim)) {
 	}
 }
 
-// followMaxes gives up nodes that would be ready before the headroom is, and trades headroom for nodes once no max is in the way.
+// followMaxes gives up nodes that would be ready before the headroom is, by more than they are late. It trades headroom for nodes once no max is in the way.
 func (a *Allocator) followMaxes(c *claim) {
-	r, f := c.owner, a.forecast()
-	if len(c.nodes) > 0 && f.headroomAt(r, c.partition, a.expectedRun(r), func(*claim) bool { return false }) > f.begin(c) {
+	r, f, late := c.owner, a.forecast(), max(0, a.now-c.firstStart)
+	if len(c.nodes) > 0 && f.headroomAt(r, c.partition, a.expectedRun(r), func(*claim) bool { return false }) > f.begin(c)+late {
 		a.unreserve(c)
 	}
 	if len(c.nodes) == 0 && len(a.maxesBesideClaims(r, c.partition, c)) == 0 {

@@ -10,24 +10,26 @@ import (
 // Each job that fits the empty cluster and has some guarantee finishes, while streams of other work go on.
 func TestNothingStarves(t *testing.T) {
 	besiegedOrOversized := func(seed uint64) *story { return []func(uint64) *story{besieged, oversized}[seed%2](seed) }
-	check(t, besiegedOrOversized, func(w *world) judge {
-		deadline := epoch + w.patience()
-		covered := func(r *request) bool { return r.stream == nil && r.leaf.guarantee != amounts{} && w.fitsEmpty(r) }
-		return judge{
-			before: func(step []events.Decision) {
-				if f, ends := step[0].Fact.(*events.Finished); ends && covered(w.request(f.Request)) {
-					w.countFinished(w.request(f.Request))
-				}
-			},
-			done: func() bool {
-				i := slices.IndexFunc(w.requests, covered)
-				if i >= 0 && w.now > deadline {
-					w.fail("a request starves", "%s has not finished", w.requests[i].id())
-				}
-				return i < 0 && w.arrived == len(w.jobs)
-			},
-		}
-	}, "finished", "finished after waiting ten minutes", "finished though larger than its guarantee")
+	check(t, besiegedOrOversized, allFinish, "finished", "finished after waiting ten minutes", "finished though larger than its guarantee")
+}
+
+func allFinish(w *world) judge {
+	deadline := epoch + w.patience()
+	covered := func(r *request) bool { return r.stream == nil && r.leaf.guarantee != amounts{} && w.fitsEmpty(r) }
+	return judge{
+		before: func(step []events.Decision) {
+			if f, ends := step[0].Fact.(*events.Finished); ends && covered(w.request(f.Request)) {
+				w.countFinished(w.request(f.Request))
+			}
+		},
+		done: func() bool {
+			i := slices.IndexFunc(w.requests, covered)
+			if i >= 0 && w.now > deadline {
+				w.fail("a request starves", "%s has not finished", w.requests[i].id())
+			}
+			return i < 0 && w.arrived == len(w.jobs)
+		},
+	}
 }
 
 func (w *world) countFinished(r *request) {

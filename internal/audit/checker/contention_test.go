@@ -165,7 +165,7 @@ func TestTamperedGuaranteesAndTurnsFail(t *testing.T) {
 		{pause, anns + `reserved "request":"ann/c","turn":true,"seniority":15`, "root.a has a turn already"},
 		{whileProtected, anns + `reserved "request":"ann/c","turn":true,"seniority":15`, "root.a has a turn already"},
 		{pause, `yielded "request":"ann/a"`, "earns turns already"},
-		{pause, `yielded "request":"bob/b"`, "no reservation to give way"},
+		{pause, `yielded "request":"bob/b"`, "does not wait"},
 		{pause, pays, "is on no turn"},
 		{`"protected_until":30000`, `"protected_until":80001`, "not within max_turn"},
 		{whileProtected, preempts, "ann/a/1 is protected until 30000"},

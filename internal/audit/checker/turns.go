@@ -71,8 +71,8 @@ func (c *Checker) yield(r *request) error {
 	switch {
 	case c.firstRules || !c.config.Preemption.Enabled:
 		return fmt.Errorf("%s yields, and turns are off", r.Request)
-	case r.claimed[r.Partition] == 0 || r.isHeld() && len(r.claims) == 1:
-		return fmt.Errorf("%s has no reservation to give way", r.Request)
+	case r.pending() == 0:
+		return fmt.Errorf("%s yields, and does not wait", r.Request)
 	case r.earnsTurns:
 		return fmt.Errorf("%s earns turns already", r.Request)
 	}

@@ -19,6 +19,8 @@ type QueueUse struct {
 	Queue     string    `json:"queue"`
 	Used      Resources `json:"used"`
 	Guarantee Resources `json:"guarantee"`
+	// Clearing is what is being cleared for the queue's other requests. It is set only for the queue that is under, and counts against its guarantee.
+	Clearing Resources `json:"clearing,omitempty"`
 	// NotPreemptible is true for a queue that is over only by the work of leaves with preemptible: false.
 	NotPreemptible bool `json:"not_preemptible,omitempty"`
 }

@@ -31,7 +31,7 @@ type PlanReply struct {
 	DecisionsLeftOut int       `json:"decisions_left_out,omitempty"`
 	// Why is set if some of the allocations could not start.
 	Why *Why `json:"why,omitempty"`
-	// Preempts are the first allocations that would be stopped for the request, if nothing changed before it may preempt.
+	// Preempts are the first allocations that would be stopped for the request, if its forecast has a planned preemption.
 	Preempts        []Preempting `json:"preempts"`
 	PreemptsLeftOut int          `json:"preempts_left_out,omitempty"`
 }

@@ -87,6 +87,8 @@ type Why struct {
 	Outcome      Outcome `json:"outcome,omitempty"`
 	Running      int     `json:"running"`
 	WaitingSince Time    `json:"waiting_since,omitempty"`
+	// Stopping has the allocations that have been told to stop and still run, by reason.
+	Stopping []StopView `json:"stopping,omitempty"`
 	// SoftWaitEnds is when the request's next wait for locality or for borrowing ends, if it has one.
 	SoftWaitEnds Time `json:"soft_wait_ends,omitempty"`
 	// InTheWay are the users who use the most under the first limit or, if there is no limit, on the nearest node.
@@ -109,6 +111,19 @@ type Why struct {
 	OlderRules int `json:"older_rules,omitempty"`
 }
 
+// StopView is the allocations of a request that have been told to stop for one reason.
+type StopView struct {
+	Reason      StopReason `json:"reason"`
+	Allocations int        `json:"allocations"`
+	// Deadline is when the last of them must be gone.
+	Deadline Time `json:"deadline"`
+	// Requeues is true if they will wait to run again. A gang does so whole.
+	Requeues bool `json:"requeues"`
+	// For has the first few requests that they are preempted for, and ForCount counts them all. Both are left out if the history cannot be read.
+	For      []RequestID `json:"for,omitempty"`
+	ForCount int         `json:"for_count,omitempty"`
+}
+
 // ReservationView is a reservation, with at most its first few nodes.
 type ReservationView struct {
 	Reservation
@@ -117,7 +132,10 @@ type ReservationView struct {
 	MemberCount int  `json:"member_count,omitempty"`
 	Since       Time `json:"since"`
 	// ExpectedStart is when the request should start, by the expected run times of the work in its way. It is 0 if that is never.
+	// For another request's reservation, it comes from the forecast where that has an answer, as does DroppedAt.
 	ExpectedStart Time `json:"expected_start,omitempty"`
+	// DroppedAt is set if the request's max_wait is expected to end first.
+	DroppedAt Time `json:"dropped_at,omitempty"`
 }
 
 // Prospect says whether preemption will help a request, or why not.
@@ -133,6 +151,10 @@ const (
 	ProspectNotEnough     Prospect = "not_enough"      // it would not fit even if all possible victims stopped
 	ProspectBehindTurn    Prospect = "behind_turn"     // another request's turn is in its way
 	ProspectAlreadyEnding Prospect = "already_ending"  // work that has been told to stop will make room
+
+	// Only a forecast gives these, where preemption could make room as things stand, and is not expected to.
+	ProspectWaitEndsFirst Prospect = "wait_ends_first" // it starts, or is dropped, before preemption may act
+	ProspectOthersFirst   Prospect = "others_first"    // by then, other requests have taken the room or the right to it
 )
 
 // PreemptionOutlook is what preemption can do for a request.
@@ -143,12 +165,22 @@ type PreemptionOutlook struct {
 	Victims int `json:"victims,omitempty"`
 	// Within is how long the room should take to come free, once preemption acts. It is 0 if only reservations keep the request from it.
 	Within Duration `json:"within,omitempty"`
+	// Ahead is a request of the same leaf that goes first, for [ProspectOthersFirst].
+	Ahead RequestID `json:"ahead,omitempty"`
+	// Later is set if no preemption is planned, and the forecast has one all the same, once things have changed.
+	Later *LaterPreemption `json:"later,omitempty"`
 	// Behind has the first few turns of other requests that are in the way.
 	Behind []TurnView `json:"behind,omitempty"`
 	// NotPreemptible has the first few leaves with preemptible: false, if stopping their work would make room.
 	NotPreemptible []string `json:"not_preemptible,omitempty"`
 	// Turn is set if the request earns turns.
 	Turn *TurnOutlook `json:"turn,omitempty"`
+}
+
+// LaterPreemption is a preemption that a request's expected start rests on.
+type LaterPreemption struct {
+	At      Time `json:"at"`
+	Victims int  `json:"victims"`
 }
 
 // TurnView is the turn of a request that runs, or has a reservation.

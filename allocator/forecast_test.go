@@ -3,6 +3,7 @@ package allocator_test
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 	"testing"
 	"time"
@@ -21,6 +22,13 @@ type sequel struct {
 	ends     []sequelEnd
 	// first has each request's first start or drop.
 	first map[events.RequestID]fate
+	// victims counts the allocations that are stopped for each request at each time.
+	victims map[preemption]int
+}
+
+type preemption struct {
+	request events.RequestID
+	at      events.Time
 }
 
 // fate is zero for a request that waits for ever.
@@ -44,7 +52,7 @@ type sequelEnd struct {
 
 // newSequel takes the number of the decision that granted each allocation.
 func newSequel(a *allocator.Allocator, granted map[events.AllocationID]uint64) *sequel {
-	s := &sequel{Allocator: a, lastTick: a.Position().Time - 1000, first: map[events.RequestID]fate{}}
+	s := &sequel{Allocator: a, lastTick: a.Position().Time - 1000, first: map[events.RequestID]fate{}, victims: map[preemption]int{}}
 	for _, r := range a.Requests(0) {
 		_, allocations, _ := a.Request(r.Request)
 		for _, v := range allocations {
@@ -90,6 +98,8 @@ func (s *sequel) observe(decisions []events.Decision) {
 			s.first[f.Request], started = cmp.Or(s.first[f.Request], fate{d.Time, false}), append(started, d)
 		case *events.Dropped:
 			s.first[f.Request] = cmp.Or(s.first[f.Request], fate{d.Time, true})
+		case *events.Preempting:
+			s.victims[preemption{f.For, d.Time}]++
 		case *events.Released:
 			s.ends = slices.DeleteFunc(s.ends, func(e sequelEnd) bool { return e.id == f.Allocation })
 			started = slices.DeleteFunc(started, func(e events.Decision) bool { return e.Fact.(*events.Allocated).Allocation == f.Allocation })
@@ -124,8 +134,46 @@ func checkForecasts(a *allocator.Allocator, granted map[events.AllocationID]uint
 		if !said.matches(happened.first[r.Request]) {
 			return fmt.Errorf("the forecast for %s is %d, %+v, and what happens is %+v", r.Request, start, forecast, happened.first[r.Request])
 		}
+		if err := happened.checkOutlook(a, shared, r.Request); err != nil {
+			return fmt.Errorf("%s: %w", r.Request, err)
+		}
 	}
 	return nil
+}
+
+// checkOutlook compares what why says of preemption with what then happens.
+func (s *sequel) checkOutlook(a *allocator.Allocator, shared *allocator.Future, id events.RequestID) error {
+	why := revisedWhy(a, a.Clone().Future(), id)
+	o, other := why.Preemption, revisedWhy(a, shared, id).Preemption
+	switch {
+	case !reflect.DeepEqual(o, other):
+		return fmt.Errorf("the outlook is %+v, but %+v from a shared future", o, other)
+	case o == nil:
+	case o.Turn != nil && why.Forecast.ProtectedUntil != 0 && (o.Turn.EarnedAt == 0 || o.Turn.EarnedAt > why.ExpectedStart):
+		return fmt.Errorf("it starts on its turn at %d, and the turn is %+v", why.ExpectedStart, o.Turn)
+	case o.Victims > 0 && !s.stops(id, o.Victims, o.At):
+		return fmt.Errorf("%+v is promised, and what happens is %v", o, s.victims)
+	case o.Later != nil && !s.stops(id, o.Later.Victims, o.Later.At):
+		return fmt.Errorf("%+v is expected later, and what happens is %v", o.Later, s.victims)
+	}
+	return nil
+}
+
+func revisedWhy(a *allocator.Allocator, future *allocator.Future, id events.RequestID) events.Why {
+	why, _ := a.Why(id)
+	why.ExpectedStart, why.Forecast = future.StartOf(id, hasTime)
+	future.RevisePreemption(&why, hasTime)
+	return why
+}
+
+// stops reports whether so many allocations are stopped for a request at about a time.
+func (s *sequel) stops(id events.RequestID, victims int, at events.Time) bool {
+	for p, count := range s.victims {
+		if p.request == id && count == victims && (fate{at: p.at}).matches(fate{at: at}) {
+			return true
+		}
+	}
+	return false
 }
 
 func TestForecastsComeTrue(t *testing.T) {

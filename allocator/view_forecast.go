@@ -21,6 +21,7 @@ type Future struct {
 	ends        likelyEnds
 	ended       events.RunCounts
 	answers     map[events.RequestID]answer
+	preemption  preemptionLog
 }
 
 type answer struct {
@@ -30,7 +31,7 @@ type answer struct {
 
 // Future takes over a clone, which must not be used for anything else afterwards.
 func (a *Allocator) Future() *Future {
-	f := &Future{rehearsal: a.rehearse(), from: a.Position(), answers: map[events.RequestID]answer{}}
+	f := &Future{rehearsal: a.rehearse(), from: a.Position(), answers: map[events.RequestID]answer{}, preemption: newPreemptionLog(a.s)}
 	for request := range a.s.Requests() {
 		for id := range a.s.OfRequest(a.s.Request(request)) {
 			if end, ends := f.endOfRunning(id); ends {
@@ -113,6 +114,7 @@ func (f *Future) observe(decisions []events.Decision) {
 		f.firstChange = now
 	}
 	for _, d := range decisions {
+		f.preemption.note(f.a.s, d.Fact)
 		switch fact := d.Fact.(type) {
 		case *events.Allocated:
 			forecast := events.Forecast{ProtectedUntil: fact.ProtectedUntil}

@@ -43,7 +43,7 @@ func (a *Allocator) imbalance(r *state.Request, e *events.Explanation) *events.I
 		}
 		siblings := lack.overUnder(a.s.Account(own.Parent), own)
 		if len(siblings) > 0 && (len(over) == 0 || owed && !found.Owed) {
-			found.Under, found.Owed, over = lack.use(own, lack.slots), owed, nil
+			found.Under, found.Owed, over = lack.ownUse(own), owed, nil
 		}
 		over = append(over, siblings...)
 	}
@@ -120,9 +120,28 @@ func (l *shortage) standing(own *state.Account) (under, owed bool) {
 	under, owed = true, true
 	for _, slot := range l.slots {
 		left := guarantee.At(slot) - own.Used.At(slot)
-		under, owed = under && left > 0, owed && left/int64(l.r.GangSize()) >= ask.At(slot)
+		under, owed = under && left > 0, owed && (left-l.clearing(own, slot))/int64(l.r.GangSize()) >= ask.At(slot)
 	}
 	return under, owed
+}
+
+// clearing returns what is being cleared for a queue's other requests. That cannot cost a request the room which is being cleared for it.
+func (l *shortage) clearing(own *state.Account, slot resource.Slot) int64 {
+	if l.r.IsHeld() {
+		return 0
+	}
+	return own.Held.At(slot)
+}
+
+func (l *shortage) ownUse(own *state.Account) events.QueueUse {
+	use := l.use(own, l.slots)
+	use.Clearing = events.Resources{}
+	for _, slot := range l.slots {
+		if amount := l.clearing(own, slot); amount > 0 {
+			use.Clearing[l.s.Names[slot]] = events.Quantity(amount)
+		}
+	}
+	return use
 }
 
 // overUnder returns the queues under a parent, apart from one branch, that are over their guarantees with work that is in the way.

@@ -53,13 +53,15 @@ func (p *Projector) forecast(ctx context.Context, why *events.Why, at events.Mom
 	f.noteUse(time.Since(began))
 }
 
-// forecastOn is like forecast, but uses up a clone that nobody else has.
-func forecastOn(ctx context.Context, clone *allocator.Allocator, why *events.Why) {
-	if at := momentOf(clone); needsFuture(why, at) {
-		ctx, cancel := withPatience(ctx)
-		defer cancel()
-		readFuture(ctx, clone.Future(), why, at)
+// forecastOn is like forecast, but uses up a clone that nobody else has. It returns the victims of a planned preemption.
+func forecastOn(ctx context.Context, clone *allocator.Allocator, why *events.Why) []events.Preempting {
+	at := momentOf(clone)
+	if !needsFuture(why, at) {
+		return nil
 	}
+	ctx, cancel := withPatience(ctx)
+	defer cancel()
+	return readFuture(ctx, clone.Future(), why, at)
 }
 
 // needsFuture gives the forecast itself if the explanation already settles it.
@@ -78,13 +80,30 @@ func withPatience(ctx context.Context) (context.Context, context.CancelFunc) {
 	return context.WithCancel(ctx)
 }
 
-func readFuture(ctx context.Context, future *allocator.Future, why *events.Why, at events.Moment) {
-	why.ExpectedStart, why.Forecast = future.StartOf(why.Request, func() bool { return ctx.Err() != nil })
+// readFuture completes an explanation, and returns the victims of a planned preemption.
+func readFuture(ctx context.Context, future *allocator.Future, why *events.Why, at events.Moment) []events.Preempting {
+	outOfTime := func() bool { return ctx.Err() != nil }
+	why.ExpectedStart, why.Forecast = future.StartOf(why.Request, outOfTime)
+	victims := future.RevisePreemption(why, outOfTime)
+	for i := range why.ReservedBy {
+		reviseReservation(&why.ReservedBy[i], future, outOfTime)
+	}
 	if why.ExpectedStart != 0 {
 		why.ExpectedStart = max(why.ExpectedStart, at.Time)
 	}
 	if future.HoldsAt(positionAt(at)) {
 		why.Forecast.AsOf = at.Time
+	}
+	return victims
+}
+
+// reviseReservation gives another request's reservation the start that an answer about that request would have.
+func reviseReservation(v *events.ReservationView, future *allocator.Future, outOfTime func() bool) {
+	if v.Held {
+		return
+	}
+	if start, forecast := future.StartOf(v.Request, outOfTime); start != 0 || forecast.DroppedAt != 0 {
+		v.ExpectedStart, v.DroppedAt = start, forecast.DroppedAt
 	}
 }
 
@@ -94,7 +113,7 @@ func positionAt(at events.Moment) allocator.Position {
 
 // serves reports whether the future is recent enough for an explanation.
 func (f *forecaster) serves(why *events.Why, at events.Moment) bool {
-	if f.future == nil {
+	if f.future == nil || why.Preemption != nil && !f.future.Preempts() {
 		return false
 	}
 	from := f.future.From()

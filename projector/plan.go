@@ -28,10 +28,9 @@ func plan(ctx context.Context, trial *allocator.Allocator, q *events.PlanQuery, 
 		why.Preemption, reply.Why = nil, &why
 		why.Forecast = &events.Forecast{AsOf: reply.Time, NoStart: events.NoStartDropped, DroppedAt: reply.Time}
 	} else if why, _ := trial.Why(reply.Request); reply.Rejected == nil && why.State == events.PhaseWaiting {
-		victims := victimsOf(trial, &why)
-		reply.Why, reply.Preempts = &why, victims[:rowsThatFit(victims, 0, pageBytes*3/4)]
+		victims := forecastOn(ctx, trial, &why)
+		reply.Why, reply.Preempts = &why, append(reply.Preempts, victims[:rowsThatFit(victims, 0, pageBytes*3/4)]...)
 		reply.PreemptsLeftOut = len(victims) - len(reply.Preempts)
-		forecastOn(ctx, trial, &why)
 	}
 	return reply, nil
 }
@@ -54,18 +53,4 @@ func summarize(reply *events.PlanReply, decisions []events.Decision, asker strin
 	reply.Decisions = decisions[:rowsThatFit(decisions, 0, pageBytes/2)]
 	reply.DecisionsLeftOut = len(decisions) - len(reply.Decisions)
 	return dropped
-}
-
-// victimsOf advances a clone to the time at which the request may preempt, and returns the allocations that are then stopped for it.
-func victimsOf(trial *allocator.Allocator, why *events.Why) []events.Preempting {
-	victims := []events.Preempting{}
-	if why.Preemption == nil || why.Preemption.Prospect != events.ProspectPlanned {
-		return victims
-	}
-	for _, d := range trial.Clone().Try(why.Preemption.At, "", &events.Tick{SpareNodes: true}) {
-		if warning, ok := d.Fact.(*events.Preempting); ok && warning.For == why.Request {
-			victims = append(victims, *warning)
-		}
-	}
-	return victims
 }

@@ -137,6 +137,9 @@ func TestPlanAgreesWithSubmit(t *testing.T) {
 				return fmt.Errorf("the plan expects it at %d, and why says %+v: %w", plan.Why.ExpectedStart, asked, err)
 			}
 		}
+		if plan.Why != nil && plan.Why.Preemption != nil && plan.Why.Preemption.Victims != len(plan.Preempts)+plan.PreemptsLeftOut {
+			return fmt.Errorf("the plan lists %d victims, and says %+v", len(plan.Preempts), plan.Why.Preemption)
+		}
 		starting += plan.Starts
 		return nil
 	})

@@ -284,6 +284,23 @@ func TestARunIsToldThatItMayBePreempted(t *testing.T) {
 	wantText(t, ExpectedStart(&why, now), "expected to start in 1m; it starts beyond its queue's guarantee, so it may be preempted")
 }
 
+func TestATurnThatWillBeLostIsNotPromised(t *testing.T) {
+	why := waiting(events.VerdictNoRoom, events.Findings{}, func(w *events.Why) {
+		w.Reservation = &events.ReservationView{Reservation: events.Reservation{Turn: true}}
+		w.Preemption = &events.PreemptionOutlook{Prospect: events.ProspectOverGuarantee, Turn: &events.TurnOutlook{}}
+		w.ExpectedStart, w.Forecast = now+60_000, &events.Forecast{Preemptible: true}
+	})
+	wantText(t, Why(why, now), "has come, but it is expected to lose it before it starts")
+}
+
+func TestAPreemptionWithNoForecastIsHedged(t *testing.T) {
+	why := waiting(events.VerdictNoRoom, events.Findings{}, func(w *events.Why) {
+		w.Preemption = &events.PreemptionOutlook{Prospect: events.ProspectPlanned, At: now + 3000, Victims: 1}
+		w.Forecast = &events.Forecast{NoStart: events.NoStartBusy}
+	})
+	wantText(t, Why(why, now), "for it in 3s, unless other requests go first")
+}
+
 func TestWhyNamesACheckThatItDoesNotKnow(t *testing.T) {
 	why := events.Why{State: events.PhaseWaiting, Explanation: events.Explanation{
 		Request: "ann/a", Queue: "root.a", Pending: 1, Verdict: events.VerdictNeverFits,

@@ -17,7 +17,7 @@ const (
 	noticeableShift = 60_000
 )
 
-// beginForecasts starts to report when the request is expected to start, unless that is under way.
+// beginForecasts starts to report who has the request's share and when it is expected to start, unless that is under way.
 func (j *job) beginForecasts(ctx context.Context) {
 	if j.stopForecasts != nil || !j.foreground || j.asJSON {
 		return
@@ -40,6 +40,7 @@ func (j *job) endForecasts() {
 
 func (j *job) reportForecasts(ctx context.Context) {
 	var last *events.Why
+	var lastCause waitCause
 	for pause := firstForecast; ; pause = max(nextForecast, 2*pause) {
 		select {
 		case <-ctx.Done():
@@ -47,11 +48,38 @@ func (j *job) reportForecasts(ctx context.Context) {
 		case <-time.After(pause):
 		}
 		reply, err := j.cluster.Why(ctx, j.id)
-		if err == nil && isNews(&reply.Why, last) { // without a forecast, the run goes on all the same
-			last = &reply.Why
-			j.progress(text.ExpectedStart(last, max(reply.Time, wallClock())))
+		if err != nil {
+			continue // the run goes on without a forecast
+		}
+		why, now := &reply.Why, max(reply.Time, wallClock())
+		if cause := causeOf(why); cause != lastCause {
+			lastCause = cause
+			for _, line := range text.Contention(why, now) {
+				j.progress(line)
+			}
+		}
+		if isNews(why, last) {
+			last = why
+			j.progress(text.ExpectedStart(why, now))
 		}
 	}
+}
+
+// waitCause is the part of [text.Contention] that is worth saying again when it changes.
+type waitCause struct {
+	over          string
+	preemptionOff bool
+	prospect      events.Prospect
+}
+
+func causeOf(why *events.Why) (cause waitCause) {
+	if i := why.Imbalance; i != nil && i.Owed && len(i.Over) > 0 {
+		cause.over, cause.preemptionOff = i.Over[0].Queue, i.PreemptionOff
+	}
+	if why.Preemption != nil {
+		cause.prospect = why.Preemption.Prospect
+	}
+	return cause
 }
 
 func isNews(why, last *events.Why) bool {

@@ -33,10 +33,10 @@ func (a *Allocator) why(id events.RequestID) (events.Why, bool) {
 	}
 	r := a.s.Request(live)
 	if r.Pending() == 0 {
-		return events.Why{Explanation: a.outline(r), State: events.PhaseRunning, Running: int(r.Running)}, true
+		return events.Why{Explanation: a.outline(r), State: events.PhaseRunning, Running: int(r.Running), Stopping: a.stops(r)}, true
 	}
 	why := events.Why{
-		Explanation: a.explain(r), State: events.PhaseWaiting, Running: int(r.Running), WaitingSince: r.WaitingSince,
+		Explanation: a.explain(r), State: events.PhaseWaiting, Running: int(r.Running), WaitingSince: r.WaitingSince, Stopping: a.stops(r),
 	}
 	a.explainContention(&why, r)
 	why.SoftWaitEnds, why.Imbalance = rules.NextWaitEnd(a.s, r), a.imbalance(r, &why.Explanation)

@@ -11,13 +11,14 @@ import (
 func (p *Projector) why(ctx context.Context, q *events.WhyQuery, asker fix.Asker) (events.Reply, error) {
 	if q.Fix {
 		return p.onClone(ctx, func(trial *allocator.Allocator) (events.Reply, error) {
-			return whyWithFixes(ctx, trial, q.Request, asker)
+			return p.whyWithFixes(ctx, trial, q.Request, asker)
 		})
 	}
 	reply, err := p.explain(q.Request)
 	if err != nil {
 		return nil, err
 	}
+	p.nameBeneficiaries(ctx, reply)
 	p.forecast(ctx, &reply.Why, reply.Moment)
 	return reply, nil
 }
@@ -36,11 +37,12 @@ func explain(state *allocator.Allocator, id events.RequestID) (*events.WhyReply,
 	return &events.WhyReply{Moment: momentOf(state), Why: why}, nil
 }
 
-func whyWithFixes(ctx context.Context, trial *allocator.Allocator, id events.RequestID, asker fix.Asker) (events.Reply, error) {
+func (p *Projector) whyWithFixes(ctx context.Context, trial *allocator.Allocator, id events.RequestID, asker fix.Asker) (events.Reply, error) {
 	reply, err := explain(trial, id)
 	if err != nil {
 		return nil, err
 	}
+	p.nameBeneficiaries(ctx, reply)
 	found := fix.Find(trial, id, asker)
 	forecastOn(ctx, trial, &reply.Why)
 	reply.Fixes = new(found.Offer(&reply.Why, reply.Time))

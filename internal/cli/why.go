@@ -5,30 +5,42 @@ import (
 
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/text"
+	"github.com/allot/allot/projector/ledger"
 )
 
 func whyCommand(conn *connection) *cobra.Command {
 	var fix bool
-	cmd := newView(conn, &cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "why REQUEST",
 		Short: "Say why a request waits",
 		Long: `Say why a request waits: the cause, the node that comes nearest, who is in the way, which
 queues are over their guarantees, what preemption can do, and when it is expected to start.
+If its work is being stopped, say why, by when, and whether it will run again.
 A request is USER/ID, or just the ID of one of your own.`,
 		Example: "  allot why joe/web --fix\n  allot why joe/web --log inputs.jsonl --json",
 		Args:    arguments(1, 1),
-	}, func(v *view, args []string) error {
-		if fix {
-			return v.showFixes(conn.requestID(args[0]))
-		}
-		reply, err := v.Why(v.cmd.Context(), conn.requestID(args[0]))
-		if err != nil {
-			return err
-		}
-		return v.show(reply.Why, nil, func() string { return text.Why(reply.Why, *v.now) })
+	}
+	v := addViewFlags(cmd)
+	cmd.RunE = action(func(_ *cobra.Command, args []string) error {
+		id := conn.requestID(args[0])
+		v.newLedger = func() (*ledger.Ledger, error) { return ledger.OfRequest(id) } // it has who work is stopped for
+		return v.with(conn, func() error {
+			if fix {
+				return v.showFixes(id)
+			}
+			return v.showWhy(id)
+		})
 	})
 	cmd.Flags().BoolVar(&fix, "fix", false, "also find the smallest changes that would start it, each tried on a copy of the cluster")
 	return cmd
+}
+
+func (v *view) showWhy(id events.RequestID) error {
+	reply, err := v.Why(v.cmd.Context(), id)
+	if err != nil {
+		return err
+	}
+	return v.show(reply.Why, nil, func() string { return text.Why(reply.Why, *v.now) })
 }
 
 // showFixes prints an explanation, and then what would start the request.

@@ -69,7 +69,7 @@ func describe(fact events.Fact, now events.Time) string {
 		exit := Pick(f.Overran, " at max_run", "") + Pick(f.ExitCode == 0, "", fmt.Sprintf(" with exit code %d", f.ExitCode))
 		return fmt.Sprintf("%s on %s: %s%s%s", f.Allocation, f.Node, f.Reason, exit, Pick(f.Requeued, ", to be replaced", ""))
 	case *events.Preempting:
-		return fmt.Sprintf("%s on %s: must stop within %s, %s", f.Allocation, f.Node, until(now, f.Deadline), stopCause(f))
+		return fmt.Sprintf("%s on %s: must stop within %s, %s", f.Allocation, f.Node, until(now, f.Deadline), stopCause(f.Reason, string(f.For)))
 	case *events.Reserved:
 		return fmt.Sprintf("%s: %s%s", f.Request, reservedRoom(f.Nodes, len(f.Nodes)), Pick(f.Held, ", being cleared within "+until(now, f.Deadline), Pick(f.Turn, ", on a turn", "")))
 	case *events.Stalled:
@@ -113,16 +113,16 @@ func rank(f *events.Allocated) string {
 	return fmt.Sprintf(", rank %d, led from %s", *f.Rank, f.Leader)
 }
 
-func stopCause(f *events.Preempting) string {
-	switch f.Reason {
+func stopCause(reason events.StopReason, beneficiary string) string {
+	switch reason {
 	case events.StopPreemption:
-		return "to make room for " + string(f.For)
+		return "to make room for " + beneficiary
 	case events.StopDrain:
 		return "for a drain"
 	case events.StopMaxRun:
 		return "as it has reached max_run"
 	}
-	return "for " + words(f.Reason)
+	return "for " + words(reason)
 }
 
 func devices(numbers []int) string {

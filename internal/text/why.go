@@ -17,7 +17,8 @@ func Why(why events.Why, now events.Time) string {
 	case events.PhaseFinished:
 		p.Linef("%s is not waiting: it has finished (%s)", why.Request, words(why.Outcome))
 	case events.PhaseRunning:
-		p.Linef("%s is not waiting: it has %s running, in %s", why.Request, Count(why.Running, "allocation"), why.Queue)
+		p.Linef("%s %s: it has %s running, in %s", why.Request, e.activity(), Count(why.Running, "allocation"), why.Queue)
+		e.writeStopping(&p, now)
 	default:
 		p.Linef("%s has waited %s: %s%s", why.Request, span(why.WaitingSince, now), e.cause(), e.blame())
 		e.writeDetails(&p, now)
@@ -34,6 +35,7 @@ func (e explanation) writeDetails(p *Page, now events.Time) {
 	if e.Running > 0 {
 		p.field("running", Count(e.Running, "allocation")+" already")
 	}
+	e.writeStopping(p, now)
 	if e.Findings == nil {
 		return
 	}

@@ -35,6 +35,7 @@ interface Fix { text: string; commands?: string[]; inputs?: unknown[]; payload_w
 
 interface Why {
   verdict?: string; nodes: number; eligible: number; limits?: Limit[];
+  stopping?: { reason: string }[];
   nearest?: { node: string; reasons: Shortage[] };
   reasons: { code: string; key: string; nodes: number; only: number }[];
   fixes?: Fix[]; fixes_unfinished?: boolean;

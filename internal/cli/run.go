@@ -180,10 +180,12 @@ func (j *job) attend(answer client.Answer, signals chan os.Signal) error {
 	}
 }
 
-// cancel cancels the request, and then returns why. A further signal in the meantime kills the process.
+// cancel cancels the request, and then returns why. If that takes a second, a further signal kills the
+// process. An earlier one does not, since timeout(1) sends its signal twice.
 func (j *job) cancel(signals chan os.Signal, why error) error {
-	signal.Stop(signals)
+	defer signal.Stop(signals)
 	slow := time.AfterFunc(time.Second, func() {
+		signal.Stop(signals)
 		notef(j.cmd, "allot: cancelling %s, but the server does not answer; Ctrl-C again leaves it running", j.id)
 	})
 	answer, err := j.cluster.Cancel(context.WithoutCancel(j.cmd.Context()), j.id)

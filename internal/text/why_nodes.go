@@ -22,8 +22,8 @@ func (e explanation) nearest() []string {
 	}
 	reasons := slices.Clone(e.Nearest.Reasons)
 	if e.Verdict == events.VerdictNeverFits || slices.ContainsFunc(reasons, isTooSmall) {
-		// If it would not fit even when the node is empty, resources that are merely in use do not matter.
-		reasons = slices.DeleteFunc(reasons, func(r events.Reason) bool { return isShortage(r) && !isTooSmall(r) })
+		// If it would not fit even when the node is empty, resources that are merely in use or reserved do not matter.
+		reasons = slices.DeleteFunc(reasons, isInUse)
 	}
 	return Mapped(reasons, func(r events.Reason) string { return e.Nearest.Node + " " + e.failure(r) })
 }
@@ -31,6 +31,16 @@ func (e explanation) nearest() []string {
 func isShortage(r events.Reason) bool { return r.Code == events.CheckInsufficient }
 
 func isTooSmall(r events.Reason) bool { return r.Total != nil && r.Need != nil }
+
+func isInUse(r events.Reason) bool {
+	return isShortage(r) && !isTooSmall(r) || r.Code == events.CheckReserved
+}
+
+// nearestWouldHoldIt reports whether only other work keeps the request off the nearest node. If it never fits all
+// the same, the cause is a max that is a share of the cluster, which work on a shrunken node in maintenance makes larger for now.
+func (e explanation) nearestWouldHoldIt() bool {
+	return e.Nearest != nil && !slices.ContainsFunc(e.Nearest.Reasons, func(r events.Reason) bool { return !isInUse(r) })
+}
 
 func (e explanation) nearestLacksRoom() bool {
 	return e.Nearest != nil && slices.ContainsFunc(e.Nearest.Reasons, isShortage)

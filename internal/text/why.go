@@ -17,7 +17,8 @@ func Why(why events.Why, now events.Time) string {
 	case events.PhaseFinished:
 		p.Linef("%s is not waiting: it has finished (%s)", why.Request, words(why.Outcome))
 	case events.PhaseRunning:
-		p.Linef("%s is not waiting: it has %s running, in %s", why.Request, Count(why.Running, "allocation"), why.Queue)
+		p.Linef("%s %s: it has %s running, in %s", why.Request, e.activity(), Count(why.Running, "allocation"), why.Queue)
+		e.writeStopping(&p, now)
 	default:
 		p.Linef("%s has waited %s: %s%s", why.Request, span(why.WaitingSince, now), e.cause(), e.blame())
 		e.writeDetails(&p, now)
@@ -34,6 +35,7 @@ func (e explanation) writeDetails(p *Page, now events.Time) {
 	if e.Running > 0 {
 		p.field("running", Count(e.Running, "allocation")+" already")
 	}
+	e.writeStopping(p, now)
 	if e.Findings == nil {
 		return
 	}
@@ -116,6 +118,8 @@ func (e explanation) whyNever() string {
 		return fmt.Sprintf("it asks more %s than the max of %s", e.Limits[tooLarge].Key, e.Limits[tooLarge].Queue)
 	case e.Gang:
 		return "the eligible nodes could not hold its whole gang even when empty"
+	case e.nearestWouldHoldIt():
+		return "a queue's max would be too small for it once other work had ended"
 	}
 	return "no " + Pick(e.Eligible < e.Nodes, "eligible ", "") + "node is big enough" + e.commonShortage()
 }

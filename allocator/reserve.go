@@ -88,7 +88,7 @@ func (a *Allocator) reserve(r *state.Request, places *fit.Places, like state.Cla
 
 // reserveHeadroom is for a request that some maxes stop. A leaf has one such reservation, for its first request that is overtaken under them.
 func (a *Allocator) reserveHeadroom(r *state.Request, maxes []rules.Max, c order.Candidate) bool {
-	if len(r.Claims) > 0 || !slices.ContainsFunc(maxes, func(m rules.Max) bool { return a.takesHeadroom(c, r, m) }) {
+	if len(r.Claims) > 0 || !slices.ContainsFunc(maxes, func(m rules.Max) bool { return a.s.IsUnder(c.Account, m.Account) }) {
 		return false
 	}
 	present := a.headroomClaimIn(r.Account)
@@ -105,15 +105,6 @@ func (a *Allocator) reserveHeadroom(r *state.Request, maxes []rules.Max, c order
 	}
 	a.claim(r, state.Claim{Kind: state.Reservation}, start, false)
 	return true
-}
-
-// takesHeadroom reports whether a candidate would use what a request lacks under a max, or leave it too little of another resource there.
-func (a *Allocator) takesHeadroom(c order.Candidate, r *state.Request, m rules.Max) bool {
-	taken, account := a.startOf(a.s.Request(c.Request)), a.s.Account(m.Account)
-	return a.s.IsUnder(c.Account, m.Account) && slices.ContainsFunc(a.s.Shape(r.Shape).Needs, func(need state.Need) bool {
-		after := account.Used.At(need.Slot) + taken.At(need.Slot) + need.Amount*int64(r.GangSize())
-		return taken.At(need.Slot) > 0 && (need.Slot == m.Slot || after > a.fit.Cluster.MaxOf(account, need))
-	})
 }
 
 func (a *Allocator) headroomClaimIn(leaf state.AccountID) state.ClaimID {

@@ -67,11 +67,11 @@ func (a *Allocator) protectionFor(p placement) events.Time {
 	return a.s.Now + max(credit.Earned(a.s.Now), min(rules.LeastTurn(a.s, r), credit.Most()))
 }
 
-// mayHaveTurn reports whether a request's leaf has no turn, or one that is only reserved, by a request that ranks behind it.
+// mayHaveTurn reports whether a request's leaf has no turn, or one that is only reserved, by itself or a request that ranks behind it.
 // Such a turn does not bind the request, which could otherwise take its room and be preempted there, again and again.
 func (a *Allocator) mayHaveTurn(r *state.Request) bool {
 	leaf := a.s.Account(r.Account)
-	return leaf.Turns == 0 || leaf.ReservedTurn != 0 && rules.Ahead(a.s, r, a.s.Request(a.s.Claim(leaf.ReservedTurn).Owner))
+	return leaf.Turns == 0 || leaf.ReservedTurn != 0 && !rules.Ahead(a.s, a.s.Request(a.s.Claim(leaf.ReservedTurn).Owner), r)
 }
 
 // yieldToTurn places the owner of a leaf's reserved turn, if that fits now, instead of a request of no higher priority which would

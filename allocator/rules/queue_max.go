@@ -98,12 +98,12 @@ func (c *Cluster) MaxOf(a *state.Account, need state.Need) int64 {
 	return c.Entitlement(a).Limit.At(need.Slot)
 }
 
-// maxInFull is what MaxOf would be with every node in service.
+// maxInFull is what MaxOf would be with every node in service. Work on a node that has shrunk in maintenance can make it more for now.
 func (c *Cluster) maxInFull(a *state.Account, need state.Need) int64 {
 	if need.Slot == resource.NoSlot {
 		return c.ceilingOf(a, need)
 	}
-	return c.Entitlement(a).LimitInFull.At(need.Slot)
+	return max(c.Entitlement(a).LimitInFull.At(need.Slot), c.MaxOf(a, need))
 }
 
 // ceilingOf returns what an account's max would be in an endless cluster.

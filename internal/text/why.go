@@ -118,8 +118,6 @@ func (e explanation) whyNever() string {
 		return fmt.Sprintf("it asks more %s than the max of %s", e.Limits[tooLarge].Key, e.Limits[tooLarge].Queue)
 	case e.Gang:
 		return "the eligible nodes could not hold its whole gang even when empty"
-	case e.nearestWouldHoldIt():
-		return "a queue's max would be too small for it once other work had ended"
 	}
 	return "no " + Pick(e.Eligible < e.Nodes, "eligible ", "") + "node is big enough" + e.commonShortage()
 }

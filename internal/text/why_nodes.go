@@ -36,12 +36,6 @@ func isInUse(r events.Reason) bool {
 	return isShortage(r) && !isTooSmall(r) || r.Code == events.CheckReserved
 }
 
-// nearestWouldHoldIt reports whether only other work keeps the request off the nearest node. If it never fits all
-// the same, the cause is a max that is a share of the cluster, which work on a shrunken node in maintenance makes larger for now.
-func (e explanation) nearestWouldHoldIt() bool {
-	return e.Nearest != nil && !slices.ContainsFunc(e.Nearest.Reasons, func(r events.Reason) bool { return !isInUse(r) })
-}
-
 func (e explanation) nearestLacksRoom() bool {
 	return e.Nearest != nil && slices.ContainsFunc(e.Nearest.Reasons, isShortage)
 }

@@ -235,7 +235,7 @@ func (a *Allocator) everFits(r *request) bool {
 func (a *Allocator) everFitsOn(r *request, partition string) bool {
 	for _, q := range a.queue(r.Queue).lineage() {
 		for name, ask := range r.Resources {
-			if ask*amount(r.unit()) > a.limitAt(q, partition, name, capacity(a.nodesOf(partition))[name]) {
+			if ask*amount(r.unit()) > max(a.limitOf(q, partition, name), a.limitAt(q, partition, name, capacity(a.nodesOf(partition))[name])) {
 				return false
 			}
 		}

@@ -71,7 +71,7 @@ func (a *Allocator) reserveIn(line []*request, next *placement) bool {
 			continue
 		}
 		if maxes := a.maxesBesideClaims(r, partition, nil); len(maxes) > 0 {
-			isUsed := func(m headroom) bool { return a.takesHeadroom(next, r, m) }
+			isUsed := func(m headroom) bool { return m.holds(next.request) }
 			return partition == r.Partition && slices.ContainsFunc(maxes, isUsed) && a.reserveHeadroom(r)
 		}
 		if found := a.soonestPlaces(r, partition, nil, never); found.nodes != nil {
@@ -80,14 +80,6 @@ func (a *Allocator) reserveIn(line []*request, next *placement) bool {
 		}
 	}
 	return false
-}
-
-// takesHeadroom reports whether a placement uses what a request lacks under a max, or leaves it too little of another resource there.
-func (a *Allocator) takesHeadroom(next *placement, r *request, m headroom) bool {
-	after := plus(plus(used(m.work), next.Resources, next.unit()), r.Resources, r.unit())
-	return m.holds(next.request) && slices.ContainsFunc(r.Resources.Names(), func(name string) bool {
-		return next.Resources[name] > 0 && (name == m.name || after[name] > a.limitOf(m.queue, m.partition, name))
-	})
 }
 
 // maxesBesideClaims returns those that could not take a request beside its own claims and those that bind it, but for one that it replaces.

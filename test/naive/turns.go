@@ -86,10 +86,10 @@ func (a *Allocator) protectedUntil(p *placement) events.Time {
 	return a.now + max(a.earned(r), min(a.leastTurn(r), a.longestTurn(r)))
 }
 
-// takesTurn is for a request that starts now. It may take its leaf's turn from a reservation that ranks behind it.
+// takesTurn is for a request that starts now. It may take its leaf's turn from a reservation that does not rank ahead of it.
 func (a *Allocator) takesTurn(r *request) bool {
 	reserved := a.reservedTurn(r)
-	return (r.earnsTurns || a.endsUpOver(r)) && a.hasEarned(r, a.now) && !a.leafRunsOnTurn(r) && (reserved == nil || a.isAhead(r, reserved.owner))
+	return (r.earnsTurns || a.endsUpOver(r)) && a.hasEarned(r, a.now) && !a.leafRunsOnTurn(r) && (reserved == nil || !a.isAhead(reserved.owner, r))
 }
 
 // yieldToTurn gives the room to the owner of a leaf's reserved turn, if it fits now, and a placement of no higher priority could be preempted.

@@ -44,6 +44,23 @@ var sieges = map[string]story{
 			{job{queue: "b", at: 11 * second, ask: amounts{2 * device}, count: 4, gang: true, estimate: 562 * second, run: 281 * second}, 259 * second, 2},
 		},
 	},
+	"its queue's other work hides that it gets no cpu": {
+		reserveAfter: 30 * second,
+		queues:       []queueSpec{{name: "a", capacity: "1w", max: "{cpu: 8}", children: []queueSpec{{name: "aa", capacity: "2w", priority: 1}, {name: "ab", capacity: "1w"}}}},
+		nodes:        []nodeSpec{{"n0", "r1", amounts{16 * device, 32 * gib}}},
+		jobs:         []job{{queue: "ab", at: 200 * second, ask: amounts{2 * device}, estimate: 35 * second, run: 35 * second}},
+		streams: []stream{
+			{job{queue: "aa", at: 98 * second, ask: amounts{4 * device}, estimate: 511 * second, run: 511 * second}, 61 * second, 3},
+			{job{queue: "ab", at: 52 * second, ask: amounts{0, 4 * gib}, estimate: 396 * second, run: 396 * second}, 276 * second, 1},
+		},
+	},
+	"it starts in cleared room while its turn is reserved for another task": {
+		preempts: true, grace: 2 * minute, reserveAfter: 30 * second,
+		queues:  []queueSpec{{name: "a", capacity: "{cpu: 4}"}, {name: "b", capacity: "2w"}},
+		nodes:   []nodeSpec{{"n0", "r1", amounts{4 * device, 64 * gib, 2 * device}}},
+		jobs:    []job{{queue: "a", at: 138 * second, ask: amounts{4 * device, 0, 2 * device}, count: 4, run: 1035 * second}},
+		streams: []stream{{job{queue: "b", at: 2 * minute, ask: amounts{2 * device, 0, device}, estimate: 52 * second, run: 26 * second}, 18 * second, 2}},
+	},
 	"two resources under a max stop it by turns": {
 		preempts: true, after: 10 * second, grace: 2 * minute, reserveAfter: 30 * second,
 		queues: []queueSpec{{name: "a", capacity: "1w", max: "75%", children: []queueSpec{{name: "aa", capacity: "3w"}, {name: "ab", capacity: "3w", priority: 1}}}},
@@ -60,7 +77,7 @@ func TestRareSiegesEnd(t *testing.T) {
 	t.Parallel()
 	for name, s := range sieges {
 		s.placement, s.stopsAfter = cmp.Or(s.placement, events.PlacementSpread), hour
-		s.jobs[0].user, s.jobs[0].name, s.jobs[0].count = "ann", "besieged", 1
+		s.jobs[0].user, s.jobs[0].name, s.jobs[0].count = "ann", "besieged", max(1, s.jobs[0].count)
 		for i := range s.streams {
 			j := &s.streams[i].job
 			j.user, j.name, j.count = "bo", j.queue, max(1, j.count)

@@ -30,7 +30,7 @@ func (a *Allocator) claimView(id state.ClaimID) events.ReservationView {
 	}
 	shown.Spots = shown.Spots[:min(len(shown.Spots), mostListed)]
 	view.Reservation = a.s.DescribeClaim(&shown).Reservation
-	if begin := a.fit.Claims.Begin(id); shown.Kind != state.Clearing && begin < state.Never {
+	if begin := max(a.fit.Claims.Begin(id), a.fit.Claims.HeadroomAt(a.s.Request(shown.Owner), shown.Account, nil)); shown.Kind != state.Clearing && begin < state.Never {
 		view.ExpectedStart = begin
 	}
 	return view

@@ -21,7 +21,8 @@ func (a *Allocator) ExpectedStart(id events.RequestID) events.Time {
 	if c == nil {
 		return 0
 	}
-	if begin := a.forecast().begin(c); !c.isClearing() && begin < never {
+	headroom := a.forecast().headroomAt(r, c.partition, a.expectedRun(r), func(*claim) bool { return false })
+	if begin := max(a.forecast().begin(c), headroom); !c.isClearing() && begin < never {
 		return begin
 	}
 	return c.deadline

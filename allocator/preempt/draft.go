@@ -12,10 +12,13 @@ import (
 // draft is a plan that is being made. It keeps its own account of what it has taken and seated, and leaves the state alone.
 type draft struct {
 	*Planner
+	approach
 	r     *state.Request
 	shape *state.Shape
 	probe *fit.Probe
 	tally *rules.SpreadTally
+	// budget is the Work at which it settles for the seats that it can find quickly.
+	budget int
 
 	// trust is true if work that should soon end is counted on to. Dropped has the nodes that it has left out of its search.
 	search  *search
@@ -32,11 +35,15 @@ type draft struct {
 	seatedOn map[state.NodeID]int
 	taken    []taking
 
-	// avoided has the victims that led an earlier draft into a dead end.
-	avoided []state.AllocationID
+	// last is the victim of the opening that counts as taken after the others.
+	last *taking
 
-	// metTurn and hadNoRight say why it could go no further.
-	metTurn, hadNoRight bool
+	// losses has the loss of each seat's offer. Cost has the highest rank and time among the offers, and the loss of the finished plan.
+	losses []int64
+	cost   cost
+
+	// metTurn and hadNoRight say why it could go no further. Overdrawn is true if a gang that was seated stepwise exceeds its right.
+	metTurn, hadNoRight, overdrawn bool
 }
 
 // taking is a victim, and what the request wanted when it took it.
@@ -45,14 +52,45 @@ type taking struct {
 	want *rules.Want
 }
 
-func (p *Planner) newDraft(r *state.Request) *draft {
+func (p *Planner) newDraft(r *state.Request, a approach) *draft {
 	d := &draft{
-		Planner: p, r: r, shape: p.s.Shape(r.Shape), probe: p.fit.Probe(r), trust: !r.Trusted,
+		Planner: p, approach: a, cost: cost{rank: passesNone}, r: r, shape: p.s.Shape(r.Shape), probe: p.fit.Probe(r), trust: !r.Trusted,
 		usage: map[state.NodeID]*state.Usage{}, change: map[state.AccountID]resource.Vector{},
 		gone: map[state.AllocationID]bool{}, freed: map[state.AccountID]resource.Vector{}, seatedOn: map[state.NodeID]int{},
 	}
 	d.tally = d.probe.Tally()
 	return d
+}
+
+// make seats what it can, spares the victims that it can do without, and finishes.
+func (d *draft) make(budget int) {
+	d.budget = budget
+	d.updatedSearch()
+	d.open()
+	if d.r.Gang {
+		d.seatGang()
+	} else {
+		d.seatEach()
+	}
+	if d.isPlan() {
+		d.spare()
+	}
+	for _, t := range d.taken {
+		d.cost.loss = resource.Sum(d.cost.loss, t.loss)
+	}
+	d.finish()
+}
+
+func (d *draft) isPlan() bool { return len(d.seats) >= d.r.GangSize() && !d.overdrawn }
+
+// stopped returns the victims that would be told to stop, in the order that they were taken.
+func (d *draft) stopped() (victims []*victim) {
+	for _, t := range d.taken {
+		if !t.trusted {
+			victims = append(victims, t.victim)
+		}
+	}
+	return victims
 }
 
 // finish has the searches look again at the nodes that the draft's seats and victims changed, or ruled out.
@@ -63,7 +101,7 @@ func (d *draft) finish() {
 	for _, t := range d.taken {
 		d.noteVictim(t.victim)
 	}
-	if len(d.seats)+len(d.avoided) > 0 {
+	if len(d.seats)+len(d.avoided)+len(d.opening) > 0 {
 		for _, node := range d.dropped {
 			d.noteChange(node)
 		}
@@ -77,10 +115,10 @@ func (d *draft) noteVictim(v *victim) {
 }
 
 // seatEach seats the allocations of a request that is not a gang. Each needs a right of its own.
-func (d *draft) seatEach(budget int) {
-	for len(d.seats) == 0 || len(d.seats) < min(d.r.Pending(), mostMembers) && d.Work < budget && d.limitsAllowMore() {
+func (d *draft) seatEach() {
+	for len(d.seats) == 0 || len(d.seats) < min(d.r.Pending(), mostMembers) && d.Work < d.budget && d.limitsAllowMore() {
 		o := d.cheapest()
-		if o == nil || !d.justifies(o.isRight()) {
+		if o == nil || !d.justifies(o.isRight() || d.lastRightExtends()) {
 			return
 		}
 		d.accept(o)
@@ -97,21 +135,32 @@ func (d *draft) limitsAllowMore() bool {
 }
 
 func (d *draft) justifies(isRight bool) bool {
-	d.hadNoRight = !isRight && !d.hasRight()
+	d.hadNoRight = !isRight && len(d.seats) >= d.entitled && !d.hasRight()
 	return !d.hadNoRight
 }
 
 func (d *draft) accept(o *offer) {
 	for _, t := range o.takings {
-		d.setGone(t.victim, true)
-		d.noteVictim(t.victim)
+		d.take(t)
 	}
 	d.usageOn(o.node).Place(o.node, &d.shape.Ask, 1)
 	d.charge(d.r.Account, &d.shape.Ask, 1)
 	d.tally.Admit(o.node, 1)
-	d.taken, d.seats = append(d.taken, o.takings...), append(d.seats, o.node.ID)
+	d.seats, d.losses = append(d.seats, o.node.ID), append(d.losses, o.loss)
+	d.cost.rank, d.cost.free = max(d.cost.rank, o.rank), max(d.cost.free, o.free)
 	d.seatedOn[o.node.ID]++
 	d.noteChange(o.node.ID)
+}
+
+// take keeps the victims in an order in which each owes its room.
+func (d *draft) take(t taking) {
+	beforeLast := d.last != nil && d.needsDebt(t.victim) && !d.owes(t.victim, t.want)
+	d.setGone(t.victim, true)
+	d.noteVictim(t.victim)
+	d.taken = append(d.taken, t)
+	if beforeLast {
+		d.taken = append(slices.DeleteFunc(d.taken, func(other taking) bool { return other == *d.last }), *d.last)
+	}
 }
 
 // peekUsage returns a node's usage in the draft, which must not be changed.
@@ -149,8 +198,13 @@ func (d *draft) setGone(v *victim, gone bool) {
 	for id := range d.allocationsOf(v) {
 		a := d.s.Allocation(id)
 		d.usageOn(d.s.Node(a.Node)).Add(v.ask, a.GPUs, times)
-		d.charge(d.s.UserAccount(a.UserAccount).Account, v.ask, times)
 	}
+	d.chargeVictim(v, times)
+}
+
+// chargeVictim counts a victim in its queues again or, if times is -1, takes it out.
+func (d *draft) chargeVictim(v *victim, times int64) {
+	d.charge(v.leaf, v.ask, times*v.members)
 	if !v.trusted {
 		for id := meeting(d.s, d.r.Account, v.leaf); d.s.Account(id).Parent != 0; id = d.s.Account(id).Parent {
 			d.freed[id] = d.freed[id].Plus(v.ask, -times*v.members)

@@ -1,94 +1,128 @@
 package preempt
 
 import (
+	"cmp"
 	"slices"
 
+	"github.com/allot/allot/allocator/resource"
 	"github.com/allot/allot/allocator/rules"
 	"github.com/allot/allot/allocator/state"
 )
 
-// mostRetries bounds how often one way to seat a gang is tried again with other victims.
-const mostRetries = 16
+const (
+	// mostRetries bounds how often one way to seat a gang is tried again with other victims.
+	mostRetries = 16
+	// mostSuspects is how many victims of one dead end are avoided in turn. The rest of the retries are left for pairs.
+	mostSuspects = 8
+)
 
-// seatGang seats every member where it is cheapest or, if the constraints then fail, in an arrangement that meets them.
+func (d *draft) isDeadEnd() bool { return d.r.Gang && !d.isPlan() && !d.hadNoRight }
+
+// retry looks for a way out of a gang's dead end: with other victims, in an arrangement that meets its constraints, and then stepwise.
 // It returns the last draft that it tried.
-func (d *draft) seatGang(budget int) *draft {
-	d = d.seatWithRetries((*draft).seatGangCheapest, budget)
-	if d.isDeadEnd() && d.shape.NeedsArranging() {
-		d = d.again(nil).seatWithRetries((*draft).seatGangAsArranged, budget)
+func (c *choice) retry(d *draft) *draft {
+	if !c.mayGoOn() || d.domain != nil && d.newDraft(d.r, approach{domain: d.domain}).arrange() == nil {
+		return d
+	}
+	d = c.avoidVictims(d)
+	if d.isDeadEnd() && d.shape.NeedsArranging() && (c.best == nil || c.mayGoOn()) {
+		d = c.avoidVictims(c.try(approach{domain: d.domain, seating: arranged}))
+	}
+	if d.isDeadEnd() && d.mightEarnRight() && c.mayGoOn() {
+		d = c.avoidVictims(c.try(approach{domain: d.domain, stepwise: true}))
 	}
 	return d
 }
 
-// seatWithRetries goes back on the choice of victims. A cheap one may bring its queue within its guarantee while members are still unseated.
-// So after a dead end it avoids each victim in turn, the last first, and then each pair, and so on.
-func (d *draft) seatWithRetries(seat func(*draft), budget int) *draft {
-	var untried [][]state.AllocationID
-	for retries := 0; ; retries++ {
-		seat(d)
-		for _, t := range slices.Backward(d.taken) {
-			if d.needsDebt(t.victim) && retries+len(untried) < mostRetries {
-				untried = append(untried, append(slices.Clip(d.avoided), t.first))
+// avoidVictims goes back on the choice of victims. A cheap one may bring its queue within its guarantee while members are still unseated.
+// So after a dead end it avoids each suspect in turn, then each pair, and so on.
+func (c *choice) avoidVictims(d *draft) *draft {
+	var sets [][]state.AllocationID
+	for tried := 0; d.isDeadEnd() && c.mayGoOn(); tried++ {
+		for _, v := range d.suspects() {
+			set := append(slices.Clone(d.avoided), v.first)
+			slices.Sort(set)
+			if len(sets) < mostRetries && !slices.ContainsFunc(sets, func(other []state.AllocationID) bool { return slices.Equal(set, other) }) {
+				sets = append(sets, set)
 			}
 		}
-		if !d.isDeadEnd() || len(untried) == 0 || d.Work >= budget {
-			return d
-		}
-		d, untried = d.again(untried[0]), untried[1:]
-	}
-}
-
-func (d *draft) isDeadEnd() bool { return len(d.seats) < d.r.GangSize() && !d.hadNoRight }
-
-// again finishes a draft, and begins another that avoids some victims.
-func (d *draft) again(avoided []state.AllocationID) *draft {
-	d.finish()
-	next := d.newDraft(d.r)
-	next.avoided, next.metTurn = avoided, d.metTurn
-	return next
-}
-
-func (d *draft) seatGangCheapest() {
-	d.seatAll(func(int) *offer { return d.cheapest() })
-}
-
-// seatGangAsArranged is for a gang whose constraints the cheapest nodes do not meet.
-func (d *draft) seatGangAsArranged() {
-	if nodes := d.arrange(true); nodes != nil {
-		d.seatAll(func(member int) *offer {
-			d.updatedSearch()
-			o, _ := d.offerOn(nodes[member])
-			return o
-		})
-	}
-}
-
-// orWithoutVictims returns another draft for a gang, if this finished one has victims and some arrangement needs none.
-// The cheapest node for the first member may have led away from that.
-func (d *draft) orWithoutVictims() *draft {
-	if !d.r.Gang || !d.shape.NeedsArranging() || !slices.ContainsFunc(d.taken, func(t taking) bool { return !t.trusted }) {
-		return d
-	}
-	other := d.newDraft(d.r)
-	defer other.finish()
-	for _, n := range other.arrange(false) {
-		other.updatedSearch()
-		o, _ := other.offerOn(n)
-		if o == nil || o.loss > 0 {
+		if tried == len(sets) {
 			break
 		}
-		other.accept(o)
+		next := d.approach
+		next.avoided = sets[tried]
+		d = c.try(next)
 	}
-	if len(other.seats) < d.r.GangSize() {
-		return d
+	return d
+}
+
+// suspects returns the victims that have used up the most of their queues' debts: the largest first, and then the last.
+func (d *draft) suspects() []*victim {
+	victims := slices.DeleteFunc(d.stopped(), func(v *victim) bool { return !d.needsDebt(v) })
+	size := func(v *victim) int64 {
+		return d.s.Share(v.ask, &d.s.PartitionOf(d.r).Total).Floor(v.members * lossScale)
 	}
-	other.spare()
-	return other
+	slices.Reverse(victims)
+	slices.SortStableFunc(victims, func(a, b *victim) int { return cmp.Compare(size(b), size(a)) })
+	return victims[:min(len(victims), mostSuspects)]
+}
+
+// mightEarnRight reports whether one of the request's queues has too little guarantee left for it, and might gain some from victims inside it.
+func (d *draft) mightEarnRight() bool {
+	g, amount := rules.Guarantees{State: d.s}, resource.Vector{}.Plus(&d.shape.Ask, int64(max(d.r.GangSize(), len(d.seats)+1)))
+	for id := d.r.Account; d.s.Account(id).Parent != 0; id = d.s.Account(id).Parent {
+		if !g.StaysWithin(id, &rules.Want{Amount: amount, Lacking: amount}) && d.search.mightTakeInside(g, id) {
+			return true
+		}
+	}
+	return false
+}
+
+// seatGang seats as many members as it can. The gang needs a right for one of them.
+func (d *draft) seatGang() {
+	next, isRight := d.offers(), len(d.taken) > 0
+	for member := range d.r.GangSize() {
+		o := next()
+		if o == nil || o.loss > 0 && d.seating == arrangedWithoutVictims {
+			return
+		}
+		isRight = isRight || o.isRight()
+		if member == d.r.GangSize()-1 && !d.justifies(isRight) {
+			return
+		}
+		d.accept(o)
+	}
+	d.overdrawn = d.stepwise && !d.ownsWholeGang()
+}
+
+// ownsWholeGang judges the right to each victim again, for all the members and with all the victims gone.
+func (d *draft) ownsWholeGang() bool {
+	for _, t := range d.taken {
+		t.want.Amount = resource.Vector{}.Plus(&d.shape.Ask, int64(d.r.GangSize()))
+	}
+	return !slices.ContainsFunc(d.taken, func(t taking) bool { return !d.staysWithin(t, d.freed) })
+}
+
+// offers returns a function that finds the offer for the next member, or nil.
+func (d *draft) offers() func() *offer {
+	if d.seating == cheapestFirst {
+		return d.cheapest
+	}
+	nodes := d.arrange()
+	return func() *offer {
+		if nodes == nil {
+			return nil
+		}
+		d.updatedSearch()
+		o, _ := d.offerOn(nodes[len(d.seats)])
+		return o
+	}
 }
 
 // arrange returns a node for each member of the gang that meets its constraints, or nil.
-func (d *draft) arrange(withVictims bool) (nodes []*state.Node) {
+func (d *draft) arrange() (nodes []*state.Node) {
 	var offers []rules.Offer
+	withVictims := d.seating != arrangedWithoutVictims
 	d.promising(func(b *bound) (keep, more bool) {
 		if seats := d.mostSeatsOn(b.node, withVictims); seats > 0 {
 			offers = append(offers, rules.Offer{Node: b.node, Seats: seats})
@@ -110,7 +144,7 @@ func (d *draft) mostSeatsOn(n *state.Node, withVictims bool) int {
 	victims := d.victimsOn(n, d.trust)
 	usage, takeable := victims.usage, map[state.RequestID]bool{}
 	for _, v := range victims.all {
-		if goes := (withVictims || v.trusted) && d.mightTake(v); v.gang {
+		if goes := (withVictims || v.trusted) && d.mightTake(v) && !slices.Contains(d.avoided, v.first); v.gang {
 			takeable[v.request] = goes
 		} else if goes {
 			usage.Add(v.ask, d.s.Allocation(v.first).GPUs, -1)
@@ -123,20 +157,4 @@ func (d *draft) mostSeatsOn(n *state.Node, withVictims bool) int {
 	}
 	d.Work += len(victims.all)
 	return min(d.r.GangSize(), d.s.Seats(d.shape, n, &usage))
-}
-
-// seatAll seats a gang by some choice of offers. The gang needs a right for one of its members.
-func (d *draft) seatAll(choose func(member int) *offer) {
-	isRight := false
-	for member := range d.r.GangSize() {
-		o := choose(member)
-		if o == nil {
-			return
-		}
-		isRight = isRight || o.isRight()
-		if member == d.r.GangSize()-1 && !d.justifies(isRight) {
-			return
-		}
-		d.accept(o)
-	}
 }

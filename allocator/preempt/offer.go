@@ -30,7 +30,7 @@ const (
 // offerOn chooses victims for room on a node, and then for headroom under each max. It leaves the draft as it was.
 func (d *draft) offerOn(n *state.Node) (*offer, outcome) {
 	d.Work += lookWork
-	o := &offer{price: price{rank: passesNone, node: n}}
+	o := &offer{price: price{cost{rank: passesNone}, n}}
 	defer func() {
 		for _, t := range o.takings {
 			d.setGone(t.victim, false)

@@ -1,7 +1,10 @@
 // Package preempt works out which work to stop so that a request can start.
 //
-// A plan seats the request's allocations one at a time, each where that loses the least work. It looks at the cluster as it will
-// be once stopping work has gone and every clearing is in use, and ignores reservations that are not on a turn. It decides nothing.
+// A draft seats the request's allocations one at a time, each where that loses the least work. Since that can miss the best for
+// all of them, the planner makes a few drafts by different approaches, and keeps the one that seats the most with the least loss.
+//
+// It looks at the cluster as it will be once stopping work has gone and every clearing is in use, and ignores reservations that
+// are not on a turn. It decides nothing.
 package preempt
 
 import (
@@ -39,6 +42,8 @@ type Planner struct {
 	fit *fit.Index
 	// Work counts the steps that plans have taken. It depends on the state alone.
 	Work int
+	// improving counts the steps that were spent on requests which already had a plan.
+	improving int
 	// Next is when more work will be expected to end within the grace, or 0. A plan that failed may then succeed.
 	Next events.Time
 	// These are for explanations, which ask what a plan could do if it might stop work on a turn, or work that is not preemptible.
@@ -81,24 +86,14 @@ func (p *Planner) Plan(r *state.Request, budget int) (Plan, events.Prospect) {
 	case !p.mightTakeAnything(r):
 		return Plan{}, p.whyNothingToTake(r)
 	}
-	d := p.newDraft(r)
-	if r.Gang {
-		d = d.seatGang(budget)
-	} else {
-		d.seatEach(budget)
-	}
-	if len(d.seats) >= r.GangSize() {
-		d.spare()
-	}
-	d.finish()
-	switch {
-	case len(d.seats) >= r.GangSize():
-		return d.orWithoutVictims().result(), events.ProspectPlanned
-	case d.metTurn:
+	switch c := p.choose(r, budget); {
+	case c.best != nil:
+		return c.best.result(), events.ProspectPlanned
+	case c.metTurn:
 		return Plan{}, events.ProspectBehindTurn
-	case d.hadNoRight && p.s.Account(p.s.PartitionOf(r).Root).Stopping.Overlaps(&d.shape.Ask):
+	case len(c.denied) > 0 && p.s.Account(p.s.PartitionOf(r).Root).Stopping.Overlaps(&c.blank.shape.Ask):
 		return Plan{}, events.ProspectAlreadyEnding
-	case d.hadNoRight || !d.search.sawVictim:
+	case len(c.denied) > 0 || !c.blank.search.sawVictim:
 		return Plan{}, p.whyNothingToTake(r)
 	}
 	return Plan{}, events.ProspectNotEnough

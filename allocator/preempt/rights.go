@@ -10,7 +10,10 @@ import (
 
 // want is what the request asks of its guarantee: its whole gang, or the allocations that are seated and one more.
 func (d *draft) want(lacking resource.Vector) *rules.Want {
-	members := max(d.r.GangSize(), len(d.seats)+1)
+	members := len(d.seats) + 1
+	if !d.stepwise {
+		members = max(members, d.r.GangSize())
+	}
 	return &rules.Want{Leaf: d.r.Account, Amount: resource.Vector{}.Plus(&d.shape.Ask, int64(members)), Lacking: lacking}
 }
 
@@ -50,7 +53,21 @@ func (d *draft) needsDebt(v *victim) bool { return !v.trusted && !v.borrowed && 
 
 func (d *draft) mayTake(v *victim, w *rules.Want) bool {
 	verdict := d.judge(v)
-	return verdict == allowed || verdict == allowedIfOwed && !slices.Contains(d.avoided, v.first) && d.guarantees().Owes(rules.Holder{Leaf: v.leaf, Ask: v.ask}, w)
+	return verdict == allowed || verdict == allowedIfOwed && !slices.Contains(d.avoided, v.first) && (d.owes(v, w) || d.owesBeforeLast(v, w))
+}
+
+func (d *draft) owes(v *victim, w *rules.Want) bool {
+	return d.guarantees().Owes(rules.Holder{Leaf: v.leaf, Ask: v.ask}, w)
+}
+
+// lastRightExtends reports whether the right to the last victim covers one more seat, for which it may have left room.
+func (d *draft) lastRightExtends() bool {
+	for _, t := range slices.Backward(d.taken) {
+		if !t.trusted {
+			return d.staysWithin(taking{t.victim, d.want(t.want.Lacking)}, d.freed)
+		}
+	}
+	return false
 }
 
 // mightTake is false only if mayTake will be, for every request that shares the search.

@@ -18,13 +18,18 @@ import (
 // mostCompared is how many nodes that would do are compared, for one allocation.
 const mostCompared = 32
 
-// price orders the nodes that an allocation could be seated on.
-type price struct {
+// cost orders ways to make room.
+type cost struct {
 	loss int64
 	// rank is the highest among the victims. With none, it says what reservations are passed.
 	rank int64
 	// free is when the room should be free, if there are no victims.
 	free events.Time
+}
+
+// price orders the nodes that an allocation could be seated on.
+type price struct {
+	cost
 	node *state.Node
 }
 
@@ -35,11 +40,15 @@ const (
 	passesOther
 )
 
+func (a cost) compare(b cost) int {
+	return cmp.Or(cmp.Compare(a.loss, b.loss), cmp.Compare(a.rank, b.rank), cmp.Compare(a.free, b.free))
+}
+
 func (a *price) compare(b *price) int {
 	if a.loss != b.loss {
 		return cmp.Compare(a.loss, b.loss)
 	}
-	return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.free, b.free), strings.Compare(a.node.Node, b.node.Node))
+	return cmp.Or(a.cost.compare(b.cost), strings.Compare(a.node.Node, b.node.Node))
 }
 
 // bound is a lower bound on a node's price, as of some length of the log of changed nodes, and in some round.
@@ -67,11 +76,11 @@ type search struct {
 	// seen is how far it has caught up with the log of changed nodes. Dropped has the nodes that it has left out since they last did.
 	seen    int
 	dropped []state.NodeID
-	// sawVictim is true if any work was worth counting.
-	sawVictim bool
 	// lastRight is where the request last turned out to have a right to something.
 	lastRight *state.Node
-	outlook
+	// large is the result of largeVictims, once that has been needed.
+	large []*victim
+	*outlook
 }
 
 // outlook is what a search's bounds take from the queues of its requests.
@@ -85,11 +94,13 @@ type outlook struct {
 	relations   flat.Column[state.AccountID, relation]
 	// asked has the leaves whose work it has met.
 	asked []state.AccountID
+	// sawVictim is true if any work was worth counting.
+	sawVictim bool
 }
 
 type searchKey struct {
 	rules.Key
-	trust bool
+	trust, stepwise bool
 }
 
 // relation is how a leaf stands to the requests' own.
@@ -154,20 +165,35 @@ func (s *outlook) takesNoMoreThan(cluster *state.State, earlier *outlook) bool {
 
 // updatedSearch returns the draft's search, brought up to date.
 func (d *draft) updatedSearch() *search {
-	key := searchKey{d.probe.Key(^rules.RoomChecks, rules.ReadsPartition|rules.ReadsPriority|rules.ReadsGangSize), d.trust}
-	d.search = d.searches[key]
-	if d.search == nil || d.search.round != d.round {
-		d.beginSearch(d.search)
-		d.searches[key] = d.search
+	switch {
+	case d.domain == nil:
+		d.joinSearch()
+	case d.search == nil:
+		d.search = d.searchOfDomain()
 	}
 	d.catchUp()
 	return d.search
 }
 
+func (d *draft) searchKey() searchKey {
+	key := d.probe.Key(^rules.RoomChecks, rules.ReadsPartition|rules.ReadsPriority|rules.ReadsGangSize)
+	return searchKey{key, d.trust, d.stepwise && d.domain == nil}
+}
+
+// joinSearch gives the draft the search that like requests share.
+func (d *draft) joinSearch() {
+	key := d.searchKey()
+	d.search = d.searches[key]
+	if d.search == nil || d.search.round != d.round {
+		d.beginSearch(d.search)
+		d.searches[key] = d.search
+	}
+}
+
 func (d *draft) catchUp() {
 	for ; d.search.seen < len(d.changed); d.search.seen++ {
 		id := d.changed[d.search.seen]
-		if *d.changedAt.At(id) == d.search.seen+1 { // or it changed again later
+		if *d.changedAt.At(id) == d.search.seen+1 && d.mayUse(d.s.Node(id)) { // or it changed again later
 			d.pushBound(d.s.Node(id))
 		}
 	}
@@ -182,13 +208,14 @@ func (d *draft) pushBound(n *state.Node) {
 // beginSearch takes over the search of like requests in another leaf, if no more work owes these room than those. That spares
 // a pass over all work: each bound is worked out again only when it comes first.
 func (d *draft) beginSearch(earlier *search) {
-	d.search = &search{seen: len(d.changed), outlook: outlook{leaf: d.r.Account, round: d.round}}
+	d.search = &search{seen: len(d.changed), outlook: &outlook{leaf: d.r.Account, round: d.round}}
 	d.search.needsNoDebt = d.hasBorrowers(d.s.Account(d.r.Account).Partition) || d.outranksWork(d.r)
 	d.search.amount.Add(&d.shape.Ask, int64(d.r.GangSize()))
 	if earlier != nil {
 		d.Work += lookWork * len(earlier.asked)
+		d.search.large = earlier.large
 	}
-	if earlier == nil || !d.search.takesNoMoreThan(d.s, &earlier.outlook) {
+	if earlier == nil || !d.search.takesNoMoreThan(d.s, earlier.outlook) {
 		d.search.bounds = d.allBounds()
 		return
 	}
@@ -230,7 +257,7 @@ func (d *draft) boundOn(n *state.Node) (b bound, possible bool) {
 	if !d.probe.LacksOnlyRoom(n, d.probe.Home) {
 		return b, false
 	}
-	b = bound{price{rank: math.MaxInt64, node: n}, len(d.changed), d.round}
+	b = bound{price{cost{rank: math.MaxInt64}, n}, len(d.changed), d.round}
 	victims, missing := d.victimsOn(n, d.trust).all, d.s.Missing(d.shape, n, d.peekUsage(n))
 	d.Work += len(victims) / 2
 	if missing.IsZero() {
@@ -308,7 +335,20 @@ func (d *draft) promising(visit func(b *bound) (keep, more bool)) {
 }
 
 // cheapest returns the best offer for one more allocation, or nil.
-func (d *draft) cheapest() (best *offer) {
+func (d *draft) cheapest() *offer {
+	best, isInside := d.bestOffer(), func(v *victim) bool { return d.nearness(v) > 0 }
+	// Victims inside the request's branch may have earned it a right to the work on nodes that were left out.
+	if best == nil && len(d.search.dropped) > 0 && d.Work < d.budget && slices.ContainsFunc(d.stopped(), isInside) && d.mightEarnRight() {
+		for _, id := range d.search.dropped {
+			d.noteChange(id)
+		}
+		d.search.dropped = nil
+		best = d.bestOffer()
+	}
+	return best
+}
+
+func (d *draft) bestOffer() (best *offer) {
 	compared := 0
 	d.promising(func(b *bound) (keep, more bool) {
 		if best != nil && (compared == mostCompared || b.compare(&best.price) >= 0) {

@@ -43,8 +43,8 @@ type Domain []string
 // mostDomains is how many domains a node may be in before the combinations of its values are cut short.
 const mostDomains = 64
 
-// domainsOf returns the domains of a node that the request may use, and whether those are all of them.
-func (p *Probe) domainsOf(n *state.Node) (domains []Domain, all bool) {
+// DomainsOf returns the domains of a node that the request may use, and whether those are all of them.
+func (p *Probe) DomainsOf(n *state.Node) (domains []Domain, all bool) {
 	domains, all = []Domain{nil}, true
 	for i, attribute := range p.Shape.Same {
 		var longer []Domain
@@ -86,7 +86,7 @@ type domainRoom struct {
 func (p *Probe) byDomain(offers []Offer) (rooms []*domainRoom, all bool) {
 	byKey, all := map[string]*domainRoom{}, true
 	for i, offer := range offers {
-		domains, whole := p.domainsOf(offer.Node)
+		domains, whole := p.DomainsOf(offer.Node)
 		all = all && whole
 		p.Cluster.Effort += int64(len(domains))
 		for _, domain := range domains {

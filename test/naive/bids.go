@@ -30,10 +30,17 @@ func cheaperBid(x, y *bid) int {
 
 func (b *bid) isRight() bool { return b.loss > 0 || b.rank == passesDebtor }
 
+// accepted returns the plan with the bid's seat.
+func (b *bid) accepted() plan {
+	p := b.after
+	p.losses, p.rank, p.free = append(slices.Clip(p.losses), b.loss), max(p.rank, b.rank), max(p.free, b.free)
+	return p
+}
+
 // cheapest returns the best bid that the request's constraints allow, or nil.
 func (p plan) cheapest() *bid {
 	var bids []*bid
-	for _, n := range filter(p.a.lackOnlyRoom(p.r, p.r.Partition), p.allows) {
+	for _, n := range filter(p.usable(), p.allows) {
 		bids = append(bids, p.bidOn(n))
 	}
 	return first(sorted(without(bids, nil), cheaperBid))
@@ -52,7 +59,7 @@ func (p plan) allows(n *node) bool {
 // hasRight reports whether one more allocation could be seated by taking some victim, or a debtor's reservation.
 func (p plan) hasRight() bool {
 	p.trusts = false
-	return slices.ContainsFunc(p.a.lackOnlyRoom(p.r, p.r.Partition), func(n *node) bool {
+	return len(p.seated) < p.entitled || slices.ContainsFunc(p.usable(), func(n *node) bool {
 		b := p.bidOn(n)
 		return b != nil && b.isRight()
 	})
@@ -79,7 +86,7 @@ func (p plan) bidOn(n *node) *bid {
 	if !found {
 		return nil
 	}
-	b := next.price(n, next.taken[len(p.taken):])
+	b := next.price(n, filter(next.taken, func(v victim) bool { return !slices.Contains(workOf(p.taken), v.work[0]) }))
 	b.after.seated = append(slices.Clip(p.seated), &allocation{request: r, node: n, gpus: next.view(n).tightest(r.Resources[events.GPU])})
 	return b
 }
@@ -117,7 +124,7 @@ func (p plan) passes(n *node) int {
 // promisingOffers returns the seats that each node would have without the work that goes, the most promising node first.
 func (p plan) promisingOffers(goes func(victim) bool) (offers []offer) {
 	var promises []*bid
-	for _, n := range p.a.lackOnlyRoom(p.r, p.r.Partition) {
+	for _, n := range p.usable() {
 		promises = append(promises, p.promise(n, filter(p.victimsAmong(n.running), p.mightTake)))
 	}
 	for _, b := range sorted(promises, cheaperBid) {
@@ -134,13 +141,19 @@ func (p plan) mightTake(v victim) bool {
 	}
 	own, w := p.a.apart(p.r, v.request), want{request: p.r, allocations: p.r.unit()}
 	branch, use := own[len(own)-1], p.a.use(own[len(own)-1], w.Partition)
-	hasRoom := func(q *queue) bool { return p.a.staysWithin(q, p.a.unspent(q, w)) }
-	if slices.ContainsFunc(own[:len(own)-1], hasRoom) || slices.ContainsFunc(p.a.charged(p.a.queue(events.RootQueue), w.Partition), p.isBeneath) {
+	if p.mightTakeInside(own[:len(own)-1]) {
 		// Victims inside the branch might free all that it uses.
 		w.stopped = []*allocation{{request: &request{Accepted: events.Accepted{Queue: w.Queue, Resources: use}}}}
 	}
 	holder := &request{Accepted: events.Accepted{Queue: v.Queue, Resources: w.Resources}}
 	return p.a.owes(holder, p.a.use, p.a.unspent(branch, w))
+}
+
+// mightTakeInside reports whether the request might have a victim inside a branch, given its own queues below that.
+func (p plan) mightTakeInside(below []*queue) bool {
+	w := want{request: p.r, allocations: p.r.unit()}
+	hasRoom := func(q *queue) bool { return p.a.staysWithin(q, p.a.unspent(q, w)) }
+	return slices.ContainsFunc(below, hasRoom) || slices.ContainsFunc(p.a.charged(p.a.queue(events.RootQueue), w.Partition), p.isBeneath)
 }
 
 // isBeneath reports whether some work has borrowed the request's partition, or has a lower priority in its leaf.

@@ -61,15 +61,36 @@ type plan struct {
 	trusts bool // work that should end within the grace is counted on to do so
 	seated []*allocation
 	taken  []victim
-	// avoided has the first allocation of each victim that led an earlier plan into a dead end.
+	approach
+	// last is the victim of the opening that counts as taken after the others.
+	last *victim
+	// losses has that of each seat's bid. Rank and free are the highest among the bids.
+	losses []amount
+	rank   int
+	free   events.Time
+	// overdrawn is true if a gang that was seated stepwise exceeds its right.
+	hadNoRight, overdrawn bool
+}
+
+// approach is what sets one draft of a plan apart from the others.
+type approach struct {
+	domain *domain
+	// avoided has the first allocation of each victim that led an earlier draft into a dead end.
 	avoided []*allocation
+	// goes, if set, has a gang seated in an arrangement of the room that some victims would leave.
+	goes         func(plan, victim) bool
+	stopsNothing bool
+	// stepwise is true if a gang's guarantee is judged for the members so far, and for the whole gang only at the end.
+	stepwise bool
+	// entitled is how many seats another draft has shown a right to.
+	entitled int
 }
 
 func (p plan) nodes() []*node { return nodesUnder(p.seated) }
 
-func (p plan) stopped() []*allocation {
-	return workOf(slices.DeleteFunc(slices.Clone(p.taken), victim.isTrusted))
-}
+func (p plan) untrusted() []victim { return slices.DeleteFunc(slices.Clone(p.taken), victim.isTrusted) }
+
+func (p plan) stopped() []*allocation { return workOf(p.untrusted()) }
 
 // view returns a node as it will be once the plan is carried out, stopping work has gone, and every clearing is in use.
 func (p plan) view(n *node) *node {
@@ -80,27 +101,36 @@ func (p plan) view(n *node) *node {
 }
 
 func (a *Allocator) planFor(r *request) (plan, bool) {
-	p := plan{a: a, r: r, trusts: !r.trusted}
-	switch {
-	case a.isHeld(r) || !a.everFitsOn(r, r.Partition) || len(a.otherLimits(r, r.Partition)) > 0:
-	case !r.Gang:
-		p = p.seatEach()
-	default:
-		p = p.seatGang().spare().orWithoutVictims()
+	if a.isHeld(r) || !a.everFitsOn(r, r.Partition) || len(a.otherLimits(r, r.Partition)) > 0 {
+		return plan{}, false
 	}
-	return p.spare(), len(p.seated) > 0
+	return bestOf(plan{a: a, r: r, trusts: !r.trusted}.blank().drafts())
 }
 
 // seatEach seats as many allocations as it can. Each needs a right of its own.
 func (p plan) seatEach() plan {
 	for len(p.seated) < p.r.pending() && !p.meetsUserLimit() {
 		b := p.cheapest()
-		if b == nil || !b.isRight() && !p.hasRight() {
+		if b == nil {
 			break
 		}
-		p = b.after
+		if !b.isRight() && !p.lastRightExtends() && !p.hasRight() {
+			p.hadNoRight = true
+			break
+		}
+		p = b.accepted()
 	}
 	return p
+}
+
+// lastRightExtends reports whether the right to the last victim covers one more seat.
+func (p plan) lastRightExtends() bool {
+	if len(p.untrusted()) == 0 {
+		return false
+	}
+	v := first(reversed(p.untrusted()))
+	v.wanted = p.want(v.wanted.lacking)
+	return !p.hasLostRightTo(v)
 }
 
 func (p plan) meetsUserLimit() bool {
@@ -111,83 +141,50 @@ func (p plan) meetsUserLimit() bool {
 	return len(p.a.userLimit(p.r, p.r.Partition)) > 0
 }
 
-// seatGang seats each member where that is cheapest or, if the constraints then fail, in an arrangement that meets them.
+// seatGang seats as much of a gang as it can. It needs a right for one member.
 func (p plan) seatGang() plan {
-	whole, hadNoRight := p.withRetries(func(p plan) (plan, bool) { return p.seatAll(plan.cheapest) })
-	if len(whole.seated) > 0 || hadNoRight || !p.r.needsArranging() {
-		return whole
-	}
-	arranged := p.a.earliestArrangement(p.r, p.promisingOffers(p.mightTake))
-	if arranged == nil {
-		return p
-	}
-	whole, _ = p.withRetries(func(p plan) (plan, bool) {
-		return p.seatAll(func(p plan) *bid { return p.bidOn(arranged[len(p.seated)].node) })
-	})
-	return whole
-}
-
-// withRetries seats all of a gang or none. After a dead end it avoids each victim in turn, the last first, and then each pair, and so on.
-func (p plan) withRetries(seat func(plan) (plan, bool)) (whole plan, hadNoRight bool) {
-	const mostRetries = 16
-	for tries, i := []plan{p}, 0; i < len(tries) && i <= mostRetries; i++ {
-		tried, hadNoRight := seat(tries[i])
-		if len(tried.seated) == p.r.unit() {
-			return tried, false
-		} else if hadNoRight {
-			return p, true
-		}
-		for _, v := range reversed(filter(tried.taken, p.needsDebt)) {
-			next := p
-			next.avoided = append(slices.Clip(tried.avoided), v.work[0])
-			tries = append(tries, next)
-		}
-	}
-	return p, false
-}
-
-// orWithoutVictims returns an arrangement of a gang that stops nothing, if this plan stops some work and there is one.
-func (p plan) orWithoutVictims() plan {
-	if len(p.stopped()) == 0 || !p.r.needsArranging() {
-		return p
-	}
-	other := plan{a: p.a, r: p.r, trusts: p.trusts}
-	for _, o := range p.a.earliestArrangement(p.r, other.promisingOffers(victim.isTrusted)) {
-		b := other.bidOn(o.node)
-		if b == nil || b.loss > 0 {
+	next, isRight := p.bids(), len(p.taken) > 0
+	for member := range p.r.unit() {
+		b := next(p)
+		if b == nil || b.loss > 0 && p.stopsNothing {
 			return p
 		}
-		other = b.after
+		isRight = isRight || b.isRight()
+		if member == p.r.unit()-1 && !isRight && !p.hasRight() {
+			p.hadNoRight = true
+			return p
+		}
+		p = b.accepted()
 	}
-	if len(other.seated) == 0 {
-		return p
+	if p.stepwise {
+		p.taken = slices.Clone(p.taken)
+		for i := range p.taken {
+			p.taken[i].wanted.allocations = p.r.unit()
+		}
+		p.overdrawn = slices.ContainsFunc(p.taken, p.hasLostRightTo)
 	}
-	return other
+	return p
 }
 
-// seatAll seats as much of a gang as it can. It needs a right for one member.
-func (p plan) seatAll(choose func(plan) *bid) (seated plan, hadNoRight bool) {
-	next, isRight := p, false
-	for member := range p.r.unit() {
-		b := choose(next)
-		if b == nil {
-			return next, false
-		}
-		isRight = isRight || b.isRight()
-		if member == p.r.unit()-1 && !isRight && !next.hasRight() {
-			return p, true
-		}
-		next = b.after
+// bids returns how the next member's bid is found: where it is cheapest, or in an arrangement.
+func (p plan) bids() func(plan) *bid {
+	if p.goes == nil {
+		return plan.cheapest
 	}
-	return next, false
+	arranged := p.a.earliestArrangement(p.r, p.promisingOffers(func(v victim) bool { return p.goes(p, v) }))
+	return func(p plan) *bid {
+		if arranged == nil {
+			return nil
+		}
+		return p.bidOn(arranged[len(p.seated)].node)
+	}
 }
 
 // spare gives back, the dearest first, each victim that the plan can do without.
 func (p plan) spare() plan {
 	before := len(p.taken)
 	for _, v := range reversed(sorted(p.taken, cheaper)) {
-		fewer := p
-		fewer.taken = filter(p.taken, func(other victim) bool { return other.work[0] != v.work[0] })
+		fewer := p.sparing(v)
 		overdraws := func(q *queue) bool { return len(fewer.lacksUnder(q, 0)) > 0 }
 		if !slices.ContainsFunc(nodesUnder(v.work), fewer.overfills) && !slices.ContainsFunc(p.a.queue(p.r.Queue).lineage(), overdraws) &&
 			!slices.ContainsFunc(fewer.taken, fewer.hasLostRightTo) {

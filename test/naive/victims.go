@@ -97,12 +97,35 @@ func (p plan) use(q *queue, partition string) events.Resources {
 
 // want is the whole gang, or the allocations that are seated and one more.
 func (p plan) want(lacking []string) want {
-	return want{p.r, max(p.r.unit(), len(p.seated)+1), lacking, p.stopped()}
+	return want{p.r, max(p.r.unit()*one(!p.stepwise), len(p.seated)+1), lacking, p.stopped()}
 }
 
 func (p plan) taking(victims ...victim) plan {
 	p.taken = slices.Concat(p.taken, victims)
 	return p
+}
+
+// takingInOrder moves the opening's first victim after one that would otherwise owe nothing.
+func (p plan) takingInOrder(v victim) plan {
+	if p.last != nil && p.needsDebt(v) && !p.owes(v, v.wanted) {
+		return p.sparing(*p.last).taking(v, *p.last)
+	}
+	return p.taking(v)
+}
+
+func (p plan) sparing(v victim) plan {
+	p.taken = filter(p.taken, func(other victim) bool { return other.work[0] != v.work[0] })
+	return p
+}
+
+// mayTake judges a victim that is in reach.
+func (p plan) mayTake(v victim, w want) bool {
+	return !p.needsDebt(v) || p.mightUse(v) && (p.owes(v, w) || p.owesBeforeLast(v, w))
+}
+
+func (p plan) owes(v victim, w want) bool {
+	w.stopped = p.stopped()
+	return p.a.owes(v.request, p.use, w)
 }
 
 // cover takes, from some work, the victims with the least loss that leave the plan lacking nothing. It reports whether there are any such.
@@ -155,9 +178,9 @@ func (c *cover) extend(p plan, rest []victim) {
 		}
 		c.steps--
 		v.wanted = p.want(c.lacking)
-		next := p.taking(v)
+		next := p.takingInOrder(v)
 		helps := overlap(lacking.Names(), v.Resources.Names()) && !slices.ContainsFunc(tried, v.isLike)
-		if helps && (!c.found || lossOf(next.taken) < lossOf(c.best.taken)) && (!p.needsDebt(v) || !slices.Contains(p.avoided, v.work[0]) && p.a.owes(v.request, p.use, v.wanted)) {
+		if helps && (!c.found || lossOf(next.taken) < lossOf(c.best.taken)) && p.mayTake(v, v.wanted) {
 			tried = append(tried, v)
 			c.extend(next, rest[i+1:])
 		}

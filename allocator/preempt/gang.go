@@ -18,11 +18,14 @@ const (
 
 func (d *draft) isDeadEnd() bool { return d.r.Gang && !d.isPlan() && !d.hadNoRight }
 
-// retry looks for a way out of a gang's dead end: with other victims, in an arrangement that meets its constraints, and then stepwise.
-// It returns the last draft that it tried.
+// retry looks for a way out of a gang's dead end: with its victims in another order, with other victims, in an arrangement that meets
+// its constraints, and then stepwise. It returns the last draft that it tried.
 func (c *choice) retry(d *draft) *draft {
 	if !c.mayGoOn() || d.domain != nil && d.newDraft(d.r, approach{domain: d.domain}).arrange() == nil {
 		return d
+	}
+	if reordered := c.takeLargestLast(d); reordered.isPlan() {
+		return reordered
 	}
 	d = c.avoidVictims(d)
 	if d.isDeadEnd() && d.shape.NeedsArranging() && (c.best == nil || c.mayGoOn()) {
@@ -34,13 +37,23 @@ func (c *choice) retry(d *draft) *draft {
 	return d
 }
 
+// takeLargestLast is for a gang that needs a large victim, and others of the same queue that owe nothing once that has gone.
+func (c *choice) takeLargestLast(d *draft) *draft {
+	suspects := d.suspects()
+	if len(suspects) == 0 {
+		return d
+	}
+	largest := bulkVictim{victim: suspects[0].victim, lacks: []resource.Vector{suspects[0].want.Lacking}}
+	return c.try(approach{domain: d.domain, opening: []bulkVictim{largest}})
+}
+
 // avoidVictims goes back on the choice of victims. A cheap one may bring its queue within its guarantee while members are still unseated.
 // So after a dead end it avoids each suspect in turn, then each pair, and so on.
 func (c *choice) avoidVictims(d *draft) *draft {
 	var sets [][]state.AllocationID
 	for tried := 0; d.isDeadEnd() && c.mayGoOn(); tried++ {
-		for _, v := range d.suspects() {
-			set := append(slices.Clone(d.avoided), v.first)
+		for _, t := range d.suspects() {
+			set := append(slices.Clone(d.avoided), t.first)
 			slices.Sort(set)
 			if len(sets) < mostRetries && !slices.ContainsFunc(sets, func(other []state.AllocationID) bool { return slices.Equal(set, other) }) {
 				sets = append(sets, set)
@@ -57,14 +70,12 @@ func (c *choice) avoidVictims(d *draft) *draft {
 }
 
 // suspects returns the victims that have used up the most of their queues' debts: the largest first, and then the last.
-func (d *draft) suspects() []*victim {
-	victims := slices.DeleteFunc(d.stopped(), func(v *victim) bool { return !d.needsDebt(v) })
-	size := func(v *victim) int64 {
-		return d.s.Share(v.ask, &d.s.PartitionOf(d.r).Total).Floor(v.members * lossScale)
-	}
-	slices.Reverse(victims)
-	slices.SortStableFunc(victims, func(a, b *victim) int { return cmp.Compare(size(b), size(a)) })
-	return victims[:min(len(victims), mostSuspects)]
+func (d *draft) suspects() []taking {
+	taken := slices.DeleteFunc(slices.Clone(d.taken), func(t taking) bool { return !d.needsDebt(t.victim) })
+	size := func(t taking) int64 { return d.s.Share(t.ask, &d.s.PartitionOf(d.r).Total).Floor(t.members * lossScale) }
+	slices.Reverse(taken)
+	slices.SortStableFunc(taken, func(a, b taking) int { return cmp.Compare(size(b), size(a)) })
+	return taken[:min(len(taken), mostSuspects)]
 }
 
 // mightEarnRight reports whether one of the request's queues has too little guarantee left for it, and might gain some from victims inside it.

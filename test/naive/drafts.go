@@ -103,10 +103,16 @@ func (p plan) draft() plan {
 func (p plan) isWhole() bool   { return len(p.seated) >= p.r.unit() && !p.overdrawn }
 func (p plan) isDeadEnd() bool { return p.r.Gang && !p.isWhole() && !p.hadNoRight }
 
-// retry goes on from a dead end: with other victims, in an arrangement that meets the constraints, and then stepwise.
+// retry goes on from a dead end: with its largest victim last, with other victims, in an arrangement that meets the constraints, and then stepwise.
 func (p plan) retry() plan {
 	inArrangement, stepwise := p.blank(), p.blank()
 	inArrangement.goes, stepwise.stepwise = plan.mightUse, true
+	if suspects := p.suspects(); len(suspects) > 0 {
+		largest := bulkVictim{victim: suspects[0], lacks: [][]string{suspects[0].wanted.lacking}}
+		if reordered := p.blank().open([]bulkVictim{largest}).draft(); reordered.isWhole() {
+			return reordered
+		}
+	}
 	p = p.avoidVictims()
 	if p.isDeadEnd() && p.r.needsArranging() {
 		p = inArrangement.draft().avoidVictims()
@@ -119,17 +125,22 @@ func (p plan) retry() plan {
 
 func (p plan) mightUse(v victim) bool { return !slices.Contains(p.avoided, v.work[0]) }
 
-// avoidVictims avoids each of a dead end's largest victims in turn, then each pair, and so on.
-func (p plan) avoidVictims() plan {
-	const mostRetries, mostSuspects = 16, 8
+// suspects returns the eight largest victims that had to owe their room. Of equal ones, the last is first.
+func (p plan) suspects() []victim {
 	size := func(v victim) amount {
 		share := p.a.share(v.Resources, p.a.total(p.r.Partition))
 		return floor(amount(len(v.work))<<20, share.num, share.den)
 	}
+	all := sorted(reversed(filter(p.taken, p.needsDebt)), func(x, y victim) int { return cmp.Compare(size(y), size(x)) })
+	return all[:min(len(all), 8)]
+}
+
+// avoidVictims avoids each of a dead end's suspects in turn, then each pair, and so on.
+func (p plan) avoidVictims() plan {
+	const mostRetries = 16
 	var sets [][]*allocation
 	for i := 0; p.isDeadEnd() && i < mostRetries; i++ {
-		suspects := sorted(reversed(filter(p.taken, p.needsDebt)), func(x, y victim) int { return cmp.Compare(size(y), size(x)) })
-		for _, v := range suspects[:min(len(suspects), mostSuspects)] {
+		for _, v := range p.suspects() {
 			set := sorted(append(slices.Clone(p.avoided), v.work[0]), func(x, y *allocation) int { return cmp.Compare(x.born, y.born) })
 			if !slices.ContainsFunc(sets, func(other []*allocation) bool { return slices.Equal(set, other) }) {
 				sets = append(sets, set)

@@ -16,7 +16,15 @@ func crowdedWithPreemption(seed uint64) *story {
 
 // No request stays owed room for longer than preemption.after, two graces and two ticks.
 func TestOwedRoomComes(t *testing.T) {
-	check(t, crowdedWithPreemption, func(w *world) judge {
+	checkOwedRoomComes(t, crowdedWithPreemption, "owed and started", "owed by work", "owed as a gang")
+}
+
+func TestOwedRoomComesInRacks(t *testing.T) {
+	checkOwedRoomComes(t, racked, "owed and started", "owed as a gang")
+}
+
+func checkOwedRoomComes(t *testing.T, generate func(uint64) *story, cases ...string) {
+	check(t, generate, func(w *world) judge {
 		owedSince, bound := map[*request]events.Time{}, w.after+2*w.grace+2*w.tickLength()
 		checkAll := func() {
 			for _, r := range w.requests {
@@ -41,7 +49,7 @@ func TestOwedRoomComes(t *testing.T) {
 				}
 			},
 		}
-	}, "owed and started", "owed by work", "owed as a gang")
+	}, cases...)
 }
 
 // A request that needs no victims, since only reservations that owe it room are in its way, starts by the next tick.

@@ -1,6 +1,7 @@
 package promises
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"testing"
@@ -38,6 +39,69 @@ func TestPreemptionIsNotWasted(t *testing.T) {
 			}
 		}}
 	}, "plan", "plan with a choice of victims")
+}
+
+// racked has equal nodes in two racks. Two queues fill them with whole-node work of all ages, and then a third asks for a gang.
+func racked(seed uint64) *story {
+	g := newGenerator(seed)
+	size := amounts{4 * device}
+	g.preempts, g.nodes, g.queues = true, nil, nil
+	for i := range mostNodes {
+		g.nodes = append(g.nodes, nodeSpec{fmt.Sprint("n", i), pick(g, "r1", "r2"), size})
+	}
+	for _, name := range []string{"a", "b"} {
+		g.queues = append(g.queues, queueSpec{name: name, capacity: pick(g, "0%", "0%", "20%")})
+	}
+	g.queues = append(g.queues, queueSpec{name: "c", capacity: "1w"})
+	at := events.Time(0)
+	for left := mostNodes - g.IntN(2); left > 0; at += g.between(second, pick(g, 10*second, 5*minute)) {
+		count := min(left, pick(g, 1, 1, 2, 3))
+		g.jobs = append(g.jobs, job{user: "ann", name: fmt.Sprint("j", left), queue: pick(g, "a", "b"), at: at, run: hour, ask: size, count: count, gang: count > 1})
+		left -= count
+	}
+	gang := job{user: "bo", name: "gang", queue: "c", at: at, run: minute, ask: size, count: 2 + g.IntN(2), gang: true, sameRack: g.oneIn(2)}
+	g.jobs = append(g.jobs, gang)
+	return &g.story
+}
+
+// A plan for a gang loses no more than any other way to seat all of it. The search does not promise that in general, but finds it here.
+func TestGangsTakeTheCheapestVictims(t *testing.T) {
+	check(t, racked, func(w *world) judge {
+		return judge{before: func(step []events.Decision) {
+			if f, clears := step[0].Fact.(*events.Reserved); clears && f.Held && f.Request == "bo/gang" {
+				w.judgeGangLoss(w.request(f.Request), w.lossOf(w.victimsIn(step[1:])))
+			}
+		}}
+	}, "gang with a choice of victims")
+}
+
+func (w *world) judgeGangLoss(r *request, loss float64) {
+	before := w.roomOnceCleared(func(*task) bool { return false })
+	var losses []float64
+	var extend func(m room, nodes []int, victims []*task)
+	extend = func(m room, nodes []int, victims []*task) {
+		if len(nodes) == r.members() {
+			losses = append(losses, w.lossOf(victims))
+			return
+		}
+		for node := range w.nodes {
+			if w.allows(r, node, nodes) {
+				m.eachClearing(r, node, &before, func(cleared room, more []*task) bool {
+					cleared.seat(r, node)
+					extend(cleared, append(slices.Clip(nodes), node), slices.Concat(victims, more))
+					return true
+				})
+			}
+		}
+	}
+	extend(before, nil, nil)
+	if len(losses) == 0 || slices.Min(losses) == slices.Max(losses) {
+		return
+	}
+	w.judged["gang with a choice of victims"]++
+	if least := slices.Min(losses); loss > least*1.001 {
+		w.fail("cheaper victims were at hand", "the plan for %s loses %.0f, and another %.0f", r.id(), loss, least)
+	}
 }
 
 // startsIn reports whether the next grant of a step is to a request.

@@ -5,17 +5,13 @@ import (
 	"slices"
 
 	"github.com/allot/allot/allocator/resource"
-	"github.com/allot/allot/allocator/rules"
 	"github.com/allot/allot/allocator/state"
 )
 
-// A seat is charged the whole loss of its victims. That overrates a victim which would make room for several seats,
-// so a plan is tried again with such victims taken first.
-
+// mostWeighed is how many large victims are weighed for one plan, and mostScanned how far a long list is read to find them.
 const (
-	// mostWeighed is how many large victims are looked at for one plan, and mostAlone how many of them are tried alone.
 	mostWeighed = 64
-	mostAlone   = 3
+	mostScanned = 1024
 )
 
 // bulkVictim is a victim that would help several seats. Lacks has what the request lacks, in each place where it would.
@@ -25,79 +21,13 @@ type bulkVictim struct {
 	lacks []resource.Vector
 }
 
-// openings returns sets of victims that might make a finished plan cheaper if they were taken first.
-func (d *draft) openings() (openings [][]bulkVictim) {
-	if len(d.seats) < 2 || len(d.stopped()) < 2 {
-		return nil
-	}
-	blank := d.newDraft(d.r, approach{domain: d.domain, stepwise: d.stepwise})
-	blank.search = d.search
-	if own := d.largestOwn(blank); len(own) > 0 && len(own) < len(d.stopped()) {
-		openings = append(openings, own)
-	}
-	dearestFirst := slices.Sorted(slices.Values(d.losses))
-	slices.Reverse(dearestFirst)
-	bargains := slices.DeleteFunc(d.bulkVictims(blank), func(b bulkVictim) bool { return !b.undercuts(dearestFirst) })
-	if together := replacing(dearestFirst, bargains); len(together) > 1 {
-		openings = append(openings, together)
-	}
-	for _, b := range bargains[:min(len(bargains), mostAlone)] {
-		openings = append(openings, []bulkVictim{b})
-	}
-	return openings
-}
-
-// largestOwn returns as few of the plan's own victims as might hold all its seats. Seats that move there need their victims no more.
-func (d *draft) largestOwn(blank *draft) (own []bulkVictim) {
-	for _, v := range d.stopped() {
-		if !d.isLarge(v) {
-			continue
-		}
-		if b := blank.inBulk(v, len(d.seats)); b.seats > 1 {
-			own = append(own, b)
-		}
-	}
-	slices.SortStableFunc(own, func(a, b bulkVictim) int { return b.seats - a.seats })
-	seats := 0
-	for i, b := range own {
-		if seats += b.seats; seats >= len(d.seats) {
-			return own[:i+1]
-		}
-	}
-	return own
-}
-
-// undercuts reports whether the victim loses less than the first of some seats that it could replace.
-func (b *bulkVictim) undercuts(losses []int64) bool {
-	var replaced int64
-	for _, loss := range losses[:min(len(losses), b.seats)] {
-		replaced = resource.Sum(replaced, loss)
-	}
-	return b.loss < replaced
-}
-
-// replacing returns the victims that each undercut the first seats which are left.
-func replacing(losses []int64, victims []bulkVictim) (together []bulkVictim) {
-	for _, b := range victims {
-		if b.undercuts(losses) {
-			together, losses = append(together, b), losses[min(len(losses), b.seats):]
-		}
-	}
-	return together
-}
-
 // bulkVictims returns those that lose less than the whole plan, the least for each seat first.
 func (d *draft) bulkVictims(blank *draft) (found []bulkVictim) {
-	weighed, sizes := 0, d.singleSizes()
-	for _, v := range d.largeVictims() {
-		if weighed == mostWeighed || v.loss/v.members >= d.cost.loss {
-			break
-		}
-		d.Work++
-		if v.loss >= d.cost.loss || d.warned[v.first] || !blank.mightTake(v) || v.members == 1 && slices.ContainsFunc(sizes, v.ask.Equal) {
-			continue
-		}
-		weighed++
+	sizes := d.singleSizes()
+	large := blank.largeVictims(len(d.seats), func(v *victim) bool {
+		return v.loss < d.cost.loss && (v.members > 1 || !slices.ContainsFunc(sizes, v.ask.Equal))
+	})
+	for _, v := range large[:min(len(large), mostWeighed)] {
 		if b := blank.inBulk(v, len(d.seats)); b.seats > 1 {
 			found = append(found, b)
 		}
@@ -121,42 +51,67 @@ func (d *draft) isLarge(v *victim) bool {
 	return v.members > 1 || slices.ContainsFunc(d.shape.Needs, func(need state.Need) bool { return v.ask.At(need.Slot)/2 >= need.Amount })
 }
 
-// largeVictims returns those on the nodes that the draft could use, by the loss of one member. Like requests share the list.
-func (d *draft) largeVictims() []*victim {
-	s := d.search
-	if s.large != nil {
-		return s.large
-	}
-	s.large = []*victim{}
-	met := map[state.AllocationID]bool{}
-	for _, n := range d.usableNodes() {
-		victims := d.victimsOn(n, d.trust).all
+// largeVictims returns wanted ones that might be taken, by the loss of one member. It looks among the gangs, under the maxes
+// that stop some seats, and on the most promising nodes, whose bounds count only the part of a victim that one seat needs.
+func (d *draft) largeVictims(seats int, wanted func(*victim) bool) (large []*victim) {
+	gather := func(victims []*victim) {
+		victims = victims[:min(len(victims), mostScanned)]
 		d.Work += 1 + len(victims)/8
 		for _, v := range victims {
-			if !v.trusted && d.isLarge(v) && !(v.gang && met[v.first]) {
-				s.large = append(s.large, v)
-			}
-			if v.gang {
-				met[v.first] = true
+			if !v.trusted && wanted(v) && d.isLarge(v) && d.mightTake(v) && !d.warned[v.first] {
+				large = append(large, v)
 			}
 		}
 	}
-	d.Work += len(s.large)
-	slices.SortFunc(s.large, func(a, b *victim) int {
+	gather(d.gangs())
+	for id := d.r.Account; d.s.Account(id).Parent != 0; id = d.s.Account(id).Parent {
+		if !new(d.missingUnder(id, int64(seats))).IsZero() {
+			gather(d.victimsUnder(id, d.trust).cheapestFirst())
+		}
+	}
+	visited := 0
+	d.promising(func(b *bound) (keep, more bool) {
+		gather(d.victimsOn(b.node, d.trust).all)
+		visited++
+		return true, visited < mostCompared
+	})
+	d.Work += len(large) / 2
+	return byLossOfOne(large)
+}
+
+// byLossOfOne sorts victims by the loss of one member, and keeps each gang once.
+func byLossOfOne(victims []*victim) []*victim {
+	slices.SortFunc(victims, func(a, b *victim) int {
 		if x, y := a.loss/a.members, b.loss/b.members; x != y {
 			return cmp.Compare(x, y)
 		}
 		return cheaper(a, b)
 	})
-	return s.large
+	return slices.CompactFunc(victims, func(a, b *victim) bool { return a.first == b.first })
+}
+
+// gangs returns those that have a member on a node that the draft could use. Like requests share the list.
+func (d *draft) gangs() []*victim {
+	if d.search.gangs != nil {
+		return d.search.gangs
+	}
+	gangs, met := []*victim{}, map[state.AllocationID]bool{}
+	for _, n := range d.usableNodes() {
+		d.Work++
+		for _, v := range d.victimsOn(n, d.trust).all {
+			if v.members > 1 && !met[v.first] {
+				gangs, met[v.first] = append(gangs, v), true
+			}
+		}
+	}
+	d.Work += len(gangs)
+	d.search.gangs = byLossOfOne(gangs)
+	return d.search.gangs
 }
 
 func (d *draft) usableNodes() (nodes []*state.Node) {
 	if d.domain != nil {
-		for _, b := range d.domain.bounds {
-			nodes = append(nodes, b.node)
-		}
-		return nodes
+		return d.domain.nodes
 	}
 	for id := range d.s.LiveNodes() {
 		if n := d.s.Node(id); d.probe.LacksOnlyRoom(n, d.probe.Home) {
@@ -212,35 +167,4 @@ func (d *draft) countRoomOn(n *state.Node, b *bulkVictim, most int) {
 		gained := max(1, min(allowed, d.s.Seats(d.shape, n, d.peekUsage(n)))-before)
 		b.seats, b.lacks = min(most, b.seats+gained), append(b.lacks, lacking)
 	}
-}
-
-// open takes each victim of the opening that the request has a right to, in every place where it would help.
-func (d *draft) open() {
-	for _, b := range d.opening {
-		if slices.ContainsFunc(b.lacks, func(lacking resource.Vector) bool { return !d.mayTake(b.victim, d.want(lacking)) }) {
-			continue
-		}
-		t := taking{b.victim, d.want(b.lacks[0])}
-		d.take(t)
-		d.cost.rank = max(d.cost.rank, d.rankOf(t.victim))
-		if d.needsDebt(t.victim) && d.last == nil {
-			d.last = &t
-		}
-	}
-}
-
-// owesBeforeLast reports whether a victim would owe the room if the opening's first victim were taken after it, and that one still would.
-// Only a queue's last victim may take it below its guarantee, and a large one is the likeliest to.
-func (d *draft) owesBeforeLast(v *victim, w *rules.Want) bool {
-	if d.last == nil {
-		return false
-	}
-	d.chargeVictim(d.last.victim, +1)
-	defer d.chargeVictim(d.last.victim, -1)
-	if !d.owes(v, w) {
-		return false
-	}
-	d.chargeVictim(v, -1)
-	defer d.chargeVictim(v, +1)
-	return d.owes(d.last.victim, d.last.want)
 }

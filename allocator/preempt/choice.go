@@ -51,12 +51,17 @@ type choice struct {
 	denied  []*domain
 }
 
-// choose tries each domain, the most promising first. It then goes back to the dead ends, and last looks for room that needs no victims.
+// choose tries each domain, the most promising first. It then improves the plans, goes back to the dead ends,
+// and last looks for room that needs no victims.
 func (p *Planner) choose(r *state.Request, budget int) *choice {
 	c := &choice{blank: p.newDraft(r, approach{}), budget: budget}
 	domains := c.blank.domains()
 	c.budget = max(budget, p.Work+leastWork)
-	deadEnds := c.tryEach(domains)
+	plans, deadEnds := c.tryEach(domains)
+	slices.SortStableFunc(plans, (*draft).compare)
+	for _, d := range plans {
+		c.improve(d)
+	}
 	slices.SortStableFunc(deadEnds, func(a, b *draft) int { return len(b.seats) - len(a.seats) })
 	for _, d := range deadEnds[:min(len(deadEnds), mostDomainsRetried)] {
 		c.improve(c.retry(d))
@@ -66,10 +71,9 @@ func (p *Planner) choose(r *state.Request, budget int) *choice {
 	return c
 }
 
-func (c *choice) tryEach(domains []*domain) (deadEnds []*draft) {
-	compared := 0
+func (c *choice) tryEach(domains []*domain) (plans, deadEnds []*draft) {
 	for _, in := range domains {
-		if compared == mostDomainsCompared || !c.mayGoOn() {
+		if len(plans) == mostDomainsCompared || !c.mayGoOn() {
 			break
 		}
 		if c.best != nil && in.mostSeats < len(c.best.seats) {
@@ -77,13 +81,12 @@ func (c *choice) tryEach(domains []*domain) (deadEnds []*draft) {
 		}
 		switch d := c.try(approach{domain: in}); {
 		case d.isPlan():
-			compared++
-			c.improve(d)
+			plans = append(plans, d)
 		case d.isDeadEnd():
 			deadEnds = append(deadEnds, d)
 		}
 	}
-	return deadEnds
+	return plans, deadEnds
 }
 
 // improve tries a plan again with other first victims.

@@ -2,9 +2,9 @@ package preempt
 
 import (
 	"cmp"
-	"container/heap"
 	"slices"
 
+	"github.com/allot/allot/allocator/flat"
 	"github.com/allot/allot/allocator/resource"
 	"github.com/allot/allot/allocator/rules"
 	"github.com/allot/allot/allocator/state"
@@ -13,11 +13,12 @@ import (
 // domain is the nodes that share a value of each of a request's "same" attributes, such as one rack.
 type domain struct {
 	values rules.Domain
+	// nodes lack nothing but room, and are in the order of their IDs.
+	nodes []*state.Node
 	// size counts the seats that it would have if it were empty.
 	size int
-	// bounds has the nodes that might be cleared, the most promising first, and has marks them.
+	// bounds has the nodes that might be cleared, the most promising first.
 	bounds []bound
-	has    map[state.NodeID]bool
 	// mostSeats is an upper bound on what a plan could seat there. Loss is a guess at what that would lose.
 	mostSeats int
 	loss      int64
@@ -29,14 +30,7 @@ func (d *draft) domains() []*domain {
 	if len(d.shape.Same) == 0 || d.r.Pending() == 1 {
 		return []*domain{nil}
 	}
-	all, of := d.groupNodes()
-	for _, b := range s.bounds {
-		if d.isCurrent(&b) {
-			for _, in := range of[b.node.ID] {
-				in.bounds, in.has[b.node.ID] = append(in.bounds, b), true
-			}
-		}
-	}
+	all := d.groupNodes(s.bounds)
 	for _, in := range all {
 		d.appraise(in)
 	}
@@ -47,27 +41,32 @@ func (d *draft) domains() []*domain {
 	return all
 }
 
-// groupNodes returns the domains of the nodes that the request could use, and which of them each node is in.
-func (d *draft) groupNodes() (all []*domain, of map[state.NodeID][]*domain) {
-	byKey, of := map[string]*domain{}, map[state.NodeID][]*domain{}
-	for id := range d.s.LiveNodes() {
-		n := d.s.Node(id)
-		d.Work++
-		if !d.probe.LacksOnlyRoom(n, d.probe.Home) {
-			continue
+// groupNodes sorts the nodes that the request could use, and their bounds, into domains.
+func (d *draft) groupNodes(bounds []bound) (all []*domain) {
+	var boundOn flat.Column[state.NodeID, *bound]
+	for i := range bounds {
+		if b := &bounds[i]; d.isCurrent(b) {
+			*boundOn.At(b.node.ID) = b
 		}
+	}
+	byKey, nodes := map[string]*domain{}, d.usableNodes()
+	slices.SortFunc(nodes, func(a, b *state.Node) int { return cmp.Compare(a.ID, b.ID) })
+	for _, n := range nodes {
 		domains, _ := d.probe.DomainsOf(n)
-		d.Work += len(domains)
+		d.Work += 1 + len(domains)
 		for _, values := range domains {
 			in := byKey[values.Key()]
 			if in == nil {
-				in = &domain{values: values, has: map[state.NodeID]bool{}}
+				in = &domain{values: values}
 				byKey[values.Key()], all = in, append(all, in)
 			}
-			in.size, of[id] = in.size+d.seatsIfEmpty(n), append(of[id], in)
+			in.nodes, in.size = append(in.nodes, n), in.size+d.seatsIfEmpty(n)
+			if b := *boundOn.At(n.ID); b != nil {
+				in.bounds = append(in.bounds, *b)
+			}
 		}
 	}
-	return all, of
+	return all
 }
 
 func (d *draft) seatsIfEmpty(n *state.Node) int {
@@ -83,16 +82,21 @@ func (d *draft) appraise(in *domain) {
 	}
 }
 
-// searchOfDomain returns a search for this draft alone, which has only the nodes of its domain.
+// searchOfDomain returns a search for this draft alone, which has only the nodes of its domain. Bounds in order are a heap.
 func (d *draft) searchOfDomain() *search {
 	s := &search{bounds: slices.Clone(d.domain.bounds), seen: len(d.changed), outlook: d.searches[d.searchKey()].outlook}
 	for i := range s.bounds {
 		s.bounds[i].asOf = len(d.changed) // the drafts since have left the nodes as they were
 	}
-	heap.Init(&s.bounds)
 	d.Work += len(s.bounds) / 4
 	return s
 }
 
 // mayUse reports whether a node is in the draft's domain, if it has one.
-func (d *draft) mayUse(n *state.Node) bool { return d.domain == nil || d.domain.has[n.ID] }
+func (d *draft) mayUse(n *state.Node) bool {
+	if d.domain == nil {
+		return true
+	}
+	_, found := slices.BinarySearchFunc(d.domain.nodes, n.ID, func(other *state.Node, id state.NodeID) int { return cmp.Compare(other.ID, id) })
+	return found
+}

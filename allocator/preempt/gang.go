@@ -72,7 +72,9 @@ func (c *choice) avoidVictims(d *draft) *draft {
 // suspects returns the victims that have used up the most of their queues' debts: the largest first, and then the last.
 func (d *draft) suspects() []taking {
 	taken := slices.DeleteFunc(slices.Clone(d.taken), func(t taking) bool { return !d.needsDebt(t.victim) })
-	size := func(t taking) int64 { return d.s.Share(t.ask, &d.s.PartitionOf(d.r).Total).Floor(t.members * lossScale) }
+	size := func(t taking) int64 {
+		return d.s.Share(t.ask, &d.s.PartitionOf(d.r).Total).Floor(t.members * lossScale)
+	}
 	slices.Reverse(taken)
 	slices.SortStableFunc(taken, func(a, b taking) int { return cmp.Compare(size(b), size(a)) })
 	return taken[:min(len(taken), mostSuspects)]

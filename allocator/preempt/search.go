@@ -78,8 +78,8 @@ type search struct {
 	dropped []state.NodeID
 	// lastRight is where the request last turned out to have a right to something.
 	lastRight *state.Node
-	// large is the result of largeVictims, once that has been needed.
-	large []*victim
+	// gangs has the gangs on its nodes, once they have been needed.
+	gangs []*victim
 	*outlook
 }
 
@@ -213,7 +213,7 @@ func (d *draft) beginSearch(earlier *search) {
 	d.search.amount.Add(&d.shape.Ask, int64(d.r.GangSize()))
 	if earlier != nil {
 		d.Work += lookWork * len(earlier.asked)
-		d.search.large = earlier.large
+		d.search.gangs = earlier.gangs
 	}
 	if earlier == nil || !d.search.takesNoMoreThan(d.s, earlier.outlook) {
 		d.search.bounds = d.allBounds()

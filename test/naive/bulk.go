@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+
+	"github.com/allot/allot/events"
 )
 
 // bulkVictim is a victim that would help several seats. Lacks has what the request lacks, in each place where it would.
@@ -64,10 +66,7 @@ func (b bulkVictim) undercuts(losses []amount) bool {
 // otherBulkVictims returns those that lose less than the whole plan, the least for each seat first.
 // It leaves out single allocations of the sizes that the plan has taken, which were compared fairly.
 func (p plan) otherBulkVictims() []bulkVictim {
-	var work []*allocation
-	for _, n := range p.usable() {
-		work = append(work, n.running...)
-	}
+	work := p.a.charged(p.a.queue(events.RootQueue), p.r.Partition)
 	victims := filter(p.blank().victimsAmong(work), func(v victim) bool {
 		isLike := func(t victim) bool { return len(v.work)+len(t.work) == 2 && maps.Equal(v.Resources, t.Resources) }
 		return !v.isTrusted() && v.loss < lossOf(p.taken) && p.mightTake(v) && !slices.ContainsFunc(p.untrusted(), isLike)

@@ -142,10 +142,11 @@ func (c *choice) try(a approach) *draft {
 	return d
 }
 
-// compare orders plans: by the most seats, by the domain that could ever hold the most of the request, by cost, and then by the tightest domain.
+// compare orders plans: by the most seats, by needing no victims, by the domain that could ever hold the most of the request,
+// by cost, and then by the tightest domain.
 func (d *draft) compare(other *draft) int {
 	seats, cost := len(other.seats)-len(d.seats), d.cost.compare(other.cost)
-	if d.domain == nil || other.domain == nil {
+	if d.domain == nil || other.domain == nil || (d.cost.loss == 0) != (other.cost.loss == 0) {
 		return cmp.Or(seats, cost)
 	}
 	a, b, waiting := d.domain, other.domain, d.r.Pending()

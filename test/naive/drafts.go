@@ -30,11 +30,11 @@ func bestOf(drafts []plan) (plan, bool) {
 	return first(whole), len(whole) > 0
 }
 
-// betterPlan prefers the most seats, then the domain that could ever hold the most, then the least cost, and then the tightest domain.
+// betterPlan prefers the most seats, no victims, the domain that could ever hold the most, the least cost, and then the tightest domain.
 func betterPlan(x, y plan) int {
 	seats := len(y.seated) - len(x.seated)
 	cost := cmp.Or(cmp.Compare(lossOf(x.taken), lossOf(y.taken)), cmp.Compare(x.rank, y.rank), cmp.Compare(x.free, y.free))
-	if x.domain == nil || y.domain == nil {
+	if x.domain == nil || y.domain == nil || (lossOf(x.taken) == 0) != (lossOf(y.taken) == 0) {
 		return cmp.Or(seats, cost)
 	}
 	return cmp.Or(seats, min(y.domain.size, y.r.pending())-min(x.domain.size, x.r.pending()), cost, x.domain.size-y.domain.size, x.domain.index-y.domain.index)

@@ -160,7 +160,11 @@ func (w *world) judgePlan(f *events.Reserved, victims []*task, misled bool) {
 		}
 	}
 	if len(nodes) == 1 {
-		w.judgeLoss(r, w.lossOf(victims), noTurn)
+		// The rack that could hold more of the request comes before the cheaper one.
+		keepsRack := r.sameRack && r.count-r.live-r.done > 1
+		w.judgeLoss(r, w.lossOf(victims), func(other []int) bool {
+			return noTurn(other) && (!keepsRack || w.nodes[other[0]].rack == w.nodes[nodes[0]].rack)
+		})
 	}
 }
 
@@ -191,7 +195,7 @@ func (m room) seatsAll(r *request, nodes []int) bool {
 }
 
 // judgeLoss compares a plan for one allocation with every other way to make room on a node, where no max is in the way.
-func (w *world) judgeLoss(r *request, loss float64, noTurn func([]int) bool) {
+func (w *world) judgeLoss(r *request, loss float64, mayUse func([]int) bool) {
 	m, least, choices := w.roomOnceCleared(func(*task) bool { return false }), math.Inf(1), 0
 	for q := r.leaf; q != nil; q = q.parent {
 		if m.lacksUnder(r, q, 1) != nothing {
@@ -199,7 +203,7 @@ func (w *world) judgeLoss(r *request, loss float64, noTurn func([]int) bool) {
 		}
 	}
 	for node := range w.nodes {
-		if w.allows(r, node, w.nodesOf(r)) && noTurn([]int{node}) {
+		if w.allows(r, node, w.nodesOf(r)) && mayUse([]int{node}) {
 			m.eachClearing(r, node, &m, func(_ room, victims []*task) bool {
 				least, choices = min(least, w.lossOf(victims)), choices+1
 				return choices < 1000

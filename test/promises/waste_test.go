@@ -1,6 +1,7 @@
 package promises
 
 import (
+	"fmt"
 	"math"
 	"slices"
 	"testing"
@@ -38,6 +39,69 @@ func TestPreemptionIsNotWasted(t *testing.T) {
 			}
 		}}
 	}, "plan", "plan with a choice of victims")
+}
+
+// racked has equal nodes in two racks. Two queues fill them with whole-node work of all ages, and then a third asks for a gang.
+func racked(seed uint64) *story {
+	g := newGenerator(seed)
+	size := amounts{4 * device}
+	g.preempts, g.nodes, g.queues = true, nil, nil
+	for i := range mostNodes {
+		g.nodes = append(g.nodes, nodeSpec{fmt.Sprint("n", i), pick(g, "r1", "r2"), size})
+	}
+	for _, name := range []string{"a", "b"} {
+		g.queues = append(g.queues, queueSpec{name: name, capacity: pick(g, "0%", "0%", "20%")})
+	}
+	g.queues = append(g.queues, queueSpec{name: "c", capacity: "1w"})
+	at := events.Time(0)
+	for left := mostNodes - g.IntN(2); left > 0; at += g.between(second, pick(g, 10*second, 5*minute)) {
+		count := min(left, pick(g, 1, 1, 2, 3))
+		g.jobs = append(g.jobs, job{user: "ann", name: fmt.Sprint("j", left), queue: pick(g, "a", "b"), at: at, run: hour, ask: size, count: count, gang: count > 1})
+		left -= count
+	}
+	gang := job{user: "bo", name: "gang", queue: "c", at: at, run: minute, ask: size, count: 2 + g.IntN(2), gang: true, sameRack: g.oneIn(2)}
+	g.jobs = append(g.jobs, gang)
+	return &g.story
+}
+
+// A plan for a gang loses no more than any other way to seat all of it. The search does not promise that in general, but finds it here.
+func TestGangsTakeTheCheapestVictims(t *testing.T) {
+	check(t, racked, func(w *world) judge {
+		return judge{before: func(step []events.Decision) {
+			if f, clears := step[0].Fact.(*events.Reserved); clears && f.Held && f.Request == "bo/gang" {
+				w.judgeGangLoss(w.request(f.Request), w.lossOf(w.victimsIn(step[1:])))
+			}
+		}}
+	}, "gang with a choice of victims")
+}
+
+func (w *world) judgeGangLoss(r *request, loss float64) {
+	before := w.roomOnceCleared(func(*task) bool { return false })
+	var losses []float64
+	var extend func(m room, nodes []int, victims []*task)
+	extend = func(m room, nodes []int, victims []*task) {
+		if len(nodes) == r.members() {
+			losses = append(losses, w.lossOf(victims))
+			return
+		}
+		for node := range w.nodes {
+			if w.allows(r, node, nodes) {
+				m.eachClearing(r, node, &before, func(cleared room, more []*task) bool {
+					cleared.seat(r, node)
+					extend(cleared, append(slices.Clip(nodes), node), slices.Concat(victims, more))
+					return true
+				})
+			}
+		}
+	}
+	extend(before, nil, nil)
+	if len(losses) == 0 || slices.Min(losses) == slices.Max(losses) {
+		return
+	}
+	w.judged["gang with a choice of victims"]++
+	if least := slices.Min(losses); loss > least*1.001 {
+		w.fail("cheaper victims were at hand", "the plan for %s loses %.0f, and another %.0f", r.id(), loss, least)
+	}
 }
 
 // startsIn reports whether the next grant of a step is to a request.
@@ -96,7 +160,11 @@ func (w *world) judgePlan(f *events.Reserved, victims []*task, misled bool) {
 		}
 	}
 	if len(nodes) == 1 {
-		w.judgeLoss(r, w.lossOf(victims), noTurn)
+		// The rack that could hold more of the request comes before the cheaper one.
+		keepsRack := r.sameRack && r.count-r.live-r.done > 1
+		w.judgeLoss(r, w.lossOf(victims), func(other []int) bool {
+			return noTurn(other) && (!keepsRack || w.nodes[other[0]].rack == w.nodes[nodes[0]].rack)
+		})
 	}
 }
 
@@ -127,7 +195,7 @@ func (m room) seatsAll(r *request, nodes []int) bool {
 }
 
 // judgeLoss compares a plan for one allocation with every other way to make room on a node, where no max is in the way.
-func (w *world) judgeLoss(r *request, loss float64, noTurn func([]int) bool) {
+func (w *world) judgeLoss(r *request, loss float64, mayUse func([]int) bool) {
 	m, least, choices := w.roomOnceCleared(func(*task) bool { return false }), math.Inf(1), 0
 	for q := r.leaf; q != nil; q = q.parent {
 		if m.lacksUnder(r, q, 1) != nothing {
@@ -135,7 +203,7 @@ func (w *world) judgeLoss(r *request, loss float64, noTurn func([]int) bool) {
 		}
 	}
 	for node := range w.nodes {
-		if w.allows(r, node, w.nodesOf(r)) && noTurn([]int{node}) {
+		if w.allows(r, node, w.nodesOf(r)) && mayUse([]int{node}) {
 			m.eachClearing(r, node, &m, func(_ room, victims []*task) bool {
 				least, choices = min(least, w.lossOf(victims)), choices+1
 				return choices < 1000

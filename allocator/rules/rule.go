@@ -14,7 +14,7 @@ const (
 	ReadsLeaf
 	ReadsUser
 	ReadsApp
-	ReadsRequest // which request it is, and so what else of it runs
+	ReadsRequest // which request it is, and so what else of it runs or is being cleared
 	ReadsPriority
 	ReadsExpectedRun
 	ReadsGangSize
@@ -61,6 +61,9 @@ func KeyOf(s *state.State, r *state.Request, checks CheckSet, limits LimitSet, r
 	}
 	if reads&ReadsRequest != 0 {
 		key.Request = r.Born
+		if c := anchorOf(s, r); c != nil {
+			key.Request = c.Born
+		}
 	}
 	if reads&ReadsPriority != 0 {
 		key.Priority = r.Priority

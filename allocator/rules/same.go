@@ -11,6 +11,7 @@ import (
 
 // same applies "same" constraints: a node must have a value of the attribute that the request's running allocations share.
 // If their nodes have been relabelled so that they share none, the values that most of them have count.
+// Until one runs, a clearing counts instead: a start anywhere else would waste the rest of that.
 //
 // A request that it has stopped is woken when an allocation of its app ends, since the last to end frees it to go anywhere.
 var same = Check{
@@ -34,7 +35,21 @@ func (p *Probe) mayJoin(i int, value string) bool {
 	if p.Domain != nil {
 		return p.Domain[i] == value
 	}
-	return p.ifEmpty || p.Cluster.IsCommonest(p.Request, p.Shape.Same[i], value)
+	if p.ifEmpty {
+		return true
+	}
+	if c := anchorOf(p.Cluster.State, p.Request); c != nil {
+		return slices.Contains(p.Cluster.Node(c.Spots[0].Node).Values(p.Shape.Same[i]), value)
+	}
+	return p.Cluster.IsCommonest(p.Request, p.Shape.Same[i], value)
+}
+
+// anchorOf returns the clearing that keeps a request with a "same" constraint to its values, or nil. A gang starts whole, and needs none.
+func anchorOf(s *state.State, r *state.Request) *state.Claim {
+	if !r.IsHeld() || r.Gang || r.Running > 0 {
+		return nil
+	}
+	return s.Claim(r.Claims[0])
 }
 
 // Domain has a value for each of a request's "same" attributes. It stands for the nodes that have all of them, such as one rack.

@@ -91,7 +91,7 @@ func (e explanation) check(code events.Check, key string) string {
 	case events.CheckSpread:
 		return fmt.Sprintf("already at the limit of %d for %s", e.spreadLimit(key), Pick(key == events.HostAttribute, "one host", "their "+key))
 	case events.CheckSame:
-		return Pick(key == events.HostAttribute, "not the host", "not in the "+key) + " where the rest of the request runs"
+		return Pick(key == events.HostAttribute, "not the host", "not in the "+key) + " where the request runs or has room cleared"
 	case events.CheckInsufficient:
 		return "too little " + key + Pick(e.Verdict == events.VerdictNeverFits, ", even when empty", "")
 	case events.CheckReserved:

@@ -148,15 +148,19 @@ func (a *Allocator) dropClaims(r *request) { a.unreserve(reversed(a.claimsOf(r))
 
 // dropSurplusClaims leaves a request claims for no more than waits, on each partition. The most junior go first.
 func (a *Allocator) dropSurplusClaims(r *request) {
-	if c := a.clearingOf(r); c != nil && r.waits() {
-		c.nodes = c.nodes[:min(len(c.nodes), r.pending())]
-	}
+	a.shrinkClearing(r)
 	for _, partition := range a.partitionsFor(r) {
 		for _, c := range reversed(a.ownClaims(r, partition)) {
 			if a.claimedMembers(r, partition) > r.pending() {
 				a.unreserve(c)
 			}
 		}
+	}
+}
+
+func (a *Allocator) shrinkClearing(r *request) {
+	if c := a.clearingOf(r); c != nil && r.waits() {
+		c.nodes = c.nodes[:min(len(c.nodes), r.pending())]
 	}
 }
 

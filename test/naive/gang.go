@@ -46,9 +46,13 @@ func joinable(n *node, attribute string, taken []*node) []string {
 	return filter(n.values(attribute), func(value string) bool { return having(taken, attribute, value) == most })
 }
 
-// ownNodes returns the node of each of a request's allocations.
+// ownNodes returns the node of each of a request's allocations or, if it has none and is not a gang, the first of its clearing.
 func (a *Allocator) ownNodes(r *request) []*node {
-	return nodesUnder(a.allocations(func(other *request) bool { return other == r }))
+	nodes := nodesUnder(a.allocations(func(other *request) bool { return other == r }))
+	if c := a.clearingOf(r); c != nil && len(nodes) == 0 && !r.Gang {
+		return c.nodes[:1]
+	}
+	return nodes
 }
 
 // domains splits offers by every combination of values of some attributes, in the order of the values.

@@ -147,6 +147,7 @@ func (a *Allocator) grant(p *placement) {
 		r.protection = protection{a.now, protectedUntil, slices.Clone(r.running[len(r.running)-len(p.nodes):])}
 	}
 	notePutOff()
+	a.shrinkClearing(r)
 	if c := a.clearingOf(r); usesNoClaim && c != nil && a.hasSpentHeadroom(c) {
 		a.unreserve(c)
 	}

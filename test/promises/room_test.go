@@ -126,6 +126,9 @@ func (b *books) nodesOf(r *request) (nodes []int) {
 // allows reports whether a request's constraints let it use a node, beside those that it has.
 func (b *books) allows(r *request, node int, has []int) bool {
 	rack := b.nodes[node].rack
+	if r.sameRack && !r.gang && slices.ContainsFunc(b.claims, func(c *claim) bool { return c.Held && c.owner == r && b.nodes[c.nodes[0]].rack != rack }) {
+		return false
+	}
 	return (r.rack == "" || r.rack == rack) && (!r.onePerHost || !slices.Contains(has, node)) && (!r.sameRack || len(has) == 0 || b.nodes[has[0]].rack == rack)
 }
 

@@ -237,25 +237,27 @@ func (w *world) lossOf(victims []*task) (loss float64) {
 func TestNothingStartsInOwedRoom(t *testing.T) {
 	crowdedOrHogged := func(seed uint64) *story { return []func(uint64) *story{crowdedWithPreemption, hogged}[seed%2](seed) }
 	check(t, crowdedOrHogged, func(w *world) judge {
-		var entitled events.RequestID
+		var entitled, reserver events.RequestID
 		return judge{before: func(step []events.Decision) {
 			switch f := step[0].Fact.(type) {
 			case *events.Unreserved:
 				if (f.Held || f.Turn) && startsIn(step, f.Request) {
 					entitled = f.Request
 				}
+				reserver = f.Request
 			case *events.Allocated:
 				held := slices.ContainsFunc(w.claims, func(c *claim) bool { return c.Held && c.Request == f.Request })
 				if entitled != f.Request && !held && f.ProtectedUntil == 0 && (f.Rank == nil || *f.Rank == 0) {
-					w.judgeStart(w.request(f.Request), step)
+					w.judgeStart(w.request(f.Request), step, reserver == f.Request)
 				}
-				entitled = ""
+				entitled, reserver = "", ""
 			}
 		}}
 	}, "start beside a request that fits", "start in another's last room")
 }
 
-func (w *world) judgeStart(starter *request, step []events.Decision) {
+// judgeStart is told whether the starter had reserved its room. A request's clearing counts as used if it has to pass that reservation.
+func (w *world) judgeStart(starter *request, step []events.Decision, reserved bool) {
 	before := w.roomWith(everything)
 	after := before
 	for _, d := range step[:starter.members()] {
@@ -278,7 +280,7 @@ func (w *world) judgeStart(starter *request, step []events.Decision) {
 			continue
 		}
 		w.judged["start in another's last room"]++
-		settled := after.onceSettled(r)
+		settled := after.onceSettled(r, reserved)
 		owesNothing := func(nodes []int) bool { return !settled.owes(starter, r, after.lacksFor(r, nodes), &settled) }
 		if !starter.leaf.unpreemptible && !slices.ContainsFunc(places, owesNothing) {
 			w.fail("work starts in owed room", "%s takes the room of %s", starter.id(), r.id())
@@ -286,15 +288,15 @@ func (w *world) judgeStart(starter *request, step []events.Decision) {
 	}
 }
 
-// onceSettled supposes that stopping work has gone, and that all clearings but a request's own are in use.
-func (m room) onceSettled(r *request) room {
+// onceSettled supposes that stopping work has gone, and that the clearings are in use, perhaps apart from a request's own.
+func (m room) onceSettled(r *request, ownToo bool) room {
 	for _, t := range m.running {
 		if t.stopping {
 			m = m.without(t)
 		}
 	}
 	for _, c := range m.claims {
-		if c.Held && c.owner != r {
+		if c.Held && (ownToo || c.owner != r) {
 			m.use(c)
 		}
 	}

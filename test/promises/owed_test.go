@@ -151,9 +151,13 @@ func (b *books) contests(c *claim, r *request, nodes []int) bool {
 
 // reservationsOwe reports whether all that keeps a request from some free room is reservations whose owners would owe it that room.
 func (m room) reservationsOwe(r *request, nodes []int) bool {
-	for _, c := range m.claims {
-		if !m.contests(c, r, nodes) {
-			continue
+	contested, inUse := slices.DeleteFunc(slices.Clone(m.claims), func(c *claim) bool { return !m.contests(c, r, nodes) }), m
+	for _, c := range contested {
+		inUse.use(c)
+	}
+	for _, c := range contested {
+		if c.owner.leaf != r.leaf && !m.staysWithin(r.leaf.branch(c.owner.leaf), r, inUse.lacksFor(r, nodes)) {
+			return false
 		}
 		then := m
 		then.use(c)

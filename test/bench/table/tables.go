@@ -78,7 +78,7 @@ func (r results) contention() table {
 	for _, w := range []struct{ name, description string }{
 		{"Reserved/leaves=1", "churn while requests for whole nodes keep 5,000 reservations, in one leaf"},
 		{"Reserved/leaves=100", "the same in 100 leaves, where many of the steps make a reservation"},
-		{"Reclaim", "half of the leaves use the whole cluster, and the others take back their shares from 31,000 victims"},
+		{"Reclaim", "half of the leaves use the whole cluster, and the others take back their shares from about 37,000 victims"},
 	} {
 		rows = append(rows, []string{w.description, micros(r.of(w.name, "p50-µs")), micros(r.of(w.name, "p99-µs")), micros(r.of(w.name, "tick-µs"))})
 	}

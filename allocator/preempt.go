@@ -18,7 +18,7 @@ func (a *Allocator) planPreemption() {
 	if !a.s.Policy.Preemption.Enabled {
 		return
 	}
-	planner, leaves := preempt.NewPlanner(a.s, a.fit), a.order.Leaves()
+	planner, leaves := preempt.NewPlanner(a.s, a.fit, a.order), a.order.Leaves()
 	planner.Keep(&a.listings)
 	for len(leaves) > 0 && planner.Work < planningBudget {
 		if !a.preemptIn(leaves[0], planner) && planner.Work < planningBudget {

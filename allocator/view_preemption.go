@@ -11,7 +11,7 @@ import (
 
 // explainPreemption says what preemption would do for a request, or why it cannot help.
 func (a *Allocator) explainPreemption(r *state.Request, inTheWay []state.ClaimID) *events.PreemptionOutlook {
-	plan, prospect := preempt.NewPlanner(a.s, a.fit).Plan(r, 2*planningBudget)
+	plan, prospect := preempt.NewPlanner(a.s, a.fit, a.order).Plan(r, 2*planningBudget)
 	outlook := &events.PreemptionOutlook{Prospect: prospect, Turn: a.turnOutlook(r)}
 	switch prospect {
 	case events.ProspectPlanned:
@@ -60,7 +60,7 @@ func (a *Allocator) runsExemptWork(id state.AccountID) bool {
 // blameTurns names the turns in a request's way. The planner blames any turn that it meets, so
 // if the request could not preempt without them either, the prospect becomes the reason for that.
 func (a *Allocator) blameTurns(outlook *events.PreemptionOutlook, r *state.Request, inTheWay []state.ClaimID) {
-	planner := preempt.NewPlanner(a.s, a.fit)
+	planner := preempt.NewPlanner(a.s, a.fit, a.order)
 	planner.IgnoresTurns = true
 	plan, prospect := planner.Plan(r, 0)
 	outlook.Behind = append(a.runningTurns(r, plan.Victims), a.reservedTurns(inTheWay)...)
@@ -71,7 +71,7 @@ func (a *Allocator) blameTurns(outlook *events.PreemptionOutlook, r *state.Reque
 
 // blameExemptions names the leaves whose work a plan would stop, if they were preemptible.
 func (a *Allocator) blameExemptions(outlook *events.PreemptionOutlook, r *state.Request) {
-	planner := preempt.NewPlanner(a.s, a.fit)
+	planner := preempt.NewPlanner(a.s, a.fit, a.order)
 	planner.IgnoresTurns, planner.IgnoresExemptions = true, true
 	plan, prospect := planner.Plan(r, 0)
 	if lacksVictims(prospect) {

@@ -42,7 +42,7 @@ type draft struct {
 	losses []int64
 	cost   cost
 
-	// metTurn and hadNoRight say why it could go no further. Overdrawn is true if a gang that was seated stepwise exceeds its right.
+	// metTurn and hadNoRight say why it could go no further. Overdrawn is true if the whole gang exceeds its right.
 	metTurn, hadNoRight, overdrawn bool
 }
 
@@ -59,7 +59,27 @@ func (p *Planner) newDraft(r *state.Request, a approach) *draft {
 		gone: map[state.AllocationID]bool{}, freed: map[state.AccountID]resource.Vector{}, seatedOn: map[state.NodeID]int{},
 	}
 	d.tally = d.probe.Tally()
+	if d.shape.Spreads {
+		d.countClearings()
+	}
 	return d
+}
+
+// countClearings holds the room that is being cleared for the request's app against its limit constraints.
+// Otherwise replicas would all clear the cheapest node, where only one can start.
+func (d *draft) countClearings() {
+	leaf := d.s.Account(d.r.Account)
+	if leaf.HeldCount == 0 {
+		return
+	}
+	d.Work += int(leaf.Claims) / 4
+	for _, id := range d.s.ClaimsUnder(nil, leaf) {
+		if c := d.s.Claim(id); c.Kind == state.Clearing && d.s.Request(c.Owner).App == d.r.App {
+			for _, spot := range c.Spots {
+				d.tally.CountOthers(d.s.Node(spot.Node), spot.Members)
+			}
+		}
+	}
 }
 
 // make seats what it can, spares the victims that it can do without, and finishes.
@@ -131,7 +151,7 @@ func (d *draft) limitsAllowMore() bool {
 		return true
 	}
 	defer d.s.SupposeCharged(d.r, len(d.seats))()
-	return d.fit.Cluster.OnlyMaxesStop(d.r, d.r.Account)
+	return d.fit.Cluster.MayClear(d.r)
 }
 
 func (d *draft) justifies(isRight bool) bool {

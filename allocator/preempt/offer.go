@@ -49,6 +49,9 @@ func (d *draft) offerOn(n *state.Node) (*offer, outcome) {
 			return nil, noHeadroom
 		}
 	}
+	if len(d.seats) > 0 && d.r.Gang && !d.ownsRoomOn(n, d.seatedOn[n.ID]+1) {
+		return nil, noRoom
+	}
 	d.setPrice(o)
 	return o, seated
 }
@@ -66,8 +69,11 @@ func (d *draft) respectTurns(n *state.Node) outcome {
 }
 
 // missingUnder returns how far some more allocations would take an account past its max.
-func (d *draft) missingUnder(account state.AccountID, more int64) (missing resource.Vector) {
-	use := d.guarantees().Use(account)
+func (d *draft) missingUnder(account state.AccountID, more int64) resource.Vector {
+	return d.pastMax(account, d.guarantees().Use(account), more)
+}
+
+func (d *draft) pastMax(account state.AccountID, use resource.Vector, more int64) (missing resource.Vector) {
 	for _, need := range d.shape.Needs {
 		if most := d.fit.Cluster.MaxOf(d.s.Account(account), need); most != resource.Unlimited {
 			missing.Set(need.Slot, max(0, use.At(need.Slot)+more*need.Amount-most))

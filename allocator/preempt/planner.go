@@ -13,6 +13,7 @@ import (
 
 	"github.com/allot/allot/allocator/flat"
 	"github.com/allot/allot/allocator/index/fit"
+	"github.com/allot/allot/allocator/index/order"
 	"github.com/allot/allot/allocator/resource"
 	"github.com/allot/allot/allocator/rules"
 	"github.com/allot/allot/allocator/state"
@@ -38,8 +39,9 @@ type Plan struct {
 
 // Planner plans while no allocation starts or ends. It must be told of each plan that is carried out.
 type Planner struct {
-	s   *state.State
-	fit *fit.Index
+	s     *state.State
+	fit   *fit.Index
+	order *order.Index
 	// Work counts the steps that plans have taken. It depends on the state alone.
 	Work int
 	// improving counts the steps that were spent on requests which already had a plan.
@@ -48,6 +50,8 @@ type Planner struct {
 	Next events.Time
 	// These are for explanations, which ask what a plan could do if it might stop work on a turn, or work that is not preemptible.
 	IgnoresTurns, IgnoresExemptions bool
+	// sparesOwnLeaf is set while priority gives no right. See priority.go.
+	sparesOwnLeaf bool
 
 	listings *Listings
 	onNode   flat.Column[state.NodeID, [2]*nodeVictims]
@@ -67,8 +71,8 @@ type Planner struct {
 }
 
 // NewPlanner returns a planner for the present state.
-func NewPlanner(s *state.State, index *fit.Index) *Planner {
-	return &Planner{s: s, fit: index, listings: &Listings{}, warned: map[state.AllocationID]bool{}, searches: map[searchKey]*search{}}
+func NewPlanner(s *state.State, nodes *fit.Index, waiting *order.Index) *Planner {
+	return &Planner{s: s, fit: nodes, order: waiting, listings: &Listings{}, warned: map[state.AllocationID]bool{}, searches: map[searchKey]*search{}}
 }
 
 // Keep makes the planner use listings that outlast it. Only one planner may use them at a time.
@@ -81,14 +85,14 @@ func (p *Planner) Plan(r *state.Request, budget int) (Plan, events.Prospect) {
 	switch {
 	case !p.fit.EverFitsOn(r, r.Account):
 		return Plan{}, events.ProspectNeverFits
-	case !p.fit.Cluster.OnlyMaxesStop(r, r.Account):
+	case !p.limitsLetClear(r):
 		return Plan{}, events.ProspectLimit
 	case !p.mightTakeAnything(r):
 		return Plan{}, p.whyNothingToTake(r)
 	}
-	switch c := p.choose(r, budget); {
+	switch c := p.chooseLasting(r, budget); {
 	case c.best != nil:
-		return c.best.result(), events.ProspectPlanned
+		return p.inOrder(r, c.best.result())
 	case c.metTurn:
 		return Plan{}, events.ProspectBehindTurn
 	case len(c.denied) > 0 && p.s.Account(p.s.PartitionOf(r).Root).Stopping.Overlaps(&c.blank.shape.Ask):
@@ -97,6 +101,21 @@ func (p *Planner) Plan(r *state.Request, budget int) (Plan, events.Prospect) {
 		return Plan{}, p.whyNothingToTake(r)
 	}
 	return Plan{}, events.ProspectNotEnough
+}
+
+func (p *Planner) limitsLetClear(r *state.Request) bool {
+	if rules.InStrictLeaf(p.s, r) {
+		p.Work += int(p.s.Account(r.Account).HeldCount) / 4
+	}
+	return p.fit.Cluster.MayClear(r)
+}
+
+// inOrder refuses a plan that waits for nothing, and so would only let a request overtake the head of a strict leaf.
+func (p *Planner) inOrder(r *state.Request, plan Plan) (Plan, events.Prospect) {
+	if len(plan.Victims) == 0 && plan.Deadline == p.s.Now && !p.fit.Cluster.OnlyMaxesStop(r, r.Account) {
+		return Plan{}, events.ProspectLimit
+	}
+	return plan, events.ProspectPlanned
 }
 
 func (p *Planner) whyNothingToTake(r *state.Request) events.Prospect {

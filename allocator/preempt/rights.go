@@ -11,8 +11,8 @@ import (
 // want is what the request asks of its guarantee: its whole gang, or the allocations that are seated and one more.
 func (d *draft) want(lacking resource.Vector) *rules.Want {
 	members := len(d.seats) + 1
-	if !d.stepwise {
-		members = max(members, d.r.GangSize())
+	if d.r.Gang && (!d.stepwise || members > d.r.GangSize()) {
+		members = d.r.GangSize()
 	}
 	return &rules.Want{Leaf: d.r.Account, Amount: resource.Vector{}.Plus(&d.shape.Ask, int64(members)), Lacking: lacking}
 }
@@ -37,7 +37,7 @@ func (d *draft) judge(v *victim) verdict {
 		return allowed
 	case v.exempt && !d.IgnoresExemptions:
 		return forbidden
-	case v.borrowed || v.leaf == d.r.Account && v.priority < d.r.Priority:
+	case v.borrowed || v.leaf == d.r.Account && v.priority < d.r.Priority && !d.sparesOwnLeaf:
 		return allowed
 	case v.leaf == d.r.Account:
 		return forbidden

@@ -5,7 +5,6 @@ import (
 	"container/heap"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/allot/allot/allocator/flat"
 	"github.com/allot/allot/allocator/invariants"
@@ -48,7 +47,7 @@ func (a *price) compare(b *price) int {
 	if a.loss != b.loss {
 		return cmp.Compare(a.loss, b.loss)
 	}
-	return cmp.Or(a.cost.compare(b.cost), strings.Compare(a.node.Node, b.node.Node))
+	return cmp.Or(a.cost.compare(b.cost), rules.BreakTie(a.node, b.node))
 }
 
 // bound is a lower bound on a node's price, as of some length of the log of changed nodes, and in some round.
@@ -100,7 +99,7 @@ type outlook struct {
 
 type searchKey struct {
 	rules.Key
-	trust, stepwise bool
+	trust, stepwise, sparesOwnLeaf bool
 }
 
 // relation is how a leaf stands to the requests' own.
@@ -177,7 +176,7 @@ func (d *draft) updatedSearch() *search {
 
 func (d *draft) searchKey() searchKey {
 	key := d.probe.Key(^rules.RoomChecks, rules.ReadsPartition|rules.ReadsPriority|rules.ReadsGangSize)
-	return searchKey{key, d.trust, d.stepwise && d.domain == nil}
+	return searchKey{key, d.trust, d.stepwise && d.domain == nil, d.sparesOwnLeaf}
 }
 
 // joinSearch gives the draft the search that like requests share.

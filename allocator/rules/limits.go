@@ -80,6 +80,14 @@ func (c *Cluster) OnlyMaxesStop(r *state.Request, account state.AccountID) bool 
 	})
 }
 
+// MayClear is like [Cluster.OnlyMaxesStop] on the request's own account, except that requests with clearings do not hold a strict leaf up.
+func (c *Cluster) MayClear(r *state.Request) bool {
+	return !slices.ContainsFunc(limits, func(l *Limit) bool {
+		stops := l != &queueMax && l.appliesTo(c.State, r) && len(l.Append(c, nil, r, r.Account)) > 0
+		return stops && (l != &strictOrder || !c.isNextToClear(r))
+	})
+}
+
 // LimitSurvivesMoreNodes reports whether any limit would stop a request on an account however many nodes were added.
 func (c *Cluster) LimitSurvivesMoreNodes(r *state.Request, account state.AccountID) bool {
 	return slices.ContainsFunc(limits, func(l *Limit) bool {

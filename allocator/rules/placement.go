@@ -23,6 +23,15 @@ func UsesPrices(s *state.State) bool {
 // HasFreeGPU reports whether any of a node's devices is not full.
 func HasFreeGPU(n *state.Node) bool { return n.GPUs() > 0 && n.Devices.LargestAsk(n.GPUs()) > 0 }
 
+// BreakTie orders nodes that are equally good to reserve or to clear. One with GPUs is last, since it would be drained for
+// work that may not use them. The name decides the rest.
+func BreakTie(a, b *state.Node) int {
+	if hasGPUs := a.GPUs() > 0; hasGPUs != (b.GPUs() > 0) {
+		return lastIf(hasGPUs)
+	}
+	return strings.Compare(a.Node, b.Node)
+}
+
 // NodeScore orders the nodes that a request fits on: a preferred host, then a preferred rack, then by the placement, then by name.
 type NodeScore struct {
 	Reach Reach

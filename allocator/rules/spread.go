@@ -79,6 +79,18 @@ func (t *SpreadTally) Admit(n *state.Node, members int) int {
 	return members
 }
 
+// CountOthers counts allocations of the app's other requests on a node.
+func (t *SpreadTally) CountOthers(n *state.Node, allocations int) {
+	counted := map[[2]string]bool{}
+	for _, q := range t.p.Shape.Requirements {
+		for _, value := range n.Values(q.Attribute) {
+			if key := [2]string{q.Attribute, value}; q.Limit > 0 && !counted[key] {
+				t.counted[key], counted[key] = t.counted[key]+allocations, true
+			}
+		}
+	}
+}
+
 // Allows reports whether the constraints allow one more member on a node, and does not count it.
 func (t *SpreadTally) Allows(n *state.Node) bool {
 	for _, q := range t.p.Shape.Requirements {

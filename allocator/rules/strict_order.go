@@ -50,3 +50,15 @@ func (c *Cluster) StrictHead(account state.AccountID) state.RequestID {
 	}
 	return 0
 }
+
+// isNextToClear reports whether each request that is ahead of one has a clearing for all that it waits for.
+// The request cannot delay those, and would otherwise wait a grace for each of them.
+func (c *Cluster) isNextToClear(r *state.Request) bool {
+	for id := range c.Index.Waiting(r.Account, false) {
+		ahead := c.Request(id)
+		if cleared := ahead.IsHeld() && c.Claim(ahead.Claims[0]).Members >= ahead.Pending(); !cleared && c.contends(ahead) {
+			return !Ahead(c.State, ahead, r)
+		}
+	}
+	return true
+}

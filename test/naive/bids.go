@@ -25,7 +25,7 @@ const (
 )
 
 func cheaperBid(x, y *bid) int {
-	return cmp.Or(cmp.Compare(x.loss, y.loss), cmp.Compare(x.rank, y.rank), cmp.Compare(x.free, y.free), cmp.Compare(x.node.Node, y.node.Node))
+	return cmp.Or(cmp.Compare(x.loss, y.loss), cmp.Compare(x.rank, y.rank), cmp.Compare(x.free, y.free), breakTie(x.node, y.node))
 }
 
 func (b *bid) isRight() bool { return b.loss > 0 || b.rank == passesDebtor }
@@ -46,14 +46,20 @@ func (p plan) cheapest() *bid {
 	return first(sorted(without(bids, nil), cheaperBid))
 }
 
-// allows reports whether the limit and same constraints allow a seat on a node, beside those so far.
+// allows reports whether the limit and same constraints allow a seat on a node, beside those so far and those that are being cleared for its app.
 func (p plan) allows(n *node) bool {
 	isApart := func(attribute string) bool {
 		return !slices.ContainsFunc(joinable(n, attribute, p.a.ownNodes(p.r)), func(value string) bool {
 			return having(p.nodes(), attribute, value) == len(p.seated)
 		})
 	}
-	return !p.r.exceedsAnySpread(n, append(p.nodes(), nodesUnder(p.a.ofApp(p.r))...)) && !slices.ContainsFunc(p.r.sameAttributes(), isApart)
+	taken := append(p.nodes(), nodesUnder(p.a.ofApp(p.r))...)
+	for _, c := range p.a.claims {
+		if c.isClearing() && sameLine(c.owner, p.r) && c.owner.app() == p.r.app() {
+			taken = append(taken, c.nodes...)
+		}
+	}
+	return !p.r.exceedsAnySpread(n, taken) && !slices.ContainsFunc(p.r.sameAttributes(), isApart)
 }
 
 // hasRight reports whether one more allocation could be seated by taking some victim, or a debtor's reservation.
@@ -83,7 +89,7 @@ func (p plan) bidOn(n *node) *bid {
 			next, found = next.cover(a.charged(q, r.Partition), func(p plan) events.Resources { return p.lacksUnder(q, 1) })
 		}
 	}
-	if !found {
+	if !found || r.Gang && len(p.seated) > 0 && next.exceedsRightOn(n, count(p.nodes(), n)+1) {
 		return nil
 	}
 	b := next.price(n, filter(next.taken, func(v victim) bool { return !slices.Contains(workOf(p.taken), v.work[0]) }))

@@ -85,7 +85,7 @@ func (p plan) mostOnHost(n *node, seats int) int {
 
 // blank returns a plan with the same approach, that has taken and seated nothing.
 func (p plan) blank() plan {
-	return plan{a: p.a, r: p.r, trusts: p.trusts, approach: p.approach, rank: passesNone}
+	return plan{a: p.a, r: p.r, trusts: p.trusts, sparesOwnLeaf: p.sparesOwnLeaf, approach: p.approach, rank: passesNone}
 }
 
 func (p plan) draft() plan {

@@ -120,7 +120,7 @@ func (a *Allocator) allocationOn(r *request, n *node) *allocation {
 func (a *Allocator) grant(p *placement) {
 	r := p.request
 	run, dueUntil, protectedUntil := a.knownRun(r), a.dueUntil(p), a.protectedUntil(p)
-	usesNoClaim := a.usedUpOn(r, p.nodes[0]) == nil
+	used := a.usedUpOn(r, p.nodes[0])
 	notePutOff := func() {}
 	if p.passes {
 		notePutOff = a.watchReservations(r, p.nodes)
@@ -148,10 +148,13 @@ func (a *Allocator) grant(p *placement) {
 	}
 	notePutOff()
 	a.shrinkClearing(r)
-	if c := a.clearingOf(r); usesNoClaim && c != nil && a.hasSpentHeadroom(c) {
+	if c := a.clearingOf(r); used == nil && c != nil && a.hasSpentHeadroom(c) {
 		a.unreserve(c)
 	}
 	a.wrapUp(r)
+	if used != nil && used.kind == reservation && len(unique(used.nodes)) == 1 && used.nodes[0] != p.nodes[0] {
+		a.handOn(used)
+	}
 }
 
 // hasSpentHeadroom reports whether some max would be full even without a clearing.

@@ -59,6 +59,9 @@ type plan struct {
 	a      *Allocator
 	r      *request
 	trusts bool // work that should end within the grace is counted on to do so
+	// sparesOwnLeaf is true if priority gives no right.
+	sparesOwnLeaf bool
+
 	seated []*allocation
 	taken  []victim
 	approach
@@ -68,7 +71,7 @@ type plan struct {
 	losses []amount
 	rank   int
 	free   events.Time
-	// overdrawn is true if a gang that was seated stepwise exceeds its right.
+	// overdrawn is true if the whole gang exceeds its right.
 	hadNoRight, overdrawn bool
 }
 
@@ -101,10 +104,40 @@ func (p plan) view(n *node) *node {
 }
 
 func (a *Allocator) planFor(r *request) (plan, bool) {
-	if a.isHeld(r) || !a.everFitsOn(r, r.Partition) || len(a.otherLimits(r, r.Partition)) > 0 {
+	stops := func(limit events.Limit) bool { return limit.Code != events.LimitStrictOrder || !a.isNextToClear(r) }
+	if a.isHeld(r) || !a.everFitsOn(r, r.Partition) || slices.ContainsFunc(a.otherLimits(r, r.Partition), stops) {
 		return plan{}, false
 	}
-	return bestOf(plan{a: a, r: r, trusts: !r.trusted}.blank().drafts())
+	blank := plan{a: a, r: r, trusts: !r.trusted}.blank()
+	p, found := bestOf(blank.drafts())
+	if found && p.wouldBeUndone() {
+		blank.sparesOwnLeaf = true
+		p, found = bestOf(blank.drafts())
+	}
+	return p, found && (len(a.strictOrder(r)) == 0 || len(p.stopped()) > 0 || p.deadline() > a.now)
+}
+
+// isNextToClear reports whether all that ranks ahead of a request in its leaf has a clearing.
+func (a *Allocator) isNextToClear(r *request) bool {
+	return !slices.ContainsFunc(a.line(r.Queue, r.Partition), func(ahead *request) bool {
+		return a.isAhead(ahead, r) && a.contends(ahead) && (!a.isHeld(ahead) || a.clearingOf(ahead).members() < ahead.pending())
+	})
+}
+
+// wouldBeUndone reports whether a plan stops work of the request's own leaf, for room that it might then owe to a request that waits.
+func (p plan) wouldBeUndone() bool {
+	a, r := p.a, p.r
+	if !a.isPreemptible(r) || !slices.ContainsFunc(p.untrusted(), func(v victim) bool { return sameLine(v.request, r) }) {
+		return false
+	}
+	return slices.ContainsFunc(a.served(r.Partition, false), func(rival *request) bool {
+		if rival.Queue == r.Queue || a.isHeld(rival) || !a.everFitsOn(rival, r.Partition) || len(a.otherLimits(rival, r.Partition)) > 0 {
+			return false
+		}
+		w := a.unspent(first(reversed(a.apart(rival, r))), want{request: rival, allocations: rival.unit()})
+		isSeat := func(n *node) bool { return slices.Contains(p.nodes(), n) }
+		return a.owes(r, p.use, w) && (a.sharesMax(rival, r) || slices.ContainsFunc(a.lackOnlyRoom(rival, r.Partition), isSeat))
+	})
 }
 
 // seatEach seats as many allocations as it can. Each needs a right of its own.
@@ -156,14 +189,33 @@ func (p plan) seatGang() plan {
 		}
 		p = b.accepted()
 	}
-	if p.stepwise {
-		p.taken = slices.Clone(p.taken)
-		for i := range p.taken {
-			p.taken[i].wanted.allocations = p.r.unit()
-		}
-		p.overdrawn = slices.ContainsFunc(p.taken, p.hasLostRightTo)
+	p.taken = slices.Clone(p.taken)
+	for i := range p.taken {
+		p.taken[i].wanted.allocations = p.r.unit()
 	}
+	p.overdrawn = slices.ContainsFunc(p.taken, p.exceedsRightUnderMaxes) ||
+		slices.ContainsFunc(p.nodes(), func(n *node) bool { return p.exceedsRightOn(n, count(p.nodes(), n)) })
 	return p
+}
+
+// exceedsRightUnderMaxes judges the right to a victim by what the whole gang lacks under the maxes above it, too.
+func (p plan) exceedsRightUnderMaxes(v victim) bool {
+	for _, q := range p.a.queue(p.r.Queue).lineage() {
+		if q.holds(v.request) {
+			v.wanted.lacking = slices.Concat(v.wanted.lacking, p.blank().lacksUnder(q, p.r.unit()).Names())
+		}
+	}
+	return p.hasLostRightTo(v)
+}
+
+// exceedsRightOn judges the right to the victims on a node by all that some members lack there.
+func (p plan) exceedsRightOn(n *node, members int) bool {
+	lacking := p.a.lacksOn(p.r, p.blank().view(n).withMore(p.r, members-1)).Names()
+	return len(lacking) > 0 && slices.ContainsFunc(p.taken, func(v victim) bool {
+		v.wanted = p.want(lacking)
+		v.wanted.allocations = min(v.wanted.allocations, p.r.unit())
+		return slices.Contains(nodesUnder(v.work), n) && p.hasLostRightTo(v)
+	})
 }
 
 // bids returns how the next member's bid is found: where it is cheapest, or in an arrangement.

@@ -134,7 +134,7 @@ func (a *Allocator) soonestPlaces(r *request, partition string, moving *claim, c
 	case r.unit() > 1:
 		offers = a.earliestArrangement(r, a.openingsForGang(r, partition, moving))
 	case moving != nil || !r.needsArranging() || a.claimedMembers(r, partition) == 0:
-		offers = a.openingsForOne(r, partition)
+		offers = a.openingsForOne(r, partition, moving, cutoff)
 		offers = offers[:min(1, len(offers))]
 	}
 	for _, o := range offers {
@@ -154,21 +154,33 @@ func (a *Allocator) opening(r *request, n *node, allocations int, run events.Tim
 	return a.forecast().roomAt(r, slices.Repeat([]*node{n}, allocations), run, func(c *claim) bool { return c != displaced })
 }
 
+// breakTie orders nodes that are equally good to reserve or to clear.
+func breakTie(x, y *node) int {
+	return cmp.Or(one(x.hasGPUs())-one(y.hasGPUs()), cmp.Compare(x.Node, y.Node))
+}
+
+func (n *node) hasGPUs() bool { return len(n.freeOnDevices()) > 0 }
+
 func earliestFirst(offers []offer) []offer {
 	return sorted(filter(offers, func(o offer) bool { return o.at < never }), func(x, y offer) int { return cmp.Compare(x.at, y.at) })
 }
 
 // openingsForOne compares the 32 nodes that first have room, and then 8 that requests behind this one have reserved.
-func (a *Allocator) openingsForOne(r *request, partition string) []offer {
+func (a *Allocator) openingsForOne(r *request, partition string, moving *claim, cutoff events.Time) []offer {
 	timed := func(nodes []*node, run events.Time) (offers []offer) {
 		for _, n := range nodes {
 			offers = append(offers, offer{n, 1, a.opening(r, n, 1, run)})
 		}
 		return earliestFirst(offers)
 	}
-	willing := a.lackOnlyRoom(r, partition)
-	open := nodesIn(timed(filter(willing, func(n *node) bool { return a.leafsReservationOn(n, r) == nil }), 1))
-	open = filter(willing, func(n *node) bool { return slices.Contains(open[:min(32, len(open))], n) })
+	willing := sorted(a.lackOnlyRoom(r, partition), breakTie)
+	open := filter(willing, func(n *node) bool { return a.leafsReservationOn(n, r) == nil })
+	openings := timed(open, 1)
+	if nearest, byLuck := a.nearestFit(r, open, openings, moving, cutoff); byLuck {
+		return nearest
+	}
+	soonest := nodesIn(openings[:min(manyNodes, len(openings))])
+	open = filter(open, func(n *node) bool { return slices.Contains(soonest, n) })
 	var taken []*node
 	for _, owner := range reversed(a.ownersBehind(r)) {
 		for _, c := range reversed(slices.DeleteFunc(a.ownClaims(owner, partition), (*claim).isClearing)) {
@@ -180,7 +192,7 @@ func (a *Allocator) openingsForOne(r *request, partition string) []offer {
 
 // openingsForGang returns when each node that a gang could reserve has room for more members.
 func (a *Allocator) openingsForGang(r *request, partition string, moving *claim) (offers []offer) {
-	for _, n := range a.lackOnlyRoom(r, partition) {
+	for _, n := range sorted(a.lackOnlyRoom(r, partition), breakTie) {
 		if c := a.leafsReservationOn(n, r); c != nil && c != moving && !a.isAhead(r, c.owner) {
 			continue
 		}

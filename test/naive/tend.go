@@ -47,7 +47,7 @@ func (a *Allocator) mayMove(c *claim) bool {
 
 func (a *Allocator) moveIfSooner(c *claim) {
 	wait := a.forecast().begin(c) - a.now
-	if found := a.soonestPlaces(c.owner, c.partition, c, a.now+min(wait/2, wait-minute)); found.nodes != nil {
+	if found := a.soonestPlaces(c.owner, c.partition, c, a.now+wait-minute); found.nodes != nil && found.start-a.now <= wait/2 {
 		a.unreserve(c)
 		a.reserve(c.owner, found, *c)
 	}

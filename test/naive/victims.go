@@ -69,19 +69,23 @@ func (p plan) victimsAmong(work []*allocation) (victims []victim) {
 	return sorted(filter(victims, p.isInReach), cheaper)
 }
 
+func (a *Allocator) isPreemptible(r *request) bool {
+	preemptible := inherited(a.queue(r.Queue), func(q *queue) *bool { return q.Preemptible })
+	return preemptible == nil || *preemptible
+}
+
 func (p plan) isInReach(v victim) bool {
-	preemptible := inherited(p.a.queue(v.Queue), func(q *queue) *bool { return q.Preemptible })
 	switch {
 	case v.app() == p.r.app() && slices.ContainsFunc(p.r.Constraints, func(c events.Constraint) bool { return c.Limit > 0 }):
 		return false
 	case v.isTrusted():
 		return true
-	case preemptible != nil && !*preemptible:
+	case !p.a.isPreemptible(v.request):
 		return false
 	case v.borrowed:
 		return true
 	case v.Queue == p.r.Queue:
-		return v.Priority < p.r.Priority
+		return v.Priority < p.r.Priority && !p.sparesOwnLeaf
 	}
 	return !p.a.isProtected(v.work[0])
 }

@@ -20,22 +20,22 @@ const (
 	mostHandedTo = 32
 )
 
-// fitKey orders nodes by how near they are to fitting. Room beside another claim is mostly spoken for.
+// fitKey orders nodes by how near they are to fitting, with those that have GPUs last. Room beside another claim is mostly spoken for.
 type fitKey struct {
 	claims    int
 	shortfall int64
-	name      string
+	tieKey
 }
 
 func (k *fitKey) compare(other *fitKey) int {
-	if k.claims != other.claims || k.shortfall != other.shortfall {
-		return cmp.Or(cmp.Compare(k.claims, other.claims), cmp.Compare(k.shortfall, other.shortfall))
+	if k.gpus != other.gpus || k.claims != other.claims || k.shortfall != other.shortfall {
+		return cmp.Or(k.gpus-other.gpus, cmp.Compare(k.claims, other.claims), cmp.Compare(k.shortfall, other.shortfall))
 	}
 	return strings.Compare(k.name, other.name)
 }
 
 func (w *placeSearch) fitOf(n *state.Node) fitKey {
-	return fitKey{len(n.Claims), w.Shortfall(n, 1), n.Node}
+	return fitKey{len(n.Claims), w.Shortfall(n, 1), tieKeyOf(n)}
 }
 
 // restsOnEstimates reports whether all of a node's work has an estimate.

@@ -16,7 +16,7 @@ const (
 	// scansBeforeIndexing is how many passes over the nodes for one shape cost about as much as indexing them.
 	scansBeforeIndexing = 2
 	// openingBytes is about what one node takes in an openingIndex.
-	openingBytes = 104
+	openingBytes = 120
 )
 
 // opening is when a node should first have room for one allocation, however briefly.
@@ -29,7 +29,7 @@ func (o *opening) compare(other *opening) int {
 	if o.at != other.at {
 		return cmp.Compare(o.at, other.at)
 	}
-	return strings.Compare(o.node.Node, other.node.Node)
+	return rules.BreakTie(o.node, other.node)
 }
 
 func (w *placeSearch) openingOn(n *state.Node, cutoff events.Time) opening {
@@ -92,7 +92,10 @@ func (w *placeSearch) scanOpenings() (first []opening) {
 			first = slices.Insert(first, at, o)
 		}
 		if len(first) >= mostCompared {
-			first, cutoff = first[:mostCompared], first[mostCompared-1].at-1
+			first, cutoff = first[:mostCompared], first[mostCompared-1].at
+			if first[mostCompared-1].node.GPUs() == 0 {
+				cutoff-- // no later node can win a tie with it
+			}
 		}
 	}
 	return first
@@ -117,23 +120,35 @@ type openingIndex struct {
 
 // openingKey has a time of 0 for now.
 type openingKey struct {
-	at   events.Time
+	at events.Time
+	tieKey
+}
+
+// tieKey is in the order of [rules.BreakTie]. It is a copy, since a node may change while it is in a tree.
+type tieKey struct {
+	gpus int // 0 or 1
 	name string
+}
+
+func tieKeyOf(n *state.Node) tieKey { return tieKey{min(1, n.GPUs()), n.Node} }
+
+func (k *tieKey) compare(other *tieKey) int {
+	return cmp.Or(k.gpus-other.gpus, strings.Compare(k.name, other.name))
 }
 
 func (k *openingKey) compare(other *openingKey) int {
 	if k.at != other.at {
 		return cmp.Compare(k.at, other.at)
 	}
-	return strings.Compare(k.name, other.name)
+	return k.tieKey.compare(&other.tieKey)
 }
 
 func (o *openingIndex) keyOf(w *placeSearch, n *state.Node) openingKey {
 	_, *o.rightUntil.At(n.ID) = w.x.s.NextEnding(n)
 	if at := w.openingOn(n, state.Never).at; at > w.x.s.Now {
-		return openingKey{at, n.Node}
+		return openingKey{at, tieKeyOf(n)}
 	}
-	return openingKey{0, n.Node}
+	return openingKey{0, tieKeyOf(n)}
 }
 
 func (o *openingIndex) catchUp(w *placeSearch) {

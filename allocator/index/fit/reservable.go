@@ -91,8 +91,8 @@ func (w *placeSearch) forOne() (places Places) {
 	best := opening{at: w.cutoff}
 	compare := func(n *state.Node, displaced state.ClaimID) {
 		at := w.x.Claims.Soonest(w.need, n, without(n.Claims, displaced), best.at)
-		// A tie goes to a node that need not be taken over, and then by name.
-		if at < state.Never && (best.node == nil || at < best.at || at == best.at && displaced == 0 && n.Node < best.node.Node) {
+		// A tie goes to a node that need not be taken over.
+		if at < state.Never && (best.node == nil || at < best.at || at == best.at && displaced == 0 && rules.BreakTie(n, best.node) < 0) {
 			best, places = opening{at, n}, Places{Spots: []state.Spot{{Node: n.ID, Members: 1}}, Start: at}
 			if displaced != 0 {
 				places.Displaced = []state.ClaimID{displaced}
@@ -194,7 +194,9 @@ func (w *placeSearch) offers() (offers []seatOffer) {
 			}
 		}
 	}
-	slices.SortStableFunc(offers, func(a, b seatOffer) int { return cmp.Compare(a.at, b.at) })
+	slices.SortStableFunc(offers, func(a, b seatOffer) int {
+		return cmp.Or(cmp.Compare(a.at, b.at), min(1, a.Node.GPUs())-min(1, b.Node.GPUs()))
+	})
 	return offers
 }
 

@@ -23,6 +23,11 @@ func (x *Index) RivalsWithin(leaf state.AccountID, wanted Wanted, room resource.
 	return x.rivals(leaf, wanted, asksWithin(room))
 }
 
+// AllRivals is like [Index.Rivals], for every lane but those that are known never to fit.
+func (x *Index) AllRivals(leaf state.AccountID, wanted Wanted) iter.Seq[state.RequestID] {
+	return x.rivals(leaf, wanted, func(sum *summary) bool { return sum.mayFit })
+}
+
 // FirstsWithin yields, in order, the first request of each of a leaf's own lanes whose ask is within some room.
 func (x *Index) FirstsWithin(leaf state.AccountID, room resource.Bound) iter.Seq[state.RequestID] {
 	return func(yield func(state.RequestID) bool) { x.eachFirst(entryOf(leaf, false), asksWithin(room), yield) }

@@ -47,8 +47,8 @@ type choice struct {
 	budget int
 	best   *draft
 	// These say why drafts could go no further. Denied has the domains in which one lacked a right.
-	metTurn bool
-	denied  []*domain
+	metTurn, withheldPriority bool
+	denied                    []*domain
 }
 
 // choose tries each domain, the most promising first. It then improves the plans, goes back to the dead ends,

@@ -93,6 +93,8 @@ func (p *Planner) Plan(r *state.Request, budget int) (Plan, events.Prospect) {
 	switch c := p.chooseLasting(r, budget); {
 	case c.best != nil:
 		return p.inOrder(r, c.best.result())
+	case c.withheldPriority:
+		return Plan{}, events.ProspectWouldOwe
 	case c.metTurn:
 		return Plan{}, events.ProspectBehindTurn
 	case len(c.denied) > 0 && p.s.Account(p.s.PartitionOf(r).Root).Stopping.Overlaps(&c.blank.shape.Ask):

@@ -49,5 +49,7 @@ func (p *Planner) chooseLasting(r *state.Request, budget int) *choice {
 	}
 	p.sparesOwnLeaf = true
 	defer func() { p.sparesOwnLeaf = false }()
-	return p.choose(r, budget)
+	c = p.choose(r, budget)
+	c.withheldPriority = true
+	return c
 }

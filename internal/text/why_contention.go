@@ -112,6 +112,8 @@ func (e explanation) prospect(now events.Time) string {
 		return "is not needed: work that is already stopping will make room"
 	case events.ProspectBehindTurn:
 		return "must wait: another request's turn is in its way"
+	case events.ProspectWouldOwe:
+		return "must wait: stopping work of lower priority would leave " + e.Queue + " over its guarantee, and another queue is waiting for its share"
 	case events.ProspectNeverFits:
 		return "cannot help" + yet + ": its own partition could not hold it even when empty"
 	case events.ProspectLimit:

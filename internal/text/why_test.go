@@ -247,6 +247,7 @@ func TestWhyUnderContention(t *testing.T) {
 		"reserved  headroom under a queue's max":                     own(events.ReservationView{}),
 		"will stop 2 allocations for it in 3s":                       outlook(events.PreemptionOutlook{Prospect: events.ProspectPlanned, At: now + 2500, Victims: 2}),
 		"it may take room that is reserved for others at any moment": outlook(events.PreemptionOutlook{Prospect: events.ProspectPlanned}),
+		"another queue is waiting for its share":                     outlook(events.PreemptionOutlook{Prospect: events.ProspectWouldOwe}),
 		"another request's turn is in its way":                       outlook(events.PreemptionOutlook{Prospect: events.ProspectBehindTurn}),
 		"cannot help: it would not fit even if":                      outlook(events.PreemptionOutlook{Prospect: events.ProspectNotEnough}),
 		"its max is 4; 3 of that use is reserved for others": with(func(w *events.Why) {

@@ -159,14 +159,19 @@ func (p *Probe) mightPass(b *claimBound) bool {
 
 // seatsBesideClaims returns how many of some seats on a node a gang may take. A guess may be too high, now or later.
 func (p *Probe) seatsBesideClaims(n *state.Node, seats int) (allowed int, guess bool) {
-	if p.x.privilegeOf(p.Request).overtakes {
-		return seats, true // its members may put off a reservation that does not bind it, and with that one that does
+	if p.mayPutOffClaims() {
+		return seats, true
 	}
 	allowed = p.x.SeatsBesideClaims(&p.Probe, n, seats)
 	if allowed > 0 && allowed < seats && p.End() == state.Never {
 		return seats, true // a member that has been seated is expected to end, even if its queue does not backfill
 	}
 	return allowed, allowed > 0 && p.x.Claims.Seats(claims.Start{Request: p.Request, End: state.Never}, n, allowed) < allowed
+}
+
+// mayPutOffClaims reports whether some members of a gang may delay a reservation that does not bind them, and so make room for others.
+func (p *Probe) mayPutOffClaims() bool {
+	return p.Request.IsHeld() || p.x.privilegeOf(p.Request).overtakes
 }
 
 // ClaimsInTheWay returns the claims that keep a request from a node that it could use, or from headroom, the most senior first.

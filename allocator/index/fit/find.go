@@ -49,7 +49,7 @@ func (p *Probe) findForGang(partition state.PartitionID) []state.NodeID {
 	}
 	if c == nil {
 		c = p.seatCountOn(partition)
-	} else if c.guesses > 0 && !p.x.privilegeOf(p.Request).overtakes && c.mightSeatAll(p) {
+	} else if c.guesses > 0 && !p.mayPutOffClaims() && c.mightSeatAll(p) {
 		c = p.countSeats(partition) // room that was lent may no longer be
 	}
 	p.greedyFailed = p.Checks&usageChecks != 0 && !p.provedTooFew && c.mightSeatAll(p)

@@ -127,7 +127,7 @@ func (a *Allocator) isNextToClear(r *request) bool {
 // wouldBeUndone reports whether a plan stops work of the request's own leaf, for room that it might then owe to a request that waits.
 func (p plan) wouldBeUndone() bool {
 	a, r := p.a, p.r
-	if !a.isPreemptible(r) || !slices.ContainsFunc(p.untrusted(), func(v victim) bool { return sameLine(v.request, r) }) {
+	if !a.isPreemptible(r) || !slices.ContainsFunc(p.untrusted(), func(v victim) bool { return v.Queue == r.Queue && !v.borrowed }) {
 		return false
 	}
 	return slices.ContainsFunc(a.served(r.Partition, false), func(rival *request) bool {

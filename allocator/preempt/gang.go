@@ -112,9 +112,7 @@ func (d *draft) seatGang() {
 func (d *draft) ownsWholeGang() bool {
 	for _, t := range d.taken {
 		t.want.Amount = resource.Vector{}.Plus(&d.shape.Ask, int64(d.r.GangSize()))
-		whole := *t.want
-		whole.Lacking = t.want.Lacking.Plus(new(d.lackedUnderMaxes(t.victim)), 1)
-		if !d.staysWithin(taking{t.victim, &whole}, d.freed) {
+		if !d.ownsHeadroom(t, d.r.GangSize()) {
 			return false
 		}
 	}
@@ -124,25 +122,6 @@ func (d *draft) ownsWholeGang() bool {
 		}
 	}
 	return true
-}
-
-// lackedUnderMaxes returns what the whole gang lacked before any victim was taken, under the maxes that are above a victim too.
-func (d *draft) lackedUnderMaxes(v *victim) (lacking resource.Vector) {
-	for id := meeting(d.s, d.r.Account, v.leaf); d.s.Account(id).Parent != 0; id = d.s.Account(id).Parent {
-		lacking.Add(new(d.pastMax(id, rules.Guarantees{State: d.s}.Use(id), int64(d.r.GangSize()))), 1)
-	}
-	return lacking
-}
-
-// ownsRoomOn judges the right to the victims on a node by all that some members lack there. A victim that was taken for
-// one resource also frees others, in which the gang may be over its guarantee. Two such gangs would preempt each other for ever.
-func (d *draft) ownsRoomOn(n *state.Node, members int) bool {
-	here := d.victimsOn(n, d.trust)
-	usage := here.usage
-	usage.Place(n, &d.shape.Ask, members-1)
-	want := d.want(d.s.Missing(d.shape, n, &usage))
-	exceeds := func(v *victim) bool { return d.gone[v.first] && !d.staysWithin(taking{v, want}, d.freed) }
-	return want.Lacking.IsZero() || !slices.ContainsFunc(here.all, exceeds)
 }
 
 // offers returns a function that finds the offer for the next member, or nil.

@@ -49,11 +49,19 @@ func (d *draft) offerOn(n *state.Node) (*offer, outcome) {
 			return nil, noHeadroom
 		}
 	}
-	if len(d.seats) > 0 && d.r.Gang && !d.ownsRoomOn(n, d.seatedOn[n.ID]+1) {
+	if !d.ownsAllItLacks(o) {
 		return nil, noRoom
 	}
 	d.setPrice(o)
 	return o, seated
+}
+
+// ownsAllItLacks judges an offer by what its victims free besides what they were taken for. A gang's maxes are judged when it is whole.
+func (d *draft) ownsAllItLacks(o *offer) bool {
+	if d.r.Gang {
+		return len(d.seats) == 0 || d.ownsRoomOn(o.node, d.seatedOn[o.node.ID]+1)
+	}
+	return !slices.ContainsFunc(o.takings, func(t taking) bool { return !d.ownsHeadroom(t, 1) })
 }
 
 // respectTurns refuses a seat that would delay a turn, if no victim were taken.

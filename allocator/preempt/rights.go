@@ -118,6 +118,28 @@ func (d *draft) staysWithin(t taking, freed map[state.AccountID]resource.Vector)
 	return !d.needsDebt(t.victim) || g.StaysWithin(g.Branch(d.r.Account, t.leaf), t.want)
 }
 
+// A victim that was taken for one resource also frees others, in which the request may be over its guarantee. If those were not
+// judged, two requests could preempt each other for ever.
+
+// ownsHeadroom judges the right to a victim again, with what some allocations lacked under the maxes above it before any was taken.
+func (d *draft) ownsHeadroom(t taking, allocations int) bool {
+	want := *t.want
+	for id := meeting(d.s, d.r.Account, t.leaf); d.s.Account(id).Parent != 0; id = d.s.Account(id).Parent {
+		want.Lacking = want.Lacking.Plus(new(d.pastMax(id, rules.Guarantees{State: d.s}.Use(id), int64(allocations))), 1)
+	}
+	return d.staysWithin(taking{t.victim, &want}, d.freed)
+}
+
+// ownsRoomOn judges the right to the victims on a node again, by all that some members of a gang lacked there.
+func (d *draft) ownsRoomOn(n *state.Node, members int) bool {
+	here := d.victimsOn(n, d.trust)
+	usage := here.usage
+	usage.Place(n, &d.shape.Ask, members-1)
+	want := d.want(d.s.Missing(d.shape, n, &usage))
+	exceeds := func(v *victim) bool { return d.gone[v.first] && !d.staysWithin(taking{v, want}, d.freed) }
+	return want.Lacking.IsZero() || !slices.ContainsFunc(here.all, exceeds)
+}
+
 // overfills reports whether a victim that was given back leaves too little room or headroom for the seats.
 func (d *draft) overfills(v *victim) bool {
 	for id := range d.allocationsOf(v) {

@@ -92,7 +92,11 @@ func (p plan) bidOn(n *node) *bid {
 	if !found || r.Gang && len(p.seated) > 0 && next.exceedsRightOn(n, count(p.nodes(), n)+1) {
 		return nil
 	}
-	b := next.price(n, filter(next.taken, func(v victim) bool { return !slices.Contains(workOf(p.taken), v.work[0]) }))
+	victims := filter(next.taken, func(v victim) bool { return !slices.Contains(workOf(p.taken), v.work[0]) })
+	if !r.Gang && slices.ContainsFunc(victims, next.exceedsRightUnderMaxes) {
+		return nil
+	}
+	b := next.price(n, victims)
 	b.after.seated = append(slices.Clip(p.seated), &allocation{request: r, node: n, gpus: next.view(n).tightest(r.Resources[events.GPU])})
 	return b
 }

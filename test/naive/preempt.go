@@ -198,7 +198,7 @@ func (p plan) seatGang() plan {
 	return p
 }
 
-// exceedsRightUnderMaxes judges the right to a victim by what the whole gang lacks under the maxes above it, too.
+// exceedsRightUnderMaxes judges the right to a victim by what a start lacks under the maxes above it, too.
 func (p plan) exceedsRightUnderMaxes(v victim) bool {
 	for _, q := range p.a.queue(p.r.Queue).lineage() {
 		if q.holds(v.request) {

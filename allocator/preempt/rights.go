@@ -132,7 +132,7 @@ func (d *draft) ownsHeadroom(t taking, allocations int) bool {
 
 // ownsRoomOn judges the right to the victims on a node again, by all that some members of a gang lacked there.
 func (d *draft) ownsRoomOn(n *state.Node, members int) bool {
-	here := d.victimsOn(n, d.trust)
+	here := d.victimsOn(n, !d.r.Trusted) // even while hasRight suspends trust, since earlier seats have relied on it
 	usage := here.usage
 	usage.Place(n, &d.shape.Ask, members-1)
 	want := d.want(d.s.Missing(d.shape, n, &usage))

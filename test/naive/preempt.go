@@ -214,7 +214,7 @@ func (p plan) exceedsRightOn(n *node, members int) bool {
 	return len(lacking) > 0 && slices.ContainsFunc(p.taken, func(v victim) bool {
 		v.wanted = p.want(lacking)
 		v.wanted.allocations = min(v.wanted.allocations, p.r.unit())
-		return slices.Contains(nodesUnder(v.work), n) && p.hasLostRightTo(v)
+		return slices.Contains(nodesUnder(v.work), n) && (p.r.trusted || !p.a.endsWithinGrace(v.work[0])) && p.hasLostRightTo(v)
 	})
 }
 

@@ -59,7 +59,7 @@ func (p plan) victimsAmong(work []*allocation) (victims []victim) {
 			continue
 		}
 		v := victim{request: x.request, work: x.withGang(), borrowed: a.borrows(x.request, x.node.Partition)}
-		if share := a.share(x.Resources, total); p.trusts && !a.hasOverrun(x) && x.started+x.run <= a.now+a.grace() {
+		if share := a.share(x.Resources, total); p.trusts && a.endsWithinGrace(x) {
 			v.ends = x.started + x.run
 		} else {
 			v.loss = max(1, floor(a.ran(v), share.num, share.den))
@@ -67,6 +67,10 @@ func (p plan) victimsAmong(work []*allocation) (victims []victim) {
 		victims = append(victims, v)
 	}
 	return sorted(filter(victims, p.isInReach), cheaper)
+}
+
+func (a *Allocator) endsWithinGrace(x *allocation) bool {
+	return !a.hasOverrun(x) && x.started+x.run <= a.now+a.grace()
 }
 
 func (a *Allocator) isPreemptible(r *request) bool {

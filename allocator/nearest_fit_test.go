@@ -12,7 +12,7 @@ import (
 	"github.com/allot/allot/internal/audit/checker"
 )
 
-// The naive allocator does not choose by fit. An allocator that has just been restored passes over all the nodes,
+// The naive allocator is too slow for long logs on many nodes. An allocator that has just been restored passes over all the nodes,
 // where one that has run for a while goes by its indexes, so each is a check on the other.
 func TestChoosingByFitNeedsNoIndex(t *testing.T) {
 	t.Parallel()

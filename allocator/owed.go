@@ -90,7 +90,17 @@ func (a *Allocator) placesIfOwed(r *state.Request, next placement) []state.NodeI
 
 // competes reports whether a request fits on any node of a placement, or is under a max together with it.
 func (a *Allocator) competes(probe *fit.Probe, next placement) bool {
-	return a.fit.Cluster.SharesMax(probe.Request, a.s.Request(next.request).Account) || slices.ContainsFunc(next.nodes, func(node state.NodeID) bool { return probe.Fits(a.s.Node(node)) })
+	return a.sharesMax(probe.Request, next) || slices.ContainsFunc(next.nodes, func(node state.NodeID) bool { return probe.Fits(a.s.Node(node)) })
+}
+
+func (a *Allocator) sharesMax(r *state.Request, next placement) bool {
+	for id := r.Account; a.s.Account(id).Parent != 0; id = a.s.Account(id).Parent {
+		limited := func(need state.Need) bool { return a.fit.Cluster.MaxOf(a.s.Account(id), need) != resource.Unlimited }
+		if a.s.IsUnder(a.s.Request(next.request).Account, id) && slices.ContainsFunc(a.s.Shape(r.Shape).Needs, limited) {
+			return true
+		}
+	}
+	return false
 }
 
 // lacking returns what a request lacks on some nodes, and under its maxes.

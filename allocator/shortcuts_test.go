@@ -11,7 +11,6 @@ import (
 
 // The random logs are too small for most of what makes large inputs cheap: rankings, bundles,
 // lanes that are set aside, and many leaves from one template. These logs are just large enough.
-// All their work has an estimate, since the model does not choose nodes by fit as a large partition otherwise does.
 func TestDecidesAsTheNaiveAllocatorWithShortcuts(t *testing.T) {
 	t.Parallel()
 	for seed := *firstSeed; seed < *firstSeed+max(1, *seedCount/8); seed++ {

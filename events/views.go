@@ -150,7 +150,7 @@ const (
 	ProspectNothingToTake Prospect = "nothing_to_take" // other work is within its guarantee, or protected
 	ProspectNotEnough     Prospect = "not_enough"      // it would not fit even if all possible victims stopped
 	ProspectBehindTurn    Prospect = "behind_turn"     // another request's turn is in its way
-	ProspectWouldOwe      Prospect = "would_owe"       // its priority would take room that it might then owe to a request which waits
+	ProspectWouldOwe      Prospect = "would_owe"       // its priority would take room that it would then owe to a request which waits
 	ProspectAlreadyEnding Prospect = "already_ending"  // work that has been told to stop will make room
 
 	// Only a forecast gives these, where preemption could make room as things stand, and is not expected to.

@@ -92,7 +92,7 @@ func (p *Planner) Plan(r *state.Request, budget int) (Plan, events.Prospect) {
 	}
 	switch c := p.chooseLasting(r, budget); {
 	case c.best != nil:
-		return p.inOrder(r, c.best.result())
+		return p.inOrder(r, c.best.result()), events.ProspectPlanned
 	case c.withheldPriority:
 		return Plan{}, events.ProspectWouldOwe
 	case c.metTurn:
@@ -112,12 +112,12 @@ func (p *Planner) limitsLetClear(r *state.Request) bool {
 	return p.fit.Cluster.MayClear(r)
 }
 
-// inOrder refuses a plan that waits for nothing, and so would only let a request overtake the head of a strict leaf.
-func (p *Planner) inOrder(r *state.Request, plan Plan) (Plan, events.Prospect) {
-	if len(plan.Victims) == 0 && plan.Deadline == p.s.Now && !p.fit.Cluster.OnlyMaxesStop(r, r.Account) {
-		return Plan{}, events.ProspectLimit
+// inOrder keeps the room of a request that is behind the head of a strict leaf until the head's is due.
+func (p *Planner) inOrder(r *state.Request, plan Plan) Plan {
+	if rules.InStrictLeaf(p.s, r) && !p.fit.Cluster.OnlyMaxesStop(r, r.Account) {
+		plan.Deadline = max(plan.Deadline, p.s.Now.Add(*p.s.Policy.Preemption.Grace))
 	}
-	return plan, events.ProspectPlanned
+	return plan
 }
 
 func (p *Planner) whyNothingToTake(r *state.Request) events.Prospect {

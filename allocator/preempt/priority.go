@@ -11,7 +11,7 @@ import (
 // Priority could make a loop. A leaf's small request is owed room, and gets it. Its large, urgent request takes that room over,
 // and so goes past the guarantee. Another leaf's small request is then owed the room, and that leaf does the same.
 
-// wouldBeUndone reports whether a plan stops work of the request's own leaf, for room that it might then owe to a request that waits.
+// wouldBeUndone reports whether a plan stops work of the request's own leaf, for room that it would then owe to a request that waits.
 func (d *draft) wouldBeUndone() bool {
 	isOwn := func(v *victim) bool { return v.leaf == d.r.Account && !v.borrowed }
 	if !*d.s.Leaf(d.r).Policy.Preemptible || !slices.ContainsFunc(d.stopped(), isOwn) {
@@ -23,22 +23,59 @@ func (d *draft) wouldBeUndone() bool {
 	}
 	for id := range d.order.AllRivals(d.r.Account, mightOweIn) {
 		rival := d.s.Request(id)
-		amount := resource.Vector{}.Plus(&d.s.Shape(rival.Shape).Ask, int64(rival.GangSize()))
-		if after.MightOwe(holder, rival.Account, &amount) && d.competesWith(rival) {
+		want := rules.Want{Leaf: rival.Account, Amount: resource.Vector{}.Plus(&d.s.Shape(rival.Shape).Ask, int64(rival.GangSize()))}
+		if !after.MightOwe(holder, rival.Account, &want.Amount) || !d.isFreeToPreempt(rival) {
+			continue
+		}
+		onNodes, fits := d.roomTakenFrom(rival)
+		underMaxes, allowed := d.headroomTakenFrom(rival, &want.Amount)
+		want.Lacking = onNodes.Plus(&underMaxes, 1)
+		if fits && allowed && after.Owes(holder, &want) {
 			return true
 		}
 	}
 	return false
 }
 
-// competesWith reports whether a request that is free to preempt could use a node of the plan, or its headroom.
-func (d *draft) competesWith(rival *state.Request) bool {
-	if rival.IsHeld() || !d.fit.EverFitsOn(rival, rival.Account) || !d.fit.Cluster.OnlyMaxesStop(rival, rival.Account) {
-		return false
+func (d *draft) isFreeToPreempt(r *state.Request) bool {
+	return !r.IsHeld() && d.fit.EverFitsOn(r, r.Account) && d.fit.Cluster.OnlyMaxesStop(r, r.Account)
+}
+
+// roomTakenFrom returns what a rival would lack beside the plan's seats, and whether it would fit on their nodes without them.
+func (d *draft) roomTakenFrom(rival *state.Request) (lacking resource.Vector, fits bool) {
+	probe, seats := d.fit.Probe(rival), 0
+	for id := range d.seatedOn {
+		n := d.s.Node(id)
+		if !probe.LacksOnlyRoom(n, probe.Home) {
+			continue
+		}
+		if here := min(rival.GangSize(), d.s.Seats(probe.Shape, n, d.withoutSeats(n))); here > 0 {
+			usage := *d.peekUsage(n)
+			usage.Place(n, &probe.Shape.Ask, here-1)
+			lacking, seats = lacking.Plus(new(d.s.Missing(probe.Shape, n, &usage)), 1), seats+here
+		}
 	}
-	probe := d.fit.Probe(rival)
-	couldUse := func(id state.NodeID) bool { return probe.LacksOnlyRoom(d.s.Node(id), probe.Home) }
-	return d.fit.Cluster.SharesMax(rival, d.r.Account) || slices.ContainsFunc(d.seats, couldUse)
+	return lacking, seats >= rival.GangSize()
+}
+
+// headroomTakenFrom is like [draft.roomTakenFrom], for the maxes above a rival.
+func (d *draft) headroomTakenFrom(rival *state.Request, amount *resource.Vector) (lacking resource.Vector, allowed bool) {
+	for id := rival.Account; d.s.Account(id).Parent != 0; id = d.s.Account(id).Parent {
+		use, seats := d.guarantees().Use(id).Plus(amount, 1), int64(0)
+		if d.s.IsUnder(d.r.Account, id) {
+			seats = int64(len(d.seats))
+		}
+		for _, need := range d.s.Shape(rival.Shape).Needs {
+			over := use.At(need.Slot) - d.fit.Cluster.MaxOf(d.s.Account(id), need)
+			if over > seats*d.shape.Ask.At(need.Slot) {
+				return lacking, false
+			}
+			if over > 0 {
+				lacking.Set(need.Slot, over)
+			}
+		}
+	}
+	return lacking, true
 }
 
 // chooseLasting is like choose, but uses no priority if the plan that did would be undone.

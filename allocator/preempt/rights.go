@@ -160,8 +160,13 @@ func (d *draft) fitsOnOtherDevices(n *state.Node) bool {
 	if d.shape.Ask.At(resource.GPU) == 0 {
 		return false
 	}
-	usage := d.victimsOn(n, d.trust).usage
 	d.Work += int(n.Allocations.Len)
+	return d.s.Seats(d.shape, n, d.withoutSeats(n)) >= d.seatedOn[n.ID]
+}
+
+// withoutSeats returns a node's usage once the draft's victims have gone, and before its seats are taken.
+func (d *draft) withoutSeats(n *state.Node) *state.Usage {
+	usage := d.victimsOn(n, d.trust).usage
 	for id := range d.s.OnNode(n) {
 		a, first := d.s.Allocation(id), id
 		if r := d.s.Request(a.Request); r.Gang {
@@ -171,5 +176,5 @@ func (d *draft) fitsOnOtherDevices(n *state.Node) bool {
 			usage.Add(d.s.AskOf(a), a.GPUs, -1)
 		}
 	}
-	return d.s.Seats(d.shape, n, &usage) >= d.seatedOn[n.ID]
+	return &usage
 }

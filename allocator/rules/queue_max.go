@@ -2,7 +2,6 @@ package rules
 
 import (
 	"iter"
-	"slices"
 
 	"github.com/allot/allot/allocator/resource"
 	"github.com/allot/allot/allocator/state"
@@ -133,15 +132,4 @@ func maxSurvivesMoreNodes(c *Cluster, r *state.Request, account state.AccountID)
 // Maxes returns the maxes that stop a request on its own partition.
 func (c *Cluster) Maxes(r *state.Request) []events.Limit {
 	return appendMaxes(c, nil, r, r.Account)
-}
-
-// SharesMax reports whether a max on something that a request uses is above another leaf too.
-func (c *Cluster) SharesMax(r *state.Request, leaf state.AccountID) bool {
-	for id := r.Account; c.Account(id).Parent != 0; id = c.Account(id).Parent {
-		limited := func(need state.Need) bool { return c.MaxOf(c.Account(id), need) != resource.Unlimited }
-		if c.IsUnder(leaf, id) && slices.ContainsFunc(c.Shape(r.Shape).Needs, limited) {
-			return true
-		}
-	}
-	return false
 }

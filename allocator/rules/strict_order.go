@@ -11,11 +11,10 @@ import (
 // A request that it has stopped is tried again after every decision. It gets through when the head starts, is cancelled or
 // dropped, falls behind it in priority, can no longer fit, or is stopped by max_running_apps.
 var strictOrder = Limit{
-	Code:         events.LimitStrictOrder,
-	Applies:      InStrictLeaf,
-	WaivedIfHeld: true,
-	Reads:        ReadsLeaf,
-	Wakes:        AnyDecision,
+	Code:    events.LimitStrictOrder,
+	Applies: InStrictLeaf,
+	Reads:   ReadsLeaf,
+	Wakes:   AnyDecision,
 	Append: func(c *Cluster, found []events.Limit, r *state.Request, _ state.AccountID) []events.Limit {
 		if head := c.headBefore(r); head != nil {
 			return append(found, events.Limit{Code: events.LimitStrictOrder, Queue: c.Leaf(r).Path, Behind: head.ID})
@@ -34,11 +33,17 @@ func InStrictLeaf(s *state.State, r *state.Request) bool {
 }
 
 // headBefore returns the head of a request's leaf if that ranks ahead of the request, or nil.
+// Victims have been stopped for a request with a clearing, so it waits only for a head whose own room is due no later.
 func (c *Cluster) headBefore(r *state.Request) *state.Request {
-	if id := c.Index.StrictHead(r.Account); id != 0 && Ahead(c.State, c.Request(id), r) {
-		return c.Request(id)
+	id := c.Index.StrictHead(r.Account)
+	if id == 0 || !Ahead(c.State, c.Request(id), r) {
+		return nil
 	}
-	return nil
+	head := c.Request(id)
+	if r.IsHeld() && (!head.IsHeld() || c.Claim(head.Claims[0]).Deadline > c.Claim(r.Claims[0]).Deadline) {
+		return nil
+	}
+	return head
 }
 
 // StrictHead returns the head of a strict leaf's account, or 0.
@@ -51,12 +56,12 @@ func (c *Cluster) StrictHead(account state.AccountID) state.RequestID {
 	return 0
 }
 
-// isNextToClear reports whether each request that is ahead of one has a clearing for all that it waits for.
-// The request cannot delay those, and would otherwise wait a grace for each of them.
+// isNextToClear reports whether each request that is ahead of one has a clearing for all that it waits for, which trusts
+// no work to end. The request cannot delay those, and would otherwise wait a grace for each of them.
 func (c *Cluster) isNextToClear(r *state.Request) bool {
 	for id := range c.Index.Waiting(r.Account, false) {
 		ahead := c.Request(id)
-		if cleared := ahead.IsHeld() && c.Claim(ahead.Claims[0]).Members >= ahead.Pending(); !cleared && c.contends(ahead) {
+		if cleared := ahead.IsHeld() && !ahead.Trusted && c.Claim(ahead.Claims[0]).Members >= ahead.Pending(); !cleared && c.contends(ahead) {
 			return !Ahead(c.State, ahead, r)
 		}
 	}

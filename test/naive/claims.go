@@ -178,7 +178,7 @@ func (a *Allocator) checkClaimsOn(n *node) {
 func (a *Allocator) checkClaims() {
 	for _, c := range a.claims {
 		r := c.owner
-		if !slices.Contains(a.partitionsFor(r), c.partition) || !a.everFitsOn(r, c.partition) || len(a.otherLimits(r, c.partition)) > 0 ||
+		if !slices.Contains(a.partitionsFor(r), c.partition) || !a.everFitsOn(r, c.partition) || !c.isClearing() && len(a.otherLimits(r, c.partition)) > 0 ||
 			slices.ContainsFunc(c.nodes, func(n *node) bool { return !a.couldServe(n, c) }) {
 			a.unreserve(c)
 		}

@@ -137,10 +137,10 @@ func (a *Allocator) lackOnlyRoom(r *request, partition string) []*node {
 	return filter(a.nodesOf(partition), func(n *node) bool { return !a.tooSmall(r, n) && passes(n, checks) })
 }
 
-// shortfall sums, in fixed point, what a node lacks of each need of so many allocations, over that need.
-func (a *Allocator) shortfall(r *request, n *node, members int) (sum amount) {
+// shortfall sums, in fixed point, what a node lacks of each need, over that need.
+func (a *Allocator) shortfall(r *request, n *node) (sum amount) {
 	for _, name := range filter(r.Resources.Names(), a.blocks) {
-		need := r.Resources[name] * amount(members)
+		need := r.Resources[name]
 		sum += floor(1<<56, max(0, need-n.room(name)), need)
 	}
 	return sum

@@ -11,10 +11,10 @@ func (a *Allocator) limits(r *request, partition string) []events.Limit {
 	return append(a.maxes(r, partition), a.otherLimits(r, partition)...)
 }
 
-// otherLimits returns those that are not maxes. None stops a request for which room is held.
+// otherLimits returns those that are not maxes. Only strict order can stop a request for which room is held.
 func (a *Allocator) otherLimits(r *request, partition string) []events.Limit {
 	if a.isHeld(r) {
-		return nil
+		return a.strictOrder(r)
 	}
 	return slices.Concat(a.grantRate(r), a.userLimit(r, partition), a.appLimits(r), a.strictOrder(r))
 }
@@ -97,9 +97,13 @@ func (a *Allocator) strictOrder(r *request) []events.Limit {
 		return nil
 	}
 	for _, ahead := range a.line(r.Queue, r.Partition) {
-		if a.isAhead(ahead, r) && a.contends(ahead) {
-			return []events.Limit{{Code: events.LimitStrictOrder, Queue: leaf.path, Behind: ahead.Request}}
+		if !a.isAhead(ahead, r) || !a.contends(ahead) {
+			continue
 		}
+		if a.isHeld(r) && (!a.isHeld(ahead) || a.clearingOf(ahead).deadline > a.clearingOf(r).deadline) {
+			return nil
+		}
+		return []events.Limit{{Code: events.LimitStrictOrder, Queue: leaf.path, Behind: ahead.Request}}
 	}
 	return nil
 }

@@ -17,7 +17,7 @@ func (n *node) restsOnEstimates() bool {
 
 // nearestFit reports whether the openings on some nodes are a matter of luck. If so, it returns the one to reserve, if any.
 func (a *Allocator) nearestFit(r *request, open []*node, openings []offer, moving *claim, cutoff events.Time) ([]offer, bool) {
-	if len(openings) < manyNodes || openings[0].node.restsOnEstimates() {
+	if len(openings) < manyNodes || openings[0].restsOnEstimates() {
 		return nil, false
 	}
 	stuckAfter := a.now + 4*(openings[manyNodes-1].at-a.now)
@@ -25,7 +25,7 @@ func (a *Allocator) nearestFit(r *request, open []*node, openings []offer, movin
 		return nil, true
 	}
 	nearest := sorted(open, func(x, y *node) int {
-		return cmp.Or(one(x.hasGPUs())-one(y.hasGPUs()), len(a.claimsOn(x))-len(a.claimsOn(y)), cmp.Compare(a.shortfall(r, x, 1), a.shortfall(r, y, 1)))
+		return cmp.Or(one(x.hasGPUs())-one(y.hasGPUs()), len(a.claimsOn(x))-len(a.claimsOn(y)), cmp.Compare(a.shortfall(r, x), a.shortfall(r, y)))
 	})
 	for _, n := range nearest[:manyNodes] {
 		if at := a.opening(r, n, 1, a.window(r, a.expectedRun(r))); at <= min(stuckAfter, cutoff) {
@@ -42,7 +42,7 @@ func (a *Allocator) handOn(left *claim) {
 		return
 	}
 	newest := reversed(filter(a.claims, func(c *claim) bool { return c.owner.Queue == left.owner.Queue && c.partition == left.partition }))
-	gain := func(c *claim) amount { return a.shortfall(c.owner, c.nodes[0], 1) - a.shortfall(c.owner, n, 1) }
+	gain := func(c *claim) amount { return a.shortfall(c.owner, c.nodes[0]) - a.shortfall(c.owner, n) }
 	heirs := filter(newest[:min(len(newest), manyNodes)], func(c *claim) bool {
 		return c.kind == reservation && len(c.nodes) == 1 && gain(c) > 0 && slices.Contains(a.lackOnlyRoom(c.owner, c.partition), n)
 	})

@@ -64,14 +64,10 @@ func (a *Allocator) firstPassingRival(next *placement, except []*request) *place
 func (a *Allocator) competes(r *request, next *placement) bool {
 	a.passing = r
 	defer func() { a.passing = nil }()
-	return a.sharesMax(r, next.request) || slices.ContainsFunc(next.nodes, func(n *node) bool { return passes(n, a.allChecks(r)) })
-}
-
-// sharesMax reports whether a max on something that a request uses is above another request too.
-func (a *Allocator) sharesMax(r, other *request) bool {
-	return slices.ContainsFunc(a.queue(r.Queue).lineage(), func(q *queue) bool {
-		return q.holds(other) && slices.ContainsFunc(r.Resources.Names(), func(name string) bool { return a.limitOf(q, r.Partition, name) < endless })
-	})
+	limitsBoth := func(q *queue) bool {
+		return q.holds(next.request) && slices.ContainsFunc(r.Resources.Names(), func(name string) bool { return a.limitOf(q, r.Partition, name) < endless })
+	}
+	return slices.ContainsFunc(a.queue(r.Queue).lineage(), limitsBoth) || slices.ContainsFunc(next.nodes, func(n *node) bool { return passes(n, a.allChecks(r)) })
 }
 
 // notPassed leaves out the reservations that owe room to the request which is passing.

@@ -114,17 +114,17 @@ func (a *Allocator) planFor(r *request) (plan, bool) {
 		blank.sparesOwnLeaf = true
 		p, found = bestOf(blank.drafts())
 	}
-	return p, found && (len(a.strictOrder(r)) == 0 || len(p.stopped()) > 0 || p.deadline() > a.now)
+	return p, found
 }
 
 // isNextToClear reports whether all that ranks ahead of a request in its leaf has a clearing.
 func (a *Allocator) isNextToClear(r *request) bool {
 	return !slices.ContainsFunc(a.line(r.Queue, r.Partition), func(ahead *request) bool {
-		return a.isAhead(ahead, r) && a.contends(ahead) && (!a.isHeld(ahead) || a.clearingOf(ahead).members() < ahead.pending())
+		return a.isAhead(ahead, r) && a.contends(ahead) && (!a.isHeld(ahead) || ahead.trusted || a.clearingOf(ahead).members() < ahead.pending())
 	})
 }
 
-// wouldBeUndone reports whether a plan stops work of the request's own leaf, for room that it might then owe to a request that waits.
+// wouldBeUndone reports whether a plan stops work of the request's own leaf, for room that it would then owe to a request that waits.
 func (p plan) wouldBeUndone() bool {
 	a, r := p.a, p.r
 	if !a.isPreemptible(r) || !slices.ContainsFunc(p.untrusted(), func(v victim) bool { return v.Queue == r.Queue && !v.borrowed }) {
@@ -134,10 +134,32 @@ func (p plan) wouldBeUndone() bool {
 		if rival.Queue == r.Queue || a.isHeld(rival) || !a.everFitsOn(rival, r.Partition) || len(a.otherLimits(rival, r.Partition)) > 0 {
 			return false
 		}
-		w := a.unspent(first(reversed(a.apart(rival, r))), want{request: rival, allocations: rival.unit()})
-		isSeat := func(n *node) bool { return slices.Contains(p.nodes(), n) }
-		return a.owes(r, p.use, w) && (a.sharesMax(rival, r) || slices.ContainsFunc(a.lackOnlyRoom(rival, r.Partition), isSeat))
+		lacking, fits := p.takesFrom(rival)
+		return fits && a.owes(r, p.use, want{request: rival, allocations: rival.unit(), lacking: lacking})
 	})
+}
+
+// takesFrom returns what a rival would lack beside a plan's seats, and whether it could start on their nodes without them.
+func (p plan) takesFrom(rival *request) (lacking []string, fits bool) {
+	a, unseated, seats := p.a, p, 0
+	unseated.seated = nil
+	for _, n := range a.lackOnlyRoom(rival, rival.Partition) {
+		if here := min(rival.unit(), a.seats(rival, unseated.view(n))); here > 0 && slices.Contains(p.nodes(), n) {
+			lacking, seats = append(lacking, a.lacksOn(rival, p.view(n).withMore(rival, here-1)).Names()...), seats+here
+		}
+	}
+	for _, q := range a.queue(rival.Queue).lineage() {
+		for name, ask := range rival.Resources {
+			spare := a.limitOf(q, rival.Partition, name) - ask*amount(rival.unit())
+			if unseated.use(q, rival.Partition)[name] > spare {
+				return nil, false
+			}
+			if p.use(q, rival.Partition)[name] > spare {
+				lacking = append(lacking, name)
+			}
+		}
+	}
+	return lacking, seats >= rival.unit()
 }
 
 // seatEach seats as many allocations as it can. Each needs a right of its own.
@@ -282,7 +304,8 @@ func (p plan) lacksUnder(q *queue, more int) events.Resources {
 
 // deadline is when all the work that the plan counts on should have gone.
 func (p plan) deadline() events.Time {
-	a, deadline := p.a, p.a.now
+	a := p.a
+	deadline := a.now + a.grace()*events.Time(len(a.strictOrder(p.r))) // it must wait for the head's room too
 	for _, v := range p.taken {
 		deadline = max(deadline, v.ends, a.now+a.grace()*events.Time(one(!v.isTrusted())))
 	}

@@ -216,7 +216,7 @@ func (a *Allocator) distance(r *request, n *node, eligible bool, failed []check)
 	for _, obstacle := range []bool{!eligible, a.tooSmall(r, n), n.Maintenance != events.ModeNone, fails(events.CheckSpread), fails(events.CheckSame)} {
 		distance = append(distance, amount(one(obstacle)))
 	}
-	return append(distance, a.shortfall(r, n, 1))
+	return append(distance, a.shortfall(r, n))
 }
 
 func nearest(r *request, n *node, failed []check) *events.Nearest {

@@ -41,9 +41,31 @@ func (b *bid) accepted() plan {
 func (p plan) cheapest() *bid {
 	var bids []*bid
 	for _, n := range filter(p.usable(), p.allows) {
+		if p.lacksOnlyHeadroomOn(n) {
+			return nil
+		}
 		bids = append(bids, p.bidOn(n))
 	}
 	return first(sorted(without(bids, nil), cheaperBid))
+}
+
+// lacksOnlyHeadroomOn reports whether a node has room, and no victims would free the headroom. No other node is then tried.
+func (p plan) lacksOnlyHeadroomOn(n *node) bool {
+	if onNode, _ := p.inTheWay(n, true); len(onNode)+len(p.a.lacksOn(p.r, p.view(n))) > 0 {
+		return false
+	}
+	_, found := p.coverMaxes()
+	return !found
+}
+
+func (p plan) coverMaxes() (next plan, found bool) {
+	next, found = p, true
+	for _, q := range p.a.queue(p.r.Queue).lineage() {
+		if found {
+			next, found = next.cover(p.a.charged(q, p.r.Partition), func(p plan) events.Resources { return p.lacksUnder(q, 1) })
+		}
+	}
+	return next, found
 }
 
 // allows reports whether the limit and same constraints allow a seat on a node, beside those so far and those that are being cleared for its app.
@@ -84,10 +106,8 @@ func (p plan) bidOn(n *node) *bid {
 		return nil
 	}
 	next, found := p.cover(n.running, func(p plan) events.Resources { return a.lacksOn(r, p.view(n)) })
-	for _, q := range a.queue(r.Queue).lineage() {
-		if found {
-			next, found = next.cover(a.charged(q, r.Partition), func(p plan) events.Resources { return p.lacksUnder(q, 1) })
-		}
+	if found {
+		next, found = next.coverMaxes()
 	}
 	if !found || r.Gang && len(p.seated) > 0 && next.exceedsRightOn(n, count(p.nodes(), n)+1) {
 		return nil

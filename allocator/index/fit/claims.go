@@ -163,15 +163,13 @@ func (p *Probe) seatsBesideClaims(n *state.Node, seats int) (allowed int, guess 
 		return seats, true
 	}
 	allowed = p.x.SeatsBesideClaims(&p.Probe, n, seats)
-	if allowed > 0 && allowed < seats && p.End() == state.Never {
-		return seats, true // a member that has been seated is expected to end, even if its queue does not backfill
-	}
 	return allowed, allowed > 0 && p.x.Claims.Seats(claims.Start{Request: p.Request, End: state.Never}, n, allowed) < allowed
 }
 
-// mayPutOffClaims reports whether some members of a gang may delay a reservation that does not bind them, and so make room for others.
+// mayPutOffClaims reports whether seating some members of a gang may change what claims allow the others. Those may delay a
+// reservation that does not bind them. They are also expected to end once seated, even if their queue does not backfill.
 func (p *Probe) mayPutOffClaims() bool {
-	return p.Request.IsHeld() || p.x.privilegeOf(p.Request).overtakes
+	return p.Request.IsHeld() || p.End() == state.Never || p.x.privilegeOf(p.Request).overtakes
 }
 
 // ClaimsInTheWay returns the claims that keep a request from a node that it could use, or from headroom, the most senior first.

@@ -108,9 +108,7 @@ func (a *Allocator) lacking(r *state.Request, nodes []state.NodeID) (lacking res
 	shape := a.s.Shape(r.Shape)
 	for _, spot := range fit.SpotsOf(nodes) {
 		n := a.s.Node(spot.Node)
-		usage := n.Usage
-		usage.Place(n, &shape.Ask, spot.Members-1)
-		lacking.Add(new(a.s.Missing(shape, n, &usage)), 1)
+		lacking.Add(new(a.s.MissingFor(shape, n, n.Usage, spot.Members)), 1)
 	}
 	for _, limit := range a.fit.Cluster.Maxes(r) {
 		lacking.Set(a.s.Names.Slot(limit.Key), 1)

@@ -162,8 +162,7 @@ func (d *draft) countRoomOn(n *state.Node, b *bulkVictim, most int) {
 	if before >= allowed || !d.mayUse(n) || !d.probe.LacksOnlyRoom(n, d.probe.Home) {
 		return
 	}
-	usage.Place(n, &d.shape.Ask, before)
-	if lacking := d.s.Missing(d.shape, n, &usage); b.ask.Overlaps(&lacking) {
+	if lacking := d.s.MissingFor(d.shape, n, usage, before+1); b.ask.Overlaps(&lacking) {
 		gained := max(1, min(allowed, d.s.Seats(d.shape, n, d.peekUsage(n)))-before)
 		b.seats, b.lacks = min(most, b.seats+gained), append(b.lacks, lacking)
 	}

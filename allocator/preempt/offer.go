@@ -78,11 +78,12 @@ func (d *draft) respectTurns(n *state.Node) outcome {
 
 // missingUnder returns how far some more allocations would take an account past its max.
 func (d *draft) missingUnder(account state.AccountID, more int64) resource.Vector {
-	return d.pastMax(account, d.guarantees().Use(account), more)
+	return d.pastMax(account, d.shape, d.guarantees().Use(account), more)
 }
 
-func (d *draft) pastMax(account state.AccountID, use resource.Vector, more int64) (missing resource.Vector) {
-	for _, need := range d.shape.Needs {
+// pastMax is like [draft.missingUnder], for any shape on top of any use.
+func (d *draft) pastMax(account state.AccountID, shape *state.Shape, use resource.Vector, more int64) (missing resource.Vector) {
+	for _, need := range shape.Needs {
 		if most := d.fit.Cluster.MaxOf(d.s.Account(account), need); most != resource.Unlimited {
 			missing.Set(need.Slot, max(0, use.At(need.Slot)+more*need.Amount-most))
 		}

@@ -28,7 +28,7 @@ func (d *draft) wouldBeUndone() bool {
 			continue
 		}
 		onNodes, fits := d.roomTakenFrom(rival)
-		underMaxes, allowed := d.headroomTakenFrom(rival, &want.Amount)
+		underMaxes, allowed := d.headroomTakenFrom(rival)
 		want.Lacking = onNodes.Plus(&underMaxes, 1)
 		if fits && allowed && after.Owes(holder, &want) {
 			return true
@@ -50,29 +50,23 @@ func (d *draft) roomTakenFrom(rival *state.Request) (lacking resource.Vector, fi
 			continue
 		}
 		if here := min(rival.GangSize(), d.s.Seats(probe.Shape, n, d.withoutSeats(n))); here > 0 {
-			usage := *d.peekUsage(n)
-			usage.Place(n, &probe.Shape.Ask, here-1)
-			lacking, seats = lacking.Plus(new(d.s.Missing(probe.Shape, n, &usage)), 1), seats+here
+			lacking, seats = lacking.Plus(new(d.s.MissingFor(probe.Shape, n, *d.peekUsage(n), here)), 1), seats+here
 		}
 	}
 	return lacking, seats >= rival.GangSize()
 }
 
 // headroomTakenFrom is like [draft.roomTakenFrom], for the maxes above a rival.
-func (d *draft) headroomTakenFrom(rival *state.Request, amount *resource.Vector) (lacking resource.Vector, allowed bool) {
+func (d *draft) headroomTakenFrom(rival *state.Request) (lacking resource.Vector, allowed bool) {
+	shape, members := d.s.Shape(rival.Shape), int64(rival.GangSize())
 	for id := rival.Account; d.s.Account(id).Parent != 0; id = d.s.Account(id).Parent {
-		use, seats := d.guarantees().Use(id).Plus(amount, 1), int64(0)
+		use := d.guarantees().Use(id)
+		lacking.Add(new(d.pastMax(id, shape, use, members)), 1)
 		if d.s.IsUnder(d.r.Account, id) {
-			seats = int64(len(d.seats))
+			use = use.Plus(&d.shape.Ask, -int64(len(d.seats)))
 		}
-		for _, need := range d.s.Shape(rival.Shape).Needs {
-			over := use.At(need.Slot) - d.fit.Cluster.MaxOf(d.s.Account(id), need)
-			if over > seats*d.shape.Ask.At(need.Slot) {
-				return lacking, false
-			}
-			if over > 0 {
-				lacking.Set(need.Slot, over)
-			}
+		if !new(d.pastMax(id, shape, use, members)).IsZero() {
+			return lacking, false
 		}
 	}
 	return lacking, true

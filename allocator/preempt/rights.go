@@ -125,7 +125,7 @@ func (d *draft) staysWithin(t taking, freed map[state.AccountID]resource.Vector)
 func (d *draft) ownsHeadroom(t taking, allocations int) bool {
 	want := *t.want
 	for id := meeting(d.s, d.r.Account, t.leaf); d.s.Account(id).Parent != 0; id = d.s.Account(id).Parent {
-		want.Lacking = want.Lacking.Plus(new(d.pastMax(id, rules.Guarantees{State: d.s}.Use(id), int64(allocations))), 1)
+		want.Lacking = want.Lacking.Plus(new(d.pastMax(id, d.shape, rules.Guarantees{State: d.s}.Use(id), int64(allocations))), 1)
 	}
 	return d.staysWithin(taking{t.victim, &want}, d.freed)
 }
@@ -133,9 +133,7 @@ func (d *draft) ownsHeadroom(t taking, allocations int) bool {
 // ownsRoomOn judges the right to the victims on a node again, by all that some members of a gang lacked there.
 func (d *draft) ownsRoomOn(n *state.Node, members int) bool {
 	here := d.victimsOn(n, !d.r.Trusted) // even while hasRight suspends trust, since earlier seats have relied on it
-	usage := here.usage
-	usage.Place(n, &d.shape.Ask, members-1)
-	want := d.want(d.s.Missing(d.shape, n, &usage))
+	want := d.want(d.s.MissingFor(d.shape, n, here.usage, members))
 	exceeds := func(v *victim) bool { return d.gone[v.first] && !d.staysWithin(taking{v, want}, d.freed) }
 	return want.Lacking.IsZero() || !slices.ContainsFunc(here.all, exceeds)
 }

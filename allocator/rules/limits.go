@@ -75,16 +75,18 @@ func (c *Cluster) AppendLimits(found []events.Limit, r *state.Request, account s
 
 // OnlyMaxesStop reports whether no limit stops a request on an account, apart from maxes. A claim can lift no other.
 func (c *Cluster) OnlyMaxesStop(r *state.Request, account state.AccountID) bool {
-	return !slices.ContainsFunc(limits, func(l *Limit) bool {
-		return l != &queueMax && l.appliesTo(c.State, r) && len(l.Append(c, nil, r, account)) > 0
-	})
+	return c.stopsOnly(r, account, &queueMax)
 }
 
 // MayClear is like [Cluster.OnlyMaxesStop] on the request's own account, except that requests with clearings do not hold a strict leaf up.
 func (c *Cluster) MayClear(r *state.Request) bool {
+	return c.stopsOnly(r, r.Account, &queueMax, &strictOrder) && (!InStrictLeaf(c.State, r) || c.headBefore(r) == nil || c.isNextToClear(r))
+}
+
+// stopsOnly reports whether no limit stops a request on an account, apart from some.
+func (c *Cluster) stopsOnly(r *state.Request, account state.AccountID, except ...*Limit) bool {
 	return !slices.ContainsFunc(limits, func(l *Limit) bool {
-		stops := l != &queueMax && l.appliesTo(c.State, r) && len(l.Append(c, nil, r, r.Account)) > 0
-		return stops && (l != &strictOrder || !c.isNextToClear(r))
+		return !slices.Contains(except, l) && l.appliesTo(c.State, r) && len(l.Append(c, nil, r, account)) > 0
 	})
 }
 

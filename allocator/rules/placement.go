@@ -23,14 +23,26 @@ func UsesPrices(s *state.State) bool {
 // HasFreeGPU reports whether any of a node's devices is not full.
 func HasFreeGPU(n *state.Node) bool { return n.GPUs() > 0 && n.Devices.LargestAsk(n.GPUs()) > 0 }
 
-// BreakTie orders nodes that are equally good to reserve or to clear. One with GPUs is last, since it would be drained for
+// TieKey orders nodes that are equally good to reserve or to clear. One with GPUs is last, since it would be drained for
 // work that may not use them. The name decides the rest.
-func BreakTie(a, b *state.Node) int {
-	if hasGPUs := a.GPUs() > 0; hasGPUs != (b.GPUs() > 0) {
-		return lastIf(hasGPUs)
-	}
-	return strings.Compare(a.Node, b.Node)
+type TieKey struct {
+	HasGPUs bool
+	name    string
 }
+
+// TieKeyOf returns a node's key, which stays as it is if the node changes.
+func TieKeyOf(n *state.Node) TieKey { return TieKey{n.GPUs() > 0, n.Node} }
+
+// Compare is negative if the node with key k is chosen before the other.
+func (k TieKey) Compare(other TieKey) int {
+	if k.HasGPUs != other.HasGPUs {
+		return lastIf(k.HasGPUs)
+	}
+	return strings.Compare(k.name, other.name)
+}
+
+// BreakTie compares two nodes by their [TieKey].
+func BreakTie(a, b *state.Node) int { return TieKeyOf(a).Compare(TieKeyOf(b)) }
 
 // NodeScore orders the nodes that a request fits on: a preferred host, then a preferred rack, then by the placement, then by name.
 type NodeScore struct {

@@ -73,3 +73,9 @@ func (s *State) Missing(shape *Shape, n *Node, u *Usage) (missing resource.Vecto
 	}
 	return missing
 }
+
+// MissingFor is like [State.Missing], for the last of some allocations.
+func (s *State) MissingFor(shape *Shape, n *Node, u Usage, allocations int) resource.Vector {
+	u.Place(n, &shape.Ask, allocations-1)
+	return s.Missing(shape, n, &u)
+}

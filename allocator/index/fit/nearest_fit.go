@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 	"sort"
-	"strings"
 
 	"github.com/allot/allot/allocator/claims"
+	"github.com/allot/allot/allocator/rules"
 	"github.com/allot/allot/allocator/state"
 )
 
@@ -24,18 +24,18 @@ const (
 type fitKey struct {
 	claims    int
 	shortfall int64
-	tieKey
+	tie       rules.TieKey
 }
 
 func (k *fitKey) compare(other *fitKey) int {
-	if k.gpus != other.gpus || k.claims != other.claims || k.shortfall != other.shortfall {
-		return cmp.Or(k.gpus-other.gpus, cmp.Compare(k.claims, other.claims), cmp.Compare(k.shortfall, other.shortfall))
+	if k.tie.HasGPUs == other.tie.HasGPUs && (k.claims != other.claims || k.shortfall != other.shortfall) {
+		return cmp.Or(cmp.Compare(k.claims, other.claims), cmp.Compare(k.shortfall, other.shortfall))
 	}
-	return strings.Compare(k.name, other.name)
+	return k.tie.Compare(other.tie)
 }
 
 func (w *placeSearch) fitOf(n *state.Node) fitKey {
-	return fitKey{len(n.Claims), w.Shortfall(n, 1), tieKeyOf(n)}
+	return fitKey{len(n.Claims), w.Shortfall(n, 1), rules.TieKeyOf(n)}
 }
 
 // restsOnEstimates reports whether all of a node's work has an estimate.

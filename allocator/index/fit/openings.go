@@ -3,7 +3,6 @@ package fit
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/allot/allot/allocator/claims"
 	"github.com/allot/allot/allocator/flat"
@@ -120,35 +119,23 @@ type openingIndex struct {
 
 // openingKey has a time of 0 for now.
 type openingKey struct {
-	at events.Time
-	tieKey
-}
-
-// tieKey is in the order of [rules.BreakTie]. It is a copy, since a node may change while it is in a tree.
-type tieKey struct {
-	gpus int // 0 or 1
-	name string
-}
-
-func tieKeyOf(n *state.Node) tieKey { return tieKey{min(1, n.GPUs()), n.Node} }
-
-func (k *tieKey) compare(other *tieKey) int {
-	return cmp.Or(k.gpus-other.gpus, strings.Compare(k.name, other.name))
+	at  events.Time
+	tie rules.TieKey
 }
 
 func (k *openingKey) compare(other *openingKey) int {
 	if k.at != other.at {
 		return cmp.Compare(k.at, other.at)
 	}
-	return k.tieKey.compare(&other.tieKey)
+	return k.tie.Compare(other.tie)
 }
 
 func (o *openingIndex) keyOf(w *placeSearch, n *state.Node) openingKey {
 	_, *o.rightUntil.At(n.ID) = w.x.s.NextEnding(n)
 	if at := w.openingOn(n, state.Never).at; at > w.x.s.Now {
-		return openingKey{at, tieKeyOf(n)}
+		return openingKey{at, rules.TieKeyOf(n)}
 	}
-	return openingKey{0, tieKeyOf(n)}
+	return openingKey{0, rules.TieKeyOf(n)}
 }
 
 func (o *openingIndex) catchUp(w *placeSearch) {

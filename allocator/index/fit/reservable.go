@@ -195,7 +195,10 @@ func (w *placeSearch) offers() (offers []seatOffer) {
 		}
 	}
 	slices.SortStableFunc(offers, func(a, b seatOffer) int {
-		return cmp.Or(cmp.Compare(a.at, b.at), min(1, a.Node.GPUs())-min(1, b.Node.GPUs()))
+		if a.at != b.at {
+			return cmp.Compare(a.at, b.at)
+		}
+		return rules.BreakTie(a.Node, b.Node)
 	})
 	return offers
 }

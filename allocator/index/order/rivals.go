@@ -100,6 +100,5 @@ func (x *Index) SeniorBehind(r *state.Request, standing state.Standing) state.St
 
 // IsFirstOfLane reports whether a waiting request is ahead of all others in its lane.
 func (x *Index) IsFirstOfLane(r *state.Request) bool {
-	id := r.Handle
-	return x.lanes.At(x.LaneOf(id)).first == id
+	return x.lanes.At(x.LaneOf(r.Handle)).first == r.Handle
 }

@@ -15,6 +15,10 @@ type Config struct {
 	BorrowWait   *Duration   `json:"borrow_wait,omitempty"`
 	ReserveAfter *Duration   `json:"reserve_after,omitempty"`
 	Preemption   *Preemption `json:"preemption,omitempty"`
+	// HalfLife orders queues, and the users of a fair leaf, by their past use too, which fades by half in this time. Queues inherit it.
+	HalfLife *Duration `json:"half_life,omitempty"`
+	// MaxLosses ends an index whose node has been lost soon after its start this many times running. With 0 there is no limit.
+	MaxLosses *int `json:"max_losses,omitempty"`
 	// MinAllocation rounds each requested amount up to a multiple of the amount given here.
 	MinAllocation Resources `json:"min_allocation,omitempty"`
 	// SharedPartitions lend their idle resources to requests for the default partition.
@@ -58,7 +62,7 @@ type Queue struct {
 	Max      *Share     `json:"max,omitempty"`
 	Priority int        `json:"priority,omitempty"`
 	State    QueueState `json:"state,omitempty"`
-	// Allow lists the users and @groups who may submit. An empty list is nobody.
+	// Allow lists the users and @groups who may submit. An empty list is nobody. In a template, it may list [LeafUser].
 	Allow  *[]string `json:"allow,omitempty"`
 	Admins []string  `json:"admins,omitempty"`
 	// Partitions lists those that the queue may name, besides the default one.
@@ -68,18 +72,26 @@ type Queue struct {
 	MaxAllocation    Resources           `json:"max_allocation,omitempty"`
 	MaxPriority      *int                `json:"max_priority,omitempty"`
 	MaxRun           *Duration           `json:"max_run,omitempty"`
+	MaxGrace         *Duration           `json:"max_grace,omitempty"`
 	MaxRunningApps   *int                `json:"max_running_apps,omitempty"`
 	MaxPending       *int                `json:"max_pending,omitempty"`
 	Preemptible      *bool               `json:"preemptible,omitempty"`
 	Ordering         Ordering            `json:"ordering,omitempty"`
-	Backfill         *bool               `json:"backfill,omitempty"`
-	MinUserPercent   *Number             `json:"min_user_percent,omitempty"`
-	UserLimitFactor  *Number             `json:"user_limit_factor,omitempty"`
-	UserWeights      Map[Number]         `json:"user_weights,omitempty"`
+	// HalfLife orders the queues under this one, or the users of a fair leaf. With 0, past use does not count.
+	HalfLife        *Duration   `json:"half_life,omitempty"`
+	Backfill        *bool       `json:"backfill,omitempty"`
+	MinUserPercent  *Number     `json:"min_user_percent,omitempty"`
+	UserLimitFactor *Number     `json:"user_limit_factor,omitempty"`
+	UserWeights     Map[Number] `json:"user_weights,omitempty"`
 	// Template configures the leaves that are created under this queue when a request first names them.
-	Template *Queue  `json:"template,omitempty"`
-	Queues   []Queue `json:"queues,omitempty"`
+	Template *Queue `json:"template,omitempty"`
+	// MaxLeaves is how many leaves of the template may have work at once.
+	MaxLeaves *int    `json:"max_leaves,omitempty"`
+	Queues    []Queue `json:"queues,omitempty"`
 }
+
+// LeafUser, in the allow list of a template, stands for the user that each leaf is named for.
+const LeafUser = "%user"
 
 // PartitionShare is a queue's capacity and max on a partition other than the default one.
 type PartitionShare struct {
@@ -148,6 +160,7 @@ func (c Config) WithDefaults() *Config {
 	c.LocalityWait = cmp.Or(c.LocalityWait, seconds(3))
 	c.BorrowWait = cmp.Or(c.BorrowWait, seconds(5))
 	c.ReserveAfter = cmp.Or(c.ReserveAfter, seconds(30))
+	c.MaxLosses = cmp.Or(c.MaxLosses, new(3))
 	given := cmp.Or(c.Preemption, &Preemption{})
 	c.Preemption = &Preemption{
 		Enabled: given.Enabled, After: cmp.Or(given.After, seconds(30)), Grace: cmp.Or(given.Grace, seconds(15)),

@@ -2,8 +2,10 @@ package events
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
+	"time"
 )
 
 // percentSlack is how far percentages may add up past 100, in millionths of a point. It allows thirds written as 33.34.
@@ -13,6 +15,8 @@ func (c *Config) check() *Error {
 	err := cmp.Or(
 		checkMinAllocation(c.MinAllocation).at("min_allocation"),
 		checkEach(c.SharedPartitions, checkOtherPartition).at("shared_partitions"),
+		checkHalfLife(c.HalfLife).at("half_life"),
+		checkCount(*cmp.Or(c.MaxLosses, new(0)), math.MaxInt32).at("max_losses"),
 		checkEntries(c.Groups, checkGroup).at("groups"),
 		checkEach(c.Admins, checkPrincipal).at("admins"),
 		checkEach(c.Mappings, Mapping.check).at("mappings"),
@@ -94,7 +98,9 @@ func (q *Queue) check(access []string) *Error {
 	}
 	return cmp.Or(
 		checkMax(q.Max).at("max"),
-		checkEach(*cmp.Or(q.Allow, new([]string)), checkPrincipal).at("allow"),
+		checkEach(*cmp.Or(q.Allow, new([]string)), q.checkAllowed).at("allow"),
+		checkHalfLife(q.HalfLife).at("half_life"),
+		q.checkMaxLeaves().at("max_leaves"),
 		checkEach(q.Admins, checkPrincipal).at("admins"),
 		checkEach(*cmp.Or(q.Partitions, new([]string)), checkNameOrAll).at("partitions"),
 		checkDefaultPartition(q.DefaultPartition, access).at("default_partition"),
@@ -104,6 +110,30 @@ func (q *Queue) check(access []string) *Error {
 		q.checkUserLimit(),
 		q.checkTemplate(access).at("template"),
 		checkSiblings(q.Queues, access).at("queues"))
+}
+
+func (q *Queue) checkAllowed(name string) *Error {
+	switch isTemplate := q.Name == ""; {
+	case name != LeafUser:
+		return checkPrincipal(name)
+	case !isTemplate:
+		return invalidf("%s is only for a template, whose leaves are named for users", LeafUser)
+	}
+	return nil
+}
+
+func (q *Queue) checkMaxLeaves() *Error {
+	if q.MaxLeaves != nil && q.Template == nil {
+		return invalidf("this is only for a queue with a template, whose leaves it counts")
+	}
+	return checkCount(*cmp.Or(q.MaxLeaves, new(0)), math.MaxInt32)
+}
+
+func checkHalfLife(halfLife *Duration) *Error {
+	if halfLife != nil && *halfLife != 0 && *halfLife < Duration(time.Second) {
+		return invalidf("%v is less than a second; give 0 to leave past use out", *halfLife)
+	}
+	return nil
 }
 
 func checkMax(share *Share) *Error {

@@ -5,6 +5,7 @@ type Verdict string
 
 // The verdicts. A request has the first that applies.
 const (
+	VerdictBlocked    Verdict = "blocked"    // it waits for its after or its not_before, and for no room
 	VerdictNeverFits  Verdict = "never_fits" // waiting cannot help
 	VerdictLimit      Verdict = "limit"      // a limit stops it, however much room the nodes have
 	VerdictPreempting Verdict = "preempting" // other work is being stopped to make room for it
@@ -26,7 +27,9 @@ type Explanation struct {
 	Constraints []Constraint `json:"constraints"`
 	Gang        bool         `json:"gang"`
 	Verdict     Verdict      `json:"verdict,omitempty"`
-	// Findings is nil in a brief veto.
+	// BlockedBy goes with [VerdictBlocked].
+	BlockedBy *BlockedBy `json:"blocked_by,omitempty"`
+	// Findings is nil in a brief veto. For a blocked request it is empty, since no node is checked.
 	*Findings
 }
 
@@ -53,6 +56,11 @@ const (
 	CheckDedicated    Check = "dedicated"
 	CheckConstraint   Check = "constraint"
 	CheckMaintenance  Check = "maintenance"
+	CheckUnhealthy    Check = "unhealthy"
+	CheckSetAside     Check = "set_aside"
+	CheckWindow       Check = "window"
+	CheckBooked       Check = "booked"
+	CheckFailedHere   Check = "failed_here"
 	CheckSpread       Check = "spread"
 	CheckSame         Check = "same"
 	CheckInsufficient Check = "insufficient"
@@ -100,6 +108,7 @@ const (
 	LimitApps        LimitCode = "app_limit"
 	LimitStrictOrder LimitCode = "strict_order"
 	LimitGrantRate   LimitCode = "grant_rate"
+	LimitMaxRunning  LimitCode = "max_running"
 	LimitGang        LimitCode = "gang"
 )
 

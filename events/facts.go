@@ -18,6 +18,39 @@ type Accepted struct {
 	Payload     string       `json:"payload,omitempty"`
 	// Digest is the [Request.Digest] of the request as sent. If there is a payload, queries show the digest only to the owner.
 	Digest string `json:"digest"`
+
+	// These are as in [Request]. Indexes is in order, and each dependency has its user and its condition.
+	Indexes         string       `json:"indexes,omitempty"`
+	MaxRunning      int          `json:"max_running,omitempty"`
+	After           []Dependency `json:"after,omitempty"`
+	NotBefore       Time         `json:"not_before,omitempty"`
+	Retries         int          `json:"retries,omitempty"`
+	MaxRun          Duration     `json:"max_run,omitempty"`
+	RequeueAtMaxRun bool         `json:"requeue_at_max_run,omitempty"`
+	Grace           *Duration    `json:"grace,omitempty"`
+	Labels          Map[string]  `json:"labels,omitempty"`
+	// Blocked is true if After or NotBefore is not met yet. It cannot start until [Unblocked].
+	Blocked bool `json:"blocked,omitempty"`
+}
+
+// Unblocked says that a request's after and not_before are met or, if By is set, that this user has dropped them. It now begins to wait for room.
+type Unblocked struct {
+	Request RequestID `json:"request"`
+	By      string    `json:"by,omitempty"`
+}
+
+// Cancelling answers a graceful [Cancel] of a request that runs. Nothing more of it starts, and it finishes when its work has stopped.
+type Cancelling struct {
+	Request RequestID `json:"request"`
+	// PacedTo has the same meaning as [Allocated.PacedTo].
+	PacedTo Time `json:"paced_to,omitempty"`
+}
+
+// KeptOff says that a request stays off a node until some time, because its work keeps failing there at once.
+type KeptOff struct {
+	Request RequestID `json:"request"`
+	Node    string    `json:"node"`
+	Until   Time      `json:"until"`
 }
 
 // Updated gives a request's count and priority after an [Update].
@@ -27,6 +60,8 @@ type Updated struct {
 	Priority int       `json:"priority"`
 	// PacedTo has the same meaning as [Allocated.PacedTo].
 	PacedTo Time `json:"paced_to,omitempty"`
+	// MaxRunning is set if that has changed. 0 means no limit.
+	MaxRunning *int `json:"max_running,omitempty"`
 }
 
 // Dropped says that Count allocations were still waiting when the request's max_wait passed, and will not start.
@@ -50,6 +85,7 @@ type Outcome string
 // The outcomes. A request has the first that applies.
 const (
 	OutcomeCancelled Outcome = "cancelled"
+	OutcomeSkipped   Outcome = "skipped" // its after can no longer come true
 	OutcomeTimedOut  Outcome = "timed_out"
 	OutcomeFailed    Outcome = "failed"
 	OutcomeLost      Outcome = "lost"
@@ -63,6 +99,10 @@ type Finished struct {
 	Outcome Outcome   `json:"outcome"`
 	// PacedTo has the same meaning as [Allocated.PacedTo].
 	PacedTo Time `json:"paced_to,omitempty"`
+	// Tally is set if the request is an array: it has indexes, or a count above 1.
+	Tally *Tally `json:"tally,omitempty"`
+	// Because is the dependency that a skipped request needed to end otherwise.
+	Because RequestID `json:"because,omitempty"`
 }
 
 // Rejected answers a bad input, which changed nothing.
@@ -93,7 +133,7 @@ type Allocated struct {
 	Payload string `json:"payload,omitempty"`
 	// Borrowed is true if the request is for the default partition, and the node is in a shared partition.
 	Borrowed bool `json:"borrowed"`
-	// Rank is the allocation's index in its gang, from 0. Leader is the node of rank 0.
+	// Rank is the allocation's place in its gang, from 0. Leader is the node of rank 0.
 	Rank   *int   `json:"rank,omitempty"`
 	Leader string `json:"leader,omitempty"`
 	// ExpectedRun is how long it should run, by its estimate or by past runs. It is 0 if there is neither.
@@ -104,6 +144,10 @@ type Allocated struct {
 	ProtectedUntil Time `json:"protected_until,omitempty"`
 	// PacedTo is set if the decision adds to the user's debt under the grant rate. It is when the debt will have fallen to zero.
 	PacedTo Time `json:"paced_to,omitempty"`
+	// Index is the allocation's index in its request. A replacement keeps it. It is nil only under rules version 1.
+	Index *int `json:"index,omitempty"`
+	// Attempt counts the earlier allocations of that index.
+	Attempt int `json:"attempt,omitempty"`
 }
 
 // RunBasis says what an expected run time rests on.
@@ -124,6 +168,8 @@ const (
 	StopPreemption StopReason = "preemption"
 	StopDrain      StopReason = "drain"
 	StopMaxRun     StopReason = "max_run"
+	StopCancel     StopReason = "cancel"
+	StopBooking    StopReason = "booking" // its node is booked for other users
 )
 
 // Preempting warns that an allocation will be released at Deadline, or as soon
@@ -158,10 +204,19 @@ type Released struct {
 	Reason   ReleaseReason `json:"reason"`
 	// Requeued is true if another allocation is to replace this one. A gang waits for that once its last member has gone.
 	Requeued bool `json:"requeued,omitempty"`
-	// Overran is true if the allocation was stopped at max_run. Its request then fails.
+	// Overran is true if the allocation was stopped at max_run, and has failed by that.
 	Overran bool `json:"overran,omitempty"`
 	// LeastRun is set if it was preempted after its expected run had passed. Its request is now expected to run at least this long.
 	LeastRun Duration `json:"least_run,omitempty"`
+	// Index is as in [Allocated].
+	Index *int `json:"index,omitempty"`
+	// FailedToStart is true if the node could not start it, and Message is the reason that the node gave. ExitCode is then never 0.
+	FailedToStart bool   `json:"failed_to_start,omitempty"`
+	Message       string `json:"message,omitempty"`
+	// Losses is set if its node was lost soon after its start. It counts how many times running that has happened to its index.
+	Losses int `json:"losses,omitempty"`
+	// Strikes is set if it failed at once. It counts how many times running that has happened to its request on this node.
+	Strikes int `json:"strikes,omitempty"`
 }
 
 // Reservation is room on nodes, or headroom under a queue's max, that is kept for a waiting request.
@@ -240,13 +295,20 @@ type VetoCleared struct {
 	Request RequestID `json:"request"`
 }
 
-// NodeDescription is a node as its heartbeats and its maintenance describe it.
+// NodeDescription is a node as its heartbeats, its maintenance and its failures describe it.
 type NodeDescription struct {
 	Node        string      `json:"node"`
 	Partition   string      `json:"partition"`
 	Resources   Resources   `json:"resources"`
 	Attributes  Map[Values] `json:"attributes,omitempty"`
 	Maintenance Mode        `json:"maintenance"`
+	// MaintenanceUntil is 0 unless the maintenance ends by itself.
+	MaintenanceReason string `json:"maintenance_reason,omitempty"`
+	MaintenanceUntil  Time   `json:"maintenance_until,omitempty"`
+	// Windows has the earliest first.
+	Windows   []Window   `json:"windows,omitempty"`
+	Unhealthy *Unhealthy `json:"unhealthy,omitempty"`
+	SetAside  *SetAside  `json:"set_aside,omitempty"`
 }
 
 // NodeJoined says that a node is new, or is back after it was lost.

@@ -32,6 +32,7 @@ const (
 	NoStartNeverFits NoStart = "never_fits"
 	NoStartDropped   NoStart = "dropped" // its max_wait ends first
 	NoStartBlocked   NoStart = "blocked" // it would still wait after all other work had ended
+	NoStartSkipped   NoStart = "skipped" // its after would not come true if all work succeeded
 	NoStartTooFar    NoStart = "too_far" // more happens before it starts than a forecast may work through
 	NoStartBusy      NoStart = "busy"    // the server ran out of time: ask again
 )

@@ -14,6 +14,7 @@ const (
 	InputRelease     InputKind = "release"
 	InputCancel      InputKind = "cancel"
 	InputMaintenance InputKind = "maintenance"
+	InputBooking     InputKind = "booking"
 	InputConfig      InputKind = "config"
 	InputTick        InputKind = "tick"
 )
@@ -26,6 +27,7 @@ var newBody = map[InputKind]func() Body{
 	InputRelease:     func() Body { return new(Release) },
 	InputCancel:      func() Body { return new(Cancel) },
 	InputMaintenance: func() Body { return new(Maintenance) },
+	InputBooking:     func() Body { return new(Booking) },
 	InputConfig:      func() Body { return new(Config) },
 	InputTick:        func() Body { return new(Tick) },
 }
@@ -43,7 +45,7 @@ func (k InputKind) bodyLimit() int {
 }
 
 // Body is the body of an input: a pointer to a [Heartbeat], [Complete],
-// [Request], [Update], [Release], [Cancel], [Maintenance], [Config] or [Tick],
+// [Request], [Update], [Release], [Cancel], [Maintenance], [Booking], [Config] or [Tick],
 // or to an [Error] in place of one that could not be read.
 type Body interface {
 	// Kind says which subject the body is sent on.
@@ -58,6 +60,8 @@ type Heartbeat struct {
 	Attributes Map[Values] `json:"attributes,omitempty"`
 	// Running lists the allocations that the node runs. A nil list makes no claim, and an empty list says that nothing runs.
 	Running []AllocationID `json:"running,omitzero"`
+	// Unhealthy stays in force until a heartbeat replaces it, or has Resources and leaves it out.
+	Unhealthy *Unhealthy `json:"unhealthy,omitempty"`
 }
 
 // Values are the values of one attribute. An input may give a single string in place of a list.
@@ -98,6 +102,7 @@ func (h *Heartbeat) check() *Error {
 	}
 	return cmp.Or(
 		checkOptionalName(h.Partition).at("partition"),
+		h.Unhealthy.check().at("unhealthy"),
 		checkEach(h.Running, AllocationID.check).at("running"))
 }
 
@@ -107,9 +112,17 @@ type Complete struct {
 	ExitCode   int          `json:"exit_code,omitempty"`
 	// Stopped is true if the node stopped the work, as it does after a [Preempting] decision, and the work did not complete.
 	Stopped bool `json:"stopped,omitempty"`
+	// FailedToStart is true if the node could not start the work, which is then tried on other nodes. Reason says why.
+	FailedToStart bool   `json:"failed_to_start,omitempty"`
+	Reason        string `json:"reason,omitempty"`
 }
 
-func (c *Complete) check() *Error { return c.Allocation.check().at("allocation") }
+func (c *Complete) check() *Error {
+	if c.Stopped && c.FailedToStart {
+		return invalidf("give stopped or failed_to_start, not both")
+	}
+	return c.Allocation.check().at("allocation")
+}
 
 // Update changes a request that waits or runs. A nil field is left unchanged.
 type Update struct {
@@ -117,13 +130,17 @@ type Update struct {
 	// Count includes the allocations that have ended and were not replaced.
 	Count    *int `json:"count,omitempty"`
 	Priority *int `json:"priority,omitempty"`
+	// MaxRunning is 0 for no limit.
+	MaxRunning *int `json:"max_running,omitempty"`
+	// Unblock drops the request's after and not_before.
+	Unblock bool `json:"unblock,omitempty"`
 }
 
 func (u *Update) check() *Error {
-	if err := u.Request.check(); err != nil || u.Count == nil {
-		return err.at("request")
-	}
-	return checkCount(*u.Count, MaxCount).at("count")
+	return cmp.Or(
+		u.Request.check().at("request"),
+		checkCount(*cmp.Or(u.Count, new(0)), MaxCount).at("count"),
+		checkCount(*cmp.Or(u.MaxRunning, new(0)), MaxCount).at("max_running"))
 }
 
 // Release hands an allocation back. It is not replaced.
@@ -136,35 +153,11 @@ func (r *Release) check() *Error { return r.Allocation.check().at("allocation") 
 // Cancel ends a request: it drops the allocations that wait, and releases those that run.
 type Cancel struct {
 	Request RequestID `json:"request"`
+	// Graceful warns running work first. That is released when it has stopped, or when its grace ends.
+	Graceful bool `json:"graceful,omitempty"`
 }
 
 func (c *Cancel) check() *Error { return c.Request.check().at("request") }
-
-// Mode is a node's state of maintenance.
-type Mode string
-
-// The modes of maintenance.
-const (
-	ModeNone   Mode = "none"
-	ModeCordon Mode = "cordon" // nothing new is placed on it
-	ModeDrain  Mode = "drain"  // as cordon, and its work is also stopped
-	ModeRemove Mode = "remove" // an empty or lost node is forgotten
-)
-
-func (Mode) choices() []string { return []string{"none", "cordon", "drain", "remove"} }
-
-// Maintenance sets a node's mode.
-type Maintenance struct {
-	Node string `json:"node"`
-	Mode Mode   `json:"mode"`
-}
-
-func (m *Maintenance) check() *Error {
-	if m.Mode == "" {
-		return invalidf("required: none, cordon, drain or remove").at("mode")
-	}
-	return checkName(m.Node).at("node")
-}
 
 // Tick advances the log's clock, so that timers can fire. The server sends it.
 type Tick struct {
@@ -201,6 +194,9 @@ func (*Cancel) Kind() InputKind { return InputCancel }
 
 // Kind implements [Body].
 func (*Maintenance) Kind() InputKind { return InputMaintenance }
+
+// Kind implements [Body].
+func (*Booking) Kind() InputKind { return InputBooking }
 
 // Kind implements [Body].
 func (*Config) Kind() InputKind { return InputConfig }

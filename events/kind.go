@@ -32,6 +32,13 @@ const (
 	KindYielded       Kind = "yielded"
 	KindTurnEnded     Kind = "turn_ended"
 	KindPriced        Kind = "priced"
+
+	KindUnblocked    Kind = "unblocked"
+	KindCancelling   Kind = "cancelling"
+	KindKeptOff      Kind = "kept_off"
+	KindBooked       Kind = "booked"
+	KindBookingBegan Kind = "booking_began"
+	KindBookingEnded Kind = "booking_ended"
 )
 
 // IsPreface reports whether a decision of this kind can open the step of any input, before the decisions about the input itself.
@@ -72,6 +79,13 @@ var newFact = map[Kind]func() Fact{
 	KindYielded:       func() Fact { return new(Yielded) },
 	KindTurnEnded:     func() Fact { return new(TurnEnded) },
 	KindPriced:        func() Fact { return new(Priced) },
+
+	KindUnblocked:    func() Fact { return new(Unblocked) },
+	KindCancelling:   func() Fact { return new(Cancelling) },
+	KindKeptOff:      func() Fact { return new(KeptOff) },
+	KindBooked:       func() Fact { return new(Booked) },
+	KindBookingBegan: func() Fact { return new(BookingBegan) },
+	KindBookingEnded: func() Fact { return new(BookingEnded) },
 }
 
 const clusterTopic = "cluster"
@@ -253,3 +267,39 @@ func (*ClockShifted) Kind() Kind { return KindClockShifted }
 
 // Topic implements [Fact].
 func (*ClockShifted) Topic() string { return clusterTopic }
+
+// Kind implements [Fact].
+func (*Unblocked) Kind() Kind { return KindUnblocked }
+
+// Topic implements [Fact].
+func (f *Unblocked) Topic() string { return requestTopic(f.Request.User()) }
+
+// Kind implements [Fact].
+func (*Cancelling) Kind() Kind { return KindCancelling }
+
+// Topic implements [Fact].
+func (f *Cancelling) Topic() string { return requestTopic(f.Request.User()) }
+
+// Kind implements [Fact].
+func (*KeptOff) Kind() Kind { return KindKeptOff }
+
+// Topic implements [Fact].
+func (f *KeptOff) Topic() string { return requestTopic(f.Request.User()) }
+
+// Kind implements [Fact].
+func (*Booked) Kind() Kind { return KindBooked }
+
+// Topic implements [Fact].
+func (*Booked) Topic() string { return clusterTopic }
+
+// Kind implements [Fact].
+func (*BookingBegan) Kind() Kind { return KindBookingBegan }
+
+// Topic implements [Fact].
+func (*BookingBegan) Topic() string { return clusterTopic }
+
+// Kind implements [Fact].
+func (*BookingEnded) Kind() Kind { return KindBookingEnded }
+
+// Topic implements [Fact].
+func (*BookingEnded) Topic() string { return clusterTopic }

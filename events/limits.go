@@ -9,11 +9,15 @@ const (
 	MaxConfigBytes   = 768 << 10
 	MaxCount         = 100_000
 	MaxResourceNames = 32
+	MaxDependencies  = 10_000
+	MaxReasonBytes   = 256
 
 	maxNameBytes    = 253
 	maxGangCount    = 4096
 	maxPayloadBytes = 64 << 20 // payload times count
 	maxConstraints  = 64
+	maxLabels       = 32
+	maxRetries      = 100
 	maxNodeGPUs     = 1024
 	maxEchoBytes    = 80 // of a sender's text, when an error quotes it
 

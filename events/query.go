@@ -26,6 +26,7 @@ const (
 	QueryPlan      QueryName = "plan"
 	QueryDemand    QueryName = "demand"
 	QueryStatus    QueryName = "status"
+	QueryBookings  QueryName = "bookings"
 )
 
 var newQuery = map[QueryName]func() Query{
@@ -43,6 +44,7 @@ var newQuery = map[QueryName]func() Query{
 	QueryPlan:      func() Query { return new(PlanQuery) },
 	QueryDemand:    func() Query { return new(DemandQuery) },
 	QueryStatus:    func() Query { return new(StatusQuery) },
+	QueryBookings:  func() Query { return new(BookingsQuery) },
 }
 
 // MaxPageRows is the most rows in one reply, and the limit of a query that gives none.
@@ -166,7 +168,7 @@ func (q *RequestsQuery) check() *Error {
 		checkOptionalName(q.App).at("app"),
 		checkOptionalName(q.Partition).at("partition"),
 		checkOptionalChoice(q.State, PhaseWaiting, PhaseRunning).at("state"),
-		checkOptionalChoice(q.Verdict, VerdictNeverFits, VerdictLimit, VerdictPreempting,
+		checkOptionalChoice(q.Verdict, VerdictBlocked, VerdictNeverFits, VerdictLimit, VerdictPreempting,
 			VerdictDelayed, VerdictNoRoom, VerdictQueued).at("verdict"),
 		checkLimit(q.Limit))
 }

@@ -34,6 +34,23 @@ type Request struct {
 	Requeue *bool `json:"requeue,omitempty"`
 	// Payload is handed to the node untouched.
 	Payload string `json:"payload,omitempty"`
+
+	// Indexes lists an array's indexes, as in "1,5,10-20", in place of Count. Without it, they are 0 to Count - 1.
+	Indexes string `json:"indexes,omitempty"`
+	// MaxRunning is how many allocations may run at once. 0 means no limit.
+	MaxRunning int `json:"max_running,omitempty"`
+	// After and NotBefore block the request until other requests have finished, and until a time.
+	After     []Dependency `json:"after,omitempty"`
+	NotBefore Time         `json:"not_before,omitempty"`
+	// Retries is how often each index runs again after it has failed.
+	Retries int `json:"retries,omitempty"`
+	// MaxRun is the request's own time limit, at most its queue's. With RequeueAtMaxRun, work that reaches either waits to run again.
+	MaxRun          Duration `json:"max_run,omitempty"`
+	RequeueAtMaxRun bool     `json:"requeue_at_max_run,omitempty"`
+	// Grace is how long the work needs to stop, at most its queue's max_grace. Nil means [Preemption.Grace].
+	Grace *Duration `json:"grace,omitempty"`
+	// Labels are kept with the request, to filter and group by.
+	Labels Map[string] `json:"labels,omitempty"`
 }
 
 // Constraint is a hard rule about an attribute of nodes. It has just one of In, NotIn, Exists, Limit and Same.
@@ -58,18 +75,17 @@ type Preference struct {
 }
 
 func (r *Request) check() *Error {
-	countLimit := MaxCount
-	if r.Gang {
-		countLimit = maxGangCount
-	}
 	err := cmp.Or(
 		checkName(r.ID).at("id"),
 		checkAsk(r.Resources).at("resources"),
-		checkCount(r.Count, countLimit).at("count"),
+		r.checkSize(),
 		checkOptionalName(r.App).at("app"),
 		checkOptionalName(r.Partition).at("partition"),
 		checkConstraints(r.Constraints).at("constraints"),
-		checkPayload(r.Payload, r.Count).at("payload"))
+		checkDependencies(r.After).at("after"),
+		r.NotBefore.check().at("not_before"),
+		r.checkReruns(),
+		checkLabels(r.Labels).at("labels"))
 	if err == nil && r.Queue != "" {
 		err = checkQueuePath(r.Queue).at("queue")
 	}
@@ -77,6 +93,53 @@ func (r *Request) check() *Error {
 		err = checkEach(r.Prefer.Hosts, checkName).at("prefer", "hosts")
 	}
 	return err
+}
+
+// Size counts the allocations that a valid request asks for.
+func (r *Request) Size() int {
+	if r.Indexes == "" {
+		return max(r.Count, 1)
+	}
+	indexes, _ := parseIndexes(r.Indexes)
+	return indexes.Len()
+}
+
+func (r *Request) checkSize() *Error {
+	count, key, limit := r.Count, "count", MaxCount
+	if r.Indexes != "" {
+		indexes, err := parseIndexes(r.Indexes)
+		if err != nil {
+			return err.at("indexes")
+		}
+		count, key = indexes.Len(), "indexes"
+	}
+	if r.Gang {
+		limit = maxGangCount
+	}
+	switch {
+	case r.Count != 0 && r.Count != count:
+		return invalidf("is %d, and there are %d indexes; give just one of count and indexes", r.Count, count).at("count")
+	case r.Gang && r.MaxRunning > 0 && r.MaxRunning < count:
+		return invalidf("%d is too few for a gang of %d, which runs all at once", r.MaxRunning, count).at("max_running")
+	}
+	return cmp.Or(checkCount(count, limit).at(key), checkCount(r.MaxRunning, MaxCount).at("max_running"), checkPayload(r.Payload, count).at("payload"))
+}
+
+func (r *Request) checkReruns() *Error {
+	if r.RequeueAtMaxRun && r.Requeue != nil && !*r.Requeue {
+		return invalidf("contradicts requeue: false").at("requeue_at_max_run")
+	}
+	return checkCount(r.Retries, maxRetries).at("retries")
+}
+
+func checkLabels(labels Map[string]) *Error {
+	if len(labels) > maxLabels {
+		return failf(CodeTooLarge, "%d labels are more than the limit of %d", len(labels), maxLabels)
+	}
+	if len(labels) == 0 {
+		return nil
+	}
+	return checkEntries(labels, func(key, value string) *Error { return cmp.Or(checkKeyName(key), checkText(value, maxNameBytes)) })
 }
 
 func checkAsk(ask Resources) *Error {
@@ -138,7 +201,7 @@ func (r *Request) Digest() string {
 		d = d.text(name).number(int64(r.Resources[name]))
 	}
 	d = d.text(r.ID).text(r.Queue).text(cmp.Or(r.App, r.ID)).text(r.Partition).text(r.Payload)
-	d = d.number(int64(max(r.Count, 1))).number(int64(r.Priority)).number(int64(r.Estimate))
+	d = d.number(int64(r.Size())).number(int64(r.Priority)).number(int64(r.Estimate))
 	d = d.flag(r.Gang).flag(r.Requeue == nil || *r.Requeue).flag(r.MaxWait != nil)
 	if r.MaxWait != nil {
 		d = d.number(int64(*r.MaxWait))
@@ -157,14 +220,43 @@ func (r *Request) Digest() string {
 			d = d.text("exists").number(int64(i)).flag(*c.Exists)
 		}
 	}
-	sum := sha256.Sum256(d)
+	sum := sha256.Sum256(r.appendBatchKeys(d))
 	return hex.EncodeToString(sum[:16])
+}
+
+func (r *Request) appendBatchKeys(d digestForm) digestForm {
+	if r.Indexes != "" {
+		indexes, _ := parseIndexes(r.Indexes)
+		d = d.text("indexes").text(indexes.String())
+	}
+	for _, after := range r.After {
+		d = d.text("after").text(after.Request).text(string(cmp.Or(after.On, OnSuccess)))
+	}
+	d = d.ifSet("max_running", int64(r.MaxRunning)).ifSet("not_before", int64(r.NotBefore))
+	d = d.ifSet("retries", int64(r.Retries)).ifSet("max_run", int64(r.MaxRun))
+	if r.RequeueAtMaxRun {
+		d = d.text("requeue_at_max_run")
+	}
+	if r.Grace != nil {
+		d = d.text("grace").number(int64(*r.Grace))
+	}
+	for _, key := range sortedKeys(r.Labels) {
+		d = d.text("label").text(key).text(r.Labels[key])
+	}
+	return d
 }
 
 type digestForm []byte
 
 func (d digestForm) number(n int64) digestForm { return binary.AppendVarint(d, n) }
 func (d digestForm) text(s string) digestForm  { return append(d.number(int64(len(s))), s...) }
+
+func (d digestForm) ifSet(key string, n int64) digestForm {
+	if n == 0 {
+		return d
+	}
+	return d.text(key).number(n)
+}
 
 func (d digestForm) flag(set bool) digestForm {
 	if set {

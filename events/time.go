@@ -2,6 +2,7 @@ package events
 
 import (
 	"math/big"
+	"reflect"
 	"regexp"
 	"strconv"
 	"strings"
@@ -15,6 +16,32 @@ type Time int64
 
 // Add returns the time that is d after t.
 func (t Time) Add(d Duration) Time { return t + Time(time.Duration(d).Milliseconds()) }
+
+// Text writes the time in RFC 3339, in UTC.
+func (t Time) Text() string { return time.UnixMilli(int64(t)).UTC().Format(time.RFC3339Nano) }
+
+// bind also accepts RFC 3339.
+func (t *Time) bind(_ binder, v value) *Error {
+	if v.kind == numberValue {
+		return bindInteger(v, reflect.ValueOf(t).Elem())
+	}
+	at, err := time.Parse(time.RFC3339, v.text)
+	if err != nil {
+		return v.expected(`Unix milliseconds, or a time such as "2026-03-01T00:00:00Z"`)
+	}
+	*t = Time(at.UnixMilli())
+	return nil
+}
+
+// lastTime is the end of the year 9999, past which RFC 3339 cannot go.
+const lastTime Time = 253_402_300_799_999
+
+func (t Time) check() *Error {
+	if t < 0 || t > lastTime {
+		return invalidf("%d is not a time from 1970 to 9999, in Unix milliseconds", t)
+	}
+	return nil
+}
 
 // Duration is a span of whole milliseconds. An input gives it as a string such
 // as "90s" or "2d12h", or as a number of seconds; a decision, as a string.

@@ -16,6 +16,12 @@ type QueueView struct {
 	// Running and Pending count allocations.
 	Running int `json:"running"`
 	Pending int `json:"pending"`
+	// Blocked counts the allocations of blocked requests, which are not in Pending.
+	Blocked int `json:"blocked,omitempty"`
+	// PastUse is set if a half_life orders the queue among its siblings. It is as in [PastUse.Past].
+	PastUse Resources `json:"past_use,omitempty"`
+	// Users has the first few users of a fair leaf with a half_life, among those with work there. The most past use comes first.
+	Users []PastUse `json:"users,omitempty"`
 }
 
 // NodeView is one node.
@@ -32,6 +38,8 @@ type NodeView struct {
 	Running int `json:"running"`
 	// ReservedFor is the request that has the most senior reservation on the node.
 	ReservedFor RequestID `json:"reserved_for,omitempty"`
+	// Bookings has the bookings of the node, the earliest first, without their lists of nodes.
+	Bookings []BookingView `json:"bookings,omitempty"`
 }
 
 // AllocationView is an allocation that runs.
@@ -58,7 +66,7 @@ const (
 	PhaseFinished Phase = "finished"
 )
 
-// RequestView is one request. Of a finished one, only Request, Queue, State and Outcome are set.
+// RequestView is one request. Of a finished one, only Request, Queue, State, Outcome, Tally and Because are set.
 type RequestView struct {
 	Request   RequestID `json:"request"`
 	State     Phase     `json:"state"`
@@ -77,6 +85,14 @@ type RequestView struct {
 	// WaitingSince and Verdict are set while the request waits. Verdict is worked out afresh, so it may be ahead of the last veto.
 	WaitingSince Time    `json:"waiting_since,omitempty"`
 	Verdict      Verdict `json:"verdict,omitempty"`
+	// Tally and Because are as in [Finished].
+	Tally      *Tally      `json:"tally,omitempty"`
+	Because    RequestID   `json:"because,omitempty"`
+	Indexes    string      `json:"indexes,omitempty"`
+	MaxRunning int         `json:"max_running,omitempty"`
+	Labels     Map[string] `json:"labels,omitempty"`
+	// Cancelling is true once it has been cancelled, while its work stops.
+	Cancelling bool `json:"cancelling,omitempty"`
 }
 
 // Why is the full and current answer to why a request waits. If it does not
@@ -87,6 +103,17 @@ type Why struct {
 	Outcome      Outcome `json:"outcome,omitempty"`
 	Running      int     `json:"running"`
 	WaitingSince Time    `json:"waiting_since,omitempty"`
+	// Tally and Because are as in [Finished].
+	Tally   *Tally    `json:"tally,omitempty"`
+	Because RequestID `json:"because,omitempty"`
+	// Chain is set if the request waits for another.
+	Chain *Chain `json:"chain,omitempty"`
+	// WouldNeverFit is true if the request is blocked, and would not fit the cluster as it is now even if that were empty.
+	WouldNeverFit bool `json:"would_never_fit,omitempty"`
+	// Closed has the first few reasons why nodes that could otherwise take the request are closed to it.
+	Closed []Closure `json:"closed,omitempty"`
+	// PutBehind is set if past use has put the request behind other work that waits.
+	PutBehind *PutBehind `json:"put_behind,omitempty"`
 	// Stopping has the allocations that have been told to stop and still run, by reason.
 	Stopping []StopView `json:"stopping,omitempty"`
 	// SoftWaitEnds is when the request's next wait for locality or for borrowing ends, if it has one.

@@ -102,9 +102,11 @@ type RequestsQuery struct {
 	Partition string  `json:"partition,omitempty"`
 	State     Phase   `json:"state,omitempty"`
 	Verdict   Verdict `json:"verdict,omitempty"`
-	Limit     int     `json:"limit,omitempty"`
-	Page      string  `json:"page,omitempty"`
-	At        When    `json:"at,omitempty"`
+	// Labels selects the requests that have all of these labels, with these values.
+	Labels Map[string] `json:"labels,omitempty"`
+	Limit  int         `json:"limit,omitempty"`
+	Page   string      `json:"page,omitempty"`
+	At     When        `json:"at,omitempty"`
 }
 
 // RequestQuery asks for one request and its allocations. A finished request is known for an hour.
@@ -170,6 +172,7 @@ func (q *RequestsQuery) check() *Error {
 		checkOptionalChoice(q.State, PhaseWaiting, PhaseRunning).at("state"),
 		checkOptionalChoice(q.Verdict, VerdictBlocked, VerdictNeverFits, VerdictLimit, VerdictPreempting,
 			VerdictDelayed, VerdictNoRoom, VerdictQueued).at("verdict"),
+		checkLabels(q.Labels).at("labels"),
 		checkLimit(q.Limit))
 }
 

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // DecodeQuery decodes and validates a query. The data is a JSON object of parameters, or is empty. Any error is an [*Error].
@@ -76,6 +77,10 @@ func bindParameter(v value, field reflect.Value) *Error {
 		return bindTime(v, field)
 	case *Duration:
 		return field.bind(binder{}, v)
+	case *Grouping:
+		return field.bind(binder{}, v)
+	case *Map[string]:
+		return bindLabels(v, field)
 	}
 	switch field.Kind() {
 	case reflect.String:
@@ -120,4 +125,37 @@ func bindTime(v value, t *Time) *Error {
 	}
 	*t = Time(n.units)
 	return nil
+}
+
+// bindLabels reads a map, or a string that is a map in JSON or a list such as "team=vision,run=7".
+func bindLabels(v value, labels *Map[string]) (err *Error) {
+	switch text := strings.TrimSpace(v.text); {
+	case v.kind != stringValue:
+	case strings.HasPrefix(text, "{"):
+		v, err = parseJSON([]byte(text))
+	default:
+		v, err = parsePairs(text)
+	}
+	if err != nil {
+		return err
+	}
+	return binder{}.bind(v, reflect.ValueOf(labels).Elem())
+}
+
+func parsePairs(text string) (value, *Error) {
+	pairs := value{kind: mapValue}
+	for pair := range strings.FieldsFuncSeq(text, func(c rune) bool { return c == ',' }) {
+		key, text, found := strings.Cut(pair, "=")
+		item := value{kind: stringValue, key: strings.TrimSpace(key), text: strings.TrimSpace(text)}
+		switch {
+		case !found:
+			return pairs, invalidf("expected KEY=VALUE, got %s; if a value has a comma, give a map in JSON", quote(pair))
+		case slices.ContainsFunc(pairs.items, func(earlier value) bool { return earlier.key == item.key }):
+			return pairs, invalidf("%s is given twice", quote(item.key))
+		case len(pairs.items) == maxLabels:
+			return pairs, failf(CodeTooLarge, "a request has at most %d labels", maxLabels)
+		}
+		pairs.items = append(pairs.items, item)
+	}
+	return pairs, nil
 }

@@ -38,6 +38,10 @@ type Story struct {
 	Submitted *Time `json:"submitted,omitempty"`
 	Started   *Time `json:"started,omitempty"`
 	Finished  *Time `json:"finished,omitempty"`
+	// Tally is set for an array, live or finished. Because is as in [Finished].
+	Tally   *Tally      `json:"tally,omitempty"`
+	Because RequestID   `json:"because,omitempty"`
+	Labels  Map[string] `json:"labels,omitempty"`
 	// Verdict is the verdict of the last veto, while the request waits.
 	Verdict Verdict `json:"verdict,omitempty"`
 	// Waits are in the order that each verdict first appeared. A verdict lasts from its veto

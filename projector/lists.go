@@ -49,8 +49,17 @@ func (p *Projector) scanRequests(q *events.RequestsQuery, after uint64) (page sc
 	}
 	return scan(p.state.Requests(after), q.Limit, func(r *events.RequestView) bool {
 		return passes(q.User, r.Request.User()) && under(r.Queue) && passes(q.App, r.App) &&
-			passes(q.Partition, r.Partition) && passes(q.State, r.State) && passes(q.Verdict, r.Verdict)
+			passes(q.Partition, r.Partition) && passes(q.State, r.State) && passes(q.Verdict, r.Verdict) && hasLabels(r.Labels, q.Labels)
 	}), p.moment(), nil
+}
+
+func hasLabels(labels, wanted events.Map[string]) bool {
+	for key, value := range wanted {
+		if got, has := labels[key]; !has || got != value {
+			return false
+		}
+	}
+	return true
 }
 
 // Waiting yields the requests that wait. It releases the lock between pages, so a long list does not block Apply.

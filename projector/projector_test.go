@@ -127,21 +127,24 @@ func TestRequestsAreFiltered(t *testing.T) {
 	w := newWorld(t)
 	w.send("ops", &events.Config{Queues: []events.Queue{{Name: "ml", Queues: []events.Queue{{Name: "train"}}}, {Name: "mlops"}}})
 	w.send("n1", &events.Heartbeat{Resources: cpu(2)})
-	w.send("joe", &events.Request{ID: "a", Queue: "train", App: "shop", Resources: cpu(2)})
-	w.send("ann", &events.Request{ID: "b", Queue: "mlops", Resources: cpu(1)})
+	w.send("joe", &events.Request{ID: "a", Queue: "train", App: "shop", Resources: cpu(2), Labels: events.Map[string]{"team": "a", "run": ""}})
+	w.send("ann", &events.Request{ID: "b", Queue: "mlops", Resources: cpu(1), Labels: events.Map[string]{"team": "a"}})
 	w.send("joe", &events.Request{ID: "c", Queue: "mlops", Resources: cpu(9)})
-	for q, want := range map[events.RequestsQuery]string{
-		{Limit: 1}:                         "[joe/a ann/b joe/c]",
-		{User: "joe", Limit: 1}:            "[joe/a joe/c]",
-		{Queue: "ml"}:                      "[joe/a]",
-		{Queue: "root.mlops", User: "ann"}: "[ann/b]",
-		{App: "shop"}:                      "[joe/a]",
-		{Partition: "gpu"}:                 "[]",
-		{State: events.PhaseWaiting}:       "[ann/b joe/c]",
-		{Verdict: events.VerdictNeverFits}: "[joe/c]",
+	for q, want := range map[*events.RequestsQuery]string{
+		{Limit: 1}:                                           "[joe/a ann/b joe/c]",
+		{User: "joe", Limit: 1}:                              "[joe/a joe/c]",
+		{Queue: "ml"}:                                        "[joe/a]",
+		{Queue: "root.mlops", User: "ann"}:                   "[ann/b]",
+		{App: "shop"}:                                        "[joe/a]",
+		{Partition: "gpu"}:                                   "[]",
+		{State: events.PhaseWaiting}:                         "[ann/b joe/c]",
+		{Verdict: events.VerdictNeverFits}:                   "[joe/c]",
+		{Labels: events.Map[string]{"team": "a"}}:            "[joe/a ann/b]",
+		{Labels: events.Map[string]{"team": "a", "run": ""}}: "[joe/a]",
+		{Labels: events.Map[string]{"team": "b"}}:            "[]",
 	} {
 		var got []events.RequestID
-		for _, r := range collect(t, w.Requests(t.Context(), q)) {
+		for _, r := range collect(t, w.Requests(t.Context(), *q)) {
 			got = append(got, r.Request)
 		}
 		if fmt.Sprint(got) != want {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"sync"
 
@@ -50,7 +51,7 @@ func (c *canceller) checkSelection(cmd *cobra.Command, args []string) error {
 			return fmt.Errorf("--%s is empty", name)
 		}
 	}
-	if selected := c.selector != (events.RequestsQuery{}); selected == (len(args) > 0) {
+	if selected := !reflect.ValueOf(c.selector).IsZero(); selected == (len(args) > 0) {
 		return errors.New("either name the requests, or select them with --owner, --app or --queue")
 	}
 	if c.selector.App != "" && c.selector.User == "" {

@@ -43,7 +43,7 @@ func parseRequest(args string) (events.Request, error) {
 	if err := cmd.ParseFlags(strings.Fields(args)); err != nil {
 		return events.Request{}, err
 	}
-	return flags.request(cmd)
+	return flags.request(cmd, 1000)
 }
 
 func TestEveryRequestKeyHasAFlag(t *testing.T) {

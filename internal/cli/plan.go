@@ -16,7 +16,7 @@ It takes the flags of submit. The exit status is 1 if the request would be rejec
 		Example: "  allot plan --gpu 8 --memory 200Gi --count 4 --gang --queue train",
 		Args:    arguments(0, 0),
 	}, func(v *view, _ []string) error {
-		request, err := flags.request(v.cmd)
+		request, err := flags.request(v.cmd, *v.now)
 		if err != nil {
 			return err
 		}

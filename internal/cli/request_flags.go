@@ -22,6 +22,9 @@ type requestFlags struct {
 	given   events.Request
 	prefer  events.Preference
 	requeue bool
+	begin   futureFlag
+	// arrayLimit is the number after the % of --array.
+	arrayLimit int
 }
 
 func (f *requestFlags) add(cmd *cobra.Command) {
@@ -45,20 +48,21 @@ func (f *requestFlags) add(cmd *cobra.Command) {
 	flags.StringSliceVar((*[]string)(&f.prefer.Racks), "prefer-rack", nil, "`RACKS` to wait a little for")
 	flags.BoolVar(&r.Gang, "gang", false, "start all --count allocations together, or none")
 	flags.Func("estimate", "expected run `TIME`, such as 2h, which allows backfill; it is not enforced", func(value string) (err error) {
-		r.Estimate, err = events.ParseDuration(value)
+		r.Estimate, err = parseDuration(value)
 		return err
 	})
 	flags.Func("max-wait", "give up on allocations that have not started after this `TIME`; 0 means now or never", func(value string) error {
-		wait, err := events.ParseDuration(value)
+		wait, err := parseDuration(value)
 		r.MaxWait = &wait
 		return err
 	})
 	flags.BoolVar(&f.requeue, "requeue", true, "replace an allocation that is lost or preempted")
 	flags.StringVar(&r.Payload, "payload", "", "`TEXT` that is handed to the node untouched")
+	f.addBatchFlags(cmd)
 }
 
-// request returns what the flags ask for.
-func (f *requestFlags) request(cmd *cobra.Command) (events.Request, error) {
+// request returns what the flags ask for. A time such as +2h counts from now.
+func (f *requestFlags) request(cmd *cobra.Command, now events.Time) (events.Request, error) {
 	r := f.given
 	switch {
 	case len(r.Resources) == 0:
@@ -74,7 +78,8 @@ func (f *requestFlags) request(cmd *cobra.Command) (events.Request, error) {
 	if !f.requeue {
 		r.Requeue = &f.requeue
 	}
-	return r, nil
+	err := f.finishBatch(cmd, &r, now)
+	return r, err
 }
 
 // resourceFlags fills in resources from flags.

@@ -96,7 +96,7 @@ func (f *runFlags) commandRequest(cmd *cobra.Command, argv []string) (request ev
 	if _, given := f.given.Resources[events.CPU]; !given {
 		f.given.Resources[events.CPU] = events.Unit
 	}
-	return f.request(cmd)
+	return f.request(cmd, wallClock())
 }
 
 func (f *runFlags) run(cmd *cobra.Command, cluster *client.Client, request events.Request) error {

@@ -24,7 +24,7 @@ is rejected, or if it has --max-wait 0 and none of it can start.`,
   allot submit --gpu 8 --count 4 --gang --estimate 6h`,
 		Args: arguments(0, 0),
 		RunE: action(func(cmd *cobra.Command, _ []string) error {
-			request, err := flags.request(cmd)
+			request, err := flags.request(cmd, wallClock())
 			if err != nil {
 				return err
 			}

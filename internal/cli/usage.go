@@ -2,8 +2,6 @@ package cli
 
 import (
 	"errors"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -22,7 +20,7 @@ func usageCommand(conn *connection) *cobra.Command {
 		Long: `Count the resource-seconds that were allocated over a period, by queue and user. An allocation counts
 for the time that it ran within the period, whether or not it has ended. The period ends at the log's last input
 at the latest. If its start has been trimmed from the log, it starts later, and the output says so.
-A TIME is in RFC 3339 or Unix milliseconds. A plain date means the start of that day, in local time.`,
+A TIME is in RFC 3339 or Unix milliseconds. With no zone it is local, and a plain date means the start of that day.`,
 		Example: "  allot usage --since 7d\n  allot usage --from 2026-03-01 --to 2026-04-01 --csv > march.csv",
 		Args:    arguments(0, 0),
 		PreRunE: func(*cobra.Command, []string) error { return events.CheckQuery(&query) },
@@ -49,38 +47,24 @@ A TIME is in RFC 3339 or Unix milliseconds. A plain date means the start of that
 
 func addPeriodFlags(cmd *cobra.Command, query *events.UsageQuery) {
 	cmd.Flags().Func("from", "count from this `TIME`, and not from the start of the log", func(text string) (err error) {
-		query.From, err = parseTime(text)
+		query.From, err = parseTime(text, time.Local)
 		query.From = max(query.From, 0) // no log starts earlier
 		return err
 	})
 	// In a query, a 0 for either of these means the whole log, so the flags refuse it.
 	cmd.Flags().Func("to", "count up to this `TIME`", func(text string) (err error) {
-		query.To, err = parseTime(text)
+		query.To, err = parseTime(text, time.Local)
 		if err == nil && query.To <= 0 {
 			err = errors.New("no log starts before that")
 		}
 		return err
 	})
 	cmd.Flags().Func("since", "count the last `DURATION` before the period's end, such as 90m or 7d", func(text string) (err error) {
-		query.Since, err = events.ParseDuration(text)
+		query.Since, err = parseDuration(text)
 		if err == nil && query.Since == 0 {
 			err = errors.New("it must be more than 0")
 		}
 		return err
 	})
 	cmd.MarkFlagsMutuallyExclusive("from", "since")
-}
-
-func parseTime(text string) (events.Time, error) {
-	text = strings.TrimSpace(text)
-	if t, isTime := events.When(text).Time(); isTime {
-		return t, nil
-	}
-	if day, err := time.ParseInLocation(time.DateOnly, text, time.Local); err == nil {
-		return events.Time(day.UnixMilli()), nil
-	}
-	if millis, err := strconv.ParseInt(text, 10, 64); err == nil {
-		return events.Time(millis), nil
-	}
-	return 0, errors.New("expected a date such as 2026-03-01, a time with its zone such as 2026-03-01T09:00:00Z, or Unix milliseconds")
 }

@@ -29,7 +29,7 @@ var (
 	userInputs = []events.InputKind{events.InputRequest, events.InputUpdate, events.InputRelease, events.InputCancel}
 	views      = []events.QueryName{
 		events.QueryQueues, events.QueryNodes, events.QueryNode, events.QueryRequests, events.QueryRequest, events.QueryDecisions,
-		events.QueryWhy, events.QueryConfig, events.QueryHistory, events.QueryUsage, events.QueryDemand, events.QueryStatus,
+		events.QueryWhy, events.QueryConfig, events.QueryHistory, events.QueryUsage, events.QueryDemand, events.QueryStatus, events.QueryBookings,
 	}
 )
 
@@ -62,7 +62,7 @@ func For(cluster events.Cluster, domain journal.Domain, role Role, name string) 
 		g.hear("veto.>", "node.>", "cluster")
 	case Admin:
 		g.send(userInputs...)
-		g.send(events.InputConfig, events.InputMaintenance)
+		g.send(events.InputConfig, events.InputMaintenance, events.InputBooking)
 		g.ask(views...)
 		g.ask(events.QueryPlan, events.QueryDryRun)
 		g.readOutput()

@@ -1,6 +1,7 @@
 package text
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -51,23 +52,28 @@ func Step(decisions []events.Decision, request events.RequestID) string {
 func describe(fact events.Fact, now events.Time) string {
 	switch f := fact.(type) {
 	case *events.Accepted:
-		return fmt.Sprintf("%s: %s%s of %s, in %s%s%s", f.Request, Pick(f.Gang, "a gang of ", ""), Count(f.Count, "allocation"),
-			Resources(f.Resources), f.Queue, onPartition(f.Partition), Pick(f.Estimate == 0, "", ", for about "+f.Estimate.String()))
+		return fmt.Sprintf("%s: %s%s of %s, in %s%s%s%s", f.Request, Pick(f.Gang, "a gang of ", ""), Count(f.Count, "allocation"),
+			Resources(f.Resources), f.Queue, onPartition(f.Partition), Pick(f.Estimate == 0, "", ", for about "+f.Estimate.String()), then(", ", batchKeys(f, now)))
 	case *events.Updated:
-		return fmt.Sprintf("%s: count %d, priority %d", f.Request, f.Count, f.Priority)
+		return fmt.Sprintf("%s: count %d, priority %d%s", f.Request, f.Count, f.Priority, newMaxRunning(f.MaxRunning))
+	case *events.Unblocked:
+		return fmt.Sprintf("%s: %s", f.Request, Pick(f.By == "", "what it waited for has happened", "by "+f.By))
+	case *events.Cancelling:
+		return fmt.Sprintf("%s: it finishes when its work has stopped", f.Request)
+	case *events.KeptOff:
+		return fmt.Sprintf("%s stays off %s for %s, as its work keeps failing there at once", f.Request, f.Node, until(now, f.Until))
 	case *events.Dropped:
 		return fmt.Sprintf("%s: %s still waited at max_wait", f.Request, Count(f.Count, "allocation"))
 	case *events.Duplicate:
 		return about(string(f.Request)) + "nothing changed" + Pick(f.Outcome == "", "", "; it has finished ("+words(f.Outcome)+")")
 	case *events.Finished:
-		return fmt.Sprintf("%s: %s", f.Request, words(f.Outcome))
+		return fmt.Sprintf("%s: %s%s%s", f.Request, words(f.Outcome), then(", as ", skipCause(f.Because)), then("; ", Tally(f.Tally)))
 	case *events.Rejected:
 		return about(Pick(f.Request != "", string(f.Request), f.User+f.Node)) + f.Message
 	case *events.Allocated:
-		return fmt.Sprintf("%s on %s: %s%s%s%s", f.Allocation, f.Node, Resources(f.Resources), devices(f.GPUs), Pick(f.Borrowed, ", borrowed", ""), rank(f))
+		return fmt.Sprintf("%s on %s: %s%s%s%s", f.Allocation, f.Node, Resources(f.Resources), devices(f.GPUs), Pick(f.Borrowed, ", borrowed", ""), part(f))
 	case *events.Released:
-		exit := Pick(f.Overran, " at max_run", "") + Pick(f.ExitCode == 0, "", fmt.Sprintf(" with exit code %d", f.ExitCode))
-		return fmt.Sprintf("%s on %s: %s%s%s", f.Allocation, f.Node, f.Reason, exit, Pick(f.Requeued, ", to be replaced", ""))
+		return fmt.Sprintf("%s%s on %s: %s", f.Allocation, Pick(hasOtherIndex(f.Allocation, f.Index), " (index "+indexText(f.Index)+")", ""), f.Node, ending(f))
 	case *events.Preempting:
 		return fmt.Sprintf("%s on %s: must stop within %s, %s", f.Allocation, f.Node, until(now, f.Deadline), stopCause(f.Reason, string(f.For)))
 	case *events.Reserved:
@@ -83,17 +89,23 @@ func describe(fact events.Fact, now events.Time) string {
 	case *events.Priced:
 		return "room for " + Count(len(f.Classes), "kind") + " of GPU request"
 	case *events.Vetoed:
-		return fmt.Sprintf("%s: %s", f.Request, explainVeto(f).cause())
+		return fmt.Sprintf("%s: %s", f.Request, explainVeto(f).cause(now))
 	case *events.VetoCleared:
 		return fmt.Sprintf("%s no longer waits", f.Request)
 	case *events.NodeJoined:
-		return describeNode(f.NodeDescription)
+		return describeNode(f.NodeDescription, now) + then("; ", maintenance(f.NodeDescription, relativeTo(now)))
 	case *events.NodeChanged:
-		return describeNode(f.NodeDescription) + Pick(f.By == "", "", "; maintenance set to "+string(f.Maintenance)+" by "+f.By)
+		return describeNode(f.NodeDescription, now) + then("; ", changedMaintenance(f, now))
 	case *events.NodeLost:
 		return f.Node + Pick(f.Maintenance == events.ModeRemove, ": removed by "+f.By, ": fell silent")
 	case *events.NodeForgotten:
 		return f.Node + ": lost, and no longer listed"
+	case *events.Booked:
+		return fmt.Sprintf("%s: %s for %s %s, by %s", f.ID, series(f.Nodes, "and"), series(f.Users, "and"), relativeTo(now)(f.From, f.Until), f.By)
+	case *events.BookingBegan:
+		return f.ID
+	case *events.BookingEnded:
+		return f.ID + then(": cancelled by ", f.By)
 	case *events.Configured:
 		return "by " + f.By
 	case *events.ClockShifted:
@@ -106,11 +118,53 @@ func describe(fact events.Fact, now events.Time) string {
 
 func about(subject string) string { return Pick(subject == "", "", subject+": ") }
 
-func rank(f *events.Allocated) string {
-	if f.Rank == nil {
+// batchKeys lists those of a request's keys that say which of its work runs, and when.
+func batchKeys(f *events.Accepted, now events.Time) string {
+	return clauses(", ",
+		then("indexes ", shortIndexes(f.Indexes)),
+		Pick(f.MaxRunning == 0, "", Number(f.MaxRunning)+" at a time"),
+		Pick(f.MaxRun == 0, "", "for at most "+f.MaxRun.String()),
+		Pick(f.Retries == 0, "", "with "+Number(f.Retries)+Pick(f.Retries == 1, " retry", " retries")),
+		then("after ", series(Mapped(f.After, dependency), "and")),
+		Pick(f.NotBefore > now, "to start in "+until(now, f.NotBefore)+" at the earliest", ""))
+}
+
+func newMaxRunning(limit *int) string {
+	if limit == nil {
 		return ""
 	}
-	return fmt.Sprintf(", rank %d, led from %s", *f.Rank, f.Leader)
+	return Pick(*limit == 0, ", no max_running", fmt.Sprint(", max_running ", *limit))
+}
+
+// part says which part of its request an allocation is, unless its id makes that plain.
+func part(f *events.Allocated) string {
+	var member string
+	showsIndex := hasOtherIndex(f.Allocation, f.Index)
+	if f.Rank != nil {
+		member = fmt.Sprintf(", rank %d, led from %s", *f.Rank, f.Leader)
+		showsIndex = f.Index != nil && *f.Index != *f.Rank
+	}
+	return member + Pick(showsIndex, ", index "+indexText(f.Index), "") + Pick(f.Attempt == 0, "", fmt.Sprint(", rerun ", f.Attempt))
+}
+
+// hasOtherIndex reports whether an allocation's index differs from the number that its id ends with.
+func hasOtherIndex(id events.AllocationID, index *int) bool {
+	_, k := id.Split()
+	return index != nil && *index != k
+}
+
+func indexText(index *int) string { return strconv.Itoa(*cmp.Or(index, new(0))) }
+
+// ending says how an allocation ended, and whether it runs again.
+func ending(f *events.Released) string {
+	how := string(f.Reason) + Pick(f.Overran, " at max_run", "") + Pick(f.ExitCode == 0, "", fmt.Sprintf(" with exit code %d", f.ExitCode))
+	switch {
+	case f.FailedToStart:
+		how = "failed to start" + inBrackets(f.Message)
+	case f.Losses > 1:
+		how += fmt.Sprintf(" with its node soon after its start, %d times running", f.Losses)
+	}
+	return how + Pick(f.Requeued, ", to be replaced", "")
 }
 
 func stopCause(reason events.StopReason, beneficiary string) string {
@@ -121,6 +175,10 @@ func stopCause(reason events.StopReason, beneficiary string) string {
 		return "for a drain"
 	case events.StopMaxRun:
 		return "as it has reached max_run"
+	case events.StopCancel:
+		return "as its request was cancelled"
+	case events.StopBooking:
+		return "as its node is booked for others"
 	}
 	return "for " + words(reason)
 }
@@ -132,6 +190,17 @@ func devices(numbers []int) string {
 	return " (" + Pick(len(numbers) == 1, "device ", "devices ") + strings.Join(Mapped(numbers, strconv.Itoa), ", ") + ")"
 }
 
-func describeNode(n events.NodeDescription) string {
-	return n.Node + ": " + Resources(n.Resources) + onPartition(n.Partition)
+func describeNode(n events.NodeDescription, now events.Time) string {
+	return n.Node + ": " + Resources(n.Resources) + onPartition(n.Partition) + then("; ", clauses("; ", closures(n, relativeTo(now))...))
+}
+
+func changedMaintenance(f *events.NodeChanged, now events.Time) string {
+	inForce := maintenance(f.NodeDescription, relativeTo(now))
+	switch {
+	case f.By == "":
+		return inForce
+	case inForce == "" && len(f.Windows) > 0:
+		return "by " + f.By
+	}
+	return "maintenance set to " + cmp.Or(inForce, string(events.ModeNone)) + " by " + f.By
 }

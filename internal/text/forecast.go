@@ -22,6 +22,8 @@ func forecast(why *events.Why, now events.Time) string {
 		return "never: its max_wait ends first" + Pick(f.DroppedAt > now, ", in "+until(now, f.DroppedAt), "") + restsOn(f.RunCounts)
 	case events.NoStartBlocked:
 		return "never, unless something changes: it would still wait after all other work had ended"
+	case events.NoStartSkipped:
+		return "only if other work fails: otherwise it will be skipped"
 	case events.NoStartTooFar:
 		return "at no known time: too much work is ahead of it to work that out"
 	case events.NoStartBusy:
@@ -61,9 +63,6 @@ func protection(why *events.Why) string {
 	}
 	return "it starts beyond its queue's guarantee, so it may be preempted"
 }
-
-// then puts a separator before a text, unless that is empty.
-func then(separator, text string) string { return Pick(text == "", "", separator+text) }
 
 func restsOn(runs events.RunCounts) string {
 	var parts []string

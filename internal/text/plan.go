@@ -20,6 +20,11 @@ func Plan(plan *events.PlanReply) string {
 			if fact.Request == plan.Request {
 				outcome = "be dropped, since it may not wait"
 			}
+		case *events.Finished:
+			if fact.Request == plan.Request && fact.Outcome == events.OutcomeSkipped {
+				p.Linef("%s would be skipped%s", plan.Request, then(", as ", skipCause(fact.Because)))
+				return p.String()
+			}
 		case *events.Allocated:
 			if fact.Request == plan.Request {
 				starts = append(starts, fact.Node+devices(fact.GPUs)+Pick(fact.Borrowed, ", borrowed", ""))
@@ -32,7 +37,7 @@ func Plan(plan *events.PlanReply) string {
 	}
 	if plan.Why != nil {
 		e := explanation{Why: *plan.Why}
-		p.Linef("%s would %s: %s%s", Pick(plan.Starts > 0, "the rest", string(plan.Request)), outcome, e.cause(), e.blame())
+		p.Linef("%s would %s: %s%s", Pick(plan.Starts > 0, "the rest", string(plan.Request)), outcome, e.cause(plan.Time), e.blame())
 		e.writeDetails(&p, plan.Time)
 	}
 	victims := Mapped(plan.Preempts, func(v events.Preempting) string { return fmt.Sprintf("%s on %s", v.Allocation, v.Node) })

@@ -139,6 +139,26 @@ func series(items []string, conjunction string) string {
 	return strings.Join(items[:last], ", ") + " " + conjunction + " " + items[last]
 }
 
+// someOf is like series, given the first few of count items.
+func someOf(items []string, count int) string {
+	if count <= len(items) {
+		return series(items, "and")
+	}
+	items = items[:min(len(items), maxListed)]
+	return fmt.Sprintf("%s and %s more", strings.Join(items, ", "), Number(count-len(items)))
+}
+
+// then puts a separator before a text, unless that is empty.
+func then(separator, text string) string { return Pick(text == "", "", separator+text) }
+
+// inBrackets writes " (text)", unless the text is empty.
+func inBrackets(text string) string { return Pick(text == "", "", " ("+text+")") }
+
+// clauses joins those of the parts that are not empty.
+func clauses(separator string, parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), separator)
+}
+
 // words turns a code such as timed_out into words.
 func words[T ~string](code T) string { return strings.ReplaceAll(string(code), "_", " ") }
 
@@ -165,6 +185,20 @@ func Mapped[T any](items []T, format func(T) string) []string {
 		texts[i] = format(item)
 	}
 	return texts
+}
+
+// withoutEmpty removes those of the named columns that have nothing below their heading.
+func withoutEmpty(rows [][]string, headings ...string) [][]string {
+	for _, heading := range headings {
+		column := slices.Index(rows[0], heading)
+		if slices.ContainsFunc(rows[1:], func(row []string) bool { return row[column] != "" }) {
+			continue
+		}
+		for i, row := range rows {
+			rows[i] = slices.Delete(row, column, column+1)
+		}
+	}
+	return rows
 }
 
 // Table aligns rows in columns, and makes each cell safe.

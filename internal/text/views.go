@@ -9,8 +9,8 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// maxAttributeChars keeps one node's attributes from flooding the table.
-const maxAttributeChars = 100
+// maxPairChars keeps one node's attributes, or one request's labels, from flooding the table.
+const maxPairChars = 100
 
 // Queues is the table of queues, in the order given.
 func Queues(queues []events.QueueView) string {
@@ -19,17 +19,18 @@ func Queues(queues []events.QueueView) string {
 		amounts = append(amounts, q.Max, q.Used)
 	}
 	resources := ResourceNames(amounts...)
-	rows := [][]string{slices.Concat([]string{"QUEUE", "PARTITION", "RUNNING", "PENDING"}, Mapped(resources, strings.ToUpper))}
-	if slices.ContainsFunc(queues, func(q events.QueueView) bool { return len(q.Reserved) > 0 }) {
-		rows[0] = append(rows[0], "RESERVED")
-	}
+	rows := [][]string{slices.Concat([]string{"QUEUE", "PARTITION", "RUNNING", "PENDING", "BLOCKED"}, Mapped(resources, strings.ToUpper), []string{"PAST USE", "RESERVED"})}
+	hasPast := false
 	for _, q := range queues {
 		partition := q.Partition + Pick(q.Access, "", " (no access)")
-		row := []string{q.Queue, partition, Number(q.Running), Number(q.Pending)}
-		row = append(row, amountCells(resources, q.Used, q.Guarantee, q.Max)...)
-		rows = append(rows, append(row, Pick(len(q.Reserved) == 0, "", Resources(q.Reserved))))
+		rows = append(rows, slices.Concat([]string{q.Queue, partition, Number(q.Running), Number(q.Pending), Pick(q.Blocked == 0, "", Number(q.Blocked))},
+			amountCells(resources, q.Used, q.Guarantee, q.Max),
+			[]string{Pick(len(q.PastUse) == 0, "", pastAmounts(q.PastUse)), Pick(len(q.Reserved) == 0, "", Resources(q.Reserved))}))
+		hasPast = hasPast || len(q.PastUse)+len(q.Users) > 0
 	}
-	return Table(rows) + Pick(len(resources) == 0, "", "\namounts are used / guarantee / max\n")
+	return Table(withoutEmpty(rows, "BLOCKED", "PAST USE", "RESERVED")) + then("\n", pastUsers(queues)) +
+		Pick(len(resources) == 0, "", "\namounts are used / guarantee / max\n") +
+		Pick(hasPast, "past use is the mean use so far, in which a moment counts half as much for each half_life since\n", "")
 }
 
 // Nodes is the table of nodes.
@@ -44,14 +45,12 @@ func Nodes(nodes []events.NodeView) string {
 		rows = append(rows, slices.Concat([]string{n.Node, n.Partition, nodeState(n), Number(n.Running)},
 			amountCells(resources, n.Used, n.Resources), []string{attributes(n.Attributes)}))
 	}
-	return Table(rows) + Pick(len(resources) == 0, "", "\namounts are used / total\n")
+	return Table(rows) + then("\n", serviceNotes(nodes)) + Pick(len(resources) == 0, "", "\namounts are used / total\n")
 }
 
 func nodeState(n events.NodeView) string {
 	state := Pick(n.Lost, "lost", Pick(len(n.Resources) == 0, "stopped", "up"))
-	if n.Maintenance != events.ModeNone && n.Maintenance != "" {
-		state += ", " + string(n.Maintenance)
-	}
+	state += then(", ", serviceState(n))
 	if n.ReservedFor != "" {
 		state += ", reserved for " + string(n.ReservedFor)
 	}
@@ -64,23 +63,37 @@ func nodeState(n events.NodeView) string {
 }
 
 func attributes(all events.Map[events.Values]) string {
-	pairs := Mapped(slices.Sorted(maps.Keys(all)), func(name string) string { return name + "=" + strings.Join(all[name], ",") })
-	text := []rune(strings.Join(pairs, " "))
-	if len(text) > maxAttributeChars {
-		return string(text[:maxAttributeChars]) + "..."
+	return pairs(all, func(values events.Values) string { return strings.Join(values, ",") })
+}
+
+// pairs writes "a=1 b=2", in the order of the keys.
+func pairs[T any](all events.Map[T], format func(T) string) string {
+	text := []rune(strings.Join(Mapped(slices.Sorted(maps.Keys(all)), func(key string) string { return key + "=" + format(all[key]) }), " "))
+	if len(text) > maxPairChars {
+		return string(text[:maxPairChars]) + "..."
 	}
 	return string(text)
 }
 
-// Requests is the table of requests. Ages are measured up to now.
+// Requests is the table of requests, with one row for an array. Ages are measured up to now.
 func Requests(requests []events.RequestView, now events.Time) string {
-	rows := [][]string{{"REQUEST", "QUEUE", "STATE", "RUNNING", "PENDING", "PRIORITY", "AGE", "ASKS"}}
+	rows := [][]string{{"REQUEST", "QUEUE", "STATE", "RUNNING", "PENDING", "DONE", "FAILED", "PRIORITY", "AGE", "ASKS", "LABELS"}}
 	for _, r := range requests {
-		state := string(r.State) + Pick(r.Verdict == "", "", " ("+words(r.Verdict)+")")
-		rows = append(rows, []string{string(r.Request), r.Queue, state, Number(r.Running), Number(r.Pending),
-			strconv.Itoa(r.Priority), span(r.Submitted, now), Resources(r.Resources)})
+		asked := []string{strconv.Itoa(r.Priority), span(r.Submitted, now), Resources(r.Resources)}
+		if len(r.Resources) == 0 && r.State == events.PhaseFinished { // little is kept of such a request
+			clear(asked)
+		}
+		rows = append(rows, slices.Concat([]string{string(r.Request), r.Queue, requestState(r), Number(r.Running), Number(r.Pending)},
+			tallyCells(r.Tally), asked, []string{pairs(r.Labels, func(value string) string { return value })}))
 	}
-	return Table(rows)
+	return Table(withoutEmpty(rows, "DONE", "FAILED", "LABELS"))
+}
+
+func requestState(r events.RequestView) string {
+	if r.Cancelling {
+		return "cancelling"
+	}
+	return string(r.State) + inBrackets(words(r.Verdict)+words(r.Outcome))
 }
 
 // amountCells gives a cell such as "2 / 8" for each resource.

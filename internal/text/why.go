@@ -15,12 +15,14 @@ func Why(why events.Why, now events.Time) string {
 	e := explanation{why}
 	switch why.State {
 	case events.PhaseFinished:
-		p.Linef("%s is not waiting: it has finished (%s)", why.Request, words(why.Outcome))
+		p.Linef("%s is not waiting: it has finished (%s)%s", why.Request, words(why.Outcome), then(", as ", skipCause(why.Because)))
+		e.writeTally(&p)
 	case events.PhaseRunning:
 		p.Linef("%s %s: it has %s running, in %s", why.Request, e.activity(), Count(why.Running, "allocation"), why.Queue)
+		e.writeTally(&p)
 		e.writeStopping(&p, now)
 	default:
-		p.Linef("%s has waited %s: %s%s", why.Request, span(why.WaitingSince, now), e.cause(), e.blame())
+		p.Linef("%s has waited %s: %s%s", why.Request, span(why.WaitingSince, now), e.cause(now), e.blame())
 		e.writeDetails(&p, now)
 	}
 	if why.OlderRules != 0 {
@@ -35,7 +37,12 @@ func (e explanation) writeDetails(p *Page, now events.Time) {
 	if e.Running > 0 {
 		p.field("running", Count(e.Running, "allocation")+" already")
 	}
+	e.writeTally(p)
 	e.writeStopping(p, now)
+	if e.Verdict == events.VerdictBlocked {
+		e.writeBlock(p, now)
+		return
+	}
 	if e.Findings == nil {
 		return
 	}
@@ -48,6 +55,8 @@ func (e explanation) writeDetails(p *Page, now events.Time) {
 	if e.Verdict == events.VerdictLimit || e.nearestLacksRoom() {
 		p.field("held by", Mapped(e.InTheWay, occupant)...)
 	}
+	e.writeClosures(p, now)
+	e.writePastUse(p)
 	e.writeImbalance(p)
 	e.writeContention(p, now)
 	e.writeForecast(p, now)
@@ -68,9 +77,11 @@ func explainVeto(veto *events.Vetoed) explanation {
 }
 
 // cause is the verdict in plain words.
-func (e explanation) cause() string {
+func (e explanation) cause(now events.Time) string {
 	allocations := Count(e.Pending, "allocation")
 	switch {
+	case e.Verdict == events.VerdictBlocked:
+		return e.blockCause(now)
 	case e.Findings == nil:
 		return allocations + " queued"
 	case e.Verdict == events.VerdictNeverFits:
@@ -81,10 +92,14 @@ func (e explanation) cause() string {
 		return "room is being cleared for " + e.clearedFor()
 	case e.Verdict == events.VerdictDelayed:
 		return "there is room, but " + e.whyDelayed()
+	case e.Verdict == events.VerdictNoRoom && e.allClosed() != "":
+		return Pick(e.Eligible == 1, "the only eligible node is ", "every eligible node is ") + e.allClosed()
 	case e.Verdict == events.VerdictNoRoom && e.Gang:
 		return "there is no room for its whole gang" + e.commonShortage()
 	case e.Verdict == events.VerdictNoRoom && e.onlyReservedRoom():
 		return "the room for " + allocations + " is reserved for others"
+	case e.Verdict == events.VerdictNoRoom && e.onlyClosedRoom() != "":
+		return "the room for " + allocations + " is on nodes that are " + e.onlyClosedRoom()
 	case e.Verdict == events.VerdictNoRoom:
 		return "no node has room for " + allocations + e.commonShortage()
 	}
@@ -122,8 +137,12 @@ func (e explanation) whyNever() string {
 	return "no " + Pick(e.Eligible < e.Nodes, "eligible ", "") + "node is big enough" + e.commonShortage()
 }
 
+func (e explanation) hasLimit(code events.LimitCode) bool {
+	return e.Findings != nil && slices.ContainsFunc(e.Limits, func(l events.Limit) bool { return l.Code == code })
+}
+
 func (e explanation) whyDelayed() string {
-	if slices.ContainsFunc(e.Limits, func(l events.Limit) bool { return l.Code == events.LimitGrantRate }) {
+	if e.hasLimit(events.LimitGrantRate) {
 		return e.Request.User() + " has been granted so much at once that the rest comes a second at a time"
 	}
 	if slices.ContainsFunc(e.Reasons, func(r events.ReasonCount) bool { return r.Code == events.CheckLocality }) {
@@ -189,6 +208,8 @@ func (e explanation) limitCause(l events.Limit) string {
 		return l.Queue + " runs as many apps as it may"
 	case events.LimitStrictOrder:
 		return l.Queue + " is served in strict order, and others are ahead"
+	case events.LimitMaxRunning:
+		return fmt.Sprintf("its max_running lets only %v run at a time", l.Limit)
 	case events.LimitGang:
 		return "its whole gang cannot start at once"
 	}
@@ -216,6 +237,8 @@ func (e explanation) limit(l events.Limit) string {
 		return fmt.Sprintf("nothing in %s may start before %s", place, cmp.Or(string(l.Behind), "the requests ahead of it"))
 	case events.LimitGrantRate:
 		return fmt.Sprintf("%s's large requests are granted %v units a second, and this takes %v at a time", e.Request.User(), l.Limit, l.Need)
+	case events.LimitMaxRunning:
+		return fmt.Sprintf("it has %v running, and its max_running is %v", l.Used, l.Limit)
 	case events.LimitGang:
 		short := l.Used.Float64() + l.Need.Float64() - l.Limit.Float64()
 		room := Pick(e.Verdict == events.VerdictNeverFits, "an empty cluster has", "there is")

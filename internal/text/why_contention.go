@@ -2,7 +2,6 @@ package text
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/allot/allot/events"
 )
@@ -68,14 +67,7 @@ func othersTurn(t events.TurnView, now events.Time) string {
 
 // reservedRoom names the first few of a reservation's nodes, and counts the rest.
 func reservedRoom(nodes []string, count int) string {
-	switch {
-	case count == 0:
-		return "headroom under a queue's max"
-	case count > maxListed+1:
-		nodes = nodes[:min(len(nodes), maxListed)]
-		return fmt.Sprintf("room on %s and %s more", strings.Join(nodes, ", "), Number(count-len(nodes)))
-	}
-	return "room on " + series(nodes, "and")
+	return Pick(count == 0, "headroom under a queue's max", "room on "+someOf(nodes, count))
 }
 
 func expectedStart(v *events.ReservationView, now events.Time) string {
@@ -117,6 +109,9 @@ func (e explanation) prospect(now events.Time) string {
 	case events.ProspectNeverFits:
 		return "cannot help" + yet + ": its own partition could not hold it even when empty"
 	case events.ProspectLimit:
+		if e.hasLimit(events.LimitMaxRunning) {
+			return "cannot help" + yet + ": it does not lift max_running"
+		}
 		return "cannot help" + yet + ": it does not lift a user limit, an app limit or strict order"
 	case events.ProspectOverGuarantee:
 		return "cannot help" + yet + ": it would take " + e.Queue + " past its guarantee, and no work of lower priority in that queue is in its way"

@@ -86,8 +86,6 @@ func (e explanation) check(code events.Check, key string) string {
 		return "dedicated to someone else"
 	case events.CheckConstraint:
 		return e.unmet(key)
-	case events.CheckMaintenance:
-		return "in maintenance"
 	case events.CheckSpread:
 		return fmt.Sprintf("already at the limit of %d for %s", e.spreadLimit(key), Pick(key == events.HostAttribute, "one host", "their "+key))
 	case events.CheckSame:
@@ -101,7 +99,7 @@ func (e explanation) check(code events.Check, key string) string {
 	case events.CheckBorrowWait:
 		return "in a shared partition, and not yet open to borrowing"
 	}
-	return unknownCheck(code, key)
+	return cmp.Or(closedNodes[code], unknownCheck(code, key))
 }
 
 func unknownCheck(code events.Check, key string) string {

@@ -37,7 +37,9 @@ func beneficiaries(stop events.StopView) string {
 // afterStop says whether stopped work runs again.
 func (e explanation) afterStop(stop events.StopView) string {
 	switch {
-	case stop.Reason == events.StopMaxRun:
+	case stop.Reason == events.StopCancel:
+		return "the request finishes once its work has stopped"
+	case stop.Reason == events.StopMaxRun && !stop.Requeues:
 		return "what is stopped will not run again, and the request then counts as failed"
 	case e.Gang && stop.Requeues:
 		return "the whole gang will wait to run again, once its last member has gone"

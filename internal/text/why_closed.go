@@ -1,0 +1,56 @@
+package text
+
+import (
+	"slices"
+
+	"github.com/allot/allot/events"
+)
+
+// closedNodes describes the nodes that fail each check which closes a node to a request, however much room it has.
+var closedNodes = map[events.Check]string{
+	events.CheckMaintenance: "in maintenance",
+	events.CheckUnhealthy:   "unhealthy",
+	events.CheckSetAside:    "set aside",
+	events.CheckWindow:      "due for maintenance before it would end",
+	events.CheckBooked:      "booked for others",
+	events.CheckFailedHere:  "avoided, as its work has failed there",
+}
+
+// allClosed says how the eligible nodes are closed, if one check closes them all.
+func (e explanation) allClosed() string {
+	for _, r := range e.Reasons {
+		if closed := closedNodes[r.Code]; closed != "" && r.Eligible > 0 && r.Eligible == e.Eligible {
+			return closed
+		}
+	}
+	return ""
+}
+
+// onlyClosedRoom says how the nodes are closed that would otherwise take the request now. It leaves out nodes that
+// are out of service, since one such node would then be blamed for every wait in a busy cluster.
+func (e explanation) onlyClosedRoom() string {
+	inService := []events.Check{events.CheckWindow, events.CheckBooked, events.CheckFailedHere}
+	only := slices.DeleteFunc(slices.Clone(e.Reasons), func(r events.ReasonCount) bool { return r.Only == 0 || !slices.Contains(inService, r.Code) })
+	return series(Mapped(only, func(r events.ReasonCount) string { return closedNodes[r.Code] }), "or")
+}
+
+// writeClosures gives the reasons and the times for which nodes are closed to the request.
+func (e explanation) writeClosures(p *Page, now events.Time) {
+	p.field("closed", Mapped(e.Closed, func(c events.Closure) string { return someOf(c.Nodes, c.NodeCount) + ": " + closure(c, now) })...)
+	if slices.ContainsFunc(e.Closed, func(c events.Closure) bool { return c.From > now }) {
+		p.field("", "it may start there sooner with an estimate or a max_run that ends in time")
+	}
+}
+
+func closure(c events.Closure, now events.Time) string {
+	what := closedNodes[c.Code]
+	switch c.Code {
+	case events.CheckWindow:
+		what = "maintenance"
+	case events.CheckBooked:
+		what += then(" as ", c.Booking)
+	case events.CheckFailedHere:
+		what = "its work has failed there" + Pick(c.Until == 0, "", ", so it stays off")
+	}
+	return clauses(" ", gpuList(c.GPUs), what, relativeTo(now)(c.From, c.Until)) + inBrackets(c.Reason)
+}

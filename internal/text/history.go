@@ -20,6 +20,12 @@ func History(h *events.HistoryReply, all bool, zone *time.Location) string {
 	if h.Started != nil {
 		p.field("started", timeIn(zone, time.DateTime, *h.Started)+", after "+span(*h.Submitted, *h.Started))
 	}
+	if h.Tally != nil {
+		p.field("ended", Tally(h.Tally))
+	}
+	if len(h.Labels) > 0 {
+		p.field("labels", labels(h.Labels))
+	}
 	p.field("waited", Mapped(h.Waits, func(w events.Wait) string {
 		return fmt.Sprintf("%s: %s", exactSpan(w.Millis), words(w.Verdict))
 	})...)
@@ -54,7 +60,7 @@ func storyState(h *events.HistoryReply) string {
 		if h.Finished == nil {
 			return "finished before what the log keeps"
 		}
-		return "finished after " + span(*h.Submitted, *h.Finished) + ": " + words(h.Outcome)
+		return "finished after " + span(*h.Submitted, *h.Finished) + ": " + words(h.Outcome) + then(", as ", skipCause(h.Because))
 	case events.PhaseWaiting:
 		return "is waiting: " + words(h.Verdict)
 	}

@@ -66,6 +66,10 @@ func attributes(all events.Map[events.Values]) string {
 	return pairs(all, func(values events.Values) string { return strings.Join(values, ",") })
 }
 
+func labels(all events.Map[string]) string {
+	return pairs(all, func(value string) string { return value })
+}
+
 // pairs writes "a=1 b=2", in the order of the keys.
 func pairs[T any](all events.Map[T], format func(T) string) string {
 	text := []rune(strings.Join(Mapped(slices.Sorted(maps.Keys(all)), func(key string) string { return key + "=" + format(all[key]) }), " "))
@@ -84,7 +88,7 @@ func Requests(requests []events.RequestView, now events.Time) string {
 			clear(asked)
 		}
 		rows = append(rows, slices.Concat([]string{string(r.Request), r.Queue, requestState(r), Number(r.Running), Number(r.Pending)},
-			tallyCells(r.Tally), asked, []string{pairs(r.Labels, func(value string) string { return value })}))
+			tallyCells(r.Tally), asked, []string{labels(r.Labels)}))
 	}
 	return Table(withoutEmpty(rows, "DONE", "FAILED", "LABELS"))
 }

@@ -10,6 +10,7 @@ const (
 	MaxCount         = 100_000
 	MaxResourceNames = 32
 	MaxDependencies  = 10_000
+	MaxRetries       = 100
 	MaxReasonBytes   = 256
 
 	maxNameBytes    = 253
@@ -17,7 +18,6 @@ const (
 	maxPayloadBytes = 64 << 20 // payload times count
 	maxConstraints  = 64
 	maxLabels       = 32
-	maxRetries      = 100
 	maxNodeGPUs     = 1024
 	maxEchoBytes    = 80 // of a sender's text, when an error quotes it
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/vmihailenco/msgpack/v5"
@@ -62,6 +63,25 @@ var goodInputs = []struct {
 			Constraints: []Constraint{{Attribute: "rack", Limit: 1}, {Attribute: "os", NotIn: Values{"plan9"}}}, Prefer: &Preference{Hosts: Values{"n1"}},
 			Estimate: 1_500_000_000, MaxWait: new(Duration), Requeue: new(false), Payload: "é\"\n",
 		}},
+	{"request.ann", requestWith(`"indexes": "1,5, 10-20", "max_running": 4, "after": [{"request": "b"}, {"request": "bob/c", "on": "any"}],
+		"not_before": "1970-01-01T01:00:01.5+01:00", "retries": 100, "max_run": "2h", "requeue_at_max_run": true, "grace": 0, "labels": {"lab/team": "é =,", "x": ""}`),
+		&Request{
+			ID: "a", Resources: Resources{CPU: Unit}, Indexes: "1,5, 10-20", MaxRunning: 4, After: []Dependency{{Request: "b"}, {"bob/c", OnAny}},
+			NotBefore: 1500, Retries: 100, MaxRun: Duration(2 * time.Hour), RequeueAtMaxRun: true, Grace: new(Duration), Labels: Map[string]{"lab/team": "é =,", "x": ""},
+		}},
+	{"update.ann", `{"request": "ann/a", "max_running": 0, "unblock": true}`, &Update{Request: "ann/a", MaxRunning: new(0), Unblock: true}},
+	{"cancel.ann", `{"request": "ann/a", "graceful": true}`, &Cancel{Request: "ann/a", Graceful: true}},
+	{"complete.n1", `{"allocation": "ann/a/0", "failed_to_start": true, "reason": "no\ndisk"}`, &Complete{Allocation: "ann/a/0", FailedToStart: true, Reason: "no\ndisk"}},
+	{"heartbeat.n1", `{"unhealthy": {"reason": "ECC", "gpus": [0, 1023]}}`, &Heartbeat{Unhealthy: &Unhealthy{Reason: "ECC", GPUs: []int{0, 1023}}}},
+	{"heartbeat.n1", `{"unhealthy": {}}`, &Heartbeat{Unhealthy: &Unhealthy{}}},
+	{"maintenance.root", `{"node": "n1", "mode": "drain", "reason": "new fans", "gpus": [2], "from": 1800000000000, "until": "2027-01-15T08:00:01Z"}`,
+		&Maintenance{Node: "n1", Mode: ModeDrain, Reason: "new fans", GPUs: []int{2}, From: 1_800_000_000_000, Until: 1_800_000_001_000}},
+	{"booking.root", `{"id": "b", "nodes": ["n1"], "users": ["ann", "@ml"], "until": 5}`, &Booking{ID: "b", Nodes: []string{"n1"}, Users: []string{"ann", "@ml"}, Until: 5}},
+	{"booking.root", `{"id": "b", "cancel": true}`, &Booking{ID: "b", Cancel: true}},
+	{"config.root", `{"Half-Life": "7d", "max_losses": 0, "queues": [{"name": "u", "half_life": 0, "max_leaves": 5, "template": {"allow": "%user", "max_grace": 60}}]}`,
+		&Config{HalfLife: new(Duration(7 * 24 * time.Hour)), MaxLosses: new(0), Queues: []Queue{{
+			Name: "u", HalfLife: new(Duration), MaxLeaves: new(5), Template: &Queue{Allow: &[]string{LeafUser}, MaxGrace: new(Duration(time.Minute))},
+		}}}},
 	{"config.root", `{"Node-Timeout": 0, "placement": "Pack", "admins": "root", "queues": [{"name": 7, "capacity": "12.5%", "max": {"GPU": 0}, "allow": []}]}`,
 		&Config{NodeTimeout: new(Duration), Placement: PlacementPack, Admins: []string{"root"}, Queues: []Queue{{
 			Name: "7", Capacity: &Share{All: Portion{Percent, Number{12, 500_000}}}, Max: &Share{Each: map[string]Portion{GPU: {}}}, Allow: &[]string{},
@@ -115,6 +135,46 @@ var badInputs = []struct {
 	{"request.ann", `{"id": "a", "resources": {"gpu": 1.5}}`, CodeInvalid, "resources.gpu"},
 	{"request.ann", `{"id": "a", "resources": {"memory": 4096}}`, CodeInvalid, "4096Mi"},
 	{"request.ann", `{"id": "a", "resources": {` + repeated(`"r%d": 1`, 33) + `}}`, CodeTooLarge, "limit of 32"},
+	{"request.ann", requestWith(`"indexes": "9-3"`), CodeInvalid, `indexes: the range "9-3" runs backward`},
+	{"request.ann", requestWith(`"indexes": 5`), CodeInvalid, "indexes: expected a string"},
+	{"request.ann", requestWith(`"indexes": "0-3", "count": 5`), CodeInvalid, "count: is 5, and there are 4 indexes"},
+	{"request.ann", requestWith(`"indexes": "0-4096", "gang": true`), CodeTooLarge, "indexes: 4097 is more than the limit of 4096"},
+	{"request.ann", requestWith(`"indexes": "0-65536", "payload": "` + strings.Repeat("x", 1024) + `"`), CodeTooLarge, "64 MiB"},
+	{"request.ann", requestWith(`"count": 4, "gang": true, "max_running": 2`), CodeInvalid, "max_running: 2 is too few for a gang of 4"},
+	{"request.ann", requestWith(`"max_running": -1`), CodeInvalid, "max_running: -1 is negative"},
+	{"request.ann", requestWith(`"retries": 101`), CodeTooLarge, "retries: 101 is more than the limit of 100"},
+	{"request.ann", requestWith(`"requeue": false, "requeue_at_max_run": true`), CodeInvalid, "requeue_at_max_run: contradicts"},
+	{"request.ann", requestWith(`"after": ["b"]`), CodeInvalid, "after[0]: expected a map"},
+	{"request.ann", requestWith(`"after": [{"request": "b"}, {"on": "any"}]`), CodeInvalid, "after[1].request: a name is required"},
+	{"request.ann", requestWith(`"after": [{"request": "ann/b/0"}]`), CodeInvalid, "after[0].request: expected <user>/<id>"},
+	{"request.ann", requestWith(`"after": [{"request": "b", "on": "fail"}]`), CodeInvalid, `after[0].on: there is no "fail"`},
+	{"request.ann", requestWith(`"not_before": "2027-03-01"`), CodeInvalid, "not_before: expected Unix milliseconds, or a time such as"},
+	{"request.ann", requestWith(`"not_before": "1969-12-31T00:00:00Z"`), CodeInvalid, "not_before: -86400000 is not a time from 1970"},
+	{"request.ann", requestWith(`"not_before": 1800000000000000`), CodeInvalid, "to 9999"},
+	{"request.ann", requestWith(`"grace": -1`), CodeInvalid, "grace"},
+	{"request.ann", requestWith(`"labels": {"a b": "c"}`), CodeInvalid, "use only letters"},
+	{"request.ann", requestWith(`"labels": {"a": "b\nc"}`), CodeInvalid, "control character"},
+	{"request.ann", requestWith(`"labels": {"a": "` + strings.Repeat("x", 254) + `"}`), CodeTooLarge, "limit of 253 bytes"},
+	{"request.ann", requestWith(`"labels": {` + repeated(`"k%d": ""`, 33) + `}`), CodeTooLarge, "33 labels"},
+	{"update.ann", `{"request": "ann/a", "max_running": -1}`, CodeInvalid, "max_running"},
+	{"complete.n1", `{"allocation": "ann/a/0", "stopped": true, "failed_to_start": true}`, CodeInvalid, "not both"},
+	{"heartbeat.n1", `{"unhealthy": {"gpus": [0, 1024]}}`, CodeInvalid, "unhealthy.gpus[1]: 1024 is not the index of a device"},
+	{"maintenance.root", `{"node": "n1", "mode": "drain", "gpus": []}`, CodeInvalid, "gpus: is empty"},
+	{"maintenance.root", `{"node": "n1", "mode": "drain", "gpus": [-1]}`, CodeInvalid, "gpus[0]"},
+	{"maintenance.root", `{"node": "n1", "mode": "drain", "from": 2000, "until": 2000}`, CodeInvalid, "until: 1970-01-01T00:00:02Z is not after from"},
+	{"maintenance.root", `{"node": "n1", "mode": "drain", "reason": "a\u001b[2J"}`, CodeInvalid, "reason"},
+	{"maintenance.root", `{"node": "n1", "mode": "remove", "from": 5}`, CodeInvalid, "whole node, now"},
+	{"maintenance.root", `{"node": "n1", "mode": "none", "until": 5}`, CodeInvalid, "until: none takes effect now"},
+	{"booking.root", `{"cancel": true}`, CodeInvalid, "id: a name is required"},
+	{"booking.root", `{"id": "b", "users": ["ann"], "until": 5}`, CodeInvalid, "nodes: required"},
+	{"booking.root", `{"id": "b", "nodes": ["n1"], "until": 5}`, CodeInvalid, "users: required"},
+	{"booking.root", `{"id": "b", "nodes": ["n1"], "users": ["ann"]}`, CodeInvalid, "until: required"},
+	{"booking.root", `{"id": "b", "nodes": ["n1,n2"], "users": ["ann"], "until": 5}`, CodeInvalid, "nodes[0]"},
+	{"booking.root", `{"id": "b", "nodes": ["n1"], "users": ["ann"], "from": 9, "until": 5}`, CodeInvalid, "not after from"},
+	{"config.root", `{"half_life": 0.5}`, CodeInvalid, "half_life: 500ms is less than a second"},
+	{"config.root", `{"max_losses": -1}`, CodeInvalid, "max_losses: -1 is negative"},
+	{"config.root", `{"queues": [{"name": "a", "allow": ["%user"]}]}`, CodeInvalid, "queues[0].allow[0]: %user is only for a template"},
+	{"config.root", `{"queues": [{"name": "a", "max_leaves": 5}]}`, CodeInvalid, "queues[0].max_leaves: this is only for a queue with a template"},
 	{"heartbeat.n1", `{"partition": "x"}`, CodeInvalid, "resources: required"},
 	{"heartbeat.n1", `{"resources": {"gpu": 0.5}}`, CodeInvalid, "whole number of devices"},
 	{"heartbeat.n1", `{"resources": {"gpu": 1025}}`, CodeTooLarge, "1024 devices"},
@@ -197,8 +257,13 @@ func TestBadInputNamesItsRequest(t *testing.T) {
 func TestDigestTellsRequestsApartButNotSpellings(t *testing.T) {
 	digest := func(keys string) string { return decode("request.ann", []byte(requestWith(keys))).(*Request).Digest() }
 	plain := digest(`"count": null`)
-	if spelled := digest(`"count": 1, "app": "a", "priority": 0, "requeue": true, "gang": false, "constraints": [], "prefer": {}`); spelled != plain {
+	if spelled := digest(`"count": 1, "app": "a", "priority": 0, "requeue": true, "gang": false, "constraints": [], "prefer": {},
+		"indexes": "", "max_running": 0, "after": [], "not_before": 0, "retries": 0, "max_run": 0, "requeue_at_max_run": false, "labels": {}`); spelled != plain {
 		t.Error("spelling out the defaults changes the digest")
+	}
+	if digest(`"indexes": "0-2,7", "after": [{"request": "b"}], "not_before": 1000`) !=
+		digest(`"indexes": "7, 0-1, 2", "count": 4, "after": [{"request": "b", "on": "success"}], "not_before": "1970-01-01T00:00:01Z"`) {
+		t.Error("the spelling of indexes, a dependency or a time changes the digest")
 	}
 	seen := map[string]string{plain: "no keys"}
 	for _, keys := range []string{
@@ -207,11 +272,48 @@ func TestDigestTellsRequestsApartButNotSpellings(t *testing.T) {
 		`"constraints": [{"attribute": "a", "in": "x"}]`, `"constraints": [{"attribute": "a", "not_in": "x"}]`,
 		`"constraints": [{"attribute": "a", "same": true}]`, `"constraints": [{"attribute": "a", "exists": true}]`,
 		`"constraints": [{"attribute": "a", "exists": false}]`,
+		`"indexes": "1"`, `"indexes": "2"`, `"max_running": 1`, `"not_before": 1`, `"retries": 1`, `"max_run": 1`, `"requeue_at_max_run": true`,
+		`"grace": 0`, `"grace": 1`, `"after": [{"request": "b"}]`, `"after": [{"request": "c"}]`, `"after": [{"request": "b", "on": "any"}]`,
+		`"labels": {"a": "bc"}`, `"labels": {"ab": "c"}`,
 	} {
 		if other, taken := seen[digest(keys)]; taken {
 			t.Errorf("%s has the digest of %s", keys, other)
 		}
 		seen[digest(keys)] = keys
+	}
+}
+
+// Logs hold digests, so a request that is sent again after an upgrade must still match its own.
+func TestDigestsOfTheLastReleaseStand(t *testing.T) {
+	for keys, want := range map[string]string{
+		`"count": null`: "a38e8195f64e2d98d223fca955762f5f",
+		`"count": 3, "gang": true, "max_wait": 5, "payload": "x", "constraints": [{"attribute": "a", "in": "x"}]`: "4debc8f4fd800c637ee7624fc420ea75",
+	} {
+		if got := decode("request.ann", []byte(requestWith(keys))).(*Request).Digest(); got != want {
+			t.Errorf("%s: got %s, want %s", keys, got, want)
+		}
+	}
+}
+
+func TestConditionsAcceptOutcomes(t *testing.T) {
+	for _, outcome := range []Outcome{OutcomeCompleted, OutcomeFailed, OutcomeCancelled, OutcomeSkipped, OutcomeTimedOut, OutcomeLost} {
+		good := outcome == OutcomeCompleted
+		for on, want := range map[Condition]bool{"": good, OnSuccess: good, OnFailure: !good, OnAny: true} {
+			if on.Accepts(outcome) != want {
+				t.Errorf("%q accepts %s: want %t", on, outcome, want)
+			}
+		}
+	}
+}
+
+func TestANodesReasonBecomesOneShortLine(t *testing.T) {
+	for reason, want := range map[string]string{
+		" no\r\n\tdisk\x1b\n":          "no disk",
+		"x" + strings.Repeat("é", 200): "x" + strings.Repeat("é", 127),
+	} {
+		if got := TidyReason(reason); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
 	}
 }
 

@@ -129,7 +129,7 @@ func (r *Request) checkReruns() *Error {
 	if r.RequeueAtMaxRun && r.Requeue != nil && !*r.Requeue {
 		return invalidf("contradicts requeue: false").at("requeue_at_max_run")
 	}
-	return checkCount(r.Retries, maxRetries).at("retries")
+	return checkCount(r.Retries, MaxRetries).at("retries")
 }
 
 func checkLabels(labels Map[string]) *Error {

@@ -38,6 +38,10 @@ func (m *Maintenance) check() *Error {
 		return invalidf("required: none, cordon, drain or remove").at("mode")
 	case m.Mode == ModeRemove && (m.GPUs != nil || m.From != 0 || m.Until != 0):
 		return invalidf("remove is for a whole node, now; leave out gpus, from and until").at("mode")
+	case m.GPUs != nil && len(m.GPUs) == 0:
+		return invalidf("is empty; list some devices, or leave it out for the whole node").at("gpus")
+	case m.Mode == ModeNone && m.Until != 0 && m.From == 0:
+		return invalidf("none takes effect now; to end maintenance later, give until with cordon or drain").at("until")
 	}
 	return cmp.Or(checkName(m.Node).at("node"), checkText(m.Reason, MaxReasonBytes).at("reason"), checkDevices(m.GPUs).at("gpus"), checkPeriod(m.From, m.Until))
 }

@@ -47,10 +47,11 @@ var documents = map[string]struct {
 	"heartbeat":   {events.Heartbeat{}, "The body of <cluster>.in.heartbeat.<node>: the node is alive. With resources, it also replaces the node's description."},
 	"complete":    {events.Complete{}, "The body of <cluster>.in.complete.<node>: an allocation's work has ended."},
 	"request":     {events.Request{}, "The body of <cluster>.in.request.<user>: a request for allocations."},
-	"update":      {events.Update{}, "The body of <cluster>.in.update.<user>: a request's new count or priority."},
+	"update":      {events.Update{}, "The body of <cluster>.in.update.<user>: a request's new count, priority or max_running, or an end to its block."},
 	"release":     {events.Release{}, "The body of <cluster>.in.release.<user>: an allocation is handed back."},
 	"cancel":      {events.Cancel{}, "The body of <cluster>.in.cancel.<user>: a request is to end."},
-	"maintenance": {events.Maintenance{}, "The body of <cluster>.in.maintenance.<user>: a node leaves service, or returns to it."},
+	"maintenance": {events.Maintenance{}, "The body of <cluster>.in.maintenance.<user>: a node or some of its GPUs leave service, now or for a period, or return to it."},
+	"booking":     {events.Booking{}, "The body of <cluster>.in.booking.<user>: some nodes are kept for some users, or a booking is cancelled."},
 	"tick":        {events.Tick{}, "The body of <cluster>.in.tick: time has passed."},
 	"command":     {events.Command{}, "A request's payload, as an agent runs it."},
 	decision:      {nil, "A decision, as replay, export and watch print it in JSON."},
@@ -63,6 +64,7 @@ var facts = []events.Fact{
 	&events.Configured{}, &events.Marked{}, &events.Resumed{},
 	&events.Reserved{}, &events.Stalled{}, &events.Unreserved{}, &events.Yielded{}, &events.TurnEnded{},
 	&events.Priced{}, &events.Opened{}, &events.Upgraded{}, &events.ClockShifted{},
+	&events.Unblocked{}, &events.Cancelling{}, &events.KeptOff{}, &events.Booked{}, &events.BookingBegan{}, &events.BookingEnded{},
 }
 
 // header is the keys that every kind of decision has.

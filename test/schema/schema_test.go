@@ -168,6 +168,19 @@ func TestSchemaAndAllotAgree(t *testing.T) {
 	for line := range strings.Lines(`ok request {"id":"a","resources":{"cpu":"500m","memory":"4 GB"},"max_wait":"1d12h","queue":null}
 ok request {"id":"a","resources":{"cpu":1},"count":2.0,"constraints":[{"attribute":"rack","in":"r1"}]}
 ok config {"admins":"ann","preemption":{"after":5},"queues":[{"name":2024,"capacity":"3w","max":{"cpu":"50%"}}]}
+ok request {"id":"a","resources":{"cpu":1},"indexes":"1, 5,10-20:2","after":[{"request":"b"},{"request":"ann/c","on":"any"}],"not_before":"2027-03-01T09:00:00+01:00"}
+ok booking {"id":"demo","nodes":["n1"],"users":["@ml"],"from":1800000000000,"until":"2027-03-01T09:00:00.5Z"}
+ok booking {"id":"demo","cancel":true}
+ok heartbeat {"unhealthy":{"reason":"ECC errors","gpus":[3]}}
+ok config {"half_life":"7d","max_losses":0,"queues":[{"name":"u","max_leaves":50,"template":{"allow":"%user","max_grace":"5m"}}]}
+bad request {"id":"a","resources":{"cpu":1},"indexes":"1..5"}
+bad request {"id":"a","resources":{"cpu":1},"retries":101}
+bad request {"id":"a","resources":{"cpu":1},"not_before":"tomorrow"}
+bad request {"id":"a","resources":{"cpu":1},"after":[{"request":"b","on":"ok"}]}
+bad request {"id":"a","resources":{"cpu":1},"after":[{"request":"ann/b/0"}]}
+bad request {"id":"a","resources":{"cpu":1},"labels":{"run":7}}
+bad update {"request":"joe/a","max_running":-1}
+bad booking {"id":"demo","nodes":["n1"],"users":["ann"]}
 ok command {"argv":["env"],"cwd":"/","env":{"A":"b"}}
 bad request {"id":"a"}
 bad request {"id":"a b","resources":{"cpu":1}}

@@ -13,7 +13,7 @@ import (
 
 // enumerated are the string types of events that have a fixed set of values.
 var enumerated = []string{
-	"Calculator", "Placement", "Ordering", "QueueState", "Mode", "Verdict", "Check", "LimitCode", "Outcome", "StopReason", "ReleaseReason",
+	"Calculator", "Placement", "Ordering", "QueueState", "Mode", "Verdict", "Check", "LimitCode", "Outcome", "StopReason", "ReleaseReason", "Condition",
 }
 
 // constants has the string constants of events by type. Reflection cannot list constants, so they are read from the source.
@@ -37,6 +37,9 @@ func must[T any](value T, err error) T {
 const (
 	name    = `[A-Za-z0-9._@:-]{1,253}`
 	decimal = `\s*\+?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?\s*`
+	rfc3339 = `\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d([.,]\d+)?(Z|[-+]\d\d:\d\d)`
+	// indexRange is one item of an array's indexes.
+	indexRange = `\s*\d+( *- *\d+( *: *\d+)?)?\s*`
 )
 
 // special describes the types that have a form of their own on the wire, and returns nil for the rest.
@@ -55,6 +58,10 @@ func (b builder) special(t reflect.Type) *node {
 		return &node{Type: []string{"object"}, Others: b.amount(`[A-Za-z]*`)}
 	case reflect.TypeFor[events.Duration]():
 		return numberOrText(`^(` + decimal + `|\+?([\d. ]+(ns|us|µs|ms|s|m|h|d) *)+)$`)
+	case reflect.TypeFor[events.Time]():
+		if !b.output {
+			return &node{Type: []string{"integer", "string"}, Pattern: `^` + rfc3339 + `$`}
+		}
 	case reflect.TypeFor[events.Share]():
 		n := numberOrText(`^` + decimal + `[%wW]\s*$`)
 		n.Type, n.Maximum, n.Others = append(n.Type, "object"), new(0), numberOrText(`^`+decimal+`[A-Za-z%]*\s*$`)
@@ -89,9 +96,17 @@ func narrow(t reflect.Type, n *node) {
 	case reflect.TypeFor[events.Request]():
 		keys["id"].Pattern = `^` + name + `$`
 		keys["resources"].MinProperties = 1
+		keys["indexes"].Pattern = `^(` + indexRange + `(,` + indexRange + `)*)?$`
+		keys["retries"].Minimum, keys["retries"].Maximum = new(0), new(events.MaxRetries)
 		fallthrough
 	case reflect.TypeFor[events.Update]():
 		keys["count"].Minimum, keys["count"].Maximum = new(0), new(events.MaxCount)
+		keys["max_running"].Minimum, keys["max_running"].Maximum = new(0), new(events.MaxCount)
+	case reflect.TypeFor[events.Dependency]():
+		keys["request"].Pattern = `^(` + name + `/)?` + name + `$`
+	case reflect.TypeFor[events.Booking]():
+		keys["id"].Pattern = `^` + name + `$`
+		n.AnyOf = []*node{{Required: []string{"nodes", "users", "until"}}, {Required: []string{"cancel"}}}
 	case reflect.TypeFor[events.Maintenance]():
 		keys["node"].Pattern = `^` + name + `$`
 	case reflect.TypeFor[events.Command]():

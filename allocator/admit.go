@@ -24,14 +24,22 @@ func (a *Allocator) admit(r *events.Request) *events.Error {
 		return refusal(events.CodeConflict, id, "id: %s is already the id of a different request; use a new one", id)
 	}
 	accepted := &events.Accepted{
-		Request: id, App: cmp.Or(r.App, r.ID), Count: max(r.Count, 1), Priority: r.Priority,
+		Request: id, App: cmp.Or(r.App, r.ID), Count: r.Size(), Priority: r.Priority,
 		Constraints: r.Constraints, Gang: r.Gang, Estimate: r.Estimate, MaxWait: r.MaxWait,
 		Requeue: r.Requeue == nil || *r.Requeue, Payload: r.Payload, Digest: digest,
+		MaxRunning: r.MaxRunning, Retries: r.Retries, MaxRun: r.MaxRun, RequeueAtMaxRun: r.RequeueAtMaxRun, Grace: r.Grace,
+	}
+	if r.Indexes != "" {
+		indexes, _ := events.ParseIndexes(r.Indexes) // it was checked when it was decoded
+		accepted.Indexes = indexes.String()
+	}
+	if len(r.Labels) > 0 {
+		accepted.Labels = r.Labels
 	}
 	if r.Prefer != nil && len(r.Prefer.Hosts)+len(r.Prefer.Racks) > 0 {
 		accepted.Prefer = r.Prefer
 	}
-	if err := cmp.Or(rules.AdmitDedicated(a.step.sender, r), a.assign(r, accepted)); err != nil {
+	if err := cmp.Or(rules.AdmitDedicated(a.step.sender, r), a.assign(r, accepted), a.block(r, accepted)); err != nil {
 		err.Request = id
 		return err
 	}
@@ -77,15 +85,15 @@ func (a *Allocator) assign(r *events.Request, accepted *events.Accepted) *events
 
 // checkQueue says why a leaf does not admit a user's request, if it does not.
 func (a *Allocator) checkQueue(path string, leaf *state.QueuePolicy, user string, r *events.Accepted) *events.Error {
-	return cmp.Or(a.checkAdmissible(path, leaf, user, r), a.checkBacklog(leaf, path))
+	return cmp.Or(a.checkAdmissible(path, leaf, user, r), checkTimes(r, path, leaf), a.checkLeaves(path, leaf), a.checkBacklog(leaf, path))
 }
 
-// checkAdmissible is checkQueue without max_pending.
+// checkAdmissible is the part of checkQueue that also applies to a higher count.
 func (a *Allocator) checkAdmissible(path string, leaf *state.QueuePolicy, user string, r *events.Accepted) *events.Error {
 	switch {
 	case leaf.State == events.QueueStopped:
 		return refusal(events.CodeQueueLimit, "", "queue: %s is stopped, and takes no new requests", path)
-	case !a.s.Policy.Allows(leaf, user):
+	case !a.s.Policy.Allows(path, leaf, user):
 		return notAllowed(path, user)
 	case !leaf.MayName(r.Partition):
 		return refusal(events.CodeForbidden, "", "partition: %s has no access to %s", path, r.Partition)
@@ -166,6 +174,28 @@ func checkPriority(priority int, path string, leaf *state.QueuePolicy) *events.E
 	return nil
 }
 
+func checkTimes(r *events.Accepted, path string, leaf *state.QueuePolicy) *events.Error {
+	switch {
+	case leaf.MaxRun != nil && *leaf.MaxRun != 0 && r.MaxRun > *leaf.MaxRun:
+		return refusal(events.CodeQueueLimit, "", "max_run: %v is more than the max_run of %s, which is %v", r.MaxRun, path, *leaf.MaxRun)
+	case r.Grace != nil && *r.Grace > *leaf.MaxGrace:
+		return refusal(events.CodeQueueLimit, "", "grace: %v is more than the max_grace of %s, which is %v", *r.Grace, path, *leaf.MaxGrace)
+	}
+	return nil
+}
+
+// checkLeaves refuses a request that would make one leaf too many from a template.
+func (a *Allocator) checkLeaves(path string, leaf *state.QueuePolicy) *events.Error {
+	if !leaf.IsTemplate || a.s.FindQueue(path) != 0 {
+		return nil
+	}
+	if made := int(a.s.Queue(a.s.FindQueue(leaf.Parent.Path)).TemplateLeaves); made >= *leaf.Parent.MaxLeaves {
+		return refusal(events.CodeQueueLimit, "", "queue: %s would be a new leaf; %s has %d with work, and its max_leaves is %d",
+			path, leaf.Parent.Path, made, *leaf.Parent.MaxLeaves)
+	}
+	return nil
+}
+
 func (a *Allocator) checkBacklog(leaf *state.QueuePolicy, path string) *events.Error {
 	for q := leaf; q != nil; q = q.Parent {
 		if q != leaf {
@@ -174,7 +204,8 @@ func (a *Allocator) checkBacklog(leaf *state.QueuePolicy, path string) *events.E
 		if q.MaxWaiting == state.NoLimit {
 			continue
 		}
-		if waiting := int(a.s.Queue(a.s.FindQueue(path)).Waiting); waiting >= q.MaxWaiting {
+		queue := a.s.Queue(a.s.FindQueue(path))
+		if waiting := int(queue.Waiting + queue.Blocked); waiting >= q.MaxWaiting {
 			return refusal(events.CodeQueueLimit, "", "queue: %d requests wait in %s, and its max_pending is %d",
 				waiting, path, q.MaxWaiting)
 		}

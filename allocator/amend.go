@@ -35,24 +35,53 @@ func (a *Allocator) update(u *events.Update) *events.Error {
 		return err
 	}
 	r := a.s.Request(id)
-	count, priority := *cmp.Or(u.Count, new(int(r.Count))), *cmp.Or(u.Priority, new(int(r.Priority)))
-	if count == int(r.Count) && priority == int(r.Priority) {
+	updated := &events.Updated{Request: r.ID, Count: *cmp.Or(u.Count, new(int(r.Count))), Priority: *cmp.Or(u.Priority, new(int(r.Priority)))}
+	if u.MaxRunning != nil && *u.MaxRunning != int(r.MaxRunning) {
+		updated.MaxRunning = u.MaxRunning
+	}
+	changes, unblocks := updated.Count != int(r.Count) || updated.Priority != int(r.Priority) || updated.MaxRunning != nil, u.Unblock && r.Blocked
+	if !changes && !unblocks {
 		a.unchanged(r.ID, "")
 		return nil
 	}
-	if r.Gang && count != int(r.Count) {
-		return refusal(events.CodeConflict, r.ID, "count: that of a gang is fixed; cancel %s and submit another", r.ID)
+	if changes {
+		if err := a.change(r, updated); err != nil {
+			err.Request = r.ID
+			return err
+		}
 	}
-	if err := events.CheckPayload(r.Payload, count); err != nil {
-		return refusal(events.CodeTooLarge, r.ID, "count: %v", err)
+	if unblocks {
+		a.emit(&events.Unblocked{Request: r.ID, By: a.step.sender})
 	}
-	pacedTo, tooFast := rules.DebtAfterReleases(a.s, r, min(int(r.Running), int(r.Ended+r.Running)-count))
-	if err := cmp.Or(a.checkRaise(r, count, priority), tooFast); err != nil {
-		err.Request = r.ID
+	a.wrapUp(id)
+	return nil
+}
+
+// change decides an update, unless the request or its queue does not allow it.
+func (a *Allocator) change(r *state.Request, u *events.Updated) *events.Error {
+	pacedTo, tooFast := rules.DebtAfterReleases(a.s, r, min(int(r.Running), int(r.Ended+r.Running)-u.Count))
+	if err := cmp.Or(checkChange(r, u), a.checkRaise(r, u.Count, u.Priority), tooFast); err != nil {
 		return err
 	}
-	a.emit(&events.Updated{Request: r.ID, Count: count, Priority: priority, PacedTo: cmp.Or(pacedTo, rules.DebtAfterRaise(a.s, r, count))})
-	a.wrapUp(id)
+	u.PacedTo = cmp.Or(pacedTo, rules.DebtAfterRaise(a.s, r, u.Count))
+	a.emit(u)
+	return nil
+}
+
+func checkChange(r *state.Request, u *events.Updated) *events.Error {
+	switch listed, most := r.Indexes.Len(), *cmp.Or(u.MaxRunning, new(0)); {
+	case r.Cancelling:
+		return refusal(events.CodeConflict, "", "%s has been cancelled, and its work is stopping", r.ID)
+	case r.Gang && u.Count != int(r.Count):
+		return refusal(events.CodeConflict, "", "count: that of a gang is fixed; cancel %s and submit another", r.ID)
+	case r.Gang && most > 0 && most < u.Count:
+		return refusal(events.CodeConflict, "", "max_running: %d is too few for a gang of %d, which runs all at once", most, u.Count)
+	case listed > 0 && u.Count > listed:
+		return refusal(events.CodeConflict, "", "count: %s has only %d indexes; submit the others as a new request", r.ID, listed)
+	}
+	if err := events.CheckPayload(r.Payload, u.Count); err != nil {
+		return refusal(events.CodeTooLarge, "", "count: %v", err)
+	}
 	return nil
 }
 
@@ -64,7 +93,7 @@ func (a *Allocator) checkRaise(r *state.Request, count, priority int) *events.Er
 		raised := a.s.Accepted(r)
 		raised.Priority = priority
 		err := a.checkAdmissible(path, leaf, r.ID.User(), &raised)
-		if beginsToWait := r.Pending() == 0 && count > int(r.Ended+r.Running); err == nil && beginsToWait {
+		if beginsToWait := r.Waiting() == 0 && count > int(r.Ended+r.Running); err == nil && beginsToWait {
 			err = a.checkBacklog(leaf, path)
 		}
 		if err != nil {
@@ -74,7 +103,7 @@ func (a *Allocator) checkRaise(r *state.Request, count, priority int) *events.Er
 	if priority <= int(r.Priority) {
 		return nil
 	}
-	if sender := a.step.sender; !a.s.Policy.IsAdmin(sender, path) && !a.s.Policy.Allows(leaf, sender) {
+	if sender := a.step.sender; !a.s.Policy.IsAdmin(sender, path) && !a.s.Policy.Allows(path, leaf, sender) {
 		return notAllowed(path, sender)
 	}
 	return checkPriority(priority, path, leaf)
@@ -93,7 +122,7 @@ func (a *Allocator) releaseByOwner(release *events.Release) *events.Error {
 	if allocation := a.s.FindAllocation(release.Allocation); allocation == 0 {
 		a.unchanged(request, "")
 	} else {
-		a.end(allocation, events.ReleaseReleased, 0)
+		a.end(allocation, ending{reason: events.ReleaseReleased})
 	}
 	return nil
 }
@@ -118,14 +147,33 @@ func (a *Allocator) cancel(c *events.Cancel) *events.Error {
 		return err
 	}
 	r := a.s.Request(id)
+	if c.Graceful && r.Cancelling {
+		a.unchanged(r.ID, "")
+		a.windDown(r) // in case a step was cut short
+		return nil
+	}
 	pacedTo, err := rules.DebtAfterReleases(a.s, r, int(r.Running))
 	if err != nil {
 		return err
+	}
+	if c.Graceful && r.Running > 0 {
+		a.emit(&events.Cancelling{Request: r.ID, PacedTo: pacedTo})
+		a.windDown(r)
+		return nil
 	}
 	a.releaseAll(r, events.ReleaseCancelled)
 	a.endTurnIfOver(r)
 	a.dropClaims(r)
 	a.clearVeto(r)
-	a.emit(&events.Finished{Request: r.ID, Outcome: events.OutcomeCancelled, PacedTo: pacedTo})
+	a.emit(&events.Finished{Request: r.ID, Outcome: events.OutcomeCancelled, PacedTo: pacedTo, Tally: a.s.Tally(r)})
 	return nil
+}
+
+// windDown tells the work of a request that is being cancelled to stop.
+func (a *Allocator) windDown(r *state.Request) {
+	a.dropClaims(r)
+	a.clearVeto(r)
+	for id := range a.s.OfRequest(r) {
+		a.warn(id, events.StopCancel, "")
+	}
 }

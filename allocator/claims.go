@@ -38,13 +38,13 @@ func (a *Allocator) unclaim(id state.ClaimID) {
 	a.emit(&events.Unreserved{Reservation: described.Reservation, Seniority: described.Seniority})
 }
 
-// dropSurplusClaims ends the most junior claims, until a request has no more on any partition than allocations that wait.
+// dropSurplusClaims ends the most junior claims, until a request has no more on any partition than allocations that could start.
 func (a *Allocator) dropSurplusClaims(r *state.Request) {
-	if len(r.Claims) == 0 || len(a.s.Account(r.Account).Borrows) == 0 && a.s.Claimed(r, r.Account) <= r.Pending() {
+	if len(r.Claims) == 0 || len(a.s.Account(r.Account).Borrows) == 0 && a.s.Claimed(r, r.Account) <= r.Wanted() {
 		return
 	}
 	for _, account := range a.s.AccountsOf(r) {
-		surplus := a.s.Claimed(r, account) - r.Pending()
+		surplus := a.s.Claimed(r, account) - r.Wanted()
 		for _, id := range slices.Backward(r.Claims) {
 			if c := a.s.Claim(id); surplus > 0 && c.Account == account {
 				surplus -= c.Members

@@ -1,11 +1,21 @@
 package allocator
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
 )
+
+// ending is how an allocation has ended.
+type ending struct {
+	reason   events.ReleaseReason
+	exitCode int
+	// message goes with failedToStart. NodeLost is true if its node fell silent.
+	failedToStart, nodeLost bool
+	message                 string
+}
 
 // complete handles a node's report that an allocation has ended.
 func (a *Allocator) complete(c *events.Complete) *events.Error {
@@ -18,29 +28,36 @@ func (a *Allocator) complete(c *events.Complete) *events.Error {
 		return refusal(events.CodeForbidden, a.s.Request(allocation.Request).ID, "%s is on %s, not on %s", c.Allocation, node, a.step.sender)
 	}
 	switch {
+	case c.FailedToStart:
+		a.end(id, ending{reason: events.ReleaseCompleted, exitCode: cmp.Or(c.ExitCode, failedStartCode), failedToStart: true, message: events.TidyReason(c.Reason)})
 	case !c.Stopped:
-		a.end(id, events.ReleaseCompleted, c.ExitCode)
+		a.end(id, ending{reason: events.ReleaseCompleted, exitCode: c.ExitCode})
 	case allocation.Stopping != "":
-		a.end(id, events.ReleasePreempted, c.ExitCode)
+		a.end(id, ending{reason: events.ReleasePreempted, exitCode: c.ExitCode})
 	default:
-		a.end(id, events.ReleaseLost, c.ExitCode) // it was stopped, and not by us
+		a.end(id, ending{reason: events.ReleaseLost, exitCode: c.ExitCode}) // it was stopped, and not by us
 	}
 	return nil
 }
 
 // end releases an allocation, and the rest of its gang if that cannot go on without it. Members that
 // have been told to stop keep their grace: one of them may be saving the gang's work.
-func (a *Allocator) end(id state.AllocationID, reason events.ReleaseReason, exitCode int) {
-	request, warned := a.s.Allocation(id).Request, a.s.Allocation(id).Stopping != ""
-	r := a.s.Request(request)
-	a.release(id, reason, exitCode)
-	if r.Gang && !warned && (interrupted(reason) || exitCode != 0) {
-		if !interrupted(reason) {
-			reason = events.ReleaseReleased
-		}
-		a.releaseAll(r, reason)
+func (a *Allocator) end(id state.AllocationID, how ending) {
+	allocation := a.s.Allocation(id)
+	r, n, warned := a.s.Request(allocation.Request), a.s.Node(allocation.Node), allocation.Stopping != ""
+	earlierFailure := n.FailedStart
+	a.release(id, how)
+	switch {
+	case !r.Gang || warned:
+	case interrupted(how.reason):
+		a.releaseAll(r, how.reason)
+	case how.exitCode != 0:
+		a.releaseAll(r, events.ReleaseReleased)
 	}
-	a.wrapUp(request)
+	if how.reason == events.ReleaseCompleted && len(r.Mishaps) > 0 {
+		a.blame(r, n, earlierFailure)
+	}
+	a.wrapUp(r.Handle)
 }
 
 // repairGang finishes what a cut-short step was doing to a gang: starting it, warning it or ending it.
@@ -65,41 +82,42 @@ func interrupted(reason events.ReleaseReason) bool {
 
 func (a *Allocator) releaseAll(r *state.Request, reason events.ReleaseReason) {
 	for id := range a.s.OfRequest(r) {
-		a.release(id, reason, 0)
+		a.release(id, ending{reason: reason})
 	}
 }
 
-func (a *Allocator) release(id state.AllocationID, reason events.ReleaseReason, exitCode int) {
-	allocation := a.s.Allocation(id)
-	r := a.s.Request(allocation.Request)
-	overran := interrupted(reason) && allocation.Stopping == events.StopMaxRun
-	var leastRun events.Duration
-	if reason == events.ReleasePreempted && !overran && a.s.HasOverrun(allocation) {
-		leastRun = a.s.RunSoFar(allocation)
-	}
-	a.emit(&events.Released{
-		Grant: a.s.Grant(r, allocation.K, a.s.Node(allocation.Node)), Started: allocation.Started,
-		ExitCode: exitCode, Reason: reason, Requeued: !overran && runsAgain(r, reason), Overran: overran, LeastRun: leastRun,
-	})
+func (a *Allocator) release(id state.AllocationID, how ending) {
+	a.emit(a.releaseOf(a.s.Allocation(id), how))
 }
 
-// runsAgain reports whether an allocation that ends for some reason is to be replaced. The first
-// member of a gang that fails or is interrupted settles that for all the members that end after it.
-func runsAgain(r *state.Request, reason events.ReleaseReason) bool {
+// releaseOf returns the decision for an allocation that ends in some way.
+func (a *Allocator) releaseOf(allocation *state.Allocation, how ending) *events.Released {
+	r, task := a.s.Request(allocation.Request), allocation.Task()
+	fact := &events.Released{
+		Grant: a.s.Grant(r, allocation.K, a.s.Node(allocation.Node)), Started: allocation.Started, Index: new(allocation.Index),
+		ExitCode: how.exitCode, Reason: how.reason, FailedToStart: how.failedToStart, Message: how.message,
+	}
 	switch {
-	case !r.Requeue || reason == events.ReleaseCancelled || r.Gang && r.Outcome != events.OutcomeCompleted:
-		return false
-	case r.Gang && r.Missing() > 0:
-		return true
+	case how.reason == events.ReleaseCompleted:
+		fact.Strikes = a.strikesAfter(allocation, how)
+	case how.reason == events.ReleasePreempted && r.Cancelling:
+		fact.Reason = events.ReleaseCancelled
+	case interrupted(how.reason) && allocation.Stopping == events.StopMaxRun:
+		fact.Overran = !r.RequeueAtMaxRun
+	case how.reason == events.ReleasePreempted && a.s.HasOverrun(allocation):
+		fact.LeastRun = a.s.RunSoFar(allocation)
+	case how.nodeLost && a.s.Now-allocation.Started <= soonLostMillis:
+		fact.Losses = task.Losses + 1
 	}
-	return interrupted(reason)
+	a.decideRerun(r, task, fact)
+	return fact
 }
 
-// loseAll releases some allocations as lost. It skips those that have meanwhile been released with their gang.
-func (a *Allocator) loseAll(ids []state.AllocationID) {
+// endAll ends some allocations in the same way. It skips those that have meanwhile been released with their gang.
+func (a *Allocator) endAll(ids []state.AllocationID, how ending) {
 	for _, id := range ids {
 		if a.s.Allocation(id).Request != 0 {
-			a.end(id, events.ReleaseLost, 0)
+			a.end(id, how)
 		}
 	}
 }
@@ -120,16 +138,16 @@ func (a *Allocator) dropExpired(through events.Time) (dropped bool) {
 func (a *Allocator) wrapUp(id state.RequestID) {
 	r := a.s.Request(id)
 	for r.Surplus() > 0 {
-		a.release(r.Allocations.Last, events.ReleaseReleased, 0)
+		a.release(r.Allocations.Last, ending{reason: events.ReleaseReleased})
 	}
 	a.endTurnIfOver(r)
 	a.dropSurplusClaims(r)
-	if r.Pending() > 0 {
+	if r.Waiting() > 0 {
 		return
 	}
 	a.clearVeto(r)
 	if r.Running == 0 {
-		a.emit(&events.Finished{Request: r.ID, Outcome: r.Outcome})
+		a.emit(&events.Finished{Request: r.ID, Outcome: r.Outcome, Tally: a.s.Tally(r)})
 	}
 }
 
@@ -144,7 +162,7 @@ func (a *Allocator) warn(id state.AllocationID, reason events.StopReason, benefi
 		if allocation := a.s.Allocation(member); allocation.Stopping == "" {
 			a.emit(&events.Preempting{
 				Allocation: r.ID.Allocation(allocation.K), Request: r.ID, Node: a.s.Node(allocation.Node).Node,
-				Deadline: a.s.Now.Add(*a.s.Policy.Preemption.Grace), Reason: reason, For: beneficiary,
+				Deadline: a.s.Now.Add(a.s.GraceOf(r)), Reason: reason, For: beneficiary,
 			})
 		}
 	}
@@ -156,7 +174,7 @@ func (a *Allocator) stopOverdue() {
 		a.warn(state.AllocationID(id), events.StopMaxRun, "")
 	}
 	for id := range a.timers.due(graceEnds, a.s.Now) {
-		a.end(state.AllocationID(id), events.ReleasePreempted, 0)
+		a.end(state.AllocationID(id), ending{reason: events.ReleasePreempted})
 	}
 	for id := range a.timers.due(protectionEnds, a.s.Now) {
 		a.endTurnIfOver(a.s.Request(state.RequestID(id)))

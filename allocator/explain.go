@@ -16,7 +16,7 @@ const mostLimits = 32
 func (a *Allocator) outline(r *state.Request) events.Explanation {
 	shape := a.s.Shape(r.Shape)
 	e := events.Explanation{
-		Request: r.ID, Queue: a.s.Leaf(r).Path, Partition: a.s.PartitionOf(r).Name, Pending: r.Pending(),
+		Request: r.ID, Queue: a.s.Leaf(r).Path, Partition: a.s.PartitionOf(r).Name, Pending: r.Waiting(),
 		Resources: shape.Resources, Constraints: shape.Constraints, Gang: r.Gang,
 	}
 	if e.Constraints == nil {

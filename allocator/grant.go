@@ -25,14 +25,18 @@ func (a *Allocator) grant(p placement) {
 	if behind := a.s.Account(account).ReservedTurn; behind != 0 && terms.ProtectedUntil != 0 {
 		a.changeKind(behind, state.Reservation)
 	}
+	task := a.s.NextTask(r, first.Node)
+	terms.Attempt = task.Attempts
 	for rank, node := range p.nodes {
 		fact := terms
+		fact.Index = new(task.Index)
 		fact.Grant, fact.GPUs, fact.PacedTo = a.s.Grant(r, r.Granted, a.s.Node(node)), a.fit.Devices(r, node), rules.DebtAfterGrant(a.s, r)
 		if r.Gang {
-			fact.Rank, fact.Leader = new(rank), first.Node
+			fact.Rank, fact.Leader, *fact.Index = new(rank), first.Node, r.IndexAt(rank)
 		}
 		a.emit(&fact)
 	}
+	a.beginTrial(r, first)
 	a.notePutOff(passed)
 	if used == 0 && r.IsHeld() && a.hasSpentHeadroom(r) {
 		a.unclaim(r.Claims[0])
@@ -71,7 +75,7 @@ func (a *Allocator) claimUsedBy(p placement) state.ClaimID {
 // useClaims ends the claims that a grant uses up. A clearing for several allocations only shrinks, which needs no decision.
 func (a *Allocator) useClaims(r *state.Request, used state.ClaimID) {
 	switch c := a.s.Claim(used); {
-	case r.Pending() == r.GangSize():
+	case r.Wanted() == r.GangSize():
 		a.dropClaims(r)
 	case used != 0 && (c.Kind != state.Clearing || c.Members == 1):
 		a.unclaim(used)

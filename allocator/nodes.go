@@ -25,6 +25,9 @@ func (a *Allocator) heartbeat(h *events.Heartbeat) *events.Error {
 	if !n.Live {
 		return refusal(events.CodeNotFound, "", "the node %s is unknown, or was lost; send a heartbeat with its resources", name)
 	}
+	if h.Unhealthy != nil {
+		a.noteHealth(n, tidyHealth(h.Unhealthy))
+	}
 	a.s.Heard(name)
 	if h.Running != nil {
 		a.loseUnlisted(n, h.Running)
@@ -32,30 +35,48 @@ func (a *Allocator) heartbeat(h *events.Heartbeat) *events.Error {
 	return nil
 }
 
-// describe records a node's resources, attributes and partition, if they are new.
+// describe records a node's resources, attributes, partition and health, if they are new.
 func (a *Allocator) describe(name string, h *events.Heartbeat) *events.Error {
 	n := a.s.Node(a.s.FindNode(name))
-	described := events.NodeDescription{
-		Node: name, Partition: cmp.Or(h.Partition, events.DefaultPartition),
-		Resources: h.Resources, Attributes: tidyAttributes(h.Attributes), Maintenance: events.ModeNone,
-	}
+	described := events.NodeDescription{Node: name, Maintenance: events.ModeNone}
 	if n.NodeDescription != nil {
-		described.Maintenance = n.Maintenance
+		described = *n.NodeDescription
 	}
+	described.Partition, described.Resources = cmp.Or(h.Partition, events.DefaultPartition), h.Resources
+	described.Attributes, described.Unhealthy = tidyAttributes(h.Attributes), tidyHealth(h.Unhealthy)
 	if n.Live && n.Partition == described.Partition && maps.Equal(n.Resources, described.Resources) &&
-		maps.EqualFunc(n.Attributes, described.Attributes, slices.Equal) {
+		maps.EqualFunc(n.Attributes, described.Attributes, slices.Equal) && isSameHealth(n.Unhealthy, described.Unhealthy) {
 		return nil
 	}
 	if err := a.checkCapacity(n, h.Resources); err != nil {
 		return err
 	}
 	if n.Live {
-		a.emit(&events.NodeChanged{NodeDescription: described})
-		a.checkClaimsOn(n)
+		a.redescribe(n, described, "")
 	} else {
+		described.SetAside = nil
 		a.emit(&events.NodeJoined{NodeDescription: described})
 	}
 	return nil
+}
+
+func (a *Allocator) noteHealth(n *state.Node, unhealthy *events.Unhealthy) {
+	if !isSameHealth(n.Unhealthy, unhealthy) {
+		described := *n.NodeDescription
+		described.Unhealthy = unhealthy
+		a.redescribe(n, described, "")
+	}
+}
+
+func tidyHealth(u *events.Unhealthy) *events.Unhealthy {
+	if u == nil {
+		return nil
+	}
+	return &events.Unhealthy{Reason: events.TidyReason(u.Reason), GPUs: sortedSet(u.GPUs)}
+}
+
+func isSameHealth(x, y *events.Unhealthy) bool {
+	return x == y || x != nil && y != nil && x.Reason == y.Reason && slices.Equal(x.GPUs, y.GPUs)
 }
 
 // tidyAttributes sorts the lists and removes repeats, so that equal sets compare as equal.
@@ -63,7 +84,7 @@ func tidyAttributes(attributes events.Map[events.Values]) events.Map[events.Valu
 	tidy := make(events.Map[events.Values], len(attributes))
 	for name, values := range attributes {
 		if len(values) > 0 {
-			tidy[name] = slices.Compact(slices.Sorted(slices.Values(values)))
+			tidy[name] = sortedSet(values)
 		}
 	}
 	if len(tidy) == 0 {
@@ -112,7 +133,7 @@ func (a *Allocator) loseUnlisted(n *state.Node, running []events.AllocationID) {
 			unlisted = append(unlisted, id)
 		}
 	}
-	a.loseAll(unlisted)
+	a.endAll(unlisted, ending{reason: events.ReleaseLost})
 }
 
 func (a *Allocator) nextNodeLoss() events.Time {
@@ -136,41 +157,15 @@ func (a *Allocator) loseSilentNodes(tick *events.Tick) {
 		}
 		silent = append(silent, a.s.Node(id))
 	}
-	slices.SortFunc(silent, func(a, b *state.Node) int { return strings.Compare(a.Node, b.Node) })
+	slices.SortFunc(silent, byName)
 	for _, n := range silent {
-		a.loseAll(slices.Collect(a.s.OnNode(n)))
+		a.endAll(slices.Collect(a.s.OnNode(n)), ending{reason: events.ReleaseLost, nodeLost: true})
 		a.dropClaimsOn(n)
 		a.emit(&events.NodeLost{NodeDescription: *n.NodeDescription})
 	}
 }
 
-func (a *Allocator) maintain(m *events.Maintenance) *events.Error {
-	n := a.s.Node(a.s.FindNode(m.Node))
-	if n.NodeDescription == nil {
-		return refusal(events.CodeNotFound, "", "node: there is no node %s", m.Node)
-	}
-	described := *n.NodeDescription
-	described.Maintenance = m.Mode
-	switch {
-	case m.Mode == n.Maintenance:
-		a.unchanged("", "")
-	case m.Mode != events.ModeRemove:
-		a.emit(&events.NodeChanged{NodeDescription: described, By: a.step.sender})
-		a.checkClaimsOn(n)
-	case n.Allocations.Len > 0:
-		return refusal(events.CodeConflict, "", "node: %s is not empty; drain it, and remove it when its allocations (%d) have ended",
-			m.Node, n.Allocations.Len)
-	default:
-		a.dropClaimsOn(n)
-		a.emit(&events.NodeLost{NodeDescription: described, By: a.step.sender})
-	}
-	if m.Mode == events.ModeDrain {
-		for id := range a.s.OnNode(n) {
-			a.warn(id, events.StopDrain, "")
-		}
-	}
-	return nil
-}
+func byName(x, y *state.Node) int { return strings.Compare(x.Node, y.Node) }
 
 // How long lost nodes stay listed, and how many. A cloud gives every machine a new name, so the list would grow for ever.
 const (

@@ -19,6 +19,7 @@ type placement struct {
 
 // place grants allocations and makes reservations, until nothing more changes.
 func (a *Allocator) place() {
+	a.endBlocks()
 	a.reshare()
 	if lapses := a.timers.earliest(clearingEnds); !a.unplaced && (lapses == 0 || lapses > a.s.Now) {
 		return

@@ -38,7 +38,7 @@ func (a *Allocator) reserveAhead(c order.Candidate) bool {
 	since := a.mayReserveSince()
 	passed := func(leaf state.AccountID, borrowing bool) bool { return !a.reserveIn(leaf, borrowing, c, since) }
 	// An idle queue can rank behind a sibling each time, and so never be passed. For it, later work counts as passing.
-	earlier := min(since, a.s.Request(c.Request).Submitted-1)
+	earlier := min(since, a.s.Request(c.Request).Arrived()-1)
 	idle := func(leaf state.AccountID, _ bool) bool { return !a.reserveIn(leaf, false, c, earlier) }
 	return a.step.searches < a.mostSearches() && (!a.order.EachLeafPassed(c, since, passed) || !a.order.EachIdleLeafBehind(c, earlier, idle))
 }

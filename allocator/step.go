@@ -77,7 +77,10 @@ func (a *Allocator) Follow(in events.Input, recorded []events.Decision, version 
 
 func (a *Allocator) begin(now events.Time, in events.Input) {
 	a.step = step{sender: in.Sender, beganWaiting: a.step.beganWaiting[:0], ties: a.step.ties[:0]}
-	a.s.Advance(in.Seq, now)
+	if faded := a.s.Advance(in.Seq, now); faded {
+		a.reshare()
+		a.noteChange()
+	}
 	if in.Kind == events.InputTick && a.s.Rules >= state.RulesThatCountTicks && a.s.N > 0 {
 		a.step.sinceTick = a.s.CountTick()
 	}
@@ -104,6 +107,9 @@ func (a *Allocator) decide(in events.Input) {
 	}
 	// A request whose max_wait ends exactly now gets one last chance to be placed.
 	a.dropExpired(a.s.Now - 1)
+	a.changeBookings()
+	a.changeService()
+	a.setAsideForCleared()
 	a.stopOverdue()
 	a.place()
 	if in.Kind == events.InputRequest && slices.ContainsFunc(a.step.beganWaiting, a.canPass) {
@@ -173,6 +179,8 @@ func (a *Allocator) handle(body events.Body) *events.Error {
 		return a.cancel(body)
 	case *events.Maintenance:
 		return a.maintain(body)
+	case *events.Booking:
+		return a.book(body)
 	case *events.Config:
 		return a.configure(body)
 	case *events.Tick:
@@ -240,7 +248,7 @@ func (a *Allocator) apply(d *events.Decision) {
 		a.step.alone = 0
 	}
 	a.fileAlone()
-	if _, isNew := d.Fact.(*events.Accepted); isNew && a.s.WaitingRequests() == 1 {
+	if accepted, isNew := d.Fact.(*events.Accepted); isNew && !accepted.Blocked && a.s.WaitingRequests() == 1 {
 		a.step.alone = changes.Request
 	} else {
 		a.refile(&changes)
@@ -255,6 +263,16 @@ func (a *Allocator) refile(c *state.Changes) {
 	}
 	if c.Allocation != 0 {
 		a.setAllocationTimers(c.Allocation)
+	}
+	if c.Waiters != nil {
+		for _, id := range *c.Waiters {
+			a.setRequestTimers(id)
+		}
+	}
+	if c.Described {
+		a.setNodeTimer(c.Node)
+	} else if c.Forgotten != 0 {
+		a.setNodeTimer(c.Forgotten)
 	}
 }
 

@@ -20,14 +20,21 @@ const (
 	maxWaitEnds                   // the request is dropped
 	clearingEnds                  // its clearing lapses
 
+	// This is set for a blocked request, once it depends on no other or never can start.
+	blockEnds
+	// This is set for a request that has failed to start on some node. See blame.go.
+	startIsShown
 	// This is set for a request that runs on a turn.
 	protectionEnds
 	// These are set for an allocation.
 	maxRunEnds // it is told to stop
 	graceEnds  // it is released
+	// This is set for a node. A window begins or ends, or its time set aside does.
+	serviceChanges
 	// These are set for the whole cluster.
-	recheck    // time alone may let work be placed, or change a veto
-	tickWanted // a tick will have something to do
+	bookingChanges // a booking begins or ends
+	recheck        // time alone may let work be placed, or change a veto
+	tickWanted     // a tick will have something to do
 	timerKinds
 )
 
@@ -126,10 +133,13 @@ func (a *Allocator) setRequestTimers(id state.RequestID) {
 	a.timers.set(maxWaitEnds, int32(id), maxWait)
 	a.timers.set(clearingEnds, int32(id), clearing)
 	a.timers.set(protectionEnds, int32(id), deadlineAt(r.Protection.Until, r.Born))
+	a.timers.set(blockEnds, int32(id), deadlineAt(a.blockEnd(r), r.Born))
+	a.timers.set(startIsShown, int32(id), deadlineAt(a.clearedAt(r), r.Born))
 }
 
 func (a *Allocator) nextWaitEnd(r *state.Request) events.Time {
-	next := rules.NextWaitEnd(a.s, r)
+	_, backOnNode := a.s.KeptOff(r)
+	next := state.Earliest(rules.NextWaitEnd(a.s, r), backOnNode)
 	if at := a.mayPreemptAt(r); at > a.s.Now && a.s.Policy.Preemption.Enabled {
 		return state.Earliest(next, at)
 	}
@@ -142,21 +152,30 @@ func (a *Allocator) setAllocationTimers(id state.AllocationID) {
 	if allocation := a.s.Allocation(id); allocation.Stopping != "" {
 		grace = deadline{allocation.Deadline, allocation.Born}
 	} else if allocation.Request != 0 {
-		if limit := a.s.Leaf(a.s.Request(allocation.Request)).Policy.MaxRun; limit != nil && *limit != 0 {
-			maxRun = deadline{allocation.Started.Add(*limit), allocation.Born}
+		if limit := a.s.MaxRunOf(a.s.Request(allocation.Request)); limit != 0 {
+			maxRun = deadline{allocation.Started.Add(limit), allocation.Born}
 		}
 	}
 	a.timers.set(maxRunEnds, int32(id), maxRun)
 	a.timers.set(graceEnds, int32(id), grace)
 }
 
+// setNodeTimer follows a change to a node, which may have gone. Nodes that are due together are sorted by name later.
+func (a *Allocator) setNodeTimer(id state.NodeID) {
+	a.timers.set(serviceChanges, int32(id), deadlineAt(nextServiceChange(a.s.Node(id).NodeDescription), uint64(id)))
+}
+
 func (a *Allocator) setClusterTimer(kind timerKind, at events.Time) {
 	a.timers.set(kind, wholeCluster, deadlineAt(at, wholeCluster))
 }
 
-// resetTimers sets the timers of every request and allocation from the state.
+// resetTimers sets the timers of every request, allocation, node and booking from the state.
 func (a *Allocator) resetTimers() {
-	a.timers.clear(waitEnds, maxWaitEnds, clearingEnds, protectionEnds, maxRunEnds, graceEnds)
+	a.timers.clear(waitEnds, maxWaitEnds, clearingEnds, blockEnds, startIsShown, protectionEnds, maxRunEnds, graceEnds, serviceChanges, bookingChanges)
+	a.setClusterTimer(bookingChanges, a.nextBookingChange())
+	for id := range a.s.NodesFrom("") {
+		a.setNodeTimer(id)
+	}
 	for id := range a.s.Requests() {
 		a.setRequestTimers(id)
 		for allocation := range a.s.OfRequest(a.s.Request(id)) {
@@ -180,7 +199,7 @@ func (a *Allocator) endWaits() {
 
 // Due says when a tick could next decide something. A time of 0 is never.
 type Due struct {
-	// Wait is when a wait, a grace or a max_run ends, or a lost node is to be forgotten.
+	// Wait is when a wait, a grace or a max_run ends, a window or a booking begins or ends, or a lost node is to be forgotten.
 	Wait events.Time
 	// NodeLoss is when a node will have been silent for too long. It stays due after a tick that spares nodes.
 	NodeLoss events.Time
@@ -190,11 +209,11 @@ type Due struct {
 	Open bool
 }
 
-// Due returns when a tick is due. Nodes need no timers: the state lists them by their last heartbeat, and by when they were lost.
+// Due returns when a tick is due. Lost and silent nodes need no timers: the state lists them by their last heartbeat, and by when they were lost.
 func (a *Allocator) Due() Due {
 	_, forget := a.nextForgotten()
 	due := Due{
-		Wait:     state.Earliest(a.timers.earliest(maxRunEnds, graceEnds, protectionEnds), forget),
+		Wait:     state.Earliest(a.timers.earliest(maxRunEnds, graceEnds, protectionEnds, blockEnds, startIsShown, serviceChanges, bookingChanges), forget),
 		NodeLoss: a.nextNodeLoss(), Open: a.s.N > 0 && !a.s.Opened || a.Outdated(),
 	}
 	if a.s.WaitingRequests() > 0 {

@@ -39,7 +39,7 @@ func (a *Allocator) verifyStep() {
 	}
 	invariants.Equal("the totals", a.s.Totals(), fresh.s.Totals())
 	invariants.Equal("the number of lanes", a.order.LaneCount(), fresh.order.LaneCount())
-	for _, kind := range []timerKind{waitEnds, maxWaitEnds, clearingEnds, protectionEnds, maxRunEnds, graceEnds} {
+	for _, kind := range []timerKind{waitEnds, maxWaitEnds, clearingEnds, protectionEnds, maxRunEnds, graceEnds, blockEnds, serviceChanges, bookingChanges} {
 		invariants.Equal(fmt.Sprint("the first timer of kind ", kind), a.timers.earliest(kind), fresh.timers.earliest(kind))
 	}
 }

@@ -32,7 +32,9 @@ func (a *Allocator) publishFirstVetoes() {
 	slices.SortFunc(began, func(x, y state.RequestID) int { return cmp.Compare(a.s.Request(x).Born, a.s.Request(y).Born) })
 	for _, id := range began {
 		switch r := a.s.Request(id); {
-		case r.Pending() == 0 || r.Veto.Verdict != "":
+		case r.Blocked && r.Veto.Verdict == "":
+			a.emit(&events.Vetoed{Explanation: a.explainBlock(r)})
+		case r.Pending() == 0 || r.HasVetoForRoom():
 		case a.s.NodeChecksSpent() < firstVetoChecksPerSecond:
 			a.emit(&events.Vetoed{Explanation: a.explain(r)})
 		default:
@@ -119,7 +121,7 @@ func scatter(n uint64) uint64 { return n * 0x9e3779b97f4a7c15 >> 32 }
 // changedVetoes explains some requests, and returns the vetoes that differ from that.
 func (a *Allocator) changedVetoes(requests []state.RequestID) (stale []staleVeto) {
 	for _, id := range requests {
-		if r := a.s.Request(id); r.Veto.Verdict != "" {
+		if r := a.s.Request(id); r.HasVetoForRoom() {
 			if e := a.explain(r); state.VetoOf(&e) != r.Veto {
 				stale = append(stale, staleVeto{r, &events.Vetoed{Explanation: e}, e.Verdict != r.Veto.Verdict})
 			}
@@ -135,7 +137,7 @@ func (a *Allocator) appendWrongVerdicts(stale []staleVeto, requests []state.Requ
 		listed[v.request] = true
 	}
 	for i, verdict := range a.verdicts(requests) {
-		if r := a.s.Request(requests[i]); r.Veto.Verdict != "" && r.Veto.Verdict != verdict && !listed[r] {
+		if r := a.s.Request(requests[i]); r.HasVetoForRoom() && r.Veto.Verdict != verdict && !listed[r] {
 			stale = append(stale, staleVeto{request: r, wrongVerdict: true})
 		}
 	}

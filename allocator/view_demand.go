@@ -52,7 +52,7 @@ func addDemand(d *events.Demand, r *state.Request, verdict events.Verdict, helpe
 	d.Pending += r.Pending()
 	d.Verdicts[verdict] += r.Pending()
 	if helped {
-		d.Helped, d.MoreNodesHelp = d.Helped+r.Pending(), true
+		d.Helped, d.MoreNodesHelp = d.Helped+r.Wanted(), true
 	}
 	if r.Gang {
 		d.LargestGang = max(d.LargestGang, r.GangSize())

@@ -60,7 +60,7 @@ func (f *Future) StartOf(id events.RequestID, outOfTime func() bool) (events.Tim
 		switch {
 		case known:
 			return found.start, &found.forecast
-		case f.a.s.Request(f.a.s.FindRequest(id)).Pending() == 0:
+		case f.a.s.Request(f.a.s.FindRequest(id)).Waiting() == 0:
 			return f.noStart(events.NoStartBusy) // the asker saw it wait at an earlier moment than this future's
 		case f.isSpent():
 			return f.noStart(events.NoStartTooFar)
@@ -125,6 +125,10 @@ func (f *Future) observe(decisions []events.Decision) {
 			f.record(fact.Request, now, forecast)
 		case *events.Dropped:
 			f.record(fact.Request, 0, events.Forecast{NoStart: events.NoStartDropped, DroppedAt: now})
+		case *events.Finished:
+			if fact.Outcome == events.OutcomeSkipped {
+				f.record(fact.Request, 0, events.Forecast{NoStart: events.NoStartSkipped})
+			}
 		}
 	}
 }

@@ -133,7 +133,7 @@ func (a *Allocator) inMaintenance(r *state.Request) []string {
 	p, otherBlockingChecks := a.fit.Probe(r), rules.BlockingChecks&^rules.ChecksNamed(events.CheckMaintenance)
 	shortfalls := map[string]int64{}
 	for id := range a.s.LiveNodes() {
-		if n := a.s.Node(id); n.InMaintenance && p.FitsIfEmpty(n) && p.Passes(otherBlockingChecks, n) {
+		if n := a.s.Node(id); n.Maintenance != events.ModeNone && p.FitsIfEmpty(n) && p.Passes(otherBlockingChecks, n) {
 			shortfalls[n.Node] = p.Shortfall(n, 1)
 		}
 	}
@@ -151,7 +151,7 @@ func (a *Allocator) smallestNode(r *state.Request) *events.NodeDescription {
 	for id := range a.s.NodesFrom("") {
 		if n := a.s.Node(id); n.PartitionID == p.Home && p.FitsIfEmpty(n) && p.Passes(same, n) {
 			nodes, groups[n] = append(nodes, n), groupOf(n, p.Shape.Constraints)
-			if !n.InMaintenance {
+			if !n.OutOfService {
 				seats[groups[n]] += min(r.Pending(), a.s.Seats(p.Shape, n, &n.Usage))
 			}
 		}

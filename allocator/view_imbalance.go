@@ -187,7 +187,7 @@ func (l *shortage) isInTheWay(leaf *state.Account, slots []resource.Slot) bool {
 	for id := range l.s.Charged(leaf) {
 		allocation := l.s.Allocation(id)
 		holds := func(slot resource.Slot) bool { return l.s.AskOf(allocation).At(slot) > 0 }
-		if n := l.s.Node(allocation.Node); !n.InMaintenance && slices.ContainsFunc(slots, holds) && l.probe.FitsIfEmpty(n) {
+		if n := l.s.Node(allocation.Node); !n.OutOfService && slices.ContainsFunc(slots, holds) && l.probe.FitsIfEmpty(n) {
 			return true
 		}
 	}

@@ -38,8 +38,13 @@ func (a *Allocator) nodeView(n *state.Node) events.NodeView {
 	if len(n.Claims) > 0 {
 		view.ReservedFor = a.s.Request(a.s.Claim(n.Claims[0].Claim).Owner).ID
 	}
+	for _, b := range a.s.BookingsOn(n.Node) {
+		shown := b.BookingView
+		shown.Nodes = []string{}
+		view.Bookings = append(view.Bookings, shown)
+	}
 	for device := range n.GPUs() {
-		used := events.Quantity(resource.WholeDevice - n.Devices.Free(device))
+		used := events.Quantity(n.Devices.Used(device))
 		view.Devices = append(view.Devices, used.Number(events.GPU))
 	}
 	return view
@@ -53,6 +58,9 @@ func (a *Allocator) allocationViews(ids iter.Seq[state.AllocationID]) []events.A
 		view := events.AllocationView{Started: allocation.Started, Stopping: allocation.Stopping, Deadline: allocation.Deadline, AtMostOnce: !r.Requeue}
 		view.Allocated = events.Allocated{
 			Grant: a.s.Grant(r, allocation.K, n), GPUs: allocation.GPUs, Payload: r.Payload, Borrowed: a.s.Borrowed(r, n),
+		}
+		if !a.Outdated() {
+			view.Index, view.Attempt = new(allocation.Index), allocation.Task().Attempts
 		}
 		if r.Gang {
 			view.Rank, view.Leader = new(allocation.Rank), r.Leader

@@ -30,7 +30,7 @@ func (a *Allocator) Queues() []events.QueueView {
 	listing.addPartition(events.DefaultPartition)
 	for _, name := range a.s.PartitionNames() {
 		p := a.s.Partition(a.s.FindPartition(name))
-		if name != events.DefaultPartition && (p.Nodes > 0 || a.s.Account(p.Root).Pending > 0) {
+		if name != events.DefaultPartition && (p.Nodes > 0 || a.s.Account(p.Root).Pending+a.s.Account(p.Root).Blocked > 0) {
 			listing.addPartition(name)
 		}
 	}
@@ -49,6 +49,7 @@ type listedQueue struct {
 	state.Queue
 	account   *state.Account
 	allowance state.Allowance
+	past      resource.Vector
 	rank      rules.QueueRank
 }
 
@@ -61,18 +62,31 @@ func (l *queueListing) addPartition(name string) {
 func (l *queueListing) queue(path string, policy *state.QueuePolicy, allowance state.Allowance) *listedQueue {
 	q := &listedQueue{Queue: state.Queue{Path: path, Policy: policy}, allowance: allowance}
 	q.account = l.s.Account(l.s.FindAccount(l.s.FindQueue(path), l.s.FindPartition(l.partition.Name)))
-	q.rank = rules.QueueRankOf(l.s, &q.Queue, &l.partition, &allowance.Guarantee, new(q.account.UsedOrReserved()))
+	q.past = l.s.WeighedPast(state.PastKey{Queue: path, Partition: l.partition.Name})
+	load := q.account.Used.Plus(&q.account.Reserved, 1).Plus(&q.past, 1)
+	q.rank = rules.QueueRankOf(l.s, &q.Queue, &l.partition, &allowance.Guarantee, &load)
 	return q
 }
 
-func (l *queueListing) add(q *listedQueue) {
+func (l *queueListing) row(q *listedQueue) events.QueueView {
 	show := func(v *resource.Vector) events.Resources { return l.s.Names.Resources(v, &l.partition.Total) }
-	l.rows = append(l.rows, events.QueueView{
+	row := events.QueueView{
 		Queue: q.Path, Partition: l.partition.Name, Leaf: q.Policy.IsLeaf(), Access: q.Policy.HasAccess(l.partition.Name),
 		Guarantee: show(&q.allowance.Guarantee), Max: show(&q.allowance.Max), Used: show(&q.account.Used),
 		Reserved: l.s.Names.Resources(&q.account.Reserved, &resource.Vector{}),
-		Running:  int(q.account.Running), Pending: int(q.account.Pending),
-	})
+		Running:  int(q.account.Running), Pending: int(q.account.Pending), Blocked: int(q.account.Blocked),
+	}
+	if q.Policy.OrderedByPast() != 0 {
+		row.PastUse = meanOf(l.s, &q.past, &l.partition.Total)
+	}
+	if q.Policy.SharesByUser {
+		row.Users = pastsOfUsers(l.s, q.account)
+	}
+	return row
+}
+
+func (l *queueListing) add(q *listedQueue) {
+	l.rows = append(l.rows, l.row(q))
 	var children []*listedQueue
 	child := func(path string, policy *state.QueuePolicy) {
 		children = append(children, l.queue(path, policy, l.s.ChildAllowance(policy, l.partition.Name, &q.allowance)))

@@ -71,7 +71,7 @@ func (a *Allocator) Request(id events.RequestID) (events.RequestView, []events.A
 	if ended == nil {
 		return events.RequestView{}, nil, false
 	}
-	view := events.RequestView{Request: id, State: events.PhaseFinished, Outcome: ended.Outcome, Queue: ended.Queue}
+	view := events.RequestView{Request: id, State: events.PhaseFinished, Outcome: ended.Outcome, Queue: ended.Queue, Tally: ended.Tally, Because: ended.Because}
 	return view, []events.AllocationView{}, true
 }
 
@@ -79,9 +79,13 @@ func (a *Allocator) requestView(r *state.Request, verdict events.Verdict) events
 	view := events.RequestView{
 		Request: r.ID, State: events.PhaseRunning, Queue: a.s.Leaf(r).Path, App: a.s.App(r.App).Name,
 		Partition: a.s.PartitionOf(r).Name, Resources: a.s.Shape(r.Shape).Resources, Priority: int(r.Priority),
-		Count: int(r.Count), Pending: r.Pending(), Running: int(r.Running), Ended: int(r.Ended), Submitted: r.Submitted,
+		Count: int(r.Count), Pending: r.Waiting(), Running: int(r.Running), Ended: int(r.Ended), Submitted: r.Submitted,
+		Tally: a.s.Tally(r), Indexes: r.Indexes.String(), MaxRunning: int(r.MaxRunning), Labels: r.Labels, Cancelling: r.Cancelling,
 	}
-	if r.Pending() > 0 {
+	if r.Blocked {
+		verdict = events.VerdictBlocked
+	}
+	if r.Waiting() > 0 {
 		view.State, view.WaitingSince, view.Verdict = events.PhaseWaiting, r.WaitingSince, verdict
 	}
 	return view
@@ -92,6 +96,9 @@ func (a *Allocator) WaitingByVerdict() map[events.Verdict]int {
 	counts := map[events.Verdict]int{}
 	for _, verdict := range a.verdicts(a.order.ByLane(a.order.Leaves())) {
 		counts[verdict]++
+	}
+	if blocked := a.s.BlockedRequests(); blocked > 0 {
+		counts[events.VerdictBlocked] = blocked
 	}
 	return counts
 }

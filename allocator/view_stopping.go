@@ -17,7 +17,7 @@ func (a *Allocator) stops(r *state.Request) (stops []events.StopView) {
 		}
 		i := slices.IndexFunc(stops, func(stop events.StopView) bool { return stop.Reason == reason })
 		if i < 0 {
-			requeues := reason != events.StopMaxRun && runsAgain(r, events.ReleasePreempted)
+			requeues := a.releaseOf(allocation, ending{reason: events.ReleasePreempted}).Requeued
 			i, stops = len(stops), append(stops, events.StopView{Reason: reason, Requeues: requeues})
 		}
 		stops[i].Allocations++

@@ -29,17 +29,32 @@ func (a *Allocator) why(id events.RequestID) (events.Why, bool) {
 	if live == 0 {
 		view, _, found := a.Request(id)
 		outline := events.Explanation{Request: id, Queue: view.Queue, Constraints: []events.Constraint{}}
-		return events.Why{Explanation: outline, State: view.State, Outcome: view.Outcome}, found
+		return events.Why{Explanation: outline, State: view.State, Outcome: view.Outcome, Tally: view.Tally, Because: view.Because}, found
 	}
-	r := a.s.Request(live)
-	if r.Pending() == 0 {
-		return events.Why{Explanation: a.outline(r), State: events.PhaseRunning, Running: int(r.Running), Stopping: a.stops(r)}, true
+	return a.whyLive(a.s.Request(live)), true
+}
+
+func (a *Allocator) whyLive(r *state.Request) events.Why {
+	why := events.Why{State: events.PhaseWaiting, Running: int(r.Running), WaitingSince: r.WaitingSince, Stopping: a.stops(r), Tally: a.s.Tally(r)}
+	switch {
+	case r.Blocked:
+		why.Explanation, why.Chain, why.WouldNeverFit = a.explainBlock(r), a.chainOf(r), !a.fit.EverFits(r)
+	case r.Pending() == 0:
+		why.Explanation, why.State, why.WaitingSince = a.outline(r), events.PhaseRunning, 0
+	default:
+		a.explainWait(&why, r)
 	}
-	why := events.Why{
-		Explanation: a.explain(r), State: events.PhaseWaiting, Running: int(r.Running), WaitingSince: r.WaitingSince, Stopping: a.stops(r),
-	}
-	a.explainContention(&why, r)
+	return why
+}
+
+// explainWait explains a request that waits for room.
+func (a *Allocator) explainWait(why *events.Why, r *state.Request) {
+	why.Explanation = a.explain(r)
+	a.explainContention(why, r)
 	why.SoftWaitEnds, why.Imbalance = rules.NextWaitEnd(a.s, r), a.imbalance(r, &why.Explanation)
+	if r.Wanted() > 0 && why.Verdict != events.VerdictNeverFits {
+		why.Closed, why.PutBehind = a.closures(r), a.putBehind(r)
+	}
 	switch {
 	case why.Verdict == events.VerdictNeverFits:
 		why.TooSmall = a.countTooSmall(r)
@@ -48,7 +63,6 @@ func (a *Allocator) why(id events.RequestID) (events.Why, bool) {
 	case why.Verdict == events.VerdictNoRoom && why.Nearest != nil:
 		why.InTheWay = a.usersOfNode(a.s.Node(a.s.FindNode(why.Nearest.Node)))
 	}
-	return why, true
 }
 
 // countTooSmall counts, for each resource, the eligible nodes that have too little of it even when empty.
@@ -108,7 +122,7 @@ func (a *Allocator) usersOfNode(n *state.Node) []events.Occupant {
 
 // usersOfLimit ranks the users of a limit's queue by the resource that is limited.
 func (a *Allocator) usersOfLimit(r *state.Request, limit *events.Limit) []events.Occupant {
-	if limit.Code == events.LimitStrictOrder {
+	if limit.Code == events.LimitStrictOrder || limit.Code == events.LimitMaxRunning {
 		return nil // the limit itself names the request that is in the way
 	}
 	partition := a.s.FindPartition(cmp.Or(limit.Partition, a.s.PartitionOf(r).Name))

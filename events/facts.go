@@ -51,6 +51,8 @@ type KeptOff struct {
 	Request RequestID `json:"request"`
 	Node    string    `json:"node"`
 	Until   Time      `json:"until"`
+	// Trial is true if the request has just started one allocation there again, and waits to see whether that fails too.
+	Trial bool `json:"trial,omitempty"`
 }
 
 // Updated gives a request's count and priority after an [Update].
@@ -210,6 +212,8 @@ type Released struct {
 	LeastRun Duration `json:"least_run,omitempty"`
 	// Index is as in [Allocated].
 	Index *int `json:"index,omitempty"`
+	// Retry is set if it has failed, and is replaced by using one of its index's retries. It counts those from 1.
+	Retry int `json:"retry,omitempty"`
 	// FailedToStart is true if the node could not start it, and Message is the reason that the node gave. ExitCode is then never 0.
 	FailedToStart bool   `json:"failed_to_start,omitempty"`
 	Message       string `json:"message,omitempty"`

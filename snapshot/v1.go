@@ -128,7 +128,9 @@ func fromV1(v *v1Image) *state.Image {
 				Request: a.Request, K: a.K, Node: a.Node, Born: a.Born, Started: a.Started, GPUs: a.GPUs, Rank: a.Rank, Stopping: a.Stopping, Deadline: a.Deadline,
 			}
 		}),
-		Ended: convert(v.Ended, func(e v1Ended) state.Ended { return state.Ended(e) }),
+		Ended: convert(v.Ended, func(e v1Ended) state.Ended {
+			return state.Ended{Request: e.Request, Queue: e.Queue, Digest: e.Digest, Granted: e.Granted, Outcome: e.Outcome, N: e.N, At: e.At}
+		}),
 	}
 }
 
@@ -159,7 +161,9 @@ func toV1(image *state.Image) *v1Image {
 		Allocations: convert(image.Allocations, func(a state.AllocationImage) v1Allocation {
 			return v1Allocation{a.Request, a.K, a.Node, a.Born, a.Started, a.GPUs, a.Rank, a.Stopping, a.Deadline}
 		}),
-		Ended: convert(image.Ended, func(e state.Ended) v1Ended { return v1Ended(e) }),
+		Ended: convert(image.Ended, func(e state.Ended) v1Ended {
+			return v1Ended{e.Request, e.Queue, e.Digest, e.Granted, e.Outcome, e.N, e.At}
+		}),
 	}
 }
 

@@ -149,6 +149,6 @@ func (d *draft) compare(other *draft) int {
 	if d.domain == nil || other.domain == nil || (d.cost.loss == 0) != (other.cost.loss == 0) {
 		return cmp.Or(seats, cost)
 	}
-	a, b, waiting := d.domain, other.domain, d.r.Pending()
+	a, b, waiting := d.domain, other.domain, d.r.Wanted()
 	return cmp.Or(seats, min(b.size, waiting)-min(a.size, waiting), cost, a.size-b.size, slices.Compare(a.values, b.values))
 }

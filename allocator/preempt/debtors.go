@@ -53,7 +53,7 @@ func (b *debtors) add(s *state.State, leaf state.AccountID) {
 
 func isOver(s *state.State, id state.AccountID) bool {
 	a := s.Account(id)
-	return !new(a.UsedOrReserved().Beyond(&s.Entitlement(a).Guarantee)).IsZero()
+	return !new(a.Load().Beyond(&s.Entitlement(a).Guarantee)).IsZero()
 }
 
 // mightTakeAnything is false only if a request has no right to any work or reservation.

@@ -27,7 +27,7 @@ type domain struct {
 // domains returns those that might hold a plan, the most promising first. If the request need not choose one, it returns just nil.
 func (d *draft) domains() []*domain {
 	s := d.updatedSearch()
-	if len(d.shape.Same) == 0 || d.r.Pending() == 1 {
+	if len(d.shape.Same) == 0 || d.r.Wanted() == 1 {
 		return []*domain{nil}
 	}
 	all := d.groupNodes(s.bounds)
@@ -70,14 +70,14 @@ func (d *draft) groupNodes(bounds []bound) (all []*domain) {
 }
 
 func (d *draft) seatsIfEmpty(n *state.Node) int {
-	return min(d.s.Seats(d.shape, n, &state.Usage{}), d.probe.LeftOnHost(n), d.r.Pending())
+	return min(d.s.Seats(d.shape, n, &state.Usage{}), d.probe.LeftOnHost(n), d.r.Wanted())
 }
 
 // appraise supposes that each seat on a node would lose as little as its first.
 func (d *draft) appraise(in *domain) {
 	slices.SortFunc(in.bounds, func(a, b bound) int { return a.compare(&b.price) })
 	for _, b := range in.bounds {
-		seats := min(d.seatsIfEmpty(b.node), d.r.Pending()-in.mostSeats)
+		seats := min(d.seatsIfEmpty(b.node), d.r.Wanted()-in.mostSeats)
 		in.mostSeats, in.loss = in.mostSeats+seats, resource.Sum(in.loss, resource.Ratio{Num: int64(seats), Den: 1}.Floor(b.loss))
 	}
 }

@@ -136,7 +136,7 @@ func (d *draft) noteVictim(v *victim) {
 
 // seatEach seats the allocations of a request that is not a gang. Each needs a right of its own.
 func (d *draft) seatEach() {
-	for len(d.seats) == 0 || len(d.seats) < min(d.r.Pending(), mostMembers) && d.Work < d.budget && d.limitsAllowMore() {
+	for len(d.seats) == 0 || len(d.seats) < min(d.r.Wanted(), mostMembers) && d.Work < d.budget && d.limitsAllowMore() {
 		o := d.cheapest()
 		if o == nil || !d.justifies(o.isRight() || d.lastRightExtends()) {
 			return
@@ -254,7 +254,7 @@ func (d *draft) result() Plan {
 			plan.Trusts, plan.Deadline = true, max(plan.Deadline, t.trustedUntil())
 		} else {
 			plan.Victims = slices.AppendSeq(plan.Victims, d.allocationsOf(t.victim))
-			plan.Deadline = max(plan.Deadline, d.s.Now.Add(*d.s.Policy.Preemption.Grace))
+			plan.Deadline = max(plan.Deadline, d.s.Now.Add(d.s.GraceOf(d.s.Request(t.request))))
 		}
 	}
 	for _, spot := range plan.Spots {

@@ -1,6 +1,10 @@
 package resource
 
-import "github.com/allot/allot/events"
+import (
+	"slices"
+
+	"github.com/allot/allot/events"
+)
 
 // WholeDevice is all of one GPU.
 const WholeDevice = int64(events.Unit)
@@ -8,7 +12,36 @@ const WholeDevice = int64(events.Unit)
 // Devices has the thousandths that are in use of each GPU of a node. GPUs past its end are unused. It is never changed in place.
 type Devices []int64
 
-// Free returns what is left of a device.
+// closed is added to the use of a device that is out of service, so that nothing fits on it.
+const closed = WholeDevice << 30
+
+// Closing returns the devices with just some of them out of service. Those must be in order.
+func (d Devices) Closing(devices []int) Devices {
+	d = grown(d, 0)
+	for device := range d {
+		d[device] %= closed
+	}
+	return d.Plus(devices, WholeDevice, closed/WholeDevice)
+}
+
+// Emptied returns the devices with no work on them.
+func (d Devices) Emptied() Devices {
+	d = grown(d, 0)
+	for device := range d {
+		d[device] -= d.Used(device)
+	}
+	return d
+}
+
+// Used returns what work uses of a device.
+func (d Devices) Used(device int) int64 { return (WholeDevice - d.Free(device)) % closed }
+
+// Overfull reports whether work uses more than all of any device.
+func (d Devices) Overfull() bool {
+	return slices.ContainsFunc(d, func(used int64) bool { return used%closed > WholeDevice })
+}
+
+// Free returns what is left of a device. It is negative for one that is out of service.
 func (d Devices) Free(device int) int64 {
 	if device >= len(d) {
 		return WholeDevice

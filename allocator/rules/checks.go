@@ -15,6 +15,11 @@ var checks = [...]*Check{
 	&dedicated,
 	&constraint,
 	&maintenance,
+	&unhealthy,
+	&setAside,
+	&booked,
+	&window,
+	&failedHere,
 	&spread,
 	&same,
 	&insufficient,
@@ -30,7 +35,7 @@ const CheckCount = len(checks)
 type Check struct {
 	Code events.Check
 	Kind Kind
-	// Applies, if set, reports whether the request can fail the check at all. It may depend on the request and the config only.
+	// Applies, if set, reports whether the request can fail the check at all. It may depend only on the request, the config, and whether there are windows or bookings.
 	Applies func(*state.State, *state.Request) bool
 	// WaitEnds takes the place of Applies for a wait. It returns when the check next relaxes, or 0 if the wait is over.
 	WaitEnds func(*state.State, *state.Request) events.Time

@@ -156,7 +156,7 @@ func Prices(s *state.State) *events.Priced {
 		means[i] = classes[i].Mean()
 	}
 	for id := range s.LiveNodes() {
-		if n := s.Node(id); !n.InMaintenance && n.GPUs() > 0 {
+		if n := s.Node(id); !n.OutOfService && n.GPUs() > 0 {
 			v := VacancyOf(n, means)
 			for i := range means {
 				rooms[i] += v.room(i, &means[i])

@@ -28,6 +28,9 @@ type Index interface {
 	Waiting(account state.AccountID, borrowing bool) iter.Seq[state.RequestID]
 	// EverFits reports whether the request would fit in an empty cluster. See never_fits.go.
 	EverFits(r *state.Request) bool
+	// HasOtherNode reports whether the request could start, on its own partition and once other work had gone, without some nodes.
+	// It counts no node that is out of service, or booked for others now.
+	HasOtherNode(r *state.Request, except []string) bool
 	// StrictHead is [Cluster.StrictHead], cached.
 	StrictHead(account state.AccountID) state.RequestID
 	// LeafUsers returns a [LeafUsers] that has been reset for the account since the state last changed.

@@ -1,8 +1,6 @@
 package rules
 
 import (
-	"slices"
-
 	"github.com/allot/allot/allocator/resource"
 	"github.com/allot/allot/allocator/state"
 	"github.com/allot/allot/events"
@@ -64,5 +62,5 @@ func (p *Probe) Overfills(n *state.Node, u *state.Usage) bool {
 			return true
 		}
 	}
-	return p.Shape.Ask.At(resource.GPU) > 0 && slices.ContainsFunc(u.Devices, func(used int64) bool { return used > resource.WholeDevice })
+	return p.Shape.Ask.At(resource.GPU) > 0 && u.Devices.Overfull()
 }

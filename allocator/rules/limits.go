@@ -13,6 +13,7 @@ var limits []*Limit
 
 func init() {
 	limits = []*Limit{
+		&maxRunning,
 		&queueMax,
 		&grantRate,
 		&userLimit,
@@ -112,8 +113,8 @@ func NextLimitEnd(s *state.State) (next events.Time) {
 	return next
 }
 
-// contends reports whether a waiting request competes for room: it could ever fit, and max_running_apps lets its app start.
+// contends reports whether a waiting request competes for room: it could ever fit, and neither max_running nor max_running_apps stops it.
 // Only such a request blocks a strict leaf, or makes its user active for the user limit.
 func (c *Cluster) contends(r *state.Request) bool {
-	return !atMaxRunningApps(c, r, r.Account) && c.Index.EverFits(r)
+	return !atMaxRunning(r) && !atMaxRunningApps(c, r, r.Account) && c.Index.EverFits(r)
 }

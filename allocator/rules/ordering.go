@@ -11,9 +11,11 @@ import (
 
 // RequestRank is a request's place in its leaf's order.
 type RequestRank struct {
-	// AppShare is the app's dominant share of the cluster in a fair leaf, and 0 in others.
-	AppShare resource.Ratio
+	// Share is 0 except in a fair leaf. There it is the app's dominant share of the cluster or, with a half-life, the user's.
+	Share    resource.Ratio
 	Priority int32
+	// UserBorn is set if Share is the user's. It keeps a user's requests together.
+	UserBorn uint64
 	// Turn is when the app was created. In a short leaf it is the time of submission plus three times the estimate.
 	Turn uint64
 	Born uint64
@@ -21,14 +23,16 @@ type RequestRank struct {
 
 // Compare is negative if r is served before other.
 func (r *RequestRank) Compare(other *RequestRank) int {
-	if r.AppShare != other.AppShare {
-		if order := r.AppShare.Compare(other.AppShare); order != 0 {
+	if r.Share != other.Share {
+		if order := r.Share.Compare(other.Share); order != 0 {
 			return order
 		}
 	}
 	switch {
 	case r.Priority != other.Priority:
 		return cmp.Compare(other.Priority, r.Priority)
+	case r.UserBorn != other.UserBorn:
+		return cmp.Compare(r.UserBorn, other.UserBorn)
 	case r.Turn != other.Turn:
 		return cmp.Compare(r.Turn, other.Turn)
 	}
@@ -38,22 +42,45 @@ func (r *RequestRank) Compare(other *RequestRank) int {
 // RankOf returns a request's rank.
 func RankOf(s *state.State, r *state.Request) RequestRank {
 	rank := RankInApp(s, r)
-	if s.Leaf(r).Policy.Ordering == events.OrderingFair {
-		rank.AppShare = s.Share(&s.App(r.App).Used, &s.Total)
+	if leaf := s.Leaf(r).Policy; leaf.SharesByApp {
+		rank.Share = s.Share(&s.App(r.App).Used, &s.Total)
+	} else if leaf.SharesByUser {
+		rank.Share = ShareOfUser(s, r.UserAccount)
 	}
 	return rank
+}
+
+// ShareOfUser returns what orders a user in a fair leaf with a half-life.
+func ShareOfUser(s *state.State, id state.UserAccountID) resource.Ratio {
+	t := s.UserAccount(id)
+	return WeightedShare(s, s.Queue(s.Account(t.Account).Queue).Policy, t.User, t.Used.Plus(&t.Past, 1))
+}
+
+// WeightedShare returns the dominant share of the cluster that some use is, over a user's weight in a leaf. A weight of 0 comes last.
+func WeightedShare(s *state.State, leaf *state.QueuePolicy, user string, use resource.Vector) resource.Ratio {
+	share := s.Share(&use, &s.Total)
+	switch weight, given := leaf.WeightOf(user); {
+	case !given:
+	case weight.Millionths() == 0:
+		return resource.Ratio{Num: resource.Unlimited, Den: 1}
+	default:
+		share.Num = resource.Ratio{Num: million, Den: weight.Millionths()}.Floor(share.Num)
+	}
+	return share
 }
 
 // longestDelayMillis is how long later, shorter work may go ahead of a request in a short leaf.
 const longestDelayMillis = 48 * 60 * 60 * 1000
 
-// RankInApp leaves out the app's share, which changes with every grant.
+// RankInApp leaves out the share, which changes with every grant.
 func RankInApp(s *state.State, r *state.Request) RequestRank {
-	rank := RequestRank{resource.Zero, r.Priority, s.App(r.App).Born, r.Born}
-	if s.Leaf(r).Policy.Ordering == events.OrderingShort {
-		due := r.Submitted + longestDelayMillis
+	rank := RequestRank{Share: resource.Zero, Priority: r.Priority, Turn: s.App(r.App).Born, Born: r.Born}
+	if leaf := s.Leaf(r).Policy; leaf.SharesByUser {
+		rank.UserBorn = s.UserAccount(r.UserAccount).Born
+	} else if leaf.Ordering == events.OrderingShort {
+		due := r.Arrived() + longestDelayMillis
 		if r.Estimate > 0 {
-			due = min(due, r.Submitted.Add(r.Estimate).Add(r.Estimate).Add(r.Estimate))
+			due = min(due, r.Arrived().Add(r.Estimate).Add(r.Estimate).Add(r.Estimate))
 		}
 		rank.Turn = uint64(due)
 	}
@@ -99,7 +126,10 @@ func (q *QueueRank) Compare(other *QueueRank) int {
 	return strings.Compare(q.name, other.name)
 }
 
-// IsIdle reports whether the queue has a guarantee, and neither uses nor reserves any of it.
+// UsesLessThan compares the shares alone.
+func (q *QueueRank) UsesLessThan(other *QueueRank) bool { return q.share.Compare(other.share) < 0 }
+
+// IsIdle reports whether the queue has a guarantee, and neither uses nor reserves any of it, and has no past use.
 func (q *QueueRank) IsIdle() bool { return q.tier == 0 && q.share.Num == 0 }
 
 // MayPrecedeIdle is false only if no idle sibling, with some priority or more, can be served after the queue.
@@ -107,14 +137,14 @@ func (q *QueueRank) MayPrecedeIdle(leastPriority int) bool {
 	return q.IsIdle() || q.tier == 0 && q.priority > leastPriority
 }
 
-// QueueRankOf returns the rank of a queue with the given guarantee and use.
-func QueueRankOf(s *state.State, q *state.Queue, p *state.Partition, guarantee, used *resource.Vector) QueueRank {
+// QueueRankOf returns the rank of a queue with the given guarantee and [state.Account.Load].
+func QueueRankOf(s *state.State, q *state.Queue, p *state.Partition, guarantee, load *resource.Vector) QueueRank {
 	rank := QueueRank{priority: q.Policy.Priority, size: s.Share(guarantee, &p.Total), index: q.Policy.Index, name: q.Path}
 	if rank.size.Num == 0 {
-		rank.tier, rank.share = noGuarantee, s.Share(used, &p.Total)
+		rank.tier, rank.share = noGuarantee, s.Share(load, &p.Total)
 	} else {
-		rank.share = s.Share(used, guarantee)
-		if rank.share.Num >= rank.share.Den {
+		rank.share = s.Share(load, guarantee)
+		if rank.share.Compare(fullShare(q.Policy)) >= 0 {
 			rank.tier = atGuarantee
 		}
 	}
@@ -122,6 +152,14 @@ func QueueRankOf(s *state.State, q *state.Queue, p *state.Partition, guarantee, 
 		rank.tier += noAccess
 	}
 	return rank
+}
+
+// fullShare is the share of a queue that uses its whole guarantee and, if its past counts, always has.
+func fullShare(q *state.QueuePolicy) resource.Ratio {
+	if q.OrderedByPast() != 0 {
+		return resource.Ratio{Num: state.PastWeight + 1, Den: 1}
+	}
+	return resource.Ratio{Num: 1, Den: 1}
 }
 
 // RootRank orders the partitions: the default one, then the others by name. Borrowers come after all of those, in the same order.

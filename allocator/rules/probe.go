@@ -22,8 +22,9 @@ type Probe struct {
 	Domain Domain
 	// ifEmpty is set by [Probe.IfEmpty].
 	ifEmpty bool
-	// end caches End.
-	end events.Time
+	// end and goneBy cache End and GoneBy.
+	end, goneBy events.Time
+	avoidance   *avoidance
 }
 
 // Probe prepares a request to be checked. If it has a preference, the caller must then call [Probe.Prefer].

@@ -21,6 +21,7 @@ const (
 	ReadsReach     // see locality.go
 	ReadsDebtLimit // see grant_rate.go
 	ReadsClaims    // the request's own
+	ReadsAvoided   // see failed_here.go
 )
 
 // Key is the dependency key: two requests with equal keys get the same answer from the rules that the key was made for.
@@ -32,6 +33,9 @@ type Key struct {
 	Partition, Leaf, User, App, Reserver uint64
 	Request                              uint64
 	Estimate, LeastRun                   events.Duration
+	// MaxRun and Grace are the request's own.
+	MaxRun, Grace events.Duration
+	Avoided       string
 	// Checks and Limits are the rules that the key was made for.
 	Checks             CheckSet
 	Limits             LimitSet
@@ -69,7 +73,13 @@ func KeyOf(s *state.State, r *state.Request, checks CheckSet, limits LimitSet, r
 		key.Priority = r.Priority
 	}
 	if reads&ReadsExpectedRun != 0 {
-		key.Estimate, key.LeastRun = r.Estimate, r.LeastRun
+		key.Estimate, key.LeastRun, key.MaxRun = r.Estimate, r.LeastRun, r.MaxRun
+		if r.Grace != nil {
+			key.Grace = *r.Grace + 1 // so that 0 differs from none
+		}
+	}
+	if reads&ReadsAvoided != 0 {
+		key.Avoided = avoidedKey(s, r)
 	}
 	if reads&ReadsGangSize != 0 {
 		key.GangSize = int32(r.GangSize())
@@ -115,6 +125,8 @@ const (
 	WaitEnded
 	// ClaimsMoved is for the check reserved alone: see reserved.go.
 	ClaimsMoved
+	// RunShortened is a fall in the request's expected run. Time alone may make such a check fail, so caches also read [Probe.GoneBy].
+	RunShortened
 	// AnyDecision means that the request does not sleep. It is tried again whenever anything changes.
 	AnyDecision
 )

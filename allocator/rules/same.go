@@ -141,7 +141,7 @@ func (p *Probe) ChoosesDomain() bool {
 
 // ChooseDomain returns the tightest of the domains that take the most of a request's waiting allocations, or nil if none takes any.
 func (p *Probe) ChooseDomain(offers []Offer) (best Domain) {
-	s, most, waiting := p.newSeater(offers), 0, p.Request.Pending()
+	s, most, waiting := p.newSeater(offers), 0, p.Request.Wanted()
 	sortTightestFirst(s.rooms, waiting)
 	for _, room := range s.rooms {
 		if min(room.seats, waiting) <= most {

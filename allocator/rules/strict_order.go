@@ -6,10 +6,10 @@ import (
 )
 
 // strictOrder lets no request overtake the head of a leaf with "ordering: strict". The head is the first
-// waiting request that could ever fit, and whose app max_running_apps lets start.
+// waiting request that could ever fit, and that neither max_running nor max_running_apps stops.
 //
 // A request that it has stopped is tried again after every decision. It gets through when the head starts, is cancelled or
-// dropped, falls behind it in priority, can no longer fit, or is stopped by max_running_apps.
+// dropped, falls behind it in priority, can no longer fit, or is stopped by one of those.
 var strictOrder = Limit{
 	Code:    events.LimitStrictOrder,
 	Applies: InStrictLeaf,
@@ -61,7 +61,7 @@ func (c *Cluster) StrictHead(account state.AccountID) state.RequestID {
 func (c *Cluster) isNextToClear(r *state.Request) bool {
 	for id := range c.Index.Waiting(r.Account, false) {
 		ahead := c.Request(id)
-		if cleared := ahead.IsHeld() && !ahead.Trusted && c.Claim(ahead.Claims[0]).Members >= ahead.Pending(); !cleared && c.contends(ahead) {
+		if cleared := ahead.IsHeld() && !ahead.Trusted && c.Claim(ahead.Claims[0]).Members >= ahead.Wanted(); !cleared && c.contends(ahead) {
 			return !Ahead(c.State, ahead, r)
 		}
 	}

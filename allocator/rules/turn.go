@@ -28,7 +28,7 @@ func CreditOf(s *state.State, r *state.Request) Credit {
 	if !preemption.Enabled || rate.Num == 0 || !r.EarnsTurns && rate.Num == rate.Den {
 		return Credit{}
 	}
-	return Credit{r.Submitted + r.Paid, state.Millis(*preemption.MaxTurn), rate}
+	return Credit{r.Arrived() + r.Paid, state.Millis(*preemption.MaxTurn), rate}
 }
 
 // earningRate is the leaf's guarantee over the request's size, in its scarcest resource, and at most 1.
@@ -89,7 +89,7 @@ func waitFor(run events.Time, rate resource.Ratio) events.Time {
 func PriceOfTurn(s *state.State, r *state.Request) events.Duration {
 	rate := earningRate(s, r)
 	if rate.Num == 0 {
-		return state.Span(s.Now - r.Submitted)
+		return state.Span(s.Now - r.Arrived())
 	}
 	return state.Span(waitFor(min(s.Now, r.Protection.Until)-r.Protection.Since, rate))
 }

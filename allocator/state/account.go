@@ -35,8 +35,10 @@ type Account struct {
 	// Turns counts a leaf's turns, of which it has at most one. ReservedTurn is that one until it runs, or 0.
 	Turns        int32
 	ReservedTurn ClaimID
-	// Running and Pending count allocations.
-	Running, Pending int64
+	// Past is its past use times [PastWeight], if a half-life orders it among its siblings.
+	Past resource.Vector
+	// These count allocations.
+	Running, Pending, Blocked int64
 
 	// Borrows has the leaf's accounts on the shared partitions, if this is its account on the default one.
 	Borrows []AccountID
@@ -121,8 +123,12 @@ func (s *State) IsUnder(id, other AccountID) bool {
 	return id != 0
 }
 
-// UsedOrReserved is what counts as used for the order of queues.
-func (a *Account) UsedOrReserved() resource.Vector { return a.Used.Plus(&a.Reserved, 1) }
+// Load is what counts as used for the order of queues.
+func (a *Account) Load() resource.Vector {
+	load := a.Used.Plus(&a.Reserved, 1)
+	load.Add(&a.Past, 1)
+	return load
+}
 
 func (s *State) retainAccount(path, partition string) AccountID {
 	id := s.FindAccount(s.FindQueue(path), s.FindPartition(partition))
@@ -135,7 +141,7 @@ func (s *State) retainAccount(path, partition string) AccountID {
 
 func (s *State) openAccount(path, partition string) AccountID {
 	opened := Account{Queue: s.retainQueue(path), Partition: s.ensurePartition(partition), Serial: s.nextSerial()}
-	opened.FromTemplate = s.Queue(opened.Queue).Policy.IsTemplate
+	opened.FromTemplate, opened.Past = s.Queue(opened.Queue).Policy.IsTemplate, s.WeighedPast(PastKey{Queue: path, Partition: partition})
 	if above := parentPath(path); above != "" {
 		opened.Parent = s.retainAccount(above, partition)
 	}

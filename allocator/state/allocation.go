@@ -19,6 +19,8 @@ type Allocation struct {
 	Started events.Time
 	GPUs    []int
 	Rank    int // in a gang
+	Index   int
+	earlier *Task // nil on a first attempt
 
 	// These are as in [events.Allocated].
 	ExpectedRun events.Duration
@@ -71,6 +73,9 @@ func (s *State) allocate(fact *events.Allocated) {
 		if fact.Rank != nil {
 			a.Rank, r.Leader = *fact.Rank, fact.Leader
 		}
+		if fact.Index != nil {
+			s.takeTask(r, &a, *fact.Index)
+		}
 		s.addAllocation(a)
 		s.protect(r, k, fact.ProtectedUntil)
 		r.Trusted, r.FirstStart = false, 0
@@ -91,6 +96,7 @@ func (s *State) addAllocation(a Allocation) {
 	s.ofRequestLinks.Append(&r.Allocations, id)
 	s.inAccountLinks.Append(&s.accountOf(&a).allocations, id)
 	r.Running++
+	s.remember(&a, +1)
 	s.charge(id, +1)
 	s.countInService(n, s.AskOf(&a), +1)
 	if a.Stopping != "" {
@@ -121,12 +127,9 @@ func (s *State) release(fact *events.Released) {
 	id := s.FindAllocation(fact.Allocation)
 	a := s.Allocation(id)
 	s.edit(fact.Request, func(r *Request) {
-		if !fact.Requeued && r.Surplus() == 0 {
-			r.Ended++
-			r.worsen(outcomeOf(fact))
-		}
-		if fact.Requeued && r.Gang {
-			r.Ended = 0 // the members that were done run again with the rest
+		s.settleIndex(r, a, fact)
+		if fact.Reason == events.ReleaseCompleted {
+			s.noteExit(r, s.Node(a.Node), fact)
 		}
 		if fact.Reason == events.ReleaseCompleted && fact.ExitCode == 0 {
 			s.learn(r, s.Now-a.Started)
@@ -139,6 +142,7 @@ func (s *State) release(fact *events.Released) {
 	if a.Stopping != "" {
 		s.stoppingLinks.Remove(&s.stopping, id)
 	}
+	s.remember(a, -1)
 	s.charge(id, -1)
 	s.countInService(s.Node(a.Node), s.AskOf(a), -1)
 	s.inAccountLinks.Remove(&s.accountOf(a).allocations, id)
@@ -147,6 +151,25 @@ func (s *State) release(fact *events.Released) {
 	delete(s.allocationsByKey, allocationKey{int64(a.Request), a.K})
 	s.allocations.Remove(id)
 	s.changes.Allocation, s.changes.Freed = id, true
+}
+
+// settleIndex ends the index of an allocation that is released, or puts it back. Under rules 1 there were only counts.
+func (s *State) settleIndex(r *Request, a *Allocation, fact *events.Released) {
+	forGood := !fact.Requeued && r.Surplus() == 0
+	switch {
+	case fact.Index == nil:
+	case forGood:
+		s.endTask(r, a.Index, fact)
+	default:
+		s.putBack(r, a, fact)
+	}
+	if forGood {
+		r.Ended++
+		r.worsen(outcomeOf(fact))
+	}
+	if fact.Requeued && r.Gang {
+		r.Ended, r.Done = 0, 0 // the members that were done run again with the rest
+	}
 }
 
 // warn notes that an allocation has been told to stop.
@@ -212,12 +235,14 @@ func (s *State) moveCharge(id AllocationID) {
 	a := s.Allocation(id)
 	before := a.UserAccount
 	s.countEnding(a, -1)
+	s.remember(a, -1)
 	s.inAccountLinks.Remove(&s.accountOf(a).allocations, id)
 	a.UserAccount = s.retainUserAccountOn(s.Request(a.Request), s.Node(a.Node))
 	s.inAccountLinks.Append(&s.accountOf(a).allocations, id)
 	s.chargeUserAccount(s.UserAccount(before), s.AskOf(a), -1)
 	s.chargeUserAccount(s.UserAccount(a.UserAccount), s.AskOf(a), +1)
 	s.countEnding(a, +1)
-	s.outdated.moved = s.outdated.moved || a.UserAccount != before
+	s.remember(a, +1)
+	s.outdated.reranked = s.outdated.reranked || a.UserAccount != before
 	s.dropUserAccount(before)
 }

@@ -8,12 +8,16 @@ type Changes struct {
 	Request RequestID
 	// BeganWaiting is true if nothing of the request waited before, and something does now.
 	BeganWaiting bool
+	// Waiters has the blocked requests whose dependency on it may have been settled.
+	Waiters *[]RequestID
 	// Allocation is the one that started, was told to stop, or ended.
 	Allocation AllocationID
 
 	// Node is the one whose room or description changed. Described is true if it joined, changed its description or was lost.
 	Node      NodeID
 	Described bool
+	// Forgotten is a node of which no record is left.
+	Forgotten NodeID
 	// Freed is true if an allocation on the node ended.
 	Freed bool
 
@@ -49,12 +53,15 @@ func (s *State) Apply(d *events.Decision) Changes {
 	case *events.Accepted:
 		s.accept(fact)
 	case *events.Updated:
-		s.edit(fact.Request, func(r *Request) {
-			r.Count, s.changes.Reprioritized = int32(fact.Count), fact.Priority != int(r.Priority)
-			s.changes.Reranked = s.changes.Reprioritized && len(r.Claims) > 0
-			s.setPriority(r, fact.Priority)
-		})
+		s.edit(fact.Request, func(r *Request) { s.update(r, fact) })
 		s.setDebt(fact.Request.User(), fact.PacedTo)
+	case *events.Unblocked:
+		s.edit(fact.Request, s.unblock)
+	case *events.Cancelling:
+		s.edit(fact.Request, (*Request).cancel)
+		s.setDebt(fact.Request.User(), fact.PacedTo)
+	case *events.KeptOff:
+		s.keepOff(fact)
 	case *events.Dropped:
 		s.edit(fact.Request, func(r *Request) { r.drop(fact.Count) })
 	case *events.Finished:
@@ -91,6 +98,12 @@ func (s *State) Apply(d *events.Decision) Changes {
 		s.describeNode(&fact.NodeDescription, false)
 	case *events.NodeForgotten:
 		s.forget(fact.Node)
+	case *events.Booked:
+		s.setBooking(fact.ID, &events.BookingView{Booked: *fact})
+	case *events.BookingBegan:
+		s.setBooking(fact.ID, &events.BookingView{Booked: s.FindBooking(fact.ID).Booked, Begun: true})
+	case *events.BookingEnded:
+		s.setBooking(fact.ID, nil)
 	case *events.Configured:
 		s.configure(fact.Config)
 	case *events.ClockShifted:
@@ -110,6 +123,7 @@ func (s *State) configure(config *events.Config) {
 	s.endings = newEndings() // max_run and the grace may have changed
 	s.rebindQueues()
 	s.reopenBorrowing()
+	s.rebindPasts()
 	for node := range s.LiveNodes() {
 		s.updateRoom(s.Node(node))
 	}

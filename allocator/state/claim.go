@@ -212,12 +212,12 @@ func (s *State) shrinkClearing(r *Request, startedOn NodeID) {
 	id := r.Claims[0]
 	c, shrunk := s.Claim(id), []Spot(nil)
 	used := slices.IndexFunc(c.Spots, func(spot Spot) bool { return spot.Node == startedOn })
-	if used < 0 && c.Members <= r.Pending() {
+	if used < 0 && c.Members <= r.Wanted() {
 		return
 	}
 	s.countClaim(c, -1)
 	c.Spots = slices.Clone(c.Spots)
-	for ; used >= 0 || c.Members > r.Pending(); used = -1 {
+	for ; used >= 0 || c.Members > r.Wanted(); used = -1 {
 		at := (used + len(c.Spots)) % len(c.Spots) // the last, unless one was used
 		c.Members--
 		c.Spots[at].Members--

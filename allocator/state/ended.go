@@ -22,6 +22,9 @@ type Ended struct {
 	// N and At are those of its finished decision.
 	N  uint64      `json:"n"`
 	At events.Time `json:"at"`
+	// These are as in that decision.
+	Tally   *events.Tally    `json:"tally,omitempty"`
+	Because events.RequestID `json:"because,omitempty"`
 }
 
 func (e *Ended) forgottenAt(now events.Time) bool { return now-e.At > endedForMillis }

@@ -34,6 +34,9 @@ type ImageHeader struct {
 	Shift    Shift          `json:"shift"`
 	Debts    []Debt         `json:"paces,omitempty"` // by user
 	Runs     []RunRecord    `json:"runs,omitempty"`  // the least recently updated first
+
+	Bookings []events.BookingView `json:"bookings,omitempty"`
+	Pasts    []*Past              `json:"pasts,omitempty"`
 }
 
 // NodeImage is one node.
@@ -42,9 +45,12 @@ type NodeImage struct {
 	Live        bool                    `json:"live"`
 	Heard       events.Time             `json:"heard"`
 	LostAt      events.Time             `json:"lost_at,omitempty"`
+
+	Absolved    uint64       `json:"absolved,omitempty"`
+	FailedStart *FailedStart `json:"failed_start,omitempty"`
 }
 
-// RequestImage is one live request. Accepted has its present count and priority.
+// RequestImage is one live request. Accepted has its present count, priority, max_running and blocked.
 type RequestImage struct {
 	Accepted events.Accepted `json:"accepted"`
 	Progress Progress        `json:"progress"`
@@ -52,6 +58,11 @@ type RequestImage struct {
 
 	AppLearned bool         `json:"app_learned,omitempty"`
 	Claims     []ClaimImage `json:"claims,omitempty"` // the most senior first
+
+	UserBorn      uint64   `json:"user_born,omitempty"`
+	PutBack       []*Task  `json:"put_back,omitempty"` // by index
+	FailedIndexes string   `json:"failed_indexes,omitempty"`
+	Mishaps       []Mishap `json:"mishaps,omitempty"`
 }
 
 // ClaimImage is one claim.
@@ -75,6 +86,8 @@ type AllocationImage struct {
 	Deadline    events.Time       `json:"deadline,omitempty"`
 	ExpectedRun events.Duration   `json:"expected_run,omitempty"`
 	DueUntil    events.Time       `json:"due_until,omitempty"`
+	Index       int               `json:"index,omitempty"`
+	Earlier     *Task             `json:"earlier,omitempty"`
 }
 
 // Image returns the state as plain data. The image shares only immutable values with the state.
@@ -82,20 +95,21 @@ func (s *State) Image() *Image {
 	image := &Image{Header: ImageHeader{
 		Seq: s.Seq, N: s.N, Now: s.Now, Config: s.config, VetoCost: s.VetoCost, Ticks: s.Ticks, Pricing: s.Pricing.image(),
 		Rules: s.Rules, Opened: s.Opened, Shift: s.Shift, Debts: s.debtImages(), Runs: s.history.image(),
+		Bookings: s.BookingViews(), Pasts: s.pastImages(),
 	}}
 	for id := range s.NodesFrom("") {
 		n := s.Node(id)
-		image.Nodes = append(image.Nodes, NodeImage{n.NodeDescription, n.Live, n.Heard, n.LostAt})
+		image.Nodes = append(image.Nodes, NodeImage{n.NodeDescription, n.Live, n.Heard, n.LostAt, n.Absolved, n.FailedStart})
 	}
 	image.Requests = slices.Grow(image.Requests, s.requests.Len())
 	image.Allocations = slices.Grow(image.Allocations, s.allocations.Len())
 	for id := range s.Requests() {
 		r := s.Request(id)
-		image.Requests = append(image.Requests, RequestImage{s.Accepted(r), r.Progress, s.App(r.App).Born, s.App(r.App).Learned, s.claimImages(r)})
+		image.Requests = append(image.Requests, s.requestImage(r))
 		for id := range s.OfRequest(r) {
 			a := s.Allocation(id)
 			image.Allocations = append(image.Allocations,
-				AllocationImage{r.ID, a.K, s.Node(a.Node).Node, a.Born, a.Started, a.GPUs, a.Rank, a.Stopping, a.Deadline, a.ExpectedRun, a.DueUntil})
+				AllocationImage{r.ID, a.K, s.Node(a.Node).Node, a.Born, a.Started, a.GPUs, a.Rank, a.Stopping, a.Deadline, a.ExpectedRun, a.DueUntil, a.Index, a.earlier})
 		}
 	}
 	slices.SortFunc(image.Allocations, func(a, b AllocationImage) int { return cmp.Compare(a.Born, b.Born) })
@@ -108,6 +122,17 @@ func (s *State) Image() *Image {
 	return image
 }
 
+func (s *State) requestImage(r *Request) RequestImage {
+	image := RequestImage{
+		Accepted: s.Accepted(r), Progress: r.Progress, AppBorn: s.App(r.App).Born, AppLearned: s.App(r.App).Learned, Claims: s.claimImages(r),
+		UserBorn: s.UserAccount(r.UserAccount).Born, FailedIndexes: s.failedIndexes(r), Mishaps: r.Mishaps,
+	}
+	for e := range s.entriesOf(r, false) {
+		image.PutBack = append(image.PutBack, e.task)
+	}
+	return image
+}
+
 // Accepted describes a request as it is scheduled now.
 func (s *State) Accepted(r *Request) events.Accepted {
 	shape := s.Shape(r.Shape)
@@ -116,6 +141,8 @@ func (s *State) Accepted(r *Request) events.Accepted {
 		Resources: shape.Resources, Constraints: shape.Constraints, Prefer: shape.Prefer,
 		Count: int(r.Count), Priority: int(r.Priority), Gang: r.Gang, Estimate: r.Estimate,
 		MaxWait: r.MaxWait, Requeue: r.Requeue, Payload: r.Payload, Digest: r.Digest,
+		Indexes: r.Indexes.String(), MaxRunning: int(r.MaxRunning), After: r.After, NotBefore: r.NotBefore, Blocked: r.Blocked,
+		Retries: r.Retries, MaxRun: r.MaxRun, RequeueAtMaxRun: r.RequeueAtMaxRun, Grace: r.Grace, Labels: r.Labels,
 	}
 }
 
@@ -136,6 +163,10 @@ func Restore(image *Image) (*State, error) {
 		return nil, err
 	}
 	s.history.restore(image.Header.Runs)
+	s.restorePasts(image.Header.Pasts)
+	for _, b := range image.Header.Bookings {
+		s.setBooking(b.ID, &b)
+	}
 	s.Pricing = image.Header.Pricing.restored()
 	for _, p := range image.Header.Debts {
 		s.setDebt(p.User, p.PaidAt)
@@ -158,6 +189,8 @@ func (s *State) restoreNodes(nodes []NodeImage) error {
 		}
 		s.Now = max(n.Heard, n.LostAt)
 		s.describeNode(n.Description, n.Live)
+		added := s.Node(s.FindNode(n.Description.Node))
+		added.Absolved, added.FailedStart = n.Absolved, n.FailedStart
 	}
 	return nil
 }
@@ -168,13 +201,27 @@ func (s *State) restoreRequests(requests []RequestImage) error {
 		if leaf := s.Policy.Lookup(r.Accepted.Queue); leaf == nil || !leaf.IsLeaf() {
 			return fmt.Errorf("the image has request %s in %s, which is no leaf", r.Accepted.Request, r.Accepted.Queue)
 		}
-		added := s.Request(s.addRequest(&r.Accepted, r.Progress, r.AppBorn))
+		added := s.Request(s.addRequest(&r.Accepted, r.Progress, r.AppBorn, r.UserBorn))
+		s.restoreTasks(added, r)
 		s.App(added.App).Learned = r.AppLearned
 		if added.Protection.Until != 0 {
 			s.Account(added.Account).Turns++
 		}
 	}
 	return nil
+}
+
+func (s *State) restoreTasks(r *Request, image *RequestImage) {
+	r.Mishaps = image.Mishaps
+	for _, t := range image.PutBack {
+		s.fileTask(r, t)
+	}
+	if image.FailedIndexes != "" {
+		failed, _ := events.ParseIndexes(image.FailedIndexes) // the checkpoint's checksums have passed
+		for index := range failed.All() {
+			s.fileFailed(r, index)
+		}
+	}
 }
 
 func (s *State) restoreAllocations(allocations []AllocationImage) error {
@@ -191,6 +238,7 @@ func (s *State) restoreAllocations(allocations []AllocationImage) error {
 			s.addAllocation(Allocation{
 				Request: request, Node: node, K: a.K, Born: a.Born, Started: a.Started, GPUs: a.GPUs,
 				Rank: a.Rank, Stopping: a.Stopping, Deadline: a.Deadline, ExpectedRun: a.ExpectedRun, DueUntil: a.DueUntil,
+				Index: a.Index, earlier: a.Earlier,
 			})
 		})
 	}

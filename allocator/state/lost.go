@@ -53,6 +53,8 @@ func (s *State) unlistLost(n *Node) {
 // forget drops all record of a node that is not live.
 func (s *State) forget(name string) {
 	id := s.FindNode(name)
+	s.changes.Forgotten = id
+	s.replaceWindows(s.Node(id).NodeDescription, nil)
 	s.unlistLost(s.Node(id))
 	delete(s.nodesByName, name)
 	s.nodesInOrder.Delete(name)

@@ -17,9 +17,11 @@ type Node struct {
 	Live          bool
 	Heard, LostAt events.Time
 
-	PartitionID              PartitionID
-	Dedicated, InMaintenance bool
-	Tags                     Tags
+	PartitionID PartitionID
+	// OutOfService is true if it is in maintenance, unhealthy or set aside. ClosedGPUs counts the devices that are out of service by themselves.
+	Dedicated, OutOfService bool
+	ClosedGPUs              int
+	Tags                    Tags
 	// Claims has the most senior first. It is replaced, never changed.
 	Claims []NodeClaim
 
@@ -29,6 +31,11 @@ type Node struct {
 	Usage
 
 	Allocations flat.List[AllocationID] // the oldest first
+
+	// Absolved is the n at which it last joined or was set aside. No earlier failed start counts against it.
+	Absolved uint64
+	// FailedStart is its last since then, among those of requests that had failed to start nowhere else.
+	FailedStart *FailedStart
 
 	host    events.Values
 	hostTag Tags
@@ -97,8 +104,13 @@ func (s *State) describeNode(description *events.NodeDescription, live bool) {
 	if n.Live {
 		s.countCapacity(n, -1)
 	}
+	s.replaceWindows(n.NodeDescription, description)
+	absolved := live && (!n.Live || n.SetAside == nil && description.SetAside != nil)
 	s.setLive(id, live)
 	n.NodeDescription = description
+	if absolved {
+		n.Absolved, n.FailedStart = s.N, nil
+	}
 	if live {
 		s.deriveNode(n)
 	}
@@ -135,7 +147,8 @@ func (s *State) deriveNode(n *Node) {
 	s.makeSlots(n.Resources)
 	n.PartitionID = s.ensurePartition(n.Partition)
 	n.Capacity = s.Names.Vector(n.Resources)
-	n.Dedicated, n.InMaintenance = len(n.Attributes[events.DedicatedAttribute]) > 0, n.Maintenance != events.ModeNone
+	n.Dedicated = len(n.Attributes[events.DedicatedAttribute]) > 0
+	n.deriveService()
 	n.host, n.Tags = events.Values{n.Node}, AnyNode
 	n.hostTag = TagsOf(events.HostAttribute, n.host)
 	for attribute, values := range n.Attributes {
@@ -155,6 +168,7 @@ func (s *State) makeSlots(resources events.Resources) {
 	for _, id := range s.shapesByKey {
 		s.Shape(id).vectorize(names)
 	}
+	s.showPasts()
 	s.outdateShares()
 	s.changes.NeedsReindex = true
 }

@@ -75,7 +75,7 @@ func (s *State) countInService(n *Node, ask *resource.Vector, times int64) {
 }
 
 // sharesOnlyUse is false under rules 1, which shared out all of a node in maintenance. Their moments are shown as they were.
-func (s *State) sharesOnlyUse(n *Node) bool { return n.InMaintenance && s.Rules != 1 }
+func (s *State) sharesOnlyUse(n *Node) bool { return n.OutOfService && s.Rules != 1 }
 
 // sharedOut returns what a node adds to its partition's total.
 func (s *State) sharedOut(n *Node) *resource.Vector {

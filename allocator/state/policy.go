@@ -1,8 +1,10 @@
 package state
 
 import (
+	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/allot/allot/events"
 )
@@ -18,7 +20,11 @@ type Policy struct {
 	leavesByName map[string][]string
 	leaves       []string
 	users        userIndex
+	hasHalfLife  bool // anywhere
 }
+
+// leastMaxGrace is the default max_grace, unless preemption.grace is more.
+const leastMaxGrace = events.Duration(2 * time.Minute)
 
 // NewPolicy returns the policy of a valid config.
 func NewPolicy(config *events.Config) *Policy {
@@ -34,6 +40,7 @@ func NewPolicy(config *events.Config) *Policy {
 		Name: events.RootQueue, Queues: p.Queues, Admins: p.Admins,
 		Allow: everyone, Partitions: everyone, DefaultPartition: events.DefaultPartition,
 		State: events.QueueRunning, Ordering: events.OrderingFIFO, Preemptible: new(true), Backfill: new(true),
+		MaxGrace: new(max(leastMaxGrace, *p.Preemption.Grace)), HalfLife: cmp.Or(p.HalfLife, new(events.Duration(0))),
 	}}
 	p.complete(p.Root)
 	slices.Sort(p.leaves)

@@ -14,8 +14,8 @@ type Queue struct {
 	Policy *QueuePolicy
 	// TemplateLeaves counts the children that were made from its template.
 	TemplateLeaves int32
-	// RunningApps and Waiting count apps and requests, in it and under it.
-	RunningApps, Waiting int32
+	// These count apps and requests, in it and under it. Waiting leaves out the blocked ones.
+	RunningApps, Waiting, Blocked int32
 	// LeastPriority is a lower bound on the priorities of a leaf's requests.
 	LeastPriority int32
 

@@ -10,6 +10,8 @@ import (
 // defaultMaxPending bounds the memory that one leaf can cost.
 const defaultMaxPending = 1_000_000
 
+const defaultMaxLeaves = 10_000
+
 // NoLimit is the value of a limit on a count that is not set.
 const NoLimit = 1<<31 - 1
 
@@ -32,6 +34,8 @@ type QueuePolicy struct {
 	MaxApps, MaxWaiting int
 	// AppsLimited is true if MaxApps is set here or above.
 	AppsLimited bool
+	// A fair leaf shares by user if it has a half-life, and otherwise by app.
+	SharesByApp, SharesByUser bool
 
 	allowed, admins userList
 	// named has the partitions that its requests may name, and below has those that queues under it list for themselves.
@@ -46,6 +50,10 @@ func (p *Policy) complete(q *QueuePolicy) {
 		q.MaxWaiting = defaultMaxPending
 	}
 	q.AppsLimited = q.MaxRunningApps != nil || q.Parent != nil && q.Parent.AppsLimited
+	q.MaxLeaves = cmp.Or(q.MaxLeaves, new(defaultMaxLeaves))
+	fair := q.IsLeaf() && q.Ordering == events.OrderingFair
+	q.SharesByApp, q.SharesByUser = fair && *q.HalfLife == 0, fair && *q.HalfLife != 0
+	p.hasHalfLife = p.hasHalfLife || *q.HalfLife != 0
 	q.indexLists()
 	if !q.MayName(q.DefaultPartition) {
 		q.DefaultPartition = events.DefaultPartition
@@ -111,6 +119,8 @@ func (q *QueuePolicy) inherit(parent *QueuePolicy) {
 	q.MaxAllocation = overlay(parent.MaxAllocation, q.MaxAllocation)
 	q.MaxPriority = cmp.Or(q.MaxPriority, parent.MaxPriority)
 	q.MaxRun = cmp.Or(q.MaxRun, parent.MaxRun)
+	q.MaxGrace = cmp.Or(q.MaxGrace, parent.MaxGrace)
+	q.HalfLife = cmp.Or(q.HalfLife, parent.HalfLife)
 	q.Preemptible = cmp.Or(q.Preemptible, parent.Preemptible)
 	q.Ordering = cmp.Or(q.Ordering, parent.Ordering)
 	q.Backfill = cmp.Or(q.Backfill, parent.Backfill)
@@ -134,6 +144,14 @@ func overlay[M ~map[string]V, V any](under, over M) M {
 
 // IsLeaf reports whether the queue takes requests itself.
 func (q *QueuePolicy) IsLeaf() bool { return len(q.Queues) == 0 && q.Template == nil }
+
+// OrderedByPast returns the half-life that orders the queue among its siblings, or 0.
+func (q *QueuePolicy) OrderedByPast() events.Duration {
+	if q.Parent == nil {
+		return 0
+	}
+	return *q.Parent.HalfLife
+}
 
 // LimitsUsers reports whether the leaf has a user limit.
 func (q *QueuePolicy) LimitsUsers() bool { return q.MinUserPercent != nil || q.UserLimitFactor != nil }

@@ -20,18 +20,30 @@ type Request struct {
 	Account AccountID
 
 	Progress
+	*Terms
+
 	Count, Priority, Running int32
+	// MaxRunning is 0 for no limit.
+	MaxRunning int32
 
 	Digest, Payload string
 	Estimate        events.Duration
 	MaxWait         *events.Duration
 	Gang, Requeue   bool
+	// Blocked is true while it waits for its After or its NotBefore.
+	Blocked bool
+	// Mishaps is replaced, never changed.
+	Mishaps []Mishap
 
 	Allocations flat.List[AllocationID] // the oldest first
 	// Claims has the most senior first. It is replaced, never changed.
 	Claims  []ClaimID
 	claimed int32 // the members of its claims on its own partition
 	held    bool
+
+	hasWaiters bool
+	// putBack and failed count its entries among the tasks. Unfinished counts its edges, and doomedBy is 0 or 1 more than a place in After.
+	putBack, failed, unfinished, doomedBy int32
 }
 
 // Progress is what has happened to a request that its allocations do not show.
@@ -45,6 +57,13 @@ type Progress struct {
 	Granted int `json:"granted"`
 	// Ended counts those that ended and were not replaced.
 	Ended int32 `json:"ended"`
+	// Done counts those of them that succeeded. Next counts the indexes that have ever started, unless it is a gang.
+	Done int32 `json:"done,omitempty"`
+	Next int32 `json:"next,omitempty"`
+	// Unblocked is when it ceased to be blocked, or 0.
+	Unblocked events.Time `json:"unblocked,omitempty"`
+	// Cancelling is true once it has been cancelled, while its work stops.
+	Cancelling bool `json:"cancelling,omitempty"`
 	// Outcome is what it will finish as, unless something worse happens.
 	Outcome events.Outcome `json:"outcome"`
 	Veto    Veto           `json:"veto"`
@@ -64,16 +83,40 @@ type Progress struct {
 	Leader string `json:"leader,omitempty"`
 }
 
-// Missing counts the allocations that neither run nor have ended for good.
-func (r *Request) Missing() int { return int(max(0, r.Count-r.Ended-r.Running)) }
+// Missing counts the allocations that have still to start.
+func (r *Request) Missing() int {
+	if r.Cancelling {
+		return 0
+	}
+	return int(max(0, r.Count-r.Ended-r.Running))
+}
 
-// Pending counts the allocations that wait. A gang waits whole, so none of it does while any member runs.
-func (r *Request) Pending() int {
+// Waiting counts the allocations that wait, for any reason. A gang waits whole, so none of it does while any member runs.
+func (r *Request) Waiting() int {
 	if r.Gang && r.Running > 0 {
 		return 0
 	}
 	return r.Missing()
 }
+
+// Pending counts the allocations that wait and are not blocked. Only those have a place in the order.
+func (r *Request) Pending() int {
+	if r.Blocked {
+		return 0
+	}
+	return r.Waiting()
+}
+
+// Wanted counts the pending allocations that max_running would let start now. Only those may have claims.
+func (r *Request) Wanted() int {
+	if r.MaxRunning == 0 {
+		return r.Pending()
+	}
+	return min(r.Pending(), int(max(0, r.MaxRunning-r.Running)))
+}
+
+// Arrived returns when the request first took a place in the order.
+func (r *Request) Arrived() events.Time { return max(r.Submitted, r.Unblocked) }
 
 // GangSize is how many allocations must start at once. It is 1 unless the request is a gang.
 func (r *Request) GangSize() int {
@@ -126,17 +169,19 @@ func (s *State) AccountsOf(r *Request) []AccountID {
 
 func (s *State) accept(a *events.Accepted) {
 	progress := Progress{Born: s.N, Submitted: s.Now, WaitingSince: s.Now, Outcome: events.OutcomeCompleted}
-	s.changes.Request, s.changes.BeganWaiting = s.addRequest(a, progress, s.N), true
+	s.changes.Request, s.changes.BeganWaiting = s.addRequest(a, progress, s.N, s.N), true
 	s.recall(s.Request(s.changes.Request))
+	s.doomIfUnmeetable(s.Request(s.changes.Request))
 	s.Pricing.learn(s.Shape(s.Request(s.changes.Request).Shape))
 }
 
-func (s *State) addRequest(a *events.Accepted, progress Progress, appBorn uint64) RequestID {
+// addRequest takes the ages of the request's app and of its user, in case those have no other request.
+func (s *State) addRequest(a *events.Accepted, progress Progress, appBorn, userBorn uint64) RequestID {
 	user := a.Request.User()
 	userAccount := s.retainUserAccount(a.Queue, a.Partition, user)
 	id := s.requests.Add(Request{
 		ID: a.Request, Shape: s.retainShape(a), UserAccount: userAccount, Account: s.UserAccount(userAccount).Account,
-		Progress: progress, Count: int32(a.Count),
+		Progress: progress, Terms: termsOf(a), Count: int32(a.Count), MaxRunning: int32(a.MaxRunning), Blocked: a.Blocked,
 		Digest: a.Digest, Payload: a.Payload, Estimate: a.Estimate, MaxWait: a.MaxWait, Gang: a.Gang, Requeue: a.Requeue,
 	})
 	r := s.Request(id)
@@ -145,7 +190,10 @@ func (s *State) addRequest(a *events.Accepted, progress Progress, appBorn uint64
 	r.App = s.joinApp(appKey{s.Account(r.Account).Queue, user, a.App}, appBorn, id)
 	s.requestsByID[r.ID], s.lastFound = id, id
 	s.requestLinks.Append(&s.allRequests, id)
+	s.UserAccount(userAccount).join(userBorn)
 	s.countPending(r, 0, r.Pending())
+	s.countBlocked(r, 0, r.blockedCount())
+	s.link(r)
 	return id
 }
 
@@ -158,13 +206,17 @@ func (s *State) setPriority(r *Request, priority int) {
 func (s *State) edit(id events.RequestID, change func(*Request)) {
 	s.changes.Request = s.FindRequest(id)
 	r := s.Request(s.changes.Request)
-	before := r.Pending()
+	before, blocked, outcome := r.Pending(), r.blockedCount(), r.Outcome
 	change(r)
+	if outcome == events.OutcomeCompleted && r.Outcome != outcome {
+		s.tellWaiters(r, r.Outcome, false)
+	}
+	s.countBlocked(r, blocked, r.blockedCount())
 	s.countPending(r, before, r.Pending())
 	if before == 0 && r.Pending() > 0 {
 		r.WaitingSince, s.changes.BeganWaiting = s.Now, true
 	}
-	if r.IsHeld() && r.Pending() > 0 {
+	if r.IsHeld() && r.Wanted() > 0 {
 		s.shrinkClearing(r, 0)
 	}
 }
@@ -180,6 +232,17 @@ func (s *State) countPending(r *Request, before, after int) {
 		id = a.Parent
 	}
 }
+
+func (s *State) update(r *Request, fact *events.Updated) {
+	r.Count, s.changes.Reprioritized = int32(fact.Count), fact.Priority != int(r.Priority)
+	s.changes.Reranked = s.changes.Reprioritized && len(r.Claims) > 0
+	s.setPriority(r, fact.Priority)
+	if fact.MaxRunning != nil {
+		r.MaxRunning = int32(*fact.MaxRunning)
+	}
+}
+
+func (r *Request) cancel() { r.Cancelling, r.Outcome = true, events.OutcomeCancelled }
 
 // drop gives up some waiting allocations. It takes them off the count, so that a later update can ask for them again.
 func (r *Request) drop(count int) {
@@ -204,9 +267,14 @@ func (s *State) finish(f *events.Finished) {
 	r := s.Request(id)
 	s.ended.add(Ended{
 		Request: r.ID, Queue: s.Leaf(r).Path, Digest: r.Digest, Granted: r.Granted,
-		Outcome: f.Outcome, N: s.N, At: s.Now,
+		Outcome: f.Outcome, N: s.N, At: s.Now, Tally: f.Tally, Because: f.Because,
 	})
 	s.countPending(r, r.Pending(), 0)
+	s.countBlocked(r, r.blockedCount(), 0)
+	s.unlink(r)
+	s.tellWaiters(r, f.Outcome, true)
+	s.dropTasks(r)
+	s.UserAccount(r.UserAccount).requests--
 	s.leaveApp(r.App, id)
 	s.dropShape(r.Shape)
 	s.dropUserAccount(r.UserAccount)

@@ -28,16 +28,17 @@ func (a *Account) TemplateEntitlement() *Entitlement { return a.ofTemplate }
 type Resharing struct {
 	// Accounts are those at and under which entitlements may have changed.
 	Accounts []AccountID
-	// Totals is true if the cluster's totals have changed. Moved is true if a node has taken its work to another partition.
-	Totals, Moved bool
+	// Totals is true if the cluster's totals have changed. Reranked is true if the load of any queue or user may have:
+	// a node has taken its work to another partition, or past use has faded.
+	Totals, Reranked bool
 }
 
 // outdated lists what the next Reshare must work out again.
 type outdated struct {
 	partitions []PartitionID
 	// parents are the queues under which a leaf was made, or has gone.
-	parents []QueueID
-	moved   bool
+	parents  []QueueID
+	reranked bool
 }
 
 func (s *State) outdatePartition(id PartitionID) {
@@ -58,7 +59,7 @@ func (s *State) Reshare() *Resharing {
 	if len(s.outdated.partitions)+len(s.outdated.parents) == 0 {
 		return nil
 	}
-	done := &Resharing{Totals: len(s.outdated.partitions) > 0, Moved: s.outdated.moved}
+	done := &Resharing{Totals: len(s.outdated.partitions) > 0, Reranked: s.outdated.reranked}
 	reshare := func(id AccountID) {
 		if id != 0 {
 			s.reshare(id)

@@ -45,10 +45,20 @@ func (s *State) ExpectedRun(r *Request) (events.Duration, events.RunBasis) {
 	return cmp.Or(run, Span(min(UnknownRun, s.longestRunOf(r)))), basis
 }
 
+// LongestLikelyRun is how long a request is taken to run before a window or a booking, which would stop it. Past runs
+// may be far shorter than the next, so a limit that the request has set itself is trusted before those.
+func (s *State) LongestLikelyRun(r *Request) events.Time {
+	if r.Estimate == 0 && r.MaxRun != 0 {
+		return s.longestRunOf(r)
+	}
+	run, _ := s.ExpectedRun(r)
+	return Millis(run)
+}
+
 // longestRunOf returns the time after which max_run and the grace end a request's work.
 func (s *State) longestRunOf(r *Request) events.Time {
-	if limit := s.Leaf(r).Policy.MaxRun; limit != nil && *limit != 0 {
-		return Millis(*limit).Add(*s.Policy.Preemption.Grace)
+	if limit := s.MaxRunOf(r); limit != 0 {
+		return Millis(limit).Add(s.GraceOf(r))
 	}
 	return Never
 }

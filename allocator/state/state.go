@@ -131,6 +131,17 @@ type State struct {
 
 	ended   endedRequests
 	history history
+
+	tasks          *btree.BTreeG[taskEntry]
+	edges          *btree.BTreeG[edge]
+	bookings       []*Booking
+	bookingsByNode map[string][]*Booking
+	// closings counts the windows and bookings that are ahead, by when they begin.
+	closings *btree.Map[events.Time, int]
+	pasts    map[PastKey]*Past
+	// nextFade is when the first of their periods ends, or 0.
+	nextFade events.Time
+
 	changes Changes
 }
 
@@ -156,6 +167,10 @@ func New(config *events.Config) *State {
 		allocationsByKey:  map[allocationKey]AllocationID{},
 		endings:           newEndings(),
 		history:           newHistory(),
+		tasks:             newTasks(),
+		edges:             newEdges(),
+		closings:          new(btree.Map[events.Time, int]),
+		pasts:             map[PastKey]*Past{},
 		debts:             map[string]events.Time{},
 		ended:             endedRequests{new(btree.Map[events.RequestID, *Ended]), new(btree.Map[uint64, *Ended])},
 	}
@@ -184,16 +199,18 @@ func (s *State) Clone() *State {
 	c.claims, c.claimLinks, c.leafClaimLinks = s.claims.Clone(), s.claimLinks.Clone(), s.leafClaimLinks.Clone()
 	c.debts, c.ended = maps.Clone(s.debts), s.ended.clone()
 	c.Pricing.Classes, c.history = slices.Clone(s.Pricing.Classes), s.history.clone()
+	c.tasks, c.edges, c.closings, c.pasts = s.tasks.Copy(), s.edges.Copy(), s.closings.Copy(), s.clonePasts()
 	return &c
 }
 
-// Advance moves on to an input, at a log time.
-func (s *State) Advance(seq uint64, at events.Time) {
+// Advance moves on to an input, at a log time. It reports whether past use has faded, which changes the order at the next [State.Reshare].
+func (s *State) Advance(seq uint64, at events.Time) (faded bool) {
 	if len(s.debts) > 0 && at >= s.NextSecond() {
 		maps.DeleteFunc(s.debts, func(_ string, paidAt events.Time) bool { return paidAt <= s.Now })
 	}
 	s.Seq, s.Now = seq, max(s.Now, at)
 	s.Version++
+	return s.fade()
 }
 
 // Objects counts the nodes, requests and allocations.

@@ -30,8 +30,8 @@ func (s *State) endTurn(fact *events.TurnEnded) {
 	owner.Protection = Protection{}
 	s.Account(owner.Account).Turns--
 	for id := range s.RequestsFrom(s.changes.Request) {
-		if r := s.Request(id); r.Account == owner.Account {
-			r.Paid = min(r.Paid.Add(fact.Paid), s.Now-r.Submitted)
+		if r := s.Request(id); r.Account == owner.Account && !r.Blocked {
+			r.Paid = min(r.Paid.Add(fact.Paid), s.Now-r.Arrived())
 		}
 	}
 }

@@ -30,7 +30,15 @@ func (s *State) Upgrade(rules int) {
 	s.Opened, s.history = true, newHistory()
 	s.resetLostTimes()
 	for id := range s.Requests() {
+		s.UserAccount(s.Request(id).UserAccount).requests = 0
+	}
+	for id := range s.LiveNodes() {
+		s.Node(id).Absolved = 0
+	}
+	for id := range s.Requests() {
 		r := s.Request(id)
+		s.UserAccount(r.UserAccount).join(r.Born)
+		s.numberAllocations(r)
 		r.VetoChanged, r.EarnsTurns, s.App(r.App).Learned = 0, false, false
 	}
 	for id := range s.Claims() {

@@ -14,7 +14,20 @@ type UserAccount struct {
 	Used    resource.Vector
 	Running int32
 
-	refs int32 // requests and allocations
+	// Past is the user's past use times [PastWeight], in a leaf that shares by user.
+	Past resource.Vector
+	// Born is the number of the decision since which the user has had a request here, with no break.
+	Born uint64
+
+	requests int32
+	refs     int32 // requests and allocations
+}
+
+func (t *UserAccount) join(born uint64) {
+	if t.requests == 0 {
+		t.Born = born
+	}
+	t.requests++
 }
 
 type userAccountKey struct {
@@ -39,7 +52,7 @@ func (s *State) retainUserAccount(path, partition, user string) UserAccountID {
 	account := s.retainAccount(path, partition)
 	id := s.FindUserAccount(account, user)
 	if id == 0 {
-		id = s.userAccounts.Add(UserAccount{Account: account, User: user, Serial: s.nextSerial()})
+		id = s.userAccounts.Add(UserAccount{Account: account, User: user, Serial: s.nextSerial(), Past: s.WeighedPast(PastKey{path, partition, user})})
 		s.userAccountsByKey[userAccountKey{account, user}] = id
 		s.userAccountLinks.Append(&s.Account(account).userAccounts, id)
 	} else {

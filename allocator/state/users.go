@@ -85,8 +85,10 @@ func (p *Policy) QueueFor(user string) string {
 	return strings.ReplaceAll(p.Mappings[first].Queue, "%user", events.Token(user))
 }
 
-// Allows reports whether a user may submit to a queue.
-func (p *Policy) Allows(q *QueuePolicy, user string) bool { return p.users.isListed(q.allowed, user) }
+// Allows reports whether a user may submit to the leaf with a path and a policy.
+func (p *Policy) Allows(path string, q *QueuePolicy, user string) bool {
+	return p.users.isListed(q.allowed, user) || has(q.allowed.users, events.LeafUser) && strings.HasSuffix(path, "."+events.Token(user))
+}
 
 // IsAdmin reports whether the user may act on others' requests in a queue.
 // For a queue that has gone, the admins of the nearest one above it may.

@@ -17,7 +17,7 @@ func (s *State) Totals() map[string]string {
 		}
 		return shown
 	}
-	totals["cluster"] = fmt.Sprint(show(s.Total, s.Used), s.stopping.Len)
+	totals["cluster"] = fmt.Sprint(show(s.Total, s.Used), s.stopping.Len, s.tasks.Len(), s.edges.Len(), s.closings.Keys(), s.nextFade)
 	for id := range s.LiveNodes() {
 		n := s.Node(id)
 		totals["node "+n.Node] = fmt.Sprint(show(n.Used, n.Room), len(n.Claims))
@@ -26,8 +26,8 @@ func (s *State) Totals() map[string]string {
 		a := s.Account(id)
 		q, given := s.Queue(a.Queue), s.Entitlement(a)
 		totals["account "+q.Path+" "+s.Partition(a.Partition).Name] = fmt.Sprint(
-			show(a.Used, a.Stopping, a.Reserved, a.Held, given.Guarantee, given.Max),
-			a.Claims, a.HeldCount, a.HeadroomClaims, a.ReservedNodes, a.BorrowersNodes, a.Turns, a.Running, a.Pending, q.RunningApps, q.Waiting)
+			show(a.Used, a.Past, a.Stopping, a.Reserved, a.Held, given.Guarantee, given.Max),
+			a.Claims, a.HeldCount, a.HeadroomClaims, a.ReservedNodes, a.BorrowersNodes, a.Turns, a.Running, a.Pending, a.Blocked, q.RunningApps, q.Waiting, q.Blocked)
 	}
 	for _, id := range s.appsByKey {
 		app := s.App(id)

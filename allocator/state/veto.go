@@ -35,6 +35,11 @@ func VetoOf(e *events.Explanation) Veto {
 	return v
 }
 
+// HasVetoForRoom reports whether the request has a veto, apart from the one that it had while it was blocked.
+func (r *Request) HasVetoForRoom() bool {
+	return r.Veto.Verdict != "" && r.Veto.Verdict != events.VerdictBlocked
+}
+
 // VetoSince returns when a waiting request's veto was published.
 func (r *Request) VetoSince() events.Time { return max(r.WaitingSince, r.VetoChanged) }
 
@@ -54,9 +59,9 @@ func (s *State) NodeChecksSpent() int {
 
 func (s *State) veto(e *events.Explanation) {
 	r := s.Request(s.FindRequest(e.Request))
-	if r.Veto.Verdict != "" {
+	if r.HasVetoForRoom() {
 		r.VetoChanged = s.Now
-	} else if e.Findings != nil {
+	} else if e.Findings != nil && e.Verdict != events.VerdictBlocked {
 		s.VetoCost = VetoCost{s.Second(), s.NodeChecksSpent() + e.Nodes + s.claimChecks()}
 	}
 	r.Veto = VetoOf(e)

@@ -7,7 +7,7 @@ import (
 	"github.com/allot/allot/allocator/state"
 )
 
-// nodeIndex has a tree for each partition, of its live nodes that are not in maintenance, in the order of the placement.
+// nodeIndex has a tree for each partition, of its live nodes that are in service, in the order of the placement.
 type nodeIndex struct {
 	trees flat.Forest[state.NodeID, rules.NodeRank, nodeSummary]
 	roots flat.Column[state.PartitionID, state.NodeID]
@@ -55,7 +55,7 @@ func (x *nodeIndex) refile(index *Index, stale []state.NodeID) {
 
 func (x *nodeIndex) file(index *Index, id state.NodeID) {
 	s := index.s
-	if n := s.Node(id); n.Live && !n.InMaintenance {
+	if n := s.Node(id); n.Live && !n.OutOfService {
 		*x.filed.At(id) = n.PartitionID
 		x.trees.Insert(x.roots.At(n.PartitionID), id, rules.NodeRankOf(s, n), nodeSummary{n.Room.Bound(), n.Tags, index.claimBoundOn(n)})
 		x.groups.add(id)

@@ -8,7 +8,7 @@ import (
 
 // The indexes have shortcuts for these checks, which rest on what each one does.
 var (
-	ordinaryChecks  = rules.ChecksNamed(events.CheckPartition, events.CheckDedicated, events.CheckMaintenance, events.CheckReserved)
+	ordinaryChecks  = rules.ChecksNamed(events.CheckPartition, events.CheckDedicated, events.CheckReserved) | serviceChecks
 	constraintCheck = rules.ChecksNamed(events.CheckConstraint)
 	spreadCheck     = rules.ChecksNamed(events.CheckSpread)
 	sameCheck       = rules.ChecksNamed(events.CheckSame)
@@ -20,6 +20,8 @@ var (
 var (
 	// nonlocalChecks can change their answer on a node that has not changed. An answer is then cached for one state only.
 	nonlocalChecks = rules.ChecksWokenBy(rules.AnyNodeDescribed|rules.AppFreed|rules.AnyDecision) &^ (spreadCheck | sameCheck | localityCheck)
+	// closingChecks depend on when the request should be gone.
+	closingChecks = rules.ChecksWokenBy(rules.RunShortened)
 	// sleeplessChecks keep a request from sleeping.
 	sleeplessChecks = rules.ChecksWokenBy(rules.AnyDecision)
 	// usageChecks can change their answer as the members of a gang are seated, and are not about room.
@@ -85,7 +87,7 @@ func (p *Probe) Passes(checks rules.CheckSet, n *state.Node) bool {
 
 // sureToPass returns checks that need not be run, because the node is an ordinary one. Most are.
 func (p *Probe) sureToPass(n *state.Node) rules.CheckSet {
-	if n.PartitionID == p.Home && !n.Dedicated && !n.InMaintenance && len(n.Claims) == 0 && !p.x.isPlain() {
+	if n.PartitionID == p.Home && !n.Dedicated && !n.OutOfService && n.ClosedGPUs == 0 && len(n.Claims) == 0 && !p.x.isPlain() {
 		return ordinaryChecks
 	}
 	return 0
@@ -116,8 +118,8 @@ func (p *Probe) CanSleep() bool {
 	return !p.greedyFailed && p.Checks&sleeplessChecks == 0 && (!p.metClaim || !p.x.ranksShift(p.Request))
 }
 
-// MetClaim reports whether any of those failures was for a claim.
-func (p *Probe) MetClaim() bool { return p.metClaim }
+// MetClaim reports whether any of those failures was for a claim, or may have been for a window or a booking.
+func (p *Probe) MetClaim() bool { return p.metClaim || p.Checks&closingChecks != 0 }
 
 // cacheKey is what a cached answer about the nodes is stored under.
 type cacheKey struct {
@@ -128,6 +130,8 @@ type cacheKey struct {
 	domain    string
 	// version is that of the state, if a nonlocal check applies.
 	version uint64
+	// closing is when the last window or booking begins that the request would run into.
+	closing events.Time
 	claims  claimKey
 }
 
@@ -139,6 +143,9 @@ func (p *Probe) cacheKey(partition state.PartitionID, checks rules.CheckSet, mor
 	}
 	if p.Domain != nil {
 		key.domain = "=" + p.Domain.Key() // a value may be empty
+	}
+	if key.Checks&closingChecks != 0 {
+		key.closing = p.x.s.LastClosingBefore(p.GoneBy())
 	}
 	if key.Checks&nonlocalChecks != 0 {
 		key.version = p.x.s.Version

@@ -242,7 +242,7 @@ func SpotsOf(nodes []state.NodeID) (spots []state.Spot) {
 // CouldTake reports whether a spot's node would take its members, for an account, once other work had gone.
 func (p *Probe) CouldTake(spot state.Spot, account state.AccountID) bool {
 	n := p.x.s.Node(spot.Node)
-	return p.LacksOnlyRoom(n, p.x.s.Account(account).Partition) && p.x.s.Seats(p.Shape, n, &state.Usage{}) >= spot.Members
+	return p.LacksOnlyRoom(n, p.x.s.Account(account).Partition) && p.x.s.Seats(p.Shape, n, n.Emptied()) >= spot.Members
 }
 
 // LeafHasEveryNode reports whether a leaf has reserved every node of a partition, and none for a request behind a given one.
@@ -270,5 +270,5 @@ func (x *Index) OnlyNodesMatter(r *state.Request) bool {
 			return false
 		}
 	}
-	return rules.AllChecks.ThatApply(x.s, r)&usageChecks == 0 && !x.ranksShift(r) && x.order.IsFirstOfLane(r)
+	return rules.AllChecks.ThatApply(x.s, r)&(usageChecks|closingChecks) == 0 && !x.ranksShift(r) && x.order.IsFirstOfLane(r)
 }

@@ -38,7 +38,7 @@ func (p *Probe) seatNow(partition state.PartitionID) []state.NodeID {
 
 // bestInTightestDomain is [Probe.best] for a request that is not a gang, and has still to choose its domain.
 func (p *Probe) bestInTightestDomain(partition state.PartitionID) (best state.NodeID) {
-	p.Domain = p.ChooseDomain(p.offersNow(partition, p.Request.Pending()))
+	p.Domain = p.ChooseDomain(p.offersNow(partition, p.Request.Wanted()))
 	if p.Domain != nil {
 		best = p.best(partition)
 	}

@@ -93,7 +93,7 @@ func (x *Index) leaveOut(l *lane, sum *summary) {
 	if l.key.Reserver != 0 && x.s.Request(l.first).IsHeld() {
 		sum.unheldSince = math.MaxInt64
 	}
-	if !sum.mayFit || l.aside == UntilTimer || l.aside == overUserLimit {
+	if !sum.mayFit || l.aside == UntilTimer || l.aside == overUserLimit || l.key.Limits.AtMaxRunning() {
 		sum.awake = noLanes.awake
 	}
 }
@@ -101,5 +101,5 @@ func (x *Index) leaveOut(l *lane, sum *summary) {
 // hasAllItsClaims reports whether the one request of a lane has nothing more to reserve, on the lane's partition.
 func (x *Index) hasAllItsClaims(l *lane) bool {
 	r := x.s.Request(l.first)
-	return x.s.Claimed(r, l.entry.account()) >= r.Pending()
+	return x.s.Claimed(r, l.entry.account()) >= r.Wanted()
 }

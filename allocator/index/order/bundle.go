@@ -1,6 +1,7 @@
 package order
 
 import (
+	"github.com/allot/allot/allocator/flat"
 	"github.com/allot/allot/allocator/resource"
 	"github.com/allot/allot/allocator/rules"
 	"github.com/allot/allot/allocator/state"
@@ -9,23 +10,46 @@ import (
 // In a fair leaf, every grant changes the rank of all of its app's lanes. The app's lanes of one priority stay next to
 // each other, so an app with many lanes keeps them in one bundle for each priority, and only the bundle moves. A bundle
 // sits in the leaf's tree like a lane, and has an inner tree of the lanes themselves.
+//
+// With a half-life, the same holds of a user in place of an app. A user's lanes are then always in bundles.
 
 // mostUnbundled is the number of lanes up to which it is quicker to move them one by one.
 const mostUnbundled = 4
 
+// sharer is whose share ranks a lane in a fair leaf: an app or a user.
+type sharer struct {
+	app  state.AppID
+	user state.UserAccountID
+}
+
+func (l *lane) owner() sharer {
+	if l.sharer != 0 {
+		return sharer{user: l.sharer}
+	}
+	return sharer{app: l.app}
+}
+
 type bundleKey struct {
-	entry    entryID
-	app      state.AppID
+	entry entryID
+	sharer
 	priority int32
+}
+
+// bundlesOf returns the list of an app's bundles, or of a user's.
+func (x *Index) bundlesOf(owner sharer) *flat.List[LaneID] {
+	if owner.user != 0 {
+		return x.userBundles.At(owner.user)
+	}
+	return &x.apps.At(owner.app).bundles
 }
 
 // putInTree inserts a lane at a rank, or moves it there.
 func (x *Index) putInTree(id LaneID, rank rules.RequestRank) {
 	l := x.lanes.At(id)
 	tree, bundle := &x.entries.At(l.entry).lanes, LaneID(0)
-	if x.apps.At(l.app).bundled {
-		bundle = x.bundleFor(bundleKey{l.entry, l.app, rank.Priority}, rank)
-		tree, rank.AppShare = &x.lanes.At(bundle).inner, resource.Zero
+	if l.sharer != 0 || x.apps.At(l.app).bundled {
+		bundle = x.bundleFor(bundleKey{l.entry, l.owner(), rank.Priority}, rank)
+		tree, rank.Share = &x.lanes.At(bundle).inner, resource.Zero
 	}
 	if l.filed && l.bundle == bundle {
 		x.laneTrees.Move(tree, id, rank, x.summarize(l))
@@ -60,9 +84,9 @@ func (x *Index) resummarize(id LaneID) {
 func (x *Index) bundleFor(key bundleKey, rank rules.RequestRank) LaneID {
 	id := x.bundles[key]
 	if id == 0 {
-		id = x.lanes.Add(lane{app: key.app, entry: key.entry})
+		id = x.lanes.Add(lane{app: key.app, sharer: key.user, entry: key.entry})
 		x.bundles[key], rank.Born = id, 0
-		x.appLinks.Append(&x.apps.At(key.app).bundles, id)
+		x.appLinks.Append(x.bundlesOf(key.sharer), id)
 		x.laneTrees.Insert(&x.entries.At(key.entry).lanes, id, rank, noLanes)
 	}
 	return id
@@ -75,19 +99,31 @@ func (x *Index) sumUpBundle(id LaneID) {
 	case b.inner != 0:
 		x.laneTrees.SetSummary(id, *x.laneTrees.Summary(b.inner))
 	default:
-		delete(x.bundles, bundleKey{b.entry, b.app, x.laneTrees.Key(id).Priority})
-		x.appLinks.Remove(&x.apps.At(b.app).bundles, id)
+		delete(x.bundles, bundleKey{b.entry, b.owner(), x.laneTrees.Key(id).Priority})
+		x.appLinks.Remove(x.bundlesOf(b.owner()), id)
 		x.laneTrees.Remove(&x.entries.At(b.entry).lanes, id)
 		x.lanes.Remove(id)
 	}
 }
 
-// moveToShare moves a bundle, or a lane that is in no bundle, to the rank of its app's present share.
+// moveToShare moves a bundle, or a lane that is in no bundle, to the rank of its owner's present share.
 func (x *Index) moveToShare(id LaneID) {
 	x.s.Effort++
 	l, rank := x.lanes.At(id), *x.laneTrees.Key(id)
-	rank.AppShare = x.s.Share(&x.s.App(l.app).Used, &x.s.Total)
+	if l.sharer != 0 {
+		rank.Share = rules.ShareOfUser(x.s, l.sharer)
+	} else {
+		rank.Share = x.s.Share(&x.s.App(l.app).Used, &x.s.Total)
+	}
 	x.laneTrees.Move(&x.entries.At(l.entry).lanes, id, rank, *x.laneTrees.Own(id))
+}
+
+// moveBundles follows a change in an app's share, or a user's.
+func (x *Index) moveBundles(owner sharer) {
+	for bundle := range x.appLinks.All(*x.bundlesOf(owner)) {
+		x.moveToShare(bundle)
+		x.touch(x.lanes.At(bundle).entry)
+	}
 }
 
 // firstLane returns an entry's first lane whose summary is wanted, or 0. If wanted is nil, every lane is.
@@ -118,7 +154,7 @@ func (x *Index) unbundle(id LaneID, wanted func(*summary) bool) LaneID {
 func (x *Index) rankOfLane(id LaneID) rules.RequestRank {
 	rank := *x.laneTrees.Key(id)
 	if bundle := x.lanes.At(id).bundle; bundle != 0 {
-		rank.AppShare = x.laneTrees.Key(bundle).AppShare
+		rank.Share = x.laneTrees.Key(bundle).Share
 	}
 	return rank
 }

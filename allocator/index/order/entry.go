@@ -38,7 +38,7 @@ type entry struct {
 	// fromTemplate is true for such a child. It is in the tree for slot. See template.go.
 	fromTemplate bool
 	slot         resource.Slot
-	// fair is true while the entry is in the list of fair leaves that have running work.
+	// fair is true while the entry is in the list of fair leaves that have running work, or share by user.
 	fair bool
 }
 
@@ -128,7 +128,7 @@ func (x *Index) treeUnder(parent entryID) *entryID {
 // listIfFair updates the list of leaves whose lanes must be ranked again when the cluster's totals change.
 func (x *Index) listIfFair(id entryID, e *entry, a *state.Account) {
 	q := x.s.Queue(a.Queue)
-	switch fair := e.filed && e.lanes != 0 && q.RunningApps > 0 && q.Policy.Ordering == events.OrderingFair; {
+	switch fair := e.filed && e.lanes != 0 && (q.RunningApps > 0 && q.Policy.SharesByApp || q.Policy.SharesByUser); {
 	case fair && !e.fair:
 		e.fair = true
 		x.fairLinks.Append(&x.fair, id)
@@ -169,7 +169,7 @@ func (x *Index) queueRank(id entryID, a *state.Account) rules.QueueRank {
 	if a.Parent == 0 {
 		return rules.RootRank(partition.Name, id.borrowing())
 	}
-	return rules.QueueRankOf(x.s, x.s.Queue(a.Queue), partition, &x.s.Entitlement(a).Guarantee, new(a.UsedOrReserved()))
+	return rules.QueueRankOf(x.s, x.s.Queue(a.Queue), partition, &x.s.Entitlement(a).Guarantee, new(a.Load()))
 }
 
 // summarizeEntry hides from searches the lanes of a queue that is at its max, or is on a partition with no nodes.

@@ -34,6 +34,7 @@ type Index struct {
 	apps           flat.Column[state.AppID, appLanes]
 	appLinks       flat.Links[LaneID]
 	bundles        map[bundleKey]LaneID
+	userBundles    flat.Column[state.UserAccountID, flat.List[LaneID]]
 	aside          [asideReasons]flat.List[LaneID]
 	asideLinks     flat.Links[LaneID]
 	overLimitLinks flat.Links[LaneID]
@@ -88,7 +89,7 @@ func (x *Index) Clone(s *state.State) *Index {
 	c.s = s
 	c.laneOf, c.requestTrees = x.laneOf.Clone(), x.requestTrees.Clone()
 	c.lanes, c.lanesByKey, c.laneTrees = x.lanes.Clone(), maps.Clone(x.lanesByKey), x.laneTrees.Clone()
-	c.apps, c.appLinks = x.apps.Clone(), x.appLinks.Clone()
+	c.apps, c.appLinks, c.userBundles = x.apps.Clone(), x.appLinks.Clone(), x.userBundles.Clone()
 	c.bundles, c.asideLinks, c.overLimitLinks = maps.Clone(x.bundles), x.asideLinks.Clone(), x.overLimitLinks.Clone()
 	c.entries, c.entryTrees, c.stale = x.entries.Clone(), x.entryTrees.Clone(), nil
 	c.templates, c.templateTrees, c.fairLinks = make(map[entryID]*templateLeaves, len(x.templates)), x.templateTrees.Clone(), x.fairLinks.Clone()
@@ -118,6 +119,9 @@ func (x *Index) Observe(c *state.Changes) {
 	x.wakeShorter(&c.Relearned)
 	if c.App != 0 {
 		x.appChanged(c.App, c.Freed)
+	}
+	if user := x.s.Request(c.Request).UserAccount; c.Allocation != 0 && user != 0 && len(x.bundles) > 0 {
+		x.moveBundles(sharer{user: user})
 	}
 	if c.Account != 0 && x.roots != 0 {
 		x.usersChanged(entryOf(c.Account, false))

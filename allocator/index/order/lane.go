@@ -18,9 +18,10 @@ type LaneID int32
 //
 // A lane that may borrow has a twin on each shared partition, under the leaf's entry there. A twin has no requests of its own.
 type lane struct {
-	shape state.ShapeID
-	app   state.AppID // 0 unless the key has an app
-	wakes rules.Wakes
+	shape  state.ShapeID
+	app    state.AppID         // 0 unless the key has an app
+	sharer state.UserAccountID // 0 unless the leaf shares by user
+	wakes  rules.Wakes
 
 	entry    entryID
 	twin     LaneID          // the next one
@@ -73,9 +74,13 @@ func (x *Index) newKey(r *state.Request) rules.Key {
 		return rules.Key{}
 	}
 	checks, reads := rules.AllChecks.ThatApply(x.s, r), rules.ReadsLeaf|rules.ReadsGangSize
-	// A fair leaf ranks by app, and SoftWaitingAbove lists by app.
-	if x.s.Leaf(r).Policy.Ordering == events.OrderingFair || checks&rules.SoftWaits != 0 {
+	// A fair leaf ranks by app or by user, and SoftWaitingAbove lists by app.
+	leaf := x.s.Leaf(r).Policy
+	if leaf.SharesByApp || checks&rules.SoftWaits != 0 {
 		reads |= rules.ReadsApp
+	}
+	if leaf.SharesByUser {
+		reads |= rules.ReadsUser
 	}
 	return rules.KeyOf(x.s, r, checks, rules.LimitsFor(x.s, r), reads)
 }
@@ -84,8 +89,8 @@ func (x *Index) newKey(r *state.Request) rules.Key {
 func (x *Index) refile(id state.RequestID) {
 	r, in := x.s.Request(id), x.laneOf.At(id)
 	key := x.newKey(r)
-	// Only a request that has begun or ceased to wait, or a gang with a new size, can change which users are active.
-	if l := x.lanes.At(*in); l.key.GangSize != key.GangSize {
+	// Only a request that has begun or ceased to wait, has a new size or has other limits can change which users are active.
+	if l := x.lanes.At(*in); l.key.GangSize != key.GangSize || l.key.Limits != key.Limits {
 		defer x.usersChanged(cmp.Or(l.entry, entryOf(r.Account, false))) // until it has left its lane, that may name an app that is gone
 	}
 	if *in != 0 {
@@ -154,6 +159,9 @@ func (x *Index) laneFor(key *rules.Key, r *state.Request) LaneID {
 	l := lane{key: *key, shape: r.Shape, wakes: key.Checks.Wakes()}
 	if key.App != 0 {
 		l.app = r.App
+	}
+	if x.s.Leaf(r).Policy.SharesByUser {
+		l.sharer = r.UserAccount
 	}
 	if rules.MayBorrow(x.s, r) {
 		for _, account := range x.s.Account(r.Account).Borrows {
@@ -247,14 +255,11 @@ func (x *Index) appChanged(id state.AppID, freed bool) {
 	}
 	app := x.s.App(id)
 	leaf := x.s.Queue(app.Queue).Policy
-	fair := leaf.Ordering == events.OrderingFair
+	fair := leaf.SharesByApp
 	// Every lane is filed again if the app may just have started or stopped, or if its share ranks each lane.
 	all := leaf.AppsLimited && app.Running <= 1 || fair && !own.bundled
 	own.bundled = own.bundled || fair && own.lanes.Len > mostUnbundled
-	for bundle := range x.appLinks.All(own.bundles) {
-		x.moveToShare(bundle)
-		x.touch(x.lanes.At(bundle).entry)
-	}
+	x.moveBundles(sharer{app: id})
 	if !all && (!freed || own.wokenByApp == 0) {
 		return
 	}

@@ -107,7 +107,7 @@ type ranked struct {
 func (l *shortlist) push(x *Index, id state.RequestID) {
 	if id != 0 {
 		r := ranked{id, *x.requestTrees.Key(id)}
-		r.rank.AppShare = x.rankOfLane(x.LaneOf(id)).AppShare
+		r.rank.Share = x.rankOfLane(x.LaneOf(id)).Share
 		at, _ := slices.BinarySearchFunc(*l, r, func(a, b ranked) int { return b.rank.Compare(&a.rank) })
 		*l = slices.Insert(*l, at, r)
 	}

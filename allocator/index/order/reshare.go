@@ -13,7 +13,7 @@ func (x *Index) Reshare(done *state.Resharing) {
 	for _, account := range done.Accounts {
 		for _, id := range []entryID{entryOf(account, false), entryOf(account, true)} {
 			if x.entries.At(id).filed {
-				x.refileUnder(id, done.Moved)
+				x.refileUnder(id, done.Reranked)
 				x.touch(id)
 			}
 		}
@@ -22,28 +22,34 @@ func (x *Index) Reshare(done *state.Resharing) {
 	x.refresh()
 	if done.Totals {
 		for id := range x.fairLinks.All(x.fair) {
-			x.rerank(&x.entries.At(id).lanes)
+			x.rerank(id)
 		}
 	}
 }
 
-func (x *Index) refileUnder(parent entryID, moved bool) {
+func (x *Index) refileUnder(parent entryID, all bool) {
 	if x.entries.At(parent).templateLeaves > 0 {
-		x.reshareTemplate(parent, moved)
+		x.reshareTemplate(parent, all)
 	}
 	if tree := &x.entries.At(parent).children; *tree != 0 {
 		x.entryTrees.Revise(tree, func(id entryID, rank *rules.QueueRank, sum *summary) {
-			x.refileUnder(id, moved)
+			x.refileUnder(id, all)
 			account := x.s.Account(id.account())
 			*rank, *sum = x.queueRank(id, account), x.summarizeEntry(id, account)
 		})
 	}
 }
 
-// rerank moves the lanes of a fair leaf to their apps' present shares. Apps that run nothing come first, and need not move.
-func (x *Index) rerank(tree *LaneID) {
+// rerank moves the lanes of a fair leaf to their present shares. Apps that run nothing come first, and need not move.
+// A user who runs nothing may have gained a past.
+func (x *Index) rerank(leaf entryID) {
+	tree := x.entries.At(leaf).lanes
+	id := x.laneTrees.First(tree, nil)
+	if x.lanes.At(id).sharer == 0 {
+		id = x.laneTrees.Seek(tree, &afterIdleApps)
+	}
 	var moved []LaneID
-	for id := x.laneTrees.Seek(*tree, &afterIdleApps); id != 0; id = x.laneTrees.Next(id, nil) {
+	for ; id != 0; id = x.laneTrees.Next(id, nil) {
 		moved = append(moved, id)
 	}
 	for _, id := range moved {
@@ -52,4 +58,4 @@ func (x *Index) rerank(tree *LaneID) {
 }
 
 // afterIdleApps is the last rank that an app with no share could have.
-var afterIdleApps = rules.RequestRank{AppShare: resource.Zero, Priority: math.MinInt32, Turn: math.MaxUint64, Born: math.MaxUint64}
+var afterIdleApps = rules.RequestRank{Share: resource.Zero, Priority: math.MinInt32, Turn: math.MaxUint64, Born: math.MaxUint64}

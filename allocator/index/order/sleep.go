@@ -91,7 +91,7 @@ func (x *Index) wakeForGrown() {
 	x.forgetGrown()
 }
 
-// StoppedByClaim notes that a sleeping lane has failed on some node for a claim alone. It may be called during a search.
+// StoppedByClaim notes that a sleeping lane has failed on some node for a claim alone, or may have for a window or a booking. It may be called during a search.
 func (x *Index) StoppedByClaim(id LaneID, standing state.Standing) {
 	l := x.lanes.At(id)
 	first := x.s.Request(l.first)

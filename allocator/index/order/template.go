@@ -58,7 +58,7 @@ func (s *templateSummary) merge(other *templateSummary) {
 
 // fileTemplateLeaf inserts a template leaf's entry in its tree, or moves it there.
 func (x *Index) fileTemplateLeaf(id entryID, a *state.Account, wasFiled bool) {
-	e, used := x.entries.At(id), a.UsedOrReserved()
+	e, used := x.entries.At(id), a.Load()
 	slot := x.dominant(a, &used, e.slot)
 	rank, sum := templateRank{used.At(slot), x.s.Queue(a.Queue).Path}, x.summarizeTemplateLeaf(e, a)
 	if wasFiled && slot == e.slot {
@@ -181,7 +181,7 @@ func (m *merger) goOnFrom(id entryID, wanted func(*summary) bool) {
 	x := m.x
 	for id != 0 {
 		e, a := x.entries.At(id), x.s.Account(id.account())
-		if x.dominant(a, new(a.UsedOrReserved()), e.slot) == e.slot {
+		if x.dominant(a, new(a.Load()), e.slot) == e.slot {
 			m.offer(id, a)
 			return
 		}

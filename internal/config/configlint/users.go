@@ -64,7 +64,7 @@ func (l *linter) whyRejected(m events.Mapping) string {
 	switch leaf := l.policy.Lookup(l.policy.Resolve(name)[0]); {
 	case leaf.State == events.QueueStopped:
 		return name + " is stopped"
-	case oneUser && !l.policy.Allows(leaf, m.User):
+	case oneUser && !l.policy.Allows(l.policy.Resolve(name)[0], leaf, m.User):
 		return name + " does not allow that user"
 	}
 	return ""

@@ -1,0 +1,35 @@
+package allocator
+
+import (
+	"slices"
+
+	"github.com/allot/allot/allocator/state"
+	"github.com/allot/allot/events"
+)
+
+const (
+	// mostFailedStarts is how often an index that failed to start is tried elsewhere without using a retry.
+	mostFailedStarts = 2
+	// failedStartCode is the exit code of a failed start for which the node gave none. Shells use it for a command that cannot be run.
+	failedStartCode = 126
+	// soonLostMillis is how soon after its start the loss of a node counts against an allocation.
+	soonLostMillis = 10 * 60_000
+)
+
+// decideRerun fills in whether an allocation is replaced. The first member of a gang that fails or is interrupted
+// settles that for all the members that end after it.
+func (a *Allocator) decideRerun(r *state.Request, task state.Task, fact *events.Released) {
+	switch most := *a.s.Policy.MaxLosses; {
+	case r.Cancelling || fact.Reason == events.ReleaseCancelled || r.Gang && r.Outcome != events.OutcomeCompleted:
+	case r.Gang && r.Missing() > 0:
+		fact.Requeued = r.Requeue || r.Restarts()
+	case fact.FailedToStart && task.FailedStarts < mostFailedStarts && a.fit.HasOtherNode(r, append(slices.Clone(task.FailedOn), fact.Node)):
+		fact.Requeued = true
+	case fact.Overran || fact.Reason == events.ReleaseCompleted && fact.ExitCode != 0:
+		if task.Retries < r.Retries {
+			fact.Requeued, fact.Retry = true, task.Retries+1
+		}
+	case most == 0 || fact.Losses < most:
+		fact.Requeued = r.Requeue && interrupted(fact.Reason)
+	}
+}

@@ -1,0 +1,59 @@
+package rules
+
+import (
+	"slices"
+
+	"github.com/allot/allot/allocator/state"
+	"github.com/allot/allot/events"
+)
+
+// failedHere keeps a request off the nodes where its next indexes have failed, and those where its work keeps failing at once.
+// It does so only while there is another node for it. If there is not, it first gives up the nodes of the first kind.
+//
+// A request that it has stopped is woken when any node is described, since that may have been the last other one.
+// Its key changes with the nodes that it avoids.
+var failedHere = Check{
+	Code: events.CheckFailedHere,
+	Kind: Blocking,
+	Applies: func(s *state.State, r *state.Request) bool {
+		all, _ := nodesToAvoid(s, r)
+		return len(all) > 0
+	},
+	Reads: ReadsAvoided | ReadsUser | ReadsPartition | ReadsGangSize,
+	Wakes: AnyNodeDescribed,
+	Fails: func(p *Probe, n *state.Node) Failures { return FailsIf(p.avoids(n)) },
+}
+
+// nodesToAvoid returns all the nodes that a request would avoid, and those of them that it is kept off.
+func nodesToAvoid(s *state.State, r *state.Request) (all, keptOff []string) {
+	keptOff, _ = s.KeptOff(r)
+	return append(s.FailedOn(r), keptOff...), keptOff
+}
+
+// avoidance is what a probe has worked out for failedHere.
+type avoidance struct {
+	nodes, keptOff []string
+	// settled is true once nodes has been cut down to leave the request another node. That can cost a pass over the nodes.
+	settled bool
+}
+
+func (p *Probe) avoids(n *state.Node) bool {
+	if p.avoidance == nil {
+		all, keptOff := nodesToAvoid(p.Cluster.State, p.Request)
+		p.avoidance = &avoidance{nodes: all, keptOff: keptOff}
+	}
+	a := p.avoidance
+	if !a.settled && slices.Contains(a.nodes, n.Node) {
+		a.settled = true
+		for len(a.nodes) > 0 && !p.Cluster.Index.HasOtherNode(p.Request, a.nodes) {
+			a.nodes, a.keptOff = a.keptOff, nil
+		}
+	}
+	return slices.Contains(a.nodes, n.Node)
+}
+
+// avoidedKey is equal for requests that would avoid the same nodes, for the same reasons.
+func avoidedKey(s *state.State, r *state.Request) string {
+	all, keptOff := nodesToAvoid(s, r)
+	return string(state.AppendTexts(state.AppendTexts(nil, all...), keptOff...))
+}

@@ -25,13 +25,16 @@ const (
 	suspectMillis, secondUserMillis = 3_600_000, 10 * 60_000
 )
 
-// strikesAfter returns a request's strikes on a node after an exit there, which is 0 unless the work failed at once.
-func (a *Allocator) strikesAfter(allocation *state.Allocation, exit ending) int {
-	r := a.s.Request(allocation.Request)
-	if r.Gang || r.Count <= 1 || exit.exitCode == 0 || !exit.failedToStart && a.s.Now-allocation.Started > atOnceMillis {
+func (a *Allocator) failedAtOnce(fact *events.Released) bool {
+	return fact.FailedToStart || fact.Reason == events.ReleaseCompleted && fact.ExitCode != 0 && a.s.Now-fact.Started <= atOnceMillis
+}
+
+// strikesAfter returns a request's strikes on a node after an exit there.
+func (a *Allocator) strikesAfter(r *state.Request, exit *events.Released) int {
+	if r.Gang || r.Count <= 1 || !a.failedAtOnce(exit) {
 		return 0
 	}
-	return r.MishapOn(a.s.Node(allocation.Node).Node).Strikes + 1
+	return r.MishapOn(exit.Node).Strikes + 1
 }
 
 // blame follows an exit on a node. Before is the node's failed start as it was before that.

@@ -99,7 +99,7 @@ func (a *Allocator) releaseOf(allocation *state.Allocation, how ending) *events.
 	}
 	switch {
 	case how.reason == events.ReleaseCompleted:
-		fact.Strikes = a.strikesAfter(allocation, how)
+		fact.Strikes = a.strikesAfter(r, fact)
 	case how.reason == events.ReleasePreempted && r.Cancelling:
 		fact.Reason = events.ReleaseCancelled
 	case interrupted(how.reason) && allocation.Stopping == events.StopMaxRun:

@@ -14,6 +14,8 @@ const (
 	failedStartCode = 126
 	// soonLostMillis is how soon after its start the loss of a node counts against an allocation.
 	soonLostMillis = 10 * 60_000
+	// How long a failed index waits for another node. Work that ran for a while casts little doubt on its node, which should not stand idle.
+	avoidMillis, avoidAfterQuickFailureMillis = 10 * 60_000, 24 * 3_600_000
 )
 
 // decideRerun fills in whether an allocation is replaced. The first member of a gang that fails or is interrupted
@@ -24,12 +26,19 @@ func (a *Allocator) decideRerun(r *state.Request, task state.Task, fact *events.
 	case r.Gang && r.Missing() > 0:
 		fact.Requeued = r.Requeue || r.Restarts()
 	case fact.FailedToStart && task.FailedStarts < mostFailedStarts && a.fit.HasOtherNode(r, append(slices.Clone(task.FailedOn), fact.Node)):
-		fact.Requeued = true
+		fact.Requeued, fact.AvoidUntil = true, a.avoidUntil(fact)
 	case fact.Overran || fact.Reason == events.ReleaseCompleted && fact.ExitCode != 0:
 		if task.Retries < r.Retries {
-			fact.Requeued, fact.Retry = true, task.Retries+1
+			fact.Requeued, fact.Retry, fact.AvoidUntil = true, task.Retries+1, a.avoidUntil(fact)
 		}
 	case most == 0 || fact.Losses < most:
 		fact.Requeued = r.Requeue && interrupted(fact.Reason)
 	}
+}
+
+func (a *Allocator) avoidUntil(failure *events.Released) events.Time {
+	if a.failedAtOnce(failure) {
+		return a.s.Now + avoidAfterQuickFailureMillis
+	}
+	return a.s.Now + avoidMillis
 }

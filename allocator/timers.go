@@ -138,8 +138,7 @@ func (a *Allocator) setRequestTimers(id state.RequestID) {
 }
 
 func (a *Allocator) nextWaitEnd(r *state.Request) events.Time {
-	_, backOnNode := a.s.KeptOff(r)
-	next := state.Earliest(rules.NextWaitEnd(a.s, r), backOnNode)
+	next := state.Earliest(rules.NextWaitEnd(a.s, r), rules.NextAvoidanceEnd(a.s, r))
 	if at := a.mayPreemptAt(r); at > a.s.Now && a.s.Policy.Preemption.Enabled {
 		return state.Earliest(next, at)
 	}

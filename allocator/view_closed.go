@@ -63,6 +63,9 @@ func closedTo(p *fit.Probe, n *state.Node) (closed []events.Closure) {
 		if m.Until > p.Cluster.Now {
 			c.Until = m.Until
 		}
+		if nodes, until := p.Cluster.FailedOn(p.Request); slices.Contains(nodes, n.Node) {
+			c.Until = max(c.Until, until)
+		}
 		if m.FailedStart != nil {
 			c.Reason = m.FailedStart.Message
 		}

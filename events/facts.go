@@ -217,6 +217,8 @@ type Released struct {
 	// FailedToStart is true if the node could not start it, and Message is the reason that the node gave. ExitCode is then never 0.
 	FailedToStart bool   `json:"failed_to_start,omitempty"`
 	Message       string `json:"message,omitempty"`
+	// AvoidUntil is set if it has failed and is replaced. Until then its index waits for a node on which it has not failed.
+	AvoidUntil Time `json:"avoid_until,omitempty"`
 	// Losses is set if its node was lost soon after its start. It counts how many times running that has happened to its index.
 	Losses int `json:"losses,omitempty"`
 	// Strikes is set if it failed at once. It counts how many times running that has happened to its request on this node.

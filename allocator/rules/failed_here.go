@@ -27,7 +27,15 @@ var failedHere = Check{
 // nodesToAvoid returns all the nodes that a request would avoid, and those of them that it is kept off.
 func nodesToAvoid(s *state.State, r *state.Request) (all, keptOff []string) {
 	keptOff, _ = s.KeptOff(r)
-	return append(s.FailedOn(r), keptOff...), keptOff
+	failedOn, _ := s.FailedOn(r)
+	return append(failedOn, keptOff...), keptOff
+}
+
+// NextAvoidanceEnd returns when time alone next lets a waiting request back on a node, or 0.
+func NextAvoidanceEnd(s *state.State, r *state.Request) events.Time {
+	_, keptOffUntil := s.KeptOff(r)
+	_, failedOnUntil := s.FailedOn(r)
+	return state.Earliest(keptOffUntil, failedOnUntil)
 }
 
 // avoidance is what a probe has worked out for failedHere.

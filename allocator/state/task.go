@@ -30,6 +30,12 @@ type Task struct {
 	// Losses is as in the release of its last allocation.
 	Losses   int      `json:"losses,omitempty"`
 	FailedOn []string `json:"failed_on,omitempty"` // the latest last
+	// AvoidUntil is as in the release of its last allocation that failed.
+	AvoidUntil events.Time `json:"avoid_until,omitempty"`
+}
+
+func (t *Task) avoids(node string, now events.Time) bool {
+	return now < t.AvoidUntil && slices.Contains(t.FailedOn, node)
 }
 
 // taskEntry files a task under the Born of its request.
@@ -88,13 +94,13 @@ func (s *State) candidates(r *Request) iter.Seq[Task] {
 	}
 }
 
-// NextTask returns the task that a waiting request would start on a node: the first that has not failed there, or else the first.
+// NextTask returns the task that a waiting request would start on a node: the first that does not avoid it, or else the first.
 func (s *State) NextTask(r *Request, node string) (first Task) {
 	if r.putBack == 0 {
 		return Task{Index: r.IndexAt(int(r.Next))}
 	}
 	for t := range s.candidates(r) {
-		if !slices.Contains(t.FailedOn, node) {
+		if !t.avoids(node, s.Now) {
 			return t
 		}
 		if first.Attempts == 0 {
@@ -104,21 +110,21 @@ func (s *State) NextTask(r *Request, node string) (first Task) {
 	return first
 }
 
-// FailedOn returns the nodes on which each of a request's next tasks has failed.
-func (s *State) FailedOn(r *Request) (nodes []string) {
+// FailedOn returns the nodes that each of a request's next tasks avoids, and when that ends, or 0.
+func (s *State) FailedOn(r *Request) (nodes []string, until events.Time) {
 	if r.putBack == 0 {
-		return nil
+		return nil, 0
 	}
 	for t := range s.candidates(r) {
 		if nodes == nil {
 			nodes = slices.Clone(t.FailedOn)
 		}
-		nodes = slices.DeleteFunc(nodes, func(node string) bool { return !slices.Contains(t.FailedOn, node) })
+		nodes, until = slices.DeleteFunc(nodes, func(node string) bool { return !t.avoids(node, s.Now) }), Earliest(until, t.AvoidUntil)
 		if len(nodes) == 0 {
-			return nil
+			return nil, 0
 		}
 	}
-	return nodes
+	return nodes, until
 }
 
 // Task returns an allocation's task, as it was when the allocation started.
@@ -159,7 +165,8 @@ func (s *State) putBack(r *Request, a *Allocation, fact *events.Released) {
 	if fact.FailedToStart && fact.Retry == 0 {
 		t.FailedStarts++
 	}
-	if (fact.FailedToStart || fact.Retry > 0) && !slices.Contains(t.FailedOn, fact.Node) {
+	t.AvoidUntil = cmp.Or(fact.AvoidUntil, t.AvoidUntil)
+	if fact.AvoidUntil != 0 && !slices.Contains(t.FailedOn, fact.Node) {
 		t.FailedOn = slices.Concat(t.FailedOn[max(0, len(t.FailedOn)+1-mostFailedOn):], []string{fact.Node})
 	}
 	s.fileTask(r, &t)

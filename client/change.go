@@ -10,7 +10,7 @@ import (
 	"github.com/allot/allot/internal/ctxutil"
 )
 
-// Update changes the count or the priority of a request. It retries while the cluster answers [events.CodeTooFast].
+// Update changes a request that waits or runs. It retries while the cluster answers [events.CodeTooFast].
 func (c *Client) Update(ctx context.Context, update events.Update) (Answer, error) {
 	return c.pacedStep(ctx, &update, update.Request)
 }
@@ -26,9 +26,33 @@ func (c *Client) Cancel(ctx context.Context, request events.RequestID) (Answer, 
 	return c.pacedStep(ctx, &events.Cancel{Request: request}, request)
 }
 
+// CancelGracefully is [Client.Cancel], except that running work is warned, and has its grace to stop. The request finishes after that.
+func (c *Client) CancelGracefully(ctx context.Context, request events.RequestID) (Answer, error) {
+	answer, err := c.pacedStep(ctx, &events.Cancel{Request: request, Graceful: true}, request)
+	if hasCode(err, events.CodeUnknownKey) { // during an upgrade, an older server may be active
+		return c.Cancel(ctx, request)
+	}
+	return answer, err
+}
+
 // SetMaintenance puts a node in a mode of maintenance, or takes it out with [events.ModeNone].
 func (c *Client) SetMaintenance(ctx context.Context, node string, mode events.Mode) (Answer, error) {
-	return c.step(ctx, &events.Maintenance{Node: node, Mode: mode}, "")
+	return c.Maintain(ctx, events.Maintenance{Node: node, Mode: mode})
+}
+
+// Maintain is [Client.SetMaintenance] with a reason, for some GPUs only, or for a period.
+func (c *Client) Maintain(ctx context.Context, maintenance events.Maintenance) (Answer, error) {
+	return c.step(ctx, &maintenance, "")
+}
+
+// Book keeps some nodes for some users during a period.
+func (c *Client) Book(ctx context.Context, booking events.Booking) (Answer, error) {
+	return c.step(ctx, &booking, "")
+}
+
+// CancelBooking ends a booking, whether or not it has begun.
+func (c *Client) CancelBooking(ctx context.Context, id string) (Answer, error) {
+	return c.Book(ctx, events.Booking{ID: id, Cancel: true})
 }
 
 // Configure replaces the cluster's whole configuration. To change a part of it, use [Client.EditConfig]. Configure

@@ -102,39 +102,6 @@ func trimmedThrough(opening *events.Moment) error {
 		"the log is trimmed through decision %d, and is kept from decision %d on", opening.N, opening.N+1)})
 }
 
-// Wait blocks until a request has ended, and returns its outcome. It returns at once for a request that ended in the last hour.
-func (c *Client) Wait(ctx context.Context, id events.RequestID) (events.Outcome, error) {
-	for {
-		// After a trim, start again from the current state, which shows whether the request ended meanwhile.
-		if outcome, err := c.waitFromNow(ctx, id); !errors.Is(err, ErrTrimmed) {
-			return outcome, err
-		}
-	}
-}
-
-func (c *Client) waitFromNow(ctx context.Context, id events.RequestID) (events.Outcome, error) {
-	var now *events.RequestReply
-	err := c.link.retryThroughOutage(ctx, func() (err error) {
-		now, err = ask[*events.RequestReply](ctx, c.Views, &events.RequestQuery{Request: id, Limit: 1})
-		return err
-	})
-	if err != nil {
-		return "", err
-	}
-	outcome := now.Request.Outcome
-	if outcome != "" {
-		return outcome, nil
-	}
-	q := events.DecisionsQuery{Topic: (&events.Finished{Request: id}).Topic(), After: now.N}
-	err = c.follow(ctx, patternsOf(q.Topic), q, func(d events.Decision, _ error) bool {
-		if finished, ok := d.Fact.(*events.Finished); ok && finished.Request == id {
-			outcome = finished.Outcome
-		}
-		return outcome == ""
-	})
-	return outcome, err
-}
-
 // FollowOwn is [Client.Follow] for the request, allocation and veto topics of the client's own name, merged in log order.
 func (c *Client) FollowOwn(ctx context.Context, after uint64) iter.Seq2[events.Decision, error] {
 	token := events.Token(c.name)

@@ -45,8 +45,13 @@ func (r *nodeRunner) heartbeat(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, r.interval())
 	defer cancel()
 	sent := time.Now()
+	beat := r.description(r.node.Resources)
+	// Only a whole description takes back a report of bad health.
+	if recovered := beat.Unhealthy == nil && r.listedUnhealthy.Load(); !recovered {
+		beat = &events.Heartbeat{Unhealthy: beat.Unhealthy}
+	}
 	// Leave one interval of the timeout for the heartbeat to reach the log.
-	beat := &events.Heartbeat{Running: r.work.running(time.Duration(r.timeout.Load()) - r.interval())}
+	beat.Running = r.work.running(time.Duration(r.timeout.Load()) - r.interval())
 	if len(events.Encode(beat)) > events.MaxBodyBytes {
 		beat.Running = nil
 	}
@@ -59,6 +64,24 @@ func (r *nodeRunner) heartbeat(ctx context.Context) error {
 	}
 	r.receipts.add(receipt{one.seq, sent})
 	return nil
+}
+
+// health returns the node's report in a form that cannot be rejected, since a node whose heartbeats are rejected is lost.
+// A report that names a device which the node lacks is taken to be about the whole node.
+func (r *nodeRunner) health() *events.Unhealthy {
+	if r.node.Unhealthy == nil {
+		return nil
+	}
+	given := r.node.Unhealthy()
+	if given == nil {
+		return nil
+	}
+	report := &events.Unhealthy{Reason: events.TidyReason(given.Reason), GPUs: slices.Compact(slices.Sorted(slices.Values(given.GPUs)))}
+	devices := int(r.node.Resources[events.GPU] / events.Unit)
+	if slices.ContainsFunc(report.GPUs, func(device int) bool { return device < 0 || device >= devices }) {
+		report.GPUs = nil
+	}
+	return report
 }
 
 // receipts record when the last few heartbeats were sent, and their sequences in the log.

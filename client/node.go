@@ -26,8 +26,14 @@ type Node struct {
 	// Run does the work of one allocation, in its own goroutine, and returns the exit code. When the
 	// context ends, Run must kill the work and return soon, because the node starts nothing new until then.
 	Run func(ctx context.Context, allocation events.Allocated) (exitCode int)
-	// RunView is an alternative to Run that also gets details such as the start time and the gang's size. Set only one of the two.
+	// RunView is an alternative to Run that also gets details such as the start time and the gang's size.
 	RunView func(ctx context.Context, allocation events.AllocationView) (exitCode int)
+	// TryRun is an alternative to RunView that can say why it could not start the work, which is then tried on other
+	// nodes. It must return no error for work that has begun. Set only one of Run, RunView and TryRun.
+	TryRun func(ctx context.Context, allocation events.AllocationView) (exitCode int, failedToStart error)
+	// Unhealthy is optional. It is called for each heartbeat, possibly concurrently, and must not block. Until it
+	// returns nil again, the node or the GPUs that it names take no new work.
+	Unhealthy func() *events.Unhealthy
 	// Preempting is optional. It is called once, concurrently with Run, when an allocation is told to stop. It has until
 	// the allocation's Deadline to shut the work down, and returns whether it did. If it returns true, the allocation is
 	// reported as stopped and not as completed, whatever Run's exit code. If it returns false, the work may still
@@ -52,11 +58,8 @@ func (c *Client) RunNode(ctx context.Context, node Node) error {
 	if err := checkSender(c.name); err != nil {
 		return err
 	}
-	if (node.Run == nil) == (node.RunView == nil) || len(node.Resources) == 0 {
-		return errors.New("a node needs its Resources, and either a Run function or RunView")
-	}
-	if node.Run != nil {
-		node.RunView = func(ctx context.Context, a events.AllocationView) int { return node.Run(ctx, a.Allocated) }
+	if node.TryRun = node.runner(); node.TryRun == nil || len(node.Resources) == 0 {
+		return errors.New("a node needs its Resources, and just one of the functions Run, RunView and TryRun")
 	}
 	r := &nodeRunner{Client: c, node: node, newInterval: make(chan struct{}, 1)}
 	r.work = newWork(node, r.complete)
@@ -71,6 +74,19 @@ func (c *Client) RunNode(ctx context.Context, node Node) error {
 	}
 	defer stopServing()
 	return r.run(ctx, wakeups)
+}
+
+// runner returns whichever of Run, RunView and TryRun is set, in the form of TryRun. It returns nil unless just one is.
+func (n Node) runner() func(context.Context, events.AllocationView) (int, error) {
+	switch {
+	case n.Run == nil && n.RunView == nil:
+		return n.TryRun
+	case n.TryRun != nil || n.Run != nil && n.RunView != nil:
+		return nil
+	case n.Run != nil:
+		return func(ctx context.Context, a events.AllocationView) (int, error) { return n.Run(ctx, a.Allocated), nil }
+	}
+	return func(ctx context.Context, a events.AllocationView) (int, error) { return n.RunView(ctx, a), nil }
 }
 
 func (r *nodeRunner) run(ctx context.Context, wakeups *hints) error {
@@ -102,6 +118,8 @@ type nodeRunner struct {
 	receipts    receipts
 	timeout     atomic.Int64 // the cluster's node_timeout
 	newInterval chan struct{}
+	// listedUnhealthy is true if the cluster has a report that the node, or one of its GPUs, is unhealthy.
+	listedUnhealthy atomic.Bool
 }
 
 func (r *nodeRunner) allocationTopic() string { return "allocation.*." + events.Token(r.name) }
@@ -159,8 +177,12 @@ func (r *nodeRunner) leave(ctx context.Context) {
 }
 
 func (r *nodeRunner) describe(ctx context.Context, resources events.Resources) error {
-	_, err := r.step(ctx, &events.Heartbeat{Resources: resources, Partition: r.node.Partition, Attributes: r.node.Attributes}, "")
+	_, err := r.step(ctx, r.description(resources), "")
 	return err
+}
+
+func (r *nodeRunner) description(resources events.Resources) *events.Heartbeat {
+	return &events.Heartbeat{Resources: resources, Partition: r.node.Partition, Attributes: r.node.Attributes, Unhealthy: r.health()}
 }
 
 // reconcile makes the work match the server's view of the node.
@@ -184,6 +206,7 @@ func (r *nodeRunner) reconcile(ctx context.Context) error {
 			return err
 		}
 	}
+	r.listedUnhealthy.Store(view.Node.Unhealthy != nil)
 	r.work.match(ctx, r.receipts.completeUntil(view.Seq), view.Allocations)
 	if timeout := int64(view.NodeTimeout); r.timeout.Swap(timeout) != timeout {
 		signal(r.newInterval)

@@ -15,8 +15,10 @@ const windowRequests = 500
 
 // Submit sends a request, and returns as soon as it is placed, vetoed or rejected. Like every method that returns one Answer,
 // it also returns a rejection as an error. Concurrent calls are sent together, so that they share the broker's disk syncs.
+//
+// A dependency that finished over an hour ago is looked up in the history. It is left out if it is met, and otherwise the request is rejected.
 func (c *Client) Submit(ctx context.Context, request events.Request) (Answer, error) {
-	answers, calls, err := c.prepare([]Submission{{Request: &request}})
+	answers, calls, err := c.prepare(ctx, newDependencies(c.Views, wallClock()), []Submission{{Request: &request}})
 	if err == nil && len(calls) > 0 {
 		err = c.exchangeGrouped(ctx, calls[0])
 	}
@@ -63,7 +65,8 @@ func (c *Client) submitFor(ctx context.Context, submissions []Submission, yield 
 	}
 	r := c.newReader(before.N, c.topicOf(submissions))
 	ctx, cancel := context.WithCancel(ctx)
-	next := c.dispatch(ctx, submissions)
+	after := newDependencies(c.Views, wallClock())
+	next := c.dispatch(ctx, after, submissions)
 	defer func() {
 		cancel()
 		<-next.stored
@@ -76,7 +79,7 @@ func (c *Client) submitFor(ctx context.Context, submissions []Submission, yield 
 		}
 		submissions = submissions[len(w.answers):]
 		if len(submissions) > 0 {
-			next = c.dispatch(ctx, submissions)
+			next = c.dispatch(ctx, after, submissions)
 		}
 		if err := r.collect(ctx, w.calls); err != nil {
 			return err
@@ -99,9 +102,9 @@ type window struct {
 }
 
 // dispatch starts to send the first window of the submissions.
-func (c *Client) dispatch(ctx context.Context, submissions []Submission) *window {
+func (c *Client) dispatch(ctx context.Context, after *dependencies, submissions []Submission) *window {
 	w := &window{stored: make(chan struct{})}
-	w.answers, w.calls, w.err = c.prepare(submissions[:min(len(submissions), windowRequests)])
+	w.answers, w.calls, w.err = c.prepare(ctx, after, submissions[:min(len(submissions), windowRequests)])
 	go func() {
 		defer close(w.stored)
 		if w.err == nil {
@@ -113,7 +116,7 @@ func (c *Client) dispatch(ctx context.Context, submissions []Submission) *window
 
 // prepare returns an answer for each submission, and a call for each that the client does
 // not reject itself. It stops early, with fewer answers, once the calls fill a batch.
-func (c *Client) prepare(submissions []Submission) (answers []Answer, calls []call, err error) {
+func (c *Client) prepare(ctx context.Context, after *dependencies, submissions []Submission) (answers []Answer, calls []call, err error) {
 	answers, size := make([]Answer, len(submissions)), 0
 	for i, s := range submissions {
 		if size+events.MaxConfigBytes > maxBatchBytes {
@@ -124,10 +127,16 @@ func (c *Client) prepare(submissions []Submission) (answers []Answer, calls []ca
 			return nil, nil, err
 		}
 		answer.Request = events.NewRequestID(user, s.Request.ID)
-		one, err := c.encodeInput(Input{Sender: user, Body: s.Request})
-		if refusal, ok := errors.AsType[*events.Error](err); ok {
+		var one *outgoing
+		request, err := after.settle(ctx, user, s.Request)
+		if err == nil {
+			one, err = c.encodeInput(Input{Sender: user, Body: request})
+		}
+		if refusal, ok := errors.AsType[*events.Error](err); ok && refusal.Code != events.CodeUnavailable {
 			answer.Rejected = &events.Rejected{User: user, Request: answer.Request, Code: refusal.Code, Message: refusal.Error()}
 			continue
+		} else if err != nil {
+			return nil, nil, err
 		}
 		calls, size = append(calls, call{one, answer}), size+len(one.msg.Data)
 	}

@@ -3,6 +3,7 @@ package client
 import (
 	"cmp"
 	"context"
+	"errors"
 	"iter"
 	"math"
 	"slices"
@@ -58,6 +59,14 @@ func (v Views) Requests(ctx context.Context, q events.RequestsQuery) iter.Seq2[e
 	return rows(ctx, v, q, func(q *events.RequestsQuery, reply *events.RequestsReply) ([]events.RequestView, bool) {
 		q.Page = reply.Next
 		return reply.Requests, reply.Next != ""
+	})
+}
+
+// Bookings lists the bookings that are in force or ahead, the earliest first.
+func (v Views) Bookings(ctx context.Context, q events.BookingsQuery) iter.Seq2[events.BookingView, error] {
+	return rows(ctx, v, q, func(q *events.BookingsQuery, reply *events.BookingsReply) ([]events.BookingView, bool) {
+		q.Page = reply.Next
+		return reply.Bookings, reply.Next != ""
 	})
 }
 
@@ -169,7 +178,21 @@ func (v Views) Fixes(ctx context.Context, id events.RequestID) (*events.WhyReply
 // Plan says what [Client.Submit] would do with a request just now, and changes nothing.
 // A request that would be rejected is no error: the reply's Rejected says why.
 func (v Views) Plan(ctx context.Context, request events.Request) (*events.PlanReply, error) {
-	return ask[*events.PlanReply](ctx, v, &events.PlanQuery{Request: request})
+	q := &events.PlanQuery{Request: request}
+	reply, err := ask[*events.PlanReply](ctx, v, q)
+	if err != nil || reply.Rejected == nil || len(request.After) == 0 {
+		return reply, err
+	}
+	// The allocator may have forgotten a dependency. Only the reply tells whose request this is.
+	settled, err := newDependencies(v, 0).settle(ctx, reply.Request.User(), q.Planned())
+	if unlessRefused(err) != nil {
+		return nil, err
+	}
+	if refusal, ok := errors.AsType[*events.Error](err); ok {
+		reply.Rejected = &events.Refusal{Code: refusal.Code, Message: refusal.Message}
+		return reply, nil
+	}
+	return ask[*events.PlanReply](ctx, v, &events.PlanQuery{Request: *settled})
 }
 
 // At returns the views as of an earlier moment, given by [events.AfterInput] or [events.AtTime]. All pages

@@ -154,9 +154,13 @@ func (w *work) perform(ctx context.Context, a events.AllocationView, warning <-c
 		case <-running.Done():
 		}
 	})
-	report.ExitCode = w.node.RunView(ctx, a)
+	exitCode, failedToStart := w.node.TryRun(ctx, a)
 	ended()
 	stopping.Wait()
+	report.ExitCode = exitCode
+	if failedToStart != nil && !report.Stopped {
+		report.FailedToStart, report.Reason = true, events.TidyReason(failedToStart.Error())
+	}
 	return report
 }
 

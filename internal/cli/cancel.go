@@ -22,6 +22,7 @@ type canceller struct {
 	conn     *connection
 	selector events.RequestsQuery
 	dryRun   bool
+	now      bool
 	out      answerPrinter
 }
 
@@ -30,14 +31,16 @@ func cancelCommand(conn *connection) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "cancel [REQUEST]...",
 		Short: "Cancel requests, whether they wait or run",
-		Long: `Cancel requests: drop their waiting allocations, and release their running ones.
+		Long: `Cancel requests: drop their waiting allocations, and tell their running ones to stop.
+Those are released when they have stopped, or when their grace is over.
 
-Name the requests, or select them with flags. --app without --owner means your own app.`,
-		Example: "  allot cancel web\n  allot cancel --owner joe --queue ml --dry-run",
+Name the requests, or select them with flags. Without --owner, --app and --label select only your own.`,
+		Example: "  allot cancel web\n  allot cancel --label project=old --now\n  allot cancel --owner joe --queue ml --dry-run",
 		PreRunE: c.checkSelection,
 		RunE:    conn.action(c.run),
 	}
 	addRequestFilters(cmd, &c.selector)
+	cmd.Flags().BoolVar(&c.now, "now", false, "kill running work at once, with no warning and no grace")
 	cmd.Flags().BoolVar(&c.dryRun, "dry-run", false, "list what would be cancelled, and change nothing")
 	c.out.addFlags(cmd)
 	cmd.MarkFlagsMutuallyExclusive("dry-run", "json")
@@ -52,9 +55,9 @@ func (c *canceller) checkSelection(cmd *cobra.Command, args []string) error {
 		}
 	}
 	if selected := !reflect.ValueOf(c.selector).IsZero(); selected == (len(args) > 0) {
-		return errors.New("either name the requests, or select them with --owner, --app or --queue")
+		return errors.New("either name the requests, or select them with --owner, --app, --queue or --label")
 	}
-	if c.selector.App != "" && c.selector.User == "" {
+	if (c.selector.App != "" || c.selector.Labels != nil) && c.selector.User == "" {
 		c.selector.User = c.conn.user
 	}
 	return nil
@@ -106,11 +109,15 @@ func (c *canceller) choose(ctx context.Context, cluster client.Views, args []str
 // cancelAll continues after a rejection, and stops at any other error.
 func (c *canceller) cancelAll(cmd *cobra.Command, cluster *client.Client, requests []events.RequestID) error {
 	var rejections []error
+	cancel := cluster.CancelGracefully
+	if c.now {
+		cancel = cluster.Cancel
+	}
 	for batch := range slices.Chunk(requests, cancelsAtOnce) {
 		answers, errs := make([]client.Answer, len(batch)), make([]error, len(batch))
 		var calls sync.WaitGroup
 		for i, request := range batch {
-			calls.Go(func() { answers[i], errs[i] = cluster.Cancel(cmd.Context(), request) })
+			calls.Go(func() { answers[i], errs[i] = cancel(cmd.Context(), request) })
 		}
 		calls.Wait()
 		for i, answer := range answers {

@@ -53,9 +53,9 @@ func newRoot() *cobra.Command {
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return conn.resolve(cmd) },
 	}
 	conn.addFlags(root)
-	addGroup(root, "Run a cluster:", serveCommand(&conn), agentCommand(&conn), demoCommand(&conn), statusCommand(&conn), configCommand(&conn), maintenanceCommand(&conn), permissionsCommand(&conn))
-	addGroup(root, "Ask for room:", runCommand(&conn), logsCommand(&conn), submitCommand(&conn), planCommand(&conn), updateCommand(&conn), cancelCommand(&conn))
-	addGroup(root, "Look:", whyCommand(&conn), queuesCommand(&conn), nodesCommand(&conn), requestsCommand(&conn), watchCommand(&conn))
+	addGroup(root, "Run a cluster:", serveCommand(&conn), agentCommand(&conn), demoCommand(&conn), statusCommand(&conn), configCommand(&conn), maintenanceCommand(&conn), bookCommand(&conn), permissionsCommand(&conn))
+	addGroup(root, "Ask for room:", runCommand(&conn), logsCommand(&conn), submitCommand(&conn), planCommand(&conn), waitCommand(&conn), retryCommand(&conn), updateCommand(&conn), cancelCommand(&conn))
+	addGroup(root, "Look:", whyCommand(&conn), queuesCommand(&conn), nodesCommand(&conn), requestsCommand(&conn), bookingsCommand(&conn), watchCommand(&conn))
 	addGroup(root, "Sum up:", historyCommand(&conn), usageCommand(&conn), demandCommand(&conn))
 	addGroup(root, "Logs and traces:", exportCommand(&conn), auditCommand(&conn), repairCommand(), replayCommand(), loadCommand(&conn), simulateCommand(&conn))
 	root.AddCommand(schemaCommand())

@@ -34,10 +34,10 @@ func addCompletion(cmd *cobra.Command, conn *connection) {
 var flagFiles = map[string]cobra.CompletionFunc{"config": configFiles, "nodes": files("csv"), "site": files("xml"), "plot": files("svg")}
 
 func (c *connection) flagCompleter(flag *pflag.Flag) cobra.CompletionFunc {
-	if complete, known := flagFiles[flag.Name]; known {
+	placeholder, _ := pflag.UnquoteUsage(flag)
+	if complete, known := flagFiles[flag.Name]; known && placeholder != "HOSTS" {
 		return complete
 	}
-	placeholder, _ := pflag.UnquoteUsage(flag)
 	return c.completer(text.Pick(flag.Name == "partition", "PARTITION", placeholder))
 }
 
@@ -82,12 +82,16 @@ func (c *connection) completer(placeholder string) cobra.CompletionFunc {
 		return commaList(c.live(nodeNames))
 	case "REQUEST":
 		return c.live(requestNames)
+	case "BOOKING":
+		return c.live(bookingNames)
+	case "GROUPING":
+		return oneOf(events.ByUser, events.ByQueue, events.ByLabel(""))
 	case "MODE":
 		return oneOf(events.ModeNone, events.ModeCordon, events.ModeDrain, events.ModeRemove)
 	case "STATE":
 		return oneOf(events.PhaseWaiting, events.PhaseRunning)
 	case "VERDICT":
-		return oneOf(events.VerdictNeverFits, events.VerdictLimit, events.VerdictPreempting, events.VerdictDelayed, events.VerdictNoRoom, events.VerdictQueued)
+		return oneOf(events.VerdictBlocked, events.VerdictNeverFits, events.VerdictLimit, events.VerdictPreempting, events.VerdictDelayed, events.VerdictNoRoom, events.VerdictQueued)
 	case "TOPIC":
 		return oneOf("request", "allocation", "veto", "node", "cluster")
 	case "FILE.xml":

@@ -93,6 +93,13 @@ func nodeNames(ctx context.Context, cluster *client.Client, _ string, offer func
 	}
 }
 
+func bookingNames(ctx context.Context, cluster *client.Client, _ string, offer func(string)) {
+	bookings, _ := collect(cluster.Bookings(ctx, events.BookingsQuery{}))
+	for _, booking := range bookings {
+		offer(booking.ID)
+	}
+}
+
 // requestNames offers the user's own requests by their bare ids, and then everyone's in full.
 func requestNames(ctx context.Context, cluster *client.Client, typed string, offer func(string)) {
 	list := func(user string, each func(id string)) {

@@ -64,6 +64,7 @@ func addRequestFilters(cmd *cobra.Command, query *events.RequestsQuery) {
 	cmd.Flags().StringVar(&query.User, "owner", "", "only the requests of this `USER`")
 	cmd.Flags().StringVar(&query.App, "app", "", "only those of this `APP`")
 	cmd.Flags().StringVar(&query.Queue, "queue", "", "only those in this `QUEUE`, or under it")
+	addLabelFlag(cmd, &query.Labels, "only those with this label, as `KEY=VALUE` (repeatable)")
 }
 
 func addPartitionFilter(cmd *cobra.Command, partition *string) {

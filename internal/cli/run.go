@@ -1,7 +1,7 @@
 package cli
 
 import (
-	"context"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -18,8 +18,6 @@ import (
 )
 
 const (
-	// finalOutputWait is how long to wait for a cancelled command's remaining output.
-	finalOutputWait = 2 * time.Second
 	// serverGrace is how long to wait for a server to come up, as when a script has only just started it.
 	serverGrace = 3 * time.Second
 	// exitSignalled plus a signal's number is the exit status that shells report for that signal.
@@ -40,10 +38,12 @@ func runCommand(conn *connection) *cobra.Command {
 		Long: `Run a command on the cluster, with its output and its exit status.
 
 The request asks for 1 cpu by default. If it has to wait, run says why, and when it is expected to
-start. The command runs with no shell and no input, in the current folder if the node has it. Ctrl-C cancels it.`,
+start. The command runs with no shell and no input, in the current folder if the node has it.
+Ctrl-C cancels it: the command gets SIGTERM, and has its grace to stop. A second Ctrl-C kills it.`,
 		Example: `  allot run -- hostname
   allot run --gpu 1 --memory 16Gi --env EPOCHS=3 -- python train.py
-  allot run --gpu 8 --count 4 --gang --detach -- ./train.sh`,
+  allot run --gpu 8 --count 4 --gang --detach -- ./train.sh
+  allot run --array 0-99%8 --retries 1 --time 2h --after prepare -- ./trial.sh`,
 		RunE: action(func(cmd *cobra.Command, argv []string) error {
 			request, err := flags.commandRequest(cmd, argv)
 			if err != nil {
@@ -114,17 +114,18 @@ func (f *runFlags) run(cmd *cobra.Command, cluster *client.Client, request event
 	}
 	switch {
 	case len(signals) > 0:
-		return j.cancel(signals, signalStatus(<-signals))
+		return j.abandon(signals, signalStatus(<-signals))
 	case err != nil:
 		return err
 	case f.detach:
-		return f.printDetached(cmd, answer)
+		return printDetached(cmd, answer, f.asJSON)
 	}
 	return j.attend(answer, signals)
 }
 
-func (f *runFlags) printDetached(cmd *cobra.Command, answer client.Answer) (err error) {
-	if f.asJSON {
+// printDetached prints the id of a request that was just submitted. It fails if that request will never run.
+func printDetached(cmd *cobra.Command, answer client.Answer, asJSON bool) (err error) {
+	if asJSON {
 		err = writeDecisions(cmd.OutOrStdout(), answer.Decisions)
 	} else {
 		err = show(cmd, string(answer.Request)+"\n")
@@ -133,8 +134,24 @@ func (f *runFlags) printDetached(cmd *cobra.Command, answer client.Answer) (err 
 		return fmt.Errorf("%s could not start in the time that it may wait", answer.Request)
 	} else if answer.Duplicate && answer.Outcome != "" {
 		return fmt.Errorf("%s has ended (%s); to run it again, give another --id", answer.Request, answer.Outcome)
+	} else if answer.Outcome == events.OutcomeSkipped {
+		return skipped(answer)
 	}
 	return err
+}
+
+func skipped(answer client.Answer) error {
+	var because events.RequestID
+	for _, d := range answer.Decisions {
+		if finished, ok := d.Fact.(*events.Finished); ok && finished.Request == answer.Request {
+			because = finished.Because
+		}
+	}
+	return errors.New(skipNote(answer.Request, because))
+}
+
+func skipNote(id, because events.RequestID) string {
+	return fmt.Sprintf("%s is skipped, since %s did not end as --after requires", id, because)
 }
 
 // catchStops returns the signals that cancel a run. It also ignores SIGPIPE, so that writing to a closed stdout returns an error.
@@ -163,38 +180,14 @@ func (j *job) attend(answer client.Answer, signals chan os.Signal) error {
 	select {
 	case err := <-done:
 		if errors.Is(err, syscall.EPIPE) {
-			return j.cancel(signals, signalStatus(syscall.SIGPIPE))
+			return j.abandon(signals, signalStatus(syscall.SIGPIPE))
 		} else if _, cannotWrite := errors.AsType[*fs.PathError](err); cannotWrite {
-			return j.cancel(signals, err)
+			return j.abandon(signals, err)
 		} else if err != nil {
 			return fmt.Errorf("lost track of %s, which may still run: %w", j.id, err)
 		}
 		return j.result()
 	case s := <-signals:
-		err := j.cancel(signals, signalStatus(s))
-		select {
-		case <-done:
-		case <-time.After(finalOutputWait):
-		}
-		return err
+		return cmp.Or[error](j.interrupt(signals, done), signalStatus(s))
 	}
-}
-
-// cancel cancels the request, and then returns why. If that takes a second, a further signal kills the
-// process. An earlier one does not, since timeout(1) sends its signal twice.
-func (j *job) cancel(signals chan os.Signal, why error) error {
-	defer signal.Stop(signals)
-	slow := time.AfterFunc(time.Second, func() {
-		signal.Stop(signals)
-		notef(j.cmd, "allot: cancelling %s, but the server does not answer; Ctrl-C again leaves it running", j.id)
-	})
-	answer, err := j.cluster.Cancel(context.WithoutCancel(j.cmd.Context()), j.id)
-	slow.Stop()
-	if err != nil {
-		return fmt.Errorf("%s may still run; try 'allot cancel %[1]s': %w", j.id, err)
-	}
-	if !answer.Duplicate {
-		notef(j.cmd, "allot: %s is cancelled", j.id)
-	}
-	return why
 }

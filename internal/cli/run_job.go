@@ -23,27 +23,30 @@ type job struct {
 	cluster *client.Client
 	id      events.RequestID
 	writing sync.Mutex
-	// only, if it is set, is the one allocation whose output is wanted.
-	only events.AllocationID
+	// only, if it is set, picks the allocations whose output is wanted. They are one, or the attempts of one index.
+	only func(events.Allocated) bool
 	// live waits for more output. foreground, as in 'allot run', also reports progress, and carries on if output cannot be read.
 	live, foreground, asJSON bool
 
-	several  atomic.Bool // there are several allocations, so lines are labelled
-	missed   atomic.Bool // some output could not be read
-	dropped  atomic.Bool // a node discarded some output
-	tasks    map[events.AllocationID]*task
-	copying  sync.WaitGroup
-	abort    context.CancelCauseFunc
-	lastVeto string
+	several atomic.Bool // there are several allocations, so lines are labelled
+	missed  atomic.Bool // some output could not be read
+	dropped atomic.Bool // a node discarded some output
+	// interrupted is true once this process has cancelled the request.
+	interrupted atomic.Bool
+	tasks       map[events.AllocationID]*task
+	copying     sync.WaitGroup
+	abort       context.CancelCauseFunc
+	lastVeto    string
 	// stopForecasts is set while forecasts are being reported.
 	stopForecasts func()
 	// addresses caches each node's address, formatted for a message.
 	addresses map[string]string
 
-	gang     bool
-	outcome  events.Outcome
-	exitCode int    // the first that was not 0
-	cutShort string // describes an allocation that was stopped and not replaced
+	gang, array bool
+	copied      bool // the output of some allocation was wanted
+	finished    events.Finished
+	exitCode    int    // the first that was not 0
+	cutShort    string // describes an allocation that was stopped and not replaced
 }
 
 func newJob(cmd *cobra.Command, cluster *client.Client, id events.RequestID) *job {
@@ -60,7 +63,7 @@ func (j *job) followHistory(ctx context.Context) error {
 	}
 	if history.Trimmed != nil {
 		j.notef("the start of %s is trimmed from the log, so some allocations may be left out", j.id)
-		j.several.Store(j.only == "")
+		j.several.Store(j.only == nil)
 	} else if history.Started == nil && !j.foreground {
 		j.notef("%s has no output, since it has not started: it is %s", j.id, cmp.Or(string(history.Outcome), string(history.State)))
 	}
@@ -78,14 +81,14 @@ func (j *job) follow(ctx context.Context, past []events.Decision, n uint64) erro
 	for _, d := range past {
 		j.handle(ctx, d)
 	}
-	if j.live && j.outcome == "" {
+	if j.live && j.finished.Outcome == "" {
 		for d, err := range j.cluster.FollowOwn(ctx, n) {
 			if err != nil {
 				j.abort(err)
 				continue
 			}
 			j.handle(ctx, d)
-			if j.outcome != "" {
+			if j.finished.Outcome != "" {
 				break
 			}
 		}
@@ -105,10 +108,10 @@ func (j *job) handle(ctx context.Context, d events.Decision) {
 	}
 	switch f := d.Fact.(type) {
 	case *events.Accepted:
-		j.gang = f.Gang
-		j.several.Store(f.Count > 1 && j.only == "")
+		j.gang, j.array = f.Gang, f.Count > 1 || f.Indexes != ""
+		j.several.Store(f.Count > 1 && j.only == nil)
 	case *events.Updated:
-		j.several.CompareAndSwap(false, f.Count > 1 && j.only == "")
+		j.several.CompareAndSwap(false, f.Count > 1 && j.only == nil)
 	case *events.Vetoed:
 		j.reportVeto(d, f)
 		j.beginForecasts(ctx)
@@ -116,12 +119,23 @@ func (j *job) handle(ctx context.Context, d events.Decision) {
 		j.endForecasts()
 	case *events.Allocated:
 		j.start(ctx, *f, d.Time)
-	case *events.Preempting, *events.Dropped:
+	case *events.Unblocked:
+		j.endForecasts()
+	case *events.Preempting:
+		if t := j.tasks[f.Allocation]; t != nil {
+			t.stopping = f.Reason
+		}
+		if !j.interrupted.Load() {
+			j.progress(string(f.Kind()) + " " + text.Detail(d))
+		}
+	case *events.Dropped:
 		j.progress(string(f.Kind()) + " " + text.Detail(d))
+	case *events.KeptOff:
+		j.progress(text.Detail(d))
 	case *events.Released:
 		j.release(ctx, f)
 	case *events.Finished:
-		j.outcome = f.Outcome
+		j.finished = *f
 	}
 }
 
@@ -146,11 +160,13 @@ func (j *job) start(ctx context.Context, allocated events.Allocated, started eve
 	t := newTask(j, allocated, started)
 	j.tasks[t.Allocation] = t
 	if j.foreground {
-		j.progress(text.Safe(fmt.Sprintf("%s runs on %s%s", t.Allocation, t.Node, j.addressOf(ctx, t.Node))))
+		j.progress(text.Safe(fmt.Sprintf("%s runs on %s%s", t.name(), t.Node, j.addressOf(ctx, t.Node))))
 	}
-	if j.only != "" && j.only != t.Allocation {
+	if j.only != nil && !j.only(allocated) {
 		return
-	} else if j.live {
+	}
+	j.copied = true
+	if j.live {
 		j.copying.Go(func() { t.copy(ctx) })
 	} else {
 		t.copy(ctx)
@@ -165,52 +181,4 @@ func (j *job) addressOf(ctx context.Context, node string) string {
 		}
 	}
 	return j.addresses[node]
-}
-
-func (j *job) release(ctx context.Context, r *events.Released) {
-	if j.tasks[r.Allocation] == nil { // its start was trimmed from the log
-		j.start(ctx, events.Allocated{Grant: r.Grant}, r.Started)
-	}
-	j.tasks[r.Allocation].released.Store(true)
-	delete(j.tasks, r.Allocation)
-	if r.Requeued {
-		j.lastVeto = ""
-	}
-	switch {
-	case r.Requeued && r.Reason == events.ReleaseCompleted:
-		j.progress(fmt.Sprintf("%s on %s exited with %d, and will start again with its gang", r.Allocation, r.Node, r.ExitCode))
-	case r.Requeued:
-		j.progress(fmt.Sprintf("%s on %s was %s, and will start again", r.Allocation, r.Node, r.Reason))
-	case r.Overran:
-		j.cutShort = fmt.Sprintf("%s overran its queue's max_run, and was stopped", r.Allocation)
-	case r.Reason == events.ReleaseCompleted:
-		j.exitCode = cmp.Or(j.exitCode, r.ExitCode)
-		if r.ExitCode > exitSignalled || r.ExitCode != 0 && j.several.Load() {
-			j.progress(fmt.Sprintf("%s on %s exited with %d", r.Allocation, r.Node, r.ExitCode))
-		}
-	case r.Reason == events.ReleaseReleased && j.gang && j.exitCode != 0:
-		j.cutShort = "the rest of the gang was stopped"
-	case r.Reason != events.ReleaseCancelled:
-		j.cutShort = cmp.Or(j.cutShort, fmt.Sprintf("%s on %s was %s, and is not replaced", r.Allocation, r.Node, r.Reason))
-	}
-}
-
-// result reports why the finished request did not run to its end, if it did not, and returns its exit status.
-func (j *job) result() error {
-	switch j.outcome {
-	case events.OutcomeCancelled:
-		j.notef("%s was cancelled", j.id)
-	case events.OutcomeTimedOut:
-		j.notef("%s timed out: not all of it started within --max-wait", j.id)
-	default:
-		if j.cutShort != "" {
-			j.notef("%s", j.cutShort)
-		} else if j.outcome == events.OutcomeCompleted && j.dropped.Load() {
-			j.notef("%s completed, but some of its output was lost", j.id)
-		} else if j.outcome == events.OutcomeCompleted {
-			return nil
-		}
-	}
-	// A process can only report one byte, and 256 would read as success.
-	return exitStatus(cmp.Or(j.exitCode&0xff, exitRefused))
 }

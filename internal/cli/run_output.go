@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -44,22 +45,33 @@ func (j *job) notef(format string, args ...any) {
 type task struct {
 	events.Allocated
 	started        events.Time
+	stopping       events.StopReason
 	job            *job
 	stdout, stderr stream
 	released       atomic.Bool
 }
 
 func newTask(j *job, allocated events.Allocated, started events.Time) *task {
-	_, rank := allocated.Allocation.Split()
-	if allocated.Rank != nil {
-		rank = *allocated.Rank
-	}
-	label := fmt.Sprintf("%d: ", rank)
+	label := fmt.Sprintf("%d: ", indexOf(allocated))
 	return &task{
 		Allocated: allocated, started: started, job: j,
 		stdout: stream{job: j, to: j.cmd.OutOrStdout(), label: label},
 		stderr: stream{job: j, to: j.cmd.ErrOrStderr(), label: label},
 	}
+}
+
+// indexOf falls back on the rank or the allocation's number, for work that an earlier release allocated.
+func indexOf(allocated events.Allocated) int {
+	_, number := allocated.Allocation.Split()
+	return *cmp.Or(allocated.Index, allocated.Rank, &number)
+}
+
+// name is the allocation's id, with its index if that is not the number in the id.
+func (t *task) name() string {
+	if _, number := t.Allocation.Split(); t.job.array && indexOf(t.Allocated) != number {
+		return fmt.Sprintf("%s (index %d)", t.Allocation, indexOf(t.Allocated))
+	}
+	return string(t.Allocation)
 }
 
 func (t *task) copy(ctx context.Context) {

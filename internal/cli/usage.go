@@ -21,7 +21,7 @@ func usageCommand(conn *connection) *cobra.Command {
 for the time that it ran within the period, whether or not it has ended. The period ends at the log's last input
 at the latest. If its start has been trimmed from the log, it starts later, and the output says so.
 A TIME is in RFC 3339 or Unix milliseconds. With no zone it is local, and a plain date means the start of that day.`,
-		Example: "  allot usage --since 7d\n  allot usage --from 2026-03-01 --to 2026-04-01 --csv > march.csv",
+		Example: "  allot usage --since 7d --by label:project\n  allot usage --from 2026-03-01 --to 2026-04-01 --csv > march.csv",
 		Args:    arguments(0, 0),
 		PreRunE: func(*cobra.Command, []string) error { return events.CheckQuery(&query) },
 	}
@@ -40,6 +40,10 @@ A TIME is in RFC 3339 or Unix milliseconds. With no zone it is local, and a plai
 	addPeriodFlags(cmd, &query)
 	cmd.Flags().StringVar(&query.Queue, "queue", "", "only this `QUEUE`, and those under it")
 	cmd.Flags().StringVar(&query.User, "owner", "", "only this `USER`")
+	cmd.Flags().Func("by", "add up by `GROUPING`: user, queue or label:KEY (default: each user in each queue)", func(text string) (err error) {
+		query.By, err = events.ParseGrouping(text)
+		return err
+	})
 	cmd.Flags().BoolVar(&asCSV, "csv", false, "print CSV, with exact amounts")
 	cmd.MarkFlagsMutuallyExclusive("csv", "json")
 	return cmd

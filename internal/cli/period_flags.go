@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"errors"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/allot/allot/events"
+)
+
+// periodFlags give the period of a window or a booking.
+type periodFlags struct {
+	from, until futureFlag
+	length      events.Duration
+}
+
+func (p *periodFlags) add(cmd *cobra.Command) {
+	cmd.Flags().Func("from", "begin at this `TIME`, such as "+futureForms+" (default: now)", p.from.set)
+	cmd.Flags().Func("until", "end at this `TIME`; +2h counts from now", p.until.set)
+	cmd.Flags().Func("for", "end this `DURATION` after it begins, such as 4h", func(text string) (err error) {
+		if p.length, err = parseDurationWithUnit(text); err == nil && p.length == 0 {
+			return errors.New("it must be more than 0")
+		}
+		return err
+	})
+	cmd.MarkFlagsMutuallyExclusive("until", "for")
+}
+
+// times returns 0 for a time that was not given.
+func (p *periodFlags) times(now events.Time) (from, until events.Time, err error) {
+	if from, err = p.from.time(now, now); err != nil {
+		return 0, 0, err
+	}
+	if p.length > 0 && from == 0 {
+		return 0, now.Add(p.length), nil
+	} else if p.length > 0 {
+		return from, from.Add(p.length), nil
+	}
+	until, err = p.until.time(now, max(from, now))
+	if until != 0 && until <= from {
+		local := func(t events.Time) string { return time.UnixMilli(int64(t)).Format(time.DateTime) }
+		err = usagef("--until is %s, which is not after --from, %s; to give a length, use --for", local(until), local(from))
+	}
+	return from, until, err
+}

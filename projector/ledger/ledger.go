@@ -15,6 +15,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -49,13 +50,13 @@ type Ledger struct {
 
 // scope says what is recorded. The zero value is everything.
 type scope struct {
-	// only, if set, is the one request whose story is recorded.
-	only    *events.RequestID
+	// only, unless it is nil, has the requests whose stories are recorded.
+	only    []events.RequestID
 	noUsage bool
 }
 
 func (s scope) keepsStoryOf(id events.RequestID) bool {
-	return id != "" && (s.only == nil || *s.only == id)
+	return id != "" && (s.only == nil || slices.Contains(s.only, id))
 }
 
 // New returns the ledger in a folder, which [Ledger.Follow] opens and keeps up to date.
@@ -63,13 +64,13 @@ func New(dir string, logger *slog.Logger) *Ledger {
 	return &Ledger{dir: dir, logger: logger, hurry: make(chan struct{}, 1), damage: make(chan error, 1)}
 }
 
-// OfRequest returns an in-memory ledger that records only one request's story. Fill it with [Ledger.Record].
-func OfRequest(id events.RequestID) (*Ledger, error) {
-	return inMemory(scope{only: &id, noUsage: true})
+// OfRequest returns an in-memory ledger that records only the stories of some requests. Fill it with [Ledger.Record].
+func OfRequest(id events.RequestID, others ...events.RequestID) (*Ledger, error) {
+	return inMemory(scope{only: append(slices.Clone(others), id), noUsage: true})
 }
 
 // OfUsage returns an in-memory ledger that records only usage. Fill it with [Ledger.Record].
-func OfUsage() (*Ledger, error) { return inMemory(scope{only: new(events.RequestID)}) }
+func OfUsage() (*Ledger, error) { return inMemory(scope{only: []events.RequestID{}}) }
 
 func inMemory(s scope) (l *Ledger, err error) {
 	l = New("", slog.New(slog.DiscardHandler))
@@ -111,7 +112,7 @@ func (l *Ledger) record(decisions []events.Decision, chain string) error {
 		}
 		w.putMeters()
 		w.N, w.Chain = decisions[len(decisions)-1].N, chain
-		if l.scope == (scope{}) { // in-memory ledgers are never trimmed
+		if l.scope.only == nil { // in-memory ledgers are never trimmed
 			w.put(garbageLists.key(w.N), w.garbage)
 		}
 		return nil

@@ -31,31 +31,63 @@ func (a *Allocator) admit(sent *events.Request) *events.Rejected {
 	if code := a.refusal(a.sender, sent, leaf, partition, true); code != "" {
 		return reject(code, id)
 	}
+	if asksForTooLong(sent, leaf) || a.isOneLeafTooMany(leaf) {
+		return reject(events.CodeQueueLimit, id)
+	}
+	dependencies, known := a.dependencies(sent)
+	if !known {
+		return reject(events.CodeNotFound, id)
+	}
+	a.accept(&request{Accepted: a.accepted(sent, leaf, partition), dependencies: dependencies})
+	return nil
+}
+
+func (a *Allocator) accepted(sent *events.Request, leaf *queue, partition string) events.Accepted {
 	accepted := events.Accepted{
-		Request: id, Queue: leaf.path, App: cmp.Or(sent.App, sent.ID), Partition: partition,
-		Resources: a.rounded(sent.Resources, leaf), Count: max(sent.Count, 1), Priority: sent.Priority,
+		Request: events.NewRequestID(a.sender, sent.ID), Queue: leaf.path, App: cmp.Or(sent.App, sent.ID), Partition: partition,
+		Resources: a.rounded(sent.Resources, leaf), Count: sent.Size(), Priority: sent.Priority,
 		Constraints: sent.Constraints, MaxWait: sent.MaxWait, Requeue: *cmp.Or(sent.Requeue, new(true)),
 		Payload: sent.Payload, Digest: sent.Digest(), Gang: sent.Gang, Estimate: sent.Estimate,
+		MaxRunning: sent.MaxRunning, NotBefore: sent.NotBefore, Retries: sent.Retries, Labels: sent.Labels,
+		MaxRun: sent.MaxRun, RequeueAtMaxRun: sent.RequeueAtMaxRun, Grace: sent.Grace,
+	}
+	if indexes, err := events.ParseIndexes(sent.Indexes); err == nil {
+		accepted.Indexes = indexes.String()
 	}
 	if sent.Prefer != nil && len(sent.Prefer.Hosts)+len(sent.Prefer.Racks) > 0 {
 		accepted.Prefer = sent.Prefer
 	}
-	a.accept(accepted)
-	return nil
+	return accepted
 }
 
-func (a *Allocator) accept(accepted events.Accepted) {
-	a.emit(&accepted)
-	r := &request{Accepted: accepted, born: a.n, appBorn: a.n, submitted: a.now, waitingSince: a.now, outcome: events.OutcomeCompleted}
+func (a *Allocator) accept(r *request) {
+	for _, d := range r.dependencies {
+		r.After = append(r.After, d.Dependency)
+	}
+	r.Blocked = a.mustWait(r) || r.doomedBy() != ""
+	a.emit(new(r.Accepted))
+	r.born, r.appBorn, r.userBorn, r.arrived, r.waitingSince, r.outcome = a.n, a.n, a.n, a.now, a.now, events.OutcomeCompleted
 	for _, other := range a.requests {
 		if other.app() == r.app() {
 			r.appBorn = other.appBorn
+		}
+		if sameLine(other, r) && other.user() == r.user() {
+			r.userBorn = other.userBorn
 		}
 	}
 	a.requests, a.seen = append(a.requests, r), append(a.seen, r)
 	if seen := uint(len(a.seen)); bits.OnesCount(seen) == 1 || seen%256 == 0 {
 		a.reprice()
 	}
+}
+
+func asksForTooLong(sent *events.Request, leaf *queue) bool {
+	return millis(sent.MaxRun) > leaf.maxRun() || sent.Grace != nil && millis(*sent.Grace) > leaf.maxGrace()
+}
+
+func (a *Allocator) isOneLeafTooMany(leaf *queue) bool {
+	made := filter(a.children(leaf.parent), func(q *queue) bool { return q.Queue == leaf.parent.Template })
+	return leaf.Queue == leaf.parent.Template && !slices.ContainsFunc(a.requests, leaf.holds) && len(made) >= *cmp.Or(leaf.parent.MaxLeaves, new(10_000))
 }
 
 func (a *Allocator) asksForOthersNodes(sent *events.Request) bool {
@@ -101,7 +133,8 @@ func (a *Allocator) refusal(user string, sent *events.Request, leaf *queue, part
 			return events.CodeQueueLimit
 		}
 	}
-	backlogged := func(q *queue) bool { return q.MaxPending != nil && len(filter(a.waiting(), q.holds)) >= *q.MaxPending }
+	backlog := filter(a.requests, (*request).isQueued)
+	backlogged := func(q *queue) bool { return q.MaxPending != nil && len(filter(backlog, q.holds)) >= *q.MaxPending }
 	if !leaf.allowsPriority(sent.Priority) || addsToBacklog && slices.ContainsFunc(leaf.lineage(), backlogged) {
 		return events.CodeQueueLimit
 	}
@@ -121,7 +154,8 @@ func (a *Allocator) rounded(ask events.Resources, leaf *queue) events.Resources 
 }
 
 func (a *Allocator) allows(leaf *queue, user string) bool {
-	return a.names(*inherited(leaf, func(q *queue) *[]string { return q.Allow }), user)
+	allowed := *inherited(leaf, func(q *queue) *[]string { return q.Allow })
+	return a.names(allowed, user) || slices.Contains(allowed, events.LeafUser) && leaf.path == leaf.parent.path+"."+events.Token(user)
 }
 
 func (a *Allocator) namesSender(list []string) bool { return a.names(list, a.sender) }

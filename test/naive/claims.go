@@ -151,7 +151,7 @@ func (a *Allocator) dropSurplusClaims(r *request) {
 	a.shrinkClearing(r)
 	for _, partition := range a.partitionsFor(r) {
 		for _, c := range reversed(a.ownClaims(r, partition)) {
-			if a.claimedMembers(r, partition) > r.pending() {
+			if a.claimedMembers(r, partition) > r.wanted() {
 				a.unreserve(c)
 			}
 		}
@@ -159,8 +159,8 @@ func (a *Allocator) dropSurplusClaims(r *request) {
 }
 
 func (a *Allocator) shrinkClearing(r *request) {
-	if c := a.clearingOf(r); c != nil && r.waits() {
-		c.nodes = c.nodes[:min(len(c.nodes), r.pending())]
+	if c := a.clearingOf(r); c != nil && r.wanted() > 0 {
+		c.nodes = c.nodes[:min(len(c.nodes), r.wanted())]
 	}
 }
 

@@ -64,7 +64,7 @@ func (a *Allocator) price(requests []*request) class {
 	c.cpu, c.memoryMiB = c.cpu/count, c.memoryMiB/count
 	room := 32 * events.Unit
 	for _, n := range a.liveNodes() {
-		if n.Maintenance == events.ModeNone {
+		if !n.isOutOfService() {
 			room += a.roomFor(c, n)
 		}
 	}

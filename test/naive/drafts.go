@@ -37,7 +37,7 @@ func betterPlan(x, y plan) int {
 	if x.domain == nil || y.domain == nil || (lossOf(x.taken) == 0) != (lossOf(y.taken) == 0) {
 		return cmp.Or(seats, cost)
 	}
-	return cmp.Or(seats, min(y.domain.size, y.r.pending())-min(x.domain.size, x.r.pending()), cost, x.domain.size-y.domain.size, x.domain.index-y.domain.index)
+	return cmp.Or(seats, min(y.domain.size, y.r.wanted())-min(x.domain.size, x.r.wanted()), cost, x.domain.size-y.domain.size, x.domain.index-y.domain.index)
 }
 
 // domain is the nodes that share a value of each "same" attribute. Size counts its seats if it were empty, and index orders it by its values.
@@ -48,12 +48,12 @@ type domain struct {
 
 // inEachDomain returns the plan once for each domain, if it has to choose one.
 func (p plan) inEachDomain() (plans []plan) {
-	if len(p.r.sameAttributes()) == 0 || p.r.pending() == 1 {
+	if len(p.r.sameAttributes()) == 0 || p.r.wanted() == 1 {
 		return []plan{p}
 	}
 	var offers []offer
 	for _, n := range p.usable() {
-		offers = append(offers, offer{node: n, seats: min(p.a.seats(p.r, n.emptied()), p.mostOnHost(n, p.r.pending()))})
+		offers = append(offers, offer{node: n, seats: min(p.a.seats(p.r, n.asNew()), p.mostOnHost(n, p.r.wanted()))})
 	}
 	for i, within := range domains(offers, p.r.sameAttributes(), p.a.ownNodes(p.r)) {
 		p.domain = &domain{nodes: nodesIn(within), index: i}

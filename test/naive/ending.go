@@ -14,35 +14,46 @@ func (a *Allocator) complete(c *events.Complete) *events.Rejected {
 		return rejected
 	case x.node.Node != a.sender:
 		return reject(events.CodeForbidden, x.Request)
+	case c.FailedToStart:
+		a.end(x, ending{reason: events.ReleaseCompleted, exitCode: cmp.Or(c.ExitCode, 126), failedToStart: true, message: events.TidyReason(c.Reason)})
 	case !c.Stopped:
-		a.end(x, events.ReleaseCompleted, c.ExitCode)
+		a.end(x, ending{reason: events.ReleaseCompleted, exitCode: c.ExitCode})
 	case x.isStopping():
-		a.end(x, events.ReleasePreempted, c.ExitCode)
+		a.end(x, ending{reason: events.ReleasePreempted, exitCode: c.ExitCode})
 	default:
-		a.end(x, events.ReleaseLost, c.ExitCode)
+		a.end(x, ending{reason: events.ReleaseLost, exitCode: c.ExitCode})
 	}
 	return nil
 }
 
-func (a *Allocator) lose(x *allocation) { a.end(x, events.ReleaseLost, 0) }
+// ending is how an allocation has ended.
+type ending struct {
+	reason                  events.ReleaseReason
+	exitCode                int
+	failedToStart, nodeLost bool
+	message                 string
+}
 
 func interrupts(reason events.ReleaseReason) bool {
 	return reason == events.ReleaseLost || reason == events.ReleasePreempted
 }
 
 // end releases an allocation, unless it has gone with its gang, and the rest of a gang that cannot go on and has no grace.
-func (a *Allocator) end(x *allocation, reason events.ReleaseReason, exitCode int) {
+func (a *Allocator) end(x *allocation, how ending) {
 	if x.hasLeft() {
 		return
 	}
 	others := filter(x.withGang(), func(other *allocation) bool { return other != x && !other.isStopping() })
-	a.release(x, reason, exitCode)
+	fact := a.release(x, how)
 	for _, other := range others {
-		if interrupts(reason) {
-			a.release(other, reason, 0)
-		} else if exitCode != 0 {
-			a.release(other, events.ReleaseReleased, 0)
+		if interrupts(how.reason) {
+			a.release(other, ending{reason: how.reason})
+		} else if how.exitCode != 0 {
+			a.release(other, ending{reason: events.ReleaseReleased})
 		}
+	}
+	if how.reason == events.ReleaseCompleted {
+		a.blame(x.request, x.node, fact)
 	}
 	a.wrapUp(x.request)
 }
@@ -54,35 +65,49 @@ func (x *allocation) withGang() []*allocation {
 	return []*allocation{x}
 }
 
-func (a *Allocator) release(x *allocation, reason events.ReleaseReason, exitCode int) {
-	overran := interrupts(reason) && x.stopping == events.StopMaxRun
-	gangRestarts := x.Gang && x.missing() > 0 && reason != events.ReleaseCancelled
-	gangIsOver := x.Gang && x.outcome != events.OutcomeCompleted
+func (a *Allocator) release(x *allocation, how ending) *events.Released {
 	fact := &events.Released{
-		Grant: x.grant(), Started: x.started, ExitCode: exitCode, Reason: reason,
-		Requeued: x.Requeue && (interrupts(reason) || gangRestarts) && !gangIsOver && !overran, Overran: overran,
+		Grant: x.grant(), Started: x.started, Index: new(x.task.index),
+		ExitCode: how.exitCode, Reason: how.reason, FailedToStart: how.failedToStart, Message: how.message,
 	}
-	if reason == events.ReleasePreempted && !overran && a.hasOverrun(x) {
+	switch {
+	case how.reason == events.ReleaseCompleted:
+		fact.Strikes = a.strikesAfter(x, fact)
+	case how.reason == events.ReleasePreempted && x.cancelling:
+		fact.Reason = events.ReleaseCancelled
+	case interrupts(how.reason) && x.stopping == events.StopMaxRun:
+		fact.Overran = !x.RequeueAtMaxRun
+	case how.reason == events.ReleasePreempted && a.hasOverrun(x):
 		fact.LeastRun, x.leastRun = duration(a.stretchedRun(x)), max(x.leastRun, a.stretchedRun(x))
+	case how.nodeLost && a.now-x.started <= 10*minute:
+		fact.Losses = x.lossesRunning() + 1
 	}
-	if reason == events.ReleaseCompleted && exitCode == 0 {
+	a.decideRerun(x, fact)
+	a.vacate(x, fact)
+	a.emit(fact)
+	return fact
+}
+
+// vacate does what a release says.
+func (a *Allocator) vacate(x *allocation, fact *events.Released) {
+	if fact.Reason == events.ReleaseCompleted && fact.ExitCode == 0 {
 		a.completed = append(a.completed, completion{x.request, max(1, a.now-x.started)})
 	}
-	x.earnsTurns = x.earnsTurns || reason == events.ReleasePreempted
+	x.earnsTurns = x.earnsTurns || fact.Reason == events.ReleasePreempted
 	a.restartWait(x.request)
-	if fact.Requeued && x.Gang {
-		x.ended = 0
-	} else if !fact.Requeued && !x.hasSurplus() {
-		x.ended++
-		x.worsen(outcomeOf(fact))
+	surplus := x.hasSurplus()
+	x.settleTask(fact, surplus)
+	if !fact.Requeued && !surplus {
+		a.worsen(x.request, outcomeOf(fact))
 	}
 	x.running = without(x.running, x)
 	x.leave()
-	a.emit(fact)
 }
 
 func outcomeOf(fact *events.Released) events.Outcome {
 	switch {
+	case fact.Reason == events.ReleaseCancelled:
+		return events.OutcomeCancelled
 	case fact.Overran || fact.ExitCode != 0 && !interrupts(fact.Reason):
 		return events.OutcomeFailed
 	case fact.Reason == events.ReleaseLost:
@@ -103,7 +128,7 @@ func (a *Allocator) allRunning() []*allocation {
 func (a *Allocator) warn(x *allocation, reason events.StopReason, beneficiary events.RequestID) {
 	for _, member := range x.withGang() {
 		if !member.isStopping() {
-			member.stopping, member.deadline = reason, a.now.Add(*a.config.Preemption.Grace)
+			member.stopping, member.deadline = reason, a.now+a.graceOf(x.request)
 			a.emit(&events.Preempting{
 				Allocation: member.id, Request: x.Request, Node: member.node.Node, Deadline: member.deadline, Reason: reason, For: beneficiary,
 			})
@@ -117,7 +142,7 @@ func (a *Allocator) stopOverdue() {
 		a.warn(x, events.StopMaxRun, "")
 	}
 	for _, x := range a.overdue(func(x *allocation) events.Time { return cmp.Or(x.deadline, never) }) {
-		a.end(x, events.ReleasePreempted, 0)
+		a.end(x, ending{reason: events.ReleasePreempted})
 	}
 	a.endSpentTurns()
 }
@@ -135,9 +160,9 @@ func (a *Allocator) giveUpThrough(deadline events.Time) bool {
 	overdue := filter(a.waiting(), func(r *request) bool { return r.MaxWait != nil && ends(r) <= deadline })
 	slices.SortStableFunc(overdue, func(x, y *request) int { return cmp.Compare(ends(x), ends(y)) })
 	for _, r := range overdue {
+		a.worsen(r, events.OutcomeTimedOut)
 		a.emit(&events.Dropped{Request: r.Request, Count: r.pending()})
 		r.Count -= r.pending()
-		r.worsen(events.OutcomeTimedOut)
 		a.wrapUp(r)
 	}
 	return len(overdue) > 0
@@ -146,19 +171,29 @@ func (a *Allocator) giveUpThrough(deadline events.Time) bool {
 // wrapUp follows any change in a request's counts.
 func (a *Allocator) wrapUp(r *request) {
 	for r.hasSurplus() {
-		a.release(r.running[len(r.running)-1], events.ReleaseReleased, 0)
+		a.release(r.running[len(r.running)-1], ending{reason: events.ReleaseReleased})
 	}
 	a.endTurnIfOver(r)
 	a.dropSurplusClaims(r)
-	if r.waits() {
+	if r.isQueued() {
 		return
 	}
-	if r.veto != nil {
-		r.veto = nil
+	a.clearVeto(r)
+	if len(r.running) == 0 {
+		a.finish(r)
+	}
+}
+
+func (a *Allocator) clearVeto(r *request) {
+	if r.veto != nil || r.vetoedAsBlocked {
+		r.veto, r.vetoedAsBlocked = nil, false
 		a.emit(&events.VetoCleared{Request: r.Request})
 	}
-	if len(r.running) == 0 {
-		a.requests, a.finished[r.Request], r.finishedAt = without(a.requests, r), r, a.now
-		a.emit(&events.Finished{Request: r.Request, Outcome: r.outcome})
-	}
+}
+
+func (a *Allocator) finish(r *request) *events.Finished {
+	fact := &events.Finished{Request: r.Request, Outcome: r.outcome, Tally: r.tally()}
+	a.emit(fact)
+	a.requests, a.finished[r.Request], r.finishedAt, r.finishedBy = without(a.requests, r), r, a.now, a.n
+	return fact
 }

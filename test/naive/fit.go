@@ -44,7 +44,12 @@ func (n *node) breaks(c events.Constraint) bool {
 
 // standingChecks returns the hard checks that do not concern room.
 func (a *Allocator) standingChecks(r *request) []check {
-	checks := append(a.eligibility(r), check{events.CheckMaintenance, "", func(n *node) bool { return n.Maintenance != events.ModeNone }})
+	avoided := a.avoided(r)
+	checks := slices.Concat(a.eligibility(r), serviceChecks(r), []check{
+		{events.CheckBooked, "", func(n *node) bool { return a.meetsBooking(r, n) }},
+		{events.CheckWindow, "", func(n *node) bool { return a.meetsWindow(r, n) }},
+		{events.CheckFailedHere, "", func(n *node) bool { return slices.Contains(avoided, n.Node) }},
+	})
 	for _, attribute := range r.attributes() {
 		checks = append(checks, check{events.CheckSpread, attribute, func(n *node) bool {
 			return r.anyOn(attribute, func(c events.Constraint) bool { return c.Limit > 0 && exceedsSpread(c, n, nodesUnder(a.ofApp(r))) })
@@ -203,7 +208,7 @@ func (a *Allocator) reach(r *request) int {
 	for ; reach < elsewhere; reach++ {
 		seats := 0
 		for _, n := range a.couldHold(r, a.liveNodes()) {
-			seats += one(remoteness(n) <= reach) * min(r.unit(), a.seats(r, n.emptied()))
+			seats += one(remoteness(n) <= reach) * min(r.unit(), a.seats(r, n.asNew()))
 		}
 		if seats >= r.unit() {
 			break

@@ -231,10 +231,10 @@ func (a *Allocator) confirm(r *request, nodes []*node, checks []check) []*node {
 // roomiestDomain returns the nodes of the tightest of the domains that take the most of what waits.
 func (a *Allocator) roomiestDomain(r *request, partition string, checks []check) (best []*node) {
 	most := 0
-	for _, domain := range a.tightestFirst(r, a.offersNow(r, partition, checks, r.pending()), r.pending()) {
+	for _, domain := range a.tightestFirst(r, a.offersNow(r, partition, checks, r.wanted()), r.wanted()) {
 		taken, count := nodesUnder(a.ofApp(r)), 0
 		for _, o := range domain {
-			for i := 0; i < o.seats && count < r.pending() && !r.exceedsAnySpread(o.node, taken); i++ {
+			for i := 0; i < o.seats && count < r.wanted() && !r.exceedsAnySpread(o.node, taken); i++ {
 				taken, count = append(taken, o.node), count+1
 			}
 		}
@@ -256,9 +256,14 @@ func (a *Allocator) countSeated(r *request, partition string, checks []check) in
 
 // seatsIfEmpty counts how many of those that start at once an empty partition could take.
 func (a *Allocator) seatsIfEmpty(r *request, partition string) int {
+	return a.seatsAmong(r, a.nodesOf(partition), (*node).asNew)
+}
+
+// seatsAmong is like seatsIfEmpty, for a view of some nodes.
+func (a *Allocator) seatsAmong(r *request, nodes []*node, view func(*node) *node) int {
 	var offers []offer
-	for _, n := range a.couldHold(r, a.nodesOf(partition)) {
-		seats := min(r.unit(), a.seats(r, n.emptied()))
+	for _, n := range a.couldHold(r, nodes) {
+		seats := min(r.unit(), a.seats(r, view(n)))
 		for _, c := range r.Constraints {
 			seats = min(seats, cmp.Or(c.Limit, seats))
 		}

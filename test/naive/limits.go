@@ -8,7 +8,8 @@ import (
 
 // limits returns all that stops a request on a partition, whatever room there is.
 func (a *Allocator) limits(r *request, partition string) []events.Limit {
-	return append(a.maxes(r, partition), a.otherLimits(r, partition)...)
+	isOwn := func(limit events.Limit) bool { return limit.Code == events.LimitMaxRunning }
+	return sorted(append(a.maxes(r, partition), a.otherLimits(r, partition)...), func(x, y events.Limit) int { return trueFirst(isOwn(x), isOwn(y)) })
 }
 
 // otherLimits returns those that are not maxes. Only strict order can stop a request for which room is held.
@@ -16,7 +17,16 @@ func (a *Allocator) otherLimits(r *request, partition string) []events.Limit {
 	if a.isHeld(r) {
 		return a.strictOrder(r)
 	}
-	return slices.Concat(a.grantRate(r), a.userLimit(r, partition), a.appLimits(r), a.strictOrder(r))
+	return slices.Concat(r.maxRunning(), a.grantRate(r), a.userLimit(r, partition), a.appLimits(r), a.strictOrder(r))
+}
+
+func (r *request) maxRunning() []events.Limit {
+	if !r.isAtMaxRunning() {
+		return nil
+	}
+	return []events.Limit{{
+		Code: events.LimitMaxRunning, Queue: r.Queue, Used: events.Whole(len(r.running)), Need: events.Whole(1), Limit: events.Whole(r.MaxRunning),
+	}}
 }
 
 // headroom is a queue's max of one resource, what counts against it, and what a request needs of it.
@@ -89,7 +99,9 @@ func (a *Allocator) appLimits(r *request) (limits []events.Limit) {
 }
 
 // contends reports whether a request is in the running for room.
-func (a *Allocator) contends(r *request) bool { return len(a.appLimits(r)) == 0 && a.everFits(r) }
+func (a *Allocator) contends(r *request) bool {
+	return !r.isAtMaxRunning() && len(a.appLimits(r)) == 0 && a.everFits(r)
+}
 
 func (a *Allocator) strictOrder(r *request) []events.Limit {
 	leaf := a.queue(r.Queue)
@@ -126,6 +138,6 @@ func (a *Allocator) limitLasts(r *request, partition string) bool {
 			ahead, _ := a.find(limit.Behind)
 			return a.limitLasts(ahead, partition)
 		}
-		return limit.Code == events.LimitApps || limit.Code == events.LimitUser && a.userLimitLasts(r, partition)
+		return limit.Code == events.LimitMaxRunning || limit.Code == events.LimitApps || limit.Code == events.LimitUser && a.userLimitLasts(r, partition)
 	})
 }

@@ -5,7 +5,7 @@
 // It gives a rejection its code and no message. It leaves out what a small log
 // cannot reach: the bounds on sums, on payloads, on messages, on the nodes
 // that a tick or a plan looks at, on the claims on one node or under one max, on the
-// verdicts that one tick works out, and on what is remembered.
+// verdicts that one tick works out, on windows and bookings, and on what is remembered.
 package naive
 
 import (
@@ -24,7 +24,9 @@ type Allocator struct {
 	seen      []*request   // all that were ever accepted
 	claims    []*claim     // in the order that they were made, or last moved
 	completed []completion // oldest first
-	prices    []class      // as they were last published
+	bookings  []*booking   // the earliest first
+	pasts     map[pastKey]past
+	prices    []class // as they were last published
 
 	opened     bool
 	seq, n     uint64
@@ -49,15 +51,17 @@ type Allocator struct {
 func New() *Allocator {
 	return &Allocator{
 		config: events.Config{}.WithDefaults(), finished: map[events.RequestID]*request{}, nodeChecks: map[events.Time]int{},
-		pacedTo: map[string]events.Time{},
+		pacedTo: map[string]events.Time{}, pasts: map[pastKey]past{},
 	}
 }
 
 // Step decides an input.
 func (a *Allocator) Step(in events.Input) []events.Decision {
 	a.seq, a.sender, a.decisions = in.Seq, in.Sender, nil
-	counts := in.Kind == events.InputTick && a.n > 0
-	if a.setClock(in.Time); counts {
+	counts, before := in.Kind == events.InputTick && a.n > 0, a.now
+	a.setClock(in.Time)
+	a.remember(before)
+	if counts {
 		a.ticks, a.lastTick, a.tickGap = a.ticks+1, a.now, a.now-a.lastTick
 	}
 	switch rejected := a.handle(in.Body); {
@@ -77,7 +81,6 @@ func (a *Allocator) Step(in events.Input) []events.Decision {
 }
 
 func (a *Allocator) setClock(stamp events.Time) {
-	const second = 1000
 	before := a.ahead
 	if a.now-stamp <= minute {
 		a.ahead = 0
@@ -111,6 +114,8 @@ func (a *Allocator) handle(body events.Body) *events.Rejected {
 		return a.cancel(body)
 	case *events.Maintenance:
 		return a.maintain(body)
+	case *events.Booking:
+		return a.book(body)
 	case *events.Config:
 		return a.configure(body)
 	case *events.Tick:
@@ -129,6 +134,9 @@ func (a *Allocator) handle(body events.Body) *events.Rejected {
 // followUp does all that is possible or due after an input.
 func (a *Allocator) followUp(body events.Body) {
 	a.giveUpThrough(a.now - 1)
+	a.changeBookings()
+	a.changeService()
+	a.setAsideForShown()
 	a.stopOverdue()
 	a.place()
 	if _, isRequest := body.(*events.Request); isRequest && slices.ContainsFunc(a.waiting(), a.isNewAndPasses) {
@@ -194,7 +202,7 @@ func (a *Allocator) configure(config *events.Config) *events.Rejected {
 			return reject(events.CodeConflict, "")
 		}
 	}
-	a.config = config
+	a.replaceConfig(config)
 	a.emit(&events.Configured{Config: config, By: a.sender})
 	a.reprice()
 	a.checkClaims()
@@ -248,8 +256,8 @@ func unique[T comparable](all []T) (kept []T) {
 
 func distinct[T cmp.Ordered](all []T) []T { return slices.Compact(slices.Sorted(slices.Values(all))) }
 
-func overlap(x, y []string) bool {
-	return slices.ContainsFunc(x, func(value string) bool { return slices.Contains(y, value) })
+func overlap[T comparable](x, y []T) bool {
+	return slices.ContainsFunc(x, func(value T) bool { return slices.Contains(y, value) })
 }
 
 // trueFirst orders two things by whether something holds of them.

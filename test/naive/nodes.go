@@ -16,6 +16,10 @@ type node struct {
 	heard   events.Time
 	lostAt  events.Time
 	running []*allocation // oldest first
+
+	// These are since it last joined or was set aside. LastFirstFailure is of a request that had failed to start nowhere else.
+	failedStarts     []*failedStart
+	lastFirstFailure *failedStart
 }
 
 func (n *node) values(attribute string) []string {
@@ -45,15 +49,23 @@ func (n *node) lacking(gone func(*allocation) bool) *node {
 
 func (n *node) emptied() *node { return &node{NodeDescription: n.NodeDescription} }
 
-// freeOnDevices returns what is left of each GPU.
+// asNew is like emptied, with all its devices in service.
+func (n *node) asNew() *node {
+	return &node{NodeDescription: events.NodeDescription{Resources: n.Resources}}
+}
+
+// freeOnDevices returns what is left of each GPU. One that is out of service is full.
 func (n *node) freeOnDevices() []amount {
-	free := slices.Repeat([]amount{events.Unit}, int(n.Resources[events.GPU]/events.Unit))
+	free := slices.Repeat([]amount{events.Unit}, n.devices())
 	for _, x := range n.running {
 		for _, device := range x.gpus {
 			if device < len(free) {
 				free[device] -= min(x.Resources[events.GPU], events.Unit)
 			}
 		}
+	}
+	for _, device := range n.closedGPUs() {
+		free[device] = min(0, free[device])
 	}
 	return free
 }
@@ -110,14 +122,25 @@ func (a *Allocator) heartbeat(h *events.Heartbeat) *events.Rejected {
 	if n == nil || !n.live {
 		return reject(events.CodeNotFound, "")
 	}
+	if health := tidyHealth(h.Unhealthy); health != nil && !reflect.DeepEqual(health, n.Unhealthy) {
+		n.Unhealthy = health
+		a.announce(n, "")
+	}
 	n.heard = a.now
 	timeout := *a.config.NodeTimeout
 	for _, x := range n.running {
 		if h.Running != nil && timeout > 0 && !slices.Contains(h.Running, x.id) && x.started.Add(timeout) < a.now {
-			a.lose(x)
+			a.end(x, ending{reason: events.ReleaseLost})
 		}
 	}
 	return nil
+}
+
+func tidyHealth(u *events.Unhealthy) *events.Unhealthy {
+	if u == nil {
+		return nil
+	}
+	return &events.Unhealthy{Reason: events.TidyReason(u.Reason), GPUs: distinct(u.GPUs)}
 }
 
 // uncommonResourcesWith counts those that the cluster would have or use, if the sender had these.
@@ -144,18 +167,18 @@ func (a *Allocator) describe(h *events.Heartbeat) {
 	}
 	before := n.NodeDescription
 	n.Partition, n.Resources = cmp.Or(h.Partition, events.DefaultPartition), h.Resources
-	n.Attributes = events.Map[events.Values]{}
+	n.Attributes, n.Unhealthy = events.Map[events.Values]{}, tidyHealth(h.Unhealthy)
 	for name, values := range h.Attributes {
 		if len(values) > 0 {
 			n.Attributes[name] = distinct(values)
 		}
 	}
 	if !n.live {
-		n.live = true
+		n.live, n.SetAside = true, nil
+		n.absolve()
 		a.emit(&events.NodeJoined{NodeDescription: n.NodeDescription})
 	} else if !reflect.DeepEqual(before, n.NodeDescription) {
-		a.emit(&events.NodeChanged{NodeDescription: n.NodeDescription})
-		a.checkClaimsOn(n)
+		a.announce(n, "")
 	}
 }
 
@@ -166,7 +189,7 @@ func (a *Allocator) loseSilentNodes(tick *events.Tick) {
 			continue
 		}
 		for _, x := range n.running {
-			a.lose(x)
+			a.end(x, ending{reason: events.ReleaseLost, nodeLost: true})
 		}
 		a.unreserve(a.claimsOn(n)...)
 		n.live, n.lostAt = false, a.now
@@ -181,30 +204,4 @@ func (a *Allocator) forgetLostNodes() {
 			a.emit(&events.NodeForgotten{Node: n.Node})
 		}
 	}
-}
-
-func (a *Allocator) maintain(m *events.Maintenance) *events.Rejected {
-	n := a.findNode(m.Node)
-	switch {
-	case n == nil:
-		return reject(events.CodeNotFound, "")
-	case m.Mode == n.Maintenance:
-		a.emit(&events.Duplicate{User: a.sender})
-	case m.Mode != events.ModeRemove:
-		n.Maintenance = m.Mode
-		a.emit(&events.NodeChanged{NodeDescription: n.NodeDescription, By: a.sender})
-		a.checkClaimsOn(n)
-	case len(n.running) > 0:
-		return reject(events.CodeConflict, "")
-	default:
-		a.unreserve(a.claimsOn(n)...)
-		n.Maintenance, a.nodes = m.Mode, without(a.nodes, n)
-		a.emit(&events.NodeLost{NodeDescription: n.NodeDescription, By: a.sender})
-	}
-	if m.Mode == events.ModeDrain {
-		for _, x := range n.running {
-			a.warn(x, events.StopDrain, "")
-		}
-	}
-	return nil
 }

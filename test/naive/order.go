@@ -48,13 +48,14 @@ func (a *Allocator) inSiblingOrder(siblings []*queue, partition string) []*queue
 	total := a.total(partition)
 	size, share := map[*queue]ratio{}, map[*queue]ratio{}
 	guaranteed := func(q *queue) bool { return size[q].num > 0 }
-	under := func(q *queue) bool { return guaranteed(q) && share[q].num < share[q].den }
+	full := ratio{1 + pastWeight*amount(one(siblings[0].parent.halfLifeUnder() != 0)), 1}
+	under := func(q *queue) bool { return guaranteed(q) && share[q].compare(full) < 0 }
 	for _, q := range siblings {
 		whole := a.guarantee(q, partition)
 		if size[q] = a.share(whole, total); !guaranteed(q) {
 			whole = total
 		}
-		share[q] = a.share(a.claimed(q, partition), whole)
+		share[q] = a.share(a.load(q, partition), whole)
 	}
 	return sorted(siblings, func(x, y *queue) int {
 		return cmp.Or(
@@ -70,12 +71,18 @@ func (a *Allocator) inSiblingOrder(siblings []*queue, partition string) []*queue
 }
 
 func (a *Allocator) leafOrder(leaf *queue) func(x, y *request) int {
-	switch leaf.ordering() {
-	case events.OrderingFair:
+	switch ordering := leaf.ordering(); {
+	case leaf.sharesByUser():
+		total := capacity(a.liveNodes())
+		return func(x, y *request) int {
+			return cmp.Or(a.shareOfUser(x, leaf, total).compare(a.shareOfUser(y, leaf, total)),
+				cmp.Compare(y.Priority, x.Priority), cmp.Compare(x.userBorn, y.userBorn), fifo(x, y))
+		}
+	case ordering == events.OrderingFair:
 		total := capacity(a.liveNodes())
 		share := func(r *request) ratio { return a.share(used(a.ofApp(r)), total) }
 		return func(x, y *request) int { return cmp.Or(share(x).compare(share(y)), fifo(x, y)) }
-	case events.OrderingShort:
+	case ordering == events.OrderingShort:
 		return func(x, y *request) int {
 			return cmp.Or(cmp.Compare(y.Priority, x.Priority), cmp.Compare(x.due(), y.due()), cmp.Compare(x.born, y.born))
 		}
@@ -88,7 +95,7 @@ func (a *Allocator) isAhead(x, y *request) bool { return a.leafOrder(a.queue(x.Q
 
 func (r *request) due() events.Time {
 	const longest = events.Duration(48 * time.Hour)
-	return r.submitted.Add(min(cmp.Or(3*r.Estimate, longest), longest))
+	return r.arrived.Add(min(cmp.Or(3*r.Estimate, longest), longest))
 }
 
 func fifo(x, y *request) int {

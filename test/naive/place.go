@@ -19,6 +19,7 @@ func (p *placement) partition() string { return p.nodes[0].Partition }
 
 // place grants allocations and makes reservations, until nothing more changes.
 func (a *Allocator) place() {
+	a.endBlocks()
 	for again := true; again; again = a.lapseClearings() {
 		for next := a.nextPlacement(); next != nil; next = a.nextPlacement() {
 			a.serve(next)
@@ -132,10 +133,12 @@ func (a *Allocator) grant(p *placement) {
 	r.firstStart, r.trusted = 0, false
 	for rank, n := range p.nodes {
 		x := a.allocationOn(r, n)
+		x.task = r.startTask(n)
 		x.id, x.born, x.run, x.dueUntil = r.Request.Allocation(r.granted), a.n+1, run, dueUntil
 		r.granted, r.running = r.granted+1, append(r.running, x)
 		x.enter()
 		fact := &events.Allocated{Grant: x.grant(), GPUs: x.gpus, Payload: r.Payload, Borrowed: n.Partition != r.Partition}
+		fact.Index, fact.Attempt = new(x.task.index), len(r.history(x.task))
 		fact.ExpectedRun, fact.DueUntil, fact.ProtectedUntil = duration(run), dueUntil, protectedUntil
 		fact.PacedTo = a.charge(r, one(r.isBulk())*(r.units(r.granted)/100-r.units(r.granted-1)/100), math.MaxInt64)
 		if r.Gang {
@@ -146,6 +149,7 @@ func (a *Allocator) grant(p *placement) {
 	if protectedUntil != 0 {
 		r.protection = protection{a.now, protectedUntil, slices.Clone(r.running[len(r.running)-len(p.nodes):])}
 	}
+	a.beginTrial(r, p.nodes[0])
 	notePutOff()
 	a.shrinkClearing(r)
 	if c := a.clearingOf(r); used == nil && c != nil && a.hasSpentHeadroom(c) {
@@ -167,7 +171,7 @@ func (a *Allocator) hasSpentHeadroom(c *claim) bool {
 // useClaims ends the claims that a placement uses up. A clearing for several allocations only shrinks.
 func (a *Allocator) useClaims(p *placement) {
 	switch c := a.usedUpOn(p.request, p.nodes[0]); {
-	case p.pending() == p.unit():
+	case p.wanted() == p.unit():
 		a.dropClaims(p.request)
 	case c == nil:
 	case c.isClearing() && c.members() > 1:

@@ -120,7 +120,7 @@ func (a *Allocator) planFor(r *request) (plan, bool) {
 // isNextToClear reports whether all that ranks ahead of a request in its leaf has a clearing.
 func (a *Allocator) isNextToClear(r *request) bool {
 	return !slices.ContainsFunc(a.line(r.Queue, r.Partition), func(ahead *request) bool {
-		return a.isAhead(ahead, r) && a.contends(ahead) && (!a.isHeld(ahead) || ahead.trusted || a.clearingOf(ahead).members() < ahead.pending())
+		return a.isAhead(ahead, r) && a.contends(ahead) && (!a.isHeld(ahead) || ahead.trusted || a.clearingOf(ahead).members() < ahead.wanted())
 	})
 }
 
@@ -164,7 +164,7 @@ func (p plan) takesFrom(rival *request) (lacking []string, fits bool) {
 
 // seatEach seats as many allocations as it can. Each needs a right of its own.
 func (p plan) seatEach() plan {
-	for len(p.seated) < p.r.pending() && !p.meetsUserLimit() {
+	for len(p.seated) < p.r.wanted() && !p.meetsUserLimit() {
 		b := p.cheapest()
 		if b == nil {
 			break
@@ -307,7 +307,7 @@ func (p plan) deadline() events.Time {
 	a := p.a
 	deadline := a.now + a.grace()*events.Time(len(a.strictOrder(p.r))) // it must wait for the head's room too
 	for _, v := range p.taken {
-		deadline = max(deadline, v.ends, a.now+a.grace()*events.Time(one(!v.isTrusted())))
+		deadline = max(deadline, v.ends, a.now+a.graceOf(v.request)*events.Time(one(!v.isTrusted())))
 	}
 	for _, n := range p.nodes() {
 		deadline = max(deadline, stoppedBy(n.running))

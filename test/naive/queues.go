@@ -1,6 +1,7 @@
 package naive
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -25,6 +26,7 @@ func findQueue(config *events.Config, path string) *queue {
 	everyone := &[]string{"*"}
 	q := &queue{path: events.RootQueue, Queue: &events.Queue{
 		Queues: config.Queues, Admins: config.Admins, Allow: everyone, Partitions: everyone,
+		MaxGrace: new(max(duration(2*minute), *config.Preemption.Grace)), HalfLife: cmp.Or(config.HalfLife, new(events.Duration(0))),
 	}}
 	for _, name := range steps[1:] {
 		if q = q.child(name); q == nil {

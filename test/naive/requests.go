@@ -10,16 +10,24 @@ import (
 )
 
 type request struct {
-	events.Accepted // with its present count and priority
-	born, appBorn   uint64
-	submitted       events.Time
-	waitingSince    events.Time
-	finishedAt      events.Time
-	vetoChanged     events.Time
-	granted, ended  int
-	running         []*allocation // oldest first, whatever is being supposed
-	outcome         events.Outcome
-	veto            *events.Explanation
+	events.Accepted // with its present count, priority, max_running and blocked
+	// These are numbers of decisions. SpoiltBy is the one since which it cannot complete, or 0.
+	born, appBorn, userBorn, spoiltBy, finishedBy uint64
+
+	arrived                     events.Time // when it was accepted or unblocked
+	waitingSince                events.Time
+	finishedAt                  events.Time
+	vetoChanged                 events.Time
+	granted                     int
+	running                     []*allocation // oldest first, whatever is being supposed
+	outcome                     events.Outcome
+	veto                        *events.Explanation
+	vetoedAsBlocked, cancelling bool
+
+	dependencies []dependency
+	tasks        []*task            // by index
+	restarts     []*events.Released // of a gang
+	mishaps      []*mishap
 
 	leastRun events.Time
 	// firstStart is the earliest of the reservations that it has lost since its last grant. Trusted is whether a clearing has trusted since then.
@@ -33,6 +41,7 @@ type request struct {
 type allocation struct {
 	*request
 	id            events.AllocationID
+	task          *task
 	node          *node
 	gpus          []int
 	born          uint64
@@ -46,21 +55,37 @@ type app struct{ queue, user, name string }
 
 func (r *request) user() string { return r.Request.User() }
 func (r *request) app() app     { return app{r.Queue, r.user(), r.App} }
-func (r *request) missing() int { return max(0, r.Count-r.ended-len(r.running)) }
-func (r *request) pending() int { return r.missing() * one(!r.Gang || len(r.running) == 0) }
-func (r *request) waits() bool  { return r.pending() > 0 }
+
+// missing counts the allocations that have still to start.
+func (r *request) missing() int { return max(0, r.Count-r.ended()-len(r.running)) * one(!r.cancelling) }
+
+// isQueued reports whether it waits, for room or while it is blocked.
+func (r *request) isQueued() bool { return r.missing() > 0 && (!r.Gang || len(r.running) == 0) }
+func (r *request) waits() bool    { return !r.Blocked && r.isQueued() }
+func (r *request) pending() int   { return r.missing() * one(r.waits()) }
+
+// wanted counts the pending allocations that max_running would let start.
+func (r *request) wanted() int {
+	return min(r.pending(), max(0, cmp.Or(r.MaxRunning, math.MaxInt)-len(r.running)))
+}
+
+func (r *request) isAtMaxRunning() bool { return r.MaxRunning > 0 && len(r.running) >= r.MaxRunning }
 
 // unit is how many allocations start at once.
 func (r *request) unit() int { return max(1, r.Count*one(r.Gang)) }
 
-func (r *request) hasSurplus() bool { return len(r.running) > 0 && r.ended+len(r.running) > r.Count }
+func (r *request) hasSurplus() bool { return len(r.running) > 0 && r.ended()+len(r.running) > r.Count }
 
-func (r *request) worsen(outcome events.Outcome) {
+// worsen comes just before the decision that is to blame.
+func (a *Allocator) worsen(r *request, outcome events.Outcome) {
 	worstFirst := []events.Outcome{
-		events.OutcomeCancelled, events.OutcomeTimedOut, events.OutcomeFailed,
+		events.OutcomeCancelled, events.OutcomeSkipped, events.OutcomeTimedOut, events.OutcomeFailed,
 		events.OutcomeLost, events.OutcomePreempted, events.OutcomeCompleted,
 	}
 	r.outcome = worstFirst[min(slices.Index(worstFirst, outcome), slices.Index(worstFirst, r.outcome))]
+	if r.outcome != events.OutcomeCompleted {
+		r.spoiltBy = cmp.Or(r.spoiltBy, a.n+1)
+	}
 }
 
 func (x *allocation) grant() events.Grant {
@@ -145,30 +170,48 @@ func (a *Allocator) update(u *events.Update) *events.Rejected {
 	if r == nil {
 		return rejected
 	}
-	count, priority := *cmp.Or(u.Count, &r.Count), *cmp.Or(u.Priority, &r.Priority)
-	releases := min(len(r.running), r.ended+len(r.running)-count)
+	count, priority, most := *cmp.Or(u.Count, &r.Count), *cmp.Or(u.Priority, &r.Priority), *cmp.Or(u.MaxRunning, &r.MaxRunning)
+	changes, unblocks := count != r.Count || priority != r.Priority || most != r.MaxRunning, u.Unblock && r.Blocked
 	switch {
-	case count == r.Count && priority == r.Priority:
+	case !changes && !unblocks:
 		a.duplicate(r.Request)
-	case r.Gang && count != r.Count:
+		return nil
+	case !changes:
+	case r.cancelling || r.Gang && (count != r.Count || most > 0 && most < count) || r.Indexes != "" && count > len(r.listed()):
 		return reject(events.CodeConflict, r.Request)
 	case a.refusalOfRaise(r, count, priority) != "":
 		return reject(a.refusalOfRaise(r, count, priority), r.Request)
-	case a.isTooFast(r, releases):
+	case a.isTooFast(r, r.releasesFor(count)):
 		return reject(events.CodeTooFast, r.Request)
 	default:
-		a.restartWait(r)
-		lots := r.units(count-r.Count) / 100
-		r.Count, r.Priority = count, priority
-		pacedTo := max(a.charge(r, one(r.isBulk())*lots, a.now+20_000), a.charge(r, lotsOfReleases(releases), math.MaxInt64))
-		a.emit(&events.Updated{Request: r.Request, Count: count, Priority: priority, PacedTo: pacedTo})
-		a.wrapUp(r)
+		a.change(r, count, priority, most)
 	}
+	if unblocks {
+		a.unblock(r, a.sender)
+	}
+	a.wrapUp(r)
 	return nil
 }
 
+// releasesFor counts the allocations that a new count would release, if it is above 0.
+func (r *request) releasesFor(count int) int {
+	return min(len(r.running), r.ended()+len(r.running)-count)
+}
+
+func (a *Allocator) change(r *request, count, priority, maxRunning int) {
+	a.restartWait(r)
+	fact := &events.Updated{Request: r.Request, Count: count, Priority: priority}
+	if maxRunning != r.MaxRunning {
+		fact.MaxRunning = &maxRunning
+	}
+	lots, releases := r.units(count-r.Count)/100, r.releasesFor(count)
+	r.Count, r.Priority, r.MaxRunning = count, priority, maxRunning
+	fact.PacedTo = max(a.charge(r, one(r.isBulk())*lots, a.now+20_000), a.charge(r, lotsOfReleases(releases), math.MaxInt64))
+	a.emit(fact)
+}
+
 func (a *Allocator) refusalOfRaise(r *request, count, priority int) events.Code {
-	leaf, beginsToWait := a.queue(r.Queue), !r.waits() && count > r.ended+len(r.running)
+	leaf, beginsToWait := a.queue(r.Queue), !r.isQueued() && count > r.ended()+len(r.running)
 	code := a.refusal(r.user(), &events.Request{Resources: r.Resources, Priority: priority}, leaf, r.Partition, beginsToWait)
 	switch {
 	case count > r.Count && code != "":
@@ -200,7 +243,7 @@ func (a *Allocator) handBack(release *events.Release) *events.Rejected {
 	case x == nil:
 		a.duplicate(id)
 	default:
-		a.end(x, events.ReleaseReleased, 0)
+		a.end(x, ending{reason: events.ReleaseReleased})
 	}
 	return nil
 }
@@ -210,18 +253,35 @@ func (a *Allocator) cancel(c *events.Cancel) *events.Rejected {
 	if r == nil {
 		return rejected
 	}
+	if c.Graceful && r.cancelling {
+		a.duplicate(r.Request)
+		return nil
+	}
 	if a.isTooFast(r, len(r.running)) {
 		return reject(events.CodeTooFast, r.Request)
 	}
 	pacedTo := a.charge(r, lotsOfReleases(len(r.running)), math.MaxInt64)
+	a.worsen(r, events.OutcomeCancelled)
+	if c.Graceful && len(r.running) > 0 {
+		a.windDown(r, pacedTo)
+		return nil
+	}
 	for _, x := range r.running {
-		a.release(x, events.ReleaseCancelled, 0)
+		a.release(x, ending{reason: events.ReleaseCancelled})
 	}
 	a.endTurnIfOver(r)
 	a.dropClaims(r)
-	r.Count = 0
-	r.worsen(events.OutcomeCancelled)
-	a.wrapUp(r)
-	a.decisions[len(a.decisions)-1].Fact.(*events.Finished).PacedTo = pacedTo
+	a.clearVeto(r)
+	a.finish(r).PacedTo = pacedTo
 	return nil
+}
+
+func (a *Allocator) windDown(r *request, pacedTo events.Time) {
+	r.cancelling = true
+	a.emit(&events.Cancelling{Request: r.Request, PacedTo: pacedTo})
+	a.dropClaims(r)
+	a.clearVeto(r)
+	for _, x := range r.running {
+		a.warn(x, events.StopCancel, "")
+	}
 }

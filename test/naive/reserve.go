@@ -17,10 +17,10 @@ func (a *Allocator) reserveAhead(next *placement) bool {
 	return a.reserveAmong(own, next) || a.reserveAmong(borrowers[:slices.Index(borrowers, next.request)], next)
 }
 
-// idleBehind returns those of some requests that began to wait before another was submitted, and whose branch is idle.
+// idleBehind returns those of some requests that began to wait before another arrived, and whose branch is idle.
 func (a *Allocator) idleBehind(passing *request, behind []*request) []*request {
 	return filter(behind, func(r *request) bool {
-		if r.Queue == passing.Queue || r.waitingSince >= passing.submitted {
+		if r.Queue == passing.Queue || r.waitingSince >= passing.arrived {
 			return false
 		}
 		return a.isIdle(first(reversed(a.apart(r, passing))), r.Partition)
@@ -29,7 +29,7 @@ func (a *Allocator) idleBehind(passing *request, behind []*request) []*request {
 
 func (a *Allocator) isIdle(q *queue, partition string) bool {
 	guarantee := a.guarantee(q, partition)
-	return q.hasAccess(partition) && a.share(guarantee, a.total(partition)).num > 0 && a.share(a.claimed(q, partition), guarantee).num == 0
+	return q.hasAccess(partition) && a.share(guarantee, a.total(partition)).num > 0 && a.share(a.load(q, partition), guarantee).num == 0
 }
 
 // tie is a placement in a queue that ran nothing.
@@ -67,7 +67,7 @@ func (a *Allocator) reserveAmong(passed []*request, next *placement) bool {
 func (a *Allocator) reserveIn(line []*request, next *placement) bool {
 	partition := next.partition()
 	for _, r := range line {
-		if a.claimedMembers(r, partition) >= r.pending() || !a.everFitsOn(r, partition) || len(a.otherLimits(r, partition)) > 0 {
+		if a.claimedMembers(r, partition) >= r.wanted() || !a.everFitsOn(r, partition) || len(a.otherLimits(r, partition)) > 0 {
 			continue
 		}
 		if maxes := a.maxesBesideClaims(r, partition, nil); len(maxes) > 0 {

@@ -11,7 +11,8 @@ import (
 
 // All in milliseconds. Never leaves room to add a duration.
 const (
-	minute  events.Time = 60_000
+	second  events.Time = 1000
+	minute              = 60 * second
 	day                 = 24 * 60 * minute
 	century             = 36_500 * day
 	never   events.Time = 1 << 62
@@ -45,18 +46,30 @@ func (a *Allocator) learnedRun(r *request) events.Time {
 	return 0
 }
 
-// maxRun returns never if a request's queue has none.
+// maxRun returns never if a request's queue has none, and it has none of its own.
 func (a *Allocator) maxRun(r *request) events.Time {
-	limit := inherited(a.queue(r.Queue), func(q *queue) *events.Duration { return q.MaxRun })
+	return min(a.queue(r.Queue).maxRun(), cmp.Or(millis(r.MaxRun), never))
+}
+
+func (q *queue) maxRun() events.Time {
+	limit := inherited(q, func(q *queue) *events.Duration { return q.MaxRun })
 	if limit == nil || *limit == 0 {
 		return never
 	}
 	return millis(*limit)
 }
 
-func (a *Allocator) longestRun(r *request) events.Time { return min(never, a.maxRun(r)+a.grace()) }
+func (a *Allocator) longestRun(r *request) events.Time { return min(never, a.maxRun(r)+a.graceOf(r)) }
 
 func (a *Allocator) grace() events.Time { return millis(*a.config.Preemption.Grace) }
+
+func (a *Allocator) graceOf(r *request) events.Time {
+	return min(millis(*cmp.Or(r.Grace, a.config.Preemption.Grace)), a.queue(r.Queue).maxGrace())
+}
+
+func (q *queue) maxGrace() events.Time {
+	return millis(*inherited(q, func(q *queue) *events.Duration { return q.MaxGrace }))
+}
 
 // knownRun returns a waiting request's expected run, or 0 if it has none.
 func (a *Allocator) knownRun(r *request) events.Time {

@@ -110,7 +110,7 @@ func (a *Allocator) total(partition string) events.Resources {
 	total := events.Resources{}
 	for _, n := range a.nodesOf(partition) {
 		has := n.Resources
-		if n.Maintenance != events.ModeNone {
+		if n.isOutOfService() {
 			has = used(n.running)
 		}
 		for name, each := range has {

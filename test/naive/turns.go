@@ -39,7 +39,7 @@ func (a *Allocator) longestTurn(r *request) events.Time {
 
 func (a *Allocator) earned(r *request) events.Time {
 	rate := a.earningRate(r)
-	return min(a.longestTurn(r), events.Time(floor(amount(a.now-r.submitted-r.paid), rate.num, rate.den)))
+	return min(a.longestTurn(r), events.Time(floor(amount(a.now-r.arrived-r.paid), rate.num, rate.den)))
 }
 
 // hasEarned reports whether a request has earned both its expected run and its wait until some time.
@@ -110,13 +110,13 @@ func (a *Allocator) endTurnIfOver(r *request) {
 	if r.protection.until == 0 || slices.ContainsFunc(r.running, a.isProtected) {
 		return
 	}
-	paid := a.now - r.submitted
+	paid := a.now - r.arrived
 	if rate := a.earningRate(r); rate.num > 0 {
 		paid = events.Time(ceil(amount(min(a.now, r.protection.until)-r.protection.since), rate.den, rate.num))
 	}
 	r.protection = protection{}
-	for _, later := range filter(a.requests, func(other *request) bool { return sameLine(other, r) && other.born >= r.born }) {
-		later.paid = min(later.paid+paid, a.now-later.submitted)
+	for _, later := range filter(a.requests, func(other *request) bool { return sameLine(other, r) && other.born >= r.born && !other.Blocked }) {
+		later.paid = min(later.paid+paid, a.now-later.arrived)
 	}
 	a.emit(&events.TurnEnded{Request: r.Request, Paid: duration(paid)})
 }

@@ -15,9 +15,12 @@ func (a *Allocator) veto(r *request, e events.Explanation) {
 }
 
 func (a *Allocator) publishFirstVetoes() {
-	for _, r := range a.waiting() {
+	for _, r := range filter(a.requests, (*request).isQueued) {
 		switch second := a.now / 1000; {
-		case r.veto != nil:
+		case r.Blocked && !r.vetoedAsBlocked:
+			r.vetoedAsBlocked = true
+			a.emit(&events.Vetoed{Explanation: a.explainBlock(r)})
+		case r.Blocked || r.veto != nil:
 		case a.nodeChecks[second] < 2_000_000:
 			a.nodeChecks[second] += len(a.liveNodes())
 			a.veto(r, a.explain(r))
@@ -121,6 +124,8 @@ func (r *request) brief() events.Explanation {
 func (a *Allocator) Explain(id events.RequestID) (events.Explanation, bool) {
 	if r, live := a.find(id); live && r.waits() {
 		return a.explain(r), true
+	} else if live && r.Blocked {
+		return a.explainBlock(r), true
 	}
 	return events.Explanation{}, false
 }
@@ -212,9 +217,12 @@ func (a *Allocator) distance(r *request, n *node, eligible bool, failed []check)
 	fails := func(code events.Check) bool {
 		return slices.ContainsFunc(failed, func(f check) bool { return f.code == code })
 	}
-	var distance []amount
-	for _, obstacle := range []bool{!eligible, a.tooSmall(r, n), n.Maintenance != events.ModeNone, fails(events.CheckSpread), fails(events.CheckSame)} {
-		distance = append(distance, amount(one(obstacle)))
+	distance := []amount{amount(one(!eligible)), amount(one(a.tooSmall(r, n)))}
+	for _, code := range []events.Check{
+		events.CheckMaintenance, events.CheckUnhealthy, events.CheckSetAside, events.CheckBooked, events.CheckWindow, events.CheckFailedHere,
+		events.CheckSpread, events.CheckSame,
+	} {
+		distance = append(distance, amount(one(fails(code))))
 	}
 	return append(distance, a.shortfall(r, n))
 }

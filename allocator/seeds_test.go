@@ -19,6 +19,7 @@ import (
 var (
 	seedCount = flag.Uint64("seeds", 16, "how many random logs each property is tried on")
 	firstSeed = flag.Uint64("seed", 1, "the seed of the first random log")
+	shrinks   = flag.Bool("shrink", true, "stop at the first random log that fails, and shrink it; otherwise list all that fail")
 )
 
 // history is a log, and what an allocator that never stopped decided for each input.
@@ -65,7 +66,10 @@ func forEachSeed(t *testing.T, property func(*history) error) {
 	forEachRareLog(t, property)
 	for seed := *firstSeed; seed < *firstSeed+*seedCount; seed++ {
 		try := func(log []events.Message) error { return guarded(func() error { return property(replay(seed, log)) }) }
-		if log := randomLog(seed); try(log) != nil {
+		log := randomLog(seed)
+		if err := try(log); err != nil && !*shrinks {
+			t.Errorf("seed %d: %v", seed, err)
+		} else if err != nil {
 			log = shrink(log, try)
 			t.Fatalf("seed %d: %v\n\nRun it again with -run '^%s$' -seed %[1]d -seeds 1. Its log, shrunk, for allot replay:\n%[4]s",
 				seed, try(log), t.Name(), formatLog(log))

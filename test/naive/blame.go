@@ -29,9 +29,12 @@ func (m *mishap) lastKeptOff() *events.KeptOff {
 	return cmp.Or(first(reversed(m.keptOff)), &events.KeptOff{})
 }
 
+func (a *Allocator) failedAtOnce(fact *events.Released) bool {
+	return fact.FailedToStart || fact.Reason == events.ReleaseCompleted && fact.ExitCode != 0 && a.now-fact.Started <= 30*second
+}
+
 func (a *Allocator) strikesAfter(x *allocation, exit *events.Released) int {
-	atOnce := exit.FailedToStart || exit.ExitCode != 0 && a.now-x.started <= 30*second
-	return (x.mishapOn(x.node).strikes + 1) * one(atOnce && !x.Gang && x.Count > 1)
+	return (x.mishapOn(x.node).strikes + 1) * one(a.failedAtOnce(exit) && !x.Gang && x.Count > 1)
 }
 
 // blame follows an allocation that has ended by itself.
@@ -143,7 +146,7 @@ func (a *Allocator) avoided(r *request) []string {
 	if len(r.tasksIn(waiting)) > 0 && r.missing() > 0 {
 		next := r.nextTasks()
 		failedOn = filter(r.failedOn(next[0]), func(name string) bool {
-			return !slices.ContainsFunc(next, func(t *task) bool { return !slices.Contains(r.failedOn(t), name) })
+			return !slices.ContainsFunc(next, func(t *task) bool { return !a.avoids(r, t, name) })
 		})
 	}
 	for _, nodes := range [][]string{append(failedOn, a.keptOff(r)...), a.keptOff(r)} {

@@ -133,7 +133,7 @@ func (a *Allocator) grant(p *placement) {
 	r.firstStart, r.trusted = 0, false
 	for rank, n := range p.nodes {
 		x := a.allocationOn(r, n)
-		x.task = r.startTask(n)
+		x.task = a.startTask(r, n)
 		x.id, x.born, x.run, x.dueUntil = r.Request.Allocation(r.granted), a.n+1, run, dueUntil
 		r.granted, r.running = r.granted+1, append(r.running, x)
 		x.enter()

@@ -52,9 +52,9 @@ func (r *request) nextTasks() []*task {
 }
 
 // startTask takes the lowest index that has not failed on a node, or else the lowest. A gang takes them in order.
-func (r *request) startTask(n *node) *task {
+func (a *Allocator) startTask(r *request, n *node) *task {
 	next := r.nextTasks()
-	t := cmp.Or(first(filter(next, func(t *task) bool { return !r.Gang && !slices.Contains(r.failedOn(t), n.Node) })), next[0])
+	t := cmp.Or(first(filter(next, func(t *task) bool { return !r.Gang && !a.avoids(r, t, n.Node) })), next[0])
 	if !slices.Contains(r.tasks, t) {
 		r.tasks = append(r.tasks, t)
 	}
@@ -73,11 +73,17 @@ func (r *request) history(t *task) []*events.Released {
 // failedOn returns the last three nodes on which an index has failed.
 func (r *request) failedOn(t *task) (nodes []string) {
 	for _, run := range r.history(t) {
-		if (run.FailedToStart || run.Retry > 0) && !slices.Contains(nodes, run.Node) {
+		if run.AvoidUntil != 0 && !slices.Contains(nodes, run.Node) {
 			nodes = append(nodes[max(0, len(nodes)-2):], run.Node)
 		}
 	}
 	return nodes
+}
+
+// avoids reports whether an index would rather wait for another node.
+func (a *Allocator) avoids(r *request, t *task, node string) bool {
+	failures := filter(r.history(t), func(run *events.Released) bool { return run.AvoidUntil != 0 })
+	return slices.Contains(r.failedOn(t), node) && a.now < failures[len(failures)-1].AvoidUntil
 }
 
 // settleTask follows a release. Surplus is true if a lower count has no place for the index.
@@ -133,16 +139,19 @@ func (a *Allocator) decideRerun(x *allocation, fact *events.Released) {
 	history := x.history(x.task)
 	retries := len(filter(history, func(run *events.Released) bool { return run.Retry > 0 }))
 	freeTries := len(filter(history, func(run *events.Released) bool { return run.FailedToStart && run.Retry == 0 }))
+	avoidUntil := a.now + 10*minute
+	if a.failedAtOnce(fact) {
+		avoidUntil = a.now + day
+	}
 	switch {
 	case x.cancelling || fact.Reason == events.ReleaseCancelled || x.Gang && x.outcome != events.OutcomeCompleted:
 	case x.isRestarting():
 		fact.Requeued = true
 	case fact.FailedToStart && freeTries < 2 && a.hasNodeBeside(x.request, append(x.failedOn(x.task), x.node.Node)):
-		fact.Requeued = true
-	case outcomeOf(fact) == events.OutcomeFailed:
-		fact.Requeued = retries < x.Retries
-		fact.Retry = (retries + 1) * one(fact.Requeued)
-	case interrupts(fact.Reason):
+		fact.Requeued, fact.AvoidUntil = true, avoidUntil
+	case outcomeOf(fact) == events.OutcomeFailed && retries < x.Retries:
+		fact.Requeued, fact.Retry, fact.AvoidUntil = true, retries+1, avoidUntil
+	case interrupts(fact.Reason) && !fact.Overran:
 		fact.Requeued = x.Requeue && (*a.config.MaxLosses == 0 || fact.Losses < *a.config.MaxLosses)
 	}
 }

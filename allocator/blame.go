@@ -86,11 +86,9 @@ func (a *Allocator) suspects(r *state.Request) iter.Seq[*state.Node] {
 }
 
 // clearedAt returns when a request that has suspects will have shown that it can start, or 0.
+// Indexes that were done before do not show it, since the request may have broken since.
 func (a *Allocator) clearedAt(r *state.Request) events.Time {
 	for range a.suspects(r) {
-		if r.Done > 0 {
-			return atOnce
-		}
 		for id := range a.s.OfRequest(r) {
 			if allocation := a.s.Allocation(id); r.MishapOn(a.s.Node(allocation.Node).Node).FailedStart == nil {
 				return allocation.Started + startedMillis

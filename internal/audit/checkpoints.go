@@ -8,7 +8,6 @@ import (
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/allocator/state"
-	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/audit/checker"
 	"github.com/allot/allot/snapshot"
 )
@@ -86,33 +85,4 @@ func firstUnequal[T any](xs, ys []T) [2]string {
 		}
 	}
 	return [2]string{}
-}
-
-// checkerState converts an image for the checker, which does not import the allocator's types.
-func checkerState(image *state.Image) checker.State {
-	s := checker.State{Input: image.Header.Seq, N: image.Header.N, Time: image.Header.Now, Config: image.Header.Config, Rules: image.Header.Rules}
-	for _, n := range image.Nodes {
-		if n.Live && n.Description != nil {
-			s.Nodes = append(s.Nodes, *n.Description)
-		}
-	}
-	for _, r := range image.Requests {
-		p := r.Progress
-		request := checker.Request{
-			Accepted: r.Accepted, Born: p.Born, AppBorn: r.AppBorn, WaitingSince: p.WaitingSince,
-			Granted: p.Granted, Ended: int(p.Ended), Vetoed: p.Veto != state.Veto{}, Spoilt: p.Outcome != events.OutcomeCompleted,
-			LeastRun: p.LeastRun, EarnsTurns: p.EarnsTurns,
-			Protection: checker.Protection{Since: p.Protection.Since, Until: p.Protection.Until, Allocation: r.Accepted.Request.Allocation(p.Protection.K)},
-		}
-		for _, v := range r.Claims {
-			request.Claims = append(request.Claims, checker.Claim{Reserved: v.Reserved, Stalled: v.Stalled})
-		}
-		s.Requests = append(s.Requests, request)
-	}
-	for _, a := range image.Allocations {
-		s.Allocations = append(s.Allocations, checker.Allocation{
-			ID: a.Request.Allocation(a.K), Request: a.Request, Node: a.Node, GPUs: a.GPUs, Started: a.Started, Stopping: a.Stopping, Deadline: a.Deadline,
-		})
-	}
-	return s
 }

@@ -12,12 +12,19 @@ import (
 )
 
 type allocation struct {
-	request  *request
-	node     *node
-	gpus     []int
-	started  events.Time
-	stopping bool
+	request *request
+	node    *node
+	gpus    []int
+	started events.Time
+	// number is the last part of its id.
+	number, index int
+	task          Task // as it was at the start
+	// These are set once it has been told to stop.
+	stopping events.StopReason
+	deadline events.Time
 }
+
+func (a *allocation) id() events.AllocationID { return a.request.Request.Allocation(a.number) }
 
 func (c *Checker) allocate(r *request, f *events.Allocated) error {
 	n := c.nodes[f.Node]
@@ -26,6 +33,10 @@ func (c *Checker) allocate(r *request, f *events.Allocated) error {
 		return fmt.Errorf("the node %s is not live", f.Node)
 	case r.missing() == 0:
 		return fmt.Errorf("nothing of %s waits", r.Request)
+	case r.Blocked:
+		return fmt.Errorf("%s is blocked", r.Request)
+	case r.isAtMaxRunning():
+		return fmt.Errorf("%s has reached its max_running of %d", r.Request, r.MaxRunning)
 	case f.Allocation != r.Request.Allocation(r.granted):
 		return fmt.Errorf("the next allocation is %s, not %s", r.Request.Allocation(r.granted), f.Allocation)
 	case c.firstRules && len(r.claims) > 0 && !r.isHeld():
@@ -33,9 +44,10 @@ func (c *Checker) allocate(r *request, f *events.Allocated) error {
 	case f.Borrowed != (n.Partition != r.Partition):
 		return fmt.Errorf("borrowed is %t of a request for %s that runs on %s", f.Borrowed, r.Partition, n.Partition)
 	}
-	a := &allocation{request: r, node: n, gpus: f.GPUs, started: c.now()}
+	a := &allocation{request: r, node: n, gpus: f.GPUs, started: c.now(), number: r.granted}
 	err := cmp.Or(a.checkGrant(f.Grant), c.checkNode(r, n), a.checkDevices(), c.checkClearings(r, n), c.checkMaxes(r, n.Partition),
-		c.checkApps(r), r.checkMember(f), c.checkExpectedRun(r, f.ExpectedRun), c.beginTurn(r, f))
+		c.checkApps(r), r.checkMember(f), c.checkExpectedRun(r, f.ExpectedRun), c.beginTurn(r, f),
+		c.checkGoneInTime(r, n, f.ExpectedRun), c.checkNotKeptOff(r, n), c.checkUnblockings(), c.takeIndex(a, f))
 	if err != nil {
 		return err
 	}
@@ -43,7 +55,7 @@ func (c *Checker) allocate(r *request, f *events.Allocated) error {
 	if n.claims[r.clearing] > 0 {
 		c.shrink(r.clearing, slices.Index(r.clearing.Nodes, n.Node))
 	}
-	c.run(f.Allocation, a)
+	c.run(a)
 	return nil
 }
 
@@ -51,7 +63,7 @@ func (c *Checker) allocate(r *request, f *events.Allocated) error {
 func (c *Checker) checkExpectedRun(r *request, run events.Duration) error {
 	least, most := max(r.Estimate, r.leastRun), events.Duration(math.MaxInt64)
 	if limit := c.maxRun(r); limit > 0 {
-		most = limit + *c.config.Preemption.Grace
+		most = limit + c.grace(r)
 	}
 	least = min(least, most)
 	if r.Estimate > 0 {
@@ -63,8 +75,11 @@ func (c *Checker) checkExpectedRun(r *request, run events.Duration) error {
 	return nil
 }
 
-func (c *Checker) run(id events.AllocationID, a *allocation) {
-	c.allocations[id], a.node.allocations[a] = a, true
+func (c *Checker) run(a *allocation) {
+	if a.request.allocations == nil {
+		a.request.allocations = map[*allocation]bool{}
+	}
+	c.allocations[a.id()], a.node.allocations[a], a.request.allocations[a] = a, true, true
 	c.charge(a, +1)
 }
 
@@ -76,16 +91,17 @@ func (c *Checker) release(r *request, f *events.Released) error {
 	case f.Started != a.started:
 		return fmt.Errorf("%s started at %d, not at %d", f.Allocation, a.started, f.Started)
 	}
-	err := cmp.Or(a.checkGrant(f.Grant), c.checkGrace(r, f), c.forgetWarning(r, f))
-	if !f.Requeued && !r.hasSurplus() {
-		r.ended++
-	}
+	err := cmp.Or(a.checkGrant(f.Grant), c.checkIndex(a, f.Index), c.checkGrace(a, f), a.checkStopped(f),
+		c.checkLosses(a, f), c.checkRerun(a, f), c.checkStrikes(a, f))
+	c.forgetWarning(a)
+	c.settleIndex(a, f)
 	r.leastRun, r.earnsTurns = max(r.leastRun, f.LeastRun), r.earnsTurns || f.Reason == events.ReleasePreempted
 	if r.Gang {
 		r.loseMember(f, c.previous.Cause)
 	}
 	delete(c.allocations, f.Allocation)
 	delete(a.node.allocations, a)
+	delete(r.allocations, a)
 	c.charge(a, -1)
 	return err
 }
@@ -105,6 +121,9 @@ func (a *allocation) checkDevices() error {
 		return fmt.Errorf("an ask of %s gpu takes %d different devices, not %v", ask.Text(events.GPU), wanted, a.gpus)
 	}
 	for _, device := range a.gpus {
+		if a.node.deviceIsOutOfService(device) {
+			return fmt.Errorf("device %d of %s is unhealthy or in maintenance", device, a.node.Node)
+		}
 		if !a.node.deviceTakes(device, ask) {
 			return fmt.Errorf("device %d of %s is missing or too full", device, a.node.Node)
 		}
@@ -126,10 +145,10 @@ func (c *Checker) charge(a *allocation, times int) {
 	count(r.app.nodes, n, times)
 	r.countOn(n, times)
 	c.used.addAlong(account{r.Queue, n.Partition}, r.Resources, times)
-	if n.Maintenance != events.ModeNone {
+	if n.isOutOfService() {
 		c.idle.add(n.Partition, r.Resources, events.Quantity(-times))
 	}
-	if a.stopping {
+	if a.stopping != "" {
 		c.chargeStopping(a, times)
 	}
 }

@@ -5,10 +5,13 @@
 //   - Gangs start and stop whole, each member has its grace, and expected runs agree with estimates.
 //   - Claims keep no more than waits. A leaf has one on each node, one of headroom, and one turn. No grant takes a clearing's room.
 //   - Work is stopped only for a valid reason, after a warning, and on time. A victim is borrowed, outranked or over a guarantee.
+//   - Each index runs once at a time and ends once, within its retries and max_running. Tallies and outcomes agree with that.
+//   - Nothing starts while it is blocked, and a block ends just when it should.
+//   - No grant uses a node or a device that is out of service, kept off or booked for others. Windows and bookings keep their times.
 //
 // Decisions of rules version 1 are held to that version's invariants.
 //
-// It shares no code with the allocator, and needs no inputs. Its memory grows with the cluster, not with the log.
+// It shares no code with the allocator, and needs no inputs. Its memory grows with the cluster and the last hour's requests, not with the log.
 package checker
 
 import (
@@ -32,16 +35,24 @@ type Checker struct {
 	requests    map[events.RequestID]*request
 	allocations map[events.AllocationID]*allocation
 	apps        map[appKey]*app
-	touched     []*request // by the step so far
+	ended       recentlyEnded
+
+	// These are what the step so far has changed. BeingLost has the nodes whose loss a release has counted.
+	touched            []*request
+	changed, beingLost []*node
+
+	bookings   map[string]*events.BookingView
+	bookingsOn map[string][]*events.BookingView // by node
+
+	deadlines                      agenda[events.AllocationID]
+	unblockings                    agenda[events.RequestID]
+	serviceChanges, bookingChanges agenda[string] // by node, and by id
 
 	claims map[uint64]*claim // by seniority
 	// These count by leaf. Turns are both those that are reserved and those that run.
 	reservations, headroomClaims, turns map[account]int
 
-	warnings      map[events.AllocationID]*events.Preempting
-	firstDeadline events.Time // no warning has an earlier deadline
-
-	// installed is what each partition's nodes have. Idle is the unused part of those in maintenance.
+	// installed is what each partition's nodes have. Idle is the unused part of those that are out of service.
 	installed, idle sums[string]
 	// stopping is the part of used that has been told to stop. Cleared is what clearings keep.
 	used, stopping, cleared accounts
@@ -57,7 +68,10 @@ func New() *Checker {
 		nodes:    map[string]*node{}, requests: map[events.RequestID]*request{},
 		allocations: map[events.AllocationID]*allocation{}, apps: map[appKey]*app{},
 		claims: map[uint64]*claim{}, reservations: map[account]int{}, headroomClaims: map[account]int{}, turns: map[account]int{},
-		warnings:  map[events.AllocationID]*events.Preempting{},
+		ended:    recentlyEnded{byID: map[events.RequestID]*Ended{}},
+		bookings: map[string]*events.BookingView{}, bookingsOn: map[string][]*events.BookingView{},
+		deadlines: newAgenda[events.AllocationID](), unblockings: newAgenda[events.RequestID](),
+		serviceChanges: newAgenda[string](), bookingChanges: newAgenda[string](),
 		installed: sums[string]{}, idle: sums[string]{}, used: accounts{}, stopping: accounts{}, cleared: accounts{},
 		busyLeaves: map[string]int{}, runningApps: map[string]int{},
 	}
@@ -106,11 +120,17 @@ func (c *Checker) apply(fact events.Fact) error {
 	case *events.Accepted:
 		return c.accept(f)
 	case *events.Updated:
-		return c.edit(f.Request, func(r *request) error { r.Count, r.Priority = f.Count, f.Priority; return nil })
+		return c.edit(f.Request, func(r *request) error { return r.update(f) })
+	case *events.Unblocked:
+		return c.edit(f.Request, func(r *request) error { return c.unblock(r, f) })
+	case *events.Cancelling:
+		return c.edit(f.Request, c.beginCancelling)
+	case *events.KeptOff:
+		return c.edit(f.Request, func(r *request) error { return c.keepOff(r, f) })
 	case *events.Dropped:
-		return c.edit(f.Request, func(r *request) error { return r.drop(f.Count, c.now()) })
+		return c.edit(f.Request, func(r *request) error { return c.drop(r, f.Count) })
 	case *events.Finished:
-		return c.edit(f.Request, func(r *request) error { return c.finish(r, f.Outcome) })
+		return c.edit(f.Request, func(r *request) error { return c.finish(r, f) })
 	case *events.Allocated:
 		return c.edit(f.Request, func(r *request) error { return c.allocate(r, f) })
 	case *events.Released:
@@ -138,13 +158,22 @@ func (c *Checker) apply(fact events.Fact) error {
 	case *events.NodeJoined:
 		return c.join(f.NodeDescription)
 	case *events.NodeChanged:
-		c.change(f.NodeDescription)
+		return c.change(f)
 	case *events.NodeLost:
 		return c.lose(f.Node)
 	case *events.NodeForgotten:
 		if c.nodes[f.Node] != nil {
 			return fmt.Errorf("the node %s is live", f.Node)
 		}
+	case *events.Booked:
+		if f.Until <= c.now() {
+			return fmt.Errorf("the booking %s has ended already", f.ID)
+		}
+		return c.acceptBooking(&events.BookingView{Booked: *f})
+	case *events.BookingBegan:
+		return c.beginBooking(f.ID)
+	case *events.BookingEnded:
+		return c.endBooking(f)
 	case *events.Configured:
 		return c.configure(f.Config)
 	case *events.Upgraded:
@@ -160,7 +189,7 @@ func (c *Checker) checkEndOfStep() error {
 		}
 	}
 	c.touched = nil
-	return c.checkDeadlines()
+	return cmp.Or(c.checkDeadlines(), c.checkUnblockings(), c.checkService(), c.checkBookings(), c.checkNodesWereLost())
 }
 
 // sums adds up resources by key, and deletes a key whose sum is zero.

@@ -61,7 +61,8 @@ func TestSoundLogsPassAndLeaveNothingBehind(t *testing.T) {
 			t.Fatal(err)
 		}
 		if kept := len(c.nodes) + len(c.requests) + len(c.allocations) + len(c.apps) + len(c.touched) +
-			len(c.installed) + len(c.idle) + len(c.used) + len(c.stopping) + len(c.cleared) + len(c.runningApps) + len(c.warnings) +
+			len(c.installed) + len(c.idle) + len(c.used) + len(c.stopping) + len(c.cleared) + len(c.runningApps) + len(c.deadlines.times) +
+			len(c.unblockings.times) + len(c.serviceChanges.times) + len(c.bookingChanges.times) + len(c.bookings) + len(c.bookingsOn) + len(c.changed) + len(c.beingLost) +
 			len(c.claims) + len(c.reservations) + len(c.headroomClaims) + len(c.turns) + len(c.busyLeaves) + len(c.madeLeaves); kept > 0 {
 			t.Errorf("it keeps %d records of an empty cluster: %+v", kept, c)
 		}

@@ -59,6 +59,8 @@ func (c *Checker) reserve(r *request, f *events.Reserved) error {
 		return err
 	case r.pending() == 0 || v.size > r.pending() || !v.Held && v.size > r.unit():
 		return fmt.Errorf("it keeps room for %d of %s, of which %d wait", v.size, r.Request, r.pending())
+	case v.size > r.wanted() || r.wanted() == 0:
+		return fmt.Errorf("it keeps room for more of %s than its block or its max_running lets start", r.Request)
 	case v.Held && !c.config.Preemption.Enabled:
 		return fmt.Errorf("room is held for %s, and preemption is off", r.Request)
 	case c.firstRules:
@@ -67,7 +69,7 @@ func (c *Checker) reserve(r *request, f *events.Reserved) error {
 		err = cmp.Or(c.checkClaim(v), c.checkExpectedRun(r, f.ExpectedRun))
 	}
 	for _, name := range v.Nodes {
-		err = cmp.Or(err, c.checkClaimOn(v, c.nodes[name]))
+		err = cmp.Or(err, c.checkClaimOn(v, c.nodes[name]), c.checkGoneInTime(r, c.nodes[name], f.ExpectedRun))
 	}
 	c.addClaim(v)
 	return err
@@ -114,10 +116,7 @@ func (c *Checker) checkClaimOn(v *claim, n *node) error {
 			return fmt.Errorf("%s is reserved already, for %s", n.Node, other.Request)
 		}
 	}
-	if n.Maintenance != events.ModeNone {
-		return fmt.Errorf("%s is in maintenance", n.Node)
-	}
-	return checkConstraints(v.owner, n)
+	return cmp.Or(n.checkInService(), checkConstraints(v.owner, n))
 }
 
 func (c *Checker) addClaim(v *claim) {
@@ -203,18 +202,18 @@ func (c *Checker) shrink(v *claim, i int) {
 	c.book(v, +1)
 }
 
-// trimClearing shrinks a clearing to the number of allocations that still wait.
+// trimClearing shrinks a clearing to the number of allocations that could still start.
 func (c *Checker) trimClearing(r *request) {
-	for r.isHeld() && r.pending() > 0 && r.clearing.size > r.pending() {
+	for r.isHeld() && r.wanted() > 0 && r.clearing.size > r.wanted() {
 		c.shrink(r.clearing, len(r.clearing.Nodes)-1)
 	}
 }
 
-// checkClaimed fails if a request has claims for more allocations than wait, on any one partition.
+// checkClaimed fails if a request has claims for more allocations than could start, on any one partition.
 func (r *request) checkClaimed() error {
 	for _, partition := range slices.Sorted(maps.Keys(r.claimed)) {
-		if r.claimed[partition] > r.pending() {
-			return fmt.Errorf("%s keeps its reservations for %d on %s, and %d wait", r.Request, r.claimed[partition], partition, r.pending())
+		if r.claimed[partition] > r.wanted() {
+			return fmt.Errorf("%s keeps its reservations for %d on %s, and %d could start", r.Request, r.claimed[partition], partition, r.wanted())
 		}
 	}
 	return nil

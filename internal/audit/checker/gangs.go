@@ -24,7 +24,7 @@ func (r *request) checkMember(f *events.Allocated) error {
 		return nil
 	}
 	if r.running == 0 {
-		r.leader, r.broken = f.Grant, false
+		r.leader, r.broken, r.restarts = f.Grant, false, false
 	}
 	switch {
 	case r.ended > 0 || r.broken || r.warned > 0:
@@ -39,28 +39,19 @@ func (r *request) checkMember(f *events.Allocated) error {
 
 // checkGrace fails if a member that was told to stop is released early along with another. One input
 // reports the end of only one member, unless it loses a node or cancels the gang. Rules 1 released them all.
-func (c *Checker) checkGrace(r *request, f *events.Released) error {
-	warning := c.warnings[f.Allocation]
-	early := warning != nil && c.now() < warning.Deadline && f.Reason != events.ReleaseLost && f.Reason != events.ReleaseCancelled
-	if early && r.leftIn == c.previous.Cause && !c.firstRules {
-		return fmt.Errorf("%s is released with another of its gang, and its grace lasts until %d", f.Allocation, warning.Deadline)
+func (c *Checker) checkGrace(a *allocation, f *events.Released) error {
+	early := c.now() < a.deadline && f.Reason != events.ReleaseLost && f.Reason != events.ReleaseCancelled
+	if early && a.request.leftIn == c.previous.Cause && !c.firstRules {
+		return fmt.Errorf("%s is released with another of its gang, and its grace lasts until %d", f.Allocation, a.deadline)
 	}
 	return nil
-}
-
-// runsAgain reports whether a released allocation should be replaced, if it has not overrun. A gang's member shares the fate of any before it.
-func (r *request) runsAgain(f *events.Released) bool {
-	if r.Gang && r.missing() > 0 {
-		return r.Requeue && f.Reason != events.ReleaseCancelled
-	}
-	return r.Requeue && interrupted(f) && !r.broken
 }
 
 // loseMember records the release of a gang's member, in the step of an input.
 func (r *request) loseMember(f *events.Released, input uint64) {
 	r.broken, r.leftIn = r.broken || interrupted(f) || f.ExitCode != 0, input
 	if f.Requeued {
-		r.ended = 0 // members that had completed run again with the rest
+		r.restarts, r.ended, r.done = true, 0, 0 // members that had completed run again with the rest
 	}
 }
 

@@ -14,31 +14,45 @@ type node struct {
 	devices        map[int]events.Quantity
 	allocations    map[*allocation]bool
 	claims         map[*claim]int // how many members each has here
+
+	failedStarts map[string]events.Time // the last of each user, within ten minutes of the last of all
+	// uncountedLossIn is the last input in whose step it lost young work with no count of losses.
+	uncountedLossIn uint64
 }
 
 func (c *Checker) join(described events.NodeDescription) error {
 	if c.nodes[described.Node] != nil {
 		return fmt.Errorf("the node %s is live already", described.Node)
 	}
-	n := &node{described, events.Resources{}, events.Resources{}, map[int]events.Quantity{}, map[*allocation]bool{}, map[*claim]int{}}
+	n := &node{
+		NodeDescription: described, used: events.Resources{}, stopping: events.Resources{},
+		devices: map[int]events.Quantity{}, allocations: map[*allocation]bool{}, claims: map[*claim]int{},
+	}
 	c.nodes[n.Node] = n
 	c.install(n, +1)
+	c.serviceChanges.set(n.Node, n.nextServiceChange())
 	return nil
 }
 
 // install adds what a node has to its partition's totals, or takes it out if times is -1.
 func (c *Checker) install(n *node, times events.Quantity) {
 	c.installed.add(n.Partition, n.Resources, times)
-	if n.Maintenance != events.ModeNone {
+	if n.isOutOfService() {
 		c.idle.add(n.Partition, n.Resources, times)
 	}
 }
 
 // change gives a node a new description, and moves its allocations to its new partition. A lost node is ignored.
-func (c *Checker) change(described events.NodeDescription) {
-	n := c.nodes[described.Node]
+func (c *Checker) change(f *events.NodeChanged) (err error) {
+	n := c.nodes[f.Node]
 	if n == nil {
-		return
+		return nil
+	}
+	if f.By == "" {
+		err = c.checkOwnChange(n, &f.NodeDescription)
+	}
+	if f.SetAside != nil && (n.SetAside == nil || *n.SetAside != *f.SetAside) {
+		err = cmp.Or(err, c.checkSetAside(n, f.SetAside))
 	}
 	enter := func(times int) {
 		c.install(n, events.Quantity(times))
@@ -47,8 +61,11 @@ func (c *Checker) change(described events.NodeDescription) {
 		}
 	}
 	enter(-1)
-	n.NodeDescription = described
+	n.NodeDescription = f.NodeDescription
 	enter(+1)
+	c.serviceChanges.set(n.Node, n.nextServiceChange())
+	c.changed = append(c.changed, n)
+	return err
 }
 
 // lose removes a node. It is also called when a node that was already lost is removed.
@@ -63,7 +80,11 @@ func (c *Checker) lose(name string) error {
 	for v := range n.claims {
 		return fmt.Errorf("the node %s is still reserved for %s", name, v.Request)
 	}
+	if n.uncountedLossIn == c.previous.Cause {
+		return fmt.Errorf("work that had just started on %s was released with no count of losses", name)
+	}
 	c.install(n, -1)
+	c.serviceChanges.set(name, never)
 	delete(c.nodes, name)
 	return nil
 }
@@ -85,13 +106,10 @@ func (n *node) deviceTakes(device int, ask events.Quantity) bool {
 
 // checkNode says why a node may not take one more allocation of a request. It does not check GPU devices.
 func (c *Checker) checkNode(r *request, n *node) error {
-	switch {
-	case n.Partition != r.Partition && !c.mayBorrow(r, n.Partition):
+	if n.Partition != r.Partition && !c.mayBorrow(r, n.Partition) {
 		return fmt.Errorf("%s is in the partition %s, and the request is for %s", n.Node, n.Partition, r.Partition)
-	case n.Maintenance != events.ModeNone:
-		return fmt.Errorf("%s is in maintenance", n.Node)
 	}
-	return cmp.Or(c.checkRoom(r, n), checkConstraints(r, n), checkSame(r, n))
+	return cmp.Or(n.checkInService(), c.checkRoom(r, n), checkConstraints(r, n), checkSame(r, n))
 }
 
 func (c *Checker) mayBorrow(r *request, partition string) bool {
@@ -112,12 +130,22 @@ func (c *Checker) blocks(resource string) bool {
 }
 
 func checkConstraints(r *request, n *node) error {
+	for _, rule := range r.Constraints {
+		if rule.Limit > 0 && !r.app.withinLimit(rule, n) {
+			return fmt.Errorf("%s breaks the constraint on %s", n.Node, rule.Attribute)
+		}
+	}
+	return checkEligible(r, n)
+}
+
+// checkEligible checks what does not depend on where other work runs.
+func checkEligible(r *request, n *node) error {
 	admitted := len(n.values(events.DedicatedAttribute)) == 0
 	for _, rule := range r.Constraints {
 		matches := n.hasAny(rule.Attribute, rule.In)
 		has := len(n.values(rule.Attribute)) > 0
-		if rule.Same && !has || rule.Exists != nil && *rule.Exists != has ||
-			len(rule.In) > 0 && !matches || n.hasAny(rule.Attribute, rule.NotIn) || rule.Limit > 0 && !r.app.withinLimit(rule, n) {
+		if (rule.Same || rule.Limit > 0) && !has || rule.Exists != nil && *rule.Exists != has ||
+			len(rule.In) > 0 && !matches || n.hasAny(rule.Attribute, rule.NotIn) {
 			return fmt.Errorf("%s breaks the constraint on %s", n.Node, rule.Attribute)
 		}
 		admitted = admitted || matches && rule.Attribute == events.DedicatedAttribute
@@ -134,7 +162,7 @@ func (a *app) withinLimit(rule events.Constraint, n *node) bool {
 		return a.nodes[n] < rule.Limit
 	}
 	values := n.values(rule.Attribute)
-	return len(values) > 0 && !slices.ContainsFunc(values, func(value string) bool {
+	return !slices.ContainsFunc(values, func(value string) bool {
 		count := 0
 		for other, allocations := range a.nodes {
 			if slices.Contains(other.values(rule.Attribute), value) {

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/tidwall/btree"
+
 	"github.com/allot/allot/events"
 )
 
 type request struct {
-	events.Accepted // with its present count and priority
+	events.Accepted // with its present count, priority, max_running and blocked
 	app             *app
 	born            uint64
 	waitingSince    events.Time
@@ -17,6 +19,26 @@ type request struct {
 	warned                  int // running allocations that have been told to stop
 	vetoed                  bool
 	nodes                   map[*node]int // how many of its allocations each has, if it has a same constraint
+
+	allocations map[*allocation]bool
+	// spoilt is true once it can no longer end as completed.
+	spoilt, cancelling bool
+
+	listed events.Indexes
+	// started counts the indexes that have ever run, unless it is a gang. Done and failed are for its tally.
+	started, done int
+	failed        []int
+	putBack       btree.Map[int, Task] // by index
+
+	// These are set while it is blocked. Unfinished counts the dependencies that are still live.
+	dependencies []*dependency
+	unfinished   int
+	doomedBy     []events.RequestID
+	waiters      map[*dependency]bool // of others, on this one
+
+	mishaps map[string]*Mishap // by node
+	// forgetful is true once it has had more of those than it remembers. HasRun is true once it has shown that it can start.
+	forgetful, hasRun bool
 
 	claims   map[*claim]bool
 	claimed  map[string]int // the allocations that they are for, by partition
@@ -28,9 +50,11 @@ type request struct {
 	earnsTurns bool
 	protection Protection
 
-	leader events.Grant // of a gang, when it last started
-	broken bool         // a member has since failed or been interrupted
-	leftIn uint64       // the input in whose step a member was last released
+	leader    events.Grant // of a gang, when it last started
+	broken    bool         // a member has since failed or been interrupted
+	restarts  bool         // and the gang is to run again
+	gangsTask Task
+	leftIn    uint64 // the input in whose step a member was last released
 }
 
 type appKey struct{ queue, user, name string }
@@ -45,8 +69,15 @@ type app struct {
 // started reports whether the app counts as running, which it also does while room is held for it.
 func (a *app) started() bool { return a.running+a.holds > 0 }
 
-func (r *request) missing() int     { return max(0, r.Count-r.ended-r.running) }
-func (r *request) hasSurplus() bool { return r.running > 0 && r.ended+r.running > r.Count }
+func (r *request) missing() int {
+	if r.cancelling {
+		return 0
+	}
+	return max(0, r.Count-r.ended-r.running)
+}
+
+func (r *request) isAtMaxRunning() bool { return r.MaxRunning > 0 && r.running >= r.MaxRunning }
+func (r *request) hasSurplus() bool     { return r.running > 0 && r.ended+r.running > r.Count }
 
 // pending counts the allocations that wait. A gang waits only once all of its members have gone.
 func (r *request) pending() int {
@@ -56,7 +87,26 @@ func (r *request) pending() int {
 	return r.missing()
 }
 
+// wanted counts the waiting allocations that only a lack of room or a queue's limit could stop. Only those may have claims.
+func (r *request) wanted() int {
+	switch {
+	case r.Blocked:
+		return 0
+	case r.MaxRunning > 0:
+		return min(r.pending(), max(0, r.MaxRunning-r.running))
+	}
+	return r.pending()
+}
+
 func (c *Checker) accept(f *events.Accepted) error {
+	if err := c.addRequest(f); err != nil {
+		return err
+	}
+	r := c.requests[f.Request]
+	return cmp.Or(c.checkAdmission(r), c.checkDependencies(r))
+}
+
+func (c *Checker) addRequest(f *events.Accepted) error {
 	if c.requests[f.Request] != nil {
 		return fmt.Errorf("%s is live already", f.Request)
 	}
@@ -72,6 +122,23 @@ func (c *Checker) accept(f *events.Accepted) error {
 	r.app.requests++
 	c.countRequestIn(r.Queue, +1)
 	c.requests[f.Request], c.touched = r, append(c.touched, r)
+	return r.setCount(f.Count)
+}
+
+func (r *request) update(f *events.Updated) error {
+	if r.cancelling {
+		return fmt.Errorf("%s is being cancelled", r.Request)
+	}
+	r.Priority, r.MaxRunning = f.Priority, *cmp.Or(f.MaxRunning, &r.MaxRunning)
+	return r.setCount(f.Count)
+}
+
+func (c *Checker) beginCancelling(r *request) error {
+	if r.cancelling || r.running == 0 {
+		return fmt.Errorf("%s is being cancelled already, or has nothing to stop", r.Request)
+	}
+	r.cancelling = true
+	c.spoil(r)
 	return nil
 }
 
@@ -96,12 +163,13 @@ func (r *request) checkPending(claimed int) error {
 	return nil
 }
 
-func (r *request) drop(count int, now events.Time) error {
-	if r.MaxWait == nil || now < r.waitingSince.Add(*r.MaxWait) {
+func (c *Checker) drop(r *request, count int) error {
+	if r.MaxWait == nil || r.Blocked || c.now() < r.waitingSince.Add(*r.MaxWait) {
 		return fmt.Errorf("%s has not reached a max_wait", r.Request)
 	}
 	err := r.checkPending(count)
 	r.Count -= count
+	c.spoil(r)
 	return err
 }
 
@@ -118,18 +186,37 @@ func (r *request) clearVeto() error {
 	return nil
 }
 
-func (c *Checker) finish(r *request, outcome events.Outcome) error {
-	if r.running > 0 || r.vetoed || r.pending() > 0 && outcome != events.OutcomeCancelled {
+func (c *Checker) finish(r *request, f *events.Finished) error {
+	if r.running > 0 || r.vetoed || r.pending() > 0 && f.Outcome != events.OutcomeCancelled && f.Outcome != events.OutcomeSkipped {
 		return fmt.Errorf("%s is not done: %d run, %d wait, vetoed is %t", r.Request, r.running, r.pending(), r.vetoed)
 	}
 	if len(r.claims) > 0 || r.isOnTurn() {
 		return fmt.Errorf("%s still has a reservation or a turn", r.Request)
 	}
+	if err := cmp.Or(r.checkOutcome(f), c.checkTally(r, f.Tally)); err != nil {
+		return err
+	}
+	c.endBlock(r)
+	c.tellWaiters(r, f.Outcome)
 	delete(c.requests, r.Request)
 	c.countRequestIn(r.Queue, -1)
 	r.app.requests--
 	if r.app.requests == 0 {
 		delete(c.apps, r.app.appKey)
+	}
+	return nil
+}
+
+// checkOutcome checks the difference that other requests depend on, between completed and the rest.
+func (r *request) checkOutcome(f *events.Finished) error {
+	switch {
+	case f.Outcome == events.OutcomeCancelled:
+	case r.cancelling:
+		return fmt.Errorf("%s has been cancelled", r.Request)
+	case f.Outcome == events.OutcomeSkipped:
+		return r.checkSkipped(f.Because)
+	case r.spoilt == (f.Outcome == events.OutcomeCompleted):
+		return fmt.Errorf("%s should end as completed if all its work is done, and only then", r.Request)
 	}
 	return nil
 }
@@ -141,6 +228,10 @@ func (r *request) checkSettled() error {
 		return fmt.Errorf("%s runs more than its count of %d", r.Request, r.Count)
 	case !waits && r.running == 0:
 		return fmt.Errorf("%s has not finished, though nothing of it waits or runs", r.Request)
+	case len(r.doomedBy) > 0:
+		return fmt.Errorf("%s should have been skipped, because of %s", r.Request, r.doomedBy[0])
+	case r.cancelling && r.warned < r.running:
+		return fmt.Errorf("%s is being cancelled, and some of its work has not been told to stop", r.Request)
 	case waits && !r.vetoed:
 		return fmt.Errorf("%s waits with no veto", r.Request)
 	case !waits && r.vetoed:

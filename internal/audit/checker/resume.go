@@ -2,6 +2,7 @@ package checker
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/allot/allot/events"
 )
@@ -14,13 +15,22 @@ type State struct {
 	Config   *events.Config
 	// Rules is the version that decides next, or 0 for the newest.
 	Rules int
-	// Nodes are the live ones.
-	Nodes       []events.NodeDescription
+	Nodes []Node
+	// Requests has the oldest first.
 	Requests    []Request
 	Allocations []Allocation
+	Bookings    []events.BookingView
+	// Ended has the oldest first.
+	Ended []Ended
 }
 
-// Request is a live request, with its present count and priority.
+// Node is a live node. FailedStarts has the time of some users' last failed start there.
+type Node struct {
+	events.NodeDescription
+	FailedStarts map[string]events.Time
+}
+
+// Request is a live request, with its present count, priority, max_running and blocked.
 type Request struct {
 	events.Accepted
 	// Born is the decision that accepted the request. AppBorn is the one that accepted its app's first request.
@@ -33,7 +43,12 @@ type Request struct {
 	EarnsTurns     bool
 	Protection     Protection
 	// Spoilt is true if some allocation has ended badly, and is not to be replaced.
-	Spoilt bool
+	Spoilt, Cancelling bool
+	// Started counts the indexes that have ever run, unless it is a gang. PutBack has those that are to run again.
+	Started, Done int
+	FailedIndexes string
+	PutBack       []Task
+	Mishaps       map[string]*Mishap // by node
 }
 
 // Claim is a standing reservation or clearing. Only rules version 1 sets Stalled.
@@ -51,6 +66,9 @@ type Allocation struct {
 	Started  events.Time
 	Stopping events.StopReason
 	Deadline events.Time
+	// Index is its rank, if it is in a gang of rules version 1.
+	Index int
+	Task  Task
 }
 
 // Resume returns a checker that starts from a state. It checks only that the state is consistent, and not that
@@ -63,9 +81,18 @@ func Resume(s State) (*Checker, error) {
 		return nil, err
 	}
 	for _, n := range s.Nodes {
-		if err := c.join(n); err != nil {
+		if err := c.join(n.NodeDescription); err != nil {
 			return nil, err
 		}
+		c.nodes[n.Node].failedStarts = n.FailedStarts
+	}
+	for _, b := range s.Bookings {
+		if err := c.acceptBooking(&b); err != nil {
+			return nil, err
+		}
+	}
+	for _, e := range s.Ended {
+		c.ended.add(e)
 	}
 	for i := range s.Requests {
 		if err := c.resumeRequest(&s.Requests[i]); err != nil {
@@ -77,18 +104,27 @@ func Resume(s State) (*Checker, error) {
 			return nil, err
 		}
 	}
+	for _, r := range c.requests {
+		r.hasRun = r.granted > r.running
+		r.restarts = r.Gang && r.running > 0 && r.missing() > 0
+		r.broken = r.Gang && r.spoilt || r.restarts
+	}
 	c.touched = nil
 	return c, nil
 }
 
 func (c *Checker) resumeRequest(s *Request) error {
-	if err := c.accept(&s.Accepted); err != nil {
+	if err := c.addRequest(&s.Accepted); err != nil {
 		return err
 	}
 	r := c.requests[s.Request]
 	r.born, r.app.born, r.waitingSince = s.Born, s.AppBorn, s.WaitingSince
 	r.granted, r.ended, r.vetoed = s.Granted, s.Ended, s.Vetoed
-	r.broken = r.Gang && s.Spoilt
+	r.spoilt, r.cancelling, r.mishaps = s.Spoilt, s.Cancelling, s.Mishaps
+	if err := r.resumeIndexes(s); err != nil {
+		return err
+	}
+	c.resumeBlock(r)
 	r.leastRun, r.earnsTurns = s.LeastRun, s.EarnsTurns
 	if s.Protection.Until != 0 {
 		c.protect(r, s.Protection)
@@ -107,14 +143,39 @@ func (c *Checker) resumeRequest(s *Request) error {
 	return nil
 }
 
+func (r *request) resumeIndexes(s *Request) error {
+	r.started, r.done = max(0, s.Started), s.Done
+	for _, t := range s.PutBack {
+		r.putBack.Set(t.Index, t)
+	}
+	if s.FailedIndexes == "" {
+		return nil
+	}
+	failed, err := events.ParseIndexes(s.FailedIndexes)
+	r.failed = slices.Collect(failed.All())
+	return err
+}
+
+// resumeBlock takes a dependency as met unless it is an older request that is still live. If it were not met, the request would have been skipped.
+func (c *Checker) resumeBlock(r *request) {
+	for _, d := range r.After {
+		if other := c.requests[events.RequestID(d.Request)]; r.Blocked && other != nil && other != r {
+			r.waitFor(other, d.On)
+		}
+	}
+	c.planUnblocking(r)
+}
+
 func (c *Checker) resumeAllocation(s Allocation) error {
 	r, n := c.requests[s.Request], c.nodes[s.Node]
 	if r == nil || n == nil || c.allocations[s.ID] != nil {
 		return fmt.Errorf("%s lacks its request or its node, or runs twice", s.ID)
 	}
-	c.run(s.ID, &allocation{request: r, node: n, gpus: s.GPUs, started: s.Started})
+	_, number := s.ID.Split()
+	a := &allocation{request: r, node: n, gpus: s.GPUs, started: s.Started, number: number, index: s.Index, task: s.Task}
+	c.run(a)
 	if s.Stopping != "" {
-		c.noteWarning(r, &events.Preempting{Allocation: s.ID, Request: s.Request, Node: s.Node, Deadline: s.Deadline, Reason: s.Stopping})
+		c.noteWarning(a, s.Stopping, s.Deadline)
 	}
 	return nil
 }

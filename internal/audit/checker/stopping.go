@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
+	"time"
 
 	"github.com/allot/allot/events"
 )
@@ -12,10 +14,10 @@ const never events.Time = math.MaxInt64
 
 func (c *Checker) warn(r *request, f *events.Preempting) error {
 	a := c.allocations[f.Allocation]
-	switch deadline := c.now().Add(*c.config.Preemption.Grace); {
+	switch deadline := c.now().Add(c.grace(r)); {
 	case a == nil || a.request != r || a.node.Node != f.Node:
 		return fmt.Errorf("%s does not run on %s", f.Allocation, f.Node)
-	case c.warnings[f.Allocation] != nil:
+	case a.stopping != "":
 		return fmt.Errorf("%s has been told to stop already", f.Allocation)
 	case f.Deadline != deadline:
 		return fmt.Errorf("the grace ends at %d, not at %d", deadline, f.Deadline)
@@ -26,16 +28,15 @@ func (c *Checker) warn(r *request, f *events.Preempting) error {
 			return err
 		}
 	}
-	c.noteWarning(r, f)
+	c.noteWarning(a, f.Reason, f.Deadline)
 	return nil
 }
 
-func (c *Checker) noteWarning(r *request, f *events.Preempting) {
-	r.warned++
-	a := c.allocations[f.Allocation]
-	a.stopping = true
+func (c *Checker) noteWarning(a *allocation, reason events.StopReason, deadline events.Time) {
+	a.request.warned++
+	a.stopping, a.deadline = reason, deadline
 	c.chargeStopping(a, +1)
-	c.warnings[f.Allocation], c.firstDeadline = f, min(c.firstDeadline, f.Deadline)
+	c.deadlines.set(a.id(), deadline)
 }
 
 func (c *Checker) checkRightToStop(a *allocation, f *events.Preempting) error {
@@ -43,12 +44,20 @@ func (c *Checker) checkRightToStop(a *allocation, f *events.Preempting) error {
 	case events.StopPreemption:
 		return c.checkPreemption(a, f)
 	case events.StopDrain:
-		if !c.drains(a) {
+		if !a.anyWith((*allocation).isDrained) {
 			return fmt.Errorf("%s is not draining", f.Node)
 		}
 	case events.StopMaxRun:
 		if !c.hasOverrun(a) {
 			return fmt.Errorf("%s has not reached a max_run", f.Allocation)
+		}
+	case events.StopBooking:
+		if !a.anyWith(c.isBookedOut) {
+			return fmt.Errorf("%s is not booked for others", f.Node)
+		}
+	case events.StopCancel:
+		if !a.request.cancelling {
+			return fmt.Errorf("%s is not being cancelled", f.Request)
 		}
 	default:
 		return fmt.Errorf("%q is no reason to stop", f.Reason)
@@ -97,19 +106,9 @@ func checkOutranks(r, victim *request) error {
 	return nil
 }
 
-// drains reports whether an allocation, or any of its gang, is on a node that is draining.
-func (c *Checker) drains(a *allocation) bool {
-	if !a.request.Gang {
-		return a.node.Maintenance == events.ModeDrain
-	}
-	for n := range a.request.app.nodes {
-		for other := range n.allocations {
-			if n.Maintenance == events.ModeDrain && other.request == a.request {
-				return true
-			}
-		}
-	}
-	return false
+// anyWith reports whether something is true of an allocation, or of any of its gang.
+func (a *allocation) anyWith(is func(*allocation) bool) bool {
+	return is(a) || a.request.Gang && slices.ContainsFunc(a.request.oldestFirst(), is)
 }
 
 func (c *Checker) hasOverrun(a *allocation) bool {
@@ -117,46 +116,47 @@ func (c *Checker) hasOverrun(a *allocation) bool {
 	return limit > 0 && a.started.Add(limit) <= c.now()
 }
 
-// maxRun returns 0 if a request's queue has none.
+// maxRun returns 0 if neither a request nor its queue has one.
 func (c *Checker) maxRun(r *request) events.Duration {
-	return *cmp.Or(inherited(c, r.Queue, func(q *events.Queue) *events.Duration { return q.MaxRun }), new(events.Duration(0)))
+	limit := c.queueMaxRun(r.Queue)
+	return min(cmp.Or(limit, r.MaxRun), cmp.Or(r.MaxRun, limit))
 }
 
-// forgetWarning removes a released allocation's warning, and checks that the release agrees with it.
-func (c *Checker) forgetWarning(r *request, f *events.Released) error {
-	warning := c.warnings[f.Allocation]
-	if warning != nil {
-		r.warned--
-		delete(c.warnings, f.Allocation)
-	}
-	switch overran := warning != nil && warning.Reason == events.StopMaxRun && interrupted(f); {
-	case f.Reason == events.ReleasePreempted && warning == nil:
+func (c *Checker) queueMaxRun(leaf string) events.Duration {
+	return *cmp.Or(inherited(c, leaf, func(q *events.Queue) *events.Duration { return q.MaxRun }), new(events.Duration(0)))
+}
+
+func (c *Checker) grace(r *request) events.Duration {
+	return min(*cmp.Or(r.Grace, c.config.Preemption.Grace), c.maxGrace(r.Queue))
+}
+
+func (c *Checker) maxGrace(leaf string) events.Duration {
+	byDefault := max(*c.config.Preemption.Grace, events.Duration(2*time.Minute))
+	return *cmp.Or(inherited(c, leaf, func(q *events.Queue) *events.Duration { return q.MaxGrace }), &byDefault)
+}
+
+// checkStopped checks that a release agrees with what the allocation was told.
+func (a *allocation) checkStopped(f *events.Released) error {
+	switch {
+	case f.Reason != events.ReleasePreempted:
+	case a.stopping == "":
 		return fmt.Errorf("%s was never told to stop", f.Allocation)
-	case f.Overran != overran:
-		return fmt.Errorf("overran should be %t", overran)
-	case f.Requeued && !r.Requeue:
-		return fmt.Errorf("%s is to run at most once", f.Allocation)
-	case f.Requeued != (r.runsAgain(f) && !overran):
-		return fmt.Errorf("requeued should be %t", !f.Requeued)
+	case a.request.cancelling:
+		return fmt.Errorf("%s should be released as cancelled", f.Allocation)
 	}
 	return nil
 }
 
-func interrupted(f *events.Released) bool {
-	return f.Reason == events.ReleaseLost || f.Reason == events.ReleasePreempted
+func (c *Checker) forgetWarning(a *allocation) {
+	if a.stopping != "" {
+		a.request.warned--
+		c.deadlines.set(a.id(), never)
+	}
 }
 
-// checkDeadlines scans the warnings only when one may have expired.
 func (c *Checker) checkDeadlines() error {
-	if c.now() < c.firstDeadline {
-		return nil
-	}
-	c.firstDeadline = never
-	for id, warning := range c.warnings {
-		c.firstDeadline = min(c.firstDeadline, warning.Deadline)
-		if warning.Deadline <= c.now() {
-			return fmt.Errorf("%s still runs, and its grace ended at %d", id, warning.Deadline)
-		}
+	if first, due := c.deadlines.overdue(c.now()); due {
+		return fmt.Errorf("%s still runs, and its grace ended at %d", first.subject, first.at)
 	}
 	return nil
 }

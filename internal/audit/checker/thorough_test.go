@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
@@ -19,6 +20,8 @@ import (
 type thorough struct {
 	*Checker
 	pacedTo events.Time // the latest of any user
+	// owed is a kept_off that this step must still decide.
+	owed *events.KeptOff
 }
 
 func (c *thorough) Check(d events.Decision) error {
@@ -29,6 +32,9 @@ func (c *thorough) Check(d events.Decision) error {
 		c.pacedTo = max(c.pacedTo, f.PacedTo)
 	case *events.Allocated:
 		c.pacedTo = max(c.pacedTo, f.PacedTo)
+	}
+	if err := c.checkKeepsOff(d); err != nil {
+		return fmt.Errorf("decision %d (%s): %w", d.N, d.Fact.Kind(), err)
 	}
 	if err := c.Checker.Check(d); err != nil || !d.Last || d.Fact.Kind() == events.KindRejected {
 		return err
@@ -54,10 +60,32 @@ func TestTheAllocatorLeavesNothingUndone(t *testing.T) {
 	}
 }
 
+// checkKeepsOff sees a decision before the books do. An audit cannot ask for these decisions, since a step that was cut short may lack them.
+func (c *thorough) checkKeepsOff(d events.Decision) error {
+	switch f := d.Fact.(type) {
+	case *events.KeptOff:
+		if c.owed != nil && c.owed.Request == f.Request && c.owed.Node == f.Node {
+			c.owed = nil
+		}
+	case *events.Allocated:
+		if r := c.requests[f.Request]; r != nil && r.missing() > 1 && r.mishaps[f.Node] != nil && r.mishaps[f.Node].KeptOff > 0 && r.mishaps[f.Node].Until <= d.Time {
+			c.owed = cmp.Or(c.owed, &events.KeptOff{Request: f.Request, Node: f.Node})
+		}
+	case *events.Released:
+		if r := c.requests[f.Request]; f.Strikes >= strikesToKeepOff && r.missing() > 0 && len(r.mishaps) == 1 && r.mishapOn(f.Node).Until <= d.Time && c.surelyHasOtherNodes(r, nil) {
+			c.owed = cmp.Or(c.owed, &events.KeptOff{Request: f.Request, Node: f.Node})
+		}
+	}
+	if c.owed != nil && d.Last {
+		return fmt.Errorf("%s should have been kept off %s", c.owed.Request, c.owed.Node)
+	}
+	return nil
+}
+
 // checkAllAreWarned looks for work that a drain or a max_run should have told to stop.
 func (c *Checker) checkAllAreWarned() error {
 	for id, a := range c.allocations {
-		if c.warnings[id] == nil && (a.node.Maintenance == events.ModeDrain || c.hasOverrun(a)) {
+		if a.stopping == "" && (a.isDrained() || c.hasOverrun(a)) {
 			return fmt.Errorf("%s is on a draining node or past its max_run, and has not been told to stop", id)
 		}
 	}
@@ -80,6 +108,9 @@ func (c *thorough) checkNothingIdles() error {
 		if r.MaxWait != nil && r.waitingSince.Add(*r.MaxWait) <= c.now() {
 			return fmt.Errorf("%s waits past its max_wait", r.Request)
 		}
+		if r.wanted() == 0 {
+			continue
+		}
 		stopped := waitsAhead[r.account()] && c.isStrict(r.Queue) || c.checkAppCounts(r) != nil || r.Count > 1 && c.mayBePaced()
 		waitsAhead[r.account()] = true
 		if stopped {
@@ -95,9 +126,9 @@ func (c *thorough) checkNothingIdles() error {
 // mayBePaced reports whether the grant rate may be delaying some user. Each user may run 20 seconds ahead of that rate.
 func (c *thorough) mayBePaced() bool { return c.pacedTo > c.now()+20_000 }
 
-// waiting returns the requests that wait, in the order of a strict leaf.
+// waiting returns the requests that wait and are not blocked, in the order of a strict leaf.
 func (c *Checker) waiting() []*request {
-	waiting := slices.DeleteFunc(slices.Collect(maps.Values(c.requests)), func(r *request) bool { return r.pending() == 0 })
+	waiting := slices.DeleteFunc(slices.Collect(maps.Values(c.requests)), func(r *request) bool { return r.pending() == 0 || r.Blocked })
 	slices.SortFunc(waiting, func(x, y *request) int {
 		return cmp.Or(cmp.Compare(y.Priority, x.Priority), cmp.Compare(x.app.born, y.app.born), cmp.Compare(x.born, y.born))
 	})
@@ -153,17 +184,40 @@ func fitsBesideClaims(r *request, n *node) bool {
 
 func (c *Checker) surelyFits(r *request, n *node) bool {
 	return fitsBesideClaims(r, n) && c.checkNode(r, n) == nil && n.hasDevicesFor(r.Resources[events.GPU]) &&
-		!c.mayDecline(r, n) && c.hasAccess(r.Queue, n.Partition) && c.surelyUnderMaxes(r, n.Partition) && !c.mayMeetUserLimit(r, n.Partition)
+		!c.mayAvoid(r, n) && !c.mayBeInTheWay(r, n) && !c.mayDecline(r, n) && c.hasAccess(r.Queue, n.Partition) && c.surelyUnderMaxes(r, n.Partition) && !c.mayMeetUserLimit(r, n.Partition)
 }
 
 func (n *node) hasDevicesFor(ask events.Quantity) bool {
 	wanted := devicesFor(ask)
 	for device := range devicesFor(n.Resources[events.GPU]) {
-		if n.deviceTakes(device, ask) {
+		if n.deviceTakes(device, ask) && !n.deviceIsOutOfService(device) {
 			wanted--
 		}
 	}
 	return wanted <= 0
+}
+
+// mayAvoid reports whether a request may fail the check failed_here.
+func (c *Checker) mayAvoid(r *request, n *node) bool {
+	if r.forgetful {
+		return true
+	}
+	failedHere := r.putBack.Len() > 0
+	for t := range r.candidates() {
+		failedHere = failedHere && slices.Contains(t.FailedOn, n.Node)
+	}
+	return (failedHere || c.isKeptOff(r, n)) && c.mayHaveOtherNode(r, n)
+}
+
+// mayBeInTheWay reports whether a window or a booking may keep a request off a node. The checker does not follow past runs, so any may be the longest.
+func (c *Checker) mayBeInTheWay(r *request, n *node) bool {
+	const century = events.Duration(100 * 365 * 24 * time.Hour)
+	longest := century
+	if r.Estimate > 0 {
+		longest = max(r.Estimate, r.leastRun)
+	}
+	asIfUncleared := &request{Accepted: r.Accepted, app: r.app}
+	return c.checkGoneInTime(asIfUncleared, n, longest) != nil
 }
 
 // mayDecline reports whether borrow_wait or locality_wait may keep a request off a node.

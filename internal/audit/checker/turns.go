@@ -71,7 +71,7 @@ func (c *Checker) yield(r *request) error {
 	switch {
 	case c.firstRules || !c.config.Preemption.Enabled:
 		return fmt.Errorf("%s yields, and turns are off", r.Request)
-	case r.pending() == 0:
+	case r.wanted() == 0:
 		return fmt.Errorf("%s yields, and does not wait", r.Request)
 	case r.earnsTurns:
 		return fmt.Errorf("%s earns turns already", r.Request)
@@ -80,10 +80,13 @@ func (c *Checker) yield(r *request) error {
 	return nil
 }
 
-// upgrade leaves rules 1. Their claims stand, and what they preempted earns no turns.
+// upgrade leaves rules 1. Their claims stand, what they preempted earns no turns, and what they started gets indexes.
 func (c *Checker) upgrade() {
-	c.firstRules = false
 	for _, r := range c.requests {
 		r.earnsTurns = false
+		if c.firstRules {
+			r.numberAllocations()
+		}
 	}
+	c.firstRules = false
 }

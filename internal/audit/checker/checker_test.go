@@ -14,19 +14,19 @@ const soundLog = `configured "config":{"queues":[{"name":"p","max":"75%","max_ru
 node_joined "node":"n1","partition":"default","resources":{"cpu":4,"gpu":2},"attributes":{"rack":["r1"]},"maintenance":"none"
 node_joined "node":"n2","partition":"default","resources":{"cpu":12,"gpu":2},"attributes":{"rack":["r2"]},"maintenance":"none"
 accepted "request":"ann/a",ASK,"count":3,"max_wait":"5s","constraints":[{"attribute":"rack","limit":1},{"attribute":"rack","in":["r1","r2"]}],
-allocated "allocation":"ann/a/0","request":"ann/a",ASK,"node":"n1","gpus":[0],
-allocated "allocation":"ann/a/1","request":"ann/a",ASK,"node":"n2","gpus":[0],
+allocated "allocation":"ann/a/0","index":0,"request":"ann/a",ASK,"node":"n1","gpus":[0],
+allocated "allocation":"ann/a/1","index":1,"request":"ann/a",ASK,"node":"n2","gpus":[0],
 vetoed "request":"ann/a","pending":1
 accepted "request":"bob/b","queue":"root.b","partition":"default","resources":{"gpu":0.5},"count":1,
-allocated "allocation":"bob/b/0","request":"bob/b","queue":"root.b","partition":"default","resources":{"gpu":0.5},"node":"n1","gpus":[1]
+allocated "allocation":"bob/b/0","index":0,"request":"bob/b","queue":"root.b","partition":"default","resources":{"gpu":0.5},"node":"n1","gpus":[1]
 dropped "time":5000,"request":"ann/a","count":1,
 veto_cleared "request":"ann/a"
-released "allocation":"bob/b/0","request":"bob/b","queue":"root.b","partition":"default","resources":{"gpu":0.5},"node":"n1",
+released "allocation":"bob/b/0","index":0,"request":"bob/b","queue":"root.b","partition":"default","resources":{"gpu":0.5},"node":"n1",
 finished "request":"bob/b","outcome":"completed"
-released "allocation":"ann/a/1","request":"ann/a",ASK,"node":"n2",
+released "allocation":"ann/a/1","index":1,"request":"ann/a",ASK,"node":"n2",
 node_lost "node":"n2"
-released "allocation":"ann/a/0","request":"ann/a",ASK,"node":"n1",
-finished "request":"ann/a","outcome":"timed_out"`
+released "allocation":"ann/a/0","index":0,"request":"ann/a",ASK,"node":"n1",
+finished "request":"ann/a","outcome":"timed_out","tally":{"count":2,"done":2}`
 
 const ask = `"queue":"root.p.a","partition":"default","resources":{"cpu":3,"gpu":0.6}`
 
@@ -37,7 +37,7 @@ const underFirstRules = "rules 1\n"
 func checkLog(t *testing.T, log string) (*thorough, error) {
 	c, before := &thorough{Checker: New()}, events.Decision{Last: true}
 	log, c.firstRules = strings.CutPrefix(log, underFirstRules)
-	for line := range strings.SplitSeq(strings.ReplaceAll(log, "ASK", ask), "\n") {
+	for line := range strings.SplitSeq(expand(strings.ReplaceAll(log, "ASK", ask)), "\n") {
 		line, more := strings.CutSuffix(line, ",")
 		kind, keys, _ := strings.Cut(line, " ")
 		if before.Last {
@@ -55,7 +55,8 @@ func checkLog(t *testing.T, log string) (*thorough, error) {
 }
 
 func TestSoundLogsPassAndLeaveNothingBehind(t *testing.T) {
-	for _, log := range []string{soundLog, contendedLog, firstRulesLog, upgradedLog, sharedLog} {
+	for _, log := range []string{soundLog, contendedLog, firstRulesLog, upgradedLog, sharedLog,
+		arrayLog, upgradedArrayLog, pipelineLog, limitsLog, strikesLog, failedStartLog, serviceLog} {
 		c, err := checkLog(t, log+"\n"+`node_lost "node":"n1"`)
 		if err != nil {
 			t.Fatal(err)
@@ -105,7 +106,7 @@ func TestTamperedLogsFail(t *testing.T) {
 		{`ann/a/1`, `ann/a/0`, "the next allocation is ann/a/1"},
 		{`released "allocation":"ann/a/0"`, `released "allocation":"ann/a/1"`, "does not run"},
 		{`released `, `released "started":7,`, "started at 0"},
-		{`released `, `released "requeued":true,`, "at most once"},
+		{`released `, `released "requeued":true,`, "requeued should be false"},
 		{`{"gpu":0.5},"node":"n1","gpus"`, `{"gpu":0.4},"node":"n1","gpus"`, "the books have bob/b/0"},
 		{`{"gpu":0.5},"node":"n1",` + "\n", `{"gpu":0.5},"node":"n2",` + "\n", "the books have bob/b/0"},
 		{lost, `node_lost "node":"n1"`, "still has 1 allocations"},
@@ -121,7 +122,7 @@ func TestTamperedLogsFail(t *testing.T) {
 		{`"gpus":[1]`, `"gpus":[1],"borrowed":true`, "borrowed is true"},
 		{`"max":"75%"`, `"max":"35%"`, "root.p past its max of 5.6 cpu"},
 		{`{"name":"a"}`, `{"name":"a","max":{"gpu":1}}`, "root.p.a past its max of 1 gpu"},
-		{`"rack":["r2"]},"maintenance":"none"`, `"rack":["r2"]},"maintenance":"none"` + "\n" + `node_changed "node":"n2","partition":"default",` +
+		{`"rack":["r2"]},"maintenance":"none"`, `"rack":["r2"]},"maintenance":"none"` + "\n" + `node_changed "by":"root","node":"n2","partition":"default",` +
 			`"resources":{"cpu":12,"gpu":2},"maintenance":"cordon"` + "\n" + `configured "config":{"queues":[{"name":"p","max":"50%","queues":[{"name":"a"}]}]}`,
 			"root.p past its max of 2 cpu"},
 		{`"max_running_apps":1`, `"max_running_apps":0`, "max_running_apps"},

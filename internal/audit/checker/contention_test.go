@@ -1,6 +1,7 @@
 package checker
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 )
@@ -11,25 +12,25 @@ var contendedLog = strings.Join([]string{
 	`node_joined "node":"n1","partition":"default","resources":{"cpu":4,"gpu":1},"maintenance":"none"`,
 	`node_joined "node":"n2","partition":"default","resources":{"cpu":4,"gpu":1},"maintenance":"none"`,
 	`accepted "request":"ann/g",ASK,"count":2,"gang":true,"requeue":true,`,
-	`allocated "allocation":"ann/g/0","request":"ann/g",ASK,"node":"n1","gpus":[0],"rank":0,"leader":"n1",`,
+	`allocated "allocation":"ann/g/0","index":0,"request":"ann/g",ASK,"node":"n1","gpus":[0],"rank":0,"leader":"n1",`,
 	secondStarts,
 	`accepted "request":"bob/u",ASK,"count":1,"priority":1,`,
 	`vetoed "request":"bob/u","pending":1`,
 	`reserved ` + hold + `,`,
 	`preempting "allocation":"ann/g/0","request":"ann/g","node":"n1","deadline":5000,"reason":"preemption","for":"bob/u",`,
 	secondWarned,
-	`released "time":5000,"allocation":"ann/g/0","request":"ann/g",ASK,"node":"n1","reason":"preempted","requeued":true,`,
+	`released "time":5000,"allocation":"ann/g/0","index":0,"request":"ann/g",ASK,"node":"n1","reason":"preempted","requeued":true,`,
 	secondStops + `,`,
 	`unreserved ` + hold + `,`,
-	`allocated "allocation":"bob/u/0","request":"bob/u",ASK,"node":"n1","gpus":[0],`,
+	`allocated "allocation":"bob/u/0","index":0,"request":"bob/u",ASK,"node":"n1","gpus":[0],`,
 	`veto_cleared "request":"bob/u",`,
 	`vetoed "request":"ann/g","pending":2`,
 	`reserved ` + gangsRoom,
 	pause,
 	`unreserved ` + gangsRoom + `,`,
 	`veto_cleared "request":"ann/g",`,
-	`finished "request":"ann/g","outcome":"cancelled"`,
-	`released "allocation":"bob/u/0","request":"bob/u",ASK,"node":"n1","started":5000,"reason":"completed",`,
+	`finished "request":"ann/g","outcome":"cancelled","tally":{"count":2}`,
+	`released "allocation":"bob/u/0","index":0,"request":"bob/u",ASK,"node":"n1","started":5000,"reason":"completed",`,
 	`finished "request":"bob/u","outcome":"completed"`,
 	`node_lost "node":"n2"`,
 }, "\n")
@@ -40,9 +41,9 @@ const (
 	pause        = `marked "pause":1`
 	stalls       = `stalled "request":"ann/g","stalled":true`
 	another      = `accepted "request":"cy/c",ASK,"count":2,` + "\n"
-	secondStarts = `allocated "allocation":"ann/g/1","request":"ann/g",ASK,"node":"n2","gpus":[0],"rank":1,"leader":"n1"`
+	secondStarts = `allocated "allocation":"ann/g/1","index":1,"request":"ann/g",ASK,"node":"n2","gpus":[0],"rank":1,"leader":"n1"`
 	secondWarned = `preempting "allocation":"ann/g/1","request":"ann/g","node":"n2","deadline":5000,"reason":"preemption","for":"bob/u"`
-	secondStops  = `released "allocation":"ann/g/1","request":"ann/g",ASK,"node":"n2","reason":"preempted","requeued":true`
+	secondStops  = `released "allocation":"ann/g/1","index":1,"request":"ann/g",ASK,"node":"n2","reason":"preempted","requeued":true`
 )
 
 func TestTamperedContentionFails(t *testing.T) {
@@ -53,7 +54,7 @@ func TestTamperedContentionFails(t *testing.T) {
 		{secondStarts, `marked "x":0`, "only 1 of the gang ann/g wait"},
 		{secondWarned, `marked "x":0`, "only 1 of the gang ann/g have been told"},
 		{`"gang":true,"requeue":true,`, `"gang":true,"requeue":true,` + "\n" + `vetoed "request":"ann/g","pending":2`, "could be placed on n1, n2"},
-		{`reserved ` + hold, `released "allocation":"ann/g/0","request":"ann/g",ASK,"node":"n1","exit_code":1` + "\nreserved " + hold, "has lost a member"},
+		{`reserved ` + hold, `released "allocation":"ann/g/0","index":0,"request":"ann/g",ASK,"node":"n1","exit_code":1` + "\nreserved " + hold, "has lost a member"},
 
 		{`["n2","n1"]`, `["n1","n1"]`, "names n1 twice"},
 		{`["n2","n1"]`, `["n3","n1"]`, "n3 is not live"},
@@ -65,7 +66,7 @@ func TestTamperedContentionFails(t *testing.T) {
 		{pause, another + `reserved "request":"cy/c","seniority":20,` + "\n" + `reserved "request":"cy/c","seniority":21`, "of headroom already"},
 		{pause, stalls, "no reservation of rules version 1"},
 		{`unreserved ` + gangsRoom, `unreserved ` + gangsRoom + `,"seniority":17`, "ann/g has no such reservation"},
-		{`unreserved ` + hold, another + `allocated "allocation":"cy/c/0","request":"cy/c",ASK,"node":"n1","gpus":[0]`, "that a clearing on n1 needs"},
+		{`unreserved ` + hold, another + `allocated "allocation":"cy/c/0","index":0,"request":"cy/c",ASK,"node":"n1","gpus":[0]`, "that a clearing on n1 needs"},
 		{`reserved ` + hold, `reserved ` + hold + ",\n" + `reserved ` + hold + `,"seniority":10`, "has a clearing already"},
 		{pause, `node_lost "node":"n2"`, "still reserved for ann/g"},
 		{pause, `unreserved ` + hold, "bob/u has no such reservation"},
@@ -89,15 +90,25 @@ func TestTamperedContentionFails(t *testing.T) {
 		{`"reason":"completed"`, `"reason":"preempted"`, "never told to stop"},
 		{`"reason":"preempted"`, `"reason":"preempted","overran":true`, "overran should be false"},
 		{`"preempted","requeued":true`, `"preempted"`, "requeued should be true"},
-		{pause, `node_changed "node":"n1","partition":"default","maintenance":"drain"`, "has not been told to stop"},
+		{pause, `node_changed "by":"root","node":"n1","partition":"default","maintenance":"drain"`, "has not been told to stop"},
 	})
 }
 
 // firstRulesLog is contendedLog under rules 1, where unreserved gave no seniority. In upgradedLog the rules change while the clearing stands.
 var (
-	firstRulesLog = underFirstRules + strings.NewReplacer(pause, stalls, `unreserved `+hold, `unreserved `+hold+`,"seniority":0`).Replace(contendedLog)
-	upgradedLog   = underFirstRules + strings.Replace(contendedLog, secondWarned, secondWarned+"\n"+`upgraded "rules":2`, 1)
+	firstRulesLog = underFirstRules + withoutIndexes(strings.NewReplacer(pause, stalls, `unreserved `+hold, `unreserved `+hold+`,"seniority":0`).Replace(contendedLog))
+	upgradedLog   = upgradeAfter(contendedLog, secondWarned)
 )
+
+// withoutIndexes writes a log as rules 1 would have.
+func withoutIndexes(log string) string {
+	return regexp.MustCompile(`"(index|attempt)":\d+,|,"tally":\{.*?\}`).ReplaceAllString(log, "")
+}
+
+func upgradeAfter(log, line string) string {
+	before, after, _ := strings.Cut(log, line)
+	return underFirstRules + withoutIndexes(before+line) + "\n" + `upgraded "rules":2` + after
+}
 
 func TestFirstRulesKeepTheirInvariants(t *testing.T) {
 	checkTampered(t, firstRulesLog, []tampering{
@@ -118,23 +129,23 @@ var sharedLog = strings.NewReplacer("ANN", `"request":"ann/a",`+annsAsk, "BOB", 
 	`node_joined "node":"n1","partition":"default","resources":{"cpu":4},"maintenance":"none"`,
 	`node_joined "node":"x1","partition":"x","resources":{"cpu":1},"maintenance":"none"`,
 	`accepted ANN,"count":1,"requeue":true,"estimate":"5s",`,
-	`allocated "allocation":"ann/a/0",ANN,"node":"n1","expected_run":"5s"`,
+	`allocated "allocation":"ann/a/0","index":0,ANN,"node":"n1","expected_run":"5s"`,
 	`accepted BOB,"count":1,`,
 	`reserved ` + bobsClearing + `,`,
 	`preempting "allocation":"ann/a/0","request":"ann/a","node":"n1","reason":"preemption","for":"bob/b",`,
-	`released "allocation":"ann/a/0",ANN,"node":"n1","reason":"preempted","requeued":true,`,
+	`released "allocation":"ann/a/0","index":0,ANN,"node":"n1","reason":"preempted","requeued":true,`,
 	`unreserved ` + bobsClearing + `,`,
-	`allocated "allocation":"bob/b/0",BOB,"node":"n1",`,
+	`allocated "allocation":"bob/b/0","index":0,BOB,"node":"n1",`,
 	`reserved ` + annsTurn + `,"expected_run":"5s",`,
 	`vetoed "request":"ann/a","pending":1`,
 	pause,
-	`released "time":20000,"allocation":"bob/b/0",BOB,"node":"n1","reason":"completed",`,
+	`released "time":20000,"allocation":"bob/b/0","index":0,BOB,"node":"n1","reason":"completed",`,
 	`finished "request":"bob/b","outcome":"completed",`,
 	`unreserved ` + annsTurn + `,`,
-	`allocated "allocation":"ann/a/1",ANN,"node":"n1","expected_run":"5s","protected_until":30000,`,
+	`allocated "allocation":"ann/a/1","index":0,"attempt":1,ANN,"node":"n1","expected_run":"5s","protected_until":30000,`,
 	`veto_cleared "request":"ann/a"`,
 	whileProtected,
-	`released "time":25000,"allocation":"ann/a/1",ANN,"node":"n1","started":20000,"reason":"completed",`,
+	`released "time":25000,"allocation":"ann/a/1","index":0,ANN,"node":"n1","started":20000,"reason":"completed",`,
 	pays + `,`,
 	`finished "request":"ann/a","outcome":"completed"`,
 	`node_lost "node":"x1"`,

@@ -71,5 +71,8 @@ func checkerTask(t *state.Task, index int) checker.Task {
 	if t == nil {
 		return checker.Task{Index: index}
 	}
-	return checker.Task{Index: t.Index, Attempts: t.Attempts, Retries: t.Retries, FailedStarts: t.FailedStarts, Losses: t.Losses, FailedOn: t.FailedOn}
+	return checker.Task{
+		Index: t.Index, Attempts: t.Attempts, Retries: t.Retries, FailedStarts: t.FailedStarts,
+		Losses: t.Losses, FailedOn: t.FailedOn, AvoidUntil: t.AvoidUntil,
+	}
 }

@@ -25,7 +25,7 @@ func TestHonestFilesPass(t *testing.T) {
 		if got, want := pass(t, h.files(t), new(h.head())), (audit.Report{Head: h.head(), Decided: inputs, Uncovered: silent}); got != want {
 			t.Errorf("seed %d: got %+v, want %+v", seed, got, want)
 		}
-		h = h.underEitherRules()
+		h = randomHistory(4*seed + 1).underEitherRules() // these seeds have little batch work
 		inputs = uint64(len(h.inputs))
 		// The upgrade may fall within a step.
 		for _, count := range []int{1 + int(seed)*len(h.decisions)/seeds, len(h.decisions)} {

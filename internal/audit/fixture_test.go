@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -70,19 +71,34 @@ func (h history) renumbered() history {
 	return h.sealed()
 }
 
-// underEitherRules cuts a history before the first step that the older rules' invariants would not allow: one with a second claim, or a turn.
+var onlyUnderNewRules = regexp.MustCompile(`"(protected_until|indexes|max_running|blocked|retries|requeue_at_max_run|max_grace|failed_to_start|` +
+	`unhealthy|windows|maintenance_until|cancelling|kept_off|booked)"|"losses":[2-9]|"kind":"accepted".*"(max_run|grace)"`)
+
+// withoutIndexes takes out of a decision what the older rules did not record of any work.
+func withoutIndexes(d events.Decision) events.Decision {
+	switch f := d.Fact.(type) {
+	case *events.Allocated:
+		older := *f
+		older.Index, older.Attempt, d.Fact = nil, 0, &older
+	case *events.Released:
+		older := *f
+		older.Index, older.Strikes, older.Losses, d.Fact = nil, 0, 0, &older
+	case *events.Finished:
+		older := *f
+		older.Tally, d.Fact = nil, &older
+	}
+	return d
+}
+
+// underEitherRules cuts a history before the first step that the older rules' invariants would not allow:
+// one with a second claim, a turn, or batch work.
 func (h history) underEitherRules() history {
 	claims := 0
 	for _, s := range h.decisions {
-		switch f := s.Decision.Fact.(type) {
-		case *events.Reserved:
+		if s.Decision.Fact.Kind() == events.KindReserved {
 			claims++
-		case *events.Allocated:
-			if f.ProtectedUntil != 0 {
-				return decide(h.inputs[:s.Decision.Cause-1])
-			}
 		}
-		if claims > 1 {
+		if claims > 1 || onlyUnderNewRules.Match(s.Decision.Encode()) {
 			return decide(h.inputs[:s.Decision.Cause-1])
 		}
 	}
@@ -105,7 +121,7 @@ func (h history) underOtherRules(count int) history {
 		}
 		var step []events.Decision
 		for ; len(older) > 0 && older[0].Decision.Cause == m.Seq; older = older[1:] {
-			step = append(step, older[0].Decision)
+			step = append(step, withoutIndexes(older[0].Decision))
 		}
 		keep(step, otherRules)
 		if len(step) == 0 || step[len(step)-1].Last {

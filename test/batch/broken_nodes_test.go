@@ -56,14 +56,25 @@ func TestATypoSetsNoNodeAsideAndEndsPromptly(t *testing.T) {
 		for _, typo := range []fault{exitsAtOnce, cannotStart} {
 			w, j := l.open(t), sweep("ann", 100, l.run)
 			j.faultOf, j.Retries = always(typo), 1
-			// Another user's sound work shares the cluster, and must not count as the typo's.
-			w.submit(sweep("bob", l.gpusEach, l.run))
-			w.runFor(15 * second)
 			w.submit(j)
 			w.runFor(minute)
 			if j.finished == nil || j.finished.Tally.Failed != 100 || w.seen["set aside"] > 0 {
 				w.fail("a minute after the typo, it has finished as %+v, and %d nodes were set aside", j.finished, w.seen["set aside"])
 			}
+		}
+	})
+}
+
+// An index waits for a node on which it has not failed, so here the typo may last as long as the other user's work.
+func TestATypoBesideSoundWorkSetsNoNodeAside(t *testing.T) {
+	forEachLab(t, func(t *testing.T, l lab) {
+		w, j := l.open(t), sweep("ann", 20, l.run)
+		j.faultOf = always(cannotStart)
+		w.submit(sweep("bob", 2*l.gpusEach, l.run))
+		w.submit(j)
+		w.runFor(l.run + minute)
+		if j.finished == nil || w.seen["set aside"] > 0 {
+			w.fail("the typo has finished as %+v, and %d nodes were set aside", j.finished, w.seen["set aside"])
 		}
 	})
 }

@@ -36,7 +36,7 @@ allocated ann/a/0 on n1 "index":2,
 allocated ann/a/1 on n2 "index":4,
 vetoed ann/a "pending":1
 ` + pause + `
-released ann/a/0 on n1 "time":40000,"index":2,"reason":"completed","exit_code":1,"requeued":true,"retry":1,
+released ann/a/0 on n1 "time":40000,"index":2,"reason":"completed","exit_code":1,"requeued":true,"retry":1,"avoid_until":640000,
 allocated ann/a/2 on n2 "index":2,"attempt":1
 released ann/a/2 on n2 "time":80000,"started":40000,"index":2,"reason":"completed","exit_code":2,
 allocated ann/a/3 on n1 "index":6,
@@ -73,8 +73,9 @@ func TestTamperedArraysFail(t *testing.T) {
 		{`"retries":1`, `"retries":0`, "requeued should be false"},
 		{`"retries":1`, `"retries":2`, "requeued should be true"},
 		{`"retry":1`, `"retry":0`, "retry should be 1"},
+		{`"avoid_until":640000`, `"avoid_until":86440000`, "avoid_until should be 640000"},
 		{`ann/a/2 on n2`, `ann/a/2 on n1`, "should have the index 6"},
-		{pause, `updated ann/a "count":2,` + "\nveto_cleared ann/a\n" + `released ann/a/0 on n1 "time":40000,"index":2,"reason":"completed","exit_code":1,"requeued":true,"retry":1,` +
+		{pause, `updated ann/a "count":2,` + "\nveto_cleared ann/a\n" + `released ann/a/0 on n1 "time":40000,"index":2,"reason":"completed","exit_code":1,"requeued":true,"retry":1,"avoid_until":640000,` +
 			"\n" + `allocated ann/a/2 on n1 "index":2,"attempt":1`, "has failed on n1, and there is another node"},
 
 		{`"max_losses":2`, `"max_losses":1`, "requeued should be false"},
@@ -270,7 +271,7 @@ var failedStartLog = `configured "config":{"queues":[{"name":"q"}]}
 accepted ann/a "count":1,
 allocated ann/a/0 on n1 "index":0
 ` + pause + `
-released ann/a/0 on n1 "index":0,"reason":"completed","exit_code":126,"failed_to_start":true,"requeued":true,
+released ann/a/0 on n1 "index":0,"reason":"completed","exit_code":126,"failed_to_start":true,"requeued":true,"avoid_until":86400000,
 allocated ann/a/1 on n2 "index":0,"attempt":1
 ` + n1Changes + `,"time":10000,"set_aside":{"request":"ann/a","until":610000}
 ` + whileSetAside + `
@@ -286,7 +287,7 @@ const (
 
 func TestTamperedFailedStartsFail(t *testing.T) {
 	failsAgain := func(k int, node string) string {
-		return fmt.Sprintf(`released ann/a/%d on %s "index":0,"reason":"completed","exit_code":126,"failed_to_start":true,"requeued":true,`, k, node) + "\n"
+		return fmt.Sprintf(`released ann/a/%d on %s "index":0,"reason":"completed","exit_code":126,"failed_to_start":true,"requeued":true,"avoid_until":86400000,`, k, node) + "\n"
 	}
 	const second = `allocated ann/a/1 on n2 "index":0,"attempt":1`
 	checkTampered(t, failedStartLog, []tampering{

@@ -18,8 +18,13 @@ type Task struct {
 	Retries, FailedStarts int
 	// Losses counts how many times running its node was lost soon after its start.
 	Losses int
-	// FailedOn has the last few nodes on which it failed.
-	FailedOn []string
+	// FailedOn has the last few nodes on which it failed. It keeps off them until AvoidUntil.
+	FailedOn   []string
+	AvoidUntil events.Time
+}
+
+func (t Task) avoids(n *node, now events.Time) bool {
+	return now < t.AvoidUntil && slices.Contains(t.FailedOn, n.Node)
 }
 
 // indexAt returns a request's i-th lowest index.
@@ -56,13 +61,13 @@ func (r *request) candidates() iter.Seq[Task] {
 	}
 }
 
-// taskFor returns the lowest task that waits and has not failed on a node, or else the lowest.
-func (r *request) taskFor(n *node) Task {
+// taskFor returns the lowest task that waits and does not keep off a node, or else the lowest.
+func (r *request) taskFor(n *node, now events.Time) Task {
 	tasks := slices.Collect(r.candidates())
 	if len(tasks) == 0 {
 		return Task{Index: -1} // only a forged checkpoint has work that waits with no index
 	}
-	return tasks[max(0, slices.IndexFunc(tasks, func(t Task) bool { return !slices.Contains(t.FailedOn, n.Node) }))]
+	return tasks[max(0, slices.IndexFunc(tasks, func(t Task) bool { return !t.avoids(n, now) }))]
 }
 
 // takeIndex gives a new allocation the index that is next, and checks that the decision agrees.
@@ -73,7 +78,7 @@ func (c *Checker) takeIndex(a *allocation, f *events.Allocated) error {
 		a.index = r.running // which is its rank, if it is in a gang
 		return c.checkIndex(a, f.Index)
 	case !r.Gang:
-		a.task = r.taskFor(a.node)
+		a.task = r.taskFor(a.node, c.now())
 		if _, ranBefore := r.putBack.Delete(a.task.Index); !ranBefore {
 			r.started++
 		}
@@ -90,7 +95,7 @@ func (c *Checker) takeIndex(a *allocation, f *events.Allocated) error {
 	if f.Attempt != a.task.Attempts {
 		return fmt.Errorf("index %d has had %d allocations before, not %d", a.index, a.task.Attempts, f.Attempt)
 	}
-	if slices.Contains(a.task.FailedOn, a.node.Node) && c.surelyHasOtherNodes(r, a.task.FailedOn) {
+	if a.task.avoids(a.node, c.now()) && c.surelyHasOtherNodes(r, a.task.FailedOn) {
 		return fmt.Errorf("index %d has failed on %s, and there is another node for it", a.index, a.node.Node)
 	}
 	return nil

@@ -16,6 +16,8 @@ const (
 	mostFailedOn = 3
 	// lossCountsFor is how long after an allocation's start the loss of its node counts towards max_losses, in milliseconds.
 	lossCountsFor = 600_000
+	// These say how long an index keeps off the nodes on which it failed, in milliseconds.
+	avoidsFor, avoidsAfterFailingAtOnceFor = 600_000, 24 * 3_600_000
 )
 
 func interrupted(f *events.Released) bool {
@@ -50,6 +52,19 @@ func (c *Checker) checkRerun(a *allocation, f *events.Released) error {
 	case f.Retry != retry:
 		return fmt.Errorf("retry should be %d", retry)
 	}
+	return c.checkAvoidance(a, f)
+}
+
+func (c *Checker) checkAvoidance(a *allocation, f *events.Released) error {
+	until := c.now() + avoidsFor
+	if a.request.broken || f.Retry == 0 && (!f.FailedToStart || !f.Requeued) {
+		until = 0
+	} else if c.failedAtOnce(f) {
+		until = c.now() + avoidsAfterFailingAtOnceFor
+	}
+	if f.AvoidUntil != until {
+		return fmt.Errorf("avoid_until should be %d", until)
+	}
 	return nil
 }
 
@@ -76,7 +91,8 @@ func (r *request) putTaskBack(t Task, f *events.Released) {
 	if f.FailedToStart && f.Retry == 0 {
 		t.FailedStarts++
 	}
-	if (f.FailedToStart || f.Retry > 0) && !slices.Contains(t.FailedOn, f.Node) {
+	t.AvoidUntil = cmp.Or(f.AvoidUntil, t.AvoidUntil)
+	if f.AvoidUntil != 0 && !slices.Contains(t.FailedOn, f.Node) {
 		t.FailedOn = append(slices.Clip(t.FailedOn), f.Node)
 		t.FailedOn = t.FailedOn[max(0, len(t.FailedOn)-mostFailedOn):]
 	}

@@ -32,11 +32,15 @@ type Mishap struct {
 	FailedToStart bool
 }
 
+func (c *Checker) failedAtOnce(f *events.Released) bool {
+	return f.FailedToStart || f.Reason == events.ReleaseCompleted && f.ExitCode != 0 && c.now() <= f.Started+atOnce
+}
+
 // checkStrikes follows a release, which may add a strike against its node or clear them.
 func (c *Checker) checkStrikes(a *allocation, f *events.Released) error {
 	r, name, exited := a.request, a.node.Node, f.Reason == events.ReleaseCompleted && !c.firstRules
 	strikes := 0
-	if exited && !r.Gang && r.Count > 1 && (f.FailedToStart || f.ExitCode != 0 && c.now() <= a.started+atOnce) {
+	if exited && !r.Gang && r.Count > 1 && c.failedAtOnce(f) {
 		strikes = cmp.Or(r.mishaps[name], &Mishap{}).Strikes + 1
 	}
 	if f.Strikes != strikes && (!r.forgetful || f.Strikes == 0 || strikes == 0) {

@@ -204,7 +204,7 @@ func (c *Checker) mayAvoid(r *request, n *node) bool {
 	}
 	failedHere := r.putBack.Len() > 0
 	for t := range r.candidates() {
-		failedHere = failedHere && slices.Contains(t.FailedOn, n.Node)
+		failedHere = failedHere && t.avoids(n, c.now())
 	}
 	return (failedHere || c.isKeptOff(r, n)) && c.mayHaveOtherNode(r, n)
 }

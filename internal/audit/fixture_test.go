@@ -2,6 +2,7 @@ package audit_test
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
@@ -98,7 +99,7 @@ func (h history) underEitherRules() history {
 		if s.Decision.Fact.Kind() == events.KindReserved {
 			claims++
 		}
-		if claims > 1 || onlyUnderNewRules.Match(s.Decision.Encode()) {
+		if claims > 1 || onlyUnderNewRules.Match(must(json.Marshal(s.Decision))) {
 			return decide(h.inputs[:s.Decision.Cause-1])
 		}
 	}

@@ -187,7 +187,7 @@ func (s *story) book() {
 
 func (s *story) sendUnlessOverlapping(body events.Body) {
 	if rejected := s.try("root", body); rejected != nil && rejected.Code != events.CodeConflict {
-		s.fail("%s is rejected: %s", events.Encode(body), rejected.Message)
+		s.fail("%s is rejected: %s", asJSON(body), rejected.Message)
 	}
 }
 

@@ -36,6 +36,11 @@ func gpus(n int) events.Resources {
 	return events.Resources{events.GPU: events.Quantity(n) * events.Unit}
 }
 
+func asJSON(value any) []byte {
+	text, _ := json.Marshal(value) // the wire types always marshal
+	return text
+}
+
 // world is an allocator, its simulated nodes, and what is yet to happen to them.
 type world struct {
 	*books
@@ -71,7 +76,7 @@ func (w *world) fail(format string, args ...any) {
 	w.t.Helper()
 	var last strings.Builder
 	for _, d := range w.log[max(0, len(w.log)-*shown):] {
-		fmt.Fprintf(&last, "\n%v %s %s", span(d.Time-epoch), d.Fact.Kind(), d.Encode())
+		fmt.Fprintf(&last, "\n%v %s %s", span(d.Time-epoch), d.Fact.Kind(), asJSON(d.Fact))
 	}
 	w.t.Fatalf("at %v: %s%s", span(w.now-epoch), fmt.Sprintf(format, args...), &last)
 }
@@ -84,7 +89,7 @@ func (w *world) after(wait events.Time, do func()) {
 
 func (w *world) send(sender string, body events.Body) {
 	if rejected := w.try(sender, body); rejected != nil {
-		w.fail("%s is rejected: %s", events.Encode(body), rejected.Message)
+		w.fail("%s is rejected: %s", asJSON(body), rejected.Message)
 	}
 }
 
@@ -185,8 +190,7 @@ func (w *world) whyEachWaits() string {
 	var out strings.Builder
 	for _, j := range w.live {
 		why, _ := w.cluster.Why(j.id())
-		text, _ := json.Marshal(why)
-		fmt.Fprintf(&out, "%s\n  %s\n", events.Encode(&j.Request), text)
+		fmt.Fprintf(&out, "%s\n  %s\n", asJSON(&j.Request), asJSON(why))
 	}
 	return out.String()
 }

@@ -158,7 +158,7 @@ func TestForbiddenSubjectsAreDenied(t *testing.T) {
 			}
 		}
 		if role != access.Admin {
-			publish = append(publish, "lab.in.config."+name, "lab.in.maintenance."+name, "$JS.API.STREAM.MSG.GET.LAB_IN",
+			publish = append(publish, "lab.in.config."+name, "lab.in.maintenance."+name, "lab.in.booking."+name, "$JS.API.STREAM.MSG.GET.LAB_IN",
 				"$JS.API.DIRECT.GET.LAB_OUT", "$JS.API.CONSUMER.CREATE.LAB_IN.c", "$JS.API.STREAM.MSG.GET.OBJ_LAB_CHECKPOINTS")
 			subscribe = append(subscribe, "lab.out.>", "lab.out.*.*", "lab.out.request.*", "lab.out.allocation.>", "lab.out.allocation.*.*")
 		}

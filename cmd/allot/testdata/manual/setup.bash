@@ -51,7 +51,7 @@ docs/guides/first-cluster.md)
 	openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1 -keyout server-key.pem -out server.pem
 	cp server.pem ca.pem
 	;;
-docs/guides/publishing.md | docs/guides/share.md | examples/README.md) ;;
+docs/guides/batch.md | docs/guides/publishing.md | docs/guides/share.md | examples/README.md) ;;
 README.md)
 	# The README's transcript comes from the demo, and the demo's own test checks it.
 	allot() { [ "$*" = 'why joe/web' ] || command allot "$@"; }

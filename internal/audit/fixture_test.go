@@ -92,14 +92,21 @@ func withoutIndexes(d events.Decision) events.Decision {
 }
 
 // underEitherRules cuts a history before the first step that the older rules' invariants would not allow:
-// one with a second claim, a turn, or batch work.
+// one with a second claim, a borrower's claim, a turn, or batch work.
 func (h history) underEitherRules() history {
-	claims := 0
+	claims, borrows, partitions := 0, false, map[string]string{}
 	for _, s := range h.decisions {
-		if s.Decision.Fact.Kind() == events.KindReserved {
-			claims++
+		switch f := s.Decision.Fact.(type) {
+		case *events.NodeJoined:
+			partitions[f.Node] = f.Partition
+		case *events.NodeChanged:
+			partitions[f.Node] = f.Partition
+		case *events.Accepted:
+			partitions[string(f.Request)] = f.Partition
+		case *events.Reserved:
+			claims, borrows = claims+1, len(f.Nodes) > 0 && partitions[f.Nodes[0]] != partitions[string(f.Request)]
 		}
-		if claims > 1 || onlyUnderNewRules.Match(must(json.Marshal(s.Decision))) {
+		if claims > 1 || borrows || onlyUnderNewRules.Match(must(json.Marshal(s.Decision))) {
 			return decide(h.inputs[:s.Decision.Cause-1])
 		}
 	}

@@ -58,6 +58,8 @@ func (a Asker) Ask(ctx context.Context, q events.Query) (events.Reply, error) {
 		return p.history(ctx, q, a.name)
 	case *events.UsageQuery:
 		return p.usage(ctx, q)
+	case *events.BookingsQuery:
+		return p.bookings(q)
 	case *events.DemandQuery:
 		return p.demand(q)
 	}

@@ -21,9 +21,9 @@ type ledgerCursor[Key any] struct {
 	Trimmed *events.Moment `json:"trimmed,omitempty"`
 }
 
-func ledgerStart[Key any](p *Projector, q events.Query, token string) (ledgerCursor[Key], error) {
+func ledgerStart[Key any](p *Projector, q events.Query, token string, now events.Moment) (ledgerCursor[Key], error) {
 	start, err := pageStart[ledgerCursor[Key]](q, token)
-	switch now := p.Moment(); {
+	switch {
 	case p.ledger == nil:
 		return start, refuse(events.CodeUnsupported, "%s is not kept here", q.Name())
 	case token == "":
@@ -47,7 +47,8 @@ func (start *ledgerCursor[Key]) checkTrim(token string, trimmed *events.Moment, 
 }
 
 func (p *Projector) history(ctx context.Context, q *events.HistoryQuery, asker string) (events.Reply, error) {
-	start, err := ledgerStart[uint64](p, q, q.Page)
+	tally, now := p.tallyOf(q.Request)
+	start, err := ledgerStart[uint64](p, q, q.Page, now)
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +60,7 @@ func (p *Projector) history(ctx context.Context, q *events.HistoryQuery, asker s
 			more = true
 			return false
 		}
-		reply.Decisions, start.After = append(reply.Decisions, d), d.N
+		reply.Decisions = append(reply.Decisions, d)
 		return true
 	})
 	err = start.checkTrim(q.Page, reply.Trimmed, err)
@@ -70,28 +71,39 @@ func (p *Projector) history(ctx context.Context, q *events.HistoryQuery, asker s
 		return nil, refuse(events.CodeNotFound, "decision %d did not accept a request %s", q.Accepted, q.Request)
 	case reply.Request == "":
 		return nil, refuse(events.CodeNotFound, "there has been no request %s", q.Request)
-	case more:
+	case start.At.N == now.N && (reply.State == events.PhaseWaiting || reply.State == events.PhaseRunning):
+		reply.Tally = tally
+	}
+	// A long list of failed indexes leaves less room for decisions.
+	if n := rowsThatFit(reply.Decisions, 0, jsonSize(reply.Tally)); more || n < len(reply.Decisions) {
+		reply.Decisions, start.After = reply.Decisions[:n], reply.Decisions[n-1].N
 		reply.Next = pageToken(q, start)
 	}
 	return reply, nil
 }
 
+// tallyOf returns the present tally of an array, or nil.
+func (p *Projector) tallyOf(id events.RequestID) (*events.Tally, events.Moment) {
+	reply, _ := p.wholeRequest(id)
+	return reply.Request.Tally, reply.Moment
+}
+
 func (p *Projector) usage(ctx context.Context, q *events.UsageQuery) (events.Reply, error) {
-	start, err := ledgerStart[ledger.Account](p, q, q.Page)
+	start, err := ledgerStart[*ledger.Account](p, q, q.Page, p.Moment())
 	if err != nil {
 		return nil, err
 	}
-	part, exists := ledger.UsagePart{User: q.User, After: start.After}, false
+	part, exists := ledger.UsagePart{User: q.User, By: q.By, After: start.After}, false
 	part.From, part.To = period(q, start.At.Time)
 	part.Queue, exists = p.pathOf(q.Queue)
 	var trimmed *events.Moment
 	if start.Trimmed != nil { // another server may not have seen that trim yet
 		part.From = max(part.From, min(start.Trimmed.Time, part.To))
 	}
-	page := scan(func(yield func(ledger.Account, events.Usage) bool) {
-		trimmed, err = p.ledger.Usage(ctx, start.At, part, func(u events.Usage) bool {
+	page := scan(func(yield func(*ledger.Account, events.Usage) bool) {
+		trimmed, err = p.ledger.Usage(ctx, start.At, part, func(key ledger.Account, u events.Usage) bool {
 			exists = true
-			return yield(ledger.Account{Queue: u.Queue, User: u.User}, u)
+			return yield(&key, u)
 		})
 	}, q.Limit, func(u *events.Usage) bool { return len(u.ResourceSeconds) > 0 })
 	err = start.checkTrim(q.Page, cmp.Or(trimmed, start.Trimmed), err)
@@ -102,7 +114,7 @@ func (p *Projector) usage(ctx context.Context, q *events.UsageQuery) (events.Rep
 		return nil, refuse(events.CodeNotFound, "there is no queue %.300q; one that is gone, or that shares its name, needs its path", q.Queue)
 	}
 	page.cutToSize()
-	reply := &events.UsageReply{Moment: start.At, From: part.From, To: part.To, Trimmed: start.Trimmed, Usage: page.rows}
+	reply := &events.UsageReply{Moment: start.At, From: part.From, To: part.To, Trimmed: start.Trimmed, By: q.By, Usage: page.rows}
 	if trimmed != nil {
 		reply.From = trimmed.Time
 	}

@@ -36,10 +36,19 @@ type run struct {
 
 func newRun() *run { return &run{state: allocator.New(), batch: 1000} }
 
+// labelSets has keys and values that begin with one another.
+var labelSets = []events.Map[string]{nil, {"team": "a"}, {"team": "a b", "te": "am"}, {"team": ""}, {"team": "é", "teams": "a"}}
+
 func randomRun(seed uint64) *run {
 	r := newRun()
 	r.batch = 1 + int(seed%50)
-	workload.Generate(seed, r.decide)
+	workload.Generate(seed, func(in events.Input) []events.Decision {
+		if request, ok := in.Body.(*events.Request); ok {
+			labelled := *request
+			labelled.Labels, in.Body = labelSets[int(in.Seq)%len(labelSets)], &labelled
+		}
+		return r.decide(in)
+	})
 	return r
 }
 

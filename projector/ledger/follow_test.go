@@ -39,7 +39,7 @@ func (r *run) verify(t *testing.T, l *ledger.Ledger) {
 	for isUnavailable(err) && ctx.Err() == nil {
 		reply, err = views(l, r.state).Usage(ctx, events.UsageQuery{})
 	}
-	want := sumOverlaps(r.decisions, 0, r.state.Position().Time)
+	want := sumOverlaps(r.decisions, 0, r.state.Position().Time, "")
 	if diff := cmp.Diff(want, sumsOf(must(reply, err))); diff != "" || len(want) == 0 {
 		t.Fatalf("%d sums (-want +got):\n%s", len(want), diff)
 	}

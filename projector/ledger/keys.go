@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"strings"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/vmihailenco/msgpack/v5"
@@ -15,15 +16,17 @@ import (
 )
 
 // Version is the first byte of every key. A store of another version is rebuilt.
-const Version = 3
+const Version = 4
 
 // A key is the version, a table's letter, any names (each ending in a zero byte), and a big-endian number of 8 bytes. Values are MessagePack.
 const (
-	cursorTable   = 'c' // the cursor, written with each batch
-	decisionTable = 'd' // request, n: a decision that names the request, without its payload
-	summaryTable  = 's' // request, n: its summary after a decision that changed it
-	meterTable    = 'u' // queue, user, time: their meter after the last decision of that millisecond
-	garbageTable  = 'w' // n: the keys to delete once the log is trimmed through n
+	cursorTable     = 'c' // the cursor, written with each batch
+	decisionTable   = 'd' // request, n: a decision that names the request, without its payload
+	labelsTable     = 'l' // request, 0: its labels, while it is live. Only the writer reads them
+	summaryTable    = 's' // request, n: its summary after a decision that changed it
+	meterTable      = 'u' // queue, user, time: their meter after the last decision of that millisecond
+	labelMeterTable = 'v' // label, value, queue, user, time: the same, for their requests with that label
+	garbageTable    = 'w' // n: the keys to delete once the log is trimmed through n
 )
 
 var errOtherVersion = errors.New("it is of another version")
@@ -43,7 +46,27 @@ type series []byte
 
 func decisionsOf(id events.RequestID) series { return newSeries(decisionTable, string(id)) }
 func summariesOf(id events.RequestID) series { return newSeries(summaryTable, string(id)) }
-func metersOf(a Account) series              { return newSeries(meterTable, a.Queue, a.User) }
+func labelsKey(id events.RequestID) []byte   { return newSeries(labelsTable, string(id)).key(0) }
+
+func metersOf(a Account) series {
+	if a.Label == "" {
+		return newSeries(meterTable, a.Queue, a.User)
+	}
+	return newSeries(labelMeterTable, a.Label, a.Value, a.Queue, a.User)
+}
+
+// accountOf is the inverse of metersOf.
+func accountOf(key []byte) (Account, error) {
+	if len(key) > len(cursorKey)+8 {
+		switch names := strings.Split(string(seriesOf(key)[len(cursorKey):]), "\x00"); {
+		case key[1] == meterTable && len(names) == 3:
+			return Account{Queue: names[0], User: names[1]}, nil
+		case key[1] == labelMeterTable && len(names) == 5:
+			return Account{Label: names[0], Value: names[1], Queue: names[2], User: names[3]}, nil
+		}
+	}
+	return Account{}, errors.New("a meter's key lacks its names")
+}
 
 func newSeries(table byte, names ...string) series {
 	s := series{Version, table}

@@ -7,7 +7,8 @@
 // a trim of the log within seconds. For a log file, the same code fills a store in memory with only what one query needs.
 //
 // A request's story costs a few seeks, plus its own decisions. Usage over a period is the difference of two running totals, so
-// it costs three seeks for each queue and user that has ever run under the queue asked for. The keys are described in keys.go.
+// it costs three seeks for each queue and user that has ever run under the queue asked for. By a label, each of
+// its values adds as many for each queue and user that has run with it. The keys are described in keys.go.
 package ledger
 
 import (
@@ -122,7 +123,10 @@ func (l *Ledger) record(decisions []events.Decision, chain string) error {
 // write commits a change atomically, together with the cursor as the change leaves it.
 func (l *Ledger) write(change func(*writer) error) error {
 	return l.withReader(func(before reader) error {
-		w := writer{reader: before, batch: l.db.NewBatch(), summaries: map[events.RequestID]*summary{}, meters: map[Account]*meter{}}
+		w := writer{
+			reader: before, db: l.db, batch: l.db.NewBatch(),
+			summaries: map[events.RequestID]*summary{}, meters: map[Account]*meter{}, labels: map[events.RequestID]events.Map[string]{},
+		}
 		defer w.batch.Close()
 		if err := change(&w); err != nil {
 			return err
@@ -138,12 +142,14 @@ func (l *Ledger) write(change func(*writer) error) error {
 	})
 }
 
-// writer builds one batch. Its reader does not see the batch, so changed summaries and meters are also kept in maps.
+// writer builds one batch. Its reader does not see the batch, so changed summaries, meters and labels are also kept in maps.
 type writer struct {
 	reader
+	db        *pebble.DB
 	batch     *pebble.Batch
 	summaries map[events.RequestID]*summary
 	meters    map[Account]*meter
+	labels    map[events.RequestID]events.Map[string]
 	garbage   garbage
 }
 

@@ -9,16 +9,19 @@ import (
 
 // summary is a request's story so far. Millis leaves out the time under the current verdict, which began at Since.
 type summary struct {
-	Accepted  uint64           `msgpack:"accepted"`
-	Queue     string           `msgpack:"queue"`
-	Submitted *events.Time     `msgpack:"submitted"`
-	Started   *events.Time     `msgpack:"started,omitempty"`
-	Finished  *events.Time     `msgpack:"finished,omitempty"`
-	Outcome   events.Outcome   `msgpack:"outcome,omitempty"`
-	Verdict   events.Verdict   `msgpack:"verdict,omitempty"`
-	Since     events.Time      `msgpack:"since,omitempty"`
-	Verdicts  []events.Verdict `msgpack:"verdicts,omitempty"`
-	Millis    []int64          `msgpack:"millis,omitempty"` // for each of Verdicts
+	Accepted  uint64            `msgpack:"accepted"`
+	Queue     string            `msgpack:"queue"`
+	Submitted *events.Time      `msgpack:"submitted"`
+	Started   *events.Time      `msgpack:"started,omitempty"`
+	Finished  *events.Time      `msgpack:"finished,omitempty"`
+	Outcome   events.Outcome    `msgpack:"outcome,omitempty"`
+	Tally     *events.Tally     `msgpack:"tally,omitempty"` // once it has finished
+	Because   events.RequestID  `msgpack:"because,omitempty"`
+	Labels    map[string]string `msgpack:"labels,omitempty"`
+	Verdict   events.Verdict    `msgpack:"verdict,omitempty"`
+	Since     events.Time       `msgpack:"since,omitempty"`
+	Verdicts  []events.Verdict  `msgpack:"verdicts,omitempty"`
+	Millis    []int64           `msgpack:"millis,omitempty"` // for each of Verdicts
 
 	key []byte // where it was last stored
 }
@@ -66,7 +69,7 @@ func (w *writer) putSummary(id events.RequestID, n uint64, s *summary) {
 func (s *summary) apply(d events.Decision) (changed bool) {
 	switch fact := d.Fact.(type) {
 	case *events.Accepted:
-		*s = summary{Accepted: d.N, Queue: fact.Queue, Submitted: &d.Time}
+		*s = summary{Accepted: d.N, Queue: fact.Queue, Submitted: &d.Time, Labels: fact.Labels}
 		return true
 	case *events.Allocated:
 		if s.Started == nil {
@@ -83,7 +86,7 @@ func (s *summary) apply(d events.Decision) (changed bool) {
 		return true
 	case *events.Finished:
 		s.setVerdict("", d.Time)
-		s.Finished, s.Outcome = &d.Time, fact.Outcome
+		s.Finished, s.Outcome, s.Tally, s.Because = &d.Time, fact.Outcome, fact.Tally, fact.Because
 		return true
 	}
 	return false
@@ -104,6 +107,7 @@ func (s *summary) story(id events.RequestID, now events.Time) events.Story {
 	story := events.Story{
 		Request: id, State: events.PhaseRunning, Outcome: s.Outcome, Queue: s.Queue, Accepted: s.Accepted,
 		Submitted: s.Submitted, Started: s.Started, Finished: s.Finished, Verdict: s.Verdict, Waits: []events.Wait{},
+		Tally: s.Tally, Because: s.Because, Labels: s.Labels,
 	}
 	switch {
 	case s.Accepted == 0:
@@ -132,6 +136,8 @@ type StoryPart struct {
 
 // Story summarises a request as of a moment, and passes its decisions to take until take returns false. The result's
 // Request is empty if the log never had such a request. If a trim may have removed the request, the error is [NotKept].
+//
+// Only a finished request has a tally: the allocator's state has that of a live one.
 //
 // A story ends when its id is accepted again. The first story of an id also includes earlier rejections of that id.
 func (l *Ledger) Story(ctx context.Context, at events.Moment, part StoryPart, take func(events.Decision) bool) (story events.Story, err error) {

@@ -52,7 +52,7 @@ func (l *Ledger) begin(image *state.Image, chain string) error {
 
 // summaryOf builds a summary from what a checkpoint records.
 func summaryOf(r *state.RequestImage, now events.Time) *summary {
-	s := &summary{Accepted: r.Progress.Born, Queue: r.Accepted.Queue, Submitted: &r.Progress.Submitted}
+	s := &summary{Accepted: r.Progress.Born, Queue: r.Accepted.Queue, Submitted: &r.Progress.Submitted, Labels: r.Accepted.Labels}
 	if r.Progress.Granted > 0 {
 		s.Started = &now // only marks it as started: the time is never shown
 	}
@@ -67,6 +67,7 @@ func (w *writer) chargeRunning(image *state.Image) error {
 	}
 	for i := range image.Requests {
 		r := &image.Requests[i].Accepted
+		w.keepLabels(r)
 		if running[r.Request] == 0 {
 			continue
 		}

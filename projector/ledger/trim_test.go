@@ -50,7 +50,7 @@ func (r *run) answers(t *testing.T, l *ledger.Ledger, at *allocator.Allocator) m
 		if accepted, ok := d.Fact.(*events.Accepted); ok {
 			stories[events.HistoryQuery{Request: accepted.Request, Accepted: d.N}] = true
 			stories[events.HistoryQuery{Request: accepted.Request, Accepted: d.N + 1}] = true
-			usage := events.UsageQuery{Queue: accepted.Queue, To: d.Time, Limit: 2}
+			usage := events.UsageQuery{Queue: accepted.Queue, To: d.Time, By: groupings[int(d.N)%len(groupings)], Limit: 2}
 			reply, err := v.Usage(t.Context(), usage)
 			note(&usage, reply, err)
 		}
@@ -184,7 +184,7 @@ func TestAStoreBehindATrimBeginsAgainAtTheOpening(t *testing.T) {
 	r, opening := busyRun(400, 1), busyRun(200, 1).state
 	r.opening.Store(opening)
 	l, _ := r.caughtUp(t, dir)
-	want := sumOverlaps(r.decisions, opening.Position().Time, r.state.Position().Time)
+	want := sumOverlaps(r.decisions, opening.Position().Time, r.state.Position().Time, "")
 	if diff := cmp.Diff(want, sumsOf(must(views(l, r.state).Usage(t.Context(), events.UsageQuery{})))); diff != "" {
 		t.Errorf("-want +got:\n%s", diff)
 	}

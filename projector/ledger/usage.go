@@ -2,112 +2,17 @@ package ledger
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
+	"maps"
 	"math"
 	"math/big"
+	"slices"
 	"strings"
 
 	"github.com/allot/allot/events"
 )
-
-// Account is one user in one leaf.
-type Account struct {
-	Queue string `json:"q"`
-	User  string `json:"u"`
-}
-
-// meter is an account's running totals at one time. Usage over a period is the difference of two meters, however much ran between them.
-type meter struct {
-	Time   events.Time      `msgpack:"time"`
-	Totals map[string]total `msgpack:"dials"`
-
-	key []byte // where it was last stored
-}
-
-// total is a meter's entry for one resource. Allocated is the quantity in use, and Used is the sum so far of quantity times milliseconds.
-type total struct {
-	Allocated *big.Int `msgpack:"h"`
-	Used      *big.Int `msgpack:"u"`
-}
-
-func (m *meter) advance(to events.Time) {
-	elapsed, used := big.NewInt(int64(to-m.Time)), new(big.Int)
-	for _, d := range m.Totals {
-		d.Used.Add(d.Used, used.Mul(d.Allocated, elapsed))
-	}
-	m.Time = to
-}
-
-func (m *meter) idle() bool {
-	for _, d := range m.Totals {
-		if d.Allocated.Sign() != 0 {
-			return false
-		}
-	}
-	return true
-}
-
-func (r reader) meterAt(a Account, at events.Time) (m *meter, err error) {
-	m = &meter{Totals: map[string]total{}}
-	m.key, err = r.last(metersOf(a), uint64(at), m)
-	m.advance(at)
-	return m, err
-}
-
-// charge updates a meter for an allocation that starts or ends.
-func (w *writer) charge(d events.Decision) error {
-	switch fact := d.Fact.(type) {
-	case *events.Allocated:
-		return w.addAllocations(&fact.Grant, d.Time, +1)
-	case *events.Released:
-		return w.addAllocations(&fact.Grant, d.Time, -1)
-	}
-	return nil
-}
-
-func (w *writer) addAllocations(grant *events.Grant, now events.Time, times int64) (err error) {
-	a := Account{grant.Queue, grant.Request.User()}
-	m := w.meters[a]
-	switch {
-	case m == nil:
-		m, err = w.meterAt(a, now)
-		if err != nil {
-			return err
-		}
-		w.meters[a] = m
-	case m.Time != now:
-		w.putMeter(a, m)
-		m.advance(now)
-	}
-	for resource, amount := range grant.Resources {
-		d, known := m.Totals[resource]
-		if !known {
-			d = total{Allocated: new(big.Int), Used: new(big.Int)}
-			m.Totals[resource] = d
-		}
-		d.Allocated.Add(d.Allocated, big.NewInt(times*int64(amount)))
-	}
-	return nil
-}
-
-func (w *writer) putMeter(a Account, m *meter) {
-	if key := metersOf(a).key(uint64(m.Time)); !bytes.Equal(key, m.key) {
-		w.garbage.add(m.key)
-		m.key = key
-	}
-	w.put(m.key, m)
-}
-
-func (w *writer) putMeters() {
-	for a, m := range w.meters {
-		w.putMeter(a, m)
-		if m.idle() {
-			w.garbage.Idle = append(w.garbage.Idle, m.key)
-		}
-	}
-}
 
 // UsagePart picks accounts and a period.
 type UsagePart struct {
@@ -115,15 +20,16 @@ type UsagePart struct {
 	From, To events.Time
 	// Queue is a full path, and includes its descendants. An empty User means every user.
 	Queue, User string
-	// After is the last account of the previous page.
-	After Account
+	By          events.Grouping
+	// After is the key of the last row of the previous page, or nil.
+	After *Account
 }
 
-// Usage passes each account under a queue to take, in order, until take returns false. An account has
+// Usage passes each row under a queue to take, with its key and in order, until take returns false. A row has
 // no resource-seconds if it used nothing or is not the requested user's.
 //
 // If the period starts in the trimmed part of the log, Usage counts from the log's opening, and returns that moment.
-func (l *Ledger) Usage(ctx context.Context, at events.Moment, part UsagePart, take func(events.Usage) bool) (trimmed *events.Moment, err error) {
+func (l *Ledger) Usage(ctx context.Context, at events.Moment, part UsagePart, take func(Account, events.Usage) bool) (trimmed *events.Moment, err error) {
 	err = l.read(ctx, at, func(r reader) error {
 		if part.To < r.Opening.Time {
 			return NotKept(r.Opening, "usage up to %s is no longer kept", events.AtTime(part.To))
@@ -131,14 +37,102 @@ func (l *Ledger) Usage(ctx context.Context, at events.Moment, part UsagePart, ta
 		if part.From < r.Opening.Time {
 			part.From, trimmed = r.Opening.Time, &r.Opening
 		}
-		return r.usages(part, take)
+		return report{r, part, func() bool { return ctx.Err() != nil }}.rows(func(a Account, used amounts) bool {
+			return take(a, events.Usage{Queue: a.Queue, User: a.User, Label: a.Value, ResourceSeconds: used.seconds()})
+		})
 	})
+	if err == nil && ctx.Err() != nil {
+		err = unavailable("usage could not be added up in time")
+	}
 	return trimmed, err
 }
 
-func (r reader) usages(part UsagePart, take func(events.Usage) bool) error {
-	prefix := append([]byte{Version, meterTable}, part.Queue...)
-	for a := part.After; ; {
+// report reads the usage of one query.
+type report struct {
+	reader
+	UsagePart
+	outOfTime func() bool
+}
+
+// taker is given what an account, or a group of them, has used. It returns false to stop.
+type taker func(Account, amounts) bool
+
+func (r report) rows(take taker) error {
+	switch label, byLabel := r.By.Label(); {
+	case byLabel:
+		return r.byLabel(label, take)
+	case r.By == events.ByQueue:
+		return r.grouped(func(a Account) Account { return Account{Queue: a.Queue} }, take)
+	case r.By == events.ByUser:
+		return r.grouped(func(a Account) Account { return Account{User: a.User} }, take)
+	}
+	return r.wholeAccounts(*cmp.Or(r.After, &Account{}), take)
+}
+
+// wholeAccounts reads the accounts that have no label.
+func (r report) wholeAccounts(after Account, take taker) error {
+	return r.accounts(append(newSeries(meterTable), r.Queue...), after, take)
+}
+
+// grouped adds up the accounts that have the same key.
+func (r report) grouped(keyOf func(Account) Account, take taker) error {
+	groups := map[Account]amounts{}
+	err := r.wholeAccounts(Account{}, func(a Account, used amounts) bool {
+		groups[keyOf(a)] = groups[keyOf(a)].plus(used, 1)
+		return true
+	})
+	inOrder := func(a, b Account) int { return cmp.Or(cmp.Compare(a.Queue, b.Queue), cmp.Compare(a.User, b.User)) }
+	for _, key := range slices.SortedFunc(maps.Keys(groups), inOrder) {
+		if err != nil || (r.After == nil || inOrder(key, *r.After) > 0) && !take(key, groups[key]) {
+			break
+		}
+	}
+	return err
+}
+
+// byLabel gives first what was used without a label, and then what was used with each of its values.
+func (r report) byLabel(label string, take taker) error {
+	if r.After != nil {
+		return r.values(label, r.After.Value, take)
+	}
+	unlabelled, err := r.without(label)
+	if err != nil || unlabelled == nil || !take(Account{}, unlabelled) {
+		return err
+	}
+	return r.values(label, "", take)
+}
+
+// without returns what the requests that lack a label have used, or nil if there is no account.
+func (r report) without(label string) (rest amounts, err error) {
+	if err := r.wholeAccounts(Account{}, func(_ Account, used amounts) bool { rest = rest.plus(used, 1); return true }); err != nil {
+		return nil, err
+	}
+	err = r.values(label, "", func(_ Account, used amounts) bool { rest = rest.plus(used, -1); return true })
+	return rest, err
+}
+
+// values adds up the accounts of each value of a label, which are stored together.
+func (r report) values(label, after string, take taker) error {
+	const lastQueue = "\xff"
+	var row Account
+	var sum amounts
+	more := true
+	err := r.accounts(newSeries(labelMeterTable, label), Account{Label: label, Value: after, Queue: lastQueue}, func(a Account, used amounts) bool {
+		if sum != nil && a.Value != row.Value {
+			more, sum = take(row, sum), nil
+		}
+		row.Value, sum = a.Value, sum.plus(used, 1)
+		return more
+	})
+	if err == nil && more && sum != nil {
+		take(row, sum)
+	}
+	return err
+}
+
+// accounts reads the open accounts under the queue whose keys have a prefix.
+func (r report) accounts(prefix []byte, after Account, take taker) (err error) {
+	for a := after; !r.outOfTime(); {
 		start := metersOf(a).keyAfter(math.MaxUint64)
 		if bytes.Compare(start, prefix) < 0 {
 			start = prefix
@@ -146,12 +140,11 @@ func (r reader) usages(part UsagePart, take func(events.Usage) bool) error {
 		if !r.keys.SeekGE(start) || !bytes.HasPrefix(r.keys.Key(), prefix) {
 			return r.keys.Error()
 		}
-		names := strings.SplitN(string(r.keys.Key()[len(newSeries(meterTable)):]), "\x00", 3)
-		if len(names) < 3 {
-			return errors.New("a meter's key lacks its names")
+		a, err = accountOf(r.keys.Key())
+		if err != nil {
+			return err
 		}
-		a = Account{names[0], names[1]}
-		if !strings.HasPrefix(a.Queue+".", part.Queue+".") {
+		if !strings.HasPrefix(a.Queue+".", r.Queue+".") {
 			continue
 		}
 		switch key, err := r.closedMeter(metersOf(a)); {
@@ -160,11 +153,11 @@ func (r reader) usages(part UsagePart, take func(events.Usage) bool) error {
 		case key != nil:
 			continue
 		}
-		usage, err := r.usage(a, part)
-		if err != nil || !take(usage) {
+		if used, err := r.used(a); err != nil || !take(a, used) {
 			return err
 		}
 	}
+	return nil
 }
 
 // closedMeter returns the key of an account's last meter if the account has been idle since the log's opening, and otherwise nil.
@@ -180,25 +173,49 @@ func (r reader) closedMeter(meters series) ([]byte, error) {
 	return key, err
 }
 
-func (r reader) usage(a Account, part UsagePart) (events.Usage, error) {
-	usage := events.Usage{Queue: a.Queue, User: a.User, ResourceSeconds: map[string]json.Number{}}
-	if part.User != "" && part.User != a.User {
-		return usage, nil
+func (r report) used(a Account) (amounts, error) {
+	if r.User != "" && r.User != a.User {
+		return nil, nil
 	}
-	first, err := r.meterAt(a, part.From)
+	first, err := r.meterAt(a, r.From)
 	if err != nil {
-		return usage, err
+		return nil, err
 	}
-	last, err := r.meterAt(a, part.To)
-	for resource, d := range last.Totals {
-		if before, known := first.Totals[resource]; known {
-			d.Used.Sub(d.Used, before.Used)
-		}
-		if d.Used.Sign() != 0 {
-			usage.ResourceSeconds[resource] = seconds(resource, d.Used)
+	last, err := r.meterAt(a, r.To)
+	return last.used().plus(first.used(), -1), err
+}
+
+// amounts has a quantity times milliseconds for each resource.
+type amounts map[string]*big.Int
+
+func (m *meter) used() amounts {
+	used := amounts{}
+	for resource, d := range m.Totals {
+		used[resource] = d.Used
+	}
+	return used
+}
+
+// plus adds a multiple of other amounts, in place unless sum is nil.
+func (sum amounts) plus(other amounts, times int64) amounts {
+	if sum == nil {
+		sum = amounts{}
+	}
+	for resource, amount := range other {
+		term := new(big.Int).Mul(amount, big.NewInt(times))
+		sum[resource] = term.Add(term, cmp.Or(sum[resource], new(big.Int)))
+	}
+	return sum
+}
+
+func (sum amounts) seconds() map[string]json.Number {
+	all := map[string]json.Number{}
+	for resource, used := range sum {
+		if used.Sign() != 0 {
+			all[resource] = seconds(resource, used)
 		}
 	}
-	return usage, err
+	return all
 }
 
 // seconds turns a quantity times milliseconds into the resource's own unit times seconds.

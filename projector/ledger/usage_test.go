@@ -13,13 +13,34 @@ import (
 	"github.com/allot/allot/test/journaltest"
 )
 
-// sums has exact resource-seconds by "queue user resource".
+// sums has exact resource-seconds by row and resource.
 type sums map[string]string
 
+func keyOf(row events.Usage, resource string) string {
+	return fmt.Sprintf("%s %s %q %s", row.Queue, row.User, row.Label, resource)
+}
+
+func rowOf(r *events.Accepted, by events.Grouping) events.Usage {
+	switch label, byLabel := by.Label(); {
+	case byLabel:
+		return events.Usage{Label: r.Labels[label]}
+	case by == events.ByQueue:
+		return events.Usage{Queue: r.Queue}
+	case by == events.ByUser:
+		return events.Usage{User: r.Request.User()}
+	}
+	return events.Usage{Queue: r.Queue, User: r.Request.User()}
+}
+
+var groupings = []events.Grouping{"", events.ByUser, events.ByQueue, events.ByLabel("team"), events.ByLabel("te")}
+
 // sumOverlaps adds up, allocation by allocation, how much of each lies in a period.
-func sumOverlaps(decisions []events.Decision, from, to events.Time) sums {
-	totals := map[string]*big.Rat{}
+func sumOverlaps(decisions []events.Decision, from, to events.Time, by events.Grouping) sums {
+	totals, rows := map[string]*big.Rat{}, map[events.RequestID]events.Usage{}
 	for i, d := range decisions {
+		if accepted, ok := d.Fact.(*events.Accepted); ok {
+			rows[accepted.Request] = rowOf(accepted, by)
+		}
 		grant, ok := d.Fact.(*events.Allocated)
 		if !ok {
 			continue
@@ -33,7 +54,7 @@ func sumOverlaps(decisions []events.Decision, from, to events.Time) sums {
 		}
 		for name, amount := range grant.Resources {
 			if overlap := end - max(from, d.Time); overlap > 0 && amount > 0 {
-				key := fmt.Sprint(grant.Queue, " ", grant.Request.User(), " ", name)
+				key := keyOf(rows[grant.Request], name)
 				used, _ := new(big.Rat).SetString(amount.Number(name).String())
 				used.Mul(used, big.NewRat(int64(overlap), 1000))
 				if totals[key] != nil {
@@ -55,7 +76,7 @@ func sumsOf(reply *events.UsageReply) sums {
 	for _, row := range reply.Usage {
 		for name, seconds := range row.ResourceSeconds {
 			exact, _ := new(big.Rat).SetString(seconds.String())
-			got[fmt.Sprint(row.Queue, " ", row.User, " ", name)] += exact.RatString() // appending exposes a duplicate row
+			got[keyOf(row, name)] += exact.RatString() // appending exposes a duplicate row
 		}
 	}
 	return got
@@ -66,14 +87,14 @@ func TestUsageIsTheSumOfOverlaps(t *testing.T) {
 	for seed := range uint64(30) {
 		r, random := randomRun(seed), rand.New(rand.NewPCG(seed, 1))
 		l, stop := r.follow(t, t.TempDir())
-		for range 12 {
+		for i := range 15 {
 			state := r.states[random.IntN(len(r.states))]
 			now, anyTime := state.Position(), func() events.Time {
 				return r.decisions[random.IntN(len(r.decisions))].Time + events.Time(random.IntN(3)*random.IntN(2000))
 			}
 			a, b := anyTime(), anyTime()
-			q := events.UsageQuery{From: min(a, b), To: max(a, b), Limit: random.IntN(4)}
-			want := sumOverlaps(r.decisions[:now.N], q.From, min(q.To, now.Time))
+			q := events.UsageQuery{From: min(a, b), To: max(a, b), By: groupings[i%len(groupings)], Limit: random.IntN(4)}
+			want := sumOverlaps(r.decisions[:now.N], q.From, min(q.To, now.Time), q.By)
 			if q.From < q.To && random.IntN(2) == 0 {
 				q.From, q.Since = 0, events.Duration(q.To-q.From)*1e6
 			}
@@ -96,7 +117,7 @@ func TestUsageDoesNotOverflow(t *testing.T) {
 	r.send(2, "joe", &events.Request{ID: "all", Resources: vast})
 	r.send(century+1, "", &events.Tick{SpareNodes: true})
 	l, _ := r.follow(t, t.TempDir())
-	want := sumOverlaps(r.decisions, 0, century+1)
+	want := sumOverlaps(r.decisions, 0, century+1, "")
 	if diff := cmp.Diff(want, sumsOf(must(views(l, r.state).Usage(t.Context(), events.UsageQuery{})))); diff != "" || len(want) != 2 {
 		t.Errorf("%v (-want +got):\n%s", want, diff)
 	}

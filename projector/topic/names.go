@@ -20,6 +20,12 @@ func NamesOf(fact events.Fact) Names {
 		return Names{Request: f.Request}
 	case *events.Updated:
 		return Names{Request: f.Request}
+	case *events.Unblocked:
+		return Names{Request: f.Request, Sender: f.By}
+	case *events.Cancelling:
+		return Names{Request: f.Request}
+	case *events.KeptOff:
+		return Names{Request: f.Request, Nodes: []string{f.Node}}
 	case *events.Dropped:
 		return Names{Request: f.Request}
 	case *events.Finished:
@@ -56,6 +62,10 @@ func NamesOf(fact events.Fact) Names {
 		return Names{Sender: f.By, Nodes: []string{f.Node}}
 	case *events.NodeForgotten:
 		return Names{Nodes: []string{f.Node}}
+	case *events.Booked:
+		return Names{Sender: f.By, Nodes: f.Nodes}
+	case *events.BookingEnded:
+		return Names{Sender: f.By}
 	case *events.Configured:
 		return Names{Sender: f.By}
 	}

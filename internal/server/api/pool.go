@@ -203,7 +203,7 @@ func poolOf(q events.Query) events.QueryName {
 // sizeOf estimates a query's cost, relative to others in its pool.
 func sizeOf(q events.Query) int {
 	if plan, ok := q.(*events.PlanQuery); ok {
-		return max(plan.Count, 1)
+		return plan.Size()
 	}
 	return 1
 }

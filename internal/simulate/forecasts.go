@@ -36,7 +36,7 @@ type comparedWait struct{ expected, real events.Time }
 // forecast notes the expected start of a job that has just been submitted, if it waits and is in the sample.
 func (s *simulation) forecast(id events.RequestID) {
 	j := s.jobs[id]
-	if s.ForecastEvery == 0 || j == nil || j.taken > 0 {
+	if s.ForecastEvery == 0 || j == nil || j.started || j.blocked {
 		return
 	}
 	s.forecasts.waited++
@@ -49,7 +49,7 @@ func (s *simulation) forecast(id events.RequestID) {
 // started takes each start of a job's allocations, and compares the first.
 func (f *forecasts) started(j *job, now events.Time) {
 	if j.expectedStart != 0 {
-		f.compared = append(f.compared, comparedWait{j.expectedStart - j.submitted, now - j.submitted})
+		f.compared = append(f.compared, comparedWait{j.expectedStart - j.arrived, now - j.arrived})
 		j.expectedStart = 0
 	}
 }

@@ -14,12 +14,16 @@ const slowdownFloor = 10_000
 const (
 	didNotFit    trace.Reason = "no room within its max_wait"
 	withdrawn    trace.Reason = "cancelled before it started"
+	skipped      trace.Reason = "skipped"
 	neverStarted trace.Reason = "still waiting at the end"
 )
 
 func unstartedReason(outcome events.Outcome) trace.Reason {
-	if outcome == events.OutcomeTimedOut {
+	switch outcome {
+	case events.OutcomeTimedOut:
 		return didNotFit
+	case events.OutcomeSkipped:
+		return skipped
 	}
 	return withdrawn
 }
@@ -89,29 +93,44 @@ func (m *meter) resize(node string, resources events.Resources) {
 	m.nodes[node] = resources
 }
 
-func (m *meter) reject(r *events.Request, rejected *events.Rejected) {
+func (m *meter) remove(node string) {
+	m.resize(node, nil)
+	delete(m.nodes, node)
+}
+
+// drop counts a request that was never accepted.
+func (m *meter) drop(r *events.Request, why trace.Reason) {
 	m.whole.dropped++
 	m.byGPUs.of(gpuAskOf(r.Resources)).dropped++
-	m.dropped["rejected as "+trace.Reason(rejected.Code)]++
+	m.dropped[why]++
+}
+
+func (m *meter) reject(r *events.Request, rejected *events.Rejected) {
+	m.drop(r, "rejected as "+trace.Reason(rejected.Code))
 	if m.firstRejection == "" {
 		m.firstRejection = string(rejected.Request) + ": " + rejected.Message
 	}
 }
 
-func (m *meter) accept(f *events.Accepted, runs []trace.Run) *job {
+func (m *meter) accept(f *events.Accepted, e *trace.Entry) *job {
 	if len(m.readings.all) == 0 {
 		m.readings = readings{all: []reading{m.read(m.now)}, gap: 1}
 	}
-	j := &job{ask: f.Resources, gang: f.Gang, runs: runs, submitted: m.now}
+	j := &job{request: e.Body.(*events.Request), ask: f.Resources, runs: e.Runs, maxRunning: f.MaxRunning, blocked: f.Blocked, arrived: m.now}
 	j.tallies = [...]*tally{&m.whole, m.byQueue.of(f.Queue), m.byGPUs.of(gpuAskOf(f.Resources))}
 	m.recount(j, f.Count)
 	return j
 }
 
+func (m *meter) unblock(j *job) {
+	j.blocked, j.arrived = false, m.now
+	m.recount(j, j.count)
+}
+
 // recount sets how many allocations a job wants, and notes whether any of them waits.
 func (m *meter) recount(j *job, count int) {
 	j.count = count
-	waits := j.count > j.running+j.ended && (!j.gang || j.running == 0)
+	waits := j.waitsForRoom()
 	switch {
 	case waits && !j.waits:
 		j.waitingSince = m.now
@@ -125,24 +144,25 @@ func (m *meter) recount(j *job, count int) {
 
 func (m *meter) start(j *job) {
 	m.starts++
-	j.running, j.lastStart = j.running+1, m.now
+	j.running, j.lastStart, j.started = j.running+1, m.now, true
 	m.recount(j, j.count)
 	for _, t := range j.tallies {
 		t.used.add(m.now, j.ask, 1)
 	}
 }
 
-func (m *meter) stop(j *job, f *events.Released) {
+func (m *meter) stop(ended *task, f *events.Released) {
+	j := ended.job
 	j.running--
 	if !f.Requeued {
-		j.ended, j.longest = j.ended+1, max(j.longest, m.now-f.Started)
-	} else if j.gang {
+		j.ended, j.longest = j.ended+1, max(j.longest, (m.now-f.Started).Add(ended.saved))
+	} else if j.request.Gang {
 		j.ended = 0 // the members that were done run again with the rest
 	}
 	m.recount(j, j.count)
 	for _, t := range j.tallies {
 		t.used.add(m.now, j.ask, -1)
-		if f.Overran {
+		if f.Overran || f.Requeued && trace.KeepsProgress(j.request, ended.stopping) {
 			t.overruns++
 		} else if f.Reason == events.ReleasePreempted {
 			t.preemptions++
@@ -156,7 +176,7 @@ func (m *meter) stop(j *job, f *events.Released) {
 // finish counts a job that has ended, or is still live when the run ends. A job that never started is dropped for the given reason.
 func (m *meter) finish(j *job, unstarted trace.Reason) {
 	m.recount(j, 0)
-	if j.taken == 0 {
+	if !j.started {
 		m.dropped[unstarted]++
 		for _, t := range j.tallies {
 			t.dropped++
@@ -166,7 +186,7 @@ func (m *meter) finish(j *job, unstarted trace.Reason) {
 	if j.running > 0 {
 		j.longest = max(j.longest, m.now-j.lastStart)
 	}
-	slowdown := max(1, float64(m.now-j.submitted)/float64(max(j.longest, slowdownFloor)))
+	slowdown := max(1, float64(m.now-j.arrived)/float64(max(j.longest, slowdownFloor)))
 	for _, t := range j.tallies {
 		t.jobs++
 		t.waits, t.longestWait = t.waits+j.waited, max(t.longestWait, j.waited)

@@ -4,6 +4,7 @@ package simulate
 
 import (
 	"cmp"
+	"maps"
 	"math"
 
 	"github.com/tidwall/btree"
@@ -48,6 +49,7 @@ type simulation struct {
 
 	seq           uint64
 	now, lastTick events.Time
+	traceEnd      events.Time
 	idleTicks     int
 	arrived       int
 	preempts      bool
@@ -57,6 +59,7 @@ type simulation struct {
 	jobs     map[events.RequestID]*job
 	running  map[events.AllocationID]*task
 	endings  *btree.BTreeG[*task]
+	outcomes outcomes
 	// claims counts the reservations that stand, which a tick may move or end.
 	claims int
 }
@@ -64,10 +67,11 @@ type simulation struct {
 // Run simulates a trace, whose entries are in order of time, until nothing more
 // will happen. It does not change the trace.
 func Run(t *trace.Trace, options Options) *Result {
-	config := cmp.Or(options.Config, &events.Config{})
+	config := withInstantLoss(cmp.Or(options.Config, &events.Config{}))
 	s := &simulation{
 		Options: options, cluster: allocator.NewWithConfig(config), meter: newMeter(), lastTick: -reviewGap, preempts: preempts(config),
 		jobs: map[events.RequestID]*job{}, running: map[events.AllocationID]*task{},
+		traceEnd: t.End, outcomes: awaitedIn(t.Entries),
 		endings: btree.NewBTreeGOptions(endsFirst, btree.Options{NoLocks: true}),
 	}
 	s.cluster.SkipVetoes()
@@ -102,7 +106,7 @@ func (s *simulation) play(entries []trace.Entry) {
 		s.now = min(ending, arrival, tick)
 		switch s.now {
 		case ending:
-			s.send(t.node, &events.Complete{Allocation: t.id, ExitCode: t.job.run(t.run).ExitCode})
+			s.end(t)
 		case arrival:
 			s.arrive(&entries[0])
 			entries = entries[1:]
@@ -137,12 +141,16 @@ func (s *simulation) arrive(e *trace.Entry) {
 	s.arriving = e
 	switch body := e.Body.(type) {
 	case *events.Request:
-		s.submit(cmp.Or(e.Sender, s.User), body)
+		s.submit(cmp.Or(e.Sender, s.User), *body)
 		return
 	case *events.Config:
-		if s.Config != nil {
-			return
+		if s.Config == nil {
+			s.send(e.Sender, withInstantLoss(body))
 		}
+		return
+	case *events.Tick:
+		s.lose(e.Lost)
+		return
 	case *events.Maintenance:
 		if body.Mode == events.ModeRemove {
 			s.evacuate(e.Sender, body.Node)
@@ -151,25 +159,22 @@ func (s *simulation) arrive(e *trace.Entry) {
 	s.send(cmp.Or(e.Sender, s.User), e.Body)
 }
 
-func (s *simulation) submit(user string, r *events.Request) {
+func (s *simulation) submit(user string, r events.Request) {
 	if s.NoEstimates {
-		r = new(*r)
 		r.Estimate = 0
 	}
 	id := events.NewRequestID(user, r.ID)
+	var possible bool
+	r.After, possible = s.outcomes.settle(user, r.After)
+	if !possible {
+		s.outcomes.note(id, events.OutcomeSkipped)
+		s.meter.drop(&r, skipped)
+		return
+	}
 	isNew := s.jobs[id] == nil
-	s.send(user, r)
+	s.send(user, &r)
 	if isNew {
 		s.forecast(id)
-	}
-}
-
-// evacuate stops all work on a node that is about to be removed.
-func (s *simulation) evacuate(operator, node string) {
-	s.send(operator, &events.Maintenance{Node: node, Mode: events.ModeCordon})
-	_, allocations, _ := s.cluster.Node(node)
-	for _, a := range allocations {
-		s.send(node, &events.Complete{Allocation: a.Allocation, Stopped: true})
 	}
 }
 
@@ -196,13 +201,25 @@ func (s *simulation) observe(fact events.Fact) {
 	case *events.NodeJoined:
 		s.meter.at(s.now).resize(f.Node, f.Resources)
 	case *events.NodeChanged:
-		s.meter.at(s.now).resize(f.Node, f.Resources)
+		if before, live := s.meter.nodes[f.Node]; live && !maps.Equal(before, f.Resources) {
+			s.meter.at(s.now).resize(f.Node, f.Resources)
+		}
 	case *events.NodeLost:
-		s.meter.at(s.now).resize(f.Node, nil)
+		s.meter.at(s.now).remove(f.Node)
 	case *events.Accepted:
-		s.jobs[f.Request] = s.meter.at(s.now).accept(f, s.arriving.Runs)
+		s.jobs[f.Request] = s.meter.at(s.now).accept(f, s.arriving)
+		s.outcomes.note(f.Request, "")
+	case *events.Unblocked:
+		s.meter.at(s.now).unblock(s.jobs[f.Request])
 	case *events.Updated:
-		s.meter.at(s.now).recount(s.jobs[f.Request], f.Count)
+		j := s.jobs[f.Request]
+		j.maxRunning = *cmp.Or(f.MaxRunning, &j.maxRunning)
+		s.meter.at(s.now).recount(j, f.Count)
+	case *events.Cancelling:
+		j := s.jobs[f.Request]
+		s.meter.at(s.now).recount(j, j.running+j.ended)
+	case *events.Preempting:
+		s.warn(f)
 	case *events.Dropped:
 		j := s.jobs[f.Request]
 		s.meter.at(s.now).recount(j, j.count-f.Count)
@@ -212,29 +229,7 @@ func (s *simulation) observe(fact events.Fact) {
 		s.stop(f)
 	case *events.Finished:
 		s.meter.at(s.now).finish(s.jobs[f.Request], unstartedReason(f.Outcome))
+		s.outcomes.note(f.Request, f.Outcome)
 		delete(s.jobs, f.Request)
 	}
-}
-
-func (s *simulation) start(f *events.Allocated) {
-	j := s.jobs[f.Request]
-	t := &task{id: f.Allocation, node: f.Node, job: j, run: j.takeRun()}
-	s.running[t.id] = t
-	s.forecasts.started(j, s.now)
-	s.meter.at(s.now).start(j)
-	if lasts := j.run(t.run).Lasts; lasts != trace.Forever {
-		t.ends, t.order = s.now.Add(lasts), s.meter.starts
-		s.endings.Set(t)
-	}
-}
-
-// stop discards the allocation's progress: a replacement runs from the start.
-func (s *simulation) stop(f *events.Released) {
-	t := s.running[f.Allocation]
-	delete(s.running, t.id)
-	s.endings.Delete(t)
-	if f.Requeued {
-		t.job.again = append(t.job.again, t.run)
-	}
-	s.meter.at(s.now).stop(t.job, f)
 }

@@ -59,7 +59,7 @@ func parseAlibabaPods(name string, text io.Reader) (*Trace, error) {
 }
 
 // alibabaTimes returns when a pod was created, and its run if it ever ran.
-func alibabaTimes(r *row) (events.Time, []Run) {
+func alibabaTimes(r *row) (events.Time, *Runs) {
 	began := "scheduled_time"
 	if _, has := r.columns[began]; !has {
 		began = "creation_time"
@@ -74,7 +74,7 @@ func alibabaTimes(r *row) (events.Time, []Run) {
 			r.failf("deletion_time is before %s", began)
 		}
 	}
-	return events.Time(r.number("creation_time")) * 1000, []Run{run}
+	return events.Time(r.number("creation_time")) * 1000, &Runs{Other: run}
 }
 
 // AtRecordedTimes puts a pod list in the order of its times, and leaves out the pods that never ran.

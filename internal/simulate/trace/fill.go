@@ -37,7 +37,7 @@ func (t *Trace) Fill(load float64, seed uint64) error {
 		offers, demand = offers[:last], demand-gpusOf(offers[last])
 	}
 	t.Entries = nodes
-	now, endless := new(events.Duration), []Run{{Lasts: Forever}}
+	now, endless := new(events.Duration), &Runs{Other: Run{Lasts: Forever}}
 	for i, pod := range offers {
 		request := *pod.Body.(*events.Request)
 		request.ID, request.MaxWait = strconv.Itoa(i), now

@@ -1,11 +1,9 @@
 package trace
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"slices"
-	"time"
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
@@ -14,43 +12,41 @@ import (
 
 // Why a request of a log is left out.
 const (
-	invalidRequest Reason = "not a valid request"
-	repeatedID     Reason = "its id was in use"
+	invalidRequest    Reason = "not a valid request"
+	repeatedID        Reason = "its id was in use"
+	unknownDependency Reason = "its after named an unknown request"
 )
+
+// operator sends the inputs that are about nodes.
+const operator = "operator"
 
 // logReplay builds a trace from a log file, by deciding the log again under its own configs.
 type logReplay struct {
 	Trace
-	// requests has the index of each live request's entry.
-	requests map[events.RequestID]int
-	running  map[events.AllocationID]runIndex
-	// interrupted has, for each request, the runs that were cut short and wait for a replacement.
-	interrupted map[events.RequestID][]int
-	ended       []events.Duration
+	cluster *allocator.Allocator
+	// rejected has the requests that are in the trace although the log rejected them.
+	rejected map[events.RequestID]bool
+	// lastLoss is the place of the last entry that loses nodes.
+	lastLoss int
 }
 
-// runIndex locates an allocation's run in the trace.
-type runIndex struct{ entry, run int }
-
 func parseLog(name string, text io.Reader) (*Trace, error) {
-	l := logReplay{
-		Trace:    Trace{Format: LogFile, Dropped: Drops{}},
-		requests: map[events.RequestID]int{}, running: map[events.AllocationID]runIndex{}, interrupted: map[events.RequestID][]int{},
-	}
-	cluster := allocator.New()
+	l := logReplay{Trace: Trace{Format: LogFile, Dropped: Drops{}}, cluster: allocator.New(), rejected: map[events.RequestID]bool{}}
+	runs := newRecorder()
 	for m, err := range logfile.Parse(name, text) {
 		if err != nil {
 			return nil, err
 		}
 		in := m.Decode()
-		decisions := cluster.Step(in)
-		l.End = cluster.Position().Time
-		l.addInput(in, decisions)
-		for _, d := range decisions {
-			l.addFact(d.Fact, in.Kind)
+		decisions := l.cluster.Step(in)
+		l.End = l.cluster.Position().Time
+		entry := l.addInput(in, decisions)
+		for i := range decisions {
+			l.addFact(decisions[i].Fact, in.Kind)
+			runs.follow(&decisions[i], in.Kind, &entry)
 		}
 	}
-	if !l.guessRuns() {
+	if !runs.guessRuns(l.Entries) {
 		return nil, fmt.Errorf("%s: the log has no valid requests", name)
 	}
 	return &l.Trace, nil
@@ -60,116 +56,92 @@ func (l *logReplay) add(sender string, body events.Body) {
 	l.Entries = append(l.Entries, Entry{At: l.End, Sender: sender, Body: body})
 }
 
-// addInput copies users' inputs to the trace. Updates and cancels are sent as the owner, since another config may have other admins.
-func (l *logReplay) addInput(in events.Input, decisions []events.Decision) {
+// addInput copies people's inputs to the trace, and returns the entry of a request. Updates and cancels
+// are sent as the owner, since another config may have other admins.
+func (l *logReplay) addInput(in events.Input, decisions []events.Decision) (none Entry) {
 	var rejected *events.Rejected
-	if len(decisions) > 0 {
-		if decisions[0].Fact.Kind() == events.KindDuplicate {
-			return
+	for _, d := range decisions {
+		switch f := d.Fact.(type) {
+		case *events.Duplicate:
+			return none
+		case *events.Rejected:
+			rejected = f
 		}
-		rejected, _ = decisions[0].Fact.(*events.Rejected)
 	}
-	switch body := in.Body.(type) {
-	case *events.Error:
+	if request, ok := in.Body.(*events.Request); ok {
+		return l.addRequest(in.Sender, request, rejected)
+	}
+	if rejected != nil {
 		if in.Kind == events.InputRequest {
 			l.Dropped[invalidRequest]++
 		}
-	case *events.Request:
-		if rejected != nil && rejected.Code == events.CodeConflict {
-			l.Dropped[repeatedID]++
-		} else {
-			l.add(in.Sender, body) // another config may accept what this one rejected
-		}
-	case *events.Update:
-		if rejected == nil {
-			l.add(body.Request.User(), body)
-		}
-	case *events.Cancel:
-		if rejected == nil {
-			l.add(body.Request.User(), body)
-		}
+		return none
 	}
+	switch body := in.Body.(type) {
+	case *events.Update:
+		l.add(body.Request.User(), body)
+	case *events.Cancel:
+		l.add(body.Request.User(), body)
+	case *events.Maintenance, *events.Booking:
+		l.add(operator, body)
+	}
+	return none
 }
 
+// addRequest keeps most rejected requests too, since another config may accept them.
+func (l *logReplay) addRequest(user string, r *events.Request, rejected *events.Rejected) (e Entry) {
+	isUnknown := func(d events.Dependency) bool {
+		_, known := l.cluster.Outcome(d.Of(user))
+		return !known && !l.rejected[d.Of(user)]
+	}
+	switch {
+	case rejected == nil:
+	case rejected.Code == events.CodeConflict:
+		l.Dropped[repeatedID]++
+		return e
+	case slices.ContainsFunc(r.After, isUnknown):
+		l.Dropped[unknownDependency]++
+		return e
+	default:
+		l.rejected[events.NewRequestID(user, r.ID)] = true
+	}
+	e = Entry{At: l.End, Sender: user, Body: r, Runs: &Runs{}}
+	l.Entries = append(l.Entries, e)
+	return e
+}
+
+// addFact copies what changed of the config and the nodes. It leaves out what the allocator will decide again, such as a window's start.
 func (l *logReplay) addFact(fact events.Fact, cause events.InputKind) {
 	switch f := fact.(type) {
 	case *events.Configured:
 		l.add(f.By, f.Config)
 	case *events.NodeJoined:
 		l.describe(&f.NodeDescription)
-		if f.Maintenance != events.ModeNone {
-			l.maintain(f.Node, f.Maintenance)
-		}
 	case *events.NodeChanged:
-		if cause == events.InputMaintenance {
-			l.maintain(f.Node, f.Maintenance)
-		} else {
+		if cause == events.InputHeartbeat && l.isLive(f.Node) {
 			l.describe(&f.NodeDescription)
 		}
 	case *events.NodeLost:
-		l.maintain(f.Node, events.ModeRemove)
-	case *events.Accepted:
-		l.requests[f.Request] = len(l.Entries) - 1
-	case *events.Allocated:
-		l.start(f)
-	case *events.Released:
-		l.end(f, cause)
-	case *events.Finished:
-		delete(l.requests, f.Request)
-		delete(l.interrupted, f.Request)
+		if cause == events.InputTick {
+			l.lose(f.Node)
+		}
 	}
+}
+
+// isLive is false for a lost node, whose windows still begin and end.
+func (l *logReplay) isLive(name string) bool {
+	node, _, known := l.cluster.Node(name)
+	return known && !node.Lost
 }
 
 func (l *logReplay) describe(n *events.NodeDescription) {
-	l.add(n.Node, &events.Heartbeat{Resources: n.Resources, Partition: n.Partition, Attributes: n.Attributes})
+	l.add(n.Node, &events.Heartbeat{Resources: n.Resources, Partition: n.Partition, Attributes: n.Attributes, Unhealthy: n.Unhealthy})
 }
 
-func (l *logReplay) maintain(node string, mode events.Mode) {
-	l.add("operator", &events.Maintenance{Node: node, Mode: mode})
-}
-
-func (l *logReplay) start(f *events.Allocated) {
-	a := runIndex{entry: l.requests[f.Request]}
-	if interrupted := l.interrupted[f.Request]; len(interrupted) > 0 {
-		a.run, l.interrupted[f.Request] = interrupted[0], interrupted[1:]
-	} else {
-		e := &l.Entries[a.entry]
-		a.run, e.Runs = len(e.Runs), append(e.Runs, Run{Lasts: Forever})
+func (l *logReplay) lose(node string) {
+	if last := &l.Entries[l.lastLoss]; last.Lost == nil || last.At != l.End {
+		l.lastLoss = len(l.Entries)
+		l.add("", &events.Tick{})
 	}
-	l.running[f.Allocation] = a
-}
-
-func (l *logReplay) end(f *events.Released, cause events.InputKind) {
-	a := l.running[f.Allocation]
-	delete(l.running, f.Allocation)
-	switch {
-	case f.Requeued:
-		l.interrupted[f.Request] = append(l.interrupted[f.Request], a.run)
-	case cause == events.InputUpdate && f.Reason == events.ReleaseReleased:
-		// Leave it running for ever, since the update will release it again. If it had already ended, the update would release another allocation.
-	default:
-		lasted := events.Duration(time.Duration(l.End-f.Started) * time.Millisecond)
-		l.Entries[a.entry].Runs[a.run] = Run{lasted, f.ExitCode}
-		l.ended = append(l.ended, lasted)
-	}
-}
-
-// guessRuns appends a guessed run to each request, for its allocations that never started. It reports whether there are any requests.
-func (l *logReplay) guessRuns() (found bool) {
-	median := Forever
-	slices.Sort(l.ended)
-	if len(l.ended) > 0 {
-		median = l.ended[len(l.ended)/2]
-	}
-	for i := range l.Entries {
-		e := &l.Entries[i]
-		if request, ok := e.Body.(*events.Request); ok {
-			guess := cmp.Or(request.Estimate, median)
-			if len(e.Runs) > 0 {
-				guess = e.Runs[len(e.Runs)-1].Lasts
-			}
-			e.Runs, found = append(e.Runs, Run{Lasts: guess}), true
-		}
-	}
-	return found
+	l.Entries[l.lastLoss].Lost = append(l.Entries[l.lastLoss].Lost, node)
 }

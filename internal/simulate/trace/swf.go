@@ -235,7 +235,7 @@ func (j *swfJob) entry(id string, ask events.Resources) Entry {
 	if j.user >= 0 {
 		user = "u" + strconv.FormatInt(int64(j.user), 10)
 	}
-	return Entry{At: events.Time(0).Add(seconds(j.submit)), Sender: user, Body: request, Runs: []Run{{Lasts: run}}}
+	return Entry{At: events.Time(0).Add(seconds(j.submit)), Sender: user, Body: request, Runs: &Runs{Other: Run{Lasts: run}}}
 }
 
 func seconds(n float64) events.Duration {

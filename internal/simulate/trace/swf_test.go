@@ -39,8 +39,8 @@ func swfRow(fields string) string { return "1 " + fields + " -1 1 1 1 -1 -1 -1 -
 func TestSWFHoweverItWasSaved(t *testing.T) {
 	want := []Entry{
 		{Sender: "machine", Body: &events.Heartbeat{Resources: processors(8)}},
-		{10_000, "unknown", &events.Request{ID: "1", Resources: processors(8), Estimate: seconds(45)}, []Run{{Lasts: seconds(30)}}},
-		{20_000, "u7", &events.Request{ID: "2", Resources: processors(4), Estimate: seconds(60)}, []Run{{Lasts: seconds(60)}}},
+		{10_000, "unknown", &events.Request{ID: "1", Resources: processors(8), Estimate: seconds(45)}, &Runs{Other: Run{Lasts: seconds(30)}}, nil},
+		{20_000, "u7", &events.Request{ID: "2", Resources: processors(4), Estimate: seconds(60)}, &Runs{Other: Run{Lasts: seconds(60)}}, nil},
 	}
 	for name, text := range map[string]string{
 		"clean":       swfHeader + swfRows,

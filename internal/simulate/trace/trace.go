@@ -35,18 +35,11 @@ type Entry struct {
 	// Sender is empty for a request in a trace that has no users.
 	Sender string
 	Body   events.Body
-	// Runs says how each of a request's allocations runs. The last applies to any further ones. It is empty if the trace does not say.
-	Runs []Run
+	// Runs is nil unless the entry is a request, and the trace says how it runs.
+	Runs *Runs
+	// Lost goes with a tick, and has the nodes that are lost at it.
+	Lost []string
 }
-
-// Run is how long an allocation lasts and how it exits, if nothing stops it.
-type Run struct {
-	Lasts    events.Duration
-	ExitCode int
-}
-
-// Forever is the duration of work that never ends by itself.
-const Forever events.Duration = -1
 
 // Reason is why a job was left out, in words.
 type Reason string

@@ -23,12 +23,23 @@ type FixHints struct {
 	Request events.Accepted
 	// SmallerAsks would fit now. The first gives up the least.
 	SmallerAsks []events.Resources
-	// InMaintenance has the nodes in maintenance that it could fit on.
-	InMaintenance []string
+	// Closed has the nodes that it could fit on, and that are wholly or partly closed to it. Those that lack the least come first.
+	Closed []ClosedNode
+	// Grace is how long its work has to stop.
+	Grace events.Duration
 	// SmallestNode is the smallest node that it would fit on if that were empty, or nil.
 	SmallestNode *events.NodeDescription
 	// Queues are the other leaves that would admit it. Partitions are the others that have nodes, and that its leaf may name.
 	Queues, Partitions []string
+}
+
+// ClosedNode is a node, with what closes it to a request.
+type ClosedNode struct {
+	*events.NodeDescription
+	Closures []events.Closure
+	// WindowsInTheWay and BookingsInTheWay have all that the request would run into, the earliest first.
+	WindowsInTheWay  []events.Window
+	BookingsInTheWay []events.BookingView
 }
 
 // FixHints returns the hints for a live request.
@@ -36,7 +47,7 @@ func (a *Allocator) FixHints(id events.RequestID) FixHints {
 	r := a.s.Request(a.s.FindRequest(id))
 	hints := FixHints{
 		Request: a.s.Accepted(r), SmallerAsks: a.smallerAsks(r, mostSmallerAsks),
-		InMaintenance: a.inMaintenance(r), SmallestNode: a.smallestNode(r),
+		Closed: a.closedNodes(r), Grace: a.s.GraceOf(r), SmallestNode: a.smallestNode(r),
 	}
 	hints.Queues = slices.DeleteFunc(slices.Clone(a.s.Policy.Leaves()), func(path string) bool { return !a.wouldAccept(path, &hints.Request) })
 	hints.Partitions = slices.DeleteFunc(a.s.PartitionNames(), func(name string) bool {
@@ -128,18 +139,34 @@ func cutTo(p *fit.Probe, room, limit *resource.Vector) (ask resource.Vector, los
 	return ask, loss
 }
 
-// inMaintenance returns the nodes in maintenance that a request could fit on, those that lack the least first.
-func (a *Allocator) inMaintenance(r *state.Request) []string {
-	p, otherBlockingChecks := a.fit.Probe(r), rules.BlockingChecks&^rules.ChecksNamed(events.CheckMaintenance)
-	shortfalls := map[string]int64{}
+var closingChecks = rules.ChecksNamed(
+	events.CheckMaintenance, events.CheckUnhealthy, events.CheckSetAside, events.CheckWindow, events.CheckBooked, events.CheckFailedHere)
+
+func (a *Allocator) closedNodes(r *state.Request) (closed []ClosedNode) {
+	p, shortfalls := a.fit.Probe(r), map[string]int64{}
+	asksGPUs := p.Shape.Ask.At(resource.GPU) > 0
 	for id := range a.s.LiveNodes() {
-		if n := a.s.Node(id); n.Maintenance != events.ModeNone && p.FitsIfEmpty(n) && p.Passes(otherBlockingChecks, n) {
-			shortfalls[n.Node] = p.Shortfall(n, 1)
+		n := a.s.Node(id)
+		c := ClosedNode{NodeDescription: n.NodeDescription, Closures: append(outages(n, asksGPUs), closedTo(p, n)...)}
+		if len(c.Closures) == 0 || !p.FitsIfEmpty(n) || !p.Passes(rules.BlockingChecks&^closingChecks, n) {
+			continue
 		}
+		for _, w := range n.Windows {
+			if p.RunsInto(&w) {
+				c.WindowsInTheWay = append(c.WindowsInTheWay, w)
+			}
+		}
+		for _, b := range a.s.BookingsOn(n.Node) {
+			if p.IsKeptOutBy(b) {
+				c.BookingsInTheWay = append(c.BookingsInTheWay, b.BookingView)
+			}
+		}
+		closed, shortfalls[n.Node] = append(closed, c), p.Shortfall(n, 1)
 	}
-	return slices.SortedFunc(maps.Keys(shortfalls), func(x, y string) int {
-		return cmp.Or(cmp.Compare(shortfalls[x], shortfalls[y]), strings.Compare(x, y))
+	slices.SortFunc(closed, func(x, y ClosedNode) int {
+		return cmp.Or(cmp.Compare(shortfalls[x.Node], shortfalls[y.Node]), strings.Compare(x.Node, y.Node))
 	})
+	return closed
 }
 
 // smallestNode returns the smallest node of a request's own partition that it would fit on if that were empty, or nil.

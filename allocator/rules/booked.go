@@ -20,9 +20,14 @@ var booked = Check{
 // BookingInTheWay returns the first booking for others that the request would run into on a node, or nil.
 func (p *Probe) BookingInTheWay(n *state.Node) *state.Booking {
 	for _, b := range p.Cluster.BookingsOn(n.Node) {
-		if (b.Begun || b.From < p.GoneBy()) && !p.Cluster.IsFor(b, p.App().User) {
+		if p.IsKeptOutBy(b) {
 			return b
 		}
 	}
 	return nil
+}
+
+// IsKeptOutBy reports whether a booking is for others, and begins before the request should be gone.
+func (p *Probe) IsKeptOutBy(b *state.Booking) bool {
+	return (b.Begun || b.From < p.GoneBy()) && !p.Cluster.IsFor(b, p.App().User)
 }

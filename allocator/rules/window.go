@@ -21,11 +21,16 @@ var window = Check{
 // WindowInTheWay returns the first window ahead that the request would run into on a node, or nil.
 func (p *Probe) WindowInTheWay(n *state.Node) *events.Window {
 	for i := range n.Windows {
-		if w := &n.Windows[i]; !w.Begun && w.From < p.GoneBy() && (w.GPUs == nil || p.Shape.Ask.At(resource.GPU) > 0) {
+		if w := &n.Windows[i]; p.RunsInto(w) {
 			return w
 		}
 	}
 	return nil
+}
+
+// RunsInto reports whether a window is ahead, concerns the request, and begins before that should be gone.
+func (p *Probe) RunsInto(w *events.Window) bool {
+	return !w.Begun && w.From < p.GoneBy() && (w.GPUs == nil || p.Shape.Ask.At(resource.GPU) > 0)
 }
 
 // GoneBy returns when the request should be gone, as windows and bookings judge it. With a clearing, it counts from

@@ -94,6 +94,19 @@ func (s *State) candidates(r *Request) iter.Seq[Task] {
 	}
 }
 
+// WaitingIndexes returns the indexes of a request that wait, the lowest first.
+func (s *State) WaitingIndexes(r *Request) (indexes []int) {
+	for e := range s.entriesOf(r, false) {
+		if !r.Gang && len(indexes) < r.Waiting() {
+			indexes = append(indexes, e.index)
+		}
+	}
+	for next := int(r.Next); len(indexes) < r.Waiting(); next++ {
+		indexes = append(indexes, r.IndexAt(next))
+	}
+	return indexes
+}
+
 // NextTask returns the task that a waiting request would start on a node: the first that does not avoid it, or else the first.
 func (s *State) NextTask(r *Request, node string) (first Task) {
 	if r.putBack == 0 {

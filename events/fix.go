@@ -5,7 +5,8 @@ import "encoding/json"
 // Fix is a change that would start a waiting request. The server has tried it on a copy of the cluster's state, where it worked.
 type Fix struct {
 	Text string `json:"text"`
-	// Request is the request that would start. It has a new id if the fix resubmits the request.
+	// Request is the request that would start. It has a new id if the fix resubmits the request. For a blocked
+	// request, it may be the one at the end of the [Chain].
 	Request RequestID `json:"request"`
 	// Starts counts the allocations that start.
 	Starts int `json:"starts"`

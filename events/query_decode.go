@@ -127,19 +127,26 @@ func bindTime(v value, t *Time) *Error {
 	return nil
 }
 
-// bindLabels reads a map, or a string that is a map in JSON or a list such as "team=vision,run=7".
-func bindLabels(v value, labels *Map[string]) (err *Error) {
-	switch text := strings.TrimSpace(v.text); {
-	case v.kind != stringValue:
-	case strings.HasPrefix(text, "{"):
-		v, err = parseJSON([]byte(text))
-	default:
-		v, err = parsePairs(text)
-	}
+func bindLabels(v value, labels *Map[string]) *Error {
+	v, err := parseLabels(v)
 	if err != nil {
 		return err
 	}
 	return binder{}.bind(v, reflect.ValueOf(labels).Elem())
+}
+
+// parseLabels makes a map of a string, which is one in JSON or a list such as "team=vision,run=7".
+func parseLabels(v value) (labels value, err *Error) {
+	switch text := strings.TrimSpace(v.text); {
+	case v.kind != stringValue:
+		labels = v
+	case strings.HasPrefix(text, "{"):
+		labels, err = parseJSON([]byte(text))
+	default:
+		labels, err = parsePairs(text)
+	}
+	labels.key = v.key
+	return labels, err
 }
 
 func parsePairs(text string) (value, *Error) {

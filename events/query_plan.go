@@ -29,7 +29,7 @@ type PlanReply struct {
 	// Decisions are the first decisions that submitting the request would cause.
 	Decisions        Decisions `json:"decisions"`
 	DecisionsLeftOut int       `json:"decisions_left_out,omitempty"`
-	// Why is set if some of the allocations could not start.
+	// Why is set if some of the allocations could not start, or if the request would be skipped.
 	Why *Why `json:"why,omitempty"`
 	// Preempts are the first allocations that would be stopped for the request, if its forecast has a planned preemption.
 	Preempts        []Preempting `json:"preempts"`
@@ -66,6 +66,12 @@ func (q *PlanQuery) bindRequest(parameters []value) (others []value, err *Error)
 			if parsed, notJSON := parseJSON([]byte(p.text)); notJSON == nil {
 				parsed.key = p.key
 				p = parsed
+			}
+		}
+		if p.key == "labels" && p.kind == stringValue {
+			p, err = parseLabels(p)
+			if err != nil {
+				return nil, err.at("labels")
 			}
 		}
 		body.items = append(body.items, p)

@@ -83,6 +83,9 @@ func withPatience(ctx context.Context) (context.Context, context.CancelFunc) {
 // readFuture completes an explanation, and returns the victims of a planned preemption.
 func readFuture(ctx context.Context, future *allocator.Future, why *events.Why, at events.Moment) []events.Preempting {
 	outOfTime := func() bool { return ctx.Err() != nil }
+	if why.Chain != nil && needsFuture(why.Chain.End, at) {
+		readFuture(ctx, future, why.Chain.End, at)
+	}
 	why.ExpectedStart, why.Forecast = future.StartOf(why.Request, outOfTime)
 	victims := future.RevisePreemption(why, outOfTime)
 	for i := range why.ReservedBy {

@@ -82,10 +82,11 @@ func (p *Projector) history(ctx context.Context, q *events.HistoryQuery, asker s
 	return reply, nil
 }
 
-// tallyOf returns the present tally of an array, or nil.
+// tallyOf returns the present tally of a live array, or nil.
 func (p *Projector) tallyOf(id events.RequestID) (*events.Tally, events.Moment) {
-	reply, _ := p.wholeRequest(id)
-	return reply.Request.Tally, reply.Moment
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.state.Tally(id), p.moment()
 }
 
 func (p *Projector) usage(ctx context.Context, q *events.UsageQuery) (events.Reply, error) {

@@ -31,6 +31,8 @@ func plan(ctx context.Context, trial *allocator.Allocator, q *events.PlanQuery, 
 		victims := forecastOn(ctx, trial, &why)
 		reply.Why, reply.Preempts = &why, append(reply.Preempts, victims[:rowsThatFit(victims, 0, pageBytes*3/4)]...)
 		reply.PreemptsLeftOut = len(victims) - len(reply.Preempts)
+	} else if reply.Rejected == nil && why.Outcome == events.OutcomeSkipped {
+		reply.Why = &why
 	}
 	return reply, nil
 }

@@ -3,10 +3,7 @@ package fix
 import (
 	"cmp"
 	"slices"
-	"strconv"
-	"strings"
 
-	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
 )
 
@@ -15,14 +12,21 @@ type severity int
 
 const (
 	askForLess severity = iota
+	shortenRun
 	dropConstraint
 	raisePriority
+	raiseMaxRunning
 	goElsewhere
 	endMaintenance
 	// Preemption gives a queue what the config already promises it, whereas a limit was set on purpose.
 	enablePreemption
 	raiseLimit
 	wait
+	// The next three override something that was meant to hold the request back.
+	dropCondition
+	tryFailedNodes
+	cancelClosure
+	repairNodes
 	addNodes
 )
 
@@ -38,16 +42,18 @@ type draft struct {
 	changes []change
 
 	// edits, if there are any, turn the original request into a replacement.
-	edits    []func(*events.Request)
-	priority *int
-	settings []setting
-	preempts bool // it turns preemption on
-	reopened []string
-	added    []input
+	edits                []func(*events.Request)
+	priority, maxRunning *int
+	unblocks             bool
+	settings             []setting
+	preempts             bool // it turns preemption on
+	// reopenings are an operator's inputs. Repaired and added are nodes' heartbeats.
+	reopenings      []events.Body
+	repaired, added []input
 }
 
 func (d draft) with(k *knob, level int) draft {
-	d.edits, d.settings = slices.Clip(d.edits), slices.Clip(d.settings)
+	d.edits, d.settings, d.reopenings = slices.Clip(d.edits), slices.Clip(d.settings), slices.Clip(d.reopenings)
 	text := k.set(&d, level)
 	d.changes = append(slices.Clip(d.changes), change{k.name, k.severity, text})
 	return d
@@ -83,14 +89,16 @@ func (s *search) subject(in input) string {
 
 // inputs returns what a draft sends. Changes to the request come first, so that it is already waiting when the others make room.
 func (s *search) inputs(d *draft) []input {
-	owner := s.original.Request.User()
+	owner := s.why.Request.User()
 	operator := cmp.Or(s.asker.Name, owner)
 	var inputs []input
 	switch {
 	case len(d.edits) > 0:
-		inputs = []input{{owner, s.withdrawal()}, {owner, s.resubmission(d)}}
-	case d.priority != nil:
-		inputs = []input{{owner, &events.Update{Request: s.original.Request, Priority: d.priority}}}
+		for _, body := range s.resubmission.inputs(d, s.asker.Name == owner) {
+			inputs = append(inputs, input{owner, body})
+		}
+	case d.priority != nil || d.maxRunning != nil || d.unblocks:
+		inputs = []input{{owner, &events.Update{Request: s.why.Request, Priority: d.priority, MaxRunning: d.maxRunning, Unblock: d.unblocks}}}
 	}
 	if len(d.settings) > 0 || d.preempts {
 		changed, _ := applySettings(s.state.Config(), d.settings)
@@ -102,55 +110,16 @@ func (s *search) inputs(d *draft) []input {
 		config.Replaces = s.state.Config().Version() // rejected if the config has changed since
 		inputs = append(inputs, input{operator, &config})
 	}
-	for _, node := range d.reopened {
-		inputs = append(inputs, input{operator, &events.Maintenance{Node: node, Mode: events.ModeNone}})
+	for _, body := range d.reopenings {
+		inputs = append(inputs, input{operator, body})
 	}
-	return append(inputs, d.added...)
-}
-
-// withdrawal returns the input that drops the request's waiting allocations, and leaves its running ones alone.
-func (s *search) withdrawal() events.Body {
-	if s.why.Running > 0 {
-		return &events.Update{Request: s.original.Request, Count: new(s.original.Count - s.why.Pending)}
-	}
-	return &events.Cancel{Request: s.original.Request}
-}
-
-func (s *search) resubmission(d *draft) *events.Request {
-	o := &s.original
-	r := &events.Request{
-		ID: s.replacement, Resources: o.Resources, Count: s.why.Pending, Queue: o.Queue, App: o.App,
-		Priority: *cmp.Or(d.priority, &o.Priority), Partition: o.Partition, Constraints: o.Constraints, Prefer: o.Prefer,
-		Gang: o.Gang, Estimate: o.Estimate, MaxWait: o.MaxWait,
-	}
-	if !o.Requeue {
-		r.Requeue = new(false)
-	}
-	if s.asker.Name == o.Request.User() {
-		r.Payload = o.Payload
-	}
-	for _, edit := range d.edits {
-		edit(r)
-	}
-	return r
+	return slices.Concat(inputs, d.repaired, d.added)
 }
 
 // requestOf returns the request that a draft should start: the original or its replacement.
 func (s *search) requestOf(d *draft) events.RequestID {
 	if len(d.edits) > 0 {
-		return events.NewRequestID(s.original.Request.User(), s.replacement)
+		return s.resubmission.newIDs[s.why.Request]
 	}
-	return s.original.Request
-}
-
-// unusedID returns an id for the request's replacement: web-2 for web, if that is free.
-func unusedID(state *allocator.Allocator, id events.RequestID) string {
-	const longestStem = 240 // so that the id with its suffix is not too long
-	_, stem, _ := strings.Cut(string(id), "/")
-	for n := 2; ; n++ {
-		name := stem[:min(len(stem), longestStem)] + "-" + strconv.Itoa(n)
-		if _, _, taken := state.Request(events.NewRequestID(id.User(), name)); !taken {
-			return name
-		}
-	}
+	return s.why.Request
 }

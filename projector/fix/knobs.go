@@ -35,13 +35,21 @@ func (k *knob) mayHelp(last *result) bool {
 // knobsFor returns the knobs that are relevant to why a request waits, the least drastic first. rival,
 // if set, is another request that took the room made by earlier changes.
 func knobsFor(state *allocator.Allocator, why *events.Why, hints *allocator.FixHints, rival events.RequestID) []knob {
+	// The request's own conditions come first, or a fix that resubmits it would escape them without saying so.
+	switch {
+	case why.Verdict == events.VerdictBlocked:
+		return []knob{unblocked(why.BlockedBy)}
+	case atMaxRunning(why):
+		return []knob{raisedMaxRunning(why, hints)}
+	}
+	closed := closedNodesOf(state, why, hints)
 	knobs := slices.Concat(
-		[]knob{smallerAsk(hints), smallerGang(why)},
+		[]knob{smallerAsk(hints), smallerGang(why), shorterRun(closed, hints, state.Position().Time)},
 		droppedConstraints(why, hints),
-		[]knob{droppedPreference(why), higherPriority(state, why, hints, rival), otherQueue(why, hints), otherPartition(hints), reopenedNodes(state, why, hints)},
-		[]knob{enabledPreemption(state, why)},
+		[]knob{droppedPreference(why), higherPriority(state, why, hints, rival), otherQueue(why, hints), otherPartition(hints)},
+		[]knob{endedMaintenance(state, why, closed), enabledPreemption(state, why), outweighedPast(state, why)},
 		raisedLimits(state, why),
-		[]knob{addedNodes(state, why, hints)})
+		[]knob{submittedAgain(closed), cancelledWindows(closed), cancelledBookings(closed), repairedNodes(closed), addedNodes(state, why, hints)})
 	return slices.DeleteFunc(knobs, func(k knob) bool { return k.levels == 0 })
 }
 

@@ -32,6 +32,16 @@ func enabledPreemption(state *allocator.Allocator, why *events.Why) knob {
 func (s *search) awaitPreemption(r *result) {
 	config, now := r.state.Config().Preemption, r.state.Position().Time
 	end := now.Add(*config.After).Add(*config.Grace).Add(*config.Grace).Add(planningTicks)
+	s.tickUntil(r, end)
+	if r.starts == 0 && r.victims > 0 { // they may have a longer grace of their own
+		s.tickUntil(r, r.lastDeadline.Add(planningTicks))
+	}
+	if r.victims == 0 {
+		r.starts = 0 // whatever started it, preemption did not
+	}
+}
+
+func (s *search) tickUntil(r *result, end events.Time) {
 	for decisions := range r.state.TickUntil(end) {
 		before := r.starts
 		s.observe(r, decisions)
@@ -42,9 +52,6 @@ func (s *search) awaitPreemption(r *result) {
 		if r.starts >= s.why.Pending || s.spent >= s.budget {
 			break
 		}
-	}
-	if r.victims == 0 {
-		r.starts = 0 // whatever started it, preemption did not
 	}
 }
 

@@ -30,7 +30,8 @@ type setting struct {
 // its level. A user limit can be raised by user_limit_factor or by the user's weight, so it may give two knobs.
 func raisedLimits(cluster *allocator.Allocator, why *events.Why) []knob {
 	limits := slices.DeleteFunc(slices.Clone(why.Limits), func(l events.Limit) bool {
-		return l.Code == events.LimitGang || l.Code == events.LimitGrantRate || l.Partition != "" && l.Partition != why.Partition
+		return l.Code == events.LimitGang || l.Code == events.LimitGrantRate || l.Code == events.LimitMaxRunning ||
+			l.Partition != "" && l.Partition != why.Partition
 	})
 	if len(limits) == 0 {
 		return nil
@@ -167,13 +168,17 @@ func raiseUserLimit(leaf *state.QueuePolicy, l *events.Limit, level int, user st
 		return setting{l.Queue, "user_limit_factor", func(q *events.Queue) any { q.UserLimitFactor = &factor; return factor },
 			fmt.Sprintf("raise the user_limit_factor of %s from %v to %v", l.Queue, before, factor)}
 	}
+	return raiseWeight(leaf, l.Queue, user, scaled)
+}
+
+func raiseWeight(leaf *state.QueuePolicy, queue, user string, raised func(events.Number) events.Number) setting {
 	before, given := leaf.WeightOf(user)
 	if !given {
 		before = events.Whole(1)
 	}
-	weight := scaled(before)
-	return setting{l.Queue, "user_weights", func(q *events.Queue) any { q.UserWeights = with(q.UserWeights, user, weight); return q.UserWeights },
-		fmt.Sprintf("raise the weight of %s in %s from %v to %v", user, l.Queue, before, weight)}
+	weight := raised(before)
+	return setting{queue, "user_weights", func(q *events.Queue) any { q.UserWeights = with(q.UserWeights, user, weight); return q.UserWeights },
+		fmt.Sprintf("raise the weight of %s in %s from %v to %v", user, queue, before, weight)}
 }
 
 // applySettings returns the changed config, and the JSON of each new value.

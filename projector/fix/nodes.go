@@ -123,34 +123,3 @@ func describeNodes(count int, model *events.NodeDescription, constraints []event
 	}
 	return text
 }
-
-func reopenedNodes(state *allocator.Allocator, why *events.Why, hints *allocator.FixHints) knob {
-	nodes := roomiestFirst(state, hints.InMaintenance, why)
-	if len(nodes) == 0 && why.Nearest != nil && slices.ContainsFunc(why.Nearest.Reasons, isMaintenance) {
-		nodes = []string{why.Nearest.Node} // not enough alone, but it may be with another change
-	}
-	return knob{name: "maintenance", severity: endMaintenance, levels: min(len(nodes), maxNodes), set: func(d *draft, level int) string {
-		d.reopened = nodes[:level]
-		if level > 3 {
-			return fmt.Sprintf("end the maintenance of %s and %d other nodes", nodes[0], level-1)
-		}
-		return "end the maintenance of " + strings.Join(d.reopened, ", ")
-	}}
-}
-
-func isMaintenance(r events.Reason) bool { return r.Code == events.CheckMaintenance }
-
-// roomiestFirst sorts nodes by how many of the waiting allocations they have room for, so that a fix needs as few nodes as possible.
-func roomiestFirst(state *allocator.Allocator, nodes []string, why *events.Why) []string {
-	fits := make(map[string]int, len(nodes))
-	for _, name := range nodes {
-		node, _, _ := state.Node(name)
-		fits[name] = why.Pending
-		for resource, need := range why.Resources {
-			if need > 0 {
-				fits[name] = min(fits[name], int((node.Resources[resource]-node.Used[resource])/need))
-			}
-		}
-	}
-	return slices.SortedStableFunc(slices.Values(nodes), func(a, b string) int { return fits[b] - fits[a] })
-}

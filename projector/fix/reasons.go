@@ -9,9 +9,9 @@ import (
 )
 
 // whySoMuch gives the reasons why a fix may be larger than the explanation suggests.
-func whySoMuch(r *result) (reasons []string) {
+func whySoMuch(r *result, why *events.Why) (reasons []string) {
 	if len(r.ahead) > 0 && !r.draft.preempts { // preemption holds its room, so no other request takes any
-		reasons = append(reasons, firstAndOthers(r.ahead)+" would take some of the room first")
+		reasons = append(reasons, firstAndOthers(r.ahead)+" would take some of the room first"+text.Pick(why.PutBehind != nil, ", since past use puts it behind", ""))
 	}
 	if len(r.draft.added) > 1 && r.withLess.Findings != nil && r.draft.changes[len(r.draft.changes)-1].severity == addNodes {
 		if reason := whyNotFewerNodes(&r.withLess); reason != "" {

@@ -6,6 +6,7 @@ package fix
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
 
 	"github.com/allot/allot/allocator"
@@ -32,9 +33,9 @@ type search struct {
 	state *allocator.Allocator
 	asker Asker
 	why   events.Why
-	// original is the request as it is now scheduled. replacement is the id to use if a fix resubmits it.
-	original    events.Accepted
-	replacement string
+	// failedOn has the nodes that the request keeps off, and that a replacement would not.
+	failedOn     []string
+	resubmission *resubmission
 
 	spent, budget int
 	cutShort      bool
@@ -56,19 +57,45 @@ func (f Found) Offer(why *events.Why, now events.Time) events.Fixes {
 	return offered
 }
 
-// Find returns the changes that would start a request. A request that is not waiting has none.
+// Find returns the changes that would start a request. A request that is not waiting has none. For a blocked
+// request, it also returns those that would start the request at the end of its chain.
 func Find(state *allocator.Allocator, id events.RequestID, asker Asker) Found {
 	why, _ := state.Why(id)
-	if why.State != events.PhaseWaiting {
-		return Found{Fixes: events.Fixes{Fixes: []events.Fix{}}}
+	budget := budgetFor(state)
+	if why.Chain == nil || why.Chain.End.State != events.PhaseWaiting {
+		return merge(find(state, &why, asker, budget))
 	}
-	hints := state.FixHints(id)
-	s := &search{state: state, asker: asker, why: why, original: hints.Request, replacement: unusedID(state, id), budget: budgetFor(state)}
+	own, cutShort := find(state, &why, asker, budget/2)
+	others, othersCutShort := find(state, why.Chain.End, asker, budget/2)
+	for i := range others {
+		others[i].Text = fmt.Sprintf("to start %s, which it waits for: %s", why.Chain.End.Request, others[i].Text)
+	}
+	return merge(append(others, own...), cutShort || othersCutShort)
+}
+
+// ranked is a fix, with the rank of its draft.
+type ranked struct {
+	events.Fix
+	rank int
+}
+
+func find(state *allocator.Allocator, why *events.Why, asker Asker, budget int) (fixes []ranked, cutShort bool) {
+	if why.State != events.PhaseWaiting {
+		return nil, false
+	}
+	hints := state.FixHints(why.Request)
+	s := &search{
+		state: state, asker: asker, why: *why, budget: budget,
+		failedOn: closedNodes(hints.Closed).by(events.CheckFailedHere).names(), resubmission: newResubmission(state, why),
+	}
 	var found []result
-	for partials, depth := []partialFix{{knobs: knobsFor(state, &why, &hints, ""), why: why}}, 1; len(found) == 0 && len(partials) > 0; depth++ {
+	for partials, depth := []partialFix{{knobs: knobsFor(state, why, &hints, ""), why: *why}}, 1; len(found) == 0 && len(partials) > 0; depth++ {
 		found, partials = s.extend(partials, depth < maxCombined)
 	}
-	return s.describe(found)
+	for i := range found {
+		fixes = append(fixes, ranked{s.toFix(&found[i]), found[i].draft.rank()})
+	}
+	return fixes, s.cutShort
 }
 
 // partialFix is a draft that does not yet start the request, with the knobs that could be added to it.
@@ -150,19 +177,18 @@ func (s *search) tryLevel(base *draft, k *knob, level int) (result, bool) {
 	return r, tried
 }
 
-// describe turns the results into fixes, in order of rank, and leaves out those that do not fit in a reply.
-func (s *search) describe(found []result) Found {
-	slices.SortStableFunc(found, func(a, b result) int { return cmp.Compare(a.draft.rank(), b.draft.rank()) })
-	offered, bytesLeft, beforeWaiting := events.Fixes{Fixes: []events.Fix{}, Unfinished: s.cutShort}, maxReplyBytes, 0
-	for i := range found {
-		fix := s.toFix(&found[i])
-		encoded, _ := json.Marshal(&fix) // a fix always marshals
+// merge puts fixes in order of rank, and leaves out those that do not fit in a reply.
+func merge(found []ranked, cutShort bool) Found {
+	slices.SortStableFunc(found, func(a, b ranked) int { return cmp.Compare(a.rank, b.rank) })
+	offered, bytesLeft, beforeWaiting := events.Fixes{Fixes: []events.Fix{}, Unfinished: cutShort}, maxReplyBytes, 0
+	for _, fix := range found {
+		encoded, _ := json.Marshal(&fix.Fix) // a fix always marshals
 		if len(encoded) > bytesLeft {
 			offered.Unfinished = true
 			continue
 		}
-		offered.Fixes, bytesLeft = append(offered.Fixes, fix), bytesLeft-len(encoded)
-		if found[i].draft.rank() < int(wait) {
+		offered.Fixes, bytesLeft = append(offered.Fixes, fix.Fix), bytesLeft-len(encoded)
+		if fix.rank < int(wait) {
 			beforeWaiting++
 		}
 	}

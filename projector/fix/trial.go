@@ -36,10 +36,16 @@ type result struct {
 	// If the draft turns preemption on, victims counts the allocations stopped for the request, and startsAt is its first start.
 	victims  int
 	startsAt events.Time
+	// lastDeadline is when the last of the victims must be gone.
+	lastDeadline events.Time
 	// rival is the first other request in the same leaf that started, if any did.
 	rival events.RequestID
 	// others has the request of each other allocation that started. ahead has those that came before this request's last.
 	others, ahead []events.RequestID
+	// skipped has the requests that were, because of the draft's inputs.
+	skipped []events.RequestID
+	// escaped is true if a replacement started where the original had failed, and the draft does not say so.
+	escaped bool
 	// withLess explains why the request waits if the last change is one level smaller. It has no findings at level 1.
 	withLess events.Explanation
 	// why is set if the request still waits, and state is the clone.
@@ -56,7 +62,7 @@ func (s *search) try(d draft) (r result, tried bool) {
 	r = result{draft: d, level: 1, request: s.requestOf(&d), state: s.state.Clone()}
 	s.spent += trialWork + s.state.Objects()
 	for _, in := range s.inputs(&d) {
-		if rejected := s.observe(&r, r.state.Try(r.state.Position().Time, in.sender, in.body)); rejected {
+		if rejected := s.observe(&r, r.state.Try(r.state.Position().Time, in.sender, in.body)); rejected || r.escaped {
 			return result{draft: d, level: 1}, true
 		}
 	}
@@ -78,7 +84,11 @@ func (s *search) observe(r *result, decisions []events.Decision) (rejected bool)
 			s.noteStart(r, fact)
 		case *events.Preempting:
 			if fact.For == r.request {
-				r.victims++
+				r.victims, r.lastDeadline = r.victims+1, max(r.lastDeadline, fact.Deadline)
+			}
+		case *events.Finished:
+			if fact.Outcome == events.OutcomeSkipped {
+				r.skipped = append(r.skipped, fact.Request)
 			}
 		case *events.Vetoed:
 			if fact.Findings != nil {
@@ -96,6 +106,7 @@ func (s *search) observe(r *result, decisions []events.Decision) (rejected bool)
 func (s *search) noteStart(r *result, start *events.Allocated) {
 	if start.Request == r.request {
 		r.starts, r.ahead = r.starts+1, r.others
+		r.escaped = r.escaped || len(r.draft.edits) > 0 && !r.draft.has(againKnob) && slices.Contains(s.failedOn, start.Node)
 		return
 	}
 	r.others = append(r.others, start.Request)
@@ -110,7 +121,15 @@ func (r *result) closerThan(before *events.Why) bool {
 		return false
 	}
 	return r.rival != "" || obstacles(&r.why) < obstacles(before) || r.why.Eligible > before.Eligible ||
+		heldByItself(before) || closures(&r.why) < closures(before) ||
 		before.Verdict == events.VerdictNeverFits && r.why.Verdict != events.VerdictNeverFits
+}
+
+func closures(why *events.Why) (count int) {
+	for _, c := range why.Closed {
+		count += c.NodeCount
+	}
+	return count
 }
 
 func obstacles(why *events.Why) int {

@@ -91,7 +91,7 @@ func (l *logReplay) addInput(in events.Input, decisions []events.Decision) (none
 // addRequest keeps most rejected requests too, since another config may accept them.
 func (l *logReplay) addRequest(user string, r *events.Request, rejected *events.Rejected) (e Entry) {
 	isUnknown := func(d events.Dependency) bool {
-		_, known := l.cluster.Outcome(d.Of(user))
+		_, _, known := l.cluster.Request(d.Of(user))
 		return !known && !l.rejected[d.Of(user)]
 	}
 	switch {

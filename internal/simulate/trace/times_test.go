@@ -8,11 +8,11 @@ import (
 	"github.com/allot/allot/events"
 )
 
-func runsByID(t *Trace) map[string][]Run {
-	runs := map[string][]Run{}
+func runsByID(t *Trace) map[string]Runs {
+	runs := map[string]Runs{}
 	for _, e := range t.Entries {
 		if request, ok := e.Body.(*events.Request); ok {
-			runs[request.ID] = e.Runs
+			runs[request.ID] = *e.Runs
 		}
 	}
 	return runs
@@ -24,7 +24,7 @@ func TestPodsAtTheirRecordedTimes(t *testing.T) {
 	if err := got.AtRecordedTimes(); err != nil {
 		t.Fatal(err)
 	}
-	if diff := cmp.Diff(map[string][]Run{"late": {{Lasts: seconds(30)}}, "stays": {{Lasts: Forever}}}, runsByID(got)); diff != "" {
+	if diff := cmp.Diff(map[string]Runs{"late": {Other: Run{Lasts: seconds(30)}}, "stays": {Other: Run{Lasts: Forever}}}, runsByID(got)); diff != "" {
 		t.Error(diff)
 	}
 	if got.Entries[0].At != 10_000 || got.Entries[1].At != 50_000 || got.Dropped[neverRan] != 1 {
@@ -67,9 +67,11 @@ func TestRunsOfALog(t *testing.T) {
 {"subject": "allot.in.request.joe", "body": {"id": "rejected", "resources": {"cpu": 1}, "queue": "later"}}
 {"time": 1000, "subject": "allot.in.complete.n1", "body": {"allocation": "joe/again/0", "stopped": true}}
 {"time": 4000, "subject": "allot.in.complete.n1", "body": {"allocation": "joe/again/1", "exit_code": 2}}`)
-	want := map[string][]Run{
-		"stays": {{Lasts: Forever}, {Lasts: Forever}}, "again": {{seconds(3), 2}, {Lasts: seconds(3)}},
-		"estimated": {{Lasts: seconds(7)}}, "rejected": {{Lasts: seconds(3)}},
+	only := func(run Run) Runs { return Runs{map[int]*Record{0: {Runs: []Run{run}}}, Run{Lasts: run.Lasts}} }
+	want := map[string]Runs{
+		"stays":     only(Run{Lasts: Forever}),
+		"again":     only(Run{Lasts: seconds(3), ExitCode: 2, Interrupted: []events.Duration{seconds(1) + instant}}),
+		"estimated": {Other: Run{Lasts: seconds(7)}}, "rejected": {Other: Run{Lasts: seconds(3)}},
 	}
 	if diff := cmp.Diff(want, runsByID(got)) + cmp.Diff(Drops{repeatedID: 1}, got.Dropped); diff != "" || len(got.Entries) != 5 {
 		t.Errorf("%d entries\n%s", len(got.Entries), diff)

@@ -1,9 +1,12 @@
 package examples_test
 
 import (
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
+	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/config/configfile"
 	"github.com/allot/allot/internal/config/configlint"
@@ -24,33 +27,114 @@ func (c cluster) ask(user, id string, count int, each events.Resources) int {
 
 func gpu(n events.Quantity) events.Resources { return events.Resources{events.GPU: n * events.Unit} }
 
-func TestTheLabPacksAndSharesByPerson(t *testing.T) {
+// lab is the real allocator under gpu-lab.yaml, on a clock of its own, with two machines of 8 GPUs.
+type lab struct {
+	*allocator.Allocator
+	t   *testing.T
+	now events.Time
+	// stopped has the allocations that have been told to stop.
+	stopped []events.AllocationID
+}
+
+const day = 24 * time.Hour
+
+func newLab(t *testing.T) *lab {
 	t.Parallel()
-	c := serve(t, readConfig(t, "gpu-lab.yaml"))
-	c.send("g1", &events.Heartbeat{Resources: gpu(4)})
-	c.send("g2", &events.Heartbeat{Resources: gpu(4)})
-	if c.ask("ann", "small", 4, gpu(1)) != 4 || c.ask("ann", "large", 1, gpu(4)) != 1 {
-		t.Fatal("small jobs left no whole machine, or one person cannot use the whole lab")
+	l := &lab{Allocator: allocator.NewWithConfig(readConfig(t, "gpu-lab.yaml")), t: t}
+	for _, node := range []string{"g1", "g2"} {
+		l.send(node, &events.Heartbeat{Resources: events.Resources{events.GPU: 8 * events.Unit, events.CPU: 64 * events.Unit}})
 	}
-	c.ask("ann", "earlier", 1, gpu(1))
-	c.ask("bob", "later", 1, gpu(1))
-	must(c.As("ann").Release(t.Context(), "ann/small/0"))
-	if r := must(c.Request(t.Context(), "bob/later")).Request; r.Running != 1 || r.Queue != "root.people.bob" {
-		t.Errorf("the one who has least: %+v", r)
+	return l
+}
+
+func (l *lab) send(sender string, body events.Body) { l.note(l.Try(l.now, sender, body)) }
+
+func (l *lab) note(decisions []events.Decision) {
+	for _, d := range decisions {
+		switch fact := d.Fact.(type) {
+		case *events.Rejected:
+			l.t.Fatal(fact.Message)
+		case *events.Preempting:
+			l.stopped = append(l.stopped, fact.Allocation)
+		}
+	}
+}
+
+// pass lets time go by, with the ticks that a server would send. No work ends by itself.
+func (l *lab) pass(span time.Duration) {
+	l.now = l.now.Add(events.Duration(span))
+	for decisions := range l.TickUntil(l.now) {
+		l.note(decisions)
+	}
+	l.send("", &events.Tick{SpareNodes: true})
+}
+
+func (l *lab) view(id events.RequestID) events.RequestView {
+	view, _, _ := l.Request(id)
+	return view
+}
+
+func TestTheLabPacksSmallJobs(t *testing.T) {
+	l := newLab(t)
+	l.send("ann", &events.Request{ID: "small", Count: 6, Resources: gpu(1)})
+	l.send("ann", &events.Request{ID: "large", Resources: gpu(8)})
+	if large := l.view("ann/large"); large.Running != 1 || large.Queue != "root.people.ann" {
+		t.Errorf("small jobs left no whole machine: %+v", large)
+	}
+	if d := l.Try(l.now, "bob", &events.Request{ID: "in", Queue: "people.ann", Resources: gpu(1)}); d[0].Fact.Kind() != events.KindRejected {
+		t.Error("bob may use ann's queue")
+	}
+}
+
+func TestTheLabRemembersWhoHeldIt(t *testing.T) {
+	l := newLab(t)
+	l.send("ann", &events.Request{ID: "week", Count: 14, Resources: gpu(1)})
+	l.pass(3 * day)
+	l.send("ann", &events.Cancel{Request: "ann/week"})
+	l.send("eve", &events.Request{ID: "meanwhile", Count: 14, Resources: gpu(1)})
+	l.pass(day)
+	l.send("ann", &events.Request{ID: "earlier", Count: 14, Resources: gpu(1)})
+	l.send("bob", &events.Request{ID: "later", Count: 14, Resources: gpu(1)})
+	l.send("eve", &events.Cancel{Request: "eve/meanwhile"})
+	if ann, bob := l.view("ann/earlier").Running, l.view("bob/later").Running; ann != 0 || bob != 14 {
+		t.Errorf("ann has %d GPUs and bob %d, though she has just had them all for three days", ann, bob)
+	}
+}
+
+func TestTheLabNeverStopsLongWorkAndHasRoomForAShortJob(t *testing.T) {
+	l := newLab(t)
+	l.send("ann", &events.Request{ID: "long", Count: 16, Resources: gpu(1), Estimate: events.Duration(3 * day)})
+	l.send("eve", &events.Request{ID: "filler", Queue: "spare", Count: 16, Resources: gpu(1), Grace: new(events.Duration(time.Minute))})
+	if busy := l.view("ann/long").Running + l.view("eve/filler").Running; busy != 16 {
+		t.Fatalf("only %d GPUs are in use", busy)
+	}
+	l.pass(day)
+	l.send("bob", &events.Request{ID: "tiny", Resources: gpu(1), Estimate: events.Duration(time.Second), Priority: 100})
+	for _, user := range []string{"joe", "kim"} { // joe cannot take it all
+		l.send(user, &events.Request{ID: "shell", Queue: "interactive", Count: 9, Resources: gpu(1)})
+		l.pass(3 * time.Minute)
+	}
+	if joe := l.view("joe/shell").Running; joe != 1 {
+		t.Errorf("joe has %d GPUs after three minutes", joe)
+	}
+	l.send("eve", &events.Cancel{Request: "eve/filler"})
+	if kim := l.view("kim/shell").Running; kim != 1 {
+		t.Errorf("kim has %d GPUs", kim)
+	}
+	l.pass(2 * day)
+	isLong := func(id events.AllocationID) bool { return strings.HasPrefix(string(id), "ann/") }
+	if slices.ContainsFunc(l.stopped, isLong) || l.view("ann/long").Running != 14 {
+		t.Errorf("these were stopped: %v", l.stopped)
 	}
 }
 
 func TestTheLabStopsAForgottenJob(t *testing.T) {
-	t.Parallel()
-	config := readConfig(t, "gpu-lab.yaml")
-	*config.Queues[0].Template.MaxRun /= 24 * 60 * 60 // a day passes in a second
-	config.Preemption = &events.Preemption{Grace: new(events.Duration(time.Millisecond))}
-	c := serve(t, config)
-	c.send("g1", &events.Heartbeat{Resources: gpu(4)})
-	c.ask("ann", "forgotten", 1, gpu(1))
-	c.await("it has failed", func() bool {
-		return must(c.Request(t.Context(), "ann/forgotten")).Request.Outcome == events.OutcomeFailed
-	})
+	l := newLab(t)
+	l.send("ann", &events.Request{ID: "forgotten", Resources: gpu(1)})
+	l.pass(7*day + time.Minute)
+	if outcome := l.view("ann/forgotten").Outcome; outcome != events.OutcomeFailed {
+		t.Errorf("its outcome is %q", outcome)
+	}
 }
 
 func TestTheCompanysTeamsBorrowAndGiveBack(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -70,19 +71,25 @@ func TestAutoscalerAddsOnlyNodesThatHelpAndRemovesThem(t *testing.T) {
 		{ID: "gang", Resources: cpu(4), Count: 11, Gang: true},
 		{ID: "zone", Resources: cpu(1), Constraints: []events.Constraint{{Attribute: "zone", In: events.Values{"west"}}}},
 		{ID: "capped", Resources: cpu(3), Queue: "capped"},
+		{ID: "blocked", Resources: cpu(2), Count: 9, After: []events.Dependency{{Request: "large"}}},
 	} {
 		must(c.Submit(t.Context(), hopeless))
 	}
 	c.start("", program, "-idle=200ms", "-boot=200ms")
-	work := must(c.Submit(t.Context(), events.Request{ID: "work", Resources: cpu(2), Count: 5}))
+	work := must(c.Submit(t.Context(), events.Request{ID: "work", Resources: cpu(2), Count: 20, MaxRunning: 5}))
 	c.await("the work runs", func() bool { return c.running() == 5 })
-	must(c.Cancel(t.Context(), work.Request))
-	c.await("the nodes are gone", func() bool {
-		for range c.Nodes(t.Context(), events.NodesQuery{All: true}) {
-			return false
+	nodes := func() (names []string) {
+		for n, err := range c.Nodes(t.Context(), events.NodesQuery{All: true}) {
+			names = append(names, must(n, err).Node)
 		}
-		return true
-	})
+		return names
+	}
+	serviced := nodes()[0]
+	c.send("ops", &events.Maintenance{Node: serviced, Mode: events.ModeDrain, Until: events.Time(time.Now().Add(time.Hour).UnixMilli())})
+	c.send("joe", &events.Cancel{Request: work.Request})
+	c.await("only the node in a window is left", func() bool { return slices.Equal(nodes(), []string{serviced}) })
+	c.send("ops", &events.Maintenance{Node: serviced, Mode: events.ModeNone})
+	c.await("the nodes are gone", func() bool { return len(nodes()) == 0 })
 	if joined := len(facts[*events.NodeJoined](c)); joined != 3 {
 		t.Errorf("%d nodes of 4 cpu joined, for work of 10", joined)
 	}

@@ -82,14 +82,15 @@ func (s *scaler) look(ctx context.Context) error {
 			pool = append(pool, n)
 		}
 	}
-	// A brief veto does not say whether more nodes help. Demand always does.
+	// A brief veto does not say whether more nodes help. Demand always does. It leaves out
+	// blocked requests, and Helped leaves out what a limit such as max_running holds back.
 	now, err := s.Demand(ctx, events.DemandQuery{Partition: events.DefaultPartition})
 	if err != nil {
 		return err
 	}
 	wanted := slices.ContainsFunc(now.Demand, func(d events.Demand) bool {
 		startsAnyway := d.Verdicts[events.VerdictPreempting] + d.Verdicts[events.VerdictDelayed]
-		return d.MoreNodesHelp && d.Pending > startsAnyway && couldHold(d, s.limit)
+		return d.Helped > startsAnyway && couldHold(d, s.limit)
 	})
 	if s.booting != "" && time.Since(s.started) > bootTimeout {
 		s.cloud.stop(s.booting)
@@ -110,6 +111,8 @@ func (s *scaler) look(ctx context.Context) error {
 // retire drains an idle node first, since work may land on it at any moment, and removes it once it is empty.
 func (s *scaler) retire(ctx context.Context, n events.NodeView, wanted bool) (err error) {
 	switch {
+	case n.MaintenanceUntil != 0 || len(n.Bookings) > 0 && !n.Lost: // an admin expects it back, or has promised it to someone
+		s.busy[n.Node] = time.Now()
 	case n.Lost || n.Maintenance == events.ModeDrain && n.Running == 0:
 		s.cloud.stop(n.Node) // before removing the node, or its next heartbeat would bring it back
 		delete(s.busy, n.Node)

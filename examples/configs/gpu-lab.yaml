@@ -3,14 +3,49 @@
 # Small jobs fill one machine before the next, so whole machines stay free for large ones.
 placement: pack
 
-# Everyone gets a queue of their own on first use, with no list of people to keep.
+# Room that comes free goes to whoever has used least in the last few weeks.
+half_life: 7d
+
+# A job that takes down two machines in a row gets no third.
+max_losses: 2
+
+# Only work in the queue spare is ever preempted.
+preemption: {enabled: true, after: 10s, grace: 30s}
+
+# Work that names no queue goes to its owner's, which is made on first use.
 mappings:
   - {user: "*", queue: "people.%user"}
 
 queues:
   - name: people
-    # One person may use the whole lab. Room that comes free goes to whoever has least.
+    capacity: 90%
+    # Nothing interrupts these jobs, so a tenth of the lab is kept from them, for the queue interactive.
+    max: 90%
+    preemptible: false
+    max_leaves: 500
     template:
       capacity: 1w
-      # A forgotten job is stopped after a day, and has failed.
-      max_run: 24h
+      allow: ["%user"]
+      # A longer job must save its work, and use --requeue-at-time.
+      max_run: 7d
+      # Time to write a checkpoint, for a job that asks with --grace.
+      max_grace: 10m
+
+  # allot run --queue interactive --gpu 1 ...
+  - name: interactive
+    capacity: 10%
+    max: 25%
+    preemptible: false
+    ordering: fair
+    max_allocation: {gpu: 1}
+    max_run: 2h
+    # One person cannot fill it.
+    user_limit_factor: 0.25
+
+  # Work that can be restarted may use whatever is idle.
+  - name: spare
+    capacity: 0%
+    ordering: fair
+    max_priority: 0
+    max_run: 7d
+    max_grace: 1m

@@ -30,6 +30,12 @@ type UsagePart struct {
 //
 // If the period starts in the trimmed part of the log, Usage counts from the log's opening, and returns that moment.
 func (l *Ledger) Usage(ctx context.Context, at events.Moment, part UsagePart, take func(Account, events.Usage) bool) (trimmed *events.Moment, err error) {
+	read, cutShort := 0, false
+	outOfTime := func() bool {
+		read++
+		cutShort = read > events.MaxPageRows && ctx.Err() != nil // a page's worth is always read
+		return cutShort
+	}
 	err = l.read(ctx, at, func(r reader) error {
 		if part.To < r.Opening.Time {
 			return NotKept(r.Opening, "usage up to %s is no longer kept", events.AtTime(part.To))
@@ -37,11 +43,11 @@ func (l *Ledger) Usage(ctx context.Context, at events.Moment, part UsagePart, ta
 		if part.From < r.Opening.Time {
 			part.From, trimmed = r.Opening.Time, &r.Opening
 		}
-		return report{r, part, func() bool { return ctx.Err() != nil }}.rows(func(a Account, used amounts) bool {
+		return report{r, part, outOfTime}.rows(func(a Account, used amounts) bool {
 			return take(a, events.Usage{Queue: a.Queue, User: a.User, Label: a.Value, ResourceSeconds: used.seconds()})
 		})
 	})
-	if err == nil && ctx.Err() != nil {
+	if err == nil && cutShort {
 		err = unavailable("usage could not be added up in time")
 	}
 	return trimmed, err

@@ -174,7 +174,8 @@ func configSetCommand(conn *connection) *cobra.Command {
 
 QUEUE is a path or a unique leaf name. VALUE is YAML; an empty value removes the key.
 For a leaf made from a template, give its path. The template itself is then changed.
-In place of QUEUE, preemption names the keys of that section, as in preemption.enabled=true.`,
+In place of QUEUE, preemption names the keys of that section, as in preemption.enabled=true.
+A key of the whole cluster needs no QUEUE, as in half_life=7d.`,
 		Example: "  allot config set root.ml.max=80%\n  allot config set 'root.ml.max={gpu: 16}' root.ml.max_running_apps=20",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: conn.action(func(cmd *cobra.Command, cluster *client.Client, args []string) error {

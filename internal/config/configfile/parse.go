@@ -86,7 +86,7 @@ var syntaxMessage = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)$`)
 
 // syntaxHints add advice to the parser's messages for common mistakes.
 var syntaxHints = map[string]string{
-	"found character that cannot start any token":           `; indent with spaces, not tabs, and put quotes around a value such as "@ml"`,
+	"found character that cannot start any token":           `; indent with spaces, not tabs, and put quotes around a value such as "@ml" or "%user"`,
 	"did not find expected alphabetic or numeric character": `; put quotes around "*"`,
 }
 

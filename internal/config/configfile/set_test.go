@@ -49,3 +49,27 @@ func TestSetTellsPreemptionFromAQueueOfThatName(t *testing.T) {
 		t.Errorf("a bad duration gives %v", err)
 	}
 }
+
+func TestSetReachesTheKeysOfTheClusterAndOfTemplates(t *testing.T) {
+	t.Parallel()
+	file, err := configfile.Parse("c.yaml", []byte("max_losses: 5\nqueues: [{name: people, template: {}}]"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	config := file.Config
+	for _, setting := range []string{"root.half_life=1d", "Half-Life=7d", "max_losses=", "people.max_leaves=50", `people.ann.allow=["%user"]`, "people.ann.max_grace=5m"} {
+		config, err = configfile.Set(config, setting)
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	const want = "half_life: 168h\nqueues:\n  - name: people\n    template:\n      allow: ['%user']\n      max_grace: 5m\n    max_leaves: 50\n"
+	if got, err := configfile.Format(config); err != nil || string(got) != want {
+		t.Errorf("got %v and\n%s", err, got)
+	}
+	for setting, want := range map[string]string{"half_life=1ms": "half_life: 1ms is less", "people.ann.allow=[%user]": "put quotes", "queues=[]": "not of the form"} {
+		if _, err := configfile.Set(config, setting); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s gives %v, which does not say %q", setting, err, want)
+		}
+	}
+}

@@ -22,7 +22,7 @@ func Check(config *events.Config) []Warning {
 	l := linter{policy: state.NewPolicy(config), warned: map[string]bool{}}
 	l.groups(nil, "admins", config.Admins)
 	l.mappings()
-	l.children(&queue{QueuePolicy: l.policy.Root, own: &events.Queue{Queues: l.policy.Queues}, name: events.RootQueue})
+	l.children(&queue{QueuePolicy: l.policy.Root, own: &events.Queue{Queues: l.policy.Queues, HalfLife: config.HalfLife}, name: events.RootQueue})
 	return l.warnings
 }
 
@@ -41,6 +41,8 @@ type queue struct {
 	at     []string
 	// portions has the queue's part of the default partition, and of each partition under its on_partition.
 	portions map[string]portion
+	// halfLifeOrders is true once some queues or users are found that the queue's own half_life orders.
+	halfLifeOrders bool
 }
 
 func (q *queue) path(keys ...string) []string { return slices.Concat(q.at, keys) }
@@ -90,4 +92,5 @@ func (l *linter) children(parent *queue) {
 		}
 		l.children(q)
 	}
+	l.halfLife(parent)
 }

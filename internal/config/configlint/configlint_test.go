@@ -42,6 +42,13 @@ func TestEachMistakeGetsOneWarning(t *testing.T) {
 		{`mappings: [{user: "*", queue: "%user"}]`, "mappings [0] queue", "not made from a template"},
 		{`mappings: [{user: ann, queue: default}], queues: [{name: default, allow: [bob]}]`, "mappings [0] queue", "does not allow"},
 		{`groups: {ml: [ann]}, mappings: [{group: ml, queue: default}, {user: ann, queue: default}]`, "mappings [1]", "never used"},
+		{`half_life: 7d`, "half_life", "orders nothing"},
+		{`queues: [{name: default, half_life: 7d}, {name: b}]`, "queues [0] half_life", "orders nothing"},
+		{`half_life: 7d, queues: [{name: default, ordering: fair, half_life: 0}]`, "half_life", "orders nothing"},
+		{`half_life: 7d, mappings: [{user: "*", queue: p.%user}], queues: [{name: p, template: {}}]`, "queues [0] template allow", "escape their past use"},
+		{`mappings: [{user: "*", queue: p.all}], queues: [{name: p, template: {allow: "%user"}}]`, "mappings [0] queue", "only the user that it is named for"},
+		{`queues: [{name: default}, {name: p, max_leaves: 0, template: {}}]`, "queues [1] max_leaves", "can never run"},
+		{`queues: [{name: p, max_grace: 1h, queues: [{name: default, max_run: 10m}]}]`, "queues [0] max_grace", "more than twice its limit"},
 	} {
 		got := check(t, c.yaml)
 		if len(got) != 1 || strings.Join(got[0].Path, " ") != c.path || !strings.Contains(got[0].Message, c.words) {
@@ -59,6 +66,9 @@ func TestWhatIsMeantGetsNone(t *testing.T) {
 		`queues: [{name: p, allow: [], user_weights: {ann: 2}, queues: [{name: default, allow: [ann], user_limit_factor: 2}]}]`,
 		`shared_partitions: [x], queues: [{name: default, partitions: [], on_partition: {x: {max: 10%}}}]`,
 		`mappings: [{user: ann, queue: p.a}, {user: "*", queue: p.%user}], queues: [{name: p, template: {max: 20%}}]`,
+		`half_life: 7d, mappings: [{user: ann, queue: p.%user}, {user: "*", queue: p.%user}], queues: [{name: p, template: {allow: "%user"}}]`,
+		`half_life: 7d, queues: [{name: default, ordering: fair, user_weights: {ann: 2}, max_grace: 10m, max_run: 0}]`,
+		`half_life: 7d, queues: [{name: default}, {name: projects, template: {}}]`,
 	} {
 		if got := check(t, yaml); len(got) > 0 {
 			t.Errorf("%s: got %q", yaml, got)

@@ -27,8 +27,21 @@ func (l *linter) leaf(q *queue) {
 	if at := q.setter(func(c *events.Queue) bool { return c.UserLimitFactor != nil }); at != nil && *q.UserLimitFactor == (events.Number{}) {
 		l.warnf(at.path("user_limit_factor"), "the user_limit_factor of %s is 0, so each user gets one allocation; leave it out for no cap", at.name)
 	}
-	if at := q.setter(func(c *events.Queue) bool { return len(c.UserWeights) > 0 }); at != nil && !q.LimitsUsers() {
-		l.warnf(at.path("user_weights"), "user_weights do nothing in %s, which has neither min_user_percent nor user_limit_factor", q.name)
+	if at := q.setter(func(c *events.Queue) bool { return len(c.UserWeights) > 0 }); at != nil && !q.LimitsUsers() && !q.ordersUsersByPast() {
+		l.warnf(at.path("user_weights"), "user_weights do nothing in %s, which has no min_user_percent or user_limit_factor, and is not fair under a half_life", q.name)
+	}
+	if q.own == q.parent.own.Template && isZero(q.parent.own.MaxLeaves) {
+		l.warnf(q.parent.path("max_leaves"), "%s can never run anything: the max_leaves is 0", q.name)
+	}
+	l.longGrace(q)
+}
+
+func (l *linter) longGrace(q *queue) {
+	grace := q.setter(func(c *events.Queue) bool { return c.MaxGrace != nil })
+	run := q.setter(func(c *events.Queue) bool { return c.MaxRun != nil })
+	if grace != nil && run != nil && *run.own.MaxRun > 0 && *grace.own.MaxGrace > *run.own.MaxRun {
+		l.warnf(grace.path("max_grace"), "the max_grace of %s, %v, is longer than the max_run of %s, %v, so work can run for more than twice its limit",
+			grace.name, *grace.own.MaxGrace, run.name, *run.own.MaxRun)
 	}
 }
 

@@ -66,6 +66,8 @@ func (l *linter) whyRejected(m events.Mapping) string {
 		return name + " is stopped"
 	case oneUser && !l.policy.Allows(l.policy.Resolve(name)[0], leaf, m.User):
 		return name + " does not allow that user"
+	case !oneUser && !strings.Contains(name, events.LeafUser) && slices.Equal(*leaf.Allow, []string{events.LeafUser}):
+		return name + " allows only the user that it is named for"
 	}
 	return ""
 }

@@ -80,3 +80,20 @@ groups:
         annotations:
           summary: "Several nodes were lost within ten minutes, with their work."
           runbook: docs/reference/monitoring.md#allotnodeslost
+
+      - alert: AllotNodesUnhealthy
+        expr: max by (cluster, partition) (allot_nodes_closed{reason="unhealthy"}) > 0 or max by (cluster, partition) (allot_gpus_closed{reason="unhealthy"}) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "A node or a GPU in partition {{ $labels.partition }} reports that it is unhealthy."
+          runbook: docs/reference/monitoring.md#allotnodesunhealthy
+
+      - alert: AllotNodesSetAside
+        # A node is tried again after ten minutes, so a broken one is set aside on and off.
+        expr: max by (cluster, partition) (max_over_time(allot_nodes_closed{reason="set_aside"}[15m])) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "Nodes in partition {{ $labels.partition }} keep failing to start work."
+          runbook: docs/reference/monitoring.md#allotnodessetaside

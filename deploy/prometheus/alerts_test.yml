@@ -163,3 +163,32 @@ tests:
             exp_annotations:
               summary: Several nodes were lost within ten minutes, with their work.
               runbook: docs/reference/monitoring.md#allotnodeslost
+
+  # A node is unhealthy for a moment. Later one GPU stays so.
+  - interval: 1m
+    input_series:
+      - {series: 'allot_nodes_closed{cluster="c", job="allot", instance="a", partition="p", reason="unhealthy"}', values: 0 1x3 0x35}
+      - {series: 'allot_gpus_closed{cluster="c", job="allot", instance="a", partition="p", reason="unhealthy"}', values: 0 8x3 0x10 1x24}
+    alert_rule_test:
+      - {alertname: AllotNodesUnhealthy, eval_time: 12m}
+      - alertname: AllotNodesUnhealthy
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {cluster: c, partition: p, severity: warning}
+            exp_annotations:
+              summary: A node or a GPU in partition p reports that it is unhealthy.
+              runbook: docs/reference/monitoring.md#allotnodesunhealthy
+
+  # A node is set aside once, and recovers. Later one fails each time that it is tried again.
+  - interval: 1m
+    input_series:
+      - {series: 'allot_nodes_closed{cluster="c", job="allot", instance="a", partition="p", reason="set_aside"}', values: 0 1x9 0x39 1x9 0x2 1x9 0x2 1x9}
+    alert_rule_test:
+      - {alertname: AllotNodesSetAside, eval_time: 32m}
+      - alertname: AllotNodesSetAside
+        eval_time: 85m
+        exp_alerts:
+          - exp_labels: {cluster: c, partition: p, severity: warning}
+            exp_annotations:
+              summary: Nodes in partition p keep failing to start work.
+              runbook: docs/reference/monitoring.md#allotnodessetaside

@@ -28,8 +28,11 @@ var (
 	backlogDesc   = prometheus.NewDesc("allot_queue_backlog", "What waits in a queue and under it, in the resource's own unit.", byResource, nil)
 	runningDesc   = prometheus.NewDesc("allot_queue_running_allocations", "Allocations that run in a queue and under it.", byQueue, nil)
 	pendingDesc   = prometheus.NewDesc("allot_queue_pending_allocations", "Allocations that wait in a queue and under it.", byQueue, nil)
+	blockedDesc   = prometheus.NewDesc("allot_queue_blocked_allocations", "Allocations of blocked requests in a queue and under it.", byQueue, nil)
+	pastUseDesc   = prometheus.NewDesc("allot_queue_past_use", "The past use of a queue that a half_life orders, in the resource's own unit.", byResource, nil)
+	throttledDesc = prometheus.NewDesc("allot_requests_at_max_running", "Waiting requests that run as many allocations as their max_running allows.", nil, nil)
 
-	verdicts = []events.Verdict{events.VerdictNeverFits, events.VerdictLimit, events.VerdictPreempting,
+	verdicts = []events.Verdict{events.VerdictBlocked, events.VerdictNeverFits, events.VerdictLimit, events.VerdictPreempting,
 		events.VerdictDelayed, events.VerdictNoRoom, events.VerdictQueued}
 )
 
@@ -59,6 +62,9 @@ func (g gauges) Collect(out chan<- prometheus.Metric) {
 		report.gauge(waitingDesc, float64(stats.Waiting[verdict]), string(verdict))
 	}
 	report.queues(stats.Queues, g.options.Projector.Waiting())
+	state, _ := g.options.Projector.Clone() // so that a walk of many nodes does not hold up the projector
+	report.nodes(stats.Queues, state.Nodes(""))
+	report.bookings(state.Bookings())
 }
 
 type reporter chan<- prometheus.Metric
@@ -70,11 +76,16 @@ func (out reporter) gauge(desc *prometheus.Desc, value float64, labels ...string
 // queues reports every resource of the partition for each queue, so that a max of 0 shows as 0.
 func (out reporter) queues(rows []events.QueueView, waiting iter.Seq[events.RequestView]) {
 	resources := resourcesOf(rows)
-	backlog := backlogOf(waiting, resources)
+	backlog, throttled := backlogOf(waiting, resources)
+	out.gauge(throttledDesc, float64(throttled))
 	for _, q := range rows {
 		out.gauge(runningDesc, float64(q.Running), q.Queue, q.Partition)
 		out.gauge(pendingDesc, float64(q.Pending), q.Queue, q.Partition)
+		out.gauge(blockedDesc, float64(q.Blocked), q.Queue, q.Partition)
 		for name := range resources[q.Partition] {
+			if q.PastUse != nil {
+				out.gauge(pastUseDesc, amount(q.PastUse, name), q.Queue, q.Partition, name)
+			}
 			out.gauge(guaranteeDesc, amount(q.Guarantee, name), q.Queue, q.Partition, name)
 			out.gauge(maxDesc, amount(q.Max, name), q.Queue, q.Partition, name)
 			out.gauge(usedDesc, amount(q.Used, name), q.Queue, q.Partition, name)
@@ -105,9 +116,16 @@ func resourcesOf(rows []events.QueueView) partitionResources {
 
 type series struct{ queue, partition, resource string }
 
-func backlogOf(waiting iter.Seq[events.RequestView], resources partitionResources) map[series]float64 {
-	backlog := map[series]float64{}
+// backlogOf adds up what waits and is not blocked. It also counts the requests that are at their max_running.
+func backlogOf(waiting iter.Seq[events.RequestView], resources partitionResources) (backlog map[series]float64, throttled int) {
+	backlog = map[series]float64{}
 	for r := range waiting {
+		if r.Verdict == events.VerdictBlocked {
+			continue
+		}
+		if r.MaxRunning > 0 && r.Running >= r.MaxRunning {
+			throttled++
+		}
 		for name := range r.Resources {
 			if !resources[r.Partition][name] {
 				continue
@@ -118,7 +136,7 @@ func backlogOf(waiting iter.Seq[events.RequestView], resources partitionResource
 			}
 		}
 	}
-	return backlog
+	return backlog, throttled
 }
 
 // Health is what a server knows of itself without asking the broker.

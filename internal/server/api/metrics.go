@@ -18,20 +18,30 @@ const maxScrapes = 4
 // Metrics has a server's counters and histograms. The gauges are not stored here: each scrape reads them from the state.
 type Metrics struct {
 	inputs, decisions, refusals *prometheus.CounterVec
+	work                        workCounters
 	steps                       prometheus.Histogram
 	queries                     *prometheus.HistogramVec
 	takeovers                   prometheus.Counter
 	registry                    *prometheus.Registry
 }
 
-func NewMetrics() *Metrics {
-	counter := func(name, help, label string) *prometheus.CounterVec {
-		return prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, []string{label})
+// counter starts the series of the known values at 0, since one that first appears at 1 hides that increase from rate().
+func counter[T ~string](name, help, label string, known ...T) *prometheus.CounterVec {
+	counts := prometheus.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, []string{label})
+	for _, value := range known {
+		counts.WithLabelValues(string(value))
 	}
+	return counts
+}
+
+func NewMetrics() *Metrics {
 	m := &Metrics{
-		inputs:    counter("allot_inputs_total", "Inputs that this server has seen decided.", "kind"),
-		decisions: counter("allot_decisions_total", "Decisions that this server has seen stored.", "kind"),
-		refusals:  counter("allot_query_refusals_total", "Queries that were refused.", "code"),
+		inputs: counter("allot_inputs_total", "Inputs that this server has seen decided.", "kind",
+			events.InputHeartbeat, events.InputComplete, events.InputRequest, events.InputTick),
+		decisions: counter("allot_decisions_total", "Decisions that this server has seen stored.", "kind",
+			events.KindAllocated, events.KindVetoed, events.KindRejected, events.KindNodeLost, events.KindKeptOff),
+		refusals: counter[events.Code]("allot_query_refusals_total", "Queries that were refused.", "code"),
+		work:     newWorkCounters(),
 		steps: prometheus.NewHistogram(prometheus.HistogramOpts{
 			Name: "allot_step_duration_seconds", Help: "Time that the allocator took over one input.",
 			Buckets: prometheus.ExponentialBuckets(2e-6, 4, 11),
@@ -43,14 +53,8 @@ func NewMetrics() *Metrics {
 		takeovers: prometheus.NewCounter(prometheus.CounterOpts{Name: "allot_takeovers_total", Help: "Times that this server has become active."}),
 		registry:  prometheus.NewRegistry(),
 	}
-	// A series that first appears at 1 hides that increase from rate().
-	for _, kind := range []events.InputKind{events.InputHeartbeat, events.InputComplete, events.InputRequest, events.InputTick} {
-		m.inputs.WithLabelValues(string(kind))
-	}
-	for _, kind := range []events.Kind{events.KindAllocated, events.KindVetoed, events.KindRejected, events.KindNodeLost} {
-		m.decisions.WithLabelValues(string(kind))
-	}
 	m.Register(m.inputs, m.decisions, m.refusals, m.steps, m.queries, m.takeovers,
+		m.work.vetoes, m.work.failures, m.work.retries, m.work.outcomes,
 		collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	return m
 }
@@ -68,6 +72,7 @@ func (m *Metrics) CountStep(in events.Input, decisions []events.Decision) {
 	m.inputs.WithLabelValues(string(cmp.Or(in.Kind, "unknown"))).Inc()
 	for _, d := range decisions {
 		m.decisions.WithLabelValues(string(d.Fact.Kind())).Inc()
+		m.work.count(d.Fact)
 	}
 }
 

@@ -61,7 +61,8 @@ func describe(fact events.Fact, now events.Time) string {
 	case *events.Cancelling:
 		return fmt.Sprintf("%s: it finishes when its work has stopped", f.Request)
 	case *events.KeptOff:
-		return fmt.Sprintf("%s stays off %s for %s, as its work keeps failing there at once", f.Request, f.Node, until(now, f.Until))
+		return fmt.Sprintf("%s stays off %s for %s, %s", f.Request, f.Node, until(now, f.Until),
+			Pick(f.Trial, "while one allocation tries it again", "as its work keeps failing there at once"))
 	case *events.Dropped:
 		return fmt.Sprintf("%s: %s still waited at max_wait", f.Request, Count(f.Count, "allocation"))
 	case *events.Duplicate:
@@ -164,7 +165,7 @@ func ending(f *events.Released) string {
 	case f.Losses > 1:
 		how += fmt.Sprintf(" with its node soon after its start, %d times running", f.Losses)
 	}
-	return how + Pick(f.Requeued, ", to be replaced", "")
+	return how + Pick(f.Requeued, ", to be replaced", "") + Pick(f.Retry == 0, "", fmt.Sprintf(" (retry %d)", f.Retry))
 }
 
 func stopCause(reason events.StopReason, beneficiary string) string {

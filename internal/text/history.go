@@ -21,7 +21,7 @@ func History(h *events.HistoryReply, all bool, zone *time.Location) string {
 		p.field("started", timeIn(zone, time.DateTime, *h.Started)+", after "+span(*h.Submitted, *h.Started))
 	}
 	if h.Tally != nil {
-		p.field("ended", Tally(h.Tally))
+		p.field("array", Tally(h.Tally))
 	}
 	if len(h.Labels) > 0 {
 		p.field("labels", labels(h.Labels))

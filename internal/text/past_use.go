@@ -36,13 +36,15 @@ func (e explanation) writePastUse(p *Page) {
 	if behind == nil {
 		return
 	}
-	others := Count(behind.AheadCount, Pick(behind.Own.User == "", "queue", "user")) + Pick(behind.Own.User == "", "", " in "+behind.Own.Queue)
-	p.Linef("  past use puts %s behind %s (half_life %s)", cmp.Or(behind.Own.User, behind.Own.Queue), others, length(behind.HalfLife))
+	others := someOf(Mapped(behind.Ahead, userOrQueue), behind.AheadCount) + Pick(behind.Own.User == "", "", " in "+behind.Own.Queue)
+	p.Linef("  past use puts %s behind %s (half_life %s)", userOrQueue(behind.Own), others, length(behind.HalfLife))
 	p.field("own", pastUse(behind.Own))
-	p.field("ahead", firstFew(Mapped(behind.Ahead, pastUse), behind.AheadCount)...)
+	p.field("ahead", Mapped(behind.Ahead, pastUse)...)
 }
+
+func userOrQueue(u events.PastUse) string { return cmp.Or(u.User, u.Queue) }
 
 func pastUse(u events.PastUse) string {
 	past := Pick(Resources(u.Past) == Resources(nil), "nothing", pastAmounts(u.Past)+" on average")
-	return fmt.Sprintf("%s has used %s%s", cmp.Or(u.User, u.Queue), past, Pick(len(u.Guarantee) == 0, "", ", and is guaranteed "+Resources(u.Guarantee)))
+	return fmt.Sprintf("%s has used %s%s", userOrQueue(u), past, Pick(len(u.Guarantee) == 0, "", ", and is guaranteed "+Resources(u.Guarantee)))
 }

@@ -82,7 +82,7 @@ func serviceNotes(nodes []events.NodeView) string {
 	var notes []string
 	names := map[string][]string{}
 	for _, n := range nodes {
-		for _, note := range notesOn(n) {
+		for _, note := range notesOn(n, byTheClock) {
 			if names[note] == nil {
 				notes = append(notes, note)
 			}
@@ -96,14 +96,19 @@ func serviceNotes(nodes []events.NodeView) string {
 	return p.String()
 }
 
-func notesOn(n events.NodeView) []string {
+// Service has a line for each thing that keeps work off a node, now or later, with its reason and its times.
+func Service(n events.NodeView, now events.Time) []string {
+	return Mapped(notesOn(n, relativeTo(now)), Safe)
+}
+
+func notesOn(n events.NodeView, when period) []string {
 	var notes []string
 	if n.MaintenanceReason != "" || n.MaintenanceUntil != 0 {
-		notes = append(notes, maintenance(n.NodeDescription, byTheClock))
+		notes = append(notes, maintenance(n.NodeDescription, when))
 	}
-	notes = append(notes, closures(n.NodeDescription, byTheClock)...)
+	notes = append(notes, closures(n.NodeDescription, when)...)
 	for _, b := range n.Bookings {
-		notes = append(notes, "booked for "+series(b.Users, "and")+" "+byTheClock(b.From, b.Until)+inBrackets(b.ID))
+		notes = append(notes, clauses(" ", "booked for", series(b.Users, "and"), when(b.From, b.Until))+inBrackets(b.ID))
 	}
 	return notes
 }

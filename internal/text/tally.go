@@ -45,6 +45,6 @@ func shortIndexes(list string) string {
 // writeTally sums up an array, once some of it has ended.
 func (e explanation) writeTally(p *Page) {
 	if e.Tally != nil && e.Tally.Done+e.Tally.Failed > 0 {
-		p.field("ended", Tally(e.Tally))
+		p.field("array", Tally(e.Tally))
 	}
 }

@@ -22,6 +22,9 @@ func TestUsersTextStaysText(t *testing.T) {
 	node := events.NodeDescription{Node: "n1", Attributes: events.Map[events.Values]{"os": {typed}}}
 	for _, got := range []string{
 		Nodes([]events.NodeView{{NodeDescription: node}}),
+		Nodes([]events.NodeView{{NodeDescription: events.NodeDescription{Unhealthy: &events.Unhealthy{Reason: typed}}}}),
+		Requests([]events.RequestView{{Labels: events.Map[string]{"a": typed}}}, now),
+		Why(waiting(events.VerdictNoRoom, events.Findings{}, func(w *events.Why) { w.Closed = []events.Closure{{Reason: typed}} }), now),
 		Fact(events.Decision{Fact: &events.Rejected{Message: typed}}),
 		Why(waiting(events.VerdictNoRoom, events.Findings{}, constrained(events.Constraint{Attribute: "os", In: events.Values{typed}})), now),
 	} {
@@ -62,18 +65,31 @@ joe/a     root.a   waiting (no room)   0         2         0          1d2h   4 c
 func TestDecisions(t *testing.T) {
 	grant := events.Grant{Allocation: "joe/a/0", Node: "n1", Resources: events.Resources{events.GPU: 2 * events.Unit}}
 	for want, fact := range map[string]events.Fact{
-		"allocated     joe/a/0 on n1: 2 gpu (devices 0, 3)":                            &events.Allocated{Grant: grant, GPUs: []int{0, 3}, Payload: "secret"},
-		"released      joe/a/0 on n1: completed with exit code 3":                      &events.Released{Grant: grant, Reason: events.ReleaseCompleted, ExitCode: 3},
-		"released      joe/a/0 on n1: lost, to be replaced":                            &events.Released{Grant: grant, Reason: events.ReleaseLost, Requeued: true},
-		"vetoed        joe/a: 2 allocations queued":                                    &events.Vetoed{Explanation: events.Explanation{Request: "joe/a", Pending: 2}},
-		"rejected      n1: unknown node":                                               &events.Rejected{Node: "n1", Message: "unknown node"},
-		"duplicate     joe/a: nothing changed; it has finished (failed)":               &events.Duplicate{Request: "joe/a", Outcome: events.OutcomeFailed},
-		"node_lost     n1: removed by ann":                                             &events.NodeLost{NodeDescription: events.NodeDescription{Node: "n1", Maintenance: events.ModeRemove}, By: "ann"},
-		"preempting    joe/a/0 on n1: must stop within 15s, as it has reached max_run": &events.Preempting{Allocation: "joe/a/0", Node: "n1", Deadline: 76_000, Reason: events.StopMaxRun},
-		"reserved      joe/a: room on n1 and n2, being cleared within 5s":              &events.Reserved{Reservation: events.Reservation{Request: "joe/a", Nodes: []string{"n1", "n2"}, Held: true}, Deadline: 66_000},
-		"unreserved    joe/a: no longer keeps headroom under a queue's max":            &events.Unreserved{Reservation: events.Reservation{Request: "joe/a"}},
-		"stalled       joe/a: its reservation has no start in sight":                   &events.Stalled{Request: "joe/a", Stalled: true},
-		"priced        room for 2 kinds of GPU request":                                &events.Priced{Classes: make([]events.ClassPrice, 2)},
+		"allocated     joe/a/0 on n1: 2 gpu (devices 0, 3)":                                           &events.Allocated{Grant: grant, GPUs: []int{0, 3}, Payload: "secret"},
+		"released      joe/a/0 on n1: completed with exit code 3":                                     &events.Released{Grant: grant, Reason: events.ReleaseCompleted, ExitCode: 3},
+		"released      joe/a/0 on n1: lost, to be replaced":                                           &events.Released{Grant: grant, Reason: events.ReleaseLost, Requeued: true},
+		"vetoed        joe/a: 2 allocations queued":                                                   &events.Vetoed{Explanation: events.Explanation{Request: "joe/a", Pending: 2}},
+		"rejected      n1: unknown node":                                                              &events.Rejected{Node: "n1", Message: "unknown node"},
+		"duplicate     joe/a: nothing changed; it has finished (failed)":                              &events.Duplicate{Request: "joe/a", Outcome: events.OutcomeFailed},
+		"node_lost     n1: removed by ann":                                                            &events.NodeLost{NodeDescription: events.NodeDescription{Node: "n1", Maintenance: events.ModeRemove}, By: "ann"},
+		"preempting    joe/a/0 on n1: must stop within 15s, as it has reached max_run":                &events.Preempting{Allocation: "joe/a/0", Node: "n1", Deadline: 76_000, Reason: events.StopMaxRun},
+		"reserved      joe/a: room on n1 and n2, being cleared within 5s":                             &events.Reserved{Reservation: events.Reservation{Request: "joe/a", Nodes: []string{"n1", "n2"}, Held: true}, Deadline: 66_000},
+		"unreserved    joe/a: no longer keeps headroom under a queue's max":                           &events.Unreserved{Reservation: events.Reservation{Request: "joe/a"}},
+		"stalled       joe/a: its reservation has no start in sight":                                  &events.Stalled{Request: "joe/a", Stalled: true},
+		"priced        room for 2 kinds of GPU request":                                               &events.Priced{Classes: make([]events.ClassPrice, 2)},
+		"allocated     joe/a/0 on n1: 2 gpu":                                                          &events.Allocated{Grant: grant, Index: new(0)},
+		"allocated     joe/a/0 on n1: 2 gpu, index 7, rerun 1":                                        &events.Allocated{Grant: grant, Index: new(7), Attempt: 1},
+		"released      joe/a/0 (index 7) on n1: completed with exit code 1, to be replaced (retry 2)": &events.Released{Grant: grant, Reason: events.ReleaseCompleted, ExitCode: 1, Requeued: true, Index: new(7), Retry: 2},
+		"released      joe/a/0 on n1: failed to start (no disk)":                                      &events.Released{Grant: grant, Reason: events.ReleaseCompleted, ExitCode: 126, FailedToStart: true, Message: "no disk"},
+		"finished      joe/a: failed; 8 of 9 done, 1 failed (index 4)":                                &events.Finished{Request: "joe/a", Outcome: events.OutcomeFailed, Tally: &events.Tally{Count: 9, Done: 8, Failed: 1, FailedIndexes: "4"}},
+		"finished      joe/a: skipped, as it needed joe/b to end another way":                         &events.Finished{Request: "joe/a", Outcome: events.OutcomeSkipped, Because: "joe/b"},
+		"unblocked     joe/a: by ann":                                                                 &events.Unblocked{Request: "joe/a", By: "ann"},
+		"kept_off      joe/a stays off n1 for 10m, as its work keeps failing there at once":           &events.KeptOff{Request: "joe/a", Node: "n1", Until: 661_000},
+		"booked        demo: n1 and n2 for @ml in 10m for 1h, by ann":                                 &events.Booked{ID: "demo", Nodes: []string{"n1", "n2"}, Users: []string{"@ml"}, From: 661_000, Until: 4_261_000, By: "ann"},
+		"booking_ended  demo: cancelled by ann":                                                       &events.BookingEnded{ID: "demo", By: "ann"},
+		"node_changed  n1: nothing; gpu 3 unhealthy (ECC); maintenance set to drain for the next 10m (fans) by ann": &events.NodeChanged{By: "ann", NodeDescription: events.NodeDescription{
+			Node: "n1", Maintenance: events.ModeDrain, MaintenanceReason: "fans", MaintenanceUntil: 661_000, Unhealthy: &events.Unhealthy{Reason: "ECC", GPUs: []int{3}},
+		}},
 		"marked": &events.Marked{},
 	} {
 		if got := Decision(events.Decision{Time: 61_000, Fact: fact}, time.UTC); got != "00:01:01  "+want+"\n" {

@@ -99,7 +99,7 @@ func (e explanation) cause(now events.Time) string {
 	case e.Verdict == events.VerdictNoRoom && e.onlyReservedRoom():
 		return "the room for " + allocations + " is reserved for others"
 	case e.Verdict == events.VerdictNoRoom && e.onlyClosedRoom() != "":
-		return "the room for " + allocations + " is on nodes that are " + e.onlyClosedRoom()
+		return "the only room is on nodes that are " + e.onlyClosedRoom()
 	case e.Verdict == events.VerdictNoRoom:
 		return "no node has room for " + allocations + e.commonShortage()
 	}

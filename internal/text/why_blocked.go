@@ -45,14 +45,15 @@ func (e explanation) writeBlock(p *Page, now events.Time) {
 	if by := e.BlockedBy; by != nil && by.AfterCount > 1 {
 		p.field("after", firstFew(Mapped(by.After, dependency), by.AfterCount)...)
 	}
-	if e.Chain != nil {
+	endWaits := e.Chain != nil && e.Chain.End.State == events.PhaseWaiting
+	if e.Chain != nil && (e.Chain.ThroughCount > 0 || !endWaits) { // or it would only repeat the first line
 		p.field("chain", chain(e.Chain))
 	}
 	e.writeForecast(p, now)
 	if e.WouldNeverFit {
 		p.Linef("  even unblocked, it could never fit the nodes and queues as they are")
 	}
-	if e.Chain != nil && e.Chain.End.State == events.PhaseWaiting {
+	if endWaits {
 		p.WriteString("\n" + Why(*e.Chain.End, now))
 	}
 }
@@ -68,7 +69,7 @@ func chain(c *events.Chain) string {
 func chainEnd(end *events.Why) string {
 	switch {
 	case end.State == events.PhaseWaiting && end.Running > 0:
-		return "runs in part"
+		return "has " + Number(end.Running) + " running and " + Number(end.Pending) + " waiting"
 	case end.State == events.PhaseWaiting:
 		return "has not started"
 	case len(end.Stopping) > 0:

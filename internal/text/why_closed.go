@@ -11,15 +11,24 @@ var closedNodes = map[events.Check]string{
 	events.CheckMaintenance: "in maintenance",
 	events.CheckUnhealthy:   "unhealthy",
 	events.CheckSetAside:    "set aside",
-	events.CheckWindow:      "due for maintenance before it would end",
+	events.CheckWindow:      "due for maintenance before the work would end",
 	events.CheckBooked:      "booked for others",
-	events.CheckFailedHere:  "avoided, as its work has failed there",
+	events.CheckFailedHere:  "avoided after its failures there",
+}
+
+// closed is as in closedNodes, unless the check is known to close only some GPUs of each node.
+func (e explanation) closed(code events.Check) string {
+	ofCheck := slices.DeleteFunc(slices.Clone(e.Closed), func(c events.Closure) bool { return c.Code != code })
+	if code == events.CheckWindow || len(ofCheck) == 0 || slices.ContainsFunc(ofCheck, func(c events.Closure) bool { return len(c.GPUs) == 0 }) {
+		return closedNodes[code]
+	}
+	return "short of GPUs, as some are " + closedNodes[code]
 }
 
 // allClosed says how the eligible nodes are closed, if one check closes them all.
 func (e explanation) allClosed() string {
 	for _, r := range e.Reasons {
-		if closed := closedNodes[r.Code]; closed != "" && r.Eligible > 0 && r.Eligible == e.Eligible {
+		if closed := e.closed(r.Code); closed != "" && r.Eligible > 0 && r.Eligible == e.Eligible {
 			return closed
 		}
 	}

@@ -99,7 +99,7 @@ func (e explanation) check(code events.Check, key string) string {
 	case events.CheckBorrowWait:
 		return "in a shared partition, and not yet open to borrowing"
 	}
-	return cmp.Or(closedNodes[code], unknownCheck(code, key))
+	return cmp.Or(e.closed(code), unknownCheck(code, key))
 }
 
 func unknownCheck(code events.Check, key string) string {

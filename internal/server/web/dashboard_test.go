@@ -8,6 +8,7 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
+	"github.com/allot/allot/client"
 	"github.com/allot/allot/events"
 )
 
@@ -69,6 +70,25 @@ func TestPages(t *testing.T) {
 		if len(backgrounds) != 2 {
 			t.Errorf("%s looks the same in light and dark", page)
 		}
+	}
+}
+
+func TestBatchWork(t *testing.T) {
+	b := newBrowser(t, teams)
+	b.forbidErrors()
+	check(t, b.cluster.Publish(b.ctx, client.Input{Sender: "n1", Body: &events.Heartbeat{Resources: cores(8), Unhealthy: &events.Unhealthy{Reason: markup}}}))
+	b.submit(events.Request{ID: "first", Resources: cores(1)})
+	b.submit(events.Request{ID: "second", Resources: cores(1), Count: 2, After: []events.Dependency{{Request: "first"}}})
+	for page, texts := range map[string][]string{
+		"queues":                {"1 waiting · 2 blocked"},
+		"nodes":                 {"unhealthy"},
+		"node?id=n1":            {"unhealthy (" + markup + ")"},
+		"waiting":               {"Blocked", "2 allocations. These wait for other requests", "joe/second"},
+		"request?id=joe/second": {"blocked until joe/first completes", "joe/first has waited"},
+	} {
+		b.open(page)
+		b.sees(texts...)
+		b.screenshot("batch-" + strings.NewReplacer("/", "-", "?", "-").Replace(page))
 	}
 }
 

@@ -7,12 +7,13 @@ type Resources = Record<string, number>;
 interface Reply { time: number; next?: string; lines: string[] }
 
 interface Queue {
-  queue: string; partition: string; access: boolean; running: number; pending: number;
+  queue: string; partition: string; access: boolean; running: number; pending: number; blocked?: number;
   guarantee: Resources; max: Resources; used: Resources;
 }
 
 interface Machine {
   node: string; partition: string; lost?: boolean; maintenance?: string; reserved_for?: string;
+  unhealthy?: { gpus?: number[] }; set_aside?: object; windows?: { begun?: boolean }[]; bookings?: { begun: boolean }[];
   attributes?: Record<string, string[]>; resources?: Resources; used?: Resources;
 }
 

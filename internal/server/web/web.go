@@ -61,7 +61,7 @@ func (ask Ask) serveWithLines(w http.ResponseWriter, r *http.Request) {
 	_ = json.NewEncoder(w).Encode(answer) // if the asker has gone, there is nobody to tell
 }
 
-// linesOf returns the text of a why reply, or one line for each decision of a history reply.
+// linesOf returns the text of a why reply, what closes the node of a node reply, or one line for each decision of a history reply.
 func linesOf(query events.QueryName, reply []byte) (lines []string, err error) {
 	if query == events.QueryWhy {
 		var why events.WhyReply
@@ -69,6 +69,11 @@ func linesOf(query events.QueryName, reply []byte) (lines []string, err error) {
 			return nil, err
 		}
 		return strings.Split(strings.TrimSpace(text.Why(why.Why, why.Time)), "\n"), nil
+	}
+	if query == events.QueryNode {
+		var node events.NodeReply
+		err = json.Unmarshal(reply, &node)
+		return text.Service(node.Node, node.Time), err
 	}
 	if query == events.QueryHistory {
 		var history events.HistoryReply

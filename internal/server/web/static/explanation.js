@@ -8,7 +8,8 @@ import { bar, card, link, note, table } from "./parts.js";
 const checks = {
   partition: "in another partition", dedicated: "dedicated to others", constraint: "the wrong KEY", maintenance: "in maintenance",
   spread: "at the limit for their KEY", insufficient: "too little KEY", reserved: "reserved for others", locality: "not preferred",
-  borrow_wait: "not yet open to borrowing", same: "not in the same KEY as the rest",
+  borrow_wait: "not yet open to borrowing", same: "not in the same KEY as the rest", unhealthy: "unhealthy", set_aside: "set aside",
+  window: "due for maintenance", booked: "booked for others", failed_here: "its work has failed there",
 };
 
 /** @param {Why} why */

@@ -8,13 +8,17 @@ import { to } from "./route.js";
 
 const mostNamed = 120;
 /** @type {Record<string, string>} */
-const marks = { "in service": "", reserved: "R", cordon: "C", drain: "D", stopped: "×", lost: "×" };
+const marks = { "in service": "", reserved: "R", cordon: "C", drain: "D", unhealthy: "!", "set aside": "!", "some GPUs out": "G", booked: "B", stopped: "×", lost: "×" };
 
 /** @param {Machine} n @returns {string} */
 export function stateOf(n) {
   if (n.lost) return "lost";
   if (!resourceNames([n.resources]).length) return "stopped";
   if (n.maintenance && n.maintenance !== "none") return n.maintenance;
+  if (n.unhealthy && !n.unhealthy.gpus?.length) return "unhealthy";
+  if (n.set_aside) return "set aside";
+  if (n.unhealthy || n.windows?.some((w) => w.begun)) return "some GPUs out";
+  if (n.bookings?.some((b) => b.begun)) return "booked";
   return n.reserved_for ? "reserved" : "in service";
 }
 
@@ -39,7 +43,7 @@ export async function nodesPage({ filter = "" }) {
       choice("Group by", "group", keys), choice("Fill by", "resource", names)),
     legend([["used", `share of ${resource} in use`], ["max", "free"]]),
     note(`${shown.length.toLocaleString("en")} of ${count(rows.length, "node")}. `,
-      shown.length > mostNamed && "R reserved, C cordoned, D draining, × lost or stopped. ", "Arrow keys move, and Enter opens."),
+      shown.length > mostNamed && "R reserved, C cordoned, D draining, B booked, ! unhealthy or set aside, G some GPUs out, × lost or stopped. ", "Arrow keys move, and Enter opens."),
     !shown.length && empty("No node matches", "Each word must be part of a node's name, partition, state or attributes."),
     h(shown.length > mostNamed ? "div.map" : "div.map.named", {}, groups.map(([name, nodes]) =>
       h("section", { "data-key": name }, h("h2", {}, `${key} ${name}`, h("small", {}, count(nodes.length, "node"))),

@@ -59,5 +59,5 @@ export const age = (then, now) => span((route().params.at ? now : Math.max(now, 
 /** @param {Allocation[]} allocations @param {number} now */
 export const allocationTable = (allocations, now) => table(["Allocation", "Node", "Holds", "Running for"], allocations.map((a) => [
   a.allocation, h("a", { href: to("request", { id: a.request }) }, a.allocation), link("node", a.node), resources(a.resources),
-  age(a.started, now) + (a.stopping ? `, stopping for ${words(a.stopping)}` : ""),
+  age(a.started, now) + (a.stopping ? `, stopping (${words(a.stopping)})` : ""),
 ]));

@@ -32,8 +32,9 @@ function tree(partition, queues) {
 function label(q) {
   const steps = q.queue.split(".");
   const waiting = h("a", { href: to("waiting", { queue: q.queue }) }, `${amount("", q.pending)} waiting`);
+  const blocked = h("a", { href: to("waiting", { queue: q.queue, verdict: "blocked" }) }, `${amount("", q.blocked)} blocked`);
   return h("div", { style: `padding-left:${steps.length - 1}rem`, title: q.queue }, h("a", { href: to("requests", { queue: q.queue }) }, h("b", {}, steps.at(-1))),
-    h("small", {}, `${count(q.running, "allocation")} running`, q.pending > 0 && [" · ", waiting]));
+    h("small", {}, `${count(q.running, "allocation")} running`, q.pending > 0 && [" · ", waiting], !!q.blocked && [" · ", blocked]));
 }
 
 /** @param {Queue} q @param {string} name @param {number} whole */

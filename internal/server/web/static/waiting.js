@@ -14,6 +14,7 @@ export const verdicts = {
   no_room: ["No room", "No eligible node has room now."],
   preempting: ["Room is being cleared", "Other work has been told to stop."],
   delayed: ["Delayed", "There is room, but these hold out for a better place."],
+  blocked: ["Blocked", "These wait for other requests or for a start time, and not for room."],
 };
 
 /** @param {import("./route.js").Params} params */
@@ -22,10 +23,12 @@ export async function waitingPage({ queue, verdict, page }) {
   const groups = [];
   for (const [code, [title, meaning]] of Object.entries(verdicts)) {
     const pending = demand.rows.reduce((sum, d) => sum + (d.verdicts[code] ?? 0), 0);
-    if ((verdict && verdict !== code) || (!pending && !demand.next)) continue;
+    const uncounted = demand.next || code === "blocked"; // blocked requests make no demand
+    if ((verdict && verdict !== code) || (!pending && !uncounted)) continue;
     const { rows, time, next } = await list("requests", { queue, verdict: code, page }, verdict ? 100 : 10);
     if (!rows.length) continue;
-    const total = demand.next ? `At least ${count(Math.max(pending, rows.length), "allocation")}` : count(pending, "allocation");
+    const known = count(Math.max(pending, rows.reduce((sum, r) => sum + r.pending, 0)), "allocation");
+    const total = uncounted && (next || page) ? `At least ${known}` : known;
     groups.push(card(title, note(`${total}. ${meaning}`),
       table(["Request", "Queue", "Each asks", "Waiting", "Waited"], rows.map((r) => [r.request, link("request", r.request), r.queue,
         resources(r.resources), `${amount("", r.pending)} of ${amount("", r.count)}`, age(r.waiting_since, time)])),

@@ -52,6 +52,7 @@ var descriptions = map[string]string{
 	"attempt":              "How many earlier allocations the index has had.",
 	"attribute":            "A node attribute. Every node has host, its own name.",
 	"attributes":           "The node's attributes, for constraints to test. Each has one or more values.",
+	"avoid_until":          "Until when its index waits for a node on which it has not failed, in Unix milliseconds.",
 	"backfill":             "Whether the leaf's work may use a reserved node because it is expected to end in time.",
 	"because":              "The dependency that a skipped request needed to end another way.",
 	"begun":                "Whether the window is in force.",

@@ -21,6 +21,12 @@ func (a *Allocator) tendClaims() {
 	a.moveReservations()
 	a.eachReservation(a.endStaleTurn)
 	a.beginTurns()
+	a.eachReservation(a.checkBeforeClosing)
+}
+
+// checkBeforeClosing asks for a tick when time alone may close a reserved node to its request.
+func (a *Allocator) checkBeforeClosing(id state.ClaimID) {
+	a.wantTick(a.s.TooLateAt(a.s.Request(a.s.Claim(id).Owner)))
 }
 
 // claimRef names a claim that may end before it is reached. Its handle may then be another's.

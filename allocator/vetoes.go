@@ -145,7 +145,7 @@ func (a *Allocator) appendWrongVerdicts(stale []staleVeto, requests []state.Requ
 }
 
 // nextTooLateToBackfill returns when the next of some requests could no longer end before a reserver's
-// expected start, or 0. That lets nothing be placed, but it may change a veto.
+// expected start, a window or a booking, or 0. That lets nothing be placed, but it may change a veto.
 func (a *Allocator) nextTooLateToBackfill(requests []state.RequestID) (next events.Time) {
 	var starts []events.Time
 	for id := range a.s.Claims() {
@@ -153,6 +153,7 @@ func (a *Allocator) nextTooLateToBackfill(requests []state.RequestID) (next even
 	}
 	slices.Sort(starts)
 	for _, id := range requests {
+		next = state.Earliest(next, a.s.TooLateAt(a.s.Request(id)))
 		end := a.fit.Cluster.EndOf(a.s.Request(id))
 		if i, _ := slices.BinarySearch(starts, end); i < len(starts) && starts[i] < state.Never {
 			next = state.Earliest(next, a.s.Now+starts[i]-end+1)

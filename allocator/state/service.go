@@ -53,6 +53,20 @@ func (s *State) LastClosingBefore(end events.Time) (last events.Time) {
 	return last
 }
 
+// TooLateAt returns when a waiting request will next be too late to be gone before some window or booking, or 0.
+// That never comes for one with a clearing, which is judged from when that was made.
+func (s *State) TooLateAt(r *Request) (at events.Time) {
+	if !s.HasClosings() || r.IsHeld() {
+		return 0
+	}
+	run := s.LongestLikelyRun(r)
+	s.closings.Ascend(s.Now+run, func(from events.Time, _ int) bool {
+		at = from - run + 1
+		return false
+	})
+	return at
+}
+
 func (s *State) countClosing(from events.Time, change int) {
 	if count, _ := s.closings.Get(from); count+change == 0 {
 		s.closings.Delete(from)

@@ -16,7 +16,7 @@ type strain struct {
 }
 
 func strains() []strain {
-	return slices.Concat(largeRequests(), waitingGangs(), manyLeaves(), otherLimits())
+	return slices.Concat(largeRequests(), waitingGangs(), manyLeaves(), otherLimits(), batchWork())
 }
 
 var placements = []events.Placement{events.PlacementSpread, events.PlacementPack, events.PlacementDefrag}
@@ -238,7 +238,7 @@ func manyLeaves() (all []strain) {
 		{"fair", "{capacity: {cpu: 1, memory: 2w}, ordering: fair, user_limit_factor: 100}", 200, 2},
 	} {
 		all = append(all, strain{"20,000 leaves, " + kind.name, func(s *strained) {
-			s.configure("queues: [{name: prod}, {name: t, queues: [{name: staff}], template: %s}]", kind.template)
+			s.configure("queues: [{name: prod}, {name: t, queues: [{name: staff}], max_leaves: 20000, template: %s}]", kind.template)
 			s.join(s.many(kind.nodes), nil)
 			var ids []events.RequestID
 			for _, leaf := range numbered("t.u", 0, s.many(20_000)) {
@@ -257,7 +257,7 @@ func manyLeaves() (all []strain) {
 // passedWaiters has requests that never fit wait for longer than reserve_after, and others then go past them.
 func passedWaiters(ownLeaves bool) func(*strained) {
 	return func(s *strained) {
-		s.configure("queues: [{name: t, template: {}}]")
+		s.configure("queues: [{name: t, max_leaves: 100000, template: {}}]")
 		s.join(s.many(1000), nil)
 		leaf := func(i int) string {
 			if ownLeaves {
@@ -366,7 +366,7 @@ func longRunningList(s *strained) {
 }
 
 func manyPartitions(s *strained) {
-	s.configure("queues: [{name: t, template: {}}]")
+	s.configure("queues: [{name: t, max_leaves: 100000, template: {}}]")
 	for _, name := range numbered("p", 0, s.many(20_000)) {
 		s.ask("ann", events.Request{Queue: "t." + name, Partition: name, Resources: shape(1, 1)})
 	}
@@ -452,7 +452,7 @@ func preemptedInBulk(s *strained) {
 }
 
 func manyReservations(s *strained) {
-	s.configure("{reserve_after: 0s, queues: [{name: t, template: {}}]}")
+	s.configure("{reserve_after: 0s, queues: [{name: t, max_leaves: 100000, template: {}}]}")
 	s.join(s.many(1000), nil)
 	s.ask("hog", events.Request{Queue: "t.hog", Resources: shape(32, 1), Count: s.nodes})
 	for _, leaf := range numbered("t.u", 0, s.many(10_000)) {

@@ -22,7 +22,7 @@ func (t table) String() string {
 
 // tables returns the tables of docs/performance.md, in the page's order.
 func (r results) tables() []table {
-	return []table{r.inProcess(), r.growth(), r.contention(), r.live(), r.backgroundWork(), r.capacity(), r.hardCases(), r.largestInputs()}
+	return []table{r.inProcess(), r.growth(), r.contention(), r.batch(), r.live(), r.backgroundWork(), r.capacity(), r.hardCases(), r.largestInputs()}
 }
 
 // These workloads are run at each size. The first two report a rate, and the rest the time of a step.
@@ -83,6 +83,26 @@ func (r results) contention() table {
 		rows = append(rows, []string{w.description, micros(r.of(w.name, "p50-µs")), micros(r.of(w.name, "p99-µs")), micros(r.of(w.name, "tick-µs"))})
 	}
 	return rows
+}
+
+func (r results) batch() table {
+	cost := func(name string) string { return nanos(r.of(name, "ns/op")) }
+	lengths := func(name string) string {
+		return cost("Dependencies/"+name+"/length=1000") + ", " + cost("Dependencies/"+name+"/length=10000") + ", " + cost("Dependencies/"+name+"/length=100000")
+	}
+	halfLife := func(ordering string) string {
+		return cost("HalfLife/"+ordering+"/half_life=0s") + ", " + cost("HalfLife/"+ordering+"/half_life=168h")
+	}
+	return table{
+		{"Workload", "Compared", "Measured"},
+		{"submitting 100,000 that wait", "`count`, `indexes`", cost("Array/waits/count") + ", " + cost("Array/waits/indexes")},
+		{"submitting 100,000 that all start", "`count`, `indexes`", cost("Array/starts/count") + ", " + cost("Array/starts/indexes")},
+		{"the whole life of one request in a chain", "of 1,000, 10,000, 100,000", lengths("chain")},
+		{"the same, when the first fails and the rest are skipped", "of 1,000, 10,000, 100,000", lengths("skipped")},
+		{"the same, when all wait for the first", "of 1,000, 10,000, 100,000", lengths("fan")},
+		{"the mean step of churn, in `fifo` leaves", "no `half_life`, `7d`", halfLife("fifo")},
+		{"the same, in `fair` leaves of ten users", "no `half_life`, `7d`", halfLife("fair")},
+	}
 }
 
 func (r results) live() table {

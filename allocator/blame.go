@@ -21,6 +21,8 @@ const (
 	// Work that has run for startedMillis has started.
 	startedMillis  = 10_000
 	setAsideMillis = 10 * 60_000
+	// A request that fails to start on more nodes than mostSuspects probably needs something that few have, such as a local folder.
+	mostSuspects = 2
 	// A failed start counts against its node for suspectMillis, and beside another user's for secondUserMillis.
 	suspectMillis, secondUserMillis = 3_600_000, 10 * 60_000
 )
@@ -74,6 +76,9 @@ func (a *Allocator) beginTrial(r *state.Request, n *state.Node) {
 // suspects yields the nodes that have failed to start a request, and have not answered for that.
 func (a *Allocator) suspects(r *state.Request) iter.Seq[*state.Node] {
 	return func(yield func(*state.Node) bool) {
+		if r.NodesFailedToStartOn() > mostSuspects {
+			return
+		}
 		for _, m := range r.Mishaps {
 			if m.FailedStart == nil || a.s.Now-m.FailedStart.At > suspectMillis {
 				continue

@@ -9,11 +9,19 @@ import (
 
 // A blocked request waits for its after or its not_before. It has nothing pending, so no index knows of it. Only its timer does.
 
+// mostAfterBytes keeps an accepted decision within one message. Each dependency there has its user's name, and dependencyBytes more.
+const mostAfterBytes, dependencyBytes = 640 << 10, 24
+
 // block fills in a request's dependencies, and whether it is blocked.
 func (a *Allocator) block(r *events.Request, accepted *events.Accepted) *events.Error {
 	accepted.NotBefore, accepted.Blocked = r.NotBefore, r.NotBefore > a.s.Now
+	size := 0
 	for i, given := range r.After {
 		other := given.Of(a.step.sender)
+		size += len(other) + dependencyBytes
+		if size > mostAfterBytes {
+			return refusal(events.CodeTooLarge, "", "after: written out in full, the list is longer than the limit of %d KiB", mostAfterBytes>>10)
+		}
 		live := a.s.FindRequest(other) != 0
 		if !live && a.s.FindEnded(other) == nil {
 			return refusal(events.CodeNotFound, "", "after[%d]: there is no request %s, or it finished more than an hour ago", i, other)

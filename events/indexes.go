@@ -3,7 +3,6 @@ package events
 import (
 	"cmp"
 	"iter"
-	"math"
 	"regexp"
 	"slices"
 	"sort"
@@ -11,8 +10,8 @@ import (
 	"strings"
 )
 
-// maxIndex is the highest index that an array may have.
-const maxIndex = math.MaxInt32 - 1
+// maxIndex is the highest index that an array may have. With eight digits, any list of failed indexes fits in a decision.
+const maxIndex = 99_999_999
 
 // Indexes is a set of an array's indexes. It is kept as ranges, so a long range costs no more than a short one.
 // The zero value is empty.

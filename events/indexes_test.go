@@ -11,7 +11,7 @@ import (
 func TestIndexesAreWrittenInOrder(t *testing.T) {
 	for typed, want := range map[string]string{
 		"0-199": "0-199", " 10 - 20 , 5,1": "1,5,10-20", "0-15:4": "0-12:4", "3,1-2,4": "1-4", "007": "7", "5-9:99999999999999999999": "5",
-		"2147483646": "2147483646", "0-999999:10": "0-999990:10",
+		"99999999": "99999999", "0-999999:10": "0-999990:10",
 	} {
 		if got, err := ParseIndexes(typed); err != nil || got.String() != want {
 			t.Errorf("%q: got %q, %v, want %q", typed, got, err, want)
@@ -28,7 +28,7 @@ func TestBadIndexesAreNamed(t *testing.T) {
 		{"", CodeInvalid, "expected an index"}, {"1,", CodeInvalid, "expected an index"}, {"-1", CodeInvalid, `got "-1"`}, {"1 2", CodeInvalid, `got "1 2"`},
 		{"1,9-3", CodeInvalid, `"9-3" runs backward`}, {"0-9:0", CodeInvalid, "step of 0"},
 		{"4,0-9", CodeInvalid, "4 overlaps 0-9"}, {"1,1", CodeInvalid, "1 overlaps 1"},
-		{"0-100000", CodeTooLarge, "100001 indexes"}, {"2147483647", CodeTooLarge, "highest index"}, {"0-99999999999999999999", CodeTooLarge, "highest index"},
+		{"0-100000", CodeTooLarge, "100001 indexes"}, {"100000000", CodeTooLarge, "highest index"}, {"0-99999999999999999999", CodeTooLarge, "highest index"},
 	} {
 		_, err := ParseIndexes(c.typed)
 		wantError(t, c.typed, err, c.code, c.want)

@@ -43,9 +43,14 @@ func (r *Request) mishapAt(node string) int {
 	return slices.IndexFunc(r.Mishaps, func(m Mishap) bool { return m.Node == node })
 }
 
-// FailedToStartBeside reports whether the request has failed to start on any node but one.
-func (r *Request) FailedToStartBeside(node string) bool {
-	return slices.ContainsFunc(r.Mishaps, func(m Mishap) bool { return m.Node != node && m.FailedStart != nil })
+// NodesFailedToStartOn counts the nodes on which the request has failed to start.
+func (r *Request) NodesFailedToStartOn() (nodes int) {
+	for _, m := range r.Mishaps {
+		if m.FailedStart != nil {
+			nodes++
+		}
+	}
+	return nodes
 }
 
 // KeptOff returns the nodes that a request is kept off now, and when that first changes, or 0.
@@ -82,18 +87,19 @@ func (s *State) noteExit(r *Request, n *Node, fact *events.Released) {
 	r.editMishap(n.Node, func(m *Mishap) {
 		m.Strikes = fact.Strikes
 		if fact.FailedToStart {
-			m.FailedStart = s.noteFailedStart(r, n, fact.Message)
+			m.FailedStart = s.failedStart(r, n, fact.Message)
 		}
 	})
+	if fact.FailedToStart && n.SetAside == nil && r.NodesFailedToStartOn() == 1 {
+		n.FailedStart = r.MishapOn(n.Node).FailedStart
+	}
 }
 
-func (s *State) noteFailedStart(r *Request, n *Node, message string) *FailedStart {
+func (s *State) failedStart(r *Request, n *Node, message string) *FailedStart {
 	failure := &FailedStart{User: r.ID.User(), Message: message, At: s.Now}
 	if n.SetAside == nil {
 		failure.N = s.N
-		if !r.FailedToStartBeside(n.Node) {
-			n.FailedStart = failure
-		}
+
 	}
 	return failure
 }

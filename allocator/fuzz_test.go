@@ -101,3 +101,27 @@ func TestDecisionsFitOneMessageAtTheLimits(t *testing.T) {
 		}
 	}
 }
+
+func TestBatchDecisionsFitOneMessage(t *testing.T) {
+	c := newEmptyCluster(t, 0, events.Config{})
+	send := func(sender string, body events.Body) events.Fact {
+		step := c.Try(c.now, sender, body)
+		must(t, publishable(step))
+		return step[len(step)-1].Fact
+	}
+	// A short name stands for a long one.
+	send(longName(0), &events.Request{ID: "a", Resources: shape(1, 1)})
+	after := slices.Repeat([]events.Dependency{{Request: "a"}}, events.MaxDependencies)
+	if got := send(longName(0), &events.Request{ID: "b", Resources: shape(1, 1), After: after}); got.Kind() != events.KindRejected {
+		t.Errorf("a long after: got %.300s", showFact(got))
+	}
+	var failed events.Indexes
+	for i := range events.MaxCount {
+		failed.Append(99_999_999 - 2*(events.MaxCount-i))
+	}
+	finished := &events.Finished{Request: events.NewRequestID(longName(0), longName(1)), Tally: &events.Tally{FailedIndexes: failed.String()}}
+	must(t, publishable([]events.Decision{{N: 1, Last: true, Fact: finished}}))
+	if _, err := events.ParseIndexes("100000000"); err == nil {
+		t.Error("an index of nine digits was accepted")
+	}
+}

@@ -28,6 +28,7 @@ import (
 //	cluster released  does the same, but the last release decides, until the command upgrade
 //	config            sends the YAML below
 //	run [accepted]    sends the inputs below, and prints the decisions under the number of their line
+//	track             does the same, and adds the indexes
 //	given             does the same, and only counts them
 //	play [PREFIX...]  does the same while time passes by itself: see [script.play]
 //	restart           goes on from a checkpoint
@@ -80,6 +81,8 @@ func (s *script) command(t *testing.T, d *datadriven.TestData) string {
 		return showSteps(false, s.configure(t, d.Input))
 	case "run":
 		return showSteps(d.HasArg("accepted"), s.run(t, d.Input)...)
+	case "track":
+		return showIndexes(s.run(t, d.Input))
 	case "given":
 		return countKinds(s.run(t, d.Input))
 	case "play":

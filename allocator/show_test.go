@@ -58,6 +58,26 @@ func showSteps(withAccepted bool, steps ...[]events.Decision) string {
 	return out.String()
 }
 
+// showIndexes gives what happens to each index.
+func showIndexes(steps [][]events.Decision) string {
+	var out strings.Builder
+	for i, step := range steps {
+		for _, d := range step {
+			var rest string
+			switch f := d.Fact.(type) {
+			case *events.Allocated:
+				rest = words("index", *f.Index, "attempt", f.Attempt)
+			case *events.Released:
+				rest = words("index", *f.Index)
+			case *events.Finished:
+				rest = fmt.Sprintf("%+v", f.Tally)
+			}
+			fmt.Fprintln(&out, words(fmt.Sprint(i+1, ":"), showFact(d.Fact), when(rest != "", "("+rest+")")))
+		}
+	}
+	return out.String()
+}
+
 func grantsAlike(x, y events.Fact) bool {
 	a, _ := x.(*events.Allocated)
 	b, _ := y.(*events.Allocated)
@@ -76,7 +96,19 @@ func showFact(fact events.Fact) string {
 	case *events.Duplicate:
 		rest = words(f.Request, f.Outcome)
 	case *events.Finished:
-		rest = words(f.Request, f.Outcome)
+		rest = words(f.Request, f.Outcome, when(f.Because != "", "for", f.Because))
+	case *events.Unblocked:
+		rest = string(f.Request)
+	case *events.Cancelling:
+		rest = string(f.Request)
+	case *events.KeptOff:
+		rest = words(f.Request, f.Node, "until", events.Duration(f.Until)*1e6, when(f.Trial, "on trial"))
+	case *events.Booked:
+		rest = words(f.ID, f.Nodes, "for", f.Users)
+	case *events.BookingBegan:
+		rest = f.ID
+	case *events.BookingEnded:
+		rest = f.ID
 	case *events.Rejected:
 		rest = words(f.Code+":", f.Message)
 	case *events.Allocated:
@@ -121,7 +153,8 @@ func showReservation(r events.Reservation) string {
 }
 
 func showNode(n events.NodeDescription) string {
-	return words(n.Node, when(n.Maintenance != events.ModeNone, n.Maintenance))
+	return words(n.Node, when(n.Maintenance != events.ModeNone, n.Maintenance), when(n.SetAside != nil, "set aside"),
+		when(n.Unhealthy != nil, "unhealthy"), when(len(n.Windows) > 0, "with", len(n.Windows), "window"))
 }
 
 // showVerdict gives the limits or, with none, what the nearest node fails.

@@ -83,6 +83,9 @@ func (a *Allocator) setAside(n *node, r *request) {
 
 // setAsideSuspects is for a request that has shown that it can start.
 func (a *Allocator) setAsideSuspects(r *request) {
+	if len(filter(r.mishaps, func(m *mishap) bool { return m.failedStart != nil })) > 2 {
+		return
+	}
 	for _, m := range r.mishaps {
 		if n := a.findNode(m.node); n != nil && n.live && slices.Contains(n.failedStarts, m.failedStart) && a.now-m.failedStart.at <= 60*minute {
 			a.setAside(n, r)

@@ -32,7 +32,14 @@ func (a *Allocator) Resume(in events.Input, recorded []events.Decision, version 
 	return a.finishStep()
 }
 
-func sameDecision(a, b events.Decision) bool { return bytes.Equal(a.Encode(), b.Encode()) }
+// sameDecision overlooks that rules version 1 gave a gang's members no index. An upgrade gives them their ranks, as these rules would have.
+func sameDecision(recorded, decided events.Decision) bool {
+	if was, ok := recorded.Fact.(*events.Allocated); ok && was.Index == nil {
+		indexed := *was
+		indexed.Index, recorded.Fact = was.Rank, &indexed
+	}
+	return bytes.Equal(recorded.Encode(), decided.Encode())
+}
 
 // repeat decides the facts of some decisions again, under new numbers.
 func (a *Allocator) repeat(decisions []events.Decision) {

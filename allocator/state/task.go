@@ -235,6 +235,9 @@ func (s *State) failedIndexes(r *Request) string {
 
 // numberAllocations gives indexes to the work that rules 1 started. Which of the ended ones failed is not known.
 func (s *State) numberAllocations(r *Request) {
+	if r.Next > 0 {
+		return // it has them
+	}
 	if r.Outcome == events.OutcomeCompleted {
 		r.Done = r.Ended
 	}
@@ -243,7 +246,7 @@ func (s *State) numberAllocations(r *Request) {
 	}
 	for id := range s.OfRequest(r) {
 		if a := s.Allocation(id); r.Gang {
-			a.Index = a.Rank
+			a.Index = r.IndexAt(a.Rank)
 		} else {
 			a.Index = int(r.Next)
 			r.Next++

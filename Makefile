@@ -46,6 +46,7 @@ soak:
 	go test ./allocator -timeout 0 -seeds 2000
 	go test ./test/promises -timeout 0 -seeds 2500
 	go test ./test/batch -timeout 0 -seeds 20000
+	go test ./internal/audit/checker -timeout 0 -seeds 3000
 	go test -tags invariants ./test/invariants -timeout 0 -seeds 500
 	go test ./projector -timeout 0 -trial-seeds 1000
 	go test ./internal/server/processor -timeout 0 -run Faults -fault-seeds 10000

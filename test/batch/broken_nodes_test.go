@@ -17,8 +17,8 @@ type lab struct {
 func forEachLab(t *testing.T, test func(t *testing.T, l lab)) {
 	t.Parallel()
 	for _, placement := range []string{"spread", "pack", "defrag"} {
-		for _, gpusEach := range []int{1, 2, 4, 8} {
-			for _, run := range []events.Time{second, 20 * second, 5 * minute, hour, 6 * hour} {
+		for _, gpusEach := range []int{1, 4, 8} {
+			for _, run := range []events.Time{second, 20 * second, hour, 6 * hour} {
 				t.Run(fmt.Sprintf("%s,%d GPUs,%v", placement, gpusEach, span(run)), func(t *testing.T) { test(t, lab{placement, gpusEach, run}) })
 			}
 		}

@@ -10,7 +10,7 @@ import (
 )
 
 var (
-	seeds     = flag.Uint64("seeds", 300, "how many random stories are played")
+	seeds     = flag.Uint64("seeds", 200, "how many random stories are played")
 	firstSeed = flag.Uint64("first-seed", 0, "the first of them")
 	shown     = flag.Int("shown", 25, "how many of the last decisions a failure prints")
 )

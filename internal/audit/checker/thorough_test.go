@@ -2,6 +2,7 @@ package checker
 
 import (
 	"cmp"
+	"flag"
 	"fmt"
 	"maps"
 	"math"
@@ -14,6 +15,8 @@ import (
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/test/workload"
 )
+
+var seeds = flag.Uint64("seeds", 32, "how many random logs the allocator is checked on")
 
 // thorough also checks, after each step, that all work that should stop has been warned, and that no waiting request could be placed.
 // That costs a pass over the nodes for each waiting request, which is too much for an audit.
@@ -46,7 +49,7 @@ func (c *thorough) Check(d events.Decision) error {
 }
 
 func TestTheAllocatorLeavesNothingUndone(t *testing.T) {
-	for seed := uint64(1); seed <= 32; seed++ {
+	for seed := uint64(1); seed <= *seeds; seed++ {
 		a, c := allocator.New(), &thorough{Checker: New()}
 		workload.Generate(seed, func(in events.Input) []events.Decision {
 			decisions := a.Step(in)

@@ -104,27 +104,20 @@ func TestTheLabRemembersWhoHeldIt(t *testing.T) {
 func TestTheLabNeverStopsLongWorkAndHasRoomForAShortJob(t *testing.T) {
 	l := newLab(t)
 	l.send("ann", &events.Request{ID: "long", Count: 16, Resources: gpu(1), Estimate: events.Duration(3 * day)})
-	l.send("eve", &events.Request{ID: "filler", Queue: "spare", Count: 16, Resources: gpu(1), Grace: new(events.Duration(time.Minute))})
-	if busy := l.view("ann/long").Running + l.view("eve/filler").Running; busy != 16 {
-		t.Fatalf("only %d GPUs are in use", busy)
-	}
 	l.pass(day)
 	l.send("bob", &events.Request{ID: "tiny", Resources: gpu(1), Estimate: events.Duration(time.Second), Priority: 100})
+	l.pass(time.Hour)
 	for _, user := range []string{"joe", "kim"} { // joe cannot take it all
+		id := events.NewRequestID(user, "shell")
 		l.send(user, &events.Request{ID: "shell", Queue: "interactive", Count: 9, Resources: gpu(1)})
-		l.pass(3 * time.Minute)
-	}
-	if joe := l.view("joe/shell").Running; joe != 1 {
-		t.Errorf("joe has %d GPUs after three minutes", joe)
-	}
-	l.send("eve", &events.Cancel{Request: "eve/filler"})
-	if kim := l.view("kim/shell").Running; kim != 1 {
-		t.Errorf("kim has %d GPUs", kim)
+		if got := l.view(id).Running; got != 1 {
+			t.Errorf("%s has %d GPUs at once", id, got)
+		}
 	}
 	l.pass(2 * day)
 	isLong := func(id events.AllocationID) bool { return strings.HasPrefix(string(id), "ann/") }
-	if slices.ContainsFunc(l.stopped, isLong) || l.view("ann/long").Running != 14 {
-		t.Errorf("these were stopped: %v", l.stopped)
+	if running := l.view("ann/long").Running; slices.ContainsFunc(l.stopped, isLong) || running != 14 {
+		t.Errorf("%d of the long runs are left, and these were stopped: %v", running, l.stopped)
 	}
 }
 

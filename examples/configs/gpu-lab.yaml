@@ -1,4 +1,4 @@
-# A lab that shares a few GPU machines.
+# A lab that shares a few GPU machines. Preemption is off, so no job is ever stopped for another.
 
 # Small jobs fill one machine before the next, so whole machines stay free for large ones.
 placement: pack
@@ -9,9 +9,6 @@ half_life: 7d
 # A job that takes down two machines in a row gets no third.
 max_losses: 2
 
-# Only work in the queue spare is ever preempted.
-preemption: {enabled: true, after: 10s, grace: 30s}
-
 # Work that names no queue goes to its owner's, which is made on first use.
 mappings:
   - {user: "*", queue: "people.%user"}
@@ -19,9 +16,8 @@ mappings:
 queues:
   - name: people
     capacity: 90%
-    # Nothing interrupts these jobs, so a tenth of the lab is kept from them, for the queue interactive.
+    # The last tenth is kept for interactive work. With just one machine, remove this, or no job can have all of it.
     max: 90%
-    preemptible: false
     max_leaves: 500
     template:
       capacity: 1w
@@ -35,17 +31,8 @@ queues:
   - name: interactive
     capacity: 10%
     max: 25%
-    preemptible: false
     ordering: fair
     max_allocation: {gpu: 1}
     max_run: 2h
     # One person cannot fill it.
     user_limit_factor: 0.25
-
-  # Work that can be restarted may use whatever is idle.
-  - name: spare
-    capacity: 0%
-    ordering: fair
-    max_priority: 0
-    max_run: 7d
-    max_grace: 1m

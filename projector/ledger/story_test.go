@@ -181,3 +181,37 @@ func TestOnlyItsOwnerSeesTheDigestOfARequestWithAPayload(t *testing.T) {
 		}
 	}
 }
+
+func TestAStoryHasItsBlockItsTallyAndItsLabels(t *testing.T) {
+	r, one := newRun(), events.Resources{events.CPU: events.Unit}
+	r.send(1000, "n1", journaltest.Node(1))
+	r.send(1000, "joe", &events.Request{ID: "sweep", Resources: one, Indexes: "5-7", Retries: 1, NotBefore: 4000, Labels: events.Map[string]{"team": "a"}})
+	r.send(1000, "joe", &events.Request{ID: "next", Resources: one, After: []events.Dependency{{Request: "sweep"}}})
+	r.send(4000, "", &events.Tick{})
+	for k, code := range []int{1, 0, 1, 1} { // 5 is done at its second try, and 6 fails twice
+		r.send(5000, "n1", &events.Complete{Allocation: events.RequestID("joe/sweep").Allocation(k), ExitCode: code})
+	}
+	live := r.state.Clone()
+	r.send(6000, "joe", &events.Cancel{Request: "joe/sweep", Graceful: true})
+	r.send(7000, "n1", &events.Complete{Allocation: "joe/sweep/4", Stopped: true})
+	r.send(9_000_000, "", &events.Tick{SpareNodes: true})
+	l, _ := r.follow(t, t.TempDir())
+
+	tally := events.Tally{Count: 3, Done: 1, Failed: 1, FailedIndexes: "6"}
+	if s := must(views(l, live).History(t.Context(), events.HistoryQuery{Request: "joe/sweep", Limit: 2})); s.Tally == nil || *s.Tally != tally {
+		t.Errorf("while it runs, its tally is %+v", s.Tally)
+	}
+	s := must(views(l, r.state).History(t.Context(), events.HistoryQuery{Request: "joe/sweep"}))
+	if *s.Tally != tally || s.Labels["team"] != "a" || s.Waits[0] != (events.Wait{Verdict: events.VerdictBlocked, Millis: 3000}) {
+		t.Errorf("got %+v", s.Story)
+	}
+	for _, kind := range []events.Kind{events.KindUnblocked, events.KindCancelling} {
+		if !slices.ContainsFunc(s.Decisions, func(d events.Decision) bool { return d.Fact.Kind() == kind }) {
+			t.Errorf("it has no decision %s", kind)
+		}
+	}
+	next := must(views(l, r.state).History(t.Context(), events.HistoryQuery{Request: "joe/next"}))
+	if next.Outcome != events.OutcomeSkipped || next.Because != "joe/sweep" || next.Waits[0].Millis != 4000 {
+		t.Errorf("got %+v", next.Story)
+	}
+}

@@ -78,7 +78,7 @@ func (a *Allocator) nextBookingChange() (next events.Time) {
 
 // changeBookings ends and begins the bookings that are due.
 func (a *Allocator) changeBookings() {
-	if due := a.timers.earliest(bookingChanges); due == 0 || due > a.s.Now {
+	if due := a.timers.earliest(bookingChanges); due == 0 || due > max(a.s.Now, atOnce) {
 		return
 	}
 	for _, b := range a.s.Bookings() {

@@ -188,7 +188,7 @@ func TestAStoryHasItsBlockItsTallyAndItsLabels(t *testing.T) {
 	r.send(1000, "joe", &events.Request{ID: "sweep", Resources: one, Indexes: "5-7", Retries: 1, NotBefore: 4000, Labels: events.Map[string]{"team": "a"}})
 	r.send(1000, "joe", &events.Request{ID: "next", Resources: one, After: []events.Dependency{{Request: "sweep"}}})
 	r.send(4000, "", &events.Tick{})
-	for k, code := range []int{1, 0, 1, 1} { // 5 is done at its second try, and 6 fails twice
+	for k, code := range []int{1, 0, 1, 1} { // 5 fails, 6 is done, 7 fails, and 5 fails again
 		r.send(5000, "n1", &events.Complete{Allocation: events.RequestID("joe/sweep").Allocation(k), ExitCode: code})
 	}
 	live := r.state.Clone()
@@ -197,7 +197,7 @@ func TestAStoryHasItsBlockItsTallyAndItsLabels(t *testing.T) {
 	r.send(9_000_000, "", &events.Tick{SpareNodes: true})
 	l, _ := r.follow(t, t.TempDir())
 
-	tally := events.Tally{Count: 3, Done: 1, Failed: 1, FailedIndexes: "6"}
+	tally := events.Tally{Count: 3, Done: 1, Failed: 1, FailedIndexes: "5"}
 	if s := must(views(l, live).History(t.Context(), events.HistoryQuery{Request: "joe/sweep", Limit: 2})); s.Tally == nil || *s.Tally != tally {
 		t.Errorf("while it runs, its tally is %+v", s.Tally)
 	}

@@ -86,10 +86,11 @@ func TestEveryFixStartsItsRequest(t *testing.T) {
 		}
 		cancelled := false
 		for _, fix := range reply.Fixes.Fixes {
-			if cancelled && fix.Request == id {
+			keeps := fix.Request == id || reply.Chain != nil && fix.Request == reply.Chain.End.Request
+			if cancelled && keeps {
 				return fmt.Errorf("%q keeps %s, and comes after a fix that cancels it", fix.Text, id)
 			}
-			cancelled = fix.Request != id
+			cancelled = !keeps
 			if len(fix.Inputs) == 0 && fix.ExpectedStart == reply.ExpectedStart && fix.ExpectedStart != 0 {
 				continue // it is waiting, which the allocator's tests of forecasts cover
 			}

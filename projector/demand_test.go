@@ -43,11 +43,13 @@ func TestDemandSumsUpWhatWhySays(t *testing.T) {
 			}
 			want, got := map[string]tally{}, map[string]tally{}
 			for _, request := range state.Requests(0) {
-				if why, _ := state.Why(request.Request); why.Pending > 0 {
+				if why, _ := state.Why(request.Request); why.Pending > 0 && why.Verdict != events.VerdictBlocked {
 					key := demandKey(why.Partition, why.Resources, why.Constraints)
 					sum := tally{1, want[key].Requests + 1, want[key].Pending + why.Pending, want[key].Helped}
 					helps[why.MoreNodesHelp]++
-					if why.MoreNodesHelp {
+					if why.MoreNodesHelp && request.MaxRunning > 0 {
+						sum.Helped += min(why.Pending, request.MaxRunning-request.Running)
+					} else if why.MoreNodesHelp {
 						sum.Helped += why.Pending
 					}
 					want[key] = sum

@@ -42,6 +42,7 @@ func TestEachMistakeGetsOneWarning(t *testing.T) {
 		{`mappings: [{user: "*", queue: "%user"}]`, "mappings [0] queue", "not made from a template"},
 		{`mappings: [{user: ann, queue: default}], queues: [{name: default, allow: [bob]}]`, "mappings [0] queue", "does not allow"},
 		{`groups: {ml: [ann]}, mappings: [{group: ml, queue: default}, {user: ann, queue: default}]`, "mappings [1]", "never used"},
+		{`half_life: 7, queues: [{name: default, ordering: fair}]`, "half_life", "is only 7s"},
 		{`half_life: 7d`, "half_life", "orders nothing"},
 		{`queues: [{name: default, half_life: 7d}, {name: b}]`, "queues [0] half_life", "orders nothing"},
 		{`half_life: 7d, queues: [{name: default, ordering: fair, half_life: 0}]`, "half_life", "orders nothing"},

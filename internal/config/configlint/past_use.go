@@ -3,6 +3,7 @@ package configlint
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/allot/allot/events"
 )
@@ -30,6 +31,9 @@ func (l *linter) halfLife(q *queue) {
 	}
 	if at == q && !q.halfLifeOrders {
 		l.warnf(q.path("half_life"), "the half_life of %s orders nothing: it needs two or more queues under it, or a leaf with ordering: fair", q.name)
+	}
+	if at == q && *q.own.HalfLife < events.Duration(time.Minute) {
+		l.warnf(q.path("half_life"), "the half_life of %s is only %v, so past use is forgotten almost at once; a bare number is seconds, and a week is 7d", q.name, *q.own.HalfLife)
 	}
 	if q.TemplatePolicy != nil && l.namesLeavesForUsers(q) && !slices.Contains(*q.TemplatePolicy.Allow, events.LeafUser) {
 		l.warnf(q.path("template", "allow"), `users can escape their past use by naming a new leaf under %s; give its template allow: ["%s"]`, q.name, events.LeafUser)

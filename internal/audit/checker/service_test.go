@@ -1,6 +1,7 @@
 package checker
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -72,7 +73,12 @@ func TestTamperedServiceFails(t *testing.T) {
 }
 
 func TestTamperedBookingsFail(t *testing.T) {
+	var many strings.Builder
+	for i := range mostBookings {
+		fmt.Fprintf(&many, `%s,"id":"b%d","nodes":["m%[2]d"]`+"\n", booked, i)
+	}
 	checkTampered(t, serviceLog, []tampering{
+		{booked, many.String() + booked, "there are 256 bookings already"},
 		{booked, booked + "\n" + booked, "there is a booking demo already"},
 		{booked, booked + "\n" + booked + `,"id":"other","from":39999,"until":50000`, "overlaps demo on n1"},
 		{booked, booked + `,"from":1,"until":10000`, "has ended already"},

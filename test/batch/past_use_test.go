@@ -42,11 +42,10 @@ func (s sharing) open(t *testing.T, halfLife events.Time) *world {
 	return w
 }
 
-func (s sharing) submit(w *world, user, id string, count int, run events.Time) *job {
+func (s sharing) submit(w *world, user, id string, count int, run events.Time) {
 	j := sweep(user, count, run)
 	j.ID, j.Queue = id, s.queueOf(user)
 	w.submit(j)
-	return j
 }
 
 // startsAheadOfBob counts ann's allocations from when bob's jobs arrive until the last of them has started.

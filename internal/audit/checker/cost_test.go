@@ -15,13 +15,11 @@ type recorder struct {
 	log []events.Decision
 }
 
-func (r *recorder) send(sender string, body events.Body) []events.Decision {
-	step := r.Try(r.Position().Time+1000, sender, body)
-	r.log = append(r.log, step...)
-	return step
+func (r *recorder) send(sender string, body events.Body) {
+	r.log = append(r.log, r.Try(r.Position().Time+1000, sender, body)...)
 }
 
-// runAll ends each allocation that some decisions have started, and those that follow from that.
+// runAll ends each allocation in the log, including those that start meanwhile.
 func (r *recorder) runAll(exitCode func(*events.Allocated) int) {
 	for i := 0; i < len(r.log); i++ {
 		if f, is := r.log[i].Fact.(*events.Allocated); is {

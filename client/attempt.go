@@ -11,8 +11,11 @@ import (
 // attempt is a request that is to be retried, as its history tells it.
 type attempt struct {
 	story events.Story
-	// accepted has the count, the priority and the max_running of the last update.
+	// accepted has the count, the priority and the max_running of the last update. Its count includes the dropped allocations.
 	accepted *events.Accepted
+	dropped  int
+	// updatedBy is the input of the last update.
+	updatedBy uint64
 	// blocked is true if its after and not_before were never met.
 	blocked bool
 	// done says, for each index that has ended for good, whether it completed or its owner released it.
@@ -32,7 +35,7 @@ func (c *Client) readAttempt(ctx context.Context, id events.RequestID) (*attempt
 		if accepted, ok := d.Fact.(*events.Accepted); ok {
 			a.accepted, a.blocked = accepted, accepted.Blocked
 		} else if a.accepted != nil {
-			a.apply(d.Fact)
+			a.apply(d)
 		}
 	}
 	if a.accepted == nil {
@@ -41,19 +44,20 @@ func (c *Client) readAttempt(ctx context.Context, id events.RequestID) (*attempt
 	return a, nil
 }
 
-func (a *attempt) apply(fact events.Fact) {
-	switch f := fact.(type) {
+func (a *attempt) apply(d events.Decision) {
+	switch f := d.Fact.(type) {
+	case *events.Dropped:
+		a.dropped += f.Count
 	case *events.Updated:
-		a.accepted.Count, a.accepted.Priority = f.Count, f.Priority
+		// An update's count leaves out what was dropped, and a rise asks for that again.
+		a.dropped = max(0, min(a.dropped, a.accepted.Count-f.Count))
+		a.accepted.Count, a.accepted.Priority, a.updatedBy = f.Count+a.dropped, f.Priority, d.Cause
 		a.accepted.MaxRunning = *cmp.Or(f.MaxRunning, &a.accepted.MaxRunning)
 	case *events.Unblocked:
 		a.blocked = false
-	case *events.Allocated:
-		if f.Index != nil {
-			delete(a.done, *f.Index)
-		}
 	case *events.Released:
-		if !f.Requeued && f.Reason != events.ReleaseCancelled {
+		surplus := f.Reason == events.ReleaseReleased && d.Cause == a.updatedBy
+		if !f.Requeued && f.Reason != events.ReleaseCancelled && !surplus {
 			// An earlier release gave no indexes, so there they follow the order in which the allocations ended.
 			a.done[*cmp.Or(f.Index, new(len(a.done)))] = f.Reason == events.ReleaseReleased ||
 				f.Reason == events.ReleaseCompleted && f.ExitCode == 0 && !f.Overran
@@ -101,9 +105,6 @@ func (a *attempt) undone(unrun bool) (undone events.Indexes) {
 	wanted, last := 0, -1
 	if unrun {
 		wanted = a.accepted.Count - len(a.done)
-		if tally := a.story.Tally; tally != nil {
-			wanted = tally.Count - tally.Done - tally.Failed
-		}
 	}
 	for index := range a.done {
 		last = max(last, index)

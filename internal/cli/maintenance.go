@@ -38,7 +38,13 @@ With --from, only work that should be gone in time starts there beforehand.`,
 			if m.From, m.Until, err = period.times(wallClock()); err != nil {
 				return err
 			}
-			return out.send(cmd, conn, func(cluster *client.Client) (client.Answer, error) { return cluster.Maintain(cmd.Context(), m) })
+			return out.send(cmd, conn, func(cluster *client.Client) (client.Answer, error) {
+				answer, err := cluster.Maintain(cmd.Context(), m)
+				if answer.Duplicate && m.Mode == events.ModeNone && m.From != 0 {
+					notef(cmd, "allot: no window of %s begins at just that time; 'allot nodes' lists them", m.Node)
+				}
+				return answer, err
+			})
 		}),
 	}
 	cmd.Flags().SortFlags = false

@@ -66,7 +66,7 @@ func (j *job) result() error {
 		return nil
 	}
 	if tally != nil && tally.Failed > 0 && !j.gang {
-		j.notef("%s; 'allot retry %s' runs them again", text.Detail(events.Decision{Fact: &j.finished}), j.id)
+		j.notef("%s; to run what failed again: allot retry %s", text.Detail(events.Decision{Fact: &j.finished}), j.id)
 	}
 	return failureStatus(j.exitCode)
 }

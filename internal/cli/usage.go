@@ -32,7 +32,7 @@ A TIME is in RFC 3339 or Unix milliseconds. With no zone it is local, and a plai
 			reply, err := v.Usage(cmd.Context(), query)
 			if err == nil && asCSV {
 				cmd.PrintErr(text.UsageTrimmed(reply, time.Local))
-				return show(cmd, text.UsageCSV(reply.Usage))
+				return show(cmd, text.UsageCSV(reply))
 			}
 			return v.show(reply, err, func() string { return text.Usage(reply, time.Local) })
 		})

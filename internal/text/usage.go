@@ -17,22 +17,38 @@ import (
 // Usage is the table of resource-seconds, rounded, with its period in the given zone.
 func Usage(u *events.UsageReply, zone *time.Location) string {
 	resources := usedResources(u.Usage)
-	rows := [][]string{append([]string{"QUEUE", "USER"}, Mapped(resources, func(name string) string {
+	rows := [][]string{append(Mapped(groupHeadings(u.By), strings.ToUpper), Mapped(resources, func(name string) string {
 		return strings.ToUpper(name) + Pick(events.CountsBytes(name), " (GiB)", "")
 	})...)}
 	totals := map[string]float64{}
 	for _, row := range u.Usage {
-		rows = append(rows, append([]string{row.Queue, row.User}, Mapped(resources, func(name string) string {
+		rows = append(rows, append(Mapped(groupCells(u.By, row), func(cell string) string { return cmp.Or(cell, "(none)") }), Mapped(resources, func(name string) string {
 			seconds, _ := row.ResourceSeconds[name].Float64() // one that is left out is 0
 			totals[name] += seconds
 			return roundedSeconds(name, seconds)
 		})...))
 	}
 	if len(u.Usage) > 1 {
-		rows = append(rows, append([]string{"total", ""}, Mapped(resources, func(name string) string { return roundedSeconds(name, totals[name]) })...))
+		rows = append(rows, append([]string{"total", ""}[:len(groupHeadings(u.By))], Mapped(resources, func(name string) string { return roundedSeconds(name, totals[name]) })...))
 	}
 	from := Pick(u.From == 0, "the start of the log", timeIn(zone, time.RFC3339, u.From))
 	return Table(rows) + "\namounts are resource-seconds, from " + from + " to " + timeIn(zone, time.RFC3339, u.To) + "\n" + UsageTrimmed(u, zone)
+}
+
+// groupHeadings names the columns that say what a row stands for, and groupCells fills them.
+func groupHeadings(by events.Grouping) []string {
+	if by == "" {
+		return []string{"queue", "user"}
+	}
+	key, _ := by.Label()
+	return []string{key}
+}
+
+func groupCells(by events.Grouping, row events.Usage) []string {
+	if by == "" {
+		return []string{row.Queue, row.User}
+	}
+	return []string{cmp.Or(row.Queue, row.User, row.Label)}
 }
 
 // UsageTrimmed returns a line that warns that a trim has shortened the period, or "" if none has.
@@ -57,12 +73,12 @@ func usedResources(usage []events.Usage) []string {
 	return ResourceNames(used)
 }
 
-// UsageCSV has a row for each queue and user, and a column of exact resource-seconds for each resource.
-func UsageCSV(usage []events.Usage) string {
-	resources := usedResources(usage)
-	rows := [][]string{append([]string{"queue", "user"}, Mapped(resources, func(name string) string { return textCell(name + "_seconds") })...)}
-	for _, row := range usage {
-		rows = append(rows, slices.Concat([]string{textCell(row.Queue), textCell(row.User)},
+// UsageCSV has the rows of [Usage], and a column of exact resource-seconds for each resource.
+func UsageCSV(u *events.UsageReply) string {
+	resources := usedResources(u.Usage)
+	rows := [][]string{append(Mapped(groupHeadings(u.By), textCell), Mapped(resources, func(name string) string { return textCell(name + "_seconds") })...)}
+	for _, row := range u.Usage {
+		rows = append(rows, slices.Concat(Mapped(groupCells(u.By, row), textCell),
 			Mapped(resources, func(name string) string { return cmp.Or(row.ResourceSeconds[name].String(), "0") })))
 	}
 	var out strings.Builder

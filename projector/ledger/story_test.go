@@ -41,8 +41,8 @@ func timeUnderVerdicts(states []*allocator.Allocator, vetoes []map[uint64]events
 	return waits
 }
 
-// dependencies matches what names other requests, and is no part of their stories.
-var dependencies = regexp.MustCompile(`"after":\[[^]]*]`)
+// mentions matches what names a request, and is no part of its story.
+var mentions = regexp.MustCompile(`"after":\[[^]]*]|"set_aside":\{"request"`)
 
 // naming finds a request's decisions by searching their text.
 func naming(id events.RequestID, accepted uint64, decisions []events.Decision, texts [][]byte) (ns []uint64) {
@@ -73,7 +73,7 @@ func TestStoriesAgreeWithTheStates(t *testing.T) {
 		vetoes := lastVetoes(r.states)
 		var texts [][]byte
 		for _, d := range r.decisions {
-			texts = append(texts, dependencies.ReplaceAll(must(json.Marshal(d)), nil))
+			texts = append(texts, mentions.ReplaceAll(must(json.Marshal(d)), nil))
 		}
 		for _, states := range [][]*allocator.Allocator{r.states[:len(r.states)/2], r.states} {
 			state := states[len(states)-1]

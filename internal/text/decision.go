@@ -140,7 +140,8 @@ func newMaxRunning(limit *int) string {
 // part says which part of its request an allocation is, unless its id makes that plain.
 func part(f *events.Allocated) string {
 	var member string
-	showsIndex := hasOtherIndex(f.Allocation, f.Index)
+	_, k := f.Allocation.Split()
+	showsIndex := hasOtherIndex(f.Allocation, f.Index) && (*f.Index != 0 || f.Attempt != k) // a lone allocation's reruns need none
 	if f.Rank != nil {
 		member = fmt.Sprintf(", rank %d, led from %s", *f.Rank, f.Leader)
 		showsIndex = f.Index != nil && *f.Index != *f.Rank

@@ -90,6 +90,7 @@ func TestDecisions(t *testing.T) {
 		"node_changed  n1: nothing; gpu 3 unhealthy (ECC); maintenance set to drain for the next 10m (fans) by ann": &events.NodeChanged{By: "ann", NodeDescription: events.NodeDescription{
 			Node: "n1", Maintenance: events.ModeDrain, MaintenanceReason: "fans", MaintenanceUntil: 661_000, Unhealthy: &events.Unhealthy{Reason: "ECC", GPUs: []int{3}},
 		}},
+		"allocated     joe/a/2 on n1: nothing, rerun 2": &events.Allocated{Grant: events.Grant{Allocation: "joe/a/2", Node: "n1"}, Index: new(0), Attempt: 2},
 		"marked": &events.Marked{},
 	} {
 		if got := Decision(events.Decision{Time: 61_000, Fact: fact}, time.UTC); got != "00:01:01  "+want+"\n" {

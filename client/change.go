@@ -108,7 +108,11 @@ func (c *Client) editConfigOnce(ctx context.Context, edit func(*events.Config) (
 // withoutImpliedKeys leaves out the keys that the last release does not know, unless the edit has given them a value of its own.
 func withoutImpliedKeys(config events.Config) *events.Config {
 	config.Replaces = ""
-	if p := config.Preemption; p != nil && p.MaxTurn != nil && *p.MaxTurn == *(events.Config{}).WithDefaults().Preemption.MaxTurn {
+	implied := events.Config{}.WithDefaults()
+	if config.MaxLosses != nil && *config.MaxLosses == *implied.MaxLosses {
+		config.MaxLosses = nil
+	}
+	if p := config.Preemption; p != nil && p.MaxTurn != nil && *p.MaxTurn == *implied.Preemption.MaxTurn {
 		config.Preemption = new(*p)
 		config.Preemption.MaxTurn = nil
 	}

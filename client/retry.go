@@ -118,7 +118,7 @@ func (c *Client) carryDependency(ctx context.Context, after events.Dependency, o
 	}
 	live, failing := other.Outcome == "", other.Cancelling || cmp.Or(other.Tally, &events.Tally{}).Failed > 0
 	switch {
-	case live && !(failing && after.On == events.OnSuccess):
+	case live && (!failing || after.On != events.OnSuccess):
 		waitFor(other.Request, after.On)
 		return nil
 	case live:

@@ -18,7 +18,6 @@ var (
 	daysDuration  = regexp.MustCompile(`^(\d+)-(\d\d?)(?::(\d\d?)(?::(\d\d?))?)?$`)
 	twoPartClock  = regexp.MustCompile(`^(\d+):(\d\d?)$`)
 	unitWord      = regexp.MustCompile(`(?:days?|hours?|hrs?|minutes?|mins?|seconds?|secs?)`)
-	bareNumber    = regexp.MustCompile(`^\+?[\d.]*[1-9][\d.]*$`)
 	timeOfDay     = regexp.MustCompile(`^(today|tomorrow)? *(\d\d?:\d\d(?::\d\d)?)?$`)
 )
 
@@ -38,8 +37,8 @@ func parseDuration(text string) (events.Duration, error) {
 
 // parseDurationWithUnit refuses a bare number other than 0, which is seconds to Allot and minutes to Slurm.
 func parseDurationWithUnit(text string) (events.Duration, error) {
-	if number := strings.TrimSpace(text); bareNumber.MatchString(number) {
-		return 0, fmt.Errorf("give a unit, as in %[1]ss, %[1]sm or %[1]sh", number)
+	if number, err := strconv.ParseFloat(strings.TrimSpace(text), 64); err == nil && number > 0 {
+		return 0, fmt.Errorf("give a unit, as in %[1]vs, %[1]vm or %[1]vh", number)
 	}
 	return parseDuration(text)
 }

@@ -39,7 +39,7 @@ func (a *Allocator) admit(r *events.Request) *events.Error {
 	if r.Prefer != nil && len(r.Prefer.Hosts)+len(r.Prefer.Racks) > 0 {
 		accepted.Prefer = r.Prefer
 	}
-	if err := cmp.Or(rules.AdmitDedicated(a.step.sender, r), a.assign(r, accepted), a.block(r, accepted)); err != nil {
+	if err := cmp.Or(rules.AdmitDedicated(a.step.sender, r), a.assign(r, accepted), a.checkUnit("not_before", r.NotBefore), a.block(r, accepted)); err != nil {
 		err.Request = id
 		return err
 	}

@@ -21,7 +21,7 @@ const (
 	// Work that has run for startedMillis has started.
 	startedMillis  = 10_000
 	setAsideMillis = 10 * 60_000
-	// A request that fails to start on more nodes than mostSuspects probably needs something that few have, such as a local folder.
+	// A request that fails on more nodes than mostSuspects is probably at fault itself. It may need something that few have, such as a local folder.
 	mostSuspects = 2
 	// A failed start counts against its node for suspectMillis, and beside another user's for secondUserMillis.
 	suspectMillis, secondUserMillis = 3_600_000, 10 * 60_000
@@ -36,7 +36,25 @@ func (a *Allocator) strikesAfter(r *state.Request, exit *events.Released) int {
 	if r.Gang || r.Count <= 1 || !a.failedAtOnce(exit) {
 		return 0
 	}
-	return r.MishapOn(exit.Node).Strikes + 1
+	m := r.MishapOn(exit.Node)
+	if m.Strikes > 0 && a.hasLastedSince(r, m) {
+		return 1
+	}
+	return m.Strikes + 1
+}
+
+// hasLastedSince reports whether any of a request's work has started on a node since its last strike there, and not failed at once.
+func (a *Allocator) hasLastedSince(r *state.Request, m state.Mishap) bool {
+	lasted := a.s.Now - atOnceMillis
+	if m.StruckAt >= lasted {
+		return false
+	}
+	for id := range a.s.OnNode(a.s.Node(a.s.FindNode(m.Node))) {
+		if other := a.s.Allocation(id); other.Request == r.Handle && m.StruckAt <= other.Started && other.Started < lasted {
+			return true
+		}
+	}
+	return false
 }
 
 // blame follows an exit on a node. Before is the node's failed start as it was before that.
@@ -63,7 +81,7 @@ func (a *Allocator) hasNodeBeside(r *state.Request, n *state.Node) bool {
 func (a *Allocator) failsEverywhere(r *state.Request) bool {
 	oldest := a.s.Allocation(r.Allocations.First)
 	runsWell := r.Done > 0 || r.Running > 0 && r.MishapOn(a.s.Node(oldest.Node).Node).Strikes == 0
-	return len(r.Mishaps) > 1 && !runsWell
+	return len(r.Mishaps) > mostSuspects && !runsWell
 }
 
 // beginTrial follows a grant. On a node that the request was kept off, one allocation must last before the next may start.

@@ -20,6 +20,9 @@ func (a *Allocator) book(b *events.Booking) *events.Error {
 		a.emit(&events.BookingEnded{ID: b.ID, By: a.step.sender})
 		return nil
 	}
+	if err := a.checkUnit("from", b.From); err != nil {
+		return err
+	}
 	booked := &events.Booked{
 		ID: b.ID, Nodes: sortedSet(b.Nodes), Users: sortedSet(b.Users), From: max(b.From, a.s.Now), Until: b.Until, By: a.step.sender,
 	}

@@ -17,6 +17,9 @@ func (a *Allocator) maintain(m *events.Maintenance) *events.Error {
 	if n.NodeDescription == nil {
 		return refusal(events.CodeNotFound, "", "node: there is no node %s", m.Node)
 	}
+	if err := a.checkUnit("from", m.From); err != nil {
+		return err
+	}
 	described := *n.NodeDescription
 	switch m.Mode {
 	case events.ModeRemove:

@@ -26,18 +26,19 @@ func (a *Allocator) decideRerun(r *state.Request, task state.Task, fact *events.
 	case r.Gang && r.Missing() > 0:
 		fact.Requeued = r.Requeue || r.Restarts()
 	case fact.FailedToStart && task.FailedStarts < mostFailedStarts && a.fit.HasOtherNode(r, append(slices.Clone(task.FailedOn), fact.Node)):
-		fact.Requeued, fact.AvoidUntil = true, a.avoidUntil(fact)
+		fact.Requeued, fact.AvoidUntil = true, a.avoidUntil(r, task, fact)
 	case fact.Overran || fact.Reason == events.ReleaseCompleted && fact.ExitCode != 0:
 		if task.Retries < r.Retries {
-			fact.Requeued, fact.Retry, fact.AvoidUntil = true, task.Retries+1, a.avoidUntil(fact)
+			fact.Requeued, fact.Retry, fact.AvoidUntil = true, task.Retries+1, a.avoidUntil(r, task, fact)
 		}
 	case most == 0 || fact.Losses < most:
 		fact.Requeued = r.Requeue && interrupted(fact.Reason)
 	}
 }
 
-func (a *Allocator) avoidUntil(failure *events.Released) events.Time {
-	if a.failedAtOnce(failure) {
+// avoidUntil keeps the wait short once the work itself is the likelier cause, so that a typo does not take days to fail on a busy cluster.
+func (a *Allocator) avoidUntil(r *state.Request, task state.Task, failure *events.Released) events.Time {
+	if a.failedAtOnce(failure) && !slices.Contains(task.FailedOn, failure.Node) && !a.failsEverywhere(r) {
 		return a.s.Now + avoidAfterQuickFailureMillis
 	}
 	return a.s.Now + avoidMillis

@@ -9,11 +9,12 @@ import (
 // mostMishaps is how many nodes a request remembers.
 const mostMishaps = 64
 
-// Mishap is what has gone wrong for a request on one node, since its work last exited there in any other way.
+// Mishap is what has gone wrong for a request on one node, since its work last ran well there.
 type Mishap struct {
 	Node string `json:"node"`
-	// Strikes is as in the last release there.
-	Strikes int `json:"strikes,omitempty"`
+	// Strikes is as in the last release there, and StruckAt is when that was.
+	Strikes  int         `json:"strikes,omitempty"`
+	StruckAt events.Time `json:"struck_at,omitempty"`
 	// Until and Trial are as in the last [events.KeptOff]. KeptOff counts those that were not trials.
 	Until   events.Time `json:"until,omitempty"`
 	Trial   bool        `json:"trial,omitempty"`
@@ -78,14 +79,15 @@ func (r *Request) editMishap(node string, change func(*Mishap)) {
 
 // noteExit follows an allocation that has ended by itself.
 func (s *State) noteExit(r *Request, n *Node, fact *events.Released) {
-	if fact.Strikes == 0 && !fact.FailedToStart {
-		if at := r.mishapAt(n.Node); at >= 0 {
-			r.Mishaps = slices.Concat(r.Mishaps[:at], r.Mishaps[at+1:])
-		}
+	ranWell := fact.Strikes == 0 && !fact.FailedToStart
+	if at := r.mishapAt(n.Node); at >= 0 && (ranWell || fact.Strikes == 1) {
+		r.Mishaps = slices.Concat(r.Mishaps[:at], r.Mishaps[at+1:])
+	}
+	if ranWell {
 		return
 	}
 	r.editMishap(n.Node, func(m *Mishap) {
-		m.Strikes = fact.Strikes
+		m.Strikes, m.StruckAt = fact.Strikes, s.Now
 		if fact.FailedToStart {
 			m.FailedStart = s.failedStart(r, n, fact.Message)
 		}

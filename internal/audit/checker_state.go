@@ -51,7 +51,7 @@ func checkerRequest(r *state.RequestImage) checker.Request {
 		request.PutBack = append(request.PutBack, checkerTask(t, -1))
 	}
 	for _, m := range r.Mishaps {
-		request.Mishaps[m.Node] = &checker.Mishap{Strikes: m.Strikes, KeptOff: m.KeptOff, Until: m.Until, FailedToStart: m.FailedStart != nil}
+		request.Mishaps[m.Node] = &checker.Mishap{Strikes: m.Strikes, StruckAt: m.StruckAt, KeptOff: m.KeptOff, Until: m.Until, FailedToStart: m.FailedStart != nil}
 	}
 	return request
 }

@@ -11,6 +11,7 @@ import (
 type mishap struct {
 	node        string
 	strikes     int
+	struckAt    events.Time
 	keptOff     []*events.KeptOff
 	failedStart *failedStart // the last
 }
@@ -34,7 +35,11 @@ func (a *Allocator) failedAtOnce(fact *events.Released) bool {
 }
 
 func (a *Allocator) strikesAfter(x *allocation, exit *events.Released) int {
-	return (x.mishapOn(x.node).strikes + 1) * one(a.failedAtOnce(exit) && !x.Gang && x.Count > 1)
+	m := x.mishapOn(x.node)
+	lasted := slices.ContainsFunc(x.running, func(other *allocation) bool {
+		return other.node == x.node && other.started >= m.struckAt && a.now-other.started > 30*second
+	})
+	return (m.strikes*one(!lasted) + 1) * one(a.failedAtOnce(exit) && !x.Gang && x.Count > 1)
 }
 
 // blame follows an allocation that has ended by itself.
@@ -45,7 +50,10 @@ func (a *Allocator) blame(r *request, n *node, exit *events.Released) {
 		a.setAsideSuspects(r)
 		return
 	}
-	r.mishaps, m.strikes = unique(append(r.mishaps, m)), exit.Strikes
+	if exit.Strikes == 1 {
+		r.mishaps, m = without(r.mishaps, m), &mishap{node: n.Node}
+	}
+	r.mishaps, m.strikes, m.struckAt = unique(append(r.mishaps, m)), exit.Strikes, a.now
 	if exit.FailedToStart {
 		a.noteFailedStart(r, n, exit.Message)
 	} else if m.failedStart == nil {
@@ -123,7 +131,7 @@ func (a *Allocator) keepOff(r *request, n *node) {
 }
 
 func (r *request) failsEverywhere() bool {
-	return len(r.mishaps) > 1 && len(r.tasksIn(done)) == 0 && (len(r.running) == 0 || r.mishapOn(r.running[0].node).strikes > 0)
+	return len(r.mishaps) > 2 && len(r.tasksIn(done)) == 0 && (len(r.running) == 0 || r.mishapOn(r.running[0].node).strikes > 0)
 }
 
 // beginTrial follows a grant.

@@ -140,7 +140,7 @@ func (a *Allocator) decideRerun(x *allocation, fact *events.Released) {
 	retries := len(filter(history, func(run *events.Released) bool { return run.Retry > 0 }))
 	freeTries := len(filter(history, func(run *events.Released) bool { return run.FailedToStart && run.Retry == 0 }))
 	avoidUntil := a.now + 10*minute
-	if a.failedAtOnce(fact) {
+	if a.failedAtOnce(fact) && !slices.Contains(x.failedOn(x.task), x.node.Node) && !x.failsEverywhere() {
 		avoidUntil = a.now + day
 	}
 	switch {

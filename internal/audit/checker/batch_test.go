@@ -258,7 +258,10 @@ func TestTamperedStrikesFail(t *testing.T) {
 		{`"until":630000`, `"until":610000`, "should last until 630000"},
 		{`"time":600000`, `"time":599999`, "is kept off n1 until 600000"},
 		{pause, `node_changed "node":"n2","partition":"default","maintenance":"cordon","by":"root"`, "there is no other node"},
-		{pause, `released ann/a/0 on n2 "index":0,"reason":"completed","exit_code":1,"strikes":1,`, "seems to fail everywhere"},
+		{pause, joins("n3", 1) + `,
+allocated ann/a/4 on n3 "index":4,
+released ann/a/0 on n2 "index":0,"reason":"completed","exit_code":1,"strikes":1,
+released ann/a/4 on n3 "index":4,"reason":"completed","exit_code":1,"strikes":1,`, "seems to fail everywhere"},
 		{keptOff, idles, "should have been kept off n1"},
 		{onTrial, idles, "should have been kept off n1"},
 	})

@@ -59,13 +59,21 @@ func (c *Checker) checkAvoidance(a *allocation, f *events.Released) error {
 	until := c.now() + avoidsFor
 	if a.request.broken || f.Retry == 0 && (!f.FailedToStart || !f.Requeued) {
 		until = 0
-	} else if c.failedAtOnce(f) {
+	} else if c.failedAtOnce(f) && !slices.Contains(a.task.FailedOn, f.Node) && !a.request.mayBeAtFault(f.AvoidUntil == until) {
 		until = c.now() + avoidsAfterFailingAtOnceFor
 	}
 	if f.AvoidUntil != until {
 		return fmt.Errorf("avoid_until should be %d", until)
 	}
 	return nil
+}
+
+// mayBeAtFault reports whether a request seems to fail everywhere. Once it has forgotten some nodes, the decision is trusted.
+func (r *request) mayBeAtFault(decided bool) bool {
+	if r.forgetful {
+		return decided
+	}
+	return r.failsEverywhere()
 }
 
 // startsElsewhere reports whether a failed start costs no retry. Where it is hard to say if there is another node, the decision is trusted.

@@ -25,7 +25,8 @@ const (
 
 // Mishap is what has gone wrong for a request on one node, since its work last exited there in any other way.
 type Mishap struct {
-	Strikes int
+	Strikes  int
+	StruckAt events.Time
 	// KeptOff counts the times that the request was kept off the node. Until is when the last of those ends, or its last trial.
 	KeptOff       int
 	Until         events.Time
@@ -41,6 +42,9 @@ func (c *Checker) checkStrikes(a *allocation, f *events.Released) error {
 	r, name, exited := a.request, a.node.Node, f.Reason == events.ReleaseCompleted && !c.firstRules
 	strikes := 0
 	if exited && !r.Gang && r.Count > 1 && c.failedAtOnce(f) {
+		if c.hasLastedSinceStrike(r, a.node) {
+			delete(r.mishaps, name)
+		}
 		strikes = cmp.Or(r.mishaps[name], &Mishap{}).Strikes + 1
 	}
 	if f.Strikes != strikes && (!r.forgetful || f.Strikes == 0 || strikes == 0) {
@@ -50,13 +54,30 @@ func (c *Checker) checkStrikes(a *allocation, f *events.Released) error {
 	if f.FailedToStart {
 		a.node.noteFailedStart(r.app.user, c.now())
 	}
+	if strikes == 1 {
+		delete(r.mishaps, name)
+	}
 	if strikes > 0 || f.FailedToStart {
 		m := r.mishapOn(name)
-		m.Strikes, m.FailedToStart = strikes, m.FailedToStart || f.FailedToStart
+		m.Strikes, m.StruckAt, m.FailedToStart = strikes, c.now(), m.FailedToStart || f.FailedToStart
 	} else if exited {
 		delete(r.mishaps, name)
 	}
 	return nil
+}
+
+// hasLastedSinceStrike reports whether work that started on a node after a request's last strike there is past failing at once.
+func (c *Checker) hasLastedSinceStrike(r *request, n *node) bool {
+	m := r.mishaps[n.Node]
+	if m == nil || c.now() <= m.StruckAt+atOnce {
+		return false
+	}
+	for a := range n.allocations {
+		if a.request == r && a.started >= m.StruckAt && c.now() > a.started+atOnce {
+			return true
+		}
+	}
+	return false
 }
 
 // mishapOn returns the record of a node. The rules leave open which node a full request forgets, so from then on none is kept.
@@ -108,7 +129,7 @@ func keptOffFor(timesBefore int) events.Time {
 }
 
 func (r *request) failsEverywhere() bool {
-	if len(r.mishaps) < 2 || r.done > 0 {
+	if len(r.mishaps) < 3 || r.done > 0 {
 		return false
 	}
 	if r.running == 0 {

@@ -59,6 +59,7 @@ func (g *generator) configure() {
 			{User: pick(g, "*", "*", "bob"), Queue: "root." + pick(g, leaves...)},
 		}
 	}
+	g.addBatchConfig(c)
 	if turn := len(g.log) % 8; turn < len(g.versions) && turn < 2 {
 		c.Replaces = g.versions[len(g.versions)-1-turn] // the one in force, or the one before it
 	}
@@ -116,7 +117,9 @@ func (g *generator) newQueues(paths []string) (queues []events.Queue) {
 		q.Name, q.Queues = name, g.newQueues(below[name])
 		if slices.Contains(below[name], "%user") {
 			q.Template = new(g.newQueue(60))
+			g.addBatchRules(q.Template)
 		}
+		g.addBatchRules(&q)
 		queues = append(queues, q)
 	}
 	return queues

@@ -55,6 +55,7 @@ func (g *generator) submit() {
 		r.Count = pick(g, 2, 3, min(r.Count, 12))
 	}
 	r.Constraints = g.newConstraints(user)
+	g.addBatchKeys(r, user)
 	g.send(user, r)
 }
 
@@ -100,6 +101,9 @@ func (g *generator) newAsk() events.Resources {
 
 // anyQueue returns a leaf in any of its spellings, and sometimes a name that is not a leaf.
 func (g *generator) anyQueue(user string) string {
+	if g.inBatch("templates", 10) {
+		user = pick(g, users...)
+	}
 	path := strings.ReplaceAll(pick(g, g.leaves...), "%user", events.Token(user))
 	switch roll := g.IntN(100); {
 	case roll < 10:
@@ -190,6 +194,7 @@ func (g *generator) update() {
 	if g.chance(50) {
 		u.Priority = new(g.IntN(5) - 1)
 	}
+	g.addBatchChanges(u)
 	g.send(g.actor(u.Request), u)
 }
 
@@ -200,5 +205,5 @@ func (g *generator) release() {
 
 func (g *generator) cancel() {
 	request := g.anyRequest()
-	g.send(g.actor(request), &events.Cancel{Request: request})
+	g.send(g.actor(request), &events.Cancel{Request: request, Graceful: g.inBatch("graceful", 45)})
 }

@@ -16,11 +16,13 @@ import (
 // Decider is an allocator's Step. The generator watches its decisions, so that later inputs can refer to what runs and waits.
 type Decider func(events.Input) []events.Decision
 
-// moves are the things that can happen next, each with its base weight.
-var moves = []struct {
+// move is a thing that can happen next, with its base weight.
+type move struct {
 	weight int
 	make   func(*generator)
-}{
+}
+
+var moves = []move{
 	{30, (*generator).submit},
 	{14, (*generator).complete},
 	{18, (*generator).tick},
@@ -54,8 +56,10 @@ type generator struct {
 	contended bool // the cluster is kept full
 	// rivalry is a contended log in which several leaves preempt each other, and minutes pass.
 	rivalry bool
+	batch   bool // it has the keys and inputs of batch work
 	log     []events.Message
 	now     events.Time
+	ahead   events.Time // of the log's clock, over now
 	// clockRand decides when the clock is set back. It is a separate source, so that it does not affect a seed's other choices.
 	clockRand *rand.Rand
 
@@ -64,6 +68,9 @@ type generator struct {
 	layout    int
 	leaves    []string
 	versions  []string // of each config that has been in force
+	faulty    string   // the node on which work fails
+	windows   []*events.Maintenance
+	deadlines []events.Time
 
 	live, finished []events.RequestID
 	running, ended []events.Grant
@@ -77,7 +84,7 @@ func Generate(seed uint64, decide Decider) []events.Message {
 	g := &generator{
 		Rand: rand.New(rand.NewPCG(seed, 0)), clockRand: rand.New(rand.NewPCG(seed, 1)), decide: decide, now: 1_700_000_000_000,
 		emphasis: map[string]int{}, described: map[string]events.Heartbeat{}, leaves: []string{events.DefaultQueue},
-		ends: map[events.AllocationID]events.Time{},
+		ends: map[events.AllocationID]events.Time{}, batch: seed%4 != 1,
 	}
 	g.layout = g.IntN(len(layouts))
 	g.contended = g.chance(50)
@@ -86,6 +93,9 @@ func Generate(seed uint64, decide Decider) []events.Message {
 		g.rivalry = seed%3 != 1
 	} else if g.chance(45) {
 		g.theme, g.layout = pick(g, themes...), g.IntN(2)
+	}
+	if g.batch && !g.contended && g.chance(35) {
+		g.theme, g.layout = pick(g, batchThemes...), g.IntN(3)
 	}
 	if g.rivalry {
 		g.favourRivalry()
@@ -99,13 +109,7 @@ func Generate(seed uint64, decide Decider) []events.Message {
 			g.send(node, g.newDescription(node))
 		}
 	}
-	var deck []func(*generator)
-	for _, move := range moves {
-		deck = append(deck, slices.Repeat([]func(*generator){move.make}, move.weight*(1+g.IntN(3)))...)
-	}
-	if g.rivalry {
-		deck = append(deck, slices.Repeat([]func(*generator){(*generator).submit, (*generator).tick, (*generator).tick, (*generator).runToEnd}, 25)...)
-	}
+	deck := g.newDeck()
 	for range 60 + g.IntN(100) {
 		g.passTime()
 		pick(g, deck...)(g)
@@ -114,6 +118,22 @@ func Generate(seed uint64, decide Decider) []events.Message {
 		}
 	}
 	return g.log
+}
+
+// newDeck returns the log's moves, each as many times as it is likely.
+func (g *generator) newDeck() (deck []func(*generator)) {
+	for _, move := range moves {
+		deck = append(deck, slices.Repeat([]func(*generator){move.make}, move.weight*(1+g.IntN(3)))...)
+	}
+	for _, move := range batchMoves {
+		if g.batch {
+			deck = append(deck, slices.Repeat([]func(*generator){move.make}, move.weight*pick(g, 0, 1, 2, 4))...)
+		}
+	}
+	if g.rivalry {
+		deck = append(deck, slices.Repeat([]func(*generator){(*generator).submit, (*generator).tick, (*generator).tick, (*generator).runToEnd}, 25)...)
+	}
+	return deck
 }
 
 // favourContention turns off most features that keep work off idle nodes, so that requests wait for each other.
@@ -201,6 +221,14 @@ func (g *generator) observe(fact events.Fact) {
 	case *events.Configured:
 		g.leaves = leavesOf(fact.Config.Queues)
 		g.versions = append(g.versions, fact.Config.Version())
+	case *events.ClockShifted:
+		g.ahead = events.Time(fact.AheadMillis)
+	case *events.KeptOff:
+		g.deadlines = append(g.deadlines, fact.Until, fact.Until+30_000)
+	case *events.NodeChanged:
+		if fact.SetAside != nil {
+			g.deadlines = append(g.deadlines, fact.SetAside.Until)
+		}
 	case *events.Accepted:
 		g.live = append(g.live, fact.Request)
 	case *events.Finished:

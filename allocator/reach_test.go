@@ -19,18 +19,29 @@ var everyRule = map[events.Kind][]string{
 		"never_fits", "limit", "delayed", "no_room", "preempting", "more nodes help: false", "more nodes help: true",
 		"queue_max", "user_limit", "app_limit", "strict_order", "gang", "headroom is reserved",
 		"partition", "dedicated", "constraint", "maintenance", "spread", "same", "insufficient", "reserved", "locality", "borrow_wait",
+		"blocked", "max_running", "unhealthy", "set_aside", "window", "booked", "failed_here",
 	},
 	events.KindRejected: {
 		"malformed", "unknown_key", "invalid", "too_large", "bad_subject", "not_found", "forbidden", "conflict", "queue_limit",
+		"after", "indexes", "max_run", "grace", "max_leaves", "until", "gpus", "overlaps",
 	},
-	events.KindFinished: {"cancelled", "timed_out", "failed", "lost", "preempted", "completed"},
-	events.KindReleased: {"completed", "released", "cancelled", "lost", "preempted", "overran: true", "had outrun its expected run: true"},
+	events.KindAccepted:     {"labels: true", "indexes: true", "blocked: true"},
+	events.KindUnblocked:    {"by hand: true", "by hand: false"},
+	events.KindKeptOff:      {"trial: true", "trial: false"},
+	events.KindBookingEnded: {"by hand: true", "by hand: false"},
+	events.KindNodeChanged:  {"set aside", "unhealthy", "unhealthy GPUs", "window ahead", "GPUs in maintenance", "maintenance with an end"},
+	events.KindFinished:     {"cancelled", "timed_out", "failed", "lost", "preempted", "completed", "skipped", "some indexes failed"},
+	events.KindReleased: {
+		"completed", "released", "cancelled", "lost", "preempted", "overran: true", "had outrun its expected run: true",
+		"retry", "retry of a gang", "retry at its time limit", "requeued at its time limit", "tried elsewhere", "failed to start for good",
+		"strikes: 3", "losses: 2", "ended by max_losses", "cancelled after its grace",
+	},
 	events.KindAllocated: {
 		"borrowed: true", "devices: 1", "devices: 2", "in a gang: true", "on another's reserved node",
-		"learned run: true", "learned by its app", "lent by a late reservation: true", "protected: true",
+		"learned run: true", "learned by its app", "lent by a late reservation: true", "protected: true", "attempt: 2",
 	},
 	events.KindNodeLost:   {"none", "cordon", "drain", "remove"},
-	events.KindPreempting: {"preemption", "drain", "max_run", "grace: false", "grace: true"},
+	events.KindPreempting: {"preemption", "drain", "max_run", "cancel", "booking", "grace: false", "grace: true"},
 	// Between ticks, a reservation yields only to a request that it would owe.
 	events.KindYielded:   {"at a tick: true", "at a tick: false"},
 	events.KindTurnEnded: {"paid: true"},
@@ -40,11 +51,11 @@ var everyRule = map[events.Kind][]string{
 	},
 	kindWhy: {
 		"planned", "behind_turn", "never_fits", "limit", "over_guarantee", "nothing_to_take", "not_enough", "already_ending",
-		"start is known: true", "reserved by others: true",
+		"start is known: true", "reserved by others: true", "put behind a queue", "put behind a user", "chain: true",
 	},
 
 	events.KindUpdated: {""}, events.KindDropped: {""}, events.KindDuplicate: {""}, events.KindVetoCleared: {""},
-	events.KindNodeChanged: {""}, events.KindConfigured: {""}, events.KindMarked: {""},
+	events.KindCancelling: {""}, events.KindBooked: {""}, events.KindBookingBegan: {""}, events.KindConfigured: {""}, events.KindMarked: {""},
 	events.KindUnreserved: {""}, events.KindPriced: {""}, events.KindOpened: {""}, events.KindClockShifted: {""},
 }
 
@@ -54,7 +65,8 @@ func TestRandomLogsReachEveryRule(t *testing.T) {
 	reached := coverage{}
 	for seed := uint64(1); seed <= 500; seed++ {
 		w := &watcher{Allocator: allocator.New(), coverage: reached, accepted: map[events.RequestID]*events.Accepted{},
-			claims: map[uint64]*events.Reserved{}, ended: map[uint64]*events.Unreserved{}, appRan: map[string]bool{}}
+			claims: map[uint64]*events.Reserved{}, ended: map[uint64]*events.Unreserved{}, appRan: map[string]bool{},
+			warned: map[events.AllocationID]events.StopReason{}}
 		workload.Generate(seed, w.step)
 	}
 	for kind, features := range everyRule {
@@ -85,6 +97,7 @@ type watcher struct {
 	ended  map[uint64]*events.Unreserved
 	// appRan has the apps, with their resources, of which a run has completed.
 	appRan   map[string]bool
+	warned   map[events.AllocationID]events.StopReason
 	previous events.Fact
 }
 
@@ -113,6 +126,9 @@ func (w *watcher) follow(fact events.Fact) []string {
 		if f.Reason == events.ReleaseCompleted && f.ExitCode == 0 && !strings.HasSuffix(string(f.Request), "/"+w.accepted[f.Request].App) {
 			w.appRan[w.appOf(f.Request)] = true
 		}
+		return w.featuresOfRerun(f)
+	case *events.Preempting:
+		w.warned[f.Allocation] = f.Reason
 	case *events.Unreserved:
 		w.ended[f.Seniority] = f
 		delete(w.claims, f.Seniority)
@@ -142,6 +158,17 @@ func (w *watcher) featuresOfGrant(f *events.Allocated) []string {
 	return features
 }
 
+func (w *watcher) featuresOfRerun(f *events.Released) []string {
+	r, warned := w.accepted[f.Request], w.warned[f.Allocation]
+	return []string{
+		when(f.Retry > 0, "retry"), when(f.Retry > 0 && r.Gang, "retry of a gang"), when(f.Retry > 0 && f.Overran, "retry at its time limit"),
+		when(f.Requeued && warned == events.StopMaxRun && r.RequeueAtMaxRun, "requeued at its time limit"),
+		when(f.FailedToStart && f.Requeued && f.Retry == 0, "tried elsewhere"), when(f.FailedToStart && !f.Requeued, "failed to start for good"),
+		fmt.Sprint("strikes: ", f.Strikes), fmt.Sprint("losses: ", f.Losses), when(f.Losses > 0 && r.Requeue && !f.Requeued, "ended by max_losses"),
+		when(f.Reason == events.ReleaseCancelled && warned == events.StopCancel, "cancelled after its grace"),
+	}
+}
+
 func (w *watcher) featuresOfClaim(f *events.Reserved) (features []string) {
 	r, onNode := w.accepted[f.Request], func(node string) bool { return slices.Contains(f.Nodes, node) }
 	if before := w.ended[f.Seniority]; before != nil {
@@ -168,15 +195,25 @@ func featuresOf(d events.Decision) []string {
 	case *events.Vetoed:
 		return featuresOfVeto(f)
 	case *events.Rejected:
-		return []string{string(f.Code)}
+		return append(strings.FieldsFunc(f.Message, func(c rune) bool { return strings.ContainsRune(" :[", c) }), string(f.Code))
+	case *events.Accepted:
+		return []string{fmt.Sprint("labels: ", f.Labels != nil), fmt.Sprint("indexes: ", f.Indexes != ""), fmt.Sprint("blocked: ", f.Blocked)}
+	case *events.Unblocked:
+		return []string{fmt.Sprint("by hand: ", f.By != "")}
+	case *events.KeptOff:
+		return []string{fmt.Sprint("trial: ", f.Trial)}
+	case *events.BookingEnded:
+		return []string{fmt.Sprint("by hand: ", f.By != "")}
+	case *events.NodeChanged:
+		return featuresOfNode(f.NodeDescription)
 	case *events.Finished:
-		return []string{string(f.Outcome)}
+		return []string{string(f.Outcome), when(f.Tally != nil && f.Tally.Failed > 0, "some indexes failed")}
 	case *events.Released:
 		return []string{string(f.Reason), fmt.Sprint("overran: ", f.Overran), fmt.Sprint("had outrun its expected run: ", f.LeastRun > 0)}
 	case *events.Allocated:
 		return []string{
 			fmt.Sprint("borrowed: ", f.Borrowed), fmt.Sprint("devices: ", len(f.GPUs)), fmt.Sprint("in a gang: ", f.Rank != nil),
-			fmt.Sprint("lent by a late reservation: ", f.DueUntil != 0), fmt.Sprint("protected: ", f.ProtectedUntil != 0),
+			fmt.Sprint("lent by a late reservation: ", f.DueUntil != 0), fmt.Sprint("protected: ", f.ProtectedUntil != 0), fmt.Sprint("attempt: ", f.Attempt),
 		}
 	case *events.NodeLost:
 		return []string{string(f.Maintenance)}
@@ -188,6 +225,17 @@ func featuresOf(d events.Decision) []string {
 		return []string{fmt.Sprint("held: ", f.Held, ", nodes: ", len(f.Nodes)), fmt.Sprint("turn: ", f.Turn), fmt.Sprint("trusts: ", f.Trusts)}
 	}
 	return []string{""}
+}
+
+func featuresOfNode(n events.NodeDescription) []string {
+	features := []string{when(n.SetAside != nil, "set aside"), when(n.MaintenanceUntil != 0, "maintenance with an end")}
+	if n.Unhealthy != nil {
+		features = append(features, words("unhealthy", when(len(n.Unhealthy.GPUs) > 0, "GPUs")))
+	}
+	for _, w := range n.Windows {
+		features = append(features, when(w.Begun, "GPUs in maintenance"), when(!w.Begun, "window ahead"))
+	}
+	return features
 }
 
 func featuresOfVeto(f *events.Vetoed) []string {
@@ -204,7 +252,10 @@ func featuresOfVeto(f *events.Vetoed) []string {
 }
 
 func featuresOfWhy(why events.Why) []string {
-	features := []string{fmt.Sprint("reserved by others: ", len(why.ReservedBy) > 0)}
+	features := []string{fmt.Sprint("reserved by others: ", len(why.ReservedBy) > 0), fmt.Sprint("chain: ", why.Chain != nil)}
+	if behind := why.PutBehind; behind != nil {
+		features = append(features, when(behind.Own.User == "", "put behind a queue"), when(behind.Own.User != "", "put behind a user"))
+	}
 	if why.Reservation != nil {
 		features = append(features, fmt.Sprint("start is known: ", why.Reservation.ExpectedStart != 0))
 	}

@@ -28,9 +28,9 @@ func TestDecidesAsTheNaiveAllocatorWithShortcuts(t *testing.T) {
 func anyOf[T any](s *strained, choices ...T) T { return choices[s.IntN(len(choices))] }
 
 func (s *strained) mixedLog(inputs int) {
-	s.configure(`{placement: %s, reserve_after: %s, locality_wait: 1s, preemption: {enabled: %t, after: 1s, grace: 1s},
+	s.configure(`{half_life: %s, placement: %s, reserve_after: %s, locality_wait: 1s, preemption: {enabled: %t, after: 1s, grace: 1s},
 		queues: [{name: one, ordering: %s}, {name: t, capacity: 3w, queues: [{name: staff}], template: %s}]}`,
-		anyOf(s, placements...), anyOf(s, "0s", "1s"), s.IntN(3) == 0, anyOf(s, "fair", "fair", "strict", "fifo"),
+		anyOf(s, "0s", "20s"), anyOf(s, placements...), anyOf(s, "0s", "1s"), s.IntN(3) == 0, anyOf(s, "fair", "fair", "strict", "fifo"),
 		anyOf(s, "{}", "{capacity: 10%, max: 15%}", "{capacity: {cpu: 1w, memory: 3%}, ordering: fair}", "{capacity: 0w, max: {cpu: 9}}"))
 	s.join(36, s.smallNode)
 	for range inputs {

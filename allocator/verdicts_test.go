@@ -49,6 +49,7 @@ func showsVerdicts(a *allocator.Allocator, want published) error {
 			allocations[r.Verdict] += r.Pending
 		}
 	}
+	delete(allocations, events.VerdictBlocked) // they make no demand
 	for _, d := range a.Demand(func(_, _ string) bool { return true }) {
 		for verdict, pending := range d.Verdicts {
 			inDemand[verdict] += pending

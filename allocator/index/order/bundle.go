@@ -118,6 +118,13 @@ func (x *Index) moveToShare(id LaneID) {
 	x.laneTrees.Move(&x.entries.At(l.entry).lanes, id, rank, *x.laneTrees.Own(id))
 }
 
+// userChanged follows a change in what a user has in an account. For borrowed work, that is not the request's own.
+func (x *Index) userChanged(account state.AccountID, user string) {
+	if id := x.s.FindUserAccount(account, user); id != 0 {
+		x.moveBundles(sharer{user: id})
+	}
+}
+
 // moveBundles follows a change in an app's share, or a user's.
 func (x *Index) moveBundles(owner sharer) {
 	for bundle := range x.appLinks.All(*x.bundlesOf(owner)) {

@@ -120,8 +120,8 @@ func (x *Index) Observe(c *state.Changes) {
 	if c.App != 0 {
 		x.appChanged(c.App, c.Freed)
 	}
-	if user := x.s.Request(c.Request).UserAccount; c.Allocation != 0 && user != 0 && len(x.bundles) > 0 {
-		x.moveBundles(sharer{user: user})
+	if c.Account != 0 && len(x.bundles) > 0 {
+		x.userChanged(c.Account, x.s.Request(c.Request).ID.User())
 	}
 	if c.Account != 0 && x.roots != 0 {
 		x.usersChanged(entryOf(c.Account, false))

@@ -29,7 +29,8 @@ type logs struct {
 }
 
 func newLogs(t *testing.T, seed uint64) *logs {
-	log, checkpoints := journaltest.Fill(t, brokertest.Start(t), workload.Generate(seed, allocator.New().Step)[:100], 22)
+	inputs := slices.Repeat(workload.Generate(seed, allocator.New().Step), 2) // a random log may have only 60
+	log, checkpoints := journaltest.Fill(t, brokertest.Start(t), inputs[:100], 22)
 	return &logs{log, t, slices.Insert(checkpoints, 0, nil)}
 }
 

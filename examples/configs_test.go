@@ -1,8 +1,6 @@
 package examples_test
 
 import (
-	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -88,36 +86,44 @@ func TestTheLabPacksSmallJobs(t *testing.T) {
 
 func TestTheLabRemembersWhoHeldIt(t *testing.T) {
 	l := newLab(t)
-	l.send("ann", &events.Request{ID: "week", Count: 14, Resources: gpu(1)})
+	l.send("ann", &events.Request{ID: "week", Count: 16, Resources: gpu(1)})
 	l.pass(3 * day)
 	l.send("ann", &events.Cancel{Request: "ann/week"})
-	l.send("eve", &events.Request{ID: "meanwhile", Count: 14, Resources: gpu(1)})
+	l.send("eve", &events.Request{ID: "meanwhile", Count: 16, Resources: gpu(1)})
 	l.pass(day)
-	l.send("ann", &events.Request{ID: "earlier", Count: 14, Resources: gpu(1)})
-	l.send("bob", &events.Request{ID: "later", Count: 14, Resources: gpu(1)})
+	l.send("ann", &events.Request{ID: "earlier", Count: 16, Resources: gpu(1)})
+	l.send("bob", &events.Request{ID: "later", Count: 16, Resources: gpu(1)})
 	l.send("eve", &events.Cancel{Request: "eve/meanwhile"})
-	if ann, bob := l.view("ann/earlier").Running, l.view("bob/later").Running; ann != 0 || bob != 14 {
+	if ann, bob := l.view("ann/earlier").Running, l.view("bob/later").Running; ann != 0 || bob != 16 {
 		t.Errorf("ann has %d GPUs and bob %d, though she has just had them all for three days", ann, bob)
 	}
 }
 
-func TestTheLabNeverStopsLongWorkAndHasRoomForAShortJob(t *testing.T) {
+func TestTheLabNeverStopsLongWork(t *testing.T) {
 	l := newLab(t)
-	l.send("ann", &events.Request{ID: "long", Count: 16, Resources: gpu(1), Estimate: events.Duration(3 * day)})
+	l.send("ann", &events.Request{ID: "long", Count: 2, Gang: true, Resources: gpu(8), Estimate: events.Duration(3 * day)})
 	l.pass(day)
 	l.send("bob", &events.Request{ID: "tiny", Resources: gpu(1), Estimate: events.Duration(time.Second), Priority: 100})
-	l.pass(time.Hour)
-	for _, user := range []string{"joe", "kim"} { // joe cannot take it all
-		id := events.NewRequestID(user, "shell")
-		l.send(user, &events.Request{ID: "shell", Queue: "interactive", Count: 9, Resources: gpu(1)})
-		if got := l.view(id).Running; got != 1 {
-			t.Errorf("%s has %d GPUs at once", id, got)
-		}
-	}
+	l.send("joe", &events.Request{ID: "shell", Queue: "interactive", Resources: gpu(1)})
 	l.pass(2 * day)
-	isLong := func(id events.AllocationID) bool { return strings.HasPrefix(string(id), "ann/") }
-	if running := l.view("ann/long").Running; slices.ContainsFunc(l.stopped, isLong) || running != 14 {
-		t.Errorf("%d of the long runs are left, and these were stopped: %v", running, l.stopped)
+	if running := l.view("ann/long").Running; len(l.stopped) > 0 || running != 2 {
+		t.Errorf("%d of the long run's members are left, and these were stopped: %v", running, l.stopped)
+	}
+}
+
+func TestTheLabGivesTheNextGPUToAShortJob(t *testing.T) {
+	l := newLab(t)
+	l.send("ann", &events.Request{ID: "sweep", Count: 100, Resources: gpu(1)})
+	l.send("bob", &events.Request{ID: "sweep", Count: 100, Resources: gpu(1)})
+	l.pass(time.Hour)
+	for _, user := range []string{"joe", "kim"} {
+		l.send(user, &events.Request{ID: "shell", Queue: "interactive", Count: 9, Resources: gpu(1)})
+	}
+	for k := range 3 {
+		l.send("ann", &events.Release{Allocation: events.RequestID("ann/sweep").Allocation(k)})
+	}
+	if joe, kim, bob := l.view("joe/shell").Running, l.view("kim/shell").Running, l.view("bob/sweep").Running; joe != 1 || kim != 1 || bob != 1 {
+		t.Errorf("of three GPUs, joe has %d, kim %d and bob %d; each should have one", joe, kim, bob)
 	}
 }
 

@@ -16,8 +16,7 @@ mappings:
 queues:
   - name: people
     capacity: 90%
-    # The last tenth is kept for interactive work. With just one machine, remove this, or no job can have all of it.
-    max: 90%
+    # One person may use the whole lab. To keep some GPUs free for interactive work, add a max such as {gpu: 30}.
     max_leaves: 500
     template:
       capacity: 1w
@@ -27,10 +26,10 @@ queues:
       # Time to write a checkpoint, for a job that asks with --grace.
       max_grace: 10m
 
-  # allot run --queue interactive --gpu 1 ...
+  # allot run --queue interactive --gpu 1 ... gets the next GPU that comes free, however many jobs wait.
   - name: interactive
     capacity: 10%
-    max: 25%
+    priority: 1
     ordering: fair
     max_allocation: {gpu: 1}
     max_run: 2h

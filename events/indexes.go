@@ -140,7 +140,7 @@ func (r indexRange) String() string {
 
 // Tally sums up the indexes that have ended for good. An index that was cancelled or dropped is neither done nor failed.
 type Tally struct {
-	// Count is how many indexes the request has.
+	// Count is how many indexes the request has, with those that were dropped.
 	Count int `json:"count"`
 	// Done counts those that exited with 0, or that their owner released.
 	Done int `json:"done"`

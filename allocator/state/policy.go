@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/allot/allot/events"
 )
@@ -23,8 +22,8 @@ type Policy struct {
 	hasHalfLife  bool // anywhere
 }
 
-// leastMaxGrace is the default max_grace, unless preemption.grace is more.
-const leastMaxGrace = events.Duration(2 * time.Minute)
+// leastMaxGrace is two minutes: the default max_grace, unless preemption.grace is more.
+const leastMaxGrace = events.Duration(120e9)
 
 // NewPolicy returns the policy of a valid config.
 func NewPolicy(config *events.Config) *Policy {

@@ -60,6 +60,8 @@ type Progress struct {
 	// Done counts those of them that succeeded. Next counts the indexes that have ever started, unless it is a gang.
 	Done int32 `json:"done,omitempty"`
 	Next int32 `json:"next,omitempty"`
+	// Dropped counts those that max_wait has taken off the count, and no update has asked for again.
+	Dropped int32 `json:"dropped,omitempty"`
 	// Unblocked is when it ceased to be blocked, or 0.
 	Unblocked events.Time `json:"unblocked,omitempty"`
 	// Cancelling is true once it has been cancelled, while its work stops.
@@ -234,6 +236,7 @@ func (s *State) countPending(r *Request, before, after int) {
 }
 
 func (s *State) update(r *Request, fact *events.Updated) {
+	r.Dropped -= min(r.Dropped, max(0, int32(fact.Count)-r.Count))
 	r.Count, s.changes.Reprioritized = int32(fact.Count), fact.Priority != int(r.Priority)
 	s.changes.Reranked = s.changes.Reprioritized && len(r.Claims) > 0
 	s.setPriority(r, fact.Priority)
@@ -246,7 +249,7 @@ func (r *Request) cancel() { r.Cancelling, r.Outcome = true, events.OutcomeCance
 
 // drop gives up some waiting allocations. It takes them off the count, so that a later update can ask for them again.
 func (r *Request) drop(count int) {
-	r.Count -= int32(count)
+	r.Count, r.Dropped = r.Count-int32(count), r.Dropped+int32(count)
 	r.worsen(events.OutcomeTimedOut)
 }
 

@@ -216,10 +216,11 @@ func (s *State) dropTasks(r *Request) {
 
 // Tally sums up the indexes of an array. It is nil for any other request, and under rules 1, which had no indexes.
 func (s *State) Tally(r *Request) *events.Tally {
-	if r.Count <= 1 && r.Indexes.Len() == 0 || s.Rules == 1 {
+	count := int(r.Count + r.Dropped)
+	if count <= 1 && r.Indexes.Len() == 0 || s.Rules == 1 {
 		return nil
 	}
-	return &events.Tally{Count: int(r.Count), Done: int(r.Done), Failed: int(r.failed), FailedIndexes: s.failedIndexes(r)}
+	return &events.Tally{Count: count, Done: int(r.Done), Failed: int(r.failed), FailedIndexes: s.failedIndexes(r)}
 }
 
 func (s *State) failedIndexes(r *Request) string {
@@ -235,6 +236,7 @@ func (s *State) failedIndexes(r *Request) string {
 
 // numberAllocations gives indexes to the work that rules 1 started. Which of the ended ones failed is not known.
 func (s *State) numberAllocations(r *Request) {
+	r.Dropped = 0
 	if r.Next > 0 {
 		return // it has them
 	}

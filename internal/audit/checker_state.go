@@ -42,7 +42,7 @@ func checkerRequest(r *state.RequestImage) checker.Request {
 		Granted: p.Granted, Ended: int(p.Ended), Vetoed: p.Veto != state.Veto{}, Spoilt: p.Outcome != events.OutcomeCompleted,
 		LeastRun: p.LeastRun, EarnsTurns: p.EarnsTurns, Cancelling: p.Cancelling,
 		Protection: checker.Protection{Since: p.Protection.Since, Until: p.Protection.Until, Allocation: r.Accepted.Request.Allocation(p.Protection.K)},
-		Started:    int(p.Next), Done: int(p.Done), FailedIndexes: r.FailedIndexes, Mishaps: map[string]*checker.Mishap{},
+		Started:    int(p.Next), Done: int(p.Done), Dropped: int(p.Dropped), FailedIndexes: r.FailedIndexes, Mishaps: map[string]*checker.Mishap{},
 	}
 	for _, v := range r.Claims {
 		request.Claims = append(request.Claims, checker.Claim{Reserved: v.Reserved, Stalled: v.Stalled})

@@ -162,7 +162,7 @@ func (a *Allocator) giveUpThrough(deadline events.Time) bool {
 	for _, r := range overdue {
 		a.worsen(r, events.OutcomeTimedOut)
 		a.emit(&events.Dropped{Request: r.Request, Count: r.pending()})
-		r.Count -= r.pending()
+		r.Count, r.dropped = r.Count-r.pending(), r.dropped+r.pending()
 		a.wrapUp(r)
 	}
 	return len(overdue) > 0

@@ -17,6 +17,7 @@ type request struct {
 	arrived                     events.Time // when it was accepted or unblocked
 	waitingSince                events.Time
 	finishedAt                  events.Time
+	dropped                     int
 	vetoChanged                 events.Time
 	granted                     int
 	running                     []*allocation // oldest first, whatever is being supposed
@@ -205,6 +206,7 @@ func (a *Allocator) change(r *request, count, priority, maxRunning int) {
 		fact.MaxRunning = &maxRunning
 	}
 	lots, releases := r.units(count-r.Count)/100, r.releasesFor(count)
+	r.dropped = max(0, r.dropped-max(0, count-r.Count))
 	r.Count, r.Priority, r.MaxRunning = count, priority, maxRunning
 	fact.PacedTo = max(a.charge(r, one(r.isBulk())*lots, a.now+20_000), a.charge(r, lotsOfReleases(releases), math.MaxInt64))
 	a.emit(fact)

@@ -124,14 +124,14 @@ func (r *request) ended() (count int) {
 }
 
 func (r *request) tally() *events.Tally {
-	if r.Count <= 1 && r.Indexes == "" {
+	if r.Count+r.dropped <= 1 && r.Indexes == "" {
 		return nil
 	}
 	var indexes events.Indexes
 	for _, t := range r.tasksIn(failed) {
 		indexes.Append(t.index)
 	}
-	return &events.Tally{Count: r.Count, Done: len(r.tasksIn(done)), Failed: indexes.Len(), FailedIndexes: indexes.String()}
+	return &events.Tally{Count: r.Count + r.dropped, Done: len(r.tasksIn(done)), Failed: indexes.Len(), FailedIndexes: indexes.String()}
 }
 
 // decideRerun says in a release whether its index runs again, and whether that takes a retry.

@@ -40,6 +40,7 @@ func (r *request) setCount(count int) (err error) {
 	if r.Indexes != "" && r.listed.Len() == 0 {
 		r.listed, err = events.ParseIndexes(r.Indexes)
 	}
+	r.dropped = max(0, r.dropped-max(0, count-r.Count))
 	if r.Count = count; err == nil && r.Indexes != "" && count > r.listed.Len() {
 		return fmt.Errorf("%s has a count of %d, and only %d indexes", r.Request, count, r.listed.Len())
 	}
@@ -133,7 +134,7 @@ func (c *Checker) settleIndex(a *allocation, f *events.Released) {
 }
 
 func (c *Checker) checkTally(r *request, tally *events.Tally) error {
-	if isArray := (r.Count > 1 || r.Indexes != "") && !c.firstRules; isArray != (tally != nil) {
+	if isArray := (r.Count+r.dropped > 1 || r.Indexes != "") && !c.firstRules; isArray != (tally != nil) {
 		return fmt.Errorf("%s should have a tally if it is an array, and only then", r.Request)
 	}
 	if tally == nil {
@@ -143,7 +144,7 @@ func (c *Checker) checkTally(r *request, tally *events.Tally) error {
 	for _, index := range slices.Sorted(slices.Values(r.failed)) {
 		failed.Append(index)
 	}
-	if want := (events.Tally{Count: r.Count, Done: r.done, Failed: len(r.failed), FailedIndexes: failed.String()}); *tally != want {
+	if want := (events.Tally{Count: r.Count + r.dropped, Done: r.done, Failed: len(r.failed), FailedIndexes: failed.String()}); *tally != want {
 		return fmt.Errorf("the tally should be %+v", want)
 	}
 	return nil
@@ -151,7 +152,7 @@ func (c *Checker) checkTally(r *request, tally *events.Tally) error {
 
 // numberAllocations gives indexes to the work that rules 1 started, which did not say which of the ended ones had failed.
 func (r *request) numberAllocations() {
-	r.failed, r.done = nil, 0
+	r.failed, r.done, r.dropped = nil, 0, 0
 	if !r.spoilt {
 		r.done = r.ended
 	}

@@ -25,10 +25,10 @@ type request struct {
 	spoilt, cancelling bool
 
 	listed events.Indexes
-	// started counts the indexes that have ever run, unless it is a gang. Done and failed are for its tally.
-	started, done int
-	failed        []int
-	putBack       btree.Map[int, Task] // by index
+	// started counts the indexes that have ever run, unless it is a gang. Done, dropped and failed are for its tally.
+	started, done, dropped int
+	failed                 []int
+	putBack                btree.Map[int, Task] // by index
 
 	// These are set while it is blocked. Unfinished counts the dependencies that are still live.
 	dependencies []*dependency
@@ -168,7 +168,7 @@ func (c *Checker) drop(r *request, count int) error {
 		return fmt.Errorf("%s has not reached a max_wait", r.Request)
 	}
 	err := r.checkPending(count)
-	r.Count -= count
+	r.Count, r.dropped = r.Count-count, r.dropped+count
 	c.spoil(r)
 	return err
 }

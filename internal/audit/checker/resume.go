@@ -45,10 +45,10 @@ type Request struct {
 	// Spoilt is true if some allocation has ended badly, and is not to be replaced.
 	Spoilt, Cancelling bool
 	// Started counts the indexes that have ever run, unless it is a gang. PutBack has those that are to run again.
-	Started, Done int
-	FailedIndexes string
-	PutBack       []Task
-	Mishaps       map[string]*Mishap // by node
+	Started, Done, Dropped int
+	FailedIndexes          string
+	PutBack                []Task
+	Mishaps                map[string]*Mishap // by node
 }
 
 // Claim is a standing reservation or clearing. Only rules version 1 sets Stalled.
@@ -144,7 +144,7 @@ func (c *Checker) resumeRequest(s *Request) error {
 }
 
 func (r *request) resumeIndexes(s *Request) error {
-	r.started, r.done = max(0, s.Started), s.Done
+	r.started, r.done, r.dropped = max(0, s.Started), s.Done, s.Dropped
 	for _, t := range s.PutBack {
 		r.putBack.Set(t.Index, t)
 	}

@@ -52,7 +52,7 @@ func (c Clock) TimeOf(in events.Input, recorded []events.Decision) events.Time {
 // checkUnit refuses a time that was given in Unix seconds. As milliseconds it is in the 1970s, and so would take effect at once.
 // A made-up log may really be that early.
 func (a *Allocator) checkUnit(key string, at events.Time) *events.Error {
-	const year1973, year2001 = 1e11, 1e12
+	const year1973, year2001 = 100_000_000_000, 1_000_000_000_000
 	if at > 0 && at < year1973 && a.s.Now > year2001 {
 		return refusal(events.CodeInvalid, "", "%s: %d is %s; give Unix milliseconds, not seconds, or a time in RFC 3339", key, at, at.Text())
 	}

@@ -23,7 +23,7 @@ type Policy struct {
 }
 
 // leastMaxGrace is two minutes: the default max_grace, unless preemption.grace is more.
-const leastMaxGrace = events.Duration(120e9)
+const leastMaxGrace = events.Duration(120_000_000_000)
 
 // NewPolicy returns the policy of a valid config.
 func NewPolicy(config *events.Config) *Policy {

@@ -26,7 +26,7 @@ finished "request":"bob/b","outcome":"completed"
 released "allocation":"ann/a/1","index":1,"request":"ann/a",ASK,"node":"n2",
 node_lost "node":"n2"
 released "allocation":"ann/a/0","index":0,"request":"ann/a",ASK,"node":"n1",
-finished "request":"ann/a","outcome":"timed_out","tally":{"count":2,"done":2}`
+finished "request":"ann/a","outcome":"timed_out","tally":{"count":3,"done":2}`
 
 const ask = `"queue":"root.p.a","partition":"default","resources":{"cpu":3,"gpu":0.6}`
 

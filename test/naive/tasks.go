@@ -158,7 +158,8 @@ func (a *Allocator) decideRerun(x *allocation, fact *events.Released) {
 
 // lossesRunning counts how many of an index's last allocations lost their nodes soon after they started.
 func (x *allocation) lossesRunning() (losses int) {
-	for _, run := range x.history(x.task) {
+	history := x.history(x.task)
+	for _, run := range history[:len(history)-one(x.isRestarting())] { // the last is then of this same run
 		losses = (losses + 1) * one(run.Losses > 0)
 	}
 	return losses

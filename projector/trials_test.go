@@ -23,7 +23,7 @@ var trialSeeds = flag.Uint64("trial-seeds", 30, "how many random logs fixes and 
 // duringRandomLogs calls visit before each input of each log.
 func duringRandomLogs(t *testing.T, visit func(a *allocator.Allocator, next events.Input) error) {
 	t.Helper()
-	for _, seed := range []uint64{66} {
+	for seed := range *trialSeeds {
 		a := allocator.New()
 		workload.Generate(seed, func(in events.Input) []events.Decision {
 			if err := visit(a, in); err != nil {
@@ -42,7 +42,6 @@ func viewsOf(a *allocator.Allocator, user string) client.Views {
 // a fix that preempts, it also sends ticks until the expected start, and one more, since they may be out of step with the trial's.
 func sendFix(a *allocator.Allocator, fix events.Fix) (starts int, err error) {
 	count := func(d events.Decision) {
- if fix.Preempts > 0 { b, _ := d.MarshalJSON(); println(fix.ExpectedStart, string(b)) }
 		if grant, ok := d.Fact.(*events.Allocated); ok && grant.Request == fix.Request {
 			starts++
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/allot/allot/events"
 )
@@ -20,6 +21,9 @@ type attempt struct {
 	blocked bool
 	// done says, for each index that has ended for good, whether it completed or its owner released it.
 	done map[int]bool
+	// failedOn has the nodes on which each index failed, and succeededOn those on which any exited with 0.
+	failedOn    map[int][]string
+	succeededOn map[string]bool
 }
 
 func (c *Client) readAttempt(ctx context.Context, id events.RequestID) (*attempt, error) {
@@ -30,7 +34,7 @@ func (c *Client) readAttempt(ctx context.Context, id events.RequestID) (*attempt
 	if history.State == events.PhaseRejected {
 		return nil, nothingToRetry("%s was rejected, and never ran; submit it anew", id)
 	}
-	a := &attempt{story: history.Story, done: map[int]bool{}}
+	a := &attempt{story: history.Story, done: map[int]bool{}, failedOn: map[int][]string{}, succeededOn: map[string]bool{}}
 	for _, d := range history.Decisions {
 		if accepted, ok := d.Fact.(*events.Accepted); ok {
 			a.accepted, a.blocked = accepted, accepted.Blocked
@@ -56,13 +60,27 @@ func (a *attempt) apply(d events.Decision) {
 	case *events.Unblocked:
 		a.blocked = false
 	case *events.Released:
+		// An earlier release gave no indexes, so there they follow the order in which the allocations ended.
+		index := *cmp.Or(f.Index, new(len(a.done)))
+		succeeded := f.Reason == events.ReleaseCompleted && f.ExitCode == 0 && !f.Overran
+		if succeeded {
+			a.succeededOn[f.Node] = true
+		} else if f.Overran || f.Reason == events.ReleaseCompleted {
+			a.failedOn[index] = append(a.failedOn[index], f.Node)
+		}
 		surplus := f.Reason == events.ReleaseReleased && d.Cause == a.updatedBy
 		if !f.Requeued && f.Reason != events.ReleaseCancelled && !surplus {
-			// An earlier release gave no indexes, so there they follow the order in which the allocations ended.
-			a.done[*cmp.Or(f.Index, new(len(a.done)))] = f.Reason == events.ReleaseReleased ||
-				f.Reason == events.ReleaseCompleted && f.ExitCode == 0 && !f.Overran
+			a.done[index] = succeeded || f.Reason == events.ReleaseReleased
 		}
 	}
+}
+
+// suspects returns the nodes on which some of the indexes failed, and nothing succeeded.
+func (a *attempt) suspects(indexes events.Indexes) (nodes []string) {
+	for index := range indexes.All() {
+		nodes = append(nodes, a.failedOn[index]...)
+	}
+	return slices.DeleteFunc(union(nodes), func(node string) bool { return a.succeededOn[node] })
 }
 
 // terms returns the request without its id, its indexes, its payload and its conditions.
@@ -79,24 +97,36 @@ func (a *attempt) terms() events.Request {
 	return terms
 }
 
-func (a *attempt) chooseIndexes(retry *events.Request) error {
+// indexes returns all that the request asked for.
+func (a *attempt) indexes() events.Indexes {
+	all, _ := events.ParseIndexes(cmp.Or(a.accepted.Indexes, fmt.Sprint("0-", a.accepted.Count-1)))
+	return all
+}
+
+// toRetry returns the indexes that a retry should run, or why there are none.
+func (a *attempt) toRetry() (none events.Indexes, err error) {
 	id, finished := a.accepted.Request, a.story.State == events.PhaseFinished
 	undone := a.undone(finished)
 	switch {
 	case !finished && a.accepted.Gang:
-		return nothingToRetry("%s is a gang that has not finished, and a gang is retried whole", id)
+		return none, nothingToRetry("%s is a gang that has not finished, and a gang is retried whole", id)
 	case !finished && undone.Len() == 0:
-		return nothingToRetry("nothing of %s has failed so far, and it is still %s", id, a.story.State)
+		return none, nothingToRetry("nothing of %s has failed so far, and it has not finished", id)
 	case a.story.Outcome == events.OutcomeCompleted || undone.Len() == 0 && !a.accepted.Gang:
-		return nothingToRetry("nothing of %s failed, so there is nothing to retry", id)
+		return none, nothingToRetry("nothing of %s failed, so there is nothing to retry", id)
+	case a.accepted.Gang:
+		return a.indexes(), nil
+	}
+	return undone, nil
+}
+
+func (a *attempt) setIndexes(retry *events.Request, indexes events.Indexes) {
+	switch {
 	case a.accepted.Gang && a.accepted.Indexes == "":
 		retry.Count = a.accepted.Count
-	case a.accepted.Gang:
-		retry.Indexes = a.accepted.Indexes
-	case a.accepted.Count > 1 || undone.String() != "0":
-		retry.Indexes = undone.String()
+	case a.accepted.Count > 1 || indexes.String() != "0":
+		retry.Indexes = indexes.String()
 	}
-	return nil
 }
 
 // undone returns the indexes that failed and, with unrun, those that never ended.

@@ -11,44 +11,83 @@ import (
 	"github.com/allot/allot/events"
 )
 
+// RetryOptions change what [Client.PrepareRetry] drafts.
+type RetryOptions struct {
+	// ID names the new request. With it, the indexes that earlier retries took run again too.
+	ID string
+	// After adds dependencies. With any, or with IgnoreAfter, those that can no longer be met are dropped.
+	After       []events.Dependency
+	IgnoreAfter bool
+	// AnyNode lets the retry run on the nodes where the work failed.
+	AnyNode bool
+}
+
 // Retry is a new request for what an earlier one left undone.
 type Retry struct {
-	// Request is ready for [Client.Submit]. It has the earlier one's terms and payload, and an unused id such as "sweep-retry1".
+	// Request is ready for [Client.Submit]. It has the earlier one's terms and payload, and by default an unused id such as "sweep-retry1".
 	Request events.Request
-	// Previous is the latest retry that there already is of the same work, if that is not the earlier request itself.
-	Previous events.RequestID
-	// Dropped has the dependencies that kept the earlier request from starting, can never be met, and have no retry to wait for instead.
+	// Avoids has the nodes that it keeps off, since the work failed there.
+	Avoids []string
+	// Dropped has the dependencies that can no longer be met, and that the options allowed it to drop.
 	Dropped []events.Dependency
 }
 
-// PrepareRetry drafts a request for the indexes of another that have failed. If that has finished, it also takes
-// those that were cancelled, dropped or skipped. A gang is retried whole. PrepareRetry changes nothing.
+// PrepareRetry drafts a request for the indexes of another that have failed, and that no earlier retry took. If that request
+// has finished, it also takes those that were cancelled, dropped or skipped. A gang is retried whole. PrepareRetry changes nothing.
 //
-// Its error is an [*events.Error] if there is nothing to retry, if the payload is another user's, or if the log no longer has the request.
-func (c *Client) PrepareRetry(ctx context.Context, id events.RequestID) (Retry, error) {
+// Its error is an [*events.Error] if there is nothing to retry, if the payload is another user's, or if the log no longer has
+// the request. It is an [*UnmetError] if the work would start without something that it had to wait for.
+func (c *Client) PrepareRetry(ctx context.Context, id events.RequestID, options RetryOptions) (Retry, error) {
 	earlier, err := c.readAttempt(ctx, id)
 	if err != nil {
 		return Retry{}, err
 	}
-	retry := Retry{Request: earlier.terms()}
-	if err := earlier.chooseIndexes(&retry.Request); err != nil {
-		return Retry{}, err
-	}
-	if retry.Request.Payload, err = c.payloadOf(ctx, earlier); err != nil {
-		return Retry{}, err
-	}
-	latest, next, err := c.retriesOf(ctx, events.NewRequestID(c.name, localID(id)))
+	indexes, err := earlier.toRetry()
 	if err != nil {
 		return Retry{}, err
 	}
-	retry.Request.ID = localID(next)
-	if latest != id {
-		retry.Previous = latest
+	retry := Retry{Request: earlier.terms()}
+	if retry.Request.Payload, err = c.payloadOf(ctx, earlier); err != nil {
+		return Retry{}, err
 	}
+	if retry.Request.ID = options.ID; options.ID == "" {
+		if retry.Request.ID, indexes, err = c.nextRetry(ctx, earlier, indexes); err != nil {
+			return Retry{}, err
+		}
+	}
+	earlier.setIndexes(&retry.Request, indexes)
 	if earlier.blocked {
-		err = c.carryConditions(ctx, earlier.accepted, &retry)
+		if err := c.carryConditions(ctx, earlier.accepted, options, &retry); err != nil {
+			return Retry{}, err
+		}
+	}
+	retry.Request.After = append(retry.Request.After, options.After...)
+	avoided := stopAvoiding(&retry.Request)
+	if !options.AnyNode {
+		err = c.avoidFailedNodes(ctx, &retry, earlier.suspects(indexes), avoided)
 	}
 	return retry, err
+}
+
+// nextRetry returns the id for a further retry, and those of the indexes that no retry has taken yet.
+func (c *Client) nextRetry(ctx context.Context, earlier *attempt, indexes events.Indexes) (id string, untaken events.Indexes, err error) {
+	retries, next, err := c.retriesOf(ctx, c.name, earlier)
+	if err != nil {
+		return "", untaken, err
+	}
+	takers, latest := takersOf(retries), earlier
+	for index := range indexes.All() {
+		if taker := takers[index]; taker == nil {
+			untaken.Append(index)
+		} else if taker.story.Accepted > latest.story.Accepted {
+			latest = taker
+		}
+	}
+	if untaken.Len() == 0 {
+		err = nothingToRetry("%s has been retried already, as %s (%s); retry that for what it leaves undone, or give an --id to run the same indexes again",
+			earlier.story.Request, latest.story.Request, cmp.Or(string(latest.story.Outcome), string(latest.story.State)))
+	}
+	return localID(next), untaken, err
 }
 
 func localID(id events.RequestID) string { return strings.TrimPrefix(string(id), id.User()+"/") }
@@ -77,61 +116,36 @@ func termsNotKept(id events.RequestID) error {
 
 var retrySuffix = regexp.MustCompile(`-retry\d+$`)
 
-// retriesOf returns the latest retry of some work, if it has one, and the id for the next.
-func (c *Client) retriesOf(ctx context.Context, id events.RequestID) (latest, next events.RequestID, err error) {
-	number, suffix := 0, retrySuffix.FindString(string(id))
+// retriesOf returns a user's retries of the same work that came after an attempt, in order, and the id for the next.
+func (c *Client) retriesOf(ctx context.Context, user string, earlier *attempt) (retries []*attempt, next events.RequestID, err error) {
+	id := localID(earlier.story.Request)
+	number, suffix := 0, retrySuffix.FindString(id)
 	if suffix != "" {
 		number, _ = strconv.Atoi(strings.TrimPrefix(suffix, "-retry"))
 	}
 	for {
 		number++
-		next = events.RequestID(strings.TrimSuffix(string(id), suffix) + "-retry" + strconv.Itoa(number))
+		next = events.NewRequestID(user, strings.TrimSuffix(id, suffix)+"-retry"+strconv.Itoa(number))
 		if _, err := c.Find(ctx, next); err != nil {
-			return latest, next, unlessRefused(err)
+			return retries, next, unlessRefused(err)
 		}
-		latest = next
-	}
-}
-
-// carryConditions has the retry of a request that was never unblocked wait for what is still ahead.
-func (c *Client) carryConditions(ctx context.Context, accepted *events.Accepted, retry *Retry) error {
-	if accepted.NotBefore > wallClock() {
-		retry.Request.NotBefore = accepted.NotBefore
-	}
-	for _, after := range accepted.After {
-		reply, err := c.Find(ctx, events.RequestID(after.Request))
+		retry, err := c.readAttempt(ctx, next)
 		if unlessRefused(err) != nil {
-			return err
+			return nil, "", err
 		}
-		if err != nil {
-			retry.Dropped = append(retry.Dropped, after)
-		} else if err := c.carryDependency(ctx, after, reply.Request, retry); err != nil {
-			return err
+		if err == nil && retry.story.Accepted > earlier.story.Accepted { // an older one retried other work with the same id
+			retries = append(retries, retry)
 		}
 	}
-	return nil
 }
 
-func (c *Client) carryDependency(ctx context.Context, after events.Dependency, other events.RequestView, retry *Retry) error {
-	waitFor := func(id events.RequestID, on events.Condition) {
-		retry.Request.After = append(retry.Request.After, events.Dependency{Request: string(id), On: on})
+// takersOf returns the last of the retries that has each index.
+func takersOf(retries []*attempt) map[int]*attempt {
+	takers := map[int]*attempt{}
+	for _, retry := range retries {
+		for index := range retry.indexes().All() {
+			takers[index] = retry
+		}
 	}
-	live, failing := other.Outcome == "", other.Cancelling || cmp.Or(other.Tally, &events.Tally{}).Failed > 0
-	switch {
-	case live && (!failing || after.On != events.OnSuccess):
-		waitFor(other.Request, after.On)
-		return nil
-	case live:
-		waitFor(other.Request, events.OnAny)
-	case after.On.Accepts(other.Outcome):
-		return nil
-	}
-	// Work that needed another's success now needs the success of that one's retry.
-	latest, _, err := c.retriesOf(ctx, other.Request)
-	if latest != "" && after.On == events.OnSuccess {
-		waitFor(latest, events.OnSuccess)
-	} else {
-		retry.Dropped = append(retry.Dropped, after)
-	}
-	return err
+	return takers
 }

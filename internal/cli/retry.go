@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -11,10 +12,9 @@ import (
 )
 
 type retrier struct {
-	conn   *connection
-	id     string
-	after  []events.Dependency
-	asJSON bool
+	conn    *connection
+	options client.RetryOptions
+	asJSON  bool
 }
 
 func retryCommand(conn *connection) *cobra.Command {
@@ -25,26 +25,31 @@ func retryCommand(conn *connection) *cobra.Command {
 		Long: `Submit a new request for the indexes that have failed, with the same terms and payload, and print its id.
 If the request has finished, the indexes that were cancelled, dropped or skipped run too. A gang is retried whole.
 
-A request that was skipped waits for the retry of the one that it needed, if there is one by then.`,
+The retry keeps off the nodes on which the work only failed, if it fits elsewhere. Indexes that an
+earlier retry took are left out, unless you give --id. Retry the stages of a pipeline in order:
+one that was skipped waits for the retry of the one that it needed, and is refused if there is none.`,
 		Example: "  allot retry sweep\n  allot retry report --id report-2 --after mended",
 		Args:    arguments(1, 1),
 		RunE:    conn.action(r.run),
 	}
-	cmd.Flags().StringVar(&r.id, "id", "", "`NAME` of the new request (default: the old one's, with -retry1, -retry2 and so on)")
-	addAfterFlag(cmd, &r.after)
+	cmd.Flags().StringVar(&r.options.ID, "id", "", "`NAME` of the new request (default: the old one's, with -retry1, -retry2 and so on)")
+	addAfterFlag(cmd, &r.options.After)
+	cmd.Flags().BoolVar(&r.options.IgnoreAfter, "ignore-after", false, "drop the dependencies that can no longer be met")
+	cmd.Flags().BoolVar(&r.options.AnyNode, "any-node", false, "also use the nodes on which the work failed")
 	cmd.Flags().BoolVar(&r.asJSON, "json", false, "print the decisions as JSON lines")
 	return cmd
 }
 
 func (r *retrier) run(cmd *cobra.Command, cluster *client.Client, args []string) error {
-	retry, err := cluster.PrepareRetry(cmd.Context(), r.conn.requestID(args[0]))
-	if err != nil {
+	if cmd.Flags().Changed("id") && r.options.ID == "" {
+		return usagef("--id is empty")
+	}
+	retry, err := cluster.PrepareRetry(cmd.Context(), r.conn.requestID(args[0]), r.options)
+	if _, unmet := errors.AsType[*client.UnmetError](err); unmet {
+		return fmt.Errorf("%w; to run it without that, give --ignore-after or another --after", err)
+	} else if err != nil {
 		return err
 	}
-	if cmd.Flags().Changed("id") {
-		retry.Request.ID = r.id
-	}
-	retry.Request.After = append(retry.Request.After, r.after...)
 	answer, err := cluster.Submit(cmd.Context(), retry.Request)
 	if answer.Rejected != nil {
 		return fmt.Errorf("rejected: %w", err)
@@ -54,8 +59,8 @@ func (r *retrier) run(cmd *cobra.Command, cluster *client.Client, args []string)
 	if !r.asJSON {
 		cmd.PrintErr(text.Step(answer.Decisions, answer.Request))
 	}
-	if retry.Previous != "" && retry.Previous != answer.Request {
-		notef(cmd, "allot: %s retried this work before; to run only what that left undone, retry it instead", retry.Previous)
+	if len(retry.Avoids) > 0 {
+		notef(cmd, "allot: %s keeps off %s, where the work failed; --any-node turns that off", answer.Request, text.Names(retry.Avoids))
 	}
 	for _, after := range retry.Dropped {
 		notef(cmd, "allot: %s does not wait for the %s of %s, which can no longer come", answer.Request, text.Pick(after.On == events.OnAny, "end", string(after.On)), after.Request)

@@ -139,6 +139,9 @@ func series(items []string, conjunction string) string {
 	return strings.Join(items[:last], ", ") + " " + conjunction + " " + items[last]
 }
 
+// Names lists the first few of some names, as in "a, b and c".
+func Names(names []string) string { return series(names, "and") }
+
 // someOf is like series, given the first few of count items.
 func someOf(items []string, count int) string {
 	if count <= len(items) {

@@ -97,6 +97,6 @@ func TestATrimmedRequestCannotBeRetried(t *testing.T) {
 	c.submit(joe, events.Request{ID: "a", Resources: cpu(1), Payload: "secret"})
 	c.trim(joe)
 	must(joe.Cancel(c.ctx, "joe/a"))
-	_, err := joe.PrepareRetry(c.ctx, "joe/a")
+	_, err := joe.PrepareRetry(c.ctx, "joe/a", client.RetryOptions{})
 	wantCode(t, err, events.CodeNotKept)
 }

@@ -72,6 +72,8 @@ func checkChange(r *state.Request, u *events.Updated) *events.Error {
 	switch listed, most := r.Indexes.Len(), *cmp.Or(u.MaxRunning, new(0)); {
 	case r.Cancelling:
 		return refusal(events.CodeConflict, "", "%s has been cancelled, and its work is stopping", r.ID)
+	case r.Blocked && u.Count == 0:
+		return refusal(events.CodeConflict, "", "count: with 0, %s would complete before what it waits for; cancel it instead", r.ID)
 	case r.Gang && u.Count != int(r.Count):
 		return refusal(events.CodeConflict, "", "count: that of a gang is fixed; cancel %s and submit another", r.ID)
 	case r.Gang && most > 0 && most < u.Count:

@@ -32,23 +32,23 @@ func (a *Allocator) block(r *events.Request, accepted *events.Accepted) *events.
 	return nil
 }
 
-// atOnce is the time of a timer that is due whatever the time.
-const atOnce events.Time = 1
+// overdue is the time of a timer that is due whatever the time.
+const overdue events.Time = 1
 
 // blockEnd returns when a request is to be unblocked or skipped, or 0 if that depends on other requests.
 func (a *Allocator) blockEnd(r *state.Request) events.Time {
 	switch {
 	case r.DoomedBy() != "":
-		return atOnce
+		return overdue
 	case !r.Blocked || r.UnfinishedCount() > 0:
 		return 0
 	}
-	return max(r.NotBefore, atOnce)
+	return max(r.NotBefore, overdue)
 }
 
 // endBlocks unblocks or skips each request whose block is settled. A skip may settle others.
 func (a *Allocator) endBlocks() {
-	for id := range a.timers.due(blockEnds, max(a.s.Now, atOnce)) {
+	for id := range a.timers.due(blockEnds, max(a.s.Now, overdue)) {
 		r := a.s.Request(state.RequestID(id))
 		if r.DoomedBy() == "" {
 			a.emit(&events.Unblocked{Request: r.ID})

@@ -73,7 +73,7 @@ func (a *Allocator) nextBookingChange() (next events.Time) {
 		if b.Begun {
 			next = state.Earliest(next, b.Until)
 		} else {
-			next = state.Earliest(next, max(b.From, atOnce))
+			next = state.Earliest(next, max(b.From, overdue))
 		}
 	}
 	return next
@@ -81,7 +81,7 @@ func (a *Allocator) nextBookingChange() (next events.Time) {
 
 // changeBookings ends and begins the bookings that are due.
 func (a *Allocator) changeBookings() {
-	if due := a.timers.earliest(bookingChanges); due == 0 || due > max(a.s.Now, atOnce) {
+	if due := a.timers.earliest(bookingChanges); due == 0 || due > max(a.s.Now, overdue) {
 		return
 	}
 	for _, b := range a.s.Bookings() {

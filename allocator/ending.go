@@ -45,7 +45,7 @@ func (a *Allocator) complete(c *events.Complete) *events.Error {
 func (a *Allocator) end(id state.AllocationID, how ending) {
 	allocation := a.s.Allocation(id)
 	r, n, warned := a.s.Request(allocation.Request), a.s.Node(allocation.Node), allocation.Stopping != ""
-	earlierFailure := n.FailedStart
+	started := allocation.Started
 	a.release(id, how)
 	switch {
 	case !r.Gang || warned:
@@ -55,7 +55,7 @@ func (a *Allocator) end(id state.AllocationID, how ending) {
 		a.releaseAll(r, events.ReleaseReleased)
 	}
 	if how.reason == events.ReleaseCompleted && len(r.Mishaps) > 0 {
-		a.blame(r, n, earlierFailure)
+		a.blame(r, n, started)
 	}
 	a.wrapUp(r.Handle)
 }
@@ -106,7 +106,7 @@ func (a *Allocator) releaseOf(allocation *state.Allocation, how ending) *events.
 		fact.Overran = !r.RequeueAtMaxRun
 	case how.reason == events.ReleasePreempted && a.s.HasOverrun(allocation):
 		fact.LeastRun = a.s.RunSoFar(allocation)
-	case how.nodeLost && a.s.Now-allocation.Started <= soonLostMillis:
+	case how.nodeLost && a.s.Now-allocation.Started <= max(soonLostMillis, 2*state.Millis(*a.s.Policy.NodeTimeout)):
 		fact.Losses = task.Losses + 1
 	}
 	a.decideRerun(r, task, fact)

@@ -61,7 +61,7 @@ func (a *Allocator) endMaintenance(d *events.NodeDescription, m *events.Maintena
 		d.Windows = withoutGPUs(d.Windows, m.GPUs, func(w events.Window) bool { return m.From == 0 || w.From == m.From })
 	case m.From != 0:
 		d.Windows = without(d.Windows, func(w events.Window) bool { return !w.Begun && w.From == m.From })
-	case d.Maintenance != events.ModeNone || d.SetAside != nil || slices.ContainsFunc(d.Windows, isBegun):
+	case d.Maintenance != events.ModeNone || d.SetAside != nil || d.Unhealthy != nil || slices.ContainsFunc(d.Windows, isBegun):
 		d.Maintenance, d.MaintenanceReason, d.MaintenanceUntil = events.ModeNone, "", 0
 		d.SetAside, d.Windows = nil, without(d.Windows, isBegun)
 	case !a.step.resuming:

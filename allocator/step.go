@@ -109,7 +109,7 @@ func (a *Allocator) decide(in events.Input) {
 	a.dropExpired(a.s.Now - 1)
 	a.changeBookings()
 	a.changeService()
-	a.setAsideForCleared()
+	a.setAsideForStarted()
 	a.stopOverdue()
 	a.place()
 	if in.Kind == events.InputRequest && slices.ContainsFunc(a.step.beganWaiting, a.canPass) {

@@ -22,7 +22,7 @@ const (
 
 	// This is set for a blocked request, once it depends on no other or never can start.
 	blockEnds
-	// This is set for a request that has failed to start on some node. See blame.go.
+	// This is set for a request that has failed to start on some node. See set_aside.go.
 	startIsShown
 	// This is set for a request that runs on a turn.
 	protectionEnds
@@ -134,7 +134,7 @@ func (a *Allocator) setRequestTimers(id state.RequestID) {
 	a.timers.set(clearingEnds, int32(id), clearing)
 	a.timers.set(protectionEnds, int32(id), deadlineAt(r.Protection.Until, r.Born))
 	a.timers.set(blockEnds, int32(id), deadlineAt(a.blockEnd(r), r.Born))
-	a.timers.set(startIsShown, int32(id), deadlineAt(a.clearedAt(r), r.Born))
+	a.timers.set(startIsShown, int32(id), deadlineAt(a.startShownAt(r), r.Born))
 }
 
 func (a *Allocator) nextWaitEnd(r *state.Request) events.Time {

@@ -123,7 +123,7 @@ func (a *Allocator) usersOfNode(n *state.Node) []events.Occupant {
 // usersOfLimit ranks the users of a limit's queue by the resource that is limited.
 func (a *Allocator) usersOfLimit(r *state.Request, limit *events.Limit) []events.Occupant {
 	if limit.Code == events.LimitStrictOrder || limit.Code == events.LimitMaxRunning {
-		return nil // the limit itself names the request that is in the way
+		return nil // the limit itself says which request is in the way
 	}
 	partition := a.s.FindPartition(cmp.Or(limit.Partition, a.s.PartitionOf(r).Name))
 	h := userUsage{}

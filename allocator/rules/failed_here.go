@@ -53,8 +53,12 @@ func (p *Probe) avoids(n *state.Node) bool {
 	a := p.avoidance
 	if !a.settled && slices.Contains(a.nodes, n.Node) {
 		a.settled = true
-		for len(a.nodes) > 0 && !p.Cluster.Index.HasOtherNode(p.Request, a.nodes) {
-			a.nodes, a.keptOff = a.keptOff, nil
+		switch {
+		case p.Cluster.Index.HasOtherNode(p.Request, a.nodes):
+		case len(a.keptOff) > 0 && p.Cluster.Index.HasOtherNode(p.Request, a.keptOff):
+			a.nodes = a.keptOff
+		default:
+			a.nodes = nil
 		}
 	}
 	return slices.Contains(a.nodes, n.Node)

@@ -16,7 +16,7 @@ type RequestRank struct {
 	Priority int32
 	// UserBorn is set if Share is the user's. It keeps a user's requests together.
 	UserBorn uint64
-	// Turn is when the app was created. In a short leaf it is the time of submission plus three times the estimate.
+	// Turn is when the app was created, or the request last went to the back. In a short leaf it is the time of submission plus three times the estimate.
 	Turn uint64
 	Born uint64
 }
@@ -74,7 +74,7 @@ const longestDelayMillis = 48 * 60 * 60 * 1000
 
 // RankInApp leaves out the share, which changes with every grant.
 func RankInApp(s *state.State, r *state.Request) RequestRank {
-	rank := RequestRank{Share: resource.Zero, Priority: r.Priority, Turn: s.App(r.App).Born, Born: r.Born}
+	rank := RequestRank{Share: resource.Zero, Priority: r.Priority, Turn: max(s.App(r.App).Born, r.Rejoined), Born: r.Born}
 	if leaf := s.Leaf(r).Policy; leaf.SharesByUser {
 		rank.UserBorn = s.UserAccount(r.UserAccount).Born
 	} else if leaf.Ordering == events.OrderingShort {

@@ -5,7 +5,7 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// setAside keeps new work off a node that could not start some. The allocator's blame.go says when, and for how long.
+// setAside keeps new work off a node that could not start some. The allocator's set_aside.go says when, and for how long.
 //
 // A request that it has stopped is woken when a node's time set aside ends.
 var setAside = Check{

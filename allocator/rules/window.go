@@ -30,7 +30,8 @@ func (p *Probe) WindowInTheWay(n *state.Node) *events.Window {
 
 // RunsInto reports whether a window is ahead, concerns the request, and begins before that should be gone.
 func (p *Probe) RunsInto(w *events.Window) bool {
-	return !w.Begun && w.From < p.GoneBy() && (w.GPUs == nil || p.Shape.Ask.At(resource.GPU) > 0)
+	concerns := w.GPUs == nil || w.Mode == events.ModeDrain && p.Shape.Ask.At(resource.GPU) > 0
+	return concerns && !w.Begun && w.From < p.GoneBy()
 }
 
 // GoneBy returns when the request should be gone, as windows and bookings judge it. With a clearing, it counts from

@@ -134,6 +134,11 @@ func (s *State) release(fact *events.Released) {
 		if fact.Reason == events.ReleaseCompleted && fact.ExitCode == 0 {
 			s.learn(r, s.Now-a.Started)
 		}
+		if fact.Requeued && r.RequeueAtMaxRun && a.Stopping == events.StopMaxRun {
+			// It goes to the back. Otherwise it would take its own room again at once, and the limit would free nothing.
+			r.Joined, r.Rejoined, r.Paid = s.Now, s.N, 0
+			s.changes.Reranked = len(r.Claims) > 0
+		}
 		r.LeastRun = max(r.LeastRun, fact.LeastRun)
 		r.EarnsTurns = r.EarnsTurns || fact.Reason == events.ReleasePreempted
 		r.Running--

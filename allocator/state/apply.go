@@ -31,7 +31,7 @@ type Changes struct {
 	ClaimsChanged bool
 	Claim         ClaimID
 	Unclaimed     *[]Spot
-	// Reprioritized is true if the request has a new priority, and Reranked if it also has claims.
+	// Reprioritized is true if the request has a new priority, and Reranked if it has a new rank and claims.
 	Reprioritized, Reranked bool
 	// LearnedApp is an app whose own runs have begun to count towards its requests' expected runs.
 	LearnedApp AppID

@@ -50,13 +50,12 @@ func (r *Request) DoomedBy() events.RequestID {
 
 func (r *Request) doom(at int) { r.doomedBy = cmp.Or(r.doomedBy, int32(at)+1) }
 
-// CanBeMet reports whether a dependency on a live or remembered request may yet come true, or has.
+// CanBeMet is false if a dependency is on a request that has finished in the wrong way. A live one is not judged before its end,
+// even if that is certain. A later step that tidies up could otherwise run beside it.
 func (s *State) CanBeMet(d events.Dependency) bool {
-	if live := s.requestsByID[events.RequestID(d.Request)]; live != 0 {
-		return d.On != events.OnSuccess || s.Request(live).Outcome == events.OutcomeCompleted
-	}
-	ended := s.FindEnded(events.RequestID(d.Request))
-	return ended == nil || d.On.Accepts(ended.Outcome)
+	other := events.RequestID(d.Request)
+	ended := s.FindEnded(other)
+	return s.requestsByID[other] != 0 || ended == nil || d.On.Accepts(ended.Outcome)
 }
 
 // doomIfUnmeetable is for a request that has just been accepted.
@@ -81,8 +80,8 @@ func (s *State) unlink(r *Request) {
 	r.unfinished, r.doomedBy = 0, 0
 }
 
-// tellWaiters passes on how a request has ended or, if it has not, the outcome that it can now do no better than.
-func (s *State) tellWaiters(r *Request, outcome events.Outcome, ended bool) {
+// tellWaiters passes on how a request has ended.
+func (s *State) tellWaiters(r *Request, outcome events.Outcome) {
 	if !r.hasWaiters {
 		return
 	}
@@ -99,10 +98,8 @@ func (s *State) tellWaiters(r *Request, outcome events.Outcome, ended bool) {
 		if !waiter.After[e.at].On.Accepts(outcome) {
 			waiter.doom(int(e.at))
 		}
-		if ended {
-			s.edges.Delete(e)
-			waiter.unfinished--
-		}
+		s.edges.Delete(e)
+		waiter.unfinished--
 		waiters[i] = e.handle
 	}
 	s.changes.Waiters = &waiters
@@ -110,7 +107,7 @@ func (s *State) tellWaiters(r *Request, outcome events.Outcome, ended bool) {
 
 func (s *State) unblock(r *Request) {
 	s.unlink(r)
-	r.Blocked, r.Unblocked = false, s.Now
+	r.Blocked, r.Joined = false, s.Now
 }
 
 // BlockedRequests counts the requests that are blocked.

@@ -35,8 +35,9 @@ type ImageHeader struct {
 	Debts    []Debt         `json:"paces,omitempty"` // by user
 	Runs     []RunRecord    `json:"runs,omitempty"`  // the least recently updated first
 
-	Bookings []events.BookingView `json:"bookings,omitempty"`
-	Pasts    []*Past              `json:"pasts,omitempty"`
+	Bookings  []events.BookingView `json:"bookings,omitempty"`
+	Pasts     []*Past              `json:"pasts,omitempty"`
+	SetAsides []SetAsides          `json:"set_asides,omitempty"` // by user
 }
 
 // NodeImage is one node.
@@ -46,8 +47,7 @@ type NodeImage struct {
 	Heard       events.Time             `json:"heard"`
 	LostAt      events.Time             `json:"lost_at,omitempty"`
 
-	Absolved    uint64       `json:"absolved,omitempty"`
-	FailedStart *FailedStart `json:"failed_start,omitempty"`
+	Absolved uint64 `json:"absolved,omitempty"`
 }
 
 // RequestImage is one live request. Accepted has its present count, priority, max_running and blocked.
@@ -95,11 +95,11 @@ func (s *State) Image() *Image {
 	image := &Image{Header: ImageHeader{
 		Seq: s.Seq, N: s.N, Now: s.Now, Config: s.config, VetoCost: s.VetoCost, Ticks: s.Ticks, Pricing: s.Pricing.image(),
 		Rules: s.Rules, Opened: s.Opened, Shift: s.Shift, Debts: s.debtImages(), Runs: s.history.image(),
-		Bookings: s.BookingViews(), Pasts: s.pastImages(),
+		Bookings: s.BookingViews(), Pasts: s.pastImages(), SetAsides: s.setAsideImages(),
 	}}
 	for id := range s.NodesFrom("") {
 		n := s.Node(id)
-		image.Nodes = append(image.Nodes, NodeImage{n.NodeDescription, n.Live, n.Heard, n.LostAt, n.Absolved, n.FailedStart})
+		image.Nodes = append(image.Nodes, NodeImage{n.NodeDescription, n.Live, n.Heard, n.LostAt, n.Absolved})
 	}
 	image.Requests = slices.Grow(image.Requests, s.requests.Len())
 	image.Allocations = slices.Grow(image.Allocations, s.allocations.Len())
@@ -164,6 +164,7 @@ func Restore(image *Image) (*State, error) {
 	}
 	s.history.restore(image.Header.Runs)
 	s.restorePasts(image.Header.Pasts)
+	s.restoreSetAsides(image.Header.SetAsides)
 	for _, b := range image.Header.Bookings {
 		s.setBooking(b.ID, &b)
 	}
@@ -189,8 +190,7 @@ func (s *State) restoreNodes(nodes []NodeImage) error {
 		}
 		s.Now = max(n.Heard, n.LostAt)
 		s.describeNode(n.Description, n.Live)
-		added := s.Node(s.FindNode(n.Description.Node))
-		added.Absolved, added.FailedStart = n.Absolved, n.FailedStart
+		s.Node(s.FindNode(n.Description.Node)).Absolved = n.Absolved
 	}
 	return nil
 }

@@ -38,15 +38,18 @@ func (s *State) LongestLost(inMaintenance bool) (*Node, int) {
 	return s.Node(s.FindNode(first.name)), s.lostList(inMaintenance).Len()
 }
 
+// hasMaintenance counts that of some GPUs, and windows that are ahead.
+func (n *Node) hasMaintenance() bool { return n.Maintenance != events.ModeNone || len(n.Windows) > 0 }
+
 func (s *State) listIfLost(n *Node) {
 	if !n.Live {
-		s.lostList(n.Maintenance != events.ModeNone).Set(lostNode{n.LostAt, n.Node})
+		s.lostList(n.hasMaintenance()).Set(lostNode{n.LostAt, n.Node})
 	}
 }
 
 func (s *State) unlistLost(n *Node) {
 	if n.NodeDescription != nil {
-		s.lostList(n.Maintenance != events.ModeNone).Delete(lostNode{n.LostAt, n.Node})
+		s.lostList(n.hasMaintenance()).Delete(lostNode{n.LostAt, n.Node})
 	}
 }
 

@@ -25,7 +25,6 @@ type Mishap struct {
 
 // FailedStart is a node's report that it could not start an allocation.
 type FailedStart struct {
-	User    string      `json:"user"`
 	Message string      `json:"message,omitempty"`
 	At      events.Time `json:"at"`
 	// N is that of its release, or 0 if the node was set aside already.
@@ -89,19 +88,15 @@ func (s *State) noteExit(r *Request, n *Node, fact *events.Released) {
 	r.editMishap(n.Node, func(m *Mishap) {
 		m.Strikes, m.StruckAt = fact.Strikes, s.Now
 		if fact.FailedToStart {
-			m.FailedStart = s.failedStart(r, n, fact.Message)
+			m.FailedStart = s.failedStart(n, fact.Message)
 		}
 	})
-	if fact.FailedToStart && n.SetAside == nil && r.NodesFailedToStartOn() == 1 {
-		n.FailedStart = r.MishapOn(n.Node).FailedStart
-	}
 }
 
-func (s *State) failedStart(r *Request, n *Node, message string) *FailedStart {
-	failure := &FailedStart{User: r.ID.User(), Message: message, At: s.Now}
+func (s *State) failedStart(n *Node, message string) *FailedStart {
+	failure := &FailedStart{Message: message, At: s.Now}
 	if n.SetAside == nil {
 		failure.N = s.N
-
 	}
 	return failure
 }

@@ -34,8 +34,6 @@ type Node struct {
 
 	// Absolved is the n at which it last joined or was set aside. No earlier failed start counts against it.
 	Absolved uint64
-	// FailedStart is its last since then, among those of requests that had failed to start nowhere else.
-	FailedStart *FailedStart
 
 	host    events.Values
 	hostTag Tags
@@ -105,12 +103,12 @@ func (s *State) describeNode(description *events.NodeDescription, live bool) {
 		s.countCapacity(n, -1)
 	}
 	s.replaceWindows(n.NodeDescription, description)
-	absolved := live && (!n.Live || n.SetAside == nil && description.SetAside != nil)
+	if n.Live && n.SetAside == nil && description.SetAside != nil {
+		n.Absolved = s.N
+		s.countSetAside(description.SetAside)
+	}
 	s.setLive(id, live)
 	n.NodeDescription = description
-	if absolved {
-		n.Absolved, n.FailedStart = s.N, nil
-	}
 	if live {
 		s.deriveNode(n)
 	}
@@ -134,7 +132,7 @@ func (s *State) countByValues(r *Request, n *Node, change int32) {
 func (s *State) setLive(id NodeID, live bool) {
 	switch n := s.Node(id); {
 	case live && !n.Live:
-		n.ID, n.Live, n.Heard, n.LostAt = id, true, s.Now, 0
+		n.ID, n.Live, n.Heard, n.LostAt, n.Absolved = id, true, s.Now, 0, s.N
 		s.nodeLinks.Append(&s.liveNodes, id)
 	case !live && n.Live:
 		*n = Node{LostAt: s.Now}

@@ -62,8 +62,9 @@ type Progress struct {
 	Next int32 `json:"next,omitempty"`
 	// Dropped counts those that max_wait has taken off the count, and no update has asked for again.
 	Dropped int32 `json:"dropped,omitempty"`
-	// Unblocked is when it ceased to be blocked, or 0.
-	Unblocked events.Time `json:"unblocked,omitempty"`
+	// Joined is when it was unblocked or last went to the back of the order, or 0. Rejoined is the n of the latter.
+	Joined   events.Time `json:"joined,omitempty"`
+	Rejoined uint64      `json:"rejoined,omitempty"`
 	// Cancelling is true once it has been cancelled, while its work stops.
 	Cancelling bool `json:"cancelling,omitempty"`
 	// Outcome is what it will finish as, unless something worse happens.
@@ -117,8 +118,8 @@ func (r *Request) Wanted() int {
 	return min(r.Pending(), int(max(0, r.MaxRunning-r.Running)))
 }
 
-// Arrived returns when the request first took a place in the order.
-func (r *Request) Arrived() events.Time { return max(r.Submitted, r.Unblocked) }
+// Arrived returns when the request took its place in the order.
+func (r *Request) Arrived() events.Time { return max(r.Submitted, r.Joined) }
 
 // GangSize is how many allocations must start at once. It is 1 unless the request is a gang.
 func (r *Request) GangSize() int {
@@ -208,11 +209,8 @@ func (s *State) setPriority(r *Request, priority int) {
 func (s *State) edit(id events.RequestID, change func(*Request)) {
 	s.changes.Request = s.FindRequest(id)
 	r := s.Request(s.changes.Request)
-	before, blocked, outcome := r.Pending(), r.blockedCount(), r.Outcome
+	before, blocked := r.Pending(), r.blockedCount()
 	change(r)
-	if outcome == events.OutcomeCompleted && r.Outcome != outcome {
-		s.tellWaiters(r, r.Outcome, false)
-	}
 	s.countBlocked(r, blocked, r.blockedCount())
 	s.countPending(r, before, r.Pending())
 	if before == 0 && r.Pending() > 0 {
@@ -275,7 +273,7 @@ func (s *State) finish(f *events.Finished) {
 	s.countPending(r, r.Pending(), 0)
 	s.countBlocked(r, r.blockedCount(), 0)
 	s.unlink(r)
-	s.tellWaiters(r, f.Outcome, true)
+	s.tellWaiters(r, f.Outcome)
 	s.dropTasks(r)
 	s.UserAccount(r.UserAccount).requests--
 	s.leaveApp(r.App, id)

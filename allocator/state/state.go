@@ -137,8 +137,9 @@ type State struct {
 	bookings       []*Booking
 	bookingsByNode map[string][]*Booking
 	// closings counts the windows and bookings that are ahead, by when they begin.
-	closings *btree.Map[events.Time, int]
-	pasts    map[PastKey]*Past
+	closings  *btree.Map[events.Time, int]
+	setAsides map[string]SetAsides // by user
+	pasts     map[PastKey]*Past
 	// nextFade is when the first of their periods ends, or 0.
 	nextFade events.Time
 
@@ -171,6 +172,7 @@ func New(config *events.Config) *State {
 		edges:             newEdges(),
 		closings:          new(btree.Map[events.Time, int]),
 		pasts:             map[PastKey]*Past{},
+		setAsides:         map[string]SetAsides{},
 		debts:             map[string]events.Time{},
 		ended:             endedRequests{new(btree.Map[events.RequestID, *Ended]), new(btree.Map[uint64, *Ended])},
 	}
@@ -200,6 +202,7 @@ func (s *State) Clone() *State {
 	c.debts, c.ended = maps.Clone(s.debts), s.ended.clone()
 	c.Pricing.Classes, c.history = slices.Clone(s.Pricing.Classes), s.history.clone()
 	c.tasks, c.edges, c.closings, c.pasts = s.tasks.Copy(), s.edges.Copy(), s.closings.Copy(), s.clonePasts()
+	c.setAsides = maps.Clone(s.setAsides)
 	return &c
 }
 

@@ -12,7 +12,7 @@ func checkerState(image *state.Image) checker.State {
 	s := checker.State{Input: h.Seq, N: h.N, Time: h.Now, Config: h.Config, Rules: h.Rules, Bookings: h.Bookings}
 	for _, n := range image.Nodes {
 		if n.Live && n.Description != nil {
-			s.Nodes = append(s.Nodes, checkerNode(n))
+			s.Nodes = append(s.Nodes, *n.Description)
 		}
 	}
 	for i := range image.Requests {
@@ -25,14 +25,6 @@ func checkerState(image *state.Image) checker.State {
 		s.Ended = append(s.Ended, checker.Ended{Request: e.Request, Outcome: e.Outcome, At: e.At})
 	}
 	return s
-}
-
-func checkerNode(n state.NodeImage) checker.Node {
-	node := checker.Node{NodeDescription: *n.Description}
-	if n.FailedStart != nil {
-		node.FailedStarts = map[string]events.Time{n.FailedStart.User: n.FailedStart.At}
-	}
-	return node
 }
 
 func checkerRequest(r *state.RequestImage) checker.Request {

@@ -212,11 +212,7 @@ func meets(on events.Condition, outcome events.Outcome) bool {
 func (b *books) isDoomed(j *job) bool {
 	return !j.freed && slices.ContainsFunc(j.After, func(d events.Dependency) bool {
 		other := b.jobs[d.Of(j.user)]
-		if other.finished != nil {
-			return !meets(d.On, other.finished.Outcome)
-		}
-		_, failed, _ := other.tally()
-		return !meets(d.On, events.OutcomeFailed) && (failed.Len() > 0 || other.dropped || other.cancelled)
+		return other.finished != nil && !meets(d.On, other.finished.Outcome)
 	})
 }
 

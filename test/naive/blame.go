@@ -17,8 +17,8 @@ type mishap struct {
 }
 
 type failedStart struct {
-	user, message string
-	at            events.Time
+	message string
+	at      events.Time
 }
 
 // mishapOn returns an empty one if there is none.
@@ -31,15 +31,18 @@ func (m *mishap) lastKeptOff() *events.KeptOff {
 }
 
 func (a *Allocator) failedAtOnce(fact *events.Released) bool {
-	return fact.FailedToStart || fact.Reason == events.ReleaseCompleted && fact.ExitCode != 0 && a.now-fact.Started <= 30*second
+	return fact.FailedToStart || fact.Reason == events.ReleaseCompleted && fact.ExitCode != 0 && a.now-fact.Started <= 2*minute
 }
 
 func (a *Allocator) strikesAfter(x *allocation, exit *events.Released) int {
-	m := x.mishapOn(x.node)
-	lasted := slices.ContainsFunc(x.running, func(other *allocation) bool {
-		return other.node == x.node && other.started >= m.struckAt && a.now-other.started > 30*second
+	return (x.mishapOn(x.node).strikes*one(!a.hasLasted(x.request, x.node)) + 1) * one(a.failedAtOnce(exit) && !x.Gang && x.Count > 1)
+}
+
+// hasLasted reports whether work that started on a node since the request's last strike there is past failing at once.
+func (a *Allocator) hasLasted(r *request, n *node) bool {
+	return slices.ContainsFunc(r.running, func(x *allocation) bool {
+		return x.node == n && x.started >= r.mishapOn(n).struckAt && a.now-x.started > 2*minute
 	})
-	return (m.strikes*one(!lasted) + 1) * one(a.failedAtOnce(exit) && !x.Gang && x.Count > 1)
 }
 
 // blame follows an allocation that has ended by itself.
@@ -47,7 +50,7 @@ func (a *Allocator) blame(r *request, n *node, exit *events.Released) {
 	m := r.mishapOn(n)
 	if exit.Strikes == 0 && !exit.FailedToStart {
 		r.mishaps = without(r.mishaps, m)
-		a.setAsideSuspects(r)
+		a.setAsideSuspects(r, exit.Started)
 		return
 	}
 	if exit.Strikes == 1 {
@@ -55,55 +58,45 @@ func (a *Allocator) blame(r *request, n *node, exit *events.Released) {
 	}
 	r.mishaps, m.strikes, m.struckAt = unique(append(r.mishaps, m)), exit.Strikes, a.now
 	if exit.FailedToStart {
-		a.noteFailedStart(r, n, exit.Message)
+		a.noteFailedStart(m, n, exit.Message)
 	} else if m.failedStart == nil {
-		a.setAsideSuspects(r)
+		a.setAsideSuspects(r, exit.Started)
 	}
 	a.keepOff(r, n)
 }
 
-// noteFailedStart sets a node aside for the second of two users whose requests had failed to start nowhere else.
-func (a *Allocator) noteFailedStart(r *request, n *node, message string) {
-	m, failure := r.mishapOn(n), &failedStart{r.user(), message, a.now}
-	m.failedStart = failure
-	if n.SetAside != nil {
-		return
-	}
-	n.failedStarts = append(n.failedStarts, failure)
-	if slices.ContainsFunc(r.mishaps, func(other *mishap) bool { return other != m && other.failedStart != nil }) {
-		return
-	}
-	before := n.lastFirstFailure
-	n.lastFirstFailure = failure
-	if before != nil && before.user != r.user() && a.now-before.at <= 10*minute {
-		a.setAside(n, r)
+func (a *Allocator) noteFailedStart(m *mishap, n *node, message string) {
+	m.failedStart = &failedStart{message, a.now}
+	if n.SetAside == nil {
+		n.failedStarts = append(n.failedStarts, m.failedStart)
 	}
 }
 
 // absolve forgets a node's failed starts, when it joins or is set aside.
-func (n *node) absolve() { n.failedStarts, n.lastFirstFailure = nil, nil }
+func (n *node) absolve() { n.failedStarts = nil }
 
-func (a *Allocator) setAside(n *node, r *request) {
-	n.SetAside = &events.SetAside{Request: r.Request, Reason: r.mishapOn(n).failedStart.message, Until: a.now + 10*minute}
-	n.absolve()
-	a.announce(n, "")
-}
-
-// setAsideSuspects is for a request that has shown that it can start.
-func (a *Allocator) setAsideSuspects(r *request) {
+// setAsideSuspects is for a request that has shown that it could start at some time.
+func (a *Allocator) setAsideSuspects(r *request, started events.Time) {
 	if len(filter(r.mishaps, func(m *mishap) bool { return m.failedStart != nil })) > 2 {
 		return
 	}
 	for _, m := range r.mishaps {
-		if n := a.findNode(m.node); n != nil && n.live && slices.Contains(n.failedStarts, m.failedStart) && a.now-m.failedStart.at <= 60*minute {
-			a.setAside(n, r)
+		n, failure := a.findNode(m.node), m.failedStart
+		if n == nil || !n.live || !slices.Contains(n.failedStarts, failure) || a.now-failure.at > 60*minute || failure.at-started > minute {
+			continue
+		}
+		if len(filter(a.setAsides, func(s *events.SetAside) bool { return s.Request.User() == r.user() && s.Until > failure.at })) < 2 {
+			n.SetAside = &events.SetAside{Request: r.Request, Reason: failure.message, Until: a.now + 10*minute}
+			a.setAsides = append(a.setAsides, n.SetAside)
+			n.absolve()
+			a.announce(n, "")
 		}
 	}
 }
 
-// shownAt returns when a request's work will have lasted ten seconds on a node where it has not failed to start.
+// shownAt returns when a request's newest allocation will have lasted ten seconds, unless the request has failed to start on its node.
 func (r *request) shownAt() events.Time {
-	if x := first(filter(r.running, func(x *allocation) bool { return r.mishapOn(x.node).failedStart == nil })); x != nil {
+	if x := first(reversed(r.running)); x != nil && r.mishapOn(x.node).failedStart == nil {
 		return x.started + 10*second
 	}
 	return never
@@ -112,7 +105,7 @@ func (r *request) shownAt() events.Time {
 func (a *Allocator) setAsideForShown() {
 	shown := filter(a.requests, func(r *request) bool { return len(r.mishaps) > 0 && r.shownAt() <= a.now })
 	for _, r := range sorted(shown, func(x, y *request) int { return cmp.Compare(x.shownAt(), y.shownAt()) }) {
-		a.setAsideSuspects(r)
+		a.setAsideSuspects(r, r.shownAt()-10*second)
 	}
 }
 
@@ -136,8 +129,8 @@ func (r *request) failsEverywhere() bool {
 
 // beginTrial follows a grant.
 func (a *Allocator) beginTrial(r *request, n *node) {
-	if m := r.mishapOn(n); len(m.keptOff) > 0 && m.lastKeptOff().Until <= a.now && r.missing() > 0 {
-		m.keptOff = append(m.keptOff, &events.KeptOff{Request: r.Request, Node: n.Node, Until: a.now + 30*second, Trial: true})
+	if m := r.mishapOn(n); len(m.keptOff) > 0 && m.lastKeptOff().Until <= a.now && r.missing() > 0 && !a.hasLasted(r, n) {
+		m.keptOff = append(m.keptOff, &events.KeptOff{Request: r.Request, Node: n.Node, Until: a.now + 2*minute, Trial: true})
 		a.emit(m.lastKeptOff())
 	}
 }

@@ -29,13 +29,10 @@ func (d dependency) isUnfinished() bool { return d.other.finishedBy == 0 }
 
 // failedBy returns the decision since which it can no longer come true, or 0.
 func (d dependency) failedBy() uint64 {
-	switch {
-	case d.On == events.OnSuccess:
-		return d.other.spoiltBy
-	case d.On == events.OnFailure && d.other.outcome == events.OutcomeCompleted:
-		return d.other.finishedBy
+	if succeeded := d.other.outcome == events.OutcomeCompleted; d.On == events.OnAny || succeeded == (d.On == events.OnSuccess) {
+		return 0
 	}
-	return 0
+	return d.other.finishedBy
 }
 
 // doomedBy returns the first dependency that could no longer come true, or "".
@@ -62,7 +59,7 @@ func (a *Allocator) endBlocks() {
 			a.unblock(r, "")
 		} else {
 			a.clearVeto(r)
-			a.worsen(r, events.OutcomeSkipped)
+			r.worsen(events.OutcomeSkipped)
 			a.finish(r).Because = because
 		}
 	}

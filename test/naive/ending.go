@@ -79,7 +79,7 @@ func (a *Allocator) release(x *allocation, how ending) *events.Released {
 		fact.Overran = !x.RequeueAtMaxRun
 	case how.reason == events.ReleasePreempted && a.hasOverrun(x):
 		fact.LeastRun, x.leastRun = duration(a.stretchedRun(x)), max(x.leastRun, a.stretchedRun(x))
-	case how.nodeLost && a.now-x.started <= 10*minute:
+	case how.nodeLost && a.now-x.started <= max(10*minute, events.Time(0).Add(2**a.config.NodeTimeout)):
 		fact.Losses = x.lossesRunning() + 1
 	}
 	a.decideRerun(x, fact)
@@ -94,11 +94,14 @@ func (a *Allocator) vacate(x *allocation, fact *events.Released) {
 		a.completed = append(a.completed, completion{x.request, max(1, a.now-x.started)})
 	}
 	x.earnsTurns = x.earnsTurns || fact.Reason == events.ReleasePreempted
+	if fact.Requeued && x.RequeueAtMaxRun && x.stopping == events.StopMaxRun {
+		x.arrived, x.rejoinedBy, x.paid = a.now, a.n+1, 0
+	}
 	a.restartWait(x.request)
 	surplus := x.hasSurplus()
 	x.settleTask(fact, surplus)
 	if !fact.Requeued && !surplus {
-		a.worsen(x.request, outcomeOf(fact))
+		x.worsen(outcomeOf(fact))
 	}
 	x.running = without(x.running, x)
 	x.leave()
@@ -160,7 +163,7 @@ func (a *Allocator) giveUpThrough(deadline events.Time) bool {
 	overdue := filter(a.waiting(), func(r *request) bool { return r.MaxWait != nil && ends(r) <= deadline })
 	slices.SortStableFunc(overdue, func(x, y *request) int { return cmp.Compare(ends(x), ends(y)) })
 	for _, r := range overdue {
-		a.worsen(r, events.OutcomeTimedOut)
+		r.worsen(events.OutcomeTimedOut)
 		a.emit(&events.Dropped{Request: r.Request, Count: r.pending()})
 		r.Count, r.dropped = r.Count-r.pending(), r.dropped+r.pending()
 		a.wrapUp(r)

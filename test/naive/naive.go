@@ -29,6 +29,7 @@ type Allocator struct {
 	prices    []class // as they were last published
 
 	opened     bool
+	setAsides  []*events.SetAside // all that there have been
 	seq, n     uint64
 	now        events.Time
 	ahead      events.Time // of the broker's clock

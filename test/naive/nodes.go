@@ -18,8 +18,7 @@ type node struct {
 	running []*allocation // oldest first
 
 	// These are since it last joined or was set aside. LastFirstFailure is of a request that had failed to start nowhere else.
-	failedStarts     []*failedStart
-	lastFirstFailure *failedStart
+	failedStarts []*failedStart
 }
 
 func (n *node) values(attribute string) []string {
@@ -199,7 +198,7 @@ func (a *Allocator) loseSilentNodes(tick *events.Tick) {
 
 func (a *Allocator) forgetLostNodes() {
 	for _, n := range sorted(a.nodes, func(x, y *node) int { return cmp.Compare(x.lostAt, y.lostAt) }) {
-		if !n.live && n.Maintenance == events.ModeNone && n.lostAt.Add(events.Duration(7*24*time.Hour)) <= a.now {
+		if !n.live && n.Maintenance == events.ModeNone && len(n.Windows) == 0 && n.lostAt.Add(events.Duration(7*24*time.Hour)) <= a.now {
 			a.nodes = without(a.nodes, n)
 			a.emit(&events.NodeForgotten{Node: n.Node})
 		}

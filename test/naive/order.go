@@ -99,7 +99,7 @@ func (r *request) due() events.Time {
 }
 
 func fifo(x, y *request) int {
-	return cmp.Or(cmp.Compare(y.Priority, x.Priority), cmp.Compare(x.appBorn, y.appBorn), cmp.Compare(x.born, y.born))
+	return cmp.Or(cmp.Compare(y.Priority, x.Priority), cmp.Compare(max(x.appBorn, x.rejoinedBy), max(y.appBorn, y.rejoinedBy)), cmp.Compare(x.born, y.born))
 }
 
 // waitingFor returns, oldest first, the requests that wait for a partition, or else may borrow it by now.

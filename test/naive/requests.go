@@ -11,10 +11,10 @@ import (
 
 type request struct {
 	events.Accepted // with its present count, priority, max_running and blocked
-	// These are numbers of decisions. SpoiltBy is the one since which it cannot complete, or 0.
-	born, appBorn, userBorn, spoiltBy, finishedBy uint64
+	// These are numbers of decisions. RejoinedBy is the one that last sent it to the back, or 0.
+	born, appBorn, userBorn, rejoinedBy, finishedBy uint64
 
-	arrived                     events.Time // when it was accepted or unblocked
+	arrived                     events.Time // when it was accepted, unblocked or sent to the back
 	waitingSince                events.Time
 	finishedAt                  events.Time
 	dropped                     int
@@ -77,16 +77,12 @@ func (r *request) unit() int { return max(1, r.Count*one(r.Gang)) }
 
 func (r *request) hasSurplus() bool { return len(r.running) > 0 && r.ended()+len(r.running) > r.Count }
 
-// worsen comes just before the decision that is to blame.
-func (a *Allocator) worsen(r *request, outcome events.Outcome) {
+func (r *request) worsen(outcome events.Outcome) {
 	worstFirst := []events.Outcome{
 		events.OutcomeCancelled, events.OutcomeSkipped, events.OutcomeTimedOut, events.OutcomeFailed,
 		events.OutcomeLost, events.OutcomePreempted, events.OutcomeCompleted,
 	}
 	r.outcome = worstFirst[min(slices.Index(worstFirst, outcome), slices.Index(worstFirst, r.outcome))]
-	if r.outcome != events.OutcomeCompleted {
-		r.spoiltBy = cmp.Or(r.spoiltBy, a.n+1)
-	}
 }
 
 func (x *allocation) grant() events.Grant {
@@ -178,7 +174,7 @@ func (a *Allocator) update(u *events.Update) *events.Rejected {
 		a.duplicate(r.Request)
 		return nil
 	case !changes:
-	case r.cancelling || r.Gang && (count != r.Count || most > 0 && most < count) || r.Indexes != "" && count > len(r.listed()):
+	case r.cancelling || r.Blocked && count == 0 || r.Gang && (count != r.Count || most > 0 && most < count) || r.Indexes != "" && count > len(r.listed()):
 		return reject(events.CodeConflict, r.Request)
 	case a.refusalOfRaise(r, count, priority) != "":
 		return reject(a.refusalOfRaise(r, count, priority), r.Request)
@@ -263,7 +259,7 @@ func (a *Allocator) cancel(c *events.Cancel) *events.Rejected {
 		return reject(events.CodeTooFast, r.Request)
 	}
 	pacedTo := a.charge(r, lotsOfReleases(len(r.running)), math.MaxInt64)
-	a.worsen(r, events.OutcomeCancelled)
+	r.worsen(events.OutcomeCancelled)
 	if c.Graceful && len(r.running) > 0 {
 		a.windDown(r, pacedTo)
 		return nil

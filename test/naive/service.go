@@ -63,7 +63,7 @@ func (a *Allocator) goneBy(r *request) events.Time {
 
 func (a *Allocator) meetsWindow(r *request, n *node) bool {
 	return slices.ContainsFunc(n.Windows, func(w events.Window) bool {
-		return !w.Begun && (len(w.GPUs) == 0 || r.Resources[events.GPU] > 0) && w.From < a.goneBy(r)
+		return !w.Begun && (len(w.GPUs) == 0 || w.Mode == events.ModeDrain && r.Resources[events.GPU] > 0) && w.From < a.goneBy(r)
 	})
 }
 
@@ -121,7 +121,7 @@ func (n *node) endMaintenance(m *events.Maintenance) {
 		n.reopen(m.GPUs, func(w events.Window) bool { return m.From == 0 || m.From == w.From })
 	case m.From != 0:
 		n.Windows = filter(n.Windows, func(w events.Window) bool { return w.Begun || w.From != m.From })
-	case n.Maintenance == events.ModeNone && n.SetAside == nil && len(ahead) == len(n.Windows):
+	case n.Maintenance == events.ModeNone && n.SetAside == nil && n.Unhealthy == nil && len(ahead) == len(n.Windows):
 		n.Windows = nil
 	default:
 		n.setMode(events.ModeNone, "", 0)

@@ -124,14 +124,15 @@ func (r *request) ended() (count int) {
 }
 
 func (r *request) tally() *events.Tally {
-	if r.Count+r.dropped <= 1 && r.Indexes == "" {
+	count := max(r.Count+r.dropped, r.ended())
+	if count <= 1 && r.Indexes == "" {
 		return nil
 	}
 	var indexes events.Indexes
 	for _, t := range r.tasksIn(failed) {
 		indexes.Append(t.index)
 	}
-	return &events.Tally{Count: r.Count + r.dropped, Done: len(r.tasksIn(done)), Failed: indexes.Len(), FailedIndexes: indexes.String()}
+	return &events.Tally{Count: count, Done: len(r.tasksIn(done)), Failed: indexes.Len(), FailedIndexes: indexes.String()}
 }
 
 // decideRerun says in a release whether its index runs again, and whether that takes a retry.
@@ -140,7 +141,8 @@ func (a *Allocator) decideRerun(x *allocation, fact *events.Released) {
 	retries := len(filter(history, func(run *events.Released) bool { return run.Retry > 0 }))
 	freeTries := len(filter(history, func(run *events.Released) bool { return run.FailedToStart && run.Retry == 0 }))
 	avoidUntil := a.now + 10*minute
-	if a.failedAtOnce(fact) && !slices.Contains(x.failedOn(x.task), x.node.Node) && !x.failsEverywhere() {
+	arranged := slices.ContainsFunc(x.Constraints, func(c events.Constraint) bool { return c.Limit > 0 || c.Same })
+	if !arranged && a.queue(x.Queue).ordering() != events.OrderingStrict && a.failedAtOnce(fact) && !slices.Contains(x.failedOn(x.task), x.node.Node) && !x.failsEverywhere() {
 		avoidUntil = a.now + day
 	}
 	switch {

@@ -22,17 +22,19 @@ type sharer struct {
 	user state.UserAccountID
 }
 
-func (l *lane) owner() sharer {
-	if l.sharer != 0 {
-		return sharer{user: l.sharer}
-	}
-	return sharer{app: l.app}
-}
-
 type bundleKey struct {
 	entry entryID
 	sharer
 	priority int32
+	turn     uint64
+}
+
+// bundleKeyOf returns the key of the bundle for a lane with some rank. A request that has gone to the back is apart from its app's others.
+func bundleKeyOf(l *lane, rank *rules.RequestRank) bundleKey {
+	if l.sharer != 0 {
+		return bundleKey{l.entry, sharer{user: l.sharer}, rank.Priority, 0}
+	}
+	return bundleKey{l.entry, sharer{app: l.app}, rank.Priority, rank.Turn}
 }
 
 // bundlesOf returns the list of an app's bundles, or of a user's.
@@ -48,7 +50,7 @@ func (x *Index) putInTree(id LaneID, rank rules.RequestRank) {
 	l := x.lanes.At(id)
 	tree, bundle := &x.entries.At(l.entry).lanes, LaneID(0)
 	if l.sharer != 0 || x.apps.At(l.app).bundled {
-		bundle = x.bundleFor(bundleKey{l.entry, l.owner(), rank.Priority}, rank)
+		bundle = x.bundleFor(bundleKeyOf(l, &rank), rank)
 		tree, rank.Share = &x.lanes.At(bundle).inner, resource.Zero
 	}
 	if l.filed && l.bundle == bundle {
@@ -99,8 +101,9 @@ func (x *Index) sumUpBundle(id LaneID) {
 	case b.inner != 0:
 		x.laneTrees.SetSummary(id, *x.laneTrees.Summary(b.inner))
 	default:
-		delete(x.bundles, bundleKey{b.entry, b.owner(), x.laneTrees.Key(id).Priority})
-		x.appLinks.Remove(x.bundlesOf(b.owner()), id)
+		key := bundleKeyOf(b, x.laneTrees.Key(id))
+		delete(x.bundles, key)
+		x.appLinks.Remove(x.bundlesOf(key.sharer), id)
 		x.laneTrees.Remove(&x.entries.At(b.entry).lanes, id)
 		x.lanes.Remove(id)
 	}

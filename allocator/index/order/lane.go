@@ -95,7 +95,7 @@ func (x *Index) refile(id state.RequestID) {
 	}
 	if *in != 0 {
 		l := x.lanes.At(*in)
-		if l.key == key && x.requestTrees.Key(id).Priority == r.Priority {
+		if l.key == key && *x.requestTrees.Key(id) == rules.RankInApp(x.s, r) {
 			if key.Reserver != 0 {
 				x.fileLane(*in) // its claims, or how many it may have, may have changed
 			}

@@ -36,17 +36,17 @@ allocated ann/a/0 on n1 "index":2,
 allocated ann/a/1 on n2 "index":4,
 vetoed ann/a "pending":1
 ` + pause + `
-released ann/a/0 on n1 "time":40000,"index":2,"reason":"completed","exit_code":1,"requeued":true,"retry":1,"avoid_until":640000,
+released ann/a/0 on n1 "time":130000,"index":2,"reason":"completed","exit_code":1,"requeued":true,"retry":1,"avoid_until":730000,
 allocated ann/a/2 on n2 "index":2,"attempt":1
-released ann/a/2 on n2 "time":80000,"started":40000,"index":2,"reason":"completed","exit_code":2,
+released ann/a/2 on n2 "time":260000,"started":130000,"index":2,"reason":"completed","exit_code":2,
 allocated ann/a/3 on n1 "index":6,
 veto_cleared ann/a
-released ann/a/3 on n1 "started":80000,"index":6,"reason":"completed"
+released ann/a/3 on n1 "started":260000,"index":6,"reason":"completed"
 ` + joins("n3", 4) + `
 released ann/a/1 on n2 "index":4,"reason":"lost","requeued":true,"losses":1,
 node_lost "node":"n2",
 allocated ann/a/4 on n3 "index":4,"attempt":1
-released ann/a/4 on n3 "started":80000,"index":4,"reason":"lost","losses":2,
+released ann/a/4 on n3 "started":260000,"index":4,"reason":"lost","losses":2,
 finished ann/a "outcome":"failed","tally":{"count":3,"done":1,"failed":2,"failed_indexes":"2,4"},
 node_lost "node":"n3"`
 
@@ -56,7 +56,7 @@ func TestTamperedArraysFail(t *testing.T) {
 		{`n2 "index":4,`, `n2 "index":2,`, "should have the index 4"},
 		{`n2 "index":4,`, `n2 "index":6,`, "should have the index 4"},
 		{`n1 "index":6,`, `n1 "index":2,"attempt":2,`, "should have the index 6"},
-		{`"time":40000,"index":2`, `"time":40000,"index":4`, "should have the index 2"},
+		{`"time":130000,"index":2`, `"time":130000,"index":4`, "should have the index 2"},
 		{`"index":2,"attempt":1`, `"index":2`, "has had 1 allocations before"},
 		{`"indexes":"2-6:2"`, `"indexes":"6-2"`, "runs backward"},
 		{pause, `updated ann/a "count":4`, "only 3 indexes"},
@@ -73,9 +73,9 @@ func TestTamperedArraysFail(t *testing.T) {
 		{`"retries":1`, `"retries":0`, "requeued should be false"},
 		{`"retries":1`, `"retries":2`, "requeued should be true"},
 		{`"retry":1`, `"retry":0`, "retry should be 1"},
-		{`"avoid_until":640000`, `"avoid_until":86440000`, "avoid_until should be 640000"},
+		{`"avoid_until":730000`, `"avoid_until":86530000`, "avoid_until should be 730000"},
 		{`ann/a/2 on n2`, `ann/a/2 on n1`, "should have the index 6"},
-		{pause, `updated ann/a "count":2,` + "\nveto_cleared ann/a\n" + `released ann/a/0 on n1 "time":40000,"index":2,"reason":"completed","exit_code":1,"requeued":true,"retry":1,"avoid_until":640000,` +
+		{pause, `updated ann/a "count":2,` + "\nveto_cleared ann/a\n" + `released ann/a/0 on n1 "time":130000,"index":2,"reason":"completed","exit_code":1,"requeued":true,"retry":1,"avoid_until":730000,` +
 			"\n" + `allocated ann/a/2 on n1 "index":2,"attempt":1`, "has failed on n1, and there is another node"},
 
 		{`"max_losses":2`, `"max_losses":1`, "requeued should be false"},
@@ -161,7 +161,6 @@ func TestTamperedPipelinesFail(t *testing.T) {
 		{bIsSkipped, idles, "ann/b should have been skipped"},
 		{bIsSkipped, `unblocked ann/b,`, "still waits for its after"},
 		{`"on":"any"`, `"on":"success"`, "ann/d should have been skipped"},
-		{pause, `cancelling ann/a,` + "\n" + `preempting ann/a/0 on n1 "reason":"cancel","deadline":15000`, "ann/b should have been skipped"},
 		{`unblocked ann/c,`, idles, "ann/c should have been unblocked"},
 		{`unblocked ann/c,`, another + `unblocked ann/c,`, "ann/c should have been unblocked"},
 		{`"time":9000,`, `"time":8999,`, "still waits for its after or its not_before"},
@@ -242,20 +241,20 @@ node_lost "node":"n2"`
 
 const (
 	keptOff = `kept_off ann/a on n1 "until":600000`
-	onTrial = `kept_off ann/a on n1 "until":630000,"trial":true`
+	onTrial = `kept_off ann/a on n1 "until":720000,"trial":true`
 )
 
 func TestTamperedStrikesFail(t *testing.T) {
 	checkTampered(t, strikesLog, []tampering{
 		{`"strikes":2`, `"strikes":3`, "strikes should be 2"},
 		{`,"strikes":1`, ``, "strikes should be 1"},
-		{`released ann/a/1 on n1 `, `released ann/a/1 on n1 "time":30001,`, "strikes should be 0"},
+		{`released ann/a/1 on n1 `, `released ann/a/1 on n1 "time":120001,`, "strikes should be 0"},
 		{`"exit_code":1,"strikes":2`, `"exit_code":0`, "strikes should be 1"},
 		{pause, keptOff, "too few strikes"},
 		{keptOff, keptOff + `,"until":1`, "should last until 600000"},
 		{`"until":3000000`, `"until":1200000`, "should last until 3000000"},
 		{keptOff, onTrial, "is not on trial"},
-		{`"until":630000`, `"until":610000`, "should last until 630000"},
+		{`"until":720000`, `"until":610000`, "should last until 720000"},
 		{`"time":600000`, `"time":599999`, "is kept off n1 until 600000"},
 		{pause, `node_changed "node":"n2","partition":"default","maintenance":"cordon","by":"root"`, "there is no other node"},
 		{pause, joins("n3", 1) + `,

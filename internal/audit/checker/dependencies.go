@@ -70,9 +70,6 @@ func (r *request) waitFor(other *request, condition events.Condition) {
 	d := &dependency{r, other, condition}
 	other.waiters[d], r.dependencies = true, append(r.dependencies, d)
 	r.unfinished++
-	if other.spoilt && !meets(condition, false) {
-		r.doomedBy = append(r.doomedBy, other.Request)
-	}
 }
 
 func (c *Checker) isReady(r *request) bool {
@@ -83,14 +80,6 @@ func (c *Checker) isReady(r *request) bool {
 func (c *Checker) planUnblocking(r *request) {
 	if r.Blocked && r.unfinished == 0 && len(r.doomedBy) == 0 {
 		c.unblockings.set(r.Request, r.NotBefore)
-	}
-}
-
-// spoil notes that a request can no longer end as completed.
-func (c *Checker) spoil(r *request) {
-	if !r.spoilt {
-		r.spoilt = true
-		c.doomWaiters(r, false)
 	}
 }
 

@@ -124,17 +124,18 @@ func (c *Checker) settleIndex(a *allocation, f *events.Released) {
 	r.ended++
 	switch {
 	case f.Reason == events.ReleaseCancelled:
-		c.spoil(r)
+		r.spoilt = true
 	case interrupted(f) || f.ExitCode != 0:
 		r.failed = append(r.failed, a.index)
-		c.spoil(r)
+		r.spoilt = true
 	case f.Reason == events.ReleaseCompleted || !r.broken:
 		r.done++
 	}
 }
 
 func (c *Checker) checkTally(r *request, tally *events.Tally) error {
-	if isArray := (r.Count+r.dropped > 1 || r.Indexes != "") && !c.firstRules; isArray != (tally != nil) {
+	count := max(r.Count+r.dropped, r.ended)
+	if isArray := (count > 1 || r.Indexes != "") && !c.firstRules; isArray != (tally != nil) {
 		return fmt.Errorf("%s should have a tally if it is an array, and only then", r.Request)
 	}
 	if tally == nil {
@@ -144,7 +145,7 @@ func (c *Checker) checkTally(r *request, tally *events.Tally) error {
 	for _, index := range slices.Sorted(slices.Values(r.failed)) {
 		failed.Append(index)
 	}
-	if want := (events.Tally{Count: r.Count + r.dropped, Done: r.done, Failed: len(r.failed), FailedIndexes: failed.String()}); *tally != want {
+	if want := (events.Tally{Count: count, Done: r.done, Failed: len(r.failed), FailedIndexes: failed.String()}); *tally != want {
 		return fmt.Errorf("the tally should be %+v", want)
 	}
 	return nil

@@ -15,7 +15,6 @@ type node struct {
 	allocations    map[*allocation]bool
 	claims         map[*claim]int // how many members each has here
 
-	failedStarts map[string]events.Time // the last of each user, within ten minutes of the last of all
 	// uncountedLossIn is the last input in whose step it lost young work with no count of losses.
 	uncountedLossIn uint64
 }

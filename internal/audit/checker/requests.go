@@ -138,7 +138,7 @@ func (c *Checker) beginCancelling(r *request) error {
 		return fmt.Errorf("%s is being cancelled already, or has nothing to stop", r.Request)
 	}
 	r.cancelling = true
-	c.spoil(r)
+	r.spoilt = true
 	return nil
 }
 
@@ -169,7 +169,7 @@ func (c *Checker) drop(r *request, count int) error {
 	}
 	err := r.checkPending(count)
 	r.Count, r.dropped = r.Count-count, r.dropped+count
-	c.spoil(r)
+	r.spoilt = true
 	return err
 }
 

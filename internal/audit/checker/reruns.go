@@ -59,13 +59,19 @@ func (c *Checker) checkAvoidance(a *allocation, f *events.Released) error {
 	until := c.now() + avoidsFor
 	if a.request.broken || f.Retry == 0 && (!f.FailedToStart || !f.Requeued) {
 		until = 0
-	} else if c.failedAtOnce(f) && !slices.Contains(a.task.FailedOn, f.Node) && !a.request.mayBeAtFault(f.AvoidUntil == until) {
+	} else if c.mayWaitLong(a.request) && c.failedAtOnce(f) && !slices.Contains(a.task.FailedOn, f.Node) && !a.request.mayBeAtFault(f.AvoidUntil == until) {
 		until = c.now() + avoidsAfterFailingAtOnceFor
 	}
 	if f.AvoidUntil != until {
 		return fmt.Errorf("avoid_until should be %d", until)
 	}
 	return nil
+}
+
+// mayWaitLong is false for a request whose own work may bar the other nodes, or that would hold up a strict queue.
+func (c *Checker) mayWaitLong(r *request) bool {
+	ordering := inherited(c, r.Queue, func(q *events.Queue) events.Ordering { return q.Ordering })
+	return ordering != events.OrderingStrict && !slices.ContainsFunc(r.Constraints, func(k events.Constraint) bool { return k.Limit > 0 || k.Same })
 }
 
 // mayBeAtFault reports whether a request seems to fail everywhere. Once it has forgotten some nodes, the decision is trusted.
@@ -110,7 +116,7 @@ func (r *request) putTaskBack(t Task, f *events.Released) {
 // checkLosses checks a release's count of losses. Whether the node is really lost shows only later in the step.
 func (c *Checker) checkLosses(a *allocation, f *events.Released) error {
 	r := a.request
-	counts := !c.firstRules && f.Reason == events.ReleaseLost && c.now() <= a.started+lossCountsFor
+	counts := !c.firstRules && f.Reason == events.ReleaseLost && c.now() <= max(a.started+lossCountsFor, a.started.Add(2**c.config.NodeTimeout))
 	switch {
 	case f.Losses == 0:
 		if counts && !r.broken && a.stopping != events.StopMaxRun {

@@ -15,19 +15,13 @@ type State struct {
 	Config   *events.Config
 	// Rules is the version that decides next, or 0 for the newest.
 	Rules int
-	Nodes []Node
+	Nodes []events.NodeDescription // the live ones
 	// Requests has the oldest first.
 	Requests    []Request
 	Allocations []Allocation
 	Bookings    []events.BookingView
 	// Ended has the oldest first.
 	Ended []Ended
-}
-
-// Node is a live node. FailedStarts has the time of some users' last failed start there.
-type Node struct {
-	events.NodeDescription
-	FailedStarts map[string]events.Time
 }
 
 // Request is a live request, with its present count, priority, max_running and blocked.
@@ -81,10 +75,9 @@ func Resume(s State) (*Checker, error) {
 		return nil, err
 	}
 	for _, n := range s.Nodes {
-		if err := c.join(n.NodeDescription); err != nil {
+		if err := c.join(n); err != nil {
 			return nil, err
 		}
-		c.nodes[n.Node].failedStarts = n.FailedStarts
 	}
 	for _, b := range s.Bookings {
 		if err := c.acceptBooking(&b); err != nil {

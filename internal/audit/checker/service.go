@@ -44,7 +44,7 @@ func (c *Checker) checkGoneInTime(r *request, n *node, expected events.Duration)
 	}
 	gone := c.goneBy(r, expected)
 	for _, w := range n.Windows {
-		if !w.Begun && w.From < gone && (len(w.GPUs) == 0 || r.Resources[events.GPU] > 0) {
+		if !w.Begun && w.From < gone && (len(w.GPUs) == 0 || w.Mode == events.ModeDrain && r.Resources[events.GPU] > 0) {
 			return fmt.Errorf("%s would not be gone before the window of %s at %d", r.Request, n.Node, w.From)
 		}
 	}

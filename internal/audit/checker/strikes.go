@@ -12,14 +12,14 @@ import (
 // The times are in milliseconds.
 const (
 	// atOnce is how soon work must fail for that to be a strike, and how long a trial lasts.
-	atOnce           = 30_000
+	atOnce           = 120_000
 	strikesToKeepOff = 3
 	mostMishaps      = 64
 
 	firstKeptOffFor, longestKeptOffFor = 600_000, 7 * 24 * 3_600_000
 	// Work that has lasted for hasStartedAfter shows that its request can start.
 	hasStartedAfter = 10_000
-	// setAsideFor is also how close together two users' failed starts must be.
+
 	setAsideFor = 600_000
 )
 
@@ -51,9 +51,7 @@ func (c *Checker) checkStrikes(a *allocation, f *events.Released) error {
 		return fmt.Errorf("strikes should be %d", strikes)
 	}
 	r.hasRun = r.hasRun || !f.FailedToStart
-	if f.FailedToStart {
-		a.node.noteFailedStart(r.app.user, c.now())
-	}
+
 	if strikes == 1 {
 		delete(r.mishaps, name)
 	}
@@ -155,21 +153,13 @@ func (c *Checker) checkNotKeptOff(r *request, n *node) error {
 	return nil
 }
 
-func (n *node) noteFailedStart(user string, now events.Time) {
-	if n.failedStarts == nil {
-		n.failedStarts = map[string]events.Time{}
-	}
-	maps.DeleteFunc(n.failedStarts, func(_ string, at events.Time) bool { return at+setAsideFor < now })
-	n.failedStarts[user] = now
-}
-
 // checkSetAside fails unless a node has failed to start a request, and there is a sign that the fault was its own.
 func (c *Checker) checkSetAside(n *node, aside *events.SetAside) error {
 	switch r := c.requests[aside.Request]; {
 	case r == nil || !r.forgetful && !cmp.Or(r.mishaps[n.Node], &Mishap{}).FailedToStart:
 		return fmt.Errorf("%s has not failed to start %s", n.Node, aside.Request)
-	case len(n.failedStarts) < 2 && !c.hasStarted(r):
-		return fmt.Errorf("%s has run nowhere, and %s has failed no other user", r.Request, n.Node)
+	case !c.hasStarted(r):
+		return fmt.Errorf("%s has run nowhere", r.Request)
 	case aside.Until != c.now()+setAsideFor:
 		return fmt.Errorf("%s should be set aside until %d", n.Node, c.now()+setAsideFor)
 	}

@@ -71,7 +71,8 @@ func (c *thorough) checkKeepsOff(d events.Decision) error {
 			c.owed = nil
 		}
 	case *events.Allocated:
-		if r := c.requests[f.Request]; r != nil && r.missing() > 1 && r.mishaps[f.Node] != nil && r.mishaps[f.Node].KeptOff > 0 && r.mishaps[f.Node].Until <= d.Time {
+		if r := c.requests[f.Request]; r != nil && r.missing() > 1 && r.mishaps[f.Node] != nil && r.mishaps[f.Node].KeptOff > 0 && r.mishaps[f.Node].Until <= d.Time &&
+			!c.hasLastedSinceStrike(r, c.nodes[f.Node]) {
 			c.owed = cmp.Or(c.owed, &events.KeptOff{Request: f.Request, Node: f.Node})
 		}
 	case *events.Released:

@@ -14,6 +14,8 @@ type Result struct {
 	events.Finished
 	// ExitCode is that of the first allocation that exited with another than 0, and was not replaced. It is 0 if there is none.
 	ExitCode int `json:"exit_code"`
+	// CutShort is the first allocation that could not start, reached its time limit, or was lost or preempted, and was not replaced.
+	CutShort *events.Released `json:"cut_short,omitempty"`
 }
 
 // Wait blocks until a request has ended, and returns its outcome. It returns at once for one that has ended, as far back as the log is kept.
@@ -32,7 +34,7 @@ func (c *Client) WaitResult(ctx context.Context, id events.RequestID) (Result, e
 	err = c.link.retryThroughOutage(ctx, func() error {
 		history, err := c.History(ctx, events.HistoryQuery{Request: id})
 		if err == nil {
-			result.ExitCode = firstExitCode(history.Decisions)
+			result.ExitCode, result.CutShort = firstExitCode(history.Decisions), history.Decisions.FirstCutShort()
 		}
 		return unlessRefused(err) // the outcome stands, though its decisions have been trimmed
 	})

@@ -37,15 +37,10 @@ func (j *job) release(ctx context.Context, r *events.Released) {
 }
 
 func (t *task) describeEnd(r *events.Released) string {
-	switch {
-	case r.FailedToStart:
-		return "could not start" + text.Pick(r.Message == "", "", " ("+r.Message+")")
-	case r.Overran || t.stopping == events.StopMaxRun && r.Reason == events.ReleasePreempted:
-		return "was stopped at its time limit (max_run)"
-	case r.Reason == events.ReleaseCompleted:
-		return fmt.Sprint("exited with ", r.ExitCode)
+	if t.stopping == events.StopMaxRun && r.Reason == events.ReleasePreempted {
+		return text.AtTimeLimit
 	}
-	return "was " + string(r.Reason)
+	return text.HowItEnded(r)
 }
 
 // result reports why the finished request did not run to its end, if it did not, and returns its exit status.

@@ -71,6 +71,9 @@ func showEnd(cmd *cobra.Command, result client.Result, asJSON bool) error {
 	if result.ExitCode != 0 {
 		line += fmt.Sprintf("; exit code %d", result.ExitCode)
 	}
+	if result.CutShort != nil {
+		line += "; " + text.Safe(text.CutShort(result.CutShort))
+	}
 	return show(cmd, line+"\n")
 }
 

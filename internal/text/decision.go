@@ -74,7 +74,7 @@ func describe(fact events.Fact, now events.Time) string {
 	case *events.Allocated:
 		return fmt.Sprintf("%s on %s: %s%s%s%s", f.Allocation, f.Node, Resources(f.Resources), devices(f.GPUs), Pick(f.Borrowed, ", borrowed", ""), part(f))
 	case *events.Released:
-		return fmt.Sprintf("%s%s on %s: %s", f.Allocation, Pick(hasOtherIndex(f.Allocation, f.Index), " (index "+indexText(f.Index)+")", ""), f.Node, ending(f))
+		return fmt.Sprintf("%s%s on %s: %s", f.Allocation, otherIndex(f), f.Node, ending(f))
 	case *events.Preempting:
 		return fmt.Sprintf("%s on %s: must stop within %s, %s", f.Allocation, f.Node, until(now, f.Deadline), stopCause(f.Reason, string(f.For)))
 	case *events.Reserved:

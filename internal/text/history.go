@@ -20,6 +20,9 @@ func History(h *events.HistoryReply, all bool, zone *time.Location) string {
 	if h.Started != nil {
 		p.field("started", timeIn(zone, time.DateTime, *h.Started)+", after "+span(*h.Submitted, *h.Started))
 	}
+	if cut := h.Decisions.FirstCutShort(); cut != nil {
+		p.field("cut short", CutShort(cut))
+	}
 	if h.Tally != nil {
 		p.field("array", Tally(h.Tally))
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/allot/allot/events"
@@ -123,6 +124,28 @@ func (d *dependencies) ask(ctx context.Context, id events.RequestID) (dependency
 	}
 	recent := story.Finished == nil || story.Finished.Add(rememberedFor) > max(d.now, story.Time)
 	return dependency{remembered: known && recent, outcome: story.Outcome}, nil
+}
+
+// afterSearch rewords the allocator's refusal of an unknown dependency, once the history has been searched for it too.
+func afterSearch(message string) string {
+	message, unknown := strings.CutSuffix(message, ", or it finished more than an hour ago")
+	if !unknown {
+		return message
+	}
+	message += " in the log"
+	if _, id, _ := strings.Cut(message, "no request "); strings.Contains(id, ":") {
+		message += "; name a request alone to wait for its success, or with :failure or :any after it"
+	}
+	return message
+}
+
+// afterSearch returns the answer to a submission with its rejection reworded. Its decisions stay as they are in the log.
+func (a Answer) afterSearch() Answer {
+	if a.Rejected != nil {
+		a.Rejected = new(*a.Rejected)
+		a.Rejected.Message = afterSearch(a.Rejected.Message)
+	}
+	return a
 }
 
 // story returns the summary of a request's history, with only the first of its decisions.

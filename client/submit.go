@@ -25,7 +25,8 @@ func (c *Client) Submit(ctx context.Context, request events.Request) (Answer, er
 	if err != nil {
 		return Answer{}, err
 	}
-	return answers[0], answers[0].Err()
+	answer := answers[0].afterSearch()
+	return answer, answer.Err()
 }
 
 // SubmitAll sends requests, pipelined, and yields their answers in the same order. A rejection is reported in its Answer, and
@@ -85,7 +86,7 @@ func (c *Client) submitFor(ctx context.Context, submissions []Submission, yield 
 			return err
 		}
 		for _, answer := range w.answers {
-			if !yield(answer, nil) {
+			if !yield(answer.afterSearch(), nil) {
 				return nil
 			}
 		}

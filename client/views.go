@@ -192,7 +192,11 @@ func (v Views) Plan(ctx context.Context, request events.Request) (*events.PlanRe
 		reply.Rejected = &events.Refusal{Code: refusal.Code, Message: refusal.Message}
 		return reply, nil
 	}
-	return ask[*events.PlanReply](ctx, v, &events.PlanQuery{Request: *settled})
+	reply, err = ask[*events.PlanReply](ctx, v, &events.PlanQuery{Request: *settled})
+	if err == nil && reply.Rejected != nil {
+		reply.Rejected.Message = afterSearch(reply.Rejected.Message)
+	}
+	return reply, err
 }
 
 // At returns the views as of an earlier moment, given by [events.AfterInput] or [events.AtTime]. All pages

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -60,6 +61,9 @@ func (f *requestFlags) finishBatch(cmd *cobra.Command, r *events.Request, now ev
 		r.MaxRunning = f.arrayLimit
 	}
 	r.NotBefore, err = f.begin.time(now, now)
+	if r.NotBefore != 0 && r.NotBefore.Add(events.Duration(time.Minute)) < now { // no error, so that a script can be run again
+		notef(cmd, "allot: --begin %s has passed, so it does not hold the request back", f.begin)
+	}
 	return err
 }
 

@@ -13,9 +13,9 @@ type AsideReason int8
 // The reasons.
 const (
 	notAside AsideReason = iota
-	// CannotReserve lasts until a node is described, a claim ends, or a rank changes.
+	// CannotReserve lasts until a node is described, the totals change, a claim ends, or a rank changes.
 	CannotReserve
-	// NeverFits lasts until a node is described.
+	// NeverFits lasts until a node is described, or the totals change.
 	NeverFits
 	// UntilTimer is for a limit that only time lifts. It lasts until the caller brings the lane back.
 	UntilTimer

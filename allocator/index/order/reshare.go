@@ -19,6 +19,10 @@ func (x *Index) Reshare(done *state.Resharing) {
 		}
 	}
 	x.BringBack(overUserLimit)
+	if done.Totals { // work that ends on a node which is out of service can lift a max
+		x.BringBack(NeverFits)
+		x.BringBack(CannotReserve)
+	}
 	x.refresh()
 	if done.Totals {
 		for id := range x.fairLinks.All(x.fair) {

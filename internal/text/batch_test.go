@@ -76,7 +76,7 @@ func TestWhyNamesClosedNodesAndPastUse(t *testing.T) {
 		Ahead: []events.PastUse{{User: "ann", Past: gpus(0)}, {User: "bob", Past: gpus(4)}}, AheadCount: 5,
 	}
 	wantLines(t, Why(why, now), `
-joe/web has waited 42s: the only room is on nodes that are booked for others
+joe/web has waited 42s: the only room is on nodes that are booked for others before the work would end
   asks      2 cpu, 8 GiB memory, in root.default
   closed    a1, a2 and 7 more: booked for others as demo in 1h for 2h
             n2: gpus 0 and 3 unhealthy (ECC)
@@ -88,11 +88,15 @@ joe/web has waited 42s: the only room is on nodes that are booked for others
   ahead     ann has used nothing
             bob has used 0.004 gpu on average
   of 12 nodes, 12 are eligible
-     9  booked for others
+     9  booked for others before the work would end
      1  short of GPUs, as some are unhealthy
      1  set aside
      1  avoided after its failures there
 `)
+	why.Closed[0].From = 0
+	if got := Why(why, now); !strings.Contains(got, "nodes that are booked for others\n") {
+		t.Errorf("with a booking in force, got %s", got)
+	}
 }
 
 func TestTablesOfBatchWork(t *testing.T) {

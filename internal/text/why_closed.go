@@ -20,9 +20,18 @@ var closedNodes = map[events.Check]string{
 func (e explanation) closed(code events.Check) string {
 	ofCheck := slices.DeleteFunc(slices.Clone(e.Closed), func(c events.Closure) bool { return c.Code != code })
 	if code == events.CheckWindow || len(ofCheck) == 0 || slices.ContainsFunc(ofCheck, func(c events.Closure) bool { return len(c.GPUs) == 0 }) {
-		return closedNodes[code]
+		return e.closedWhole(code)
 	}
 	return "short of GPUs, as some are " + closedNodes[code]
+}
+
+// closedWhole is as in closedNodes, but calls no node booked whose booking is yet to begin, or may be: a veto has no times.
+func (e explanation) closedWhole(code events.Check) string {
+	bookings := slices.DeleteFunc(slices.Clone(e.Closed), func(c events.Closure) bool { return c.Code != events.CheckBooked })
+	if code == events.CheckBooked && (len(bookings) == 0 || slices.ContainsFunc(bookings, func(c events.Closure) bool { return c.From != 0 })) {
+		return closedNodes[code] + " before the work would end"
+	}
+	return closedNodes[code]
 }
 
 // allClosed says how the eligible nodes are closed, if one check closes them all.
@@ -40,7 +49,7 @@ func (e explanation) allClosed() string {
 func (e explanation) onlyClosedRoom() string {
 	inService := []events.Check{events.CheckWindow, events.CheckBooked, events.CheckFailedHere}
 	only := slices.DeleteFunc(slices.Clone(e.Reasons), func(r events.ReasonCount) bool { return r.Only == 0 || !slices.Contains(inService, r.Code) })
-	return series(Mapped(only, func(r events.ReasonCount) string { return closedNodes[r.Code] }), "or")
+	return series(Mapped(only, func(r events.ReasonCount) string { return e.closedWhole(r.Code) }), "or")
 }
 
 // writeClosures gives the reasons and the times for which nodes are closed to the request.

@@ -116,9 +116,10 @@ func ownedByMany(b *testing.B, config events.Config, place func(app int) (queue,
 }
 
 func manyQueues(b *testing.B, fromTemplate bool) *benchCluster {
-	parent := events.Queue{Name: "all", Template: &events.Queue{}}
+	parent := events.Queue{Name: "all", Template: &events.Queue{}, MaxLeaves: new(2 * manyOwners)}
 	for q := 0; q < manyOwners && !fromTemplate; q++ {
-		parent.Template, parent.Queues = nil, append(parent.Queues, events.Queue{Name: fmt.Sprint("q", q)})
+		parent.Template, parent.MaxLeaves = nil, nil
+		parent.Queues = append(parent.Queues, events.Queue{Name: fmt.Sprint("q", q)})
 	}
 	return ownedByMany(b, events.Config{Queues: []events.Queue{parent}}, func(app int) (string, string) { return fmt.Sprint("root.all.q", app), "joe" })
 }

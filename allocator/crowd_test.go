@@ -11,7 +11,7 @@ import (
 )
 
 // The random logs have too few nodes, users and like requests to reach some shortcuts: searches for victims that leaves share,
-// lanes that are set aside at the user limit, and the waking of lanes when many nodes change. This cluster is still small
+// lanes that are parked at the user limit, and the waking of lanes when many nodes change. This cluster is still small
 // enough for the invariants build to check.
 func TestACrowdDecidesTheSameWithShortcuts(t *testing.T) {
 	const nodes = 34

@@ -27,7 +27,7 @@ func (a *Allocator) outline(r *state.Request) events.Explanation {
 
 // explain says why a request waits. It runs every check on every node.
 func (a *Allocator) explain(r *state.Request) events.Explanation {
-	a.fit.SetAsideNeverFitting(r)
+	a.fit.ParkNeverFitting(r)
 	e, probe := a.outline(r), a.fit.Probe(r)
 	e.Verdict, e.Findings = a.verdict(r), probe.Survey()
 	for _, account := range a.s.AccountsOf(r) {

@@ -89,7 +89,7 @@ func (p *placer) Try(c order.Candidate) order.Step {
 	if c.Asleep && !p.wake(c, partition) {
 		return order.NextLane
 	}
-	p.SetAsideNeverFitting(r)
+	p.ParkNeverFitting(r)
 	if limits := p.Limits(r, c.Account); len(limits) > 0 {
 		return p.skip(c, limits)
 	}
@@ -118,7 +118,7 @@ func (p *placer) skip(c order.Candidate, limits []events.Limit) order.Step {
 		case code == events.LimitStrictOrder && p.a.s.Account(p.a.s.Request(c.Request).Account).HeldCount == 0:
 			return order.NextLeaf
 		case rules.IsTimed(code):
-			p.a.order.SetAside(c.Request, order.UntilTimer)
+			p.a.order.Park(c.Request, order.UntilTimer)
 		case code == events.LimitUser:
 			p.a.order.StoppedByUserLimit(c)
 		}

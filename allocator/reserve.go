@@ -52,7 +52,7 @@ func (a *Allocator) reserveIn(leaf state.AccountID, borrowing bool, c order.Cand
 		case leaf == c.Account && r.Account == passing.Account && !rules.Ahead(a.s, r, passing), a.fit.LeafHasEveryNode(r, leaf):
 			return false
 		case !a.fit.EverFitsOn(r, leaf):
-			a.setAsideFromReserving(id, borrowing)
+			a.parkFromReserving(id, borrowing)
 			continue
 		case !a.fit.Cluster.OnlyMaxesStop(r, leaf):
 			continue
@@ -66,15 +66,15 @@ func (a *Allocator) reserveIn(leaf state.AccountID, borrowing bool, c order.Cand
 			return true
 		}
 		if a.fit.OnlyNodesMatter(r) {
-			a.setAsideFromReserving(id, borrowing)
+			a.parkFromReserving(id, borrowing)
 		}
 	}
 	return false
 }
 
-func (a *Allocator) setAsideFromReserving(id state.RequestID, borrowing bool) {
+func (a *Allocator) parkFromReserving(id state.RequestID, borrowing bool) {
 	if !borrowing {
-		a.order.SetAside(id, order.CannotReserve)
+		a.order.Park(id, order.CannotReserve)
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 )
 
 // The random logs are too small for most of what makes large inputs cheap: rankings, bundles,
-// lanes that are set aside, and many leaves from one template. These logs are just large enough.
+// lanes that are parked, and many leaves from one template. These logs are just large enough.
 func TestDecidesAsTheNaiveAllocatorWithShortcuts(t *testing.T) {
 	t.Parallel()
 	for seed := *firstSeed; seed < *firstSeed+max(1, *seedCount/8); seed++ {

@@ -70,7 +70,7 @@ func (a *Allocator) verdictOn(r *state.Request, account state.AccountID) events.
 	if !a.fit.EverFitsOn(r, account) {
 		return events.VerdictNeverFits
 	}
-	a.fit.SetAsideNeverFitting(r)
+	a.fit.ParkNeverFitting(r)
 	limits := a.fit.Limits(r, account)
 	if slices.ContainsFunc(limits, func(limit events.Limit) bool { return !rules.IsTimed(limit.Code) }) {
 		return events.VerdictLimit

@@ -12,7 +12,7 @@ import (
 // userLimit is YARN's limit on one user's share of a leaf that sets min_user_percent or user_limit_factor.
 // As in YARN, the grant that takes a user past the limit is allowed, whatever its size.
 //
-// A request that it has stopped may be set aside until its leaf changes: see index/order/aside.go. It gets through when its user's work
+// A request that it has stopped may be parked until its leaf changes: see index/order/parked.go. It gets through when its user's work
 // ends, or when the limit rises: other users stop waiting or use more, or the leaf's guarantee grows.
 var userLimit = Limit{
 	Code:              events.LimitUser,

@@ -70,9 +70,9 @@ func (x *Index) LeafUsers(account state.AccountID, borrowing bool) *rules.LeafUs
 	return &u.LeafUsers
 }
 
-// SetAsideNeverFitting sets aside the first requests of a strict leaf that never fit, so that the search for its head can skip them.
+// ParkNeverFitting parks the first requests of a strict leaf that never fit, so that the search for its head can skip them.
 // It changes the order index, so it must not be called during a trial.
-func (x *Index) SetAsideNeverFitting(r *state.Request) {
+func (x *Index) ParkNeverFitting(r *state.Request) {
 	if !rules.InStrictLeaf(x.s, r) || x.limits.headOf == (leafAt{version: x.s.Version, account: r.Account}) {
 		return
 	}
@@ -80,6 +80,6 @@ func (x *Index) SetAsideNeverFitting(r *state.Request) {
 		if x.EverFits(x.s.Request(id)) {
 			return
 		}
-		x.order.SetAside(id, order.NeverFits)
+		x.order.Park(id, order.NeverFits)
 	}
 }

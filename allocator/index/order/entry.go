@@ -30,7 +30,7 @@ type entry struct {
 	parent   entryID // kept here, since the account may be closed before the entry is removed
 	children entryID // the tree of its configured children, for a parent
 	lanes    LaneID  // the tree of its lanes, for a leaf
-	// overLimit has the leaf's lanes that are set aside for the user limit.
+	// overLimit has the leaf's lanes that are parked for the user limit.
 	overLimit flat.List[LaneID]
 
 	// templateLeaves counts a parent's filed children that its template made.

@@ -35,8 +35,8 @@ type Index struct {
 	appLinks       flat.Links[LaneID]
 	bundles        map[bundleKey]LaneID
 	userBundles    flat.Column[state.UserAccountID, flat.List[LaneID]]
-	aside          [asideReasons]flat.List[LaneID]
-	asideLinks     flat.Links[LaneID]
+	parked         [parkReasons]flat.List[LaneID]
+	parkedLinks    flat.Links[LaneID]
 	overLimitLinks flat.Links[LaneID]
 
 	entries       flat.Column[entryID, entry]
@@ -90,7 +90,7 @@ func (x *Index) Clone(s *state.State) *Index {
 	c.laneOf, c.requestTrees = x.laneOf.Clone(), x.requestTrees.Clone()
 	c.lanes, c.lanesByKey, c.laneTrees = x.lanes.Clone(), maps.Clone(x.lanesByKey), x.laneTrees.Clone()
 	c.apps, c.appLinks, c.userBundles = x.apps.Clone(), x.appLinks.Clone(), x.userBundles.Clone()
-	c.bundles, c.asideLinks, c.overLimitLinks = maps.Clone(x.bundles), x.asideLinks.Clone(), x.overLimitLinks.Clone()
+	c.bundles, c.parkedLinks, c.overLimitLinks = maps.Clone(x.bundles), x.parkedLinks.Clone(), x.overLimitLinks.Clone()
 	c.entries, c.entryTrees, c.stale = x.entries.Clone(), x.entryTrees.Clone(), nil
 	c.templates, c.templateTrees, c.fairLinks = make(map[entryID]*templateLeaves, len(x.templates)), x.templateTrees.Clone(), x.fairLinks.Clone()
 	for parent, m := range x.templates {

@@ -41,7 +41,7 @@ type lane struct {
 	// bundle is the bundle that the lane is in. Only a bundle has an inner tree. See bundle.go.
 	bundle, inner LaneID
 
-	aside  AsideReason
+	parked ParkReason
 	visits int8
 
 	key rules.Key // last, since searches do not read it
@@ -192,7 +192,7 @@ func (x *Index) closeLane(id LaneID) {
 		app.softWaiting -= count(l.softWaits())
 		app.bundled = app.bundled && app.lanes.Len > 0
 	}
-	x.setAsideReason(id, notAside)
+	x.setParkReason(id, notParked)
 	for id != 0 {
 		l = x.lanes.At(id)
 		x.setAsleep(id, false)
@@ -214,8 +214,8 @@ func (x *Index) fileLane(id LaneID) {
 		app.topPriority = max(app.topPriority, rank.Priority)
 	}
 	// The lane's new first request, or its new claims, may be bound by fewer claims or able to take one over.
-	if l.aside == CannotReserve {
-		x.setAsideReason(id, notAside)
+	if l.parked == CannotReserve {
+		x.setParkReason(id, notParked)
 	}
 	for ; id != 0; id = x.lanes.At(id).twin {
 		x.s.Effort++

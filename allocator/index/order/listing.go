@@ -35,7 +35,7 @@ func (x *Index) eachLeaf(id entryID, wanted func(*summary) bool, yield func(leaf
 func (x *Index) Firsts(account state.AccountID, borrowing bool) iter.Seq[state.RequestID] {
 	return func(yield func(state.RequestID) bool) {
 		var mayFit func(*summary) bool // nil is quicker, and will do unless some lane never fits
-		if x.aside[NeverFits].Len > 0 {
+		if x.parked[NeverFits].Len > 0 {
 			mayFit = func(sum *summary) bool { return sum.mayFit }
 		}
 		id := x.firstLane(entryOf(account, borrowing), mayFit)

@@ -12,7 +12,7 @@ import (
 // is yielded for its own requests, or for those that borrow through it. A borrower overtakes all of the partition's own.
 // It may skip leaves in which no request has waited since the given time.
 //
-// It reports whether it came to the end. The caller may set aside lanes of the leaf just yielded.
+// It reports whether it came to the end. The caller may park lanes of the leaf just yielded.
 func (x *Index) EachLeafPassed(c Candidate, since events.Time, yield func(leaf state.AccountID, borrowing bool) bool) bool {
 	old := func(sum *summary) bool { return sum.since <= since }
 	root, own := x.s.Partition(x.s.Account(c.Account).Partition).Root, x.lanes.At(c.Lane).entry

@@ -74,9 +74,10 @@ func (x *Index) newKey(r *state.Request) rules.Key {
 		return rules.Key{}
 	}
 	checks, reads := rules.AllChecks.ThatApply(x.s, r), rules.ReadsLeaf|rules.ReadsGangSize
-	// A fair leaf ranks by app or by user, and SoftWaitingAbove lists by app.
+	// A fair leaf ranks by app or by user, and SoftWaitingAbove lists by app. A leaf that ranks by user keeps
+	// its apps apart too, so that a half-life adds no refiling when their runs are learned.
 	leaf := x.s.Leaf(r).Policy
-	if leaf.SharesByApp || checks&rules.SoftWaits != 0 {
+	if leaf.SharesByApp || leaf.SharesByUser || checks&rules.SoftWaits != 0 {
 		reads |= rules.ReadsApp
 	}
 	if leaf.SharesByUser {

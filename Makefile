@@ -38,7 +38,7 @@ BENCH := go test -timeout 0 -run '^$$' -benchtime 1x
 bench:
 	{ $(BENCH) ./allocator -bench .; \
 	  $(BENCH) ./allocator -bench '^Benchmark(Fill|Join|Churn.*|Needle|Ragged)$$/^nodes=5000$$' -count 2; \
-	  $(BENCH) ./allocator -bench '^Benchmark(Reserved|Reclaim)$$' -count 2; \
+	  $(BENCH) ./allocator -bench '^Benchmark(Reserved|Reclaim|Array|HalfLife)$$' -count 2; \
 	  $(BENCH) ./test/bench -bench .; } | go run ./test/bench/table
 
 # soak tries the properties on far more random logs and faults than test does.

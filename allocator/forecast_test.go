@@ -179,7 +179,11 @@ func (s *sequel) stops(id events.RequestID, victims int, at events.Time) bool {
 func TestForecastsComeTrue(t *testing.T) {
 	t.Parallel()
 	seen := map[events.NoStart]int{}
+	seeds := []uint64{17} // a request clears room for a further allocation in the millisecond in which its first starts
 	for seed := *firstSeed; seed < *firstSeed+*seedCount; seed++ {
+		seeds = append(seeds, seed)
+	}
+	for _, seed := range seeds {
 		a, granted := allocator.New(), map[events.AllocationID]uint64{}
 		workload.Generate(seed, func(in events.Input) []events.Decision {
 			decisions := a.Step(in)

@@ -13,6 +13,7 @@ type preemptionLog struct {
 	// clearings has each request's first, and waitEnds has when none of its allocations waited any more.
 	clearings map[events.RequestID]*clearing
 	waitEnds  map[events.RequestID]events.Time
+	started   map[events.RequestID]bool
 	// firstServed has the first request of each leaf to get a clearing or to start.
 	firstServed map[string]served
 	// stoppedBy is when the work that was stopping at the outset must be gone.
@@ -22,6 +23,8 @@ type preemptionLog struct {
 type clearing struct {
 	at, deadline events.Time
 	victims      []events.Preempting
+	// afterStart means that it is for a further allocation, though it may be in the millisecond in which the first started.
+	afterStart bool
 }
 
 type served struct {
@@ -32,6 +35,7 @@ type served struct {
 func newPreemptionLog(s *state.State) preemptionLog {
 	log := preemptionLog{
 		clearings: map[events.RequestID]*clearing{}, waitEnds: map[events.RequestID]events.Time{}, firstServed: map[string]served{},
+		started: map[events.RequestID]bool{},
 	}
 	for id := range s.Stopping() {
 		log.stoppedBy = max(log.stoppedBy, s.Allocation(id).Deadline)
@@ -44,7 +48,7 @@ func (l *preemptionLog) note(s *state.State, fact events.Fact) {
 	switch fact := fact.(type) {
 	case *events.Reserved:
 		if r := s.FindRequest(fact.Request); r != 0 && fact.Held && l.clearings[fact.Request] == nil {
-			l.clearings[fact.Request] = &clearing{at: s.Now, deadline: fact.Deadline}
+			l.clearings[fact.Request] = &clearing{at: s.Now, deadline: fact.Deadline, afterStart: l.started[fact.Request]}
 			l.noteServed(s.Leaf(s.Request(r)).Path, served{fact.Request, s.Now})
 		}
 	case *events.Preempting:
@@ -52,6 +56,7 @@ func (l *preemptionLog) note(s *state.State, fact events.Fact) {
 			c.victims = append(c.victims, *fact)
 		}
 	case *events.Allocated:
+		l.started[fact.Request] = true
 		l.noteServed(fact.Queue, served{fact.Request, s.Now})
 		l.noteWaitEnd(s, fact.Request)
 	case *events.Dropped:
@@ -87,7 +92,7 @@ func (f *Future) RevisePreemption(why *events.Why, outOfTime func() bool) []even
 		return nil
 	}
 	c := f.preemption.clearings[why.Request]
-	if c != nil && c.at > max(due, why.ExpectedStart) {
+	if c != nil && c.at > due && (c.at > why.ExpectedStart || c.afterStart) {
 		c = nil // whether the future has come so far depends on who else has asked
 	}
 	if promises && c != nil && (c.at <= due || why.Forecast.Rough) {

@@ -82,10 +82,10 @@ func TestEachReasonToWaitHasItsFix(t *testing.T) {
 			request.joe {"id": "x", "resources": {"gpu": 1}, "count": 2}`,
 			"end the maintenance of GPU 1 of a", []string{"allot maintenance a none --gpus 1"}},
 
-		{oneNode + `request.ann {"id": "p", "resources": {"cpu": 1}}
+		{oneNode + `request.ann {"id": "p", "resources": {"cpu": 0.5}}
+			heartbeat.b {"resources": {"cpu": 0.5}}
 			complete.a {"allocation": "ann/p/0", "failed_to_start": true}
-			request.bob {"id": "p", "resources": {"cpu": 1}}
-			complete.a {"allocation": "bob/p/0", "failed_to_start": true}
+			complete.b {"allocation": "ann/p/1"}
 			` + small, "put a back in service after failing to start work", []string{"allot maintenance a none"}},
 
 		{oneNode + `heartbeat.a {"unhealthy": {"reason": "disk full"}}

@@ -215,7 +215,7 @@ func TestAStoryHasItsBlockItsTallyAndItsLabels(t *testing.T) {
 		}
 	}
 	next := must(views(l, r.state).History(t.Context(), events.HistoryQuery{Request: "joe/next"}))
-	if next.Outcome != events.OutcomeSkipped || next.Because != "joe/sweep" || next.Waits[0].Millis != 4000 {
+	if next.Outcome != events.OutcomeSkipped || next.Because != "joe/sweep" || next.Waits[0].Millis != 6000 { // until the sweep finishes
 		t.Errorf("got %+v", next.Story)
 	}
 }

@@ -18,11 +18,16 @@ func (a *Allocator) closures(r *state.Request) (closed []events.Closure) {
 		if !probe.FitsIfEmpty(n) {
 			continue
 		}
-		for _, c := range append(outages(n, probe.Shape.Ask.At(resource.GPU) > 0), closedTo(probe, n)...) {
+		for _, c := range closuresOf(probe, n) {
 			closed = addClosure(closed, c, n.Node)
 		}
 	}
 	return closed
+}
+
+// closuresOf lists all that closes a node, or some of its GPUs, to a request.
+func closuresOf(p *fit.Probe, n *state.Node) []events.Closure {
+	return append(outages(n, p.Shape.Ask.At(resource.GPU) > 0), closedTo(p, n)...)
 }
 
 // outages lists what has taken a node out of service and, if they matter, its GPUs.

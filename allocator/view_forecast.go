@@ -114,7 +114,7 @@ func (f *Future) observe(decisions []events.Decision) {
 		f.firstChange = now
 	}
 	for _, d := range decisions {
-		f.preemption.note(f.a.s, d.Fact)
+		f.preemption.note(f.a.s, d.Fact, f.answers)
 		switch fact := d.Fact.(type) {
 		case *events.Allocated:
 			forecast := events.Forecast{ProtectedUntil: fact.ProtectedUntil}

@@ -13,7 +13,6 @@ type preemptionLog struct {
 	// clearings has each request's first, and waitEnds has when none of its allocations waited any more.
 	clearings map[events.RequestID]*clearing
 	waitEnds  map[events.RequestID]events.Time
-	started   map[events.RequestID]bool
 	// firstServed has the first request of each leaf to get a clearing or to start.
 	firstServed map[string]served
 	// stoppedBy is when the work that was stopping at the outset must be gone.
@@ -35,7 +34,6 @@ type served struct {
 func newPreemptionLog(s *state.State) preemptionLog {
 	log := preemptionLog{
 		clearings: map[events.RequestID]*clearing{}, waitEnds: map[events.RequestID]events.Time{}, firstServed: map[string]served{},
-		started: map[events.RequestID]bool{},
 	}
 	for id := range s.Stopping() {
 		log.stoppedBy = max(log.stoppedBy, s.Allocation(id).Deadline)
@@ -44,11 +42,11 @@ func newPreemptionLog(s *state.State) preemptionLog {
 }
 
 // note takes a decision of the step that has just ended.
-func (l *preemptionLog) note(s *state.State, fact events.Fact) {
+func (l *preemptionLog) note(s *state.State, fact events.Fact, answers map[events.RequestID]answer) {
 	switch fact := fact.(type) {
 	case *events.Reserved:
 		if r := s.FindRequest(fact.Request); r != 0 && fact.Held && l.clearings[fact.Request] == nil {
-			l.clearings[fact.Request] = &clearing{at: s.Now, deadline: fact.Deadline, afterStart: l.started[fact.Request]}
+			l.clearings[fact.Request] = &clearing{at: s.Now, deadline: fact.Deadline, afterStart: answers[fact.Request].start != 0}
 			l.noteServed(s.Leaf(s.Request(r)).Path, served{fact.Request, s.Now})
 		}
 	case *events.Preempting:
@@ -56,7 +54,6 @@ func (l *preemptionLog) note(s *state.State, fact events.Fact) {
 			c.victims = append(c.victims, *fact)
 		}
 	case *events.Allocated:
-		l.started[fact.Request] = true
 		l.noteServed(fact.Queue, served{fact.Request, s.Now})
 		l.noteWaitEnd(s, fact.Request)
 	case *events.Dropped:

@@ -144,10 +144,9 @@ var closingChecks = rules.ChecksNamed(
 
 func (a *Allocator) closedNodes(r *state.Request) (closed []ClosedNode) {
 	p, shortfalls := a.fit.Probe(r), map[string]int64{}
-	asksGPUs := p.Shape.Ask.At(resource.GPU) > 0
 	for id := range a.s.LiveNodes() {
 		n := a.s.Node(id)
-		c := ClosedNode{NodeDescription: n.NodeDescription, Closures: append(outages(n, asksGPUs), closedTo(p, n)...)}
+		c := ClosedNode{NodeDescription: n.NodeDescription, Closures: closuresOf(p, n)}
 		if len(c.Closures) == 0 || !p.FitsIfEmpty(n) || !p.Passes(rules.BlockingChecks&^closingChecks, n) {
 			continue
 		}

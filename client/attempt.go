@@ -83,20 +83,6 @@ func (a *attempt) suspects(indexes events.Indexes) (nodes []string) {
 	return slices.DeleteFunc(union(nodes), func(node string) bool { return a.succeededOn[node] })
 }
 
-// terms returns the request without its id, its indexes, its payload and its conditions.
-func (a *attempt) terms() events.Request {
-	r := a.accepted
-	terms := events.Request{
-		Resources: r.Resources, Queue: r.Queue, App: r.App, Priority: r.Priority, Partition: r.Partition, Constraints: r.Constraints,
-		Prefer: r.Prefer, Gang: r.Gang, Estimate: r.Estimate, MaxWait: r.MaxWait, MaxRunning: r.MaxRunning, Retries: r.Retries,
-		MaxRun: r.MaxRun, RequeueAtMaxRun: r.RequeueAtMaxRun, Grace: r.Grace, Labels: r.Labels,
-	}
-	if !r.Requeue {
-		terms.Requeue = new(false)
-	}
-	return terms
-}
-
 // indexes returns all that the request asked for.
 func (a *attempt) indexes() events.Indexes {
 	all, _ := events.ParseIndexes(cmp.Or(a.accepted.Indexes, fmt.Sprint("0-", a.accepted.Count-1)))

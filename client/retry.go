@@ -46,7 +46,7 @@ func (c *Client) PrepareRetry(ctx context.Context, id events.RequestID, options 
 	if err != nil {
 		return Retry{}, err
 	}
-	retry := Retry{Request: earlier.terms()}
+	retry := Retry{Request: earlier.accepted.Terms()}
 	if retry.Request.Payload, err = c.payloadOf(ctx, earlier); err != nil {
 		return Retry{}, err
 	}

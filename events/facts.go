@@ -33,6 +33,19 @@ type Accepted struct {
 	Blocked bool `json:"blocked,omitempty"`
 }
 
+// Terms returns a request that asks for the same again. It has no id, count, indexes, payload, after or not_before.
+func (f *Accepted) Terms() Request {
+	terms := Request{
+		Resources: f.Resources, Queue: f.Queue, App: f.App, Priority: f.Priority, Partition: f.Partition, Constraints: f.Constraints,
+		Prefer: f.Prefer, Gang: f.Gang, Estimate: f.Estimate, MaxWait: f.MaxWait, MaxRunning: f.MaxRunning, Retries: f.Retries,
+		MaxRun: f.MaxRun, RequeueAtMaxRun: f.RequeueAtMaxRun, Grace: f.Grace, Labels: f.Labels,
+	}
+	if !f.Requeue {
+		terms.Requeue = new(false)
+	}
+	return terms
+}
+
 // Unblocked says that a request's after and not_before are met or, if By is set, that this user has dropped them. It now begins to wait for room.
 type Unblocked struct {
 	Request RequestID `json:"request"`

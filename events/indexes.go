@@ -138,6 +138,12 @@ func (r indexRange) String() string {
 	return text
 }
 
+// ArrayIndex returns the allocation's index. For work that rules version 1 allocated, that is its rank or else its number.
+func (f *Allocated) ArrayIndex() int {
+	_, number := f.Allocation.Split()
+	return *cmp.Or(f.Index, f.Rank, &number)
+}
+
 // Tally sums up the indexes that have ended for good. An index that was cancelled or dropped is neither done nor failed.
 type Tally struct {
 	// Count is how many indexes the request has, with those that were dropped.

@@ -41,7 +41,7 @@ func (a *agent) environment(allocation events.AllocationView, own map[string]str
 	env["ALLOT_ALLOCATION"] = string(allocation.Allocation)
 	env["ALLOT_REQUEST"] = string(allocation.Request)
 	env["ALLOT_NODE"] = allocation.Node
-	env["ALLOT_INDEX"], env["ALLOT_ATTEMPT"] = strconv.Itoa(indexOf(allocation)), strconv.Itoa(allocation.Attempt)
+	env["ALLOT_INDEX"], env["ALLOT_ATTEMPT"] = strconv.Itoa(allocation.ArrayIndex()), strconv.Itoa(allocation.Attempt)
 	env[markerVariable] = marker
 	env[visibleDevices] = a.machine.deviceList(allocation.GPUs)
 	if allocation.Rank != nil {
@@ -50,12 +50,6 @@ func (a *agent) environment(allocation events.AllocationView, own map[string]str
 		env["MASTER_PORT"] = cmp.Or(env["MASTER_PORT"], gangPort(allocation))
 	}
 	return env
-}
-
-// indexOf falls back on the rank or the allocation's number, for work that an earlier release allocated.
-func indexOf(allocation events.AllocationView) int {
-	_, number := allocation.Allocation.Split()
-	return *cmp.Or(allocation.Index, allocation.Rank, &number)
 }
 
 // gangPort is the same for all members, since they start in one step.

@@ -39,7 +39,7 @@ The exit status is 1 if some of it cannot be read. Ctrl-C leaves the command run
 			if byIndex := cmd.Flags().Changed("index"); byIndex && only != "" {
 				return usagef("--index goes with a request, and not with an allocation")
 			} else if byIndex {
-				j.only = func(a events.Allocated) bool { return indexOf(a) == index }
+				j.only = func(a events.Allocated) bool { return a.ArrayIndex() == index }
 			} else if only != "" {
 				j.only = func(a events.Allocated) bool { return a.Allocation == only }
 			}

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -52,7 +51,7 @@ type task struct {
 }
 
 func newTask(j *job, allocated events.Allocated, started events.Time) *task {
-	label := fmt.Sprintf("%d: ", indexOf(allocated))
+	label := fmt.Sprintf("%d: ", allocated.ArrayIndex())
 	return &task{
 		Allocated: allocated, started: started, job: j,
 		stdout: stream{job: j, to: j.cmd.OutOrStdout(), label: label},
@@ -60,16 +59,10 @@ func newTask(j *job, allocated events.Allocated, started events.Time) *task {
 	}
 }
 
-// indexOf falls back on the rank or the allocation's number, for work that an earlier release allocated.
-func indexOf(allocated events.Allocated) int {
-	_, number := allocated.Allocation.Split()
-	return *cmp.Or(allocated.Index, allocated.Rank, &number)
-}
-
 // name is the allocation's id, with its index if that is not the number in the id.
 func (t *task) name() string {
-	if _, number := t.Allocation.Split(); t.job.array && indexOf(t.Allocated) != number {
-		return fmt.Sprintf("%s (index %d)", t.Allocation, indexOf(t.Allocated))
+	if _, number := t.Allocation.Split(); t.job.array && t.ArrayIndex() != number {
+		return fmt.Sprintf("%s (index %d)", t.Allocation, t.ArrayIndex())
 	}
 	return string(t.Allocation)
 }

@@ -80,20 +80,13 @@ func (r *resubmission) withdrawal() events.Body {
 
 func (r *resubmission) replacementOf(left *allocator.Remainder, withPayload bool) *events.Request {
 	o := &left.Request
-	_, id, _ := strings.Cut(string(r.newIDs[o.Request]), "/")
-	request := &events.Request{
-		ID: id, Resources: o.Resources, Count: len(left.Indexes), Queue: o.Queue, App: o.App,
-		Priority: o.Priority, Partition: o.Partition, Constraints: o.Constraints, Prefer: o.Prefer,
-		Gang: o.Gang, Estimate: o.Estimate, MaxWait: o.MaxWait,
-		MaxRunning: o.MaxRunning, Retries: o.Retries, MaxRun: o.MaxRun, RequeueAtMaxRun: o.RequeueAtMaxRun, Grace: o.Grace, Labels: o.Labels,
-	}
-	if !o.Requeue {
-		request.Requeue = new(false)
-	}
+	request := o.Terms()
+	_, request.ID, _ = strings.Cut(string(r.newIDs[o.Request]), "/")
+	request.Count = len(left.Indexes)
 	if withPayload {
 		request.Payload = o.Payload
 	}
-	return request
+	return &request
 }
 
 // redirected points dependencies at the replacements. Work of the original that runs on is still waited for.

@@ -71,7 +71,7 @@ func (c *Checker) checkAvoidance(a *allocation, f *events.Released) error {
 // mayWaitLong is false for a request whose own work may bar the other nodes, or that would hold up a strict queue.
 func (c *Checker) mayWaitLong(r *request) bool {
 	ordering := inherited(c, r.Queue, func(q *events.Queue) events.Ordering { return q.Ordering })
-	return ordering != events.OrderingStrict && !slices.ContainsFunc(r.Constraints, func(k events.Constraint) bool { return k.Limit > 0 || k.Same })
+	return ordering != events.OrderingStrict && !r.constrainsItself()
 }
 
 // mayBeAtFault reports whether a request seems to fail everywhere. Once it has forgotten some nodes, the decision is trusted.

@@ -1,6 +1,7 @@
 package events
 
 import (
+	"cmp"
 	"math/big"
 	"reflect"
 	"regexp"
@@ -44,7 +45,7 @@ func (t Time) check() *Error {
 }
 
 // Duration is a span of whole milliseconds. An input gives it as a string such
-// as "90s" or "2d12h", or as a number of seconds; a decision, as a string.
+// as "90s", "1w2d" or "01:30:00", or as a number of seconds; a decision, as a string.
 type Duration time.Duration
 
 const (
@@ -52,7 +53,13 @@ const (
 	maxDuration = 36500 * day
 )
 
-var leadingDays = regexp.MustCompile(`^(\d{1,5})d(.*)$`)
+var (
+	leadingDays = regexp.MustCompile(`^(?:(\d{1,5})w)?(?:(\d{1,5})d)?(.*)$`)
+	// clockDuration is Slurm's HOURS:MINUTES:SECONDS, and daysDuration its DAYS-HOURS[:MINUTES[:SECONDS]].
+	clockDuration = regexp.MustCompile(`^()(\d+):(\d\d?):(\d\d?)$`)
+	daysDuration  = regexp.MustCompile(`^(\d+)-(\d\d?)(?::(\d\d?)(?::(\d\d?))?)?$`)
+	twoPartClock  = regexp.MustCompile(`^(\d{1,9}):(\d\d?)$`)
+)
 
 // ParseDuration reads a duration as an input may give it, and rounds it up to a millisecond.
 func ParseDuration(text string) (Duration, error) {
@@ -70,19 +77,39 @@ func parseDuration(text string) (Duration, *Error) {
 		removeNoise(millis, float32Noise)
 		return Duration(ceiling(millis)) * Duration(time.Millisecond), nil
 	}
-	rest, days := strings.ReplaceAll(text, " ", ""), 0
-	if match := leadingDays.FindStringSubmatch(rest); match != nil {
-		days, _ = strconv.Atoi(match[1])
-		rest = "0s" + match[2]
+	if parts := twoPartClock.FindStringSubmatch(text); parts != nil {
+		return 0, invalidf("%s could be hours or minutes; write %[2]sh%[3]sm or %[2]sm%[3]ss", quote(text), parts[1], parts[2])
 	}
+	days, rest := cutDays(withUnits(text))
 	d, err := time.ParseDuration(rest)
 	if err != nil || d < 0 {
 		return 0, invalidf(`expected a duration such as "90s", "5m" or "2h", got %s`, quote(text))
 	}
-	if d > maxDuration-time.Duration(days)*day {
+	if days > int(maxDuration/day) || d > maxDuration-time.Duration(days)*day {
 		return 0, tooLong()
 	}
 	return Duration((d + time.Duration(days)*day + time.Millisecond - 1).Truncate(time.Millisecond)), nil
+}
+
+// withUnits writes one of Slurm's forms with units, and any other without its spaces.
+func withUnits(text string) string {
+	for _, form := range []*regexp.Regexp{clockDuration, daysDuration} {
+		if parts := form.FindStringSubmatch(text); parts != nil {
+			return cmp.Or(parts[1], "0") + "d" + parts[2] + "h" + cmp.Or(parts[3], "0") + "m" + cmp.Or(parts[4], "0") + "s"
+		}
+	}
+	return strings.ReplaceAll(text, " ", "")
+}
+
+// cutDays takes off the weeks and days, which [time.ParseDuration] does not know.
+func cutDays(text string) (days int, rest string) {
+	match := leadingDays.FindStringSubmatch(text)
+	if match == nil || match[3] == text {
+		return 0, text
+	}
+	weeks, _ := strconv.Atoi(match[1]) // a part that is left out is 0
+	days, _ = strconv.Atoi(match[2])
+	return 7*weeks + days, "0s" + match[3]
 }
 
 // String formats the duration as time.Duration does, but without trailing zero units: "1h", not "1h0m0s".

@@ -1,13 +1,13 @@
 package cli
 
 import (
-	"errors"
 	"iter"
 
 	"github.com/spf13/cobra"
 
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/text"
+	"github.com/allot/allot/internal/timetext"
 	"github.com/allot/allot/projector/ledger"
 )
 
@@ -68,13 +68,7 @@ func requestsCommand(conn *connection) *cobra.Command {
 	cmd.Flags().StringVar((*string)(&query.State), "state", "", "only those in this `STATE`: waiting, running or finished")
 	cmd.Flags().StringVar((*string)(&query.Verdict), "verdict", "", "only those that wait with this `VERDICT`, such as no_room or never_fits")
 	cmd.Flags().StringVar((*string)(&query.Outcome), "outcome", "", "only those that finished with this `OUTCOME`, such as failed")
-	cmd.Flags().Func("since", "only those that finished in the last `DURATION`, such as 90m or 1d", func(value string) (err error) {
-		query.Since, err = parseDurationWithUnit(value)
-		if err == nil && query.Since == 0 {
-			err = errors.New("it must be more than 0")
-		}
-		return err
-	})
+	cmd.Flags().Func("since", "only those that finished in the last `DURATION`, such as 90m or 1d", positiveDuration(&query.Since, timetext.ParseDurationWithUnit))
 	return cmd
 }
 

@@ -1,12 +1,12 @@
 package cli
 
 import (
-	"errors"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/timetext"
 )
 
 // periodFlags give the period of a window or a booking.
@@ -16,14 +16,9 @@ type periodFlags struct {
 }
 
 func (p *periodFlags) add(cmd *cobra.Command) {
-	cmd.Flags().Func("from", "begin at this `TIME`, such as "+futureForms+" (default: now)", p.from.set)
+	cmd.Flags().Func("from", "begin at this `TIME`, such as "+timetext.FutureForms+" (default: now)", p.from.set)
 	cmd.Flags().Func("until", "end at this `TIME`; +2h counts from now", p.until.set)
-	cmd.Flags().Func("for", "end this `DURATION` after it begins, such as 4h", func(text string) (err error) {
-		if p.length, err = parseDurationWithUnit(text); err == nil && p.length == 0 {
-			return errors.New("it must be more than 0")
-		}
-		return err
-	})
+	cmd.Flags().Func("for", "end this `DURATION` after it begins, such as 4h", positiveDuration(&p.length, timetext.ParseDurationWithUnit))
 	cmd.MarkFlagsMutuallyExclusive("until", "for")
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/timetext"
 )
 
 // addBatchFlags adds the flags for arrays, dependencies, failures, time limits and labels.
@@ -18,15 +19,15 @@ func (f *requestFlags) addBatchFlags(cmd *cobra.Command) {
 	flags.Func("array", "`INDEXES` to run, in place of --count, such as 0-99 or 1,5,10-20; 0-99%8 also sets --max-running", f.array)
 	flags.IntVar(&r.MaxRunning, "max-running", 0, "run at most `N` allocations at once")
 	addAfterFlag(cmd, &r.After)
-	flags.Func("begin", "start no earlier than this `TIME`, such as "+futureForms, f.begin.set)
+	flags.Func("begin", "start no earlier than this `TIME`, such as "+timetext.FutureForms, f.begin.set)
 	flags.IntVar(&r.Retries, "retries", 0, "run an index that fails again, up to `N` times")
 	flags.Func("time", "stop an allocation that has run for this `DURATION`, such as 90m, 02:00:00 or 1-12:00:00", func(value string) (err error) {
-		r.MaxRun, err = parseDurationWithUnit(value)
+		r.MaxRun, err = timetext.ParseDurationWithUnit(value)
 		return err
 	})
 	flags.BoolVar(&r.RequeueAtMaxRun, "requeue-at-time", false, "at its time limit, have the work wait to run again instead of failing")
 	flags.Func("grace", "`DURATION` that the work needs to stop, once it is told to (default: the cluster's)", func(value string) error {
-		grace, err := parseDuration(value)
+		grace, err := timetext.ParseDuration(value)
 		r.Grace = &grace
 		return err
 	})

@@ -12,6 +12,7 @@ import (
 
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/text"
+	"github.com/allot/allot/internal/timetext"
 )
 
 // randomIDLength gives 50 random bits.
@@ -50,11 +51,11 @@ func (f *requestFlags) add(cmd *cobra.Command) {
 	flags.StringSliceVar((*[]string)(&f.prefer.Racks), "prefer-rack", nil, "`RACKS` to wait a little for")
 	flags.BoolVar(&r.Gang, "gang", false, "start all --count allocations together, or none")
 	flags.Func("estimate", "expected run `TIME`, such as 2h, which allows backfill; it is not enforced", func(value string) (err error) {
-		r.Estimate, err = parseDuration(value)
+		r.Estimate, err = timetext.ParseDuration(value)
 		return err
 	})
 	flags.Func("max-wait", "give up on allocations that have not started after this `TIME`; 0 means now or never", func(value string) error {
-		wait, err := parseDuration(value)
+		wait, err := timetext.ParseDuration(value)
 		r.MaxWait = &wait
 		return err
 	})

@@ -102,7 +102,8 @@ func shrink(log []events.Message, try func([]events.Message) error) []events.Mes
 
 func formatLog(log []events.Message) string {
 	var text strings.Builder
-	for _, m := range log {
+	for i, m := range log {
+		m.Seq = uint64(i + 1)       // a shrunk log has gaps, which no file may have
 		_ = logfile.Write(&text, m) // a builder cannot fail
 	}
 	return text.String()

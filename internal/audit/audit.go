@@ -6,6 +6,7 @@ package audit
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -62,6 +63,9 @@ func Run(ctx context.Context, logs Logs, expect *Head) (Report, error) {
 		if err := a.audit(in); err != nil {
 			return Report{}, err
 		}
+	}
+	if gap, found := errors.AsType[*logfile.Gap](inputs.err); found {
+		return Report{}, &Difference{Problem: fmt.Sprintf("%s: input %d comes next", gap.Missing(), gap.Last+1), Place: gap.Before.String()}
 	}
 	if inputs.err != nil {
 		return Report{}, inputs.err

@@ -1,4 +1,4 @@
-// Package fsutil keeps files private to their owner, and syncs them so that they survive a loss of power.
+// Package fsutil keeps files private to their owner, syncs them so that they survive a loss of power, and unpacks gzipped ones.
 package fsutil
 
 import (

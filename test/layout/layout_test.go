@@ -76,7 +76,7 @@ var mayImport = map[string][]string{
 	"internal/journal":  {"allocator", "snapshot", "internal/text", "internal/fsutil", "internal/ctxutil"},
 	"internal/audit":    {"allocator", "snapshot", "internal/journal"},
 	"internal/server":   {"allocator", "snapshot", "projector", "internal/journal", "internal/text", "internal/peer", "internal/fsutil", "internal/ctxutil"},
-	"internal/simulate": {"allocator", "internal/journal/logfile", "internal/text", "internal/timetext"},
+	"internal/simulate": {"allocator", "internal/journal/logfile", "internal/fsutil", "internal/text", "internal/timetext"},
 	"internal/cli":      {"allocator", "snapshot", "projector", "client", "schemas", "internal"},
 	"cmd":               {"internal/cli"},
 	"examples":          {"client"},

@@ -12,12 +12,14 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/allot/allot/internal/fsutil"
 )
 
 // maxLineBytes is far above any valid input, so that oversized ones can be logged and replayed too.
 const maxLineBytes = 16 << 20
 
-// Files are read one after another, as if they were one.
+// Files are read one after another, as if they were one. Each may be gzipped.
 type Files struct {
 	// Paths may have "-", for Stdin.
 	Paths []string
@@ -69,10 +71,14 @@ func scanFile[T any](path string, stdin io.Reader, parse func(*scanner) (T, erro
 }
 
 func scanLines[T any](name string, r io.Reader, parse func(*scanner) (T, error), yield func(T, error) bool) bool {
-	s := &scanner{name: name, lines: bufio.NewScanner(transform.NewReader(bufio.NewReaderSize(r, 64<<10), unicode.BOMOverride(transform.Nop)))}
-	s.lines.Buffer(nil, maxLineBytes)
 	var item, none T
-	var err error
+	r, err := fsutil.Unpack(r)
+	if err != nil {
+		yield(none, fmt.Errorf("%s: %w", name, err))
+		return false
+	}
+	s := &scanner{name: name, lines: bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))}
+	s.lines.Buffer(nil, maxLineBytes)
 	for s.next() {
 		item, err = parse(s)
 		if err != nil {
@@ -95,7 +101,7 @@ type scanner struct {
 	lines  *bufio.Scanner
 	text   []byte
 	number int
-	// blamed,, if set, is the first line of the multi-line item just read. Errors are reported there.
+	// itemStart, if set, is the first line of the multi-line item just read. Errors are reported there.
 	itemStart int
 }
 
@@ -114,8 +120,12 @@ func (s *scanner) next() bool {
 func (s *scanner) place() Place { return Place{s.name, cmp.Or(s.itemStart, s.number)} }
 
 func (s *scanner) err() error {
-	if errors.Is(s.lines.Err(), bufio.ErrTooLong) {
+	switch err := s.lines.Err(); {
+	case errors.Is(err, bufio.ErrTooLong):
 		return fmt.Errorf("the line is longer than the limit of %d MiB", maxLineBytes>>20)
+	case errors.Is(err, io.ErrUnexpectedEOF):
+		return errors.New("the gzipped file is cut short")
+	default:
+		return err
 	}
-	return s.lines.Err()
 }

@@ -2,6 +2,7 @@ package logfile
 
 import (
 	"bytes"
+	"compress/gzip"
 	"strings"
 	"testing"
 
@@ -74,7 +75,7 @@ func FuzzWrittenInputsReadBackTheSame(f *testing.F) {
 		if subject == "" {
 			t.Skip("NATS has no empty subject")
 		}
-		m := events.Message{Seq: 3, Time: 1_700_000_000_123, Subject: subject, Data: data}
+		m := events.Message{Seq: 1, Time: 1_700_000_000_123, Subject: subject, Data: data}
 		var file bytes.Buffer
 		if err := Write(&file, m); err != nil {
 			t.Fatal(err)
@@ -87,4 +88,39 @@ func FuzzWrittenInputsReadBackTheSame(f *testing.F) {
 			t.Error(diff)
 		}
 	})
+}
+
+func TestGapsAreNamed(t *testing.T) {
+	for seqs, want := range map[string]string{
+		"1 2 4":   "stdin:3: input 3 is missing",
+		"1 5 6":   "stdin:2: inputs 2 to 4 are missing",
+		"1 3 2":   "stdin:2: input 2 is missing",
+		"3 4":     "stdin:1: inputs 1 to 2 are missing before this line: a log starts with seq 1",
+		"1 2 3 3": "stdin:4: seq is 3",
+	} {
+		var text strings.Builder
+		for seq := range strings.FieldsSeq(seqs) {
+			text.WriteString(`{"seq": ` + seq + `, "subject": "allot.in.tick"}` + "\n")
+		}
+		if _, err := readAll(text.String()); err == nil || !strings.HasPrefix(err.Error(), want) {
+			t.Errorf("%s: got %v, want %s", seqs, err, want)
+		}
+	}
+}
+
+func TestGzippedFiles(t *testing.T) {
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	if _, err := w.Write([]byte("\ufeff" + `{"subject": "allot.in.tick"}` + "\r\n")); err != nil || w.Close() != nil {
+		t.Fatal(err)
+	}
+	whole := packed.String()
+	if got, err := readAll(whole + whole); err != nil || len(got) != 2 {
+		t.Errorf("two joined files gave %v and %v", got, err)
+	}
+	for size := 1; size < len(whole); size++ {
+		if _, err := readAll(whole[:size]); err == nil || !strings.HasPrefix(err.Error(), "stdin:") {
+			t.Errorf("cut to %d bytes: got %v", size, err)
+		}
+	}
 }

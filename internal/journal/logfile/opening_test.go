@@ -34,6 +34,14 @@ func tick(seq int) []string {
 	return []string{fmt.Sprintf(`{"seq":%d,"time":1000,"subject":"allot.in.tick"}`+"\n", seq)}
 }
 
+// ticks returns a log of that many inputs.
+func ticks(count int) (lines []string) {
+	for i := range count {
+		lines = append(lines, tick(i+1)...)
+	}
+	return lines
+}
+
 func entriesOf(text string) (entries []string, _ error) {
 	for e, err := range File("-", strings.NewReader(text)).Entries() {
 		switch {
@@ -85,10 +93,11 @@ func TestBadCheckpointsNameTheirLine(t *testing.T) {
 		{good[1:], "stdin:1: .*first line is missing"},
 		{slices.Concat(good, good[size-1:]), fmt.Sprintf("stdin:%d: .*has ended already", size+1)},
 		{changed(0, `"input":5`, `"input":4`), "stdin:1: .*not the one that this line names"},
-		{slices.Concat(tick(2), good), "stdin:2: inputs 3 to 5 are missing"},
-		{slices.Concat(tick(9), good), "stdin:2: .*out of order"},
+		{slices.Concat(ticks(2), good), "stdin:3: inputs 3 to 5 are missing"},
+		{slices.Concat(ticks(9), good), "stdin:10: .*out of order"},
 		{slices.Concat(good, tick(1)), fmt.Sprintf("stdin:%d: seq is 1", size+1)},
-		{slices.Concat([]string{`{"seq":5,"time":7,"subject":"allot.in.tick"}` + "\n"}, good), "stdin:2: .*different logs"},
+		{slices.Concat(good, tick(8)), fmt.Sprintf("stdin:%d: inputs 6 to 7 are missing", size+1)},
+		{slices.Concat(slices.Repeat([]string{`{"time":7,"subject":"allot.in.tick"}` + "\n"}, 5), good), "stdin:6: .*different logs"},
 	} {
 		if _, err := entriesOf(strings.Join(c.lines, "")); err == nil || !regexp.MustCompile(c.want).MatchString(err.Error()) {
 			t.Errorf("got %v, want %s", err, c.want)
@@ -101,7 +110,7 @@ func TestReadTakesOnlyWholeLogs(t *testing.T) {
 	if _, err := readAll(trimmed); err == nil || !strings.Contains(err.Error(), "stdin:1: the log opens with a checkpoint") {
 		t.Errorf("a trimmed log gave %v", err)
 	}
-	if got, err := readAll(tick(5)[0] + trimmed); err != nil || len(got) != 2 {
+	if got, err := readAll(strings.Join(ticks(5), "") + trimmed); err != nil || len(got) != 6 {
 		t.Errorf("joined spans gave %v, %v", got, err)
 	}
 }

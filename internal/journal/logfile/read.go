@@ -16,7 +16,7 @@ type Entry struct {
 	// For a checkpoint, Message has only Seq and Time.
 	events.Message
 	Checkpoint *snapshot.Checkpoint
-	// Place is where a checkpoint starts.
+	// Place is the input's line, or where the checkpoint starts.
 	Place Place
 }
 
@@ -60,6 +60,8 @@ type parser struct {
 	// clock is the latest time so far. Once an input's time has gone backwards, the log's own clock may be ahead of it.
 	clock    events.Time
 	wentBack bool
+	// unnumbered is true after a line with no seq. No export has one, so a jump after it is no sign of loss.
+	unnumbered bool
 }
 
 func (p *parser) entry(lines *scanner) (e Entry, err error) {
@@ -71,14 +73,23 @@ func (p *parser) entry(lines *scanner) (e Entry, err error) {
 	case l.Part != nil:
 		err = errors.New("the line is part of a checkpoint whose first line is missing, or that has ended already")
 	default:
-		l.Body = p.body(l)
-		e.Message, err = l.message(p.previous)
+		e, err = p.input(l, lines.place())
 	}
 	if err != nil {
 		return Entry{}, err
 	}
 	p.previous, p.clock, p.wentBack = e.Message, max(p.clock, e.Time), p.wentBack || e.Time < p.clock
 	return e, nil
+}
+
+func (p *parser) input(l line, at Place) (Entry, error) {
+	l.Body = p.body(l)
+	m, err := l.message(p.previous)
+	if err == nil && m.Seq > p.previous.Seq+1 && !p.unnumbered {
+		err = &Gap{First: p.previous.Seq + 1, Last: m.Seq - 1, Before: at}
+	}
+	p.unnumbered = l.Seq == ""
+	return Entry{Message: m, Place: at}, err
 }
 
 func (p *parser) checkpoint(lines *scanner, said caption) (Entry, error) {
@@ -90,7 +101,7 @@ func (p *parser) checkpoint(lines *scanner, said caption) (Entry, error) {
 	switch last := p.previous.Seq; {
 	case last == 0:
 	case at.Seq > last:
-		err = fmt.Errorf("inputs %d to %d are missing before this checkpoint: a span is missing, cut short or out of order", last+1, at.Seq)
+		err = fmt.Errorf("%s before this checkpoint: a span is missing, cut short or out of order", Gap{First: last + 1, Last: at.Seq}.Missing())
 	case at.Seq < last:
 		err = fmt.Errorf("this span starts after input %d, and the log has come to input %d: spans overlap, or are out of order", at.Seq, last)
 	case at.Time < p.clock || at.Time > p.clock && !p.wentBack:

@@ -3,7 +3,6 @@ package trace
 import (
 	"bufio"
 	"bytes"
-	"compress/gzip"
 	"fmt"
 	"io"
 	"os"
@@ -11,6 +10,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/allot/allot/internal/fsutil"
 )
 
 const (
@@ -20,10 +21,7 @@ const (
 	maxTableBytes = 256 << 20
 )
 
-var (
-	gzipMagic = []byte{0x1f, 0x8b}
-	lineEnds  = strings.NewReplacer("\r\n", "\n", "\r", "\n")
-)
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // Read reads a trace of any format, plain or gzipped, from a file or, if the path is "-", from stdin.
 func Read(path string, stdin io.Reader) (*Trace, error) {
@@ -52,13 +50,9 @@ func readFile[T any](path string, parse parser[T]) (none T, _ error) {
 }
 
 func unpack[T any](name string, file io.Reader, parse parser[T]) (none T, err error) {
-	packed := bufio.NewReader(file)
-	file = packed
-	if magic, _ := packed.Peek(len(gzipMagic)); bytes.Equal(magic, gzipMagic) { // the parser will report any read error
-		file, err = gzip.NewReader(packed)
-		if err != nil {
-			return none, fmt.Errorf("%s: %w", name, err)
-		}
+	file, err = fsutil.Unpack(file)
+	if err != nil {
+		return none, fmt.Errorf("%s: %w", name, err)
 	}
 	return parse(name, bufio.NewReaderSize(transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder())), headerWindow))
 }

@@ -37,6 +37,8 @@ type Entry struct {
 	Body   events.Body
 	// Runs is nil unless the entry is a request, and the trace says how it runs.
 	Runs *Runs
+	// RealStart is when a request's job really started, if the trace says. It is on the same clock as At.
+	RealStart *events.Time
 	// Lost goes with a tick, and has the nodes that are lost at it.
 	Lost []string
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"strings"
 )
 
 // QueryName names a query. It is a token of the query's subject, and the last segment of its URL.
@@ -214,30 +213,6 @@ func checkOptionalChoice[T ~string](got T, choices ...T) *Error {
 		names[i] = string(name)
 	}
 	return invalidf("cannot list by %s; %s", quote(string(got)), suggest(string(got), names))
-}
-
-var topicRoots = []string{"allocation", clusterTopic, "node", "request", "veto"}
-
-const maxTopicTokens = 3 // as in allocation.<user>.<node>
-
-func checkTopic(topic string) *Error {
-	if topic == "" {
-		return nil
-	}
-	tokens := strings.SplitN(topic, ".", maxTopicTokens+1)
-	if len(tokens) > maxTopicTokens {
-		return invalidf("%s has too many parts; write each dot in a name as ~", quote(topic))
-	}
-	for i, token := range tokens {
-		switch {
-		case token == "*" || token == ">" && i == len(tokens)-1:
-		case i == 0 && !slices.Contains(topicRoots, token):
-			return invalidf("there is no topic %s; %s", quote(token), suggest(token, topicRoots))
-		case checkQueueName(token) != nil:
-			return checkQueueName(token)
-		}
-	}
-	return nil
 }
 
 // Name implements [Query].

@@ -14,6 +14,7 @@ const rolesHelp = `  user     submits and changes its own requests, and sees eve
   watcher  sees everything but payloads, and changes nothing
   admin    is a user who also sets the config and maintenance, cancels anyone's work, and reads every payload and output
 
+A login reads replies only under _INBOX.NAME, with each dot in the name written ~. Set that as the inbox prefix of any NATS client.
 A name has one role: never give a node's name to a user or a watcher.`
 
 func permissionsCommand(conn *connection) *cobra.Command {

@@ -85,6 +85,7 @@ func (o *watchOptions) run(ctx context.Context, cmd *cobra.Command, cluster *cli
 		return err
 	}
 	notef(cmd, "Watching for decisions after number %d%s. Ctrl-C stops.", w.After, describeFilter(w.Filter))
+	warnOfDottedUser(ctx, cmd, cluster, o.Topic)
 	for d, err := range w.Decisions(ctx) {
 		switch {
 		case err != nil:
@@ -98,6 +99,18 @@ func (o *watchOptions) run(ctx context.Context, cmd *cobra.Command, cluster *cli
 		}
 	}
 	return nil
+}
+
+// warnOfDottedUser catches allocation.jane.doe, which is a valid topic of the user jane and the node doe.
+func warnOfDottedUser(ctx context.Context, cmd *cobra.Command, cluster *client.Client, topic string) {
+	parts := strings.Split(topic, ".")
+	if len(parts) != 3 || strings.ContainsAny(parts[1]+parts[2], "*>~") {
+		return
+	}
+	_, err := cluster.Ask(ctx, &events.NodeQuery{Node: parts[2], Limit: 1})
+	if refusal, refused := errors.AsType[*events.Error](err); refused && refusal.Code == events.CodeNotFound {
+		notef(cmd, "warning: there is no node %[3]s; if you mean the user %[2]s.%[3]s, write %[1]s.%[2]s~%[3]s", parts[0], parts[1], parts[2])
+	}
 }
 
 func describeFilter(f watch.Filter) string {

@@ -66,7 +66,7 @@ func open(ctx context.Context, conn *nats.Conn, cluster events.Cluster, domain D
 	if err := cmp.Or(cluster.Check(), j.domain.Check()); err != nil {
 		return nil, err
 	}
-	js, err := jetstream.NewWithAPIPrefix(conn, j.domain.APIPrefix(), jetstream.WithDefaultTimeout(callTimeout))
+	js, err := jetstream.NewWithAPIPrefix(conn, j.domain.APIPrefix(), jetstream.WithDefaultTimeout(callTimeout), jetstream.WithPublishAsyncTimeout(callTimeout))
 	if err != nil {
 		return nil, err
 	}

@@ -19,7 +19,7 @@ import (
 func (s *Server) startAPI(ctx context.Context, listener net.Listener) error {
 	service := api.New(api.Options{
 		Cluster: s.options.Cluster, ClusterID: s.clusterID, Projector: s.view, Metrics: s.metrics, Logger: s.options.Logger,
-		CatchUp: s.catchUp, Ready: s.ready, Status: s.status, Health: s.health, Listening: s.listening,
+		CatchUp: s.catchUp, Forward: s.log.Forward, Ready: s.ready, Status: s.status, Health: s.health, Listening: s.listening,
 		Foreign: func() uint64 { return s.follower.reached.Load().foreign },
 	})
 	s.serveHTTP(service, listener)

@@ -50,7 +50,7 @@ func For(cluster events.Cluster, domain journal.Domain, role Role, name string) 
 		g.ask(views...)
 		g.ask(events.QueryPlan)
 		g.readOutput()
-		g.hear("request."+token, "allocation."+token+".>", "veto."+token)
+		g.hear("*."+token, "*."+token+".>") // the second token is a user's name, or a node's on a topic with no payloads
 	case Node:
 		g.send(events.InputHeartbeat, events.InputComplete)
 		g.ask(events.QueryNode, events.QueryDecisions)
@@ -105,6 +105,9 @@ type grant struct {
 func (g *grant) send(kinds ...events.InputKind) {
 	for _, kind := range kinds {
 		g.Publish = append(g.Publish, g.cluster.InputSubject(kind, g.name))
+		if !kind.FromNode() {
+			g.Publish = append(g.Publish, g.cluster.DoSubject(kind, g.name))
+		}
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -145,7 +146,7 @@ func TestForbiddenSubjectsAreDenied(t *testing.T) {
 			"$JS.API.STREAM.CREATE.COPY", "$KV.LAB_SERVE.config", "$KV.LAB_LEASE.lease", "$O.LAB_CHECKPOINTS.M.x", "$O.LAB_CHECKPOINTS.C.x",
 			"$JS.API.STREAM.PURGE.OBJ_LAB_CHECKPOINTS",
 		}
-		subscribe := []string{">", "_INBOX.>", "_INBOX.*.>", "lab.in.>", "lab.api.>", "lab.commit.>"}
+		subscribe := []string{">", "_INBOX.>", "_INBOX.*.>", "lab.in.>", "lab.do.>", "lab.api.>", "lab.commit.>"}
 		for other := range roles {
 			if other == name {
 				continue
@@ -154,7 +155,7 @@ func TestForbiddenSubjectsAreDenied(t *testing.T) {
 				"lab.in.heartbeat."+other, "lab.in.complete."+other, "lab.in.config."+other, "lab.oversee.n2."+other, "lab.in.admin_cancel."+other)
 			subscribe = append(subscribe, events.InboxPrefix(other)+".>")
 			if token := events.Token(other); role != access.Admin {
-				subscribe = append(subscribe, "lab.out.request."+token, "lab.out.allocation."+token+".*", "lab.out.allocation.*."+token)
+				subscribe = append(subscribe, "lab.out.request."+token, "lab.out.allocation."+token+".*", "lab.out.allocation.*."+token, "lab.out.*."+token+".>")
 			}
 		}
 		if role != access.Admin {
@@ -170,7 +171,9 @@ func TestForbiddenSubjectsAreDenied(t *testing.T) {
 			publish = append(publish, "lab.in.request."+name, "lab.in.update."+name, "lab.in.release."+name, "lab.in.cancel."+name)
 		}
 		for _, subject := range publish {
-			c.wantDenied(name, subject, func(conn *nats.Conn) error { return conn.Publish(subject, []byte("{}")) })
+			for _, subject := range slices.Compact([]string{subject, strings.Replace(subject, ".in.", ".do.", 1)}) {
+				c.wantDenied(name, subject, func(conn *nats.Conn) error { return conn.Publish(subject, []byte("{}")) })
+			}
 		}
 		for _, subject := range subscribe {
 			c.wantDenied(name, subject, func(conn *nats.Conn) error {

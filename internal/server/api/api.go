@@ -1,5 +1,5 @@
 // Package api serves a projector's queries over NATS and HTTP, beside the
-// health checks and the metrics.
+// health checks and the metrics. On NATS it also answers inputs with their decisions.
 //
 //	metrics := api.NewMetrics() // the processor and the follower report to it
 //	service := api.New(api.Options{...})
@@ -36,6 +36,8 @@ type Options struct {
 	Projector *projector.Projector
 	// CatchUp returns once the projector has seen every decision that was published before the call.
 	CatchUp func(context.Context) error
+	// Forward starts to store an input, and returns a function that waits for its sequence.
+	Forward func(events.Message) (stored func(context.Context) (uint64, error), err error)
 	// Ready returns an error while the server is not ready, for /readyz.
 	Ready func() error
 	// Status answers the status query. Health returns what this server knows without asking the broker.
@@ -148,7 +150,7 @@ func unavailable(format string, args ...any) *events.Error {
 	return &events.Error{Code: events.CodeUnavailable, Message: fmt.Sprintf(format, args...)}
 }
 
-func encode(reply events.Reply) []byte {
+func encode(reply any) []byte {
 	var body bytes.Buffer
 	enc := json.NewEncoder(&body)
 	enc.SetEscapeHTML(false) // messages such as "expected <user>/<id>" are read in terminals

@@ -2,8 +2,10 @@ package api
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -30,28 +32,22 @@ const (
 	decodeTimeout = time.Second
 )
 
-// Subscribe answers queries on "<cluster>.api.<query>.<user>" until stop is
-// called, which returns once those under way have ended.
+// Subscribe answers queries on "<cluster>.api.<query>.<user>", and inputs on "<cluster>.do.<input>.<user>",
+// until stop is called, which returns once those under way have ended.
 func (s *Service) Subscribe(conn *nats.Conn) (stop func(), err error) {
 	ctx, cancel := context.WithCancel(context.Background())
 	r := &responder{Service: s, conn: conn, perSubject: map[string]int{}}
-	sub, err := conn.QueueSubscribe(string(s.options.Cluster)+".api.>", queueGroup,
-		func(msg *nats.Msg) { r.receive(ctx, msg) })
-	if err == nil {
-		// A longer queue would only hold queries whose askers have given up.
-		err = sub.SetPendingLimits(maxQueued, nats.DefaultSubPendingBytesLimit)
-	}
-	if err == nil {
-		err = conn.Flush()
-	}
+	r.tooMany = sync.OnceValue(func() response { return s.refusal(errTooMany) })
 	stop = func() {
-		_ = sub.Unsubscribe() // fails only if the subscription has ended anyway
+		for _, sub := range r.subscriptions {
+			_ = sub.Unsubscribe() // fails only if the subscription has ended anyway
+		}
 		r.mu.Lock()
 		cancel()
 		r.mu.Unlock()
 		r.underWay.Wait()
 	}
-	if err != nil {
+	if err := cmp.Or(r.subscribe(ctx, ".api.>", r.receiveQuery), r.subscribe(ctx, ".do.>", r.receiveInput), conn.Flush()); err != nil {
 		stop()
 		return nil, fmt.Errorf("cannot subscribe to queries: %w", err)
 	}
@@ -60,43 +56,81 @@ func (s *Service) Subscribe(conn *nats.Conn) (stop func(), err error) {
 
 type responder struct {
 	*Service
-	conn *nats.Conn
+	conn          *nats.Conn
+	subscriptions []*nats.Subscription
 	// mu guards perSubject, and keeps a query from being added to underWay once stop is waiting for it.
 	mu       sync.Mutex
 	underWay sync.WaitGroup
 	// perSubject counts the queries under way.
 	perSubject map[string]int
 	// tooMany is encoded once, so that refusing keeps up with a flood.
-	tooMany response
+	tooMany func() response
 }
 
-// receive is called for one message at a time, so it hands the work off.
-func (r *responder) receive(ctx context.Context, msg *nats.Msg) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if ctx.Err() != nil || !isInbox(msg.Reply) {
-		return
-	}
-	if r.perSubject[msg.Subject] >= maxPerSubject {
-		if r.tooMany.body == nil {
-			r.tooMany = r.refusal(unavailable("you have too many of these queries under way"))
-		}
-		r.send(msg.Reply, r.tooMany)
-		return
-	}
-	answer, err := r.accept(ctx, msg)
+func (r *responder) subscribe(ctx context.Context, subjects string, receive func(context.Context, *nats.Msg)) error {
+	sub, err := r.conn.QueueSubscribe(string(r.options.Cluster)+subjects, queueGroup, func(msg *nats.Msg) { receive(ctx, msg) })
 	if err != nil {
-		r.send(msg.Reply, r.refusal(err))
+		return err
+	}
+	r.subscriptions = append(r.subscriptions, sub)
+	// A longer queue would only hold queries whose askers have given up.
+	return sub.SetPendingLimits(maxQueued, nats.DefaultSubPendingBytesLimit)
+}
+
+func (r *responder) receiveQuery(ctx context.Context, msg *nats.Msg) {
+	if isInbox(msg.Reply) {
+		r.handle(ctx, msg, r.accept, r.refuseQuery)
+	}
+}
+
+func (r *responder) refuseQuery(err error) response {
+	if errors.Is(err, errTooMany) {
+		return r.tooMany()
+	}
+	return r.refusal(err)
+}
+
+// acceptor admits a message, and returns a function that does the rest of the work.
+type acceptor func(context.Context, *nats.Msg) (answer func() response, err error)
+
+var (
+	errTooMany  = unavailable("you have too many of these under way")
+	errStopping = unavailable("the server is stopping")
+)
+
+// handle is called for one message of a subscription at a time, so it hands the work off.
+func (r *responder) handle(ctx context.Context, msg *nats.Msg, accept acceptor, refuse func(error) response) {
+	if err := r.begin(ctx, msg.Subject); err != nil {
+		r.send(msg.Reply, refuse(err))
 		return
 	}
-	r.perSubject[msg.Subject]++
-	r.underWay.Go(func() {
+	answer, err := accept(ctx, msg)
+	if err != nil {
+		r.send(msg.Reply, refuse(err))
+		r.finish(msg.Subject)
+		return
+	}
+	go func() {
 		defer r.finish(msg.Subject)
 		r.send(msg.Reply, answer())
-	})
+	}()
 }
 
-// accept admits a query, and returns a function that does the rest of the work.
+// begin counts a message as under way, until finish.
+func (r *responder) begin(ctx context.Context, subject string) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	switch {
+	case ctx.Err() != nil:
+		return errStopping
+	case r.perSubject[subject] >= maxPerSubject:
+		return errTooMany
+	}
+	r.perSubject[subject]++
+	r.underWay.Add(1)
+	return nil
+}
+
 func (r *responder) accept(ctx context.Context, msg *nats.Msg) (answer func() response, err error) {
 	name, asker, err := splitSubject(msg.Subject)
 	if err != nil {
@@ -137,6 +171,7 @@ func (r *responder) decode(ctx context.Context, name events.QueryName, asker str
 }
 
 func (r *responder) finish(subject string) {
+	defer r.underWay.Done()
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.perSubject[subject]--
@@ -161,6 +196,9 @@ func splitSubject(subject string) (query events.QueryName, asker string, err err
 }
 
 func (r *responder) send(subject string, reply response) {
+	if subject == "" { // an input was sent without asking for a reply
+		return
+	}
 	msg := &nats.Msg{Subject: subject, Data: reply.body, Header: nats.Header{events.ClusterIDHeader: {r.options.ClusterID}}}
 	if maxPayload := int(r.conn.MaxPayload()); len(msg.Data)+headerBytes > maxPayload {
 		// JSON escapes some bytes as six, so even one row can be too large although its input fitted.

@@ -62,7 +62,7 @@ func (s sender) whyUnproven() string {
 		return "may publish on any subject, and so can send a request under any name"
 	}
 	// A request starts a command as its sender, and so does an exec, which is sent on an output subject.
-	for _, pattern := range []string{s.cluster.InputSubject(events.InputRequest, ">"), string(s.cluster) + ".output.*.>"} {
+	for _, pattern := range []string{s.cluster.InputSubject(events.InputRequest, ">"), s.cluster.DoSubject(events.InputRequest, ">"), string(s.cluster) + ".output.*.>"} {
 		for _, subject := range s.allowedWithin(pattern) {
 			name, isLiteral := nameIn(subject, pattern)
 			if s.name == "" && isLiteral {

@@ -42,6 +42,7 @@ func TestOnlyNarrowLoginsProveSenders(t *testing.T) {
 		with("{user: ann, password: x}"):                                                       `"ann" may publish on any subject`,
 		ann(`subscribe: "x"`):                                                                  `"ann" may publish on any subject`,
 		ann(`publish: "lab.in.request.bob"`):                                                   `"ann" may publish on lab.in.request.bob`,
+		ann(`publish: "lab.do.request.bob"`):                                                   "another name",
 		ann(`publish: "lab.in.request.ann.*"`):                                                 "another name",
 		ann(`publish: "lab.>"`):                                                                "another name",
 		ann(`publish: "*.*.*.*"`):                                                              "another name",

@@ -1,0 +1,45 @@
+package events
+
+import (
+	"slices"
+	"strings"
+)
+
+// topicParts has the number of tokens in each kind of topic, such as allocation.<user>.<node>.
+var topicParts = map[string]int{"allocation": 3, clusterTopic: 1, "node": 2, "request": 2, "veto": 2}
+
+const maxTopicParts = 3
+
+// checkTopic refuses a topic that no decision could have.
+func checkTopic(topic string) *Error {
+	if topic == "" {
+		return nil
+	}
+	tokens := strings.SplitN(topic, ".", maxTopicParts+1)
+	parts, known := topicParts[tokens[0]]
+	switch {
+	case tokens[0] == "*" || topic == ">":
+		parts = maxTopicParts
+	case !known:
+		return invalidf("there is no topic %s; %s", quote(tokens[0]), suggest(tokens[0], sortedKeys(topicParts)))
+	}
+	if len(tokens) > parts {
+		return tooManyParts(topic, tokens, parts)
+	}
+	for i, token := range tokens[1:] {
+		if wild := token == "*" || token == ">" && i == len(tokens)-2; !wild && checkQueueName(token) != nil {
+			return checkQueueName(token)
+		}
+	}
+	return nil
+}
+
+func tooManyParts(topic string, tokens []string, parts int) *Error {
+	switch name := strings.Join(tokens[1:], "."); {
+	case parts == 1 || slices.Contains(tokens[parts:], "*") || slices.Contains(tokens[parts:], ">"):
+		return invalidf("%s has too many parts; write %s", quote(topic), quote(strings.Join(tokens[:parts], ".")))
+	case parts < maxTopicParts:
+		return invalidf("%s has too many parts; write each dot in a name as ~, as in %s", quote(topic), quote(tokens[0]+"."+Token(name)))
+	}
+	return invalidf("%s has too many parts; write each dot in a name as ~, as in jane~doe", quote(topic))
+}

@@ -159,10 +159,14 @@ func (a *Allocator) loseSilentNodes(tick *events.Tick) {
 	}
 	slices.SortFunc(silent, byName)
 	for _, n := range silent {
-		a.endAll(slices.Collect(a.s.OnNode(n)), ending{reason: events.ReleaseLost, nodeLost: true})
-		a.dropClaimsOn(n)
-		a.emit(&events.NodeLost{NodeDescription: *n.NodeDescription})
+		a.loseNode(n)
 	}
+}
+
+func (a *Allocator) loseNode(n *state.Node) {
+	a.endAll(slices.Collect(a.s.OnNode(n)), ending{reason: events.ReleaseLost, nodeLost: true})
+	a.dropClaimsOn(n)
+	a.emit(&events.NodeLost{NodeDescription: *n.NodeDescription})
 }
 
 func byName(x, y *state.Node) int { return strings.Compare(x.Node, y.Node) }

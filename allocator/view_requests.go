@@ -71,15 +71,22 @@ func (a *Allocator) Request(id events.RequestID) (events.RequestView, []events.A
 	if ended == nil {
 		return events.RequestView{}, nil, false
 	}
-	view := events.RequestView{Request: id, State: events.PhaseFinished, Outcome: ended.Outcome, Queue: ended.Queue, Tally: ended.Tally, Because: ended.Because}
-	return view, []events.AllocationView{}, true
+	return finishedView(ended), []events.AllocationView{}, true
+}
+
+func finishedView(e *state.Ended) events.RequestView {
+	return events.RequestView{
+		Request: e.Request, State: events.PhaseFinished, Outcome: e.Outcome, Queue: e.Queue, App: e.App, Partition: e.Partition,
+		Resources: e.Resources, Priority: int(e.Priority), Count: int(e.Count), Ended: int(e.Ended),
+		Submitted: e.Submitted, Started: e.Started, Finished: e.At, Tally: e.Tally, Because: e.Because,
+	}
 }
 
 func (a *Allocator) requestView(r *state.Request, verdict events.Verdict) events.RequestView {
 	view := events.RequestView{
 		Request: r.ID, State: events.PhaseRunning, Queue: a.s.Leaf(r).Path, App: a.s.App(r.App).Name,
 		Partition: a.s.PartitionOf(r).Name, Resources: a.s.Shape(r.Shape).Resources, Priority: int(r.Priority),
-		Count: int(r.Count), Pending: r.Waiting(), Running: int(r.Running), Ended: int(r.Ended), Submitted: r.Submitted,
+		Count: int(r.Count), Pending: r.Waiting(), Running: int(r.Running), Ended: int(r.Ended), Submitted: r.Submitted, Started: r.FirstGrant(),
 		Tally: a.s.Tally(r), Indexes: r.Indexes.String(), MaxRunning: int(r.MaxRunning), Labels: r.Labels, Cancelling: r.Cancelling,
 	}
 	if r.Blocked {

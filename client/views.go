@@ -148,6 +148,17 @@ func (v Views) History(ctx context.Context, q events.HistoryQuery) (*events.Hist
 	return allPages(ctx, v, &q, &q.Page, func(r *events.HistoryReply) (*events.Decisions, string) { return &r.Decisions, r.Next })
 }
 
+// Allocations returns who held what, in the order that the allocations started, as of one moment.
+func (v Views) Allocations(ctx context.Context, q events.AllocationsQuery) (*events.AllocationsReply, error) {
+	return allPages(ctx, v, &q, &q.Page, func(r *events.AllocationsReply) (*[]events.AllocationRecord, string) { return &r.Allocations, r.Next })
+}
+
+// Finished returns the requests that had finished at one moment, in that order. Unlike [Views.Requests], it tells whether the log is trimmed.
+func (v Views) Finished(ctx context.Context, q events.RequestsQuery) (*events.RequestsReply, error) {
+	q.State = cmp.Or(q.State, events.PhaseFinished)
+	return allPages(ctx, v, &q, &q.Page, func(r *events.RequestsReply) (*[]events.RequestView, string) { return &r.Requests, r.Next })
+}
+
 // Usage returns the resource-seconds of every queue and user over a period, as of one moment.
 // On a trimmed log the period may start later than was asked for, as the reply's From and Trimmed tell.
 func (v Views) Usage(ctx context.Context, q events.UsageQuery) (*events.UsageReply, error) {

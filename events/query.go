@@ -26,6 +26,8 @@ const (
 	QueryDemand    QueryName = "demand"
 	QueryStatus    QueryName = "status"
 	QueryBookings  QueryName = "bookings"
+
+	QueryAllocations QueryName = "allocations"
 )
 
 var newQuery = map[QueryName]func() Query{
@@ -44,6 +46,8 @@ var newQuery = map[QueryName]func() Query{
 	QueryDemand:    func() Query { return new(DemandQuery) },
 	QueryStatus:    func() Query { return new(StatusQuery) },
 	QueryBookings:  func() Query { return new(BookingsQuery) },
+
+	QueryAllocations: func() Query { return new(AllocationsQuery) },
 }
 
 // MaxPageRows is the most rows in one reply, and the limit of a query that gives none.

@@ -67,6 +67,8 @@ type NodeReply struct {
 type RequestsReply struct {
 	Moment
 	Requests []RequestView `json:"requests"`
+	// Trimmed is set if finished requests may be missing, because they had finished by this moment, through which the log is trimmed.
+	Trimmed *Moment `json:"trimmed,omitempty"`
 	// Next is the page after this one, or empty if this is the last. Even an empty page may have one.
 	Next string `json:"next,omitempty"`
 }

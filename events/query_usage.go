@@ -109,12 +109,10 @@ func (*UsageQuery) NewReply() Reply { return new(UsageReply) }
 
 func (q *UsageQuery) check() *Error {
 	switch {
-	case q.From < 0 || q.To < 0 || q.Since < 0:
-		return invalidf("none of from, to and since may be negative")
+	case q.Since < 0:
+		return invalidf("is negative").at("since")
 	case q.From != 0 && q.Since != 0:
 		return invalidf("give from or since, not both")
-	case q.To != 0 && q.To < q.From:
-		return invalidf("the period ends before it starts").at("to")
 	}
-	return cmp.Or(checkOptionalName(q.User).at("user"), q.By.check().at("by"), checkLimit(q.Limit))
+	return cmp.Or(checkPastPeriod(q.From, q.To), checkOptionalName(q.User).at("user"), q.By.check().at("by"), checkLimit(q.Limit))
 }

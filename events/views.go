@@ -70,7 +70,7 @@ const (
 	PhaseFinished Phase = "finished"
 )
 
-// RequestView is one request. Of a finished one, only Request, Queue, State, Outcome, Tally and Because are set.
+// RequestView is one request. A finished one has its Indexes, MaxRunning and Labels only in the list of requests.
 type RequestView struct {
 	Request   RequestID `json:"request"`
 	State     Phase     `json:"state"`
@@ -80,14 +80,15 @@ type RequestView struct {
 	Partition string    `json:"partition,omitempty"`
 	Resources Resources `json:"resources,omitempty"`
 	Priority  int       `json:"priority"`
-	// Count is the sum of Pending, Running and Ended.
+	// Count is the sum of Pending, Running and Ended. In a finished request it also has those that were cancelled, dropped or skipped while they waited.
 	Count     int  `json:"count"`
 	Pending   int  `json:"pending"`
 	Running   int  `json:"running"`
 	Ended     int  `json:"ended"`
 	Submitted Time `json:"submitted"`
-	// Finished is set in a list of finished requests, whose rows have no counts.
-	Finished Time `json:"finished,omitempty"`
+	// Started is the time of its first allocation, if it has had one.
+	Started  *Time `json:"started,omitempty"`
+	Finished Time  `json:"finished,omitempty"`
 	// WaitingSince and Verdict are set while the request waits. Verdict is worked out afresh, so it may be ahead of the last veto.
 	WaitingSince Time    `json:"waiting_since,omitempty"`
 	Verdict      Verdict `json:"verdict,omitempty"`

@@ -59,6 +59,8 @@ func (a Asker) Ask(ctx context.Context, q events.Query) (events.Reply, error) {
 		return p.onClone(ctx, func(trial *allocator.Allocator) (events.Reply, error) { return dryRun(trial, q), nil })
 	case *events.HistoryQuery:
 		return p.history(ctx, q, a.name)
+	case *events.AllocationsQuery:
+		return p.allocations(ctx, q)
 	case *events.UsageQuery:
 		return p.usage(ctx, q)
 	case *events.BookingsQuery:

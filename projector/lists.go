@@ -60,10 +60,10 @@ func (p *Projector) scanRequests(q *events.RequestsQuery, after uint64, found fu
 	return page, p.moment(), nil
 }
 
-// selects applies a query's filters, other than its queue and its period.
+// selects applies a query's filters to a live request, other than its queue.
 func selects(q *events.RequestsQuery, r *events.RequestView) bool {
 	return passes(q.User, r.Request.User()) && passes(q.App, r.App) && passes(q.Partition, r.Partition) &&
-		passes(q.State, r.State) && passes(q.Verdict, r.Verdict) && passes(q.Outcome, r.Outcome) && hasLabels(r.Labels, q.Labels)
+		passes(q.State, r.State) && passes(q.Verdict, r.Verdict) && hasLabels(r.Labels, q.Labels)
 }
 
 func hasLabels(labels, wanted events.Map[string]) bool {

@@ -69,6 +69,9 @@ func (s *State) allocate(fact *events.Allocated) {
 		_, k := fact.Allocation.Split()
 		a := Allocation{Request: s.changes.Request, Node: s.FindNode(fact.Node), K: k, Born: s.N, Started: s.Now, GPUs: fact.GPUs}
 		a.ExpectedRun, a.DueUntil = fact.ExpectedRun, fact.DueUntil
+		if r.Granted == 0 && s.Rules != 1 {
+			r.Started = s.Now
+		}
 		r.Granted = k + 1
 		if fact.Rank != nil {
 			a.Rank, r.Leader = *fact.Rank, fact.Leader

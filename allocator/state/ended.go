@@ -12,7 +12,7 @@ const (
 	mostEnded      = 1_000_000
 )
 
-// Ended is what is remembered of a finished request, so that sending it again is recognized as a duplicate.
+// Ended is what is remembered of a finished request, so that it can be shown, and so that sending it again is recognized as a duplicate.
 type Ended struct {
 	Request events.RequestID `json:"request"`
 	Queue   string           `json:"queue"`
@@ -25,6 +25,28 @@ type Ended struct {
 	// These are as in that decision.
 	Tally   *events.Tally    `json:"tally,omitempty"`
 	Because events.RequestID `json:"because,omitempty"`
+
+	// The rest is only shown. It is empty if the request finished under rules 1, as their checkpoints lack it.
+	App       string           `json:"app,omitempty"`
+	Partition string           `json:"partition,omitempty"`
+	Resources events.Resources `json:"resources,omitempty"`
+	Priority  int32            `json:"priority,omitempty"`
+	Count     int32            `json:"count,omitempty"`
+	Ended     int32            `json:"ended,omitempty"`
+	Submitted events.Time      `json:"submitted,omitempty"`
+	Started   *events.Time     `json:"started,omitempty"`
+}
+
+func (s *State) endedOf(r *Request, f *events.Finished) Ended {
+	e := Ended{
+		Request: r.ID, Queue: s.Leaf(r).Path, Digest: r.Digest, Granted: r.Granted,
+		Outcome: f.Outcome, N: s.N, At: s.Now, Tally: f.Tally, Because: f.Because,
+	}
+	if s.Rules != 1 {
+		e.App, e.Partition, e.Resources, e.Priority = s.App(r.App).Name, s.PartitionOf(r).Name, s.Shape(r.Shape).Resources, r.Priority
+		e.Count, e.Ended, e.Submitted, e.Started = int32(r.Asked()), r.Ended, r.Submitted, r.FirstGrant()
+	}
+	return e
 }
 
 func (e *Ended) forgottenAt(now events.Time) bool { return now-e.At > endedForMillis }

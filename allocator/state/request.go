@@ -51,6 +51,8 @@ type Progress struct {
 	// Born is the number of the decision that accepted it. It orders requests by age.
 	Born      uint64      `json:"born"`
 	Submitted events.Time `json:"submitted"`
+	// Started is the time of its first allocation. It is 0 if rules 1 granted that, as their checkpoints lack it.
+	Started events.Time `json:"started,omitempty"`
 	// WaitingSince is when it last began to wait.
 	WaitingSince events.Time `json:"waiting_since"`
 	// Granted counts all the allocations that it has had, and so is the number of its next one.
@@ -85,6 +87,17 @@ type Progress struct {
 	// Leader is the node of rank 0, when a gang last started.
 	Leader string `json:"leader,omitempty"`
 }
+
+// FirstGrant returns the time of the request's first allocation, or nil if it has had none or the time is not known.
+func (p *Progress) FirstGrant() *events.Time {
+	if p.Granted == 0 || p.Started < p.Submitted {
+		return nil
+	}
+	return new(p.Started)
+}
+
+// Asked counts the allocations that it has asked for, with those that max_wait has dropped.
+func (r *Request) Asked() int { return int(max(r.Count+r.Dropped, r.Ended)) }
 
 // Missing counts the allocations that have still to start.
 func (r *Request) Missing() int {
@@ -266,10 +279,7 @@ func (s *State) finish(f *events.Finished) {
 	s.setDebt(f.Request.User(), f.PacedTo)
 	id := s.FindRequest(f.Request)
 	r := s.Request(id)
-	s.ended.add(Ended{
-		Request: r.ID, Queue: s.Leaf(r).Path, Digest: r.Digest, Granted: r.Granted,
-		Outcome: f.Outcome, N: s.N, At: s.Now, Tally: f.Tally, Because: f.Because,
-	})
+	s.ended.add(s.endedOf(r, f))
 	s.countPending(r, r.Pending(), 0)
 	s.countBlocked(r, r.blockedCount(), 0)
 	s.unlink(r)

@@ -216,7 +216,7 @@ func (s *State) dropTasks(r *Request) {
 
 // Tally sums up the indexes of an array. It is nil for any other request, and under rules 1, which had no indexes.
 func (s *State) Tally(r *Request) *events.Tally {
-	count := int(max(r.Count+r.Dropped, r.Ended))
+	count := r.Asked()
 	if count <= 1 && r.Indexes.Len() == 0 || s.Rules == 1 {
 		return nil
 	}

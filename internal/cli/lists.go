@@ -2,6 +2,7 @@ package cli
 
 import (
 	"iter"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -54,13 +55,13 @@ func requestsCommand(conn *connection) *cobra.Command {
 	}
 	v := addViewFlags(cmd)
 	cmd.RunE = action(func(*cobra.Command, []string) error {
-		table := text.Requests
 		if query.OfFinished() {
-			table, v.newLedger = text.FinishedRequests, ledger.OfStories
+			v.newLedger = ledger.OfFinished
+			return v.with(conn, func() error { return v.listFinished(query) })
 		}
 		return v.with(conn, func() error {
 			requests, err := collect(v.Requests(cmd.Context(), query))
-			return v.show(requests, err, func() string { return table(requests, *v.now) })
+			return v.show(requests, err, func() string { return text.Requests(requests, *v.now) })
 		})
 	})
 	addRequestFilters(cmd, &query)
@@ -70,6 +71,18 @@ func requestsCommand(conn *connection) *cobra.Command {
 	cmd.Flags().StringVar((*string)(&query.Outcome), "outcome", "", "only those that finished with this `OUTCOME`, such as failed")
 	cmd.Flags().Func("since", "only those that finished in the last `DURATION`, such as 90m or 1d", positiveDuration(&query.Since, timetext.ParseDurationWithUnit))
 	return cmd
+}
+
+func (v *view) listFinished(query events.RequestsQuery) error {
+	reply, err := v.Finished(v.cmd.Context(), query)
+	if err != nil {
+		return err
+	}
+	v.cmd.PrintErr(text.ListTrimmed(reply.Trimmed, time.Local))
+	if len(reply.Requests) == 0 {
+		v.noteUnknownQueue(query.Queue)
+	}
+	return v.show(reply.Requests, nil, func() string { return text.FinishedRequests(reply.Requests, *v.now) })
 }
 
 func addRequestFilters(cmd *cobra.Command, query *events.RequestsQuery) {

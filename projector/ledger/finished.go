@@ -2,79 +2,69 @@ package ledger
 
 import (
 	"context"
-	"encoding/binary"
+	"time"
 
 	"github.com/allot/allot/events"
 )
 
-// Finish is a place in the order in which requests finished.
-type Finish struct {
-	Time events.Time `json:"time"`
-	N    uint64      `json:"n"`
+var finishes = list{finishTable, finishIndex}
+
+// finished is a row of the list of finished requests. Its place is that of its finish.
+type finished struct {
+	_msgpack struct{} `msgpack:",as_array"` //nolint:unused // it tells the library to leave out the keys
+
+	ID      events.RequestID
+	Request *liveRequest
+	Outcome events.Outcome
+	Tally   *events.Tally
+	Because events.RequestID
 }
 
-var finishes = newSeries(finishTable)
-
-func (f Finish) key() []byte { return series(finishes.key(uint64(f.Time))).key(f.N) }
-
-// addFinish indexes the decision that finished a request.
-func (w *writer) addFinish(id events.RequestID, d events.Decision) {
-	key := Finish{d.Time, d.N}.key()
-	w.put(key, id)
-	w.garbage.add(key)
+func labelTerms(labels map[string]string) (terms []term) {
+	for key, value := range labels {
+		terms = append(terms, term{byLabel, key + "=" + value})
+	}
+	return terms
 }
 
-// FinishedPart picks some of the finished requests.
-type FinishedPart struct {
-	// Asker is shown the commands of their own requests.
-	Asker string
-	// User, if it is set, saves reading about others' requests. Their rows then have only the id.
-	User  string
-	After Finish
+func (w *writer) listFinished(end Place, fact *events.Finished, r *liveRequest) {
+	terms := append(queueTerms(r.Queue), term{byUser, fact.Request.User()}, term{byOutcome, string(fact.Outcome)}, term{byApp, r.App}, term{byPartition, r.Partition})
+	keys := finishes.indexKeys(end, append(terms, labelTerms(r.Labels)...))
+	for _, key := range keys {
+		w.set(key, nil)
+	}
+	w.put(finishes.rowKey(end), &finished{ID: fact.Request, Request: r, Outcome: fact.Outcome, Tally: fact.Tally, Because: fact.Because})
+	w.garbage.add(append(keys, finishes.rowKey(end))...)
 }
 
-// Finished passes take the requests that had finished by a moment, in that order, until it returns false. It leaves out those that are trimmed.
-func (l *Ledger) Finished(ctx context.Context, at events.Moment, part FinishedPart, take func(Finish, events.RequestView) bool) error {
-	return l.read(ctx, at, func(r reader) error {
-		finish := part.After
-		if finish.N < r.Opening.N && finish.Time <= r.Opening.Time {
-			finish = Finish{r.Opening.Time, r.Opening.N}
+// Finished visits the requests that a query selects, among those that had finished by a moment, in that order. The query's Queue must
+// be a full path. If some may be missing because the log is trimmed, it returns the log's opening.
+func (l *Ledger) Finished(ctx context.Context, at events.Moment, q *events.RequestsQuery, after Place, visit func(Place, *events.RequestView) bool) (trimmed *events.Moment, err error) {
+	var since Place
+	if q.Since != 0 {
+		since.Time = max(0, at.Time-events.Time(time.Duration(q.Since).Milliseconds()))
+	}
+	terms := filters(q.Queue, append(labelTerms(q.Labels), term{byUser, q.User}, term{byOutcome, string(q.Outcome)}, term{byApp, q.App}, term{byPartition, q.Partition})...)
+	err = l.read(ctx, at, func(r reader) error {
+		if r.Opening.N > 0 && since.Time <= r.Opening.Time {
+			trimmed, since = &r.Opening, endOf(r.Opening)
 		}
-		// Reading a row moves the reader, so each turn seeks anew.
-		for r.keys.SeekGE(append(finish.key(), 0)) && finishes.has(seriesOf(r.keys.Key())) {
-			key := r.keys.Key()
-			finish = Finish{events.Time(binary.BigEndian.Uint64(key[len(finishes):])), numberOf(key)}
-			if finish.N > at.N {
-				break
+		return find(&search{reader: r, before: endOf(at)}, finishes, terms, later(since, after.next()), func(end Place, f *finished) bool {
+			if f == nil {
+				return visit(end, nil)
 			}
-			row, err := r.finishedRow(finish, part)
-			if err != nil || !take(finish, row) {
-				return err
-			}
-		}
-		return r.keys.Error()
+			return visit(end, f.view(end))
+		})
 	})
+	return trimmed, err
 }
 
-// finishedRow describes the request at whose finish the reader is. Its terms are those that it was submitted with, unless that is trimmed.
-func (r reader) finishedRow(finish Finish, part FinishedPart) (row events.RequestView, err error) {
-	if err := r.decode(&row.Request); err != nil || part.User != "" && part.User != row.Request.User() {
-		return row, err
+func (f *finished) view(end Place) *events.RequestView {
+	r := f.Request
+	return &events.RequestView{
+		Request: f.ID, State: events.PhaseFinished, Outcome: f.Outcome, Queue: r.Queue, App: r.App, Partition: r.Partition,
+		Resources: r.Resources, Priority: r.Priority, Count: max(r.Count+r.Dropped, r.Ended), Ended: r.Ended,
+		Submitted: r.Submitted, Started: r.Started, Finished: end.Time,
+		Tally: f.Tally, Because: f.Because, Indexes: r.Indexes, MaxRunning: r.MaxRunning, Labels: r.Labels, Command: r.Command,
 	}
-	s, err := r.summary(row.Request, finish.N)
-	if err != nil || s.Submitted == nil {
-		return row, err
-	}
-	row.State, row.Outcome, row.Queue, row.Submitted, row.Finished = events.PhaseFinished, s.Outcome, s.Queue, *s.Submitted, finish.Time
-	row.Tally, row.Because, row.Labels = s.Tally, s.Because, s.Labels
-	if part.Asker == row.Request.User() {
-		row.Command = s.Command
-	}
-	_, err = r.decisions(row.Request, s.Accepted-1, s.Accepted, func(d events.Decision) bool {
-		if a, ok := d.Fact.(*events.Accepted); ok {
-			row.App, row.Partition, row.Resources, row.Priority, row.Indexes = a.App, a.Partition, a.Resources, a.Priority, a.Indexes
-		}
-		return false
-	})
-	return row, err
 }

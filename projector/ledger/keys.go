@@ -16,14 +16,20 @@ import (
 )
 
 // Version is the first byte of every key. A store of another version is rebuilt.
-const Version = 5
+const Version = 6
 
-// A key is the version, a table's letter, any names (each ending in a zero byte) or a time, and a big-endian number of 8 bytes. Values are MessagePack.
+// A key is the version, a table's letter, any names (each ending in a zero byte), and big-endian numbers of 8 bytes.
+// A place is a time and an n. Values are MessagePack.
 const (
 	cursorTable     = 'c' // the cursor, written with each batch
 	decisionTable   = 'd' // request, n: a decision that names the request, without its payload
-	finishTable     = 'f' // time, n: the request that this decision finished
-	labelsTable     = 'l' // request, 0: its labels, while it is live. Only the writer reads them
+	finishTable     = 'f' // place: the request that this decision finished
+	finishIndex     = 'g' // field, value, place: nothing
+	allocationTable = 'h' // place: the allocation that this decision started, with its end once it has one
+	allocationIndex = 'i' // field, value, place: nothing
+	lengthIndex     = 'j' // a byte for the length's class, place: the time at which that allocation ended, as a bare number
+	liveTable       = 'l' // request: its terms and counts, while it is live. Only the writer reads it
+	runningTable    = 'r' // allocation: its place and its row, while it runs. Only the writer reads it
 	summaryTable    = 's' // request, n: its summary after a decision that changed it
 	meterTable      = 'u' // queue, user, time: their meter after the last decision of that millisecond
 	labelMeterTable = 'v' // label, value, queue, user, time: the same, for their requests with that label
@@ -47,7 +53,6 @@ type series []byte
 
 func decisionsOf(id events.RequestID) series { return newSeries(decisionTable, string(id)) }
 func summariesOf(id events.RequestID) series { return newSeries(summaryTable, string(id)) }
-func labelsKey(id events.RequestID) []byte   { return newSeries(labelsTable, string(id)).key(0) }
 
 func metersOf(a Account) series {
 	if a.Label == "" {

@@ -1,5 +1,5 @@
-// Package ledger indexes the decision log in Pebble, to answer history and usage queries. A later decision never changes
-// what is stored for an earlier one, so the ledger can be read as of any moment that it has reached and that is not trimmed.
+// Package ledger indexes the decision log in Pebble, to answer queries about history, usage, allocations and finished requests.
+// All that it stores says from which decision on it is true, so it can be read as of any moment that it has reached and that is not trimmed.
 //
 // On a server, [Ledger.Follow] trails the projector on its own goroutine. It writes a batch every quarter of a second, or
 // at once if a query is waiting. A query takes the projector's moment, waits for the ledger to reach it, and reads as of
@@ -8,7 +8,8 @@
 //
 // A request's story costs a few seeks, plus its own decisions. Usage over a period is the difference of two running totals, so
 // it costs three seeks for each queue and user that has ever run under the queue asked for. By a label, each of
-// its values adds as many for each queue and user that has run with it. The keys are described in keys.go.
+// its values adds as many for each queue and user that has run with it. Allocations and finished requests are lists
+// with an index for each filter, so a page costs about the same wherever it is. The keys are described in keys.go.
 package ledger
 
 import (
@@ -49,32 +50,40 @@ type Ledger struct {
 	damage chan error
 }
 
-// scope says what is recorded. The zero value is everything.
+// scope says what is recorded.
 type scope struct {
-	// only, unless it is nil, has the requests whose stories are recorded.
-	only    []events.RequestID
-	noUsage bool
+	// allStories overrides stories.
+	allStories                   bool
+	stories                      []events.RequestID
+	usage, allocations, finished bool
 }
 
 func (s scope) keepsStoryOf(id events.RequestID) bool {
-	return id != "" && (s.only == nil || slices.Contains(s.only, id))
+	return id != "" && (s.allStories || slices.Contains(s.stories, id))
 }
+
+// needsRequests reports whether the writer needs a record of each live request.
+func (s scope) needsRequests() bool { return s.usage || s.finished }
 
 // New returns the ledger in a folder, which [Ledger.Follow] opens and keeps up to date.
 func New(dir string, logger *slog.Logger) *Ledger {
-	return &Ledger{dir: dir, logger: logger, hurry: make(chan struct{}, 1), damage: make(chan error, 1)}
+	everything := scope{allStories: true, usage: true, allocations: true, finished: true}
+	return &Ledger{dir: dir, logger: logger, scope: everything, hurry: make(chan struct{}, 1), damage: make(chan error, 1)}
 }
 
 // OfRequest returns an in-memory ledger that records only the stories of some requests. Fill it with [Ledger.Record].
 func OfRequest(id events.RequestID, others ...events.RequestID) (*Ledger, error) {
-	return inMemory(scope{only: append(slices.Clone(others), id), noUsage: true})
+	return inMemory(scope{stories: append(slices.Clone(others), id)})
 }
 
-// OfStories returns an in-memory ledger that records the stories of all requests. Fill it with [Ledger.Record].
-func OfStories() (*Ledger, error) { return inMemory(scope{noUsage: true}) }
+// OfFinished returns an in-memory ledger that records only the list of finished requests. Fill it with [Ledger.Record].
+func OfFinished() (*Ledger, error) { return inMemory(scope{finished: true}) }
+
+// OfAllocations returns an in-memory ledger that records only the list of allocations. Fill it with [Ledger.Record].
+func OfAllocations() (*Ledger, error) { return inMemory(scope{allocations: true}) }
 
 // OfUsage returns an in-memory ledger that records only usage. Fill it with [Ledger.Record].
-func OfUsage() (*Ledger, error) { return inMemory(scope{only: []events.RequestID{}}) }
+func OfUsage() (*Ledger, error) { return inMemory(scope{usage: true}) }
 
 func inMemory(s scope) (l *Ledger, err error) {
 	l = New("", slog.New(slog.DiscardHandler))
@@ -110,13 +119,13 @@ func (l *Ledger) record(decisions []events.Decision, chain string) error {
 	}
 	return l.write(func(w *writer) error {
 		for _, d := range decisions {
-			if err := w.add(d, l.scope); err != nil {
+			if err := w.add(d); err != nil {
 				return err
 			}
 		}
-		w.putMeters()
+		w.putChanges()
 		w.N, w.Chain = decisions[len(decisions)-1].N, chain
-		if l.scope.only == nil && !l.scope.noUsage { // in-memory ledgers are never trimmed
+		if l.dir != "" { // in-memory ledgers are never trimmed
 			w.put(garbageLists.key(w.N), w.garbage)
 		}
 		return nil
@@ -127,8 +136,9 @@ func (l *Ledger) record(decisions []events.Decision, chain string) error {
 func (l *Ledger) write(change func(*writer) error) error {
 	return l.withReader(func(before reader) error {
 		w := writer{
-			reader: before, db: l.db, batch: l.db.NewBatch(),
-			summaries: map[events.RequestID]*summary{}, meters: map[Account]*meter{}, labels: map[events.RequestID]events.Map[string]{},
+			reader: before, scope: l.scope, db: l.db, batch: l.db.NewBatch(),
+			summaries: map[events.RequestID]*summary{}, meters: map[Account]*meter{},
+			requests: newScratch[liveRequest](liveTable), running: newScratch[running](runningTable),
 		}
 		defer w.batch.Close()
 		if err := change(&w); err != nil {
@@ -145,30 +155,51 @@ func (l *Ledger) write(change func(*writer) error) error {
 	})
 }
 
-// writer builds one batch. Its reader does not see the batch, so changed summaries, meters and labels are also kept in maps.
+// writer builds one batch. Its reader does not see the batch, so what it changes is also kept in maps.
 type writer struct {
 	reader
+	scope     scope
 	db        *pebble.DB
 	batch     *pebble.Batch
 	summaries map[events.RequestID]*summary
 	meters    map[Account]*meter
-	labels    map[events.RequestID]events.Map[string]
+	requests  scratch[liveRequest]
+	running   scratch[running]
 	garbage   garbage
 }
 
-func (w *writer) add(d events.Decision, s scope) error {
+func (w *writer) add(d events.Decision) error {
 	names := topic.NamesOf(d.Fact)
 	for _, id := range [...]events.RequestID{names.Request, names.For} {
-		if s.keepsStoryOf(id) {
+		if w.scope.keepsStoryOf(id) {
 			if err := w.addToStory(id, d); err != nil {
 				return err
 			}
 		}
 	}
-	if s.noUsage {
+	if w.scope.allocations {
+		if err := w.listAllocation(d); err != nil {
+			return err
+		}
+	}
+	if !w.scope.needsRequests() {
 		return nil
 	}
-	return w.charge(d)
+	request, err := w.track(names.Request, d)
+	if err != nil {
+		return err
+	}
+	if fact, ok := d.Fact.(*events.Finished); ok && w.scope.finished {
+		w.listFinished(placeOf(d), fact, request)
+	}
+	return w.charge(d, request)
+}
+
+// putChanges stores the records that are written once for each batch.
+func (w *writer) putChanges() {
+	w.putMeters()
+	w.putRunning()
+	w.requests.store(w)
 }
 
 // errReplaced means that the store was closed between a wait and a read.

@@ -53,25 +53,20 @@ func (r reader) meterAt(a Account, at events.Time) (m *meter, err error) {
 	return m, err
 }
 
-// charge updates the meters for an allocation that starts or ends.
-func (w *writer) charge(d events.Decision) error {
+// charge updates the meters for an allocation of a request that starts or ends.
+func (w *writer) charge(d events.Decision, r *liveRequest) error {
 	switch fact := d.Fact.(type) {
-	case *events.Accepted:
-		w.keepLabels(fact)
 	case *events.Allocated:
-		return w.addAllocations(&fact.Grant, d.Time, +1)
+		return w.addAllocations(&fact.Grant, r.Labels, d.Time, +1)
 	case *events.Released:
-		return w.addAllocations(&fact.Grant, d.Time, -1)
-	case *events.Finished:
-		return w.dropLabels(fact.Request)
+		return w.addAllocations(&fact.Grant, r.Labels, d.Time, -1)
 	}
 	return nil
 }
 
-func (w *writer) addAllocations(grant *events.Grant, now events.Time, times int64) error {
-	labels, err := w.labelsOf(grant.Request)
-	if err != nil {
-		return err
+func (w *writer) addAllocations(grant *events.Grant, labels map[string]string, now events.Time, times int64) error {
+	if !w.scope.usage {
+		return nil
 	}
 	whole := Account{Queue: grant.Queue, User: grant.Request.User()}
 	for label, value := range labels {

@@ -46,9 +46,6 @@ func (w *writer) addToStory(id events.RequestID, d events.Decision) (err error) 
 	if s.apply(d) {
 		w.putSummary(id, d.N, s)
 	}
-	if finished, ok := d.Fact.(*events.Finished); ok && finished.Request == id {
-		w.addFinish(id, d)
-	}
 	return nil
 }
 

@@ -16,15 +16,17 @@ var garbageLists = newSeries(garbageTable)
 
 // garbage lists the keys to delete once the log is trimmed through a batch. With these lists, a trim needs no scan of the store.
 type garbage struct {
-	// Keys are the batch's decisions, the entries that it superseded, and the summaries of the requests that it finished.
+	// Keys are the batch's decisions, the entries that it superseded, and those of the requests and allocations that it ended.
 	Keys [][]byte `msgpack:"keys"`
 	// Idle are the meters that the batch left with nothing allocated. Each is deleted only if it is still its account's latest.
 	Idle [][]byte `msgpack:"idle"`
 }
 
-func (w *garbage) add(key []byte) {
-	if key != nil {
-		w.Keys = append(w.Keys, key)
+func (w *garbage) add(keys ...[]byte) {
+	for _, key := range keys {
+		if key != nil {
+			w.Keys = append(w.Keys, key)
+		}
 	}
 }
 
@@ -43,10 +45,7 @@ func (l *Ledger) begin(image *state.Image, chain string) error {
 				w.put(summariesOf(r.Accepted.Request).key(opening.N), summaryOf(r, opening.Time))
 			}
 		}
-		if l.scope.noUsage {
-			return nil
-		}
-		return w.chargeRunning(image)
+		return w.beginWork(image)
 	})
 }
 
@@ -61,23 +60,31 @@ func summaryOf(r *state.RequestImage, now events.Time) *summary {
 	return s
 }
 
-func (w *writer) chargeRunning(image *state.Image) error {
-	running := map[events.RequestID]int64{}
-	for i := range image.Allocations {
-		running[image.Allocations[i].Request]++
-	}
+// beginWork records the requests that are live in a checkpoint, and their allocations.
+func (w *writer) beginWork(image *state.Image) error {
+	requests := make(map[events.RequestID]*liveRequest, len(image.Requests))
 	for i := range image.Requests {
-		r := &image.Requests[i].Accepted
-		w.keepLabels(r)
-		if running[r.Request] == 0 {
-			continue
+		id := image.Requests[i].Accepted.Request
+		requests[id] = liveRequestOf(&image.Requests[i])
+		if w.scope.needsRequests() {
+			w.requests.add(string(id), requests[id])
 		}
-		grant := events.Grant{Request: r.Request, Queue: r.Queue, Resources: r.Resources}
-		if err := w.addAllocations(&grant, image.Header.Now, running[r.Request]); err != nil {
+	}
+	for _, a := range image.Allocations {
+		r := requests[a.Request]
+		if r == nil {
+			return fmt.Errorf("the checkpoint has an allocation of %s, and lacks that request", a.Request)
+		}
+		r.Running++
+		grant := &events.Grant{Allocation: a.Request.Allocation(a.K), Request: a.Request, Queue: r.Queue, Node: a.Node, Resources: r.Resources}
+		if w.scope.allocations {
+			w.startAllocation(Place{a.Started, a.Born}, grant, a.GPUs)
+		}
+		if err := w.addAllocations(grant, r.Labels, image.Header.Now, +1); err != nil {
 			return err
 		}
 	}
-	w.putMeters()
+	w.putChanges()
 	return nil
 }
 

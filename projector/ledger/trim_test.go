@@ -43,7 +43,10 @@ func (r *run) answers(t *testing.T, l *ledger.Ledger, at *allocator.Allocator) m
 		answers[string(must(json.Marshal(q)))] = fmt.Sprint(string(must(json.Marshal(reply))), err)
 	}
 	finished := events.RequestsQuery{State: events.PhaseFinished, Limit: 5}
-	note(&finished, listRequests(t, v, finished), nil)
+	requests, err := v.Finished(t.Context(), finished)
+	note(&finished, requests, err)
+	allocations, err := v.Allocations(t.Context(), events.AllocationsQuery{Limit: 11})
+	note(&events.AllocationsQuery{}, allocations, err)
 	stories := map[events.HistoryQuery]bool{}
 	for _, d := range r.decisions {
 		if id := topic.NamesOf(d.Fact).Request; id != "" {
@@ -93,6 +96,7 @@ func TestATrimmedLedgerAgreesWithOneBegunAtTheOpening(t *testing.T) {
 					if diff := cmp.Diff(r.answers(t, seeded, at), r.answers(t, trimmed, at)); diff != "" {
 						t.Fatalf("trimmed through input %d (-seeded +trimmed):\n%s", cut+1, diff)
 					}
+					r.checkAllocations(t, views(trimmed, at), at, random)
 				}
 				got := must(views(trimmed, r.state).Usage(t.Context(), events.UsageQuery{}))
 				want := must(views(whole, r.state).Usage(t.Context(), events.UsageQuery{From: opening.Position().Time}))

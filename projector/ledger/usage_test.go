@@ -36,7 +36,7 @@ var groupings = []events.Grouping{"", events.ByUser, events.ByQueue, events.ByLa
 
 // sumOverlaps adds up, allocation by allocation, how much of each lies in a period.
 func sumOverlaps(decisions []events.Decision, from, to events.Time, by events.Grouping) sums {
-	totals, rows := map[string]*big.Rat{}, map[events.RequestID]events.Usage{}
+	totals, rows := exactSums{}, map[events.RequestID]events.Usage{}
 	for i, d := range decisions {
 		if accepted, ok := d.Fact.(*events.Accepted); ok {
 			rows[accepted.Request] = rowOf(accepted, by)
@@ -52,23 +52,32 @@ func sumOverlaps(decisions []events.Decision, from, to events.Time, by events.Gr
 				break
 			}
 		}
-		for name, amount := range grant.Resources {
-			if overlap := end - max(from, d.Time); overlap > 0 && amount > 0 {
-				key := keyOf(rows[grant.Request], name)
-				used, _ := new(big.Rat).SetString(amount.Number(name).String())
-				used.Mul(used, big.NewRat(int64(overlap), 1000))
-				if totals[key] != nil {
-					used.Add(used, totals[key])
-				}
-				totals[key] = used
+		totals.add(rows[grant.Request], grant.Resources, end-max(from, d.Time))
+	}
+	return totals.sums()
+}
+
+type exactSums map[string]*big.Rat
+
+func (totals exactSums) add(row events.Usage, resources events.Resources, millis events.Time) {
+	for name, amount := range resources {
+		if key := keyOf(row, name); millis > 0 && amount > 0 {
+			used, _ := new(big.Rat).SetString(amount.Number(name).String())
+			used.Mul(used, big.NewRat(int64(millis), 1000))
+			if totals[key] != nil {
+				used.Add(used, totals[key])
 			}
+			totals[key] = used
 		}
 	}
-	want := sums{}
+}
+
+func (totals exactSums) sums() sums {
+	all := sums{}
 	for key, total := range totals {
-		want[key] = total.RatString()
+		all[key] = total.RatString()
 	}
-	return want
+	return all
 }
 
 func sumsOf(reply *events.UsageReply) sums {
@@ -89,11 +98,9 @@ func TestUsageIsTheSumOfOverlaps(t *testing.T) {
 		l, stop := r.follow(t, t.TempDir())
 		for i := range 15 {
 			state := r.states[random.IntN(len(r.states))]
-			now, anyTime := state.Position(), func() events.Time {
-				return r.decisions[random.IntN(len(r.decisions))].Time + events.Time(random.IntN(3)*random.IntN(2000))
-			}
-			a, b := anyTime(), anyTime()
-			q := events.UsageQuery{From: min(a, b), To: max(a, b), By: groupings[i%len(groupings)], Limit: random.IntN(4)}
+			now, q := state.Position(), events.UsageQuery{By: groupings[i%len(groupings)]}
+			q.From, q.To = r.anyPeriod(random)
+			q.Limit = random.IntN(4)
 			want := sumOverlaps(r.decisions[:now.N], q.From, min(q.To, now.Time), q.By)
 			if q.From < q.To && random.IntN(2) == 0 {
 				q.From, q.Since = 0, events.Duration(q.To-q.From)*1e6

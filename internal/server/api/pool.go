@@ -184,7 +184,7 @@ func capacityOf(name events.QueryName) capacity {
 		return capacity{admitted: 64, working: 4, workingPerAsker: 1}
 	case events.QueryDemand: // it too holds a copy
 		return capacity{admitted: maxAdmitted, working: 2, workingPerAsker: 1}
-	case events.QueryHistory, events.QueryUsage:
+	case events.QueryHistory, events.QueryUsage, events.QueryAllocations:
 		return capacity{admitted: maxAdmitted, working: 8, workingPerAsker: 2}
 	}
 	return capacity{admitted: maxAdmitted, working: 16, workingPerAsker: 8}

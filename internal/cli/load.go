@@ -11,6 +11,7 @@ import (
 
 	"github.com/allot/allot/client"
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/simulate/trace"
 	"github.com/allot/allot/internal/text"
 )
 
@@ -19,8 +20,8 @@ type loader struct {
 	nodesPath, queue string
 	hold             bool
 
-	nodes    []client.Input
-	requests []client.Submission
+	trace *trace.Trace
+	nodes []client.Input
 }
 
 func loadCommand(conn *connection) *cobra.Command {
@@ -58,13 +59,10 @@ func (l *loader) read(cmd *cobra.Command, path string) error {
 	if err != nil {
 		return err
 	}
+	l.trace = t
 	for _, e := range t.Entries {
-		switch body := e.Body.(type) {
-		case *events.Heartbeat:
-			l.nodes = append(l.nodes, client.Input{Sender: e.Sender, Body: body})
-		case *events.Request:
-			body.Queue = cmp.Or(l.queue, body.Queue)
-			l.requests = append(l.requests, client.Submission{User: e.Sender, Request: body})
+		if node, ok := e.Body.(*events.Heartbeat); ok {
+			l.nodes = append(l.nodes, client.Input{Sender: e.Sender, Body: node})
 		}
 	}
 	if len(t.Dropped) > 0 {
@@ -77,6 +75,10 @@ func (l *loader) run(cmd *cobra.Command, cluster *client.Client) error {
 	ctx, stop := untilInterrupted(cmd)
 	defer stop()
 	began := time.Now()
+	requests, err := l.requests(ctx, cmd, cluster)
+	if err != nil {
+		return err
+	}
 	names, err := l.join(ctx, cluster)
 	if err != nil {
 		return err
@@ -85,9 +87,9 @@ func (l *loader) run(cmd *cobra.Command, cluster *client.Client) error {
 	kept := make(chan error, 1)
 	go func() { kept <- cluster.KeepAlive(ctx, names) }()
 
-	tally, err := l.submit(ctx, cluster)
+	tally, err := submitAll(ctx, cluster, requests)
 	if err != nil {
-		return fmt.Errorf("after %s of %s: %w", text.Count(tally.answered(), "answer"), text.Number(len(l.requests)), err)
+		return fmt.Errorf("after %s of %s: %w", text.Count(tally.answered(), "answer"), text.Number(len(requests)), err)
 	}
 	joined, err := countJoined(ctx, cluster, names)
 	if err != nil {
@@ -109,6 +111,26 @@ func (l *loader) run(cmd *cobra.Command, cluster *client.Client) error {
 	return unlessInterrupted(ctx, <-kept)
 }
 
+// requests puts a table's jobs in queues that the server has.
+func (l *loader) requests(ctx context.Context, cmd *cobra.Command, cluster *client.Client) (requests []client.Submission, _ error) {
+	t := l.trace
+	if l.queue == "" && t.Format.HasForeignQueues() {
+		config, err := cluster.Config(ctx)
+		if err != nil {
+			return nil, err
+		}
+		t = t.Under(config, l.conn.user)
+		printNotes(cmd, "on the server, ", t.Notes)
+	}
+	for _, e := range t.Entries {
+		if request, ok := e.Body.(*events.Request); ok {
+			request.Queue = cmp.Or(l.queue, request.Queue)
+			requests = append(requests, client.Submission{User: e.Sender, Request: request})
+		}
+	}
+	return requests, nil
+}
+
 func (l *loader) join(ctx context.Context, cluster *client.Client) (names []string, _ error) {
 	// Query first, so that heartbeats are not stored in a log that no server is reading.
 	if _, err := cluster.Now(ctx); err != nil {
@@ -120,11 +142,11 @@ func (l *loader) join(ctx context.Context, cluster *client.Client) (names []stri
 	return slices.Compact(slices.Sorted(slices.Values(names))), cluster.Publish(ctx, l.nodes...)
 }
 
-func (l *loader) submit(ctx context.Context, cluster *client.Client) (tally, error) {
-	bar := newProgressBar(len(l.requests), "answered")
+func submitAll(ctx context.Context, cluster *client.Client, requests []client.Submission) (tally, error) {
+	bar := newProgressBar(len(requests), "answered")
 	defer func() { _ = bar.Clear() }() // a bar that cannot be drawn harms nothing
 	var t tally
-	for answer, err := range cluster.SubmitFor(ctx, l.requests) {
+	for answer, err := range cluster.SubmitFor(ctx, requests) {
 		if err != nil {
 			return t, err
 		}

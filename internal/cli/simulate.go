@@ -85,7 +85,8 @@ func (s *simulator) run(cmd *cobra.Command, path string) error {
 		bar := newProgressBar(len(t.Entries), text.Safe(options.Name))
 		options.User, options.Progress = s.conn.user, func(n int) { _ = bar.Set(n) } // a bar that cannot be drawn harms nothing
 		options.NoEstimates, options.ForecastEvery = s.noEstimates, s.forecastEvery
-		results[i] = simulate.Run(t, options)
+		queued := withQueues(cmd, t, &options)
+		results[i] = simulate.Run(queued, options)
 		_ = bar.Finish()
 	}
 	if err := showResult(cmd, s.asJSON, results, func() string { return simulationReport(results) }); err != nil {
@@ -105,15 +106,17 @@ func (s *simulator) readConfigs(cmd *cobra.Command) (runs []simulate.Options, _ 
 	return runs, nil
 }
 
-// prepare gives a pod list its times, from the packing test or from the file.
+// prepare checks that a table has nodes, and gives a pod list its times, from the packing test or from the file.
 func (s *simulator) prepare(t *trace.Trace, path string) error {
 	switch {
 	case t.Format != trace.PodList && s.fill > 0:
 		return usagef("--fill goes with a pod list, and %s is not one", path)
+	case !t.Format.HasNodes() && s.nodesPath == "":
+		return usagef("%s has only jobs; give its nodes with --nodes", path)
+	case t.Unfit != nil:
+		return fmt.Errorf("%s: %w", path, t.Unfit)
 	case t.Format != trace.PodList:
 		return nil
-	case s.nodesPath == "":
-		return usagef("%s is a pod list; give its nodes with --nodes", path)
 	case s.fill > 0:
 		return t.Fill(s.fill, s.seed)
 	}

@@ -8,25 +8,61 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/allot/allot/internal/simulate"
 	"github.com/allot/allot/internal/simulate/trace"
 )
 
-const traceFormats = `A trace is a log in the Standard Workload Format, a pod list of Alibaba's 2023 GPU cluster
-trace (with --nodes), or a log file from 'allot export'. It may be gzipped, and - is standard input.`
+const traceFormats = `A trace is one of these. It may be gzipped, and - is standard input.
+
+  - a CSV table of jobs, with the columns submit and duration, any of id, user, queue, count,
+    gang, priority, estimate, partition and start, and one for each resource, such as cpu
+  - the output of Slurm's sacct -P, with its header
+  - a pod list of Alibaba's 2023 GPU cluster trace
+  - a log in the Standard Workload Format
+  - a log file from 'allot export'
+
+The first three take their nodes from --nodes: a CSV table with the column name, any of count and
+partition, and one for each resource; the output of sinfo -N -o '%N|%R|%c|%m|%G'; or Alibaba's list.`
 
 func addNodesFlag(cmd *cobra.Command, path *string) {
-	cmd.Flags().StringVar(path, "nodes", "", "CSV `FILE` of the nodes for a pod list")
+	cmd.Flags().StringVar(path, "nodes", "", "CSV `FILE` of the nodes, for a trace that has none of its own")
 }
 
-func readTrace(cmd *cobra.Command, path, nodesPath string) (*trace.Trace, error) {
-	t, err := trace.Read(path, cmd.InOrStdin())
-	switch {
-	case err != nil || nodesPath == "":
-		return t, err
-	case t.Format != trace.PodList:
-		return nil, usagef("--nodes goes with a pod list, and %s has nodes of its own", path)
+// readTrace reads a trace and its nodes, and says what was assumed about them.
+func readTrace(cmd *cobra.Command, path, nodesPath string) (_ *trace.Trace, err error) {
+	var nodes *trace.Nodes
+	if nodesPath != "" {
+		if nodes, err = trace.ReadNodes(nodesPath); err != nil {
+			return nil, err
+		}
 	}
-	return t, t.AddNodes(nodesPath)
+	t, err := trace.ReadOn(nodes, path, cmd.InOrStdin())
+	switch {
+	case err != nil:
+		return nil, err
+	case nodes != nil && t.Format.HasNodes():
+		return nil, usagef("--nodes goes with a table of jobs, and %s has nodes of its own", path)
+	}
+	printNotes(cmd, "", t.Notes)
+	return t, nil
+}
+
+func printNotes(cmd *cobra.Command, prefix string, notes trace.Notes) {
+	for _, note := range notes {
+		notef(cmd, "note: %s%s", prefix, note)
+	}
+}
+
+// withQueues returns the trace for one run, in which a table's jobs have queues that the run's config has. A run with no config gets one that has them all.
+func withQueues(cmd *cobra.Command, t *trace.Trace, run *simulate.Options) *trace.Trace {
+	if run.Config == nil {
+		t, run.Config = t.WithOwnQueues()
+		printNotes(cmd, "", t.Notes)
+		return t
+	}
+	t = t.Under(run.Config, run.User)
+	printNotes(cmd, run.Name+": ", t.Notes)
+	return t
 }
 
 // newProgressBar returns a bar that is drawn only on a terminal.

@@ -28,8 +28,10 @@ func publicTrace(t testing.TB, name string) *trace.Trace {
 
 func packingTest(t testing.TB, list string, load float64, seed uint64) *trace.Trace {
 	t.Helper()
-	pods := publicTrace(t, "openb/openb_pod_list_"+list+".csv")
-	check(t, pods.AddNodes(publicFile(t, "openb/openb_node_list_gpu_node.csv")))
+	nodes, err := trace.ReadNodes(publicFile(t, "openb/openb_node_list_gpu_node.csv"))
+	check(t, err)
+	pods, err := trace.ReadOn(nodes, publicFile(t, "openb/openb_pod_list_"+list+".csv"), nil)
+	check(t, err)
 	check(t, pods.Fill(load, seed))
 	return pods
 }

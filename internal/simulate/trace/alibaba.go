@@ -1,86 +1,93 @@
 package trace
 
 import (
-	"bufio"
-	"cmp"
 	"errors"
-	"io"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/simulate/trace/table"
 )
-
-// modelAttribute is the attribute of a node that names its model of GPU.
-const modelAttribute = "model"
 
 const neverRan Reason = "never ran in the trace"
 
 var (
-	alibabaNodes = layout{
-		what:     "node list",
-		required: []string{"sn", "cpu_milli", "memory_mib", "gpu"},
-		optional: []string{"model"},
+	alibabaNodes = &table.Layout{
+		Needs:    "a node list has the columns sn, cpu_milli, memory_mib and gpu",
+		Columns:  table.Plain("sn", "cpu_milli", "memory_mib", "gpu", modelAttribute),
+		Required: table.All("sn", "cpu_milli", "memory_mib", "gpu"),
 	}
-	alibabaPods = layout{
-		what:     "pod list",
-		required: []string{"name", "cpu_milli", "memory_mib", "num_gpu", "gpu_milli"},
-		optional: []string{"gpu_spec", "creation_time", "scheduled_time", "deletion_time"},
+	alibabaPods = &table.Layout{
+		Needs:    "a pod list has the columns name, cpu_milli, memory_mib, num_gpu and gpu_milli",
+		Columns:  table.Plain("name", "cpu_milli", "memory_mib", "num_gpu", "gpu_milli", "gpu_spec", "creation_time", "scheduled_time", "deletion_time"),
+		Required: table.All("name", "cpu_milli", "memory_mib", "num_gpu", "gpu_milli"),
 	}
 )
 
-func parseAlibabaNodes(name string, text *bufio.Reader) ([]Entry, error) {
-	return parseTable(name, text, alibabaNodes, func(r *row) (Entry, error) {
-		node := &events.Heartbeat{Resources: alibabaResources(r, r.number("gpu")*events.Unit)}
-		if model := r.text("model"); model != "" {
-			node.Attributes = events.Map[events.Values]{modelAttribute: {model}}
+func (n *Nodes) readAlibaba() error {
+	n.notes.ignored(n.file, "the only other column of a node list is model")
+	return n.file.Each(func(r *table.Row) {
+		group := &nodeGroup{names: []string{r.Name("sn")}}
+		group.Resources = alibabaResources(r, events.Quantity(r.Whole("gpu"))*events.Unit)
+		if model := r.Text(modelAttribute); model != "" {
+			group.setAttribute(modelAttribute, model)
 		}
-		return Entry{Sender: r.text("sn"), Body: node}, cmp.Or(r.err, check(node))
+		n.add(r, "sn", group)
 	})
 }
 
 // parseAlibabaPods keeps the order of the file, and the pods that never ran.
-func parseAlibabaPods(name string, text io.Reader) (*Trace, error) {
-	pods, err := parseTable(name, text, alibabaPods, func(r *row) (Entry, error) {
-		gpus := r.number("num_gpu") * r.number("gpu_milli") * events.Milli
-		request := &events.Request{ID: r.text("name"), Resources: alibabaResources(r, gpus)}
-		if models := splitModels(r.text("gpu_spec")); len(models) > 0 {
+func parseAlibabaPods(file *table.Table, nodes *Nodes) (*Trace, error) {
+	w, lines := newWorkload(PodList, file, nodes), map[string]int{}
+	w.Notes.ignored(file, "the other columns of a pod list are gpu_spec, creation_time, scheduled_time and deletion_time", "qos", "podphase")
+	w.lacksEnds = !file.Has("deletion_time")
+	began := file.First("scheduled_time", "creation_time")
+	err := file.Each(func(r *table.Row) {
+		name := r.Name("name")
+		r.Check("name", events.CheckName(name))
+		if line, again := lines[name]; again {
+			r.Failf("name: %s is already on line %d", name, line)
+		}
+		lines[name] = r.Line
+		gpus := events.Quantity(r.Whole("num_gpu")) * events.Quantity(r.Whole("gpu_milli")) * events.Milli
+		request := &events.Request{ID: name, Resources: alibabaResources(r, gpus)}
+		if models := splitModels(r.Text("gpu_spec")); len(models) > 0 {
 			request.Constraints = []events.Constraint{{Attribute: modelAttribute, In: models}}
 		}
 		pod := Entry{Body: request}
-		pod.At, pod.Runs = alibabaTimes(r)
-		return pod, cmp.Or(r.err, check(request))
+		pod.At, pod.Runs = alibabaTimes(r, began)
+		r.Check("", check(request))
+		w.noteIfMisfit(request, nodes.fit(request, 1), r.Line)
+		w.Entries = append(w.Entries, pod)
 	})
 	if err != nil {
 		return nil, err
 	}
-	return &Trace{Format: PodList, Entries: pods, Dropped: Drops{}}, nil
+	return w.finish(), nil
 }
 
-// alibabaTimes returns when a pod was created, and its run if it ever ran.
-func alibabaTimes(r *row) (events.Time, *Runs) {
-	began := "scheduled_time"
-	if _, has := r.columns[began]; !has {
-		began = "creation_time"
-	}
-	if r.text("creation_time") == "" || r.text(began) == "" {
+// alibabaTimes returns when a pod was created, and its run if it ever ran. The run began at the time in a column.
+func alibabaTimes(r *table.Row, began string) (events.Time, *Runs) {
+	if r.Text("creation_time") == "" || r.Text(began) == "" {
 		return 0, nil
 	}
 	run := Run{Lasts: Forever}
-	if r.text("deletion_time") != "" {
-		run.Lasts = seconds(float64(r.number("deletion_time") - r.number(began)))
+	if r.Text("deletion_time") != "" {
+		run.Lasts = seconds(float64(r.Whole("deletion_time") - r.Whole(began)))
 		if run.Lasts < 0 {
-			r.failf("deletion_time is before %s", began)
+			r.Failf("deletion_time is before %s", began)
 		}
 	}
-	return events.Time(r.number("creation_time")) * 1000, &Runs{Other: run}
+	return events.Time(r.Whole("creation_time")) * 1000, &Runs{Other: run}
 }
 
 // AtRecordedTimes puts a pod list in the order of its times, and leaves out the pods that never ran.
 func (t *Trace) AtRecordedTimes() error {
-	if !slices.ContainsFunc(t.Entries, func(e Entry) bool { return e.Runs != nil }) {
+	switch {
+	case !slices.ContainsFunc(t.Entries, func(e Entry) bool { return e.Runs != nil }):
 		return errors.New("no pod has a creation_time and a scheduled_time")
+	case t.lacksEnds:
+		return errors.New("the header lacks deletion_time, so no pod would ever end")
 	}
 	t.Entries = slices.DeleteFunc(t.Entries, func(e Entry) bool {
 		drop := e.Body.Kind() == events.InputRequest && e.Runs == nil
@@ -93,14 +100,12 @@ func (t *Trace) AtRecordedTimes() error {
 	return nil
 }
 
-func alibabaResources(r *row, gpus events.Quantity) events.Resources {
-	resources := events.Resources{
-		events.CPU:    r.number("cpu_milli") * events.Milli,
-		events.Memory: r.number("memory_mib") * events.MiB,
+func alibabaResources(r *table.Row, gpus events.Quantity) events.Resources {
+	return withoutZeros(events.Resources{
+		events.CPU:    events.Quantity(r.Whole("cpu_milli")) * events.Milli,
+		events.Memory: events.Quantity(r.Whole("memory_mib")) * events.MiB,
 		events.GPU:    gpus,
-	}
-	maps.DeleteFunc(resources, func(_ string, amount events.Quantity) bool { return amount == 0 })
-	return resources
+	})
 }
 
 // splitModels reads "V100M32|T4|T4" as a sorted set.

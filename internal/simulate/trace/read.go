@@ -3,6 +3,7 @@ package trace
 import (
 	"bufio"
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -12,30 +13,24 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/allot/allot/internal/fsutil"
+	"github.com/allot/allot/internal/simulate/trace/table"
 )
 
-const (
-	// headerWindow is how much of a file is searched for the header, which may follow a title or notes.
-	headerWindow = 64 << 10
-	// maxTableBytes, enough for about three million jobs, bounds a table because it is read into memory.
-	maxTableBytes = 256 << 20
-)
+// maxTableBytes, enough for about three million jobs, bounds a table because it is read into memory.
+const maxTableBytes = 256 << 20
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // Read reads a trace of any format, plain or gzipped, from a file or, if the path is "-", from stdin.
-func Read(path string, stdin io.Reader) (*Trace, error) {
-	if path == "-" {
-		return unpack("stdin", stdin, parse)
-	}
-	return readFile(path, parse)
-}
+func Read(path string, stdin io.Reader) (*Trace, error) { return ReadOn(nil, path, stdin) }
 
-// AddNodes reads a list of nodes, which join before anything else happens.
-func (t *Trace) AddNodes(path string) error {
-	nodes, err := readFile(path, parseAlibabaNodes)
-	t.Entries = append(nodes, t.Entries...)
-	return err
+// ReadOn is like [Read]. If the format has no nodes of its own, these join before anything else happens. They serve for one trace only.
+func ReadOn(nodes *Nodes, path string, stdin io.Reader) (*Trace, error) {
+	parseOn := func(name string, text *bufio.Reader) (*Trace, error) { return parse(name, text, nodes) }
+	if path == "-" {
+		return unpack("stdin", stdin, parseOn)
+	}
+	return readFile(path, parseOn)
 }
 
 type parser[T any] func(name string, text *bufio.Reader) (T, error)
@@ -54,19 +49,44 @@ func unpack[T any](name string, file io.Reader, parse parser[T]) (none T, err er
 	if err != nil {
 		return none, fmt.Errorf("%s: %w", name, err)
 	}
-	return parse(name, bufio.NewReaderSize(transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder())), headerWindow))
+	return parse(name, bufio.NewReaderSize(transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder())), table.HeaderWindow))
 }
 
 // parse detects the format from the start of the text.
-func parse(name string, text *bufio.Reader) (*Trace, error) {
-	head, _ := text.Peek(headerWindow) // the parser will report any read error
-	switch {
-	case bytes.HasPrefix(bytes.TrimSpace(head), []byte("{")):
+func parse(name string, text *bufio.Reader, nodes *Nodes) (*Trace, error) {
+	start, _ := text.Peek(table.HeaderWindow) // the parser will report any read error
+	if bytes.HasPrefix(bytes.TrimSpace(start), []byte("{")) {
 		return parseLog(name, text)
-	case looksLikeSWF(name, lineEnds.Replace(string(head))):
+	}
+	head, jobs := lineEnds.Replace(string(start)), jobTable(nodes)
+	layouts := []*table.Layout{jobs, alibabaPods, sacct}
+	header := table.FindHeader(head, layouts...)
+	if claimsSWF(name, head) || (header == nil || !header.IsWhole()) && hasSWFRow(head) {
 		return parseSWF(name, text)
 	}
-	return parseAlibabaPods(name, text)
+	if err := unreadableSacct(head); err != nil && (header == nil || !header.IsWhole()) {
+		return nil, fmt.Errorf("%s: %w; %s", name, err, sacct.Needs)
+	}
+	switch file, err := openTable(name, text, layouts...); {
+	case errors.Is(err, table.ErrNoHeader):
+		return nil, fmt.Errorf("%w; %s, and %s", err, jobs.Needs, sacct.Needs)
+	case err != nil:
+		return nil, err
+	case file.Layout == jobs:
+		return parseJobs(file, nodes)
+	case file.Layout == sacct:
+		return parseSacct(file, nodes)
+	default:
+		return parseAlibabaPods(file, nodes)
+	}
+}
+
+func openTable(name string, file io.Reader, layouts ...*table.Layout) (*table.Table, error) {
+	text, err := readAll(name, file)
+	if err != nil {
+		return nil, err
+	}
+	return table.Open(name, text, layouts...)
 }
 
 // readAll returns a file's text, with each line ending in a newline alone.
@@ -77,6 +97,9 @@ func readAll(name string, text io.Reader) (string, error) {
 		return "", fmt.Errorf("%s: %w", name, err)
 	case size > maxTableBytes:
 		return "", fmt.Errorf("%s: the file is larger than the limit of %d MiB", name, maxTableBytes>>20)
+	}
+	if !strings.Contains(all.String(), "\r") { // which saves a copy
+		return all.String(), nil
 	}
 	return lineEnds.Replace(all.String()), nil
 }

@@ -13,16 +13,19 @@ import (
 	"time"
 
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/simulate/trace/table"
 )
 
 // The fields of a job that are used, counted from 0, and how many there are in all.
 const (
 	swfNumber        = 0
 	swfSubmit        = 1
+	swfWait          = 2
 	swfRun           = 3
 	swfAllocated     = 4
 	swfRequested     = 7
 	swfRequestedTime = 8
+	swfStatus        = 10
 	swfUser          = 11
 	swfFields        = 18
 )
@@ -36,18 +39,21 @@ const (
 	noEstimate Reason = "no requested time"
 )
 
+// The statuses of a row that is one part of a job that was checkpointed or swapped out, and the highest of all.
 const (
-	swfNode = "machine"
-	// maxSWFValue is 100 years in seconds, the longest that a duration may be.
-	maxSWFValue = 36500 * 24 * 60 * 60
+	swfContinued      = 2
+	swfLastPartFailed = 4
+	swfCancelled      = 5
 )
+
+const swfNode = "machine"
 
 var machineSize = regexp.MustCompile(`(?i)^\W*max[ _]?(procs|nodes)\s*[:=\t][\s"]*(\d[\d,]*)?`)
 
 // swfJob is the fields of a row that are used. A negative one is unknown.
 type swfJob struct {
-	line                                                      int
-	number, submit, run, allocated, requested, estimate, user float64
+	line                                                                    int
+	number, submit, wait, run, allocated, requested, estimate, status, user float64
 }
 
 // swfLog is what a file says, before it is cleaned.
@@ -56,13 +62,17 @@ type swfLog struct {
 	jobs         []swfJob
 }
 
-func looksLikeSWF(name, head string) bool {
-	for line := range strings.Lines(head) {
-		if cells := swfCells(line); machineSize.MatchString(line) || len(cells) == swfFields && countNumbers(cells) == swfFields {
-			return true
-		}
-	}
-	return strings.HasSuffix(strings.TrimSuffix(strings.ToLower(name), ".gz"), ".swf")
+// claimsSWF reports whether a file's name or header says that it is SWF.
+func claimsSWF(name, head string) bool {
+	return slices.ContainsFunc(strings.Split(head, "\n"), machineSize.MatchString) || strings.HasSuffix(strings.TrimSuffix(strings.ToLower(name), ".gz"), ".swf")
+}
+
+func hasSWFRow(head string) bool {
+	return slices.ContainsFunc(strings.Split(head, "\n"), func(line string) bool { return isSWFRow(swfCells(line)) })
+}
+
+func isSWFRow(cells []string) bool {
+	return len(cells) >= swfFields && countNumbers(cells[:swfFields]) == swfFields
 }
 
 func parseSWF(name string, file io.Reader) (*Trace, error) {
@@ -78,6 +88,7 @@ func parseSWF(name string, file io.Reader) (*Trace, error) {
 			return nil, fmt.Errorf("%s:%d: %w", name, number, err)
 		}
 	}
+	log.joinParts()
 	t, err := log.clean()
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
@@ -91,11 +102,11 @@ func (l *swfLog) addLine(number int, line string) error {
 		return nil
 	}
 	cells := swfCells(line)
-	if len(l.jobs) == 0 && countNumbers(cells) <= len(cells)/2 {
+	if fields := cells[:min(len(cells), swfFields)]; len(l.jobs) == 0 && countNumbers(fields) <= len(fields)/2 {
 		l.addComment(line) // a title, or the names of the columns
 		return nil
 	}
-	if isBlank(cells) {
+	if table.IsBlank(cells) {
 		return nil
 	}
 	job, err := parseSWFJob(cells)
@@ -117,13 +128,14 @@ func (l *swfLog) addComment(line string) {
 
 // swfCells splits a row at white space, or at another separator if a spreadsheet saved the file.
 func swfCells(line string) []string {
-	for _, separator := range separators {
-		if separator != '\t' && strings.Count(line, string(separator)) >= swfFields-1 {
+	row, _, _ := strings.Cut(line, ";")
+	cells := strings.Fields(row)
+	for _, separator := range table.Separators {
+		if separator != '\t' && strings.Count(line, string(separator)) >= swfFields-1 && !isSWFRow(cells) {
 			return strings.Split(line, string(separator))
 		}
 	}
-	line, _, _ = strings.Cut(line, ";")
-	return strings.Fields(line)
+	return cells
 }
 
 func parseSWFNumber(cell string) (float64, bool) {
@@ -141,7 +153,7 @@ func countNumbers(cells []string) (count int) {
 }
 
 func parseSWFJob(cells []string) (swfJob, error) {
-	if len(cells) < swfFields || !isBlank(cells[swfFields:]) {
+	if len(cells) < swfFields {
 		return swfJob{}, fmt.Errorf("the row has %d fields, and a job in the Standard Workload Format has %d", len(cells), swfFields)
 	}
 	var f [swfFields]float64
@@ -152,21 +164,59 @@ func parseSWFJob(cells []string) (swfJob, error) {
 			return swfJob{}, fmt.Errorf("field %d: expected a number, or -1 if it is unknown, got %.40q", i+1, cells[i])
 		}
 	}
-	for _, i := range []int{swfNumber, swfSubmit, swfRun, swfRequestedTime, swfUser} {
-		if math.Abs(f[i]) > maxSWFValue {
-			return swfJob{}, fmt.Errorf("field %d: %.40s is beyond the limit of %d", i+1, cells[i], int64(maxSWFValue))
+	// Some tools add columns after the last. One that is added before it moves another field into the place of the status.
+	if status := f[swfStatus]; !table.IsBlank(cells[swfFields:]) && (status < -1 || status > swfCancelled) {
+		return swfJob{}, fmt.Errorf("the row has %d fields, and the first %d are not a job: field %d, its status, is %g", len(cells), swfFields, swfStatus+1, status)
+	}
+	for _, i := range []int{swfNumber, swfSubmit, swfWait, swfRun, swfRequestedTime, swfUser} {
+		if math.Abs(f[i]) > maxSeconds {
+			return swfJob{}, fmt.Errorf("field %d: %.40s is beyond the limit of %d", i+1, cells[i], int64(maxSeconds))
 		}
 	}
 	return swfJob{
-		number: f[swfNumber], submit: f[swfSubmit], run: f[swfRun], user: f[swfUser],
+		number: f[swfNumber], submit: f[swfSubmit], wait: f[swfWait], run: f[swfRun], status: f[swfStatus], user: f[swfUser],
 		allocated: f[swfAllocated], requested: f[swfRequested], estimate: f[swfRequestedTime],
 	}, nil
+}
+
+func (j *swfJob) isPart() bool { return j.status >= swfContinued && j.status <= swfLastPartFailed }
+
+// joinParts leaves one row for each job that ran in parts: its summary or, if it has none, its first part with the run time of all.
+func (l *swfLog) joinParts() {
+	summarised := map[float64]bool{}
+	for _, job := range l.jobs {
+		if job.isPart() {
+			summarised[job.number] = false
+		}
+	}
+	for _, job := range l.jobs {
+		if _, hasParts := summarised[job.number]; hasParts && !job.isPart() {
+			summarised[job.number] = true
+		}
+	}
+	jobs, open := l.jobs[:0], map[float64]int{}
+	for _, job := range l.jobs {
+		switch i, continues := open[job.number]; {
+		case !job.isPart():
+			jobs = append(jobs, job)
+		case summarised[job.number]:
+		case continues:
+			jobs[i].run = min(max(jobs[i].run, 0)+max(job.run, 0), maxSeconds)
+			jobs[i].allocated = max(jobs[i].allocated, job.allocated)
+		default:
+			open[job.number], jobs = len(jobs), append(jobs, job)
+		}
+		if job.status != swfContinued {
+			delete(open, job.number)
+		}
+	}
+	l.jobs = jobs
 }
 
 // clean models the machine as one node, and leaves out the jobs that cannot be run on it, as published studies do.
 func (l *swfLog) clean() (*Trace, error) {
 	machine := cmp.Or(l.procs, l.nodes)
-	node := &events.Heartbeat{Resources: processors(min(machine, maxWhole))}
+	node := &events.Heartbeat{Resources: processors(min(machine, table.MaxWhole))}
 	switch {
 	case len(l.jobs) == 0:
 		return nil, errors.New("there are no jobs; each is a line of 18 numbers")
@@ -235,8 +285,18 @@ func (j *swfJob) entry(id string, ask events.Resources) Entry {
 	if j.user >= 0 {
 		user = "u" + strconv.FormatInt(int64(j.user), 10)
 	}
-	return Entry{At: events.Time(0).Add(seconds(j.submit)), Sender: user, Body: request, Runs: &Runs{Other: Run{Lasts: run}}}
+	entry := Entry{At: events.Time(0).Add(seconds(j.submit)), Sender: user, Body: request, Runs: &Runs{Other: Run{Lasts: run}}}
+	if j.wait >= 0 {
+		entry.RealStart = new(entry.At.Add(seconds(j.wait)))
+	}
+	return entry
 }
+
+const (
+	second = events.Duration(time.Second)
+	// maxSeconds is 100 years, the longest that a duration may be.
+	maxSeconds = 36500 * 24 * 60 * 60
+)
 
 func seconds(n float64) events.Duration {
 	return events.Duration(math.Round(n*1000)) * events.Duration(time.Millisecond)

@@ -34,10 +34,7 @@ func TestPodsAtTheirRecordedTimes(t *testing.T) {
 
 func TestFillStopsJustShortOfItsLoad(t *testing.T) {
 	fill := func(load float64, seed uint64) []Entry {
-		list := read(t, pods)
-		if err := list.AddNodes(save(t, "sn,cpu_milli,memory_mib,gpu\nn1,1000,1024,100\n")); err != nil {
-			t.Fatal(err)
-		}
+		list := readOn(t, "sn,cpu_milli,memory_mib,gpu\nn1,1000,1024,100\n", pods)
 		if err := list.Fill(load, seed); err != nil {
 			t.Fatal(err)
 		}

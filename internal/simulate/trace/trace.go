@@ -1,6 +1,7 @@
 // Package trace reads recorded workloads as the inputs that Allot takes. It
-// knows the Standard Workload Format, the node and pod lists of Alibaba's 2023
-// GPU cluster trace, and Allot's own log files.
+// knows plain tables of jobs and nodes, the output of Slurm's sacct and sinfo,
+// the Standard Workload Format, the node and pod lists of Alibaba's 2023 GPU
+// cluster trace, and Allot's own log files.
 package trace
 
 import (
@@ -13,12 +14,17 @@ import (
 // Format is a kind of trace.
 type Format int
 
-// The formats. Only a pod list comes without its nodes.
+// The formats.
 const (
 	SWF Format = iota + 1
 	PodList
 	LogFile
+	JobTable
+	Sacct
 )
+
+// HasNodes reports whether a trace of this format describes its own nodes.
+func (f Format) HasNodes() bool { return f == SWF || f == LogFile }
 
 // Trace is a workload. Entries may share parts of their bodies, which must not be changed.
 type Trace struct {
@@ -27,6 +33,12 @@ type Trace struct {
 	// End is when the recording stops, if that is known to be after the last entry.
 	End     events.Time
 	Dropped Drops
+	Notes   Notes
+	// Unfit is set if no job of a table fits any of the nodes that were given with it, and says why.
+	Unfit error
+
+	// lacksEnds is true for a pod list that does not say when pods end.
+	lacksEnds bool
 }
 
 // Entry is one valid input.

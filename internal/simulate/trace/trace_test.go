@@ -26,6 +26,24 @@ func save(t *testing.T, text string) string {
 	return path
 }
 
+func tryOn(t *testing.T, nodes, jobs string) (*Trace, error) {
+	t.Helper()
+	n, err := ReadNodes(save(t, nodes))
+	if err != nil {
+		return nil, err
+	}
+	return ReadOn(n, "-", strings.NewReader(jobs))
+}
+
+func readOn(t *testing.T, nodes, jobs string) *Trace {
+	t.Helper()
+	got, err := tryOn(t, nodes, jobs)
+	if err != nil {
+		t.Fatalf("%v in\n%s\n%s", err, nodes, jobs)
+	}
+	return got
+}
+
 func entriesOf(path string) ([]Entry, error) {
 	t, err := Read(path, nil)
 	if err != nil {
@@ -69,8 +87,7 @@ func TestPodsWithoutModels(t *testing.T) {
 }
 
 func TestNodes(t *testing.T) {
-	var got Trace
-	err := got.AddNodes(save(t, "sn,cpu_milli,memory_mib,gpu,model\nn1,64000,1024,2,P100\nn2,500,1024,0,\n"))
+	got := readOn(t, "sn,cpu_milli,memory_mib,gpu,model\nn1,64000,1024,2,P100\nn2,500,1024,0,\n", pods)
 	want := []Entry{
 		{Sender: "n1", Body: &events.Heartbeat{
 			Resources:  events.Resources{events.CPU: 64 * events.Unit, events.Memory: events.GiB, events.GPU: 2 * events.Unit},
@@ -78,15 +95,15 @@ func TestNodes(t *testing.T) {
 		}},
 		{Sender: "n2", Body: &events.Heartbeat{Resources: events.Resources{events.CPU: 500, events.Memory: events.GiB}}},
 	}
-	if diff := cmp.Diff(want, got.Entries); err != nil || diff != "" {
-		t.Errorf("%v\n%s", err, diff)
+	if diff := cmp.Diff(want, got.Entries[:2]); diff != "" {
+		t.Error(diff)
 	}
 }
 
 func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                                     "t.csv:1: no header",
-		"title\nsn,cpu_milli,memory_mib,gpu\n": "t.csv:2: the header lacks name, num_gpu, gpu_milli",
+		"title\nsn,cpu_milli,memory_mib,gpu\n": "t.csv:2: the header lacks submit, duration",
 		pods + "Total,7000,2048,5,1000,\n":     "t.csv:4: name: \"Total\" looks like the sum",
 		pods + "#N/A,1,1,0,0,\n":               "t.csv:4: name: the name",
 		podHeader:                              "t.csv:1: there are no rows",

@@ -37,5 +37,5 @@ func fieldsOf(t reflect.Type) (fields []field) {
 }
 
 func (f *field) omits(v reflect.Value) bool {
-	return f.omitEmpty && (v.IsZero() || v.Kind() == reflect.Slice && v.Len() == 0)
+	return f.omitEmpty && (v.IsZero() || (v.Kind() == reflect.Slice || v.Kind() == reflect.Map) && v.Len() == 0)
 }

@@ -43,10 +43,12 @@ func TestRecordsAreWhatTheLibraryWritesAndReads(t *testing.T) {
 	// The types that check what they read need values that are valid.
 	resources := rapid.MapOf(rapid.SampledFrom([]string{events.CPU, events.Memory, "fpga"}), rapid.SampledFrom([]events.Quantity{1, 1500, events.GiB}))
 	duration := rapid.SampledFrom([]events.Duration{0, 90e9})
-	durations := rapid.MakeConfig{Types: map[reflect.Type]*rapid.Generator[any]{reflect.TypeFor[events.Duration](): duration.AsAny()}}
+	valid := rapid.MakeConfig{Types: map[reflect.Type]*rapid.Generator[any]{
+		reflect.TypeFor[events.Duration](): duration.AsAny(), reflect.TypeFor[events.Resources](): resources.AsAny(),
+	}}
 	rapid.Check(t, func(t *rapid.T) {
 		requests := rapid.SliceOf(rapid.Custom(func(t *rapid.T) state.RequestImage {
-			r := state.RequestImage{Progress: rapid.MakeCustom[state.Progress](durations).Draw(t, "progress"), AppBorn: rapid.Uint64().Draw(t, "born")}
+			r := state.RequestImage{Progress: rapid.MakeCustom[state.Progress](valid).Draw(t, "progress"), AppBorn: rapid.Uint64().Draw(t, "born")}
 			r.Accepted = events.Accepted{
 				Request: events.RequestID(rapid.String().Draw(t, "id")), Resources: resources.Draw(t, "resources"),
 				Priority: rapid.Int().Draw(t, "priority"), Gang: rapid.Bool().Draw(t, "gang"), Payload: rapid.String().Draw(t, "payload"),
@@ -57,8 +59,8 @@ func TestRecordsAreWhatTheLibraryWritesAndReads(t *testing.T) {
 			return r
 		}))
 		agree(t, append(requests.Draw(t, "requests"), state.RequestImage{})) // a whole struct is seldom zero by chance
-		agree(t, append(rapid.MakeCustom[[]state.AllocationImage](durations).Draw(t, "allocations"), state.AllocationImage{}))
-		agree(t, append(rapid.Make[[]state.Ended]().Draw(t, "ended"), state.Ended{}))
+		agree(t, append(rapid.MakeCustom[[]state.AllocationImage](valid).Draw(t, "allocations"), state.AllocationImage{}))
+		agree(t, append(rapid.MakeCustom[[]state.Ended](valid).Draw(t, "ended"), state.Ended{}))
 	})
 }
 

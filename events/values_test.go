@@ -146,6 +146,7 @@ func TestParseDuration(t *testing.T) {
 	for text, want := range map[string]time.Duration{
 		"90s": 90 * time.Second, "90": 90 * time.Second, "1m 30s": 90 * time.Second, "0": 0, "0.25": 250 * time.Millisecond,
 		"2d": 48 * time.Hour, "2d12h": 60 * time.Hour, "1us": time.Millisecond, "0.0001": time.Millisecond, "10m": 10 * time.Minute,
+		"1w": 168 * time.Hour, "1w1d1h": 193 * time.Hour, "01:30:00": 90 * time.Minute, "2-00:00:00": 48 * time.Hour, "1-12": 36 * time.Hour,
 	} {
 		got, err := ParseDuration(text)
 		if again, _ := ParseDuration(got.String()); got != Duration(want) || again != got || err != nil {
@@ -154,7 +155,7 @@ func TestParseDuration(t *testing.T) {
 	}
 	for text, code := range map[string]Code{
 		"": CodeInvalid, "-1s": CodeInvalid, "-1": CodeInvalid, "soon": CodeInvalid, "1d-1h": CodeInvalid,
-		"36501d": CodeTooLarge, "1e30": CodeTooLarge, "2000000h": CodeTooLarge,
+		"36501d": CodeTooLarge, "1e30": CodeTooLarge, "2000000h": CodeTooLarge, "99999w": CodeTooLarge, "1:30": CodeInvalid,
 	} {
 		_, err := ParseDuration(text)
 		wantError(t, text, err, code, `"`+text+`"`)

@@ -135,8 +135,8 @@ func TestAViewAtAMomentIsThatOfTheLogCutThere(t *testing.T) {
 }
 
 func TestABadMomentIsBadUsage(t *testing.T) {
-	for _, at := range []string{"", "yesterday", "-3"} {
-		if _, err := printed(t.Context(), "", "queues", "--log", "-", "--at", at); err == nil || !strings.Contains(err.Error(), "expected an input's sequence") {
+	for _, at := range []string{"", "last night", "-3"} {
+		if _, err := printed(t.Context(), "", "queues", "--log", "-", "--at", at); err == nil || !strings.Contains(err.Error(), "an input's sequence") {
 			t.Errorf("--at %q: got %v", at, err)
 		}
 	}

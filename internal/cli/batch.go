@@ -51,7 +51,7 @@ put -- right after SCRIPT to show that you mean it for the script.`,
 	cmd.Flags().BoolP("detach", "d", true, "batch always does")
 	cmd.Flag("detach").Hidden = true // it lets the flags of a run be used as they are
 	cmd.Flags().SetInterspersed(false)
-	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return withSlurmHint(err, os.Args) })
+	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return withSlurmHint(err, os.Args, cmd.Flags()) })
 	return cmd
 }
 

@@ -79,11 +79,11 @@ func parseDirective(cmd *cobra.Command, words []string, take func(*pflag.Flag, s
 	if err == nil && flags.NArg() > 0 {
 		return fmt.Errorf("%+q is not a flag; begin a flag with two hyphens and a comment with #, and quote a value that has spaces", flags.Arg(0))
 	}
-	return withSlurmHint(err, words)
+	return withSlurmHint(err, words, flags)
 }
 
 // withSlurmHint adds Allot's form of a flag among some words, if the error is that the flag is unknown, and sbatch has it.
-func withSlurmHint(err error, words []string) error {
+func withSlurmHint(err error, words []string, flags *pflag.FlagSet) error {
 	unknown, isUnknown := errors.AsType[*pflag.NotExistError](err)
 	if !isUnknown {
 		return err
@@ -97,7 +97,7 @@ func withSlurmHint(err error, words []string) error {
 			return fmt.Errorf("%w; that is Slurm's form of %s", err, text.Shell(equal...))
 		}
 	}
-	return err
+	return withFlagHint(err, flags)
 }
 
 // subject is what a setting is about: its flag, with the name in it if the flag can be repeated for several.

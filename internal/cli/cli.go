@@ -53,6 +53,7 @@ func newRoot() *cobra.Command {
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return conn.resolve(cmd) },
 	}
 	conn.addFlags(root)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return withFlagHint(err, cmd.Flags()) })
 	addGroup(root, "Run a cluster:", serveCommand(&conn), agentCommand(&conn), demoCommand(&conn), statusCommand(&conn), configCommand(&conn), maintenanceCommand(&conn), bookCommand(&conn), loginCommand(&conn), permissionsCommand(&conn))
 	addGroup(root, "Ask for room:", runCommand(&conn), batchCommand(&conn), logsCommand(&conn), execCommand(&conn), submitCommand(&conn), planCommand(&conn), waitCommand(&conn), retryCommand(&conn), updateCommand(&conn), cancelCommand(&conn))
 	addGroup(root, "Look:", whyCommand(&conn), queuesCommand(&conn), nodesCommand(&conn), requestsCommand(&conn), bookingsCommand(&conn), watchCommand(&conn))

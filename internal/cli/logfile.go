@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"iter"
 	"os"
@@ -27,14 +26,6 @@ type logSource struct {
 
 func (l *logSource) addConfigFlag(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&l.configPath, "config", "", "decide the whole log under this config `FILE`, instead of the configs in it")
-}
-
-func (l *logSource) setAt(when string) error {
-	if when == "" { // an unset shell variable must not pass for the present
-		return errors.New("expected an input's sequence, or a time")
-	}
-	l.at = events.When(when)
-	return l.at.Check()
 }
 
 // logRun is one pass of a log file through the allocator.

@@ -50,11 +50,11 @@ func (f *requestFlags) add(cmd *cobra.Command) {
 	flags.StringSliceVar((*[]string)(&f.prefer.Hosts), "prefer-host", nil, "`HOSTS` to wait a little for")
 	flags.StringSliceVar((*[]string)(&f.prefer.Racks), "prefer-rack", nil, "`RACKS` to wait a little for")
 	flags.BoolVar(&r.Gang, "gang", false, "start all --count allocations together, or none")
-	flags.Func("estimate", "expected run `TIME`, such as 2h, which allows backfill; it is not enforced", func(value string) (err error) {
+	flags.Func("estimate", "expected `DURATION` of the run, such as 2h, which allows backfill; it is not enforced", func(value string) (err error) {
 		r.Estimate, err = timetext.ParseDuration(value)
 		return err
 	})
-	flags.Func("max-wait", "give up on allocations that have not started after this `TIME`; 0 means now or never", func(value string) error {
+	flags.Func("max-wait", "give up on allocations that have not started after this `DURATION`; 0 means now or never", func(value string) error {
 		wait, err := timetext.ParseDuration(value)
 		r.MaxWait = &wait
 		return err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os/signal"
 	"path/filepath"
 	"regexp"
@@ -18,6 +19,7 @@ import (
 	"github.com/allot/allot/internal/natsutil"
 	"github.com/allot/allot/internal/server"
 	"github.com/allot/allot/internal/server/broker"
+	"github.com/allot/allot/internal/timetext"
 )
 
 type serveFlags struct {
@@ -63,7 +65,9 @@ queries and stand by; see 'allot status'.`,
 	cmd.Flags().BoolVar(&options.Pprof, "pprof", false, "serve Go's profiles at --http, under /debug/pprof/")
 	cmd.Flags().IntVar(&options.Replicas, "replicas", 1, "keep the logs on at least `N` servers of the NATS cluster at --server")
 	cmd.Flags().StringVar(&options.Name, "name", "", "this server's `NAME` in 'allot status' (default: the machine's)")
-	cmd.Flags().DurationVar(&options.Lease, "lease", lease.DefaultDuration, "how long the active server may be silent before a standby takes over")
+	options.Lease = lease.DefaultDuration
+	cmd.Flags().Func("lease", fmt.Sprintf("the `DURATION` for which the active server may be silent before a standby takes over (default %v)", options.Lease),
+		positiveDuration((*events.Duration)(&options.Lease), timetext.ParseDuration))
 	cmd.Flags().Var(&options.Retain, "retain", "trim the logs to an `AGE,SIZE`, such as 30d, 50GiB or 30d,50GiB (default: keep all)")
 	cmd.Flags().StringVar(&options.Archive, "archive", "", "first write what --retain trims to this `DIR`, as log files")
 	cmd.Flags().BoolVar(&s.withAgent, "agent", false, "also run an agent, with this --name: whoever may submit can run commands here")

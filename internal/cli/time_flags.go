@@ -2,6 +2,8 @@ package cli
 
 import (
 	"errors"
+	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -62,6 +64,26 @@ func (p *pastPeriod) times(logTime events.Time) (from, to events.Time, err error
 		err = usagef("the period ends before it starts: --from is %s, and --to is %s", from.Text(), to.Text())
 	}
 	return from, to, err
+}
+
+// wholeSecond matches the form in which views print times.
+var wholeSecond = regexp.MustCompile(`^(\d{4}-\d\d-\d\d )?\d\d:\d\d:\d\d$`)
+
+// parseMoment reads an input's sequence or a time. A time as views print it stands for the end of that second, so that
+// the moment includes the decision beside which it was printed.
+func parseMoment(text string, now time.Time) (events.When, error) {
+	text = strings.TrimSpace(text)
+	if seq, isSeq := events.When(text).Seq(); isSeq && seq < timetext.LeastMillis {
+		return events.AfterInput(seq), nil
+	}
+	at, err := timetext.Reader{Now: now}.Read(text)
+	if err != nil {
+		return "", fmt.Errorf("%w, or give an input's sequence", err)
+	}
+	if wholeSecond.MatchString(text) {
+		at = max(at, min(at+999, events.Time(now.UnixMilli())))
+	}
+	return events.AtTime(at), nil
 }
 
 // futureFlag is a flag that names a time to come. It is read late, since "now" may be the end of a log file.

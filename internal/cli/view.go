@@ -9,6 +9,8 @@ import (
 
 	"github.com/allot/allot/client"
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/text"
+	"github.com/allot/allot/internal/timetext"
 	"github.com/allot/allot/projector/ledger"
 )
 
@@ -37,7 +39,10 @@ func addViewFlags(cmd *cobra.Command) *view {
 	v := &view{cmd: cmd}
 	cmd.Flags().BoolVar(&v.asJSON, "json", false, "print JSON")
 	cmd.Flags().StringVar(&v.log.path, "log", "", "look at the end of this log `FILE` or archive folder, with no server; - is standard input")
-	cmd.Flags().Func("at", "look at the moment just after the input at this `SEQ|TIME`, such as 1200 or 2026-01-31T23:00:00Z", v.log.setAt)
+	cmd.Flags().Func("at", "look at the moment just after the input at this `SEQ|TIME`, such as 1200, "+timetext.PastForms, func(text string) (err error) {
+		v.log.at, err = parseMoment(text, time.Now())
+		return err
+	})
 	v.log.addConfigFlag(cmd)
 	return v
 }
@@ -62,6 +67,7 @@ func (v *view) with(conn *connection, query func() error) error {
 				return err
 			}
 			v.Views, v.now = v.At(events.AfterInput(moment.Seq)), &moment.Time
+			v.nameMoment(moment.Seq)
 		}
 		return query()
 	})
@@ -79,7 +85,15 @@ func (v *view) open(conn *connection) error {
 	}
 	v.now = new(run.state.Position().Time)
 	v.Views = client.NewViews(offline.As(conn.user).On(conn.cluster))
+	v.nameMoment(run.state.Position().Seq)
 	return nil
+}
+
+// nameMoment says which moment --at has picked, so that a view of the past is not taken for the present, or for another time.
+func (v *view) nameMoment(seq uint64) {
+	if v.log.at != "" && !v.asJSON {
+		notef(v.cmd, "%s", text.AsOf(v.log.at, seq, *v.now, time.Local))
+	}
 }
 
 // show prints the result of a query, unless the query failed with err.

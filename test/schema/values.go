@@ -57,7 +57,7 @@ func (b builder) special(t reflect.Type) *node {
 	case reflect.TypeFor[events.Resources]():
 		return &node{Type: []string{"object"}, Others: b.amount(`[A-Za-z]*`)}
 	case reflect.TypeFor[events.Duration]():
-		return numberOrText(`^(` + decimal + `|\+?([\d. ]+(ns|us|µs|ms|s|m|h|d) *)+)$`)
+		return numberOrText(`^(` + decimal + `|\+?([\d. ]+(ns|us|µs|ms|s|m|h|d|w) *)+|\d+(:\d\d?){2}|\d+-\d\d?(:\d\d?){0,2})$`)
 	case reflect.TypeFor[events.Time]():
 		if !b.output {
 			return &node{Type: []string{"integer", "string"}, Pattern: `^` + rfc3339 + `$`}

@@ -41,7 +41,7 @@ func (p *Policy) Set(text string) error {
 // setBound rejects anything ambiguous, since trimming is irreversible: 30 has no unit, and 30M could mean months.
 func (p *Policy) setBound(text string) error {
 	unit := strings.ToLower(text[strings.LastIndexFunc(text, func(r rune) bool { return !unicode.IsLetter(r) })+1:])
-	if unit == "" || unit == "m" && strings.HasSuffix(text, "M") {
+	if unit == "" && !strings.Contains(text, ":") || unit == "m" && strings.HasSuffix(text, "M") {
 		return fmt.Errorf("%.40q has no clear unit", text)
 	}
 	if strings.HasSuffix(unit, "b") || strings.HasSuffix(unit, "i") || unit == "g" || unit == "t" {

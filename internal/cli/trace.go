@@ -56,7 +56,7 @@ func printNotes(cmd *cobra.Command, prefix string, notes trace.Notes) {
 // withQueues returns the trace for one run, in which a table's jobs have queues that the run's config has. A run with no config gets one that has them all.
 func withQueues(cmd *cobra.Command, t *trace.Trace, run *simulate.Options) *trace.Trace {
 	if run.Config == nil {
-		t, run.Config = t.WithOwnQueues()
+		t, run.Config = t.Unconfigured()
 		printNotes(cmd, "", t.Notes)
 		return t
 	}

@@ -10,8 +10,8 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// maxOffers bounds the pods of a packing test.
-const maxOffers = 3_000_000
+// maxJobs bounds the jobs that are made from fewer rows, such as the pods of a packing test.
+const maxJobs = 3_000_000
 
 // Fill turns a pod list and its nodes into a packing test. It shuffles the pods, and then duplicates or removes some until they
 // ask for just under load times the cluster's GPUs. One pod arrives each second, and starts at once or never. No pod ends.
@@ -23,8 +23,8 @@ func (t *Trace) Fill(load float64, seed uint64) error {
 		return errors.New("the packing test fills GPUs, so it needs nodes that have some and pods that ask for some")
 	}
 	target := load * supply
-	if target/demand*float64(len(pods)) > maxOffers {
-		return fmt.Errorf("it would take more than the limit of %d pods to ask for %g times the GPUs", maxOffers, load)
+	if target/demand*float64(len(pods)) > maxJobs {
+		return fmt.Errorf("it would take more than the limit of %d pods to ask for %g times the GPUs", maxJobs, load)
 	}
 	random, offers := rand.New(rand.NewPCG(seed, 0)), slices.Clone(pods)
 	random.Shuffle(len(offers), func(i, j int) { offers[i], offers[j] = offers[j], offers[i] })

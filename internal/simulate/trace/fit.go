@@ -11,16 +11,16 @@ import (
 
 // These methods compare jobs with the nodes, to find tables that do not go together. Where no nodes are given, anything may fit.
 
-func (n *Nodes) any(test func(*nodeGroup) bool) bool {
+func (n *Nodes) some(test func(*nodeGroup) bool) bool {
 	return n == nil || slices.ContainsFunc(n.groups, test)
 }
 
 func (n *Nodes) haveResource(name string) bool {
-	return n.any(func(g *nodeGroup) bool { return g.Resources[name] > 0 })
+	return n.some(func(g *nodeGroup) bool { return g.Resources[name] > 0 })
 }
 
 func (n *Nodes) havePartition(name string) bool {
-	return n.any(func(g *nodeGroup) bool { return slices.Contains(g.partitions, name) })
+	return n.some(func(g *nodeGroup) bool { return slices.Contains(g.partitions, name) })
 }
 
 // passes applies a request's partition and its in constraints. A config may send a request that names no partition to any.
@@ -33,7 +33,7 @@ func (g *nodeGroup) passes(r *events.Request) bool {
 
 // fit reports whether at least count nodes, when empty, could each take an allocation of a request.
 func (n *Nodes) fit(r *events.Request, count int) bool {
-	return n.any(func(g *nodeGroup) bool {
+	return n.some(func(g *nodeGroup) bool {
 		for name, amount := range r.Resources {
 			if amount > g.Resources[name] {
 				return false
@@ -58,7 +58,7 @@ func (n *Nodes) largest(r *events.Request, resource string) (most events.Quantit
 
 // misfit says why a request does not fit.
 func (n *Nodes) misfit(r *events.Request) string {
-	if !n.any(func(g *nodeGroup) bool { return g.passes(r) }) && len(r.Constraints) > 0 {
+	if !n.some(func(g *nodeGroup) bool { return g.passes(r) }) && len(r.Constraints) > 0 {
 		return fmt.Sprintf("asks for the %s %s, which no node has", r.Constraints[0].Attribute, text.Names(r.Constraints[0].In))
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Resources)) {

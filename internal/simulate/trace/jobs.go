@@ -76,7 +76,7 @@ func (j *jobReader) read(r *table.Row) {
 	j.rows++
 	id, user := cmp.Or(r.Name("id"), strconv.Itoa(j.rows)), j.users.name(r.Text("user"))
 	job := Entry{At: r.Time("submit"), Sender: user, Runs: &Runs{Other: Run{Lasts: r.Duration("duration")}}}
-	if r.Text("start") != "" {
+	if !r.IsUnset("start") {
 		job.RealStart = new(r.Time("start"))
 		if *job.RealStart < job.At {
 			r.Failf("start is before submit")
@@ -85,7 +85,7 @@ func (j *jobReader) read(r *table.Row) {
 	request := j.shapeOf(r)
 	request.ID = j.ids.unique(user, id, r.Line)
 	request.Priority = r.Integer("priority", math.MinInt32, math.MaxInt32)
-	if r.Text("estimate") != "" {
+	if !r.IsUnset("estimate") {
 		request.Estimate = r.Duration("estimate")
 	}
 	job.Body = &request

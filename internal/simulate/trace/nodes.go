@@ -8,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/simulate/trace/table"
@@ -47,7 +46,10 @@ type Nodes struct {
 	uncommon []string
 	// overlap is true if partitions are sets that a node may be in several of.
 	overlap bool
-	notes   Notes
+	// partitions names those of the jobs too, so that both spell them alike.
+	partitions *renamer
+	renamed    cases
+	notes      Notes
 }
 
 // nodeGroup is the nodes of one row.
@@ -68,6 +70,7 @@ func parseNodes(name string, file *bufio.Reader) (*Nodes, error) {
 		return nil, err
 	}
 	n := &Nodes{file: nodes, byName: map[string]*nodeGroup{}}
+	n.partitions = newRenamer(notInNames, &n.renamed)
 	switch nodes.Layout {
 	case alibabaNodes:
 		err = n.readAlibaba()
@@ -79,6 +82,7 @@ func parseNodes(name string, file *bufio.Reader) (*Nodes, error) {
 	if err == nil && len(n.byName) == 0 {
 		err = nodes.HeaderError(errors.New("every count is 0, so there are no nodes"))
 	}
+	n.notes.about(nodes, n.renamed, "name", renamedNote)
 	return n, err
 }
 
@@ -94,7 +98,7 @@ func (n *Nodes) readTable() error {
 		return n.file.HeaderError(errors.New("the header has no resource; " + nodeTable.Needs))
 	}
 	return n.file.Each(func(r *table.Row) {
-		group := &nodeGroup{names: nodeNames(r), partitions: splitPartitions(r.Text("partition"))}
+		group := &nodeGroup{names: nodeNames(r), partitions: splitPartitions(r.Text("partition"), n.partitions)}
 		group.Resources = readResources(r, resources)
 		for _, attribute := range nodeAttributes {
 			if value := r.Text(attribute); value != "" {
@@ -135,8 +139,13 @@ func nodeNames(r *table.Row) (names []string) {
 }
 
 // splitPartitions reads a list such as "batch*,long". The star is how Slurm marks its default.
-func splitPartitions(list string) []string {
-	return strings.FieldsFunc(list, func(c rune) bool { return unicode.IsSpace(c) || strings.ContainsRune(table.Separators+"*", c) })
+func splitPartitions(list string, names *renamer) (partitions []string) {
+	for name := range strings.FieldsFuncSeq(list, func(c rune) bool { return strings.ContainsRune(table.Separators+"*", c) }) {
+		if name = strings.TrimSpace(name); name != "" {
+			partitions = append(partitions, names.name(name))
+		}
+	}
+	return partitions
 }
 
 func (g *nodeGroup) setAttribute(name string, values ...string) {
@@ -152,9 +161,6 @@ func (n *Nodes) add(r *table.Row, nameColumn string, group *nodeGroup) {
 		return
 	}
 	r.Check("", check(&group.Heartbeat))
-	for _, partition := range group.partitions {
-		r.Check("partition", events.CheckName(partition))
-	}
 	if first := n.byName[group.names[0]]; first != nil && first.isRelistedAs(group) {
 		first.partitions, n.overlap = append(first.partitions, group.partitions...), true
 		return

@@ -27,6 +27,12 @@ func (c *cases) add(format string, args ...any) {
 	c.count++
 }
 
+func (c *cases) addLineIf(applies bool, line int) {
+	if applies {
+		c.add("line %d", line)
+	}
+}
+
 // about adds a note on some cases, if there are any. The format has a %s for their count with its noun.
 func (n *Notes) about(file *table.Table, c cases, noun, format string) {
 	if c.count > 0 {

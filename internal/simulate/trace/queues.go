@@ -15,9 +15,9 @@ import (
 // HasForeignQueues reports whether a format names the queues or accounts of another scheduler, which a config need not have.
 func (f Format) HasForeignQueues() bool { return f == JobTable || f == Sacct }
 
-// WithOwnQueues returns a default config with a leaf for each queue that a table names, and the trace to run under it.
-// The config is nil if the table names none.
-func (t *Trace) WithOwnQueues() (*Trace, *events.Config) {
+// Unconfigured returns the trace and the config for a run that was given none. The config has a leaf for each queue that a
+// table names, and is nil if it names none.
+func (t *Trace) Unconfigured() (*Trace, *events.Config) {
 	names := map[string]bool{}
 	own := t.requeued(func(_, queue string) string {
 		leaf := events.Token(strings.TrimPrefix(queue, events.RootQueue+"."))
@@ -27,6 +27,7 @@ func (t *Trace) WithOwnQueues() (*Trace, *events.Config) {
 		names[cmp.Or(leaf, events.DefaultQueue)] = true
 		return leaf
 	})
+	own.openPartitions()
 	if len(names) == 0 || len(names) == 1 && names[events.DefaultQueue] {
 		return own, nil
 	}
@@ -35,9 +36,28 @@ func (t *Trace) WithOwnQueues() (*Trace, *events.Config) {
 		config.Queues = append(config.Queues, events.Queue{Name: name})
 	}
 	if len(names) > 1 {
-		own.Notes = Notes{fmt.Sprintf("with no config, the queues %s have equal shares", text.Names(sorted))}
+		own.Notes = append(own.Notes, fmt.Sprintf("with no config, the queues %s have equal shares", text.Names(sorted)))
 	}
 	return own, config
+}
+
+// openPartitions puts a table's nodes in the default partition if every job is for that one and it has none, since then nothing could run.
+func (t *Trace) openPartitions() {
+	inUse := func(e Entry) bool {
+		node, isNode := e.Body.(*events.Heartbeat)
+		request, isRequest := e.Body.(*events.Request)
+		return isNode && node.Partition == "" || isRequest && request.Partition != ""
+	}
+	if t.Format.HasNodes() || slices.ContainsFunc(t.Entries, inUse) {
+		return
+	}
+	t.Entries = slices.Clone(t.Entries)
+	for i, e := range t.Entries {
+		if node, ok := e.Body.(*events.Heartbeat); ok {
+			t.Entries[i].Body = &events.Heartbeat{Resources: node.Resources, Attributes: node.Attributes}
+		}
+	}
+	t.Notes = append(t.Notes, "with no config, and no node in the default partition, any job may run on any node")
 }
 
 // Under returns the trace to run under a config. A job of a table whose queue the config lacks goes where one that
@@ -48,6 +68,8 @@ func (t *Trace) Under(config *events.Config, user string) *Trace {
 	under := t.requeued(func(sender, queue string) string {
 		switch {
 		case queue == "" || len(policy.Resolve(queue)) > 0:
+		case len(policy.Resolve(strings.ToLower(queue))) > 0:
+			return strings.ToLower(queue)
 		case len(policy.Resolve(policy.QueueFor(cmp.Or(sender, user)))) > 0:
 			moved[queue] = true
 			return ""

@@ -50,7 +50,7 @@ func (s *sacctReader) readAsk(r *table.Row) *sacctAsk {
 	}
 	withoutZeros(ask.Resources)
 	s.confine(&ask.Request, ask.partition)
-	if model := asked.gpuModel; s.nodes != nil && s.nodes.any(func(g *nodeGroup) bool { return slices.Contains(g.Attributes[gpuModelAttribute], model) }) {
+	if model := asked.gpuModel; s.nodes != nil && s.nodes.some(func(g *nodeGroup) bool { return slices.Contains(g.Attributes[gpuModelAttribute], model) }) {
 		ask.Constraints = append(ask.Constraints, events.Constraint{Attribute: gpuModelAttribute, In: events.Values{model}})
 	}
 	if nodes > 1 {
@@ -72,7 +72,7 @@ func (s *sacctReader) offers(resource string) bool {
 	return resource == events.CPU || s.nodes.haveResource(resource)
 }
 
-// requestedMemory returns the bytes of ReqMem on all nodes. Before Slurm 21.08 it ends in c, for each cpu, or n, for each node. Since then it is the total.
+// requestedMemory returns the bytes of ReqMem on all nodes. Older versions end it in c, for each cpu, or n, for each node. Without either, it is the total.
 func requestedMemory(r *table.Row, cpus, nodes float64) float64 {
 	amount, times := strings.TrimSuffix(r.Text("ReqMem"), "?"), 1.0
 	if each, found := strings.CutSuffix(amount, "c"); found {

@@ -40,8 +40,8 @@ func (s *sacctReader) divideCPUTimes() {
 	}
 	s.Notes.addf(s.file, "it lacks Elapsed and AllocCPUS, so a run time is %s over ReqCPUS, which is too long for a job that held more cpus than it asked for", column)
 	if len(grains) > 0 {
-		sizes := text.Mapped(slices.Sorted(maps.Keys(grains)), func(name string) string { return text.Number(grains[name]) + " in " + name })
-		s.Notes.addf(s.file, "ReqCPUS is rounded up where the jobs that timed out show that Slurm did so: to multiples of %s", text.Names(sizes))
+		s.Notes.addf(s.file, "ReqCPUS is rounded up, to as many as %d, in %s where jobs that timed out show that Slurm did so",
+			slices.Max(slices.Collect(maps.Values(grains))), text.Count(len(grains), "partition"))
 	}
 	s.Notes.about(s.file, cut, "job", "the run time is cut to the time limit for %s")
 }

@@ -29,7 +29,7 @@ func (n *Nodes) readSinfo() error {
 		if strings.ContainsAny(name, "[,") {
 			r.Failf("the row has several nodes; %s", sinfo.Needs)
 		}
-		group := &nodeGroup{names: []string{name}, partitions: splitPartitions(r.Text("PARTITION"))}
+		group := &nodeGroup{names: []string{name}, partitions: splitPartitions(r.Text("PARTITION"), n.partitions)}
 		group.Resources = events.Resources{
 			events.CPU:    events.Quantity(r.Whole("CPUS")) * events.Unit,
 			events.Memory: events.Quantity(r.Integer("MEMORY", 0, table.MaxWhole)) * events.MiB,

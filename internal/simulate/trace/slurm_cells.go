@@ -42,18 +42,9 @@ func slurmQuantity(resource string, amount float64) events.Quantity {
 	return events.Quantity(amount * float64(events.Unit))
 }
 
-// isUnset reports whether a cell is one of the words that sacct prints in place of a time or a limit.
-func isUnset(cell string) bool {
-	switch strings.ToLower(cell) {
-	case "", "unknown", "none", "unlimited", "partition_limit", "invalid":
-		return true
-	}
-	return false
-}
-
 // slurmTime returns 0 for a time that is not known.
 func slurmTime(r *table.Row, column string) events.Time {
-	if isUnset(r.Text(column)) {
+	if r.IsUnset(column) {
 		return 0
 	}
 	return r.Time(column)
@@ -63,22 +54,22 @@ func slurmTime(r *table.Row, column string) events.Time {
 func slurmDuration(r *table.Row, column string, bare events.Duration) events.Duration {
 	cell := r.Text(column)
 	switch colons := strings.Count(cell, ":"); {
-	case isUnset(cell):
+	case r.IsUnset(column):
 		return 0
 	case colons == 0:
 		return bare * events.Duration(r.Integer(column, 0, int(seconds(maxSeconds)/bare)))
 	case colons == 1 && !strings.Contains(cell, "-"):
-		cell = "00:" + cell
+		d, err := timetext.ParseDuration("00:" + cell) // which elsewhere could be hours and minutes
+		r.Check(column, err)
+		return d
 	}
-	d, err := timetext.ParseDuration(cell)
-	r.Check(column, err)
-	return d
+	return r.Duration(column)
 }
 
 // slurmCPUSeconds reads cpus times seconds, which may be far more than the longest duration. It returns 0 if that is not known.
 func slurmCPUSeconds(r *table.Row, column string) int {
 	cell := r.Text(column)
-	if isUnset(cell) {
+	if r.IsUnset(column) {
 		return 0
 	}
 	if !strings.Contains(cell, ":") {

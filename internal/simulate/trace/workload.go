@@ -1,7 +1,6 @@
 package trace
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -17,9 +16,9 @@ type workload struct {
 	// nodes is nil if none were given.
 	nodes *Nodes
 
-	users, queues    *renamer
-	ids              jobIDs
-	renamed, misfits cases
+	users, queues, partitionNames *renamer
+	ids                           jobIDs
+	renamed, misfits              cases
 	// partitions has those that jobs name, and whether a node is in each.
 	partitions map[string]bool
 }
@@ -30,7 +29,9 @@ func newWorkload(format Format, file *table.Table, nodes *Nodes) *workload {
 		ids: jobIDs{taken: map[[2]string]bool{}}, partitions: map[string]bool{},
 	}
 	w.users, w.queues = newRenamer(notInNames, &w.renamed), newRenamer(notInQueues, &w.renamed)
+	w.partitionNames = newRenamer(notInNames, &w.renamed)
 	if nodes != nil {
+		w.partitionNames, nodes.partitions.changes = nodes.partitions, &w.renamed
 		nodes.overlap = nodes.overlap || format == Sacct
 		w.Entries, w.Notes = nodes.join(), nodes.notes
 	}
@@ -39,7 +40,7 @@ func newWorkload(format Format, file *table.Table, nodes *Nodes) *workload {
 
 // confine keeps a request to the partitions in a list. It passes over those that have no nodes.
 func (w *workload) confine(r *events.Request, list string) {
-	names := slices.DeleteFunc(splitPartitions(list), func(name string) bool {
+	names := slices.DeleteFunc(splitPartitions(list, w.partitionNames), func(name string) bool {
 		if _, known := w.partitions[name]; !known {
 			w.partitions[name] = w.nodes.havePartition(name) || name == events.DefaultPartition && w.Format != Sacct
 		}
@@ -67,12 +68,12 @@ func (w *workload) noteIfMisfit(r *events.Request, fits bool, line int) {
 
 // finish adds the notes that any kind of table may need.
 func (w *workload) finish() *Trace {
-	w.Notes.about(w.file, w.renamed, "name", "changed %s that Allot would refuse")
+	w.Notes.about(w.file, w.renamed, "name", renamedNote)
 	w.Notes.about(w.file, w.ids.repeats, "row", "each row is a job of its own, including %s with the id of an earlier one")
 	w.Notes.about(w.file, w.misfits, "job", "the nodes cannot hold %s")
 	unknown := slices.DeleteFunc(slices.Sorted(maps.Keys(w.partitions)), func(name string) bool { return w.partitions[name] })
 	if len(unknown) > 0 {
-		w.Notes.addf(w.file, "jobs run as if they did not name %s, since no node is in such a partition", text.Names(unknown))
+		w.Notes.addf(w.file, "ignored the jobs' partitions that no node is in: %s", text.Names(unknown))
 	}
 	if w.nodes != nil {
 		w.noteUnused()
@@ -87,12 +88,12 @@ func (w *workload) noteUnused() {
 	}
 	idle := map[string]bool{}
 	for _, group := range w.nodes.groups {
-		if partition := cmp.Or(group.Partition, events.DefaultPartition); partition != events.DefaultPartition && !w.partitions[partition] {
-			idle[partition] = true
+		if group.Partition != "" && !w.partitions[group.Partition] {
+			idle[group.Partition] = true
 		}
 	}
 	if len(idle) > 0 {
-		w.Notes.addf(w.nodes.file, "no job names the partition %s; jobs that name none get there only by a config's default_partition or shared_partitions",
+		w.Notes.addf(w.nodes.file, "no job names the partition %s; a config's default_partition or shared_partitions sends jobs there",
 			text.Names(slices.Sorted(maps.Keys(idle))))
 	}
 }

@@ -29,7 +29,8 @@ type place struct {
 	unit  string
 }
 
-// FindHeader returns the first line that is a whole header of one of the layouts. Failing that, it returns the closest, or nil.
+// FindHeader returns the first line that is a whole header of one of the layouts. Failing that, it returns the
+// closest, or nil if no line names two columns: a row of data can name one by chance.
 func FindHeader(text string, layouts ...*Layout) (best *Header) {
 	number, end := 0, 0
 	for line := range strings.Lines(text[:min(len(text), HeaderWindow)]) {
@@ -42,7 +43,7 @@ func FindHeader(text string, layouts ...*Layout) (best *Header) {
 				if h.IsWhole() {
 					return h
 				}
-				if len(h.places) > 0 && (best == nil || len(h.places) > len(best.places)) {
+				if len(h.places) > 1 && (best == nil || len(h.places) > len(best.places)) {
 					best = h
 				}
 			}

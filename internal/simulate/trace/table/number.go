@@ -39,6 +39,9 @@ func (r *Row) number(column string) (number, unit string) {
 	if isDigits(cell) {
 		return cell, unit
 	}
+	if strings.Contains(cell, ":") { // a clock, which need not wait for the pattern
+		return cell, ""
+	}
 	parts := numeric.FindStringSubmatch(cell)
 	if parts == nil {
 		return cell, ""
@@ -118,10 +121,10 @@ func (r *Row) Integer(column string, least, most int) int {
 	return int(n)
 }
 
-// Quantity reads the column that is named for a resource. An empty cell is 0.
+// Quantity reads the column that is named for a resource. An empty cell, or a dash, is 0.
 func (r *Row) Quantity(resource string) events.Quantity {
 	number, unit := r.number(resource)
-	if number == "" {
+	if number == "" || number == "-" {
 		return 0
 	}
 	if known := ByteUnits[strings.ToLower(unit)]; known != "" && events.CountsBytes(resource) {

@@ -52,6 +52,15 @@ func (r *Row) at(index int) string {
 	return ""
 }
 
+// IsUnset reports whether a cell is empty, or has a word that people and programs write in place of a time or a limit.
+func (r *Row) IsUnset(column string) bool {
+	switch strings.ToLower(r.Text(column)) {
+	case "", "-", "n/a", "na", "nan", "nat", "null", "none", "unknown", "unlimited", "partition_limit", "invalid":
+		return true
+	}
+	return false
+}
+
 // Name returns a cell that names its row. It fails for a row of totals.
 func (r *Row) Name(column string) string {
 	name := r.Text(column)

@@ -11,6 +11,8 @@ import (
 	"io"
 	"iter"
 	"strings"
+
+	"github.com/allot/allot/events"
 )
 
 // Separators are those that may stand between cells.
@@ -28,6 +30,8 @@ type Table struct {
 	// What the file's own cells say about ambiguous ones. Each is worked out when it is first needed.
 	decimalMarks map[string]byte
 	dates        dateOrder
+	// durations has those that were slow to read, by their text.
+	durations map[string]events.Duration
 	// timeKind is that of the first time that was read.
 	timeKind timeKind
 }
@@ -38,7 +42,7 @@ func Open(name, text string, layouts ...*Layout) (*Table, error) {
 	if h == nil {
 		return nil, fmt.Errorf("%s:1: %w", name, ErrNoHeader)
 	}
-	t := &Table{Header: h, Name: name, body: text[h.end:], decimalMarks: map[string]byte{}}
+	t := &Table{Header: h, Name: name, body: text[h.end:], decimalMarks: map[string]byte{}, durations: map[string]events.Duration{}}
 	return t, t.HeaderError(h.check())
 }
 

@@ -25,12 +25,23 @@ func (r *Row) Duration(column string) events.Duration {
 	if number == "" {
 		r.Check(column, errors.New("the cell is empty; expected seconds, or a duration such as 90m"))
 	}
-	if n, err := strconv.ParseUint(number, 10, 31); err == nil && unit == "" { // by far the most common, and much quicker
-		return events.Duration(n) * events.Duration(time.Second)
-	}
-	d, err := timetext.ParseDuration(number + unit)
+	d, err := r.table.parseDuration(number + unit)
 	r.Check(column, err)
 	return d
+}
+
+func (t *Table) parseDuration(text string) (events.Duration, error) {
+	if n, err := strconv.ParseUint(text, 10, 31); err == nil { // by far the most common, and much quicker
+		return events.Duration(n) * events.Duration(time.Second), nil
+	}
+	if d, known := t.durations[text]; known {
+		return d, nil
+	}
+	d, err := timetext.ParseDuration(text)
+	if err == nil {
+		t.durations[strings.Clone(text)] = d
+	}
+	return d, err
 }
 
 // timeKind is a way to give a time. Times of different kinds cannot be put in order.
@@ -64,8 +75,10 @@ func (r *Row) Time(column string) events.Time {
 var hasZone = regexp.MustCompile(`(?i)(?:Z|UTC|:\d\d(?:\.\d+)? ?[-+]\d\d:?\d\d)$`)
 
 func (r *Row) time(column, cell string) (events.Time, timeKind, error) {
-	if t, err := time.Parse("2006-01-02T15:04:05", cell); err == nil { // Slurm's form, which has millions of rows
-		return events.Time(t.UnixMilli()), zoneless, nil
+	if len(cell) == len(time.DateTime) { // the usual form, which is much quicker to read than to tell from the others
+		if t, err := time.Parse(time.DateTime, strings.Replace(cell, "T", " ", 1)); err == nil {
+			return events.Time(t.UnixMilli()), zoneless, nil
+		}
 	}
 	if !isDigits(cell) {
 		iso, err := r.table.isoDate(cell)
@@ -82,12 +95,33 @@ func (r *Row) time(column, cell string) (events.Time, timeKind, error) {
 	if n, err := strconv.ParseInt(number, 10, 64); err == nil && (unit == "" || unit == "ms") && n >= timetext.LeastMillis && n < 100*timetext.LeastMillis {
 		return events.Time(n), counted, nil
 	}
-	trial := *r
-	trial.err = nil
-	if d := trial.Duration(column); trial.err == nil {
-		return events.Time(0).Add(d), counted, nil
+	if r.table.timeKind == "" && isSerial(number+unit) && r.table.hasOnlySerials(column) {
+		err := errors.New("these could be a spreadsheet's numbers for dates; format the column as dates, such as 2026-03-01 09:00:00")
+		if r.table.places[column].Units != nil {
+			err = fmt.Errorf("%w, or name it %s_seconds", err, column)
+		}
+		return 0, "", err
 	}
-	return 0, "", errors.New("expected seconds, or a time such as 2026-03-01 09:00:00")
+	d, err := r.table.parseDuration(number + unit)
+	if err != nil {
+		return 0, "", errors.New("expected seconds, or a time such as 2026-03-01 09:00:00")
+	}
+	return events.Time(0).Add(d), counted, nil
+}
+
+// isSerial reports whether a number is one that spreadsheets use for a day from 2010 to 2039.
+func isSerial(number string) bool {
+	days, err := strconv.ParseFloat(strings.Replace(number, ",", ".", 1), 64)
+	return err == nil && days >= 40179 && days < 51136
+}
+
+func (t *Table) hasOnlySerials(column string) bool {
+	for cell := range t.cellsAt(t.places[column].index) {
+		if !isSerial(cell) {
+			return false
+		}
+	}
+	return true
 }
 
 // dateOrder is what a file's dates show about one such as 01/02/2026.

@@ -14,15 +14,15 @@ import (
 func usageCommand(conn *connection) *cobra.Command {
 	var query events.UsageQuery
 	var period pastPeriod
-	var asCSV bool
+	var asCSV, inHours bool
 	cmd := &cobra.Command{
 		Use:   "usage",
-		Short: "Count resource-seconds by queue and user",
+		Short: "Count resource-seconds or hours by queue, user or label",
 		Long: `Count the resource-seconds that were allocated over a period, by queue and user. An allocation counts
 for the time that it ran within the period, whether or not it has ended. The period ends at the log's last input
 at the latest. If its start has been trimmed from the log, it starts later, and the output says so.
 A TIME with no zone is local, and a plain date means the start of that day.`,
-		Example: "  allot usage --since 7d --by label:project\n  allot usage --from 2026-03-01 --to 2026-04-01 --csv > march.csv",
+		Example: "  allot usage --since 7d --by label:project\n  allot usage --from 2026-03-01 --to 2026-04-01 --by user --hours --csv > march.csv",
 		Args:    arguments(0, 0),
 		PreRunE: func(*cobra.Command, []string) error { return events.CheckQuery(&query) },
 	}
@@ -34,11 +34,21 @@ A TIME with no zone is local, and a plain date means the start of that day.`,
 				return err
 			}
 			reply, err := v.Usage(cmd.Context(), query)
-			if err == nil && asCSV {
-				cmd.PrintErr(text.UsageTrimmed(reply, time.Local))
-				return show(cmd, text.UsageCSV(reply))
+			if err != nil {
+				return err
 			}
-			return v.show(reply, err, func() string { return text.Usage(reply, time.Local) })
+			unit := text.Seconds
+			if inHours {
+				unit = text.Hours
+			}
+			switch {
+			case asCSV:
+				cmd.PrintErr(text.UsageTrimmed(reply, time.Local), text.UsageCutShort(reply, query.To, time.Local))
+				return show(cmd, text.UsageCSV(reply, unit))
+			case inHours && v.asJSON:
+				return v.show(text.InHours(reply), nil, nil)
+			}
+			return v.show(reply, nil, func() string { return text.Usage(reply, unit, time.Local) })
 		})
 	})
 	period.from.add(cmd, "from", "count from this `TIME`, such as "+timetext.PastForms+" (default: the start of the log)")
@@ -51,7 +61,8 @@ A TIME with no zone is local, and a plain date means the start of that day.`,
 		query.By, err = events.ParseGrouping(text)
 		return err
 	})
-	cmd.Flags().BoolVar(&asCSV, "csv", false, "print CSV, with exact amounts")
+	cmd.Flags().BoolVar(&inHours, "hours", false, "count resource-hours, such as cpu-hours and GiB-hours of memory")
+	cmd.Flags().BoolVar(&asCSV, "csv", false, "print CSV, with a column for each resource")
 	cmd.MarkFlagsMutuallyExclusive("csv", "json")
 	return cmd
 }

@@ -27,6 +27,9 @@ func (s *served) verifyLedger(through uint64) {
 	}{
 		"usage?since=1h":            {&events.UsageQuery{Since: 3600e9}, must(ledger.OfUsage())},
 		"history?request=joe/first": {&events.HistoryQuery{Request: "joe/first"}, must(ledger.OfRequest("joe/first"))},
+		"allocations?from=1":        {&events.AllocationsQuery{From: 1}, must(ledger.OfAllocations())},
+		"requests?state=finished":   {&events.RequestsQuery{State: events.PhaseFinished}, must(ledger.OfFinished())},
+		"request?request=joe/first": {&events.RequestQuery{Request: "joe/first"}, must(ledger.OfUsage())},
 		"demand?limit=5":            {&events.DemandQuery{Limit: 5}, must(ledger.OfUsage())},
 	} {
 		state := allocator.New()

@@ -3,7 +3,9 @@ package text
 import (
 	"cmp"
 	"encoding/csv"
+	"encoding/json"
 	"math"
+	"math/big"
 	"regexp"
 	"slices"
 	"strings"
@@ -14,8 +16,24 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// Usage is the table of resource-seconds, rounded, with its period in the given zone.
-func Usage(u *events.UsageReply, zone *time.Location) string {
+// TimeUnit is what a report of usage counts time in.
+type TimeUnit string
+
+// The units.
+const (
+	Seconds TimeUnit = "seconds"
+	Hours   TimeUnit = "hours"
+)
+
+func (unit TimeUnit) seconds() int64 {
+	if unit == Hours {
+		return 3600
+	}
+	return 1
+}
+
+// Usage is the table of usage, rounded, with its period in the given zone.
+func Usage(u *events.UsageReply, unit TimeUnit, zone *time.Location) string {
 	resources := usedResources(u.Usage)
 	rows := [][]string{append(Mapped(groupHeadings(u.By), strings.ToUpper), Mapped(resources, func(name string) string {
 		return strings.ToUpper(name) + Pick(events.CountsBytes(name), " (GiB)", "")
@@ -25,14 +43,14 @@ func Usage(u *events.UsageReply, zone *time.Location) string {
 		rows = append(rows, append(Mapped(groupCells(u.By, row), func(cell string) string { return cmp.Or(cell, "(none)") }), Mapped(resources, func(name string) string {
 			seconds, _ := row.ResourceSeconds[name].Float64() // one that is left out is 0
 			totals[name] += seconds
-			return roundedSeconds(name, seconds)
+			return rounded(name, seconds, unit)
 		})...))
 	}
 	if len(u.Usage) > 1 {
-		rows = append(rows, append([]string{"total", ""}[:len(groupHeadings(u.By))], Mapped(resources, func(name string) string { return roundedSeconds(name, totals[name]) })...))
+		rows = append(rows, append([]string{"total", ""}[:len(groupHeadings(u.By))], Mapped(resources, func(name string) string { return rounded(name, totals[name], unit) })...))
 	}
 	from := Pick(u.From == 0, "the start of the log", timeIn(zone, time.RFC3339, u.From))
-	return Table(rows) + "\namounts are resource-seconds, from " + from + " to " + timeIn(zone, time.RFC3339, u.To) + "\n" + UsageTrimmed(u, zone)
+	return Table(rows) + "\namounts are resource-" + string(unit) + ", from " + from + " to " + timeIn(zone, time.RFC3339, u.To) + "\n" + UsageTrimmed(u, zone)
 }
 
 // groupHeadings names the columns that say what a row stands for, and groupCells fills them.
@@ -56,11 +74,16 @@ func UsageTrimmed(u *events.UsageReply, zone *time.Location) string {
 	return Pick(u.Trimmed == nil, "", "the log is trimmed, so nothing before "+timeIn(zone, time.RFC3339, u.From)+" is counted\n")
 }
 
-func roundedSeconds(resource string, seconds float64) string {
+// UsageCutShort returns a line that warns that the log ends before the time that was asked for, or "" if it does not.
+func UsageCutShort(u *events.UsageReply, asked events.Time, zone *time.Location) string {
+	return Pick(asked <= u.To, "", "the log reaches only to "+timeIn(zone, time.RFC3339, u.To)+", so nothing after that is counted\n")
+}
+
+func rounded(resource string, seconds float64, unit TimeUnit) string {
 	if events.CountsBytes(resource) {
 		seconds /= float64(events.GiB)
 	}
-	return humanize.Commaf(math.Round(seconds*1000) / 1000)
+	return humanize.Commaf(math.Round(seconds/float64(unit.seconds())*1000) / 1000)
 }
 
 func usedResources(usage []events.Usage) []string {
@@ -73,17 +96,65 @@ func usedResources(usage []events.Usage) []string {
 	return ResourceNames(used)
 }
 
-// UsageCSV has the rows of [Usage], and a column of exact resource-seconds for each resource.
-func UsageCSV(u *events.UsageReply) string {
+// UsageCSV has the rows of [Usage], and a column for each resource. Seconds are exact. Hours are rounded, and count bytes in GiB.
+func UsageCSV(u *events.UsageReply, unit TimeUnit) string {
 	resources := usedResources(u.Usage)
-	rows := [][]string{append(Mapped(groupHeadings(u.By), textCell), Mapped(resources, func(name string) string { return textCell(name + "_seconds") })...)}
+	rows := [][]string{append(Mapped(groupHeadings(u.By), textCell), Mapped(resources, func(name string) string { return textCell(csvHeading(name, unit)) })...)}
 	for _, row := range u.Usage {
 		rows = append(rows, slices.Concat(Mapped(groupCells(u.By, row), textCell),
-			Mapped(resources, func(name string) string { return cmp.Or(row.ResourceSeconds[name].String(), "0") })))
+			Mapped(resources, func(name string) string { return csvAmount(name, cmp.Or(row.ResourceSeconds[name], "0"), unit) })))
 	}
 	var out strings.Builder
 	_ = csv.NewWriter(&out).WriteAll(rows) // memory cannot fail
 	return out.String()
+}
+
+func csvHeading(resource string, unit TimeUnit) string {
+	return resource + Pick(unit == Hours && events.CountsBytes(resource), "_gib_", "_") + string(unit)
+}
+
+func csvAmount(resource string, seconds json.Number, unit TimeUnit) string {
+	switch {
+	case unit == Seconds:
+		return seconds.String()
+	case events.CountsBytes(resource):
+		return divided(seconds, Hours.seconds()*int64(events.GiB)).String()
+	}
+	return divided(seconds, Hours.seconds()).String()
+}
+
+// divided rounds to six decimals. It uses no float, as an amount may have more digits than one holds.
+func divided(amount json.Number, by int64) json.Number {
+	exact, isNumber := new(big.Rat).SetString(amount.String())
+	if !isNumber {
+		return amount
+	}
+	decimal := exact.Quo(exact, big.NewRat(by, 1)).FloatString(6)
+	return json.Number(strings.TrimSuffix(strings.TrimRight(decimal, "0"), "."))
+}
+
+// UsageInHours is a reply whose rows have hours too, for JSON.
+type UsageInHours struct {
+	*events.UsageReply
+	Usage []usageRow `json:"usage"`
+}
+
+type usageRow struct {
+	events.Usage
+	// ResourceHours has the units of ResourceSeconds, so memory is in byte-hours.
+	ResourceHours map[string]json.Number `json:"resource_hours"`
+}
+
+// InHours adds hours to each row.
+func InHours(u *events.UsageReply) UsageInHours {
+	rows := make([]usageRow, len(u.Usage))
+	for i, row := range u.Usage {
+		rows[i] = usageRow{row, map[string]json.Number{}}
+		for resource, seconds := range row.ResourceSeconds {
+			rows[i].ResourceHours[resource] = divided(seconds, Hours.seconds())
+		}
+	}
+	return UsageInHours{u, rows}
 }
 
 // notPlainText matches what a spreadsheet may read as a formula, a number, a boolean or a date such as mar-1.

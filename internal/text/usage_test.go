@@ -12,7 +12,7 @@ func TestNamesInCSVStayText(t *testing.T) {
 		"":  {"joe", "mark", "e5", "truel", "jan.smith", "ann@example.org"},
 	} {
 		for _, user := range users {
-			if got, want := UsageCSV(&events.UsageReply{Usage: []events.Usage{{Queue: "root.a", User: user}}}), "queue,user\nroot.a,"+prefix+user+"\n"; got != want {
+			if got, want := UsageCSV(&events.UsageReply{Usage: []events.Usage{{Queue: "root.a", User: user}}}, Seconds), "queue,user\nroot.a,"+prefix+user+"\n"; got != want {
 				t.Errorf("got %q, want %q", got, want)
 			}
 		}

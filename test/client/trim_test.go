@@ -103,8 +103,12 @@ func TestReadersOfATrimmedLogAreToldWhatIsGone(t *testing.T) {
 			t.Errorf("the story is %+v:\n%s", story.Story, diff)
 		}
 		usage := must(joe.Usage(c.ctx, events.UsageQuery{}))
-		if usage.From != opening.Time || len(usage.Usage) != 1 || !strings.Contains(text.Usage(usage, time.UTC), "trimmed") {
+		if usage.From != opening.Time || len(usage.Usage) != 1 || !strings.Contains(text.Usage(usage, text.Seconds, time.UTC), "trimmed") {
 			t.Errorf("usage is %+v", usage)
+		}
+		held := must(joe.Allocations(c.ctx, events.AllocationsQuery{}))
+		if !cmp.Equal(held.Trimmed, &opening) || len(held.Allocations) == 0 || held.Allocations[0].Allocation != "joe/runs/0" {
+			t.Errorf("the allocations are %+v", held)
 		}
 		if _, err := watch.From(c.ctx, joe, watch.Filter{}, 1); err == nil {
 			t.Error("a watch from a trimmed decision began")

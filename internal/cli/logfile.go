@@ -31,11 +31,12 @@ func (l *logSource) addConfigFlag(cmd *cobra.Command) {
 // logRun is one pass of a log file through the allocator.
 type logRun struct {
 	entries iter.Seq2[logfile.Entry, error]
-	config  *events.Config
-	// older is set for an archive, unless there is another config to decide it under.
+	// other is set if there is another config to decide the log under.
+	other *otherConfig
+	// older is set for a folder.
 	older *audit.OlderSteps
-	// state advances as steps are consumed.
-	state *allocator.Allocator
+	// own is the state under the log's own configs. It advances as steps are consumed.
+	own *allocator.Allocator
 	// opened, if set, is called before any step with the checkpoint that the log opens with.
 	opened func(*state.Image) error
 }
@@ -46,19 +47,25 @@ func (l *logSource) open(cmd *cobra.Command) (*logRun, error) {
 		return nil, err
 	}
 	files := logfile.File(l.path, cmd.InOrStdin())
-	run := &logRun{config: config, state: allocator.New()}
+	run := &logRun{own: allocator.New()}
 	if isFolder(l.path) {
 		var decisions logfile.Files
 		files, decisions, err = archive.Files(l.path)
-		if config == nil {
-			run.older = audit.NewOlderSteps(decisions)
-		}
+		run.older = audit.NewOlderSteps(decisions)
 	}
-	run.entries = past.Cut(files.Entries(), l.at, wallClock(), func() allocator.Clock { return run.state.Clock() })
+	run.entries = past.Cut(files.Entries(), l.at, wallClock(), func() allocator.Clock { return run.state().Clock() })
 	if config != nil {
-		run.state = allocator.NewWithConfig(config)
+		run.other = newOtherConfig(config, l)
 	}
 	return run, err
+}
+
+// state is the state that the steps lead to.
+func (r *logRun) state() *allocator.Allocator {
+	if r.other != nil {
+		return r.other.state
+	}
+	return r.own
 }
 
 func isFolder(path string) bool {
@@ -72,7 +79,7 @@ func (r *logRun) steps(yield func([]events.Decision, error) bool) {
 		defer r.older.Close()
 	}
 	for e, err := range r.entries {
-		if err == nil && e.Checkpoint != nil && r.state.Position().Seq == 0 {
+		if err == nil && e.Checkpoint != nil && r.own.Position().Seq == 0 {
 			err = r.startFrom(e)
 		}
 		if err != nil {
@@ -82,32 +89,40 @@ func (r *logRun) steps(yield func([]events.Decision, error) bool) {
 		if e.Checkpoint != nil {
 			continue
 		}
-		if decisions, err := r.decide(e.Decode()); !yield(decisions, err) || err != nil {
+		if decisions, err := r.decide(e); !yield(decisions, err) || err != nil {
 			return
 		}
 	}
 }
 
-func (r *logRun) decide(in events.Input) ([]events.Decision, error) {
+func (r *logRun) decide(e logfile.Entry) ([]events.Decision, error) {
+	in := e.Decode()
+	decisions, err := r.decideAsLogged(in)
+	if err != nil || r.other == nil {
+		return decisions, err
+	}
+	return r.other.decide(e.Place, in, decisions)
+}
+
+func (r *logRun) decideAsLogged(in events.Input) ([]events.Decision, error) {
 	if r.older != nil {
-		if recorded, followed, err := r.older.Follow(r.state, in); followed || err != nil {
+		if recorded, followed, err := r.older.Follow(r.own, in); followed || err != nil {
 			return recorded, err
 		}
 	}
-	if r.config != nil && in.Kind == events.InputConfig {
-		in.Body = r.config
-	}
-	return r.state.Step(in), nil
+	return r.own.Step(in), nil
 }
 
 func (r *logRun) startFrom(opening logfile.Entry) (err error) {
-	image, problem := opening.Checkpoint.Image, "the checkpoint cannot be used"
-	if r.config != nil {
-		image.Header.Config, problem = r.config, "the config must keep each queue that holds work at the log's opening checkpoint"
-	}
-	r.state, err = allocator.Restore(image)
+	image := opening.Checkpoint.Image
+	r.own, err = allocator.Restore(image)
 	if err != nil {
-		return fmt.Errorf("%s: %s: %w", opening.Place, problem, err)
+		return fmt.Errorf("%s: the checkpoint cannot be used: %w", opening.Place, err)
+	}
+	if r.other != nil {
+		if image, err = r.other.startFrom(*image); err != nil {
+			return fmt.Errorf("%s: the config must keep each queue that holds work at the log's opening checkpoint: %w", opening.Place, err)
+		}
 	}
 	if r.opened == nil {
 		return nil
@@ -126,7 +141,7 @@ func (v *view) project(run *logRun) (*projector.Projector, error) {
 				return nil, err
 			}
 		}
-		return projector.Offline(run.state), nil
+		return projector.Offline(run.state()), nil
 	}
 	l, err := v.newLedger() // it is in memory, so it need not be closed
 	if err != nil {
@@ -136,7 +151,7 @@ func (v *view) project(run *logRun) (*projector.Projector, error) {
 	if err := recordSteps(run.steps, l.Record); err != nil {
 		return nil, err
 	}
-	p := projector.Offline(run.state)
+	p := projector.Offline(run.state())
 	p.SetLedger(l)
 	return p, nil
 }

@@ -27,7 +27,7 @@ A TIME with no zone is local, and a plain date means the start of that day.`,
 		PreRunE: func(*cobra.Command, []string) error { return events.CheckQuery(&query) },
 	}
 	v := addViewFlags(cmd)
-	v.newLedger = ledger.OfUsage
+	v.newLedger, v.sumsRuns = ledger.OfUsage, true
 	cmd.RunE = action(func(*cobra.Command, []string) error {
 		return v.with(conn, func() (err error) {
 			if query.From, query.To, err = period.times(*v.now); err != nil {

@@ -22,6 +22,8 @@ type view struct {
 	// now is the time up to which ages are measured.
 	now    *events.Time
 	asJSON bool
+	// sumsRuns is set by a view that adds up how long work ran, and so cannot do with a guess.
+	sumsRuns bool
 	// newLedger is set by a view that needs a ledger to answer from a log file.
 	newLedger func() (*ledger.Ledger, error)
 }
@@ -38,7 +40,7 @@ func newView(conn *connection, cmd *cobra.Command, run func(v *view, args []stri
 func addViewFlags(cmd *cobra.Command) *view {
 	v := &view{cmd: cmd}
 	cmd.Flags().BoolVar(&v.asJSON, "json", false, "print JSON")
-	cmd.Flags().StringVar(&v.log.path, "log", "", "look at the end of this log `FILE` or archive folder, with no server; - is standard input")
+	cmd.Flags().StringVar(&v.log.path, "log", "", "look at the end of this log `FILE` or folder, with no server; it may be gzipped, and - is standard input")
 	cmd.Flags().Func("at", "look at the moment just after the input at this `SEQ|TIME`, such as 1200, "+timetext.PastForms, func(text string) (err error) {
 		v.log.at, err = parseMoment(text, time.Now())
 		return err
@@ -80,12 +82,15 @@ func (v *view) open(conn *connection) error {
 		return err
 	}
 	offline, err := v.project(run)
+	if err == nil && run.other != nil {
+		err = run.other.checkEnd(v.cmd, v.sumsRuns)
+	}
 	if err != nil {
 		return err
 	}
-	v.now = new(run.state.Position().Time)
+	v.now = new(run.state().Position().Time)
 	v.Views = client.NewViews(offline.As(conn.user).On(conn.cluster))
-	v.nameMoment(run.state.Position().Seq)
+	v.nameMoment(run.state().Position().Seq)
 	return nil
 }
 

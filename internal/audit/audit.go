@@ -25,6 +25,8 @@ type Logs struct {
 	decisions iter.Seq2[entry, error]
 	// live is true for streams. Unlike files, they may hold foreign messages, and inputs that have not been decided yet.
 	live bool
+	// through is the input that a folder's file names say the log ends at, or 0.
+	through uint64
 }
 
 // input is a decoded message with its input hash, or a checkpoint.
@@ -42,6 +44,7 @@ func (in *input) cluster() events.Cluster {
 type auditor struct {
 	Report
 	expect    *Head
+	through   uint64
 	log       *stepReader
 	allocator *allocator.Allocator
 	checker   *checker.Checker
@@ -56,7 +59,7 @@ type auditor struct {
 func Run(ctx context.Context, logs Logs, expect *Head) (Report, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	a := &auditor{expect: expect, allocator: allocator.New(), checker: checker.New()}
+	a := &auditor{expect: expect, through: logs.through, allocator: allocator.New(), checker: checker.New()}
 	a.log = &stepReader{live: logs.live, source: readAhead(ctx, logs.decisions, func(e *entry) int { return len(e.data) })}
 	inputs := readAhead(ctx, hashed(logs.inputs), func(in *input) int { return len(in.Data) })
 	for in := inputs.next(); in != nil; in = inputs.next() {
@@ -249,6 +252,6 @@ func (a *auditor) uncovered() string {
 	return fmt.Sprintf("one of inputs %d to %d", a.covered+1, a.in.Seq)
 }
 
-func (a *auditor) unexpected(e *entry) error {
+func (a *auditor) unexpected(e *entry) *Difference {
 	return a.differ(e, nil, "no input calls for decision %d as it stands: it was added, changed or moved, or input %d was changed", e.n, e.cause)
 }

@@ -29,11 +29,11 @@ func (a *auditor) open(in *input) (err error) {
 	if err != nil {
 		return checkpointDifference(in, fmt.Sprint("holds a state that cannot be: ", err))
 	}
-	if !a.log.live {
-		// If the decisions were exported before a trim and the inputs after it, the decisions start earlier.
-		if last := a.log.skipThrough(at.N); last != nil && last.n == at.N && last.chain != at.Chain {
-			return checkpointDifference(in, fmt.Sprintf("has another chain value than decision %d has: the files are of different logs, or one was changed", at.N))
-		}
+	a.log.fill(a.Head)
+	if first := a.log.peek(); !a.log.live && first != nil && first.n <= at.N {
+		d := checkpointDifference(in, fmt.Sprintf("opens the inputs, so the decisions from %d to %d cannot be verified", first.n, at.N))
+		d.Advice = "The log was trimmed between the two exports, or the files are of different spans. " + exportAdvice
+		return d
 	}
 	return a.checkExpected()
 }

@@ -107,6 +107,9 @@ func TestLogsCutAnywhereKeepTheirHead(t *testing.T) {
 				for _, kind := range underWay(c.Image) {
 					met[kind]++
 				}
+				if cut == end {
+					continue // a checkpoint alone does not pass
+				}
 				report := pass(t, h.joined(t, h.checkpoint, cut, end), new(h.head()))
 				if want := (audit.Opening{Input: uint64(cut), Head: audit.Head{N: c.Position.N, Chain: c.Position.Chain}}); report.Head != h.head() ||
 					report.Opening != want || report.Decided != uint64(end-cut) {
@@ -117,6 +120,9 @@ func TestLogsCutAnywhereKeepTheirHead(t *testing.T) {
 			whole.Confirmed = uint64(len(cuts) - 1)
 			if got := pass(t, h.joined(t, h.checkpoint, append([]int{0}, cuts...)...), nil); got != whole {
 				t.Errorf("joined at %v: got %+v, want %+v", cuts, got, whole)
+			}
+			if len(cuts) == 1 {
+				return
 			}
 			if got := pass(t, h.joined(t, h.checkpoint, append(cuts, end)...), nil); got.Confirmed != whole.Confirmed {
 				t.Errorf("joined at %v, from the first of those: %+v", cuts, got)
@@ -190,14 +196,10 @@ func TestTrimBetweenTheExports(t *testing.T) {
 	end := len(h.inputs)
 	allInputs, allDecisions := h.exported()
 	keptInputs, keptDecisions := h.span(h.checkpoint(cut), cut, end)
-	if report := pass(t, files(t, keptInputs, allDecisions), nil); report.Head != h.head() {
-		t.Errorf("decisions from before the trim gave %+v", report)
-	}
+	fail(t, files(t, keptInputs, allDecisions), nil, "the decisions from 1 to")
 	fail(t, files(t, allInputs, keptDecisions), nil, "trimmed between the two exports")
 	earlierInputs, _ := h.span(h.checkpoint(cut/2), cut/2, end)
 	fail(t, files(t, earlierInputs, keptDecisions), nil, "trimmed between the two exports")
 	noInputs, _ := h.span(h.checkpoint(cut/2), cut/2, cut/2)
 	fail(t, files(t, noInputs, keptDecisions), nil, "trimmed between the two exports")
-	_, ofAnotherLog := randomHistory(2).exported()
-	fail(t, files(t, keptInputs, ofAnotherLog), nil, "different logs")
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/allot/allot/internal/journal/logfile"
 )
 
-// Files returns the logs in files from 'allot export' and 'allot export --decisions', or from an archive.
+// Files returns the logs in files from 'allot export' and 'allot export --decisions', or from a folder of spans.
 func Files(inputs, decisions logfile.Files) Logs {
 	parse := parseLine
 	if len(decisions.Paths) == 1 {
@@ -20,7 +20,7 @@ func Files(inputs, decisions logfile.Files) Logs {
 			return parseLine(text, logfile.Place{Line: at.Line})
 		}
 	}
-	return Logs{inputs: inputs.Exported(), decisions: logfile.Lines(decisions, parse)}
+	return Logs{inputs: inputs.Exported(), decisions: logfile.Lines(decisions, parse), through: inputs.Through}
 }
 
 // lineHeader is the part of a line that locates it in the log.

@@ -39,9 +39,28 @@ func TestHonestFilesPass(t *testing.T) {
 	}
 }
 
-func TestEmptyFilesPass(t *testing.T) {
-	if got := pass(t, history{}.files(t), &audit.Head{}); got != (audit.Report{}) {
-		t.Errorf("got %+v", got)
+func TestFilesWithNothingToVerifyFail(t *testing.T) {
+	h, cut := busyCut(t)
+	inputs, decisions := h.exported()
+	checkpoint, _ := h.span(h.checkpoint(cut), cut, cut)
+	for name, c := range map[string]struct {
+		logs audit.Logs
+		want string
+	}{
+		"empty":            {files(t, nil, nil), "hold no decision"},
+		"blank":            {files(t, []byte("\n \r\n"), []byte("\ufeff\n")), "hold no decision"},
+		"silent":           {script("tick {}").files(t), "hold no decision"},
+		"a checkpoint":     {files(t, checkpoint, nil), "only a checkpoint"},
+		"no inputs":        {files(t, nil, decisions), "the inputs end at 0"},
+		"no decisions":     {files(t, inputs, nil), "the decisions end at 0"},
+		"inputs twice":     {files(t, inputs, inputs), "decisions.jsonl:1: the line has no n"},
+		"decisions twice":  {files(t, decisions, decisions), "inputs.jsonl:1: "},
+		"swapped":          {files(t, decisions, inputs), "inputs.jsonl:1: "},
+		"decisions joined": {files(t, inputs, slices.Concat(decisions, decisions)), "decision 1 "},
+	} {
+		if _, err := audit.Run(t.Context(), c.logs, nil); err == nil || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("%s: got %v, want %s", name, err, c.want)
+		}
 	}
 }
 
@@ -149,6 +168,14 @@ func TestRulesChangeOnlyAtAnUpgrade(t *testing.T) {
 	fail(t, relabelled(smallHistory(), 3, allocator.Rules+1), nil, "with no upgrade between them")
 	fail(t, relabelled(smallHistory().underOtherRules(4), 3, allocator.Rules), nil, "decision 4 is not what input 5 calls for")
 
+	for _, unknown := range []int{0, allocator.Rules + 1} {
+		h := smallHistory()
+		for i := range h.decisions {
+			h.decisions[i].Rules = unknown
+		}
+		fail(t, h.sealed().files(t), nil, "does not know")
+	}
+
 	twice := smallHistory().underOtherRules(1)
 	twice.decisions = slices.Insert(twice.decisions, 2, twice.decisions[1])
 	fail(t, twice.renumbered().files(t), nil, "")
@@ -161,20 +188,18 @@ func TestTheEndsOfFiles(t *testing.T) {
 		if d := fail(t, cut.files(t), nil, fmt.Sprint("the decisions end at ", count)); !strings.HasPrefix(d.Expected, fmt.Sprintf(`{"n":%d,`, count+1)) {
 			t.Errorf("cut to %d: got %+v", count, d)
 		}
-		// Exported after the inputs, the decisions may end anywhere, even within a step.
-		early := decide(whole.inputs[:len(whole.inputs)/2])
-		got := pass(t, history{early.inputs, cut.decisions}.files(t), nil)
-		if got.Head != early.head() || got.Head.N+got.Unverified != uint64(count) {
-			t.Errorf("cut to %d: got %+v", count, got)
+	}
+	for count := range int(whole.decisions[len(whole.decisions)-1].Decision.Cause) {
+		if d := fail(t, history{whole.inputs[:count], whole.decisions}.files(t), nil, fmt.Sprint("the inputs end at ", count)); !strings.Contains(d.Advice, "export --out") {
+			t.Errorf("cut to %d inputs: got %+v", count, d)
 		}
 	}
-	fail(t, history{nil, whole.decisions}.files(t), nil, "nothing can be verified")
 
 	added := whole.decisions[len(whole.decisions)-1]
 	added.Decision.N++
 	fail(t, history{whole.inputs, append(slices.Clone(whole.decisions), added)}.sealed().files(t), nil, "no input calls for")
 	added.Decision.Cause = uint64(len(whole.inputs) + 1)
-	fail(t, history{whole.inputs, append(slices.Clone(whole.decisions), added)}.files(t), nil, "no input calls for")
+	fail(t, history{whole.inputs, append(slices.Clone(whole.decisions), added)}.sealed().files(t), nil, "cannot be verified")
 }
 
 func TestExpectCatchesWhatIsConsistent(t *testing.T) {

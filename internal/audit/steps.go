@@ -77,14 +77,6 @@ func (r *stepReader) suspectFor(n uint64) *entry {
 	return nil
 }
 
-// skipThrough skips a file's lines through decision n, and returns the last one skipped, or nil.
-func (r *stepReader) skipThrough(n uint64) (last *entry) {
-	for r.fill(Head{}); r.peek() != nil && r.peek().n <= n; r.fill(Head{}) {
-		last = r.pop()
-	}
-	return last
-}
-
 // rest returns the next entry, whatever input caused it.
 func (r *stepReader) rest(at Head) *entry {
 	r.fill(at)

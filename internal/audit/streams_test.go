@@ -66,8 +66,11 @@ func records(decisions []journal.Stored) (all []journal.Record) {
 // holding recreates the decision stream with exactly these messages.
 func (s *streams) holding(messages []journal.Record) audit.Logs {
 	ctx := s.t.Context()
-	must(0, s.js.DeleteStream(ctx, cluster.DecisionStream()))
-	must(journal.Create(ctx, s.conn, cluster, 0, ""))
+	// NATS removes a stream's files in the background. On a busy machine, a stream that is deleted again meanwhile can come back.
+	for empty := false; !empty; {
+		must(0, s.js.DeleteStream(ctx, cluster.DecisionStream()))
+		empty = must(must(journal.Create(ctx, s.conn, cluster, 0, "")).End(ctx, journal.DecisionLog)).Seq == 0
+	}
 	for stored := 0; stored < len(messages); {
 		stored += must(s.Append(ctx, uint64(stored), messages[stored:]))
 	}

@@ -1,11 +1,14 @@
 package audit
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/allot/allot/events"
 )
+
+const exportAdvice = "'allot export --out DIR' writes both logs up to the same step, for 'allot audit DIR'."
 
 // missing handles a decision that should come next but is not recorded. due is nil under other rules, where its content is unknown.
 func (a *auditor) missing(due *events.Decision) error {
@@ -14,7 +17,7 @@ func (a *auditor) missing(due *events.Decision) error {
 		if a.startsLate(next) {
 			difference := a.differ(next, due, "the decisions start at %d, and the inputs call for those from %d: "+
 				"the log was trimmed between the two exports, or the first decisions are missing from the file", next.n, n)
-			difference.Advice = "Export both again, or put the archive's decisions before these."
+			difference.Advice = exportAdvice
 			return difference
 		}
 		return a.differ(next, due, "input %d lacks decision %d: it is missing, changed or out of order, or an input was changed", a.in.Seq, n)
@@ -24,10 +27,7 @@ func (a *auditor) missing(due *events.Decision) error {
 	}
 	if !a.log.live {
 		difference := a.differ(nil, due, "the decisions end at %d, and input %d calls for more", a.Head.N, a.in.Seq)
-		difference.Advice = "The file was cut, or exported before the server had decided that input. Export the inputs first, and then the decisions."
-		if a.Head == a.Opening.Head {
-			difference.Advice += " If the log was trimmed in between, export both again."
-		}
+		difference.Advice = "The decisions were cut, or exported before the server had decided that input. " + exportAdvice
 		return difference
 	}
 	a.Undecided = 1
@@ -40,48 +40,42 @@ func (a *auditor) startsLate(next *entry) bool {
 	return !a.log.live && a.Head == a.Opening.Head && next.n > n && !slices.ContainsFunc(a.log.ahead, func(e *entry) bool { return e.n <= n })
 }
 
-// finish checks the decisions that are left once the inputs have ended.
+// finish checks that no decision is left once the inputs have ended, and that the logs reach far enough.
 func (a *auditor) finish() error {
-	previous := a.Head.Chain
-	for e := a.log.rest(a.Head); e != nil; e = a.log.rest(a.Head) {
-		if a.log.live || e.cause <= a.in.Seq || e.chain == previous {
-			return a.unexpected(e)
-		}
-		if err := a.checkUnverified(e); err != nil {
-			return err
-		}
-		previous = e.chain
+	if e := a.log.rest(a.Head); e != nil {
+		return a.leftOver(e)
 	}
 	if err := a.log.source.err; err != nil {
 		return err
 	}
-	a.Uncovered = a.Opening.Input + a.Decided + a.Followed - min(a.covered, a.Opening.Input+a.Decided+a.Followed)
+	last := a.Opening.Input + a.Inputs()
+	a.Uncovered = last - min(a.covered, last)
 	a.Foreign, a.Lookalikes, a.FirstLookalike = a.log.foreign, a.log.lookalikes, a.log.firstLookalike
-	return a.checkEnd()
-}
-
-// checkUnverified checks the invariants of a decision whose input came after the inputs were exported.
-func (a *auditor) checkUnverified(e *entry) error {
-	a.in.Message = events.Message{Seq: a.in.Seq} // so that a Difference does not show an unrelated input
-	if a.Unverified == 0 && a.startsLate(e) {
-		return &Difference{Problem: fmt.Sprintf("the decisions start at %d, after the inputs end: the log was trimmed between the two exports, or the files are of different spans", e.n)}
-	}
-	d, _, _, err := e.stored(a.in.cluster())
-	if err != nil {
-		return a.differ(e, nil, "decision %d cannot be read: %v", e.n, err)
-	}
-	a.Unverified++
-	return a.check(e, &d)
-}
-
-func (a *auditor) checkEnd() error {
 	switch {
-	case a.Unverified > 0 && a.Head == a.Opening.Head:
-		return &Difference{Problem: "the inputs end before the cause of the first decision, so nothing can be verified"}
-	case a.expect == nil || a.expect.N <= a.Head.N:
-		return nil
-	case a.expect.N <= a.Head.N+a.Unverified:
-		return &Difference{Problem: fmt.Sprintf("the inputs were cut: they bear out decisions up to %d, and %d was expected", a.Head.N, a.expect.N)}
+	case a.expect != nil && a.expect.N > a.Head.N:
+		return &Difference{Problem: fmt.Sprintf("the log was cut: it ends at decision %d, and %d was expected", a.Head.N, a.expect.N)}
+	case a.log.live:
+	case a.Head.N == 0:
+		return errors.New("there is nothing to verify: the files hold no decision. An export that fails can leave them empty")
+	case last == a.Opening.Input && last != a.through:
+		return errors.New("there is nothing to verify: the files hold only a checkpoint, so they may have been cut. " + exportAdvice)
 	}
-	return &Difference{Problem: fmt.Sprintf("the log was cut: it ends at decision %d, and %d was expected", a.Head.N+a.Unverified, a.expect.N)}
+	return nil
+}
+
+// leftOver explains a decision that follows the last input's.
+func (a *auditor) leftOver(e *entry) *Difference {
+	if a.log.live || e.cause <= a.in.Seq {
+		return a.unexpected(e)
+	}
+	d := &Difference{
+		Problem: fmt.Sprintf("the inputs end at %d, and decision %d is of input %d, so it and any after it cannot be verified", a.in.Seq, e.n, e.cause),
+		Advice:  "The inputs were cut, or exported before the decisions while the cluster went on. " + exportAdvice,
+	}
+	if a.startsLate(e) {
+		d.Problem = fmt.Sprintf("the decisions start at %d, after the inputs end: the log was trimmed between the two exports, or the files are of different spans", e.n)
+		d.Advice = exportAdvice
+	}
+	d.Place, d.Recorded = e.describe()
+	return d
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -16,38 +17,33 @@ import (
 
 func auditCommand(conn *connection) *cobra.Command {
 	var expect *audit.Head
+	var asJSON bool
 	cmd := &cobra.Command{
-		Use:   "audit [INPUTS DECISIONS | ARCHIVE]",
+		Use:   "audit [INPUTS DECISIONS | DIR]",
 		Short: "Check that the recorded decisions follow from the inputs",
 		Long: `Verify the chain, decide every input again and compare, and check the invariants.
-With no arguments, audit reads the logs from the broker. INPUTS and DECISIONS are the files from
-'allot export' and 'allot export --decisions', exported in that order. One may be -, for standard input.
-ARCHIVE is the folder of 'allot serve --archive', and all its files are read in order.
+With no arguments, audit reads the logs from the broker. DIR is a folder from 'allot export --out' or
+'allot serve --archive'. INPUTS and DECISIONS are the two logs as files, which must end at the same step.
+Files may be gzipped, and one may be -, for standard input.
 A log that has been trimmed is audited from the checkpoint that it opens with, which is taken on trust.
 
 A failed audit prints the first difference, and exits 1. A successful one ends with the log's head, N:HASH.
-Keep the head where the cluster's operators cannot change it, and give it to the next audit with --expect.`,
-		Example: `  allot audit | tail -1 > head.txt
-  allot audit --expect 1200:9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c9f2c
-  allot audit inputs.jsonl decisions.jsonl
-  allot audit /srv/allot-archive`,
+Keep the head where the cluster's operators cannot change it, and give it to the next audit with --expect.
+Replace it only once that audit has passed, as in the first example.`,
+		Example: `  allot audit --expect "$(cat head.txt)" > report.txt && tail -1 report.txt > head.txt
+  allot export --out march && allot audit march --json
+  allot audit inputs.jsonl.gz decisions.jsonl.gz`,
 		Args: auditArguments,
 		RunE: action(func(cmd *cobra.Command, args []string) error {
-			switch len(args) {
-			case 2:
-				return runAudit(cmd, audit.Files(logfile.File(args[0], cmd.InOrStdin()), logfile.File(args[1], cmd.InOrStdin())), expect)
-			case 1:
-				return auditArchive(cmd, args[0], expect)
+			report, err := runAudit(cmd, conn, args, expect)
+			result := newAuditResult(report, err)
+			if result.Difference != nil {
+				err = fmt.Errorf("the audit failed: %w", err)
 			}
-			return conn.withLogs(cmd.Context(), func(stored *journal.Journal) error {
-				logs, err := audit.Streams(cmd.Context(), stored)
-				if err != nil {
-					return err
-				}
-				return runAudit(cmd, logs, expect)
-			})
+			return cmp.Or(showResult(cmd, asJSON, result, func() string { return result.text(args) }), err)
 		}),
 	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print the report as JSON, even if the audit fails")
 	cmd.Flags().Func("expect", "an earlier audit's head, `N:HASH`: fail if the log was rewritten or cut since", func(value string) error {
 		if expect != nil {
 			return errors.New("give it just once: the latest head vouches for all before it")
@@ -63,40 +59,46 @@ func auditArguments(cmd *cobra.Command, args []string) error {
 	if len(args) == 2 && args[0] == "-" && args[1] == "-" {
 		return errors.New("only one of the two files can be standard input")
 	}
+	if len(args) == 1 && !isFolder(args[0]) {
+		if _, err := os.Stat(args[0]); err == nil || args[0] == "-" {
+			return fmt.Errorf("%q is no folder: give a folder from 'allot export --out' or an archive, or the two files INPUTS and DECISIONS", args[0])
+		}
+	}
 	return arguments(0, 2)(cmd, args)
 }
 
-func auditArchive(cmd *cobra.Command, dir string, expect *audit.Head) error {
-	if !isFolder(dir) {
-		return usagef("%q is no folder: give an archive's folder, or the two files INPUTS and DECISIONS", dir)
+func runAudit(cmd *cobra.Command, conn *connection, args []string, expect *audit.Head) (report audit.Report, err error) {
+	ctx, stdin := cmd.Context(), cmd.InOrStdin()
+	switch len(args) {
+	case 2:
+		return audit.Run(ctx, audit.Files(logfile.File(args[0], stdin), logfile.File(args[1], stdin)), expect)
+	case 1:
+		inputs, decisions, err := archive.Files(args[0])
+		if err != nil {
+			return report, err
+		}
+		return audit.Run(ctx, audit.Files(inputs, decisions), expect)
 	}
-	inputs, decisions, err := archive.Files(dir)
-	if err != nil {
+	err = conn.withLogs(ctx, func(stored *journal.Journal) error {
+		logs, err := audit.Streams(ctx, stored)
+		if err == nil {
+			report, err = audit.Run(ctx, logs, expect)
+		}
 		return err
-	}
-	return runAudit(cmd, audit.Files(inputs, decisions), expect)
-}
-
-func runAudit(cmd *cobra.Command, logs audit.Logs, expect *audit.Head) error {
-	report, err := audit.Run(cmd.Context(), logs, expect)
-	if difference, found := errors.AsType[*audit.Difference](err); found {
-		return cmp.Or(show(cmd, differenceReport(difference)), fmt.Errorf("the audit failed: %w", err))
-	}
-	if err != nil {
-		return err
-	}
-	return show(cmd, auditReport(report, otherReleaseCommands(report.OtherRules, cmd.Flags().Args())))
+	})
+	return report, err
 }
 
 // otherReleaseCommands returns shell commands that let an older release audit its part of the logs.
 // They cut the logs after its last step, since it cannot read past an upgrade.
 func otherReleaseCommands(other audit.OtherRules, args []string) []string {
 	inputs, decisions := "allot export", "allot export --decisions"
+	unpack := func(path string) string { return text.Shell("gzip", "-cdf", "--", path) } // which passes a plain file through
 	switch len(args) {
 	case 1:
-		inputs, decisions = text.Shell("cat", "--", args[0])+"/*.inputs.jsonl", text.Shell("cat", "--", args[0])+"/*.decisions.jsonl"
+		inputs, decisions = unpack(args[0])+"/*.inputs.jsonl*", unpack(args[0])+"/*.decisions.jsonl*"
 	case 2:
-		inputs, decisions = text.Shell("cat", "--", args[0]), text.Shell("cat", "--", args[1])
+		inputs, decisions = unpack(args[0]), unpack(args[1])
 	}
 	return []string{
 		fmt.Sprintf(`%s | sed '/^{"seq":%d,/q' > inputs.to-%[2]d.jsonl`, inputs, other.Input),

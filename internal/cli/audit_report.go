@@ -1,9 +1,41 @@
 package cli
 
 import (
+	"errors"
+
 	"github.com/allot/allot/internal/audit"
 	"github.com/allot/allot/internal/text"
 )
+
+// auditResult is what audit --json prints. Only an audit that passed has a report, and so a head.
+type auditResult struct {
+	Passed bool `json:"passed"`
+	*audit.Report
+	Inputs    *uint64 `json:"inputs,omitempty"`
+	Decisions *uint64 `json:"decisions,omitempty"`
+	// Error says why the audit failed. Difference is set too if the logs could be read, and are wrong.
+	Error      string            `json:"error,omitempty"`
+	Difference *audit.Difference `json:"difference,omitempty"`
+}
+
+func newAuditResult(r audit.Report, err error) auditResult {
+	if err != nil {
+		difference, _ := errors.AsType[*audit.Difference](err)
+		return auditResult{Error: err.Error(), Difference: difference}
+	}
+	return auditResult{Passed: true, Report: &r, Inputs: new(r.Inputs()), Decisions: new(r.Decisions())}
+}
+
+// text returns the result for people. args are the audit's own.
+func (r auditResult) text(args []string) string {
+	switch {
+	case r.Passed:
+		return auditReport(*r.Report, otherReleaseCommands(r.OtherRules, args))
+	case r.Difference != nil:
+		return differenceReport(r.Difference)
+	}
+	return ""
+}
 
 // auditReport says what an audit has and has not covered. Its last line is the head. commands come from otherReleaseCommands.
 func auditReport(r audit.Report, commands []string) string {
@@ -14,7 +46,7 @@ func auditReport(r audit.Report, commands []string) string {
 			p.Linef("  %-12s%s"+rest, append([]any{label, count(n, noun)}, args...)...)
 		}
 	}
-	p.Linef("No difference in %s and %s.", count(r.Decided+r.Followed, "input"), count(r.Head.N-r.Opening.Head.N, "decision"))
+	p.Linef("No difference in %s and %s.", count(r.Inputs(), "input"), count(r.Decisions(), "decision"))
 	note("ON TRUST", r.Opening.Input, "input", " and %s before those: the log opens with a checkpoint of them, which only an audit of the archive can confirm",
 		count(r.Opening.Head.N, "decision"))
 	note("decided", r.Decided, "input", " again, with the same result")
@@ -30,8 +62,7 @@ func auditReport(r audit.Report, commands []string) string {
 	note("foreign", r.Foreign, "message", " in the decision stream, skipped")
 	note("WARNING", r.Lookalikes, "foreign message", " with the form of a decision, first at sequence %d: see who may write to the stream", r.FirstLookalike)
 	note("uncovered", r.Uncovered, "silent input", " after the last decision, which no chain value covers yet")
-	note("NOT DECIDED", r.Undecided, "input", " at the end, from input %d: the server is behind or down, or the decisions were cut", r.Opening.Input+r.Decided+r.Followed+1)
-	note("UNVERIFIED", r.Unverified, "decision", " after number %d: the inputs were exported earlier, or cut", r.Head.N)
+	note("NOT DECIDED", r.Undecided, "input", " at the end, from input %d: the server is behind or down, or the decisions were cut", r.Opening.Input+r.Inputs()+1)
 	p.Linef("%s", r.Head)
 	return p.String()
 }

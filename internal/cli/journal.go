@@ -34,10 +34,17 @@ func (c *connection) withLogs(ctx context.Context, read func(*journal.Journal) e
 	err = read(logs)
 	if errors.Is(err, journal.ErrDamaged) {
 		if after, unknown := logs.Earliest(ctx); unknown == nil && after.Input > before.Input {
-			return fmt.Errorf("the logs were trimmed through input %d while they were being read; run the command again", after.Input)
+			return overtaken{after.Input}
 		}
 	}
 	return err
+}
+
+// overtaken is the error of a reader that a trim has overtaken.
+type overtaken struct{ through uint64 }
+
+func (o overtaken) Error() string {
+	return fmt.Sprintf("the logs were trimmed through input %d while they were being read; run the command again", o.through)
 }
 
 // printConnectionError prints a connection's asynchronous errors. It skips malformed headers, since Allot ignores what senders put there.

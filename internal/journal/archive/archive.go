@@ -1,9 +1,10 @@
-// Package archive writes the parts of the logs that retention trims to a folder. A span, the stretch
-// between two checkpoints, is two files in the formats of 'allot export' and 'allot export --decisions'.
+// Package archive writes the logs to a folder: the parts that retention trims, or an export. A span, the stretch
+// from a checkpoint to the end of a later step, is two files in the formats of 'allot export' and 'allot export --decisions'.
 package archive
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -47,13 +48,14 @@ func Write(ctx context.Context, dir string, log *journal.Journal, from *snapshot
 
 func describe(ctx context.Context, log *journal.Journal, from *snapshot.Checkpoint, to journal.Position) (span, error) {
 	start := journal.Start(from)
-	for first, err := range log.Read(ctx, journal.InputLog, start.Input, to.Input) {
+	// An empty span is named after its checkpoint's own input, which a trim keeps.
+	for first, err := range log.Read(ctx, journal.InputLog, min(start.Input, to.Input-1), to.Input) {
 		if from != nil {
 			first.Time = max(first.Time, from.Image.Header.Now) // the log's clock never goes back
 		}
 		return newSpan(first.Message, start, to), err
 	}
-	return span{}, fmt.Errorf("the span starts after input %d, and so is empty", start.Input)
+	return span{}, errors.New("the log has no input")
 }
 
 func writeInputs(ctx context.Context, w io.Writer, log *journal.Journal, from *snapshot.Checkpoint, to journal.Position) error {

@@ -112,6 +112,8 @@ func TestFoldersThatAreNotOneWholeLog(t *testing.T) {
 	inputs, _, _ := archive.Files(dir)
 	last := inputs.Paths[len(inputs.Paths)-1]
 	lines := slices.Collect(strings.Lines(string(must(os.ReadFile(last)))))
+	must(0, os.Remove(last))
+	refused(t, dir, "the inputs end at 66")
 	must(0, os.WriteFile(last, []byte(strings.Join(lines[:len(lines)-1], "")), 0o600))
 	refused(t, dir, last+" was cut")
 

@@ -96,14 +96,14 @@ func (c *connection) completer(placeholder string) cobra.CompletionFunc {
 	case "VERDICT":
 		return oneOf(events.VerdictBlocked, events.VerdictNeverFits, events.VerdictLimit, events.VerdictPreempting, events.VerdictDelayed, events.VerdictNoRoom, events.VerdictQueued)
 	case "ROLE":
-		return oneOf(access.User, access.Node, access.Watcher, access.Admin)
+		return oneOf(access.User, access.Node, access.Watcher, access.Auditor, access.Admin)
 	case "TOPIC":
 		return oneOf("request", "allocation", "veto", "node", "cluster")
 	case "FILE.xml":
 		return files("xml")
 	case "DIR":
 		return cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)
-	case "FILE", "TRACE", "INPUTS", "DECISIONS", "ARCHIVE", "SCRIPT", "COMMAND", "ARG":
+	case "FILE", "TRACE", "INPUTS", "DECISIONS", "SCRIPT", "COMMAND", "ARG":
 		return cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault)
 	}
 	if strings.Contains(placeholder, "|") && placeholder == strings.ToLower(placeholder) {

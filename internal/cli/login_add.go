@@ -44,7 +44,7 @@ and --cluster if they are needed. The logins file remembers them for the next lo
 		Args: arguments(1, 1),
 		RunE: action(a.run),
 	}
-	cmd.Flags().StringVar(&a.role, "role", string(access.User), "`ROLE` of the login: user, node, watcher or admin")
+	cmd.Flags().StringVar(&a.role, "role", string(access.User), "`ROLE` of the login: user, node, watcher, auditor or admin")
 	cmd.Flags().StringVar(&a.out, "out", "", "`FILE` or folder/ for the credentials, or - to print them (default: ./NAME.login)")
 	cmd.Flags().BoolVar(&a.replace, "replace", false, "replace the login of that name, and keep its role unless --role is given")
 	return cmd

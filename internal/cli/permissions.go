@@ -12,14 +12,15 @@ import (
 const rolesHelp = `  user     submits and changes its own requests, and sees everything but others' payloads
   node     sends its own heartbeats and completions, and sees the payloads of its own work
   watcher  sees everything but payloads, and changes nothing
+  auditor  reads both logs, with every payload, as export and audit do, and changes nothing
   admin    is a user who also sets the config and maintenance, cancels anyone's work, and reads every payload and output
 
 A login reads replies only under _INBOX.NAME, with each dot in the name written ~. Set that as the inbox prefix of any NATS client.
-A name has one role: never give a node's name to a user or a watcher.`
+A name has one role: never give a node's name to a login of another role.`
 
 func permissionsCommand(conn *connection) *cobra.Command {
 	return &cobra.Command{
-		Use:   "permissions user|node|watcher|admin NAME",
+		Use:   "permissions user|node|watcher|auditor|admin NAME",
 		Short: "Print a NATS login with the least permissions that a role needs",
 		Long: `Print a NATS login with the least permissions that a role needs, and a new random password.
 Paste it into authorization { users: [ ... ] }, in the config of your own broker.

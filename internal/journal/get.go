@@ -47,7 +47,7 @@ func (s *jsonSubject) UnmarshalJSON(data []byte) error {
 // getMessage returns one message of a log. Through a leaf node it tries a consumer first, because the leader's
 // JSON reply is a third larger than the message, and a leaf node drops its link at a reply over max_payload.
 func (j *Journal) getMessage(ctx context.Context, which Stream, log Extent, seq uint64) (*jetstream.RawStreamMsg, error) {
-	if j.viaLeafNode() && seq > 0 && log.contains(seq) {
+	if j.viaLeafNode() && !j.getsOnly && seq > 0 && log.contains(seq) {
 		if c, err := j.openConsumer(ctx, which, seq-1, firstWait); err == nil {
 			c.messages.limits.Messages = 1
 			message, err := c.next(seq - 1)

@@ -41,6 +41,8 @@ type Journal struct {
 	logger         *slog.Logger
 	// forServer is set by [Create]. A server acts on what it reads, so it accepts answers only from a stream's leader.
 	forServer bool
+	// getsOnly is set by [Open] if the login may use neither consumers nor direct gets.
+	getsOnly bool
 }
 
 // SetLogger sets where readers log the failures that they recover from. Call it before any other method.
@@ -77,13 +79,14 @@ func open(ctx context.Context, conn *nats.Conn, cluster events.Cluster, domain D
 	return j, nil
 }
 
-func (j *Journal) findStreams(ctx context.Context) error {
+func (j *Journal) findStreams(ctx context.Context) (err error) {
 	for _, which := range []Stream{InputLog, DecisionLog} {
 		if _, err := j.logStream(ctx, which); err != nil {
 			return err
 		}
 	}
-	return nil
+	j.getsOnly, err = j.deniesConsumers(ctx)
+	return err
 }
 
 // End is the end of a log at some moment.
@@ -159,6 +162,9 @@ func (j *Journal) streamByName(ctx context.Context, name string) (jetstream.Stre
 		return nil, fmt.Errorf("cannot reach the stream %s: %w", name, nats.ErrDisconnected)
 	case err != nil:
 		return nil, fmt.Errorf("cannot reach the stream %s: %w", name, err)
+	}
+	if j.getsOnly {
+		stream.CachedInfo().Config.AllowDirect = false // so that the handle's gets ask the leader
 	}
 	return stream, nil
 }

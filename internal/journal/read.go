@@ -39,7 +39,11 @@ func (j *Journal) Read(ctx context.Context, which Stream, after, through uint64)
 		if after >= through {
 			return
 		}
-		if err := j.read(ctx, which, after, through, yield); err != nil {
+		read := j.read
+		if j.getsOnly {
+			read = j.readByGets
+		}
+		if err := read(ctx, which, after, through, yield); err != nil {
 			yield(Record{}, cmp.Or(ctx.Err(), err))
 		}
 	}

@@ -17,6 +17,7 @@ const (
 	User    Role = "user"
 	Node    Role = "node"
 	Watcher Role = "watcher"
+	Auditor Role = "auditor"
 	Admin   Role = "admin"
 )
 
@@ -61,6 +62,14 @@ func For(cluster events.Cluster, domain journal.Domain, role Role, name string) 
 		// The other topics carry payloads. A watcher gets those decisions from the decisions query, with the payloads removed.
 		g.ask(views...)
 		g.hear("veto.>", "node.>", "cluster")
+	case Auditor:
+		g.ask(views...)
+		g.ask(events.QueryPlan)
+		g.hear(">")
+		// No consumers and no direct gets: with either, a login can have a stored message delivered to an input's subject.
+		g.get(cluster.InputStream())
+		g.get(cluster.DecisionStream())
+		g.get(journal.CheckpointStream(cluster))
 	case Admin:
 		g.send(userInputs...)
 		g.send(events.InputAdminCancel, events.InputConfig, events.InputMaintenance, events.InputBooking)
@@ -73,7 +82,7 @@ func For(cluster events.Cluster, domain journal.Domain, role Role, name string) 
 		g.read(cluster.DecisionStream(), "DIRECT.GET.%s")
 		g.get(journal.CheckpointStream(cluster), "DIRECT.GET.%s", "DIRECT.GET.%s.>")
 	default:
-		return Permissions{}, fmt.Errorf("there is no role %q; give user, node, watcher or admin, and then the name", role)
+		return Permissions{}, fmt.Errorf("there is no role %q; give user, node, watcher, auditor or admin, and then the name", role)
 	}
 	return g.Permissions, nil
 }
@@ -83,6 +92,11 @@ func RoleOf(publish []string) Role {
 	sends := func(kind events.InputKind) bool {
 		return slices.ContainsFunc(publish, func(subject string) bool { return strings.Contains(subject, ".in."+string(kind)+".") })
 	}
+	only := func(parts ...string) bool {
+		return !slices.ContainsFunc(publish, func(subject string) bool {
+			return !slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(subject, part) })
+		})
+	}
 	switch {
 	case sends(events.InputConfig):
 		return Admin
@@ -90,8 +104,11 @@ func RoleOf(publish []string) Role {
 		return Node
 	case sends(events.InputRequest):
 		return User
-	case len(publish) > 0 && !slices.ContainsFunc(publish, func(subject string) bool { return !strings.Contains(subject, ".api.") }):
+	case len(publish) == 0:
+	case only(".api."):
 		return Watcher
+	case only(".api.", ".STREAM.INFO.", ".STREAM.MSG.GET."):
+		return Auditor
 	}
 	return ""
 }

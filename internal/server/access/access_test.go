@@ -31,6 +31,7 @@ const (
 // The user jane is there because her name is a prefix of the owner's.
 var roles = map[string]access.Role{
 	owner: access.User, "jane": access.User, "n1.rack": access.Node, "n2": access.Node, "board": access.Watcher, "root": access.Admin,
+	"eye": access.Auditor,
 }
 
 func check(t *testing.T, err error) {
@@ -146,6 +147,7 @@ func TestForbiddenSubjectsAreDenied(t *testing.T) {
 			"$JS.API.STREAM.CREATE.COPY", "$KV.LAB_SERVE.config", "$KV.LAB_LEASE.lease", "$O.LAB_CHECKPOINTS.M.x", "$O.LAB_CHECKPOINTS.C.x",
 			"$JS.API.STREAM.PURGE.OBJ_LAB_CHECKPOINTS",
 		}
+		readsLogs := role == access.Admin || role == access.Auditor
 		subscribe := []string{">", "_INBOX.>", "_INBOX.*.>", "lab.in.>", "lab.do.>", "lab.api.>", "lab.commit.>"}
 		for other := range roles {
 			if other == name {
@@ -154,20 +156,26 @@ func TestForbiddenSubjectsAreDenied(t *testing.T) {
 			publish = append(publish, "lab.api.decisions."+other, "lab.api.node."+other, "lab.in.request."+other, "lab.in.cancel."+other,
 				"lab.in.heartbeat."+other, "lab.in.complete."+other, "lab.in.config."+other, "lab.oversee.n2."+other, "lab.in.admin_cancel."+other)
 			subscribe = append(subscribe, events.InboxPrefix(other)+".>")
-			if token := events.Token(other); role != access.Admin {
+			if token := events.Token(other); !readsLogs {
 				subscribe = append(subscribe, "lab.out.request."+token, "lab.out.allocation."+token+".*", "lab.out.allocation.*."+token, "lab.out.*."+token+".>")
 			}
 		}
 		if role != access.Admin {
 			publish = append(publish, "lab.in.config."+name, "lab.in.maintenance."+name, "lab.in.booking."+name, "lab.oversee.n2."+name,
-				"lab.in.admin_cancel."+name, "$JS.API.STREAM.MSG.GET.LAB_IN",
-				"$JS.API.DIRECT.GET.LAB_OUT", "$JS.API.CONSUMER.CREATE.LAB_IN.c", "$JS.API.STREAM.MSG.GET.OBJ_LAB_CHECKPOINTS")
+				"lab.in.admin_cancel."+name)
+			// Each of these would deliver a stored message to a subject of the caller's choice.
+			publish = append(publish, "$JS.API.DIRECT.GET.LAB_OUT", "$JS.API.DIRECT.GET.OBJ_LAB_CHECKPOINTS", "$JS.API.DIRECT.GET.OBJ_LAB_CHECKPOINTS.x",
+				"$JS.API.CONSUMER.CREATE.LAB_IN.c", "$JS.API.CONSUMER.CREATE.LAB_OUT", "$JS.API.CONSUMER.DURABLE.CREATE.LAB_OUT.c",
+				"$JS.API.CONSUMER.MSG.NEXT.LAB_IN.c", "$JS.API.CONSUMER.DELETE.LAB_IN.c", "$JS.API.STREAM.SNAPSHOT.LAB_IN")
+		}
+		if !readsLogs {
+			publish = append(publish, "$JS.API.STREAM.MSG.GET.LAB_IN", "$JS.API.STREAM.MSG.GET.OBJ_LAB_CHECKPOINTS")
 			subscribe = append(subscribe, "lab.out.>", "lab.out.*.*", "lab.out.request.*", "lab.out.allocation.>", "lab.out.allocation.*.*")
 		}
 		if role != access.Node {
 			publish = append(publish, "lab.in.heartbeat."+name, "lab.in.complete."+name)
 		}
-		if role == access.Node || role == access.Watcher {
+		if role != access.User && role != access.Admin {
 			publish = append(publish, "lab.in.request."+name, "lab.in.update."+name, "lab.in.release."+name, "lab.in.cancel."+name)
 		}
 		for _, subject := range publish {
@@ -230,16 +238,17 @@ func (c cluster) http(method, query string) (status int, body string) {
 func TestAReplySubjectChangesNothing(t *testing.T) {
 	c := serve(t)
 	finish := c.runSecret()
-	admin, conn := c.client("root"), c.conn("jane")
+	admin, conn, auditor := c.client("root"), c.conn("jane"), c.conn("eye")
 	before, err := admin.Now(c.ctx)
 	check(t, err)
 	inputs := []string{"lab.in.tick", "lab.in.config.root", "lab.in.cancel." + owner, "lab.in.heartbeat.n2"}
 	for _, reply := range append([]string{"lab.commit.cluster"}, inputs...) {
 		check(t, conn.PublishRequest("lab.api.config.jane", reply, nil))
 		check(t, conn.PublishRequest("lab.in.cancel.jane", reply, []byte(`{"request": "jane.doe/a"}`)))
+		check(t, auditor.PublishRequest("$JS.API.STREAM.MSG.GET.LAB_IN", reply, []byte(`{"last_by_subj": "lab.in.request.jane.doe"}`)))
 	}
-	// Each cancel is rejected, and so is each ack that became an input.
-	left := 1 + 2*len(inputs)
+	// Each cancel is rejected, and so is each ack that became an input. So is each stored request, since a get's reply wraps it.
+	left := 1 + 3*len(inputs)
 	for d, err := range admin.Follow(c.ctx, "", before.N) {
 		check(t, err)
 		if d.Fact.Kind() != events.KindRejected {

@@ -13,7 +13,7 @@ import (
 
 // ProvesSenders returns an error unless the name on a request proves who sent it. The error names each login that could pose as another user.
 //
-// An admin passes, although it can have NATS deliver stored messages to any subject: admins are trusted as much as the server.
+// An auditor passes, since it cannot use consumers or direct gets. An admin passes, although it can have NATS deliver stored messages to any subject: admins are trusted as much as the server.
 func (a *Access) ProvesSenders(cluster events.Cluster) error {
 	switch {
 	case !a.hasLogins():

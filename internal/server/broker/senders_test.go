@@ -12,7 +12,7 @@ import (
 
 func TestOnlyNarrowLoginsProveSenders(t *testing.T) {
 	var roles string
-	for name, role := range map[string]access.Role{"jo.e": access.User, "n1": access.Node, "board": access.Watcher, "boss": access.Admin} {
+	for name, role := range map[string]access.Role{"jo.e": access.User, "n1": access.Node, "board": access.Watcher, "eye": access.Auditor, "boss": access.Admin} {
 		permissions, err := access.For("lab", "", role, name)
 		check(t, err)
 		roles += permissions.Entry(name, "x")

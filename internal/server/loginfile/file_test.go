@@ -119,8 +119,8 @@ func TestOneEntryOfALineIsRemoved(t *testing.T) {
 }
 
 func TestPastedLoginsShowTheirRoles(t *testing.T) {
-	path := write(t, "authorization {users: [\n"+pasted(t, access.Admin, "a")+pasted(t, access.Node, "n.1")+pasted(t, access.User, "u")+pasted(t, access.Watcher, "w")+"]}")
-	if got := list(t, path); got != "a:admin n.1:node u:user w:watcher" {
+	path := write(t, "authorization {users: [\n"+pasted(t, access.Admin, "a")+pasted(t, access.Auditor, "e")+pasted(t, access.Node, "n.1")+pasted(t, access.User, "u")+pasted(t, access.Watcher, "w")+"]}")
+	if got := list(t, path); got != "a:admin e:auditor n.1:node u:user w:watcher" {
 		t.Error(got)
 	}
 }

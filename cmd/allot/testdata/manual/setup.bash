@@ -69,6 +69,7 @@ docs/reference/config.md | docs/guides/yarn.md) lasting allot serve ;;
 	allot submit --id sweep --cpu 4 --user eve
 	allot submit --id w --cpu 4 --queue ml
 	allot run --user ann --id b -- true
-	allot audit | tail -1 >head.txt
+	allot audit >report.txt
+	tail -1 report.txt >head.txt
 	;;
 esac

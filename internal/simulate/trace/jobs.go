@@ -61,7 +61,7 @@ func parseJobs(file *table.Table, nodes *Nodes) (*Trace, error) {
 	if len(j.resources) == 0 {
 		return nil, file.HeaderError(errors.New("the header has no resource that the nodes have; " + file.Layout.Needs))
 	}
-	j.Notes.ignored(file, "a resource needs a column in the table of nodes too")
+	j.Notes.ignored(file, "a job may have id, user, queue, partition, count, gang, priority, estimate, start, and the resources in --nodes")
 	if err := file.Each(j.read); err != nil {
 		return nil, err
 	}

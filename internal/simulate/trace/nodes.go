@@ -87,8 +87,12 @@ func parseNodes(name string, file *bufio.Reader) (*Nodes, error) {
 }
 
 func (n *Nodes) readTable() error {
-	for _, title := range n.file.Others() {
-		if name := resourceName(title); len(n.uncommon) < events.MaxUncommonResources && n.file.AddNumeric(title, name) {
+	others := n.file.Others()
+	if len(others) > events.MaxUncommonResources {
+		return n.file.HeaderError(fmt.Errorf("there are more than the limit of %d columns for other resources", events.MaxUncommonResources))
+	}
+	for _, title := range others {
+		if name := resourceName(title); n.file.AddNumeric(title, name) {
 			n.uncommon = append(n.uncommon, name)
 		}
 	}

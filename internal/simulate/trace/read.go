@@ -58,14 +58,19 @@ func parse(name string, text *bufio.Reader, nodes *Nodes) (*Trace, error) {
 	if bytes.HasPrefix(bytes.TrimSpace(start), []byte("{")) {
 		return parseLog(name, text)
 	}
-	head, jobs := lineEnds.Replace(string(start)), jobTable(nodes)
-	layouts := []*table.Layout{jobs, alibabaPods, sacct}
-	header := table.FindHeader(head, layouts...)
-	if claimsSWF(name, head) || (header == nil || !header.IsWhole()) && hasSWFRow(head) {
+	head := lineEnds.Replace(string(start))
+	if claimsSWF(name, head) {
 		return parseSWF(name, text)
 	}
-	if err := unreadableSacct(head); err != nil && (header == nil || !header.IsWhole()) {
-		return nil, fmt.Errorf("%s: %w; %s", name, err, sacct.Needs)
+	jobs := jobTable(nodes)
+	layouts := []*table.Layout{jobs, alibabaPods, sacct}
+	if header := table.FindHeader(head, layouts...); header == nil || !header.IsWhole() {
+		if hasSWFRow(head) {
+			return parseSWF(name, text)
+		}
+		if err := unreadableSacct(head); err != nil {
+			return nil, fmt.Errorf("%s: %w; %s", name, err, sacct.Needs)
+		}
 	}
 	switch file, err := openTable(name, text, layouts...); {
 	case errors.Is(err, table.ErrNoHeader):

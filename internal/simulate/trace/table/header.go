@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // HeaderWindow is how much of a file is searched for the header, which may follow a title or notes.
@@ -35,6 +36,9 @@ func FindHeader(text string, layouts ...*Layout) (best *Header) {
 	number, end := 0, 0
 	for line := range strings.Lines(text[:min(len(text), HeaderWindow)]) {
 		number, end = number+1, end+len(line)
+		if !strings.ContainsFunc(line, unicode.IsLetter) {
+			continue
+		}
 		for _, separator := range Separators {
 			cells, _ := newCSVReader(line, separator).Read() // a line that is not CSV names no column
 			for _, layout := range layouts {

@@ -138,13 +138,17 @@ func (r *Row) Quantity(resource string) events.Quantity {
 	return q
 }
 
-// AddNumeric makes one of [Header.Others] a known column, if most of its cells are numbers. It reports whether they are.
+// AddNumeric makes one of [Header.Others] a known column, if most of its cells are amounts of a resource. It reports whether they are.
 func (t *Table) AddNumeric(title, name string) bool {
 	index, balance := slices.Index(t.cells, title), 0
 	for cell := range t.cellsAt(index) {
-		balance--
-		if parts := numeric.FindStringSubmatch(cell); parts != nil && (parts[2] == "" || parts[2] == "m") {
-			balance += 2
+		if cell != "-" {
+			balance--
+		}
+		if parts := numeric.FindStringSubmatch(cell); parts != nil {
+			if _, err := events.ParseQuantity(name, "1"+parts[2]); err == nil {
+				balance += 2
+			}
 		}
 	}
 	if balance <= 0 || t.Has(name) {

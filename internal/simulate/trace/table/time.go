@@ -92,15 +92,15 @@ func (r *Row) time(column, cell string) (events.Time, timeKind, error) {
 		}
 	}
 	number, unit := r.number(column)
-	if n, err := strconv.ParseInt(number, 10, 64); err == nil && (unit == "" || unit == "ms") && n >= timetext.LeastMillis && n < 100*timetext.LeastMillis {
-		return events.Time(n), counted, nil
-	}
-	if r.table.timeKind == "" && isSerial(number+unit) && r.table.hasOnlySerials(column) {
-		err := errors.New("these could be a spreadsheet's numbers for dates; format the column as dates, such as 2026-03-01 09:00:00")
+	if r.table.timeKind == "" && unit == "" && r.table.couldBeDates(column) {
+		err := errors.New("the column's numbers could be dates; write those as in 2026-03-01 09:00:00")
 		if r.table.places[column].Units != nil {
-			err = fmt.Errorf("%w, or name it %s_seconds", err, column)
+			err = fmt.Errorf("%w, or name it %s_seconds if they are not", err, column)
 		}
 		return 0, "", err
+	}
+	if n, err := strconv.ParseInt(number, 10, 64); err == nil && (unit == "" || unit == "ms") && n >= timetext.LeastMillis && n < 100*timetext.LeastMillis {
+		return events.Time(n), counted, nil
 	}
 	d, err := r.table.parseDuration(number + unit)
 	if err != nil {
@@ -109,15 +109,15 @@ func (r *Row) time(column, cell string) (events.Time, timeKind, error) {
 	return events.Time(0).Add(d), counted, nil
 }
 
-// isSerial reports whether a number is one that spreadsheets use for a day from 2010 to 2039.
-func isSerial(number string) bool {
-	days, err := strconv.ParseFloat(strings.Replace(number, ",", ".", 1), 64)
-	return err == nil && days >= 40179 && days < 51136
-}
+// dateInDigits matches one such as 20260314 or 202603140900.
+var dateInDigits = regexp.MustCompile(`^20[1-3]\d(0[1-9]|1[0-2])[0-3]\d([0-2]\d[0-5]\d)?$`)
 
-func (t *Table) hasOnlySerials(column string) bool {
+// couldBeDates reports whether each cell of a column is a day from 2010 to 2039, in digits or as a spreadsheet counts it.
+func (t *Table) couldBeDates(column string) bool {
+	const firstDay, lastDay = 40179, 51135
 	for cell := range t.cellsAt(t.places[column].index) {
-		if !isSerial(cell) {
+		day, _ := strconv.ParseFloat(strings.Replace(cell, ",", ".", 1), 64) // 0 if it is no number
+		if (day < firstDay || day > lastDay) && !dateInDigits.MatchString(cell) {
 			return false
 		}
 	}

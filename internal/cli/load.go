@@ -55,9 +55,12 @@ The nodes are made up. Without --hold their heartbeats stop, and they are lost a
 
 // read parses both files completely, so that nothing is sent if either has an error.
 func (l *loader) read(cmd *cobra.Command, path string) error {
-	t, err := readTrace(cmd, path, l.nodesPath)
+	t, err := readTrace(cmd, path, l.nodesPath, trace.Period{})
 	if err != nil {
 		return err
+	}
+	if t.Opening != nil {
+		return fmt.Errorf("%s: the log opens with a checkpoint, and load takes a log from its first input; give the archive's folder", path)
 	}
 	l.trace = t
 	for _, e := range t.Entries {

@@ -16,13 +16,14 @@ import (
 )
 
 type simulator struct {
-	conn                *connection
-	nodesPath, plotPath string
-	configPaths         []string
-	fill                float64
-	seed                uint64
-	forecastEvery       int
-	noEstimates, asJSON bool
+	conn                  *connection
+	nodesPath, plotPath   string
+	configPaths, requests []string
+	period                pastPeriod
+	fill                  float64
+	seed                  uint64
+	forecastEvery         int
+	noEstimates, asJSON   bool
 }
 
 func simulateCommand(conn *connection) *cobra.Command {
@@ -31,18 +32,25 @@ func simulateCommand(conn *connection) *cobra.Command {
 		Use:   "simulate TRACE",
 		Short: "Run a trace in simulated time, and compare configs",
 		Long: `Run a trace through the allocator in simulated time, with no server, once for each config.
-Print the waits, slowdown, utilisation and preemptions, in all and for each queue.
+Print the waits, slowdown, utilisation and preemptions, in all and for each queue,
+beside the real waits if the trace has them. A job that never starts waits until the end.
+
+With --from, a log is simulated from its real state at that moment, when the config takes effect.
 
 ` + traceFormats,
 		Example: `  allot simulate KTH-SP2.swf --config fifo.yaml --config short.yaml --plot kth.svg
   allot simulate pods.csv --nodes nodes.csv --config defrag.yaml --fill 1.3 --seed 1
-  allot export | allot simulate - --config current.yaml --config proposed.yaml`,
+  allot export | allot simulate - --config current.yaml --config proposed.yaml
+  allot simulate log.jsonl --config proposed.yaml --from -6h --request ann/train`,
 		Args: arguments(1, 1),
 		RunE: action(func(cmd *cobra.Command, args []string) error { return s.run(cmd, args[0]) }),
 	}
 	flags := cmd.Flags()
 	addNodesFlag(cmd, &s.nodesPath)
 	flags.StringArrayVar(&s.configPaths, "config", nil, "config `FILE` to try (repeatable; default: a log file's own, or the default config)")
+	s.period.from.add(cmd, "from", "start at this `TIME`, from a log's real state")
+	s.period.to.add(cmd, "to", "stop at this `TIME`; waits that have not ended count until then")
+	flags.StringArrayVar(&s.requests, "request", nil, "also report the wait and the outcome of the request `ID` (repeatable)")
 	flags.Float64Var(&s.fill, "fill", 0, "run the packing test: offer pods that ask for `X` times the GPUs, and end none")
 	flags.Uint64Var(&s.seed, "seed", 1, "`N` that picks the pods of --fill, and their order")
 	flags.BoolVar(&s.noEstimates, "no-estimates", false, "hide the jobs' estimates from the allocator; run times stay as they are")
@@ -66,33 +74,62 @@ func (s *simulator) run(cmd *cobra.Command, path string) error {
 	if err != nil {
 		return err
 	}
-	t, err := readTrace(cmd, path, s.nodesPath)
+	t, err := s.read(cmd, path)
 	if err != nil {
 		return err
 	}
-	if err := s.prepare(t, path); err != nil {
-		return err
-	}
 	if len(runs) == 0 {
-		recorded := slices.ContainsFunc(t.Entries, func(e trace.Entry) bool { return e.Body.Kind() == events.InputConfig })
+		recorded := t.Opening != nil || slices.ContainsFunc(t.Entries, func(e trace.Entry) bool { return e.Body.Kind() == events.InputConfig })
 		runs = []simulate.Options{{Name: text.Pick(recorded, "recorded", "default")}}
 	}
-	results := make([]*simulate.Result, len(runs))
+	played := make([]*simulate.Run, len(runs))
 	for i, options := range runs {
-		if t.Format == trace.SWF && options.Config != nil && options.Config.Calculator == events.CalculatorMemory {
-			notef(cmd, "warning: %s has calculator: memory, under which cpu never blocks, and these jobs ask only for cpu: nothing will wait", options.Name)
+		if played[i], err = s.play(cmd, t, options); err != nil {
+			return err
 		}
-		bar := newProgressBar(len(t.Entries), text.Safe(options.Name))
-		options.User, options.Progress = s.conn.user, func(n int) { _ = bar.Set(n) } // a bar that cannot be drawn harms nothing
-		options.NoEstimates, options.ForecastEvery = s.noEstimates, s.forecastEvery
-		queued := withQueues(cmd, t, &options)
-		results[i] = simulate.Run(queued, options)
-		_ = bar.Finish()
 	}
-	if err := showResult(cmd, s.asJSON, results, func() string { return simulationReport(results) }); err != nil {
+	results := simulate.Compare(played...)
+	if err := showResult(cmd, s.asJSON, results, func() string { return simulationReport(results, t) }); err != nil {
 		return err
 	}
 	return s.plot(results)
+}
+
+func (s *simulator) read(cmd *cobra.Command, path string) (*trace.Trace, error) {
+	// Whether a small number is a time depends on the trace, so the flags are checked again once that has been read.
+	from, to, err := s.period.times(0)
+	if err != nil {
+		return nil, err
+	}
+	t, err := readTrace(cmd, path, s.nodesPath, trace.Period{From: from, To: to})
+	if err != nil {
+		return nil, err
+	}
+	if err := s.prepare(t, path); err != nil {
+		return nil, err
+	}
+	if _, _, err := s.period.times(t.Last()); err != nil {
+		return nil, err
+	}
+	if err := t.CheckPeriod(); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return t, nil
+}
+
+func (s *simulator) play(cmd *cobra.Command, t *trace.Trace, options simulate.Options) (*simulate.Run, error) {
+	if t.Format == trace.SWF && options.Config != nil && options.Config.Calculator == events.CalculatorMemory {
+		notef(cmd, "warning: %s has calculator: memory, under which cpu never blocks, and these jobs ask only for cpu: nothing will wait", options.Name)
+	}
+	bar := newProgressBar(len(t.Entries), text.Safe(options.Name))
+	defer func() { _ = bar.Finish() }() // a bar that cannot be drawn harms nothing
+	options.User, options.Progress = s.conn.user, func(n int) { _ = bar.Set(n) }
+	options.NoEstimates, options.ForecastEvery = s.noEstimates, s.forecastEvery
+	for _, id := range s.requests {
+		options.Requests = append(options.Requests, s.conn.requestID(id))
+	}
+	queued := withQueues(cmd, t, &options)
+	return simulate.Play(queued, options)
 }
 
 func (s *simulator) readConfigs(cmd *cobra.Command) (runs []simulate.Options, _ error) {

@@ -15,11 +15,11 @@ import (
 )
 
 // simulationReport compares the results of configs: overall, by queue, and by number of GPUs asked for.
-func simulationReport(results []*simulate.Result) string {
+func simulationReport(results []*simulate.Result, t *trace.Trace) string {
 	c := comparison{}
 	seen := events.Resources{}
 	for _, r := range results {
-		c.overruns = c.overruns || r.Overruns > 0
+		c.overruns, c.neverStarted = c.overruns || r.Overruns > 0, c.neverStarted || r.NeverStarted > 0
 		for name := range r.Allocated {
 			seen[name] = 0
 		}
@@ -30,6 +30,9 @@ func simulationReport(results []*simulate.Result) string {
 		rows = append(rows, c.row(&r.Figures, r.Config))
 	}
 	var notes text.Page
+	if t.Opening != nil || t.Period != (trace.Period{}) {
+		notes.Linef("simulated from %s%s to %s", results[0].From.Text(), text.Pick(t.Opening != nil, ", with the real state then,", ""), results[0].End.Text())
+	}
 	notes.Linef("slowdown is the mean bounded slowdown; resources are utilisation / peak, of the whole cluster")
 	for _, r := range results {
 		if r.Dropped > 0 {
@@ -38,11 +41,17 @@ func simulationReport(results []*simulate.Result) string {
 		if r.FirstRejection != "" {
 			notes.Linef("  the first to be rejected was %s", r.FirstRejection)
 		}
+		if r.NeverStarted > 0 {
+			notes.Linef("%s never started %s; the waits count until each ended, or else until the end", r.Config, text.Count(r.NeverStarted, "job"))
+		}
+		if r.StillWaiting > 0 {
+			notes.Linef("%s started %s that still waited at the end, in part or to run again", r.Config, text.Count(r.StillWaiting, "job"))
+		}
 		if len(r.LostWork) > 0 {
 			notes.Linef("%s lost to preemption %s", r.Config, lostSummary(r.LostWork, c.resources))
 		}
 	}
-	return text.Table(rows) + c.byQueue(results) + c.byGPUs(results) + forecastTable(results) + "\n" + notes.String()
+	return text.Table(rows) + c.byQueue(results) + c.byGPUs(results) + realTable(results) + requestTable(results) + forecastTable(results) + "\n" + notes.String()
 }
 
 // dropSummary writes "9 jobs: no run time (8), no processors (1)".
@@ -94,12 +103,16 @@ func wholeSeconds(seconds float64) string { return text.Number(int(math.Round(se
 
 // comparison holds the choice of columns that all the tables share.
 type comparison struct {
-	resources []string
-	overruns  bool
+	resources              []string
+	overruns, neverStarted bool
 }
 
 func (c comparison) header(labels ...string) []string {
-	labels = append(labels, "JOBS", "DROPPED", "MEAN WAIT", "MAX WAIT", "SLOWDOWN", "PREEMPTED")
+	labels = append(labels, "JOBS", "DROPPED")
+	if c.neverStarted {
+		labels = append(labels, "NEVER STARTED")
+	}
+	labels = append(labels, "MEAN WAIT", "MAX WAIT", "SLOWDOWN", "PREEMPTED")
 	if c.overruns {
 		labels = append(labels, "OVERRAN")
 	}
@@ -107,11 +120,15 @@ func (c comparison) header(labels ...string) []string {
 }
 
 func (c comparison) row(f *simulate.Figures, labels ...string) []string {
-	wait := func(seconds float64) string {
-		return text.Pick(f.Jobs == 0, "-", wholeSeconds(seconds))
+	labels = append(labels, text.Number(f.Jobs), text.Number(f.Dropped))
+	if c.neverStarted {
+		labels = append(labels, text.Number(f.NeverStarted))
 	}
-	labels = append(labels, text.Number(f.Jobs), text.Number(f.Dropped), wait(f.MeanWait), wait(f.MaxWait),
-		text.Pick(f.Jobs == 0, "-", fmt.Sprintf("%.2f", f.MeanBoundedSlowdown)), text.Number(f.Preemptions))
+	waits := []string{wholeSeconds(f.MeanWait), wholeSeconds(f.MaxWait), fmt.Sprintf("%.2f", f.MeanBoundedSlowdown)}
+	if f.Jobs+f.NeverStarted == 0 {
+		waits = []string{"-", "-", "-"}
+	}
+	labels = append(append(labels, waits...), text.Number(f.Preemptions))
 	if c.overruns {
 		labels = append(labels, text.Number(f.Overruns))
 	}

@@ -8,6 +8,8 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/allot/allot/internal/audit"
+	"github.com/allot/allot/internal/journal/archive"
 	"github.com/allot/allot/internal/simulate"
 	"github.com/allot/allot/internal/simulate/trace"
 )
@@ -19,7 +21,7 @@ const traceFormats = `A trace is one of these. It may be gzipped, and - is stand
   - the output of Slurm's sacct -P, with its header
   - a pod list of Alibaba's 2023 GPU cluster trace
   - a log in the Standard Workload Format
-  - a log file from 'allot export'
+  - a log file from 'allot export', or the folder of an archive or of 'allot export --out'
 
 The first three take their nodes from --nodes: a CSV table with the column name, any of count and
 partition, and one for each resource; the output of sinfo -N -o '%N|%R|%c|%m|%G'; or Alibaba's list.`
@@ -29,14 +31,19 @@ func addNodesFlag(cmd *cobra.Command, path *string) {
 }
 
 // readTrace reads a trace and its nodes, and says what was assumed about them.
-func readTrace(cmd *cobra.Command, path, nodesPath string) (_ *trace.Trace, err error) {
+func readTrace(cmd *cobra.Command, path, nodesPath string, period trace.Period) (_ *trace.Trace, err error) {
 	var nodes *trace.Nodes
 	if nodesPath != "" {
 		if nodes, err = trace.ReadNodes(nodesPath); err != nil {
 			return nil, err
 		}
 	}
-	t, err := trace.ReadOn(nodes, path, cmd.InOrStdin())
+	var t *trace.Trace
+	if isFolder(path) {
+		t, err = readArchive(path, period)
+	} else {
+		t, err = period.ReadOn(nodes, path, cmd.InOrStdin())
+	}
 	switch {
 	case err != nil:
 		return nil, err
@@ -45,6 +52,16 @@ func readTrace(cmd *cobra.Command, path, nodesPath string) (_ *trace.Trace, err 
 	}
 	printNotes(cmd, "", t.Notes)
 	return t, nil
+}
+
+func readArchive(folder string, period trace.Period) (*trace.Trace, error) {
+	inputs, decisions, err := archive.Files(folder)
+	if err != nil {
+		return nil, err
+	}
+	older := audit.NewOlderSteps(decisions)
+	defer older.Close()
+	return trace.ReadLog(folder, inputs.Entries(), older.Follow, period)
 }
 
 func printNotes(cmd *cobra.Command, prefix string, notes trace.Notes) {

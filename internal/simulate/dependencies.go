@@ -1,41 +1,65 @@
 package simulate
 
 import (
+	"slices"
+
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/simulate/trace"
 )
 
-// outcomes stands in for the history, where a client looks up a dependency that the allocator has forgotten.
-// It has each request that another depends on, with its outcome once it has finished.
-type outcomes map[events.RequestID]events.Outcome
+// awaited stands in for the history, where a client looks up a dependency that the allocator has forgotten.
+// It has each request that another depends on, with its job once that has finished.
+type awaited map[events.RequestID]*job
 
-func awaitedIn(entries []trace.Entry) outcomes {
-	awaited := outcomes{}
-	for _, e := range entries {
-		if r, ok := e.Body.(*events.Request); ok {
-			for _, d := range r.After {
-				awaited[d.Of(e.Sender)] = ""
-			}
+func awaitedIn(t *trace.Trace, user string) awaited {
+	all := awaited{}
+	add := func(user string, after []events.Dependency) {
+		for _, d := range after {
+			all[d.Of(user)] = nil
 		}
 	}
-	return awaited
+	for i := range t.Entries {
+		if r, ok := t.Entries[i].Body.(*events.Request); ok {
+			add(senderOf(&t.Entries[i], user), r.After)
+		}
+	}
+	if t.Opening != nil {
+		for id, j := range t.Opening.Jobs {
+			add(id.User(), j.Request.After)
+		}
+	}
+	return all
 }
 
-// note takes an empty outcome for a request that has been accepted.
-func (o outcomes) note(id events.RequestID, outcome events.Outcome) {
-	if _, awaited := o[id]; awaited {
-		o[id] = outcome
+// note takes nil for a request that has been submitted again.
+func (a awaited) note(id events.RequestID, finished *job) {
+	if _, isAwaited := a[id]; isAwaited {
+		a[id] = finished
 	}
 }
 
-// settle returns the dependencies that have not finished, or false if one has finished in the wrong way.
-func (o outcomes) settle(user string, after []events.Dependency) (left []events.Dependency, possible bool) {
+// spare reports whether a job is not needed, since it depends on the failure of work that succeeded, or on a job that is not needed.
+func (a awaited) spare(user string, after []events.Dependency) bool {
+	return slices.ContainsFunc(after, func(d events.Dependency) bool {
+		other := a[d.Of(user)]
+		return other != nil && !d.On.Accepts(other.Course.Outcome()) && (other.needless || other.Course.Outcome() == events.OutcomeCompleted)
+	})
+}
+
+// settle leaves out the dependencies that the allocator has forgotten, or returns false if one of them finished in the wrong way.
+func (s *simulation) settle(user string, after []events.Dependency) (left []events.Dependency, possible bool) {
 	for _, d := range after {
-		if outcome := o[d.Of(user)]; outcome == "" {
+		switch other := s.awaited[d.Of(user)]; {
+		case other == nil || s.remembers(other.id):
 			left = append(left, d)
-		} else if !d.On.Accepts(outcome) {
+		case !d.On.Accepts(other.Course.Outcome()):
 			return nil, false
 		}
 	}
 	return left, true
+}
+
+func (s *simulation) remembers(id events.RequestID) bool {
+	_, _, known := s.cluster.Request(id)
+	return known
 }

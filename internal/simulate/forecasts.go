@@ -34,22 +34,21 @@ type forecasts struct {
 type comparedWait struct{ expected, real events.Time }
 
 // forecast notes the expected start of a job that has just been submitted, if it waits and is in the sample.
-func (s *simulation) forecast(id events.RequestID) {
-	j := s.jobs[id]
-	if s.ForecastEvery == 0 || j == nil || j.started || j.blocked {
+func (s *simulation) forecast(j *job) {
+	if s.ForecastEvery == 0 || j.Course.Started || j.Course.Blocked {
 		return
 	}
 	s.forecasts.waited++
 	if (s.forecasts.waited-1)%s.ForecastEvery == 0 {
 		s.forecasts.asked++
-		j.expectedStart, _ = s.cluster.Clone().Future().StartOf(id, func() bool { return false })
+		j.expectedStart, _ = s.cluster.Clone().Future().StartOf(j.id, func() bool { return false })
 	}
 }
 
 // started takes each start of a job's allocations, and compares the first.
 func (f *forecasts) started(j *job, now events.Time) {
 	if j.expectedStart != 0 {
-		f.compared = append(f.compared, comparedWait{j.expectedStart - j.arrived, now - j.arrived})
+		f.compared = append(f.compared, comparedWait{j.expectedStart - j.Course.Arrived, now - j.Course.Arrived})
 		j.expectedStart = 0
 	}
 }

@@ -1,16 +1,13 @@
 package simulate
 
 import (
-	"math"
+	"maps"
 
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/simulate/trace"
 )
 
-// slowdownFloor is the least run time, in milliseconds, that a slowdown is divided by. It keeps very short jobs from dominating the mean.
-const slowdownFloor = 10_000
-
-// Why a job that was accepted is left out of the figures.
+// Why a job did not start.
 const (
 	didNotFit    trace.Reason = "no room within its max_wait"
 	withdrawn    trace.Reason = "cancelled before it started"
@@ -28,38 +25,18 @@ func unstartedReason(outcome events.Outcome) trace.Reason {
 	return withdrawn
 }
 
-// tally accumulates the figures of a set of jobs.
-type tally struct {
-	jobs, dropped, preemptions, overruns int
-	waits, longestWait                   events.Time
-	// slowdowns is a sum of whole millionths, so that it does not depend on the order of addition.
-	slowdowns float64
-	used      gauges
-	// lost is the use of each resource by allocations that were then preempted, in the units of a gauge's area.
-	lost map[string]float64
-}
-
-// tallies has a tally for each key that has been asked for.
-type tallies[K comparable] map[K]*tally
-
-func (t tallies[K]) of(key K) *tally {
-	if t[key] == nil {
-		t[key] = &tally{used: gauges{}, lost: map[string]float64{}}
-	}
-	return t[key]
-}
-
 // meter measures a run, from the first request to the last change.
 type meter struct {
-	now    events.Time
-	starts int
+	now events.Time
 
-	whole   tally
+	whole   *tally
 	byQueue tallies[string]
 	byGPUs  tallies[GPUAsk]
 	dropped trace.Drops
 	// firstRejection is an example of why the config rejects the trace's requests.
 	firstRejection string
+	// ended has the jobs that have. What some of them waited depends on the runs that this one is compared with.
+	ended []*job
 
 	nodes    map[string]events.Resources
 	capacity gauges
@@ -69,7 +46,7 @@ type meter struct {
 
 func newMeter() *meter {
 	return &meter{
-		whole: tally{used: gauges{}, lost: map[string]float64{}}, byQueue: tallies[string]{}, byGPUs: tallies[GPUAsk]{}, dropped: trace.Drops{},
+		whole: newTally(), byQueue: tallies[string]{}, byGPUs: tallies[GPUAsk]{}, dropped: trace.Drops{},
 		nodes: map[string]events.Resources{}, capacity: gauges{},
 	}
 }
@@ -83,8 +60,21 @@ func (m *meter) at(now events.Time) *meter {
 	return m
 }
 
+// begin takes the first reading, unless that is done.
+func (m *meter) begin() {
+	if len(m.readings.all) == 0 {
+		m.readings = readings{all: []reading{m.read(m.now)}, gap: 1}
+	}
+}
+
 func (m *meter) read(at events.Time) reading {
 	return reading{at, m.whole.used.areasAt(at), m.capacity.areasAt(at), m.waiting.areaAt(at)}
+}
+
+// isResized is false for a lost node, whose windows still begin and end.
+func (m *meter) isResized(n *events.NodeDescription) bool {
+	before, live := m.nodes[n.Node]
+	return live && !maps.Equal(before, n.Resources)
 }
 
 func (m *meter) resize(node string, resources events.Resources) {
@@ -98,98 +88,62 @@ func (m *meter) remove(node string) {
 	delete(m.nodes, node)
 }
 
-// drop counts a request that was never accepted.
-func (m *meter) drop(r *events.Request, why trace.Reason) {
-	m.whole.dropped++
-	m.byGPUs.of(gpuAskOf(r.Resources)).dropped++
-	m.dropped[why]++
+// talliesOf returns those that a job counts in: the whole run's, its GPU size's, and its queue's if it has one.
+func (m *meter) talliesOf(queue string, gpus GPUAsk) []*tally {
+	if queue == "" {
+		return []*tally{m.whole, m.byGPUs.of(gpus)}
+	}
+	return []*tally{m.whole, m.byGPUs.of(gpus), m.byQueue.of(queue)}
 }
 
-func (m *meter) reject(r *events.Request, rejected *events.Rejected) {
-	m.drop(r, "rejected as "+trace.Reason(rejected.Code))
-	if m.firstRejection == "" {
-		m.firstRejection = string(rejected.Request) + ": " + rejected.Message
+// add takes a live job.
+func (m *meter) add(j *job) {
+	m.begin()
+	m.change(j, &trace.Course{})
+}
+
+// follow takes a fact whose [trace.Subject] is the job.
+func (m *meter) follow(j *job, fact events.Fact) {
+	before := j.Course
+	j.Course.Follow(fact, m.now)
+	m.change(j, &before)
+}
+
+// change brings the gauges up to date with a job's course.
+func (m *meter) change(j *job, before *trace.Course) {
+	if waits := oneIf(j.Course.Waits()) - oneIf(before.Waits()); waits != 0 {
+		m.waiting.add(m.now, int64(waits))
+	}
+	if started := j.Course.Running - before.Running; started != 0 {
+		for _, t := range m.talliesOf(j.Course.Queue, j.gpus) {
+			t.used.add(m.now, j.Request.Resources, int64(started))
+		}
 	}
 }
 
-func (m *meter) accept(f *events.Accepted, e *trace.Entry) *job {
-	if len(m.readings.all) == 0 {
-		m.readings = readings{all: []reading{m.read(m.now)}, gap: 1}
-	}
-	j := &job{request: e.Body.(*events.Request), ask: f.Resources, runs: e.Runs, maxRunning: f.MaxRunning, blocked: f.Blocked, arrived: m.now}
-	j.tallies = [...]*tally{&m.whole, m.byQueue.of(f.Queue), m.byGPUs.of(gpuAskOf(f.Resources))}
-	m.recount(j, f.Count)
-	return j
-}
-
-func (m *meter) unblock(j *job) {
-	j.blocked, j.arrived = false, m.now
-	m.recount(j, j.count)
-}
-
-// recount sets how many allocations a job wants, and notes whether any of them waits.
-func (m *meter) recount(j *job, count int) {
-	j.count = count
-	waits := j.waitsForRoom()
-	switch {
-	case waits && !j.waits:
-		j.waitingSince = m.now
-		m.waiting.add(m.now, 1)
-	case j.waits && !waits:
-		j.waited += m.now - j.waitingSince
-		m.waiting.add(m.now, -1)
-	}
-	j.waits = waits
-}
-
-func (m *meter) start(j *job) {
-	m.starts++
-	j.running, j.lastStart, j.started = j.running+1, m.now, true
-	m.recount(j, j.count)
-	for _, t := range j.tallies {
-		t.used.add(m.now, j.ask, 1)
-	}
-}
-
+// stop notes how a task has ended.
 func (m *meter) stop(ended *task, f *events.Released) {
 	j := ended.job
-	j.running--
 	if !f.Requeued {
-		j.ended, j.longest = j.ended+1, max(j.longest, (m.now-f.Started).Add(ended.saved))
-	} else if j.request.Gang {
-		j.ended = 0 // the members that were done run again with the rest
+		j.longest = max(j.longest, (m.now - f.Started).Add(ended.Saved))
 	}
-	m.recount(j, j.count)
-	for _, t := range j.tallies {
-		t.used.add(m.now, j.ask, -1)
-		if f.Overran || f.Requeued && trace.KeepsProgress(j.request, ended.stopping) {
+	for _, t := range m.talliesOf(j.Course.Queue, j.gpus) {
+		if f.Overran || f.Requeued && ended.IsKept(j.Request) {
 			t.overruns++
 		} else if f.Reason == events.ReleasePreempted {
 			t.preemptions++
-			for name, amount := range j.ask {
-				t.lost[name] += float64(amount) * float64(m.now-f.Started)
+			for name, amount := range j.Request.Resources {
+				t.lost[name] += float64(amount) * float64(m.now-max(f.Started, m.readings.all[0].at))
 			}
 		}
 	}
 }
 
-// finish counts a job that has ended, or is still live when the run ends. A job that never started is dropped for the given reason.
+// finish takes a job that has ended, and why it never started, if it did not.
 func (m *meter) finish(j *job, unstarted trace.Reason) {
-	m.recount(j, 0)
-	if !j.started {
+	if !j.Course.Started {
 		m.dropped[unstarted]++
-		for _, t := range j.tallies {
-			t.dropped++
-		}
-		return
 	}
-	if j.running > 0 {
-		j.longest = max(j.longest, m.now-j.lastStart)
-	}
-	slowdown := max(1, float64(m.now-j.arrived)/float64(max(j.longest, slowdownFloor)))
-	for _, t := range j.tallies {
-		t.jobs++
-		t.waits, t.longestWait = t.waits+j.waited, max(t.longestWait, j.waited)
-		t.slowdowns += math.Round(slowdown * 1e6)
-	}
+	j.Request, j.Progress = nil, nil // which may be large
+	m.ended = append(m.ended, j)
 }

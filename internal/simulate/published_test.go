@@ -54,7 +54,7 @@ func TestKTHMeetsThePublishedFigures(t *testing.T) {
 // Strict order, which needs no estimates either, has a mean wait of 353,776 s.
 func TestKTHWaitsLittleWithNoEstimates(t *testing.T) {
 	t.Parallel()
-	if r := Run(publicTrace(t, "swf/KTH-SP2.swf"), Options{NoEstimates: true}); r.MeanWait > 8500 || r.MaxWait > 700_000 {
+	if r := play(t, publicTrace(t, "swf/KTH-SP2.swf"), Options{NoEstimates: true}); r.MeanWait > 8500 || r.MaxWait > 700_000 {
 		t.Errorf("%+v", r.Figures)
 	}
 }

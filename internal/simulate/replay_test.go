@@ -110,10 +110,11 @@ func (l *lab) send(sender string, body events.Body) {
 	}
 }
 
+const labRules = `"half_life": "1h", "reserve_after": "30d", "mappings": [{"user": "*", "queue": "%user"}], "queues": [{"name": "ann"}, {"name": "bob"}]}`
+
 func recordLab(t *testing.T, seed uint64, kinds map[string]int) *lab {
 	l := &lab{Rand: rand.New(rand.NewPCG(seed, 0)), cluster: allocator.New(), cpuSeconds: map[string]float64{}, kinds: kinds}
-	config, err := events.DecodeConfig([]byte(`{"half_life": "1h", "node_timeout": 0, "reserve_after": "30d",
-		"mappings": [{"user": "*", "queue": "%user"}], "queues": [{"name": "ann"}, {"name": "bob"}]}`))
+	config, err := events.DecodeConfig([]byte(`{"node_timeout": 0, ` + labRules))
 	check(t, err)
 	l.send("ops", config)
 	for _, node := range []string{"a", "b", "c"} {
@@ -142,7 +143,7 @@ func TestALogOfBatchWorkRepeatsItself(t *testing.T) {
 	for seed := range uint64(40) {
 		l := recordLab(t, seed, kinds)
 		log := parse(t, l.log.String())
-		r := under(t, log, "")
+		r := under(t, log, `{"node_timeout": 1, `+labRules) // which is not the log's own, so the simulation sends its own ticks
 		got := map[string]float64{}
 		for _, q := range r.Queues {
 			if used := q.Utilisation["cpu"] * 9 * r.Duration; used > 0 {

@@ -15,11 +15,16 @@ type Result struct {
 	Figures
 	DroppedByReason trace.Drops `json:"dropped_by_reason"`
 	FirstRejection  string      `json:"first_rejection,omitempty"`
-	// Duration is the seconds from the first request to the last change.
-	Duration float64        `json:"duration"`
+	// Duration is the seconds from the first request, or the period's start, to the last change.
+	Duration float64 `json:"duration"`
+	// From is when that began. End is when the waits that had not ended stop counting.
+	From   events.Time    `json:"from"`
+	End    events.Time    `json:"end"`
 	Queues   []QueueFigures `json:"queues"`
 	// ByGPUs is empty if nothing asks for a GPU.
 	ByGPUs []GPUFigures `json:"by_gpus,omitempty"`
+	// Requests has those that were named.
+	Requests []RequestFigures `json:"requests,omitempty"`
 	// Forecasts is set if the run took any.
 	Forecasts *ForecastFigures `json:"forecasts,omitempty"`
 	Timeline  []Sample         `json:"-"`
@@ -33,6 +38,11 @@ type Figures struct {
 	MeanWait            float64 `json:"mean_wait"`
 	MaxWait             float64 `json:"max_wait"`
 	MeanBoundedSlowdown float64 `json:"mean_bounded_slowdown"`
+	// NeverStarted counts the dropped jobs that are in the waits and the slowdown. StillWaiting counts the started jobs of which a part waits at the end.
+	NeverStarted int `json:"never_started"`
+	StillWaiting int `json:"still_waiting"`
+	// Real is set if the trace says how long any of the jobs really waited.
+	Real *RealWaits `json:"real,omitempty"`
 	// Preemptions counts the allocations stopped for others or by a drain, and Overruns those stopped at max_run.
 	Preemptions int `json:"preemptions"`
 	Overruns    int `json:"overruns"`
@@ -41,6 +51,15 @@ type Figures struct {
 	// Utilisation is the mean fraction of each of the cluster's resources that the jobs used. Allocated is the peak fraction.
 	Utilisation map[string]float64 `json:"utilisation"`
 	Allocated   map[string]float64 `json:"allocated"`
+}
+
+// RealWaits sets the real waits of some jobs beside their simulated ones.
+type RealWaits struct {
+	Jobs              int     `json:"jobs"`
+	MeanWait          float64 `json:"mean_wait"`
+	MaxWait           float64 `json:"max_wait"`
+	SimulatedMeanWait float64 `json:"simulated_mean_wait"`
+	SimulatedMaxWait  float64 `json:"simulated_max_wait"`
 }
 
 // LostWork is an amount of one resource, in its own unit, times seconds. Fraction is its part of all that the jobs used.
@@ -94,6 +113,21 @@ func ratio(part, whole float64) float64 {
 	return part / whole
 }
 
+func (c *comparison) result(run *Run) *Result {
+	fates := c.judge(run)
+	for _, j := range run.jobs {
+		if !j.Course.Started {
+			run.meter.dropped[neverStarted]++
+		}
+	}
+	r := run.meter.result(run.Name, run.trace.Dropped)
+	r.End, r.Requests = c.end, c.requestFigures(run, fates)
+	if run.ForecastEvery > 0 {
+		r.Forecasts = run.forecasts.figures()
+	}
+	return r
+}
+
 func (m *meter) result(name string, unread trace.Drops) *Result {
 	first, last := m.read(m.now), m.read(m.now)
 	if len(m.readings.all) > 0 {
@@ -101,8 +135,8 @@ func (m *meter) result(name string, unread trace.Drops) *Result {
 	}
 	figures := func(t *tally) Figures { return m.figures(t, &first, &last) }
 	r := &Result{
-		Config: name, Figures: figures(&m.whole), DroppedByReason: m.dropped, FirstRejection: m.firstRejection,
-		Duration: seconds(last.at - first.at), Queues: []QueueFigures{}, Timeline: timeline(append(m.readings.all, last)),
+		Config: name, Figures: figures(m.whole), DroppedByReason: m.dropped, FirstRejection: m.firstRejection,
+		Duration: seconds(last.at - first.at), From: first.at, Queues: []QueueFigures{}, Timeline: timeline(append(m.readings.all, last)),
 	}
 	maps.Copy(r.DroppedByReason, unread)
 	r.Dropped += unread.Total()
@@ -120,9 +154,11 @@ func (m *meter) result(name string, unread trace.Drops) *Result {
 func (m *meter) figures(t *tally, first, last *reading) Figures {
 	f := Figures{
 		Jobs: t.jobs, Dropped: t.dropped, Preemptions: t.preemptions, Overruns: t.overruns,
-		MeanWait: ratio(seconds(t.waits), float64(t.jobs)), MaxWait: seconds(t.longestWait),
-		MeanBoundedSlowdown: ratio(t.slowdowns/1e6, float64(t.jobs)),
-		Utilisation:         map[string]float64{}, Allocated: map[string]float64{},
+		MeanWait: t.waits.mean(), MaxWait: seconds(t.waits.longest), MeanBoundedSlowdown: ratio(t.slowdowns/1e6, float64(t.waits.count)),
+		NeverStarted: t.waits.count - t.jobs, StillWaiting: t.stillWaiting, Utilisation: map[string]float64{}, Allocated: map[string]float64{},
+	}
+	if t.real.count > 0 {
+		f.Real = &RealWaits{t.real.count, t.real.mean(), seconds(t.real.longest), t.simulated.mean(), seconds(t.simulated.longest)}
 	}
 	for name, capacity := range m.capacity {
 		f.Utilisation[name], f.Allocated[name] = 0, 0

@@ -1,10 +1,10 @@
 // Package simulate runs a trace through the real allocator in simulated time,
-// and measures how the work fares.
+// and measures how the work fares. [Play] runs it under one config, and
+// [Compare] gives the figures of some runs, up to an end that they share.
 package simulate
 
 import (
 	"cmp"
-	"maps"
 	"math"
 
 	"github.com/tidwall/btree"
@@ -15,11 +15,7 @@ import (
 )
 
 const (
-	never = events.Time(math.MaxInt64)
-	// reviewGap is how often a server ticks while there is something to review.
-	reviewGap = events.Time(1000)
-	// maxIdleTicks ends a run that has only ticks left, once that many in a row have decided nothing.
-	maxIdleTicks  = 1000
+	never         = events.Time(math.MaxInt64)
 	progressEvery = 128
 )
 
@@ -27,11 +23,13 @@ const (
 type Options struct {
 	// Name labels the config in the result.
 	Name string
-	// Config replaces every config in the trace. If it is nil, the run starts with the default config and applies the trace's own.
+	// Config replaces every config in the trace's period. If it is nil, the run starts with the default config and applies the trace's own.
 	Config *events.Config
 	// User sends the requests that have no sender.
 	User string
-	// NoEstimates takes the estimate off every request. Run times stay as they are.
+	// Requests are those to report on one by one.
+	Requests []events.RequestID
+	// NoEstimates takes the estimate off every request that is submitted. Run times stay as they are.
 	NoEstimates bool
 	// ForecastEvery, unless it is 0, asks for the expected start of one in so many of the jobs that wait when they are submitted.
 	ForecastEvery int
@@ -39,197 +37,215 @@ type Options struct {
 	Progress func(entries int)
 }
 
+// Run is a simulation that is over.
+type Run struct {
+	Options
+	trace *trace.Trace
+	meter *meter
+	// jobs has those that are live.
+	jobs map[events.RequestID]*job
+	// named has the latest job for each of the Requests.
+	named     map[events.RequestID]*job
+	forecasts forecasts
+}
+
 // simulation acts as the nodes, the users and the clock.
 type simulation struct {
-	Options
+	*Run
 	cluster *allocator.Allocator
-	meter   *meter
+	ticker  ticker
 
-	forecasts forecasts
+	seq             uint64
+	now             events.Time
+	arrived, starts int
 
-	seq           uint64
-	now, lastTick events.Time
-	traceEnd      events.Time
-	idleTicks     int
-	arrived       int
-	preempts      bool
-
-	// arriving is the entry that is being decided.
-	arriving *trace.Entry
-	jobs     map[events.RequestID]*job
+	// arriving is the job that is being submitted.
+	arriving *job
 	running  map[events.AllocationID]*task
 	endings  *btree.BTreeG[*task]
-	outcomes outcomes
-	// claims counts the reservations that stand, which a tick may move or end.
-	claims int
+	awaited  awaited
 }
 
-// Run simulates a trace, whose entries are in order of time, until nothing more
-// will happen. It does not change the trace.
-func Run(t *trace.Trace, options Options) *Result {
-	config := withInstantLoss(cmp.Or(options.Config, &events.Config{}))
+// Play simulates a trace, whose entries are in order of time, until its period ends or nothing more will happen. It does not change the trace.
+func Play(t *trace.Trace, options Options) (*Run, error) {
+	named, err := findNamed(t, options)
+	if err != nil {
+		return nil, err
+	}
 	s := &simulation{
-		Options: options, cluster: allocator.NewWithConfig(config), meter: newMeter(), lastTick: -reviewGap, preempts: preempts(config),
-		jobs: map[events.RequestID]*job{}, running: map[events.AllocationID]*task{},
-		traceEnd: t.End, outcomes: awaitedIn(t.Entries),
+		Run:     &Run{Options: options, trace: t, meter: newMeter(), jobs: map[events.RequestID]*job{}, named: named},
+		running: map[events.AllocationID]*task{}, awaited: awaitedIn(t, options.User),
 		endings: btree.NewBTreeGOptions(endsFirst, btree.Options{NoLocks: true}),
 	}
-	s.cluster.SkipVetoes()
-	s.play(t.Entries)
-	s.meter.at(t.End)
-	for _, j := range s.jobs {
-		s.meter.finish(j, neverStarted)
+	if err := s.open(); err != nil {
+		return nil, err
 	}
-	result := s.meter.result(options.Name, t.Dropped)
-	if s.ForecastEvery > 0 {
-		result.Forecasts = s.forecasts.figures()
+	entries := t.Entries
+	if t.Opening == nil && t.Period.From > t.First() { // the trace has no real state, so what came before only warms the cluster up
+		entries, _ = s.play(entries, t.Period.From-1)
+		s.measureFrom(t.Period.From)
 	}
-	return result
+	to := cmp.Or(t.Period.To, never)
+	if _, isCut := s.play(entries, to); isCut {
+		s.meter.at(to)
+	}
+	s.meter.at(min(t.End, to))
+	return s.Run, nil
 }
 
-func preempts(c *events.Config) bool { return c.Preemption != nil && c.Preemption.Enabled }
-
-// play sends all inputs in order of time. At equal times, completions come first, then the trace's entries, and then a tick.
-func (s *simulation) play(entries []trace.Entry) {
+// play sends the inputs up to some time, in order, and reports whether anything is left to happen. At equal
+// times, work ends first, unless the log says otherwise. Then come the trace's entries, and then a tick.
+func (s *simulation) play(entries []trace.Entry, until events.Time) (left []trace.Entry, isCut bool) {
 	for {
-		ending, arrival, tick := never, never, s.nextTick()
+		ending, arrival, tick := trace.Moment{At: never}, trace.Moment{At: never}, s.nextTick()
 		t, ends := s.endings.Min()
 		if ends {
 			ending = t.ends
 		}
 		if len(entries) > 0 {
-			arrival = entries[0].At
+			arrival = trace.Moment{At: entries[0].At, Seq: entries[0].Seq}
 		}
-		if min(ending, arrival) == never && (tick == never || s.idleTicks >= maxIdleTicks) {
-			return
+		next := min(ending.At, arrival.At, tick)
+		if isOver := min(ending.At, arrival.At) == never && (tick == never || s.ticker.isIdle()); isOver || next > until {
+			return entries, !isOver
 		}
-		s.now = min(ending, arrival, tick)
-		switch s.now {
-		case ending:
+		s.now = next
+		switch {
+		case next == ending.At && (next < arrival.At || ending.Seq == 0 || ending.Seq < arrival.Seq):
 			s.end(t)
-		case arrival:
+		case next == arrival.At:
 			s.arrive(&entries[0])
 			entries = entries[1:]
 		default:
-			s.lastTick, s.idleTicks = s.now, s.idleTicks+1
-			s.send("", &events.Tick{SpareNodes: true})
+			s.tick(nil)
 		}
 	}
 }
 
-// nextTick returns when a server would send its next tick. It skips ticks that could only refresh vetoes.
-func (s *simulation) nextTick() events.Time {
-	due, at := s.cluster.Due(), never
-	switch {
-	case due.Wait == 0:
-	case due.Wait > s.lastTick:
-		at = due.Wait
-	default:
-		at = s.lastTick + reviewGap
-	}
-	if due.Review && (s.preempts || s.claims > 0) {
-		at = min(at, s.lastTick+reviewGap)
-	}
-	return max(at, s.now)
-}
+func senderOf(e *trace.Entry, user string) string { return cmp.Or(e.Sender, user) }
 
 func (s *simulation) arrive(e *trace.Entry) {
 	s.arrived++
 	if s.Progress != nil && s.arrived%progressEvery == 0 {
 		s.Progress(s.arrived)
 	}
-	s.arriving = e
 	switch body := e.Body.(type) {
 	case *events.Request:
-		s.submit(cmp.Or(e.Sender, s.User), *body)
-		return
+		s.submit(e, *body)
 	case *events.Config:
-		if s.Config == nil {
-			s.send(e.Sender, withInstantLoss(body))
-		}
-		return
+		s.ticker.noteRecorded(body, s.Config)
+		s.send(e.Sender, cmp.Or(s.Config, body))
 	case *events.Tick:
-		s.lose(e.Lost)
-		return
-	case *events.Maintenance:
-		if body.Mode == events.ModeRemove {
-			s.evacuate(e.Sender, body.Node)
+		if s.ticker.isRecorded || e.Lost != nil {
+			s.tick(e.Lost)
 		}
+	case *events.Update:
+		if rejected := s.send(e.Sender, body); rejected != nil && rejected.Code == events.CodeForbidden { // this config has other admins
+			s.send(body.Request.User(), body)
+		}
+	default:
+		s.sendAfter(s.lossesAt(e), senderOf(e, s.User), body)
 	}
-	s.send(cmp.Or(e.Sender, s.User), e.Body)
 }
 
-func (s *simulation) submit(user string, r events.Request) {
+func (s *simulation) submit(e *trace.Entry, r events.Request) {
 	if s.NoEstimates {
 		r.Estimate = 0
 	}
-	id := events.NewRequestID(user, r.ID)
-	var possible bool
-	r.After, possible = s.outcomes.settle(user, r.After)
-	if !possible {
-		s.outcomes.note(id, events.OutcomeSkipped)
-		s.meter.drop(&r, skipped)
-		return
+	user := senderOf(e, s.User)
+	j := &job{
+		Job: trace.Job{Runs: e.Runs, Real: e.Real}, id: events.NewRequestID(user, r.ID),
+		gpus: gpuAskOf(r.Resources), realStart: e.RealStart, submitted: s.now,
 	}
-	isNew := s.jobs[id] == nil
-	s.send(user, &r)
-	if isNew {
-		s.forecast(id)
+	s.arriving = j
+	rejected := s.send(user, &r)
+	if rejected != nil && rejected.Code == events.CodeNotFound && len(r.After) > 0 {
+		left, possible := s.settle(user, r.After)
+		if !possible {
+			j.needless = s.awaited.spare(user, r.After)
+			s.refuse(j, events.OutcomeSkipped, skipped)
+			s.awaited.note(j.id, j)
+			return
+		}
+		r.After = left
+		rejected = s.send(user, &r)
+	}
+	if rejected != nil {
+		s.refuse(j, trace.Rejected, "rejected as "+trace.Reason(rejected.Code))
+		s.meter.firstRejection = cmp.Or(s.meter.firstRejection, string(rejected.Request)+": "+rejected.Message)
+	} else if s.jobs[j.id] == j {
+		s.forecast(j)
 	}
 }
 
-func (s *simulation) send(sender string, body events.Body) {
+// refuse ends a job that was not accepted.
+func (s *simulation) refuse(j *job, outcome events.Outcome, why trace.Reason) {
+	j.Course = trace.Refusal(outcome, s.now)
+	s.meter.finish(j, why)
+	if earlier, isNamed := s.named[j.id]; isNamed && (earlier == nil || earlier.Course.Queue == "") {
+		s.named[j.id] = j
+	}
+}
+
+func (s *simulation) send(sender string, body events.Body) *events.Rejected {
+	return s.sendAfter(allocator.Losses{}, sender, body)
+}
+
+func (s *simulation) sendAfter(losses allocator.Losses, sender string, body events.Body) (rejected *events.Rejected) {
 	s.seq++
-	for _, d := range s.cluster.Step(events.Input{Seq: s.seq, Time: s.now, Kind: body.Kind(), Sender: sender, Body: body}) {
-		s.idleTicks = 0
-		if rejected, ok := d.Fact.(*events.Rejected); !ok {
+	for _, d := range s.cluster.StepAfter(losses, events.Input{Seq: s.seq, Time: s.now, Kind: body.Kind(), Sender: sender, Body: body}) {
+		s.ticker.observe(d.Fact)
+		if f, ok := d.Fact.(*events.Rejected); ok {
+			rejected = f
+		} else if j := s.jobs[trace.Subject(d.Fact)]; j != nil {
+			s.follow(j, d.Fact)
+		} else {
 			s.observe(d.Fact)
-		} else if request, ok := body.(*events.Request); ok {
-			s.meter.reject(request, rejected)
 		}
 	}
+	return rejected
 }
 
+// observe takes a fact that changes no job's course.
 func (s *simulation) observe(fact events.Fact) {
 	switch f := fact.(type) {
-	case *events.Configured:
-		s.preempts = preempts(f.Config)
-	case *events.Reserved:
-		s.claims++
-	case *events.Unreserved:
-		s.claims--
 	case *events.NodeJoined:
 		s.meter.at(s.now).resize(f.Node, f.Resources)
 	case *events.NodeChanged:
-		if before, live := s.meter.nodes[f.Node]; live && !maps.Equal(before, f.Resources) {
+		if s.meter.isResized(&f.NodeDescription) {
 			s.meter.at(s.now).resize(f.Node, f.Resources)
 		}
 	case *events.NodeLost:
 		s.meter.at(s.now).remove(f.Node)
 	case *events.Accepted:
-		s.jobs[f.Request] = s.meter.at(s.now).accept(f, s.arriving)
-		s.outcomes.note(f.Request, "")
-	case *events.Unblocked:
-		s.meter.at(s.now).unblock(s.jobs[f.Request])
-	case *events.Updated:
-		j := s.jobs[f.Request]
-		j.maxRunning = *cmp.Or(f.MaxRunning, &j.maxRunning)
-		s.meter.at(s.now).recount(j, f.Count)
-	case *events.Cancelling:
-		j := s.jobs[f.Request]
-		s.meter.at(s.now).recount(j, j.running+j.ended)
+		s.arriving.Request, s.arriving.Course, s.arriving.gpus = f, trace.NewCourse(f, s.now), gpuAskOf(f.Resources)
+		s.admit(s.arriving)
+		s.meter.at(s.now).add(s.arriving)
 	case *events.Preempting:
-		s.warn(f)
-	case *events.Dropped:
-		j := s.jobs[f.Request]
-		s.meter.at(s.now).recount(j, j.count-f.Count)
+		s.warn(s.running[f.Allocation], f.Reason, s.now)
+	}
+}
+
+func (s *simulation) admit(j *job) {
+	s.jobs[j.id] = j
+	s.awaited.note(j.id, nil)
+	if _, isNamed := s.named[j.id]; isNamed {
+		s.named[j.id] = j
+	}
+}
+
+func (s *simulation) follow(j *job, fact events.Fact) {
+	s.meter.at(s.now).follow(j, fact)
+	switch f := fact.(type) {
 	case *events.Allocated:
-		s.start(f)
+		s.forecasts.started(j, s.now)
+		s.start(j, f.Allocation, f.Node, *f.Index, s.now)
 	case *events.Released:
 		s.stop(f)
 	case *events.Finished:
-		s.meter.at(s.now).finish(s.jobs[f.Request], unstartedReason(f.Outcome))
-		s.outcomes.note(f.Request, f.Outcome)
-		delete(s.jobs, f.Request)
+		j.needless = f.Outcome == events.OutcomeSkipped && s.awaited.spare(j.id.User(), j.Request.After)
+		s.meter.finish(j, unstartedReason(f.Outcome))
+		s.awaited.note(j.id, j)
+		delete(s.jobs, j.id)
 	}
 }

@@ -43,7 +43,14 @@ func under(t testing.TB, read *trace.Trace, config string) *Result {
 		options.Config, err = events.DecodeConfig([]byte(config))
 		check(t, err)
 	}
-	return Run(read, options)
+	return play(t, read, options)
+}
+
+func play(t testing.TB, read *trace.Trace, options Options) *Result {
+	t.Helper()
+	run, err := Play(read, options)
+	check(t, err)
+	return Compare(run)[0]
 }
 
 func parse(t *testing.T, text string) *trace.Trace {
@@ -117,7 +124,7 @@ func TestALogRepeatsItsPastAndTriesOtherConfigs(t *testing.T) {
 		`400 complete.n1 {"allocation": "joe/a/1"}`,
 		`500 cancel.ann {"request": "ann/a"}`)
 	own := under(t, log, "")
-	want(t, "own wait and peak", []float64{own.MaxWait, own.Allocated["cpu"]}, []float64{100, 0.5})
+	want(t, "own waits and peak", []float64{own.MeanWait, own.MaxWait, own.Allocated["cpu"]}, []float64{(100 + 490) / 2, 490, 0.5})
 	want(t, "own drops", own.DroppedByReason, trace.Drops{withdrawn: 1, "not a valid request": 1})
 	wider := under(t, log, "{}")
 	want(t, "jobs, and the wait behind the longer run", []float64{float64(wider.Jobs), wider.MaxWait}, []float64{2, 290})

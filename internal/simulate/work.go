@@ -1,66 +1,82 @@
 package simulate
 
 import (
+	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/simulate/trace"
 )
 
-func (s *simulation) start(f *events.Allocated) {
-	j := s.jobs[f.Request]
-	s.forecasts.started(j, s.now)
-	s.meter.at(s.now).start(j)
-	t := &task{id: f.Allocation, node: f.Node, job: j, index: *f.Index, progress: j.resumes[*f.Index], ends: never, order: s.meter.starts}
-	s.running[t.id] = t
-	s.endWithin(t, t.lasts(), exits)
+// start has an allocation run as the trace says, from some time.
+func (s *simulation) start(j *job, id events.AllocationID, node string, index int, at events.Time) *task {
+	s.starts++
+	t := &task{id: id, node: node, job: j, index: index, Progress: j.Progress[index], ends: trace.Moment{At: never}, order: s.starts}
+	s.running[id], j.lastStart = t, at
+	s.endAfter(t, at, j.Runs.Attempt(index, t.Progress))
+	return t
 }
 
-// endWithin brings a task's end forward, unless it is as early already.
-func (s *simulation) endWithin(t *task, span events.Duration, how ending) {
-	if span != trace.Forever && s.now.Add(span) < t.ends {
-		s.endings.Delete(t)
-		t.ends, t.end = s.now.Add(span), how
-		s.endings.Set(t)
+// endAfter brings a task's end forward to that of a run from some time, unless it is as early already.
+func (s *simulation) endAfter(t *task, from events.Time, run trace.Run) {
+	ends := trace.Moment{At: max(s.now, from.Add(run.Lasts))}
+	if run.Lasts == trace.Forever || ends.At >= t.ends.At {
+		return
 	}
+	if ends.At == run.Recorded.At {
+		ends = run.Recorded
+	}
+	s.endings.Delete(t)
+	t.end, t.ends = run, ends
+	s.endings.Set(t)
 }
 
 // warn has a task stop as quickly as it did in the trace.
-func (s *simulation) warn(f *events.Preempting) {
-	t := s.running[f.Allocation]
-	if t.stopping != "" {
-		return
+func (s *simulation) warn(t *task, reason events.StopReason, at events.Time) {
+	t.Stopping, t.Warned = reason, at
+	if at > s.trace.End && t.ends.At == never && t.IsKept(t.job.Request) { // endless work would be requeued at its time limit for ever
+		s.endAfter(t, at, trace.Run{Ending: trace.IsReleased})
 	}
-	if s.now > s.traceEnd && t.lasts() == trace.Forever && trace.KeepsProgress(t.job.request, f.Reason) {
-		s.endWithin(t, 0, isReleased)
-	}
-	s.endWithin(t, t.job.runs.Stop(t.index, t.stops), stops)
-	t.stopping, t.stops = f.Reason, t.stops+1
+	s.endAfter(t, at, t.job.Runs.Stop(t.index, t.Progress))
 }
 
 // end sends the input with which a task ends.
 func (s *simulation) end(t *task) {
 	s.endings.Delete(t)
-	request, _ := t.id.Split()
-	switch run, j := t.run(), t.job; {
-	case t.end == stops:
-		s.send(t.node, &events.Complete{Allocation: t.id, Stopped: true})
-	case run.Cancelled && j.ended+1 >= j.count: // it must not complete, or the work that depends on its success would start
-		s.send(request.User(), &events.Cancel{Request: request})
-	case run.Cancelled || t.end == isReleased:
-		s.send(request.User(), &events.Release{Allocation: t.id})
+	switch how, j := t.end.Ending, t.job; {
+	case how == trace.IsCancelled && j.Course.Ended+1 >= j.Course.Count: // it must not complete, or the work that depends on its success would start
+		s.send(j.id.User(), &events.Cancel{Request: j.id})
+	case how == trace.IsCancelled || how == trace.IsReleased:
+		s.send(j.id.User(), &events.Release{Allocation: t.id})
 	default:
-		s.send(t.node, &events.Complete{Allocation: t.id, ExitCode: run.ExitCode, FailedToStart: run.FailedToStart})
+		s.send(t.node, &events.Complete{
+			Allocation: t.id, ExitCode: t.end.ExitCode, FailedToStart: how == trace.FailsToStart, Stopped: how == trace.Stops || how == trace.Vanishes,
+		})
 	}
+}
+
+// lossesAt returns what is lost at an entry: the nodes of a tick, the work that a heartbeat did not list, or all that is on a node that is removed.
+func (s *simulation) lossesAt(e *trace.Entry) allocator.Losses {
+	losses := allocator.Losses{Nodes: e.Lost}
+	for t, ok := s.endings.Min(); ok && e.Seq != 0 && t.ends == (trace.Moment{At: e.At, Seq: e.Seq}); t, ok = s.endings.Min() {
+		s.endings.Delete(t)
+		losses.Allocations = append(losses.Allocations, t.id)
+	}
+	if m, ok := e.Body.(*events.Maintenance); ok && m.Mode == events.ModeRemove {
+		_, allocations, _ := s.cluster.Node(m.Node)
+		for _, a := range allocations {
+			losses.Allocations = append(losses.Allocations, a.Allocation)
+		}
+	}
+	return losses
 }
 
 func (s *simulation) stop(f *events.Released) {
 	t := s.running[f.Allocation]
 	delete(s.running, t.id)
 	s.endings.Delete(t)
-	if j := t.job; f.Requeued || j.request.Gang { // a member that is done may have to run again with the rest
-		if j.resumes == nil {
-			j.resumes = map[int]progress{}
-		}
-		j.resumes[t.index] = t.after(f, trace.Between(f.Started, s.now))
+	j := t.job
+	if j.Progress == nil {
+		j.Progress = map[int]trace.Progress{}
 	}
-	s.meter.at(s.now).stop(t, f)
+	j.Progress[t.index] = t.After(f, j.Request, s.now)
+	s.meter.stop(t, f)
 }

@@ -149,7 +149,7 @@ func (v validators) acceptLog(t *testing.T, file txtar.File) (inputs int) {
 		if err != nil {
 			break
 		}
-		if json.Valid(m.Data) && !refuses(m) {
+		if json.Valid(m.Data) && !refuses(m.Message) {
 			v.accept(t, string(m.Decode().Kind), json.RawMessage(m.Data))
 			inputs++
 		}

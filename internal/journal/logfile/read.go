@@ -36,22 +36,9 @@ func (f Files) entries(body func(line) []byte) iter.Seq2[Entry, error] {
 	}
 }
 
-// Parse yields the inputs of a whole log. It refuses one that opens with a checkpoint.
-func Parse(name string, r io.Reader) iter.Seq2[events.Message, error] {
-	entries := func(yield func(Entry, error) bool) { scanLines(name, r, (&parser{body: line.written}).entry, yield) }
-	return func(yield func(events.Message, error) bool) {
-		begun := false
-		for e, err := range entries {
-			if e.Checkpoint != nil && !begun {
-				yield(events.Message{}, fmt.Errorf("%s: the log opens with a checkpoint, and this takes a log from its first input; put the archive's spans before it", e.Place))
-				return
-			}
-			begun = true
-			if e.Checkpoint == nil && !yield(e.Message, err) {
-				return
-			}
-		}
-	}
+// Parse is [Files.Entries] for one log that is already open.
+func Parse(name string, r io.Reader) iter.Seq2[Entry, error] {
+	return func(yield func(Entry, error) bool) { scanLines(name, r, (&parser{body: line.written}).entry, yield) }
 }
 
 type parser struct {

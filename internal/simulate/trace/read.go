@@ -13,6 +13,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/allot/allot/internal/fsutil"
+	"github.com/allot/allot/internal/journal/logfile"
 	"github.com/allot/allot/internal/simulate/trace/table"
 )
 
@@ -26,7 +27,18 @@ func Read(path string, stdin io.Reader) (*Trace, error) { return ReadOn(nil, pat
 
 // ReadOn is like [Read]. If the format has no nodes of its own, these join before anything else happens. They serve for one trace only.
 func ReadOn(nodes *Nodes, path string, stdin io.Reader) (*Trace, error) {
-	parseOn := func(name string, text *bufio.Reader) (*Trace, error) { return parse(name, text, nodes) }
+	return Period{}.ReadOn(nodes, path, stdin)
+}
+
+// ReadOn reads a trace that is to be simulated over the period.
+func (p Period) ReadOn(nodes *Nodes, path string, stdin io.Reader) (*Trace, error) {
+	parseOn := func(name string, text *bufio.Reader) (*Trace, error) {
+		t, err := parse(name, text, nodes, p)
+		if err == nil {
+			t.Period = p
+		}
+		return t, err
+	}
 	if path == "-" {
 		return unpack("stdin", stdin, parseOn)
 	}
@@ -53,10 +65,10 @@ func unpack[T any](name string, file io.Reader, parse parser[T]) (none T, err er
 }
 
 // parse detects the format from the start of the text.
-func parse(name string, text *bufio.Reader, nodes *Nodes) (*Trace, error) {
+func parse(name string, text *bufio.Reader, nodes *Nodes, period Period) (*Trace, error) {
 	start, _ := text.Peek(table.HeaderWindow) // the parser will report any read error
 	if bytes.HasPrefix(bytes.TrimSpace(start), []byte("{")) {
-		return parseLog(name, text)
+		return ReadLog(name, logfile.Parse(name, text), nil, period)
 	}
 	head := lineEnds.Replace(string(start))
 	if claimsSWF(name, head) {

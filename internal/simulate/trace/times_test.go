@@ -65,10 +65,11 @@ func TestRunsOfALog(t *testing.T) {
 {"time": 1000, "subject": "allot.in.complete.n1", "body": {"allocation": "joe/again/0", "stopped": true}}
 {"time": 4000, "subject": "allot.in.complete.n1", "body": {"allocation": "joe/again/1", "exit_code": 2}}`)
 	only := func(run Run) Runs { return Runs{map[int]*Record{0: {Runs: []Run{run}}}, Run{Lasts: run.Lasts}} }
+	never, lost := map[int]*Record{}, Run{Lasts: seconds(1), Ending: Stops, Recorded: Moment{1000, 8}}
 	want := map[string]Runs{
 		"stays":     only(Run{Lasts: Forever}),
-		"again":     only(Run{Lasts: seconds(3), ExitCode: 2, Interrupted: []events.Duration{seconds(1) + instant}}),
-		"estimated": {Other: Run{Lasts: seconds(7)}}, "rejected": {Other: Run{Lasts: seconds(3)}},
+		"again":     only(Run{Lasts: seconds(3), ExitCode: 2, Recorded: Moment{4000, 9}, Interrupted: []Run{lost}}),
+		"estimated": {never, Run{Lasts: seconds(7)}}, "rejected": {never, Run{Lasts: seconds(3)}},
 	}
 	if diff := cmp.Diff(want, runsByID(got)) + cmp.Diff(Drops{repeatedID: 1}, got.Dropped); diff != "" || len(got.Entries) != 5 {
 		t.Errorf("%d entries\n%s", len(got.Entries), diff)

@@ -34,6 +34,11 @@ type Trace struct {
 	End     events.Time
 	Dropped Drops
 	Notes   Notes
+	Period  Period
+	// Opening is set for a log that is not simulated from its first input. Entries then has only what comes after it.
+	Opening *Opening
+	// OlderRules is true for a log of which an earlier release decided some of the entries.
+	OlderRules bool
 	// Unfit is set if no job of a table fits any of the nodes that were given with it, and says why.
 	Unfit error
 
@@ -51,6 +56,10 @@ type Entry struct {
 	Runs *Runs
 	// RealStart is when a request's job really started, if the trace says. It is on the same clock as At.
 	RealStart *events.Time
+	// Real is how a log's request really fared, by the end of the period.
+	Real *Course
+	// Seq is that of a log's input.
+	Seq uint64
 	// Lost goes with a tick, and has the nodes that are lost at it.
 	Lost []string
 }

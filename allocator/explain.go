@@ -41,10 +41,19 @@ func (a *Allocator) explain(r *state.Request) events.Explanation {
 	if at := slices.IndexFunc(e.Limits, func(limit events.Limit) bool { return rules.IsTimed(limit.Code) }); at >= 0 {
 		e.Limits = slices.Concat(e.Limits[:at], e.Limits[at+1:], e.Limits[at:at+1])
 	}
+	if e.Verdict == events.VerdictNeverFits {
+		a.noteDown(e.Findings, r)
+	}
 	if r.GangSize() > 1 {
 		e.Limits = a.appendGangLimit(e.Limits, probe, e.Verdict)
 	}
 	return e
+}
+
+// noteDown names the nodes that are down, and that a request which never fits would fit with.
+func (a *Allocator) noteDown(found *events.Findings, r *state.Request) {
+	awaited := a.fit.Awaited(r)
+	found.Down, found.DownCount = awaited.Latest, awaited.Count
 }
 
 func appendNew(limits, more []events.Limit) []events.Limit {

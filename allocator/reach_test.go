@@ -19,7 +19,7 @@ var everyRule = map[events.Kind][]string{
 		"never_fits", "limit", "delayed", "no_room", "preempting", "more nodes help: false", "more nodes help: true",
 		"queue_max", "user_limit", "app_limit", "strict_order", "gang", "headroom is reserved",
 		"partition", "dedicated", "constraint", "maintenance", "spread", "same", "insufficient", "reserved", "locality", "borrow_wait",
-		"blocked", "max_running", "unhealthy", "set_aside", "window", "booked", "failed_here",
+		"no_access", "nodes are down", "blocked", "max_running", "unhealthy", "set_aside", "window", "booked", "failed_here",
 	},
 	events.KindRejected: {
 		"malformed", "unknown_key", "invalid", "too_large", "bad_subject", "not_found", "forbidden", "conflict", "queue_limit",
@@ -239,7 +239,7 @@ func featuresOfNode(n events.NodeDescription) []string {
 }
 
 func featuresOfVeto(f *events.Vetoed) []string {
-	features := []string{string(f.Verdict), fmt.Sprint("more nodes help: ", f.MoreNodesHelp)}
+	features := []string{string(f.Verdict), fmt.Sprint("more nodes help: ", f.MoreNodesHelp), when(f.DownCount > 0, "nodes are down")}
 	for _, limit := range f.Limits {
 		if features = append(features, string(limit.Code)); limit.Reserved != nil {
 			features = append(features, "headroom is reserved")

@@ -52,6 +52,9 @@ func TestScripts(t *testing.T) {
 	})
 }
 
+// Results must not depend on the machine's time zone.
+func init() { time.Local = time.UTC }
+
 type script struct {
 	*allocator.Allocator
 	model   *naive.Allocator

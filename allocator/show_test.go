@@ -160,6 +160,8 @@ func showNode(n events.NodeDescription) string {
 // showVerdict gives the limits or, with none, what the nearest node fails.
 func showVerdict(e events.Explanation) string {
 	switch {
+	case e.Findings != nil && e.DownCount > 0:
+		return words(e.Verdict+":", each(e.Down, " ", func(n events.DownNode) string { return n.Node }), "down")
 	case e.Findings != nil && len(e.Limits) > 0:
 		return words(e.Verdict+":", each(e.Limits, ", ", showLimit))
 	case e.Findings != nil && e.Nearest != nil:

@@ -84,7 +84,7 @@ func (a *Allocator) reviewVetoes() {
 
 // explanationsWithin returns how many explanations some number of node checks pays for.
 func (a *Allocator) explanationsWithin(checks int) int {
-	return max(1, checks/max(a.s.NodeCount()+claimChecks*a.s.ClaimCount(), leastChecks))
+	return max(1, checks/max(a.s.NodeCount()+a.s.DownChecks()+claimChecks*a.s.ClaimCount(), leastChecks))
 }
 
 // groupOfFront returns the requests that this tick explains, and how many such groups there are.

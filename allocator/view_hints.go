@@ -25,6 +25,8 @@ type FixHints struct {
 	SmallerAsks []events.Resources
 	// Closed has the nodes that it could fit on, and that are wholly or partly closed to it. Those that lack the least come first.
 	Closed []ClosedNode
+	// Down has the nodes that are down and that it would fit with, as they were when they were up.
+	Down []*events.NodeDescription
 	// Grace is how long its work has to stop.
 	Grace events.Duration
 	// SmallestNode is the smallest node that it would fit on if that were empty, or nil.
@@ -48,6 +50,11 @@ func (a *Allocator) FixHints(id events.RequestID) FixHints {
 	hints := FixHints{
 		Request: a.s.Accepted(r), SmallerAsks: a.smallerAsks(r, mostSmallerAsks),
 		Closed: a.closedNodes(r), Grace: a.s.GraceOf(r), SmallestNode: a.smallestNode(r),
+	}
+	if !a.fit.EverFits(r) {
+		for _, down := range a.fit.AwaitedNodes(r) {
+			hints.Down = append(hints.Down, down.AsUp.NodeDescription)
+		}
 	}
 	hints.Queues = slices.DeleteFunc(slices.Clone(a.s.Policy.Leaves()), func(path string) bool { return !a.wouldAccept(path, &hints.Request) })
 	hints.Partitions = slices.DeleteFunc(a.s.PartitionNames(), func(name string) bool {

@@ -35,6 +35,9 @@ func (a *Allocator) nodeView(n *state.Node) events.NodeView {
 		Free:          a.s.Names.Resources(new(n.Capacity.Beyond(&n.Used)), &n.Capacity),
 		Overcommitted: a.s.Names.Resources(new(n.Used.Beyond(&n.Capacity)), &resource.Vector{}),
 	}
+	if n.Down != nil {
+		view.DownSince, view.Withdrawn = n.Down.Since, n.Down.Withdrawn
+	}
 	if len(n.Claims) > 0 {
 		view.ReservedFor = a.s.Request(a.s.Claim(n.Claims[0].Claim).Owner).ID
 	}

@@ -95,6 +95,9 @@ func (a *Allocator) requestView(r *state.Request, verdict events.Verdict) events
 	if r.Waiting() > 0 {
 		view.State, view.WaitingSince, view.Verdict = events.PhaseWaiting, r.WaitingSince, verdict
 	}
+	if verdict == events.VerdictNeverFits {
+		view.DownCount = a.fit.Awaited(r).Count
+	}
 	return view
 }
 

@@ -39,6 +39,10 @@ func (a *Allocator) whyLive(r *state.Request) events.Why {
 	switch {
 	case r.Blocked:
 		why.Explanation, why.Chain, why.WouldNeverFit = a.explainBlock(r), a.chainOf(r), !a.fit.EverFits(r)
+		if why.WouldNeverFit {
+			why.Limits = append(why.Limits, a.fit.Cluster.LostAccess(r)...)
+			a.noteDown(why.Findings, r)
+		}
 	case r.Pending() == 0:
 		why.Explanation, why.State, why.WaitingSince = a.outline(r), events.PhaseRunning, 0
 	default:

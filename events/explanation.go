@@ -6,7 +6,7 @@ type Verdict string
 // The verdicts. A request has the first that applies.
 const (
 	VerdictBlocked    Verdict = "blocked"    // it waits for its after or its not_before, and for no room
-	VerdictNeverFits  Verdict = "never_fits" // waiting cannot help
+	VerdictNeverFits  Verdict = "never_fits" // it would not fit the nodes that are up, even if they were empty
 	VerdictLimit      Verdict = "limit"      // a limit stops it, however much room the nodes have
 	VerdictPreempting Verdict = "preempting" // other work is being stopped to make room for it
 	VerdictDelayed    Verdict = "delayed"    // only a soft wait, or the grant rate, stops it
@@ -45,6 +45,19 @@ type Findings struct {
 	// Reasons are the checks that nodes fail, the most often failed first.
 	Reasons []ReasonCount `json:"reasons"`
 	Limits  []Limit       `json:"limits"`
+	// Down is set if the request never fits, and would fit if nodes that are down came back.
+	// It has the first few of those nodes, the latest to go down first. DownCount counts them all.
+	Down      []DownNode `json:"down,omitempty"`
+	DownCount int        `json:"down_count,omitempty"`
+}
+
+// DownNode is a node that is lost or stopped.
+type DownNode struct {
+	Node string `json:"node"`
+	// Since is 0 if it went down before the log was upgraded from rules version 1.
+	Since Time `json:"since,omitempty"`
+	// Stopped is true if it withdrew its resources, as an agent does when it exits. Otherwise it fell silent.
+	Stopped bool `json:"stopped,omitempty"`
 }
 
 // Check is one of the checks that a node must pass.
@@ -103,6 +116,7 @@ type LimitCode string
 
 // The limits.
 const (
+	LimitNoAccess    LimitCode = "no_access"
 	LimitQueueMax    LimitCode = "queue_max"
 	LimitUser        LimitCode = "user_limit"
 	LimitApps        LimitCode = "app_limit"

@@ -27,8 +27,11 @@ type QueueView struct {
 // NodeView is one node.
 type NodeView struct {
 	NodeDescription
-	Lost bool      `json:"lost,omitempty"`
-	Used Resources `json:"used"`
+	Lost bool `json:"lost,omitempty"`
+	// DownSince is when it was lost, or withdrew its resources, as in [DownNode]. Withdrawn is what it had offered until then.
+	DownSince Time      `json:"down_since,omitempty"`
+	Withdrawn Resources `json:"withdrawn,omitempty"`
+	Used      Resources `json:"used"`
 	// Free is never negative. Any use beyond Resources is in Overcommitted.
 	Free          Resources `json:"free"`
 	Overcommitted Resources `json:"overcommitted"`
@@ -92,6 +95,8 @@ type RequestView struct {
 	// WaitingSince and Verdict are set while the request waits. Verdict is worked out afresh, so it may be ahead of the last veto.
 	WaitingSince Time    `json:"waiting_since,omitempty"`
 	Verdict      Verdict `json:"verdict,omitempty"`
+	// DownCount is as in [Findings].
+	DownCount int `json:"down_count,omitempty"`
 	// Tally and Because are as in [Finished].
 	Tally      *Tally      `json:"tally,omitempty"`
 	Because    RequestID   `json:"because,omitempty"`

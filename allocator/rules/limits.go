@@ -13,6 +13,7 @@ var limits []*Limit
 
 func init() {
 	limits = []*Limit{
+		&lostAccess,
 		&maxRunning,
 		&queueMax,
 		&grantRate,

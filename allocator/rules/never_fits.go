@@ -2,7 +2,7 @@ package rules
 
 import "github.com/allot/allot/allocator/state"
 
-// A request never fits if it could not start in an empty cluster: on each partition it is over a max, or the eligible nodes are
+// A request never fits if it could not start on the nodes that are up, even if they were empty: on each partition it is over a max, or the eligible nodes are
 // proved too small for all of its gang. It stays queued and blocks nothing, until the config, a node or its own key changes.
 
 // WithinMaxes reports whether a request would be within an account's max, and every max above it, if nothing else ran

@@ -15,6 +15,7 @@ import (
 // ends or moves, or the max grows with the cluster or the config.
 var queueMax = Limit{
 	Code:              events.LimitQueueMax,
+	Applies:           func(s *state.State, r *state.Request) bool { return !hasLostAccess(s, r) },
 	Reads:             ReadsLeaf | ReadsGangSize | ReadsExpectedRun | ReadsClaims,
 	Wakes:             AnyDecision,
 	Append:            appendMaxes,

@@ -47,7 +47,9 @@ type NodeImage struct {
 	Heard       events.Time             `json:"heard"`
 	LostAt      events.Time             `json:"lost_at,omitempty"`
 
-	Absolved uint64 `json:"absolved,omitempty"`
+	Absolved  uint64           `json:"absolved,omitempty"`
+	DownSince events.Time      `json:"down_since,omitempty"`
+	Withdrawn events.Resources `json:"withdrawn,omitempty"`
 }
 
 // RequestImage is one live request. Accepted has its present count, priority, max_running and blocked.
@@ -99,7 +101,8 @@ func (s *State) Image() *Image {
 	}}
 	for id := range s.NodesFrom("") {
 		n := s.Node(id)
-		image.Nodes = append(image.Nodes, NodeImage{n.NodeDescription, n.Live, n.Heard, n.LostAt, n.Absolved})
+		down := cmp.Or(n.Down, &DownNode{})
+		image.Nodes = append(image.Nodes, NodeImage{n.NodeDescription, n.Live, n.Heard, n.LostAt, n.Absolved, down.Since, down.Withdrawn})
 	}
 	image.Requests = slices.Grow(image.Requests, s.requests.Len())
 	image.Allocations = slices.Grow(image.Allocations, s.allocations.Len())
@@ -190,7 +193,9 @@ func (s *State) restoreNodes(nodes []NodeImage) error {
 		}
 		s.Now = max(n.Heard, n.LostAt)
 		s.describeNode(n.Description, n.Live)
-		s.Node(s.FindNode(n.Description.Node)).Absolved = n.Absolved
+		restored := s.Node(s.FindNode(n.Description.Node))
+		restored.Absolved = n.Absolved
+		s.resetDown(restored, n.DownSince, n.Withdrawn)
 	}
 	return nil
 }

@@ -59,15 +59,18 @@ func (s *State) forget(name string) {
 	s.changes.Forgotten = id
 	s.replaceWindows(s.Node(id).NodeDescription, nil)
 	s.unlistLost(s.Node(id))
+	s.unlistDown(s.Node(id))
 	delete(s.nodesByName, name)
 	s.nodesInOrder.Delete(name)
 	s.nodes.Remove(id)
 }
 
-// resetLostTimes counts every lost node as lost just now.
+// resetLostTimes counts every lost node as lost just now, and forgets when any node went down and what it withdrew.
 func (s *State) resetLostTimes() {
 	for id := range s.NodesFrom("") {
-		if n := s.Node(id); !n.Live {
+		n := s.Node(id)
+		s.resetDown(n, 0, nil)
+		if !n.Live {
 			s.unlistLost(n)
 			n.LostAt = s.Now
 			s.listIfLost(n)

@@ -13,9 +13,11 @@ import (
 type Node struct {
 	*events.NodeDescription
 	ID NodeID
-	// Live is false once the node is lost. Only its description and LostAt then remain.
+	// Live is false once the node is lost. Only its description, LostAt and Down then remain.
 	Live          bool
 	Heard, LostAt events.Time
+	// Down is set while the node is lost, or offers no resources.
+	Down *DownNode
 
 	PartitionID PartitionID
 	// OutOfService is true if it is in maintenance, unhealthy or set aside. ClosedGPUs counts the devices that are out of service by themselves.
@@ -96,6 +98,7 @@ func (s *State) describeNode(description *events.NodeDescription, live bool) {
 	}
 	n := s.Node(id)
 	s.unlistLost(n)
+	downSince, lastOffered := s.unlistDown(n)
 	for a := range s.OnNode(n) {
 		s.countByValues(s.Request(s.Allocation(a).Request), n, -1)
 	}
@@ -117,6 +120,7 @@ func (s *State) describeNode(description *events.NodeDescription, live bool) {
 		s.moveCharge(a)
 	}
 	s.listIfLost(n)
+	s.listIfDown(n, downSince, lastOffered)
 	if description.Maintenance == events.ModeRemove {
 		s.forget(description.Node)
 	}
@@ -145,15 +149,19 @@ func (s *State) deriveNode(n *Node) {
 	s.makeSlots(n.Resources)
 	n.PartitionID = s.ensurePartition(n.Partition)
 	n.Capacity = s.Names.Vector(n.Resources)
-	n.Dedicated = len(n.Attributes[events.DedicatedAttribute]) > 0
 	n.deriveService()
+	n.deriveAttributes()
+	s.updateRoom(n)
+	s.countCapacity(n, +1)
+}
+
+func (n *Node) deriveAttributes() {
+	n.Dedicated = len(n.Attributes[events.DedicatedAttribute]) > 0
 	n.host, n.Tags = events.Values{n.Node}, AnyNode
 	n.hostTag = TagsOf(events.HostAttribute, n.host)
 	for attribute, values := range n.Attributes {
 		n.Tags |= TagsOf(attribute, values)
 	}
-	s.updateRoom(n)
-	s.countCapacity(n, +1)
 }
 
 // makeSlots gives each resource a slot. A slot is reused only if nothing has or uses any of it, so every total stays right.

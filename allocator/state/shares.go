@@ -175,14 +175,19 @@ func (p *Policy) CanRun(q *QueuePolicy, partition string) bool {
 
 // Ceiling returns what a queue's max would be in an endless cluster, for any resource, whether or not that has a slot.
 func (p *Policy) Ceiling(q *QueuePolicy, partition, name string) int64 {
+	return p.MaxAt(q, partition, name, resource.Unlimited)
+}
+
+// MaxAt returns what a queue's max of a resource would be if the partition had so much of it.
+func (p *Policy) MaxAt(q *QueuePolicy, partition, name string, total int64) int64 {
 	switch {
 	case q.Parent == nil:
-		return resource.Unlimited
+		return total
 	case !p.CanRun(q, partition):
 		return 0
 	}
 	_, limit := q.shares(partition)
-	return lowered(p.Ceiling(q.Parent, partition, name), limit, name)
+	return lowered(p.MaxAt(q.Parent, partition, name, total), limit, name)
 }
 
 // lowered applies a queue's max to its parent's.

@@ -78,6 +78,7 @@ type State struct {
 	nodeLinks    flat.Links[NodeID]
 
 	lostNodes, lostInMaintenance *btree.BTreeG[lostNode]
+	downNodes                    *btree.BTreeG[*DownNode]
 
 	partitions       flat.Table[PartitionID, Partition]
 	partitionsByName map[string]PartitionID
@@ -156,6 +157,7 @@ func New(config *events.Config) *State {
 		nodesInOrder:      new(btree.Map[string, NodeID]),
 		lostNodes:         newLostNodes(),
 		lostInMaintenance: newLostNodes(),
+		downNodes:         newDownNodes(),
 		partitionsByName:  map[string]PartitionID{},
 		queuesByPath:      map[string]QueueID{},
 		accountsByKey:     map[accountKey]AccountID{},
@@ -184,6 +186,7 @@ func (s *State) Clone() *State {
 	c.nodes, c.nodeLinks = s.nodes.Clone(), s.nodeLinks.Clone()
 	c.nodesByName, c.nodesInOrder = maps.Clone(s.nodesByName), s.nodesInOrder.Copy()
 	c.lostNodes, c.lostInMaintenance = s.lostNodes.Copy(), s.lostInMaintenance.Copy()
+	c.downNodes = s.downNodes.Copy()
 	c.partitions, c.partitionsByName = s.partitions.Clone(), maps.Clone(s.partitionsByName)
 	c.partitionLinks = s.partitionLinks.Clone()
 	c.outdated.partitions, c.outdated.parents = slices.Clone(s.outdated.partitions), slices.Clone(s.outdated.parents)

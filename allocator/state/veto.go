@@ -11,7 +11,7 @@ import (
 type Veto struct {
 	Verdict events.Verdict `json:"verdict,omitempty"`
 	Pending int            `json:"pending,omitempty"`
-	// Names has the limits, and the reasons of the nearest node, without their amounts.
+	// Names has the limits, and the reasons of the nearest node, without their amounts. It also says whether it waits for nodes that are down.
 	Names string `json:"names,omitempty"`
 }
 
@@ -29,6 +29,9 @@ func VetoOf(e *events.Explanation) Veto {
 		for _, reason := range e.Nearest.Reasons {
 			names = append(names, string(reason.Code)+" "+reason.Key)
 		}
+	}
+	if e.DownCount > 0 {
+		names = append(names, "down")
 	}
 	slices.Sort(names)
 	v.Names = strings.Join(names, ",")
@@ -62,7 +65,7 @@ func (s *State) veto(e *events.Explanation) {
 	if r.HasVetoForRoom() {
 		r.VetoChanged = s.Now
 	} else if e.Findings != nil && e.Verdict != events.VerdictBlocked {
-		s.VetoCost = VetoCost{s.Second(), s.NodeChecksSpent() + e.Nodes + s.claimChecks()}
+		s.VetoCost = VetoCost{s.Second(), s.NodeChecksSpent() + e.Nodes + s.furtherChecks()}
 	}
 	r.Veto = VetoOf(e)
 }
@@ -70,9 +73,10 @@ func (s *State) veto(e *events.Explanation) {
 // checksPerClaim is what a claim adds to the cost of a first veto. Unlike a node's, its check is not shared among like requests.
 const checksPerClaim = 8
 
-func (s *State) claimChecks() int {
+// furtherChecks is what a first veto costs beyond its pass over the live nodes.
+func (s *State) furtherChecks() int {
 	if s.Rules == 1 {
 		return 0 // as that version's checkpoints have it
 	}
-	return checksPerClaim * s.ClaimCount()
+	return checksPerClaim*s.ClaimCount() + s.DownChecks()
 }

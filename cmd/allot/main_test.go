@@ -171,7 +171,7 @@ func gone(ts *testscript.TestScript, _ bool, args []string) {
 
 func agent(ts *testscript.TestScript, _ bool, args []string) {
 	start(ts, false, append([]string{args[0], "allot", "agent", "--name", args[0]}, args[1:]...))
-	joined := regexp.MustCompile(`(?m)^` + args[0] + ` .*iB`)
+	joined := regexp.MustCompile(`(?m)^` + args[0] + ` +\S+ +up\b.*iB`)
 	eventually(ts, "the node "+args[0], func() bool { return ts.Exec("allot", "nodes") == nil && joined.MatchString(ts.ReadFile("stdout")) })
 }
 

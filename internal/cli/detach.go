@@ -36,13 +36,14 @@ func reportDetached(cmd *cobra.Command, cluster *client.Client, request events.R
 		return err
 	}
 	if cause, never := whyNeverFits(cmd.Context(), cluster, request, answer); never {
-		notef(cmd, "allot: %s can never fit%s. It stays queued in case the cluster changes; see 'allot why %[1]s'", answer.Request, cause)
+		notef(cmd, "allot: %s %s. It stays queued in case the cluster changes; see 'allot why %[1]s'", answer.Request, cause)
 	}
 	return nil
 }
 
 // whyNeverFits asks the server only if the answer leaves a doubt. The request is stored by now, so a failure to ask is not reported.
 func whyNeverFits(ctx context.Context, cluster *client.Client, request events.Request, answer client.Answer) (cause string, never bool) {
+	const unexplained = "does not fit the cluster as it is"
 	doubtful := []events.Verdict{events.VerdictNeverFits, events.VerdictBlocked, events.VerdictQueued}
 	if answer.Outcome != "" || len(answer.Allocations) > 0 || answer.Veto != nil && !slices.Contains(doubtful, answer.Veto.Verdict) {
 		return "", false
@@ -51,7 +52,7 @@ func whyNeverFits(ctx context.Context, cluster *client.Client, request events.Re
 	defer cancel()
 	reply, err := cluster.WhyWithoutForecast(ctx, answer.Request)
 	if err != nil {
-		return "", answer.Veto != nil && answer.Veto.Verdict == events.VerdictNeverFits
+		return unexplained, answer.Veto != nil && answer.Veto.Verdict == events.VerdictNeverFits
 	}
 	why := &reply.Why
 	if why.WouldNeverFit { // no node is checked for a blocked request, so plan the same one unblocked
@@ -61,9 +62,9 @@ func whyNeverFits(ctx context.Context, cluster *client.Client, request events.Re
 		}
 	}
 	if why.Verdict != events.VerdictNeverFits {
-		return "", reply.WouldNeverFit
+		return unexplained, reply.WouldNeverFit
 	}
-	return ", as " + text.WhyNever(*why), true
+	return text.NeverFits(*why, max(reply.Time, wallClock())), true
 }
 
 // printDetached prints the id of a request that was just submitted. It fails if that request will never run.

@@ -39,7 +39,7 @@ func nodesCommand(conn *connection) *cobra.Command {
 		nodes, err := collect(v.Nodes(v.cmd.Context(), query))
 		return v.show(nodes, err, func() string { return text.Nodes(nodes) })
 	})
-	cmd.Flags().BoolVar(&query.All, "all", false, "list lost nodes too")
+	cmd.Flags().BoolVar(&query.All, "all", true, "list lost nodes too; --all=false leaves them out")
 	addPartitionFilter(cmd, &query.Partition)
 	return cmd
 }

@@ -17,10 +17,16 @@ func forecast(why *events.Why, now events.Time) string {
 		}
 		return startTime(why, now) + Pick(why.Pending > 1 && !why.Gang, " (its next allocation)", "") + restsOn(f.RunCounts)
 	case events.NoStartNeverFits:
+		if (explanation{*why}).awaitsDown() {
+			return "at no known time: it needs " + explanation{*why}.downNodes(now)
+		}
 		return "never, on the nodes and queues as they are"
 	case events.NoStartDropped:
 		return "never: its max_wait ends first" + Pick(f.DroppedAt > now, ", in "+until(now, f.DroppedAt), "") + restsOn(f.RunCounts)
 	case events.NoStartBlocked:
+		if (explanation{*why}).awaitsDown() {
+			return "at no known time"
+		}
 		return "never, unless something changes: it would still wait after all other work had ended"
 	case events.NoStartSkipped:
 		return "only if other work fails: otherwise it will be skipped"

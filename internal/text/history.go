@@ -32,7 +32,7 @@ func History(h *events.HistoryReply, all bool, zone *time.Location) string {
 		p.field("labels", labels(h.Labels))
 	}
 	p.field("waited", Mapped(h.Waits, func(w events.Wait) string {
-		return fmt.Sprintf("%s: %s", exactSpan(w.Millis), words(w.Verdict))
+		return fmt.Sprintf("%s: %s", exactSpan(w.Millis), verdictIn(vetoesOf(h.Decisions), w.Verdict))
 	})...)
 	if h.Trimmed != nil {
 		p.field("trimmed", fmt.Sprintf("the start of its story %s trimmed from the log; waits and decisions are those since %s",
@@ -67,7 +67,8 @@ func storyState(h *events.HistoryReply) string {
 		}
 		return "finished after " + span(*h.Submitted, *h.Finished) + ": " + words(h.Outcome) + then(", as ", skipCause(h.Because))
 	case events.PhaseWaiting:
-		return "is waiting: " + words(h.Verdict)
+		vetoes := vetoesOf(h.Decisions)
+		return "is waiting: " + verdictIn(vetoes[max(0, len(vetoes)-1):], h.Verdict)
 	}
 	return "is " + words(h.State)
 }

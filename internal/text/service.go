@@ -70,7 +70,7 @@ func serviceState(n events.NodeView) string {
 	for _, w := range n.Windows {
 		states = append(states, Pick(w.Begun, windowMode(w), ""))
 	}
-	if n.Unhealthy != nil {
+	if n.Unhealthy != nil && len(n.Resources) > 0 { // an agent that stops gives its reason as a report of health
 		states = append(states, unhealthy(n.Unhealthy))
 	}
 	isBooked := slices.ContainsFunc(n.Bookings, func(b events.BookingView) bool { return b.Begun })
@@ -98,7 +98,11 @@ func serviceNotes(nodes []events.NodeView) string {
 
 // Service has a line for each thing that keeps work off a node, now or later, with its reason and its times.
 func Service(n events.NodeView, now events.Time) []string {
-	return Mapped(notesOn(n, relativeTo(now)), Safe)
+	notes := notesOn(n, relativeTo(now))
+	if n.DownSince != 0 {
+		notes = slices.Insert(notes, 0, "down for "+span(n.DownSince, now))
+	}
+	return Mapped(notes, Safe)
 }
 
 func notesOn(n events.NodeView, when period) []string {

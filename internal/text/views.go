@@ -40,12 +40,12 @@ func Nodes(nodes []events.NodeView) string {
 		amounts = append(amounts, n.Resources, n.Used)
 	}
 	resources := ResourceNames(amounts...)
-	rows := [][]string{slices.Concat([]string{"NODE", "PARTITION", "STATE", "RUNNING"}, Mapped(resources, strings.ToUpper), []string{"ATTRIBUTES"})}
+	rows := [][]string{slices.Concat([]string{"NODE", "PARTITION", "STATE", "DOWN SINCE", "RUNNING"}, Mapped(resources, strings.ToUpper), []string{"ATTRIBUTES"})}
 	for _, n := range nodes {
-		rows = append(rows, slices.Concat([]string{n.Node, n.Partition, nodeState(n), Number(n.Running)},
+		rows = append(rows, slices.Concat([]string{n.Node, n.Partition, nodeState(n), knownTime(n.DownSince), Number(n.Running)},
 			amountCells(resources, n.Used, n.Resources), []string{attributes(n.Attributes)}))
 	}
-	return Table(rows) + then("\n", serviceNotes(nodes)) + Pick(len(resources) == 0, "", "\namounts are used / total\n")
+	return Table(withoutEmpty(rows, "DOWN SINCE")) + then("\n", serviceNotes(nodes)) + Pick(len(resources) == 0, "", "\namounts are used / total\n")
 }
 
 func nodeState(n events.NodeView) string {
@@ -109,6 +109,9 @@ func FinishedRequests(requests []events.RequestView, now events.Time) string {
 func requestState(r events.RequestView) string {
 	if r.Cancelling {
 		return "cancelling"
+	}
+	if r.DownCount > 0 {
+		return string(r.State) + inBrackets(Count(r.DownCount, "node")+" down")
 	}
 	return string(r.State) + inBrackets(words(r.Verdict)+words(r.Outcome))
 }

@@ -49,6 +49,14 @@ func (e explanation) writeDetails(p *Page, now events.Time) {
 	if e.Findings == nil {
 		return
 	}
+	if e.awaitsDown() {
+		e.writeDown(p)
+		return
+	}
+	if e.hasLimit(events.LimitNoAccess) {
+		e.writeNoAccess(p)
+		return
+	}
 	if e.Nodes > 0 || !e.MoreNodesHelp { // with no nodes every share is 0, so its limit says nothing
 		for _, l := range e.Limits {
 			p.field(Pick(l.Code == events.LimitGang, "gang", "limit"), e.limit(l))
@@ -88,7 +96,7 @@ func (e explanation) cause(now events.Time) string {
 	case e.Findings == nil:
 		return allocations + " queued"
 	case e.Verdict == events.VerdictNeverFits:
-		return "it can never fit, as " + e.whyNever()
+		return "it " + e.neverFits(now)
 	case e.Verdict == events.VerdictLimit && len(e.Limits) > 0:
 		return e.limitCause(e.Limits[0])
 	case e.Verdict == events.VerdictPreempting:
@@ -123,8 +131,23 @@ func (e explanation) clearedFor() string {
 	return all
 }
 
-// WhyNever says why a request with the verdict never_fits cannot fit, to follow "as".
-func WhyNever(why events.Why) string { return Safe(explanation{why}.whyNever()) }
+// NeverFits says what is wrong with a request that has the verdict never_fits, to follow its name.
+func NeverFits(why events.Why, now events.Time) string { return Safe(explanation{why}.neverFits(now)) }
+
+func (e explanation) neverFits(now events.Time) string {
+	switch {
+	case e.awaitsDown():
+		return "needs " + e.downNodes(now)
+	case e.hasLimit(events.LimitNoAccess):
+		return fmt.Sprintf("cannot start, as %s has no access to the partition %s any more", e.Queue, e.Partition)
+	}
+	return "can never fit, as " + e.whyNever()
+}
+
+// writeNoAccess takes the place of the details about nodes, none of which the request may use.
+func (e explanation) writeNoAccess(p *Page) {
+	p.Linef("  it stays queued until the config lists %s in the partitions of %s, or it is cancelled", e.Partition, e.Queue)
+}
 
 func (e explanation) whyNever() string {
 	tooLarge := slices.IndexFunc(e.Limits, func(l events.Limit) bool {

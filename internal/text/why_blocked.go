@@ -50,7 +50,9 @@ func (e explanation) writeBlock(p *Page, now events.Time) {
 		p.field("chain", chain(e.Chain))
 	}
 	e.writeForecast(p, now)
-	if e.WouldNeverFit {
+	if e.awaitsDown() || e.hasLimit(events.LimitNoAccess) {
+		p.Linef("  even unblocked, it %s", e.neverFits(now))
+	} else if e.WouldNeverFit {
 		p.Linef("  even unblocked, it could never fit the nodes and queues as they are")
 	}
 	if endWaits {

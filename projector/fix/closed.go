@@ -219,7 +219,7 @@ func repairedNodes(closed closedNodes) knob {
 	return knob{name: "repair", severity: repairNodes, levels: len(nodes), set: func(d *draft, level int) string {
 		d.repaired = make([]input, level)
 		for i, n := range nodes[:level] {
-			d.repaired[i] = input{n.Node, &events.Heartbeat{Resources: n.Resources, Partition: n.Partition, Attributes: n.Attributes}}
+			d.repaired[i] = healthyHeartbeat(n.NodeDescription)
 		}
 		return fmt.Sprintf("repair %s, which %s unhealthy", few(nodes[:level].names(), "node"), text.Pick(level == 1, "is", "are"))
 	}}

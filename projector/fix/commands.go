@@ -72,6 +72,9 @@ func (s *search) commands(in input, d *draft) []string {
 		if slices.Contains(d.repaired, in) {
 			return []string{"# only " + in.sender + " itself can clear this, with a heartbeat that no longer says unhealthy"}
 		}
+		if slices.Contains(d.returned, in) {
+			return []string{"# start the agent on " + in.sender + " again or, if it still runs, restore its connection"}
+		}
 		if flags, ok := agentFlags(in.sender, body); ok {
 			in.sender = s.asker.Name // the node's name is among the flags
 			return []string{s.allot(in, append([]string{"agent"}, flags...))[0] + "   # on the new machine"}

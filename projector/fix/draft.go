@@ -47,9 +47,9 @@ type draft struct {
 	unblocks             bool
 	settings             []setting
 	preempts             bool // it turns preemption on
-	// reopenings are an operator's inputs. Repaired and added are nodes' heartbeats.
-	reopenings      []events.Body
-	repaired, added []input
+	// reopenings are an operator's inputs. Repaired, returned and added are nodes' heartbeats.
+	reopenings                []events.Body
+	repaired, returned, added []input
 }
 
 func (d draft) with(k *knob, level int) draft {
@@ -113,7 +113,7 @@ func (s *search) inputs(d *draft) []input {
 	for _, body := range d.reopenings {
 		inputs = append(inputs, input{operator, body})
 	}
-	return slices.Concat(inputs, d.repaired, d.added)
+	return slices.Concat(inputs, d.repaired, d.returned, d.added)
 }
 
 // requestOf returns the request that a draft should start: the original or its replacement.

@@ -47,9 +47,9 @@ func knobsFor(state *allocator.Allocator, why *events.Why, hints *allocator.FixH
 		[]knob{smallerAsk(hints), smallerGang(why), shorterRun(closed, hints, state.Position().Time)},
 		droppedConstraints(why, hints),
 		[]knob{droppedPreference(why), higherPriority(state, why, hints, rival), otherQueue(why, hints), otherPartition(hints)},
-		[]knob{endedMaintenance(state, why, closed), enabledPreemption(state, why), outweighedPast(state, why)},
+		[]knob{endedMaintenance(state, why, closed), enabledPreemption(state, why), outweighedPast(state, why), restoredAccess(state, why)},
 		raisedLimits(state, why),
-		[]knob{submittedAgain(closed), cancelledWindows(closed), cancelledBookings(closed), repairedNodes(closed), addedNodes(state, why, hints)})
+		[]knob{submittedAgain(closed), cancelledWindows(closed), cancelledBookings(closed), repairedNodes(closed), returnedNodes(hints), addedNodes(state, why, hints)})
 	return slices.DeleteFunc(knobs, func(k knob) bool { return k.levels == 0 })
 }
 

@@ -30,7 +30,7 @@ type setting struct {
 // its level. A user limit can be raised by user_limit_factor or by the user's weight, so it may give two knobs.
 func raisedLimits(cluster *allocator.Allocator, why *events.Why) []knob {
 	limits := slices.DeleteFunc(slices.Clone(why.Limits), func(l events.Limit) bool {
-		return l.Code == events.LimitGang || l.Code == events.LimitGrantRate || l.Code == events.LimitMaxRunning ||
+		return l.Code == events.LimitGang || l.Code == events.LimitGrantRate || l.Code == events.LimitMaxRunning || l.Code == events.LimitNoAccess ||
 			l.Partition != "" && l.Partition != why.Partition
 	})
 	if len(limits) == 0 {

@@ -8,8 +8,18 @@ import (
 
 // limits returns all that stops a request on a partition, whatever room there is.
 func (a *Allocator) limits(r *request, partition string) []events.Limit {
+	if lost := a.lostAccess(r, partition); lost != nil {
+		return append(lost, a.otherLimits(r, partition)...)
+	}
 	isOwn := func(limit events.Limit) bool { return limit.Code == events.LimitMaxRunning }
 	return sorted(append(a.maxes(r, partition), a.otherLimits(r, partition)...), func(x, y events.Limit) int { return trueFirst(isOwn(x), isOwn(y)) })
+}
+
+func (a *Allocator) lostAccess(r *request, partition string) []events.Limit {
+	if a.queue(r.Queue).hasAccess(partition) || a.isShared(partition) {
+		return nil
+	}
+	return []events.Limit{{Code: events.LimitNoAccess, Queue: r.Queue, Partition: partition}}
 }
 
 // otherLimits returns those that are not maxes. Only strict order can stop a request for which room is held.

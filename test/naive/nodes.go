@@ -17,6 +17,10 @@ type node struct {
 	lostAt  events.Time
 	running []*allocation // oldest first
 
+	// downSince counts only while it is down. lastOffered is its resources, unless it has withdrawn them.
+	downSince   events.Time
+	lastOffered events.Resources
+
 	// These are since it last joined or was set aside. LastFirstFailure is of a request that had failed to start nowhere else.
 	failedStarts []*failedStart
 }
@@ -160,11 +164,17 @@ func (a *Allocator) uncommonResourcesWith(resources events.Resources) int {
 func (a *Allocator) describe(h *events.Heartbeat) {
 	n := a.findNode(a.sender)
 	if n == nil {
-		n = &node{NodeDescription: events.NodeDescription{Node: a.sender, Maintenance: events.ModeNone}}
+		n = &node{NodeDescription: events.NodeDescription{Node: a.sender, Maintenance: events.ModeNone}, downSince: a.now}
 		a.nodes = append(a.nodes, n)
 		slices.SortFunc(a.nodes, func(x, y *node) int { return cmp.Compare(x.Node, y.Node) })
 	}
 	before := n.NodeDescription
+	if !n.isDown() {
+		n.downSince = a.now
+	}
+	if len(h.Resources) > 0 {
+		n.lastOffered = h.Resources
+	}
 	n.Partition, n.Resources = cmp.Or(h.Partition, events.DefaultPartition), h.Resources
 	n.Attributes, n.Unhealthy = events.Map[events.Values]{}, tidyHealth(h.Unhealthy)
 	for name, values := range h.Attributes {
@@ -191,6 +201,9 @@ func (a *Allocator) loseSilentNodes(tick *events.Tick) {
 			a.end(x, ending{reason: events.ReleaseLost, nodeLost: true})
 		}
 		a.unreserve(a.claimsOn(n)...)
+		if !n.isDown() {
+			n.downSince = a.now
+		}
 		n.live, n.lostAt = false, a.now
 		a.emit(&events.NodeLost{NodeDescription: n.NodeDescription})
 	}

@@ -22,7 +22,7 @@ func (a *Allocator) publishFirstVetoes() {
 			a.emit(&events.Vetoed{Explanation: a.explainBlock(r)})
 		case r.Blocked || r.veto != nil:
 		case a.nodeChecks[second] < 2_000_000:
-			a.nodeChecks[second] += len(a.liveNodes())
+			a.nodeChecks[second] += len(a.liveNodes()) + a.downChecks()
 			a.veto(r, a.explain(r))
 		default:
 			a.veto(r, r.brief())
@@ -57,7 +57,7 @@ func (a *Allocator) reviewVetoes() {
 }
 
 func (a *Allocator) explanationsWithin(checks int) int {
-	return max(1, checks/max(len(a.liveNodes()), 50))
+	return max(1, checks/max(len(a.liveNodes())+a.downChecks(), 50))
 }
 
 // turnOfFront returns the requests that this tick explains.
@@ -110,7 +110,7 @@ func gist(e *events.Explanation) string {
 	for _, reason := range cmp.Or(found.Nearest, &events.Nearest{}).Reasons {
 		names = append(names, fmt.Sprintln(reason.Code, reason.Key))
 	}
-	return fmt.Sprintln(e.Verdict, e.Pending, distinct(names))
+	return fmt.Sprintln(e.Verdict, e.Pending, distinct(names), found.DownCount > 0)
 }
 
 func (r *request) brief() events.Explanation {
@@ -125,7 +125,12 @@ func (a *Allocator) Explain(id events.RequestID) (events.Explanation, bool) {
 	if r, live := a.find(id); live && r.waits() {
 		return a.explain(r), true
 	} else if live && r.Blocked {
-		return a.explainBlock(r), true
+		e := a.explainBlock(r)
+		if !a.everFits(r) {
+			e.Limits = append(e.Limits, a.lostAccess(r, r.Partition)...)
+			a.noteDown(r, e.Findings)
+		}
+		return e, true
 	}
 	return events.Explanation{}, false
 }
@@ -155,6 +160,9 @@ func (a *Allocator) explain(r *request) events.Explanation {
 		e.MoreNodesHelp = e.MoreNodesHelp || !a.limitLasts(r, partition)
 	}
 	slices.SortStableFunc(e.Limits, func(x, y events.Limit) int { return trueFirst(!isGrantRate(x), !isGrantRate(y)) })
+	if e.Verdict == events.VerdictNeverFits {
+		a.noteDown(r, e.Findings)
+	}
 	e.Limits = append(e.Limits, a.gangLimit(r, e.Verdict)...)
 	return e
 }

@@ -35,6 +35,8 @@ type Index struct {
 	byName []*state.Node
 	// surveyed is the last survey. It is dropped when a node or a claim changes.
 	surveyed *survey
+	// awaited is dropped when a node changes, or is forgotten.
+	awaited map[cacheKey]Awaited
 
 	// claimChanges counts the changes to claims, and to the ranks of their owners.
 	claimChanges  uint64
@@ -86,6 +88,9 @@ func (x *Index) Observe(c *state.Changes) {
 	}
 	if c.Described {
 		x.noteDescription(c.Node)
+	}
+	if c.Described || c.Forgotten != 0 {
+		x.awaited = nil
 	}
 	if c.Described || c.Unclaimed != nil {
 		x.closed = nil

@@ -52,13 +52,17 @@ func (x *Index) EverFitsOn(r *state.Request, account state.AccountID) bool {
 // EverFitsOn is [Index.EverFitsOn] for the probe's request.
 func (p *Probe) EverFitsOn(account state.AccountID) bool {
 	p.x.s.Effort++
-	partition, size := p.x.s.Account(account).Partition, p.Request.GangSize()
-	fits := p.Cluster.WithinMaxes(p.Request, account) && p.HasCapableNode(partition) &&
-		(size == 1 || !p.stillTooFewSeats(partition) && p.SeatsIfEmpty(partition) >= size)
+	fits := p.Cluster.WithinMaxes(p.Request, account) && p.hasSeatsIfEmpty(p.x.s.Account(account).Partition)
 	if invariants.Enabled {
 		verifyProbe(p, "whether it ever fits", fits, func(p *Probe) bool { return p.EverFitsOn(account) })
 	}
 	return fits
+}
+
+// hasSeatsIfEmpty reports whether an empty partition could take the request's next allocation, or its whole gang.
+func (p *Probe) hasSeatsIfEmpty(partition state.PartitionID) bool {
+	size := p.Request.GangSize()
+	return p.HasCapableNode(partition) && (size == 1 || !p.stillTooFewSeats(partition) && p.SeatsIfEmpty(partition) >= size)
 }
 
 // HasCapableNode reports whether one allocation would fit on some node of a partition, if that were empty.

@@ -20,6 +20,7 @@ interface Machine {
 interface Allocation { allocation: string; request: string; node: string; resources: Resources; started: number; stopping?: string }
 
 interface LiveRequest {
+  down_count?: number;
   request: string; queue: string; resources: Resources;
   count: number; running: number; pending: number; submitted: number; waiting_since: number;
 }
@@ -35,7 +36,7 @@ interface Limit { code: string; queue: string; key: string; used: number; need: 
 interface Fix { text: string; commands?: string[]; inputs?: unknown[]; payload_withheld?: boolean }
 
 interface Why {
-  verdict?: string; nodes: number; eligible: number; limits?: Limit[];
+  verdict?: string; nodes: number; eligible: number; limits?: Limit[]; down?: unknown[];
   stopping?: { reason: string }[];
   nearest?: { node: string; reasons: Shortage[] };
   reasons: { code: string; key: string; nodes: number; only: number }[];

@@ -14,6 +14,8 @@ const checks = {
 
 /** @param {Why} why */
 export function explanationCharts(why) {
+  // These charts count only the nodes that are up, and none that the request may not use.
+  if (why.down || why.limits?.some((l) => l.code === "no_access")) return [];
   const short = (why.nearest?.reasons ?? []).filter((r) => r.need !== undefined);
   const limits = (why.limits ?? []).filter((l) => l.key);
   return [

@@ -9,7 +9,7 @@ import { changed, to } from "./route.js";
 const mostShapes = 2000;
 /** @type {Record<string, [title: string, meaning: string]>} */
 export const verdicts = {
-  never_fits: ["Can never fit", "Waiting cannot help."],
+  never_fits: ["Does not fit", "These would not fit the nodes that are up, even if those were empty."],
   limit: ["Held by a limit", "A limit stops these, whatever room there is."],
   no_room: ["No room", "No eligible node has room now."],
   preempting: ["Room is being cleared", "Other work has been told to stop."],
@@ -30,7 +30,7 @@ export async function waitingPage({ queue, verdict, page }) {
     const known = count(Math.max(pending, rows.reduce((sum, r) => sum + r.pending, 0)), "allocation");
     const total = uncounted && (next || page) ? `At least ${known}` : known;
     groups.push(card(title, note(`${total}. ${meaning}`),
-      table(["Request", "Queue", "Each asks", "Waiting", "Waited"], rows.map((r) => [r.request, link("request", r.request), r.queue,
+      table(["Request", "Queue", "Each asks", "Waiting", "Waited"], rows.map((r) => [r.request, [link("request", r.request), r.down_count !== undefined && h("small", {}, ` needs ${count(r.down_count, "node")} back up`)], r.queue,
         resources(r.resources), `${amount("", r.pending)} of ${amount("", r.count)}`, age(r.waiting_since, time)])),
       verdict ? nextPage(next) : next && note(h("a", { href: changed({ verdict: code }) }, "Show more →"))));
   }

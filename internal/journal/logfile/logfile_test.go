@@ -17,7 +17,7 @@ func readAll(text string) (messages []events.Message, _ error) {
 		if err != nil {
 			return messages, err
 		}
-		messages = append(messages, m)
+		messages = append(messages, m.Message)
 	}
 	return messages, nil
 }

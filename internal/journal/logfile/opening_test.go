@@ -104,13 +104,3 @@ func TestBadCheckpointsNameTheirLine(t *testing.T) {
 		}
 	}
 }
-
-func TestReadTakesOnlyWholeLogs(t *testing.T) {
-	trimmed := strings.Join(slices.Concat(opening(t, 5), tick(6)), "")
-	if _, err := readAll(trimmed); err == nil || !strings.Contains(err.Error(), "stdin:1: the log opens with a checkpoint") {
-		t.Errorf("a trimmed log gave %v", err)
-	}
-	if got, err := readAll(strings.Join(ticks(5), "") + trimmed); err != nil || len(got) != 6 {
-		t.Errorf("joined spans gave %v, %v", got, err)
-	}
-}

@@ -42,7 +42,7 @@ func newWorkload(format Format, file *table.Table, nodes *Nodes) *workload {
 func (w *workload) confine(r *events.Request, list string) {
 	names := slices.DeleteFunc(splitPartitions(list, w.partitionNames), func(name string) bool {
 		if _, known := w.partitions[name]; !known {
-			w.partitions[name] = w.nodes.havePartition(name) || name == events.DefaultPartition && w.Format != Sacct
+			w.partitions[name] = w.nodes.havePartition(name) || name == events.DefaultPartition && !w.nodes.overlap
 		}
 		return !w.partitions[name]
 	})

@@ -167,7 +167,9 @@ func (a *Allocator) cancel(c *events.Cancel, byAdmin bool) *events.Error {
 	a.endTurnIfOver(r)
 	a.dropClaims(r)
 	a.clearVeto(r)
-	a.emit(&events.Finished{Request: r.ID, Outcome: events.OutcomeCancelled, PacedTo: pacedTo, Tally: a.s.Tally(r)})
+	finished := a.finishOf(r, events.OutcomeCancelled)
+	finished.PacedTo = pacedTo
+	a.emit(finished)
 	return nil
 }
 

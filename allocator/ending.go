@@ -147,8 +147,12 @@ func (a *Allocator) wrapUp(id state.RequestID) {
 	}
 	a.clearVeto(r)
 	if r.Running == 0 {
-		a.emit(&events.Finished{Request: r.ID, Outcome: r.Outcome, Tally: a.s.Tally(r)})
+		a.emit(a.finishOf(r, r.Outcome))
 	}
+}
+
+func (a *Allocator) finishOf(r *state.Request, outcome events.Outcome) *events.Finished {
+	return &events.Finished{Request: r.ID, Outcome: outcome, Tally: a.s.Tally(r), Ending: state.EndingOf(outcome, r.Failure)}
 }
 
 // warn tells an allocation and the rest of its gang to stop, unless they have been told.

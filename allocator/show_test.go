@@ -96,7 +96,10 @@ func showFact(fact events.Fact) string {
 	case *events.Duplicate:
 		rest = words(f.Request, f.Outcome)
 	case *events.Finished:
-		rest = words(f.Request, f.Outcome, when(f.Because != "", "for", f.Because))
+		rest = words(f.Request, f.Outcome, when(f.Because != "", "for", f.Because), when(f.Reason != "", "by", f.Allocation, f.Reason))
+		if f.Reason != "" && f.ExitCode != nil {
+			rest = words(rest, *f.ExitCode)
+		}
 	case *events.Unblocked:
 		rest = string(f.Request)
 	case *events.Cancelling:

@@ -78,7 +78,7 @@ func finishedView(e *state.Ended) events.RequestView {
 	return events.RequestView{
 		Request: e.Request, State: events.PhaseFinished, Outcome: e.Outcome, Queue: e.Queue, App: e.App, Partition: e.Partition,
 		Resources: e.Resources, Priority: int(e.Priority), Count: int(e.Count), Ended: int(e.Ended),
-		Submitted: e.Submitted, Started: e.Started, Finished: e.At, Tally: e.Tally, Because: e.Because,
+		Submitted: e.Submitted, Started: e.Started, Finished: e.At, Tally: e.Tally, Because: e.Because, Ending: state.EndingOf(e.Outcome, e.Failure),
 	}
 }
 

@@ -29,7 +29,7 @@ func (a *Allocator) why(id events.RequestID) (events.Why, bool) {
 	if live == 0 {
 		view, _, found := a.Request(id)
 		outline := events.Explanation{Request: id, Queue: view.Queue, Constraints: []events.Constraint{}}
-		return events.Why{Explanation: outline, State: view.State, Outcome: view.Outcome, Tally: view.Tally, Because: view.Because}, found
+		return events.Why{Explanation: outline, State: view.State, Outcome: view.Outcome, Tally: view.Tally, Because: view.Because, Ending: view.Ending}, found
 	}
 	return a.whyLive(a.s.Request(live)), true
 }

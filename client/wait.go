@@ -1,7 +1,6 @@
 package client
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,48 +8,14 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// Result is how a request ended.
-type Result struct {
-	events.Finished
-	// ExitCode is that of the first allocation that exited with another than 0, and was not replaced. It is 0 if there is none.
-	ExitCode int `json:"exit_code"`
-	// CutShort is the first allocation that could not start, reached its time limit, or was lost or preempted, and was not replaced.
-	CutShort *events.Released `json:"cut_short,omitempty"`
-}
-
 // Wait blocks until a request has ended, and returns its outcome. It returns at once for one that has ended, as far back as the log is kept.
 func (c *Client) Wait(ctx context.Context, id events.RequestID) (events.Outcome, error) {
-	finished, err := c.waitUntilFinished(ctx, id)
+	finished, err := c.WaitResult(ctx, id)
 	return finished.Outcome, err
 }
 
-// WaitResult is [Client.Wait] with more detail. For a request that did not complete, it also reads the history.
-func (c *Client) WaitResult(ctx context.Context, id events.RequestID) (Result, error) {
-	finished, err := c.waitUntilFinished(ctx, id)
-	result := Result{Finished: finished}
-	if err != nil || finished.Outcome == events.OutcomeCompleted {
-		return result, err
-	}
-	err = c.link.retryThroughOutage(ctx, func() error {
-		history, err := c.History(ctx, events.HistoryQuery{Request: id})
-		if err == nil {
-			result.ExitCode, result.CutShort = firstExitCode(history.Decisions), history.Decisions.FirstCutShort()
-		}
-		return unlessRefused(err) // the outcome stands, though its decisions have been trimmed
-	})
-	return result, err
-}
-
-func firstExitCode(decisions []events.Decision) (code int) {
-	for _, d := range decisions {
-		if r, ok := d.Fact.(*events.Released); ok && r.Reason == events.ReleaseCompleted && !r.Requeued && !r.Overran {
-			code = cmp.Or(code, r.ExitCode)
-		}
-	}
-	return code
-}
-
-func (c *Client) waitUntilFinished(ctx context.Context, id events.RequestID) (events.Finished, error) {
+// WaitResult is [Client.Wait] with the exit code, and the rest of how the request ended.
+func (c *Client) WaitResult(ctx context.Context, id events.RequestID) (events.Finished, error) {
 	for {
 		// After a trim, start again from the current state, which shows whether the request ended meanwhile.
 		if finished, err := c.waitFromNow(ctx, id); !errors.Is(err, ErrTrimmed) {
@@ -68,7 +33,7 @@ func (c *Client) waitFromNow(ctx context.Context, id events.RequestID) (events.F
 	if err != nil {
 		return events.Finished{}, err
 	}
-	finished := events.Finished{Request: id, Outcome: now.Request.Outcome, Tally: now.Request.Tally, Because: now.Request.Because}
+	finished := events.Finished{Request: id, Outcome: now.Request.Outcome, Tally: now.Request.Tally, Because: now.Request.Because, Ending: now.Request.Ending}
 	if finished.Outcome != "" {
 		return finished, nil
 	}
@@ -103,6 +68,6 @@ func (v Views) Find(ctx context.Context, id events.RequestID) (*events.RequestRe
 		return nil, unknown
 	}
 	return &events.RequestReply{Moment: story.Moment, Request: events.RequestView{
-		Request: id, State: story.State, Outcome: story.Outcome, Queue: story.Queue, Tally: story.Tally, Because: story.Because,
+		Request: id, State: story.State, Outcome: story.Outcome, Queue: story.Queue, Tally: story.Tally, Because: story.Because, Ending: story.Ending,
 	}}, nil
 }

@@ -118,6 +118,7 @@ type Finished struct {
 	Tally *Tally `json:"tally,omitempty"`
 	// Because is the dependency that a skipped request needed to end otherwise.
 	Because RequestID `json:"because,omitempty"`
+	Ending
 }
 
 // Rejected answers a bad input, which changed nothing.

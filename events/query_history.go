@@ -38,10 +38,11 @@ type Story struct {
 	Submitted *Time `json:"submitted,omitempty"`
 	Started   *Time `json:"started,omitempty"`
 	Finished  *Time `json:"finished,omitempty"`
-	// Tally is set for an array, live or finished. Because is as in [Finished].
-	Tally   *Tally      `json:"tally,omitempty"`
-	Because RequestID   `json:"because,omitempty"`
-	Labels  Map[string] `json:"labels,omitempty"`
+	// Tally is set for an array, live or finished. Because and Ending are as in [Finished].
+	Tally   *Tally    `json:"tally,omitempty"`
+	Because RequestID `json:"because,omitempty"`
+	Ending
+	Labels Map[string] `json:"labels,omitempty"`
 	// Command is shown only to the owner.
 	Command *CommandView `json:"command,omitempty"`
 	// Verdict is the verdict of the last veto, while the request waits.

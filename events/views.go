@@ -97,9 +97,10 @@ type RequestView struct {
 	Verdict      Verdict `json:"verdict,omitempty"`
 	// DownCount is as in [Findings].
 	DownCount int `json:"down_count,omitempty"`
-	// Tally and Because are as in [Finished].
-	Tally      *Tally      `json:"tally,omitempty"`
-	Because    RequestID   `json:"because,omitempty"`
+	// Tally, Because and Ending are as in [Finished].
+	Tally   *Tally    `json:"tally,omitempty"`
+	Because RequestID `json:"because,omitempty"`
+	Ending
 	Indexes    string      `json:"indexes,omitempty"`
 	MaxRunning int         `json:"max_running,omitempty"`
 	Labels     Map[string] `json:"labels,omitempty"`
@@ -117,9 +118,10 @@ type Why struct {
 	Outcome      Outcome `json:"outcome,omitempty"`
 	Running      int     `json:"running"`
 	WaitingSince Time    `json:"waiting_since,omitempty"`
-	// Tally and Because are as in [Finished].
+	// Tally, Because and Ending are as in [Finished].
 	Tally   *Tally    `json:"tally,omitempty"`
 	Because RequestID `json:"because,omitempty"`
+	Ending
 	// Command is shown only to the owner.
 	Command *CommandView `json:"command,omitempty"`
 	// Chain is set if the request waits for another.

@@ -168,6 +168,7 @@ func (s *State) settleIndex(r *Request, a *Allocation, fact *events.Released) {
 	case fact.Index == nil:
 	case forGood:
 		s.endTask(r, a.Index, fact)
+		r.noteFailure(fact)
 	default:
 		s.putBack(r, a, fact)
 	}

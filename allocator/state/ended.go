@@ -25,6 +25,7 @@ type Ended struct {
 	// These are as in that decision.
 	Tally   *events.Tally    `json:"tally,omitempty"`
 	Because events.RequestID `json:"because,omitempty"`
+	Failure *events.Ending   `json:"failure,omitempty"`
 
 	// The rest is only shown. It is empty if the request finished under rules 1, as their checkpoints lack it.
 	App       string           `json:"app,omitempty"`
@@ -40,7 +41,7 @@ type Ended struct {
 func (s *State) endedOf(r *Request, f *events.Finished) Ended {
 	e := Ended{
 		Request: r.ID, Queue: s.Leaf(r).Path, Digest: r.Digest, Granted: r.Granted,
-		Outcome: f.Outcome, N: s.N, At: s.Now, Tally: f.Tally, Because: f.Because,
+		Outcome: f.Outcome, N: s.N, At: s.Now, Tally: f.Tally, Because: f.Because, Failure: r.Failure,
 	}
 	if s.Rules != 1 {
 		e.App, e.Partition, e.Resources, e.Priority = s.App(r.App).Name, s.PartitionOf(r).Name, s.Shape(r.Shape).Resources, r.Priority

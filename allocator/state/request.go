@@ -72,6 +72,8 @@ type Progress struct {
 	// Outcome is what it will finish as, unless something worse happens.
 	Outcome events.Outcome `json:"outcome"`
 	Veto    Veto           `json:"veto"`
+	// Failure is the release that its finished decision will name, or nil. It is replaced, never changed.
+	Failure *events.Ending `json:"failure,omitempty"`
 	// VetoChanged is when its veto was last replaced by another, or 0.
 	VetoChanged events.Time `json:"veto_changed,omitempty"`
 	// LeastRun is the least that it is expected to run, since it was preempted after it had overrun.
@@ -269,8 +271,12 @@ var worstFirst = []events.Outcome{
 	events.OutcomeLost, events.OutcomePreempted, events.OutcomeCompleted,
 }
 
+func isWorse(a, b events.Outcome) bool {
+	return slices.Index(worstFirst, a) < slices.Index(worstFirst, b)
+}
+
 func (r *Request) worsen(outcome events.Outcome) {
-	if slices.Index(worstFirst, outcome) < slices.Index(worstFirst, r.Outcome) {
+	if isWorse(outcome, r.Outcome) {
 		r.Outcome = outcome
 	}
 }

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"math"
 	"strings"
 
@@ -22,7 +21,7 @@ func waitCommand(conn *connection) *cobra.Command {
 		Long: `Wait until all the requests have finished, and print how each one ended. Ctrl-C leaves them running.
 
 The exit status is 0 only if all of them completed. Otherwise it comes from the first that did not:
-the exit code of its first allocation that failed or, if none gave one, 1.`,
+the exit code of its first allocation that failed or, if that gave none, 1.`,
 		Example: "  allot wait sweep\n  allot wait prepare joe/train --json",
 		Args:    arguments(1, math.MaxInt),
 		RunE: conn.action(func(cmd *cobra.Command, cluster *client.Client, args []string) error {
@@ -41,7 +40,7 @@ the exit code of its first allocation that failed or, if none gave one, 1.`,
 					return err
 				}
 				if result.Outcome != events.OutcomeCompleted {
-					status = cmp.Or(status, failureStatus(result.ExitCode))
+					status = cmp.Or(status, failureStatus(*cmp.Or(result.ExitCode, new(0))))
 				}
 			}
 			if status == exitOK {
@@ -54,7 +53,7 @@ the exit code of its first allocation that failed or, if none gave one, 1.`,
 	return cmd
 }
 
-func waitFor(cmd *cobra.Command, cluster *client.Client, id events.RequestID) (client.Result, error) {
+func waitFor(cmd *cobra.Command, cluster *client.Client, id events.RequestID) (events.Finished, error) {
 	if reply, err := cluster.Why(cmd.Context(), id); err == nil && reply.State != events.PhaseFinished {
 		cause, _, _ := strings.Cut(text.Why(reply.Why, max(reply.Time, wallClock())), "\n")
 		cmd.PrintErrln("allot: " + strings.Replace(cause, " is not waiting: it has ", " has ", 1))
@@ -62,19 +61,12 @@ func waitFor(cmd *cobra.Command, cluster *client.Client, id events.RequestID) (c
 	return cluster.WaitResult(cmd.Context(), id)
 }
 
-func showEnd(cmd *cobra.Command, result client.Result, asJSON bool) error {
+func showEnd(cmd *cobra.Command, result events.Finished, asJSON bool) error {
 	if asJSON {
 		line, err := json.Marshal(result)
 		return cmp.Or(err, show(cmd, text.SafeJSON(line)+"\n"))
 	}
-	line := text.Detail(events.Decision{Fact: &result.Finished})
-	if result.ExitCode != 0 {
-		line += fmt.Sprintf("; exit code %d", result.ExitCode)
-	}
-	if result.CutShort != nil {
-		line += "; " + text.Safe(text.CutShort(result.CutShort))
-	}
-	return show(cmd, line+"\n")
+	return show(cmd, text.Safe(text.Detail(events.Decision{Fact: &result}))+"\n")
 }
 
 // failureStatus is the exit status for work that did not complete. A process can only report one byte, and 256 would read as success.

@@ -28,6 +28,34 @@ func HowItEnded(r *events.Released) string {
 	return "was " + string(r.Reason)
 }
 
+// failure says which allocation spoilt a request, and how. It is empty if none did.
+func failure(e events.Ending) string {
+	if e.Reason == "" {
+		return ""
+	}
+	how := "was " + words(e.Reason)
+	switch {
+	case e.Reason == events.EndFailedToStart:
+		how = "could not start" + inBrackets(e.Message)
+	case e.Reason == events.EndMaxRun:
+		how = AtTimeLimit
+	case e.Reason == events.EndMaxLosses:
+		how = "was lost with its node soon after its start, too many times running (max_losses)"
+	case e.ExitCode != nil:
+		how = fmt.Sprint("exited with ", *e.ExitCode)
+	}
+	return fmt.Sprintf("%s on %s %s", e.Allocation, e.Node, how)
+}
+
+// outcomeCell is an outcome, with the cause of a failure in a word or two.
+func outcomeCell(outcome events.Outcome, e events.Ending) string {
+	cause := Pick(string(e.Reason) == string(outcome), "", string(e.Reason))
+	if e.Reason == events.EndExited && e.ExitCode != nil {
+		cause = fmt.Sprint("exit ", *e.ExitCode)
+	}
+	return words(outcome) + inBrackets(cause)
+}
+
 // AtTimeLimit is how an allocation ended that reached its max_run.
 const AtTimeLimit = "was stopped at its time limit (max_run)"
 

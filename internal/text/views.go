@@ -99,7 +99,7 @@ func Requests(requests []events.RequestView, now events.Time) string {
 func FinishedRequests(requests []events.RequestView, now events.Time) string {
 	rows := [][]string{{"REQUEST", "QUEUE", "OUTCOME", "DONE", "FAILED", "ENDED", "AFTER", "ASKS", "LABELS", "COMMAND"}}
 	for _, r := range requests {
-		rows = append(rows, slices.Concat([]string{string(r.Request), r.Queue, words(r.Outcome)}, tallyCells(r.Tally), []string{
+		rows = append(rows, slices.Concat([]string{string(r.Request), r.Queue, outcomeCell(r.Outcome, r.Ending)}, tallyCells(r.Tally), []string{
 			span(r.Finished, now) + " ago", span(r.Submitted, r.Finished), Pick(len(r.Resources) == 0, "", Resources(r.Resources)), labels(r.Labels), commandCell(r.Command),
 		}))
 	}

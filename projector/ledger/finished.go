@@ -18,6 +18,7 @@ type finished struct {
 	Outcome events.Outcome
 	Tally   *events.Tally
 	Because events.RequestID
+	Ending  events.Ending
 }
 
 func labelTerms(labels map[string]string) (terms []term) {
@@ -33,7 +34,7 @@ func (w *writer) listFinished(end Place, fact *events.Finished, r *liveRequest) 
 	for _, key := range keys {
 		w.set(key, nil)
 	}
-	w.put(finishes.rowKey(end), &finished{ID: fact.Request, Request: r, Outcome: fact.Outcome, Tally: fact.Tally, Because: fact.Because})
+	w.put(finishes.rowKey(end), &finished{ID: fact.Request, Request: r, Outcome: fact.Outcome, Tally: fact.Tally, Because: fact.Because, Ending: fact.Ending})
 	w.garbage.add(append(keys, finishes.rowKey(end))...)
 }
 
@@ -65,6 +66,6 @@ func (f *finished) view(end Place) *events.RequestView {
 		Request: f.ID, State: events.PhaseFinished, Outcome: f.Outcome, Queue: r.Queue, App: r.App, Partition: r.Partition,
 		Resources: r.Resources, Priority: r.Priority, Count: max(r.Count+r.Dropped, r.Ended), Ended: r.Ended,
 		Submitted: r.Submitted, Started: r.Started, Finished: end.Time,
-		Tally: f.Tally, Because: f.Because, Indexes: r.Indexes, MaxRunning: r.MaxRunning, Labels: r.Labels, Command: r.Command,
+		Tally: f.Tally, Because: f.Because, Ending: f.Ending, Indexes: r.Indexes, MaxRunning: r.MaxRunning, Labels: r.Labels, Command: r.Command,
 	}
 }

@@ -17,6 +17,7 @@ type summary struct {
 	Outcome   events.Outcome      `msgpack:"outcome,omitempty"`
 	Tally     *events.Tally       `msgpack:"tally,omitempty"` // once it has finished
 	Because   events.RequestID    `msgpack:"because,omitempty"`
+	Ending    *events.Ending      `msgpack:"ending,omitempty"`
 	Labels    map[string]string   `msgpack:"labels,omitempty"`
 	Command   *events.CommandView `msgpack:"command,omitempty"`
 	Verdict   events.Verdict      `msgpack:"verdict,omitempty"`
@@ -87,7 +88,7 @@ func (s *summary) apply(d events.Decision) (changed bool) {
 		return true
 	case *events.Finished:
 		s.setVerdict("", d.Time)
-		s.Finished, s.Outcome, s.Tally, s.Because = &d.Time, fact.Outcome, fact.Tally, fact.Because
+		s.Finished, s.Outcome, s.Tally, s.Because, s.Ending = &d.Time, fact.Outcome, fact.Tally, fact.Because, &fact.Ending
 		return true
 	}
 	return false
@@ -114,7 +115,7 @@ func (s *summary) story(id events.RequestID, now events.Time) events.Story {
 	case s.Accepted == 0:
 		story.State = events.PhaseRejected
 	case s.Finished != nil:
-		story.State = events.PhaseFinished
+		story.State, story.Ending = events.PhaseFinished, *s.Ending
 	case s.Verdict != "":
 		story.State = events.PhaseWaiting
 	}

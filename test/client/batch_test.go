@@ -62,7 +62,7 @@ func TestWorkThatANodeCannotStartRunsElsewhere(t *testing.T) {
 	c.runNode("n2", client.Node{Resources: cpu(1), TryRun: func(context.Context, events.AllocationView) (int, error) { return 4, nil }})
 	joe := c.connect("joe")
 	c.submit(joe, events.Request{ID: "a", Resources: cpu(1), Prefer: &events.Preference{Hosts: events.Values{"n1"}}})
-	if result := must(joe.WaitResult(c.ctx, "joe/a")); result.Outcome != events.OutcomeFailed || result.ExitCode != 4 {
+	if result := must(joe.WaitResult(c.ctx, "joe/a")); result.Outcome != events.OutcomeFailed || *result.ExitCode != 4 {
 		t.Errorf("got %+v, want the exit code from n2", result)
 	}
 	if !slices.ContainsFunc(must(joe.History(c.ctx, events.HistoryQuery{Request: "joe/a"})).Decisions, func(d events.Decision) bool {

@@ -102,6 +102,7 @@ func (a *Allocator) vacate(x *allocation, fact *events.Released) {
 	x.settleTask(fact, surplus)
 	if !fact.Requeued && !surplus {
 		x.worsen(outcomeOf(fact))
+		x.finalReleases = append(x.finalReleases, fact)
 	}
 	x.running = without(x.running, x)
 	x.leave()
@@ -195,8 +196,36 @@ func (a *Allocator) clearVeto(r *request) {
 }
 
 func (a *Allocator) finish(r *request) *events.Finished {
-	fact := &events.Finished{Request: r.Request, Outcome: r.outcome, Tally: r.tally()}
+	fact := &events.Finished{Request: r.Request, Outcome: r.outcome, Tally: r.tally(), Ending: r.ending()}
 	a.emit(fact)
 	a.requests, a.finished[r.Request], r.finishedAt, r.finishedBy = without(a.requests, r), r, a.now, a.n
 	return fact
+}
+
+// ending names the first of the worst releases.
+func (r *request) ending() events.Ending {
+	if r.outcome == events.OutcomeCompleted {
+		return events.Ending{ExitCode: new(0)}
+	}
+	for _, worst := range []events.Outcome{events.OutcomeFailed, events.OutcomeLost, events.OutcomePreempted} {
+		if found := filter(r.finalReleases, func(fact *events.Released) bool { return outcomeOf(fact) == worst }); len(found) > 0 {
+			return r.endingBy(found[0])
+		}
+	}
+	return events.Ending{}
+}
+
+func (r *request) endingBy(fact *events.Released) events.Ending {
+	e := events.Ending{Allocation: fact.Allocation, Node: fact.Node, Reason: events.EndReason(fact.Reason)}
+	switch {
+	case fact.Overran:
+		e.Reason = events.EndMaxRun
+	case fact.FailedToStart:
+		e.Reason, e.ExitCode, e.Message = events.EndFailedToStart, &fact.ExitCode, fact.Message
+	case !interrupts(fact.Reason):
+		e.Reason, e.ExitCode = events.EndExited, &fact.ExitCode
+	case fact.Losses > 0 && r.Requeue:
+		e.Reason = events.EndMaxLosses
+	}
+	return e
 }

@@ -22,6 +22,7 @@ type request struct {
 	granted                     int
 	running                     []*allocation // oldest first, whatever is being supposed
 	outcome                     events.Outcome
+	finalReleases               []*events.Released // those that were not replaced
 	veto                        *events.Explanation
 	vetoedAsBlocked, cancelling bool
 

@@ -13,7 +13,7 @@ import (
 
 // enumerated are the string types of events that have a fixed set of values.
 var enumerated = []string{
-	"Calculator", "Placement", "Ordering", "QueueState", "Mode", "Verdict", "Check", "LimitCode", "Outcome", "StopReason", "ReleaseReason", "Condition",
+	"Calculator", "Placement", "Ordering", "QueueState", "Mode", "Verdict", "Check", "LimitCode", "Outcome", "StopReason", "ReleaseReason", "EndReason", "Condition",
 }
 
 // constants has the string constants of events by type. Reflection cannot list constants, so they are read from the source.

@@ -34,6 +34,8 @@ func (im *importer) shares(q *queue, out *events.Queue) {
 	out.Capacity = cmp.Or(own.Capacity, uniform(events.Percent, 0))
 	if q.flexible {
 		out.Capacity = own.Capacity // both default to 1w
+	} else if !q.isRoot() {
+		im.assume(im.key(q, "capacity"), "capacity", "0", "the queue is guaranteed nothing on the default partition", q.subject())
 	}
 	guaranteed := out.Capacity == nil || !out.Capacity.IsNothing() || len(out.OnPartition) > 0
 	if q.isLeaf() && !guaranteed && (out.Max == nil || !out.Max.IsNothing()) {
@@ -86,6 +88,7 @@ func (im *importer) share(p *property) *events.Share {
 			portion.Number = im.quantity(p, name, amount).Number(name)
 		}
 		each[name] = portion
+		im.noteUncounted(p, name)
 	}
 	if len(each) == 0 || im.legacyMode && each[events.Memory] == (events.Portion{}) {
 		im.note(noEffect, "in YARN too, amounts with no memory count as unset", p.Subject)

@@ -1,26 +1,34 @@
 package yarn
 
 import (
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/allot/allot/events"
 )
 
-const preemptionPrefix = "yarn.resourcemanager.monitor.capacity.preemption."
+const (
+	preemptionPrefix = "yarn.resourcemanager.monitor.capacity.preemption."
+	monitorEnable    = "yarn.resourcemanager.scheduler.monitor.enable"
+	nodeExpiry       = "yarn.nm.liveness-monitor.expiry-interval-ms"
+)
 
 // cluster imports the cluster-wide settings.
 func (im *importer) cluster(config *events.Config) {
 	im.legacyMode = im.flag(im.get(prefix+"legacy-queue-mode.enabled"), true)
 	// Without a site file, assume that ACLs were written in order to be enforced.
 	im.enforcesACLs = im.flag(im.get("yarn.acl.enable"), !im.hasSite)
+	if im.hasSite {
+		im.assume(im.get("yarn.acl.enable"), "yarn.acl.enable", "false", "no ACL is imported, and everyone may submit to every queue")
+	}
 	im.calculator = im.readCalculator()
 	config.Calculator = im.calculator
-	config.MinAllocation = im.clusterAllocation("minimum", 1024, 1)
+	config.MinAllocation = im.clusterAllocation(minimum)
 	config.Preemption = im.preemption()
 	im.preempts = config.Preemption != nil
-	if p := im.get("yarn.nm.liveness-monitor.expiry-interval-ms"); p != nil || im.hasSite {
-		config.NodeTimeout = im.milliseconds(p, 600_000)
+	if p := im.get(nodeExpiry); p != nil || im.hasSite {
+		config.NodeTimeout = im.milliseconds(nodeExpiry, 600_000, "node_timeout")
 		im.sources.add(p, nil, "node_timeout")
 	}
 	im.locality(config)
@@ -34,6 +42,7 @@ func (im *importer) cluster(config *events.Config) {
 
 func (im *importer) readCalculator() events.Calculator {
 	p := im.get(prefix + "resource-calculator")
+	im.assume(p, prefix+"resource-calculator", "DefaultResourceCalculator", "calculator is memory, so a lack of cpu stops nothing")
 	switch class := p.text(); {
 	case strings.HasSuffix(class, "DominantResourceCalculator"):
 		return events.CalculatorDominant
@@ -43,27 +52,11 @@ func (im *importer) readCalculator() events.Calculator {
 	return events.CalculatorMemory
 }
 
-// clusterAllocation reads the minimum or maximum size of a container. YARN's defaults apply only if
-// there is a site file, since a missing one may have overridden them.
-func (im *importer) clusterAllocation(bound string, megabytes, cores events.Quantity) events.Resources {
-	size := events.Resources{}
-	if im.hasSite {
-		size = events.Resources{events.Memory: megabytes * events.MiB, events.CPU: cores * events.Unit}
-	}
-	key := "yarn.scheduler." + bound + "-allocation"
-	im.setAmount(size, "memory", im.get(key+"-mb"))
-	im.setAmount(size, "vcores", im.get(key+"-vcores"))
-	const types = "yarn.resource-types."
-	for _, p := range im.under(types) {
-		if name, found := strings.CutSuffix(p.Name[len(types):], "."+bound+"-allocation"); found {
-			im.setAmount(size, name, im.get(p.Name))
-		}
-	}
-	return size
-}
-
 func (im *importer) preemption() *events.Preemption {
-	enable := im.get("yarn.resourcemanager.scheduler.monitor.enable")
+	enable := im.get(monitorEnable)
+	if im.hasSite {
+		im.assume(enable, monitorEnable, "false", "preemption is off")
+	}
 	if !im.flag(enable, false) {
 		return nil
 	}
@@ -77,17 +70,21 @@ func (im *importer) preemption() *events.Preemption {
 	}
 	return &events.Preemption{
 		Enabled: true,
-		After:   im.milliseconds(im.get(preemptionPrefix+"monitoring_interval"), 3000),
-		Grace:   im.milliseconds(im.get(preemptionPrefix+"max_wait_before_kill"), 15_000),
+		After:   im.milliseconds(preemptionPrefix+"monitoring_interval", 3000, "preemption.after"),
+		Grace:   im.milliseconds(preemptionPrefix+"max_wait_before_kill", 15_000, "preemption.grace"),
 	}
 }
 
-func (im *importer) milliseconds(p *property, otherwise int) *events.Duration {
+// milliseconds reads a key for one of Allot's settings, or takes YARN's default.
+func (im *importer) milliseconds(key string, otherwise int, setting string) *events.Duration {
+	p := im.get(key)
 	n := im.integer(p, otherwise)
 	if n < 0 {
 		im.refuse(p.Subject, "%d is negative", n)
 	}
-	return new(events.Duration(time.Duration(n) * time.Millisecond))
+	d := events.Duration(time.Duration(n) * time.Millisecond)
+	im.assume(p, key, strconv.Itoa(otherwise), setting+" is "+d.String())
+	return &d
 }
 
 func (im *importer) locality(config *events.Config) {

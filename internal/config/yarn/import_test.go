@@ -102,7 +102,7 @@ queues: [{name: a, capacity: 0%}, {name: users, capacity: 0%, template: {}}]`,
 		keys: []string{noUserLimit, "root.queues=a", "root.acl_submit_applications=ann"},
 		site: xml("yarn.log.dir=${elsewhere}/logs"),
 		want: `node_timeout: 10m
-min_allocation: {cpu: 1, memory: 1Gi}
+min_allocation: {memory: 1Gi}
 queues: [{name: a, capacity: 0%, max_allocation: {cpu: 4, memory: 8Gi}}]`,
 		note: map[string]string{"yarn.acl.enable": "root.acl_submit", "not settings": "yarn.log.dir (site.xml:2)"},
 	},
@@ -115,7 +115,7 @@ queues: [{name: a, capacity: 0%, max_allocation: {cpu: 4, memory: 8Gi}}]`,
 		want: `node_timeout: 90s
 locality_wait: 0s
 preemption: {enabled: true, after: 3s, grace: 5s}
-min_allocation: {cpu: 1, memory: 512Mi}
+min_allocation: {memory: 512Mi}
 admins: [yarn, "@ops"]
 queues: [{name: a, capacity: 0%, allow: [ann], max_allocation: {cpu: 2, gpu: 4, memory: 64Gi}, max_priority: 10}]`,
 		note: map[string]string{"where YARN lowers it": "max-application-priority", "only those named may submit": "root"},

@@ -88,6 +88,7 @@ func (im *importer) userLimit(q *queue, out *events.Queue) {
 	if !factor.isOff() && (factor != nil || !q.flexible) {
 		out.UserLimitFactor = new(im.number(factor, 1))
 		im.sources.add(factor, q.at, "user_limit_factor")
+		im.assume(factor, "user-limit-factor", "1", "user_limit_factor keeps each user within the leaf's guarantee, even on an idle cluster", q.subject())
 	}
 	p := cmp.Or(im.key(q, "minimum-user-limit-percent"), im.get(prefix+"minimum-user-limit-percent"))
 	percent := im.number(p, 100)
@@ -98,6 +99,7 @@ func (im *importer) userLimit(q *queue, out *events.Queue) {
 	// 100 is the default, but user weights have no effect unless one of the two limits is set.
 	if percent != hundred || q.weighsUsers && out.UserLimitFactor == nil {
 		out.MinUserPercent = &percent
+		im.assume(p, "minimum-user-limit-percent", "100", "min_user_percent is set, so that the users' weights count", q.subject())
 	}
 }
 
@@ -143,7 +145,7 @@ func (im *importer) appLimits(q *queue, out *events.Queue) {
 func (im *importer) sizeLimits(q *queue, out *events.Queue) {
 	out.MaxAllocation = events.Resources{}
 	if q.isRoot() {
-		out.MaxAllocation = im.clusterAllocation("maximum", 8192, 4)
+		out.MaxAllocation = im.clusterAllocation(maximum)
 		if p := im.get("yarn.cluster.max-application-priority"); p != nil {
 			out.MaxPriority = new(im.integer(p, 0))
 			im.note(differs, "a priority above max_priority is rejected, where YARN lowers it", p.Subject)

@@ -10,14 +10,15 @@ import (
 type noteKind int
 
 const (
-	missing  noteKind = iota // the files do not say, so the user must add it
-	differs                  // Allot behaves otherwise, on purpose
-	lenient                  // YARN would refuse or misread it, but the meaning is clear
-	noEffect                 // the key is left out
+	missing   noteKind = iota // the files do not say, so the user must add it
+	defaulted                 // the files do not say, so the default of YARN is filled in
+	differs                   // Allot behaves otherwise, on purpose
+	lenient                   // YARN would refuse or misread it, but the meaning is clear
+	noEffect                  // the key is left out
 )
 
 func (k noteKind) title() string {
-	return [...]string{"To add by hand", "Differs from YARN", "Read leniently", "No effect here"}[k]
+	return [...]string{"To add by hand", "Filled in with YARN's defaults", "Differs from YARN", "Read leniently", "No effect here"}[k]
 }
 
 // Subject is what a note is about: a key, which has a place, or a queue or group, which has none.

@@ -19,6 +19,9 @@ func (a *Allocator) Nodes(after string) iter.Seq[events.NodeView] {
 	}
 }
 
+// Inventory returns the names of what the nodes have, or had before they went down. Its lists must not be changed.
+func (a *Allocator) Inventory() events.Inventory { return *a.fit.Inventory() }
+
 // Node returns a node and its allocations, the oldest first.
 func (a *Allocator) Node(name string) (events.NodeView, []events.AllocationView, bool) {
 	n := a.s.Node(a.s.FindNode(name))

@@ -54,6 +54,15 @@ func (v Views) Nodes(ctx context.Context, q events.NodesQuery) iter.Seq2[events.
 	})
 }
 
+// Inventory returns the names of the resources and attributes that the nodes have, without listing the nodes.
+func (v Views) Inventory(ctx context.Context) (events.Inventory, error) {
+	reply, err := ask[*events.NodesReply](ctx, v, &events.NodesQuery{Inventory: true})
+	if err != nil || reply.Inventory == nil {
+		return events.Inventory{}, err
+	}
+	return *reply.Inventory, nil
+}
+
 // Requests lists the requests that wait or run, oldest first.
 func (v Views) Requests(ctx context.Context, q events.RequestsQuery) iter.Seq2[events.RequestView, error] {
 	return rows(ctx, v, q, func(q *events.RequestsQuery, reply *events.RequestsReply) ([]events.RequestView, bool) {

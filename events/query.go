@@ -81,10 +81,12 @@ type QueuesQuery struct {
 type NodesQuery struct {
 	Partition string `json:"partition,omitempty"`
 	// All lists lost nodes too.
-	All   bool   `json:"all,omitempty"`
-	Limit int    `json:"limit,omitempty"`
-	Page  string `json:"page,omitempty"`
-	At    When   `json:"at,omitempty"`
+	All bool `json:"all,omitempty"`
+	// Inventory asks for the reply's Inventory in place of its rows.
+	Inventory bool   `json:"inventory,omitempty"`
+	Limit     int    `json:"limit,omitempty"`
+	Page      string `json:"page,omitempty"`
+	At        When   `json:"at,omitempty"`
 }
 
 // NodeQuery asks for one node and its allocations.

@@ -48,6 +48,8 @@ type QueuesReply struct {
 type NodesReply struct {
 	Moment
 	Nodes []NodeView `json:"nodes"`
+	// Inventory covers every node of every partition, including those that are down.
+	Inventory *Inventory `json:"inventory,omitempty"`
 	// Next is the page after this one, or empty if this is the last.
 	Next string `json:"next,omitempty"`
 }

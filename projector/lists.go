@@ -7,6 +7,9 @@ import (
 )
 
 func (p *Projector) nodes(q *events.NodesQuery) (events.Reply, error) {
+	if q.Inventory {
+		return p.inventory(), nil
+	}
 	after, err := pageStart[string](q, q.Page)
 	if err != nil {
 		return nil, err

@@ -23,14 +23,19 @@ func configCommand(conn *connection) *cobra.Command {
 			return errors.New("say what to do: check, import, apply, set or show")
 		},
 	}
-	cmd.AddCommand(configCheckCommand(), configImportCommand(), configApplyCommand(conn), configSetCommand(conn), configShowCommand(conn))
+	cmd.AddCommand(configCheckCommand(conn), configImportCommand(), configApplyCommand(conn), configSetCommand(conn), configShowCommand(conn))
 	return cmd
 }
 
-func configCheckCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:     "check FILE",
-		Short:   "Check a config file, and warn of likely mistakes, with no server",
+func configCheckCommand(conn *connection) *cobra.Command {
+	var resources resourceCheck
+	cmd := &cobra.Command{
+		Use:   "check FILE",
+		Short: "Check a config file, and warn of likely mistakes, with no server",
+		Long: `Check a config file, and warn of likely mistakes. It needs no server.
+
+A resource such as gpus or mem is refused, since a max on it would cap nothing. It is accepted if a
+server can be reached and one of its nodes offers that resource, or if --custom-resource names it.`,
 		Example: "  allot config check allot.yaml\n  allot config check capacity-scheduler.xml",
 		Args:    arguments(1, 1),
 		RunE: action(func(cmd *cobra.Command, args []string) error {
@@ -39,10 +44,22 @@ func configCheckCommand() *cobra.Command {
 				return err
 			}
 			printNotesAndWarnings(cmd, file)
+			var nodes events.Inventory
+			if resources.hasDoubts(file.Config) {
+				_ = conn.withClient(func(cluster *client.Client) error { // with no server, no node offers anything
+					nodes = inventoryOf(cmd.Context(), cluster.Views)
+					return nil
+				})
+			}
+			if err := resources.run(cmd, file, nodes); err != nil {
+				return err
+			}
 			queues := text.Count(countQueues(file.Config.WithDefaults().Queues), "queue")
 			return show(cmd, fmt.Sprintf("%s is valid, with %s\n", text.Safe(args[0]), queues))
 		}),
 	}
+	resources.addFlag(cmd)
+	return cmd
 }
 
 func configImportCommand() *cobra.Command {
@@ -51,7 +68,8 @@ func configImportCommand() *cobra.Command {
 		Use:   "import FILE.xml",
 		Short: "Print YARN's capacity-scheduler.xml as a config, in YAML",
 		Long: `Print YARN's capacity-scheduler.xml as a config, in YAML. Standard error lists what is
-left to add by hand, where Allot differs, and each key that has no effect here.`,
+left to add by hand, each default of YARN's that is filled in, where Allot differs, and each key
+that has no effect here.`,
 		Example: "  allot config import capacity-scheduler.xml --site yarn-site.xml > allot.yaml",
 		Args:    arguments(1, 1),
 		RunE: action(func(cmd *cobra.Command, args []string) error {
@@ -89,6 +107,9 @@ func readConfig(cmd *cobra.Command, path string) (*configfile.File, error) {
 	file, err := configfile.Read(path)
 	if err == nil && len(file.Notes) > 0 {
 		notef(cmd, "%s is read as YARN's; 'allot config import' shows the result, and %s on it", path, text.Count(len(file.Notes), "note"))
+		for _, note := range file.Notes.Defaults() {
+			notef(cmd, "  - %s", note.Text)
+		}
 	}
 	return file, err
 }
@@ -103,6 +124,7 @@ func countQueues(queues []events.Queue) int {
 
 func configApplyCommand(conn *connection) *cobra.Command {
 	var dryRun bool
+	var resources resourceCheck
 	cmd := &cobra.Command{
 		Use:   "apply FILE",
 		Short: "Replace the cluster's whole config, atomically",
@@ -111,6 +133,7 @@ func configApplyCommand(conn *connection) *cobra.Command {
 		Args: arguments(1, 1),
 	}
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "change nothing, and show each queue's guarantee and max before and after, and what would start")
+	resources.addFlag(cmd)
 	v := addViewFlags(cmd)
 	cmd.RunE = action(func(_ *cobra.Command, args []string) error {
 		if !dryRun && (cmd.Flags().Changed("log") || cmd.Flags().Changed("config")) {
@@ -128,21 +151,36 @@ func configApplyCommand(conn *connection) *cobra.Command {
 		}
 		printWarnings(cmd, file)
 		if dryRun {
-			return v.with(conn, func() error { return v.dryRun(file.Config) })
+			return v.with(conn, func() error { return v.dryRun(file, &resources) })
 		}
 		out := answerPrinter{asJSON: v.asJSON}
 		return out.send(cmd, conn, func(cluster *client.Client) (client.Answer, error) {
-			return cluster.Configure(cmd.Context(), file.Config)
+			return applyConfig(cmd, cluster, file, &resources)
 		})
 	})
 	return cmd
 }
 
-func (v *view) dryRun(config *events.Config) error {
-	reply, err := v.DryRun(v.cmd.Context(), config)
+func applyConfig(cmd *cobra.Command, cluster *client.Client, file *configfile.File, resources *resourceCheck) (client.Answer, error) {
+	if err := resources.runOn(cmd, file, cluster.Views); err != nil {
+		return client.Answer{}, err
+	}
+	answer, err := cluster.Configure(cmd.Context(), file.Config)
+	if err == nil {
+		warnOfLostAccess(cmd, cluster.Views, file.Config)
+	}
+	return answer, err
+}
+
+func (v *view) dryRun(file *configfile.File, resources *resourceCheck) error {
+	if err := resources.runOn(v.cmd, file, v.Views); err != nil {
+		return err
+	}
+	reply, err := v.DryRun(v.cmd.Context(), file.Config)
 	if err != nil {
 		return err
 	}
+	warnOfLostAccess(v.cmd, v.Views, file.Config)
 	return v.showTrial(reply, reply.Rejected, func() string { return text.DryRun(reply) })
 }
 
@@ -160,6 +198,7 @@ func configShowCommand(conn *connection) *cobra.Command {
 		if err := config.CheckWhole(); err != nil { // the output is often applied again, so it must be complete
 			return err
 		}
+		warnOfMisspelt(v.cmd, v.Views, config)
 		yaml, err := configfile.Format(config)
 		return v.show(config, err, func() string { return string(yaml) })
 	})
@@ -167,6 +206,7 @@ func configShowCommand(conn *connection) *cobra.Command {
 
 func configSetCommand(conn *connection) *cobra.Command {
 	var out answerPrinter
+	var resources resourceCheck
 	cmd := &cobra.Command{
 		Use:   "set QUEUE.KEY=VALUE...",
 		Short: "Change queue settings in the current config, atomically",
@@ -179,18 +219,29 @@ A key of the whole cluster needs no QUEUE, as in half_life=7d.`,
 		Example: "  allot config set root.ml.max=80%\n  allot config set 'root.ml.max={gpu: 16}' root.ml.max_running_apps=20",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: conn.action(func(cmd *cobra.Command, cluster *client.Client, args []string) error {
-			answer, err := cluster.EditConfig(cmd.Context(), func(config *events.Config) (_ *events.Config, err error) {
-				for _, setting := range args {
-					config, err = configfile.Set(config, setting)
-					if err != nil {
-						return nil, err
-					}
-				}
-				return config, nil
-			})
+			answer, err := setConfig(cmd, cluster, args, &resources)
 			return out.print(cmd, answer, err)
 		}),
 	}
 	out.addFlags(cmd)
+	resources.addFlag(cmd)
 	return cmd
+}
+
+func setConfig(cmd *cobra.Command, cluster *client.Client, settings []string, resources *resourceCheck) (client.Answer, error) {
+	var edited *events.Config
+	answer, err := cluster.EditConfig(cmd.Context(), func(inForce *events.Config) (_ *events.Config, err error) {
+		edited = inForce
+		for _, setting := range settings {
+			edited, err = configfile.Set(edited, setting)
+			if err != nil {
+				return nil, err
+			}
+		}
+		return edited, resources.runOnEdit(cmd, inForce, edited, cluster.Views)
+	})
+	if err == nil {
+		warnOfLostAccess(cmd, cluster.Views, edited)
+	}
+	return answer, err
 }

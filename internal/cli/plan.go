@@ -42,5 +42,6 @@ func (v *view) showPlan(flags *requestFlags) error {
 	if err != nil {
 		return err
 	}
+	warnOfRequest(v.cmd, v.Views, &request)
 	return v.showTrial(plan, plan.Rejected, func() string { return text.Plan(plan) })
 }

@@ -29,6 +29,7 @@ replay then names the first such line. To see what would have happened, use 'all
 				run.other.goesOn = true
 				defer run.other.warn(cmd)
 			}
+			defer log.warnOfResources(cmd, run)
 			return writeEach(cmd, run.steps, writeDecisions)
 		}),
 	}

@@ -95,6 +95,11 @@ func (f *runFlags) run(cmd *cobra.Command, cluster *client.Client, request event
 	if answer.Duplicate {
 		j.notef("%s was submitted before, and is not started again", j.id)
 	}
+	if err == nil {
+		for _, warning := range requestWarnings(cmd.Context(), cluster.Views, &request) {
+			j.notef("%s", warning)
+		}
+	}
 	f.attachToRun(j, answer)
 	f.noteOutputFile(j, answer)
 	switch {

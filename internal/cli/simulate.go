@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/config/configfile"
 	"github.com/allot/allot/internal/simulate"
 	"github.com/allot/allot/internal/simulate/plot"
 	"github.com/allot/allot/internal/simulate/trace"
@@ -70,11 +71,15 @@ func (s *simulator) run(cmd *cobra.Command, path string) error {
 	case cmd.Flags().Changed("forecasts") && s.forecastEvery < 1:
 		return usagef("--forecasts=N samples one in N of the jobs that wait, so N must be 1 or more")
 	}
-	runs, err := s.readConfigs(cmd)
+	configs, err := s.readConfigs(cmd)
 	if err != nil {
 		return err
 	}
 	t, err := s.read(cmd, path)
+	if err != nil {
+		return err
+	}
+	runs, err := s.runsOf(cmd, configs, t)
 	if err != nil {
 		return err
 	}
@@ -132,13 +137,25 @@ func (s *simulator) play(cmd *cobra.Command, t *trace.Trace, options simulate.Op
 	return simulate.Play(queued, options)
 }
 
-func (s *simulator) readConfigs(cmd *cobra.Command) (runs []simulate.Options, _ error) {
+func (s *simulator) readConfigs(cmd *cobra.Command) (configs []*configfile.File, _ error) {
 	for _, path := range s.configPaths {
 		file, err := readConfig(cmd, path)
 		if err != nil {
 			return nil, err
 		}
-		runs = append(runs, simulate.Options{Name: path, Config: file.Config})
+		configs = append(configs, file)
+	}
+	return configs, nil
+}
+
+// runsOf returns a run for each config, once its resources have been checked against the trace's nodes.
+func (s *simulator) runsOf(cmd *cobra.Command, configs []*configfile.File, t *trace.Trace) (runs []simulate.Options, _ error) {
+	nodes := inventoryOfTrace(t)
+	for i, file := range configs {
+		if err := new(resourceCheck).run(cmd, file, nodes); err != nil {
+			return nil, err
+		}
+		runs = append(runs, simulate.Options{Name: s.configPaths[i], Config: file.Config})
 	}
 	return runs, nil
 }

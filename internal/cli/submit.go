@@ -30,6 +30,9 @@ is rejected or is skipped at once, or if it has --max-wait 0 and none of it can 
 			}
 			return out.send(cmd, conn, func(cluster *client.Client) (client.Answer, error) {
 				answer, err := cluster.Submit(cmd.Context(), request)
+				if err == nil {
+					warnOfRequest(cmd, cluster.Views, &request)
+				}
 				if answer.Outcome == events.OutcomeTimedOut && !answer.Duplicate {
 					err = fmt.Errorf("%s cannot start now, and may not wait", answer.Request)
 				}

@@ -88,6 +88,7 @@ func (v *view) open(conn *connection) error {
 	if err != nil {
 		return err
 	}
+	v.log.warnOfResources(v.cmd, run)
 	v.now = new(run.state().Position().Time)
 	v.Views = client.NewViews(offline.As(conn.user).On(conn.cluster))
 	v.nameMoment(run.state().Position().Seq)

@@ -51,6 +51,9 @@ func (s *Server) apply(step journal.Step) {
 	}
 	s.config.watch(step)
 	s.view.Apply(step.Input, step.Decisions, step.Rules, step.After, step.Bytes)
+	if s.bringsNewConfig(step) {
+		s.warnOfMisspeltResources()
+	}
 	s.space.grow(step.Bytes)
 	if s.checkpoints.wanted(step) {
 		s.checkpoints.offer(stateOf(s.view))

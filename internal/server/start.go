@@ -43,6 +43,7 @@ func (s *Server) start(ctx context.Context) error {
 	if err := s.awaitDecisions(ctx); err != nil {
 		return err
 	}
+	s.warnOfMisspeltResources()
 	s.started.Store(true)
 	return nil
 }

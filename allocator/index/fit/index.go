@@ -13,6 +13,7 @@ import (
 	"github.com/allot/allot/allocator/index/order"
 	"github.com/allot/allot/allocator/rules"
 	"github.com/allot/allot/allocator/state"
+	"github.com/allot/allot/events"
 )
 
 // Index is the node trees and the caches of one state. It implements [rules.Index].
@@ -35,8 +36,9 @@ type Index struct {
 	byName []*state.Node
 	// surveyed is the last survey. It is dropped when a node or a claim changes.
 	surveyed *survey
-	// awaited is dropped when a node changes, or is forgotten.
-	awaited map[cacheKey]Awaited
+	// awaited and inventory are dropped when a node changes, or is forgotten.
+	awaited   map[cacheKey]Awaited
+	inventory *events.Inventory
 
 	// claimChanges counts the changes to claims, and to the ranks of their owners.
 	claimChanges  uint64
@@ -90,7 +92,7 @@ func (x *Index) Observe(c *state.Changes) {
 		x.noteDescription(c.Node)
 	}
 	if c.Described || c.Forgotten != 0 {
-		x.awaited = nil
+		x.awaited, x.inventory = nil, nil
 	}
 	if c.Described || c.Unclaimed != nil {
 		x.closed = nil

@@ -66,7 +66,7 @@ func (v *view) listAllocations(query events.AllocationsQuery, period *pastPeriod
 		v.noteUnknownQueue(query.Queue)
 		v.noteUnknownNode(query.Node)
 	}
-	return v.show(reply.Allocations, nil, func() string { return text.Allocations(reply.Allocations, *v.now, time.Local) })
+	return showList(v.cmd, v.asJSON, reply.Allocations, func() string { return text.Allocations(reply.Allocations, *v.now, time.Local) })
 }
 
 // noteUnknownQueue says why a list of the past may be empty. It is no error, since the queue may have existed once.

@@ -82,7 +82,7 @@ func (v *view) listFinished(query events.RequestsQuery) error {
 	if len(reply.Requests) == 0 {
 		v.noteUnknownQueue(query.Queue)
 	}
-	return v.show(reply.Requests, nil, func() string { return text.FinishedRequests(reply.Requests, *v.now) })
+	return showList(v.cmd, v.asJSON, reply.Requests, func() string { return text.FinishedRequests(reply.Requests, *v.now) })
 }
 
 func addRequestFilters(cmd *cobra.Command, query *events.RequestsQuery) {

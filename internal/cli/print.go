@@ -52,6 +52,23 @@ func showResult(cmd *cobra.Command, asJSON bool, result any, format func() strin
 	return show(cmd, text.SafeJSON(data)+"\n")
 }
 
+// showList is showResult for a list that may be very long. It holds the JSON of only one row at a time.
+func showList[Row any](cmd *cobra.Command, asJSON bool, rows []Row, format func() string) error {
+	if !asJSON || len(rows) == 0 {
+		return showResult(cmd, asJSON, rows, format)
+	}
+	out := bufio.NewWriterSize(cmd.OutOrStdout(), 64<<10)
+	for i := range rows {
+		data, err := json.MarshalIndent(&rows[i], "  ", "  ")
+		if err != nil {
+			return err
+		}
+		fmt.Fprint(out, text.Pick(i == 0, "[", ","), "\n  ", text.SafeJSON(data))
+	}
+	fmt.Fprint(out, "\n]\n")
+	return out.Flush() // it repeats any earlier error
+}
+
 // writeEach streams results. If there is an error, the results before it are still printed.
 func writeEach[T any](cmd *cobra.Command, items iter.Seq2[T, error], write func(io.Writer, T) error) error {
 	out := bufio.NewWriterSize(cmd.OutOrStdout(), 64<<10)

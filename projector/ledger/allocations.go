@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"math/bits"
 
+	"github.com/cockroachdb/pebble/v2"
+
 	"github.com/allot/allot/events"
 )
 
@@ -34,7 +36,7 @@ type running struct {
 
 func (a *allocation) terms() []term {
 	request, _ := a.ID.Split()
-	return append(queueTerms(a.Queue), term{byNode, a.Node}, term{byUser, request.User()}, term{byRequest, string(request)})
+	return append(queueTerms(a.Queue), term{nodeField, a.Node}, term{userField, request.User()}, term{requestField, string(request)})
 }
 
 // lengthClass groups the allocations that ran for less than 4^class milliseconds, and for at least a quarter of that.
@@ -123,7 +125,7 @@ func (l *Ledger) Allocations(ctx context.Context, at events.Moment, q *events.Al
 		if since > 0 {
 			s.seekers = append(s.seekers, s.runningSince(min(since, at.Time), after.next()))
 		}
-		terms := filters(q.Queue, term{byNode, q.Node}, term{byUser, q.User}, term{byRequest, string(q.Request)})
+		terms := filters(q.Queue, term{nodeField, q.Node}, term{userField, q.User}, term{requestField, string(q.Request)})
 		return find(s, allocations, terms, after.next(), func(start Place, a *allocation) bool {
 			if a == nil || a.EndN != 0 && a.EndN <= r.Opening.N {
 				return visit(start, nil)
@@ -136,7 +138,10 @@ func (l *Ledger) Allocations(ctx context.Context, at events.Moment, q *events.Al
 
 // runningSince has the allocations that had not ended before a time.
 func (s *search) runningSince(since events.Time, from Place) seeker {
-	endedBefore := func(end []byte) bool { return len(end) == 8 && events.Time(binary.BigEndian.Uint64(end)) < since }
+	endedBefore := func(keys *pebble.Iterator) bool {
+		end, _ := keys.ValueAndErr() // the iterator keeps the error
+		return len(end) == 8 && events.Time(binary.BigEndian.Uint64(end)) < since
+	}
 	var classes []seeker
 	for class := range unended + 1 {
 		keys := s.open(class.series(), later(from, Place{Time: class.earliestStart(since)}))

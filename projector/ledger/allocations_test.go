@@ -2,6 +2,7 @@ package ledger_test
 
 import (
 	"cmp"
+	"encoding/base64"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -195,5 +196,15 @@ func TestASelectiveQuestionTakesOnePage(t *testing.T) {
 		if page := must(p.As("").Ask(t.Context(), &q)).(*events.AllocationsReply); len(page.Allocations) != 1 || page.Next != "" {
 			t.Errorf("%+v: got %d rows, and the next page %q", q, len(page.Allocations), page.Next)
 		}
+	}
+}
+
+func TestAPageTokenFromBeforeAllTimeIsNotTakenForDamage(t *testing.T) {
+	r := busyRun(3, 1)
+	l, _ := r.caughtUp(t, t.TempDir())
+	token := `{"q": "allocations", "k": {"at": {"n": 13, "time": 3001}, "after": {"time": -5}}}`
+	reply, err := views(l, r.state).Allocations(t.Context(), events.AllocationsQuery{Page: base64.RawURLEncoding.EncodeToString([]byte(token))})
+	if err != nil || len(reply.Allocations) != 3 {
+		t.Errorf("got %+v, %v", reply, err)
 	}
 }

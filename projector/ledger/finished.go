@@ -23,13 +23,13 @@ type finished struct {
 
 func labelTerms(labels map[string]string) (terms []term) {
 	for key, value := range labels {
-		terms = append(terms, term{byLabel, key + "=" + value})
+		terms = append(terms, term{labelField, key + "=" + value})
 	}
 	return terms
 }
 
 func (w *writer) listFinished(end Place, fact *events.Finished, r *liveRequest) {
-	terms := append(queueTerms(r.Queue), term{byUser, fact.Request.User()}, term{byOutcome, string(fact.Outcome)}, term{byApp, r.App}, term{byPartition, r.Partition})
+	terms := append(queueTerms(r.Queue), term{userField, fact.Request.User()}, term{outcomeField, string(fact.Outcome)}, term{appField, r.App}, term{partitionField, r.Partition})
 	keys := finishes.indexKeys(end, append(terms, labelTerms(r.Labels)...))
 	for _, key := range keys {
 		w.set(key, nil)
@@ -45,7 +45,7 @@ func (l *Ledger) Finished(ctx context.Context, at events.Moment, q *events.Reque
 	if q.Since != 0 {
 		since.Time = max(0, at.Time-events.Time(time.Duration(q.Since).Milliseconds()))
 	}
-	terms := filters(q.Queue, append(labelTerms(q.Labels), term{byUser, q.User}, term{byOutcome, string(q.Outcome)}, term{byApp, q.App}, term{byPartition, q.Partition})...)
+	terms := filters(q.Queue, append(labelTerms(q.Labels), term{userField, q.User}, term{outcomeField, string(q.Outcome)}, term{appField, q.App}, term{partitionField, q.Partition})...)
 	err = l.read(ctx, at, func(r reader) error {
 		if r.Opening.N > 0 && since.Time <= r.Opening.Time {
 			trimmed, since = &r.Opening, endOf(r.Opening)

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/cockroachdb/pebble/v2"
-	"github.com/vmihailenco/msgpack/v5"
 
 	"github.com/allot/allot/events"
 )
@@ -28,7 +27,8 @@ func (p Place) compare(other Place) int {
 	return cmp.Or(cmp.Compare(p.Time, other.Time), cmp.Compare(p.N, other.N))
 }
 
-func (p Place) next() Place { return Place{p.Time, p.N + 1} }
+// next also brings a place from a page token into range.
+func (p Place) next() Place { return Place{max(p.Time, 0), p.N + 1} }
 
 func (s series) keyAt(p Place) []byte {
 	key := append(make([]byte, 0, len(s)+16), s...)
@@ -47,20 +47,20 @@ type term struct {
 type field string
 
 const (
-	byApp       field = "a"
-	byLabel     field = "l"
-	byNode      field = "n"
-	byOutcome   field = "o"
-	byPartition field = "p"
-	byQueue     field = "q"
-	byRequest   field = "r"
-	byUser      field = "u"
+	appField       field = "a"
+	labelField     field = "l"
+	nodeField      field = "n"
+	outcomeField   field = "o"
+	partitionField field = "p"
+	queueField     field = "q"
+	requestField   field = "r"
+	userField      field = "u"
 )
 
 // queueTerms has a term for a queue and for each queue above it, except the root, which would select every row.
 func queueTerms(path string) (terms []term) {
 	for end := len(path); end > len(events.RootQueue); end = strings.LastIndexByte(path[:end], '.') {
-		terms = append(terms, term{byQueue, path[:end]})
+		terms = append(terms, term{queueField, path[:end]})
 	}
 	return terms
 }
@@ -68,7 +68,7 @@ func queueTerms(path string) (terms []term) {
 // filters has the terms that a query asks for. A term with no value is a filter that was not given.
 func filters(queue string, others ...term) (terms []term) {
 	if queue != events.RootQueue {
-		others = append(others, term{byQueue, queue})
+		others = append(others, term{queueField, queue})
 	}
 	for _, t := range others {
 		if t.value != "" {
@@ -117,7 +117,7 @@ type search struct {
 	err     error
 }
 
-// open returns an iterator over the keys of a series, from a place to the end of the search.
+// open returns an iterator over the keys of a series, from a place to the end of the search, or nil if there can be none.
 func (s *search) open(of series, from Place) *pebble.Iterator {
 	if s.err != nil || from.compare(s.before) >= 0 {
 		return nil
@@ -130,8 +130,8 @@ func (s *search) open(of series, from Place) *pebble.Iterator {
 	return keys
 }
 
-// seekerOf passes over the keys whose values skip reports. Either argument may be nil: a seeker without keys has no places.
-func (s *search) seekerOf(of series, keys *pebble.Iterator, skip func(value []byte) bool) seeker {
+// seekerOf has the places of some keys, except those that skip reports. Either may be nil: a seeker without keys has no places.
+func (s *search) seekerOf(of series, keys *pebble.Iterator, skip func(*pebble.Iterator) bool) seeker {
 	if keys == nil {
 		return func(Place) Place { return pastTheEnd }
 	}
@@ -141,7 +141,7 @@ func (s *search) seekerOf(of series, keys *pebble.Iterator, skip func(value []by
 			return at
 		}
 		found := keys.SeekGE(of.keyAt(from))
-		for found && skip != nil && skip(keys.Value()) {
+		for found && skip != nil && skip(keys) {
 			found = keys.Next()
 		}
 		at, s.err = pastTheEnd, cmp.Or(s.err, keys.Error())
@@ -175,7 +175,7 @@ func find[Row any](s *search, l list, terms []term, from Place, visit visitor[Ro
 		var row *Row
 		if from = agree(seekers[1:], at); from == at {
 			row, from = new(Row), at.next()
-			if err := msgpack.Unmarshal(rows.Value(), row); err != nil {
+			if err := (reader{keys: rows}).decode(row); err != nil {
 				return err
 			}
 		}

@@ -195,22 +195,22 @@ func TestForbiddenSubjectsAreDenied(t *testing.T) {
 func TestOnlyTheOwnerAndTheNodeSeeAPayload(t *testing.T) {
 	c := serve(t)
 	finish := c.runSecret()
-	questions := map[string]string{"decisions": `{}`, "node": `{"node": "n1.rack"}`, "request": `{"request": "jane.doe/a"}`}
+	questions := map[string]string{"decisions": `{}`, "node": `{"node": "n1.rack"}`, "request": `{"request": "jane.doe/a"}`, "allocations": `{}`}
 	for name, role := range roles {
 		conn := c.conn(name)
 		for query, parameters := range questions {
-			if role == access.Node && query == "request" {
+			if role == access.Node && (query == "request" || query == "allocations") {
 				continue
 			}
 			reply, err := conn.RequestWithContext(c.ctx, "lab.api."+query+"."+name, []byte(parameters))
 			check(t, err)
 			text := string(reply.Data)
-			if !strings.Contains(text, "jane.doe/a/0") || strings.Contains(text, payload) != (name == owner || name == "n1.rack") {
+			if !strings.Contains(text, "jane.doe/a/0") || strings.Contains(text, payload) != (query != "allocations" && (name == owner || name == "n1.rack")) {
 				t.Errorf("%s asks %s, and gets %s", name, query, text)
 			}
 		}
 	}
-	for _, query := range []string{"decisions", "node?node=n1.rack", "request?request=jane.doe/a", "history?request=jane.doe/a"} {
+	for _, query := range []string{"decisions", "node?node=n1.rack", "request?request=jane.doe/a", "history?request=jane.doe/a", "allocations"} {
 		if _, text := c.http(http.MethodGet, query); !strings.Contains(text, "jane.doe/a/0") || strings.Contains(text, payload) {
 			t.Errorf("GET %s gives %s", query, text)
 		}

@@ -12,7 +12,7 @@ import (
 // SeatsIfBack is [Probe.SeatsOnEmptyNode] for a node that is down. It is 0 if the node's attributes rule it out.
 func (p *Probe) SeatsIfBack(down *state.DownNode) int {
 	n, seats := down.AsUp, int64(min(p.Request.GangSize(), p.Shape.MostOnANode()))
-	if dedicated.Fails(p, n) != 0 || constraint.Fails(p, n) != 0 {
+	if len(n.Resources) == 0 || dedicated.Fails(p, n) != 0 || constraint.Fails(p, n) != 0 {
 		return 0
 	}
 	for _, need := range p.Shape.Needs {

@@ -11,7 +11,7 @@ func (s *State) updateRoom(n *Node) {
 	if gpus := n.GPUs(); gpus > 0 {
 		n.Room.Set(resource.GPU, min(n.Room.At(resource.GPU), n.Devices.LargestAsk(gpus)))
 	}
-	if !s.Blocks(resource.CPU) {
+	if !s.blocksOn(n, resource.CPU) {
 		n.Room.Set(resource.CPU, resource.Unlimited)
 		n.RoomIfEmpty.Set(resource.CPU, resource.Unlimited)
 	}
@@ -20,6 +20,11 @@ func (s *State) updateRoom(n *Node) {
 // Blocks reports whether a lack of the resource can keep anything from running.
 func (s *State) Blocks(slot resource.Slot) bool {
 	return slot != resource.CPU || s.Policy.Calculator != events.CalculatorMemory
+}
+
+// blocksOn is like Blocks for one node. One that offers nothing has stopped, and must not be given work that asks only for cpu.
+func (s *State) blocksOn(n *Node, slot resource.Slot) bool {
+	return s.Blocks(slot) || len(n.Resources) == 0
 }
 
 // Usage is what is in use on a node. A copy can be changed, to see what would fit with some work added or gone.
@@ -45,7 +50,7 @@ func (s *State) Seats(shape *Shape, n *Node, u *Usage) int {
 
 // SeatsBy is like Seats, for one resource.
 func (s *State) SeatsBy(need *Need, n *Node, u *Usage) int {
-	if !s.Blocks(need.Slot) {
+	if !s.blocksOn(n, need.Slot) {
 		return NoLimit
 	}
 	seats := max(0, n.Capacity.At(need.Slot)-u.Used.At(need.Slot)) / need.Amount

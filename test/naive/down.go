@@ -50,3 +50,8 @@ func (a *Allocator) awaitedOn(r *request, partition string) []*node {
 	}
 	return awaited
 }
+
+// blocksOn is like blocks for one node. Every resource counts on a node that offers none.
+func (a *Allocator) blocksOn(n *node) func(name string) bool {
+	return func(name string) bool { return a.blocks(name) || len(n.Resources) == 0 }
+}

@@ -64,8 +64,8 @@ func (a *Allocator) standingChecks(r *request) []check {
 }
 
 func (a *Allocator) roomChecks(r *request) (checks []check) {
-	for _, name := range filter(r.Resources.Names(), a.blocks) {
-		checks = append(checks, check{events.CheckInsufficient, name, func(n *node) bool { return r.Resources[name] > n.room(name) }})
+	for _, name := range r.Resources.Names() {
+		checks = append(checks, check{events.CheckInsufficient, name, func(n *node) bool { return a.blocksOn(n)(name) && r.Resources[name] > n.room(name) }})
 	}
 	return checks
 }
@@ -117,7 +117,7 @@ func nodesUnder(allocations []*allocation) (nodes []*node) {
 // seats counts the allocations of a request that a node has room for.
 func (a *Allocator) seats(r *request, n *node) int {
 	seats := math.MaxInt
-	for _, name := range filter(r.Resources.Names(), a.blocks) {
+	for _, name := range filter(r.Resources.Names(), a.blocksOn(n)) {
 		seats = min(seats, n.seats(name, r.Resources[name]))
 	}
 	return seats
@@ -144,7 +144,7 @@ func (a *Allocator) lackOnlyRoom(r *request, partition string) []*node {
 
 // shortfall sums, in fixed point, what a node lacks of each need, over that need.
 func (a *Allocator) shortfall(r *request, n *node) (sum amount) {
-	for _, name := range filter(r.Resources.Names(), a.blocks) {
+	for _, name := range filter(r.Resources.Names(), a.blocksOn(n)) {
 		need := r.Resources[name]
 		sum += floor(1<<56, max(0, need-n.room(name)), need)
 	}
@@ -153,7 +153,7 @@ func (a *Allocator) shortfall(r *request, n *node) (sum amount) {
 
 func (a *Allocator) tooSmall(r *request, n *node) bool {
 	for name, ask := range r.Resources {
-		if a.blocks(name) && ask > n.Resources[name] {
+		if a.blocksOn(n)(name) && ask > n.Resources[name] {
 			return true
 		}
 	}

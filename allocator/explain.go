@@ -35,7 +35,7 @@ func (a *Allocator) explain(r *state.Request) events.Explanation {
 		if account == r.Account || probe.HasCapableNode(partition) {
 			e.Limits = appendNew(e.Limits, a.fit.Limits(r, account))
 		}
-		e.MoreNodesHelp = e.MoreNodesHelp || !a.fit.Cluster.LimitSurvivesMoreNodes(r, account)
+		e.MoreNodesHelp = e.MoreNodesHelp || a.fit.Cluster.MoreNodesHelp(r, account)
 	}
 	// Readers take the first limit as the cause, so one that will soon pass by itself goes last.
 	if at := slices.IndexFunc(e.Limits, func(limit events.Limit) bool { return rules.IsTimed(limit.Code) }); at >= 0 {

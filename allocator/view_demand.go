@@ -10,25 +10,33 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// Demand groups the waiting requests of the wanted queues and partitions by what they ask for. A group has the
-// same key at any moment. It makes one pass over the waiting requests, and explains none.
+// Demand groups the waiting requests of the wanted queues and partitions by their leaf and by what they ask for.
+// A group has the same key at any moment. It makes a few passes over the waiting requests, and explains none.
 func (a *Allocator) Demand(wanted func(queue, partition string) bool) map[[sha256.Size]byte]*events.Demand {
-	waiting := a.order.ByLane(slices.DeleteFunc(a.order.Leaves(), func(id state.AccountID) bool {
-		leaf := a.s.Account(id)
-		return !wanted(a.s.Queue(leaf.Queue).Path, a.s.Partition(leaf.Partition).Name)
-	}))
+	waiting := a.order.ByLane(a.order.Leaves())
+	growth := a.grow(waiting) // of all leaves, since one that is not wanted may use up a max that they share
 	groups := map[[sha256.Size]byte]*events.Demand{}
 	for from, to := range runs(waiting, a.accountOf) {
 		requests, byShape := waiting[from:to], map[state.ShapeID]*events.Demand{}
-		verdicts := a.verdicts(requests)
-		for i, helped := range a.moreNodesHelp(requests) {
+		if first := a.s.Request(requests[0]); !wanted(a.s.Leaf(first).Path, a.s.PartitionOf(first).Name) {
+			continue
+		}
+		for i, verdict := range a.verdicts(requests) {
 			r := a.s.Request(requests[i])
 			if byShape[r.Shape] == nil {
 				key, empty := a.emptyDemand(r)
 				groups[key] = cmp.Or(groups[key], empty)
 				byShape[r.Shape] = groups[key]
 			}
-			addDemand(byShape[r.Shape], r, verdicts[i], helped)
+			d := byShape[r.Shape]
+			addDemand(d, r, verdict, growth.Started(r))
+			if verdict != events.VerdictNoRoom {
+				addLimits(d, a.fit.Limits(r, r.Account))
+			}
+			if growth.Started(r) < r.Pending() {
+				_, stops := growth.Headroom(r, r.Account)
+				addLimits(d, stops)
+			}
 		}
 	}
 	return groups
@@ -37,35 +45,35 @@ func (a *Allocator) Demand(wanted func(queue, partition string) bool) map[[sha25
 func (a *Allocator) emptyDemand(r *state.Request) ([sha256.Size]byte, *events.Demand) {
 	shape := a.s.Shape(r.Shape)
 	d := &events.Demand{
-		Partition: a.s.PartitionOf(r).Name, Resources: shape.Resources,
-		Constraints: state.TidyConstraints(shape.Constraints), Verdicts: map[events.Verdict]int{},
+		Queue: a.s.Leaf(r).Path, Partition: a.s.PartitionOf(r).Name, Resources: shape.Resources,
+		Constraints: state.TidyConstraints(shape.Constraints), Limits: []events.Limit{}, Verdicts: map[events.Verdict]int{},
 	}
-	identity, _ := json.Marshal([]any{d.Partition, d.Resources, d.Constraints}) // these types always encode
+	identity, _ := json.Marshal([]any{d.Queue, d.Partition, d.Resources, d.Constraints}) // these types always encode
 	return sha256.Sum256(identity), d
 }
 
-func addDemand(d *events.Demand, r *state.Request, verdict events.Verdict, helped bool) {
+func addDemand(d *events.Demand, r *state.Request, verdict events.Verdict, helped int) {
 	if d.Requests == 0 || cmp.Or(cmp.Compare(r.WaitingSince, d.WaitingSince), cmp.Compare(r.ID, d.Oldest)) < 0 {
 		d.Oldest, d.WaitingSince = r.ID, r.WaitingSince
 	}
 	d.Requests++
 	d.Pending += r.Pending()
 	d.Verdicts[verdict] += r.Pending()
-	if helped {
-		d.Helped, d.MoreNodesHelp = d.Helped+r.Wanted(), true
-	}
+	d.Helped += helped
+	d.MoreNodesHelp = d.Helped > 0
 	if r.Gang {
 		d.LargestGang = max(d.LargestGang, r.GangSize())
 	}
 }
 
-// moreNodesHelp returns more_nodes_help for each of one account's waiting requests, with no pass over the nodes.
-func (a *Allocator) moreNodesHelp(requests []state.RequestID) []bool {
-	helped := make([]bool, len(requests))
-	for _, account := range a.s.AccountsOf(a.s.Request(requests[0])) {
-		for i, id := range requests {
-			helped[i] = helped[i] || !a.fit.Cluster.LimitSurvivesMoreNodes(a.s.Request(id), account)
+// addLimits names each limit once, with the figures of the first request that it stops.
+func addLimits(d *events.Demand, limits []events.Limit) {
+	for _, l := range limits {
+		isSame := func(other events.Limit) bool {
+			return other.Code == l.Code && other.Queue == l.Queue && other.Key == l.Key
+		}
+		if len(d.Limits) < mostLimits && !slices.ContainsFunc(d.Limits, isSame) {
+			d.Limits = append(d.Limits, l)
 		}
 	}
-	return helped
 }

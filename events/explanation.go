@@ -35,7 +35,7 @@ type Explanation struct {
 
 // Findings come from running every check on every node.
 type Findings struct {
-	// MoreNodesHelp is false when a limit would stop the request however large the cluster grew.
+	// MoreNodesHelp is false when a limit, or the request's own constraints, would stop it however large the cluster grew.
 	MoreNodesHelp bool `json:"more_nodes_help"`
 	Nodes         int  `json:"nodes"`
 	// Eligible counts the nodes that pass the partition, dedicated and constraint checks.

@@ -9,7 +9,7 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// demand stores nothing. Each page is one pass over the live requests of a clone, so it needs the lock only to clone.
+// demand stores nothing. Each page is worked out on a clone, so it needs the lock only to clone.
 func (p *Projector) demand(q *events.DemandQuery) (events.Reply, error) {
 	after, err := pageStart[[]byte](q, q.Page)
 	if err != nil {

@@ -22,13 +22,13 @@ func demandOf(t testing.TB, state *allocator.Allocator, q events.DemandQuery) []
 	return reply.Demand
 }
 
-func demandKey(partition string, resources events.Resources, constraints []events.Constraint) string {
+func demandKey(queue, partition string, resources events.Resources, constraints []events.Constraint) string {
 	set := func(items []string) []string { return slices.Compact(slices.Sorted(slices.Values(items))) }
 	var rules []string
 	for _, c := range constraints {
 		rules = append(rules, fmt.Sprint(c.Attribute, set(c.In), set(c.NotIn), c.Limit, c.Same, c.Exists != nil, c.Exists != nil && *c.Exists))
 	}
-	return fmt.Sprint(partition, resources, set(rules))
+	return fmt.Sprint(queue, " ", partition, resources, set(rules))
 }
 
 func TestDemandSumsUpWhatWhySays(t *testing.T) {
@@ -44,7 +44,7 @@ func TestDemandSumsUpWhatWhySays(t *testing.T) {
 			want, got := map[string]tally{}, map[string]tally{}
 			for _, request := range state.Requests(0) {
 				if why, _ := state.Why(request.Request); why.Pending > 0 && why.Verdict != events.VerdictBlocked {
-					key := demandKey(why.Partition, why.Resources, why.Constraints)
+					key := demandKey(why.Queue, why.Partition, why.Resources, why.Constraints)
 					sum := tally{1, want[key].Requests + 1, want[key].Pending + why.Pending, want[key].Helped}
 					helps[why.MoreNodesHelp]++
 					if why.MoreNodesHelp && request.MaxRunning > 0 {
@@ -56,7 +56,10 @@ func TestDemandSumsUpWhatWhySays(t *testing.T) {
 				}
 			}
 			for _, d := range demandOf(t, state, events.DemandQuery{Limit: 3 * int(seed%3)}) {
-				key := demandKey(d.Partition, d.Resources, d.Constraints)
+				key := demandKey(d.Queue, d.Partition, d.Resources, d.Constraints)
+				if len(d.Limits)+len(d.Constraints) > 0 { // why takes each request alone, and together they may get less
+					d.Helped = max(d.Helped, want[key].Helped)
+				}
 				got[key] = tally{got[key].Rows + 1, d.Requests, d.Pending, d.Helped}
 			}
 			if diff := cmp.Diff(want, got); diff != "" {
@@ -90,9 +93,9 @@ func flooded(nodes, requests int) *allocator.Allocator {
 func TestDemandCoversBriefVetoes(t *testing.T) {
 	const requests = 3000
 	state := flooded(1000, requests)
-	all := demandOf(t, state, events.DemandQuery{})
-	if len(all) != 1 || all[0].Pending != requests || all[0].Helped != requests/2 || all[0].Verdicts[events.VerdictNeverFits] != requests {
-		t.Errorf("got %+v", all)
+	open := demandOf(t, state, events.DemandQuery{Queue: "q0"})
+	if len(open) != 1 || open[0].Pending != requests/2 || open[0].Helped != requests/2 || open[0].Verdicts[events.VerdictNeverFits] != requests/2 {
+		t.Errorf("got %+v", open)
 	}
 	if capped := demandOf(t, state, events.DemandQuery{Queue: "q1"}); len(capped) != 1 || capped[0].MoreNodesHelp {
 		t.Errorf("in the capped queue: got %+v", capped)

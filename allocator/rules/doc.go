@@ -31,6 +31,8 @@ type Index interface {
 	// HasOtherNode reports whether the request could start, on its own partition and once other work had gone, without some nodes.
 	// It counts no node that is out of service, or booked for others now.
 	HasOtherNode(r *state.Request, except []string) bool
+	// SeatsWithMoreNodes is [Probe.SeatsWithMoreNodes], cached.
+	SeatsWithMoreNodes(r *state.Request, partition state.PartitionID) int
 	// StrictHead is [Cluster.StrictHead], cached.
 	StrictHead(account state.AccountID) state.RequestID
 	// LeafUsers returns a [LeafUsers] that has been reset for the account since the state last changed.

@@ -38,6 +38,7 @@ type Limit struct {
 	// Append appends the reasons why the limit stops the request from being charged to an account, if it does.
 	Append func(c *Cluster, found []events.Limit, r *state.Request, account state.AccountID) []events.Limit
 	// SurvivesMoreNodes, if set, reports whether the limit would stop the request however many nodes were added.
+	// [Growth] must then count against it too.
 	SurvivesMoreNodes func(c *Cluster, r *state.Request, account state.AccountID) bool
 }
 
@@ -92,8 +93,8 @@ func (c *Cluster) stopsOnly(r *state.Request, account state.AccountID, except ..
 	})
 }
 
-// LimitSurvivesMoreNodes reports whether any limit would stop a request on an account however many nodes were added.
-func (c *Cluster) LimitSurvivesMoreNodes(r *state.Request, account state.AccountID) bool {
+// limitSurvivesMoreNodes reports whether any limit would stop a request on an account however many nodes were added.
+func (c *Cluster) limitSurvivesMoreNodes(r *state.Request, account state.AccountID) bool {
 	return slices.ContainsFunc(limits, func(l *Limit) bool {
 		return l.SurvivesMoreNodes != nil && l.appliesTo(c.State, r) && l.SurvivesMoreNodes(c, r, account)
 	})

@@ -15,12 +15,16 @@ var maxRunning = Limit{
 	Applies: func(_ *state.State, r *state.Request) bool { return atMaxRunning(r) },
 	Wakes:   AnyDecision,
 	Append: func(c *Cluster, found []events.Limit, r *state.Request, _ state.AccountID) []events.Limit {
-		return append(found, events.Limit{
-			Code: events.LimitMaxRunning, Queue: c.Leaf(r).Path,
-			Used: events.Whole(int(r.Running)), Need: events.Whole(1), Limit: events.Whole(int(r.MaxRunning)),
-		})
+		return append(found, maxRunningReason(c, r, int(r.Running)))
 	},
 	SurvivesMoreNodes: func(*Cluster, *state.Request, state.AccountID) bool { return true },
+}
+
+func maxRunningReason(c *Cluster, r *state.Request, running int) events.Limit {
+	return events.Limit{
+		Code: events.LimitMaxRunning, Queue: c.Leaf(r).Path,
+		Used: events.Whole(running), Need: events.Whole(1), Limit: events.Whole(int(r.MaxRunning)),
+	}
 }
 
 func atMaxRunning(r *state.Request) bool { return r.MaxRunning > 0 && r.Running >= r.MaxRunning }

@@ -23,13 +23,14 @@ var maxRunningApps = Limit{
 func appendAppLimits(c *Cluster, found []events.Limit, r *state.Request, _ state.AccountID) []events.Limit {
 	for q := c.Leaf(r); q.Policy.AppsLimited && !c.App(r.App).Started(); q = c.Queue(q.Parent) {
 		if !HasRoomForApp(q) {
-			found = append(found, events.Limit{
-				Code: events.LimitApps, Queue: q.Path,
-				Used: events.Whole(int(q.RunningApps)), Need: events.Whole(1), Limit: events.Whole(q.Policy.MaxApps),
-			})
+			found = append(found, appLimitReason(q, int(q.RunningApps)))
 		}
 	}
 	return found
+}
+
+func appLimitReason(q *state.Queue, running int) events.Limit {
+	return events.Limit{Code: events.LimitApps, Queue: q.Path, Used: events.Whole(running), Need: events.Whole(1), Limit: events.Whole(q.Policy.MaxApps)}
 }
 
 func atMaxRunningApps(c *Cluster, r *state.Request, account state.AccountID) bool {

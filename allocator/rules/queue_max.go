@@ -32,15 +32,19 @@ func appendMaxes(c *Cluster, found []events.Limit, r *state.Request, leaf state.
 		if need.Amount <= limit-used-kept {
 			continue
 		}
-		found = append(found, events.Limit{
-			Code: events.LimitQueueMax, Queue: c.Queue(a.Queue).Path, Partition: c.Partition(a.Partition).Name,
-			Key: need.Name, Used: number(need.Name, used+kept), Need: number(need.Name, need.Amount), Limit: number(need.Name, limit),
-		})
+		found = append(found, maxReason(c, a, need, used+kept, limit))
 		if kept > 0 {
 			found[len(found)-1].Reserved = new(number(need.Name, kept))
 		}
 	}
 	return found
+}
+
+func maxReason(c *Cluster, a *state.Account, need state.Need, used, limit int64) events.Limit {
+	return events.Limit{
+		Code: events.LimitQueueMax, Queue: c.Queue(a.Queue).Path, Partition: c.Partition(a.Partition).Name,
+		Key: need.Name, Used: number(need.Name, used), Need: number(need.Name, need.Amount), Limit: number(need.Name, limit),
+	}
 }
 
 // ContestedMaxes yields the maxes that could not take some allocations of a request if every claim were in use now,
@@ -117,14 +121,36 @@ func (c *Cluster) onlyInherits(a *state.Account, need state.Need) bool {
 	return !c.Queue(a.Queue).Policy.SetsMax(c.Partition(a.Partition).Name) && c.MaxOf(a, need) == c.MaxOf(c.Account(a.Parent), need)
 }
 
-func maxSurvivesMoreNodes(c *Cluster, r *state.Request, account state.AccountID) bool {
-	for id, a := account, c.Account(account); a.Parent != 0; id, a = a.Parent, c.Account(a.Parent) {
-		for _, need := range c.Shape(r.Shape).Needs {
-			enforced := c.Blocks(need.Slot) || c.Entitlement(a).Ceiling.At(resource.Memory) == 0
-			left := c.ceilingOf(a, need) - a.Used.At(need.Slot) - need.Amount*int64(r.GangSize())
-			if enforced && (left < 0 || a.Reserved.At(need.Slot) > left && c.Index.KeptUnder(r, id, need.Slot) > left) {
-				return true
+// ceiling is a max that stays however large the cluster grows, with what one allocation needs of it.
+type ceiling struct {
+	state.Need
+	account state.AccountID
+	limit   int64
+}
+
+// ceilings yields those that a request counts against, from its leaf up. It leaves out a queue that only inherits its parent's.
+func (c *Cluster) ceilings(r *state.Request, leaf state.AccountID) iter.Seq[ceiling] {
+	return func(yield func(ceiling) bool) {
+		for id, a := leaf, c.Account(leaf); a.Parent != 0; id, a = a.Parent, c.Account(a.Parent) {
+			for _, need := range c.Shape(r.Shape).Needs {
+				limit, enforced := c.ceilingOf(a, need), c.Blocks(need.Slot) || c.Entitlement(a).Ceiling.At(resource.Memory) == 0
+				if limit == resource.Unlimited || !enforced || c.Blocks(need.Slot) && limit == c.ceilingOf(c.Account(a.Parent), need) {
+					continue
+				}
+				if !yield(ceiling{need, id, limit}) {
+					return
+				}
 			}
+		}
+	}
+}
+
+func maxSurvivesMoreNodes(c *Cluster, r *state.Request, account state.AccountID) bool {
+	for m := range c.ceilings(r, account) {
+		a := c.Account(m.account)
+		left := m.limit - a.Used.At(m.Slot) - m.Amount*int64(r.GangSize())
+		if left < 0 || a.Reserved.At(m.Slot) > left && c.Index.KeptUnder(r, m.account, m.Slot) > left {
+			return true
 		}
 	}
 	return false

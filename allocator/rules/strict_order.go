@@ -17,14 +17,18 @@ var strictOrder = Limit{
 	Wakes:   AnyDecision,
 	Append: func(c *Cluster, found []events.Limit, r *state.Request, _ state.AccountID) []events.Limit {
 		if head := c.headBefore(r); head != nil {
-			return append(found, events.Limit{Code: events.LimitStrictOrder, Queue: c.Leaf(r).Path, Behind: head.ID})
+			return append(found, strictOrderReason(c, head))
 		}
 		return found
 	},
 	SurvivesMoreNodes: func(c *Cluster, r *state.Request, account state.AccountID) bool {
 		head := c.headBefore(r)
-		return head != nil && c.LimitSurvivesMoreNodes(head, account)
+		return head != nil && !c.MoreNodesHelp(head, account)
 	},
+}
+
+func strictOrderReason(c *Cluster, head *state.Request) events.Limit {
+	return events.Limit{Code: events.LimitStrictOrder, Queue: c.Leaf(head).Path, Behind: head.ID}
 }
 
 // InStrictLeaf reports whether a request's leaf has strict ordering.

@@ -43,13 +43,18 @@ func appendUserLimit(c *Cluster, found []events.Limit, r *state.Request, account
 	if used <= limit {
 		return found
 	}
-	slot := c.dominantResource(&user.Used, &u.total)
+	return append(found, u.reason(r, account, &user.Used, limit))
+}
+
+func (f *userFormula) reason(r *state.Request, account state.AccountID, used *resource.Vector, limit int64) events.Limit {
+	c := f.c
+	slot := c.dominantResource(used, &f.total)
 	name := c.Names[slot]
-	return append(found, events.Limit{
+	return events.Limit{
 		Code: events.LimitUser, Queue: c.Leaf(r).Path, Partition: c.Partition(c.Account(account).Partition).Name, Key: name,
-		Used: number(name, user.Used.At(slot)), Need: number(name, c.Shape(r.Shape).Ask.At(slot)*int64(r.GangSize())),
-		Limit: number(name, resource.Ratio{Num: limit, Den: u.one}.Floor(u.total.At(slot))),
-	})
+		Used: number(name, used.At(slot)), Need: number(name, c.Shape(r.Shape).Ask.At(slot)*int64(r.GangSize())),
+		Limit: number(name, resource.Ratio{Num: limit, Den: f.one}.Floor(f.total.At(slot))),
+	}
 }
 
 // userLimitSurvivesMoreNodes works the limit out for a vast cluster, in which no other user would be left waiting.
@@ -57,14 +62,18 @@ func userLimitSurvivesMoreNodes(c *Cluster, r *state.Request, account state.Acco
 	if len(appendUserLimit(c, nil, r, account)) == 0 {
 		return false
 	}
-	a, user := c.Account(account), c.userAccountIn(r, account)
-	p, largest := c.Partition(a.Partition), int64(1)
-	for slot := range p.Total.Len() {
-		largest = max(largest, p.Total.At(slot))
-	}
-	vast := resource.Vector{}.Plus(&p.Total, max(1, 1<<60/largest))
-	f := c.newUserFormula(a, new(c.AllowanceIf(c.Leaf(r).Policy, p.Name, vast)), vast, account != r.Account)
+	f, user := c.vastUserFormula(r, account, &c.Partition(c.Account(account).Partition).Total), c.userAccountIn(r, account)
 	return f.shareOf(&user.Used) > f.limit(user.User, 0, resource.Unlimited)
+}
+
+// vastUserFormula is the formula for a partition that has a vast multiple of some total.
+func (c *Cluster) vastUserFormula(r *state.Request, account state.AccountID, total *resource.Vector) userFormula {
+	a, largest := c.Account(account), int64(1)
+	for slot := range total.Len() {
+		largest = max(largest, total.At(slot))
+	}
+	vast := resource.Vector{}.Plus(total, max(1, 1<<60/largest))
+	return c.newUserFormula(a, new(c.AllowanceIf(c.Leaf(r).Policy, c.Partition(a.Partition).Name, vast)), vast, account != r.Account)
 }
 
 // userAccountIn returns the totals of a request's user in the request's own account, or in one that it borrows through.

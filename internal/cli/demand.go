@@ -11,7 +11,7 @@ func demandCommand(conn *connection) *cobra.Command {
 	var query events.DemandQuery
 	cmd := newView(conn, &cobra.Command{
 		Use:     "demand",
-		Short:   "Sum up what waits, by shape, and say whether more nodes would help",
+		Short:   "Sum up what waits, by queue and shape, and say whether more nodes would help",
 		Example: "  allot demand\n  allot demand --partition gpu --json",
 		Args:    arguments(0, 0),
 	}, func(v *view, _ []string) error {

@@ -287,7 +287,7 @@ func (e explanation) moreNodesAdvice() string {
 	case e.Verdict == events.VerdictDelayed || e.Verdict == events.VerdictPreempting:
 		return ""
 	case !e.MoreNodesHelp:
-		return "more nodes would not help: the limit holds however large the cluster grows"
+		return "more nodes would not help" + e.whyNotMoreNodes()
 	case e.Nodes == 0:
 		return "it stays queued, and starts when a node that can hold it joins"
 	case e.Verdict == events.VerdictNeverFits:

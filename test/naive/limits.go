@@ -146,7 +146,7 @@ func (a *Allocator) limitLasts(r *request, partition string) bool {
 	return slices.ContainsFunc(a.otherLimits(r, partition), func(limit events.Limit) bool {
 		if limit.Code == events.LimitStrictOrder {
 			ahead, _ := a.find(limit.Behind)
-			return a.limitLasts(ahead, partition)
+			return !a.moreNodesHelp(ahead, partition)
 		}
 		return limit.Code == events.LimitMaxRunning || limit.Code == events.LimitApps || limit.Code == events.LimitUser && a.userLimitLasts(r, partition)
 	})

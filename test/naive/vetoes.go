@@ -157,7 +157,7 @@ func (a *Allocator) explain(r *request) events.Explanation {
 				e.Limits = append(e.Limits, limit)
 			}
 		}
-		e.MoreNodesHelp = e.MoreNodesHelp || !a.limitLasts(r, partition)
+		e.MoreNodesHelp = e.MoreNodesHelp || a.moreNodesHelp(r, partition)
 	}
 	slices.SortStableFunc(e.Limits, func(x, y events.Limit) int { return trueFirst(!isGrantRate(x), !isGrantRate(y)) })
 	if e.Verdict == events.VerdictNeverFits {

@@ -154,7 +154,7 @@ var descriptions = map[string]string{
 	"min_allocation":       "Requested amounts are rounded up to multiples of these.",
 	"min_user_percent":     "The lowest that a user's limit falls, as a percentage of the queue, when users compete.",
 	"mode":                 "cordon places nothing new, drain also moves work off, remove forgets the node, and none undoes the first two.",
-	"more_nodes_help":      "False if a limit would stop the request however large the cluster grew.",
+	"more_nodes_help":      "False if a limit, or the request's own constraints, would stop it however large the cluster grew.",
 	"n":                    "The decision's number, from 1, without gaps.",
 	"name":                 "The queue's name, with no dot.",
 	"nearest":              "The node that comes closest to fitting.",

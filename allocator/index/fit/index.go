@@ -46,6 +46,8 @@ type Index struct {
 	// reclaimed has the nodes whose claims have changed since the order was last told.
 	reclaimed nodeSet
 	closed    map[closedKey]bool
+
+	seatsWithMoreNodes map[cacheKey]int
 }
 
 // New indexes a state, whose waiting requests are in the given order.

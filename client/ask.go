@@ -59,7 +59,7 @@ func (c *Client) askChecked(ctx context.Context, q events.Query, accept func(clu
 func resendAfter(q events.Query) time.Duration {
 	why, isWhy := q.(*events.WhyQuery)
 	name := q.Name()
-	if isWhy && why.Fix || name == events.QueryPlan || name == events.QueryDryRun || name == events.QueryDemand ||
+	if isWhy && why.Fix || name == events.QueryPlan || name == events.QueryDryRun || name == events.QueryDemand || name == events.QueryScale ||
 		events.WhenOf(q) != "" {
 		return attemptTimeout / 2
 	}

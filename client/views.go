@@ -195,6 +195,11 @@ func (v Views) Demand(ctx context.Context, q events.DemandQuery) (*events.Demand
 	return whole, nil
 }
 
+// Scale says how many more nodes of one shape would be used if they joined just now, and changes nothing.
+func (v Views) Scale(ctx context.Context, q events.ScaleQuery) (*events.ScaleReply, error) {
+	return ask[*events.ScaleReply](ctx, v, &q)
+}
+
 // Fixes is like [Views.Why], and also searches for the smallest changes that would start the request.
 func (v Views) Fixes(ctx context.Context, id events.RequestID) (*events.WhyReply, error) {
 	return ask[*events.WhyReply](ctx, v, &events.WhyQuery{Request: id, Fix: true})

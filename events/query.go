@@ -24,6 +24,7 @@ const (
 	QueryUsage     QueryName = "usage"
 	QueryPlan      QueryName = "plan"
 	QueryDemand    QueryName = "demand"
+	QueryScale     QueryName = "scale"
 	QueryStatus    QueryName = "status"
 	QueryBookings  QueryName = "bookings"
 
@@ -44,6 +45,7 @@ var newQuery = map[QueryName]func() Query{
 	QueryUsage:     func() Query { return new(UsageQuery) },
 	QueryPlan:      func() Query { return new(PlanQuery) },
 	QueryDemand:    func() Query { return new(DemandQuery) },
+	QueryScale:     func() Query { return new(ScaleQuery) },
 	QueryStatus:    func() Query { return new(StatusQuery) },
 	QueryBookings:  func() Query { return new(BookingsQuery) },
 

@@ -79,8 +79,8 @@ func bindParameter(v value, field reflect.Value) *Error {
 		return field.bind(binder{}, v)
 	case *Grouping:
 		return field.bind(binder{}, v)
-	case *Map[string]:
-		return bindLabels(v, field)
+	case *Map[string], *Map[Values], *Resources:
+		return bindPairs(v, field)
 	}
 	switch field.Kind() {
 	case reflect.String:
@@ -127,12 +127,13 @@ func bindTime(v value, t *Time) *Error {
 	return nil
 }
 
-func bindLabels(v value, labels *Map[string]) *Error {
+// bindPairs binds a parameter to the map that target points at.
+func bindPairs(v value, target any) *Error {
 	v, err := parseLabels(v)
 	if err != nil {
 		return err
 	}
-	return binder{}.bind(v, reflect.ValueOf(labels).Elem())
+	return binder{}.bind(v, reflect.ValueOf(target).Elem())
 }
 
 // parseLabels makes a map of a string, which is one in JSON or a list such as "team=vision,run=7".
@@ -160,7 +161,7 @@ func parsePairs(text string) (value, *Error) {
 		case slices.ContainsFunc(pairs.items, func(earlier value) bool { return earlier.key == item.key }):
 			return pairs, invalidf("%s is given twice", quote(item.key))
 		case len(pairs.items) == maxLabels:
-			return pairs, failf(CodeTooLarge, "a request has at most %d labels", maxLabels)
+			return pairs, failf(CodeTooLarge, "a list has at most %d pairs", maxLabels)
 		}
 		pairs.items = append(pairs.items, item)
 	}

@@ -67,6 +67,8 @@ func (a Asker) Ask(ctx context.Context, q events.Query) (events.Reply, error) {
 		return p.bookings(q)
 	case *events.DemandQuery:
 		return p.demand(q)
+	case *events.ScaleQuery:
+		return p.onClone(ctx, func(trial *allocator.Allocator) (events.Reply, error) { return scale(ctx, trial, q) })
 	}
 	return nil, refuse(events.CodeUnsupported, "this release does not answer the query %s", q.Name())
 }

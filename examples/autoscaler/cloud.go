@@ -3,8 +3,6 @@ package main
 import (
 	"context"
 	"log"
-	"math"
-	"slices"
 	"time"
 
 	"github.com/allot/allot/client"
@@ -16,33 +14,6 @@ var (
 	size       = events.Resources{events.CPU: 4 * events.Unit, events.Memory: 16 * events.GiB}
 	attributes = events.Map[events.Values]{"pool": {"auto"}}
 )
-
-// couldHold reports whether that many machines have room for one of the allocations in d, or for its largest gang.
-func couldHold(d events.Demand, machines int) bool {
-	each := math.MaxInt32
-	for name, need := range d.Resources {
-		if need > 0 {
-			each = min(each, int(size[name]/need))
-		}
-	}
-	for _, c := range d.Constraints {
-		has := func(value string) bool { return slices.Contains(attributes[c.Attribute], value) }
-		switch {
-		case c.Limit > 0 && c.Attribute == events.HostAttribute:
-			each = min(each, c.Limit)
-		case c.Limit > 0: // every new machine has the same attributes, so more of them would not help
-			return false
-		case c.Same && c.Attribute == events.HostAttribute:
-			machines = min(machines, 1)
-		case c.Attribute == events.HostAttribute && c.Exists != nil && *c.Exists:
-		case c.Same && len(attributes[c.Attribute]) == 0, c.Exists != nil && *c.Exists != (len(attributes[c.Attribute]) > 0):
-			return false
-		case len(c.In) > 0 && !slices.ContainsFunc(c.In, has), slices.ContainsFunc(c.NotIn, has):
-			return false
-		}
-	}
-	return each*machines >= max(d.LargestGang, 1)
-}
 
 // cloud simulates machines, whose work runs until it is released.
 // A real cloud would call a provider, and boot an image that runs allot agent.

@@ -1,4 +1,4 @@
-// Autoscaler adds nodes while more of them would help, and drains and removes those that are idle.
+// Autoscaler adds as many nodes as would be used, and drains and removes those that are idle.
 package main
 
 import (
@@ -23,7 +23,10 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	s := scaler{Client: c, cloud: cloud{c, *boot, map[string]func(){}}, limit: *limit, idle: *idle, busy: map[string]time.Time{}}
+	s := scaler{
+		Client: c, cloud: cloud{c, *boot, map[string]func(){}}, limit: *limit, idle: *idle,
+		busy: map[string]time.Time{}, booting: map[string]time.Time{},
+	}
 	ctx, vetoes := context.Background(), make(chan struct{}, 1)
 	go followVetoes(ctx, c, vetoes)
 	// No veto says that a node has fallen idle, so the cluster is also checked on a timer.
@@ -63,49 +66,71 @@ type scaler struct {
 	limit int
 	idle  time.Duration
 	busy  map[string]time.Time // when each node was last needed
-	// booting is the machine that was started last, until it joins.
-	booting string
-	started time.Time
+	// booting has when each machine was started, until it joins.
+	booting map[string]time.Time
 }
 
-// look adds at most one node, and only after the previous one has joined and taken some of the waiting work.
+// look buys all the machines that are missing at once, and retires those that are idle.
 func (s *scaler) look(ctx context.Context) error {
-	var pool []events.NodeView
-	for n, err := range s.Nodes(ctx, events.NodesQuery{All: true}) {
-		if err != nil {
-			return err
-		}
-		if n.Node == s.booting {
-			s.booting = ""
-		}
-		if slices.Equal(n.Attributes["pool"], attributes["pool"]) {
-			pool = append(pool, n)
-		}
-	}
-	// A brief veto does not say whether more nodes help. Demand always does. It leaves out
-	// blocked requests, and Helped leaves out what a limit such as max_running holds back.
-	now, err := s.Demand(ctx, events.DemandQuery{Partition: events.DefaultPartition})
+	// The pool is listed first. A machine that joins after that still counts as booting, so none is bought twice.
+	pool, err := s.pool(ctx)
 	if err != nil {
 		return err
 	}
-	wanted := slices.ContainsFunc(now.Demand, func(d events.Demand) bool {
-		startsAnyway := d.Verdicts[events.VerdictPreempting] + d.Verdicts[events.VerdictDelayed]
-		return d.Helped > startsAnyway && couldHold(d, s.limit)
-	})
-	if s.booting != "" && time.Since(s.started) > bootTimeout {
-		s.cloud.stop(s.booting)
-		s.booting = ""
+	for name, started := range s.booting {
+		if time.Since(started) > bootTimeout {
+			s.cloud.stop(name)
+			delete(s.booting, name)
+		}
 	}
-	if wanted && s.booting == "" && len(pool) < s.limit {
-		s.booting, s.started = "auto-"+rand.Text()[:8], time.Now()
-		s.cloud.start(s.booting)
+	needed, err := s.needed(ctx, s.limit-len(pool))
+	if err != nil {
+		return err
+	}
+	// Allot knows nothing of the machines that are booting, so its answer includes them.
+	for range needed - len(s.booting) {
+		name := "auto-" + rand.Text()[:8]
+		s.booting[name] = time.Now()
+		s.cloud.start(name)
 	}
 	for _, n := range pool {
-		if err := s.retire(ctx, n, wanted); err != nil {
+		if err := s.retire(ctx, n, needed > 0); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// pool lists this autoscaler's nodes, and notes that they have booted.
+func (s *scaler) pool(ctx context.Context) (pool []events.NodeView, _ error) {
+	for n, err := range s.Nodes(ctx, events.NodesQuery{All: true}) {
+		if err != nil {
+			return nil, err
+		}
+		if slices.Equal(n.Attributes["pool"], attributes["pool"]) {
+			pool = append(pool, n)
+			delete(s.booting, n.Node)
+		}
+	}
+	return pool, nil
+}
+
+// needed returns how many more machines would be used, up to most. Scale is costly, so it is asked
+// only if demand has work that more nodes would help, and that is not about to start anyway.
+func (s *scaler) needed(ctx context.Context, most int) (int, error) {
+	now, err := s.Demand(ctx, events.DemandQuery{Partition: events.DefaultPartition})
+	if err != nil || most <= 0 || !slices.ContainsFunc(now.Demand, needsNodes) {
+		return 0, err
+	}
+	trial, err := s.Scale(ctx, events.ScaleQuery{Resources: size, Attributes: attributes, Max: most})
+	if err != nil {
+		return 0, err
+	}
+	return trial.Nodes, nil
+}
+
+func needsNodes(d events.Demand) bool {
+	return d.Helped > d.Verdicts[events.VerdictPreempting]+d.Verdicts[events.VerdictDelayed]
 }
 
 // retire drains an idle node first, since work may land on it at any moment, and removes it once it is empty.
@@ -117,7 +142,7 @@ func (s *scaler) retire(ctx context.Context, n events.NodeView, wanted bool) (er
 		s.cloud.stop(n.Node) // before removing the node, or its next heartbeat would bring it back
 		delete(s.busy, n.Node)
 		_, err = s.SetMaintenance(ctx, n.Node, events.ModeRemove)
-	case wanted || n.Running > 0 || s.busy[n.Node].IsZero():
+	case wanted || n.Running > 0 || n.ReservedFor != "" || s.busy[n.Node].IsZero():
 		s.busy[n.Node] = time.Now()
 	case time.Since(s.busy[n.Node]) > s.idle:
 		_, err = s.SetMaintenance(ctx, n.Node, events.ModeDrain)

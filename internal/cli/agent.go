@@ -93,9 +93,9 @@ func (f *agentFlags) add(cmd *cobra.Command) {
 	f.set.Func("gpu", "`DEVICES` that it offers (default: those that nvidia-smi lists)", resources.named(events.GPU))
 	f.set.Func("disk", "`SIZE` of disk that it offers (default: none)", resources.named(events.Disk))
 	f.set.Func("resource", "`NAME=AMOUNT` of any resource that it offers (repeatable)", resources.pair)
-	f.set.Func("attribute", "`NAME=A,B` for constraints to match, such as rack=r2 (repeatable)", f.attribute)
+	f.set.Func("attribute", "`NAME=A,B` for constraints to match, such as rack=r2 (repeatable)", attributeFlag(o.Attributes))
 	f.set.Func("address", "`HOST` at which the rest of a gang reaches the node (default: detected)", func(host string) error {
-		return f.attribute(events.AddressAttribute + "=" + host)
+		return attributeFlag(o.Attributes)(events.AddressAttribute + "=" + host)
 	})
 	f.set.StringVar(&o.Partition, "partition", "", "`NAME` of the node's partition")
 	f.set.Func("run-as", "`USER` that a root agent runs commands as; required of root on a cluster with logins (default: the agent's own)", func(user string) error {
@@ -113,14 +113,16 @@ func (f *agentFlags) add(cmd *cobra.Command) {
 	cmd.Flags().AddFlagSet(f.set)
 }
 
-func (f *agentFlags) attribute(pair string) error {
-	name, list, _ := strings.Cut(pair, "=")
-	name, values := strings.TrimSpace(name), splitValues(list)
-	if name == "" || slices.Contains(values, "") {
-		return errors.New("expected NAME=VALUE, such as rack=r2")
+func attributeFlag(attributes events.Map[events.Values]) func(string) error {
+	return func(pair string) error {
+		name, list, _ := strings.Cut(pair, "=")
+		name, values := strings.TrimSpace(name), splitValues(list)
+		if name == "" || slices.Contains(values, "") {
+			return errors.New("expected NAME=VALUE, such as rack=r2")
+		}
+		attributes[name] = append(attributes[name], values...)
+		return nil
 	}
-	f.options.Attributes[name] = append(f.options.Attributes[name], values...)
-	return nil
 }
 
 func sizeFlag(size *int64) func(string) error {

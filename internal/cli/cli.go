@@ -57,7 +57,7 @@ func newRoot() *cobra.Command {
 	addGroup(root, "Run a cluster:", serveCommand(&conn), agentCommand(&conn), demoCommand(&conn), statusCommand(&conn), configCommand(&conn), maintenanceCommand(&conn), bookCommand(&conn), loginCommand(&conn), permissionsCommand(&conn))
 	addGroup(root, "Ask for room:", runCommand(&conn), batchCommand(&conn), logsCommand(&conn), execCommand(&conn), submitCommand(&conn), planCommand(&conn), waitCommand(&conn), retryCommand(&conn), updateCommand(&conn), cancelCommand(&conn))
 	addGroup(root, "Look:", whyCommand(&conn), queuesCommand(&conn), nodesCommand(&conn), requestsCommand(&conn), bookingsCommand(&conn), watchCommand(&conn))
-	addGroup(root, "Sum up:", historyCommand(&conn), allocationsCommand(&conn), usageCommand(&conn), demandCommand(&conn))
+	addGroup(root, "Sum up:", historyCommand(&conn), allocationsCommand(&conn), usageCommand(&conn), demandCommand(&conn), scaleCommand(&conn))
 	addGroup(root, "Logs and traces:", exportCommand(&conn), auditCommand(&conn), repairCommand(), replayCommand(), loadCommand(&conn), simulateCommand(&conn))
 	root.AddCommand(schemaCommand(), keeperCommand())
 	addVersion(root)

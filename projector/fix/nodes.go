@@ -65,11 +65,10 @@ func newNames(state *allocator.Allocator, constraints []events.Constraint) (name
 // attributesFor gives a new node the model's attributes, and any that the constraints need.
 // For an attribute with a spread limit, each node gets a distinct value.
 func attributesFor(name string, model *events.NodeDescription, constraints []events.Constraint) events.Map[events.Values] {
-	attributes := events.Map[events.Values]{}
-	maps.Copy(attributes, model.Attributes)
-	delete(attributes, events.AgentAttribute)
-	if !slices.ContainsFunc(constraints, func(c events.Constraint) bool { return c.Attribute == events.AddressAttribute }) {
-		delete(attributes, events.AddressAttribute) // a new machine has its own
+	attributes := model.Shape().Attributes
+	if address := model.Attributes[events.AddressAttribute]; address != nil &&
+		slices.ContainsFunc(constraints, func(c events.Constraint) bool { return c.Attribute == events.AddressAttribute }) {
+		attributes[events.AddressAttribute] = address
 	}
 	for _, c := range constraints {
 		if c.Limit > 0 && !isListed(constraints, c.Attribute) {

@@ -31,6 +31,7 @@ var (
 	views      = []events.QueryName{
 		events.QueryQueues, events.QueryNodes, events.QueryNode, events.QueryRequests, events.QueryRequest, events.QueryDecisions,
 		events.QueryWhy, events.QueryConfig, events.QueryHistory, events.QueryUsage, events.QueryDemand, events.QueryStatus, events.QueryBookings,
+		events.QueryScale,
 		events.QueryAllocations,
 	}
 )

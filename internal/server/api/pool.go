@@ -165,7 +165,7 @@ func (t *ticket) leave() {
 
 // Each kind of query has its own pool, so that a flood of one kind delays no other. These pools serve several kinds.
 const (
-	// trialPool has dry runs, plans and searches for fixes.
+	// trialPool has dry runs, plans, searches for fixes and trials of more nodes.
 	trialPool = events.QueryName("trial")
 	// pastPool has all queries about the past, so that they displace no query about the present, and few rebuilt states exist at once.
 	pastPool = events.QueryName("past")
@@ -194,7 +194,7 @@ func poolOf(q events.Query) events.QueryName {
 	if events.WhenOf(q) != "" {
 		return pastPool
 	}
-	if why, ok := q.(*events.WhyQuery); ok && why.Fix || q.Name() == events.QueryPlan || q.Name() == events.QueryDryRun {
+	if why, ok := q.(*events.WhyQuery); ok && why.Fix || q.Name() == events.QueryPlan || q.Name() == events.QueryDryRun || q.Name() == events.QueryScale {
 		return trialPool
 	}
 	if list, ok := q.(*events.RequestsQuery); ok && list.OfFinished() { // it may wait for the history to be built
@@ -207,6 +207,9 @@ func poolOf(q events.Query) events.QueryName {
 func sizeOf(q events.Query) int {
 	if plan, ok := q.(*events.PlanQuery); ok {
 		return plan.Size()
+	}
+	if q.Name() == events.QueryScale { // it may start all that waits
+		return events.MaxCount
 	}
 	return 1
 }

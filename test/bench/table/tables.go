@@ -49,6 +49,9 @@ func (r results) inProcess() table {
 		{"the longest tick after any of these", micros(tick)},
 		{"`why`, in a full cluster, without its forecast", nanos(r.of("Why", "ns/op"))},
 		{"the search for fixes, in a full cluster", nanos(r.of("WhyWithFixes", "ns/op"))},
+		{"`scale`, in the cluster of Churn, where 3,188 more nodes start all 51,000", nanos(r.of("Scale/backlog", "ns/op"))},
+		{"`scale`, there, for nodes too small to start any", nanos(r.of("Scale/useless", "ns/op"))},
+		{"`scale`, in a full cluster, for a gang that needs 4,096 more nodes", nanos(r.of("Scale/gang", "ns/op"))},
 	}
 }
 

@@ -73,37 +73,26 @@ func (t *scaleTrial) join() {
 	}
 }
 
-// lookAhead finds out whether anything could start with very many more nodes, and starts nothing. It adds enough of them for
-// the largest gang, and then one that nobody may use, which raises the shares of the cluster as all the others would.
+// lookAhead finds out whether anything could start with very many more nodes, and starts nothing.
+// It adds enough of them for the largest gang. All that the others would do is to raise the shares of the cluster.
 func (t *scaleTrial) lookAhead() {
 	a, before := t.a, t.joined
-	if a.s.WaitingRequests() == 0 {
-		t.More = false
-		return
-	}
+	defer t.removeFrom(before)
+	t.More = false
 	for range a.largestWaitingGang() {
-		t.add(t.shape)
+		if a.describe(newNodeName(t.joined), t.shape.Heartbeat()) != nil {
+			return // the cluster is too large to count
+		}
+		t.joined++
 	}
-	t.add(ballast(t.shape))
+	if t.joined == before {
+		return // nothing waits
+	}
+	defer a.s.SupposeCopies(t.node(before), events.MaxScaleNodes)()
 	a.reshare()
 	if t.More = a.search(); !t.More {
 		t.Later = a.pendingByVerdict()[events.VerdictDelayed]
 	}
-	t.removeFrom(before)
-}
-
-func ballast(shape events.NodeShape) events.NodeShape {
-	resources := events.Resources{}
-	for name, amount := range shape.Resources {
-		resources[name] = amount * min(events.MaxScaleNodes, max(1, mostInCluster/4/amount))
-	}
-	return events.NodeShape{Resources: resources, Partition: shape.Partition, Attributes: events.Map[events.Values]{events.DedicatedAttribute: {"~"}}}
-}
-
-// add is like join, but places nothing.
-func (t *scaleTrial) add(shape events.NodeShape) {
-	_ = t.a.describe(newNodeName(t.joined), shape.Heartbeat()) // if the cluster is too large to count, a real node would be refused too
-	t.joined++
 }
 
 // removeFrom takes away all but the first few of the new nodes.

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -75,8 +76,9 @@ func TestAutoscalerAddsOnlyNodesThatHelpAndRemovesThem(t *testing.T) {
 	} {
 		must(c.Submit(t.Context(), hopeless))
 	}
-	c.start("", program, "-idle=200ms", "-boot=200ms")
 	work := must(c.Submit(t.Context(), events.Request{ID: "work", Resources: cpu(2), Count: 20, MaxRunning: 5}))
+	awaitPurchases(c, program, 3)
+	c.start("", program, "-idle=200ms", "-boot=200ms")
 	c.await("the work runs", func() bool { return c.running() == 5 })
 	nodes := func() (names []string) {
 		for n, err := range c.Nodes(t.Context(), events.NodesQuery{All: true}) {
@@ -93,6 +95,17 @@ func TestAutoscalerAddsOnlyNodesThatHelpAndRemovesThem(t *testing.T) {
 	if joined := len(facts[*events.NodeJoined](c)); joined != 3 {
 		t.Errorf("%d nodes of 4 cpu joined, for work of 10", joined)
 	}
+}
+
+// awaitPurchases runs the autoscaler with machines that never boot, until it has started some.
+func awaitPurchases(c cluster, program string, machines int) {
+	dir := c.t.TempDir()
+	kill := c.start(dir, "sh", "-c", `exec "$0" -boot=1h 2>log`, program)
+	defer kill()
+	c.await("the machines are bought in one step", func() bool {
+		log, _ := os.ReadFile(filepath.Join(dir, "log"))
+		return strings.Count(string(log), "starting ") == machines
+	})
 }
 
 func TestTasksLearnsEveryOutcomeThoughItIsKilled(t *testing.T) {

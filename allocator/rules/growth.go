@@ -59,6 +59,9 @@ func (g *Growth) Started(r *state.Request) int { return g.started[r.Handle] }
 // Headroom returns how many more of a request's allocations could be charged to an account. It may be more than the request wants.
 // If that is too few for a start, it also returns the limits that say so.
 func (g *Growth) Headroom(r *state.Request, account state.AccountID) (allocations int, stops []events.Limit) {
+	if lost := g.c.LostAccess(r); lost != nil {
+		return 0, lost
+	}
 	h := headroom{left: g.seatsLeft(r, account), unit: r.GangSize()}
 	g.applyMaxRunning(&h, r)
 	g.applyMaxes(&h, r, account)

@@ -44,3 +44,18 @@ func (s *State) SupposeCharged(r *Request, allocations int) (undo func()) {
 	charge(int64(allocations))
 	return func() { charge(-int64(allocations)) }
 }
+
+// SupposeCopies shares a live node's partition out as if it had some more nodes like it, at the next [State.Reshare].
+// Nothing can run on those. It counts fewer copies if a total could overflow.
+func (s *State) SupposeCopies(n *Node, copies int64) (undo func()) {
+	for slot := range n.Capacity.Slots() {
+		copies = min(copies, 1<<60/max(1, n.Capacity.At(slot)))
+	}
+	count := func(times int64) {
+		p := s.Partition(n.PartitionID)
+		p.Total, p.Installed, s.Total = p.Total.Plus(&n.Capacity, times), p.Installed.Plus(&n.Capacity, times), s.Total.Plus(&n.Capacity, times)
+		s.outdatePartition(n.PartitionID)
+	}
+	count(copies)
+	return func() { count(-copies) }
+}

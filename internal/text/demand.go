@@ -25,9 +25,9 @@ func Demand(demand []events.Demand, now events.Time) string {
 func briefLimit(l events.Limit) string {
 	switch l.Code {
 	case events.LimitQueueMax:
-		return fmt.Sprintf("max %s in %s", amount(l.Key, l.Limit), l.Queue)
+		return fmt.Sprintf("max %s in %s", amountOf(l.Key, l.Limit), l.Queue)
 	case events.LimitUser:
-		return "user limit " + amount(l.Key, l.Limit)
+		return "user limit " + amountOf(l.Key, l.Limit)
 	case events.LimitApps:
 		return fmt.Sprintf("max_running_apps %v in %s", l.Limit, l.Queue)
 	case events.LimitMaxRunning:

@@ -55,6 +55,10 @@ docs/guides/first-cluster.md)
 	}
 	;;
 docs/guides/week.md | docs/guides/slurm.md | docs/guides/maintenance.md | docs/guides/publishing.md | docs/guides/share.md | docs/guides/autoscaler.md | examples/README.md) ;;
+docs/guides/slurm-history.md)
+	sacct() { cat made-up.sacct; }
+	sinfo() { cat made-up.sinfo; }
+	;;
 docs/guides/gpu-lab.md) . lab/setup.bash ;;
 README.md)
 	# The README's transcript comes from the demo, and the demo's own test checks it.

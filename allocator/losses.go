@@ -21,6 +21,9 @@ func (a *Allocator) StepAfter(losses Losses, in events.Input) []events.Decision 
 			a.loseNode(n)
 		}
 	}
+	if h, ok := in.Body.(*events.Heartbeat); ok && len(losses.Allocations) > 0 {
+		_ = a.heartbeat(h) // a node is described before its work is lost; decide reports any error
+	}
 	var lost []state.AllocationID
 	for _, id := range losses.Allocations {
 		lost = append(lost, a.s.FindAllocation(id))

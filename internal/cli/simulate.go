@@ -51,7 +51,7 @@ With --from, a log is simulated from its real state at that moment, when the con
 	flags.StringArrayVar(&s.configPaths, "config", nil, "config `FILE` to try (repeatable; default: a log file's own, or the default config)")
 	s.period.from.add(cmd, "from", "start at this `TIME`, from a log's real state")
 	s.period.to.add(cmd, "to", "stop at this `TIME`; waits that have not ended count until then")
-	flags.StringArrayVar(&s.requests, "request", nil, "also report the wait and the outcome of the request `ID` (repeatable)")
+	flags.StringArrayVar(&s.requests, "request", nil, "also report the wait and the outcome of the request with this `ID` (repeatable)")
 	flags.Float64Var(&s.fill, "fill", 0, "run the packing test: offer pods that ask for `X` times the GPUs, and end none")
 	flags.Uint64Var(&s.seed, "seed", 1, "`N` that picks the pods of --fill, and their order")
 	flags.BoolVar(&s.noEstimates, "no-estimates", false, "hide the jobs' estimates from the allocator; run times stay as they are")

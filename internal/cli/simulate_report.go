@@ -42,7 +42,7 @@ func simulationReport(results []*simulate.Result, t *trace.Trace) string {
 			notes.Linef("  the first to be rejected was %s", r.FirstRejection)
 		}
 		if r.NeverStarted > 0 {
-			notes.Linef("%s never started %s; the waits count until each ended, or else until the end", r.Config, text.Count(r.NeverStarted, "job"))
+			notes.Linef("%s never started %s; such a job waits until it times out or is cancelled, or else until the end", r.Config, text.Count(r.NeverStarted, "job"))
 		}
 		if r.StillWaiting > 0 {
 			notes.Linef("%s started %s that still waited at the end, in part or to run again", r.Config, text.Count(r.StillWaiting, "job"))

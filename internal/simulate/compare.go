@@ -111,7 +111,7 @@ func (c *comparison) fateOf(j *job, period trace.Period) fate {
 	} else if j.Real != nil && !j.Real.Blocked {
 		f.real = new(j.Real.Wait(c.recordedEnd))
 	}
-	end, longest := course.Changed, j.longest
+	end, longest := course.Changed, j.Longest
 	if course.Running > 0 {
 		end, longest = c.end, max(longest, c.end-j.lastStart)
 	} else if course.Waits() {

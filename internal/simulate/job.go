@@ -16,8 +16,7 @@ type job struct {
 	realStart *events.Time
 	submitted events.Time
 
-	// longest is its longest run, in milliseconds.
-	lastStart, longest events.Time
+	lastStart events.Time
 	// expectedStart is the forecast that was taken when it was submitted, until it starts.
 	expectedStart events.Time
 	// needless is true if it was skipped because other work succeeded.
@@ -30,7 +29,6 @@ type task struct {
 	node  string
 	job   *job
 	index int
-	trace.Progress
 
 	// end is how it will end, and ends is when. That has a sequence only if it is the moment at which it ended in the log.
 	end   trace.Run

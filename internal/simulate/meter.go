@@ -124,11 +124,8 @@ func (m *meter) change(j *job, before *trace.Course) {
 // stop notes how a task has ended.
 func (m *meter) stop(ended *task, f *events.Released) {
 	j := ended.job
-	if !f.Requeued {
-		j.longest = max(j.longest, (m.now - f.Started).Add(ended.Saved))
-	}
 	for _, t := range m.talliesOf(j.Course.Queue, j.gpus) {
-		if f.Overran || f.Requeued && ended.IsKept(j.Request) {
+		if f.Overran || f.Requeued && j.Progress[ended.index].IsKept(j.Request) {
 			t.overruns++
 		} else if f.Reason == events.ReleasePreempted {
 			t.preemptions++

@@ -70,6 +70,8 @@ func unknownRequest(id events.RequestID, t *trace.Trace, submitted map[events.Re
 	switch {
 	case namesake != "":
 		return fmt.Errorf("there is no request %s in the trace; did you mean %s?", id, namesake) //nolint:staticcheck // a question
+	case t.Opening != nil && t.Opening.IsTrimmed:
+		return fmt.Errorf("there is no request %s in the trace; it may have ended before the checkpoint that the log opens with", id)
 	case t.Dropped.Total() > 0:
 		return fmt.Errorf("there is no request %s in the trace, or it is among those that were dropped on reading", id)
 	}

@@ -59,8 +59,8 @@ func (s *simulation) takeUp(o *trace.Opening) {
 	}
 	for _, a := range o.Image.Allocations {
 		id := a.Request.Allocation(a.K)
-		if t := s.start(s.jobs[a.Request], id, a.Node, o.Indexes[id], a.Started); t.Stopping != "" {
-			s.warn(t, t.Stopping, t.Warned)
+		if t := s.start(s.jobs[a.Request], id, a.Node, o.Indexes[id], a.Started); a.Stopping != "" {
+			s.warn(t)
 		}
 	}
 	s.measureFrom(o.At)

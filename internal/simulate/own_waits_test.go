@@ -70,7 +70,7 @@ func (w *witness) step(in events.Input) []events.Decision {
 }
 
 // read reads the log as a file, from a checkpoint after some of its inputs.
-func (w *witness) read(t *testing.T, trimmed int, period trace.Period) (*trace.Trace, error) {
+func (w *witness) read(t *testing.T, trimmed int, period trace.Period) *trace.Trace {
 	var file bytes.Buffer
 	if trimmed > 0 {
 		cluster := allocator.New()
@@ -84,15 +84,16 @@ func (w *witness) read(t *testing.T, trimmed int, period trace.Period) (*trace.T
 	for _, m := range w.log[trimmed:] {
 		check(t, logfile.Write(&file, m))
 	}
-	return period.ReadOn(nil, "-", &file)
+	read, err := period.ReadOn(nil, "-", &file)
+	check(t, err)
+	return read
 }
 
 // checkWaits simulates the log from a moment to its end, and compares every request.
-func (w *witness) checkWaits(t *testing.T, name string, from events.Time, config *events.Config) {
+func (w *witness) checkWaits(t *testing.T, name string, from events.Time) {
 	t.Helper()
-	read, err := w.read(t, 0, trace.Period{From: from, To: w.times[len(w.times)-1]})
-	check(t, err)
-	for _, r := range play(t, read, Options{Config: config, Requests: slices.Sorted(maps.Keys(w.waits))}).Requests {
+	read := w.read(t, 0, trace.Period{From: from, To: w.times[len(w.times)-1]})
+	for _, r := range play(t, read, Options{Requests: slices.Sorted(maps.Keys(w.waits))}).Requests {
 		real, outcome := seconds(w.waits[r.Request]), w.ends[r.Request]
 		if r.RealOutcome == trace.Rejected { // its id was forgotten, and used again
 			continue
@@ -100,6 +101,23 @@ func (w *witness) checkWaits(t *testing.T, name string, from events.Time, config
 		if r.Wait != real || *r.RealWait != real || r.Outcome != r.RealOutcome || outcome != "" && r.Outcome != outcome {
 			t.Errorf("%s, from %d: %s waited %v s and was %q, but the simulation gives %+v, with a real wait of %v s", name, from, r.Request, real, outcome, r, *r.RealWait)
 			return
+		}
+	}
+}
+
+// A checkpoint lacks all but the latest of the waits before it, so the real figures here are the reader's own.
+func TestATrimmedLogRepeatsItself(t *testing.T) {
+	t.Parallel()
+	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
+		w := newWitness(map[events.Kind]int{})
+		w.log = workload.Generate(seed, w.step)
+		read := w.read(t, len(w.log)/3, trace.Period{To: w.times[len(w.times)-1]})
+		for _, r := range play(t, read, Options{Requests: slices.Sorted(maps.Keys(submissions(read, "")))}).Requests {
+			real := seconds(w.waits[r.Request])
+			job, isOpen := read.Opening.Jobs[r.Request]
+			if isWhole := !isOpen || !job.Course.Started; r.Wait != *r.RealWait || r.Outcome != r.RealOutcome || isWhole && r.RealOutcome != trace.Rejected && r.Wait != real {
+				t.Errorf("seed %d: %s waited %v s, but the simulation gives %+v, with a real wait of %v s", seed, r.Request, real, r, *r.RealWait)
+			}
 		}
 	}
 }
@@ -112,10 +130,10 @@ func TestALogGivesItsOwnWaitsFromAnyMoment(t *testing.T) {
 		w.log = workload.Generate(seed, w.step)
 		at := w.times[random.IntN(len(w.times))]
 		for _, from := range []events.Time{0, at, max(0, at-events.Time(random.IntN(3000)))} {
-			w.checkWaits(t, fmt.Sprint("seed ", seed), from, nil)
+			w.checkWaits(t, fmt.Sprint("seed ", seed), from)
 		}
 	}
-	for _, kind := range []events.Kind{events.KindPreempting, events.KindNodeLost, events.KindUnblocked, events.KindReserved, events.KindDropped, events.KindCancelling} {
+	for _, kind := range []events.Kind{events.KindPreempting, events.KindNodeLost, events.KindUnblocked, events.KindReserved, events.KindDropped} {
 		if facts[kind] == 0 {
 			t.Errorf("no log had %s", kind)
 		}

@@ -222,7 +222,9 @@ func (s *simulation) observe(fact events.Fact) {
 		s.admit(s.arriving)
 		s.meter.at(s.now).add(s.arriving)
 	case *events.Preempting:
-		s.warn(s.running[f.Allocation], f.Reason, s.now)
+		t := s.running[f.Allocation]
+		t.job.Warn(t.index, f.Reason, s.now)
+		s.warn(t)
 	}
 }
 

@@ -37,13 +37,29 @@ func want[T any](t *testing.T, what string, got, want T) {
 // under runs a trace under a config or, if that is empty, under its own.
 func under(t testing.TB, read *trace.Trace, config string) *Result {
 	t.Helper()
-	options := Options{User: "joe"}
-	if config != "" {
-		var err error
-		options.Config, err = events.DecodeConfig([]byte(config))
+	return compare(t, read, nil, config)[0]
+}
+
+// compare is like under, for some configs and some named requests.
+func compare(t testing.TB, read *trace.Trace, named []events.RequestID, configs ...string) []*Result {
+	t.Helper()
+	var runs []*Run
+	for _, config := range configs {
+		run, err := Play(read, Options{User: "joe", Config: decode(t, config), Requests: named})
 		check(t, err)
+		runs = append(runs, run)
 	}
-	return play(t, read, options)
+	return Compare(runs...)
+}
+
+func decode(t testing.TB, config string) *events.Config {
+	t.Helper()
+	if config == "" {
+		return nil
+	}
+	decoded, err := events.DecodeConfig([]byte(config))
+	check(t, err)
+	return decoded
 }
 
 func play(t testing.TB, read *trace.Trace, options Options) *Result {
@@ -71,13 +87,17 @@ func onFourProcessors(t *testing.T, jobs ...swfJob) *trace.Trace {
 }
 
 // logOf takes lines of the form "SECONDS KIND.SENDER BODY".
-func logOf(t *testing.T, lines ...string) *trace.Trace {
+func logOf(t *testing.T, lines ...string) *trace.Trace { return logOver(t, trace.Period{}, lines...) }
+
+func logOver(t *testing.T, period trace.Period, lines ...string) *trace.Trace {
 	var text strings.Builder
 	for _, line := range lines {
 		parts := strings.SplitN(line, " ", 3)
 		fmt.Fprintf(&text, `{"time": %se3, "subject": "allot.in.%s", "body": %s}`+"\n", parts[0], parts[1], parts[2])
 	}
-	return parse(t, text.String())
+	read, err := period.ReadOn(nil, "-", strings.NewReader(text.String()))
+	check(t, err)
+	return read
 }
 
 func TestBackfillAgainstStrictOrder(t *testing.T) {

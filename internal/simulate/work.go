@@ -9,9 +9,9 @@ import (
 // start has an allocation run as the trace says, from some time.
 func (s *simulation) start(j *job, id events.AllocationID, node string, index int, at events.Time) *task {
 	s.starts++
-	t := &task{id: id, node: node, job: j, index: index, Progress: j.Progress[index], ends: trace.Moment{At: never}, order: s.starts}
+	t := &task{id: id, node: node, job: j, index: index, ends: trace.Moment{At: never}, order: s.starts}
 	s.running[id], j.lastStart = t, at
-	s.endAfter(t, at, j.Runs.Attempt(index, t.Progress))
+	s.endAfter(t, at, j.Runs.Attempt(index, j.Progress[index]))
 	return t
 }
 
@@ -29,13 +29,13 @@ func (s *simulation) endAfter(t *task, from events.Time, run trace.Run) {
 	s.endings.Set(t)
 }
 
-// warn has a task stop as quickly as it did in the trace.
-func (s *simulation) warn(t *task, reason events.StopReason, at events.Time) {
-	t.Stopping, t.Warned = reason, at
-	if at > s.trace.End && t.ends.At == never && t.IsKept(t.job.Request) { // endless work would be requeued at its time limit for ever
-		s.endAfter(t, at, trace.Run{Ending: trace.IsReleased})
+// warn has a task that has been told to stop do so as quickly as it did in the trace.
+func (s *simulation) warn(t *task) {
+	p := t.job.Progress[t.index]
+	if p.Warned > s.trace.End && t.ends.At == never && p.IsKept(t.job.Request) { // endless work would be requeued at its time limit for ever
+		s.endAfter(t, p.Warned, trace.Run{Ending: trace.IsReleased})
 	}
-	s.endAfter(t, at, t.job.Runs.Stop(t.index, t.Progress))
+	s.endAfter(t, p.Warned, t.job.Runs.Stop(t.index, p))
 }
 
 // end sends the input with which a task ends.
@@ -73,10 +73,6 @@ func (s *simulation) stop(f *events.Released) {
 	t := s.running[f.Allocation]
 	delete(s.running, t.id)
 	s.endings.Delete(t)
-	j := t.job
-	if j.Progress == nil {
-		j.Progress = map[int]trace.Progress{}
-	}
-	j.Progress[t.index] = t.After(f, j.Request, s.now)
 	s.meter.stop(t, f)
+	t.job.Release(t.index, f, s.now)
 }

@@ -37,7 +37,7 @@ type logReplay struct {
 	// rejected has the requests that are in the trace although the log has only rejected them.
 	rejected map[events.RequestID]*Runs
 	// begun is true once the log has come to the period.
-	begun bool
+	begun, isTrimmed bool
 }
 
 // ReadLog reads a log, which may open with a checkpoint. Older is nil unless its decisions are at hand.
@@ -73,7 +73,7 @@ func (l *logReplay) restore(e logfile.Entry) (err error) {
 		return fmt.Errorf("%s: the checkpoint cannot be used: %w", e.Place, err)
 	}
 	l.cluster.SkipVetoes()
-	l.End = image.Header.Now
+	l.End, l.isTrimmed = image.Header.Now, true
 	l.runs.restore(image)
 	for id, r := range l.runs.live {
 		l.courses[id] = r.Real
@@ -85,6 +85,7 @@ func (l *logReplay) restore(e logfile.Entry) (err error) {
 func (l *logReplay) begin() {
 	if !l.begun && l.cluster.Position().Seq > 0 {
 		l.Opening = l.runs.opening(max(l.Period.From, l.End), l.cluster.Image(), l.courses)
+		l.Opening.IsTrimmed = l.isTrimmed
 	}
 	l.begun = true
 }

@@ -16,17 +16,8 @@ type Opening struct {
 	Indexes map[events.AllocationID]int
 	// Earlier has the requests that were rejected, or had finished, by then.
 	Earlier map[events.RequestID]*Course
-}
-
-// Job is a live request.
-type Job struct {
-	Request *events.Accepted
-	Runs    *Runs
-	// Course is as far as it has come. Real, if it is known, is as far as it really came by the end of the period.
-	Course Course
-	Real   *Course
-	// Progress has each index that has started.
-	Progress map[int]Progress
+	// IsTrimmed is true if the log opens with a checkpoint. Earlier then goes back only to that.
+	IsTrimmed bool
 }
 
 // opening returns the present state. The recorder goes on to learn how the work that it holds will run.

@@ -45,7 +45,7 @@ func (c *recorder) newRuns(estimate events.Duration) *Runs {
 }
 
 func (c *recorder) accept(f *events.Accepted, runs *Runs, real *Course) *liveRequest {
-	c.live[f.Request] = &liveRequest{Job: Job{Request: f, Runs: runs, Real: real, Progress: map[int]Progress{}}}
+	c.live[f.Request] = &liveRequest{Job: Job{Request: f, Runs: runs, Real: real}}
 	return c.live[f.Request]
 }
 
@@ -87,27 +87,27 @@ func (r *liveRequest) number() (index int) {
 
 func (c *recorder) warn(r *liveRequest, id events.AllocationID, reason events.StopReason, now events.Time) {
 	index := c.indexes[id]
-	p, record := r.Progress[index], r.Runs.ByIndex[index]
-	p.Stopping, p.Warned = reason, now
-	r.Progress[index], record.Stops = p, append(record.Stops, Run{Lasts: Forever})
+	r.Warn(index, reason, now)
+	record := r.Runs.ByIndex[index]
+	record.Stops = append(record.Stops, Run{Lasts: Forever})
 }
 
 func (c *recorder) end(r *liveRequest, f *events.Released, now events.Time, in *events.Input) {
 	index := c.indexes[f.Allocation]
 	delete(c.indexes, f.Allocation)
 	p, record := r.Progress[index], r.Runs.ByIndex[index]
-	next, run := p.After(f, r.Request, now), &record.Runs[len(record.Runs)-1]
-	r.Progress[index] = next
+	r.Release(index, f, now)
+	run, endsRun := &record.Runs[len(record.Runs)-1], r.Progress[index].runs > p.runs
 	if f.Index == nil && f.Requeued {
 		r.putBack = append(r.putBack, index)
 	}
-	reached := p.Saved + Between(f.Started, now)
+	reached := p.saved + Between(f.Started, now)
 	end, isOwn := ownEnd(f, in)
 	end.Lasts, end.Recorded = reached, Moment{now, in.Seq}
 	if p.Stopping != "" {
 		stop, took := end, Between(p.Warned, now)
 		// A member of a gang that completes as the gang stops must run again too.
-		if isOwn && (end.isLoss() || next.runs == p.runs) {
+		if isOwn && (end.isLoss() || !endsRun) {
 			stop.Lasts, isOwn = took, false
 		} else {
 			stop = leastStop(f, took)
@@ -120,11 +120,11 @@ func (c *recorder) end(r *liveRequest, f *events.Released, now events.Time, in *
 	switch {
 	case in.Kind == events.InputUpdate && f.Reason == events.ReleaseReleased:
 		// Leave it running for ever, since the update will release it again. If it had already ended, the update would release another allocation.
-	case next.runs > p.runs:
+	case endsRun:
 		end.Interrupted = run.Interrupted
 		*run = end
 		c.noteLength(r, f, reached)
-	case next.interruptions > p.interruptions:
+	default:
 		run.Interrupted = append(run.Interrupted, end)
 	}
 }

@@ -29,7 +29,7 @@ type Run struct {
 	ExitCode int
 	// Recorded is the log's input that ended it, if it ended by itself.
 	Recorded Moment
-	// Interrupted has the attempts that were cut short and lost their progress.
+	// Interrupted has the attempts that were cut short and replaced. Each lasts at least as long again.
 	Interrupted []Run
 }
 
@@ -59,8 +59,8 @@ const Forever events.Duration = -1
 type Progress struct {
 	// runs counts those that have ended, and interruptions those of the present one. stops counts the times that it has stopped when told to.
 	runs, interruptions, stops int
-	// Saved is how much of the present run it need not do again.
-	Saved events.Duration
+	// saved is how much of the present run it need not do again.
+	saved events.Duration
 	// Stopping and Warned are set while it has been told to stop.
 	Stopping events.StopReason
 	Warned   events.Time
@@ -81,7 +81,7 @@ func (r *Runs) Attempt(index int, p Progress) Run {
 		run.Ending = Exits
 	}
 	if run.Lasts != Forever {
-		run.Lasts = max(0, run.Lasts-p.Saved)
+		run.Lasts = max(0, run.Lasts-p.saved)
 	}
 	return run
 }
@@ -96,19 +96,17 @@ func (r *Runs) Stop(index int, p Progress) Run {
 	return Run{Lasts: Forever}
 }
 
-// After returns an index's progress once its allocation has been released.
-func (p Progress) After(f *events.Released, request *events.Accepted, now events.Time) Progress {
-	next := Progress{runs: p.runs, interruptions: p.interruptions, stops: p.stops, Saved: p.Saved}
+// after returns an index's progress once its allocation has been released.
+func (p Progress) after(f *events.Released, request *events.Accepted, now events.Time) Progress {
+	next := Progress{runs: p.runs, interruptions: p.interruptions + 1, stops: p.stops, saved: p.saved}
 	if p.Stopping != "" {
 		next.stops++
 	}
-	switch {
-	case !f.Requeued || f.Retry > 0 || f.FailedToStart:
+	if !f.Requeued || f.Retry > 0 || f.FailedToStart {
 		return Progress{runs: p.runs + 1, stops: next.stops}
-	case p.IsKept(request):
-		next.Saved += Between(f.Started, now)
-	default:
-		next.interruptions++
+	}
+	if p.IsKept(request) {
+		next.saved += Between(f.Started, now)
 	}
 	return next
 }

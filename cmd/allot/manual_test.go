@@ -114,13 +114,14 @@ func TestManual(t *testing.T) {
 
 // promised has patterns for the output that a page's prose describes.
 var promised = map[string][]string{
-	"README.md":            {`^1: rank 1 of 2 on n`, `^my turn$`, `preempting +joe/sweep/`, `allot agent --name new-1 --cpu 3 `, `^room at last$`},
-	"docs/guides/share.md": {`root.vision is over its guarantee$`, `1\. turn preemption on: 2 allocations`, `preempting +vic/`, `^  turn +in 7h59m`},
-	"docs/guides/run.md":   {`^debug$`, `^3$`, `^item b$`, `^joe/train/0$`, `^1: rank 1 meets at \S+:2\d{4}$`},
+	"README.md":               {`^1: rank 1 of 2 on n`, `^my turn$`, `preempting +joe/sweep/`, `allot agent --name new-1 --cpu 3 `, `^room at last$`},
+	"docs/guides/share.md":    {`root.vision is over its guarantee$`, `1\. turn preemption on: 2 allocations`, `preempting +vic/`, `^  turn +in 7h59m`},
+	"docs/guides/simulate.md": {`^root.batch +preempt.yaml +1 +1,200s +0s `, `^ann/train +preempt.yaml +1,815s +completed +9,000s +completed$`},
+	"docs/guides/run.md":      {`^debug$`, `^3$`, `^item b$`, `^joe/train/0$`, `^1: rank 1 meets at \S+:2\d{4}$`},
 }
 
 // walkthroughs are the pages that start from nothing, so that their transcripts must be what their commands print.
-var walkthroughs = []string{"docs/guides/first-cluster.md", "docs/guides/gpu-lab.md", "docs/guides/publishing.md", "docs/guides/batch.md", "docs/guides/week.md", "docs/guides/slurm.md", "docs/guides/slurm-history.md", "docs/guides/maintenance.md", "docs/guides/autoscaler.md"}
+var walkthroughs = []string{"docs/guides/first-cluster.md", "docs/guides/gpu-lab.md", "docs/guides/publishing.md", "docs/guides/batch.md", "docs/guides/week.md", "docs/guides/slurm.md", "docs/guides/slurm-history.md", "docs/guides/maintenance.md", "docs/guides/simulate.md", "docs/guides/autoscaler.md"}
 
 // checkTranscripts looks for each line that the page shows, in order. An ellipsis stands for any text.
 func (p page) checkTranscripts(t *testing.T, out string) {

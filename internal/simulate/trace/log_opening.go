@@ -68,7 +68,9 @@ func restoredCourse(r *state.RequestImage, allocations []state.AllocationImage, 
 		c.Count = c.Running + c.Ended
 	}
 	switch since := r.Progress.WaitingSince; {
-	case c.maxRunning > 0 && c.Started: // it may have waited only for itself
+	case !c.Started && c.Waits():
+		c.waited = now - c.Arrived
+	case c.maxRunning > 0: // it may have waited only for itself
 	case c.Waits():
 		c.waited = now - since
 	case c.Running > 0:

@@ -169,6 +169,17 @@ func TestALowerCountEndsNoMoreThanItDid(t *testing.T) {
 	want(t, "use", r.Utilisation["cpu"], 0.75)
 }
 
+func TestWorkThatALowerCountEndedWaitsAgainAtAHigherOne(t *testing.T) {
+	r := under(t, logOf(t,
+		`0 heartbeat.n1 {"resources": {"cpu": 2}}`,
+		`0 request.joe {"id": "a", "count": 2, "resources": {"cpu": 1}}`,
+		`10 update.joe {"request": "joe/a", "count": 1}`,
+		`20 request.joe {"id": "b", "resources": {"cpu": 1}}`,
+		`30 update.joe {"request": "joe/a", "count": 2}`,
+		`100 complete.n1 {"allocation": "joe/b/0"}`), "")
+	want(t, "wait", r.MaxWait, 70)
+}
+
 func TestATimelineIsBoundedAndKeepsTheMeans(t *testing.T) {
 	r := under(t, onFourProcessors(t, swfJob{1, 0, 1, 3_000_000, -1}, swfJob{1, 0, 4, 1_000_000, -1}), strict)
 	var from, use, backlog float64

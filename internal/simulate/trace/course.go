@@ -75,10 +75,11 @@ func (c *Course) Follow(fact events.Fact, now events.Time) {
 	case *events.Allocated:
 		c.Running, c.Started = c.Running+1, true
 	case *events.Released:
+		isSurplus := c.Ended+c.Running > c.Count // it runs again if the count is raised
 		c.Running--
-		if !f.Requeued {
+		if !f.Requeued && !isSurplus {
 			c.Ended++
-		} else if c.gang {
+		} else if f.Requeued && c.gang {
 			c.Ended = 0 // the members that were done run again with the rest
 		}
 	case *events.Finished:

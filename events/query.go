@@ -109,9 +109,10 @@ type RequestsQuery struct {
 	Partition string  `json:"partition,omitempty"`
 	State     Phase   `json:"state,omitempty"`
 	Verdict   Verdict `json:"verdict,omitempty"`
-	// Outcome and Since select finished requests, and imply that state. Since is how far back from the reply's time they may have finished.
+	// Outcome, Since and From select finished requests, and imply that state. They may have finished from From on, and at most Since before the reply's time.
 	Outcome Outcome  `json:"outcome,omitempty"`
 	Since   Duration `json:"since,omitempty"`
+	From    Time     `json:"from,omitempty"`
 	// Labels selects the requests that have all of these labels, with these values.
 	Labels Map[string] `json:"labels,omitempty"`
 	Limit  int         `json:"limit,omitempty"`
@@ -178,18 +179,19 @@ func (q *NodeQuery) check() *Error {
 
 // OfFinished reports whether the query is for finished requests.
 func (q *RequestsQuery) OfFinished() bool {
-	return q.State == PhaseFinished || q.Outcome != "" || q.Since != 0
+	return q.State == PhaseFinished || q.Outcome != "" || q.Since != 0 || q.From != 0
 }
 
 func (q *RequestsQuery) check() *Error {
 	if q.OfFinished() && (q.Verdict != "" || q.State == PhaseWaiting || q.State == PhaseRunning) {
-		return invalidf("outcome, since and the state finished cannot go with a verdict or another state")
+		return invalidf("outcome, since, from and the state finished cannot go with a verdict or another state")
 	} else if q.Since < 0 {
 		return invalidf("is negative").at("since")
 	}
 	return cmp.Or(
 		checkOptionalName(q.User).at("user"),
 		checkOptionalName(q.App).at("app"),
+		checkPastPeriod(q.From, 0),
 		checkOptionalName(q.Partition).at("partition"),
 		checkOptionalChoice(q.State, PhaseWaiting, PhaseRunning, PhaseFinished).at("state"),
 		checkOptionalChoice(q.Outcome, OutcomeCompleted, OutcomeFailed, OutcomeCancelled, OutcomeSkipped, OutcomeTimedOut, OutcomeLost, OutcomePreempted).at("outcome"),

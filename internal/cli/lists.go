@@ -46,18 +46,24 @@ func nodesCommand(conn *connection) *cobra.Command {
 
 func requestsCommand(conn *connection) *cobra.Command {
 	var query events.RequestsQuery
+	var since pastFlag
 	cmd := &cobra.Command{
 		Use:     "requests",
 		Short:   "List the requests that wait or run, or those that have finished, oldest first",
 		Example: "  allot requests --state waiting --queue ml\n  allot requests --owner joe --outcome failed --since 1d",
 		Args:    arguments(0, 0),
-		PreRunE: func(*cobra.Command, []string) error { return events.CheckQuery(&query) },
+		PreRunE: func(*cobra.Command, []string) error {
+			if since.given() {
+				query.From = max(since.at, 1) // 0 would not imply the state
+			}
+			return events.CheckQuery(&query)
+		},
 	}
 	v := addViewFlags(cmd)
 	cmd.RunE = action(func(*cobra.Command, []string) error {
 		if query.OfFinished() {
 			v.newLedger = ledger.OfFinished
-			return v.with(conn, func() error { return v.listFinished(query) })
+			return v.with(conn, func() error { return v.listFinished(query, &since) })
 		}
 		return v.with(conn, func() error {
 			requests, err := collect(v.Requests(cmd.Context(), query))
@@ -69,11 +75,14 @@ func requestsCommand(conn *connection) *cobra.Command {
 	cmd.Flags().StringVar((*string)(&query.State), "state", "", "only those in this `STATE`: waiting, running or finished")
 	cmd.Flags().StringVar((*string)(&query.Verdict), "verdict", "", "only those that wait with this `VERDICT`, such as no_room or never_fits")
 	cmd.Flags().StringVar((*string)(&query.Outcome), "outcome", "", "only those that finished with this `OUTCOME`, such as failed")
-	cmd.Flags().Func("since", "only those that finished in the last `DURATION`, such as 90m or 1d", positiveDuration(&query.Since, timetext.ParseDurationWithUnit))
+	since.addSince(cmd, "only those that finished in the last `DURATION`, such as 90m or 1d, or since a time", positiveDuration(&query.Since, timetext.ParseDurationWithUnit))
 	return cmd
 }
 
-func (v *view) listFinished(query events.RequestsQuery) error {
+func (v *view) listFinished(query events.RequestsQuery, since *pastFlag) error {
+	if _, err := since.time(*v.now); err != nil {
+		return err
+	}
 	reply, err := v.Finished(v.cmd.Context(), query)
 	if err != nil {
 		return err

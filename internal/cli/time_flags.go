@@ -27,6 +27,20 @@ func (f *pastFlag) add(cmd *cobra.Command, name, usage string) {
 	cmd.Flags().Func(name, usage, f.set)
 }
 
+// notALength matches a value of --since that is a time, and no duration.
+var notALength = regexp.MustCompile(`^ *([-a-zA-Z]|\d{4}-|\d{8,} *$)|ago *$`)
+
+// addSince adds --since, which passes a duration to setLength, and otherwise sets the flag.
+func (f *pastFlag) addSince(cmd *cobra.Command, usage string, setLength func(string) error) {
+	cmd.Flags().Func("since", usage, func(text string) error {
+		if !notALength.MatchString(text) {
+			return setLength(text)
+		}
+		f.name = "since"
+		return f.set(text)
+	})
+}
+
 func (f *pastFlag) set(text string) (err error) {
 	f.text, f.unclear = text, nil
 	f.at, err = timetext.Reader{Now: time.Now()}.Read(text)

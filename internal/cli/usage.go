@@ -53,7 +53,7 @@ A TIME with no zone is local, and a plain date means the start of that day.`,
 	})
 	period.from.add(cmd, "from", "count from this `TIME`, such as "+timetext.PastForms+" (default: the start of the log)")
 	period.to.add(cmd, "to", "count up to this `TIME`")
-	cmd.Flags().Func("since", "count the last `DURATION` before the period's end, such as 90m or 7d", positiveDuration(&query.Since, timetext.ParseDuration))
+	period.from.addSince(cmd, "count the last `DURATION` before the period's end, such as 90m or 7d, or count from a time", positiveDuration(&query.Since, timetext.ParseDuration))
 	cmd.MarkFlagsMutuallyExclusive("from", "since")
 	cmd.Flags().StringVar(&query.Queue, "queue", "", "only this `QUEUE`, and those under it")
 	cmd.Flags().StringVar(&query.User, "owner", "", "only this `USER`")

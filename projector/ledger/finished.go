@@ -41,9 +41,9 @@ func (w *writer) listFinished(end Place, fact *events.Finished, r *liveRequest) 
 // Finished visits the requests that a query selects, among those that had finished by a moment, in that order. The query's Queue must
 // be a full path. If some may be missing because the log is trimmed, it returns the log's opening.
 func (l *Ledger) Finished(ctx context.Context, at events.Moment, q *events.RequestsQuery, after Place, visit func(Place, *events.RequestView) bool) (trimmed *events.Moment, err error) {
-	var since Place
+	since := Place{Time: q.From}
 	if q.Since != 0 {
-		since.Time = max(0, at.Time-events.Time(time.Duration(q.Since).Milliseconds()))
+		since.Time = max(q.From, at.Time-events.Time(time.Duration(q.Since).Milliseconds()))
 	}
 	terms := filters(q.Queue, append(labelTerms(q.Labels), term{userField, q.User}, term{outcomeField, string(q.Outcome)}, term{appField, q.App}, term{partitionField, q.Partition})...)
 	err = l.read(ctx, at, func(r reader) error {

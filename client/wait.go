@@ -18,10 +18,31 @@ func (c *Client) Wait(ctx context.Context, id events.RequestID) (events.Outcome,
 func (c *Client) WaitResult(ctx context.Context, id events.RequestID) (events.Finished, error) {
 	for {
 		// After a trim, start again from the current state, which shows whether the request ended meanwhile.
-		if finished, err := c.waitFromNow(ctx, id); !errors.Is(err, ErrTrimmed) {
+		finished, err := c.waitFromNow(ctx, id)
+		if err == nil && finished.Outcome == events.OutcomeFailed && finished.Reason == "" {
+			err = c.findExit(ctx, &finished)
+		}
+		if !errors.Is(err, ErrTrimmed) {
 			return finished, err
 		}
 	}
+}
+
+// findExit looks in the history for a failure under rules 1, which kept no record of it for the finished decision.
+func (c *Client) findExit(ctx context.Context, finished *events.Finished) error {
+	return c.link.retryThroughOutage(ctx, func() error {
+		history, err := c.History(ctx, events.HistoryQuery{Request: finished.Request})
+		if err != nil {
+			return unlessRefused(err) // the outcome stands, though its decisions have been trimmed
+		}
+		for _, d := range history.Decisions {
+			if r, ok := d.Fact.(*events.Released); ok && r.Reason == events.ReleaseCompleted && r.ExitCode != 0 {
+				finished.Ending = events.Ending{Allocation: r.Allocation, Node: r.Node, Reason: events.EndExited, ExitCode: &r.ExitCode}
+				break
+			}
+		}
+		return nil
+	})
 }
 
 func (c *Client) waitFromNow(ctx context.Context, id events.RequestID) (events.Finished, error) {

@@ -10,7 +10,7 @@ import (
 
 // comparison judges runs of one trace alike, so that no config looks better for starving work, or for turning it away.
 type comparison struct {
-	// end is the latest of their ends. recordedEnd is the end of what is known to have really happened.
+	// end is the latest of their ends. A distant max_wait does not put it off. recordedEnd is the end of what is known to have really happened.
 	end, recordedEnd events.Time
 	// turnedAway has the jobs that never came to wait for room in some run. Each has the earliest course on which it did, or nil.
 	turnedAway map[events.RequestID]*trace.Course
@@ -21,7 +21,7 @@ func Compare(runs ...*Run) []*Result {
 	c := comparison{turnedAway: map[events.RequestID]*trace.Course{}}
 	for _, r := range runs {
 		c.recordedEnd = min(r.trace.Last(), cmp.Or(r.trace.Period.To, never))
-		c.end = max(c.end, c.recordedEnd, r.meter.now)
+		c.end = max(c.end, c.recordedEnd, r.lastWork)
 		for j := range r.allJobs() {
 			if j.Course.Blocked {
 				c.turnedAway[j.id] = nil
@@ -111,7 +111,7 @@ func (c *comparison) fateOf(j *job, period trace.Period) fate {
 	} else if j.Real != nil && !j.Real.Blocked {
 		f.real = new(j.Real.Wait(c.recordedEnd))
 	}
-	end, longest := course.Changed, j.Longest
+	end, longest := min(course.Changed, c.end), j.Longest
 	if course.Running > 0 {
 		end, longest = c.end, max(longest, c.end-j.lastStart)
 	} else if course.Waits() {

@@ -48,6 +48,15 @@ func TestWaitsThatEndWithoutAStart(t *testing.T) {
 	})
 }
 
+func TestADistantMaxWaitDoesNotPutOffTheEnd(t *testing.T) {
+	r := under(t, logOf(t,
+		`0 heartbeat.n1 {"resources": {"cpu": 1}}`,
+		`0 request.joe {"id": "patient", "resources": {"cpu": 2}, "max_wait": "365d"}`,
+		`0 request.joe {"id": "endless", "resources": {"cpu": 2}}`,
+		`100 heartbeat.n1 {}`), "")
+	want(t, "waits", waitsOf(r.Figures), []float64{2, 100, 100})
+}
+
 func TestNoConfigLooksBetterForStarvingOrRejecting(t *testing.T) {
 	// Under the first config, the large job starts long after the others have run out of things to do.
 	jobs := onFourProcessors(t, swfJob{1, 0, 1, 100, -1}, swfJob{1, 0, 4, 1000, -1}, swfJob{1, 0, 4, 10, -1})

@@ -47,6 +47,8 @@ type Run struct {
 	// named has the latest job for each of the Requests.
 	named     map[events.RequestID]*job
 	forecasts forecasts
+	// lastWork is when work last started or stopped, or the period's end if that cut the run short.
+	lastWork events.Time
 }
 
 // simulation acts as the nodes, the users and the clock.
@@ -88,6 +90,7 @@ func Play(t *trace.Trace, options Options) (*Run, error) {
 	to := cmp.Or(t.Period.To, never)
 	if _, isCut := s.play(entries, to); isCut {
 		s.meter.at(to)
+		s.lastWork = to
 	}
 	s.meter.at(min(t.End, to))
 	return s.Run, nil
@@ -240,9 +243,11 @@ func (s *simulation) follow(j *job, fact events.Fact) {
 	s.meter.at(s.now).follow(j, fact)
 	switch f := fact.(type) {
 	case *events.Allocated:
+		s.lastWork = s.now
 		s.forecasts.started(j, s.now)
 		s.start(j, f.Allocation, f.Node, *f.Index, s.now)
 	case *events.Released:
+		s.lastWork = s.now
 		s.stop(f)
 	case *events.Finished:
 		j.needless = f.Outcome == events.OutcomeSkipped && s.awaited.spare(j.id.User(), j.Request.After)

@@ -93,10 +93,10 @@ func (c *Course) Waits() bool {
 	return c.Count > c.Running+c.Ended && (!c.gang || c.Running == 0) && !c.Blocked && !atMaxRunning
 }
 
-// Wait returns how long the job has waited by some time, in milliseconds.
+// Wait returns how long the job has waited by some time, in milliseconds. None of it may have started or stopped since then.
 func (c *Course) Wait(by events.Time) events.Time {
-	if c.Waits() {
-		return c.waited + by - c.Changed
+	if c.Waits() || by < c.Changed {
+		return max(0, c.waited+by-c.Changed)
 	}
 	return c.waited
 }

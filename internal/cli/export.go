@@ -39,7 +39,7 @@ The export of a trimmed log starts with a checkpoint, and has only the decisions
 }
 
 // exportAttempts is how often an export to a folder starts before it gives way to trims.
-const exportAttempts = 5
+const exportAttempts = 10
 
 func exportFolder(cmd *cobra.Command, conn *connection, dir string) (err error) {
 	if dir == "" || dir == "-" {
@@ -55,10 +55,14 @@ func exportFolder(cmd *cobra.Command, conn *connection, dir string) (err error) 
 			break
 		}
 	}
-	if err == nil {
-		notef(cmd, "Wrote %s and %s to %s, through input %d.", text.Count(int(to.Input-from.Input), "input"), text.Count(int(to.N-from.N), "decision"), dir, to.Input)
+	if err != nil {
+		return err
 	}
-	return err
+	notef(cmd, "Wrote %s and %s to %s, through input %d.", text.Count(int(to.Input-from.Input), "input"), text.Count(int(to.N-from.N), "decision"), dir, to.Input)
+	if from.Input > 0 {
+		notef(cmd, "The log has been trimmed, so a checkpoint stands for the %s before those.", text.Count(int(from.Input), "input"))
+	}
+	return nil
 }
 
 func export(cmd *cobra.Command, logs *journal.Journal, decisions bool) error {

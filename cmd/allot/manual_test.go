@@ -121,7 +121,7 @@ var promised = map[string][]string{
 }
 
 // walkthroughs are the pages that start from nothing, so that their transcripts must be what their commands print.
-var walkthroughs = []string{"docs/guides/first-cluster.md", "docs/guides/gpu-lab.md", "docs/guides/publishing.md", "docs/guides/batch.md", "docs/guides/week.md", "docs/guides/slurm.md", "docs/guides/slurm-history.md", "docs/guides/maintenance.md", "docs/guides/simulate.md", "docs/guides/autoscaler.md"}
+var walkthroughs = []string{"docs/guides/first-cluster.md", "docs/guides/gpu-lab.md", "docs/guides/publishing.md", "docs/guides/batch.md", "docs/guides/week.md", "docs/guides/slurm.md", "docs/guides/slurm-history.md", "docs/guides/maintenance.md", "docs/guides/incident.md", "docs/guides/simulate.md", "docs/guides/autoscaler.md"}
 
 // checkTranscripts looks for each line that the page shows, in order. An ellipsis stands for any text.
 func (p page) checkTranscripts(t *testing.T, out string) {

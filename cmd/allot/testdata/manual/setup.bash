@@ -54,7 +54,7 @@ docs/guides/first-cluster.md)
 		command allot "$@"
 	}
 	;;
-docs/guides/week.md | docs/guides/slurm.md | docs/guides/maintenance.md | docs/guides/publishing.md | docs/guides/share.md | docs/guides/autoscaler.md | examples/README.md) ;;
+docs/guides/week.md | docs/guides/slurm.md | docs/guides/maintenance.md | docs/guides/incident.md | docs/guides/publishing.md | docs/guides/share.md | docs/guides/autoscaler.md | examples/README.md) ;;
 docs/guides/slurm-history.md)
 	sacct() { cat made-up.sacct; }
 	sinfo() { cat made-up.sinfo; }

@@ -74,7 +74,7 @@ func (o *otherConfig) checkEnd(cmd *cobra.Command, sumsRuns bool) error {
 
 func (o *otherConfig) refusal(d *drift.Drift) error {
 	err := fmt.Errorf("%w\nFrom there on, the log does not say what would have happened. To find out, run: %s", d, o.simulate)
-	if d.Ambiguous {
+	if !o.watch.Recorded() {
 		err = fmt.Errorf("%w\nIf you wrote the log for this config, make the config its first line, and leave out --config", err)
 	}
 	return err

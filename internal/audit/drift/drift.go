@@ -18,10 +18,8 @@ import (
 type Drift struct {
 	Place      logfile.Place
 	Allocation events.AllocationID
-	// How says what the other config does to the allocation, as in "it has not started".
+	// How says what the other config does to the allocation, as in "it starts 5s later".
 	How string
-	// Ambiguous is true if the log has no config, and may have been written for the other one.
-	Ambiguous bool
 }
 
 func (d *Drift) Error() string {
@@ -36,8 +34,8 @@ type Watch struct {
 	first *Drift
 	// recorded is true once the log is known to have a config of its own, if only a server's default.
 	recorded bool
-	// These are set by a report that makes sense in only one of the runs.
-	fitsOnlyOwn, fitsOnlyOther bool
+	// These are set by a report that makes more sense in one run than in the other.
+	favoursOwn, favoursOther bool
 }
 
 // NewWatch returns a watch of two runs that have not begun.
@@ -64,9 +62,8 @@ func (w *Watch) Step(at logfile.Place, in events.Input, now events.Time, ownStep
 	steps := [2][]events.Decision{own: ownStep, other: otherStep}
 	if id, how := w.compare(in.Body, steps); how != "" {
 		w.first = cmp.Or(w.first, &Drift{Place: at, Allocation: id, How: how})
-		ownFits, otherFits := fits(ownStep), fits(otherStep)
-		w.fitsOnlyOwn = w.fitsOnlyOwn || ownFits && !otherFits
-		w.fitsOnlyOther = w.fitsOnlyOther || otherFits && !ownFits
+		w.favoursOwn = w.favoursOwn || misfit(otherStep) > misfit(ownStep)
+		w.favoursOther = w.favoursOther || misfit(ownStep) > misfit(otherStep)
 	}
 	for run, step := range steps {
 		for _, d := range step {
@@ -77,7 +74,7 @@ func (w *Watch) Step(at logfile.Place, in events.Input, now events.Time, ownStep
 
 // Found returns the drift, if the inputs so far prove one.
 func (w *Watch) Found() *Drift {
-	if w.recorded || w.fitsOnlyOwn {
+	if w.recorded || w.favoursOwn {
 		return w.first
 	}
 	return nil
@@ -86,12 +83,14 @@ func (w *Watch) Found() *Drift {
 // End returns the drift, if any, once the log has ended. There is none in a log without a
 // config whose reports make sense only under the other config, since it was written for that one.
 func (w *Watch) End() *Drift {
-	if found := w.Found(); found != nil || w.first == nil || w.fitsOnlyOther {
-		return found
+	if !w.recorded && w.favoursOther && !w.favoursOwn {
+		return nil
 	}
-	w.first.Ambiguous = true
 	return w.first
 }
+
+// Recorded reports whether the log has a config of its own. One that has none may have been written for the other config.
+func (w *Watch) Recorded() bool { return w.recorded }
 
 // Outrun lists the allocations that have run for longer under the other config than the log shows them to. They might have ended by now.
 func (w *Watch) Outrun() (ids []events.AllocationID) {
@@ -142,8 +141,16 @@ func (w *Watch) compareRunning(listed []events.AllocationID, steps [2][]events.D
 	return "", ""
 }
 
-// fits reports whether a report made sense to the run that answered it with this step.
-func fits(step []events.Decision) bool { return !has(step, isRejection) && !has(step, isLoss) }
+// misfit grades how little sense a report made to the run that answered it with this step.
+func misfit(step []events.Decision) int {
+	switch {
+	case has(step, isRejection):
+		return 2
+	case has(step, isLoss):
+		return 1
+	}
+	return 0
+}
 
 func has(step []events.Decision, is func(events.Fact) bool) bool {
 	return slices.ContainsFunc(step, func(d events.Decision) bool { return is(d.Fact) })

@@ -89,12 +89,12 @@ func TestWhatEachReportMeans(t *testing.T) {
 		"written for it":      {script(a, b, aEnds, bEnds), packed, 0, ""},
 		"by a server":         {script(`0 tick {"open":true}`, a, b, aEnds, bEnds), packed, 0, "log:7: .. runs on n1, not on n2"},
 		"config comes last":   {script(a, b, aEnds, bEnds, "30 config.root {}"), packed, 0, "log:6: .. runs on n1, not on n2"},
-		"written for either":  {script(`0 maintenance.root {"node":"n2","mode":"cordon"}`, a, b, aEnds, bEnds), one, 0, "log:7: .. 10s later (ambiguous)"},
+		"written for either":  {script(`0 maintenance.root {"node":"n2","mode":"cordon"}`, a, b, aEnds, bEnds), one, 0, "log:7: .. 10s later"},
 	} {
 		config := events.Message{Subject: "allot.in.config.root", Data: []byte(c.config)}.Decode().Body.(*events.Config)
 		got := ""
 		if d := watch(t, c.log, config, c.skip).End(); d != nil {
-			got = d.Error() + map[bool]string{true: " (ambiguous)"}[d.Ambiguous]
+			got = d.Error()
 		}
 		for part := range strings.SplitSeq(c.want, " .. ") {
 			if !strings.Contains(got, part) || (got == "") != (c.want == "") {

@@ -27,15 +27,16 @@ func (p *pair) difference(stopped bool) string {
 	if p == nil {
 		return ""
 	}
-	switch was, is := p[own], p[other]; {
+	was, is := p[own], p[other]
+	switch delay := time.Duration(is.started-was.started) * time.Millisecond; {
 	case is.node == "":
 		return "it does not run then"
 	case !was.running:
 		return "it runs then, which it did not in the log"
-	case is.started > was.started:
-		return fmt.Sprintf("it starts %s later", between(was.started, is.started))
-	case is.started < was.started:
-		return fmt.Sprintf("it starts %s earlier", between(is.started, was.started))
+	case delay > 0:
+		return fmt.Sprintf("it starts %s later", events.Duration(delay))
+	case delay < 0:
+		return fmt.Sprintf("it starts %s earlier", events.Duration(-delay))
 	case is.node != was.node:
 		return fmt.Sprintf("it runs on %s, not on %s", is.node, was.node)
 	case is.index != nil && was.index != nil && *is.index != *was.index:
@@ -46,8 +47,4 @@ func (p *pair) difference(stopped bool) string {
 		return "it is not told to stop as it was in the log"
 	}
 	return ""
-}
-
-func between(from, to events.Time) events.Duration {
-	return events.Duration(time.Duration(to-from) * time.Millisecond)
 }

@@ -29,9 +29,11 @@ A log that has been trimmed is audited from the checkpoint that it opens with, w
 
 A failed audit prints the first difference, and exits 1. A successful one ends with the log's head, N:HASH.
 Keep the head where the cluster's operators cannot change it, and give it to the next audit with --expect.
-Replace it only once that audit has passed, as in the first example.`,
-		Example: `  allot audit --expect "$(cat head.txt)" > report.txt && tail -1 report.txt > head.txt
-  allot export --out march && allot audit march --json
+Replace it only once that audit has passed:
+
+  allot audit --expect "$(cat head.txt)" > report.txt && tail -1 report.txt > head.txt`,
+		Example: `  allot audit
+  allot audit march --json
   allot audit inputs.jsonl.gz decisions.jsonl.gz`,
 		Args: auditArguments,
 		RunE: action(func(cmd *cobra.Command, args []string) error {

@@ -23,7 +23,7 @@ Without --out, print the input log as a log file or, with --decisions, the store
 
 The logs hold every user's payloads, so reading them takes an auditor's or an admin's login.
 The export of a trimmed log starts with a checkpoint, and has only the decisions after it.`,
-		Example: "  allot export --out march && allot audit march\n  allot export | gzip > inputs.jsonl.gz\n  allot export --decisions > decisions.jsonl",
+		Example: "  allot export --out march\n  allot export | gzip > inputs.jsonl.gz\n  allot export --decisions > decisions.jsonl",
 		Args:    arguments(0, 0),
 		RunE: action(func(cmd *cobra.Command, _ []string) error {
 			if cmd.Flags().Changed("out") {

@@ -32,11 +32,15 @@ func newOtherConfig(config *events.Config, log *logSource) *otherConfig {
 }
 
 // startFrom restores a checkpoint under the config, and returns it as restored.
-func (o *otherConfig) startFrom(image state.Image) (_ *state.Image, err error) {
+func (o *otherConfig) startFrom(image state.Image) (*state.Image, error) {
 	image.Header.Config = o.config
+	restored, err := allocator.Restore(&image)
+	if err != nil {
+		return nil, err
+	}
+	o.state = restored
 	o.watch.Open(&image)
-	o.state, err = allocator.Restore(&image)
-	return &image, err
+	return &image, nil
 }
 
 // decide decides an input, given its decisions under the log's own configs.

@@ -112,10 +112,9 @@ func (a *Allocator) handle(body events.Body) *events.Rejected {
 	case *events.Release:
 		return a.handBack(body)
 	case *events.Cancel:
-		return a.cancel(body)
+		return a.cancel(body, false)
 	case *events.AdminCancel:
-		a.sender = body.Request.User() // it has the effect of the owner's own cancel
-		return a.cancel((*events.Cancel)(body))
+		return a.cancel((*events.Cancel)(body), true)
 	case *events.Maintenance:
 		return a.maintain(body)
 	case *events.Booking:

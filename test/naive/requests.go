@@ -149,11 +149,11 @@ func (a *Allocator) duplicate(id events.RequestID) {
 }
 
 // own returns a live request that the sender may act on. It answers for one that has finished.
-func (a *Allocator) own(id events.RequestID) (*request, *events.Rejected) {
+func (a *Allocator) own(id events.RequestID, byAdmin bool) (*request, *events.Rejected) {
 	switch r, live := a.find(id); {
 	case r == nil:
 		return nil, reject(events.CodeNotFound, id)
-	case a.sender != r.user() && !a.isAdmin(r.Queue):
+	case !byAdmin && a.sender != r.user() && !a.isAdmin(r.Queue):
 		return nil, reject(events.CodeForbidden, id)
 	case !live:
 		a.duplicate(id)
@@ -164,7 +164,7 @@ func (a *Allocator) own(id events.RequestID) (*request, *events.Rejected) {
 }
 
 func (a *Allocator) update(u *events.Update) *events.Rejected {
-	r, rejected := a.own(u.Request)
+	r, rejected := a.own(u.Request, false)
 	if r == nil {
 		return rejected
 	}
@@ -236,7 +236,7 @@ func (a *Allocator) handBack(release *events.Release) *events.Rejected {
 		return rejected
 	}
 	id, _ := release.Allocation.Split()
-	switch r, rejected := a.own(id); {
+	switch r, rejected := a.own(id, false); {
 	case r == nil:
 		return rejected
 	case x == nil:
@@ -247,8 +247,8 @@ func (a *Allocator) handBack(release *events.Release) *events.Rejected {
 	return nil
 }
 
-func (a *Allocator) cancel(c *events.Cancel) *events.Rejected {
-	r, rejected := a.own(c.Request)
+func (a *Allocator) cancel(c *events.Cancel, byAdmin bool) *events.Rejected {
+	r, rejected := a.own(c.Request, byAdmin)
 	if r == nil {
 		return rejected
 	}

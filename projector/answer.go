@@ -29,6 +29,9 @@ func (a Asker) Ask(ctx context.Context, q events.Query) (events.Reply, error) {
 	if err := events.CheckQuery(q); err != nil {
 		return nil, err
 	}
+	if err := a.projector.checkTimes(q); err != nil {
+		return nil, err
+	}
 	p, err := a.projector.At(ctx, events.WhenOf(q))
 	if err != nil {
 		return nil, err

@@ -44,7 +44,7 @@ func TestAFinishedRequestKeepsItsCountsAndTimes(t *testing.T) {
 		state = restarted(state)
 	}
 	for _, want := range []events.RequestView{
-		{App: "two", Outcome: events.OutcomeCompleted, Count: 2, Ended: 2, Submitted: 1000, Started: new(events.Time(2000)), Finished: 4000, Tally: &events.Tally{Count: 2, Done: 2}},
+		{App: "two", Outcome: events.OutcomeCompleted, Count: 2, Ended: 2, Submitted: 1000, Started: new(events.Time(2000)), Finished: 4000, Tally: &events.Tally{Count: 2, Done: 2}, Ending: events.Ending{ExitCode: new(0)}},
 		{App: "cancelled", Outcome: events.OutcomeCancelled, Priority: -2, Count: 3, Ended: 1, Submitted: 5000, Started: new(events.Time(5000)), Finished: 8000, Tally: &events.Tally{Count: 3}},
 		{App: "skipped", Outcome: events.OutcomeSkipped, Count: 1, Submitted: 5000, Finished: 8000, Because: "joe/cancelled"},
 		{App: "late", Outcome: events.OutcomeTimedOut, Count: 1, Submitted: 5000, Finished: 6000},

@@ -34,11 +34,16 @@ func shapeOf(state *allocator.Allocator, q *events.ScaleQuery) (events.NodeShape
 		if !known {
 			return events.NodeShape{}, refuse(events.CodeNotFound, "like: there is no node %s, live or lost", q.Like)
 		}
-		model = node.NodeDescription
+		if model = node.NodeDescription; node.Withdrawn != nil {
+			model.Resources = node.Withdrawn
+		}
 	}
 	shape := model.Shape()
 	shape.Partition = cmp.Or(q.Partition, shape.Partition)
 	maps.Copy(shape.Attributes, q.Attributes)
 	maps.DeleteFunc(shape.Resources, func(_ string, amount events.Quantity) bool { return amount <= 0 }) // as in a decoded heartbeat
+	if len(shape.Resources) == 0 {
+		return shape, refuse(events.CodeInvalid, "such a node would offer nothing; give its resources")
+	}
 	return shape, nil
 }

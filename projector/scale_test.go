@@ -76,7 +76,7 @@ func TestTheNodesThatScaleNamesStartWhatItSays(t *testing.T) {
 				return decisions
 			}
 			q := events.ScaleQuery{Like: nodes[random.IntN(len(nodes))], Max: 500}
-			if _, _, known := a.Node(q.Like); !known || random.IntN(3) == 0 {
+			if node, _, _ := a.Node(q.Like); len(node.Resources)+len(node.Withdrawn) == 0 || random.IntN(3) == 0 {
 				q.Like, q.Resources = "", events.Resources{events.CPU: events.Unit << random.IntN(5), events.Memory: events.GiB << random.IntN(7)}
 			}
 			reply, diff := checkScale(t, a, q, 80)
@@ -128,6 +128,9 @@ func TestScale(t *testing.T) {
 		{"an empty cluster", `request joe {"id": "a", "count": 9, "resources": {"cpu": 1}}`, fourCPU, events.Scaling{Nodes: 3, Start: 9}},
 		{"too small a node", `request joe {"id": "a", "resources": {"cpu": 5}}`, fourCPU, events.Scaling{StillWait: byVerdict{"never_fits": 1}}},
 		{"a large gang", fullNode + `request joe {"id": "a", "count": 300, "gang": true, "resources": {"cpu": 4}}`, fourCPU, events.Scaling{Nodes: 300, Start: 300}},
+		{"like a node that has stopped", `heartbeat n1 {"resources": {"cpu": 4}}
+			heartbeat n1 {"resources": {}}
+			request joe {"id": "a", "resources": {"cpu": 4}}`, `{"like": "n1"}`, events.Scaling{Nodes: 1, Start: 1}},
 		{"a gang past max", fullNode + `request joe {"id": "a", "count": 8, "gang": true, "resources": {"cpu": 4}}`, `{"like": "n1", "max": 5}`,
 			events.Scaling{More: true, StillWait: byVerdict{"never_fits": 8}}},
 		{"exactly max", `request joe {"id": "a", "count": 2, "resources": {"cpu": 4}}`, `{"resources": {"cpu": 4}, "max": 2}`, events.Scaling{Nodes: 2, Start: 2}},

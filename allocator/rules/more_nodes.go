@@ -64,15 +64,17 @@ func (p *Probe) seatsOnHosts(q *state.Requirement, partition state.PartitionID) 
 	return state.NoLimit
 }
 
-// seatsOnHost takes a host that is lost, or has never joined, to come at any size. One that is here offers its free room, claimed
+// seatsOnHost takes a host that is down, or has never joined, to come at any size. One that is here offers its free room, claimed
 // or not: more nodes can lift a max that keeps the request from that room, or take the work that has claimed it.
 func (p *Probe) seatsOnHost(host string, partition state.PartitionID) int {
 	n := p.Cluster.Node(p.Cluster.FindNode(host))
-	if events.CheckName(host) != nil || n.Live && n.PartitionID != partition {
+	switch {
+	case events.CheckName(host) != nil:
 		return 0
-	}
-	if !n.Live {
+	case !n.Live || n.Down != nil:
 		return p.Shape.MostOnANode()
+	case n.PartitionID != partition:
+		return 0
 	}
 	for _, check := range (p.Checks & (EligibilityChecks | BlockingChecks)).All() {
 		if check.Fails(p, n) != 0 {

@@ -63,6 +63,7 @@ func (v *view) listAllocations(query events.AllocationsQuery, period *pastPeriod
 	}
 	v.cmd.PrintErr(text.ListTrimmed(reply.Trimmed, time.Local))
 	if len(reply.Allocations) == 0 {
+		v.noteEndBefore(query.From)
 		v.noteUnknownQueue(query.Queue)
 		v.noteUnknownNode(query.Node)
 	}

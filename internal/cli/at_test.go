@@ -46,7 +46,7 @@ func viewsOf(t *testing.T) []string {
 	views := []string{
 		"queues --json", "nodes --all --json", "requests", "config show", "config apply --dry-run --json " + config,
 		"why REQUEST", "why REQUEST --fix --json", "plan --cpu 2 --count 2 --id mine --json", "history REQUEST --json", "usage --json", "demand --json",
-		"bookings --json",
+		"bookings --json", "allocations --running --json", "scale --cpu 4 --json",
 	}
 	for commands := []*cobra.Command{newRoot()}; len(commands) > 0; commands = append(commands[1:], commands[0].Commands()...) {
 		name := strings.TrimPrefix(commands[0].CommandPath(), "allot ")

@@ -73,7 +73,7 @@ func runAudit(cmd *cobra.Command, conn *connection, args []string, expect *audit
 	ctx, stdin := cmd.Context(), cmd.InOrStdin()
 	switch len(args) {
 	case 2:
-		return audit.Run(ctx, audit.Files(logfile.File(args[0], stdin), logfile.File(args[1], stdin)), expect)
+		return audit.Run(ctx, audit.Files(archive.File(args[0], stdin), logfile.File(args[1], stdin)), expect)
 	case 1:
 		inputs, decisions, err := archive.Files(args[0])
 		if err != nil {

@@ -35,7 +35,8 @@ func configCheckCommand(conn *connection) *cobra.Command {
 		Long: `Check a config file, and warn of likely mistakes. It needs no server.
 
 A resource such as gpus or mem is refused, since a max on it would cap nothing. It is accepted if a
-server can be reached and one of its nodes offers that resource, or if --custom-resource names it.`,
+server can be reached and one of its nodes offers that resource, or if --custom-resource names it.
+With --server, any other resource that no node has gets a warning.`,
 		Example: "  allot config check allot.yaml\n  allot config check capacity-scheduler.xml",
 		Args:    arguments(1, 1),
 		RunE: action(func(cmd *cobra.Command, args []string) error {
@@ -45,7 +46,7 @@ server can be reached and one of its nodes offers that resource, or if --custom-
 			}
 			printNotesAndWarnings(cmd, file)
 			var nodes events.Inventory
-			if resources.hasDoubts(file.Config) {
+			if resources.hasDoubts(file.Config) || cmd.Flags().Changed("server") {
 				_ = conn.withClient(func(cluster *client.Client) error { // with no server, no node offers anything
 					nodes = inventoryOf(cmd.Context(), cluster.Views)
 					return nil

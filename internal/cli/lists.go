@@ -89,6 +89,7 @@ func (v *view) listFinished(query events.RequestsQuery, since *pastFlag) error {
 	}
 	v.cmd.PrintErr(text.ListTrimmed(reply.Trimmed, time.Local))
 	if len(reply.Requests) == 0 {
+		v.noteEndBefore(query.From)
 		v.noteUnknownQueue(query.Queue)
 	}
 	return showList(v.cmd, v.asJSON, reply.Requests, func() string { return text.FinishedRequests(reply.Requests, *v.now) })

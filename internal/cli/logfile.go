@@ -46,7 +46,7 @@ func (l *logSource) open(cmd *cobra.Command) (*logRun, error) {
 	if err != nil {
 		return nil, err
 	}
-	files := logfile.File(l.path, cmd.InOrStdin())
+	files := archive.File(l.path, cmd.InOrStdin())
 	run := &logRun{own: allocator.New()}
 	if isFolder(l.path) {
 		var decisions logfile.Files

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -14,6 +15,7 @@ import (
 	"github.com/allot/allot/internal/simulate/plot"
 	"github.com/allot/allot/internal/simulate/trace"
 	"github.com/allot/allot/internal/text"
+	"github.com/allot/allot/internal/timetext"
 )
 
 type simulator struct {
@@ -101,25 +103,40 @@ func (s *simulator) run(cmd *cobra.Command, path string) error {
 }
 
 func (s *simulator) read(cmd *cobra.Command, path string) (*trace.Trace, error) {
-	// Whether a small number is a time depends on the trace, so the flags are checked again once that has been read.
-	from, to, err := s.period.times(0)
-	if err != nil {
-		return nil, err
-	}
-	t, err := readTrace(cmd, path, s.nodesPath, trace.Period{From: from, To: to})
+	// What the flags mean depends on the trace's clock, so they are checked once that has been read.
+	t, err := readTrace(cmd, path, s.nodesPath, trace.Period{From: s.period.from.at, To: s.period.to.at})
 	if err != nil {
 		return nil, err
 	}
 	if err := s.prepare(t, path); err != nil {
 		return nil, err
 	}
+	if t.Last() < timetext.LeastMillis {
+		if err := cmp.Or(countFromZero(&s.period.from, t.Format), countFromZero(&s.period.to, t.Format)); err != nil {
+			return nil, err
+		}
+	}
 	if _, _, err := s.period.times(t.Last()); err != nil {
 		return nil, err
 	}
+	t.Period = trace.Period{From: s.period.from.at, To: s.period.to.at}
 	if err := t.CheckPeriod(); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return t, nil
+}
+
+// countFromZero reads a flag again, for a trace whose clock starts at 0. A log's times are milliseconds, and the others' are not.
+func countFromZero(f *pastFlag, format trace.Format) error {
+	if !f.given() || f.at < timetext.LeastMillis && (format == trace.LogFile || f.unclear == nil) {
+		return nil
+	}
+	offset, err := timetext.ParseDurationWithUnit(f.text)
+	if err != nil || format == trace.LogFile {
+		return usagef("--%s %s: the trace counts its time from 0; give %s", f.name, f.text, text.Pick(format == trace.LogFile, "milliseconds, as its lines do", "a duration from then, such as 90s or 2d"))
+	}
+	f.at = events.Time(0).Add(offset)
+	return nil
 }
 
 func (s *simulator) play(cmd *cobra.Command, t *trace.Trace, options simulate.Options) (*simulate.Run, error) {

@@ -76,12 +76,14 @@ func (p *pastPeriod) times(logTime events.Time) (from, to events.Time, err error
 		err = usagef("--to %s: no log starts before that", p.to.text)
 	case to < from:
 		err = usagef("the period ends before it starts: --from is %s, and --to is %s", from.Text(), to.Text())
+	case to == from && wholeSecond.MatchString(p.to.text): // a moment, as for --at
+		from, to = from+999, to+999
 	}
 	return from, to, err
 }
 
 // wholeSecond matches the form in which views print times.
-var wholeSecond = regexp.MustCompile(`^(\d{4}-\d\d-\d\d )?\d\d:\d\d:\d\d$`)
+var wholeSecond = regexp.MustCompile(`^(\d{4}-\d\d-\d\d )?\d\d:\d\d:\d\d( [A-Z]+)?$`)
 
 // parseMoment reads an input's sequence or a time. A time as views print it stands for the end of that second, so that
 // the moment includes the decision beside which it was printed.

@@ -88,6 +88,9 @@ func (v *view) open(conn *connection) error {
 	if err != nil {
 		return err
 	}
+	if run.state().Position().Seq == 0 {
+		notef(v.cmd, "warning: the log has no inputs; an export that fails can leave an empty file")
+	}
 	v.log.warnOfResources(v.cmd, run)
 	v.now = new(run.state().Position().Time)
 	v.Views = client.NewViews(offline.As(conn.user).On(conn.cluster))
@@ -99,6 +102,13 @@ func (v *view) open(conn *connection) error {
 func (v *view) nameMoment(seq uint64) {
 	if v.log.at != "" && !v.asJSON {
 		notef(v.cmd, "%s", text.AsOf(v.log.at, seq, *v.now, time.Local))
+	}
+}
+
+// noteEndBefore says why a list of what came after a time is empty, if that is because a log file ends before then.
+func (v *view) noteEndBefore(from events.Time) {
+	if v.log.path != "" && from > *v.now {
+		notef(v.cmd, "the log reaches only to %s, and the period starts at %s", v.now.Text(), from.Text())
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"time"
 
@@ -57,7 +58,12 @@ a password, --creds or --nkey. A decision must pass every filter.`,
 	flags.StringVar(&options.Queue, "queue", "", "only those about requests in this `QUEUE`, or under it")
 	flags.StringVar(&options.Node, "node", "", "only those about this `NODE`, or about what runs or is reserved on it")
 	flags.StringVar((*string)(&options.Verdict), "verdict", "", "only vetoes with this `VERDICT`, such as no_room or never_fits")
-	flags.Uint64Var(&options.from, "from", 0, "start at the stored decision number `N` (default: the next new decision)")
+	flags.Func("from", "start at the stored decision number `N` (default: the next new decision)", func(text string) (err error) {
+		if options.from, err = strconv.ParseUint(text, 10, 64); err != nil {
+			return errors.New("expected a decision's number; for what happened since a time, see 'allot requests --since' and 'allot allocations --from'")
+		}
+		return nil
+	})
 	flags.BoolVar(&options.asJSON, "json", false, "print JSON lines")
 	return cmd
 }

@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -106,7 +107,7 @@ func timeIn(zone *time.Location, layout string, t events.Time) string {
 // span writes the time from one moment to another in its two largest units.
 func span(from, to events.Time) string {
 	const day = 24 * time.Hour
-	d := (time.Duration(max(to-from, 0)) * time.Millisecond).Truncate(time.Second)
+	d := (time.Duration(min(max(to-from, 0), math.MaxInt64/1_000_000)) * time.Millisecond).Truncate(time.Second)
 	switch {
 	case d >= day:
 		return fmt.Sprintf("%dd", d/day) + Pick(d%day < time.Hour, "", fmt.Sprintf("%dh", d%day/time.Hour))

@@ -58,15 +58,17 @@ func (r Reader) ahead() bool { return !r.After.IsZero() }
 
 // number takes Unix milliseconds, and says what to write for a number that is probably something else.
 func (r Reader) number(number int64) (events.Time, error) {
-	const leastSeconds = LeastMillis / 1000
-	switch day, err := time.Parse("20060102", strconv.FormatInt(number, 10)); {
-	case number >= 1000*LeastMillis: // in the year 5138
+	for digits, dashed := range map[string]string{"20060102": time.DateOnly, "200601021504": "2006-01-02T15:04", "20060102150405": "2006-01-02T15:04:05"} {
+		if t, err := time.Parse(digits, strconv.FormatInt(number, 10)); err == nil && t.Year() >= 1970 && t.Year() < 2200 {
+			return 0, fmt.Errorf("a bare number is Unix milliseconds; for a date, write %s", t.Format(dashed))
+		}
+	}
+	switch {
+	case number >= 100*LeastMillis: // in the year 2286
 		return 0, errors.New("that is too large for Unix milliseconds")
 	case number >= LeastMillis:
 		return events.Time(number), nil
-	case err == nil:
-		return 0, fmt.Errorf("a bare number is Unix milliseconds; for a date, write %s", day.Format(time.DateOnly))
-	case number >= leastSeconds:
+	case number >= LeastMillis/1000:
 		return 0, fmt.Errorf("a bare number is Unix milliseconds; for seconds, write %d000 or %s", number, events.Time(number*1000).Text())
 	}
 	return 0, errors.New("a bare number is unclear; write a time such as " + r.forms())

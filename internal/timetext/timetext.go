@@ -43,6 +43,9 @@ func ParseTime(text string, zone *time.Location) (events.Time, error) {
 	if t, isTime := events.When(text).Time(); isTime {
 		return t, nil
 	}
+	if t, err := time.ParseInLocation(time.DateTime+" MST", strings.TrimSpace(text), zone); err == nil && t.Location() == zone {
+		return millis(t), nil // Go takes any other zone's abbreviation for UTC
+	}
 	text = strings.Replace(strings.Replace(strings.ToUpper(strings.TrimSpace(text)), " UTC", "Z", 1), "T", " ", 1)
 	if day, err := time.ParseInLocation(time.DateOnly, text, zone); err == nil {
 		return millis(day), nil

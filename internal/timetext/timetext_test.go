@@ -56,12 +56,12 @@ func TestFutureTimesAsPeopleTypeThem(t *testing.T) {
 }
 
 func TestPastTimesAsPeopleTypeThem(t *testing.T) {
-	reader := Reader{Now: time.Date(2026, 3, 28, 12, 0, 0, 0, time.FixedZone("", 3600))}
+	reader := Reader{Now: time.Date(2026, 3, 28, 12, 0, 0, 0, time.FixedZone("CET", 3600))}
 	for text, want := range map[string]string{
 		"-5m": "03-28 10:55", "now - 1w": "03-21 11:00", "2 hours ago": "03-28 09:00", "1d": "03-27 11:00", "-01:30:00": "03-28 09:30", "-2-00:00:00": "03-26 11:00",
 		"9:30": "03-28 08:30", "18:00": "03-27 17:00", "today": "03-27 23:00", "Yesterday 09:00": "03-27 08:00",
 		"2026-03-01": "02-28 23:00", "2026-03-01 09:00:00": "03-01 08:00", "2026-03-01 09:00:00 UTC": "03-01 09:00", "2026-03-01 09:00:00 -0100": "03-01 10:00",
-		"2026-03-01T09:00:00Z": "03-01 09:00", "1772355600000": "03-01 09:00",
+		"2026-03-01T09:00:00Z": "03-01 09:00", "1772355600000": "03-01 09:00", "2026-03-01 09:00:00 CET": "03-01 08:00",
 	} {
 		at, err := reader.Read(text)
 		if got := time.UnixMilli(int64(at)).UTC().Format("2006-01-02 15:04"); err != nil || got != "2026-"+want {
@@ -70,6 +70,7 @@ func TestPastTimesAsPeopleTypeThem(t *testing.T) {
 	}
 	for text, want := range map[string]string{
 		"1798562620": "write 1798562620000 or 2026-12-29T16:43:40Z", "20261229": "write 2026-12-29", "2026": "bare number", "1798562620000000": "too large",
+		"202612291200": "write 2026-12-29T12:00", "20261229120000": "write 2026-12-29T12:00:00", "2026-03-01 09:00:00 JST": "such as",
 		"2026-03": "such as -5m", "-5": "give a unit", "-1M": "minutes or months", "1798562620.5": "such as",
 	} {
 		if _, err := reader.Read(text); err == nil || !strings.Contains(err.Error(), want) {

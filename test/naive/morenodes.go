@@ -66,7 +66,7 @@ func (a *Allocator) seatsOnHost(r *request, host, partition string) int {
 	switch n := a.findNode(host); {
 	case events.CheckName(host) != nil || slices.ContainsFunc(on, (&node{NodeDescription: events.NodeDescription{Node: host}}).breaks):
 		return 0
-	case n == nil || !n.live:
+	case n == nil || n.isDown():
 		return seats
 	case n.Partition == partition && passes(n, a.standingChecks(r)):
 		return min(seats, a.seats(r, n))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -100,6 +101,15 @@ func Files(dir string) (inputs, decisions logfile.Files, err error) {
 		}
 	}
 	return inputs, decisions, nil
+}
+
+// File returns one file of inputs. If it is named as a span, it must reach the input that its name gives.
+func File(path string, stdin io.Reader) logfile.Files {
+	file := logfile.File(path, stdin)
+	if s, ok := parseSpan(filepath.Base(path), inputsSuffix); ok {
+		file.Through = s.to.input
+	}
+	return file
 }
 
 // listSpans returns the spans that have a file with the suffix, sorted by their start.

@@ -1,6 +1,7 @@
 package trace
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/allot/allot/events"
@@ -25,19 +26,24 @@ func (t *Trace) First() events.Time {
 	return 0
 }
 
-// Last returns the time of the trace's last input.
+// Last returns the latest time that the trace tells of: a log's last input, or else the earliest by which every job could have ended, or did.
 func (t *Trace) Last() events.Time {
-	if len(t.Entries) == 0 {
-		return t.End
+	last := t.End
+	for i := range t.Entries {
+		e := &t.Entries[i]
+		last = max(last, e.At)
+		if t.Format != LogFile && e.Runs != nil && e.Runs.Other.Lasts != Forever {
+			last = max(last, cmp.Or(e.RealStart, &e.At).Add(e.Runs.Other.Lasts))
+		}
 	}
-	return max(t.End, t.Entries[len(t.Entries)-1].At)
+	return last
 }
 
 // CheckPeriod says why the trace cannot be simulated over its period, if it cannot.
 func (t *Trace) CheckPeriod() error {
 	switch p := t.Period; {
 	case p.From > t.Last():
-		return fmt.Errorf("its last input is at %s, and the period starts after that, at %s", t.Last().Text(), p.From.Text())
+		return fmt.Errorf("it ends at %s, and the period starts after that, at %s", t.Last().Text(), p.From.Text())
 	case t.Opening != nil && p.From != 0 && p.From < t.Opening.At:
 		return fmt.Errorf("it has been trimmed, and opens at %s; for %s, give the archive's folder", t.Opening.At.Text(), p.From.Text())
 	case p.EndsBefore(t.First()):

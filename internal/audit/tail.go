@@ -58,7 +58,7 @@ func (a *auditor) finish() error {
 	case a.Head.N == 0:
 		return errors.New("there is nothing to verify: the files hold no decision. An export that fails can leave them empty")
 	case last == a.Opening.Input && last != a.through:
-		return errors.New("there is nothing to verify: the files hold only a checkpoint, so they may have been cut. " + exportAdvice)
+		return errors.New("there is nothing to verify: the files hold only a checkpoint, so they may have been cut; export both logs with 'allot export --out DIR'")
 	}
 	return nil
 }

@@ -19,7 +19,7 @@ The answer is the fewest that start all that any number of them would. No node i
 		Example: `  allot scale --cpu 8 --memory 32Gi
   allot scale --cpu 64 --memory 512Gi --gpu 8 --partition gpu --attribute model=H100
   allot scale --like n1 --max 20 --json`,
-		Args: arguments(0, 0),
+		Args:    arguments(0, 0),
 		PreRunE: func(*cobra.Command, []string) error { return checkScale(&query) },
 	}, func(v *view, _ []string) error {
 		reply, err := v.Scale(v.cmd.Context(), query)

@@ -42,7 +42,7 @@ func readTrace(cmd *cobra.Command, path, nodesPath string, period trace.Period) 
 	if isFolder(path) {
 		t, err = readArchive(path, period)
 	} else {
-		t, err = period.ReadOn(nodes, path, cmd.InOrStdin())
+		t, err = trace.Read(path, cmd.InOrStdin(), nodes, period)
 	}
 	switch {
 	case err != nil:

@@ -32,7 +32,7 @@ func TestWaitsThatEndWithoutAStart(t *testing.T) {
 		`0 request.joe {"id": "brief", "resources": {"cpu": 1}, "max_wait": 30}`,
 		`0 request.joe {"id": "gone", "resources": {"cpu": 1}}`,
 		`0 request.joe {"id": "later", "resources": {"cpu": 1}, "after": [{"request": "part"}]}`,
-		`0 request.joe {"id": "typo", "resources": {"cpu": 1}, "queue": "defualt"}`,
+		`0 request.joe {"id": "typo", "resources": {"cpu": 1}, "queue": "nowhere"}`,
 		`30 tick {"spare_nodes": true}`,
 		`50 cancel.joe {"request": "joe/gone"}`,
 		`100 heartbeat.n1 {}`)

@@ -84,7 +84,7 @@ func (w *witness) read(t *testing.T, trimmed int, period trace.Period) *trace.Tr
 	for _, m := range w.log[trimmed:] {
 		check(t, logfile.Write(&file, m))
 	}
-	read, err := period.ReadOn(nil, "-", &file)
+	read, err := trace.Read("-", &file, nil, period)
 	check(t, err)
 	return read
 }

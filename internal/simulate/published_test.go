@@ -21,7 +21,7 @@ func publicFile(t testing.TB, name string) string {
 
 func publicTrace(t testing.TB, name string) *trace.Trace {
 	t.Helper()
-	read, err := trace.Read(publicFile(t, name), nil)
+	read, err := trace.Read(publicFile(t, name), nil, nil, trace.Period{})
 	check(t, err)
 	return read
 }
@@ -30,7 +30,7 @@ func packingTest(t testing.TB, list string, load float64, seed uint64) *trace.Tr
 	t.Helper()
 	nodes, err := trace.ReadNodes(publicFile(t, "openb/openb_node_list_gpu_node.csv"))
 	check(t, err)
-	pods, err := trace.ReadOn(nodes, publicFile(t, "openb/openb_pod_list_"+list+".csv"), nil)
+	pods, err := trace.Read(publicFile(t, "openb/openb_pod_list_"+list+".csv"), nil, nodes, trace.Period{})
 	check(t, err)
 	check(t, pods.Fill(load, seed))
 	return pods

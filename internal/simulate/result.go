@@ -20,7 +20,7 @@ type Result struct {
 	// From is when that began. End is when the waits that had not ended stop counting.
 	From   events.Time    `json:"from"`
 	End    events.Time    `json:"end"`
-	Queues   []QueueFigures `json:"queues"`
+	Queues []QueueFigures `json:"queues"`
 	// ByGPUs is empty if nothing asks for a GPU.
 	ByGPUs []GPUFigures `json:"by_gpus,omitempty"`
 	// Requests has those that were named.

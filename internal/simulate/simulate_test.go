@@ -71,7 +71,7 @@ func play(t testing.TB, read *trace.Trace, options Options) *Result {
 
 func parse(t *testing.T, text string) *trace.Trace {
 	t.Helper()
-	read, err := trace.Read("-", strings.NewReader(text))
+	read, err := trace.Read("-", strings.NewReader(text), nil, trace.Period{})
 	check(t, err)
 	return read
 }
@@ -95,7 +95,7 @@ func logOver(t *testing.T, period trace.Period, lines ...string) *trace.Trace {
 		parts := strings.SplitN(line, " ", 3)
 		fmt.Fprintf(&text, `{"time": %se3, "subject": "allot.in.%s", "body": %s}`+"\n", parts[0], parts[1], parts[2])
 	}
-	read, err := period.ReadOn(nil, "-", strings.NewReader(text.String()))
+	read, err := trace.Read("-", strings.NewReader(text.String()), nil, period)
 	check(t, err)
 	return read
 }

@@ -171,7 +171,7 @@ func BenchmarkMillionRows(b *testing.B) {
 		}
 		b.Run(name, func(b *testing.B) {
 			for b.Loop() {
-				if _, err := Read("-", strings.NewReader(text.String())); err != nil {
+				if _, err := Read("-", strings.NewReader(text.String()), nil, Period{}); err != nil {
 					b.Fatal(err)
 				}
 			}

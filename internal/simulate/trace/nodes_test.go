@@ -87,7 +87,7 @@ func TestPodListWithAColumnUnderAnotherName(t *testing.T) {
 	}
 	wantNotes(t, read(t, header+"start_time,deletion_time,qos\na,1,0,0,0,5,6,9,LS\n"), "ignored the column start_time")
 	wantNotes(t, readOn(t, "sn,cpu_milli,memory_mib,gpu,gpu_type\nn,9000,9000,4,T4\n", pods), "ignored the column gpu_type", "asks for the model A10 and T4")
-	if _, err := Read("-", strings.NewReader(header+"schedule_time\na,1,0,0,0,5,9\n")); err == nil || !strings.Contains(err.Error(), "rename it scheduled_time") {
+	if _, err := Read("-", strings.NewReader(header+"schedule_time\na,1,0,0,0,5,9\n"), nil, Period{}); err == nil || !strings.Contains(err.Error(), "rename it scheduled_time") {
 		t.Errorf("got %v", err)
 	}
 }

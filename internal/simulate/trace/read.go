@@ -22,16 +22,9 @@ const maxTableBytes = 256 << 20
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
-// Read reads a trace of any format, plain or gzipped, from a file or, if the path is "-", from stdin.
-func Read(path string, stdin io.Reader) (*Trace, error) { return ReadOn(nil, path, stdin) }
-
-// ReadOn is like [Read]. If the format has no nodes of its own, these join before anything else happens. They serve for one trace only.
-func ReadOn(nodes *Nodes, path string, stdin io.Reader) (*Trace, error) {
-	return Period{}.ReadOn(nodes, path, stdin)
-}
-
-// ReadOn reads a trace that is to be simulated over the period.
-func (p Period) ReadOn(nodes *Nodes, path string, stdin io.Reader) (*Trace, error) {
+// Read reads a trace that is to be simulated over a period. It may be of any format, plain or gzipped, and the path "-" is stdin.
+// If the format has no nodes of its own, the given ones join before anything else happens. They may be nil, and serve for one trace only.
+func Read(path string, stdin io.Reader, nodes *Nodes, p Period) (*Trace, error) {
 	parseOn := func(name string, text *bufio.Reader) (*Trace, error) {
 		t, err := parse(name, text, nodes, p)
 		if err == nil {

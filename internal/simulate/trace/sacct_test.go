@@ -120,7 +120,7 @@ func publicSacct(t *testing.T, name string) (*Trace, error) {
 	if folder == "" {
 		t.Skip("ALLOT_TESTDATA is not set")
 	}
-	return Read(filepath.Join(folder, "sacct", name), nil)
+	return Read(filepath.Join(folder, "sacct", name), nil, nil, Period{})
 }
 
 func TestPublicSacctWithEveryField(t *testing.T) {

@@ -18,7 +18,7 @@ const (
 
 func read(t *testing.T, text string) *Trace {
 	t.Helper()
-	got, err := Read("-", strings.NewReader(text))
+	got, err := Read("-", strings.NewReader(text), nil, Period{})
 	if err != nil {
 		t.Fatalf("%v in\n%s", err, text)
 	}
@@ -109,7 +109,7 @@ func TestSWFErrorsNameTheLineAndTheCause(t *testing.T) {
 		swfHeader + "0 1 0 0 5 1 0 0 1 5 2048 1 1 1 -1 -1 -1 -1 -1\n": "stdin:3: the row has 19 fields, and the first 18 are not a job",
 		whole[:len(whole)-10]: "unexpected EOF",
 	} {
-		if _, err := Read("-", strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Read("-", strings.NewReader(text), nil, Period{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}

@@ -32,7 +32,7 @@ func tryOn(t *testing.T, nodes, jobs string) (*Trace, error) {
 	if err != nil {
 		return nil, err
 	}
-	return ReadOn(n, "-", strings.NewReader(jobs))
+	return Read("-", strings.NewReader(jobs), n, Period{})
 }
 
 func readOn(t *testing.T, nodes, jobs string) *Trace {
@@ -45,7 +45,7 @@ func readOn(t *testing.T, nodes, jobs string) *Trace {
 }
 
 func entriesOf(path string) ([]Entry, error) {
-	t, err := Read(path, nil)
+	t, err := Read(path, nil, nil, Period{})
 	if err != nil {
 		return nil, err
 	}

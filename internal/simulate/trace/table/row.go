@@ -34,9 +34,6 @@ func (r *Row) Check(column string, err error) {
 	}
 }
 
-// Failed reports whether the row has an error.
-func (r *Row) Failed() bool { return r.err != nil }
-
 // Text returns a cell, or "" if the file or the row lacks it.
 func (r *Row) Text(column string) string {
 	if p, has := r.table.places[column]; has {

@@ -6,7 +6,9 @@ import (
 )
 
 // isUnquoted is true for a file as a program such as sacct prints it. A spreadsheet that has saved it again quotes properly.
-func (h *Header) isUnquoted() bool { return h.Layout.FreeText != nil && h.separator == '|' && !h.quoted }
+func (h *Header) isUnquoted() bool {
+	return h.Layout.FreeText != nil && h.separator == '|' && !h.quoted
+}
 
 // unquotedRows splits lines at bars. It joins the lines of a row that has line breaks in its free text.
 func (t *Table) unquotedRows(yield func(*Row) bool) {

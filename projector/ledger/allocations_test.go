@@ -161,20 +161,21 @@ func TestWorkOfAnyLengthIsFoundUntilItsLastMillisecond(t *testing.T) {
 	r := newRun()
 	r.send(1, "root", &events.Config{NodeTimeout: new(events.Duration(0))})
 	r.send(1, "n1", journaltest.Node(200))
+	const start = 1767225600000
 	var lengths []events.Time
 	for power := range 41 {
 		lengths = append(lengths, 3<<power, 4<<power-1, 4<<power)
 	}
 	for i := range lengths {
-		r.send(1000, "joe", journaltest.Request(fmt.Sprint(i), 1))
+		r.send(start, "joe", journaltest.Request(fmt.Sprint(i), 1))
 	}
 	for i, length := range lengths {
-		r.send(1000+length, "n1", &events.Complete{Allocation: events.NewRequestID("joe", fmt.Sprint(i)).Allocation(0)})
+		r.send(start+length, "n1", &events.Complete{Allocation: events.NewRequestID("joe", fmt.Sprint(i)).Allocation(0)})
 	}
 	l, _ := r.caughtUp(t, t.TempDir())
 	for i, length := range lengths {
 		want := len(lengths) - min(i, slices.Index(lengths, length))
-		if got := must(views(l, r.state).Allocations(t.Context(), events.AllocationsQuery{From: 999 + length})).Allocations; len(got) != want {
+		if got := must(views(l, r.state).Allocations(t.Context(), events.AllocationsQuery{From: start + length - 1})).Allocations; len(got) != want {
 			t.Errorf("%d ms after their start: got %d, want %d", length-1, len(got), want)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -17,8 +18,13 @@ import (
 
 func TestExamples(t *testing.T) {
 	t.Parallel()
+	// A build with a cold cache can outlast a test's cluster, so it comes first.
+	program := filepath.Join(t.TempDir(), "client.test")
+	if out, err := exec.Command("go", "test", "-c", "-o", program, "../../client").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
 	c := start(t, nil)
-	run := exec.Command("go", "test", "-count=1", "-v", "../../client")
+	run := exec.Command(program, "-test.v")
 	run.Env = append(os.Environ(), "ALLOT_EXAMPLE_SERVER="+c.ClientURL())
 	if out, err := run.CombinedOutput(); err != nil || !strings.Contains(string(out), "--- PASS: Example") {
 		t.Fatalf("%v\n%s", err, out)

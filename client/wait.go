@@ -10,19 +10,23 @@ import (
 
 // Wait blocks until a request has ended, and returns its outcome. It returns at once for one that has ended, as far back as the log is kept.
 func (c *Client) Wait(ctx context.Context, id events.RequestID) (events.Outcome, error) {
-	finished, err := c.WaitResult(ctx, id)
+	finished, err := c.waitUntilFinished(ctx, id)
 	return finished.Outcome, err
 }
 
 // WaitResult is [Client.Wait] with the exit code, and the rest of how the request ended.
 func (c *Client) WaitResult(ctx context.Context, id events.RequestID) (events.Finished, error) {
+	finished, err := c.waitUntilFinished(ctx, id)
+	if err == nil && finished.Outcome == events.OutcomeFailed && finished.Reason == "" {
+		err = c.findExit(ctx, &finished)
+	}
+	return finished, err
+}
+
+func (c *Client) waitUntilFinished(ctx context.Context, id events.RequestID) (events.Finished, error) {
 	for {
 		// After a trim, start again from the current state, which shows whether the request ended meanwhile.
-		finished, err := c.waitFromNow(ctx, id)
-		if err == nil && finished.Outcome == events.OutcomeFailed && finished.Reason == "" {
-			err = c.findExit(ctx, &finished)
-		}
-		if !errors.Is(err, ErrTrimmed) {
+		if finished, err := c.waitFromNow(ctx, id); !errors.Is(err, ErrTrimmed) {
 			return finished, err
 		}
 	}

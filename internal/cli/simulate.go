@@ -111,12 +111,13 @@ func (s *simulator) read(cmd *cobra.Command, path string) (*trace.Trace, error) 
 	if err := s.prepare(t, path); err != nil {
 		return nil, err
 	}
-	if t.Last() < timetext.LeastMillis {
+	last := t.Last()
+	if last < timetext.LeastMillis {
 		if err := cmp.Or(countFromZero(&s.period.from, t.Format), countFromZero(&s.period.to, t.Format)); err != nil {
 			return nil, err
 		}
 	}
-	if _, _, err := s.period.times(t.Last()); err != nil {
+	if _, _, err := s.period.times(last); err != nil {
 		return nil, err
 	}
 	t.Period = trace.Period{From: s.period.from.at, To: s.period.to.at}

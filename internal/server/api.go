@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/allot/allot/internal/server/api"
+	"github.com/allot/allot/internal/server/web"
 )
 
 // startAPI serves HTTP at once, so that a long recovery does not look like a dead server.
@@ -20,6 +21,7 @@ func (s *Server) startAPI(ctx context.Context, listener net.Listener) error {
 	service := api.New(api.Options{
 		Cluster: s.options.Cluster, ClusterID: s.clusterID, Projector: s.view, Metrics: s.metrics, Logger: s.options.Logger,
 		CatchUp: s.catchUp, Forward: s.log.Forward, Ready: s.ready, Status: s.status, Health: s.health, Listening: s.listening,
+		Broker:  s.describeBroker,
 		Foreign: func() uint64 { return s.follower.reached.Load().foreign },
 	})
 	s.serveHTTP(service, listener)
@@ -43,6 +45,14 @@ func (s *Server) catchUp(ctx context.Context) error {
 		return errStarting
 	}
 	return s.follower.catchUp(ctx)
+}
+
+func (s *Server) describeBroker() web.Broker {
+	logins := s.options.Access.NamesUsers()
+	if s.options.Connect != nil {
+		logins = s.conn.AuthRequired()
+	}
+	return web.Broker{URL: s.clientURL, Cluster: s.options.Cluster, Logins: logins}
 }
 
 // listening reports whether anyone subscribes to a subject. On an outside broker it cannot tell, and assumes so.

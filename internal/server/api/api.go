@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/server/web"
 	"github.com/allot/allot/projector"
 )
 
@@ -47,8 +48,10 @@ type Options struct {
 	Foreign func() uint64
 	// Listening reports whether a NATS reply on a subject may still reach anyone.
 	Listening func(subject string) bool
-	Metrics   *Metrics
-	Logger    *slog.Logger
+	// Broker tells the dashboard how a command reaches this server.
+	Broker  func() web.Broker
+	Metrics *Metrics
+	Logger  *slog.Logger
 }
 
 // Service answers queries. It is safe for concurrent use.
@@ -68,6 +71,7 @@ type response struct {
 // call is a query that a pool has admitted.
 type call struct {
 	*ticket
+	// query is nil for a view of the dashboard.
 	query events.Query
 	// askerName is empty on HTTP, which has no logins.
 	askerName string
@@ -85,27 +89,39 @@ func (s *Service) admit(ctx context.Context, asker string, q events.Query) (*tic
 	return s.pool(poolOf(q)).admit(ctx, asker, sizeOf(q))
 }
 
-// answer runs a query. It gives up the ticket before the reply is sent, so that a slow reader does not occupy the pool.
-func (s *Service) answer(c call) response {
-	defer c.leave()
+// answer runs a query, and encodes its reply.
+func (s *Service) answer(c call) (r response) {
 	defer s.options.Metrics.timeQuery(c.query.Name(), time.Now())
+	err := s.inTurn(c, func(ctx context.Context) error {
+		reply, err := s.ask(ctx, c.askerName, c.query)
+		if err == nil {
+			r.body = encode(reply)
+		}
+		return err
+	})
+	if err != nil {
+		return s.refusal(err)
+	}
+	return r
+}
+
+// inTurn does a call's work once the projector is current and its turn has come. It gives up the ticket
+// before the reply is sent, so that a slow reader does not occupy the pool.
+func (s *Service) inTurn(c call, work func(context.Context) error) error {
+	defer c.leave()
 	ctx, cancel := context.WithTimeoutCause(c.ctx, queryTimeout, errTooBusy)
 	defer cancel()
 
 	if err := s.catchUp(ctx, c.query); err != nil {
-		return s.refusal(cmp.Or[error](context.Cause(c.ctx), unavailable("the server has not caught up with its logs: %v", err)))
+		return cmp.Or[error](context.Cause(c.ctx), unavailable("the server has not caught up with its logs: %v", err))
 	}
 	if err := c.awaitTurn(ctx); err != nil {
-		return s.refusal(err)
+		return err
 	}
 	if c.gone != nil && c.gone() {
-		return s.refusal(errGone)
+		return errGone
 	}
-	reply, err := s.ask(ctx, c.askerName, c.query)
-	if err != nil {
-		return s.refusal(err)
-	}
-	return response{body: encode(reply)}
+	return work(ctx)
 }
 
 func (s *Service) ask(ctx context.Context, asker string, q events.Query) (events.Reply, error) {
@@ -116,7 +132,7 @@ func (s *Service) ask(ctx context.Context, asker string, q events.Query) (events
 }
 
 func (s *Service) catchUp(ctx context.Context, q events.Query) error {
-	if q.Name() == events.QueryStatus {
+	if _, ok := q.(*events.StatusQuery); ok {
 		// Wait only briefly: status is most needed when the server cannot catch up.
 		ctx, cancel := context.WithTimeout(ctx, statusCatchUpTimeout)
 		defer cancel()
@@ -132,6 +148,12 @@ func (s *Service) catchUp(ctx context.Context, q events.Query) error {
 }
 
 func (s *Service) refusal(err error) response {
+	refused := s.refuse(err)
+	return response{code: refused.Code, body: encode(events.ErrorReply{Moment: s.options.Projector.Moment(), Error: *refused})}
+}
+
+// refuse gives an error its code, and counts it.
+func (s *Service) refuse(err error) *events.Refusal {
 	refused, typed := errors.AsType[*events.Error](err)
 	if !typed {
 		if !errors.Is(err, context.Canceled) { // the asker has gone, or the server is stopping
@@ -140,10 +162,7 @@ func (s *Service) refusal(err error) response {
 		refused = unavailable("%v", err)
 	}
 	s.options.Metrics.refusals.WithLabelValues(string(refused.Code)).Inc()
-	return response{code: refused.Code, body: encode(events.ErrorReply{
-		Moment: s.options.Projector.Moment(),
-		Error:  events.Refusal{Code: refused.Code, Message: refused.Error()},
-	})}
+	return &events.Refusal{Code: refused.Code, Message: refused.Error()}
 }
 
 func unavailable(format string, args ...any) *events.Error {

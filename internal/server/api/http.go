@@ -17,7 +17,7 @@ func (s *Service) Handler() http.Handler {
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", s.serveReady)
 	mux.Handle("GET /metrics", s.metricsHandler())
-	web.Register(mux, s.askURL)
+	web.Register(mux, dashboard{s})
 	return mux
 }
 
@@ -39,17 +39,22 @@ func (s *Service) serveQuery(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Service) askURL(r *http.Request) (status int, body []byte) {
-	q, err := parseURL(r)
-	var t *ticket
-	if err == nil {
-		t, err = s.admit(r.Context(), httpAsker(r, q), q)
-	}
+	c, err := s.admitURL(r)
 	if err != nil {
 		refusal := s.refusal(err)
 		return statusOf(refusal.code), refusal.body
 	}
-	reply := s.answer(call{ticket: t, query: q})
+	reply := s.answer(c)
 	return statusOf(reply.code), reply.body
+}
+
+func (s *Service) admitURL(r *http.Request) (call, error) {
+	q, err := parseURL(r)
+	if err != nil {
+		return call{}, err
+	}
+	t, err := s.admit(r.Context(), httpAsker(r, q), q)
+	return call{ticket: t, query: q}, err
 }
 
 // httpAsker makes up an asker's name, since HTTP has no login. Behind a proxy or on loopback all

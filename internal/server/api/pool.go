@@ -171,6 +171,8 @@ const (
 	pastPool = events.QueryName("past")
 	// largePool has the queries whose parameters are slow to decode, until they are decoded.
 	largePool = events.QueryName("large")
+	// viewPool has the dashboard's views of the present.
+	viewPool = events.QueryName("dashboard")
 )
 
 const maxAdmitted = 2048
@@ -184,7 +186,7 @@ func capacityOf(name events.QueryName) capacity {
 		return capacity{admitted: 64, working: 4, workingPerAsker: 1}
 	case events.QueryDemand: // it too holds a copy
 		return capacity{admitted: maxAdmitted, working: 2, workingPerAsker: 1}
-	case events.QueryHistory, events.QueryUsage, events.QueryAllocations:
+	case events.QueryHistory, events.QueryUsage, events.QueryAllocations, viewPool:
 		return capacity{admitted: maxAdmitted, working: 8, workingPerAsker: 2}
 	}
 	return capacity{admitted: maxAdmitted, working: 16, workingPerAsker: 8}

@@ -1,4 +1,4 @@
-// Package web serves the dashboard: embedded pages that read the HTTP API.
+// Package web serves the dashboard: embedded pages, and the views of the projector that they draw.
 // The routes under /dashboard/ are only for those pages.
 package web
 
@@ -6,7 +6,9 @@ import (
 	"embed"
 	"encoding/json"
 	"net/http"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/text"
@@ -19,11 +21,8 @@ var files embed.FS
 const policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
 	"base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"
 
-// Ask answers the query that a request names in its path value "query", with an HTTP status and JSON.
-type Ask func(*http.Request) (status int, reply []byte)
-
 // Register adds the dashboard's routes.
-func Register(mux *http.ServeMux, ask Ask) {
+func Register(mux *http.ServeMux, backend Backend) {
 	handle := func(pattern string, serve http.HandlerFunc) {
 		mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Content-Security-Policy", policy)
@@ -36,51 +35,42 @@ func Register(mux *http.ServeMux, ask Ask) {
 	handle("GET /dashboard/{file}", func(w http.ResponseWriter, r *http.Request) {
 		http.ServeFileFS(w, r, files, "static/"+r.PathValue("file"))
 	})
-	handle("GET /dashboard/query/{query}", ask.serveWithLines)
+	handle("GET /dashboard/pulse", func(w http.ResponseWriter, r *http.Request) { send(w, Answer{Reply: backend.Pulse(r.Context())}) })
+	handle("GET /dashboard/query/{query}", func(w http.ResponseWriter, r *http.Request) { send(w, backend.Ask(r)) })
+	for name, v := range views {
+		handle("GET /dashboard/view/"+name, func(w http.ResponseWriter, r *http.Request) { send(w, look(backend, r, name, v)) })
+	}
 }
 
-// replyWithLines adds the command line's text to an API reply, so that the dashboard uses the same wording.
-type replyWithLines struct {
-	Reply json.RawMessage `json:"reply"`
+type envelope struct {
+	Reply any             `json:"reply,omitempty"`
+	Error *events.Refusal `json:"error,omitempty"`
 	Lines []string        `json:"lines,omitempty"`
 }
 
-// serveWithLines uses status 200 even for a refusal. Pages expect some refusals, and a browser would log each as an error.
-func (ask Ask) serveWithLines(w http.ResponseWriter, r *http.Request) {
-	status, reply := ask(r)
-	answer := replyWithLines{Reply: reply}
-	if status == http.StatusOK {
-		var err error
-		answer.Lines, err = linesOf(events.QueryName(r.PathValue("query")), reply)
-		if err != nil {
-			http.Error(w, err.Error(), http.StatusInternalServerError)
-			return
-		}
+// send uses status 200 even for a refusal. Pages expect some refusals, and a browser would log each as an error.
+func send(w http.ResponseWriter, answer Answer) {
+	began := time.Now()
+	body, err := json.Marshal(envelope{answer.Reply, answer.Error, linesOf(answer.Reply)})
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
 	}
+	cost := answer.Cost + time.Since(began)
 	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(answer) // if the asker has gone, there is nobody to tell
+	w.Header().Set("Allot-Cost-Micros", strconv.FormatInt(cost.Microseconds(), 10))
+	_, _ = w.Write(body) // if the asker has gone, there is nobody to tell
 }
 
 // linesOf returns the text of a why reply, what closes the node of a node reply, or one line for each decision of a history reply.
-func linesOf(query events.QueryName, reply []byte) (lines []string, err error) {
-	if query == events.QueryWhy {
-		var why events.WhyReply
-		if err := json.Unmarshal(reply, &why); err != nil {
-			return nil, err
-		}
-		return strings.Split(strings.TrimSpace(text.Why(why.Why, why.Time)), "\n"), nil
+func linesOf(reply any) []string {
+	switch reply := reply.(type) {
+	case *events.WhyReply:
+		return strings.Split(strings.TrimSpace(text.Why(reply.Why, reply.Time)), "\n")
+	case *events.NodeReply:
+		return text.Service(reply.Node, reply.Time)
+	case *events.HistoryReply:
+		return text.Mapped(reply.Decisions, text.Detail)
 	}
-	if query == events.QueryNode {
-		var node events.NodeReply
-		err = json.Unmarshal(reply, &node)
-		return text.Service(node.Node, node.Time), err
-	}
-	if query == events.QueryHistory {
-		var history events.HistoryReply
-		err = json.Unmarshal(reply, &history)
-		for _, d := range history.Decisions {
-			lines = append(lines, text.Detail(d))
-		}
-	}
-	return lines, err
+	return nil
 }

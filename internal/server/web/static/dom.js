@@ -67,7 +67,28 @@ function patch(node, model) {
   if (node.isEqualNode(model)) return;
   for (const key of node.getAttributeNames()) if (!model.hasAttribute(key)) node.removeAttribute(key);
   for (const { name, value } of model.attributes) if (node.getAttribute(name) !== value) set(node, name, value);
-  const value = "value" in model ? model.value : undefined;
   patchChildren(node, model);
-  if (node.matches("input, select") && node !== document.activeElement) Object.assign(node, { value });
 }
+
+/** Puts back in each field the value that it was drawn with. @param {Element | null} spared a field that is being typed in */
+export function resetFields(spared) {
+  for (const input of document.querySelectorAll("input")) {
+    if (input === spared) continue;
+    if (input.type === "checkbox") input.checked = input.defaultChecked;
+    else if (input.value !== input.defaultValue) input.value = input.defaultValue;
+  }
+  for (const select of document.querySelectorAll("select")) {
+    if (select !== spared) select.selectedIndex = Math.max(0, [...select.options].findIndex((o) => o.defaultSelected));
+  }
+}
+
+/** Handles the clicks on all elements that match, now or later. @param {string} selector @param {(element: HTMLElement, event: MouseEvent) => void} handle */
+export function onClick(selector, handle) {
+  addEventListener("click", (event) => {
+    const element = event.target instanceof Element && event.target.closest(selector);
+    if (element instanceof HTMLElement) handle(element, event);
+  });
+}
+
+/** Asks for the page to be drawn again now. */
+export const redraw = () => dispatchEvent(new Event("stale"));

@@ -1,22 +1,23 @@
 // @ts-check
 // A request's fixes. A server searches for one request at a time, so polling must not start the search again.
 import { ask } from "./api.js";
-import { h } from "./dom.js";
+import { h, onClick, redraw } from "./dom.js";
 import { dateTime } from "./format.js";
 import { card, note } from "./parts.js";
 
 /** @type {{url: string, reply?: Why & Reply, error?: Error}} */
 let search = { url: "" };
 
-export function forgetFixes() {
+onClick("#search", () => {
   search = { url: "" };
-}
+  redraw();
+});
 
 /** Starts a search unless one was started for this URL. The page does not wait for it. @param {string} request */
 export function fixesCard(request) {
   if (search.url !== location.hash) {
     const started = (search = { url: location.hash });
-    ask("why", { request, fix: "true" })
+    ask("why", { request, fix: "true" }, { once: true })
       .then((reply) => Object.assign(started, { reply }), (error) => Object.assign(started, { error }))
       .then(() => dispatchEvent(new Event("stale")));
   }

@@ -10,8 +10,9 @@ export const count = (n, noun) => `${decimal.format(n)} ${noun}${n === 1 ? "" : 
 /** @param {string} resource */
 export function amount(resource, n = 0) {
   if (n < 1 || (resource !== "memory" && resource !== "disk")) return decimal.format(n);
-  const power = Math.min(Math.floor(Math.log2(n) / 10), 6);
-  return `${Number((n / 1024 ** power).toFixed(2))} ${["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"][power]}`;
+  const power = [6, 5, 4, 3, 2, 1].find((p) => n >= 1024 ** p) ?? 0;
+  const cut = (n / 1024 ** power).toFixed(6).slice(0, -4); // the command line cuts, so that it never shows more than there is
+  return `${Number(cut)} ${["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"][power]}`;
 }
 
 /** The names in any of the arguments, with the common resources first. @param {(Resources | undefined)[]} all */

@@ -16,6 +16,6 @@ export async function nodePage({ id, page }) {
     lines?.length > 0 && card("Service", lines.map((line) => note(line))),
     card("Resources", table(names, [["", ...names.map((name) => usedOf(name, node.used?.[name], node.resources?.[name]))]])),
     card("Attributes", attributesOf(node).map((text) => h("span.chip", {}, text))),
-    card("Allocations", allocations?.length ? allocationTable(allocations, time) : note("Nothing runs here."), nextPage(next)),
+    card("Allocations", allocations?.length ? allocationTable(allocations) : note("Nothing runs here."), nextPage(next)),
   ];
 }

@@ -64,7 +64,7 @@ function tile(n, resource, tabStop, named) {
 }
 
 /** @param {KeyboardEvent} event */
-export function moveOnMap(event) {
+function moveOnMap(event) {
   const from = event.target;
   if (!(from instanceof HTMLElement && from.matches(".tile") && from.parentElement) || event.altKey || event.metaKey) return;
   const tiles = /** @type {HTMLElement[]} */ ([...document.querySelectorAll(".tile")]), i = tiles.indexOf(from);
@@ -76,3 +76,5 @@ export function moveOnMap(event) {
   next.tabIndex = 0;
   next.focus();
 }
+
+addEventListener("keydown", moveOnMap);

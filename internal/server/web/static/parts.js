@@ -1,7 +1,8 @@
 // @ts-check
 // The pieces that pages share. A named field sets the URL's parameter of that name.
+import { age } from "./clock.js";
 import { h } from "./dom.js";
-import { amount, resources, span, words } from "./format.js";
+import { amount, count, resources, words } from "./format.js";
 import { changed, route, to } from "./route.js";
 
 /** @param {string} title @param {Child[]} content */
@@ -21,6 +22,20 @@ export const link = (page, id) => h("a", { href: to(page, { id }) }, id);
 
 /** @param {string | undefined} page */
 export const nextPage = (page) => page && note(h("a", { href: changed({ page }) }, "Next page →"));
+
+/** A list's total, and the links to its other pages. @param {Page} page @param {string} noun @param {string} param */
+export function pager({ number, pages, total, from, to }, noun, param = "page") {
+  if (pages < 2) return h("div.pager", {}, h("span", {}, count(total, noun)));
+  const steps = { First: 1, Previous: number - 1, Next: number + 1, Last: pages };
+  return h("nav.pager", { "aria-label": `Pages of ${noun}s` }, h("span", {}, `${amount("", from + 1)}–${amount("", to)} of ${count(total, noun)}`),
+    Object.entries(steps).map(([label, n]) =>
+      h("a.button", { href: n >= 1 && n <= pages && n !== number && changed({ page: route().params.page, [param]: n > 1 ? String(n) : "" }) }, label)));
+}
+
+/** A search box, with any hint beside it. @param {string} label @param {string} name @param {string} placeholder @param {string} [hint] */
+export const field = (label, name, placeholder, hint) => h("label", { "data-key": name }, label,
+  h("input", { type: "search", name, value: route().params[name] ?? "", placeholder, autocapitalize: "off", spellcheck: "false" }),
+  hint && h("span.hint", { role: "alert" }, hint));
 
 /** @param {string} label @param {string} name @param {string[]} values */
 export function choice(label, name, values) {
@@ -53,11 +68,8 @@ export const usedOf = (resource, used = 0, total = 0) =>
 /** @param {[swatch: string, meaning: string][]} entries */
 export const legend = (entries) => h("p.legend", {}, entries.map(([swatch, meaning]) => h("span", {}, h(`i.${swatch}`), meaning)));
 
-/** A live page uses the browser's clock too, since the log's clock stops between inputs. @param {number} then @param {number} now */
-export const age = (then, now) => span((route().params.at ? now : Math.max(now, Date.now())) - then);
-
-/** @param {Allocation[]} allocations @param {number} now */
-export const allocationTable = (allocations, now) => table(["Allocation", "Node", "Holds", "Running for"], allocations.map((a) => [
+/** @param {Allocation[]} allocations */
+export const allocationTable = (allocations) => table(["Allocation", "Node", "Holds", "Running for"], allocations.map((a) => [
   a.allocation, h("a", { href: to("request", { id: a.request }) }, a.allocation), link("node", a.node), resources(a.resources),
-  age(a.started, now) + (a.stopping ? `, stopping (${words(a.stopping)})` : ""),
+  age(a.started) + (a.stopping ? `, stopping (${words(a.stopping)})` : ""),
 ]));

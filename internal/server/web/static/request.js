@@ -23,7 +23,7 @@ export async function requestPage({ id = "", page }) {
       card(why.down ? "Needs a node that is down" : verdicts[why.verdict]?.[0] ?? "Waiting", h("p", {}, why.lines[0]), details(why.lines.slice(1))),
       h("div.side-by-side", {}, explanationCharts(why)), fixesCard(id),
     ] : why?.stopping ? card("Being stopped", h("p", {}, why.lines[0]), details(why.lines.slice(1))) : why && note(why.lines[0]),
-    live && live.allocations?.length > 0 && card("Allocations", allocationTable(live.allocations, live.time), live.next && note("Only the first 50 are shown.")),
+    live && live.allocations?.length > 0 && card("Allocations", allocationTable(live.allocations), live.next && note("Only the first 50 are shown.")),
     timeline(story),
   ];
 }

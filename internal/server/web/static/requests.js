@@ -3,7 +3,8 @@
 import { list } from "./api.js";
 import { h } from "./dom.js";
 import { amount, resources } from "./format.js";
-import { age, card, empty, heading, link, nextPage, note, table } from "./parts.js";
+import { age } from "./clock.js";
+import { card, empty, heading, link, nextPage, note, table } from "./parts.js";
 import { to } from "./route.js";
 
 /** @param {import("./route.js").Params} params */
@@ -15,7 +16,7 @@ export async function requestsPage({ queue, find = "", page }) {
       h("label", {}, "Find", h("input", { type: "search", name: "find", value: find, placeholder: "user, or user/id" }))),
     id && note("Open ", link("request", `${user}/${id}`), ", even if it has finished."),
     rows.length ? card("Running or waiting", table(["Request", "Queue", "Each asks", "Running", "Waiting", "Age"], rows.map((r) => [
-      r.request, link("request", r.request), r.queue, resources(r.resources), amount("", r.running), amount("", r.pending), age(r.submitted, time),
+      r.request, link("request", r.request), r.queue, resources(r.resources), amount("", r.running), amount("", r.pending), age(r.submitted),
     ])), nextPage(next)) : empty("Nothing runs or waits", "Find a request that has finished by its user/id."),
   ];
 }

@@ -3,7 +3,8 @@
 import { list } from "./api.js";
 import { h } from "./dom.js";
 import { amount, count, resources } from "./format.js";
-import { age, card, empty, heading, link, nextPage, note, table } from "./parts.js";
+import { age } from "./clock.js";
+import { card, empty, heading, link, nextPage, note, table } from "./parts.js";
 import { changed, to } from "./route.js";
 
 const mostShapes = 2000;
@@ -31,7 +32,7 @@ export async function waitingPage({ queue, verdict, page }) {
     const total = uncounted && (next || page) ? `At least ${known}` : known;
     groups.push(card(title, note(`${total}. ${meaning}`),
       table(["Request", "Queue", "Each asks", "Waiting", "Waited"], rows.map((r) => [r.request, [link("request", r.request), r.down_count !== undefined && h("small", {}, ` needs ${count(r.down_count, "node")} back up`)], r.queue,
-        resources(r.resources), `${amount("", r.pending)} of ${amount("", r.count)}`, age(r.waiting_since, time)])),
+        resources(r.resources), `${amount("", r.pending)} of ${amount("", r.count)}`, age(r.waiting_since)])),
       verdict ? nextPage(next) : next && note(h("a", { href: changed({ verdict: code }) }, "Show more →"))));
   }
   return [

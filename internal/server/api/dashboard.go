@@ -1,0 +1,90 @@
+package api
+
+import (
+	"context"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/server/web"
+)
+
+// dashboard is the [web.Backend]. Its pages take turns with all other askers.
+type dashboard struct{ *Service }
+
+// pulseTimeout is short, so that a page learns of an outage soon.
+const pulseTimeout = 3 * time.Second
+
+func (d dashboard) Ask(r *http.Request) web.Answer {
+	c, err := d.admitURL(r)
+	if err != nil {
+		return web.Answer{Error: d.refuse(err)}
+	}
+	return d.timed(c, func(ctx context.Context) (any, error) { return d.ask(ctx, "", c.query) })
+}
+
+func (d dashboard) Look(r *http.Request, look web.Look) web.Answer {
+	pool := viewPool
+	if look.At != "" {
+		pool = pastPool
+	} else if look.Trial {
+		pool = trialPool
+	}
+	host, _, _ := net.SplitHostPort(r.RemoteAddr)
+	t, err := d.pool(pool).admit(r.Context(), host+" view "+look.Name, 1)
+	if err != nil {
+		return web.Answer{Error: d.refuse(err)}
+	}
+	return d.timed(call{ticket: t}, func(ctx context.Context) (any, error) {
+		p, err := d.options.Projector.At(ctx, look.At)
+		if err != nil {
+			return nil, err
+		}
+		return look.Read(ctx, p)
+	})
+}
+
+// timed leaves the wait for a turn out of the cost.
+func (d dashboard) timed(c call, work func(context.Context) (any, error)) (answer web.Answer) {
+	err := d.inTurn(c, func(ctx context.Context) (err error) {
+		began := time.Now()
+		answer.Reply, err = work(ctx)
+		answer.Cost = time.Since(began)
+		return err
+	})
+	if err != nil {
+		answer.Reply, answer.Error = nil, d.refuse(err)
+	}
+	return answer
+}
+
+func (d dashboard) Pulse(ctx context.Context) web.Pulse {
+	ctx, cancel := context.WithTimeout(ctx, pulseTimeout)
+	defer cancel()
+	p := d.options.Projector
+	pulse := web.Pulse{Cluster: d.options.ClusterID, Seq: p.Moment().Seq, Now: web.Present(p)}
+	if err := d.options.Ready(); err != nil {
+		pulse.Problem = "this server is not ready: " + err.Error()
+		return pulse
+	}
+	status, err := d.options.Status(ctx)
+	if err != nil {
+		pulse.Problem = "this server cannot reach its logs: " + err.Error()
+		return pulse
+	}
+	servers := status.Standbys
+	if status.Active == nil {
+		pulse.Problem = "no server is active, so nothing is being decided"
+	} else {
+		servers = append([]events.Server{*status.Active}, servers...)
+	}
+	for _, server := range servers {
+		if server.Name != status.AnsweredBy {
+			pulse.Others = append(pulse.Others, web.Peer{Name: server.Name, HTTP: server.HTTP})
+		}
+	}
+	return pulse
+}
+
+func (d dashboard) Broker() web.Broker { return d.options.Broker() }

@@ -1,0 +1,87 @@
+package web
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/projector"
+)
+
+// views are the dashboard's own reads. Each counts, filters and folds on the server, so that a page gets only what it draws.
+var views = map[string]view{
+	"moment": viewOf(momentView),
+
+	// Queues and usage
+
+	// Nodes
+
+	// Lists of requests
+
+	// One request
+
+	// The timeline
+}
+
+type view struct {
+	read  func(context.Context, Scene) (any, error)
+	trial bool // as in [Look]
+}
+
+func viewOf[Reply any](read func(context.Context, Scene) (Reply, error)) view {
+	return view{read: func(ctx context.Context, s Scene) (any, error) { return read(ctx, s) }}
+}
+
+// asTrial marks a view that tries changes on a copy of the state.
+func (v view) asTrial() view { return view{v.read, true} }
+
+// Scene is what a view reads.
+type Scene struct {
+	// Projector is at the moment that is shown.
+	Projector *projector.Projector
+	// Now is the time that is shown. It is later than the projector's if no input has come since.
+	Now    events.Time
+	Params url.Values
+	Server Broker
+	// Host is the host and port by which the browser reached the server.
+	Host string
+}
+
+// look runs a view at the moment that the request's URL names.
+func look(backend Backend, r *http.Request, name string, v view) Answer {
+	params := r.URL.Query()
+	at := events.When(params.Get("at"))
+	if err := at.Check(); err != nil {
+		return Answer{Error: &events.Refusal{Code: events.CodeInvalid, Message: "at: " + err.Error()}}
+	}
+	return backend.Look(r, Look{Name: name, At: at, Trial: v.trial, Read: func(ctx context.Context, p *projector.Projector) (any, error) {
+		return v.read(ctx, Scene{Projector: p, Now: timeShown(p, at), Params: params, Server: backend.Broker(), Host: r.Host})
+	}})
+}
+
+func timeShown(p *projector.Projector, at events.When) events.Time {
+	if at == "" {
+		return Present(p)
+	}
+	if t, isTime := at.Time(); isTime {
+		return t
+	}
+	return p.Moment().Time
+}
+
+// askIn answers a public query in a scene. Like all of HTTP, it is shown no payloads.
+func askIn[Reply events.Reply](ctx context.Context, s Scene, q events.Query) (reply Reply, err error) {
+	answer, err := s.Projector.As("").On(s.Server.Cluster).Ask(ctx, q)
+	if err != nil {
+		return reply, err
+	}
+	return answer.(Reply), nil
+}
+
+type momentReply struct {
+	Now events.Time `json:"now"`
+}
+
+// momentView tells a page the time of a past moment, or why it is refused.
+func momentView(_ context.Context, s Scene) (momentReply, error) { return momentReply{s.Now}, nil }

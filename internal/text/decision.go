@@ -68,7 +68,7 @@ func describe(fact events.Fact, now events.Time) string {
 	case *events.Duplicate:
 		return about(string(f.Request)) + "nothing changed" + Pick(f.Outcome == "", "", "; it has finished ("+words(f.Outcome)+")")
 	case *events.Finished:
-		return fmt.Sprintf("%s: %s%s%s%s", f.Request, words(f.Outcome), then(", as ", skipCause(f.Because)), then("; ", Tally(f.Tally)), then("; ", failure(f.Ending)))
+		return fmt.Sprintf("%s: %s%s%s%s", f.Request, words(f.Outcome), then(", as ", skipCause(f.Because)), then("; ", Tally(f.Tally)), then("; ", Failure(f.Ending)))
 	case *events.Rejected:
 		return about(Pick(f.Request != "", string(f.Request), f.User+f.Node)) + f.Message
 	case *events.Allocated:

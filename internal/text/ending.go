@@ -28,8 +28,8 @@ func HowItEnded(r *events.Released) string {
 	return "was " + string(r.Reason)
 }
 
-// failure says which allocation spoilt a request, and how. It is empty if none did.
-func failure(e events.Ending) string {
+// Failure says which allocation spoilt a request, and how. It is empty if none did.
+func Failure(e events.Ending) string {
 	if e.Reason == "" {
 		return ""
 	}

@@ -15,7 +15,7 @@ func Why(why events.Why, now events.Time) string {
 	e := explanation{why}
 	switch why.State {
 	case events.PhaseFinished:
-		p.Linef("%s is not waiting: it has finished (%s)%s%s", why.Request, words(why.Outcome), then(", as ", skipCause(why.Because)), then("; ", failure(why.Ending)))
+		p.Linef("%s is not waiting: it has finished (%s)%s%s", why.Request, words(why.Outcome), then(", as ", skipCause(why.Because)), then("; ", Failure(why.Ending)))
 		p.writeCommand(why.Command)
 		e.writeTally(&p)
 	case events.PhaseRunning:

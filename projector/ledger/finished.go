@@ -9,7 +9,7 @@ import (
 
 var finishes = list{finishTable, finishIndex}
 
-// finished is a row of the list of finished requests. Its place is that of its finish.
+// finished is a row of the list of finished requests. Its place is that of its finish. [finishedHead] relies on the order of its fields.
 type finished struct {
 	_msgpack struct{} `msgpack:",as_array"` //nolint:unused // it tells the library to leave out the keys
 

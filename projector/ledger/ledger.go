@@ -48,6 +48,8 @@ type Ledger struct {
 	// hurry tells the writer that a reader is waiting. damage tells it that the store must be rebuilt.
 	hurry  chan struct{}
 	damage chan error
+
+	censuses censuses
 }
 
 // scope says what is recorded.
@@ -101,6 +103,7 @@ func (l *Ledger) Close() {
 		_ = l.db.Close() // what was not saved is read from the log again
 	}
 	l.db = nil
+	l.censuses.forget()
 	l.reached.Store(0)
 	l.opening.Store(events.Moment{})
 	l.earliest.Store(events.Moment{})

@@ -48,7 +48,7 @@ func TestPages(t *testing.T) {
 		"request?id=joe/none":   {"Not found"},
 		"node?id=" + markup:     {"That cannot be shown"},
 		"requests?queue=ml":     {"Requests in ml", "joe/train"},
-		"requests?find=ann/old": {"Open ann/old", "Nothing runs or waits"},
+		"requests?find=ann/old": {"Open ann/old", "No request matches"},
 		"elsewhere":             {"No such page"},
 	}
 	for page, texts := range pages {

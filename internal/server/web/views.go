@@ -18,6 +18,11 @@ var views = map[string]view{
 	// Nodes
 
 	// Lists of requests
+	"requests":       viewOf(requestsView),
+	"request_starts": viewOf(requestStartsView).asTrial(),
+	"waiting":        viewOf(waitingView),
+	"waiting_starts": viewOf(waitingStartsView).asTrial(),
+	"indexes":        viewOf(indexesView),
 
 	// One request
 

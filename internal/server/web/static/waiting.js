@@ -1,13 +1,13 @@
 // @ts-check
-// The waiting requests, grouped by reason. Only the oldest few of each group are fetched.
-import { list } from "./api.js";
-import { h } from "./dom.js";
-import { amount, count, resources } from "./format.js";
+// The waiting requests, grouped by reason. A group shows its oldest few, or all of them in pages if it is the one chosen.
+import { view, viewSoon } from "./api.js";
 import { age } from "./clock.js";
-import { card, empty, heading, link, nextPage, note, table } from "./parts.js";
-import { changed, to } from "./route.js";
+import { h } from "./dom.js";
+import { amount, count } from "./format.js";
+import { empty, heading, note, pager, table } from "./parts.js";
+import { changed } from "./route.js";
+import { allocationsCell, asksCell, clearFilters, filterChoice, filters, isFiltered, nameCell, queueCell, rowsLegend, startCell } from "./rows.js";
 
-const mostShapes = 2000;
 /** @type {Record<string, [title: string, meaning: string]>} */
 export const verdicts = {
   never_fits: ["Does not fit", "These would not fit the nodes that are up, even if those were empty."],
@@ -18,25 +18,36 @@ export const verdicts = {
   blocked: ["Blocked", "These wait for other requests or for a start time, and not for room."],
 };
 
+export const verdictTitles = Object.fromEntries(Object.entries(verdicts).map(([code, [title]]) => [code, title]));
+
 /** @param {import("./route.js").Params} params */
-export async function waitingPage({ queue, verdict, page }) {
-  const demand = await list("demand", { queue }, mostShapes);
-  const groups = [];
-  for (const [code, [title, meaning]] of Object.entries(verdicts)) {
-    const pending = demand.rows.reduce((sum, d) => sum + (d.verdicts[code] ?? 0), 0);
-    const uncounted = demand.next || code === "blocked"; // blocked requests make no demand
-    if ((verdict && verdict !== code) || (!pending && !uncounted)) continue;
-    const { rows, time, next } = await list("requests", { queue, verdict: code, page }, verdict ? 100 : 10);
-    if (!rows.length) continue;
-    const known = count(Math.max(pending, rows.reduce((sum, r) => sum + r.pending, 0)), "allocation");
-    const total = uncounted && (next || page) ? `At least ${known}` : known;
-    groups.push(card(title, note(`${total}. ${meaning}`),
-      table(["Request", "Queue", "Each asks", "Waiting", "Waited"], rows.map((r) => [r.request, [link("request", r.request), r.down_count !== undefined && h("small", {}, ` needs ${count(r.down_count, "node")} back up`)], r.queue,
-        resources(r.resources), `${amount("", r.pending)} of ${amount("", r.count)}`, age(r.waiting_since)])),
-      verdict ? nextPage(next) : next && note(h("a", { href: changed({ verdict: code }) }, "Show more →"))));
-  }
+export async function waitingPage(params) {
+  const { hints, groups } = await view("waiting", params);
+  const starts = groups.length ? viewSoon("waiting_starts", params) : undefined;
   return [
-    heading(queue ? `Waiting in ${queue}` : "Waiting", (queue || verdict) && h("a", { href: to("waiting") }, "All that waits")),
-    groups.length ? groups : empty("Nothing waits", "A request that cannot start at once shows here, with the reason."),
+    heading(params.queue && !hints.queue ? `Waiting in ${params.queue}` : "Waiting", clearFilters()),
+    filters(hints, filterChoice("Reason", "verdict", verdictTitles, hints.reason)),
+    groups.length > 1 && note(`${sizeOf(groups)} in all.`),
+    groups.map((group) => groupCard(group, starts, !!params.verdict)),
+    !groups.length && (isFiltered(params)
+      ? empty("No waiting request matches", clearFilters())
+      : empty("Nothing waits", "A request that cannot start at once shows here, with the reason.")),
   ];
+}
+
+/** @param {WaitingGroup[]} groups */
+function sizeOf(groups) {
+  const requests = groups.reduce((sum, g) => sum + g.page.total, 0), allocations = groups.reduce((sum, g) => sum + g.allocations, 0);
+  return `${count(requests, "request")} for ${count(allocations, "allocation")}`;
+}
+
+/** @param {WaitingGroup} group @param {ExpectedStarts | undefined} starts @param {boolean} paged */
+function groupCard(group, starts, paged) {
+  const { verdict, page, rows } = group, [title, meaning] = verdicts[verdict];
+  return h("section.list.list-waiting", { "data-key": verdict },
+    h("h2", {}, title), note(`${sizeOf([group])}. ${meaning}`),
+    table(["Request", "Queue", "Each asks", "Allocations", "Waited", "Expected start"], rows.map((r) =>
+      [r.request, nameCell(r), queueCell(r), asksCell(r), allocationsCell(r), age(r.waiting_since), startCell(r, starts)])),
+    rowsLegend(rows),
+    page.pages > 1 && (paged ? pager(page, "request") : note(h("a", { href: changed({ verdict }) }, `Show all ${amount("", page.total)} →`))));
 }

@@ -1,11 +1,35 @@
 // What the lists of requests read.
 
-interface LiveRequest {
-  down_count?: number;
-  request: string; queue: string; resources: Resources;
-  count: number; running: number; pending: number; submitted: number; waiting_since: number;
+/** By state, in the order of `states` in indexes.js. */
+type IndexCounts = number[];
+
+interface IndexCell { first: number; last: number; counts: IndexCounts }
+
+interface IndexMap { counts: IndexCounts; per_cell: number; cells: IndexCell[]; failed?: string; running?: string }
+
+interface RequestRow {
+  request: string; state: string; queue: string; resources?: Resources; labels?: Record<string, string>; gang?: boolean;
+  count: number; running: number; pending: number; max_running?: number; map?: IndexMap;
+  verdict?: string; down_count?: number; cancelling?: boolean; outcome?: string; how_it_ended?: string; because?: string;
+  after?: { request: string; on: string }[]; after_count?: number; not_before?: number;
+  submitted: number; started?: number; waiting_since: number; finished: number;
 }
 
-interface Demand { verdicts: Record<string, number> }
+type FilterHints = Partial<Record<"find" | "user" | "queue" | "label" | "state" | "reason", string>>;
 
-interface Rows { requests: LiveRequest; demand: Demand }
+interface ExpectedStart { at?: number; no_start?: string; guess?: boolean }
+
+type ExpectedStarts = Record<string, ExpectedStart | undefined>;
+
+interface WaitingGroup { verdict: string; allocations: number; page: Page; rows: RequestRow[] }
+
+interface Views {
+  requests: {
+    hints: FilterHints; page: Page; rows: RequestRow[];
+    waiting: number; running: number; finished: number; lacks_finished?: boolean; trimmed_through?: number;
+  };
+  waiting: { hints: FilterHints; groups: WaitingGroup[] };
+  request_starts: ExpectedStarts;
+  waiting_starts: ExpectedStarts;
+  indexes: { map?: IndexMap };
+}

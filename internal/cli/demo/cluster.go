@@ -2,9 +2,6 @@ package demo
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"math/rand/v2"
 	"time"
 
 	"github.com/allot/allot/client"
@@ -12,24 +9,20 @@ import (
 	"github.com/allot/allot/internal/ctxutil"
 )
 
+// config has short waits, so that a preemption and past use show within seconds.
 const config = `
+preemption: {enabled: true, after: 2s, grace: 2s}
+half_life: 5m
 queues:
-  - {name: web, capacity: 30%}
-  - {name: ml, capacity: 40%}
+  - {name: web, capacity: 30%, preemptible: false}
+  - {name: ml, capacity: 40%, ordering: fair}
   - {name: batch, capacity: 20%, max: 50%}
   - {name: adhoc, capacity: 5%, max: {cpu: 8}}
   - {name: default, capacity: 5%}
 `
 
-const (
-	// arriveEvery is slow enough for the feed to be read.
-	arriveEvery = 2 * time.Second
-	// longestWait keeps the backlog from growing for ever.
-	longestWait = events.Duration(time.Minute)
-)
-
-func size(cores, gibibytes, gpus events.Quantity) events.Resources {
-	return events.Resources{events.CPU: cores * events.Unit, events.Memory: gibibytes * events.GiB, events.GPU: gpus * events.Unit}
+func size(cores, gibibytes events.Quantity, gpus float64) events.Resources {
+	return events.Resources{events.CPU: cores * events.Unit, events.Memory: gibibytes * events.GiB, events.GPU: events.Quantity(gpus * float64(events.Unit))}
 }
 
 var machines = []struct {
@@ -42,63 +35,36 @@ var machines = []struct {
 	{"n3", size(16, 64, 0), events.Map[events.Values]{events.RackAttribute: {"r2"}}},
 	{"n4", size(8, 16, 0), events.Map[events.Values]{events.RackAttribute: {"r3"}}},
 	{"gpu1", size(32, 256, 4), events.Map[events.Values]{events.RackAttribute: {"r1"}, "model": {"A100"}}},
-	{"gpu2", size(16, 128, 2), events.Map[events.Values]{events.RackAttribute: {"r2"}, "model": {"T4"}}},
+	{"gpu2", size(32, 256, 4), events.Map[events.Values]{events.RackAttribute: {"r2"}, "model": {"A100"}}},
+	{"gpu3", size(16, 128, 4), events.Map[events.Values]{events.RackAttribute: {"r2"}, "model": {"T4"}}},
 	{"db1", size(16, 128, 0), events.Map[events.Values]{events.RackAttribute: {"r3"}, events.DedicatedAttribute: {"dba"}}},
+	{"db2", size(16, 128, 0), events.Map[events.Values]{events.RackAttribute: {"r3"}, events.DedicatedAttribute: {"dba"}}},
 }
 
 // pretendToWork sleeps for the duration in the payload. With no duration, it runs until it is stopped.
-func pretendToWork(ctx context.Context, allocation events.Allocated) (exitCode int) {
-	if length, err := time.ParseDuration(allocation.Payload); err == nil {
-		var stop context.CancelFunc
-		ctx, stop = context.WithTimeout(ctx, length)
-		defer stop()
+// In an array, every ninth index fails early, and the first finishes early, so that each state soon shows.
+func pretendToWork(ctx context.Context, allocation events.AllocationView) (exitCode int) {
+	length, err := time.ParseDuration(allocation.Payload)
+	if err != nil {
+		<-ctx.Done()
+		return 0
 	}
-	<-ctx.Done()
-	return 0
+	if isArray := allocation.Request.User() == arrayUser; isArray && allocation.ArrayIndex()%9 < 2 {
+		length, exitCode = length/4, allocation.ArrayIndex()%9
+	}
+	_ = ctxutil.Sleep(ctx, length) // work that is stopped is not reported by its exit code
+	return exitCode
 }
 
-// populate joins the nodes, and submits long-running work. Three of the requests wait, each for a different reason.
+// populate joins the nodes, drains one, and submits the work that stays.
 func populate(ctx context.Context, cluster *client.Client) error {
 	var inputs []client.Input
 	for _, m := range machines {
 		inputs = append(inputs, client.Input{Sender: m.name, Body: &events.Heartbeat{Resources: m.resources, Attributes: m.attributes}})
 	}
+	inputs = append(inputs, client.Input{Sender: operator, Body: &events.Maintenance{Node: "db2", Mode: events.ModeDrain, Reason: "failing disk"}})
 	if err := cluster.Publish(ctx, inputs...); err != nil {
 		return err
 	}
-	onN4 := []events.Constraint{{Attribute: events.HostAttribute, In: events.Values{"n4"}}}
-	onePerRack := []events.Constraint{{Attribute: events.RackAttribute, Limit: 1}}
-	for _, standing := range []struct {
-		user    string
-		request events.Request
-	}{
-		{"bob", events.Request{ID: "cache", Queue: "batch", Resources: size(1, 9, 0), Constraints: onN4}},
-		{"joe", events.Request{ID: "web", Queue: "web", Resources: size(2, 8, 0), Count: 3, Constraints: onePerRack}},
-		{"ann", events.Request{ID: "llm", Queue: "ml", Resources: size(16, 128, 8)}},
-		{"eve", events.Request{ID: "sweep", Queue: "adhoc", Resources: size(4, 8, 0), Count: 3}},
-	} {
-		if _, err := cluster.As(standing.user).Submit(ctx, standing.request); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// churn keeps submitting short jobs, which ask for slightly more GPUs than there are.
-func churn(ctx context.Context, cluster *client.Client) error {
-	for i := 1; ; i++ {
-		if err := ctxutil.Sleep(ctx, arriveEvery); err != nil {
-			return err
-		}
-		user, request := "bob", events.Request{ID: fmt.Sprint("etl-", i), Queue: "batch", Resources: size(2+rand.N[events.Quantity](7), 16, 0)}
-		if i%2 == 1 {
-			user, request = "ann", events.Request{ID: fmt.Sprint("train-", i), Queue: "ml", Resources: size(4, 32, 1+rand.N[events.Quantity](3))}
-		}
-		request.Payload, request.MaxWait = fmt.Sprintf("%ds", 6+rand.N(12)), new(longestWait)
-		// The user may have changed the config. The feed then shows the rejection, and the demo continues.
-		_, err := cluster.As(user).Submit(ctx, request)
-		if _, rejected := errors.AsType[*events.Error](err); err != nil && !rejected {
-			return err
-		}
-	}
+	return submit(ctx, cluster, standingWork()...)
 }

@@ -19,7 +19,7 @@ import (
 )
 
 // remindEvery is how many lines of the feed pass before the commands to try are shown again.
-const remindEvery = 30
+const remindEvery = 40
 
 // Run serves the cluster and shows what happens in it, until the context ends.
 // invocation gives the start of an allot command that reaches the broker at a URL.
@@ -49,12 +49,9 @@ func Run(ctx context.Context, options server.Options, out io.Writer, invocation 
 		return err
 	}
 	hints := fmt.Sprintf(hintsFormat, invocation(running.ClientURL()), running.HTTPURL())
-	tasks := []func(context.Context) error{
-		func(ctx context.Context) error { return narrate(ctx, cluster, out, hints) },
-		func(ctx context.Context) error { return churn(ctx, cluster) },
-	}
+	tasks := append(keepBusy(cluster), func(ctx context.Context) error { return narrate(ctx, cluster, out, hints) })
 	for _, m := range machines {
-		node := client.Node{Resources: m.resources, Attributes: m.attributes, Run: pretendToWork}
+		node := client.Node{Resources: m.resources, Attributes: m.attributes, RunView: pretendToWork}
 		tasks = append(tasks, func(ctx context.Context) error { return cluster.As(m.name).RunNode(ctx, node) })
 	}
 	return ctxutil.RunTogether(ctx, tasks...)
@@ -89,7 +86,7 @@ func narrate(ctx context.Context, cluster *client.Client, out io.Writer, hints s
 			return err
 		}
 		var next string
-		if !slices.Contains(unremarkable, d.Fact.Kind()) {
+		if isRemarkable(d.Fact) {
 			next, lines = text.Decision(d, time.Local), lines+1
 		}
 		switch {
@@ -106,4 +103,11 @@ func narrate(ctx context.Context, cluster *client.Client, out io.Writer, hints s
 }
 
 // unremarkable are the decisions that add nothing to the ones around them.
-var unremarkable = []events.Kind{events.KindAccepted, events.KindFinished, events.KindVetoCleared, events.KindMarked}
+var unremarkable = []events.Kind{events.KindAccepted, events.KindFinished, events.KindVetoCleared, events.KindMarked, events.KindPriced}
+
+func isRemarkable(fact events.Fact) bool {
+	if veto, isVeto := fact.(*events.Vetoed); isVeto {
+		return veto.Request.User() != arrayUser // an array is vetoed anew after each index
+	}
+	return !slices.Contains(unremarkable, fact.Kind())
+}

@@ -54,7 +54,7 @@ function stateCell(r) {
     const cause = r.because ? ["because of ", link("request", r.because)] : r.how_it_ended;
     return [h(`span.list-state.is-${r.outcome}`, {}, outcomes[r.outcome] ?? r.outcome), cause && h("small", {}, cause)];
   }
-  const title = r.cancelling ? "Cancelling" : r.state === "waiting" ? "Waiting" : "Running";
+  const title = r.cancelling ? "Cancelling" : r.state === "running" ? "Running" : r.running ? "Partly waiting" : "Waiting";
   return [h(`span.list-state.is-${r.state}`, {}, title), r.verdict && h("small", {}, verdictTitles[r.verdict]?.toLowerCase())];
 }
 

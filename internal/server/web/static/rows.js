@@ -73,10 +73,13 @@ export function startCell(r, starts) {
   if (r.down_count) return ["not known", h("small", {}, `needs ${count(r.down_count, "node")} back up`)];
   const start = r.verdict === "never_fits" ? { no_start: r.verdict } : starts?.[r.request];
   if (!start) return h("span.list-quiet", {}, "not known yet");
-  const [when, why] = start.at ? [until(start.at), start.guess && "by a guess"] : noStarts[start.no_start ?? ""] ?? ["not known"];
+  const [when, why] = start.at ? [until(start.at), caveats(r, start)] : noStarts[start.no_start ?? ""] ?? ["not known"];
   const notBefore = r.not_before && r.not_before > now() && `not before ${dateTime(r.not_before)}`;
   return [h("span", { title: !!start.at && dateTime(start.at) }, when), (notBefore || why) && h("small", {}, notBefore || why)];
 }
+
+/** @param {RequestRow} r @param {ExpectedStart} start */
+const caveats = (r, start) => [r.count > 1 && !r.gang && "its next index", start.guess && "by a guess"].filter(Boolean).join(", ");
 
 /** @param {number} time */
 function until(time) {

@@ -198,7 +198,7 @@ func TestArraysDependenciesAndStartsInLists(t *testing.T) {
 		}
 	}
 
-	for id, want := range map[string]string{"sweep": "Failed: 20Running: 30, 40", "short": "Failed: 1", "most": "Each cell is 200 indexes", "pair": "no array", "none": "no array"} {
+	for id, want := range map[string]string{"sweep": "Failed: 20Running: 30, 40", "short": "Failed: 1", "most": "Each cell is 500 indexes", "pair": "no array", "none": "no array"} {
 		evaluate[bool](b, fmt.Sprintf(`import("./dashboard/indexes.js").then(m => m.indexMap("joe/%s")).then(e => window.mapped = e?.textContent ?? "no array"), !(window.mapped = "")`, id))
 		b.until("mapped.includes(" + strconv.Quote(want) + ")")
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 // The most cells of a map: in a row of a list, and on a request's page.
-const stripCells, pageCells = 25, 500
+const stripCells, pageCells = 25, 250
 
 // indexState is what has become of one index of an array.
 type indexState uint8

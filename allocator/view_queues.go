@@ -72,6 +72,7 @@ func (l *queueListing) row(q *listedQueue) events.QueueView {
 	show := func(v *resource.Vector) events.Resources { return l.s.Names.Resources(v, &l.partition.Total) }
 	row := events.QueueView{
 		Queue: q.Path, Partition: l.partition.Name, Leaf: q.Policy.IsLeaf(), Access: q.Policy.HasAccess(l.partition.Name),
+		Stopped:   q.Policy.State == events.QueueStopped,
 		Guarantee: show(&q.allowance.Guarantee), Max: show(&q.allowance.Max), Used: show(&q.account.Used),
 		Reserved: l.s.Names.Resources(&q.account.Reserved, &resource.Vector{}),
 		Running:  int(q.account.Running), Pending: int(q.account.Pending), Blocked: int(q.account.Blocked),

@@ -6,7 +6,9 @@ type QueueView struct {
 	Partition string `json:"partition"`
 	Leaf      bool   `json:"leaf"`
 	// Access is true if the queue, or one under it, may name the partition.
-	Access    bool      `json:"access"`
+	Access bool `json:"access"`
+	// Stopped is true if the queue takes no new requests, by its own state or that of a queue above it.
+	Stopped   bool      `json:"stopped,omitempty"`
 	Guarantee Resources `json:"guarantee"`
 	// Max is the limit that is enforced. It is 0 where the queue can run nothing.
 	Max  Resources `json:"max"`

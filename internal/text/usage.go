@@ -34,9 +34,16 @@ func (unit TimeUnit) seconds() int64 {
 
 // Usage is the table of usage, rounded, with its period in the given zone.
 func Usage(u *events.UsageReply, unit TimeUnit, zone *time.Location) string {
+	rows := UsageRows(u, unit, strings.ToUpper)
+	from := Pick(u.From == 0, "the start of the log", timeIn(zone, time.RFC3339, u.From))
+	return Table(rows) + "\namounts are resource-" + string(unit) + ", from " + from + " to " + timeIn(zone, time.RFC3339, u.To) + "\n" + UsageTrimmed(u, zone)
+}
+
+// UsageRows returns the headings in the given case, a row for each of the reply's, and their total if there are several.
+func UsageRows(u *events.UsageReply, unit TimeUnit, inCase func(string) string) [][]string {
 	resources := usedResources(u.Usage)
-	rows := [][]string{append(Mapped(groupHeadings(u.By), strings.ToUpper), Mapped(resources, func(name string) string {
-		return strings.ToUpper(name) + Pick(events.CountsBytes(name), " (GiB)", "")
+	rows := [][]string{append(Mapped(groupHeadings(u.By), inCase), Mapped(resources, func(name string) string {
+		return inCase(name) + Pick(events.CountsBytes(name), " (GiB)", "")
 	})...)}
 	totals := map[string]float64{}
 	for _, row := range u.Usage {
@@ -49,8 +56,7 @@ func Usage(u *events.UsageReply, unit TimeUnit, zone *time.Location) string {
 	if len(u.Usage) > 1 {
 		rows = append(rows, append([]string{"total", ""}[:len(groupHeadings(u.By))], Mapped(resources, func(name string) string { return rounded(name, totals[name], unit) })...))
 	}
-	from := Pick(u.From == 0, "the start of the log", timeIn(zone, time.RFC3339, u.From))
-	return Table(rows) + "\namounts are resource-" + string(unit) + ", from " + from + " to " + timeIn(zone, time.RFC3339, u.To) + "\n" + UsageTrimmed(u, zone)
+	return rows
 }
 
 // groupHeadings names the columns that say what a row stands for, and groupCells fills them.

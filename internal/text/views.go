@@ -23,7 +23,7 @@ func Queues(queues []events.QueueView) string {
 	hasPast := false
 	for _, q := range queues {
 		partition := q.Partition + Pick(q.Access, "", " (no access)")
-		rows = append(rows, slices.Concat([]string{q.Queue, partition, Number(q.Running), Number(q.Pending), Pick(q.Blocked == 0, "", Number(q.Blocked))},
+		rows = append(rows, slices.Concat([]string{q.Queue + Pick(q.Stopped, " (stopped)", ""), partition, Number(q.Running), Number(q.Pending), Pick(q.Blocked == 0, "", Number(q.Blocked))},
 			amountCells(resources, q.Used, q.Guarantee, q.Max),
 			[]string{Pick(len(q.PastUse) == 0, "", pastAmounts(q.PastUse)), Pick(len(q.Reserved) == 0, "", Resources(q.Reserved))}))
 		hasPast = hasPast || len(q.PastUse)+len(q.Users) > 0

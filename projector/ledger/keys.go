@@ -16,7 +16,7 @@ import (
 )
 
 // Version is the first byte of every key. A store of another version is rebuilt.
-const Version = 6
+const Version = 7
 
 // A key is the version, a table's letter, any names (each ending in a zero byte), and big-endian numbers of 8 bytes.
 // A place is a time and an n. Values are MessagePack.
@@ -29,6 +29,8 @@ const (
 	allocationIndex = 'i' // field, value, place: nothing
 	lengthIndex     = 'j' // a byte for the length's class, place: the time at which that allocation ended, as a bare number
 	liveTable       = 'l' // request: its terms and counts, while it is live. Only the writer reads it
+	loadTable       = 'n' // node: what each leaf uses there, while anything runs. Only the writer reads it
+	partitionTable  = 'p' // partition, queue, time: the meter of a leaf, or of root, on that partition's nodes
 	runningTable    = 'r' // allocation: its place and its row, while it runs. Only the writer reads it
 	summaryTable    = 's' // request, n: its summary after a decision that changed it
 	meterTable      = 'u' // queue, user, time: their meter after the last decision of that millisecond
@@ -55,6 +57,9 @@ func decisionsOf(id events.RequestID) series { return newSeries(decisionTable, s
 func summariesOf(id events.RequestID) series { return newSeries(summaryTable, string(id)) }
 
 func metersOf(a Account) series {
+	if a.Partition != "" {
+		return newSeries(partitionTable, a.Partition, a.Queue)
+	}
 	if a.Label == "" {
 		return newSeries(meterTable, a.Queue, a.User)
 	}
@@ -67,6 +72,8 @@ func accountOf(key []byte) (Account, error) {
 		switch names := strings.Split(string(seriesOf(key)[len(cursorKey):]), "\x00"); {
 		case key[1] == meterTable && len(names) == 3:
 			return Account{Queue: names[0], User: names[1]}, nil
+		case key[1] == partitionTable && len(names) == 3:
+			return Account{Partition: names[0], Queue: names[1]}, nil
 		case key[1] == labelMeterTable && len(names) == 5:
 			return Account{Label: names[0], Value: names[1], Queue: names[2], User: names[3]}, nil
 		}

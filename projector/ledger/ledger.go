@@ -58,6 +58,8 @@ type scope struct {
 	allStories                   bool
 	stories                      []events.RequestID
 	usage, allocations, finished bool
+	// partitions adds the use of each partition to usage.
+	partitions bool
 }
 
 func (s scope) keepsStoryOf(id events.RequestID) bool {
@@ -69,7 +71,7 @@ func (s scope) needsRequests() bool { return s.usage || s.finished }
 
 // New returns the ledger in a folder, which [Ledger.Follow] opens and keeps up to date.
 func New(dir string, logger *slog.Logger) *Ledger {
-	everything := scope{allStories: true, usage: true, allocations: true, finished: true}
+	everything := scope{allStories: true, usage: true, partitions: true, allocations: true, finished: true}
 	return &Ledger{dir: dir, logger: logger, scope: everything, hurry: make(chan struct{}, 1), damage: make(chan error, 1)}
 }
 
@@ -140,7 +142,7 @@ func (l *Ledger) write(change func(*writer) error) error {
 	return l.withReader(func(before reader) error {
 		w := writer{
 			reader: before, scope: l.scope, db: l.db, batch: l.db.NewBatch(),
-			summaries: map[events.RequestID]*summary{}, meters: map[Account]*meter{},
+			summaries: map[events.RequestID]*summary{}, meters: map[Account]*meter{}, loads: map[string]*nodeLoad{},
 			requests: newScratch[liveRequest](liveTable), running: newScratch[running](runningTable),
 		}
 		defer w.batch.Close()
@@ -166,6 +168,7 @@ type writer struct {
 	batch     *pebble.Batch
 	summaries map[events.RequestID]*summary
 	meters    map[Account]*meter
+	loads     map[string]*nodeLoad
 	requests  scratch[liveRequest]
 	running   scratch[running]
 	garbage   garbage
@@ -201,6 +204,7 @@ func (w *writer) add(d events.Decision) error {
 // putChanges stores the records that are written once for each batch.
 func (w *writer) putChanges() {
 	w.putMeters()
+	w.putLoads()
 	w.putRunning()
 	w.requests.store(w)
 }

@@ -2,17 +2,21 @@ package ledger
 
 import (
 	"bytes"
+	"errors"
 	"math/big"
 
 	"github.com/allot/allot/events"
 )
 
 // Account is one user in one leaf. With a Label, it is only their requests in which that label has the Value.
+// With a Partition, it is all users of a queue on that partition's nodes.
 type Account struct {
 	Queue string `json:"q,omitempty"`
 	User  string `json:"u,omitempty"`
 	Label string `json:"l,omitempty"`
 	Value string `json:"v,omitempty"`
+
+	Partition string `json:"-"`
 }
 
 // meter is an account's running totals at one time. Usage over a period is the difference of two meters, however much ran between them.
@@ -53,13 +57,18 @@ func (r reader) meterAt(a Account, at events.Time) (m *meter, err error) {
 	return m, err
 }
 
-// charge updates the meters for an allocation of a request that starts or ends.
+// charge updates the meters for an allocation of a request that starts or ends, and for a node that changes.
 func (w *writer) charge(d events.Decision, r *liveRequest) error {
 	switch fact := d.Fact.(type) {
 	case *events.Allocated:
 		return w.addAllocations(&fact.Grant, r.Labels, d.Time, +1)
 	case *events.Released:
 		return w.addAllocations(&fact.Grant, r.Labels, d.Time, -1)
+	case *events.NodeChanged:
+		if w.scope.partitions {
+			_, err := w.moveLoad(fact.Node, fact.Partition, d.Time)
+			return err
+		}
 	}
 	return nil
 }
@@ -73,11 +82,11 @@ func (w *writer) addAllocations(grant *events.Grant, labels map[string]string, n
 		if value == "" { // it counts as no label
 			continue
 		}
-		if err := w.addToMeter(Account{whole.Queue, whole.User, label, value}, grant.Resources, now, times); err != nil {
+		if err := w.addToMeter(Account{Queue: whole.Queue, User: whole.User, Label: label, Value: value}, grant.Resources, now, times); err != nil {
 			return err
 		}
 	}
-	return w.addToMeter(whole, grant.Resources, now, times)
+	return errors.Join(w.addToMeter(whole, grant.Resources, now, times), w.chargePartition(grant, now, times))
 }
 
 func (w *writer) addToMeter(a Account, resources events.Resources, now events.Time, times int64) (err error) {

@@ -70,13 +70,18 @@ func (w *writer) beginWork(image *state.Image) error {
 			w.requests.add(string(id), requests[id])
 		}
 	}
+	partitions := make(map[string]string, len(image.Nodes))
+	for _, n := range image.Nodes {
+		partitions[n.Description.Node] = n.Description.Partition
+	}
 	for _, a := range image.Allocations {
 		r := requests[a.Request]
 		if r == nil {
 			return fmt.Errorf("the checkpoint has an allocation of %s, and lacks that request", a.Request)
 		}
 		r.Running++
-		grant := &events.Grant{Allocation: a.Request.Allocation(a.K), Request: a.Request, Queue: r.Queue, Node: a.Node, Resources: r.Resources}
+		grant := &events.Grant{Allocation: a.Request.Allocation(a.K), Request: a.Request, Queue: r.Queue,
+			Partition: partitions[a.Node], Node: a.Node, Resources: r.Resources}
 		if w.scope.allocations {
 			w.startAllocation(Place{a.Started, a.Born}, grant, a.GPUs)
 		}

@@ -76,7 +76,7 @@ func newTab(t testing.TB) browser {
 	}
 	chromium.once.Do(func() { startChromium(path) })
 	check(t, chromium.err)
-	ctx, stop := context.WithTimeout(chromium.ctx, 10*time.Minute)
+	ctx, stop := context.WithTimeout(chromium.ctx, 30*time.Minute)
 	t.Cleanup(stop)
 	b := browser{TB: t}
 	b.ctx, stop = chromedp.NewContext(ctx)

@@ -14,6 +14,9 @@ var views = map[string]view{
 	"moment": viewOf(momentView),
 
 	// Queues and usage
+	"queues": viewOf(queuesView),
+	"curves": viewOf(curvesView),
+	"report": viewOf(reportView),
 
 	// Nodes
 

@@ -37,6 +37,9 @@ func Register(mux *http.ServeMux, backend Backend) {
 	})
 	handle("GET /dashboard/pulse", func(w http.ResponseWriter, r *http.Request) { send(w, Answer{Reply: backend.Pulse(r.Context())}) })
 	handle("GET /dashboard/query/{query}", func(w http.ResponseWriter, r *http.Request) { send(w, backend.Ask(r)) })
+	handle("GET /dashboard/usage.csv", func(w http.ResponseWriter, r *http.Request) {
+		sendCSV(w, look(backend, r, "report", viewOf(reportCSV)))
+	})
 	for name, v := range views {
 		handle("GET /dashboard/view/"+name, func(w http.ResponseWriter, r *http.Request) { send(w, look(backend, r, name, v)) })
 	}

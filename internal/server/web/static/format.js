@@ -15,6 +15,9 @@ export function amount(resource, n = 0) {
   return `${Number(cut)} ${["B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"][power]}`;
 }
 
+/** Like amount, for a mean, whose last digits say nothing. @param {string} resource */
+export const meanAmount = (resource, n = 0) => amount(resource, n > 1 ? Math.round(n * 10) / 10 : n);
+
 /** The names in any of the arguments, with the common resources first. @param {(Resources | undefined)[]} all */
 export function resourceNames(all) {
   const names = new Set(all.flatMap((r) => Object.keys(r ?? {}).filter((name) => (r?.[name] ?? 0) > 0)));
@@ -22,7 +25,7 @@ export function resourceNames(all) {
 }
 
 /** @param {Resources} r */
-export const resources = (r) => resourceNames([r]).map((name) => `${amount(name, r[name])} ${name}`).join(", ") || "nothing";
+export const resources = (r, format = amount) => resourceNames([r]).map((name) => `${format(name, r[name])} ${name}`).join(", ") || "nothing";
 
 /** @param {number} millis */
 export function span(millis) {

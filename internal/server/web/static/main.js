@@ -13,11 +13,12 @@ import { requestPage } from "./request.js";
 import { requestsPage } from "./requests.js";
 import { changed, route, to } from "./route.js";
 import { timelinePage } from "./timeline.js";
+import { usagePage } from "./usage.js";
 import { waitingPage } from "./waiting.js";
 
 /** @type {Map<string, (params: import("./route.js").Params) => Promise<Child>>} */
 const pages = new Map(Object.entries({
-  queues: queuesPage, nodes: nodesPage, node: nodePage, waiting: waitingPage, requests: requestsPage, request: requestPage, timeline: timelinePage,
+  queues: queuesPage, nodes: nodesPage, node: nodePage, waiting: waitingPage, requests: requestsPage, request: requestPage, timeline: timelinePage, usage: usagePage,
 }));
 /** @type {Record<string, string>} */
 const refusals = { not_kept: "That moment is not kept", future: "That moment has not come yet", not_found: "Not found" };

@@ -1,59 +1,65 @@
 // @ts-check
-// Each queue's mean use over time, from exact resource-seconds.
-import { Refusal, list } from "./api.js";
+// The usage report: what each user, queue or label was allocated over a period.
+import { Refusal, isPassing, view } from "./api.js";
+import { now } from "./clock.js";
 import { h } from "./dom.js";
-import { amount, dateTime } from "./format.js";
-import { card, choice, chosen, note, percent } from "./parts.js";
+import { dateTime } from "./format.js";
+import { card, choice, chosen, field, heading, note, pager, table } from "./parts.js";
+import { encode } from "./route.js";
 
-const columns = 30, mostQueues = 12;
-/** @type {Record<string, number>} */
-const periods = { "5 minutes": 3e5, "1 minute": 6e4, "1 hour": 36e5, "1 day": 864e5, "30 days": 2592e6 };
+/** @typedef {import("./route.js").Params} Params */
 
-/** @typedef {{from: number, to: number, rows: Usage[]}} Slice */
-/** A slice that has ended never changes, so it is asked for once. @type {Slice[]} */
-let known = [];
+/** The start of a month in the browser's zone, counted from the one that is shown. @param {number} months */
+const monthStart = (months) => String(new Date(new Date(now()).getFullYear(), new Date(now()).getMonth() + months).getTime());
 
-/** @param {number} from @param {number} to @returns {Promise<Slice>} */
-async function slice(from, to) {
+/** The start of a day in the browser's zone. @param {string | undefined} date @param {number} later days */
+function dayStart(date, later) {
+  const day = new Date(`${date}T00:00`);
+  return day.getTime() > 0 ? String(day.setDate(day.getDate() + later)) : "";
+}
+
+/** @type {Record<string, (params: Params) => Params>} */
+const periods = {
+  "this month": () => ({ from: monthStart(0) }),
+  "last month": () => ({ from: monthStart(-1), to: monthStart(0) }),
+  "1 day": () => ({ since: "24h" }),
+  "7 days": () => ({ since: "168h" }),
+  "30 days": () => ({ since: "720h" }),
+  "all that is kept": () => ({}),
+  "these days": ({ first, last }) => ({ from: dayStart(first, 0), to: dayStart(last, 1) }),
+};
+const groupings = ["user", "queue", "queue and user", "label"];
+
+/** @param {Params} params */
+export async function usagePage(params) {
+  const period = chosen("period", Object.keys(periods)), by = chosen("by", groupings), label = params.label?.trim();
+  const query = { ...periods[period](params), by: { "queue and user": "", label: `label:${label}` }[by] ?? by, user: params.user?.trim(), queue: params.queue?.trim() };
+  const day = (/** @type {string} */ title, /** @type {string} */ name) => h("label", { "data-key": name }, title, h("input", { type: "date", name, value: params[name] ?? "" }));
+  return [
+    heading("Usage", choice("By", "by", groupings), by === "label" && field("Label", "label", "key"),
+      choice("Period", "period", Object.keys(periods)), period === "these days" && [day("First", "first"), day("Last", "last")],
+      field("Queue", "queue", "all"), field("User", "user", "all")),
+    card("Resource-hours", by === "label" && !label ? note("Type the key of a label, such as team.") : await report(query, params)),
+  ];
+}
+
+/** A refusal is shown in place of the table, so that the fields stay. @param {Params} query @param {Params} params @returns {Promise<Child>} */
+async function report(query, { page, at }) {
   try {
-    return known.find((s) => s.from === from && s.to === to) ??
-      { from, to, rows: (await list("usage", { from: String(from), to: String(to), at: "" })).rows };
+    const r = await view("report", { ...query, page });
+    return [
+      h("div.heading", {}, note(`From ${r.from ? dateTime(r.from) : "the start of the log"} to ${dateTime(r.to)}.`, r.trimmed && " The log is trimmed, so nothing earlier is counted."),
+        h("a.button", { href: `dashboard/usage.csv${encode({ ...query, at })}`, download: "usage.csv" }, "Download CSV")),
+      r.rows.length ? [figures(r), pager(r.page, "row")] : note("Nothing was allocated in this period."),
+    ];
   } catch (error) {
-    if (error instanceof Refusal && error.code === "not_kept") return { from, to, rows: [] };
-    throw error;
+    if (!(error instanceof Refusal) || isPassing(error)) throw error;
+    return h("p.hint", { role: "alert" }, `${error.message}.`);
   }
 }
 
-/** @param {string[]} names @param {number} now */
-export async function usageCard(names, now) {
-  const resource = chosen("resource", names), step = periods[chosen("period", Object.keys(periods))] / columns;
-  const start = (Math.ceil(now / step) - columns) * step, slices = [];
-  for (let from = start; from < now; from += step) slices.push(await slice(from, Math.min(from + step, now)));
-  known = slices;
-  const series = meansByQueue(slices, resource), shown = series.slice(0, mostQueues);
-  const top = Math.max(...shown.map((s) => s.peak));
-  return card("Use over time",
-    h("div.heading", {}, note(`${dateTime(start)} to ${dateTime(now)}, over all partitions, on one scale.`),
-      choice("Resource", "resource", names), choice("Period", "period", Object.keys(periods))),
-    !series.length && note(`No queue held any ${resource} in this period.`),
-    h("div.charts", {}, shown.sort((a, b) => a.queue.localeCompare(b.queue)).map(({ queue, means, peak }) => h("figure", {},
-      h("div.columns", { "aria-hidden": "true" }, means.map((mean, i) =>
-        h("i", { style: `height:${percent(mean, top)}`, title: `${dateTime(start + i * step)}: ${amount(resource, mean)}` }))),
-      h("figcaption", {}, h("b", {}, queue), h("small", {}, `highest mean: ${amount(resource, Number(peak.toPrecision(3)))} ${resource}`))))),
-    series.length > mostQueues && note(`These are the ${mostQueues} busiest of ${series.length} queues.`));
-}
-
-/** The busiest first. @param {Slice[]} slices @param {string} resource */
-function meansByQueue(slices, resource) {
-  /** @type {Map<string, number[]>} */
-  const byQueue = new Map();
-  slices.forEach(({ from, to, rows }, i) => {
-    for (const row of rows) {
-      const means = byQueue.get(row.queue) ?? Array(columns).fill(0);
-      means[i] += ((row.resource_seconds[resource] ?? 0) * 1000) / (to - from);
-      byQueue.set(row.queue, means);
-    }
-  });
-  return [...byQueue].map(([queue, means]) => ({ queue, means, peak: Math.max(...means) }))
-    .filter((s) => s.peak > 0).sort((a, b) => b.peak - a.peak);
-}
+/** @param {Views["report"]} report */
+const figures = ({ headings, rows, total, names }) => h(`div.report.names${names}`, {}, table(headings, [
+  ...rows.map((row) => /** @type {[string, ...Child[]]} */ ([row.slice(0, names).join(" "), ...row])),
+  ...(total ? [/** @type {[string, ...Child[]]} */ ([" total", ...total.map((cell) => h("b", {}, cell))])] : []),
+]));

@@ -1,0 +1,121 @@
+package web_test
+
+import (
+	"fmt"
+	"runtime"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+	"github.com/prometheus/procfs"
+
+	"github.com/allot/allot/client"
+	"github.com/allot/allot/events"
+)
+
+const (
+	benchNodes, benchRequests, benchUsers, benchQueues = 5000, 100_000, 200, 20
+	// benchWatch is how long a page is left open.
+	benchWatch = 30 * time.Second
+)
+
+// BenchmarkPages draws each page of a full cluster, and then of the same cluster once all its requests have finished.
+func BenchmarkPages(b *testing.B) {
+	tab := fullCluster(b)
+	tab.measure(b, [][2]string{
+		{"queues", "queues"}, {"nodes", "nodes"}, {"node", "node?id=n0000"}, {"waiting", "waiting"}, {"requests", "requests"},
+		{"find", "requests?find=r9999"}, {"request", "request?id=u199/r99999"}, {"timeline", "timeline"}, {"usage", "usage?by=queue+and+user"},
+	}, func() {})
+	cancelled := false
+	tab.measure(b, [][2]string{{"finished", "requests?state=finished"}, {"finished-find", "requests?state=finished&find=r9999"}, {"finished-timeline", "timeline"}}, func() {
+		if !cancelled {
+			tab.publishEach(benchRequests, func(i int) client.Input {
+				i = benchRequests - 1 - i // those that wait first, so that they do not start
+				return client.Input{Sender: fmt.Sprint("u", i%benchUsers), Body: &events.Cancel{Request: events.RequestID(fmt.Sprintf("u%d/r%d", i%benchUsers, i))}}
+			})
+		}
+		cancelled = true
+	})
+}
+
+// fullCluster has room for 40% of its requests.
+func fullCluster(b *testing.B) browser {
+	config := "{node_timeout: 0, queues: ["
+	for i := range benchQueues {
+		config += fmt.Sprintf("{name: q%d},", i)
+	}
+	tab := newBrowser(b, config+"]}")
+	tab.publishEach(benchNodes, func(i int) client.Input {
+		return client.Input{Sender: fmt.Sprintf("n%04d", i), Body: &events.Heartbeat{
+			Resources:  events.Resources{events.CPU: 32 * events.Unit, events.Memory: 256 * events.GiB, events.GPU: 8 * events.Unit},
+			Attributes: events.Map[events.Values]{"rack": {fmt.Sprint("r", i/40)}},
+		}}
+	})
+	tab.publishEach(benchRequests, func(i int) client.Input {
+		return client.Input{Sender: fmt.Sprint("u", i%benchUsers), Body: &events.Request{
+			ID: fmt.Sprint("r", i), Queue: fmt.Sprint("q", i%benchQueues), Estimate: events.Duration(time.Duration(10+i%50) * time.Minute),
+			Resources: events.Resources{events.CPU: 4 * events.Unit, events.Memory: 16 * events.GiB, events.GPU: events.Quantity(i%3) * events.Unit / 2},
+		}}
+	})
+	return tab
+}
+
+// publishEach sends inputs, and waits until the history has their decisions.
+func (b browser) publishEach(count int, input func(i int) client.Input) {
+	inputs := make([]client.Input, count)
+	for i := range inputs {
+		inputs[i] = input(i)
+	}
+	for batch := range slices.Chunk(inputs, 5000) {
+		check(b, b.cluster.Publish(b.ctx, batch...))
+		for caughtUp := false; !caughtUp; time.Sleep(50 * time.Millisecond) {
+			status, err := b.cluster.Status(b.ctx)
+			if err == nil && status.Lag == 0 {
+				_, err = b.cluster.Usage(b.ctx, events.UsageQuery{User: "joe"})
+				caughtUp = err == nil
+			}
+		}
+	}
+}
+
+func (b browser) measure(parent *testing.B, pages [][2]string, prepare func()) {
+	for _, page := range pages {
+		parent.Run(page[0], func(bench *testing.B) {
+			prepare()
+			var times []float64
+			for range 3 {
+				b.open(page[1])
+				b.until(`document.querySelector("main h1")`)
+				times = append(times, evaluate[float64](b, `document.body.offsetHeight && performance.now()`))
+			}
+			b.screenshot("big-" + page[0])
+			bench.ReportMetric(0, "ns/op")
+			bench.ReportMetric(slices.Max(times), "ms/draw")
+			bench.ReportMetric(b.busyPercent(), "%core")
+		})
+	}
+	parent.Run("none", func(bench *testing.B) {
+		b.do(chromedp.Navigate("about:blank"))
+		bench.ReportMetric(0, "ns/op")
+		bench.ReportMetric(b.busyPercent(), "%core")
+	})
+}
+
+// busyPercent is this process's share of a core while a heartbeat comes every half second, so that the page is always out of date.
+func (b browser) busyPercent() float64 {
+	used := func() float64 {
+		self, err := procfs.Self()
+		check(b, err)
+		stat, err := self.Stat()
+		check(b, err)
+		return stat.CPUTime()
+	}
+	runtime.GC() // or the setup's garbage would be charged to the page
+	before, began := used(), time.Now()
+	for time.Since(began) < benchWatch {
+		check(b, b.cluster.Publish(b.ctx, client.Input{Sender: "n0000", Body: &events.Heartbeat{}}))
+		time.Sleep(500 * time.Millisecond)
+	}
+	return 100 * (used() - before) / time.Since(began).Seconds()
+}

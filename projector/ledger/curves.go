@@ -21,8 +21,9 @@ type CurvesPart struct {
 // Curves is the use of each partition that used anything.
 type Curves struct {
 	Partitions []PartitionCurves `json:"partitions"`
-	// KeptFrom is set if the log is trimmed up to a time after the first edge. Each mean is only of the time that is kept.
+	// KeptFrom is set if the log begins after the first edge, because it is new or Trimmed. Each mean is only of the time since.
 	KeptFrom events.Time `json:"kept_from,omitempty"`
+	Trimmed  bool        `json:"trimmed,omitempty"`
 }
 
 // PartitionCurves is the use of one partition's nodes.
@@ -45,12 +46,12 @@ type Curve struct {
 // It costs a few seeks for each leaf that has ever run, and one for each edge of each curve.
 func (l *Ledger) Curves(ctx context.Context, at events.Moment, part CurvesPart) (curves Curves, err error) {
 	err = l.read(ctx, at, func(r reader) (err error) {
-		if part.Edges[0] < r.Opening.Time {
-			curves.KeptFrom = r.Opening.Time
+		if begins := max(r.Began, r.Opening.Time); part.Edges[0] < begins {
+			curves.KeptFrom, curves.Trimmed = begins, r.Opening.N > 0
 		}
 		c := curveReader{reader: r, resource: part.Resource}
 		for _, edge := range part.Edges {
-			c.edges = append(c.edges, max(edge, r.Opening.Time))
+			c.edges = append(c.edges, max(edge, curves.KeptFrom))
 		}
 		curves.Partitions, err = c.partitions(part.Leaves)
 		return err

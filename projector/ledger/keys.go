@@ -48,6 +48,8 @@ type cursor struct {
 	Chain string `msgpack:"chain"`
 	// Opening is the moment through which the log is trimmed, and zero if it is whole.
 	Opening events.Moment `msgpack:"opening"`
+	// Began is the time of the log's first decision, and zero if the store began from a checkpoint.
+	Began events.Time `msgpack:"began"`
 }
 
 // series is the common prefix of keys that differ only in their number.

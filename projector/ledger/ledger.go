@@ -129,6 +129,9 @@ func (l *Ledger) record(decisions []events.Decision, chain string) error {
 			}
 		}
 		w.putChanges()
+		if w.N == 0 {
+			w.Began = decisions[0].Time
+		}
 		w.N, w.Chain = decisions[len(decisions)-1].N, chain
 		if l.dir != "" { // in-memory ledgers are never trimmed
 			w.put(garbageLists.key(w.N), w.garbage)

@@ -39,7 +39,6 @@ var descriptions = map[string]string{
 	"Preemption.after":     "How long a request waits before others are stopped for it.",
 	"Preemption.grace":     "How long work has to stop once it is told to, unless its request gives a grace.",
 	"Queue.max_run":        "Work that runs longer is stopped, and fails. Inherited.",
-	"QueueView.stopped":    "Whether the queue takes no new requests, by its own state or that of a queue above it.",
 	"ReasonCount.eligible": "How many eligible nodes fail the check.",
 	"ReasonCount.nodes":    "How many nodes fail the check.",
 	"Ending.allocation":    "The first allocation that failed and was not replaced, or else the first that was lost, or else preempted.",

@@ -153,7 +153,13 @@ func (b browser) prefer(scheme string) {
 
 func (b browser) until(condition string) {
 	b.Helper()
+	b.waitFor(condition, func() {})
+}
+
+func (b browser) waitFor(condition string, meanwhile func()) {
+	b.Helper()
 	for deadline := time.Now().Add(time.Minute); !evaluate[bool](b, "Boolean("+condition+")"); time.Sleep(50 * time.Millisecond) {
+		meanwhile()
 		if time.Now().After(deadline) {
 			b.Fatalf("waited in vain for %s on %s", condition, evaluate[string](b, "location.hash + '\\n' + document.body.innerText.slice(0, 3000)"))
 		}

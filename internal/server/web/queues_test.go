@@ -14,6 +14,12 @@ import (
 	"github.com/allot/allot/internal/server"
 )
 
+// untilWithInputs is for what only inputs move on, such as past use and trims.
+func (b browser) untilWithInputs(condition string) {
+	b.Helper()
+	b.waitFor(condition, func() { b.join(1, plain) })
+}
+
 func TestQueuesSayHowTheyStand(t *testing.T) {
 	b := newBrowser(t, `{node_timeout: 0, half_life: 1m, queues: [{name: ml, capacity: 25%, max: 75%, ordering: fair},
 		{name: old, capacity: 25%, state: stopped, queues: [{name: etl}]}, {name: default, capacity: 50%}]}`)
@@ -24,7 +30,7 @@ func TestQueuesSayHowTheyStand(t *testing.T) {
 	b.open("queues")
 	b.sees("Over their guarantee: ml. Under their guarantee, with work waiting: default. At their max: ml. Stopped: old.etl.",
 		"over its guarantee by 4 cpu", "at its max of cpu", "stopped: it takes no new requests", "Users with the most past use")
-	b.until(`/past use (0\.\d*[1-9]|[1-6])/.test(document.querySelector("[data-key='root.ml']").innerText)`)
+	b.untilWithInputs(`/past use (0\.\d*[1-9]|[1-6])/.test(document.querySelector("[data-key='root.ml']").innerText)`)
 	b.screenshot("queues-standings")
 }
 
@@ -36,6 +42,7 @@ func TestEachPartitionHasItsOwnChart(t *testing.T) {
 	b.submit(events.Request{ID: "train", Queue: "ml", Partition: "gpu", Resources: cores(6)})
 	b.submit(events.Request{ID: "web", Resources: cores(2)})
 	b.open("queues?period=1+minute")
+	b.sees("The cluster began at")
 	// No input comes after those, and the charts still go on.
 	b.until(`/^[^:]*highest mean 6 .*ml: mean [\d.]+$/s.test(document.querySelector("figure[data-key=gpu]")?.innerText)`)
 	b.until(`/^[^:]*highest mean 2 .*default: mean [\d.]+$/s.test(document.querySelector("figure[data-key=default]")?.innerText)`)
@@ -51,10 +58,7 @@ func TestTrimmedTimeIsMarkedAndLowersNoMean(t *testing.T) {
 	b.join(1, plain)
 	b.submit(events.Request{ID: "steady", Queue: "ml", Resources: cores(4)})
 	b.open("queues?period=1+hour")
-	for !evaluate[bool](b, `document.body.innerText.includes("ml: mean 4")`) { // a trim needs inputs
-		b.join(20, plain)
-	}
-	b.sees("The log is trimmed, so use before", "mean 4 · highest mean 4 ")
+	b.untilWithInputs(`["The log is trimmed, so use before", "mean 4 · highest mean 4 ", "ml: mean 4"].every(text => document.body.innerText.includes(text))`)
 	if unknown := evaluate[int](b, `document.querySelectorAll(".columns .unknown").length`); unknown < 58 {
 		t.Errorf("%d of 60 columns are marked as not kept", unknown)
 	}

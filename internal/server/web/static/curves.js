@@ -11,12 +11,13 @@ const periods = { "5 minutes": 3e5, "1 minute": 6e4, "1 hour": 36e5, "1 day": 86
 /** @param {string[]} names @param {PartitionSummary[]} partitions */
 export async function curvesCard(names, partitions) {
   const resource = chosen("resource", names), millis = String(periods[chosen("period", Object.keys(periods))]);
-  const curves = await view("curves", { resource, millis }), { edges, kept_from } = curves;
+  const curves = await view("curves", { resource, millis }), { edges, kept_from = 0, trimmed } = curves;
   return card("Use over time",
     h("div.heading", {}, note(`${dateTime(edges[0])} to ${dateTime(edges[edges.length - 1])}.`),
       choice("Resource", "resource", names), choice("Period", "period", Object.keys(periods))),
-    !!kept_from && note(`The log is trimmed, so use before ${dateTime(kept_from)} is not known. That time is hatched, and left out of the means.`),
-    !curves.partitions && note(`No queue held any ${resource} in ${kept_from ? "the time that is kept" : "this period"}.`),
+    !!kept_from && note(trimmed ? `The log is trimmed, so use before ${dateTime(kept_from)} is not known.` : `The cluster began at ${dateTime(kept_from)}.`,
+      " The time before is hatched, and left out of the means."),
+    !curves.partitions && note(`No queue held any ${resource} in ${trimmed ? "the time that is kept" : "this period"}.`),
     h("div.charts", {}, curves.partitions?.map((p) =>
       chart(p, curves, resource, partitions.find((known) => known.partition === p.partition)?.total[resource] ?? 0))));
 }
@@ -33,7 +34,7 @@ function layersOf({ total, busiest, others }) {
 function chart(p, { edges, kept_from = 0 }, resource, capacity) {
   const layers = layersOf(p), peak = Math.max(...p.total.means), top = Math.max(peak, capacity);
   const column = (/** @type {number} */ i) => {
-    if (edges[i + 1] <= kept_from) return h("span.unknown", { title: "not kept" });
+    if (edges[i + 1] <= kept_from) return h("span.unknown", { title: "not in the log" });
     const title = [`${dateTime(edges[i])}: ${meanAmount(resource, p.total.means[i])}`, ...layers.map((l) => `${l.queue}: ${meanAmount(resource, l.means[i])}`)].join("\n");
     return h("span", { title }, layers.map((l) => l.means[i] > 0 && h(`i.${l.colour}`, { style: `height:${percent(l.means[i], top)}` })));
   };

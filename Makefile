@@ -33,13 +33,13 @@ lint:
 	@unformatted="$$(gofmt -l .)"; test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
 	golangci-lint run ./...
 
-# bench takes about half an hour, 8 GiB of memory, and a machine with nothing else to do. It takes the median of three runs at the usual size.
+# bench takes about forty minutes, 8 GiB of memory, Chromium, and a machine with nothing else to do. It takes the median of three runs at the usual size.
 BENCH := go test -timeout 0 -run '^$$' -benchtime 1x
 bench:
 	{ $(BENCH) ./allocator -bench .; \
 	  $(BENCH) ./allocator -bench '^Benchmark(Fill|Join|Churn.*|Needle|Ragged)$$/^nodes=5000$$' -count 2; \
 	  $(BENCH) ./allocator -bench '^Benchmark(Reserved|Reclaim|Array|HalfLife)$$' -count 2; \
-	  $(BENCH) ./test/bench -bench .; } | go run ./test/bench/table
+	  $(BENCH) -p 1 ./test/bench ./internal/server/web -bench .; } | go run ./test/bench/table
 
 # soak tries the properties on far more random logs and faults than test does.
 soak:

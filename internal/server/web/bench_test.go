@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -20,22 +21,24 @@ const (
 	benchWatch = 30 * time.Second
 )
 
+type benchPage struct{ name, url string }
+
 // BenchmarkPages draws each page of a full cluster, and then of the same cluster once all its requests have finished.
 func BenchmarkPages(b *testing.B) {
 	tab := fullCluster(b)
-	tab.measure(b, [][2]string{
-		{"queues", "queues"}, {"nodes", "nodes"}, {"node", "node?id=n0000"}, {"waiting", "waiting"}, {"requests", "requests"},
-		{"find", "requests?find=r9999"}, {"request", "request?id=u199/r99999"}, {"timeline", "timeline"}, {"usage", "usage?by=queue+and+user"},
-	}, func() {})
-	cancelled := false
-	tab.measure(b, [][2]string{{"finished", "requests?state=finished"}, {"finished-find", "requests?state=finished&find=r9999"}, {"finished-timeline", "timeline"}}, func() {
-		if !cancelled {
-			tab.publishEach(benchRequests, func(i int) client.Input {
-				i = benchRequests - 1 - i // those that wait first, so that they do not start
-				return client.Input{Sender: fmt.Sprint("u", i%benchUsers), Body: &events.Cancel{Request: events.RequestID(fmt.Sprintf("u%d/r%d", i%benchUsers, i))}}
-			})
-		}
-		cancelled = true
+	b.Run("live", func(b *testing.B) {
+		tab.measure(b, []benchPage{
+			{"queues", "queues"}, {"nodes", "nodes"}, {"one node", "node?id=n0000"}, {"waiting", "waiting"}, {"requests", "requests"},
+			{"a search", "requests?find=r9999"}, {"one request", "request?id=u199/r99999"}, {"timeline", "timeline"}, {"usage", "usage?by=queue+and+user"},
+		})
+	})
+	b.Run("finished", func(b *testing.B) {
+		tab.publishEach(benchRequests, func(i int) client.Input {
+			i = benchRequests - 1 - i // those that wait first, so that they do not start
+			user := fmt.Sprint("u", i%benchUsers)
+			return client.Input{Sender: user, Body: &events.Cancel{Request: events.NewRequestID(user, fmt.Sprint("r", i))}}
+		})
+		tab.measure(b, []benchPage{{"requests", "requests"}, {"a search", "requests?find=r9999"}, {"timeline", "timeline"}})
 	})
 }
 
@@ -79,17 +82,16 @@ func (b browser) publishEach(count int, input func(i int) client.Input) {
 	}
 }
 
-func (b browser) measure(parent *testing.B, pages [][2]string, prepare func()) {
+func (b browser) measure(parent *testing.B, pages []benchPage) {
 	for _, page := range pages {
-		parent.Run(page[0], func(bench *testing.B) {
-			prepare()
+		parent.Run(page.name, func(bench *testing.B) {
 			var times []float64
 			for range 3 {
-				b.open(page[1])
+				b.open(page.url)
 				b.until(`document.querySelector("main h1")`)
 				times = append(times, evaluate[float64](b, `document.body.offsetHeight && performance.now()`))
 			}
-			b.screenshot("big-" + page[0])
+			b.screenshot(strings.ReplaceAll(bench.Name(), "/", "-"))
 			bench.ReportMetric(0, "ns/op")
 			bench.ReportMetric(slices.Max(times), "ms/draw")
 			bench.ReportMetric(b.busyPercent(), "%core")

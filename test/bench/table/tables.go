@@ -22,7 +22,7 @@ func (t table) String() string {
 
 // tables returns the tables of docs/performance.md, in the page's order.
 func (r results) tables() []table {
-	return []table{r.inProcess(), r.growth(), r.contention(), r.batch(), r.live(), r.backgroundWork(), r.capacity(), r.historyPages(), r.historyCosts(), r.hardCases(), r.largestInputs()}
+	return []table{r.inProcess(), r.growth(), r.contention(), r.batch(), r.live(), r.backgroundWork(), r.capacity(), r.historyPages(), r.historyCosts(), r.dashboard(), r.hardCases(), r.largestInputs()}
 }
 
 // These workloads are run at each size. The first two report a rate, and the rest the time of a step.

@@ -1,0 +1,19 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+)
+
+// dashboard takes from each page's CPU what the server uses with no page open.
+func (r results) dashboard() table {
+	rows := table{{"Page", "Drawn in", "Share of a core while open"}}
+	for _, name := range r.under("Pages/") {
+		cluster, page, _ := strings.Cut(strings.TrimPrefix(name, "Pages/"), "/")
+		if page != "none" {
+			share := max(0, r.of(name, "%core")-r.of("Pages/"+cluster+"/none", "%core"))
+			rows = append(rows, []string{cluster + ": " + strings.ReplaceAll(page, "_", " "), millis(r.of(name, "ms/draw")), fmt.Sprintf("%.1f%%", share)})
+		}
+	}
+	return rows
+}

@@ -76,21 +76,28 @@ func (f *Future) noStart(why events.NoStart) (events.Time, *events.Forecast) {
 	return 0, &events.Forecast{AsOf: f.from.Time, NoStart: why}
 }
 
-// advance sends the next input, and returns false if there is none. At equal times, work ends before a tick.
+// advance sends the next input, and returns false if there is none.
 func (f *Future) advance() bool {
+	_, sent := f.advanceBefore(state.Never)
+	return sent
+}
+
+// advanceBefore sends the next input if it comes before a time, and returns its decisions. At equal times, work ends before a tick.
+func (f *Future) advanceBefore(until events.Time) (decisions []events.Decision, sent bool) {
 	s := f.a.s
 	for len(f.ends) > 0 && s.Allocation(f.ends[0].id).Born != f.ends[0].born {
 		heap.Pop(&f.ends) // it was stopped first
 	}
 	switch tick := f.nextTick(); {
-	case len(f.ends) > 0 && f.ends[0].at <= tick:
-		f.observe(f.complete(heap.Pop(&f.ends).(likelyEnd)))
-	case tick < state.Never:
-		f.observe(f.tick(tick))
+	case len(f.ends) > 0 && f.ends[0].at <= tick && f.ends[0].at < until:
+		decisions = f.complete(heap.Pop(&f.ends).(likelyEnd))
+	case tick < until:
+		decisions = f.tick(tick)
 	default:
-		return false
+		return nil, false
 	}
-	return true
+	f.observe(decisions)
+	return decisions, true
 }
 
 func (f *Future) complete(end likelyEnd) []events.Decision {

@@ -30,6 +30,8 @@ var views = map[string]view{
 	// One request
 
 	// The timeline
+	"timeline":          viewOf(timelineView),
+	"timeline_forecast": viewOf(timelineForecastView),
 }
 
 type view struct {

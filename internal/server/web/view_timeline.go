@@ -1,0 +1,131 @@
+package web
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/text"
+	"github.com/allot/allot/projector"
+	"github.com/allot/allot/projector/ledger"
+	"github.com/allot/allot/projector/timeline"
+)
+
+// timelinePatience bounds a timeline's forecast, so that a long queue does not make the page slow to update.
+const timelinePatience = 100 * time.Millisecond
+
+type timelinePeriod struct {
+	name   string
+	millis events.Time
+}
+
+var timelinePeriods = []timelinePeriod{
+	{"1 minute", 6e4}, {"5 minutes", 3e5}, {"15 minutes", 9e5}, {"1 hour", 36e5}, {"6 hours", 216e5}, {"1 day", 864e5}, {"7 days", 6048e5}, {"30 days", 2592e6},
+}
+
+// timelineOption is a parameter's value in force, and those that it may have.
+type timelineOption struct {
+	Value  string   `json:"value"`
+	Values []string `json:"values"`
+}
+
+// timelineOptionOf falls back to the first value.
+func timelineOptionOf(asked string, values ...string) timelineOption {
+	return timelineOption{values[max(0, slices.Index(values, asked))], values}
+}
+
+type timelineReply struct {
+	*timeline.Chart
+	timelineRows
+	Period   timelineOption `json:"period"`
+	Group    timelineOption `json:"group"`
+	Resource timelineOption `json:"resource"`
+	By       timelineOption `json:"by"`
+	// Trimmed is true if the records begin where they do because the log was trimmed.
+	Trimmed bool `json:"trimmed"`
+	// Nodes counts those in all pages, and Later their claims that begin after the chart ends.
+	Nodes int `json:"nodes"`
+	Later int `json:"later"`
+	// Waiting and Forecast are as in [projector.Holdings].
+	Waiting  bool        `json:"waiting"`
+	Forecast events.Time `json:"forecast,omitempty"`
+}
+
+// timelineView has no forecast, so that the page is drawn at once.
+func timelineView(ctx context.Context, s Scene) (*timelineReply, error) {
+	return readTimeline(ctx, s, 0)
+}
+
+func timelineForecastView(ctx context.Context, s Scene) (*timelineReply, error) {
+	return readTimeline(ctx, s, timelinePatience)
+}
+
+func readTimeline(ctx context.Context, s Scene, patience time.Duration) (*timelineReply, error) {
+	known, trimmed, err := s.Projector.KnownSince(ctx)
+	if err != nil {
+		return nil, err
+	}
+	known = cmp.Or(known, s.Now)
+	period := timelinePeriodOf(ctx, s, known)
+	reply := newTimelineReply(s, period)
+	frame := timeline.NewFrame(period.millis, s.Now, known)
+	param := func(name string) string { return strings.TrimSpace(s.Params.Get(name)) }
+	found, err := s.Projector.Holdings(ctx, projector.HoldingsQuery{
+		Now: s.Now, Until: frame.Until, Patience: patience,
+		SpansQuery: ledger.SpansQuery{
+			Since: frame.From, Resource: reply.Resource.Value,
+			Node: param("node"), Queue: param("queue"), User: param("user"), Request: events.RequestID(param("request")),
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	// Colours are chosen before a group is opened, so that opening it does not change them.
+	reply.Chart = timeline.NewChart(frame, found.Nodes, timeline.By(reply.By.Value), reply.Resource.Value)
+	nodes := openedNodes(s, found.Nodes)
+	reply.timelineRows = timelineRowsOf(s, reply.Chart, nodes, reply.Group.Value)
+	reply.Trimmed, reply.Nodes, reply.Later = trimmed, len(nodes), reply.Chart.Later(nodes)
+	reply.Waiting, reply.Forecast = found.Waiting, found.Forecast
+	return reply, nil
+}
+
+func newTimelineReply(s Scene, period timelinePeriod) *timelineReply {
+	_, inventory := s.Projector.ConfigAndInventory()
+	resources := events.Resources{events.CPU: 0}
+	for _, name := range inventory.Resources {
+		resources[name] = 0
+	}
+	attributes := slices.DeleteFunc(slices.Clone(inventory.Attributes), func(name string) bool {
+		return name == events.HostAttribute || name == groupByName || name == timeline.Partition
+	})
+	return &timelineReply{
+		Period:   timelineOption{period.name, text.Mapped(timelinePeriods, func(p timelinePeriod) string { return p.name })},
+		Group:    timelineOptionOf(s.Params.Get("group"), append([]string{timeline.Partition, groupByName}, attributes...)...),
+		Resource: timelineOptionOf(s.Params.Get("resource"), text.ResourceNames(resources)...),
+		By:       timelineOptionOf(s.Params.Get("by"), string(timeline.ByQueue), string(timeline.ByUser)),
+	}
+}
+
+// timelinePeriodOf defaults to an hour, to less for a younger cluster, and to the shortest period that has all of one request.
+func timelinePeriodOf(ctx context.Context, s Scene, known events.Time) timelinePeriod {
+	if i := slices.IndexFunc(timelinePeriods, func(p timelinePeriod) bool { return p.name == s.Params.Get("period") }); i >= 0 {
+		return timelinePeriods[i]
+	}
+	age := min(s.Now-known, 30*events.Time(time.Minute.Milliseconds()))
+	if id := s.Params.Get("request"); id != "" {
+		// An id that is refused merely selects nothing.
+		first, err := askIn[*events.AllocationsReply](ctx, s, &events.AllocationsQuery{Request: events.RequestID(id), Limit: 1})
+		if err == nil && len(first.Allocations) > 0 {
+			age = s.Now - first.Allocations[0].Started
+		}
+	}
+	for _, p := range timelinePeriods[1:] { // a minute would show too little of what is ahead
+		if timeline.NewFrame(p.millis, s.Now, known).From <= s.Now-age {
+			return p
+		}
+	}
+	return timelinePeriods[len(timelinePeriods)-1]
+}

@@ -1,0 +1,144 @@
+package projector
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/allot/allot/allocator"
+	"github.com/allot/allot/events"
+	"github.com/allot/allot/projector/ledger"
+	"github.com/allot/allot/projector/timeline"
+	"github.com/allot/allot/projector/topic"
+)
+
+// HoldingsQuery asks who held which nodes from Since up to Now, and who is expected to until Until.
+type HoldingsQuery struct {
+	ledger.SpansQuery
+	Now, Until events.Time
+	// Patience is how long waiting work may be forecast for. With 0 it is not.
+	Patience time.Duration
+}
+
+// Holdings answers a [HoldingsQuery].
+type Holdings struct {
+	// Nodes has each node that the query selects, in no fixed order. With a user, a queue or a request, those are the nodes that it holds.
+	Nodes []*timeline.Node
+	// Waiting is true if there is anything to forecast. Forecast is how far ahead that was done, or 0.
+	Waiting  bool
+	Forecast events.Time
+}
+
+// Holdings reads ended work from the ledger, and all else from a clone.
+func (p *Projector) Holdings(ctx context.Context, q HoldingsQuery) (*Holdings, error) {
+	if p.ledger == nil {
+		return nil, refuse(events.CodeUnsupported, "past allocations are not kept here")
+	}
+	q.Queue, _ = p.pathOf(q.Queue)
+	clone, _ := p.Clone()
+	holds := holdsByNode{q.SpansQuery, map[string]*timeline.Node{}}
+	for d := range clone.Descriptions() {
+		if cmp.Or(q.Node, d.Node) == d.Node {
+			holds.nodes[d.Node] = &timeline.Node{Name: d.Node, Description: d, Capacity: d.Resources[q.Resource]}
+		}
+	}
+	if _, err := p.ledger.Spans(ctx, momentOf(clone), q.SpansQuery, holds.addEnded); err != nil {
+		return nil, err
+	}
+	clone.MoveClock(q.Now)
+	clone.Holds(q.Resource, holds.add)
+	found := &Holdings{Waiting: clone.HasWaiting()}
+	if found.Waiting && q.Patience > 0 {
+		ctx, cancel := context.WithTimeout(ctx, q.Patience)
+		defer cancel()
+		course := clone.Future().Course(q.Resource, q.Until, func() bool { return ctx.Err() != nil })
+		holds.follow(course)
+		found.Forecast = course.Reached
+	}
+	found.Nodes = holds.selected()
+	return found, nil
+}
+
+// holdsByNode collects the holds that a query selects.
+type holdsByNode struct {
+	ledger.SpansQuery
+	nodes map[string]*timeline.Node
+}
+
+func (h holdsByNode) addEnded(span *ledger.Span) {
+	request, _ := span.Allocation.Split()
+	hold := allocator.Hold{
+		Kind: allocator.HoldEnded, Node: span.Node, Request: request, Queue: span.Queue, Amount: span.Amount, From: span.Started, Until: span.Ended,
+	}
+	switch {
+	case span.Overran || span.Reason == events.ReleaseLost || span.Reason == events.ReleaseCompleted && span.ExitCode != 0:
+		hold.Kind = allocator.HoldFailed
+	case span.Reason == events.ReleasePreempted:
+		hold.Kind = allocator.HoldPreempted
+	}
+	h.add(hold)
+}
+
+func (h holdsByNode) add(hold allocator.Hold) {
+	if !h.selects(&hold) {
+		return
+	}
+	n := h.nodes[hold.Node]
+	if n == nil { // it has been removed
+		n = &timeline.Node{Name: hold.Node}
+		h.nodes[hold.Node] = n
+	}
+	n.Holds = append(n.Holds, hold)
+}
+
+// selects is true of whatever closes a node, since that concerns everyone.
+func (h holdsByNode) selects(hold *allocator.Hold) bool {
+	if h.Node != "" && h.Node != hold.Node {
+		return false
+	}
+	below, isUnder := strings.CutPrefix(hold.Queue, h.Queue)
+	return hold.Request == "" || isUnder && (below == "" || below[0] == '.') &&
+		(h.User == "" || h.User == hold.Request.User()) && (h.Request == "" || h.Request == hold.Request)
+}
+
+// follow adds a forecast's starts, and ends the running work when it does.
+func (h holdsByNode) follow(course allocator.Course) {
+	for _, n := range h.nodes {
+		for i := range n.Holds {
+			if hold := &n.Holds[i]; hold.Kind == allocator.HoldRunning {
+				hold.Until = cmp.Or(course.Ends[hold.Request.Allocation(hold.Number)], hold.Until)
+			}
+		}
+	}
+	for _, start := range course.Starts {
+		h.add(start)
+	}
+}
+
+func (h holdsByNode) selected() (nodes []*timeline.Node) {
+	all := h.Node != "" || h.User == "" && h.Request == "" && h.Queue == events.RootQueue
+	for _, n := range h.nodes {
+		if all || slices.ContainsFunc(n.Holds, func(hold allocator.Hold) bool { return hold.Request != "" }) {
+			nodes = append(nodes, n)
+		}
+	}
+	return nodes
+}
+
+// KnownSince returns the time of the first decision or, if the log is trimmed, the time through which it is. It is 0 for an empty log.
+func (p *Projector) KnownSince(ctx context.Context) (since events.Time, trimmed bool, err error) {
+	if opening := p.openingFor(&events.DecisionsQuery{}); opening.N > 0 {
+		return opening.Time, true, nil
+	}
+	first, err := p.read(ctx, &events.DecisionsQuery{Limit: 1}, topic.Parse(""))
+	if gone, isTrimmed := errors.AsType[*TrimmedError](err); isTrimmed {
+		return gone.Opening.Time, true, nil
+	}
+	if len(first.decisions) == 0 {
+		return 0, false, err
+	}
+	return first.decisions[0].Time, false, err
+}

@@ -12,18 +12,20 @@ import (
 type Hold struct {
 	Kind HoldKind `json:"kind"`
 	Node string   `json:"-"`
-	// Request and Queue are empty for a hold that closes the node. Name is then a booking's id, or the reason for maintenance.
+	// Request and Queue are empty for a hold that closes the node. Name is then a booking's id, or the reason.
 	Request events.RequestID `json:"request,omitempty"`
 	Queue   string           `json:"queue,omitempty"`
 	Name    string           `json:"name,omitempty"`
-	// GPUs, if any, are the only devices that maintenance closes.
+	// GPUs, if any, are the only devices that it closes.
 	GPUs []int `json:"gpus,omitempty"`
 	// Amount is of the one resource that was asked about.
 	Amount events.Quantity `json:"-"`
 	From   events.Time     `json:"from"`
-	// Until is 0 if no end is known. Guessed is true if it rests on neither an estimate nor past runs.
-	Until   events.Time `json:"until,omitempty"`
-	Guessed bool        `json:"guessed,omitempty"`
+	// Until is 0 if no end is known.
+	Until events.Time `json:"until,omitempty"`
+	// OrEarlier is true if it may have begun before From, and Guessed if Until rests on neither an estimate nor past runs.
+	OrEarlier bool `json:"or_earlier,omitempty"`
+	Guessed   bool `json:"guessed,omitempty"`
 	// Number is that of a running allocation within its request.
 	Number int `json:"-"`
 }
@@ -44,6 +46,8 @@ const (
 
 	HoldBooking     HoldKind = "booking"
 	HoldMaintenance HoldKind = "maintenance"
+	HoldUnhealthy   HoldKind = "unhealthy"
+	HoldSetAside    HoldKind = "set_aside"
 	HoldDown        HoldKind = "down"
 )
 
@@ -61,59 +65,80 @@ func (a *Allocator) Descriptions() iter.Seq[*events.NodeDescription] {
 	}
 }
 
-// Holds visits all that holds a node now, or is set to: running work until its expected end, claims, and closures. Call it on a clone.
-func (a *Allocator) Holds(resource string, visit func(Hold)) {
+// Holds visits all that holds a node, or is set to: running work until its expected end, claims, and closures.
+// The log's clock stands still between inputs, so it takes the time.
+func (a *Allocator) Holds(now events.Time, resource string, visit func(Hold)) {
+	a.runningHolds(now, resource, visit)
+	claims := map[state.ClaimID]Hold{} // a gang's is on many nodes
 	for id := range a.s.NodesFrom("") {
 		n := a.s.Node(id)
-		for allocation := range a.s.OnNode(n) {
-			visit(a.runningHold(a.s.Allocation(allocation), resource))
-		}
 		for _, spot := range n.Claims {
-			if hold := a.claimHold(spot, n, resource); hold.From < state.Never {
+			hold, known := claims[spot.Claim]
+			if !known {
+				hold = a.claimHold(spot.Claim, now, resource)
+				claims[spot.Claim] = hold
+			}
+			if hold.Node, hold.Amount = n.Node, hold.Amount*events.Quantity(spot.Members); hold.From < state.Never {
 				visit(hold)
 			}
 		}
-		a.closingHolds(n, visit)
+		a.closingHolds(n, now, visit)
 	}
 }
 
-func (a *Allocator) holdOf(kind HoldKind, r *state.Request, n *state.Node, resource string) Hold {
-	return Hold{Kind: kind, Node: n.Node, Request: r.ID, Queue: a.s.Leaf(r).Path, Amount: a.s.Shape(r.Shape).Resources[resource]}
+func (a *Allocator) holdOf(kind HoldKind, r *state.Request, resource string) Hold {
+	return Hold{Kind: kind, Request: r.ID, Queue: a.s.Leaf(r).Path, Amount: a.s.Shape(r.Shape).Resources[resource]}
 }
 
-func (a *Allocator) runningHold(allocation *state.Allocation, resource string) Hold {
-	hold := a.holdOf(HoldRunning, a.s.Request(allocation.Request), a.s.Node(allocation.Node), resource)
-	end, basis := a.s.LikelyEnd(allocation)
-	hold.Number, hold.From, hold.Until, hold.Guessed = allocation.K, allocation.Started, end, basis == events.BasisGuess
-	return hold
+// runningHolds goes by request, which is the order of the records in memory and so much faster than by node.
+func (a *Allocator) runningHolds(now events.Time, resource string, visit func(Hold)) {
+	defer func(then events.Time) { a.s.Now = then }(a.s.Now)
+	a.s.Now = max(a.s.Now, now) // for LikelyEnd, which caches nothing
+	for request := range a.s.Requests() {
+		r := a.s.Request(request)
+		for id := range a.s.OfRequest(r) {
+			allocation, hold := a.s.Allocation(id), a.holdOf(HoldRunning, r, resource)
+			end, basis := a.s.LikelyEnd(allocation)
+			hold.Node, hold.Number = a.s.Node(allocation.Node).Node, allocation.K
+			hold.From, hold.Until, hold.Guessed = allocation.Started, end, basis == events.BasisGuess
+			visit(hold)
+		}
+	}
 }
 
-func (a *Allocator) claimHold(spot state.NodeClaim, n *state.Node, resource string) Hold {
-	claim := a.s.Claim(spot.Claim)
+// claimHold is for one member, and has no node.
+func (a *Allocator) claimHold(id state.ClaimID, now events.Time, resource string) Hold {
+	claim := a.s.Claim(id)
 	owner := a.s.Request(claim.Owner)
-	hold := a.holdOf(HoldReservation, owner, n, resource)
-	hold.Amount *= events.Quantity(spot.Members)
+	hold := a.holdOf(HoldReservation, owner, resource)
 	if claim.Kind == state.Clearing {
-		hold.Kind, hold.From, hold.Until = HoldClearing, claim.Since, max(a.s.Now, claim.Deadline)
+		hold.Kind, hold.From, hold.Until = HoldClearing, claim.Since, max(now, claim.Deadline)
 		return hold
 	}
-	hold.From = max(a.fit.Claims.Begin(spot.Claim), a.fit.Claims.HeadroomAt(owner, claim.Account, nil))
+	hold.From = max(now, a.fit.Claims.Begin(id), a.fit.Claims.HeadroomAt(owner, claim.Account, nil))
 	hold.Until, hold.Guessed = hold.From+cmp.Or(state.Millis(claim.ExpectedRun), state.UnknownRun), claim.ExpectedRun == 0
 	return hold
 }
 
-func (a *Allocator) closingHolds(n *state.Node, visit func(Hold)) {
+// closingHolds begins a hold now if the state does not say since when it has been.
+func (a *Allocator) closingHolds(n *state.Node, now events.Time, visit func(Hold)) {
 	for _, b := range a.s.BookingsOn(n.Node) {
 		visit(Hold{Kind: HoldBooking, Node: n.Node, Name: b.ID, From: b.From, Until: b.Until})
-	}
-	if n.Maintenance != events.ModeNone { // the state does not say since when
-		visit(Hold{Kind: HoldMaintenance, Node: n.Node, Name: n.MaintenanceReason, From: a.s.Now, Until: n.MaintenanceUntil})
 	}
 	for _, w := range n.Windows {
 		visit(Hold{Kind: HoldMaintenance, Node: n.Node, Name: w.Reason, GPUs: w.GPUs, From: w.From, Until: w.Until})
 	}
-	if n.Down != nil {
-		visit(Hold{Kind: HoldDown, Node: n.Node, From: n.Down.Since})
+	if n.Maintenance != events.ModeNone {
+		visit(Hold{Kind: HoldMaintenance, Node: n.Node, Name: n.MaintenanceReason, From: now, OrEarlier: true, Until: n.MaintenanceUntil})
+	}
+	if u := n.Unhealthy; u != nil {
+		visit(Hold{Kind: HoldUnhealthy, Node: n.Node, Name: u.Reason, GPUs: u.GPUs, From: now, OrEarlier: true})
+	}
+	if s := n.SetAside; s != nil {
+		visit(Hold{Kind: HoldSetAside, Node: n.Node, Name: s.Reason, From: now, OrEarlier: true, Until: s.Until})
+	}
+	if d := n.Down; d != nil {
+		visit(Hold{Kind: HoldDown, Node: n.Node, From: cmp.Or(d.Since, now), OrEarlier: d.Since == 0})
 	}
 }
 

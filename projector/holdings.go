@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/allot/allot/allocator"
@@ -21,7 +20,12 @@ type HoldingsQuery struct {
 	Now, Until events.Time
 	// Patience is how long waiting work may be forecast for. With 0 it is not.
 	Patience time.Duration
+	// MostEnded bounds the time and memory that it takes. If more allocations than this have ended, the answer is [ErrTooManyEnded].
+	MostEnded int
 }
+
+// ErrTooManyEnded says that a [HoldingsQuery] needs a shorter period, or a filter.
+var ErrTooManyEnded = errors.New("too many allocations ended in this period")
 
 // Holdings answers a [HoldingsQuery].
 type Holdings struct {
@@ -32,34 +36,52 @@ type Holdings struct {
 	Forecast events.Time
 }
 
-// Holdings reads ended work from the ledger, and all else from a clone.
+// Holdings reads ended work from the ledger, and all else from the state.
 func (p *Projector) Holdings(ctx context.Context, q HoldingsQuery) (*Holdings, error) {
 	if p.ledger == nil {
 		return nil, refuse(events.CodeUnsupported, "past allocations are not kept here")
 	}
 	q.Queue, _ = p.pathOf(q.Queue)
-	clone, _ := p.Clone()
-	holds := holdsByNode{q.SpansQuery, map[string]*timeline.Node{}}
-	for d := range clone.Descriptions() {
-		if cmp.Or(q.Node, d.Node) == d.Node {
-			holds.nodes[d.Node] = &timeline.Node{Name: d.Node, Description: d, Capacity: d.Resources[q.Resource]}
-		}
-	}
-	if _, err := p.ledger.Spans(ctx, momentOf(clone), q.SpansQuery, holds.addEnded); err != nil {
+	holds, found := holdsByNode{q.SpansQuery, map[string]*timeline.Node{}}, new(Holdings)
+	at, clone := p.presentHolds(q, holds, found)
+	ended := 0
+	err := p.ledger.Spans(ctx, at, q.SpansQuery, func(span *ledger.Span) bool {
+		holds.addEnded(span)
+		ended++
+		return ended <= q.MostEnded
+	})
+	if err != nil {
 		return nil, err
 	}
-	clone.MoveClock(q.Now)
-	clone.Holds(q.Resource, holds.add)
-	found := &Holdings{Waiting: clone.HasWaiting()}
-	if found.Waiting && q.Patience > 0 {
+	if ended > q.MostEnded {
+		return nil, ErrTooManyEnded
+	}
+	if clone != nil {
 		ctx, cancel := context.WithTimeout(ctx, q.Patience)
 		defer cancel()
+		clone.MoveClock(q.Now)
 		course := clone.Future().Course(q.Resource, q.Until, func() bool { return ctx.Err() != nil })
 		holds.follow(course)
 		found.Forecast = course.Reached
 	}
 	found.Nodes = holds.selected()
 	return found, nil
+}
+
+// presentHolds adds what the state has. It returns a clone only if there is a forecast to make, since that costs more than the rest.
+func (p *Projector) presentHolds(q HoldingsQuery, holds holdsByNode, found *Holdings) (at events.Moment, clone *allocator.Allocator) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for d := range p.state.Descriptions() {
+		if passes(q.Node, d.Node) {
+			holds.nodes[d.Node] = &timeline.Node{Name: d.Node, Description: d, Capacity: d.Resources[q.Resource]}
+		}
+	}
+	p.state.Holds(q.Now, q.Resource, holds.add)
+	if found.Waiting = p.state.HasWaiting(); found.Waiting && q.Patience > 0 {
+		clone = p.state.Clone()
+	}
+	return p.moment(), clone
 }
 
 // holdsByNode collects the holds that a query selects.
@@ -96,12 +118,10 @@ func (h holdsByNode) add(hold allocator.Hold) {
 
 // selects is true of whatever closes a node, since that concerns everyone.
 func (h holdsByNode) selects(hold *allocator.Hold) bool {
-	if h.Node != "" && h.Node != hold.Node {
+	if !passes(h.Node, hold.Node) {
 		return false
 	}
-	below, isUnder := strings.CutPrefix(hold.Queue, h.Queue)
-	return hold.Request == "" || isUnder && (below == "" || below[0] == '.') &&
-		(h.User == "" || h.User == hold.Request.User()) && (h.Request == "" || h.Request == hold.Request)
+	return hold.Request == "" || passes(h.Request, hold.Request) && isUnder(h.Queue, hold.Queue) && (h.User == "" || h.User == hold.Request.User())
 }
 
 // follow adds a forecast's starts, and ends the running work when it does.

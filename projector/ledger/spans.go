@@ -30,27 +30,26 @@ type SpansQuery struct {
 }
 
 // Spans visits the allocations that ended from a time up to a moment, in the order that they started. It is several times as
-// fast as [Ledger.Allocations], for a caller that reads a whole period. It returns the moment through which the log is trimmed.
-func (l *Ledger) Spans(ctx context.Context, at events.Moment, q SpansQuery, visit func(*Span)) (opening events.Moment, err error) {
-	err = l.read(ctx, at, func(r reader) error {
-		opening = r.Opening
-		s, since := &search{reader: r, before: endOf(at)}, max(q.Since, opening.Time)
+// fast as [Ledger.Allocations], for a caller that reads a whole period. It stops if visit returns false.
+func (l *Ledger) Spans(ctx context.Context, at events.Moment, q SpansQuery, visit func(*Span) bool) error {
+	err := l.read(ctx, at, func(r reader) error {
+		s, since := &search{reader: r, before: endOf(at)}, max(q.Since, r.Opening.Time)
 		s.seekers = append(s.seekers, s.mayEndSince(since))
 		decoder := newSpanDecoder(q.Resource)
 		terms := filters(q.Queue, term{nodeField, q.Node}, term{userField, q.User}, term{requestField, string(q.Request)})
-		return s.sweep(ctx, allocations, terms, func(start Place, row []byte) error {
+		return s.sweep(ctx, allocations, terms, func(start Place, row []byte) (bool, error) {
 			span, endN, err := decoder.decode(row)
-			if err == nil && endN > opening.N && endN <= at.N && span.Ended >= since {
-				span.Started = start.Time
-				visit(span)
+			if err != nil || endN <= r.Opening.N || endN > at.N || span.Ended < since {
+				return true, err
 			}
-			return err
+			span.Started = start.Time
+			return visit(span), nil
 		})
 	})
 	if err == nil && ctx.Err() != nil {
 		err = unavailable("the allocations of this period could not be read in time")
 	}
-	return opening, err
+	return err
 }
 
 // mayEndSince has every place from a time on, and before it those of the allocations that ended at that time or later.
@@ -69,7 +68,7 @@ func (s *search) mayEndSince(since events.Time) seeker {
 }
 
 // sweep is like [find], but steps from one row to the next where it can, and leaves them encoded. It stops early if the context is done.
-func (s *search) sweep(ctx context.Context, l list, terms []term, visit func(Place, []byte) error) (err error) {
+func (s *search) sweep(ctx context.Context, l list, terms []term, visit func(Place, []byte) (more bool, err error)) (err error) {
 	defer func() {
 		for _, keys := range s.opened {
 			err = errors.Join(err, keys.Close())
@@ -89,7 +88,7 @@ func (s *search) sweep(ctx context.Context, l list, terms []term, visit func(Pla
 		if err != nil {
 			return err
 		}
-		if err := visit(at, row); err != nil {
+		if more, err := visit(at, row); !more || err != nil {
 			return err
 		}
 		ok = rows.Next()

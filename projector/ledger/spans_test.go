@@ -30,7 +30,10 @@ func TestSpansAreTheAllocationsThatEnded(t *testing.T) {
 				{Request: request},
 			} {
 				var got []ledger.Span
-				must(l.Spans(t.Context(), events.Moment{N: at.N, Seq: at.Seq, Time: at.Time}, q, func(s *ledger.Span) { got = append(got, *s) }))
+				must(0, l.Spans(t.Context(), events.Moment{N: at.N, Seq: at.Seq, Time: at.Time}, q, func(s *ledger.Span) bool {
+					got = append(got, *s)
+					return true
+				}))
 				if diff := cmp.Diff(spansOf(records, q), got); diff != "" {
 					t.Fatalf("seed %d, input %d, %+v: (-want +got)\n%s", seed, at.Seq, q, diff)
 				}

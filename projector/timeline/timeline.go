@@ -76,7 +76,7 @@ func (by By) owner(h *allocator.Hold) string {
 // Chart lays out rows.
 type Chart struct {
 	Frame
-	// Owners have a colour each, and are sorted. Others counts the rest, who share the next colour.
+	// Owners have a colour each. An empty name stands for a colour that is not in use. Others counts the rest, who share the next colour.
 	Owners []string `json:"owners"`
 	Others int      `json:"others"`
 
@@ -102,9 +102,26 @@ func NewChart(frame Frame, nodes []*Node, by By, resource string) *Chart {
 	return &Chart{Frame: frame, Owners: owners, Others: len(held) - len(owners), by: by, resource: resource}
 }
 
+// KeepColours gives each owner the colour of its place in a list, so that it keeps that as others come and go.
+// It does nothing unless there are colours for the whole list, and the list has every owner.
+func (c *Chart) KeepColours(list []string) {
+	if len(list) > mostOwners || c.Others > 0 {
+		return
+	}
+	placed := make([]string, len(list))
+	for _, owner := range c.Owners {
+		i := slices.Index(list, owner)
+		if i < 0 {
+			return
+		}
+		placed[i] = owner
+	}
+	c.Owners = placed
+}
+
 // colourOf returns an index into Owners, or their count for anyone else.
 func (c *Chart) colourOf(h *allocator.Hold) int {
-	if i := slices.Index(c.Owners, c.by.owner(h)); i >= 0 {
+	if i := slices.Index(c.Owners, c.by.owner(h)); i >= 0 && h.Request != "" {
 		return i
 	}
 	return len(c.Owners)
@@ -120,19 +137,19 @@ func (c *Chart) inUnits(quantity float64) float64 {
 
 // Later counts the claims and closures of some nodes that begin after the frame. One that is on several nodes counts once.
 func (c *Chart) Later(nodes []*Node) int {
-	later := map[bandKey]bool{}
+	later := map[claimKey]bool{}
 	for _, n := range nodes {
 		for i := range n.Holds {
 			if h := &n.Holds[i]; h.From >= c.Until {
-				later[bandKey{h.Kind, h.Request, h.Name, h.From}] = true
+				later[claimKey{h.Kind, h.Request, h.Name, h.From}] = true
 			}
 		}
 	}
 	return len(later)
 }
 
-// bandKey is what the holds of one claim or closure have in common.
-type bandKey struct {
+// claimKey is what the holds of one claim or closure have in common.
+type claimKey struct {
 	kind    allocator.HoldKind
 	request events.RequestID
 	name    string

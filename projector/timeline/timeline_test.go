@@ -92,6 +92,16 @@ func TestSmallOwnersShareAColour(t *testing.T) {
 	same(t, chart.Fold([]*timeline.Node{n}).Layers[8], timeline.Layer{Colour: 8, Means: means(map[int]float64{10: 3})})
 }
 
+func TestOwnersKeepTheirColours(t *testing.T) {
+	n := node("n1", hold(allocator.HoldEnded, "ann/a", 1, 3300, 3330))
+	chart := timeline.NewChart(frame, []*timeline.Node{n}, timeline.ByQueue, events.CPU)
+	chart.KeepColours([]string{"root.p", "root.r"})
+	same(t, chart.Owners, []string{"root.q"})
+	chart.KeepColours([]string{"root.p", "root.q", "root.r"})
+	same(t, chart.Owners, []string{"", "root.q", ""})
+	same(t, chart.Fold([]*timeline.Node{n}).Layers[0].Colour, 1)
+}
+
 func TestBarsDoNotOverlap(t *testing.T) {
 	n := node("n1",
 		hold(allocator.HoldEnded, "ann/follows", 1, 3200, 3201),

@@ -14,6 +14,7 @@ import (
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/journal/retention"
 	"github.com/allot/allot/internal/server"
+	"github.com/allot/allot/internal/server/web"
 )
 
 const timelineConfig = "{node_timeout: 0, queues: [{name: ml, capacity: 50%, max: 100%}, {name: default, capacity: 50%, max: 100%}]}"
@@ -70,7 +71,8 @@ func TestTimelineShowsThePastAndWhatIsAhead(t *testing.T) {
 		client.Input{Sender: "n0000", Body: &events.Complete{Allocation: "joe/crash/0", ExitCode: 3}},
 		client.Input{Sender: "joe", Body: &events.Booking{ID: "class", Nodes: []string{"n0001"}, Users: []string{"ann"}, From: inSeconds(600), Until: inSeconds(1500)}},
 		client.Input{Sender: "joe", Body: &events.Booking{ID: "later", Nodes: []string{"n0001"}, Users: []string{"ann"}, From: inSeconds(9000), Until: inSeconds(9900)}},
-		client.Input{Sender: "joe", Body: &events.Maintenance{Node: "n0002", Mode: events.ModeDrain, Reason: "<b>fans", From: inSeconds(900)}}))
+		client.Input{Sender: "joe", Body: &events.Maintenance{Node: "n0002", Mode: events.ModeDrain, Reason: "<b>fans", From: inSeconds(900)}},
+		client.Input{Sender: "sick", Body: &events.Heartbeat{Resources: cores(8), Unhealthy: &events.Unhealthy{Reason: "disk"}}}))
 
 	b.open("timeline?period=1+hour")
 	b.seesHold("failed", "joe/crash in default, 1 cpu: failed")
@@ -79,7 +81,8 @@ func TestTimelineShowsThePastAndWhatIsAhead(t *testing.T) {
 	b.seesHold("forecast", "joe/next in default, 8 cpu")
 	b.seesHold("booking", "booked (class)")
 	b.seesHold("maintenance", "maintenance (<b>fans)")
-	b.sees("Before the cluster began", "1 more claim begins after this chart ends", "failed or lost", "forecast start")
+	b.seesHold("unhealthy", "unhealthy (disk)")
+	b.sees("Before the cluster began", "would show 1 more reservation, booking or window", "failed or lost", "forecast start")
 	b.until(`(([run, next]) => Math.abs(run.right - next.left) < 1)(["running", "forecast"].map(k => document.querySelector("a.hold." + k).getBoundingClientRect()))`)
 	b.looksAtTimeline("nodes")
 
@@ -96,6 +99,33 @@ func TestTimelineShowsThePastAndWhatIsAhead(t *testing.T) {
 	}
 	b.open("timeline?user=nobody")
 	b.sees("Nothing to show in this period")
+}
+
+func TestTimelineLeadsToAStartBeyondItsEnd(t *testing.T) {
+	b := newBrowser(t, timelineConfig)
+	b.forbidErrors()
+	b.join(1, onRack)
+	b.submit(events.Request{ID: "first", Resources: cores(8), Estimate: events.Duration(2 * time.Hour)})
+	b.submit(events.Request{ID: "second", Resources: cores(8), After: []events.Dependency{{Request: "first"}}})
+	b.open("timeline?period=1+hour&request=joe/second")
+	b.sees("Nothing to show in this period", "See what became of joe/second")
+	b.click("Show 6 hours")
+	b.seesHold("forecast", "joe/second")
+}
+
+func TestTimelineAsksForLessWhenTooMuchHasEnded(t *testing.T) {
+	web.LimitTimeline(t, 1)
+	b := newBrowser(t, timelineConfig)
+	b.forbidErrors()
+	b.join(1, onRack)
+	b.sendEach(0, 2, func(i int) events.Body { return &events.Request{ID: fmt.Sprint("r", i), Resources: cores(1)} })
+	b.exit("joe/r0/0", 0)
+	b.exit("joe/r1/0", 0)
+	b.open("timeline")
+	b.sees("Too much to draw")
+	b.tabTo(`e.name == "request"`)
+	b.do(chromedp.KeyEvent("joe/r1"))
+	b.seesHold("ended", "joe/r1")
 }
 
 func TestTimelineMarksPreemption(t *testing.T) {
@@ -142,7 +172,7 @@ func TestTimelineGroupsOpenIntoTheirNodes(t *testing.T) {
 	b.sees("130 nodes", "n0120 – n0129")
 	b.open("timeline?group=rack")
 	b.seesTimelineRows(3)
-	b.until(`document.querySelector("[data-key='rack r1'] .gantt-fold").ariaLabel.startsWith("Of 480 cpu: default up to 2.5 cpu")`)
+	b.until(`document.querySelector("[data-key='rack r1'] .gantt-fold").ariaLabel.match(/^Of 480 cpu: .*default up to 2.5 cpu/)`)
 	b.click("rack r1")
 	b.click("n0060 – n0069")
 	b.seesTimelineRows(10)

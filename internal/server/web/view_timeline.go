@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -16,6 +17,9 @@ import (
 
 // timelinePatience bounds a timeline's forecast, so that a long queue does not make the page slow to update.
 const timelinePatience = 100 * time.Millisecond
+
+// timelineMostEnded is how many ended allocations a chart may read. Tests lower it.
+var timelineMostEnded = 300_000
 
 type timelinePeriod struct {
 	name   string
@@ -46,6 +50,8 @@ type timelineReply struct {
 	By       timelineOption `json:"by"`
 	// Trimmed is true if the records begin where they do because the log was trimmed.
 	Trimmed bool `json:"trimmed"`
+	// TooMany is true if the chart is empty because too many allocations ended in it.
+	TooMany bool `json:"too_many"`
 	// Nodes counts those in all pages, and Later their claims that begin after the chart ends.
 	Nodes int `json:"nodes"`
 	Later int `json:"later"`
@@ -70,21 +76,25 @@ func readTimeline(ctx context.Context, s Scene, patience time.Duration) (*timeli
 	}
 	known = cmp.Or(known, s.Now)
 	period := timelinePeriodOf(ctx, s, known)
-	reply := newTimelineReply(s, period)
+	config, inventory := s.Projector.ConfigAndInventory()
+	reply := newTimelineReply(s, period, inventory)
 	frame := timeline.NewFrame(period.millis, s.Now, known)
 	param := func(name string) string { return strings.TrimSpace(s.Params.Get(name)) }
 	found, err := s.Projector.Holdings(ctx, projector.HoldingsQuery{
-		Now: s.Now, Until: frame.Until, Patience: patience,
+		Now: s.Now, Until: frame.Until, Patience: patience, MostEnded: timelineMostEnded,
 		SpansQuery: ledger.SpansQuery{
 			Since: frame.From, Resource: reply.Resource.Value,
 			Node: param("node"), Queue: param("queue"), User: param("user"), Request: events.RequestID(param("request")),
 		},
 	})
-	if err != nil {
+	if reply.TooMany = errors.Is(err, projector.ErrTooManyEnded); reply.TooMany {
+		found = new(projector.Holdings)
+	} else if err != nil {
 		return nil, err
 	}
 	// Colours are chosen before a group is opened, so that opening it does not change them.
 	reply.Chart = timeline.NewChart(frame, found.Nodes, timeline.By(reply.By.Value), reply.Resource.Value)
+	reply.Chart.KeepColours(leafPaths(events.RootQueue, config.Queues))
 	nodes := openedNodes(s, found.Nodes)
 	reply.timelineRows = timelineRowsOf(s, reply.Chart, nodes, reply.Group.Value)
 	reply.Trimmed, reply.Nodes, reply.Later = trimmed, len(nodes), reply.Chart.Later(nodes)
@@ -92,8 +102,7 @@ func readTimeline(ctx context.Context, s Scene, patience time.Duration) (*timeli
 	return reply, nil
 }
 
-func newTimelineReply(s Scene, period timelinePeriod) *timelineReply {
-	_, inventory := s.Projector.ConfigAndInventory()
+func newTimelineReply(s Scene, period timelinePeriod, inventory events.Inventory) *timelineReply {
 	resources := events.Resources{events.CPU: 0}
 	for _, name := range inventory.Resources {
 		resources[name] = 0
@@ -107,6 +116,17 @@ func newTimelineReply(s Scene, period timelinePeriod) *timelineReply {
 		Resource: timelineOptionOf(s.Params.Get("resource"), text.ResourceNames(resources)...),
 		By:       timelineOptionOf(s.Params.Get("by"), string(timeline.ByQueue), string(timeline.ByUser)),
 	}
+}
+
+func leafPaths(parent string, queues []events.Queue) (paths []string) {
+	for _, q := range queues {
+		if path := parent + "." + q.Name; len(q.Queues) == 0 {
+			paths = append(paths, path)
+		} else {
+			paths = append(paths, leafPaths(path, q.Queues)...)
+		}
+	}
+	return paths
 }
 
 // timelinePeriodOf defaults to an hour, to less for a younger cluster, and to the shortest period that has all of one request.

@@ -3,7 +3,7 @@
 import { view } from "./api.js";
 import { h, redraw } from "./dom.js";
 import { count, dateTime } from "./format.js";
-import { empty, field, heading, note, pager } from "./parts.js";
+import { empty, field, heading, link, note, pager } from "./parts.js";
 import { changed, route } from "./route.js";
 import { axis, overlay } from "./timeline_axis.js";
 import { readout, wayBack } from "./timeline_input.js";
@@ -37,13 +37,25 @@ async function load(params) {
 export async function timelinePage(params) {
   const chart = await load(params);
   const narrowed = Object.keys(filters).some((name) => params[name]) || wayBack().length > 0;
-  if (!chart.nodes && !narrowed) return [heading("Timeline"), empty("No nodes yet", "Run ", h("code", {}, "allot agent"), " on a machine to make it one.")];
+  if (!chart.nodes && !narrowed && !chart.too_many) return [heading("Timeline"), empty("No nodes yet", "Run ", h("code", {}, "allot agent"), " on a machine to make it one.")];
   return [
     heading("Timeline", option("Period", "period", chart.period), option("Group by", "group", groupOption(chart)),
       option("Resource", "resource", chart.resource), option("Colour by", "by", chart.by)),
     h("div.gantt-filters", {}, Object.entries(filters).map(([name, example]) => field(name[0].toUpperCase() + name.slice(1), name, example))),
-    chart.nodes ? chartCard(chart) : empty("Nothing to show in this period", "Names must match in full. ", wayBack()),
+    chart.nodes ? chartCard(chart) : noChart(chart, params),
   ];
+}
+
+/** Says why there is no row, and what may help. @param {Timeline} chart @param {Params} params */
+function noChart(chart, { request }) {
+  if (chart.too_many) return empty("Too much to draw", "Too many allocations ended in this period. Choose a shorter one, or a node, user, queue or request.");
+  const { value, values } = chart.period, longer = values[values.indexOf(value) + 1];
+  return empty("Nothing to show in this period",
+    "Nothing that matches held a node, or is expected to yet. Names must match in full. ",
+    longer && [h("a", { href: changed({ period: longer }) }, `Show ${longer}`), ". "],
+    request && ["See what became of ", link("request", request.trim()), ". "],
+    chart.trimmed && `The log is trimmed through ${dateTime(chart.known)}. `,
+    wayBack());
 }
 
 /** @param {string} label @param {string} name @param {TimelineOption} option */
@@ -55,8 +67,9 @@ const groupOption = ({ group, kind }) => (kind === "group" || route().params.gro
 
 /** @param {Timeline} chart */
 function chartCard(chart) {
+  const back = wayBack();
   return h("section.gantt", { "data-from": chart.from, "data-until": chart.until, "data-known": chart.known },
-    h("div.gantt-top", {}, h("p", {}, wayBack(), !route().params.node && h("b", {}, count(chart.nodes, "node"))), ownerLegend(chart)),
+    h("div.gantt-top", {}, h("p", {}, back, !route().params.node && [back.length > 0 && " · ", h("b", {}, count(chart.nodes, "node"))]), ownerLegend(chart)),
     h("div.gantt-chart", {}, axis(chart), chart.rows.map((r) => row(chart, r)), overlay(chart)),
     readout(),
     kindLegend(chart),
@@ -67,7 +80,7 @@ function chartCard(chart) {
 
 /** Each owner links to a chart of its work alone. @param {Timeline} chart */
 const ownerLegend = (chart) => h("p.legend", {},
-  chart.owners.map((owner, i) => h("a", { href: changed({ [chart.by.value]: owner }) }, h(`i.owner.colour${i}`), ownerName(chart, i))),
+  chart.owners.map((owner, i) => owner && h("a", { href: changed({ [chart.by.value]: owner }) }, h(`i.owner.colour${i}`), ownerName(chart, i))),
   chart.others > 0 && h("span", {}, h(`i.owner.colour${chart.owners.length}`), ownerName(chart, chart.owners.length)));
 
 /** Explains only what is drawn. @param {Timeline} chart */
@@ -77,7 +90,7 @@ function kindLegend(chart) {
     ...(fold?.marks ?? []).flatMap((m) => [m.preempted ? "preempted" : "", m.failed ? "failed" : ""]),
   ]));
   return h("p.legend", {},
-    h("span", {}, h("i.hold.ended"), "held"), h("span", {}, h("i.hold.running", { style: "--past:0%" }), "expected"),
+    h("span", {}, h("i.hold.ended"), "held"), h("span", {}, h("i.hold.running", { style: "--past:0%" }), "expected to hold"),
     Object.entries(kinds).filter(([kind, { legend }]) => legend && drawn.has(kind)).map(([kind, { legend, mark }]) =>
       h("span", {}, mark ? h(`b.gantt-mark.${kind}`, {}, mark) : h(`i.hold.${kind}`), legend)));
 }
@@ -89,5 +102,5 @@ function notes({ from, until, known, trimmed, later, waiting, forecast, rows, re
     rows.some((r) => r.fold) && `A stacked row shows the mean ${resource.value} held, out of what its nodes have. `,
     waiting && (forecast ? "Forecast starts assume that expected run times hold, and that nothing new arrives. " : "Starts are being forecast… "),
     !!forecast && forecast < until && `There is too much to forecast beyond ${dateTime(forecast)}. `,
-    later > 0 && `${count(later, "more claim")} ${later === 1 ? "begins" : "begin"} after this chart ends. `);
+    later > 0 && `A longer period would show ${count(later, "more reservation")}, ${later === 1 ? "booking or window" : "bookings or windows"}. `);
 }

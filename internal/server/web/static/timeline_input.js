@@ -33,7 +33,7 @@ export function wayBack() {
   ];
   return steps.map((step, i) => {
     const undone = Object.fromEntries(steps.slice(i).flatMap(({ by }) => by.map((p) => [p, ""])));
-    return [h("a", { href: changed(undone) }, steps[i - 1]?.name ?? "All nodes"), " › ", i === steps.length - 1 && `${step.name} `];
+    return [h("a", { href: changed(undone) }, steps[i - 1]?.name ?? "All nodes"), " › ", i === steps.length - 1 && step.name];
   });
 }
 

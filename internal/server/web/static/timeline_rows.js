@@ -16,6 +16,8 @@ export const kinds = {
   clearing: { verb: "being cleared for it", legend: "clearing" },
   booking: { verb: "booked", legend: "booking" },
   maintenance: { verb: "maintenance", legend: "maintenance" },
+  unhealthy: { verb: "unhealthy", legend: "unhealthy" },
+  set_aside: { verb: "set aside", legend: "set aside" },
   down: { verb: "lost or stopped", legend: "node lost or stopped" },
 };
 
@@ -64,11 +66,12 @@ function bar(chart, b, node) {
 function describe(chart, b) {
   const what = b.request
     ? `${b.request} in ${queueName(b.queue ?? "")}, ${quantity(chart, b.amount)}: ${kinds[b.kind].verb}`
-    : `${kinds[b.kind].verb}${b.gpus ? ` of GPU ${b.gpus.join(", ")}` : ""}${b.name ? ` (${b.name})` : ""}`;
-  if (!b.until) return `${what}, from ${dateTime(b.from)}, with no end set`;
+    : `${kinds[b.kind].verb}${b.gpus ? `, GPU ${b.gpus.join(", ")} only` : ""}${b.name ? ` (${b.name})` : ""}`;
+  const from = `from ${dateTime(b.from)}${b.or_earlier ? " or earlier" : ""}`;
+  if (!b.until) return `${what}, ${from}, with no end set`;
   const expected = ["running", "forecast", "reservation"].includes(b.kind);
   const end = expected ? `${b.guessed ? "at a guess" : "expected"} until` : "until";
-  return `${what}, from ${dateTime(b.from)}, ${end} ${dateTime(b.until)} (${span(b.until - b.from)})`;
+  return `${what}, ${from}, ${end} ${dateTime(b.until)}${b.or_earlier ? "" : ` (${span(b.until - b.from)})`}`;
 }
 
 /** @param {Timeline} chart @param {TimelineFold} fold */

@@ -1,10 +1,11 @@
 // The replies of view_timeline.go.
 
-type HoldKind = "ended" | "failed" | "preempted" | "running" | "forecast" | "reservation" | "clearing" | "booking" | "maintenance" | "down";
+type HoldKind = "ended" | "failed" | "preempted" | "running" | "forecast" | "reservation" | "clearing"
+  | "booking" | "maintenance" | "unhealthy" | "set_aside" | "down";
 
 interface TimelineBar {
   kind: HoldKind; request?: string; queue?: string; name?: string; gpus?: number[];
-  from: number; until?: number; guessed?: boolean; amount: number; colour: number; lane: number;
+  from: number; until?: number; or_earlier?: boolean; guessed?: boolean; amount: number; colour: number; lane: number;
 }
 
 interface TimelineLayer { colour: number; means: number[] }
@@ -20,7 +21,7 @@ interface TimelineRow { value?: string; first: string; last: string; nodes: numb
 interface TimelineOption { value: string; values: string[] }
 
 interface Timeline {
-  from: number; until: number; step: number; now: number; known: number; trimmed: boolean;
+  from: number; until: number; step: number; now: number; known: number; trimmed: boolean; too_many: boolean;
   owners: string[]; others: number; nodes: number; later: number; waiting: boolean; forecast?: number;
   period: TimelineOption; group: TimelineOption; resource: TimelineOption; by: TimelineOption;
   kind: "group" | "range" | "node"; rows: TimelineRow[]; page: Page; bar_page?: Page;

@@ -32,6 +32,6 @@ func (p *Projector) At(ctx context.Context, when events.When) (*Projector, error
 // Frozen returns a projector that owns a state at an earlier position, and shares p's log and ledger.
 func (p *Projector) Frozen(state *allocator.Allocator, at snapshot.Position) *Projector {
 	frozen := New(state, at, p.log)
-	frozen.ledger = p.ledger
+	frozen.ledger, frozen.nodeLog = p.ledger, p.nodeLog
 	return frozen
 }

@@ -34,13 +34,14 @@ type Projector struct {
 	listings []queueListing
 
 	forecaster forecaster
+	nodeLog    *nodeLog
 
 	applied latest.Value[uint64] // the last input, for AwaitInput
 }
 
 // New returns a projector that owns an allocator, whose state is as of the given position in the logs.
 func New(state *allocator.Allocator, at snapshot.Position, log Log) *Projector {
-	p := &Projector{state: state, at: at, log: log, forecaster: forecaster{turn: make(chan struct{}, 1)}}
+	p := &Projector{state: state, at: at, log: log, forecaster: forecaster{turn: make(chan struct{}, 1)}, nodeLog: new(nodeLog)}
 	p.announce()
 	return p
 }

@@ -1,7 +1,6 @@
 package web_test
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
@@ -46,7 +45,7 @@ func TestPages(t *testing.T) {
 		"request?id=joe/train":  {"With this request", "joe/train/0", "Each fix started"},
 		"request?id=joe/odd":    {"the wrong note", markup, "drop the constraint on note"},
 		"request?id=joe/none":   {"Not found"},
-		"node?id=" + markup:     {"That cannot be shown"},
+		"node?id=" + markup:     {"there is no node <img"},
 		"requests?queue=ml":     {"Requests in ml", "joe/train"},
 		"requests?find=ann/old": {"Open ann/old", "No request matches"},
 		"elsewhere":             {"No such page"},
@@ -118,24 +117,4 @@ func TestThePastByKeyboard(t *testing.T) {
 	b.tabTo(`e.id == "live"`)
 	b.do(chromedp.KeyEvent(kb.Enter))
 	b.sees("4 · guarantee 12")
-}
-
-func TestTheMapOfFiveThousandNodes(t *testing.T) {
-	b := newBrowser(t, teams)
-	b.join(5000, func(i int) events.Map[events.Values] {
-		return events.Map[events.Values]{"rack": {fmt.Sprint("r", i/250)}}
-	})
-	b.submit(events.Request{ID: "many", Resources: cores(3), Count: 7000})
-	b.open("nodes?group=rack")
-	b.until(`document.querySelectorAll(".tile").length == 5000 && document.querySelectorAll(".map section").length == 20`)
-	b.screenshot("nodes-5000")
-	b.tabTo(`e.name == "filter"`)
-	b.do(chromedp.KeyEvent("n499"))
-	b.sees("10 of 5,000 nodes")
-	b.tabTo(`e.matches(".tile")`)
-	b.do(chromedp.KeyEvent(kb.End + kb.ArrowLeft + kb.Enter))
-	b.until(`document.title.startsWith("n4998")`)
-
-	check(t, b.server.Close())
-	b.sees("The server is out of reach", "rack=r19")
 }

@@ -19,6 +19,8 @@ var views = map[string]view{
 	"report": viewOf(reportView),
 
 	// Nodes
+	"nodes": viewOf(nodesView),
+	"node":  viewOf(nodeView),
 
 	// Lists of requests
 	"requests":       viewOf(requestsView),

@@ -124,22 +124,6 @@ export function viewSoon(name, params = {}) {
   return latest.get(url)?.reply;
 }
 
-/**
- * Fetches a list page by page, until it ends or has enough rows. The reply's list has the same name as the query.
- * @template {keyof Rows} Query
- * @param {Query} query @param {Params} params
- * @returns {Promise<{rows: Rows[Query][], time: number, next?: string}>}
- */
-export async function list(query, params = {}, enough = Infinity) {
-  let rows = /** @type {Rows[Query][]} */ ([]), page = params.page;
-  for (;;) {
-    const reply = await ask(query, { ...params, page, limit: String(Math.min(enough - rows.length, 10000)) });
-    rows = rows.concat(/** @type {Record<Query, Rows[Query][]>} */ (/** @type {unknown} */ (reply))[query] ?? []);
-    page = reply.next;
-    if (!page || rows.length >= enough) return { rows, time: reply.time, next: page };
-  }
-}
-
 /** Catches not_found, for a part of a page that may be missing. @param {unknown} error @returns {undefined} */
 export function unlessMissing(error) {
   if (!(error instanceof Refusal && error.code === "not_found")) throw error;

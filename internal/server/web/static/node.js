@@ -1,21 +1,36 @@
 // @ts-check
 // One node, and what runs on it.
-import { ask } from "./api.js";
+import { view } from "./api.js";
 import { h } from "./dom.js";
-import { resourceNames } from "./format.js";
-import { attributesOf, stateOf } from "./nodes.js";
-import { allocationTable, card, heading, link, nextPage, note, table, usedOf } from "./parts.js";
+import { amount, resourceNames } from "./format.js";
+import { attributeLinks, deviceUse, freeRoom, looks, since, stateName } from "./node_parts.js";
+import { allocationTable, bar, card, heading, link, note, pager, table, usedOf } from "./parts.js";
+import { to } from "./route.js";
 
 /** @param {import("./route.js").Params} params */
 export async function nodePage({ id, page }) {
-  const { node, allocations, time, next, lines } = await ask("node", { node: id, page, limit: "100" });
-  const names = resourceNames([node.resources, node.used]);
+  const n = await view("node", { id, page }), names = resourceNames([n.has, n.used]);
   return [
-    heading(node.node, h("span.chip", {}, stateOf(node))),
-    note(`In partition ${node.partition}`, node.reserved_for && [", and reserved for ", link("request", node.reserved_for)], "."),
-    lines?.length > 0 && card("Service", lines.map((line) => note(line))),
-    card("Resources", table(names, [["", ...names.map((name) => usedOf(name, node.used?.[name], node.resources?.[name]))]])),
-    card("Attributes", attributesOf(node).map((text) => h("span.chip", {}, text))),
-    card("Allocations", allocations?.length ? allocationTable(allocations) : note("Nothing runs here."), nextPage(next)),
+    heading(n.node, h("span", {}, n.conditions.map((c) => stateName(c.state))), h("a.button", { href: to("timeline", { node: n.node }) }, "Timeline of this node")),
+    note(`In partition ${n.partition}`, n.reserved_for && [", and reserved for ", link("request", n.reserved_for)], ". ", attributeLinks(n)),
+    service(n),
+    names.length > 0 && card("Resources", table(names, [["", ...names.map((name) => [usedOf(name, n.used[name], n.has[name]), freeRoom(name, n.room[name])])]])),
+    n.devices.length > 0 && card("GPUs", h("div.gpu-cards", {}, n.devices.map((device, i) => gpu(i, device, n.holders[i])))),
+    card("Allocations", n.page.total ? [allocationTable(n.allocations), pager(n.page, "allocation")] : note("Nothing runs here.")),
   ];
 }
+
+/** What keeps work off the node now, and then its reports, windows and bookings in full. @param {OneNode} n */
+function service(n) {
+  const now = n.conditions.filter((c) => c.since.time || ["down", "closed"].includes(looks[c.state].tone));
+  return (now.length > 0 || n.service) && card("Service",
+    now.length > 0 && table(["State", "How long", "Why"], now.map((c) => [c.state, stateName(c.state), since(c) || "not known", c.reason ?? "no reason given"])),
+    n.service && h("ul.node-service", {}, n.service.map((line) => h("li", {}, line))));
+}
+
+/** @param {number} index @param {GPUDevice} device @param {GPUHolders} holders */
+const gpu = (index, device, { first = [], count }) => h("div", { "data-key": `gpu ${index}` },
+  h("b", {}, `GPU ${index}`), ` ${deviceUse(device)}`,
+  bar(1, { [device.closed ? "over" : "max"]: 1, used: device.used }),
+  first.map((holder) => h("div", {}, h("a", { href: to("request", { id: holder.request }) }, holder.allocation), holder.share < 1 && ` holds ${amount("gpu", holder.share)}`)),
+  count > first.length && h("small", {}, `and ${count - first.length} more`));

@@ -1,11 +1,31 @@
-// What the pages about nodes read.
+// What the pages about nodes read. view_nodes*.go describe the keys.
 
-interface Machine {
-  node: string; partition: string; lost?: boolean; maintenance?: string; reserved_for?: string;
-  unhealthy?: { gpus?: number[] }; set_aside?: object; windows?: { begun?: boolean }[]; bookings?: { begun: boolean }[];
-  attributes?: Record<string, string[]>; resources?: Resources; used?: Resources;
+type NodeState = "lost" | "stopped" | "overcommitted" | "unhealthy" | "set aside" | "draining" | "drained" | "cordoned" | "some GPUs out"
+  | "booked" | "reserved" | "window ahead" | "booking ahead" | "in service";
+
+interface NodeCondition { state: NodeState; since: { time?: number; or_earlier?: boolean }; reason?: string }
+
+interface GPUDevice { used: number; closed?: boolean }
+
+interface NodeRow {
+  node: string; partition: string; conditions: NodeCondition[]; attributes?: Record<string, string[]>;
+  has: Resources; used: Resources; room: Resources; devices: GPUDevice[];
 }
 
-interface Rows { nodes: Machine }
+interface NodeTile { node: string; states: NodeState[]; used: number; has: number; room: number; detail?: NodeRow }
 
-interface Replies { node: { node: Machine; allocations?: Allocation[] } }
+interface NodeRows { page: Page; rows: NodeRow[] }
+
+interface NodeMap {
+  total: number; states: { state: NodeState; nodes: number }[]; free_gpus: number;
+  resources: string[]; resource: string; keys: string[]; key: string; hints?: string[]; matching: number;
+  trouble: NodeRows; groups?: { name: string; tiles: NodeTile[] }[]; list?: NodeRows;
+}
+
+interface GPUHolders { first?: { allocation: string; request: string; share: number }[]; count: number }
+
+interface OneNode extends NodeRow {
+  reserved_for?: string; service?: string[]; holders: GPUHolders[]; page: Page; allocations: (Allocation & { gpus?: number[] })[];
+}
+
+interface Views { nodes: NodeMap; node: OneNode }

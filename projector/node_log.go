@@ -20,6 +20,7 @@ type nodeLog struct {
 	mu        sync.Mutex
 	through   uint64        // the last decision that has been read
 	opening   events.Moment // the decisions through this were trimmed before they were read
+	dropped   uint64        // the last decision that removed a node, and so its history
 	histories map[string]nodeHistory
 }
 
@@ -86,11 +87,16 @@ func (l *nodeLog) note(d events.Decision) {
 	case *events.NodeLost:
 		l.add(fact.NodeDescription, d)
 		if fact.Maintenance == events.ModeRemove {
-			delete(l.histories, fact.Node)
+			l.drop(fact.Node, d.N)
 		}
 	case *events.NodeForgotten:
-		delete(l.histories, fact.Node)
+		l.drop(fact.Node, d.N)
 	}
+}
+
+func (l *nodeLog) drop(node string, n uint64) {
+	delete(l.histories, node)
+	l.dropped = n
 }
 
 func (l *nodeLog) add(described events.NodeDescription, d events.Decision) {
@@ -111,7 +117,7 @@ func (l *nodeLog) add(described events.NodeDescription, d events.Decision) {
 	l.histories[described.Node] = h
 }
 
-// historyOf returns a node's history through decision n, when it had the given description. It is never empty.
+// historyOf returns a node's history through decision n, when it had the given description. It is empty if nothing is known.
 func (l *nodeLog) historyOf(described events.NodeDescription, n uint64) nodeHistory {
 	h := l.histories[described.Node]
 	if later := slices.IndexFunc(h.changes, func(c nodeChange) bool { return c.n > n }); later >= 0 {
@@ -120,11 +126,11 @@ func (l *nodeLog) historyOf(described events.NodeDescription, n uint64) nodeHist
 	if len(h.changes) > 0 {
 		return h
 	}
-	only := changeTo(described, 0, 0)
-	if _, changed := l.histories[described.Node]; !changed && l.opening.N <= n {
-		only.time = l.opening.Time
+	// A node with no history has been as it is since the opening, unless its history was dropped.
+	if _, changed := l.histories[described.Node]; changed || max(l.opening.N, l.dropped) > n {
+		return nodeHistory{}
 	}
-	return nodeHistory{changes: []nodeChange{only}, cut: true}
+	return nodeHistory{changes: []nodeChange{changeTo(described, l.opening.N, l.opening.Time)}, cut: true}
 }
 
 // onsets returns when the last description's maintenance, health and setting aside began.

@@ -76,6 +76,9 @@ func (p *Projector) addOnsets(ctx context.Context, state *allocator.Allocator, n
 	}
 	for _, n := range troubled {
 		history := p.nodeLog.historyOf(n.NodeDescription, at)
+		if len(history.changes) == 0 {
+			continue
+		}
 		n.Since = history.onsets()
 		if len(n.Overcommitted) > 0 {
 			_, allocations, _ := state.Node(n.Node)

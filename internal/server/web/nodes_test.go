@@ -42,10 +42,6 @@ func gpus(thousandths events.Quantity) events.Resources {
 	return events.Resources{events.CPU: events.Unit, events.GPU: thousandths}
 }
 
-func onHost(node string) []events.Constraint {
-	return []events.Constraint{{Attribute: events.HostAttribute, In: events.Values{node}}}
-}
-
 func TestFreeGPUsAreCountedByDevice(t *testing.T) {
 	b := newBrowser(t, teams)
 	b.forbidErrors()
@@ -75,7 +71,7 @@ func TestFreeGPUsAreCountedByDevice(t *testing.T) {
 		t.Errorf("a payload is in %s", reply)
 	}
 	b.open("node?id=broken")
-	b.sees("GPU 3 out of service", "cordon of gpu 3")
+	b.sees("GPU 3: out of service", "cordon of gpu 3")
 	b.click("Timeline of this node")
 	b.until(`location.hash == "#/timeline?node=broken"`)
 }
@@ -87,7 +83,7 @@ func TestFiltersOfNodesAreExact(t *testing.T) {
 	b.heartbeat("b", events.Heartbeat{Resources: cores(8), Partition: "gpu", Attributes: events.Map[events.Values]{"model": {"A100"}, "rack": {"r10"}}})
 	b.submit(events.Request{ID: "all", Resources: cores(8)})
 	for filter, names := range map[string]string{
-		"model=A10": "a", "a10": "a", "rack=r1": "a", "rack!=r1": "b", "rack=r1,r10": "a b", "partition=gpu": "b", "host=b": "b",
+		"model=A10": "a", "a10": "a", "rack=r1": "a", "rack!=r1": "b", "rack=r1,r10": "a b", "partition=gpu": "b", "host=b": "b", "rack == r1": "a",
 		"free": "b", "in use": "a", "state=in service": "a b", `note="set  aside"`: "a", "cpu>=8": "b", "rack=r1 model=A100": "",
 	} {
 		b.filterNodes(filter, names)
@@ -132,6 +128,7 @@ func TestNodesInTroubleStandOut(t *testing.T) {
 		b.filterNodes("state="+state, state)
 	}
 	b.filterNodes("window ahead", "fine")
+	b.until(`/window ahead in \d+m/.test(document.querySelector(".tile").innerText)`)
 	b.filterNodes("free", "booked fine")
 	b.open(fmt.Sprint("node?id=drained&at=", drained.Seq))
 	b.sees("drained", "since ", "fans")
@@ -158,6 +155,8 @@ func TestTheOnlyAgentStops(t *testing.T) {
 	b.until(`!/undefined|NaN/.test(document.body.innerText)`)
 	b.open("node?id=only")
 	b.sees("stopped", "no cpu free")
+	b.open("node")
+	b.sees("name a node")
 }
 
 func TestANodesAllocationsArePaged(t *testing.T) {

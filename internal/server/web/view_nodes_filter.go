@@ -23,8 +23,8 @@ type nodeVocabulary struct {
 
 var (
 	// Spaces part the terms, except between quotes or around an operator.
-	filterTerm = regexp.MustCompile(`(?:\s*(?:[<>!]=|[<>=])\s*|"[^"]*"?|[^\s"])+`)
-	comparison = regexp.MustCompile(`^(.*?)\s*([<>!]=|[<>=])\s*(.*)$`)
+	filterTerm = regexp.MustCompile(`(?:\s*(?:[<>!=]=|[<>=])\s*|"[^"]*"?|[^\s"])+`)
+	comparison = regexp.MustCompile(`^(.*?)\s*([<>!=]=|[<>=])\s*(.*)$`)
 	// statePhrase matches the words of the legend that have spaces.
 	statePhrase = regexp.MustCompile(`(?i)"[^"]*"?|\b(?:in +(?:use|service)|set +aside|some +gpus +out|(?:window|booking) +ahead)\b`)
 	stateSpaces = strings.NewReplacer("-", " ", "_", " ")
@@ -58,7 +58,7 @@ func (v nodeVocabulary) term(term string) (nodeTest, error) {
 	switch {
 	case key == "" || value == "":
 		return nil, fmt.Errorf("write a name before %s and a value after it, as in rack=r1 or cpu>=4", operator)
-	case operator == "=":
+	case operator == "=" || operator == "==":
 		return v.equals(key, value)
 	case operator == "!=":
 		test, err := v.equals(key, value)

@@ -35,7 +35,11 @@ type gpuHolder struct {
 }
 
 func nodeView(ctx context.Context, scene Scene) (*nodeReply, error) {
-	status, allocations, err := scene.Projector.NodeStatus(ctx, scene.Params.Get("id"))
+	name := scene.Params.Get("id")
+	if name == "" {
+		return nil, &events.Error{Code: events.CodeInvalid, Message: "name a node, as in #/node?id=n1"}
+	}
+	status, allocations, err := scene.Projector.NodeStatus(ctx, name)
 	if err != nil {
 		return nil, err
 	}

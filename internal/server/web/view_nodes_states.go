@@ -41,6 +41,8 @@ type nodeCondition struct {
 	State  nodeState       `json:"state"`
 	Since  projector.Onset `json:"since"`
 	Reason string          `json:"reason,omitempty"`
+	// Begins is set for a window or a booking that lies ahead.
+	Begins events.Time `json:"begins,omitempty"`
 }
 
 // machine is a node with its conditions, in the order of nodeStates. It has at least one.
@@ -76,7 +78,13 @@ func (m *machine) is(state nodeState) bool {
 
 func (m *machine) add(state nodeState, since projector.Onset, reason string) {
 	if !m.is(state) {
-		m.conditions = append(m.conditions, nodeCondition{state, since, reason})
+		m.conditions = append(m.conditions, nodeCondition{State: state, Since: since, Reason: reason})
+	}
+}
+
+func (m *machine) addAhead(state nodeState, begins events.Time) {
+	if !m.is(state) {
+		m.conditions = append(m.conditions, nodeCondition{State: state, Begins: begins})
 	}
 }
 
@@ -118,14 +126,14 @@ func (m *machine) addPlans() {
 		if w.Begun {
 			m.add(nodeGPUsOut, projector.Onset{Time: w.From}, w.Reason)
 		} else {
-			m.add(nodeWindowAhead, projector.Onset{}, w.Reason)
+			m.addAhead(nodeWindowAhead, w.From)
 		}
 	}
 	for _, b := range m.Bookings {
 		if b.Begun {
 			m.add(nodeBooked, projector.Onset{Time: b.From}, "for "+text.Names(b.Users))
 		} else {
-			m.add(nodeBookingAhead, projector.Onset{}, "for "+text.Names(b.Users))
+			m.addAhead(nodeBookingAhead, b.From)
 		}
 	}
 	if m.ReservedFor != "" {

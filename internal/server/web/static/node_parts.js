@@ -1,8 +1,8 @@
 // @ts-check
 // What the map of nodes and a node's page both draw: states, attributes and GPUs.
-import { age } from "./clock.js";
+import { age, now } from "./clock.js";
 import { h } from "./dom.js";
-import { amount, dateTime } from "./format.js";
+import { amount, dateTime, span } from "./format.js";
 import { percent } from "./parts.js";
 import { to } from "./route.js";
 
@@ -28,9 +28,21 @@ export const looks = {
 export const stateName = (state) => h("span.node-state", { "data-tone": looks[state].tone },
   looks[state].mark && h("i", { "aria-hidden": "true" }, looks[state].mark), state);
 
-/** @param {NodeCondition} condition */
-export const since = ({ since: { time, or_earlier } }) => !!time &&
-  [`for ${or_earlier ? "at least " : ""}${age(time)}`, h("small", {}, `since ${dateTime(time)}${or_earlier ? " or earlier" : ""}`)];
+/** A state in brief, with how long it has lasted or how soon it begins. @param {NodeCondition} condition */
+export const conditionLine = ({ state, since, begins }) => h("div.node-condition", {}, stateName(state), " ",
+  h("small", {}, begins ? `in ${span(begins - now())}` : lasted(since)));
+
+/** A state in full, as the cells of `conditionColumns`. @param {NodeCondition} condition @returns {Child[]} */
+export const conditionCells = ({ state, since, reason }) => [
+  stateName(state),
+  since.time ? [lasted(since), h("small", {}, `since ${dateTime(since.time)}${since.or_earlier ? " or earlier" : ""}`)] : "not known",
+  reason ?? "no reason given",
+];
+
+export const conditionColumns = ["State", "How long", "Why"];
+
+/** @param {NodeCondition["since"]} since */
+const lasted = ({ time, or_earlier }) => !!time && `for ${or_earlier ? "at least " : ""}${age(time)}`;
 
 /** Each attribute, as a link to the nodes that share it. @param {NodeRow} n */
 export const attributeLinks = (n) => Object.entries(n.attributes ?? {}).flatMap(([key, values]) => values.map((value) =>
@@ -38,7 +50,7 @@ export const attributeLinks = (n) => Object.entries(n.attributes ?? {}).flatMap(
 
 /** @param {GPUDevice} device */
 export const deviceUse = ({ used, closed }) =>
-  [used ? `${amount("gpu", used)} in use` : !closed && "free", closed && "out of service"].filter(Boolean).join(", ");
+  [used ? `${used === 1 ? "all" : amount("gpu", used)} in use` : !closed && "free", closed && "out of service"].filter(Boolean).join(", ");
 
 /** One box for each GPU, filled by its use. @param {GPUDevice[]} devices */
 export const deviceBoxes = (devices) => devices.length > 0 &&

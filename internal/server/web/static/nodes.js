@@ -3,7 +3,7 @@
 import { view } from "./api.js";
 import { h } from "./dom.js";
 import { amount, count, resources } from "./format.js";
-import { deviceBoxes, freeRoom, looks, since, stateName } from "./node_parts.js";
+import { conditionCells, conditionColumns, conditionLine, deviceBoxes, freeRoom, looks, stateName } from "./node_parts.js";
 import { card, choice, empty, field, heading, link, pager, percent, table, usedOf } from "./parts.js";
 import { changed, route, to } from "./route.js";
 
@@ -14,7 +14,7 @@ export async function nodesPage({ filter, group, resource, sort, show, page, tro
   return [
     heading("Nodes", choice("Show as", "show", ["map", "list"]), !map.list && choice("Group by", "group", map.keys),
       choice("Resource", "resource", map.resources), choice("Sort by", "sort", ["name", "most free", "least free"])),
-    h("div.node-filter", {}, field("Filter", "filter", "a name, rack=r1, state=lost or gpu>=1", map.hints?.join(" "))),
+    h("div.node-filter", {}, field("Filter", "filter", "a name, rack=r1, state=lost, gpu>=1 cpu>=4", map.hints?.join(" "))),
     states(map),
     map.trouble.page.total > 0 && troubleCard(map.trouble),
     h("p.legend", {}, h("b", {}, `${amount("", map.matching)} of ${count(map.total, "node")}`), map.groups && [
@@ -39,8 +39,8 @@ function states(map) {
 
 /** @param {NodeRows} trouble */
 const troubleCard = ({ rows, page }) => card("Out of service or overcommitted",
-  table(["Node", "State", "How long", "Why"], rows.flatMap((n) => n.conditions.filter((c) => looks[c.state].tone !== "kept").map((c) =>
-    /** @type {[string, ...Child[]]} */ ([`${n.node} ${c.state}`, link("node", n.node), stateName(c.state), since(c) || "not known", c.reason ?? "no reason given"])))),
+  table(["Node", ...conditionColumns], rows.flatMap((n) => n.conditions.filter((c) => looks[c.state].tone !== "kept").map((c) =>
+    /** @type {[string, ...Child[]]} */ ([`${n.node} ${c.state}`, link("node", n.node), ...conditionCells(c)])))),
   page.pages > 1 && pager(page, "node", "trouble"));
 
 /** @param {NodeRows} list @param {string[]} names of resources */
@@ -48,7 +48,7 @@ const nodeList = ({ rows, page }, names) => h("section.node-list", {},
   table(["Node", "State", ...names], rows.map((n) => [
     n.node,
     [link("node", n.node), h("small", {}, Object.entries({ partition: [n.partition], ...n.attributes }).map(([key, values]) => `${key}=${values}`).join(" "))],
-    n.conditions.map((c) => stateName(c.state)),
+    n.conditions.map(conditionLine),
     ...names.map((name) => amountCell(n, name)),
   ])),
   pager(page, "node"));
@@ -66,7 +66,8 @@ function tiles({ groups = [], key, resource }) {
   const all = sorted.flatMap((g) => g.tiles), focused = document.activeElement?.getAttribute("data-key");
   const stop = all.find((t) => t.node === focused) ?? all[0];
   return h(stop.detail ? "div.map.named" : "div.map", {}, sorted.map((g) =>
-    h("section", { "data-key": g.name }, h("h2", {}, `${key} ${g.name}`, h("small", {}, count(g.tiles.length, "node"))),
+    h("section", { "data-key": g.name, style: `--nodes:${g.tiles.length}` },
+      h("h2", {}, `${key} ${g.name}`, h("small", {}, count(g.tiles.length, "node"))),
       h("div.tiles", {}, g.tiles.map((t) => tile(t, resource, t === stop))))));
 }
 
@@ -78,7 +79,7 @@ function tile({ node, states, used, has, room, detail }, resource, tabStop) {
     href: to("node", { id: node }), "data-key": node, "data-tone": tone, "data-none": !has && "", tabindex: tabStop ? 0 : -1,
     "aria-label": `${node}: ${states.join(", ")}; ${use}`, style: `--fill:${percent(used, has)}`,
   }, !detail ? mark : [
-    h("b", {}, node), h("span", {}, states.filter((state) => state !== "in service").map(stateName)),
+    h("b", {}, node), detail.conditions.filter((c) => c.state !== "in service").map(conditionLine),
     h("small", {}, use), h("small", {}, `${isDown ? "had" : "has"} ${resources(detail.has)}`), deviceBoxes(detail.devices),
   ]);
 }

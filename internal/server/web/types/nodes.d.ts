@@ -3,7 +3,7 @@
 type NodeState = "lost" | "stopped" | "overcommitted" | "unhealthy" | "set aside" | "draining" | "drained" | "cordoned" | "some GPUs out"
   | "booked" | "reserved" | "window ahead" | "booking ahead" | "in service";
 
-interface NodeCondition { state: NodeState; since: { time?: number; or_earlier?: boolean }; reason?: string }
+interface NodeCondition { state: NodeState; since: { time?: number; or_earlier?: boolean }; reason?: string; begins?: number }
 
 interface GPUDevice { used: number; closed?: boolean }
 

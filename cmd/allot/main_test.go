@@ -49,6 +49,7 @@ func (s suite) Run() int {
 //	same-decisions REPLAYED STORED
 //	check-packing DECISIONS PODS NODES
 //	type-fix REQUEST WORDS
+//	save-fix REQUEST WORDS FILE
 func TestScripts(t *testing.T) { testscript.Run(t, scriptParams()) }
 
 func scriptParams() testscript.Params {
@@ -78,7 +79,7 @@ func scriptParams() testscript.Params {
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"status": status, "start": start, "await": await, "halt": halt, "serve": serve, "rewrite": rewrite,
 			"signal": signal, "exits": exits, "gone": gone, "agent": agent, "flip": flip,
-			"same-decisions": sameDecisions, "check-packing": checkPacking, "type-fix": typeFix,
+			"same-decisions": sameDecisions, "check-packing": checkPacking, "type-fix": typeFix, "save-fix": saveFix,
 		},
 	}
 }

@@ -11,6 +11,7 @@ import (
 func bookCommand(conn *connection) *cobra.Command {
 	var booking events.Booking
 	var period periodFlags
+	var guards guardFlag
 	var out answerPrinter
 	cmd := &cobra.Command{
 		Use:   "book BOOKING",
@@ -29,7 +30,12 @@ To change a booking, cancel it and make another.`,
 			if !booking.Cancel && (booking.Nodes == nil || booking.Users == nil || booking.Until == 0) {
 				return usagef("a booking needs --nodes, --users, and --until or --for")
 			}
-			return out.send(cmd, conn, func(cluster *client.Client) (client.Answer, error) { return cluster.Book(cmd.Context(), booking) })
+			return out.send(cmd, conn, func(cluster *client.Client) (client.Answer, error) {
+				if err := guards.check(cmd.Context(), cluster.Views); err != nil {
+					return client.Answer{}, err
+				}
+				return cluster.Book(cmd.Context(), booking)
+			})
 		}),
 	}
 	appendTo := func(list *[]string) func(string) error {
@@ -46,6 +52,7 @@ To change a booking, cancel it and make another.`,
 	for _, other := range []string{"nodes", "users", "from", "until", "for"} {
 		cmd.MarkFlagsMutuallyExclusive("cancel", other)
 	}
+	guards.add(cmd)
 	out.addFlags(cmd)
 	return cmd
 }

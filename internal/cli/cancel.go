@@ -25,6 +25,7 @@ type canceller struct {
 	selector events.RequestsQuery
 	dryRun   bool
 	now      bool
+	guards   guardFlag
 	out      answerPrinter
 	// notAdmin is set once a cancel as an admin has been refused.
 	notAdmin atomic.Bool
@@ -47,6 +48,7 @@ An admin login may cancel anyone's requests. So may the admins that the config n
 	addRequestFilters(cmd, &c.selector)
 	cmd.Flags().BoolVar(&c.now, "now", false, "kill running work at once, with no warning and no grace")
 	cmd.Flags().BoolVar(&c.dryRun, "dry-run", false, "list what would be cancelled, and change nothing")
+	c.guards.add(cmd)
 	c.out.addFlags(cmd)
 	cmd.MarkFlagsMutuallyExclusive("dry-run", "json")
 	return cmd
@@ -71,6 +73,9 @@ func (c *canceller) checkSelection(cmd *cobra.Command, args []string) error {
 func (c *canceller) run(cmd *cobra.Command, cluster *client.Client, args []string) error {
 	now := wallClock()
 	requests, err := c.choose(cmd.Context(), client.NewViews(clockWatcher{cluster, &now}), args)
+	if err == nil {
+		err = c.guards.check(cmd.Context(), cluster.Views)
+	}
 	switch {
 	case err != nil:
 		return err

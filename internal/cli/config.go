@@ -11,6 +11,7 @@ import (
 	"github.com/allot/allot/internal/config/configfile"
 	"github.com/allot/allot/internal/config/configlint"
 	"github.com/allot/allot/internal/text"
+	"github.com/allot/allot/projector/fix/guard"
 )
 
 func configCommand(conn *connection) *cobra.Command {
@@ -208,6 +209,7 @@ func configShowCommand(conn *connection) *cobra.Command {
 func configSetCommand(conn *connection) *cobra.Command {
 	var out answerPrinter
 	var resources resourceCheck
+	var guards guardFlag
 	cmd := &cobra.Command{
 		Use:   "set QUEUE.KEY=VALUE...",
 		Short: "Change queue settings in the current config, atomically",
@@ -220,18 +222,23 @@ A key of the whole cluster needs no QUEUE, as in half_life=7d.`,
 		Example: "  allot config set root.ml.max=80%\n  allot config set 'root.ml.max={gpu: 16}' root.ml.max_running_apps=20",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: conn.action(func(cmd *cobra.Command, cluster *client.Client, args []string) error {
-			answer, err := setConfig(cmd, cluster, args, &resources)
+			answer, err := setConfig(cmd, cluster, args, &resources, guards)
 			return out.print(cmd, answer, err)
 		}),
 	}
 	out.addFlags(cmd)
 	resources.addFlag(cmd)
+	guards.add(cmd)
 	return cmd
 }
 
-func setConfig(cmd *cobra.Command, cluster *client.Client, settings []string, resources *resourceCheck) (client.Answer, error) {
+func setConfig(cmd *cobra.Command, cluster *client.Client, settings []string, resources *resourceCheck, guards guardFlag) (client.Answer, error) {
 	var edited *events.Config
 	answer, err := cluster.EditConfig(cmd.Context(), func(inForce *events.Config) (_ *events.Config, err error) {
+		// The edit is rejected unless this very config is still in force, so the check is atomic.
+		if err := guard.Check(liveCluster{cmd.Context(), cluster.Views, inForce}, guards); err != nil {
+			return nil, err
+		}
 		edited = inForce
 		for _, setting := range settings {
 			edited, err = configfile.Set(edited, setting)

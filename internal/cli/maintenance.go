@@ -14,6 +14,7 @@ import (
 func maintenanceCommand(conn *connection) *cobra.Command {
 	var m events.Maintenance
 	var period periodFlags
+	var guards guardFlag
 	var out answerPrinter
 	cmd := &cobra.Command{
 		Use:   "maintenance NODE MODE",
@@ -39,6 +40,9 @@ With --from, only work that should be gone in time starts there beforehand.`,
 				return err
 			}
 			return out.send(cmd, conn, func(cluster *client.Client) (client.Answer, error) {
+				if err := guards.check(cmd.Context(), cluster.Views); err != nil {
+					return client.Answer{}, err
+				}
 				answer, err := cluster.Maintain(cmd.Context(), m)
 				if answer.Duplicate && m.Mode == events.ModeNone && m.From != 0 {
 					notef(cmd, "allot: no window of %s begins at just that time; 'allot nodes' lists them", m.Node)
@@ -58,6 +62,7 @@ With --from, only work that should be gone in time starts there beforehand.`,
 		return nil
 	})
 	period.add(cmd)
+	guards.add(cmd)
 	out.addFlags(cmd)
 	return cmd
 }

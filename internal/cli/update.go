@@ -10,6 +10,7 @@ import (
 func updateCommand(conn *connection) *cobra.Command {
 	var count, priority, maxRunning int
 	var unblock bool
+	var guards guardFlag
 	var out answerPrinter
 	cmd := &cobra.Command{
 		Use:   "update REQUEST",
@@ -30,6 +31,9 @@ A smaller count drops waiting allocations first, and then releases the newest ru
 				update.MaxRunning = &maxRunning
 			}
 			return out.send(cmd, conn, func(cluster *client.Client) (client.Answer, error) {
+				if err := guards.check(cmd.Context(), cluster.Views); err != nil {
+					return client.Answer{}, err
+				}
 				return cluster.Update(cmd.Context(), update)
 			})
 		}),
@@ -39,6 +43,7 @@ A smaller count drops waiting allocations first, and then releases the newest ru
 	cmd.Flags().IntVar(&maxRunning, "max-running", 0, "run at most `N` allocations at once; 0 is no limit")
 	cmd.Flags().BoolVar(&unblock, "unblock", false, "stop waiting for --after and --begin")
 	cmd.MarkFlagsOneRequired("count", "priority", "max-running", "unblock")
+	guards.add(cmd)
 	out.addFlags(cmd)
 	return cmd
 }

@@ -35,9 +35,9 @@ func commandCell(c *events.CommandView) string {
 }
 
 // writeCommand writes nothing for a request that has no command, or is another user's.
-func (p *Page) writeCommand(c *events.CommandView) {
+func (d *details) writeCommand(c *events.CommandView) {
 	if c != nil {
-		p.field(Pick(c.IsScript, "script", "command"), commandLine(c))
+		d.field(Pick(c.IsScript, "script", "command"), commandLine(c))
 	}
 }
 

@@ -43,7 +43,7 @@ func Step(decisions []events.Decision, request events.RequestID) string {
 			p.Linef("%-12s  and %s more", kind, Number(total[kind]-maxOfAKind))
 		}
 		if veto, ok := d.Fact.(*events.Vetoed); ok && veto.Request == request {
-			explainVeto(veto).writeDetails(&p, d.Time)
+			p.writeWait(explainVeto(veto), d.Time)
 		}
 	}
 	return p.String()

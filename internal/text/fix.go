@@ -1,9 +1,40 @@
 package text
 
-import "github.com/allot/allot/events"
+import (
+	"slices"
+	"strings"
+
+	"github.com/allot/allot/events"
+)
 
 // maxCommands is how many of a fix's commands are shown before the rest are counted.
 const maxCommands = 4
+
+// OnNewMachine ends a fix's command that is not for the shell in which the others run.
+const OnNewMachine = "   # on the new machine"
+
+// Script returns a fix's commands as lines to paste into a shell, where one that fails or refuses stops those after it.
+func Script(commands []string) []string {
+	lines := slices.Clone(commands)
+	for i := 1; i < len(lines); i++ {
+		if !strings.HasPrefix(lines[i], "#") && !strings.HasSuffix(lines[i], OnNewMachine) { // such lines come last
+			lines[i-1] += " &&"
+		}
+	}
+	return lines
+}
+
+// ShortScript is the start of a [Script], with the number of commands that it leaves out.
+// It leaves out no submission, or those who paste it would cancel work and not replace it.
+func ShortScript(commands []string) (lines []string, left int) {
+	shown := min(len(commands), maxCommands)
+	for i, command := range commands {
+		if strings.HasPrefix(command, "allot submit ") {
+			shown = max(shown, i+1)
+		}
+	}
+	return Script(commands[:shown]), len(commands) - shown
+}
 
 // Waiting describes the fix that changes nothing.
 func Waiting(why *events.Why, now events.Time) string {
@@ -32,10 +63,11 @@ func Fixes(reply *events.WhyReply, now events.Time) string {
 			fix.Text = Waiting(&reply.Why, now) // the server counted from its last input, and the explanation counts from now
 		}
 		p.Linef("  %d. %s", i+1, fix.Text)
-		for _, command := range fix.Commands[:min(len(fix.Commands), maxCommands)] {
-			p.Linef("       %s", command)
+		lines, left := ShortScript(fix.Commands)
+		for _, line := range lines {
+			p.Linef("       %s", line)
 		}
-		if left := len(fix.Commands) - maxCommands; left > 0 {
+		if left > 0 {
 			p.Linef("       (and %s more, which --json has)", Number(left))
 		} else if len(fix.Commands) == 0 && len(fix.Inputs) > 0 {
 			p.Linef("       (it cannot be typed; --json has the inputs to send)")

@@ -87,15 +87,16 @@ func restsOn(runs events.RunCounts) string {
 	return ", if other work ends as expected (by " + series(parts, "and") + ")"
 }
 
-func (e explanation) writeForecast(p *Page, now events.Time) {
+func (e explanation) writeForecast(d *details, now events.Time) {
 	if e.Forecast == nil || e.Forecast.NoStart == events.NoStartNeverFits { // the cause says that already
 		return
 	}
-	p.field("starts", forecast(&e.Why, now))
+	defer d.forecastFrom(len(d.rows))
+	d.field("starts", forecast(&e.Why, now))
 	if e.Forecast.Guesses > 0 {
-		p.field("", "a guess can be far out: it is for work that has no estimate or past runs, or has outlasted them")
+		d.field("", "a guess can be far out: it is for work that has no estimate or past runs, or has outlasted them")
 	}
 	if note := protection(&e.Why); note != "" {
-		p.field("", note)
+		d.field("", note)
 	}
 }

@@ -14,7 +14,9 @@ const maxOfAKindInStory = 20
 func History(h *events.HistoryReply, all bool, zone *time.Location) string {
 	var p Page
 	p.Linef("%s %s", h.Request, storyState(h))
-	p.writeCommand(h.Command)
+	var command details
+	command.writeCommand(h.Command)
+	p.writeRows(command.rows)
 	p.writeSurroundings(h.Command, h.Request)
 	if h.Submitted != nil {
 		p.field("accepted", timeIn(zone, time.DateTime, *h.Submitted)+", in "+h.Queue)

@@ -31,15 +31,15 @@ func pastUsers(queues []events.QueueView) string {
 }
 
 // writePastUse says who goes first for having used less.
-func (e explanation) writePastUse(p *Page) {
+func (e explanation) writePastUse(d *details) {
 	behind := e.PutBehind
 	if behind == nil {
 		return
 	}
 	others := someOf(Mapped(behind.Ahead, userOrQueue), behind.AheadCount) + Pick(behind.Own.User == "", "", " in "+behind.Own.Queue)
-	p.Linef("  past use puts %s behind %s (half_life %s)", userOrQueue(behind.Own), others, length(behind.HalfLife))
-	p.field("own", pastUse(behind.Own))
-	p.field("ahead", Mapped(behind.Ahead, pastUse)...)
+	d.notef("past use puts %s behind %s (half_life %s)", userOrQueue(behind.Own), others, length(behind.HalfLife))
+	d.field("own", pastUse(behind.Own))
+	d.field("ahead", Mapped(behind.Ahead, pastUse)...)
 }
 
 func userOrQueue(u events.PastUse) string { return cmp.Or(u.User, u.Queue) }

@@ -38,7 +38,7 @@ func Plan(plan *events.PlanReply) string {
 	if plan.Why != nil {
 		e := explanation{Why: *plan.Why}
 		p.Linef("%s would %s: %s%s", Pick(plan.Starts > 0, "the rest", string(plan.Request)), outcome, e.cause(plan.Time), e.blame())
-		e.writeDetails(&p, plan.Time)
+		p.writeWait(e, plan.Time)
 	}
 	victims := Mapped(plan.Preempts, func(v events.Preempting) string { return fmt.Sprintf("%s on %s", v.Allocation, v.Node) })
 	p.field("preempts", firstFew(victims, len(victims)+plan.PreemptsLeftOut)...)

@@ -43,8 +43,8 @@ func shortIndexes(list string) string {
 }
 
 // writeTally sums up an array, once some of it has ended.
-func (e explanation) writeTally(p *Page) {
+func (e explanation) writeTally(d *details) {
 	if e.Tally != nil && e.Tally.Done+e.Tally.Failed > 0 {
-		p.field("array", Tally(e.Tally))
+		d.field("array", Tally(e.Tally))
 	}
 }

@@ -9,74 +9,111 @@ import (
 	"github.com/allot/allot/events"
 )
 
-// Why explains a request as of now: one line for the cause, and then only the relevant details.
-func Why(why events.Why, now events.Time) string {
-	var p Page
-	e := explanation{why}
+// Explained is an explanation in words, for a terminal or a web page to lay out.
+type Explained struct {
+	// Summary gives the cause in one line.
+	Summary string `json:"summary"`
+	Rows    []Row  `json:"rows"`
+	// Next explains the request at the end of a blocked request's chain, if that waits too.
+	Next *Explained `json:"next,omitempty"`
+}
+
+// Explain explains a request as of now: one line for the cause, and then only the relevant details.
+func Explain(why events.Why, now events.Time) *Explained {
+	e, d := explanation{why}, details{}
+	d.writeCommand(why.Command)
+	var summary string
 	switch why.State {
 	case events.PhaseFinished:
-		p.Linef("%s is not waiting: it has finished (%s)%s%s", why.Request, words(why.Outcome), then(", as ", skipCause(why.Because)), then("; ", Failure(why.Ending)))
-		p.writeCommand(why.Command)
-		e.writeTally(&p)
+		summary = "is not waiting: it has finished (" + words(why.Outcome) + ")" + then(", as ", skipCause(why.Because)) + then("; ", Failure(why.Ending))
+		e.writeTally(&d)
 	case events.PhaseRunning:
-		p.Linef("%s %s: it has %s running, in %s", why.Request, e.activity(), Count(why.Running, "allocation"), why.Queue)
-		p.writeCommand(why.Command)
-		e.writeTally(&p)
-		e.writeStopping(&p, now)
+		summary = fmt.Sprintf("%s: it has %s running, in %s", e.activity(), Count(why.Running, "allocation"), why.Queue)
+		e.writeTally(&d)
+		e.writeStopping(&d, now)
 	default:
-		p.Linef("%s has waited %s: %s%s", why.Request, span(why.WaitingSince, now), e.cause(now), e.blame())
-		p.writeCommand(why.Command)
-		e.writeDetails(&p, now)
+		summary = fmt.Sprintf("has waited %s: %s%s", span(why.WaitingSince, now), e.cause(now), e.blame())
+		e.writeDetails(&d, now)
 	}
+	explained := &Explained{Summary: Safe(string(why.Request) + " " + summary), Next: e.endOfChain(now)}
 	if why.OlderRules != 0 {
-		p.Linef("  this explains by today's rules; rules version %d decided at that moment", why.OlderRules)
+		d.notef("this explains by today's rules; rules version %d decided at that moment", why.OlderRules)
 	}
+	explained.Rows = d.rows
+	return explained
+}
+
+// Why is [Explain] for a terminal.
+func Why(why events.Why, now events.Time) string {
+	var p Page
+	p.writeExplained(Explain(why, now))
 	return p.String()
 }
 
-func (e explanation) writeDetails(p *Page, now events.Time) {
-	p.field("asks", e.asks())
-	p.field("where", constraintRules(e.Constraints)...)
-	if e.Running > 0 {
-		p.field("running", Count(e.Running, "allocation")+" already")
+func (p *Page) writeExplained(e *Explained) {
+	p.Linef("%s", e.Summary)
+	p.writeRows(e.Rows)
+	p.writeNext(e.Next)
+}
+
+func (p *Page) writeNext(next *Explained) {
+	if next != nil {
+		p.WriteString("\n")
+		p.writeExplained(next)
 	}
-	e.writeTally(p)
-	e.writeStopping(p, now)
+}
+
+// writeWait writes the details of a request that waits, under a first line of the caller's.
+func (p *Page) writeWait(e explanation, now events.Time) {
+	var d details
+	e.writeDetails(&d, now)
+	p.writeRows(d.rows)
+	p.writeNext(e.endOfChain(now))
+}
+
+func (e explanation) writeDetails(d *details, now events.Time) {
+	d.field("asks", e.asks())
+	d.field("where", constraintRules(e.Constraints)...)
+	if e.Running > 0 {
+		d.field("running", Count(e.Running, "allocation")+" already")
+	}
+	e.writeTally(d)
+	e.writeStopping(d, now)
 	if e.Verdict == events.VerdictBlocked {
-		e.writeBlock(p, now)
+		e.writeBlock(d, now)
 		return
 	}
 	if e.Findings == nil {
 		return
 	}
 	if e.awaitsDown() {
-		e.writeDown(p)
+		e.writeDown(d)
 		return
 	}
 	if e.hasLimit(events.LimitNoAccess) {
-		e.writeNoAccess(p)
+		e.writeNoAccess(d)
 		return
 	}
 	if e.Nodes > 0 || !e.MoreNodesHelp { // with no nodes every share is 0, so its limit says nothing
 		for _, l := range e.Limits {
-			p.field(Pick(l.Code == events.LimitGang, "gang", "limit"), e.limit(l))
+			d.field(Pick(l.Code == events.LimitGang, "gang", "limit"), e.limit(l))
 		}
 	}
-	p.field("nearest", e.nearest()...)
+	d.field("nearest", e.nearest()...)
 	if e.Verdict == events.VerdictLimit || e.nearestLacksRoom() {
-		p.field("held by", Mapped(e.InTheWay, occupant)...)
+		d.field("held by", Mapped(e.InTheWay, occupant)...)
 	}
-	e.writeClosures(p, now)
-	e.writePastUse(p)
-	e.writeImbalance(p)
-	e.writeContention(p, now)
-	e.writeForecast(p, now)
+	e.writeClosures(d, now)
+	e.writePastUse(d)
+	e.writeImbalance(d)
+	e.writeContention(d, now)
+	e.writeForecast(d, now)
 	if e.SoftWaitEnds > now {
-		p.field("next", "it may use more nodes in "+until(now, e.SoftWaitEnds))
+		d.field("next", "it may use more nodes in "+until(now, e.SoftWaitEnds))
 	}
-	e.writeNodeCounts(p)
+	e.writeNodeCounts(d)
 	if advice := e.moreNodesAdvice(); advice != "" {
-		p.Linef("  %s", advice)
+		d.add(FormNote, "", advice)
 	}
 }
 
@@ -145,8 +182,8 @@ func (e explanation) neverFits(now events.Time) string {
 }
 
 // writeNoAccess takes the place of the details about nodes, none of which the request may use.
-func (e explanation) writeNoAccess(p *Page) {
-	p.Linef("  it stays queued until the config lists %s in the partitions of %s, or it is cancelled", e.Partition, e.Queue)
+func (e explanation) writeNoAccess(d *details) {
+	d.notef("it stays queued until the config lists %s in the partitions of %s, or it is cancelled", e.Partition, e.Queue)
 }
 
 func (e explanation) whyNever() string {

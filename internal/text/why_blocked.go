@@ -40,24 +40,29 @@ func (e explanation) blockCause(now events.Time) string {
 	return "it is blocked" + then(" ", clauses(", and ", requests, start))
 }
 
-// writeBlock details what a blocked request waits for, and then explains the request at the end of its chain.
-func (e explanation) writeBlock(p *Page, now events.Time) {
+// writeBlock details what a blocked request waits for.
+func (e explanation) writeBlock(d *details, now events.Time) {
 	if by := e.BlockedBy; by != nil && by.AfterCount > 1 {
-		p.field("after", firstFew(Mapped(by.After, dependency), by.AfterCount)...)
+		d.field("after", firstFew(Mapped(by.After, dependency), by.AfterCount)...)
 	}
 	endWaits := e.Chain != nil && e.Chain.End.State == events.PhaseWaiting
 	if e.Chain != nil && (e.Chain.ThroughCount > 0 || !endWaits) { // or it would only repeat the first line
-		p.field("chain", chain(e.Chain))
+		d.field("chain", chain(e.Chain))
 	}
-	e.writeForecast(p, now)
+	e.writeForecast(d, now)
 	if e.awaitsDown() || e.hasLimit(events.LimitNoAccess) {
-		p.Linef("  even unblocked, it %s", e.neverFits(now))
+		d.notef("even unblocked, it %s", e.neverFits(now))
 	} else if e.WouldNeverFit {
-		p.Linef("  even unblocked, it could never fit the nodes and queues as they are")
+		d.notef("even unblocked, it could never fit the nodes and queues as they are")
 	}
-	if endWaits {
-		p.WriteString("\n" + Why(*e.Chain.End, now))
+}
+
+// endOfChain explains the request at the end of the chain, if there is one and it waits.
+func (e explanation) endOfChain(now events.Time) *Explained {
+	if e.Chain == nil || e.Chain.End.State != events.PhaseWaiting {
+		return nil
 	}
+	return Explain(*e.Chain.End, now)
 }
 
 // chain writes "it waits for joe/b, which waits for joe/a, which is running".

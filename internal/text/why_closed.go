@@ -53,10 +53,10 @@ func (e explanation) onlyClosedRoom() string {
 }
 
 // writeClosures gives the reasons and the times for which nodes are closed to the request.
-func (e explanation) writeClosures(p *Page, now events.Time) {
-	p.field("closed", Mapped(e.Closed, func(c events.Closure) string { return someOf(c.Nodes, c.NodeCount) + ": " + closure(c, now) })...)
+func (e explanation) writeClosures(d *details, now events.Time) {
+	d.field("closed", Mapped(e.Closed, func(c events.Closure) string { return someOf(c.Nodes, c.NodeCount) + ": " + closure(c, now) })...)
 	if slices.ContainsFunc(e.Closed, func(c events.Closure) bool { return c.From > now }) {
-		p.field("", "it may start there sooner with an estimate or a max_run that ends in time")
+		d.field("", "it may start there sooner with an estimate or a max_run that ends in time")
 	}
 }
 

@@ -7,25 +7,26 @@ import (
 )
 
 // writeContention describes the request's own reservation, the reservations that block it, and what preemption can do.
-func (e explanation) writeContention(p *Page, now events.Time) {
+func (e explanation) writeContention(d *details, now events.Time) {
 	if e.Verdict == events.VerdictNeverFits {
 		return
 	}
 	if own := e.Reservation; own != nil {
-		p.field("reserved", fmt.Sprintf("%s, for the last %s", reservedRoom(own.Nodes, own.NodeCount), span(own.Since, now)))
+		d.field("reserved", fmt.Sprintf("%s, for the last %s", reservedRoom(own.Nodes, own.NodeCount), span(own.Since, now)))
 	}
-	p.field("kept for", Mapped(e.ReservedBy, func(v events.ReservationView) string {
+	defer d.forecastFrom(len(d.rows))
+	d.field("kept for", Mapped(e.ReservedBy, func(v events.ReservationView) string {
 		return fmt.Sprintf("%s%s: %s; %s", v.Request, Pick(v.Turn, ", on its turn", ""), reservedRoom(v.Nodes, v.NodeCount), expectedStart(&v, now))
 	})...)
 	if e.showsPreemption() {
-		p.Linef("  preemption %s", e.prospect(now))
+		d.add(FormSentence, "preemption", e.prospect(now))
 		if later := e.Preemption.Later; later != nil {
-			p.field("later", laterPreemption(later, now))
+			d.field("later", laterPreemption(later, now))
 		}
-		p.field("behind", Mapped(e.Preemption.Behind, func(t events.TurnView) string { return othersTurn(t, now) })...)
+		d.field("behind", Mapped(e.Preemption.Behind, func(t events.TurnView) string { return othersTurn(t, now) })...)
 	}
 	if e.Preemption != nil && e.Preemption.Turn != nil {
-		p.field("turn", e.turn(now))
+		d.field("turn", e.turn(now))
 	}
 }
 

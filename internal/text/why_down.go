@@ -22,11 +22,11 @@ func (e explanation) downNodes(now events.Time) string {
 }
 
 // writeDown takes the place of the details about nodes and maxes, which count only the nodes that are up.
-func (e explanation) writeDown(p *Page) {
-	p.field("down", firstFew(Mapped(e.Down, func(n events.DownNode) string {
+func (e explanation) writeDown(d *details) {
+	d.field("down", firstFew(Mapped(e.Down, func(n events.DownNode) string {
 		return n.Node + then(" since ", knownTime(n.Since)) + Pick(n.Stopped, " (its agent stopped)", " (it fell silent, and was lost)")
 	}), e.DownCount)...)
-	p.Linef("  it stays queued until %s back%s", Pick(e.DownCount == 1, "that node is", "enough of those are"), Pick(e.MoreNodesHelp, ", or others join", ""))
+	d.notef("it stays queued until %s back%s", Pick(e.DownCount == 1, "that node is", "enough of those are"), Pick(e.MoreNodesHelp, ", or others join", ""))
 }
 
 func knownTime(t events.Time) string { return Pick(t == 0, "", localTime(t)) }

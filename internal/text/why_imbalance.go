@@ -19,15 +19,15 @@ func (e explanation) blame() string {
 	return "; " + e.Imbalance.Over[0].Queue + " is over its guarantee"
 }
 
-func (e explanation) writeImbalance(p *Page) {
+func (e explanation) writeImbalance(d *details) {
 	i := e.Imbalance
 	if i == nil {
 		return
 	}
-	p.field("over", firstFew(Mapped(i.Over, queueUse), i.OverCount)...)
-	p.field("under", queueUse(i.Under)+Pick(i.Owed, "", pastGuarantee(i.Under)))
+	d.field("over", firstFew(Mapped(i.Over, queueUse), i.OverCount)...)
+	d.field("under", queueUse(i.Under)+Pick(i.Owed, "", pastGuarantee(i.Under)))
 	if i.PreemptionOff {
-		p.Linef("  %s", preemptionOff(i))
+		d.add(FormNote, "", preemptionOff(i))
 	}
 }
 

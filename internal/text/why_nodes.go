@@ -157,25 +157,25 @@ func (e explanation) obstacles() (found []events.ReasonCount) {
 }
 
 // writeNodeCounts counts the eligible nodes by the checks that they fail. Ineligible nodes share one line, since their other faults do not matter.
-func (e explanation) writeNodeCounts(p *Page) {
+func (e explanation) writeNodeCounts(d *details) {
 	onlyALimit := e.Verdict == events.VerdictLimit && e.Nearest != nil && len(e.Nearest.Reasons) == 0
 	if e.Nodes == 0 || onlyALimit {
 		return
 	}
-	p.Linef("  of %s, %s eligible", Count(e.Nodes, "node"), e.howManyEligible())
-	width := len(Number(e.Nodes))
+	d.notef("of %s, %s eligible", Count(e.Nodes, "node"), e.howManyEligible())
+	count := func(n int) string { return fmt.Sprintf("%*s", len(Number(e.Nodes)), Pick(n == 0, "", Number(n))) }
 	reasons := e.obstacles()
 	slices.SortStableFunc(reasons, func(a, b events.ReasonCount) int { return cmp.Compare(b.Eligible, a.Eligible) })
 	counted := 0
 	for _, r := range reasons {
-		p.Linef("    %*s  %s", width, Number(r.Eligible), e.check(r.Code, r.Key))
+		d.add(FormCount, count(r.Eligible), e.check(r.Code, r.Key))
 		counted += r.Eligible
 	}
 	if counted > e.Eligible {
-		p.Linef("    %*s  (a node counts under each check that it fails)", width, "")
+		d.add(FormCount, count(0), "(a node counts under each check that it fails)")
 	}
 	if e.Eligible < e.Nodes {
-		p.Linef("    %*s  not eligible: %s", width, Number(e.Nodes-e.Eligible), e.whyNotEligible())
+		d.add(FormCount, count(e.Nodes-e.Eligible), "not eligible: "+e.whyNotEligible())
 	}
 }
 

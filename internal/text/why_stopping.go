@@ -19,10 +19,10 @@ func (e explanation) activity() string {
 	return "is being stopped" + Pick(stopping < e.Running, " in part", "")
 }
 
-func (e explanation) writeStopping(p *Page, now events.Time) {
+func (e explanation) writeStopping(d *details, now events.Time) {
 	for _, stop := range e.Stopping {
 		deadline := Pick(stop.Deadline > now, "within "+until(now, stop.Deadline), "at any moment")
-		p.field("stopping", Count(stop.Allocations, "allocation")+" "+deadline+", "+stopCause(stop.Reason, beneficiaries(stop)), e.afterStop(stop))
+		d.field("stopping", Count(stop.Allocations, "allocation")+" "+deadline+", "+stopCause(stop.Reason, beneficiaries(stop)), e.afterStop(stop))
 	}
 }
 

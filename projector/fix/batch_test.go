@@ -1,6 +1,7 @@
 package fix_test
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/text"
 	"github.com/allot/allot/projector/fix"
 )
 
@@ -121,7 +123,7 @@ func TestEachReasonToWaitHasItsFix(t *testing.T) {
 			t.Errorf("there is no fix %q among %s", c.text, textsOf(fixes))
 			continue
 		}
-		if diff := cmp.Diff(c.commands, fixes[at].Commands); diff != "" {
+		if diff := cmp.Diff(c.commands, withoutGuards(fixes[at].Commands)); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", c.text, diff)
 		}
 		if got := starts(a, fixes[at]); got == 0 || got != fixes[at].Starts {
@@ -181,4 +183,10 @@ func TestAWeightCanOutweighPastUse(t *testing.T) {
 	if texts, want := textsOf(fixesOf(a)), "raise the weight of joe in root.default from 1 to 4, to outweigh their past use"; !strings.Contains(texts, want) {
 		t.Errorf("there is no fix %q among %s", want, texts)
 	}
+}
+
+var guardFlag = regexp.MustCompile(` --if-unchanged \S+`)
+
+func withoutGuards(commands []string) []string {
+	return text.Mapped(commands, func(command string) string { return guardFlag.ReplaceAllString(command, "") })
 }

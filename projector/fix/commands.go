@@ -11,6 +11,7 @@ import (
 
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/text"
+	"github.com/allot/allot/projector/fix/guard"
 )
 
 func (s *search) toFix(r *result) events.Fix {
@@ -33,17 +34,16 @@ func (s *search) toFix(r *result) events.Fix {
 	}
 	fix.PayloadWithheld = len(r.draft.edits) > 0 && s.resubmission.hasPayload() && s.asker.Name != r.request.User()
 	typeable := true
-	for _, in := range s.inputs(&r.draft) {
+	inputs := s.inputs(&r.draft)
+	guards := s.guardsOf(inputs, &r.draft)
+	for i, in := range inputs {
 		body, _ := json.Marshal(in.body) // an input always marshals
 		fix.Inputs = append(fix.Inputs, events.FixInput{Subject: s.subject(in), Body: body})
-		commands := s.commands(in, &r.draft)
-		if commands == nil {
-			commands = []string{text.Shell("nats", "pub", s.subject(in), string(body))}
-		}
-		fix.Commands, typeable = append(fix.Commands, commands...), typeable && !slices.ContainsFunc(commands, hasControlCode)
+		command := s.command(in, &r.draft, guards[i])
+		fix.Commands, typeable = append(fix.Commands, command), typeable && command != "" && !hasControlCode(command)
 	}
 	if fix.PayloadWithheld { // the commands would resubmit it without its payload
-		fix.Commands = s.allot(input{sender: r.request.User()}, []string{"why", "--fix"}, string(s.why.Request))
+		fix.Commands = []string{s.allot(r.request.User(), []string{"why", "--fix"}, string(s.why.Request))}
 	} else if !typeable {
 		fix.Commands = []string{}
 	}
@@ -57,67 +57,83 @@ func (s *search) consequences(r *result) []string {
 	return s.resubmission.consequences(r.skipped)
 }
 
-// commands returns the allot commands that send an input, or nil if none can.
-func (s *search) commands(in input, d *draft) []string {
+// command returns the allot command that sends an input, or "" if none can.
+func (s *search) command(in input, d *draft, guards []guard.Guard) string {
+	// Only a request's own inputs need its owner's name. An operator's are sent by whoever types them, with their own login.
+	user := s.asker.Name
+	if in.isAboutRequest() {
+		user = in.sender
+	}
+	allot := func(command []string, operands ...string) string {
+		if len(guards) > 0 {
+			command = append(command, "--"+guard.Flag, guard.Format(guards))
+		}
+		return s.allot(user, command, operands...)
+	}
 	switch body := in.body.(type) {
 	case *events.Cancel:
-		return s.allot(in, []string{"cancel"}, string(body.Request))
+		return allot([]string{"cancel"}, string(body.Request))
 	case *events.Update:
-		return s.allot(in, append([]string{"update"}, updateFlags(body)...), string(body.Request))
+		return allot(append([]string{"update"}, updateFlags(body)...), string(body.Request))
 	case *events.Request:
 		if flags, ok := submitFlags(body); ok {
-			return s.allot(in, append([]string{"submit"}, flags...))
+			return allot(append([]string{"submit"}, flags...))
 		}
 	case *events.Heartbeat:
 		if slices.Contains(d.repaired, in) {
-			return []string{"# only " + in.sender + " itself can clear this, with a heartbeat that no longer says unhealthy"}
+			return "# only " + in.sender + " itself can clear this, with a heartbeat that no longer says unhealthy"
 		}
 		if slices.Contains(d.returned, in) {
-			return []string{"# start the agent on " + in.sender + " again or, if it still runs, restore its connection"}
+			return "# start the agent on " + in.sender + " again or, if it still runs, restore its connection"
 		}
 		if flags, ok := agentFlags(in.sender, body); ok {
-			in.sender = s.asker.Name // the node's name is among the flags
-			return []string{s.allot(in, append([]string{"agent"}, flags...))[0] + "   # on the new machine"}
+			return allot(append([]string{"agent"}, flags...)) + text.OnNewMachine
 		}
 	case *events.Maintenance:
-		return s.allot(in, append([]string{"maintenance"}, maintenanceFlags(body)...), body.Node, string(body.Mode))
+		return allot(append([]string{"maintenance"}, maintenanceFlags(body)...), body.Node, string(body.Mode))
 	case *events.Booking:
-		return s.allot(in, []string{"book", "--cancel"}, body.ID)
+		return allot([]string{"book", "--cancel"}, body.ID)
 	case *events.Config:
-		// One command sets all the keys, so that they take effect in one step, as they did in the trial.
-		_, values := applySettings(s.state.Config(), d.settings)
-		var operands []string
-		for i, setting := range d.settings {
-			operands = append(operands, setting.queue+"."+setting.key+"="+values[i])
-		}
-		if d.preempts {
-			operands = append(operands, "preemption.enabled=true")
-		}
-		return s.allot(in, []string{"config", "set"}, operands...)
+		return allot([]string{"config", "set"}, s.assignments(d)...)
 	}
-	return nil
+	return ""
 }
 
-func (s *search) allot(in input, command []string, operands ...string) []string {
+// assignments returns the operands of 'config set'. One command sets all the keys, so that they take effect in one step, as they did in the trial.
+func (s *search) assignments(d *draft) (operands []string) {
+	_, values := applySettings(s.state.Config(), d.settings)
+	for i, setting := range d.settings {
+		operands = append(operands, setting.queue+"."+setting.key+"="+values[i])
+	}
+	if d.preempts {
+		operands = append(operands, "preemption.enabled=true")
+	}
+	return operands
+}
+
+func (s *search) allot(user string, command []string, operands ...string) string {
 	var context []string
-	if in.sender != s.asker.Name {
-		context = append(context, "--user", in.sender)
+	if user != s.asker.Name {
+		context = append(context, "--user", user)
+	}
+	if s.asker.Server != "" {
+		context = append(context, "--server", s.asker.Server)
 	}
 	if s.asker.Cluster != events.DefaultCluster {
 		context = append(context, "--cluster", string(s.asker.Cluster))
 	}
 	if slices.ContainsFunc(operands, func(operand string) bool { return strings.HasPrefix(operand, "-") }) {
-		return []string{text.Shell(slices.Concat([]string{"allot"}, command, context, []string{"--"}, operands)...)}
+		return text.Shell(slices.Concat([]string{"allot"}, command, context, []string{"--"}, operands)...)
 	}
 	verbs := len(command)
 	if flag := slices.IndexFunc(command, func(word string) bool { return strings.HasPrefix(word, "--") }); flag >= 0 {
 		verbs = flag
 	}
-	return []string{text.Shell(slices.Concat([]string{"allot"}, command[:verbs], operands, command[verbs:], context)...)}
+	return text.Shell(slices.Concat([]string{"allot"}, command[:verbs], operands, command[verbs:], context)...)
 }
 
 // plainValue matches a value that survives unchanged in a flag's comma-separated list.
-var plainValue = regexp.MustCompile(`^[\w./@:*+-]+$`)
+var plainValue = regexp.MustCompile(`^[^\s\pZ,"=]([^,"]*[^\s\pZ,"])?$`)
 
 func hasControlCode(text string) bool {
 	return strings.ContainsFunc(text, func(c rune) bool { return !strconv.IsPrint(c) })

@@ -60,7 +60,7 @@ func TestRaisingOneMaxKeepsTheOthers(t *testing.T) {
 		request.joe {"id": "x", "queue": "q", "resources": {"cpu": 3}}`)
 	fixes := fix.Find(a, "joe/x", fix.Asker{Cluster: events.DefaultCluster, Name: "joe"}).Fixes.Fixes
 	want := `allot config set 'root.q.max={"cpu":3,"disk":"25%","fpga":"25%","gpu":"25%","memory":"25%"}'`
-	if !slices.ContainsFunc(fixes, func(f events.Fix) bool { return slices.Contains(f.Commands, want) }) {
+	if !slices.ContainsFunc(fixes, func(f events.Fix) bool { return slices.Contains(withoutGuards(f.Commands), want) }) {
 		t.Errorf("no fix has the command %s: %+v", want, fixes)
 	}
 }

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"log/slog"
@@ -52,7 +53,7 @@ func (s *Server) describeBroker() web.Broker {
 	if s.options.Connect != nil {
 		logins = s.conn.AuthRequired()
 	}
-	return web.Broker{URL: s.clientURL, Cluster: s.options.Cluster, Logins: logins}
+	return web.Broker{URL: cmp.Or(s.options.Access.GivenOutURL(), s.clientURL), Cluster: s.options.Cluster, Logins: logins}
 }
 
 // listening reports whether anyone subscribes to a subject. On an outside broker it cannot tell, and assumes so.

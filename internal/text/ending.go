@@ -28,6 +28,11 @@ func HowItEnded(r *events.Released) string {
 	return "was " + string(r.Reason)
 }
 
+// Ending says why a request was skipped, or which allocation spoilt it. It is empty if neither happened.
+func Ending(because events.RequestID, e events.Ending) string {
+	return Safe(clauses("; ", skipCause(because), Failure(e)))
+}
+
 // Failure says which allocation spoilt a request, and how. It is empty if none did.
 func Failure(e events.Ending) string {
 	if e.Reason == "" {

@@ -11,6 +11,8 @@ import (
 	"github.com/nats-io/nats-server/v2/conf"
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nkeys"
+
+	"github.com/allot/allot/internal/server/loginfile"
 )
 
 // Access says who may connect to a broker, and what each may do. If it is nil or has no logins, only
@@ -19,6 +21,8 @@ type Access struct {
 	file *server.Options
 	// anyUser admits every Unix user when there are no logins.
 	anyUser bool
+	// givenOut is the URL in the credentials files that 'allot login' makes from the file, if it remembers one.
+	givenOut string
 }
 
 // ForAnyUser returns a copy that admits anyone if it has no logins.
@@ -26,7 +30,7 @@ func (a *Access) ForAnyUser() *Access {
 	if a == nil {
 		return &Access{file: &server.Options{}, anyUser: true}
 	}
-	return &Access{file: a.file, anyUser: true}
+	return &Access{file: a.file, anyUser: true, givenOut: a.givenOut}
 }
 
 // NamesUsers reports whether there are logins or client certificates, even if no_auth_user lets guests in without one.
@@ -62,11 +66,28 @@ func ReadAccess(path string) (*Access, error) {
 		}
 		return nil, err
 	}
-	a := &Access{file: file}
+	a := &Access{file: file, givenOut: addressIn(path)}
 	if err := errors.Join(a.checkLogins(top), checkPermissions(top)); err != nil {
 		return nil, err
 	}
 	return a, nil
+}
+
+func addressIn(path string) string {
+	file, err := loginfile.Read(path)
+	if err != nil {
+		return ""
+	}
+	address, _ := file.Address() // the broker does not need it, and 'allot login' reports a damaged one
+	return address.Server
+}
+
+// GivenOutURL returns the URL that users' credentials files name, or "" if that is not known. They are used for no other.
+func (a *Access) GivenOutURL() string {
+	if a == nil {
+		return ""
+	}
+	return a.givenOut
 }
 
 // Authenticates reports whether every client must have a login, or a certificate from the operator's own authority.

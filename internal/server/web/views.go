@@ -30,6 +30,9 @@ var views = map[string]view{
 	"indexes":        viewOf(indexesView),
 
 	// One request
+	"request":  viewOf(requestView),
+	"forecast": viewOf(forecastView),
+	"fixes":    viewOf(fixesView).asTrial(),
 
 	// The timeline
 	"timeline":          viewOf(timelineView),

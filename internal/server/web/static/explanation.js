@@ -1,8 +1,11 @@
 // @ts-check
-// The charts of why a request waits.
-import { h } from "./dom.js";
-import { amount, count, words } from "./format.js";
+// Why a request waits, in words and in charts, and when it will start.
+import { viewSoon } from "./api.js";
+import { now } from "./clock.js";
+import { h, onClick, redraw } from "./dom.js";
+import { amount, count, dateTime, words } from "./format.js";
 import { bar, card, link, note, table } from "./parts.js";
+import { verdicts } from "./waiting.js";
 
 /** @type {Record<string, string>} */
 const checks = {
@@ -11,6 +14,40 @@ const checks = {
   borrow_wait: "not yet open to borrowing", same: "not in the same KEY as the rest", unhealthy: "unhealthy", set_aside: "set aside",
   window: "due for maintenance", booked: "booked for others", failed_here: "its work has failed there",
 };
+
+/** How old a forecast may be before the page says so. */
+const freshMillis = 10000;
+/** Counts the clicks on Ask again. As a parameter, it gets past the cache. */
+let forecastAttempt = 0;
+
+onClick("#forecast", () => {
+  forecastAttempt++;
+  redraw();
+});
+
+/** @param {RequestNow} request */
+export function explanationCard({ why, explained }) {
+  const title = !why.verdict ? "Being stopped" : why.down ? "Needs a node that is down" : verdicts[why.verdict]?.[0] ?? "Waiting";
+  return card(title, explanation(explained));
+}
+
+/** It leaves out the rows that a forecast may correct. @param {Explained} explained @returns {Child} */
+const explanation = ({ summary, rows, next }) =>
+  [h("p.summary", {}, summary), rowList((rows ?? []).filter((row) => !row.forecast)), next && explanation(next)];
+
+/** @param {ExplainedRow[]} rows */
+const rowList = (rows) => h("dl", {}, rows.map(({ form, term, detail }) =>
+  (form === "note" ? h("dd.whole", {}, detail) : [term?.trim() && h("dt", {}, term.trim()), h("dd", {}, detail)])));
+
+/** The page does not wait for a forecast, which may take seconds. @param {string} id @param {string} basis */
+export function forecastCard(id, basis) {
+  const forecast = viewSoon("forecast", { id, basis, attempt: String(forecastAttempt) });
+  if (!forecast) return card("Expected start", note("Working it out…"));
+  const { time, expected_start: start, rows, busy } = forecast, old = now() - time > freshMillis;
+  return card("Expected start",
+    start !== undefined && start > time && h("p.summary", {}, dateTime(start)), rowList(rows),
+    (old || busy) && note(`As of ${dateTime(time)}. `, h("button", { id: "forecast" }, "Ask again")));
+}
 
 /** @param {Why} why */
 export function explanationCharts(why) {

@@ -1,37 +1,70 @@
 // @ts-check
-// A request's fixes. A server searches for one request at a time, so polling must not start the search again.
-import { ask } from "./api.js";
+// A request's fixes. A search is costly, so there is one for each visit, and another only when what holds the request changes.
+import { view } from "./api.js";
+import { copyButton } from "./copy.js";
 import { h, onClick, redraw } from "./dom.js";
-import { dateTime } from "./format.js";
+import { count, dateTime } from "./format.js";
 import { card, note } from "./parts.js";
+import { route } from "./route.js";
 
-/** @type {{url: string, reply?: Why & Reply, error?: Error}} */
-let search = { url: "" };
+/** After this many searches in one visit, the next waits for `rest` times as long as the last took. */
+const promptSearches = 4, rest = 200;
 
+/**
+ * @typedef {{visit: string, basis: string, number: number, restsUntil: number, reply?: Views["fixes"], error?: Error}} Search
+ * @type {Search | undefined}
+ */
+let search;
+
+/** The request and the moment that are shown. Another page of its history is the same visit. */
+function visit() {
+  const { page, params } = route();
+  return `${page} ${params.id} ${params.at}`;
+}
+
+addEventListener("hashchange", () => search?.visit !== visit() && (search = undefined));
+addEventListener("newcluster", () => (search = undefined));
 onClick("#search", () => {
-  search = { url: "" };
+  search = undefined;
   redraw();
 });
 
-/** Starts a search unless one was started for this URL. The page does not wait for it. @param {string} request */
-export function fixesCard(request) {
-  if (search.url !== location.hash) {
-    const started = (search = { url: location.hash });
-    ask("why", { request, fix: "true" }, { once: true })
-      .then((reply) => Object.assign(started, { reply }), (error) => Object.assign(started, { error }))
-      .then(() => dispatchEvent(new Event("stale")));
-  }
-  return card("Fixes", h("ol.fixes", {}, (search.reply?.fixes ?? []).map(fix)), note(summary()), h("button", { id: "search" }, "Search again"));
+/** The page does not wait for the search. @param {string} id @param {string} basis changes when the fixes may no longer hold */
+export function fixesCard(id, basis) {
+  if (id !== route().params.id) return undefined; // the page was left while it was being built
+  if (search?.visit !== visit()) search = start(id, basis, 1);
+  else if (search.basis !== basis && performance.now() >= search.restsUntil) search = start(id, basis, search.number + 1);
+  const current = search.basis === basis;
+  return card("Fixes",
+    h("ol.fixes", {}, current && search.reply?.fixes.map(fix)),
+    note(current ? summary(search) : "What holds the request has changed since the last search."),
+    h("button", { id: "search" }, "Search again"));
 }
 
-function summary() {
-  const { reply, error } = search;
+/** @param {string} id @param {string} basis @param {number} number */
+function start(id, basis, number) {
+  /** @type {Search} */
+  const started = { visit: visit(), basis, number, restsUntil: Infinity }, began = performance.now();
+  view("fixes", { id }, { once: true })
+    .then((reply) => (started.reply = reply), (error) => (started.error = error))
+    .then(() => {
+      started.restsUntil = number < promptSearches ? 0 : began + rest * (performance.now() - began);
+      redraw();
+    });
+  return started;
+}
+
+/** @param {Search} search */
+function summary({ reply, error }) {
   if (!reply) return error ? `The search failed: ${error.message}.` : "Searching…";
-  const found = reply.fixes?.length ? "Each fix started the request" : "None of the changes that were tried started the request";
-  return `${found} on a copy of the cluster as of ${dateTime(reply.time)}.${reply.fixes_unfinished ? " The search had to stop, so there may be others." : ""}`;
+  const found = reply.fixes.length ? "Each fix started the request" : "None of the changes that were tried started the request";
+  return `${found} on a copy of the cluster as of ${dateTime(reply.time)}.${reply.unfinished ? " The search had to stop, so there may be others." : ""}`;
 }
 
 /** @param {Fix} f */
-const fix = (f) => h("li", {}, f.text,
-  f.commands?.length ? h("pre", {}, f.commands.join("\n")) : !!f.inputs?.length && note("It cannot be typed; allot why --fix --json has the inputs to send."),
-  f.payload_withheld && note("That prints the commands, which hold the payload and so are for its owner only."));
+const fix = (f) => h("li", {}, h("span.summary", {}, f.text),
+  f.script && h("div.command", {}, h("pre", {}, f.shown), copyButton(f.script, `Copy the commands to ${f.text}`)),
+  !!f.left && note(`Copy also takes the other ${count(f.left, "command")}.`),
+  f.untypeable && note("It cannot be typed; allot why --fix --json has the inputs to send."),
+  f.payload_withheld ? note("That prints the commands, which hold the payload and so are for its owner only.")
+    : f.script && f.logins && note(`It needs ${f.logins.join(", and then ")}.`));

@@ -15,25 +15,13 @@ type Asker struct {
 	projector *Projector
 	name      string
 	cluster   events.Cluster
-	server    string
 }
 
 // As returns an Asker for a user or a node, who is shown only their own payloads. An empty name is shown no payloads.
-func (p *Projector) As(name string) Asker {
-	return Asker{projector: p, name: name, cluster: events.DefaultCluster}
-}
+func (p *Projector) As(name string) Asker { return Asker{p, name, events.DefaultCluster} }
 
 // On sets the cluster's name, which fixes need for their subjects and commands.
-func (a Asker) On(cluster events.Cluster) Asker {
-	a.cluster = cluster
-	return a
-}
-
-// Via has the commands of fixes name a server.
-func (a Asker) Via(server string) Asker {
-	a.server = server
-	return a
-}
+func (a Asker) On(cluster events.Cluster) Asker { return Asker{a.projector, a.name, cluster} }
 
 // Ask answers a query with one page, from the current state. If the query awaits an input, the caller
 // must do the waiting. A refusal is an [*events.Error].
@@ -65,7 +53,7 @@ func (a Asker) Ask(ctx context.Context, q events.Query) (events.Reply, error) {
 	case *events.DecisionsQuery:
 		return p.decisions(ctx, q, a.name)
 	case *events.WhyQuery:
-		return p.why(ctx, q, fix.Asker{Cluster: a.cluster, Name: a.name, Server: a.server})
+		return p.why(ctx, q, fix.Asker{Cluster: a.cluster, Name: a.name})
 	case *events.PlanQuery:
 		return p.onClone(ctx, func(trial *allocator.Allocator) (events.Reply, error) { return plan(ctx, trial, q, a.name) })
 	case *events.ConfigQuery:

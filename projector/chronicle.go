@@ -27,6 +27,15 @@ func (p *Projector) Chronicle(ctx context.Context, id events.RequestID) (*Chroni
 	return c, err
 }
 
+// WaitUntil counts the current wait up to a time. It would otherwise end at the last input.
+func (c *Chronicle) WaitUntil(now events.Time) {
+	for i, wait := range c.Waits {
+		if wait.Verdict == c.Verdict {
+			c.Waits[i].Millis += int64(max(0, now-c.at.Time))
+		}
+	}
+}
+
 // Len counts the decisions.
 func (c *Chronicle) Len() int { return len(c.numbers) }
 

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/natsutil"
 	"github.com/allot/allot/internal/text"
 	"github.com/allot/allot/projector/ledger"
 )
@@ -26,7 +27,7 @@ A request is USER/ID, or just the ID of one of your own.`,
 		v.newLedger = func() (*ledger.Ledger, error) { return ledger.OfRequest(id) } // it has who work is stopped for
 		return v.with(conn, func() error {
 			if fix {
-				return v.showFixes(id)
+				return v.showFixes(id, conn)
 			}
 			return v.showWhy(id)
 		})
@@ -44,10 +45,13 @@ func (v *view) showWhy(id events.RequestID) error {
 }
 
 // showFixes prints an explanation, and then what would start the request.
-func (v *view) showFixes(id events.RequestID) error {
+func (v *view) showFixes(id events.RequestID, conn *connection) error {
 	reply, err := v.Fixes(v.cmd.Context(), id)
 	if err != nil {
 		return err
+	}
+	if v.cmd.Flags().Changed("server") { // a variable or a credentials file would apply to the commands too
+		text.NameServer(reply.Fixes.Fixes, natsutil.WithoutLogins(conn.server))
 	}
 	result := struct {
 		events.Why

@@ -1,6 +1,7 @@
 package text
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -12,6 +13,18 @@ const maxCommands = 4
 
 // OnNewMachine ends a fix's command that is not for the shell in which the others run.
 const OnNewMachine = "   # on the new machine"
+
+// verb matches the start of a fix's command, after which a flag may stand.
+var verb = regexp.MustCompile(`^allot (config set|\w+)`)
+
+// NameServer makes the commands of fixes reach the server at a URL.
+func NameServer(fixes []events.Fix, server string) {
+	for _, fix := range fixes {
+		for i, command := range fix.Commands {
+			fix.Commands[i] = verb.ReplaceAllStringFunc(command, func(start string) string { return start + " " + Shell("--server", server) })
+		}
+	}
+}
 
 // Script returns a fix's commands as lines to paste into a shell, where one that fails or refuses stops those after it.
 func Script(commands []string) []string {

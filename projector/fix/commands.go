@@ -116,9 +116,6 @@ func (s *search) allot(user string, command []string, operands ...string) string
 	if user != s.asker.Name {
 		context = append(context, "--user", user)
 	}
-	if s.asker.Server != "" {
-		context = append(context, "--server", s.asker.Server)
-	}
 	if s.asker.Cluster != events.DefaultCluster {
 		context = append(context, "--cluster", string(s.asker.Cluster))
 	}

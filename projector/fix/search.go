@@ -26,8 +26,6 @@ type Asker struct {
 	Cluster events.Cluster
 	// Name, if set, sends the inputs that need not come from the request's owner. Only the owner is shown a payload.
 	Name string
-	// Server, if set, is the URL that the commands name.
-	Server string
 }
 
 // search looks for the fixes of one request. It never modifies state: each trial runs on a clone.

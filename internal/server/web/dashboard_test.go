@@ -41,7 +41,7 @@ func TestPages(t *testing.T) {
 		"nodes?group=note":      {"note " + markup, "63% of cpu"},
 		"node?id=n0001":         {"note=" + markup, "joe/train/1", "5 used of 8"},
 		"waiting":               {"Does not fit", "joe/odd", "Held by a limit", "joe/train", "No room", "joe/wide"},
-		"request?id=joe/wide":   {"Free on the node", "too little cpu", "2 of 2 nodes", "ask for 3 cpu instead of 4", "allot why joe/wide --fix --user joe", "vetoed"},
+		"request?id=joe/wide":   {"Free on the node", "too little cpu", "2 of 2 nodes", "ask for 3 cpu instead of 4", "joe/wide --fix --user joe", "vetoed"},
 		"request?id=joe/train":  {"With this request", "joe/train/0", "Each fix started"},
 		"request?id=joe/odd":    {"the wrong note", markup, "drop the constraint on note"},
 		"request?id=joe/none":   {"Not found"},

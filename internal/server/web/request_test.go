@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
@@ -68,6 +69,19 @@ func (b browser) copyFix(words string) string {
 	return evaluate[string](b, "window.copied")
 }
 
+// tap touches the middle of an element, as a finger would.
+func (b browser) tap(selector string) {
+	b.Helper()
+	middle := evaluate[input.TouchPoint](b, `(e => (e.scrollIntoView({block: "center"}), (r => ({x: r.x + r.width / 2, y: r.y + r.height / 2}))(e.getBoundingClientRect())))
+		(document.querySelector(`+strconv.Quote(selector)+`))`)
+	for _, touch := range []input.DispatchTouchEventParams{
+		{Type: "touchStart", TouchPoints: []*input.TouchPoint{&middle}}, {Type: "touchEnd", TouchPoints: []*input.TouchPoint{}},
+	} {
+		_, err := chromedp.Call(b.ctx, input.DispatchTouchEvent, touch)
+		check(b, err)
+	}
+}
+
 // lookAtRequest checks that a page fits a phone, and saves how it looks.
 func (b browser) lookAtRequest(name string) {
 	b.Helper()
@@ -117,6 +131,32 @@ func TestFixesAreNeverOld(t *testing.T) {
 	}
 }
 
+func TestAFixIsCopiedByTouch(t *testing.T) {
+	b := newBrowser(t, smallQueue)
+	b.join(1, bareNodes)
+	b.submit(events.Request{ID: "web", Queue: "small", Resources: cores(6)})
+	b.do(chromedp.EmulateViewport(390, 800, chromedp.EmulateTouch))
+	b.open("request?id=joe/web")
+	b.sees("raise the max")
+	evaluate[bool](b, `navigator.clipboard.writeText = async (text) => { window.copied = text }, true`)
+	b.tap(".copy")
+	b.sees("Copied")
+	newTerminal(t).run(evaluate[string](b, "window.copied"))
+	b.sees("joe/web/0")
+}
+
+func TestTheWaitOfAnArrayGoesOnInAQuietCluster(t *testing.T) {
+	b := newBrowser(t, teams)
+	b.forbidErrors()
+	b.join(1, bareNodes)
+	b.submit(events.Request{ID: "sweep", Resources: cores(4), Count: 5, MaxRunning: 2})
+	b.open("request?id=joe/sweep")
+	b.sees("2 running, 3 waiting", "Running: 0-1")
+	b.until(`/has waited [1-9].*\nwaited [1-9]/s.test(document.body.innerText)`)
+	b.click("Show on the timeline")
+	b.until(`decodeURIComponent(location.hash) == "#/timeline?request=joe/sweep"`)
+}
+
 func TestCopiedCommandsWorkWithLogins(t *testing.T) {
 	b, joe, admin := newTab(t), newTerminal(t), newTerminal(t)
 	address, logins := porttest.Reserve(t), filepath.Join(t.TempDir(), "access.conf")
@@ -139,7 +179,7 @@ func TestCopiedCommandsWorkWithLogins(t *testing.T) {
 	admin.run("allot config set node_timeout=0 'default.max={cpu: 1}' --server " + givenOut)
 	joe.run("allot submit --id web --cpu 2 --server " + givenOut)
 	b.open("request?id=joe/web")
-	b.sees("--server "+givenOut+" --cluster lab", "It needs an admin's login", "It needs the login of joe")
+	b.sees("--server "+givenOut, "--cluster lab", "It needs an admin's login", "It needs the login of joe")
 	admin.run(b.copyFix("raise the max"))
 	b.sees("joe/web/0")
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/allot/allot/events"
+	"github.com/allot/allot/internal/natsutil"
 	"github.com/allot/allot/internal/text"
 )
 
@@ -20,28 +21,27 @@ type fixesReply struct {
 type offeredFix struct {
 	Text string `json:"text"`
 	// Script has all the commands. Shown has the first few, and Left counts the rest.
-	Script          string `json:"script,omitempty"`
-	Shown           string `json:"shown,omitempty"`
-	Left            int    `json:"left,omitempty"`
-	Untypeable      bool   `json:"untypeable,omitempty"`
-	PayloadWithheld bool   `json:"payload_withheld,omitempty"`
+	Script          string   `json:"script,omitempty"`
+	Shown           []string `json:"shown,omitempty"`
+	Left            int      `json:"left,omitempty"`
+	Untypeable      bool     `json:"untypeable,omitempty"`
+	PayloadWithheld bool     `json:"payload_withheld,omitempty"`
 	// Logins says whose logins the commands need, if the server has any.
 	Logins []string `json:"logins,omitempty"`
 }
 
 // fixesView searches for what would start a request.
 func fixesView(ctx context.Context, s Scene) (reply fixesReply, err error) {
-	asker := s.Projector.As("").On(s.Server.Cluster).Via(serverForCommands(s.Server.URL, s.Host))
-	answer, err := asker.Ask(ctx, &events.WhyQuery{Request: events.RequestID(s.Params.Get("id")), Fix: true})
+	why, err := askIn[*events.WhyReply](ctx, s, &events.WhyQuery{Request: events.RequestID(s.Params.Get("id")), Fix: true})
 	if err != nil {
 		return reply, err
 	}
-	why := answer.(*events.WhyReply)
+	text.NameServer(why.Fixes.Fixes, serverForCommands(s.Server.URL, s.Host))
 	reply = fixesReply{Time: s.Now, Fixes: []offeredFix{}, Unfinished: why.Unfinished}
 	for _, fix := range why.Fixes.Fixes {
 		shown, left := text.ShortScript(fix.Commands)
 		offered := offeredFix{
-			Text: text.Safe(fix.Text), Script: strings.Join(text.Script(fix.Commands), "\n"), Shown: strings.Join(shown, "\n"), Left: left,
+			Text: text.Safe(fix.Text), Script: strings.Join(text.Script(fix.Commands), "\n"), Shown: shown, Left: left,
 			Untypeable: len(fix.Commands) == 0 && len(fix.Inputs) > 0, PayloadWithheld: fix.PayloadWithheld,
 		}
 		if len(fix.Inputs) == 0 {
@@ -57,14 +57,12 @@ func fixesView(ctx context.Context, s Scene) (reply fixesReply, err error) {
 
 // serverForCommands returns the broker's URL without any login. For a broker that listens on every address, it uses the host that the browser asked for.
 func serverForCommands(broker, host string) string {
+	broker = natsutil.WithoutLogins(broker)
 	u, err := url.Parse(broker)
-	if err != nil || strings.Contains(broker, ",") { // a list is from the logins file, and has no logins
+	if err != nil || !net.ParseIP(u.Hostname()).IsUnspecified() {
 		return broker
 	}
-	u.User = nil
-	if net.ParseIP(u.Hostname()).IsUnspecified() {
-		u.Host = net.JoinHostPort((&url.URL{Host: host}).Hostname(), u.Port())
-	}
+	u.Host = net.JoinHostPort((&url.URL{Host: host}).Hostname(), u.Port())
 	return u.String()
 }
 

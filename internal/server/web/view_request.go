@@ -38,6 +38,7 @@ func requestView(ctx context.Context, s Scene) (reply requestReply, err error) {
 	if err != nil {
 		return reply, err
 	}
+	story.WaitUntil(s.Now)
 	reply = requestReply{Story: story.Story, Ending: text.Ending(story.Because, story.Ending), Tally: text.Tally(story.Tally)}
 	if reply.Terms, err = story.Terms(ctx); err != nil {
 		return reply, err

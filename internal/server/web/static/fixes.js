@@ -63,7 +63,7 @@ function summary({ reply, error }) {
 
 /** @param {Fix} f */
 const fix = (f) => h("li", {}, h("span.summary", {}, f.text),
-  f.script && h("div.command", {}, h("pre", {}, f.shown), copyButton(f.script, `Copy the commands to ${f.text}`)),
+  f.script && h("div.command", {}, h("pre", {}, f.shown?.map((line) => h("code", {}, line))), copyButton(f.script, `Copy the commands to ${f.text}`)),
   !!f.left && note(`Copy also takes the other ${count(f.left, "command")}.`),
   f.untypeable && note("It cannot be typed; allot why --fix --json has the inputs to send."),
   f.payload_withheld ? note("That prints the commands, which hold the payload and so are for its owner only.")

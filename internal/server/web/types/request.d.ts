@@ -44,7 +44,7 @@ interface RequestPage {
   timeline: { page: Page; decisions: { n: number; cause: number; time: number; kind: string; detail: string }[] };
 }
 
-interface Fix { text: string; script?: string; shown?: string; left?: number; untypeable?: boolean; payload_withheld?: boolean; logins?: string[] }
+interface Fix { text: string; script?: string; shown?: string[]; left?: number; untypeable?: boolean; payload_withheld?: boolean; logins?: string[] }
 
 interface Views {
   request: RequestPage;

@@ -52,6 +52,9 @@ func TestScripts(t *testing.T) {
 	})
 }
 
+// guardDigest is left out of results, which would otherwise change with each new key of the config.
+var guardDigest = regexp.MustCompile(`@[0-9a-f]{8}\b`)
+
 // Results must not depend on the machine's time zone.
 func init() { time.Local = time.UTC }
 
@@ -124,7 +127,7 @@ func (s *script) ask(t *testing.T, q *events.WhyQuery) string {
 	if why.Fixes == nil {
 		return text.Why(why.Why, s.now)
 	}
-	return text.Why(why.Why, s.now) + text.Fixes(why, s.now)
+	return text.Why(why.Why, s.now) + guardDigest.ReplaceAllString(text.Fixes(why, s.now), "@…")
 }
 
 func must(t testing.TB, err error) {

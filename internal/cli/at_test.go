@@ -110,7 +110,7 @@ func TestAViewAtAMomentIsThatOfTheLogCutThere(t *testing.T) {
 					if _, ran := errors.AsType[failure](err); err != nil && !ran {
 						t.Fatalf("%s: %v", view, err)
 					}
-					return fmt.Sprint(out, err)
+					return fmt.Sprint(strings.ReplaceAll(out, " --server "+s.ClientURL(), ""), err) // which only the fixes of a live view name
 				}
 				want := run(strings.Join(lines[:seq], ""), "--log", "-")
 				when := string([]events.When{events.AfterInput(seq), events.AtTime(at)}[random.IntN(2)])

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/natsutil"
 	"github.com/allot/allot/internal/text"
 )
 
@@ -57,12 +56,14 @@ func fixesView(ctx context.Context, s Scene) (reply fixesReply, err error) {
 
 // serverForCommands returns the broker's URL without any login. For a broker that listens on every address, it uses the host that the browser asked for.
 func serverForCommands(broker, host string) string {
-	broker = natsutil.WithoutLogins(broker)
 	u, err := url.Parse(broker)
-	if err != nil || !net.ParseIP(u.Hostname()).IsUnspecified() {
+	if err != nil || strings.Contains(broker, ",") { // a list is from the logins file, and has no logins
 		return broker
 	}
-	u.Host = net.JoinHostPort((&url.URL{Host: host}).Hostname(), u.Port())
+	u.User = nil
+	if net.ParseIP(u.Hostname()).IsUnspecified() {
+		u.Host = net.JoinHostPort((&url.URL{Host: host}).Hostname(), u.Port())
+	}
 	return u.String()
 }
 

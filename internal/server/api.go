@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/allot/allot/internal/server/api"
+	"github.com/allot/allot/internal/server/loginfile"
 	"github.com/allot/allot/internal/server/web"
 )
 
@@ -53,7 +54,18 @@ func (s *Server) describeBroker() web.Broker {
 	if s.options.Connect != nil {
 		logins = s.conn.AuthRequired()
 	}
-	return web.Broker{URL: cmp.Or(s.options.Access.GivenOutURL(), s.clientURL), Cluster: s.options.Cluster, Logins: logins}
+	return web.Broker{URL: cmp.Or(givenOutURL(s.options.Access.Path()), s.clientURL), Cluster: s.options.Cluster, Logins: logins}
+}
+
+// givenOutURL returns the URL in the credentials files that are made from a file of logins, or "" if that is not known.
+// A command uses those credentials for no other URL.
+func givenOutURL(path string) string {
+	file, err := loginfile.Read(path)
+	if err != nil {
+		return ""
+	}
+	address, _ := file.Address() // 'allot login' reports a damaged one
+	return address.Server
 }
 
 // listening reports whether anyone subscribes to a subject. On an outside broker it cannot tell, and assumes so.

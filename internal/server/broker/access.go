@@ -11,8 +11,6 @@ import (
 	"github.com/nats-io/nats-server/v2/conf"
 	"github.com/nats-io/nats-server/v2/server"
 	"github.com/nats-io/nkeys"
-
-	"github.com/allot/allot/internal/server/loginfile"
 )
 
 // Access says who may connect to a broker, and what each may do. If it is nil or has no logins, only
@@ -21,8 +19,6 @@ type Access struct {
 	file *server.Options
 	// anyUser admits every Unix user when there are no logins.
 	anyUser bool
-	// givenOut is the URL in the credentials files that 'allot login' makes from the file, if it remembers one.
-	givenOut string
 }
 
 // ForAnyUser returns a copy that admits anyone if it has no logins.
@@ -30,7 +26,15 @@ func (a *Access) ForAnyUser() *Access {
 	if a == nil {
 		return &Access{file: &server.Options{}, anyUser: true}
 	}
-	return &Access{file: a.file, anyUser: true, givenOut: a.givenOut}
+	return &Access{file: a.file, anyUser: true}
+}
+
+// Path returns the file that it was read from, or "" if there was none.
+func (a *Access) Path() string {
+	if a == nil {
+		return ""
+	}
+	return a.file.ConfigFile
 }
 
 // NamesUsers reports whether there are logins or client certificates, even if no_auth_user lets guests in without one.
@@ -66,28 +70,11 @@ func ReadAccess(path string) (*Access, error) {
 		}
 		return nil, err
 	}
-	a := &Access{file: file, givenOut: addressIn(path)}
+	a := &Access{file: file}
 	if err := errors.Join(a.checkLogins(top), checkPermissions(top)); err != nil {
 		return nil, err
 	}
 	return a, nil
-}
-
-func addressIn(path string) string {
-	file, err := loginfile.Read(path)
-	if err != nil {
-		return ""
-	}
-	address, _ := file.Address() // the broker does not need it, and 'allot login' reports a damaged one
-	return address.Server
-}
-
-// GivenOutURL returns the URL that users' credentials files name, or "" if that is not known. They are used for no other.
-func (a *Access) GivenOutURL() string {
-	if a == nil {
-		return ""
-	}
-	return a.givenOut
 }
 
 // Authenticates reports whether every client must have a login, or a certificate from the operator's own authority.

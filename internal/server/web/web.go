@@ -7,11 +7,9 @@ import (
 	"encoding/json"
 	"net/http"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/allot/allot/events"
-	"github.com/allot/allot/internal/text"
 )
 
 //go:embed static
@@ -48,13 +46,12 @@ func Register(mux *http.ServeMux, backend Backend) {
 type envelope struct {
 	Reply any             `json:"reply,omitempty"`
 	Error *events.Refusal `json:"error,omitempty"`
-	Lines []string        `json:"lines,omitempty"`
 }
 
 // send uses status 200 even for a refusal. Pages expect some refusals, and a browser would log each as an error.
 func send(w http.ResponseWriter, answer Answer) {
 	began := time.Now()
-	body, err := json.Marshal(envelope{answer.Reply, answer.Error, linesOf(answer.Reply)})
+	body, err := json.Marshal(envelope{answer.Reply, answer.Error})
 	if err != nil {
 		http.Error(w, err.Error(), http.StatusInternalServerError)
 		return
@@ -63,17 +60,4 @@ func send(w http.ResponseWriter, answer Answer) {
 	w.Header().Set("Content-Type", "application/json")
 	w.Header().Set("Allot-Cost-Micros", strconv.FormatInt(cost.Microseconds(), 10))
 	_, _ = w.Write(body) // if the asker has gone, there is nobody to tell
-}
-
-// linesOf returns the text of a why reply, what closes the node of a node reply, or one line for each decision of a history reply.
-func linesOf(reply any) []string {
-	switch reply := reply.(type) {
-	case *events.WhyReply:
-		return strings.Split(strings.TrimSpace(text.Why(reply.Why, reply.Time)), "\n")
-	case *events.NodeReply:
-		return text.Service(reply.Node, reply.Time)
-	case *events.HistoryReply:
-		return text.Mapped(reply.Decisions, text.Detail)
-	}
-	return nil
 }

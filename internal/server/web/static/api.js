@@ -16,14 +16,14 @@ export class Refusal extends Error {
 
 /** @param {string} url @param {(millis: number) => void} charge @returns {Promise<any>} */
 async function get(url, charge = () => {}, timeout = 15000) {
-  const { reply, error, lines } = await fetch(url, { signal: AbortSignal.timeout(timeout) })
+  const { reply, error } = await fetch(url, { signal: AbortSignal.timeout(timeout) })
     .then((response) => {
       charge(Number(response.headers.get("Allot-Cost-Micros")) / 1000);
       return response.json();
     })
     .catch(() => ({ error: { code: "unreachable", message: "no answer" } }));
   if (error) throw new Refusal(error);
-  return lines ? { ...reply, lines } : reply;
+  return reply;
 }
 
 /** Whether asking again may help. @param {unknown} error */

@@ -4,7 +4,7 @@ type Child = Node | string | false | undefined | Child[];
 
 type Resources = Record<string, number>;
 
-interface Reply { time: number; next?: string; lines: string[] }
+interface Reply { time: number; next?: string }
 
 /** The row type of each list query. The reply has the list under the query's name. */
 interface Rows {}

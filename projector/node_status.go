@@ -14,6 +14,8 @@ type NodeStatus struct {
 	Room       events.Resources
 	ClosedGPUs []int
 	Since      Onsets
+
+	overcommittedBy []events.AllocationView
 }
 
 // Onsets has the start of each trouble that a node has, other than those whose start is in its view.
@@ -28,37 +30,48 @@ type Onset struct {
 
 // NodeStatuses returns every node, lost ones too, by name.
 func (p *Projector) NodeStatuses(ctx context.Context) []NodeStatus {
-	state, _ := p.Clone()
 	var nodes []NodeStatus
-	for view := range state.Nodes("") {
-		nodes = append(nodes, statusOf(state, view))
+	p.mu.Lock()
+	for view := range p.state.Nodes("") {
+		nodes = append(nodes, statusOf(p.state, view))
 	}
-	p.addOnsets(ctx, state, nodes)
+	at, calculator := p.state.Position().N, p.state.Config().Calculator
+	p.mu.Unlock()
+
+	p.addOnsets(ctx, nodes, at, calculator)
 	return nodes
 }
 
 // NodeStatus returns a node and its allocations, the oldest first and without their payloads.
 func (p *Projector) NodeStatus(ctx context.Context, name string) (NodeStatus, []events.AllocationView, error) {
-	state, _ := p.Clone()
-	view, allocations, found := state.Node(name)
+	p.mu.Lock()
+	view, allocations, found := p.state.Node(name)
 	if !found {
+		p.mu.Unlock()
 		return NodeStatus{}, nil, refuse(events.CodeNotFound, "there is no node %s", name)
 	}
+	nodes := []NodeStatus{statusOf(p.state, view)}
+	at, calculator := p.state.Position().N, p.state.Config().Calculator
+	p.mu.Unlock()
+
 	for i := range allocations {
 		allocations[i].Payload = ""
 	}
-	nodes := []NodeStatus{statusOf(state, view)}
-	p.addOnsets(ctx, state, nodes)
+	p.addOnsets(ctx, nodes, at, calculator)
 	return nodes[0], allocations, nil
 }
 
 func statusOf(state *allocator.Allocator, view events.NodeView) NodeStatus {
-	room, closed := state.Room(view.Node)
-	return NodeStatus{NodeView: view, Room: room, ClosedGPUs: closed}
+	status := NodeStatus{NodeView: view}
+	status.Room, status.ClosedGPUs = state.Room(view.Node)
+	if len(view.Overcommitted) > 0 {
+		_, status.overcommittedBy, _ = state.Node(view.Node)
+	}
+	return status
 }
 
 // addOnsets reads the log only if some node is in trouble. If the log cannot be read, the onsets stay unknown.
-func (p *Projector) addOnsets(ctx context.Context, state *allocator.Allocator, nodes []NodeStatus) {
+func (p *Projector) addOnsets(ctx context.Context, nodes []NodeStatus, at uint64, calculator events.Calculator) {
 	var troubled []*NodeStatus
 	for i := range nodes {
 		if n := &nodes[i]; len(n.Overcommitted) > 0 || n.Maintenance != events.ModeNone || n.Unhealthy != nil || n.SetAside != nil {
@@ -68,7 +81,6 @@ func (p *Projector) addOnsets(ctx context.Context, state *allocator.Allocator, n
 	if len(troubled) == 0 {
 		return
 	}
-	at := state.Position().N
 	p.nodeLog.mu.Lock()
 	defer p.nodeLog.mu.Unlock()
 	if err := p.nodeLog.catchUp(ctx, p, at); err != nil {
@@ -81,8 +93,7 @@ func (p *Projector) addOnsets(ctx context.Context, state *allocator.Allocator, n
 		}
 		n.Since = history.onsets()
 		if len(n.Overcommitted) > 0 {
-			_, allocations, _ := state.Node(n.Node)
-			n.Since.Overcommitted = history.overcommitted(allocations, state.Config().Calculator)
+			n.Since.Overcommitted = history.overcommitted(n.overcommittedBy, calculator)
 		}
 	}
 }

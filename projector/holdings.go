@@ -65,6 +65,7 @@ func (p *Projector) Holdings(ctx context.Context, q HoldingsQuery) (*Holdings, e
 		found.Forecast = course.Reached
 	}
 	found.Nodes = holds.selected()
+	p.backdate(ctx, found.Nodes, at.N)
 	return found, nil
 }
 
@@ -82,6 +83,33 @@ func (p *Projector) presentHolds(q HoldingsQuery, holds holdsByNode, found *Hold
 		clone = p.state.Clone()
 	}
 	return p.moment(), clone
+}
+
+// backdate gives closures the starts that only the log knows, as of decision n. If the log cannot be read, they stay unknown.
+func (p *Projector) backdate(ctx context.Context, nodes []*timeline.Node, n uint64) {
+	closed := slices.DeleteFunc(slices.Clone(nodes), func(node *timeline.Node) bool {
+		d := node.Description
+		return d == nil || d.Maintenance == events.ModeNone && d.Unhealthy == nil && d.SetAside == nil
+	})
+	if len(closed) == 0 {
+		return
+	}
+	p.nodeLog.mu.Lock()
+	defer p.nodeLog.mu.Unlock()
+	if err := p.nodeLog.catchUp(ctx, p, n); err != nil {
+		return
+	}
+	for _, node := range closed {
+		since := p.nodeLog.historyOf(*node.Description, n).onsets()
+		onsets := map[allocator.HoldKind]Onset{
+			allocator.HoldMaintenance: since.Maintenance, allocator.HoldUnhealthy: since.Unhealthy, allocator.HoldSetAside: since.SetAside,
+		}
+		for i, hold := range node.Holds {
+			if onset := onsets[hold.Kind]; hold.OrEarlier && onset.Time != 0 {
+				node.Holds[i].From, node.Holds[i].OrEarlier = onset.Time, onset.OrEarlier
+			}
+		}
+	}
 }
 
 // holdsByNode collects the holds that a query selects.

@@ -148,6 +148,18 @@ func (c *Chart) Later(nodes []*Node) int {
 	return len(later)
 }
 
+// Guesses counts the allocations on some nodes that run, and whose ends are guesses within the frame.
+func (c *Chart) Guesses(nodes []*Node) (count int) {
+	for _, n := range nodes {
+		for i := range n.Holds {
+			if h := &n.Holds[i]; h.Kind == allocator.HoldRunning && h.Guessed && h.Until < c.Until {
+				count++
+			}
+		}
+	}
+	return count
+}
+
 // claimKey is what the holds of one claim or closure have in common.
 type claimKey struct {
 	kind    allocator.HoldKind

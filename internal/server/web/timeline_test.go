@@ -82,6 +82,7 @@ func TestTimelineShowsThePastAndWhatIsAhead(t *testing.T) {
 	b.seesHold("booking", "booked (class)")
 	b.seesHold("maintenance", "maintenance (<b>fans)")
 	b.seesHold("unhealthy", "unhealthy (disk)")
+	b.until(`!document.querySelector(".hold.unhealthy[aria-label*='or earlier']")`)
 	b.sees("Before the cluster began", "would show 1 more reservation, booking or window", "failed or lost", "forecast start")
 	b.until(`(([run, next]) => Math.abs(run.right - next.left) < 1)(["running", "forecast"].map(k => document.querySelector("a.hold." + k).getBoundingClientRect()))`)
 	b.looksAtTimeline("nodes")
@@ -108,7 +109,7 @@ func TestTimelineLeadsToAStartBeyondItsEnd(t *testing.T) {
 	b.submit(events.Request{ID: "first", Resources: cores(8), Estimate: events.Duration(2 * time.Hour)})
 	b.submit(events.Request{ID: "second", Resources: cores(8), After: []events.Dependency{{Request: "first"}}})
 	b.open("timeline?period=1+hour&request=joe/second")
-	b.sees("Nothing to show in this period", "See what became of joe/second")
+	b.sees("Nothing to show in this period", "open joe/second")
 	b.click("Show 6 hours")
 	b.seesHold("forecast", "joe/second")
 }
@@ -126,6 +127,18 @@ func TestTimelineAsksForLessWhenTooMuchHasEnded(t *testing.T) {
 	b.tabTo(`e.name == "request"`)
 	b.do(chromedp.KeyEvent("joe/r1"))
 	b.seesHold("ended", "joe/r1")
+}
+
+func TestTimelineShowsAReservation(t *testing.T) {
+	b := newBrowser(t, strings.Replace(timelineConfig, "{", "{reserve_after: 0s, ", 1))
+	b.forbidErrors()
+	b.join(3, onRack)
+	b.submit(events.Request{ID: "small", Resources: cores(1), Estimate: events.Duration(10 * time.Minute), Constraints: onHost("n0000")})
+	b.submit(events.Request{ID: "whole", Resources: cores(8), Constraints: onHost("n0000")})
+	b.submit(events.Request{ID: "passing", Resources: cores(1), Constraints: onHost("n0001")}) // being passed makes a request reserve
+	b.open("timeline?period=1+hour&user=joe")
+	b.seesHold("reservation", "joe/whole in default, 8 cpu: reserved")
+	b.until(`(([run, kept]) => Math.abs(run.right - kept.left) < 1)(["running", "reservation"].map(k => document.querySelector("a.hold." + k).getBoundingClientRect()))`)
 }
 
 func TestTimelineMarksPreemption(t *testing.T) {
@@ -169,7 +182,7 @@ func TestTimelineGroupsOpenIntoTheirNodes(t *testing.T) {
 	b.submit(events.Request{ID: "crowd", Resources: events.Resources{events.CPU: 10}, Count: 250, Constraints: onHost("n0061")})
 	b.submit(events.Request{ID: "wide", Queue: "ml", Resources: cores(4), Count: 100})
 	b.open("timeline")
-	b.sees("130 nodes", "n0120 – n0129")
+	b.sees("130 nodes", "n0120 – n0129", "The end of 350 running allocations is only a guess")
 	b.open("timeline?group=rack")
 	b.seesTimelineRows(3)
 	b.until(`document.querySelector("[data-key='rack r1'] .gantt-fold").ariaLabel.match(/^Of 480 cpu: .*default up to 2.5 cpu/)`)

@@ -55,6 +55,8 @@ type timelineReply struct {
 	// Nodes counts those in all pages, and Later their claims that begin after the chart ends.
 	Nodes int `json:"nodes"`
 	Later int `json:"later"`
+	// Guesses counts their running allocations that end in the chart only at a guess.
+	Guesses int `json:"guesses"`
 	// Waiting and Forecast are as in [projector.Holdings].
 	Waiting  bool        `json:"waiting"`
 	Forecast events.Time `json:"forecast,omitempty"`
@@ -98,7 +100,7 @@ func readTimeline(ctx context.Context, s Scene, patience time.Duration) (*timeli
 	nodes := openedNodes(s, found.Nodes)
 	reply.timelineRows = timelineRowsOf(s, reply.Chart, nodes, reply.Group.Value)
 	reply.Trimmed, reply.Nodes, reply.Later = trimmed, len(nodes), reply.Chart.Later(nodes)
-	reply.Waiting, reply.Forecast = found.Waiting, found.Forecast
+	reply.Guesses, reply.Waiting, reply.Forecast = reply.Chart.Guesses(nodes), found.Waiting, found.Forecast
 	return reply, nil
 }
 

@@ -51,9 +51,9 @@ function noChart(chart, { request }) {
   if (chart.too_many) return empty("Too much to draw", "Too many allocations ended in this period. Choose a shorter one, or a node, user, queue or request.");
   const { value, values } = chart.period, longer = values[values.indexOf(value) + 1];
   return empty("Nothing to show in this period",
-    "Nothing that matches held a node, or is expected to yet. Names must match in full. ",
+    "No work that matches holds a node in it, or is forecast to. Names must match in full. ",
     longer && [h("a", { href: changed({ period: longer }) }, `Show ${longer}`), ". "],
-    request && ["See what became of ", link("request", request.trim()), ". "],
+    request && ["Or open ", link("request", request.trim()), ". "],
     chart.trimmed && `The log is trimmed through ${dateTime(chart.known)}. `,
     wayBack());
 }
@@ -70,6 +70,7 @@ function chartCard(chart) {
   const back = wayBack();
   return h("section.gantt", { "data-from": chart.from, "data-until": chart.until, "data-known": chart.known },
     h("div.gantt-top", {}, h("p", {}, back, !route().params.node && [back.length > 0 && " · ", h("b", {}, count(chart.nodes, "node"))]), ownerLegend(chart)),
+    chart.guesses > 0 && note(`The end of ${count(chart.guesses, "running allocation")} is only a guess, so room may not come free when it seems to.`),
     h("div.gantt-chart", {}, axis(chart), chart.rows.map((r) => row(chart, r)), overlay(chart)),
     readout(),
     kindLegend(chart),
@@ -101,6 +102,6 @@ function notes({ from, until, known, trimmed, later, waiting, forecast, rows, re
     known > from && (trimmed ? `The log is trimmed through ${dateTime(known)}, so earlier use is not known. ` : `The cluster began on ${dateTime(known)}. `),
     rows.some((r) => r.fold) && `A stacked row shows the mean ${resource.value} held, out of what its nodes have. `,
     waiting && (forecast ? "Forecast starts assume that expected run times hold, and that nothing new arrives. " : "Starts are being forecast… "),
-    !!forecast && forecast < until && `There is too much to forecast beyond ${dateTime(forecast)}. `,
+    !!forecast && forecast < until && `To spare the server, the forecast stops at ${dateTime(forecast)}. `,
     later > 0 && `A longer period would show ${count(later, "more reservation")}, ${later === 1 ? "booking or window" : "bookings or windows"}. `);
 }

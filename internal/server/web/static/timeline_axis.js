@@ -44,4 +44,6 @@ export const overlay = (chart) => h("div.gantt-overlay", { "aria-hidden": "true"
   ticks(chart).map(({ time }) => h("i.gantt-grid", { style: spanning(chart, time, time) })),
   chart.known > chart.from && h("div.gantt-unknown", { style: spanning(chart, chart.from, chart.known) },
     h("span", {}, chart.trimmed ? "Trimmed from the log" : "Before the cluster began")),
+  !!chart.forecast && chart.forecast < chart.until && h("div.gantt-unforecast", { style: spanning(chart, chart.forecast, chart.until) },
+    h("span", {}, "Starts not forecast")),
   h("div.gantt-now", { style: spanning(chart, chart.now, chart.now) }, h("b", {}, route().params.at ? "then" : "now")));

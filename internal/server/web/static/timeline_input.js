@@ -3,6 +3,7 @@
 import { h, onClick } from "./dom.js";
 import { changed, route } from "./route.js";
 import { momentURL } from "./timeline_axis.js";
+import { rangeName } from "./timeline_rows.js";
 
 const help = "Choose a bar for its request, a name to open it, or a time to go there. Arrow keys move between bars.";
 const described = ".gantt-tracks [aria-label]";
@@ -28,7 +29,7 @@ export function wayBack() {
   const { params } = route();
   const steps = [
     ...Object.keys(params).filter((p) => p.startsWith("in.")).map((p) => ({ name: `${p.slice(3)} ${params[p]}`, by: [p] })),
-    ...(params.first ? [{ name: `${params.first} – ${params.last ?? ""}`, by: ["first", "last"] }] : []),
+    ...(params.first ? [{ name: rangeName(params.first, params.last ?? ""), by: ["first", "last"] }] : []),
     ...(params.node ? [{ name: params.node, by: ["node"] }] : []),
   ];
   return steps.map((step, i) => {

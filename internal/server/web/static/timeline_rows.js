@@ -44,10 +44,17 @@ export function row(chart, r) {
       (bars || !fold) && h("div.gantt-track.gantt-lanes", { style: `--lanes:${r.lanes ?? 1}` }, bars?.map((b) => bar(chart, b, r.first)))));
 }
 
+/** Says a long prefix only once, as in rack-node-001 – 050. @param {string} first @param {string} last */
+export function rangeName(first, last) {
+  const prefix = first.replace(/\d+$/, "");
+  if (first === last) return first;
+  return `${first} – ${prefix.length > 3 && prefix === last.replace(/\d+$/, "") ? last.slice(prefix.length) : last}`;
+}
+
 /** A row opens into its nodes, a node into its own chart, and that into the node's page. @param {Timeline} chart @param {TimelineRow} r */
 function destination({ kind, group }, { value, first, last }) {
   if (kind === "group") return { name: `${group.value} ${value}`, href: changed({ [`in.${group.value}`]: value }) };
-  if (kind === "range") return { name: first === last ? first : `${first} – ${last}`, href: changed({ first, last }) };
+  if (kind === "range") return { name: rangeName(first, last), href: changed({ first, last }) };
   return { name: first, href: route().params.node ? to("node", { id: first }) : changed({ node: first }) };
 }
 
@@ -56,7 +63,7 @@ function bar(chart, b, node) {
   const from = Math.max(b.from, chart.from, chart.known), until = Math.min(b.until ?? Infinity, chart.until);
   const { mark, verb } = kinds[b.kind], text = describe(chart, b);
   const past = b.kind === "running" ? `;--past:${((100 * (chart.now - from)) / Math.max(1, until - from)).toFixed(1)}%` : "";
-  return h(`a.hold.${b.kind}.colour${b.colour}`, {
+  return h(`a.hold.${b.kind}.colour${b.colour}${b.guessed ? ".guessed" : ""}`, {
     "data-key": `${b.request ?? b.name} ${b.lane}`, href: b.request ? to("request", { id: b.request }) : to("node", { id: node }),
     title: text, "aria-label": text, tabindex: -1, style: `${spanning(chart, from, until)};--lane:${b.lane}${past}`,
   }, h("span", {}, b.request ?? [verb, b.name].filter(Boolean).join(": ")), mark && h(`b.gantt-mark.${b.kind}`, {}, mark));

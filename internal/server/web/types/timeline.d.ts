@@ -22,7 +22,7 @@ interface TimelineOption { value: string; values: string[] }
 
 interface Timeline {
   from: number; until: number; step: number; now: number; known: number; trimmed: boolean; too_many: boolean;
-  owners: string[]; others: number; nodes: number; later: number; waiting: boolean; forecast?: number;
+  owners: string[]; others: number; nodes: number; later: number; guesses: number; waiting: boolean; forecast?: number;
   period: TimelineOption; group: TimelineOption; resource: TimelineOption; by: TimelineOption;
   kind: "group" | "range" | "node"; rows: TimelineRow[]; page: Page; bar_page?: Page;
 }

@@ -1,8 +1,7 @@
 // @ts-check
 // The pieces that pages share. A named field sets the URL's parameter of that name.
-import { age } from "./clock.js";
 import { h } from "./dom.js";
-import { amount, count, resources, words } from "./format.js";
+import { amount, count } from "./format.js";
 import { changed, route, to } from "./route.js";
 
 /** @param {string} title @param {Child[]} content */
@@ -67,9 +66,3 @@ export const usedOf = (resource, used = 0, total = 0) =>
 
 /** @param {[swatch: string, meaning: string][]} entries */
 export const legend = (entries) => h("p.legend", {}, entries.map(([swatch, meaning]) => h("span", {}, h(`i.${swatch}`), meaning)));
-
-/** @param {Allocation[]} allocations */
-export const allocationTable = (allocations) => table(["Allocation", "Node", "Holds", "Running for"], allocations.map((a) => [
-  a.allocation, h("a", { href: to("request", { id: a.request }) }, a.allocation), link("node", a.node), resources(a.resources),
-  age(a.started) + (a.stopping ? `, stopping (${words(a.stopping)})` : ""),
-]));

@@ -26,7 +26,7 @@ function tree(partition, queues) {
   return card(`Partition ${partition.partition}`, summary(partition),
     table(["Queue", ...names], queues.map((q) => [q.queue, label(q), ...names.map((name) => share(q, name, partition.total[name] ?? 0))])),
     fair.length > 0 && pastOfUsers(fair),
-    queues.some((q) => q.past_use || q.users) && note("Past use is the mean use so far, in which a moment counts half as much for each half_life since. More of it puts a queue or a user further back."));
+    queues.some((q) => q.past_use || q.users) && note("Past use is a mean in which old use fades by half with each half_life. A queue or a user with more of it is served later."));
 }
 
 /** @param {PartitionSummary} p */

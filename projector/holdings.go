@@ -11,7 +11,6 @@ import (
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/projector/ledger"
 	"github.com/allot/allot/projector/timeline"
-	"github.com/allot/allot/projector/topic"
 )
 
 // HoldingsQuery asks who held which nodes from Since up to Now, and who is expected to until Until.
@@ -174,19 +173,4 @@ func (h holdsByNode) selected() (nodes []*timeline.Node) {
 		}
 	}
 	return nodes
-}
-
-// KnownSince returns the time of the first decision or, if the log is trimmed, the time through which it is. It is 0 for an empty log.
-func (p *Projector) KnownSince(ctx context.Context) (since events.Time, trimmed bool, err error) {
-	if opening := p.openingFor(&events.DecisionsQuery{}); opening.N > 0 {
-		return opening.Time, true, nil
-	}
-	first, err := p.read(ctx, &events.DecisionsQuery{Limit: 1}, topic.Parse(""))
-	if gone, isTrimmed := errors.AsType[*TrimmedError](err); isTrimmed {
-		return gone.Opening.Time, true, nil
-	}
-	if len(first.decisions) == 0 {
-		return 0, false, err
-	}
-	return first.decisions[0].Time, false, err
 }

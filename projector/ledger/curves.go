@@ -21,9 +21,8 @@ type CurvesPart struct {
 // Curves is the use of each partition that used anything.
 type Curves struct {
 	Partitions []PartitionCurves `json:"partitions"`
-	// KeptFrom is set if the log begins after the first edge, because it is new or Trimmed. Each mean is only of the time since.
-	KeptFrom events.Time `json:"kept_from,omitempty"`
-	Trimmed  bool        `json:"trimmed,omitempty"`
+	// Each mean is only of the time since the Beginning.
+	Beginning Beginning `json:"beginning"`
 }
 
 // PartitionCurves is the use of one partition's nodes.
@@ -46,12 +45,10 @@ type Curve struct {
 // It costs a few seeks for each leaf that has ever run, and one for each edge of each curve.
 func (l *Ledger) Curves(ctx context.Context, at events.Moment, part CurvesPart) (curves Curves, err error) {
 	err = l.read(ctx, at, func(r reader) (err error) {
-		if begins := max(r.Began, r.Opening.Time); part.Edges[0] < begins {
-			curves.KeptFrom, curves.Trimmed = begins, r.Opening.N > 0
-		}
+		curves.Beginning = r.beginning()
 		c := curveReader{reader: r, resource: part.Resource}
 		for _, edge := range part.Edges {
-			c.edges = append(c.edges, max(edge, curves.KeptFrom))
+			c.edges = append(c.edges, max(edge, curves.Beginning.Time))
 		}
 		curves.Partitions, err = c.partitions(part.Leaves)
 		return err

@@ -114,6 +114,25 @@ func (l *Ledger) Close() {
 // Opening returns the moment through which the ledger is trimmed, which is zero if it is whole.
 func (l *Ledger) Opening() events.Moment { return l.opening.Load() }
 
+// Beginning is the time of a log's first decision or, if it is Trimmed, the time through which it is. It is zero for an empty log.
+type Beginning struct {
+	Time    events.Time `json:"time"`
+	Trimmed bool        `json:"trimmed"`
+}
+
+// Beginning waits until the ledger has reached a moment, and says when its records begin.
+func (l *Ledger) Beginning(ctx context.Context, at events.Moment) (beginning Beginning, err error) {
+	err = l.read(ctx, at, func(r reader) error {
+		beginning = r.beginning()
+		return nil
+	})
+	return beginning, err
+}
+
+func (c cursor) beginning() Beginning {
+	return Beginning{max(c.Began, c.Opening.Time), c.Opening.N > 0}
+}
+
 // Record adds the next decisions of the log.
 func (l *Ledger) Record(decisions []events.Decision) error { return l.record(decisions, "") }
 

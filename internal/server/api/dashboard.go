@@ -16,14 +16,6 @@ type dashboard struct{ *Service }
 // pulseTimeout is short, so that a page learns of an outage soon.
 const pulseTimeout = 3 * time.Second
 
-func (d dashboard) Ask(r *http.Request) web.Answer {
-	c, err := d.admitURL(r)
-	if err != nil {
-		return web.Answer{Error: d.refuse(err)}
-	}
-	return d.timed(c, func(ctx context.Context) (any, error) { return d.ask(ctx, "", c.query) })
-}
-
 func (d dashboard) Look(r *http.Request, look web.Look) web.Answer {
 	pool := viewPool
 	if look.At != "" {
@@ -36,21 +28,13 @@ func (d dashboard) Look(r *http.Request, look web.Look) web.Answer {
 	if err != nil {
 		return web.Answer{Error: d.refuse(err)}
 	}
-	return d.timed(call{ticket: t}, func(ctx context.Context) (any, error) {
+	var answer web.Answer
+	err = d.inTurn(call{ticket: t}, func(ctx context.Context) error {
+		defer func(began time.Time) { answer.Cost = time.Since(began) }(time.Now()) // the wait for a turn is not a cost
 		p, err := d.options.Projector.At(ctx, look.At)
-		if err != nil {
-			return nil, err
+		if err == nil {
+			answer.Reply, err = look.Read(ctx, p)
 		}
-		return look.Read(ctx, p)
-	})
-}
-
-// timed leaves the wait for a turn out of the cost.
-func (d dashboard) timed(c call, work func(context.Context) (any, error)) (answer web.Answer) {
-	err := d.inTurn(c, func(ctx context.Context) (err error) {
-		began := time.Now()
-		answer.Reply, err = work(ctx)
-		answer.Cost = time.Since(began)
 		return err
 	})
 	if err != nil {

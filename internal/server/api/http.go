@@ -39,22 +39,17 @@ func (s *Service) serveQuery(w http.ResponseWriter, r *http.Request) {
 }
 
 func (s *Service) askURL(r *http.Request) (status int, body []byte) {
-	c, err := s.admitURL(r)
+	q, err := parseURL(r)
+	var t *ticket
+	if err == nil {
+		t, err = s.admit(r.Context(), httpAsker(r, q), q)
+	}
 	if err != nil {
 		refusal := s.refusal(err)
 		return statusOf(refusal.code), refusal.body
 	}
-	reply := s.answer(c)
+	reply := s.answer(call{ticket: t, query: q})
 	return statusOf(reply.code), reply.body
-}
-
-func (s *Service) admitURL(r *http.Request) (call, error) {
-	q, err := parseURL(r)
-	if err != nil {
-		return call{}, err
-	}
-	t, err := s.admit(r.Context(), httpAsker(r, q), q)
-	return call{ticket: t, query: q}, err
 }
 
 // httpAsker makes up an asker's name, since HTTP has no login. Behind a proxy or on loopback all

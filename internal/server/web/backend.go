@@ -11,8 +11,6 @@ import (
 
 // Backend is what the dashboard needs of its server.
 type Backend interface {
-	// Ask answers the query that a request names in its path value "query".
-	Ask(*http.Request) Answer
 	Look(*http.Request, Look) Answer
 	// Pulse answers even while the server cannot reach its logs.
 	Pulse(context.Context) Pulse

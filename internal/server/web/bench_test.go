@@ -85,16 +85,20 @@ func (b browser) publishEach(count int, input func(i int) client.Input) {
 func (b browser) measure(parent *testing.B, pages []benchPage) {
 	for _, page := range pages {
 		parent.Run(page.name, func(bench *testing.B) {
-			var times []float64
+			var draws, costs []float64
 			for range 3 {
+				b.do(chromedp.Navigate("about:blank"))
+				before := b.settledCPU()
 				b.open(page.url)
 				b.until(`document.querySelector("main h1")`)
-				times = append(times, evaluate[float64](b, `document.body.offsetHeight && performance.now()`))
+				draws = append(draws, evaluate[float64](b, `document.body.offsetHeight && performance.now()`))
+				costs = append(costs, b.settledCPU()-before)
 			}
-			b.screenshot(strings.ReplaceAll(bench.Name(), "/", "-"))
 			bench.ReportMetric(0, "ns/op")
-			bench.ReportMetric(slices.Max(times), "ms/draw")
+			bench.ReportMetric(slices.Max(draws), "ms/draw")
+			bench.ReportMetric(slices.Max(costs), "cpu-s/open")
 			bench.ReportMetric(b.busyPercent(), "%core")
+			b.screenshot(strings.ReplaceAll(bench.Name(), "/", "-"))
 		})
 	}
 	parent.Run("none", func(bench *testing.B) {
@@ -104,20 +108,34 @@ func (b browser) measure(parent *testing.B, pages []benchPage) {
 	})
 }
 
+// cpuSeconds is what this process, and so the server, has used.
+func (b browser) cpuSeconds() float64 {
+	self, err := procfs.Self()
+	check(b, err)
+	stat, err := self.Stat()
+	check(b, err)
+	return stat.CPUTime()
+}
+
+// settledCPU returns cpuSeconds once the server is nearly idle, as it is when a page has its forecasts and fixes.
+func (b browser) settledCPU() float64 {
+	const pause, idle = 250 * time.Millisecond, 0.1
+	for {
+		before := b.cpuSeconds()
+		time.Sleep(pause)
+		if after := b.cpuSeconds(); after-before < idle*pause.Seconds() {
+			return after
+		}
+	}
+}
+
 // busyPercent is this process's share of a core while a heartbeat comes every half second, so that the page is always out of date.
 func (b browser) busyPercent() float64 {
-	used := func() float64 {
-		self, err := procfs.Self()
-		check(b, err)
-		stat, err := self.Stat()
-		check(b, err)
-		return stat.CPUTime()
-	}
 	runtime.GC() // or the setup's garbage would be charged to the page
-	before, began := used(), time.Now()
+	before, began := b.settledCPU(), time.Now()
 	for time.Since(began) < benchWatch {
 		check(b, b.cluster.Publish(b.ctx, client.Input{Sender: "n0000", Body: &events.Heartbeat{}}))
 		time.Sleep(500 * time.Millisecond)
 	}
-	return 100 * (used() - before) / time.Since(began).Seconds()
+	return 100 * (b.cpuSeconds() - before) / time.Since(began).Seconds()
 }

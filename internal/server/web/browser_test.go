@@ -4,6 +4,8 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"io"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -197,6 +199,16 @@ func (b browser) screenshot(name string) {
 		check(b, err)
 		check(b, os.WriteFile(filepath.Join(*screenshots, name+".png"), image, 0o600))
 	}
+}
+
+func download(t *testing.T, url string) string {
+	t.Helper()
+	response, err := http.Get(url)
+	check(t, err)
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	check(t, err)
+	return string(body)
 }
 
 func cores(n events.Quantity) events.Resources { return events.Resources{events.CPU: n * events.Unit} }

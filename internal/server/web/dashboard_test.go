@@ -1,6 +1,7 @@
 package web_test
 
 import (
+	"regexp"
 	"strings"
 	"testing"
 
@@ -48,13 +49,20 @@ func TestPages(t *testing.T) {
 		"node?id=" + markup:     {"there is no node <img"},
 		"requests?queue=ml":     {"Requests in ml", "joe/train"},
 		"requests?find=ann/old": {"Open ann/old", "No request matches"},
+		"timeline":              {"joe/train"},
+		"usage":                 {"Download CSV"},
 		"elsewhere":             {"No such page"},
 	}
 	for page, texts := range pages {
 		b.open(page)
 		b.sees(texts...)
-		if evaluate[bool](b, `document.body.innerHTML.includes("private") || !!document.querySelector("main img")`) {
-			t.Errorf("%s shows a payload, or a user's text as HTML", page)
+		if evaluate[bool](b, `!!document.querySelector("main img")`) {
+			t.Errorf("%s shows a user's text as HTML", page)
+		}
+		for _, url := range evaluate[[]string](b, `[...new Set(performance.getEntriesByType("resource").map(r => r.name))].filter(url => url.includes("/view/"))`) {
+			if reply := download(t, url); strings.Contains(reply, "private") || page == "request?id=joe/wide" && regexp.MustCompile(`"digest":"\w`).MatchString(reply) {
+				t.Errorf("%s has a payload, or its digest: %s", url, reply)
+			}
 		}
 		backgrounds := map[string]bool{}
 		for scheme, width := range map[string]int64{"light": 1280, "dark": 360} {

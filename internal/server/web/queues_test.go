@@ -1,8 +1,6 @@
 package web_test
 
 import (
-	"io"
-	"net/http"
 	"regexp"
 	"strconv"
 	"testing"
@@ -80,17 +78,13 @@ func TestTheUsageReportAndItsCSV(t *testing.T) {
 	b.sees("=1+1", "(none)", "total", "2 rows")
 	b.screenshot("usage")
 
-	response, err := http.Get(evaluate[string](b, `document.querySelector("a[download]").href`))
-	check(t, err)
-	defer response.Body.Close()
-	csv, err := io.ReadAll(response.Body)
-	check(t, err)
-	cells := regexp.MustCompile(`^team,cpu_hours\n,([\d.]+)\n'=1\+1,([\d.]+)\n$`).FindSubmatch(csv)
+	csv := download(t, evaluate[string](b, `document.querySelector("a[download]").href`))
+	cells := regexp.MustCompile(`^team,cpu_hours\n,([\d.]+)\n'=1\+1,([\d.]+)\n$`).FindStringSubmatch(csv)
 	if cells == nil {
 		t.Fatalf("the CSV is %q", csv)
 	}
-	unlabelled, _ := strconv.ParseFloat(string(cells[1]), 64)
-	if labelled, _ := strconv.ParseFloat(string(cells[2]), 64); unlabelled <= 0 || labelled < 1.9*unlabelled {
+	unlabelled, _ := strconv.ParseFloat(cells[1], 64)
+	if labelled, _ := strconv.ParseFloat(cells[2], 64); unlabelled <= 0 || labelled < 1.9*unlabelled {
 		t.Errorf("twice the cores, for longer, gave %s", csv)
 	}
 

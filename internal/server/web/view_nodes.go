@@ -136,11 +136,6 @@ func surveyNodes(machines []*machine) *nodesReply {
 	return reply
 }
 
-// chosenOf returns the choice that is asked for, or else the first.
-func chosenOf(choices []string, asked string) string {
-	return choices[max(0, slices.Index(choices, asked))]
-}
-
 // troubled returns the nodes that need attention, the gravest and then the latest first.
 func troubled(machines []*machine) []*machine {
 	found := slices.DeleteFunc(slices.Clone(machines), func(m *machine) bool { return !m.isTroubled() })

@@ -2,7 +2,6 @@ package web
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/allot/allot/events"
@@ -88,12 +87,6 @@ func obstaclesOf(why *events.Why) string {
 		obstacles += fmt.Sprintf(" %s %s", why.Chain.End.Request, obstaclesOf(why.Chain.End))
 	}
 	return obstacles
-}
-
-// isMissing reports whether a query was refused because there is no such request, or none is kept.
-func isMissing(err error) bool {
-	refusal, refused := errors.AsType[*events.Error](err)
-	return refused && (refusal.Code == events.CodeNotFound || refusal.Code == events.CodeNotKept)
 }
 
 type forecastReply struct {

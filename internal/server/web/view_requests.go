@@ -2,7 +2,6 @@ package web
 
 import (
 	"context"
-	"time"
 
 	"github.com/allot/allot/allocator"
 	"github.com/allot/allot/events"
@@ -14,8 +13,6 @@ const (
 	listRows = 50
 	// shownDependencies is how many a row links to. The others are only counted.
 	shownDependencies = 3
-	// historyPatience is how long the live requests wait for the finished ones, which are missing while history is being built.
-	historyPatience = 3 * time.Second
 )
 
 // requestRow is a request in a list.

@@ -1,7 +1,6 @@
 package web
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -99,10 +98,4 @@ func requestsQuery(key, value string) (*events.RequestsQuery, error) {
 		return nil, err
 	}
 	return q.(*events.RequestsQuery), nil
-}
-
-// isUnavailable reports whether asking again may help.
-func isUnavailable(err error) bool {
-	refusal, ok := errors.AsType[*events.Error](err)
-	return ok && refusal.Code == events.CodeUnavailable
 }

@@ -38,7 +38,7 @@ type timelineOption struct {
 
 // timelineOptionOf falls back to the first value.
 func timelineOptionOf(asked string, values ...string) timelineOption {
-	return timelineOption{values[max(0, slices.Index(values, asked))], values}
+	return timelineOption{chosenOf(values, asked), values}
 }
 
 type timelineReply struct {
@@ -72,11 +72,11 @@ func timelineForecastView(ctx context.Context, s Scene) (*timelineReply, error) 
 }
 
 func readTimeline(ctx context.Context, s Scene, patience time.Duration) (*timelineReply, error) {
-	known, trimmed, err := s.Projector.KnownSince(ctx)
+	beginning, err := s.Projector.Beginning(ctx)
 	if err != nil {
 		return nil, err
 	}
-	known = cmp.Or(known, s.Now)
+	known := cmp.Or(beginning.Time, s.Now)
 	period := timelinePeriodOf(ctx, s, known)
 	config, inventory := s.Projector.ConfigAndInventory()
 	reply := newTimelineReply(s, period, inventory)
@@ -99,7 +99,7 @@ func readTimeline(ctx context.Context, s Scene, patience time.Duration) (*timeli
 	reply.Chart.KeepColours(leafPaths(events.RootQueue, config.Queues))
 	nodes := openedNodes(s, found.Nodes)
 	reply.timelineRows = timelineRowsOf(s, reply.Chart, nodes, reply.Group.Value)
-	reply.Trimmed, reply.Nodes, reply.Later = trimmed, len(nodes), reply.Chart.Later(nodes)
+	reply.Trimmed, reply.Nodes, reply.Later = beginning.Trimmed, len(nodes), reply.Chart.Later(nodes)
 	reply.Guesses, reply.Waiting, reply.Forecast = reply.Chart.Guesses(nodes), found.Waiting, found.Forecast
 	return reply, nil
 }

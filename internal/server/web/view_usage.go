@@ -21,6 +21,8 @@ const (
 type curvesReply struct {
 	ledger.Curves
 	Edges []events.Time `json:"edges"`
+	// LacksHistory is true if there are no curves yet.
+	LacksHistory bool `json:"lacks_history,omitempty"`
 }
 
 // curvesView is the use of the parameter resource over the last millis milliseconds.
@@ -33,7 +35,12 @@ func curvesView(ctx context.Context, s Scene) (reply curvesReply, err error) {
 		reply.Edges = append(reply.Edges, max(last-i*step, 0))
 	}
 	reply.Edges = append(reply.Edges, s.Now)
+	ctx, cancel := context.WithTimeout(ctx, historyPatience)
+	defer cancel()
 	reply.Curves, err = s.Projector.Curves(ctx, ledger.CurvesPart{Resource: s.Params.Get("resource"), Edges: reply.Edges, Leaves: curveLeaves})
+	if reply.LacksHistory = isUnavailable(err); reply.LacksHistory {
+		return reply, nil
+	}
 	return reply, err
 }
 

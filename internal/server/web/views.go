@@ -2,8 +2,11 @@ package web
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"net/url"
+	"slices"
+	"time"
 
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/projector"
@@ -36,7 +39,7 @@ var views = map[string]view{
 
 	// The timeline
 	"timeline":          viewOf(timelineView),
-	"timeline_forecast": viewOf(timelineForecastView),
+	"timeline_forecast": viewOf(timelineForecastView).asTrial(),
 }
 
 type view struct {
@@ -92,6 +95,25 @@ func askIn[Reply events.Reply](ctx context.Context, s Scene, q events.Query) (re
 		return reply, err
 	}
 	return answer.(Reply), nil
+}
+
+// historyPatience is how long a page that has more to show waits for the history, which a server may still be building.
+const historyPatience = 3 * time.Second
+
+// isUnavailable reports whether asking again may help.
+func isUnavailable(err error) bool { return isRefused(err, events.CodeUnavailable) }
+
+// isMissing reports whether a query was refused because there is no such request, or none is kept.
+func isMissing(err error) bool { return isRefused(err, events.CodeNotFound, events.CodeNotKept) }
+
+func isRefused(err error, codes ...events.Code) bool {
+	refusal, refused := errors.AsType[*events.Error](err)
+	return refused && slices.Contains(codes, refusal.Code)
+}
+
+// chosenOf returns the choice that is asked for, or else the first.
+func chosenOf(choices []string, asked string) string {
+	return choices[max(0, slices.Index(choices, asked))]
 }
 
 type momentReply struct {

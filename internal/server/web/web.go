@@ -34,7 +34,6 @@ func Register(mux *http.ServeMux, backend Backend) {
 		http.ServeFileFS(w, r, files, "static/"+r.PathValue("file"))
 	})
 	handle("GET /dashboard/pulse", func(w http.ResponseWriter, r *http.Request) { send(w, Answer{Reply: backend.Pulse(r.Context())}) })
-	handle("GET /dashboard/query/{query}", func(w http.ResponseWriter, r *http.Request) { send(w, backend.Ask(r)) })
 	handle("GET /dashboard/usage.csv", func(w http.ResponseWriter, r *http.Request) {
 		sendCSV(w, look(backend, r, "report", viewOf(reportCSV)))
 	})

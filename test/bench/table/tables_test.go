@@ -18,7 +18,7 @@ BenchmarkNeedle/nodes=5000-16 	       1	        12.29 p50-µs	      2500 p99-µs
 BenchmarkReserved/leaves=1-2 	1	 56 p50-µs	 248 p99-µs	 5000 standing	 63000 tick-µs
 BenchmarkRequests/servers=3/batch-2 	1	 20000 bare-requests/s	 5000 requests/s
 BenchmarkStall/scrape-2 	1	 29 worst-ms	 1460 submit-worst-ms
-BenchmarkPages/live/one_node-2 	1	 1.9 %core	 210 ms/draw
+BenchmarkPages/live/one_node-2 	1	 1.9 %core	 0.04 cpu-s/open	 210 ms/draw
 BenchmarkPages/live/none-2 	1	 0.7 %core
 BenchmarkStrain/50_gangs,_nodes_join-2 	1	 1500000000 ns/op	 24700 worst-µs
 `
@@ -35,7 +35,7 @@ func TestTablesShowTheMedianOfWhatWasRun(t *testing.T) {
 		"| Needle, p99 | 2.5 ms |",
 		"| 50,000 nodes: from start to ready | not run |",
 		" in one leaf | 56 µs | 248 µs | 63 ms |",
-		"| live: one node | 210 ms | 1.2% |",
+		"| live: one node | 210 ms | 40 ms | 1.2% |",
 		"| scrape | 29 ms | 1.46 s |",
 		" nodes join | 1.5 s | 24.7 ms |",
 		"| servers=3/batch | 5,000/s | 20,000/s | 0.25 |",

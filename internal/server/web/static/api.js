@@ -79,30 +79,19 @@ export function expire() {
 /** How many milliseconds ago the page's main replies were asked for. */
 export const replyAge = () => quick.age;
 
-/** @param {string} path @param {Params} params */
-const urlOf = (path, params) => `dashboard/${path}${encode({ at: route().params.at, ...params })}`;
-
-/** @param {string} url @param {How} how */
-const fetchAs = (url, { once }) => (once ? get(url) : quick.get(url));
+/** @param {string} name of a view @param {Params} params */
+const urlOf = (name, params) => `dashboard/view/${name}${encode({ at: route().params.at, ...params })}`;
 
 /** @returns {Promise<Pulse>} */
 export const pulse = () => get("dashboard/pulse", undefined, 5000);
 
 /**
- * Sends a public query, about the past if the URL has an `at` parameter.
- * @template {keyof AllReplies} Query
- * @param {Query} query @param {Params} params @param {How} how
- * @returns {Promise<AllReplies[Query] & Reply>}
- */
-export const ask = (query, params = {}, how = {}) => fetchAs(urlOf(`query/${query}`, params), how);
-
-/**
- * Like ask, for one of the dashboard's own views. A reply is drawn many times, so it must not be changed.
+ * Asks for a view, of the past if the URL has an `at` parameter. A reply is drawn many times, so it must not be changed.
  * @template {keyof Views} Name
  * @param {Name} name @param {Params} params @param {How} how
  * @returns {Promise<Views[Name]>}
  */
-export const view = (name, params = {}, how = {}) => fetchAs(urlOf(`view/${name}`, params), how);
+export const view = (name, params = {}, how = {}) => (how.once ? get(urlOf(name, params)) : quick.get(urlOf(name, params)));
 
 /**
  * Like view, but the page does not wait: it gets the last reply, if any, and is drawn again when the next one comes.
@@ -111,7 +100,7 @@ export const view = (name, params = {}, how = {}) => fetchAs(urlOf(`view/${name}
  * @returns {Views[Name] | undefined}
  */
 export function viewSoon(name, params = {}) {
-  const url = urlOf(`view/${name}`, params), from = slow.get(url), known = latest.get(url);
+  const url = urlOf(name, params), from = slow.get(url), known = latest.get(url);
   if (known?.from !== from) {
     const entry = { reply: known?.reply, from };
     latest.delete(url);
@@ -122,9 +111,4 @@ export function viewSoon(name, params = {}) {
     }, () => (entry.reply = undefined));
   }
   return latest.get(url)?.reply;
-}
-
-/** Catches not_found, for a part of a page that may be missing. @param {unknown} error @returns {undefined} */
-export function unlessMissing(error) {
-  if (!(error instanceof Refusal && error.code === "not_found")) throw error;
 }

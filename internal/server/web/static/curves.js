@@ -11,11 +11,12 @@ const periods = { "5 minutes": 3e5, "1 minute": 6e4, "1 hour": 36e5, "1 day": 86
 /** @param {string[]} names @param {PartitionSummary[]} partitions */
 export async function curvesCard(names, partitions) {
   const resource = chosen("resource", names), millis = String(periods[chosen("period", Object.keys(periods))]);
-  const curves = await view("curves", { resource, millis }), { edges, kept_from = 0, trimmed } = curves;
+  const curves = await view("curves", { resource, millis }), { edges, beginning: { time: began, trimmed } } = curves;
+  if (curves.lacks_history) return card("Use over time", note("The server is still reading its history."));
   return card("Use over time",
     h("div.heading", {}, note(`${dateTime(edges[0])} to ${dateTime(edges[edges.length - 1])}.`),
       choice("Resource", "resource", names), choice("Period", "period", Object.keys(periods))),
-    !!kept_from && note(trimmed ? `The log is trimmed, so use before ${dateTime(kept_from)} is not known.` : `The cluster began at ${dateTime(kept_from)}.`,
+    began > edges[0] && note(trimmed ? `The log is trimmed, so use before ${dateTime(began)} is not known.` : `The cluster began at ${dateTime(began)}.`,
       " The time before is hatched, and left out of the means."),
     !curves.partitions && note(`No queue held any ${resource} in ${trimmed ? "the time that is kept" : "this period"}.`),
     h("div.charts", {}, curves.partitions?.map((p) =>
@@ -31,10 +32,10 @@ function layersOf({ total, busiest, others }) {
 }
 
 /** @param {PartitionCurves} p @param {Views["curves"]} curves @param {string} resource @param {number} capacity */
-function chart(p, { edges, kept_from = 0 }, resource, capacity) {
+function chart(p, { edges, beginning }, resource, capacity) {
   const layers = layersOf(p), peak = Math.max(...p.total.means), top = Math.max(peak, capacity);
   const column = (/** @type {number} */ i) => {
-    if (edges[i + 1] <= kept_from) return h("span.unknown", { title: "not in the log" });
+    if (edges[i + 1] <= beginning.time) return h("span.unknown", { title: "not in the log" });
     const title = [`${dateTime(edges[i])}: ${meanAmount(resource, p.total.means[i])}`, ...layers.map((l) => `${l.queue}: ${meanAmount(resource, l.means[i])}`)].join("\n");
     return h("span", { title }, layers.map((l) => l.means[i] > 0 && h(`i.${l.colour}`, { style: `height:${percent(l.means[i], top)}` })));
   };

@@ -19,9 +19,6 @@ export const heading = (title, ...controls) => h("div.heading", {}, h("h1", {}, 
 /** @param {"node" | "request"} page @param {string} id */
 export const link = (page, id) => h("a", { href: to(page, { id }) }, id);
 
-/** @param {string | undefined} page */
-export const nextPage = (page) => page && note(h("a", { href: changed({ page }) }, "Next page →"));
-
 /** A list's total, and the links to its other pages. @param {Page} page @param {string} noun @param {string} param */
 export function pager({ number, pages, total, from, to }, noun, param = "page") {
   if (pages < 2) return h("div.pager", {}, h("span", {}, count(total, noun)));

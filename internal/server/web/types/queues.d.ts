@@ -16,6 +16,6 @@ interface PartitionCurves { partition: string; total: Curve; busiest: Curve[]; o
 
 interface Views {
   queues: { partitions: PartitionSummary[] | null; queues: Queue[]; page: Page };
-  curves: { partitions: PartitionCurves[] | null; kept_from?: number; trimmed?: boolean; edges: number[] };
+  curves: { partitions: PartitionCurves[] | null; beginning: { time: number; trimmed: boolean }; lacks_history?: boolean; edges: number[] };
   report: { from: number; to: number; trimmed: boolean; names: number; headings: string[]; rows: string[][]; total?: string[]; page: Page };
 }

@@ -130,12 +130,22 @@ func (b browser) settledCPU() float64 {
 }
 
 // busyPercent is this process's share of a core while a heartbeat comes every half second, so that the page is always out of date.
+// It leaves out the allocator's steps, which vary by more than a page costs.
 func (b browser) busyPercent() float64 {
 	runtime.GC() // or the setup's garbage would be charged to the page
+	stepsBefore := b.stepSeconds()
 	before, began := b.settledCPU(), time.Now()
 	for time.Since(began) < benchWatch {
 		check(b, b.cluster.Publish(b.ctx, client.Input{Sender: "n0000", Body: &events.Heartbeat{}}))
 		time.Sleep(500 * time.Millisecond)
 	}
-	return 100 * (b.cpuSeconds() - before) / time.Since(began).Seconds()
+	used, watched := b.cpuSeconds()-before, time.Since(began)
+	return 100 * (used - (b.stepSeconds() - stepsBefore)) / watched.Seconds()
+}
+
+func (b browser) stepSeconds() (seconds float64) {
+	_, after, _ := strings.Cut(download(b, b.server.HTTPURL()+"/metrics"), "\nallot_step_duration_seconds_sum ")
+	_, err := fmt.Sscan(after, &seconds)
+	check(b, err)
+	return seconds
 }

@@ -201,7 +201,7 @@ func (b browser) screenshot(name string) {
 	}
 }
 
-func download(t *testing.T, url string) string {
+func download(t testing.TB, url string) string {
 	t.Helper()
 	response, err := http.Get(url)
 	check(t, err)

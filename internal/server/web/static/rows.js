@@ -2,7 +2,7 @@
 // The filters and the cells that the Requests and Waiting lists share.
 import { now } from "./clock.js";
 import { h } from "./dom.js";
-import { amount, count, dateTime, resources, span } from "./format.js";
+import { amount, count, dateTime, resourceNames, span } from "./format.js";
 import { indexLegend, indexStrip } from "./indexes.js";
 import { field, link } from "./parts.js";
 import { changed, route, to } from "./route.js";
@@ -55,7 +55,8 @@ export const queueCell = (r) => h("a.list-quiet", { href: changed({ queue: r.que
 /** @param {RequestRow} r */
 export function asksCell(r) {
   const kind = r.gang ? "gang" : r.map && "array";
-  return [resources(r.resources ?? {}), kind && h("small", {}, `${kind} of ${amount("", r.count)}`, !!r.max_running && `, ${amount("", r.max_running)} at a time`)];
+  const asks = resourceNames([r.resources]).map((name, i) => [i > 0 && ", ", h("span.list-amount", {}, `${amount(name, r.resources?.[name])} ${name}`)]);
+  return [asks, kind && h("small", {}, `${kind} of ${amount("", r.count)}`, !!r.max_running && `, ${amount("", r.max_running)} at a time`)];
 }
 
 /** @param {RequestRow} r */

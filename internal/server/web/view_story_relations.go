@@ -171,7 +171,7 @@ func (r *requestReply) wasWithdrawn() bool {
 func numberedAfter(ctx context.Context, s Scene, shown *requestReply, prefix string, first int) (found []relative, err error) {
 	for n := first; n < first+relativesShown; n++ {
 		id := events.RequestID(prefix + strconv.Itoa(n))
-		if events.CheckQuery(&events.HistoryQuery{Request: id}) != nil { // too long to be an id
+		if !isRequestID(id) { // it is too long
 			break
 		}
 		other, err := s.Projector.Chronicle(ctx, id)
@@ -189,4 +189,8 @@ func numberedAfter(ctx context.Context, s Scene, shown *requestReply, prefix str
 		}
 	}
 	return found, nil
+}
+
+func isRequestID(id events.RequestID) bool {
+	return events.CheckQuery(&events.HistoryQuery{Request: id}) == nil
 }

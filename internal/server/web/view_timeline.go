@@ -96,7 +96,7 @@ func readTimeline(ctx context.Context, s Scene, patience time.Duration) (*timeli
 	}
 	// Colours are chosen before a group is opened, so that opening it does not change them.
 	reply.Chart = timeline.NewChart(frame, found.Nodes, timeline.By(reply.By.Value), reply.Resource.Value)
-	reply.Chart.KeepColours(leafPaths(events.RootQueue, config.Queues))
+	reply.KeepColours(leafPaths(events.RootQueue, config.Queues))
 	nodes := openedNodes(s, found.Nodes)
 	reply.timelineRows = timelineRowsOf(s, reply.Chart, nodes, reply.Group.Value)
 	reply.Trimmed, reply.Nodes, reply.Later = beginning.Trimmed, len(nodes), reply.Chart.Later(nodes)

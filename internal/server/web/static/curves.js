@@ -25,9 +25,9 @@ export async function curvesCard(names, partitions) {
 
 /** The curves to stack, each with its colour. They are in the order of their names, so that colours seldom change. @param {PartitionCurves} p */
 function layersOf({ total, busiest, others }) {
-  const layers = busiest.toSorted((a, b) => a.queue.localeCompare(b.queue)).map((curve, i) => ({ ...curve, colour: `curve${i}` }));
+  const layers = busiest.toSorted((a, b) => a.queue.localeCompare(b.queue)).map((curve, i) => ({ ...curve, colour: `colour${i}` }));
   const rest = (/** @type {(c: Curve) => number} */ of) => Math.max(0, busiest.reduce((left, c) => left - of(c), of(total)));
-  if (others) layers.push({ queue: count(others, "other queue"), colour: "curve-rest", mean: rest((c) => c.mean), means: total.means.map((_, i) => rest((c) => c.means[i])) });
+  if (others) layers.push({ queue: count(others, "other queue"), colour: "colour8", mean: rest((c) => c.mean), means: total.means.map((_, i) => rest((c) => c.means[i])) });
   return layers;
 }
 

@@ -24,7 +24,7 @@ export async function queuesPage(params) {
 function tree(partition, queues) {
   const names = resourceNames([partition.total, ...queues.map((q) => q.used)]), fair = queues.filter((q) => q.users?.length);
   return card(`Partition ${partition.partition}`, summary(partition),
-    table(["Queue", ...names], queues.map((q) => [q.queue, label(q), ...names.map((name) => share(q, name, partition.total[name] ?? 0))])),
+    h("div.shares", {}, table(["Queue", ...names], queues.map((q) => [q.queue, label(q), ...names.map((name) => share(q, name, partition.total[name] ?? 0))]))),
     fair.length > 0 && pastOfUsers(fair),
     queues.some((q) => q.past_use || q.users) && note("Past use is a mean in which old use fades by half with each half_life. A queue or a user with more of it is served later."));
 }
@@ -56,7 +56,7 @@ function label(q) {
 function share(q, name, whole) {
   const [used, guarantee, max] = [q.used, q.guarantee, q.max].map((r) => r?.[name] ?? 0);
   return [bar(whole, { max, over: used, used: Math.min(used, guarantee), guarantee }),
-    h("small", {}, h("b", {}, amount(name, used)), ` · guarantee ${amount(name, guarantee)} · max ${amount(name, max)}`),
+    h("small", {}, h("b", {}, amount(name, used)), ` · guarantee ${amount(name, guarantee)} · `, h("span", {}, `max ${amount(name, max)}`)),
     q.past_use && h("small", {}, `past use ${meanAmount(name, q.past_use[name])}`)];
 }
 

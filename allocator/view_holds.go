@@ -37,6 +37,7 @@ type HoldKind string
 const (
 	HoldEnded     HoldKind = "ended"
 	HoldFailed    HoldKind = "failed"
+	HoldLost      HoldKind = "lost"
 	HoldPreempted HoldKind = "preempted"
 	HoldRunning   HoldKind = "running"
 	HoldForecast  HoldKind = "forecast"

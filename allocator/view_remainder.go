@@ -26,7 +26,7 @@ func (a *Allocator) Remainder(id events.RequestID) Remainder {
 
 // Dependents returns the requests that a live request blocks, directly or through others, the oldest first.
 func (a *Allocator) Dependents(id events.RequestID) (dependents []events.RequestID) {
-	if a.s.BlockedRequests() == 0 {
+	if a.s.BlockedRequests() == 0 || a.s.FindRequest(id) == 0 {
 		return nil
 	}
 	blocks := map[*state.Request]bool{a.s.Request(a.s.FindRequest(id)): true}

@@ -127,6 +127,15 @@ func (v Views) Request(ctx context.Context, id events.RequestID) (*events.Reques
 	return whole, nil
 }
 
+// Dependents sums up the requests that a request blocks.
+func (v Views) Dependents(ctx context.Context, id events.RequestID) (events.Dependents, error) {
+	reply, err := ask[*events.RequestReply](ctx, v, &events.RequestQuery{Request: id, Dependents: true, Limit: 1})
+	if err != nil {
+		return events.Dependents{}, err
+	}
+	return reply.Dependents, nil
+}
+
 // Why explains why a request waits. If the request does not wait, the reply's State says so.
 func (v Views) Why(ctx context.Context, id events.RequestID) (*events.WhyReply, error) {
 	return ask[*events.WhyReply](ctx, v, &events.WhyQuery{Request: id})

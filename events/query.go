@@ -123,9 +123,11 @@ type RequestsQuery struct {
 // RequestQuery asks for one request and its allocations. A finished request is known for an hour.
 type RequestQuery struct {
 	Request RequestID `json:"request"`
-	Limit   int       `json:"limit,omitempty"`
-	Page    string    `json:"page,omitempty"`
-	At      When      `json:"at,omitempty"`
+	// Dependents adds them to the reply, which costs a look at every live request.
+	Dependents bool   `json:"dependents,omitempty"`
+	Limit      int    `json:"limit,omitempty"`
+	Page       string `json:"page,omitempty"`
+	At         When   `json:"at,omitempty"`
 }
 
 // DecisionsQuery lists stored decisions in order. For the next page, ask again with After set to the reply's N.

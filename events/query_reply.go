@@ -80,8 +80,24 @@ type RequestReply struct {
 	Moment
 	Request     RequestView      `json:"request"`
 	Allocations []AllocationView `json:"allocations"`
+	Dependents  Dependents       `json:"dependents,omitzero"`
 	// Next is the next page of allocations, or empty if this is the last.
 	Next string `json:"next,omitempty"`
+}
+
+// Dependents sums up the requests that a request blocks, directly or through others.
+type Dependents struct {
+	Count int `json:"count"`
+	// Latest is the one that was submitted last.
+	Latest RequestID `json:"latest"`
+}
+
+// DependentsOf sums up a list that has the oldest first.
+func DependentsOf(list []RequestID) Dependents {
+	if len(list) == 0 {
+		return Dependents{}
+	}
+	return Dependents{len(list), list[len(list)-1]}
 }
 
 // DecisionsReply answers a [DecisionsQuery]. It has every decision up to N that the query asked for.

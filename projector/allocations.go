@@ -37,6 +37,9 @@ func (p *Projector) request(q *events.RequestQuery, asker string) (events.Reply,
 	if !known {
 		return nil, noSuchRequest(q.Request)
 	}
+	if q.Dependents {
+		reply.Dependents = events.DependentsOf(p.Dependents(q.Request))
+	}
 	var err error
 	reply.Allocations, reply.Next, err = allocationPage{q, q.Page, q.Limit, asker}.of(reply.Allocations, jsonSize(reply.Request))
 	if err != nil {

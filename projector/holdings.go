@@ -84,22 +84,21 @@ func (p *Projector) presentHolds(q HoldingsQuery, holds holdsByNode, found *Hold
 	return p.moment(), clone
 }
 
-// backdate gives closures the starts that only the log knows, as of decision n. If the log cannot be read, they stay unknown.
+// backdate gives closures the starts that only the log knows, as of decision n.
 func (p *Projector) backdate(ctx context.Context, nodes []*timeline.Node, n uint64) {
-	closed := slices.DeleteFunc(slices.Clone(nodes), func(node *timeline.Node) bool {
-		d := node.Description
-		return d == nil || d.Maintenance == events.ModeNone && d.Unhealthy == nil && d.SetAside == nil
-	})
-	if len(closed) == 0 {
-		return
+	var closed []*events.NodeDescription
+	for _, node := range nodes {
+		if node.Description != nil && isClosed(node.Description) {
+			closed = append(closed, node.Description)
+		}
 	}
-	p.nodeLog.mu.Lock()
-	defer p.nodeLog.mu.Unlock()
-	if err := p.nodeLog.catchUp(ctx, p, n); err != nil {
-		return
-	}
-	for _, node := range closed {
-		since := p.nodeLog.historyOf(*node.Description, n).onsets()
+	histories := p.nodeLog.historiesOf(ctx, p, closed, n)
+	for _, node := range nodes {
+		history, known := histories[node.Name]
+		if !known {
+			continue
+		}
+		since := history.onsets()
 		onsets := map[allocator.HoldKind]Onset{
 			allocator.HoldMaintenance: since.Maintenance, allocator.HoldUnhealthy: since.Unhealthy, allocator.HoldSetAside: since.SetAside,
 		}
@@ -123,7 +122,9 @@ func (h holdsByNode) addEnded(span *ledger.Span) {
 		Kind: allocator.HoldEnded, Node: span.Node, Request: request, Queue: span.Queue, Amount: span.Amount, From: span.Started, Until: span.Ended,
 	}
 	switch {
-	case span.Overran || span.Reason == events.ReleaseLost || span.Reason == events.ReleaseCompleted && span.ExitCode != 0:
+	case span.Reason == events.ReleaseLost:
+		hold.Kind = allocator.HoldLost
+	case span.Overran || span.Reason == events.ReleaseCompleted && span.ExitCode != 0:
 		hold.Kind = allocator.HoldFailed
 	case span.Reason == events.ReleasePreempted:
 		hold.Kind = allocator.HoldPreempted

@@ -112,7 +112,7 @@ func (p *Projector) usage(ctx context.Context, q *events.UsageQuery) (events.Rep
 	case err != nil:
 		return nil, err
 	case !exists && q.Page == "":
-		return nil, refuse(events.CodeNotFound, "there is no queue %.300q; one that is gone, or that shares its name, needs its path", q.Queue)
+		return nil, noUsageOf(q.Queue)
 	}
 	page.cutToSize()
 	reply := &events.UsageReply{Moment: start.At, From: part.From, To: part.To, Trimmed: start.Trimmed, By: q.By, Usage: page.rows}
@@ -124,6 +124,35 @@ func (p *Projector) usage(ctx context.Context, q *events.UsageQuery) (events.Rep
 		reply.Next = pageToken(q, start)
 	}
 	return reply, nil
+}
+
+// WholeUsage answers a query in one page. What runs is counted up to now, which may be later than the last input.
+func (p *Projector) WholeUsage(ctx context.Context, q *events.UsageQuery, now events.Time) (*events.UsageReply, error) {
+	if p.ledger == nil {
+		return nil, refuse(events.CodeUnsupported, "usage is not kept here")
+	}
+	reply := &events.UsageReply{Moment: p.Moment(), By: q.By}
+	reply.From, reply.To = period(q, now)
+	queue, exists := p.pathOf(q.Queue)
+	part := ledger.UsagePart{From: reply.From, To: reply.To, Queue: queue, User: q.User, By: q.By}
+	trimmed, err := p.ledger.Usage(ctx, reply.Moment, part, func(_ ledger.Account, u events.Usage) bool {
+		exists = true
+		if len(u.ResourceSeconds) > 0 {
+			reply.Usage = append(reply.Usage, u)
+		}
+		return true
+	})
+	if trimmed != nil {
+		reply.From, reply.Trimmed = trimmed.Time, trimmed
+	}
+	if err == nil && !exists {
+		err = noUsageOf(q.Queue)
+	}
+	return reply, err
+}
+
+func noUsageOf(queue string) error {
+	return refuse(events.CodeNotFound, "there is no queue %.300q; one that is gone, or that shares its name, needs its path", queue)
 }
 
 // period returns the query's period, cut off at now.

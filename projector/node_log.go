@@ -56,6 +56,26 @@ func (c nodeChange) repeats(other nodeChange) bool {
 	return c.maintenance == other.maintenance && c.setAside == other.setAside && c.hasHealthOf(other) && maps.Equal(c.resources, other.resources)
 }
 
+// historiesOf returns the histories that are known of some nodes, through decision n. None is empty.
+// It reads the log only if there are any nodes, and knows nothing if the log cannot be read.
+func (l *nodeLog) historiesOf(ctx context.Context, p *Projector, nodes []*events.NodeDescription, n uint64) map[string]nodeHistory {
+	if len(nodes) == 0 {
+		return nil
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err := l.catchUp(ctx, p, n); err != nil {
+		return nil
+	}
+	histories := map[string]nodeHistory{}
+	for _, node := range nodes {
+		if h := l.historyOf(*node, n); len(h.changes) > 0 {
+			histories[node.Node] = h
+		}
+	}
+	return histories
+}
+
 // catchUp reads the decisions about nodes, at least through decision n.
 func (l *nodeLog) catchUp(ctx context.Context, p *Projector, n uint64) error {
 	for l.through < n {

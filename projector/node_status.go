@@ -70,30 +70,25 @@ func statusOf(state *allocator.Allocator, view events.NodeView) NodeStatus {
 	return status
 }
 
-// addOnsets reads the log only if some node is in trouble. If the log cannot be read, the onsets stay unknown.
 func (p *Projector) addOnsets(ctx context.Context, nodes []NodeStatus, at uint64, calculator events.Calculator) {
-	var troubled []*NodeStatus
+	var troubled []*events.NodeDescription
 	for i := range nodes {
-		if n := &nodes[i]; len(n.Overcommitted) > 0 || n.Maintenance != events.ModeNone || n.Unhealthy != nil || n.SetAside != nil {
-			troubled = append(troubled, n)
+		if n := &nodes[i]; len(n.Overcommitted) > 0 || isClosed(&n.NodeDescription) {
+			troubled = append(troubled, &n.NodeDescription)
 		}
 	}
-	if len(troubled) == 0 {
-		return
-	}
-	p.nodeLog.mu.Lock()
-	defer p.nodeLog.mu.Unlock()
-	if err := p.nodeLog.catchUp(ctx, p, at); err != nil {
-		return
-	}
-	for _, n := range troubled {
-		history := p.nodeLog.historyOf(n.NodeDescription, at)
-		if len(history.changes) == 0 {
-			continue
-		}
-		n.Since = history.onsets()
-		if len(n.Overcommitted) > 0 {
-			n.Since.Overcommitted = history.overcommitted(n.overcommittedBy, calculator)
+	histories := p.nodeLog.historiesOf(ctx, p, troubled, at)
+	for i := range nodes {
+		n := &nodes[i]
+		if history, known := histories[n.Node]; known {
+			n.Since = history.onsets()
+			if len(n.Overcommitted) > 0 {
+				n.Since.Overcommitted = history.overcommitted(n.overcommittedBy, calculator)
+			}
 		}
 	}
+}
+
+func isClosed(d *events.NodeDescription) bool {
+	return d.Maintenance != events.ModeNone || d.Unhealthy != nil || d.SetAside != nil
 }

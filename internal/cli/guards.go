@@ -41,6 +41,15 @@ func (c liveCluster) Config() (*events.Config, error) {
 	return c.views.Config(c.ctx)
 }
 
+func (c liveCluster) Queues(queue string) ([]events.QueueView, error) {
+	rows, err := c.views.Queues(c.ctx, events.QueuesQuery{Queue: queue})
+	return rows, unlessNotFound(err)
+}
+
+func (c liveCluster) Dependents(id events.RequestID) (events.Dependents, error) {
+	return c.views.Dependents(c.ctx, id)
+}
+
 func (c liveCluster) Bookings() ([]events.BookingView, error) {
 	return collect(c.views.Bookings(c.ctx, events.BookingsQuery{}))
 }

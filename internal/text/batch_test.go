@@ -55,7 +55,7 @@ joe/last has waited 42s: it is blocked until 3 other requests have ended, and un
             joe/b fails
             and 1 more
   chain     it waits for ann/a, which is running
-  starts    only if other work fails: otherwise it will be skipped
+  starts    not as things stand: it is expected to be skipped
   even unblocked, it could never fit the nodes and queues as they are
 `)
 }

@@ -29,7 +29,7 @@ func forecast(why *events.Why, now events.Time) string {
 		}
 		return "never, unless something changes: it would still wait after all other work had ended"
 	case events.NoStartSkipped:
-		return "only if other work fails: otherwise it will be skipped"
+		return "not as things stand: it is expected to be skipped"
 	case events.NoStartTooFar:
 		return "at no known time: too much work is ahead of it to work that out"
 	case events.NoStartBusy:

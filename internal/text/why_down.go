@@ -2,6 +2,7 @@ package text
 
 import (
 	"slices"
+	"time"
 
 	"github.com/allot/allot/events"
 )
@@ -24,10 +25,13 @@ func (e explanation) downNodes(now events.Time) string {
 // writeDown takes the place of the details about nodes and maxes, which count only the nodes that are up.
 func (e explanation) writeDown(d *details) {
 	d.field("down", firstFew(Mapped(e.Down, func(n events.DownNode) string {
-		return n.Node + then(" since ", knownTime(n.Since)) + Pick(n.Stopped, " (its agent stopped)", " (it fell silent, and was lost)")
+		return n.Node + Pick(n.Since == 0, "", " since "+zonedTime(n.Since)) + Pick(n.Stopped, " (its agent stopped)", " (it fell silent, and was lost)")
 	}), e.DownCount)...)
 	d.notef("it stays queued until %s back%s", Pick(e.DownCount == 1, "that node is", "enough of those are"), Pick(e.MoreNodesHelp, ", or others join", ""))
 }
+
+// zonedTime names the zone, since the dashboard shows the server's text to readers in others.
+func zonedTime(t events.Time) string { return timeIn(time.Local, time.DateTime+" MST", t) }
 
 func knownTime(t events.Time) string { return Pick(t == 0, "", localTime(t)) }
 

@@ -21,7 +21,7 @@ func restoredAccess(cluster *allocator.Allocator, why *events.Why) knob {
 		text = fmt.Sprintf("give the template of %s access to the partition %s", leaf.Path, why.Partition)
 	}
 	return knob{name: "access", severity: raiseLimit, levels: 1, set: func(d *draft, _ int) string {
-		d.settings = append(d.settings, setting{why.Queue, "partitions", func(q *events.Queue) any { q.Partitions = &partitions; return partitions }, text})
+		d.settings = append(d.settings, setting{why.Queue, "partitions", func(q *events.Queue) any { q.Partitions = &partitions; return partitions }, text, nil})
 		return text
 	}}
 }

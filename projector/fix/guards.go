@@ -8,22 +8,23 @@ import (
 	"github.com/allot/allot/projector/fix/guard"
 )
 
-// guardsOf returns what the command of each input must check. Commands run in order until one fails, so only the first to
-// change a thing checks it. A change to the request comes first and may not be undone, so it also checks for all that follow.
+// guardsOf returns what the command of each input must check. A change to the request comes first and may not be undone, so its
+// first command checks for the whole fix. An operator's commands check for themselves too, since someone else may run them later.
 func (s *search) guardsOf(inputs []input, d *draft) [][]guard.Guard {
 	each := make([][]guard.Guard, len(inputs))
 	checked := map[guard.Guard]bool{}
-	changesRequest := inputs[0].isAboutRequest()
 	for i, in := range inputs {
 		for _, g := range s.changedBy(in, d) {
-			// A setting is checked where it is set in any case, since that check is atomic.
-			if i > 0 && g.Kind == guard.Setting || !changesRequest && !checked[g] {
-				each[i] = append(each[i], g)
-			}
-			if changesRequest && !checked[g] {
-				each[0] = append(each[0], g)
+			if checked[g] { // an earlier command may have changed it
+				continue
 			}
 			checked[g] = true
+			if inputs[0].isAboutRequest() {
+				each[0] = append(each[0], g)
+			}
+			if !in.isAboutRequest() {
+				each[i] = append(each[i], g)
+			}
 		}
 	}
 	return each
@@ -63,6 +64,9 @@ func (s *search) changedBy(in input, d *draft) (guards []guard.Guard) {
 	case *events.Config:
 		for _, setting := range d.settings {
 			add(guard.Setting, setting.queue+"."+setting.key)
+			if l := setting.raises; l != nil {
+				add(guard.Max, guard.MaxName(l.Queue, l.Partition, l.Key))
+			}
 		}
 		if d.preempts {
 			add(guard.Setting, "preemption.enabled")
@@ -75,6 +79,12 @@ func (s *search) changedBy(in input, d *draft) (guards []guard.Guard) {
 type stateReader struct{ state *allocator.Allocator }
 
 func (r stateReader) Config() (*events.Config, error) { return r.state.Config(), nil }
+
+func (r stateReader) Queues(string) ([]events.QueueView, error) { return r.state.Queues(), nil }
+
+func (r stateReader) Dependents(id events.RequestID) (events.Dependents, error) {
+	return events.DependentsOf(r.state.Dependents(id)), nil
+}
 
 func (r stateReader) Bookings() ([]events.BookingView, error) { return r.state.Bookings(), nil }
 

@@ -24,6 +24,8 @@ type setting struct {
 	set func(*events.Queue) any
 	// text describes the change.
 	text string
+	// raises is the max that it replaces with an absolute amount, if any.
+	raises *events.Limit
 }
 
 // raisedLimits returns a knob that raises every limit in the explanation, by enough for as many more allocations as
@@ -89,10 +91,10 @@ func settingFor(leaf *state.QueuePolicy, l *events.Limit, level int, user string
 	case events.LimitApps:
 		apps := int(l.Used.Float64()) + level
 		return setting{l.Queue, "max_running_apps", func(q *events.Queue) any { q.MaxRunningApps = &apps; return apps },
-			fmt.Sprintf("raise the max_running_apps of %s from %v to %d", l.Queue, l.Limit, apps)}
+			fmt.Sprintf("raise the max_running_apps of %s from %v to %d", l.Queue, l.Limit, apps), nil}
 	case events.LimitStrictOrder:
 		return setting{l.Queue, "ordering", func(q *events.Queue) any { q.Ordering = events.OrderingFIFO; return q.Ordering },
-			fmt.Sprintf("change the ordering of %s from strict to fifo", l.Queue)}
+			fmt.Sprintf("change the ordering of %s from strict to fifo", l.Queue), nil}
 	default:
 		return raiseUserLimit(leaf, l, level, user, byFactor)
 	}
@@ -111,14 +113,14 @@ func raiseMax(l *events.Limit, level int, resources []string) setting {
 	text := fmt.Sprintf("from %s to %s %s", l.Limit.Quantity(l.Key).Text(l.Key), amount.Text(l.Key), l.Key)
 	if l.Partition == events.DefaultPartition {
 		return setting{l.Queue, "max", func(q *events.Queue) any { q.Max = raised(q.Max); return q.Max },
-			fmt.Sprintf("raise the max of %s %s", l.Queue, text)}
+			fmt.Sprintf("raise the max of %s %s", l.Queue, text), l}
 	}
 	return setting{l.Queue, "on_partition", func(q *events.Queue) any {
 		share := q.OnPartition[l.Partition]
 		share.Max = raised(share.Max)
 		q.OnPartition = with(q.OnPartition, l.Partition, share)
 		return q.OnPartition
-	}, fmt.Sprintf("raise the max of %s on %s %s", l.Queue, l.Partition, text)}
+	}, fmt.Sprintf("raise the max of %s on %s %s", l.Queue, l.Partition, text), l}
 }
 
 // resourcesOf returns the standard resources, and any others that the nodes have.
@@ -166,7 +168,7 @@ func raiseUserLimit(leaf *state.QueuePolicy, l *events.Limit, level int, user st
 		before := *leaf.UserLimitFactor
 		factor := scaled(before)
 		return setting{l.Queue, "user_limit_factor", func(q *events.Queue) any { q.UserLimitFactor = &factor; return factor },
-			fmt.Sprintf("raise the user_limit_factor of %s from %v to %v", l.Queue, before, factor)}
+			fmt.Sprintf("raise the user_limit_factor of %s from %v to %v", l.Queue, before, factor), nil}
 	}
 	return raiseWeight(leaf, l.Queue, user, scaled)
 }
@@ -178,7 +180,7 @@ func raiseWeight(leaf *state.QueuePolicy, queue, user string, raised func(events
 	}
 	weight := raised(before)
 	return setting{queue, "user_weights", func(q *events.Queue) any { q.UserWeights = with(q.UserWeights, user, weight); return q.UserWeights },
-		fmt.Sprintf("raise the weight of %s in %s from %v to %v", user, queue, before, weight)}
+		fmt.Sprintf("raise the weight of %s in %s from %v to %v", user, queue, before, weight), nil}
 }
 
 // applySettings returns the changed config, and the JSON of each new value.

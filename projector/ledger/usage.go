@@ -16,7 +16,7 @@ import (
 
 // UsagePart picks accounts and a period.
 type UsagePart struct {
-	// From and To must lie between 0 and the time of the moment.
+	// From and To must not be negative. Work that runs at the moment is taken to go on until To.
 	From, To events.Time
 	// Queue is a full path, and includes its descendants. An empty User means every user.
 	Queue, User string

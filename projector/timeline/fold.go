@@ -82,7 +82,7 @@ func (f *folder) add(h *allocator.Hold) {
 	case allocator.HoldPreempted:
 		f.marks[last].Column = last
 		f.marks[last].Preempted++
-	case allocator.HoldFailed:
+	case allocator.HoldFailed, allocator.HoldLost:
 		f.marks[last].Column = last
 		f.marks[last].Failed++
 	case allocator.HoldEnded, allocator.HoldRunning, allocator.HoldForecast:

@@ -19,7 +19,7 @@ type Group struct {
 
 // Sort puts nodes in the order of their names, with n2 before n10.
 func Sort(nodes []*Node) {
-	slices.SortFunc(nodes, func(a, b *Node) int { return compareNames(a.Name, b.Name) })
+	slices.SortFunc(nodes, func(a, b *Node) int { return CompareNames(a.Name, b.Name) })
 }
 
 // Value returns a node's partition, or its values of an attribute.
@@ -40,7 +40,7 @@ func ByValue(nodes []*Node, key string) (groups []Group) {
 		value := n.Value(key)
 		byValue[value] = append(byValue[value], n)
 	}
-	for _, value := range slices.SortedFunc(maps.Keys(byValue), compareNames) {
+	for _, value := range slices.SortedFunc(maps.Keys(byValue), CompareNames) {
 		groups = append(groups, Group{value, byValue[value]})
 	}
 	return groups
@@ -56,11 +56,11 @@ func InRanges(nodes []*Node, size int) (groups []Group) {
 
 // Between reports whether a node's name is in a range, with both its ends. An empty end is open.
 func (n *Node) Between(first, last string) bool {
-	return (first == "" || compareNames(first, n.Name) <= 0) && (last == "" || compareNames(n.Name, last) <= 0)
+	return (first == "" || CompareNames(first, n.Name) <= 0) && (last == "" || CompareNames(n.Name, last) <= 0)
 }
 
-// compareNames compares runs of digits as numbers.
-func compareNames(a, b string) int {
+// CompareNames compares runs of digits as numbers.
+func CompareNames(a, b string) int {
 	for restA, restB := a, b; restA != "" || restB != ""; {
 		partA, partB := firstPart(restA), firstPart(restB)
 		restA, restB = restA[len(partA):], restB[len(partB):]

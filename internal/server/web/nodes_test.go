@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
@@ -85,6 +86,7 @@ func TestFiltersOfNodesAreExact(t *testing.T) {
 	for filter, names := range map[string]string{
 		"model=A10": "a", "a10": "a", "rack=r1": "a", "rack!=r1": "b", "rack=r1,r10": "a b", "partition=gpu": "b", "host=b": "b", "rack == r1": "a",
 		"free": "b", "in use": "a", "state=in service": "a b", `note="set  aside"`: "a", "cpu>=8": "b", "rack=r1 model=A100": "",
+		"rack=r1, r10": "a b",
 	} {
 		b.filterNodes(filter, names)
 	}
@@ -96,6 +98,8 @@ func TestFiltersOfNodesAreExact(t *testing.T) {
 		b.until(`document.querySelector("[name=filter] + .hint").innerText.includes(` + strconv.Quote(hint) + `)`)
 	}
 	b.screenshot("nodes-hint")
+	b.filterNodes(strings.Repeat("m ", 251), "a b")
+	b.sees("it may have at most 500 bytes")
 }
 
 func TestNodesInTroubleStandOut(t *testing.T) {
@@ -155,6 +159,21 @@ func TestTheOnlyAgentStops(t *testing.T) {
 	b.until(`!/undefined|NaN/.test(document.body.innerText)`)
 	b.open("node?id=only")
 	b.sees("stopped", "no cpu free")
+
+	_, err := b.cluster.EditConfig(b.ctx, func(config *events.Config) (*events.Config, error) {
+		config.NodeTimeout = new(events.Duration(time.Second))
+		return config, nil
+	})
+	check(t, err)
+	b.waitFor("window.lost", func() {
+		reply, err := b.cluster.Node(b.ctx, "only")
+		check(t, err)
+		evaluate[bool](b, fmt.Sprint("window.lost = ", reply.Node.Lost))
+	})
+	b.open("nodes")
+	b.sees("stopped 1", "its agent stopped")
+	b.open("queues")
+	b.sees("None of its nodes is in service", "default: mean")
 	b.open("node")
 	b.sees("name a node")
 }

@@ -71,10 +71,7 @@ func TestTheUsageReportAndItsCSV(t *testing.T) {
 	b.join(1, plain)
 	b.submit(events.Request{ID: "a", Queue: "ml", Resources: cores(4), Labels: events.Map[string]{"team": "=1+1"}})
 	b.submit(events.Request{ID: "b", Resources: cores(2)})
-	b.open("waiting")
-	b.sees("Nothing waits")
-	b.join(1, plain) // usage is counted up to the last input
-	b.open("usage?by=label&label=team")
+	b.open("usage?by=label&label=team") // no input comes after those, and their use still counts
 	b.sees("=1+1", "(none)", "total", "2 rows")
 	b.screenshot("usage")
 

@@ -60,7 +60,7 @@ func (t terminal) run(script string) {
 // copyFix presses the Copy button of a fix by keyboard, in a browser with no navigator.clipboard, and returns what it copied.
 func (b browser) copyFix(words string) string {
 	b.Helper()
-	b.sees(words)
+	b.until(`[...document.querySelectorAll(".copy")].some(e => e.title.includes(` + strconv.Quote(words) + `))`)
 	evaluate[bool](b, `Object.defineProperty(navigator, "clipboard", {value: undefined, configurable: true}), window.copied = "",
 		addEventListener("copy", ({target: t}) => window.copied = t.value.slice(t.selectionStart, t.selectionEnd), {once: true}), true`)
 	b.tabTo(`e.matches(".copy") && e.title.includes(` + strconv.Quote(words) + `)`)
@@ -98,8 +98,6 @@ func (b browser) lookAtRequest(name string) {
 	}
 }
 
-func bareNodes(int) events.Map[events.Values] { return nil }
-
 const smallQueue = "{node_timeout: 0, queues: [{name: small, max: {cpu: 1}}, {name: default}]}"
 
 func TestFixesAreNeverOld(t *testing.T) {
@@ -108,7 +106,7 @@ func TestFixesAreNeverOld(t *testing.T) {
 	setMax := func(cpu int) {
 		shell.run(fmt.Sprintf("allot config set 'small.max={cpu: %d}' --server %s", cpu, b.server.ClientURL()))
 	}
-	b.join(1, bareNodes)
+	b.join(1, plain)
 	b.submit(events.Request{ID: "web", Queue: "small", Resources: cores(6), Labels: events.Map[string]{"team": "vision"}})
 	b.open("request?id=joe/web")
 	old := b.copyFix("raise the max of root.small from 1 to 6")
@@ -131,9 +129,26 @@ func TestFixesAreNeverOld(t *testing.T) {
 	}
 }
 
+func TestAFixFollowsANodesMaintenance(t *testing.T) {
+	b, shell := newBrowser(t, teams), newTerminal(t)
+	b.join(1, plain)
+	maintain := func(mode events.Mode) {
+		_, err := b.cluster.Maintain(b.ctx, events.Maintenance{Node: "n0000", Mode: mode})
+		check(t, err)
+	}
+	maintain(events.ModeCordon)
+	b.submit(events.Request{ID: "web", Resources: cores(1), Constraints: onHost("n0000")})
+	b.open("request?id=joe/web")
+	old := b.copyFix("end the maintenance")
+	maintain(events.ModeDrain)
+	b.until(`(e => e && e.dataset.copy != ` + strconv.Quote(old) + `)(document.querySelector(".copy[title*='end the maintenance']"))`)
+	shell.run(b.copyFix("end the maintenance"))
+	b.sees("joe/web/0")
+}
+
 func TestAFixIsCopiedByTouch(t *testing.T) {
 	b := newBrowser(t, smallQueue)
-	b.join(1, bareNodes)
+	b.join(1, plain)
 	b.submit(events.Request{ID: "web", Queue: "small", Resources: cores(6)})
 	b.do(chromedp.EmulateViewport(390, 800, chromedp.EmulateTouch))
 	b.open("request?id=joe/web")
@@ -148,7 +163,7 @@ func TestAFixIsCopiedByTouch(t *testing.T) {
 func TestTheWaitOfAnArrayGoesOnInAQuietCluster(t *testing.T) {
 	b := newBrowser(t, teams)
 	b.forbidErrors()
-	b.join(1, bareNodes)
+	b.join(1, plain)
 	b.submit(events.Request{ID: "sweep", Resources: cores(4), Count: 5, MaxRunning: 2})
 	b.open("request?id=joe/sweep")
 	b.sees("2 running, 3 waiting", "Running: 0-1")
@@ -179,7 +194,7 @@ func TestCopiedCommandsWorkWithLogins(t *testing.T) {
 	admin.run("allot config set node_timeout=0 'default.max={cpu: 1}' --server " + givenOut)
 	joe.run("allot submit --id web --cpu 2 --server " + givenOut)
 	b.open("request?id=joe/web")
-	b.sees("--server "+givenOut, "--cluster lab", "It needs an admin's login", "It needs the login of joe")
+	b.sees("--server "+givenOut, "--cluster lab", "With an admin's login", "With the login of joe")
 	admin.run(b.copyFix("raise the max"))
 	b.sees("joe/web/0")
 
@@ -190,11 +205,19 @@ func TestCopiedCommandsWorkWithLogins(t *testing.T) {
 	b.sees("submitted again as")
 	b.click("joe/more-2")
 	b.sees("joe/more-2/0")
+
+	admin.run("allot config set 'default.max={cpu: 3}' --server " + givenOut)
+	joe.run("allot submit --id both --cpu 4 --begin +1h --server " + givenOut)
+	b.open("request?id=joe/both")
+	first, second := b.copyFix("of joe: copy the commands to raise the max"), b.copyFix("admin's login: copy the commands to raise the max")
+	joe.run(first)
+	admin.run(second)
+	b.sees("joe/both/0")
 }
 
 func TestTheCommandsForManyNodesAreFolded(t *testing.T) {
 	b, shell := newBrowser(t, teams), newTerminal(t)
-	b.join(6, bareNodes)
+	b.join(6, plain)
 	for i := range 6 {
 		_, err := b.cluster.Maintain(b.ctx, events.Maintenance{Node: fmt.Sprintf("n%04d", i), Mode: events.ModeCordon})
 		check(t, err)
@@ -209,7 +232,7 @@ func TestTheCommandsForManyNodesAreFolded(t *testing.T) {
 func TestALaterPageOfAHistoryGoesOn(t *testing.T) {
 	b := newBrowser(t, teams)
 	b.forbidErrors()
-	b.join(20, bareNodes)
+	b.join(20, plain)
 	b.submit(events.Request{ID: "sweep", Resources: cores(1), Count: 120})
 	b.open("request?id=joe/sweep")
 	b.click("Next")
@@ -224,10 +247,24 @@ func TestALaterPageOfAHistoryGoesOn(t *testing.T) {
 	b.until(`document.querySelector(".decisions tr:last-child td:nth-child(2)")?.innerText == "finished"`)
 }
 
+func TestAFinishedRequestKeepsItsUpdates(t *testing.T) {
+	b := newBrowser(t, teams)
+	b.forbidErrors()
+	b.submit(events.Request{ID: "sweep", Resources: cores(1), Count: 20, Priority: 1, Labels: events.Map[string]{"x": "a,b"}})
+	_, err := b.cluster.Update(b.ctx, events.Update{Request: "joe/sweep", Count: new(12), Priority: new(7)})
+	check(t, err)
+	_, err = b.cluster.Cancel(b.ctx, "joe/sweep")
+	check(t, err)
+	b.open("request?id=joe/sweep")
+	b.sees("cancelled", "for each of 12 allocations", "priority\n7")
+	b.click("x=a,b")
+	b.lists("joe/sweep")
+}
+
 func TestAnExplanationKeepsSpaces(t *testing.T) {
 	b := newBrowser(t, teams)
 	b.forbidErrors()
-	b.join(1, bareNodes)
+	b.join(1, plain)
 	b.submit(events.Request{ID: "odd", Resources: cores(1), Constraints: []events.Constraint{{Attribute: "note", In: events.Values{"two  spaces"}}}})
 	b.open("request?id=joe/odd")
 	b.sees("note is two  spaces", "not eligible: note is not two  spaces")
@@ -240,7 +277,7 @@ func TestAnExplanationKeepsSpaces(t *testing.T) {
 func TestARequestLinksToOthers(t *testing.T) {
 	b := newBrowser(t, "{node_timeout: 0, preemption: {enabled: true, after: 0s, grace: 1h}}")
 	b.forbidErrors()
-	b.join(1, bareNodes)
+	b.join(1, plain)
 	b.submit(events.Request{ID: "prep", Resources: cores(1), Labels: events.Map[string]{"team": "vision"}})
 	b.submit(events.Request{ID: "report", Resources: cores(1), After: []events.Dependency{{Request: "prep"}}})
 	b.open("request?id=joe/report")

@@ -17,7 +17,7 @@ import (
 func listCluster(t *testing.T) browser {
 	b := newBrowser(t, teams)
 	b.forbidErrors()
-	b.join(1, func(int) events.Map[events.Values] { return nil })
+	b.join(1, plain)
 	return b
 }
 
@@ -153,6 +153,12 @@ func TestRequestsArePagedAndKeepTheirPlace(t *testing.T) {
 	b.lists(numbered(99, 70)...)
 	b.click("Previous")
 	b.sees("51–100 of 130 requests")
+	b.until(`document.querySelector("#live").hash == location.hash && document.activeElement.matches(".list")`)
+
+	evaluate[bool](b, "scrollTo(0, 700), true")
+	b.until("history.state.y == 700")
+	b.do(chromedp.Reload())
+	b.until("scrollY == 700")
 }
 
 func TestArraysDependenciesAndStartsInLists(t *testing.T) {

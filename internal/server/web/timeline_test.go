@@ -175,6 +175,24 @@ func TestTimelineGoesToAMoment(t *testing.T) {
 	}
 }
 
+func TestTimelineShowsAClosedNodeThatWasRemovedSince(t *testing.T) {
+	b := newBrowser(t, timelineConfig)
+	b.forbidErrors()
+	b.join(2, onRack)
+	maintain := func(node string, mode events.Mode) uint64 {
+		answer, err := b.cluster.Maintain(b.ctx, events.Maintenance{Node: node, Mode: mode})
+		check(t, err)
+		return answer.Decisions[0].Cause
+	}
+	cordoned := maintain("n0000", events.ModeCordon)
+	maintain("n0000", events.ModeRemove)
+	maintain("n0001", events.ModeCordon)
+	b.open("timeline")
+	b.until(`document.querySelector("[data-key=n0001] .maintenance")`)
+	b.open(fmt.Sprint("timeline?at=", cordoned))
+	b.until(`document.querySelector("[data-key=n0000] .maintenance")`)
+}
+
 func TestTimelineGroupsOpenIntoTheirNodes(t *testing.T) {
 	b := newBrowser(t, timelineConfig)
 	b.forbidErrors()

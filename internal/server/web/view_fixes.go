@@ -18,15 +18,20 @@ type fixesReply struct {
 }
 
 type offeredFix struct {
-	Text string `json:"text"`
+	Text            string    `json:"text"`
+	Steps           []fixStep `json:"steps"`
+	Untypeable      bool      `json:"untypeable,omitempty"`
+	PayloadWithheld bool      `json:"payload_withheld,omitempty"`
+}
+
+// fixStep is the commands that one person pastes into one shell.
+type fixStep struct {
+	// Needs says whose login or which machine they need, if that matters.
+	Needs string `json:"needs,omitempty"`
 	// Script has all the commands. Shown has the first few, and Left counts the rest.
-	Script          string   `json:"script,omitempty"`
-	Shown           []string `json:"shown,omitempty"`
-	Left            int      `json:"left,omitempty"`
-	Untypeable      bool     `json:"untypeable,omitempty"`
-	PayloadWithheld bool     `json:"payload_withheld,omitempty"`
-	// Logins says whose logins the commands need, if the server has any.
-	Logins []string `json:"logins,omitempty"`
+	Script string   `json:"script"`
+	Shown  []string `json:"shown"`
+	Left   int      `json:"left,omitempty"`
 }
 
 // fixesView searches for what would start a request.
@@ -38,16 +43,12 @@ func fixesView(ctx context.Context, s Scene) (reply fixesReply, err error) {
 	text.NameServer(why.Fixes.Fixes, serverForCommands(s.Server.URL, s.Host))
 	reply = fixesReply{Time: s.Now, Fixes: []offeredFix{}, Unfinished: why.Unfinished}
 	for _, fix := range why.Fixes.Fixes {
-		shown, left := text.ShortScript(fix.Commands)
 		offered := offeredFix{
-			Text: text.Safe(fix.Text), Script: strings.Join(text.Script(fix.Commands), "\n"), Shown: shown, Left: left,
+			Text: text.Safe(fix.Text), Steps: stepsOf(&fix, s.Server),
 			Untypeable: len(fix.Commands) == 0 && len(fix.Inputs) > 0, PayloadWithheld: fix.PayloadWithheld,
 		}
 		if len(fix.Inputs) == 0 {
-			offered.Text = text.Waiting(&why.Why, s.Now) // the search counted from the last input
-		}
-		if s.Server.Logins {
-			offered.Logins = loginsFor(&fix, s.Server.Cluster)
+			offered.Text = "wait for the expected start" // the page has that, and keeps it current
 		}
 		reply.Fixes = append(reply.Fixes, offered)
 	}
@@ -67,18 +68,35 @@ func serverForCommands(broker, host string) string {
 	return u.String()
 }
 
-// loginsFor names the logins that may send a fix's inputs.
-func loginsFor(fix *events.Fix, cluster events.Cluster) (logins []string) {
-	owner := fix.Request.User()
-	needs := func(login string, kinds ...events.InputKind) {
-		for _, kind := range kinds {
-			if slices.ContainsFunc(fix.Inputs, func(in events.FixInput) bool { return in.Subject == cluster.InputSubject(kind, owner) }) {
-				logins = append(logins, login)
-				return
-			}
+// stepsOf parts a fix's commands wherever the next needs another login or another machine. A fix has a command for each input, or none.
+func stepsOf(fix *events.Fix, server Broker) []fixStep {
+	steps := []fixStep{}
+	for from, to := 0, 0; from < len(fix.Commands); from = to {
+		needs := needOf(fix, from, server)
+		for to < len(fix.Commands) && needOf(fix, to, server) == needs {
+			to++
 		}
+		shown, left := text.ShortScript(fix.Commands[from:to])
+		steps = append(steps, fixStep{needs, strings.Join(text.Script(fix.Commands[from:to]), "\n"), shown, left})
 	}
-	needs("the login of "+owner, events.InputRequest, events.InputUpdate)
-	needs("an admin's login", events.InputConfig, events.InputMaintenance, events.InputBooking)
-	return logins
+	return steps
+}
+
+func needOf(fix *events.Fix, command int, server Broker) string {
+	owner := fix.Request.User()
+	sends := func(kinds ...events.InputKind) bool {
+		return slices.ContainsFunc(kinds, func(kind events.InputKind) bool {
+			return fix.Inputs[command].Subject == server.Cluster.InputSubject(kind, owner)
+		})
+	}
+	byOwner, byAdmin := sends(events.InputRequest, events.InputUpdate, events.InputCancel), sends(events.InputConfig, events.InputMaintenance, events.InputBooking)
+	switch {
+	case !byOwner && !byAdmin:
+		return "On the machine that each line names" + text.Pick(server.Logins, ", with its login from 'allot login add NAME --role node'", "")
+	case !server.Logins:
+		return ""
+	case byOwner:
+		return "With the login of " + owner
+	}
+	return "With an admin's login"
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/allot/allot/events"
 	"github.com/allot/allot/internal/text"
+	"github.com/allot/allot/projector/timeline"
 )
 
 const (
@@ -90,6 +91,7 @@ func nodesView(ctx context.Context, scene Scene) (*nodesReply, error) {
 	for i := range statuses {
 		machines[i] = new(machineOf(&statuses[i]))
 	}
+	slices.SortFunc(machines, func(x, y *machine) int { return timeline.CompareNames(x.Node, y.Node) })
 	reply := surveyNodes(machines)
 	words := nodeVocabulary{attributes: reply.Keys, resources: reply.Resources, fill: chosenOf(reply.Resources, scene.Params.Get("resource"))}
 	reply.Keys = append([]string{partitionKey, stateKey}, slices.DeleteFunc(slices.Clone(reply.Keys), sameAs(partitionKey, stateKey, events.AgentAttribute))...)

@@ -11,6 +11,9 @@ import (
 	"github.com/allot/allot/internal/text"
 )
 
+// longestFilter bounds the cost of a filter, each term of which looks at every node.
+const longestFilter = 500
+
 // nodeTest is one term of the map's filter.
 type nodeTest func(*machine) bool
 
@@ -22,16 +25,19 @@ type nodeVocabulary struct {
 }
 
 var (
-	// Spaces part the terms, except between quotes or around an operator.
-	filterTerm = regexp.MustCompile(`(?:\s*(?:[<>!=]=|[<>=])\s*|"[^"]*"?|[^\s"])+`)
+	// Spaces part the terms, except between quotes or around an operator or a comma.
+	filterTerm = regexp.MustCompile(`(?:\s*(?:[<>!=]=|[<>=,])\s*|"[^"]*"?|[^\s"])+`)
 	comparison = regexp.MustCompile(`^(.*?)\s*([<>!=]=|[<>=])\s*(.*)$`)
 	// statePhrase matches the words of the legend that have spaces.
-	statePhrase = regexp.MustCompile(`(?i)"[^"]*"?|\b(?:in +(?:use|service)|set +aside|some +gpus +out|(?:window|booking) +ahead)\b`)
+	statePhrase = regexp.MustCompile(`(?i)"[^"]*"?|\b(?:in +(?:use|service)|set +aside|some +gpus +out|(?:window|booking) +ahead|with +a +whole +gpu +free)\b`)
 	stateSpaces = strings.NewReplacer("-", " ", "_", " ")
 )
 
 // parse returns a test that passes the nodes which match every term. A term that is not understood is left out, and gets a hint.
 func (v nodeVocabulary) parse(filter string) (matches nodeTest, hints []string) {
+	if len(filter) > longestFilter {
+		filter, hints = "", []string{fmt.Sprintf("The filter is left out: it may have at most %d bytes.", longestFilter)}
+	}
 	filter = statePhrase.ReplaceAllStringFunc(filter, func(phrase string) string {
 		return text.Pick(phrase[0] == '"', phrase, strings.Join(strings.Fields(phrase), "-"))
 	})
@@ -89,6 +95,8 @@ func (v nodeVocabulary) state(word string) nodeTest {
 	switch word {
 	case "free":
 		return func(m *machine) bool { return m.Room[v.fill] > 0 }
+	case "with a whole gpu free":
+		return func(m *machine) bool { return m.Room[events.GPU] >= events.Unit }
 	case "in use":
 		return func(m *machine) bool { return m.Used[v.fill] > 0 }
 	case "up":
@@ -106,7 +114,7 @@ func (v nodeVocabulary) state(word string) nodeTest {
 
 // equals matches the whole of a value, or of one of several between commas.
 func (v nodeVocabulary) equals(key, value string) (nodeTest, error) {
-	choices := strings.Split(value, ",")
+	choices := text.Mapped(strings.Split(value, ","), strings.TrimSpace)
 	is := sameAs(append(choices, value)...)
 	switch attribute := slices.IndexFunc(v.attributes, sameAs(key)); {
 	case sameAs(stateKey)(key):

@@ -91,10 +91,13 @@ func (m *machine) addAhead(state nodeState, begins events.Time) {
 func (m *machine) addHealth() {
 	report, down := cmp.Or(m.Unhealthy, &events.Unhealthy{}), projector.Onset{Time: m.DownSince}
 	switch {
+	case m.Withdrawn != nil: // it stays so once its heartbeats have ceased too
+		m.add(nodeStopped, down, cmp.Or(report.Reason, "its agent stopped"))
+		return
 	case m.Lost:
 		m.add(nodeLost, down, "its heartbeats ceased")
 		return
-	case len(m.Resources) == 0: // an agent that stops gives its reason as a report of health
+	case len(m.Resources) == 0:
 		m.add(nodeStopped, down, cmp.Or(report.Reason, "it offers no resources"))
 		return
 	case len(report.GPUs) > 0:

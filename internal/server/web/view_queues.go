@@ -21,6 +21,8 @@ type queuesReply struct {
 	// Queues are in the order of their partitions and paths, since the scheduling order would make the rows jump.
 	Queues []queueRow `json:"queues"`
 	Page   Page       `json:"page"`
+	// Resources are those that any node has, or had before it went down.
+	Resources []string `json:"resources"`
 }
 
 // partitionSummary names the leaves that are in each standing.
@@ -71,9 +73,20 @@ func queuesView(_ context.Context, s Scene) (reply queuesReply, err error) {
 		rows[i] = standingOf(q, summary.Total)
 		summary.add(rows[i])
 	}
+	_, inventory := s.Projector.ConfigAndInventory()
+	reply.Resources = resourcesIn(inventory)
 	reply.Page = pageOf(len(rows), s.PageNumber("page"), queuesPerPage)
 	reply.Queues = rows[reply.Page.From:reply.Page.To]
 	return reply, nil
+}
+
+// resourcesIn returns the names of an inventory's resources and any others, the common ones first.
+func resourcesIn(inventory events.Inventory, others ...string) []string {
+	resources := events.Resources{}
+	for _, name := range slices.Concat(inventory.Resources, others) {
+		resources[name] = 0
+	}
+	return text.ResourceNames(resources)
 }
 
 func (p *partitionSummary) add(q queueRow) {

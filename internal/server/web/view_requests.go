@@ -48,8 +48,8 @@ type requestsReply struct {
 	Waiting  int `json:"waiting"`
 	Running  int `json:"running"`
 	Finished int `json:"finished"`
-	// LacksFinished is true if the finished requests cannot be read yet.
-	LacksFinished  bool        `json:"lacks_finished,omitempty"`
+	// LacksHistory is true if the finished requests cannot be read yet.
+	LacksHistory   bool        `json:"lacks_history,omitempty"`
 	TrimmedThrough events.Time `json:"trimmed_through,omitempty"`
 }
 
@@ -68,7 +68,7 @@ func requestsView(ctx context.Context, scene Scene) (requestsReply, error) {
 		return requestsReply{}, err
 	}
 	reply := requestsReply{
-		Page: pageOf(selection.Len(), scene.PageNumber("page"), listRows), LacksFinished: err != nil, TrimmedThrough: selection.TrimmedThrough,
+		Page: pageOf(selection.Len(), scene.PageNumber("page"), listRows), LacksHistory: err != nil, TrimmedThrough: selection.TrimmedThrough,
 		Waiting: selection.Waiting, Running: selection.Running, Finished: selection.Finished,
 	}
 	if selection.Len() == 0 {

@@ -62,8 +62,8 @@ func relationsOf(ctx context.Context, s Scene, story *projector.Chronicle, shown
 	victims, beneficiaries := preemptionsIn(latest, story.Request)
 	relations := slices.DeleteFunc([]relation{
 		{Kind: relationSuccessor, Relatives: successors},
-		{Kind: relationDependency, Relatives: dependenciesOf(shown.Terms)},
-		{Kind: relationDependent, Relatives: dependentsOf(s, shown)},
+		{Kind: relationDependency, Relatives: dependenciesOf(shown)},
+		{Kind: relationDependent, Relatives: dependentsOf(shown)},
 		{Kind: relationPreempted, Relatives: victims, Recent: from > 0},
 		{Kind: relationPreemptedBy, Relatives: beneficiaries, Recent: from > 0},
 	}, func(r relation) bool { return len(r.Relatives) == 0 })
@@ -95,21 +95,24 @@ func storyOpening(ctx context.Context, s Scene, id events.RequestID) (*events.Hi
 	return askIn[*events.HistoryReply](ctx, s, &events.HistoryQuery{Request: id, Limit: 1})
 }
 
-func dependenciesOf(terms *events.Accepted) (dependencies []relative) {
-	if terms == nil {
-		return nil
+func dependenciesOf(shown *requestReply) (dependencies []relative) {
+	var after []events.Dependency
+	if shown.Terms != nil {
+		after = shown.Terms.After
+	} else if shown.Asks != nil {
+		after = shown.Asks.after
 	}
-	for _, d := range terms.After {
+	for _, d := range after {
 		dependencies = append(dependencies, relative{Request: events.RequestID(d.Request), On: d.On})
 	}
 	return dependencies
 }
 
-func dependentsOf(s Scene, shown *requestReply) (dependents []relative) {
+func dependentsOf(shown *requestReply) (dependents []relative) {
 	if shown.Now == nil {
 		return nil
 	}
-	for _, id := range s.Projector.Dependents(shown.Story.Request) {
+	for _, id := range shown.Now.dependents {
 		dependents = append(dependents, relative{Request: id})
 	}
 	return dependents

@@ -105,17 +105,13 @@ func readTimeline(ctx context.Context, s Scene, patience time.Duration) (*timeli
 }
 
 func newTimelineReply(s Scene, period timelinePeriod, inventory events.Inventory) *timelineReply {
-	resources := events.Resources{events.CPU: 0}
-	for _, name := range inventory.Resources {
-		resources[name] = 0
-	}
 	attributes := slices.DeleteFunc(slices.Clone(inventory.Attributes), func(name string) bool {
 		return name == events.HostAttribute || name == groupByName || name == timeline.Partition
 	})
 	return &timelineReply{
 		Period:   timelineOption{period.name, text.Mapped(timelinePeriods, func(p timelinePeriod) string { return p.name })},
 		Group:    timelineOptionOf(s.Params.Get("group"), append([]string{timeline.Partition, groupByName}, attributes...)...),
-		Resource: timelineOptionOf(s.Params.Get("resource"), text.ResourceNames(resources)...),
+		Resource: timelineOptionOf(s.Params.Get("resource"), resourcesIn(inventory, events.CPU)...),
 		By:       timelineOptionOf(s.Params.Get("by"), string(timeline.ByQueue), string(timeline.ByUser)),
 	}
 }

@@ -82,7 +82,7 @@ func reportCSV(ctx context.Context, s Scene) (string, error) {
 	return text.UsageCSV(usage, text.Hours), nil
 }
 
-// wholeUsage asks for all pages of the usage that the scene's parameters select.
+// wholeUsage returns the usage that the scene's parameters select.
 func wholeUsage(ctx context.Context, s Scene) (*events.UsageReply, error) {
 	params := url.Values{}
 	for _, name := range []string{"from", "to", "since", "queue", "user", "by"} {
@@ -94,23 +94,16 @@ func wholeUsage(ctx context.Context, s Scene) (*events.UsageReply, error) {
 	if err != nil {
 		return nil, err
 	}
-	var rows []events.Usage
-	for query := q.(*events.UsageQuery); ; {
-		page, err := askIn[*events.UsageReply](ctx, s, query)
-		if err != nil {
-			return nil, err
-		}
-		rows, query.Page = append(rows, page.Usage...), page.Next
-		if page.Next == "" {
-			page.Usage = rows
-			return page, nil
-		}
-	}
+	return s.Projector.WholeUsage(ctx, q.(*events.UsageQuery), s.Now)
 }
 
 func sendCSV(w http.ResponseWriter, answer Answer) {
 	if answer.Error != nil {
-		http.Error(w, answer.Error.Message, http.StatusBadRequest)
+		status := http.StatusBadRequest
+		if answer.Error.Code == events.CodeUnavailable {
+			status = http.StatusServiceUnavailable
+		}
+		http.Error(w, answer.Error.Message, status)
 		return
 	}
 	w.Header().Set("Content-Type", "text/csv; charset=utf-8")

@@ -22,17 +22,23 @@ type Kind string
 // The kinds of guard.
 const (
 	Setting Kind = "setting" // one key of the config, such as root.ml.max
+	Max     Kind = "max"     // the amount that a queue's max comes to, which for a percentage changes with the nodes and the queues above
 	Config  Kind = "config"  // the whole config; it has no name
 	Node    Kind = "node"    // a node's maintenance and windows, and whether it is set aside
 	Booking Kind = "booking"
 	Request Kind = "request" // a request's terms and state, or that there is no such request
-	Work    Kind = "work"    // as Request, and also which of its allocations wait, run or have ended
+	Work    Kind = "work"    // as Request, and also which of its allocations wait, run or have ended, and which requests it blocks
 )
 
 // Guard is a thing in the cluster, with a digest of how it was.
 type Guard struct {
 	Kind         Kind
 	Name, Digest string
+}
+
+// MaxName is the name of a guard of the kind [Max].
+func MaxName(queue, partition, resource string) string {
+	return queue + "/" + partition + "/" + resource
 }
 
 // On returns a guard of a thing as it is now.

@@ -12,9 +12,12 @@ import (
 // Cluster is what guards read. Node and Request return nil if there is none of that name.
 type Cluster interface {
 	Config() (*events.Config, error)
+	// Queues returns at least the rows of a queue.
+	Queues(queue string) ([]events.QueueView, error)
 	Node(name string) (*events.NodeView, error)
 	Bookings() ([]events.BookingView, error)
 	Request(id events.RequestID) (*events.RequestReply, error)
+	Dependents(id events.RequestID) (events.Dependents, error)
 }
 
 // sighting is how a thing is now.
@@ -36,6 +39,8 @@ func look(cluster Cluster, kind Kind, name string) (sighting, error) {
 			return sighting{config.Version(), "the config has changed"}, nil
 		}
 		return lookAtSetting(config, name), nil
+	case Max:
+		return lookAtMax(cluster, name)
 	case Node:
 		node, err := cluster.Node(name)
 		return lookAtNode(node, name), err
@@ -44,6 +49,9 @@ func look(cluster Cluster, kind Kind, name string) (sighting, error) {
 		return lookAtBooking(bookings, name), err
 	case Request, Work:
 		reply, err := cluster.Request(events.RequestID(name))
+		if reply != nil && kind == Work {
+			reply.Dependents, err = cluster.Dependents(reply.Request.Request)
+		}
 		return lookAtRequest(reply, name, kind), err
 	}
 	return sighting{}, fmt.Errorf("this release cannot check a guard of the kind %q", kind)
@@ -81,6 +89,17 @@ func keyOf(section any, key string) json.RawMessage {
 	return keys[key]
 }
 
+func lookAtMax(cluster Cluster, name string) (sighting, error) {
+	queue, rest, _ := strings.Cut(name, "/")
+	partition, resource, _ := strings.Cut(rest, "/")
+	rows, err := cluster.Queues(queue)
+	var amount events.Quantity
+	if i := slices.IndexFunc(rows, func(q events.QueueView) bool { return q.Queue == queue && q.Partition == partition }); i >= 0 {
+		amount = rows[i].Max[resource]
+	}
+	return sighting{amount, fmt.Sprintf("the max of %s has changed, and now comes to %s %s", queue, amount.Text(resource), resource)}, err
+}
+
 func lookAtNode(n *events.NodeView, name string) sighting {
 	if n == nil {
 		return sighting{nil, "the node " + name + " has been removed"}
@@ -106,7 +125,7 @@ func lookAtRequest(reply *events.RequestReply, id string, kind Kind) sighting {
 	r := &reply.Request
 	facts := []any{r.Submitted, r.State, r.Cancelling, r.Verdict == events.VerdictBlocked, r.Count, r.Priority, r.MaxRunning}
 	if kind == Work {
-		facts = append(facts, r.Pending, r.Ended)
+		facts = append(facts, r.Pending, r.Ended, reply.Dependents)
 		for _, a := range reply.Allocations {
 			facts = append(facts, a.Allocation)
 		}
@@ -118,6 +137,8 @@ func lookAtRequest(reply *events.RequestReply, id string, kind Kind) sighting {
 		return sighting{facts, id + " has been cancelled"}
 	case r.State == events.PhaseRunning:
 		return sighting{facts, id + " has started"}
+	case reply.Dependents.Count > 0:
+		return sighting{facts, id + " has been changed, or the requests that wait for it have"}
 	case kind == Work && r.Running+r.Ended > 0:
 		return sighting{facts, id + " has been changed, or some of it has started or ended"}
 	}

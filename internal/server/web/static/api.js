@@ -43,7 +43,7 @@ class Batch {
     if (known) return known;
     this.pending++;
     const reply = get(url, (millis) => (this.cost += millis)).finally(() => this.pending--);
-    reply.catch((error) => isPassing(error) && this.byURL.delete(url));
+    reply.then((got) => got.lacks_history, isPassing).then((again) => again && this.byURL.delete(url));
     this.byURL.set(url, reply);
     return reply;
   }

@@ -41,7 +41,7 @@ function chart(p, { edges, beginning }, resource, capacity) {
   };
   return h("figure", { "data-key": p.partition },
     h("figcaption", {}, h("b", {}, `Partition ${p.partition}`),
-      h("small", {}, `mean ${meanAmount(resource, p.total.mean)} · highest mean ${meanAmount(resource, peak)} · its nodes now have ${amount(resource, capacity)} ${resource}`)),
+      h("small", {}, `mean ${meanAmount(resource, p.total.mean)} · highest mean ${meanAmount(resource, peak)} · ${amount(resource, capacity)} ${resource} to share now`)),
     h("div.columns", { "aria-hidden": "true", "data-top": meanAmount(resource, top) }, p.total.means.map((_, i) => column(i))),
     legend(layers.map((l) => [l.colour, `${l.queue.replace(/^root\./, "")}: mean ${meanAmount(resource, l.mean)}`])));
 }

@@ -65,7 +65,8 @@ function patch(node, model) {
     return;
   }
   if (node.isEqualNode(model)) return;
-  for (const key of node.getAttributeNames()) if (!model.hasAttribute(key)) node.removeAttribute(key);
+  const keepsFocus = (/** @type {string} */ key) => key === "tabindex" && node === document.activeElement;
+  for (const key of node.getAttributeNames()) if (!model.hasAttribute(key) && !keepsFocus(key)) node.removeAttribute(key);
   for (const { name, value } of model.attributes) if (node.getAttribute(name) !== value) set(node, name, value);
   patchChildren(node, model);
 }

@@ -1,6 +1,6 @@
 // @ts-check
 // A request's fixes. A search is costly, so there is one for each visit, and another only when what holds the request changes.
-import { view } from "./api.js";
+import { isPassing, view } from "./api.js";
 import { copyButton } from "./copy.js";
 import { h, onClick, redraw } from "./dom.js";
 import { count, dateTime } from "./format.js";
@@ -33,7 +33,7 @@ onClick("#search", () => {
 export function fixesCard(id, basis) {
   if (id !== route().params.id) return undefined; // the page was left while it was being built
   if (search?.visit !== visit()) search = start(id, basis, 1);
-  else if (search.basis !== basis && performance.now() >= search.restsUntil) search = start(id, basis, search.number + 1);
+  else if ((search.basis !== basis || isPassing(search.error)) && performance.now() >= search.restsUntil) search = start(id, basis, search.number + 1);
   const current = search.basis === basis;
   return card("Fixes",
     h("ol.fixes", {}, current && search.reply?.fixes.map(fix)),
@@ -63,8 +63,13 @@ function summary({ reply, error }) {
 
 /** @param {Fix} f */
 const fix = (f) => h("li", {}, h("span.summary", {}, f.text),
-  f.script && h("div.command", {}, h("pre", {}, f.shown?.map((line) => h("code", {}, line))), copyButton(f.script, `Copy the commands to ${f.text}`)),
-  !!f.left && note(`Copy also takes the other ${count(f.left, "command")}.`),
+  f.steps.map((s) => step(s, f.text)),
   f.untypeable && note("It cannot be typed; allot why --fix --json has the inputs to send."),
-  f.payload_withheld ? note("That prints the commands, which hold the payload and so are for its owner only.")
-    : f.script && f.logins && note(`It needs ${f.logins.join(", and then ")}.`));
+  f.payload_withheld && note("That prints the commands, which hold the payload and so are for its owner only."));
+
+/** @param {FixStep} step @param {string} aim */
+const step = ({ needs, script, shown, left }, aim) => [
+  needs && h("small", {}, `${needs}:`),
+  h("div.command", {}, h("pre", {}, shown.map((line) => h("code", {}, line))), copyButton(script, `${needs ? `${needs}: copy` : "Copy"} the commands to ${aim}`)),
+  !!left && note(`Copy also takes the other ${count(left, "command")}.`),
+];

@@ -3,7 +3,7 @@
 import { now, present } from "./clock.js";
 import { h, onClick } from "./dom.js";
 import { dateTime, span } from "./format.js";
-import { changed, route, to } from "./route.js";
+import { atMoment, route, to } from "./route.js";
 
 /**
  * @typedef {object} Standing
@@ -19,7 +19,7 @@ const steps = { "−1h": -36e5, "−1m": -6e4, "−10s": -1e4, "+10s": 1e4, "+1m
 const noticeablyOld = 5000;
 
 /** @param {number} step */
-const stepped = (step) => changed({ at: step > 0 && now() + step >= present() ? "" : new Date(now() + step).toISOString() });
+const stepped = (step) => atMoment(step > 0 && now() + step >= present() ? "" : new Date(now() + step).toISOString());
 
 // The link was drawn a while ago, and a step counts from the click.
 onClick("[data-step]", (link) => link.setAttribute("href", stepped(Number(link.dataset.step))));
@@ -40,7 +40,7 @@ export function header(standing) {
 
 /** @param {Standing} standing */
 function liveButton({ outage, behind = 0 }) {
-  const link = { id: "live", href: changed({ at: "" }) };
+  const link = { id: "live", href: atMoment("") };
   if (route().params.at) return h("a.button", link, "Back to live");
   if (outage) return h("a.button.warning", link, "○ Not current");
   return h("a.button", { ...link, "aria-current": "time", title: "Update now" }, behind < noticeablyOld ? "● Live" : `● ${span(behind)} old`);

@@ -11,7 +11,7 @@ import { arrive, leave } from "./place.js";
 import { queuesPage } from "./queues.js";
 import { requestPage } from "./request.js";
 import { requestsPage } from "./requests.js";
-import { changed, route, to } from "./route.js";
+import { atMoment, changed, route, to } from "./route.js";
 import { timelinePage } from "./timeline.js";
 import { usagePage } from "./usage.js";
 import { waitingPage } from "./waiting.js";
@@ -67,7 +67,7 @@ async function draw() {
 
 /** @param {Child} content @param {boolean} refused */
 function show(content, refused) {
-  const { page, params } = route(), moved = drawn.hash !== location.hash, anyTime = changed({ at: "", page: params.page });
+  const { page, params } = route(), moved = drawn.hash !== location.hash, anyTime = atMoment("");
   if (moved) leave();
   render(main, h("div", { "data-key": `${page} ${params.id ?? ""}` }, content));
   document.title = `${main.querySelector("h1, h2")?.textContent} · Allot`;

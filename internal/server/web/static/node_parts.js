@@ -30,7 +30,7 @@ export const stateName = (state) => h("span.node-state", { "data-tone": looks[st
 
 /** A state in brief, with how long it has lasted or how soon it begins. @param {NodeCondition} condition */
 export const conditionLine = ({ state, since, begins }) => h("div.node-condition", {}, stateName(state), " ",
-  h("small", {}, begins ? `in ${span(begins - now())}` : lasted(since)));
+  h("small", {}, begins ? `in ${span(begins - now())}` : [lasted(since), state === "booked" && " so far"]));
 
 /** A state in full, as the cells of `conditionColumns`. @param {NodeCondition} condition @returns {Child[]} */
 export const conditionCells = ({ state, since, reason }) => [
@@ -44,9 +44,11 @@ export const conditionColumns = ["State", "How long", "Why"];
 /** @param {NodeCondition["since"]} since */
 const lasted = ({ time, or_earlier }) => !!time && `for ${or_earlier ? "at least " : ""}${age(time)}`;
 
-/** Each attribute, as a link to the nodes that share it. @param {NodeRow} n */
-export const attributeLinks = (n) => Object.entries(n.attributes ?? {}).flatMap(([key, values]) => values.map((value) =>
-  h("a.chip", { href: to("nodes", { filter: `${key}=${/\s/.test(value) ? `"${value}"` : value}` }) }, `${key}=${value}`)));
+/** Each attribute, as a link to the nodes that share it if a filter can say that. @param {NodeRow} n */
+export const attributeLinks = (n) => Object.entries(n.attributes ?? {}).flatMap(([key, values]) => values.map((value) => {
+  const sayable = !/^(state|partition)$/i.test(key) && /^[^\s",=<>]([^",]*[^\s",])?$/.test(value);
+  return h("a.chip", { href: sayable && to("nodes", { filter: `${key}=${/\s/.test(value) ? `"${value}"` : value}` }) }, `${key}=${value}`);
+}));
 
 /** @param {GPUDevice} device */
 export const deviceUse = ({ used, closed }) =>

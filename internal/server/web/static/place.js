@@ -8,6 +8,8 @@ const places = new Map();
 let entry = 0, pagedList = "";
 
 history.scrollRestoration = "manual";
+// The browser keeps this through a reload.
+addEventListener("scrollend", () => history.state?.entry === entry && history.replaceState({ entry, y: scrollY }, ""));
 onClick(".pager a[href]", (link) => (pagedList = link.closest("section")?.dataset.key ?? ""));
 
 /** Notes the place on the page that is drawn. Call it before drawing another. */
@@ -17,9 +19,11 @@ export function leave() {
 
 /** Goes to the place for the page that was just drawn. @param {HTMLElement} main @param {boolean} stay keeps the place in a new entry */
 export function arrive(main, stay) {
-  if (!history.state) history.replaceState(Math.random(), "");
-  const known = history.state !== entry && places.get(history.state);
-  entry = history.state;
+  if (!history.state?.entry) history.replaceState({ entry: Math.random() }, "");
+  /** @type {{entry: number, y?: number}} */
+  const state = history.state;
+  const known = state.entry !== entry && (places.get(state.entry) ?? (state.y ? { y: state.y, link: undefined } : undefined));
+  entry = state.entry;
   if (known) {
     scrollTo(0, known.y);
     [...main.querySelectorAll("a")].find((a) => a.getAttribute("href") === known.link)?.focus({ preventScroll: true });

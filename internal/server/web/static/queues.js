@@ -9,8 +9,8 @@ import { to } from "./route.js";
 
 /** @param {import("./route.js").Params} params */
 export async function queuesPage(params) {
-  const { partitions, queues, page } = await view("queues", { page: params.page });
-  const names = resourceNames((partitions ?? []).map((p) => p.total)), byPartition = Map.groupBy(queues, (q) => q.partition);
+  const reply = await view("queues", { page: params.page }), { partitions, queues, page } = reply;
+  const names = reply.resources ?? [], byPartition = Map.groupBy(queues, (q) => q.partition);
   return [
     heading("Queues", legend([["used", "used"], ["over", "used past guarantee"], ["guarantee", "guarantee"], ["max", "max"]])),
     !names.length && empty("No nodes yet", "Queues share what nodes bring. Run ", h("code", {}, "allot agent"), " on a machine."),
@@ -31,6 +31,7 @@ function tree(partition, queues) {
 
 /** @param {PartitionSummary} p */
 function summary(p) {
+  if (!resourceNames([p.total]).length) return note("None of its nodes is in service, so there is nothing to share. ", h("a", { href: to("nodes") }, "See the nodes"));
   const standings = Object.entries({ "Over their guarantee": p.over, "Under their guarantee, with work waiting": p.under, "At their max": p.at_max, Stopped: p.stopped });
   const said = standings.filter(([, some]) => some.count).map(([standing, { names, count: all }]) => {
     const shown = (names ?? []).map((name) => name.replace(/^root\./, ""));

@@ -14,7 +14,7 @@ import { changed, to } from "./route.js";
 /** @param {import("./route.js").Params} params */
 export async function requestPage({ id = "", page }) {
   const request = await view("request", { id, page }), { story, now } = request;
-  const waits = now?.why.verdict, indexes = request.tally && !request.terms?.gang && (await indexMap(id));
+  const waits = now?.why.verdict, indexes = request.tally && !request.asks?.gang && (await indexMap(id));
   return h("div.request", {},
     heading(id, h("span.chip", {}, words(story.outcome ?? story.state)), h("a.button", { href: to("timeline", { request: id }) }, "Show on the timeline")),
     now && (waits || now.why.stopping) && explanationCard(now),

@@ -4,6 +4,7 @@ import { h } from "./dom.js";
 import { amount, count, dateTime, resources, span, words } from "./format.js";
 import { card, link } from "./parts.js";
 import { to } from "./route.js";
+import { labelsOf } from "./rows.js";
 
 /** @typedef {[term: string, detail: Child]} Fact a fact with no detail is left out */
 
@@ -20,7 +21,7 @@ export function factsCard(request) {
 }
 
 /** @param {RequestPage} request @returns {Fact[]} */
-function progress({ story, terms, ending, tally }) {
+function progress({ story, asks, ending, tally }) {
   const { submitted, started, finished, outcome } = story;
   /** @param {number | undefined} time @param {number | undefined} since */
   const after = (time, since) => time !== undefined && dateTime(time) + (since === undefined ? "" : `, after ${span(time - since)}`);
@@ -30,25 +31,25 @@ function progress({ story, terms, ending, tally }) {
     ["finished", after(finished, started ?? submitted)],
     ["outcome", outcome && words(outcome) + (ending ? `: ${ending}` : story.exit_code === 0 ? ", with exit code 0" : "")],
     ["failed on", story.node && link("node", story.node)],
-    [terms?.gang ? "members" : "array", tally],
+    [asks?.gang ? "members" : "array", tally],
   ];
 }
 
 /** @param {RequestPage} request @returns {Fact[]} */
-function terms({ story, terms, now }) {
-  const labels = Object.entries(story.labels ?? {}).map(([key, value]) => `${key}=${value}`);
+function terms({ story, terms = {}, asks }) {
+  const labels = labelsOf(story.labels);
   /** @type {Fact[]} */
   const kept = [
     ["queue", story.queue && h("a", { href: to("requests", { queue: story.queue }) }, story.queue)],
-    ["labels", labels.length > 0 && labels.map((label) => h("a.chip", { href: to("requests", { label }) }, label))],
+    ["labels", labels.length > 0 && labels.map(({ text, filter }) => h("a.chip", { href: to("requests", { label: filter }) }, text))],
   ];
-  if (!terms) return kept;
-  const { count: size, priority, max_running } = now?.request ?? terms; // an update changes these
+  if (!asks) return kept;
+  const { count: size, priority, max_running } = asks;
   return [
-    ["asks", resources(terms.resources) + (size > 1 ? `, for each of ${count(size, "allocation")}` : "")],
-    ["gang", terms.gang && `all ${amount("", size)} start together, or none`],
+    ["asks", resources(asks.resources) + (size > 1 ? `, for each of ${count(size, "allocation")}` : "")],
+    ["gang", asks.gang && `all ${amount("", size)} start together, or none`],
     ...kept,
-    ["partition", terms.partition !== "default" && terms.partition],
+    ["partition", asks.partition !== "default" && asks.partition],
     ["priority", priority !== 0 && String(priority)],
     ["max_running", !!max_running && amount("", max_running)],
     ["not before", !!terms.not_before && dateTime(terms.not_before)],

@@ -21,7 +21,7 @@ export async function requestsPage(params) {
     heading(queue && !list.hints.queue ? `Requests in ${queue}` : "Requests", clearFilters()),
     filters(list.hints, filterChoice("State", "state", states, list.hints.state),
       filterChoice("Reason", "reason", { ...reasons, ...Object.fromEntries(chosenReason) }, list.hints.reason)),
-    list.lacks_finished && note("The finished requests are left out, since the server is still reading its history."),
+    list.lacks_history && note("The finished requests are left out, since the server is still reading its history."),
     openByID(params.find?.trim() ?? "", list),
     list.page.total ? requestsCard(list, params) : isFiltered(params)
       ? empty("No request matches", clearFilters())

@@ -20,3 +20,6 @@ export const to = (page, params = {}) => `#/${page}${encode({ at: route().params
 
 /** The URL of this page, with some parameters changed. @param {Params} changes */
 export const changed = (changes) => to(route().page, { ...route().params, page: "", ...changes });
+
+/** The URL of this page of a list at another moment, or live. @param {string} at */
+export const atMoment = (at) => changed({ at, page: route().params.page });

@@ -12,10 +12,10 @@ const shownLabels = 3;
 const conditions = { success: "", failure: " fails", any: " ends" };
 /** @type {Record<string, [when: string, why: string]>} */
 const noStarts = {
-  never_fits: ["never", "on the nodes that are up"],
+  never_fits: ["never", "as the nodes and queues are"],
   dropped: ["never", "its max_wait ends first"],
   blocked: ["never", "unless something changes"],
-  skipped: ["only if other work fails", ""],
+  skipped: ["not as things stand", "it is expected to be skipped"],
   too_far: ["not known", "too much work is ahead"],
   busy: ["not known yet", ""],
 };
@@ -36,14 +36,18 @@ export const isFiltered = (params) => ["find", "user", "queue", "label", "state"
 
 export const clearFilters = () => isFiltered(route().params) && h("a", { href: to(route().page) }, "Clear the filters");
 
+/** Each label, with the filter that selects it. That is JSON if key=value would be misread. @param {Record<string, string>} labels */
+export const labelsOf = (labels = {}) => Object.entries(labels).map(([key, value]) =>
+  ({ text: `${key}=${value}`, filter: /^\s|,|\s$/.test(value) ? JSON.stringify({ [key]: value }) : `${key}=${value}` }));
+
 /** @param {RequestRow} r */
 export function nameCell(r) {
-  const labels = Object.entries(r.labels ?? {}).map(([key, value]) => ({ text: `${key}=${value}`, filter: /^\s|,|\s$/.test(value) && JSON.stringify({ [key]: value }) }));
+  const labels = labelsOf(r.labels);
   return [
     link("request", r.request),
     r.after && h("small", {}, "after ", r.after.map((d, i) => [i > 0 && ", ", link("request", d.request), conditions[d.on]]), more(r.after_count, r.after.length)),
     labels.length > 0 && h("small.list-labels", {},
-      labels.slice(0, shownLabels).map(({ text, filter }) => [h("a", { href: changed({ label: filter || text }) }, text), " "]), more(labels.length, shownLabels)),
+      labels.slice(0, shownLabels).map(({ text, filter }) => [h("a", { href: changed({ label: filter }) }, text), " "]), more(labels.length, shownLabels)),
   ];
 }
 

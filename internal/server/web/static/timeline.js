@@ -87,7 +87,7 @@ const ownerLegend = (chart) => h("p.legend", {},
 /** Explains only what is drawn. @param {Timeline} chart */
 function kindLegend(chart) {
   const drawn = new Set(chart.rows.flatMap(({ bars = [], fold }) => [
-    ...[...bars, ...(fold?.bands ?? [])].map(({ kind }) => kind),
+    ...[...bars, ...(fold?.bands ?? [])].map(({ kind }) => (kind === "lost" ? "failed" : kind)),
     ...(fold?.marks ?? []).flatMap((m) => [m.preempted ? "preempted" : "", m.failed ? "failed" : ""]),
   ]));
   return h("p.legend", {},

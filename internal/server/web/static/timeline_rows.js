@@ -11,6 +11,7 @@ export const kinds = {
   running: { verb: "running" },
   preempted: { verb: "preempted", legend: "preempted", mark: "▼" },
   failed: { verb: "failed", legend: "failed or lost", mark: "✕" },
+  lost: { verb: "lost with its node", mark: "✕" },
   forecast: { verb: "forecast", legend: "forecast start" },
   reservation: { verb: "reserved", legend: "reservation" },
   clearing: { verb: "being cleared for it", legend: "clearing" },
@@ -66,14 +67,17 @@ function bar(chart, b, node) {
   return h(`a.hold.${b.kind}.colour${b.colour}${b.guessed ? ".guessed" : ""}`, {
     "data-key": `${b.request ?? b.name} ${b.lane}`, href: b.request ? to("request", { id: b.request }) : to("node", { id: node }),
     title: text, "aria-label": text, tabindex: -1, style: `${spanning(chart, from, until)};--lane:${b.lane}${past}`,
-  }, h("span", {}, b.request ?? [verb, b.name].filter(Boolean).join(": ")), mark && h(`b.gantt-mark.${b.kind}`, {}, mark));
+  }, h("span", {}, b.request ?? [verb + gpusOnly(b), b.name].filter(Boolean).join(": ")), mark && h(`b.gantt-mark.${b.kind}`, {}, mark));
 }
+
+/** @param {TimelineBar} b */
+const gpusOnly = (b) => (b.gpus ? `, GPU ${b.gpus.join(", ")} only` : "");
 
 /** @param {Timeline} chart @param {TimelineBar} b */
 function describe(chart, b) {
   const what = b.request
     ? `${b.request} in ${queueName(b.queue ?? "")}, ${quantity(chart, b.amount)}: ${kinds[b.kind].verb}`
-    : `${kinds[b.kind].verb}${b.gpus ? `, GPU ${b.gpus.join(", ")} only` : ""}${b.name ? ` (${b.name})` : ""}`;
+    : `${kinds[b.kind].verb}${gpusOnly(b)}${b.name ? ` (${b.name})` : ""}`;
   const from = `from ${dateTime(b.from)}${b.or_earlier ? " or earlier" : ""}`;
   if (!b.until) return `${what}, ${from}, with no end set`;
   const expected = ["running", "forecast", "reservation"].includes(b.kind);

@@ -10,7 +10,7 @@ import { allocationsCell, asksCell, clearFilters, filterChoice, filters, isFilte
 
 /** @type {Record<string, [title: string, meaning: string]>} */
 export const verdicts = {
-  never_fits: ["Does not fit", "These would not fit the nodes that are up, even if those were empty."],
+  never_fits: ["Does not fit", "These would not fit under their queue's max, or on the nodes that are up, even if nothing else ran."],
   limit: ["Held by a limit", "A limit stops these, whatever room there is."],
   no_room: ["No room", "No eligible node has room now."],
   preempting: ["Room is being cleared", "Other work has been told to stop."],

@@ -15,7 +15,7 @@ interface Curve { queue: string; mean: number; means: number[] }
 interface PartitionCurves { partition: string; total: Curve; busiest: Curve[]; others: number }
 
 interface Views {
-  queues: { partitions: PartitionSummary[] | null; queues: Queue[]; page: Page };
+  queues: { partitions: PartitionSummary[] | null; queues: Queue[]; page: Page; resources: string[] | null };
   curves: { partitions: PartitionCurves[] | null; beginning: { time: number; trimmed: boolean }; lacks_history?: boolean; edges: number[] };
   report: { from: number; to: number; trimmed: boolean; names: number; headings: string[]; rows: string[][]; total?: string[]; page: Page };
 }

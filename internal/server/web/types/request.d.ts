@@ -21,10 +21,9 @@ interface Story {
   labels?: Record<string, string>; waits: { verdict: string; millis: number }[];
 }
 
-interface Terms {
-  app: string; partition: string; resources: Resources; count: number; priority: number; gang: boolean;
-  estimate?: string; max_run?: string; max_wait?: string; not_before?: number; retries?: number; max_running?: number;
-}
+interface Terms { estimate?: string; max_run?: string; max_wait?: string; not_before?: number; retries?: number }
+
+interface Asks { partition: string; resources: Resources; count: number; gang: boolean; priority: number; max_running: number }
 
 interface Relative { request: string; state?: string; outcome?: string; on?: "success" | "failure" | "any"; allocations?: number }
 
@@ -40,11 +39,13 @@ interface RequestNow {
 }
 
 interface RequestPage {
-  story: Story; terms?: Terms; now?: RequestNow; ending?: string; tally?: string; relations: Relation[];
+  story: Story; terms?: Terms; asks?: Asks; now?: RequestNow; ending?: string; tally?: string; relations: Relation[];
   timeline: { page: Page; decisions: { n: number; cause: number; time: number; kind: string; detail: string }[] };
 }
 
-interface Fix { text: string; script?: string; shown?: string[]; left?: number; untypeable?: boolean; payload_withheld?: boolean; logins?: string[] }
+interface FixStep { needs?: string; script: string; shown: string[]; left?: number }
+
+interface Fix { text: string; steps: FixStep[]; untypeable?: boolean; payload_withheld?: boolean }
 
 interface Views {
   request: RequestPage;

@@ -26,7 +26,7 @@ interface WaitingGroup { verdict: string; allocations: number; page: Page; rows:
 interface Views {
   requests: {
     hints: FilterHints; page: Page; rows: RequestRow[];
-    waiting: number; running: number; finished: number; lacks_finished?: boolean; trimmed_through?: number;
+    waiting: number; running: number; finished: number; lacks_history?: boolean; trimmed_through?: number;
   };
   waiting: { hints: FilterHints; groups: WaitingGroup[] };
   request_starts: ExpectedStarts;

@@ -1,6 +1,6 @@
 // The replies of view_timeline.go.
 
-type HoldKind = "ended" | "failed" | "preempted" | "running" | "forecast" | "reservation" | "clearing"
+type HoldKind = "ended" | "failed" | "lost" | "preempted" | "running" | "forecast" | "reservation" | "clearing"
   | "booking" | "maintenance" | "unhealthy" | "set_aside" | "down";
 
 interface TimelineBar {

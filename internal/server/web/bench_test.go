@@ -85,19 +85,13 @@ func (b browser) publishEach(count int, input func(i int) client.Input) {
 func (b browser) measure(parent *testing.B, pages []benchPage) {
 	for _, page := range pages {
 		parent.Run(page.name, func(bench *testing.B) {
-			var draws, costs []float64
-			for range 3 {
-				b.do(chromedp.Navigate("about:blank"))
-				before := b.settledCPU()
-				b.open(page.url)
-				b.until(`document.querySelector("main h1")`)
-				draws = append(draws, evaluate[float64](b, `document.body.offsetHeight && performance.now()`))
-				costs = append(costs, b.settledCPU()-before)
-			}
+			b.do(chromedp.Navigate("about:blank"))
+			before := b.settledCPU()
+			draw := b.millisToDraw(page)
 			bench.ReportMetric(0, "ns/op")
-			bench.ReportMetric(slices.Max(draws), "ms/draw")
-			bench.ReportMetric(slices.Max(costs), "cpu-s/open")
+			bench.ReportMetric(b.settledCPU()-before, "cpu-s/open")
 			bench.ReportMetric(b.busyPercent(), "%core")
+			bench.ReportMetric(max(draw, b.millisToDraw(page), b.millisToDraw(page)), "ms/draw")
 			b.screenshot(strings.ReplaceAll(bench.Name(), "/", "-"))
 		})
 	}
@@ -106,6 +100,12 @@ func (b browser) measure(parent *testing.B, pages []benchPage) {
 		bench.ReportMetric(0, "ns/op")
 		bench.ReportMetric(b.busyPercent(), "%core")
 	})
+}
+
+func (b browser) millisToDraw(page benchPage) float64 {
+	b.open(page.url)
+	b.until(`document.querySelector("main h1")`)
+	return evaluate[float64](b, `document.body.offsetHeight && performance.now()`)
 }
 
 // cpuSeconds is what this process, and so the server, has used.

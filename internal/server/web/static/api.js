@@ -66,12 +66,12 @@ export function forget() {
 }
 
 /**
- * Drops the replies that are due. Waiting in proportion to their cost keeps an open page to 1% of a core, and its slow views to half that.
+ * Drops the replies that are due. Waiting in proportion to their cost keeps both kinds together under 1% of a core.
  * @returns {boolean} whether the page's main replies were dropped
  */
 export function expire() {
-  if (slow.due(200)) slow = new Batch();
-  const due = quick.due(100, 30000);
+  if (slow.due(400)) slow = new Batch();
+  const due = quick.due(150, 30000);
   if (due) quick = new Batch();
   return due;
 }

@@ -8,7 +8,7 @@ import { card, note } from "./parts.js";
 import { route } from "./route.js";
 
 /** After this many searches in one visit, the next waits for `rest` times as long as the last took. */
-const promptSearches = 4, rest = 200;
+const promptSearches = 4, rest = 400;
 
 /**
  * @typedef {{visit: string, basis: string, number: number, restsUntil: number, reply?: Views["fixes"], error?: Error}} Search

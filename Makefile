@@ -33,7 +33,7 @@ lint:
 	@unformatted="$$(gofmt -l .)"; test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
 	golangci-lint run ./...
 
-# bench takes about forty minutes, 8 GiB of memory, Chromium, and a machine with nothing else to do. It takes the median of three runs at the usual size.
+# bench takes about three quarters of an hour, 8 GiB of memory, Chromium, and a machine with nothing else to do. It takes the median of three runs at the usual size.
 BENCH := go test -timeout 0 -run '^$$' -benchtime 1x
 bench:
 	{ $(BENCH) ./allocator -bench .; \

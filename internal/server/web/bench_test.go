@@ -2,7 +2,7 @@ package web_test
 
 import (
 	"fmt"
-	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -18,7 +18,7 @@ import (
 const (
 	benchNodes, benchRequests, benchUsers, benchQueues = 5000, 100_000, 200, 20
 	// benchWatch is how long a page is left open.
-	benchWatch = 30 * time.Second
+	benchWatch = time.Minute
 )
 
 type benchPage struct{ name, url string }
@@ -132,7 +132,7 @@ func (b browser) settledCPU() float64 {
 // busyPercent is this process's share of a core while a heartbeat comes every half second, so that the page is always out of date.
 // It leaves out the allocator's steps, which vary by more than a page costs.
 func (b browser) busyPercent() float64 {
-	runtime.GC() // or the setup's garbage would be charged to the page
+	debug.FreeOSMemory() // or the garbage of the setup and of the opening would be counted
 	stepsBefore := b.stepSeconds()
 	before, began := b.settledCPU(), time.Now()
 	for time.Since(began) < benchWatch {

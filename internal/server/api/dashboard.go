@@ -4,6 +4,7 @@ import (
 	"context"
 	"net"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"github.com/allot/allot/events"
@@ -11,12 +12,24 @@ import (
 )
 
 // dashboard is the [web.Backend]. Its pages take turns with all other askers.
-type dashboard struct{ *Service }
+type dashboard struct {
+	*Service
+	// healthy is the last status that had an active server.
+	healthy atomic.Pointer[datedStatus]
+}
 
-// pulseTimeout is short, so that a page learns of an outage soon.
-const pulseTimeout = 3 * time.Second
+type datedStatus struct {
+	*events.StatusReply
+	taken time.Time
+}
 
-func (d dashboard) Look(r *http.Request, look web.Look) web.Answer {
+// These are short, so that a page learns of an outage soon.
+const (
+	pulseTimeout = 3 * time.Second
+	statusReuse  = 3 * time.Second
+)
+
+func (d *dashboard) Look(r *http.Request, look web.Look) web.Answer {
 	pool := viewPool
 	if look.At != "" {
 		pool = pastPool
@@ -43,7 +56,7 @@ func (d dashboard) Look(r *http.Request, look web.Look) web.Answer {
 	return answer
 }
 
-func (d dashboard) Pulse(ctx context.Context) web.Pulse {
+func (d *dashboard) Pulse(ctx context.Context) web.Pulse {
 	ctx, cancel := context.WithTimeout(ctx, pulseTimeout)
 	defer cancel()
 	p := d.options.Projector
@@ -52,7 +65,7 @@ func (d dashboard) Pulse(ctx context.Context) web.Pulse {
 		pulse.Problem = "this server is not ready: " + err.Error()
 		return pulse
 	}
-	status, err := d.options.Status(ctx)
+	status, err := d.status(ctx)
 	if err != nil {
 		pulse.Problem = "this server cannot reach its logs: " + err.Error()
 		return pulse
@@ -71,4 +84,16 @@ func (d dashboard) Pulse(ctx context.Context) web.Pulse {
 	return pulse
 }
 
-func (d dashboard) Broker() web.Broker { return d.options.Broker() }
+// status lets the pulses of all pages share one, which takes several trips to the broker.
+func (d *dashboard) status(ctx context.Context) (*events.StatusReply, error) {
+	if last := d.healthy.Load(); last != nil && time.Since(last.taken) < statusReuse {
+		return last.StatusReply, nil
+	}
+	status, err := d.options.Status(ctx)
+	if err == nil && status.Active != nil {
+		d.healthy.Store(&datedStatus{status, time.Now()})
+	}
+	return status, err
+}
+
+func (d *dashboard) Broker() web.Broker { return d.options.Broker() }

@@ -17,7 +17,7 @@ func (s *Service) Handler() http.Handler {
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", s.serveReady)
 	mux.Handle("GET /metrics", s.metricsHandler())
-	web.Register(mux, dashboard{s})
+	web.Register(mux, &dashboard{Service: s})
 	return mux
 }
 

@@ -17,8 +17,8 @@ import (
 
 const (
 	benchNodes, benchRequests, benchUsers, benchQueues = 5000, 100_000, 200, 20
-	// benchWatch is how long a page is left open.
-	benchWatch = time.Minute
+	// benchWatch is how long a page is left open, and benchRest how long the server is watched before and after.
+	benchWatch, benchRest = 30 * time.Second, 15 * time.Second
 )
 
 type benchPage struct{ name, url string }
@@ -82,24 +82,28 @@ func (b browser) publishEach(count int, input func(i int) client.Input) {
 	}
 }
 
+// measure compares each page with the rests on both sides of it, since the server's own work drifts.
 func (b browser) measure(parent *testing.B, pages []benchPage) {
+	rest := func() float64 {
+		b.do(chromedp.Navigate("about:blank"))
+		return b.busyPercent(benchRest)
+	}
+	restBefore := rest()
 	for _, page := range pages {
 		parent.Run(page.name, func(bench *testing.B) {
-			b.do(chromedp.Navigate("about:blank"))
 			before := b.settledCPU()
 			draw := b.millisToDraw(page)
-			bench.ReportMetric(0, "ns/op")
-			bench.ReportMetric(b.settledCPU()-before, "cpu-s/open")
-			bench.ReportMetric(b.busyPercent(), "%core")
-			bench.ReportMetric(max(draw, b.millisToDraw(page), b.millisToDraw(page)), "ms/draw")
+			opening, open := b.settledCPU()-before, b.busyPercent(benchWatch)
+			draw = max(draw, b.millisToDraw(page), b.millisToDraw(page))
 			b.screenshot(strings.ReplaceAll(bench.Name(), "/", "-"))
+			restAfter := rest()
+			bench.ReportMetric(0, "ns/op")
+			bench.ReportMetric(draw, "ms/draw")
+			bench.ReportMetric(opening, "cpu-s/open")
+			bench.ReportMetric(open-(restBefore+restAfter)/2, "%core")
+			restBefore = restAfter
 		})
 	}
-	parent.Run("none", func(bench *testing.B) {
-		b.do(chromedp.Navigate("about:blank"))
-		bench.ReportMetric(0, "ns/op")
-		bench.ReportMetric(b.busyPercent(), "%core")
-	})
 }
 
 func (b browser) millisToDraw(page benchPage) float64 {
@@ -131,11 +135,11 @@ func (b browser) settledCPU() float64 {
 
 // busyPercent is this process's share of a core while a heartbeat comes every half second, so that the page is always out of date.
 // It leaves out the allocator's steps, which vary by more than a page costs.
-func (b browser) busyPercent() float64 {
+func (b browser) busyPercent(watch time.Duration) float64 {
 	debug.FreeOSMemory() // or the garbage of the setup and of the opening would be counted
 	stepsBefore := b.stepSeconds()
 	before, began := b.settledCPU(), time.Now()
-	for time.Since(began) < benchWatch {
+	for time.Since(began) < watch {
 		check(b, b.cluster.Publish(b.ctx, client.Input{Sender: "n0000", Body: &events.Heartbeat{}}))
 		time.Sleep(500 * time.Millisecond)
 	}

@@ -18,8 +18,7 @@ BenchmarkNeedle/nodes=5000-16 	       1	        12.29 p50-µs	      2500 p99-µs
 BenchmarkReserved/leaves=1-2 	1	 56 p50-µs	 248 p99-µs	 5000 standing	 63000 tick-µs
 BenchmarkRequests/servers=3/batch-2 	1	 20000 bare-requests/s	 5000 requests/s
 BenchmarkStall/scrape-2 	1	 29 worst-ms	 1460 submit-worst-ms
-BenchmarkPages/live/one_node-2 	1	 1.9 %core	 0.04 cpu-s/open	 210 ms/draw
-BenchmarkPages/live/none-2 	1	 0.7 %core
+BenchmarkPages/live/one_node-2 	1	 1.2 %core	 0.04 cpu-s/open	 210 ms/draw
 BenchmarkStrain/50_gangs,_nodes_join-2 	1	 1500000000 ns/op	 24700 worst-µs
 `
 

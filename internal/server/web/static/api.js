@@ -71,7 +71,7 @@ export function forget() {
  */
 export function expire() {
   if (slow.due(400)) slow = new Batch();
-  const due = quick.due(150, 30000);
+  const due = quick.due(200, 30000);
   if (due) quick = new Batch();
   return due;
 }
